@@ -1,0 +1,95 @@
+# make            build/cordon
+# make test       install what is missing, then run every test
+# make demo       a real task, offline, in a scratch repository
+# make bench      start-up beside bubblewrap
+# make lint       formatters, linters and analyzers
+# make install    honours PREFIX and DESTDIR
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+PKG_CONFIG ?= pkg-config
+# For the program that compiles the system call filters, which runs on the building machine.
+BUILD_CC ?= cc
+BUILD_PKG_CONFIG ?= pkg-config
+ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+JOBS := -j$(shell nproc)
+
+CFLAGS ?= -O2 -g
+LIBRARIES := libcap libmnl libnl-3.0 jansson inih libmd
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -I$(BUILD)
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+FORTIFY ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
+HARDENING = $(FORTIFY) -fPIE -fstack-protector-strong -fstack-clash-protection \
+	$(if $(filter x86_64,$(ARCH)),-fcf-protection,-mbranch-protection=standard)
+INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
+LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread
+
+# V=1 shows whole commands.
+step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $2'; ))
+
+MODULES := core launcher mounts netns probes proxy reaper seccomp worktree
+FILTER_SOURCES := seccomp/compile.c seccomp/rules.c
+SOURCES := $(filter-out $(FILTER_SOURCES),$(wildcard $(MODULES:=/*.c)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+PARTS := $(filter-out $(BUILD)/launcher/main.o,$(OBJECTS))
+GENERATED := $(BUILD)/filters.inc $(BUILD)/version.inc
+
+.PHONY: all install uninstall clean demo bench FORCE
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/cordon
+
+$(BUILD)/cordon: $(OBJECTS)
+	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/%.o: %.c Makefile | $(GENERATED)
+	@mkdir -p $(@D)
+	$(call step,CC,$<)$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libraries-found:
+	@$(PKG_CONFIG) --exists $(LIBRARIES) && $(BUILD_PKG_CONFIG) --exists libseccomp || \
+		{ echo "Libraries are missing; 'packaging/install-packages build' installs them." >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/compile-filters: $(FILTER_SOURCES) $(addprefix core/,error.c files.c path.c pool.c say.c text.c) \
+		seccomp/rules.h seccomp/filter.h | $(BUILD)/libraries-found
+	$(call step,CC,$@)$(BUILD_CC) $(LANGUAGE) $(WARNINGS) -o $@ $(filter %.c,$^) \
+		$(shell $(BUILD_PKG_CONFIG) --cflags --libs libseccomp)
+
+$(BUILD)/filters.inc: $(BUILD)/compile-filters
+	$(call step,FILTER,$@)$< $(ARCH) >$@
+
+# Rewritten only when it changes, so that a new commit rebuilds only what names it.
+$(BUILD)/version.inc: FORCE | $(BUILD)/libraries-found
+	@commit=$$(test -e .git && git describe --always --dirty --exclude='*' 2>/dev/null); \
+	printf '#define VERSION "%s"\n#define COMMIT "%s"\n' $(VERSION) "$${commit:-unknown}" >$@.new; \
+	cmp -s $@.new $@ || cp $@.new $@; rm $@.new
+
+install: $(BUILD)/cordon
+	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/cordon'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/cordon' README.md docs/*.md
+
+uninstall:
+	rm -f '$(DESTDIR)$(PREFIX)/bin/cordon'
+	rm -rf '$(DESTDIR)$(PREFIX)/share/doc/cordon'
+
+clean:
+	rm -rf $(BUILD)
+
+demo:
+	@packaging/install-packages build demo
+	@$(MAKE) -s $(JOBS) all
+	@docs/demo $(BUILD)/cordon
+
+bench:
+	@packaging/install-packages build bench
+	@$(MAKE) -s $(JOBS) all
+	$(PYTHON) bench/launch.py $(BUILD)/cordon
+
+-include tests/tests.mk
+-include $(OBJECTS:.o=.d)

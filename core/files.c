@@ -1,0 +1,218 @@
+#include "core/files.h"
+
+#include "core/cleanup.h"
+#include "core/path.h"
+#include "core/text.h"
+
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+static int open_resolving(int folder, const char *path, int flags, mode_t mode, uint64_t resolve)
+{
+	struct open_how how = {
+		.flags = (unsigned)(flags | O_CLOEXEC),
+		.mode = mode,
+		.resolve = resolve,
+	};
+
+	return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
+int open_without_links(int folder, const char *path, int flags, mode_t mode)
+{
+	return open_resolving(folder, path, flags, mode, RESOLVE_NO_SYMLINKS);
+}
+
+int open_memory_file(const char *bytes, size_t size)
+{
+	autoclose int fd = memfd_create("cordon", MFD_CLOEXEC);
+
+	if (fd < 0 || write_all(fd, bytes, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return -1;
+	return take_fd(&fd);
+}
+
+char *read_rest(int fd, size_t most, size_t *size)
+{
+	size_t capacity = KIB(4);
+	size_t used = 0;
+	char *bytes = pool_zeroed(capacity + 1);
+
+	for (;;) {
+		if (used == capacity) {
+			capacity *= 4;
+			bytes = memcpy(pool_zeroed(capacity + 1), bytes, used);
+		}
+
+		ssize_t got = read(fd, bytes + used, capacity - used);
+
+		if (got < 0)
+			return NULL;
+		if (got == 0)
+			break;
+		used += (size_t)got;
+		if (used > most) {
+			errno = EFBIG;
+			return NULL;
+		}
+	}
+	if (size)
+		*size = used;
+	return bytes;
+}
+
+char *read_file(int folder, const char *path, size_t most, size_t *size)
+{
+	autoclose int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return NULL;
+	if (!S_ISREG(about.st_mode)) {
+		errno = S_ISDIR(about.st_mode) ? EISDIR : EINVAL;
+		return NULL;
+	}
+	return read_rest(fd, most, size);
+}
+
+const char *read_setting(const char *path)
+{
+	char *text = read_file(AT_FDCWD, path, KIB(64), NULL);
+
+	return text ? text_trim(text) : "";
+}
+
+DIR *open_listing(int folder, const char *path)
+{
+	autoclose int fd = openat(folder, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (listing)
+		take_fd(&fd);
+	return listing;
+}
+
+const struct dirent *next_entry(DIR *listing)
+{
+	const struct dirent *entry;
+
+	do {
+		errno = 0;
+		entry = readdir(listing);
+	} while (entry && (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")));
+	return entry;
+}
+
+int list_folder(int folder, const char *path, strings *names)
+{
+	autoclosedir DIR *listing = open_listing(folder, path);
+	const struct dirent *entry;
+
+	if (!listing)
+		return -1;
+	while ((entry = next_entry(listing)))
+		APPEND(*names, pool_copy(entry->d_name));
+	return errno ? -1 : 0;
+}
+
+int write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
+
+		if (wrote < 0)
+			return -1;
+		done += (size_t)wrote;
+	}
+	return 0;
+}
+
+int create_file(int folder, const char *path, const char *text)
+{
+	autoclose int fd = openat(folder, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+int write_setting(const char *path, const char *text)
+{
+	autoclose int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+int make_folders(const char *path, mode_t mode)
+{
+	if (mkdir(path, mode) == 0 || errno == EEXIST)
+		return 0;
+	if (errno != ENOENT || make_folders(path_parent(path), mode) < 0)
+		return -1;
+	return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -1;
+}
+
+enum { REMOVE_DEPTH_MOST = 64 };
+
+static int remove_entry(int folder, const char *name, int top, int depth);
+
+static int empty_folder(int folder, int top, int depth)
+{
+	autoclosedir DIR *listing = open_listing(folder, ".");
+
+	if (!listing)
+		return -1;
+	/* A pass can add entries to the top folder, so read until one finds nothing. */
+	for (bool found = true; found; rewinddir(listing)) {
+		const struct dirent *entry;
+
+		for (found = false; (entry = next_entry(listing)); found = true)
+			TRY(remove_entry(folder, entry->d_name, top, depth));
+	}
+	return 0;
+}
+
+static int remove_entry(int folder, const char *name, int top, int depth)
+{
+	const uint64_t stay_here = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV;
+	char self[32];
+
+	if (unlinkat(folder, name, 0) == 0 || errno == ENOENT)
+		return 0;
+	if (errno != EISDIR)
+		return -1;
+
+	autoclose int handle = open_resolving(folder, name, O_PATH | O_DIRECTORY, 0, stay_here);
+
+	if (handle < 0)
+		return -1;
+	/* Through the descriptor, as a name could turn into a link. A failure shows just below. */
+	snprintf(self, sizeof self, "/proc/self/fd/%d", handle);
+	chmod(self, 0700);
+	/* A task can nest folders without end. Move a deep one up, to be met again there. */
+	if (depth > REMOVE_DEPTH_MOST)
+		return renameat(folder, name, top, random_hex(32));
+	TRY(empty_folder(handle, depth == 0 ? handle : top, depth + 1));
+	return unlinkat(folder, name, AT_REMOVEDIR);
+}
+
+int remove_tree(int folder, const char *name)
+{
+	return remove_entry(folder, name, -1, 0);
+}
+
+const char *random_hex(size_t length)
+{
+	unsigned char bytes[64];
+	char *hex = pool_zeroed(length + 1);
+
+	/* Up to 256 bytes, getrandom() cannot fail or fall short on any kernel that cordon runs on.
+	 */
+	if (length > sizeof bytes || getrandom(bytes, length, 0) != (ssize_t)length)
+		abort();
+	for (size_t i = 0; i < length; i++)
+		hex[i] = TEXT_HEX[bytes[i] & 0xf];
+	return hex;
+}

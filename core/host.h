@@ -1,0 +1,57 @@
+/*
+ * Host names and addresses in their one normal form. Rules and requests both pass through
+ * host_parse(), so that every spelling of a host gets the same verdict.
+ */
+#pragma once
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+enum { HOST_NAME_MOST = 253 };
+
+/* An IPv4-mapped IPv6 address is always stored as the IPv4 address that it stands for. */
+struct address {
+	int family; /* AF_INET, AF_INET6, or 0 for none */
+	uint8_t bytes[16];
+};
+
+struct host {
+	/* Lower case with no final dot; for an address, its usual spelling with no brackets. */
+	char name[HOST_NAME_MOST + 1];
+	struct address address; /* none for a name */
+};
+
+union socket_address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+/* Takes any bytes. An IPv4 address may be in decimal, octal or hex, an IPv6 one in brackets. */
+bool host_parse(const char *bytes, size_t length, struct host *host);
+/* Splits "host", "host:port" or "[address]:port". The port is 0 if there is none. */
+bool host_split_port(const char *bytes, size_t length, size_t *host_length, uint16_t *port);
+
+/* Whether the first `prefix` bits of the two are the same. */
+bool address_in_network(const struct address *address, const struct address *network, int prefix);
+int address_bits(const struct address *address);
+bool address_equal(const struct address *left, const struct address *right);
+
+struct address_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+struct address_text address_format(const struct address *address);
+/* The result has no family if `from` is neither IPv4 nor IPv6. */
+struct address address_from_socket(const struct sockaddr *from);
+socklen_t address_to_socket(const struct address *address, uint16_t port, union socket_address *to);
+
+struct host_text {
+	char text[HOST_NAME_MOST + 9];
+};
+
+/* A name or address as a rule or a URL spells it, with its port unless that is 0. */
+struct host_text host_format(const char *name, uint16_t port);

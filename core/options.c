@@ -1,0 +1,153 @@
+#include "core/options.h"
+
+#include "core/text.h"
+
+enum { VALUE_SHOWN_MOST = 200 };
+
+static void *field_of(const struct option *option, void *settings)
+{
+	return (char *)settings + option->offset;
+}
+
+int option_set_switch(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "0", "1" };
+
+	for (size_t i = 0; i < COUNT(words); i++) {
+		if (strcasecmp(value, words[i]) == 0) {
+			*(bool *)field_of(option, settings) = i % 2;
+			return 0;
+		}
+	}
+	return fail(err, "write true or false");
+}
+
+int option_set_text(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	if (!value[0])
+		return fail(err, "it needs a value, %s", option->value_name);
+	*(const char **)field_of(option, settings) = value;
+	return 0;
+}
+
+int option_set_duration(const struct option *option, void *settings, const char *value,
+			struct error *err)
+{
+	if (!text_to_duration(value, field_of(option, settings)))
+		return fail(err, "write a duration such as 90s, 15m or 1h30m, of at most 366d");
+	return 0;
+}
+
+const struct option *options_find(const struct option *table, const char *name)
+{
+	for (; table->name; table++)
+		if (text_equal(table->name, name))
+			return table;
+	return NULL;
+}
+
+static const struct option *find_letter(const struct option *table, char letter)
+{
+	for (; table->name; table++)
+		if (table->letter == letter)
+			return table;
+	return NULL;
+}
+
+const struct option *options_nearest(const struct option *table, const char *name)
+{
+	const struct option *nearest = NULL;
+	size_t least = strlen(name) / 3 + 2;
+
+	for (; table->name; table++) {
+		size_t distance = text_distance(name, table->name);
+
+		if (distance < least) {
+			least = distance;
+			nearest = table;
+		}
+	}
+	return nearest;
+}
+
+/* `attached` is a value that came in the same word; otherwise one is taken from `*words`. */
+static int take(const struct option *option, void *settings, const char *attached,
+		const char *const **words, struct error *err)
+{
+	const char *value = attached ? attached : option->value_name ? **words : "true";
+
+	if (!value)
+		return fail(err, "--%s needs a value, %s", option->name, option->value_name);
+	if (!attached && option->value_name)
+		(*words)++;
+	if (option->take(option, settings, value, err) == 0)
+		return 0;
+	/* What follows an "=" may be a secret. */
+	size_t shown = strcspn(value, "=");
+
+	return fail_within(err, "--%s '%.*s'", option->name,
+			   shown < VALUE_SHOWN_MOST ? (int)shown : VALUE_SHOWN_MOST, value);
+}
+
+static int parse_long(const struct option *table, void *settings, const char *word,
+		      const char *const **words, struct error *err)
+{
+	size_t length = strcspn(word, "=");
+	const char *name = pool_slice(word, length);
+	const struct option *option = options_find(table, name);
+
+	if (option)
+		return take(option, settings, word[length] ? word + length + 1 : NULL, words, err);
+	option = options_nearest(table, name);
+	if (option)
+		return fail(err, "unknown option --%s; did you mean --%s?", name, option->name);
+	return fail(err, "unknown option --%.200s; --help lists the options", name);
+}
+
+static int parse_letters(const struct option *table, void *settings, const char *letters,
+			 const char *const **words, struct error *err)
+{
+	for (; *letters; letters++) {
+		const struct option *option = find_letter(table, *letters);
+
+		if (!option)
+			return fail(err, "unknown option -%c; --help lists the options", *letters);
+		if (option->value_name)
+			return take(option, settings, letters[1] ? letters + 1 : NULL, words, err);
+		TRY(take(option, settings, NULL, words, err));
+	}
+	return 0;
+}
+
+int options_parse(const struct option *table, void *settings, const char *const *words,
+		  struct operands *operands, struct error *err)
+{
+	*operands = (struct operands){ 0 };
+	while (*words && (*words)[0] == '-' && (*words)[1] && !operands->help) {
+		const char *word = *words++;
+
+		if (text_equal(word, "--"))
+			break;
+		if (text_equal(word, "--help") || text_equal(word, "-h"))
+			operands->help = true;
+		else if (word[1] == '-')
+			TRY(parse_long(table, settings, word + 2, &words, err));
+		else
+			TRY(parse_letters(table, settings, word + 1, &words, err));
+	}
+	operands->words = words;
+	return 0;
+}
+
+void options_print(const struct option *table, FILE *out)
+{
+	for (; table->name; table++) {
+		const char *letter = table->letter ? pool_format("-%c, ", table->letter) : "";
+		const char *value = table->value_name ? table->value_name : "";
+
+		fprintf(out, "  %-25s %s\n", pool_format("%s--%s %s", letter, table->name, value),
+			table->help);
+	}
+}

@@ -1,0 +1,46 @@
+/*
+ * Options as tables. A command's table drives its flags and its --help, and for `cordon run` the
+ * keys of the policy file too. Long options cannot be abbreviated, so that adding one never
+ * changes what a script means.
+ */
+#pragma once
+
+#include "core/pool.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct option;
+
+/* Takes the value of an option into `settings`. A switch has the value "true" or "false". */
+typedef int option_handler(const struct option *option, void *settings, const char *value,
+			   struct error *err);
+
+/* A table ends with a row that has no name. */
+struct option {
+	const char *name;
+	const char *value_name; /* NULL for a switch */
+	const char *help;
+	option_handler *take;
+	size_t offset; /* of the field in `settings`, for the handlers that serve many options */
+	char letter;
+	bool flag_only; /* not a key of the policy file */
+};
+
+option_handler option_set_switch;   /* a bool */
+option_handler option_set_text;	    /* a const char * */
+option_handler option_set_duration; /* an int64_t, in milliseconds */
+
+struct operands {
+	const char *const *words; /* ends with NULL */
+	bool help;		  /* -h or --help was given, and nothing after it was read */
+};
+
+/* Reads options up to "--" or the first word that is none. `words` ends with NULL. */
+int options_parse(const struct option *table, void *settings, const char *const *words,
+		  struct operands *operands, struct error *err);
+/* NULL if there is no such option. */
+const struct option *options_find(const struct option *table, const char *name);
+/* The option that `name` most looks like, or NULL if none is near. */
+const struct option *options_nearest(const struct option *table, const char *name);
+void options_print(const struct option *table, FILE *out);

@@ -1,0 +1,95 @@
+#include "core/path.h"
+
+#include "core/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *path_below(const char *path, const char *folder)
+{
+	if (text_equal(folder, "/"))
+		return text_equal(path, "/") ? "" : path;
+
+	const char *rest = text_after(path, folder);
+
+	return rest && (rest[0] == '/' || rest[0] == '\0') ? rest : NULL;
+}
+
+bool path_within(const char *path, const char *folder)
+{
+	return path_below(path, folder) != NULL;
+}
+
+bool path_beneath(const char *path, const char *folder)
+{
+	const char *rest = path_below(path, folder);
+
+	return rest && rest[0];
+}
+
+const char *path_moved(const char *path, const char *from, const char *to)
+{
+	const char *rest = path_below(path, from);
+
+	if (!rest)
+		return NULL;
+	return rest[0] ? path_join(to, rest + 1) : to;
+}
+
+const char *path_join(const char *folder, const char *name)
+{
+	return pool_format("%s/%s", text_equal(folder, "/") ? "" : folder, name);
+}
+
+const char *path_parent(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash != path ? pool_slice(path, (size_t)(slash - path)) : "/";
+}
+
+const char *path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+const char *path_tidy(const char *path, const char *base)
+{
+	const char *tidy = path[0] == '/' ? "/" : base;
+	strings names = text_split(path, strlen(path), '/');
+
+	FOR_EACH (name, names) {
+		if (text_equal(*name, ".."))
+			tidy = path_parent(tidy);
+		else if (!text_equal(*name, "."))
+			tidy = path_join(tidy, *name);
+	}
+	return tidy;
+}
+
+const char *path_resolve(const char *path)
+{
+	char resolved[PATH_MAX];
+
+	return realpath(path, resolved) ? pool_copy(resolved) : NULL;
+}
+
+const char *path_find_program(const char *name, const char *search_path)
+{
+	strings folders = text_split(search_path, strlen(search_path), ':');
+
+	FOR_EACH (folder, folders) {
+		const char *program = path_join(*folder, name);
+		struct stat about;
+
+		if (program[0] == '/' && stat(program, &about) == 0 && S_ISREG(about.st_mode) &&
+		    access(program, X_OK) == 0)
+			return program;
+	}
+	errno = ENOENT;
+	return NULL;
+}

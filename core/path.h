@@ -1,0 +1,22 @@
+/* Paths as text. Except where it says so, a path is absolute and has no "//", "." or "..". */
+#pragma once
+
+#include <stdbool.h>
+
+/* The rest of `path` below `folder`: "" for the folder itself, "/x" beneath it, NULL elsewhere. */
+const char *path_below(const char *path, const char *folder);
+bool path_within(const char *path, const char *folder);
+bool path_beneath(const char *path, const char *folder);
+/* Where `path` is once the folder `from` has been moved to `to`; NULL if it is not within `from`.
+ */
+const char *path_moved(const char *path, const char *from, const char *to);
+const char *path_join(const char *folder, const char *name);
+const char *path_parent(const char *path);
+const char *path_name(const char *path);
+/* Makes any path absolute against `base` and tidies it, without asking the file system. */
+const char *path_tidy(const char *path, const char *base);
+
+/* These two do ask the file system, and return NULL with errno set. */
+const char *path_resolve(const char *path);
+/* The first executable file of that name in the absolute entries of a PATH. */
+const char *path_find_program(const char *name, const char *search_path);

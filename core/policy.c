@@ -1,0 +1,264 @@
+#include "core/policy.h"
+
+#include "core/path.h"
+#include "core/settings_file.h"
+#include "core/task.h"
+#include "core/text.h"
+#include "core/user.h"
+
+#include <sha2.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { PATHS_MOST = 500, RULES_MOST = 10000, VARIABLES_MOST = 10000, REVISION_DIGITS = 16 };
+
+static int check_room(size_t count, size_t most, const char *what, struct error *err)
+{
+	return count < most ? 0 : fail(err, "a policy can have at most %zu %s", most, what);
+}
+
+/* Not tidied: ".." behind a link is for the file system to resolve. */
+static const char *absolute(const struct policy *policy, const char *path)
+{
+	if (path[0] == '~' && (path[1] == '/' || !path[1]))
+		return pool_format("%s%s", caller()->home, path + 1);
+	return path[0] == '/' ? path : path_join(policy->paths_from, path);
+}
+
+static int resolve(const struct policy *policy, const char *path, const char **resolved,
+		   struct error *err)
+{
+	if (!path[0])
+		return fail(err, "the path is empty");
+	*resolved = path_resolve(absolute(policy, path));
+	if (!*resolved)
+		return fail_errno(err, "cannot find it");
+	if (text_equal(*resolved, "/"))
+		return fail(err, "that is the whole file system; name a folder in it");
+	return 0;
+}
+
+static int take_name(const struct option *option, void *settings, const char *value,
+		     struct error *err)
+{
+	TRY(task_check_name(value, err));
+	return option_set_text(option, settings, value, err);
+}
+
+static int take_grant(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	struct policy *policy = settings;
+	/* The last colon, so that a path with one in it can be shared by naming a DEST. */
+	const char *colon = strrchr(value, ':');
+	const char *source = colon ? pool_slice(value, (size_t)(colon - value)) : value;
+	struct grant grant = { .writable = text_equal(option->name, "rw"), .moved = colon };
+
+	TRY(check_room(policy->grants.count, PATHS_MOST, "shared paths", err));
+	if (colon && colon[1] != '/' && !text_after(colon, ":~/"))
+		return fail(err, "in PATH:DEST, DEST must be an absolute path");
+	TRY(resolve(policy, source, &grant.source, err));
+	grant.spelled = path_tidy(absolute(policy, source), "/");
+	grant.target = colon ? path_tidy(absolute(policy, colon + 1), "/") : grant.source;
+	if (text_equal(grant.target, "/"))
+		return fail(err, "DEST cannot be /; name a folder in it");
+	APPEND(policy->grants, grant);
+	return 0;
+}
+
+static int take_path(const struct option *option, void *settings, const char *value,
+		     struct error *err)
+{
+	strings *paths = (strings *)((char *)settings + option->offset);
+	const char *path;
+	struct stat about;
+
+	TRY(check_room(paths->count, PATHS_MOST, "such paths", err));
+	TRY(resolve(settings, value, &path, err));
+	if (text_equal(option->value_name, "DIR") &&
+	    (stat(path, &about) < 0 || !S_ISDIR(about.st_mode)))
+		return fail(err, "that is not a folder");
+	APPEND(*paths, path);
+	return 0;
+}
+
+static int take_variable(const struct option *option, void *settings, const char *value,
+			 struct error *err)
+{
+	struct policy *policy = settings;
+	const char *name = pool_slice(value, strcspn(value, "="));
+
+	(void)option;
+	TRY(check_room(policy->variables.count, VARIABLES_MOST, "variables", err));
+	if (!text_made_of(name, TEXT_ALPHANUMERIC "_.-"))
+		return fail(err, "write NAME or NAME=VALUE, with letters, digits and _ in NAME");
+
+	const char *inherited = getenv(name);
+
+	/* A bare name passes on the caller's value, if there is one, as in Docker. */
+	if (strchr(value, '='))
+		APPEND(policy->variables, value);
+	else if (inherited)
+		APPEND(policy->variables, pool_format("%s=%s", name, inherited));
+	return 0;
+}
+
+static int take_variable_file(const struct option *option, void *settings, const char *value,
+			      struct error *err)
+{
+	(void)option;
+	return settings_read_variables(absolute(settings, value),
+				       options_find(policy_options, "env"), settings, err);
+}
+
+static int take_rule(const struct option *option, void *settings, const char *value,
+		     struct error *err)
+{
+	struct egress_rules *rules = &((struct policy *)settings)->egress;
+	struct rule rule;
+
+	TRY(check_room(rules->allow.count + rules->deny.count, RULES_MOST, "rules", err));
+	TRY(rule_parse(value, &rule, err));
+	if (text_equal(option->name, "allow"))
+		APPEND(rules->allow, rule);
+	else
+		APPEND(rules->deny, rule);
+	return 0;
+}
+
+static int take_pin(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	struct egress_rules *rules = &((struct policy *)settings)->egress;
+	struct pin pin;
+
+	(void)option;
+	TRY(check_room(rules->pins.count, RULES_MOST, "added hosts", err));
+	TRY(pin_parse(value, &pin, err));
+	APPEND(rules->pins, pin);
+	return 0;
+}
+
+static int take_policy_file(const struct option *option, void *settings, const char *value,
+			    struct error *err)
+{
+	struct policy *policy = settings;
+	const char *file = absolute(policy, value);
+	const char *outer = policy->paths_from;
+
+	(void)option;
+	policy->paths_from = path_parent(file);
+	TRY(settings_read_ini(file, policy_options, policy, err));
+	policy->paths_from = outer;
+	return 0;
+}
+
+#define FIELD(name) .offset = offsetof(struct policy, name)
+
+/* clang-format off */
+const struct option policy_options[] = {
+	{ "name", "NAME", "the task's name; its branch is cordon/NAME (default: the run id)",
+	  take_name, FIELD(name) },
+	{ "from", "REV", "start from REV (default: HEAD)",
+	  option_set_text, FIELD(from) },
+	{ "in-place", NULL, "no new worktree: work in the current checkout or folder",
+	  option_set_switch, FIELD(in_place) },
+	{ "rm", NULL, "delete the task's folder once its work is on the branch",
+	  option_set_switch, FIELD(remove) },
+	{ "ro", "PATH[:DEST]", "share PATH read-only",
+	  take_grant, FIELD(grants) },
+	{ "rw", "PATH[:DEST]", "share PATH for writing",
+	  take_grant, FIELD(grants) },
+	{ "hide", "PATH", "show PATH as empty",
+	  take_path, FIELD(hidden) },
+	{ "env", "NAME[=VALUE]", "set a variable, or pass on the caller's",
+	  take_variable, FIELD(variables), .letter = 'e' },
+	{ "env-file", "FILE", "read variables from FILE, one a line",
+	  take_variable_file, FIELD(variables) },
+	{ "allow", "HOST[:PORT]", "allow a name, *.suffix, address or CIDR (default ports: 80, 443)",
+	  take_rule, FIELD(egress) },
+	{ "deny", "HOST[:PORT]", "refuse a host even if it is allowed (default: every port)",
+	  take_rule, FIELD(egress) },
+	{ "add-host", "NAME:ADDRESS", "dial ADDRESS for NAME; allows nothing by itself",
+	  take_pin, FIELD(egress) },
+	{ "probe-path", "DIR", "prove that DIR cannot be written before the command starts",
+	  take_path, FIELD(probe_paths) },
+	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",
+	  option_set_duration, FIELD(timeout) },
+	{ "policy", "FILE", "read options from an INI file",
+	  take_policy_file, .flag_only = true },
+	{ "quiet", NULL, "print errors only",
+	  option_set_switch, FIELD(quiet), .letter = 'q' },
+	{ 0 },
+};
+/* clang-format on */
+
+struct policy policy_defaults(void)
+{
+	return (struct policy){
+		.timeout = TIMEOUT_DEFAULT,
+		.paths_from = caller()->directory ? caller()->directory : "/proc/self/cwd",
+	};
+}
+
+int policy_check(const struct policy *policy, struct error *err)
+{
+	if (policy->in_place && policy->from)
+		return fail(err, "--from needs a new worktree, which --in-place does not make; "
+				 "drop one of them");
+	FOR_EACH (grant, policy->grants)
+		for (const struct grant *earlier = policy->grants.items; earlier < grant; earlier++)
+			if (text_equal(earlier->target, grant->target) &&
+			    (earlier->writable != grant->writable ||
+			     !text_equal(earlier->source, grant->source)))
+				return fail(err,
+					    "%s is shared twice in different ways; "
+					    "keep one --ro or --rw for it",
+					    grant->target);
+	return 0;
+}
+
+static void describe_each(strings *lines, const char *key, strings values)
+{
+	FOR_EACH (value, values)
+		APPEND(*lines, pool_format("%s = %.*s", key,
+					   (int)strcspn(*value, text_equal(key, "env") ? "=" : ""),
+					   *value));
+}
+
+strings policy_describe(const struct policy *policy)
+{
+	strings lines = { 0 };
+
+	if (policy->in_place)
+		APPEND(lines, "in-place = true");
+	FOR_EACH (grant, policy->grants)
+		APPEND(lines, pool_format("%s = %s:%s", grant->writable ? "rw" : "ro",
+					  grant->source, grant->target));
+	describe_each(&lines, "hide", policy->hidden);
+	describe_each(&lines, "env", policy->variables);
+	FOR_EACH (rule, policy->egress.allow)
+		APPEND(lines, pool_format("allow = %s", rule->text));
+	FOR_EACH (rule, policy->egress.deny)
+		APPEND(lines, pool_format("deny = %s", rule->text));
+	FOR_EACH (pin, policy->egress.pins)
+		APPEND(lines, pool_format("add-host = %s:%s", pin->host.name,
+					  address_format(&pin->address).text));
+	describe_each(&lines, "probe-path", policy->probe_paths);
+	if (policy->timeout != TIMEOUT_DEFAULT)
+		APPEND(lines, pool_format("timeout = %s", text_from_duration(policy->timeout)));
+	return lines;
+}
+
+const char *policy_revision(const struct policy *policy)
+{
+	strings lines = policy_describe(policy);
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+	SHA2_CTX hash;
+
+	SHA256Init(&hash);
+	FOR_EACH (line, lines)
+		SHA256Update(&hash, (const uint8_t *)*line, strlen(*line) + 1);
+	SHA256End(&hash, digest);
+	return pool_slice(digest, REVISION_DIGITS);
+}

@@ -1,0 +1,49 @@
+/*
+ * The policy: everything that the user asked of one run, from flags and files. Each value is
+ * checked as it is taken, so the code behind this meets no malformed rule and no missing path.
+ */
+#pragma once
+
+#include "core/options.h"
+#include "core/rule.h"
+
+/* A host path that the task may see. */
+struct grant {
+	const char *source;  /* with every link resolved */
+	const char *spelled; /* absolute, but otherwise as the user wrote it */
+	const char *target;  /* where it appears inside */
+	bool moved;	     /* the user named the target */
+	bool writable;
+};
+
+enum { TIMEOUT_DEFAULT = -1, TIMEOUT_NONE = 0 };
+
+struct policy {
+	const char *name; /* NULL for the run id */
+	const char *from; /* NULL for HEAD */
+	bool in_place;
+	bool remove;
+	bool quiet;
+	LIST(struct grant) grants;
+	strings hidden;
+	strings variables; /* NAME=VALUE; the last of a name counts */
+	struct egress_rules egress;
+	strings probe_paths;
+	int64_t timeout; /* milliseconds, or one of TIMEOUT_* */
+	const char
+		*paths_from; /* the folder that relative paths start in, while options are read */
+};
+
+/* Flags of `cordon run`, and keys of the policy file. */
+extern const struct option policy_options[];
+
+struct policy policy_defaults(void);
+/* Refuses options that contradict each other. */
+int policy_check(const struct policy *policy, struct error *err);
+/*
+ * What shapes the walls, as "key = value" lines in a fixed order. It has the names of variables
+ * but never their values, and nothing that tells one run of a policy from the next.
+ */
+strings policy_describe(const struct policy *policy);
+/* A short hash of that description. */
+const char *policy_revision(const struct policy *policy);

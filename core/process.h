@@ -1,0 +1,34 @@
+/* Making, naming and ending processes. */
+#pragma once
+
+#include "core/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Closes every descriptor from 3 up that is not in `keep`, where -1 is ignored. */
+int process_close_others(const int *keep, size_t count);
+/* Asks for `signal_number` when `parent` dies. A change of uid undoes this, so call it after one.
+ */
+int process_die_with(pid_t parent, int signal_number);
+/* Waits for a child. Returns its exit status, 128+N for signal N, or -1. */
+int process_wait(pid_t child);
+int process_status(int wait_status);
+/* Kills and reaps a child, if `*child` is one, and forgets it. */
+void process_end(pid_t *child);
+/* A descriptor that becomes readable when the process ends. */
+int process_open(pid_t pid);
+
+/* Within one boot and PID namespace, a pid and a start time name one process for good. */
+struct process_id {
+	pid_t pid;
+	int64_t started; /* in clock ticks since the boot */
+};
+
+int process_identify(pid_t pid, struct process_id *id, struct error *err);
+/* This boot and PID namespace: where a stored process_id means something. */
+const char *process_realm(void);
+/* Kills the process and waits until it is gone. A stranger that has its pid now is left alone. */
+int process_kill(struct process_id id, struct error *err);

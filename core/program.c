@@ -1,0 +1,118 @@
+#include "core/program.h"
+
+#include "core/cleanup.h"
+#include "core/clock.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/process.h"
+#include "core/signals.h"
+#include "core/text.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+
+#define OUTPUT_MOST MIB(512)
+#define TERM_GRACE SECONDS(2)
+
+static int become_program(const struct program *program, const char *file, const int streams[3],
+			  pid_t parent, struct error *err)
+{
+	for (int fd = 0; fd < 3; fd++)
+		if (dup2(streams[fd], fd) < 0)
+			return fail_errno(err, "cannot set up its standard streams");
+	if (program->user)
+		TRY(user_become(*program->user, err));
+	/* SIGTERM, because git then removes its lock files. */
+	if (setsid() < 0 || process_close_others(NULL, 0) < 0 ||
+	    process_die_with(parent, SIGTERM) < 0)
+		return fail_errno(err, "cannot detach it");
+	if (program->directory && chdir(program->directory) < 0)
+		return fail_errno(err, "cannot enter %s", program->directory);
+	signals_reset();
+	execve(file, (char *const *)program->arguments,
+	       program->environment ? (char *const *)program->environment : environ);
+	return fail_errno(err, "cannot run %s", file);
+}
+
+static int await_end(const struct program *program, pid_t child, struct error *err)
+{
+	autoclose int handle = process_open(child);
+	struct pollfd watched[] = {
+		{ .fd = handle, .events = POLLIN },
+		{ .fd = program->interruptible ? signals_fd() : -1, .events = POLLIN },
+	};
+	int limit = program->time_limit ? (int)program->time_limit : -1;
+	int ready = handle < 0 ? -1 : poll(watched, COUNT(watched), limit);
+
+	if (ready > 0 && watched[0].revents)
+		return 0;
+	if (ready < 0)
+		error_set(err, STATUS_FAILED, errno, "cannot wait for %s", program->arguments[0]);
+	else if (ready == 0 || signals_check(err) == 0)
+		error_set(err, STATUS_FAILED, 0, "%s did not finish within %s",
+			  program->arguments[0], text_from_duration(program->time_limit));
+	kill(-child, SIGTERM);
+	poll(watched, 1, TERM_GRACE);
+	kill(-child, SIGKILL);
+	process_end(&child);
+	return -1;
+}
+
+const char *program_complaint(int fd)
+{
+	char text[600];
+	ssize_t got = pread(fd, text, sizeof text, 0);
+
+	return got > 0 ? text_join(text_split(text, (size_t)got, '\n'), "; ") : "";
+}
+
+int program_try(const struct program *program, struct program_result *result, struct error *err)
+{
+	const char *name = program->arguments[0];
+	const char *file =
+		strchr(name, '/') ? name : path_find_program(name, caller()->search_path);
+	autoclose int input = open_memory_file(program->input, program->input_size);
+	autoclose int output = open_memory_file("", 0);
+	autoclose int errors = open_memory_file("", 0);
+	pid_t parent = getpid();
+
+	if (!file)
+		return fail(err, "cannot find %s on PATH; install it", name);
+
+	pid_t child = input < 0 || output < 0 || errors < 0 ? -1 : fork();
+
+	if (child < 0)
+		return fail_errno(err, "cannot start %s", name);
+	if (child == 0) {
+		const int streams[] = { program->input_fd ? program->input_fd : input,
+					program->output_fd ? program->output_fd : output, errors };
+
+		become_program(program, file, streams, parent, err);
+		dprintf(errors, "%s\n", err->text);
+		_exit(STATUS_NOT_EXECUTABLE);
+	}
+	TRY(await_end(program, child, err));
+	result->status = process_wait(child);
+	result->complaint = program_complaint(errors);
+	result->output = lseek(output, 0, SEEK_SET) < 0
+				 ? NULL
+				 : read_rest(output, OUTPUT_MOST, &result->output_size);
+	if (result->status < 0 || !result->output)
+		return fail_errno(err, "cannot read the answer of %s", name);
+	return 0;
+}
+
+int program_run(const struct program *program, struct program_result *result, struct error *err)
+{
+	struct program_result ignored;
+
+	if (!result)
+		result = &ignored;
+	TRY(program_try(program, result, err));
+	if (result->status == 0)
+		return 0;
+	if (result->complaint[0])
+		return fail(err, "%s says: %s", program->arguments[0], result->complaint);
+	return fail(err, "%s ended with status %d", program->arguments[0], result->status);
+}

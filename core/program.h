@@ -1,0 +1,37 @@
+/*
+ * Runs another program to its end, never through a shell. It gets a session of its own, so that
+ * it can neither prompt on the terminal nor be hit by Ctrl-C half-way, and dies with cordon.
+ */
+#pragma once
+
+#include "core/pool.h"
+#include "core/user.h"
+
+struct program {
+	const char *const *arguments;	/* the first is looked up in the caller's PATH */
+	const char *const *environment; /* NULL for cordon's own */
+	const char *directory;		/* NULL for cordon's own */
+	const struct owner *user;	/* NULL for the caller */
+	const char *input;		/* standard input as bytes, unless `input_fd` is set */
+	size_t input_size;
+	int input_fd;	    /* 0 for none */
+	int output_fd;	    /* 0 to collect standard output */
+	bool interruptible; /* a signal to cordon ends it, and is the error */
+	int64_t time_limit; /* in milliseconds; 0 for none */
+};
+
+struct program_result {
+	int status;
+	char *output;
+	size_t output_size;
+	const char *complaint; /* its standard error, as one line of limited length */
+};
+
+#define ARGUMENTS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Fails only if the program could not be run to its end; the caller judges the status. */
+int program_try(const struct program *program, struct program_result *result, struct error *err);
+/* Fails on a status other than 0 too, with the program's own words. `result` may be NULL. */
+int program_run(const struct program *program, struct program_result *result, struct error *err);
+/* The start of what a process wrote to the file `fd`, as one line. */
+const char *program_complaint(int fd);

@@ -1,0 +1,50 @@
+#include "core/say.h"
+
+#include "core/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { LINE_MOST = 4096 };
+
+static bool silenced;
+
+__attribute__((format(printf, 1, 0))) static void speak(const char *format, va_list arguments)
+{
+	char raw[LINE_MOST];
+	char line[4 * LINE_MOST];
+
+	vsnprintf(raw, sizeof raw, format, arguments);
+	text_escape(line, sizeof line, raw, strlen(raw));
+	fprintf(stderr, "cordon: %s\n", line);
+}
+
+void say(const char *format, ...)
+{
+	va_list arguments;
+
+	if (silenced)
+		return;
+	va_start(arguments, format);
+	speak(format, arguments);
+	va_end(arguments);
+}
+
+void complain(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	speak(format, arguments);
+	va_end(arguments);
+}
+
+void complain_of(const struct error *err)
+{
+	complain("%s%s%s", err->step, err->step[0] ? ": " : "", err->text);
+}
+
+void say_quietly(bool quiet)
+{
+	silenced = quiet;
+}

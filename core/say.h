@@ -1,0 +1,13 @@
+/* cordon's own voice: one escaped line on standard error, whatever the arguments hold. */
+#pragma once
+
+#include "core/error.h"
+
+#include <stdbool.h>
+
+/* News that --quiet leaves out. */
+PRINTF_LIKE(1) void say(const char *format, ...);
+/* Trouble, which is always shown. */
+PRINTF_LIKE(1) void complain(const char *format, ...);
+void complain_of(const struct error *err);
+void say_quietly(bool quiet);

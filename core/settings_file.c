@@ -1,0 +1,192 @@
+#include "core/settings_file.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/text.h"
+
+#include <ctype.h>
+#include <ini.h>
+
+enum { FILE_MOST_MIB = 4 };
+
+struct lines {
+	const char *path;
+	char *rest;
+	char *current;
+	int number;
+};
+
+static int lines_open(const char *path, struct lines *lines, struct error *err)
+{
+	/* Not read_file(): this may well be a pipe, as in --env-file <(...). */
+	autoclose int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	size_t size = 0;
+	char *text = fd < 0 ? NULL : read_rest(fd, MIB(FILE_MOST_MIB), &size);
+
+	if (!text && errno == EFBIG)
+		return fail(err, "%s is larger than %d MiB", path, FILE_MOST_MIB);
+	if (!text)
+		return fail_errno(err, "cannot read %s", path);
+	if (strlen(text) != size)
+		return fail(err, "%s has NUL bytes; save it as UTF-8, not UTF-16", path);
+	*lines = (struct lines){ .path = path, .rest = text };
+	if (text_after(text, "\xef\xbb\xbf"))
+		lines->rest += 3;
+	return 0;
+}
+
+/* Steps to the next line, trimmed. A line ends with LF, CRLF or CR. */
+static bool lines_next(struct lines *lines)
+{
+	char *line = lines->rest;
+	char *end = line + strcspn(line, "\r\n");
+
+	if (!*line)
+		return false;
+	lines->rest = text_after(end, "\r\n") ? end + 2 : *end ? end + 1 : end;
+	*end = '\0';
+	lines->current = text_trim(line);
+	lines->number++;
+	return true;
+}
+
+/* Takes quotes and a trailing comment off a value. A comment starts behind white space. */
+static int clean_value(const char *raw, const char *comment_marks, const char **value,
+		       struct error *err)
+{
+	const char *start = raw + strspn(raw, " \t");
+
+	if (*start == '"' || *start == '\'') {
+		const char *end = strchr(start + 1, *start);
+
+		if (!end)
+			return fail(err, "the quote is not closed on this line");
+
+		const char *rest = end + 1 + strspn(end + 1, " \t");
+
+		if (*rest && !strchr(comment_marks, *rest))
+			return fail(err, "there is text behind the closing quote");
+		*value = pool_slice(start + 1, (size_t)(end - start - 1));
+		return 0;
+	}
+
+	size_t length = 0;
+
+	while (raw[length] && !(length > 0 && isblank((unsigned char)raw[length - 1]) &&
+				strchr(comment_marks, raw[length])))
+		length++;
+	*value = text_trim(pool_slice(raw, length));
+	return 0;
+}
+
+static int take_variable_line(char *line, const struct option *option, void *settings,
+			      struct error *err)
+{
+	const char *value;
+
+	if (text_after(line, "export ") || text_after(line, "export\t"))
+		line += strlen("export ");
+
+	char *equals = strchr(line, '=');
+
+	if (!equals) {
+		TRY(clean_value(line, "#", &value, err));
+		return option->take(option, settings, value, err);
+	}
+	*equals = '\0';
+	TRY(clean_value(equals + 1, "#", &value, err));
+	return option->take(option, settings, pool_format("%s=%s", text_trim(line), value), err);
+}
+
+int settings_read_variables(const char *path, const struct option *option, void *settings,
+			    struct error *err)
+{
+	struct lines lines;
+
+	TRY(lines_open(path, &lines, err));
+	while (lines_next(&lines))
+		if (lines.current[0] && lines.current[0] != '#' &&
+		    take_variable_line(lines.current, option, settings, err) < 0)
+			return fail_within(err, "%s:%d", path, lines.number);
+	return 0;
+}
+
+struct ini_reading {
+	struct lines lines;
+	const struct option *table;
+	void *settings;
+	struct error *err;
+	int refused_line;
+};
+
+/*
+ * inih has a short, fixed line buffer and would read the rest of a long line as a new one. So it
+ * is given the start of each line, which holds the key, and the value is taken from the whole.
+ */
+static char *feed_line(char *buffer, int size, void *context)
+{
+	struct ini_reading *reading = context;
+
+	if (reading->refused_line || !lines_next(&reading->lines))
+		return NULL;
+	text_copy(buffer, (size_t)size - 2, reading->lines.current);
+	return buffer;
+}
+
+static const char *normal_key(const char *key)
+{
+	char *normal = pool_copy(key);
+
+	for (char *at = normal; *at; at++)
+		*at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
+	return normal;
+}
+
+static int take_key(const struct ini_reading *reading, const char *section, const char *key,
+		    struct error *err)
+{
+	const struct option *option = options_find(reading->table, key);
+	const struct option *nearest = options_nearest(reading->table, key);
+	const char *line = reading->lines.current;
+	const char *value;
+
+	if (section[0])
+		return fail(err, "unknown section [%s]; write the keys with no section above them",
+			    section);
+	if (!option && nearest)
+		return fail(err, "unknown key '%s'; did you mean '%s'?", key, nearest->name);
+	if (!option)
+		return fail(err, "unknown key '%s'; the keys are the long options in --help", key);
+	if (option->flag_only)
+		return fail(err, "'%s' can only be given as --%s on the command line", key, key);
+	if (clean_value(line + strcspn(line, "=:") + 1, "#;", &value, err) < 0 ||
+	    option->take(option, reading->settings, value, err) < 0)
+		return fail_within(err, "%s", key);
+	return 0;
+}
+
+static int on_key(void *context, const char *section, const char *key, const char *cut_value)
+{
+	struct ini_reading *reading = context;
+
+	(void)cut_value;
+	if (take_key(reading, section, normal_key(key), reading->err) < 0)
+		reading->refused_line = reading->lines.number;
+	return !reading->refused_line;
+}
+
+int settings_read_ini(const char *path, const struct option *table, void *settings,
+		      struct error *err)
+{
+	struct ini_reading reading = { .table = table, .settings = settings, .err = err };
+
+	TRY(lines_open(path, &reading.lines, err));
+
+	int bad_line = ini_parse_stream(feed_line, &reading, on_key, &reading);
+
+	if (bad_line == 0)
+		return 0;
+	if (bad_line == reading.refused_line)
+		return fail_within(err, "%s:%d", path, bad_line);
+	return fail(err, "%s:%d: write KEY = VALUE, or start a comment with #", path, bad_line);
+}

@@ -1,0 +1,15 @@
+/*
+ * The two kinds of file that people write for cordon: policies (INI) and lists of variables. Line
+ * ends, a byte order mark, indentation, quotes and trailing comments do not change what they mean.
+ * An error names the file and the line.
+ */
+#pragma once
+
+#include "core/options.h"
+
+/* Each key is an option of `table`. */
+int settings_read_ini(const char *path, const struct option *table, void *settings,
+		      struct error *err);
+/* Each line goes to `option` as NAME or NAME=VALUE. */
+int settings_read_variables(const char *path, const struct option *option, void *settings,
+			    struct error *err);

@@ -1,0 +1,61 @@
+#include "core/state.h"
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/user.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+const char *state_default_location(void)
+{
+	return path_join(caller()->home, ".local/state/cordon");
+}
+
+const char *state_location(void)
+{
+	const char *own = getenv("CORDON_STATE_DIR");
+	const char *shared = getenv("XDG_STATE_HOME");
+
+	if (own && own[0])
+		return path_tidy(own, caller()->directory ? caller()->directory : "/proc/self/cwd");
+	if (shared && shared[0] == '/')
+		return path_tidy("cordon", path_tidy(shared, "/"));
+	return state_default_location();
+}
+
+static int open_private_folder(const char *location, struct state *state, struct error *err)
+{
+	struct stat about;
+
+	state->path = path_resolve(location);
+	if (!state->path && errno == ENOENT && make_folders(location, 0700) == 0)
+		state->path = path_resolve(location);
+	state->folder =
+		state->path ? open_without_links(AT_FDCWD, state->path, O_RDONLY | O_DIRECTORY, 0)
+			    : -1;
+	if (state->folder < 0 || fstat(state->folder, &about) < 0)
+		return fail_errno(err, "cannot use %s as the state folder", location);
+	/* Whoever can write here can forge the log and steer the reaper. */
+	if (about.st_uid != caller()->id.uid)
+		return fail(err, "the state folder %s belongs to user %u", location, about.st_uid);
+	if (about.st_mode & S_ISVTX)
+		return fail(err, "%s is everybody's folder and cannot hold cordon's state",
+			    location);
+	if ((about.st_mode & 0077) && fchmod(state->folder, 0700) < 0)
+		return fail_errno(err, "cannot make the state folder %s private", location);
+	return 0;
+}
+
+int state_open(struct state *state, struct error *err)
+{
+	if (open_private_folder(state_location(), state, err) < 0)
+		return fail_advising(err, "set CORDON_STATE_DIR to a folder of your own");
+	if (mkdirat(state->folder, "tasks", 0700) < 0 && errno != EEXIST)
+		return fail_errno(err, "cannot make %s/tasks", state->path);
+	state->tasks = open_without_links(state->folder, "tasks", O_RDONLY | O_DIRECTORY, 0);
+	if (state->tasks < 0)
+		return fail_errno(err, "cannot open %s/tasks, which must be a folder and no link",
+				  state->path);
+	return 0;
+}

@@ -1,0 +1,196 @@
+#include "core/task.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/text.h"
+
+#include <sys/stat.h>
+
+#define JOURNAL "task.jsonl"
+#define JOURNAL_MOST MIB(64)
+
+enum { NAME_MOST = 64 };
+
+int task_check_name(const char *name, struct error *err)
+{
+	/* It has to be safe as a folder, as part of a git branch, and as an argument. */
+	if (!text_made_of(name, TEXT_ALPHANUMERIC "._-") || strchr("._-", name[0]) ||
+	    strlen(name) > NAME_MOST || strstr(name, "..") || text_ends_with(name, ".") ||
+	    text_ends_with(name, ".lock"))
+		return fail(
+			err,
+			"a task's name is 1 to %d letters, digits, '.', '_' and '-'; it starts "
+			"with a letter or digit, has no '..' and does not end in '.' or '.lock'",
+			NAME_MOST);
+	return 0;
+}
+
+static int open_folder(const struct state *state, const char *name, struct task *task,
+		       struct error *err)
+{
+	*task = TASK_CLOSED;
+	task->state = state;
+	task->name = name;
+	task->path = pool_format("%s/tasks/%s", state->path, name);
+	task->facts = json_object();
+	task->folder = open_without_links(state->tasks, name, O_RDONLY | O_DIRECTORY, 0);
+	if (task->folder < 0 && (errno == ELOOP || errno == ENOTDIR))
+		return fail(err, "%s is not a folder that cordon made; remove it by hand",
+			    task->path);
+	return task->folder < 0 ? fail_errno(err, "cannot open %s", task->path) : 0;
+}
+
+static int lock_journal(const struct task *task, int command)
+{
+	return fcntl(task->journal, command, &(struct flock){ .l_type = F_WRLCK });
+}
+
+int task_create(const struct state *state, const char *name, struct task *task, struct error *err)
+{
+	if (mkdirat(state->tasks, name, 0700) < 0) {
+		if (errno == EEXIST)
+			return fail(err,
+				    "the name '%s' is taken by another task (see cordon ps --all); "
+				    "choose another --name",
+				    name);
+		return fail_errno(err, "cannot make %s/tasks/%s", state->path, name);
+	}
+	if (open_folder(state, name, task, err) == 0) {
+		task->journal = open_without_links(task->folder, JOURNAL,
+						   O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600);
+		if (task->journal >= 0 && lock_journal(task, F_SETLKW) == 0)
+			return 0;
+		error_set(err, STATUS_FAILED, errno, "cannot make %s/" JOURNAL, task->path);
+	}
+	remove_tree(state->tasks, name);
+	task_close(task);
+	return -1;
+}
+
+static int read_journal(struct task *task, struct error *err)
+{
+	size_t size = 0;
+	const char *text = lseek(task->journal, 0, SEEK_SET) < 0
+				   ? NULL
+				   : read_rest(task->journal, JOURNAL_MOST, &size);
+
+	if (!text)
+		return fail_errno(err, "cannot read %s/" JOURNAL, task->path);
+
+	strings lines = text_split(text, size, '\n');
+
+	/* A line that is no object was cut short by a full disk, and never counted. */
+	FOR_EACH (line, lines)
+		json_object_update_new(task->facts, json_loads(*line, 0, NULL));
+	if (json_get_number(task->facts, "format", 0) > STORED_FORMAT)
+		return fail(err, "%s was made by a later cordon; use that one", task->path);
+	return 0;
+}
+
+int task_open(const struct state *state, const char *name, struct task *task, struct error *err)
+{
+	TRY(open_folder(state, name, task, err));
+	task->journal =
+		open_without_links(task->folder, JOURNAL, O_RDWR | O_APPEND | O_NONBLOCK, 0);
+	if (task->journal < 0)
+		return errno == ENOENT ? 0 : fail_errno(err, "cannot open %s/" JOURNAL, task->path);
+	return read_journal(task, err);
+}
+
+void task_close(struct task *task)
+{
+	close_fd(&task->journal);
+	close_fd(&task->folder);
+	json_decref(task->facts);
+	task->facts = NULL;
+}
+
+int task_names(const struct state *state, strings *names, struct error *err)
+{
+	if (list_folder(state->tasks, ".", names) < 0)
+		return fail_errno(err, "cannot list %s/tasks", state->path);
+	strings_sort_unique(names);
+	return 0;
+}
+
+int task_note(struct task *task, json_t *facts, struct error *err)
+{
+	json_auto_t *line = facts;
+
+	json_object_set_new(line, "format", json_integer(STORED_FORMAT));
+	json_object_update(task->facts, line);
+	if (json_append_line(task->journal, line) < 0)
+		return fail_errno(err, "cannot write %s/" JOURNAL, task->path);
+	return 0;
+}
+
+json_t *task_process_fact(struct process_id id)
+{
+	return json_pack("{si sI}", "pid", id.pid, "started", (json_int_t)id.started);
+}
+
+struct process_id task_process(const struct task *task, const char *key)
+{
+	const json_t *fact = json_object_get(task->facts, key);
+
+	return (struct process_id){ (pid_t)json_get_number(fact, "pid", 0),
+				    json_get_number(fact, "started", -1) };
+}
+
+bool task_is_finished(const struct task *task)
+{
+	return json_is_string(json_object_get(task->facts, "finished"));
+}
+
+enum task_work task_work(const struct task *task)
+{
+	const char *work = json_get_text(task->facts, "work");
+
+	if (!json_is_object(json_object_get(task->facts, "worktree")))
+		return WORK_IN_PLACE;
+	if (work && text_equal(work, "saved"))
+		return WORK_SAVED;
+	return work && text_equal(work, "partial") ? WORK_PARTIAL : WORK_UNSAVED;
+}
+
+bool task_is_locked(const struct task *task)
+{
+	struct flock holder = { .l_type = F_WRLCK };
+
+	if (task->journal < 0)
+		return false;
+	/* If that cannot be told, it is safer to leave the task alone. */
+	return fcntl(task->journal, F_GETLK, &holder) < 0 || holder.l_type != F_UNLCK;
+}
+
+int task_claim(struct task *task, struct error *err)
+{
+	struct stat about;
+
+	if (task->journal < 0)
+		return 1;
+	if (lock_journal(task, F_SETLK) < 0)
+		return errno == EAGAIN || errno == EACCES
+			       ? 0
+			       : fail_errno(err, "cannot lock %s/" JOURNAL, task->path);
+	/* The last holder may have deleted it, and its name may be a new task's by now. */
+	if (fstat(task->journal, &about) < 0 || about.st_nlink == 0)
+		return 0;
+	TRY(read_journal(task, err));
+	return 1;
+}
+
+int task_delete(struct task *task, struct error *err)
+{
+	strings names = { 0 };
+
+	if (list_folder(task->folder, ".", &names) < 0)
+		return fail_errno(err, "cannot list %s", task->path);
+	FOR_EACH (name, names)
+		if (!text_equal(*name, JOURNAL) && remove_tree(task->folder, *name) < 0)
+			return fail_errno(err, "cannot delete %s/%s", task->path, *name);
+	if (remove_tree(task->folder, JOURNAL) < 0 ||
+	    (unlinkat(task->state->tasks, task->name, AT_REMOVEDIR) < 0 && errno != ENOENT))
+		return fail_errno(err, "cannot delete %s", task->path);
+	return 0;
+}

@@ -1,0 +1,56 @@
+/*
+ * The task store. A task is the folder tasks/NAME, and what is known about it is its journal,
+ * task.jsonl: each line is an object whose fields replace those of the lines before it. A line is
+ * one write, so a kill at any moment leaves a journal that can be read.
+ *
+ * The journal is also the task's lock. It is a POSIX record lock because children do not inherit
+ * those, and because it can be looked at without being taken. A process must not open one
+ * journal twice, as closing either descriptor would drop the lock.
+ */
+#pragma once
+
+#include "core/json.h"
+#include "core/process.h"
+#include "core/state.h"
+
+struct task {
+	const struct state *state;
+	const char *name;
+	const char *path;
+	int folder;
+	int journal; /* -1 if the task was killed before it had one */
+	json_t *facts;
+};
+
+#define autoclosetask __attribute__((cleanup(task_close)))
+#define TASK_CLOSED ((struct task){ .folder = -1, .journal = -1 })
+
+int task_check_name(const char *name, struct error *err);
+/* Makes the folder and an empty journal, and takes the lock. Fails if the name is taken. */
+int task_create(const struct state *state, const char *name, struct task *task, struct error *err);
+/* Opens a task and reads its journal. It follows no link. */
+int task_open(const struct state *state, const char *name, struct task *task, struct error *err);
+void task_close(struct task *task);
+int task_names(const struct state *state, strings *names, struct error *err);
+
+/* Appends `facts`, which it takes over, to the journal. */
+int task_note(struct task *task, json_t *facts, struct error *err);
+json_t *task_process_fact(struct process_id id);
+struct process_id task_process(const struct task *task, const char *key);
+bool task_is_finished(const struct task *task);
+
+enum task_work {
+	WORK_IN_PLACE, /* it has no worktree of its own */
+	WORK_UNSAVED,
+	WORK_PARTIAL, /* saved, but for something that only its folder has */
+	WORK_SAVED,
+};
+
+enum task_work task_work(const struct task *task);
+
+/* Whether another process holds the lock. */
+bool task_is_locked(const struct task *task);
+/* Takes the lock and reads the journal anew. Returns 1, or 0 if another process has the task. */
+int task_claim(struct task *task, struct error *err);
+/* Deletes the folder, the journal last, so that a deletion that is cut short is taken up again. */
+int task_delete(struct task *task, struct error *err);

@@ -1,0 +1,37 @@
+/* Who is calling, and acting as somebody else when the caller is root. */
+#pragma once
+
+#include "core/error.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct owner {
+	uid_t uid;
+	gid_t gid;
+};
+
+struct caller {
+	struct owner id;
+	/* Root of the machine. Root of a rootless container is an ordinary user to the kernel. */
+	bool is_root;
+	const char *name;
+	const char *home;	  /* $HOME or its stand-in, as spelled; it need not exist */
+	const char *account_home; /* the home in /etc/passwd if the caller owns it, or NULL */
+	const char *directory;	  /* the current folder, or NULL if it is gone */
+	const char *search_path;
+};
+
+/* Worked out once. It reads /etc/passwd itself: NSS would load libraries on every launch. */
+const struct caller *caller(void);
+
+/* Becomes `user` for good, with that user's groups. Nothing happens if we are that user already. */
+int user_become(struct owner user, struct error *err);
+/* The home of any user, through NSS; "/" if there is none. */
+const char *user_home(uid_t uid);
+
+/* From here to the end of the scope, root has no more rights on files than `user` has. */
+#define ACT_ON_FILES_AS(user) \
+	__attribute__((cleanup(user_restore_files), unused)) bool acting = user_act_on_files(user)
+bool user_act_on_files(struct owner user);
+void user_restore_files(const bool *acting);

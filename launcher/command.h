@@ -1,0 +1,12 @@
+/* The job of a task's first process: probe the walls, wait for the word, become the command. */
+#pragma once
+
+#include "probes/walls.h"
+
+struct command {
+	const struct probe_targets *targets;
+	const char *const *words;
+};
+
+/* `gate` is a channel to the supervisor: findings go out, and one byte comes back, or none. */
+int command_main(const void *context, int gate);

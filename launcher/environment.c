@@ -1,0 +1,67 @@
+#include "launcher/environment.h"
+
+#include "core/text.h"
+#include "core/user.h"
+#include "netns/netns.h"
+
+#include <unistd.h>
+
+static const char *const inherited[] = { "TERM=", "LANG=", "LANGUAGE=", "TZ=" };
+
+/* By name and not as LC_*, since ssh users pass anything at all under that prefix. */
+static const char *const locale_categories[] = {
+	"ALL=",	 "COLLATE=", "CTYPE=",	 "MESSAGES=",  "MONETARY=",    "NUMERIC=",	  "TIME=",
+	"NAME=", "PAPER=",   "ADDRESS=", "TELEPHONE=", "MEASUREMENT=", "IDENTIFICATION=",
+};
+
+static const char *const proxy_names[] = { "http_proxy", "https_proxy", "HTTP_PROXY",
+					   "HTTPS_PROXY" };
+
+void environment_set(strings *environment, const char *variable)
+{
+	size_t name = strcspn(variable, "=") + 1;
+
+	FOR_EACH (present, *environment) {
+		if (strncmp(*present, variable, name) == 0) {
+			*present = variable;
+			return;
+		}
+	}
+	APPEND(*environment, variable);
+}
+
+strings environment_bare(const char *home, const char *user)
+{
+	strings environment = { 0 };
+
+	APPEND(environment, pool_format("PATH=%s", caller()->search_path));
+	APPEND(environment, pool_format("HOME=%s", home));
+	APPEND(environment, pool_format("USER=%s", user));
+	return environment;
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
+{
+	for (size_t i = 0; text && i < count; i++)
+		if (text_after(text, prefixes[i]))
+			return true;
+	return false;
+}
+
+void environment_complete(strings *environment, const char *run_id, strings variables)
+{
+	for (char **variable = environ; *variable; variable++)
+		if (starts_with_any(*variable, inherited, COUNT(inherited)) ||
+		    starts_with_any(text_after(*variable, "LC_"), locale_categories,
+				    COUNT(locale_categories)))
+			environment_set(environment, *variable);
+	for (size_t i = 0; i < COUNT(proxy_names); i++)
+		APPEND(*environment,
+		       pool_format("%s=http://127.0.0.1:%d", proxy_names[i], PROXY_PORT));
+	/* The task's own loopback, where its own servers listen. */
+	APPEND(*environment, "no_proxy=localhost,127.0.0.1,::1");
+	APPEND(*environment, "NO_PROXY=localhost,127.0.0.1,::1");
+	APPEND(*environment, pool_format("CORDON_RUN_ID=%s", run_id));
+	FOR_EACH (variable, variables)
+		environment_set(environment, *variable);
+}

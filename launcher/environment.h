@@ -1,0 +1,11 @@
+/* A task's environment, built from nothing. */
+#pragma once
+
+#include "core/pool.h"
+
+/* Only what says where things are: PATH, HOME and USER. */
+strings environment_bare(const char *home, const char *user);
+/* Adds the terminal, the locale, the time zone, the proxy, the run id, and then `variables`. */
+void environment_complete(strings *environment, const char *run_id, strings variables);
+/* Sets "NAME=VALUE", in place of an earlier value. */
+void environment_set(strings *environment, const char *variable);

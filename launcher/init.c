@@ -1,0 +1,190 @@
+/*
+ * Process 1 of a sandbox. It watches its channel rather than asking for a parent-death signal,
+ * which is tied to a thread and would kill tasks that were started from a thread pool.
+ */
+#include "launcher/sandbox.h"
+
+#include "core/channel.h"
+#include "core/cleanup.h"
+#include "core/process.h"
+#include "core/signals.h"
+#include "mounts/build.h"
+#include "mounts/etc.h"
+#include "netns/netns.h"
+#include "seccomp/privileges.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+static int shed_descriptors(const struct plan *plan, const struct job *job, int control,
+			    struct error *err)
+{
+	LIST(int) kept = { 0 };
+
+	APPEND(kept, control);
+	APPEND(kept, job->extra);
+	APPEND(kept, job->handover);
+	FOR_EACH (step, plan->mounts.steps)
+		if (step->tree >= 0)
+			APPEND(kept, step->tree);
+	for (int fd = 0; fd < 3; fd++)
+		if (dup2(job->streams[fd], fd) < 0)
+			return fail_errno(err, "cannot set up the standard streams");
+	if (process_close_others(kept.items, kept.count) < 0)
+		return fail_errno(err, "cannot close the caller's descriptors");
+	return setsid() < 0 ? fail_errno(err, "cannot leave the caller's terminal") : 0;
+}
+
+static int enter_namespaces(struct error *err)
+{
+	if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) <
+	    0) {
+		error_set(err, STATUS_FAILED, errno, "cannot create the task's namespaces");
+		return identity_explain(err);
+	}
+	if (sethostname(INNER_HOSTNAME, strlen(INNER_HOSTNAME)) < 0)
+		return fail_errno(err, "cannot set the host name");
+	return 0;
+}
+
+static int build_network(int handover, struct error *err)
+{
+	TRY(loopback_raise(err));
+	TRY(packet_filter_load(err));
+	if (handover < 0)
+		return 0;
+
+	autoclose int listener = loopback_listen(PROXY_PORT, err);
+
+	TRY(listener);
+	/* If the proxy is not there to take it, the supervisor knows why. */
+	channel_send_fd(handover, listener);
+	return 0;
+}
+
+static int take_identity(const struct identity *identity, int control, struct error *err)
+{
+	char mapped;
+
+	if (channel_receive(control, &mapped, 1) < 0)
+		return fail_errno(err, "the supervisor did not map the ids");
+	TRY(identity_assume(identity, err));
+	return keyring_leave(err);
+}
+
+static int build_root(const struct plan *plan, struct error *err)
+{
+	mode_t callers_mask = umask(022);
+
+	TRY(mounts_build(&plan->mounts, err));
+	umask(callers_mask);
+	if (chdir(plan->directory) < 0)
+		return fail_errno(err, "cannot start in %s", plan->directory);
+	return 0;
+}
+
+static int build_walls(const struct plan *plan, const struct job *job, int control,
+		       struct error *err)
+{
+	STEP("descriptors", shed_descriptors(plan, job, control, err));
+	STEP("namespaces", enter_namespaces(err));
+	STEP("network", build_network(job->handover, err));
+	/* Before the mounts: a process whose ids are not mapped cannot create a file. */
+	STEP("identity", take_identity(&plan->identity, control, err));
+	STEP("mounts", build_root(plan, err));
+	STEP("privileges", privileges_bound(err));
+	STEP("privileges", privileges_drop(err));
+	STEP("landlock", landlock_restrict(&plan->landlock, err));
+	/* Last, because the filter forbids the calls that the steps above make. */
+	STEP("seccomp", syscall_filter_load(plan->filter, err));
+	return 0;
+}
+
+static _Noreturn void run_job(const struct plan *plan, const struct job *job)
+{
+	/* A process group of its own, for signals to reach as they would from a terminal. */
+	if (setsid() < 0 || process_close_others(&job->extra, 1) < 0)
+		_exit(STATUS_FAILED);
+	signals_reset();
+	environ = (char **)plan->environment.items;
+	_exit(job->main(job->context, job->extra));
+}
+
+static int start_job(const struct plan *plan, const struct job *job, pid_t *worker, int *deaths,
+		     struct error *err)
+{
+	sigset_t child;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child, NULL);
+	*deaths = signalfd(-1, &child, SFD_CLOEXEC);
+	*worker = *deaths < 0 ? -1 : fork();
+	if (*worker < 0)
+		return fail_errno(err, "cannot start the task's first process");
+	if (*worker == 0)
+		run_job(plan, job);
+	return 0;
+}
+
+static void reap_children(int deaths, pid_t worker)
+{
+	struct signalfd_siginfo ignored;
+	int wait_status;
+	pid_t child;
+
+	if (read(deaths, &ignored, sizeof ignored) < 0)
+		_exit(STATUS_FAILED);
+	while ((child = waitpid(-1, &wait_status, WNOHANG | __WALL)) > 0)
+		if (child == worker && !WIFSTOPPED(wait_status))
+			_exit(process_status(wait_status));
+}
+
+static void pass_signal(int control, pid_t worker)
+{
+	int number;
+
+	if (channel_receive(control, &number, sizeof number) < 0)
+		_exit(STATUS_FAILED);
+
+	/* A request to stop goes to the whole group: a shell runs its trap only between commands.
+	 */
+	bool to_group = number != SIGUSR1 && number != SIGUSR2;
+
+	if (!to_group || kill(-worker, number) < 0)
+		kill(worker, number);
+}
+
+void init_main(const struct plan *plan, const struct job *job, int control)
+{
+	struct error outcome = { 0 };
+	struct error *err = &outcome;
+	pid_t worker = 0;
+	int deaths = -1;
+
+	if (build_walls(plan, job, control, err) < 0 ||
+	    start_job(plan, job, &worker, &deaths, err) < 0) {
+		channel_send(control, err, sizeof *err);
+		_exit(STATUS_FAILED);
+	}
+	/* The streams and the job's channel must close when the job closes them. */
+	if (close_range(0, 2, 0) < 0 || process_close_others((int[]){ control, deaths }, 2) < 0 ||
+	    channel_send(control, &(struct error){ 0 }, sizeof *err) < 0)
+		_exit(STATUS_FAILED);
+	for (;;) {
+		struct pollfd watched[] = { { .fd = deaths, .events = POLLIN },
+					    { .fd = control, .events = POLLIN } };
+
+		if (poll(watched, COUNT(watched), -1) < 0 && errno != EINTR)
+			_exit(STATUS_FAILED);
+		if (watched[0].revents)
+			reap_children(deaths, worker);
+		if (watched[1].revents)
+			pass_signal(control, worker);
+	}
+}

@@ -1,0 +1,78 @@
+#include "core/say.h"
+#include "core/text.h"
+#include "launcher/subcommand.h"
+#include "launcher/version.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+static const struct subcommand *const subcommands[] = {
+	&subcommand_run,
+	&subcommand_ps,
+	&subcommand_reap,
+	&subcommand_resume,
+};
+
+static int print_help(void)
+{
+	printf("Usage: cordon COMMAND [OPTIONS]\n"
+	       "Runs tasks in a sandbox whose walls are proven before each one "
+	       "starts.\n\nCommands:\n");
+	for (size_t i = 0; i < COUNT(subcommands); i++)
+		printf("  %-8s %s\n", subcommands[i]->name, subcommands[i]->summary);
+	printf("\n'cordon COMMAND --help' lists a command's options; 'cordon --version' names the "
+	       "build.\n");
+	return 0;
+}
+
+static int prepare_process(struct error *err)
+{
+	/* Or a file of ours would take the number, and be taken for a standard stream. */
+	for (int fd = 0; fd < 3; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return fail_errno(err, "cannot open /dev/null");
+	/* If the caller ignores it, children would vanish with their exit statuses. */
+	signal(SIGCHLD, SIG_DFL);
+	if (getauxval(AT_SECURE))
+		return fail(
+			err,
+			"cordon must not be setuid or have file capabilities; it needs neither");
+	return 0;
+}
+
+static int dispatch(const char *const *words, struct error *err)
+{
+	const char *name = words[0];
+
+	TRY(prepare_process(err));
+	if (!name)
+		return fail(err,
+			    "no command given; try 'cordon run -- COMMAND', or 'cordon --help'");
+	if (text_equal(name, "--help") || text_equal(name, "-h") ||
+	    (text_equal(name, "help") && !words[1]))
+		return print_help();
+	if (text_equal(name, "help"))
+		return dispatch((const char *[]){ words[1], "--help", NULL }, err);
+	if (text_equal(name, "--version"))
+		return printf("cordon " VERSION "+" COMMIT "\n") < 0;
+	for (size_t i = 0; i < COUNT(subcommands); i++)
+		if (text_equal(name, subcommands[i]->name))
+			return subcommands[i]->main(words + 1, err);
+	return fail(err, "unknown command '%.200s'; 'cordon --help' lists the commands", name);
+}
+
+int main(int argc, char **argv)
+{
+	struct error err = { 0 };
+	int status = dispatch((const char *const *)argv + (argc > 0), &err);
+
+	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		status = fail_errno(&err, "cannot write to standard output");
+	if (status >= 0)
+		return status;
+	complain_of(&err);
+	/* Never 0, should a failure have left no status. */
+	return err.status ? err.status : STATUS_FAILED;
+}

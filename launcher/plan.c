@@ -1,0 +1,226 @@
+#include "launcher/plan.h"
+
+#include "core/path.h"
+#include "core/text.h"
+#include "launcher/environment.h"
+#include "mounts/layout.h"
+#include "mounts/sockets.h"
+#include "mounts/toolchains.h"
+#include "probes/witness.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *workspace_top(struct workspace workspace)
+{
+	return workspace.worktree ? workspace.worktree->source.top : workspace.in_place->top;
+}
+
+static int share(struct layout *layout, const char *source, const char *target, bool writable,
+		 struct error *err)
+{
+	return layout_share(
+		layout,
+		(struct mount_step){ .target = target, .source = source, .writable = writable },
+		err);
+}
+
+static int share_objects(struct layout *layout, const struct worktree *worktree, struct error *err)
+{
+	FOR_EACH (store, worktree->stores) {
+		const char *alternates = path_join(*store, "info/alternates");
+
+		/* From the repository's owner, whoever owns the store: its alternates file chose
+		 * it. */
+		TRY(layout_share(layout,
+				 (struct mount_step){
+					 .target = pool_format(INNER_OBJECTS "/%td",
+							       store - worktree->stores.items),
+					 .source = *store,
+					 .idmapped = true,
+					 .owner = worktree->source.owner,
+				 },
+				 err));
+		/* It names host paths, which git inside would complain of with every command. */
+		if (access(alternates, F_OK) == 0)
+			mount_plan_hide(&layout->plan, alternates, true);
+	}
+	return 0;
+}
+
+static int share_worktree(struct layout *layout, const struct worktree *worktree, const char *top,
+			  struct error *err)
+{
+	const char *checkout = path_join(worktree->folder, "worktree");
+
+	TRY(layout_share(
+		layout,
+		(struct mount_step){
+			.target = top, .source = checkout, .writable = true, .is_worktree = true },
+		err));
+	TRY(share(layout, path_join(worktree->folder, "git"), INNER_GIT, true, err));
+	mount_plan_guard(&layout->plan, path_join(checkout, ".git"));
+	return share_objects(layout, worktree, err);
+}
+
+static int share_in_place(struct layout *layout, const struct in_place *place, struct error *err)
+{
+	if (place->outer_git_dir)
+		TRY(share(layout, place->outer_git_dir, place->outer_git_dir, false, err));
+	return share(layout, place->top, place->top, true, err);
+}
+
+/* The parts of the source repository that no task may write to, under any name. */
+static strings git_folders(struct workspace workspace)
+{
+	const struct in_place *place = workspace.in_place;
+	strings folders = { 0 };
+
+	if (workspace.worktree) {
+		APPEND(folders, workspace.worktree->source.common_dir);
+		strings_extend(&folders, workspace.worktree->stores.items);
+		if (!text_equal(workspace.worktree->source.top, workspace.worktree->source.git_dir))
+			APPEND(folders, path_join(workspace.worktree->source.top, ".git"));
+	} else if (place->dot_git) {
+		/* If it is a link, both the link and what it leads to. */
+		APPEND(folders, place->dot_git);
+		strings_extend(&folders, (const char *[]){ path_resolve(place->dot_git), NULL });
+		strings_extend(&folders, (const char *[]){ place->outer_git_dir, NULL });
+	}
+	return folders;
+}
+
+static int check_grant(const struct grant *grant, const struct plan_request *request,
+		       struct error *err)
+{
+	const char *top = workspace_top(request->workspace);
+	strings guarded = git_folders(request->workspace);
+
+	if (path_within(grant->source, request->state->path))
+		return fail(err,
+			    "it is in the state folder, which no task may see; copy it elsewhere");
+	if (path_within(grant->target, "/proc") || path_within(grant->target, INNER_RUNTIME) ||
+	    path_within(INNER_RUNTIME, grant->target))
+		return fail(
+			err,
+			"cordon itself needs %s inside; share a part of it, or name another DEST",
+			grant->target);
+	/* An earlier task could have put that link there, to be given what it leads to. */
+	if (path_beneath(grant->spelled, top) && !path_within(grant->source, top))
+		return fail(err,
+			    "a link in the workspace leads it out to %s; name that path if you "
+			    "mean it",
+			    grant->source);
+	if (text_equal(grant->target, top) && request->workspace.worktree)
+		return fail(err,
+			    "it would cover the task's worktree; use --in-place, or name a DEST");
+	FOR_EACH (folder, guarded)
+		if (grant->writable && path_within(grant->source, *folder))
+			return fail(err,
+				    "the repository's git directory is never writable; use --ro");
+	return 0;
+}
+
+static int share_grants(struct layout *layout, const struct plan_request *request,
+			struct error *err)
+{
+	FOR_EACH (grant, request->policy->grants) {
+		if (check_grant(grant, request, err) < 0)
+			return fail_within(err, "--%s '%s'", grant->writable ? "rw" : "ro",
+					   grant->spelled);
+		TRY(share(layout, grant->source, grant->target, grant->writable, err));
+		if (!grant->moved)
+			layout_alias(layout, grant->spelled, grant->target);
+	}
+	return 0;
+}
+
+/* A path in the source's checkout stands for the same path in the task's worktree. */
+static void hide_in_worktree(struct layout *layout, const struct worktree *worktree, strings hidden)
+{
+	FOR_EACH (path, hidden) {
+		const char *twin = path_moved(*path, worktree->source.top,
+					      path_join(worktree->folder, "worktree"));
+
+		if (twin)
+			mount_plan_hide(&layout->plan, twin, true);
+	}
+}
+
+static int begin(struct plan *plan, struct layout *layout, struct error *err)
+{
+	*plan = (struct plan){ .identity = identity_choose() };
+	plan->filter = plan->identity.stranger ? FILTER_ROOT_TASK : FILTER_TASK;
+	TRY(layout_begin(layout, plan->identity.name, plan->identity.inner, err));
+	plan->environment = environment_bare(layout->home, plan->identity.name);
+	return 0;
+}
+
+static int finish(struct plan *plan, struct layout *layout, strings hidden, strings guarded,
+		  struct error *err)
+{
+	toolchains_share(layout, caller()->search_path, hidden);
+	layout_hide(layout, hidden);
+	TRY(sockets_cover(&layout->plan, err));
+	FOR_EACH (path, guarded)
+		mount_plan_guard(&layout->plan, *path);
+	plan->mounts = layout_finish(layout);
+
+	/* A device can be written through a read-only mount, but not against Landlock. */
+	FOR_EACH (step, plan->mounts.steps) {
+		if ((step->writable && step->kind != MOUNT_PIN) || step->kind == MOUNT_DEVICE)
+			APPEND(plan->landlock.writable, step->target);
+		if (step->is_socket)
+			APPEND(plan->landlock.sockets, step->target);
+	}
+	return 0;
+}
+
+int plan_task(const struct plan_request *request, struct plan *plan, struct error *err)
+{
+	const struct worktree *worktree = request->workspace.worktree;
+	const char *top = workspace_top(request->workspace);
+	strings hidden = { 0 };
+	struct layout layout;
+
+	if (path_within(top, request->state->path))
+		return fail(err,
+			    "%s is in the state folder, which no task may see; start elsewhere",
+			    top);
+	TRY(begin(plan, &layout, err));
+	TRY(worktree ? share_worktree(&layout, worktree, top, err)
+		     : share_in_place(&layout, request->workspace.in_place, err));
+	TRY(share_grants(&layout, request, err));
+	/* Not idmapped: anybody may write to it, and root's state may be on any file system. */
+	mount_plan_add(&layout.plan,
+		       (struct mount_step){ MOUNT_SHARE, INNER_CANARY, request->canary_folder });
+
+	strings_extend(&hidden, request->policy->hidden.items);
+	APPEND(hidden, request->state->path);
+	if (worktree) {
+		hide_in_worktree(&layout, worktree, request->policy->hidden);
+		/* Its configuration may hold credentials, and a linked worktree does not cover it.
+		 */
+		APPEND(hidden, worktree->source.common_dir);
+	}
+	environment_complete(&plan->environment, request->run_id, request->policy->variables);
+	plan->directory =
+		worktree && text_equal(top, worktree->source.git_dir) ? top : caller()->directory;
+	return finish(plan, &layout, hidden, git_folders(request->workspace), err);
+}
+
+int plan_helper(const struct worktree *worktree, const struct state *state, struct plan *plan,
+		struct error *err)
+{
+	strings hidden = { 0 };
+	struct layout layout;
+
+	TRY(begin(plan, &layout, err));
+	TRY(share_worktree(&layout, worktree, INNER_WORK, err));
+	TRY(share(&layout, path_join(worktree->folder, "origin"), INNER_ORIGIN, false, err));
+	APPEND(hidden, state->path);
+	APPEND(plan->environment, "GIT_CONFIG_NOSYSTEM=1");
+	APPEND(plan->environment, "LC_ALL=C");
+	plan->directory = INNER_WORK;
+	return finish(plan, &layout, hidden, (strings){ 0 }, err);
+}

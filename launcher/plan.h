@@ -1,0 +1,40 @@
+/* The plan: all that init needs to build a sandbox, as plain data, made from a valid policy. */
+#pragma once
+
+#include "core/policy.h"
+#include "core/state.h"
+#include "launcher/identity.h"
+#include "mounts/plan.h"
+#include "seccomp/filter.h"
+#include "seccomp/landlock.h"
+#include "worktree/in_place.h"
+#include "worktree/worktree.h"
+
+struct plan {
+	struct identity identity;
+	struct mount_plan mounts;
+	struct landlock_grants landlock;
+	enum syscall_filter filter;
+	strings environment;
+	const char *directory;
+};
+
+/* Where a task works: one of the two is set. */
+struct workspace {
+	const struct worktree *worktree;
+	const struct in_place *in_place;
+};
+
+struct plan_request {
+	const struct policy *policy;
+	const struct state *state;
+	struct workspace workspace;
+	const char *run_id;
+	const char *canary_folder;
+};
+
+const char *workspace_top(struct workspace workspace);
+int plan_task(const struct plan_request *request, struct plan *plan, struct error *err);
+/* For the processes that check a worktree out and pack it: no grant, and no variable. */
+int plan_helper(const struct worktree *worktree, const struct state *state, struct plan *plan,
+		struct error *err);

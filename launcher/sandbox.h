@@ -1,0 +1,41 @@
+/*
+ * A sandbox, as its supervisor sees it. init is process 1 in there: it builds the walls, starts the
+ * job behind them, and ends when the job does or when the supervisor's end of `control` closes.
+ * With init, the kernel ends every process in the sandbox.
+ *
+ * On `control` go, in this order: a byte when the ids are mapped; back, a struct error that is all
+ * zero if the walls stand; then signal numbers to pass on.
+ */
+#pragma once
+
+#include "launcher/plan.h"
+
+struct job {
+	/* Runs fully confined, as process 2, with the plan's environment. Returns its exit status.
+	 */
+	int (*main)(const void *context, int extra);
+	const void *context;
+	int streams[3];
+	int extra;    /* one more descriptor for `main`, or -1 */
+	int handover; /* where init sends the socket that the proxy accepts from; -1 for no proxy */
+};
+
+struct sandbox {
+	pid_t init;
+	int control; /* readable, once the walls stand, only when init has ended */
+};
+
+#define SANDBOX_NONE ((struct sandbox){ .control = -1 })
+#define autokill __attribute__((cleanup(sandbox_kill)))
+
+/* Starts init and returns at once, so that the caller can work while the walls go up. */
+int sandbox_start(struct plan *plan, const struct job *job, struct sandbox *sandbox,
+		  struct error *err);
+int sandbox_await_walls(const struct sandbox *sandbox, struct error *err);
+void sandbox_signal(const struct sandbox *sandbox, int number);
+/* Waits until no process is left in it. Returns the job's exit status, or 128+N. */
+int sandbox_wait(struct sandbox *sandbox);
+void sandbox_kill(struct sandbox *sandbox);
+
+/* In the new process. */
+_Noreturn void init_main(const struct plan *plan, const struct job *job, int control);

@@ -1,0 +1,135 @@
+#include "launcher/streams.h"
+
+#include "core/cleanup.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+static bool are_one_file(int left, int right)
+{
+	struct stat one;
+	struct stat other;
+
+	return fstat(left, &one) == 0 && fstat(right, &other) == 0 && one.st_dev == other.st_dev &&
+	       one.st_ino == other.st_ino;
+}
+
+/* The caller's descriptors cannot be made non-blocking, as other processes share that flag. */
+static size_t safe_step(int fd, size_t whole)
+{
+	struct stat about;
+
+	if (fstat(fd, &about) == 0 &&
+	    (S_ISREG(about.st_mode) || (S_ISCHR(about.st_mode) && !isatty(fd))))
+		return whole;
+	return PIPE_BUF;
+}
+
+static int open_stream(struct streams *streams, int fd, struct owner task)
+{
+	struct stream *stream = &streams->of[fd];
+	bool input = fd == STDIN_FILENO;
+	int ends[2];
+
+	TRY(pipe2(ends, O_CLOEXEC));
+	streams->inner[fd] = ends[!input];
+	stream->from = input ? fd : ends[0];
+	stream->to = input ? ends[1] : fd;
+	stream->step = input ? sizeof stream->buffer : safe_step(fd, sizeof stream->buffer);
+	TRY(fcntl(ends[input], F_SETFL, O_NONBLOCK));
+	/* The task's, or it could not open /dev/stdout. */
+	return task.uid == geteuid() ? 0 : fchown(ends[0], task.uid, task.gid);
+}
+
+int streams_open(struct streams *streams, struct owner task, struct error *err)
+{
+	int count = are_one_file(STDOUT_FILENO, STDERR_FILENO) ? 2 : 3;
+
+	streams->of[2].from = streams->of[2].to = -1;
+	for (int fd = 0; fd < count; fd++)
+		if (open_stream(streams, fd, task) < 0)
+			return fail_errno(err, "cannot make a pipe for the task");
+	if (count == 2)
+		streams->inner[2] = streams->inner[1];
+	return 0;
+}
+
+void streams_hand_over(struct streams *streams)
+{
+	/* The input's stays open, to tell in the end how much of it was not read. */
+	if (streams->inner[2] != streams->inner[1])
+		close_fd(&streams->inner[2]);
+	close_fd(&streams->inner[1]);
+}
+
+void streams_watch(const struct streams *streams, struct pollfd watched[3])
+{
+	for (int i = 0; i < 3; i++) {
+		const struct stream *stream = &streams->of[i];
+
+		watched[i] = stream->start < stream->end
+				     ? (struct pollfd){ .fd = stream->to, .events = POLLOUT }
+				     : (struct pollfd){ .fd = stream->from, .events = POLLIN };
+	}
+}
+
+/* Closes our pipe, so that the task meets the end of its input, or SIGPIPE on its output. */
+static void end_stream(struct stream *stream)
+{
+	close_fd(stream->from > STDERR_FILENO ? &stream->from : &stream->to);
+	stream->from = stream->to = -1;
+	stream->start = stream->end = 0;
+}
+
+static void move(struct streams *streams, struct stream *stream)
+{
+	bool input = stream == &streams->of[STDIN_FILENO];
+	size_t waiting = stream->end - stream->start;
+	ssize_t moved = waiting ? write(stream->to, stream->buffer + stream->start,
+					waiting < stream->step ? waiting : stream->step)
+				: read(stream->from, stream->buffer, sizeof stream->buffer);
+
+	if (moved < 0 && errno == EAGAIN)
+		return;
+	if (moved < 0 && waiting && !input && errno != EPIPE)
+		streams->output_error = errno;
+	if (moved <= 0) {
+		end_stream(stream);
+	} else if (waiting) {
+		stream->start += (size_t)moved;
+	} else {
+		stream->start = 0;
+		stream->end = (size_t)moved;
+		streams->taken += input ? (size_t)moved : 0;
+	}
+}
+
+void streams_move(struct streams *streams, const struct pollfd watched[3])
+{
+	for (int i = 0; i < 3; i++)
+		if (watched[i].revents)
+			move(streams, &streams->of[i]);
+}
+
+void streams_end_input(struct streams *streams)
+{
+	struct stream *input = &streams->of[STDIN_FILENO];
+	int in_pipe = 0;
+
+	ioctl(streams->inner[0], FIONREAD, &in_pipe);
+
+	size_t unread = input->end - input->start + (size_t)in_pipe;
+
+	/* A task can write into that pipe, and must not wind the file back past its start. */
+	if (unread > 0 && unread <= streams->taken)
+		lseek(STDIN_FILENO, -(off_t)unread, SEEK_CUR);
+	end_stream(input);
+	close_fd(&streams->inner[0]);
+}
+
+bool streams_have_output(const struct streams *streams)
+{
+	return streams->of[STDOUT_FILENO].from >= 0 || streams->of[STDERR_FILENO].from >= 0;
+}

@@ -1,0 +1,25 @@
+#include "launcher/subcommand.h"
+
+#include <stdlib.h>
+
+int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
+		     const char *const **operands, struct error *err)
+{
+	struct operands rest;
+
+	TRY(options_parse(subcommand->options, settings, words, &rest, err));
+	if (rest.help) {
+		printf("Usage: cordon %s%s%s\n%s.\n", subcommand->name,
+		       subcommand->usage[0] ? " " : "", subcommand->usage, subcommand->summary);
+		if (subcommand->options->name)
+			printf("\nOptions:\n");
+		options_print(subcommand->options, stdout);
+		exit(0);
+	}
+	if (operands)
+		*operands = rest.words;
+	else if (*rest.words)
+		return fail(err, "'cordon %s' does not take '%.200s'; see 'cordon %s --help'",
+			    subcommand->name, *rest.words, subcommand->name);
+	return 0;
+}

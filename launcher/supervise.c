@@ -1,0 +1,116 @@
+/* The supervisor's loop, while the command runs. */
+#include "launcher/run.h"
+
+#include "core/clock.h"
+#include "core/say.h"
+#include "core/signals.h"
+#include "core/text.h"
+
+#include <signal.h>
+
+/* Between the request to stop and SIGKILL. */
+#define GRACE SECONDS(10)
+/* How long the reaper leaves a supervisor alone past that, to kill the task itself. */
+#define KILL_ALLOWANCE MINUTES(1)
+
+enum { SIGNALS, CONTROL, EGRESS, STREAMS = EGRESS + 2, WATCHED_COUNT = STREAMS + 3 };
+
+struct supervision {
+	struct run *run;
+	struct ending ending;
+	enum { RUNNING, STOPPING, KILLED } stage;
+};
+
+static void begin_stopping(struct supervision *watch, const char *cause)
+{
+	struct run *run = watch->run;
+	struct error ignored;
+
+	if (watch->stage != RUNNING)
+		return;
+	watch->stage = STOPPING;
+	watch->ending.cause = cause;
+	run->deadline = clock_now() + GRACE;
+	task_note(&run->task,
+		  json_pack("{sI}", "deadline", (json_int_t)run->deadline + KILL_ALLOWANCE),
+		  &ignored);
+}
+
+static void pass_on_signal(struct supervision *watch)
+{
+	int number = signals_take();
+	bool is_request_to_stop = number == SIGTERM || number == SIGHUP;
+
+	if (!number)
+		return;
+	sandbox_signal(&watch->run->sandbox, number);
+	/* A program may take Ctrl-C for an ordinary key, so that starts no countdown. */
+	if (is_request_to_stop || (number == SIGINT && !watch->run->sandbox.init))
+		begin_stopping(watch, "stopped");
+}
+
+static void meet_deadline(struct supervision *watch)
+{
+	if (watch->stage == RUNNING) {
+		sandbox_signal(&watch->run->sandbox, SIGTERM);
+		begin_stopping(watch, "timed_out");
+	} else {
+		sandbox_signal(&watch->run->sandbox, SIGKILL);
+		watch->stage = KILLED;
+		watch->run->deadline = NO_DEADLINE;
+	}
+}
+
+static void take_a_turn(struct supervision *watch)
+{
+	struct run *run = watch->run;
+	struct pollfd watched[WATCHED_COUNT] = {
+		[SIGNALS] = { .fd = signals_fd(), .events = POLLIN },
+		[CONTROL] = { .fd = run->sandbox.control, .events = POLLIN },
+	};
+
+	egress_watch(&run->egress, watched + EGRESS);
+	streams_watch(&run->streams, watched + STREAMS);
+	/* Past the kill, output that the caller will not take at once is given up. */
+	int ready =
+		poll(watched, WATCHED_COUNT,
+		     watch->stage == KILLED && !run->sandbox.init ? 0 : clock_until(run->deadline));
+
+	if (ready <= 0 && watch->stage == KILLED && !run->sandbox.init) {
+		run->streams.output_error = ETIMEDOUT;
+		return;
+	}
+	egress_serve(&run->egress, watched + EGRESS);
+	streams_move(&run->streams, watched + STREAMS);
+	if (watched[SIGNALS].revents)
+		pass_on_signal(watch);
+	if (watched[CONTROL].revents) {
+		egress_stop(&run->egress);
+		watch->ending.status = sandbox_wait(&run->sandbox);
+		streams_end_input(&run->streams);
+	} else if (clock_now() >= run->deadline) {
+		meet_deadline(watch);
+	}
+}
+
+struct ending supervise(struct run *run)
+{
+	struct supervision watch = { run, { STATUS_FAILED, "exited" }, RUNNING };
+
+	while (run->sandbox.init ||
+	       (streams_have_output(&run->streams) && run->streams.output_error != ETIMEDOUT))
+		take_a_turn(&watch);
+
+	if (text_equal(watch.ending.cause, "timed_out")) {
+		complain("the task was stopped after %s; --timeout gives it longer",
+			 text_from_duration(run->timeout));
+		watch.ending.status = STATUS_TIMED_OUT;
+	}
+	if (run->streams.output_error) {
+		complain("some of the command's output was lost: %s",
+			 strerror(run->streams.output_error));
+		if (watch.ending.status == 0)
+			watch.ending = (struct ending){ STATUS_FAILED, "failed" };
+	}
+	return watch.ending;
+}

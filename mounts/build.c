@@ -1,0 +1,252 @@
+#include "mounts/build.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/text.h"
+#include "mounts/tree.h"
+
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+
+#define SEALED (TREE_TAME | MOUNT_ATTR_RDONLY)
+/* Where the files that are mounted over the host's have their home. */
+#define STAGING INNER_RUNTIME "/files"
+
+enum { UMOUNT_DETACH = 2 };
+
+struct builder {
+	int root;
+	LIST(int) unsealed; /* hidden folders, which stay writable while mount points are made */
+	unsigned staged;
+};
+
+/* A path in the new root; a final link is opened itself. */
+static int open_inner(const struct builder *builder, const char *path)
+{
+	return open_without_links(builder->root, path[1] ? path + 1 : ".", O_PATH | O_NOFOLLOW, 0);
+}
+
+static int make_inner(const struct builder *builder, const char *path, bool folder)
+{
+	int place = open_inner(builder, path);
+
+	if (place >= 0 || errno != ENOENT)
+		return place;
+
+	autoclose int parent = make_inner(builder, path_parent(path), true);
+
+	if (parent < 0 || (folder ? mkdirat(parent, path_name(path), 0755)
+				  : mknodat(parent, path_name(path), S_IFREG | 0444, 0)) < 0)
+		return -1;
+	return open_inner(builder, path);
+}
+
+static bool is_folder(int fd)
+{
+	struct statx about;
+
+	/* From the cache, as the file system may be a stalled one. */
+	return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &about) == 0 &&
+	       S_ISDIR(about.stx_mode);
+}
+
+static int make_share(struct builder *builder, const struct mount_step *step)
+{
+	(void)builder;
+	if (step->tree >= 0)
+		return step->tree;
+	return tree_clone_path(step->source, step->writable ? TREE_TAME : SEALED);
+}
+
+static int make_device(struct builder *builder, const struct mount_step *step)
+{
+	(void)builder;
+	/* Read-only keeps the node as it is; the device can be written all the same. */
+	return tree_clone_path(step->source, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
+}
+
+static int make_tmpfs(mode_t mode)
+{
+	return tree_create("tmpfs", (const char *[]){ "mode", pool_format("%o", mode), NULL },
+			   TREE_TAME);
+}
+
+static int make_scratch(struct builder *builder, const struct mount_step *step)
+{
+	(void)builder;
+	return make_tmpfs(step->mode);
+}
+
+static int make_text(struct builder *builder, const struct mount_step *step)
+{
+	autoclose int staging = make_inner(builder, STAGING, true);
+	const char *name = pool_format("%u", builder->staged++);
+
+	if (staging < 0 || create_file(staging, name, step->text ? step->text : "") < 0)
+		return -1;
+
+	autoclose int file = open_without_links(staging, name, O_PATH, 0);
+
+	return file < 0 ? -1 : tree_clone(file, SEALED);
+}
+
+static int make_cover(struct builder *builder, const struct mount_step *step)
+{
+	autoclose int place = open_inner(builder, step->target);
+
+	if (place < 0)
+		return -1;
+	if (!is_folder(place))
+		return make_text(builder, step);
+
+	int tree = make_tmpfs(0755);
+
+	if (tree < 0)
+		return -1;
+	APPEND(builder->unsealed, tree);
+	return fcntl(tree, F_DUPFD_CLOEXEC, 0);
+}
+
+static int make_pin(struct builder *builder, const struct mount_step *step)
+{
+	autoclose int place = open_inner(builder, step->target);
+
+	return place < 0 ? -1 : tree_clone(place, step->writable ? TREE_TAME : SEALED);
+}
+
+static int make_kernel_view(struct builder *builder, const struct mount_step *step)
+{
+	uint64_t flags = MOUNT_ATTR_NOEXEC | (step->writable ? TREE_TAME : SEALED);
+	struct statvfs host;
+
+	(void)builder;
+	TRY(statvfs(step->source, &host));
+	/* The kernel demands the access-time flags that the host's own mount has. */
+	if (!(host.f_flag & ST_RELATIME))
+		flags |= host.f_flag & ST_NOATIME ? MOUNT_ATTR_NOATIME : MOUNT_ATTR_STRICTATIME;
+	if (host.f_flag & ST_NODIRATIME)
+		flags |= MOUNT_ATTR_NODIRATIME;
+	return tree_create(step->kind == MOUNT_PROC ? "proc" : "sysfs", NULL, flags);
+}
+
+static int make_terminals(struct builder *builder, const struct mount_step *step)
+{
+	(void)builder;
+	(void)step;
+	return tree_create("devpts", (const char *[]){ "mode", "620", "ptmxmode", "666", NULL },
+			   MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+}
+
+static const struct {
+	const char *action;
+	int (*make_tree)(struct builder *builder, const struct mount_step *step);
+} kinds[] = {
+	[MOUNT_SHARE] = { "share a host path at", make_share },
+	[MOUNT_SCRATCH] = { "mount a tmpfs at", make_scratch },
+	[MOUNT_FOLDER] = { "make the folder", NULL },
+	[MOUNT_HIDE] = { "hide", make_cover },
+	[MOUNT_PIN] = { "protect", make_pin },
+	[MOUNT_DEVICE] = { "provide the device", make_device },
+	[MOUNT_PROC] = { "mount a fresh", make_kernel_view },
+	[MOUNT_SYS] = { "mount a fresh", make_kernel_view },
+	[MOUNT_TERMINALS] = { "mount a fresh", make_terminals },
+	[MOUNT_TEXT] = { "provide the file", make_text },
+	[MOUNT_LINK] = { "make the link", NULL },
+};
+
+static int make_plain_entry(const struct builder *builder, const struct mount_step *step)
+{
+	bool link = step->kind == MOUNT_LINK;
+	autoclose int folder =
+		make_inner(builder, link ? path_parent(step->target) : step->target, true);
+
+	if (folder < 0)
+		return -1;
+	return link ? symlinkat(step->text, folder, path_name(step->target)) : 0;
+}
+
+static int carry_out(struct builder *builder, const struct mount_step *step)
+{
+	if (!kinds[step->kind].make_tree)
+		return make_plain_entry(builder, step);
+
+	autoclose int tree = kinds[step->kind].make_tree(builder, step);
+
+	if (tree < 0)
+		return -1;
+
+	bool folder = is_folder(tree);
+	bool may_make =
+		step->point == POINT_MAY_BE_MADE || (step->point == POINT_FOLDER_ONLY && folder);
+	autoclose int place = may_make ? make_inner(builder, step->target, folder)
+				       : open_inner(builder, step->target);
+
+	if (place < 0)
+		return -1;
+	if (is_folder(place) != folder) {
+		errno = folder ? ENOTDIR : EISDIR;
+		return -1;
+	}
+	return tree_attach(tree, place);
+}
+
+/* Whether the step had nothing to act on: its path is gone, or out of the task's reach too. */
+static bool found_nothing(const struct mount_step *step, int code)
+{
+	return code == ENOENT || code == ENOTDIR || code == ELOOP || code == EACCES ||
+	       (code == EEXIST && step->kind == MOUNT_LINK);
+}
+
+static int explain(const struct mount_step *step, struct error *err)
+{
+	error_set(err, STATUS_FAILED, errno, "cannot %s %s", kinds[step->kind].action,
+		  step->target);
+	if (err->code == EPERM && (step->kind == MOUNT_PROC || step->kind == MOUNT_SYS))
+		return fail_advising(
+			err,
+			"a container that masks parts of %s forbids that: start it with "
+			"--security-opt systempaths=unconfined (Docker) or unmask=ALL (Podman)",
+			step->target);
+	if (step->kind == MOUNT_SHARE && err->code == ELOOP)
+		return fail_advising(err, "the path leads through a link: name the real one");
+	if (step->kind == MOUNT_SHARE && err->code == ENOENT && step->point != POINT_MAY_BE_MADE)
+		return fail_advising(
+			err, "cordon adds no placeholder to a tree of yours: choose a DEST "
+			     "that exists, or one in /tmp, the home or a new top-level folder");
+	return -1;
+}
+
+static int enter(struct builder *builder, struct error *err)
+{
+	APPEND(builder->unsealed, builder->root);
+	FOR_EACH (tree, builder->unsealed)
+		if (tree_seal(*tree) < 0)
+			return fail_errno(err, "cannot make the root read-only");
+	/* Pivoting a folder onto itself leaves the old root on top of it, ready to be detached. */
+	if (fchdir(builder->root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+	    syscall(SYS_umount2, ".", UMOUNT_DETACH) < 0 || chdir("/") < 0)
+		return fail_errno(err, "cannot move into the new root");
+	FOR_EACH (tree, builder->unsealed)
+		close_fd(tree);
+	return 0;
+}
+
+int mounts_build(const struct mount_plan *plan, struct error *err)
+{
+	autoclose int old_root = open("/", O_PATH | O_CLOEXEC);
+	struct builder builder = { 0 };
+
+	if (old_root < 0 || syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+		return fail_errno(err, "cannot part the task's mounts from the host's");
+	/* On top of the old root, where it is in the way of no path: look-ups start beneath it. */
+	builder.root = make_tmpfs(0755);
+	if (builder.root < 0 || tree_attach(builder.root, old_root) < 0)
+		return fail_errno(err, "cannot mount a tmpfs as the new root");
+	FOR_EACH (step, plan->steps)
+		if (carry_out(&builder, step) < 0 &&
+		    !(step->optional && found_nothing(step, errno)))
+			return explain(step, err);
+	return enter(&builder, err);
+}

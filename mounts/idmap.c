@@ -1,0 +1,135 @@
+#include "mounts/idmap.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/process.h"
+#include "core/text.h"
+#include "mounts/table.h"
+#include "mounts/tree.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+/* A user namespace that stands for one owner's mapping. Most plans need just one. */
+struct mapping {
+	struct owner owner;
+	int user_namespace;
+};
+
+typedef LIST(struct mapping) mappings;
+
+/*
+ * The owner becomes the task. The ids around it keep their numbers, or files with another group
+ * would have no valid owner and could not be written at all.
+ */
+static int write_map(pid_t holder, const char *file, unsigned owner, unsigned task)
+{
+	const char *path = pool_format("/proc/%d/%s", holder, file);
+	const char *map = pool_format("%u %u 1\n", owner, task);
+	const char *wide = map;
+
+	if (owner > 0 && owner < task)
+		wide = pool_format("%s0 0 %u\n", wide, owner);
+	if (owner + 1 < task)
+		wide = pool_format("%s%u %u %u\n", wide, owner + 1, owner + 1, task - owner - 1);
+	return write_setting(path, wide) == 0 ? 0 : write_setting(path, map);
+}
+
+static int make_mapping(struct owner owner, struct owner task)
+{
+	pid_t parent = getpid();
+	/* A namespace needs a process in it until it has been opened. */
+	pid_t holder = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
+	int user_namespace = -1;
+
+	if (holder == 0) {
+		if (process_die_with(parent, SIGKILL) == 0)
+			pause();
+		_exit(0);
+	}
+	if (holder > 0 && write_map(holder, "uid_map", owner.uid, task.uid) == 0 &&
+	    write_map(holder, "gid_map", owner.gid, task.gid) == 0)
+		user_namespace =
+			open(pool_format("/proc/%d/ns/user", holder), O_RDONLY | O_CLOEXEC);
+
+	int code = errno;
+
+	process_end(&holder);
+	errno = code;
+	return user_namespace;
+}
+
+/* The file system that holds `path`, and those mounted below it. */
+static const char *file_systems_of(const char *path)
+{
+	mount_table table = { 0 };
+	const struct mount_entry *holder = NULL;
+	strings types = { 0 };
+	struct error ignored;
+
+	mount_table_read(&table, &ignored);
+	FOR_EACH (entry, table) {
+		if (path_beneath(entry->point, path))
+			APPEND(types, entry->type);
+		else if (path_within(path, entry->point) &&
+			 (!holder || path_within(entry->point, holder->point)))
+			holder = entry;
+	}
+	APPEND(types, holder ? holder->type : "unknown");
+	strings_sort_unique(&types);
+	return text_join(types, ", ");
+}
+
+static int find_mapping(mappings *known, struct owner owner, struct owner task)
+{
+	FOR_EACH (mapping, *known)
+		if (mapping->owner.uid == owner.uid && mapping->owner.gid == owner.gid)
+			return mapping->user_namespace;
+	APPEND(*known, (struct mapping){ owner, make_mapping(owner, task) });
+	return known->items[known->count - 1].user_namespace;
+}
+
+static int prepare_share(struct mount_step *step, mappings *known, struct owner task,
+			 struct error *err)
+{
+	step->tree =
+		tree_clone_path(step->source, TREE_TAME | (step->writable ? 0 : MOUNT_ATTR_RDONLY));
+	if (step->tree < 0)
+		return fail_errno(err, "cannot share %s with the task", step->source);
+	if (!step->idmapped)
+		return 0;
+
+	int user_namespace = find_mapping(known, step->owner, task);
+
+	if (user_namespace < 0)
+		return fail_errno(err, "cannot create a user namespace");
+	/* A toolchain can do without: the task then reads in it what anybody can. */
+	if (tree_idmap(step->tree, user_namespace) == 0 || step->optional)
+		return 0;
+	error_set(err, STATUS_FAILED, errno, "cannot make an idmapped mount of %s", step->source);
+	return fail_advising(err,
+			     "root needs a file system that has them (ext4, xfs, btrfs), and this "
+			     "is %s: move it, or run cordon as an ordinary user",
+			     file_systems_of(step->source));
+}
+
+int idmap_prepare(struct mount_plan *plan, struct owner task_on_host, struct error *err)
+{
+	mappings known = { 0 };
+	int result = 0;
+
+	FOR_EACH (step, plan->steps)
+		if (result == 0 && step->kind == MOUNT_SHARE && !step->is_host_entry)
+			result = prepare_share(step, &known, task_on_host, err);
+	FOR_EACH (mapping, known)
+		close_fd(&mapping->user_namespace);
+	return result;
+}
+
+void idmap_release(struct mount_plan *plan)
+{
+	FOR_EACH (step, plan->steps)
+		close_fd(&step->tree);
+}

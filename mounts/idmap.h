@@ -1,0 +1,12 @@
+/*
+ * A root caller's task runs as a stranger, so each tree that is shared with it is idmapped: the
+ * files of the tree's owner show as the task's, and what the task writes belongs to that owner.
+ * Only the host's root can make such mounts, so they are made before the clone.
+ */
+#pragma once
+
+#include "mounts/plan.h"
+
+/* Fills in `tree` for each share, idmapped or not: the stranger could not reach their sources. */
+int idmap_prepare(struct mount_plan *plan, struct owner task_on_host, struct error *err);
+void idmap_release(struct mount_plan *plan);

@@ -1,0 +1,188 @@
+#include "mounts/layout.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/text.h"
+#include "mounts/etc.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+/* Entries of the root that the task has its own of. */
+static const struct mount_step own_steps[] = {
+	{ MOUNT_FOLDER, .target = "/home" },
+	{ MOUNT_FOLDER, .target = "/root" },
+	{ MOUNT_FOLDER, .target = "/run" },
+	{ MOUNT_FOLDER, .target = "/dev" },
+	{ MOUNT_SCRATCH, "/tmp", .writable = true, .mode = 01777 },
+	{ MOUNT_SYS, "/sys", .source = "/sys" },
+	{ MOUNT_PROC, "/proc", .source = "/proc", .writable = true },
+	{ MOUNT_PIN, "/proc/sys", .source = "/proc/sys" },
+	/* It lists the keys of the caller's uid, whatever the namespace. */
+	{ MOUNT_HIDE, "/proc/keys", .optional = true },
+	{ MOUNT_SCRATCH, "/dev/shm", .writable = true, .mode = 01777 },
+	{ MOUNT_TERMINALS, "/dev/pts", .writable = true },
+	{ MOUNT_DEVICE, "/dev/null", .source = "/dev/null" },
+	{ MOUNT_DEVICE, "/dev/zero", .source = "/dev/zero" },
+	{ MOUNT_DEVICE, "/dev/full", .source = "/dev/full" },
+	{ MOUNT_DEVICE, "/dev/random", .source = "/dev/random" },
+	{ MOUNT_DEVICE, "/dev/urandom", .source = "/dev/urandom" },
+	{ MOUNT_DEVICE, "/dev/tty", .source = "/dev/tty" },
+	{ MOUNT_LINK, "/dev/ptmx", .text = "pts/ptmx" },
+	{ MOUNT_LINK, "/dev/fd", .text = "/proc/self/fd" },
+	{ MOUNT_LINK, "/dev/stdin", .text = "/proc/self/fd/0" },
+	{ MOUNT_LINK, "/dev/stdout", .text = "/proc/self/fd/1" },
+	{ MOUNT_LINK, "/dev/stderr", .text = "/proc/self/fd/2" },
+};
+
+/* Homes, and the places where secrets and the sockets of services collect. */
+static const char *const private_folders[] = {
+	"/home", "/root", "/run", "/tmp", "/var/run", "/var/tmp",
+};
+
+static int add_host_entry(struct mount_plan *plan, const struct dirent *entry, struct error *err)
+{
+	const char *path = path_join("/", entry->d_name);
+	char destination[PATH_MAX];
+
+	if (mount_plan_top(plan, path))
+		return 0;
+
+	/* The type comes from the listing where it can: a stat would hang on a stalled mount. */
+	bool maybe_link = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+	ssize_t length = maybe_link ? readlink(path, destination, sizeof destination) : -1;
+
+	if (length < 0 && entry->d_type == DT_LNK)
+		return fail_errno(err, "cannot read the link %s", path);
+	if (length >= 0)
+		mount_plan_add(plan, (struct mount_step){
+					     MOUNT_LINK, path,
+					     .text = pool_slice(destination, (size_t)length) });
+	else
+		mount_plan_add(plan, (struct mount_step){ MOUNT_SHARE, path, path, .optional = true,
+							  .is_host_entry = true });
+	return 0;
+}
+
+static int add_host_entries(struct mount_plan *plan, struct error *err)
+{
+	autoclosedir DIR *root = open_listing(AT_FDCWD, "/");
+	const struct dirent *entry;
+
+	if (!root)
+		return fail_errno(err, "cannot list /");
+	while ((entry = next_entry(root)))
+		TRY(add_host_entry(plan, entry, err));
+	return 0;
+}
+
+static void add_private(struct layout *layout, const char *folder)
+{
+	const char *resolved = folder ? path_resolve(folder) : NULL;
+
+	if (resolved && !text_equal(resolved, "/"))
+		APPEND(layout->private, resolved);
+}
+
+static void add_scratch(struct layout *layout, const char *target, mode_t mode)
+{
+	mount_plan_add(&layout->plan, (struct mount_step){ MOUNT_SCRATCH, target, .writable = true,
+							   .mode = mode });
+}
+
+static void add_home(struct layout *layout)
+{
+	const char *spelled = caller()->home;
+	const char *resolved = path_resolve(spelled);
+	struct stat about;
+
+	if (resolved && !text_equal(resolved, "/") && stat(resolved, &about) == 0 &&
+	    S_ISDIR(about.st_mode)) {
+		layout->home = resolved;
+		APPEND(layout->private, resolved);
+		layout_alias(layout, spelled, resolved);
+	} else {
+		layout->home = path_join("/home", caller()->name);
+	}
+	add_scratch(layout, layout->home, 0700);
+}
+
+int layout_begin(struct layout *layout, const char *name, struct owner inner_user,
+		 struct error *err)
+{
+	const char *lasting_tmp = path_resolve("/var/tmp");
+
+	*layout = (struct layout){ 0 };
+	for (size_t i = 0; i < COUNT(own_steps); i++)
+		mount_plan_add(&layout->plan, own_steps[i]);
+	TRY(add_host_entries(&layout->plan, err));
+	if (lasting_tmp)
+		add_scratch(layout, lasting_tmp, 01777);
+	for (size_t i = 0; i < COUNT(private_folders); i++)
+		add_private(layout, private_folders[i]);
+	add_private(layout, caller()->account_home);
+	add_home(layout);
+	etc_add_files(&layout->plan, name, inner_user, layout->home);
+	return 0;
+}
+
+int layout_share(struct layout *layout, struct mount_step share, struct error *err)
+{
+	struct stat about;
+
+	if (lstat(share.source, &about) < 0)
+		return fail_errno(err, "cannot share %s with the task", share.source);
+	share.kind = MOUNT_SHARE;
+	share.is_socket = S_ISSOCK(about.st_mode);
+	if (!share.idmapped)
+		share.owner = (struct owner){ about.st_uid, about.st_gid };
+	share.idmapped = caller()->is_root;
+	mount_plan_add(&layout->plan, share);
+	return 0;
+}
+
+void layout_alias(struct layout *layout, const char *spelled, const char *target)
+{
+	if (!text_equal(spelled, target))
+		mount_plan_add(&layout->plan,
+			       (struct mount_step){ MOUNT_LINK, spelled, .text = target,
+						    .optional = true });
+}
+
+void layout_hide(struct layout *layout, strings hidden)
+{
+	FOR_EACH (path, layout->private)
+		mount_plan_hide(&layout->plan, *path, false);
+	FOR_EACH (path, hidden)
+		mount_plan_hide(&layout->plan, *path, false);
+}
+
+/*
+ * A root caller's task is a stranger to the host's folders. One that it could not enter, on the
+ * way to a mount, is replaced by an empty one; the task loses nothing that it could have seen.
+ */
+static void open_the_way_to(struct mount_plan *plan, const char *target)
+{
+	const char *folder = path_parent(target);
+	const struct mount_step *top = mount_plan_top(plan, folder);
+	struct stat about;
+
+	if (!top || !top->is_host_entry)
+		return;
+	open_the_way_to(plan, folder);
+	if (stat(folder, &about) == 0 && !(about.st_mode & S_IXOTH))
+		mount_plan_hide(plan, folder, false);
+}
+
+struct mount_plan layout_finish(struct layout *layout)
+{
+	struct mount_plan *plan = &layout->plan;
+
+	if (caller()->is_root)
+		for (size_t i = 0, count = plan->steps.count; i < count; i++)
+			if (plan->steps.items[i].kind != MOUNT_TEXT)
+				open_the_way_to(plan, plan->steps.items[i].target);
+	mount_plan_finish(plan);
+	return *plan;
+}

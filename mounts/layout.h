@@ -1,0 +1,22 @@
+/* The parts of the mount plan that every task has, which take a look at the host. */
+#pragma once
+
+#include "mounts/plan.h"
+
+struct layout {
+	struct mount_plan plan;
+	const char *home; /* where the private home is mounted */
+	/* Host folders that are out of sight by default. A share brings a part of one back. */
+	strings private;
+};
+
+/* The host read-only, with the task's own home, /tmp, /dev, /proc, /sys and account files. */
+int layout_begin(struct layout *layout, const char *name, struct owner inner_user,
+		 struct error *err);
+/* Shares a host path whose links are resolved. Its owner's files become the task's. */
+int layout_share(struct layout *layout, struct mount_step share, struct error *err);
+/* Lets `spelled`, a name through links that are now hidden, lead to `target` inside too. */
+void layout_alias(struct layout *layout, const char *spelled, const char *target);
+/* Hides the private folders and `hidden`. Call it once every share has been added. */
+void layout_hide(struct layout *layout, strings hidden);
+struct mount_plan layout_finish(struct layout *layout);

@@ -1,0 +1,161 @@
+#include "mounts/plan.h"
+
+#include "core/path.h"
+#include "core/text.h"
+
+void mount_plan_add(struct mount_plan *plan, struct mount_step step)
+{
+	step.tree = -1;
+	APPEND(plan->steps, step);
+}
+
+const struct mount_step *mount_plan_top(const struct mount_plan *plan, const char *path)
+{
+	const struct mount_step *top = NULL;
+
+	/* The deepest wins, and of two in one place the later. */
+	FOR_EACH (step, plan->steps)
+		if (path_within(path, step->target) &&
+		    (!top || path_within(step->target, top->target)))
+			top = step;
+	return top;
+}
+
+bool mount_plan_may_write(const struct mount_plan *plan, const char *path)
+{
+	const struct mount_step *top = mount_plan_top(plan, path);
+
+	return top && top->writable;
+}
+
+/* Where `step` shows `host_path`, unless another step lies over that place. */
+static const char *shown_by(const struct mount_plan *plan, const struct mount_step *step,
+			    const char *host_path)
+{
+	const char *inner = step->source ? path_moved(host_path, step->source, step->target) : NULL;
+
+	return inner && mount_plan_top(plan, inner) == step ? inner : NULL;
+}
+
+strings mount_plan_locate(const struct mount_plan *plan, const char *host_path)
+{
+	strings places = { 0 };
+
+	FOR_EACH (step, plan->steps) {
+		const char *inner = shown_by(plan, step, host_path);
+
+		if (inner)
+			APPEND(places, inner);
+	}
+	return places;
+}
+
+void mount_plan_hide(struct mount_plan *plan, const char *host_path, bool optional)
+{
+	for (size_t i = 0, count = plan->steps.count; i < count; i++) {
+		const struct mount_step *step = &plan->steps.items[i];
+		const char *inner = shown_by(plan, step, host_path);
+
+		if (inner && (step->is_host_entry || !text_equal(step->source, host_path)))
+			mount_plan_add(plan, (struct mount_step){ MOUNT_HIDE, inner,
+								  .optional = optional });
+	}
+}
+
+void mount_plan_guard(struct mount_plan *plan, const char *host_path)
+{
+	strings places = mount_plan_locate(plan, host_path);
+
+	FOR_EACH (place, places)
+		if (mount_plan_may_write(plan, *place))
+			mount_plan_add(plan, (struct mount_step){ MOUNT_PIN, *place, host_path });
+}
+
+static bool is_alias(const struct mount_step *step)
+{
+	return step->kind == MOUNT_LINK && step->optional;
+}
+
+/* A later step in the same place replaces this one; an alias yields to anything at or below it. */
+static bool is_superseded(const struct mount_plan *plan, const struct mount_step *step)
+{
+	FOR_EACH (other, plan->steps) {
+		if (other > step && !is_alias(other) && other->kind != MOUNT_PIN &&
+		    text_equal(other->target, step->target))
+			return true;
+		if (is_alias(step) && !is_alias(other) && path_within(other->target, step->target))
+			return true;
+	}
+	return false;
+}
+
+static enum mount_point point_within(const struct mount_step *parent)
+{
+	if (!parent || parent->kind == MOUNT_SCRATCH || parent->kind == MOUNT_FOLDER ||
+	    parent->kind == MOUNT_HIDE)
+		return POINT_MAY_BE_MADE;
+	return parent->is_worktree ? POINT_FOLDER_ONLY : POINT_MUST_EXIST;
+}
+
+/*
+ * A mount follows its folder when a folder above it is renamed. A task could thus move what is
+ * hidden or guarded out from under its name, for the next task to find, and put a fake in its
+ * place.
+ */
+static void pin_folders_above(struct mount_plan *ordered, const struct mount_step *share,
+			      const char *path)
+{
+	const char *folder = path_parent(path);
+
+	if (!path_beneath(folder, share->target))
+		return;
+	pin_folders_above(ordered, share, folder);
+	mount_plan_add(ordered,
+		       (struct mount_step){ MOUNT_PIN, folder,
+					    path_moved(folder, share->target, share->source),
+					    .writable = true });
+}
+
+static void place(struct mount_plan *ordered, struct mount_step step)
+{
+	const struct mount_step *parent = mount_plan_top(ordered, step.target);
+
+	step.point = point_within(parent);
+	if (step.kind == MOUNT_HIDE && step.point == POINT_MAY_BE_MADE) {
+		/* Nothing of the host is here. An entry of the root is kept as an empty folder. */
+		if (parent)
+			return;
+		step.kind = MOUNT_FOLDER;
+	}
+	if (is_alias(&step) && step.point != POINT_MAY_BE_MADE)
+		return;
+	if (parent && parent->writable && parent->source && !parent->is_worktree &&
+	    parent->kind != MOUNT_PROC && !step.optional)
+		pin_folders_above(ordered, parent, step.target);
+	mount_plan_add(ordered, step);
+}
+
+static size_t depth_of(const char *path)
+{
+	size_t depth = 0;
+
+	for (; *path; path++)
+		depth += *path == '/';
+	return depth;
+}
+
+void mount_plan_finish(struct mount_plan *plan)
+{
+	struct mount_plan ordered = { 0 };
+
+	for (size_t depth = 0, seen = 0; seen < plan->steps.count; depth++) {
+		FOR_EACH (step, plan->steps) {
+			if (depth_of(step->target) != depth)
+				continue;
+			seen++;
+			if (!is_superseded(plan, step))
+				place(&ordered, *step);
+		}
+	}
+	*plan = ordered;
+}

@@ -1,0 +1,71 @@
+/*
+ * The mount plan: the task's whole file system as a list of steps, worked out before anything is
+ * mounted. These functions take data and return data; they never ask the file system.
+ *
+ * Add the steps, then hide and guard host paths, then finish. Hiding and guarding go by host path
+ * and follow it to every place where a share shows it, so that a second name gets round neither.
+ */
+#pragma once
+
+#include "core/pool.h"
+#include "core/user.h"
+
+/* cordon's own folder inside. */
+#define INNER_RUNTIME "/run/cordon"
+
+enum mount_kind {
+	MOUNT_SHARE,	 /* the host tree `source`, with everything mounted in it */
+	MOUNT_SCRATCH,	 /* a new, writable tmpfs */
+	MOUNT_FOLDER,	 /* a plain folder in the root */
+	MOUNT_HIDE,	 /* an empty, read-only folder or file */
+	MOUNT_PIN,	 /* the target mounted on itself, so that it cannot be renamed or removed */
+	MOUNT_DEVICE,	 /* the host device `source` */
+	MOUNT_PROC,	 /* the task's own /proc */
+	MOUNT_SYS,	 /* the task's own /sys */
+	MOUNT_TERMINALS, /* the task's own devpts */
+	MOUNT_TEXT,	 /* a read-only file that holds `text` */
+	MOUNT_LINK,	 /* a symbolic link to `text` */
+};
+
+/* Mount points are made only in what is ours, never in a user's tree. */
+enum mount_point {
+	POINT_MUST_EXIST,
+	POINT_FOLDER_ONLY, /* in the task's worktree, where git overlooks an empty folder */
+	POINT_MAY_BE_MADE,
+};
+
+struct mount_step {
+	enum mount_kind kind;
+	const char *target;
+	const char *source; /* the host path that shows at the target, if any */
+	const char *text;
+	bool writable;
+	bool optional;	    /* left out if the source or the target is not there */
+	bool is_host_entry; /* one of the entries of the host's root folder */
+	bool is_worktree;
+	bool is_socket;
+	mode_t mode; /* of a scratch folder */
+	/* For a root caller: the files of `owner` are the task's. */
+	bool idmapped;
+	struct owner owner;
+	int tree;		/* the mount, if it was made before the clone; else -1 */
+	enum mount_point point; /* set by mount_plan_finish() */
+};
+
+struct mount_plan {
+	LIST(struct mount_step) steps;
+};
+
+void mount_plan_add(struct mount_plan *plan, struct mount_step step);
+/* The step that decides what is at `path` inside; NULL for the bare root. */
+const struct mount_step *mount_plan_top(const struct mount_plan *plan, const char *path);
+/* Every place inside where the host's `host_path` can be seen. */
+strings mount_plan_locate(const struct mount_plan *plan, const char *host_path);
+bool mount_plan_may_write(const struct mount_plan *plan, const char *path);
+
+/* Covers `host_path` wherever it shows, except where that very path was shared on purpose. */
+void mount_plan_hide(struct mount_plan *plan, const char *host_path, bool optional);
+/* Makes `host_path` read-only wherever a writable share shows it. */
+void mount_plan_guard(struct mount_plan *plan, const char *host_path);
+/* Drops the steps that would have no effect, and puts the rest in order, shallowest first. */
+void mount_plan_finish(struct mount_plan *plan);

@@ -1,0 +1,19 @@
+/* The kernel's own account of the mounts in this namespace, /proc/self/mountinfo. */
+#pragma once
+
+#include "core/pool.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct mount_entry {
+	uint64_t id;
+	const char *point;
+	const char *type;
+	bool read_only;
+};
+
+typedef LIST(struct mount_entry) mount_table;
+
+int mount_table_parse(const char *text, mount_table *table, struct error *err);
+int mount_table_read(mount_table *table, struct error *err);

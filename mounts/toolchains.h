@@ -1,0 +1,10 @@
+/*
+ * Toolchains that live in hidden folders, the home above all. What is on PATH comes back
+ * read-only, with the folders that it needs and without the tokens that sit beside them.
+ */
+#pragma once
+
+#include "mounts/layout.h"
+
+/* Nothing within `withheld` comes back, whatever PATH says. */
+void toolchains_share(struct layout *layout, const char *search_path, strings withheld);

@@ -1,0 +1,108 @@
+#include "proxy/resolver.h"
+
+#include "core/channel.h"
+#include "core/text.h"
+
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <pthread.h>
+#include <unistd.h>
+
+/* So that one slow name does not hold up the others. */
+enum { THREADS = 8 };
+
+struct service {
+	const struct egress_rules *rules;
+	int channel;
+};
+
+static void add_address(struct answer *answer, struct address address)
+{
+	if (address.family && answer->count < ADDRESSES_MOST)
+		answer->found[answer->count++].address = address;
+}
+
+static const char *look_up(const struct host *host, struct answer *answer)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
+	struct addrinfo *found;
+
+	if (host->address.family) {
+		add_address(answer, host->address);
+		return NULL;
+	}
+
+	int result = getaddrinfo(host->name, NULL, &hints, &found);
+
+	if (result != 0)
+		return gai_strerror(result);
+	for (const struct addrinfo *entry = found; entry; entry = entry->ai_next)
+		add_address(answer, address_from_socket(entry->ai_addr));
+	freeaddrinfo(found);
+	return answer->count ? NULL : "it has no IPv4 or IPv6 address";
+}
+
+static const char *mark_own_addresses(struct answer *answer)
+{
+	struct ifaddrs *interfaces;
+
+	if (getifaddrs(&interfaces) < 0)
+		return "this machine's own addresses cannot be listed";
+	for (const struct ifaddrs *entry = interfaces; entry; entry = entry->ifa_next) {
+		struct address own = address_from_socket(entry->ifa_addr);
+
+		for (size_t i = 0; i < answer->count; i++)
+			if (address_equal(&answer->found[i].address, &own))
+				answer->found[i].provenance = ADDRESS_OWN;
+	}
+	freeifaddrs(interfaces);
+	return NULL;
+}
+
+static const char *resolve(const struct egress_rules *rules, struct answer *answer)
+{
+	const struct question *question = &answer->question;
+	struct host host;
+
+	if (!host_parse(question->name, strnlen(question->name, sizeof question->name), &host) ||
+	    !reason_permits(decide_host(rules, &host, question->port).reason))
+		return "the policy does not permit it";
+
+	const char *failure = look_up(&host, answer);
+
+	return failure ? failure : mark_own_addresses(answer);
+}
+
+static void *serve(void *context)
+{
+	const struct service *service = context;
+
+	for (;;) {
+		struct answer answer;
+
+		memset(&answer, 0, sizeof answer);
+		if (channel_receive(service->channel, &answer.question, sizeof answer.question) < 0)
+			_exit(0);
+
+		const char *failure = resolve(service->rules, &answer);
+
+		if (failure) {
+			answer.count = 0;
+			text_copy(answer.failure, sizeof answer.failure, failure);
+		}
+		if (channel_send(service->channel, &answer, sizeof answer) < 0)
+			_exit(0);
+	}
+}
+
+void resolver_serve(const struct egress_rules *rules, int channel)
+{
+	struct service service = { rules, channel };
+	pthread_t thread;
+
+	/* With fewer threads it is merely slower. */
+	for (int i = 1; i < THREADS; i++)
+		pthread_create(&thread, NULL, serve, &service);
+	serve(&service);
+	_exit(0);
+}

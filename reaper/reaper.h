@@ -1,0 +1,16 @@
+/*
+ * One pass over the tasks. It first kills what is overdue, so that a slow save delays no kill, and
+ * then takes each task that needs it by its lock, so that two reapers never work on one.
+ */
+#pragma once
+
+#include "core/task.h"
+
+enum { REAP_MINUTES = 5 };
+
+/* Saves a task's work and marks it finished. That takes a sandbox, which is the launcher's to make.
+ */
+typedef int task_concluder(struct task *task, struct error *err);
+
+/* Trouble with one task is reported and does not stop the pass, which then fails in the end. */
+int reaper_pass(const struct state *state, task_concluder *conclude, struct error *err);

@@ -1,0 +1,28 @@
+/* What the reaper should do about a task, decided from plain facts. */
+#pragma once
+
+#include "core/task.h"
+
+struct task_signs {
+	bool locked;
+	bool recorded; /* its journal has a first line */
+	bool finished;
+	bool remove; /* --rm */
+	enum task_work work;
+	int64_t time_left; /* to its deadline; NO_DEADLINE for none, or one on another clock */
+	int64_t age;	   /* since it finished; if it is not recorded, since its folder changed */
+};
+
+enum task_verdict {
+	TASK_HEALTHY,
+	TASK_OVERDUE,	/* past its deadline, though its supervisor still exists */
+	TASK_ORPHANED,	/* it never finished, and nobody holds its lock */
+	TASK_HALF_MADE, /* its supervisor died before it wrote anything */
+	TASK_UNSAVED,	/* it finished, but its work did not come home */
+	TASK_EXPIRED,	/* its work is home, and its folder has been kept long enough */
+};
+
+struct task_signs task_signs(const struct task *task);
+enum task_verdict judge_task(const struct task_signs *signs);
+/* Whether the processes in its journal are of this boot and this PID namespace. */
+bool task_is_of_this_realm(const struct task *task);

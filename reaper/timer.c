@@ -1,0 +1,245 @@
+#include "reaper/timer.h"
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/program.h"
+#include "core/say.h"
+#include "core/state.h"
+#include "core/text.h"
+#include "reaper/reaper.h"
+
+#include <sha2.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int describe_job(struct reap_job *job, struct error *err)
+{
+	const char *location = state_location();
+	const char *git = path_find_program("git", caller()->search_path);
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+
+	/* Each state folder has a timer of its own. */
+	SHA256Data((const uint8_t *)location, strlen(location), digest);
+	*job = (struct reap_job){
+		.name = text_equal(location, state_default_location())
+				? "cordon-reap"
+				: pool_format("cordon-reap-%.8s", digest),
+		.program = path_resolve("/proc/self/exe"),
+		.state = location,
+		.search_path =
+			pool_format("%s:/usr/bin:/bin", git ? path_parent(git) : "/usr/local/bin"),
+	};
+	if (!job->program)
+		return fail_errno(err, "cannot tell where the cordon program is");
+
+	const char *all = pool_format("%s%s%s", job->program, job->state, job->search_path);
+
+	/* systemd and cron each have escapes for some of these, and neither for all. */
+	if (strpbrk(all, "\\\"'$") || !text_equal(all, text_printable(all)))
+		return fail(
+			err,
+			"a timer cannot name a path with a quote, a backslash, a $ or a control "
+			"character; move cordon or its state folder");
+	return 0;
+}
+
+static const char *with_percent_as(const char *text, const char *escaped)
+{
+	const char *percent = strchr(text, '%');
+
+	return percent ? pool_format("%.*s%s%s", (int)(percent - text), text, escaped,
+				     with_percent_as(percent + 1, escaped))
+		       : text;
+}
+
+const char *timer_service_text(const struct reap_job *job)
+{
+	return with_percent_as(pool_format("[Unit]\nDescription=Reap stale cordon tasks\n\n"
+					   "[Service]\nType=oneshot\n"
+					   "Environment=\"CORDON_STATE_DIR=%s\" \"PATH=%s\"\n"
+					   "ExecStart=\"%s\" reap\n",
+					   job->state, job->search_path, job->program),
+			       "%%");
+}
+
+static const char *timer_unit_text(void)
+{
+	return pool_format("[Unit]\nDescription=Reap stale cordon tasks every %d minutes\n\n"
+			   "[Timer]\nOnCalendar=*:0/%d\nAccuracySec=10s\n\n"
+			   "[Install]\nWantedBy=timers.target\n",
+			   REAP_MINUTES, REAP_MINUTES);
+}
+
+const char *timer_crontab_text(const struct reap_job *job, const char *table, bool wanted)
+{
+	const char *mark = pool_format(" # %s", job->name);
+	strings lines = { 0 };
+
+	while (*table) {
+		const char *line = pool_slice(table, strcspn(table, "\n"));
+
+		table += strlen(line) + (table[strlen(line)] == '\n');
+		if (!text_ends_with(line, mark))
+			APPEND(lines, pool_format("%s\n", line));
+	}
+	if (wanted)
+		APPEND(lines, with_percent_as(pool_format("*/%d * * * * CORDON_STATE_DIR=%s "
+							  "PATH=%s %s reap --quiet%s\n",
+							  REAP_MINUTES, text_shell_word(job->state),
+							  text_shell_word(job->search_path),
+							  text_shell_word(job->program), mark),
+					      "\\%"));
+	return text_join(lines, "");
+}
+
+struct manager {
+	const char *scope;
+	const char *units;
+};
+
+static int systemctl(const struct manager *manager, const char *const *arguments, struct error *err)
+{
+	strings words = { 0 };
+
+	strings_extend(&words, ARGUMENTS("systemctl", manager->scope));
+	strings_extend(&words, arguments);
+	return program_run(&(struct program){ .arguments = words.items }, NULL, err);
+}
+
+/* The managers that may hold the timer. Root's own comes and goes with root's logins. */
+static size_t list_managers(struct manager managers[2])
+{
+	const char *config = getenv("XDG_CONFIG_HOME");
+
+	managers[0] = (struct manager){ "--user",
+					path_join(config && config[0] == '/'
+							  ? config
+							  : path_join(caller()->home, ".config"),
+						  "systemd/user") };
+	if (caller()->id.uid != 0 || access("/run/systemd/system", F_OK) < 0)
+		return 1;
+	managers[1] = managers[0];
+	managers[0] = (struct manager){ "--system", "/etc/systemd/system" };
+	return 2;
+}
+
+static const char *unit_path(const struct manager *manager, const struct reap_job *job,
+			     const char *type)
+{
+	return pool_format("%s/%s.%s", manager->units, job->name, type);
+}
+
+static int write_unit(const char *path, const char *text, struct error *err)
+{
+	if (make_folders(path_parent(path), 0755) < 0 || (unlink(path) < 0 && errno != ENOENT) ||
+	    create_file(AT_FDCWD, path, text) < 0)
+		return fail_errno(err, "cannot write %s", path);
+	return 0;
+}
+
+static int remove_units(const struct manager *manager, const struct reap_job *job,
+			struct error *err)
+{
+	static const char *const types[] = { "timer", "service" };
+	const char *link =
+		pool_format("%s/timers.target.wants/%s.timer", manager->units, job->name);
+	struct error ignored;
+
+	/* With the manager not running there is nothing to stop, and the files are all there is. */
+	systemctl(manager, ARGUMENTS("disable", "--now", pool_format("%s.timer", job->name)),
+		  &ignored);
+	unlink(link);
+	for (size_t i = 0; i < COUNT(types); i++)
+		if (unlink(unit_path(manager, job, types[i])) < 0 && errno != ENOENT)
+			return fail_errno(err, "cannot remove %s",
+					  unit_path(manager, job, types[i]));
+	systemctl(manager, ARGUMENTS("daemon-reload"), &ignored);
+	return 0;
+}
+
+static int install_units(const struct manager *manager, const struct reap_job *job,
+			 struct error *err)
+{
+	const char *timer = pool_format("%s.timer", job->name);
+	struct error ignored;
+
+	if (write_unit(unit_path(manager, job, "service"), timer_service_text(job), err) < 0 ||
+	    write_unit(unit_path(manager, job, "timer"), timer_unit_text(), err) < 0 ||
+	    systemctl(manager, ARGUMENTS("daemon-reload"), err) < 0 ||
+	    systemctl(manager, ARGUMENTS("enable", "--now", timer), err) < 0) {
+		remove_units(manager, job, &ignored);
+		return -1;
+	}
+	say("installed %s, which reaps every %d minutes", unit_path(manager, job, "timer"),
+	    REAP_MINUTES);
+	if (text_equal(manager->scope, "--user") &&
+	    access(path_join("/var/lib/systemd/linger", caller()->name), F_OK) < 0)
+		say("it runs only while you are logged in, unless you run 'loginctl "
+		    "enable-linger'");
+	return 0;
+}
+
+/* Returns 1 if the crontab was changed. */
+static int edit_crontab(const struct reap_job *job, bool wanted, struct error *err)
+{
+	struct program_result present;
+
+	TRY(program_try(&(struct program){ .arguments = ARGUMENTS("crontab", "-l") }, &present,
+			err));
+	/* Any other failure must not pass for an empty table, which we would then write. */
+	if (present.status != 0 && !strcasestr(present.complaint, "no crontab") &&
+	    !strstr(present.complaint, "No such file"))
+		return wanted ? fail(err, "cannot read your crontab: %s", present.complaint) : 0;
+
+	const char *table = timer_crontab_text(job, present.output, wanted);
+
+	if (text_equal(table, present.output))
+		return 0;
+	TRY(program_run(&(struct program){ .arguments = ARGUMENTS("crontab", "-"),
+					   .input = table,
+					   .input_size = strlen(table) },
+			NULL, err));
+	return 1;
+}
+
+int timer_install(struct error *err)
+{
+	struct manager managers[2];
+	struct reap_job job;
+
+	TRY(describe_job(&job, err));
+	list_managers(managers);
+	if (systemctl(&managers[0], ARGUMENTS("show-environment"), err) == 0)
+		return install_units(&managers[0], &job, err);
+	if (!path_find_program("crontab", caller()->search_path))
+		return fail(
+			err,
+			"there is neither a systemd for this user nor cron; install cron, or keep "
+			"'cordon reap --watch' running");
+	TRY(edit_crontab(&job, true, err));
+	say("added a line to your crontab, which reaps every %d minutes", REAP_MINUTES);
+	return 0;
+}
+
+int timer_uninstall(struct error *err)
+{
+	struct manager managers[2];
+	struct reap_job job;
+	int removed = 0;
+
+	TRY(describe_job(&job, err));
+	for (size_t i = 0, count = list_managers(managers); i < count; i++) {
+		if (access(unit_path(&managers[i], &job, "timer"), F_OK) == 0) {
+			TRY(remove_units(&managers[i], &job, err));
+			removed = 1;
+		}
+	}
+
+	int edited = path_find_program("crontab", caller()->search_path)
+			     ? edit_crontab(&job, false, err)
+			     : 0;
+
+	TRY(edited);
+	say(removed || edited ? "removed the reaper's timer" : "no timer was installed");
+	return 0;
+}

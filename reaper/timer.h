@@ -1,0 +1,22 @@
+/* The timer that runs `cordon reap` for this state folder: systemd's where there is one, else cron.
+ */
+#pragma once
+
+#include "core/error.h"
+
+#include <stdbool.h>
+
+struct reap_job {
+	const char *name; /* of the units, and the mark on the line in the crontab */
+	const char *program;
+	const char *state;
+	const char *search_path; /* for git */
+};
+
+/* Both can be repeated. */
+int timer_install(struct error *err);
+int timer_uninstall(struct error *err);
+
+const char *timer_service_text(const struct reap_job *job);
+/* `table` without the job's line, and with a new one if `wanted`. */
+const char *timer_crontab_text(const struct reap_job *job, const char *table, bool wanted);

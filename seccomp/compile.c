@@ -1,0 +1,156 @@
+/*
+ * Runs when cordon is built: compiles the rules with libseccomp for the architecture named in its
+ * argument, and prints the programs as C. Compiling at each launch would cost half a launch.
+ *
+ * libseccomp lets a rule without conditions swallow those that have some, so one filter cannot
+ * say "ioctl, but not TIOCSTI". The refusals are therefore compiled on their own, and wherever
+ * that program would allow a call it goes on to the allowlist's instead.
+ */
+#include "seccomp/rules.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/say.h"
+#include "core/text.h"
+
+#include <linux/filter.h>
+#include <stdio.h>
+
+enum { BINARY_TREE = 2 };
+
+typedef struct {
+	struct sock_filter *items;
+	size_t count;
+} program;
+
+static void release(scmp_filter_ctx *context)
+{
+	seccomp_release(*context);
+}
+
+static int prepare(scmp_filter_ctx context, uint32_t architecture, struct error *err)
+{
+	bool foreign = architecture != seccomp_arch_native();
+
+	/* Calls through another ABI of the same processor, i386 or x32, end the process. */
+	if (!context || seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) ||
+	    seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE) ||
+	    (foreign && (seccomp_arch_add(context, architecture) ||
+			 seccomp_arch_remove(context, SCMP_ARCH_NATIVE))))
+		return fail(err,
+			    "libseccomp cannot make a filter; version 2.5.3 or later is needed");
+	return 0;
+}
+
+static int add_rules(scmp_filter_ctx context, uint32_t architecture, uint32_t action,
+		     const struct refusal *rule, struct error *err)
+{
+	strings names = text_split(rule->calls, strlen(rule->calls), ' ');
+	unsigned conditions = !rule->when[0].op ? 0 : !rule->when[1].op ? 1 : 2;
+
+	FOR_EACH (name, names) {
+		int number = seccomp_syscall_resolve_name(*name);
+
+		if (number == __NR_SCMP_ERROR)
+			return fail(err, "libseccomp does not know the system call %s", *name);
+		/* arm64 lacks the older calls, such as open. */
+		if (seccomp_syscall_resolve_name_arch(architecture, *name) < 0)
+			continue;
+		errno = -seccomp_rule_add_array(context, action, number, conditions, rule->when);
+		if (errno)
+			return fail_errno(err, "cannot add a rule for %s", *name);
+	}
+	return 0;
+}
+
+static int export(scmp_filter_ctx context, program *result, struct error *err)
+{
+	autoclose int file = open_memory_file("", 0);
+	size_t size = 0;
+
+	if (file < 0 || seccomp_export_bpf(context, file) < 0 || lseek(file, 0, SEEK_SET) < 0 ||
+	    !(result->items = (struct sock_filter *)read_rest(file, MIB(1), &size)))
+		return fail_errno(err, "cannot export the filter");
+	result->count = size / sizeof *result->items;
+	return 0;
+}
+
+static int compile_refusals(const struct filter_rules *rules, uint32_t architecture,
+			    program *result, struct error *err)
+{
+	__attribute__((cleanup(release))) scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
+
+	TRY(prepare(context, architecture, err));
+	for (const struct refusal *const *table = rules->refusals; *table; table++)
+		for (const struct refusal *refusal = *table; refusal->calls; refusal++)
+			TRY(add_rules(context, architecture,
+				      SCMP_ACT_ERRNO((unsigned)refusal->code), refusal, err));
+	return export(context, result, err);
+}
+
+static int compile_allowlist(const struct filter_rules *rules, uint32_t architecture,
+			     program *result, struct error *err)
+{
+	__attribute__((cleanup(release))) scmp_filter_ctx context =
+		seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+
+	TRY(prepare(context, architecture, err));
+	for (const char *const *calls = rules->allowed; *calls; calls++)
+		TRY(add_rules(context, architecture, SCMP_ACT_ALLOW,
+			      &(struct refusal){ .calls = *calls }, err));
+	return export(context, result, err);
+}
+
+static void print(program instructions)
+{
+	FOR_EACH (at, instructions)
+		printf("\t{ %#x, %u, %u, %#x },\n", at->code, at->jt, at->jf, at->k);
+}
+
+static int print_filter(int filter, uint32_t architecture, struct error *err)
+{
+	program refusals;
+	program allowlist;
+
+	TRY(compile_refusals(&filter_rules[filter], architecture, &refusals, err));
+	TRY(compile_allowlist(&filter_rules[filter], architecture, &allowlist, err));
+	for (size_t i = 0; i < refusals.count; i++) {
+		struct sock_filter *at = &refusals.items[i];
+
+		if (at->code == (BPF_RET | BPF_K) && at->k == SCMP_ACT_ALLOW)
+			*at = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA,
+							   (uint32_t)(refusals.count - i - 1));
+	}
+	printf("static struct sock_filter program_%d[] = {\n", filter);
+	print(refusals);
+	print(allowlist);
+	printf("};\n\n");
+	return 0;
+}
+
+static int print_filters(const char *name, struct error *err)
+{
+	uint32_t architecture = seccomp_arch_resolve_name(name);
+
+	/* The rules take clone's flags for its first argument and know no socketcall. */
+	if (architecture != SCMP_ARCH_X86_64 && architecture != SCMP_ARCH_AARCH64)
+		return fail(err, "cordon builds for x86_64 and aarch64, not for '%s'", name);
+	for (int filter = 0; filter < FILTER_COUNT; filter++)
+		TRY(print_filter(filter, architecture, err));
+	printf("static const struct sock_fprog programs[] = {\n");
+	for (int filter = 0; filter < FILTER_COUNT; filter++)
+		printf("\t{ sizeof program_%d / sizeof program_%d[0], program_%d },\n", filter,
+		       filter, filter);
+	printf("};\n");
+	return fflush(stdout) ? fail_errno(err, "cannot write the filters") : 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct error err;
+
+	if (print_filters(argc == 2 ? argv[1] : "", &err) == 0)
+		return 0;
+	complain_of(&err);
+	return 1;
+}

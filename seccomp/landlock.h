@@ -1,0 +1,18 @@
+/*
+ * Landlock, the second layer behind the mounts: it refuses writes outside the writable places
+ * whatever the mount flags say, and writes to the host's FIFOs, which those flags allow. Newer
+ * kernels also refuse signals and Unix socket connections that would leave the sandbox.
+ */
+#pragma once
+
+#include "core/pool.h"
+
+struct landlock_grants {
+	strings writable;
+	strings sockets; /* host sockets that were shared by name */
+};
+
+/* Does nothing on a kernel without a usable Landlock. Needs no_new_privs. */
+int landlock_restrict(const struct landlock_grants *grants, struct error *err);
+/* The version of Landlock that is used, or 0. */
+int landlock_version(void);

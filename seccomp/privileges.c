@@ -1,0 +1,42 @@
+#include "seccomp/privileges.h"
+
+#include <linux/keyctl.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int privileges_bound(struct error *err)
+{
+	for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
+		if (cap_drop_bound(capability) < 0)
+			return fail_errno(err, "cannot empty the bounding set of capabilities");
+	return 0;
+}
+
+int privileges_drop(struct error *err)
+{
+	cap_t none = cap_init();
+	/* The ambient set goes with the permitted one. */
+	int dropped = none ? cap_set_proc(none) : -1;
+	int code = errno;
+
+	cap_free(none);
+	errno = code;
+	if (dropped < 0)
+		return fail_errno(err, "cannot drop capabilities");
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return fail_errno(err, "cannot set no_new_privs");
+	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+		return fail_errno(err, "cannot forbid tracing");
+	return 0;
+}
+
+int keyring_leave(struct error *err)
+{
+	if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) >= 0 || errno == ENOSYS)
+		return 0;
+	error_set(err, STATUS_FAILED, errno, "cannot make a new session keyring");
+	return err->code == EDQUOT ? fail_advising(err, "raise the sysctl kernel.keys.maxkeys")
+				   : -1;
+}

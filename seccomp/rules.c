@@ -1,0 +1,159 @@
+#include "seccomp/rules.h"
+
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+/* clang-format off */
+
+#define HAS(argument, bits) { argument, SCMP_CMP_MASKED_EQ, bits, bits }
+/* The kernel reads an int from the low half of the register, whatever the high half holds. */
+#define IS(argument, value) { argument, SCMP_CMP_MASKED_EQ, 0xffffffff, value }
+#define IS_NOT(argument, value) { argument, SCMP_CMP_NE, value, 0 }
+#define ABOVE(argument, value) { argument, SCMP_CMP_GT, value, 0 }
+#define TYPE_IS(type) { 1, SCMP_CMP_MASKED_EQ, 0xf, type }
+
+#define NO_NAMESPACE(flag) { "clone unshare", EPERM, { HAS(0, flag) } }
+#define NO_FAMILY(family) { "socket socketpair", EAFNOSUPPORT, { IS(0, family) } }
+/* These would load the SCTP and DCCP modules, or MPTCP's code. */
+#define NO_RARE_PROTOCOLS(family) \
+	{ "socket", EPROTONOSUPPORT, { IS(0, family), ABOVE(2, IPPROTO_ICMPV6) } }, \
+	{ "socket", EPROTONOSUPPORT, { IS(0, family), IS(2, IPPROTO_DCCP) } }, \
+	{ "socket", EPROTONOSUPPORT, { IS(0, family), TYPE_IS(SOCK_SEQPACKET) } }, \
+	{ "socket", EPROTONOSUPPORT, { IS(0, family), TYPE_IS(SOCK_DCCP) } }
+
+static const struct refusal task_refusals[] = {
+	/* A new user namespace brings capabilities, and with them much more of the kernel. */
+	NO_NAMESPACE(CLONE_NEWUSER), NO_NAMESPACE(CLONE_NEWNS), NO_NAMESPACE(CLONE_NEWPID),
+	NO_NAMESPACE(CLONE_NEWNET), NO_NAMESPACE(CLONE_NEWIPC), NO_NAMESPACE(CLONE_NEWUTS),
+	NO_NAMESPACE(CLONE_NEWCGROUP),
+	{ "unshare", EPERM, { HAS(0, CLONE_NEWTIME) } },
+
+	/* Typing into a terminal. */
+	{ "ioctl", EPERM, { IS(1, TIOCSTI) } },
+	{ "ioctl", EPERM, { IS(1, TIOCLINUX) } },
+
+	/* Every family but Unix (1), IPv4 (2), IPv6 (10) and netlink (16), and of that only routing. */
+	NO_FAMILY(0), NO_FAMILY(3), NO_FAMILY(4), NO_FAMILY(5), NO_FAMILY(6), NO_FAMILY(7),
+	NO_FAMILY(8), NO_FAMILY(9), NO_FAMILY(11), NO_FAMILY(12), NO_FAMILY(13), NO_FAMILY(14),
+	NO_FAMILY(15),
+	{ "socket socketpair", EAFNOSUPPORT, { ABOVE(0, AF_NETLINK) } },
+	{ "socketpair", EOPNOTSUPP, { IS(0, AF_INET) } },
+	{ "socketpair", EOPNOTSUPP, { IS(0, AF_INET6) } },
+	{ "socketpair", EOPNOTSUPP, { IS(0, AF_NETLINK) } },
+	{ "socket", EPROTONOSUPPORT, { IS(0, AF_NETLINK), IS_NOT(2, NETLINK_ROUTE) } },
+	NO_RARE_PROTOCOLS(AF_INET),
+	NO_RARE_PROTOCOLS(AF_INET6),
+
+	/* The allowlist has none of these either; here they get the errno that tells the truth. */
+	{ .code = EPERM, .calls =
+	  "setns chroot pivot_root mount umount2 fsopen fsconfig fsmount fspick open_tree move_mount "
+	  "mount_setattr bpf perf_event_open userfaultfd io_uring_setup io_uring_enter "
+	  "io_uring_register add_key keyctl request_key init_module finit_module delete_module "
+	  "kexec_load kexec_file_load reboot swapon swapoff acct syslog quotactl open_by_handle_at "
+	  "fanotify_init settimeofday clock_settime sethostname setdomainname iopl ioperm vhangup" },
+	{ 0 },
+};
+
+#define NO_MODE(bit) \
+	{ "chmod fchmod creat mknod", EPERM, { HAS(1, bit) } }, \
+	{ "fchmodat mknodat", EPERM, { HAS(2, bit) } }, \
+	{ "open", EPERM, { HAS(1, O_CREAT), HAS(2, bit) } }, \
+	{ "open", EPERM, { HAS(1, O_TMPFILE & ~O_DIRECTORY), HAS(2, bit) } }, \
+	{ "openat", EPERM, { HAS(2, O_CREAT), HAS(3, bit) } }, \
+	{ "openat", EPERM, { HAS(2, O_TMPFILE & ~O_DIRECTORY), HAS(3, bit) } }
+
+/* Through an idmapped mount, a setuid file that the task makes is setuid root on the host. */
+static const struct refusal root_task_refusals[] = {
+	NO_MODE(S_ISUID),
+	NO_MODE(S_ISGID),
+	/* Its mode is in memory, where a filter cannot look. */
+	{ .calls = "openat2", .code = ENOSYS },
+	{ 0 },
+};
+
+/* Not clone3, whose flags a filter cannot see, nor fchmodat2: libc falls back from both. */
+static const char *const task_calls[] = {
+	/* Files */
+	"open openat openat2 creat close close_range read readv pread64 preadv preadv2 write writev "
+	"pwrite64 pwritev pwritev2 lseek dup dup2 dup3 fcntl flock ioctl pipe pipe2 sendfile splice "
+	"tee vmsplice copy_file_range truncate ftruncate fallocate fadvise64 readahead fsync "
+	"fdatasync sync syncfs sync_file_range memfd_create io_setup io_destroy io_submit io_cancel "
+	"io_getevents io_pgetevents",
+	/* Names and attributes */
+	"stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 getdents "
+	"getdents64 getcwd chdir fchdir mkdir mkdirat rmdir mknod mknodat link linkat unlink "
+	"unlinkat symlink symlinkat readlink readlinkat rename renameat renameat2 chmod fchmod "
+	"fchmodat chown lchown fchown fchownat umask utime utimes futimesat utimensat getxattr "
+	"lgetxattr fgetxattr setxattr lsetxattr fsetxattr listxattr llistxattr flistxattr "
+	"removexattr lremovexattr fremovexattr name_to_handle_at",
+	/* Memory */
+	"brk mmap munmap mremap mprotect madvise msync mincore mlock mlock2 munlock mlockall "
+	"munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy set_mempolicy mbind",
+	/* Processes and threads */
+	"clone fork vfork unshare execve execveat exit exit_group wait4 waitid getpid getppid gettid "
+	"getpgid getpgrp setpgid getsid setsid set_tid_address set_robust_list get_robust_list rseq "
+	"futex futex_waitv arch_prctl prctl personality pidfd_open getrlimit setrlimit prlimit64 "
+	"getrusage getpriority setpriority ioprio_get ioprio_set sched_yield sched_getaffinity "
+	"sched_setaffinity sched_getattr sched_setattr sched_getparam sched_setparam "
+	"sched_getscheduler sched_setscheduler sched_get_priority_max sched_get_priority_min "
+	"sched_rr_get_interval getcpu restart_syscall",
+	/* Debuggers and sanitizers. Only the task's own processes are there to be traced. */
+	"ptrace process_vm_readv process_vm_writev",
+	/* Identity: with one id mapped and no capability, these can change nothing. */
+	"getuid geteuid getresuid getgid getegid getresgid getgroups setuid setreuid setresuid "
+	"setfsuid setgid setregid setresgid setfsgid setgroups capget capset",
+	/* A task may confine itself further. */
+	"seccomp landlock_create_ruleset landlock_add_rule landlock_restrict_self",
+	/* Signals */
+	"kill tkill tgkill pidfd_send_signal rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending "
+	"rt_sigqueueinfo rt_tgsigqueueinfo rt_sigsuspend rt_sigtimedwait sigaltstack signalfd "
+	"signalfd4 pause alarm",
+	/* Time */
+	"time times gettimeofday clock_gettime clock_getres clock_nanosleep nanosleep getitimer "
+	"setitimer timer_create timer_delete timer_gettime timer_settime timer_getoverrun "
+	"timerfd_create timerfd_gettime timerfd_settime adjtimex clock_adjtime",
+	/* Waiting */
+	"poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait "
+	"epoll_pwait2 eventfd eventfd2 inotify_init inotify_init1 inotify_add_watch inotify_rm_watch",
+	/* Sockets */
+	"socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername "
+	"getsockopt setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg",
+	/* IPC, within the task's own namespace */
+	"shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl "
+	"mq_open mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr",
+	/* The system */
+	"uname sysinfo getrandom",
+	NULL,
+};
+
+/* The proxy makes TCP sockets and no others, and no new code. */
+static const struct refusal proxy_refusals[] = {
+	{ "socket", EPERM, { IS(0, AF_UNIX) } },
+	{ "socket", EPERM, { IS_NOT(1, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC) } },
+	{ "socket", EPERM, { IS_NOT(2, IPPROTO_TCP) } },
+	{ "socket", EPERM, { ABOVE(0, AF_INET6) } },
+	{ "mmap", EPERM, { HAS(2, PROT_EXEC) } },
+	{ 0 },
+};
+
+/* No call that takes a path. */
+static const char *const proxy_calls[] = {
+	"socket connect accept4 shutdown close getsockopt setsockopt getsockname sendto recvfrom "
+	"recvmsg epoll_ctl epoll_wait epoll_pwait brk mmap munmap mremap madvise clock_gettime "
+	"sigaltstack restart_syscall exit_group",
+	NULL,
+};
+
+/* clang-format on */
+
+const struct filter_rules filter_rules[FILTER_COUNT] = {
+	[FILTER_TASK] = { { task_refusals }, task_calls },
+	[FILTER_ROOT_TASK] = { { task_refusals, root_task_refusals }, task_calls },
+	[FILTER_PROXY] = { { proxy_refusals }, proxy_calls },
+};

@@ -1,0 +1,114 @@
+#include "worktree/config.h"
+
+#include "core/text.h"
+#include "core/user.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+/* What gives files and history their meaning. Nothing here names a program or holds a secret. */
+static const char *const carried[] = {
+	"user.*",	   "init.defaultbranch",      "core.autocrlf",
+	"core.eol",	   "core.sparsecheckout",     "core.sparsecheckoutcone",
+	"index.sparse",	   "extensions.partialclone", "remote.*.url",
+	"remote.*.fetch",  "remote.*.promisor",	      "remote.*.partialclonefilter",
+	"branch.*.remote", "branch.*.merge",
+};
+
+const char *url_without_credentials(const char *url)
+{
+	const char *separator = strstr(url, "://");
+
+	if (!separator)
+		return url;
+
+	const char *authority = separator + 3;
+	/* The last "@" of all: a password can hold a slash that should have been escaped. */
+	size_t end = strcspn(authority, "/");
+	const char *at =
+		memrchr(authority, '@', memchr(authority, ':', end) ? strlen(authority) : end);
+	const char *host = at ? at + 1 : authority;
+	/* Over ssh the user is "git"; over HTTP it is often the token itself. */
+	int user = at && text_after(url, "ssh://") ? (int)strcspn(authority, ":@") : 0;
+
+	return pool_format("%.*s%.*s%s%.*s", (int)(authority - url), url, user, authority,
+			   user ? "@" : "", (int)strcspn(host, "?#"), host);
+}
+
+static const char *quoted(const char *text, size_t length)
+{
+	char *copy = pool_zeroed(2 * length + 3);
+	char *end = copy;
+
+	*end++ = '"';
+	for (size_t i = 0; i < length; i++) {
+		if (strchr("\"\\\n", text[i]))
+			*end++ = '\\';
+		*end++ = (char)(text[i] == '\n' ? 'n' : text[i]);
+	}
+	*end = '"';
+	return copy;
+}
+
+static void add_setting(strings *lines, const char *key, const char *value)
+{
+	const char *first = strchr(key, '.');
+	const char *last = strrchr(key, '.');
+
+	if (!first || !last)
+		return;
+	APPEND(*lines,
+	       pool_format("[%.*s%s%s]\n\t%s = %s\n", (int)(first - key), key,
+			   first == last ? "" : " ",
+			   first == last ? "" : quoted(first + 1, (size_t)(last - first - 1)),
+			   last + 1, quoted(value, strlen(value))));
+}
+
+static bool is_carried(const char *key)
+{
+	for (size_t i = 0; i < COUNT(carried); i++)
+		if (fnmatch(carried[i], key, 0) == 0)
+			return true;
+	return false;
+}
+
+static void add_from_variable(strings *lines, const char *key, const char *name)
+{
+	const char *value = getenv(name);
+
+	if (value && value[0])
+		add_setting(lines, key, value);
+}
+
+const char *config_for_task(strings settings, const char *object_format)
+{
+	strings lines = { 0 };
+
+	/* Of two values for a key the later counts. These let a machine with no identity commit. */
+	add_setting(&lines, "user.name", caller()->name);
+	add_setting(&lines, "user.email", pool_format("%s@cordon.invalid", caller()->name));
+	FOR_EACH (setting, settings) {
+		size_t length = strcspn(*setting, "\n");
+		const char *key = pool_slice(*setting, length);
+		const char *value = (*setting)[length] ? *setting + length + 1 : "true";
+		bool may_be_url = text_ends_with(key, ".url") || text_ends_with(key, ".remote");
+
+		/* A partial clone that was fetched from a bare URL has that URL for a remote's
+		 * name. */
+		if (is_carried(key) && !strstr(key, "://"))
+			add_setting(&lines, key,
+				    may_be_url ? url_without_credentials(value) : value);
+	}
+	add_from_variable(&lines, "user.name", "GIT_AUTHOR_NAME");
+	add_from_variable(&lines, "user.email", "GIT_AUTHOR_EMAIL");
+	add_setting(&lines, "core.repositoryformatversion",
+		    text_equal(object_format, "sha1") ? "0" : "1");
+	if (!text_equal(object_format, "sha1"))
+		add_setting(&lines, "extensions.objectformat", object_format);
+	add_setting(&lines, "core.bare", "false");
+	add_setting(&lines, "core.logallrefupdates", "true");
+	/* A gc in the background would be killed with the task, half-way. */
+	add_setting(&lines, "gc.auto", "0");
+	add_setting(&lines, "maintenance.auto", "false");
+	return text_join(lines, "");
+}

@@ -1,0 +1,48 @@
+#include "worktree/confined_git.h"
+
+#include "core/text.h"
+#include "worktree/confined.h"
+
+struct program confined_git(const char *const *arguments)
+{
+	strings words = { 0 };
+
+	/* The settings reach the git that looks into a nested repository too. */
+	strings_extend(&words,
+		       ARGUMENTS("git", "--no-replace-objects", "-c", "core.fsmonitor=", "-c",
+				 "core.hooksPath=/dev/null", "-c", "core.commitGraph=false"));
+	strings_extend(&words, arguments);
+	return (struct program){ .arguments = words.items, .directory = INNER_WORK };
+}
+
+int confined_git_run(const char *const *arguments, const char **output, struct error *err)
+{
+	struct program git = confined_git(arguments);
+	struct program_result result;
+
+	TRY(program_run(&git, &result, err));
+	if (output)
+		*output = text_trim(result.output);
+	return 0;
+}
+
+int confined_git_list(const char *const *arguments, char separator, strings *items,
+		      struct error *err)
+{
+	struct program git = confined_git(arguments);
+	struct program_result result;
+
+	TRY(program_run(&git, &result, err));
+	*items = text_split(result.output, result.output_size, separator);
+	return 0;
+}
+
+const char *confined_git_ask(const char *const *arguments)
+{
+	struct error ignored;
+	strings lines;
+
+	return confined_git_list(arguments, '\n', &lines, &ignored) == 0 && lines.count
+		       ? lines.items[0]
+		       : NULL;
+}

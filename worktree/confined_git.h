@@ -1,0 +1,14 @@
+/* git, as the confined processes run it. */
+#pragma once
+
+#include "core/program.h"
+
+/* With no configuration but the git directory's own. */
+struct program confined_git(const char *const *arguments);
+/* Runs it and gives its output, trimmed. `output` may be NULL. */
+int confined_git_run(const char *const *arguments, const char **output, struct error *err);
+/* The same, as a list that git separated with `separator`. */
+int confined_git_list(const char *const *arguments, char separator, strings *items,
+		      struct error *err);
+/* The first line of the output, or NULL if git failed or said nothing. */
+const char *confined_git_ask(const char *const *arguments);

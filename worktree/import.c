@@ -1,0 +1,211 @@
+#include "worktree/import.h"
+
+#include "core/cleanup.h"
+#include "core/clock.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/text.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define PACK_MOST "17179869184" /* 16 GiB */
+#define CHECK_WAIT MINUTES(30)
+
+static int run_git(const struct worktree *worktree, const char *const *arguments, strings lines,
+		   const char *const *variables, struct error *err)
+{
+	struct program git = repository_git(&worktree->source, arguments, variables);
+
+	git.input = pool_format("%s\n", text_join(lines, "\n"));
+	git.input_size = strlen(git.input);
+	git.time_limit = CHECK_WAIT;
+	return program_run(&git, NULL, err);
+}
+
+/* Named as git names its own, so that its gc clears away one that a crash left. */
+static const char *quarantine_name(const struct worktree *worktree)
+{
+	return pool_format("tmp_objdir-cordon-%s", worktree->run_id);
+}
+
+static const char *objects_folder(const struct worktree *worktree)
+{
+	return path_join(worktree->source.common_dir, "objects");
+}
+
+static const char *quarantine_path(const struct worktree *worktree)
+{
+	return path_join(objects_folder(worktree), quarantine_name(worktree));
+}
+
+static void clear_quarantine(const struct worktree *worktree)
+{
+	ACT_ON_FILES_AS(worktree->source.owner);
+
+	remove_tree(AT_FDCWD, quarantine_path(worktree));
+}
+
+static int open_quarantine(const struct worktree *worktree, struct error *err)
+{
+	const char *quarantine = quarantine_path(worktree);
+
+	clear_quarantine(worktree);
+	ACT_ON_FILES_AS(worktree->source.owner);
+
+	if (make_folders(path_join(quarantine, "pack"), 0700) < 0 ||
+	    make_folders(path_join(quarantine, "info"), 0700) < 0 ||
+	    create_file(AT_FDCWD, path_join(quarantine, "info/alternates"), "..\n") < 0)
+		return fail_errno(err, "cannot make %s", quarantine);
+	return 0;
+}
+
+static int release_quarantine(const struct worktree *worktree, struct error *err)
+{
+	/* The index last: git takes a pack for present as soon as it sees that. */
+	static const char *const order[] = { ".pack", ".rev", ".idx" };
+	const char *from = path_join(quarantine_path(worktree), "pack");
+	const char *to = path_join(objects_folder(worktree), "pack");
+	strings names = { 0 };
+	ACT_ON_FILES_AS(worktree->source.owner);
+
+	if (list_folder(AT_FDCWD, from, &names) < 0 || make_folders(to, 0777) < 0)
+		return fail_errno(err, "cannot move the pack to %s", to);
+	for (size_t i = 0; i < COUNT(order); i++)
+		FOR_EACH (name, names)
+			if (text_ends_with(*name, order[i]) &&
+			    rename(path_join(from, *name), path_join(to, *name)) < 0)
+				return fail_errno(err, "cannot move the pack to %s", to);
+	return 0;
+}
+
+static int check_pack(const struct worktree *worktree, int pack, strings tips, struct error *err)
+{
+	const char *const *variables =
+		ARGUMENTS(pool_format("GIT_OBJECT_DIRECTORY=%s", quarantine_path(worktree)),
+			  "GIT_NO_REPLACE_OBJECTS=1");
+	/* Not a fetch from a bundle, which would skip the checks of --strict. */
+	struct program index = repository_git(
+		&worktree->source,
+		ARGUMENTS("index-pack", "--strict", "--stdin", "--max-input-size=" PACK_MOST),
+		variables);
+	char header[12] = "";
+
+	index.input_fd = pack;
+	index.time_limit = CHECK_WAIT;
+
+	/* The header ends with the number of objects. With none, the tips are all old ones. */
+	bool empty = pread(pack, header, sizeof header, 0) >= 0 && !memcmp(header + 8, "\0\0\0", 4);
+
+	if (!empty && (lseek(pack, 0, SEEK_SET) < 0 || program_run(&index, NULL, err) < 0))
+		return fail_within(err, "the task's pack was refused");
+	if (run_git(worktree,
+		    ARGUMENTS("rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"),
+		    tips, variables, err) < 0)
+		return fail_within(err, "the task's history is incomplete");
+	return 0;
+}
+
+static int take_pack(const struct worktree *worktree, int pack, strings tips, struct error *err)
+{
+	bool taken = open_quarantine(worktree, err) == 0 &&
+		     check_pack(worktree, pack, tips, err) == 0 &&
+		     release_quarantine(worktree, err) == 0;
+
+	clear_quarantine(worktree);
+	return taken ? 0 : -1;
+}
+
+/* git checks the rest; this keeps a name inside its place and inside one line of git's input. */
+static bool is_side_ref_name(const char *name)
+{
+	for (const char *at = name; *at; at++)
+		if ((unsigned char)*at <= ' ')
+			return false;
+	return !strstr(name, "..") && (text_after(name, "heads/") || text_after(name, "tags/") ||
+				       text_after(name, "notes/") || text_after(name, "stash/"));
+}
+
+static int read_side_refs(const struct worktree *worktree, json_t *refs, strings *tips,
+			  strings *updates, struct error *err)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (refs, key, value) {
+		const char *name = text_decode(key);
+		const char *object = json_string_value(value);
+
+		if (!is_side_ref_name(name) ||
+		    !repository_is_object_name(&worktree->source, object))
+			return fail(err, "the task's ref '%.100s' is malformed", name);
+		APPEND(*tips, object);
+		APPEND(*updates,
+		       pool_format("update %s/%s %s", worktree_ref_space(worktree), name, object));
+	}
+	return 0;
+}
+
+static int update_refs(const struct worktree *worktree, strings updates, struct error *err)
+{
+	const char *message = pool_format("cordon: %s", worktree->run_id);
+
+	if (updates.count && run_git(worktree, ARGUMENTS("update-ref", "-m", message, "--stdin"),
+				     updates, NULL, err) < 0)
+		return fail_within(err, "cannot update the refs of %s", worktree->source.top);
+	return 0;
+}
+
+static int set_ref(const struct worktree *worktree, const char *verb, const char *ref,
+		   const char *commit, struct error *err)
+{
+	strings update = { 0 };
+
+	APPEND(update, pool_format("%s %s %s", verb, ref, commit));
+	return update_refs(worktree, update, err);
+}
+
+static int place_head(const struct worktree *worktree, struct saved_work *saved, struct error *err)
+{
+	const char *branch = pool_format("refs/heads/%s", worktree->branch);
+
+	saved->ref = worktree->branch;
+	/* "create" is a compare-and-swap from nothing; "verify" finds an earlier attempt's result.
+	 */
+	if (set_ref(worktree, "create", branch, saved->commit, err) == 0 ||
+	    set_ref(worktree, "verify", branch, saved->commit, err) == 0)
+		return 0;
+	saved->displaced = true;
+	saved->ref = pool_format("%s/head", worktree_ref_space(worktree));
+	return set_ref(worktree, "update", saved->ref, saved->commit, err);
+}
+
+int worktree_import(const struct worktree *worktree, int pack, json_t *manifest,
+		    struct saved_work *saved, struct error *err)
+{
+	strings tips = { 0 };
+	strings updates = { 0 };
+
+	*saved = (struct saved_work){
+		.commit = json_get_text(manifest, "head"),
+		.commits = json_get_number(manifest, "commits", 0),
+		.files = json_get_number(manifest, "files", 0),
+		.leftovers = json_get_flag(manifest, "leftovers"),
+		.left_behind = json_get_text(manifest, "left_behind"),
+	};
+	if (!json_is_object(json_object_get(manifest, "refs")) ||
+	    (saved->commit && !repository_is_object_name(&worktree->source, saved->commit)))
+		return fail(err, "the manifest of the task's work is malformed");
+	TRY(read_side_refs(worktree, json_object_get(manifest, "refs"), &tips, &updates, err));
+	saved->side_refs = updates.count;
+
+	bool changed =
+		saved->commit && !(worktree->base && text_equal(saved->commit, worktree->base));
+
+	if (changed)
+		APPEND(tips, saved->commit);
+	if (tips.count)
+		TRY(take_pack(worktree, pack, tips, err));
+	TRY(update_refs(worktree, updates, err));
+	return changed || (saved->commit && worktree->named) ? place_head(worktree, saved, err) : 0;
+}

@@ -1,0 +1,97 @@
+#include "worktree/in_place.h"
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/text.h"
+#include "core/user.h"
+
+#include <sys/stat.h>
+
+const char *checkout_around(const char *folder)
+{
+	struct stat about;
+
+	for (;; folder = path_parent(folder)) {
+		if (lstat(path_join(folder, ".git"), &about) == 0)
+			return folder;
+		if (text_equal(folder, "/"))
+			return NULL;
+	}
+}
+
+static bool holds(const char *folder, const char *home)
+{
+	const char *resolved = home ? path_resolve(home) : NULL;
+
+	return resolved && path_within(resolved, folder);
+}
+
+static bool is_too_wide(const char *folder)
+{
+	return text_equal(folder, "/") || text_equal(folder, "/home") ||
+	       holds(folder, caller()->home) || holds(folder, caller()->account_home);
+}
+
+/* Anybody can leave a .git in a shared folder such as /tmp, to widen other people's workspaces. */
+static bool is_planted(const char *checkout, const char *here)
+{
+	struct stat git;
+	struct stat top;
+	struct stat folder;
+
+	return lstat(path_join(checkout, ".git"), &git) < 0 || stat(checkout, &top) < 0 ||
+	       stat(here, &folder) < 0 || (top.st_mode & S_ISVTX) ||
+	       (git.st_uid != folder.st_uid && git.st_uid != caller()->id.uid);
+}
+
+/* The path in a one-line file, behind `prefix` and relative to `folder`. */
+static const char *path_in_file(const char *folder, const char *name, const char *prefix)
+{
+	char *text = read_file(AT_FDCWD, path_join(folder, name), KIB(8), NULL);
+	const char *path = text ? text_after(text_trim(text), prefix) : NULL;
+
+	if (!path)
+		return NULL;
+	return path_resolve(path[0] == '/' ? path : path_join(folder, path));
+}
+
+/* A task that wrote "gitdir: ~/.ssh" must not get that folder shared with the next one. */
+static const char *find_outer_git_dir(const char *top)
+{
+	const char *git_dir = path_in_file(top, ".git", "gitdir: ");
+
+	if (!git_dir || path_within(git_dir, top))
+		return NULL;
+
+	const char *back = path_in_file(git_dir, "gitdir", "");
+	const char *worktrees = path_parent(git_dir);
+	const char *outer = checkout_around(path_parent(top));
+
+	if (back && text_equal(back, path_join(top, ".git")) &&
+	    text_equal(path_name(worktrees), "worktrees"))
+		return path_parent(worktrees);
+	/* A submodule. */
+	return outer && path_beneath(git_dir, path_join(outer, ".git/modules")) ? git_dir : NULL;
+}
+
+int in_place_find(struct in_place *place, struct error *err)
+{
+	const char *here = caller()->directory;
+	const char *checkout = checkout_around(here);
+
+	/* A home that is kept in git does not make each folder in it a part of that checkout. */
+	if (checkout && !text_equal(checkout, here) &&
+	    (is_too_wide(checkout) || is_planted(checkout, here)))
+		checkout = NULL;
+	*place = (struct in_place){ .top = checkout ? checkout : here };
+	if (is_too_wide(place->top))
+		return fail(err,
+			    "--in-place would let the task write to all of %s%s; start cordon in "
+			    "a project's folder",
+			    place->top, text_equal(place->top, "/") ? "" : ", the home included");
+	if (checkout) {
+		place->dot_git = path_join(checkout, ".git");
+		place->outer_git_dir = find_outer_git_dir(checkout);
+	}
+	return 0;
+}

@@ -1,0 +1,211 @@
+#include "worktree/repository.h"
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/text.h"
+#include "worktree/in_place.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { STORES_MOST = 64 };
+
+/* Of git's own variables, only those that say how it is installed and configured. */
+static bool is_passed_to_git(const char *variable)
+{
+	return !text_after(variable, "LC_ALL=") &&
+	       (!text_after(variable, "GIT_") || text_after(variable, "GIT_CONFIG_") ||
+		text_after(variable, "GIT_EXEC_PATH=") ||
+		text_after(variable, "GIT_CEILING_DIRECTORIES="));
+}
+
+static strings git_environment(struct owner owner)
+{
+	strings variables = { 0 };
+
+	if (owner.uid == caller()->id.uid) {
+		for (char **variable = environ; *variable; variable++)
+			if (is_passed_to_git(*variable))
+				APPEND(variables, *variable);
+	} else {
+		/* Root's variables are not for a process that another user can read. */
+		APPEND(variables, pool_format("PATH=%s", caller()->search_path));
+		APPEND(variables, pool_format("HOME=%s", user_home(owner.uid)));
+	}
+	APPEND(variables, "LC_ALL=C");
+	APPEND(variables, "GIT_TERMINAL_PROMPT=0");
+	return variables;
+}
+
+struct program repository_git(const struct repository *repository, const char *const *arguments,
+			      const char *const *extra_variables)
+{
+	/* The waits are for the locks that a git gc on the host takes. */
+	static const char *const settings[] = {
+		"core.hooksPath=/dev/null",
+		"core.fsmonitor=",
+		"core.filesRefLockTimeout=10000",
+		"core.packedRefsTimeout=10000",
+	};
+	strings words = { 0 };
+	strings variables = git_environment(repository->owner);
+
+	APPEND(words, "git");
+	if (repository->git_dir)
+		APPEND(words, pool_format("--git-dir=%s", repository->git_dir));
+	for (size_t i = 0; i < COUNT(settings); i++) {
+		APPEND(words, "-c");
+		APPEND(words, settings[i]);
+	}
+	strings_extend(&words, arguments);
+	strings_extend(&variables, extra_variables);
+	return (struct program){ words.items, variables.items, repository->git_dir,
+				 &repository->owner };
+}
+
+/* Root takes the owner's place; anybody else stays who they are, and git judges that. */
+static int note_owner(struct repository *repository, const char *path, struct error *err)
+{
+	struct stat about;
+
+	if (stat(path, &about) < 0)
+		return fail_errno(err, "cannot look at %s", path);
+	repository->owner =
+		caller()->is_root ? (struct owner){ about.st_uid, about.st_gid } : caller()->id;
+	repository->inode = (int64_t)about.st_ino;
+	return 0;
+}
+
+static int take_layout(struct repository *repository, strings lines, struct error *err)
+{
+	enum { FORMAT, IS_BARE, IN_CHECKOUT, GIT_DIR, COMMON_DIR, WAY_UP };
+	const char *here = caller()->directory;
+
+	if (lines.count < WAY_UP || lines.count > WAY_UP + 1 || lines.items[COMMON_DIR][0] != '/')
+		return fail(err,
+			    "cannot understand where git says the repository is; cordon needs git "
+			    "2.34 or later, and a path with no line break");
+
+	bool bare = text_equal(lines.items[IS_BARE], "true");
+
+	if (!bare && !text_equal(lines.items[IN_CHECKOUT], "true"))
+		return fail(err, "%s is inside a git directory; start cordon in the checkout",
+			    here);
+	repository->object_format = lines.items[FORMAT];
+	repository->git_dir = path_resolve(lines.items[GIT_DIR]);
+	repository->common_dir = path_resolve(lines.items[COMMON_DIR]);
+	if (!repository->git_dir || !repository->common_dir)
+		return fail_errno(err, "cannot find the git directory %s", lines.items[GIT_DIR]);
+	repository->top = bare ? repository->git_dir
+			       : path_tidy(lines.count > WAY_UP ? lines.items[WAY_UP] : "", here);
+	if (text_equal(repository->top, "/"))
+		return fail(err, "the repository is /, which cannot be a task's worktree");
+	return note_owner(repository, repository->common_dir, err);
+}
+
+int repository_find(struct repository *repository, struct error *err)
+{
+	const char *here = caller()->directory;
+	const char *checkout = checkout_around(here);
+	struct program_result result;
+
+	*repository = (struct repository){ 0 };
+	TRY(note_owner(repository, checkout ? path_join(checkout, ".git") : here, err));
+
+	struct program git = repository_git(
+		repository,
+		ARGUMENTS("rev-parse", "--show-object-format", "--is-bare-repository",
+			  "--is-inside-work-tree", "--path-format=absolute", "--git-dir",
+			  "--git-common-dir", "--show-cdup"),
+		NULL);
+
+	git.directory = here;
+	TRY(program_try(&git, &result, err));
+	if (result.status != 0 && strstr(result.complaint, "not a git repository"))
+		return fail(err,
+			    "%s is not in a git repository; use --in-place to work in the folder "
+			    "itself",
+			    here);
+	if (result.status != 0)
+		return fail(err, "git, as user %u, cannot open the repository: %s",
+			    repository->owner.uid, result.complaint);
+	return take_layout(repository, text_split(result.output, result.output_size, '\n'), err);
+}
+
+bool repository_is_object_name(const struct repository *repository, const char *text)
+{
+	return text && text_made_of(text, TEXT_HEX) &&
+	       strlen(text) == (text_equal(repository->object_format, "sha256") ? 64 : 40);
+}
+
+static int look_up(const struct repository *repository, const char *revision, const char **name,
+		   struct error *err)
+{
+	struct program git = repository_git(
+		repository,
+		ARGUMENTS("rev-parse", "--quiet", "--verify", "--end-of-options", revision), NULL);
+	struct program_result result;
+
+	TRY(program_try(&git, &result, err));
+	*name = text_trim(result.output);
+	if (result.status != 0 || !repository_is_object_name(repository, *name))
+		*name = NULL;
+	return 0;
+}
+
+int repository_resolve(const struct repository *repository, const char *revision,
+		       const char **commit, struct error *err)
+{
+	const char *wanted = revision ? revision : "HEAD";
+	const char *object;
+
+	TRY(look_up(repository, pool_format("%s^{commit}", wanted), commit, err));
+	if (*commit)
+		return 0;
+	/* Either there is no such name, or it is of a form such as :/text that takes no suffix. */
+	TRY(look_up(repository, wanted, &object, err));
+	if (object)
+		TRY(look_up(repository, pool_format("%s^{commit}", object), commit, err));
+	if (*commit || (!revision && !object))
+		return 0;
+	return fail(err, "'%s' names no commit in %s; give --from a branch, a tag or a commit",
+		    wanted, repository->top);
+}
+
+const char *repository_file(const struct repository *repository, const char *folder,
+			    const char *name)
+{
+	ACT_ON_FILES_AS(repository->owner);
+
+	return read_file(AT_FDCWD, path_join(folder, name), MIB(64), NULL);
+}
+
+static void add_store(strings *stores, const char *path)
+{
+	const char *store = path_resolve(path);
+
+	FOR_EACH (known, *stores)
+		if (store && text_equal(*known, store))
+			return;
+	/* One that is gone is for git to complain of, if an object turns out to be missing. */
+	if (store && stores->count < STORES_MOST)
+		APPEND(*stores, store);
+}
+
+strings repository_stores(const struct repository *repository)
+{
+	strings stores = { 0 };
+
+	add_store(&stores, path_join(repository->common_dir, "objects"));
+	for (size_t i = 0; i < stores.count; i++) {
+		const char *store = stores.items[i];
+		const char *text = repository_file(repository, store, "info/alternates");
+		strings lines = text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
+
+		FOR_EACH (line, lines)
+			if ((*line)[0] != '#')
+				add_store(&stores,
+					  (*line)[0] == '/' ? *line : path_join(store, *line));
+	}
+	return stores;
+}

@@ -1,0 +1,34 @@
+/*
+ * The source repository, and git on the host. That git runs as the repository's owner, with hooks
+ * off, and is only ever pointed at the source: never at anything that a task could write.
+ */
+#pragma once
+
+#include "core/program.h"
+
+#include <stdint.h>
+
+struct repository {
+	const char *top;	/* the checkout; for a bare repository, its git directory */
+	const char *git_dir;	/* of this checkout */
+	const char *common_dir; /* with the objects and refs; differs in a linked worktree */
+	const char *object_format;
+	struct owner owner;
+	int64_t inode; /* of common_dir, to know it again */
+};
+
+/* The repository that the current folder is in. */
+int repository_find(struct repository *repository, struct error *err);
+/* git for the repository, ready for program_run(). `extra_variables` may be NULL. */
+struct program repository_git(const struct repository *repository, const char *const *arguments,
+			      const char *const *extra_variables);
+/* The commit that `revision` names. For NULL it is HEAD, or NULL again if there is no commit yet.
+ */
+int repository_resolve(const struct repository *repository, const char *revision,
+		       const char **commit, struct error *err);
+/* Its object folder and the whole chain of its alternates. */
+strings repository_stores(const struct repository *repository);
+/* A file of the repository, read with its owner's rights; NULL if it has none. */
+const char *repository_file(const struct repository *repository, const char *folder,
+			    const char *name);
+bool repository_is_object_name(const struct repository *repository, const char *text);
