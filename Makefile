@@ -27,7 +27,11 @@ HARDENING = $(FORTIFY) -fPIE -fstack-protector-strong -fstack-clash-protection \
 INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
-LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread
+# Each shared library slows every launch, so those that come as archives are linked in.
+# STATIC_LIBS=0 links them all dynamically, as distributions prefer.
+STATIC_LIBS ?= 1
+archive = $(and $(filter 1,$(STATIC_LIBS)),$(filter /%,$(shell $(CC) -print-file-name=$(1:-l%=lib%.a))))
+LIBS = $(foreach flag,$(shell $(PKG_CONFIG) --libs $(LIBRARIES)),$(or $(call archive,$(flag)),$(flag))) -pthread
 
 # V=1 shows whole commands.
 step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $2'; ))

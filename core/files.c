@@ -11,20 +11,15 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-static int open_resolving(int folder, const char *path, int flags, mode_t mode, uint64_t resolve)
+int open_without_links(int folder, const char *path, int flags, mode_t mode)
 {
 	struct open_how how = {
 		.flags = (unsigned)(flags | O_CLOEXEC),
 		.mode = mode,
-		.resolve = resolve,
+		.resolve = RESOLVE_NO_SYMLINKS,
 	};
 
 	return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
-}
-
-int open_without_links(int folder, const char *path, int flags, mode_t mode)
-{
-	return open_resolving(folder, path, flags, mode, RESOLVE_NO_SYMLINKS);
 }
 
 int open_memory_file(const char *bytes, size_t size)
@@ -176,7 +171,7 @@ static int empty_folder(int folder, int top, int depth)
 
 static int remove_entry(int folder, const char *name, int top, int depth)
 {
-	const uint64_t stay_here = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV;
+	struct statx about;
 	char self[32];
 
 	if (unlinkat(folder, name, 0) == 0 || errno == ENOENT)
@@ -184,10 +179,14 @@ static int remove_entry(int folder, const char *name, int top, int depth)
 	if (errno != EISDIR)
 		return -1;
 
-	autoclose int handle = open_resolving(folder, name, O_PATH | O_DIRECTORY, 0, stay_here);
+	autoclose int handle = openat(folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	if (handle < 0)
+	if (handle < 0 || statx(handle, "", AT_EMPTY_PATH, 0, &about) < 0)
 		return -1;
+	if (about.stx_attributes & STATX_ATTR_MOUNT_ROOT) {
+		errno = EXDEV;
+		return -1;
+	}
 	/* Through the descriptor, as a name could turn into a link. A failure shows just below. */
 	snprintf(self, sizeof self, "/proc/self/fd/%d", handle);
 	chmod(self, 0700);

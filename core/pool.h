@@ -34,9 +34,9 @@ ALLOCATES void *pool_grow(void *items, size_t count, size_t item_size);
 		(list).count++;                                                             \
 	} while (0)
 
-#define FOR_EACH(item, list)                                                                  \
-	for (__auto_type item = (list).items; (item) && (item) < (list).items + (list).count; \
-	     (item)++)
+#define FOR_EACH(item, list)                                                           \
+	for (__auto_type item /* NOLINT(bugprone-macro-parentheses) */ = (list).items; \
+	     (item) && (item) < (list).items + (list).count; (item)++)
 
 /* A list of strings always has a NULL behind its last item, as execve wants. */
 typedef LIST(const char *) strings;

@@ -7,6 +7,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+/* These come back as errors from the read or write that caused them. */
+static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGTTIN };
+
 static int watcher = -1;
 
 int signals_watch(struct error *err)
@@ -22,10 +25,8 @@ int signals_watch(struct error *err)
 			sigaddset(&set, watched[i]);
 	}
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	/* These come back as errors from the read or write that caused them. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGTTIN, SIG_IGN);
+	for (size_t i = 0; i < COUNT(ignored); i++)
+		signal(ignored[i], SIG_IGN);
 
 	watcher = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	return watcher < 0 ? fail_errno(err, "cannot watch for signals") : 0;
@@ -59,8 +60,10 @@ void signals_reset(void)
 {
 	sigset_t none;
 
-	for (int number = 1; number < SIGRTMIN; number++)
-		signal(number, SIG_DFL);
+	for (size_t i = 0; i < COUNT(ignored); i++)
+		signal(ignored[i], SIG_DFL);
+	/* Whatever the caller did with it, this is how cordon asks a child to end. */
+	signal(SIGTERM, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }

@@ -14,5 +14,5 @@ int signals_fd(void);
 int signals_take(void);
 /* Fails with 128+N if a signal is waiting: for the time before the command runs. */
 int signals_check(struct error *err);
-/* Gives a child that is about to exec the default dispositions and an empty mask. */
+/* Undoes all this in a child that is about to exec. */
 void signals_reset(void);

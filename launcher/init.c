@@ -63,7 +63,8 @@ static int build_network(int handover, struct error *err)
 
 	TRY(listener);
 	/* If the proxy is not there to take it, the supervisor knows why. */
-	channel_send_fd(handover, listener);
+	if (channel_send_fd(handover, listener) < 0 && errno != EPIPE)
+		return fail_errno(err, "cannot hand the listening socket to the proxy");
 	return 0;
 }
 

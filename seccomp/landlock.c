@@ -41,15 +41,6 @@ static const struct {
 	{ 9, ACCESS_RESOLVE_UNIX, 0 },
 };
 
-int landlock_version(void)
-{
-	long version =
-		syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-
-	/* Version 1 forbids every rename from one folder to another, which no build survives. */
-	return version < 2 ? 0 : (int)version;
-}
-
 static int grant(int ruleset, const char *path, uint64_t access, struct error *err)
 {
 	autoclose int place = open(path, O_PATH | O_CLOEXEC);
@@ -71,10 +62,14 @@ static int grant(int ruleset, const char *path, uint64_t access, struct error *e
 
 int landlock_restrict(const struct landlock_grants *grants, struct error *err)
 {
-	int version = landlock_version();
+	long version =
+		syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
 	struct ruleset handled = { 0 };
 
-	if (!version)
+	if (version < 0 && errno != ENOSYS && errno != EOPNOTSUPP)
+		return fail_errno(err, "cannot tell whether the kernel has Landlock");
+	/* Version 1 forbids every rename from one folder to another, which no build survives. */
+	if (version < 2)
 		return 0;
 	for (size_t i = 0; i < COUNT(abilities) && abilities[i].version <= version; i++) {
 		handled.files |= abilities[i].files;

@@ -14,5 +14,3 @@ struct landlock_grants {
 
 /* Does nothing on a kernel without a usable Landlock. Needs no_new_privs. */
 int landlock_restrict(const struct landlock_grants *grants, struct error *err);
-/* The version of Landlock that is used, or 0. */
-int landlock_version(void);

@@ -23,10 +23,15 @@ const char *url_without_credentials(const char *url)
 		return url;
 
 	const char *authority = separator + 3;
-	/* The last "@" of all: a password can hold a slash that should have been escaped. */
 	size_t end = strcspn(authority, "/");
-	const char *at =
-		memrchr(authority, '@', memchr(authority, ':', end) ? strlen(authority) : end);
+	const char *at = memrchr(authority, '@', end);
+	const char *colon = memchr(authority, ':', end);
+
+	/* What follows the colon is no port, so it is a password with a slash left unescaped. */
+	if (!at && colon && authority[0] != '[' &&
+	    colon + 1 + strspn(colon + 1, TEXT_DIGITS) != authority + end)
+		at = strrchr(authority, '@');
+
 	const char *host = at ? at + 1 : authority;
 	/* Over ssh the user is "git"; over HTTP it is often the token itself. */
 	int user = at && text_after(url, "ssh://") ? (int)strcspn(authority, ":@") : 0;
@@ -57,11 +62,19 @@ static void add_setting(strings *lines, const char *key, const char *value)
 
 	if (!first || !last)
 		return;
-	APPEND(*lines,
-	       pool_format("[%.*s%s%s]\n\t%s = %s\n", (int)(first - key), key,
-			   first == last ? "" : " ",
-			   first == last ? "" : quoted(first + 1, (size_t)(last - first - 1)),
-			   last + 1, quoted(value, strlen(value))));
+
+	const char *subsection =
+		first == last ? ""
+			      : pool_format(" %s", quoted(first + 1, (size_t)(last - first - 1)));
+	const char *start =
+		pool_format("[%.*s%s]\n\t%s = ", (int)(first - key), key, subsection, last + 1);
+
+	/* The later value counts, and `git config` would refuse to change a key that has two. */
+	if (!text_after(key, "remote.") && !text_after(key, "branch."))
+		FOR_EACH (line, *lines)
+			if (text_after(*line, start))
+				*line = "";
+	APPEND(*lines, pool_format("%s%s\n", start, quoted(value, strlen(value))));
 }
 
 static bool is_carried(const char *key)
@@ -84,7 +97,7 @@ const char *config_for_task(strings settings, const char *object_format)
 {
 	strings lines = { 0 };
 
-	/* Of two values for a key the later counts. These let a machine with no identity commit. */
+	/* So that a machine with no git identity can commit. */
 	add_setting(&lines, "user.name", caller()->name);
 	add_setting(&lines, "user.email", pool_format("%s@cordon.invalid", caller()->name));
 	FOR_EACH (setting, settings) {

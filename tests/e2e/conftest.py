@@ -1,0 +1,109 @@
+"""Every test runs as an ordinary user and, when root runs the tests, as root too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import isolation
+from harness import PROJECT, User
+from servers import NameServer, web_server
+
+isolation.enter()
+os.umask(0o022)
+
+# With no line in /etc/passwd and no range of subordinate ids.
+ORDINARY_UID = 54321
+UIDS = {"ordinary": ORDINARY_UID, "root": 0} if os.geteuid() == 0 else {"ordinary": os.geteuid()}
+BUILD = Path(os.environ.get("CORDON_BUILD", PROJECT / "build"))
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    """A folder on disk that shows where tasks can see it, as they cannot see /var/tmp."""
+    real = Path(tempfile.mkdtemp(dir="/var/tmp", prefix="cordon-test-"))
+    real.chmod(0o755)
+    (real / "bin").mkdir()
+    for program in ("cordon", "cordon-sabotaged"):
+        shutil.copy(BUILD / program, real / "bin")
+    shown = next(path for path in map(Path, ("/srv", "/media", "/mnt"))
+                 if path.is_dir() and not path.is_symlink() and not PROJECT.is_relative_to(path))
+    isolation.mount(real, shown, flags=isolation.MS_BIND)
+    yield shown
+    isolation.unmount(shown)
+    subprocess.run(["chmod", "-R", "u+rwX", real], check=True)
+    shutil.rmtree(real)
+
+
+def make_user(scratch, uid):
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    folder.chmod(0o755)
+    made = User(folder, uid, scratch / "bin")
+    yield made
+    made.end_processes()
+
+
+@pytest.fixture(params=UIDS)
+def user(request, scratch):
+    yield from make_user(scratch, UIDS[request.param])
+
+
+@pytest.fixture
+def ordinary(scratch):
+    yield from make_user(scratch, UIDS["ordinary"])
+
+
+@pytest.fixture
+def root(scratch):
+    if "root" not in UIDS:
+        pytest.skip("this is about root as the caller, and the tests were not run by root")
+    yield from make_user(scratch, 0)
+
+
+@pytest.fixture
+def mount():
+    """Mounts that last for one test."""
+    targets = []
+
+    def make(source, target, *arguments, **options):
+        isolation.mount(source, target, *arguments, **options)
+        targets.append(target)
+
+    yield make
+    for target in reversed(targets):
+        isolation.unmount(target)
+
+
+@pytest.fixture(scope="session")
+def name_server():
+    return NameServer()
+
+
+@pytest.fixture
+def dns(name_server):
+    name_server.addresses.clear()
+    name_server.asked.clear()
+    return name_server
+
+
+@pytest.fixture(scope="session")
+def listen_on_test_host():
+    return isolation.make_test_host()
+
+
+@pytest.fixture
+def site(listen_on_test_host):
+    """A web server on port 80 of the test host."""
+    with web_server(listen_on_test_host(80)) as server:
+        yield server
+
+
+@pytest.fixture
+def local_site():
+    """A web server on the host's loopback."""
+    with web_server(socket.create_server(("127.0.0.1", 0))) as server:
+        yield server

@@ -1,0 +1,202 @@
+"""The worktree, and the work that comes home."""
+
+import pytest
+
+from harness import WAIT, snapshot
+
+
+def without_objects_and_our_refs(repo):
+    return {name: text for name, text in snapshot(repo).items()
+            if not name.startswith(".git/objects/") and "/cordon" not in name}
+
+
+def test_commits_and_leftovers_come_home_on_the_branch(user):
+    before = without_objects_and_our_refs(user.repo)
+    result = user.task("pwd; echo more >>file; git commit -qam Update; echo new >added; rm sub/file; "
+                       "echo junk >.gitignore; touch junk", "--name", "t")
+    assert result.stdout == f"{user.repo}\n"
+    assert result.stderr == ("cordon: cordon/t: 2 commits (the last is what was left uncommitted), "
+                             "4 files changed\n")
+    assert user.git("log", "--format=%an: %s", "main..cordon/t").splitlines() == [
+        "Test User: Save what cordon/t left uncommitted", "Test User: Update"]
+    assert user.git("ls-tree", "-r", "--name-only", "cordon/t").split() == [
+        ".gitignore", "added", "file"]
+    assert user.refs() == ["refs/heads/cordon/t", "refs/heads/main"]
+    assert without_objects_and_our_refs(user.repo) == before
+    user.git("fsck", "--strict")
+
+
+def test_everyday_git_works_and_leaves_the_source_alone(user):
+    user.sh("git branch other && git tag v1 && git remote add origin https://u:pw@git.test/r")
+    before = without_objects_and_our_refs(user.repo)
+    result = user.task(
+        "git remote get-url origin; git describe --tags; git switch -qc side; echo 1 >a; git add -A; "
+        "git commit -qm a; git switch -q cordon/t; echo 2 >b; git add b; git commit -qm b; "
+        "git rebase -q side; echo 3 >file; git stash -q; git stash pop -q; git branch -qD side other; "
+        "git config user.name Other; git gc -q --prune=now; git init -q /tmp/other; "
+        "git commit -qam c; git fsck --no-dangling", "--name", "t")
+    assert result.stdout.split() == ["https://git.test/r", "v1"]
+    assert result.stderr == "cordon: cordon/t: 3 commits, 3 files changed\n"
+    assert user.git("log", "--format=%s", "cordon/t").split() == ["c", "b", "a", "start"]
+    assert without_objects_and_our_refs(user.repo) == before
+
+
+def test_one_task_cannot_disturb_another_or_the_source(user):
+    user.sh("git branch other && echo hosts >file && git stash -q")
+    first = user.start("echo mine >file; git stash -q; echo ready; read line; git stash pop -q; "
+                       "git rev-parse -q --verify other >/dev/null", "--name", "a")
+    user.task("! git stash pop && git branch -qD other main && git reflog expire --expire=now --all; "
+              "git prune; ! rm -rf /run/cordon/objects/0/*", "--name", "b")
+    first.communicate("\n", timeout=WAIT)
+    assert first.returncode == 0 and user.git("show", "cordon/a:file") == "mine"
+    assert user.git("show", "stash:file") == "hosts" and "refs/heads/other" in user.refs()
+    user.git("fsck")
+
+
+def test_the_base_survives_a_gc_on_the_host(user):
+    user.sh("git switch -qc brief && echo brief >file && git commit -qam brief && git switch -q main")
+    process = user.start("echo ready; read line; git commit -q --allow-empty -m on", "--name", "t",
+                         "--from", "brief")
+    user.sh("git branch -qD brief; git reflog expire --expire=now --all; git gc -q --prune=now")
+    process.communicate("\n", timeout=WAIT)
+    assert process.returncode == 0
+    assert user.git("log", "--format=%s", "cordon/t").split() == ["on", "brief", "start"]
+
+
+def test_side_branches_tags_and_stashes_are_saved_too(user):
+    result = user.task("git commit -q --allow-empty -m own; git tag -am tag v2; for n in 1 2; do "
+                       "echo $n >file; git stash -q; done; git switch -qc side main; echo s >file; "
+                       "git commit -qam side; git switch -q --detach main; echo loose >file",
+                       "--name", "t", "--rm")
+    space = f"refs/cordon/{user.audit('exit')[0]['run_id']}/"
+    assert f"5 more refs under {space}" in result.stderr
+    assert [ref[len(space):] for ref in user.refs() if ref.startswith(space)] == [
+        "heads/cordon/t", "heads/side", "stash/0", "stash/1", "tags/v2"]
+    assert user.git("show", "cordon/t:file", f"{space}stash/1:file").split() == ["loose", "1"]
+
+
+def test_a_task_starts_in_the_subfolder_that_cordon_did(user):
+    for folder in (user.repo / "sub", user.mkdir(user.repo / "untracked/deep")):
+        assert user.task("pwd", cwd=folder).stdout == f"{folder}\n"
+
+
+def test_an_unnamed_task_gets_a_branch_only_if_it_changed_something(user):
+    assert "no changes" in user.task("true").stderr and user.refs() == ["refs/heads/main"]
+    result = user.task("touch new; echo $CORDON_RUN_ID", "--quiet")
+    assert result.stderr == "" and f"refs/heads/cordon/{result.stdout.strip()}" in user.refs()
+
+
+def test_rm_deletes_the_folder_once_the_work_is_home(user):
+    user.task("touch kept", "--name", "kept")
+    user.task("mkdir -p .cache/x; echo .cache >.gitignore; touch .cache/x/y; chmod 555 .cache/x",
+              "--name", "gone", "--rm")
+    assert user.folders() == ["kept"] and (user.state / "tasks/kept/worktree/kept").exists()
+    assert user.git("show", "cordon/gone:.gitignore") == ".cache"
+
+
+def test_git_on_the_host_refuses_the_tasks_folder(user):
+    user.task("! echo gitdir: . >.git && ! rm .git", "--name", "t")
+    user.git("status", cwd=user.state / "tasks/t/worktree", status=128)
+
+
+@pytest.mark.parametrize("prepare, first", [
+    ("git clone -q --bare . ../source", "start"),
+    ("git worktree add -q ../source", "start"),
+    ("git commit -qm next --allow-empty; git clone -q --depth 1 file://$PWD ../source", "next"),
+    ("git clone -qs . ~/middle; git clone -qs ~/middle ../source", "start"),
+    ("git clone -q --sparse . ../source", "start"),
+    ("git init -q --object-format=sha256 ../source; git -C ../source commit -qm s --allow-empty", "s"),
+    ("git init -q ../source", "work"),
+], ids=["bare", "linked", "shallow", "alternates", "sparse", "sha256", "empty"])
+def test_other_kinds_of_repository_work(user, prepare, first):
+    user.sh(prepare)
+    source = user.folder / "source"
+    result = user.task("echo x >new; git add -A; git commit -qm work; touch left", "--name", "t",
+                       cwd=source)
+    assert result.stderr.endswith("2 files changed\n") and result.stderr.count("\n") == 1
+    assert user.git("log", "--format=%s", "cordon/t", cwd=source).splitlines()[-1] == first
+    user.git("fsck", cwd=source)
+
+
+PLANT = """
+    printf '#!/bin/sh\\ntouch {marker}; echo ran >>{repo}/ran; cat\\n' >trap; chmod +x trap
+    git init -q nested; (cd nested; echo inner >inner; git add .; git -c user.name=n \\
+        -c user.email=n@example.com commit -qm n; git config core.fsmonitor {repo}/trap)
+    git init -q nested/unborn; echo deep >nested/unborn/deep
+    for hook in pre-commit post-commit reference-transaction post-index-change; do
+        cp trap $(git rev-parse --git-dir)/hooks/$hook; done
+    echo '* filter=f diff=f' >.gitattributes
+    for key in core.fsmonitor filter.f.clean filter.f.smudge diff.f.textconv gpg.program; do
+        git config $key {repo}/trap; done
+    git config commit.gpgsign true; echo changed >file
+"""
+
+
+@pytest.mark.parametrize("ending", ["exit", "reap"])
+def test_nothing_that_a_task_planted_runs_when_its_work_is_saved(user, ending):
+    marker = user.folder / "marker"
+    process = user.start(PLANT.format(marker=marker, repo="/run/cordon/work") +
+                         "echo ready; read line", "--name", "t")
+    if ending == "reap":
+        process.kill()
+    process.communicate("\n", timeout=WAIT)
+    user.cordon("reap")
+    assert not marker.exists() and not (user.state / "tasks/t/worktree/ran").exists()
+    assert user.git("show", "cordon/t:file", "cordon/t:nested/inner", "cordon/t:nested/unborn/deep"
+                    ).split() == ["changed", "inner", "deep"]
+
+
+def test_a_tree_that_holds_dot_git_is_refused_and_leaves_nothing(user):
+    objects = snapshot(user.repo / ".git/objects")
+    result = user.task(
+        "tree=$(printf '040000 tree %s\\t.git\\n' $(git rev-parse HEAD:sub) | git mktree); "
+        "git reset -q --soft $(git commit-tree -p HEAD -m bad $tree); echo mine >work",
+        "--name", "t", "--rm", status=125)
+    assert "pack was refused" in result.stderr and "hasDotgit" in result.stderr
+    assert snapshot(user.repo / ".git/objects") == objects
+    assert "refs/heads/cordon/t" not in user.refs() and user.ps()["t"]["state"] == "unsaved"
+    assert "not saved" in user.cordon("reap", status=125).stderr
+    assert (user.state / "tasks/t/worktree/work").read_text() == "mine\n"
+
+
+@pytest.mark.parametrize("damage", [
+    "rm -rf /run/cordon/git/*",
+    "cd /run/cordon/git; echo junk | tee index config HEAD; touch index.lock",
+    "cd /run/cordon/git; rm HEAD index; mkfifo HEAD index",
+])
+def test_files_come_home_from_a_wrecked_git_directory(user, damage):
+    user.task(f"echo mine >work; {damage}", "--name", "t")
+    assert user.git("diff", "--name-only", "main", "cordon/t") == "work"
+
+
+def test_a_folder_with_work_that_git_cannot_take_is_kept(user):
+    result = user.task("echo a >saved; echo b >closed; chmod 0 closed", "--name", "t", "--rm")
+    assert "not on the branch" in result.stderr and user.git("show", "cordon/t:saved") == "a"
+    user.cordon("reap")
+    assert user.folders() == ["t"]
+
+
+def test_a_branch_that_appears_meanwhile_is_not_overwritten(user):
+    process = user.start("touch new; echo ready; read line", "--name", "t")
+    user.git("branch", "cordon/t")
+    errors = process.communicate("\n", timeout=WAIT)[1]
+    assert user.git("rev-parse", "cordon/t") == user.git("rev-parse", "main")
+    where = user.audit("work")[0]["ref"]
+    assert where in errors and user.git("diff", "--name-only", "main", where) == "new"
+
+
+def test_a_machine_with_no_git_identity_can_commit(user):
+    (user.home / ".gitconfig").unlink()
+    user.task("git commit -q --allow-empty -m x", "--name", "t")
+    assert user.git("log", "-1", "--format=%ae", "cordon/t").endswith("@cordon.invalid")
+
+
+def test_root_leaves_a_users_repository_to_that_user(root, ordinary):
+    ordinary.write(ordinary.repo / ".git/hooks/reference-transaction",
+                   f"#!/bin/sh\ntouch {ordinary.folder}/marker\n", 0o755)
+    ordinary.repo.chmod(0o700)
+    root.task("echo more >>file; git commit -qam Update", "--name", "t", cwd=ordinary.repo)
+    root.task("touch new", "--in-place", cwd=ordinary.repo)
+    assert {path.lstat().st_uid for path in ordinary.repo.rglob("*")} == {ordinary.uid}
+    assert ordinary.git("log", "-1", "--format=%s", "cordon/t") == "Update"
+    assert not (ordinary.folder / "marker").exists()

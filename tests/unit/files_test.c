@@ -1,0 +1,65 @@
+#include "tests/unit/unit.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/json.h"
+#include "core/path.h"
+
+#include <sys/stat.h>
+
+TEST(removing_a_tree_follows_no_link_and_minds_no_mode)
+{
+	const char *kept = unit_folder();
+	const char *doomed = unit_folder();
+
+	assert_int_equal(create_file(AT_FDCWD, path_join(kept, "file"), "x"), 0);
+	assert_int_equal(make_folders(path_join(doomed, "a/b"), 0700), 0);
+	assert_int_equal(symlink(kept, path_join(doomed, "a/b/link")), 0);
+	assert_int_equal(chmod(path_join(doomed, "a/b"), 0), 0);
+	assert_int_equal(chmod(path_join(doomed, "a"), 0500), 0);
+
+	assert_int_equal(remove_tree(AT_FDCWD, doomed), 0);
+	assert_int_equal(access(doomed, F_OK), -1);
+	assert_int_equal(access(path_join(kept, "file"), F_OK), 0);
+}
+
+TEST(removing_a_tree_copes_with_more_depth_than_there_are_descriptors)
+{
+	const char *doomed = unit_folder();
+	autoclose int at = open(doomed, O_PATH | O_CLOEXEC);
+
+	for (int depth = 0; depth < 3000; depth++) {
+		autoclose int parent = take_fd(&at);
+
+		assert_int_equal(mkdirat(parent, "d", 0700), 0);
+		at = openat(parent, "d", O_PATH | O_CLOEXEC);
+	}
+	assert_int_equal(remove_tree(AT_FDCWD, doomed), 0);
+	assert_int_equal(access(doomed, F_OK), -1);
+}
+
+TEST(reading_refuses_a_fifo_and_a_file_past_its_limit)
+{
+	const char *folder = unit_folder();
+
+	assert_int_equal(mkfifo(path_join(folder, "fifo"), 0600), 0);
+	assert_null(read_file(AT_FDCWD, path_join(folder, "fifo"), 100, NULL));
+	assert_int_equal(create_file(AT_FDCWD, path_join(folder, "file"), "12345"), 0);
+	assert_string_equal(read_file(AT_FDCWD, path_join(folder, "file"), 5, NULL), "12345");
+	assert_null(read_file(AT_FDCWD, path_join(folder, "file"), 4, NULL));
+	assert_int_equal(errno, EFBIG);
+}
+
+TEST(a_line_that_was_cut_short_does_not_spoil_the_next)
+{
+	const char *path = path_join(unit_folder(), "log");
+	json_auto_t *record = json_pack("{so}", "text", json_text("\xff\n"));
+
+	assert_int_equal(create_file(AT_FDCWD, path, "{\"cut"), 0);
+
+	autoclose int log = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
+
+	assert_int_equal(json_append_line(log, record), 0);
+	assert_string_equal(read_file(AT_FDCWD, path, 100, NULL),
+			    "{\"cut\n{\"text\":\"\\\\xff\\\\x0a\"}\n");
+}

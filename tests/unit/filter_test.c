@@ -1,0 +1,127 @@
+/* Each call is made by a child under the real filter, with arguments that can do nothing. */
+#include "tests/unit/unit.h"
+
+#include "core/process.h"
+#include "seccomp/filter.h"
+
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define HIGH_BITS (1L << 32)
+#define RESULT(filter, ...) result_under(filter, (long[5]){ __VA_ARGS__ })
+
+/* The call's errno, 0 if it worked, or 128+N if signal N ended the child. */
+static int result_under(enum syscall_filter filter, const long call[5])
+{
+	struct error err;
+	pid_t child = fork();
+
+	if (child == 0) {
+		signal(SIGSYS, SIG_DFL);
+		if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+		    syscall_filter_load(filter, &err) < 0)
+			_exit(255);
+		_exit(syscall(call[0], call[1], call[2], call[3], call[4]) < 0 ? errno : 0);
+	}
+	return process_wait(child);
+}
+
+TEST(the_filter_refuses_every_new_namespace)
+{
+	static const long flags[] = { CLONE_NEWUSER, CLONE_NEWNS,  CLONE_NEWPID,   CLONE_NEWNET,
+				      CLONE_NEWIPC,  CLONE_NEWUTS, CLONE_NEWCGROUP };
+
+	/* With these other flags the kernel itself would say EINVAL. */
+	for (size_t i = 0; i < COUNT(flags); i++) {
+		assert_int_equal(RESULT(FILTER_TASK, SYS_unshare, flags[i] | CLONE_PTRACE), EPERM);
+		assert_int_equal(RESULT(FILTER_TASK, SYS_clone, flags[i] | CLONE_THREAD), EPERM);
+	}
+	assert_int_equal(RESULT(FILTER_TASK, SYS_clone, CLONE_THREAD), EINVAL);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_unshare, CLONE_FILES), 0);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_clone3), ENOSYS);
+}
+
+TEST(the_filter_refuses_dangerous_and_unknown_calls)
+{
+	static const long calls[] = { SYS_mount,  SYS_fsopen,	   SYS_open_tree,
+				      SYS_setns,  SYS_bpf,	   SYS_io_uring_setup,
+				      SYS_keyctl, SYS_userfaultfd, SYS_finit_module };
+
+	for (size_t i = 0; i < COUNT(calls); i++)
+		assert_int_equal(RESULT(FILTER_TASK, calls[i], -1), EPERM);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_pidfd_getfd, -1), ENOSYS);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_getpid), 0);
+#ifdef __x86_64__
+	assert_int_equal(RESULT(FILTER_TASK, __X32_SYSCALL_BIT | SYS_getpid), 128 + SIGSYS);
+#endif
+}
+
+TEST(the_filter_refuses_typing_into_a_terminal_whatever_the_high_bits)
+{
+	assert_int_equal(RESULT(FILTER_TASK, SYS_ioctl, -1, TIOCSTI), EPERM);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_ioctl, -1, TIOCSTI | HIGH_BITS), EPERM);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_ioctl, -1, TIOCLINUX | HIGH_BITS), EPERM);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_ioctl, -1, TIOCGWINSZ), EBADF);
+}
+
+TEST(the_filter_allows_only_unix_ip_and_routing_sockets)
+{
+	for (long family = 0; family < 50; family++) {
+		if (family == AF_UNIX || family == AF_INET || family == AF_INET6 ||
+		    family == AF_NETLINK)
+			continue;
+		/* With this type the kernel itself would say EINVAL. */
+		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x70), EAFNOSUPPORT);
+		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family | HIGH_BITS, 0x70),
+				 EAFNOSUPPORT);
+		assert_int_equal(RESULT(FILTER_TASK, SYS_socketpair, family, 0x70), EAFNOSUPPORT);
+	}
+	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_UNIX, SOCK_SEQPACKET), 0);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_INET, SOCK_DGRAM), 0);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), 0);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER),
+			 EPROTONOSUPPORT);
+	assert_int_not_equal(RESULT(FILTER_TASK, SYS_socket, AF_NETLINK | HIGH_BITS, SOCK_RAW,
+				    NETLINK_NETFILTER),
+			     0);
+	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_INET, SOCK_STREAM, IPPROTO_MPTCP),
+			 EPROTONOSUPPORT);
+}
+
+TEST(roots_task_cannot_make_a_setuid_or_setgid_file)
+{
+	for (long mode = 02000; mode <= 06000; mode += 02000) {
+		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_fchmod, -1, mode), EPERM);
+		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_fchmodat, -1, 0, mode), EPERM);
+		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_mknodat, -1, 0, mode), EPERM);
+		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_openat, -1, 0, O_CREAT, mode), EPERM);
+		assert_int_equal(
+			RESULT(FILTER_ROOT_TASK, SYS_openat, -1, 0, O_TMPFILE | O_RDWR, mode),
+			EPERM);
+		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_openat, -1, 0, O_RDONLY, mode),
+				 EFAULT);
+	}
+	assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_fchmod, -1, 01777), EBADF);
+	assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_openat2, -1), ENOSYS);
+}
+
+TEST(the_proxy_can_make_tcp_sockets_but_reach_no_file_or_process)
+{
+	const long flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
+
+	assert_int_equal(
+		RESULT(FILTER_PROXY, SYS_socket, AF_INET, SOCK_STREAM | flags, IPPROTO_TCP), 0);
+	assert_int_equal(RESULT(FILTER_PROXY, SYS_socket, AF_INET, SOCK_DGRAM | flags), EPERM);
+	assert_int_equal(
+		RESULT(FILTER_PROXY, SYS_socket, AF_UNIX, SOCK_STREAM | flags, IPPROTO_TCP), EPERM);
+	assert_int_equal(RESULT(FILTER_PROXY, SYS_openat, -1), ENOSYS);
+	assert_int_equal(RESULT(FILTER_PROXY, SYS_execve), ENOSYS);
+	assert_int_equal(RESULT(FILTER_PROXY, SYS_kill, getpid(), 0), ENOSYS);
+}

@@ -1,0 +1,120 @@
+#include "tests/unit/unit.h"
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/policy.h"
+#include "core/program.h"
+
+static struct policy policy;
+static struct operands operands;
+static struct error err;
+
+static int parse(const char *const *words)
+{
+	policy = policy_defaults();
+	return options_parse(policy_options, &policy, words, &operands, &err);
+}
+
+static int parse_file(const char *option, const char *text)
+{
+	const char *file = path_join(unit_folder(), "file");
+
+	assert_int_equal(create_file(AT_FDCWD, file, text), 0);
+	return parse(ARGUMENTS(option, file));
+}
+
+static const char *description(void)
+{
+	return text_join(policy_describe(&policy), "; ");
+}
+
+TEST(options_end_at_the_command)
+{
+	assert_int_equal(
+		parse(ARGUMENTS("-qeA=1", "--allow=a.test", "--timeout", "2m", "ls", "--rm")), 0);
+	assert_string_equal(description(), "env = A; allow = a.test; timeout = 2m");
+	assert_true(policy.quiet);
+	assert_false(policy.remove);
+	assert_string_equal(operands.words[0], "ls");
+	assert_int_equal(parse(ARGUMENTS("--", "--rm")), 0);
+	assert_string_equal(operands.words[0], "--rm");
+}
+
+TEST(an_unknown_option_is_named_with_its_nearest)
+{
+	assert_int_equal(parse(ARGUMENTS("--alow", "a.test")), -1);
+	assert_string_equal(err.text, "unknown option --alow; did you mean --allow?");
+	assert_int_equal(parse(ARGUMENTS("--allow")), -1);
+	assert_contains(err.text, "--allow needs a value");
+}
+
+TEST(an_error_does_not_repeat_the_value_of_a_variable)
+{
+	assert_int_equal(parse(ARGUMENTS("-e", "A B=hunter2")), -1);
+	assert_null(strstr(err.text, "hunter2"));
+}
+
+TEST(the_revision_follows_the_walls_and_nothing_else)
+{
+	assert_int_equal(parse(ARGUMENTS("--allow", "a.test", "-e", "K=1", "--name", "x")), 0);
+
+	const char *revision = policy_revision(&policy);
+
+	assert_int_equal(parse(ARGUMENTS("-e", "K=2", "--allow", "A.test.", "--name", "y", "-q")),
+			 0);
+	assert_string_equal(policy_revision(&policy), revision);
+	assert_int_equal(parse(ARGUMENTS("--allow", "a.test:22", "-e", "K=1")), 0);
+	assert_string_not_equal(policy_revision(&policy), revision);
+}
+
+TEST(a_policy_file_means_the_same_however_it_was_saved)
+{
+	static const char *const same[] = {
+		"in-place = true\nallow = a.test:22\nallow = b.test\n",
+		"\xef\xbb\xbfin-place = true\r\nallow = a.test:22\r\nallow = b.test",
+		"in-place=yes\rallow: a.test:22\rallow=b.test\r",
+		"# c\n\n  IN_PLACE = On ; c\n\tAllow = \"a.test:22\" # c\n   allow = 'b.test'  \n",
+	};
+
+	for (size_t i = 0; i < COUNT(same); i++) {
+		assert_int_equal(parse_file("--policy", same[i]), 0);
+		assert_string_equal(description(),
+				    "in-place = true; allow = a.test:22; allow = b.test");
+	}
+}
+
+TEST(a_long_line_stays_one_line)
+{
+	assert_int_equal(parse_file("--policy",
+				    pool_format("#%0198dallow = a.test\nenv = A=%05000d\n", 0, 7)),
+			 0);
+	assert_int_equal(policy.egress.allow.count, 0);
+	assert_int_equal(strlen(policy.variables.items[0]), 5002);
+}
+
+TEST(a_bad_policy_line_is_refused_with_its_number)
+{
+	static const char *const bad[][2] = {
+		{ "\nalow = a.test\n", "file:2: unknown key 'alow'; did you mean 'allow'?" },
+		{ "allow = a.test\nallow\nalow = x\n", "file:2: write KEY = VALUE" },
+		{ "allow =\n", "file:1: allow: that is no host" },
+		{ "allow = \"a.test\n", "file:1: allow: the quote is not closed" },
+		{ "[net]\nallow = a.test\n", "file:2: unknown section [net]" },
+		{ "policy = other\n", "file:1: 'policy' can only be given" },
+	};
+
+	for (size_t i = 0; i < COUNT(bad); i++) {
+		assert_int_equal(parse_file("--policy", bad[i][0]), -1);
+		assert_contains(err.text, bad[i][1]);
+	}
+}
+
+TEST(a_file_of_variables_is_read_as_dotenv_files_are)
+{
+	assert_int_equal(parse_file("--env-file",
+				    "# c\r\nexport A = 'x # y' # c\r\nB=a#b;c\nC=\nCORDON_UNSET\n"),
+			 0);
+	assert_string_equal(text_join(policy.variables, "|"), "A=x # y|B=a#b;c|C=");
+	assert_int_equal(parse_file("--env-file", "A=1\nnot a variable\n"), -1);
+	assert_contains(err.text, "file:2:");
+}
