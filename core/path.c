@@ -78,6 +78,36 @@ const char *path_resolve(const char *path)
 	return realpath(path, resolved) ? pool_copy(resolved) : NULL;
 }
 
+static bool is_beyond_tasks(const char *folder, const char *home)
+{
+	static const char *const system[] = { "/etc", "/nix", "/proc", "/run", "/sys", "/usr" };
+
+	for (size_t i = 0; i < COUNT(system); i++)
+		if (path_within(folder, system[i]))
+			return true;
+	return path_within(home, folder) ||
+	       (text_equal(path_parent(folder), "/") && !text_equal(folder, "/tmp"));
+}
+
+const char *path_stray_link(const char *path, const char *home)
+{
+	const char *real_home = path_resolve(home);
+	strings names = text_split(path, strlen(path), '/');
+	const char *folder = "/";
+
+	FOR_EACH (name, names) {
+		const char *next = path_resolve(path_join(folder, *name));
+
+		if (!next)
+			break;
+		if (!text_equal(*name, "..") && !path_within(next, folder) &&
+		    !is_beyond_tasks(folder, real_home ? real_home : home))
+			return path_join(folder, *name);
+		folder = next;
+	}
+	return NULL;
+}
+
 const char *path_find_program(const char *name, const char *search_path)
 {
 	strings folders = text_split(search_path, strlen(search_path), ':');

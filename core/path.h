@@ -16,7 +16,13 @@ const char *path_name(const char *path);
 /* Makes any path absolute against `base` and tidies it, without asking the file system. */
 const char *path_tidy(const char *path, const char *base);
 
-/* These two do ask the file system, and return NULL with errno set. */
+/* These do ask the file system, and return NULL with errno set. */
 const char *path_resolve(const char *path);
+/*
+ * A link on the way to `path` (absolute, but not tidied) that a task could have made to widen what
+ * the next one is given, or NULL. Harmless are links that stay within their own folder, and those
+ * in the system's folders, in `home` itself and above it.
+ */
+const char *path_stray_link(const char *path, const char *home);
 /* The first executable file of that name in the absolute entries of a PATH. */
 const char *path_find_program(const char *name, const char *search_path);

@@ -58,6 +58,15 @@ static int take_grant(const struct option *option, void *settings, const char *v
 	if (colon && colon[1] != '/' && !text_after(colon, ":~/"))
 		return fail(err, "in PATH:DEST, DEST must be an absolute path");
 	TRY(resolve(policy, source, &grant.source, err));
+
+	const char *link = path_stray_link(absolute(policy, source), caller()->home);
+
+	if (link)
+		return fail(
+			err,
+			"the link %s, which a task could have made, leads it out to %s; name that "
+			"path if you mean it",
+			link, grant.source);
 	grant.spelled = path_tidy(absolute(policy, source), "/");
 	grant.target = colon ? path_tidy(absolute(policy, colon + 1), "/") : grant.source;
 	if (text_equal(grant.target, "/"))

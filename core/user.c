@@ -74,16 +74,28 @@ const struct caller *caller(void)
 	return &who;
 }
 
+struct owner user_with_uid(uid_t uid)
+{
+	if (uid == caller()->id.uid)
+		return caller()->id;
+
+	const struct passwd *account = getpwuid(uid);
+
+	return (struct owner){ uid, account ? account->pw_gid : uid };
+}
+
+static int take_groups_of(uid_t uid)
+{
+	const struct passwd *account = getpwuid(uid);
+
+	return account ? initgroups(account->pw_name, account->pw_gid) : setgroups(0, NULL);
+}
+
 int user_become(struct owner user, struct error *err)
 {
-	if (user.uid == geteuid())
-		return 0;
-
-	const struct passwd *account = getpwuid(user.uid);
-
-	if ((account ? initgroups(account->pw_name, account->pw_gid) : setgroups(0, NULL)) < 0 ||
-	    setresgid(user.gid, user.gid, user.gid) < 0 ||
-	    setresuid(user.uid, user.uid, user.uid) < 0)
+	if (user.uid != geteuid() &&
+	    (take_groups_of(user.uid) < 0 || setresgid(user.gid, user.gid, user.gid) < 0 ||
+	     setresuid(user.uid, user.uid, user.uid) < 0))
 		return fail_errno(err, "cannot become user %u", user.uid);
 	return 0;
 }
@@ -99,6 +111,9 @@ bool user_act_on_files(struct owner user)
 {
 	if (user.uid == geteuid())
 		return false;
+	/* Root's own groups are not put back: it needs none. */
+	if (take_groups_of(user.uid) < 0)
+		abort();
 	setfsgid(user.gid);
 	setfsuid(user.uid);
 	/* setfsuid() reports no errors, but it tells the uid in force when given an invalid one. */

@@ -25,6 +25,8 @@ struct caller {
 /* Worked out once. It reads /etc/passwd itself: NSS would load libraries on every launch. */
 const struct caller *caller(void);
 
+/* A user with the group of that user's account; without an account, a group of the same number. */
+struct owner user_with_uid(uid_t uid);
 /* Becomes `user` for good, with that user's groups. Nothing happens if we are that user already. */
 int user_become(struct owner user, struct error *err);
 /* The home of any user, through NSS; "/" if there is none. */

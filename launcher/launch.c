@@ -126,7 +126,7 @@ static int give_the_word(struct run *run, int gate, struct error *err)
 	struct process_id init;
 
 	run->deadline = run->timeout == TIMEOUT_NONE ? NO_DEADLINE : clock_now() + run->timeout;
-	/* From this note on, the reaper takes it that there is work to save. */
+	/* Before the command runs, the reaper must know whom to kill. */
 	TRY(process_identify(run->sandbox.init, &init, err));
 	TRY(task_note(&run->task,
 		      json_pack("{ss so sI}", "started", clock_stamp(clock_calendar()).text, "init",

@@ -73,7 +73,6 @@ static int share_in_place(struct layout *layout, const struct in_place *place, s
 /* The parts of the source repository that no task may write to, under any name. */
 static strings git_folders(struct workspace workspace)
 {
-	const struct in_place *place = workspace.in_place;
 	strings folders = { 0 };
 
 	if (workspace.worktree) {
@@ -81,11 +80,8 @@ static strings git_folders(struct workspace workspace)
 		strings_extend(&folders, workspace.worktree->stores.items);
 		if (!text_equal(workspace.worktree->source.top, workspace.worktree->source.git_dir))
 			APPEND(folders, path_join(workspace.worktree->source.top, ".git"));
-	} else if (place->dot_git) {
-		/* If it is a link, both the link and what it leads to. */
-		APPEND(folders, place->dot_git);
-		strings_extend(&folders, (const char *[]){ path_resolve(place->dot_git), NULL });
-		strings_extend(&folders, (const char *[]){ place->outer_git_dir, NULL });
+	} else {
+		folders = workspace.in_place->git_paths;
 	}
 	return folders;
 }

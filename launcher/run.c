@@ -78,7 +78,7 @@ static int set_up(struct run *run, struct error *err)
 	run->egress.run_id = run->id;
 	STEP("journal", open_journal(run, err));
 	if (run->workspace.worktree)
-		TRY(work_check_out(&run->worktree, &run->state, err));
+		TRY(work_check_out(&run->worktree, &run->state, run->policy.hidden, err));
 	return launch(run, err);
 }
 

@@ -29,7 +29,9 @@ static void begin_stopping(struct supervision *watch, const char *cause)
 	if (watch->stage != RUNNING)
 		return;
 	watch->stage = STOPPING;
-	watch->ending.cause = cause;
+	/* Once the command has ended, only its output is still being waited for. */
+	if (run->sandbox.init)
+		watch->ending.cause = cause;
 	run->deadline = clock_now() + GRACE;
 	task_note(&run->task,
 		  json_pack("{sI}", "deadline", (json_int_t)run->deadline + KILL_ALLOWANCE),

@@ -25,6 +25,7 @@
 struct errand {
 	const struct worktree *worktree;
 	const char *subfolder; /* set to check out; otherwise the errand is to pack */
+	strings hidden;
 	int64_t ended;
 };
 
@@ -33,8 +34,9 @@ static int errand_main(const void *context, int pack)
 	const struct errand *errand = context;
 	struct error err;
 
-	if ((errand->subfolder ? confined_check_out(errand->worktree, errand->subfolder, &err)
-			       : confined_pack(errand->worktree, errand->ended, pack, &err)) == 0)
+	if ((errand->subfolder
+		     ? confined_check_out(errand->worktree, errand->subfolder, errand->hidden, &err)
+		     : confined_pack(errand->worktree, errand->ended, pack, &err)) == 0)
 		return 0;
 	dprintf(STDERR_FILENO, "%s\n", err.text);
 	return 1;
@@ -87,12 +89,14 @@ static int run_errand(const struct errand *errand, const struct state *state, in
 	return 0;
 }
 
-int work_check_out(const struct worktree *worktree, const struct state *state, struct error *err)
+int work_check_out(const struct worktree *worktree, const struct state *state, strings hidden,
+		   struct error *err)
 {
 	const struct repository *source = &worktree->source;
 	bool bare = text_equal(source->top, source->git_dir);
 	const struct errand errand = {
-		worktree, .subfolder = bare ? "" : path_below(caller()->directory, source->top)
+		worktree, .subfolder = bare ? "" : path_below(caller()->directory, source->top),
+		.hidden = hidden
 	};
 	autoclose int output = open_memory_file("", 0);
 
@@ -202,11 +206,21 @@ int work_discard(struct task *task, struct error *err)
 	return task_delete(task, err);
 }
 
+/* A power cut can cost the journal its last lines, so a checkout that was completed counts too. */
+static bool may_have_run(const struct task *task)
+{
+	bool has_base = json_get_text(json_object_get(task->facts, "worktree"), "base");
+
+	return json_object_get(task->facts, "started") ||
+	       faccessat(task->folder, has_base ? "git/index" : "origin/packed-refs", F_OK,
+			 AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 int work_conclude(struct task *task, struct error *err)
 {
 	struct error noting;
 
-	if (!json_object_get(task->facts, "started"))
+	if (!may_have_run(task))
 		return work_discard(task, err);
 
 	int result = task_work(task) == WORK_UNSAVED ? save(task, err) : 0;

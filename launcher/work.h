@@ -5,12 +5,14 @@
 #include "worktree/worktree.h"
 
 /* Makes the task's worktree and fills it. */
-int work_check_out(const struct worktree *worktree, const struct state *state, struct error *err);
+int work_check_out(const struct worktree *worktree, const struct state *state, strings hidden,
+		   struct error *err);
 
 /*
  * Ends a task whose lock the caller holds and whose processes are gone: brings its work home, says
  * where that is, marks it finished, and deletes its folder if --rm asked for that. A task that
- * never started has no work and is deleted. If the work cannot be saved, the folder stays.
+ * was never fully checked out has no work and is deleted. If the work cannot be saved, the folder
+ * stays.
  */
 int work_conclude(struct task *task, struct error *err);
 /* Takes back a task whose command never ran. */

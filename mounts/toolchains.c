@@ -68,6 +68,11 @@ static void bring_back(const struct search *search, const char *path)
 	if (!source || holds_any(source, search->layout->private) ||
 	    within_any(source, search->withheld) || within_any(path, search->withheld))
 		return;
+	/* A virtualenv may lie in a workspace. The home's dot-folders are no task's to write. */
+	if (!text_equal(source, path) &&
+	    !text_after(path, pool_format("%s/.", search->layout->home)) &&
+	    path_stray_link(path, search->layout->home))
+		return;
 	layout_share(search->layout,
 		     (struct mount_step){ .target = path, .source = source, .optional = true },
 		     &ignored);

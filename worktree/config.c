@@ -8,11 +8,21 @@
 
 /* What gives files and history their meaning. Nothing here names a program or holds a secret. */
 static const char *const carried[] = {
-	"user.*",	   "init.defaultbranch",      "core.autocrlf",
-	"core.eol",	   "core.sparsecheckout",     "core.sparsecheckoutcone",
-	"index.sparse",	   "extensions.partialclone", "remote.*.url",
-	"remote.*.fetch",  "remote.*.promisor",	      "remote.*.partialclonefilter",
-	"branch.*.remote", "branch.*.merge",
+	"user.name",
+	"user.email",
+	"init.defaultbranch",
+	"core.autocrlf",
+	"core.eol",
+	"core.sparsecheckout",
+	"core.sparsecheckoutcone",
+	"index.sparse",
+	"extensions.partialclone",
+	"remote.*.url",
+	"remote.*.fetch",
+	"remote.*.promisor",
+	"remote.*.partialclonefilter",
+	"branch.*.remote",
+	"branch.*.merge",
 };
 
 const char *url_without_credentials(const char *url)

@@ -6,8 +6,12 @@
 
 #include "worktree/worktree.h"
 
-/* Fills the checkout, and makes `subfolder` ("" or "/a/b") if the commit lacks it. */
-int confined_check_out(const struct worktree *worktree, const char *subfolder, struct error *err);
+/*
+ * Fills the checkout, and makes `subfolder` ("" or "/a/b") if the commit lacks it. Tracked files
+ * within the host paths `hidden` are marked, so that git does not take their covers for changes.
+ */
+int confined_check_out(const struct worktree *worktree, const char *subfolder, strings hidden,
+		       struct error *err);
 
 /*
  * Commits what was left uncommitted, writes every new object to `pack`, and prints a manifest:

@@ -46,3 +46,25 @@ const char *confined_git_ask(const char *const *arguments)
 		       ? lines.items[0]
 		       : NULL;
 }
+
+int confined_git_feed(const char *const *arguments, strings items, struct error *err)
+{
+	struct program git = confined_git(arguments);
+
+	FOR_EACH (item, items)
+		git.input_size += strlen(*item) + 1;
+
+	char *end = pool_zeroed(git.input_size);
+
+	git.input = end;
+	FOR_EACH (item, items)
+		end = stpcpy(end, *item) + 1;
+	return items.count ? program_run(&git, NULL, err) : 0;
+}
+
+int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err)
+{
+	return confined_git_list(from ? ARGUMENTS("diff-tree", "-r", "-z", "--name-only", from, to)
+				      : ARGUMENTS("ls-tree", "-r", "-z", "--name-only", to),
+				 '\0', paths, err);
+}

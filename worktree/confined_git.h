@@ -12,3 +12,7 @@ int confined_git_list(const char *const *arguments, char separator, strings *ite
 		      struct error *err);
 /* The first line of the output, or NULL if git failed or said nothing. */
 const char *confined_git_ask(const char *const *arguments);
+/* Gives it `items` as input, each ended by a NUL. With none, it is not run. */
+int confined_git_feed(const char *const *arguments, strings items, struct error *err);
+/* The paths that differ between two trees or commits. `from` may be NULL for nothing. */
+int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err);

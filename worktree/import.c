@@ -79,16 +79,30 @@ static int release_quarantine(const struct worktree *worktree, struct error *err
 	return 0;
 }
 
+static bool is_partial_clone(const struct worktree *worktree)
+{
+	strings names = { 0 };
+
+	list_folder(AT_FDCWD, path_join(objects_folder(worktree), "pack"), &names);
+	FOR_EACH (name, names)
+		if (text_ends_with(*name, ".promisor"))
+			return true;
+	return false;
+}
+
 static int check_pack(const struct worktree *worktree, int pack, strings tips, struct error *err)
 {
 	const char *const *variables =
 		ARGUMENTS(pool_format("GIT_OBJECT_DIRECTORY=%s", quarantine_path(worktree)),
 			  "GIT_NO_REPLACE_OBJECTS=1");
-	/* Not a fetch from a bundle, which would skip the checks of --strict. */
-	struct program index = repository_git(
-		&worktree->source,
-		ARGUMENTS("index-pack", "--strict", "--stdin", "--max-input-size=" PACK_MOST),
-		variables);
+	/* There, a sound tree may name blobs that the remote has promised and never sent. */
+	bool partial = is_partial_clone(worktree);
+	/* Not a fetch from a bundle, which would skip these checks. */
+	struct program index =
+		repository_git(&worktree->source,
+			       ARGUMENTS("index-pack", partial ? "--fsck-objects" : "--strict",
+					 "--stdin", "--max-input-size=" PACK_MOST),
+			       variables);
 	char header[12] = "";
 
 	index.input_fd = pack;
@@ -100,7 +114,9 @@ static int check_pack(const struct worktree *worktree, int pack, strings tips, s
 	if (!empty && (lseek(pack, 0, SEEK_SET) < 0 || program_run(&index, NULL, err) < 0))
 		return fail_within(err, "the task's pack was refused");
 	if (run_git(worktree,
-		    ARGUMENTS("rev-list", "--objects", "--quiet", "--stdin", "--not", "--all"),
+		    ARGUMENTS("rev-list", "--objects", "--quiet",
+			      partial ? "--missing=allow-promisor" : "--missing=error", "--stdin",
+			      "--not", "--all"),
 		    tips, variables, err) < 0)
 		return fail_within(err, "the task's history is incomplete");
 	return 0;
@@ -123,7 +139,8 @@ static bool is_side_ref_name(const char *name)
 		if ((unsigned char)*at <= ' ')
 			return false;
 	return !strstr(name, "..") && (text_after(name, "heads/") || text_after(name, "tags/") ||
-				       text_after(name, "notes/") || text_after(name, "stash/"));
+				       text_after(name, "notes/") || text_after(name, "stash/") ||
+				       text_after(name, "detached/"));
 }
 
 static int read_side_refs(const struct worktree *worktree, json_t *refs, strings *tips,

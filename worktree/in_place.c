@@ -56,10 +56,8 @@ static const char *path_in_file(const char *folder, const char *name, const char
 }
 
 /* A task that wrote "gitdir: ~/.ssh" must not get that folder shared with the next one. */
-static const char *find_outer_git_dir(const char *top)
+static const char *find_outer_git_dir(const char *top, const char *git_dir)
 {
-	const char *git_dir = path_in_file(top, ".git", "gitdir: ");
-
 	if (!git_dir || path_within(git_dir, top))
 		return NULL;
 
@@ -72,6 +70,18 @@ static const char *find_outer_git_dir(const char *top)
 		return path_parent(worktrees);
 	/* A submodule. */
 	return outer && path_beneath(git_dir, path_join(outer, ".git/modules")) ? git_dir : NULL;
+}
+
+static void find_git(struct in_place *place)
+{
+	const char *dot_git = path_join(place->top, ".git");
+	const char *named = path_in_file(place->top, ".git", "gitdir: ");
+	const char *git_dir = named ? named : path_resolve(dot_git);
+	const char *common_dir = git_dir ? path_in_file(git_dir, "commondir", "") : NULL;
+
+	APPEND(place->git_paths, dot_git);
+	strings_extend(&place->git_paths, (const char *[]){ git_dir, common_dir, NULL });
+	place->outer_git_dir = find_outer_git_dir(place->top, named);
 }
 
 int in_place_find(struct in_place *place, struct error *err)
@@ -89,9 +99,7 @@ int in_place_find(struct in_place *place, struct error *err)
 			    "--in-place would let the task write to all of %s%s; start cordon in "
 			    "a project's folder",
 			    place->top, text_equal(place->top, "/") ? "" : ", the home included");
-	if (checkout) {
-		place->dot_git = path_join(checkout, ".git");
-		place->outer_git_dir = find_outer_git_dir(checkout);
-	}
+	if (checkout)
+		find_git(place);
 	return 0;
 }

@@ -8,7 +8,7 @@
 
 struct in_place {
 	const char *top;
-	const char *dot_git; /* its .git, whatever that is; NULL for a plain folder */
+	strings git_paths; /* its .git, and whatever that leads to; none for a plain folder */
 	/* The git directory elsewhere that a .git file leads to, if that one owns up to it. */
 	const char *outer_git_dir;
 };

@@ -30,7 +30,7 @@ static int copy_index(const char *copy_path)
 /* Starts from the task's index, which knows of forced adds, or from `parent` if that is broken. */
 static int list_index(const char *parent, strings *entries, struct error *err)
 {
-	const char *const *listing = ARGUMENTS("ls-files", "--stage", "-z");
+	const char *const *listing = ARGUMENTS("ls-files", "--stage", "-v", "-z");
 	const char *index = path_join(getenv("GIT_DIR"), "index");
 
 	if (copy_index(index) == 0 && confined_git_list(listing, '\0', entries, err) == 0)
@@ -55,7 +55,7 @@ static strings filled_links(strings entries)
 	FOR_EACH (entry, entries) {
 		const char *tab = strchr(*entry, '\t');
 
-		if (tab && text_after(*entry, "160000 ") &&
+		if (tab && text_after(*entry + 1, " 160000 ") &&
 		    has_entries(path_join(INNER_WORK, tab + 1)))
 			APPEND(folders, pool_format("%s/", tab + 1));
 	}
@@ -69,19 +69,12 @@ static strings filled_links(strings entries)
 static int open_up(const struct worktree *worktree, strings folders, struct error *err)
 {
 	int digits = text_equal(worktree->source.object_format, "sha256") ? 64 : 40;
-	struct program git = confined_git(ARGUMENTS("update-index", "-z", "--index-info"));
-	autoclose int input = open_memory_file("", 0);
+	strings lines = { 0 };
 
-	FOR_EACH (folder, folders) {
-		const char *line = pool_format("100644 %0*d\t%s.cordon-%s", digits, 1, *folder,
-					       worktree->run_id);
-
-		if (write_all(input, line, strlen(line) + 1) < 0)
-			return fail_errno(err, "cannot list the nested repositories");
-	}
-	lseek(input, 0, SEEK_SET);
-	git.input_fd = input;
-	return folders.count ? program_run(&git, NULL, err) : 0;
+	FOR_EACH (folder, folders)
+		APPEND(lines, pool_format("100644 %0*d\t%s.cordon-%s", digits, 1, *folder,
+					  worktree->run_id));
+	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), lines, err);
 }
 
 static int open_up_untracked(const struct worktree *worktree, const char **left_behind,
@@ -104,28 +97,92 @@ static int open_up_untracked(const struct worktree *worktree, const char **left_
 	return 0;
 }
 
-int leftovers_write_tree(const struct worktree *worktree, const char *parent, const char **tree,
-			 const char **left_behind, struct error *err)
+/* An entry's tag is in lower case for --assume-unchanged, and S for --skip-worktree. */
+static int heed_every_file(strings entries, struct error *err)
 {
-	struct program add = confined_git(ARGUMENTS("add", "--all", "--sparse", "--ignore-errors"));
+	strings overlooked = { 0 };
+	struct stat about;
+
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+
+		if (tab && strchr("hsS", **entry) &&
+		    lstat(path_join(INNER_WORK, tab + 1), &about) == 0)
+			APPEND(overlooked, tab + 1);
+	}
+	TRY(confined_git_feed(ARGUMENTS("update-index", "--no-assume-unchanged", "-z", "--stdin"),
+			      overlooked, err));
+	return confined_git_feed(ARGUMENTS("update-index", "--no-skip-worktree", "-z", "--stdin"),
+				 overlooked, err);
+}
+
+static int add_everything(strings submodules, const char **left_behind, struct error *err)
+{
+	strings words = { 0 };
 	struct program_result added;
-	strings entries;
 
-	TRY(list_index(parent, &entries, err));
+	strings_extend(&words,
+		       ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--", ":/"));
+	/* git would look into each with the configuration that the task left there. */
+	FOR_EACH (folder, submodules)
+		APPEND(words,
+		       pool_format(":(exclude,literal)%.*s", (int)strlen(*folder) - 1, *folder));
 
-	strings links = filled_links(entries);
+	struct program add = confined_git(words.items);
 
-	if (links.count && access(INNER_WORK "/.gitmodules", F_OK) == 0)
-		*left_behind = pool_format("the contents of the submodule %s", links.items[0]);
-	else
-		TRY(open_up(worktree, links, err));
-	TRY(open_up_untracked(worktree, left_behind, err));
 	TRY(program_try(&add, &added, err));
 	/* git only warns of a folder that it cannot read. */
 	if (added.status != 0 || strstr(added.complaint, "Permission denied") ||
 	    strstr(added.complaint, "File name too long"))
 		*left_behind = pool_format("files that git could not add (%s)", added.complaint);
+	return 0;
+}
+
+/* Whether some file was changed and staged, and then changed again. */
+static bool has_versions_of_its_own(const char *staged, const char *parent, const char *tree)
+{
+	strings before;
+	strings after;
+	struct error ignored;
+
+	if (!staged || text_equal(staged, tree) ||
+	    confined_git_changes(parent, staged, &before, &ignored) < 0 || !before.count ||
+	    confined_git_changes(staged, tree, &after, &ignored) < 0)
+		return false;
+	strings_sort_unique(&after);
+	FOR_EACH (path, before)
+		if (strings_contain(after, *path))
+			return true;
+	return false;
+}
+
+int leftovers_gather(const struct worktree *worktree, const char *parent,
+		     struct leftovers *leftovers, struct error *err)
+{
+	strings submodules = { 0 };
+	strings entries;
+
+	*leftovers = (struct leftovers){ 0 };
+	TRY(list_index(parent, &entries, err));
+
+	/* In the middle of a merge there is no such tree. */
+	const char *staged = confined_git_ask(ARGUMENTS("write-tree"));
+	strings links = filled_links(entries);
+
+	if (links.count && access(INNER_WORK "/.gitmodules", F_OK) == 0) {
+		leftovers->left_behind =
+			pool_format("the contents of the submodule %s", links.items[0]);
+		submodules = links;
+	} else {
+		TRY(open_up(worktree, links, err));
+	}
+	TRY(heed_every_file(entries, err));
+	TRY(open_up_untracked(worktree, &leftovers->left_behind, err));
+	TRY(add_everything(submodules, &leftovers->left_behind, err));
 	if (has_entries(INNER_GIT "/lfs/objects"))
-		*left_behind = "Git LFS objects";
-	return confined_git_run(ARGUMENTS("write-tree"), tree, err);
+		leftovers->left_behind = "Git LFS objects";
+	TRY(confined_git_run(ARGUMENTS("write-tree"), &leftovers->tree, err));
+	if (has_versions_of_its_own(staged, parent, leftovers->tree))
+		leftovers->staged_tree = staged;
+	return 0;
 }

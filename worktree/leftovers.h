@@ -3,9 +3,15 @@
 
 #include "worktree/worktree.h"
 
-/*
- * `parent` is the commit that the task ended on, or NULL. `*left_behind` is set if something could
- * not be put into the tree, so that the task's folder is the only place that has it.
- */
-int leftovers_write_tree(const struct worktree *worktree, const char *parent, const char **tree,
-			 const char **left_behind, struct error *err);
+struct leftovers {
+	const char *tree;
+	/* The tree that was staged, if it has a version of some file that is nowhere else. */
+	const char *staged_tree;
+	/* What could not be put into a tree, so that the task's folder is the only place that has
+	 * it. */
+	const char *left_behind;
+};
+
+/* `parent` is the commit that the task ended on, or NULL. */
+int leftovers_gather(const struct worktree *worktree, const char *parent,
+		     struct leftovers *leftovers, struct error *err);

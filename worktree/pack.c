@@ -68,35 +68,47 @@ static int enter_clean_git_dir(const struct worktree *worktree, struct error *er
 	return 0;
 }
 
+static void keep_ref(struct packing *packing, const char *name, const char *object)
+{
+	if (json_object_size(packing->refs) >= SIDE_REFS_MOST ||
+	    json_object_set_new(packing->refs, text_encode(name), json_string(object)) < 0)
+		packing->left_behind = pool_format("refs beyond the first %d", SIDE_REFS_MOST);
+}
+
+static int commit_tree(const struct packing *packing, const char *tree, const char *what,
+		       const char **commit, struct error *err)
+{
+	const char *message = pool_format("Save what %s left %s", packing->worktree->branch, what);
+
+	return confined_git_run(ARGUMENTS("commit-tree", "-m", message, tree,
+					  packing->parent ? "-p" : NULL, packing->parent),
+				commit, err);
+}
+
 static int commit_leftovers(struct packing *packing, int64_t ended, struct error *err)
 {
 	const char *date = pool_format("@%lld +0000", (long long)(ended / 1000));
-	const char *message =
-		pool_format("Save what %s left uncommitted", packing->worktree->branch);
 	const char *parent = packing->parent;
-	const char *tree;
+	struct leftovers leftovers;
+	const char *staged;
 
-	TRY(leftovers_write_tree(packing->worktree, parent, &tree, &packing->left_behind, err));
+	if (setenv("GIT_AUTHOR_DATE", date, 1) < 0 || setenv("GIT_COMMITTER_DATE", date, 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
+	TRY(leftovers_gather(packing->worktree, parent, &leftovers, err));
+	packing->left_behind = leftovers.left_behind;
+	if (leftovers.staged_tree) {
+		TRY(commit_tree(packing, leftovers.staged_tree, "staged", &staged, err));
+		keep_ref(packing, "stash/staged", staged);
+	}
 
 	const char *unchanged = confined_git_ask(
 		parent ? ARGUMENTS("rev-parse", "--verify", pool_format("%s^{tree}", parent))
 		       : ARGUMENTS("hash-object", "-t", "tree", "--stdin"));
 
 	packing->head = parent;
-	if (unchanged && text_equal(tree, unchanged))
+	if (unchanged && text_equal(leftovers.tree, unchanged))
 		return 0;
-	if (setenv("GIT_AUTHOR_DATE", date, 1) < 0 || setenv("GIT_COMMITTER_DATE", date, 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
-	return confined_git_run(
-		ARGUMENTS("commit-tree", "-m", message, tree, parent ? "-p" : NULL, parent),
-		&packing->head, err);
-}
-
-static void keep_ref(struct packing *packing, const char *name, const char *object)
-{
-	if (json_object_size(packing->refs) >= SIDE_REFS_MOST ||
-	    json_object_set_new(packing->refs, text_encode(name), json_string(object)) < 0)
-		packing->left_behind = pool_format("refs beyond the first %d", SIDE_REFS_MOST);
+	return commit_tree(packing, leftovers.tree, "uncommitted", &packing->head, err);
 }
 
 static bool is_on_the_branch(const struct packing *packing, const char *object)
@@ -144,6 +156,31 @@ static int find_side_refs(struct packing *packing, struct error *err)
 	return 0;
 }
 
+static void keep_commit_in_file(struct packing *packing, const char *path, const char *name)
+{
+	char *text = read_file(AT_FDCWD, path_join(INNER_GIT, path), KIB(4), NULL);
+	const char *commit = text ? text_trim(text) : NULL;
+
+	if (repository_is_object_name(&packing->worktree->source, commit) &&
+	    confined_git_ask(ARGUMENTS("cat-file", "-t", commit)) &&
+	    !is_on_the_branch(packing, commit))
+		keep_ref(packing, name, commit);
+}
+
+/* Commits that no ref names: what a rebase or merge put aside, and the heads of other worktrees. */
+static void find_loose_commits(struct packing *packing)
+{
+	strings others = { 0 };
+
+	keep_commit_in_file(packing, "rebase-merge/autostash", "stash/rebase");
+	keep_commit_in_file(packing, "rebase-apply/autostash", "stash/rebase-apply");
+	keep_commit_in_file(packing, "MERGE_AUTOSTASH", "stash/merge");
+	list_folder(AT_FDCWD, INNER_GIT "/worktrees", &others);
+	FOR_EACH (other, others)
+		keep_commit_in_file(packing, pool_format("worktrees/%s/HEAD", *other),
+				    pool_format("detached/%td", other - others.items));
+}
+
 static int write_pack(const struct packing *packing, int pack, struct error *err)
 {
 	/* --local leaves out what the source has. Whether that is all there, the host checks. */
@@ -180,10 +217,7 @@ static int print_manifest(const struct packing *packing, struct error *err)
 		TRY(confined_git_run(
 			ARGUMENTS("rev-list", "--count", head, base ? "--not" : "--", base, "--"),
 			&commits, err));
-		TRY(confined_git_list(
-			base ? ARGUMENTS("diff-tree", "-r", "-z", "--name-only", base, head)
-			     : ARGUMENTS("ls-tree", "-r", "-z", "--name-only", head),
-			'\0', &files, err));
+		TRY(confined_git_changes(base, head, &files, err));
 	}
 
 	json_auto_t *manifest =
@@ -208,6 +242,7 @@ int confined_pack(const struct worktree *worktree, int64_t ended, int pack, stru
 		packing.parent = worktree->base;
 	TRY(commit_leftovers(&packing, ended, err));
 	TRY(find_side_refs(&packing, err));
+	find_loose_commits(&packing);
 	TRY(write_pack(&packing, pack, err));
 	return print_manifest(&packing, err);
 }

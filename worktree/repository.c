@@ -1,5 +1,6 @@
 #include "worktree/repository.h"
 
+#include "core/cleanup.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
@@ -13,7 +14,7 @@ enum { STORES_MOST = 64 };
 /* Of git's own variables, only those that say how it is installed and configured. */
 static bool is_passed_to_git(const char *variable)
 {
-	return !text_after(variable, "LC_ALL=") &&
+	return !text_after(variable, "LC_ALL=") && !text_after(variable, "SUDO_UID=") &&
 	       (!text_after(variable, "GIT_") || text_after(variable, "GIT_CONFIG_") ||
 		text_after(variable, "GIT_EXEC_PATH=") ||
 		text_after(variable, "GIT_CEILING_DIRECTORIES="));
@@ -33,7 +34,10 @@ static strings git_environment(struct owner owner)
 		APPEND(variables, pool_format("HOME=%s", user_home(owner.uid)));
 	}
 	APPEND(variables, "LC_ALL=C");
-	APPEND(variables, "GIT_TERMINAL_PROMPT=0");
+	/* Or a task could make a partial clone fetch, past the proxy, whatever it names as missing.
+	 */
+	APPEND(variables, "GIT_NO_LAZY_FETCH=1");
+	APPEND(variables, "GIT_ALLOW_PROTOCOL=");
 	return variables;
 }
 
@@ -64,14 +68,31 @@ struct program repository_git(const struct repository *repository, const char *c
 }
 
 /* Root takes the owner's place; anybody else stays who they are, and git judges that. */
-static int note_owner(struct repository *repository, const char *path, struct error *err)
+static int find_owner(struct repository *repository, const char *path, struct error *err)
 {
 	struct stat about;
 
-	if (stat(path, &about) < 0)
+	if (lstat(path, &about) < 0)
 		return fail_errno(err, "cannot look at %s", path);
-	repository->owner =
-		caller()->is_root ? (struct owner){ about.st_uid, about.st_gid } : caller()->id;
+	repository->owner = caller()->is_root ? user_with_uid(about.st_uid) : caller()->id;
+	return 0;
+}
+
+/* Or a user's .git could lead root into somebody else's repository. */
+static int check_owner(struct repository *repository, struct error *err)
+{
+	const char *const folders[] = { repository->git_dir, repository->common_dir };
+	struct stat about;
+
+	for (size_t i = 0; i < COUNT(folders); i++) {
+		if (stat(folders[i], &about) < 0)
+			return fail_errno(err, "cannot look at %s", folders[i]);
+		if (caller()->is_root && about.st_uid != repository->owner.uid)
+			return fail(err,
+				    "the checkout belongs to user %u but %s to user %u; give them "
+				    "one owner",
+				    repository->owner.uid, folders[i], about.st_uid);
+	}
 	repository->inode = (int64_t)about.st_ino;
 	return 0;
 }
@@ -100,7 +121,7 @@ static int take_layout(struct repository *repository, strings lines, struct erro
 			       : path_tidy(lines.count > WAY_UP ? lines.items[WAY_UP] : "", here);
 	if (text_equal(repository->top, "/"))
 		return fail(err, "the repository is /, which cannot be a task's worktree");
-	return note_owner(repository, repository->common_dir, err);
+	return check_owner(repository, err);
 }
 
 int repository_find(struct repository *repository, struct error *err)
@@ -110,7 +131,7 @@ int repository_find(struct repository *repository, struct error *err)
 	struct program_result result;
 
 	*repository = (struct repository){ 0 };
-	TRY(note_owner(repository, checkout ? path_join(checkout, ".git") : here, err));
+	TRY(find_owner(repository, checkout ? path_join(checkout, ".git") : here, err));
 
 	struct program git = repository_git(
 		repository,
@@ -176,27 +197,42 @@ const char *repository_file(const struct repository *repository, const char *fol
 			    const char *name)
 {
 	ACT_ON_FILES_AS(repository->owner);
+	/* Its text goes to the task, so it must not be a link to something else. */
+	autoclose int fd =
+		open_without_links(AT_FDCWD, path_join(folder, name), O_RDONLY | O_NONBLOCK, 0);
 
-	return read_file(AT_FDCWD, path_join(folder, name), MIB(64), NULL);
+	return fd < 0 ? NULL : read_rest(fd, MIB(64), NULL);
 }
 
-static void add_store(strings *stores, const char *path)
+static void add_store(const struct repository *repository, strings *stores, const char *path)
 {
+	ACT_ON_FILES_AS(repository->owner);
 	const char *store = path_resolve(path);
+	struct stat packs;
 
+	/*
+	 * A store is shared with the task, so an alternates file must not name just any folder. If
+	 * one is left out that held something, git will say that an object is missing.
+	 */
+	if (!store || stores->count >= STORES_MOST || lstat(path_join(store, "pack"), &packs) < 0 ||
+	    !S_ISDIR(packs.st_mode))
+		return;
 	FOR_EACH (known, *stores)
-		if (store && text_equal(*known, store))
+		if (text_equal(*known, store))
 			return;
-	/* One that is gone is for git to complain of, if an object turns out to be missing. */
-	if (store && stores->count < STORES_MOST)
-		APPEND(*stores, store);
+	APPEND(*stores, store);
 }
 
 strings repository_stores(const struct repository *repository)
 {
 	strings stores = { 0 };
+	const char *own = path_join(repository->common_dir, "objects");
+	const char *resolved = path_resolve(own);
 
-	add_store(&stores, path_join(repository->common_dir, "objects"));
+	/* A copy of a repository may have lost its empty pack folder. */
+	if (resolved && text_equal(own, resolved))
+		APPEND(stores, own);
+	add_store(repository, &stores, own);
 	for (size_t i = 0; i < stores.count; i++) {
 		const char *store = stores.items[i];
 		const char *text = repository_file(repository, store, "info/alternates");
@@ -204,7 +240,7 @@ strings repository_stores(const struct repository *repository)
 
 		FOR_EACH (line, lines)
 			if ((*line)[0] != '#')
-				add_store(&stores,
+				add_store(repository, &stores,
 					  (*line)[0] == '/' ? *line : path_join(store, *line));
 	}
 	return stores;

@@ -80,6 +80,20 @@ def test_a_link_that_a_task_planted_does_not_widen_the_next_grant(user):
     user.write(user.home / ".ssh/key", "secret")
     user.task("ln -s ~/.ssh cache", "--in-place")
     assert "leads it out" in user.task("true", "--in-place", "--rw", "cache", status=125).stderr
+    user.task("ln -s ~/.ssh /c/x", "--rw", f"{user.mkdir(user.folder / 'cache')}:/c")
+    assert "leads it out" in user.task("true", "--ro", "../cache/x", status=125).stderr
+
+
+def test_a_link_in_a_toolchain_does_not_bring_a_secret_back(user):
+    user.write(user.home / ".ssh/key", "secret")
+    venv = user.mkdir(user.home / "project/venv/bin").parent
+    (venv / "include").symlink_to(user.home / ".ssh")
+    assert user.task(f"ls {venv}", env={"PATH": f"{venv}/bin:{user.env['PATH']}"}).stdout == "bin\n"
+
+
+def test_in_place_guards_a_git_directory_that_a_git_file_names(user):
+    user.sh("mv .git .bare; echo gitdir: .bare >.git")
+    assert "Read-only" in user.task("! git config core.fsmonitor x", "--in-place").stderr
 
 
 def test_hidden_paths_are_empty_under_every_name(user):

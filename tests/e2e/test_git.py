@@ -200,3 +200,58 @@ def test_root_leaves_a_users_repository_to_that_user(root, ordinary):
     assert {path.lstat().st_uid for path in ordinary.repo.rglob("*")} == {ordinary.uid}
     assert ordinary.git("log", "-1", "--format=%s", "cordon/t") == "Update"
     assert not (ordinary.folder / "marker").exists()
+
+
+@pytest.mark.parametrize("script, place", [
+    ("git update-index --assume-unchanged file; echo kept >file", "cordon/t"),
+    ("git update-index --skip-worktree file; echo kept >file", "cordon/t"),
+    ("echo kept >file; git add file; echo later >file", "stash/staged"),
+    ("git worktree add -q --detach /tmp/w; cd /tmp/w; echo kept >file; git commit -qam w", "detached/0"),
+    ("git switch -qc other; echo 1 >sub/file; git commit -qam 1; git switch -q -; echo 2 >sub/file; "
+     "git commit -qam 2; echo kept >file; ! git rebase --autostash other", "stash/rebase"),
+])
+def test_work_that_git_status_would_not_show_comes_home(user, script, place):
+    user.task(script, "--name", "t", "--rm")
+    [ref] = [ref for ref in user.refs() if ref.endswith(place)]
+    assert user.git("show", f"{ref}:file") == "kept"
+
+
+def test_a_hidden_tracked_file_is_not_committed_as_empty(user):
+    user.task("echo more >>sub/file; git commit -qam all", "--name", "t", "--hide", "file")
+    assert user.git("log", "--format=", "--name-only", "main..cordon/t") == "sub/file"
+
+
+def test_a_submodules_filter_does_not_run_and_its_folder_is_kept(user):
+    result = user.task(
+        "git clone -q . module; touch .gitmodules; git add -A 2>/dev/null; cd module; echo more >file; "
+        "echo '* filter=f' >.gitattributes; git config filter.f.clean 'touch ../ran; cat'; echo two >file",
+        "--name", "t", "--rm")
+    assert "submodule" in result.stderr and (user.state / "tasks/t/worktree/module").exists()
+    assert not (user.state / "tasks/t/worktree/ran").exists()
+
+
+def test_a_partial_clone_works_and_never_fetches_for_a_task(user):
+    user.sh("git config uploadpack.allowFilter true; "
+            "git clone -q --sparse --filter=blob:none file://$PWD ../source; "
+            f"git -C ../source config remote.origin.uploadpack 'touch {user.folder}/fetched; false'")
+    source = user.folder / "source"
+    user.task("echo new >file", "--name", "honest", cwd=source)
+    assert user.git("diff-tree", "-r", "--name-only", "main", "cordon/honest", cwd=source) == "file"
+    user.task("tree=$(printf '100644 blob %040d\\tgone\\n' 1 | git mktree --missing); "
+              "git branch side $(git commit-tree -m x $tree)", cwd=source, status=125)
+    assert not (user.folder / "fetched").exists()
+
+
+def test_a_repositorys_files_cannot_bring_other_files_in(user):
+    key = user.write(user.home / ".ssh/key", "secret")
+    user.sh(f"echo {key.parent} >.git/objects/info/alternates; ln -sf {key} .git/info/exclude; "
+            "git config user.password secret")
+    user.task("! grep -rs secret /run/cordon")
+
+
+def test_a_users_git_link_does_not_lead_root_into_another_repository(root, ordinary):
+    bait = ordinary.mkdir(ordinary.folder / "bait")
+    (bait / ".git").symlink_to(root.repo / ".git")
+    ordinary.own(bait / ".git")
+    root.task("touch new", cwd=bait, env={"SUDO_UID": str(ordinary.uid)}, status=125)
+    assert root.refs() == ["refs/heads/main"]

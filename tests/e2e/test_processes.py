@@ -156,6 +156,11 @@ def test_the_timeout_stops_the_task_and_keeps_its_work(user):
     assert user.git("show", "cordon/t:work") == "half"
 
 
+def test_a_slow_reader_does_not_turn_success_into_a_timeout(user):
+    assert user.sh("{ cordon run --in-place --timeout 2s head -c 100000 /dev/zero; echo $? >../status; } | "
+                   "{ sleep 3; wc -c; }; cat ../status").split() == ["100000", "0"]
+
+
 def test_a_daemonised_child_ends_with_the_command(user):
     process = user.start("setsid sleep 100 & echo ready; read line", "--in-place")
     family = descendants(process.pid)

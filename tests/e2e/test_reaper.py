@@ -87,6 +87,14 @@ def test_saving_again_after_a_crash_finds_the_same_commit(user):
     assert (first["ref"], first["commit"]) == (second["ref"], second["commit"])
 
 
+def test_work_is_saved_though_the_journal_lost_its_last_lines(user):
+    orphan(user, "t")
+    journal = user.state / "tasks/t/task.jsonl"
+    journal.write_text(journal.read_text().partition('"started":"')[0])
+    user.cordon("reap")
+    assert user.git("show", "cordon/t:work") == "half"
+
+
 def test_a_folder_goes_after_a_day_but_never_with_unsaved_work(user):
     for name in ("old", "recent"):
         user.task("touch new", "--name", name)
