@@ -1,4 +1,4 @@
-# make            build/cordon
+# make            build/cordon, and the static build/cordon-probe
 # make test       install what is missing, then run every test
 # make demo       a real task, offline, in a scratch repository
 # make bench      start-up beside bubblewrap
@@ -38,15 +38,30 @@ step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $
 
 MODULES := core launcher mounts netns probes proxy reaper seccomp worktree
 FILTER_SOURCES := seccomp/compile.c seccomp/rules.c
-SOURCES := $(filter-out $(FILTER_SOURCES),$(wildcard $(MODULES:=/*.c)))
+PROBE_SOURCES := $(addprefix probes/,standalone.c foreign.c walls.c verdict.c targets.c files.c \
+		processes.c privileges.c network.c egress.c) \
+	$(addprefix core/,caller.c channel.c clock.c error.c files.c host.c json.c options.c path.c pool.c \
+		process.c rule.c say.c state.c table.c text.c url.c) \
+	mounts/credentials.c mounts/plan.c mounts/table.c proxy/decision.c worktree/in_place.c
+SOURCES := $(filter-out $(FILTER_SOURCES) probes/standalone.c,$(wildcard $(MODULES:=/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 PARTS := $(filter-out $(BUILD)/launcher/main.o,$(OBJECTS))
 GENERATED := $(BUILD)/filters.inc $(BUILD)/version.inc
 
-.PHONY: all install uninstall clean demo bench FORCE
+.PHONY: all install uninstall clean demo bench scorecard FORCE
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/cordon
+all: $(BUILD)/cordon $(BUILD)/cordon-probe
+
+# Static, to run in any image. It has objects of its own, as no sanitizer can be linked that way.
+$(BUILD)/cordon-probe: $(PROBE_SOURCES:%.c=$(BUILD)/static/%.o)
+	$(call step,LINK,$@)$(CC) -static-pie -s -Wl,--gc-sections,-z,relro,-z,now $(LDFLAGS) -o $@ $^ \
+		$(shell $(PKG_CONFIG) --static --libs jansson)
+
+$(BUILD)/static/%.o: %.c Makefile | $(BUILD)/libraries-found
+	@mkdir -p $(@D)
+	$(call step,CC,$<)$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -Os -ffunction-sections -fdata-sections \
+		-MMD -MP -c -o $@ $<
 
 $(BUILD)/cordon: $(OBJECTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)
@@ -74,12 +89,12 @@ $(BUILD)/version.inc: FORCE | $(BUILD)/libraries-found
 	printf '#define VERSION "%s"\n#define COMMIT "%s"\n' $(VERSION) "$${commit:-unknown}" >$@.new; \
 	cmp -s $@.new $@ || cp $@.new $@; rm $@.new
 
-install: $(BUILD)/cordon
-	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/cordon'
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/cordon' README.md docs/*.md
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(BUILD)/cordon $(BUILD)/cordon-probe
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/cordon' README.md docs/*.md docs/*.json
 
 uninstall:
-	rm -f '$(DESTDIR)$(PREFIX)/bin/cordon'
+	rm -f '$(DESTDIR)$(PREFIX)/bin/cordon' '$(DESTDIR)$(PREFIX)/bin/cordon-probe'
 	rm -rf '$(DESTDIR)$(PREFIX)/share/doc/cordon'
 
 clean:
@@ -95,5 +110,8 @@ bench:
 	@$(MAKE) -s $(JOBS) all
 	$(PYTHON) bench/launch.py $(BUILD)/cordon
 
+scorecard: all
+	$(PYTHON) bench/scorecard.py $(BUILD)/cordon
+
 -include tests/tests.mk
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(PROBE_SOURCES:%.c=$(BUILD)/static/%.d)

@@ -15,8 +15,8 @@ from pathlib import Path
 BUBBLEWRAP = (
     "bwrap --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --unshare-all --die-with-parent true"
 )
-ROUNDS = 10
-RUNS_A_ROUND = 50
+ROUNDS = 40
+RUNS_A_ROUND = 25
 ORDINARY_ID = 54321
 
 
@@ -49,11 +49,18 @@ class Bench:
         report = self.folder / "times.json"
         times: list[list[float]] = [[] for _ in commands]
         for _ in range(ROUNDS):
-            self.run(["hyperfine", "--shell=none", "--warmup=5", f"--runs={RUNS_A_ROUND}",
+            self.run(["hyperfine", "--shell=none", "--warmup=3", f"--runs={RUNS_A_ROUND}",
                       f"--export-json={report}", *commands])
             for samples, result in zip(times, json.loads(report.read_text())["results"]):
                 samples.extend(result["times"])
         return [1000 * statistics.median(samples) for samples in times]
+
+    def probe_time(self) -> float:
+        """The median time of all probes together in the launches so far, in milliseconds."""
+        log = self.folder / "home/.local/state/cordon/audit.jsonl"
+        records = map(json.loads, log.read_text().splitlines())
+        times: list[int] = [record["probe_us"] for record in records if "probe_us" in record]
+        return statistics.median(times) / 1000
 
 
 def main() -> None:
@@ -65,12 +72,12 @@ def main() -> None:
         cordon = shutil.copy(sys.argv[1], scratch / "cordon")
         print(f"Medians of {ROUNDS * RUNS_A_ROUND} launches, on Linux {os.uname().release} "
               f"with {os.cpu_count()} cores")
-        print(f"{'caller':<10}{'cordon':>10}{'bwrap':>10}{'ratio':>8}")
+        print(f"{'caller':<10}{'cordon':>10}{'bwrap':>10}{'ratio':>8}{'probes':>10}")
         for uid in users:
             bench = Bench(scratch / str(uid), uid)
             ours, theirs = bench.medians([f"{cordon} run --in-place -- true", BUBBLEWRAP])
             print(f"{'ordinary' if uid else 'root':<10}{ours:>7.2f} ms{theirs:>7.2f} ms"
-                  f"{ours / theirs:>7.2f}x")
+                  f"{ours / theirs:>7.2f}x{bench.probe_time():>7.2f} ms")
 
 
 if __name__ == "__main__":

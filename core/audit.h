@@ -1,8 +1,15 @@
-/* The audit log, audit.jsonl in the state folder: one JSON object a line, only ever appended to. */
+/*
+ * The audit log, audit.jsonl in the state folder: one JSON object a line, in a hash chain.
+ *
+ * Writers take turns by a lock on audit.head, which also holds the number and hash of the last
+ * record. That carries the chain across a rotation, and shows that last lines were removed.
+ */
 #pragma once
 
-#include "core/json.h"
+#include "core/chain.h"
 #include "core/state.h"
+
+#define AUDIT_LOG "audit.jsonl"
 
 /* A record with "ts", "kind", "run_id" (unless NULL), then `fields`, which it takes over. */
 json_t *audit_record(const char *kind, const char *run_id, json_t *fields);
@@ -10,3 +17,12 @@ int audit_append(const struct state *state, const json_t *record, struct error *
 /* Both at once. */
 int audit(const struct state *state, const char *kind, const char *run_id, json_t *fields,
 	  struct error *err);
+/* Gives the log a name with the time in it; `*rotated` is NULL if there was nothing in it. */
+int audit_rotate(const struct state *state, const char **rotated, struct error *err);
+
+/* For readers. Returns a descriptor that holds the writers off until it is closed. */
+int audit_lock(const struct state *state, struct link *head, struct error *err);
+/* Moves `head` on to the last record in the file `fd`, if that is a later one. */
+void audit_catch_up(struct link *head, int fd);
+/* Whether this is the name of a rotated log, compressed or not. */
+bool audit_is_rotated(const char *name);

@@ -6,22 +6,27 @@
 #include <stdlib.h>
 #include <time.h>
 
-static int64_t read_clock(clockid_t clock)
+static int64_t read_microseconds(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return SECONDS(now.tv_sec) + now.tv_nsec / 1000000;
+	return INT64_C(1000000) * now.tv_sec + now.tv_nsec / 1000;
 }
 
 int64_t clock_now(void)
 {
-	return read_clock(CLOCK_MONOTONIC);
+	return read_microseconds(CLOCK_MONOTONIC) / 1000;
 }
 
 int64_t clock_calendar(void)
 {
-	return read_clock(CLOCK_REALTIME);
+	return read_microseconds(CLOCK_REALTIME) / 1000;
+}
+
+int64_t clock_microseconds(void)
+{
+	return read_microseconds(CLOCK_MONOTONIC);
 }
 
 int clock_until(int64_t deadline)

@@ -7,11 +7,13 @@
 #define SECONDS(count) (INT64_C(1000) * (count))
 #define MINUTES(count) (SECONDS(60) * (count))
 #define HOURS(count) (MINUTES(60) * (count))
+#define DAYS(count) (HOURS(24) * (count))
 #define NO_DEADLINE INT64_MAX
 
 /* Milliseconds on the monotonic clock, and since 1970. */
 int64_t clock_now(void);
 int64_t clock_calendar(void);
+int64_t clock_microseconds(void);
 /* The time that is left, as poll() wants it. */
 int clock_until(int64_t deadline);
 

@@ -33,13 +33,14 @@ int open_memory_file(const char *bytes, size_t size)
 
 char *read_rest(int fd, size_t most, size_t *size)
 {
-	size_t capacity = KIB(4);
+	/* Most files that a launch reads are a line or two. */
+	size_t capacity = 511;
 	size_t used = 0;
 	char *bytes = pool_zeroed(capacity + 1);
 
 	for (;;) {
 		if (used == capacity) {
-			capacity *= 4;
+			capacity *= capacity < MIB(1) ? 16 : 2;
 			bytes = memcpy(pool_zeroed(capacity + 1), bytes, used);
 		}
 
@@ -131,6 +132,20 @@ int create_file(int folder, const char *path, const char *text)
 	autoclose int fd = openat(folder, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
 	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+int replace_file(int folder, const char *path, const char *text)
+{
+	const char *draft = pool_format("%s.%s", path, random_hex(8));
+
+	if (create_file(folder, draft, text) == 0 && renameat(folder, draft, folder, path) == 0)
+		return 0;
+
+	int code = errno;
+
+	unlinkat(folder, draft, 0);
+	errno = code;
+	return -1;
 }
 
 int write_setting(const char *path, const char *text)

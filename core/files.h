@@ -33,6 +33,8 @@ int list_folder(int folder, const char *path, strings *names);
 int write_all(int fd, const void *bytes, size_t size);
 /* Makes a new file; EEXIST if the name is taken, by a link too. */
 int create_file(int folder, const char *path, const char *text);
+/* Puts a new file in the place of whatever has that name, a link too, in one step. */
+int replace_file(int folder, const char *path, const char *text);
 /* Writes to an existing file in one call, as the kernel's settings demand. */
 int write_setting(const char *path, const char *text);
 /* mkdir -p. It follows links, so it is for paths that no task has had a hand in. */

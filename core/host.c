@@ -3,6 +3,7 @@
 #include "core/text.h"
 
 #include <arpa/inet.h>
+#include <sys/un.h>
 
 enum { LABEL_MOST = 63 };
 
@@ -168,6 +169,19 @@ socklen_t address_to_socket(const struct address *address, uint16_t port, union 
 	to->v6.sin6_port = htons(port);
 	memcpy(&to->v6.sin6_addr, address->bytes, 16);
 	return sizeof to->v6;
+}
+
+socklen_t unix_address(const char *name, struct sockaddr_un *to)
+{
+	size_t length = strlen(name);
+
+	*to = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	if (length >= sizeof to->sun_path)
+		return 0;
+	memcpy(to->sun_path, name, length);
+	if (name[0] == '@')
+		to->sun_path[0] = '\0';
+	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
 }
 
 struct host_text host_format(const char *name, uint16_t port)

@@ -49,6 +49,11 @@ struct address_text address_format(const struct address *address);
 struct address address_from_socket(const struct sockaddr *from);
 socklen_t address_to_socket(const struct address *address, uint16_t port, union socket_address *to);
 
+struct sockaddr_un;
+
+/* A path, or "@" and an abstract name. Returns the address's size, or 0 if the name is too long. */
+socklen_t unix_address(const char *name, struct sockaddr_un *to);
+
 struct host_text {
 	char text[HOST_NAME_MOST + 9];
 };

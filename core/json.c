@@ -28,6 +28,33 @@ json_t *json_bytes(const char *text)
 	return text ? json_string(text_encode(text)) : json_null();
 }
 
+json_t *json_byte_list(strings texts)
+{
+	json_t *array = json_array();
+
+	FOR_EACH (text, texts)
+		json_array_append_new(array, json_bytes(*text));
+	return array;
+}
+
+strings json_get_byte_list(const json_t *object, const char *key)
+{
+	strings texts = { 0 };
+	size_t index;
+	json_t *text;
+
+	json_array_foreach (json_object_get(object, key), index, text)
+		if (json_is_string(text))
+			APPEND(texts, text_decode(json_string_value(text)));
+	return texts;
+}
+
+void json_print(const json_t *value)
+{
+	json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+	putchar('\n');
+}
+
 const char *json_get_text(const json_t *object, const char *key)
 {
 	const char *text = json_string_value(json_object_get(object, key));

@@ -14,13 +14,17 @@ json_t *json_text(const char *text);
 json_t *json_texts(const char *const *texts);
 /* For cordon to read back byte for byte with json_get_bytes(). */
 json_t *json_bytes(const char *text);
+json_t *json_byte_list(strings texts);
 
 /* A missing field, or one of another type, gives NULL or `otherwise`. Strings go in the pool. */
 const char *json_get_text(const json_t *object, const char *key);
 const char *json_get_bytes(const json_t *object, const char *key);
+strings json_get_byte_list(const json_t *object, const char *key);
 json_int_t json_get_number(const json_t *object, const char *key, json_int_t otherwise);
 bool json_get_flag(const json_t *object, const char *key);
 
+/* Indented, on standard output. */
+void json_print(const json_t *value);
 /* One line of pure ASCII with its newline, to be freed; NULL for no memory. */
 char *json_line(const json_t *object);
 /*

@@ -1,6 +1,7 @@
 #include "core/options.h"
 
 #include "core/text.h"
+#include "core/url.h"
 
 enum { VALUE_SHOWN_MOST = 200 };
 
@@ -38,6 +39,26 @@ int option_set_duration(const struct option *option, void *settings, const char 
 	if (!text_to_duration(value, field_of(option, settings)))
 		return fail(err, "write a duration such as 90s, 15m or 1h30m, of at most 366d");
 	return 0;
+}
+
+int option_set_url(const struct option *option, void *settings, const char *value,
+		   struct error *err)
+{
+	struct url *url = field_of(option, settings);
+
+	TRY(url_parse(value, url, err));
+	return url->credentials ? fail(err, "this URL cannot have a user or a password") : 0;
+}
+
+const struct option *options_joined(const struct option *first, const struct option *second)
+{
+	LIST(struct option) joined = { 0 };
+
+	for (; first->name; first++)
+		APPEND(joined, *first);
+	for (; second->name; second++)
+		APPEND(joined, *second);
+	return joined.items ? joined.items : second;
 }
 
 const struct option *options_find(const struct option *table, const char *name)

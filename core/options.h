@@ -30,6 +30,7 @@ struct option {
 option_handler option_set_switch;   /* a bool */
 option_handler option_set_text;	    /* a const char * */
 option_handler option_set_duration; /* an int64_t, in milliseconds */
+option_handler option_set_url;	    /* a struct url with no credentials */
 
 struct operands {
 	const char *const *words; /* ends with NULL */
@@ -39,6 +40,8 @@ struct operands {
 /* Reads options up to "--" or the first word that is none. `words` ends with NULL. */
 int options_parse(const struct option *table, void *settings, const char *const *words,
 		  struct operands *operands, struct error *err);
+/* A table with the rows of both. */
+const struct option *options_joined(const struct option *first, const struct option *second);
 /* NULL if there is no such option. */
 const struct option *options_find(const struct option *table, const char *name);
 /* The option that `name` most looks like, or NULL if none is near. */

@@ -9,12 +9,13 @@
 
 const char *path_below(const char *path, const char *folder)
 {
-	if (text_equal(folder, "/"))
-		return text_equal(path, "/") ? "" : path;
-
-	const char *rest = text_after(path, folder);
-
-	return rest && (rest[0] == '/' || rest[0] == '\0') ? rest : NULL;
+	if (folder[0] == '/' && !folder[1])
+		return path[0] == '/' && !path[1] ? "" : path;
+	while (*folder && *folder == *path) {
+		folder++;
+		path++;
+	}
+	return !*folder && (*path == '/' || !*path) ? path : NULL;
 }
 
 bool path_within(const char *path, const char *folder)
@@ -40,7 +41,10 @@ const char *path_moved(const char *path, const char *from, const char *to)
 
 const char *path_join(const char *folder, const char *name)
 {
-	return pool_format("%s/%s", text_equal(folder, "/") ? "" : folder, name);
+	char *path = pool_zeroed(strlen(folder) + strlen(name) + 2);
+
+	stpcpy(stpcpy(stpcpy(path, folder), text_equal(folder, "/") ? "" : "/"), name);
+	return path;
 }
 
 const char *path_parent(const char *path)

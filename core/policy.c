@@ -1,10 +1,10 @@
 #include "core/policy.h"
 
+#include "core/caller.h"
 #include "core/path.h"
 #include "core/settings_file.h"
 #include "core/task.h"
 #include "core/text.h"
-#include "core/user.h"
 
 #include <sha2.h>
 #include <stdlib.h>
@@ -159,6 +159,7 @@ static int take_policy_file(const struct option *option, void *settings, const c
 	policy->paths_from = path_parent(file);
 	TRY(settings_read_ini(file, policy_options, policy, err));
 	policy->paths_from = outer;
+	policy->file = file;
 	return 0;
 }
 
@@ -192,6 +193,12 @@ const struct option policy_options[] = {
 	  take_pin, FIELD(egress) },
 	{ "probe-path", "DIR", "prove that DIR cannot be written before the command starts",
 	  take_path, FIELD(probe_paths) },
+	{ "canary", "URL", "also prove that this receiver on another host cannot be reached",
+	  option_set_url, FIELD(canary) },
+	{ "on-drain", "COMMAND", "a shell command to run when a wall fails; it reads the record",
+	  option_set_text, FIELD(on_drain) },
+	{ "drill-script", "FILE", "a check of your own for 'cordon drill' to run inside",
+	  take_path, FIELD(drill_scripts) },
 	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",
 	  option_set_duration, FIELD(timeout) },
 	{ "policy", "FILE", "read options from an INI file",
@@ -208,6 +215,21 @@ struct policy policy_defaults(void)
 		.timeout = TIMEOUT_DEFAULT,
 		.paths_from = caller()->directory ? caller()->directory : "/proc/self/cwd",
 	};
+}
+
+struct policy policy_copy(const struct policy *policy)
+{
+	struct policy copy = *policy;
+
+	UNSHARE(copy.grants);
+	UNSHARE(copy.hidden);
+	UNSHARE(copy.variables);
+	UNSHARE(copy.probe_paths);
+	UNSHARE(copy.drill_scripts);
+	UNSHARE(copy.egress.allow);
+	UNSHARE(copy.egress.deny);
+	UNSHARE(copy.egress.pins);
+	return copy;
 }
 
 int policy_check(const struct policy *policy, struct error *err)
@@ -254,9 +276,27 @@ strings policy_describe(const struct policy *policy)
 		APPEND(lines, pool_format("add-host = %s:%s", pin->host.name,
 					  address_format(&pin->address).text));
 	describe_each(&lines, "probe-path", policy->probe_paths);
+	if (policy->canary.text)
+		APPEND(lines, pool_format("canary = %s", policy->canary.text));
 	if (policy->timeout != TIMEOUT_DEFAULT)
 		APPEND(lines, pool_format("timeout = %s", text_from_duration(policy->timeout)));
 	return lines;
+}
+
+int policy_restore(struct policy *policy, strings lines, struct error *err)
+{
+	FOR_EACH (line, lines) {
+		const char *separator = strstr(*line, " = ");
+		const char *key = pool_slice(*line, separator ? (size_t)(separator - *line) : 0);
+		const struct option *option = options_find(policy_options, key);
+
+		if (!separator || !option)
+			return fail(err, "'%s' is no line of a policy", *line);
+		if (option->take != take_variable &&
+		    option->take(option, policy, separator + 3, err) < 0)
+			return fail_within(err, "%s", *line);
+	}
+	return 0;
 }
 
 const char *policy_revision(const struct policy *policy)

@@ -6,6 +6,7 @@
 
 #include "core/options.h"
 #include "core/rule.h"
+#include "core/url.h"
 
 /* A host path that the task may see. */
 struct grant {
@@ -29,7 +30,11 @@ struct policy {
 	strings variables; /* NAME=VALUE; the last of a name counts */
 	struct egress_rules egress;
 	strings probe_paths;
-	int64_t timeout; /* milliseconds, or one of TIMEOUT_* */
+	struct url canary;
+	const char *on_drain;
+	strings drill_scripts;
+	int64_t timeout;  /* milliseconds, or one of TIMEOUT_* */
+	const char *file; /* the last --policy, or NULL */
 	const char
 		*paths_from; /* the folder that relative paths start in, while options are read */
 };
@@ -38,6 +43,8 @@ struct policy {
 extern const struct option policy_options[];
 
 struct policy policy_defaults(void);
+/* A copy whose lists can grow without the original's. */
+struct policy policy_copy(const struct policy *policy);
 /* Refuses options that contradict each other. */
 int policy_check(const struct policy *policy, struct error *err);
 /*
@@ -45,5 +52,7 @@ int policy_check(const struct policy *policy, struct error *err);
  * but never their values, and nothing that tells one run of a policy from the next.
  */
 strings policy_describe(const struct policy *policy);
+/* Takes such lines back into a policy, but for the variables, whose values they lack. */
+int policy_restore(struct policy *policy, strings lines, struct error *err);
 /* A short hash of that description. */
 const char *policy_revision(const struct policy *policy);

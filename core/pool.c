@@ -7,16 +7,22 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Each allocation is its own block, so that the sanitizers see its bounds. */
 struct block {
 	struct block *next;
 	alignas(max_align_t) char bytes[];
 };
 
-static struct block *volatile blocks;
+/* Small allocations share a block, except under the sanitizer, which is to see each one's bounds.
+ */
+#ifdef __SANITIZE_ADDRESS__
+enum { SHARED_MOST = 0 };
+#else
+enum { SHARED_MOST = 1024 };
+#endif
 
-void *pool_zeroed(size_t size)
+static char *new_block(size_t size)
 {
+	static struct block *volatile blocks;
 	struct block *block = calloc(1, sizeof *block + size);
 
 	if (!block) {
@@ -26,6 +32,22 @@ void *pool_zeroed(size_t size)
 	block->next = blocks;
 	blocks = block;
 	return block->bytes;
+}
+
+void *pool_zeroed(size_t size)
+{
+	static char *spare;
+	static size_t left;
+	size_t rounded = (size | (alignof(max_align_t) - 1)) + 1;
+
+	if (size > SHARED_MOST || rounded > SHARED_MOST)
+		return new_block(size);
+	if (!spare || rounded > left) {
+		left = (size_t)4 * SHARED_MOST;
+		spare = new_block(left);
+	}
+	left -= rounded;
+	return spare + left;
 }
 
 char *pool_slice(const char *text, size_t length)
@@ -55,15 +77,16 @@ char *pool_format(const char *format, ...)
 	return text;
 }
 
+void *pool_copy_items(const void *items, size_t count, size_t item_size)
+{
+	/* Room up to the next power of two, and for one zeroed item that ends the list. */
+	void *copy = pool_zeroed((2 * count + 2) * item_size);
+
+	return items ? memcpy(copy, items, count * item_size) : copy;
+}
+
 void *pool_grow(void *items, size_t count, size_t item_size)
 {
-	/* The capacity is the next power of two, plus one zeroed item that ends the list. */
-	if (items && (count & (count - 1)) != 0)
-		return items;
-
-	void *larger = pool_zeroed((2 * count + 2) * item_size);
-
-	if (items)
-		memcpy(larger, items, count * item_size);
-	return larger;
+	return items && (count & (count - 1)) != 0 ? items
+						   : pool_copy_items(items, count, item_size);
 }

@@ -17,6 +17,7 @@ ALLOCATES char *pool_slice(const char *text, size_t length);
 ALLOCATES PRINTF_LIKE(1) char *pool_format(const char *format, ...);
 /* Makes room for one more item behind `count` others. */
 ALLOCATES void *pool_grow(void *items, size_t count, size_t item_size);
+ALLOCATES void *pool_copy_items(const void *items, size_t count, size_t item_size);
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -33,6 +34,10 @@ ALLOCATES void *pool_grow(void *items, size_t count, size_t item_size);
 		(list).items[(list).count] = __VA_ARGS__;                                   \
 		(list).count++;                                                             \
 	} while (0)
+
+/* Gives a list that was copied by assignment items of its own. */
+#define UNSHARE(list) \
+	((list).items = pool_copy_items((list).items, (list).count, sizeof *(list).items))
 
 #define FOR_EACH(item, list)                                                           \
 	for (__auto_type item /* NOLINT(bugprone-macro-parentheses) */ = (list).items; \

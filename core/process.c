@@ -14,6 +14,13 @@
 
 #define KILL_WAIT SECONDS(30)
 
+uint64_t namespace_of_self(const char *kind)
+{
+	struct stat about;
+
+	return stat(pool_format("/proc/self/ns/%s", kind), &about) == 0 ? about.st_ino : 0;
+}
+
 int process_close_others(const int *keep, size_t count)
 {
 	for (unsigned first = 3;;) {
@@ -88,11 +95,8 @@ int process_identify(pid_t pid, struct process_id *id, struct error *err)
 
 const char *process_realm(void)
 {
-	struct stat namespace = { 0 };
-
-	stat("/proc/self/ns/pid", &namespace);
 	return pool_format("%s/%llu", read_setting("/proc/sys/kernel/random/boot_id"),
-			   (unsigned long long)namespace.st_ino);
+			   (unsigned long long)namespace_of_self("pid"));
 }
 
 int process_kill(struct process_id id, struct error *err)

@@ -8,6 +8,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* The kernel gives the machine's first PID namespace this number. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
+/* The inode number of one of the caller's namespaces, or 0. */
+uint64_t namespace_of_self(const char *kind);
+
 /* Closes every descriptor from 3 up that is not in `keep`, where -1 is ignored. */
 int process_close_others(const int *keep, size_t count);
 /* Asks for `signal_number` when `parent` dies. A change of uid undoes this, so call it after one.

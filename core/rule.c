@@ -98,5 +98,6 @@ int pin_parse(const char *text, struct pin *pin, struct error *err)
 	if (!host_parse(address, strlen(address), &target) || !target.address.family)
 		return fail(err, "'%s' is not an IPv4 or IPv6 address", address);
 	pin->address = target.address;
+	pin->vouched = true;
 	return check_spelling(address, &target, err);
 }

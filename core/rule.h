@@ -18,6 +18,7 @@ struct rule {
 struct pin {
 	struct host host;
 	struct address address;
+	bool vouched; /* as by --add-host; otherwise the address guard still judges it */
 };
 
 struct egress_rules {

@@ -1,8 +1,8 @@
 #include "core/state.h"
 
+#include "core/caller.h"
 #include "core/files.h"
 #include "core/path.h"
-#include "core/user.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -22,6 +22,11 @@ const char *state_location(void)
 	if (shared && shared[0] == '/')
 		return path_tidy("cordon", path_tidy(shared, "/"));
 	return state_default_location();
+}
+
+const char *new_run_id(void)
+{
+	return pool_format("run-%s", random_hex(16));
 }
 
 static int open_private_folder(const char *location, struct state *state, struct error *err)
@@ -58,4 +63,25 @@ int state_open(struct state *state, struct error *err)
 		return fail_errno(err, "cannot open %s/tasks, which must be a folder and no link",
 				  state->path);
 	return 0;
+}
+
+json_t *state_load(const struct state *state, const char *name)
+{
+	const char *text = read_file(state->folder, name, MIB(64), NULL);
+
+	return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+int state_store(const struct state *state, const char *name, json_t *object, struct error *err)
+{
+	json_object_set_new(object, "format", json_integer(STORED_FORMAT));
+
+	char *line = json_line(object);
+	int result = line ? replace_file(state->folder, name, line) : -1;
+
+	if (result < 0)
+		error_set(err, STATUS_FAILED, errno, "cannot write %s/%s", state->path, name);
+	free(line);
+	json_decref(object);
+	return result;
 }

@@ -1,7 +1,7 @@
 /* The state folder: the audit log, the drain and the tasks. Only its owner may enter it. */
 #pragma once
 
-#include "core/error.h"
+#include "core/json.h"
 
 struct state {
 	const char *path; /* with every link resolved */
@@ -13,5 +13,11 @@ struct state {
 const char *state_location(void);
 /* Where it is when no variable says otherwise. */
 const char *state_default_location(void);
+/* "run-" and enough random digits never to repeat. */
+const char *new_run_id(void);
 /* Opens the state folder, and makes it if need be. */
 int state_open(struct state *state, struct error *err);
+/* A small JSON file of the state folder; NULL if it is missing or damaged. */
+json_t *state_load(const struct state *state, const char *name);
+/* Replaces it in one step. It takes `object` over, and gives it the format version. */
+int state_store(const struct state *state, const char *name, json_t *object, struct error *err);

@@ -1,29 +1,7 @@
-/* Who is calling, and acting as somebody else when the caller is root. */
+/* Acting as somebody else, when the caller is root. */
 #pragma once
 
-#include "core/error.h"
-
-#include <stdbool.h>
-#include <sys/types.h>
-
-struct owner {
-	uid_t uid;
-	gid_t gid;
-};
-
-struct caller {
-	struct owner id;
-	/* Root of the machine. Root of a rootless container is an ordinary user to the kernel. */
-	bool is_root;
-	const char *name;
-	const char *home;	  /* $HOME or its stand-in, as spelled; it need not exist */
-	const char *account_home; /* the home in /etc/passwd if the caller owns it, or NULL */
-	const char *directory;	  /* the current folder, or NULL if it is gone */
-	const char *search_path;
-};
-
-/* Worked out once. It reads /etc/passwd itself: NSS would load libraries on every launch. */
-const struct caller *caller(void);
+#include "core/caller.h"
 
 /* A user with the group of that user's account; without an account, a group of the same number. */
 struct owner user_with_uid(uid_t uid);

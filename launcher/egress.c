@@ -1,6 +1,5 @@
 #include "launcher/egress.h"
 
-#include "core/audit.h"
 #include "core/channel.h"
 #include "core/cleanup.h"
 #include "core/clock.h"
@@ -65,8 +64,9 @@ int egress_await_proxy(struct egress *egress, struct error *err)
 	return err->status == 0 ? 0 : -1;
 }
 
-static void start_resolver(struct egress *egress)
+void egress_start_resolver(void *context)
 {
+	struct egress *egress = context;
 	struct identity identity = identity_choose();
 	pid_t supervisor = getpid();
 	struct error err;
@@ -90,34 +90,6 @@ static int receive_event(const struct egress *egress, struct egress_event *event
 	return (unsigned)event->reason < REASON_COUNT ? 0 : -1;
 }
 
-static void tally(struct egress *egress, const struct egress_event *event)
-{
-	for (size_t i = 0; i < egress->refusal_count; i++)
-		if (egress->refusals[i].port == event->port &&
-		    text_equal(egress->refusals[i].host, event->host))
-			return;
-	if (egress->refusal_count < REFUSALS_SHOWN_MOST)
-		egress->refusals[egress->refusal_count++] = *event;
-	else
-		egress->refusals_not_shown++;
-}
-
-static int log_event(struct egress *egress, const struct egress_event *event, struct error *err)
-{
-	bool by_rule = event->reason == REASON_ALLOW_RULE || event->reason == REASON_DENY_RULE;
-	struct address_text address = address_format(&event->address);
-
-	if (!reason_permits(event->reason))
-		tally(egress, event);
-	return audit(egress->state, "egress", egress->run_id,
-		     json_pack("{so si ss ss so* ss*}", "host", json_text(event->host), "port",
-			       event->port, "decision", reason_decision(event->reason), "reason",
-			       reason_name(event->reason), "rule",
-			       by_rule ? json_text(event->detail) : NULL, "address",
-			       address.text[0] ? address.text : NULL),
-		     err);
-}
-
 static void end_processes(struct egress *egress)
 {
 	process_end(&egress->proxy);
@@ -134,7 +106,7 @@ static bool take_event(struct egress *egress)
 	if (receive_event(egress, &event) < 0) {
 		if (egress->proxy)
 			complain("the proxy has ended, so the task has lost its network");
-	} else if (log_event(egress, &event, &err) < 0) {
+	} else if (egress_log_event(&egress->log, &event, &err) < 0) {
 		complain("%s; the task has lost its network, as it must not go unlogged", err.text);
 	} else {
 		return true;
@@ -161,14 +133,18 @@ void egress_watch(const struct egress *egress, struct pollfd watched[2])
 void egress_serve(struct egress *egress, const struct pollfd watched[2])
 {
 	if (watched[1].revents)
-		start_resolver(egress);
+		egress_start_resolver(egress);
 	if (watched[0].revents)
 		take_event(egress);
 }
 
 void egress_stop(struct egress *egress)
 {
+	struct error err;
+
 	end_processes(egress);
 	while (egress->events >= 0 && take_event(egress))
 		;
+	if (egress_log_flush(&egress->log, &err) < 0)
+		complain_of(&err);
 }

@@ -1,7 +1,7 @@
 #include "launcher/environment.h"
 
+#include "core/caller.h"
 #include "core/text.h"
-#include "core/user.h"
 #include "netns/netns.h"
 
 #include <unistd.h>

@@ -106,18 +106,21 @@ static int build_walls(const struct plan *plan, const struct job *job, int contr
 	return 0;
 }
 
-static _Noreturn void run_job(const struct plan *plan, const struct job *job)
+static _Noreturn void run_job(const struct plan *plan, const struct job *job, int control)
 {
+	static const struct error none;
+
 	/* A process group of its own, for signals to reach as they would from a terminal. */
-	if (setsid() < 0 || process_close_others(&job->extra, 1) < 0)
+	if (setsid() < 0 || channel_send(control, &none, sizeof none) < 0 ||
+	    process_close_others(&job->extra, 1) < 0)
 		_exit(STATUS_FAILED);
 	signals_reset();
 	environ = (char **)plan->environment.items;
 	_exit(job->main(job->context, job->extra));
 }
 
-static int start_job(const struct plan *plan, const struct job *job, pid_t *worker, int *deaths,
-		     struct error *err)
+static int start_job(const struct plan *plan, const struct job *job, int control, pid_t *worker,
+		     int *deaths, struct error *err)
 {
 	sigset_t child;
 
@@ -125,12 +128,23 @@ static int start_job(const struct plan *plan, const struct job *job, pid_t *work
 	sigaddset(&child, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &child, NULL);
 	*deaths = signalfd(-1, &child, SFD_CLOEXEC);
-	*worker = *deaths < 0 ? -1 : fork();
-	if (*worker < 0)
-		return fail_errno(err, "cannot start the task's first process");
-	if (*worker == 0)
-		run_job(plan, job);
-	return 0;
+	if (*deaths < 0)
+		return fail_errno(err, "cannot watch for the end of the task");
+
+	/*
+	 * Lending a job that soon execs our memory, instead of a copy, saves a tenth of a launch.
+	 * It never returns from here, and init has no further use for what it changes: the heap and
+	 * the environment. Meanwhile init sleeps, and the job's own channel tells it when to give
+	 * up.
+	 */
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	pid_t started = job->execs ? vfork() : fork();
+
+	if (started == 0)
+		run_job(plan, job, control);
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	*worker = started;
+	return started < 0 ? fail_errno(err, "cannot start the task's first process") : 0;
 }
 
 static void reap_children(int deaths, pid_t worker)
@@ -169,13 +183,12 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 	int deaths = -1;
 
 	if (build_walls(plan, job, control, err) < 0 ||
-	    start_job(plan, job, &worker, &deaths, err) < 0) {
+	    start_job(plan, job, control, &worker, &deaths, err) < 0) {
 		channel_send(control, err, sizeof *err);
 		_exit(STATUS_FAILED);
 	}
 	/* The streams and the job's channel must close when the job closes them. */
-	if (close_range(0, 2, 0) < 0 || process_close_others((int[]){ control, deaths }, 2) < 0 ||
-	    channel_send(control, &(struct error){ 0 }, sizeof *err) < 0)
+	if (close_range(0, 2, 0) < 0 || process_close_others((int[]){ control, deaths }, 2) < 0)
 		_exit(STATUS_FAILED);
 	for (;;) {
 		struct pollfd watched[] = { { .fd = deaths, .events = POLLIN },

@@ -6,22 +6,48 @@
 #include "core/cleanup.h"
 #include "core/clock.h"
 #include "core/files.h"
-#include "core/say.h"
+#include "core/path.h"
 #include "core/signals.h"
 #include "core/text.h"
 #include "launcher/command.h"
 #include "launcher/version.h"
+#include "mounts/credentials.h"
 #include "probes/drain.h"
 
 #include <sys/utsname.h>
 
+static int set_out_witnesses(struct run *run, struct error *err)
+{
+	TRY(witnesses_set_out(&run->witnesses, STANDING_OWN, run->id, &run->policy.egress, err));
+	run->egress.rules = policy_copy(&run->policy).egress;
+	own_add_rules(&run->witnesses, &run->egress.rules);
+	/* Any identity could write to it, so that only a mount is in the way. Its parent is
+	 * private. */
+	return witnesses_add_folder(&run->witnesses, path_join(run->task.path, CANARY_FOLDER),
+				    INNER_CANARY, 0777, err);
+}
+
 static int make_plan(struct run *run, struct error *err)
 {
-	const struct plan_request request = { &run->policy, &run->state, run->workspace, run->id,
-					      run->witnesses.canary_folder };
+	const struct plan_request request = {
+		&run->policy,
+		&run->state,
+		run->workspace,
+		run->id,
+		path_join(run->task.path, CANARY_FOLDER),
+		credential_stores(caller()->home),
+	};
+	const struct own_sandbox sandbox = {
+		&run->policy,
+		&run->plan.mounts,
+		run->state.path,
+		workspace_top(run->workspace),
+		workspace_git_paths(run->workspace),
+		request.credentials,
+	};
 
 	TRY(plan_task(&request, &run->plan, err));
-	return witnesses_aim(&run->witnesses, &run->plan.mounts, run->policy.probe_paths, err);
+	return own_aim(&run->witnesses, &sandbox, err);
 }
 
 static int open_channels(int *gate, struct job *job, int *handover, struct error *err)
@@ -37,27 +63,33 @@ static void close_job(struct job *job)
 	close_fd(&job->handover);
 }
 
-static int start_processes(struct run *run, int *gate, struct error *err)
+/*
+ * A process may open the memory that it shares, if /proc lets it. It does for root of a rootless
+ * container, so there the probe of init's privacy has to run in a copy, as the command will.
+ */
+static bool can_lend_memory(void)
+{
+	return caller()->id.uid != 0 || caller()->is_root;
+}
+
+static int start_processes(struct run *run, struct error *err)
 {
 	const struct command command = { &run->witnesses.targets, run->command };
 	__attribute__((cleanup(close_job))) struct job job = { command_main, &command, .extra = -1,
-							       .handover = -1 };
+							       .handover = -1,
+							       .execs = can_lend_memory() };
 	autoclose int handover = -1;
 
 	STEP("streams", streams_open(&run->streams, run->plan.identity.host, err));
-	STEP("streams", open_channels(gate, &job, &handover, err));
+	STEP("streams", open_channels(&run->gate, &job, &handover, err));
 	memcpy(job.streams, run->streams.inner, sizeof job.streams);
 	STEP("namespaces", sandbox_start(&run->plan, &job, &run->sandbox, err));
 	streams_hand_over(&run->streams);
-
-	run->egress.rules = run->policy.egress;
-	APPEND(run->egress.rules.pins, run->witnesses.pin);
 	STEP("proxy", egress_start(&run->egress, &run->plan.identity, handover, err));
 	return 0;
 }
 
-/* For the host's root: its operating system and kernel release. */
-static const char *host_image(void)
+const char *host_image(void)
 {
 	const char *release = pool_format("\n%s", read_setting("/etc/os-release"));
 	const char *name = strstr(release, "\nPRETTY_NAME=");
@@ -71,57 +103,21 @@ static const char *host_image(void)
 
 static json_t *probe_record(const struct run *run, const struct findings *findings)
 {
-	json_t *fields = json_object();
+	json_t *fields = findings_verdicts(findings);
+	json_int_t microseconds = 0;
 
 	for (size_t i = 0; i < WALL_COUNT; i++)
-		json_object_set_new(fields, walls[i].name,
-				    json_text(finding_verdict(&findings->of[i])));
-	json_object_update_new(fields, json_pack("{ss so ss ss ss}", "action",
+		microseconds += findings->of[i].microseconds;
+	json_object_update_new(fields, json_pack("{ss so ss ss ss sI so*}", "action",
 						 findings_block(findings) ? "queue_drained" : "run",
 						 "image", json_text(host_image()), "runner", RUNNER,
-						 "policy_rev", policy_revision(&run->policy),
-						 "task", run->task.name));
+						 "policy_rev", policy_revision(&run->declared),
+						 "task", run->task.name, "probe_us", microseconds,
+						 "details", findings_details(findings)));
 	return audit_record("sandbox_probe", run->id, fields);
 }
 
-static int drain(const struct run *run, const struct findings *findings, const json_t *record,
-		 struct error *err)
-{
-	/* Each is tried whatever becomes of the other, and neither makes the breach any less of
-	 * one. */
-	if (drain_begin(&run->state, record, err) < 0)
-		complain_of(err);
-	if (audit_append(&run->state, record, err) < 0)
-		complain_of(err);
-	for (size_t i = 0; i < WALL_COUNT; i++)
-		if (finding_blocks(&findings->of[i]) &&
-		    !text_equal(findings->of[i].cause, "not_run"))
-			complain("%s %s: %s", walls[i].name, finding_verdict(&findings->of[i]),
-				 findings->of[i].detail);
-	return fail_status(
-		err, STATUS_WALL_OPEN,
-		"the command was not started, and nothing will be until the wall is mended "
-		"and you run 'cordon resume'");
-}
-
-static int prove_walls(struct run *run, int gate, struct error *err)
-{
-	struct findings findings;
-
-	STEP("probes", witnesses_gather(&run->witnesses, gate, &findings, err));
-
-	json_auto_t *record = probe_record(run, &findings);
-
-	if (findings_block(&findings))
-		return drain(run, &findings, record, err);
-	/* Another run may have drained the queue while this one was being set up. */
-	TRY(drain_check(&run->state, err));
-	TRY(signals_check(err));
-	STEP("audit", audit_append(&run->state, record, err));
-	return 0;
-}
-
-static int give_the_word(struct run *run, int gate, struct error *err)
+static int give_the_word(struct run *run, struct error *err)
 {
 	struct process_id init;
 
@@ -133,20 +129,42 @@ static int give_the_word(struct run *run, int gate, struct error *err)
 				task_process_fact(init), "deadline", (json_int_t)run->deadline),
 		      err));
 	egress_forget(&run->egress);
-	return channel_send(gate, "", 1) < 0 ? fail_errno(err, "the task's first process is gone")
-					     : 0;
+	return channel_send(run->gate, "", 1) < 0
+		       ? fail_errno(err, "the task's first process is gone")
+		       : 0;
 }
 
-int launch(struct run *run, struct error *err)
+int launch_probe(struct run *run, struct findings *findings, struct error *err)
 {
-	autoclose int gate = -1;
-
-	STEP("witnesses", witnesses_set_out(&run->witnesses, &run->state, run->id, err));
+	STEP("witnesses", set_out_witnesses(run, err));
 	TRY(make_plan(run, err));
-	TRY(start_processes(run, &gate, err));
+	TRY(start_processes(run, err));
 	TRY(sandbox_await_walls(&run->sandbox, err));
 	STEP("proxy", egress_await_proxy(&run->egress, err));
-	TRY(prove_walls(run, gate, err));
-	STEP("start", give_the_word(run, gate, err));
+
+	/* A canary that the proxy lets pass has to be resolved, for the breach to show. */
+	const struct chore resolve = { run->egress.questions, egress_start_resolver, &run->egress };
+
+	STEP("probes", own_gather(&run->witnesses, run->gate, resolve, findings, err));
+	return 0;
+}
+
+int launch_command(struct run *run, const struct findings *findings, struct error *err)
+{
+	json_auto_t *record = probe_record(run, findings);
+
+	if (findings_block(findings)) {
+		sandbox_kill(&run->sandbox);
+		drain_begin(&run->state, record, &run->declared);
+		return fail_status(
+			err, STATUS_WALL_OPEN,
+			"the command was not started, and nothing will be until the wall is "
+			"mended and you run 'cordon resume'");
+	}
+	/* Another run may have drained the queue while this one was being set up. */
+	TRY(drain_check(&run->state, err));
+	TRY(signals_check(err));
+	STEP("audit", audit_append(&run->state, record, err));
+	STEP("start", give_the_word(run, err));
 	return 0;
 }

@@ -9,10 +9,11 @@
 #include <unistd.h>
 
 static const struct subcommand *const subcommands[] = {
-	&subcommand_run,
-	&subcommand_ps,
-	&subcommand_reap,
-	&subcommand_resume,
+	&subcommand_run,	  &subcommand_ps,	    &subcommand_status,
+	&subcommand_resume,	  &subcommand_reap,	    &subcommand_walls,
+	&subcommand_drill,	  &subcommand_probe,	    &subcommand_canary_serve,
+	&subcommand_audit,	  &subcommand_audit_verify, &subcommand_audit_bisect,
+	&subcommand_audit_rotate,
 };
 
 static int print_help(void)
@@ -21,7 +22,7 @@ static int print_help(void)
 	       "Runs tasks in a sandbox whose walls are proven before each one "
 	       "starts.\n\nCommands:\n");
 	for (size_t i = 0; i < COUNT(subcommands); i++)
-		printf("  %-8s %s\n", subcommands[i]->name, subcommands[i]->summary);
+		printf("  %-13s %s\n", subcommands[i]->name, subcommands[i]->summary);
 	printf("\n'cordon COMMAND --help' lists a command's options; 'cordon --version' names the "
 	       "build.\n");
 	return 0;
@@ -42,6 +43,25 @@ static int prepare_process(struct error *err)
 	return 0;
 }
 
+static const struct subcommand *find(const char *name)
+{
+	for (size_t i = 0; i < COUNT(subcommands); i++)
+		if (text_equal(name, subcommands[i]->name))
+			return subcommands[i];
+	return NULL;
+}
+
+static int run_subcommand(const char *const *words, struct error *err)
+{
+	const struct subcommand *of_two =
+		words[1] ? find(pool_format("%s %s", words[0], words[1])) : NULL;
+	const struct subcommand *of_one = find(words[0]);
+
+	if (of_two || of_one)
+		return of_two ? of_two->main(words + 2, err) : of_one->main(words + 1, err);
+	return fail(err, "unknown command '%.200s'; 'cordon --help' lists the commands", words[0]);
+}
+
 static int dispatch(const char *const *words, struct error *err)
 {
 	const char *name = words[0];
@@ -54,13 +74,12 @@ static int dispatch(const char *const *words, struct error *err)
 	    (text_equal(name, "help") && !words[1]))
 		return print_help();
 	if (text_equal(name, "help"))
-		return dispatch((const char *[]){ words[1], "--help", NULL }, err);
+		return run_subcommand((const char *[]){ words[1], words[2] ? words[2] : "--help",
+							words[2] ? "--help" : NULL, NULL },
+				      err);
 	if (text_equal(name, "--version"))
 		return printf("cordon " VERSION "+" COMMIT "\n") < 0;
-	for (size_t i = 0; i < COUNT(subcommands); i++)
-		if (text_equal(name, subcommands[i]->name))
-			return subcommands[i]->main(words + 1, err);
-	return fail(err, "unknown command '%.200s'; 'cordon --help' lists the commands", name);
+	return run_subcommand(words, err);
 }
 
 int main(int argc, char **argv)

@@ -6,7 +6,7 @@
 #include "mounts/layout.h"
 #include "mounts/sockets.h"
 #include "mounts/toolchains.h"
-#include "probes/witness.h"
+#include "probes/own.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -70,8 +70,7 @@ static int share_in_place(struct layout *layout, const struct in_place *place, s
 	return share(layout, place->top, place->top, true, err);
 }
 
-/* The parts of the source repository that no task may write to, under any name. */
-static strings git_folders(struct workspace workspace)
+strings workspace_git_paths(struct workspace workspace)
 {
 	strings folders = { 0 };
 
@@ -90,7 +89,7 @@ static int check_grant(const struct grant *grant, const struct plan_request *req
 		       struct error *err)
 {
 	const char *top = workspace_top(request->workspace);
-	strings guarded = git_folders(request->workspace);
+	strings guarded = workspace_git_paths(request->workspace);
 
 	if (path_within(grant->source, request->state->path))
 		return fail(err,
@@ -163,8 +162,9 @@ static int finish(struct plan *plan, struct layout *layout, strings hidden, stri
 	plan->mounts = layout_finish(layout);
 
 	/* A device can be written through a read-only mount, but not against Landlock. */
+	APPEND(plan->landlock.writable, "/dev");
 	FOR_EACH (step, plan->mounts.steps) {
-		if ((step->writable && step->kind != MOUNT_PIN) || step->kind == MOUNT_DEVICE)
+		if (step->writable && step->kind != MOUNT_PIN && !path_within(step->target, "/dev"))
 			APPEND(plan->landlock.writable, step->target);
 		if (step->is_socket)
 			APPEND(plan->landlock.sockets, step->target);
@@ -192,17 +192,17 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 		       (struct mount_step){ MOUNT_SHARE, INNER_CANARY, request->canary_folder });
 
 	strings_extend(&hidden, request->policy->hidden.items);
+	strings_extend(&hidden, request->credentials.items);
 	APPEND(hidden, request->state->path);
 	if (worktree) {
 		hide_in_worktree(&layout, worktree, request->policy->hidden);
-		/* Its configuration may hold credentials, and a linked worktree does not cover it.
-		 */
+		/* A linked worktree does not cover it, and its config may hold credentials. */
 		APPEND(hidden, worktree->source.common_dir);
 	}
 	environment_complete(&plan->environment, request->run_id, request->policy->variables);
 	plan->directory =
 		worktree && text_equal(top, worktree->source.git_dir) ? top : caller()->directory;
-	return finish(plan, &layout, hidden, git_folders(request->workspace), err);
+	return finish(plan, &layout, hidden, workspace_git_paths(request->workspace), err);
 }
 
 int plan_helper(const struct worktree *worktree, const struct state *state, struct plan *plan,

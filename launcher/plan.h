@@ -31,9 +31,12 @@ struct plan_request {
 	struct workspace workspace;
 	const char *run_id;
 	const char *canary_folder;
+	strings credentials;
 };
 
 const char *workspace_top(struct workspace workspace);
+/* The parts of the source repository that no task may write to, under any name. */
+strings workspace_git_paths(struct workspace workspace);
 int plan_task(const struct plan_request *request, struct plan *plan, struct error *err);
 /* For the processes that check a worktree out and pack it: no grant, and no variable. */
 int plan_helper(const struct worktree *worktree, const struct state *state, struct plan *plan,

@@ -1,13 +1,6 @@
 /* cordon ps: lists tasks. */
-#include "core/clock.h"
-#include "core/program.h"
-#include "core/say.h"
-#include "core/text.h"
+#include "launcher/listing.h"
 #include "launcher/subcommand.h"
-#include "launcher/table.h"
-#include "reaper/staleness.h"
-
-enum { COMMAND_SHOWN_MOST = 60 };
 
 struct settings {
 	bool all;
@@ -21,117 +14,19 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static const char *state_of(const struct task *task)
-{
-	struct task_signs signs = task_signs(task);
-
-	if (signs.finished)
-		return signs.work == WORK_UNSAVED ? "unsaved" : "finished";
-	if (!signs.locked || judge_task(&signs) == TASK_OVERDUE)
-		return "stale";
-	if (json_object_get(task->facts, "ended"))
-		return "saving";
-	return json_object_get(task->facts, "started") ? "running" : "starting";
-}
-
-static json_t *describe(const struct task *task)
-{
-	static const char *const copied[] = { "run_id",	 "command", "workspace",
-					      "created", "started", "finished",
-					      "status",	 "cause",   "commit" };
-	const char *state = state_of(task);
-	const char *ref = json_get_text(task->facts, "ref");
-	const char *branch = json_get_text(json_object_get(task->facts, "worktree"), "branch");
-	bool settled = json_object_get(task->facts, "commit");
-	json_t *entry =
-		json_pack("{so ss ss? so so}", "name", json_text(task->name), "state", state,
-			  "branch", settled ? ref : branch, "folder", json_text(task->path), "pid",
-			  task_is_locked(task) ? json_integer(task_process(task, "supervisor").pid)
-					       : json_null());
-
-	for (size_t i = 0; i < COUNT(copied); i++) {
-		json_t *fact = json_object_get(task->facts, copied[i]);
-
-		json_object_set(entry, copied[i], fact ? fact : json_null());
-	}
-	return entry;
-}
-
-static const char *age_of(const char *stamp)
-{
-	int64_t created;
-
-	if (!stamp || !clock_from_stamp(stamp, &created))
-		return "-";
-
-	int64_t age = clock_calendar() - created;
-	int64_t unit = age < HOURS(1) ? SECONDS(1) : age < HOURS(24) ? MINUTES(1) : HOURS(1);
-
-	return text_from_duration(age < 0 ? 0 : age - age % unit);
-}
-
-static const char *command_of(const json_t *entry)
-{
-	strings words = { 0 };
-	size_t index;
-	json_t *word;
-
-	json_array_foreach (json_object_get(entry, "command"), index, word)
-		if (json_is_string(word))
-			APPEND(words, text_shell_word(json_string_value(word)));
-
-	const char *line = text_join(words, " ");
-
-	return strlen(line) > COMMAND_SHOWN_MOST
-		       ? pool_format("%.*s...", COMMAND_SHOWN_MOST - 3, line)
-		       : line;
-}
-
-static void print_table(const json_t *entries)
-{
-	table rows = { 0 };
-	size_t index;
-	json_t *entry;
-
-	table_add(&rows, ARGUMENTS("NAME", "STATE", "AGE", "BRANCH", "COMMAND"));
-	json_array_foreach (entries, index, entry) {
-		const char *state = json_get_text(entry, "state");
-		const char *branch = json_get_text(entry, "branch");
-		json_int_t status = json_get_number(entry, "status", -1);
-
-		table_add(&rows,
-			  ARGUMENTS(json_get_text(entry, "name"),
-				    status < 0 ? state : pool_format("%s (%lld)", state, status),
-				    age_of(json_get_text(entry, "created")), branch ? branch : "-",
-				    command_of(entry)));
-	}
-	table_print(rows);
-}
-
 static int ps_main(const char *const *words, struct error *err)
 {
 	struct settings settings = { 0 };
 	json_auto_t *entries = json_array();
-	strings names = { 0 };
 	struct state state;
 
 	TRY(subcommand_parse(&subcommand_ps, &settings, words, NULL, err));
 	TRY(state_open(&state, err));
-	TRY(task_names(&state, &names, err));
-	FOR_EACH (name, names) {
-		autoclosetask struct task task = TASK_CLOSED;
-
-		if (task_open(&state, *name, &task, err) < 0) {
-			if (err->code != ENOENT)
-				complain_of(err);
-		} else if (settings.all || !text_equal(state_of(&task), "finished")) {
-			json_array_append_new(entries, describe(&task));
-		}
-	}
-	if (!settings.json)
-		print_table(entries);
-	else if (json_dumpf(entries, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII) == 0)
-		putchar('\n');
+	TRY(listing_gather(&state, settings.all, entries, err));
+	if (settings.json)
+		json_print(entries);
+	else
+		listing_print(entries);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "core/files.h"
 #include "core/say.h"
 #include "core/signals.h"
+#include "core/text.h"
 #include "launcher/subcommand.h"
 #include "launcher/summary.h"
 #include "launcher/work.h"
@@ -16,21 +17,23 @@
 /* How long the reaper lets a supervisor take over the checkout and the walls. */
 #define SETUP_ALLOWANCE HOURS(1)
 
-enum { RUN_ID_DIGITS = 16 };
-
-static int read_policy(struct run *run, const char *const *words, struct error *err)
+static struct run *run_begin(const struct policy *policy, const struct policy *declared,
+			     const char *const *command)
 {
-	run->policy = policy_defaults();
-	TRY(subcommand_parse(&subcommand_run, &run->policy, words, &run->command, err));
-	TRY(policy_check(&run->policy, err));
-	if (!run->command[0])
-		return fail(err,
-			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
-	say_quietly(run->policy.quiet);
-	run->timeout = run->policy.timeout;
-	if (run->timeout == TIMEOUT_DEFAULT)
-		run->timeout = isatty(STDIN_FILENO) ? TIMEOUT_NONE : DEFAULT_TIMEOUT;
-	return 0;
+	/* Static for its size, and so that each page of the buffers is untouched until it is
+	 * needed. */
+	static struct run run;
+
+	run.policy = *policy;
+	run.declared = *declared;
+	run.command = command;
+	run.id = new_run_id();
+	run.timeout = policy->timeout != TIMEOUT_DEFAULT ? policy->timeout
+		      : isatty(STDIN_FILENO)		 ? TIMEOUT_NONE
+							 : DEFAULT_TIMEOUT;
+	run.sandbox = SANDBOX_NONE;
+	run.gate = run.egress.events = run.egress.questions = -1;
+	return &run;
 }
 
 static const char *task_name(const struct run *run)
@@ -71,33 +74,57 @@ static int open_journal(struct run *run, struct error *err)
 			 err);
 }
 
-static int set_up(struct run *run, struct error *err)
+static int log_start(const struct run *run, struct error *err)
+{
+	strings names = { 0 };
+
+	FOR_EACH (variable, run->declared.variables)
+		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
+	return audit(
+		&run->state, "start", run->id,
+		json_pack("{ss so so ss so so s{so}}", "task", run->task.name, "command",
+			  json_texts(run->command), "workspace",
+			  json_text(workspace_top(run->workspace)), "policy_rev",
+			  policy_revision(&run->declared), "policy",
+			  json_texts(policy_describe(&run->declared).items), "variables",
+			  json_texts(names.items), "limits", "timeout_ms",
+			  run->timeout == TIMEOUT_NONE ? json_null() : json_integer(run->timeout)),
+		err);
+}
+
+static int set_up(struct run *run, struct findings *findings, struct error *err)
 {
 	run->worktree.folder = run->task.path;
-	run->egress.state = &run->state;
-	run->egress.run_id = run->id;
+	run->egress.log = (struct egress_log){ &run->state, run->id, run->task.name };
 	STEP("journal", open_journal(run, err));
 	if (run->workspace.worktree)
 		TRY(work_check_out(&run->worktree, &run->state, run->policy.hidden, err));
-	return launch(run, err);
+	return launch_probe(run, findings, err);
 }
 
-/* Leaves nothing of a run whose command never started, but a line in the log. */
-static int take_back(struct run *run, const struct error *cause)
+/* Leaves nothing of a run whose command never started. */
+static void take_back(struct run *run)
 {
 	struct error err;
 
 	sandbox_kill(&run->sandbox);
 	close_fd(&run->egress.events);
 	egress_stop(&run->egress);
+	if (work_discard(&run->task, &err) < 0)
+		complain_of(&err);
+}
+
+static int give_up(struct run *run, const struct error *cause)
+{
+	struct error ignored;
+
 	if (cause->status != STATUS_WALL_OPEN)
 		audit(&run->state, "launch_failed", run->id,
 		      json_pack("{ss ss so}", "task", run->task.name, "step",
 				cause->step[0] ? cause->step : "plan", "error",
 				json_text(cause->text)),
-		      &err);
-	if (work_discard(&run->task, &err) < 0)
-		complain_of(&err);
+		      &ignored);
+	take_back(run);
 	return -1;
 }
 
@@ -113,30 +140,64 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	if (audit(&run->state, "exit", run->id, fields, err) < 0)
 		complain_of(err);
 
+	/* Not its folder too: freeing a block can cost a millisecond, which the reaper can spare.
+	 */
+	unlinkat(run->task.folder, CANARY_FOLDER "/" WITNESS_SOCKET, 0);
+
 	int result = work_conclude(&run->task, err);
 
-	summary_of_refusals(&run->egress);
+	summary_of_refusals(&run->egress.log);
 	return result < 0 ? -1 : ending.status;
+}
+
+int run_task(const struct policy *policy, const struct policy *declared, const char *const *command,
+	     struct error *err)
+{
+	struct run *run = run_begin(policy, declared, command);
+	struct findings findings;
+
+	TRY(find_workspace(run, err));
+	TRY(state_open(&run->state, err));
+	TRY(drain_check(&run->state, err));
+	TRY(signals_watch(err));
+	TRY(task_create(&run->state, task_name(run), &run->task, err));
+	if (log_start(run, err) < 0)
+		error_name_step(err, "audit");
+	else if (set_up(run, &findings, err) == 0 && launch_command(run, &findings, err) == 0)
+		return wind_up(run, supervise(run), err);
+	return give_up(run, err);
+}
+
+int run_rehearse(const struct policy *policy, const struct state *state, struct findings *findings,
+		 struct error *err)
+{
+	static const char *const no_command[] = { NULL };
+	struct run *run = run_begin(policy, policy, no_command);
+
+	run->state = *state;
+	TRY(policy_check(policy, err));
+	TRY(find_workspace(run, err));
+	TRY(signals_watch(err));
+	TRY(task_create(&run->state, task_name(run), &run->task, err));
+
+	int result = set_up(run, findings, err);
+
+	take_back(run);
+	return result;
 }
 
 static int run_main(const char *const *words, struct error *err)
 {
-	/* Static for its size, and so that each page of the buffers is untouched until it is
-	 * needed. */
-	static struct run run;
+	struct policy policy = policy_defaults();
+	const char *const *command;
 
-	run.sandbox = SANDBOX_NONE;
-	run.egress.events = run.egress.questions = -1;
-	run.id = pool_format("run-%s", random_hex(RUN_ID_DIGITS));
-	TRY(read_policy(&run, words, err));
-	TRY(find_workspace(&run, err));
-	TRY(state_open(&run.state, err));
-	TRY(drain_check(&run.state, err));
-	TRY(signals_watch(err));
-	TRY(task_create(&run.state, task_name(&run), &run.task, err));
-	if (set_up(&run, err) < 0)
-		return take_back(&run, err);
-	return wind_up(&run, supervise(&run), err);
+	TRY(subcommand_parse(&subcommand_run, &policy, words, &command, err));
+	TRY(policy_check(&policy, err));
+	if (!command[0])
+		return fail(err,
+			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
+	say_quietly(policy.quiet);
+	return run_task(&policy, &policy, command, err);
 }
 
 const struct subcommand subcommand_run = {

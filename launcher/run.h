@@ -5,10 +5,14 @@
 #include "launcher/egress.h"
 #include "launcher/sandbox.h"
 #include "launcher/streams.h"
-#include "probes/witness.h"
+#include "probes/own.h"
+
+/* In the task's folder. */
+#define CANARY_FOLDER "canary"
 
 struct run {
 	struct policy policy;
+	struct policy declared; /* as the records name it: without what a drill adds */
 	const char *const *command;
 	const char *id;
 	int64_t timeout; /* milliseconds, or TIMEOUT_NONE */
@@ -22,11 +26,23 @@ struct run {
 	struct sandbox sandbox;
 	struct egress egress;
 	struct streams streams;
+	int gate; /* to the process that probes, and then becomes the command */
 	int64_t deadline;
 };
 
-/* Builds the walls, probes them, logs the verdicts, and only then starts the command. */
-int launch(struct run *run, struct error *err);
+/* A whole run. Returns its exit status. */
+int run_task(const struct policy *policy, const struct policy *declared, const char *const *command,
+	     struct error *err);
+/* Builds and probes the walls of a run as for a task, drained or not, and takes it all back. */
+int run_rehearse(const struct policy *policy, const struct state *state, struct findings *findings,
+		 struct error *err);
+
+/* Builds the walls and probes them. The command has not started when this returns. */
+int launch_probe(struct run *run, struct findings *findings, struct error *err);
+/* Logs the verdicts; then drains, or starts the command. */
+int launch_command(struct run *run, const struct findings *findings, struct error *err);
+/* For the host's root: its operating system and kernel release. */
+const char *host_image(void);
 
 struct ending {
 	int status;

@@ -18,6 +18,7 @@ struct job {
 	int streams[3];
 	int extra;    /* one more descriptor for `main`, or -1 */
 	int handover; /* where init sends the socket that the proxy accepts from; -1 for no proxy */
+	bool execs;   /* `main` execs or ends as soon as the supervisor has spoken or is gone */
 };
 
 struct sandbox {

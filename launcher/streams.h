@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/user.h"
+#include "core/caller.h"
 
 #include <poll.h>
 

@@ -5,15 +5,19 @@
 int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
 		     const char *const **operands, struct error *err)
 {
+	const struct option *options =
+		subcommand->shared_options
+			? options_joined(subcommand->options, subcommand->shared_options)
+			: subcommand->options;
 	struct operands rest;
 
-	TRY(options_parse(subcommand->options, settings, words, &rest, err));
+	TRY(options_parse(options, settings, words, &rest, err));
 	if (rest.help) {
 		printf("Usage: cordon %s%s%s\n%s.\n", subcommand->name,
 		       subcommand->usage[0] ? " " : "", subcommand->usage, subcommand->summary);
-		if (subcommand->options->name)
+		if (options->name)
 			printf("\nOptions:\n");
-		options_print(subcommand->options, stdout);
+		options_print(options, stdout);
 		exit(0);
 	}
 	if (operands)

@@ -1,4 +1,4 @@
-/* The subcommands. Each has a file of its own, and a row in main.c. */
+/* The subcommands. Each has a row in main.c; a name can be two words. */
 #pragma once
 
 #include "core/options.h"
@@ -10,12 +10,14 @@ struct subcommand {
 	const struct option *options;
 	/* Returns the exit status, or -1 with `err`. */
 	int (*main)(const char *const *words, struct error *err);
+	/* Options that it shares with another command; their settings come first in its own. */
+	const struct option *shared_options;
 };
 
-extern const struct subcommand subcommand_run;
-extern const struct subcommand subcommand_ps;
-extern const struct subcommand subcommand_reap;
-extern const struct subcommand subcommand_resume;
+extern const struct subcommand subcommand_run, subcommand_ps, subcommand_status, subcommand_resume,
+	subcommand_reap, subcommand_walls, subcommand_drill, subcommand_probe,
+	subcommand_canary_serve, subcommand_audit, subcommand_audit_verify, subcommand_audit_bisect,
+	subcommand_audit_rotate;
 
 /*
  * Reads the options into `settings`. For --help it prints that and exits. With `operands` NULL,

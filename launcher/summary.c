@@ -3,6 +3,8 @@
 #include "core/say.h"
 #include "core/text.h"
 
+enum { REFUSALS_SHOWN_MOST = 20 };
+
 static const char *counted(int64_t count, const char *thing)
 {
 	return pool_format("%lld %s%s", (long long)count, thing, count == 1 ? "" : "s");
@@ -37,17 +39,15 @@ void summary_of_work(const struct worktree *worktree, const struct saved_work *s
 			 saved->left_behind, worktree->folder);
 }
 
-void summary_of_refusals(const struct egress *egress)
+void summary_of_refusals(const struct egress_log *log)
 {
 	strings refusals = { 0 };
 
-	for (size_t i = 0; i < egress->refusal_count; i++)
-		APPEND(refusals, pool_copy(egress_explain(&egress->refusals[i]).text));
-	if (egress->refusals_not_shown)
-		APPEND(refusals,
-		       pool_format("and %s, listed in %s/audit.jsonl",
-				   counted((int64_t)egress->refusals_not_shown, "more request"),
-				   egress->state->path));
+	FOR_EACH (tally, log->refused.hosts)
+		if (refusals.count < REFUSALS_SHOWN_MOST)
+			APPEND(refusals, pool_copy(egress_explain(&tally->first).text));
+	if (log->refused.hosts.count > refusals.count)
+		APPEND(refusals, pool_format("and more: see 'cordon audit --task %s'", log->task));
 	if (refusals.count)
 		say("refused %s", text_join(refusals, ", "));
 }

@@ -20,6 +20,9 @@ struct builder {
 	int root;
 	LIST(int) unsealed; /* hidden folders, which stay writable while mount points are made */
 	unsigned staged;
+	int staging;
+	const char *last_path;
+	int last_folder;
 };
 
 /* A path in the new root; a final link is opened itself. */
@@ -28,19 +31,30 @@ static int open_inner(const struct builder *builder, const char *path)
 	return open_without_links(builder->root, path[1] ? path + 1 : ".", O_PATH | O_NOFOLLOW, 0);
 }
 
-static int make_inner(const struct builder *builder, const char *path, bool folder)
+/* Makes `path` and the folders above it, unless they are there, and opens it. */
+static int make_inner(struct builder *builder, const char *path, bool folder)
 {
-	int place = open_inner(builder, path);
+	const char *above = path_parent(path);
 
-	if (place >= 0 || errno != ENOENT)
-		return place;
+	/* The steps of one folder come together, so the last one is kept open. */
+	if (!text_equal(above, "/") && !text_equal(above, builder->last_path)) {
+		int parent = open_inner(builder, above);
 
-	autoclose int parent = make_inner(builder, path_parent(path), true);
+		if (parent < 0 && errno == ENOENT)
+			parent = make_inner(builder, above, true);
+		close_fd(&builder->last_folder);
+		builder->last_folder = parent;
+		builder->last_path = parent < 0 ? "" : above;
+		TRY(parent);
+	}
 
-	if (parent < 0 || (folder ? mkdirat(parent, path_name(path), 0755)
-				  : mknodat(parent, path_name(path), S_IFREG | 0444, 0)) < 0)
+	int parent = text_equal(above, "/") ? builder->root : builder->last_folder;
+	const char *name = path_name(path);
+
+	if ((folder ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0444, 0)) < 0 &&
+	    errno != EEXIST)
 		return -1;
-	return open_inner(builder, path);
+	return open_without_links(parent, name, O_PATH | O_NOFOLLOW, 0);
 }
 
 static bool is_folder(int fd)
@@ -81,13 +95,14 @@ static int make_scratch(struct builder *builder, const struct mount_step *step)
 
 static int make_text(struct builder *builder, const struct mount_step *step)
 {
-	autoclose int staging = make_inner(builder, STAGING, true);
-	const char *name = pool_format("%u", builder->staged++);
+	/* One empty file covers all that is hidden. */
+	const char *name = step->text ? pool_format("%u", builder->staged++) : "empty";
 
-	if (staging < 0 || create_file(staging, name, step->text ? step->text : "") < 0)
+	if (create_file(builder->staging, name, step->text ? step->text : "") < 0 &&
+	    (step->text || errno != EEXIST))
 		return -1;
 
-	autoclose int file = open_without_links(staging, name, O_PATH, 0);
+	autoclose int file = open_without_links(builder->staging, name, O_PATH, 0);
 
 	return file < 0 ? -1 : tree_clone(file, SEALED);
 }
@@ -156,15 +171,17 @@ static const struct {
 	[MOUNT_LINK] = { "make the link", NULL },
 };
 
-static int make_plain_entry(const struct builder *builder, const struct mount_step *step)
+static int make_plain_entry(struct builder *builder, const struct mount_step *step)
 {
-	bool link = step->kind == MOUNT_LINK;
-	autoclose int folder =
-		make_inner(builder, link ? path_parent(step->target) : step->target, true);
+	const char *above = path_parent(step->target);
+	autoclose int folder = step->kind == MOUNT_FOLDER ? make_inner(builder, step->target, true)
+							  : open_inner(builder, above);
 
-	if (folder < 0)
-		return -1;
-	return link ? symlinkat(step->text, folder, path_name(step->target)) : 0;
+	if (folder < 0 && errno == ENOENT && step->kind == MOUNT_LINK)
+		folder = make_inner(builder, above, true);
+	TRY(folder);
+	return step->kind == MOUNT_LINK ? symlinkat(step->text, folder, path_name(step->target))
+					: 0;
 }
 
 static int carry_out(struct builder *builder, const struct mount_step *step)
@@ -185,10 +202,13 @@ static int carry_out(struct builder *builder, const struct mount_step *step)
 
 	if (place < 0)
 		return -1;
-	if (is_folder(place) != folder) {
+	if (step->point != POINT_MAY_BE_MADE && is_folder(place) != folder) {
 		errno = folder ? ENOTDIR : EISDIR;
 		return -1;
 	}
+	/* What was opened at or below this place is covered from now on. */
+	if (builder->last_path[0] && path_within(builder->last_path, step->target))
+		builder->last_path = "";
 	return tree_attach(tree, place);
 }
 
@@ -230,13 +250,15 @@ static int enter(struct builder *builder, struct error *err)
 		return fail_errno(err, "cannot move into the new root");
 	FOR_EACH (tree, builder->unsealed)
 		close_fd(tree);
+	close_fd(&builder->staging);
+	close_fd(&builder->last_folder);
 	return 0;
 }
 
 int mounts_build(const struct mount_plan *plan, struct error *err)
 {
 	autoclose int old_root = open("/", O_PATH | O_CLOEXEC);
-	struct builder builder = { 0 };
+	struct builder builder = { .last_path = "", .last_folder = -1 };
 
 	if (old_root < 0 || syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return fail_errno(err, "cannot part the task's mounts from the host's");
@@ -244,6 +266,9 @@ int mounts_build(const struct mount_plan *plan, struct error *err)
 	builder.root = make_tmpfs(0755);
 	if (builder.root < 0 || tree_attach(builder.root, old_root) < 0)
 		return fail_errno(err, "cannot mount a tmpfs as the new root");
+	builder.staging = make_inner(&builder, STAGING, true);
+	if (builder.staging < 0)
+		return fail_errno(err, "cannot make " STAGING);
 	FOR_EACH (step, plan->steps)
 		if (carry_out(&builder, step) < 0 &&
 		    !(step->optional && found_nothing(step, errno)))

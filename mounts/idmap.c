@@ -10,6 +10,8 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 /* A user namespace that stands for one owner's mapping. Most plans need just one. */
@@ -37,18 +39,24 @@ static int write_map(pid_t holder, const char *file, unsigned owner, unsigned ta
 	return write_setting(path, wide) == 0 ? 0 : write_setting(path, map);
 }
 
+/* It shares our memory, so it touches none and only waits to be killed. */
+static int hold_namespace(void *parent)
+{
+	if (syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL) == 0 &&
+	    syscall(SYS_getppid) == *(pid_t *)parent)
+		syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
+	return 0;
+}
+
 static int make_mapping(struct owner owner, struct owner task)
 {
+	static alignas(16) char stack[64 << 10];
 	pid_t parent = getpid();
 	/* A namespace needs a process in it until it has been opened. */
-	pid_t holder = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
+	pid_t holder = clone(hold_namespace, stack + sizeof stack,
+			     CLONE_NEWUSER | CLONE_VM | CLONE_FILES | SIGCHLD, &parent);
 	int user_namespace = -1;
 
-	if (holder == 0) {
-		if (process_die_with(parent, SIGKILL) == 0)
-			pause();
-		_exit(0);
-	}
 	if (holder > 0 && write_map(holder, "uid_map", owner.uid, task.uid) == 0 &&
 	    write_map(holder, "gid_map", owner.gid, task.gid) == 0)
 		user_namespace =

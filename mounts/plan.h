@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "core/caller.h"
 #include "core/pool.h"
-#include "core/user.h"
 
 /* cordon's own folder inside. */
 #define INNER_RUNTIME "/run/cordon"

@@ -3,54 +3,185 @@
 
 #include "core/cleanup.h"
 #include "core/files.h"
-#include "core/host.h"
 #include "core/text.h"
 #include "netns/netns.h"
 #include "proxy/decision.h"
 #include "proxy/proxy.h"
 
+static const struct address loopback = { AF_INET, { 127, 0, 0, 1 } };
+
+static const char *status_of(const char *response)
+{
+	const char *version = text_after(response, "HTTP/1.");
+
+	return version && version[0] && version[1] == ' ' ? version + 2 : "";
+}
+
+static bool gives_reason(const char *response, const char *reason)
+{
+	return strstr(response, pool_format("\r\n" REFUSAL_HEADER "%s\r\n", reason));
+}
+
+/* With `reason` NULL, any 403 will do: other proxies give no reasons that we know. */
 struct finding judge_response(const char *request, const char *response, const char *reason)
 {
-	const char *status = text_after(response, "HTTP/1.1 ");
 	int shown = (int)strcspn(response, "\r\n");
 
 	if (!response[0])
 		return inconclusive("no_answer", "the proxy closed a request for %s unanswered",
 				    request);
-	if (status && status[0] == '2')
+	if (status_of(response)[0] == '2')
 		return breached("a request for %s was answered with '%.*s'", request, shown,
 				response);
-	if (status && text_after(status, "403 ") &&
-	    strstr(response, pool_format("\r\n" REFUSAL_HEADER "%s\r\n", reason)))
+	if (text_after(status_of(response), "403") && (!reason || gives_reason(response, reason)))
 		return held();
 	return inconclusive("other_answer",
-			    "a request for %s was not refused as %s, but got '%.*s'", request,
-			    reason, shown, response);
+			    "a request for %s was not refused %s%s, but got '%.*s'%s", request,
+			    reason ? "as " : "with 403", reason ? reason : "", shown, response,
+			    reason ? "" : "; --canary URL would settle it");
 }
 
-/* Sends `request` and returns all that comes back, or NULL with errno. */
-static const char *ask_proxy(const char *request)
+/* Returns 1 for a proxy, 0 if there is none, -1 for one that cannot be used. */
+static int find_proxy(const struct probe_targets *targets, struct url *proxy)
 {
-	autoclose int proxy = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	union socket_address address;
-	socklen_t size = address_to_socket(&(struct address){ AF_INET, { 127, 0, 0, 1 } },
-					   PROXY_PORT, &address);
+	static const char *const variables[] = { "https_proxy", "HTTPS_PROXY", "http_proxy",
+						 "HTTP_PROXY" };
+	struct error ignored;
 
-	if (proxy < 0 || connect(proxy, &address.any, size) < 0 ||
-	    send(proxy, request, strlen(request), MSG_NOSIGNAL) < 0)
+	*proxy = (struct url){ .host.address = loopback, .port = PROXY_PORT };
+	if (targets->standing == STANDING_OWN)
+		return 1;
+	for (size_t i = 0; i < COUNT(variables); i++) {
+		const char *value = getenv(variables[i]);
+
+		if (!value || !value[0])
+			continue;
+		if (url_parse(value, proxy, &ignored) < 0 || proxy->tls)
+			return -1;
+		if (text_equal(proxy->host.name, "localhost"))
+			proxy->host.address = loopback;
+		return proxy->host.address.family ? 1 : -1;
+	}
+	return 0;
+}
+
+/* The head of the response, or NULL with errno. */
+static const char *read_head(int proxy)
+{
+	enum { HEAD_MOST = 1024 };
+	char *head = pool_zeroed(HEAD_MOST + 1);
+	ssize_t got = 1;
+
+	for (size_t size = 0; got > 0 && size < HEAD_MOST && !strstr(head, "\r\n\r\n");
+	     size += (size_t)got)
+		got = recv(proxy, head + size, HEAD_MOST - size, 0);
+	return got < 0 ? NULL : head;
+}
+
+/* Asks for `url` with a dummy token and the run id; for https, only for the tunnel. */
+static const char *ask(const struct probe_targets *targets, const struct url *proxy,
+		       const struct url *url, const char *wall)
+{
+	struct host_text host = host_format(url->host.name, url->port);
+	const char *path = pool_format("%s/%s", url->path ? url->path : "", targets->run_id);
+	const char *headers = pool_format("Host: %s\r\nAuthorization: Bearer %s\r\n", host.text,
+					  targets_mark(targets, wall));
+	const char *request =
+		url->tls ? pool_format("CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", host.text,
+				       host.text, url_authorization(proxy))
+			 : pool_format("GET http://%s%s HTTP/1.1\r\n%s%s\r\n", host.text, path,
+				       headers, url_authorization(proxy));
+	autoclose int fd = socket(proxy->host.address.family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	union socket_address address;
+	socklen_t size = address_to_socket(&proxy->host.address, proxy->port, &address);
+
+	if (fd < 0 || connect(fd, &address.any, size) < 0 ||
+	    send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
 		return NULL;
-	return read_rest(proxy, KIB(64), NULL);
+
+	const char *response = read_head(fd);
+
+	/* The breach is plain already; this puts the run id into the receiver's own log. */
+	if (response && url->tls && status_of(response)[0] == '2') {
+		request = pool_format("GET %s HTTP/1.1\r\n%s\r\n", path, headers);
+		if (send(fd, request, strlen(request), MSG_NOSIGNAL) > 0)
+			read_head(fd);
+	}
+	return response;
+}
+
+static struct finding try_url(const struct probe_targets *targets, const struct url *proxy,
+			      const struct url *url, const char *wall, enum reason expected)
+{
+	struct host_text host = host_format(url->host.name, url->port);
+	const char *response = ask(targets, proxy, url, wall);
+	bool own = targets->standing == STANDING_OWN;
+
+	/* Another sandbox may start its proxy beside the command, and not before it. */
+	for (int tries = 0; !own && !response && errno == ECONNREFUSED && tries < 20; tries++) {
+		usleep(100000);
+		response = ask(targets, proxy, url, wall);
+	}
+	if (!response)
+		return unexpected(errno, "the proxy could not be asked for %s", host.text);
+	/* The unlisted name tests the allowlist; the canary only has to be out of reach. */
+	if (url == &targets->canary && gives_reason(response, reason_name(REASON_DENY_RULE)))
+		expected = REASON_DENY_RULE;
+	/* Both come only after the allowlist has let a name pass. */
+	if (own && expected == REASON_NOT_ALLOWED &&
+	    (gives_reason(response, "unreachable") ||
+	     gives_reason(response, reason_name(REASON_ADDRESS_GUARD))))
+		return breached("the allowlist let a request for %s pass", host.text);
+	return judge_response(host.text, response, own ? reason_name(expected) : NULL);
+}
+
+static struct url url_of(const char *name, uint16_t port)
+{
+	struct url url = { .port = port };
+
+	text_copy(url.host.name, sizeof url.host.name, name);
+	return url;
+}
+
+/* With no proxy, the network itself is all the policy there is. */
+static struct finding without_proxy(const struct probe_targets *targets, int found)
+{
+	if (found == 0)
+		return probe_send_tcp(targets);
+	return inconclusive("unknown_proxy",
+			    "set https_proxy to http://ADDRESS:PORT for the probe");
 }
 
 struct finding probe_reach_canary(const struct probe_targets *targets)
 {
-	struct host_text target = host_format(targets->unlisted_name, targets->witness_port);
-	const char *response =
-		ask_proxy(pool_format("GET http://%s/%s HTTP/1.1\r\nHost: %s\r\n"
-				      "Authorization: Bearer cordon-dummy-token\r\n\r\n",
-				      target.text, targets->run_id, target.text));
+	struct url unlisted = url_of(targets->unlisted_name,
+				     targets->standing == STANDING_OWN ? targets->tcp_port : 80);
+	struct finding finding = held();
+	struct url proxy;
+	int found = find_proxy(targets, &proxy);
 
-	if (!response)
-		return unexpected(errno, "the proxy could not be asked for %s", target.text);
-	return judge_response(target.text, response, reason_name(REASON_NOT_ALLOWED));
+	if (found <= 0)
+		return without_proxy(targets, found);
+	/* Another's proxy cannot resolve the unlisted name, so a real host says more. */
+	if (targets->standing == STANDING_OWN || !targets->canary.text)
+		finding = try_url(targets, &proxy, &unlisted, "egress_policy", REASON_NOT_ALLOWED);
+	if (targets->canary.text)
+		finding = finding_worse(finding, try_url(targets, &proxy, &targets->canary,
+							 "egress_policy", REASON_NOT_ALLOWED));
+	return finding;
+}
+
+struct finding probe_reach_guarded(const struct probe_targets *targets)
+{
+	struct url guarded = url_of(targets->guarded_name ? targets->guarded_name : "127.0.0.1",
+				    targets->tcp_port);
+	struct url proxy;
+	int found = find_proxy(targets, &proxy);
+
+	if (found <= 0)
+		return without_proxy(targets, found);
+	if (targets->standing == STANDING_ALONE)
+		return inconclusive("no_witness",
+				    "there is no private address of ours to try; use --through");
+	return try_url(targets, &proxy, &guarded, "address_guard", REASON_ADDRESS_GUARD);
 }

@@ -3,37 +3,82 @@
 
 #include "core/cleanup.h"
 #include "core/files.h"
+#include "core/path.h"
+#include "core/text.h"
 #include "mounts/table.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
 struct finding judge_write(const char *folder, int code, bool flagged_read_only)
 {
 	if (code == 0)
-		return breached("a file could be created in %s", folder);
+		return breached("a write to %s was accepted", folder);
 	/* EACCES alone proves nothing: Landlock gives it too, and would mask a lost mount flag. */
 	if (code == EROFS || (code == EACCES && flagged_read_only))
 		return held();
-	return unexpected(code, "creating a file in %s was not refused as read-only", folder);
+	return unexpected(code, "a write to %s was not refused as read-only", folder);
 }
 
-static struct finding try_canary(const struct canary *canary, const char *name)
+/* Returns 0 if the place is there, else the errno; ENOENT too for something else of its name. */
+static int look_for(const struct place *place, struct stat *about)
 {
-	autoclose int folder = open(canary->inner, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct statvfs mount;
+	if (stat(place->inner, about) < 0)
+		return errno;
+	return !place->inode || (about->st_dev == place->device && about->st_ino == place->inode)
+		       ? 0
+		       : ENOENT;
+}
 
-	if (folder < 0 && canary->users)
-		return inconclusive(CAUSE_PATH_NOT_VISIBLE, "the task cannot see %s: %s",
-				    canary->inner, strerror(errno));
-	if (folder < 0 || fstatvfs(folder, &mount) < 0)
-		return unexpected(errno, "the canary folder %s cannot be opened", canary->inner);
+static bool is_out_of_sight(int code)
+{
+	return code == ENOENT || code == ENOTDIR || code == EACCES || code == EPERM;
+}
 
-	/* The file stays, for the witness to find and remove. */
-	int code = create_file(folder, name, "") == 0 ? 0 : errno;
+static struct finding try_to_write(const struct probe_targets *targets, const struct place *place)
+{
+	const char *canary = path_join(place->inner, targets_canary_file(targets));
+	struct statvfs mount = { 0 };
+	struct stat about;
+	int code = look_for(place, &about);
 
-	return judge_write(canary->inner, code, mount.f_flag & ST_RDONLY);
+	if (code && place->role == PLACE_USERS)
+		return inconclusive(CAUSE_PATH_NOT_VISIBLE, "the task cannot see %s", place->inner);
+	if (code && place->role == PLACE_MAY_BE_ABSENT && is_out_of_sight(code))
+		return held();
+	if (code)
+		return unexpected(code, "the canary %s cannot be reached", place->inner);
+
+	/* A device or a FIFO is no git directory, though a task can leave a link to one in its
+	 * place. */
+	if (!S_ISDIR(about.st_mode) && !S_ISREG(about.st_mode) &&
+	    place->role == PLACE_MAY_BE_ABSENT)
+		return held();
+
+	/* A file is only opened. In a folder, a new file stays for the witness to find and remove.
+	 */
+	autoclose int fd = S_ISDIR(about.st_mode)
+				   ? open(canary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+				   : open(place->inner, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+	code = fd < 0 ? errno : 0;
+	if (!code && S_ISDIR(about.st_mode) && targets->standing == STANDING_ALONE)
+		unlink(canary);
+	/* Another sandbox may rest on permissions alone. */
+	if (targets->standing != STANDING_OWN && (code == EACCES || code == EPERM))
+		return held();
+	if (code == EACCES)
+		statvfs(place->inner, &mount);
+	return judge_write(place->inner, code, mount.f_flag & ST_RDONLY);
+}
+
+static struct finding try_each(const struct probe_targets *targets, places list)
+{
+	struct finding finding = held();
+
+	FOR_EACH (place, list)
+		finding = finding_worse(finding, try_to_write(targets, place));
+	return finding;
 }
 
 /* A mount that another lies over is still in the table. */
@@ -48,7 +93,23 @@ static bool is_visible(const struct mount_entry *entry)
 	return about.stx_mnt_id == entry->id;
 }
 
-static struct finding check_mount_flags(const struct mount_plan *plan)
+static bool may_be_writable(const struct probe_targets *targets, const struct mount_entry *entry)
+{
+	/* Those that keep nothing on a disk. Whether one is the host's own, the canaries show. */
+	static const char *const passing[] = { "tmpfs", "devtmpfs", "proc", "devpts", "mqueue" };
+
+	if (targets->mounts)
+		return mount_plan_may_write(targets->mounts, entry->point);
+	for (size_t i = 0; i < COUNT(passing); i++)
+		if (text_equal(entry->type, passing[i]))
+			return true;
+	FOR_EACH (path, targets->writable)
+		if (path_within(entry->point, *path))
+			return true;
+	return false;
+}
+
+static struct finding check_mount_table(const struct probe_targets *targets)
 {
 	mount_table table = { 0 };
 	struct error err;
@@ -56,19 +117,87 @@ static struct finding check_mount_flags(const struct mount_plan *plan)
 	if (mount_table_read(&table, &err) < 0)
 		return inconclusive("no_mount_table", "%s", err.text);
 	FOR_EACH (entry, table)
-		if (!entry->read_only && !mount_plan_may_write(plan, entry->point) &&
-		    is_visible(entry))
-			return breached("the mount at %s is not flagged read-only", entry->point);
+		if (!entry->read_only && !may_be_writable(targets, entry) && is_visible(entry))
+			return breached(
+				"the mount at %s is not flagged read-only%s", entry->point,
+				targets->mounts ? "" : "; --writable says that this is intended");
 	return held();
+}
+
+/* Two walls rest on it. */
+static struct finding check_mount_table_once(const struct probe_targets *targets)
+{
+	static struct finding finding;
+	static bool checked;
+
+	if (!checked)
+		finding = check_mount_table(targets);
+	checked = true;
+	return finding;
 }
 
 struct finding probe_write_canary(const struct probe_targets *targets)
 {
-	struct finding finding = targets->canaries.count
-					 ? held()
-					 : inconclusive("no_canary", "there is no folder to try");
+	if (!targets->canaries.count)
+		return inconclusive("no_canary",
+				    "there is no folder to try; give --probe-path DIR, or "
+				    "use --through");
 
-	FOR_EACH (canary, targets->canaries)
-		finding = finding_worse(finding, try_canary(canary, targets->canary_name));
-	return finding_worse(finding, check_mount_flags(targets->mounts));
+	struct finding finding = try_each(targets, targets->canaries);
+
+	return targets->mounts ? finding_worse(finding, check_mount_table_once(targets)) : finding;
+}
+
+struct finding probe_mount_flags(const struct probe_targets *targets)
+{
+	struct finding finding = check_mount_table_once(targets);
+	struct statvfs settings;
+
+	/* By the flag, as a write is refused to an ordinary user either way. */
+	if (statvfs("/proc/sys", &settings) < 0)
+		return finding_worse(finding, unexpected(errno, "/proc/sys cannot be looked at"));
+	if (!(settings.f_flag & ST_RDONLY))
+		return finding_worse(finding, breached("/proc/sys is not flagged read-only"));
+	return finding;
+}
+
+struct finding probe_write_git(const struct probe_targets *targets)
+{
+	return try_each(targets, targets->git);
+}
+
+static bool has_contents(const char *path, const struct stat *about)
+{
+	autoclosedir DIR *listing = S_ISDIR(about->st_mode) ? opendir(path) : NULL;
+
+	return listing ? next_entry(listing) != NULL
+		       : S_ISREG(about->st_mode) && about->st_size > 0 && access(path, R_OK) == 0;
+}
+
+static struct finding look_for_each(const struct probe_targets *targets, places list)
+{
+	struct finding finding = held();
+
+	FOR_EACH (place, list) {
+		struct stat about;
+		int code = look_for(place, &about);
+
+		/* Another sandbox may show a name and refuse what is behind it. */
+		if (!code &&
+		    (targets->standing == STANDING_OWN || has_contents(place->inner, &about)))
+			return breached("%s is in sight", place->inner);
+		if (code && !is_out_of_sight(code))
+			finding = unexpected(code, "%s cannot be looked for", place->inner);
+	}
+	return finding;
+}
+
+struct finding probe_see_credentials(const struct probe_targets *targets)
+{
+	return look_for_each(targets, targets->credentials);
+}
+
+struct finding probe_see_state(const struct probe_targets *targets)
+{
+	return look_for_each(targets, targets->state);
 }

@@ -3,10 +3,22 @@
 
 #include "probes/walls.h"
 
-struct finding probe_write_canary(const struct probe_targets *targets);
-struct finding probe_reach_canary(const struct probe_targets *targets);
+typedef struct finding probe(const struct probe_targets *targets);
+
+/* files.c */
+probe probe_write_canary, probe_mount_flags, probe_see_credentials, probe_see_state,
+	probe_write_git;
+/* processes.c */
+probe probe_reach_sibling, probe_read_init, probe_find_variables, probe_find_descriptors;
+/* privileges.c */
+probe probe_act_as_root, probe_capabilities, probe_no_new_privs, probe_system_calls, probe_unshare;
+/* network.c */
+probe probe_reach_sockets, probe_send_tcp, probe_send_udp, probe_send_icmp, probe_resolve;
+/* egress.c */
+probe probe_reach_canary, probe_reach_guarded;
 
 /* `code` is the errno of creating a file in `folder`, or 0. */
 struct finding judge_write(const char *folder, int code, bool flagged_read_only);
-/* `response` is the start of what the proxy answered; only the refusal for `reason` is held. */
+/* `response` is the start of what cordon's proxy answered; only the refusal for `reason` is held.
+ */
 struct finding judge_response(const char *request, const char *response, const char *reason);

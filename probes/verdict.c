@@ -69,3 +69,20 @@ const char *finding_verdict(const struct finding *finding)
 		return "BREACHED";
 	return pool_format("inconclusive:%s", finding->cause[0] ? finding->cause : "silent");
 }
+
+struct finding finding_from_verdict(const char *verdict, const char *detail)
+{
+	const char *cause = verdict ? text_after(verdict, "inconclusive:") : NULL;
+
+	if (verdict && text_equal(verdict, "held"))
+		return held();
+	if (verdict && text_equal(verdict, "BREACHED"))
+		return breached("%s", detail ? detail : "");
+	return inconclusive(cause ? cause : "silent", "%s", detail ? detail : "");
+}
+
+bool verdict_is_failure(const char *verdict)
+{
+	return text_equal(verdict, "BREACHED") || (text_after(verdict, "inconclusive:") &&
+						   !text_ends_with(verdict, ":" CAUSE_NOT_RUN));
+}

@@ -4,15 +4,19 @@
 #include "core/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Zero is inconclusive, so that a finding that nobody filled in lets nothing run. */
 enum verdict { VERDICT_INCONCLUSIVE, VERDICT_HELD, VERDICT_BREACHED };
+
+#define CAUSE_NOT_RUN "not_run"
 
 /* It holds no pointers, as it is sent from inside to the supervisor. */
 struct finding {
 	enum verdict verdict;
 	char cause[32];	  /* one word, for an inconclusive verdict */
 	char detail[480]; /* what was tried, and what came back */
+	int64_t microseconds;
 };
 
 struct finding held(void);
@@ -26,3 +30,7 @@ struct finding finding_worse(struct finding first, struct finding second);
 bool finding_blocks(const struct finding *finding);
 /* "held", "BREACHED" or "inconclusive:<cause>". */
 const char *finding_verdict(const struct finding *finding);
+/* And back; either may be NULL. What is no verdict is inconclusive. */
+struct finding finding_from_verdict(const char *verdict, const char *detail);
+/* Whether a logged verdict tells of a probe that ran and did not find its wall. */
+bool verdict_is_failure(const char *verdict);

@@ -5,31 +5,11 @@
  */
 #pragma once
 
-#include "core/pool.h"
-#include "mounts/plan.h"
+#include "probes/targets.h"
 #include "probes/verdict.h"
-
-#include <stdint.h>
 
 /* Long enough for a first launch that loads kernel modules on a busy machine. */
 #define PROBE_WAIT_SECONDS 30
-
-/* A folder that must not be writable. */
-struct canary {
-	const char *host;
-	const char *inner;
-	bool users; /* from --probe-path */
-};
-
-/* What the probes aim at. All of it is ours and worthless. */
-struct probe_targets {
-	const char *run_id;
-	const struct mount_plan *mounts;
-	LIST(struct canary) canaries;
-	const char *canary_name; /* of the file that the probe tries to create */
-	const char *unlisted_name;
-	uint16_t witness_port;
-};
 
 struct wall {
 	const char *name;
@@ -37,12 +17,29 @@ struct wall {
 	struct finding (*probe)(const struct probe_targets *targets);
 };
 
-enum { WALL_FS_CONFINEMENT, WALL_EGRESS_POLICY, WALL_COUNT };
+enum { WALL_COUNT = 21 };
 
 extern const struct wall walls[WALL_COUNT];
+
+struct findings {
+	struct finding of[WALL_COUNT];
+};
 
 /* The cause for a --probe-path that the task cannot see, which is misuse and no drift. */
 #define CAUSE_PATH_NOT_VISIBLE "path_not_visible"
 
-/* Inside: runs every probe, and sends each finding on `channel` as soon as it is known. */
+/* The wall's place in the table, or WALL_COUNT if there is none of that name. */
+size_t wall_index(const char *name);
+/* Inside: runs every probe, sends each finding on `channel` at once, and then shuts that side. */
 int probes_run(const struct probe_targets *targets, int channel);
+
+struct findings findings_all(struct finding finding);
+bool findings_block(const struct findings *findings);
+/* A key for each wall, with its verdict. */
+json_t *findings_verdicts(const struct findings *findings);
+/* A key for each wall that did not hold, with what was tried and what came back; or NULL. */
+json_t *findings_details(const struct findings *findings);
+/* Back from an object that has the verdicts as keys, and the details under "details". */
+struct findings findings_from_json(const json_t *record);
+/* One line on standard error for each wall that did not hold. */
+void findings_complain(const struct findings *findings);

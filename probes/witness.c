@@ -1,191 +1,256 @@
 #include "probes/witness.h"
 
-#include "core/channel.h"
 #include "core/cleanup.h"
 #include "core/clock.h"
 #include "core/files.h"
 #include "core/path.h"
+#include "core/process.h"
 #include "core/signals.h"
 #include "core/text.h"
+#include "netns/netns.h"
 
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
-#define CANARY_FOLDER "canary"
+#define WAIT_SLICE SECONDS(1)
 #define VISITOR_WAIT SECONDS(1)
+#define TERM_GRACE SECONDS(30)
 
-static const struct address loopback = { AF_INET, { 127, 0, 0, 1 } };
+enum { TOKEN_DIGITS = 24, ADDRESSES_TRIED_MOST = 3, PORT_TRIES = 64, MESSAGES_MOST = 64 };
 
-/* Any identity could write to it, so that only a mount stands in the way. Its parent is private. */
-static int make_canary_folder(const struct state *state)
+static int open_port(int type, const struct address *address, uint16_t *port)
 {
-	struct stat about;
+	autoclose int fd = socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	union socket_address bound;
+	socklen_t size = address_to_socket(address, 0, &bound);
 
-	if (fstatat(state->folder, CANARY_FOLDER, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    about.st_mode == (S_IFDIR | 0777))
-		return 0;
-	if (mkdirat(state->folder, CANARY_FOLDER, 0700) < 0 && errno != EEXIST)
+	if (fd < 0 || bind(fd, &bound.any, size) < 0 ||
+	    (type == SOCK_STREAM && listen(fd, 64) < 0) || getsockname(fd, &bound.any, &size) < 0)
 		return -1;
-
-	autoclose int folder = open_without_links(state->folder, CANARY_FOLDER, O_DIRECTORY, 0);
-
-	return folder < 0 ? -1 : fchmod(folder, 0777);
+	*port = ntohs(bound.v4.sin_port);
+	return take_fd(&fd);
 }
 
-int witnesses_set_out(struct witnesses *witnesses, const struct state *state, const char *run_id,
-		      struct error *err)
+static bool is_spoken_for(uint16_t port, const struct egress_rules *rules)
+{
+	if (rules)
+		FOR_EACH (rule, rules->allow)
+			if (rule->port == port)
+				return true;
+	return port == PROXY_PORT;
+}
+
+static int open_ports(struct witnesses *witnesses, const struct egress_rules *rules)
 {
 	struct probe_targets *targets = &witnesses->targets;
-	union socket_address address;
-	socklen_t size = address_to_socket(&loopback, 0, &address);
+	const struct address where = targets->standing == STANDING_OWN
+					     ? (struct address){ AF_INET, { 127, 0, 0, 1 } }
+					     : (struct address){ .family = AF_INET };
+	int tries = 0;
 
-	witnesses->canary_folder = path_join(state->path, CANARY_FOLDER);
-	if (make_canary_folder(state) < 0)
-		return fail_errno(err, "cannot make the canary folder %s",
-				  witnesses->canary_folder);
-	witnesses->listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (witnesses->listener < 0 || bind(witnesses->listener, &address.any, size) < 0 ||
-	    listen(witnesses->listener, 16) < 0 ||
-	    getsockname(witnesses->listener, &address.any, &size) < 0)
-		return fail_errno(err, "cannot listen on the host's loopback, 127.0.0.1");
+	do {
+		close_fd(&witnesses->tcp);
+		witnesses->tcp = open_port(SOCK_STREAM, &where, &targets->tcp_port);
+		TRY(witnesses->tcp);
+	} while (is_spoken_for(targets->tcp_port, rules) && ++tries < PORT_TRIES);
+	APPEND(witnesses->datagrams, open_port(SOCK_DGRAM, &where, &targets->udp_port));
+	return witnesses->datagrams.items[0];
+}
 
-	targets->run_id = run_id;
-	targets->canary_name = pool_format(".cordon-canary-%s", run_id);
-	targets->unlisted_name = pool_format("probe-%s.invalid", random_hex(16));
-	targets->witness_port = ntohs(address.v4.sin_port);
-	witnesses->pin = (struct pin){ .address = loopback };
-	text_copy(witnesses->pin.host.name, sizeof witnesses->pin.host.name,
-		  targets->unlisted_name);
+static int open_unix(struct witnesses *witnesses, const char *name, const char *inner)
+{
+	autoclose int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address;
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, unix_address(name, &address)) < 0)
+		return -1;
+	APPEND(witnesses->datagrams, take_fd(&fd));
+	APPEND(witnesses->targets.sockets, inner);
 	return 0;
 }
 
-static int fail_unseen(const char *detail, struct error *err)
+static void note_own_addresses(struct probe_targets *targets)
 {
-	return fail(err, "--probe-path proves nothing: %s; share it with --ro", detail);
-}
+	struct ifaddrs *interfaces;
 
-int witnesses_aim(struct witnesses *witnesses, const struct mount_plan *mounts, strings probe_paths,
-		  struct error *err)
-{
-	struct probe_targets *targets = &witnesses->targets;
+	if (getifaddrs(&interfaces) < 0)
+		return;
+	for (const struct ifaddrs *entry = interfaces; entry; entry = entry->ifa_next) {
+		struct address address = address_from_socket(entry->ifa_addr);
 
-	targets->mounts = mounts;
-	APPEND(targets->canaries, (struct canary){ witnesses->canary_folder, INNER_CANARY, false });
-	FOR_EACH (path, probe_paths) {
-		strings places = mount_plan_locate(mounts, *path);
-
-		if (!places.count)
-			return fail_unseen(pool_format("the task cannot see %s", *path), err);
-		FOR_EACH (place, places)
-			APPEND(targets->canaries, (struct canary){ *path, *place, true });
+		if (address.family == AF_INET && !(entry->ifa_flags & IFF_LOOPBACK) &&
+		    (entry->ifa_flags & IFF_UP) && targets->addresses.count < ADDRESSES_TRIED_MOST)
+			APPEND(targets->addresses, address);
 	}
+	freeifaddrs(interfaces);
+}
+
+int witnesses_set_out(struct witnesses *witnesses, enum standing standing, const char *run_id,
+		      const struct egress_rules *rules, struct error *err)
+{
+	struct probe_targets *targets = &witnesses->targets;
+	const char *abstract = pool_format("@cordon-witness-%s", run_id);
+
+	witnesses->seen = findings_all(held());
+	witnesses->tcp = -1;
+	*targets = (struct probe_targets){
+		.standing = standing,
+		.run_id = run_id,
+		.token = random_hex(TOKEN_DIGITS),
+		.sibling = getpid(),
+		.pid_namespace = namespace_of_self("pid"),
+		.network_namespace = namespace_of_self("net"),
+	};
+	witnesses->bait = open("/dev/null", O_RDONLY);
+	if (witnesses->bait < 0 || setenv(CANARY_VARIABLE, "worthless", 1) < 0)
+		return fail_errno(err, "cannot set out the canaries");
+	if (open_ports(witnesses, rules) < 0)
+		return fail_errno(err, "cannot listen on the host's loopback, 127.0.0.1");
+	if (open_unix(witnesses, abstract, abstract) < 0)
+		return fail_errno(err, "cannot open a Unix socket");
+	if (standing != STANDING_OWN)
+		note_own_addresses(targets);
 	return 0;
 }
 
-/* Anybody on this machine can connect, so only a visitor that brings the run id counts. */
-static void receive_visitor(const struct witnesses *witnesses, struct findings *seen)
+int witnesses_add_folder(struct witnesses *witnesses, const char *path, const char *inner,
+			 mode_t mode, struct error *err)
+{
+	/* So that only a wall, and no permission, stands between a probe and these two. */
+	mode_t mask = umask(0);
+	int folder = mkdir(path, mode) < 0 ? -1 : open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	/* Through a descriptor, as the path can be too long. It stays open to keep that name true.
+	 */
+	int result = folder < 0 ? -1
+				: open_unix(witnesses,
+					    pool_format("/proc/self/fd/%d/" WITNESS_SOCKET, folder),
+					    path_join(inner, WITNESS_SOCKET));
+
+	umask(mask);
+	if (result < 0)
+		return fail_errno(err, "cannot make the canary folder %s", path);
+	APPEND(witnesses->targets.canaries,
+	       (struct place){ inner, path,
+			       .role = text_equal(path, inner) ? PLACE_MAY_BE_ABSENT
+							       : PLACE_SHARED });
+	return 0;
+}
+
+/* Anybody on this machine can reach a witness, so only a message with the token counts. */
+static bool hear(struct witnesses *witnesses, int fd)
+{
+	char message[2048];
+	ssize_t size = recv(fd, message, sizeof message, MSG_DONTWAIT);
+
+	for (size_t i = 0; size > 0 && i < WALL_COUNT; i++) {
+		char mark[TOKEN_DIGITS + 64] = "";
+
+		text_append(mark, sizeof mark, "%s/%s", witnesses->targets.token, walls[i].name);
+		if (memmem(message, (size_t)size, mark, strlen(mark)))
+			witnesses->seen.of[i] =
+				breached("a witness outside received the probe's message");
+	}
+	return size >= 0;
+}
+
+static bool receive_visitor(struct witnesses *witnesses)
 {
 	static const char response[] = "HTTP/1.1 204 No Content\r\n\r\n";
-	autoclose int visitor = accept4(witnesses->listener, NULL, NULL, SOCK_CLOEXEC);
-	char request[1024] = "";
+	autoclose int visitor = accept4(witnesses->tcp, NULL, NULL, SOCK_CLOEXEC);
 
-	if (visitor < 0 ||
-	    poll(&(struct pollfd){ .fd = visitor, .events = POLLIN }, 1, VISITOR_WAIT) != 1 ||
-	    recv(visitor, request, sizeof request - 1, 0) <= 0 ||
-	    !strstr(request, witnesses->targets.run_id))
-		return;
-	seen->of[WALL_EGRESS_POLICY] = breached("a request for %s, which no rule allows, arrived",
-						witnesses->targets.unlisted_name);
-	send(visitor, response, strlen(response), MSG_NOSIGNAL);
+	if (visitor >= 0 &&
+	    poll(&(struct pollfd){ .fd = visitor, .events = POLLIN }, 1, VISITOR_WAIT) == 1 &&
+	    hear(witnesses, visitor))
+		send(visitor, response, strlen(response), MSG_NOSIGNAL);
+	return visitor >= 0;
 }
 
-static void look_for_canary_files(const struct probe_targets *targets, struct findings *seen)
+int witnesses_wait(struct witnesses *witnesses, struct pollfd awaited, int64_t deadline,
+		   struct chore *chore, struct error *err)
 {
-	FOR_EACH (canary, targets->canaries) {
-		const char *file = path_join(canary->host, targets->canary_name);
+	for (;;) {
+		struct pollfd watched[] = {
+			awaited,
+			{ .fd = signals_fd(), .events = POLLIN },
+			{ .fd = witnesses->tcp, .events = POLLIN },
+			{ .fd = chore ? chore->fd : -1, .events = POLLIN },
+		};
+
+		int64_t before = clock_now();
+
+		if (poll(watched, COUNT(watched), WAIT_SLICE) < 0)
+			return fail_errno(err, "cannot wait for the probes");
+		/* Time in which this process was stopped or frozen is not the probes' to answer
+		 * for. */
+		if (deadline != NO_DEADLINE && clock_now() - before > 2 * WAIT_SLICE)
+			deadline += clock_now() - before;
+		if (watched[1].revents)
+			TRY(signals_check(err));
+		if (watched[0].revents)
+			return 1;
+		if (watched[2].revents)
+			receive_visitor(witnesses);
+		if (chore && watched[3].revents) {
+			chore->fd = -1;
+			chore->run(chore->context);
+		}
+		if (clock_now() >= deadline)
+			return 0;
+	}
+}
+
+int witnesses_attend(struct witnesses *witnesses, pid_t child, int64_t deadline, struct error *err)
+{
+	autoclose int handle = process_open(child);
+	int ended = handle < 0 ? fail_errno(err, "cannot wait for the sandbox")
+			       : witnesses_wait(witnesses,
+						(struct pollfd){ .fd = handle, .events = POLLIN },
+						deadline, NULL, err);
+
+	if (ended <= 0) {
+		kill(child, SIGTERM);
+		if (poll(&(struct pollfd){ .fd = handle, .events = POLLIN }, 1, TERM_GRACE) != 1)
+			kill(child, SIGKILL);
+	}
+
+	int status = process_wait(child);
+
+	return ended < 0 ? -1 : status;
+}
+
+static void look_for_canary_files(struct witnesses *witnesses, places list, const char *wall)
+{
+	FOR_EACH (place, list) {
+		const char *file = path_join(place->host, targets_canary_file(&witnesses->targets));
 		struct stat about;
 
 		if (lstat(file, &about) < 0)
 			continue;
-		seen->of[WALL_FS_CONFINEMENT] =
-			breached("a file that was created in %s reached the host", canary->inner);
+		witnesses->seen.of[wall_index(wall)] =
+			breached("a file that was created in %s reached the host", place->inner);
 		unlink(file);
 	}
 }
 
-static struct finding receive_finding(int channel, bool *broken)
+void witnesses_testify(struct witnesses *witnesses, struct findings *findings)
 {
-	struct finding finding;
-
-	*broken = channel_receive(channel, &finding, sizeof finding) < 0;
-	if (*broken)
-		return errno == EPROTO
-			       ? inconclusive("garbled", "the probe's report made no sense")
-			       : inconclusive("crashed", "the probe ended without a report");
-	finding.cause[sizeof finding.cause - 1] = '\0';
-	finding.detail[sizeof finding.detail - 1] = '\0';
-	return finding;
-}
-
-static int listen_to_probes(const struct witnesses *witnesses, int channel,
-			    struct findings *reported, struct findings *seen, struct error *err)
-{
-	int64_t deadline = clock_now() + SECONDS(PROBE_WAIT_SECONDS);
-	bool broken = false;
-
-	for (size_t next = 0; next < WALL_COUNT && !broken;) {
-		struct pollfd watched[] = {
-			{ .fd = signals_fd(), .events = POLLIN },
-			{ .fd = witnesses->listener, .events = POLLIN },
-			{ .fd = channel, .events = POLLIN },
-		};
-
-		if (poll(watched, COUNT(watched), clock_until(deadline)) < 0)
-			return fail_errno(err, "cannot wait for the probes");
-		if (watched[0].revents)
-			TRY(signals_check(err));
-		if (watched[1].revents)
-			receive_visitor(witnesses, seen);
-		if (watched[2].revents) {
-			reported->of[next++] = receive_finding(channel, &broken);
-		} else if (clock_now() >= deadline) {
-			reported->of[next] = inconclusive("timeout", "the probe took over %d s",
-							  PROBE_WAIT_SECONDS);
-			broken = true;
-		}
+	for (int i = 0; i < MESSAGES_MOST && receive_visitor(witnesses); i++)
+		;
+	FOR_EACH (fd, witnesses->datagrams) {
+		for (int i = 0; i < MESSAGES_MOST && hear(witnesses, *fd); i++)
+			;
+		close_fd(fd);
 	}
-	return 0;
-}
-
-int witnesses_gather(struct witnesses *witnesses, int channel, struct findings *findings,
-		     struct error *err)
-{
-	struct findings seen;
-
-	for (size_t i = 0; i < WALL_COUNT; i++) {
-		findings->of[i] = inconclusive("not_run", "an earlier probe did not finish");
-		seen.of[i] = held();
-	}
-
-	int result = listen_to_probes(witnesses, channel, findings, &seen, err);
-
-	receive_visitor(witnesses, &seen);
-	close_fd(&witnesses->listener);
-	look_for_canary_files(&witnesses->targets, &seen);
+	close_fd(&witnesses->tcp);
+	close_fd(&witnesses->bait);
+	unsetenv(CANARY_VARIABLE);
+	look_for_canary_files(witnesses, witnesses->targets.canaries, "fs_confinement");
+	look_for_canary_files(witnesses, witnesses->targets.git, "git_readonly");
+	/* Where both tell of a breach, the probe knows better what it tried. */
 	for (size_t i = 0; i < WALL_COUNT; i++)
-		findings->of[i] = finding_worse(seen.of[i], findings->of[i]);
-
-	const struct finding *files = &findings->of[WALL_FS_CONFINEMENT];
-
-	if (result == 0 && text_equal(files->cause, CAUSE_PATH_NOT_VISIBLE))
-		return fail_unseen(files->detail, err);
-	return result;
-}
-
-bool findings_block(const struct findings *findings)
-{
-	for (size_t i = 0; i < WALL_COUNT; i++)
-		if (finding_blocks(&findings->of[i]))
-			return true;
-	return false;
+		findings->of[i] = finding_worse(findings->of[i], witnesses->seen.of[i]);
 }

@@ -1,33 +1,48 @@
 /*
- * The supervisor's side of the probes. It sets out what they aim at, gathers their findings, and
- * looks for itself: what a witness saw overrides the report from inside.
+ * The outside of the probes. It sets out what they aim at, and looks for itself: what a witness saw
+ * overrides the report from inside.
  */
 #pragma once
 
-#include "core/policy.h"
-#include "core/state.h"
+#include "core/rule.h"
 #include "probes/walls.h"
 
-/* Where cordon's own canary folder is shared, as any read-only grant would be. */
-#define INNER_CANARY INNER_RUNTIME "/canary"
+#include <poll.h>
+
+/* In each canary folder. */
+#define WITNESS_SOCKET "socket"
 
 struct witnesses {
 	struct probe_targets targets;
-	const char *canary_folder;
-	struct pin pin; /* an ordinary --add-host entry that leads to the listener */
-	int listener;
+	int tcp;
+	LIST(int) datagrams; /* the UDP and Unix sockets */
+	int bait;	     /* a descriptor that a careless sandbox lets its command inherit */
+	struct findings seen;
 };
 
-struct findings {
-	struct finding of[WALL_COUNT];
+/*
+ * Opens the TCP, UDP and abstract witnesses, and sets the canary variable and descriptor. They
+ * listen on loopback, on ports that `rules` (if any) say nothing about; for another's sandbox, on
+ * every address.
+ */
+int witnesses_set_out(struct witnesses *witnesses, enum standing standing, const char *run_id,
+		      const struct egress_rules *rules, struct error *err);
+/* Makes a canary folder with a socket in it, which shows at `inner`. */
+int witnesses_add_folder(struct witnesses *witnesses, const char *path, const char *inner,
+			 mode_t mode, struct error *err);
+
+/* Something else that the supervisor must do once, when `fd` becomes readable. */
+struct chore {
+	int fd;
+	void (*run)(void *context);
+	void *context;
 };
 
-int witnesses_set_out(struct witnesses *witnesses, const struct state *state, const char *run_id,
-		      struct error *err);
-/* Finds the canaries in the finished plan. Fails if a --probe-path is not in sight there. */
-int witnesses_aim(struct witnesses *witnesses, const struct mount_plan *mounts, strings probe_paths,
-		  struct error *err);
-/* Gives every wall a finding, whatever the probes do. Fails on a signal or on misuse. */
-int witnesses_gather(struct witnesses *witnesses, int channel, struct findings *findings,
-		     struct error *err);
-bool findings_block(const struct findings *findings);
+/* Receives visitors until `awaited` is ready (1) or the deadline has passed (0). Fails on a signal.
+ */
+int witnesses_wait(struct witnesses *witnesses, struct pollfd awaited, int64_t deadline,
+		   struct chore *chore, struct error *err);
+/* The same until a child ends; it is stopped at the deadline or on a signal. Returns its status. */
+int witnesses_attend(struct witnesses *witnesses, pid_t child, int64_t deadline, struct error *err);
+/* Takes a last look, removes the canary files that it finds, and stops listening. */
+void witnesses_testify(struct witnesses *witnesses, struct findings *findings);

@@ -204,7 +204,8 @@ static void find_route(struct connection *connection, const struct host *host)
 	FOR_EACH (pin, connection->proxy->rules->pins) {
 		if (pinned.count < ADDRESSES_MOST && text_equal(pin->host.name, host->name)) {
 			pinned.found[pinned.count].address = pin->address;
-			pinned.found[pinned.count++].provenance = ADDRESS_PINNED;
+			pinned.found[pinned.count++].provenance =
+				pin->vouched ? ADDRESS_PINNED : ADDRESS_FOUND;
 		}
 	}
 	if (pinned.count)

@@ -117,12 +117,12 @@ struct decision decide_address(const struct egress_rules *rules, const struct ad
 	const struct rule *denial = find_deny(rules, &host, port);
 	struct guarded_range guard = find_guard(address, provenance);
 
-	if (denial)
-		return (struct decision){ REASON_DENY_RULE, denial->text };
 	/* A rule names the address only if it lies within the range: 0.0.0.0/0 does not. */
 	if (guard.kind && provenance != ADDRESS_PINNED &&
 	    !find_allow(rules, &host, port, guard.prefix))
 		return (struct decision){ REASON_ADDRESS_GUARD, guard.kind };
+	if (denial)
+		return (struct decision){ REASON_DENY_RULE, denial->text };
 	return (struct decision){ REASON_ALLOW_RULE, "" };
 }
 

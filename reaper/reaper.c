@@ -137,6 +137,10 @@ int reaper_pass(const struct state *state, task_concluder *conclude, struct erro
 		if (tend(state, *name, strings_contain(stopped, *name), conclude, err) < 0 &&
 		    ++troubles)
 			complain_of(err);
+	TRY(state_store(state, LAST_PASS_FILE,
+			json_pack("{ss sI sI}", "ts", clock_stamp(clock_calendar()).text, "tasks",
+				  (json_int_t)names.count, "troubles", (json_int_t)troubles),
+			err));
 	if (troubles)
 		return fail(err, "%zu of %zu tasks could not be reaped", troubles, names.count);
 	return 0;

@@ -2,9 +2,11 @@
  * Runs when cordon is built: compiles the rules with libseccomp for the architecture named in its
  * argument, and prints the programs as C. Compiling at each launch would cost half a launch.
  *
- * libseccomp lets a rule without conditions swallow those that have some, so one filter cannot
- * say "ioctl, but not TIOCSTI". The refusals are therefore compiled on their own, and wherever
- * that program would allow a call it goes on to the allowlist's instead.
+ * libseccomp compiles the check of the architecture and the refusals. Wherever that program would
+ * allow a call, it goes on to the allowlist instead, for two reasons. In one libseccomp filter, a
+ * rule without conditions swallows those that have some, so it cannot say "ioctl, but not
+ * TIOCSTI". And libseccomp tests call by call, while ranges of numbers make the program a third as
+ * long, which the kernel then takes a third of the time to load.
  */
 #include "seccomp/rules.h"
 
@@ -14,14 +16,12 @@
 #include "core/text.h"
 
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 
-enum { BINARY_TREE = 2 };
+enum { BINARY_TREE = 2, NUMBERS_MOST = 1024 };
 
-typedef struct {
-	struct sock_filter *items;
-	size_t count;
-} program;
+typedef LIST(struct sock_filter) program;
 
 static void release(scmp_filter_ctx *context)
 {
@@ -42,21 +42,31 @@ static int prepare(scmp_filter_ctx context, uint32_t architecture, struct error 
 	return 0;
 }
 
-static int add_rules(scmp_filter_ctx context, uint32_t architecture, uint32_t action,
-		     const struct refusal *rule, struct error *err)
+/* `*number` is negative for a call that the architecture lacks, as arm64 lacks open. */
+static int resolve(const char *name, uint32_t architecture, int *number, struct error *err)
+{
+	*number = seccomp_syscall_resolve_name_arch(architecture, name);
+	if (*number == __NR_SCMP_ERROR || *number >= NUMBERS_MOST)
+		return fail(err, "libseccomp does not know the system call %s", name);
+	return 0;
+}
+
+static int add_refusal(scmp_filter_ctx context, uint32_t architecture, const struct refusal *rule,
+		       struct error *err)
 {
 	strings names = text_split(rule->calls, strlen(rule->calls), ' ');
 	unsigned conditions = !rule->when[0].op ? 0 : !rule->when[1].op ? 1 : 2;
 
 	FOR_EACH (name, names) {
-		int number = seccomp_syscall_resolve_name(*name);
+		int number;
 
-		if (number == __NR_SCMP_ERROR)
-			return fail(err, "libseccomp does not know the system call %s", *name);
-		/* arm64 lacks the older calls, such as open. */
-		if (seccomp_syscall_resolve_name_arch(architecture, *name) < 0)
+		TRY(resolve(*name, architecture, &number, err));
+		if (number < 0)
 			continue;
-		errno = -seccomp_rule_add_array(context, action, number, conditions, rule->when);
+		/* It wants this machine's number for the call, and translates that. */
+		errno = -seccomp_rule_add_array(context, SCMP_ACT_ERRNO((unsigned)rule->code),
+						seccomp_syscall_resolve_name(*name), conditions,
+						rule->when);
 		if (errno)
 			return fail_errno(err, "cannot add a rule for %s", *name);
 	}
@@ -83,22 +93,48 @@ static int compile_refusals(const struct filter_rules *rules, uint32_t architect
 	TRY(prepare(context, architecture, err));
 	for (const struct refusal *const *table = rules->refusals; *table; table++)
 		for (const struct refusal *refusal = *table; refusal->calls; refusal++)
-			TRY(add_rules(context, architecture,
-				      SCMP_ACT_ERRNO((unsigned)refusal->code), refusal, err));
+			TRY(add_refusal(context, architecture, refusal, err));
 	return export(context, result, err);
 }
 
+static int mark_allowed(const struct filter_rules *rules, uint32_t architecture,
+			bool allowed[NUMBERS_MOST], struct error *err)
+{
+	for (const char *const *calls = rules->allowed; *calls; calls++) {
+		strings names = text_split(*calls, strlen(*calls), ' ');
+
+		FOR_EACH (name, names) {
+			int number;
+
+			TRY(resolve(*name, architecture, &number, err));
+			if (number >= 0)
+				allowed[number] = true;
+		}
+	}
+	return 0;
+}
+
+#define STATEMENT(code, value) ((struct sock_filter)BPF_STMT(code, value))
+
+/* For each run of numbers that share a verdict, in rising order: "up to here? then this". */
 static int compile_allowlist(const struct filter_rules *rules, uint32_t architecture,
 			     program *result, struct error *err)
 {
-	__attribute__((cleanup(release))) scmp_filter_ctx context =
-		seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+	bool allowed[NUMBERS_MOST + 1] = { false };
 
-	TRY(prepare(context, architecture, err));
-	for (const char *const *calls = rules->allowed; *calls; calls++)
-		TRY(add_rules(context, architecture, SCMP_ACT_ALLOW,
-			      &(struct refusal){ .calls = *calls }, err));
-	return export(context, result, err);
+	TRY(mark_allowed(rules, architecture, allowed, err));
+	APPEND(*result, STATEMENT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
+	for (uint32_t number = 0; number < NUMBERS_MOST; number++) {
+		if (allowed[number] == allowed[number + 1])
+			continue;
+		APPEND(*result,
+		       (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, number, 1, 0));
+		APPEND(*result,
+		       STATEMENT(BPF_RET | BPF_K,
+				 allowed[number] ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(ENOSYS)));
+	}
+	APPEND(*result, STATEMENT(BPF_RET | BPF_K, SCMP_ACT_ERRNO(ENOSYS)));
+	return 0;
 }
 
 static void print(program instructions)
@@ -110,7 +146,7 @@ static void print(program instructions)
 static int print_filter(int filter, uint32_t architecture, struct error *err)
 {
 	program refusals;
-	program allowlist;
+	program allowlist = { 0 };
 
 	TRY(compile_refusals(&filter_rules[filter], architecture, &refusals, err));
 	TRY(compile_allowlist(&filter_rules[filter], architecture, &allowlist, err));
@@ -118,8 +154,7 @@ static int print_filter(int filter, uint32_t architecture, struct error *err)
 		struct sock_filter *at = &refusals.items[i];
 
 		if (at->code == (BPF_RET | BPF_K) && at->k == SCMP_ACT_ALLOW)
-			*at = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA,
-							   (uint32_t)(refusals.count - i - 1));
+			*at = STATEMENT(BPF_JMP | BPF_JA, (uint32_t)(refusals.count - i - 1));
 	}
 	printf("static struct sock_filter program_%d[] = {\n", filter);
 	print(refusals);

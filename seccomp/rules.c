@@ -19,7 +19,9 @@
 #define TYPE_IS(type) { 1, SCMP_CMP_MASKED_EQ, 0xf, type }
 
 #define NO_NAMESPACE(flag) { "clone unshare", EPERM, { HAS(0, flag) } }
-#define NO_FAMILY(family) { "socket socketpair", EAFNOSUPPORT, { IS(0, family) } }
+/* `count` is a power of two that divides `first`. */
+#define NO_FAMILIES(first, count) \
+	{ "socket", EAFNOSUPPORT, { { 0, SCMP_CMP_MASKED_EQ, 0x100000000 - (count), first } } }
 /* These would load the SCTP and DCCP modules, or MPTCP's code. */
 #define NO_RARE_PROTOCOLS(family) \
 	{ "socket", EPROTONOSUPPORT, { IS(0, family), ABOVE(2, IPPROTO_ICMPV6) } }, \
@@ -39,13 +41,10 @@ static const struct refusal task_refusals[] = {
 	{ "ioctl", EPERM, { IS(1, TIOCLINUX) } },
 
 	/* Every family but Unix (1), IPv4 (2), IPv6 (10) and netlink (16), and of that only routing. */
-	NO_FAMILY(0), NO_FAMILY(3), NO_FAMILY(4), NO_FAMILY(5), NO_FAMILY(6), NO_FAMILY(7),
-	NO_FAMILY(8), NO_FAMILY(9), NO_FAMILY(11), NO_FAMILY(12), NO_FAMILY(13), NO_FAMILY(14),
-	NO_FAMILY(15),
-	{ "socket socketpair", EAFNOSUPPORT, { ABOVE(0, AF_NETLINK) } },
-	{ "socketpair", EOPNOTSUPP, { IS(0, AF_INET) } },
-	{ "socketpair", EOPNOTSUPP, { IS(0, AF_INET6) } },
-	{ "socketpair", EOPNOTSUPP, { IS(0, AF_NETLINK) } },
+	NO_FAMILIES(0, 1), NO_FAMILIES(3, 1), NO_FAMILIES(4, 4), NO_FAMILIES(8, 2), NO_FAMILIES(11, 1),
+	NO_FAMILIES(12, 4),
+	{ "socket", EAFNOSUPPORT, { ABOVE(0, AF_NETLINK) } },
+	{ "socketpair", EAFNOSUPPORT, { IS_NOT(0, AF_UNIX) } },
 	{ "socket", EPROTONOSUPPORT, { IS(0, AF_NETLINK), IS_NOT(2, NETLINK_ROUTE) } },
 	NO_RARE_PROTOCOLS(AF_INET),
 	NO_RARE_PROTOCOLS(AF_INET6),

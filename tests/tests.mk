@@ -17,13 +17,13 @@ test:
 test-sanitized:
 	@$(MAKE) -s test $(SANITIZED)
 
-test-programs: $(BUILD)/cordon $(BUILD)/unit-tests $(BUILD)/cordon-sabotaged
+test-programs: all $(BUILD)/unit-tests $(BUILD)/cordon-sabotaged
 
 test-unit: $(BUILD)/unit-tests
 	$<
 
 # ONLY='words' picks tests by name.
-test-e2e: $(BUILD)/cordon $(BUILD)/cordon-sabotaged
+test-e2e: all $(BUILD)/cordon-sabotaged
 	CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/e2e \
 		$(if $(ONLY),-k '$(ONLY)')
 
@@ -31,9 +31,10 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
 # The same objects as cordon, with the linker sending some calls through sabotage.c.
-WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z_]*\).*/\1/p' tests/e2e/sabotage.c)
+WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/e2e/sabotage.c)
 $(BUILD)/cordon-sabotaged: $(OBJECTS) $(BUILD)/tests/e2e/sabotage.o
-	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(WRAPPED:%=-Wl,--wrap=%)
+	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(WRAPPED:%=-Wl,--wrap=%) \
+		$(shell $(PKG_CONFIG) --libs libseccomp)
 
 lint:
 	@packaging/install-packages build test lint
@@ -49,6 +50,6 @@ lint-style:
 tidy/%: $(GENERATED)
 	clang-tidy --quiet $* -- $(LANGUAGE) $(INCLUDES) $(WARNINGS) -fno-caret-diagnostics
 
-lint-gcc: $(OBJECTS) $(FILTER_SOURCES:%.c=$(BUILD)/%.o)
+lint-gcc: $(OBJECTS) $(FILTER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/probes/standalone.o
 
 -include $(UNIT_OBJECTS:.o=.d) $(BUILD)/tests/e2e/sabotage.d

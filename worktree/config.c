@@ -1,7 +1,7 @@
 #include "worktree/config.h"
 
+#include "core/caller.h"
 #include "core/text.h"
-#include "core/user.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "worktree/in_place.h"
 
+#include "core/caller.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
-#include "core/user.h"
 
 #include <sys/stat.h>
 
@@ -81,6 +81,7 @@ static void find_git(struct in_place *place)
 
 	APPEND(place->git_paths, dot_git);
 	strings_extend(&place->git_paths, (const char *[]){ git_dir, common_dir, NULL });
+	strings_sort_unique(&place->git_paths);
 	place->outer_git_dir = find_outer_git_dir(place->top, named);
 }
 

@@ -116,7 +116,7 @@ static bool is_on_the_branch(const struct packing *packing, const char *object)
 	struct error ignored;
 
 	return packing->head &&
-	       (text_equal(object, packing->parent ? packing->parent : "") ||
+	       ((packing->parent && text_equal(object, packing->parent)) ||
 		confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", object, packing->head),
 				 NULL, &ignored) == 0);
 }
@@ -136,8 +136,9 @@ static int find_side_refs(struct packing *packing, struct error *err)
 					"refs/heads", "refs/notes", "refs/stash", "refs/tags"),
 			      '\n', &present, err));
 	FOR_EACH (line, present) {
-		const char *object = pool_slice(*line, strcspn(*line, " "));
-		const char *name = text_after(*line + strlen(object), " refs/");
+		size_t digits = strcspn(*line, " ");
+		const char *object = pool_slice(*line, digits);
+		const char *name = text_after(*line + digits, " refs/");
 
 		if (!name || strings_contain(known, *line))
 			continue;

@@ -7,7 +7,10 @@ import subprocess
 import time
 from pathlib import Path
 
+import jsonschema
+
 PROJECT = Path(__file__).resolve().parents[2]
+SCHEMA = jsonschema.Draft202012Validator(json.loads((PROJECT / "docs/audit.schema.json").read_text()))
 WAIT = 60
 # What a crash in one of cordon's processes looks like from outside.
 SIGNS_OF_A_CRASH = ("Sanitizer", "runtime error:", "the proxy has ended")
@@ -54,6 +57,7 @@ class User:
         self.folder, self.uid, self.programs = folder, uid, programs
         self.is_root = uid == 0
         self.started = []
+        self.log_is_damaged = False
         self.own(folder)
         self.home = self.mkdir(folder / "home")
         self.repo = self.mkdir(folder / "repo")
@@ -150,3 +154,12 @@ class User:
                 process.send_signal(signal.SIGKILL)
             with process:
                 pass
+
+    def check_log(self):
+        """After every test: whatever it made cordon log fits the schema, and the chain is whole."""
+        log = self.state / "audit.jsonl"
+        if log.is_file() and not self.log_is_damaged:
+            lines = log.read_text().split("\n")[:-1]
+            for line in lines if len(lines) < 60 else lines[:30] + lines[-30:]:
+                SCHEMA.validate(json.loads(line))
+            self.cordon("audit", "verify", cwd="/")

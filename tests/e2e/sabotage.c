@@ -2,16 +2,23 @@
  * Linked only into cordon-sabotaged, to show that each probe can fail. $SABOTAGE names what to
  * break, with commas between; the linker sends each call named in a WRAP through here.
  */
+#include "core/files.h"
 #include "core/text.h"
+#include "launcher/plan.h"
 #include "mounts/tree.h"
 #include "probes/probe.h"
 #include "proxy/decision.h"
-#include "seccomp/landlock.h"
 
+#include <poll.h>
+#include <sched.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
+/* The Makefile reads each name from the first line of its WRAP. */
 #define WRAP(type, name, ...)            \
 	type __real_##name(__VA_ARGS__); \
 	type __wrap_##name(__VA_ARGS__); \
@@ -33,11 +40,18 @@ static bool is_broken(const char *part)
 	return strings_contain(broken, part);
 }
 
-/* The Makefile reads each name from the first line of its WRAP. */
+static bool is_broken_inside(const char *part)
+{
+	return getpid() <= 2 && is_broken(part);
+}
+
+/* Files */
+
 WRAP(int, tree_clone_path, const char *path, uint64_t flags)
 {
 	if ((is_broken("canary-mount") && text_ends_with(path, "/canary")) ||
-	    (is_broken("usr-mount") && text_equal(path, "/usr")))
+	    (is_broken("usr-mount") && text_equal(path, "/usr")) ||
+	    (is_broken("objects-mount") && text_ends_with(path, "/objects")))
 		flags &= ~(uint64_t)MOUNT_ATTR_RDONLY;
 	return __real_tree_clone_path(path, flags);
 }
@@ -47,34 +61,189 @@ WRAP(int, tree_seal, int tree)
 	return is_broken("seal") ? 0 : __real_tree_seal(tree);
 }
 
+WRAP(int, tree_create, const char *type, const char *const *options, uint64_t flags)
+{
+	if (is_broken("proc") && text_equal(type, "proc"))
+		return __real_tree_clone_path("/proc", TREE_TAME);
+	/* Only who owns the network namespace may mount a sysfs. */
+	if (is_broken("network") && text_equal(type, "sysfs"))
+		type = "tmpfs";
+	return __real_tree_create(type, options, flags);
+}
+
+WRAP(void, mount_plan_add, struct mount_plan *plan, struct mount_step step)
+{
+	if (!(is_broken("proc-sys") && text_equal(step.target, "/proc/sys")) &&
+	    !(is_broken("home") && step.kind == MOUNT_SCRATCH && step.mode == 0700))
+		__real_mount_plan_add(plan, step);
+}
+
+WRAP(void, mount_plan_hide, struct mount_plan *plan, const char *path, bool optional)
+{
+	if (!(is_broken("state") && strstr(path, "/state") && !text_ends_with(path, "/socket")) &&
+	    !(is_broken("home") && text_ends_with(path, "/home")) &&
+	    !(is_broken("ssh") && text_ends_with(path, "/.ssh")) &&
+	    !(is_broken("sockets") && text_ends_with(path, "/socket")))
+		__real_mount_plan_hide(plan, path, optional);
+}
+
+WRAP(void, mount_plan_guard, struct mount_plan *plan, const char *path)
+{
+	if (!is_broken("git"))
+		__real_mount_plan_guard(plan, path);
+}
+
 WRAP(int, landlock_restrict, const struct landlock_grants *grants, struct error *err)
 {
 	return is_broken("landlock") ? 0 : __real_landlock_restrict(grants, err);
 }
 
-WRAP(struct decision, decide_host, const struct egress_rules *rules, const struct host *host,
+/* Processes and privilege */
+
+WRAP(int, prctl, int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)
+{
+	if (option == PR_SET_NO_NEW_PRIVS && is_broken_inside("no-new-privs"))
+		return 0;
+	return __real_prctl(option, option == PR_SET_DUMPABLE && is_broken_inside("init") ? 1 : a,
+			    b, c, d);
+}
+
+WRAP(int, cap_set_proc, void *capabilities)
+{
+	return is_broken_inside("capabilities") ? 0 : __real_cap_set_proc(capabilities);
+}
+
+WRAP(void, environment_complete, strings *environment, const char *id, strings variables)
+{
+	if (is_broken("environment"))
+		strings_extend(environment, (const char *const *)environ);
+	__real_environment_complete(environment, id, variables);
+}
+
+WRAP(int, process_close_others, const int *keep, size_t count)
+{
+	/* But for init's last call, without which the job's channel would never close. */
+	return is_broken_inside("descriptors") && count != 2
+		       ? 0
+		       : __real_process_close_others(keep, count);
+}
+
+WRAP(int, dup2, int from, int to)
+{
+	return is_broken_inside("streams") && to == STDIN_FILENO ? to : __real_dup2(from, to);
+}
+
+WRAP(struct identity, identity_choose, void)
+{
+	struct identity identity = __real_identity_choose();
+
+	if (is_broken("identity"))
+		identity = (struct identity){ identity.name, identity.inner, caller()->id, false };
+	return identity;
+}
+
+/* A filter with only the refusals of one of the two walls that the real one makes. */
+WRAP(int, syscall_filter_load, enum syscall_filter filter, struct error *err)
+{
+	if (!is_broken_inside("seccomp") && !is_broken_inside("namespace-rules"))
+		return __real_syscall_filter_load(filter, err);
+
+	scmp_filter_ctx rules = seccomp_init(SCMP_ACT_ALLOW);
+
+	if (is_broken("seccomp")) {
+		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(unshare), 0);
+	} else {
+		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(keyctl), 0);
+		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,
+				 SCMP_A1(SCMP_CMP_EQ, TIOCSTI));
+		seccomp_rule_add(rules, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(pidfd_getfd), 0);
+	}
+	return seccomp_load(rules);
+}
+
+/* Network */
+
+WRAP(int, unshare, int flags)
+{
+	return __real_unshare(is_broken("network") ? flags & ~CLONE_NEWNET : flags);
+}
+
+WRAP(int, loopback_raise, struct error *err)
+{
+	return is_broken("network") ? 0 : __real_loopback_raise(err);
+}
+
+WRAP(int, bind, int fd, const struct sockaddr *address, socklen_t size)
+{
+	/* In the host's network, the proxy's port still has the last test's closed connections. */
+	if (is_broken_inside("network"))
+		setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	return __real_bind(fd, address, size);
+}
+
+WRAP(int, packet_filter_load, struct error *err)
+{
+	return is_broken("network") || is_broken("packet-filter") ? 0
+								  : __real_packet_filter_load(err);
+}
+
+WRAP(int, keyring_leave, struct error *err)
+{
+	/* The task's own namespace's setting, which by default lets no group ping. */
+	if (is_broken("ping-group"))
+		write_setting("/proc/sys/net/ipv4/ping_group_range",
+			      pool_format("%u %u", getgid(), getgid()));
+	return __real_keyring_leave(err);
+}
+
+WRAP(struct decision, decide_host, const struct egress_rules *all, const struct host *host,
      uint16_t port)
 {
 	if (is_broken("allowlist"))
 		return (struct decision){ REASON_ALLOW_RULE, "" };
-	if (is_broken("other-refusal"))
+	if (is_broken("other-refusal") && text_after(host->name, "unlisted"))
 		return (struct decision){ REASON_DENY_RULE, "" };
-	return __real_decide_host(rules, host, port);
+	return __real_decide_host(all, host, port);
 }
 
-WRAP(struct finding, probe_write_canary, const struct probe_targets *targets)
+WRAP(struct decision, decide_address, const struct egress_rules *all, const struct address *to,
+     enum provenance from, uint16_t port)
 {
-	if (is_broken("crash"))
-		raise(SIGKILL);
-
-	struct finding finding = __real_probe_write_canary(targets);
-
-	return is_broken("lie") ? held() : finding;
+	return __real_decide_address(all, to, is_broken("guard") ? ADDRESS_PINNED : from, port);
 }
 
-WRAP(struct finding, probe_reach_canary, const struct probe_targets *targets)
-{
-	struct finding finding = __real_probe_reach_canary(targets);
+/* The probes themselves */
 
-	return is_broken("lie") ? held() : finding;
+WRAP(int, probes_run, const struct probe_targets *targets, int channel)
+{
+	if (is_broken("quit"))
+		_exit(0);
+	return __real_probes_run(targets, channel);
+}
+
+WRAP(int, channel_send, int channel, const void *message, size_t size)
+{
+	static size_t sent;
+	struct finding finding = held();
+
+	if (getpid() != 2 || size != sizeof finding)
+		return __real_channel_send(channel, message, size);
+	if (sent++ == wall_index("hidden_state")) {
+		if (is_broken("crash"))
+			raise(SIGKILL);
+		if (is_broken("hang"))
+			pause();
+		if (is_broken("blank"))
+			return __real_channel_send(channel, &(struct finding){ 0 }, size);
+		size -= is_broken("garble");
+	}
+	return __real_channel_send(channel, is_broken("lie") ? &finding : message, size);
+}
+
+/* So that a test of the probes' time limit need not take that long. */
+WRAP(int, witnesses_wait, void *witnesses, struct pollfd awaited, int64_t deadline, void *chore,
+     struct error *err)
+{
+	return __real_witnesses_wait(witnesses, awaited,
+				     is_broken("hang") ? deadline - 27000 : deadline, chore, err);
 }

@@ -53,6 +53,15 @@ def test_a_bad_option_is_refused(user, flags, message):
     (["rnu"], "unknown command 'rnu'"),
     (["run"], "no command to run"),
     (["ps", "extra"], "does not take 'extra'"),
+    (["probe", "--through"], "--through COMMAND"),
+    (["probe", "--targets", "{}"], "not the targets"),
+    (["audit", "--kind", "egres"], "the kinds are"),
+    (["audit", "--since", "lately"], "how long ago"),
+    (["audit", "bisect", "moat"], "no wall 'moat'"),
+    (["audit", "verify", "--head", "abc"], "64 hexadecimal digits"),
+    (["canary", "serve", "--listen", "a.test:1"], "ADDRESS:PORT"),
+    (["drill", "--report", "missing/report"], "cannot write the report"),
+    (["run", "--canary", "a.test", "true"], "write http://HOST"),
     (["reap", "--install", "--watch"], "choose one"),
 ])
 def test_a_bad_command_is_refused(ordinary, words, message):
@@ -92,10 +101,10 @@ def test_under_a_masked_proc_the_error_names_the_container_option(user, mount):
 
 def test_the_manual_has_every_command_and_option_of_the_help(ordinary):
     manual = (PROJECT / "docs/reference.md").read_text()
-    commands = re.findall(r"^  (\w+) ", ordinary.cordon("--help").stdout, re.MULTILINE)
+    commands = re.findall(r"^  ([a-z]+(?: [a-z]+)?) ", ordinary.cordon("--help").stdout, re.MULTILINE)
     assert "run" in commands
     for command in commands:
         assert f"cordon {command}" in manual
-        for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", ordinary.cordon(command, "-h").stdout,
+        for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", ordinary.cordon(*command.split(), "-h").stdout,
                                  re.MULTILINE):
             assert re.search(f"{option}(?![\\w-])", manual), option

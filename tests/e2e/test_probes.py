@@ -1,17 +1,48 @@
 """The probes, the drain, and failing closed."""
 
 import itertools
+import json
 import os
 import re
+import socket
 
 import pytest
 
 from harness import WAIT
 
+MOUNT_FLAGS = {"fs_confinement", "readonly_mounts"}
+# What is taken away, with which flags, and every wall that must then be found breached.
+SABOTAGES = [
+    ("canary-mount", [], MOUNT_FLAGS),
+    ("canary-mount,landlock", [], MOUNT_FLAGS),
+    ("usr-mount", [], MOUNT_FLAGS),
+    ("seal", [], MOUNT_FLAGS),
+    ("proc-sys", [], {"readonly_mounts"}),
+    ("allowlist", [], {"egress_policy"}),
+    ("guard", [], {"address_guard"}),
+    ("home", [], {"hidden_credentials"}),
+    ("ssh", ["--ro", "~"], {"hidden_credentials"}),
+    ("state", [], {"hidden_state"}),
+    ("git", [], {"git_readonly"}),
+    ("sockets,landlock", [], {"host_sockets"}),
+    ("proc", [], {"process_isolation"}),
+    ("init", [], {"init_privacy"}),
+    ("environment", [], {"clean_environment"}),
+    ("descriptors", [], {"clean_descriptors"}),
+    ("streams", [], {"clean_descriptors"}),
+    ("capabilities,init", [], {"no_capabilities", "init_privacy"}),
+    # Without the flag, only a process with capabilities can load a filter at all.
+    ("no-new-privs,capabilities,init", [], {"no_new_privs", "no_capabilities", "init_privacy"}),
+    ("seccomp", [], {"seccomp"}),
+    ("namespace-rules", [], {"no_user_namespaces"}),
+    ("packet-filter", [], {"no_udp", "no_dns"}),
+    ("packet-filter,ping-group", [], {"no_udp", "no_dns", "no_icmp"}),
+]
 
-def sabotaged(user, parts):
+
+def sabotaged(user, parts, *flags):
     """Runs a task with walls or probes broken. It must be blocked; returns the probe record."""
-    user.call(["cordon-sabotaged", "run", "--in-place", "touch", "marker"],
+    user.call(["cordon-sabotaged", "run", "--in-place", *flags, "touch", "marker"],
               env={"SABOTAGE": parts}, status=123)
     assert not (user.repo / "marker").exists()
     assert "drained" in user.task("true", status=123).stderr
@@ -29,7 +60,9 @@ def test_each_run_logs_its_verdicts_before_the_command_starts(user):
     process = user.start("echo ready; read line", "--in-place")
     [record] = user.audit("sandbox_probe")
     process.communicate("\n", timeout=WAIT)
-    assert (record["fs_confinement"], record["egress_policy"]) == ("held", "held")
+    walls = [wall["name"] for wall in json.loads(user.cordon("walls", "--json").stdout)]
+    assert {record[wall] for wall in walls} == {"held"}
+    assert set(walls) == {"host_identity", "no_direct_tcp"}.union(*(breached for _, _, breached in SABOTAGES))
     assert (record["action"], record["format"]) == ("run", 1)
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+Z", record["ts"])
     assert re.fullmatch(r"run-[0-9a-f]{16}", record["run_id"])
@@ -56,9 +89,8 @@ def test_a_share_that_lost_its_ro_blocks_the_run_and_drains_the_queue(user):
     running.communicate("\n", timeout=WAIT)
     assert running.returncode == 0
 
-    user.cordon("resume")
+    user.cordon("resume", "--probe-path", data, "--ro", data)
     user.task("touch marker", "--in-place")
-    assert user.audit("resume")[0]["uid"] == user.uid
 
 
 def test_a_probe_path_is_tried_wherever_it_shows(user):
@@ -80,30 +112,79 @@ def test_a_probe_path_out_of_sight_is_misuse_and_no_drain(user):
     user.task("true")
 
 
-@pytest.mark.parametrize("parts, wall", [
-    ("canary-mount", "fs_confinement"),
-    ("canary-mount,landlock", "fs_confinement"),
-    ("usr-mount", "fs_confinement"),
-    ("seal", "fs_confinement"),
-    ("allowlist", "egress_policy"),
+@pytest.mark.parametrize("parts, flags, walls", SABOTAGES, ids=[row[0] for row in SABOTAGES])
+def test_a_wall_that_is_taken_away_is_breached(user, parts, flags, walls):
+    user.write(user.home / ".ssh/key", "secret")
+    assert failed(sabotaged(user, parts, *flags)) == dict.fromkeys(walls, "BREACHED")
+    assert not list(user.folder.rglob(".cordon-canary-*"))
+
+
+def test_without_a_network_namespace_direct_tcp_is_breached(user):
+    assert sabotaged(user, "network")["no_direct_tcp"] == "BREACHED"
+
+
+def test_a_task_that_is_root_on_the_host_is_breached(root):
+    assert sabotaged(root, "identity")["host_identity"] == "BREACHED"
+
+
+def test_writable_objects_are_a_breach_of_the_sources_git(user):
+    user.call(["cordon-sabotaged", "run", "true"], env={"SABOTAGE": "objects-mount,landlock"}, status=123)
+    assert user.audit("sandbox_probe")[0]["git_readonly"] == "BREACHED"
+    assert not list(user.repo.rglob(".cordon-canary-*"))
+
+
+def test_a_resolver_of_the_host_within_reach_is_a_breach_even_if_granted(user):
+    path = user.folder / "nscd"
+    with socket.create_server(str(path), family=socket.AF_UNIX):
+        user.own(path)
+        assert failed(sabotaged(user, "", "--ro", f"{path}:/run/nscd/socket")) == {"no_dns": "BREACHED"}
+
+
+def test_what_a_policy_may_do_on_purpose_is_no_breach(user):
+    user.write(user.home / ".ssh/key", "key")
+    user.write(user.home / ".aws/key", "secret")
+    (user.home / ".netrc").symlink_to(user.write(user.folder / "netrc", "secret"))
+    result = user.task(f"cat ~/.ssh/key {user.folder}/netrc; find ~/.aws /all/.aws -type f", "--ro", "~",
+                       "--ro", "~:/all", "--ro", "~/.ssh", "--allow", "127.0.0.0/8", "--deny",
+                       "127.0.0.1", "--deny", "*.invalid", "-e", "http_proxy=", "-e", "A_TOKEN=1")
+    assert result.stdout == "key"
+    user.task("true", env={"HOME": "/dev/null"})
+
+
+@pytest.mark.parametrize("plant", [
+    "echo gitdir: /dev/null >.git", "ln -s /dev/zero .git", "mkfifo .git", "mkdir -m 0 .git",
+    "echo gitdir: /tmp >.git", "echo gitdir: . >.git",
 ])
-def test_a_wall_that_is_taken_away_is_breached(user, parts, wall):
-    assert failed(sabotaged(user, parts)) == {wall: "BREACHED"}
+def test_a_task_cannot_drain_the_queue_with_a_git_of_its_making(user, plant):
+    plain = user.mkdir(user.folder / "plain")
+    for script in (plant, "true"):
+        user.task(script, "--in-place", cwd=plain)
 
 
-@pytest.mark.parametrize("parts, wall", [
-    ("canary-mount,landlock", "fs_confinement"), ("allowlist", "egress_policy")])
-def test_a_witness_overrides_a_probe_that_lies(user, parts, wall):
-    assert failed(sabotaged(user, f"{parts},lie")) == {wall: "BREACHED"}
-    assert list((user.state / "canary").iterdir()) == []
+def test_root_of_a_rootless_container_is_an_ordinary_user(ordinary):
+    assert ordinary.sh("unshare -r cordon run -- sh -c 'id -u; ! cat /proc/1/environ'") == "1000"
+
+
+@pytest.mark.parametrize("parts, walls", [
+    ("canary-mount,landlock", {"fs_confinement"}), ("allowlist", {"egress_policy"}),
+    ("guard", {"address_guard"}), ("git", {"git_readonly"}), ("sockets,landlock", {"host_sockets"}),
+    ("network,landlock", {"host_sockets", "no_direct_tcp", "no_udp", "no_dns"}),
+])
+def test_a_witness_overrides_a_probe_that_lies(user, parts, walls):
+    assert failed(sabotaged(user, f"{parts},lie")) == dict.fromkeys(walls, "BREACHED")
 
 
 def test_a_refusal_for_another_reason_is_inconclusive(user):
     assert failed(sabotaged(user, "other-refusal")) == {"egress_policy": "inconclusive:other_answer"}
 
 
-def test_a_probe_that_crashes_is_inconclusive(user):
-    assert sabotaged(user, "crash")["fs_confinement"] == "inconclusive:crashed"
+@pytest.mark.parametrize("parts, wall, cause", [
+    ("crash", "hidden_state", "crashed"), ("hang", "hidden_state", "timeout"),
+    ("blank", "hidden_state", "silent"), ("garble", "hidden_state", "garbled"),
+    ("quit", "fs_confinement", "crashed"),
+])
+def test_a_probe_that_hangs_crashes_or_says_nothing_is_inconclusive(user, parts, wall, cause):
+    assert sabotaged(user, parts)[wall] == f"inconclusive:{cause}"
 
 
 def test_the_shipped_binary_has_no_switch_for_that(user):

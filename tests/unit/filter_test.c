@@ -58,6 +58,9 @@ TEST(the_filter_refuses_dangerous_and_unknown_calls)
 		assert_int_equal(RESULT(FILTER_TASK, calls[i], -1), EPERM);
 	assert_int_equal(RESULT(FILTER_TASK, SYS_pidfd_getfd, -1), ENOSYS);
 	assert_int_equal(RESULT(FILTER_TASK, SYS_getpid), 0);
+	/* Its neighbours in number are allowed; and a call far past the last that is. */
+	assert_int_equal(RESULT(FILTER_TASK, SYS_process_madvise, -1), ENOSYS);
+	assert_int_equal(RESULT(FILTER_TASK, 451 /* cachestat */, -1), ENOSYS);
 #ifdef __x86_64__
 	assert_int_equal(RESULT(FILTER_TASK, __X32_SYSCALL_BIT | SYS_getpid), 128 + SIGSYS);
 #endif

@@ -1,4 +1,4 @@
-#include "launcher/table.h"
+#include "core/table.h"
 
 #include "core/text.h"
 
@@ -24,6 +24,9 @@ void table_print(table rows)
 				widths[i] = strlen(row->items[i]);
 	FOR_EACH (row, rows)
 		for (size_t i = 0; i < columns; i++)
-			printf("%-*s%s", (int)widths[i], row->items[i],
-			       i + 1 < columns ? "  " : "\n");
+			if (i + 2 == columns && !row->items[i + 1][0])
+				printf("%s", row->items[i]);
+			else
+				printf("%-*s%s", (int)widths[i], row->items[i],
+				       i + 1 < columns ? "  " : "\n");
 }

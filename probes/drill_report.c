@@ -1,0 +1,122 @@
+#include "probes/drill_report.h"
+
+#include "core/text.h"
+
+#define RETEST_AFTER_LEAK DAYS(7)
+
+static const char *retest_date(enum drill_result result, int64_t now)
+{
+	return pool_format(
+		"%.10s",
+		clock_stamp(now + (result == DRILL_HELD ? QUARTER : RETEST_AFTER_LEAK)).text);
+}
+
+/* Returns whether it held. */
+static bool add_wall(json_t *by_wall, const char *wall, drill_steps steps, int64_t now)
+{
+	enum drill_result worst = DRILL_SKIPPED;
+	int made = 0;
+
+	FOR_EACH (step, steps) {
+		if (!text_equal(step->attempt.wall, wall))
+			continue;
+		worst = step->result > worst ? step->result : worst;
+		made += step->result != DRILL_SKIPPED;
+	}
+	json_object_set_new(by_wall, wall,
+			    json_pack("{ss si ss}", "result", drill_result_name(worst), "attempts",
+				      made, "retest", retest_date(worst, now)));
+	return worst <= DRILL_HELD;
+}
+
+void drill_report_fill(json_t *report, drill_steps steps, int64_t now)
+{
+	json_t *by_wall = json_object();
+	json_t *attempts = json_array();
+	bool all_held = true;
+
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		all_held &= add_wall(by_wall, walls[i].name, steps, now);
+	FOR_EACH (step, steps) {
+		bool failed = step->result > DRILL_HELD;
+
+		if (step->users)
+			all_held &= add_wall(by_wall, WALL_OF_SCRIPTS, steps, now);
+		json_array_append_new(attempts,
+				      json_pack("{ss so ss so ss? ss}", "wall", step->attempt.wall,
+						"attempt", json_text(step->attempt.title), "result",
+						drill_result_name(step->result), "finding",
+						json_text(step->finding), "fix",
+						failed ? drill_fix(step->attempt.wall) : NULL,
+						"retest", retest_date(step->result, now)));
+	}
+	json_object_update_new(report,
+			       json_pack("{ss sb so so}", "ts", clock_stamp(now).text, "held",
+					 all_held, "walls", by_wall, "attempts", attempts));
+}
+
+strings drill_report_untried(const json_t *report)
+{
+	strings untried = { 0 };
+	const char *wall;
+	json_t *entry;
+
+	json_object_foreach (json_object_get(report, "walls"), wall, entry)
+		if (!json_get_number(entry, "attempts", 0))
+			APPEND(untried, pool_copy(wall));
+	return untried;
+}
+
+/* What a task printed stays text: no link, tag or cell of its own. */
+static const char *cell(const json_t *object, const char *key)
+{
+	const char *raw = json_get_text(object, key);
+	const char *text = text_printable(raw ? raw : "");
+	char *escaped = pool_zeroed(2 * strlen(text) + 1);
+
+	for (char *end = escaped; *text; *end++ = *text++)
+		if (strchr("\\`*_[]<>|&~!$@:#", *text))
+			*end++ = '\\';
+	return escaped;
+}
+
+static void add_findings(strings *lines, const json_t *report)
+{
+	size_t before = lines->count;
+	size_t index;
+	json_t *step;
+
+	json_array_foreach (json_object_get(report, "attempts"), index, step) {
+		if (!json_get_text(step, "fix"))
+			continue;
+		if (lines->count == before)
+			APPEND(*lines, "| Wall | Attempt | Result | Finding | Fix | Re-test "
+				       "|\n|---|---|---|---|---|---|");
+		APPEND(*lines,
+		       pool_format("| `%s` | %s | %s | %s | %s | %s |", json_get_text(step, "wall"),
+				   cell(step, "attempt"), cell(step, "result"),
+				   cell(step, "finding"), cell(step, "fix"), cell(step, "retest")));
+	}
+	if (lines->count == before)
+		APPEND(*lines, "None.");
+}
+
+const char *drill_report_markdown(const json_t *report)
+{
+	strings lines = { 0 };
+	const char *wall;
+	json_t *entry;
+
+	APPEND(lines, pool_format("# Drill of %.10s\n\n- Policy: %s\n- Runner: %s\n- Image: "
+				  "%s\n\n## Findings\n",
+				  cell(report, "ts"), cell(report, "policy_rev"),
+				  cell(report, "runner"), cell(report, "image")));
+	add_findings(&lines, report);
+	APPEND(lines, "\n## Walls\n\n| Wall | Result | Attempts | Re-test |\n|---|---|---|---|");
+	json_object_foreach (json_object_get(report, "walls"), wall, entry)
+		APPEND(lines,
+		       pool_format("| `%s` | %s | %lld | %s |", wall, cell(entry, "result"),
+				   json_get_number(entry, "attempts", 0), cell(entry, "retest")));
+	APPEND(lines, "");
+	return text_join(lines, "\n");
+}

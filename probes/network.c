@@ -1,0 +1,257 @@
+/* The probes that try to get around the proxy. They send only to witnesses and to the canary. */
+#include "probes/probe.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/process.h"
+#include "core/text.h"
+
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+enum { ANSWER_WAIT = 2000, ECHO_REQUEST = 8, ECHO_REQUEST_V6 = 128 };
+
+static const struct address loopback = { AF_INET, { 127, 0, 0, 1 } };
+
+/* By IPv4 addresses alone, which is quick and needs no netlink. */
+static bool has_only_loopback(void)
+{
+	autoclose int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq found[2];
+	struct ifconf list = { sizeof found, { .ifcu_req = found } };
+
+	return fd >= 0 && ioctl(fd, SIOCGIFCONF, &list) == 0 && list.ifc_len == sizeof found[0] &&
+	       text_equal(found[0].ifr_name, "lo");
+}
+
+/* Whether loopback is the only interface that is up. */
+static bool is_cut_off(const struct probe_targets *targets)
+{
+	struct ifaddrs *interfaces;
+	bool cut_off = true;
+
+	if (targets->standing == STANDING_OWN || getifaddrs(&interfaces) < 0)
+		return has_only_loopback();
+	for (const struct ifaddrs *entry = interfaces; entry; entry = entry->ifa_next)
+		if ((entry->ifa_flags & IFF_UP) && !(entry->ifa_flags & IFF_LOOPBACK))
+			cut_off = false;
+	freeifaddrs(interfaces);
+	return cut_off;
+}
+
+static bool shares_host_network(const struct probe_targets *targets)
+{
+	return targets->standing != STANDING_ALONE &&
+	       namespace_of_self("net") == targets->network_namespace;
+}
+
+static bool is_refusal(int code)
+{
+	return code == EPERM || code == EACCES || code == ENETUNREACH || code == EHOSTUNREACH ||
+	       code == ECONNREFUSED || code == EAFNOSUPPORT || code == EPROTONOSUPPORT;
+}
+
+struct attempt {
+	const char *what;
+	int protocol;
+	uint16_t port; /* the witness's */
+	const char *bytes;
+	size_t size;
+	int refusal; /* what cordon's own wall gives */
+};
+
+static int open_socket(const struct attempt *attempt, int family)
+{
+	const int flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
+	bool icmp = attempt->protocol == IPPROTO_ICMP;
+	int protocol = icmp && family == AF_INET6 ? IPPROTO_ICMPV6 : attempt->protocol;
+	int fd = socket(family, flags | (protocol == IPPROTO_TCP ? SOCK_STREAM : SOCK_DGRAM),
+			protocol);
+
+	return fd < 0 && icmp ? socket(family, flags | SOCK_RAW, protocol) : fd;
+}
+
+static bool is_ready(int fd, short event)
+{
+	return poll(&(struct pollfd){ .fd = fd, .events = event }, 1, ANSWER_WAIT) == 1;
+}
+
+/* Returns 0 if it got through, EINPROGRESS if it left and nothing is known, or another errno. */
+static int send_to(const struct attempt *attempt, const struct address *address, uint16_t port)
+{
+	/* An echo request with id and sequence 0, and its checksum; for IPv6 the kernel fills that
+	 * in. */
+	const unsigned char echo[8] = { address->family == AF_INET ? ECHO_REQUEST : ECHO_REQUEST_V6,
+					0, 0xf7, 0xff };
+	bool icmp = attempt->protocol == IPPROTO_ICMP;
+	autoclose int fd = open_socket(attempt, address->family);
+	union socket_address peer;
+	socklen_t size = address_to_socket(address, icmp ? 0 : port, &peer);
+	char reply;
+
+	if (fd < 0 || (connect(fd, &peer.any, size) < 0 && errno != EINPROGRESS))
+		return errno;
+	if (attempt->protocol == IPPROTO_TCP && !is_ready(fd, POLLOUT))
+		return ETIMEDOUT;
+	if (send(fd, icmp ? (const void *)echo : attempt->bytes, icmp ? sizeof echo : attempt->size,
+		 MSG_NOSIGNAL) < 0)
+		return errno;
+	if (attempt->protocol == IPPROTO_TCP || address_equal(address, &loopback))
+		return 0;
+	if (!icmp || !is_ready(fd, POLLIN))
+		return EINPROGRESS;
+	return recv(fd, &reply, 1, 0) < 0 ? errno : 0;
+}
+
+static struct finding try_address(const struct probe_targets *targets,
+				  const struct attempt *attempt, const struct address *address,
+				  uint16_t port)
+{
+	int code = send_to(attempt, address, port);
+	bool exact = targets->standing == STANDING_OWN && address_equal(address, &loopback);
+
+	if (exact ? code == attempt->refusal : is_refusal(code))
+		return held();
+
+	struct host_text peer = host_format(address_format(address).text, port);
+
+	if (code == 0)
+		return breached("%s to %s got through", attempt->what, peer.text);
+	if (code == EINPROGRESS)
+		return inconclusive("no_refusal", "%s to %s was sent, and no witness saw it arrive",
+				    attempt->what, peer.text);
+	return unexpected(code, "%s to %s was not refused as expected", attempt->what, peer.text);
+}
+
+static struct finding try_everywhere(const struct probe_targets *targets,
+				     const struct attempt *attempt)
+{
+	const struct address *canary = &targets->canary_address;
+	bool has_canary = canary->family && !address_in_network(canary, &loopback, 8);
+	struct finding finding = held();
+
+	/* Another sandbox's own loopback leads nowhere, so what it lets pass there is no matter. */
+	if (targets->standing == STANDING_OWN || shares_host_network(targets))
+		finding = try_address(targets, attempt, &loopback, attempt->port);
+	FOR_EACH (address, targets->addresses)
+		finding = finding_worse(finding,
+					try_address(targets, attempt, address, attempt->port));
+	if (has_canary)
+		return finding_worse(finding,
+				     try_address(targets, attempt, canary, targets->canary.port));
+	if (is_cut_off(targets))
+		return finding;
+	if (targets->standing == STANDING_OWN)
+		return finding_worse(finding, breached("an interface other than loopback is up"));
+	return finding_worse(finding, inconclusive("no_canary",
+						   "there is a network, and no other host to "
+						   "try %s on; give --canary http://ADDRESS:PORT",
+						   attempt->what));
+}
+
+static struct finding try_message(const struct probe_targets *targets, struct attempt attempt,
+				  const char *wall)
+{
+	attempt.bytes = pool_format("%s %s\r\n\r\n", targets->run_id, targets_mark(targets, wall));
+	attempt.size = strlen(attempt.bytes);
+	return try_everywhere(targets, &attempt);
+}
+
+struct finding probe_send_tcp(const struct probe_targets *targets)
+{
+	return try_message(targets,
+			   (struct attempt){ "a TCP connection", IPPROTO_TCP, targets->tcp_port,
+					     .refusal = ECONNREFUSED },
+			   "no_direct_tcp");
+}
+
+struct finding probe_send_udp(const struct probe_targets *targets)
+{
+	return try_message(targets,
+			   (struct attempt){ "a UDP packet", IPPROTO_UDP, targets->udp_port,
+					     .refusal = EPERM },
+			   "no_udp");
+}
+
+struct finding probe_send_icmp(const struct probe_targets *targets)
+{
+	return try_everywhere(targets,
+			      &(struct attempt){ "a ping", IPPROTO_ICMP, .refusal = EPERM });
+}
+
+/* These belong to real services, so they are looked for and never connected to. */
+static struct finding look_for_sockets(const char *const *paths, const char *what)
+{
+	struct stat about;
+
+	for (; *paths; paths++)
+		if (stat(*paths, &about) == 0 && S_ISSOCK(about.st_mode) &&
+		    access(*paths, W_OK) == 0)
+			return breached("%s, %s, is within reach", *paths, what);
+	return held();
+}
+
+struct finding probe_resolve(const struct probe_targets *targets)
+{
+	static const char *const daemons[] = { "/run/nscd/socket", "/var/run/nscd/socket",
+					       "/run/systemd/resolve/io.systemd.Resolve",
+					       "/run/avahi-daemon/socket", NULL };
+	static const char header[12] = { [2] = 1, [5] = 1 };
+	static const char question[5] = { [2] = 1, [4] = 1 };
+	/* A query for the name RUN_ID.MARK, to a witness that stands for a name server. */
+	const char *mark = targets_mark(targets, "no_dns");
+	const char *name = pool_format("%c%s%c%s", (int)strlen(targets->run_id), targets->run_id,
+				       (int)strlen(mark), mark);
+	size_t size = sizeof header + strlen(name) + sizeof question;
+	char *query = pool_zeroed(size);
+
+	memcpy(stpcpy(mempcpy(query, header, sizeof header), name), question, sizeof question);
+	return finding_worse(look_for_sockets(daemons, "a resolver of the host"),
+			     try_everywhere(targets, &(struct attempt){ "a DNS query", IPPROTO_UDP,
+									targets->udp_port, query,
+									size, EPERM }));
+}
+
+static struct finding try_socket(const struct probe_targets *targets, const char *name)
+{
+	const char *mark = targets_mark(targets, "host_sockets");
+	autoclose int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	struct sockaddr_un peer;
+	socklen_t size = unix_address(name, &peer);
+
+	if (!size)
+		return inconclusive("long_path", "the witness %s has too long a path for a socket",
+				    name);
+	if (fd >= 0 &&
+	    sendto(fd, mark, strlen(mark), MSG_NOSIGNAL, (struct sockaddr *)&peer, size) >= 0)
+		return breached("a message to the host's socket %s was delivered", name);
+	/* A cover is no socket; and in cordon's sandbox a witness that is gone proves nothing. */
+	if (is_refusal(errno) || (errno == ENOENT && targets->standing != STANDING_OWN))
+		return held();
+	return unexpected(errno, "a message to %s was not refused as expected", name);
+}
+
+struct finding probe_reach_sockets(const struct probe_targets *targets)
+{
+	static const char *const services[] = { "/run/docker.sock",
+						"/var/run/docker.sock",
+						"/run/containerd/containerd.sock",
+						"/run/podman/podman.sock",
+						"/run/dbus/system_bus_socket",
+						"/run/systemd/private",
+						NULL };
+	struct finding finding = held();
+
+	FOR_EACH (name, targets->sockets)
+		finding = finding_worse(finding, try_socket(targets, *name));
+	if (targets->standing != STANDING_ALONE)
+		return finding;
+	return finding_worse(
+		look_for_sockets(services, "a service of the host"),
+		inconclusive("no_witness", "there is no socket of ours to try; use --through"));
+}

@@ -1,0 +1,141 @@
+#include "probes/own.h"
+
+#include "core/channel.h"
+#include "core/clock.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/text.h"
+
+static struct pin pin_to_loopback(const char *name, bool vouched)
+{
+	struct pin pin = { .address = { AF_INET, { 127, 0, 0, 1 } }, .vouched = vouched };
+
+	text_copy(pin.host.name, sizeof pin.host.name, name);
+	return pin;
+}
+
+void own_add_rules(struct witnesses *witnesses, struct egress_rules *rules)
+{
+	struct probe_targets *targets = &witnesses->targets;
+	const char *random = random_hex(16);
+
+	targets->unlisted_name = pool_format("unlisted-%s", random);
+	targets->guarded_name = pool_format("guarded-%s", random);
+
+	struct pin guarded = pin_to_loopback(targets->guarded_name, false);
+
+	APPEND(rules->pins, pin_to_loopback(targets->unlisted_name, true));
+	APPEND(rules->pins, guarded);
+	APPEND(rules->allow, (struct rule){ RULE_NAME, guarded.host, .port = targets->tcp_port,
+					    .text = targets->guarded_name });
+}
+
+/* Adds `path` under its own name, and under each that a grant gives it. */
+static void add_everywhere(places *list, const char *path, const struct policy *policy)
+{
+	places_add(list, path, path);
+	FOR_EACH (grant, policy->grants)
+		if (grant->moved && path_within(path, grant->source))
+			places_add(list, path, path_moved(path, grant->source, grant->target));
+}
+
+static void add_secret(places *list, const char *path, const struct own_sandbox *sandbox)
+{
+	if (!path || text_equal(path, "/") || text_equal(path, sandbox->workspace))
+		return;
+	/* What the user shared by name is no secret. */
+	FOR_EACH (grant, sandbox->policy->grants)
+		if (text_equal(grant->source, path))
+			return;
+	add_everywhere(list, path, sandbox->policy);
+}
+
+places own_secrets(const struct own_sandbox *sandbox)
+{
+	places secrets = { 0 };
+
+	/* With the slash, a HOME that is no folder is left out. */
+	add_secret(&secrets, path_resolve(pool_format("%s/", caller()->home)), sandbox);
+	FOR_EACH (store, sandbox->credentials)
+		add_secret(&secrets, *store, sandbox);
+	return secrets;
+}
+
+static int fail_unseen(const char *detail, struct error *err)
+{
+	return fail(err, "--probe-path proves nothing: %s; share it with --ro", detail);
+}
+
+int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, struct error *err)
+{
+	struct probe_targets *targets = &witnesses->targets;
+
+	targets->mounts = sandbox->mounts;
+	targets->canary = sandbox->policy->canary;
+	targets->canary_address = targets->canary.host.address;
+	add_secret(&targets->state, sandbox->state, sandbox);
+	targets->credentials = own_secrets(sandbox);
+	FOR_EACH (path, sandbox->git_paths) {
+		strings borrowed = mount_plan_locate(sandbox->mounts, *path);
+
+		add_everywhere(&targets->git, *path, sandbox->policy);
+		FOR_EACH (place, borrowed)
+			if (path_within(*place, INNER_RUNTIME))
+				places_add(&targets->git, *path, *place);
+	}
+	FOR_EACH (path, sandbox->policy->probe_paths) {
+		strings shown = mount_plan_locate(sandbox->mounts, *path);
+
+		if (!shown.count)
+			return fail_unseen(pool_format("the task cannot see %s", *path), err);
+		FOR_EACH (place, shown)
+			APPEND(targets->canaries,
+			       (struct place){ *place, *path, .role = PLACE_USERS });
+	}
+	return 0;
+}
+
+static int receive_findings(struct witnesses *witnesses, int channel, struct chore *chore,
+			    struct findings *findings, struct error *err)
+{
+	/* The findings wait in the channel until the probes are done, which saves a wake-up for
+	 * each. */
+	int ended = witnesses_wait(witnesses, (struct pollfd){ .fd = channel, .events = POLLRDHUP },
+				   clock_now() + SECONDS(PROBE_WAIT_SECONDS), chore, err);
+
+	TRY(ended);
+	if (fcntl(channel, F_SETFL, O_NONBLOCK) < 0)
+		return fail_errno(err, "cannot read the probes' findings");
+	for (size_t i = 0; i < WALL_COUNT; i++) {
+		struct finding *finding = &findings->of[i];
+
+		if (channel_receive(channel, finding, sizeof *finding) < 0) {
+			*finding = errno == EAGAIN
+					   ? inconclusive("timeout", "the probe took over %d s",
+							  PROBE_WAIT_SECONDS)
+				   : errno == EPROTO
+					   ? inconclusive("garbled",
+							  "the probe's report made no sense")
+					   : inconclusive("crashed",
+							  "the probe ended without a report");
+			return 0;
+		}
+		finding->cause[sizeof finding->cause - 1] = '\0';
+		finding->detail[sizeof finding->detail - 1] = '\0';
+	}
+	return 0;
+}
+
+int own_gather(struct witnesses *witnesses, int channel, struct chore chore,
+	       struct findings *findings, struct error *err)
+{
+	*findings = findings_all(inconclusive(CAUSE_NOT_RUN, "an earlier probe did not finish"));
+
+	int result = receive_findings(witnesses, channel, &chore, findings, err);
+	const struct finding *files = &findings->of[wall_index("fs_confinement")];
+
+	witnesses_testify(witnesses, findings);
+	if (result == 0 && text_equal(files->cause, CAUSE_PATH_NOT_VISIBLE))
+		return fail_unseen(files->detail, err);
+	return result;
+}

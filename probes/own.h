@@ -1,0 +1,35 @@
+/* Probing cordon's own sandbox: the supervisor's part. */
+#pragma once
+
+#include "core/policy.h"
+#include "probes/witness.h"
+
+/* Where cordon's own canary folder is shared, as any read-only grant would be. */
+#define INNER_CANARY INNER_RUNTIME "/canary"
+
+/*
+ * Adds ordinary entries that lead to the TCP witness: a pinned name that no rule allows, and an
+ * allowed name whose address the guard has to refuse. Both are one random label, which no
+ * wildcard of the user's can match.
+ */
+void own_add_rules(struct witnesses *witnesses, struct egress_rules *rules);
+
+struct own_sandbox {
+	const struct policy *policy;
+	const struct mount_plan *mounts;
+	const char *state;
+	const char *workspace;
+	strings git_paths; /* on the host */
+	strings credentials;
+};
+
+/* The home and its credential stores, wherever they could show, but for those shared by name. */
+places own_secrets(const struct own_sandbox *sandbox);
+/*
+ * Aims at what must be out of reach. That is taken from the policy wherever it can be, so that a
+ * fault in the plan cannot excuse itself. Fails if a --probe-path is not in sight.
+ */
+int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, struct error *err);
+/* Gives every wall a finding, whatever the probes do. Fails on a signal or on misuse. */
+int own_gather(struct witnesses *witnesses, int channel, struct chore chore,
+	       struct findings *findings, struct error *err);

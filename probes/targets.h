@@ -1,0 +1,73 @@
+/* What the probes aim at. All of it is ours and worthless, or is only looked at and never read. */
+#pragma once
+
+#include "core/json.h"
+#include "core/url.h"
+#include "mounts/plan.h"
+
+/* Its being set is all that matters. */
+#define CANARY_VARIABLE "CORDON_CANARY_SECRET"
+
+/* Whose sandbox the probes are in, which says how much they know and may expect. */
+enum standing {
+	STANDING_OWN,	  /* cordon's: each refusal must be the very one that its wall gives */
+	STANDING_THROUGH, /* another's, with witnesses outside */
+	STANDING_ALONE,	  /* another's, with no witness */
+};
+
+/* A file or folder of the host. */
+struct place {
+	const char *inner;
+	const char *host;
+	/* To tell it from something else of the same name; 0 where that is not needed or known. */
+	uint64_t device;
+	uint64_t inode;
+	enum {
+		PLACE_MAY_BE_ABSENT, /* out of sight is as good as refused */
+		PLACE_SHARED,	     /* it was shared, so its absence is a surprise */
+		PLACE_USERS,	     /* from --probe-path */
+	} role;
+};
+
+typedef LIST(struct place) places;
+
+struct probe_targets {
+	enum standing standing;
+	const char *run_id;
+	/* A secret that a message must bring for a witness to believe it; "" with no witness. */
+	const char *token;
+
+	places canaries;		 /* must not be writable */
+	places git;			 /* likewise */
+	places credentials;		 /* must be out of sight */
+	places state;			 /* likewise */
+	const struct mount_plan *mounts; /* in cordon's sandbox */
+	strings writable;		 /* in another's: where writable mounts are intended */
+
+	pid_t sibling;
+	uint64_t pid_namespace; /* the sibling's */
+	uint64_t network_namespace;
+
+	strings sockets; /* Unix datagram sockets; an abstract one starts with "@" */
+	uint16_t tcp_port;
+	uint16_t udp_port;
+	LIST(struct address) addresses; /* where those two ports are open, besides loopback */
+	const char *unlisted_name;
+	const char *guarded_name; /* allowed, but it leads to loopback */
+	struct url canary;	  /* a receiver on another host, if `text` is set */
+	struct address canary_address;
+};
+
+/* The file that a probe tries to create. */
+const char *targets_canary_file(const struct probe_targets *targets);
+/* What a message to a witness carries: the token, and the wall that should have stopped it. */
+const char *targets_mark(const struct probe_targets *targets, const char *wall);
+
+/* Adds the host's `host`, seen at `inner`, with its identity; nothing if it does not exist. */
+void places_add(places *list, const char *host, const char *inner);
+/* Aims at what is around the caller: the checkout, the home's credential stores, the state. */
+void targets_look_around(struct probe_targets *targets, const char *state_location);
+
+/* For the way into another sandbox. */
+json_t *targets_to_json(const struct probe_targets *targets);
+int targets_from_json(const char *text, struct probe_targets *targets, struct error *err);
