@@ -162,7 +162,7 @@ static void keep_commit_in_file(struct packing *packing, const char *path, const
 	char *text = read_file(AT_FDCWD, path_join(INNER_GIT, path), KIB(4), NULL);
 	const char *commit = text ? text_trim(text) : NULL;
 
-	if (repository_is_object_name(&packing->worktree->source, commit) &&
+	if (commit && repository_is_object_name(&packing->worktree->source, commit) &&
 	    confined_git_ask(ARGUMENTS("cat-file", "-t", commit)) &&
 	    !is_on_the_branch(packing, commit))
 		keep_ref(packing, name, commit);
