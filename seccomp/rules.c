@@ -97,7 +97,7 @@ static const char *const task_calls[] = {
 	/* Processes and threads */
 	"clone fork vfork unshare execve execveat exit exit_group wait4 waitid getpid getppid gettid "
 	"getpgid getpgrp setpgid getsid setsid set_tid_address set_robust_list get_robust_list rseq "
-	"futex futex_waitv arch_prctl prctl personality pidfd_open getrlimit setrlimit prlimit64 "
+	"futex arch_prctl prctl personality pidfd_open getrlimit setrlimit prlimit64 "
 	"getrusage getpriority setpriority ioprio_get ioprio_set sched_yield sched_getaffinity "
 	"sched_setaffinity sched_getattr sched_setattr sched_getparam sched_setparam "
 	"sched_getscheduler sched_setscheduler sched_get_priority_max sched_get_priority_min "

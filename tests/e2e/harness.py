@@ -10,7 +10,7 @@ from pathlib import Path
 import jsonschema
 
 PROJECT = Path(__file__).resolve().parents[2]
-SCHEMA = jsonschema.Draft202012Validator(json.loads((PROJECT / "docs/audit.schema.json").read_text()))
+SCHEMA = jsonschema.Draft7Validator(json.loads((PROJECT / "docs/audit.schema.json").read_text()))
 WAIT = 60
 # What a crash in one of cordon's processes looks like from outside.
 SIGNS_OF_A_CRASH = ("Sanitizer", "runtime error:", "the proxy has ended")
