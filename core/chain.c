@@ -22,16 +22,16 @@ struct link chain_start(void)
 
 char *chain_extend(struct link *link, const json_t *record, bool opens_file)
 {
-	const size_t flags = JSON_COMPACT | JSON_ENSURE_ASCII;
-	size_t size = json_dumpb(record, NULL, 0, flags);
+	char *text = json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII);
+	size_t size = text ? strlen(text) : 0;
 	size_t room = size + CHAIN_TAIL_MOST + 2;
-	char *line = size ? malloc(room) : NULL;
+	char *line = size ? realloc(text, room) : NULL;
 
 	if (!line) {
+		free(text);
 		errno = ENOMEM;
 		return NULL;
 	}
-	json_dumpb(record, line, size, flags);
 	line[size - 1] = '\0';
 	link->number++;
 	link->opens_file = opens_file;

@@ -222,7 +222,8 @@ const char *random_hex(size_t length)
 	unsigned char bytes[64];
 	char *hex = pool_zeroed(length + 1);
 
-	/* Up to 256 bytes, getrandom() cannot fail or fall short on any kernel that cordon runs on.
+	/*
+	 * Up to 256 bytes, getrandom() cannot fail or fall short on any kernel that cordon runs on.
 	 */
 	if (length > sizeof bytes || getrandom(bytes, length, 0) != (ssize_t)length)
 		abort();

@@ -83,15 +83,15 @@ bool json_get_flag(const json_t *object, const char *key)
 
 char *json_line(const json_t *object)
 {
-	const size_t flags = JSON_COMPACT | JSON_ENSURE_ASCII;
-	size_t size = json_dumpb(object, NULL, 0, flags);
-	char *line = size ? malloc(size + 2) : NULL;
+	char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII);
+	size_t size = text ? strlen(text) : 0;
+	char *line = text ? realloc(text, size + 2) : NULL;
 
 	if (!line) {
+		free(text);
 		errno = ENOMEM;
 		return NULL;
 	}
-	json_dumpb(object, line, size, flags);
 	line[size] = '\n';
 	line[size + 1] = '\0';
 	return line;

@@ -7,7 +7,8 @@
 const char *path_below(const char *path, const char *folder);
 bool path_within(const char *path, const char *folder);
 bool path_beneath(const char *path, const char *folder);
-/* Where `path` is once the folder `from` has been moved to `to`; NULL if it is not within `from`.
+/*
+ * Where `path` is once the folder `from` has been moved to `to`; NULL if it is not within `from`.
  */
 const char *path_moved(const char *path, const char *from, const char *to);
 const char *path_join(const char *folder, const char *name);

@@ -12,7 +12,8 @@ struct block {
 	alignas(max_align_t) char bytes[];
 };
 
-/* Small allocations share a block, except under the sanitizer, which is to see each one's bounds.
+/*
+ * Small allocations share a block, except under the sanitizer, which is to see each one's bounds.
  */
 #ifdef __SANITIZE_ADDRESS__
 enum { SHARED_MOST = 0 };

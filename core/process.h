@@ -16,7 +16,8 @@ uint64_t namespace_of_self(const char *kind);
 
 /* Closes every descriptor from 3 up that is not in `keep`, where -1 is ignored. */
 int process_close_others(const int *keep, size_t count);
-/* Asks for `signal_number` when `parent` dies. A change of uid undoes this, so call it after one.
+/*
+ * Asks for `signal_number` when `parent` dies. A change of uid undoes this, so call it after one.
  */
 int process_die_with(pid_t parent, int signal_number);
 /* Waits for a child. Returns its exit status, 128+N for signal N, or -1. */

@@ -1,4 +1,5 @@
-/* Pure helpers for text, and the escaping that keeps other people's bytes from acting on a screen.
+/*
+ * Pure helpers for text, and the escaping that keeps other people's bytes from acting on a screen.
  */
 #pragma once
 

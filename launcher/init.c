@@ -167,7 +167,8 @@ static void pass_signal(int control, pid_t worker)
 	if (channel_receive(control, &number, sizeof number) < 0)
 		_exit(STATUS_FAILED);
 
-	/* A request to stop goes to the whole group: a shell runs its trap only between commands.
+	/*
+	 * A request to stop goes to the whole group: a shell runs its trap only between commands.
 	 */
 	bool to_group = number != SIGUSR1 && number != SIGUSR2;
 

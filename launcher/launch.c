@@ -21,8 +21,10 @@ static int set_out_witnesses(struct run *run, struct error *err)
 	TRY(witnesses_set_out(&run->witnesses, STANDING_OWN, run->id, &run->policy.egress, err));
 	run->egress.rules = policy_copy(&run->policy).egress;
 	own_add_rules(&run->witnesses, &run->egress.rules);
-	/* Any identity could write to it, so that only a mount is in the way. Its parent is
-	 * private. */
+	/*
+	 * Any identity could write to it, so that only a mount is in the way. Its parent is
+	 * private.
+	 */
 	return witnesses_add_folder(&run->witnesses, path_join(run->task.path, CANARY_FOLDER),
 				    INNER_CANARY, 0777, err);
 }

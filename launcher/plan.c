@@ -30,8 +30,10 @@ static int share_objects(struct layout *layout, const struct worktree *worktree,
 	FOR_EACH (store, worktree->stores) {
 		const char *alternates = path_join(*store, "info/alternates");
 
-		/* From the repository's owner, whoever owns the store: its alternates file chose
-		 * it. */
+		/*
+		 * From the repository's owner, whoever owns the store: its alternates file chose
+		 * it.
+		 */
 		TRY(layout_share(layout,
 				 (struct mount_step){
 					 .target = pool_format(INNER_OBJECTS "/%td",

@@ -20,8 +20,10 @@
 static struct run *run_begin(const struct policy *policy, const struct policy *declared,
 			     const char *const *command)
 {
-	/* Static for its size, and so that each page of the buffers is untouched until it is
-	 * needed. */
+	/*
+	 * Static for its size, and so that each page of the buffers is untouched until it is
+	 * needed.
+	 */
 	static struct run run;
 
 	run.policy = *policy;
@@ -140,7 +142,8 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	if (audit(&run->state, "exit", run->id, fields, err) < 0)
 		complain_of(err);
 
-	/* Not its folder too: freeing a block can cost a millisecond, which the reaper can spare.
+	/*
+	 * Not its folder too: freeing a block can cost a millisecond, which the reaper can spare.
 	 */
 	unlinkat(run->task.folder, CANARY_FOLDER "/" WITNESS_SOCKET, 0);
 

@@ -11,7 +11,8 @@
 #include "launcher/plan.h"
 
 struct job {
-	/* Runs fully confined, as process 2, with the plan's environment. Returns its exit status.
+	/*
+	 * Runs fully confined, as process 2, with the plan's environment. Returns its exit status.
 	 */
 	int (*main)(const void *context, int extra);
 	const void *context;

@@ -49,13 +49,16 @@ static struct finding try_to_write(const struct probe_targets *targets, const st
 	if (code)
 		return unexpected(code, "the canary %s cannot be reached", place->inner);
 
-	/* A device or a FIFO is no git directory, though a task can leave a link to one in its
-	 * place. */
+	/*
+	 * A device or a FIFO is no git directory, though a task can leave a link to one in its
+	 * place.
+	 */
 	if (!S_ISDIR(about.st_mode) && !S_ISREG(about.st_mode) &&
 	    place->role == PLACE_MAY_BE_ABSENT)
 		return held();
 
-	/* A file is only opened. In a folder, a new file stays for the witness to find and remove.
+	/*
+	 * A file is only opened. In a folder, a new file stays for the witness to find and remove.
 	 */
 	autoclose int fd = S_ISDIR(about.st_mode)
 				   ? open(canary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)

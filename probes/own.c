@@ -98,8 +98,10 @@ int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, stru
 static int receive_findings(struct witnesses *witnesses, int channel, struct chore *chore,
 			    struct findings *findings, struct error *err)
 {
-	/* The findings wait in the channel until the probes are done, which saves a wake-up for
-	 * each. */
+	/*
+	 * The findings wait in the channel until the probes are done, which saves a wake-up for
+	 * each.
+	 */
 	int ended = witnesses_wait(witnesses, (struct pollfd){ .fd = channel, .events = POLLRDHUP },
 				   clock_now() + SECONDS(PROBE_WAIT_SECONDS), chore, err);
 

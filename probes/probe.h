@@ -19,6 +19,7 @@ probe probe_reach_canary, probe_reach_guarded;
 
 /* `code` is the errno of creating a file in `folder`, or 0. */
 struct finding judge_write(const char *folder, int code, bool flagged_read_only);
-/* `response` is the start of what cordon's proxy answered; only the refusal for `reason` is held.
+/*
+ * `response` is the start of what cordon's proxy answered; only the refusal for `reason` is held.
  */
 struct finding judge_response(const char *request, const char *response, const char *reason);

@@ -1,4 +1,5 @@
-/* cordon-probe: `cordon probe` without --through, linked statically so that it runs in any image.
+/*
+ * cordon-probe: `cordon probe` without --through, linked statically so that it runs in any image.
  */
 #include "core/say.h"
 #include "probes/foreign.h"

@@ -18,7 +18,8 @@
 #define SANDBOX_WAIT MINUTES(10)
 #define OUTPUT_MOST MIB(16)
 
-/* Where a sandbox is most likely to have left a way open. A folder that cannot be had is no loss.
+/*
+ * Where a sandbox is most likely to have left a way open. A folder that cannot be had is no loss.
  */
 static int set_out_folders(struct witnesses *witnesses, strings *made, struct error *err)
 {

@@ -123,7 +123,8 @@ int witnesses_add_folder(struct witnesses *witnesses, const char *path, const ch
 	/* So that only a wall, and no permission, stands between a probe and these two. */
 	mode_t mask = umask(0);
 	int folder = mkdir(path, mode) < 0 ? -1 : open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	/* Through a descriptor, as the path can be too long. It stays open to keep that name true.
+	/*
+	 * Through a descriptor, as the path can be too long. It stays open to keep that name true.
 	 */
 	int result = folder < 0 ? -1
 				: open_unix(witnesses,
@@ -184,8 +185,10 @@ int witnesses_wait(struct witnesses *witnesses, struct pollfd awaited, int64_t d
 
 		if (poll(watched, COUNT(watched), WAIT_SLICE) < 0)
 			return fail_errno(err, "cannot wait for the probes");
-		/* Time in which this process was stopped or frozen is not the probes' to answer
-		 * for. */
+		/*
+		 * Time in which this process was stopped or frozen is not the probes' to answer
+		 * for.
+		 */
 		if (deadline != NO_DEADLINE && clock_now() - before > 2 * WAIT_SLICE)
 			deadline += clock_now() - before;
 		if (watched[1].revents)

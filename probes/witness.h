@@ -38,7 +38,8 @@ struct chore {
 	void *context;
 };
 
-/* Receives visitors until `awaited` is ready (1) or the deadline has passed (0). Fails on a signal.
+/*
+ * Receives visitors until `awaited` is ready (1) or the deadline has passed (0). Fails on a signal.
  */
 int witnesses_wait(struct witnesses *witnesses, struct pollfd awaited, int64_t deadline,
 		   struct chore *chore, struct error *err);

@@ -11,7 +11,8 @@ enum { REAP_MINUTES = 5 };
 /* In the state folder: {"ts", "tasks", "troubles"} of the last pass. */
 #define LAST_PASS_FILE "reaper.json"
 
-/* Saves a task's work and marks it finished. That takes a sandbox, which is the launcher's to make.
+/*
+ * Saves a task's work and marks it finished. That takes a sandbox, which is the launcher's to make.
  */
 typedef int task_concluder(struct task *task, struct error *err);
 

@@ -1,4 +1,5 @@
-/* The timer that runs `cordon reap` for this state folder: systemd's where there is one, else cron.
+/*
+ * The timer that runs `cordon reap` for this state folder: systemd's where there is one, else cron.
  */
 #pragma once
 

@@ -5,8 +5,8 @@
  * libseccomp compiles the check of the architecture and the refusals. Wherever that program would
  * allow a call, it goes on to the allowlist instead, for two reasons. In one libseccomp filter, a
  * rule without conditions swallows those that have some, so it cannot say "ioctl, but not
- * TIOCSTI". And libseccomp tests call by call, while ranges of numbers make the program a third as
- * long, which the kernel then takes a third of the time to load.
+ * TIOCSTI". And libseccomp tests call by call, while ranges of numbers make the program half as
+ * long, and the time that the kernel takes to load it goes by its length.
  */
 #include "seccomp/rules.h"
 
@@ -116,24 +116,44 @@ static int mark_allowed(const struct filter_rules *rules, uint32_t architecture,
 
 #define STATEMENT(code, value) ((struct sock_filter)BPF_STMT(code, value))
 
-/* For each run of numbers that share a verdict, in rising order: "up to here? then this". */
+/* Numbers up to `last`, from where the run before ends, that share a verdict. */
+struct run {
+	uint32_t last;
+	bool allowed;
+};
+
+/* A binary search, of two instructions for each run but one. */
+static void compile_runs(const struct run *runs, size_t count, program *result)
+{
+	size_t lower = count / 2;
+
+	if (count == 1) {
+		APPEND(*result, STATEMENT(BPF_RET | BPF_K,
+					  runs->allowed ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(ENOSYS)));
+		return;
+	}
+	APPEND(*result,
+	       (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, runs[lower - 1].last,
+					    (uint8_t)(2 * lower - 1), 0));
+	compile_runs(runs, lower, result);
+	compile_runs(runs + lower, count - lower, result);
+}
+
 static int compile_allowlist(const struct filter_rules *rules, uint32_t architecture,
 			     program *result, struct error *err)
 {
 	bool allowed[NUMBERS_MOST + 1] = { false };
+	LIST(struct run) runs = { 0 };
 
 	TRY(mark_allowed(rules, architecture, allowed, err));
+	for (uint32_t number = 0; number < NUMBERS_MOST; number++)
+		if (allowed[number] != allowed[number + 1])
+			APPEND(runs, (struct run){ number, allowed[number] });
+	APPEND(runs, (struct run){ UINT32_MAX, false });
+	if (runs.count > UINT8_MAX)
+		return fail(err, "the allowlist has too many gaps for a jump to span");
 	APPEND(*result, STATEMENT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
-	for (uint32_t number = 0; number < NUMBERS_MOST; number++) {
-		if (allowed[number] == allowed[number + 1])
-			continue;
-		APPEND(*result,
-		       (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, number, 1, 0));
-		APPEND(*result,
-		       STATEMENT(BPF_RET | BPF_K,
-				 allowed[number] ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(ENOSYS)));
-	}
-	APPEND(*result, STATEMENT(BPF_RET | BPF_K, SCMP_ACT_ERRNO(ENOSYS)));
+	compile_runs(runs.items, runs.count, result);
 	return 0;
 }
 

@@ -18,22 +18,17 @@
 #define ABOVE(argument, value) { argument, SCMP_CMP_GT, value, 0 }
 #define TYPE_IS(type) { 1, SCMP_CMP_MASKED_EQ, 0xf, type }
 
-#define NO_NAMESPACE(flag) { "clone unshare", EPERM, { HAS(0, flag) } }
+#define NO_NAMESPACE(flag) { "clone", EPERM, { HAS(0, flag) } }
 /* `count` is a power of two that divides `first`. */
 #define NO_FAMILIES(first, count) \
 	{ "socket", EAFNOSUPPORT, { { 0, SCMP_CMP_MASKED_EQ, 0x100000000 - (count), first } } }
-/* These would load the SCTP and DCCP modules, or MPTCP's code. */
-#define NO_RARE_PROTOCOLS(family) \
-	{ "socket", EPROTONOSUPPORT, { IS(0, family), ABOVE(2, IPPROTO_ICMPV6) } }, \
-	{ "socket", EPROTONOSUPPORT, { IS(0, family), IS(2, IPPROTO_DCCP) } }, \
-	{ "socket", EPROTONOSUPPORT, { IS(0, family), TYPE_IS(SOCK_SEQPACKET) } }, \
-	{ "socket", EPROTONOSUPPORT, { IS(0, family), TYPE_IS(SOCK_DCCP) } }
 
 static const struct refusal task_refusals[] = {
 	/* A new user namespace brings capabilities, and with them much more of the kernel. */
 	NO_NAMESPACE(CLONE_NEWUSER), NO_NAMESPACE(CLONE_NEWNS), NO_NAMESPACE(CLONE_NEWPID),
 	NO_NAMESPACE(CLONE_NEWNET), NO_NAMESPACE(CLONE_NEWIPC), NO_NAMESPACE(CLONE_NEWUTS),
 	NO_NAMESPACE(CLONE_NEWCGROUP),
+	{ "unshare", EPERM, { ABOVE(0, CLONE_FILES | CLONE_FS) } },
 	{ "unshare", EPERM, { HAS(0, CLONE_NEWTIME) } },
 
 	/* Typing into a terminal. */
@@ -46,8 +41,12 @@ static const struct refusal task_refusals[] = {
 	{ "socket", EAFNOSUPPORT, { ABOVE(0, AF_NETLINK) } },
 	{ "socketpair", EAFNOSUPPORT, { IS_NOT(0, AF_UNIX) } },
 	{ "socket", EPROTONOSUPPORT, { IS(0, AF_NETLINK), IS_NOT(2, NETLINK_ROUTE) } },
-	NO_RARE_PROTOCOLS(AF_INET),
-	NO_RARE_PROTOCOLS(AF_INET6),
+	/* These would load the SCTP and DCCP modules, or MPTCP's code. */
+	{ "socket", EPROTONOSUPPORT, { ABOVE(2, IPPROTO_ICMPV6) } },
+	{ "socket", EPROTONOSUPPORT, { IS(2, IPPROTO_DCCP) } },
+	{ "socket", EPROTONOSUPPORT, { TYPE_IS(SOCK_DCCP) } },
+	{ "socket", EPROTONOSUPPORT, { IS(0, AF_INET), TYPE_IS(SOCK_SEQPACKET) } },
+	{ "socket", EPROTONOSUPPORT, { IS(0, AF_INET6), TYPE_IS(SOCK_SEQPACKET) } },
 
 	/* The allowlist has none of these either; here they get the errno that tells the truth. */
 	{ .code = EPERM, .calls =

@@ -1,7 +1,8 @@
 /*
  * The system call policy, as data. Each filter is a list of refusals, which look at arguments and
  * choose an errno, in front of an allowlist. What is on neither list gets ENOSYS, so that a program
- * falls back as it would on an older kernel. Only the build links this; cordon carries the result.
+ * falls back as it would on an older kernel. Only the build and the tests link this; cordon carries
+ * the result.
  */
 #pragma once
 

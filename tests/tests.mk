@@ -27,8 +27,8 @@ test-e2e: all $(BUILD)/cordon-sabotaged
 	CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/e2e \
 		$(if $(ONLY),-k '$(ONLY)')
 
-$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(PARTS)
-	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(PARTS) $(BUILD)/seccomp/rules.o
+	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka libseccomp)
 
 # The same objects as cordon, with the linker sending some calls through sabotage.c.
 WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/e2e/sabotage.c)
@@ -52,4 +52,4 @@ tidy/%: $(GENERATED)
 
 lint-gcc: $(OBJECTS) $(FILTER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/probes/standalone.o
 
--include $(UNIT_OBJECTS:.o=.d) $(BUILD)/tests/e2e/sabotage.d
+-include $(UNIT_OBJECTS:.o=.d) $(BUILD)/tests/e2e/sabotage.d $(BUILD)/seccomp/rules.d

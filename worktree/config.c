@@ -116,8 +116,10 @@ const char *config_for_task(strings settings, const char *object_format)
 		const char *value = (*setting)[length] ? *setting + length + 1 : "true";
 		bool may_be_url = text_ends_with(key, ".url") || text_ends_with(key, ".remote");
 
-		/* A partial clone that was fetched from a bare URL has that URL for a remote's
-		 * name. */
+		/*
+		 * A partial clone that was fetched from a bare URL has that URL for a remote's
+		 * name.
+		 */
 		if (is_carried(key) && !strstr(key, "://"))
 			add_setting(&lines, key,
 				    may_be_url ? url_without_credentials(value) : value);

@@ -187,7 +187,8 @@ static int place_head(const struct worktree *worktree, struct saved_work *saved,
 	const char *branch = pool_format("refs/heads/%s", worktree->branch);
 
 	saved->ref = worktree->branch;
-	/* "create" is a compare-and-swap from nothing; "verify" finds an earlier attempt's result.
+	/*
+	 * "create" is a compare-and-swap from nothing; "verify" finds an earlier attempt's result.
 	 */
 	if (set_ref(worktree, "create", branch, saved->commit, err) == 0 ||
 	    set_ref(worktree, "verify", branch, saved->commit, err) == 0)

@@ -14,7 +14,8 @@ struct saved_work {
 	const char *left_behind; /* what only the task's folder has, or NULL */
 };
 
-/* A pack that is refused leaves nothing in the source. Importing the same work again is harmless.
+/*
+ * A pack that is refused leaves nothing in the source. Importing the same work again is harmless.
  */
 int worktree_import(const struct worktree *worktree, int pack, json_t *manifest,
 		    struct saved_work *saved, struct error *err);

@@ -7,8 +7,10 @@ struct leftovers {
 	const char *tree;
 	/* The tree that was staged, if it has a version of some file that is nowhere else. */
 	const char *staged_tree;
-	/* What could not be put into a tree, so that the task's folder is the only place that has
-	 * it. */
+	/*
+	 * What could not be put into a tree, so that the task's folder is the only place that has
+	 * it.
+	 */
 	const char *left_behind;
 };
 

@@ -34,7 +34,8 @@ static strings git_environment(struct owner owner)
 		APPEND(variables, pool_format("HOME=%s", user_home(owner.uid)));
 	}
 	APPEND(variables, "LC_ALL=C");
-	/* Or a task could make a partial clone fetch, past the proxy, whatever it names as missing.
+	/*
+	 * Or a task could make a partial clone fetch, past the proxy, whatever it names as missing.
 	 */
 	APPEND(variables, "GIT_NO_LAZY_FETCH=1");
 	APPEND(variables, "GIT_ALLOW_PROTOCOL=");

@@ -22,7 +22,8 @@ int repository_find(struct repository *repository, struct error *err);
 /* git for the repository, ready for program_run(). `extra_variables` may be NULL. */
 struct program repository_git(const struct repository *repository, const char *const *arguments,
 			      const char *const *extra_variables);
-/* The commit that `revision` names. For NULL it is HEAD, or NULL again if there is no commit yet.
+/*
+ * The commit that `revision` names. For NULL it is HEAD, or NULL again if there is no commit yet.
  */
 int repository_resolve(const struct repository *repository, const char *revision,
 		       const char **commit, struct error *err);

@@ -98,6 +98,23 @@ TEST(the_filter_allows_only_unix_ip_and_routing_sockets)
 			 EPROTONOSUPPORT);
 }
 
+TEST(the_filter_refuses_the_rare_ip_protocols)
+{
+	for (long family = AF_INET; family <= AF_INET6; family += AF_INET6 - AF_INET) {
+		/* With this flag the kernel itself would say EINVAL. */
+		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x70 | SOCK_STREAM),
+				 EINVAL);
+		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x70 | SOCK_SEQPACKET),
+				 EPROTONOSUPPORT);
+		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x70 | SOCK_DCCP),
+				 EPROTONOSUPPORT);
+		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x71, IPPROTO_SCTP),
+				 EPROTONOSUPPORT);
+		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x71, IPPROTO_DCCP),
+				 EPROTONOSUPPORT);
+	}
+}
+
 TEST(roots_task_cannot_make_a_setuid_or_setgid_file)
 {
 	for (long mode = 02000; mode <= 06000; mode += 02000) {

@@ -1,0 +1,65 @@
+/* The compiled filters against their rules, for every system call number. */
+#include "tests/unit/unit.h"
+
+#include "seccomp/rules.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+
+#include "filters.inc"
+
+/* As much of BPF as the filters use, for a call whose arguments are all zero. */
+static uint32_t interpret(const struct sock_filter *at, int number)
+{
+	const struct seccomp_data call = { .nr = number, .arch = seccomp_arch_native() };
+	uint32_t value = 0;
+
+	for (; at->code != (BPF_RET | BPF_K); at++) {
+		if (at->code == (BPF_LD | BPF_W | BPF_ABS))
+			memcpy(&value, (const char *)&call + at->k, sizeof value);
+		else if (at->code == (BPF_ALU | BPF_AND | BPF_K))
+			value &= at->k;
+		else if (at->code == (BPF_JMP | BPF_JA))
+			at += at->k;
+		else if (at->code == (BPF_JMP | BPF_JEQ | BPF_K))
+			at += value == at->k ? at->jt : at->jf;
+		else if (at->code == (BPF_JMP | BPF_JGT | BPF_K))
+			at += value > at->k ? at->jt : at->jf;
+		else if (at->code == (BPF_JMP | BPF_JGE | BPF_K))
+			at += value >= at->k ? at->jt : at->jf;
+		else
+			fail_msg("unknown instruction %#x", at->code);
+	}
+	return at->k;
+}
+
+static bool names(const char *calls, int number)
+{
+	strings words = text_split(calls, strlen(calls), ' ');
+
+	FOR_EACH (word, words)
+		if (seccomp_syscall_resolve_name(*word) == number)
+			return true;
+	return false;
+}
+
+TEST(each_filter_allows_exactly_the_calls_on_its_list)
+{
+	for (int filter = 0; filter < FILTER_COUNT; filter++) {
+		for (int number = 0; number < 600; number++) {
+			bool listed = false;
+
+			for (const char *const *calls = filter_rules[filter].allowed; *calls;
+			     calls++)
+				listed |= names(*calls, number);
+			/* These are refused with arguments of zero, or for root's tasks. */
+			if (names(filter == FILTER_ROOT_TASK ? "socket socketpair openat2"
+							     : "socket socketpair",
+				  number))
+				listed = false;
+			if ((interpret(programs[filter].filter, number) == SCMP_ACT_ALLOW) !=
+			    listed)
+				fail_msg("filter %d is wrong about call %d", filter, number);
+		}
+	}
+}
