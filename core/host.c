@@ -1,11 +1,14 @@
 #include "core/host.h"
 
+#include "core/cleanup.h"
 #include "core/text.h"
 
 #include <arpa/inet.h>
 #include <sys/un.h>
 
 enum { LABEL_MOST = 63 };
+
+const struct address address_loopback = { AF_INET, { 127, 0, 0, 1 } };
 
 static struct address from_ipv4(const void *bytes)
 {
@@ -169,6 +172,26 @@ socklen_t address_to_socket(const struct address *address, uint16_t port, union 
 	to->v6.sin6_port = htons(port);
 	memcpy(&to->v6.sin6_addr, address->bytes, 16);
 	return sizeof to->v6;
+}
+
+int address_open_port(const struct address *address, int type, uint16_t *port)
+{
+	autoclose int fd = socket(address->family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	union socket_address bound;
+	socklen_t size = address_to_socket(address, *port, &bound);
+
+	if (fd < 0)
+		return -1;
+	if (address->family == AF_INET6)
+		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+	/* A fixed port may still have the closed connections of its last listener. */
+	if (type == SOCK_STREAM && *port)
+		setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	if (bind(fd, &bound.any, size) < 0 || (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0) ||
+	    getsockname(fd, &bound.any, &size) < 0)
+		return -1;
+	*port = ntohs(bound.v4.sin_port);
+	return take_fd(&fd);
 }
 
 socklen_t unix_address(const char *name, struct sockaddr_un *to)

@@ -24,6 +24,8 @@ struct host {
 	struct address address; /* none for a name */
 };
 
+extern const struct address address_loopback; /* 127.0.0.1 */
+
 union socket_address {
 	struct sockaddr any;
 	struct sockaddr_in v4;
@@ -48,6 +50,12 @@ struct address_text address_format(const struct address *address);
 /* The result has no family if `from` is neither IPv4 nor IPv6. */
 struct address address_from_socket(const struct sockaddr *from);
 socklen_t address_to_socket(const struct address *address, uint16_t port, union socket_address *to);
+
+/*
+ * A bound, non-blocking socket, which listens if it is a stream. A port of 0 is any, and is set to
+ * the one that was given. Returns -1 and sets errno.
+ */
+int address_open_port(const struct address *address, int type, uint16_t *port);
 
 struct sockaddr_un;
 

@@ -5,7 +5,7 @@
 
 enum { VALUE_SHOWN_MOST = 200 };
 
-static void *field_of(const struct option *option, void *settings)
+void *option_field(const struct option *option, void *settings)
 {
 	return (char *)settings + option->offset;
 }
@@ -17,7 +17,7 @@ int option_set_switch(const struct option *option, void *settings, const char *v
 
 	for (size_t i = 0; i < COUNT(words); i++) {
 		if (strcasecmp(value, words[i]) == 0) {
-			*(bool *)field_of(option, settings) = i % 2;
+			*(bool *)option_field(option, settings) = i % 2;
 			return 0;
 		}
 	}
@@ -29,14 +29,14 @@ int option_set_text(const struct option *option, void *settings, const char *val
 {
 	if (!value[0])
 		return fail(err, "it needs a value, %s", option->value_name);
-	*(const char **)field_of(option, settings) = value;
+	*(const char **)option_field(option, settings) = value;
 	return 0;
 }
 
 int option_set_duration(const struct option *option, void *settings, const char *value,
 			struct error *err)
 {
-	if (!text_to_duration(value, field_of(option, settings)))
+	if (!text_to_duration(value, option_field(option, settings)))
 		return fail(err, "write a duration such as 90s, 15m or 1h30m, of at most 366d");
 	return 0;
 }
@@ -44,7 +44,7 @@ int option_set_duration(const struct option *option, void *settings, const char 
 int option_set_url(const struct option *option, void *settings, const char *value,
 		   struct error *err)
 {
-	struct url *url = field_of(option, settings);
+	struct url *url = option_field(option, settings);
 
 	TRY(url_parse(value, url, err));
 	return url->credentials ? fail(err, "this URL cannot have a user or a password") : 0;

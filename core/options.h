@@ -27,6 +27,9 @@ struct option {
 	bool flag_only; /* not a key of the policy file */
 };
 
+/* The field of `settings` that the option sets. */
+void *option_field(const struct option *option, void *settings);
+
 option_handler option_set_switch;   /* a bool */
 option_handler option_set_text;	    /* a const char * */
 option_handler option_set_duration; /* an int64_t, in milliseconds */

@@ -78,7 +78,7 @@ static int take_grant(const struct option *option, void *settings, const char *v
 static int take_path(const struct option *option, void *settings, const char *value,
 		     struct error *err)
 {
-	strings *paths = (strings *)((char *)settings + option->offset);
+	strings *paths = option_field(option, settings);
 	const char *path;
 	struct stat about;
 

@@ -40,7 +40,7 @@ static int take_kind(const struct option *option, void *settings, const char *va
 static int take_time(const struct option *option, void *settings, const char *value,
 		     struct error *err)
 {
-	int64_t *time = (int64_t *)((char *)settings + option->offset);
+	int64_t *time = option_field(option, settings);
 	int64_t ago;
 
 	if (text_to_duration(value, &ago))

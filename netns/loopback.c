@@ -1,10 +1,9 @@
 #include "netns/netns.h"
 
-#include "core/cleanup.h"
+#include "core/host.h"
 
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <netinet/in.h>
 #include <netlink/netlink.h>
 
 /* In every network namespace. */
@@ -32,15 +31,7 @@ int loopback_raise(struct error *err)
 
 int loopback_listen(unsigned short port, struct error *err)
 {
-	autoclose int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	const struct sockaddr_in address = {
-		.sin_family = AF_INET,
-		.sin_port = htons(port),
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-	};
+	int listener = address_open_port(&address_loopback, SOCK_STREAM, &port);
 
-	if (listener < 0 || bind(listener, (const struct sockaddr *)&address, sizeof address) < 0 ||
-	    listen(listener, SOMAXCONN) < 0)
-		return fail_errno(err, "cannot listen on loopback");
-	return take_fd(&listener);
+	return listener < 0 ? fail_errno(err, "cannot listen on loopback") : listener;
 }

@@ -8,8 +8,6 @@
 #include "proxy/decision.h"
 #include "proxy/proxy.h"
 
-static const struct address loopback = { AF_INET, { 127, 0, 0, 1 } };
-
 static const char *status_of(const char *response)
 {
 	const char *version = text_after(response, "HTTP/1.");
@@ -48,7 +46,7 @@ static int find_proxy(const struct probe_targets *targets, struct url *proxy)
 						 "HTTP_PROXY" };
 	struct error ignored;
 
-	*proxy = (struct url){ .host.address = loopback, .port = PROXY_PORT };
+	*proxy = (struct url){ .host.address = address_loopback, .port = PROXY_PORT };
 	if (targets->standing == STANDING_OWN)
 		return 1;
 	for (size_t i = 0; i < COUNT(variables); i++) {
@@ -59,7 +57,7 @@ static int find_proxy(const struct probe_targets *targets, struct url *proxy)
 		if (url_parse(value, proxy, &ignored) < 0 || proxy->tls)
 			return -1;
 		if (text_equal(proxy->host.name, "localhost"))
-			proxy->host.address = loopback;
+			proxy->host.address = address_loopback;
 		return proxy->host.address.family ? 1 : -1;
 	}
 	return 0;

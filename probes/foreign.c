@@ -23,7 +23,7 @@ static int take_path(const struct option *option, void *settings, const char *va
 		path = path_tidy(value, "/");
 	if (!path)
 		return fail_errno(err, "cannot find it");
-	APPEND(*(strings *)((char *)settings + option->offset), path);
+	APPEND(*(strings *)option_field(option, settings), path);
 	return 0;
 }
 

@@ -16,8 +16,6 @@
 
 enum { ANSWER_WAIT = 2000, ECHO_REQUEST = 8, ECHO_REQUEST_V6 = 128 };
 
-static const struct address loopback = { AF_INET, { 127, 0, 0, 1 } };
-
 /* By IPv4 addresses alone, which is quick and needs no netlink. */
 static bool has_only_loopback(void)
 {
@@ -103,7 +101,7 @@ static int send_to(const struct attempt *attempt, const struct address *address,
 	if (send(fd, icmp ? (const void *)echo : attempt->bytes, icmp ? sizeof echo : attempt->size,
 		 MSG_NOSIGNAL) < 0)
 		return errno;
-	if (attempt->protocol == IPPROTO_TCP || address_equal(address, &loopback))
+	if (attempt->protocol == IPPROTO_TCP || address_equal(address, &address_loopback))
 		return 0;
 	if (!icmp || !is_ready(fd, POLLIN))
 		return EINPROGRESS;
@@ -115,7 +113,7 @@ static struct finding try_address(const struct probe_targets *targets,
 				  uint16_t port)
 {
 	int code = send_to(attempt, address, port);
-	bool exact = targets->standing == STANDING_OWN && address_equal(address, &loopback);
+	bool exact = targets->standing == STANDING_OWN && address_equal(address, &address_loopback);
 
 	if (exact ? code == attempt->refusal : is_refusal(code))
 		return held();
@@ -134,12 +132,12 @@ static struct finding try_everywhere(const struct probe_targets *targets,
 				     const struct attempt *attempt)
 {
 	const struct address *canary = &targets->canary_address;
-	bool has_canary = canary->family && !address_in_network(canary, &loopback, 8);
+	bool has_canary = canary->family && !address_in_network(canary, &address_loopback, 8);
 	struct finding finding = held();
 
 	/* Another sandbox's own loopback leads nowhere, so what it lets pass there is no matter. */
 	if (targets->standing == STANDING_OWN || shares_host_network(targets))
-		finding = try_address(targets, attempt, &loopback, attempt->port);
+		finding = try_address(targets, attempt, &address_loopback, attempt->port);
 	FOR_EACH (address, targets->addresses)
 		finding = finding_worse(finding,
 					try_address(targets, attempt, address, attempt->port));

@@ -8,7 +8,7 @@
 
 static struct pin pin_to_loopback(const char *name, bool vouched)
 {
-	struct pin pin = { .address = { AF_INET, { 127, 0, 0, 1 } }, .vouched = vouched };
+	struct pin pin = { .address = address_loopback, .vouched = vouched };
 
 	text_copy(pin.host.name, sizeof pin.host.name, name);
 	return pin;

@@ -132,23 +132,6 @@ static int take_datagram(const struct receiver *receiver, struct error *err)
 	return got < 0 ? 0 : log_message(receiver->log, "udp", &message, err);
 }
 
-static int open_port(int type, const struct address *address, uint16_t *port)
-{
-	autoclose int fd = socket(address->family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	union socket_address bound;
-	socklen_t size = address_to_socket(address, *port, &bound);
-
-	if (fd < 0)
-		return -1;
-	setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ type == SOCK_STREAM }, sizeof(int));
-	if (bind(fd, &bound.any, size) < 0 || (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0) ||
-	    getsockname(fd, &bound.any, &size) < 0)
-		return -1;
-	*port = ntohs(bound.v4.sin_port);
-	return take_fd(&fd);
-}
-
 static int open_ports(struct receiver *receiver, struct address where, uint16_t port,
 		      struct error *err)
 {
@@ -157,17 +140,18 @@ static int open_ports(struct receiver *receiver, struct address where, uint16_t 
 	if (everywhere)
 		where.family = AF_INET6;
 
-	int listener = open_port(SOCK_STREAM, &where, &port);
+	int listener = address_open_port(&where, SOCK_STREAM, &port);
 
 	if (listener < 0 && everywhere && errno == EAFNOSUPPORT) {
 		where.family = AF_INET;
-		listener = open_port(SOCK_STREAM, &where, &port);
+		listener = address_open_port(&where, SOCK_STREAM, &port);
 	}
 	for (size_t i = 0; i < COUNT(receiver->watched); i++)
 		receiver->watched[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
 	receiver->watched[SIGNALS].fd = signals_fd();
 	receiver->watched[LISTENER].fd = listener;
-	receiver->watched[DATAGRAMS].fd = listener < 0 ? -1 : open_port(SOCK_DGRAM, &where, &port);
+	receiver->watched[DATAGRAMS].fd =
+		listener < 0 ? -1 : address_open_port(&where, SOCK_DGRAM, &port);
 
 	struct host_text name = host_format(address_format(&where).text, port);
 

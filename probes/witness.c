@@ -22,19 +22,6 @@
 
 enum { TOKEN_DIGITS = 24, ADDRESSES_TRIED_MOST = 3, PORT_TRIES = 64, MESSAGES_MOST = 64 };
 
-static int open_port(int type, const struct address *address, uint16_t *port)
-{
-	autoclose int fd = socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	union socket_address bound;
-	socklen_t size = address_to_socket(address, 0, &bound);
-
-	if (fd < 0 || bind(fd, &bound.any, size) < 0 ||
-	    (type == SOCK_STREAM && listen(fd, 64) < 0) || getsockname(fd, &bound.any, &size) < 0)
-		return -1;
-	*port = ntohs(bound.v4.sin_port);
-	return take_fd(&fd);
-}
-
 static bool is_spoken_for(uint16_t port, const struct egress_rules *rules)
 {
 	if (rules)
@@ -48,16 +35,17 @@ static int open_ports(struct witnesses *witnesses, const struct egress_rules *ru
 {
 	struct probe_targets *targets = &witnesses->targets;
 	const struct address where = targets->standing == STANDING_OWN
-					     ? (struct address){ AF_INET, { 127, 0, 0, 1 } }
+					     ? address_loopback
 					     : (struct address){ .family = AF_INET };
 	int tries = 0;
 
 	do {
 		close_fd(&witnesses->tcp);
-		witnesses->tcp = open_port(SOCK_STREAM, &where, &targets->tcp_port);
+		targets->tcp_port = 0;
+		witnesses->tcp = address_open_port(&where, SOCK_STREAM, &targets->tcp_port);
 		TRY(witnesses->tcp);
 	} while (is_spoken_for(targets->tcp_port, rules) && ++tries < PORT_TRIES);
-	APPEND(witnesses->datagrams, open_port(SOCK_DGRAM, &where, &targets->udp_port));
+	APPEND(witnesses->datagrams, address_open_port(&where, SOCK_DGRAM, &targets->udp_port));
 	return witnesses->datagrams.items[0];
 }
 

@@ -173,14 +173,6 @@ WRAP(int, loopback_raise, struct error *err)
 	return is_broken("network") ? 0 : __real_loopback_raise(err);
 }
 
-WRAP(int, bind, int fd, const struct sockaddr *address, socklen_t size)
-{
-	/* In the host's network, the proxy's port still has the last test's closed connections. */
-	if (is_broken_inside("network"))
-		setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-	return __real_bind(fd, address, size);
-}
-
 WRAP(int, packet_filter_load, struct error *err)
 {
 	return is_broken("network") || is_broken("packet-filter") ? 0
