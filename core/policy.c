@@ -38,6 +38,21 @@ static int resolve(const struct policy *policy, const char *path, const char **r
 	return 0;
 }
 
+/* For a path whose contents a task is going to see. */
+static int check_links(const struct policy *policy, const char *path, struct error *err)
+{
+	const char *link = path_stray_link(absolute(policy, path), caller()->home);
+	const char *real = link ? path_resolve(absolute(policy, path)) : NULL;
+
+	if (link)
+		return fail(
+			err,
+			"the link %s, which a task could have made, leads it out to %s; name that "
+			"path if you mean it",
+			link, real ? real : "nowhere");
+	return 0;
+}
+
 static int take_name(const struct option *option, void *settings, const char *value,
 		     struct error *err)
 {
@@ -58,15 +73,7 @@ static int take_grant(const struct option *option, void *settings, const char *v
 	if (colon && colon[1] != '/' && !text_after(colon, ":~/"))
 		return fail(err, "in PATH:DEST, DEST must be an absolute path");
 	TRY(resolve(policy, source, &grant.source, err));
-
-	const char *link = path_stray_link(absolute(policy, source), caller()->home);
-
-	if (link)
-		return fail(
-			err,
-			"the link %s, which a task could have made, leads it out to %s; name that "
-			"path if you mean it",
-			link, grant.source);
+	TRY(check_links(policy, source, err));
 	grant.spelled = path_tidy(absolute(policy, source), "/");
 	grant.target = colon ? path_tidy(absolute(policy, colon + 1), "/") : grant.source;
 	if (text_equal(grant.target, "/"))
@@ -89,6 +96,13 @@ static int take_path(const struct option *option, void *settings, const char *va
 		return fail(err, "that is not a folder");
 	APPEND(*paths, path);
 	return 0;
+}
+
+static int take_script(const struct option *option, void *settings, const char *value,
+		       struct error *err)
+{
+	TRY(take_path(option, settings, value, err));
+	return check_links(settings, value, err);
 }
 
 static int take_variable(const struct option *option, void *settings, const char *value,
@@ -198,7 +212,7 @@ const struct option policy_options[] = {
 	{ "on-drain", "COMMAND", "a shell command to run when a wall fails; it reads the record",
 	  option_set_text, FIELD(on_drain) },
 	{ "drill-script", "FILE", "a check of your own for 'cordon drill' to run inside",
-	  take_path, FIELD(drill_scripts) },
+	  take_script, FIELD(drill_scripts) },
 	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",
 	  option_set_duration, FIELD(timeout) },
 	{ "policy", "FILE", "read options from an INI file",

@@ -61,6 +61,14 @@ def test_the_users_scripts_run_inside_and_what_they_print_stays_text(user):
     assert "\033" not in result.stdout and target.read_text() == "untouched"
 
 
+def test_a_link_that_a_task_left_for_a_script_brings_no_secret_into_the_report(user):
+    user.write(user.home / ".ssh/key", "hunter2\n")
+    user.task("ln -s ~/.ssh/key check.sh", "--in-place")
+    result = user.cordon("drill", "--drill-script", "check.sh", status=None)
+    assert "hunter2" not in result.stdout
+    assert result.returncode == 125 and "leads it out" in result.stderr
+
+
 def test_the_attempts_leak_where_the_walls_are_gone(ordinary):
     # The probes lie and the witnesses of the run see nothing, so that the task does start.
     parts = "lie,seal,proc-sys,state,home,init,environment,seccomp,packet-filter,ping-group,landlock"

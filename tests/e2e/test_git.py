@@ -246,7 +246,7 @@ def test_a_repositorys_files_cannot_bring_other_files_in(user):
     key = user.write(user.home / ".ssh/key", "secret")
     user.sh(f"echo {key.parent} >.git/objects/info/alternates; ln -sf {key} .git/info/exclude; "
             "git config user.password secret")
-    user.task("! grep -rs secret /run/cordon")
+    assert user.task("! grep -rs secret /run/cordon").stdout == ""
 
 
 def test_a_users_git_link_does_not_lead_root_into_another_repository(root, ordinary):
