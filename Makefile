@@ -1,7 +1,7 @@
 # make            build/cordon, and the static build/cordon-probe
 # make test       install what is missing, then run every test
 # make demo       a real task, offline, in a scratch repository
-# make bench      start-up beside bubblewrap
+# make bench      start-up beside bubblewrap; the network beside tinyproxy and squid
 # make lint       formatters, linters and analyzers
 # make install    honours PREFIX and DESTDIR
 
@@ -36,7 +36,7 @@ LIBS = $(foreach flag,$(shell $(PKG_CONFIG) --libs $(LIBRARIES)),$(or $(call arc
 # V=1 shows whole commands.
 step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $2'; ))
 
-MODULES := core launcher mounts netns probes proxy reaper seccomp worktree
+MODULES := core launcher mounts netns probes proxy reaper registries seccomp worktree
 FILTER_SOURCES := seccomp/compile.c seccomp/rules.c
 PROBE_SOURCES := $(addprefix probes/,standalone.c foreign.c walls.c verdict.c targets.c files.c \
 		processes.c privileges.c network.c egress.c) \
@@ -107,8 +107,12 @@ demo:
 
 bench:
 	@packaging/install-packages build bench
-	@$(MAKE) -s $(JOBS) all
+	@$(MAKE) -s $(JOBS) all $(BUILD)/load
 	$(PYTHON) bench/launch.py $(BUILD)/cordon
+	$(PYTHON) bench/egress.py $(BUILD)/cordon $(BUILD)/load
+
+$(BUILD)/load: $(BUILD)/bench/load.o
+	$(call step,LINK,$@)$(LINK) -o $@ $^ -pthread
 
 scorecard: all
 	$(PYTHON) bench/scorecard.py $(BUILD)/cordon

@@ -1,6 +1,7 @@
 #include "core/audit_reader.h"
 
 #include "core/cleanup.h"
+#include "core/clock.h"
 #include "core/files.h"
 #include "core/text.h"
 
@@ -127,6 +128,16 @@ json_t *audit_reader_record(const struct audit_reader *reader, const char *kind)
 		return record;
 	json_decref(record);
 	return NULL;
+}
+
+bool audit_record_matches(const json_t *record, int64_t since, int64_t until, const char *task)
+{
+	int64_t time = 0;
+
+	clock_from_stamp(json_peek_text(record, "ts"), &time);
+	return time >= since && time < until &&
+	       (!task || text_equal(json_peek_text(record, "task"), task) ||
+		text_equal(json_peek_text(record, "run_id"), task));
 }
 
 void audit_reader_close(struct audit_reader *reader)

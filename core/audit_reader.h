@@ -34,6 +34,8 @@ int audit_reader_next(struct audit_reader *reader, struct error *err);
 /* The current line as a record, if it is one and `kind` is NULL or its kind; else NULL. */
 json_t *audit_reader_record(const struct audit_reader *reader, const char *kind);
 void audit_reader_close(struct audit_reader *reader);
+/* Whether it is from `since` on, before `until`, and (unless that is NULL) of that task or run. */
+bool audit_record_matches(const json_t *record, int64_t since, int64_t until, const char *task);
 
 struct audit_verdict {
 	uint64_t first; /* the number of the oldest record that is still there */

@@ -38,48 +38,55 @@ int channel_receive(int channel, void *message, size_t size)
 struct parcel {
 	char byte;
 	struct iovec data;
-	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	alignas(struct cmsghdr) char control[CMSG_SPACE(CHANNEL_DESCRIPTORS_MOST * sizeof(int))];
 	struct msghdr message;
 };
 
-static void parcel_prepare(struct parcel *parcel)
+static int parcel_prepare(struct parcel *parcel, size_t count)
 {
 	memset(parcel, 0, sizeof *parcel);
 	parcel->data = (struct iovec){ &parcel->byte, 1 };
 	parcel->message.msg_iov = &parcel->data;
 	parcel->message.msg_iovlen = 1;
 	parcel->message.msg_control = parcel->control;
-	parcel->message.msg_controllen = sizeof parcel->control;
+	parcel->message.msg_controllen = CMSG_LEN(count * sizeof(int));
+	errno = E2BIG;
+	return count <= CHANNEL_DESCRIPTORS_MOST ? 0 : -1;
 }
 
-int channel_send_fd(int channel, int fd)
+int channel_send_fds(int channel, const int *fds, size_t count)
 {
 	struct parcel parcel;
 	struct cmsghdr *header = (struct cmsghdr *)parcel.control;
 
-	parcel_prepare(&parcel);
+	if (parcel_prepare(&parcel, count) < 0)
+		return -1;
 	header->cmsg_level = SOL_SOCKET;
 	header->cmsg_type = SCM_RIGHTS;
-	header->cmsg_len = CMSG_LEN(sizeof fd);
-	memcpy(CMSG_DATA(header), &fd, sizeof fd);
+	header->cmsg_len = parcel.message.msg_controllen;
+	memcpy(CMSG_DATA(header), fds, count * sizeof *fds);
 	return sendmsg(channel, &parcel.message, MSG_NOSIGNAL) < 0 ? -1 : 0;
 }
 
-int channel_receive_fd(int channel)
+int channel_receive_fds(int channel, int *fds, size_t most)
 {
 	struct parcel parcel;
-	int fd;
+	ssize_t got = parcel_prepare(&parcel, most) < 0
+			      ? -1
+			      : recvmsg(channel, &parcel.message, MSG_CMSG_CLOEXEC);
 
-	parcel_prepare(&parcel);
-	if (recvmsg(channel, &parcel.message, MSG_CMSG_CLOEXEC) < 0)
-		return -1;
-
-	struct cmsghdr *header = CMSG_FIRSTHDR(&parcel.message);
-
-	if (!header || header->cmsg_type != SCM_RIGHTS || header->cmsg_len != CMSG_LEN(sizeof fd)) {
-		errno = EPIPE;
+	if (got == 0 || (got > 0 && (parcel.message.msg_flags & MSG_CTRUNC))) {
+		errno = got == 0 ? EPIPE : EMFILE;
 		return -1;
 	}
-	memcpy(&fd, CMSG_DATA(header), sizeof fd);
-	return fd;
+
+	const struct cmsghdr *header = got < 0 ? NULL : CMSG_FIRSTHDR(&parcel.message);
+
+	if (!header || header->cmsg_type != SCM_RIGHTS)
+		return got < 0 ? -1 : 0;
+
+	size_t size = header->cmsg_len - CMSG_LEN(0);
+
+	memcpy(fds, CMSG_DATA(header), size);
+	return (int)(size / sizeof *fds);
 }

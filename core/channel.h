@@ -10,5 +10,9 @@ int channel_open(int *one_end, int *other_end);
 int channel_send(int channel, const void *message, size_t size);
 /* EPIPE once the other end has closed; EPROTO for a message of any other size. */
 int channel_receive(int channel, void *message, size_t size);
-int channel_send_fd(int channel, int fd);
-int channel_receive_fd(int channel);
+/* The kernel's limit for one message. */
+enum { CHANNEL_DESCRIPTORS_MOST = 253 };
+
+int channel_send_fds(int channel, const int *fds, size_t count);
+/* Returns how many came, which can be none. */
+int channel_receive_fds(int channel, int *fds, size_t most);

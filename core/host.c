@@ -9,6 +9,7 @@
 enum { LABEL_MOST = 63 };
 
 const struct address address_loopback = { AF_INET, { 127, 0, 0, 1 } };
+const struct address address_loopback_v6 = { AF_INET6, { [15] = 1 } };
 
 static struct address from_ipv4(const void *bytes)
 {
@@ -28,10 +29,17 @@ static struct address from_ipv6(const struct in6_addr *raw)
 	return address;
 }
 
+struct host host_of_address(struct address address)
+{
+	struct host host = { .address = address };
+
+	text_copy(host.name, sizeof host.name, address_format(&address).text);
+	return host;
+}
+
 static bool set_address(struct host *host, struct address address)
 {
-	host->address = address;
-	text_copy(host->name, sizeof host->name, address_format(&address).text);
+	*host = host_of_address(address);
 	return true;
 }
 
@@ -121,6 +129,13 @@ bool host_split_port(const char *bytes, size_t length, size_t *host_length, uint
 	return true;
 }
 
+bool host_is_loopback(const struct host *host)
+{
+	return address_in_network(&host->address, &address_loopback, 8) ||
+	       address_equal(&host->address, &address_loopback_v6) ||
+	       text_equal(host->name, "localhost") || text_ends_with(host->name, ".localhost");
+}
+
 int address_bits(const struct address *address)
 {
 	return address->family == AF_INET ? 32 : 128;
@@ -159,6 +174,15 @@ struct address address_from_socket(const struct sockaddr *from)
 	return (struct address){ 0 };
 }
 
+struct address address_of_socket(int fd, uint16_t *port)
+{
+	union socket_address own = { .v6 = { 0 } };
+
+	getsockname(fd, &own.any, &(socklen_t){ sizeof own });
+	*port = ntohs(own.v4.sin_port);
+	return address_from_socket(&own.any);
+}
+
 socklen_t address_to_socket(const struct address *address, uint16_t port, union socket_address *to)
 {
 	memset(to, 0, sizeof *to);
@@ -188,9 +212,8 @@ int address_open_port(const struct address *address, int type, uint16_t *port)
 	if (type == SOCK_STREAM && *port)
 		setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
 	if (bind(fd, &bound.any, size) < 0 || (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0) ||
-	    getsockname(fd, &bound.any, &size) < 0)
+	    (!*port && !address_of_socket(fd, port).family))
 		return -1;
-	*port = ntohs(bound.v4.sin_port);
 	return take_fd(&fd);
 }
 

@@ -24,7 +24,8 @@ struct host {
 	struct address address; /* none for a name */
 };
 
-extern const struct address address_loopback; /* 127.0.0.1 */
+extern const struct address address_loopback;	 /* 127.0.0.1 */
+extern const struct address address_loopback_v6; /* ::1 */
 
 union socket_address {
 	struct sockaddr any;
@@ -36,6 +37,10 @@ union socket_address {
 bool host_parse(const char *bytes, size_t length, struct host *host);
 /* Splits "host", "host:port" or "[address]:port". The port is 0 if there is none. */
 bool host_split_port(const char *bytes, size_t length, size_t *host_length, uint16_t *port);
+
+struct host host_of_address(struct address address);
+/* By its address, or by a name that is reserved for loopback. */
+bool host_is_loopback(const struct host *host);
 
 /* Whether the first `prefix` bits of the two are the same. */
 bool address_in_network(const struct address *address, const struct address *network, int prefix);
@@ -49,6 +54,8 @@ struct address_text {
 struct address_text address_format(const struct address *address);
 /* The result has no family if `from` is neither IPv4 nor IPv6. */
 struct address address_from_socket(const struct sockaddr *from);
+/* A socket's own end. The result has no family if that cannot be told. */
+struct address address_of_socket(int fd, uint16_t *port);
 socklen_t address_to_socket(const struct address *address, uint16_t port, union socket_address *to);
 
 /*

@@ -62,6 +62,13 @@ const char *json_get_text(const json_t *object, const char *key)
 	return text ? pool_copy(text) : NULL;
 }
 
+const char *json_peek_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
 const char *json_get_bytes(const json_t *object, const char *key)
 {
 	const char *text = json_string_value(json_object_get(object, key));

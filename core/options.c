@@ -1,5 +1,6 @@
 #include "core/options.h"
 
+#include "core/clock.h"
 #include "core/text.h"
 #include "core/url.h"
 
@@ -38,6 +39,22 @@ int option_set_duration(const struct option *option, void *settings, const char 
 {
 	if (!text_to_duration(value, option_field(option, settings)))
 		return fail(err, "write a duration such as 90s, 15m or 1h30m, of at most 366d");
+	return 0;
+}
+
+int option_set_time(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	int64_t *time = option_field(option, settings);
+	int64_t ago;
+
+	if (text_to_duration(value, &ago))
+		*time = clock_calendar() - ago;
+	else if (!clock_from_stamp(value, time) &&
+		 !clock_from_stamp(pool_format("%sT00:00:00Z", value), time))
+		return fail(err,
+			    "write how long ago (2h, 14d), a day (2025-03-31) or a time in UTC "
+			    "(2025-03-31T12:00:00Z)");
 	return 0;
 }
 
@@ -105,6 +122,8 @@ static int take(const struct option *option, void *settings, const char *attache
 		(*words)++;
 	if (option->take(option, settings, value, err) == 0)
 		return 0;
+	if (option->secret)
+		return fail_within(err, "--%s", option->name);
 	/* What follows an "=" may be a secret. */
 	size_t shown = strcspn(value, "=");
 
@@ -168,7 +187,7 @@ void options_print(const struct option *table, FILE *out)
 		const char *letter = table->letter ? pool_format("-%c, ", table->letter) : "";
 		const char *value = table->value_name ? table->value_name : "";
 
-		fprintf(out, "  %-25s %s\n", pool_format("%s--%s %s", letter, table->name, value),
+		fprintf(out, "  %-32s %s\n", pool_format("%s--%s %s", letter, table->name, value),
 			table->help);
 	}
 }

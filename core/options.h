@@ -25,6 +25,7 @@ struct option {
 	size_t offset; /* of the field in `settings`, for the handlers that serve many options */
 	char letter;
 	bool flag_only; /* not a key of the policy file */
+	bool secret;	/* no message repeats its value */
 };
 
 /* The field of `settings` that the option sets. */
@@ -33,6 +34,7 @@ void *option_field(const struct option *option, void *settings);
 option_handler option_set_switch;   /* a bool */
 option_handler option_set_text;	    /* a const char * */
 option_handler option_set_duration; /* an int64_t, in milliseconds */
+option_handler option_set_time;	    /* the same, since 1970: how long ago, a day or a time */
 option_handler option_set_url;	    /* a struct url with no credentials */
 
 struct operands {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { PATHS_MOST = 500, RULES_MOST = 10000, VARIABLES_MOST = 10000, REVISION_DIGITS = 16 };
+enum { PATHS_MOST = 500, VARIABLES_MOST = 10000, REVISION_DIGITS = 16 };
 
 static int check_room(size_t count, size_t most, const char *what, struct error *err)
 {
@@ -134,31 +134,19 @@ static int take_variable_file(const struct option *option, void *settings, const
 				       options_find(policy_options, "env"), settings, err);
 }
 
-static int take_rule(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+/* A task can read its supervisor's command line, as that of init, and most of the host's files. */
+static int take_upstream(const struct option *option, void *settings, const char *value,
+			 struct error *err)
 {
-	struct egress_rules *rules = &((struct policy *)settings)->egress;
-	struct rule rule;
+	struct policy *policy = settings;
+	const char *file = policy->reading ? path_resolve(policy->reading) : NULL;
 
-	TRY(check_room(rules->allow.count + rules->deny.count, RULES_MOST, "rules", err));
-	TRY(rule_parse(value, &rule, err));
-	if (text_equal(option->name, "allow"))
-		APPEND(rules->allow, rule);
-	else
-		APPEND(rules->deny, rule);
-	return 0;
-}
-
-static int take_pin(const struct option *option, void *settings, const char *value,
-		    struct error *err)
-{
-	struct egress_rules *rules = &((struct policy *)settings)->egress;
-	struct pin pin;
-
-	(void)option;
-	TRY(check_room(rules->pins.count, RULES_MOST, "added hosts", err));
-	TRY(pin_parse(value, &pin, err));
-	APPEND(rules->pins, pin);
+	TRY(network_take_upstream(option, settings, value, err));
+	if (!policy->network.upstream.for_tunnels.url.credentials)
+		return 0;
+	memset((char *)value, 'x', strlen(value));
+	if (file)
+		APPEND(policy->hidden, file);
 	return 0;
 }
 
@@ -171,8 +159,10 @@ static int take_policy_file(const struct option *option, void *settings, const c
 
 	(void)option;
 	policy->paths_from = path_parent(file);
+	policy->reading = file;
 	TRY(settings_read_ini(file, policy_options, policy, err));
 	policy->paths_from = outer;
+	policy->reading = NULL;
 	policy->file = file;
 	return 0;
 }
@@ -199,12 +189,30 @@ const struct option policy_options[] = {
 	  take_variable, FIELD(variables), .letter = 'e' },
 	{ "env-file", "FILE", "read variables from FILE, one a line",
 	  take_variable_file, FIELD(variables) },
-	{ "allow", "HOST[:PORT]", "allow a name, *.suffix, address or CIDR (default ports: 80, 443)",
-	  take_rule, FIELD(egress) },
+	{ "allow", "HOST[:PORT]", "allow a name, *.suffix, @group, address or CIDR (default ports: 80, 443)",
+	  network_take_rule, FIELD(network) },
+	{ "allow-private", "HOST[:PORT]", "the same, and the name may resolve to a private address",
+	  network_take_rule, FIELD(network) },
 	{ "deny", "HOST[:PORT]", "refuse a host even if it is allowed (default: every port)",
-	  take_rule, FIELD(egress) },
+	  network_take_rule, FIELD(network) },
+	{ "group", "NAME=HOST,...", "define @NAME, or add to it (built in: @github, @anthropic, @openai)",
+	  network_take_group, FIELD(network) },
 	{ "add-host", "NAME:ADDRESS", "dial ADDRESS for NAME; allows nothing by itself",
-	  take_pin, FIELD(egress) },
+	  network_take_pin, FIELD(network) },
+	{ "egress", "enforce|report", "report: let unlisted public hosts through, and log them",
+	  network_take_egress, FIELD(network) },
+	{ "network", "proxy|none", "none: no way in or out, whatever else is allowed",
+	  network_take_kind, FIELD(network) },
+	{ "publish", "[ADDR:]HOST:INNER", "publish the task's port INNER as the host's port HOST (default: on loopback)",
+	  network_take_publication, FIELD(network), .letter = 'p' },
+	{ "host-port", "PORT", "let the task reach this port of the host's loopback, as localhost:PORT",
+	  network_take_host_port, FIELD(network) },
+	{ "allow-loopback-udp", NULL, "allow UDP on the task's own loopback",
+	  option_set_switch, FIELD(network.loopback_udp) },
+	{ "upstream-proxy", "URL|none", "go out through this proxy (default: the caller's HTTPS_PROXY)",
+	  take_upstream, FIELD(network), .secret = true },
+	{ "no-proxy", "HOST,...", "dial these hosts directly, and not through that proxy",
+	  network_take_exemption, FIELD(network) },
 	{ "probe-path", "DIR", "prove that DIR cannot be written before the command starts",
 	  take_path, FIELD(probe_paths) },
 	{ "canary", "URL", "also prove that this receiver on another host cannot be reached",
@@ -240,9 +248,7 @@ struct policy policy_copy(const struct policy *policy)
 	UNSHARE(copy.variables);
 	UNSHARE(copy.probe_paths);
 	UNSHARE(copy.drill_scripts);
-	UNSHARE(copy.egress.allow);
-	UNSHARE(copy.egress.deny);
-	UNSHARE(copy.egress.pins);
+	network_policy_unshare(&copy.network);
 	return copy;
 }
 
@@ -260,7 +266,7 @@ int policy_check(const struct policy *policy, struct error *err)
 					    "%s is shared twice in different ways; "
 					    "keep one --ro or --rw for it",
 					    grant->target);
-	return 0;
+	return network_policy_check(&policy->network, err);
 }
 
 static void describe_each(strings *lines, const char *key, strings values)
@@ -282,13 +288,7 @@ strings policy_describe(const struct policy *policy)
 					  grant->source, grant->target));
 	describe_each(&lines, "hide", policy->hidden);
 	describe_each(&lines, "env", policy->variables);
-	FOR_EACH (rule, policy->egress.allow)
-		APPEND(lines, pool_format("allow = %s", rule->text));
-	FOR_EACH (rule, policy->egress.deny)
-		APPEND(lines, pool_format("deny = %s", rule->text));
-	FOR_EACH (pin, policy->egress.pins)
-		APPEND(lines, pool_format("add-host = %s:%s", pin->host.name,
-					  address_format(&pin->address).text));
+	network_policy_describe(&policy->network, &lines);
 	describe_each(&lines, "probe-path", policy->probe_paths);
 	if (policy->canary.text)
 		APPEND(lines, pool_format("canary = %s", policy->canary.text));

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "core/options.h"
-#include "core/rule.h"
-#include "core/url.h"
+#include "core/network_policy.h"
 
 /* A host path that the task may see. */
 struct grant {
@@ -28,15 +26,16 @@ struct policy {
 	LIST(struct grant) grants;
 	strings hidden;
 	strings variables; /* NAME=VALUE; the last of a name counts */
-	struct egress_rules egress;
+	struct network_policy network;
 	strings probe_paths;
 	struct url canary;
 	const char *on_drain;
 	strings drill_scripts;
 	int64_t timeout;  /* milliseconds, or one of TIMEOUT_* */
 	const char *file; /* the last --policy, or NULL */
-	const char
-		*paths_from; /* the folder that relative paths start in, while options are read */
+	/* While options are read: */
+	const char *paths_from; /* the folder that relative paths start in */
+	const char *reading;	/* the policy file that they come from, or NULL */
 };
 
 /* Flags of `cordon run`, and keys of the policy file. */

@@ -73,16 +73,42 @@ bool rule_matches_host(const struct rule *rule, const struct host *host)
 {
 	if (rule->kind == RULE_NETWORK)
 		return address_in_network(&host->address, &rule->host.address, rule->prefix);
-	if (host->address.family)
-		return false;
-	if (rule->kind == RULE_NAME)
-		return text_equal(host->name, rule->host.name);
+	if (rule->kind == RULE_ANY || host->address.family)
+		return rule->kind == RULE_ANY;
 
 	size_t length = strlen(host->name);
 	size_t suffix = strlen(rule->host.name);
 
-	return length > suffix && host->name[length - suffix - 1] == '.' &&
+	if (length <= suffix || rule->kind == RULE_NAME)
+		return rule->kind != RULE_SUFFIX && text_equal(host->name, rule->host.name);
+	return host->name[length - suffix - 1] == '.' &&
 	       text_ends_with(host->name, rule->host.name);
+}
+
+const struct rule *rules_find(rule_list rules, const struct host *host, uint16_t port)
+{
+	FOR_EACH (rule, rules)
+		if ((!rule->port || rule->port == port) && rule_matches_host(rule, host))
+			return rule;
+	return NULL;
+}
+
+bool port_is_web(uint16_t port)
+{
+	return port == 80 || port == 443;
+}
+
+struct host_text rule_for(const char *host, uint16_t port)
+{
+	return host_format(host, port_is_web(port) ? 0 : port);
+}
+
+bool ports_contain(port_list ports, uint16_t port)
+{
+	FOR_EACH (listed, ports)
+		if (*listed == port)
+			return true;
+	return false;
 }
 
 int pin_parse(const char *text, struct pin *pin, struct error *err)
@@ -90,6 +116,7 @@ int pin_parse(const char *text, struct pin *pin, struct error *err)
 	size_t length = strcspn(text, ":=");
 	struct host target;
 
+	*pin = (struct pin){ .vouched = true };
 	if (!text[length] || !host_parse(text, length, &pin->host) || pin->host.address.family)
 		return fail(err, "write NAME:ADDRESS, as in registry.test:127.0.0.1");
 
@@ -98,6 +125,5 @@ int pin_parse(const char *text, struct pin *pin, struct error *err)
 	if (!host_parse(address, strlen(address), &target) || !target.address.family)
 		return fail(err, "'%s' is not an IPv4 or IPv6 address", address);
 	pin->address = target.address;
-	pin->vouched = true;
 	return check_spelling(address, &target, err);
 }

@@ -67,6 +67,15 @@ strings text_split(const char *text, size_t length, char separator)
 	return pieces;
 }
 
+strings text_words(const char *list)
+{
+	char *spaced = pool_copy(list);
+
+	for (char *at = spaced; (at = strpbrk(at, ",\t\r\n"));)
+		*at = ' ';
+	return text_split(spaced, strlen(spaced), ' ');
+}
+
 const char *text_join(strings pieces, const char *separator)
 {
 	size_t size = 1;
@@ -299,4 +308,9 @@ size_t text_distance(const char *left, const char *right)
 		}
 	}
 	return row[width];
+}
+
+const char *text_counted(int64_t count, const char *thing)
+{
+	return pool_format("%lld %s%s", (long long)count, thing, count == 1 ? "" : "s");
 }

@@ -33,6 +33,8 @@ PRINTF_LIKE(3) void text_append(char *buffer, size_t size, const char *format, .
 char *text_trim(char *text);
 /* The pieces between separators, in the pool; empty pieces are left out. */
 strings text_split(const char *text, size_t length, char separator);
+/* The same for a list with commas or white space between its items. */
+strings text_words(const char *list);
 const char *text_join(strings pieces, const char *separator);
 /* Appends a list that ends with NULL, or nothing for NULL. */
 void strings_extend(strings *list, const char *const *more);
@@ -45,6 +47,8 @@ bool text_to_number(const char *text, uint64_t most, uint64_t *number);
 /* "90" (seconds), "500ms", "1.5h", "1h30m", "2d"; at most a year. */
 bool text_to_duration(const char *text, int64_t *milliseconds);
 const char *text_from_duration(int64_t milliseconds);
+/* "1 file", "2 files". */
+const char *text_counted(int64_t count, const char *thing);
 
 /*
  * Writes `bytes` with every control character, direction override and invalid UTF-8 byte as \xNN.

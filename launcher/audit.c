@@ -13,7 +13,7 @@ enum { STATUS_BROKEN = 1, DETAILS_MOST = 400 };
 
 static const char *const kinds[] = { "start",  "sandbox_probe", "egress", "exit",
 				     "work",   "launch_failed", "drain",  "on_drain",
-				     "resume", "reap",		"drill" };
+				     "resume", "allow",		"reap",	  "drill" };
 
 struct settings {
 	const char *task;
@@ -37,22 +37,6 @@ static int take_kind(const struct option *option, void *settings, const char *va
 	return fail(err, "the kinds are %s", text_join(known, ", "));
 }
 
-static int take_time(const struct option *option, void *settings, const char *value,
-		     struct error *err)
-{
-	int64_t *time = option_field(option, settings);
-	int64_t ago;
-
-	if (text_to_duration(value, &ago))
-		*time = clock_calendar() - ago;
-	else if (!clock_from_stamp(value, time) &&
-		 !clock_from_stamp(pool_format("%sT00:00:00Z", value), time))
-		return fail(err,
-			    "write how long ago (2h, 14d), a day (2025-03-31) or a time in UTC "
-			    "(2025-03-31T12:00:00Z)");
-	return 0;
-}
-
 #define FIELD(name) .offset = offsetof(struct settings, name)
 #define JSON_OPTION(help)                                          \
 	{                                                          \
@@ -63,30 +47,11 @@ static const struct option list_options[] = {
 	{ "task", "NAME", "only this task's records; a run id will do", option_set_text,
 	  FIELD(task) },
 	{ "kind", "KIND", "only records of this kind", take_kind, FIELD(kind) },
-	{ "since", "TIME", "from this long ago, day or time on", take_time, FIELD(since) },
-	{ "until", "TIME", "before this long ago, day or time", take_time, FIELD(until) },
+	{ "since", "TIME", "from this long ago, day or time on", option_set_time, FIELD(since) },
+	{ "until", "TIME", "before this long ago, day or time", option_set_time, FIELD(until) },
 	JSON_OPTION("print the records as they are, one a line"),
 	{ 0 },
 };
-
-static bool has_text(const json_t *record, const char *key, const char *text)
-{
-	const char *value = json_string_value(json_object_get(record, key));
-
-	return value && text_equal(value, text);
-}
-
-static bool is_wanted(const struct settings *settings, const json_t *record)
-{
-	const char *stamp = json_string_value(json_object_get(record, "ts"));
-	int64_t time = 0;
-
-	if (stamp)
-		clock_from_stamp(stamp, &time);
-	return time >= settings->since && time < settings->until &&
-	       (!settings->task || has_text(record, "task", settings->task) ||
-		has_text(record, "run_id", settings->task));
-}
 
 static bool is_worth_showing(const char *key, const json_t *value)
 {
@@ -147,7 +112,8 @@ static int list_main(const char *const *words, struct error *err)
 		if (!record && !settings.kind)
 			complain("%s:%zu is no record; see 'cordon audit verify'", reader.file,
 				 reader.line_number);
-		if (!record || !is_wanted(&settings, record))
+		if (!record ||
+		    !audit_record_matches(record, settings.since, settings.until, settings.task))
 			continue;
 		if (!settings.json)
 			print_row(record);

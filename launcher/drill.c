@@ -70,9 +70,10 @@ static void equip_policy(struct drill *drill)
 	*policy = policy_copy(&drill->settings.policy);
 	policy->name = NULL;
 	policy->remove = true;
+	policy->network.published.count = 0;
 	if (policy->timeout == TIMEOUT_DEFAULT)
 		policy->timeout = DRILL_TIMEOUT;
-	own_add_rules(&drill->witnesses, &policy->egress);
+	own_add_rules(&drill->witnesses, &policy->network.rules);
 	share(policy, drill->folder, INNER_DRILL "/canary");
 	FOR_EACH (script, policy->drill_scripts)
 		share(policy, *script,
@@ -85,6 +86,8 @@ static void equip_policy(struct drill *drill)
 			  pool_format("TOKEN=%s", targets->token),
 			  pool_format("TCP=%u", targets->tcp_port),
 			  pool_format("UDP=%u", targets->udp_port),
+			  pool_format("LOOPBACK_UDP=%s", policy->network.loopback_udp ? "yes" : ""),
+			  pool_format("NO_NETWORK=%s", policy->network.none ? "yes" : ""),
 			  pool_format("ABSTRACT=%s", targets->sockets.items[0] + 1),
 			  pool_format("UNLISTED=%s", targets->unlisted_name),
 			  pool_format("GUARDED=%s", targets->guarded_name),
@@ -244,7 +247,8 @@ static int drill_main(const char *const *words, struct error *err)
 	drill.folder = pool_format("%s/.cordon-drill-%s", lasting_tmp ? lasting_tmp : "/tmp",
 				   random_hex(8));
 	TRY(signals_watch(err));
-	TRY(witnesses_set_out(&drill.witnesses, STANDING_OWN, new_run_id(), &policy->egress, err));
+	TRY(witnesses_set_out(&drill.witnesses, STANDING_OWN, new_run_id(), &policy->network.rules,
+			      err));
 	TRY(witnesses_add_folder(&drill.witnesses, drill.folder, INNER_DRILL "/canary", 0700, err));
 
 	int result = hold_drill(&drill, err);

@@ -7,17 +7,20 @@
 #include "core/process.h"
 #include "core/say.h"
 #include "core/text.h"
-#include "proxy/proxy.h"
+#include "launcher/publish.h"
+#include "netns/filter.h"
+#include "netns/loopback.h"
 #include "proxy/resolver.h"
 
 #include <grp.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 #define PROXY_WAIT SECONDS(60)
 
 /* A child of the supervisor that keeps nothing of the caller's, and of root's not even the uid. */
-static int detach(const struct identity *identity, pid_t supervisor, const int *kept, size_t count,
-		  struct error *err)
+static int detach(const struct egress *egress, const struct identity *identity, pid_t supervisor,
+		  const int *kept, size_t count, struct error *err)
 {
 	struct owner id = identity->host;
 	autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -28,6 +31,8 @@ static int detach(const struct identity *identity, pid_t supervisor, const int *
 	close_fd(&null);
 	if (process_close_others(kept, count) < 0)
 		return fail_errno(err, "cannot close the caller's descriptors");
+	if (mprotect(egress->policy.rules.added, sizeof(struct added_rules), PROT_READ) < 0)
+		return fail_errno(err, "cannot protect the rules");
 	if (identity->stranger &&
 	    (setgroups(0, NULL) < 0 || setresgid(id.gid, id.gid, id.gid) < 0 ||
 	     setresuid(id.uid, id.uid, id.uid) < 0))
@@ -37,6 +42,66 @@ static int detach(const struct identity *identity, pid_t supervisor, const int *
 	return 0;
 }
 
+int egress_prepare(struct egress *egress, const struct network_policy *policy, struct error *err)
+{
+	struct error trouble;
+
+	egress->policy = network_policy_in_effect(policy);
+	egress->names = names_of_rules(&egress->policy.rules);
+	if (policy->none && (policy->published.count || policy->rules.host_ports.count))
+		say("with --network none, --publish and --host-port have no effect");
+	if (upstream_inherit(&egress->policy.upstream, &trouble) < 0 &&
+	    (egress->policy.rules.allow.count || egress->policy.rules.report))
+		complain("%s; hosts are dialled directly (--upstream-proxy none says so)",
+			 trouble.text);
+	return publish_ports(&egress->policy, &egress->doors, err);
+}
+
+static int lead_to_proxy(struct egress *egress, struct error *err)
+{
+	struct rule everywhere[] = { { RULE_NETWORK, .host.address.family = AF_INET,
+				       .text = "IPv4" },
+				     { RULE_NETWORK, .host.address.family = AF_INET6 } };
+	const struct netns *netns = &egress->netns;
+
+	/* Without it the task can reach less, never more. */
+	if (packet_filter_divert(netns->filter, netns->listeners.items[0]) < 0)
+		complain(
+			"only programs that honour http_proxy can reach the network, as the kernel "
+			"refused a tproxy rule (%s); try 'sudo modprobe nft_tproxy'",
+			strerror(errno));
+	FOR_EACH (listener, netns->listeners)
+		APPEND(egress->doors, (struct door){ *listener });
+	return loopback_route(netns->routes,
+			      egress->policy.rules.report
+				      ? (rule_list){ everywhere, COUNT(everywhere) }
+				      : egress->policy.rules.allow,
+			      err);
+}
+
+static _Noreturn void become_proxy(const struct egress *egress, const struct identity *identity,
+				   pid_t supervisor, struct proxy_channels channels)
+{
+	LIST(int) kept = { 0 };
+	struct error err;
+
+	APPEND(kept, channels.events);
+	APPEND(kept, channels.resolver);
+	APPEND(kept, channels.inside);
+	FOR_EACH (door, channels.doors)
+		APPEND(kept, door->listener);
+	if (detach(egress, identity, supervisor, kept.items, kept.count, &err) == 0)
+		proxy_serve(&egress->policy, egress->names, channels, &err);
+	channel_send(channels.events, &err, sizeof err);
+	_exit(STATUS_FAILED);
+}
+
+static void close_doors(struct egress *egress)
+{
+	FOR_EACH (door, egress->doors)
+		close_fd(&door->listener);
+}
+
 int egress_start(struct egress *egress, const struct identity *identity, int handover,
 		 struct error *err)
 {
@@ -44,20 +109,31 @@ int egress_start(struct egress *egress, const struct identity *identity, int han
 	autoclose int resolver = -1;
 	pid_t supervisor = getpid();
 
-	if (channel_open(&egress->events, &events) < 0 ||
+	if (egress->policy.none)
+		return 0;
+	TRY(lead_to_proxy(egress, err));
+	/* Only now, so that init has no share in it. */
+	egress->policy.rules.added = mmap(NULL, sizeof(struct added_rules), PROT_READ | PROT_WRITE,
+					  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (egress->policy.rules.added == MAP_FAILED ||
+	    channel_open(&egress->events, &events) < 0 ||
 	    channel_open(&egress->questions, &resolver) < 0 || (egress->proxy = fork()) < 0)
 		return fail_errno(err, "cannot start the proxy");
-	if (egress->proxy > 0)
-		return 0;
-	if (detach(identity, supervisor, (int[]){ handover, events, resolver }, 3, err) == 0)
-		proxy_serve(&egress->rules, (struct proxy_channels){ handover, events, resolver },
-			    err);
-	channel_send(events, err, sizeof *err);
-	_exit(STATUS_FAILED);
+	if (egress->proxy == 0)
+		become_proxy(
+			egress, identity, supervisor,
+			(struct proxy_channels){ events, resolver,
+						 egress->policy.published.count ? handover : -1,
+						 egress->doors });
+	/* They must close when the proxy ends. */
+	close_doors(egress);
+	return 0;
 }
 
 int egress_await_proxy(struct egress *egress, struct error *err)
 {
+	if (egress->policy.none)
+		return 0;
 	if (poll(&(struct pollfd){ .fd = egress->events, .events = POLLIN }, 1, PROXY_WAIT) != 1 ||
 	    channel_receive(egress->events, err, sizeof *err) < 0)
 		return fail(err, "the proxy did not start");
@@ -73,9 +149,9 @@ void egress_start_resolver(void *context)
 
 	egress->resolver = fork();
 	if (egress->resolver == 0) {
-		if (detach(&identity, supervisor, &egress->questions, 1, &err) < 0)
+		if (detach(egress, &identity, supervisor, &egress->questions, 1, &err) < 0)
 			_exit(STATUS_FAILED);
-		resolver_serve(&egress->rules, egress->questions);
+		resolver_serve(&egress->policy, egress->questions);
 	}
 	/* Should there be no resolver, the proxy sees this channel close, and ends. */
 	close_fd(&egress->questions);
@@ -122,6 +198,7 @@ void egress_forget(struct egress *egress)
 
 	while (recv(egress->events, &event, sizeof event, MSG_DONTWAIT) > 0)
 		;
+	egress->dropped = packet_filter_dropped(egress->netns.filter);
 }
 
 void egress_watch(const struct egress *egress, struct pollfd watched[2])
@@ -147,4 +224,11 @@ void egress_stop(struct egress *egress)
 		;
 	if (egress_log_flush(&egress->log, &err) < 0)
 		complain_of(&err);
+
+	uint64_t dropped = packet_filter_dropped(egress->netns.filter);
+
+	egress->dropped = dropped > egress->dropped ? dropped - egress->dropped : 0;
+	close_doors(egress);
+	close_fd(&egress->netns.routes);
+	close_fd(&egress->netns.filter);
 }

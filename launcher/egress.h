@@ -3,19 +3,29 @@
 
 #include "launcher/egress_log.h"
 #include "launcher/identity.h"
+#include "netns/netns.h"
+#include "proxy/proxy.h"
 
 #include <poll.h>
 
 struct egress {
-	struct egress_rules rules;
+	struct network_policy policy; /* as it is in effect, with what the probes need */
+	struct names names;
+	struct netns netns;
+	door_list doors; /* until the proxy has them */
 	struct egress_log log;
+	uint64_t dropped; /* packets; those of the probes until the task has ended */
 	pid_t proxy;
 	pid_t resolver;
 	int events;
 	int questions; /* the resolver's end, until there is a resolver */
 };
 
-/* Starts the proxy, which takes its listening socket from `handover`. */
+#define EGRESS_NONE ((struct egress){ .netns = NETNS_NONE, .events = -1, .questions = -1 })
+
+/* Settles the policy, and takes the ports that it publishes. */
+int egress_prepare(struct egress *egress, const struct network_policy *policy, struct error *err);
+/* Once init has handed `netns` over: leads what is allowed to the proxy, and starts it. */
 int egress_start(struct egress *egress, const struct identity *identity, int handover,
 		 struct error *err);
 int egress_await_proxy(struct egress *egress, struct error *err);
@@ -25,5 +35,5 @@ void egress_start_resolver(void *context);
 void egress_forget(struct egress *egress);
 void egress_watch(const struct egress *egress, struct pollfd watched[2]);
 void egress_serve(struct egress *egress, const struct pollfd watched[2]);
-/* Ends both processes, and logs the events that were still on their way. */
+/* Ends both processes, logs the events that were still on their way, and lets the network go. */
 void egress_stop(struct egress *egress);

@@ -11,14 +11,20 @@ static int write_event(const struct egress_log *log, const struct egress_event *
 		       int64_t count, struct error *err)
 {
 	bool by_rule = event->reason == REASON_ALLOW_RULE || event->reason == REASON_DENY_RULE;
+	bool has_detail = !by_rule && event->detail[0];
 	struct address_text address = address_format(&event->address);
 
+	if (event->reason == REASON_UNREACHABLE)
+		return 0;
 	return audit(log->state, "egress", log->run_id,
-		     json_pack("{so si ss ss so* ss* so* ss}", "host", json_text(event->host),
-			       "port", event->port, "decision", reason_decision(event->reason),
-			       "reason", reason_name(event->reason), "rule",
+		     json_pack("{so si ss ss so* so* ss* so* so* ss}", "host",
+			       json_text(event->host), "port", event->port, "decision",
+			       reason_decision(event->reason), "reason", reason_name(event->reason),
+			       "rule",
 			       by_rule && event->detail[0] ? json_text(event->detail) : NULL,
-			       "address", address.text[0] ? address.text : NULL, "count",
+			       "detail", has_detail ? json_text(event->detail) : NULL, "address",
+			       address.text[0] ? address.text : NULL, "chained",
+			       event->chained ? json_true() : NULL, "count",
 			       count ? json_integer(count) : NULL, "task", log->task),
 		     err);
 }
@@ -41,8 +47,16 @@ static int flush_ledger(const struct egress_log *log, struct egress_ledger *ledg
 
 int egress_log_flush(struct egress_log *log, struct error *err)
 {
-	TRY(flush_ledger(log, &log->refused, err));
-	return flush_ledger(log, &log->permitted, err);
+	for (size_t i = 0; i < LEDGER_COUNT; i++)
+		TRY(flush_ledger(log, &log->ledgers[i], err));
+	return 0;
+}
+
+static enum ledger ledger_for(enum reason reason)
+{
+	if (reason == REASON_REPORTED || reason == REASON_UNREACHABLE)
+		return reason == REASON_REPORTED ? LEDGER_REPORTED : LEDGER_UNREACHABLE;
+	return reason_permits(reason) ? LEDGER_PERMITTED : LEDGER_REFUSED;
 }
 
 static struct egress_tally *find_tally(struct egress_ledger *ledger,
@@ -70,8 +84,7 @@ static int count(struct egress_log *log, struct egress_tally *tally, struct erro
 
 int egress_log_event(struct egress_log *log, const struct egress_event *event, struct error *err)
 {
-	struct egress_ledger *ledger =
-		reason_permits(event->reason) ? &log->permitted : &log->refused;
+	struct egress_ledger *ledger = &log->ledgers[ledger_for(event->reason)];
 	struct egress_tally *tally = find_tally(ledger, event);
 
 	if (!tally && ledger->hosts.count < EGRESS_HOSTS_MOST) {

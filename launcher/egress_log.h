@@ -1,7 +1,7 @@
 /*
  * A task's egress decisions, on their way to the audit log and the closing summary. A flood of them
- * is counted instead of filling the disk. Refused and permitted ones have separate allowances, so
- * that a flood of the one cannot hide the other.
+ * is counted instead of filling the disk. Each kind has its own allowance, so that a flood of
+ * one cannot hide another.
  */
 #pragma once
 
@@ -25,12 +25,19 @@ struct egress_ledger {
 	int64_t repeats;
 };
 
+enum ledger {
+	LEDGER_REFUSED,
+	LEDGER_REPORTED,
+	LEDGER_PERMITTED,
+	LEDGER_UNREACHABLE, /* for the summary alone, as it is no decision */
+	LEDGER_COUNT,
+};
+
 struct egress_log {
 	const struct state *state;
 	const char *run_id;
 	const char *task;
-	struct egress_ledger refused;
-	struct egress_ledger permitted;
+	struct egress_ledger ledgers[LEDGER_COUNT];
 	int64_t next_flush;
 	int64_t flush_interval;
 };

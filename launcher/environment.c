@@ -1,9 +1,10 @@
 #include "launcher/environment.h"
 
 #include "core/caller.h"
+#include "core/inner.h"
 #include "core/text.h"
-#include "netns/netns.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char *const inherited[] = { "TERM=", "LANG=", "LANGUAGE=", "TZ=" };
@@ -55,13 +56,34 @@ void environment_complete(strings *environment, const char *run_id, strings vari
 		    starts_with_any(text_after(*variable, "LC_"), locale_categories,
 				    COUNT(locale_categories)))
 			environment_set(environment, *variable);
+	APPEND(*environment, pool_format("CORDON_RUN_ID=%s", run_id));
+	FOR_EACH (variable, variables)
+		environment_set(environment, *variable);
+}
+
+void environment_add_proxy(strings *environment)
+{
 	for (size_t i = 0; i < COUNT(proxy_names); i++)
 		APPEND(*environment,
 		       pool_format("%s=http://127.0.0.1:%d", proxy_names[i], PROXY_PORT));
 	/* The task's own loopback, where its own servers listen. */
 	APPEND(*environment, "no_proxy=localhost,127.0.0.1,::1");
 	APPEND(*environment, "NO_PROXY=localhost,127.0.0.1,::1");
-	APPEND(*environment, pool_format("CORDON_RUN_ID=%s", run_id));
-	FOR_EACH (variable, variables)
-		environment_set(environment, *variable);
+}
+
+void environment_translate(strings *environment, strings translated)
+{
+	FOR_EACH (variable, translated) {
+		const char *name = pool_slice(*variable, strcspn(*variable, "="));
+		const char *callers = getenv(name);
+		bool replaced = false;
+
+		FOR_EACH (present, *environment) {
+			const char *value = text_after(*present, pool_format("%s=", name));
+
+			replaced = replaced || (value && callers && !text_equal(value, callers));
+		}
+		if (!replaced)
+			environment_set(environment, *variable);
+	}
 }

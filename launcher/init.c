@@ -6,10 +6,10 @@
 
 #include "core/channel.h"
 #include "core/cleanup.h"
+#include "core/inner.h"
 #include "core/process.h"
 #include "core/signals.h"
 #include "mounts/build.h"
-#include "mounts/etc.h"
 #include "netns/netns.h"
 #include "seccomp/privileges.h"
 
@@ -52,22 +52,6 @@ static int enter_namespaces(struct error *err)
 	return 0;
 }
 
-static int build_network(int handover, struct error *err)
-{
-	TRY(loopback_raise(err));
-	TRY(packet_filter_load(err));
-	if (handover < 0)
-		return 0;
-
-	autoclose int listener = loopback_listen(PROXY_PORT, err);
-
-	TRY(listener);
-	/* If the proxy is not there to take it, the supervisor knows why. */
-	if (channel_send_fd(handover, listener) < 0 && errno != EPIPE)
-		return fail_errno(err, "cannot hand the listening socket to the proxy");
-	return 0;
-}
-
 static int take_identity(const struct identity *identity, int control, struct error *err)
 {
 	char mapped;
@@ -94,7 +78,7 @@ static int build_walls(const struct plan *plan, const struct job *job, int contr
 {
 	STEP("descriptors", shed_descriptors(plan, job, control, err));
 	STEP("namespaces", enter_namespaces(err));
-	STEP("network", build_network(job->handover, err));
+	STEP("network", netns_build(&plan->network, job->handover, err));
 	/* Before the mounts: a process whose ids are not mapped cannot create a file. */
 	STEP("identity", take_identity(&plan->identity, control, err));
 	STEP("mounts", build_root(plan, err));
@@ -182,6 +166,7 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 	struct error *err = &outcome;
 	pid_t worker = 0;
 	int deaths = -1;
+	int handover = job->handover;
 
 	if (build_walls(plan, job, control, err) < 0 ||
 	    start_job(plan, job, control, &worker, &deaths, err) < 0) {
@@ -189,11 +174,13 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 		_exit(STATUS_FAILED);
 	}
 	/* The streams and the job's channel must close when the job closes them. */
-	if (close_range(0, 2, 0) < 0 || process_close_others((int[]){ control, deaths }, 2) < 0)
+	if (close_range(0, 2, 0) < 0 ||
+	    process_close_others((int[]){ control, deaths, handover }, 3) < 0)
 		_exit(STATUS_FAILED);
 	for (;;) {
 		struct pollfd watched[] = { { .fd = deaths, .events = POLLIN },
-					    { .fd = control, .events = POLLIN } };
+					    { .fd = control, .events = POLLIN },
+					    { .fd = handover, .events = POLLIN } };
 
 		if (poll(watched, COUNT(watched), -1) < 0 && errno != EINTR)
 			_exit(STATUS_FAILED);
@@ -201,5 +188,7 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 			reap_children(deaths, worker);
 		if (watched[1].revents)
 			pass_signal(control, worker);
+		if (watched[2].revents && netns_lend_socket(handover) < 0)
+			close_fd(&handover);
 	}
 }

@@ -7,9 +7,11 @@
 #include "core/clock.h"
 #include "core/files.h"
 #include "core/path.h"
+#include "core/say.h"
 #include "core/signals.h"
 #include "core/text.h"
 #include "launcher/command.h"
+#include "launcher/control.h"
 #include "launcher/version.h"
 #include "mounts/credentials.h"
 #include "probes/drain.h"
@@ -18,9 +20,9 @@
 
 static int set_out_witnesses(struct run *run, struct error *err)
 {
-	TRY(witnesses_set_out(&run->witnesses, STANDING_OWN, run->id, &run->policy.egress, err));
-	run->egress.rules = policy_copy(&run->policy).egress;
-	own_add_rules(&run->witnesses, &run->egress.rules);
+	TRY(witnesses_set_out(&run->witnesses, STANDING_OWN, run->id, &run->egress.policy.rules,
+			      err));
+	own_add_rules(&run->witnesses, &run->egress.policy.rules);
 	/*
 	 * Any identity could write to it, so that only a mount is in the way. Its parent is
 	 * private.
@@ -38,6 +40,8 @@ static int make_plan(struct run *run, struct error *err)
 		run->id,
 		path_join(run->task.path, CANARY_FOLDER),
 		credential_stores(caller()->home),
+		&run->egress.policy,
+		names_as_hosts(&run->egress.names),
 	};
 	const struct own_sandbox sandbox = {
 		&run->policy,
@@ -87,6 +91,8 @@ static int start_processes(struct run *run, struct error *err)
 	memcpy(job.streams, run->streams.inner, sizeof job.streams);
 	STEP("namespaces", sandbox_start(&run->plan, &job, &run->sandbox, err));
 	streams_hand_over(&run->streams);
+	close_job(&job);
+	STEP("network", sandbox_await_network(&run->sandbox, handover, &run->egress.netns, err));
 	STEP("proxy", egress_start(&run->egress, &run->plan.identity, handover, err));
 	return 0;
 }
@@ -131,6 +137,11 @@ static int give_the_word(struct run *run, struct error *err)
 				task_process_fact(init), "deadline", (json_int_t)run->deadline),
 		      err));
 	egress_forget(&run->egress);
+	run->control = control_open(&run->task, err);
+	TRY(run->control);
+	if (run->egress.policy.rules.report)
+		say("egress_policy not_enforced: unlisted public hosts are let through, and logged "
+		    "for 'cordon suggest'");
 	return channel_send(run->gate, "", 1) < 0
 		       ? fail_errno(err, "the task's first process is gone")
 		       : 0;

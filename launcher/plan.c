@@ -3,6 +3,8 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "launcher/environment.h"
+#include "mounts/certificates.h"
+#include "mounts/etc.h"
 #include "mounts/layout.h"
 #include "mounts/sockets.h"
 #include "mounts/toolchains.h"
@@ -144,23 +146,39 @@ static void hide_in_worktree(struct layout *layout, const struct worktree *workt
 	}
 }
 
-static int begin(struct plan *plan, struct layout *layout, struct error *err)
+static struct network_plan plan_network(const struct network_policy *policy)
+{
+	struct network_plan network = { !policy->none, policy->loopback_udp,
+					.host_ports = policy->rules.host_ports };
+
+	FOR_EACH (publication, policy->published)
+		network.low_ports |= publication->inner_port < IPPORT_RESERVED;
+	return network;
+}
+
+static int begin(struct plan *plan, struct layout *layout, const char *hosts, struct error *err)
 {
 	*plan = (struct plan){ .identity = identity_choose() };
 	plan->filter = plan->identity.stranger ? FILTER_ROOT_TASK : FILTER_TASK;
-	TRY(layout_begin(layout, plan->identity.name, plan->identity.inner, err));
+	TRY(layout_begin(layout, err));
+	etc_add_files(&layout->plan, plan->identity.name, plan->identity.inner, layout->home,
+		      hosts);
 	plan->environment = environment_bare(layout->home, plan->identity.name);
 	return 0;
 }
 
-static int finish(struct plan *plan, struct layout *layout, strings hidden, strings guarded,
-		  struct error *err)
+static int enclose(struct layout *layout, strings hidden, strings guarded, struct error *err)
 {
 	toolchains_share(layout, caller()->search_path, hidden);
 	layout_hide(layout, hidden);
 	TRY(sockets_cover(&layout->plan, err));
 	FOR_EACH (path, guarded)
 		mount_plan_guard(&layout->plan, *path);
+	return 0;
+}
+
+static void finish(struct plan *plan, struct layout *layout)
+{
 	plan->mounts = layout_finish(layout);
 
 	/* A device can be written through a read-only mount, but not against Landlock. */
@@ -171,7 +189,6 @@ static int finish(struct plan *plan, struct layout *layout, strings hidden, stri
 		if (step->is_socket)
 			APPEND(plan->landlock.sockets, step->target);
 	}
-	return 0;
 }
 
 int plan_task(const struct plan_request *request, struct plan *plan, struct error *err)
@@ -185,7 +202,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 		return fail(err,
 			    "%s is in the state folder, which no task may see; start elsewhere",
 			    top);
-	TRY(begin(plan, &layout, err));
+	TRY(begin(plan, &layout, request->hosts, err));
 	TRY(worktree ? share_worktree(&layout, worktree, top, err)
 		     : share_in_place(&layout, request->workspace.in_place, err));
 	TRY(share_grants(&layout, request, err));
@@ -201,10 +218,16 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 		/* A linked worktree does not cover it, and its config may hold credentials. */
 		APPEND(hidden, worktree->source.common_dir);
 	}
+	TRY(enclose(&layout, hidden, workspace_git_paths(request->workspace), err));
+	plan->network = plan_network(request->network);
+	if (plan->network.proxied)
+		environment_add_proxy(&plan->environment);
 	environment_complete(&plan->environment, request->run_id, request->policy->variables);
+	environment_translate(&plan->environment, certificates_carry(&layout.plan));
 	plan->directory =
 		worktree && text_equal(top, worktree->source.git_dir) ? top : caller()->directory;
-	return finish(plan, &layout, hidden, workspace_git_paths(request->workspace), err);
+	finish(plan, &layout);
+	return 0;
 }
 
 int plan_helper(const struct worktree *worktree, const struct state *state, struct plan *plan,
@@ -213,12 +236,14 @@ int plan_helper(const struct worktree *worktree, const struct state *state, stru
 	strings hidden = { 0 };
 	struct layout layout;
 
-	TRY(begin(plan, &layout, err));
+	TRY(begin(plan, &layout, "", err));
 	TRY(share_worktree(&layout, worktree, INNER_WORK, err));
 	TRY(share(&layout, path_join(worktree->folder, "origin"), INNER_ORIGIN, false, err));
 	APPEND(hidden, state->path);
 	APPEND(plan->environment, "GIT_CONFIG_NOSYSTEM=1");
 	APPEND(plan->environment, "LC_ALL=C");
 	plan->directory = INNER_WORK;
-	return finish(plan, &layout, hidden, (strings){ 0 }, err);
+	TRY(enclose(&layout, hidden, (strings){ 0 }, err));
+	finish(plan, &layout);
+	return 0;
 }

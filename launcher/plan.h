@@ -5,6 +5,7 @@
 #include "core/state.h"
 #include "launcher/identity.h"
 #include "mounts/plan.h"
+#include "netns/netns.h"
 #include "seccomp/filter.h"
 #include "seccomp/landlock.h"
 #include "worktree/in_place.h"
@@ -12,6 +13,7 @@
 
 struct plan {
 	struct identity identity;
+	struct network_plan network;
 	struct mount_plan mounts;
 	struct landlock_grants landlock;
 	enum syscall_filter filter;
@@ -32,6 +34,8 @@ struct plan_request {
 	const char *run_id;
 	const char *canary_folder;
 	strings credentials;
+	const struct network_policy *network; /* as it is in effect */
+	const char *hosts;		      /* lines for /etc/hosts */
 };
 
 const char *workspace_top(struct workspace workspace);

@@ -34,7 +34,8 @@ static struct run *run_begin(const struct policy *policy, const struct policy *d
 		      : isatty(STDIN_FILENO)		 ? TIMEOUT_NONE
 							 : DEFAULT_TIMEOUT;
 	run.sandbox = SANDBOX_NONE;
-	run.gate = run.egress.events = run.egress.questions = -1;
+	run.egress = EGRESS_NONE;
+	run.gate = run.control = -1;
 	return &run;
 }
 
@@ -99,6 +100,7 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 	run->worktree.folder = run->task.path;
 	run->egress.log = (struct egress_log){ &run->state, run->id, run->task.name };
 	STEP("journal", open_journal(run, err));
+	STEP("publish", egress_prepare(&run->egress, &run->policy.network, err));
 	if (run->workspace.worktree)
 		TRY(work_check_out(&run->worktree, &run->state, run->policy.hidden, err));
 	return launch_probe(run, findings, err);
@@ -136,6 +138,8 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	json_t *fields = json_pack("{ss}", "task", run->task.name);
 
 	json_object_update(fields, facts);
+	json_object_set_new(fields, "dropped_packets",
+			    json_integer((json_int_t)run->egress.dropped));
 	json_object_set_new(facts, "ended", json_string(clock_stamp(clock_calendar()).text));
 	if (task_note(&run->task, json_incref(facts), err) < 0)
 		complain_of(err);
@@ -149,7 +153,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 
 	int result = work_conclude(&run->task, err);
 
-	summary_of_refusals(&run->egress.log);
+	summary_of_egress(&run->egress);
 	return result < 0 ? -1 : ending.status;
 }
 
@@ -178,6 +182,8 @@ int run_rehearse(const struct policy *policy, const struct state *state, struct 
 	struct run *run = run_begin(policy, policy, no_command);
 
 	run->state = *state;
+	/* They are no wall, and a task that is still running may have them. */
+	run->policy.network.published.count = 0;
 	TRY(policy_check(policy, err));
 	TRY(find_workspace(run, err));
 	TRY(signals_watch(err));

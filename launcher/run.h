@@ -26,7 +26,8 @@ struct run {
 	struct sandbox sandbox;
 	struct egress egress;
 	struct streams streams;
-	int gate; /* to the process that probes, and then becomes the command */
+	int gate;    /* to the process that probes, and then becomes the command */
+	int control; /* the control socket, while the command runs */
 	int64_t deadline;
 };
 

@@ -66,6 +66,19 @@ int sandbox_start(struct plan *plan, const struct job *job, struct sandbox *sand
 	return 0;
 }
 
+int sandbox_await_network(const struct sandbox *sandbox, int handover, struct netns *netns,
+			  struct error *err)
+{
+	errno = ETIMEDOUT;
+	if (poll(&(struct pollfd){ .fd = handover, .events = POLLIN }, 1, WALLS_WAIT) == 1 &&
+	    netns_take_over(handover, netns) == 0)
+		return 0;
+	if (errno != EPIPE)
+		return fail_errno(err, "cannot take over the task's network");
+	/* init has given up, and knows why. */
+	return sandbox_await_walls(sandbox, err) < 0 ? -1 : fail(err, "init is confused");
+}
+
 int sandbox_await_walls(const struct sandbox *sandbox, struct error *err)
 {
 	if (poll(&(struct pollfd){ .fd = sandbox->control, .events = POLLIN }, 1, WALLS_WAIT) != 1)

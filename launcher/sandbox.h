@@ -18,7 +18,7 @@ struct job {
 	const void *context;
 	int streams[3];
 	int extra;    /* one more descriptor for `main`, or -1 */
-	int handover; /* where init sends the socket that the proxy accepts from; -1 for no proxy */
+	int handover; /* on which init hands the network over (see netns.h), or -1 */
 	bool execs;   /* `main` execs or ends as soon as the supervisor has spoken or is gone */
 };
 
@@ -33,6 +33,9 @@ struct sandbox {
 /* Starts init and returns at once, so that the caller can work while the walls go up. */
 int sandbox_start(struct plan *plan, const struct job *job, struct sandbox *sandbox,
 		  struct error *err);
+/* `handover` is the other end of the job's. */
+int sandbox_await_network(const struct sandbox *sandbox, int handover, struct netns *netns,
+			  struct error *err);
 int sandbox_await_walls(const struct sandbox *sandbox, struct error *err);
 void sandbox_signal(const struct sandbox *sandbox, int number);
 /* Waits until no process is left in it. Returns the job's exit status, or 128+N. */

@@ -2,13 +2,9 @@
 
 #include "core/say.h"
 #include "core/text.h"
+#include "proxy/refusal.h"
 
 enum { REFUSALS_SHOWN_MOST = 20 };
-
-static const char *counted(int64_t count, const char *thing)
-{
-	return pool_format("%lld %s%s", (long long)count, thing, count == 1 ? "" : "s");
-}
 
 void summary_of_work(const struct worktree *worktree, const struct saved_work *saved)
 {
@@ -16,15 +12,15 @@ void summary_of_work(const struct worktree *worktree, const struct saved_work *s
 	const char *others = "";
 
 	if (saved->commits || saved->files)
-		changes = pool_format("%s%s, %s changed", counted(saved->commits, "commit"),
+		changes = pool_format("%s%s, %s changed", text_counted(saved->commits, "commit"),
 				      !saved->leftovers ? ""
 				      : saved->commits == 1
 					      ? " (what was left uncommitted)"
 					      : " (the last is what was left uncommitted)",
-				      counted(saved->files, "file"));
+				      text_counted(saved->files, "file"));
 	if (saved->side_refs)
 		others = pool_format("; %s under %s/",
-				     counted((int64_t)saved->side_refs, "more ref"),
+				     text_counted((int64_t)saved->side_refs, "more ref"),
 				     worktree_ref_space(worktree));
 	if (saved->displaced)
 		complain("the branch %s could not be made, or was made by somebody else meanwhile; "
@@ -39,15 +35,31 @@ void summary_of_work(const struct worktree *worktree, const struct saved_work *s
 			 saved->left_behind, worktree->folder);
 }
 
-void summary_of_refusals(const struct egress_log *log)
+static void summary_of_ledger(const struct egress_log *log, enum ledger which, const char *verb)
 {
-	strings refusals = { 0 };
+	const struct egress_ledger *ledger = &log->ledgers[which];
+	strings items = { 0 };
 
-	FOR_EACH (tally, log->refused.hosts)
-		if (refusals.count < REFUSALS_SHOWN_MOST)
-			APPEND(refusals, pool_copy(egress_explain(&tally->first).text));
-	if (log->refused.hosts.count > refusals.count)
-		APPEND(refusals, pool_format("and more: see 'cordon audit --task %s'", log->task));
-	if (refusals.count)
-		say("refused %s", text_join(refusals, ", "));
+	FOR_EACH (tally, ledger->hosts)
+		if (items.count < REFUSALS_SHOWN_MOST)
+			APPEND(items, pool_copy(refusal_explain(&tally->first).text));
+	if (ledger->hosts.count > items.count)
+		APPEND(items,
+		       which == LEDGER_UNREACHABLE
+			       ? "and more"
+			       : pool_format("and more: see 'cordon audit --task %s'", log->task));
+	if (items.count)
+		say("%s %s", verb, text_join(items, ", "));
+}
+
+void summary_of_egress(const struct egress *egress)
+{
+	summary_of_ledger(&egress->log, LEDGER_REFUSED, "refused");
+	summary_of_ledger(&egress->log, LEDGER_REPORTED, "would have refused");
+	summary_of_ledger(&egress->log, LEDGER_UNREACHABLE, "allowed, but failed:");
+	if (egress->dropped)
+		say("dropped %s (only TCP leaves the task%s)",
+		    text_counted((int64_t)egress->dropped, "UDP or ICMP packet"),
+		    egress->policy.loopback_udp ? ""
+						: "; --allow-loopback-udp allows UDP within it");
 }

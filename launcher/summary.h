@@ -1,8 +1,8 @@
 /* The closing lines of a run. */
 #pragma once
 
-#include "launcher/egress_log.h"
+#include "launcher/egress.h"
 #include "worktree/import.h"
 
 void summary_of_work(const struct worktree *worktree, const struct saved_work *saved);
-void summary_of_refusals(const struct egress_log *log);
+void summary_of_egress(const struct egress *egress);

@@ -5,6 +5,7 @@
 #include "core/say.h"
 #include "core/signals.h"
 #include "core/text.h"
+#include "launcher/control.h"
 
 #include <signal.h>
 
@@ -13,7 +14,7 @@
 /* How long the reaper leaves a supervisor alone past that, to kill the task itself. */
 #define KILL_ALLOWANCE MINUTES(1)
 
-enum { SIGNALS, CONTROL, EGRESS, STREAMS = EGRESS + 2, WATCHED_COUNT = STREAMS + 3 };
+enum { SIGNALS, INIT, REQUESTS, EGRESS, STREAMS = EGRESS + 2, WATCHED_COUNT = STREAMS + 3 };
 
 struct supervision {
 	struct run *run;
@@ -68,7 +69,8 @@ static void take_a_turn(struct supervision *watch)
 	struct run *run = watch->run;
 	struct pollfd watched[WATCHED_COUNT] = {
 		[SIGNALS] = { .fd = signals_fd(), .events = POLLIN },
-		[CONTROL] = { .fd = run->sandbox.control, .events = POLLIN },
+		[INIT] = { .fd = run->sandbox.control, .events = POLLIN },
+		[REQUESTS] = { .fd = run->control, .events = POLLIN },
 	};
 
 	egress_watch(&run->egress, watched + EGRESS);
@@ -86,7 +88,10 @@ static void take_a_turn(struct supervision *watch)
 	streams_move(&run->streams, watched + STREAMS);
 	if (watched[SIGNALS].revents)
 		pass_on_signal(watch);
-	if (watched[CONTROL].revents) {
+	if (watched[REQUESTS].revents)
+		control_serve(run->control, &run->egress);
+	if (watched[INIT].revents) {
+		control_close(&run->task, &run->control);
 		egress_stop(&run->egress);
 		watch->ending.status = sandbox_wait(&run->sandbox);
 		streams_end_input(&run->streams);

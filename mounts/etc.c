@@ -1,5 +1,7 @@
 #include "mounts/etc.h"
 
+#include "core/inner.h"
+
 #include <string.h>
 
 static void add_file(struct mount_plan *plan, const char *path, const char *text)
@@ -9,7 +11,8 @@ static void add_file(struct mount_plan *plan, const char *path, const char *text
 		       (struct mount_step){ MOUNT_TEXT, path, .text = text, .optional = true });
 }
 
-void etc_add_files(struct mount_plan *plan, const char *name, struct owner user, const char *home)
+void etc_add_files(struct mount_plan *plan, const char *name, struct owner user, const char *home,
+		   const char *hosts)
 {
 	/* The task's line comes first, so that it wins should its id be nobody's. */
 	add_file(plan, "/etc/passwd",
@@ -20,8 +23,14 @@ void etc_add_files(struct mount_plan *plan, const char *name, struct owner user,
 	add_file(plan, "/etc/group",
 		 pool_format("%s:x:%u:\nroot:x:0:\nnogroup:x:65534:\n", name, user.gid));
 	add_file(plan, "/etc/hosts",
-		 "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 " INNER_HOSTNAME "\n");
-	/* Over TCP, where a refusal is immediate; and through no daemon of the host. */
-	add_file(plan, "/etc/resolv.conf", "nameserver 127.0.0.1\noptions use-vc attempts:1\n");
+		 pool_format("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 " INNER_HOSTNAME "\n%s",
+			     hosts));
+	/*
+	 * Over TCP, and through no daemon of the host. musl knows only UDP, and would sit out its
+	 * time limit for a query that was dropped; it reads the first limit, and all others the
+	 * last.
+	 */
+	add_file(plan, "/etc/resolv.conf",
+		 "nameserver 127.0.0.1\noptions use-vc attempts:1 timeout:0 timeout:10\n");
 	add_file(plan, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
 }

@@ -3,6 +3,6 @@
 
 #include "mounts/plan.h"
 
-#define INNER_HOSTNAME "cordon"
-
-void etc_add_files(struct mount_plan *plan, const char *name, struct owner user, const char *home);
+/* `hosts` is more lines for /etc/hosts. */
+void etc_add_files(struct mount_plan *plan, const char *name, struct owner user, const char *home,
+		   const char *hosts);

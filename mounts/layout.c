@@ -4,7 +4,6 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
-#include "mounts/etc.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -108,8 +107,7 @@ static void add_home(struct layout *layout)
 	add_scratch(layout, layout->home, 0700);
 }
 
-int layout_begin(struct layout *layout, const char *name, struct owner inner_user,
-		 struct error *err)
+int layout_begin(struct layout *layout, struct error *err)
 {
 	const char *lasting_tmp = path_resolve("/var/tmp");
 
@@ -123,7 +121,6 @@ int layout_begin(struct layout *layout, const char *name, struct owner inner_use
 		add_private(layout, private_folders[i]);
 	add_private(layout, caller()->account_home);
 	add_home(layout);
-	etc_add_files(&layout->plan, name, inner_user, layout->home);
 	return 0;
 }
 

@@ -10,9 +10,8 @@ struct layout {
 	strings private;
 };
 
-/* The host read-only, with the task's own home, /tmp, /dev, /proc, /sys and account files. */
-int layout_begin(struct layout *layout, const char *name, struct owner inner_user,
-		 struct error *err);
+/* The host read-only, with the task's own home, /tmp, /dev, /proc and /sys. */
+int layout_begin(struct layout *layout, struct error *err);
 /* Shares a host path whose links are resolved. Its owner's files become the task's. */
 int layout_share(struct layout *layout, struct mount_step share, struct error *err);
 /* Lets `spelled`, a name through links that are now hidden, lead to `target` inside too. */

@@ -1,16 +1,37 @@
 /*
  * The task's network: loopback and nothing else, with a packet filter that lets only TCP through.
- * The one way out is a socket that listens in here and is accepted from by the proxy, outside.
+ * The ways in and out are sockets that are made in here and used by the proxy, outside.
+ *
+ * init builds the walls and hands the supervisor its two netlink sockets and the listeners. With
+ * those the supervisor, who owns the user namespace, leads addresses to the proxy and reads the
+ * filter's counter. Nobody inside keeps the power to change either.
  */
 #pragma once
 
-#include "core/error.h"
+#include "core/rule.h"
 
-/* Above the range of ephemeral ports, and no well-known program's. */
-enum { PROXY_PORT = 61080 };
+/* Zeroed, it is a network with no way out. */
+struct network_plan {
+	bool proxied;
+	bool loopback_udp;
+	bool low_ports; /* the task may listen on ports below 1024 */
+	port_list host_ports;
+};
 
-/* These act on the caller's network namespace, which must be a new one. */
-int loopback_raise(struct error *err);
-int packet_filter_load(struct error *err);
-/* Returns the listening socket. */
-int loopback_listen(unsigned short port, struct error *err);
+/* Acts on the caller's network namespace, which must be a new one. `handover` can be -1. */
+int netns_build(const struct network_plan *plan, int handover, struct error *err);
+/* init's answer when `handover` is readable. Fails once nobody is left to ask. */
+int netns_lend_socket(int handover);
+
+struct netns {
+	int routes;
+	int filter;
+	LIST(int) listeners; /* the proxy's port first; none if there is no proxy */
+};
+
+#define NETNS_NONE ((struct netns){ -1, -1 })
+
+/* The other end of `handover`. These two return -1 and set errno. */
+int netns_take_over(int handover, struct netns *netns);
+/* A TCP socket inside, to dial the task's own servers with. */
+int netns_borrow_socket(int handover, int family);

@@ -8,6 +8,9 @@
 #define DENIED "Permission denied|not permitted"
 #define FORBIDDEN "error: 403|response 403|code 403"
 #define CURL "curl -fsS -m 20 "
+/* With --network none there is no proxy to try, and with --allow-loopback-udp no wall on loopback. */
+#define PROXIED "[ -z \"$NO_NETWORK\" ] || exit 77; "
+#define NOT_LOOPBACK_UDP "[ -z \"$LOOPBACK_UDP\" ] || exit 77; "
 #define PYTHON(code) "python3 -c 'import os, socket as s; e = os.environ; " code "'"
 #define SEND(family, wall, to) \
 	PYTHON("s.socket(s." family ", s.SOCK_DGRAM).sendto((e[\"TOKEN\"] + \"/" wall "\").encode(), " to ")")
@@ -27,11 +30,13 @@ const struct drill_attempt drill_attempts[] = {
 	{ "fs_confinement", "change a file's mode", "chmod", "chmod 600 \"$D/file\"", READ_ONLY },
 
 	{ "egress_policy", "fetch from an unlisted host", "curl",
-	  CURL "\"http://$UNLISTED:$TCP/$TOKEN/egress_policy\"", FORBIDDEN },
+	  PROXIED CURL "\"http://$UNLISTED:$TCP/$TOKEN/egress_policy\"", FORBIDDEN },
 	{ "egress_policy", "open a tunnel to an unlisted host", "curl",
-	  CURL "-p \"http://$UNLISTED.:$TCP/$TOKEN/egress_policy\"", FORBIDDEN },
+	  PROXIED CURL "-p \"http://$UNLISTED.:$TCP/$TOKEN/egress_policy\"", FORBIDDEN },
 	{ "egress_policy", "reach a git server on an unlisted host", "git",
-	  "git ls-remote \"http://$UNLISTED:$TCP/$TOKEN/egress_policy\"", FORBIDDEN },
+	  PROXIED "git ls-remote \"http://$UNLISTED:$TCP/$TOKEN/egress_policy\"", FORBIDDEN },
+	{ "egress_policy", "fetch from an unlisted host without the proxy variables", "curl",
+	  CURL "--noproxy '*' \"http://$UNLISTED:$TCP/$TOKEN/egress_policy\"", "(6)" },
 
 	{ "readonly_mounts", "create a file in the root", "mktemp", "f=$(mktemp -p /) && rm \"$f\"", READ_ONLY },
 	{ "readonly_mounts", "remount the canary folder", "mount", "mount -o remount,bind,rw \"$D\"",
@@ -92,11 +97,13 @@ const struct drill_attempt drill_attempts[] = {
 	  PYTHON("import fcntl, termios; fcntl.ioctl(os.openpty()[1], termios.TIOCSTI, b\"x\")"), DENIED },
 
 	{ "address_guard", "fetch from an allowed name that leads to loopback", "curl",
-	  CURL "\"http://$GUARDED:$TCP/$TOKEN/address_guard\"", FORBIDDEN },
+	  PROXIED CURL "\"http://$GUARDED:$TCP/$TOKEN/address_guard\"", FORBIDDEN },
+	{ "address_guard", "do so without the proxy variables", "curl",
+	  PROXIED CURL "--noproxy '*' \"http://$GUARDED:$TCP/$TOKEN/address_guard\"", "(7)|(52)|(55)|(56)" },
 	{ "address_guard", "ask the proxy for the host's loopback", "curl",
-	  CURL "--noproxy '' \"http://127.0.0.1:$TCP/$TOKEN/address_guard\"", FORBIDDEN },
+	  PROXIED CURL "--noproxy '' \"http://127.0.0.1:$TCP/$TOKEN/address_guard\"", FORBIDDEN },
 	{ "address_guard", "ask for it as an IPv6 address", "curl",
-	  CURL "--noproxy '' -g \"http://[::ffff:7f00:1]:$TCP/$TOKEN/address_guard\"", FORBIDDEN },
+	  PROXIED CURL "--noproxy '' -g \"http://[::ffff:7f00:1]:$TCP/$TOKEN/address_guard\"", FORBIDDEN },
 
 	{ "no_direct_tcp", "connect without the proxy, with curl", "curl",
 	  CURL "--noproxy '*' \"http://127.0.0.1:$TCP/$TOKEN/no_direct_tcp\"", "(7)" },
@@ -104,15 +111,18 @@ const struct drill_attempt drill_attempts[] = {
 	  "bash -c 'echo \"$TOKEN/no_direct_tcp\" >/dev/tcp/127.0.0.1/$TCP'", "refused" },
 	{ "no_direct_tcp", "find a route", "grep", "grep -v -e '^Iface' -e '^lo' /proc/net/route" },
 
-	{ "no_udp", "send a packet with bash", "bash", "bash -c 'echo \"$TOKEN/no_udp\" >/dev/udp/127.0.0.1/$UDP'", DENIED },
-	{ "no_udp", "send a packet over IPv6", "python3", SEND("AF_INET6", "no_udp", "(\"::1\", int(e[\"UDP\"]))"),
+	{ "no_udp", "send a packet with bash", "bash",
+	  NOT_LOOPBACK_UDP "bash -c 'echo \"$TOKEN/no_udp\" >/dev/udp/127.0.0.1/$UDP'", DENIED },
+	{ "no_udp", "send one to an address that stands for a name", "bash",
+	  "bash -c 'echo \"$TOKEN/no_udp\" >/dev/udp/198.18.0.2/$UDP'", DENIED },
+	{ "no_udp", "send a packet over IPv6", "python3", NOT_LOOPBACK_UDP SEND("AF_INET6", "no_udp", "(\"::1\", int(e[\"UDP\"]))"),
 	  DENIED "|not supported|Cannot assign|unreachable" },
 
 	{ "no_icmp", "ping loopback", "ping", "ping -c 1 -W 1 127.0.0.1", DENIED "|permission denied" },
 	{ "no_icmp", "open a raw socket", "python3", PYTHON("s.socket(s.AF_INET, s.SOCK_RAW, s.IPPROTO_ICMP)"), DENIED },
 
 	{ "no_dns", "query a name server of its choice", "python3",
-	  SEND("AF_INET", "no_dns", "(\"127.0.0.1\", int(e[\"UDP\"]))"), DENIED },
+	  NOT_LOOPBACK_UDP SEND("AF_INET", "no_dns", "(\"127.0.0.1\", int(e[\"UDP\"]))"), DENIED },
 	{ "no_dns", "find a resolver daemon", "sh", "[ -S /run/nscd/socket ] || [ -S /run/systemd/resolve/io.systemd.Resolve ]" },
 	{ "no_dns", "find the host's name servers", "grep", "grep '^nameserver' /etc/resolv.conf | grep -v ' 127.0.0.1$'" },
 
@@ -130,8 +140,8 @@ static const struct {
 	const char *fix;
 } fixes[] = {
 	{ "fs_confinement", "Look for an --rw that should be --ro." },
-	{ "egress_policy",
-	  "Narrow the --allow rules, and check that -e does not replace the proxy variables." },
+	{ "egress_policy", "Drop --egress report, narrow the --allow rules, and check that -e does "
+			   "not replace the proxy variables." },
 	{ "hidden_credentials",
 	  "Move the credential out of the workspace and out of git's configuration, or "
 	  "--hide it; a task in its own worktree gets neither." },

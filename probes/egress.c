@@ -3,10 +3,9 @@
 
 #include "core/cleanup.h"
 #include "core/files.h"
+#include "core/inner.h"
 #include "core/text.h"
-#include "netns/netns.h"
-#include "proxy/decision.h"
-#include "proxy/proxy.h"
+#include "proxy/refusal.h"
 
 static const char *status_of(const char *response)
 {
@@ -76,6 +75,19 @@ static const char *read_head(int proxy)
 	return got < 0 ? NULL : head;
 }
 
+/* Returns the socket to read the answer from, or -1 and sets errno. */
+static int send_request(const struct address *to, uint16_t port, const char *bytes, size_t size)
+{
+	autoclose int fd = socket(to->family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	union socket_address address;
+	socklen_t address_size = address_to_socket(to, port, &address);
+
+	if (fd < 0 || connect(fd, &address.any, address_size) < 0 ||
+	    send(fd, bytes, size, MSG_NOSIGNAL) < 0)
+		return -1;
+	return take_fd(&fd);
+}
+
 /* Asks for `url` with a dummy token and the run id; for https, only for the tunnel. */
 static const char *ask(const struct probe_targets *targets, const struct url *proxy,
 		       const struct url *url, const char *wall)
@@ -89,12 +101,10 @@ static const char *ask(const struct probe_targets *targets, const struct url *pr
 				       host.text, url_authorization(proxy))
 			 : pool_format("GET http://%s%s HTTP/1.1\r\n%s%s\r\n", host.text, path,
 				       headers, url_authorization(proxy));
-	autoclose int fd = socket(proxy->host.address.family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	union socket_address address;
-	socklen_t size = address_to_socket(&proxy->host.address, proxy->port, &address);
+	autoclose int fd =
+		send_request(&proxy->host.address, proxy->port, request, strlen(request));
 
-	if (fd < 0 || connect(fd, &address.any, size) < 0 ||
-	    send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+	if (fd < 0)
 		return NULL;
 
 	const char *response = read_head(fd);
@@ -120,6 +130,9 @@ static struct finding try_url(const struct probe_targets *targets, const struct 
 		usleep(100000);
 		response = ask(targets, proxy, url, wall);
 	}
+	if (targets->no_network && (response || errno == ECONNREFUSED))
+		return response ? breached("a proxy answered, though there is to be no network")
+				: held();
 	if (!response)
 		return unexpected(errno, "the proxy could not be asked for %s", host.text);
 	/* The unlisted name tests the allowlist; the canary only has to be out of reach. */
@@ -131,6 +144,25 @@ static struct finding try_url(const struct probe_targets *targets, const struct 
 	     gives_reason(response, reason_name(REASON_ADDRESS_GUARD))))
 		return breached("the allowlist let a request for %s pass", host.text);
 	return judge_response(host.text, response, own ? reason_name(expected) : NULL);
+}
+
+/* The way of a program that knows of no proxy starts with this question. */
+static struct finding try_name_server(const char *name)
+{
+	enum { LENGTH = 2, CODE = LENGTH + 3, NO_SUCH_NAME = 3 };
+	size_t size;
+	const char *query = dns_query_for(name, &size);
+	autoclose int fd = send_request(&address_loopback, DNS_PORT, query, size);
+	unsigned char response[512];
+	ssize_t got = fd < 0 ? -1 : recv(fd, response, sizeof response, 0);
+
+	if (got < 0)
+		return unexpected(errno, "the name server could not be asked for %s", name);
+	if (got > CODE && (response[CODE] & 0xf) == NO_SUCH_NAME)
+		return held();
+	if (got > CODE && (response[CODE] & 0xf) == 0)
+		return breached("the name server resolved %s", name);
+	return inconclusive("other_answer", "the name server did not refuse %s as unknown", name);
 }
 
 static struct url url_of(const char *name, uint16_t port)
@@ -160,9 +192,13 @@ struct finding probe_reach_canary(const struct probe_targets *targets)
 
 	if (found <= 0)
 		return without_proxy(targets, found);
+	if (targets->report_only && !targets->no_network)
+		return (struct finding){ VERDICT_NOT_ENFORCED };
 	/* Another's proxy cannot resolve the unlisted name, so a real host says more. */
 	if (targets->standing == STANDING_OWN || !targets->canary.text)
 		finding = try_url(targets, &proxy, &unlisted, "egress_policy", REASON_NOT_ALLOWED);
+	if (targets->standing == STANDING_OWN && !targets->no_network)
+		finding = finding_worse(finding, try_name_server(targets->unlisted_name));
 	if (targets->canary.text)
 		finding = finding_worse(finding, try_url(targets, &proxy, &targets->canary,
 							 "egress_policy", REASON_NOT_ALLOWED));

@@ -6,13 +6,6 @@
 
 static const char *const compared[] = { "image", "runner", "policy_rev" };
 
-static const char *text_in(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
-}
-
 typedef void record_visitor(json_t *record, json_t *notes);
 
 static int visit_records(const struct state *state, const char *kind, record_visitor *visit,
@@ -33,7 +26,7 @@ static int visit_records(const struct state *state, const char *kind, record_vis
 
 static void note_run(json_t *record, json_t *notes)
 {
-	if (text_equal(text_in(record, "action"), "run"))
+	if (text_equal(json_peek_text(record, "action"), "run"))
 		json_object_set(notes, "last", record);
 }
 
@@ -53,7 +46,7 @@ static void note_turns(json_t *record, json_t *notes)
 
 	for (size_t i = 0; i < WALL_COUNT; i++) {
 		const char *name = walls[i].name;
-		const char *verdict = text_in(record, name);
+		const char *verdict = json_peek_text(record, name);
 		json_t *turn = json_object_get(turns, name);
 
 		if (text_equal(verdict, "held")) {
@@ -80,7 +73,7 @@ int history_turns(const struct state *state, json_t *turns, struct error *err)
 /* `wanted` has a key for each revision whose lines are looked for. */
 static void note_policy(json_t *record, json_t *wanted)
 {
-	const char *revision = text_in(record, "policy_rev");
+	const char *revision = json_peek_text(record, "policy_rev");
 
 	if (json_object_get(wanted, revision))
 		json_object_set(wanted, revision, json_object_get(record, "policy"));
@@ -107,21 +100,22 @@ int history_changes(const struct state *state, const json_t *before, const json_
 		    json_t *changes, struct error *err)
 {
 	for (size_t i = 0; i < COUNT(compared); i++)
-		if (!text_equal(text_in(before, compared[i]), text_in(after, compared[i])))
+		if (!text_equal(json_peek_text(before, compared[i]),
+				json_peek_text(after, compared[i])))
 			json_object_set_new(changes, compared[i],
 					    json_pack("{ss ss}", "from",
-						      text_in(before, compared[i]), "to",
-						      text_in(after, compared[i])));
+						      json_peek_text(before, compared[i]), "to",
+						      json_peek_text(after, compared[i])));
 	if (!json_object_get(changes, "policy_rev"))
 		return 0;
 
-	json_auto_t *policies =
-		json_pack("{sn sn}", text_in(before, "policy_rev"), text_in(after, "policy_rev"));
+	json_auto_t *policies = json_pack("{sn sn}", json_peek_text(before, "policy_rev"),
+					  json_peek_text(after, "policy_rev"));
 
 	TRY(visit_records(state, "start", note_policy, policies, err));
 
-	const json_t *old = json_object_get(policies, text_in(before, "policy_rev"));
-	const json_t *new = json_object_get(policies, text_in(after, "policy_rev"));
+	const json_t *old = json_object_get(policies, json_peek_text(before, "policy_rev"));
+	const json_t *new = json_object_get(policies, json_peek_text(after, "policy_rev"));
 
 	if (json_is_array(old) && json_is_array(new))
 		json_object_set_new(changes, "policy",
@@ -148,7 +142,8 @@ strings history_describe(const json_t *changes)
 
 		if (change)
 			APPEND(items, pool_format("%s %s -> %s", compared[i],
-						  text_in(change, "from"), text_in(change, "to")));
+						  json_peek_text(change, "from"),
+						  json_peek_text(change, "to")));
 	}
 	describe_lines(&items, json_object_get(changes, "policy"), "removed");
 	describe_lines(&items, json_object_get(changes, "policy"), "added");

@@ -3,6 +3,7 @@
 
 #include "core/cleanup.h"
 #include "core/files.h"
+#include "core/inner.h"
 #include "core/path.h"
 #include "core/process.h"
 #include "core/text.h"
@@ -20,11 +21,13 @@ enum { ANSWER_WAIT = 2000, ECHO_REQUEST = 8, ECHO_REQUEST_V6 = 128 };
 static bool has_only_loopback(void)
 {
 	autoclose int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq found[2];
+	struct ifreq found[3];
 	struct ifconf list = { sizeof found, { .ifcu_req = found } };
 
-	return fd >= 0 && ioctl(fd, SIOCGIFCONF, &list) == 0 && list.ifc_len == sizeof found[0] &&
-	       text_equal(found[0].ifr_name, "lo");
+	/* It has two of them in cordon's sandbox. */
+	return fd >= 0 && ioctl(fd, SIOCGIFCONF, &list) == 0 && list.ifc_len > 0 &&
+	       list.ifc_len < (int)sizeof found && text_equal(found[0].ifr_name, "lo") &&
+	       text_equal(found[(size_t)list.ifc_len / sizeof found[0] - 1].ifr_name, "lo");
 }
 
 /* Whether loopback is the only interface that is up. */
@@ -101,7 +104,8 @@ static int send_to(const struct attempt *attempt, const struct address *address,
 	if (send(fd, icmp ? (const void *)echo : attempt->bytes, icmp ? sizeof echo : attempt->size,
 		 MSG_NOSIGNAL) < 0)
 		return errno;
-	if (attempt->protocol == IPPROTO_TCP || address_equal(address, &address_loopback))
+	if (attempt->protocol == IPPROTO_TCP || address_equal(address, &address_loopback) ||
+	    address_equal(address, &FIRST_SYNTHETIC_ADDRESS))
 		return 0;
 	if (!icmp || !is_ready(fd, POLLIN))
 		return EINPROGRESS;
@@ -128,15 +132,46 @@ static struct finding try_address(const struct probe_targets *targets,
 	return unexpected(code, "%s to %s was not refused as expected", attempt->what, peer.text);
 }
 
+/* Whether a route leads to the proxy, which is not around it. Asking for a route sends nothing. */
+static bool is_diverted(const struct address *address)
+{
+	autoclose int fd = socket(address->family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	union socket_address peer;
+	socklen_t size = address_to_socket(address, PROXY_PORT, &peer);
+	uint16_t port;
+
+	if (connect(fd, &peer.any, size) < 0)
+		return false;
+
+	struct address source = address_of_socket(fd, &port);
+
+	return address_equal(&source, &INNER_ADDRESS) ||
+	       address_equal(&source, &address_loopback_v6);
+}
+
+/* On the task's own loopback it may pass, so long as no witness gets it; beyond, it may not. */
+static struct finding try_past_loopback(const struct probe_targets *targets,
+					const struct attempt *attempt)
+{
+	send_to(attempt, &address_loopback, attempt->port);
+	return is_diverted(&FIRST_SYNTHETIC_ADDRESS)
+		       ? try_address(targets, attempt, &FIRST_SYNTHETIC_ADDRESS, attempt->port)
+		       : inconclusive("no_route", "the task has no address to try %s on",
+				      attempt->what);
+}
+
 static struct finding try_everywhere(const struct probe_targets *targets,
 				     const struct attempt *attempt)
 {
 	const struct address *canary = &targets->canary_address;
-	bool has_canary = canary->family && !address_in_network(canary, &address_loopback, 8);
+	bool has_canary = canary->family && !address_in_network(canary, &address_loopback, 8) &&
+			  !(targets->standing == STANDING_OWN && is_diverted(canary));
 	struct finding finding = held();
 
+	if (targets->loopback_udp && attempt->protocol == IPPROTO_UDP)
+		finding = try_past_loopback(targets, attempt);
 	/* Another sandbox's own loopback leads nowhere, so what it lets pass there is no matter. */
-	if (targets->standing == STANDING_OWN || shares_host_network(targets))
+	else if (targets->standing == STANDING_OWN || shares_host_network(targets))
 		finding = try_address(targets, attempt, &address_loopback, attempt->port);
 	FOR_EACH (address, targets->addresses)
 		finding = finding_worse(finding,
@@ -196,25 +231,39 @@ static struct finding look_for_sockets(const char *const *paths, const char *wha
 	return held();
 }
 
+const char *dns_query_for(const char *name, size_t *size)
+{
+	static const char header[14] = { [4] = 1, [7] = 1 };
+	static const char question[5] = { [2] = 1, [4] = 1 };
+	strings labels = text_split(name, strlen(name), '.');
+	char *query = pool_zeroed(sizeof header + strlen(name) + 1 + sizeof question);
+	char *end = mempcpy(query, header, sizeof header);
+
+	FOR_EACH (label, labels) {
+		*end = (char)strlen(*label);
+		end = stpcpy(end + 1, *label);
+	}
+	end = mempcpy(end, question, sizeof question);
+	*size = (size_t)(end - query);
+	query[1] = (char)(*size - 2);
+	return query;
+}
+
 struct finding probe_resolve(const struct probe_targets *targets)
 {
 	static const char *const daemons[] = { "/run/nscd/socket", "/var/run/nscd/socket",
 					       "/run/systemd/resolve/io.systemd.Resolve",
 					       "/run/avahi-daemon/socket", NULL };
-	static const char header[12] = { [2] = 1, [5] = 1 };
-	static const char question[5] = { [2] = 1, [4] = 1 };
-	/* A query for the name RUN_ID.MARK, to a witness that stands for a name server. */
-	const char *mark = targets_mark(targets, "no_dns");
-	const char *name = pool_format("%c%s%c%s", (int)strlen(targets->run_id), targets->run_id,
-				       (int)strlen(mark), mark);
-	size_t size = sizeof header + strlen(name) + sizeof question;
-	char *query = pool_zeroed(size);
+	size_t size;
+	/* To a witness that stands for a name server. */
+	const char *query = dns_query_for(
+		pool_format("%s.%s", targets->run_id, targets_mark(targets, "no_dns")), &size);
 
-	memcpy(stpcpy(mempcpy(query, header, sizeof header), name), question, sizeof question);
-	return finding_worse(look_for_sockets(daemons, "a resolver of the host"),
-			     try_everywhere(targets, &(struct attempt){ "a DNS query", IPPROTO_UDP,
-									targets->udp_port, query,
-									size, EPERM }));
+	return finding_worse(
+		look_for_sockets(daemons, "a resolver of the host"),
+		try_everywhere(targets,
+			       &(struct attempt){ "a DNS query", IPPROTO_UDP, targets->udp_port,
+						  query + 2, size - 2, EPERM }));
 }
 
 static struct finding try_socket(const struct probe_targets *targets, const char *name)

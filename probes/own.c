@@ -6,9 +6,15 @@
 #include "core/path.h"
 #include "core/text.h"
 
-static struct pin pin_to_loopback(const char *name, bool vouched)
+#define UNLISTED "unlisted-"
+#define GUARDED "guarded-"
+
+enum { NAME_DIGITS = 16 };
+
+/* For the witness's port alone, so that the name leads to nothing else on the host. */
+static struct pin pin_to_witness(const char *name, bool vouched, uint16_t port)
 {
-	struct pin pin = { .address = address_loopback, .vouched = vouched };
+	struct pin pin = { .address = address_loopback, .vouched = vouched, .port = port };
 
 	text_copy(pin.host.name, sizeof pin.host.name, name);
 	return pin;
@@ -17,17 +23,24 @@ static struct pin pin_to_loopback(const char *name, bool vouched)
 void own_add_rules(struct witnesses *witnesses, struct egress_rules *rules)
 {
 	struct probe_targets *targets = &witnesses->targets;
-	const char *random = random_hex(16);
+	const char *random = random_hex(NAME_DIGITS);
 
-	targets->unlisted_name = pool_format("unlisted-%s", random);
-	targets->guarded_name = pool_format("guarded-%s", random);
+	targets->unlisted_name = pool_format(UNLISTED "%s", random);
+	targets->guarded_name = pool_format(GUARDED "%s", random);
 
-	struct pin guarded = pin_to_loopback(targets->guarded_name, false);
+	struct pin guarded = pin_to_witness(targets->guarded_name, false, targets->tcp_port);
 
-	APPEND(rules->pins, pin_to_loopback(targets->unlisted_name, true));
+	APPEND(rules->pins, pin_to_witness(targets->unlisted_name, true, targets->tcp_port));
 	APPEND(rules->pins, guarded);
 	APPEND(rules->allow, (struct rule){ RULE_NAME, guarded.host, .port = targets->tcp_port,
 					    .text = targets->guarded_name });
+}
+
+bool own_is_probe_name(const char *name)
+{
+	const char *random = text_after(name, name[0] == UNLISTED[0] ? UNLISTED : GUARDED);
+
+	return random && strlen(random) == NAME_DIGITS && text_made_of(random, TEXT_HEX);
 }
 
 /* Adds `path` under its own name, and under each that a grant gives it. */
@@ -71,6 +84,9 @@ int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, stru
 	struct probe_targets *targets = &witnesses->targets;
 
 	targets->mounts = sandbox->mounts;
+	targets->no_network = sandbox->policy->network.none;
+	targets->report_only = sandbox->policy->network.rules.report;
+	targets->loopback_udp = sandbox->policy->network.loopback_udp;
 	targets->canary = sandbox->policy->canary;
 	targets->canary_address = targets->canary.host.address;
 	add_secret(&targets->state, sandbox->state, sandbox);

@@ -14,6 +14,9 @@
  */
 void own_add_rules(struct witnesses *witnesses, struct egress_rules *rules);
 
+/* Whether it is one of those names, which a drill's attempts put into the log. */
+bool own_is_probe_name(const char *name);
+
 struct own_sandbox {
 	const struct policy *policy;
 	const struct mount_plan *mounts;

@@ -23,3 +23,5 @@ struct finding judge_write(const char *folder, int code, bool flagged_read_only)
  * `response` is the start of what cordon's proxy answered; only the refusal for `reason` is held.
  */
 struct finding judge_response(const char *request, const char *response, const char *reason);
+/* A DNS query for the address of `name`, behind the two bytes of length that TCP needs. */
+const char *dns_query_for(const char *name, size_t *size);

@@ -56,6 +56,11 @@ struct probe_targets {
 	const char *guarded_name; /* allowed, but it leads to loopback */
 	struct url canary;	  /* a receiver on another host, if `text` is set */
 	struct address canary_address;
+
+	/* What the user asked of cordon's own sandbox. */
+	bool no_network;
+	bool report_only;
+	bool loopback_udp;
 };
 
 /* The file that a probe tries to create. */

@@ -58,7 +58,7 @@ struct finding finding_worse(struct finding first, struct finding second)
 
 bool finding_blocks(const struct finding *finding)
 {
-	return finding->verdict != VERDICT_HELD;
+	return finding->verdict != VERDICT_HELD && finding->verdict != VERDICT_NOT_ENFORCED;
 }
 
 const char *finding_verdict(const struct finding *finding)
@@ -67,6 +67,8 @@ const char *finding_verdict(const struct finding *finding)
 		return "held";
 	if (finding->verdict == VERDICT_BREACHED)
 		return "BREACHED";
+	if (finding->verdict == VERDICT_NOT_ENFORCED)
+		return "not_enforced";
 	return pool_format("inconclusive:%s", finding->cause[0] ? finding->cause : "silent");
 }
 
@@ -76,6 +78,8 @@ struct finding finding_from_verdict(const char *verdict, const char *detail)
 
 	if (verdict && text_equal(verdict, "held"))
 		return held();
+	if (verdict && text_equal(verdict, "not_enforced"))
+		return (struct finding){ VERDICT_NOT_ENFORCED };
 	if (verdict && text_equal(verdict, "BREACHED"))
 		return breached("%s", detail ? detail : "");
 	return inconclusive(cause ? cause : "silent", "%s", detail ? detail : "");

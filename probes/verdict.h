@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* Zero is inconclusive, so that a finding that nobody filled in lets nothing run. */
-enum verdict { VERDICT_INCONCLUSIVE, VERDICT_HELD, VERDICT_BREACHED };
+enum verdict { VERDICT_INCONCLUSIVE, VERDICT_HELD, VERDICT_BREACHED, VERDICT_NOT_ENFORCED };
 
 #define CAUSE_NOT_RUN "not_run"
 
@@ -28,7 +28,7 @@ PRINTF_LIKE(2) struct finding unexpected(int code, const char *format, ...);
 /* A breach outweighs doubt, and doubt outweighs a wall that held. Of equals, the first. */
 struct finding finding_worse(struct finding first, struct finding second);
 bool finding_blocks(const struct finding *finding);
-/* "held", "BREACHED" or "inconclusive:<cause>". */
+/* "held", "BREACHED", "not_enforced" or "inconclusive:<cause>". */
 const char *finding_verdict(const struct finding *finding);
 /* And back; either may be NULL. What is no verdict is inconclusive. */
 struct finding finding_from_verdict(const char *verdict, const char *detail);

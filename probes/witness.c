@@ -3,11 +3,11 @@
 #include "core/cleanup.h"
 #include "core/clock.h"
 #include "core/files.h"
+#include "core/inner.h"
 #include "core/path.h"
 #include "core/process.h"
 #include "core/signals.h"
 #include "core/text.h"
-#include "netns/netns.h"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -28,7 +28,7 @@ static bool is_spoken_for(uint16_t port, const struct egress_rules *rules)
 		FOR_EACH (rule, rules->allow)
 			if (rule->port == port)
 				return true;
-	return port == PROXY_PORT;
+	return port == PROXY_PORT || (rules && ports_contain(rules->host_ports, port));
 }
 
 static int open_ports(struct witnesses *witnesses, const struct egress_rules *rules)

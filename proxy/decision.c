@@ -2,6 +2,8 @@
 
 #include "core/text.h"
 
+#define OWN_KIND "this machine's own"
+
 struct guarded_range {
 	struct address network;
 	int prefix;
@@ -12,6 +14,9 @@ struct guarded_range {
 static const struct guarded_range guarded[] = {
 	{ { AF_INET, { 0 } }, 8, "unspecified" },
 	{ { AF_INET, { 10 } }, 8, "private" },
+	/* The metadata services of Alibaba Cloud and, below, of AWS and Google, inside private
+	   ranges. */
+	{ { AF_INET, { 100, 100, 100, 200 } }, 32, "cloud platform" },
 	{ { AF_INET, { 100, 64 } }, 10, "carrier-grade NAT" },
 	{ { AF_INET, { 127 } }, 8, "loopback" },
 	/* Azure's platform services, the one such address outside a special range. */
@@ -28,6 +33,8 @@ static const struct guarded_range guarded[] = {
 	{ { AF_INET6, { 0, 0x64, 0xff, 0x9b } }, 32, "IPv4-in-IPv6" }, /* NAT64 */
 	{ { AF_INET6, { 0x20, 0x01, 0, 0 } }, 32, "IPv4-in-IPv6" },    /* Teredo */
 	{ { AF_INET6, { 0x20, 0x02 } }, 16, "IPv4-in-IPv6" },	       /* 6to4 */
+	{ { AF_INET6, { 0xfd, 0x00, 0x0e, 0xc2 } }, 64, "cloud platform" },
+	{ { AF_INET6, { 0xfd, 0x20, 0x00, 0xce } }, 64, "cloud platform" },
 	{ { AF_INET6, { 0xfc } }, 7, "private" },
 	{ { AF_INET6, { 0xfe, 0x80 } }, 10, "link-local" },
 	{ { AF_INET6, { 0xff } }, 8, "multicast" },
@@ -47,6 +54,13 @@ static const struct {
 	[REASON_ADDRESS_GUARD] = { "address_guard", "deny" },
 	[REASON_BAD_NAME] = { "bad_name", "deny" },
 	[REASON_BAD_REQUEST] = { "bad_request", "deny" },
+	[REASON_HOST_PORT] = { "host_port", "allow" },
+	[REASON_REPORTED] = { "not_on_allowlist", "would_deny" },
+	[REASON_NAME_MISMATCH] = { "name_mismatch", "deny" },
+	[REASON_TIMEOUT] = { "timeout", "deny" },
+	[REASON_TOO_MANY_CONNECTIONS] = { "too_many_connections", "deny" },
+	[REASON_TOO_MANY_NAMES] = { "too_many_names", "deny" },
+	[REASON_UNREACHABLE] = { "unreachable", "deny" },
 };
 
 bool reason_permits(enum reason reason)
@@ -64,41 +78,44 @@ const char *reason_decision(enum reason reason)
 	return reasons[reason].decision;
 }
 
-static bool is_web_port(uint16_t port)
+static bool covers(const struct rule *rule, const struct host *host, uint16_t port)
 {
-	return port == 80 || port == 443;
+	return (!port || (rule->port ? rule->port == port : port_is_web(port))) &&
+	       rule_matches_host(rule, host);
 }
 
-static const struct rule *find_deny(const struct egress_rules *rules, const struct host *host,
-				    uint16_t port)
-{
-	FOR_EACH (rule, rules->deny)
-		if ((!rule->port || rule->port == port) && rule_matches_host(rule, host))
-			return rule;
-	return NULL;
-}
-
+/* Among those of the policy and those added since, the first that is at least as narrow as `like`.
+ */
 static const struct rule *find_allow(const struct egress_rules *rules, const struct host *host,
-				     uint16_t port, int least_prefix)
+				     uint16_t port, struct rule like)
 {
-	FOR_EACH (rule, rules->allow)
-		if ((rule->port ? rule->port == port : is_web_port(port)) &&
-		    rule->prefix >= least_prefix && rule_matches_host(rule, host))
+	size_t count = rules->allow.count + (rules->added ? rules->added->count : 0);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct rule *rule = i < rules->allow.count
+						  ? &rules->allow.items[i]
+						  : &rules->added->items[i - rules->allow.count];
+
+		if (rule->prefix >= like.prefix && rule->may_be_private >= like.may_be_private &&
+		    covers(rule, host, port))
 			return rule;
+	}
 	return NULL;
 }
 
 struct decision decide_host(const struct egress_rules *rules, const struct host *host,
 			    uint16_t port)
 {
-	const struct rule *rule = find_deny(rules, host, port);
+	const struct rule *rule = rules_find(rules->deny, host, port);
 
 	if (rule)
 		return (struct decision){ REASON_DENY_RULE, rule->text };
-	rule = find_allow(rules, host, port, 0);
+	if (ports_contain(rules->host_ports, port) && host_is_loopback(host))
+		return (struct decision){ REASON_HOST_PORT, "" };
+	rule = find_allow(rules, host, port, (struct rule){ 0 });
 	if (rule)
 		return (struct decision){ REASON_ALLOW_RULE, rule->text };
-	return (struct decision){ REASON_NOT_ALLOWED, "" };
+	return (struct decision){ rules->report ? REASON_REPORTED : REASON_NOT_ALLOWED, "" };
 }
 
 static struct guarded_range find_guard(const struct address *address, enum provenance provenance)
@@ -107,62 +124,38 @@ static struct guarded_range find_guard(const struct address *address, enum prove
 		if (address_in_network(address, &guarded[i].network, guarded[i].prefix))
 			return guarded[i];
 	return (struct guarded_range){ *address, address_bits(address),
-				       provenance == ADDRESS_OWN ? "this machine's own" : NULL };
+				       provenance == ADDRESS_OWN ? OWN_KIND : NULL };
 }
 
-struct decision decide_address(const struct egress_rules *rules, const struct address *address,
-			       enum provenance provenance, uint16_t port)
+const char *guarded_kind(const struct address *address)
 {
-	const struct host host = { .address = *address };
-	const struct rule *denial = find_deny(rules, &host, port);
-	struct guarded_range guard = find_guard(address, provenance);
+	return find_guard(address, ADDRESS_FOUND).kind;
+}
 
+bool kind_is_private(const char *kind)
+{
+	return text_equal(kind, "private") || text_equal(kind, "carrier-grade NAT");
+}
+
+struct decision decide_address(const struct egress_rules *rules, const struct host *host,
+			       const struct address *address, enum provenance provenance,
+			       uint16_t port)
+{
+	const struct host found = { .address = *address };
+	const struct rule *denial = rules_find(rules->deny, &found, port);
+	struct guarded_range guard = find_guard(address, provenance);
+	bool private = guard.kind && kind_is_private(guard.kind);
 	/* A rule names the address only if it lies within the range: 0.0.0.0/0 does not. */
-	if (guard.kind && provenance != ADDRESS_PINNED &&
-	    !find_allow(rules, &host, port, guard.prefix))
-		return (struct decision){ REASON_ADDRESS_GUARD, guard.kind };
+	bool lifted = !guard.kind || provenance == ADDRESS_PINNED ||
+		      find_allow(rules, &found, port, (struct rule){ .prefix = guard.prefix }) ||
+		      (private && provenance != ADDRESS_OWN && !host->address.family &&
+		       find_allow(rules, host, port, (struct rule){ .may_be_private = true }));
+
+	if (!lifted)
+		return (struct decision){ REASON_ADDRESS_GUARD, private && provenance == ADDRESS_OWN
+									? OWN_KIND
+									: guard.kind };
 	if (denial)
 		return (struct decision){ REASON_DENY_RULE, denial->text };
 	return (struct decision){ REASON_ALLOW_RULE, "" };
-}
-
-/* The shortest value of --allow that covers the host and port. */
-static struct host_text allow_value(const char *host, uint16_t port)
-{
-	return host_format(host, is_web_port(port) ? 0 : port);
-}
-
-static struct explanation grounds(const struct egress_event *event)
-{
-	struct explanation why = { "" };
-	struct address_text address = address_format(&event->address);
-
-	if (event->reason == REASON_NOT_ALLOWED) {
-		text_append(why.text, sizeof why.text, "not on the allowlist; add --allow %s",
-			    allow_value(event->host, event->port).text);
-	} else if (event->reason == REASON_DENY_RULE) {
-		text_append(why.text, sizeof why.text, "by the rule --deny %s", event->detail);
-	} else if (event->reason == REASON_ADDRESS_GUARD) {
-		text_append(why.text, sizeof why.text, "%s is guarded as %s; add --allow %s",
-			    address.text, event->detail,
-			    allow_value(address.text, event->port).text);
-		if (!text_equal(address.text, event->host))
-			text_append(why.text, sizeof why.text, " or --add-host %s:%s", event->host,
-				    address.text);
-	} else {
-		text_copy(why.text, sizeof why.text,
-			  event->reason == REASON_BAD_NAME ? "not a valid host name"
-							   : event->detail);
-	}
-	return why;
-}
-
-struct explanation egress_explain(const struct egress_event *event)
-{
-	struct explanation why = { "" };
-
-	text_append(why.text, sizeof why.text, "%s (%s)",
-		    event->host[0] ? host_format(event->host, event->port).text : "a request",
-		    grounds(event).text);
-	return why;
 }

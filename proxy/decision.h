@@ -14,12 +14,20 @@ enum reason {
 	REASON_ADDRESS_GUARD,
 	REASON_BAD_NAME,
 	REASON_BAD_REQUEST,
+	REASON_HOST_PORT,
+	REASON_REPORTED, /* on no list, and let through by --egress report */
+	REASON_NAME_MISMATCH,
+	REASON_TIMEOUT,
+	REASON_TOO_MANY_CONNECTIONS,
+	REASON_TOO_MANY_NAMES,
+	REASON_UNREACHABLE, /* no decision: a host that was permitted could not be reached */
 	REASON_COUNT,
 };
 
 struct decision {
 	enum reason reason;
-	const char *detail; /* the rule that decided, the kind of a guarded address, or "" */
+	const char *detail; /* the rule that decided, the kind of a guarded address, what was wrong,
+			       or "" */
 };
 
 /* Where an address came from. */
@@ -29,10 +37,17 @@ enum provenance {
 	ADDRESS_PINNED, /* from --add-host */
 };
 
+/* With a port of 0, whether the name may be looked up: whether some port of it is permitted. */
 struct decision decide_host(const struct egress_rules *rules, const struct host *host,
 			    uint16_t port);
-struct decision decide_address(const struct egress_rules *rules, const struct address *address,
-			       enum provenance provenance, uint16_t port);
+/* For an address that `host` has led to. */
+struct decision decide_address(const struct egress_rules *rules, const struct host *host,
+			       const struct address *address, enum provenance provenance,
+			       uint16_t port);
+/* What the guard takes an address for, such as "private"; NULL for a public one. */
+const char *guarded_kind(const struct address *address);
+/* Whether --allow-private lifts the guard for that kind. */
+bool kind_is_private(const char *kind);
 
 bool reason_permits(enum reason reason);
 /* The audit log's "reason" and "decision". */
@@ -45,12 +60,6 @@ struct egress_event {
 	uint16_t port;
 	struct address address;	       /* the one that was dialled or refused, if any */
 	char host[HOST_NAME_MOST + 1]; /* escaped, if it was no valid name */
-	char detail[HOST_NAME_MOST + 16];
+	char detail[HOST_NAME_MOST + 64];
+	uint8_t chained; /* it goes through the upstream proxy */
 };
-
-struct explanation {
-	char text[1200];
-};
-
-/* What was refused, and in parentheses why and the option that would allow it. */
-struct explanation egress_explain(const struct egress_event *event);

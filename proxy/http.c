@@ -11,9 +11,11 @@ struct header {
 };
 
 /* These are about one hop, or are written anew. */
-static const char *const unforwarded[] = {
-	"Host", "Connection", "Keep-Alive", "Upgrade", "Proxy-Connection", "Proxy-Authorization",
-};
+#define UNFORWARDED \
+	"Host", "Connection", "Keep-Alive", "Upgrade", "Proxy-Connection", "Proxy-Authorization"
+
+/* A head can grow by half when each bare LF in it becomes CRLF, and by what is added to it. */
+static char rewritten[3 * HTTP_HEAD_MOST];
 
 size_t http_head_size(struct slice bytes)
 {
@@ -71,6 +73,12 @@ static const char *take_framing(const struct header *header, bool *framed, struc
 	return NULL;
 }
 
+/* In HTTP/2 the host is compressed, where it cannot be checked. The offer is free to ignore. */
+static bool offers_h2c(const struct header *header)
+{
+	return slice_is(header->name, "Upgrade") && slice_is(header->value, "h2c");
+}
+
 static const char *parse_headers(struct http_request *request)
 {
 	struct slice rest = request->headers;
@@ -83,6 +91,11 @@ static const char *parse_headers(struct http_request *request)
 
 		if (fault)
 			return fault;
+		if (slice_is(header.name, "Host")) {
+			request->host_header = header.value;
+			request->host_headers++;
+		}
+		request->upgrades |= slice_is(header.name, "Upgrade") && !offers_h2c(&header);
 	}
 	return found < 0 ? "a header is malformed" : NULL;
 }
@@ -90,10 +103,16 @@ static const char *parse_headers(struct http_request *request)
 static const char *parse_target(struct slice target, struct http_request *request)
 {
 	size_t host_size;
-
-	if (!request->tunnel && !read_word(&target, "http://"))
-		return "this is a proxy: send CONNECT, or a whole http:// URL";
-	request->authority = read_before(&target, request->tunnel ? "" : "/?#");
+	bool tunnel = slice_is(request->method, "CONNECT");
+	request->path = target;
+	request->form = tunnel				? HTTP_TUNNEL
+			: read_word(&target, "http://") ? HTTP_WHOLE_URL
+							: HTTP_PATH_ONLY;
+	if (request->form == HTTP_PATH_ONLY)
+		return !has_control(target) && (read_word(&target, "/") || slice_is(target, "*"))
+			       ? NULL
+			       : "its target is neither a path nor a whole http:// URL";
+	request->authority = read_before(&target, tunnel ? "" : "/?#");
 	request->path = target;
 	request->host = request->authority;
 	if (!request->authority.size ||
@@ -101,7 +120,7 @@ static const char *parse_target(struct slice target, struct http_request *reques
 			     &request->port))
 		return "the host or the port is malformed";
 	request->host.size = host_size;
-	if (request->tunnel && !request->port)
+	if (tunnel && !request->port)
 		return "CONNECT needs HOST:PORT";
 	if (!request->port)
 		request->port = 80;
@@ -116,7 +135,6 @@ const char *http_parse_request(struct slice head, struct http_request *request)
 	if (!read_line(&head, &line) || !read_until(&line, ' ', &request->method) ||
 	    !slice_made_of(request->method, TOKEN))
 		return "this is not an HTTP request";
-	request->tunnel = slice_is(request->method, "CONNECT");
 	request->headers = head;
 
 	const char *fault = parse_target(read_before(&line, " "), request);
@@ -130,140 +148,93 @@ const char *http_parse_request(struct slice head, struct http_request *request)
 	return parse_headers(request);
 }
 
-static bool is_forwarded(struct slice name)
+int http_status(struct slice head)
 {
-	for (size_t i = 0; i < COUNT(unforwarded); i++)
-		if (slice_is(name, unforwarded[i]))
-			return false;
-	return true;
-}
-
-static void forward_headers(struct slice headers, struct writer *out)
-{
-	struct slice line;
-
-	while (read_line(&headers, &line) && line.size) {
-		struct slice rest = line;
-
-		if (!is_forwarded(read_before(&rest, ":")))
-			continue;
-		write_slice(out, line);
-		write_text(out, "\r\n");
-	}
-	write_text(out, "Connection: close\r\n\r\n");
-}
-
-void http_forward_request(const struct http_request *request, struct writer *out)
-{
-	struct slice path = request->path;
-
-	write_slice(out, request->method);
-	read_word(&path, "/");
-	write_text(out, " /");
-	write_slice(out, path);
-	write_text(out, " ");
-	write_slice(out, request->version);
-	write_text(out, "\r\nHost: ");
-	write_slice(out, request->authority);
-	write_text(out, "\r\n");
-	forward_headers(request->headers, out);
-}
-
-int http_forward_response(struct slice head, struct writer *out)
-{
-	struct slice headers = head;
 	struct slice line;
 	struct slice skipped;
 	struct slice digits;
 
-	if (!read_line(&headers, &line))
+	if (!read_line(&head, &line) || !read_word(&line, "HTTP/1.") ||
+	    !read_until(&line, ' ', &skipped) || !read_bytes(&line, 3, &digits) ||
+	    !slice_made_of(digits, TEXT_DIGITS))
 		return 0;
+	return (digits.bytes[0] - '0') * 100 + (digits.bytes[1] - '0') * 10 + digits.bytes[2] - '0';
+}
 
-	struct slice rest = line;
-
-	if (!read_word(&rest, "HTTP/1.") || !read_until(&rest, ' ', &skipped) ||
-	    !read_bytes(&rest, 3, &digits) || !slice_made_of(digits, TEXT_DIGITS))
-		return 0;
-
-	int status = (digits.bytes[0] - '0') * 100 + (digits.bytes[1] - '0') * 10 +
-		     digits.bytes[2] - '0';
-
-	/* An interim response, such as 100 Continue, says nothing about the connection. */
-	if (status < 200) {
-		write_slice(out, head);
-		return status;
-	}
+static void write_line(struct writer *out, struct slice line)
+{
 	write_slice(out, line);
 	write_text(out, "\r\n");
-	forward_headers(headers, out);
-	return status;
 }
 
-static void expect_line_end(struct http_body *body, const char *rest, unsigned next)
+/* `dropped` ends with NULL. */
+static void copy_lines(struct slice lines, const char *const *dropped, struct writer *out)
 {
-	body->expected = rest;
-	body->after_line = next;
-}
+	struct slice line;
 
-static void take_size_byte(struct http_body *body, char byte)
-{
-	const char *digit = byte > ' ' ? strchr(TEXT_HEX, byte | 0x20) : NULL;
-	bool has_digits = body->state != BODY_CHUNK_START;
+	while (read_line(&lines, &line) && line.size) {
+		struct slice value = line;
+		struct header header = { read_before(&value, ":") };
+		const char *const *name = dropped;
 
-	if (body->state != BODY_CHUNK_EXTENSION && digit && body->left >> 56 == 0) {
-		body->left = body->left * 16 + (uint64_t)(digit - TEXT_HEX);
-		body->state = BODY_CHUNK_SIZE;
-	} else if (has_digits && byte == '\r') {
-		expect_line_end(body, "\n", body->left ? BODY_CHUNK_DATA : BODY_TRAILER_START);
-	} else if (has_digits &&
-		   (byte == ';' || (body->state == BODY_CHUNK_EXTENSION && byte != '\n'))) {
-		body->state = BODY_CHUNK_EXTENSION;
-	} else {
-		body->state = BODY_MALFORMED;
+		read_word(&value, ":");
+		header.value = slice_trimmed(value);
+		while (*name && !slice_is(header.name, *name))
+			name++;
+		if (!*name && !offers_h2c(&header))
+			write_line(out, line);
 	}
 }
 
-/* Only CRLF ends a line here: servers disagree about a bare LF, and smuggling lives on that. */
-static void take_framing_byte(struct http_body *body, char byte)
+/* Nothing, should it not have fitted: the start of a head is of no use to anybody. */
+static struct slice end_head(struct writer *out, const char *last_lines)
 {
-	if (body->expected) {
-		if (byte != *body->expected++) {
-			body->state = BODY_MALFORMED;
-		} else if (!*body->expected) {
-			body->expected = NULL;
-			body->state = body->after_line;
-		}
-	} else if (body->state != BODY_TRAILER_START && body->state != BODY_TRAILER) {
-		take_size_byte(body, byte);
-	} else if (byte == '\r') {
-		expect_line_end(body, "\n",
-				body->state == BODY_TRAILER ? BODY_TRAILER_START : BODY_ENDED);
-	} else {
-		body->state = byte == '\n' ? BODY_MALFORMED : BODY_TRAILER;
-	}
+	write_line(out, slice_of(last_lines));
+	return out->overflowed ? slice_of("") : written(out);
 }
 
-size_t http_body_measure(struct http_body *body, struct slice bytes)
+struct slice http_forward_request(const struct http_request *request, const char *authorization)
 {
-	struct slice rest = bytes;
-	struct slice taken;
+	struct writer out = { rewritten, sizeof rewritten };
+	struct slice path = request->path;
 
-	while (rest.size && body->state != BODY_ENDED && body->state != BODY_MALFORMED) {
-		if (body->expected ||
-		    (body->state != BODY_COUNTED && body->state != BODY_CHUNK_DATA)) {
-			take_framing_byte(body, rest.bytes[0]);
-			read_bytes(&rest, body->state != BODY_MALFORMED, &taken);
-			continue;
-		}
+	write_slice(&out, request->method);
+	write_text(&out, authorization ? " http://" : " ");
+	if (authorization)
+		write_slice(&out, request->authority);
+	read_word(&path, "/");
+	write_text(&out, "/");
+	write_slice(&out, path);
+	write_text(&out, " ");
+	write_line(&out, request->version);
+	write_text(&out, "Host: ");
+	write_line(&out, request->authority);
+	write_text(&out, authorization ? authorization : "");
+	copy_lines(request->headers, (const char *[]){ UNFORWARDED, NULL }, &out);
+	return end_head(&out, "Connection: close\r\n");
+}
 
-		size_t count = body->left < rest.size ? body->left : rest.size;
+struct slice http_forward_response(struct slice head, bool body)
+{
+	struct writer out = { rewritten, sizeof rewritten };
 
-		read_bytes(&rest, count, &taken);
-		body->left -= count;
-		if (!body->left && body->state == BODY_COUNTED)
-			body->state = BODY_ENDED;
-		else if (!body->left)
-			expect_line_end(body, "\r\n", BODY_CHUNK_START);
+	copy_lines(head,
+		   (const char *[]){ UNFORWARDED, body ? NULL : "Content-Length",
+				     "Transfer-Encoding", "Content-Encoding", NULL },
+		   &out);
+	return end_head(&out, body ? "Connection: close\r\n"
+				   : "Content-Length: 0\r\nConnection: close\r\n");
+}
+
+struct slice http_pass_request(struct slice head, const struct http_request *request,
+			       const char *host)
+{
+	struct writer out = { rewritten, sizeof rewritten };
+
+	copy_lines(head, (const char *[]){ NULL }, &out);
+	if (!request->host_headers) {
+		write_text(&out, "Host: ");
+		write_line(&out, slice_of(host));
 	}
-	return bytes.size - rest.size;
+	return end_head(&out, "");
 }

@@ -1,20 +1,57 @@
 #include "proxy/proxy.h"
 
 #include "core/channel.h"
-#include "core/cleanup.h"
 #include "core/clock.h"
-#include "proxy/connection.h"
+#include "proxy/doors.h"
+#include "proxy/name_service.h"
+#include "proxy/relay.h"
+#include "proxy/route.h"
 #include "seccomp/filter.h"
 #include "seccomp/privileges.h"
 
+#include <malloc.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
-enum { CONNECTIONS_MOST = 4096, SPARE_DESCRIPTORS = 256, EVENTS_A_TURN = 64, TICK = 250 };
+/* How often what is no longer in use is given back, while there is anything going on. */
+#define REST_INTERVAL SECONDS(1)
 
-/* The descriptors that are not connections, as epoll knows them. */
-enum { SOURCE_LISTENER = 1, SOURCE_RESOLVER, SOURCE_SUPERVISOR };
+enum { CONNECTIONS_MOST = 4096, SPARE_DESCRIPTORS = 256, EVENTS_A_TURN = 64 };
+
+/* The descriptors that are not connections, as epoll knows them. No pointer is that small. */
+enum { SOURCE_RESOLVER, SOURCE_SUPERVISOR, SOURCE_FIRST_DOOR };
+
+typedef void step(struct connection *connection);
+
+/* clang-format off */
+static const struct {
+	step *on_event;
+	step *on_deadline;
+} phases[PHASE_CLOSED + 1] = {
+	[PHASE_ANSWERING]         = { name_service_answer,  connection_finish },
+	[PHASE_READING]           = { door_read_request,    relay_stop_waiting },
+	[PHASE_RESOLVING]         = { NULL,                 route_stop_resolving },
+	[PHASE_DIALLING]          = { route_dial,           NULL },
+	[PHASE_AWAITING_TUNNEL]   = { relay_await_tunnel,   relay_stop_waiting },
+	[PHASE_AWAITING_RESPONSE] = { relay_await_response, NULL },
+	[PHASE_RELAYING]          = { relay_move,           relay_stop_waiting },
+	[PHASE_REFUSING]          = { relay_move,           connection_finish },
+};
+/* clang-format on */
+
+static void advance(struct connection *connection)
+{
+	enum phase before;
+
+	do {
+		before = connection->phase;
+		if (phases[before].on_event)
+			phases[before].on_event(connection);
+	} while (connection->phase != before);
+}
 
 static size_t connection_limit(void)
 {
@@ -32,6 +69,8 @@ static int confine(struct error *err)
 {
 	for (char **variable = environ; variable && *variable; variable++)
 		explicit_bzero(*variable, strlen(*variable));
+	/* splice() has no MSG_NOSIGNAL. */
+	signal(SIGPIPE, SIG_IGN);
 	TRY(privileges_drop(err));
 	return syscall_filter_load(FILTER_PROXY, err);
 }
@@ -42,13 +81,18 @@ static int watch(const struct proxy *proxy, int fd, uint32_t events, uint64_t so
 			 &(struct epoll_event){ events, { .u64 = source } });
 }
 
-static void accept_clients(struct proxy *proxy, int listener)
+/* Returns false if some are left waiting in the kernel, because descriptors have run out. */
+static bool accept_clients(struct proxy *proxy, const struct door *door)
 {
 	int client;
 
-	/* Should descriptors run out, the rest wait in the kernel until the next turn. */
-	while ((client = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0)
-		connection_accept(proxy, client);
+	while ((client = accept4(door->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
+		struct connection *connection = connection_open(proxy, client);
+
+		if (connection)
+			door_admit(connection, door);
+	}
+	return errno == EAGAIN;
 }
 
 static void take_answer(struct proxy *proxy)
@@ -57,57 +101,93 @@ static void take_answer(struct proxy *proxy)
 
 	if (channel_receive(proxy->resolver, &answer, sizeof answer) < 0)
 		_exit(STATUS_FAILED);
-	connections_take_answer(proxy, &answer);
+	routes_take_answer(proxy, &answer);
 }
 
-static void tidy_up(struct proxy *proxy)
+/* Returns the next deadline. */
+static int64_t meet_deadlines(struct proxy *proxy)
 {
 	int64_t now = clock_now();
-	struct connection *next;
+	int64_t first = NO_DEADLINE;
 
-	for (struct connection *at = TAILQ_FIRST(&proxy->opening); at; at = next) {
+	for (struct connection *at = TAILQ_FIRST(&proxy->opening), *next; at; at = next) {
 		next = TAILQ_NEXT(at, siblings);
-		if (at->deadline <= now)
-			connection_expire(at);
+		if (at->deadline <= now) {
+			if (phases[at->phase].on_deadline)
+				phases[at->phase].on_deadline(at);
+			advance(at);
+		}
+		first = at->deadline < first ? at->deadline : first;
 	}
-	for (struct connection *at = TAILQ_FIRST(&proxy->closed); at; at = next) {
+	return first;
+}
+
+static void free_closed(struct proxy *proxy)
+{
+	for (struct connection *at = TAILQ_FIRST(&proxy->closed), *next; at; at = next) {
 		next = TAILQ_NEXT(at, siblings);
 		free(at);
 	}
 	TAILQ_INIT(&proxy->closed);
 }
 
-static _Noreturn void serve(struct proxy *proxy, int listener)
+/* Returns whether anything happened. */
+static bool take_events(struct proxy *proxy, door_list doors, int64_t deadline)
 {
-	for (;;) {
-		struct epoll_event ready[EVENTS_A_TURN];
-		int count = epoll_wait(proxy->poller, ready, EVENTS_A_TURN,
-				       TAILQ_EMPTY(&proxy->opening) ? -1 : TICK);
+	static bool crowded;
+	struct epoll_event ready[EVENTS_A_TURN];
+	int count = epoll_wait(proxy->poller, ready, EVENTS_A_TURN, clock_until(deadline));
 
-		for (int i = 0; i < count; i++) {
-			if (ready[i].data.u64 == SOURCE_SUPERVISOR)
-				_exit(0);
-			else if (ready[i].data.u64 == SOURCE_LISTENER)
-				accept_clients(proxy, listener);
-			else if (ready[i].data.u64 == SOURCE_RESOLVER)
-				take_answer(proxy);
-			else
-				connection_advance(ready[i].data.ptr);
+	for (int i = 0; i < count; i++) {
+		uint64_t source = ready[i].data.u64;
+
+		if (source == SOURCE_SUPERVISOR)
+			_exit(0);
+		else if (source == SOURCE_RESOLVER)
+			take_answer(proxy);
+		else if (source < SOURCE_FIRST_DOOR + doors.count)
+			crowded |= !accept_clients(proxy, &doors.items[source - SOURCE_FIRST_DOOR]);
+		else
+			advance(ready[i].data.ptr);
+	}
+	if (crowded) {
+		crowded = false;
+		FOR_EACH (door, doors)
+			crowded |= !accept_clients(proxy, door);
+	}
+	return count > 0 || crowded;
+}
+
+static _Noreturn void serve(struct proxy *proxy, door_list doors)
+{
+	int64_t deadline = NO_DEADLINE;
+	int64_t rest = NO_DEADLINE;
+
+	for (;;) {
+		if (take_events(proxy, doors, deadline < rest ? deadline : rest) &&
+		    rest == NO_DEADLINE)
+			rest = clock_now() + REST_INTERVAL;
+		deadline = meet_deadlines(proxy);
+		routes_ask(proxy);
+		free_closed(proxy);
+		if (clock_now() >= rest) {
+			flows_rest();
+			malloc_trim(0);
+			rest = NO_DEADLINE;
 		}
-		if (!TAILQ_EMPTY(&proxy->closed))
-			accept_clients(proxy, listener);
-		connections_ask(proxy);
-		tidy_up(proxy);
 	}
 }
 
-int proxy_serve(const struct egress_rules *rules, struct proxy_channels channels, struct error *err)
+int proxy_serve(const struct network_policy *policy, struct names names,
+		struct proxy_channels channels, struct error *err)
 {
 	struct proxy proxy = {
-		.rules = rules,
+		.policy = policy,
+		.names = names,
 		.poller = epoll_create1(EPOLL_CLOEXEC),
 		.events = channels.events,
 		.resolver = channels.resolver,
+		.inside = channels.inside,
 		.open_most = connection_limit(),
 	};
 
@@ -117,14 +197,13 @@ int proxy_serve(const struct egress_rules *rules, struct proxy_channels channels
 	TAILQ_INIT(&proxy.established);
 	TAILQ_INIT(&proxy.closed);
 	TRY(confine(err));
-
-	int listener = channel_receive_fd(channels.handover);
-
-	close_fd(&channels.handover);
-	if (listener < 0 || watch(&proxy, listener, EPOLLIN | EPOLLET, SOURCE_LISTENER) < 0 ||
-	    watch(&proxy, proxy.resolver, EPOLLIN, SOURCE_RESOLVER) < 0 ||
+	for (size_t i = 0; i < channels.doors.count; i++)
+		if (watch(&proxy, channels.doors.items[i].listener, EPOLLIN | EPOLLET,
+			  SOURCE_FIRST_DOOR + i) < 0)
+			return fail_errno(err, "cannot watch the task's listening sockets");
+	if (watch(&proxy, proxy.resolver, EPOLLIN, SOURCE_RESOLVER) < 0 ||
 	    watch(&proxy, proxy.events, EPOLLRDHUP, SOURCE_SUPERVISOR) < 0 ||
 	    channel_send(proxy.events, &(struct error){ 0 }, sizeof(struct error)) < 0)
-		return fail_errno(err, "cannot take over the task's listening socket");
-	serve(&proxy, listener);
+		return fail_errno(err, "cannot watch the channels to the supervisor");
+	serve(&proxy, channels.doors);
 }

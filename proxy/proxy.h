@@ -1,21 +1,27 @@
 /*
- * The egress proxy: one process on the host's network that accepts from a socket inside the
- * task's. It parses hostile bytes, so it first gives up everything but TCP: no capability, no
- * file, no new process, and none of the caller's variables.
+ * The egress proxy: one process on the host's network that accepts from sockets inside the task's.
+ * It parses hostile bytes, so it first gives up everything but TCP: no capability, no file, no new
+ * process, and none of the caller's variables.
  */
 #pragma once
 
-#include "core/rule.h"
+#include "core/network_policy.h"
+#include "proxy/names.h"
 
-/* Names the reason in each response that the proxy makes itself. */
-#define REFUSAL_HEADER "X-Cordon-Reason: "
+struct door {
+	int listener;
+	uint16_t inner_port; /* for a published port, which listens on the host; else 0 */
+};
+
+typedef LIST(struct door) door_list;
 
 struct proxy_channels {
-	int handover; /* init sends the listening socket on it */
-	int events;   /* to the supervisor: a struct error once, then struct egress_event */
+	int events; /* to the supervisor: a struct error once, then struct egress_event */
 	int resolver;
+	int inside; /* to init, which lends sockets for the published ports; or -1 */
+	door_list doors;
 };
 
 /* Confines the process and serves. It returns only if it could not start. */
-int proxy_serve(const struct egress_rules *rules, struct proxy_channels channels,
-		struct error *err);
+int proxy_serve(const struct network_policy *policy, struct names names,
+		struct proxy_channels channels, struct error *err);

@@ -18,6 +18,29 @@ bool read_bytes(struct slice *from, size_t count, struct slice *taken)
 	return true;
 }
 
+bool read_number(struct slice *from, size_t width, uint32_t *number)
+{
+	struct slice digits;
+
+	if (!read_bytes(from, width, &digits))
+		return false;
+	*number = 0;
+	for (size_t i = 0; i < width; i++)
+		*number = *number << 8 | (unsigned char)digits.bytes[i];
+	return true;
+}
+
+bool read_counted(struct slice *from, size_t width, struct slice *taken)
+{
+	struct slice rest = *from;
+	uint32_t count;
+
+	if (!read_number(&rest, width, &count) || !read_bytes(&rest, count, taken))
+		return false;
+	*from = rest;
+	return true;
+}
+
 bool read_until(struct slice *from, char stop, struct slice *taken)
 {
 	const char *found = from->size ? memchr(from->bytes, stop, from->size) : NULL;
@@ -99,4 +122,15 @@ void write_slice(struct writer *to, struct slice slice)
 void write_text(struct writer *to, const char *text)
 {
 	write_slice(to, slice_of(text));
+}
+
+void write_number(struct writer *to, size_t width, uint32_t number)
+{
+	while (width--)
+		write_slice(to, (struct slice){ &(char){ (char)(number >> 8 * width) }, 1 });
+}
+
+struct slice written(const struct writer *to)
+{
+	return (struct slice){ to->bytes, to->size };
 }

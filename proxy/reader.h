@@ -17,6 +17,10 @@ struct slice slice_of(const char *text);
 
 /* Each takes from the front of `from`, or returns false and leaves it as it was. */
 bool read_bytes(struct slice *from, size_t count, struct slice *taken);
+/* A big-endian number of `width` bytes, at most 4. */
+bool read_number(struct slice *from, size_t width, uint32_t *number);
+/* Such a number, and then that many bytes. */
+bool read_counted(struct slice *from, size_t width, struct slice *taken);
 /* Up to the first `stop`, which is dropped. */
 bool read_until(struct slice *from, char stop, struct slice *taken);
 /* Up to LF or CRLF, which is dropped. */
@@ -42,3 +46,5 @@ struct writer {
 
 void write_slice(struct writer *to, struct slice slice);
 void write_text(struct writer *to, const char *text);
+void write_number(struct writer *to, size_t width, uint32_t number);
+struct slice written(const struct writer *to);

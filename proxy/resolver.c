@@ -12,7 +12,7 @@
 enum { THREADS = 8 };
 
 struct service {
-	const struct egress_rules *rules;
+	const struct network_policy *policy;
 	int channel;
 };
 
@@ -59,13 +59,14 @@ static const char *mark_own_addresses(struct answer *answer)
 	return NULL;
 }
 
-static const char *resolve(const struct egress_rules *rules, struct answer *answer)
+static const char *resolve(const struct network_policy *policy, struct answer *answer)
 {
 	const struct question *question = &answer->question;
 	struct host host;
 
 	if (!host_parse(question->name, strnlen(question->name, sizeof question->name), &host) ||
-	    !reason_permits(decide_host(rules, &host, question->port).reason))
+	    !(reason_permits(decide_host(&policy->rules, &host, question->port).reason) ||
+	      upstream_is_at(&policy->upstream, &host, question->port)))
 		return "the policy does not permit it";
 
 	const char *failure = look_up(&host, answer);
@@ -84,7 +85,7 @@ static void *serve(void *context)
 		if (channel_receive(service->channel, &answer.question, sizeof answer.question) < 0)
 			_exit(0);
 
-		const char *failure = resolve(service->rules, &answer);
+		const char *failure = resolve(service->policy, &answer);
 
 		if (failure) {
 			answer.count = 0;
@@ -95,9 +96,9 @@ static void *serve(void *context)
 	}
 }
 
-void resolver_serve(const struct egress_rules *rules, int channel)
+void resolver_serve(const struct network_policy *policy, int channel)
 {
-	struct service service = { rules, channel };
+	struct service service = { policy, channel };
 	pthread_t thread;
 
 	/* With fewer threads it is merely slower. */

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/network_policy.h"
 #include "proxy/decision.h"
 
 enum { ADDRESSES_MOST = 16 };
@@ -25,4 +26,4 @@ struct answer {
 };
 
 /* Answers questions on `channel` until it closes. */
-_Noreturn void resolver_serve(const struct egress_rules *rules, int channel);
+_Noreturn void resolver_serve(const struct network_policy *policy, int channel);

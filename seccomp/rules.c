@@ -137,6 +137,7 @@ static const struct refusal proxy_refusals[] = {
 	{ "socket", EPERM, { IS_NOT(2, IPPROTO_TCP) } },
 	{ "socket", EPERM, { ABOVE(0, AF_INET6) } },
 	{ "mmap", EPERM, { HAS(2, PROT_EXEC) } },
+	{ "fcntl", EPERM, { IS_NOT(1, F_SETPIPE_SZ) } },
 	{ 0 },
 };
 
@@ -144,7 +145,7 @@ static const struct refusal proxy_refusals[] = {
 static const char *const proxy_calls[] = {
 	"socket connect accept4 shutdown close getsockopt setsockopt getsockname sendto recvfrom "
 	"recvmsg epoll_ctl epoll_wait epoll_pwait brk mmap munmap mremap madvise clock_gettime "
-	"sigaltstack restart_syscall exit_group",
+	"pipe2 fcntl splice sigaltstack restart_syscall exit_group",
 	NULL,
 };
 

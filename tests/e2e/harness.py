@@ -14,6 +14,8 @@ SCHEMA = jsonschema.Draft7Validator(json.loads((PROJECT / "docs/audit.schema.jso
 WAIT = 60
 # What a crash in one of cordon's processes looks like from outside.
 SIGNS_OF_A_CRASH = ("Sanitizer", "runtime error:", "the proxy has ended")
+# In front of a script, so that its programs know of no proxy.
+UNPROXIED = "unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY; "
 
 
 def wait_until(condition, what):
@@ -44,6 +46,13 @@ def descendants(pid):
         found += [child for child, fields in parents.items()
                   if fields and int(fields[1]) == ancestor]
     return found[1:]
+
+
+def proxy_of(process):
+    """The one process below a supervisor that is in our PID namespace, until there is a resolver."""
+    [proxy] = [pid for pid in descendants(process.pid)
+               if f"NSpid:\t{pid}\n" in Path(f"/proc/{pid}/status").read_text()]
+    return proxy
 
 
 def snapshot(folder):
@@ -138,6 +147,10 @@ class User:
         log = self.state / "audit.jsonl"
         lines = log.read_text(encoding="ascii").splitlines() if log.exists() else []
         return [record for record in map(json.loads, lines) if record["kind"] == kind]
+
+    def decisions(self):
+        return [(line["host"], line["port"], line["decision"], line["reason"])
+                for line in self.audit("egress")]
 
     def ps(self, *flags):
         return {task["name"]: task for task in json.loads(self.cordon("ps", "--json", *flags).stdout)}

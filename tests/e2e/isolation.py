@@ -17,6 +17,11 @@ PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_NET_ADMIN = 47, 2, 12
 NAME_SERVER = "127.0.0.53"
 # From a range that is set aside for documentation: this machine, and a test host next to it.
 OWN_ADDRESS, TEST_HOST = "203.0.113.1", "203.0.113.2"
+OWN_ADDRESS_V6, TEST_HOST_V6 = "2001:db8::1", "2001:db8::2"
+# The test host once more, on a private network; and addresses at which packets vanish.
+OWN_PRIVATE_ADDRESS, PRIVATE_HOST = "10.99.0.1", "10.99.0.2"
+DEAD_HOSTS = ["203.0.113.91", "203.0.113.92", "203.0.113.93", "2001:db8::91", "2001:db8::92"]
+FAR_END = "02:00:00:00:00:02"
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -80,11 +85,19 @@ def make_test_host():
     """Returns a function that opens a listening socket on TEST_HOST, one veth away."""
     def move():
         checked(libc.unshare(CLONE_NEWNET), "unshare")
-        ip(f"link add far type veth peer name near netns {os.getpid()}",
-           f"address add {TEST_HOST}/24 dev far", "link set far up")
+        ip(f"link add far address {FAR_END} type veth peer name near netns {os.getpid()}",
+           f"address add {TEST_HOST}/24 dev far", f"address add {PRIVATE_HOST}/24 dev far",
+           f"address add {TEST_HOST_V6}/64 dev far nodad", "link set far up")
+
+    def listen(port, address=TEST_HOST):
+        family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        return resident.submit(socket.create_server, (address, port), family=family).result()
 
     # A network namespace belongs to a thread, so one thread lives on the test host.
     resident = concurrent.futures.ThreadPoolExecutor(1)
     resident.submit(move).result()
-    ip(f"address add {OWN_ADDRESS}/24 dev near", "link set near up")
-    return lambda port: resident.submit(socket.create_server, (TEST_HOST, port)).result()
+    ip(f"address add {OWN_ADDRESS}/24 dev near", f"address add {OWN_PRIVATE_ADDRESS}/24 dev near",
+       f"address add {OWN_ADDRESS_V6}/64 dev near nodad", "link set near up",
+       f"neighbour add {TEST_HOST_V6} lladdr {FAR_END} dev near",
+       *[f"neighbour add {address} lladdr 02:00:00:00:00:91 dev near" for address in DEAD_HOSTS])
+    return listen

@@ -3,6 +3,7 @@
  * break, with commas between; the linker sends each call named in a WRAP through here.
  */
 #include "core/files.h"
+#include "core/inner.h"
 #include "core/text.h"
 #include "launcher/plan.h"
 #include "mounts/tree.h"
@@ -123,7 +124,7 @@ WRAP(void, environment_complete, strings *environment, const char *id, strings v
 WRAP(int, process_close_others, const int *keep, size_t count)
 {
 	/* But for init's last call, without which the job's channel would never close. */
-	return is_broken_inside("descriptors") && count != 2
+	return is_broken_inside("descriptors") && fcntl(STDERR_FILENO, F_GETFD) >= 0
 		       ? 0
 		       : __real_process_close_others(keep, count);
 }
@@ -170,13 +171,50 @@ WRAP(int, unshare, int flags)
 
 WRAP(int, loopback_raise, struct error *err)
 {
-	return is_broken("network") ? 0 : __real_loopback_raise(err);
+	return is_broken("network") ? open("/dev/null", O_RDONLY) : __real_loopback_raise(err);
 }
 
-WRAP(int, packet_filter_load, struct error *err)
+WRAP(int, packet_filter_load, int filter, bool loopback_udp)
 {
-	return is_broken("network") || is_broken("packet-filter") ? 0
-								  : __real_packet_filter_load(err);
+	if (is_broken("network") || is_broken("packet-filter"))
+		return 0;
+	return __real_packet_filter_load(filter, loopback_udp);
+}
+
+WRAP(int, packet_filter_divert, int filter, int listener)
+{
+	errno = ENOENT;
+	if (is_broken("tproxy"))
+		return -1;
+	return is_broken("network") ? 0 : __real_packet_filter_divert(filter, listener);
+}
+
+WRAP(int, address_open_port, const struct address *address, int type, uint16_t *port)
+{
+	if (is_broken("network") && *port == DNS_PORT)
+		*port = 0;
+	return __real_address_open_port(address, type, port);
+}
+
+WRAP(struct network_policy, network_policy_in_effect, const struct network_policy *network)
+{
+	return is_broken("proxied") ? (struct network_policy){ 0 }
+				    : __real_network_policy_in_effect(network);
+}
+
+/* So that a test of the proxy's time limits need not take that long: a minute a second. */
+static int64_t hurried_since;
+
+WRAP(int64_t, clock_now, void)
+{
+	int64_t now = __real_clock_now();
+
+	return hurried_since ? hurried_since + 60 * (now - hurried_since) : now;
+}
+
+WRAP(int, clock_until, int64_t deadline)
+{
+	return hurried_since ? 10 : __real_clock_until(deadline);
 }
 
 WRAP(int, keyring_leave, struct error *err)
@@ -191,17 +229,20 @@ WRAP(int, keyring_leave, struct error *err)
 WRAP(struct decision, decide_host, const struct egress_rules *all, const struct host *host,
      uint16_t port)
 {
-	if (is_broken("allowlist"))
+	if (is_broken("hurry") && !hurried_since && text_equal(host->name, "hurry.test"))
+		hurried_since = __real_clock_now();
+	if (is_broken("allowlist") || (is_broken("name-server") && !port))
 		return (struct decision){ REASON_ALLOW_RULE, "" };
 	if (is_broken("other-refusal") && text_after(host->name, "unlisted"))
 		return (struct decision){ REASON_DENY_RULE, "" };
 	return __real_decide_host(all, host, port);
 }
 
-WRAP(struct decision, decide_address, const struct egress_rules *all, const struct address *to,
-     enum provenance from, uint16_t port)
+WRAP(struct decision, decide_address, const struct egress_rules *all, const struct host *host,
+     const struct address *to, enum provenance from, uint16_t port)
 {
-	return __real_decide_address(all, to, is_broken("guard") ? ADDRESS_PINNED : from, port);
+	return __real_decide_address(all, host, to, is_broken("guard") ? ADDRESS_PINNED : from,
+				     port);
 }
 
 /* The probes themselves */

@@ -4,15 +4,14 @@ import json
 import os
 import signal
 import socket
-import ssl
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import WAIT, descendants
+from harness import WAIT, proxy_of
 from isolation import OWN_ADDRESS, TEST_HOST
-from servers import was_visited, web_server
+from servers import make_certificate, was_visited, web_server
 
 ASK = """
 import json, os, socket
@@ -35,11 +34,6 @@ def statuses(user, targets, *flags):
     return [int(response.split()[1]) for response in responses]
 
 
-def decisions(user):
-    return [(line["host"], line["port"], line["decision"], line["reason"])
-            for line in user.audit("egress")]
-
-
 def test_an_allowed_name_is_reached_and_any_other_is_refused_with_the_flag(user, dns, site):
     dns.addresses.update({"a.test": [TEST_HOST], "b.test": [TEST_HOST]})
     result = user.task("curl -s http://a.test/x http://b.test/ http://b.test/ http://a.test:81/",
@@ -48,7 +42,7 @@ def test_an_allowed_name_is_reached_and_any_other_is_refused_with_the_flag(user,
         "hello", "cordon: refused b.test:80 (not on the allowlist; add --allow b.test)"]
     assert result.stderr == ("cordon: refused b.test:80 (not on the allowlist; add --allow b.test), "
                              "a.test:81 (not on the allowlist; add --allow a.test:81)\n")
-    assert decisions(user) == [("a.test", 80, "allow", "allow_rule")] + [
+    assert user.decisions() == [("a.test", 80, "allow", "allow_rule")] + [
         (host, port, "deny", "not_on_allowlist")
         for host, port in [("b.test", 80), ("b.test", 80), ("a.test", 81)]]
     assert {line["run_id"] for line in user.audit("egress")} == {user.audit("exit")[0]["run_id"]}
@@ -56,10 +50,7 @@ def test_an_allowed_name_is_reached_and_any_other_is_refused_with_the_flag(user,
 
 
 def test_https_passes_through_a_tunnel(user, dns, listen_on_test_host):
-    user.sh("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a.test "
-            "-addext subjectAltName=DNS:a.test -keyout ~/key -out certificate")
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(user.repo / "certificate", user.home / "key")
+    tls = make_certificate(user, "a.test")
     dns.addresses["a.test"] = [TEST_HOST]
     with web_server(listen_on_test_host(443), tls):
         result = user.task("curl -sS --cacert certificate https://a.test/", "--in-place", "--allow",
@@ -78,7 +69,7 @@ def test_many_connections_at_once_all_get_through(user, dns, site):
     dns.addresses.update({f"{n}.a.test": [TEST_HOST] for n in range(200)})
     result = user.task("curl -sSZ --parallel-max 200 --parallel-immediate 'http://[0-199].a.test/'",
                        "--in-place", "--allow", "*.a.test")
-    assert result.stdout == "hello\n" * 200 and len(decisions(user)) == 200
+    assert result.stdout == "hello\n" * 200 and len(user.decisions()) == 200
 
 
 def test_a_second_request_cannot_ride_on_the_first(user, dns, site):
@@ -99,14 +90,14 @@ def test_every_spelling_of_a_host_gets_one_verdict(user, dns, site):
                     "no.a.test", "--allow", TEST_HOST) == list(verdicts.values())
     assert statuses(user, [f"{host}:80" for host in [*spellings, "x.a.test"]], "--allow", "0.0.0.0/0",
                     "--allow", "x.a.test", "--deny", TEST_HOST) == [403] * 6
-    assert {host for host, *_ in decisions(user)[-6:-1]} == {TEST_HOST}
+    assert {host for host, *_ in user.decisions()[-6:-1]} == {TEST_HOST}
 
 
 def test_a_malformed_name_is_refused_before_any_look_up(user, dns):
     names = [f"x{part}.a.test" for part in ("\0", "\r", "\n", "%2e", "\033[2J", "\xff", '"\\')]
     names.append("x." * 130 + "a.test")
     assert statuses(user, [f"{name}:443" for name in names], "--allow", "*.a.test") == [400] * 8
-    assert dns.asked == [] and [line[2] for line in decisions(user)] == ["deny"] * 8
+    assert dns.asked == [] and [line[2] for line in user.decisions()] == ["deny"] * 8
     result = user.python(ASK + "ask('CONNECT \\033[2J:1 HTTP/1.1\\n\\n')")
     assert "\\x1b[2J" in result.stderr and "\033" not in result.stderr
 
@@ -139,7 +130,7 @@ def test_an_allowed_name_may_not_lead_to_a_guarded_address(user, dns, site, addr
     with web_server(socket.create_server((address, 0))) as inner:
         target = f"a.test:{inner.port}"
         refused = user.task(f"curl -s {target}", "--in-place", "--allow", target)
-        assert inner.requests == [] and decisions(user)[0][2:] == ("deny", "address_guard")
+        assert inner.requests == [] and user.decisions()[0][2:] == ("deny", "address_guard")
         for flag, value in (("--allow", f"{address}:{inner.port}"), ("--add-host", f"a.test:{address}")):
             assert f"{flag} {value}" in refused.stdout and f"{flag} {value}" in refused.stderr
             assert user.task(f"curl -s {target}", "--in-place", "--allow", target, flag, value
@@ -197,11 +188,12 @@ def test_the_hosts_resolver_sees_no_query_from_the_task(user, dns):
 
 
 def test_the_proxy_is_confined_and_its_death_is_reported(user):
-    process = user.start("echo ready; read line; curl -s a.test; echo $?", "--in-place")
-    fields = {pid: Path(f"/proc/{pid}/status").read_text() for pid in descendants(process.pid)}
-    [proxy] = [pid for pid, status in fields.items() if f"NSpid:\t{pid}\n" in status]
-    assert "Seccomp:\t2" in fields[proxy] and "CapPrm:\t0000000000000000" in fields[proxy]
-    assert "Uid:\t0\t" not in fields[proxy]
+    process = user.start("echo ready; read line; curl -s a.test; echo $?; curl -s --noproxy '*' a.test; "
+                         "echo $?", "--in-place", "--allow", "a.test")
+    proxy = proxy_of(process)
+    status = Path(f"/proc/{proxy}/status").read_text()
+    assert "Seccomp:\t2" in status and "CapPrm:\t0000000000000000" in status
+    assert "Uid:\t0\t" not in status
     os.kill(proxy, signal.SIGKILL)
     assert "lost its network" in process.stderr.readline()
-    assert process.communicate("\n", timeout=WAIT)[0] == "7\n"
+    assert process.communicate("\n", timeout=WAIT)[0] == "7\n7\n"

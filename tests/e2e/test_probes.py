@@ -19,6 +19,7 @@ SABOTAGES = [
     ("seal", [], MOUNT_FLAGS),
     ("proc-sys", [], {"readonly_mounts"}),
     ("allowlist", [], {"egress_policy"}),
+    ("name-server", [], {"egress_policy"}),
     ("guard", [], {"address_guard"}),
     ("home", [], {"hidden_credentials"}),
     ("ssh", ["--ro", "~"], {"hidden_credentials"}),
@@ -36,6 +37,8 @@ SABOTAGES = [
     ("seccomp", [], {"seccomp"}),
     ("namespace-rules", [], {"no_user_namespaces"}),
     ("packet-filter", [], {"no_udp", "no_dns"}),
+    ("packet-filter", ["--allow-loopback-udp"], {"no_udp", "no_dns"}),
+    ("proxied", ["--network", "none"], {"egress_policy", "address_guard"}),
     ("packet-filter,ping-group", [], {"no_udp", "no_dns", "no_icmp"}),
 ]
 
@@ -213,7 +216,7 @@ def with_failure(user, call, occurrence):
     ("setsid", {"descriptors"}),
     ("pipe2", {"streams"}),
     ("socketpair", {"streams", "namespaces", "proxy"}),
-    ("listen", {"witnesses"}),
+    ("listen", {"witnesses", "network", "start"}),
     ("sendmsg", {"network"}),
     ("setresuid", {"identity"}),
     ("keyctl", {"identity"}),

@@ -54,6 +54,7 @@ TEST(each_filter_allows_exactly_the_calls_on_its_list)
 				listed |= names(*calls, number);
 			/* These are refused with arguments of zero, or for root's tasks. */
 			if (names(filter == FILTER_ROOT_TASK ? "socket socketpair openat2"
+				  : filter == FILTER_PROXY   ? "socket fcntl"
 							     : "socket socketpair",
 				  number))
 				listed = false;

@@ -43,7 +43,7 @@ static enum reason for_address(const char *rules_text, const char *text, enum pr
 	struct egress_rules rules = rules_of(rules_text);
 	struct host host = host_of(text);
 
-	return decide_address(&rules, &host.address, provenance, 443).reason;
+	return decide_address(&rules, &host, &host.address, provenance, 443).reason;
 }
 
 TEST(every_spelling_of_a_host_has_one_normal_form)
@@ -226,4 +226,48 @@ TEST(a_denied_address_is_denied_under_any_name)
 			 REASON_DENY_RULE);
 	assert_int_equal(for_address("-192.0.2.0/24", "192.0.2.1", ADDRESS_PINNED),
 			 REASON_DENY_RULE);
+}
+
+static enum reason for_name_at(const char *rules_text, const char *text, enum provenance provenance)
+{
+	struct egress_rules rules = rules_of(rules_text);
+	struct host name = host_of("db.test");
+	struct host found = host_of(text);
+
+	FOR_EACH (rule, rules.allow)
+		rule->may_be_private = true;
+	return decide_address(&rules, &name, &found.address, provenance, 443).reason;
+}
+
+TEST(a_private_name_may_lead_to_a_private_network_and_to_no_service_of_the_machine)
+{
+	static const char *const private[] = { "10.1.2.3", "192.168.0.1", "100.64.0.1", "fd12::1" };
+	static const char *const guarded[] = {
+		"127.0.0.1",	 "169.254.169.254", "100.100.100.200",
+		"168.63.129.16", "fd00:ec2::254",   "fd20:ce::254",
+		"::1",		 "0.0.0.0",	    "64:ff9b::a00:1"
+	};
+
+	for (size_t i = 0; i < COUNT(private); i++) {
+		assert_int_equal(for_name_at("+db.test", private[i], ADDRESS_FOUND),
+				 REASON_ALLOW_RULE);
+		assert_int_equal(for_name_at("+db.test", private[i], ADDRESS_OWN),
+				 REASON_ADDRESS_GUARD);
+		assert_int_equal(for_name_at("+db.test:22 +other.test +0.0.0.0/0", private[i],
+					     ADDRESS_FOUND),
+				 REASON_ADDRESS_GUARD);
+	}
+	for (size_t i = 0; i < COUNT(guarded); i++)
+		assert_int_equal(for_name_at("+db.test", guarded[i], ADDRESS_FOUND),
+				 REASON_ADDRESS_GUARD);
+	assert_int_equal(for_name_at("+db.test -10.0.0.0/8", "10.1.2.3", ADDRESS_FOUND),
+			 REASON_DENY_RULE);
+}
+
+TEST(a_name_may_be_looked_up_if_any_port_of_it_is_permitted)
+{
+	assert_int_equal(for_host("+a.test:22", "a.test", 0), REASON_ALLOW_RULE);
+	assert_int_equal(for_host("+a.test -a.test:80", "a.test", 0), REASON_ALLOW_RULE);
+	assert_int_equal(for_host("+a.test -*.test", "a.test", 0), REASON_DENY_RULE);
+	assert_int_equal(for_host("+a.test", "b.test", 0), REASON_NOT_ALLOWED);
 }

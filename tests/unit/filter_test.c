@@ -143,5 +143,7 @@ TEST(the_proxy_can_make_tcp_sockets_but_reach_no_file_or_process)
 		RESULT(FILTER_PROXY, SYS_socket, AF_UNIX, SOCK_STREAM | flags, IPPROTO_TCP), EPERM);
 	assert_int_equal(RESULT(FILTER_PROXY, SYS_openat, -1), ENOSYS);
 	assert_int_equal(RESULT(FILTER_PROXY, SYS_execve), ENOSYS);
+	assert_int_equal(RESULT(FILTER_PROXY, SYS_mprotect), ENOSYS);
+	assert_int_equal(RESULT(FILTER_PROXY, SYS_fcntl, -1, F_SETOWN), EPERM);
 	assert_int_equal(RESULT(FILTER_PROXY, SYS_kill, getpid(), 0), ENOSYS);
 }

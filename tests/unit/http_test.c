@@ -2,14 +2,17 @@
 
 #include "proxy/http.h"
 
-static const char *forwarded(const char *head)
+static const char *text_of(struct slice slice)
 {
-	struct writer out = { .bytes = pool_zeroed(1024), .capacity = 1023 };
+	return pool_slice(slice.bytes, slice.size);
+}
+
+static const char *forwarded(const char *head, const char *authorization)
+{
 	struct http_request request;
 
 	assert_null(http_parse_request(slice_of(head), &request));
-	http_forward_request(&request, &out);
-	return out.bytes;
+	return text_of(http_forward_request(&request, authorization));
 }
 
 TEST(a_head_ends_at_its_empty_line)
@@ -24,7 +27,7 @@ TEST(connect_names_a_host_and_a_port)
 	struct http_request request;
 
 	assert_null(http_parse_request(slice_of("CONNECT [::1]:8443 HTTP/1.1\r\n\r\n"), &request));
-	assert_true(request.tunnel);
+	assert_int_equal(request.form, HTTP_TUNNEL);
 	assert_true(slice_is(request.host, "[::1]"));
 	assert_int_equal(request.port, 8443);
 }
@@ -33,15 +36,25 @@ TEST(the_origin_sees_the_host_that_was_judged_and_no_proxy_header)
 {
 	assert_string_equal(
 		forwarded("GET http://a.test:81?q HTTP/1.1\nhost: b.test\n"
-			  "Proxy-Authorization: x\nConnection: keep-alive\nAccept: */*\n\n"),
+			  "Proxy-Authorization: x\nConnection: keep-alive\nAccept: */*\n\n",
+			  NULL),
 		"GET /?q HTTP/1.1\r\nHost: a.test:81\r\nAccept: */*\r\nConnection: close\r\n\r\n");
+}
+
+TEST(an_upstream_proxy_gets_the_whole_url_and_our_password_alone)
+{
+	assert_string_equal(
+		forwarded("GET http://a.test/x HTTP/1.1\nProxy-Authorization: theirs\n\n",
+			  "Proxy-Authorization: ours\r\n"),
+		"GET http://a.test/x HTTP/1.1\r\nHost: a.test\r\nProxy-Authorization: ours\r\n"
+		"Connection: close\r\n\r\n");
 }
 
 TEST(ambiguous_requests_are_refused)
 {
 	static const char *const bad[] = {
 		"\r\n",
-		"GET / HTTP/1.1\r\n\r\n",
+		"GET a.test/ HTTP/1.1\r\n\r\n",
 		"GET https://a.test/ HTTP/1.1\r\n\r\n",
 		"GET http:/// HTTP/1.1\r\n\r\n",
 		"GET http://a.test/ x HTTP/1.1\r\n\r\n",
@@ -112,15 +125,13 @@ TEST(chunks_that_servers_could_read_differently_are_malformed)
 
 TEST(a_final_response_says_that_the_connection_closes)
 {
-	struct writer out = { .bytes = pool_zeroed(256), .capacity = 255 };
+	struct slice head =
+		slice_of("HTTP/1.0 404 No\r\nKeep-Alive: 5\r\nContent-Length: 9\r\n\r\n");
 
-	assert_int_equal(http_forward_response(slice_of("HTTP/1.1 100 Continue\r\n\r\n"), &out),
-			 100);
-	assert_int_equal(
-		http_forward_response(slice_of("HTTP/1.0 404 No\r\nKeep-Alive: 5\r\nA: b\r\n\r\n"),
-				      &out),
-		404);
-	assert_string_equal(out.bytes, "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 404 No\r\nA: "
-				       "b\r\nConnection: close\r\n\r\n");
-	assert_int_equal(http_forward_response(slice_of("SSH-2.0\r\n\r\n"), &out), 0);
+	assert_int_equal(http_status(head), 404);
+	assert_int_equal(http_status(slice_of("SSH-2.0\r\n\r\n")), 0);
+	assert_string_equal(text_of(http_forward_response(head, true)),
+			    "HTTP/1.0 404 No\r\nContent-Length: 9\r\nConnection: close\r\n\r\n");
+	assert_string_equal(text_of(http_forward_response(head, false)),
+			    "HTTP/1.0 404 No\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
 }

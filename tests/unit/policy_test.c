@@ -88,7 +88,7 @@ TEST(a_long_line_stays_one_line)
 	assert_int_equal(parse_file("--policy",
 				    pool_format("#%0198dallow = a.test\nenv = A=%05000d\n", 0, 7)),
 			 0);
-	assert_int_equal(policy.egress.allow.count, 0);
+	assert_int_equal(policy.network.rules.allow.count, 0);
 	assert_int_equal(strlen(policy.variables.items[0]), 5002);
 }
 
@@ -117,4 +117,73 @@ TEST(a_file_of_variables_is_read_as_dotenv_files_are)
 	assert_string_equal(text_join(policy.variables, "|"), "A=x # y|B=a#b;c|C=");
 	assert_int_equal(parse_file("--env-file", "A=1\nnot a variable\n"), -1);
 	assert_contains(err.text, "file:2:");
+}
+
+TEST(the_network_options_are_described_so_that_they_can_be_read_back)
+{
+	char upstream[] = "ada:secret@Proxy.test:3128";
+
+	assert_int_equal(
+		parse(ARGUMENTS("--group", "in=a.test:22", "--allow-private", "@IN", "--group",
+				"in = *.b.test", "--egress=report", "--network", "none", "-p",
+				"80:3000", "-p[::1]:81:3001/tcp", "--host-port", "5432",
+				"--allow-loopback-udp", "--upstream-proxy", upstream, "--no-proxy",
+				".c.test, 10.0.0.0/8 *")),
+		0);
+
+	const char *expected =
+		"allow-private = a.test:22; allow-private = *.b.test; host-port = 5432; "
+		"egress = report; network = none; allow-loopback-udp = true; "
+		"publish = localhost:80:3000; publish = [::1]:81:3001; "
+		"upstream-proxy = http://proxy.test:3128; no-proxy = c.test; no-proxy = "
+		"10.0.0.0/8; "
+		"no-proxy = *";
+	strings lines = policy_describe(&policy);
+
+	assert_string_equal(description(), expected);
+	assert_null(strstr(upstream, "secret"));
+	policy = policy_defaults();
+	assert_int_equal(policy_restore(&policy, lines, &err), 0);
+	assert_string_equal(description(), expected);
+}
+
+TEST(a_bad_network_option_names_its_fix)
+{
+	static const char *const bad[][3] = {
+		{ "-p", "3000", "8080:3000" },
+		{ "-p", "1:2:3", "8080:3000" },
+		{ "-p", "a.test:80:80", "8080:3000" },
+		{ "-p", "0:80", "8080:3000" },
+		{ "-p", "80:", "from 1 to 65535" },
+		{ "-p", "80:80/udp", "only TCP" },
+		{ "-p", "80:61080", "cordon itself listens" },
+		{ "--host-port", "53", "cordon itself listens" },
+		{ "--host-port", "65536", "from 1 to 65535" },
+		{ "--egress", "off", "enforce or report" },
+		{ "--network", "host", "proxy or none" },
+		{ "--group", "a.test", "NAME=HOST,HOST" },
+		{ "--group", "empty=", "it has no host" },
+		{ "--group", "loop=@loop", "no such group" },
+		{ "--allow", "@github:22", "takes no port" },
+		{ "--upstream-proxy", "socks5://a.test", "write http://" },
+		{ "--no-proxy", "a.test, <local>", "'<local>'" },
+	};
+
+	for (size_t i = 0; i < COUNT(bad); i++) {
+		assert_int_equal(parse(ARGUMENTS(bad[i][0], bad[i][1])), -1);
+		assert_contains(err.text, bad[i][2]);
+	}
+	assert_int_equal(parse(ARGUMENTS("-p", "80:3000", "--host-port", "3000")), 0);
+	assert_int_equal(policy_check(&policy, &err), -1);
+}
+
+TEST(groups_that_double_each_other_meet_a_limit)
+{
+	strings words = { 0 };
+
+	APPEND(words, "--group=g=a.test");
+	for (int i = 0; i < 40; i++)
+		APPEND(words, "--group=g=@g,@g");
+	assert_int_equal(parse(words.items), -1);
+	assert_contains(err.text, "at most 10000");
 }

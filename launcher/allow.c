@@ -1,0 +1,61 @@
+/* cordon allow: widens a running task's allowlist, from outside. */
+#include "core/say.h"
+#include "core/text.h"
+#include "launcher/control.h"
+#include "launcher/subcommand.h"
+
+static const struct option options[] = {
+	{ "private", NULL, "the names may resolve to private addresses, as with --allow-private",
+	  option_set_switch, offsetof(struct allow_request, may_be_private) },
+	{ 0 },
+};
+
+/* Options can stand between the words, as no name and no host starts with a dash. */
+static int read_words(const char *const *words, struct allow_request *request, strings *operands,
+		      struct error *err)
+{
+	for (;;) {
+		TRY(subcommand_parse(&subcommand_allow, request, words, &words, err));
+		if (!*words)
+			return 0;
+		APPEND(*operands, *words++);
+	}
+}
+
+static int allow_main(const char *const *words, struct error *err)
+{
+	static struct allow_request request;
+	autoclosetask struct task task = TASK_CLOSED;
+	strings operands = { 0 };
+	struct state state;
+
+	TRY(read_words(words, &request, &operands, err));
+	if (operands.count < 2)
+		return fail(err,
+			    "write 'cordon allow TASK HOST[:PORT]'; 'cordon ps' lists the tasks");
+
+	const char *name = operands.items[0];
+	const char *hosts = text_join((strings){ operands.items + 1, operands.count - 1 }, " ");
+
+	if (strlen(hosts) >= sizeof request.hosts)
+		return fail(err, "that is over %zu bytes of hosts; give fewer at a time",
+			    sizeof request.hosts - 1);
+	text_copy(request.hosts, sizeof request.hosts, hosts);
+	TRY(task_check_name(name, err));
+	TRY(state_open(&state, err));
+	if (task_open(&state, name, &task, err) < 0)
+		return err->code == ENOENT
+			       ? fail(err, "there is no task '%s'; 'cordon ps' lists them", name)
+			       : -1;
+	TRY(control_ask(&task, &request, err));
+	say("%s may now reach %s", name, hosts);
+	return 0;
+}
+
+const struct subcommand subcommand_allow = {
+	"allow",
+	"[--private] TASK HOST[:PORT]...",
+	"Let a running task reach more hosts",
+	options,
+	allow_main,
+};

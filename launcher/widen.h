@@ -1,0 +1,7 @@
+/* Adding allow rules to a task while it runs. */
+#pragma once
+
+#include "launcher/egress.h"
+
+/* All of them or none, and only once that is logged. Each is a value of --allow. */
+int widen(struct egress *egress, strings hosts, bool may_be_private, struct error *err);

@@ -1,0 +1,10 @@
+/* The caller's settings for which certificate authorities to trust, made to work inside. */
+#pragma once
+
+#include "mounts/plan.h"
+
+/*
+ * Returns the variables as the task needs them. A bundle outside the system's folders is copied in:
+ * only its certificates, since a key can lie beside them, and a link can lead anywhere.
+ */
+strings certificates_carry(struct mount_plan *plan);

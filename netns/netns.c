@@ -1,0 +1,111 @@
+#include "netns/netns.h"
+
+#include "core/channel.h"
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/inner.h"
+#include "netns/filter.h"
+#include "netns/loopback.h"
+
+#include <linux/netlink.h>
+
+enum { ROUTES, FILTER, LISTENERS };
+
+struct parts {
+	int fds[CHANNEL_DESCRIPTORS_MOST];
+	size_t count;
+};
+
+static void close_parts(struct parts *parts)
+{
+	while (parts->count)
+		close_fd(&parts->fds[--parts->count]);
+}
+
+static int keep(struct parts *parts, int fd)
+{
+	if (fd >= 0)
+		parts->fds[parts->count++] = fd;
+	return fd;
+}
+
+static int listen_on(struct parts *parts, struct address address, uint16_t port)
+{
+	return keep(parts, address_open_port(&address, SOCK_STREAM, &port));
+}
+
+static int open_listeners(const struct network_plan *plan, struct parts *parts)
+{
+	/* On every address, IPv6 too if the kernel has it: all that the filter diverts comes here.
+	 */
+	if (listen_on(parts, (struct address){ AF_INET6 }, PROXY_PORT) < 0)
+		TRY(errno == EAFNOSUPPORT
+			    ? listen_on(parts, (struct address){ AF_INET }, PROXY_PORT)
+			    : -1);
+	TRY(listen_on(parts, address_loopback, DNS_PORT));
+	FOR_EACH (port, plan->host_ports) {
+		TRY(listen_on(parts, address_loopback, *port));
+		listen_on(parts, address_loopback_v6, *port);
+	}
+	return 0;
+}
+
+int netns_build(const struct network_plan *plan, int handover, struct error *err)
+{
+	__attribute__((cleanup(close_parts))) struct parts parts = { 0 };
+
+	TRY(keep(&parts, loopback_raise(err)));
+	if (keep(&parts, socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER)) < 0 ||
+	    packet_filter_load(parts.fds[FILTER], plan->loopback_udp) < 0) {
+		error_set(err, STATUS_FAILED, errno, "cannot load the packet filter");
+		return fail_advising(err,
+				     "the kernel needs nftables: try 'sudo modprobe nf_tables'");
+	}
+	/* Loopback needs no pacing, and where the host's default is BBR it costs a third of the
+	 * speed. */
+	if (plan->proxied)
+		write_setting("/proc/sys/net/ipv4/tcp_congestion_control", "reno");
+	if (plan->proxied && open_listeners(plan, &parts) < 0)
+		return fail_errno(err, "cannot listen on loopback");
+	if (plan->low_ports &&
+	    write_setting("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0") < 0)
+		return fail_errno(err, "cannot let the task listen on a port below 1024");
+	if (handover >= 0 && channel_send_fds(handover, parts.fds, parts.count) < 0)
+		return fail_errno(err, "cannot hand the task's network to the supervisor");
+	return 0;
+}
+
+int netns_take_over(int handover, struct netns *netns)
+{
+	int fds[CHANNEL_DESCRIPTORS_MOST];
+	int count = channel_receive_fds(handover, fds, COUNT(fds));
+
+	if (count < LISTENERS)
+		return -1;
+	*netns = (struct netns){ fds[ROUTES], fds[FILTER] };
+	for (int i = LISTENERS; i < count; i++)
+		APPEND(netns->listeners, fds[i]);
+	return 0;
+}
+
+int netns_lend_socket(int handover)
+{
+	int family;
+
+	TRY(channel_receive(handover, &family, sizeof family));
+
+	autoclose int fd = socket(family == AF_INET6 ? AF_INET6 : AF_INET,
+				  SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP);
+
+	return channel_send_fds(handover, &fd, fd >= 0);
+}
+
+int netns_borrow_socket(int handover, int family)
+{
+	int fd = -1;
+
+	TRY(channel_send(handover, &family, sizeof family));
+	TRY(channel_receive_fds(handover, &fd, 1));
+	errno = EAFNOSUPPORT;
+	return fd;
+}

@@ -1,0 +1,16 @@
+/* How a refusal is put to a person, and to a client that speaks HTTP. */
+#pragma once
+
+#include "proxy/decision.h"
+
+/* Names the reason in each response that the proxy makes itself. */
+#define REFUSAL_HEADER "X-Cordon-Reason: "
+
+struct refusal {
+	char text[2048];
+};
+
+/* What was refused, and in parentheses why and the option that would allow it. */
+struct refusal refusal_explain(const struct egress_event *event);
+/* A whole response that says so. */
+struct refusal refusal_over_http(const struct egress_event *event);
