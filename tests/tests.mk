@@ -1,13 +1,13 @@
 # Tests and linters. The Makefile includes this.
 
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
-C_FILES := $(wildcard $(MODULES:=/*.[ch]) tests/*/*.[ch])
+C_FILES := $(wildcard $(MODULES:=/*.[ch]) tests/*/*.[ch] bench/*.c)
 PYTHON_FILES := $(wildcard bench/*.py tests/*/*.py)
 SHELL_FILES := .ci/run docs/demo packaging/install-packages
 SANITIZED := BUILD=$(BUILD)/sanitized FORTIFY= \
 	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
-.PHONY: test test-sanitized test-programs test-unit test-e2e lint lint-style lint-gcc
+.PHONY: test test-sanitized test-programs test-unit test-e2e fuzz lint lint-style lint-gcc
 
 test:
 	@packaging/install-packages build test
@@ -35,6 +35,27 @@ WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/e2e/sabota
 $(BUILD)/cordon-sabotaged: $(OBJECTS) $(BUILD)/tests/e2e/sabotage.o
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(WRAPPED:%=-Wl,--wrap=%) \
 		$(shell $(PKG_CONFIG) --libs libseccomp)
+
+# Each starts from its seeds with a fixed random seed. FUZZ='-max_total_time=600 -fork=2' looks longer.
+FUZZ ?= -seed=1 -runs=200000
+FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZED := $(addprefix proxy/,reader.o http.o http_body.o dns.o tls.o inspector.o flow.o) \
+	$(addprefix core/,error.o group.o host.o pool.o rule.o say.o text.o upstream.o url.o)
+
+fuzz:
+	@packaging/install-packages build fuzz
+	@$(MAKE) -s $(JOBS) $(FUZZERS:%=fuzz/%) BUILD=$(BUILD)/fuzz CC=clang FORTIFY= \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+
+# The pool is never freed, so leaks are not looked for.
+fuzz/%: $(BUILD)/tests/fuzz/%.o $(FUZZED:%=$(BUILD)/%)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $(BUILD)/$*-fuzzer $^
+	rm -rf $(BUILD)/$*-corpus && mkdir $(BUILD)/$*-corpus
+	ASAN_OPTIONS=detect_leaks=0 $(BUILD)/$*-fuzzer $(FUZZ) -artifact_prefix=$(BUILD)/$*- \
+		$(BUILD)/$*-corpus tests/fuzz/seeds/$* 2>$(BUILD)/$*.log || { tail -60 $(BUILD)/$*.log; exit 1; }
+	echo "$*: $$(tail -1 $(BUILD)/$*.log)"
+
+.SECONDARY: $(FUZZERS:%=$(BUILD)/tests/fuzz/%.o) $(FUZZED:%=$(BUILD)/%)
 
 lint:
 	@packaging/install-packages build test lint
