@@ -61,7 +61,7 @@ static void count(struct tally *tally, struct suggestion found, const char *run_
 		tally->unnamed += found.requests;
 		return;
 	}
-	if (place == tally->list.count) {
+	if (place >= tally->list.count) {
 		APPEND(tally->list, (struct suggestion){ found.key, pool_copy(found.rule),
 							 found.caution, 0, json_object() });
 		json_object_set_new(tally->places, line, json_integer((json_int_t)place));

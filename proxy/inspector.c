@@ -214,13 +214,17 @@ static void read_hello(struct inspector *inspector, struct slice *bytes, struct 
 	hold(inspector, bytes);
 
 	struct slice held = written(&inspector->held);
-	enum tls_hello hello = held.size > 1 ? tls_server_name(held, &name) : HELLO_PARTIAL;
 
 	/* Some servers ignore a record's version, but other protocols can start with such a byte.
 	 */
-	if (held.size > 1 && held.bytes[1] != TLS_MAJOR_VERSION && inspector->port != HTTPS_PORT)
+	if (held.size > 1 && held.bytes[1] != TLS_MAJOR_VERSION && inspector->port != HTTPS_PORT) {
 		let_go(inspector, held, INSPECT_OVER, out);
-	else if (hello == HELLO_MALFORMED)
+		return;
+	}
+
+	enum tls_hello hello = held.size > 1 ? tls_server_name(held, &name) : HELLO_PARTIAL;
+
+	if (hello == HELLO_MALFORMED)
 		refuse(inspector, REASON_BAD_REQUEST, "its TLS hello is malformed");
 	else if (hello == HELLO_PARTIAL && held.size == inspector->held.capacity)
 		refuse(inspector, REASON_BAD_REQUEST, "its TLS hello is over 64 KiB");

@@ -4,12 +4,10 @@
 #include "core/text.h"
 
 #include <search.h>
-#include <stdlib.h>
 
 struct name {
 	const char *text;
-	uint32_t number;
-	char storage[];
+	size_t number;
 };
 
 static uint32_t as_number(struct address address)
@@ -20,12 +18,12 @@ static uint32_t as_number(struct address address)
 	return ntohl(bytes);
 }
 
-static struct address address_of(const struct name *name)
+static struct address address_of(size_t number)
 {
 	struct address address = { AF_INET };
 
 	memcpy(address.bytes,
-	       &(uint32_t){ htonl(as_number(FIRST_SYNTHETIC_ADDRESS) + name->number) },
+	       &(uint32_t){ htonl(as_number(FIRST_SYNTHETIC_ADDRESS) + (uint32_t)number) },
 	       sizeof(uint32_t));
 	return address;
 }
@@ -40,22 +38,17 @@ struct address names_address(struct names *names, const char *text)
 	struct name *const *known = tfind(&(struct name){ text }, &names->by_name, compare);
 
 	if (known)
-		return address_of(*known);
-	if (!names->by_number)
-		names->by_number = calloc(NAMES_MOST, sizeof(struct name *));
-
-	size_t size = strlen(text) + 1;
-	struct name *name =
-		names->by_number && names->count < NAMES_MOST ? malloc(sizeof *name + size) : NULL;
-
-	if (!name)
+		return address_of((*known)->number);
+	if (names->by_number.count == NAMES_MOST)
 		return (struct address){ 0 };
-	name->number = (uint32_t)names->count;
-	name->text = memcpy(name->storage, text, size);
-	names->by_number[names->count++] = name;
+
+	struct name *name = pool_zeroed(sizeof *name);
+
+	*name = (struct name){ pool_copy(text), names->by_number.count };
+	APPEND(names->by_number, name->text);
 	/* Should this find no memory, the name merely gets another address next time. */
 	tsearch(name, &names->by_name, compare);
-	return address_of(name);
+	return address_of(name->number);
 }
 
 struct names names_of_rules(const struct egress_rules *rules)
@@ -74,19 +67,20 @@ const char *names_find(const struct names *names, const struct address *address)
 {
 	uint32_t number = as_number(*address) - as_number(FIRST_SYNTHETIC_ADDRESS);
 
-	return address->family == AF_INET && number < names->count ? names->by_number[number]->text
-								   : NULL;
+	return address->family == AF_INET && number < names->by_number.count
+		       ? names->by_number.items[number]
+		       : NULL;
 }
 
 const char *names_as_hosts(const struct names *names)
 {
 	strings lines = { 0 };
 
-	for (size_t i = 0; i < names->count; i++) {
-		struct address address = address_of(names->by_number[i]);
+	for (size_t i = 0; i < names->by_number.count; i++) {
+		struct address address = address_of(i);
 
 		APPEND(lines, pool_format("%s %s\n", address_format(&address).text,
-					  names->by_number[i]->text));
+					  names->by_number.items[i]));
 	}
 	return text_join(lines, "");
 }

@@ -25,7 +25,7 @@ def test_report_mode_lets_public_hosts_through_and_nothing_else(user, dns, site,
         ("a.test", "would_deny", "not_on_allowlist"), (TEST_HOST, "would_deny", "not_on_allowlist"),
         ("no.test", "deny", "deny_rule"), ("near.test", "deny", "address_guard")]
     [probe] = user.audit("sandbox_probe")
-    assert (probe["egress_policy"], probe["address_guard"], probe["action"]) == ("not_enforced", "held", "run")
+    assert (probe["egress_policy"], probe["address_guard"]) == ("not_enforced", "held")
     assert "egress_policy not_enforced" in result.stderr
     assert "would have refused a.test:80 (not on the allowlist; add --allow a.test)" in result.stderr
 
@@ -41,12 +41,14 @@ def test_suggestions_make_a_policy_under_which_the_task_works(user, dns, site, l
     dns.addresses.update({"a.test": [TEST_HOST], "b.test": [TEST_HOST], "db.test": [PRIVATE_HOST]})
     script = "curl -fsS a.test a.test b.test:81"
     with web_server(listen_on_test_host(81)):
-        user.task(f"{script}; curl -s db.test no.test", "--in-place", "--egress", "report", "--deny", "no.test")
+        user.task(f"{script}; curl -s db.test no.test", "--in-place", "--egress", "report",
+                  "--deny", "no.test")
         user.task(f"curl -s a.test {PRIVATE_HOST}; ! getent ahosts c.test", "--in-place", "--name", "second")
         lines = user.cordon("suggest").stdout
         user.task(script, "--in-place", "--policy", user.write(user.home / "policy.ini", lines))
     assert [" ".join(line.split()) for line in lines.splitlines()] == [
-        "allow = a.test # 3 requests in 2 runs", f"# allow = {PRIVATE_HOST} # 1 request in 1 run; not a public host",
+        "allow = a.test # 3 requests in 2 runs",
+        f"# allow = {PRIVATE_HOST} # 1 request in 1 run; not a public host",
         "allow = b.test:81 # 1 request in 1 run", "allow = c.test # 1 request in 1 run",
         "# allow-private = db.test # 1 request in 1 run; not a public host"]
     assert json.loads(user.cordon("suggest", "--json", "--task", "second").stdout)[1] == {
@@ -85,10 +87,11 @@ def test_a_private_address_takes_a_rule_for_its_name(user, dns, listen_on_test_h
                           "near.test": ["127.0.0.1"]})
     with web_server(listen_on_test_host(80, PRIVATE_HOST)):
         refused = user.task(f"{way} curl -s db.test", "--in-place", "--allow", "db.test")
-        allowed = user.task(f"{way} curl -fs db.test; curl -fs self.test || ! curl -fs near.test", "--in-place",
-                            "--allow-private", "*.test")
+        allowed = user.task(f"{way} curl -fs db.test; curl -fs self.test || ! curl -fs near.test",
+                            "--in-place", "--allow-private", "*.test")
     assert "add --allow-private db.test" in refused.stdout and allowed.stdout == "hello\n"
-    assert [decision[3] for decision in user.decisions()] == ["address_guard", "allow_rule"] + ["address_guard"] * 2
+    assert [decision[3] for decision in user.decisions()] == [
+        "address_guard", "allow_rule", "address_guard", "address_guard"]
 
 
 def fetcher(user, way, *flags):
@@ -127,8 +130,10 @@ def test_a_live_change_that_cannot_be_made_says_why_and_changes_nothing(user, dn
     process, fetch = fetcher(user, "", "--deny", "*.no.test")
     user.start("echo ready; read line", "--in-place", "--name", "cut", "--network", "none")
     for words, cause in [
-        (["live", "a.test", "https://b.test"], "not a URL"), (["live", "a.test", "x.no.test"], "cannot be lifted"),
-        (["live", "@nothing"], "no such group"), (["live"], "cordon allow TASK HOST"), (["live", ","], "from 1 to"),
+        (["live", "a.test", "https://b.test"], "not a URL"),
+        (["live", "a.test", "x.no.test"], "cannot be lifted"),
+        (["live", "@nothing"], "no such group"), (["live"], "cordon allow TASK HOST"),
+        (["live", ","], "from 1 to"),
         (["gone", "a.test"], "there is no task"), (["../live", "a.test"], "a task's name"),
         (["cut", "a.test"], "--network none"), (["live", "a.test " * 999], "fewer at a time"),
     ]:

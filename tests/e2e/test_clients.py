@@ -18,7 +18,8 @@ import java.net.http.*;
 class Fetch {
     public static void main(String[] urls) throws Exception {
         var request = HttpRequest.newBuilder(URI.create(urls[0])).build();
-        System.out.print(HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString()).body());
+        var response = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
+        System.out.print(response.body());
     }
 }
 """

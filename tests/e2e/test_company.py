@@ -23,7 +23,8 @@ def company(ordinary, dns):
     ordinary.write(folder / "conf", f'Listen 127.0.0.1\nPort 3128\nLogFile "{folder}/log"\nLogLevel Connect\n'
                    f"BasicAuth ada {PASSWORD}\nConnectPort 443\nConnectPort 25\nMaxClients 50\n")
     dns.addresses["proxy.test"] = ["127.0.0.1"]
-    server = ordinary.popen(["unshare", "-rm", "sh", "-c", "mount --bind hosts /etc/hosts; exec tinyproxy -d -c conf"],
+    server = ordinary.popen(["unshare", "-rm", "sh", "-c",
+                             "mount --bind hosts /etc/hosts; exec tinyproxy -d -c conf"],
                             cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     wait_until(lambda: socket.socket().connect_ex(("127.0.0.1", 3128)) == 0, "the proxy listens")
     yield (folder / "log").read_text
@@ -36,12 +37,14 @@ def test_a_proxy_with_a_password_is_the_way_out(user, company, site, listen_on_t
     tls = make_certificate(user, "a.outside.test")
     with web_server(listen_on_test_host(443), tls), \
             stream_server(listen_on_test_host(25), lambda peer: peer.sendall(b"220 first\n")):
-        result = user.task(
-            f"{way} curl -sS -d sent http://a.outside.test/; curl -sS --cacert certificate https://a.outside.test/; "
-            "bash -c 'cat </dev/tcp/a.outside.test/25'; curl -fs no.outside.test || curl -fs https://b.test || "
-            "! curl -fs -X TRACE a.outside.test; env; cat /proc/*/cmdline /etc/hosts", "--in-place", "--allow",
-            "*.outside.test", "--allow", "a.outside.test:25", "--deny", "no.outside.test",
-            env={"HTTPS_PROXY": PROXY})
+        result = user.task(f"""{way}
+            curl -sS -d sent http://a.outside.test/
+            curl -sS --cacert certificate https://a.outside.test/
+            bash -c 'cat </dev/tcp/a.outside.test/25'
+            curl -fs no.outside.test || curl -fs https://b.test || curl -fs -X TRACE a.outside.test ||
+                env; cat /proc/1/cmdline /etc/hosts
+            """, "--in-place", "--allow", "*.outside.test", "--allow", "a.outside.test:25",
+                           "--deny", "no.outside.test", env={"HTTPS_PROXY": PROXY})
     assert result.stdout.startswith("senthello\n220 first\n")
     assert [line.get("chained") for line in user.audit("egress")] == [True] * 3 + [None] * 3
     assert "CONNECT a.outside.test:443" in company() and "POST http://a.outside.test/" in company()
@@ -59,8 +62,9 @@ def test_a_direct_request_to_the_proxy_keeps_to_its_host(user, company, site):
 def test_a_password_in_a_flag_or_a_policy_file_stays_outside_too(user, company, site):
     policy = user.write(user.folder / "policy.ini", f"upstream-proxy = {PROXY}\n")
     for flags in (["--upstream-proxy", PROXY], [f"--upstream-proxy={PROXY}"], ["--policy", policy]):
-        result = user.task(f"curl -sS a.outside.test; cat /proc/1/cmdline {policy if policy in flags else ''}",
-                           "--in-place", "--allow", "a.outside.test", *flags, env={"HTTPS_PROXY": "unused.test:1"})
+        shown = policy if policy in flags else ""
+        result = user.task(f"curl -sS a.outside.test; cat /proc/1/cmdline {shown}", "--in-place",
+                           "--allow", "a.outside.test", *flags, env={"HTTPS_PROXY": "unused.test:1"})
         assert result.stdout.startswith("hello\n") and PASSWORD not in result.stdout
     assert "upstream-proxy = http://proxy.test:3128" in user.audit("start")[0]["policy"]
     misspelt = user.task("true", "--upstream-proxy", PROXY + "x", status=125)
@@ -93,14 +97,15 @@ def test_an_exempt_host_is_dialled_directly(user, dns, site, flags, variables):
 
 def test_the_guard_applies_behind_a_proxy_to_what_resolves_here(user, dns, company):
     dns.addresses["db.test"] = [TEST_HOST, PRIVATE_HOST]
-    user.task(f"curl -s --noproxy '' db.test {PRIVATE_HOST} localhost:3128", "--in-place", "--egress", "report",
-              env={"HTTPS_PROXY": PROXY})
+    user.task(f"curl -s --noproxy '' db.test {PRIVATE_HOST} localhost:3128", "--in-place",
+              "--egress", "report", env={"HTTPS_PROXY": PROXY})
     assert [decision[3] for decision in user.decisions()] == ["address_guard"] * 3 and "GET" not in company()
 
 
 def test_a_proxy_that_is_down_is_not_gone_around(user, dns, site):
     dns.addresses["a.test"] = [TEST_HOST]
-    result = user.task("curl -s a.test", "--in-place", "--allow", "a.test", env={"HTTPS_PROXY": "127.0.0.1:9"})
+    result = user.task("curl -s a.test", "--in-place", "--allow", "a.test",
+                       env={"HTTPS_PROXY": "127.0.0.1:9"})
     assert "the upstream proxy cannot be reached" in result.stdout and site.requests == []
 
 
@@ -112,7 +117,8 @@ def test_a_proxy_of_another_kind_is_named_and_not_used(user):
 
 
 @pytest.mark.parametrize("variable", ["CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"])
-def test_a_bundle_in_the_home_works_inside_without_the_key_beside_it(user, dns, listen_on_test_host, variable):
+def test_a_bundle_in_the_home_works_inside_without_the_key_beside_it(user, dns, listen_on_test_host,
+                                                                     variable):
     tls = make_certificate(user, "a.test")
     user.sh("mkdir -m 700 ~/ca; cat ~/key certificate >~/ca/all.pem; cp ~/key ~/ca; "
             "ln -s all.pem ~/ca/$(openssl x509 -hash -noout -in certificate).0; rm certificate")

@@ -5,7 +5,7 @@ import urllib.request
 
 import pytest
 
-from harness import UNPROXIED, WAIT
+from harness import WAIT
 from isolation import OWN_ADDRESS, TEST_HOST
 from servers import was_visited, web_server
 
@@ -27,9 +27,13 @@ def send(address, listen=True):
 
 
 def serve_inside(user, address, port, *flags):
-    program = (f"import http.server as h, socket; h.HTTPServer.address_family = socket.getaddrinfo('{address}', 0)"
-               f"[0][0]; s = h.HTTPServer(('{address}', {port}), h.SimpleHTTPRequestHandler); "
-               "print('ready', flush=True); s.serve_forever()")
+    program = f"""
+import http.server as h, socket
+h.HTTPServer.address_family = socket.getaddrinfo('{address}', 0)[0][0]
+server = h.HTTPServer(('{address}', {port}), h.SimpleHTTPRequestHandler)
+print('ready', flush=True)
+server.serve_forever()
+"""
     return user.start(f'exec /usr/bin/python3 -c "{program}"', "--in-place", *flags)
 
 
@@ -50,7 +54,8 @@ def stop(process):
 
 @pytest.mark.parametrize("address, port", [("127.0.0.1", 3000), ("::1", 3000), ("0.0.0.0", 80)])
 def test_a_server_inside_is_reached_on_its_published_port_alone(user, site, address, port):
-    process = serve_inside(user, address, port, "-p", f"8080:{port}", "--publish", f"{OWN_ADDRESS}:8081:{port}/tcp")
+    process = serve_inside(user, address, port, "-p", f"8080:{port}", "--publish",
+                           f"{OWN_ADDRESS}:8081:{port}/tcp")
     assert fetch("127.0.0.1:8080") == fetch("[::1]:8080") == fetch(f"{OWN_ADDRESS}:8081") == b"one\n"
     assert is_closed(OWN_ADDRESS, 8080) and is_closed("127.0.0.1", 8081) and is_closed("127.0.0.1", port)
     stop(process)
@@ -76,9 +81,11 @@ def test_the_hosts_loopback_is_reached_port_by_port(user, local_site, address):
     family = socket.getaddrinfo(address, 0)[0][0]
     with web_server(socket.create_server((address, 0), family=family)) as granted:
         port = granted.port
-        result = user.task(f"curl -sSg localhost:{port} 127.0.0.1:{port} [::1]:{port}; curl -sS --noproxy '' "
-                           f"localhost:{port}; ! curl -fs localhost:{local_site.port}; ! curl -fs --noproxy '' "
-                           f"localhost:{local_site.port}", "--in-place", "--host-port", port)
+        result = user.task(f"""
+            curl -sSg localhost:{port} 127.0.0.1:{port} [::1]:{port}
+            curl -sS --noproxy '' localhost:{port}
+            curl -fs localhost:{local_site.port} || ! curl -fs --noproxy '' localhost:{local_site.port}
+            """, "--in-place", "--host-port", port)
     assert result.stdout == "hello\n" * 4 and local_site.requests == []
     assert user.decisions()[:4] == [("localhost", port, "allow", "host_port")] * 4
 
@@ -109,10 +116,11 @@ for to in '127.0.0.1', '::1': send(to, listen=False)
 def test_network_none_outweighs_every_other_option(user, dns, listen_on_test_host, local_site):
     dns.addresses["a.test"] = [TEST_HOST]
     with listen_on_test_host(80) as far:
-        result = user.task(
-            f"env | grep -i _proxy || curl -s -x 127.0.0.1:61080 a.test || echo $?; {UNPROXIED} for to in a.test "
-            f"{TEST_HOST} localhost:{local_site.port}; do curl -s $to || echo $?; done", "--in-place", "--allow",
-            "a.test", "--allow", TEST_HOST, "--egress", "report", "--host-port", local_site.port, "--network", "none")
+        result = user.task(f"""
+            env | grep -i _proxy || curl -s -x 127.0.0.1:61080 a.test || echo $?
+            for to in a.test {TEST_HOST} localhost:{local_site.port}; do curl -s $to || echo $?; done
+            """, "--in-place", "--allow", "a.test", "--allow", TEST_HOST, "--egress", "report",
+                           "--host-port", local_site.port, "--network", "none")
         assert not was_visited(far)
     assert result.stdout.split() == ["7", "6", "7", "7"] and "have no effect" in result.stderr
     assert user.audit("sandbox_probe")[0]["egress_policy"] == "held" and dns.asked == []

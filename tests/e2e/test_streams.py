@@ -181,7 +181,8 @@ import http.client
 connection = http.client.HTTPConnection("a.test")
 for host in "a.test", "A.test:80", "b.test":
     try:
-        connection.request("POST", "/", iter([b"GET / HTTP/1.1\\r\\nHost: body.test\\r\\n\\r\\n"]), {"Host": host})
+        body = iter([b"GET / HTTP/1.1\\r\\nHost: body.test\\r\\n\\r\\n"])
+        connection.request("POST", "/", body, {"Host": host})
         print(len(connection.getresponse().read()))
     except ConnectionError:
         print("cut")
@@ -204,7 +205,8 @@ for data in b"GET / HTTP/1.1\r\nHost: a.test\r\nUpgrade: websocket\r\n\r\n", b"\
 def test_an_allowed_address_is_reached_under_any_name_but_a_denied_one(user, listen_on_test_host, rule, host):
     with web_server(listen_on_test_host(80, host.strip("[]"))):
         result = user.task(f"{UNPROXIED} curl -sSg http://{host}/ -H Host:any.test --next -sSg "
-                           f"http://{host}/ -H Host:no.test", "--in-place", "--allow", rule, "--deny", "no.test")
+                           f"http://{host}/ -H Host:no.test", "--in-place", "--allow", rule,
+                           "--deny", "no.test")
     assert result.stdout == f"hello\ncordon: refused {host}:80 (by the rule --deny no.test)\n"
 
 
