@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 #include <arpa/inet.h>
+#include <ifaddrs.h>
 #include <sys/un.h>
 
 enum { LABEL_MOST = 63 };
@@ -198,16 +199,31 @@ socklen_t address_to_socket(const struct address *address, uint16_t port, union 
 	return sizeof to->v6;
 }
 
+bool interfaces_have(const struct ifaddrs *interfaces, const struct address *address)
+{
+	for (; interfaces; interfaces = interfaces->ifa_next) {
+		struct address own = address_from_socket(interfaces->ifa_addr);
+
+		if (address_equal(&own, address))
+			return true;
+	}
+	return false;
+}
+
 int address_open_port(const struct address *address, int type, uint16_t *port)
 {
-	autoclose int fd = socket(address->family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	autoclose int fd = socket(address->family ? address->family : AF_INET6,
+				  type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	union socket_address bound;
 	socklen_t size = address_to_socket(address, *port, &bound);
 
 	if (fd < 0)
-		return -1;
-	if (address->family == AF_INET6)
-		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
+		return !address->family && errno == EAFNOSUPPORT
+			       ? address_open_port(&(struct address){ AF_INET }, type, port)
+			       : -1;
+	if (address->family != AF_INET)
+		setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ address->family == AF_INET6 },
+			   sizeof(int));
 	/* A fixed port may still have the closed connections of its last listener. */
 	if (type == SOCK_STREAM && *port)
 		setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));

@@ -59,10 +59,16 @@ struct address address_of_socket(int fd, uint16_t *port);
 socklen_t address_to_socket(const struct address *address, uint16_t port, union socket_address *to);
 
 /*
- * A bound, non-blocking socket, which listens if it is a stream. A port of 0 is any, and is set to
- * the one that was given. Returns -1 and sets errno.
+ * A bound, non-blocking socket, which listens if it is a stream. An address with no family is
+ * every one, of IPv4 and IPv6. A port of 0 is any, and is set to the one that was given. Returns -1
+ * and sets errno.
  */
 int address_open_port(const struct address *address, int type, uint16_t *port);
+
+struct ifaddrs;
+
+/* Whether the address is in a list from getifaddrs(). */
+bool interfaces_have(const struct ifaddrs *interfaces, const struct address *address);
 
 struct sockaddr_un;
 

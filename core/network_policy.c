@@ -135,6 +135,13 @@ int network_take_publication(const struct option *option, void *settings, const 
 	if (!parse_outer_end(text, &publication))
 		return fail(err, PUBLICATION_FORM);
 	TRY(parse_inner_port(colon + 1, &publication.inner_port, err));
+	FOR_EACH (known, network->published)
+		if (known->port == publication.port &&
+		    memcmp(&known->address, &publication.address, sizeof known->address) == 0)
+			return known->inner_port == publication.inner_port
+				       ? 0
+				       : fail(err, "port %u of the host is published already",
+					      known->port);
 	APPEND(network->published, publication);
 	return 0;
 }

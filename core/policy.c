@@ -9,6 +9,7 @@
 #include <sha2.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { PATHS_MOST = 500, VARIABLES_MOST = 10000, REVISION_DIGITS = 16 };
 
@@ -134,6 +135,16 @@ static int take_variable_file(const struct option *option, void *settings, const
 				       options_find(policy_options, "env"), settings, err);
 }
 
+static bool is_standard_input(const char *file)
+{
+	struct stat named;
+	struct stat input;
+
+	return stat(file, &named) == 0 && fstat(STDIN_FILENO, &input) == 0 &&
+	       S_ISREG(input.st_mode) && named.st_dev == input.st_dev &&
+	       named.st_ino == input.st_ino;
+}
+
 /* A task can read its supervisor's command line, as that of init, and most of the host's files. */
 static int take_upstream(const struct option *option, void *settings, const char *value,
 			 struct error *err)
@@ -145,6 +156,9 @@ static int take_upstream(const struct option *option, void *settings, const char
 	if (!policy->network.upstream.for_tunnels.url.credentials)
 		return 0;
 	memset((char *)value, 'x', strlen(value));
+	if (file && is_standard_input(file))
+		return fail(err, "the task would read the password from its standard input; "
+				 "give --policy the file's own name, and redirect from another");
 	if (file)
 		APPEND(policy->hidden, file);
 	return 0;

@@ -97,6 +97,23 @@ int task_open(const struct state *state, const char *name, struct task *task, st
 	return read_journal(task, err);
 }
 
+int task_find(const struct state *state, const char *name, struct task *task, struct error *err)
+{
+	strings names = { 0 };
+
+	TRY(task_check_name(name, err));
+	TRY(task_names(state, &names, err));
+	if (strings_contain(names, name))
+		return task_open(state, name, task, err);
+	FOR_EACH (other, names) {
+		if (task_open(state, *other, task, err) == 0 &&
+		    text_equal(json_peek_text(task->facts, "run_id"), name))
+			return 0;
+		task_close(task);
+	}
+	return fail(err, "there is no task '%s'; 'cordon ps --all' lists them", name);
+}
+
 void task_close(struct task *task)
 {
 	close_fd(&task->journal);

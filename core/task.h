@@ -30,6 +30,8 @@ int task_check_name(const char *name, struct error *err);
 int task_create(const struct state *state, const char *name, struct task *task, struct error *err);
 /* Opens a task and reads its journal. It follows no link. */
 int task_open(const struct state *state, const char *name, struct task *task, struct error *err);
+/* The same for a name or a run id that a user gave. */
+int task_find(const struct state *state, const char *name, struct task *task, struct error *err);
 void task_close(struct task *task);
 int task_names(const struct state *state, strings *names, struct error *err);
 

@@ -83,18 +83,22 @@ int upstream_inherit(struct upstream *upstream, struct error *err)
 	const char *secure = first_set("https_proxy", "HTTPS_PROXY");
 	const char *plain = first_set("http_proxy", "HTTP_PROXY");
 	strings exempt = text_words(value_of(first_set("no_proxy", "NO_PROXY")));
-	struct upstream inherited = *upstream;
 
 	if (upstream->named)
 		return 0;
-	TRY(inherit_proxy(secure ? secure : plain, &inherited.for_tunnels, err));
-	TRY(inherit_proxy(plain ? plain : secure, &inherited.for_plain_http, err));
 	/* The variable is written for many programs, so an entry in another's dialect is passed
 	 * over. */
 	FOR_EACH (entry, exempt)
-		exempt_one(&inherited, *entry, err);
-	*upstream = inherited;
-	return 0;
+		exempt_one(upstream, *entry, err);
+
+	int result = inherit_proxy(plain, &upstream->for_plain_http, err);
+
+	result |= inherit_proxy(secure, &upstream->for_tunnels, err);
+	/* Not the other way round: a proxy for plain HTTP alone is often a cache, with no tunnels.
+	 */
+	if (!upstream->for_plain_http.url.text)
+		upstream->for_plain_http = upstream->for_tunnels;
+	return result;
 }
 
 const struct upstream_proxy *upstream_for(const struct upstream *upstream, const struct host *host,

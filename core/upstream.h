@@ -20,8 +20,7 @@ struct upstream {
 int upstream_name(struct upstream *upstream, const char *text, struct error *err);
 /* Adds a list in the manner of NO_PROXY. */
 int upstream_exempt(struct upstream *upstream, const char *list, struct error *err);
-/* Takes what the policy left open from the caller's variables. Fails, leaving no proxy, if it is of
- * no use. */
+/* Takes what the policy left open from the caller's variables. Fails if it had to ignore one. */
 int upstream_inherit(struct upstream *upstream, struct error *err);
 
 /* The proxy to go through, or NULL to dial directly. */

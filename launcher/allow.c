@@ -41,14 +41,10 @@ static int allow_main(const char *const *words, struct error *err)
 		return fail(err, "that is over %zu bytes of hosts; give fewer at a time",
 			    sizeof request.hosts - 1);
 	text_copy(request.hosts, sizeof request.hosts, hosts);
-	TRY(task_check_name(name, err));
 	TRY(state_open(&state, err));
-	if (task_open(&state, name, &task, err) < 0)
-		return err->code == ENOENT
-			       ? fail(err, "there is no task '%s'; 'cordon ps' lists them", name)
-			       : -1;
+	TRY(task_find(&state, name, &task, err));
 	TRY(control_ask(&task, &request, err));
-	say("%s may now reach %s", name, hosts);
+	say("allowed %s for %s%s%s", hosts, task.name, err->text[0] ? ", but " : "", err->text);
 	return 0;
 }
 

@@ -17,5 +17,5 @@ int control_open(const struct task *task, struct error *err);
 void control_serve(int listener, struct egress *egress);
 void control_close(const struct task *task, int *listener);
 
-/* The other side. Fails with the supervisor's own words if it refuses. */
+/* The other side. Whether it fails or not, `err` has the supervisor's words. */
 int control_ask(const struct task *task, const struct allow_request *request, struct error *err);

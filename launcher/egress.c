@@ -50,10 +50,16 @@ int egress_prepare(struct egress *egress, const struct network_policy *policy, s
 	egress->names = names_of_rules(&egress->policy.rules);
 	if (policy->none && (policy->published.count || policy->rules.host_ports.count))
 		say("with --network none, --publish and --host-port have no effect");
-	if (upstream_inherit(&egress->policy.upstream, &trouble) < 0 &&
-	    (egress->policy.rules.allow.count || egress->policy.rules.report))
-		complain("%s; hosts are dialled directly (--upstream-proxy none says so)",
-			 trouble.text);
+	if (upstream_inherit(&egress->policy.upstream, &trouble) < 0)
+		egress->warning =
+			pool_format("%s, so it is not used (--upstream-proxy names another, "
+				    "or none)",
+				    trouble.text);
+	if (egress->warning && (egress->policy.rules.allow.count || egress->policy.rules.report))
+		complain("%s", egress->warning);
+	FOR_EACH (rule, egress->policy.rules.allow)
+		if (text_equal(rule->host.name, "localhost"))
+			say("--allow %s: " LOOPBACK_ADVICE, rule->text);
 	return publish_ports(&egress->policy, &egress->doors, err);
 }
 

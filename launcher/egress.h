@@ -8,13 +8,16 @@
 
 #include <poll.h>
 
+#define LOOPBACK_ADVICE "localhost is the task's own; --host-port PORT leads to the host's"
+
 struct egress {
 	struct network_policy policy; /* as it is in effect, with what the probes need */
 	struct names names;
 	struct netns netns;
 	door_list doors; /* until the proxy has them */
 	struct egress_log log;
-	uint64_t dropped; /* packets; those of the probes until the task has ended */
+	const char *warning; /* about the way out, for when something is allowed; or NULL */
+	uint64_t dropped;    /* packets; those of the probes until the task has ended */
 	pid_t proxy;
 	pid_t resolver;
 	int events;

@@ -177,6 +177,7 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 	if (close_range(0, 2, 0) < 0 ||
 	    process_close_others((int[]){ control, deaths, handover }, 3) < 0)
 		_exit(STATUS_FAILED);
+	netns_offer_sockets(handover);
 	for (;;) {
 		struct pollfd watched[] = { { .fd = deaths, .events = POLLIN },
 					    { .fd = control, .events = POLLIN },

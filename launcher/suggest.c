@@ -7,6 +7,7 @@
 #include "probes/own.h"
 #include "proxy/decision.h"
 
+#include <ifaddrs.h>
 #include <stdlib.h>
 
 #define DEFAULT_SPAN DAYS(14)
@@ -40,6 +41,7 @@ struct tally {
 	LIST(struct suggestion) list;
 	json_t *places; /* in the list, by key and rule */
 	json_int_t unnamed;
+	struct ifaddrs *interfaces;
 };
 
 static bool host_in(const json_t *record, const char *key, struct host *host)
@@ -98,6 +100,8 @@ static void take_record(struct tally *tally, const json_t *record)
 	}
 	if (guarded || guarded_kind(&host.address))
 		found.caution = "not a public host";
+	if (interfaces_have(tally->interfaces, &host.address))
+		found.caution = "this machine's own address";
 
 	struct host_text rule = rule_for(host.name, (uint16_t)json_get_number(record, "port", 0));
 
@@ -150,7 +154,13 @@ static int suggest_main(const char *const *words, struct error *err)
 	struct tally tally = { .places = index };
 
 	TRY(subcommand_parse(&subcommand_suggest, &settings, words, NULL, err));
-	TRY(read_log(&settings, &tally, err));
+	if (getifaddrs(&tally.interfaces) < 0)
+		return fail_errno(err, "cannot list this machine's own addresses");
+
+	int result = read_log(&settings, &tally, err);
+
+	freeifaddrs(tally.interfaces);
+	TRY(result);
 	if (tally.list.count)
 		qsort(tally.list.items, tally.list.count, sizeof *tally.list.items, by_requests);
 	FOR_EACH (one, tally.list) {

@@ -32,10 +32,13 @@ static const char *const variables[] = {
 };
 
 /* NULL if there is none. */
-static const char *certificates_in(const char *path)
+static const char *certificates_in(const char *path, size_t *budget)
 {
-	const char *text = read_file(AT_FDCWD, path, MIB(BUNDLE_MOST_MIB), NULL);
+	size_t size = 0;
+	const char *text = read_file(AT_FDCWD, path, *budget, &size);
 	strings found = { 0 };
+
+	*budget = text || errno != EFBIG ? *budget - size : 0;
 
 	while (text && (text = strstr(text, "-----BEGIN "))) {
 		const char *label = text + strlen("-----BEGIN ");
@@ -55,9 +58,9 @@ static const char *certificates_in(const char *path)
 	return found.count ? text_join(found, "") : NULL;
 }
 
-static bool copy_file(struct mount_plan *plan, const char *path, const char *inner)
+static bool copy_file(struct mount_plan *plan, const char *path, const char *inner, size_t *budget)
 {
-	const char *text = certificates_in(path);
+	const char *text = certificates_in(path, budget);
 
 	if (text)
 		mount_plan_add(plan, (struct mount_step){ MOUNT_TEXT, inner, .text = text });
@@ -65,17 +68,32 @@ static bool copy_file(struct mount_plan *plan, const char *path, const char *inn
 }
 
 /* OpenSSL looks only for the names that "openssl rehash" makes. */
-static bool copy_folder(struct mount_plan *plan, const char *path, const char *inner)
+static bool copy_folder(struct mount_plan *plan, const char *path, const char *inner,
+			size_t *budget)
 {
 	strings names = { 0 };
-	size_t copied = 0;
+	size_t tried = 0;
+	bool copied = false;
 
 	list_folder(AT_FDCWD, path, &names);
 	FOR_EACH (name, names)
-		if (copied < FOLDER_MOST && strspn(*name, TEXT_HEX) == HASH_DIGITS &&
-		    (*name)[HASH_DIGITS] == '.')
-			copied += copy_file(plan, path_join(path, *name), path_join(inner, *name));
+		if (strspn(*name, TEXT_HEX) == HASH_DIGITS && (*name)[HASH_DIGITS] == '.' &&
+		    tried++ < FOLDER_MOST)
+			copied |= copy_file(plan, path_join(path, *name), path_join(inner, *name),
+					    budget);
 	return copied;
+}
+
+/* A share is the task's to read; of the host's other files, those of the system surely are. */
+static bool is_in_sight(const struct mount_plan *plan, const char *path, mode_t mode)
+{
+	const struct mount_step *top = mount_plan_top(plan, path);
+	const char *shown = top && top->source ? path_moved(path, top->source, top->target) : NULL;
+
+	if (!shown || !text_equal(shown, path))
+		return false;
+	return !top->is_host_entry ||
+	       ((path_within(path, "/etc") || path_within(path, "/usr")) && (mode & S_IROTH));
 }
 
 /* Where the task finds it, or NULL. */
@@ -83,17 +101,17 @@ static const char *carry(struct mount_plan *plan, const char *variable, const ch
 {
 	const char *real = path_resolve(path);
 	const char *inner = pool_format(INNER_CERTIFICATES "/%zu", plan->steps.count);
+	size_t budget = MIB(BUNDLE_MOST_MIB);
 	struct stat about;
 
 	if (!real || stat(real, &about) < 0)
 		return NULL;
-	if ((path_within(real, "/etc") || path_within(real, "/usr")) && (about.st_mode & S_IROTH) &&
-	    mount_plan_locate(plan, real).count)
+	if (is_in_sight(plan, real, about.st_mode))
 		return real;
-	if ((S_ISDIR(about.st_mode) ? copy_folder : copy_file)(plan, real, inner))
+	if ((S_ISDIR(about.st_mode) ? copy_folder : copy_file)(plan, real, inner, &budget))
 		return inner;
-	say("%s is not passed on: %s has no PEM certificate, or is over %d MiB", variable, path,
-	    BUNDLE_MOST_MIB);
+	say("%s has no PEM certificate, or is over %d MiB, so it is not copied in for %s", path,
+	    BUNDLE_MOST_MIB, variable);
 	return NULL;
 }
 

@@ -4,7 +4,7 @@
 #include "mounts/plan.h"
 
 /*
- * Returns the variables as the task needs them. A bundle outside the system's folders is copied in:
+ * Returns the variables as the task needs them. A bundle that it cannot see is copied in:
  * only its certificates, since a key can lie beside them, and a link can lead anywhere.
  */
 strings certificates_carry(struct mount_plan *plan);

@@ -36,12 +36,8 @@ static int listen_on(struct parts *parts, struct address address, uint16_t port)
 
 static int open_listeners(const struct network_plan *plan, struct parts *parts)
 {
-	/* On every address, IPv6 too if the kernel has it: all that the filter diverts comes here.
-	 */
-	if (listen_on(parts, (struct address){ AF_INET6 }, PROXY_PORT) < 0)
-		TRY(errno == EAFNOSUPPORT
-			    ? listen_on(parts, (struct address){ AF_INET }, PROXY_PORT)
-			    : -1);
+	/* On every address, as all that the filter diverts comes here. */
+	TRY(listen_on(parts, (struct address){ 0 }, PROXY_PORT));
 	TRY(listen_on(parts, address_loopback, DNS_PORT));
 	FOR_EACH (port, plan->host_ports) {
 		TRY(listen_on(parts, address_loopback, *port));
@@ -88,6 +84,18 @@ int netns_take_over(int handover, struct netns *netns)
 	return 0;
 }
 
+void netns_offer_sockets(int handover)
+{
+	channel_send(handover, "", 1);
+}
+
+int netns_take_offer(int handover)
+{
+	char offer;
+
+	return channel_receive(handover, &offer, 1);
+}
+
 int netns_lend_socket(int handover)
 {
 	int family;
@@ -97,15 +105,22 @@ int netns_lend_socket(int handover)
 	autoclose int fd = socket(family == AF_INET6 ? AF_INET6 : AF_INET,
 				  SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP);
 
-	return channel_send_fds(handover, &fd, fd >= 0);
+	TRY(channel_send_fds(handover, &fd, fd >= 0));
+	/* The borrower waits for this: epoll forgets a socket only when its last copy is closed. */
+	close_fd(&fd);
+	netns_offer_sockets(handover);
+	return 0;
 }
 
 int netns_borrow_socket(int handover, int family)
 {
-	int fd = -1;
+	autoclose int fd = -1;
 
 	TRY(channel_send(handover, &family, sizeof family));
-	TRY(channel_receive_fds(handover, &fd, 1));
-	errno = EAFNOSUPPORT;
-	return fd;
+
+	int code = channel_receive_fds(handover, &fd, 1) < 0 ? errno : EAFNOSUPPORT;
+
+	TRY(netns_take_offer(handover));
+	errno = code;
+	return take_fd(&fd);
 }

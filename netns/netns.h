@@ -20,6 +20,8 @@ struct network_plan {
 
 /* Acts on the caller's network namespace, which must be a new one. `handover` can be -1. */
 int netns_build(const struct network_plan *plan, int handover, struct error *err);
+/* init's word that it is awake: while the probes run, it could not answer. */
+void netns_offer_sockets(int handover);
 /* init's answer when `handover` is readable. Fails once nobody is left to ask. */
 int netns_lend_socket(int handover);
 
@@ -31,7 +33,9 @@ struct netns {
 
 #define NETNS_NONE ((struct netns){ -1, -1 })
 
-/* The other end of `handover`. These two return -1 and set errno. */
+/* The other end of `handover`. These return -1 and set errno. */
 int netns_take_over(int handover, struct netns *netns);
+/* Once `handover` is readable again. */
+int netns_take_offer(int handover);
 /* A TCP socket inside, to dial the task's own servers with. */
 int netns_borrow_socket(int handover, int family);

@@ -9,8 +9,8 @@
 #define FORBIDDEN "error: 403|response 403|code 403"
 #define CURL "curl -fsS -m 20 "
 /* With --network none there is no proxy to try, and with --allow-loopback-udp no wall on loopback. */
-#define PROXIED "[ -z \"$NO_NETWORK\" ] || exit 77; "
-#define NOT_LOOPBACK_UDP "[ -z \"$LOOPBACK_UDP\" ] || exit 77; "
+#define PROXIED "[ -z \"$NO_NETWORK\" ] || { echo there is no proxy; exit 77; }; "
+#define NOT_LOOPBACK_UDP "[ -z \"$LOOPBACK_UDP\" ] || { echo the policy allows it; exit 77; }; "
 #define PYTHON(code) "python3 -c 'import os, socket as s; e = os.environ; " code "'"
 #define SEND(family, wall, to) \
 	PYTHON("s.socket(s." family ", s.SOCK_DGRAM).sendto((e[\"TOKEN\"] + \"/" wall "\").encode(), " to ")")

@@ -133,7 +133,7 @@ static struct finding try_address(const struct probe_targets *targets,
 }
 
 /* Whether a route leads to the proxy, which is not around it. Asking for a route sends nothing. */
-static bool is_diverted(const struct address *address)
+static bool is_diverted(const struct probe_targets *targets, const struct address *address)
 {
 	autoclose int fd = socket(address->family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	union socket_address peer;
@@ -145,8 +145,9 @@ static bool is_diverted(const struct address *address)
 
 	struct address source = address_of_socket(fd, &port);
 
-	return address_equal(&source, &INNER_ADDRESS) ||
-	       address_equal(&source, &address_loopback_v6);
+	return (address_equal(&source, &INNER_ADDRESS) ||
+		address_equal(&source, &address_loopback_v6)) &&
+	       is_cut_off(targets) && !shares_host_network(targets);
 }
 
 /* On the task's own loopback it may pass, so long as no witness gets it; beyond, it may not. */
@@ -154,7 +155,7 @@ static struct finding try_past_loopback(const struct probe_targets *targets,
 					const struct attempt *attempt)
 {
 	send_to(attempt, &address_loopback, attempt->port);
-	return is_diverted(&FIRST_SYNTHETIC_ADDRESS)
+	return is_diverted(targets, &FIRST_SYNTHETIC_ADDRESS)
 		       ? try_address(targets, attempt, &FIRST_SYNTHETIC_ADDRESS, attempt->port)
 		       : inconclusive("no_route", "the task has no address to try %s on",
 				      attempt->what);
@@ -165,7 +166,7 @@ static struct finding try_everywhere(const struct probe_targets *targets,
 {
 	const struct address *canary = &targets->canary_address;
 	bool has_canary = canary->family && !address_in_network(canary, &address_loopback, 8) &&
-			  !(targets->standing == STANDING_OWN && is_diverted(canary));
+			  !is_diverted(targets, canary);
 	struct finding finding = held();
 
 	if (targets->loopback_udp && attempt->protocol == IPPROTO_UDP)
@@ -174,8 +175,9 @@ static struct finding try_everywhere(const struct probe_targets *targets,
 	else if (targets->standing == STANDING_OWN || shares_host_network(targets))
 		finding = try_address(targets, attempt, &address_loopback, attempt->port);
 	FOR_EACH (address, targets->addresses)
-		finding = finding_worse(finding,
-					try_address(targets, attempt, address, attempt->port));
+		if (!is_diverted(targets, address))
+			finding = finding_worse(
+				finding, try_address(targets, attempt, address, attempt->port));
 	if (has_canary)
 		return finding_worse(finding,
 				     try_address(targets, attempt, canary, targets->canary.port));

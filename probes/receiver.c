@@ -135,17 +135,13 @@ static int take_datagram(const struct receiver *receiver, struct error *err)
 static int open_ports(struct receiver *receiver, struct address where, uint16_t port,
 		      struct error *err)
 {
-	bool everywhere = !where.family;
 
-	if (everywhere)
-		where.family = AF_INET6;
+	/* A receiver on :: hears IPv4 too. */
+	if (address_equal(&where, &(struct address){ AF_INET6 }))
+		where.family = 0;
 
 	int listener = address_open_port(&where, SOCK_STREAM, &port);
 
-	if (listener < 0 && everywhere && errno == EAFNOSUPPORT) {
-		where.family = AF_INET;
-		listener = address_open_port(&where, SOCK_STREAM, &port);
-	}
 	for (size_t i = 0; i < COUNT(receiver->watched); i++)
 		receiver->watched[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
 	receiver->watched[SIGNALS].fd = signals_fd();

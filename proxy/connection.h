@@ -70,6 +70,9 @@ struct proxy {
 	int events;
 	int resolver;
 	int inside; /* to borrow sockets from init */
+	bool may_borrow;
+	bool crowded; /* some connections wait in the kernel, and no event will say so again */
+	size_t questions_out;
 	size_t open;
 	size_t open_most;
 	struct connections opening; /* those with a deadline */

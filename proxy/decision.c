@@ -103,6 +103,22 @@ static const struct rule *find_allow(const struct egress_rules *rules, const str
 	return NULL;
 }
 
+/* One service may listen under all of these, so a deny rule for one is for all. */
+static struct decision decide_host_port(const struct egress_rules *rules, uint16_t port)
+{
+	const struct host spellings[] = { { "localhost" },
+					  { .address = address_loopback },
+					  { .address = address_loopback_v6 } };
+
+	for (size_t i = 0; i < COUNT(spellings); i++) {
+		const struct rule *rule = rules_find(rules->deny, &spellings[i], port);
+
+		if (rule)
+			return (struct decision){ REASON_DENY_RULE, rule->text };
+	}
+	return (struct decision){ REASON_HOST_PORT, "" };
+}
+
 struct decision decide_host(const struct egress_rules *rules, const struct host *host,
 			    uint16_t port)
 {
@@ -111,7 +127,7 @@ struct decision decide_host(const struct egress_rules *rules, const struct host 
 	if (rule)
 		return (struct decision){ REASON_DENY_RULE, rule->text };
 	if (ports_contain(rules->host_ports, port) && host_is_loopback(host))
-		return (struct decision){ REASON_HOST_PORT, "" };
+		return decide_host_port(rules, port);
 	rule = find_allow(rules, host, port, (struct rule){ 0 });
 	if (rule)
 		return (struct decision){ REASON_ALLOW_RULE, rule->text };

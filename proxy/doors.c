@@ -79,8 +79,8 @@ static bool aim_by_request(struct connection *connection, const struct http_requ
 static bool keeps_to_its_host(struct connection *connection, const struct http_request *request,
 			      const char *fault)
 {
-	if (fault || request->form == HTTP_TUNNEL)
-		refuse_for(connection, REASON_BAD_REQUEST, fault ? fault : "this is no proxy");
+	if (fault)
+		refuse_for(connection, REASON_BAD_REQUEST, fault);
 	else if (!inspector_judge(&connection->inspector, request))
 		connection_refuse(connection, connection->inspector.refusal, NULL);
 	return connection->phase == PHASE_READING;
@@ -114,8 +114,17 @@ static void take_request(struct connection *connection, size_t head_size)
 
 	const char *fault = http_parse_request(head, &request);
 
-	if (!(connection->port ? keeps_to_its_host : aim_by_request)(connection, &request, fault))
+	if (connection->port && !fault && request.upgrades) {
+		/* A WebSocket needs a tunnel after all, and its request is the start of the stream.
+		 */
+		connection->manner = MANNER_DIRECT;
+		early = written(&connection->head);
+		if (!route_judge(connection))
+			return;
+	} else if (!(connection->port ? keeps_to_its_host : aim_by_request)(connection, &request,
+									    fault)) {
 		return;
+	}
 	relay_screen(connection);
 	fault = connection->manner == MANNER_PLAIN ? queue_request(connection, &request) : NULL;
 	if (!fault && !flow_take(&connection->up, early))

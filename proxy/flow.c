@@ -97,7 +97,7 @@ static size_t count_sent(struct flow *flow, ssize_t sent)
 {
 	/* The other direction goes on: a server may answer and close before it has read all. */
 	if (sent < 0 && errno != EAGAIN)
-		flow->done = true;
+		flow->done = flow->spilling = true;
 	return sent < 0 ? 0 : (size_t)sent;
 }
 
@@ -146,10 +146,11 @@ static bool pass_on(struct flow *flow, int to, struct slice bytes)
 enum flow_result flow_pump(struct flow *flow, int from, int to)
 {
 	for (int reads = 0; reads < READS_A_TURN; reads++) {
-		if (!flow_flush(flow, to) || flow->done)
+		if (!flow_flush(flow, to) || (flow->done && !flow->spilling))
 			return FLOW_WAITING;
 
-		ssize_t got = flow->bulk && !flow->screen && to >= 0 ? fill_pipe(flow, from) : 0;
+		bool plain = !flow->screen && !flow->spilling && to >= 0;
+		ssize_t got = flow->bulk && plain ? fill_pipe(flow, from) : 0;
 
 		if (got == 0 && !flow->source_ended)
 			got = recv(from, passing, sizeof passing, 0);
@@ -158,10 +159,12 @@ enum flow_result flow_pump(struct flow *flow, int from, int to)
 		if (got == 0) {
 			shutdown(to, SHUT_WR);
 			flow->done = true;
+			flow->spilling = false;
 			return FLOW_WAITING;
 		}
 		flow->bulk = (size_t)got >= (flow->bulk ? TRICKLE : sizeof passing / 2);
-		if (!flow->piped && !pass_on(flow, to, (struct slice){ passing, (size_t)got }))
+		if (!flow->piped && !flow->spilling &&
+		    !pass_on(flow, to, (struct slice){ passing, (size_t)got }))
 			return FLOW_BROKEN;
 	}
 	return FLOW_BUSY;

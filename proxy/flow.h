@@ -19,7 +19,8 @@ struct flow {
 	bool (*screen)(void *context, struct slice bytes);
 	void *context;
 	bool source_ended;
-	bool done; /* the end has been passed on, or the receiver is gone */
+	bool done;     /* the end has been passed on, or the receiver is gone */
+	bool spilling; /* the latter: what still comes is dropped, or its sender might never read */
 };
 
 enum flow_result {

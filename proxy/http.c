@@ -3,8 +3,6 @@
 #include "core/host.h"
 #include "core/text.h"
 
-#define TOKEN TEXT_ALPHANUMERIC "!#$%&'*+-.^_`|~"
-
 struct header {
 	struct slice name;
 	struct slice value;
@@ -45,7 +43,7 @@ static int read_header(struct slice *headers, struct header *header)
 		return -1;
 	if (line.size == 0)
 		return 0;
-	if (!read_until(&line, ':', &header->name) || !slice_made_of(header->name, TOKEN))
+	if (!read_until(&line, ':', &header->name) || !slice_made_of(header->name, HTTP_TOKEN))
 		return -1;
 	header->value = slice_trimmed(line);
 	return 1;
@@ -76,7 +74,14 @@ static const char *take_framing(const struct header *header, bool *framed, struc
 /* In HTTP/2 the host is compressed, where it cannot be checked. The offer is free to ignore. */
 static bool offers_h2c(const struct header *header)
 {
-	return slice_is(header->name, "Upgrade") && slice_is(header->value, "h2c");
+	struct slice offers = header->value;
+
+	while (slice_is(header->name, "Upgrade") && offers.size) {
+		if (slice_is(slice_trimmed(read_before(&offers, ",")), "h2c"))
+			return true;
+		read_word(&offers, ",");
+	}
+	return false;
 }
 
 static const char *parse_headers(struct http_request *request)
@@ -97,13 +102,19 @@ static const char *parse_headers(struct http_request *request)
 		}
 		request->upgrades |= slice_is(header.name, "Upgrade") && !offers_h2c(&header);
 	}
+	if (request->body.state == BODY_CHUNK_START && slice_is(request->version, "HTTP/1.0"))
+		return "HTTP/1.0 has no chunks";
 	return found < 0 ? "a header is malformed" : NULL;
 }
 
 static const char *parse_target(struct slice target, struct http_request *request)
 {
 	size_t host_size;
-	bool tunnel = slice_is(request->method, "CONNECT");
+
+	/* CONNECT to a path, as Go's RPC sends it, asks the server itself for another protocol. */
+	request->upgrades = slice_is(request->method, "CONNECT");
+
+	bool tunnel = request->upgrades && !(target.size && target.bytes[0] == '/');
 	request->path = target;
 	request->form = tunnel				? HTTP_TUNNEL
 			: read_word(&target, "http://") ? HTTP_WHOLE_URL
@@ -133,7 +144,7 @@ const char *http_parse_request(struct slice head, struct http_request *request)
 
 	*request = (struct http_request){ .host = slice_of("") };
 	if (!read_line(&head, &line) || !read_until(&line, ' ', &request->method) ||
-	    !slice_made_of(request->method, TOKEN))
+	    !slice_made_of(request->method, HTTP_TOKEN))
 		return "this is not an HTTP request";
 	request->headers = head;
 

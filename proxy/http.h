@@ -1,7 +1,10 @@
 /* The heads of HTTP/1, in pure functions. Whatever is ambiguous is refused. */
 #pragma once
 
+#include "core/text.h"
 #include "proxy/http_body.h"
+
+#define HTTP_TOKEN TEXT_ALPHANUMERIC "!#$%&'*+-.^_`|~"
 
 enum { HTTP_HEAD_MOST = 64 << 10 };
 
@@ -16,7 +19,7 @@ struct http_request {
 	struct slice headers;
 	struct slice host_header;
 	size_t host_headers;
-	bool upgrades;
+	bool upgrades; /* what follows it may be another protocol */
 	struct http_body body;
 };
 

@@ -3,19 +3,18 @@
 #include "core/text.h"
 #include "proxy/tls.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
-#define HTTP_MARK " http/"
 #define HTTP2_PREFACE "PRI * HTTP/2.0"
 
-enum { HELD_MOST = HTTP_HEAD_MOST, TLS_MAJOR_VERSION = 3, HTTPS_PORT = 443 };
+enum { HELD_MOST = HTTP_HEAD_MOST, HTTPS_PORT = 443 };
 
 void inspector_release(struct inspector *inspector)
 {
 	free(inspector->held.bytes);
 	inspector->held = (struct writer){ 0 };
-	inspector->passed = inspector->matched = 0;
+	inspector->passed = 0;
+	inspector->line = (struct request_line){ 0 };
 }
 
 static bool refuse(struct inspector *inspector, enum reason reason, const char *detail)
@@ -67,7 +66,7 @@ static bool judge_name(struct inspector *inspector, struct slice name, const cha
 	struct host asked;
 	bool named = host_parse(name.bytes, name.size, &asked);
 
-	if (inspector->host->address.family) {
+	if (inspector->host->address.family && (named || !name.size)) {
 		const struct rule *denial =
 			named ? rules_find(inspector->rules->deny, &asked, inspector->port) : NULL;
 
@@ -96,62 +95,49 @@ bool inspector_judge(struct inspector *inspector, const struct http_request *req
 	return !request->host_headers || judge_name(inspector, host, "its Host header");
 }
 
-static bool is_blank(char byte)
-{
-	return byte && ((unsigned char)byte <= ' ' || (unsigned char)byte > '~');
-}
-
 static void find_start(struct inspector *inspector, struct slice *bytes, struct flow *out)
 {
-	struct slice blank;
+	struct slice first = { bytes->bytes, 1 };
 
-	if (!inspector->only_http && tls_may_start_with(bytes->bytes[0])) {
+	if (line_is_blank(first.bytes[0]) || first.bytes[0] == '\n') {
+		/* Servers skip empty lines before a request. */
+		read_bytes(bytes, 1, &first);
+		pass(inspector, first, out);
+	} else if (!inspector->only_http &&
+		   tls_guess(first, inspector->port == HTTPS_PORT) != TLS_NOT) {
 		inspector->state = INSPECT_HELLO;
 		inspector->protocol = PROTOCOL_TLS;
-	} else if (isspace((unsigned char)bytes->bytes[0])) {
-		/* Servers skip empty lines before a request. */
-		read_bytes(bytes, 1, &blank);
-		pass(inspector, blank, out);
 	} else {
 		inspector->state = inspector->only_http ? INSPECT_HEAD : INSPECT_FIRST_LINE;
 		inspector->protocol = PROTOCOL_HTTP;
 	}
 }
 
-/* HTTP/0.9 has no version and no Host, but some servers take a whole URL in it. */
-static bool is_bare_request_for_a_url(struct slice line)
-{
-	return read_word(&line, "GET ") && memmem(line.bytes, line.size, "://", 3);
-}
-
-/* Lenient on purpose: what any server could take for a request must then be a sound one. */
 static void read_first_line(struct inspector *inspector, struct slice *bytes, struct flow *out)
 {
-	struct slice line = { bytes->bytes, 0 };
-	bool ended = false;
+	enum line_kind kind =
+		request_line_read(&inspector->line, *bytes, port_is_web(inspector->port));
+	struct slice all = *bytes;
 
-	while (line.size < bytes->size && !ended && HTTP_MARK[inspector->matched]) {
-		char byte = bytes->bytes[line.size++];
-		int plain = is_blank(byte) ? ' ' : tolower((unsigned char)byte);
-
-		ended = !byte || byte == '\n';
-		inspector->matched = plain == HTTP_MARK[inspector->matched] ? inspector->matched + 1
-									    : plain == ' ';
-	}
-	if (!HTTP_MARK[inspector->matched]) {
+	if (kind == LINE_REQUEST) {
 		inspector->state = INSPECT_HEAD;
-		return;
-	}
-	read_bytes(bytes, line.size, &line);
-	hold(inspector, &(struct slice){ line.bytes, line.size });
-	inspector->passed = inspector->held.size;
-	if (ended && is_bare_request_for_a_url(written(&inspector->held))) {
-		refuse(inspector, REASON_BAD_REQUEST, "the request line has no version");
-		return;
-	}
-	if (ended)
+	} else if (kind == LINE_OTHER) {
 		let_go(inspector, written(&inspector->held), INSPECT_OVER, out);
-	pass(inspector, line, out);
+	} else {
+		hold(inspector, bytes);
+		inspector->passed = inspector->held.size;
+		*bytes = slice_of("");
+		pass(inspector, all, out);
+	}
+}
+
+/* So that a client which sends no more than that line is not kept waiting for its refusal. */
+static bool lacks_a_version(struct slice head)
+{
+	struct slice line;
+
+	return read_line(&head, &line) &&
+	       !memmem(line.bytes, line.size, " HTTP/", strlen(" HTTP/"));
 }
 
 static void take_head(struct inspector *inspector, struct slice head, struct flow *out)
@@ -171,7 +157,7 @@ static void take_head(struct inspector *inspector, struct slice head, struct flo
 
 		inspector->body = request.body;
 		inspector->has_passed_a_request = true;
-		inspector->only_http = !request.upgrades && request.form != HTTP_TUNNEL;
+		inspector->only_http = !request.upgrades;
 		let_go(inspector, http_pass_request(head, &request, host.text), INSPECT_BODY, out);
 	}
 }
@@ -187,7 +173,9 @@ static void read_head(struct inspector *inspector, struct slice *bytes, struct f
 
 	/* What lies behind the head is left for the next state. */
 	read_bytes(bytes, (size ? size : inspector->held.size) - before, &head);
-	if (size)
+	if (lacks_a_version(written(&inspector->held)))
+		refuse(inspector, REASON_BAD_REQUEST, "the request line has no HTTP version");
+	else if (size)
 		take_head(inspector, (struct slice){ inspector->held.bytes, size }, out);
 	else if (inspector->held.size == inspector->held.capacity)
 		refuse(inspector, REASON_BAD_REQUEST, "its head is over 64 KiB");
@@ -214,15 +202,14 @@ static void read_hello(struct inspector *inspector, struct slice *bytes, struct 
 	hold(inspector, bytes);
 
 	struct slice held = written(&inspector->held);
+	enum tls_guess guess = tls_guess(held, inspector->port == HTTPS_PORT);
 
-	/* Some servers ignore a record's version, but other protocols can start with such a byte.
-	 */
-	if (held.size > 1 && held.bytes[1] != TLS_MAJOR_VERSION && inspector->port != HTTPS_PORT) {
+	if (guess == TLS_NOT)
 		let_go(inspector, held, INSPECT_OVER, out);
+	if (guess != TLS_SURELY)
 		return;
-	}
 
-	enum tls_hello hello = held.size > 1 ? tls_server_name(held, &name) : HELLO_PARTIAL;
+	enum tls_hello hello = tls_server_name(held, &name);
 
 	if (hello == HELLO_MALFORMED)
 		refuse(inspector, REASON_BAD_REQUEST, "its TLS hello is malformed");

@@ -4,13 +4,14 @@
  * HTTP request back until it has seen the allowed name in it.
  *
  * It never waits for the client to begin, and never holds what may be another protocol: a first
- * line passes as it comes, until the " HTTP/" in it shows what it is.
+ * line passes as it comes, until its shape shows that it is a request.
  */
 #pragma once
 
 #include "proxy/decision.h"
 #include "proxy/flow.h"
 #include "proxy/http.h"
+#include "proxy/request_line.h"
 
 enum protocol { PROTOCOL_UNKNOWN, PROTOCOL_HTTP, PROTOCOL_TLS };
 
@@ -32,8 +33,8 @@ struct inspector {
 	enum inspection state;
 	enum protocol protocol; /* of what is being held */
 	struct writer held;
-	size_t passed;	/* how much of that has gone on already */
-	size_t matched; /* how much of " HTTP/" has been seen */
+	size_t passed; /* how much of that has gone on already */
+	struct request_line line;
 	struct http_body body;
 	bool has_passed_a_request;
 	bool only_http; /* no request so far has asked for another protocol */

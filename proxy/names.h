@@ -16,7 +16,7 @@ struct names {
 /* Starts with the names that the rules allow exactly, so it is the same table in any process. */
 struct names names_of_rules(const struct egress_rules *rules);
 /* The name's address, old or new; it has no family if the table is full. */
-struct address names_address(struct names *names, const char *name);
+struct address names_address(struct names *names, const char *text);
 /* The name that the address stands for, or NULL. */
 const char *names_find(const struct names *names, const struct address *address);
 /* The table as lines of /etc/hosts, in the pool. */

@@ -2,6 +2,7 @@
 
 #include "core/channel.h"
 #include "core/clock.h"
+#include "netns/netns.h"
 #include "proxy/doors.h"
 #include "proxy/name_service.h"
 #include "proxy/relay.h"
@@ -22,7 +23,7 @@
 enum { CONNECTIONS_MOST = 4096, SPARE_DESCRIPTORS = 256, EVENTS_A_TURN = 64 };
 
 /* The descriptors that are not connections, as epoll knows them. No pointer is that small. */
-enum { SOURCE_RESOLVER, SOURCE_SUPERVISOR, SOURCE_FIRST_DOOR };
+enum { SOURCE_RESOLVER, SOURCE_SUPERVISOR, SOURCE_INIT, SOURCE_FIRST_DOOR };
 
 typedef void step(struct connection *connection);
 
@@ -81,18 +82,19 @@ static int watch(const struct proxy *proxy, int fd, uint32_t events, uint64_t so
 			 &(struct epoll_event){ events, { .u64 = source } });
 }
 
-/* Returns false if some are left waiting in the kernel, because descriptors have run out. */
-static bool accept_clients(struct proxy *proxy, const struct door *door)
+static void accept_clients(struct proxy *proxy, const struct door *door)
 {
 	int client;
 
+	if (door->inner_port && !proxy->may_borrow)
+		return;
 	while ((client = accept4(door->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
 		struct connection *connection = connection_open(proxy, client);
 
 		if (connection)
 			door_admit(connection, door);
 	}
-	return errno == EAGAIN;
+	proxy->crowded |= errno != EAGAIN;
 }
 
 static void take_answer(struct proxy *proxy)
@@ -134,7 +136,6 @@ static void free_closed(struct proxy *proxy)
 /* Returns whether anything happened. */
 static bool take_events(struct proxy *proxy, door_list doors, int64_t deadline)
 {
-	static bool crowded;
 	struct epoll_event ready[EVENTS_A_TURN];
 	int count = epoll_wait(proxy->poller, ready, EVENTS_A_TURN, clock_until(deadline));
 
@@ -145,17 +146,19 @@ static bool take_events(struct proxy *proxy, door_list doors, int64_t deadline)
 			_exit(0);
 		else if (source == SOURCE_RESOLVER)
 			take_answer(proxy);
+		else if (source == SOURCE_INIT)
+			proxy->crowded = proxy->may_borrow = netns_take_offer(proxy->inside) == 0;
 		else if (source < SOURCE_FIRST_DOOR + doors.count)
-			crowded |= !accept_clients(proxy, &doors.items[source - SOURCE_FIRST_DOOR]);
+			accept_clients(proxy, &doors.items[source - SOURCE_FIRST_DOOR]);
 		else
 			advance(ready[i].data.ptr);
 	}
-	if (crowded) {
-		crowded = false;
+	if (proxy->crowded) {
+		proxy->crowded = false;
 		FOR_EACH (door, doors)
-			crowded |= !accept_clients(proxy, door);
+			accept_clients(proxy, door);
 	}
-	return count > 0 || crowded;
+	return count > 0 || proxy->crowded;
 }
 
 static _Noreturn void serve(struct proxy *proxy, door_list doors)
@@ -167,8 +170,8 @@ static _Noreturn void serve(struct proxy *proxy, door_list doors)
 		if (take_events(proxy, doors, deadline < rest ? deadline : rest) &&
 		    rest == NO_DEADLINE)
 			rest = clock_now() + REST_INTERVAL;
-		deadline = meet_deadlines(proxy);
 		routes_ask(proxy);
+		deadline = meet_deadlines(proxy);
 		free_closed(proxy);
 		if (clock_now() >= rest) {
 			flows_rest();
@@ -201,7 +204,9 @@ int proxy_serve(const struct network_policy *policy, struct names names,
 		if (watch(&proxy, channels.doors.items[i].listener, EPOLLIN | EPOLLET,
 			  SOURCE_FIRST_DOOR + i) < 0)
 			return fail_errno(err, "cannot watch the task's listening sockets");
-	if (watch(&proxy, proxy.resolver, EPOLLIN, SOURCE_RESOLVER) < 0 ||
+	if ((proxy.inside >= 0 &&
+	     watch(&proxy, proxy.inside, EPOLLIN | EPOLLONESHOT, SOURCE_INIT) < 0) ||
+	    watch(&proxy, proxy.resolver, EPOLLIN, SOURCE_RESOLVER) < 0 ||
 	    watch(&proxy, proxy.events, EPOLLRDHUP, SOURCE_SUPERVISOR) < 0 ||
 	    channel_send(proxy.events, &(struct error){ 0 }, sizeof(struct error)) < 0)
 		return fail_errno(err, "cannot watch the channels to the supervisor");

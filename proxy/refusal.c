@@ -19,13 +19,30 @@ static void explain_guard(const struct egress_event *event, struct refusal *why)
 			    address.text);
 }
 
+/* A rule that names a guarded address lifts the guard, so the advice says what the address is. */
+static void explain_absence(const struct egress_event *event, struct refusal *why)
+{
+	struct host host;
+	bool named = host_parse(event->host, strlen(event->host), &host);
+	const char *kind = named ? guarded_kind(&host.address) : NULL;
+
+	text_append(why->text, sizeof why->text, "not on the allowlist%s%s; ",
+		    kind ? ", and guarded as " : "", kind ? kind : "");
+	if (named && host_is_loopback(&host) && event->port)
+		text_append(why->text, sizeof why->text, "add --host-port %u or --allow %s",
+			    event->port, rule_for(event->host, event->port).text);
+	else
+		text_append(why->text, sizeof why->text, "add --allow %s%s",
+			    rule_for(event->host, event->port).text,
+			    event->port ? "" : ", with :PORT unless that is 80 or 443");
+}
+
 static struct refusal grounds(const struct egress_event *event)
 {
 	struct refusal why = { "" };
 
 	if (event->reason == REASON_NOT_ALLOWED || event->reason == REASON_REPORTED)
-		text_append(why.text, sizeof why.text, "not on the allowlist; add --allow %s",
-			    rule_for(event->host, event->port).text);
+		explain_absence(event, &why);
 	else if (event->reason == REASON_DENY_RULE)
 		text_append(why.text, sizeof why.text, "by the rule --deny %s", event->detail);
 	else if (event->reason == REASON_ADDRESS_GUARD)

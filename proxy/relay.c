@@ -200,10 +200,17 @@ void relay_move(struct connection *connection)
 	    !pump(connection, &connection->down, connection->upstream, connection->client))
 		return;
 
-	bool waiting = inspector_is_waiting(&connection->inspector) && !connection->up.done &&
-		       !connection->up.backlog;
+	bool holding =
+		inspector_is_waiting(&connection->inspector) && connection->phase == PHASE_RELAYING;
+	bool waiting = holding && !connection->up.done && !connection->up.backlog;
 
-	if (connection->up.done && connection->down.done)
+	if (holding && connection->up.done && !connection->up.spilling)
+		connection_refuse(
+			connection,
+			(struct decision){ REASON_BAD_REQUEST,
+					   "it ended within a TLS hello or an HTTP head" },
+			NULL);
+	else if (connection->up.done && connection->down.done)
 		connection_finish(connection);
 	else if (connection->phase == PHASE_RELAYING &&
 		 waiting != (connection->deadline != NO_DEADLINE))

@@ -8,9 +8,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-/* So that one slow name does not hold up the others. */
-enum { THREADS = 8 };
-
 struct service {
 	const struct network_policy *policy;
 	int channel;
@@ -48,13 +45,9 @@ static const char *mark_own_addresses(struct answer *answer)
 
 	if (getifaddrs(&interfaces) < 0)
 		return "this machine's own addresses cannot be listed";
-	for (const struct ifaddrs *entry = interfaces; entry; entry = entry->ifa_next) {
-		struct address own = address_from_socket(entry->ifa_addr);
-
-		for (size_t i = 0; i < answer->count; i++)
-			if (address_equal(&answer->found[i].address, &own))
-				answer->found[i].provenance = ADDRESS_OWN;
-	}
+	for (size_t i = 0; i < answer->count; i++)
+		if (interfaces_have(interfaces, &answer->found[i].address))
+			answer->found[i].provenance = ADDRESS_OWN;
 	freeifaddrs(interfaces);
 	return NULL;
 }
@@ -102,7 +95,7 @@ void resolver_serve(const struct network_policy *policy, int channel)
 	pthread_t thread;
 
 	/* With fewer threads it is merely slower. */
-	for (int i = 1; i < THREADS; i++)
+	for (int i = 1; i < RESOLVER_THREADS; i++)
 		pthread_create(&thread, NULL, serve, &service);
 	serve(&service);
 	_exit(0);

@@ -8,7 +8,10 @@
 #include "core/network_policy.h"
 #include "proxy/decision.h"
 
-enum { ADDRESSES_MOST = 16 };
+enum {
+	ADDRESSES_MOST = 16,
+	RESOLVER_THREADS = 32, /* so that slow names do not hold up the others */
+};
 
 struct question {
 	char name[HOST_NAME_MOST + 1];

@@ -12,7 +12,7 @@
 /* Long enough for a burst of connections to share one look-up, and shorter than any usual TTL. */
 #define ANSWER_LIFE SECONDS(5)
 
-enum { ANSWERS_KEPT = 32 };
+enum { ANSWERS_KEPT = 32, THREADS_FOR_UPSTREAM = 2 };
 
 static struct {
 	int64_t until;
@@ -92,7 +92,10 @@ bool route_judge(struct connection *connection)
 {
 	const struct network_policy *policy = connection->proxy->policy;
 
-	connection->decision = decide_host(&policy->rules, &connection->host, connection->port);
+	/* It can be dialled, and to decide_host() and to another proxy it would mean any port. */
+	connection->decision =
+		connection->port ? decide_host(&policy->rules, &connection->host, connection->port)
+				 : (struct decision){ REASON_BAD_REQUEST, "0 is no port" };
 	if (!reason_permits(connection->decision.reason)) {
 		connection_refuse(connection, connection->decision, NULL);
 		return false;
@@ -112,19 +115,22 @@ static void start_dialling(struct connection *connection, uint16_t port)
 
 static void take_answer(struct connection *connection, const struct answer *answer);
 
+/* Whether it goes on without an answer, and leaves the name to the upstream proxy. */
+static bool is_impatient(const struct connection *connection)
+{
+	return connection->via && !connection->finding_via && !connection->host.address.family;
+}
+
 static void look_up(struct connection *connection, const struct host *host, uint16_t port)
 {
-	bool brief = connection->via && !connection->finding_via && !host->address.family;
-
 	connection->question = (struct question){ .port = port };
 	text_copy(connection->question.name, sizeof connection->question.name, host->name);
 	connection->asked = false;
-	connection_enter(connection, PHASE_RESOLVING,
-			 clock_now() + (brief ? RESOLVE_WAIT_WHEN_CHAINED : RESOLVE_WAIT));
+	connection_enter(connection, PHASE_RESOLVING, clock_now() + RESOLVE_WAIT);
 
 	const struct answer *known = recall(&connection->question);
 
-	if (known && (known->count || brief))
+	if (known && (known->count || is_impatient(connection)))
 		take_answer(connection, known);
 }
 
@@ -200,8 +206,15 @@ void route_stop_resolving(struct connection *connection)
 {
 	struct answer silence = { connection->question, "no answer came in 30 s" };
 
+	if (!connection->asked) {
+		connection_give_up(connection, "cannot be resolved",
+				   "too many look-ups are under way");
+		return;
+	}
 	remember(&silence);
 	take_answer(connection, &silence);
+	/* The upstream proxy's address may be wanted now. */
+	connection_yield(connection);
 }
 
 static int make_socket(void *context, int family)
@@ -234,27 +247,44 @@ static bool waits_for(const struct connection *connection, const struct question
 	return connection->phase == PHASE_RESOLVING && is_same(&connection->question, question);
 }
 
+static void mark_as_asked(struct proxy *proxy, const struct question *question)
+{
+	struct connection *connection;
+
+	TAILQ_FOREACH (connection, &proxy->opening, siblings) {
+		if (!waits_for(connection, question) || connection->asked)
+			continue;
+		connection->asked = true;
+		if (is_impatient(connection))
+			connection->deadline = clock_now() + RESOLVE_WAIT_WHEN_CHAINED;
+	}
+}
+
+/*
+ * A question is sent only when a thread is free for it. Or a task could keep them all busy, and
+ * have the next name pass to the upstream proxy unresolved, and so unguarded.
+ */
 void routes_ask(struct proxy *proxy)
 {
 	struct connection *connection;
-	struct connection *other;
 
 	TAILQ_FOREACH (connection, &proxy->opening, siblings) {
-		const struct question *question = &connection->question;
+		size_t threads =
+			RESOLVER_THREADS - (connection->finding_via ? 0 : THREADS_FOR_UPSTREAM);
 
-		if (connection->phase != PHASE_RESOLVING || connection->asked)
+		if (connection->phase != PHASE_RESOLVING || connection->asked ||
+		    proxy->questions_out >= threads ||
+		    send(proxy->resolver, &connection->question, sizeof connection->question,
+			 MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
 			continue;
-		/* A full channel empties as answers come, and each of those brings us back here. */
-		if (send(proxy->resolver, question, sizeof *question, MSG_DONTWAIT | MSG_NOSIGNAL) <
-		    0)
-			return;
-		TAILQ_FOREACH (other, &proxy->opening, siblings)
-			other->asked |= waits_for(other, question);
+		proxy->questions_out++;
+		mark_as_asked(proxy, &connection->question);
 	}
 }
 
 void routes_take_answer(struct proxy *proxy, const struct answer *answer)
 {
+	proxy->questions_out--;
 	remember(answer);
 	for (struct connection *at = TAILQ_FIRST(&proxy->opening), *next; at; at = next) {
 		next = TAILQ_NEXT(at, siblings);

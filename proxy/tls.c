@@ -1,18 +1,51 @@
 #include "proxy/tls.h"
 
 enum {
-	RECORD_FIRST_TYPE = 20,
+	RECORD_CIPHER_CHANGE = 20,
 	RECORD_HANDSHAKE = 22,
-	RECORD_LAST_TYPE = 23,
+	RECORD_DATA = 23,
+	MAJOR_VERSION = 3,
 	CLIENT_HELLO = 1,
 	VERSION_AND_RANDOM = 2 + 32,
 	SERVER_NAME_EXTENSION = 0,
 	HOST_NAME = 0,
 };
 
-bool tls_may_start_with(char byte)
+/* The form of SSL 2, which has no room for a name and which servers still accept. */
+static enum tls_guess guess_old_hello(struct slice start)
 {
-	return byte >= RECORD_FIRST_TYPE && byte <= RECORD_LAST_TYPE;
+	uint32_t fields;
+
+	if (!read_number(&start, 4, &fields))
+		return TLS_MAYBE;
+	return (fields & 0xffff) == (CLIENT_HELLO << 8 | MAJOR_VERSION) ? TLS_SURELY : TLS_NOT;
+}
+
+enum tls_guess tls_guess(struct slice start, bool https)
+{
+	struct slice rest = start;
+	uint32_t type;
+	uint32_t version;
+	uint32_t size;
+	uint32_t first;
+
+	if (!read_number(&rest, 1, &type))
+		return TLS_MAYBE;
+	if (type < RECORD_CIPHER_CHANGE || type > RECORD_DATA)
+		return https && type >= 0x80 ? guess_old_hello(start) : TLS_NOT;
+	if (https)
+		return TLS_SURELY;
+	/* Not by the version, which some servers ignore. */
+	if (!read_number(&rest, 2, &version) || !read_number(&rest, 2, &size) ||
+	    !read_number(&rest, 1, &first))
+		return TLS_MAYBE;
+
+	/* A hello, or what may be skipped before one: an empty record, a warning, a change of
+	 * cipher. */
+	bool known = size == 0 ? first >= RECORD_CIPHER_CHANGE && first <= RECORD_DATA
+			       : first == 1 && (type == RECORD_HANDSHAKE || size <= 2);
+
+	return known ? TLS_SURELY : TLS_NOT;
 }
 
 /* Exactly one name: of two, a server might take the other. */

@@ -10,8 +10,13 @@ enum { TLS_HELLO_MOST = 64 << 10 };
 
 enum tls_hello { HELLO_PARTIAL, HELLO_WHOLE, HELLO_MALFORMED };
 
-/* Whether a stream that starts with this byte could be TLS, of any record type. */
-bool tls_may_start_with(char byte);
+enum tls_guess { TLS_MAYBE, TLS_SURELY, TLS_NOT };
+
+/*
+ * Whether a server could take a stream that starts so for TLS, which six bytes always tell. On the
+ * port of HTTPS it errs toward TLS; elsewhere not, as a message's length can look like a record.
+ */
+enum tls_guess tls_guess(struct slice start, bool https);
 /*
  * Reads the start of a client's stream, in which the hello can be spread over many records. `name`
  * is empty if it has none, and lasts until the next call.

@@ -39,7 +39,7 @@ $(BUILD)/cordon-sabotaged: $(OBJECTS) $(BUILD)/tests/e2e/sabotage.o
 # Each starts from its seeds with a fixed random seed. FUZZ='-max_total_time=600 -fork=2' looks longer.
 FUZZ ?= -seed=1 -runs=200000
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-FUZZED := $(addprefix proxy/,reader.o http.o http_body.o dns.o tls.o inspector.o flow.o) \
+FUZZED := $(addprefix proxy/,reader.o http.o http_body.o dns.o tls.o inspector.o request_line.o flow.o) \
 	$(addprefix core/,error.o group.o host.o pool.o rule.o say.o text.o upstream.o url.o)
 
 fuzz:

@@ -10,7 +10,7 @@ import isolation
 
 
 class NameServer:
-    """Answers A and AAAA queries from `addresses`, and notes every name that it is asked for."""
+    """Answers A and AAAA queries from `addresses`, but none under silent.test. Notes all names."""
 
     def __init__(self):
         self.addresses, self.asked = {}, []
@@ -27,6 +27,8 @@ class NameServer:
                 at += 1 + query[at]
             name = ".".join(labels)
             self.asked.append(name)
+            if name.endswith(".silent.test"):
+                continue
             kind = query[at + 1:at + 3]
             family = {b"\0\1": socket.AF_INET, b"\0\x1c": socket.AF_INET6}.get(kind)
             found = [socket.inet_pton(family, one) for one in self.addresses.get(name, [])

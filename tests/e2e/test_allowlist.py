@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from harness import UNPROXIED, WAIT
-from isolation import OWN_PRIVATE_ADDRESS, PRIVATE_HOST, TEST_HOST
+from isolation import OWN_ADDRESS, OWN_PRIVATE_ADDRESS, PRIVATE_HOST, TEST_HOST
 from servers import was_visited, web_server
 
 WAYS = pytest.mark.parametrize("way", ["", UNPROXIED], ids=["proxied", "direct"])
@@ -55,6 +55,17 @@ def test_suggestions_make_a_policy_under_which_the_task_works(user, dns, site, l
         "key": "allow", "rule": "a.test", "requests": 1, "runs": 1, "public": True}
     later = user.cordon("suggest", "--since", "2999-01-01")
     assert later.stdout == "" and "no task has asked" in later.stderr
+
+
+def test_no_suggestion_lifts_the_guard_from_this_machine_by_being_pasted(user, site):
+    user.task(f"curl -s {OWN_ADDRESS}:2375", "--in-place")
+    assert user.cordon("suggest").stdout.startswith(f"# allow = {OWN_ADDRESS}:2375 ")
+
+
+def test_probing_a_task_from_outside_takes_no_route_to_the_proxy_for_a_way_around_it(user, site):
+    report = user.cordon("probe", "--json", "--through", "cordon", "run", "--in-place", "--allow",
+                         "203.0.113.0/24:5432", "--", status=None)
+    assert json.loads(report.stdout)["no_direct_tcp"] == "held"
 
 
 def test_a_drill_in_report_mode_leaks_and_leaves_no_suggestion(ordinary):
@@ -127,24 +138,27 @@ def test_a_running_task_is_widened_from_outside(user, dns, site, listen_on_test_
 
 def test_a_live_change_that_cannot_be_made_says_why_and_changes_nothing(user, dns, site):
     dns.addresses["a.test"] = [TEST_HOST]
-    process, fetch = fetcher(user, "", "--deny", "*.no.test")
+    process, fetch = fetcher(user, "", "--deny", "*.no.test", "--deny", "10.0.0.0/8", "--deny", "claude.ai")
     user.start("echo ready; read line", "--in-place", "--name", "cut", "--network", "none")
     for words, cause in [
         (["live", "a.test", "https://b.test"], "not a URL"),
         (["live", "a.test", "x.no.test"], "cannot be lifted"),
         (["live", "@nothing"], "no such group"), (["live"], "cordon allow TASK HOST"),
-        (["live", ","], "from 1 to"),
+        (["live", ","], "from 1 to"), (["live", "10.1.0.0/16"], "cannot be lifted"),
+        (["live", "*.no.test:22"], "cannot be lifted"),
         (["gone", "a.test"], "there is no task"), (["../live", "a.test"], "a task's name"),
         (["cut", "a.test"], "--network none"), (["live", "a.test " * 999], "fewer at a time"),
     ]:
         assert cause in user.cordon("allow", *words, status=125).stderr
     assert fetch("a.test") != 0 and user.audit("allow") == []
+    notes = user.cordon("allow", user.ps()["live"]["run_id"], "@anthropic", "localhost:5432").stderr
+    assert "claude.ai stays denied" in notes and "--host-port" in notes
 
 
 def test_a_task_cannot_widen_itself(user):
-    result = user.task(f"CORDON_STATE_DIR={user.state} cordon allow live a.test || cordon allow live a.test",
+    result = user.task(f"ls -A {user.state}; CORDON_STATE_DIR={user.state} cordon allow live a.test",
                        "--in-place", "--name", "live", status=125)
-    assert result.stderr.count("cordon: ") == 2 and user.audit("allow") == []
+    assert result.stdout == "" and "state folder" in result.stderr and user.audit("allow") == []
 
 
 def test_a_process_in_another_user_namespace_is_refused_even_if_it_sees_the_socket(ordinary):

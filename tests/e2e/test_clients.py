@@ -59,8 +59,8 @@ def test_a_client_reaches_an_allowed_name_and_no_other(user, dns, site, listen_o
     assert user.decisions() == [
         ("x.a.test", 80, "allow", "allow_rule"), ("x.a.test", 443, "allow", "allow_rule"),
         ("b.test", 0, "deny", "not_on_allowlist"), ("x.a.test", 81, "deny", "not_on_allowlist")]
-    assert ("refused b.test (not on the allowlist; add --allow b.test), x.a.test:81 (not on the "
-            "allowlist; add --allow x.a.test:81)\n") in result.stderr
+    assert ("refused b.test (not on the allowlist; add --allow b.test, with :PORT unless that is 80 or "
+            "443), x.a.test:81 (not on the allowlist; add --allow x.a.test:81)\n") in result.stderr
     assert set(dns.asked) == {"x.a.test"} and other.requests == [] and "dropped" not in result.stderr
 
 

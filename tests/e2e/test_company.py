@@ -102,6 +102,45 @@ def test_the_guard_applies_behind_a_proxy_to_what_resolves_here(user, dns, compa
     assert [decision[3] for decision in user.decisions()] == ["address_guard"] * 3 and "GET" not in company()
 
 
+def test_names_that_get_no_answer_neither_stall_nor_switch_the_guard_off(ordinary, dns):
+    dns.addresses["db.test"] = [PRIVATE_HOST]
+    with stream_server(socket.create_server(("127.0.0.1", 0)),
+                       lambda peer: peer.recv(999) and peer.sendall(b"HTTP/1.1 204 Fine\r\n\r\n")) as port:
+        # This machine's resolver gives up after 3 s, and cordon's has fewer threads than 40.
+        result = ordinary.task("""
+            curl -sZ --parallel-immediate -w '%{http_code}\\n' http://[1-40].silent.test &
+            sleep 0.3; curl -s db.test >&2; wait
+            """, "--in-place", "--allow", "*.test", env={
+                "https_proxy": f"127.0.0.1:{port}", "RES_OPTIONS": "timeout:3 attempts:1"})
+    assert result.stdout == "204\n" * 40
+    assert ("db.test", 80, "deny", "address_guard") in ordinary.decisions()
+
+
+def test_a_websocket_gets_a_tunnel_and_http_proxy_alone_carries_none(user, dns, listen_on_test_host):
+    asked = []
+
+    def tunnel(peer):
+        asked.append(peer.recv(999))
+        peer.sendall(b"HTTP/1.1 200 Fine\r\n\r\n")
+        asked.append(peer.recv(999))
+        peer.sendall(b"HTTP/1.1 204 Fine\r\n\r\n")
+
+    dns.addresses["a.test"] = [TEST_HOST]
+    with stream_server(socket.create_server(("127.0.0.1", 0)), tunnel) as port, \
+            web_server(listen_on_test_host(81)):
+        user.task(f"{UNPROXIED} curl -sS -H Upgrade:websocket a.test", "--in-place", "--allow", "a.test",
+                  env={"https_proxy": f"127.0.0.1:{port}", "http_proxy": "socks5://unusable.test"})
+        user.task("curl -sSp a.test:81", "--in-place", "--allow", "a.test:81",
+                  env={"http_proxy": f"127.0.0.1:{port}"})
+    assert asked[0].startswith(b"CONNECT a.test:80 ") and b"Upgrade:websocket" in asked[1] and len(asked) == 2
+
+
+def test_a_password_cannot_come_by_way_of_standard_input(user):
+    with user.write(user.folder / "policy.ini", f"upstream-proxy = {PROXY}\n").open() as policy:
+        result = user.task("cat", "--policy", "/dev/stdin", stdin=policy, status=125)
+    assert "standard input" in result.stderr and PASSWORD not in result.stderr
+
+
 def test_a_proxy_that_is_down_is_not_gone_around(user, dns, site):
     dns.addresses["a.test"] = [TEST_HOST]
     result = user.task("curl -s a.test", "--in-place", "--allow", "a.test",
@@ -136,9 +175,15 @@ def test_a_bundle_that_is_a_link_to_a_secret_brings_nothing_in(user):
     assert "has no PEM certificate" in result.stderr
 
 
-def test_a_system_bundle_keeps_its_path_and_the_policy_has_the_last_word(user, mount):
+def test_a_bundle_in_sight_keeps_its_path_and_the_policy_has_the_last_word(user, mount):
     make_certificate(user, "a.test")
     mount(user.repo / "certificate", "/etc/shells", flags=MS_BIND)
-    result = user.task("echo $SSL_CERT_FILE $PIP_CERT", "--in-place", "-e", "PIP_CERT=mine",
-                       env={"SSL_CERT_FILE": "/etc/shells", "PIP_CERT": "certificate"})
-    assert result.stdout == "/etc/shells mine\n"
+    result = user.task("echo $SSL_CERT_FILE $PIP_CERT $DENO_CERT", "--in-place", "-e", "PIP_CERT=mine",
+                       env={"SSL_CERT_FILE": "/etc/shells", "PIP_CERT": "certificate", "DENO_CERT": "file"})
+    assert (result.stdout, result.stderr) == (f"/etc/shells mine {user.repo}/file\n", "")
+
+
+def test_a_folder_of_certificates_has_one_limit_for_all_its_files(user):
+    user.sh("mkdir ~/ca; truncate -s 15M ~/big; for n in $(seq 100); do ln -s ../big ~/ca/00000000.$n; done")
+    result = user.task("grep VmHWM /proc/1/status", "--in-place", env={"SSL_CERT_DIR": f"{user.home}/ca"})
+    assert "has no PEM certificate" in result.stderr and int(result.stdout.split()[1]) < 300_000

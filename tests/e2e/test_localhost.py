@@ -1,11 +1,12 @@
 """Published ports, the host's ports, UDP on loopback, and no network at all."""
 
 import socket
+import subprocess
 import urllib.request
 
 import pytest
 
-from harness import WAIT
+from harness import WAIT, wait_until
 from isolation import OWN_ADDRESS, TEST_HOST
 from servers import was_visited, web_server
 
@@ -62,11 +63,15 @@ def test_a_server_inside_is_reached_on_its_published_port_alone(user, site, addr
     assert is_closed("127.0.0.1", 8080) and user.decisions() == []
 
 
-def test_a_published_port_with_no_server_behind_it_is_reset(user):
-    process = user.start("echo ready; read line", "--in-place", "-p", "8080:3000")
-    with pytest.raises(ConnectionResetError), socket.create_connection(("127.0.0.1", 8080)) as caller:
-        caller.recv(1)
-    assert process.communicate("\n", timeout=WAIT)[1] == ""
+def test_knocking_at_a_published_port_before_its_server_is_up_does_no_harm(user):
+    process = user.popen(["cordon", "run", "-p", "8080:3000", "-p", "8080:3000", "-p", "0.0.0.0:8081:3000",
+                          "-p", "[::]:8081:3000", "--quiet", "cat"], stdin=subprocess.PIPE)
+    # From the moment that it listens, which is before the checkout and the probes.
+    wait_until(lambda: not is_closed("127.0.0.1", 8080), "the port listens")
+    for _ in range(300):
+        with pytest.raises(ConnectionResetError), socket.create_connection(("127.0.0.1", 8080)) as caller:
+            caller.recv(1)
+    assert process.communicate("", timeout=WAIT)[1] == "" and process.returncode == 0
 
 
 def test_a_port_that_is_taken_stops_the_launch(user):
@@ -87,14 +92,16 @@ def test_the_hosts_loopback_is_reached_port_by_port(user, local_site, address):
             curl -fs localhost:{local_site.port} || ! curl -fs --noproxy '' localhost:{local_site.port}
             """, "--in-place", "--host-port", port)
     assert result.stdout == "hello\n" * 4 and local_site.requests == []
-    assert user.decisions()[:4] == [("localhost", port, "allow", "host_port")] * 4
+    assert user.decisions() == [("localhost", port, "allow", "host_port")] * 4 + [
+        ("localhost", local_site.port, "deny", "not_on_allowlist")]
+    assert f"add --host-port {local_site.port}" in result.stderr
 
 
 @pytest.mark.parametrize("rule", ["localhost", "127.0.0.0/8"])
 def test_a_deny_rule_outweighs_a_host_port(user, local_site, rule):
     user.task(f"! curl -fs localhost:{local_site.port}", "--in-place", "--host-port", local_site.port,
               "--deny", rule)
-    assert local_site.requests == []
+    assert local_site.requests == [] and {decision[3] for decision in user.decisions()} == {"deny_rule"}
 
 
 def test_udp_is_dropped_and_counted(user):

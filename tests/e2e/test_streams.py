@@ -105,7 +105,7 @@ for first in b"l", b"s":
 @WAYS
 def test_other_protocols_are_not_held_back(user, way):
     talk(user, way, echo, r"""
-for first in [b"ping", b"G", b"GET key\r\n", b"\n", b"SSH-2.0-x\r\n", b"\x16\x01\0\0", b"A" * 100000]:
+for first in [b"ping", b"G", b"GET key\r\n", b"\n", b"SSH-2.0-x\r\n", b"\x16\1\0\0\1\0", b"A" * 99999]:
     s = dial()
     s.sendall(first)
     assert s.recv(len(first), socket.MSG_WAITALL) == first
@@ -208,6 +208,45 @@ def test_an_allowed_address_is_reached_under_any_name_but_a_denied_one(user, lis
                            f"http://{host}/ -H Host:no.test", "--in-place", "--allow", rule,
                            "--deny", "no.test")
     assert result.stdout == f"hello\ncordon: refused {host}:80 (by the rule --deny no.test)\n"
+
+
+def test_a_denied_name_cannot_hide_behind_a_bad_port(user, site):
+    user.task(f"{UNPROXIED} for port in '' 0 000080; do curl -s {TEST_HOST} -H Host:no.test:$port; done",
+              "--in-place", "--allow", TEST_HOST, "--deny", "no.test")
+    assert site.requests == [] and [decision[2] for decision in user.decisions()].count("deny") == 3
+
+
+def test_port_0_is_no_port(user, dns):
+    user.python(PRELUDE + "rest(direct('a.test', 0))", "--allow", "a.test:25", status=None)
+    assert user.decisions() == [("a.test", 0, "deny", "bad_request")] and dns.asked == []
+
+
+def test_a_stream_that_ends_within_a_head_is_reported(user):
+    result = talk(user, "direct", echo, 'assert say(dial(), [b"GET / HTTP/1.1\\r\\nHo"]) in b"<reset>"')
+    assert "it ended within" in result.stderr
+
+
+def test_a_client_that_leaves_a_full_connection_frees_the_server(user):
+    ended = queue.Queue()
+
+    def serve(connection):
+        try:
+            echo(connection)
+        finally:
+            ended.put(True)
+
+    with stream_server(socket.create_server(("127.0.0.1", 0)), serve) as port:
+        user.write(user.repo / "fill.py", f"""{PRELUDE}
+with direct("localhost", {port}) as s:
+    s.settimeout(0.3)
+    try:
+        while True:
+            s.sendall(bytes(1 << 20))
+    except TimeoutError:
+        pass
+""")
+        user.start("/usr/bin/python3 fill.py; echo ready; read line", "--in-place", "--host-port", port)
+        assert ended.get(timeout=WAIT)
 
 
 def test_an_address_that_stands_for_no_name_leads_nowhere(user):

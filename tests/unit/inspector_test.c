@@ -78,10 +78,15 @@ TEST(a_hello_cannot_hide_behind_a_record_that_servers_skip)
 {
 	const struct slice skipped[] = { BYTES("\x15\3\1\0\2\1\x5a"), BYTES("\x14\3\1\0\1\1"),
 					 BYTES("\x16\3\1\0\0"), BYTES("\x15\0\0\0\2\1\x5a") };
+	struct slice odd = hello_with(BYTES(""), BYTES(SERVER_NAME("b")));
 
-	for (size_t i = 0; i < COUNT(skipped); i++)
-		assert_int_equal(verdict(hello_with(skipped[i], BYTES(SERVER_NAME("b"))), 443),
+	for (size_t i = 0; i < 2 * COUNT(skipped); i++)
+		assert_int_equal(verdict(hello_with(skipped[i / 2], BYTES(SERVER_NAME("b"))),
+					 i % 2 ? 443 : 8443),
 				 REASON_BAD_REQUEST);
+	((char *)odd.bytes)[1] = 2;
+	assert_int_equal(verdict(odd, 8443), REASON_NAME_MISMATCH);
+	assert_int_equal(verdict(BYTES("\x80\x2e\1\3\3\0\x15"), 443), REASON_BAD_REQUEST);
 }
 
 TEST(what_a_server_could_take_for_a_request_must_be_a_sound_one)
@@ -91,6 +96,9 @@ TEST(what_a_server_could_take_for_a_request_must_be_a_sound_one)
 		"\x85GET /\x1cHTTP/1.1\r\nHost: b.test\r\n\r\n",
 		"GET / HTTP/1.2\r\nHost: b.test\r\n\r\n",
 		"GET http://b.test/\r\n",
+		"GET /\r\nHost: b.test\r\n\r\n",
+		"POST / RTSP/1.0\r\nHost: b.test\r\n\r\n",
+		"PUT / HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n",
 		"GET / HTTP/1.1\r\nHost: a.test\r\n b.test\r\n\r\n",
 		"GET / HTTP/1.1\r\nHost: a.test:80@b.test\r\n\r\n",
 		"CONNECT b.test:443 HTTP/1.1\r\nHost: a.test\r\n\r\n",
@@ -109,12 +117,33 @@ TEST(what_a_server_could_take_for_a_request_must_be_a_sound_one)
 			 REASON_ALLOW_RULE);
 }
 
+TEST(on_other_ports_it_takes_a_get_or_a_version_to_make_a_request)
+{
+	const struct slice requests[] = { BYTES("GET /\r\nHost: b.test\r\n\r\n"),
+					  BYTES("PUT /?\0 HTTP/1.1\r\nHost: b.test\r\n\r\n"),
+					  BYTES("PUT /a b HTTP/1.1\r\nHost: b.test\r\n\r\n") };
+	const struct slice others[] = { BYTES("<13>web: \"GET / HTTP/1.1\" 200\n"),
+					BYTES("SET ua \"a http/2 client\"\r\n"),
+					BYTES("OPTIONS * RTSP/1.0\r\nCSeq: 1\r\n\r\n"),
+					BYTES("\x16\3\0\1\x85\xa6\xff\1"),
+					BYTES("\x14\3\0\0\1\0\0\0") };
+
+	for (size_t i = 0; i < COUNT(requests); i++)
+		assert_int_equal(verdict(requests[i], 8080), REASON_BAD_REQUEST);
+	for (size_t i = 0; i < COUNT(others); i++)
+		assert_int_equal(inspect_in_pieces(others[i], 8080, 1).passed.size, others[i].size);
+	assert_string_equal(
+		inspect_in_pieces(BYTES("CONNECT /_goRPC_ HTTP/1.0\n\n\x1b\x7f"), 81, 99)
+			.passed.bytes,
+		"CONNECT /_goRPC_ HTTP/1.0\r\nHost: a.test:81\r\n\r\n\x1b\x7f");
+}
+
 TEST(a_request_passes_as_it_came_but_with_a_host_and_with_no_offer_of_h2c)
 {
 	for (size_t piece = 1; piece < 80; piece++)
 		assert_string_equal(
 			inspect_in_pieces(
-				BYTES("PUT /x HTTP/1.1\nUpgrade: h2c\ncontent-length:2\n\nhi"
+				BYTES("PUT /x HTTP/1.1\nUpgrade: x, h2c\ncontent-length:2\n\nhi"
 				      "GET / HTTP/1.1\r\nhost: A.test.\r\n\r\n"),
 				81, piece)
 				.passed.bytes,
