@@ -28,7 +28,7 @@ MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
 PR_SET_PDEATHSIG, SIOCSIFFLAGS, IFF_UP = 1, 0x8914, 1
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
-ROUNDS = 3
+ROUNDS = 5
 WAVES, HELD, SETTLING_SECONDS = 3, 2000, 2
 PATIENCE_SECONDS = 30
 DESCRIPTORS = 8192
@@ -37,7 +37,7 @@ HOST, PORT, TINYPROXY_PORT, SQUID_PORT = "bench.test", 8000, 8888, 3128
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 CORDON = f"../cordon run --quiet --in-place --allow {HOST}:{PORT} --allow 127.0.0.1:{PORT} --"
 
-# In memory, because tinyproxy syncs its log after every line, which cordon and squid do not.
+# In memory, so that no peer is held up by the disk.
 PEERS = Path("/run/peers")
 PEER_FILES = {
     "allowed": f"^{HOST.replace('.', '[.]')}$\n",

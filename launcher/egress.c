@@ -17,6 +17,10 @@
 #include <sys/mman.h>
 
 #define PROXY_WAIT SECONDS(60)
+/* Events may gather for this long, as waking for each would slow a busy proxy down. */
+#define HEARING_INTERVAL 4
+
+enum { EVENTS_A_TURN = 64 };
 
 /* A child of the supervisor that keeps nothing of the caller's, and of root's not even the uid. */
 static int detach(const struct egress *egress, const struct identity *identity, pid_t supervisor,
@@ -207,18 +211,27 @@ void egress_forget(struct egress *egress)
 	egress->dropped = packet_filter_dropped(egress->netns.filter);
 }
 
-void egress_watch(const struct egress *egress, struct pollfd watched[2])
+int64_t egress_watch(const struct egress *egress, struct pollfd watched[2])
 {
-	watched[0] = (struct pollfd){ .fd = egress->events, .events = POLLIN };
+	bool listening = clock_now() >= egress->next_hearing;
+
+	watched[0] = (struct pollfd){ .fd = listening ? egress->events : -1, .events = POLLIN };
 	watched[1] = (struct pollfd){ .fd = egress->questions, .events = POLLIN };
+	return listening ? NO_DEADLINE : egress->next_hearing;
 }
 
 void egress_serve(struct egress *egress, const struct pollfd watched[2])
 {
+	struct pollfd more = { .fd = egress->events, .events = POLLIN };
+	int taken = 0;
+
 	if (watched[1].revents)
 		egress_start_resolver(egress);
-	if (watched[0].revents)
-		take_event(egress);
+	if (!watched[0].revents)
+		return;
+	while (take_event(egress) && ++taken < EVENTS_A_TURN && poll(&more, 1, 0) == 1)
+		;
+	egress->next_hearing = taken < EVENTS_A_TURN ? clock_now() + HEARING_INTERVAL : 0;
 }
 
 void egress_stop(struct egress *egress)

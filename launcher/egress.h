@@ -21,7 +21,8 @@ struct egress {
 	pid_t proxy;
 	pid_t resolver;
 	int events;
-	int questions; /* the resolver's end, until there is a resolver */
+	int64_t next_hearing; /* of events */
+	int questions;	      /* the resolver's end, until there is a resolver */
 };
 
 #define EGRESS_NONE ((struct egress){ .netns = NETNS_NONE, .events = -1, .questions = -1 })
@@ -36,7 +37,8 @@ int egress_await_proxy(struct egress *egress, struct error *err);
 void egress_start_resolver(void *context);
 /* Drops the events so far. They are the probes', which have their own line in the log. */
 void egress_forget(struct egress *egress);
-void egress_watch(const struct egress *egress, struct pollfd watched[2]);
+/* Returns when it wants to be asked again, even if nothing has happened. */
+int64_t egress_watch(const struct egress *egress, struct pollfd watched[2]);
 void egress_serve(struct egress *egress, const struct pollfd watched[2]);
 /* Ends both processes, logs the events that were still on their way, and lets the network go. */
 void egress_stop(struct egress *egress);

@@ -72,15 +72,14 @@ static void take_a_turn(struct supervision *watch)
 		[INIT] = { .fd = run->sandbox.control, .events = POLLIN },
 		[REQUESTS] = { .fd = run->control, .events = POLLIN },
 	};
-
-	egress_watch(&run->egress, watched + EGRESS);
-	streams_watch(&run->streams, watched + STREAMS);
+	int64_t wake = egress_watch(&run->egress, watched + EGRESS);
 	/* Past the kill, output that the caller will not take at once is given up. */
-	int ready =
-		poll(watched, WATCHED_COUNT,
-		     watch->stage == KILLED && !run->sandbox.init ? 0 : clock_until(run->deadline));
+	bool impatient = watch->stage == KILLED && !run->sandbox.init;
 
-	if (ready <= 0 && watch->stage == KILLED && !run->sandbox.init) {
+	streams_watch(&run->streams, watched + STREAMS);
+	if (poll(watched, WATCHED_COUNT,
+		 impatient ? 0 : clock_until(wake < run->deadline ? wake : run->deadline)) <= 0 &&
+	    impatient) {
 		run->streams.output_error = ETIMEDOUT;
 		return;
 	}

@@ -43,11 +43,15 @@ static int watch(struct connection *connection, int operation, int fd)
 	return epoll_ctl(connection->proxy->poller, operation, fd, &interest);
 }
 
-int connection_watch(struct connection *connection, int fd)
+void socket_tune(int fd)
 {
 	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	/* Bytes that queue up unsent gain nothing, and have left the cache when they are read. */
 	setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ UNSENT_MOST }, sizeof(int));
+}
+
+int connection_watch(struct connection *connection, int fd)
+{
 	return watch(connection, EPOLL_CTL_ADD, fd);
 }
 

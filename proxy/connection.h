@@ -84,6 +84,8 @@ struct proxy {
 struct connection *connection_open(struct proxy *proxy, int client);
 /* With NO_DEADLINE, it is never cut for being quiet. */
 void connection_enter(struct connection *connection, enum phase phase, int64_t deadline);
+/* For a socket that dials, or that listens: those that it accepts inherit the settings. */
+void socket_tune(int fd);
 int connection_watch(struct connection *connection, int fd);
 /* Raises an event for it again, behind those of the other connections. */
 void connection_yield(struct connection *connection);

@@ -46,6 +46,8 @@ void door_admit(struct connection *connection, const struct door *door)
 		refuse_for(connection, REASON_TOO_MANY_CONNECTIONS,
 			   "the task has too many connections open");
 	} else if (door->inner_port) {
+		/* It may have come before its listener was tuned. */
+		socket_tune(connection->client);
 		connection->manner = MANNER_INBOUND;
 		route_inward(connection, door->inner_port);
 	} else if (to_proxy || to_dns) {

@@ -200,10 +200,13 @@ int proxy_serve(const struct network_policy *policy, struct names names,
 	TAILQ_INIT(&proxy.established);
 	TAILQ_INIT(&proxy.closed);
 	TRY(confine(err));
-	for (size_t i = 0; i < channels.doors.count; i++)
-		if (watch(&proxy, channels.doors.items[i].listener, EPOLLIN | EPOLLET,
-			  SOURCE_FIRST_DOOR + i) < 0)
+	for (size_t i = 0; i < channels.doors.count; i++) {
+		int listener = channels.doors.items[i].listener;
+
+		socket_tune(listener);
+		if (watch(&proxy, listener, EPOLLIN | EPOLLET, SOURCE_FIRST_DOOR + i) < 0)
 			return fail_errno(err, "cannot watch the task's listening sockets");
+	}
 	if ((proxy.inside >= 0 &&
 	     watch(&proxy, proxy.inside, EPOLLIN | EPOLLONESHOT, SOURCE_INIT) < 0) ||
 	    watch(&proxy, proxy.resolver, EPOLLIN, SOURCE_RESOLVER) < 0 ||

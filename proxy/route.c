@@ -225,7 +225,10 @@ static int make_socket(void *context, int family)
 			? netns_borrow_socket(connection->proxy->inside, family)
 			: socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP);
 
-	return fd < 0 || connection_watch(connection, fd) < 0 ? -1 : take_fd(&fd);
+	TRY(fd);
+	socket_tune(fd);
+	TRY(connection_watch(connection, fd));
+	return take_fd(&fd);
 }
 
 void route_dial(struct connection *connection)
