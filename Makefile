@@ -26,7 +26,7 @@ HARDENING = $(FORTIFY) -fPIE -fstack-protector-strong -fstack-clash-protection \
 	$(if $(filter x86_64,$(ARCH)),-fcf-protection,-mbranch-protection=standard)
 INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed $(LDFLAGS)
+LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
 # Each shared library slows every launch, so those that come as archives are linked in.
 # STATIC_LIBS=0 links them all dynamically, as distributions prefer.
 STATIC_LIBS ?= 1

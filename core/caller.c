@@ -30,6 +30,8 @@ static void read_account(struct caller *user)
 
 	if (!accounts)
 		return;
+	/* Once stdio knows its place, it stops asking the kernel for it at every line. */
+	rewind(accounts);
 	while ((entry = fgetpwent(accounts)) && entry->pw_uid != user->id.uid)
 		;
 	if (entry) {

@@ -31,30 +31,46 @@ static int open_inner(const struct builder *builder, const char *path)
 	return open_without_links(builder->root, path[1] ? path + 1 : ".", O_PATH | O_NOFOLLOW, 0);
 }
 
-/* Makes `path` and the folders above it, unless they are there, and opens it. */
-static int make_inner(struct builder *builder, const char *path, bool folder)
+static int make_inner(struct builder *builder, const char *path, bool folder);
+
+/* Opens a folder, which is made if need be. The steps of one folder come together, so it is kept
+ * open. */
+static int enter_folder(struct builder *builder, const char *path)
 {
-	const char *above = path_parent(path);
+	if (text_equal(path, "/"))
+		return builder->root;
+	if (!text_equal(path, builder->last_path)) {
+		int folder = open_inner(builder, path);
 
-	/* The steps of one folder come together, so the last one is kept open. */
-	if (!text_equal(above, "/") && !text_equal(above, builder->last_path)) {
-		int parent = open_inner(builder, above);
-
-		if (parent < 0 && errno == ENOENT)
-			parent = make_inner(builder, above, true);
+		if (folder < 0 && errno == ENOENT)
+			folder = make_inner(builder, path, true);
 		close_fd(&builder->last_folder);
-		builder->last_folder = parent;
-		builder->last_path = parent < 0 ? "" : above;
-		TRY(parent);
+		builder->last_folder = folder;
+		builder->last_path = folder < 0 ? "" : path;
 	}
+	return builder->last_folder;
+}
 
-	int parent = text_equal(above, "/") ? builder->root : builder->last_folder;
+/* Makes `path` and the folders above it, unless they are there. Returns its folder, as above. */
+static int make_entry(struct builder *builder, const char *path, bool folder)
+{
+	int parent = enter_folder(builder, path_parent(path));
 	const char *name = path_name(path);
 
+	TRY(parent);
 	if ((folder ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0444, 0)) < 0 &&
 	    errno != EEXIST)
 		return -1;
-	return open_without_links(parent, name, O_PATH | O_NOFOLLOW, 0);
+	return parent;
+}
+
+/* The same, and opens it. */
+static int make_inner(struct builder *builder, const char *path, bool folder)
+{
+	int parent = make_entry(builder, path, folder);
+
+	return parent < 0 ? -1
+			  : open_without_links(parent, path_name(path), O_PATH | O_NOFOLLOW, 0);
 }
 
 static bool is_folder(int fd)
@@ -173,15 +189,24 @@ static const struct {
 
 static int make_plain_entry(struct builder *builder, const struct mount_step *step)
 {
-	const char *above = path_parent(step->target);
-	autoclose int folder = step->kind == MOUNT_FOLDER ? make_inner(builder, step->target, true)
-							  : open_inner(builder, above);
+	if (step->kind == MOUNT_FOLDER)
+		return make_entry(builder, step->target, true);
 
-	if (folder < 0 && errno == ENOENT && step->kind == MOUNT_LINK)
-		folder = make_inner(builder, above, true);
-	TRY(folder);
-	return step->kind == MOUNT_LINK ? symlinkat(step->text, folder, path_name(step->target))
-					: 0;
+	int folder = enter_folder(builder, path_parent(step->target));
+
+	return folder < 0 ? -1 : symlinkat(step->text, folder, path_name(step->target));
+}
+
+static int attach_in_others_tree(struct builder *builder, const struct mount_step *step, int tree,
+				 bool folder)
+{
+	autoclose int place = step->point == POINT_FOLDER_ONLY && folder
+				      ? make_inner(builder, step->target, folder)
+				      : open_inner(builder, step->target);
+
+	TRY(place);
+	errno = folder ? ENOTDIR : EISDIR;
+	return is_folder(place) == folder ? tree_attach(tree, place, "") : -1;
 }
 
 static int carry_out(struct builder *builder, const struct mount_step *step)
@@ -191,25 +216,22 @@ static int carry_out(struct builder *builder, const struct mount_step *step)
 
 	autoclose int tree = kinds[step->kind].make_tree(builder, step);
 
-	if (tree < 0)
-		return -1;
+	TRY(tree);
 
-	bool folder = is_folder(tree);
-	bool may_make =
-		step->point == POINT_MAY_BE_MADE || (step->point == POINT_FOLDER_ONLY && folder);
-	autoclose int place = may_make ? make_inner(builder, step->target, folder)
-				       : open_inner(builder, step->target);
+	bool folder = step->kind != MOUNT_DEVICE && step->kind != MOUNT_TEXT && is_folder(tree);
 
-	if (place < 0)
-		return -1;
-	if (step->point != POINT_MAY_BE_MADE && is_folder(place) != folder) {
-		errno = folder ? ENOTDIR : EISDIR;
-		return -1;
+	if (step->point == POINT_MAY_BE_MADE) {
+		/* By name, which is quicker, and safe in a folder that nobody else can reach. */
+		int parent = make_entry(builder, step->target, folder);
+
+		TRY(parent < 0 ? -1 : tree_attach(tree, parent, path_name(step->target)));
+	} else {
+		TRY(attach_in_others_tree(builder, step, tree, folder));
 	}
 	/* What was opened at or below this place is covered from now on. */
 	if (builder->last_path[0] && path_within(builder->last_path, step->target))
 		builder->last_path = "";
-	return tree_attach(tree, place);
+	return 0;
 }
 
 /* Whether the step had nothing to act on: its path is gone, or out of the task's reach too. */
@@ -264,7 +286,7 @@ int mounts_build(const struct mount_plan *plan, struct error *err)
 		return fail_errno(err, "cannot part the task's mounts from the host's");
 	/* On top of the old root, where it is in the way of no path: look-ups start beneath it. */
 	builder.root = make_tmpfs(0755);
-	if (builder.root < 0 || tree_attach(builder.root, old_root) < 0)
+	if (builder.root < 0 || tree_attach(builder.root, old_root, "") < 0)
 		return fail_errno(err, "cannot mount a tmpfs as the new root");
 	builder.staging = make_inner(&builder, STAGING, true);
 	if (builder.staging < 0)

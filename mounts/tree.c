@@ -53,9 +53,9 @@ int tree_idmap(int tree, int user_namespace)
 						   .userns_fd = (unsigned)user_namespace });
 }
 
-int tree_attach(int tree, int place)
+int tree_attach(int tree, int place, const char *name)
 {
-	return (int)syscall(SYS_move_mount, tree, "", place, "",
+	return (int)syscall(SYS_move_mount, tree, "", place, name,
 			    MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
 }
 

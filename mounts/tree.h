@@ -18,6 +18,7 @@ int tree_clone_path(const char *path, uint64_t flags);
 /* A new file system. `options` is pairs of key and value, ended by NULL. */
 int tree_create(const char *type, const char *const *options, uint64_t flags);
 int tree_idmap(int tree, int user_namespace);
-int tree_attach(int tree, int place);
+/* On `place`, or unless it is "" on that entry of it. No link is followed. */
+int tree_attach(int tree, int place, const char *name);
 /* Makes one mount read-only, but not those below it. */
 int tree_seal(int tree);

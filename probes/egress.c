@@ -83,7 +83,8 @@ static int send_request(const struct address *to, uint16_t port, const char *byt
 	socklen_t address_size = address_to_socket(to, port, &address);
 
 	/* A reset at the end is cheaper than a goodbye. */
-	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 }, sizeof(struct linger));
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
+		   sizeof(struct linger));
 	if (fd < 0 || connect(fd, &address.any, address_size) < 0 ||
 	    send(fd, bytes, size, MSG_NOSIGNAL) < 0)
 		return -1;
