@@ -28,7 +28,7 @@ MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
 PR_SET_PDEATHSIG, SIOCSIFFLAGS, IFF_UP = 1, 0x8914, 1
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
-ROUNDS = 5
+ROUNDS = 13
 WAVES, HELD, SETTLING_SECONDS = 3, 2000, 2
 PATIENCE_SECONDS = 30
 DESCRIPTORS = 8192
@@ -174,9 +174,10 @@ def finish_client(row: Row, client: subprocess.Popen[str]) -> str:
 
 
 def cell(samples: tuple[float, ...], direct: float) -> str:
-    median = statistics.median(samples)
-    spread = (max(samples) - min(samples)) / median
-    return f"{median:>11,.0f}{f'({spread:.0%})':>7}{median / direct:>5.2f}x"
+    """Not the median: a round is fast or slow by where the scheduler puts it, and that would jump."""
+    mean = statistics.mean(samples)
+    spread = statistics.stdev(samples) / mean
+    return f"{mean:>11,.0f}{f'({spread:.0%})':>7}{mean / direct:>5.2f}x"
 
 
 def print_speeds(rows: list[Row]) -> None:
@@ -186,7 +187,7 @@ def print_speeds(rows: list[Row]) -> None:
             down, up, rate = map(float, finish_client(row, start_client(row, "measure")).split())
             samples[row].append([down / 2**20, up / 2**20, rate])
     columns = {row: list(zip(*samples[row])) for row in rows}
-    direct = [statistics.median(column) for column in columns[ROWS["direct"]]]
+    direct = [statistics.mean(column) for column in columns[ROWS["direct"]]]
     titles = ("download, MiB/s", "upload, MiB/s", "connections/s")
     print(f"{'route':<20}" + "".join(f"{title:>24}" for title in titles))
     for row in rows:
@@ -245,7 +246,7 @@ def benchmark(workspace: Path, rows: list[Row]) -> None:
     for row in rows:
         if row.peer:
             start_server(row.peer, row.peer_port)
-    print(f"Medians of {ROUNDS} rounds (their range as a share of that) and ratios to direct, "
+    print(f"Means of {ROUNDS} rounds (their standard deviation) and ratios to direct, "
           f"on Linux {os.uname().release} with {os.cpu_count()} cores", flush=True)
     print_speeds(rows)
     if tasks := [row for row in rows if row.launcher]:

@@ -22,7 +22,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BLOCK = 128 * 1024, BULK_SECONDS = 1, RATE_SECONDS = 2, CLIENTS = 4, HELD_MOST = 10000 };
+#define BULK_SECONDS 0.4
+
+enum { BLOCK = 128 * 1024, RATE_SECONDS = 1, CLIENTS = 4, HELD_MOST = 10000 };
 enum request { STAY = 's', CLOSE = 'c', DOWNLOAD = 'd', UPLOAD = 'u' };
 
 struct route {
