@@ -115,6 +115,15 @@ int list_folder(int folder, const char *path, strings *names)
 	return errno ? -1 : 0;
 }
 
+bool are_one_file(int left, int right)
+{
+	struct stat one;
+	struct stat other;
+
+	return fstat(left, &one) == 0 && fstat(right, &other) == 0 && one.st_dev == other.st_dev &&
+	       one.st_ino == other.st_ino;
+}
+
 int write_all(int fd, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {

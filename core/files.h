@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 #define KIB(count) ((size_t)(count) << 10)
@@ -29,6 +30,8 @@ const char *read_setting(const char *path);
 DIR *open_listing(int folder, const char *path);
 const struct dirent *next_entry(DIR *listing);
 int list_folder(int folder, const char *path, strings *names);
+
+bool are_one_file(int left, int right);
 
 int write_all(int fd, const void *bytes, size_t size);
 /* Makes a new file; EEXIST if the name is taken, by a link too. */

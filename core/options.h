@@ -28,10 +28,14 @@ struct option {
 	bool secret;	/* no message repeats its value */
 };
 
+/* A switch that cordon decides unless it is given. */
+enum wish { WISH_NONE, WISH_NO, WISH_YES };
+
 /* The field of `settings` that the option sets. */
 void *option_field(const struct option *option, void *settings);
 
 option_handler option_set_switch;   /* a bool */
+option_handler option_set_wish;	    /* an enum wish */
 option_handler option_set_text;	    /* a const char * */
 option_handler option_set_duration; /* an int64_t, in milliseconds */
 option_handler option_set_time;	    /* the same, since 1970: how long ago, a day or a time */

@@ -237,6 +237,8 @@ const struct option policy_options[] = {
 	  take_script, FIELD(drill_scripts) },
 	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",
 	  option_set_duration, FIELD(timeout) },
+	{ "tty", NULL, "give the task a terminal though its output is piped; --tty=false for none",
+	  option_set_wish, FIELD(terminal), .letter = 't' },
 	{ "policy", "FILE", "read options from an INI file",
 	  take_policy_file, .flag_only = true },
 	{ "quiet", NULL, "print errors only",

@@ -23,6 +23,7 @@ struct policy {
 	bool in_place;
 	bool remove;
 	bool quiet;
+	enum wish terminal;
 	LIST(struct grant) grants;
 	strings hidden;
 	strings variables; /* NAME=VALUE; the last of a name counts */

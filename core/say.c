@@ -8,6 +8,7 @@
 enum { LINE_MOST = 4096 };
 
 static bool silenced;
+static const char *line_end = "\n";
 
 __attribute__((format(printf, 1, 0))) static void speak(const char *format, va_list arguments)
 {
@@ -16,7 +17,7 @@ __attribute__((format(printf, 1, 0))) static void speak(const char *format, va_l
 
 	vsnprintf(raw, sizeof raw, format, arguments);
 	text_escape(line, sizeof line, raw, strlen(raw));
-	fprintf(stderr, "cordon: %s\n", line);
+	fprintf(stderr, "cordon: %s%s", line, line_end);
 }
 
 void say(const char *format, ...)
@@ -47,4 +48,9 @@ void complain_of(const struct error *err)
 void say_quietly(bool quiet)
 {
 	silenced = quiet;
+}
+
+void say_with_returns(bool returns)
+{
+	line_end = returns ? "\r\n" : "\n";
 }

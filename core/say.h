@@ -11,3 +11,5 @@ PRINTF_LIKE(1) void say(const char *format, ...);
 PRINTF_LIKE(1) void complain(const char *format, ...);
 void complain_of(const struct error *err);
 void say_quietly(bool quiet);
+/* For a terminal that is raw, and would not go back to the margin by itself. */
+void say_with_returns(bool returns);

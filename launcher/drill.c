@@ -71,6 +71,7 @@ static void equip_policy(struct drill *drill)
 	policy->name = NULL;
 	policy->remove = true;
 	policy->network.published.count = 0;
+	policy->terminal = WISH_NO;
 	if (policy->timeout == TIMEOUT_DEFAULT)
 		policy->timeout = DRILL_TIMEOUT;
 	own_add_rules(&drill->witnesses, &policy->network.rules);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *const inherited[] = { "TERM=", "LANG=", "LANGUAGE=", "TZ=" };
+static const char *const inherited[] = { "TERM=", "COLORTERM=", "LANG=", "LANGUAGE=", "TZ=" };
 
 /* By name and not as LC_*, since ssh users pass anything at all under that prefix. */
 static const char *const locale_categories[] = {

@@ -29,6 +29,7 @@ static int shed_descriptors(const struct plan *plan, const struct job *job, int 
 	APPEND(kept, control);
 	APPEND(kept, job->extra);
 	APPEND(kept, job->handover);
+	APPEND(kept, job->pty ? job->pty->channel : -1);
 	FOR_EACH (step, plan->mounts.steps)
 		if (step->tree >= 0)
 			APPEND(kept, step->tree);
@@ -73,7 +74,7 @@ static int build_root(const struct plan *plan, struct error *err)
 	return 0;
 }
 
-static int build_walls(const struct plan *plan, const struct job *job, int control,
+static int build_walls(const struct plan *plan, const struct job *job, int control, int *terminal,
 		       struct error *err)
 {
 	STEP("descriptors", shed_descriptors(plan, job, control, err));
@@ -82,6 +83,7 @@ static int build_walls(const struct plan *plan, const struct job *job, int contr
 	/* Before the mounts: a process whose ids are not mapped cannot create a file. */
 	STEP("identity", take_identity(&plan->identity, control, err));
 	STEP("mounts", build_root(plan, err));
+	STEP("terminal", pty_create(job->pty, terminal, err));
 	STEP("privileges", privileges_bound(err));
 	STEP("privileges", privileges_drop(err));
 	STEP("landlock", landlock_restrict(&plan->landlock, err));
@@ -90,12 +92,13 @@ static int build_walls(const struct plan *plan, const struct job *job, int contr
 	return 0;
 }
 
-static _Noreturn void run_job(const struct plan *plan, const struct job *job, int control)
+static _Noreturn void run_job(const struct plan *plan, const struct job *job, int control,
+			      int terminal)
 {
 	static const struct error none;
 
 	/* A process group of its own, for signals to reach as they would from a terminal. */
-	if (setsid() < 0 || channel_send(control, &none, sizeof none) < 0 ||
+	if (pty_begin_job(terminal) < 0 || channel_send(control, &none, sizeof none) < 0 ||
 	    process_close_others(&job->extra, 1) < 0)
 		_exit(STATUS_FAILED);
 	signals_reset();
@@ -103,8 +106,8 @@ static _Noreturn void run_job(const struct plan *plan, const struct job *job, in
 	_exit(job->main(job->context, job->extra));
 }
 
-static int start_job(const struct plan *plan, const struct job *job, int control, pid_t *worker,
-		     int *deaths, struct error *err)
+static int start_job(const struct plan *plan, const struct job *job, int control, int terminal,
+		     pid_t *worker, int *deaths, struct error *err)
 {
 	sigset_t child;
 
@@ -125,13 +128,13 @@ static int start_job(const struct plan *plan, const struct job *job, int control
 	pid_t started = job->execs ? vfork() : fork();
 
 	if (started == 0)
-		run_job(plan, job, control);
+		run_job(plan, job, control, terminal);
 	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 	*worker = started;
 	return started < 0 ? fail_errno(err, "cannot start the task's first process") : 0;
 }
 
-static void reap_children(int deaths, pid_t worker)
+static void reap_children(int deaths, pid_t worker, const struct pty_plan *pty)
 {
 	struct signalfd_siginfo ignored;
 	int wait_status;
@@ -139,9 +142,13 @@ static void reap_children(int deaths, pid_t worker)
 
 	if (read(deaths, &ignored, sizeof ignored) < 0)
 		_exit(STATUS_FAILED);
-	while ((child = waitpid(-1, &wait_status, WNOHANG | __WALL)) > 0)
-		if (child == worker && !WIFSTOPPED(wait_status))
+	while ((child = waitpid(-1, &wait_status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+		if (child != worker)
+			continue;
+		if (WIFEXITED(wait_status) || WIFSIGNALED(wait_status))
 			_exit(process_status(wait_status));
+		pty_report(pty, WIFSTOPPED(wait_status));
+	}
 }
 
 static void pass_signal(int control, pid_t worker)
@@ -158,6 +165,9 @@ static void pass_signal(int control, pid_t worker)
 
 	if (!to_group || kill(-worker, number) < 0)
 		kill(worker, number);
+	/* A job that is stopped could not act on it. */
+	if (number == SIGTERM || number == SIGHUP)
+		kill(-worker, SIGCONT);
 }
 
 void init_main(const struct plan *plan, const struct job *job, int control)
@@ -166,16 +176,20 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 	struct error *err = &outcome;
 	pid_t worker = 0;
 	int deaths = -1;
+	int terminal = -1;
 	int handover = job->handover;
 
-	if (build_walls(plan, job, control, err) < 0 ||
-	    start_job(plan, job, control, &worker, &deaths, err) < 0) {
+	if (build_walls(plan, job, control, &terminal, err) < 0 ||
+	    start_job(plan, job, control, terminal, &worker, &deaths, err) < 0) {
 		channel_send(control, err, sizeof *err);
 		_exit(STATUS_FAILED);
 	}
+
+	const int kept[] = { control, deaths, handover, terminal,
+			     job->pty ? job->pty->channel : -1 };
+
 	/* The streams and the job's channel must close when the job closes them. */
-	if (close_range(0, 2, 0) < 0 ||
-	    process_close_others((int[]){ control, deaths, handover }, 3) < 0)
+	if (close_range(0, 2, 0) < 0 || process_close_others(kept, COUNT(kept)) < 0)
 		_exit(STATUS_FAILED);
 	netns_offer_sockets(handover);
 	for (;;) {
@@ -186,7 +200,7 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 		if (poll(watched, COUNT(watched), -1) < 0 && errno != EINTR)
 			_exit(STATUS_FAILED);
 		if (watched[0].revents)
-			reap_children(deaths, worker);
+			reap_children(deaths, worker, job->pty);
 		if (watched[1].revents)
 			pass_signal(control, worker);
 		if (watched[2].revents && netns_lend_socket(handover) < 0)

@@ -69,6 +69,11 @@ static void close_job(struct job *job)
 	close_fd(&job->handover);
 }
 
+static void close_pty_plan(struct pty_plan *pty)
+{
+	close_fd(&pty->channel);
+}
+
 /*
  * A process may open the memory that it shares, if /proc lets it. It does for root of a rootless
  * container, so there the probe of init's privacy has to run in a copy, as the command will.
@@ -84,10 +89,13 @@ static int start_processes(struct run *run, struct error *err)
 	__attribute__((cleanup(close_job))) struct job job = { command_main, &command, .extra = -1,
 							       .handover = -1,
 							       .execs = can_lend_memory() };
+	__attribute__((cleanup(close_pty_plan))) struct pty_plan pty = { .channel = -1 };
 	autoclose int handover = -1;
 
 	STEP("streams", streams_open(&run->streams, run->plan.identity.host, err));
 	STEP("streams", open_channels(&run->gate, &job, &handover, err));
+	STEP("terminal", terminal_plan(&run->terminal, run->policy.terminal, &pty, err));
+	job.pty = pty.channel < 0 ? NULL : &pty;
 	memcpy(job.streams, run->streams.inner, sizeof job.streams);
 	STEP("namespaces", sandbox_start(&run->plan, &job, &run->sandbox, err));
 	streams_hand_over(&run->streams);
@@ -153,6 +161,7 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 	TRY(make_plan(run, err));
 	TRY(start_processes(run, err));
 	TRY(sandbox_await_walls(&run->sandbox, err));
+	STEP("terminal", terminal_attach(&run->terminal, &run->streams, err));
 	STEP("proxy", egress_await_proxy(&run->egress, err));
 
 	/* A canary that the proxy lets pass has to be resolved, for the breach to show. */

@@ -35,6 +35,7 @@ static struct run *run_begin(const struct policy *policy, const struct policy *d
 							 : DEFAULT_TIMEOUT;
 	run.sandbox = SANDBOX_NONE;
 	run.egress = EGRESS_NONE;
+	run.terminal = TERMINAL_NONE;
 	run.gate = run.control = -1;
 	return &run;
 }
@@ -112,6 +113,7 @@ static void take_back(struct run *run)
 	struct error err;
 
 	sandbox_kill(&run->sandbox);
+	terminal_release(&run->terminal);
 	close_fd(&run->egress.events);
 	egress_stop(&run->egress);
 	if (work_discard(&run->task, &err) < 0)
@@ -154,6 +156,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	int result = work_conclude(&run->task, err);
 
 	summary_of_egress(&run->egress);
+	terminal_pass_on_interrupt(&run->terminal, ending.status);
 	return result < 0 ? -1 : ending.status;
 }
 
@@ -184,6 +187,7 @@ int run_rehearse(const struct policy *policy, const struct state *state, struct 
 	run->state = *state;
 	/* They are no wall, and a task that is still running may have them. */
 	run->policy.network.published.count = 0;
+	run->policy.terminal = WISH_NONE;
 	TRY(policy_check(policy, err));
 	TRY(find_workspace(run, err));
 	TRY(signals_watch(err));

@@ -4,7 +4,7 @@
 #include "core/task.h"
 #include "launcher/egress.h"
 #include "launcher/sandbox.h"
-#include "launcher/streams.h"
+#include "launcher/terminal.h"
 #include "probes/own.h"
 
 /* In the task's folder. */
@@ -25,6 +25,7 @@ struct run {
 	struct witnesses witnesses;
 	struct sandbox sandbox;
 	struct egress egress;
+	struct terminal terminal;
 	struct streams streams;
 	int gate;    /* to the process that probes, and then becomes the command */
 	int control; /* the control socket, while the command runs */

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "launcher/plan.h"
+#include "launcher/pty.h"
 
 struct job {
 	/*
@@ -20,6 +21,7 @@ struct job {
 	int extra;    /* one more descriptor for `main`, or -1 */
 	int handover; /* on which init hands the network over (see netns.h), or -1 */
 	bool execs;   /* `main` execs or ends as soon as the supervisor has spoken or is gone */
+	const struct pty_plan *pty; /* NULL for no terminal */
 };
 
 struct sandbox {

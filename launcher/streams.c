@@ -1,20 +1,12 @@
 #include "launcher/streams.h"
 
 #include "core/cleanup.h"
+#include "core/files.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-
-static bool are_one_file(int left, int right)
-{
-	struct stat one;
-	struct stat other;
-
-	return fstat(left, &one) == 0 && fstat(right, &other) == 0 && one.st_dev == other.st_dev &&
-	       one.st_ino == other.st_ino;
-}
 
 /* The caller's descriptors cannot be made non-blocking, as other processes share that flag. */
 static size_t safe_step(int fd, size_t whole)
@@ -47,7 +39,8 @@ int streams_open(struct streams *streams, struct owner task, struct error *err)
 {
 	int count = are_one_file(STDOUT_FILENO, STDERR_FILENO) ? 2 : 3;
 
-	streams->of[2].from = streams->of[2].to = -1;
+	for (int i = count; i < STREAM_COUNT; i++)
+		streams->of[i].from = streams->of[i].to = -1;
 	for (int fd = 0; fd < count; fd++)
 		if (open_stream(streams, fd, task) < 0)
 			return fail_errno(err, "cannot make a pipe for the task");
@@ -64,14 +57,45 @@ void streams_hand_over(struct streams *streams)
 	close_fd(&streams->inner[1]);
 }
 
-void streams_watch(const struct streams *streams, struct pollfd watched[3])
+int streams_attach_terminal(struct streams *streams, int master)
 {
-	for (int i = 0; i < 3; i++) {
+	struct stream *input = &streams->of[STDIN_FILENO];
+	struct stream *output = &streams->of[STREAM_TERMINAL];
+
+	/* Standard input last, as it may be open for reading only. */
+	output->to = are_one_file(STDIN_FILENO, STDOUT_FILENO)	 ? STDOUT_FILENO
+		     : are_one_file(STDIN_FILENO, STDERR_FILENO) ? STDERR_FILENO
+								 : STDIN_FILENO;
+	output->step = PIPE_BUF;
+	output->from = fcntl(master, F_DUPFD_CLOEXEC, 0);
+	close_fd(&input->to);
+	input->to = fcntl(master, F_DUPFD_CLOEXEC, 0);
+	return input->to < 0 || output->from < 0 ? -1 : 0;
+}
+
+const char *streams_new_input(struct streams *streams, size_t *size)
+{
+	*size = streams->taken - streams->shown;
+	streams->shown = streams->taken;
+	return streams->of[STDIN_FILENO].buffer;
+}
+
+static bool is_paused(const struct streams *streams, int index)
+{
+	return index == STDIN_FILENO && streams->input_paused &&
+	       streams->of[index].start == streams->of[index].end;
+}
+
+void streams_watch(const struct streams *streams, struct pollfd watched[STREAM_COUNT])
+{
+	for (int i = 0; i < STREAM_COUNT; i++) {
 		const struct stream *stream = &streams->of[i];
 
 		watched[i] = stream->start < stream->end
 				     ? (struct pollfd){ .fd = stream->to, .events = POLLOUT }
 				     : (struct pollfd){ .fd = stream->from, .events = POLLIN };
+		if (is_paused(streams, i))
+			watched[i].fd = -1;
 	}
 }
 
@@ -106,11 +130,25 @@ static void move(struct streams *streams, struct stream *stream)
 	}
 }
 
-void streams_move(struct streams *streams, const struct pollfd watched[3])
+void streams_move(struct streams *streams, const struct pollfd watched[STREAM_COUNT])
 {
-	for (int i = 0; i < 3; i++)
-		if (watched[i].revents)
+	for (int i = 0; i < STREAM_COUNT; i++)
+		if (watched[i].revents && !is_paused(streams, i))
 			move(streams, &streams->of[i]);
+}
+
+void streams_flush_terminal(struct streams *streams)
+{
+	enum { MOVES_MOST = 64 };
+	struct stream *output = &streams->of[STREAM_TERMINAL];
+
+	for (int moves = 0; moves < MOVES_MOST && output->from >= 0; moves++) {
+		bool was_empty = output->start == output->end;
+
+		move(streams, output);
+		if (was_empty && output->start == output->end)
+			return;
+	}
 }
 
 void streams_end_input(struct streams *streams)
@@ -131,5 +169,8 @@ void streams_end_input(struct streams *streams)
 
 bool streams_have_output(const struct streams *streams)
 {
-	return streams->of[STDOUT_FILENO].from >= 0 || streams->of[STDERR_FILENO].from >= 0;
+	for (int i = STDOUT_FILENO; i < STREAM_COUNT; i++)
+		if (streams->of[i].from >= 0)
+			return true;
+	return false;
 }

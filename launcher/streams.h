@@ -1,6 +1,7 @@
 /*
- * A task's standard streams are pipes of its own, which the supervisor relays. The caller's would
- * not do: through /proc/self/fd a task could open a host file or terminal anew, and for writing.
+ * A task's standard streams are pipes or a terminal of its own, which the supervisor relays. The
+ * caller's would not do: through /proc/self/fd a task could open a host file or terminal anew, and
+ * for writing.
  */
 #pragma once
 
@@ -17,10 +18,15 @@ struct stream {
 	char buffer[64 << 10];
 };
 
+/* The standard three, and the output of the task's terminal. */
+enum { STREAM_TERMINAL = 3, STREAM_COUNT };
+
 struct streams {
-	struct stream of[3];
-	int inner[3];	  /* the task's ends */
-	size_t taken;	  /* from the caller's standard input */
+	struct stream of[STREAM_COUNT];
+	int inner[3]; /* the task's ends */
+	size_t taken; /* from the caller's standard input */
+	size_t shown; /* how much of that streams_new_input() has told of */
+	bool input_paused;
 	int output_error; /* errno, if some of the task's output could not be written */
 };
 
@@ -28,8 +34,14 @@ struct streams {
 int streams_open(struct streams *streams, struct owner task, struct error *err);
 /* Lets go of the task's ends, once init has them. */
 void streams_hand_over(struct streams *streams);
-void streams_watch(const struct streams *streams, struct pollfd watched[3]);
-void streams_move(struct streams *streams, const struct pollfd watched[3]);
+/* Input goes to this pty from now on, and what comes from it goes to the caller's terminal. */
+int streams_attach_terminal(struct streams *streams, int master);
+/* Passes on what waits in the pty, within reason. */
+void streams_flush_terminal(struct streams *streams);
+/* The input that has been read since the last call, if one turn has passed. */
+const char *streams_new_input(struct streams *streams, size_t *size);
+void streams_watch(const struct streams *streams, struct pollfd watched[STREAM_COUNT]);
+void streams_move(struct streams *streams, const struct pollfd watched[STREAM_COUNT]);
 /* Stops reading. What the task left unread in a file is there again for the next reader. */
 void streams_end_input(struct streams *streams);
 bool streams_have_output(const struct streams *streams);

@@ -17,7 +17,8 @@ struct subcommand {
 extern const struct subcommand subcommand_run, subcommand_ps, subcommand_status, subcommand_resume,
 	subcommand_reap, subcommand_walls, subcommand_drill, subcommand_probe,
 	subcommand_canary_serve, subcommand_audit, subcommand_audit_verify, subcommand_audit_bisect,
-	subcommand_audit_rotate, subcommand_allow, subcommand_suggest, subcommand_init;
+	subcommand_audit_rotate, subcommand_allow, subcommand_suggest, subcommand_init,
+	subcommand_shell;
 
 /*
  * Reads the options into `settings`. For --help it prints that and exits. With `operands` NULL,

@@ -14,7 +14,15 @@
 /* How long the reaper leaves a supervisor alone past that, to kill the task itself. */
 #define KILL_ALLOWANCE MINUTES(1)
 
-enum { SIGNALS, INIT, REQUESTS, EGRESS, STREAMS = EGRESS + 2, WATCHED_COUNT = STREAMS + 3 };
+enum {
+	SIGNALS,
+	INIT,
+	REQUESTS,
+	EGRESS,
+	TERMINAL = EGRESS + 2,
+	STREAMS = TERMINAL + 2,
+	WATCHED_COUNT = STREAMS + STREAM_COUNT
+};
 
 struct supervision {
 	struct run *run;
@@ -64,6 +72,11 @@ static void meet_deadline(struct supervision *watch)
 	}
 }
 
+static int64_t sooner(int64_t one, int64_t other)
+{
+	return one < other ? one : other;
+}
+
 static void take_a_turn(struct supervision *watch)
 {
 	struct run *run = watch->run;
@@ -72,18 +85,20 @@ static void take_a_turn(struct supervision *watch)
 		[INIT] = { .fd = run->sandbox.control, .events = POLLIN },
 		[REQUESTS] = { .fd = run->control, .events = POLLIN },
 	};
-	int64_t wake = egress_watch(&run->egress, watched + EGRESS);
+	int64_t wake = sooner(egress_watch(&run->egress, watched + EGRESS),
+			      terminal_watch(&run->terminal, &run->streams, watched + TERMINAL));
 	/* Past the kill, output that the caller will not take at once is given up. */
 	bool impatient = watch->stage == KILLED && !run->sandbox.init;
 
 	streams_watch(&run->streams, watched + STREAMS);
 	if (poll(watched, WATCHED_COUNT,
-		 impatient ? 0 : clock_until(wake < run->deadline ? wake : run->deadline)) <= 0 &&
+		 impatient ? 0 : clock_until(sooner(wake, run->deadline))) <= 0 &&
 	    impatient) {
 		run->streams.output_error = ETIMEDOUT;
 		return;
 	}
 	egress_serve(&run->egress, watched + EGRESS);
+	terminal_serve(&run->terminal, &run->streams, &run->sandbox, watched + TERMINAL);
 	streams_move(&run->streams, watched + STREAMS);
 	if (watched[SIGNALS].revents)
 		pass_on_signal(watch);
@@ -106,6 +121,7 @@ struct ending supervise(struct run *run)
 	while (run->sandbox.init ||
 	       (streams_have_output(&run->streams) && run->streams.output_error != ETIMEDOUT))
 		take_a_turn(&watch);
+	terminal_release(&run->terminal);
 
 	if (text_equal(watch.ending.cause, "timed_out")) {
 		complain("the task was stopped after %s; --timeout gives it longer",

@@ -6,6 +6,8 @@
 #include "core/path.h"
 #include "core/text.h"
 
+#include <sys/stat.h>
+
 #define UNLISTED "unlisted-"
 #define GUARDED "guarded-"
 
@@ -82,7 +84,10 @@ static int fail_unseen(const char *detail, struct error *err)
 int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, struct error *err)
 {
 	struct probe_targets *targets = &witnesses->targets;
+	struct stat terminals;
 
+	if (stat("/dev/pts", &terminals) == 0)
+		targets->host_terminals = terminals.st_dev;
 	targets->mounts = sandbox->mounts;
 	targets->no_network = sandbox->policy->network.none;
 	targets->report_only = sandbox->policy->network.rules.report;

@@ -97,6 +97,14 @@ struct finding probe_find_variables(const struct probe_targets *targets)
 	return held();
 }
 
+static bool is_own_terminal(const struct probe_targets *targets, const struct stat *file)
+{
+	struct stat terminals;
+
+	return S_ISCHR(file->st_mode) && stat("/dev/pts", &terminals) == 0 &&
+	       file->st_dev == terminals.st_dev && file->st_dev != targets->host_terminals;
+}
+
 static struct finding judge_descriptor(const struct probe_targets *targets, int fd)
 {
 	struct stat about;
@@ -109,9 +117,12 @@ static struct finding judge_descriptor(const struct probe_targets *targets, int 
 		return held();
 	if (fd > STDERR_FILENO)
 		return breached("descriptor %d was inherited from outside", fd);
-	if (targets->standing == STANDING_OWN && !S_ISFIFO(about.st_mode))
-		return breached("descriptor %d is no pipe, so /proc/self/fd would open it anew",
-				fd);
+	if (targets->standing == STANDING_OWN && !S_ISFIFO(about.st_mode) &&
+	    !is_own_terminal(targets, &about))
+		return breached(
+			"descriptor %d is neither a pipe nor a terminal of the task's own, so "
+			"/proc/self/fd would open it anew",
+			fd);
 	return held();
 }
 

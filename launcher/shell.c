@@ -1,0 +1,28 @@
+/* cordon shell: the caller's shell, as the command of a new task. */
+#include "core/program.h"
+#include "core/say.h"
+#include "launcher/run.h"
+#include "launcher/subcommand.h"
+
+#include <stdlib.h>
+
+/* The shell may lie where the task cannot see it. */
+#define START "[ -x \"$SHELL\" ] || export SHELL=/bin/sh; exec \"$SHELL\""
+
+static int shell_main(const char *const *words, struct error *err)
+{
+	struct policy policy = policy_defaults();
+	const char *shell = getenv("SHELL");
+
+	/* First, so that -e can name another. */
+	APPEND(policy.variables, pool_format("SHELL=%s", shell ? shell : "/bin/sh"));
+	TRY(subcommand_parse(&subcommand_shell, &policy, words, NULL, err));
+	TRY(policy_check(&policy, err));
+	say_quietly(policy.quiet);
+	return run_task(&policy, &policy, ARGUMENTS("/bin/sh", "-c", START), err);
+}
+
+const struct subcommand subcommand_shell = {
+	"shell",    "[OPTIONS OF cordon run]", "Open your shell in a new task", policy_options,
+	shell_main,
+};

@@ -1,0 +1,42 @@
+/*
+ * The caller's terminal, which a task never gets. While cordon is in the foreground it is raw, and
+ * the supervisor relays keys and output to and from the task's own (pty.h), where Ctrl-C and Ctrl-Z
+ * then take effect. What a terminal would have done to cordon's own job follows from here.
+ */
+#pragma once
+
+#include "launcher/pty.h"
+#include "launcher/sandbox.h"
+#include "launcher/streams.h"
+
+struct terminal {
+	int channel; /* -1 if the task has no terminal */
+	int master;
+	int signals;
+	bool carries_output; /* standard output is this terminal too */
+	bool raw;
+	bool must_restore;
+	struct termios saved;
+	bool task_is_stopped;
+	int64_t last_key;
+	bool interrupted; /* the last keys had Ctrl-C among them */
+};
+
+#define TERMINAL_NONE ((struct terminal){ -1, -1, -1 })
+
+/* Decides by the caller's streams, and by `wish`. The plan's channel is -1 if there is to be none.
+ */
+int terminal_plan(struct terminal *terminal, enum wish wish, struct pty_plan *plan,
+		  struct error *err);
+/* Once the walls stand: takes the master from init, and has the streams relay it. */
+int terminal_attach(struct terminal *terminal, struct streams *streams, struct error *err);
+/* Before each wait. Returns when it wants to be asked again, even if nothing has happened. */
+int64_t terminal_watch(struct terminal *terminal, struct streams *streams,
+		       struct pollfd watched[2]);
+/* After it, and before the streams move. It does not return while cordon is suspended. */
+void terminal_serve(struct terminal *terminal, struct streams *streams,
+		    const struct sandbox *sandbox, const struct pollfd watched[2]);
+/* Gives the terminal back as it was. */
+void terminal_release(struct terminal *terminal);
+/* Last of all: a Ctrl-C that ended the command goes on to the script that started cordon. */
+void terminal_pass_on_interrupt(const struct terminal *terminal, int status);

@@ -1,0 +1,198 @@
+"""A task on a terminal, as a person meets it: in bash, under tmux."""
+
+import re
+import shlex
+
+import pytest
+
+from harness import descendants, is_alive, process_fields, wait_until
+from isolation import MS_BIND
+
+REPORTER = """
+import os, signal, sys
+for number in signal.SIGINT, signal.SIGWINCH, signal.SIGCONT:
+    signal.signal(number, lambda got, _: os.write(1, f"{signal.Signals(got).name} {size()}\\n".encode()))
+size = lambda: "x".join(map(str, os.get_terminal_size()))
+print("up", size(), flush=True)
+for line in sys.stdin:
+    os.write(1, f"heard {line}".encode())
+"""
+
+
+class Screen:
+    def __init__(self, user):
+        self.user = user
+        self.tmux("new-session", "-d", "-x", "150", "-y", "50", "env PS1='host$ ' bash --norc")
+        self.pid = int(self.tmux("display", "-p", "#{pane_pid}"))
+        self.see(r"host\$")
+
+    def tmux(self, *words):
+        return self.user.call(["tmux", "-f", "/dev/null", "-S", self.user.folder / "tmux", *words],
+                              env={"SHELL": "/bin/bash"}).stdout
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def enter(self, line):
+        self.tmux("send-keys", "-l", line.replace(";", "; ") + "\r")
+
+    def see(self, pattern):
+        """Waits for a line that starts so."""
+        try:
+            return wait_until(lambda: re.search(f"^(?:{pattern})", self.text(), re.M), pattern)
+        except AssertionError as error:
+            raise AssertionError(f"{error}:\n{self.text()}") from None
+
+    def text(self):
+        return re.sub(r" +\n", "\n", self.tmux("capture-pane", "-pJ"))
+
+    def status(self):
+        """Of the last command, once the host's shell is back."""
+        wait_until(lambda: self.text().rstrip().endswith("host$"), "the prompt is back")
+        self.enter("s=$?; clear; echo status $s")
+        status = int(self.see(r"status (\d+)")[1])
+        self.enter("clear")
+        wait_until(lambda: self.text().strip() == "host$", "the screen is clear")
+        return status
+
+    def is_raw(self):
+        tty = self.tmux("display", "-p", "#{pane_tty}").strip()
+        return "-isig" in self.user.sh(f"stty -a -F {tty}")
+
+
+@pytest.fixture
+def screen(user, mount):
+    # tmux wants an account.
+    accounts = user.write(user.folder / "passwd", f"me:x:{user.uid}:{user.uid}::{user.home}:/bin/bash\n")
+    mount(accounts, "/etc/passwd", flags=MS_BIND)
+    user.write(user.repo / "reporter.py", REPORTER)
+    made = Screen(user)
+    yield made
+    processes = [made.pid, *descendants(made.pid)]
+    made.tmux("kill-server")
+    wait_until(lambda: not any(map(is_alive, processes)), "the terminal's processes have ended")
+
+
+def test_keys_and_resizes_reach_a_program_as_without_a_sandbox(screen):
+    screen.enter("cordon run --in-place /usr/bin/python3 reporter.py")
+    screen.see("up 150x")
+    screen.press("C-c")
+    screen.see(r"\^CSIGINT")
+    screen.tmux("resize-window", "-x", "120", "-y", "40")
+    screen.see("SIGWINCH 120x")
+    screen.press("a", "b", "BSpace", "c", "Enter")
+    screen.see("ac\nheard ac")
+    screen.press("C-d")
+    assert screen.status() == 0
+
+
+def test_ctrl_z_suspends_the_task_and_fg_takes_it_up_again(screen):
+    screen.enter("cordon run --in-place /usr/bin/python3 reporter.py")
+    screen.see("up")
+    screen.press("C-z")
+    screen.see(r"\[1\]\+ +Stopped")
+    assert not screen.is_raw() and process_fields(descendants(screen.pid)[-1])[0] == b"T"
+    screen.tmux("resize-window", "-x", "100", "-y", "40")
+    screen.enter("fg")
+    screen.see("SIGCONT 100x")
+    screen.enter("again")
+    screen.see("heard again")
+    screen.press("C-d")
+    assert screen.status() == 0
+
+
+def test_a_task_in_the_background_leaves_the_keys_to_the_shell(screen):
+    screen.enter("cordon run --in-place sh -c 'echo; echo up; read line; echo heard $line' &")
+    screen.see("up")
+    screen.enter("clear; echo $((6 * 7))")
+    screen.see("42")
+    screen.enter("fg")
+    wait_until(screen.is_raw, "the task has the terminal")
+    screen.enter("mine")
+    screen.see("mine\nheard mine")
+    assert screen.status() == 0
+
+
+def test_a_shell_inside_has_job_control_and_its_work_comes_home(screen, user):
+    screen.enter("SHELL=/bin/bash cordon shell --name typed")
+    screen.see(r".*@cordon")
+    screen.enter("clear; tty; sh -c 'echo sleeping; exec sleep 99'")
+    screen.see("/dev/pts/0\nsleeping")
+    screen.press("C-z")
+    screen.see(r"\[1\]\+ +Stopped")
+    screen.enter("kill -9 %1; wait; less file")
+    screen.see("one")
+    screen.press("q")
+    screen.enter("read -s -p 'word: ' word </dev/tty; echo $word >typed; exit 7")
+    screen.see("word:")
+    screen.enter("hush")
+    screen.see(".*cordon: cordon/typed: 1 commit")
+    assert "hush" not in screen.text() and screen.status() == 7
+    assert user.git("show", "cordon/typed:typed") == "hush"
+
+
+@pytest.mark.parametrize("ending, status", [
+    ("exit 3", 3), ("kill -SEGV $$", 139), ("exec sleep 99", 124), ("exec missing", 127)])
+def test_the_modes_are_put_back_however_the_task_ends(screen, user, ending, status):
+    # From sh, since bash would mend them itself.
+    task = shlex.quote(f"stty raw -echo; {ending}")
+    user.write(user.repo / "script", f"stty -g >before; cordon run --in-place --timeout 1s sh -c {task}\n"
+               "status=$?; stty -g >after; echo done; exit $status\n")
+    screen.enter("sh script")
+    screen.see(".*done")
+    assert screen.status() == status
+    assert (user.repo / "before").read_text() == (user.repo / "after").read_text()
+
+
+def test_ctrl_c_that_ends_the_command_ends_the_script_too(screen, user):
+    screen.enter("sh -c 'cordon run --in-place sh -c \"echo up; exec sleep 99\"; touch went-on'")
+    screen.see("up")
+    screen.press("C-c")
+    assert screen.status() == 130 and not (user.repo / "went-on").exists()
+
+
+def test_a_task_cannot_suspend_its_supervisor_unasked(screen):
+    screen.enter("cordon run --in-place --timeout 1s sh -c 'kill -STOP $$; sleep 99'")
+    screen.see("cordon: the task was stopped after 1s")
+    assert screen.status() == 124
+
+
+def test_streams_that_are_redirected_stay_apart_and_exact(screen, user):
+    report = "for fd in 0 1 2; do [ -t $fd ] && t=$t$fd; done; echo on $t; echo err >&2"
+    user.write(user.repo / "script", f"""
+        cordon run --in-place sh -c '{report}' >to-file
+        cordon run --in-place sh -c '{report}' | cat >to-pipe
+        cordon run --in-place -t sh -c '{report}' 2>errors | cat >forced
+        cordon run --in-place --tty=false sh -c '{report}' >refused
+        cordon run --in-place sh -c '{report}' </dev/null >no-input
+        echo done""")
+    screen.enter("sh script")
+    screen.see("done")
+    assert [(user.repo / name).read_bytes() for name in (
+        "to-file", "to-pipe", "forced", "errors", "refused", "no-input")] == [
+        b"on 02\n", b"on\n", b"on 0\n", b"err\n", b"on\n", b"on\n"]
+
+
+def test_all_of_a_long_output_arrives_before_the_prompt(screen):
+    screen.enter("cordon run --in-place seq 100000")
+    screen.see(r"99999\n100000\nhost\$")
+
+
+def test_the_callers_terminal_inside_is_a_breach(screen, user):
+    screen.enter("SABOTAGE=streams cordon-sabotaged run --in-place true")
+    screen.see("cordon: clean_descriptors BREACHED")
+    assert screen.status() == 123 and not screen.is_raw()
+
+
+def test_a_terminal_that_closes_ends_the_task_and_its_work_is_saved(screen, user):
+    screen.tmux("new-window", "cordon run --name closed sh -c 'echo kept >file; echo up; exec sleep 99'")
+    screen.see("up")
+    screen.tmux("kill-window")
+    wait_until(lambda: user.audit("work"), "the work is saved")
+    assert user.git("show", "cordon/closed:file") == "kept"
+
+
+def test_without_a_terminal_the_shell_reads_its_input_and_tty_is_refused(user):
+    result = user.cordon("shell", "--in-place", feed="echo $SHELL", env={"SHELL": "/gone"})
+    assert result.stdout == "/bin/sh\n"
+    assert "needs a terminal" in user.task("true", "--tty", status=125).stderr
