@@ -77,6 +77,56 @@ int option_set_url(const struct option *option, void *settings, const char *valu
 	return url->credentials ? fail(err, "this URL cannot have a user or a password") : 0;
 }
 
+static option_observer *observing;
+
+void options_observe(option_observer *observer)
+{
+	observing = observer;
+}
+
+int option_take(const struct option *option, void *settings, const char *value, const char *origin,
+		struct error *err)
+{
+	TRY(option->take(option, settings, value, err));
+	if (observing)
+		observing(option, value, origin);
+	return 0;
+}
+
+struct search {
+	const char *name;
+	bool found;
+};
+
+static int look(const struct option *option, void *context, const char *value, struct error *err)
+{
+	struct search *search = context;
+
+	(void)value;
+	(void)err;
+	search->found |= text_equal(option->name, search->name);
+	return 0;
+}
+
+bool options_include(const struct option *table, const char *const *words, const char *name,
+		     bool *help)
+{
+	option_observer *observer = observing;
+	LIST(struct option) idle = { 0 };
+	struct search search = { name };
+	struct operands operands;
+	struct error ignored;
+
+	for (; table->name; table++)
+		APPEND(idle, (struct option){ table->name, table->value_name, .take = look,
+					      .letter = table->letter });
+	observing = NULL;
+	options_parse(idle.items ? idle.items : table, &search, words, &operands, &ignored);
+	observing = observer;
+	*help = operands.help;
+	return search.found;
+}
+
 const struct option *options_joined(const struct option *first, const struct option *second)
 {
 	LIST(struct option) joined = { 0 };
@@ -130,7 +180,7 @@ static int take(const struct option *option, void *settings, const char *attache
 		return fail(err, "--%s needs a value, %s", option->name, option->value_name);
 	if (!attached && option->value_name)
 		(*words)++;
-	if (option->take(option, settings, value, err) == 0)
+	if (option_take(option, settings, value, "the command line", err) == 0)
 		return 0;
 	if (option->secret)
 		return fail_within(err, "--%s", option->name);

@@ -26,6 +26,7 @@ struct option {
 	char letter;
 	bool flag_only; /* not a key of the policy file */
 	bool secret;	/* no message repeats its value */
+	bool repeats;	/* each use adds to the earlier ones, instead of replacing them */
 };
 
 /* A switch that cordon decides unless it is given. */
@@ -49,6 +50,15 @@ struct operands {
 /* Reads options up to "--" or the first word that is none. `words` ends with NULL. */
 int options_parse(const struct option *table, void *settings, const char *const *words,
 		  struct operands *operands, struct error *err);
+/* Every value that has been taken is told to the observer, if there is one. */
+typedef void option_observer(const struct option *option, const char *value, const char *origin);
+void options_observe(option_observer *observer);
+int option_take(const struct option *option, void *settings, const char *value, const char *origin,
+		struct error *err);
+/* Whether the words have that option, and whether they ask for help. It takes no value, and reports
+ * no fault. */
+bool options_include(const struct option *table, const char *const *words, const char *name,
+		     bool *help);
 /* A table with the rows of both. */
 const struct option *options_joined(const struct option *first, const struct option *second);
 /* NULL if there is no such option. */

@@ -99,6 +99,18 @@ static int take_path(const struct option *option, void *settings, const char *va
 	return 0;
 }
 
+/* A layer serves many machines and checkouts, and what is not there needs no hiding. */
+static int take_hide(const struct option *option, void *settings, const char *value,
+		     struct error *err)
+{
+	bool layered = ((const struct policy *)settings)->layer != LAYER_FLAGS;
+
+	if (take_path(option, settings, value, err) == 0)
+		return 0;
+	return layered && (err->code == ENOENT || err->code == ENOTDIR || err->code == EACCES) ? 0
+											       : -1;
+}
+
 static int take_script(const struct option *option, void *settings, const char *value,
 		       struct error *err)
 {
@@ -127,12 +139,31 @@ static int take_variable(const struct option *option, void *settings, const char
 	return 0;
 }
 
+static int take_assignment(const struct option *option, void *settings, const char *value,
+			   struct error *err)
+{
+	if (!strchr(value, '='))
+		return fail(err,
+			    "write NAME=VALUE; only the policy itself can pass on a variable of "
+			    "yours, as a task could have written this file");
+	return take_variable(option, settings, value, err);
+}
+
+/* Trust in a repository's policy does not reach to the files that it names. */
 static int take_variable_file(const struct option *option, void *settings, const char *value,
 			      struct error *err)
 {
+	const struct policy *policy = settings;
+	bool wary = policy->layer == LAYER_REPOSITORY;
+	const struct option line = { .take = wary ? take_assignment : take_variable };
+	struct stat about;
+
 	(void)option;
-	return settings_read_variables(absolute(settings, value),
-				       options_find(policy_options, "env"), settings, err);
+	if (wary && lstat(absolute(policy, value), &about) == 0 && !S_ISREG(about.st_mode))
+		return fail(err, "%s is a link or no file; name the file itself", value);
+	if (wary)
+		TRY(check_links(policy, value, err));
+	return settings_read_variables(absolute(policy, value), &line, settings, err);
 }
 
 static bool is_standard_input(const char *file)
@@ -164,21 +195,28 @@ static int take_upstream(const struct option *option, void *settings, const char
 	return 0;
 }
 
+int policy_take_text(struct policy *policy, const char *file, const char *text, struct error *err)
+{
+	const char *outer = policy->paths_from;
+
+	policy->paths_from = path_parent(file);
+	policy->reading = file;
+	TRY(settings_take_ini(file, text, policy_options, policy, err));
+	policy->paths_from = outer;
+	policy->reading = NULL;
+	return 0;
+}
+
 static int take_policy_file(const struct option *option, void *settings, const char *value,
 			    struct error *err)
 {
 	struct policy *policy = settings;
-	const char *file = absolute(policy, value);
-	const char *outer = policy->paths_from;
+	const char *text;
 
 	(void)option;
-	policy->paths_from = path_parent(file);
-	policy->reading = file;
-	TRY(settings_read_ini(file, policy_options, policy, err));
-	policy->paths_from = outer;
-	policy->reading = NULL;
-	policy->file = file;
-	return 0;
+	policy->file = absolute(policy, value);
+	TRY(settings_load(policy->file, &text, err));
+	return policy_take_text(policy, policy->file, text, err);
 }
 
 #define FIELD(name) .offset = offsetof(struct policy, name)
@@ -194,47 +232,47 @@ const struct option policy_options[] = {
 	{ "rm", NULL, "delete the task's folder once its work is on the branch",
 	  option_set_switch, FIELD(remove) },
 	{ "ro", "PATH[:DEST]", "share PATH read-only",
-	  take_grant, FIELD(grants) },
+	  take_grant, FIELD(grants), .repeats = true },
 	{ "rw", "PATH[:DEST]", "share PATH for writing",
-	  take_grant, FIELD(grants) },
+	  take_grant, FIELD(grants), .repeats = true },
 	{ "hide", "PATH", "show PATH as empty",
-	  take_path, FIELD(hidden) },
+	  take_hide, FIELD(hidden), .repeats = true },
 	{ "env", "NAME[=VALUE]", "set a variable, or pass on the caller's",
-	  take_variable, FIELD(variables), .letter = 'e' },
+	  take_variable, FIELD(variables), .letter = 'e', .repeats = true },
 	{ "env-file", "FILE", "read variables from FILE, one a line",
-	  take_variable_file, FIELD(variables) },
+	  take_variable_file, FIELD(variables), .repeats = true },
 	{ "allow", "HOST[:PORT]", "allow a name, *.suffix, @group, address or CIDR (default ports: 80, 443)",
-	  network_take_rule, FIELD(network) },
+	  network_take_rule, FIELD(network), .repeats = true },
 	{ "allow-private", "HOST[:PORT]", "the same, and the name may resolve to a private address",
-	  network_take_rule, FIELD(network) },
+	  network_take_rule, FIELD(network), .repeats = true },
 	{ "deny", "HOST[:PORT]", "refuse a host even if it is allowed (default: every port)",
-	  network_take_rule, FIELD(network) },
+	  network_take_rule, FIELD(network), .repeats = true },
 	{ "group", "NAME=HOST,...", "define @NAME, or add to it (built in: @github, @anthropic, @openai)",
-	  network_take_group, FIELD(network) },
+	  network_take_group, FIELD(network), .repeats = true },
 	{ "add-host", "NAME:ADDRESS", "dial ADDRESS for NAME; allows nothing by itself",
-	  network_take_pin, FIELD(network) },
+	  network_take_pin, FIELD(network), .repeats = true },
 	{ "egress", "enforce|report", "report: let unlisted public hosts through, and log them",
 	  network_take_egress, FIELD(network) },
 	{ "network", "proxy|none", "none: no way in or out, whatever else is allowed",
 	  network_take_kind, FIELD(network) },
 	{ "publish", "[ADDR:]HOST:INNER", "publish the task's port INNER as the host's port HOST (default: on loopback)",
-	  network_take_publication, FIELD(network), .letter = 'p' },
+	  network_take_publication, FIELD(network), .letter = 'p', .repeats = true },
 	{ "host-port", "PORT", "let the task reach this port of the host's loopback, as localhost:PORT",
-	  network_take_host_port, FIELD(network) },
+	  network_take_host_port, FIELD(network), .repeats = true },
 	{ "allow-loopback-udp", NULL, "allow UDP on the task's own loopback",
 	  option_set_switch, FIELD(network.loopback_udp) },
 	{ "upstream-proxy", "URL|none", "go out through this proxy (default: the caller's HTTPS_PROXY)",
 	  take_upstream, FIELD(network), .secret = true },
 	{ "no-proxy", "HOST,...", "dial these hosts directly, and not through that proxy",
-	  network_take_exemption, FIELD(network) },
+	  network_take_exemption, FIELD(network), .repeats = true },
 	{ "probe-path", "DIR", "prove that DIR cannot be written before the command starts",
-	  take_path, FIELD(probe_paths) },
+	  take_path, FIELD(probe_paths), .repeats = true },
 	{ "canary", "URL", "also prove that this receiver on another host cannot be reached",
 	  option_set_url, FIELD(canary) },
 	{ "on-drain", "COMMAND", "a shell command to run when a wall fails; it reads the record",
 	  option_set_text, FIELD(on_drain) },
 	{ "drill-script", "FILE", "a check of your own for 'cordon drill' to run inside",
-	  take_script, FIELD(drill_scripts) },
+	  take_script, FIELD(drill_scripts), .repeats = true },
 	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",
 	  option_set_duration, FIELD(timeout) },
 	{ "tty", NULL, "give the task a terminal though its output is piped; --tty=false for none",
@@ -268,8 +306,25 @@ struct policy policy_copy(const struct policy *policy)
 	return copy;
 }
 
+static int check_seal(const struct policy *policy, const char *hidden, struct error *err)
+{
+	const char *reached = caller()->directory && path_within(caller()->directory, hidden)
+				      ? caller()->directory
+				      : NULL;
+
+	for (size_t i = policy->system_grants; i < policy->grants.count; i++)
+		if (path_within(policy->grants.items[i].source, hidden))
+			reached = policy->grants.items[i].source;
+	if (reached)
+		return fail(err, "no task can be given %s: the system's policy hides %s", reached,
+			    hidden);
+	return 0;
+}
+
 int policy_check(const struct policy *policy, struct error *err)
 {
+	for (size_t i = 0; i < policy->sealed_hides; i++)
+		TRY(check_seal(policy, policy->hidden.items[i], err));
 	if (policy->in_place && policy->from)
 		return fail(err, "--from needs a new worktree, which --in-place does not make; "
 				 "drop one of them");

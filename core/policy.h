@@ -17,6 +17,8 @@ struct grant {
 
 enum { TIMEOUT_DEFAULT = -1, TIMEOUT_NONE = 0 };
 
+enum layer { LAYER_FLAGS, LAYER_SYSTEM, LAYER_USER, LAYER_REPOSITORY };
+
 struct policy {
 	const char *name; /* NULL for the run id */
 	const char *from; /* NULL for HEAD */
@@ -32,9 +34,14 @@ struct policy {
 	struct url canary;
 	const char *on_drain;
 	strings drill_scripts;
-	int64_t timeout;  /* milliseconds, or one of TIMEOUT_* */
-	const char *file; /* the last --policy, or NULL */
+	int64_t timeout;       /* milliseconds, or one of TIMEOUT_* */
+	const char *file;      /* the last --policy, or NULL */
+	strings layer_files;   /* which no task may change */
+	const char *untrusted; /* a repository's file that was passed over, or NULL */
+	size_t sealed_hides;   /* the first so many are the system's, and cannot be lifted */
+	size_t system_grants;  /* likewise, and only those can lie within them */
 	/* While options are read: */
+	enum layer layer;
 	const char *paths_from; /* the folder that relative paths start in */
 	const char *reading;	/* the policy file that they come from, or NULL */
 };
@@ -43,6 +50,8 @@ struct policy {
 extern const struct option policy_options[];
 
 struct policy policy_defaults(void);
+/* Takes the text of a policy file. */
+int policy_take_text(struct policy *policy, const char *file, const char *text, struct error *err);
 /* A copy whose lists can grow without the original's. */
 struct policy policy_copy(const struct policy *policy);
 /* Refuses options that contradict each other. */

@@ -16,7 +16,7 @@ struct lines {
 	int number;
 };
 
-static int lines_open(const char *path, struct lines *lines, struct error *err)
+int settings_load(const char *path, const char **loaded, struct error *err)
 {
 	/* Not read_file(): this may well be a pipe, as in --env-file <(...). */
 	autoclose int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
@@ -29,10 +29,14 @@ static int lines_open(const char *path, struct lines *lines, struct error *err)
 		return fail_errno(err, "cannot read %s", path);
 	if (strlen(text) != size)
 		return fail(err, "%s has NUL bytes; save it as UTF-8, not UTF-16", path);
-	*lines = (struct lines){ .path = path, .rest = text };
-	if (text_after(text, "\xef\xbb\xbf"))
-		lines->rest += 3;
+	*loaded = text;
 	return 0;
+}
+
+static struct lines lines_of(const char *path, const char *text)
+{
+	return (struct lines){ path,
+			       pool_copy(text_after(text, "\xef\xbb\xbf") ? text + 3 : text) };
 }
 
 /* Steps to the next line, trimmed. A line ends with LF, CRLF or CR. */
@@ -101,9 +105,12 @@ static int take_variable_line(char *line, const struct option *option, void *set
 int settings_read_variables(const char *path, const struct option *option, void *settings,
 			    struct error *err)
 {
-	struct lines lines;
+	const char *text;
 
-	TRY(lines_open(path, &lines, err));
+	TRY(settings_load(path, &text, err));
+
+	struct lines lines = lines_of(path, text);
+
 	while (lines_next(&lines))
 		if (lines.current[0] && lines.current[0] != '#' &&
 		    take_variable_line(lines.current, option, settings, err) < 0)
@@ -160,7 +167,8 @@ static int take_key(const struct ini_reading *reading, const char *section, cons
 	if (option->flag_only)
 		return fail(err, "'%s' can only be given as --%s on the command line", key, key);
 	if (clean_value(line + strcspn(line, "=:") + 1, "#;", &value, err) < 0 ||
-	    option->take(option, reading->settings, value, err) < 0)
+	    option_take(option, reading->settings, value,
+			pool_format("%s:%d", reading->lines.path, reading->lines.number), err) < 0)
 		return fail_within(err, "%s", key);
 	return 0;
 }
@@ -175,13 +183,10 @@ static int on_key(void *context, const char *section, const char *key, const cha
 	return !reading->refused_line;
 }
 
-int settings_read_ini(const char *path, const struct option *table, void *settings,
-		      struct error *err)
+int settings_take_ini(const char *path, const char *text, const struct option *table,
+		      void *settings, struct error *err)
 {
-	struct ini_reading reading = { .table = table, .settings = settings, .err = err };
-
-	TRY(lines_open(path, &reading.lines, err));
-
+	struct ini_reading reading = { lines_of(path, text), table, settings, err };
 	int bad_line = ini_parse_stream(feed_line, &reading, on_key, &reading);
 
 	if (bad_line == 0)

@@ -7,9 +7,10 @@
 
 #include "core/options.h"
 
+int settings_load(const char *path, const char **loaded, struct error *err);
 /* Each key is an option of `table`. */
-int settings_read_ini(const char *path, const struct option *table, void *settings,
-		      struct error *err);
+int settings_take_ini(const char *path, const char *text, const struct option *table,
+		      void *settings, struct error *err);
 /* Each line goes to `option` as NAME or NAME=VALUE. */
 int settings_read_variables(const char *path, const struct option *option, void *settings,
 			    struct error *err);

@@ -13,7 +13,8 @@ enum { STATUS_BROKEN = 1, DETAILS_MOST = 400 };
 
 static const char *const kinds[] = { "start",  "sandbox_probe", "egress", "exit",
 				     "work",   "launch_failed", "drain",  "on_drain",
-				     "resume", "allow",		"reap",	  "drill" };
+				     "resume", "allow",		"trust",  "reap",
+				     "drill" };
 
 struct settings {
 	const char *task;

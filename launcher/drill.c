@@ -230,7 +230,6 @@ static int drill_main(const char *const *words, struct error *err)
 	drill.settings.policy = policy_defaults();
 	TRY(subcommand_parse(&subcommand_drill, &drill.settings, words, NULL, err));
 	TRY(policy_check(policy, err));
-	say_quietly(policy->quiet);
 	TRY(state_open(&drill.state, err));
 	TRY(drain_check(&drill.state, err));
 

@@ -1,14 +1,13 @@
 /* cordon init: writes a first policy, from the settings of the user's package managers. */
 #include "core/caller.h"
 #include "core/files.h"
+#include "core/layers.h"
 #include "core/path.h"
 #include "core/say.h"
 #include "core/text.h"
 #include "launcher/subcommand.h"
 #include "registries/draft.h"
 #include "worktree/in_place.h"
-
-#define POLICY_NAME "cordon.ini"
 
 /* Too little for more rules than a policy can have, or a variable that execve refuses. */
 enum { POLICY_MOST_KIB = 64 };
@@ -19,7 +18,7 @@ struct settings {
 };
 
 static const struct option options[] = {
-	{ "force", NULL, "replace an existing " POLICY_NAME, option_set_switch,
+	{ "force", NULL, "replace an existing " REPOSITORY_POLICY, option_set_switch,
 	  offsetof(struct settings, force) },
 	{ "print", NULL, "print the policy and write no file", option_set_switch,
 	  offsetof(struct settings, print) },
@@ -48,7 +47,8 @@ static int first_policy_main(const char *const *words, struct error *err)
 
 	/* A folder that is too wide, such as the home, has never been a task's workspace. */
 	const char *workspace = in_place_find(&place, &too_wide) == 0 ? place.top : NULL;
-	const char *path = path_join(workspace ? workspace : caller()->directory, POLICY_NAME);
+	const char *path =
+		path_join(workspace ? workspace : caller()->directory, REPOSITORY_POLICY);
 	const char *text = registry_policy(registries_find(workspace));
 
 	if (strlen(text) > KIB(POLICY_MOST_KIB))
@@ -61,10 +61,7 @@ static int first_policy_main(const char *const *words, struct error *err)
 		return 0;
 	}
 	TRY(write_policy(path, text, settings.force, err));
-	say("wrote %s; read it before you commit it", path);
-	say("use it with: cordon run --policy %s -- COMMAND",
-	    text_equal(path_parent(path), caller()->directory) ? POLICY_NAME
-							       : text_shell_word(path));
+	say("wrote %s; read it before you commit it, and run 'cordon trust' for it to count", path);
 	return 0;
 }
 

@@ -196,6 +196,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 	const struct worktree *worktree = request->workspace.worktree;
 	const char *top = workspace_top(request->workspace);
 	strings hidden = { 0 };
+	strings guarded = { 0 };
 	struct layout layout;
 
 	if (path_within(top, request->state->path))
@@ -218,7 +219,9 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 		/* A linked worktree does not cover it, and its config may hold credentials. */
 		APPEND(hidden, worktree->source.common_dir);
 	}
-	TRY(enclose(&layout, hidden, workspace_git_paths(request->workspace), err));
+	strings_extend(&guarded, workspace_git_paths(request->workspace).items);
+	strings_extend(&guarded, request->policy->layer_files.items);
+	TRY(enclose(&layout, hidden, guarded, err));
 	plan->network = plan_network(request->network);
 	if (plan->network.proxied)
 		environment_add_proxy(&plan->environment);

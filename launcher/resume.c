@@ -1,5 +1,6 @@
 /* cordon resume: ends a drain, once the walls hold again. */
 #include "core/audit.h"
+#include "core/layers.h"
 #include "core/say.h"
 #include "core/text.h"
 #include "launcher/run.h"
@@ -19,15 +20,28 @@ static const struct option options[] = {
 	{ 0 },
 };
 
+/* Whether the flags say anything that the layers alone do not. */
+static bool is_given(const struct policy *policy)
+{
+	struct policy layers = policy_defaults();
+	struct error ignored;
+
+	return policy->file || layers_read_own(&layers, &ignored) < 0 ||
+	       layers_read_repositorys(&layers, &ignored) < 0 ||
+	       !text_equal(policy_revision(&layers), policy_revision(policy));
+}
+
 /* In the folder of the run that failed, and under its policy unless the user gave another. */
 static int choose_policy(struct policy *policy, const json_t *drain, struct error *err)
 {
 	const char *directory = json_get_bytes(drain, "directory");
 	strings lines = json_get_byte_list(drain, "policy");
 
-	if (!policy->file && !policy_describe(policy).count &&
-	    policy_restore(policy, lines, err) < 0)
-		return fail_within(err, "the policy that failed cannot be used again");
+	if (!is_given(policy)) {
+		*policy = policy_defaults();
+		if (policy_restore(policy, lines, err) < 0)
+			return fail_within(err, "the policy that failed cannot be used again");
+	}
 	FOR_EACH (line, lines)
 		policy->in_place = policy->in_place || text_equal(*line, "in-place = true");
 	/* If that folder is gone, the current one will do. */
@@ -57,7 +71,6 @@ static int resume_main(const char *const *words, struct error *err)
 	struct state state;
 
 	TRY(subcommand_parse(&subcommand_resume, &settings, words, NULL, err));
-	say_quietly(settings.policy.quiet);
 	TRY(state_open(&state, err));
 
 	json_auto_t *drain = drain_record(&state);

@@ -209,7 +209,6 @@ static int run_main(const char *const *words, struct error *err)
 	if (!command[0])
 		return fail(err,
 			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
-	say_quietly(policy.quiet);
 	return run_task(&policy, &policy, command, err);
 }
 

@@ -1,6 +1,5 @@
 /* cordon shell: the caller's shell, as the command of a new task. */
 #include "core/program.h"
-#include "core/say.h"
 #include "launcher/run.h"
 #include "launcher/subcommand.h"
 
@@ -18,7 +17,6 @@ static int shell_main(const char *const *words, struct error *err)
 	APPEND(policy.variables, pool_format("SHELL=%s", shell ? shell : "/bin/sh"));
 	TRY(subcommand_parse(&subcommand_shell, &policy, words, NULL, err));
 	TRY(policy_check(&policy, err));
-	say_quietly(policy.quiet);
 	return run_task(&policy, &policy, ARGUMENTS("/bin/sh", "-c", START), err);
 }
 

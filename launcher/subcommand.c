@@ -1,6 +1,22 @@
 #include "launcher/subcommand.h"
 
+#include "core/layers.h"
+#include "core/say.h"
+
 #include <stdlib.h>
+
+/* Before the flags, which can use their groups and have the last word. */
+static int read_layers(const struct option *options, struct policy *policy,
+		       const char *const *words, struct error *err)
+{
+	bool help;
+	bool named = options_include(options, words, "policy", &help);
+
+	if (help)
+		return 0;
+	TRY(layers_read_own(policy, err));
+	return named ? 0 : layers_read_repositorys(policy, err);
+}
 
 int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
 		     const char *const **operands, struct error *err)
@@ -9,9 +25,20 @@ int subcommand_parse(const struct subcommand *subcommand, void *settings, const 
 		subcommand->shared_options
 			? options_joined(subcommand->options, subcommand->shared_options)
 			: subcommand->options;
+	struct policy *policy = subcommand->options == policy_options ||
+						subcommand->shared_options == policy_options
+					? settings
+					: NULL;
 	struct operands rest;
 
+	if (policy)
+		TRY(read_layers(options, policy, words, err));
 	TRY(options_parse(options, settings, words, &rest, err));
+	if (policy)
+		say_quietly(policy->quiet);
+	if (policy && policy->untrusted)
+		say("%s does not count until you have read it and run 'cordon trust'",
+		    policy->untrusted);
 	if (rest.help) {
 		printf("Usage: cordon %s%s%s\n%s.\n", subcommand->name,
 		       subcommand->usage[0] ? " " : "", subcommand->usage, subcommand->summary);

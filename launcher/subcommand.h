@@ -18,11 +18,11 @@ extern const struct subcommand subcommand_run, subcommand_ps, subcommand_status,
 	subcommand_reap, subcommand_walls, subcommand_drill, subcommand_probe,
 	subcommand_canary_serve, subcommand_audit, subcommand_audit_verify, subcommand_audit_bisect,
 	subcommand_audit_rotate, subcommand_allow, subcommand_suggest, subcommand_init,
-	subcommand_shell;
+	subcommand_shell, subcommand_trust, subcommand_policy;
 
 /*
- * Reads the options into `settings`. For --help it prints that and exits. With `operands` NULL,
- * any word that is left over is an error.
+ * Reads the options into `settings`, and for those of a policy first its layers. For --help it
+ * prints that and exits. With `operands` NULL, any word that is left over is an error.
  */
 int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
 		     const char *const **operands, struct error *err);

@@ -8,7 +8,7 @@ enum { VALUE_MOST = 8192 };
 #define PATH_CHARACTERS TEXT_ALPHANUMERIC "/-._~%+=:"
 
 static const char opening[] =
-	"# For 'cordon run --policy cordon.ini'. The keys are the long options of 'cordon run'.\n"
+	"# It counts after 'cordon trust'. The keys are the long options of 'cordon run'.\n"
 	"# URLs here have no user, password or query, but look for tokens in their paths.\n"
 	"# A registry whose name resolves to a private address needs allow-private, not allow.\n"
 	"\n"

@@ -62,7 +62,7 @@ def test_every_tools_registries_reach_a_policy_that_loads(user, etc):
         "allow = maven.test", "allow = apt.test", "allow = list.test", "allow = mirror.test"]
     assert "# pip, from ~/.config/pip/pip.conf\n" in text and "Left out" not in text
     assert "secret" not in text + result.stderr
-    assert result.stdout == "" and f"--policy {user.repo}/cordon.ini" in result.stderr
+    assert result.stdout == "" and f"wrote {user.repo}/cordon.ini" in result.stderr
     script = 'echo "$PIP_EXTRA_INDEX_URL"; for f in ~/.npmrc ~/.m2/*; do [ ! -f $f ] || echo seen; done'
     assert user.task(script, "--policy", "cordon.ini").stdout == "https://a.test https://npm.test\n"
     user.write(user.repo / "cordon.ini", text.replace("# ro =", "ro ="))
@@ -71,7 +71,7 @@ def test_every_tools_registries_reach_a_policy_that_loads(user, etc):
 
 def test_with_nothing_set_the_policy_says_how_to_find_out(user, etc):
     folder = user.mkdir(user.folder / "plain")
-    assert "cordon run --policy cordon.ini" in user.cordon("init", cwd=folder).stderr
+    assert "run 'cordon trust'" in user.cordon("init", cwd=folder).stderr
     text = (folder / "cordon.ini").read_text()
     assert settings(text) == [] and text.count("cordon suggest") == 1
     assert "npm, pip, cargo, go, Maven, apt" in text

@@ -1,0 +1,14 @@
+/*
+ * Which repositories' policy files the user has read and accepted. Such a file is a task's to edit,
+ * so it counts only at that path and with those very bytes.
+ */
+#pragma once
+
+#include "core/state.h"
+
+enum trust { TRUST_NEVER_GIVEN, TRUST_HOLDS, TRUST_OUTDATED };
+
+enum trust trust_check(const struct state *state, const char *path, const char *text);
+/* Each is logged first. */
+int trust_give(const struct state *state, const char *path, const char *text, struct error *err);
+int trust_revoke(const struct state *state, const char *path, struct error *err);

@@ -1,0 +1,69 @@
+#include "launcher/provenance.h"
+
+#include "core/text.h"
+
+struct setting {
+	const struct option *option;
+	const char *value;
+	const char *origin;
+};
+
+static LIST(struct setting) taken;
+
+static void note(const struct option *option, const char *value, const char *origin)
+{
+	if (options_find(policy_options, option->name) && !option->flag_only)
+		APPEND(taken, (struct setting){ option, value, origin });
+}
+
+void provenance_begin(void)
+{
+	options_observe(note);
+}
+
+static bool is_replaced(const struct setting *setting)
+{
+	for (const struct setting *later = setting + 1;
+	     !setting->option->repeats && later < taken.items + taken.count; later++)
+		if (text_equal(later->option->name, setting->option->name))
+			return true;
+	return false;
+}
+
+static const char *shown_value(const struct setting *setting, const struct policy *policy)
+{
+	const char *proxy = policy->network.upstream.for_tunnels.url.text;
+	const char *equals = strchr(setting->value, '=');
+
+	if (text_equal(setting->option->name, "upstream-proxy"))
+		return proxy ? proxy : "none";
+	if (text_equal(setting->option->name, "env") && equals)
+		return pool_format("%.*s=...", (int)(equals - setting->value), setting->value);
+	return setting->value;
+}
+
+json_t *provenance_of(const struct policy *policy)
+{
+	json_t *settings = json_array();
+
+	FOR_EACH (setting, taken)
+		if (!is_replaced(setting))
+			json_array_append_new(settings,
+					      json_pack("{ss so so}", "key", setting->option->name,
+							"value",
+							json_text(shown_value(setting, policy)),
+							"origin", json_text(setting->origin)));
+	return settings;
+}
+
+void provenance_print(const json_t *settings)
+{
+	size_t index;
+	json_t *setting;
+
+	json_array_foreach (settings, index, setting)
+		printf("%-47s # %s\n",
+		       text_printable(pool_format("%s = %s", json_peek_text(setting, "key"),
+						  json_peek_text(setting, "value"))),
+		       text_printable(json_peek_text(setting, "origin")));
+}

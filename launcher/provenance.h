@@ -1,0 +1,11 @@
+/* The settings of a policy as they were written, each with where it came from. */
+#pragma once
+
+#include "core/json.h"
+#include "core/policy.h"
+
+/* Notes every setting that is taken from now on. */
+void provenance_begin(void);
+/* Objects with "key", "value" and "origin", without those that a later one replaced. No secret. */
+json_t *provenance_of(const struct policy *policy);
+void provenance_print(const json_t *settings);
