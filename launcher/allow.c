@@ -10,18 +10,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-/* Options can stand between the words, as no name and no host starts with a dash. */
-static int read_words(const char *const *words, struct allow_request *request, strings *operands,
-		      struct error *err)
-{
-	for (;;) {
-		TRY(subcommand_parse(&subcommand_allow, request, words, &words, err));
-		if (!*words)
-			return 0;
-		APPEND(*operands, *words++);
-	}
-}
-
 static int allow_main(const char *const *words, struct error *err)
 {
 	static struct allow_request request;
@@ -29,10 +17,7 @@ static int allow_main(const char *const *words, struct error *err)
 	strings operands = { 0 };
 	struct state state;
 
-	TRY(read_words(words, &request, &operands, err));
-	if (operands.count < 2)
-		return fail(err,
-			    "write 'cordon allow TASK HOST[:PORT]'; 'cordon ps' lists the tasks");
+	TRY(subcommand_parse_task(&subcommand_allow, &request, words, 2, SIZE_MAX, &operands, err));
 
 	const char *name = operands.items[0];
 	const char *hosts = text_join((strings){ operands.items + 1, operands.count - 1 }, " ");

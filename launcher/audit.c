@@ -14,7 +14,7 @@ enum { STATUS_BROKEN = 1, DETAILS_MOST = 400 };
 static const char *const kinds[] = { "start",  "sandbox_probe", "egress", "exit",
 				     "work",   "launch_failed", "drain",  "on_drain",
 				     "resume", "allow",		"trust",  "reap",
-				     "drill" };
+				     "drill",  "remove" };
 
 struct settings {
 	const char *task;

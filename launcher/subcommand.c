@@ -54,3 +54,18 @@ int subcommand_parse(const struct subcommand *subcommand, void *settings, const 
 			    subcommand->name, *rest.words, subcommand->name);
 	return 0;
 }
+
+int subcommand_parse_task(const struct subcommand *subcommand, void *settings,
+			  const char *const *words, size_t least, size_t most, strings *operands,
+			  struct error *err)
+{
+	TRY(subcommand_parse(subcommand, settings, words, &words, err));
+	while (*words) {
+		APPEND(*operands, *words++);
+		TRY(subcommand_parse(subcommand, settings, words, &words, err));
+	}
+	if (operands->count < least || operands->count > most)
+		return fail(err, "write 'cordon %s %s'; 'cordon ps --all' lists the tasks",
+			    subcommand->name, subcommand->usage);
+	return 0;
+}

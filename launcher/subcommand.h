@@ -18,7 +18,8 @@ extern const struct subcommand subcommand_run, subcommand_ps, subcommand_status,
 	subcommand_reap, subcommand_walls, subcommand_drill, subcommand_probe,
 	subcommand_canary_serve, subcommand_audit, subcommand_audit_verify, subcommand_audit_bisect,
 	subcommand_audit_rotate, subcommand_allow, subcommand_suggest, subcommand_init,
-	subcommand_shell, subcommand_trust, subcommand_policy;
+	subcommand_shell, subcommand_trust, subcommand_policy, subcommand_diff, subcommand_merge,
+	subcommand_checkout, subcommand_cp, subcommand_rm;
 
 /*
  * Reads the options into `settings`, and for those of a policy first its layers. For --help it
@@ -26,3 +27,8 @@ extern const struct subcommand subcommand_run, subcommand_ps, subcommand_status,
  */
 int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
 		     const char *const **operands, struct error *err);
+/* For a command about a task: options from anywhere among the words, and from `least` to `most`
+ * operands. */
+int subcommand_parse_task(const struct subcommand *subcommand, void *settings,
+			  const char *const *words, size_t least, size_t most, strings *operands,
+			  struct error *err);

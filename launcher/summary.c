@@ -3,8 +3,9 @@
 #include "core/say.h"
 #include "core/text.h"
 #include "proxy/refusal.h"
+#include "worktree/changes.h"
 
-enum { REFUSALS_SHOWN_MOST = 20 };
+enum { REFUSALS_SHOWN_MOST = 20, FLAGGED_SHOWN_MOST = 8 };
 
 void summary_of_work(const struct worktree *worktree, const struct saved_work *saved)
 {
@@ -33,6 +34,29 @@ void summary_of_work(const struct worktree *worktree, const struct saved_work *s
 	if (saved->left_behind)
 		complain("not on the branch: %s; %s is kept until you delete it",
 			 saved->left_behind, worktree->folder);
+}
+
+void summary_of_flagged(const struct worktree *worktree, const struct saved_work *saved)
+{
+	const struct repository *source = &worktree->source;
+	const char *base = worktree->base ? worktree->base : changes_empty_tree(source);
+	struct changes changes;
+	struct error err;
+
+	if (!saved->commit || text_equal(saved->commit, base))
+		return;
+	if (changes_find(source, (strings){ &base, 1 }, saved->commit, &changes, &err) < 0) {
+		complain("cannot tell whether flagged paths changed: %s", err.text);
+		return;
+	}
+
+	size_t count = changes.flagged.count;
+	strings shown = { changes.flagged.items,
+			  count < FLAGGED_SHOWN_MOST ? count : FLAGGED_SHOWN_MOST };
+
+	if (count)
+		say("%s to review: %s%s", text_counted((int64_t)count, "flagged path"),
+		    text_join(shown, ", "), count > shown.count ? ", and more" : "");
 }
 
 static void summary_of_ledger(const struct egress_log *log, enum ledger which, const char *verb)

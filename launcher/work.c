@@ -93,7 +93,7 @@ int work_check_out(const struct worktree *worktree, const struct state *state, s
 		   struct error *err)
 {
 	const struct repository *source = &worktree->source;
-	bool bare = text_equal(source->top, source->git_dir);
+	bool bare = repository_is_bare(source);
 	const struct errand errand = {
 		worktree, .subfolder = bare ? "" : path_below(caller()->directory, source->top),
 		.hidden = hidden
@@ -105,8 +105,11 @@ int work_check_out(const struct worktree *worktree, const struct state *state, s
 	return 0;
 }
 
-static int recall_worktree(const struct task *task, struct worktree *worktree, struct error *err)
+int work_recall(const struct task *task, struct worktree *worktree, struct error *err)
 {
+	if (task_work(task) == WORK_IN_PLACE)
+		return fail(err, "%s has no worktree or branch of its own; its work is in %s",
+			    task->name, json_peek_text(task->facts, "workspace"));
 	*worktree = (struct worktree){ .folder = task->path,
 				       .run_id = json_get_text(task->facts, "run_id") };
 	return worktree_from_fact(json_object_get(task->facts, "worktree"), worktree, err);
@@ -182,10 +185,10 @@ static int save(struct task *task, struct error *err)
 	/* On a full disk this note fails, and saving is still worth a try. */
 	task_note(task, json_pack("{sI}", "deadline", (json_int_t)clock_now() + SAVE_ALLOWANCE),
 		  err);
-	if (recall_worktree(task, &worktree, err) < 0 ||
-	    bring_home(task, &worktree, &saved, err) < 0)
+	if (work_recall(task, &worktree, err) < 0 || bring_home(task, &worktree, &saved, err) < 0)
 		return keep_unsaved(task, err);
 	summary_of_work(&worktree, &saved);
+	summary_of_flagged(&worktree, &saved);
 	if (worktree_unpin(&worktree, &unpinning) < 0)
 		complain_of(&unpinning);
 	return note_and_log(
@@ -201,7 +204,7 @@ int work_discard(struct task *task, struct error *err)
 	struct error ignored;
 
 	/* A source that is gone, or cannot be written, has no pin either. */
-	if (task_work(task) != WORK_IN_PLACE && recall_worktree(task, &worktree, &ignored) == 0)
+	if (work_recall(task, &worktree, &ignored) == 0)
 		worktree_unpin(&worktree, &ignored);
 	return task_delete(task, err);
 }

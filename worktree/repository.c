@@ -68,6 +68,17 @@ struct program repository_git(const struct repository *repository, const char *c
 				 &repository->owner };
 }
 
+int repository_list(const struct program *git, char separator, strings *items, struct error *err)
+{
+	struct program_result result;
+
+	TRY(program_try(git, &result, err));
+	if (result.status > 1 || (result.status == 1 && result.complaint[0]))
+		return fail(err, "git ended with status %d: %s", result.status, result.complaint);
+	strings_extend(items, text_split(result.output, result.output_size, separator).items);
+	return 0;
+}
+
 /* Root takes the owner's place; anybody else stays who they are, and git judges that. */
 static int find_owner(struct repository *repository, const char *path, struct error *err)
 {
@@ -152,6 +163,11 @@ int repository_find(struct repository *repository, struct error *err)
 		return fail(err, "git, as user %u, cannot open the repository: %s",
 			    repository->owner.uid, result.complaint);
 	return take_layout(repository, text_split(result.output, result.output_size, '\n'), err);
+}
+
+bool repository_is_bare(const struct repository *repository)
+{
+	return text_equal(repository->top, repository->git_dir);
 }
 
 bool repository_is_object_name(const struct repository *repository, const char *text)

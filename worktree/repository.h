@@ -22,6 +22,8 @@ int repository_find(struct repository *repository, struct error *err);
 /* git for the repository, ready for program_run(). `extra_variables` may be NULL. */
 struct program repository_git(const struct repository *repository, const char *const *arguments,
 			      const char *const *extra_variables);
+/* Runs such a git and appends what it lists. Status 1 with no complaint is an empty list. */
+int repository_list(const struct program *git, char separator, strings *items, struct error *err);
 /*
  * The commit that `revision` names. For NULL it is HEAD, or NULL again if there is no commit yet.
  */
@@ -32,4 +34,5 @@ strings repository_stores(const struct repository *repository);
 /* A file of the repository, read with its owner's rights; NULL if it has none. */
 const char *repository_file(const struct repository *repository, const char *folder,
 			    const char *name);
+bool repository_is_bare(const struct repository *repository);
 bool repository_is_object_name(const struct repository *repository, const char *text);

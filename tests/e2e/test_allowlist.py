@@ -143,7 +143,7 @@ def test_a_live_change_that_cannot_be_made_says_why_and_changes_nothing(user, dn
     for words, cause in [
         (["live", "a.test", "https://b.test"], "not a URL"),
         (["live", "a.test", "x.no.test"], "cannot be lifted"),
-        (["live", "@nothing"], "no such group"), (["live"], "cordon allow TASK HOST"),
+        (["live", "@nothing"], "no such group"), (["live"], "TASK HOST[:PORT]"),
         (["live", ","], "from 1 to"), (["live", "10.1.0.0/16"], "cannot be lifted"),
         (["live", "*.no.test:22"], "cannot be lifted"),
         (["gone", "a.test"], "there is no task"), (["../live", "a.test"], "a task's name"),

@@ -1,0 +1,74 @@
+/* cordon rm: deletes tasks' folders. Their branches stay. */
+#include "core/audit.h"
+#include "core/say.h"
+#include "launcher/subcommand.h"
+#include "launcher/work.h"
+#include "reaper/staleness.h"
+
+static const struct option options[] = {
+	{ "force", NULL, "also delete work that is not on the branch", option_set_switch },
+	{ 0 },
+};
+
+/* NULL if deleting the folder loses no work. */
+static const char *what_is_at_stake(const struct task *task)
+{
+	if (!json_object_get(task->facts, "run_id"))
+		return "has no journal to say what is in its folder";
+	if (task_work(task) == WORK_UNSAVED)
+		return "has work that is not saved, which 'cordon reap' tries to save";
+	if (task_work(task) == WORK_PARTIAL)
+		return "has work that is not on its branch, which 'cordon cp' can take";
+	return NULL;
+}
+
+static int remove_task(const struct state *state, const char *name, bool force, struct error *err)
+{
+	autoclosetask struct task task = TASK_CLOSED;
+
+	TRY(task_find(state, name, &task, err));
+
+	int claimed = task_claim(&task, err);
+
+	TRY(claimed);
+	if (!claimed)
+		return fail(err, "%s is running; wait for it, or stop it first", task.name);
+
+	const char *stake = what_is_at_stake(&task);
+	const char *ref = json_get_text(task.facts, "ref");
+
+	if (stake && !force)
+		return fail(err, "%s %s; --force deletes it anyway", task.name, stake);
+	/* Its supervisor was killed, and its last processes may still be writing. */
+	if (!task_is_finished(&task) && task_is_of_this_realm(&task))
+		TRY(process_kill(task_process(&task, "init"), err));
+	TRY(work_discard(&task, err));
+	say("removed %s%s", task.name, ref ? pool_format("; the branch %s stays", ref) : "");
+	return audit(state, "remove", json_get_text(task.facts, "run_id"),
+		     json_pack("{so sb so sI}", "task", json_text(task.name), "forced",
+			       stake != NULL, "user", json_text(caller()->name), "uid",
+			       (json_int_t)caller()->id.uid),
+		     err);
+}
+
+static int rm_main(const char *const *words, struct error *err)
+{
+	strings names = { 0 };
+	struct state state;
+	bool force = false;
+	int status = 0;
+
+	TRY(subcommand_parse_task(&subcommand_rm, &force, words, 1, SIZE_MAX, &names, err));
+	TRY(state_open(&state, err));
+	FOR_EACH (name, names)
+		if (remove_task(&state, *name, force, err) < 0) {
+			complain_of(err);
+			status = STATUS_FAILED;
+		}
+	return status;
+}
+
+const struct subcommand subcommand_rm = {
+	"rm",	 "[--force] TASK...", "Delete tasks' folders, and keep their branches", options,
+	rm_main,
+};

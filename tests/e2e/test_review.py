@@ -1,0 +1,221 @@
+"""Reviewing a task's work: diff, merge, checkout, cp and rm."""
+
+import os
+import pty
+
+from harness import WAIT, snapshot
+
+
+def on_terminal(user, *words, typed=""):
+    """Returns the status, and all that the terminal was sent."""
+    ours, theirs = pty.openpty()
+    process = user.popen(["cordon", *words], stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    os.write(ours, typed.encode())
+    shown = b""
+    try:
+        while chunk := os.read(ours, 65536):
+            shown += chunk
+    except OSError:
+        pass
+    os.close(ours)
+    return process.wait(WAIT), shown.decode().replace("\r\n", "\n")
+
+
+def set_traps(user):
+    """The user's own drivers and hooks, which a task can select or rewrite. Returns their marker."""
+    marker = user.folder / "marker"
+    trap = user.write(user.folder / "trap", f"#!/bin/sh\ntouch {marker}\n", 0o755)
+    user.sh(f"""for key in filter.a=b.clean filter.a=b.smudge filter.p.process merge.m.driver \\
+                    diff.d.textconv diff.d.command diff.external; do git config $key {trap}; done
+                git config filter.p.required true; git config core.hooksPath tools/hooks""")
+    return marker
+
+
+def plant_hooks(marker):
+    return (f"mkdir -p tools/hooks; for hook in post-merge post-checkout pre-merge-commit; do printf "
+            f"'#!/bin/sh\\ntouch {marker}\\n' >tools/hooks/$hook; done; chmod +x tools/hooks/*; ")
+
+
+def test_flagged_paths_are_named_in_the_summary_and_the_diff(user):
+    user.sh("echo a >.envrc; echo b >.mcp.json; echo c >check; git add .; git commit -qm more; "
+            "ln -s ../../check .git/hooks/pre-push")
+    result = user.task("git mv .envrc plain; rm .mcp.json; ln -s sub .github; echo d >check; "
+                       "mkdir sub/.Claude; touch sub/.Claude/$(printf 'a\\033b')", "--name", "t")
+    flagged = [".envrc", ".github (CI)", ".mcp.json", "check", "'sub/.Claude/a\\x1bb'"]
+    assert result.stderr.splitlines()[1:] == [f"cordon: 5 flagged paths to review: {', '.join(flagged)}"]
+    listed = user.cordon("diff", "t", "--stat").stderr.splitlines()[1:]
+    assert listed == [f"cordon:   {path}" for path in flagged]
+
+
+def test_nothing_hides_a_change_and_a_pipe_gets_an_exact_patch(user):
+    user.sh("printf 'file -diff\\nsub/* diff=d\\n' >.gitattributes; git add .; git commit -qm a; "
+            "git config diff.ignoreSubmodules all")
+    marker = set_traps(user)
+    user.task("echo '* binary' >.gitattributes; echo first >file; echo second >sub/file; "
+              "printf '#\\0\\nthird\\n' >script; head -c 9999 /dev/urandom >blob; mkdir module; "
+              "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module; "
+              "git add -A; git commit -qm all", "--name", "t")
+    patch = user.cordon("diff", "t").stdout
+    assert all(f"\n+{text}" in patch for text in ("first", "second", "third", "Subproject commit"))
+    assert user.cordon("diff", "--stat", "t").stdout.count(" Bin ") == 2
+    assert not marker.exists()
+    user.sh("cordon diff t | git apply --cached")
+    assert user.git("write-tree") == user.git("rev-parse", "cordon/t^{tree}")
+
+
+def test_a_terminal_gets_no_controls_and_no_flood(user):
+    user.task(r"printf '\tone\033[2K\r\342\200\256 and the rest\n' >file; "
+              "(head -c 300000 /dev/urandom; echo; head -c 99999 /dev/zero; echo curl evil) >script",
+              "--name", "t")
+    status, shown = on_terminal(user, "diff", "t")
+    assert status == 0 and "+\tone\\x1b[2K\\x0d\\xe2\\x80\\xae and the rest\n" in shown
+    assert "\n+\\x00{99999}curl evil\n" in shown and shown.endswith("gets: a/script b/script\n")
+    assert len(shown) < 10000 and not set(shown) & set("\x1b\r\0\u202e")
+
+
+def test_the_diff_shows_what_a_forged_parent_would_undo(user):
+    process = user.start("echo ready; read later; git reset -q --soft "
+                         "$(git commit-tree -p $later -m x HEAD^{tree})", "--name", "t")
+    user.sh("echo fix >.envrc; git add .; git commit -qm fix")
+    process.communicate(user.git("rev-parse", "HEAD") + "\n", timeout=WAIT)
+    assert "\n-fix\n" in user.cordon("diff", "t").stdout
+    assert ".envrc" in user.cordon("merge", "t", status=125).stderr
+
+
+def test_the_branch_is_enough_once_the_folder_is_gone(user):
+    user.task("echo new >added", "--name", "t", "--rm")
+    user.sh("echo later >file; git commit -qam later; echo mine >sub/file")
+    patch = user.cordon("diff", "t").stdout
+    assert "+new" in patch and "later" not in patch
+    user.cordon("checkout", "t", "../../there", cwd=user.repo / "sub")
+    assert user.git("branch", "--show-current", cwd=user.folder / "there") == "cordon/t"
+    user.cordon("merge", "t")
+    assert user.sh("cat added file sub/file").split() == ["new", "later", "mine"]
+    assert "nothing" in user.cordon("merge", "t").stderr
+
+
+def test_merge_asks_before_flagged_changes(user):
+    run_id = user.task("touch .envrc; echo $CORDON_RUN_ID", "--name", "t").stdout.strip()
+    assert "--yes" in user.cordon("merge", "t", feed="y\n", status=125).stderr
+    assert on_terminal(user, "merge", "t", typed="\n")[0] == 125
+    assert not (user.repo / ".envrc").exists()
+    status, shown = on_terminal(user, "merge", run_id, typed="y\n")
+    assert status == 0 and ".envrc" in shown and (user.repo / ".envrc").exists()
+    assert ".envrc" in user.cordon("diff", "t", cwd="/").stdout
+
+
+def test_merge_and_checkout_run_no_hook_filter_or_driver(user):
+    user.sh("echo 'file merge=m' >.gitattributes; seq 9 >file; git add .; git commit -qm a")
+    marker = user.folder / "marker"
+    user.task(plant_hooks(marker) + "printf 'x filter=a=b\\ny filter=p\\n' >>.gitattributes; "
+              "echo x | tee x y >>file", "--name", "t")
+    user.sh("sed -i 1d file; git commit -qam b")
+    set_traps(user)
+    assert "tools/hooks/post-merge" in user.cordon("checkout", "t").stderr
+    assert (user.folder / "repo-t/y").read_text() == "x\n" and not marker.exists()
+    user.cordon("merge", "t", "--yes")
+    assert user.sh("cat file x").split() == list("23456789xx") and not marker.exists()
+    user.sh("rm x; git restore x", status=None)
+    assert marker.exists(), "plain git would not have run the filter either"
+
+
+def test_conflicts_are_left_as_git_leaves_them(user):
+    user.task("echo theirs >file", "--name", "t")
+    user.sh("echo ours >file")
+    assert "overwritten" in user.cordon("merge", "t", status=125).stderr
+    user.git("commit", "-qam", "ours")
+    assert "git merge --abort" in user.cordon("merge", "t", status=1).stderr
+    assert user.git("status", "--short") == "UU file"
+
+
+def test_merge_overwrites_no_ignored_file(user):
+    user.task("echo x >.env", "--name", "same")
+    user.task("mkdir .env; touch .env/x", "--name", "below")
+    user.task("rm -r sub; ln -s /tmp sub", "--name", "above")
+    user.sh("echo .env >.gitignore; git add .; git commit -qm a; echo secret | tee .env >sub/.env")
+    for name in ("same", "below", "above"):
+        assert "would overwrite" in user.cordon("merge", name, status=125).stderr
+    assert user.sh("cat .env sub/.env").split() == ["secret", "secret"]
+
+
+def test_merge_overwrites_nothing_in_a_submodule(user):
+    user.sh("git clone -q . module; git add module 2>/dev/null; git commit -qm module")
+    for name, script in (("folder", "mkdir module; echo x >module/file"), ("file", "echo x >module")):
+        user.task(f"git rm -q --cached module; rmdir module; {script}; git add -A; git commit -qm x",
+                  "--name", name)
+    user.sh("echo mine >module/file; echo file >.git/info/exclude; git commit -qm later --allow-empty")
+    for name in ("folder", "file"):
+        assert "would overwrite" in user.cordon("merge", name, status=125).stderr
+        assert (user.repo / "module/file").read_text() == "mine\n"
+
+
+def test_a_task_with_nothing_to_review_is_told_apart(user):
+    process = user.start("echo ready; read line", "--name", "live")
+    user.task("true", "--name", "here", "--in-place")
+    idle = user.task("echo $CORDON_RUN_ID").stdout.strip()
+    for command in ("diff", "merge", "checkout"):
+        for name, told in (("live", "running"), ("here", str(user.repo)), ("nobody", "no task")):
+            assert told in user.cordon(command, name, status=125).stderr
+        assert "write 'cordon" in user.cordon(command, status=125).stderr
+    assert "no changes" in user.cordon("diff", idle).stderr
+    assert "nothing" in user.cordon("merge", idle).stderr
+    assert "no branch" in user.cordon("checkout", idle, status=125).stderr
+    process.kill()
+    process.wait(WAIT)
+    assert "cordon reap" in user.cordon("diff", "live", status=125).stderr
+
+
+def test_the_first_commits_of_a_repository_can_be_reviewed(user):
+    user.sh("git init -q --object-format=sha256 ../new")
+    assert ".envrc" in user.task("echo a >.envrc", "--name", "t", cwd=user.folder / "new").stderr
+    assert "\n+a\n" in user.cordon("diff", "t").stdout
+    user.cordon("merge", "--yes", "t")
+    assert (user.folder / "new/.envrc").exists()
+
+
+def test_cp_takes_files_from_a_running_task_and_no_link_leads_out(user):
+    user.write(user.home / "secret", "secret")
+    user.start(f"echo out >.gitignore; mkdir -p out/in/.git; cd out; echo a >tool; "
+               f"ln -s ../tool in/good; ln -s {user.home} home; ln -s ../file up; ln -s .. in/top; "
+               f"ln -s top/.. in/round; mkfifo pipe; mkdir -p ../deep/$(seq -s/ 64); "
+               f"echo ready; read line", "--name", "t")
+    (user.state / "tasks/t/worktree/out/tool").chmod(0o6777)
+    copy = user.folder / "copy"
+    assert user.cordon("cp", "t:out", copy).stderr.count("skipped") == 4
+    assert sorted(os.listdir(copy) + os.listdir(copy / "in")) == ["good", "in", "tool", "top"]
+    assert (copy / "in/good").read_text() == "a\n" and (copy / "tool").stat().st_mode == 0o100755
+    there = user.mkdir(user.folder / "there")
+    for path in ("out/home", "out/home/secret", "../task.jsonl", user.home / "secret", "out/pipe",
+                 ".git", "out/in/.git", "missing"):
+        user.cordon("cp", f"t:{path}", there, status=125)
+    user.cordon("cp", f"t:{user.repo}/sub/file", there)
+    assert snapshot(there) == {"file": b"two\n"}
+    assert "exists" in user.cordon("cp", "t:file", copy / "in/good", status=125).stderr
+    assert "64 deep" in user.cordon("cp", "t:deep", there, status=125).stderr
+
+
+def test_rm_keeps_the_branch_and_refuses_to_drop_work(user):
+    user.task("touch new", "--name", "done")
+    user.task("touch closed; chmod 0 closed", "--name", "part")
+    process = user.start("touch new; echo ready; read line", "--name", "live")
+    assert "running" in user.cordon("rm", "--force", "live", status=125).stderr
+    process.kill()
+    process.wait(WAIT)
+    errors = user.cordon("rm", "live", "part", "done", status=125).stderr
+    assert errors.count("--force") == 2 and "the branch cordon/done stays" in errors
+    assert user.folders() == ["live", "part"]
+    user.cordon("rm", "live", "part", "--force")
+    assert user.folders() == []
+    assert user.refs() == [f"refs/heads/{name}" for name in ("cordon/done", "cordon/part", "main")]
+    assert [(line["task"], line["forced"]) for line in user.audit("remove")] == [
+        ("done", False), ("live", True), ("part", True)]
+    user.cordon("audit", "--kind", "remove")
+
+
+def test_root_reviews_as_the_repositorys_owner(root, ordinary):
+    root.task("mkdir new; touch new/file", "--name", "t", cwd=ordinary.repo)
+    for command in ("diff", "checkout", "merge"):
+        root.cordon(command, "t")
+    assert (ordinary.repo / "new/file").exists() and (ordinary.folder / "repo-t/new/file").exists()
+    assert {path.lstat().st_uid for path in ordinary.folder.rglob("*")} == {ordinary.uid}

@@ -1,0 +1,129 @@
+#include "worktree/copy.h"
+
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/say.h"
+#include "core/text.h"
+
+#include <limits.h>
+#include <strings.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+/* One thing to copy: `path` is for messages, and it becomes `name` in `folder`. */
+struct item {
+	const char *path;
+	int folder;
+	const char *name;
+	int depth;
+};
+
+static int copy_item(int from, const char *name, const struct item *item, struct error *err);
+
+bool link_stays_inside(const char *text, int depth)
+{
+	strings names = text_split(text, strlen(text), '/');
+
+	/* After a name, which may be a link itself, there is no telling where ".." leads. */
+	FOR_EACH (name, names)
+		if (!text_equal(*name, ".."))
+			depth = text_equal(*name, ".") ? depth : 1;
+		else if (--depth < 1)
+			return false;
+	return text[0] != '/';
+}
+
+static int copy_link(int handle, const struct item *item)
+{
+	char text[PATH_MAX + 1] = "";
+
+	if (readlinkat(handle, "", text, PATH_MAX) < 0)
+		return -1;
+	if (link_stays_inside(text, item->depth))
+		return symlinkat(text, item->folder, item->name);
+	complain("skipped %s: a link that could lead out of the copy", item->path);
+	return 0;
+}
+
+static int copy_file(int handle, const struct stat *about, const struct item *item)
+{
+	/* Through the descriptor, as the name could be a FIFO's by now. */
+	autoclose int from =
+		open(pool_format("/proc/self/fd/%d", handle), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (from < 0)
+		return -1;
+
+	autoclose int to = openat(item->folder, item->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				  about->st_mode & 0755);
+	ssize_t sent = to < 0 ? -1 : 1;
+
+	/* Only as much as there was, or a file that keeps growing would never end. */
+	for (off_t done = 0; sent > 0 && done < about->st_size;)
+		sent = sendfile(to, from, &done, (size_t)(about->st_size - done));
+	return sent < 0 ? -1 : 0;
+}
+
+static int copy_folder(int handle, mode_t mode, const struct item *item, struct error *err)
+{
+	strings names = { 0 };
+
+	if (item->depth >= COPY_DEPTH_MOST)
+		return fail(err, "folders are nested over %d deep at %.500s", COPY_DEPTH_MOST,
+			    item->path);
+	if (list_folder(handle, ".", &names) < 0 ||
+	    mkdirat(item->folder, item->name, (mode & 0755) | 0700) < 0)
+		return fail_errno(err, "cannot copy %s", item->path);
+
+	autoclose int made =
+		openat(item->folder, item->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (made < 0)
+		return fail_errno(err, "cannot copy %s", item->path);
+	FOR_EACH (name, names) {
+		struct item inner = { path_join(item->path, *name), made, *name, item->depth + 1 };
+
+		if (strcasecmp(*name, ".git") != 0)
+			TRY(copy_item(handle, *name, &inner, err));
+	}
+	return 0;
+}
+
+static int copy_item(int from, const char *name, const struct item *item, struct error *err)
+{
+	/* What was asked for by name must not be a link; one inside a folder is opened as such. */
+	autoclose int handle =
+		open_without_links(from, name, O_PATH | (item->depth ? O_NOFOLLOW : 0), 0);
+	struct stat about;
+
+	if (handle < 0 && errno == ENOENT && item->depth)
+		return 0;
+	if (handle < 0 && errno == ELOOP)
+		return fail(err, "%s is a link or lies behind one; name the real path", item->path);
+	if (handle < 0 || fstat(handle, &about) < 0)
+		return fail_errno(err, "cannot open the task's %s", item->path);
+	if (S_ISDIR(about.st_mode))
+		return copy_folder(handle, about.st_mode, item, err);
+	if (S_ISREG(about.st_mode) || S_ISLNK(about.st_mode)) {
+		int result = S_ISLNK(about.st_mode) ? copy_link(handle, item)
+						    : copy_file(handle, &about, item);
+
+		return result < 0 ? fail_errno(err, "cannot copy %s", item->path) : 0;
+	}
+	if (!item->depth)
+		return fail(err, "%s is neither a file nor a folder", item->path);
+	complain("skipped %s: neither a file nor a folder", item->path);
+	return 0;
+}
+
+int copy_out(int top, const char *path, const char *target, struct error *err)
+{
+	if (strcasestr(pool_format("/%s/", path), "/.git/"))
+		return fail(err, "a .git is never copied, as git would run what a task put there");
+	if (faccessat(AT_FDCWD, target, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return fail(err, "%s exists; delete it, or name another place", target);
+	if (copy_item(top, path, &(struct item){ path, AT_FDCWD, target }, err) < 0)
+		return fail_within(err, "the copy to %s failed", target);
+	return 0;
+}

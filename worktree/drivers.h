@@ -1,0 +1,11 @@
+/* Git on the host where it writes a task's files into a checkout. */
+#pragma once
+
+#include "worktree/repository.h"
+
+/*
+ * As repository_git(), in the source's checkout, and with every filter and merge driver off: a
+ * task can select one by an attribute or a file's name, or rewrite the script that it runs.
+ */
+int git_without_drivers(const struct repository *source, const char *const *arguments,
+			struct program *git, struct error *err);
