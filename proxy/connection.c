@@ -11,6 +11,7 @@
 #include <sys/epoll.h>
 
 #define REFUSAL_WAIT SECONDS(5)
+#define FIRST_WORD_WAIT SECONDS(1)
 
 enum { UNSENT_MOST = 128 << 10 };
 
@@ -171,26 +172,41 @@ struct egress_event connection_report(const struct connection *connection, struc
 	return event;
 }
 
+void connection_turn_away(struct connection *connection)
+{
+	if (connection->refusal == PROTOCOL_UNKNOWN)
+		connection_abort(connection);
+	else
+		connection_enter(connection, PHASE_REFUSING, clock_now() + REFUSAL_WAIT);
+}
+
+void connection_await_word(struct connection *connection)
+{
+	if (recv(connection->client, &(char){ 0 }, 1, MSG_PEEK) >= 0 || errno != EAGAIN)
+		connection_turn_away(connection);
+}
+
 void connection_refuse(struct connection *connection, struct decision decision,
 		       const struct address *address)
 {
 	struct egress_event event = connection_report(connection, decision, address);
 	struct refusal refusal = refusal_over_http(&event);
 
-	if (connection->refusal == PROTOCOL_UNKNOWN ||
-	    !flow_queue(&connection->down, connection->refusal == PROTOCOL_TLS
-						   ? TLS_REFUSAL
-						   : slice_of(refusal.text))) {
-		connection_abort(connection);
-		return;
-	}
+	if (!flow_queue(&connection->down,
+			connection->refusal == PROTOCOL_TLS ? TLS_REFUSAL : slice_of(refusal.text)))
+		connection->refusal = PROTOCOL_UNKNOWN;
 	reset_on_close(connection->upstream);
 	drop_upstream(connection);
 	/* The client is read to its end: closing on unread bytes would reset the response away. */
 	connection->up = (struct flow){ 0 };
 	connection->down.source_ended = true;
 	connection->down.bulk = false;
-	connection_enter(connection, PHASE_REFUSING, clock_now() + REFUSAL_WAIT);
+	/* Node's fetch misses an end that comes before its request, and then exits as if all were
+	 * well. */
+	if (connection->unheard)
+		connection_enter(connection, PHASE_HEARING_OUT, clock_now() + FIRST_WORD_WAIT);
+	else
+		connection_turn_away(connection);
 }
 
 void connection_give_up(struct connection *connection, const char *failure, const char *cause)

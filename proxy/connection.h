@@ -25,6 +25,7 @@ enum phase {
 	PHASE_AWAITING_TUNNEL, /* from the upstream proxy */
 	PHASE_AWAITING_RESPONSE,
 	PHASE_RELAYING,
+	PHASE_HEARING_OUT, /* a client that is refused before it has said a word */
 	PHASE_REFUSING,
 	PHASE_CLOSED,
 };
@@ -43,6 +44,7 @@ struct connection {
 	int64_t deadline;
 	enum manner manner;
 	enum protocol refusal; /* in which the client could now be told no */
+	bool unheard;	       /* it came directly, and nothing has been read from it */
 	int client;
 	int upstream;
 	struct flow up;
@@ -107,3 +109,6 @@ void connection_refuse(struct connection *connection, struct decision decision,
 		       const struct address *address);
 /* Likewise, for a host that was permitted. */
 void connection_give_up(struct connection *connection, const char *failure, const char *cause);
+/* The steps of hearing out. */
+void connection_await_word(struct connection *connection);
+void connection_turn_away(struct connection *connection);

@@ -14,6 +14,7 @@ static void refuse_for(struct connection *connection, enum reason reason, const 
 
 static void open_directly(struct connection *connection)
 {
+	connection->unheard = true;
 	/* Most proxies open no tunnel to port 80, so they are asked as the client would ask them.
 	 */
 	if (connection->port == HTTP_PORT)
@@ -21,6 +22,7 @@ static void open_directly(struct connection *connection)
 	if (!route_judge(connection))
 		return;
 	if (connection->via && connection->manner == MANNER_PLAIN) {
+		connection->unheard = false;
 		connection_enter(connection, PHASE_READING, connection->deadline);
 		return;
 	}

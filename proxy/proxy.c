@@ -32,14 +32,15 @@ static const struct {
 	step *on_event;
 	step *on_deadline;
 } phases[PHASE_CLOSED + 1] = {
-	[PHASE_ANSWERING]         = { name_service_answer,  connection_finish },
-	[PHASE_READING]           = { door_read_request,    relay_stop_waiting },
-	[PHASE_RESOLVING]         = { NULL,                 route_stop_resolving },
-	[PHASE_DIALLING]          = { route_dial,           NULL },
-	[PHASE_AWAITING_TUNNEL]   = { relay_await_tunnel,   relay_stop_waiting },
-	[PHASE_AWAITING_RESPONSE] = { relay_await_response, NULL },
-	[PHASE_RELAYING]          = { relay_move,           relay_stop_waiting },
-	[PHASE_REFUSING]          = { relay_move,           connection_finish },
+	[PHASE_ANSWERING]         = { name_service_answer,   connection_finish },
+	[PHASE_READING]           = { door_read_request,     relay_stop_waiting },
+	[PHASE_RESOLVING]         = { NULL,                  route_stop_resolving },
+	[PHASE_DIALLING]          = { route_dial,            NULL },
+	[PHASE_AWAITING_TUNNEL]   = { relay_await_tunnel,    relay_stop_waiting },
+	[PHASE_AWAITING_RESPONSE] = { relay_await_response,  NULL },
+	[PHASE_RELAYING]          = { relay_move,            relay_stop_waiting },
+	[PHASE_HEARING_OUT]       = { connection_await_word, connection_turn_away },
+	[PHASE_REFUSING]          = { relay_move,            connection_finish },
 };
 /* clang-format on */
 

@@ -46,6 +46,7 @@ static void open_stream(struct connection *connection, struct slice first)
 	const char *word = "HTTP/1.1 200 Connection established\r\n\r\n";
 
 	connection->refusal = PROTOCOL_UNKNOWN;
+	connection->unheard = false;
 	if (flow_queue(&connection->down,
 		       slice_of(connection->manner == MANNER_TUNNEL ? word : "")) &&
 	    flow_queue(&connection->down, first))

@@ -22,10 +22,14 @@ test-programs: all $(BUILD)/unit-tests $(BUILD)/cordon-sabotaged
 test-unit: $(BUILD)/unit-tests
 	$<
 
-# ONLY='words' picks tests by name.
+PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/e2e
+
+# ONLY='words' picks tests by name. Without it they run in two halves at once.
 test-e2e: all $(BUILD)/cordon-sabotaged
-	CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/e2e \
-		$(if $(ONLY),-k '$(ONLY)')
+	$(if $(ONLY),$(PYTEST) -k '$(ONLY)',$(MAKE) -s -k -j2 --output-sync half/0 half/1)
+
+half/%:
+	HALF=$* $(PYTEST)
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(PARTS) $(BUILD)/seccomp/rules.o
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka libseccomp)

@@ -22,6 +22,12 @@ UIDS = {"ordinary": ORDINARY_UID, "root": 0} if os.geteuid() == 0 else {"ordinar
 BUILD = Path(os.environ.get("CORDON_BUILD", PROJECT / "build"))
 
 
+def pytest_collection_modifyitems(items):
+    """With HALF=0 or 1, every other test. Each run has its own namespaces, so two can go at once."""
+    if half := os.environ.get("HALF"):
+        items[:] = items[int(half)::2]
+
+
 @pytest.fixture(scope="session")
 def scratch():
     """A folder on disk that shows where tasks can see it, as they cannot see /var/tmp."""

@@ -53,9 +53,9 @@ def test_a_client_reaches_an_allowed_name_and_no_other(user, dns, site, listen_o
     with web_server(listen_on_test_host(443), tls), web_server(listen_on_test_host(81)) as other:
         result = user.task(
             f"{UNPROXIED} {client} http://x.a.test/; {client} https://x.a.test/; "
-            f"{client} http://b.test/ || {client} http://x.a.test:81/ || echo refused",
+            f"{client} http://b.test/ || echo refused; {client} http://x.a.test:81/ | grep . || echo refused",
             "--in-place", "--allow", "*.a.test", env=trust)
-    assert result.stdout == "hello\nhello\nrefused\n"
+    assert result.stdout == "hello\nhello\nrefused\nrefused\n"
     assert user.decisions() == [
         ("x.a.test", 80, "allow", "allow_rule"), ("x.a.test", 443, "allow", "allow_rule"),
         ("b.test", 0, "deny", "not_on_allowlist"), ("x.a.test", 81, "deny", "not_on_allowlist")]

@@ -216,8 +216,17 @@ def test_a_denied_name_cannot_hide_behind_a_bad_port(user, site):
     assert site.requests == [] and [decision[2] for decision in user.decisions()].count("deny") == 3
 
 
+def test_a_refused_port_is_reset_once_the_client_has_spoken_or_has_waited_a_moment(user):
+    user.python(PRELUDE + """
+speaking, waiting = direct("a.test", 81), direct("a.test", 81)
+speaking.sendall(b"hello")
+assert rest(speaking) == rest(waiting) == b"<reset>"
+""", "--allow", "a.test")
+    assert user.decisions() == [("a.test", 81, "deny", "not_on_allowlist")] * 2
+
+
 def test_port_0_is_no_port(user, dns):
-    user.python(PRELUDE + "rest(direct('a.test', 0))", "--allow", "a.test:25", status=None)
+    user.python(PRELUDE + "say(direct('a.test', 0), [b'x'])", "--allow", "a.test:25", status=None)
     assert user.decisions() == [("a.test", 0, "deny", "bad_request")] and dns.asked == []
 
 
@@ -277,7 +286,7 @@ def test_dead_addresses_cause_no_long_stall(ordinary, dns, listen_on_test_host, 
 
 def test_a_host_that_cannot_be_reached_is_named_in_the_summary(user, dns, site):
     dns.addresses["a.test"] = [TEST_HOST]
-    result = user.python(PRELUDE + "print(rest(direct('a.test', 22)))", "--allow", "a.test:22", status=None)
+    result = user.python(PRELUDE + "say(direct('a.test', 22), [b'x'])", "--allow", "a.test:22", status=None)
     assert "allowed, but failed: a.test:22 (cannot be reached: Connection refused)" in result.stderr
 
 
