@@ -227,6 +227,8 @@ const struct option policy_options[] = {
 	  take_name, FIELD(name) },
 	{ "from", "REV", "start from REV (default: HEAD)",
 	  option_set_text, FIELD(from) },
+	{ "resume", "TASK", "go on in the worktree of a task that has ended",
+	  option_set_text, FIELD(resume), .flag_only = true },
 	{ "in-place", NULL, "no new worktree: work in the current checkout or folder",
 	  option_set_switch, FIELD(in_place) },
 	{ "rm", NULL, "delete the task's folder once its work is on the branch",
@@ -325,6 +327,10 @@ int policy_check(const struct policy *policy, struct error *err)
 {
 	for (size_t i = 0; i < policy->sealed_hides; i++)
 		TRY(check_seal(policy, policy->hidden.items[i], err));
+	if (policy->resume && (policy->name || policy->from || policy->in_place))
+		return fail(err,
+			    "a task that is resumed has its name and its worktree already; drop "
+			    "--name, --from and --in-place");
 	if (policy->in_place && policy->from)
 		return fail(err, "--from needs a new worktree, which --in-place does not make; "
 				 "drop one of them");

@@ -20,8 +20,9 @@ enum { TIMEOUT_DEFAULT = -1, TIMEOUT_NONE = 0 };
 enum layer { LAYER_FLAGS, LAYER_SYSTEM, LAYER_USER, LAYER_REPOSITORY };
 
 struct policy {
-	const char *name; /* NULL for the run id */
-	const char *from; /* NULL for HEAD */
+	const char *name;   /* NULL for the run id */
+	const char *from;   /* NULL for HEAD */
+	const char *resume; /* the task to go on in, or NULL for a new one */
 	bool in_place;
 	bool remove;
 	bool quiet;

@@ -67,6 +67,13 @@ int task_create(const struct state *state, const char *name, struct task *task, 
 	return -1;
 }
 
+static void learn(struct task *task, json_t *line)
+{
+	if (json_get_flag(line, "anew"))
+		json_object_clear(task->facts);
+	json_object_update(task->facts, line);
+}
+
 static int read_journal(struct task *task, struct error *err)
 {
 	size_t size = 0;
@@ -80,8 +87,11 @@ static int read_journal(struct task *task, struct error *err)
 	strings lines = text_split(text, size, '\n');
 
 	/* A line that is no object was cut short by a full disk, and never counted. */
-	FOR_EACH (line, lines)
-		json_object_update_new(task->facts, json_loads(*line, 0, NULL));
+	FOR_EACH (line, lines) {
+		json_auto_t *facts = json_loads(*line, 0, NULL);
+
+		learn(task, facts);
+	}
 	if (json_get_number(task->facts, "format", 0) > STORED_FORMAT)
 		return fail(err, "%s was made by a later cordon; use that one", task->path);
 	return 0;
@@ -135,10 +145,16 @@ int task_note(struct task *task, json_t *facts, struct error *err)
 	json_auto_t *line = facts;
 
 	json_object_set_new(line, "format", json_integer(STORED_FORMAT));
-	json_object_update(task->facts, line);
+	learn(task, line);
 	if (json_append_line(task->journal, line) < 0)
 		return fail_errno(err, "cannot write %s/" JOURNAL, task->path);
 	return 0;
+}
+
+int task_begin_anew(struct task *task, json_t *facts, struct error *err)
+{
+	json_object_set_new(facts, "anew", json_true());
+	return task_note(task, facts, err);
 }
 
 json_t *task_process_fact(struct process_id id)

@@ -37,6 +37,8 @@ int task_names(const struct state *state, strings *names, struct error *err);
 
 /* Appends `facts`, which it takes over, to the journal. */
 int task_note(struct task *task, json_t *facts, struct error *err);
+/* The same, and they replace all that was known: the task is about to run again. */
+int task_begin_anew(struct task *task, json_t *facts, struct error *err);
 json_t *task_process_fact(struct process_id id);
 struct process_id task_process(const struct task *task, const char *key);
 bool task_is_finished(const struct task *task);

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#define CONTROL_SOCKET "control"
 /* The task's output waits while the supervisor waits for a request. */
 #define REQUEST_WAIT SECONDS(2)
 #define ANSWER_WAIT SECONDS(30)

@@ -7,6 +7,8 @@
 #include "core/task.h"
 #include "launcher/egress.h"
 
+#define CONTROL_SOCKET "control"
+
 struct allow_request {
 	bool may_be_private;
 	char hosts[4096]; /* with spaces between them */

@@ -68,7 +68,7 @@ static void equip_policy(struct drill *drill)
 	struct policy *policy = &drill->equipped;
 
 	*policy = policy_copy(&drill->settings.policy);
-	policy->name = NULL;
+	policy->name = policy->resume = NULL;
 	policy->remove = true;
 	policy->network.published.count = 0;
 	policy->terminal = WISH_NO;

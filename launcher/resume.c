@@ -47,7 +47,7 @@ static int choose_policy(struct policy *policy, const json_t *drain, struct erro
 	/* If that folder is gone, the current one will do. */
 	if (directory)
 		caller_move(directory);
-	policy->name = policy->from = NULL;
+	policy->name = policy->from = policy->resume = NULL;
 	return 0;
 }
 

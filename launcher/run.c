@@ -8,6 +8,8 @@
 #include "core/say.h"
 #include "core/signals.h"
 #include "core/text.h"
+#include "launcher/control.h"
+#include "launcher/reopen.h"
 #include "launcher/subcommand.h"
 #include "launcher/summary.h"
 #include "launcher/work.h"
@@ -54,10 +56,24 @@ static int find_workspace(struct run *run, struct error *err)
 		return in_place_find(&run->in_place, err);
 	}
 	run->workspace.worktree = &run->worktree;
+	if (run->policy.resume)
+		return 0;
 	run->worktree.run_id = run->id;
 	run->worktree.branch = pool_format("cordon/%s", task_name(run));
 	run->worktree.named = run->policy.name != NULL;
 	return worktree_survey(&run->worktree, run->policy.from, err);
+}
+
+static int take_task(struct run *run, struct error *err)
+{
+	if (!run->policy.resume)
+		return task_create(&run->state, task_name(run), &run->task, err);
+	TRY(reopen_claim(&run->state, run->policy.resume, &run->task, &run->worktree, err));
+	run->before = json_deep_copy(run->task.facts);
+	if (!run->before || remove_tree(run->task.folder, CANARY_FOLDER) < 0 ||
+	    remove_tree(run->task.folder, CONTROL_SOCKET) < 0)
+		return fail_errno(err, "cannot prepare %s", run->task.path);
+	return 0;
 }
 
 /* Before anything else is made, so that the reaper can undo whatever follows. */
@@ -66,16 +82,17 @@ static int open_journal(struct run *run, struct error *err)
 	struct process_id self;
 
 	TRY(process_identify(getpid(), &self, err));
-	return task_note(&run->task,
-			 json_pack("{ss ss ss so sI so so sb so*}", "run_id", run->id, "created",
-				   clock_stamp(clock_calendar()).text, "realm", process_realm(),
-				   "supervisor", task_process_fact(self), "deadline",
-				   (json_int_t)clock_now() + SETUP_ALLOWANCE, "command",
-				   json_texts(run->command), "workspace",
-				   json_text(workspace_top(run->workspace)), "remove",
-				   run->policy.remove, "worktree",
-				   run->workspace.worktree ? worktree_fact(&run->worktree) : NULL),
-			 err);
+	return (run->before ? task_begin_anew : task_note)(
+		&run->task,
+		json_pack("{ss ss ss so sI so so sb so*}", "run_id", run->id, "created",
+			  clock_stamp(clock_calendar()).text, "realm", process_realm(),
+			  "supervisor", task_process_fact(self), "deadline",
+			  (json_int_t)clock_now() + SETUP_ALLOWANCE, "command",
+			  json_texts(run->command), "workspace",
+			  json_text(workspace_top(run->workspace)), "remove", run->policy.remove,
+			  "worktree",
+			  run->workspace.worktree ? worktree_fact(&run->worktree) : NULL),
+		err);
 }
 
 static int log_start(const struct run *run, struct error *err)
@@ -102,12 +119,14 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 	run->egress.log = (struct egress_log){ &run->state, run->id, run->task.name };
 	STEP("journal", open_journal(run, err));
 	STEP("publish", egress_prepare(&run->egress, &run->policy.network, err));
-	if (run->workspace.worktree)
+	if (run->before)
+		STEP("worktree", worktree_pin(&run->worktree, err));
+	else if (run->workspace.worktree)
 		TRY(work_check_out(&run->worktree, &run->state, run->policy.hidden, err));
 	return launch_probe(run, findings, err);
 }
 
-/* Leaves nothing of a run whose command never started. */
+/* Leaves nothing of a run whose command never started, and an earlier run's work as it was. */
 static void take_back(struct run *run)
 {
 	struct error err;
@@ -116,7 +135,9 @@ static void take_back(struct run *run)
 	terminal_release(&run->terminal);
 	close_fd(&run->egress.events);
 	egress_stop(&run->egress);
-	if (work_discard(&run->task, &err) < 0)
+	control_close(&run->task, &run->control);
+	if ((run->before ? reopen_undo(&run->task, &run->worktree, run->before, &err)
+			 : work_discard(&run->task, &err)) < 0)
 		complain_of(&err);
 }
 
@@ -170,7 +191,7 @@ int run_task(const struct policy *policy, const struct policy *declared, const c
 	TRY(state_open(&run->state, err));
 	TRY(drain_check(&run->state, err));
 	TRY(signals_watch(err));
-	TRY(task_create(&run->state, task_name(run), &run->task, err));
+	TRY(take_task(run, err));
 	if (log_start(run, err) < 0)
 		error_name_step(err, "audit");
 	else if (set_up(run, &findings, err) == 0 && launch_command(run, &findings, err) == 0)

@@ -21,6 +21,7 @@ struct run {
 	struct worktree worktree;
 	struct in_place in_place;
 	struct task task;
+	json_t *before; /* for a task that is resumed, what its journal said */
 	struct plan plan;
 	struct witnesses witnesses;
 	struct sandbox sandbox;

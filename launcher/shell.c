@@ -1,4 +1,4 @@
-/* cordon shell: the caller's shell, as the command of a new task. */
+/* cordon shell: the caller's shell, as the command of a task. */
 #include "core/program.h"
 #include "launcher/run.h"
 #include "launcher/subcommand.h"
@@ -15,12 +15,19 @@ static int shell_main(const char *const *words, struct error *err)
 
 	/* First, so that -e can name another. */
 	APPEND(policy.variables, pool_format("SHELL=%s", shell ? shell : "/bin/sh"));
-	TRY(subcommand_parse(&subcommand_shell, &policy, words, NULL, err));
+	TRY(subcommand_parse(&subcommand_shell, &policy, words, &words, err));
+	if (words[0] && (words[1] || policy.resume))
+		return fail(err, "write 'cordon shell [OPTIONS] [TASK]', with the options first");
+	if (words[0])
+		policy.resume = words[0];
 	TRY(policy_check(&policy, err));
 	return run_task(&policy, &policy, ARGUMENTS("/bin/sh", "-c", START), err);
 }
 
 const struct subcommand subcommand_shell = {
-	"shell",    "[OPTIONS OF cordon run]", "Open your shell in a new task", policy_options,
+	"shell",
+	"[OPTIONS OF cordon run] [TASK]",
+	"Open your shell in a new task, or in one that has ended",
+	policy_options,
 	shell_main,
 };

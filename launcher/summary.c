@@ -24,8 +24,9 @@ void summary_of_work(const struct worktree *worktree, const struct saved_work *s
 				     text_counted((int64_t)saved->side_refs, "more ref"),
 				     worktree_ref_space(worktree));
 	if (saved->displaced)
-		complain("the branch %s could not be made, or was made by somebody else meanwhile; "
-			 "the work is on %s",
+		complain("the branch %s could not be set: it is checked out, or somebody else has "
+			 "made or "
+			 "moved it; the work is on %s",
 			 worktree->branch, saved->ref);
 	if (saved->ref)
 		say("%s: %s%s", saved->ref, changes, others);

@@ -210,7 +210,7 @@ int work_discard(struct task *task, struct error *err)
 }
 
 /* A power cut can cost the journal its last lines, so a checkout that was completed counts too. */
-static bool may_have_run(const struct task *task)
+bool work_may_exist(const struct task *task)
 {
 	bool has_base = json_get_text(json_object_get(task->facts, "worktree"), "base");
 
@@ -223,7 +223,7 @@ int work_conclude(struct task *task, struct error *err)
 {
 	struct error noting;
 
-	if (!may_have_run(task))
+	if (!work_may_exist(task))
 		return work_discard(task, err);
 
 	int result = task_work(task) == WORK_UNSAVED ? save(task, err) : 0;

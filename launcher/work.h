@@ -15,6 +15,8 @@ int work_check_out(const struct worktree *worktree, const struct state *state, s
  * stays.
  */
 int work_conclude(struct task *task, struct error *err);
+/* Whether it got far enough to have any work. */
+bool work_may_exist(const struct task *task);
 /* The task's worktree as its journal has it. Fails for a task that ran in place. */
 int work_recall(const struct task *task, struct worktree *worktree, struct error *err);
 /* Deletes the task's folder and its pin, whatever work is in it. */

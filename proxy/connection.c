@@ -11,7 +11,7 @@
 #include <sys/epoll.h>
 
 #define REFUSAL_WAIT SECONDS(5)
-#define FIRST_WORD_WAIT SECONDS(1)
+#define FIRST_WORD_WAIT 500
 
 enum { UNSENT_MOST = 128 << 10 };
 

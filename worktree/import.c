@@ -182,6 +182,38 @@ static int set_ref(const struct worktree *worktree, const char *verb, const char
 	return update_refs(worktree, update, err);
 }
 
+static bool is_checked_out(const struct worktree *worktree, const char *branch)
+{
+	struct program git = repository_git(&worktree->source,
+					    ARGUMENTS("worktree", "list", "--porcelain"), NULL);
+	struct program_result result;
+	struct error ignored;
+
+	return program_run(&git, &result, &ignored) < 0 ||
+	       strstr(result.output, pool_format("\nbranch %s\n", branch));
+}
+
+/* From where the last run left it. A commit that thereby leaves the branch gets a ref of its own.
+ */
+static int move_on(const struct worktree *worktree, const char *branch, struct saved_work *saved,
+		   struct error *err)
+{
+	const char *previous = worktree->previous;
+	strings updates = { 0 };
+
+	/* Under a checkout, its files would then look like a change that undoes the task's. */
+	if (!previous || is_checked_out(worktree, branch))
+		return -1;
+	APPEND(updates, pool_format("update %s %s %s", branch, saved->commit, previous));
+	if (run_git(worktree, ARGUMENTS("merge-base", "--is-ancestor", previous, saved->commit),
+		    (strings){ 0 }, NULL, err) < 0)
+		APPEND(updates, pool_format("update %s/earlier/%.12s %s",
+					    worktree_ref_space(worktree), previous, previous));
+	TRY(update_refs(worktree, updates, err));
+	saved->side_refs += updates.count - 1;
+	return 0;
+}
+
 static int place_head(const struct worktree *worktree, struct saved_work *saved, struct error *err)
 {
 	const char *branch = pool_format("refs/heads/%s", worktree->branch);
@@ -191,7 +223,8 @@ static int place_head(const struct worktree *worktree, struct saved_work *saved,
 	 * "create" is a compare-and-swap from nothing; "verify" finds an earlier attempt's result.
 	 */
 	if (set_ref(worktree, "create", branch, saved->commit, err) == 0 ||
-	    set_ref(worktree, "verify", branch, saved->commit, err) == 0)
+	    set_ref(worktree, "verify", branch, saved->commit, err) == 0 ||
+	    move_on(worktree, branch, saved, err) == 0)
 		return 0;
 	saved->displaced = true;
 	saved->ref = pool_format("%s/head", worktree_ref_space(worktree));
@@ -225,5 +258,7 @@ int worktree_import(const struct worktree *worktree, int pack, json_t *manifest,
 	if (tips.count)
 		TRY(take_pack(worktree, pack, tips, err));
 	TRY(update_refs(worktree, updates, err));
-	return changed || (saved->commit && worktree->named) ? place_head(worktree, saved, err) : 0;
+	return changed || (saved->commit && (worktree->named || worktree->previous))
+		       ? place_head(worktree, saved, err)
+		       : 0;
 }

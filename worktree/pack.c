@@ -85,6 +85,19 @@ static int commit_tree(const struct packing *packing, const char *tree, const ch
 				commit, err);
 }
 
+/* Whether the last run of this task saved the very same leftovers. */
+static bool is_saved_already(const struct packing *packing, const char *tree)
+{
+	const char *previous = packing->worktree->previous;
+	const char *found = previous ? confined_git_ask(ARGUMENTS("rev-list", "--max-count=1",
+								  "--no-commit-header",
+								  "--format=%T %P", previous, "--"))
+				     : NULL;
+
+	return found && text_equal(found, pool_format("%s %s", tree,
+						      packing->parent ? packing->parent : ""));
+}
+
 static int commit_leftovers(struct packing *packing, int64_t ended, struct error *err)
 {
 	const char *date = pool_format("@%lld +0000", (long long)(ended / 1000));
@@ -107,6 +120,9 @@ static int commit_leftovers(struct packing *packing, int64_t ended, struct error
 
 	packing->head = parent;
 	if (unchanged && text_equal(leftovers.tree, unchanged))
+		return 0;
+	packing->head = packing->worktree->previous;
+	if (is_saved_already(packing, leftovers.tree))
 		return 0;
 	return commit_tree(packing, leftovers.tree, "uncommitted", &packing->head, err);
 }

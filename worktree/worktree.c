@@ -63,6 +63,11 @@ static int change_pin(const struct worktree *worktree, bool pinned, struct error
 	return 0;
 }
 
+int worktree_pin(const struct worktree *worktree, struct error *err)
+{
+	return change_pin(worktree, true, err);
+}
+
 int worktree_unpin(const struct worktree *worktree, struct error *err)
 {
 	TRY(worktree_check_source(worktree, err));
@@ -133,7 +138,7 @@ int worktree_create(const struct worktree *worktree, struct error *err)
 		repository_git(&worktree->source, ARGUMENTS("config", "--list", "-z"), NULL);
 	struct program_result settings;
 
-	TRY(change_pin(worktree, true, err));
+	TRY(worktree_pin(worktree, err));
 	TRY(program_run(&git, &settings, err));
 	return write_folders(
 		worktree,
@@ -160,11 +165,13 @@ json_t *worktree_fact(const struct worktree *worktree)
 {
 	const struct repository *source = &worktree->source;
 
-	return json_pack("{so so ss sI sI sI ss ss? sb}", "top", json_bytes(source->top), "git_dir",
-			 json_bytes(source->common_dir), "object_format", source->object_format,
-			 "uid", (json_int_t)source->owner.uid, "gid", (json_int_t)source->owner.gid,
-			 "inode", (json_int_t)source->inode, "branch", worktree->branch, "base",
-			 worktree->base, "named", worktree->named);
+	return json_pack("{so so ss sI sI sI ss ss? sb ss ss*}", "top", json_bytes(source->top),
+			 "git_dir", json_bytes(source->common_dir), "object_format",
+			 source->object_format, "uid", (json_int_t)source->owner.uid, "gid",
+			 (json_int_t)source->owner.gid, "inode", (json_int_t)source->inode,
+			 "branch", worktree->branch, "base", worktree->base, "named",
+			 worktree->named, "run_id", worktree->run_id, "previous",
+			 worktree->previous);
 }
 
 int worktree_from_fact(const json_t *fact, struct worktree *worktree, struct error *err)
@@ -181,6 +188,9 @@ int worktree_from_fact(const json_t *fact, struct worktree *worktree, struct err
 	worktree->branch = json_get_text(fact, "branch");
 	worktree->base = json_get_text(fact, "base");
 	worktree->named = json_get_flag(fact, "named");
+	worktree->previous = json_get_text(fact, "previous");
+	if (json_get_text(fact, "run_id"))
+		worktree->run_id = json_get_text(fact, "run_id");
 	if (!source->top || !source->git_dir || !source->object_format || !worktree->branch ||
 	    !worktree->run_id || source->owner.uid == (uid_t)-1 || source->owner.gid == (gid_t)-1)
 		return fail(err, "the journal in %s is damaged", worktree->folder);

@@ -22,12 +22,13 @@
 
 struct worktree {
 	struct repository source;
-	strings stores;	    /* mounted at INNER_OBJECTS/0, /1 and so on */
-	const char *folder; /* the task's */
-	const char *run_id;
-	const char *branch; /* cordon/NAME */
-	const char *base;   /* NULL in a repository with no commit */
-	bool named;	    /* by the user, who then gets the branch even if nothing changed */
+	strings stores;	      /* mounted at INNER_OBJECTS/0, /1 and so on */
+	const char *folder;   /* the task's */
+	const char *run_id;   /* of the task's first run */
+	const char *branch;   /* cordon/NAME */
+	const char *base;     /* NULL in a repository with no commit */
+	const char *previous; /* where an earlier run of the task left the branch, or NULL */
+	bool named;	      /* by the user, who then gets the branch even if nothing changed */
 	const char *refs; /* the source's, in the format of packed-refs; only until it is created */
 };
 
@@ -35,6 +36,7 @@ struct worktree {
 int worktree_survey(struct worktree *worktree, const char *from, struct error *err);
 /* Pins the base commit against gc, and writes the three folders, with the checkout still empty. */
 int worktree_create(const struct worktree *worktree, struct error *err);
+int worktree_pin(const struct worktree *worktree, struct error *err);
 int worktree_unpin(const struct worktree *worktree, struct error *err);
 /* Below this the source holds the pin, and whatever is saved besides the branch. */
 const char *worktree_ref_space(const struct worktree *worktree);

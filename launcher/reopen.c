@@ -1,0 +1,47 @@
+#include "launcher/reopen.h"
+
+#include "core/files.h"
+#include "core/path.h"
+#include "core/text.h"
+#include "launcher/work.h"
+#include "reaper/staleness.h"
+
+static int claim(struct task *task, struct error *err)
+{
+	int claimed = task_claim(task, err);
+
+	TRY(claimed);
+	if (!claimed)
+		return fail(err, "%s is running; wait for it, or stop it first", task->name);
+	/* Its supervisor was killed, and its last processes may still be writing. */
+	if (!task_is_finished(task) && task_is_of_this_realm(task))
+		TRY(process_kill(task_process(task, "init"), err));
+	if (!work_may_exist(task))
+		return fail(err, "%s never started; 'cordon rm --force' clears it away",
+			    task->name);
+	return 0;
+}
+
+int reopen_claim(const struct state *state, const char *name, struct task *task,
+		 struct worktree *worktree, struct error *err)
+{
+	TRY(task_find(state, name, task, err));
+	if (task_work(task) != WORK_IN_PLACE)
+		TRY(claim(task, err));
+	TRY(work_recall(task, worktree, err));
+	TRY(worktree_check_source(worktree, err));
+	/* From anywhere else, the repository's policy file would not count. */
+	if (!path_within(caller()->directory, worktree->source.top))
+		return fail(err, "%s is a task of %s; go there first", task->name,
+			    worktree->source.top);
+	if (text_equal(json_peek_text(task->facts, "ref"), worktree->branch))
+		worktree->previous = json_get_text(task->facts, "commit");
+	return 0;
+}
+
+int reopen_undo(struct task *task, const struct worktree *worktree, json_t *before,
+		struct error *err)
+{
+	TRY(task_begin_anew(task, json_incref(before), err));
+	return task_work(task) == WORK_UNSAVED ? 0 : worktree_unpin(worktree, err);
+}
