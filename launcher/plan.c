@@ -204,6 +204,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 			    "%s is in the state folder, which no task may see; start elsewhere",
 			    top);
 	TRY(begin(plan, &layout, request->hosts, err));
+	layout.only_shown = request->unmade;
 	TRY(worktree ? share_worktree(&layout, worktree, top, err)
 		     : share_in_place(&layout, request->workspace.in_place, err));
 	TRY(share_grants(&layout, request, err));

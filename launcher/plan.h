@@ -36,6 +36,7 @@ struct plan_request {
 	strings credentials;
 	const struct network_policy *network; /* as it is in effect */
 	const char *hosts;		      /* lines for /etc/hosts */
+	bool unmade; /* the plan is only to be shown, and the task's folder does not exist */
 };
 
 const char *workspace_top(struct workspace workspace);

@@ -9,6 +9,7 @@
 #include "core/signals.h"
 #include "core/text.h"
 #include "launcher/control.h"
+#include "launcher/preview.h"
 #include "launcher/reopen.h"
 #include "launcher/subcommand.h"
 #include "launcher/summary.h"
@@ -220,23 +221,41 @@ int run_rehearse(const struct policy *policy, const struct state *state, struct 
 	return result;
 }
 
+struct settings {
+	struct policy policy;
+	bool dry_run;
+};
+
+static const struct option options[] = {
+	{ "dry-run", NULL, "print the plan, and run nothing", option_set_switch,
+	  offsetof(struct settings, dry_run) },
+	{ 0 },
+};
+
 static int run_main(const char *const *words, struct error *err)
 {
-	struct policy policy = policy_defaults();
+	static struct preview preview;
+	struct settings settings = { policy_defaults() };
 	const char *const *command;
 
-	TRY(subcommand_parse(&subcommand_run, &policy, words, &command, err));
-	TRY(policy_check(&policy, err));
+	TRY(subcommand_parse(&subcommand_run, &settings, words, &command, err));
+	TRY(policy_check(&settings.policy, err));
+	if (settings.dry_run) {
+		TRY(preview_make(&settings.policy, &preview, err));
+		preview_print(&preview, command);
+		return 0;
+	}
 	if (!command[0])
 		return fail(err,
 			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
-	return run_task(&policy, &policy, command, err);
+	return run_task(&settings.policy, &settings.policy, command, err);
 }
 
 const struct subcommand subcommand_run = {
 	"run",
 	"[OPTIONS] [--] COMMAND [ARG...]",
 	"Run a command confined, in a git worktree of its own",
-	policy_options,
+	options,
 	run_main,
+	policy_options,
 };

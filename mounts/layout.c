@@ -126,9 +126,9 @@ int layout_begin(struct layout *layout, struct error *err)
 
 int layout_share(struct layout *layout, struct mount_step share, struct error *err)
 {
-	struct stat about;
+	struct stat about = { 0 };
 
-	if (lstat(share.source, &about) < 0)
+	if (lstat(share.source, &about) < 0 && !layout->only_shown)
 		return fail_errno(err, "cannot share %s with the task", share.source);
 	share.kind = MOUNT_SHARE;
 	share.is_socket = S_ISSOCK(about.st_mode);

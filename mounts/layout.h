@@ -8,6 +8,7 @@ struct layout {
 	const char *home; /* where the private home is mounted */
 	/* Host folders that are out of sight by default. A share brings a part of one back. */
 	strings private;
+	bool only_shown; /* a share need not exist */
 };
 
 /* The host read-only, with the task's own home, /tmp, /dev, /proc and /sys. */

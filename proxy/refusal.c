@@ -37,7 +37,7 @@ static void explain_absence(const struct egress_event *event, struct refusal *wh
 			    event->port ? "" : ", with :PORT unless that is 80 or 443");
 }
 
-static struct refusal grounds(const struct egress_event *event)
+struct refusal refusal_grounds(const struct egress_event *event)
 {
 	struct refusal why = { "" };
 
@@ -60,7 +60,7 @@ struct refusal refusal_explain(const struct egress_event *event)
 
 	text_append(why.text, sizeof why.text, "%s (%s)",
 		    event->host[0] ? host_format(event->host, event->port).text : "a request",
-		    grounds(event).text);
+		    refusal_grounds(event).text);
 	return why;
 }
 

@@ -10,7 +10,9 @@ struct refusal {
 	char text[2048];
 };
 
-/* What was refused, and in parentheses why and the option that would allow it. */
+/* Why it was refused, and the option that would allow it. */
+struct refusal refusal_grounds(const struct egress_event *event);
+/* What was refused, with that in parentheses. */
 struct refusal refusal_explain(const struct egress_event *event);
 /* A whole response that says so. */
 struct refusal refusal_over_http(const struct egress_event *event);

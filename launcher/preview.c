@@ -1,0 +1,208 @@
+#include "launcher/preview.h"
+
+#include "core/path.h"
+#include "core/table.h"
+#include "core/text.h"
+#include "mounts/credentials.h"
+
+#define STAND_IN "NAME"
+
+static int find_workspace(struct preview *preview, struct error *err)
+{
+	const struct policy *policy = preview->policy;
+	const char *name = policy->name ? policy->name : STAND_IN;
+
+	if (!caller()->directory)
+		return fail(err, "the current folder is gone; change to one that exists");
+	if (policy->resume)
+		return fail(err, "the plan is shown for a new task only; drop --resume");
+	if (policy->in_place) {
+		preview->workspace.in_place = &preview->in_place;
+		return in_place_find(&preview->in_place, err);
+	}
+	preview->workspace.worktree = &preview->worktree;
+	preview->worktree.folder = pool_format("%s/tasks/%s", preview->state.path, name);
+	preview->worktree.branch = pool_format("cordon/%s", name);
+	return worktree_survey(&preview->worktree, policy->from, err);
+}
+
+int preview_make(const struct policy *policy, struct preview *preview, struct error *err)
+{
+	*preview = (struct preview){ policy, .network = network_policy_in_effect(&policy->network),
+				     .credentials = credential_stores(caller()->home) };
+	TRY(state_open(&preview->state, err));
+	TRY(find_workspace(preview, err));
+	/* If that fails, a run would say so; here the plan shows the result. */
+	upstream_inherit(&preview->network.upstream, err);
+
+	const struct plan_request request = {
+		policy,
+		&preview->state,
+		preview->workspace,
+		"RUN_ID",
+		pool_format("%s/tasks/" STAND_IN "/canary", preview->state.path),
+		preview->credentials,
+		&preview->network,
+		"",
+		.unmade = true,
+	};
+
+	return plan_task(&request, &preview->plan, err);
+}
+
+static const char *find_around(strings folders, const char *path)
+{
+	FOR_EACH (folder, folders)
+		if (path_within(path, *folder))
+			return *folder;
+	return NULL;
+}
+
+static const char *share_advice(const char *path)
+{
+	return pool_format("--ro %s shares it", text_shell_word(path));
+}
+
+static struct access explain_share(const struct preview *preview, const struct mount_step *step,
+				   const char *path)
+{
+	const char *word = text_shell_word(path);
+	const char *what = step->writable ? "read-write" : "read-only";
+	const char *hiding = pool_format("--hide %s hides it", word);
+	const char *opening = pool_format("--rw %s makes it writable, and --hide hides it", word);
+
+	if (step->is_worktree)
+		return (struct access){
+			what, "the task's own worktree, with the files of the commit alone",
+			"--in-place works in your checkout instead"
+		};
+	FOR_EACH (grant, preview->policy->grants)
+		if (text_equal(grant->target, step->target))
+			return (struct access){ what,
+						pool_format("--%s %s",
+							    grant->writable ? "rw" : "ro",
+							    grant->spelled),
+						step->writable ? hiding : opening };
+	if (path_within(step->target, INNER_RUNTIME))
+		return (struct access){ what, "cordon's own" };
+	if (step->writable)
+		return (struct access){ what, "the workspace, by --in-place", hiding };
+	if (find_around(workspace_git_paths(preview->workspace), step->target))
+		return (struct access){ what, "the repository's git directory" };
+	return (struct access){ what,
+				step->is_host_entry ? "the host's files" : "a toolchain on PATH",
+				opening };
+}
+
+static struct access explain_absence(const struct preview *preview, const struct mount_step *step,
+				     const char *path)
+{
+	const char *hidden = find_around(preview->policy->hidden, path);
+	const char *store = find_around(preview->credentials, path);
+
+	if (path_within(path, preview->state.path))
+		return (struct access){ "hidden", "cordon's state folder" };
+	if (hidden)
+		return (struct access){ "hidden", pool_format("--hide %s", hidden),
+					"'cordon policy' shows where that is set" };
+	if (store)
+		return (struct access){ "hidden", "a credential store", share_advice(store) };
+	if (step && step->kind == MOUNT_SCRATCH)
+		return (struct access){ "private",
+					"empty at the start, writable, and gone at the end",
+					share_advice(path) };
+	if (path_within(path, "/proc") || path_within(path, INNER_RUNTIME))
+		return (struct access){ "hidden", "cordon's own" };
+	return (struct access){ "hidden",
+				"homes, sockets, devices and /run are out of sight by default",
+				path_within(path, "/dev") ? NULL : share_advice(path) };
+}
+
+struct access preview_explain(const struct preview *preview, const struct mount_step *step,
+			      const char *path)
+{
+	switch (step ? step->kind : MOUNT_FOLDER) {
+	case MOUNT_SHARE:
+		return explain_share(preview, step, path);
+	case MOUNT_PIN:
+		if (step->writable)
+			return (struct access){
+				"read-write", "but not to be renamed, for what is guarded in it"
+			};
+		return (struct access){
+			"read-only",
+			"guarded: a git directory, a policy file or the kernel's settings"
+		};
+	case MOUNT_TEXT:
+		return (struct access){ "read-only", "written by cordon, to describe the sandbox" };
+	case MOUNT_LINK:
+		return (struct access){ "a link", pool_format("to %s", step->text) };
+	case MOUNT_DEVICE:
+		return (struct access){ "read-write", "a harmless device" };
+	case MOUNT_PROC:
+	case MOUNT_SYS:
+	case MOUNT_TERMINALS:
+		return (struct access){ "private", "the task's own view of the kernel" };
+	default:
+		return explain_absence(preview, step, path);
+	}
+}
+
+static void print_list(const char *title, strings items)
+{
+	printf("%-12s %s\n", title, text_printable(items.count ? text_join(items, " ") : "none"));
+}
+
+static void print_line(const char *title, const char *text)
+{
+	print_list(title, (strings){ &text, 1 });
+}
+
+static void print_network(const struct network_policy *network)
+{
+	const char *upstream = network->upstream.for_tunnels.url.text;
+	strings lines = { 0 };
+
+	network_policy_describe(network, &lines);
+	print_line("network", network->none		   ? "none"
+			      : network->rules.report	   ? "any public host, logged"
+			      : network->rules.allow.count ? "the allowed hosts, through the proxy"
+							   : "no host is allowed");
+	FOR_EACH (line, lines)
+		print_line("", *line);
+	if (upstream && !network->upstream.named)
+		print_line("", pool_format("by way of %s", upstream));
+}
+
+void preview_print(const struct preview *preview, const char *const *command)
+{
+	const struct worktree *worktree = preview->workspace.worktree;
+	const struct identity *identity = &preview->plan.identity;
+	strings words = { 0 };
+	strings names = { 0 };
+	table rows = { 0 };
+
+	for (; *command; command++)
+		APPEND(words, text_shell_word(*command));
+	FOR_EACH (variable, preview->plan.environment)
+		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
+	print_list("command", words);
+	print_line("in", preview->plan.directory);
+	print_line("work", worktree ? pool_format("on the branch %s, from %s", worktree->branch,
+						  worktree->base ? worktree->base : "no commit")
+				    : "in place");
+	print_line("user", pool_format("%s (%u), %s", identity->name, identity->inner.uid,
+				       identity->stranger ? "an unused uid on the host"
+							  : "as on the host"));
+	print_list("variables", names);
+	print_network(&preview->network);
+	print_line("policy_rev", policy_revision(preview->policy));
+	putchar('\n');
+	table_add(&rows, ARGUMENTS("PATH", "ACCESS", "WHY"));
+	FOR_EACH (step, preview->plan.mounts.steps) {
+		struct access access = preview_explain(preview, step, step->target);
+
+		table_add(&rows, ARGUMENTS(step->target, access.what, access.why));
+	}
+	table_print(rows);
+}
