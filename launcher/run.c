@@ -178,7 +178,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	int result = work_conclude(&run->task, err);
 
 	summary_of_egress(&run->egress);
-	terminal_pass_on_interrupt(&run->terminal, ending.status);
+	terminal_pass_on_interrupt(&run->terminal, result < 0 ? STATUS_FAILED : ending.status);
 	return result < 0 ? -1 : ending.status;
 }
 

@@ -57,20 +57,17 @@ void streams_hand_over(struct streams *streams)
 	close_fd(&streams->inner[1]);
 }
 
-int streams_attach_terminal(struct streams *streams, int master)
+int streams_attach_terminal(struct streams *streams, int master, int screen)
 {
 	struct stream *input = &streams->of[STDIN_FILENO];
 	struct stream *output = &streams->of[STREAM_TERMINAL];
 
-	/* Standard input last, as it may be open for reading only. */
-	output->to = are_one_file(STDIN_FILENO, STDOUT_FILENO)	 ? STDOUT_FILENO
-		     : are_one_file(STDIN_FILENO, STDERR_FILENO) ? STDERR_FILENO
-								 : STDIN_FILENO;
+	output->to = screen;
 	output->step = PIPE_BUF;
 	output->from = fcntl(master, F_DUPFD_CLOEXEC, 0);
 	close_fd(&input->to);
 	input->to = fcntl(master, F_DUPFD_CLOEXEC, 0);
-	return input->to < 0 || output->from < 0 ? -1 : 0;
+	return screen < 0 || input->to < 0 || output->from < 0 ? -1 : 0;
 }
 
 const char *streams_new_input(struct streams *streams, size_t *size)
@@ -119,6 +116,10 @@ static void move(struct streams *streams, struct stream *stream)
 		return;
 	if (moved < 0 && waiting && !input && errno != EPIPE)
 		streams->output_error = errno;
+	if (moved < 0 && waiting && stream == &streams->of[STREAM_TERMINAL]) {
+		streams->terminal_is_gone = true;
+		end_stream(&streams->of[STDIN_FILENO]);
+	}
 	if (moved <= 0) {
 		end_stream(stream);
 	} else if (waiting) {

@@ -27,15 +27,16 @@ struct streams {
 	size_t taken; /* from the caller's standard input */
 	size_t shown; /* how much of that streams_new_input() has told of */
 	bool input_paused;
-	int output_error; /* errno, if some of the task's output could not be written */
+	bool terminal_is_gone; /* the caller's can no longer be written to */
+	int output_error;      /* errno, if some of the task's output could not be written */
 };
 
 /* Output and errors share one pipe when the caller's are one file, so that their order holds. */
 int streams_open(struct streams *streams, struct owner task, struct error *err);
 /* Lets go of the task's ends, once init has them. */
 void streams_hand_over(struct streams *streams);
-/* Input goes to this pty from now on, and what comes from it goes to the caller's terminal. */
-int streams_attach_terminal(struct streams *streams, int master);
+/* Input goes to this pty from now on, and what comes from it goes to `screen`. */
+int streams_attach_terminal(struct streams *streams, int master, int screen);
 /* Passes on what waits in the pty, within reason. */
 void streams_flush_terminal(struct streams *streams);
 /* The input that has been read since the last call, if one turn has passed. */

@@ -98,7 +98,8 @@ static void take_a_turn(struct supervision *watch)
 		return;
 	}
 	egress_serve(&run->egress, watched + EGRESS);
-	terminal_serve(&run->terminal, &run->streams, &run->sandbox, watched + TERMINAL);
+	terminal_serve(&run->terminal, &run->streams, &run->sandbox, run->deadline,
+		       watched + TERMINAL);
 	streams_move(&run->streams, watched + STREAMS);
 	if (watched[SIGNALS].revents)
 		pass_on_signal(watch);

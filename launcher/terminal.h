@@ -15,11 +15,13 @@ struct terminal {
 	int signals;
 	bool carries_output; /* standard output is this terminal too */
 	bool raw;
-	bool must_restore;
+	enum { RESTORE_NOTHING, RESTORE_OUTPUT, RESTORE_ALL } to_restore;
 	struct termios saved;
 	bool task_is_stopped;
-	int64_t last_key;
-	bool interrupted; /* the last keys had Ctrl-C among them */
+	cc_t interrupt_key;
+	cc_t suspend_key;
+	int64_t asked_to_suspend; /* when, or 0 */
+	bool interrupted;	  /* the last keys sent the task SIGINT */
 };
 
 #define TERMINAL_NONE ((struct terminal){ -1, -1, -1 })
@@ -35,8 +37,9 @@ int64_t terminal_watch(struct terminal *terminal, struct streams *streams,
 		       struct pollfd watched[2]);
 /* After it, and before the streams move. It does not return while cordon is suspended. */
 void terminal_serve(struct terminal *terminal, struct streams *streams,
-		    const struct sandbox *sandbox, const struct pollfd watched[2]);
+		    const struct sandbox *sandbox, int64_t deadline,
+		    const struct pollfd watched[2]);
 /* Gives the terminal back as it was. */
 void terminal_release(struct terminal *terminal);
-/* Last of all: a Ctrl-C that ended the command goes on to the script that started cordon. */
+/* Last of all, and it may not return: a final Ctrl-C goes on to the script that started cordon. */
 void terminal_pass_on_interrupt(const struct terminal *terminal, int status);

@@ -144,17 +144,70 @@ def test_the_modes_are_put_back_however_the_task_ends(screen, user, ending, stat
     assert (user.repo / "before").read_text() == (user.repo / "after").read_text()
 
 
-def test_ctrl_c_that_ends_the_command_ends_the_script_too(screen, user):
-    screen.enter("sh -c 'cordon run --in-place sh -c \"echo up; exec sleep 99\"; touch went-on'")
+@pytest.mark.parametrize("shell, trap", [("sh", ""), ("bash", ""), ("sh", "trap 'exit 1' INT; ")])
+def test_ctrl_c_that_ends_the_command_ends_the_script_too(screen, user, shell, trap):
+    task = shlex.quote(f"{trap}echo up; sleep 99 & wait")
+    user.write(user.repo / "script", f"cordon run --in-place sh -c {task}\ntouch went-on\n")
+    screen.enter(f"{shell} script")
     screen.see("up")
     screen.press("C-c")
     assert screen.status() == 130 and not (user.repo / "went-on").exists()
 
 
-def test_a_task_cannot_suspend_its_supervisor_unasked(screen):
-    screen.enter("cordon run --in-place --timeout 1s sh -c 'kill -STOP $$; sleep 99'")
-    screen.see("cordon: the task was stopped after 1s")
-    assert screen.status() == 124
+def test_a_task_cannot_suspend_its_supervisor_unasked(screen, user):
+    user.write(user.repo / "script", r"printf '\033[6n'; read -sdR; echo answered; kill -STOP $$; sleep 99")
+    screen.enter("cordon run --in-place --timeout 2s bash script")
+    screen.see("cordon: the task was stopped after 2s")
+    assert "answered" in screen.text() and "Stopped" not in screen.text() and screen.status() == 124
+
+
+def test_a_suspended_task_still_meets_its_timeout(screen, user):
+    screen.enter("cordon run --in-place --timeout 4s sh -c 'echo up; exec sleep 99'")
+    screen.see("up")
+    screen.press("C-z")
+    screen.see(r"\[1\]\+ +Stopped")
+    assert wait_until(lambda: user.audit("exit"), "the task has ended")[0]["cause"] == "timed_out"
+
+
+@pytest.mark.parametrize("outputs", ["", ">/dev/null 2>&1"])
+def test_input_may_come_from_dev_tty(screen, outputs):
+    screen.enter(f"cordon run --in-place sh -c 'echo up >/dev/tty; read n; exit $n' </dev/tty {outputs}")
+    screen.see("up")
+    screen.enter("0")
+    screen.see("0")
+    assert screen.status() == 0
+
+
+def test_an_end_of_input_that_was_typed_ahead_arrives(screen, user):
+    screen.enter("clear; echo ready; until [ -e go ]; do sleep .05; done; cordon run --in-place wc -c")
+    screen.see("ready")
+    screen.press("a", "b", "Enter", "C-d")
+    screen.see("ab")
+    user.write(user.repo / "go", "")
+    screen.see("3")
+    assert screen.status() == 0
+
+
+def test_tasks_that_overlap_leave_the_modes_as_they_were(screen, user):
+    user.write(user.repo / "script", """
+        stty -g >before
+        first='echo >/dev/tty; until [ -e second ]; do sleep .05; done'
+        (cordon run --in-place sh -c "$first" </dev/tty >/dev/null; touch gone) &
+        until stty -a | grep -q -- -isig; do sleep .05; done
+        cordon run --in-place sh -c 'sleep .2; touch second; until [ -e gone ]; do sleep .05; done'
+        stty -g >after; echo done""")
+    screen.enter("sh script")
+    screen.see(" *done")
+    assert (user.repo / "before").read_text() == (user.repo / "after").read_text()
+
+
+def test_a_task_that_outlives_its_terminal_does_not_hang_on_it(screen, user):
+    task = "touch up; while echo more; do :; done"
+    user.write(user.repo / "script", f"trap '' HUP; cordon run --in-place sh -c '{task}'")
+    screen.tmux("new-window", "sh script")
+    wait_until((user.repo / "up").exists, "the task runs")
+    screen.tmux("kill-window")
+    assert wait_until(lambda: user.audit("exit"), "the task has ended")[0]["cause"] != "timed_out"
 
 
 def test_streams_that_are_redirected_stay_apart_and_exact(screen, user):
