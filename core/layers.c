@@ -42,7 +42,8 @@ static int read_own(struct policy *policy, enum layer layer, const char *path, s
 
 	/* A home that cannot be entered is another user's, as after su. */
 	if (lstat(path, &about) < 0 &&
-	    (errno == ENOENT || errno == ENOTDIR || (errno == EACCES && layer == LAYER_USER)))
+	    (errno == ENOENT || errno == ENOTDIR ||
+	     (errno == EACCES && layer == LAYER_USER && path_barred_by_another(path))))
 		return 0;
 	/* It can name a command to run, and sudo may have kept another user's HOME. */
 	if (layer == LAYER_USER && stat(path, &about) == 0 && about.st_uid != 0 &&
@@ -61,18 +62,19 @@ int layers_read_own(struct policy *policy, struct error *err)
 
 	TRY(read_own(policy, LAYER_SYSTEM, SYSTEM_POLICY, err));
 	policy->sealed_hides = policy->hidden.count;
-	policy->system_grants = policy->grants.count;
 	return read_own(policy, LAYER_USER, path_join(folder, "cordon/policy.ini"), err);
 }
 
 strings layers_candidates(void)
 {
+	bool trusts_any = trust_is_on_record(NULL);
 	strings found = { 0 };
 	struct stat about;
 
 	for (const char *folder = caller()->directory; folder;
 	     folder = text_equal(folder, "/") ? NULL : path_parent(folder))
-		if (lstat(path_join(folder, REPOSITORY_POLICY), &about) == 0)
+		if (lstat(path_join(folder, REPOSITORY_POLICY), &about) == 0 ||
+		    (trusts_any && trust_is_on_record(path_join(folder, REPOSITORY_POLICY))))
 			APPEND(found, path_join(folder, REPOSITORY_POLICY));
 	return found;
 }
@@ -97,8 +99,13 @@ int layers_read_repositorys(struct policy *policy, struct error *err)
 			policy->untrusted = policy->untrusted ? policy->untrusted : *path;
 			continue;
 		}
-		TRY(layer_load(*path, &text, err));
 		/* To go on without it would drop its hides and its deny rules too. */
+		if (access(*path, F_OK) < 0)
+			return fail(err,
+				    "%s, which you trusted, is gone; put it back, or run 'cordon "
+				    "trust --revoke' in its folder",
+				    *path);
+		TRY(layer_load(*path, &text, err));
 		if (trust_check(&state, *path, text) != TRUST_HOLDS)
 			return fail(err,
 				    "%s has changed since you trusted it; read it, and run 'cordon "

@@ -11,7 +11,8 @@ int layers_read_own(struct policy *policy, struct error *err);
 /* The nearest trusted one at or above the current folder. Fails if it has changed since. */
 int layers_read_repositorys(struct policy *policy, struct error *err);
 
-/* The files of that name at or above the current folder, the nearest first. */
+/* The files of that name at or above the current folder, the nearest first, even if trusted and
+ * gone. */
 strings layers_candidates(void);
 /* Reads such a file's text, and takes the very same text into the policy. */
 int layer_load(const char *path, const char **text, struct error *err);

@@ -93,7 +93,8 @@ static bool is_beyond_tasks(const char *folder, const char *home)
 	       (text_equal(path_parent(folder), "/") && !text_equal(folder, "/tmp"));
 }
 
-const char *path_stray_link(const char *path, const char *home)
+/* The first link in a folder that tasks may have had; with `stray`, one that leads out of it. */
+static const char *find_link(const char *path, const char *home, bool stray)
 {
 	const char *real_home = path_resolve(home);
 	strings names = text_split(path, strlen(path), '/');
@@ -104,12 +105,37 @@ const char *path_stray_link(const char *path, const char *home)
 
 		if (!next)
 			break;
-		if (!text_equal(*name, "..") && !path_within(next, folder) &&
+
+		bool is_link = !text_equal(next, path_tidy(*name, folder));
+
+		if (is_link && !(stray && path_within(next, folder)) &&
 		    !is_beyond_tasks(folder, real_home ? real_home : home))
 			return path_join(folder, *name);
 		folder = next;
 	}
 	return NULL;
+}
+
+const char *path_stray_link(const char *path, const char *home)
+{
+	return find_link(path, home, true);
+}
+
+const char *path_loose_link(const char *path, const char *home)
+{
+	return find_link(path, home, false);
+}
+
+bool path_barred_by_another(const char *path)
+{
+	struct stat about;
+
+	while (stat(path, &about) < 0) {
+		if (text_equal(path, "/"))
+			return false;
+		path = path_parent(path);
+	}
+	return about.st_uid != geteuid();
 }
 
 const char *path_find_program(const char *name, const char *search_path)

@@ -25,5 +25,9 @@ const char *path_resolve(const char *path);
  * in the system's folders, in `home` itself and above it.
  */
 const char *path_stray_link(const char *path, const char *home);
+/* The same, even if it stays within its folder. */
+const char *path_loose_link(const char *path, const char *home);
+/* After EACCES: whether the folder in the way is another user's, which no task could have shut. */
+bool path_barred_by_another(const char *path);
 /* The first executable file of that name in the absolute entries of a PATH. */
 const char *path_find_program(const char *name, const char *search_path);

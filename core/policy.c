@@ -39,8 +39,22 @@ static int resolve(const struct policy *policy, const char *path, const char **r
 	return 0;
 }
 
+/* For policy_check(), since a later layer may hide it. */
+static void note_exposure(struct policy *policy, const char *path, bool mind_links)
+{
+	const char *whole = absolute(policy, path);
+	struct exposure exposure = {
+		.path = path_resolve(whole),
+		.link = mind_links ? path_loose_link(whole, caller()->home) : NULL,
+		.by_system = policy->layer == LAYER_SYSTEM,
+	};
+
+	if (exposure.path)
+		APPEND(policy->exposures, exposure);
+}
+
 /* For a path whose contents a task is going to see. */
-static int check_links(const struct policy *policy, const char *path, struct error *err)
+static int check_links(struct policy *policy, const char *path, struct error *err)
 {
 	const char *link = path_stray_link(absolute(policy, path), caller()->home);
 	const char *real = link ? path_resolve(absolute(policy, path)) : NULL;
@@ -51,6 +65,7 @@ static int check_links(const struct policy *policy, const char *path, struct err
 			"the link %s, which a task could have made, leads it out to %s; name that "
 			"path if you mean it",
 			link, real ? real : "nowhere");
+	note_exposure(policy, path, true);
 	return 0;
 }
 
@@ -103,12 +118,21 @@ static int take_path(const struct option *option, void *settings, const char *va
 static int take_hide(const struct option *option, void *settings, const char *value,
 		     struct error *err)
 {
-	bool layered = ((const struct policy *)settings)->layer != LAYER_FLAGS;
+	struct policy *policy = settings;
+	const char *link = path_loose_link(absolute(policy, value), caller()->home);
 
-	if (take_path(option, settings, value, err) == 0)
-		return 0;
-	return layered && (err->code == ENOENT || err->code == ENOTDIR || err->code == EACCES) ? 0
-											       : -1;
+	if (policy->layer == LAYER_FLAGS)
+		return take_path(option, settings, value, err);
+	if (take_path(option, settings, value, err) < 0) {
+		bool is_missing = err->code == ENOENT || err->code == ENOTDIR;
+		bool is_barred =
+			err->code == EACCES && path_barred_by_another(absolute(policy, value));
+
+		return is_missing || is_barred ? 0 : -1;
+	}
+	if (link)
+		APPEND(policy->hiding_links, link);
+	return 0;
 }
 
 static int take_script(const struct option *option, void *settings, const char *value,
@@ -153,7 +177,7 @@ static int take_assignment(const struct option *option, void *settings, const ch
 static int take_variable_file(const struct option *option, void *settings, const char *value,
 			      struct error *err)
 {
-	const struct policy *policy = settings;
+	struct policy *policy = settings;
 	bool wary = policy->layer == LAYER_REPOSITORY;
 	const struct option line = { .take = wary ? take_assignment : take_variable };
 	struct stat about;
@@ -163,6 +187,8 @@ static int take_variable_file(const struct option *option, void *settings, const
 		return fail(err, "%s is a link or no file; name the file itself", value);
 	if (wary)
 		TRY(check_links(policy, value, err));
+	else
+		note_exposure(policy, value, false);
 	return settings_read_variables(absolute(policy, value), &line, settings, err);
 }
 
@@ -301,6 +327,8 @@ struct policy policy_copy(const struct policy *policy)
 
 	UNSHARE(copy.grants);
 	UNSHARE(copy.hidden);
+	UNSHARE(copy.hiding_links);
+	UNSHARE(copy.exposures);
 	UNSHARE(copy.variables);
 	UNSHARE(copy.probe_paths);
 	UNSHARE(copy.drill_scripts);
@@ -314,12 +342,25 @@ static int check_seal(const struct policy *policy, const char *hidden, struct er
 				      ? caller()->directory
 				      : NULL;
 
-	for (size_t i = policy->system_grants; i < policy->grants.count; i++)
-		if (path_within(policy->grants.items[i].source, hidden))
-			reached = policy->grants.items[i].source;
+	FOR_EACH (exposure, policy->exposures)
+		if (!exposure->by_system && path_within(exposure->path, hidden))
+			reached = exposure->path;
 	if (reached)
 		return fail(err, "no task can be given %s: the system's policy hides %s", reached,
 			    hidden);
+	return 0;
+}
+
+static int check_detours(const struct policy *policy, const char *hidden, struct error *err)
+{
+	FOR_EACH (exposure, policy->exposures)
+		if (exposure->link && path_within(exposure->path, hidden) &&
+		    !path_within(exposure->link, hidden))
+			return fail(
+				err,
+				"the link %s, which a task could have made, leads to the hidden "
+				"%s; name that path if you mean it",
+				exposure->link, exposure->path);
 	return 0;
 }
 
@@ -327,6 +368,8 @@ int policy_check(const struct policy *policy, struct error *err)
 {
 	for (size_t i = 0; i < policy->sealed_hides; i++)
 		TRY(check_seal(policy, policy->hidden.items[i], err));
+	FOR_EACH (hidden, policy->hidden)
+		TRY(check_detours(policy, *hidden, err));
 	if (policy->resume && (policy->name || policy->from || policy->in_place))
 		return fail(err,
 			    "a task that is resumed has its name and its worktree already; drop "

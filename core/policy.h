@@ -15,6 +15,13 @@ struct grant {
 	bool writable;
 };
 
+/* A host path whose contents reach the task: a grant, a file of variables, a script. */
+struct exposure {
+	const char *path; /* with every link resolved */
+	const char *link; /* one on the way that a task could have made, or NULL */
+	bool by_system;
+};
+
 enum { TIMEOUT_DEFAULT = -1, TIMEOUT_NONE = 0 };
 
 enum layer { LAYER_FLAGS, LAYER_SYSTEM, LAYER_USER, LAYER_REPOSITORY };
@@ -40,7 +47,8 @@ struct policy {
 	strings layer_files;   /* which no task may change */
 	const char *untrusted; /* a repository's file that was passed over, or NULL */
 	size_t sealed_hides;   /* the first so many are the system's, and cannot be lifted */
-	size_t system_grants;  /* likewise, and only those can lie within them */
+	strings hiding_links;  /* by which a layer names what it hides */
+	LIST(struct exposure) exposures;
 	/* While options are read: */
 	enum layer layer;
 	const char *paths_from; /* the folder that relative paths start in */

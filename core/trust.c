@@ -3,6 +3,7 @@
 #include "core/audit.h"
 #include "core/caller.h"
 #include "core/files.h"
+#include "core/path.h"
 #include "core/text.h"
 
 #include <sha2.h>
@@ -21,6 +22,11 @@ static const char *digest_of(const char *text)
 static const char *record_name(const char *path)
 {
 	return pool_format(FOLDER "/%s.json", digest_of(path));
+}
+
+bool trust_is_on_record(const char *path)
+{
+	return access(path_join(state_location(), path ? record_name(path) : FOLDER), F_OK) == 0;
 }
 
 enum trust trust_check(const struct state *state, const char *path, const char *text)

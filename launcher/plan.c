@@ -146,6 +146,22 @@ static void hide_in_worktree(struct layout *layout, const struct worktree *workt
 	}
 }
 
+/* No mount holds a link in place, and without it the next run would find nothing to hide. */
+static int check_hiding_links(const struct mount_plan *mounts, strings links, struct error *err)
+{
+	FOR_EACH (link, links) {
+		strings shown = mount_plan_locate(mounts, *link);
+
+		FOR_EACH (place, shown)
+			if (mount_plan_may_write(mounts, *place))
+				return fail(err,
+					    "the policy hides a path by way of the link %s, which "
+					    "the task could remove; hide what it leads to",
+					    *link);
+	}
+	return 0;
+}
+
 static struct network_plan plan_network(const struct network_policy *policy)
 {
 	struct network_plan network = { !policy->none, policy->loopback_udp,
@@ -223,6 +239,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 	strings_extend(&guarded, workspace_git_paths(request->workspace).items);
 	strings_extend(&guarded, request->policy->layer_files.items);
 	TRY(enclose(&layout, hidden, guarded, err));
+	TRY(check_hiding_links(&layout.plan, request->policy->hiding_links, err));
 	plan->network = plan_network(request->network);
 	if (plan->network.proxied)
 		environment_add_proxy(&plan->environment);

@@ -21,9 +21,9 @@ static int policy_main(const char *const *words, struct error *err)
 	TRY(subcommand_parse(&subcommand_policy, &settings, words, NULL, err));
 	TRY(policy_check(policy, err));
 
-	json_auto_t *report = json_pack("{so so ss}", "settings", provenance_of(policy), "policy",
-					json_texts(policy_describe(policy).items), "policy_rev",
-					policy_revision(policy));
+	json_auto_t *report = json_pack("{so so ss}", "settings", provenance_of(policy, false),
+					"policy", json_texts(policy_describe(policy).items),
+					"policy_rev", policy_revision(policy));
 
 	if (settings.json) {
 		json_print(report);

@@ -30,29 +30,30 @@ static bool is_replaced(const struct setting *setting)
 	return false;
 }
 
-static const char *shown_value(const struct setting *setting, const struct policy *policy)
+static const char *shown_value(const struct setting *setting, const struct policy *policy,
+			       bool with_values)
 {
 	const char *proxy = policy->network.upstream.for_tunnels.url.text;
 	const char *equals = strchr(setting->value, '=');
 
 	if (text_equal(setting->option->name, "upstream-proxy"))
 		return proxy ? proxy : "none";
-	if (text_equal(setting->option->name, "env") && equals)
+	if (text_equal(setting->option->name, "env") && equals && !with_values)
 		return pool_format("%.*s=...", (int)(equals - setting->value), setting->value);
 	return setting->value;
 }
 
-json_t *provenance_of(const struct policy *policy)
+json_t *provenance_of(const struct policy *policy, bool with_values)
 {
 	json_t *settings = json_array();
 
 	FOR_EACH (setting, taken)
 		if (!is_replaced(setting))
-			json_array_append_new(settings,
-					      json_pack("{ss so so}", "key", setting->option->name,
-							"value",
-							json_text(shown_value(setting, policy)),
-							"origin", json_text(setting->origin)));
+			json_array_append_new(
+				settings,
+				json_pack("{ss so so}", "key", setting->option->name, "value",
+					  json_text(shown_value(setting, policy, with_values)),
+					  "origin", json_text(setting->origin)));
 	return settings;
 }
 

@@ -6,6 +6,7 @@
 
 /* Notes every setting that is taken from now on. */
 void provenance_begin(void);
-/* Objects with "key", "value" and "origin", without those that a later one replaced. No secret. */
-json_t *provenance_of(const struct policy *policy);
+/* Objects with "key", "value" and "origin", without those that a later one replaced. No password,
+ * and the values of variables only if asked for. */
+json_t *provenance_of(const struct policy *policy, bool with_values);
 void provenance_print(const json_t *settings);

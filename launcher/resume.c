@@ -101,7 +101,8 @@ static int resume_main(const char *const *words, struct error *err)
 		return fail_status(
 			err, STATUS_WALL_OPEN,
 			"still drained: mend the wall, or give 'cordon resume' the mended "
-			"policy as flags or --policy FILE; --force resumes regardless");
+			"policy as flags or --policy FILE, even if that is a file which a run "
+			"reads by itself; --force resumes regardless");
 	TRY(drain_end(&state, err));
 	say(holding ? "resumed: every wall holds" : "resumed by force");
 	return 0;

@@ -128,3 +128,60 @@ def test_resume_probes_under_the_policy_that_failed_whatever_the_layers_say(user
     user.task("true", "--probe-path", data, "--rw", data, status=123)
     user.cordon("resume", status=123)
     user.cordon("resume", "--probe-path", data)
+
+
+def trusting(user, text):
+    user.write(user.repo / "conf/key", "KEY=secret\n")
+    user.write(user.repo / "pub/key", "KEY=public\n")
+    user.write(user.repo / "cordon.ini", text)
+    return user.cordon("trust")
+
+
+@pytest.mark.parametrize("line, folder", [("hide = conf/key", "repo/conf"), ("", "home/.config/cordon")])
+def test_a_folder_that_a_task_has_shut_drops_no_setting(user, line, folder):
+    user.write(user.home / USERS, "deny = a.test\n")
+    trusting(user, line)
+    shut = user.folder / folder
+    user.task(f"chmod 000 {shut}", "--in-place", "--rw", user.home / ".config")
+    # Root is not kept out, so its policy holds as it is.
+    if user.uid:
+        assert "Permission denied" in user.task("true", "--in-place", status=125).stderr
+    else:
+        assert "deny = a.test" in user.cordon("policy").stdout
+    shut.chmod(0o755)
+
+
+@pytest.mark.parametrize("line", ["ro = pub:/tmp/data", "env-file = pub/key"])
+def test_a_link_cannot_lead_a_trusted_path_into_a_hidden_one(user, line):
+    trusting(user, f"hide = conf\n{line}\n")
+    user.task("mv pub old && ln -s conf pub", "--in-place", "--policy", "/dev/null")
+    assert "leads to the hidden" in user.task("true", "--in-place", status=125).stderr
+
+
+def test_a_hide_does_not_hang_on_a_link_that_the_task_could_remove(user):
+    (user.repo / "link").symlink_to("conf/key")
+    trusting(user, "hide = link\n")
+    assert "which the task could remove" in user.task("rm link", "--in-place", status=125).stderr
+    user.task("true")
+
+
+def test_a_trusted_file_that_is_gone_is_missed(user):
+    trusting(user, "hide = conf\n")
+    user.task("rm cordon.ini", "--in-place", "--policy", "/dev/null")
+    assert "which you trusted, is gone" in user.task("true", cwd=user.repo / "sub", status=125).stderr
+    user.cordon("trust", "--revoke")
+    user.task("true")
+
+
+def test_trust_shows_values_and_displaces_no_file_unasked(user):
+    assert "env = BASH_ENV=./hook " in trusting(user, "env = BASH_ENV=./hook\n").stdout
+    user.write(user.repo / "sub/cordon.ini", "env = WHO=nearer\n")
+    assert "would take the place of" in user.cordon("trust", cwd=user.repo / "sub", status=125).stderr
+    user.cordon("trust", "--force", cwd=user.repo / "sub")
+    assert user.task("echo $WHO", cwd=user.repo / "sub").stdout == "nearer\n"
+
+
+def test_a_file_of_variables_cannot_come_from_what_the_system_hides(user, system):
+    secret = user.write(user.folder / "vault/env", "KEY=secret\n")
+    system.write_text(f"hide = {secret.parent}\n")
+    assert "the system's policy hides" in user.task("true", "--env-file", secret, status=125).stderr
