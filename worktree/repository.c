@@ -11,17 +11,59 @@
 
 enum { STORES_MOST = 64 };
 
-/* Of git's own variables, only those that say how it is installed and configured. */
+/* Of git's own variables, only those that say how it is set up, and who commits. */
 static bool is_passed_to_git(const char *variable)
 {
-	return !text_after(variable, "LC_ALL=") && !text_after(variable, "SUDO_UID=") &&
-	       (!text_after(variable, "GIT_") || text_after(variable, "GIT_CONFIG_") ||
-		text_after(variable, "GIT_EXEC_PATH=") ||
-		text_after(variable, "GIT_CEILING_DIRECTORIES="));
+	static const char *const passed[] = {
+		"GIT_CONFIG_",		"GIT_EXEC_PATH=",    "GIT_CEILING_DIRECTORIES=",
+		"GIT_AUTHOR_NAME=",	"GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=",
+		"GIT_COMMITTER_EMAIL=",
+	};
+
+	for (size_t i = 0; i < COUNT(passed); i++)
+		if (text_after(variable, passed[i]))
+			return true;
+	return !text_after(variable, "GIT_") && !text_after(variable, "LC_ALL=") &&
+	       !text_after(variable, "SUDO_UID=") && !text_after(variable, "PATH=");
 }
 
-static strings git_environment(struct owner owner)
+strings repository_tops(const struct repository *repository)
 {
+	strings tops = { 0 };
+
+	if (!repository->top)
+		return tops;
+	APPEND(tops, repository->top);
+	if (text_ends_with(repository->common_dir, "/.git") &&
+	    !text_equal(path_parent(repository->common_dir), repository->top))
+		APPEND(tops, path_parent(repository->common_dir));
+	return tops;
+}
+
+/* A merge writes the task's files, and only then looks for the program that signs the commit. */
+static const char *search_path_outside(strings tops)
+{
+	strings folders = text_split(caller()->search_path, strlen(caller()->search_path), ':');
+	strings kept = { 0 };
+
+	FOR_EACH (folder, folders) {
+		/* One that is missing could be a link to a folder that the merge makes. */
+		const char *real = (*folder)[0] == '/' ? path_resolve(*folder) : NULL;
+		bool outside = real != NULL;
+
+		FOR_EACH (top, tops)
+			outside = outside && !path_within(real, *top) &&
+				  !path_within(path_tidy(*folder, "/"), *top);
+		if (outside)
+			APPEND(kept, *folder);
+	}
+	/* An empty PATH stands for the current folder. */
+	return kept.count ? text_join(kept, ":") : "/usr/bin:/bin";
+}
+
+static strings git_environment(const struct repository *repository)
+{
+	struct owner owner = repository->owner;
 	strings variables = { 0 };
 
 	if (owner.uid == caller()->id.uid) {
@@ -30,9 +72,9 @@ static strings git_environment(struct owner owner)
 				APPEND(variables, *variable);
 	} else {
 		/* Root's variables are not for a process that another user can read. */
-		APPEND(variables, pool_format("PATH=%s", caller()->search_path));
 		APPEND(variables, pool_format("HOME=%s", user_home(owner.uid)));
 	}
+	APPEND(variables, pool_format("PATH=%s", search_path_outside(repository_tops(repository))));
 	APPEND(variables, "LC_ALL=C");
 	/*
 	 * Or a task could make a partial clone fetch, past the proxy, whatever it names as missing.
@@ -53,7 +95,7 @@ struct program repository_git(const struct repository *repository, const char *c
 		"core.packedRefsTimeout=10000",
 	};
 	strings words = { 0 };
-	strings variables = git_environment(repository->owner);
+	strings variables = git_environment(repository);
 
 	APPEND(words, "git");
 	if (repository->git_dir)

@@ -29,6 +29,8 @@ int repository_list(const struct program *git, char separator, strings *items, s
  */
 int repository_resolve(const struct repository *repository, const char *revision,
 		       const char **commit, struct error *err);
+/* Its checkout and, if that is a linked worktree, the main one. */
+strings repository_tops(const struct repository *repository);
 /* Its object folder and the whole chain of its alternates. */
 strings repository_stores(const struct repository *repository);
 /* A file of the repository, read with its owner's rights; NULL if it has none. */
