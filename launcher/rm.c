@@ -1,6 +1,7 @@
 /* cordon rm: deletes tasks' folders. Their branches stay. */
 #include "core/audit.h"
 #include "core/say.h"
+#include "core/text.h"
 #include "launcher/subcommand.h"
 #include "launcher/work.h"
 #include "reaper/staleness.h"
@@ -10,8 +11,24 @@ static const struct option options[] = {
 	{ 0 },
 };
 
+/* Whether the source, and the branch if one was made, are still there. */
+static bool is_still_home(const struct task *task)
+{
+	const char *ref = json_get_text(task->facts, "ref");
+	struct worktree worktree;
+	struct error ignored;
+	const char *commit;
+
+	if (work_recall(task, &worktree, &ignored) < 0 ||
+	    worktree_check_source(&worktree, &ignored) < 0)
+		return false;
+	if (ref && !text_after(ref, "refs/"))
+		ref = pool_format("refs/heads/%s", ref);
+	return !ref || repository_resolve(&worktree.source, ref, &commit, &ignored) == 0;
+}
+
 /* NULL if deleting the folder loses no work. */
-static const char *what_is_at_stake(const struct task *task)
+static const char *what_is_at_stake(const struct task *task, bool home)
 {
 	if (!json_object_get(task->facts, "run_id"))
 		return "has no journal to say what is in its folder";
@@ -19,6 +36,8 @@ static const char *what_is_at_stake(const struct task *task)
 		return "has work that is not saved, which 'cordon reap' tries to save";
 	if (task_work(task) == WORK_PARTIAL)
 		return "has work that is not on its branch, which 'cordon cp' can take";
+	if (task_work(task) != WORK_IN_PLACE && !home)
+		return "may hold the only copy of its work, as its branch or repository is gone";
 	return NULL;
 }
 
@@ -34,8 +53,9 @@ static int remove_task(const struct state *state, const char *name, bool force, 
 	if (!claimed)
 		return fail(err, "%s is running; wait for it, or stop it first", task.name);
 
-	const char *stake = what_is_at_stake(&task);
-	const char *ref = json_get_text(task.facts, "ref");
+	bool home = is_still_home(&task);
+	const char *stake = what_is_at_stake(&task, home);
+	const char *ref = home ? json_get_text(task.facts, "ref") : NULL;
 
 	if (stake && !force)
 		return fail(err, "%s %s; --force deletes it anyway", task.name, stake);
