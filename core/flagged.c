@@ -26,8 +26,8 @@ static const struct {
 
 static bool starts_with(const char *path, const char *pattern)
 {
-	size_t length = strlen(path);
 	size_t wanted = strlen(pattern);
+	size_t length = strnlen(path, wanted);
 
 	if (text_ends_with(pattern, "*"))
 		wanted--;

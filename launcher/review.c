@@ -1,9 +1,12 @@
 #include "launcher/review.h"
 
+#include "core/files.h"
 #include "core/say.h"
 #include "core/task.h"
 #include "core/text.h"
 #include "launcher/work.h"
+
+#define LISTING_MOST MIB(512)
 
 static int check_is_saved(const struct task *task, struct error *err)
 {
@@ -105,7 +108,8 @@ int review_open(const char *name, bool to_merge, struct review *review, struct e
 	    (text_equal(review->bases.items[0], review->commit) ||
 	     text_equal(review->bases.items[0], changes_empty_tree(source))))
 		review->bases.items[0] = base;
-	return changes_find(source, review->bases, review->commit, &review->changes, err);
+	return changes_find(source, review->bases, review->commit, LISTING_MOST, &review->changes,
+			    err);
 }
 
 void review_name_flagged(const struct review *review)

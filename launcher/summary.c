@@ -1,9 +1,12 @@
 #include "launcher/summary.h"
 
+#include "core/files.h"
 #include "core/say.h"
 #include "core/text.h"
 #include "proxy/refusal.h"
 #include "worktree/changes.h"
+
+#define LISTING_MOST MIB(16)
 
 enum { REFUSALS_SHOWN_MOST = 20, FLAGGED_SHOWN_MOST = 8 };
 
@@ -46,7 +49,8 @@ void summary_of_flagged(const struct worktree *worktree, const struct saved_work
 
 	if (!saved->commit || text_equal(saved->commit, base))
 		return;
-	if (changes_find(source, (strings){ &base, 1 }, saved->commit, &changes, &err) < 0) {
+	if (changes_find(source, (strings){ &base, 1 }, saved->commit, LISTING_MOST, &changes,
+			 &err) < 0) {
 		complain("cannot tell whether flagged paths changed: %s", err.text);
 		return;
 	}
@@ -56,7 +60,7 @@ void summary_of_flagged(const struct worktree *worktree, const struct saved_work
 			  count < FLAGGED_SHOWN_MOST ? count : FLAGGED_SHOWN_MOST };
 
 	if (count)
-		say("%s to review: %s%s", text_counted((int64_t)count, "flagged path"),
+		say("%s to review: %.2000s%s", text_counted((int64_t)count, "flagged path"),
 		    text_join(shown, ", "), count > shown.count ? ", and more" : "");
 }
 

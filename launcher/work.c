@@ -187,15 +187,19 @@ static int save(struct task *task, struct error *err)
 		  err);
 	if (work_recall(task, &worktree, err) < 0 || bring_home(task, &worktree, &saved, err) < 0)
 		return keep_unsaved(task, err);
-	summary_of_work(&worktree, &saved);
-	summary_of_flagged(&worktree, &saved);
 	if (worktree_unpin(&worktree, &unpinning) < 0)
 		complain_of(&unpinning);
-	return note_and_log(
+
+	/* Before the summary, which a task can make slow. */
+	int noted = note_and_log(
 		task, "work",
 		json_pack("{ss ss? ss? so}", "work", saved.left_behind ? "partial" : "saved", "ref",
 			  saved.ref, "commit", saved.commit, "error", json_text(saved.left_behind)),
 		err);
+
+	summary_of_work(&worktree, &saved);
+	summary_of_flagged(&worktree, &saved);
+	return noted;
 }
 
 int work_discard(struct task *task, struct error *err)

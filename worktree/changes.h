@@ -16,8 +16,8 @@ const char *changes_empty_tree(const struct repository *source);
  */
 int changes_bases(const struct repository *source, const char *commit, strings others,
 		  strings *bases, struct error *err);
-/* What differs between `commit` and any of `bases`. */
-int changes_find(const struct repository *source, strings bases, const char *commit,
+/* What differs between `commit` and any of `bases`. Fails past `most` bytes of paths. */
+int changes_find(const struct repository *source, strings bases, const char *commit, size_t most,
 		 struct changes *changes, struct error *err);
 /* git diff-tree with `format`, such that no attribute or setting keeps a change out of it. */
 struct program changes_git(const struct repository *source, const char *const *format,
