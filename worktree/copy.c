@@ -46,6 +46,35 @@ static int copy_link(int handle, const struct item *item)
 	return 0;
 }
 
+/* Holes stay holes. Only `size` bytes, or a file that keeps growing would never end. */
+static int copy_data(int from, int to, off_t size)
+{
+	for (off_t at = 0; at < size;) {
+		at = lseek(from, at, SEEK_DATA);
+
+		off_t hole = at < 0 ? -1 : lseek(from, at, SEEK_HOLE);
+		off_t end = hole < size ? hole : size;
+
+		if (hole < 0 && errno != ENXIO)
+			return -1;
+		if (end <= at)
+			break;
+
+		ssize_t sent = lseek(to, at, SEEK_SET) < 0
+				       ? -1
+				       : sendfile(to, from, &at, (size_t)(end - at));
+
+		if (sent < 0)
+			return -1;
+		if (sent == 0)
+			break;
+	}
+
+	off_t now = lseek(from, 0, SEEK_END);
+
+	return ftruncate(to, now < size ? now : size);
+}
+
 static int copy_file(int handle, const struct stat *about, const struct item *item)
 {
 	/* Through the descriptor, as the name could be a FIFO's by now. */
@@ -57,12 +86,23 @@ static int copy_file(int handle, const struct stat *about, const struct item *it
 
 	autoclose int to = openat(item->folder, item->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 				  about->st_mode & 0755);
-	ssize_t sent = to < 0 ? -1 : 1;
 
-	/* Only as much as there was, or a file that keeps growing would never end. */
-	for (off_t done = 0; sent > 0 && done < about->st_size;)
-		sent = sendfile(to, from, &done, (size_t)(about->st_size - done));
-	return sent < 0 ? -1 : 0;
+	return to < 0 ? -1 : copy_data(from, to, about->st_size);
+}
+
+static bool has_name(strings names, const char *wanted)
+{
+	FOR_EACH (name, names)
+		if (strcasecmp(*name, wanted) == 0)
+			return true;
+	return false;
+}
+
+/* With a HEAD beside these, git takes a folder of any name for a repository. */
+static bool is_git_directory(strings names)
+{
+	return has_name(names, "commondir") ||
+	       (has_name(names, "objects") && has_name(names, "refs"));
 }
 
 static int copy_folder(int handle, mode_t mode, const struct item *item, struct error *err)
@@ -84,7 +124,10 @@ static int copy_folder(int handle, mode_t mode, const struct item *item, struct 
 	FOR_EACH (name, names) {
 		struct item inner = { path_join(item->path, *name), made, *name, item->depth + 1 };
 
-		if (strcasecmp(*name, ".git") != 0)
+		if (strcasecmp(*name, "HEAD") == 0 && is_git_directory(names))
+			complain("skipped %s: it would make its folder a git directory",
+				 inner.path);
+		else if (strcasecmp(*name, ".git") != 0)
 			TRY(copy_item(handle, *name, &inner, err));
 	}
 	return 0;
