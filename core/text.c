@@ -186,6 +186,22 @@ const char *text_from_duration(int64_t milliseconds)
 	return text[0] ? text : "0s";
 }
 
+/* What reorders the text around it, or takes no room and so can hide something. */
+static bool is_unseen(uint32_t point)
+{
+	static const struct {
+		uint32_t first, last;
+	} ranges[] = {
+		{ 0x061c, 0x061c }, { 0x200b, 0x200b }, { 0x200e, 0x200f },   { 0x2028, 0x202e },
+		{ 0x2060, 0x2064 }, { 0x2066, 0x2069 }, { 0xe0000, 0xe007f },
+	};
+
+	for (size_t i = 0; i < COUNT(ranges); i++)
+		if (point >= ranges[i].first && point <= ranges[i].last)
+			return true;
+	return false;
+}
+
 /* The length of the character at `bytes` if it is safe to show, else 0. */
 static size_t printable_length(const unsigned char *bytes, size_t available)
 {
@@ -206,10 +222,8 @@ static size_t printable_length(const unsigned char *bytes, size_t available)
 	}
 
 	bool invalid = point < least[length] || point > 0x10ffff || (point >> 11) == 0x1b;
-	bool reorders =
-		(point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 
-	return invalid || reorders ? 0 : length;
+	return invalid || is_unseen(point) ? 0 : length;
 }
 
 static void escape(char *buffer, size_t size, const char *bytes, size_t length, bool backslashes)
