@@ -213,6 +213,123 @@ def test_rm_keeps_the_branch_and_refuses_to_drop_work(user):
     user.cordon("audit", "--kind", "remove")
 
 
+def test_a_merge_that_would_fail_costs_no_uncommitted_work(user):
+    user.sh("echo 'secret filter=r' >.gitattributes; echo plain >secret; ln -s file link; "
+            "git config filter.r.clean rev; git config filter.r.smudge rev; git add .; git commit -qm a")
+    user.task("echo theirs >file", "--name", "t")
+    user.sh("git commit -qm later --allow-empty; echo staged >secret; git add secret")
+    assert "staged" in user.cordon("merge", "t", status=125).stderr
+    assert user.sh("cat secret; git show :secret").split() == ["staged", "degats"]
+    user.sh("git commit -qm b; git update-index --assume-unchanged sub/file link; "
+            "echo mine | tee file >sub/file")
+    assert "overwritten" in user.cordon("merge", "t", status=125).stderr
+    user.git("restore", "file")
+    assert "assume-unchanged" in user.cordon("merge", "t", status=125).stderr
+    assert user.sh("cat sub/file; echo two >sub/file") == "mine"
+    user.cordon("merge", "t")
+
+
+def test_merge_runs_no_signer_of_the_tasks_and_tells_of_a_failed_commit(user):
+    marker = user.folder / "marker"
+    user.task(f"mkdir bin; printf '#!/bin/sh\\ntouch {marker}\\n' | tee bin/git >bin/ssh-keygen; "
+              "chmod +x bin/*", "--name", "t")
+    user.sh("git commit -qm later --allow-empty; ln -s repo/bin ../link; git config commit.gpgsign true; "
+            "git config gpg.format ssh; git config user.signingKey /missing")
+    for folder in ("bin", user.repo / "bin", user.folder / "link"):
+        errors = user.cordon("merge", "t", env={"PATH": f"{folder}:{user.env['PATH']}"}, status=125).stderr
+        assert "not committed" in errors and "git merge --abort" in errors and not marker.exists()
+        assert "middle of a merge" in user.cordon("merge", "t", status=125).stderr
+        user.git("merge", "--abort")
+
+
+def test_merge_commits_as_the_caller_and_names_its_target(user):
+    for name in "ab":
+        user.task(f"touch {name}", "--name", name)
+    user.sh("git commit -qm later --allow-empty; git config branch.main.mergeOptions '--squash --no-commit'")
+    identity = {f"GIT_{role}_{part}": f"{role}-{part}"
+                for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+    assert "into main in" in user.cordon("merge", "a", env=identity).stderr
+    assert user.git("log", "-1", "--format=%an %ae %cn %ce").split() == list(identity.values())
+    assert user.git("rev-parse", "HEAD^2") == user.git("rev-parse", "cordon/a")
+    user.git("checkout", "--detach")
+    assert "detached HEAD" in user.cordon("merge", "b").stderr
+
+
+def test_merge_spares_an_unfilled_submodule_and_a_conflicts_side_name(user):
+    user.sh("mkdir module; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module; "
+            "git commit -qm module")
+    user.task("git rm -q --cached module; rmdir module; echo x >module; git add -A; git commit -qm x",
+              "--name", "module")
+    user.task("mkdir x; touch x/file", "--name", "side")
+    user.sh("echo '*~*' >.gitignore; touch x; git add .; git commit -qm x; "
+            "echo mine | tee module/notes >x~HEAD")
+    for name in ("module", "side"):
+        assert "would overwrite" in user.cordon("merge", name, status=125).stderr
+    assert user.sh("cat module/notes x~HEAD").split() == ["mine", "mine"]
+
+
+def test_checkout_runs_no_filter_of_a_conditional_include(user):
+    marker = user.folder / "marker"
+    user.task("echo 'x filter=f' >.gitattributes; echo x >x", "--name", "t")
+    included = user.write(user.folder / "included", f'[filter "f"]\nsmudge = touch {marker}\n')
+    user.git("config", "includeIf.onbranch:cordon/**.path", included)
+    user.cordon("checkout", "t")
+    assert (user.folder / "repo-t/x").read_text() == "x\n" and not marker.exists()
+    user.sh("rm x; git restore x", cwd=user.folder / "repo-t")
+    assert marker.exists(), "plain git would not have run the filter either"
+
+
+def test_what_the_configuration_and_hook_links_lead_to_is_flagged(user):
+    user.sh("ln -s last middle; git add .; git commit -qm a; git worktree add -q ../linked; "
+            "ln -s ../../middle .git/hooks/pre-push; ln -s ../../missing .git/hooks/pre-commit; "
+            "git config include.path ../shared; git config includeIf.onbranch:x.path $PWD/later; "
+            "git config gpg.program ./sign; git config gpg.x509.program $PWD/sign509; "
+            "git config gpg.ssh.program plain; git config gpg.ssh.defaultKeyCommand 'sh \"key\"'")
+    flagged = ["key", "last", "later", "middle", "missing", "shared", "sign", "sign509"]
+    for name in ("repo", "linked"):
+        told = user.task(f"rm middle; touch plain {' '.join(flagged)}", "--name", name,
+                         cwd=user.folder / name).stderr
+        assert f"to review: {', '.join(flagged)}\n" in told
+        assert user.cordon("diff", name).stderr.split()[-15::2] == flagged
+
+
+def test_a_flood_of_paths_is_saved_and_not_summarised(user):
+    told = user.task("""tree=$(printf '100644 blob %s\\tf\\n' $(git rev-parse :file) | git mktree)
+        for level in 1 2 3 4; do tree=$(for n in $(seq 13); do
+            printf '40000 tree %s\\t%0200d\\n' $tree $n; done | git mktree); done
+        tree=$( (git ls-tree HEAD; printf '40000 tree %s\\tmany\\n' $tree) | git mktree)
+        git sparse-checkout set sub; git reset -q --hard $(git commit-tree -p HEAD -m x $tree)""",
+                     "--name", "t").stderr
+    assert "over 16 MiB" in told and user.audit("work")[0]["work"] == "saved"
+
+
+def test_a_terminal_gets_no_invisible_characters(user):
+    unseen = "\u061c\u200b\u200e\u200f\u2060\u2064\U000e0000\U000e007f"
+    user.task(f"echo '{'plain text between them '.join(unseen)}' >file", "--name", "t")
+    shown = on_terminal(user, "diff", "t")[1]
+    assert "\\xf3\\xa0\\x81\\xbf" in shown and not set(shown) & set(unseen)
+
+
+def test_cp_keeps_holes_and_makes_no_git_directory(user):
+    user.task("echo out >.gitignore; mkdir -p out/linked; cd out; git init -q --bare bare; "
+              "touch HEAD linked/HEAD linked/commondir; echo a >holes; truncate -s 32M holes; "
+              "echo b >>holes; truncate -s 64M holes", "--name", "t")
+    copy = user.folder / "copy"
+    assert user.cordon("cp", "t:out", copy).stderr.count("skipped") == 2
+    assert list(copy.rglob("HEAD")) == [copy / "HEAD"]
+    assert (copy / "holes").stat().st_blocks < 10000
+    user.call(["cmp", copy / "holes", user.state / "tasks/t/worktree/out/holes"])
+
+
+def test_rm_refuses_to_drop_the_only_copy(user):
+    for name in "ab":
+        user.task("touch new", "--name", name)
+    for name, loss in (("a", "git branch -D cordon/a"), ("b", "rm -rf .git")):
+        user.sh(loss)
+        assert "--force" in user.cordon("rm", name, status=125).stderr
+        assert "stays" not in user.cordon("rm", "--force", name).stderr
+
+
 def test_root_reviews_as_the_repositorys_owner(root, ordinary):
     root.task("mkdir new; touch new/file", "--name", "t", cwd=ordinary.repo)
     for command in ("diff", "checkout", "merge"):
