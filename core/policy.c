@@ -6,12 +6,11 @@
 #include "core/task.h"
 #include "core/text.h"
 
-#include <sha2.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATHS_MOST = 500, VARIABLES_MOST = 10000, REVISION_DIGITS = 16 };
+enum { PATHS_MOST = 500, VARIABLES_MOST = 10000 };
 
 static int check_room(size_t count, size_t most, const char *what, struct error *err)
 {
@@ -334,114 +333,4 @@ struct policy policy_copy(const struct policy *policy)
 	UNSHARE(copy.drill_scripts);
 	network_policy_unshare(&copy.network);
 	return copy;
-}
-
-static int check_seal(const struct policy *policy, const char *hidden, struct error *err)
-{
-	const char *reached = caller()->directory && path_within(caller()->directory, hidden)
-				      ? caller()->directory
-				      : NULL;
-
-	FOR_EACH (exposure, policy->exposures)
-		if (!exposure->by_system && path_within(exposure->path, hidden))
-			reached = exposure->path;
-	if (reached)
-		return fail(err, "no task can be given %s: the system's policy hides %s", reached,
-			    hidden);
-	return 0;
-}
-
-static int check_detours(const struct policy *policy, const char *hidden, struct error *err)
-{
-	FOR_EACH (exposure, policy->exposures)
-		if (exposure->link && path_within(exposure->path, hidden) &&
-		    !path_within(exposure->link, hidden))
-			return fail(
-				err,
-				"the link %s, which a task could have made, leads to the hidden "
-				"%s; name that path if you mean it",
-				exposure->link, exposure->path);
-	return 0;
-}
-
-int policy_check(const struct policy *policy, struct error *err)
-{
-	for (size_t i = 0; i < policy->sealed_hides; i++)
-		TRY(check_seal(policy, policy->hidden.items[i], err));
-	FOR_EACH (hidden, policy->hidden)
-		TRY(check_detours(policy, *hidden, err));
-	if (policy->resume && (policy->name || policy->from || policy->in_place))
-		return fail(err,
-			    "a task that is resumed has its name and its worktree already; drop "
-			    "--name, --from and --in-place");
-	if (policy->in_place && policy->from)
-		return fail(err, "--from needs a new worktree, which --in-place does not make; "
-				 "drop one of them");
-	FOR_EACH (grant, policy->grants)
-		for (const struct grant *earlier = policy->grants.items; earlier < grant; earlier++)
-			if (text_equal(earlier->target, grant->target) &&
-			    (earlier->writable != grant->writable ||
-			     !text_equal(earlier->source, grant->source)))
-				return fail(err,
-					    "%s is shared twice in different ways; "
-					    "keep one --ro or --rw for it",
-					    grant->target);
-	return network_policy_check(&policy->network, err);
-}
-
-static void describe_each(strings *lines, const char *key, strings values)
-{
-	FOR_EACH (value, values)
-		APPEND(*lines, pool_format("%s = %.*s", key,
-					   (int)strcspn(*value, text_equal(key, "env") ? "=" : ""),
-					   *value));
-}
-
-strings policy_describe(const struct policy *policy)
-{
-	strings lines = { 0 };
-
-	if (policy->in_place)
-		APPEND(lines, "in-place = true");
-	FOR_EACH (grant, policy->grants)
-		APPEND(lines, pool_format("%s = %s:%s", grant->writable ? "rw" : "ro",
-					  grant->source, grant->target));
-	describe_each(&lines, "hide", policy->hidden);
-	describe_each(&lines, "env", policy->variables);
-	network_policy_describe(&policy->network, &lines);
-	describe_each(&lines, "probe-path", policy->probe_paths);
-	if (policy->canary.text)
-		APPEND(lines, pool_format("canary = %s", policy->canary.text));
-	if (policy->timeout != TIMEOUT_DEFAULT)
-		APPEND(lines, pool_format("timeout = %s", text_from_duration(policy->timeout)));
-	return lines;
-}
-
-int policy_restore(struct policy *policy, strings lines, struct error *err)
-{
-	FOR_EACH (line, lines) {
-		const char *separator = strstr(*line, " = ");
-		const char *key = pool_slice(*line, separator ? (size_t)(separator - *line) : 0);
-		const struct option *option = options_find(policy_options, key);
-
-		if (!separator || !option)
-			return fail(err, "'%s' is no line of a policy", *line);
-		if (option->take != take_variable &&
-		    option->take(option, policy, separator + 3, err) < 0)
-			return fail_within(err, "%s", *line);
-	}
-	return 0;
-}
-
-const char *policy_revision(const struct policy *policy)
-{
-	strings lines = policy_describe(policy);
-	char digest[SHA256_DIGEST_STRING_LENGTH];
-	SHA2_CTX hash;
-
-	SHA256Init(&hash);
-	FOR_EACH (line, lines)
-		SHA256Update(&hash, (const uint8_t *)*line, strlen(*line) + 1);
-	SHA256End(&hash, digest);
-	return pool_slice(digest, REVISION_DIGITS);
 }

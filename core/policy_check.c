@@ -1,0 +1,59 @@
+/* Settings that are each valid, and cannot stand together. */
+#include "core/policy.h"
+
+#include "core/caller.h"
+#include "core/path.h"
+#include "core/text.h"
+
+static int check_seal(const struct policy *policy, const char *hidden, struct error *err)
+{
+	const char *reached = caller()->directory && path_within(caller()->directory, hidden)
+				      ? caller()->directory
+				      : NULL;
+
+	FOR_EACH (exposure, policy->exposures)
+		if (!exposure->by_system && path_within(exposure->path, hidden))
+			reached = exposure->path;
+	if (reached)
+		return fail(err, "no task can be given %s: the system's policy hides %s", reached,
+			    hidden);
+	return 0;
+}
+
+static int check_detours(const struct policy *policy, const char *hidden, struct error *err)
+{
+	FOR_EACH (exposure, policy->exposures)
+		if (exposure->link && path_within(exposure->path, hidden) &&
+		    !path_within(exposure->link, hidden))
+			return fail(
+				err,
+				"the link %s, which a task could have made, leads to the hidden "
+				"%s; name that path if you mean it",
+				exposure->link, exposure->path);
+	return 0;
+}
+
+int policy_check(const struct policy *policy, struct error *err)
+{
+	for (size_t i = 0; i < policy->sealed_hides; i++)
+		TRY(check_seal(policy, policy->hidden.items[i], err));
+	FOR_EACH (hidden, policy->hidden)
+		TRY(check_detours(policy, *hidden, err));
+	if (policy->resume && (policy->name || policy->from || policy->in_place))
+		return fail(err,
+			    "a task that is resumed has its name and its worktree already; drop "
+			    "--name, --from and --in-place");
+	if (policy->in_place && policy->from)
+		return fail(err, "--from needs a new worktree, which --in-place does not make; "
+				 "drop one of them");
+	FOR_EACH (grant, policy->grants)
+		for (const struct grant *earlier = policy->grants.items; earlier < grant; earlier++)
+			if (text_equal(earlier->target, grant->target) &&
+			    (earlier->writable != grant->writable ||
+			     !text_equal(earlier->source, grant->source)))
+				return fail(err,
+					    "%s is shared twice in different ways; "
+					    "keep one --ro or --rw for it",
+					    grant->target);
+	return network_policy_check(&policy->network, err);
+}

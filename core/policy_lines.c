@@ -1,0 +1,65 @@
+/* A policy in its normal form, as the log and the drain's record keep it. */
+#include "core/policy.h"
+
+#include "core/text.h"
+
+#include <sha2.h>
+
+enum { REVISION_DIGITS = 16 };
+
+static void describe_each(strings *lines, const char *key, strings values)
+{
+	FOR_EACH (value, values)
+		APPEND(*lines, pool_format("%s = %.*s", key,
+					   (int)strcspn(*value, text_equal(key, "env") ? "=" : ""),
+					   *value));
+}
+
+strings policy_describe(const struct policy *policy)
+{
+	strings lines = { 0 };
+
+	if (policy->in_place)
+		APPEND(lines, "in-place = true");
+	FOR_EACH (grant, policy->grants)
+		APPEND(lines, pool_format("%s = %s:%s", grant->writable ? "rw" : "ro",
+					  grant->source, grant->target));
+	describe_each(&lines, "hide", policy->hidden);
+	describe_each(&lines, "env", policy->variables);
+	network_policy_describe(&policy->network, &lines);
+	describe_each(&lines, "probe-path", policy->probe_paths);
+	if (policy->canary.text)
+		APPEND(lines, pool_format("canary = %s", policy->canary.text));
+	if (policy->timeout != TIMEOUT_DEFAULT)
+		APPEND(lines, pool_format("timeout = %s", text_from_duration(policy->timeout)));
+	return lines;
+}
+
+int policy_restore(struct policy *policy, strings lines, struct error *err)
+{
+	FOR_EACH (line, lines) {
+		const char *separator = strstr(*line, " = ");
+		const char *key = pool_slice(*line, separator ? (size_t)(separator - *line) : 0);
+		const struct option *option = options_find(policy_options, key);
+
+		if (!separator || !option)
+			return fail(err, "'%s' is no line of a policy", *line);
+		if (!text_equal(option->name, "env") &&
+		    option->take(option, policy, separator + 3, err) < 0)
+			return fail_within(err, "%s", *line);
+	}
+	return 0;
+}
+
+const char *policy_revision(const struct policy *policy)
+{
+	strings lines = policy_describe(policy);
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+	SHA2_CTX hash;
+
+	SHA256Init(&hash);
+	FOR_EACH (line, lines)
+		SHA256Update(&hash, (const uint8_t *)*line, strlen(*line) + 1);
+	SHA256End(&hash, digest);
+	return pool_slice(digest, REVISION_DIGITS);
+}
