@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -15,6 +16,10 @@ from servers import NameServer, web_server
 
 isolation.enter()
 os.umask(0o022)
+# A shell's & and nohup leave these ignored, and every task would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 # With no line in /etc/passwd and no range of subordinate ids.
 ORDINARY_UID = 54321
