@@ -95,7 +95,7 @@ int layers_read_repositorys(struct policy *policy, struct error *err)
 	FOR_EACH (path, candidates) {
 		const char *text = NULL;
 
-		if (trust_check(&state, *path, NULL) == TRUST_NEVER_GIVEN) {
+		if (!trust_is_on_record(*path)) {
 			policy->untrusted = policy->untrusted ? policy->untrusted : *path;
 			continue;
 		}
@@ -106,7 +106,7 @@ int layers_read_repositorys(struct policy *policy, struct error *err)
 				    "trust --revoke' in its folder",
 				    *path);
 		TRY(layer_load(*path, &text, err));
-		if (trust_check(&state, *path, text) != TRUST_HOLDS)
+		if (!trust_holds(&state, *path, text))
 			return fail(err,
 				    "%s has changed since you trusted it; read it, and run 'cordon "
 				    "trust' or 'cordon trust --revoke' in its folder",

@@ -118,7 +118,6 @@ static int take_hide(const struct option *option, void *settings, const char *va
 		     struct error *err)
 {
 	struct policy *policy = settings;
-	const char *link = path_loose_link(absolute(policy, value), caller()->home);
 
 	if (policy->layer == LAYER_FLAGS)
 		return take_path(option, settings, value, err);
@@ -129,6 +128,9 @@ static int take_hide(const struct option *option, void *settings, const char *va
 
 		return is_missing || is_barred ? 0 : -1;
 	}
+
+	const char *link = path_loose_link(absolute(policy, value), caller()->home);
+
 	if (link)
 		APPEND(policy->hiding_links, link);
 	return 0;

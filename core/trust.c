@@ -29,15 +29,11 @@ bool trust_is_on_record(const char *path)
 	return access(path_join(state_location(), path ? record_name(path) : FOLDER), F_OK) == 0;
 }
 
-enum trust trust_check(const struct state *state, const char *path, const char *text)
+bool trust_holds(const struct state *state, const char *path, const char *text)
 {
 	json_auto_t *record = state_load(state, record_name(path));
 
-	if (!record && faccessat(state->folder, record_name(path), F_OK, 0) < 0)
-		return TRUST_NEVER_GIVEN;
-	return text && text_equal(json_peek_text(record, "sha256"), digest_of(text))
-		       ? TRUST_HOLDS
-		       : TRUST_OUTDATED;
+	return text_equal(json_peek_text(record, "sha256"), digest_of(text));
 }
 
 static int log_change(const struct state *state, const char *path, const char *digest,

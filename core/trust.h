@@ -6,11 +6,9 @@
 
 #include "core/state.h"
 
-enum trust { TRUST_NEVER_GIVEN, TRUST_HOLDS, TRUST_OUTDATED };
-
 /* For this file, or with NULL for any ever. It needs no state folder, and makes none. */
 bool trust_is_on_record(const char *path);
-enum trust trust_check(const struct state *state, const char *path, const char *text);
+bool trust_holds(const struct state *state, const char *path, const char *text);
 /* Each is logged first. */
 int trust_give(const struct state *state, const char *path, const char *text, struct error *err);
 int trust_revoke(const struct state *state, const char *path, struct error *err);

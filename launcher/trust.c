@@ -55,7 +55,7 @@ static int accept_file(const struct state *state, const char *path, struct error
 static int withdraw(const struct state *state, strings candidates, struct error *err)
 {
 	FOR_EACH (path, candidates) {
-		if (trust_check(state, *path, NULL) == TRUST_NEVER_GIVEN)
+		if (!trust_is_on_record(*path))
 			continue;
 		TRY(trust_revoke(state, *path, err));
 		say("%s no longer counts", *path);
