@@ -4,18 +4,11 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "launcher/work.h"
-#include "reaper/staleness.h"
 
 static int claim(struct task *task, struct error *err)
 {
-	int claimed = task_claim(task, err);
-
-	TRY(claimed);
-	if (!claimed)
-		return fail(err, "%s is running; wait for it, or stop it first", task->name);
-	/* Its supervisor was killed, and its last processes may still be writing. */
-	if (!task_is_finished(task) && task_is_of_this_realm(task))
-		TRY(process_kill(task_process(task, "init"), err));
+	TRY(work_claim(task, err));
+	TRY(work_end_writers(task, err));
 	if (!work_may_exist(task))
 		return fail(err, "%s never started; 'cordon rm --force' clears it away",
 			    task->name);

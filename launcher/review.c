@@ -45,12 +45,8 @@ static int find_by_task(const struct task *task, struct review *review, const ch
 			    worktree.source.common_dir);
 	if (!review->ref)
 		return 0;
-
-	const char *ref = text_after(review->ref, "refs/")
-				  ? review->ref
-				  : pool_format("refs/heads/%s", review->ref);
-
-	if (repository_resolve(&review->source, ref, &review->commit, err) < 0)
+	if (repository_resolve(&review->source, work_full_ref(review->ref), &review->commit, err) <
+	    0)
 		return fail(err, "%s is gone from %s; 'git branch %s %s' may bring it back",
 			    review->ref, review->source.top, worktree.branch,
 			    json_peek_text(task->facts, "commit"));
@@ -61,8 +57,8 @@ static int find_by_branch(struct review *review, struct error *err)
 {
 	review->ref = pool_format("cordon/%s", review->name);
 	if (repository_find(&review->source, err) < 0 ||
-	    repository_resolve(&review->source, pool_format("refs/heads/%s", review->ref),
-			       &review->commit, err) < 0)
+	    repository_resolve(&review->source, work_full_ref(review->ref), &review->commit, err) <
+		    0)
 		return fail(err,
 			    "there is no task '%s', and no branch %s here; 'cordon ps --all' lists "
 			    "the tasks",

@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "launcher/subcommand.h"
 #include "launcher/work.h"
-#include "reaper/staleness.h"
 
 static const struct option options[] = {
 	{ "force", NULL, "also delete work that is not on the branch", option_set_switch },
@@ -22,9 +21,8 @@ static bool is_still_home(const struct task *task)
 	if (work_recall(task, &worktree, &ignored) < 0 ||
 	    worktree_check_source(&worktree, &ignored) < 0)
 		return false;
-	if (ref && !text_after(ref, "refs/"))
-		ref = pool_format("refs/heads/%s", ref);
-	return !ref || repository_resolve(&worktree.source, ref, &commit, &ignored) == 0;
+	return !ref ||
+	       repository_resolve(&worktree.source, work_full_ref(ref), &commit, &ignored) == 0;
 }
 
 /* NULL if deleting the folder loses no work. */
@@ -46,12 +44,7 @@ static int remove_task(const struct state *state, const char *name, bool force, 
 	autoclosetask struct task task = TASK_CLOSED;
 
 	TRY(task_find(state, name, &task, err));
-
-	int claimed = task_claim(&task, err);
-
-	TRY(claimed);
-	if (!claimed)
-		return fail(err, "%s is running; wait for it, or stop it first", task.name);
+	TRY(work_claim(&task, err));
 
 	bool home = is_still_home(&task);
 	const char *stake = what_is_at_stake(&task, home);
@@ -59,9 +52,7 @@ static int remove_task(const struct state *state, const char *name, bool force, 
 
 	if (stake && !force)
 		return fail(err, "%s %s; --force deletes it anyway", task.name, stake);
-	/* Its supervisor was killed, and its last processes may still be writing. */
-	if (!task_is_finished(&task) && task_is_of_this_realm(&task))
-		TRY(process_kill(task_process(&task, "init"), err));
+	TRY(work_end_writers(&task, err));
 	TRY(work_discard(&task, err));
 	say("removed %s%s", task.name, ref ? pool_format("; the branch %s stays", ref) : "");
 	return audit(state, "remove", json_get_text(task.facts, "run_id"),

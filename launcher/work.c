@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "launcher/sandbox.h"
 #include "launcher/summary.h"
+#include "reaper/staleness.h"
 #include "worktree/confined.h"
 #include "worktree/import.h"
 
@@ -103,6 +104,26 @@ int work_check_out(const struct worktree *worktree, const struct state *state, s
 	STEP("worktree", worktree_create(worktree, err));
 	STEP("checkout", run_errand(&errand, state, -1, output, err));
 	return 0;
+}
+
+int work_claim(struct task *task, struct error *err)
+{
+	int claimed = task_claim(task, err);
+
+	TRY(claimed);
+	return claimed ? 0 : fail(err, "%s is running; wait for it, or stop it first", task->name);
+}
+
+int work_end_writers(const struct task *task, struct error *err)
+{
+	if (task_is_finished(task) || !task_is_of_this_realm(task))
+		return 0;
+	return process_kill(task_process(task, "init"), err);
+}
+
+const char *work_full_ref(const char *ref)
+{
+	return text_after(ref, "refs/") ? ref : pool_format("refs/heads/%s", ref);
 }
 
 int work_recall(const struct task *task, struct worktree *worktree, struct error *err)

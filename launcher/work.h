@@ -17,6 +17,12 @@ int work_check_out(const struct worktree *worktree, const struct state *state, s
 int work_conclude(struct task *task, struct error *err);
 /* Whether it got far enough to have any work. */
 bool work_may_exist(const struct task *task);
+/* Takes the task's lock. Fails if it is running. */
+int work_claim(struct task *task, struct error *err);
+/* After that: if its supervisor was killed, its last processes may still be writing. */
+int work_end_writers(const struct task *task, struct error *err);
+/* Of a ref as the journal names it. */
+const char *work_full_ref(const char *ref);
 /* The task's worktree as its journal has it. Fails for a task that ran in place. */
 int work_recall(const struct task *task, struct worktree *worktree, struct error *err);
 /* Deletes the task's folder and its pin, whatever work is in it. */
