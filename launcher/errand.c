@@ -6,7 +6,6 @@
 #include "core/progress.h"
 #include "core/signals.h"
 #include "core/text.h"
-#include "launcher/sandbox.h"
 #include "worktree/fifos.h"
 
 #include <poll.h>
@@ -82,26 +81,41 @@ static int await_errand(const struct errand *errand, const struct sandbox *sandb
 	return fail(err, "git did not finish in time");
 }
 
-/* What it prints goes to `output`. */
-static int run_errand(const struct errand *errand, const struct state *state, int pack, int output,
-		      struct error *err)
+int errand_begin(const struct errand *errand, const struct state *state, int pack,
+		 struct helper *helper, struct error *err)
 {
-	autoclose int complaints = open_memory_file("", 0);
-	const struct job job = {
-		errand_main, errand, { complaints, output, complaints }, pack, -1
-	};
-	autokill struct sandbox sandbox = SANDBOX_NONE;
 	struct plan plan;
 
-	if (complaints < 0 || output < 0)
+	helper->errand = errand;
+	helper->output = open_memory_file("", 0);
+	helper->complaints = open_memory_file("", 0);
+	if (helper->output < 0 || helper->complaints < 0)
 		return fail_errno(err, "cannot make a file in memory");
-	TRY(plan_helper(errand, state, &plan, err));
-	TRY(sandbox_start(&plan, &job, &sandbox, err));
-	TRY(sandbox_await_walls(&sandbox, err));
-	TRY(await_errand(errand, &sandbox, output, err));
 
-	int status = sandbox_wait(&sandbox);
-	const char *complaint = program_complaint(complaints);
+	const struct job job = { errand_main,
+				 errand,
+				 { helper->complaints, helper->output, helper->complaints },
+				 pack,
+				 -1 };
+
+	TRY(plan_helper(errand, state, &plan, err));
+	TRY(sandbox_start(&plan, &job, &helper->sandbox, err));
+	return sandbox_await_walls(&helper->sandbox, err);
+}
+
+void errand_dismiss(struct helper *helper)
+{
+	sandbox_kill(&helper->sandbox);
+	close_fd(&helper->output);
+	close_fd(&helper->complaints);
+}
+
+static int finish(struct helper *helper, struct error *err)
+{
+	TRY(await_errand(helper->errand, &helper->sandbox, helper->output, err));
+
+	int status = sandbox_wait(&helper->sandbox);
+	const char *complaint = program_complaint(helper->complaints);
 
 	if (status != 0)
 		return complaint[0] ? fail(err, "%s", complaint)
@@ -114,15 +128,15 @@ static const char *read_output(int output)
 	return lseek(output, 0, SEEK_SET) < 0 ? NULL : read_rest(output, MIB(16), NULL);
 }
 
-int errand_check_out(const struct errand *errand, const struct state *state, struct error *err)
+int errand_await_checkout(struct helper *helper, struct error *err)
 {
-	autoclose int output = open_memory_file("", 0);
 	strings complaints = { 0 };
 
-	if (run_errand(errand, state, -1, output, err) == 0)
+	if (finish(helper, err) == 0)
 		return 0;
+	sandbox_kill(&helper->sandbox);
 
-	const char *text = read_output(output);
+	const char *text = read_output(helper->output);
 	strings lines = text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
 
 	/* They are among its progress, which it writes over and over. */
@@ -138,11 +152,12 @@ int errand_check_out(const struct errand *errand, const struct state *state, str
 int errand_pack(const struct errand *errand, const struct state *state, int pack, json_t **manifest,
 		struct error *err)
 {
-	autoclose int output = open_memory_file("", 0);
+	autodismiss struct helper helper = HELPER_NONE;
 
-	TRY(run_errand(errand, state, pack, output, err));
+	TRY(errand_begin(errand, state, pack, &helper, err));
+	TRY(finish(&helper, err));
 
-	const char *text = read_output(output);
+	const char *text = read_output(helper.output);
 
 	*manifest = text ? json_loads(text, 0, NULL) : NULL;
 	return 0;

@@ -52,23 +52,17 @@ static int link_submodule(const struct worktree *submodule, struct error *err)
 	return 1;
 }
 
-static int find_dirt(struct filling *filling, const struct worktree *part, struct dirt *dirt,
-		     struct error *err)
+/* It is only for a note, so whatever keeps git from telling does not stop the task. */
+static int count_left_out(struct filling *filling, const struct worktree *part, struct error *err)
 {
 	const struct policy *policy = filling->policy;
-
-	*dirt = (struct dirt){ 0 };
-	if (policy->workspace.dirty)
-		return carry_list(part, true, filling->withheld, dirt, err);
-
-	/* It is only for a note, so whatever keeps git from telling does not stop the task. */
 	struct dirt found;
 
-	if (!policy->quiet && !policy->from &&
-	    carry_list(part, false, filling->withheld, &found, err) == 0)
-		filling->left_out += found.count;
-	else if (!policy->quiet && !policy->from && err->status > STATUS_SIGNAL_BASE)
-		return -1;
+	if (policy->workspace.dirty || policy->quiet || policy->from)
+		return 0;
+	if (carry_list(part, false, filling->withheld, &found, err) < 0)
+		return err->status > STATUS_SIGNAL_BASE ? -1 : 0;
+	filling->left_out += found.count;
 	return 0;
 }
 
@@ -83,7 +77,8 @@ static int fill_part(struct filling *filling, const struct worktree *part, struc
 {
 	struct errand errand = { part, .subfolder = start_folder(part),
 				 .hidden = filling->policy->hidden };
-	struct dirt dirt;
+	autodismiss struct helper helper = HELPER_NONE;
+	struct dirt dirt = { 0 };
 
 	STEP("worktree", private_dir_create(part, err));
 
@@ -92,9 +87,12 @@ static int fill_part(struct filling *filling, const struct worktree *part, struc
 	STEP("worktree", has_folder);
 	if (!has_folder)
 		return 0;
-	STEP("worktree", find_dirt(filling, part, &dirt, err));
+	if (filling->policy->workspace.dirty)
+		STEP("worktree", carry_list(part, true, filling->withheld, &dirt, err));
 	errand.staged = dirt.staged;
-	STEP("checkout", errand_check_out(&errand, filling->state, err));
+	STEP("checkout", errand_begin(&errand, filling->state, -1, &helper, err));
+	STEP("worktree", count_left_out(filling, part, err));
+	STEP("checkout", errand_await_checkout(&helper, err));
 	STEP("checkout", racy_stamp(part, err));
 	STEP("checkout", carry_dirt(part, &dirt, filling->withheld, err));
 	if (filling->policy->workspace.dirty && part->snapshot.withheld_filters.count)

@@ -37,7 +37,6 @@ struct sandbox {
 };
 
 #define SANDBOX_NONE ((struct sandbox){ .control = -1 })
-#define autokill __attribute__((cleanup(sandbox_kill)))
 
 /* Starts init and returns at once, so that the caller can work while the walls go up. */
 int sandbox_start(struct plan *plan, const struct job *job, struct sandbox *sandbox,

@@ -152,6 +152,7 @@ static int set_up_part(const struct worktree *part, const struct policy *policy,
 {
 	const struct errand errand = { part, true, "", policy->hidden };
 	bool overlooks_some = part->snapshot.withheld_filters.count;
+	autodismiss struct helper helper = HELPER_NONE;
 
 	TRY(private_dir_create(part, err));
 	FOR_EACH (path, policy->hidden) {
@@ -160,7 +161,10 @@ static int set_up_part(const struct worktree *part, const struct policy *policy,
 		overlooks_some = true;
 		TRY(private_dir_ignore(part, path_below(*path, part->source.top) + 1, err));
 	}
-	return overlooks_some ? errand_check_out(&errand, state, err) : 0;
+	if (!overlooks_some)
+		return 0;
+	TRY(errand_begin(&errand, state, -1, &helper, err));
+	return errand_await_checkout(&helper, err);
 }
 
 int work_in_place_set_up(const struct in_place *place, const struct policy *policy,
