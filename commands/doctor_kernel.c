@@ -96,9 +96,17 @@ static bool is_refusal(const struct error *err)
 	return err->code == EPERM || err->code == EACCES;
 }
 
+static int build_root(const struct mount_plan *plan, struct error *err)
+{
+	struct mount_builder *builder;
+
+	TRY(mounts_begin(plan, &builder, err));
+	return mounts_finish(plan, builder, err);
+}
+
 static int mount_root(struct error *err)
 {
-	return mounts_build(&(struct mount_plan){ 0 }, err);
+	return build_root(&(struct mount_plan){ 0 }, err);
 }
 
 struct diagnosis check_apparmor(void)
@@ -133,7 +141,7 @@ static int mount_kernel_views(struct error *err)
 		       (struct mount_step){ MOUNT_PROC, "/proc", "/proc", .writable = true });
 	mount_plan_add(&plan, (struct mount_step){ MOUNT_SYS, "/sys", "/sys" });
 	mount_plan_finish(&plan);
-	return mounts_build(&plan, err);
+	return build_root(&plan, err);
 }
 
 static const char *mounts_below(const char *folder)

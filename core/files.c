@@ -31,10 +31,8 @@ int open_memory_file(const char *bytes, size_t size)
 	return take_fd(&fd);
 }
 
-char *read_rest(int fd, size_t most, size_t *size)
+static char *read_into(size_t capacity, int fd, size_t most, size_t *size)
 {
-	/* Most files that a launch reads are a line or two. */
-	size_t capacity = 511;
 	size_t used = 0;
 	char *bytes = pool_zeroed(capacity + 1);
 
@@ -61,6 +59,12 @@ char *read_rest(int fd, size_t most, size_t *size)
 	return bytes;
 }
 
+char *read_rest(int fd, size_t most, size_t *size)
+{
+	/* Most files that a launch reads are a line or two. */
+	return read_into(511, fd, most, size);
+}
+
 char *read_file(int folder, const char *path, size_t most, size_t *size)
 {
 	autoclose int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -72,7 +76,10 @@ char *read_file(int folder, const char *path, size_t most, size_t *size)
 		errno = S_ISDIR(about.st_mode) ? EISDIR : EINVAL;
 		return NULL;
 	}
-	return read_rest(fd, most, size);
+	/* Those of /proc have no size. One byte more, for the read that finds the end. */
+	return about.st_size > 0 && (size_t)about.st_size <= most
+		       ? read_into((size_t)about.st_size + 1, fd, most, size)
+		       : read_rest(fd, most, size);
 }
 
 const char *read_setting(const char *path)

@@ -63,13 +63,17 @@ char *pool_copy(const char *text)
 
 char *pool_format(const char *format, ...)
 {
+	char draft[256];
 	va_list arguments;
 
 	va_start(arguments, format);
-	int length = vsnprintf(NULL, 0, format, arguments);
+	int length = vsnprintf(draft, sizeof draft, format, arguments);
 	va_end(arguments);
 
-	size_t size = length < 0 ? 1 : (size_t)length + 1;
+	if (length < (int)sizeof draft)
+		return pool_slice(draft, length < 0 ? 0 : (size_t)length);
+
+	size_t size = (size_t)length + 1;
 	char *text = pool_zeroed(size);
 
 	va_start(arguments, format);

@@ -5,9 +5,9 @@
 #include "launcher/sandbox.h"
 
 #include "core/channel.h"
+#include "core/cleanup.h"
 #include "core/process.h"
 #include "mounts/build.h"
-#include "netns/netns.h"
 #include "seccomp/privileges.h"
 
 #include <sched.h>
@@ -39,8 +39,7 @@ static int shed_descriptors(const struct plan *plan, const struct job *job, int 
 
 static int enter_namespaces(const char *hostname, struct error *err)
 {
-	if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) <
-	    0) {
+	if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) < 0) {
 		error_set(err, STATUS_FAILED, errno, "cannot create the task's namespaces");
 		return identity_explain(err);
 	}
@@ -60,11 +59,24 @@ static int take_identity(const struct identity *identity, int control, struct er
 	return identity->stranger ? keyring_leave(err) : 0;
 }
 
-static int build_root(const struct plan *plan, struct error *err)
+static int join_network(int control, struct error *err)
+{
+	autoclose int network = -1;
+
+	if (channel_receive_with(control, &(char){ 0 }, 1, &network, 1) < 0 ||
+	    setns(network, CLONE_NEWNET) < 0)
+		return fail_errno(err, "cannot join the task's network");
+	return 0;
+}
+
+static int build_root(const struct plan *plan, int control, struct error *err)
 {
 	mode_t callers_mask = umask(022);
+	struct mount_builder *builder;
 
-	TRY(mounts_build(&plan->mounts, err));
+	TRY(mounts_begin(&plan->mounts, &builder, err));
+	STEP("network", join_network(control, err));
+	TRY(mounts_finish(&plan->mounts, builder, err));
 	umask(callers_mask);
 	if (chdir(plan->directory) == 0)
 		return 0;
@@ -88,10 +100,9 @@ static int build_walls(const struct plan *plan, const struct job *job, struct at
 	STEP("limits", limits_enter(job->limits, err));
 	STEP("descriptors", shed_descriptors(plan, job, own->control, err));
 	STEP("namespaces", enter_namespaces(plan->hostname, err));
-	STEP("network", netns_build(&plan->network, job->handover, err));
 	/* Before the mounts: a process whose ids are not mapped cannot create a file. */
 	STEP("identity", take_identity(&plan->identity, own->control, err));
-	STEP("mounts", build_root(plan, err));
+	STEP("mounts", build_root(plan, own->control, err));
 	STEP("terminal", pty_create(job->pty, &own->terminal, err));
 	STEP("privileges", privileges_bound(err));
 	STEP("privileges", privileges_drop(err));
@@ -105,9 +116,13 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 {
 	struct error err = { 0 };
 	struct attendance own = { control, -1, -1 };
+	int status = STATUS_FAILED;
 
 	if (build_walls(plan, job, &own, &err) == 0)
-		_exit(job_attend(plan, job, own));
-	channel_send(control, &err, sizeof err);
-	_exit(STATUS_FAILED);
+		status = job_attend(plan, job, own);
+	else
+		channel_send(control, &err, sizeof err);
+	/* Now, so that the supervisor can end the proxy while the kernel takes the mounts down. */
+	close(control);
+	_exit(status);
 }

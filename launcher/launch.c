@@ -17,6 +17,7 @@
 #include "launcher/image_root.h"
 #include "launcher/result.h"
 #include "launcher/secret_plan.h"
+#include "launcher/work_in_place.h"
 #include "mounts/credentials.h"
 #include "mounts/overlay.h"
 #include "probes/drain.h"
@@ -124,7 +125,7 @@ static int start_processes(struct run *run, struct error *err)
 	STEP("namespaces", sandbox_start(&run->plan, &job, &run->sandbox, err));
 	streams_hand_over(&run->streams);
 	close_job(&job);
-	STEP("network", sandbox_await_network(&run->sandbox, handover, &run->egress.netns, err));
+	STEP("network", netns_take_over(handover, &run->egress.netns, err));
 	STEP("proxy", egress_start(&run->egress, &run->plan.identity, handover,
 				   run->secrets.brokerage.proxys_end, err));
 	close_fd(&run->secrets.brokerage.proxys_end);
@@ -185,6 +186,13 @@ static int give_the_word(struct run *run, struct error *err)
 		       : 0;
 }
 
+static int fill_in_place(const struct run *run, struct error *err)
+{
+	return run->workspace.in_place
+		       ? work_in_place_fill(&run->in_place, &run->policy, &run->task, err)
+		       : 0;
+}
+
 int launch_probe(struct run *run, struct findings *findings, struct error *err)
 {
 	const char *authority;
@@ -193,10 +201,19 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 	STEP("broker", brokerage_await(&run->secrets.brokerage, &authority, err));
 	TRY(make_plan(run, authority, err));
 	TRY(result_hold_place(&run->plan.mounts, err));
+
+	/* While the probes run, unless init needs what is in there, as --chdir may by a link. */
+	bool fills_early = run->policy.directory ||
+			   plan_reaches_into(&run->plan, path_join(run->task.path, "git"));
+
+	if (fills_early)
+		STEP("worktree", fill_in_place(run, err));
 	TRY(start_processes(run, err));
 	TRY(sandbox_await_walls(&run->sandbox, err));
 	STEP("terminal", terminal_attach(&run->terminal, &run->streams, err));
 	STEP("proxy", egress_await_proxy(&run->egress, err));
+	if (!fills_early)
+		STEP("worktree", fill_in_place(run, err));
 
 	/* A canary that the proxy lets pass has to be resolved, for the breach to show. */
 	const struct chore resolve = { run->egress.questions, egress_start_resolver, &run->egress };

@@ -356,6 +356,21 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 	return 0;
 }
 
+static bool leads_into(const struct mount_plan *mounts, const char *place, const char *folder)
+{
+	const struct mount_step *around = mount_plan_top(mounts, path_parent(place));
+
+	return around && around->source && path_within(around->source, folder);
+}
+
+bool plan_reaches_into(const struct plan *plan, const char *folder)
+{
+	FOR_EACH (step, plan->mounts.steps)
+		if (leads_into(&plan->mounts, step->target, folder))
+			return true;
+	return leads_into(&plan->mounts, plan->directory, folder);
+}
+
 int plan_helper(const struct errand *errand, const struct state *state, struct plan *plan,
 		struct error *err)
 {

@@ -43,6 +43,8 @@ struct plan_request {
 };
 
 int plan_task(const struct plan_request *request, struct plan *plan, struct error *err);
+/* Whether a mount point, or the folder to start in, is an entry of that folder of the host's. */
+bool plan_reaches_into(const struct plan *plan, const char *folder);
 /* For the processes that check a worktree out and pack it: no grant, and no variable. */
 int plan_helper(const struct errand *errand, const struct state *state, struct plan *plan,
 		struct error *err);

@@ -28,10 +28,7 @@
 static struct run *run_begin(const struct policy *policy, const struct policy *declared,
 			     const char *const *command)
 {
-	/*
-	 * Static for its size, and so that each page of the buffers is untouched until it is
-	 * needed.
-	 */
+	/* Static for its size. */
 	static struct run run;
 
 	run.policy = *policy;
@@ -196,9 +193,17 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 	else if (run->workspace.worktree)
 		TRY(fill_worktree(&run->worktree, &run->policy, &run->state, err));
 	else if (run->workspace.in_place)
-		STEP("worktree",
-		     work_in_place_set_up(&run->in_place, &run->policy, &run->task, err));
+		STEP("worktree", work_in_place_begin(&run->in_place, &run->task, err));
 	return launch_probe(run, findings, err);
+}
+
+/* Not inlined, or the findings would stay on the stack for as long as the task runs. */
+static __attribute__((noinline)) int start(struct run *run, struct error *err)
+{
+	struct findings findings;
+
+	TRY(set_up(run, &findings, err));
+	return launch_command(run, &findings, err);
 }
 
 /* Leaves nothing of a run whose command never started, and an earlier run's work as it was. */
@@ -304,7 +309,6 @@ int run_task(const struct policy *policy, const struct policy *declared, const c
 	     struct error *err)
 {
 	struct run *run = run_begin(policy, declared, command);
-	struct findings findings;
 
 	if (policy->detach) {
 		int status = detach_fork(&run->detachment, policy, err);
@@ -326,7 +330,7 @@ int run_task(const struct policy *policy, const struct policy *declared, const c
 	TRY(take_task(run, err));
 	if (log_start(run, err) < 0)
 		error_name_step(err, "audit");
-	else if (set_up(run, &findings, err) == 0 && launch_command(run, &findings, err) == 0)
+	else if (start(run, err) == 0)
 		return wind_up(run, supervise(run), err);
 	return give_up(run, err);
 }

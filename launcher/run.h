@@ -29,7 +29,6 @@ struct run {
 	struct egress egress;
 	struct secrets secrets;
 	struct terminal terminal;
-	struct streams streams;
 	struct detachment detachment;
 	int gate;    /* to the process that probes, and then becomes the command */
 	int control; /* the control socket, while the command runs */
@@ -37,6 +36,7 @@ struct run {
 	struct idleness idleness;
 	int64_t began; /* when the command started */
 	int64_t deadline;
+	struct streams streams; /* last, as its buffers are */
 };
 
 /* A whole run. Returns its exit status. */

@@ -8,6 +8,7 @@
 #include "launcher/keyring.h"
 #include "mounts/idmap.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -17,102 +18,107 @@
 #define WALLS_WAIT MINUTES(2)
 
 /* Returns only in the caller. */
-static pid_t spawn_init(const struct plan *plan, const struct job *job, int control, int flags,
-			struct error *err)
+static int spawn_init(const struct plan *plan, const struct job *job, int control, pid_t *init,
+		      struct error *err)
 {
 	/* init makes the other namespaces itself, as they take long and need not hold us up. */
-	pid_t init = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD | flags, 0, 0,
-				    0, 0);
+	pid_t made = (pid_t)syscall(
+		SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
 
-	if (init == 0)
+	if (made == 0)
 		init_main(plan, job, control);
-	if (init > 0)
-		return init;
-	error_set(err, STATUS_FAILED, errno, "cannot create a user namespace");
+	if (made < 0) {
+		error_set(err, STATUS_FAILED, errno, "cannot create a user namespace");
+		return identity_explain(err);
+	}
+	*init = made;
+	return 0;
+}
+
+/* Returns the new namespace, which belongs to init's user namespace. */
+static int enter_new_network(pid_t init, struct error *err)
+{
+	autoclose int handle = process_open(init);
+	int network = handle < 0 || setns(handle, CLONE_NEWUSER) < 0 || unshare(CLONE_NEWNET) < 0
+			      ? -1
+			      : open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+
+	if (network >= 0)
+		return network;
+	error_set(err, STATUS_FAILED, errno, "cannot create the task's namespaces");
 	return identity_explain(err);
 }
 
-/*
- * init has to inherit the empty keyring, and the supervisor must keep the caller's for git. So a
- * go-between, which borrows our memory, joins it and makes init a child of ours.
- */
-static int spawn_with_empty_keyring(const struct plan *plan, const struct job *job, int control,
-				    pid_t *init, struct error *err)
+static int lay_foundations(const struct plan *plan, const struct job *job, int inner_end,
+			   struct sandbox *sandbox, struct error *err)
 {
-	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-	pid_t between = vfork();
+	/* A stranger has a quota of keys to itself, and its init makes a keyring. */
+	if (!plan->identity.stranger)
+		STEP("identity", keyring_join_empty(err));
+	STEP("namespaces", spawn_init(plan, job, inner_end, &sandbox->init, err));
+	STEP("identity", identity_map(&plan->identity, sandbox->init, err));
+	if (channel_send(sandbox->control, "", 1) < 0)
+		return fail_errno(err, "cannot tell init that its ids are mapped");
 
-	if (between == 0) {
-		if (keyring_join_empty(err) < 0)
-			error_name_step(err, "identity");
-		else
-			*init = spawn_init(plan, job, control, CLONE_PARENT, err);
-		_exit(0);
-	}
-	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-	if (between < 0 || process_wait(between) != 0)
-		return fail(err, "cannot start init; is a limit on processes reached?");
-	return *init > 0 ? 0 : -1;
+	autoclose int network = enter_new_network(sandbox->init, err);
+
+	STEP("namespaces", network);
+	STEP("network", netns_build(&plan->network, job->handover, err));
+	STEP("network", channel_send_fds(sandbox->control, &network, 1) < 0
+				? fail_errno(err, "cannot hand init its network")
+				: 0);
+	return 0;
 }
 
-static int clone_init(const struct plan *plan, const struct job *job, struct sandbox *sandbox,
-		      struct error *err)
+/*
+ * The founder borrows our memory, makes init a child of ours, and builds the network while init
+ * builds the mounts. The supervisor cannot do that itself: it needs the caller's keyring for git,
+ * and could never leave the task's user namespace again.
+ */
+static int run_founder(const struct plan *plan, const struct job *job, struct sandbox *sandbox,
+		       struct error *err)
 {
 	autoclose int inner_end = -1;
 
 	if (channel_open(&sandbox->control, &inner_end) < 0)
 		return fail_errno(err, "cannot make a channel to init");
-	if (!plan->identity.stranger)
-		return spawn_with_empty_keyring(plan, job, inner_end, &sandbox->init, err);
-	sandbox->init = spawn_init(plan, job, inner_end, 0, err);
-	return sandbox->init > 0 ? 0 : -1;
+
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	pid_t founder = vfork();
+
+	if (founder == 0)
+		_exit(lay_foundations(plan, job, inner_end, sandbox, err) < 0 ? STATUS_FAILED : 0);
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+
+	int status = founder < 0 ? -1 : process_wait(founder);
+
+	if (status != 0 && status != STATUS_FAILED)
+		return fail(err, "cannot start init; is a limit on processes reached?");
+	return status == 0 ? 0 : -1;
 }
 
-static int prepare_and_clone(struct plan *plan, const struct job *job, struct sandbox *sandbox,
+static int prepare_and_found(struct plan *plan, const struct job *job, struct sandbox *sandbox,
 			     struct error *err)
 {
 	if (plan->identity.stranger && idmap_prepare(&plan->mounts, plan->identity.host, err) < 0) {
 		error_name_step(err, "idmap");
 		return err->code == EINVAL ? -1 : identity_explain(err);
 	}
-	STEP("namespaces", clone_init(plan, job, sandbox, err));
+	STEP("namespaces", run_founder(plan, job, sandbox, err));
 	return 0;
 }
 
 int sandbox_start(struct plan *plan, const struct job *job, struct sandbox *sandbox,
 		  struct error *err)
 {
-	int result = prepare_and_clone(plan, job, sandbox, err);
+	int result = prepare_and_found(plan, job, sandbox, err);
 
 	idmap_release(&plan->mounts);
-	TRY(result);
-	if (identity_map(&plan->identity, sandbox->init, err) < 0) {
-		struct pollfd word = { .fd = sandbox->control, .events = POLLIN };
-
-		/* If init has given up already, its reason is the true one. */
-		if (poll(&word, 1, 0) == 1)
-			return sandbox_await_walls(sandbox, err) < 0
-				       ? -1
-				       : fail(err, "init is confused");
-		error_name_step(err, "identity");
-		return -1;
-	}
-	/* Likewise, sandbox_await_walls() will tell why this found nobody listening. */
-	channel_send(sandbox->control, "", 1);
-	return 0;
-}
-
-int sandbox_await_network(const struct sandbox *sandbox, int handover, struct netns *netns,
-			  struct error *err)
-{
-	errno = ETIMEDOUT;
-	if (poll(&(struct pollfd){ .fd = handover, .events = POLLIN }, 1, WALLS_WAIT) == 1 &&
-	    netns_take_over(handover, netns) == 0)
-		return 0;
-	if (errno != EPIPE)
-		return fail_errno(err, "cannot take over the task's network");
-	/* init has given up, and knows why. */
-	return sandbox_await_walls(sandbox, err) < 0 ? -1 : fail(err, "init is confused");
+	/* If init has given up already, its reason is the true one. */
+	if (result < 0 && sandbox->init > 0 &&
+	    poll(&(struct pollfd){ .fd = sandbox->control, .events = POLLIN }, 1, 0) == 1)
+		return sandbox_await_walls(sandbox, err) < 0 ? -1 : fail(err, "init is confused");
+	return result;
 }
 
 int sandbox_await_walls(const struct sandbox *sandbox, struct error *err)

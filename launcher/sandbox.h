@@ -3,8 +3,9 @@
  * job behind them, and ends when the job does or when the supervisor's end of `control` closes.
  * With init, the kernel ends every process in the sandbox.
  *
- * On `control` go, in this order: a byte when the ids are mapped; back, a struct error that is all
- * zero if the walls stand; then signal numbers to pass on, or ADMIT_A_GUEST.
+ * On `control` go, in this order: a byte when the ids are mapped; the network namespace, when that
+ * is ready; back, a struct error that is all zero if the walls stand; then signal numbers to pass
+ * on, or ADMIT_A_GUEST.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ struct job {
 	const void *context;
 	int streams[3];
 	int extra;    /* one more descriptor for `main`, or -1 */
-	int handover; /* on which init hands the network over (see netns.h), or -1 */
+	int handover; /* on which the network is handed over (see netns.h), or -1 */
 	bool execs;   /* `main` execs or ends as soon as the supervisor has spoken or is gone */
 	const struct pty_plan *pty;  /* NULL for no terminal */
 	const struct limits *limits; /* NULL for none */
@@ -32,18 +33,15 @@ struct job {
 
 struct sandbox {
 	pid_t init;
-	int control;	     /* readable, once the walls stand, only when init has ended */
+	int control;	     /* readable, once the walls stand, only when init is ending */
 	struct rusage usage; /* once it has been waited for */
 };
 
 #define SANDBOX_NONE ((struct sandbox){ .control = -1 })
 
-/* Starts init and returns at once, so that the caller can work while the walls go up. */
+/* Returns once the network stands, so that the caller can work while the other walls go up. */
 int sandbox_start(struct plan *plan, const struct job *job, struct sandbox *sandbox,
 		  struct error *err);
-/* `handover` is the other end of the job's. */
-int sandbox_await_network(const struct sandbox *sandbox, int handover, struct netns *netns,
-			  struct error *err);
 int sandbox_await_walls(const struct sandbox *sandbox, struct error *err);
 void sandbox_signal(const struct sandbox *sandbox, int number);
 /* Waits until no process is left in it. Returns the job's exit status, or 128+N. */

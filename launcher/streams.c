@@ -29,7 +29,7 @@ static int open_stream(struct streams *streams, int fd, struct owner task)
 	streams->inner[fd] = ends[!input];
 	stream->from = input ? fd : ends[0];
 	stream->to = input ? ends[1] : fd;
-	stream->step = input ? sizeof stream->buffer : safe_step(fd, sizeof stream->buffer);
+	stream->step = input ? STREAM_BUFFER : safe_step(fd, STREAM_BUFFER);
 	TRY(fcntl(ends[input], F_SETFL, O_NONBLOCK));
 	/* The task's, or it could not open /dev/stdout. */
 	return task.uid == geteuid() ? 0 : fchown(ends[0], task.uid, task.gid);
@@ -74,7 +74,7 @@ const char *streams_new_input(struct streams *streams, size_t *size)
 {
 	*size = streams->taken - streams->shown;
 	streams->shown = streams->taken;
-	return streams->of[STDIN_FILENO].buffer;
+	return streams->buffers[STDIN_FILENO];
 }
 
 static bool is_paused(const struct streams *streams, int index)
@@ -108,7 +108,7 @@ static void log_output(struct streams *streams, struct stream *stream)
 {
 	output_write(streams->log,
 		     stream == &streams->of[STDERR_FILENO] ? STDERR_FILENO : STDOUT_FILENO,
-		     stream->buffer, stream->end);
+		     streams->buffers[stream - streams->of], stream->end);
 	stream->end = 0;
 	streams->output_error = streams->log->error;
 }
@@ -116,10 +116,11 @@ static void log_output(struct streams *streams, struct stream *stream)
 static void move(struct streams *streams, struct stream *stream)
 {
 	bool input = stream == &streams->of[STDIN_FILENO];
+	char *buffer = streams->buffers[stream - streams->of];
 	size_t waiting = stream->end - stream->start;
-	ssize_t moved = waiting ? write(stream->to, stream->buffer + stream->start,
+	ssize_t moved = waiting ? write(stream->to, buffer + stream->start,
 					waiting < stream->step ? waiting : stream->step)
-				: read(stream->from, stream->buffer, sizeof stream->buffer);
+				: read(stream->from, buffer, STREAM_BUFFER);
 
 	if (moved < 0 && errno == EAGAIN)
 		return;

@@ -17,11 +17,10 @@ struct stream {
 	size_t step; /* the most that one write takes without blocking */
 	size_t start;
 	size_t end;
-	char buffer[64 << 10];
 };
 
 /* The standard three, and the output of the task's terminal. */
-enum { STREAM_TERMINAL = 3, STREAM_COUNT };
+enum { STREAM_TERMINAL = 3, STREAM_COUNT, STREAM_BUFFER = 64 << 10 };
 
 struct streams {
 	struct stream of[STREAM_COUNT];
@@ -33,6 +32,8 @@ struct streams {
 	bool input_paused;
 	bool terminal_is_gone; /* the caller's can no longer be written to */
 	int output_error;      /* errno, if some of the task's output could not be written */
+	/* Last, so that none of their pages is touched before it is needed. */
+	char buffers[STREAM_COUNT][STREAM_BUFFER];
 };
 
 /* Output and errors share one pipe when the caller's are one file, so that their order holds. */

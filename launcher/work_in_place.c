@@ -167,10 +167,18 @@ static int set_up_part(const struct worktree *part, const struct policy *policy,
 	return errand_await_checkout(&helper, err);
 }
 
-int work_in_place_set_up(const struct in_place *place, const struct policy *policy,
-			 const struct task *task, struct error *err)
+int work_in_place_begin(const struct in_place *place, const struct task *task, struct error *err)
 {
 	TRY(neighbours_join(task, err));
+	FOR_EACH_PART (part, place->git)
+		if (make_folders(worktree_git_dir(part), 0755) < 0)
+			return fail_errno(err, "cannot make %s", worktree_git_dir(part));
+	return 0;
+}
+
+int work_in_place_fill(const struct in_place *place, const struct policy *policy,
+		       const struct task *task, struct error *err)
+{
 	FOR_EACH_PART (part, place->git)
 		TRY(set_up_part(part, policy, task->state, err));
 	FOR_EACH_PART (part, place->git)

@@ -11,8 +11,10 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 			 const struct state *state, const char *run_id, const char *name,
 			 struct error *err);
 json_t *work_in_place_fact(const struct in_place *place);
-int work_in_place_set_up(const struct in_place *place, const struct policy *policy,
-			 const struct task *task, struct error *err);
+/* Makes the private git directories, empty, which is all that the plan needs of them. */
+int work_in_place_begin(const struct in_place *place, const struct task *task, struct error *err);
+int work_in_place_fill(const struct in_place *place, const struct policy *policy,
+		       const struct task *task, struct error *err);
 
 /* Once the task's processes are gone: moves aside what is new, and says so. It does that once. */
 int work_in_place_sweep(struct task *task, struct error *err);

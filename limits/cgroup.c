@@ -82,7 +82,7 @@ const char *cgroup_locate(const char *memberships, const char *mounts, const cha
 
 	/* A path with ".." lies outside this cgroup namespace. */
 	if (!path || !text_equal(path, path_tidy(path, "/")) ||
-	    mount_table_parse(mounts, &table, &ignored) < 0)
+	    mount_table_parse(pool_copy(mounts), &table, &ignored) < 0)
 		return NULL;
 	FOR_EACH (mount, table) {
 		bool fits = text_equal(mount->type, controller ? "cgroup" : "cgroup2") &&

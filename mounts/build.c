@@ -19,7 +19,7 @@
 
 enum { UMOUNT_DETACH = 2, BYTES_AN_INODE = 8 << 10 };
 
-struct builder {
+struct mount_builder {
 	int root;
 	int stage; /* under an image, the tmpfs in which the root is put together; else -1 */
 	LIST(int) unsealed; /* hidden folders, which stay writable while mount points are made */
@@ -31,16 +31,16 @@ struct builder {
 };
 
 /* A path in the new root; a final link is opened itself. */
-static int open_inner(const struct builder *builder, const char *path)
+static int open_inner(const struct mount_builder *builder, const char *path)
 {
 	return open_without_links(builder->root, path[1] ? path + 1 : ".", O_PATH | O_NOFOLLOW, 0);
 }
 
-static int make_inner(struct builder *builder, const char *path, bool folder);
+static int make_inner(struct mount_builder *builder, const char *path, bool folder);
 
 /* Opens a folder, which is made if need be. The steps of one folder come together, so it is kept
  * open. */
-static int enter_folder(struct builder *builder, const char *path)
+static int enter_folder(struct mount_builder *builder, const char *path)
 {
 	if (text_equal(path, "/"))
 		return builder->root;
@@ -57,7 +57,7 @@ static int enter_folder(struct builder *builder, const char *path)
 }
 
 /* Makes `path` and the folders above it, unless they are there. Returns its folder, as above. */
-static int make_entry(struct builder *builder, const char *path, bool folder)
+static int make_entry(struct mount_builder *builder, const char *path, bool folder)
 {
 	int parent = enter_folder(builder, path_parent(path));
 	const char *name = path_name(path);
@@ -70,7 +70,7 @@ static int make_entry(struct builder *builder, const char *path, bool folder)
 }
 
 /* The same, and opens it. */
-static int make_inner(struct builder *builder, const char *path, bool folder)
+static int make_inner(struct mount_builder *builder, const char *path, bool folder)
 {
 	int parent = make_entry(builder, path, folder);
 
@@ -87,7 +87,7 @@ static bool is_folder(int fd)
 	       S_ISDIR(about.stx_mode);
 }
 
-static int make_share(struct builder *builder, const struct mount_step *step)
+static int make_share(struct mount_builder *builder, const struct mount_step *step)
 {
 	(void)builder;
 	if (step->tree >= 0)
@@ -95,7 +95,7 @@ static int make_share(struct builder *builder, const struct mount_step *step)
 	return tree_clone_path(step->source, step->writable ? TREE_TAME : SEALED);
 }
 
-static int make_device(struct builder *builder, const struct mount_step *step)
+static int make_device(struct mount_builder *builder, const struct mount_step *step)
 {
 	/* Read-only keeps the node as it is; the device can be written all the same. */
 	const uint64_t flags = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY;
@@ -120,7 +120,7 @@ static int make_tmpfs(void)
 	return tree_create("tmpfs", (const char *[]){ "mode", "755", NULL }, TREE_TAME);
 }
 
-static int make_scratch(struct builder *builder, const struct mount_step *step)
+static int make_scratch(struct mount_builder *builder, const struct mount_step *step)
 {
 	/* A file that is empty takes up none of the size, but its inode is memory too. */
 	unsigned long long bytes = builder->scratch_bytes;
@@ -134,7 +134,7 @@ static int make_scratch(struct builder *builder, const struct mount_step *step)
 	return tree_create("tmpfs", options, TREE_TAME | (step->no_exec ? MOUNT_ATTR_NOEXEC : 0));
 }
 
-static int make_text(struct builder *builder, const struct mount_step *step)
+static int make_text(struct mount_builder *builder, const struct mount_step *step)
 {
 	/* One empty file covers all that is hidden. */
 	const char *name = step->text ? pool_format("%u", builder->staged++) : "empty";
@@ -148,7 +148,7 @@ static int make_text(struct builder *builder, const struct mount_step *step)
 	return file < 0 ? -1 : tree_clone(file, SEALED);
 }
 
-static int make_cover(struct builder *builder, const struct mount_step *step)
+static int make_cover(struct mount_builder *builder, const struct mount_step *step)
 {
 	autoclose int place = open_inner(builder, step->target);
 
@@ -165,14 +165,14 @@ static int make_cover(struct builder *builder, const struct mount_step *step)
 	return fcntl(tree, F_DUPFD_CLOEXEC, 0);
 }
 
-static int make_pin(struct builder *builder, const struct mount_step *step)
+static int make_pin(struct mount_builder *builder, const struct mount_step *step)
 {
 	autoclose int place = open_inner(builder, step->target);
 
 	return place < 0 ? -1 : tree_clone(place, step->writable ? TREE_TAME : SEALED);
 }
 
-static int make_kernel_view(struct builder *builder, const struct mount_step *step)
+static int make_kernel_view(struct mount_builder *builder, const struct mount_step *step)
 {
 	uint64_t flags = MOUNT_ATTR_NOEXEC | (step->writable ? TREE_TAME : SEALED);
 	struct statvfs host;
@@ -187,7 +187,7 @@ static int make_kernel_view(struct builder *builder, const struct mount_step *st
 	return tree_create(step->kind == MOUNT_PROC ? "proc" : "sysfs", NULL, flags);
 }
 
-static int make_terminals(struct builder *builder, const struct mount_step *step)
+static int make_terminals(struct mount_builder *builder, const struct mount_step *step)
 {
 	(void)builder;
 	(void)step;
@@ -197,7 +197,7 @@ static int make_terminals(struct builder *builder, const struct mount_step *step
 
 static const struct {
 	const char *action;
-	int (*make_tree)(struct builder *builder, const struct mount_step *step);
+	int (*make_tree)(struct mount_builder *builder, const struct mount_step *step);
 } kinds[] = {
 	[MOUNT_SHARE] = { "share a host path at", make_share },
 	[MOUNT_SCRATCH] = { "mount a tmpfs at", make_scratch },
@@ -213,7 +213,7 @@ static const struct {
 	[MOUNT_IMAGE] = { "mount the image at", NULL },
 };
 
-static int make_plain_entry(struct builder *builder, const struct mount_step *step)
+static int make_plain_entry(struct mount_builder *builder, const struct mount_step *step)
 {
 	if (step->kind == MOUNT_FOLDER)
 		return make_entry(builder, step->target, true);
@@ -223,8 +223,8 @@ static int make_plain_entry(struct builder *builder, const struct mount_step *st
 	return folder < 0 ? -1 : symlinkat(step->text, folder, path_name(step->target));
 }
 
-static int attach_in_others_tree(struct builder *builder, const struct mount_step *step, int tree,
-				 bool folder)
+static int attach_in_others_tree(struct mount_builder *builder, const struct mount_step *step,
+				 int tree, bool folder)
 {
 	autoclose int place = step->point == POINT_FOLDER_ONLY && folder
 				      ? make_inner(builder, step->target, folder)
@@ -243,7 +243,7 @@ static bool is_laid(const struct mount_step *step)
 }
 
 /* Puts the step, or else its mount point, into that layer. */
-static int lay(struct builder *builder, struct mount_step step)
+static int lay(struct mount_builder *builder, struct mount_step step)
 {
 	step.target = path_moved(step.target, "/", OVERLAY_LAYER);
 	if (step.kind == MOUNT_LINK)
@@ -256,7 +256,7 @@ static int lay(struct builder *builder, struct mount_step step)
 	return folder < 0 ? -1 : create_file(folder, path_name(step.target), step.text);
 }
 
-static int carry_out(struct builder *builder, const struct mount_step *step)
+static int carry_out(struct mount_builder *builder, const struct mount_step *step)
 {
 	if (step->kind == MOUNT_IMAGE || is_laid(step))
 		return 0;
@@ -311,7 +311,7 @@ static int explain(const struct mount_step *step, struct error *err)
 	return -1;
 }
 
-static int put_image_in_place(struct builder *builder, const struct mount_plan *plan,
+static int put_image_in_place(struct mount_builder *builder, const struct mount_plan *plan,
 			      struct error *err)
 {
 	FOR_EACH (step, plan->steps)
@@ -335,7 +335,7 @@ static bool is_root_bare(void)
 	       root.stx_mnt_id == top.stx_mnt_id;
 }
 
-static int enter(struct builder *builder, struct error *err)
+static int enter(struct mount_builder *builder, struct error *err)
 {
 	FOR_EACH (tree, builder->unsealed)
 		if (tree_seal(*tree) < 0)
@@ -364,30 +364,43 @@ static uint64_t scratch_bytes(const struct mount_plan *plan)
 	return plan->scratch_bytes > quarter ? plan->scratch_bytes : quarter;
 }
 
-int mounts_build(const struct mount_plan *plan, struct error *err)
+static int carry_out_part(struct mount_builder *builder, const struct mount_plan *plan, bool of_sys,
+			  struct error *err)
+{
+	FOR_EACH (step, plan->steps)
+		if (path_within(step->target, "/sys") == of_sys && carry_out(builder, step) < 0 &&
+		    !(step->optional && found_nothing(step, errno)))
+			return explain(step, err);
+	return 0;
+}
+
+int mounts_begin(const struct mount_plan *plan, struct mount_builder **begun, struct error *err)
 {
 	autoclose int old_root = open("/", O_PATH | O_CLOEXEC);
-	struct builder builder = { .stage = -1,
-				   .last_path = "",
-				   .last_folder = -1,
-				   .scratch_bytes = scratch_bytes(plan) };
+	struct mount_builder *builder = *begun = pool_zeroed(sizeof *builder);
 
+	*builder = (struct mount_builder){ .stage = -1,
+					   .last_path = "",
+					   .last_folder = -1,
+					   .scratch_bytes = scratch_bytes(plan) };
 	if (old_root < 0 || syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return fail_errno(err, "cannot part the task's mounts from the host's");
 	/* On top of the old root, where it is in the way of no path: look-ups start beneath it. */
-	builder.root = make_tmpfs();
-	if (builder.root < 0 || tree_attach(builder.root, old_root, "") < 0)
+	builder->root = make_tmpfs();
+	if (builder->root < 0 || tree_attach(builder->root, old_root, "") < 0)
 		return fail_errno(err, "cannot mount a tmpfs as the new root");
-	builder.staging = make_inner(&builder, STAGING, true);
-	if (builder.staging < 0)
+	builder->staging = make_inner(builder, STAGING, true);
+	if (builder->staging < 0)
 		return fail_errno(err, "cannot make " STAGING);
 	if (plan->steps.count && plan->steps.items[0].kind == MOUNT_IMAGE)
-		TRY(put_image_in_place(&builder, plan, err));
+		TRY(put_image_in_place(builder, plan, err));
 	if (!plan->changes)
-		APPEND(builder.unsealed, fcntl(builder.root, F_DUPFD_CLOEXEC, 0));
-	FOR_EACH (step, plan->steps)
-		if (carry_out(&builder, step) < 0 &&
-		    !(step->optional && found_nothing(step, errno)))
-			return explain(step, err);
-	return enter(&builder, err);
+		APPEND(builder->unsealed, fcntl(builder->root, F_DUPFD_CLOEXEC, 0));
+	return carry_out_part(builder, plan, false, err);
+}
+
+int mounts_finish(const struct mount_plan *plan, struct mount_builder *builder, struct error *err)
+{
+	TRY(carry_out_part(builder, plan, true, err));
+	return enter(builder, err);
 }

@@ -7,4 +7,8 @@
 
 #include "mounts/plan.h"
 
-int mounts_build(const struct mount_plan *plan, struct error *err);
+struct mount_builder;
+
+/* All but /sys, which shows the network of whoever mounts it. So that can be built meanwhile. */
+int mounts_begin(const struct mount_plan *plan, struct mount_builder **begun, struct error *err);
+int mounts_finish(const struct mount_plan *plan, struct mount_builder *builder, struct error *err);

@@ -5,44 +5,56 @@
 
 #include <stdlib.h>
 
-enum { FIELD_ID = 0, FIELD_ROOT = 3, FIELD_POINT = 4, FIELD_FLAGS = 5 };
+enum { ID, ROOT = 3, POINT, FLAGS, LEADING_FIELDS };
 
 /* The kernel writes white space and backslashes in a path as three octal digits. */
-static const char *unescape(const char *field)
+static const char *unescape(char *path)
 {
-	char *path = pool_copy(field);
 	char *end = path;
 
-	while (*field) {
-		if (field[0] == '\\' && strspn(field + 1, "01234567") >= 3) {
-			*end++ = (char)strtoul(pool_slice(field + 1, 3), NULL, 8);
-			field += 4;
+	for (const char *at = path; *at; at++) {
+		if (at[0] == '\\' && strspn(at + 1, "01234567") >= 3) {
+			*end++ = (char)strtoul(pool_slice(at + 1, 3), NULL, 8);
+			at += 3;
 		} else {
-			*end++ = *field++;
+			*end++ = *at;
 		}
 	}
 	*end = '\0';
 	return path;
 }
 
-int mount_table_parse(const char *text, mount_table *table, struct error *err)
+/* In place, as what the probes allocate stays in init's memory. */
+static bool parse_line(char *line, struct mount_entry *entry)
 {
-	strings lines = text_split(text, strlen(text), '\n');
+	char *behind = strstr(line, " - ");
+	char *fields[LEADING_FIELDS];
 
-	FOR_EACH (line, lines) {
-		strings fields = text_split(*line, strlen(*line), ' ');
-		const char *type = strstr(*line, " - ");
+	if (!behind)
+		return false;
+	entry->options = strrchr(behind, ' ') + 1;
+	*behind = '\0';
+	behind += strlen(" - ");
+	entry->type = strsep(&behind, " ");
+	for (size_t i = 0; i < COUNT(fields); i++)
+		if (!(fields[i] = strsep(&line, " ")))
+			return false;
+	entry->point = unescape(fields[POINT]);
+	entry->root = unescape(fields[ROOT]);
+	entry->read_only = text_after(fields[FLAGS], "ro,") || text_equal(fields[FLAGS], "ro");
+	return text_to_number(fields[ID], UINT64_MAX, &entry->id);
+}
+
+int mount_table_parse(char *text, mount_table *table, struct error *err)
+{
+	for (char *line; (line = strsep(&text, "\n"));) {
 		struct mount_entry entry;
 
-		if (fields.count <= FIELD_FLAGS || !type ||
-		    !text_to_number(fields.items[FIELD_ID], UINT64_MAX, &entry.id))
-			return fail(err, "cannot understand the mount table's line '%s'", *line);
-		entry.point = unescape(fields.items[FIELD_POINT]);
-		entry.root = unescape(fields.items[FIELD_ROOT]);
-		entry.options = fields.items[fields.count - 1];
-		entry.type = pool_slice(type + 3, strcspn(type + 3, " "));
-		entry.read_only = text_after(fields.items[FIELD_FLAGS], "ro,") ||
-				  text_equal(fields.items[FIELD_FLAGS], "ro");
+		if (!line[0])
+			continue;
+		if (!parse_line(line, &entry))
+			return fail(err, "cannot understand line %zu of the mount table",
+				    table->count + 1);
 		APPEND(*table, entry);
 	}
 	return table->count ? 0 : fail(err, "the mount table is empty");
@@ -50,7 +62,7 @@ int mount_table_parse(const char *text, mount_table *table, struct error *err)
 
 int mount_table_read(mount_table *table, struct error *err)
 {
-	const char *text = read_file(AT_FDCWD, "/proc/self/mountinfo", MIB(256), NULL);
+	char *text = read_file(AT_FDCWD, "/proc/self/mountinfo", MIB(256), NULL);
 
 	if (!text)
 		return fail_errno(err, "cannot read /proc/self/mountinfo");

@@ -17,5 +17,6 @@ struct mount_entry {
 
 typedef LIST(struct mount_entry) mount_table;
 
-int mount_table_parse(const char *text, mount_table *table, struct error *err);
+/* The table is made of pieces of `text`. */
+int mount_table_parse(char *text, mount_table *table, struct error *err);
 int mount_table_read(mount_table *table, struct error *err);

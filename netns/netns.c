@@ -71,13 +71,13 @@ int netns_build(const struct network_plan *plan, int handover, struct error *err
 	return 0;
 }
 
-int netns_take_over(int handover, struct netns *netns)
+int netns_take_over(int handover, struct netns *netns, struct error *err)
 {
 	int fds[CHANNEL_DESCRIPTORS_MOST];
 	int count = channel_receive_fds(handover, fds, COUNT(fds));
 
 	if (count < LISTENERS)
-		return -1;
+		return fail_errno(err, "cannot take over the task's network");
 	*netns = (struct netns){ fds[ROUTES], fds[FILTER] };
 	for (int i = LISTENERS; i < count; i++)
 		APPEND(netns->listeners, fds[i]);

@@ -2,7 +2,7 @@
  * The task's network: loopback and nothing else, with a packet filter that lets only TCP through.
  * The ways in and out are sockets that are made in here and used by the proxy, outside.
  *
- * init builds the walls and hands the supervisor its two netlink sockets and the listeners. With
+ * Whoever builds it hands the supervisor its two netlink sockets and the listeners. With
  * those the supervisor, who owns the user namespace, leads addresses to the proxy and reads the
  * filter's counter. Nobody inside keeps the power to change either.
  */
@@ -33,9 +33,9 @@ struct netns {
 
 #define NETNS_NONE ((struct netns){ -1, -1 })
 
-/* The other end of `handover`. These return -1 and set errno. */
-int netns_take_over(int handover, struct netns *netns);
-/* Once `handover` is readable again. */
+/* These are for the other end of `handover`. */
+int netns_take_over(int handover, struct netns *netns, struct error *err);
+/* Once it is readable again. This and the next return -1 and set errno. */
 int netns_take_offer(int handover);
 /* A TCP socket inside, to dial the task's own servers with. */
 int netns_borrow_socket(int handover, int family);

@@ -206,6 +206,18 @@ WRAP(int, unshare, int flags)
 	return __real_unshare(is_broken("network") ? flags & ~CLONE_NEWNET : flags);
 }
 
+WRAP(int, setns, int fd, int kind)
+{
+	if (kind == CLONE_NEWNET && is_broken("network"))
+		return 0;
+	TRY(__real_setns(fd, kind));
+	/* The task's own namespace's setting, which by default lets no group ping. */
+	if (kind == CLONE_NEWNET && is_broken("ping-group"))
+		write_setting("/proc/sys/net/ipv4/ping_group_range",
+			      pool_format("%u %u", getgid(), getgid()));
+	return 0;
+}
+
 WRAP(int, loopback_raise, struct error *err)
 {
 	return is_broken("network") ? open("/dev/null", O_RDONLY) : __real_loopback_raise(err);
@@ -252,16 +264,6 @@ WRAP(int64_t, clock_now, void)
 WRAP(int, clock_until, int64_t deadline)
 {
 	return hurried_since ? 10 : __real_clock_until(deadline);
-}
-
-WRAP(int, identity_assume, const void *identity, struct error *err)
-{
-	TRY(__real_identity_assume(identity, err));
-	/* The task's own namespace's setting, which by default lets no group ping. */
-	if (is_broken("ping-group"))
-		write_setting("/proc/sys/net/ipv4/ping_group_range",
-			      pool_format("%u %u", getgid(), getgid()));
-	return 0;
 }
 
 WRAP(struct decision, decide_host, const struct egress_rules *all, const struct host *host,

@@ -36,6 +36,15 @@ def test_a_task_that_commits_nothing_leaves_the_repository_as_it_was(user):
     assert snapshot(user.repo / ".git") == before and user.audit("work") == []
 
 
+def test_a_grant_and_the_starting_folder_can_be_in_the_private_git_directory(user):
+    ignored = user.write(user.home / "ignored", "new\n")
+    result = in_place(user, ">new; >other; git status -s", "--ro", f"{ignored}:{user.repo}/.git/info/exclude")
+    assert result.stdout == "?? other\n"
+    assert in_place(user, "ls", cwd=user.repo / ".git/info").stdout == "exclude\n"
+    (user.repo / "link").symlink_to(".git/info")
+    assert in_place(user, "ls", "--chdir", user.repo / "link").stdout == "exclude\n"
+
+
 @pytest.mark.parametrize("prepare", [
     "git worktree add -q -b work ../source",
     "git worktree add -q --detach ../source",

@@ -218,6 +218,7 @@ def test_if_the_shared_keyring_is_unusable_a_task_gets_one_of_its_own(ordinary):
 @pytest.mark.parametrize("call, steps", [
     ("clone", {"worktree", "idmap", "namespaces", "proxy"}),
     ("unshare", {"namespaces"}),
+    ("setns", {"namespaces", "network"}),
     ("sethostname", {"namespaces"}),
     ("setsid", {"worktree", "descriptors"}),
     ("pipe2", {"streams"}),
