@@ -125,7 +125,7 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 				  .flags = policy->workspace.flags,
 				  .module = "",
 				  .place = "" };
-	*protection = (struct protection){ place->top, policy->workspace.flags };
+	*protection = (struct protection){ place->top, policy->workspace.flags, .state = state };
 	place->protection = protection;
 	FOR_EACH (path, policy->hidden)
 		if (path_beneath(*path, place->top))
@@ -204,6 +204,7 @@ static int sweep(const struct task *task, struct protection *protection, struct 
 	FOR_EACH (other, others)
 		if (text_equal(other->top, protection->top))
 			strings_extend(&protection->rules.lifted, other->rules.lifted.items);
+	protection->state = task->state;
 	return aside_sweep(protection, task->folder, aside, err);
 }
 

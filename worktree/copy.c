@@ -9,7 +9,9 @@
 #include "core/text.h"
 
 #include <limits.h>
+#include <linux/fs.h>
 #include <strings.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
@@ -41,7 +43,8 @@ static int copy_link(int handle, const struct copy *item)
 /* Holes stay holes. Only `size` bytes, or a file that keeps growing would never end. */
 int copy_data(int from, int to, off_t size)
 {
-	for (off_t at = 0; at < size;) {
+	/* XFS and btrfs can share the blocks, however many. */
+	for (off_t at = ioctl(to, FICLONE, from) == 0 ? size : 0; at < size;) {
 		at = lseek(from, at, SEEK_DATA);
 
 		off_t hole = at < 0 ? -1 : lseek(from, at, SEEK_HOLE);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/flagged.h"
+#include "core/state.h"
 
 struct protection {
 	const char *top;
@@ -17,6 +18,7 @@ struct protection {
 	bool had_git;  /* at its top, where no task can replace it */
 	strings paths; /* what was there then, relative to the top */
 	strings known; /* those of them that are the user's, by their identities; sorted */
+	const struct state *state; /* for listings.h; can be NULL */
 };
 
 /* Fills in `since` and what follows it. */

@@ -8,15 +8,13 @@
 #include "core/progress.h"
 #include "core/text.h"
 #include "worktree/copy.h"
+#include "worktree/listings.h"
 #include "worktree/rights.h"
 
 #include <sys/stat.h>
 
 /* A folder beyond these is not looked into, and counts as such a path itself. */
 enum { DEPTH_MOST = 100, PATH_MOST = 2048 };
-
-/* The kernel stamps files by a coarse clock, and some file systems by whole seconds. */
-#define CLOCK_MARGIN SECONDS(2)
 
 /* Their code runs on the host anyway, and their managers must be free to replace all of it. */
 static const char *const package_folders[] = { "node_modules", "site-packages" };
@@ -26,7 +24,7 @@ static const char *const git_parts[] = { "HEAD", "commondir", "config", "config.
 
 struct walk {
 	const struct protection *protection;
-	struct flag_sieve sieve;
+	struct listings *listings;
 	protected_visitor *visit;
 	void *context;
 	struct error *err;
@@ -36,7 +34,8 @@ struct folder {
 	int fd;
 	const char *path; /* "" or "a/b/" */
 	int depth;
-	bool changed; /* it, or one above it, which may have been moved here */
+	struct stat about; /* zeroed if it is not known */
+	bool changed;	   /* it, or one above it, which may have been moved here */
 	strings subfolders;
 	LIST(struct protected) suspects;
 	bool has_head;
@@ -97,19 +96,13 @@ static bool is_suspect(const struct walk *walk, const struct folder *folder, con
 		       bool is_link)
 {
 	return strcasecmp(name, ".git") == 0 ||
-	       (flag_sieve_passes(&walk->sieve, name) &&
+	       (flag_sieve_passes(&walk->listings->sieve, name) &&
 		flag_of(pool_format("%s%s%s", folder->path, name, is_link ? "" : "/"),
 			walk->protection->rules) == FLAG_CONFIGURATION);
 }
 
-static void sort_entry(const struct walk *walk, struct folder *folder, const struct dirent *entry)
+static void sort_entry(const struct walk *walk, struct folder *folder, const char *name, int type)
 {
-	const char *name = entry->d_name;
-	unsigned char type = entry->d_type;
-	struct stat about;
-
-	if (type == DT_UNKNOWN && fstatat(folder->fd, name, &about, AT_SYMLINK_NOFOLLOW) == 0)
-		type = (unsigned char)IFTODT(about.st_mode);
 	folder->has_head = folder->has_head || strcasecmp(name, "HEAD") == 0;
 	if (strcasecmp(name, "commondir") == 0 || strcasecmp(name, "objects") == 0 ||
 	    strcasecmp(name, "refs") == 0)
@@ -144,17 +137,22 @@ static int walk_subfolder(const struct walk *walk, const struct folder *parent, 
 
 static int walk_folder(const struct walk *walk, int parent, const char *name, struct folder *folder)
 {
+	const char *entry = listings_recall(walk->listings, &folder->about);
+
+	if (entry && !*entry && folder->depth > 0)
+		return 0;
+	progress_tick(NO_DEADLINE);
+
 	autoclosedir DIR *listing = open_listing(parent, name);
-	const struct dirent *entry;
 
 	if (!listing && (errno == ENOENT || errno == EACCES || errno == ENOTDIR || errno == ELOOP))
 		return 0;
-	folder->fd = listing ? dirfd(listing) : -1;
-	while (listing && (entry = next_entry(listing)))
-		sort_entry(walk, folder, entry);
-	if (errno)
+	if (!listing || (!entry && !(entry = listings_read(walk->listings, listing))))
 		return fail_errno(walk->err, "cannot look into %s/%.500s", walk->protection->top,
 				  folder->path);
+	folder->fd = dirfd(listing);
+	for (; *entry; entry += strlen(entry) + 1)
+		sort_entry(walk, folder, entry + 1, *entry);
 	TRY(visit_git_parts(walk, folder));
 	FOR_EACH (suspect, folder->suspects)
 		TRY(visit_entry(walk, *suspect));
@@ -166,20 +164,26 @@ static int walk_folder(const struct walk *walk, int parent, const char *name, st
 /* The same, once a task has run. */
 static int walk_again(const struct walk *walk, int parent, const char *name, struct folder *folder)
 {
-	struct stat about;
+	const struct stat *about = &folder->about;
 
-	if (fstatat(parent, name, &about, AT_SYMLINK_NOFOLLOW) < 0)
-		return 0;
-	folder->changed |= SECONDS(about.st_ctime) + CLOCK_MARGIN >= walk->protection->since;
+	folder->changed |= SECONDS(about->st_ctime) + CTIME_MARGIN >= walk->protection->since;
 	/* With two links it has no folder in it. */
-	if (!folder->changed && about.st_nlink == 2 && folder->depth > 0)
+	if (!folder->changed && about->st_nlink == 2 && folder->depth > 0)
 		return 0;
 
 	/* git finds a repository in a folder that cannot be listed, too. */
 	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
-		rights_lend(parent, name, &about, S_IRUSR | S_IXUSR);
+		rights_lend(parent, name, about, S_IRUSR | S_IXUSR);
 
 	return walk_folder(walk, parent, name, folder);
+}
+
+static int walk_into(const struct walk *walk, int parent, const char *name, struct folder *folder)
+{
+	if (fstatat(parent, name, &folder->about, AT_SYMLINK_NOFOLLOW) < 0 &&
+	    walk->protection->since)
+		return 0;
+	return (walk->protection->since ? walk_again : walk_folder)(walk, parent, name, folder);
 }
 
 static int walk_subfolder(const struct walk *walk, const struct folder *parent, const char *name)
@@ -189,13 +193,12 @@ static int walk_subfolder(const struct walk *walk, const struct folder *parent, 
 				 .depth = parent->depth + 1,
 				 .changed = parent->changed };
 
-	progress_tick(NO_DEADLINE);
 	if (folder.depth > DEPTH_MOST || strlen(folder.path) > PATH_MOST)
 		return visit_entry(walk, entry_in(parent, name));
 	if (protection->skipped.count &&
 	    path_within_any(path_join(protection->top, folder.path), protection->skipped))
 		return 0;
-	return (protection->since ? walk_again : walk_folder)(walk, parent->fd, name, &folder);
+	return walk_into(walk, parent->fd, name, &folder);
 }
 
 /* Visits the path, or the first link on the way to it. `done` is the length of what is behind us.
@@ -240,7 +243,8 @@ static int walk_anchored(const struct walk *walk, int top)
 int protection_walk(const struct protection *protection, protected_visitor *visit, void *context,
 		    struct error *err)
 {
-	struct walk walk = { protection, .visit = visit, .context = context, .err = err };
+	autocloselistings struct listings listings = { 0 };
+	const struct walk walk = { protection, &listings, visit, context, err };
 	autoclose int parent =
 		open_without_links(AT_FDCWD, path_parent(protection->top), O_PATH | O_DIRECTORY, 0);
 	struct folder top = { .path = "" };
@@ -251,7 +255,10 @@ int protection_walk(const struct protection *protection, protected_visitor *visi
 			return 0;
 	if (parent < 0)
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot reach %s", protection->top);
-	flag_sieve_make(&walk.sieve, protection->rules);
-	return (protection->since ? walk_again : walk_folder)(&walk, parent,
-							      path_name(protection->top), &top);
+	if (listings_open(&listings, protection->state, protection->top, protection->rules) < 0)
+		return fail_errno(err, "cannot look into %s", protection->top);
+	TRY(walk_into(&walk, parent, path_name(protection->top), &top));
+	if (!protection->since)
+		listings_keep(&listings);
+	return 0;
 }

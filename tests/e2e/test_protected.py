@@ -1,6 +1,7 @@
 """Files that run on the host later: read-only in place if they exist, and moved aside if they are new."""
 
 import os
+import time
 
 import pytest
 
@@ -159,3 +160,37 @@ def test_after_a_crash_a_new_checkout_is_left_alone_and_rm_sweeps_the_old(ordina
     ordinary.sh("mv ../other ../old; git clone -q . ../other")
     assert "no longer the folder" in ordinary.cordon("reap").stderr
     assert (other / ".git").exists() and not (ordinary.repo / ".envrc").exists()
+
+
+def writable(user, paths, *flags):
+    script = f"exec 2>&-; for path in {paths}; do if (true >>$path); then echo $path; fi; done"
+    return user.task(script, "--in-place", *flags).stdout.split()
+
+
+def test_a_large_workspace_is_listed_once_and_stays_protected(user):
+    if user.sh("stat -f -c %T .") not in ("ext2/ext3", "xfs", "btrfs", "tmpfs"):
+        pytest.skip("no listings are kept for this file system")
+    user.sh("mkdir -p a/dull a/old a/later a/made a/mine kept; git init -q --bare a/bare; "
+            "(cd a/dull; seq 1100 | xargs touch); touch a/old/.envrc a/mine/run.sh")
+    guarded = "a/old/.envrc a/bare/config"
+    assert writable(user, guarded) == []
+    # A folder that has just changed could change again without a new time.
+    assert not (user.state / "listings").exists() or time.time() - (user.repo / "a/dull").stat().st_ctime > 2
+    time.sleep(3.1)
+    assert writable(user, guarded + " a/mine/run.sh") == ["a/mine/run.sh"]
+
+    trace = user.call(["strace", "-y", "-e", "getdents64", "cordon", "run", "--in-place", "true"],
+                      env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    assert "getdents64" in trace and f"{user.repo}/a/dull" not in trace
+    assert writable(user, guarded) == []
+
+    user.sh("touch -r a/later kept/time; touch a/later/.envrc; touch -r kept/time a/later")
+    assert writable(user, "a/later/.envrc") == []
+    in_place(user, "touch a/made/.envrc; touch -r kept/time a/made")
+    assert user.audit("work")[0]["aside"] == ["a/made/.envrc"]
+    assert writable(user, "a/mine/run.sh", "--protect", "run.sh") == []
+
+    assert writable(user, guarded) == []
+    [kept] = (user.state / "listings").iterdir()
+    kept.write_bytes(kept.read_bytes()[:-20])
+    assert writable(user, guarded) == []
