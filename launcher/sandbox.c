@@ -35,18 +35,35 @@ static int spawn_init(const struct plan *plan, const struct job *job, int contro
 	return 0;
 }
 
-/* Returns the new namespace, which belongs to init's user namespace. */
-static int enter_new_network(pid_t init, struct error *err)
+static int fail_over_namespaces(struct error *err)
 {
-	autoclose int handle = process_open(init);
-	int network = handle < 0 || setns(handle, CLONE_NEWUSER) < 0 || unshare(CLONE_NEWNET) < 0
-			      ? -1
-			      : open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
-
-	if (network >= 0)
-		return network;
 	error_set(err, STATUS_FAILED, errno, "cannot create the task's namespaces");
 	return identity_explain(err);
+}
+
+/* In this order, since init is closed to others as soon as it has taken its ids. */
+static int join_and_release(const struct sandbox *sandbox, struct error *err)
+{
+	autoclose int handle = process_open(sandbox->init);
+
+	if (handle < 0 || setns(handle, CLONE_NEWUSER) < 0)
+		return fail_over_namespaces(err);
+	if (channel_send(sandbox->control, "", 1) < 0)
+		return fail_errno(err, "cannot tell init that its ids are mapped");
+	return 0;
+}
+
+static int provide_network(const struct plan *plan, const struct job *job, int control,
+			   struct error *err)
+{
+	autoclose int network =
+		unshare(CLONE_NEWNET) < 0 ? -1 : open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+
+	STEP("namespaces", network < 0 ? fail_over_namespaces(err) : 0);
+	TRY(netns_build(&plan->network, job->handover, err));
+	if (channel_send_fds(control, &network, 1) < 0)
+		return fail_errno(err, "cannot hand init its network");
+	return 0;
 }
 
 static int lay_foundations(const struct plan *plan, const struct job *job, int inner_end,
@@ -57,16 +74,8 @@ static int lay_foundations(const struct plan *plan, const struct job *job, int i
 		STEP("identity", keyring_join_empty(err));
 	STEP("namespaces", spawn_init(plan, job, inner_end, &sandbox->init, err));
 	STEP("identity", identity_map(&plan->identity, sandbox->init, err));
-	if (channel_send(sandbox->control, "", 1) < 0)
-		return fail_errno(err, "cannot tell init that its ids are mapped");
-
-	autoclose int network = enter_new_network(sandbox->init, err);
-
-	STEP("namespaces", network);
-	STEP("network", netns_build(&plan->network, job->handover, err));
-	STEP("network", channel_send_fds(sandbox->control, &network, 1) < 0
-				? fail_errno(err, "cannot hand init its network")
-				: 0);
+	STEP("namespaces", join_and_release(sandbox, err));
+	STEP("network", provide_network(plan, job, sandbox->control, err));
 	return 0;
 }
 
@@ -79,9 +88,17 @@ static int run_founder(const struct plan *plan, const struct job *job, struct sa
 		       struct error *err)
 {
 	autoclose int inner_end = -1;
+	sigset_t stops;
+	sigset_t before;
 
 	if (channel_open(&sandbox->control, &inner_end) < 0)
 		return fail_errno(err, "cannot make a channel to init");
+	/* Ctrl-Z would stop it alone, and leave us waiting where no signal gets through. */
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGTSTP);
+	sigaddset(&stops, SIGTTIN);
+	sigaddset(&stops, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &stops, &before);
 
 	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 	pid_t founder = vfork();
@@ -92,6 +109,7 @@ static int run_founder(const struct plan *plan, const struct job *job, struct sa
 
 	int status = founder < 0 ? -1 : process_wait(founder);
 
+	sigprocmask(SIG_SETMASK, &before, NULL);
 	if (status != 0 && status != STATUS_FAILED)
 		return fail(err, "cannot start init; is a limit on processes reached?");
 	return status == 0 ? 0 : -1;

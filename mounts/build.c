@@ -364,11 +364,16 @@ static uint64_t scratch_bytes(const struct mount_plan *plan)
 	return plan->scratch_bytes > quarter ? plan->scratch_bytes : quarter;
 }
 
-static int carry_out_part(struct mount_builder *builder, const struct mount_plan *plan, bool of_sys,
+static bool needs_network(const struct mount_step *step)
+{
+	return path_within(step->target, "/sys") || path_within(step->target, "/proc/sys/net");
+}
+
+static int carry_out_part(struct mount_builder *builder, const struct mount_plan *plan, bool late,
 			  struct error *err)
 {
 	FOR_EACH (step, plan->steps)
-		if (path_within(step->target, "/sys") == of_sys && carry_out(builder, step) < 0 &&
+		if (needs_network(step) == late && carry_out(builder, step) < 0 &&
 		    !(step->optional && found_nothing(step, errno)))
 			return explain(step, err);
 	return 0;

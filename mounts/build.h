@@ -9,6 +9,6 @@
 
 struct mount_builder;
 
-/* All but /sys, which shows the network of whoever mounts it. So that can be built meanwhile. */
+/* Leaves out what shows the caller's network, such as /sys, which need not stand yet. */
 int mounts_begin(const struct mount_plan *plan, struct mount_builder **begun, struct error *err);
 int mounts_finish(const struct mount_plan *plan, struct mount_builder *builder, struct error *err);

@@ -180,6 +180,15 @@ static int type_of(DIR *folder, const struct dirent *entry)
 	return type == DT_DIR || type == DT_LNK ? type : DT_REG;
 }
 
+/* The names in it depend on whether its key is there. */
+static bool may_be_encrypted(int folder)
+{
+	struct statx about;
+
+	return statx(folder, "", AT_EMPTY_PATH, 0, &about) < 0 ||
+	       (about.stx_attributes & STATX_ATTR_ENCRYPTED);
+}
+
 const char *listings_read(struct listings *listings, DIR *folder)
 {
 	FILE *lists = listings->lists.stream;
@@ -200,7 +209,8 @@ const char *listings_read(struct listings *listings, DIR *folder)
 	if (errno || fputc('\0', lists) == EOF || fflush(lists) != 0 || ferror(lists))
 		return NULL;
 	if (listings->state && about.st_dev == listings->top.st_dev &&
-	    about.st_ctime < (listings->began - CTIME_MARGIN) / SECONDS(1)) {
+	    about.st_ctime < (listings->began - CTIME_MARGIN) / SECONDS(1) &&
+	    !may_be_encrypted(dirfd(folder))) {
 		add_key(listings, &about, place);
 		listings->to_spare += entries;
 	}
@@ -219,7 +229,8 @@ static int write_file(int fd, struct listings *listings)
 	uint64_t count = keys->size / sizeof(struct listing_key);
 
 	qsort(keys->bytes, count, sizeof(struct listing_key), by_inode);
-	TRY(write_all(fd, strcpy(pool_zeroed(padded(heading)), heading), padded(heading)));
+	TRY(write_all(fd, memcpy(pool_zeroed(padded(heading)), heading, strlen(heading)),
+		      padded(heading)));
 	TRY(write_all(fd, &count, sizeof count));
 	TRY(write_all(fd, keys->bytes, keys->size));
 	TRY(write_all(fd, listings->lists.bytes, listings->lists.size));

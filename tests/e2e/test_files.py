@@ -362,3 +362,8 @@ def test_root_reaches_a_workspace_below_a_closed_folder(root):
 def test_root_is_told_which_file_system_refuses_idmapping(root, mount):
     mount("ramfs", root.mkdir(root.folder / "odd"), "ramfs")
     assert "this is ramfs" in root.task("true", "--rw", "../odd", status=125).stderr
+
+
+def test_a_part_of_the_networks_settings_can_be_hidden(user):
+    assert user.task("ls /proc/sys/net/ipv4", "--in-place").stdout != ""
+    assert user.task("ls /proc/sys/net/ipv4", "--in-place", "--hide", "/proc/sys/net/ipv4").stdout == ""

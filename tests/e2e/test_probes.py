@@ -215,6 +215,21 @@ def test_if_the_shared_keyring_is_unusable_a_task_gets_one_of_its_own(ordinary):
     assert "KEYCTL_JOIN_SESSION_KEYRING, NULL" in trace.partition("INJECTED")[2]
 
 
+def launch_traced(user, call, injection, *front, **options):
+    user.call(["strace", "-f", "-o", user.home / "trace", "-e", f"trace={call}", "-e",
+               f"inject={call}:{injection}", *front, "cordon", "run", "--in-place", "touch", "marker"],
+              env={"ASAN_OPTIONS": "detect_leaks=0"}, **options)
+    assert (user.repo / "marker").exists() and call in (user.home / "trace").read_text()
+
+
+def test_root_needs_no_right_to_trace_however_quick_init_is(root):
+    launch_traced(root, "setns", "delay_enter=200000", "setpriv", "--bounding-set", "-sys_ptrace")
+
+
+def test_ctrl_z_cannot_stop_the_founder_and_leave_the_supervisor_stuck(user):
+    launch_traced(user, "setns", "signal=SIGTSTP", preexec_fn=os.setpgrp)
+
+
 @pytest.mark.parametrize("call, steps", [
     ("clone", {"worktree", "idmap", "namespaces", "proxy"}),
     ("unshare", {"namespaces"}),

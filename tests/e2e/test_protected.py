@@ -1,6 +1,8 @@
 """Files that run on the host later: read-only in place if they exist, and moved aside if they are new."""
 
+import fcntl
 import os
+import struct
 import time
 
 import pytest
@@ -194,3 +196,39 @@ def test_a_large_workspace_is_listed_once_and_stays_protected(user):
     [kept] = (user.state / "listings").iterdir()
     kept.write_bytes(kept.read_bytes()[:-20])
     assert writable(user, guarded) == []
+
+
+def test_a_folder_that_was_locked_is_listed_anew(root):
+    """The key of an encrypted folder changes the names in it, and not its ctime."""
+    add_key, remove_key, set_policy = 0xc0506617, 0xc0406618, 0x800c6613
+    disk = root.mkdir(root.folder / "disk")
+    root.sh("truncate -s 32M ../image; /sbin/mkfs.ext4 -q -O encrypt ../image")
+    if root.call(["mount", "-o", "loop", "../image", disk], status=None).returncode != 0:
+        pytest.skip("no loop device can be mounted here")
+
+    def control(folder, request, argument):
+        argument = bytearray(argument)
+        fd = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.ioctl(fd, request, argument)
+        finally:
+            os.close(fd)
+        return argument
+
+    try:
+        root.repo = root.mkdir(disk / "work")
+        key = struct.pack("I36xI36x", 2, 64) + os.urandom(64)
+        try:
+            specifier = control(disk, add_key, key)[:40]
+        except OSError:
+            pytest.skip("this kernel cannot encrypt folders")
+        control(root.mkdir(root.repo / "safe"), set_policy, struct.pack("4B4x", 2, 1, 4, 0) + specifier[8:24])
+        root.sh("seq 1100 | xargs touch safe/.envrc; sync -f .")
+        control(disk, remove_key, specifier + bytes(24))
+        time.sleep(3.1)
+        assert ".envrc" not in root.task("ls -A safe", "--in-place").stdout
+        assert (root.state / "listings").exists()
+        control(disk, add_key, key)
+        assert writable(root, "safe/.envrc safe/plain") == ["safe/plain"]
+    finally:
+        root.call(["umount", "--lazy", disk], cwd="/")
