@@ -14,11 +14,14 @@ struct block {
 
 /*
  * Small allocations share a block, except under the sanitizer, which is to see each one's bounds.
+ * A block is so large that malloc() maps it apart. Its pages are then touched only when they are
+ * used, and stay shared after a fork, as nothing that is freed lies among them.
  */
+enum { SHARED_BLOCK = 256 << 10 };
 #ifdef __SANITIZE_ADDRESS__
 enum { SHARED_MOST = 0 };
 #else
-enum { SHARED_MOST = 1024 };
+enum { SHARED_MOST = 16 << 10 };
 #endif
 
 static char *new_block(size_t size)
@@ -44,7 +47,7 @@ void *pool_zeroed(size_t size)
 	if (size > SHARED_MOST || rounded > SHARED_MOST)
 		return new_block(size);
 	if (!spare || rounded > left) {
-		left = (size_t)4 * SHARED_MOST;
+		left = SHARED_BLOCK;
 		spare = new_block(left);
 	}
 	left -= rounded;
