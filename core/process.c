@@ -89,8 +89,7 @@ void process_rest(void)
 	char *frame = __builtin_frame_address(0);
 
 	malloc_trim(0);
-	/* One page down, to spare this call's own frame. Where the stack ends, ENOMEM is no harm.
-	 */
+	/* One page down, to spare this frame. Where the stack ends, ENOMEM is no harm. */
 	madvise(frame - (uintptr_t)frame % page - page - depth, depth, MADV_DONTNEED);
 }
 

@@ -234,6 +234,30 @@ def test_responses_of_every_framing_arrive_and_one_that_is_cut_short_shows_it(or
     assert output.endswith("|502 0\nwelcome\n")
 
 
+def test_bytes_behind_a_response_do_not_answer_the_next_request(ordinary, api):
+    head = b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n"
+    api.pages = {"/twice": head + b"asked" + head + b"stray"}
+    [answer] = raw(ordinary, api, request(api, "GET /twice", close=False) + request(api, "GET /v1/x"))
+    assert "asked" in answer and "stray" not in answer
+
+
+def test_a_client_that_has_stopped_sending_still_gets_the_whole_answer(ordinary, api):
+    ordinary.write(ordinary.repo / "client.py", f"""
+import os, socket, ssl
+tls = ssl.create_default_context().wrap_socket(socket.create_connection(("api.test", {api.port})),
+                                               server_hostname="api.test")
+tls.sendall({request(api, "GET /v1/stream")!r}.replace("$TOKEN", os.environ["TOKEN"]).encode())
+socket.socket(fileno=os.dup(tls.fileno())).shutdown(socket.SHUT_WR)
+for line in tls.makefile():
+    if line.startswith("data:"):
+        print(line, end="", flush=True)
+""")
+    task = ordinary.start("echo ready; /usr/bin/python3 client.py", "--in-place")
+    assert task.stdout.readline() == "data: first\n"
+    api.go_on.set()
+    assert task.stdout.read() == "data: last\n" and task.wait(WAIT) == 0
+
+
 def test_the_value_goes_to_no_other_host_or_header_and_never_over_plain_http(ordinary, api, local_site):
     with guarded_server(ordinary, socket.create_server(("127.0.0.1", 0)), "other.test") as other:
         elsewhere = f"https://other.test:{other.port}/v1/x"
