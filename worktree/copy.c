@@ -93,6 +93,12 @@ static bool has_name(strings names, const char *wanted)
 	return false;
 }
 
+bool name_hints_at_a_git_directory(const char *name)
+{
+	return strcasecmp(name, "HEAD") == 0 || strcasecmp(name, "commondir") == 0 ||
+	       strcasecmp(name, "objects") == 0 || strcasecmp(name, "refs") == 0;
+}
+
 bool names_make_a_git_directory(strings names)
 {
 	return has_name(names, "commondir") ||

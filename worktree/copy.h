@@ -35,6 +35,8 @@ int copy_item(int from, const char *name, const struct copy *item, struct error 
 int copy_data(int from, int to, off_t size);
 /* Whether git takes a folder with these names for a repository, if it has a HEAD too. */
 bool names_make_a_git_directory(strings names);
+/* Whether it is HEAD, or another of the names that decide that. */
+bool name_hints_at_a_git_directory(const char *name);
 /* `path` is relative to the folder `top`, and has no "..". `target` must not exist. */
 int copy_out(int top, const char *path, const char *target, struct error *err);
 /* Whether a link stays within a copy; `depth` is 1 for an entry of its top folder. */

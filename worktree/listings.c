@@ -6,6 +6,7 @@
 #include "core/process.h"
 #include "core/text.h"
 #include "core/version.h"
+#include "worktree/copy.h"
 
 #include <linux/magic.h>
 #include <sys/mman.h>
@@ -161,12 +162,8 @@ const char *listings_recall(struct listings *listings, const struct stat *folder
 
 static bool could_count(const struct listings *listings, const char *name)
 {
-	static const char *const of_git[] = { ".git", "HEAD", "commondir", "objects", "refs" };
-
-	for (size_t i = 0; i < COUNT(of_git); i++)
-		if (strcasecmp(name, of_git[i]) == 0)
-			return true;
-	return flag_sieve_passes(&listings->sieve, name);
+	return strcasecmp(name, ".git") == 0 || name_hints_at_a_git_directory(name) ||
+	       flag_sieve_passes(&listings->sieve, name);
 }
 
 static int type_of(DIR *folder, const struct dirent *entry)

@@ -104,8 +104,7 @@ static bool is_suspect(const struct walk *walk, const struct folder *folder, con
 static void sort_entry(const struct walk *walk, struct folder *folder, const char *name, int type)
 {
 	folder->has_head = folder->has_head || strcasecmp(name, "HEAD") == 0;
-	if (strcasecmp(name, "commondir") == 0 || strcasecmp(name, "objects") == 0 ||
-	    strcasecmp(name, "refs") == 0)
+	if (name_hints_at_a_git_directory(name))
 		APPEND(folder->git_names, pool_copy(name));
 	if (is_suspect(walk, folder, name, type == DT_LNK))
 		APPEND(folder->suspects, entry_in(folder, pool_copy(name)));
