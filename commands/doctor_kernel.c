@@ -57,10 +57,8 @@ static int try_in_namespaces(trial *attempt, struct error *err)
 	__attribute__((cleanup(process_end))) pid_t child =
 		(pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
 
-	if (child < 0) {
-		error_set(err, STATUS_FAILED, errno, "cannot create a user namespace");
-		return identity_explain(err);
-	}
+	if (child < 0)
+		return fail_over_identity(err, "cannot create a user namespace");
 	if (child == 0) {
 		close_fd(&ours);
 		enter_and_try(attempt, &identity, theirs, err);

@@ -34,8 +34,7 @@ static int write_for(pid_t init, const char *file, const char *text, struct erro
 {
 	if (write_setting(pool_format("/proc/%d/%s", init, file), text) == 0)
 		return 0;
-	error_set(err, STATUS_FAILED, errno, "cannot write the user namespace's %s", file);
-	return identity_explain(err);
+	return fail_over_identity(err, "cannot write the user namespace's %s", file);
 }
 
 int identity_map(const struct identity *identity, pid_t init, struct error *err)

@@ -15,9 +15,12 @@ struct identity {
 };
 
 struct identity identity_choose(void);
-/* In the supervisor: writes the id maps of the user namespace that `init` is in. */
+/* From outside: writes the id maps of the user namespace that `init` is in. */
 int identity_map(const struct identity *identity, pid_t init, struct error *err);
 /* In init, once it is mapped. It keeps its capabilities, as it gives up no uid 0 in there. */
 int identity_assume(const struct identity *identity, struct error *err);
 /* Adds the likely cause, and its fix, to a failure to make or use a user namespace. Returns -1. */
 int identity_explain(struct error *err);
+/* fail_errno(), and then that. */
+#define fail_over_identity(err, ...) \
+	(error_set(err, STATUS_FAILED, errno, __VA_ARGS__), identity_explain(err))

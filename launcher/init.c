@@ -39,10 +39,8 @@ static int shed_descriptors(const struct plan *plan, const struct job *job, int 
 
 static int enter_namespaces(const char *hostname, struct error *err)
 {
-	if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) < 0) {
-		error_set(err, STATUS_FAILED, errno, "cannot create the task's namespaces");
-		return identity_explain(err);
-	}
+	if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) < 0)
+		return fail_over_identity(err, "cannot create the task's namespaces");
 	if (sethostname(hostname, strlen(hostname)) < 0)
 		return fail_errno(err, "cannot set the host name");
 	return 0;

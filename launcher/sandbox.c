@@ -27,18 +27,15 @@ static int spawn_init(const struct plan *plan, const struct job *job, int contro
 
 	if (made == 0)
 		init_main(plan, job, control);
-	if (made < 0) {
-		error_set(err, STATUS_FAILED, errno, "cannot create a user namespace");
-		return identity_explain(err);
-	}
+	if (made < 0)
+		return fail_over_identity(err, "cannot create a user namespace");
 	*init = made;
 	return 0;
 }
 
 static int fail_over_namespaces(struct error *err)
 {
-	error_set(err, STATUS_FAILED, errno, "cannot create the task's namespaces");
-	return identity_explain(err);
+	return fail_over_identity(err, "cannot create the task's namespaces");
 }
 
 /* In this order, since init is closed to others as soon as it has taken its ids. */
