@@ -173,7 +173,7 @@ static int type_of(DIR *folder, const struct dirent *entry)
 
 	if (type == DT_UNKNOWN &&
 	    fstatat(dirfd(folder), entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0)
-		type = IFTODT(about.st_mode);
+		type = (int)IFTODT(about.st_mode);
 	return type == DT_DIR || type == DT_LNK ? type : DT_REG;
 }
 
