@@ -106,14 +106,18 @@ static int ask_to_stop(struct task *task, const struct settings *settings, struc
 
 	const struct request request = { REQUEST_STOP, settings->signal, settings->grace };
 	bool has_started = json_object_get(task->facts, "started");
-	autoclose int connection = control_send(task, &request, err);
+	autoclose int connection = control_connect(task, err);
 
 	/* Its work is being saved, which a signal would cut short. */
 	if (connection < 0 && err->code == ECONNREFUSED)
 		return has_started ? 0 : stop_by_signal(task, settings, err);
 	TRY(connection);
-	/* Ctrl-Z may have stopped it. */
+	/*
+	 * Ctrl-Z may have stopped it. Before the request, which can make it exit at once: SIGCONT
+	 * would then cancel the stop that a sanitizer's leak check waits for.
+	 */
 	TRY(signal_process(task, "supervisor", SIGCONT, err));
+	control_tell(connection, &request);
 	if (poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1,
 		 settings->grace < 0
 			 ? -1

@@ -102,7 +102,7 @@ static int fail_not_running(const struct task *task, struct error *err)
 	return -1;
 }
 
-int control_send(const struct task *task, const struct request *request, struct error *err)
+int control_connect(const struct task *task, struct error *err)
 {
 	struct sockaddr_un address;
 	socklen_t size;
@@ -112,12 +112,25 @@ int control_send(const struct task *task, const struct request *request, struct 
 		return errno == ENOENT || errno == ECONNREFUSED
 			       ? fail_not_running(task, err)
 			       : fail_errno(err, "cannot reach the task '%s'", task->name);
+	return take_fd(&fd);
+}
+
+void control_tell(int connection, const struct request *request)
+{
 	/* If that fails, it has answered already. */
 	if (request->kind == REQUEST_ALLOW)
-		channel_send(fd, &request->allow, sizeof request->allow);
+		channel_send(connection, &request->allow, sizeof request->allow);
 	else
-		channel_send(fd, request, sizeof *request);
-	return take_fd(&fd);
+		channel_send(connection, request, sizeof *request);
+}
+
+int control_send(const struct task *task, const struct request *request, struct error *err)
+{
+	int connection = control_connect(task, err);
+
+	if (connection >= 0)
+		control_tell(connection, request);
+	return connection;
 }
 
 int control_hear(const struct task *task, int connection, struct error *err)

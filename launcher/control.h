@@ -46,8 +46,12 @@ int control_receive_fds(int peer, int *fds, size_t most);
  * The other side. It returns the connection, which is the caller's to close. The error's code is
  * ECONNREFUSED if the task's command is not running.
  */
+int control_connect(const struct task *task, struct error *err);
+/* Soon after, as the supervisor waits for it. */
+void control_tell(int connection, const struct request *request);
+/* Those two at once. */
 int control_send(const struct task *task, const struct request *request, struct error *err);
 /* Whether it fails or not, `err` has the supervisor's words. */
 int control_hear(const struct task *task, int connection, struct error *err);
-/* Both at once. */
+/* All three at once. */
 int control_ask(const struct task *task, const struct request *request, struct error *err);

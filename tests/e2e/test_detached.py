@@ -111,6 +111,14 @@ def test_a_task_whose_supervisor_is_gone_or_stopped_is_saved_all_the_same(ordina
     wait_until(lambda: not any(map(is_alive, processes)), "its processes have ended")
 
 
+def test_a_supervisor_is_woken_before_the_request_that_ends_it(ordinary):
+    detach(ordinary, "echo ready; sleep 100", "--in-place")
+    ready(ordinary)
+    trace = ordinary.call(["strace", "-e", "connect,pidfd_send_signal,sendto", "cordon", "kill", "t"],
+                          env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    assert trace.index("/control") < trace.rindex("SIGCONT") < trace.rindex("sendto(")
+
+
 def test_wait_and_logs_outlast_a_task_that_removes_itself(ordinary):
     detach(ordinary, "echo ready; " + HELD + "echo last; exit 5", "--in-place", "--rm")
     waiter, follower = (ordinary.popen(["cordon", *words, "t"]) for words in (["wait"], ["logs", "-f"]))
