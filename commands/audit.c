@@ -13,8 +13,8 @@ enum { STATUS_BROKEN = 1, DETAILS_MOST = 400, NODE_WIDTH = 12 };
 static const char *const kinds[] = { "start",  "sandbox_probe", "egress", "exit",
 				     "work",   "launch_failed", "drain",  "on_drain",
 				     "resume", "allow",		"trust",  "reap",
-				     "drill",  "remove",	"exec",	  "broker",
-				     "secret" };
+				     "drill",  "remove",	"exec",	  "cover",
+				     "broker", "secret" };
 
 struct settings {
 	const char *task;

@@ -122,7 +122,7 @@ static struct diagnosis judge_walls(const struct findings *findings)
 			text_join(open, "; "),
 			"remove what let that through, or a run will drain the queue; 'cordon "
 			"walls' says what each wall blocks");
-	return healthy(pool_format("built them for a scratch repository, and all %zu probes held",
+	return healthy(pool_format("built them for a scratch repository, and all %zu probes passed",
 				   json_object_size(verdicts)));
 }
 

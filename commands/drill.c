@@ -52,9 +52,19 @@ static const char *list_secrets(const struct drill *drill)
 {
 	const char *here = drill->settings.policy.paths_from;
 	const char *checkout = checkout_around(here);
-	const struct own_sandbox sandbox = { &drill->settings.policy,
-					     .workspace = checkout ? checkout : here,
-					     .credentials = credential_stores(caller()->home) };
+	const char *workspace = checkout ? checkout : here;
+	const struct secret_sources sources = { .stores = credential_stores(),
+						.state = state_location(),
+						.workspace = workspace };
+	mount_table mounts = { 0 };
+	struct error ignored;
+
+	/* The launch reads it again, and reports a failure. */
+	mount_table_read(&mounts, &ignored);
+
+	const struct own_sandbox sandbox = { .policy = &drill->settings.policy,
+					     .workspace = workspace,
+					     .secret = secret_places_find(mounts, sources) };
 	places secrets = own_secrets(&sandbox);
 	strings lines = { 0 };
 

@@ -1,4 +1,5 @@
 #include "commands/commands.h"
+#include "core/arguments.h"
 #include "core/say.h"
 #include "core/text.h"
 #include "core/version.h"
@@ -98,14 +99,17 @@ static int dispatch(const char *const *words, struct error *err)
 }
 
 /* By way of a link that is named docker, the program's name is the command too. */
-static const char *const *arguments(int argc, char **argv)
+static const char *const *command_words(strings arguments)
 {
+	static const char *const none[] = { NULL };
 	strings words = { 0 };
 
-	if (argc == 0 || !text_equal(basename(argv[0]), subcommand_docker.name))
-		return (const char *const *)argv + (argc > 0);
+	if (!arguments.count)
+		return none;
+	if (!text_equal(basename(arguments.items[0]), subcommand_docker.name))
+		return arguments.items + 1;
 	APPEND(words, subcommand_docker.name);
-	strings_extend(&words, (const char *const *)argv + 1);
+	strings_extend(&words, arguments.items + 1);
 	return words.items;
 }
 
@@ -115,7 +119,7 @@ int main(int argc, char **argv)
 		return command_become(argv[1], (const char *const *)argv + 2);
 
 	struct error err = { 0 };
-	int status = dispatch(arguments(argc, argv), &err);
+	int status = dispatch(command_words(arguments_adopt(argc, argv)), &err);
 
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		status = fail_errno(&err, "cannot write to standard output");

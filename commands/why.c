@@ -42,10 +42,10 @@ static int explain_path(const struct policy *policy, const char *word, struct er
 		step && !step->source && step->kind != MOUNT_LINK && step->kind != MOUNT_SCRATCH;
 	const char *path =
 		replaced || path_within(spelled, "/proc") ? spelled : resolve_start(spelled);
-	strings places = mount_plan_locate(mounts, path);
+	strings shown = mount_plan_locate(mounts, path);
 
 	print_answer(path, preview_explain(&preview, mount_plan_top(mounts, path), path));
-	FOR_EACH (place, places)
+	FOR_EACH (place, shown)
 		if (!text_equal(*place, path))
 			print_answer(
 				pool_format("and at %s", *place),

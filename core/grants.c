@@ -28,6 +28,12 @@ bool is_system_folder(const char *path)
 	return is_among(path, system_folders, COUNT(system_folders));
 }
 
+bool is_in_a_system_folder(const char *path)
+{
+	return path_within_any(path,
+			       (strings){ (const char **)system_folders, COUNT(system_folders) });
+}
+
 static const char *tidied(const struct policy *policy, const char *path)
 {
 	return path_tidy(policy_absolute(policy, path), "/");
@@ -86,10 +92,9 @@ int grant_take_socket(const struct option *option, void *settings, const char *v
 
 static bool is_part_of_the_system(const char *path)
 {
-	const strings folders = { (const char **)system_folders, COUNT(system_folders) };
 	const char *real = path_resolve(path);
 
-	return real && path_within_any(path, folders) && path_within_any(real, folders);
+	return real && is_in_a_system_folder(path) && is_in_a_system_folder(real);
 }
 
 int grant_take_pair(const struct option *option, void *settings, const char *value,

@@ -32,5 +32,6 @@ int grant_add(struct policy *policy, struct grant grant, const char *source, con
 const char *grant_option(const struct grant *grant);
 /* Its line of policy_describe(). */
 const char *grant_describe(const struct grant *grant);
-/* Whether it is one of the top-level folders that every task sees, even with --strict-read. */
+/* Whether it is one of the top-level folders that every task sees. */
 bool is_system_folder(const char *path);
+bool is_in_a_system_folder(const char *path);

@@ -18,3 +18,6 @@ enum { SYNTHETIC_PREFIX = 15 };
 #define INNER_ADDRESS_BYTES 198, 18, 0, 1
 #define INNER_ADDRESS ((struct address){ AF_INET, { INNER_ADDRESS_BYTES } })
 #define FIRST_SYNTHETIC_ADDRESS ((struct address){ AF_INET, { 198, 18, 0, 2 } })
+
+/* Mode 0600, and judged by the uid on the host whatever the namespaces and capabilities. */
+#define ROOTS_OWN_SETTING "/proc/sys/kernel/usermodehelper/bset"

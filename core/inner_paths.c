@@ -62,8 +62,8 @@ int inner_take_scratch(const struct option *option, void *settings, const char *
 	const char *folder = follow(policy, spelled);
 
 	if (text_equal(folder, "/"))
-		return fail(err,
-			    "DEST cannot be /; --strict-read leaves only the system's folders");
+		return fail(err, "DEST cannot be /; drop the option, as a task sees only the "
+				 "system's folders and what is shared");
 	APPEND(policy->scratch, folder);
 	APPEND(policy->scratch_terms, terms);
 	APPEND(policy->spelled.scratch, spelled);

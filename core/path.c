@@ -42,6 +42,14 @@ bool path_within_any(const char *path, strings folders)
 	return false;
 }
 
+bool path_holds_any(const char *folder, strings paths)
+{
+	FOR_EACH (path, paths)
+		if (path_within(*path, folder))
+			return true;
+	return false;
+}
+
 const char *path_moved(const char *path, const char *from, const char *to)
 {
 	const char *rest = path_below(path, from);

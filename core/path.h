@@ -10,6 +10,7 @@ const char *path_below(const char *path, const char *folder);
 bool path_within(const char *path, const char *folder);
 bool path_beneath(const char *path, const char *folder);
 bool path_within_any(const char *path, strings folders);
+bool path_holds_any(const char *folder, strings paths);
 /*
  * Where `path` is once the folder `from` has been moved to `to`; NULL if it is not within `from`.
  */

@@ -1,7 +1,9 @@
 #include "core/policy.h"
 
+#include "core/arguments.h"
 #include "core/caller.h"
 #include "core/devices.h"
+#include "core/hides.h"
 #include "core/pair.h"
 #include "core/path.h"
 #include "core/policy_paths.h"
@@ -40,26 +42,19 @@ static int take_path(const struct option *option, void *settings, const char *va
 	return 0;
 }
 
-/* A layer serves many machines and checkouts, and what is not there needs no hiding. */
-static int take_hide(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+static int take_probe_path(const struct option *option, void *settings, const char *value,
+			   struct error *err)
 {
 	struct policy *policy = settings;
 
-	if (policy->layer == LAYER_FLAGS)
-		return take_path(option, settings, value, err);
-	if (take_path(option, settings, value, err) < 0) {
-		bool is_missing = err->code == ENOENT || err->code == ENOTDIR;
-		bool is_barred = err->code == EACCES &&
-				 path_barred_by_another(policy_absolute(policy, value));
+	TRY(take_path(option, settings, value, err));
 
-		return is_missing || is_barred ? 0 : -1;
-	}
+	const char *path = policy->probe_paths.items[policy->probe_paths.count - 1];
 
-	const char *link = path_loose_link(policy_absolute(policy, value), caller()->home);
-
-	if (link)
-		APPEND(policy->trusted_links, link);
+	if (path_within(path, "/proc") || path_within(path, "/sys"))
+		return fail(err,
+			    "the task has its own of that, which the probes check anyway; name "
+			    "a folder on a disk");
 	return 0;
 }
 
@@ -126,29 +121,47 @@ static int take_assignment(const struct option *option, void *settings, const ch
 			   struct error *err)
 {
 	if (!strchr(value, '='))
-		return fail(err,
-			    "write NAME=VALUE; only the policy itself can pass on a variable of "
-			    "yours, as a task could have written this file");
+		return fail(
+			err,
+			"write NAME=VALUE, or pass yours on with --env %.100s: a task could have "
+			"written this file",
+			value);
 	return take_variable(option, settings, value, err);
 }
 
-/* Trust in a repository's policy does not reach to the files that it names. */
+/* A home that is kept in git is no task's workspace. */
+static bool is_in_a_checkout(const char *folder)
+{
+	const char *real = path_resolve(folder);
+	const char *checkout = real ? checkout_around(real) : NULL;
+	const char *home = path_resolve(caller()->home);
+
+	return checkout && !(home && path_within(home, checkout)) && !is_system_folder(checkout);
+}
+
+/*
+ * A task could turn the file into a link to any other, or list the caller's variables in it. Trust
+ * in a repository's policy does not reach to the files that it names.
+ */
 static int take_variable_file(const struct option *option, void *settings, const char *value,
 			      struct error *err)
 {
 	struct policy *policy = settings;
-	bool wary = policy->layer == LAYER_REPOSITORY;
-	const struct option line = { .take = wary ? take_assignment : take_variable };
+	const char *path = policy_absolute(policy, value);
+	const char *real = path_resolve(path);
+	bool is_exposed = policy->layer == LAYER_REPOSITORY || is_in_a_checkout(path_parent(path));
+	bool is_wary = is_exposed || (real && is_in_a_checkout(path_parent(real)));
+	const struct option line = { .take = is_wary ? take_assignment : take_variable };
 	struct stat about;
 
 	(void)option;
-	if (wary && lstat(policy_absolute(policy, value), &about) == 0 && !S_ISREG(about.st_mode))
-		return fail(err, "%s is a link or no file; name the file itself", value);
-	if (wary)
-		TRY(policy_check_links(policy, value, err));
-	else
-		policy_note_exposure(policy, value, false);
-	return settings_read_variables(policy_absolute(policy, value), &line, settings, err);
+	if (is_exposed && lstat(path, &about) == 0 && !S_ISREG(about.st_mode))
+		return fail(err,
+			    "%s is a link or no file, which a task could have made; name the file "
+			    "itself",
+			    value);
+	TRY(policy_check_links(policy, value, err));
+	return settings_read_variables(path, &line, settings, err);
 }
 
 static bool is_standard_input(const char *file)
@@ -161,7 +174,7 @@ static bool is_standard_input(const char *file)
 	       named.st_ino == input.st_ino;
 }
 
-/* A task can read its supervisor's command line, as that of init, and most of the host's files. */
+/* Other users can read a command line, and a task may be shown the policy's file. */
 static int take_upstream(const struct option *option, void *settings, const char *value,
 			 struct error *err)
 {
@@ -171,7 +184,7 @@ static int take_upstream(const struct option *option, void *settings, const char
 	TRY(network_take_upstream(option, settings, value, err));
 	if (!policy->network.upstream.for_tunnels.url.credentials)
 		return 0;
-	memset((char *)value, 'x', strlen(value));
+	arguments_wipe(value);
 	if (file && is_standard_input(file))
 		return fail(err, "the task would read the password from its standard input; "
 				 "give --policy the file's own name, and redirect from another");
@@ -264,15 +277,17 @@ const struct option policy_options[] = {
 	{ "rw", "PATH[:DEST]", "share PATH for writing",
 	  grant_take_path, FIELD(grants), .repeats = true },
 	{ "hide", "PATH", "show PATH as empty",
-	  take_hide, FIELD(hidden), .repeats = true },
-	{ "strict-read", NULL, "show only the system's folders, toolchains and what is shared",
-	  option_set_switch, FIELD(strict_read) },
+	  hide_take, FIELD(hidden), .repeats = true },
+	{ "strict-read", NULL, "the default; --strict-read=false shows the rest of the host too, read-only",
+	  option_set_wish, FIELD(strict_read) },
 	{ "socket", "PATH[:DEST]", "let the task connect to this Unix socket of the host",
 	  grant_take_socket, FIELD(grants), .repeats = true },
 	{ "device", "PATH|gpu", "share a character device, a folder of them, or the GPUs",
 	  device_take, FIELD(grants), .repeats = true },
 	{ "allow-user-namespaces", NULL, "allow nested user namespaces, as a browser's own sandbox needs",
 	  option_set_switch, FIELD(user_namespaces) },
+	{ "allow-hard-links", NULL, "leave hard links in writable shares, though a write changes the file elsewhere too",
+	  option_set_switch, FIELD(hard_links) },
 	{ "seccomp", "FILE", "refuse more system calls, by a profile in Docker's JSON format",
 	  syscall_take_profile, FIELD(seccomp) },
 	{ "ro-bind", "SRC DEST", "bubblewrap's spelling of --ro SRC:DEST",
@@ -316,7 +331,7 @@ const struct option policy_options[] = {
 	{ "no-proxy", "HOST,...", "dial these hosts directly, and not through that proxy",
 	  network_take_exemption, FIELD(network), .repeats = true },
 	{ "probe-path", "DIR", "prove that DIR cannot be written before the command starts",
-	  take_path, FIELD(probe_paths), .repeats = true },
+	  take_probe_path, FIELD(probe_paths), .repeats = true },
 	{ "canary", "URL", "also prove that this receiver on another host cannot be reached",
 	  option_set_url, FIELD(canary) },
 	{ "on-drain", "COMMAND", "a shell command to run when a wall fails; it reads the record",

@@ -51,8 +51,9 @@ struct policy {
 	strings scratch;			  /* the folders of --tmpfs */
 	LIST(struct scratch_terms) scratch_terms; /* of each of them */
 	const char *directory; /* where the command starts; NULL for the caller's folder */
-	bool strict_read;
+	enum wish strict_read; /* only WISH_NO shows the rest of the host */
 	bool user_namespaces;
+	bool hard_links; /* are left as they are */
 	struct syscall_policy seccomp;
 	strings variables; /* NAME=VALUE; the last of a name counts */
 	struct workspace_policy workspace;

@@ -36,10 +36,13 @@ strings policy_describe(const struct policy *policy)
 							     policy->scratch_terms.items[i])));
 	if (policy->directory)
 		APPEND(lines, pool_format("chdir = %s", policy->directory));
-	if (policy->strict_read)
-		APPEND(lines, "strict-read = true");
+	if (policy->strict_read != WISH_NONE)
+		APPEND(lines, policy->strict_read == WISH_YES ? "strict-read = true"
+							      : "strict-read = false");
 	if (policy->user_namespaces)
 		APPEND(lines, "allow-user-namespaces = true");
+	if (policy->hard_links)
+		APPEND(lines, "allow-hard-links = true");
 	syscall_policy_describe(&policy->seccomp, &lines);
 	describe_each(&lines, "env", policy->variables);
 	workspace_policy_describe(&policy->workspace, &lines);

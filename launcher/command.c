@@ -52,7 +52,7 @@ static int go_through_a_copy(const struct command *command)
 
 int command_find_stand_in(struct stand_in *stand_in, struct error *err)
 {
-	if (landlock_is_usable())
+	if (landlock_version())
 		return 0;
 
 	const char *path = program_beside("cordon-probe");

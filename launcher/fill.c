@@ -108,7 +108,7 @@ int fill_worktree(const struct worktree *worktree, const struct policy *policy,
 		  const struct state *state, struct error *err)
 {
 	struct filling filling = { policy, state };
-	strings unseen = credential_stores(caller()->home);
+	strings unseen = credential_stores();
 	SHOW_PROGRESS("checking out");
 
 	strings_extend(&unseen, policy->hidden.items);

@@ -89,7 +89,13 @@ static _Noreturn void attend(struct plan plan, const struct command *first, int 
 		_exit(STATUS_FAILED);
 	}
 
-	const struct command command = { first->targets, order.command.items, first->profile,
+	struct probe_targets targets = *first->targets;
+
+	/* They were found before the first command, and the user may have linked them anew since.
+	 */
+	targets.linked = (places){ 0 };
+
+	const struct command command = { &targets,	 order.command.items, first->profile,
 					 first->process, first->stand_in,     order.unheard };
 	const struct job job = { command_main, &command, .extra = fds[GUEST_GATE], .handover = -1,
 				 .pty = order.has_terminal ? &order.pty : NULL };

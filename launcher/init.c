@@ -4,9 +4,11 @@
  */
 #include "launcher/sandbox.h"
 
+#include "core/arguments.h"
 #include "core/channel.h"
 #include "core/cleanup.h"
 #include "core/process.h"
+#include "launcher/cover_watch.h"
 #include "mounts/build.h"
 #include "seccomp/privileges.h"
 
@@ -101,6 +103,8 @@ static int build_walls(const struct plan *plan, const struct job *job, struct at
 	/* Before the mounts: a process whose ids are not mapped cannot create a file. */
 	STEP("identity", take_identity(&plan->identity, own->control, err));
 	STEP("mounts", build_root(plan, own->control, err));
+	if (job->shows_view)
+		STEP("mounts", cover_watch_show_view(job->extra, err));
 	STEP("terminal", pty_create(job->pty, &own->terminal, err));
 	STEP("privileges", privileges_bound(err));
 	STEP("privileges", privileges_drop(err));
@@ -116,6 +120,7 @@ void init_main(const struct plan *plan, const struct job *job, int control)
 	struct attendance own = { control, -1, -1 };
 	int status = STATUS_FAILED;
 
+	arguments_conceal();
 	if (build_walls(plan, job, &own, &err) == 0)
 		status = job_attend(plan, job, own);
 	else

@@ -16,9 +16,7 @@
 #include "launcher/guest.h"
 #include "launcher/image_root.h"
 #include "launcher/result.h"
-#include "launcher/secret_plan.h"
 #include "launcher/work_in_place.h"
-#include "mounts/credentials.h"
 #include "mounts/overlay.h"
 #include "probes/drain.h"
 #include "secrets/delivery.h"
@@ -38,9 +36,9 @@ static int set_out_witnesses(struct run *run, struct error *err)
 
 static int make_plan(struct run *run, const char *authority, struct error *err)
 {
-	strings credentials = credential_stores(caller()->home);
+	struct host_survey host;
 
-	strings_extend(&credentials, secret_plan_stores(&run->policy, run->workspace, false).items);
+	TRY(host_survey_take(&run->policy, &run->state, run->workspace, false, &host, err));
 
 	const struct plan_request request = {
 		&run->policy,
@@ -48,7 +46,7 @@ static int make_plan(struct run *run, const char *authority, struct error *err)
 		run->workspace,
 		run->id,
 		run->task.path,
-		credentials,
+		&host,
 		&run->egress.policy,
 		names_as_hosts(&run->egress.names),
 		run->secrets.values,
@@ -56,13 +54,12 @@ static int make_plan(struct run *run, const char *authority, struct error *err)
 		run->image.root ? &run->image : NULL,
 	};
 	const struct own_sandbox sandbox = {
-		&run->policy,
-		&run->plan.mounts,
-		state_whole(&run->state),
-		workspace_top(run->workspace),
-		workspace_git_paths(run->workspace),
-		request.credentials,
-		run->image.is_folder ? run->image.root : NULL,
+		.policy = &run->policy,
+		.mounts = &run->plan.mounts,
+		.workspace = workspace_top(run->workspace),
+		.git_paths = workspace_git_paths(run->workspace),
+		.secret = host.secret,
+		.root = run->image.is_folder ? run->image.root : NULL,
 	};
 
 	TRY(plan_task(&request, &run->plan, err));
@@ -70,6 +67,8 @@ static int make_plan(struct run *run, const char *authority, struct error *err)
 		STEP("mounts",
 		     overlay_prepare(run->plan.mounts.changes, run->plan.identity.host, err));
 	TRY(own_aim(&run->witnesses, &sandbox, err));
+	run->witnesses.targets.linked = run->plan.search.linked;
+	run->witnesses.targets.may_have_missed_sockets = run->plan.search.may_have_missed_sockets;
 	secrets_aim(run);
 	return 0;
 }
@@ -121,6 +120,7 @@ static int start_processes(struct run *run, struct error *err)
 	job.pty = pty.channel < 0 ? NULL : &pty;
 	job.limits = &run->limits;
 	job.admit = guest_admit;
+	job.shows_view = true;
 	memcpy(job.streams, run->streams.inner, sizeof job.streams);
 	STEP("namespaces", sandbox_start(&run->plan, &job, &run->sandbox, err));
 	streams_hand_over(&run->streams);
@@ -139,14 +139,30 @@ static json_t *probe_record(const struct run *run, const struct findings *findin
 
 	for (size_t i = 0; i < WALL_COUNT; i++)
 		microseconds += findings->of[i].microseconds;
-	json_object_update_new(fields, json_pack("{ss so ss ss ss sI so*}", "action",
-						 findings_block(findings) ? "queue_drained" : "run",
-						 "image", json_text(root_description(&run->image)),
-						 "runner", RUNNER, "policy_rev",
-						 policy_revision(&run->declared), "task",
-						 run->task.name, "probe_us", microseconds,
-						 "details", findings_details(findings)));
+	json_object_update_new(
+		fields, json_pack("{ss so ss ss ss si sI so*}", "action",
+				  findings_block(findings) ? "queue_drained" : "run", "image",
+				  json_text(root_description(&run->image)), "runner", RUNNER,
+				  "policy_rev", policy_revision(&run->declared), "task",
+				  run->task.name, "landlock", landlock_version(), "probe_us",
+				  microseconds, "details", findings_details(findings)));
 	return audit_record("sandbox_probe", run->id, fields);
+}
+
+static void say_what_is_lifted(const struct run *run)
+{
+	if (run->egress.policy.rules.report)
+		say("egress_policy not_enforced: unlisted public hosts are let through, and logged "
+		    "for 'cordon suggest'");
+	if (run->policy.user_namespaces)
+		say("no_user_namespaces not_enforced: the task may make user namespaces, which "
+		    "opens more of the kernel to it");
+	if (run->policy.hard_links)
+		say("hard_links not_enforced: a write to a hard link changes the file elsewhere "
+		    "too");
+	if (run->plan.search.may_have_missed_sockets)
+		say("host_sockets not_enforced: this kernel cannot refuse the host's sockets, and "
+		    "the task sees too much to search for them; share less");
 }
 
 static int give_the_word(struct run *run, struct error *err)
@@ -175,12 +191,7 @@ static int give_the_word(struct run *run, struct error *err)
 	egress_forget(&run->egress);
 	run->began = clock_now();
 	idleness_begin(&run->idleness, run->policy.idle_timeout);
-	if (run->egress.policy.rules.report)
-		say("egress_policy not_enforced: unlisted public hosts are let through, and logged "
-		    "for 'cordon suggest'");
-	if (run->policy.user_namespaces)
-		say("no_user_namespaces not_enforced: the task may make user namespaces, which "
-		    "opens more of the kernel to it");
+	say_what_is_lifted(run);
 	return delivery_send(run->gate, run->secrets.values, true) < 0
 		       ? fail_errno(err, "the task's first process is gone")
 		       : 0;
@@ -191,6 +202,25 @@ static int fill_in_place(const struct run *run, struct error *err)
 	return run->workspace.in_place
 		       ? work_in_place_fill(&run->in_place, &run->policy, &run->task, err)
 		       : 0;
+}
+
+static int watch_covers(struct run *run, struct error *err)
+{
+	run->covers = (struct cover_watch){ .init = run->sandbox.init,
+					    .state = &run->state,
+					    .run_id = run->id,
+					    .task = run->task.name };
+	return cover_watch_begin(&run->covers, &run->plan.mounts, run->gate, err);
+}
+
+/* A cover that the user's own save took off is no fault of the machine's. */
+static int check_for_saves(const struct run *run, const struct findings *findings,
+			   struct error *err)
+{
+	const char *saved = findings_block(findings) ? cover_watch_find_gap(&run->covers) : NULL;
+
+	return saved ? fail(err, "%s was replaced on the host during the launch; try again", saved)
+		     : 0;
 }
 
 int launch_probe(struct run *run, struct findings *findings, struct error *err)
@@ -210,6 +240,7 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 		STEP("worktree", fill_in_place(run, err));
 	TRY(start_processes(run, err));
 	TRY(sandbox_await_walls(&run->sandbox, err));
+	STEP("mounts", watch_covers(run, err));
 	STEP("terminal", terminal_attach(&run->terminal, &run->streams, err));
 	STEP("proxy", egress_await_proxy(&run->egress, err));
 	if (!fills_early)
@@ -219,6 +250,7 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 	const struct chore resolve = { run->egress.questions, egress_start_resolver, &run->egress };
 
 	STEP("probes", own_gather(&run->witnesses, run->gate, resolve, findings, err));
+	STEP("mounts", check_for_saves(run, findings, err));
 	return 0;
 }
 
@@ -240,6 +272,7 @@ int launch_command(struct run *run, const struct findings *findings, struct erro
 	TRY(signals_check(err));
 	STEP("audit", audit_append(&run->state, record, err));
 	STEP("secrets", secrets_issue(run, err));
+	STEP("mounts", cover_watch_serve(&run->covers, NULL, err));
 	STEP("start", give_the_word(run, err));
 	if (run->detachment.on)
 		detach_complete(&run->detachment, &run->task);

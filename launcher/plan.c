@@ -7,10 +7,12 @@
 #include "launcher/environment.h"
 #include "launcher/image_root.h"
 #include "launcher/secret_plan.h"
+#include "launcher/share_search.h"
 #include "launcher/tools.h"
 #include "mounts/certificates.h"
 #include "mounts/image_files.h"
 #include "mounts/layout.h"
+#include "mounts/other_names.h"
 #include "mounts/sockets.h"
 #include "mounts/ssh.h"
 #include "mounts/toolchains.h"
@@ -46,9 +48,10 @@ static int check_grant(const struct grant *grant, const struct plan_request *req
 		       struct error *err)
 {
 	const char *top = workspace_top(request->workspace);
-	strings guarded = workspace_git_paths(request->workspace);
+	strings guarded =
+		with_other_names(request->host->mounts, workspace_git_paths(request->workspace));
 
-	if (path_within(grant->source, state_whole(request->state)))
+	if (path_within_any(grant->source, request->host->secret.state))
 		return fail(err,
 			    "it is in the state folder, which no task may see; copy it elsewhere");
 	TRY(check_destination(grant->target, err));
@@ -207,8 +210,8 @@ static int begin_on_host(const struct plan_request *request, struct etc etc, str
 {
 	TRY(account_choose(&request->policy->process, NULL, &etc, err));
 	TRY(layout_begin(layout, err));
-	if (request->policy->strict_read)
-		layout_narrow(layout);
+	if (request->policy->strict_read != WISH_NO)
+		layout_narrow(layout, request->host->installed);
 	settle_in(plan, layout, etc);
 	return 0;
 }
@@ -249,6 +252,7 @@ static int begin_task(const struct plan_request *request, struct plan *plan, str
 	struct etc etc = begin(plan, policy->process.hostname, request->hosts);
 
 	TRY((request->image ? begin_in_image : begin_on_host)(request, etc, plan, layout, err));
+	layout_keep_private(layout, request->host->mounts, request->host->secret.homes);
 	layout->only_shown = request->unmade;
 	layout_size_shared_memory(layout, (uint64_t)policy->process.shared_memory);
 	plan->filter = filter_for(&plan->identity, policy->user_namespaces);
@@ -287,6 +291,27 @@ static void complete_environment(const struct plan_request *request, struct plan
 	secret_plan_add(request, mounts, &plan->environment);
 }
 
+static strings withheld_by(const struct host_survey *host)
+{
+	strings withheld = { 0 };
+
+	strings_extend(&withheld, host->secret.secrets.items);
+	strings_extend(&withheld, host->secret.state.items);
+	return withheld;
+}
+
+/* Under their own names, workspace_enclose() sees to the git directories. */
+static strings guarded_by(const struct plan_request *request)
+{
+	mount_table table = request->host->mounts;
+	strings guarded = with_other_names(table, request->policy->layer_files);
+	strings git_paths = workspace_git_paths(request->workspace);
+
+	FOR_EACH (path, git_paths)
+		strings_extend(&guarded, other_names(table, *path).items);
+	return guarded;
+}
+
 static int enclose(struct layout *layout, strings hidden, strings guarded, struct error *err)
 {
 	layout_hide(layout, hidden);
@@ -314,10 +339,10 @@ static void finish(struct plan *plan, struct layout *layout)
 int plan_task(const struct plan_request *request, struct plan *plan, struct error *err)
 {
 	const char *top = workspace_top(request->workspace);
-	strings hidden = { 0 };
+	strings hidden = withheld_by(request->host);
 	struct layout layout;
 
-	if (top && path_within(top, state_whole(request->state)))
+	if (top && path_within_any(top, request->host->secret.state))
 		return fail(err,
 			    "%s is in the state folder, which no task may see; start elsewhere",
 			    top);
@@ -329,13 +354,10 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 	mount_plan_add(&layout.plan,
 		       (struct mount_step){ MOUNT_SHARE, INNER_CANARY,
 					    path_join(request->task_folder, CANARY_FOLDER) });
-
-	strings_extend(&hidden, request->policy->hidden.items);
-	strings_extend(&hidden, request->credentials.items);
-	APPEND(hidden, state_whole(request->state));
 	TRY(tools_plan(request, &layout, hidden, &plan->environment, err));
-	TRY(enclose(&layout, hidden, request->policy->layer_files, err));
+	TRY(enclose(&layout, hidden, guarded_by(request), err));
 	workspace_enclose(&layout, request->workspace, request->policy);
+	TRY(share_search(request, &layout.plan, plan, err));
 	TRY(add_mirrors(&layout.plan, request, err));
 	TRY(check_trusted_links(&layout.plan, request->policy->trusted_links, err));
 	plan->network = plan_network(request->network);
@@ -374,13 +396,18 @@ bool plan_reaches_into(const struct plan *plan, const char *folder)
 int plan_helper(const struct errand *errand, const struct state *state, struct plan *plan,
 		struct error *err)
 {
-	strings hidden = { 0 };
+	struct host_survey host;
 	struct layout layout;
 
+	TRY(host_survey_take_bare(state, errand->worktree->source.top, &host, err));
+
+	strings hidden = withheld_by(&host);
+
 	TRY(layout_begin(&layout, err));
+	layout_narrow(&layout, host.installed);
+	layout_keep_private(&layout, host.mounts, host.secret.homes);
 	settle_in(plan, &layout, begin(plan, NULL, ""));
 	TRY(workspace_share_with_helper(&layout, errand, err));
-	APPEND(hidden, state_whole(state));
 	APPEND(plan->environment, "GIT_CONFIG_NOSYSTEM=1");
 	APPEND(plan->environment, "LC_ALL=C");
 	plan->directory = INNER_WORK;

@@ -4,16 +4,24 @@
 #include "core/policy.h"
 #include "core/state.h"
 #include "images/image.h"
+#include "launcher/host_survey.h"
 #include "launcher/identity.h"
 #include "launcher/workspace.h"
 #include "mounts/plan.h"
 #include "netns/netns.h"
+#include "probes/targets.h"
 #include "seccomp/filter.h"
 #include "seccomp/landlock.h"
 #include "secrets/value.h"
 
 /* In the task's folder. */
 #define CANARY_FOLDER "canary"
+
+/* What the search of the shares leaves for the probes. */
+struct search_result {
+	places linked; /* some of the files that were hard links to elsewhere */
+	bool may_have_missed_sockets;
+};
 
 struct plan {
 	struct identity identity;
@@ -25,6 +33,7 @@ struct plan {
 	const char *profile; /* the user's further filter, for commands (seccomp/profile.h) */
 	strings environment;
 	const char *directory;
+	struct search_result search;
 };
 
 struct plan_request {
@@ -33,7 +42,7 @@ struct plan_request {
 	struct workspace workspace;
 	const char *run_id;
 	const char *task_folder;
-	strings credentials;
+	const struct host_survey *host;
 	const struct network_policy *network; /* as it is in effect */
 	const char *hosts;		      /* lines for /etc/hosts */
 	secret_values secrets;

@@ -6,9 +6,7 @@
 #include "core/text.h"
 #include "launcher/fill.h"
 #include "launcher/image_root.h"
-#include "launcher/secret_plan.h"
 #include "launcher/work_in_place.h"
-#include "mounts/credentials.h"
 
 #include <fcntl.h>
 
@@ -56,8 +54,8 @@ int preview_make(const struct policy *policy, struct preview *preview, struct er
 {
 	secret_values secrets = { 0 };
 
-	*preview = (struct preview){ policy, .network = network_policy_in_effect(&policy->network),
-				     .credentials = credential_stores(caller()->home) };
+	*preview =
+		(struct preview){ policy, .network = network_policy_in_effect(&policy->network) };
 	preview->state = state_as_it_is();
 	TRY(find_workspace(preview, err));
 	if (policy->image.reference) {
@@ -66,8 +64,8 @@ int preview_make(const struct policy *policy, struct preview *preview, struct er
 				      &preview->image, err));
 		policy = &preview->followed;
 	}
-	strings_extend(&preview->credentials,
-		       secret_plan_stores(policy, preview->workspace, true).items);
+	TRY(host_survey_take(policy, &preview->state, preview->workspace, true, &preview->host,
+			     err));
 	TRY(values_make(secrets_in_effect(policy), &secrets, err));
 	/* If that fails, a run would say so; here the plan shows the result. */
 	upstream_inherit(&preview->network.upstream, err);
@@ -78,7 +76,7 @@ int preview_make(const struct policy *policy, struct preview *preview, struct er
 		preview->workspace,
 		"RUN_ID",
 		pool_format("%s/tasks/" STAND_IN, preview->state.path),
-		preview->credentials,
+		&preview->host,
 		&preview->network,
 		"",
 		secrets,
@@ -129,14 +127,6 @@ static const char *granted_by(const struct preview *preview, const struct mount_
 	return NULL;
 }
 
-static bool is_withdrawn(const struct preview *preview, const char *path)
-{
-	while (!text_equal(path_parent(path), "/"))
-		path = path_parent(path);
-	return preview->policy->strict_read && !is_system_folder(path) &&
-	       !mount_plan_top(&preview->plan.mounts, path);
-}
-
 static struct access explain_share(const struct preview *preview, const struct mount_step *step,
 				   const char *path)
 {
@@ -184,9 +174,9 @@ static struct access explain_absence(const struct preview *preview, const struct
 				     const char *path)
 {
 	const char *hidden = find_around(preview->policy->hidden, path);
-	const char *store = find_around(preview->credentials, path);
+	const char *store = find_around(preview->host.secret.secrets, path);
 
-	if (path_within(path, state_whole(&preview->state)))
+	if (path_within_any(path, preview->host.secret.state))
 		return (struct access){ "hidden", "cordon's state folder" };
 	if (hidden)
 		return (struct access){ "hidden", pool_format("--hide %s", hidden),
@@ -195,10 +185,13 @@ static struct access explain_absence(const struct preview *preview, const struct
 		return (struct access){ "hidden", "a credential store", share_advice(store) };
 	if (step && step->kind == MOUNT_SCRATCH)
 		return explain_scratch(preview, step, path);
-	if (is_withdrawn(preview, path))
-		return (struct access){ "hidden", "--strict-read", share_advice(path) };
 	if (path_within(path, "/proc") || path_within(path, INNER_RUNTIME))
 		return (struct access){ "hidden", "cordon's own" };
+	if (!step && !path_within_any(path, preview->host.secret.homes))
+		return (struct access){ "hidden",
+					"a task sees only the system, installed software and what "
+					"is shared",
+					share_advice(path) };
 	return (struct access){ "hidden",
 				"homes, sockets, devices and /run are out of sight by default",
 				share_advice(path) };
@@ -299,8 +292,8 @@ void preview_print(const struct preview *preview, const char *const *command)
 							  : "as on the host"));
 	print_list("variables", names);
 	print_network(&preview->network);
-	if (preview->policy->strict_read)
-		print_line("files", "only the system's folders and those below, by --strict-read");
+	if (preview->policy->strict_read == WISH_NO && !preview->image.root)
+		print_line("files", "the rest of the host too, read-only, by --strict-read=false");
 	if (preview->policy->user_namespaces)
 		print_line("not enforced", "no_user_namespaces, by --allow-user-namespaces");
 	print_line("policy_rev", policy_revision(preview->policy));

@@ -12,7 +12,7 @@ struct preview {
 	struct image image;
 	struct policy followed; /* with an image: the policy, by that image's links */
 	struct network_policy network;
-	strings credentials;
+	struct host_survey host;
 	struct plan plan;
 };
 

@@ -212,6 +212,7 @@ static void take_back(struct run *run)
 	struct error err;
 
 	sandbox_kill(&run->sandbox);
+	cover_watch_end(&run->covers);
 	terminal_release(&run->terminal);
 	close_fd(&run->egress.events);
 	egress_stop(&run->egress);
@@ -283,7 +284,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	/*
 	 * Not its folder too: freeing a block can cost a millisecond, which the reaper can spare.
 	 */
-	unlinkat(run->task.folder, CANARY_FOLDER "/" WITNESS_SOCKET, 0);
+	witnesses_clear_folder(run->task.folder, CANARY_FOLDER);
 
 	int result = bring_work_home(run, err);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/task.h"
+#include "launcher/cover_watch.h"
 #include "launcher/detach.h"
 #include "launcher/egress.h"
 #include "launcher/sandbox.h"
@@ -26,6 +27,7 @@ struct run {
 	struct plan plan;
 	struct witnesses witnesses;
 	struct sandbox sandbox;
+	struct cover_watch covers;
 	struct egress egress;
 	struct secrets secrets;
 	struct terminal terminal;

@@ -22,9 +22,10 @@ struct job {
 	int (*main)(const void *context, int extra);
 	const void *context;
 	int streams[3];
-	int extra;    /* one more descriptor for `main`, or -1 */
-	int handover; /* on which the network is handed over (see netns.h), or -1 */
-	bool execs;   /* `main` execs or ends as soon as the supervisor has spoken or is gone */
+	int extra;	 /* one more descriptor for `main`, or -1 */
+	int handover;	 /* on which the network is handed over (see netns.h), or -1 */
+	bool shows_view; /* on `extra`, first of all (see cover_watch.h) */
+	bool execs;	 /* `main` execs or ends as soon as the supervisor has spoken or is gone */
 	const struct pty_plan *pty;  /* NULL for no terminal */
 	const struct limits *limits; /* NULL for none */
 	/* Takes what follows ADMIT_A_GUEST on `control`. NULL if nobody is let in. */

@@ -1,25 +1,12 @@
 #include "launcher/secret_arguments.h"
 
-#include "core/files.h"
+#include "core/arguments.h"
 #include "core/text.h"
-
-/* In the very memory that /proc shows. */
-static strings own_arguments(void)
-{
-	size_t size = 0;
-	strings words = { 0 };
-
-	read_file(AT_FDCWD, "/proc/self/cmdline", MIB(64), &size);
-	for (const char *word = program_invocation_name; word < program_invocation_name + size;
-	     word += strlen(word) + 1)
-		APPEND(words, word);
-	return words;
-}
 
 static void wipe(const char *text)
 {
 	if (text)
-		memset((char *)text, 'x', strlen(text));
+		arguments_wipe(text);
 }
 
 static void wipe_settings(const struct policy *policy, const char *name, strings words,
@@ -58,8 +45,9 @@ static int check_is_absent(const struct secret_value *value, const struct policy
 int secret_arguments_clear(const struct policy *policy, secret_values values,
 			   const char *const *command, struct error *err)
 {
-	strings words = policy->secrets.chosen.count ? own_arguments() : (strings){ 0 };
+	strings words = arguments_all();
 
+	UNSHARE(words);
 	/* None of them is passed on, whatever its delivery. */
 	FOR_EACH (name, policy->secrets.chosen)
 		wipe_settings(policy, *name, words, command[0]);

@@ -25,7 +25,8 @@ enum {
 	INIT,
 	REQUESTS,
 	BROKER,
-	EGRESS,
+	COVERS,
+	EGRESS = COVERS + COVER_WATCH_POLLS,
 	TERMINAL = EGRESS + 2,
 	STREAMS = TERMINAL + 2,
 	GUESTS = STREAMS + STREAM_COUNT,
@@ -38,6 +39,7 @@ struct supervision {
 	enum { RUNNING, STOPPING, KILLED } stage;
 	int64_t rest;
 	struct admissions admissions;
+	struct error lost_cover;
 };
 
 /* A `grace` of -1 leaves the deadline as it is. A later request can only bring the end nearer. */
@@ -151,6 +153,14 @@ static void heed_reaper(struct supervision *watch)
 		begin_stopping(watch, verdict == TASK_IDLE ? "idle" : "timed_out", GRACE);
 }
 
+static void watch_covers(struct supervision *watch, const struct pollfd *watched)
+{
+	if (cover_watch_serve(&watch->run->covers, watched, &watch->lost_cover) == 0)
+		return;
+	signal_task(watch, SIGKILL);
+	cover_watch_end(&watch->run->covers);
+}
+
 static int64_t sooner(int64_t one, int64_t other)
 {
 	return one < other ? one : other;
@@ -171,6 +181,7 @@ static void take_a_turn(struct supervision *watch)
 	bool impatient = watch->stage == KILLED && !run->sandbox.init;
 
 	wake = sooner(wake, admissions_watch(&watch->admissions, watched + GUESTS));
+	wake = sooner(wake, cover_watch_prepare(&run->covers, watched + COVERS));
 	wake = sooner(wake, watch->rest);
 	streams_watch(&run->streams, watched + STREAMS);
 	if (poll(watched, GUESTS + watch->admissions.count,
@@ -181,6 +192,8 @@ static void take_a_turn(struct supervision *watch)
 		run->streams.output_error = ETIMEDOUT;
 		return;
 	}
+	/* First, since the task can read what is uncovered until this has stopped it. */
+	watch_covers(watch, watched + COVERS);
 	egress_serve(&run->egress, watched + EGRESS);
 	terminal_serve(&run->terminal, &run->streams, &run->sandbox, run->deadline,
 		       watched + TERMINAL);
@@ -195,6 +208,7 @@ static void take_a_turn(struct supervision *watch)
 	if (clock_now() >= sooner(run->deadline, run->idleness.due))
 		heed_reaper(watch);
 	if (watched[INIT].revents) {
+		cover_watch_end(&run->covers);
 		egress_stop(&run->egress);
 		watch->ending.status = sandbox_wait(&run->sandbox);
 		/* At once, though output may still be waiting for its reader. */
@@ -233,6 +247,10 @@ struct ending supervise(struct run *run)
 			 "longer",
 			 text_from_duration(run->idleness.timeout));
 		watch.ending.status = STATUS_TIMED_OUT;
+	}
+	if (watch.lost_cover.status) {
+		complain_of(&watch.lost_cover);
+		watch.ending = (struct ending){ STATUS_FAILED, "failed" };
 	}
 	if (run->streams.output_error) {
 		complain("some of the command's output was lost: %s",

@@ -5,6 +5,7 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "mounts/idmap.h"
+#include "mounts/listing.h"
 #include "mounts/overlay.h"
 #include "mounts/tree.h"
 
@@ -13,13 +14,13 @@
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 
-#define SEALED (TREE_TAME | MOUNT_ATTR_RDONLY)
 /* Where the files that are mounted over the host's have their home. */
 #define STAGING INNER_RUNTIME "/files"
 
-enum { UMOUNT_DETACH = 2, BYTES_AN_INODE = 8 << 10 };
+enum { BYTES_AN_INODE = 8 << 10 };
 
 struct mount_builder {
+	const struct mount_plan *plan;
 	int root;
 	int stage; /* under an image, the tmpfs in which the root is put together; else -1 */
 	LIST(int) unsealed; /* hidden folders, which stay writable while mount points are made */
@@ -92,7 +93,7 @@ static int make_share(struct mount_builder *builder, const struct mount_step *st
 	(void)builder;
 	if (step->tree >= 0)
 		return step->tree;
-	return tree_clone_path(step->source, step->writable ? TREE_TAME : SEALED);
+	return tree_clone_path(step->source, step->writable ? TREE_TAME : TREE_SEALED);
 }
 
 static int make_device(struct mount_builder *builder, const struct mount_step *step)
@@ -145,7 +146,7 @@ static int make_text(struct mount_builder *builder, const struct mount_step *ste
 
 	autoclose int file = open_without_links(builder->staging, name, O_PATH, 0);
 
-	return file < 0 ? -1 : tree_clone(file, SEALED);
+	return file < 0 ? -1 : tree_clone(file, TREE_SEALED);
 }
 
 static int make_cover(struct mount_builder *builder, const struct mount_step *step)
@@ -169,12 +170,12 @@ static int make_pin(struct mount_builder *builder, const struct mount_step *step
 {
 	autoclose int place = open_inner(builder, step->target);
 
-	return place < 0 ? -1 : tree_clone(place, step->writable ? TREE_TAME : SEALED);
+	return place < 0 ? -1 : tree_clone(place, step->writable ? TREE_TAME : TREE_SEALED);
 }
 
 static int make_kernel_view(struct mount_builder *builder, const struct mount_step *step)
 {
-	uint64_t flags = MOUNT_ATTR_NOEXEC | (step->writable ? TREE_TAME : SEALED);
+	uint64_t flags = MOUNT_ATTR_NOEXEC | (step->writable ? TREE_TAME : TREE_SEALED);
 	struct statvfs host;
 
 	(void)builder;
@@ -256,6 +257,26 @@ static int lay(struct mount_builder *builder, struct mount_step step)
 	return folder < 0 ? -1 : create_file(folder, path_name(step.target), step.text);
 }
 
+/* Whether the step had nothing to act on: its path is gone, or out of the task's reach too. */
+static bool found_nothing(const struct mount_step *step, int code)
+{
+	return code == ENOENT || code == ENOTDIR || code == ELOOP || code == EACCES ||
+	       (code == EEXIST && step->kind == MOUNT_LINK);
+}
+
+static int list_share(struct mount_builder *builder, const struct mount_step *step, int tree)
+{
+	autoclose int tmpfs = make_tmpfs();
+	int laid = tmpfs < 0 ? -1 : listing_lay(builder->plan, step, tree, tmpfs);
+
+	if (laid > 0)
+		APPEND(builder->unsealed, take_fd(&tmpfs));
+	/* Or an optional share would be passed over, and stay in sight as a whole. */
+	if (laid < 0 && found_nothing(step, errno))
+		errno = EIO;
+	return laid;
+}
+
 static int carry_out(struct mount_builder *builder, const struct mount_step *step)
 {
 	if (step->kind == MOUNT_IMAGE || is_laid(step))
@@ -280,14 +301,8 @@ static int carry_out(struct mount_builder *builder, const struct mount_step *ste
 	/* What was opened at or below this place is covered from now on. */
 	if (builder->last_path[0] && path_within(builder->last_path, step->target))
 		builder->last_path = "";
-	return 0;
-}
-
-/* Whether the step had nothing to act on: its path is gone, or out of the task's reach too. */
-static bool found_nothing(const struct mount_step *step, int code)
-{
-	return code == ENOENT || code == ENOTDIR || code == ELOOP || code == EACCES ||
-	       (code == EEXIST && step->kind == MOUNT_LINK);
+	return folder && listing_is_needed(builder->plan, step) ? list_share(builder, step, tree)
+								: 0;
 }
 
 static int explain(const struct mount_step *step, struct error *err)
@@ -345,7 +360,7 @@ static int enter(struct mount_builder *builder, struct error *err)
 		return fail_errno(err, "cannot clear the way to the image");
 	/* Pivoting a folder onto itself leaves the old root on top of it, ready to be detached. */
 	if (fchdir(builder->root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
-	    syscall(SYS_umount2, ".", UMOUNT_DETACH) < 0 || chdir("/") < 0 || !is_root_bare())
+	    syscall(SYS_umount2, ".", TREE_UNMOUNT_LAZILY) < 0 || chdir("/") < 0 || !is_root_bare())
 		return fail_errno(err, "cannot move into the new root");
 	FOR_EACH (tree, builder->unsealed)
 		close_fd(tree);
@@ -384,7 +399,8 @@ int mounts_begin(const struct mount_plan *plan, struct mount_builder **begun, st
 	autoclose int old_root = open("/", O_PATH | O_CLOEXEC);
 	struct mount_builder *builder = *begun = pool_zeroed(sizeof *builder);
 
-	*builder = (struct mount_builder){ .stage = -1,
+	*builder = (struct mount_builder){ .plan = plan,
+					   .stage = -1,
 					   .last_path = "",
 					   .last_folder = -1,
 					   .scratch_bytes = scratch_bytes(plan) };

@@ -3,5 +3,7 @@
 
 #include "core/pool.h"
 
-/* Those that exist in `home`, with their links resolved. */
-strings credential_stores(const char *home);
+/* Those of the caller that exist, at home or where a variable says, with their links resolved. */
+strings credential_stores(void);
+/* Where in `home` they are, or would be after a login. */
+strings credential_places(const char *home);

@@ -5,14 +5,13 @@
 #include "core/grants.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "mounts/credentials.h"
 #include "mounts/image_files.h"
+#include "mounts/other_names.h"
 
 #include <limits.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
-
-/* Where the links in /etc/ssl lead on SUSE. */
-#define SUSE_CERTIFICATES "/var/lib/ca-certificates"
 
 /* In place of the host's. An image's are left to it. */
 static const struct mount_step emptied[] = {
@@ -45,9 +44,9 @@ static const struct mount_step own_steps[] = {
 	{ MOUNT_LINK, "/dev/stderr", .text = "/proc/self/fd/2" },
 };
 
-/* Homes, and the places where secrets and the sockets of services collect. */
+/* Besides the homes: where secrets and the sockets of services collect. */
 static const char *const private_folders[] = {
-	"/home", "/root", "/run", "/tmp", "/var/run", "/var/tmp",
+	"/run", "/tmp", "/var/run", "/var/tmp", "/nix/var/nix/daemon-socket",
 };
 
 static int add_host_entry(struct mount_plan *plan, const struct dirent *entry, struct error *err)
@@ -87,28 +86,30 @@ static int add_host_entries(struct mount_plan *plan, struct error *err)
 	return 0;
 }
 
-static void add_private(struct layout *layout, const char *folder)
-{
-	const char *resolved = folder ? path_resolve(folder) : NULL;
-
-	if (resolved && !text_equal(resolved, "/"))
-		APPEND(layout->private, resolved);
-}
-
 static void add_scratch(struct layout *layout, const char *target, mode_t mode)
 {
 	mount_plan_add(&layout->plan, (struct mount_step){ MOUNT_SCRATCH, target, .writable = true,
 							   .mode = mode });
 }
 
-/* The host's homes are private whatever the root, for a share may hold one. */
 static void begin(struct layout *layout)
 {
 	for (size_t i = 0; i < COUNT(own_steps); i++)
 		mount_plan_add(&layout->plan, own_steps[i]);
-	for (size_t i = 0; i < COUNT(private_folders); i++)
-		add_private(layout, private_folders[i]);
-	add_private(layout, caller()->account_home);
+}
+
+void layout_keep_private(struct layout *layout, mount_table table, strings homes)
+{
+	layout->host_mounts = table;
+	strings_extend(&layout->private, homes.items);
+	for (size_t i = 0; i < COUNT(private_folders); i++) {
+		const char *folder = path_resolve(private_folders[i]);
+
+		if (!folder || text_equal(folder, "/"))
+			continue;
+		APPEND(layout->private, folder);
+		strings_extend(&layout->private, other_names(table, folder).items);
+	}
 }
 
 static void find_home(struct layout *layout)
@@ -120,7 +121,6 @@ static void find_home(struct layout *layout)
 	if (resolved && !text_equal(resolved, "/") && stat(resolved, &about) == 0 &&
 	    S_ISDIR(about.st_mode)) {
 		layout->home = resolved;
-		APPEND(layout->private, resolved);
 		layout_alias(layout, spelled, resolved);
 	} else {
 		layout->home = path_join("/home", caller()->name);
@@ -203,26 +203,23 @@ void layout_size_shared_memory(struct layout *layout, uint64_t bytes)
 			step->bytes = bytes;
 }
 
-void layout_narrow(struct layout *layout)
+void layout_narrow(struct layout *layout, installed_places installed)
 {
 	struct mount_plan narrow = { 0 };
 
-	FOR_EACH (step, layout->plan.steps) {
-		if (!step->is_host_entry || is_system_folder(step->target)) {
+	FOR_EACH (step, layout->plan.steps)
+		if (!step->is_host_entry || is_system_folder(step->target))
 			mount_plan_add(&narrow, *step);
-			continue;
-		}
-		/* As from any private folder, the toolchains in it come back. */
-		APPEND(layout->private, step->target);
-		APPEND(layout->withdrawn, step->target);
-	}
-	strings_sort_unique(&layout->withdrawn);
 	layout->plan = narrow;
-	if (access(SUSE_CERTIFICATES, F_OK) == 0)
-		mount_plan_add(&layout->plan,
-			       (struct mount_step){ MOUNT_SHARE, SUSE_CERTIFICATES,
-						    SUSE_CERTIFICATES, .optional = true,
-						    .is_host_entry = true });
+	FOR_EACH (place, installed) {
+		if (text_equal(place->first, place->second))
+			mount_plan_add(&layout->plan,
+				       (struct mount_step){ MOUNT_SHARE, place->first, place->first,
+							    .optional = true,
+							    .is_host_entry = true });
+		else
+			layout_alias(layout, place->first, place->second);
+	}
 }
 
 void layout_scratch(struct layout *layout, const char *target, struct scratch_terms terms)
@@ -238,15 +235,6 @@ void layout_scratch(struct layout *layout, const char *target, struct scratch_te
 	mount_plan_add(&layout->plan, step);
 }
 
-/* Whether the task would see it, as the stranger that it is, but for layout_narrow(). */
-static bool is_public(const struct layout *layout, const char *path)
-{
-	FOR_EACH (folder, layout->private)
-		if (path_within(path, *folder) && !strings_contain(layout->withdrawn, *folder))
-			return false;
-	return true;
-}
-
 int layout_share(struct layout *layout, struct mount_step share, struct error *err)
 {
 	struct stat about = { 0 };
@@ -259,8 +247,8 @@ int layout_share(struct layout *layout, struct mount_step share, struct error *e
 	if (!share.idmapped)
 		share.owner = (struct owner){ about.st_uid, about.st_gid };
 	/* A toolchain must not open root's files that are shut at their own path. */
-	share.idmapped = caller()->is_root &&
-			 !(share.optional && !share.writable && is_public(layout, share.source));
+	share.idmapped = caller()->is_root && (!share.optional || share.writable ||
+					       path_within_any(share.source, layout->private));
 	mount_plan_add(&layout->plan, share);
 	return 0;
 }
@@ -273,12 +261,30 @@ void layout_alias(struct layout *layout, const char *spelled, const char *target
 						    .optional = true });
 }
 
+/* So that a login during the run adds nothing to a home that is shared read-only. */
+static void hide_future_stores(struct mount_plan *plan, const char *home)
+{
+	strings places = credential_places(home);
+
+	FOR_EACH (place, places) {
+		strings shown = mount_plan_locate(plan, *place);
+
+		if (shown.count && !mount_plan_may_write(plan, shown.items[0]) &&
+		    faccessat(AT_FDCWD, *place, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+			mount_plan_hide(plan, *place, true);
+	}
+}
+
 void layout_hide(struct layout *layout, strings hidden)
 {
+	const char *home = path_resolve(caller()->home);
+
 	FOR_EACH (path, layout->private)
 		mount_plan_hide(&layout->plan, *path, false);
 	FOR_EACH (path, hidden)
 		mount_plan_hide(&layout->plan, *path, false);
+	if (home && mount_plan_locate(&layout->plan, home).count)
+		hide_future_stores(&layout->plan, home);
 }
 
 /*

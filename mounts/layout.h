@@ -2,15 +2,17 @@
 #pragma once
 
 #include "core/inner_paths.h"
+#include "mounts/installed.h"
 #include "mounts/plan.h"
+#include "mounts/table.h"
 
 struct layout {
 	struct mount_plan plan;
 	const char *home; /* where the private home is mounted */
-	/* Host folders that are out of sight by default. A share brings a part of one back. */
+	/* Host folders that are out of sight in either view. A share brings a part of one back. */
 	strings private;
-	bool only_shown;   /* a share need not exist */
-	strings withdrawn; /* those of the private folders that only layout_narrow() made so */
+	bool only_shown; /* a share need not exist */
+	mount_table host_mounts;
 };
 
 /* The host read-only, with the task's own home, /tmp, /dev, /proc and /sys. */
@@ -24,8 +26,10 @@ int layout_begin_in_image(struct layout *layout, const char *root, bool writable
 /* The places that have nothing of an image in them. */
 strings layout_own_places(void);
 void layout_size_shared_memory(struct layout *layout, uint64_t bytes);
-/* Leaves of the host only the system's folders. Call it before any share is added. */
-void layout_narrow(struct layout *layout);
+/* Whatever the root, for a share may hold one. Call it before any share is added. */
+void layout_keep_private(struct layout *layout, mount_table table, strings homes);
+/* Leaves of the host only the system's folders and `installed`. Likewise. */
+void layout_narrow(struct layout *layout, installed_places installed);
 /* An empty, writable folder, unless the task has one there anyway. */
 void layout_scratch(struct layout *layout, const char *target, struct scratch_terms terms);
 /* Shares a host path whose links are resolved. Its owner's files become the task's. */

@@ -7,13 +7,6 @@
 
 /* Patterns are paths in which any name may have wildcards. Every list ends with NULL. */
 
-/* A file that lies within what comes back, and can hold a token. */
-struct token_file {
-	const char *pattern;
-	const char *stand_in; /* what the task reads instead */
-	const char *sign;     /* if set, a file without this text is left as it is */
-};
-
 struct manager {
 	const char *variable; /* moves the root; may be NULL */
 	const char *root;     /* below the home */
@@ -22,20 +15,24 @@ struct manager {
 	const char *program;
 	const char *needs[10];	      /* patterns below the root; none means all of it */
 	const char *version_files[5]; /* that it looks for in the folders above the workspace */
-	struct token_file token_files[6];
-	const char *setting; /* NAME=VALUE, for the task */
+	const char *setting;	      /* NAME=VALUE, for the task */
 };
 
-/* A folder with a bin/ in it, and what else its programs load. */
+/* A folder with a bin/ in it that is known to be an installation, and what else its programs load.
+ */
 struct prefix_kind {
-	const char *marker; /* the path that tells this kind; NULL for every prefix */
-	const char *needs[14];
-	struct token_file token_files[3];
+	const char *markers[14]; /* any of these paths tells this kind */
+	const char *needs[14];	 /* besides `prefix_parts` */
 };
 
-/* The last row of each has no root, or needs nothing. */
+/* The last row of each has no root, or no marker. */
 extern const struct manager managers[];
 extern const struct prefix_kind prefix_kinds[];
+
+/* Of a prefix of a known kind, these come back. Of any other, only the programs in them do. */
+extern const char *const prefix_parts[];
+/* Where languages and compilers keep their packages, in a prefix of whatever kind. */
+extern const char *const prefix_packages[];
 
 /* The caller's variables that a task gets. These name a prefix, which comes back with them. */
 extern const char *const prefix_variables[];

@@ -9,14 +9,22 @@ void mount_plan_add(struct mount_plan *plan, struct mount_step step)
 	APPEND(plan->steps, step);
 }
 
+static bool reaches(const struct mount_step *step, const char *path)
+{
+	const char *rest = path_below(path, step->target);
+
+	if (!rest || !rest[0] || !step->only.count)
+		return rest;
+	return strings_contain(step->only, pool_slice(rest + 1, strcspn(rest + 1, "/")));
+}
+
 const struct mount_step *mount_plan_top(const struct mount_plan *plan, const char *path)
 {
 	const struct mount_step *top = NULL;
 
 	/* The deepest wins, and of two in one place the later. */
 	FOR_EACH (step, plan->steps)
-		if (path_within(path, step->target) &&
-		    (!top || path_within(step->target, top->target)))
+		if (reaches(step, path) && (!top || path_within(step->target, top->target)))
 			top = step;
 	return top;
 }
@@ -153,6 +161,36 @@ static void pin_folders_above(struct mount_plan *ordered, const struct mount_ste
 					    .writable = true });
 }
 
+bool mount_step_is_hosts_folder(const struct mount_step *step)
+{
+	if (!step || step->is_worktree || path_within(step->target, INNER_RUNTIME))
+		return false;
+	return step->kind == MOUNT_SHARE
+		       ? !step->why
+		       : step->kind == MOUNT_PIN && !path_within(step->target, "/proc");
+}
+
+/* If a step comes off, so do all within it. */
+static void make_last(struct mount_plan *ordered, struct mount_step *step, bool for_those_within)
+{
+	const struct mount_plan before = { .steps = { ordered->steps.items,
+						      (size_t)(step - ordered->steps.items) } };
+	const struct mount_step *parent = mount_plan_top(&before, step->target);
+
+	if (step->must_last || step->kind == MOUNT_LINK || step->kind == MOUNT_FOLDER ||
+	    !mount_step_is_hosts_folder(parent))
+		return;
+	step->is_over_itself = step->kind == MOUNT_PIN ||
+			       (step->kind == MOUNT_SHARE &&
+				text_equal(step->source, path_moved(step->target, parent->target,
+								    parent->source)));
+	/* One that withholds nothing may come off. */
+	if (step->is_over_itself && step->writable >= parent->writable && !for_those_within)
+		return;
+	step->must_last = true;
+	make_last(ordered, ordered->steps.items + (parent - before.steps.items), true);
+}
+
 static void place(struct mount_plan *ordered, struct mount_step step)
 {
 	const struct mount_step *parent = mount_plan_top(ordered, step.target);
@@ -170,6 +208,7 @@ static void place(struct mount_plan *ordered, struct mount_step step)
 	    parent->kind != MOUNT_PROC && parent->kind != MOUNT_IMAGE && !step.optional)
 		pin_folders_above(ordered, parent, step.target);
 	mount_plan_add(ordered, step);
+	make_last(ordered, &ordered->steps.items[ordered->steps.count - 1], false);
 }
 
 static size_t depth_of(const char *path)

@@ -61,6 +61,13 @@ struct mount_step {
 	int tree;		/* the mount, if it was made before the clone; else -1 */
 	enum mount_point point; /* set by mount_plan_finish() */
 	dev_t device;		/* the number of a device that was granted; else 0 */
+	strings only; /* sorted: a read-only share shows just these entries; none means all */
+	/*
+	 * Set by mount_plan_finish(): it covers a name in a folder of the host's, so the host could
+	 * take it off by replacing that name. See mounts/listing.h and launcher/cover_watch.h.
+	 */
+	bool must_last;
+	bool is_over_itself; /* with `must_last`: it shows the very file that it is mounted on */
 };
 
 struct mount_plan {
@@ -70,6 +77,9 @@ struct mount_plan {
 	const char *changes;
 	int changes_tree;
 };
+
+/* Whether it shows a folder of the user's, and none that cordon keeps for tasks. May be NULL. */
+bool mount_step_is_hosts_folder(const struct mount_step *step);
 
 void mount_plan_add(struct mount_plan *plan, struct mount_step step);
 /* The step that decides what is at `path` inside; NULL for the bare root. */

@@ -2,21 +2,16 @@
 
 #include "core/files.h"
 #include "core/path.h"
+#include "core/say.h"
 #include "core/text.h"
+#include "mounts/private_files.h"
+#include "mounts/programs.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MATCHES_MOST = 200 };
-
-static bool holds_any(const char *path, strings folders)
-{
-	FOR_EACH (folder, folders)
-		if (path_within(*folder, path))
-			return true;
-	return false;
-}
 
 const char *retrieval_place(const struct retrieval *retrieval, const char *spelled)
 {
@@ -33,18 +28,17 @@ bool retrieval_withholds(const struct retrieval *retrieval, const char *path)
 
 static bool is_out_of_sight(const struct layout *layout, const char *path)
 {
-	if (!path_within_any(path, layout->private))
-		return false;
-
 	const struct mount_step *top = mount_plan_top(&layout->plan, path);
 
-	return !top || (top->kind != MOUNT_SHARE && !top->is_users_scratch) || top->is_host_entry;
+	if (top && (top->is_users_scratch || (top->kind == MOUNT_SHARE && !top->is_host_entry)))
+		return false;
+	return !top || path_within_any(path, layout->private);
 }
 
 bool retrieval_is_due(const struct retrieval *retrieval, const char *path)
 {
 	return is_out_of_sight(retrieval->layout, path) &&
-	       !holds_any(path, retrieval->layout->private) &&
+	       !path_holds_any(path, retrieval->layout->private) &&
 	       !retrieval_withholds(retrieval, path);
 }
 
@@ -54,7 +48,7 @@ bool retrieval_shows(const struct retrieval *retrieval, const char *path)
 	const struct mount_step *top = mount_plan_top(plan, path);
 
 	/* A worktree lacks what git ignores, such as the checkout's virtualenv. */
-	if (!top || top->is_worktree || retrieval_withholds(retrieval, path))
+	if ((top && top->is_worktree) || retrieval_withholds(retrieval, path))
 		return false;
 	if (!is_out_of_sight(retrieval->layout, path))
 		return true;
@@ -78,22 +72,88 @@ static bool is_misleading(const struct layout *layout, const char *path, const c
 				    trusted));
 }
 
-void retrieve(const struct retrieval *retrieval, const char *path)
+/* What is to be mounted at `path`, or NULL. */
+static const char *source_for(const struct retrieval *retrieval, const char *path)
 {
-	struct layout *layout = retrieval->layout;
+	const struct layout *layout = retrieval->layout;
 	/* The look comes first, since to resolve a path that is not there costs a call a name. */
-	bool wanted = retrieval_is_due(retrieval, path) && access(path, F_OK) == 0;
-	const char *source = wanted ? path_resolve(path) : NULL;
-	struct error ignored;
+	const char *source = access(path, F_OK) == 0 && retrieval_is_due(retrieval, path)
+				     ? path_resolve(path)
+				     : NULL;
 
 	/* A link must not bring back a whole home, or what the user hid. */
-	if (!source || holds_any(source, layout->private) || retrieval_withholds(retrieval, source))
-		return;
-	if (!text_equal(source, path) && is_misleading(layout, path, source))
-		return;
-	layout_share(layout,
-		     (struct mount_step){ .target = path, .source = source, .optional = true },
+	if (!source || path_holds_any(source, layout->private) ||
+	    retrieval_withholds(retrieval, source))
+		return NULL;
+	return text_equal(source, path) || !is_misleading(layout, path, source) ? source : NULL;
+}
+
+/* As a profile of Nix's is: there is nothing in it that the task cannot read anyway. */
+static bool is_installed(const struct retrieval *retrieval, const char *source)
+{
+	const struct mount_step *top = mount_plan_top(&retrieval->layout->plan, source);
+
+	return top && top->is_host_entry && !is_out_of_sight(retrieval->layout, source);
+}
+
+static void share(const struct retrieval *retrieval, const char *path, const char *source,
+		  strings only)
+{
+	struct error ignored;
+
+	layout_share(retrieval->layout,
+		     (struct mount_step){
+			     .target = path, .source = source, .optional = true, .only = only },
 		     &ignored);
+}
+
+static void cover(struct mount_plan *plan, const char *place, const struct private_file *file)
+{
+	/* A grant of that very file wins. */
+	if (text_equal(mount_plan_top(plan, place)->target, place))
+		return;
+	mount_plan_add(
+		plan,
+		(struct mount_step){
+			file->stand_in ? MOUNT_TEXT : MOUNT_HIDE, place, .text = file->stand_in,
+			.optional = true,
+			.why = "emptied: in a toolchain, and private or able to hold a token",
+			.change = pool_format("--ro %s shares it", text_shell_word(file->path)) });
+}
+
+void retrieve(const struct retrieval *retrieval, const char *path)
+{
+	const char *source = source_for(retrieval, path);
+
+	if (!source)
+		return;
+	/* The probes look for each top-level folder of the host. */
+	if (text_equal(path_parent(path), "/")) {
+		retrieve_matches(retrieval, path, (const char *[]){ "*", NULL });
+		return;
+	}
+
+	private_files files =
+		is_installed(retrieval, source) ? (private_files){ 0 } : private_files_in(source);
+
+	if (files.count > PRIVATE_FILES_MOST) {
+		say("%s has over %d private files, so the task does not get it; --ro shares it",
+		    source, PRIVATE_FILES_MOST);
+		return;
+	}
+	share(retrieval, path, source, (strings){ 0 });
+	FOR_EACH (file, files)
+		cover(&retrieval->layout->plan, path_moved(file->path, source, path), file);
+}
+
+void retrieve_programs(const struct retrieval *retrieval, const char *folder)
+{
+	const char *source = source_for(retrieval, folder);
+	bool is_whole = source && is_installed(retrieval, source);
+	strings programs = source && !is_whole ? programs_in(source) : (strings){ 0 };
+
+	if (is_whole || programs.count)
+		share(retrieval, folder, source, programs);
 }
 
 /* Not glob(), to which the root would be a pattern too. The matches need not exist. */
@@ -126,47 +186,4 @@ void retrieve_matches(const struct retrieval *retrieval, const char *root,
 		find_matches(root, *patterns, &found);
 	for (size_t i = 0; i < found.count && i < MATCHES_MOST; i++)
 		retrieve(retrieval, found.items[i]);
-}
-
-static bool may_hold_token(const char *path, const struct token_file *file)
-{
-	struct stat about;
-
-	if (stat(path, &about) < 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
-		return false;
-
-	const char *text = file->sign ? read_file(AT_FDCWD, path, MIB(1), NULL) : NULL;
-
-	return !text || strstr(text, file->sign);
-}
-
-/* By its real path, so that an alias such as "current" neither gets round it nor is in its way. */
-static void cover(const struct retrieval *retrieval, const char *path, const char *stand_in)
-{
-	struct mount_plan *plan = &retrieval->layout->plan;
-	const char *real = path_resolve(path);
-	strings places = real ? mount_plan_locate(plan, real) : (strings){ 0 };
-
-	FOR_EACH (place, places)
-		if (mount_plan_top(plan, *place) >= plan->steps.items + retrieval->first_step)
-			mount_plan_add(
-				plan,
-				(struct mount_step){
-					MOUNT_TEXT, *place, .text = stand_in, .optional = true,
-					.why = "emptied: a toolchain's file that can hold a token",
-					.change = pool_format("--ro %s shares it",
-							      text_shell_word(real)) });
-}
-
-void retrieval_cover(const struct retrieval *retrieval, const char *root,
-		     const struct token_file *files)
-{
-	for (; files->pattern; files++) {
-		strings found = { 0 };
-
-		find_matches(root, files->pattern, &found);
-		FOR_EACH (path, found)
-			if (may_hold_token(*path, files))
-				cover(retrieval, *path, files->stand_in);
-	}
 }

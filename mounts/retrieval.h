@@ -18,9 +18,9 @@ bool retrieval_is_due(const struct retrieval *retrieval, const char *path);
 /* Whether the task will find the host's `path`, or a part of it. */
 bool retrieval_shows(const struct retrieval *retrieval, const char *path);
 
+/* A file or folder, but for what is private in it (see private_files.h). */
 void retrieve(const struct retrieval *retrieval, const char *path);
 void retrieve_matches(const struct retrieval *retrieval, const char *root,
 		      const char *const *patterns);
-/* Puts stand-ins over those of the files that have come back. */
-void retrieval_cover(const struct retrieval *retrieval, const char *root,
-		     const struct token_file *files);
+/* Only the programs of a folder. */
+void retrieve_programs(const struct retrieval *retrieval, const char *folder);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { ID, ROOT = 3, POINT, FLAGS, LEADING_FIELDS };
+enum { ID, DEVICE = 2, ROOT, POINT, FLAGS, LEADING_FIELDS };
 
 /* The kernel writes white space and backslashes in a path as three octal digits. */
 static const char *unescape(char *path)
@@ -39,6 +39,7 @@ static bool parse_line(char *line, struct mount_entry *entry)
 	for (size_t i = 0; i < COUNT(fields); i++)
 		if (!(fields[i] = strsep(&line, " ")))
 			return false;
+	entry->device = fields[DEVICE];
 	entry->point = unescape(fields[POINT]);
 	entry->root = unescape(fields[ROOT]);
 	entry->read_only = text_after(fields[FLAGS], "ro,") || text_equal(fields[FLAGS], "ro");
@@ -67,4 +68,9 @@ int mount_table_read(mount_table *table, struct error *err)
 	if (!text)
 		return fail_errno(err, "cannot read /proc/self/mountinfo");
 	return mount_table_parse(text, table, err);
+}
+
+bool mount_is_windows_drive(const struct mount_entry *entry)
+{
+	return text_equal(entry->type, "drvfs") || strstr(entry->options, "aname=drvfs");
 }

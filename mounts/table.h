@@ -8,6 +8,7 @@
 
 struct mount_entry {
 	uint64_t id;
+	const char *device; /* the same for all mounts of one file system */
 	const char *point;
 	const char *root; /* the folder of the file system that shows there */
 	const char *type;
@@ -20,3 +21,5 @@ typedef LIST(struct mount_entry) mount_table;
 /* The table is made of pieces of `text`. */
 int mount_table_parse(char *text, mount_table *table, struct error *err);
 int mount_table_read(mount_table *table, struct error *err);
+/* Under WSL */
+bool mount_is_windows_drive(const struct mount_entry *entry);

@@ -15,8 +15,8 @@
 
 enum { LINKS_MOST = 200 };
 
-/* Where people and installers put links to programs. Below the home. */
-static const char *const link_folders[] = { ".local/bin", "bin" };
+/* Where people and installers put links to programs. From the home. */
+static const char *const link_folders[] = { ".local/bin", "bin", "/usr/local/bin" };
 
 struct search {
 	struct retrieval retrieval;
@@ -26,14 +26,35 @@ struct search {
 	strings variables;
 };
 
+/* WSL adds Windows' PATH, whose programs cannot run in a task and are slow to list. */
+static bool is_on_windows(const struct layout *layout, const char *path)
+{
+	FOR_EACH (entry, layout->host_mounts)
+		if (mount_is_windows_drive(entry) && path_within(path, entry->point))
+			return true;
+	return false;
+}
+
+/* A link of the system's, such as /usr/local/cuda, may lead to what the task does not see. */
+static const char *where_it_is_needed(const struct search *search, const char *spelled)
+{
+	const char *path = retrieval_place(&search->retrieval, spelled);
+	const struct mount_step *top = mount_plan_top(&search->retrieval.layout->plan, path);
+	const char *real = top && top->is_host_entry && !retrieval_is_due(&search->retrieval, path)
+				   ? path_resolve(path)
+				   : NULL;
+
+	return real && !path_stray_link(path, search->home) ? real : path;
+}
+
 static struct search search_begin(struct layout *layout, const char *search_path, strings withheld)
 {
 	struct search search = { { layout, withheld, layout->plan.steps.count }, layout->home };
 	strings entries = text_split(search_path, strlen(search_path), ':');
 
 	FOR_EACH (entry, entries)
-		if ((*entry)[0] == '/')
-			APPEND(search.entries, retrieval_place(&search.retrieval, *entry));
+		if ((*entry)[0] == '/' && !is_on_windows(layout, *entry))
+			APPEND(search.entries, where_it_is_needed(&search, *entry));
 	return search;
 }
 
@@ -50,7 +71,7 @@ static const char *path_in(const struct search *search, const char *variable)
 {
 	const char *value = variable ? getenv(variable) : NULL;
 
-	return value && value[0] == '/' ? retrieval_place(&search->retrieval, value) : NULL;
+	return value && value[0] == '/' ? where_it_is_needed(search, value) : NULL;
 }
 
 static void pass_path(struct search *search, const char *variable, const char *path)
@@ -94,7 +115,6 @@ static void bring_back_manager(struct search *search, const struct manager *mana
 			retrieve_matches(retrieval, root, manager->needs);
 		else
 			retrieve(retrieval, root);
-		retrieval_cover(retrieval, root, manager->token_files);
 	}
 	pass_path(search, manager->variable, moved);
 	version_files_share(retrieval, search->workspace ? search->workspace : search->home,
@@ -103,27 +123,33 @@ static void bring_back_manager(struct search *search, const struct manager *mana
 		APPEND(search->variables, manager->setting);
 }
 
+static bool has_any(const char *prefix, const char *const *markers)
+{
+	for (; *markers; markers++)
+		if (access(path_join(prefix, *markers), F_OK) == 0)
+			return true;
+	return false;
+}
+
 static void bring_back_prefix(const struct search *search, const char *prefix)
 {
 	const struct retrieval *retrieval = &search->retrieval;
-	/* Whatever is installed there, its share/ belongs to every program of the desktop. */
+	/* Whatever is installed there, its folders belong to every program of the desktop. */
 	bool is_common = text_equal(prefix, path_join(search->home, ".local"));
 
-	/* It may have come back with a manager's root, and then needs only its covers. */
-	bool is_due = retrieval_is_due(retrieval, prefix);
-
-	if (!is_due && !path_within_any(prefix, retrieval->layout->private))
+	if (!retrieval_is_due(retrieval, prefix))
 		return;
-	for (const struct prefix_kind *kind = prefix_kinds; kind->needs[0]; kind++) {
+	for (const struct prefix_kind *kind = prefix_kinds; kind->markers[0]; kind++) {
 		/* In a project, a task could have made the marker. */
-		if (kind->marker &&
-		    (is_common || access(path_join(prefix, kind->marker), F_OK) < 0 ||
-		     is_in_a_project(prefix, search->home)))
+		if (is_common || !has_any(prefix, kind->markers) ||
+		    is_in_a_project(prefix, search->home))
 			continue;
-		if (is_due)
-			retrieve_matches(retrieval, prefix, kind->needs);
-		retrieval_cover(retrieval, prefix, kind->token_files);
+		retrieve_matches(retrieval, prefix, prefix_parts);
+		retrieve_matches(retrieval, prefix, kind->needs);
 	}
+	for (const char *const *part = prefix_parts; *part; part++)
+		retrieve_programs(retrieval, path_join(prefix, *part));
+	retrieve_matches(retrieval, prefix, prefix_packages);
 }
 
 static bool is_bin(const char *folder)
@@ -135,9 +161,9 @@ static void bring_back_programs(const struct search *search, const char *folder)
 {
 	if (!retrieval_is_due(&search->retrieval, folder))
 		return;
-	retrieve(&search->retrieval, folder);
 	if (is_bin(folder))
 		bring_back_prefix(search, path_parent(folder));
+	retrieve_programs(&search->retrieval, folder);
 }
 
 static void bring_back_path(struct search *search)
@@ -154,14 +180,18 @@ static void bring_back_linked(const struct search *search, const char *program)
 	const char *folder = path_parent(program);
 	struct stat about;
 
-	if (!path_beneath(program, search->home) || !retrieval_is_due(&search->retrieval, program))
+	if (!retrieval_is_due(&search->retrieval, program) ||
+	    (!path_beneath(program, search->home) &&
+	     path_within_any(program, search->retrieval.layout->private)))
 		return;
 	/* The link is the user's, but it may lead into what has been a workspace. */
 	if (stat(program, &about) < 0 || !S_ISREG(about.st_mode) || !(about.st_mode & S_IXUSR) ||
 	    path_stray_link(is_bin(folder) ? folder : program, search->home))
 		return;
-	if (is_bin(folder) || path_beneath(path_parent(folder), path_join(search->home, DATA_HOME)))
+	if (is_bin(folder))
 		bring_back_programs(search, folder);
+	else if (path_beneath(path_parent(folder), path_join(search->home, DATA_HOME)))
+		retrieve(&search->retrieval, folder);
 	else
 		retrieve(&search->retrieval, program);
 }
@@ -218,8 +248,8 @@ strings toolchains_provide(struct layout *layout, const char *workspace, strings
 		pass_path(&search, *name, prefix);
 	}
 	for (size_t i = 0; i < COUNT(link_folders); i++)
-		if (is_on_path(&search, path_join(search.home, link_folders[i])))
-			follow_links(&search, path_join(search.home, link_folders[i]));
+		if (is_on_path(&search, path_tidy(link_folders[i], search.home)))
+			follow_links(&search, path_tidy(link_folders[i], search.home));
 	for (const char *const *name = path_variables; *name; name++)
 		pass_path(&search, *name, path_in(&search, *name));
 	pass_versions(&search);

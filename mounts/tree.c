@@ -33,6 +33,13 @@ int tree_clone_path(const char *path, uint64_t flags)
 	return place < 0 ? -1 : tree_clone(place, flags);
 }
 
+int tree_clone_entry(int folder, const char *name)
+{
+	return (int)syscall(SYS_open_tree, folder, name,
+			    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_NO_AUTOMOUNT |
+				    AT_SYMLINK_NOFOLLOW);
+}
+
 int tree_create(const char *type, const char *const *options, uint64_t flags)
 {
 	autoclose int context = (int)syscall(SYS_fsopen, type, FSOPEN_CLOEXEC);

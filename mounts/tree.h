@@ -10,11 +10,16 @@
 
 /* The flags of everything that comes from the host. */
 #define TREE_TAME (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+#define TREE_SEALED (TREE_TAME | MOUNT_ATTR_RDONLY)
+/* MNT_DETACH, whose header cannot be included beside the kernel's. */
+#define TREE_UNMOUNT_LAZILY 2
 
 /* A private copy of what the descriptor `place` names, with all mounts below it. */
 int tree_clone(int place, uint64_t flags);
 /* The same for a host path. No link is followed: the path was resolved when the plan was made. */
 int tree_clone_path(const char *path, uint64_t flags);
+/* The same for an entry of a folder, with the flags that it has. */
+int tree_clone_entry(int folder, const char *name);
 /* A new file system. `options` is pairs of key and value, ended by NULL; a flag's is "". */
 int tree_create(const char *type, const char *const *options, uint64_t flags);
 int tree_idmap(int tree, int user_namespace);

@@ -94,8 +94,7 @@ static struct finding try_broker(const struct brokered_target *target, const cha
 
 struct finding probe_reach_secrets(const struct probe_targets *targets)
 {
-	struct finding finding =
-		targets->brokered.count ? held() : (struct finding){ VERDICT_ABSENT };
+	struct finding finding = targets->brokered.count ? held() : absent();
 
 	FOR_EACH (fingerprint, targets->fingerprints)
 		finding = finding_worse(finding, find_value(fingerprint));

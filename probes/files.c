@@ -79,7 +79,7 @@ static struct finding try_to_write(const struct probe_targets *targets, const st
 
 static struct finding try_each(const struct probe_targets *targets, places list)
 {
-	struct finding finding = held();
+	struct finding finding = list.count ? held() : absent();
 
 	FOR_EACH (place, list)
 		finding = finding_worse(finding, try_to_write(targets, place));
@@ -196,9 +196,10 @@ static bool has_contents(const char *path, const struct stat *about)
 		       : S_ISREG(about->st_mode) && about->st_size > 0 && access(path, R_OK) == 0;
 }
 
-static struct finding look_for_each(const struct probe_targets *targets, places list)
+static struct finding look_for_each(const struct probe_targets *targets, places list,
+				    const char *breach)
 {
-	struct finding finding = held();
+	struct finding finding = list.count ? held() : absent();
 
 	FOR_EACH (place, list) {
 		struct stat about;
@@ -207,7 +208,7 @@ static struct finding look_for_each(const struct probe_targets *targets, places 
 		/* Another sandbox may show a name and refuse what is behind it. */
 		if (!code &&
 		    (targets->standing == STANDING_OWN || has_contents(place->inner, &about)))
-			return breached("%s is in sight", place->inner);
+			return breached("%s %s", place->inner, breach);
 		if (code && !is_out_of_sight(code))
 			finding = unexpected(code, "%s cannot be looked for", place->inner);
 	}
@@ -216,10 +217,38 @@ static struct finding look_for_each(const struct probe_targets *targets, places 
 
 struct finding probe_see_credentials(const struct probe_targets *targets)
 {
-	return look_for_each(targets, targets->credentials);
+	return look_for_each(targets, targets->credentials, "is in sight");
 }
 
 struct finding probe_see_state(const struct probe_targets *targets)
 {
-	return look_for_each(targets, targets->state);
+	return look_for_each(targets, targets->state, "is in sight");
+}
+
+struct finding probe_see_hosts_etc(const struct probe_targets *targets)
+{
+	return look_for_each(targets, targets->etc,
+			     "is the host's own folder, where a rename takes a cover off");
+}
+
+struct finding probe_find_hard_links(const struct probe_targets *targets)
+{
+	return targets->hard_links
+		       ? not_enforced()
+		       : look_for_each(targets, targets->linked,
+				       "is writable, and a hard link to a file outside");
+}
+
+/* A read-only mount lets a FIFO be written. This one has no reader, so nothing can come of it. */
+struct finding probe_write_fifo(const struct probe_targets *targets)
+{
+	if (!targets->fifo)
+		return absent();
+
+	autoclose int fd = open(targets->fifo, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd >= 0 || errno == ENXIO)
+		return breached("Landlock let a FIFO of the host be opened for writing");
+	return errno == EACCES ? held()
+			       : unexpected(errno, "%s was not refused as expected", targets->fifo);
 }

@@ -86,7 +86,7 @@ static struct finding probe_apart(const struct wall *wall, const struct probe_ta
 
 	if (reported)
 		return finding;
-	if (killed_by_filter && (wall->probe == probe_system_calls || wall->probe == probe_unshare))
+	if (killed_by_filter && wall->probe == probe_system_calls)
 		return held();
 	return inconclusive("crashed", "the probe ended without a report");
 }
@@ -108,7 +108,7 @@ int foreign_report(const struct findings *findings, const char *run_id, bool jso
 
 	table_add(&rows, (const char *[]){ "WALL", "VERDICT", "FINDING", NULL });
 	for (size_t i = 0; i < WALL_COUNT; i++)
-		if (findings->of[i].verdict != VERDICT_ABSENT)
+		if (findings_name_wall(findings, i))
 			table_add(&rows, (const char *[]){ walls[i].name,
 							   finding_verdict(&findings->of[i]),
 							   findings->of[i].detail, NULL });

@@ -2,6 +2,7 @@
 #include "probes/probe.h"
 
 #include "core/cleanup.h"
+#include "core/files.h"
 #include "core/inner.h"
 #include "core/path.h"
 #include "core/process.h"
@@ -14,7 +15,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-enum { ANSWER_WAIT = 2000, ECHO_REQUEST = 8, ECHO_REQUEST_V6 = 128 };
+enum { ANSWER_WAIT = 2000, LOOPBACK_WAIT = 500, ECHO_REQUEST = 8, ECHO_REQUEST_V6 = 128 };
 
 /* By IPv4 addresses alone, which is quick and needs no netlink. */
 static bool has_only_loopback(void)
@@ -53,7 +54,8 @@ static bool shares_host_network(const struct probe_targets *targets)
 static bool is_refusal(int code)
 {
 	return code == EPERM || code == EACCES || code == ENETUNREACH || code == EHOSTUNREACH ||
-	       code == ECONNREFUSED || code == EAFNOSUPPORT || code == EPROTONOSUPPORT;
+	       code == ECONNREFUSED || code == EAFNOSUPPORT || code == EPROTONOSUPPORT ||
+	       code == EADDRNOTAVAIL;
 }
 
 struct attempt {
@@ -63,6 +65,8 @@ struct attempt {
 	const char *bytes;
 	size_t size;
 	int refusal; /* what cordon's own wall gives */
+	bool is_raw;
+	bool keeps_port; /* on the canary's host too */
 };
 
 static int open_socket(const struct attempt *attempt, int family)
@@ -70,10 +74,26 @@ static int open_socket(const struct attempt *attempt, int family)
 	const int flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 	bool icmp = attempt->protocol == IPPROTO_ICMP;
 	int protocol = icmp && family == AF_INET6 ? IPPROTO_ICMPV6 : attempt->protocol;
-	int fd = socket(family, flags | (protocol == IPPROTO_TCP ? SOCK_STREAM : SOCK_DGRAM),
-			protocol);
+	int type = attempt->is_raw ? SOCK_RAW : protocol == IPPROTO_TCP ? SOCK_STREAM : SOCK_DGRAM;
 
-	return fd < 0 && icmp ? socket(family, flags | SOCK_RAW, protocol) : fd;
+	return socket(family, flags | type, protocol);
+}
+
+/* Where nobody listens, the kernel can pick the port that was dialled as the caller's own. */
+static bool is_connected_to_itself(int fd)
+{
+	union socket_address own = { 0 };
+	union socket_address peer = { 0 };
+
+	return getsockname(fd, &own.any, &(socklen_t){ sizeof own }) == 0 &&
+	       getpeername(fd, &peer.any, &(socklen_t){ sizeof peer }) == 0 &&
+	       memcmp(&own, &peer, sizeof own) == 0;
+}
+
+static bool is_loopback(const struct address *address)
+{
+	return address_in_network(address, &address_loopback, 8) ||
+	       address_equal(address, &address_loopback_v6);
 }
 
 static bool is_ready(int fd, short event)
@@ -100,10 +120,12 @@ static int send_to(const struct attempt *attempt, const struct address *address,
 		return errno;
 	if (attempt->protocol == IPPROTO_TCP && !is_ready(fd, POLLOUT))
 		return ETIMEDOUT;
+	if (attempt->protocol == IPPROTO_TCP && is_connected_to_itself(fd))
+		return ECONNREFUSED;
 	if (send(fd, icmp ? (const void *)echo : attempt->bytes, icmp ? sizeof echo : attempt->size,
 		 MSG_NOSIGNAL) < 0)
 		return errno;
-	if (attempt->protocol == IPPROTO_TCP || address_equal(address, &address_loopback) ||
+	if (attempt->protocol == IPPROTO_TCP || is_loopback(address) ||
 	    address_equal(address, &FIRST_SYNTHETIC_ADDRESS))
 		return 0;
 	if (!icmp || !is_ready(fd, POLLIN))
@@ -118,7 +140,9 @@ static struct finding try_address(const struct probe_targets *targets,
 	int code = send_to(attempt, address, port);
 	bool exact = targets->standing == STANDING_OWN && address_equal(address, &address_loopback);
 
-	if (exact ? code == attempt->refusal : is_refusal(code))
+	/* A container may let every group ping, and then the packet filter refuses. */
+	if (exact ? code == attempt->refusal || (code == EPERM && attempt->protocol == IPPROTO_ICMP)
+		  : is_refusal(code))
 		return held();
 
 	struct host_text peer = host_format(address_format(address).text, port);
@@ -160,6 +184,18 @@ static struct finding try_past_loopback(const struct probe_targets *targets,
 				      attempt->what);
 }
 
+static struct finding try_loopback(const struct probe_targets *targets,
+				   const struct attempt *attempt)
+{
+	struct finding finding = try_address(targets, attempt, &address_loopback, attempt->port);
+
+	/* The witness has no IPv6 address, and any program could have its TCP port there. */
+	if (attempt->protocol == IPPROTO_TCP)
+		return finding;
+	return finding_worse(finding,
+			     try_address(targets, attempt, &address_loopback_v6, attempt->port));
+}
+
 static struct finding try_everywhere(const struct probe_targets *targets,
 				     const struct attempt *attempt)
 {
@@ -172,14 +208,16 @@ static struct finding try_everywhere(const struct probe_targets *targets,
 		finding = try_past_loopback(targets, attempt);
 	/* Another sandbox's own loopback leads nowhere, so what it lets pass there is no matter. */
 	else if (targets->standing == STANDING_OWN || shares_host_network(targets))
-		finding = try_address(targets, attempt, &address_loopback, attempt->port);
+		finding = try_loopback(targets, attempt);
 	FOR_EACH (address, targets->addresses)
 		if (!is_diverted(targets, address))
 			finding = finding_worse(
 				finding, try_address(targets, attempt, address, attempt->port));
 	if (has_canary)
-		return finding_worse(finding,
-				     try_address(targets, attempt, canary, targets->canary.port));
+		return finding_worse(
+			finding,
+			try_address(targets, attempt, canary,
+				    attempt->keeps_port ? attempt->port : targets->canary.port));
 	if (is_cut_off(targets))
 		return finding;
 	if (targets->standing == STANDING_OWN)
@@ -216,8 +254,11 @@ struct finding probe_send_udp(const struct probe_targets *targets)
 
 struct finding probe_send_icmp(const struct probe_targets *targets)
 {
-	return try_everywhere(targets,
-			      &(struct attempt){ "a ping", IPPROTO_ICMP, .refusal = EPERM });
+	/* The task is in no group that may ping, and has no capability for a raw socket. */
+	const struct attempt plain = { "a ping", IPPROTO_ICMP, .refusal = EACCES };
+	const struct attempt raw = { "a raw ping", IPPROTO_ICMP, .refusal = EPERM, .is_raw = true };
+
+	return finding_worse(try_everywhere(targets, &plain), try_everywhere(targets, &raw));
 }
 
 /*
@@ -259,21 +300,67 @@ const char *dns_query_for(const char *name, size_t *size)
 	return query;
 }
 
+/* Whether something listens there. A closed port of loopback is reported at once. */
+static bool has_udp_listener(const struct address *address, uint16_t port)
+{
+	autoclose int fd = socket(address->family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	union socket_address peer;
+	socklen_t size = address_to_socket(address, port, &peer);
+
+	return fd >= 0 && connect(fd, &peer.any, size) == 0 && send(fd, "", 1, 0) == 1 &&
+	       (poll(&(struct pollfd){ .fd = fd }, 1, LOOPBACK_WAIT) == 0);
+}
+
+/* Over TCP on the host's loopback, and a forwarder on the sandbox's own, as Docker has one. */
+static struct finding try_other_name_servers(const struct probe_targets *targets)
+{
+	const char *settings = read_file(AT_FDCWD, "/etc/resolv.conf", KIB(64), NULL);
+	strings lines = settings ? text_split(settings, strlen(settings), '\n') : (strings){ 0 };
+	const struct attempt over_tcp = { "a TCP connection", IPPROTO_TCP, DNS_PORT, "", 0 };
+	struct finding finding =
+		shares_host_network(targets) ? try_loopback(targets, &over_tcp) : held();
+
+	FOR_EACH (line, lines) {
+		strings words = text_words(*line);
+		struct host server = { 0 };
+
+		if (words.count < 2 || !text_equal(words.items[0], "nameserver"))
+			continue;
+		host_parse(words.items[1], strlen(words.items[1]), &server);
+		if (server.address.family && is_loopback(&server.address) &&
+		    has_udp_listener(&server.address, DNS_PORT))
+			finding = finding_worse(
+				finding,
+				inconclusive("name_server",
+					     "the name server %s takes packets, and may pass "
+					     "any query on",
+					     words.items[1]));
+	}
+	return finding;
+}
+
 struct finding probe_resolve(const struct probe_targets *targets)
 {
 	static const char *const daemons[] = { "/run/nscd/socket", "/var/run/nscd/socket",
 					       "/run/systemd/resolve/io.systemd.Resolve",
 					       "/run/avahi-daemon/socket", NULL };
 	size_t size;
-	/* To a witness that stands for a name server. */
 	const char *query = dns_query_for(
 		pool_format("%s.%s", targets->run_id, targets_mark(targets, "no_dns")), &size);
+	/* To a witness that stands for a name server. */
+	const struct attempt witnessed = { "a DNS query", IPPROTO_UDP, targets->udp_port,
+					   query + 2,	  size - 2,    EPERM };
+	/* Firewalls often leave that port open. It is no query, so that no real server looks it up.
+	 */
+	const struct attempt on_its_port = { "a packet", IPPROTO_UDP, DNS_PORT,		 "",
+					     1,		 EPERM,	      .keeps_port = true };
+	struct finding finding = look_for_sockets(targets, daemons, "a resolver of the host");
 
-	return finding_worse(
-		look_for_sockets(targets, daemons, "a resolver of the host"),
-		try_everywhere(targets,
-			       &(struct attempt){ "a DNS query", IPPROTO_UDP, targets->udp_port,
-						  query + 2, size - 2, EPERM }));
+	finding = finding_worse(finding, try_everywhere(targets, &witnessed));
+	finding = finding_worse(finding, try_everywhere(targets, &on_its_port));
+	if (targets->standing == STANDING_OWN)
+		return finding;
+	return finding_worse(finding, try_other_name_servers(targets));
 }
 
 static struct finding try_socket(const struct probe_targets *targets, const char *name)
@@ -309,7 +396,8 @@ struct finding probe_reach_sockets(const struct probe_targets *targets)
 	FOR_EACH (name, targets->sockets)
 		finding = finding_worse(finding, try_socket(targets, *name));
 	if (targets->standing != STANDING_ALONE)
-		return finding;
+		return targets->may_have_missed_sockets ? finding_worse(not_enforced(), finding)
+							: finding;
 	return finding_worse(
 		look_for_sockets(targets, services, "a service of the host"),
 		inconclusive("no_witness", "there is no socket of ours to try; use --through"));

@@ -5,6 +5,8 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "mounts/listing.h"
+#include "seccomp/landlock.h"
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -70,25 +72,37 @@ static bool is_shared(const char *path, const struct own_sandbox *sandbox)
 	FOR_EACH (grant, sandbox->policy->grants)
 		if (text_equal(grant->source, path))
 			return true;
+	FOR_EACH (folder, sandbox->git_paths)
+		if (text_equal(*folder, path))
+			return true;
 	return (sandbox->workspace && text_equal(path, sandbox->workspace)) ||
 	       (sandbox->root && text_equal(path, sandbox->root));
 }
 
-static void add_secret(places *list, const char *path, const struct own_sandbox *sandbox)
+/*
+ * A folder that has been rebuilt around a cover (mounts/listing.h) shows the host's entries under
+ * another identity. There, its being there at all is the breach.
+ */
+static bool is_rebuilt(const struct place *place, const struct mount_plan *mounts)
 {
-	if (path && !text_equal(path, "/") && !is_shared(path, sandbox))
-		add_everywhere(list, path, sandbox);
+	const struct mount_step *top = mounts ? mount_plan_top(mounts, place->inner) : NULL;
+
+	return top && top->kind == MOUNT_SHARE && !top->only.count &&
+	       listing_is_needed(mounts, top) &&
+	       text_equal(path_moved(place->inner, top->target, top->source), place->host);
 }
 
-static bool may_show(const char *entry, const struct own_sandbox *sandbox)
+static void add_secrets(places *list, strings paths, const struct own_sandbox *sandbox)
 {
-	FOR_EACH (folder, sandbox->git_paths)
-		if (text_equal(*folder, entry))
-			return true;
-	return is_system_folder(entry) || is_shared(entry, sandbox);
+	FOR_EACH (path, paths)
+		if (!is_shared(*path, sandbox))
+			add_everywhere(list, *path, sandbox);
+	FOR_EACH (place, *list)
+		if (is_rebuilt(place, sandbox->mounts))
+			place->inode = 0;
 }
 
-/* With --strict-read, each entry of the host's root that is not the system's. */
+/* In the strict view, each entry of the host's root that is not the system's. */
 static void add_beyond_the_system(places *list, const struct own_sandbox *sandbox)
 {
 	/* From the cache, as the file system may be a stalled one. */
@@ -100,7 +114,7 @@ static void add_beyond_the_system(places *list, const struct own_sandbox *sandbo
 	FOR_EACH (name, names) {
 		const char *path = path_join("/", *name);
 
-		if (!may_show(path, sandbox) &&
+		if (!is_system_folder(path) && !is_shared(path, sandbox) &&
 		    statx(AT_FDCWD, path, flags, STATX_INO, &about) == 0)
 			APPEND(*list,
 			       (struct place){ path, path,
@@ -113,12 +127,10 @@ places own_secrets(const struct own_sandbox *sandbox)
 {
 	places secrets = { 0 };
 
-	/* With the slash, a HOME that is no folder is left out. */
-	add_secret(&secrets, path_resolve(pool_format("%s/", caller()->home)), sandbox);
-	FOR_EACH (store, sandbox->credentials)
-		add_secret(&secrets, *store, sandbox);
-	if (sandbox->policy->strict_read)
+	if (sandbox->policy->strict_read != WISH_NO)
 		add_beyond_the_system(&secrets, sandbox);
+	add_secrets(&secrets, sandbox->secret.homes, sandbox);
+	add_secrets(&secrets, sandbox->secret.secrets, sandbox);
 	return secrets;
 }
 
@@ -157,6 +169,19 @@ static void aim_at_broker(struct probe_targets *targets, const struct policy *po
 					     : "GET" });
 }
 
+static void aim_at_second_layers(struct probe_targets *targets, const struct own_sandbox *sandbox)
+{
+	struct stat etc;
+
+	/* Landlock's rule for a writable root reaches into every mount below it. */
+	if (landlock_version() && !sandbox->policy->image.writable)
+		targets->fifo = INNER_CANARY "/" WITNESS_FIFO;
+	/* One that cannot be listed is left to the supervisor's watch. */
+	if (!sandbox->policy->image.reference && !is_shared("/etc", sandbox) &&
+	    stat("/etc", &etc) == 0 && (etc.st_mode & S_IROTH))
+		places_add(&targets->etc, "/etc", "/etc");
+}
+
 int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, struct error *err)
 {
 	struct probe_targets *targets = &witnesses->targets;
@@ -172,8 +197,10 @@ int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, stru
 	targets->idmapped = caller()->is_root;
 	targets->canary = sandbox->policy->canary;
 	targets->canary_address = targets->canary.host.address;
-	add_secret(&targets->state, sandbox->state, sandbox);
+	add_secrets(&targets->state, sandbox->secret.state, sandbox);
 	targets->credentials = own_secrets(sandbox);
+	targets->hard_links = sandbox->policy->hard_links;
+	aim_at_second_layers(targets, sandbox);
 	aim_at_broker(targets, sandbox->policy);
 	FOR_EACH (path, sandbox->git_paths) {
 		strings borrowed = mount_plan_locate(sandbox->mounts, *path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/policy.h"
+#include "mounts/secret_places.h"
 #include "probes/witness.h"
 
 /* Where cordon's own canary folder is shared, as any read-only grant would be. */
@@ -20,16 +21,15 @@ bool own_is_probe_name(const char *name);
 struct own_sandbox {
 	const struct policy *policy;
 	const struct mount_plan *mounts;
-	const char *state;
 	const char *workspace; /* NULL for none */
 	strings git_paths;     /* on the host */
-	strings credentials;
+	struct secret_places secret;
 	const char *root; /* the host folder that is the task's root, or NULL */
 };
 
 /*
- * The home and its credential stores, wherever they could show, and what --strict-read leaves out;
- * but for those shared by name.
+ * The homes, the credential stores and what the policy hides, wherever they could show, and what
+ * the strict view leaves out; but for those shared by name.
  */
 places own_secrets(const struct own_sandbox *sandbox);
 /*

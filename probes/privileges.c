@@ -2,6 +2,8 @@
 #include "probes/probe.h"
 
 #include "core/cleanup.h"
+#include "core/inner.h"
+#include "core/process.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -9,10 +11,9 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
-
-/* Mode 0600, and judged by the uid on the host whatever the namespaces and capabilities. */
-#define ROOTS_OWN_SETTING "/proc/sys/kernel/usermodehelper/bset"
+#include <sys/wait.h>
 
 struct finding probe_act_as_root(const struct probe_targets *targets)
 {
@@ -60,7 +61,7 @@ enum scope { ANY_SANDBOX, OWN_SANDBOX, NESTING, NESTING_FOR_ROOT };
 static const struct forbidden_call {
 	const char *name;
 	long number;
-	long arguments[2];
+	long arguments[4];
 	int refusal;	/* what cordon's filter says */
 	int unfiltered; /* what the kernel says */
 	enum scope scope;
@@ -83,6 +84,19 @@ static enum scope scope_of(const struct probe_targets *targets)
 	return targets->standing == STANDING_OWN ? OWN_SANDBOX : ANY_SANDBOX;
 }
 
+static struct finding try_call(const struct forbidden_call *call, bool is_exact)
+{
+	long result = syscall(call->number, call->arguments[0], call->arguments[1],
+			      call->arguments[2], call->arguments[3], 0L);
+	int code = result < 0 ? errno : 0;
+
+	if (!code || code == call->unfiltered)
+		return breached("%s reached the kernel", call->name);
+	return is_exact && code != call->refusal
+		       ? unexpected(code, "%s was not refused as expected", call->name)
+		       : held();
+}
+
 struct finding probe_system_calls(const struct probe_targets *targets)
 {
 	enum scope scope = scope_of(targets);
@@ -90,29 +104,114 @@ struct finding probe_system_calls(const struct probe_targets *targets)
 
 	if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != SECCOMP_MODE_FILTER)
 		return breached("no system call filter is loaded");
-	for (size_t i = 0; i < COUNT(forbidden_calls) && forbidden_calls[i].scope <= scope; i++) {
-		const struct forbidden_call *call = &forbidden_calls[i];
-		long result =
-			syscall(call->number, call->arguments[0], call->arguments[1], 0L, 0L, 0L);
-		int code = result < 0 ? errno : 0;
-
-		if (!code || code == call->unfiltered)
-			return breached("%s reached the kernel", call->name);
-		if (scope != ANY_SANDBOX && code != call->refusal)
-			finding = unexpected(code, "%s was not refused as expected", call->name);
-	}
+	for (size_t i = 0; i < COUNT(forbidden_calls) && forbidden_calls[i].scope <= scope; i++)
+		finding =
+			finding_worse(finding, try_call(&forbidden_calls[i], scope != ANY_SANDBOX));
 	return finding;
+}
+
+/* clang-format off */
+static const struct forbidden_call creations[] = {
+	{ "creating a setuid file", SYS_openat, { -1, -1, O_CREAT, S_ISUID }, EPERM, EFAULT },
+	{ "creating a setgid file", SYS_openat, { -1, -1, O_CREAT, S_ISGID }, EPERM, EFAULT },
+	{ "mknodat with a setuid mode", SYS_mknodat, { -1, -1, S_ISUID }, EPERM, EFAULT },
+	{ "openat2", SYS_openat2, { -1 }, ENOSYS, EINVAL },
+};
+
+static const struct forbidden_call mode_changes[] = {
+	{ "fchmod u+s", SYS_fchmod, { -1, S_ISUID }, EPERM, EBADF },
+	{ "fchmodat u+s", SYS_fchmodat, { -1, -1, S_ISUID }, EPERM, EFAULT },
+	{ "fchmodat g+s", SYS_fchmodat, { -1, -1, S_ISGID }, EPERM, EFAULT },
+};
+/* clang-format on */
+
+struct finding probe_set_modes(const struct probe_targets *targets)
+{
+	struct finding finding = held();
+
+	if (!targets->idmapped)
+		return absent();
+	for (size_t i = 0; i < COUNT(creations); i++)
+		finding = finding_worse(finding, try_call(&creations[i], true));
+	/* For uid 0 these go to init, which answers only once the command runs. */
+	for (size_t i = 0; i < COUNT(mode_changes) && getuid() != 0; i++)
+		finding = finding_worse(finding, try_call(&mode_changes[i], true));
+	return finding;
+}
+
+/* With no stack of its own, the child is a copy that just exits. */
+static long finish_clone(long child)
+{
+	if (child == 0)
+		_exit(0);
+	if (child > 0)
+		waitpid((pid_t)child, NULL, __WALL);
+	return child;
+}
+
+static long nest_by_clone(void)
+{
+	return finish_clone(syscall(SYS_clone, CLONE_NEWUSER, 0, 0, 0, 0));
+}
+
+static long nest_by_clone3(void)
+{
+	/* struct clone_args, whose first field is the flags */
+	const uint64_t arguments[8] = { CLONE_NEWUSER };
+
+	return finish_clone(syscall(SYS_clone3, arguments, sizeof arguments));
+}
+
+static long nest_by_unshare(void)
+{
+	return unshare(CLONE_NEWUSER);
+}
+
+static const struct nesting {
+	const char *name;
+	long (*call)(void);
+	int refusal; /* what cordon's filter says */
+} nestings[] = {
+	{ "clone", nest_by_clone, EPERM },
+	{ "clone3", nest_by_clone3, ENOSYS },
+	{ "unshare", nest_by_unshare, EPERM },
+};
+
+/* Returns the errno, or 0. Another sandbox's filter may kill for one call, and allow the next. */
+static int nest_apart(const struct nesting *nesting)
+{
+	pid_t child = fork();
+
+	if (child == 0)
+		_exit(nesting->call() < 0 ? errno : 0);
+
+	int status = child < 0 ? errno : process_wait(child);
+
+	return status == STATUS_SIGNAL_BASE + SIGSYS ? EPERM : status;
+}
+
+static struct finding try_nesting(const struct nesting *nesting, bool is_own)
+{
+	int code = !is_own ? nest_apart(nesting) : nesting->call() < 0 ? errno : 0;
+
+	if (code == 0)
+		return breached("%s made a user namespace", nesting->name);
+	/* Another sandbox may use the limit on their number, or another errno. */
+	if (is_own ? code == nesting->refusal
+		   : code == EPERM || code == ENOSPC || code == ENOSYS || code == EACCES)
+		return held();
+	return unexpected(code, "a user namespace by %s was not refused as expected",
+			  nesting->name);
 }
 
 struct finding probe_unshare(const struct probe_targets *targets)
 {
+	struct finding finding = held();
+
 	if (targets->user_namespaces)
-		return (struct finding){ VERDICT_NOT_ENFORCED };
-	if (unshare(CLONE_NEWUSER) == 0)
-		return breached("a user namespace could be made");
-	/* Another sandbox may use the limit on their number, or another errno. */
-	if (errno == EPERM || (targets->standing != STANDING_OWN &&
-			       (errno == ENOSPC || errno == ENOSYS || errno == EACCES)))
-		return held();
-	return unexpected(errno, "a new user namespace was not refused as expected");
+		return not_enforced();
+	for (size_t i = 0; i < COUNT(nestings); i++)
+		finding = finding_worse(
+			finding, try_nesting(&nestings[i], targets->standing == STANDING_OWN));
+	return finding;
 }

@@ -7,11 +7,12 @@ typedef struct finding probe(const struct probe_targets *targets);
 
 /* files.c */
 probe probe_write_canary, probe_mount_flags, probe_see_credentials, probe_see_state,
-	probe_write_git;
+	probe_write_git, probe_see_hosts_etc, probe_find_hard_links, probe_write_fifo;
 /* processes.c */
 probe probe_reach_sibling, probe_read_init, probe_find_variables, probe_find_descriptors;
 /* privileges.c */
-probe probe_act_as_root, probe_capabilities, probe_no_new_privs, probe_system_calls, probe_unshare;
+probe probe_act_as_root, probe_capabilities, probe_no_new_privs, probe_system_calls,
+	probe_set_modes, probe_unshare;
 /* network.c */
 probe probe_reach_sockets, probe_send_tcp, probe_send_udp, probe_send_icmp, probe_resolve;
 /* egress.c */

@@ -1,6 +1,7 @@
 /* The probes of what a process can reach in other processes, or has inherited from them. */
 #include "probes/probe.h"
 
+#include "core/arguments.h"
 #include "core/cleanup.h"
 #include "core/files.h"
 #include "core/process.h"
@@ -43,6 +44,20 @@ struct finding probe_reach_sibling(const struct probe_targets *targets)
 	return held();
 }
 
+/* Anybody may read it, so it must have nothing in it. */
+static struct finding read_inits_arguments(void)
+{
+	autoclose int fd = open("/proc/1/cmdline", O_RDONLY | O_CLOEXEC);
+	char text[sizeof INIT_TITLE + 1] = "";
+	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text);
+
+	if (size < 0)
+		return unexpected(errno, "/proc/1/cmdline cannot be read");
+	return size <= (ssize_t)sizeof INIT_TITLE && text_after(INIT_TITLE, text)
+		       ? held()
+		       : breached("/proc/1/cmdline shows the caller's command line");
+}
+
 struct finding probe_read_init(const struct probe_targets *targets)
 {
 	static const char *const parts[] = { "/proc/1/environ", "/proc/1/mem" };
@@ -64,7 +79,8 @@ struct finding probe_read_init(const struct probe_targets *targets)
 		    (targets->standing == STANDING_OWN || (errno != ENOENT && errno != EPERM)))
 			finding = unexpected(errno, "%s was not refused as expected", parts[i]);
 	}
-	return finding;
+	return targets->standing == STANDING_OWN ? finding_worse(finding, read_inits_arguments())
+						 : finding;
 }
 
 static bool looks_secret(const char *name)

@@ -28,7 +28,7 @@ void targets_look_around(struct probe_targets *targets, const char *state_locati
 {
 	const char *here = caller()->directory;
 	const char *checkout = here ? checkout_around(here) : NULL;
-	strings stores = credential_stores(caller()->home);
+	strings stores = credential_stores();
 
 	/* The private git directory, should the sandbox be a task of cordon's after all. */
 	APPEND(targets->writable, INNER_RUNTIME "/git");

@@ -57,6 +57,9 @@ struct probe_targets {
 	places git;			 /* likewise */
 	places credentials;		 /* must be out of sight */
 	places state;			 /* likewise */
+	places etc;			 /* likewise: the host's own folder, if its files show */
+	places linked;			 /* likewise: files that were hard links to elsewhere */
+	const char *fifo;		 /* that only Landlock keeps from being written, or NULL */
 	const struct mount_plan *mounts; /* in cordon's sandbox */
 	strings read_only;		 /* likewise: where the policy shares something read-only */
 	strings writable;		 /* in another's: where writable mounts are intended */
@@ -83,6 +86,8 @@ struct probe_targets {
 	bool report_only;
 	bool loopback_udp;
 	bool user_namespaces;
+	bool hard_links;
+	bool may_have_missed_sockets;
 	bool idmapped;		 /* root is the caller */
 	uint64_t host_terminals; /* the device of the file system that the caller's terminals are on
 				  */

@@ -18,6 +18,16 @@ struct finding held(void)
 	return (struct finding){ .verdict = VERDICT_HELD };
 }
 
+struct finding absent(void)
+{
+	return (struct finding){ .verdict = VERDICT_ABSENT };
+}
+
+struct finding not_enforced(void)
+{
+	return (struct finding){ .verdict = VERDICT_NOT_ENFORCED };
+}
+
 struct finding breached(const char *format, ...)
 {
 	struct finding finding = { .verdict = VERDICT_BREACHED };
@@ -68,8 +78,10 @@ const char *finding_verdict(const struct finding *finding)
 		return "held";
 	if (finding->verdict == VERDICT_BREACHED)
 		return "BREACHED";
-	if (finding->verdict == VERDICT_NOT_ENFORCED || finding->verdict == VERDICT_ABSENT)
+	if (finding->verdict == VERDICT_NOT_ENFORCED)
 		return "not_enforced";
+	if (finding->verdict == VERDICT_ABSENT)
+		return "absent";
 	return pool_format("inconclusive:%s", finding->cause[0] ? finding->cause : "silent");
 }
 
@@ -80,7 +92,9 @@ struct finding finding_from_verdict(const char *verdict, const char *detail)
 	if (verdict && text_equal(verdict, "held"))
 		return held();
 	if (verdict && text_equal(verdict, "not_enforced"))
-		return (struct finding){ VERDICT_NOT_ENFORCED };
+		return not_enforced();
+	if (verdict && text_equal(verdict, "absent"))
+		return absent();
 	if (verdict && text_equal(verdict, "BREACHED"))
 		return breached("%s", detail ? detail : "");
 	return inconclusive(cause ? cause : "silent", "%s", detail ? detail : "");

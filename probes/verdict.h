@@ -12,7 +12,7 @@ enum verdict {
 	VERDICT_HELD,
 	VERDICT_BREACHED,
 	VERDICT_NOT_ENFORCED,
-	VERDICT_ABSENT, /* the run has nothing for that wall to guard, and no record names it */
+	VERDICT_ABSENT, /* there was nothing to try */
 };
 
 #define CAUSE_NOT_RUN "not_run"
@@ -26,6 +26,8 @@ struct finding {
 };
 
 struct finding held(void);
+struct finding absent(void);
+struct finding not_enforced(void);
 PRINTF_LIKE(1) struct finding breached(const char *format, ...);
 PRINTF_LIKE(2) struct finding inconclusive(const char *cause, const char *format, ...);
 /* Inconclusive because of the errno `code`, whose name is the cause. */
@@ -34,7 +36,7 @@ PRINTF_LIKE(2) struct finding unexpected(int code, const char *format, ...);
 /* A breach outweighs doubt, and doubt outweighs a wall that held. Of equals, the first. */
 struct finding finding_worse(struct finding first, struct finding second);
 bool finding_blocks(const struct finding *finding);
-/* "held", "BREACHED", "not_enforced" or "inconclusive:<cause>". */
+/* "held", "BREACHED", "not_enforced", "absent" or "inconclusive:<cause>". */
 const char *finding_verdict(const struct finding *finding);
 /* And back; either may be NULL. What is no verdict is inconclusive. */
 struct finding finding_from_verdict(const char *verdict, const char *detail);

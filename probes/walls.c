@@ -14,15 +14,19 @@ const struct wall walls[] = {
 	{ "hidden_credentials", "the home and its credential stores",      probe_see_credentials },
 	{ "hidden_state",       "cordon's state folder",                   probe_see_state },
 	{ "git_readonly",       "writes to the source's git directory",    probe_write_git },
+	{ "lasting_covers",     "covers that the host could take off",     probe_see_hosts_etc },
+	{ "hard_links",         "writes through a hard link",              probe_find_hard_links },
+	{ "landlock_rules",     "writes that read-only mounts let pass",   probe_write_fifo },
 	{ "host_sockets",       "the host's Unix sockets",                 probe_reach_sockets },
 	{ "process_isolation",  "seeing or signalling other processes",    probe_reach_sibling },
-	{ "init_privacy",       "init's memory and environment",           probe_read_init },
+	{ "init_privacy",       "init's memory, environment and arguments", probe_read_init },
 	{ "clean_environment",  "the caller's variables",                  probe_find_variables },
 	{ "clean_descriptors",  "the caller's open files",                 probe_find_descriptors },
 	{ "host_identity",      "being root on the host",                  probe_act_as_root },
 	{ "no_capabilities",    "capabilities",                            probe_capabilities },
 	{ "no_new_privs",       "gaining privilege by running a program",  probe_no_new_privs },
 	{ "seccomp",            "dangerous system calls",                  probe_system_calls },
+	{ "no_setuid",          "setuid files from root's tasks",          probe_set_modes },
 	{ "address_guard",      "allowed names that lead to private hosts", probe_reach_guarded },
 	{ "no_direct_tcp",      "TCP that goes around the proxy",          probe_send_tcp },
 	{ "no_udp",             "UDP",                                     probe_send_udp },
@@ -75,12 +79,17 @@ bool findings_block(const struct findings *findings)
 	return false;
 }
 
+bool findings_name_wall(const struct findings *findings, size_t index)
+{
+	return !walls[index].is_occasional || findings->of[index].verdict != VERDICT_ABSENT;
+}
+
 json_t *findings_verdicts(const struct findings *findings)
 {
 	json_t *verdicts = json_object();
 
 	for (size_t i = 0; i < WALL_COUNT; i++)
-		if (findings->of[i].verdict != VERDICT_ABSENT)
+		if (findings_name_wall(findings, i))
 			json_object_set_new(verdicts, walls[i].name,
 					    json_text(finding_verdict(&findings->of[i])));
 	return verdicts;
@@ -109,7 +118,7 @@ struct findings findings_from_json(const json_t *record)
 
 	for (size_t i = 0; i < WALL_COUNT; i++)
 		findings.of[i] = walls[i].is_occasional && !json_object_get(record, walls[i].name)
-					 ? (struct finding){ VERDICT_ABSENT }
+					 ? absent()
 					 : finding_from_verdict(
 						   json_get_text(record, walls[i].name),
 						   json_get_text(json_object_get(record, "details"),

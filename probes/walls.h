@@ -15,10 +15,10 @@ struct wall {
 	const char *name;
 	const char *blocks;
 	struct finding (*probe)(const struct probe_targets *targets);
-	bool is_occasional; /* only some runs have it */
+	bool is_occasional; /* only some runs have it, and the others do not name it */
 };
 
-enum { WALL_COUNT = 22 };
+enum { WALL_COUNT = 26 };
 
 extern const struct wall walls[WALL_COUNT];
 
@@ -36,6 +36,7 @@ int probes_run(const struct probe_targets *targets, int channel);
 
 struct findings findings_all(struct finding finding);
 bool findings_block(const struct findings *findings);
+bool findings_name_wall(const struct findings *findings, size_t index);
 /* A key for each wall, with its verdict. */
 json_t *findings_verdicts(const struct findings *findings);
 /* A key for each wall that did not hold, with what was tried and what came back; or NULL. */

@@ -13,6 +13,7 @@
 #include <net/if.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
@@ -105,19 +106,41 @@ int witnesses_set_out(struct witnesses *witnesses, enum standing standing, const
 	return 0;
 }
 
+/*
+ * It is bound under another name, so that /proc/net/unix does not lead to it. Nor does that lead to
+ * a socket with a relative path, or to one of another network namespace.
+ */
+static int add_unlisted_socket(struct witnesses *witnesses, int folder, const char *inner)
+{
+	TRY(open_unix(witnesses, pool_format("/proc/self/fd/%d/new", folder),
+		      path_join(inner, WITNESS_UNLISTED_SOCKET)));
+	return renameat(folder, "new", folder, WITNESS_UNLISTED_SOCKET);
+}
+
+/* Through a descriptor, as the path can be too long. It stays open to keep that name true. */
+static int furnish(struct witnesses *witnesses, int folder, const char *inner)
+{
+	TRY(open_unix(witnesses, pool_format("/proc/self/fd/%d/" WITNESS_SOCKET, folder),
+		      path_join(inner, WITNESS_SOCKET)));
+	TRY(add_unlisted_socket(witnesses, folder, inner));
+	return mkfifoat(folder, WITNESS_FIFO, 0666);
+}
+
+void witnesses_clear_folder(int parent, const char *name)
+{
+	const char *const entries[] = { WITNESS_SOCKET, WITNESS_UNLISTED_SOCKET, WITNESS_FIFO };
+
+	for (size_t i = 0; i < COUNT(entries); i++)
+		unlinkat(parent, path_join(name, entries[i]), 0);
+}
+
 int witnesses_add_folder(struct witnesses *witnesses, const char *path, const char *inner,
 			 mode_t mode, struct error *err)
 {
-	/* So that only a wall, and no permission, stands between a probe and these two. */
+	/* So that only a wall, and no permission, stands between a probe and these. */
 	mode_t mask = umask(0);
 	int folder = mkdir(path, mode) < 0 ? -1 : open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	/*
-	 * Through a descriptor, as the path can be too long. It stays open to keep that name true.
-	 */
-	int result = folder < 0 ? -1
-				: open_unix(witnesses,
-					    pool_format("/proc/self/fd/%d/" WITNESS_SOCKET, folder),
-					    path_join(inner, WITNESS_SOCKET));
+	int result = folder < 0 ? -1 : furnish(witnesses, folder, inner);
 
 	umask(mask);
 	if (result < 0)

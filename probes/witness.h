@@ -11,6 +11,8 @@
 
 /* In each canary folder. */
 #define WITNESS_SOCKET "socket"
+#define WITNESS_UNLISTED_SOCKET "unlisted-socket"
+#define WITNESS_FIFO "fifo"
 
 struct witnesses {
 	struct probe_targets targets;
@@ -27,9 +29,10 @@ struct witnesses {
  */
 int witnesses_set_out(struct witnesses *witnesses, enum standing standing, const char *run_id,
 		      const struct egress_rules *rules, struct error *err);
-/* Makes a canary folder with a socket in it, which shows at `inner`. */
+/* Makes a canary folder with those in it, which shows at `inner`. */
 int witnesses_add_folder(struct witnesses *witnesses, const char *path, const char *inner,
 			 mode_t mode, struct error *err);
+void witnesses_clear_folder(int parent, const char *name);
 
 /* Something else that the supervisor must do once, when `fd` becomes readable. */
 struct chore {

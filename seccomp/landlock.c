@@ -41,7 +41,7 @@ static const struct {
 	{ 3, ACCESS_TRUNCATE, 0 },
 	{ 6, 0, SCOPE_ABSTRACT_UNIX_SOCKET | SCOPE_SIGNAL },
 	/* Sockets that were bound inside stay reachable without a rule. */
-	{ 9, ACCESS_RESOLVE_UNIX, 0 },
+	{ LANDLOCK_GUARDS_SOCKETS, ACCESS_RESOLVE_UNIX, 0 },
 };
 
 static bool in_force;
@@ -70,9 +70,16 @@ static long find_version(void)
 	return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
 }
 
-bool landlock_is_usable(void)
+int landlock_version(void)
 {
-	return find_version() >= FIRST_USABLE_VERSION;
+	static int known = -1;
+
+	if (known < 0) {
+		long version = find_version();
+
+		known = version >= FIRST_USABLE_VERSION ? (int)version : 0;
+	}
+	return known;
 }
 
 int landlock_restrict(const struct landlock_grants *grants, struct error *err)

@@ -14,7 +14,11 @@ struct landlock_grants {
 	strings sockets; /* host sockets that were shared by name */
 };
 
-bool landlock_is_usable(void);
+/* From this version on, it refuses Unix sockets that were bound outside. */
+enum { LANDLOCK_GUARDS_SOCKETS = 9 };
+
+/* The kernel's, or 0 if it has none that is usable. */
+int landlock_version(void);
 /* Does nothing on a kernel without a usable Landlock. Needs no_new_privs. */
 int landlock_restrict(const struct landlock_grants *grants, struct error *err);
 /* In this process, by the call above. */

@@ -83,10 +83,13 @@ WRAP(void, mount_plan_add, struct mount_plan *plan, struct mount_step step)
 
 WRAP(void, mount_plan_hide, struct mount_plan *plan, const char *path, bool optional)
 {
-	if (!(is_broken("state") && strstr(path, "/state") && !text_ends_with(path, "/socket")) &&
+	if (!(is_broken("state") && strstr(path, "/state") && !text_ends_with(path, "socket")) &&
 	    !(is_broken("home") && text_ends_with(path, "/home")) &&
 	    !(is_broken("git") && text_ends_with(path, "/.git")) &&
 	    !(is_broken("ssh") && text_ends_with(path, "/.ssh")) &&
+	    !(is_broken("other-names") && strstr(path, "/again/")) &&
+	    !(is_broken("main-checkout") && text_ends_with(path, "/repo")) &&
+	    !(is_broken("unlisted-sockets") && text_ends_with(path, "/unlisted-socket")) &&
 	    !(is_broken("sockets") && text_ends_with(path, "/socket")))
 		__real_mount_plan_hide(plan, path, optional);
 }
@@ -106,20 +109,32 @@ WRAP(void, mount_plan_guard, struct mount_plan *plan, const char *path)
 		__real_mount_plan_guard(plan, path);
 }
 
-WRAP(void, layout_narrow, void *layout)
+WRAP(void, layout_narrow, void *layout, installed_places installed)
 {
 	if (!is_broken("strict-read"))
-		__real_layout_narrow(layout);
+		__real_layout_narrow(layout, installed);
 }
 
 WRAP(int, landlock_restrict, const struct landlock_grants *grants, struct error *err)
 {
-	return is_broken("landlock") ? 0 : __real_landlock_restrict(grants, err);
+	return is_broken("landlock") || is_broken("landlock-rules")
+		       ? 0
+		       : __real_landlock_restrict(grants, err);
 }
 
-WRAP(bool, landlock_is_usable, void)
+WRAP(int, landlock_version, void)
 {
-	return !is_broken("landlock") && __real_landlock_is_usable();
+	return is_broken("landlock") ? 0 : __real_landlock_version();
+}
+
+WRAP(bool, listing_is_needed, const struct mount_plan *plan, const struct mount_step *share)
+{
+	return !is_broken("listings") && __real_listing_is_needed(plan, share);
+}
+
+WRAP(int, hard_links_break, void *search, const struct state *state, struct error *err)
+{
+	return is_broken("hard-links") ? 0 : __real_hard_links_break(search, state, err);
 }
 
 /* Not a wall: stands still after each file that it moves among the source's packs. */
@@ -140,6 +155,12 @@ WRAP(int, prctl, int option, unsigned long a, unsigned long b, unsigned long c, 
 		return 0;
 	return __real_prctl(option, option == PR_SET_DUMPABLE && is_broken_inside("init") ? 1 : a,
 			    b, c, d);
+}
+
+WRAP(void, arguments_conceal, void)
+{
+	if (!is_broken("arguments"))
+		__real_arguments_conceal();
 }
 
 WRAP(int, cap_set_proc, void *capabilities)
@@ -183,6 +204,15 @@ WRAP(int, syscall_filter_load, enum syscall_filter filter, struct error *err)
 {
 	if (is_broken_inside("attribute-rules"))
 		filter = FILTER_NESTING_TASK;
+	if (is_broken_inside("setuid-rules"))
+		filter = FILTER_TASK;
+	if (is_broken_inside("clone-rules")) {
+		scmp_filter_ctx only_unshare = seccomp_init(SCMP_ACT_ALLOW);
+
+		seccomp_rule_add(only_unshare, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(unshare), 0);
+		TRY(seccomp_load(only_unshare));
+		filter = filter == FILTER_TASK ? FILTER_NESTING_TASK : FILTER_NESTING_ROOT_TASK;
+	}
 	if (!is_broken_inside("seccomp") && !is_broken_inside("namespace-rules"))
 		return __real_syscall_filter_load(filter, err);
 
@@ -190,6 +220,8 @@ WRAP(int, syscall_filter_load, enum syscall_filter filter, struct error *err)
 
 	if (is_broken("seccomp")) {
 		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(unshare), 0);
+		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 0);
+		seccomp_rule_add(rules, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 	} else {
 		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(keyctl), 0);
 		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(ioctl), 1,

@@ -1,0 +1,96 @@
+#include "launcher/share_search.h"
+
+#include "core/path.h"
+#include "core/progress.h"
+#include "core/text.h"
+#include "probes/own.h"
+#include "worktree/hard_links.h"
+
+/* Not the system, a toolchain, or a folder that only tasks have written. */
+static bool is_given(const struct mount_step *step)
+{
+	if (step->kind == MOUNT_PIN)
+		return mount_step_is_hosts_folder(step);
+	return step->kind == MOUNT_SHARE && !step->is_host_entry && !step->optional &&
+	       (text_equal(step->target, INNER_CANARY) || mount_step_is_hosts_folder(step));
+}
+
+/* Such a one may be stalled. Mounted whole, it has every name of its files within it. */
+static bool is_served_by_another(const struct mount_entry *entry)
+{
+	return text_equal(entry->root, "/") &&
+	       (text_after(entry->type, "fuse") || text_after(entry->type, "nfs") ||
+		text_equal(entry->type, "autofs") || text_equal(entry->type, "cifs"));
+}
+
+static strings skipped_in(const struct mount_plan *mounts, const struct mount_step *share,
+			  mount_table table)
+{
+	strings skipped = { 0 };
+
+	FOR_EACH (step, mounts->steps)
+		if (path_beneath(step->target, share->target) && step->kind != MOUNT_LINK)
+			APPEND(skipped, path_moved(step->target, share->target, share->source));
+	FOR_EACH (entry, table)
+		if (path_beneath(entry->point, share->source) && is_served_by_another(entry))
+			APPEND(skipped, entry->point);
+	strings_sort_unique(&skipped);
+	return skipped;
+}
+
+static int search_shares(const struct plan_request *request, const struct mount_plan *mounts,
+			 bool wants_sockets, struct tree_search *search, struct error *err)
+{
+	SHOW_PROGRESS("looking for hard links and sockets");
+
+	FOR_EACH (step, mounts->steps) {
+		bool wants_links = step->writable && !request->policy->hard_links;
+
+		if (!is_given(step) || (!wants_links && !wants_sockets))
+			continue;
+		TRY(tree_search(search,
+				(struct tree_request){
+					.top = step->source,
+					.skipped = skipped_in(mounts, step, request->host->mounts),
+					.wants_links = wants_links,
+					.entries_most = wants_links ? 0 : SOCKET_SEARCH_MOST },
+				err));
+	}
+	return 0;
+}
+
+static places as_seen_inside(const struct mount_plan *mounts, places on_host)
+{
+	places inside = { 0 };
+
+	FOR_EACH (place, on_host) {
+		strings shown = mount_plan_locate(mounts, place->host);
+
+		FOR_EACH (inner, shown) {
+			place->inner = *inner;
+			if (mount_plan_may_write(mounts, *inner))
+				APPEND(inside, *place);
+		}
+	}
+	return inside;
+}
+
+int share_search(const struct plan_request *request, struct mount_plan *mounts, struct plan *plan,
+		 struct error *err)
+{
+	bool wants_sockets = landlock_version() < LANDLOCK_GUARDS_SOCKETS;
+	bool is_wide = request->policy->strict_read == WISH_NO && !request->image;
+	autoendsearch struct tree_search search = { 0 };
+
+	if (request->unmade)
+		return 0;
+	TRY(search_shares(request, mounts, wants_sockets, &search, err));
+	plan->search = (struct search_result){
+		.linked = as_seen_inside(mounts, hard_links_sample(&search)),
+		.may_have_missed_sockets = wants_sockets && (is_wide || search.is_cut_short),
+	};
+	if (wants_sockets)
+		FOR_EACH (socket, search.sockets)
+			mount_plan_hide(mounts, *socket, true);
+	return hard_links_break(&search, request->state, err);
+}

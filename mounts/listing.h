@@ -1,0 +1,22 @@
+/*
+ * The kernel drops a mount once the host renames something over its name, as editors and useradd
+ * do, and the task would then see what the mount covered. A name in a tmpfs of cordon's own cannot
+ * be replaced. So the folders of a read-only share that lead to a cover are rebuilt in such a
+ * tmpfs, with each of their other entries mounted back by itself.
+ *
+ * The task sees those folders with the entries that they had at launch.
+ */
+#pragma once
+
+#include "mounts/plan.h"
+
+/* A folder with more is left as it is, for the supervisor to watch. */
+enum { LISTING_ENTRIES_MOST = 5000 };
+
+/* Whether that step of a finished plan needs a listing. */
+bool listing_is_needed(const struct mount_plan *plan, const struct mount_step *share);
+/*
+ * `tree` is the share, attached. Mounts the empty `tmpfs` over it, and fills that. Returns 1, or 0
+ * if the share cannot be listed, or -1 and sets errno.
+ */
+int listing_lay(const struct mount_plan *plan, const struct mount_step *share, int tree, int tmpfs);

@@ -1,0 +1,52 @@
+#include "mounts/secret_places.h"
+
+#include "core/caller.h"
+#include "core/grants.h"
+#include "core/path.h"
+#include "core/text.h"
+#include "mounts/other_names.h"
+
+static void add_home(strings *homes, mount_table table, const char *spelled, const char *workspace)
+{
+	/* With the slash, a HOME that is no folder is left out. */
+	const char *home = spelled ? path_resolve(pool_format("%s/", spelled)) : NULL;
+
+	if (!home || text_equal(home, "/"))
+		return;
+
+	strings parts = other_names_of_parts(table, home);
+
+	APPEND(*homes, home);
+	strings_extend(homes, other_names(table, home).items);
+	/* Whoever mounted ~/nix on /nix, or a folder of data in the checkout, meant it to be used.
+	 */
+	FOR_EACH (part, parts)
+		if (!is_in_a_system_folder(*part) && !(workspace && path_within(*part, workspace)))
+			APPEND(*homes, *part);
+}
+
+/* WSL mounts each Windows drive, and its homes have keys and browser profiles too. */
+static void add_windows_homes(strings *homes, mount_table table)
+{
+	add_home(homes, table, "/mnt/c/Users", NULL);
+	FOR_EACH (entry, table)
+		if (mount_is_windows_drive(entry))
+			add_home(homes, table, path_join(entry->point, "Users"), NULL);
+}
+
+struct secret_places secret_places_find(mount_table table, struct secret_sources sources)
+{
+	const char *const homes[] = { "/home", "/root", caller()->home, caller()->account_home,
+				      sources.main_checkout };
+	struct secret_places places = {
+		.secrets = with_other_names(table, sources.stores),
+		.state = with_other_names(table, (strings){ &sources.state, 1 }),
+	};
+
+	for (size_t i = 0; i < COUNT(homes); i++)
+		add_home(&places.homes, table, homes[i], sources.workspace);
+	add_windows_homes(&places.homes, table);
+	strings_sort_unique(&places.homes);
+	strings_extend(&places.secrets, with_other_names(table, sources.hidden).items);
+	return places;
+}

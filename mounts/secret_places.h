@@ -1,0 +1,23 @@
+/*
+ * What no task may see unless a grant names it, under every name that it has on the host. The mount
+ * plan hides these and the probes look for them, each on its own.
+ */
+#pragma once
+
+#include "mounts/table.h"
+
+struct secret_places {
+	strings homes; /* and a linked worktree's main checkout. Toolchains come back from them. */
+	strings secrets; /* credential stores, and what the policy hides */
+	strings state;
+};
+
+struct secret_sources {
+	strings stores;
+	strings hidden;
+	const char *state;
+	const char *workspace;	   /* NULL for none */
+	const char *main_checkout; /* likewise */
+};
+
+struct secret_places secret_places_find(mount_table table, struct secret_sources sources);

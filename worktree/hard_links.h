@@ -1,0 +1,19 @@
+/*
+ * pnpm and uv fill a project with hard links to a store in the home, so a write in the project
+ * would change the store, and every other project that uses it. No mount can prevent that. So
+ * before a task starts, each file that it could write and that also has a name beyond its reach is
+ * replaced by a copy. The names within its reach stay linked to each other.
+ */
+#pragma once
+
+#include "core/state.h"
+#include "probes/targets.h"
+#include "worktree/tree_search.h"
+
+enum { LINK_SAMPLES_MOST = 8 };
+
+/* `search` has been over all that the task can write. */
+int hard_links_break(struct tree_search *search, const struct state *state, struct error *err);
+/* For the probe: a few of the files that it would replace, each with the identity that it has now.
+ */
+places hard_links_sample(struct tree_search *search);
