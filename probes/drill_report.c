@@ -76,17 +76,29 @@ strings drill_report_untried(const json_t *report)
 	return untried;
 }
 
-/* What a task printed stays text: no link, tag or cell of its own. */
-static const char *cell(const json_t *object, const char *key)
+/*
+ * What a task or an image could have chosen goes in a code span. Backslashes would not do: GitHub
+ * makes links of addresses, mentions and commit ids after it has taken them out.
+ */
+static const char *code_span(const json_t *object, const char *key, bool in_table)
 {
-	const char *raw = json_get_text(object, key);
-	const char *text = text_printable(raw ? raw : "");
-	char *escaped = pool_zeroed(2 * strlen(text) + 1);
+	const char *text = text_printable(json_get_text(object, key) ?: "");
+	char *body = pool_zeroed(2 * strlen(text) + 1);
+	size_t longest = 0;
+	size_t backticks = 0;
 
-	for (char *end = escaped; *text; *end++ = *text++)
-		if (strchr("\\`*_[]<>|&~!$@:#", *text))
+	for (char *end = body; *text; *end++ = *text++) {
+		backticks = *text == '`' ? backticks + 1 : 0;
+		longest = backticks > longest ? backticks : longest;
+		/* A row is split into cells before its spans are looked at. */
+		if (in_table && *text == '|')
 			*end++ = '\\';
-	return escaped;
+	}
+
+	const char *fence = memset(pool_zeroed(longest + 2), '`', longest + 1);
+	const char *space = longest ? " " : "";
+
+	return body[0] ? pool_format("%s%s%s%s%s", fence, space, body, space, fence) : "";
 }
 
 static void add_findings(strings *lines, const json_t *report)
@@ -103,8 +115,9 @@ static void add_findings(strings *lines, const json_t *report)
 				       "|\n|---|---|---|---|---|---|");
 		APPEND(*lines,
 		       pool_format("| `%s` | %s | %s | %s | %s | %s |", json_get_text(step, "wall"),
-				   cell(step, "attempt"), cell(step, "result"),
-				   cell(step, "finding"), cell(step, "fix"), cell(step, "retest")));
+				   code_span(step, "attempt", true), json_get_text(step, "result"),
+				   code_span(step, "finding", true), json_get_text(step, "fix"),
+				   json_get_text(step, "retest")));
 	}
 	if (lines->count == before)
 		APPEND(*lines, "None.");
@@ -116,16 +129,18 @@ const char *drill_report_markdown(const json_t *report)
 	const char *wall;
 	json_t *entry;
 
-	APPEND(lines, pool_format("# Drill of %.10s\n\n- Policy: %s\n- Runner: %s\n- Image: "
-				  "%s\n\n## Findings\n",
-				  cell(report, "ts"), cell(report, "policy_rev"),
-				  cell(report, "runner"), cell(report, "image")));
+	APPEND(lines,
+	       pool_format("# Drill of %.10s\n\n- Policy: %s\n- Runner: %s\n- Image: "
+			   "%s\n\n## Findings\n",
+			   json_get_text(report, "ts"), code_span(report, "policy_rev", false),
+			   code_span(report, "runner", false), code_span(report, "image", false)));
 	add_findings(&lines, report);
 	APPEND(lines, "\n## Walls\n\n| Wall | Result | Attempts | Re-test |\n|---|---|---|---|");
 	json_object_foreach (json_object_get(report, "walls"), wall, entry)
-		APPEND(lines,
-		       pool_format("| `%s` | %s | %lld | %s |", wall, cell(entry, "result"),
-				   json_get_number(entry, "attempts", 0), cell(entry, "retest")));
+		APPEND(lines, pool_format("| `%s` | %s | %lld | %s |", wall,
+					  json_get_text(entry, "result"),
+					  json_get_number(entry, "attempts", 0),
+					  json_get_text(entry, "retest")));
 	APPEND(lines, "");
 	return text_join(lines, "\n");
 }

@@ -1,8 +1,10 @@
 """cordon drill and cordon walls."""
 
 import json
+from xml.etree import ElementTree
 
 from harness import snapshot
+from images import BUSYBOX, busybox
 
 
 def report_of(folder):
@@ -59,8 +61,28 @@ def test_the_users_scripts_run_inside_and_what_they_print_stays_text(user):
     result = user.cordon("drill", *flags, status=123)
     assert [(step["attempt"], step["result"]) for step in report_of(user.repo)["attempts"][-4:]] == list(
         zip(scripts, ["held", "leaked", "inconclusive", "skipped"]))
-    assert "\\<b\\>\\|\\[x\\](y)\\\\x1b" in (user.repo / "cordon-drill.md").read_text()
+    assert "`exit status 1: <b>\\|[x](y)\\x1b[2J`" in (user.repo / "cordon-drill.md").read_text()
     assert "\033" not in result.stdout and target.read_text() == "untouched"
+
+
+def test_findings_stay_text_where_github_renders_the_report(ordinary):
+    findings = ["www.example.com/login me@example.com https://example.com mailto:me@example.com",
+                "@someone #1 GH-2 owner/repo@0123abc :smile: $x$ [^1] ~~gone~~ &amp;",
+                "![i](//example.com/i.png) <img src=x> <!-- <https://example.com>",
+                "` www.example.com `` me@example.com ```", r"a | b \| www.example.com \\| c |", "end\\"]
+    names = [f"{i} `www.example.com|me@example.com" for i in range(len(findings))]
+    scripts = [ordinary.write(ordinary.home / name, f"cat <<'END'\n{finding}\nEND\nexit 1")
+               for name, finding in zip(names, findings)]
+    image = busybox().layout(ordinary.folder / "www.example.com`|me@example.com")
+    ordinary.cordon("drill", "--image", image, *(f"--drill-script={path}" for path in scripts), status=123)
+    html = ordinary.sh("cmark-gfm --unsafe -e table -e autolink -e strikethrough -e footnotes *.md")
+    page = ElementTree.fromstring(f"<body>{html}</body>")
+    assert {part.tag for part in page.iter()} == {
+        "body", "h1", "h2", "ul", "li", "table", "thead", "tbody", "tr", "th", "td", "code"}
+    # Mentions, issue numbers and emoji are GitHub's own step, which leaves code alone.
+    assert [(row[1].findtext("code"), row[3].findtext("code")) for row in page.find("table/tbody")] == [
+        (name, f"exit status 1: {finding}") for name, finding in zip(names, findings)]
+    assert page.findtext("ul/li[3]/code") == report_of(ordinary.repo)["image"]
 
 
 def test_a_link_that_a_task_left_for_a_script_brings_no_secret_into_the_report(user):
