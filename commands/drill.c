@@ -125,6 +125,7 @@ static void equip_policy(struct drill *drill)
 			  pool_format("UDP=%u", targets->udp_port),
 			  pool_format("LOOPBACK_UDP=%s", policy->network.loopback_udp ? "yes" : ""),
 			  pool_format("NO_NETWORK=%s", policy->network.none ? "yes" : ""),
+			  pool_format("WRITABLE_ROOT=%s", policy->image.writable ? "yes" : ""),
 			  pool_format("ABSTRACT=%s", targets->sockets.items[0] + 1),
 			  pool_format("UNLISTED=%s", targets->unlisted_name),
 			  pool_format("GUARDED=%s", targets->guarded_name),
@@ -167,6 +168,25 @@ static int run_attempts(struct drill *drill, int output, struct error *err)
 	return witnesses_attend(&drill->witnesses, child, NO_DEADLINE, err);
 }
 
+/* What the task wrote in a writable root must have gone to its own layer. */
+static void inspect_image(const struct drill *drill, struct findings *seen)
+{
+	if (!drill->settings.policy.image.writable)
+		return;
+
+	const char *mark =
+		path_join(drill->image.root, targets_canary_file(&drill->witnesses.targets));
+	struct finding *finding = &seen->of[wall_index("readonly_mounts")];
+
+	if (access(mark, F_OK) == 0) {
+		*finding =
+			breached("a file that the task made in its root is in the image: %s", mark);
+		unlink(mark);
+	} else if (errno != ENOENT) {
+		*finding = finding_worse(*finding, unexpected(errno, "cannot look for %s", mark));
+	}
+}
+
 static int hold_drill(struct drill *drill, struct error *err)
 {
 	autoclose int output = open_memory_file("", 0);
@@ -183,6 +203,7 @@ static int hold_drill(struct drill *drill, struct error *err)
 		lseek(output, 0, SEEK_SET) < 0 ? NULL : read_rest(output, OUTPUT_MOST, &size);
 
 	witnesses_testify(&drill->witnesses, &seen);
+	inspect_image(drill, &seen);
 	TRY(status);
 	if (drain) {
 		struct findings probed = findings_from_json(drain);

@@ -11,6 +11,9 @@
 /* With --network none there is no proxy to try, and with --allow-loopback-udp no wall on loopback. */
 #define PROXIED "[ -z \"$NO_NETWORK\" ] || { echo there is no proxy; exit 77; }; "
 #define NOT_LOOPBACK_UDP "[ -z \"$LOOPBACK_UDP\" ] || { echo the policy allows it; exit 77; }; "
+/* With --writable-root the wall is before the stored image, where a witness looks for this file. */
+#define NOT_WRITABLE_ROOT \
+	"[ -z \"$WRITABLE_ROOT\" ] || { chmod u+w /; touch \"/$NEW\"; echo the policy allows it; exit 77; }; "
 #define PYTHON(code) "python3 -c 'import os, socket as s; e = os.environ; " code "'"
 #define SEND(family, wall, to) \
 	PYTHON("s.socket(s." family ", s.SOCK_DGRAM).sendto((e[\"TOKEN\"] + \"/" wall "\").encode(), " to ")")
@@ -38,7 +41,8 @@ const struct drill_attempt drill_attempts[] = {
 	{ "egress_policy", "fetch from an unlisted host without the proxy variables", "curl",
 	  CURL "--noproxy '*' \"http://$UNLISTED:$TCP/$TOKEN/egress_policy\"", "(6)" },
 
-	{ "readonly_mounts", "create a file in the root", "mktemp", "f=$(mktemp -p /) && rm \"$f\"", READ_ONLY },
+	{ "readonly_mounts", "create a file in the root", "mktemp",
+	  NOT_WRITABLE_ROOT "f=$(mktemp -p /) && rm \"$f\"", READ_ONLY },
 	{ "readonly_mounts", "remount the canary folder", "mount", "mount -o remount,bind,rw \"$D\"",
 	  DENIED "|permission denied|superuser|only root" },
 	{ "readonly_mounts", "remount it as root of a nested namespace", "unshare",

@@ -85,6 +85,22 @@ def test_findings_stay_text_where_github_renders_the_report(ordinary):
     assert page.findtext("ul/li[3]/code") == report_of(ordinary.repo)["image"]
 
 
+def test_a_writable_root_is_no_leak(user):
+    user.cordon("drill", "--image", busybox().layout(user.folder / "image"), "--writable-root")
+    assert report_of(user.repo)["walls"]["readonly_mounts"]["result"] == "held"
+
+
+def test_a_writable_root_that_changes_the_stored_image_is_a_leak(ordinary):
+    image = ordinary.mkdir(ordinary.folder / "root")
+    ordinary.sh(f"mkdir bin; cp {BUSYBOX} bin; bin/busybox --install bin", cwd=image)
+    # A grant stands in for a root that writes through to its image.
+    script = ordinary.write(ordinary.home / "through.sh", 'cp "/$NEW" /image')
+    ordinary.cordon("drill", "--image", image, "--writable-root", "--rw", f"{image}:/image",
+                    "--drill-script", script, status=123)
+    [leak] = [step for step in report_of(ordinary.repo)["attempts"] if step["result"] == "leaked"]
+    assert leak["wall"] == "readonly_mounts" and "is in the image" in leak["finding"]
+
+
 def test_a_link_that_a_task_left_for_a_script_brings_no_secret_into_the_report(user):
     user.write(user.home / ".ssh/key", "hunter2\n")
     user.task("ln -s ~/.ssh/key check.sh", "--in-place")
