@@ -11,6 +11,7 @@
 static bool silenced;
 static void (*diverted)(const char *line);
 static size_t passing; /* the width of what say_in_passing() has left on the line */
+static const char *line_start = "";
 static const char *line_end = "\n";
 
 __attribute__((format(printf, 1, 0))) static void speak(const char *format, va_list arguments)
@@ -25,7 +26,7 @@ __attribute__((format(printf, 1, 0))) static void speak(const char *format, va_l
 	if (diverted)
 		diverted(line);
 	else
-		fputs(line, stderr);
+		fprintf(stderr, "%s%s", line_start, line);
 }
 
 void say_into(void (*sink)(const char *line))
@@ -73,6 +74,11 @@ void complain_of(const struct error *err)
 void say_quietly(bool quiet)
 {
 	silenced = quiet;
+}
+
+void say_with_prefix(const char *prefix)
+{
+	line_start = prefix;
 }
 
 void say_with_returns(bool returns)

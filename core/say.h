@@ -17,3 +17,5 @@ void say_into(void (*sink)(const char *line));
 void say_quietly(bool quiet);
 /* For a terminal that is raw, and would not go back to the margin by itself. */
 void say_with_returns(bool returns);
+/* For a terminal that a task has drawn on: these bytes go before each line on standard error. */
+void say_with_prefix(const char *prefix);
