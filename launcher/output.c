@@ -118,6 +118,12 @@ void output_write(struct output_log *log, int stream, const char *bytes, size_t 
 			log->error = errno;
 }
 
+/* If the disk is full, none of the task's output is lost by that. */
+void output_mark_end(struct output_log *log)
+{
+	write_piece(log, STDERR_FILENO, "", 0);
+}
+
 /* Returns 0 if the writer has deleted it meanwhile. */
 static int open_file(int folder, int64_t number, struct output_file *file, struct error *err)
 {

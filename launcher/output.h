@@ -1,7 +1,8 @@
 /*
  * A detached task's output, in the files output.0, output.1 and so on of its folder. The oldest go
  * as new ones come. Each starts with OUTPUT_MAGIC, and then has pieces: the line "STREAM TIME
- * SIZE", with 1 or 2 and the milliseconds since 1970, and that many bytes.
+ * SIZE", with 1 or 2 and the milliseconds since 1970, and that many bytes. An empty piece marks
+ * the end of the task's own output; cordon's closing lines follow it.
  */
 #pragma once
 
@@ -27,6 +28,7 @@ struct output_log {
 int output_open(struct output_log *log, int folder, int64_t size, struct error *err);
 /* What the disk does not take is lost, and noted in `error`. */
 void output_write(struct output_log *log, int stream, const char *bytes, size_t size);
+void output_mark_end(struct output_log *log);
 
 enum { OUTPUT_FILES_MOST = 64 };
 

@@ -13,10 +13,17 @@ static size_t safe_step(int fd, size_t whole)
 {
 	struct stat about;
 
-	if (fstat(fd, &about) == 0 &&
-	    (S_ISREG(about.st_mode) || (S_ISCHR(about.st_mode) && !isatty(fd))))
+	if (fstat(fd, &about) == 0 && (S_ISREG(about.st_mode) || S_ISCHR(about.st_mode)))
 		return whole;
 	return PIPE_BUF;
+}
+
+static int direct_output(const struct streams *streams, struct stream *stream, int fd)
+{
+	stream->to = fd;
+	stream->step = safe_step(fd, STREAM_BUFFER);
+	stream->is_piped = stream->step == PIPE_BUF;
+	return streams->log ? 0 : screen_open(fd, &stream->screen);
 }
 
 static int open_stream(struct streams *streams, int fd, struct owner task)
@@ -28,8 +35,10 @@ static int open_stream(struct streams *streams, int fd, struct owner task)
 	TRY(pipe2(ends, O_CLOEXEC));
 	streams->inner[fd] = ends[!input];
 	stream->from = input ? fd : ends[0];
-	stream->to = input ? ends[1] : fd;
-	stream->step = input ? STREAM_BUFFER : safe_step(fd, STREAM_BUFFER);
+	stream->to = ends[1];
+	stream->step = STREAM_BUFFER;
+	if (!input)
+		TRY(direct_output(streams, stream, fd));
 	TRY(fcntl(ends[input], F_SETFL, O_NONBLOCK));
 	/* The task's, or it could not open /dev/stdout. */
 	return task.uid == geteuid() ? 0 : fchown(ends[0], task.uid, task.gid);
@@ -62,12 +71,12 @@ int streams_attach_terminal(struct streams *streams, int master, int screen)
 	struct stream *input = &streams->of[STDIN_FILENO];
 	struct stream *output = &streams->of[STREAM_TERMINAL];
 
-	output->to = screen;
-	output->step = PIPE_BUF;
+	TRY(screen);
+	TRY(direct_output(streams, output, screen));
 	output->from = fcntl(master, F_DUPFD_CLOEXEC, 0);
 	close_fd(&input->to);
 	input->to = fcntl(master, F_DUPFD_CLOEXEC, 0);
-	return screen < 0 || input->to < 0 || output->from < 0 ? -1 : 0;
+	return input->to < 0 || output->from < 0 ? -1 : 0;
 }
 
 const char *streams_new_input(struct streams *streams, size_t *size)
@@ -77,10 +86,15 @@ const char *streams_new_input(struct streams *streams, size_t *size)
 	return streams->buffers[STDIN_FILENO];
 }
 
+static bool is_backed_up(const struct stream *stream)
+{
+	return stream->start < stream->end ||
+	       (stream->screen && screen_is_backed_up(stream->screen));
+}
+
 static bool is_paused(const struct streams *streams, int index)
 {
-	return index == STDIN_FILENO && streams->input_paused &&
-	       streams->of[index].start == streams->of[index].end;
+	return index == STDIN_FILENO && streams->input_paused && !is_backed_up(&streams->of[index]);
 }
 
 void streams_watch(const struct streams *streams, struct pollfd watched[STREAM_COUNT])
@@ -88,7 +102,7 @@ void streams_watch(const struct streams *streams, struct pollfd watched[STREAM_C
 	for (int i = 0; i < STREAM_COUNT; i++) {
 		const struct stream *stream = &streams->of[i];
 
-		watched[i] = stream->start < stream->end
+		watched[i] = is_backed_up(stream)
 				     ? (struct pollfd){ .fd = stream->to, .events = POLLOUT }
 				     : (struct pollfd){ .fd = stream->from, .events = POLLIN };
 		if (is_paused(streams, i))
@@ -102,6 +116,7 @@ static void end_stream(struct stream *stream)
 	close_fd(stream->from > STDERR_FILENO ? &stream->from : &stream->to);
 	stream->from = stream->to = -1;
 	stream->start = stream->end = 0;
+	stream->screen = NULL;
 }
 
 static void log_output(struct streams *streams, struct stream *stream)
@@ -113,35 +128,57 @@ static void log_output(struct streams *streams, struct stream *stream)
 	streams->output_error = streams->log->error;
 }
 
-static void move(struct streams *streams, struct stream *stream)
+static void pass_on(struct streams *streams, struct stream *stream)
 {
-	bool input = stream == &streams->of[STDIN_FILENO];
-	char *buffer = streams->buffers[stream - streams->of];
+	const char *bytes = streams->buffers[stream - streams->of] + stream->start;
 	size_t waiting = stream->end - stream->start;
-	ssize_t moved = waiting ? write(stream->to, buffer + stream->start,
-					waiting < stream->step ? waiting : stream->step)
-				: read(stream->from, buffer, STREAM_BUFFER);
+	size_t size = waiting < stream->step ? waiting : stream->step;
+	ssize_t moved = stream->screen ? screen_write(stream->screen, bytes, size)
+				       : write(stream->to, bytes, size);
 
-	if (moved < 0 && errno == EAGAIN)
+	if (moved >= 0)
+		stream->start += (size_t)moved;
+	if (moved >= 0 || errno == EAGAIN)
 		return;
-	if (moved < 0 && waiting && !input && errno != EPIPE)
+	if (stream != &streams->of[STDIN_FILENO] && errno != EPIPE)
 		streams->output_error = errno;
-	if (moved < 0 && waiting && stream == &streams->of[STREAM_TERMINAL]) {
+	if (stream == &streams->of[STREAM_TERMINAL]) {
 		streams->terminal_is_gone = true;
 		end_stream(&streams->of[STDIN_FILENO]);
 	}
+	end_stream(stream);
+}
+
+static void take_in(struct streams *streams, struct stream *stream)
+{
+	bool input = stream == &streams->of[STDIN_FILENO];
+	char *buffer = streams->buffers[stream - streams->of];
+	ssize_t moved = read(stream->from, buffer, STREAM_BUFFER);
+
+	if (moved < 0 && errno == EAGAIN)
+		return;
 	if (moved <= 0) {
 		end_stream(stream);
-	} else if (waiting) {
-		stream->start += (size_t)moved;
-	} else {
-		stream->start = 0;
-		stream->end = (size_t)moved;
-		streams->moved += (size_t)moved;
-		streams->taken += input ? (size_t)moved : 0;
-		if (streams->log && !input)
-			log_output(streams, stream);
+		if (streams->log && !input && !streams_have_output(streams))
+			output_mark_end(streams->log);
+		return;
 	}
+	stream->start = 0;
+	stream->end = (size_t)moved;
+	streams->moved += stream->end;
+	if (input) {
+		streams->taken += stream->end;
+		screens_note_input(buffer, stream->end);
+	} else if (streams->log) {
+		log_output(streams, stream);
+	} else if (stream->is_piped) {
+		screens_note_piped(buffer, stream->end);
+	}
+}
+
+static void move(struct streams *streams, struct stream *stream)
+{
+	(is_backed_up(stream) ? pass_on : take_in)(streams, stream);
 }
 
 void streams_move(struct streams *streams, const struct pollfd watched[STREAM_COUNT])
@@ -157,10 +194,10 @@ void streams_flush_terminal(struct streams *streams)
 	struct stream *output = &streams->of[STREAM_TERMINAL];
 
 	for (int moves = 0; moves < MOVES_MOST && output->from >= 0; moves++) {
-		bool was_empty = output->start == output->end;
+		bool was_empty = !is_backed_up(output);
 
 		move(streams, output);
-		if (was_empty && output->start == output->end)
+		if (was_empty && !is_backed_up(output))
 			return;
 	}
 }
@@ -192,7 +229,7 @@ bool streams_have_output(const struct streams *streams)
 bool streams_are_backed_up(const struct streams *streams)
 {
 	for (int i = STDOUT_FILENO; i < STREAM_COUNT; i++)
-		if (streams->of[i].start < streams->of[i].end)
+		if (is_backed_up(&streams->of[i]))
 			return true;
 	return false;
 }

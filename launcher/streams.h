@@ -7,6 +7,7 @@
 
 #include "core/caller.h"
 #include "launcher/output.h"
+#include "launcher/screen.h"
 
 #include <poll.h>
 #include <stdint.h>
@@ -14,7 +15,9 @@
 struct stream {
 	int from;
 	int to;
-	size_t step; /* the most that one write takes without blocking */
+	struct screen *screen; /* if `to` is a terminal of the caller's */
+	bool is_piped;	       /* `to` leads to another program */
+	size_t step;	       /* the most that one write takes without blocking */
 	size_t start;
 	size_t end;
 };

@@ -194,12 +194,16 @@ static void make_raw(struct terminal *terminal)
 	}
 	say_with_returns(!(raw.c_oflag & OPOST) && is_the_terminal(STDERR_FILENO));
 	pass_on_size(terminal);
+	screens_take_input(true);
 }
 
-static void restore(struct terminal *terminal)
+static void restore(struct terminal *terminal, bool has_ended)
 {
 	struct termios modes = terminal->saved;
 
+	if (!is_in_foreground())
+		screens_take_input(false);
+	screens_restore(has_ended);
 	if (terminal->to_restore == RESTORE_OUTPUT && tcgetattr(TERMINAL, &modes) == 0)
 		modes.c_oflag = terminal->saved.c_oflag;
 	if (terminal->to_restore != RESTORE_NOTHING && is_in_foreground())
@@ -224,7 +228,7 @@ static void note_keys(struct terminal *terminal, const char *keys, size_t size)
 int64_t terminal_watch(struct terminal *terminal, struct streams *streams, struct pollfd watched[2])
 {
 	/* With the last descriptor of the master closed, the task's terminal hangs up as well. */
-	if (streams->terminal_is_gone)
+	if (streams->terminal_is_gone && terminal->master >= 0)
 		terminal_release(terminal);
 	watched[0] = (struct pollfd){ .fd = terminal->signals, .events = POLLIN };
 	watched[1] = (struct pollfd){ .fd = terminal->channel, .events = POLLIN };
@@ -232,6 +236,8 @@ int64_t terminal_watch(struct terminal *terminal, struct streams *streams, struc
 		return NO_DEADLINE;
 	if (!terminal->raw && is_in_foreground())
 		make_raw(terminal);
+	if (!terminal->raw)
+		screens_take_input(false);
 	streams->input_paused = !terminal->raw;
 
 	size_t size;
@@ -267,7 +273,7 @@ static void stop_job(int64_t deadline)
 
 static void suspend(struct terminal *terminal, const struct sandbox *sandbox, int64_t deadline)
 {
-	restore(terminal);
+	restore(terminal, false);
 	/* Without a controlling terminal there is no shell to continue us. */
 	if (tcgetpgrp(TERMINAL) >= 0)
 		stop_job(deadline);
@@ -323,9 +329,11 @@ void terminal_release(struct terminal *terminal)
 {
 	sigset_t set = job_signals();
 
-	if (terminal->master < 0)
+	if (terminal->master < 0) {
+		screens_restore(true);
 		return;
-	restore(terminal);
+	}
+	restore(terminal, true);
 	close_fd(&terminal->master);
 	close_fd(&terminal->channel);
 	close_fd(&terminal->signals);

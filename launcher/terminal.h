@@ -42,7 +42,7 @@ int64_t terminal_watch(struct terminal *terminal, struct streams *streams,
 void terminal_serve(struct terminal *terminal, struct streams *streams,
 		    const struct sandbox *sandbox, int64_t deadline,
 		    const struct pollfd watched[2]);
-/* Gives the terminal back as it was. */
+/* Gives the caller's terminals back as they were, whether or not the task had one of its own. */
 void terminal_release(struct terminal *terminal);
 /* Last of all, and it may not return: a final Ctrl-C goes on to the script that started cordon. */
 void terminal_pass_on_interrupt(const struct terminal *terminal, int status);
