@@ -80,6 +80,7 @@ static void take_terminal(struct attachment *self)
 	/* cordon's own last words are in the output too, and have no carriage returns. */
 	raw.c_oflag = self->saved.c_oflag;
 	self->is_raw = self->input >= 0 && tcsetattr(STDIN_FILENO, TCSANOW, &raw) == 0;
+	screens_take_input(self->is_raw);
 }
 
 static void read_keys(struct attachment *self)
@@ -89,6 +90,8 @@ static void read_keys(struct attachment *self)
 
 	if (got <= 0)
 		close_fd(&self->input);
+	else
+		screens_note_input(typed, (size_t)got);
 	for (ssize_t i = 0; i < got && !self->is_over; i++) {
 		self->is_over = self->holds_first_key && typed[i] == SECOND_KEY;
 		if (self->holds_first_key && !self->is_over)
@@ -160,7 +163,10 @@ static int attach_main(const char *const *words, struct error *err)
 	TRY(state_open(&state, err));
 	TRY(task_find(&state, operands.items[0], &self.task, err));
 	TRY(playback_begin(&self.playback, &self.task, err));
-	TRY(playback_keep_last(&self.playback, 0, err));
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (screen_open(fd, &self.playback.screens[fd]) < 0)
+			return fail_errno(err, "cannot take over the terminal");
+	TRY(playback_catch_up(&self.playback, err));
 	self.playback.reader.follows = true;
 	TRY(signals_watch(err));
 	TRY(fetch_input(&self, err));
@@ -168,6 +174,7 @@ static int attach_main(const char *const *words, struct error *err)
 
 	int result = relay(&self, err);
 
+	screens_restore(true);
 	if (self.is_raw)
 		tcsetattr(STDIN_FILENO, TCSADRAIN, &self.saved);
 	TRY(result);

@@ -3,11 +3,15 @@
 #include "commands/outcome.h"
 #include "commands/playback.h"
 #include "core/clock.h"
+#include "core/files.h"
 #include "core/text.h"
+
+#include <signal.h>
 
 struct settings {
 	struct playback playback;
 	bool follow;
+	bool raw;
 	uint64_t tail;
 };
 
@@ -36,8 +40,42 @@ static const struct option options[] = {
 	  FIELD(playback.timestamps), .letter = 't' },
 	{ "json", NULL, "print a JSON object for each line", option_set_switch,
 	  FIELD(playback.json) },
+	{ "raw", NULL, "pass every escape sequence to a terminal, and not only colours",
+	  option_set_switch, FIELD(raw) },
 	{ 0 },
 };
+
+static int painted_terminal;
+
+/* A signal can cut a write short, between a colour and its end. */
+static void end_without_colours(int number)
+{
+	ssize_t ignored = write(painted_terminal, COLOURS_OFF, sizeof COLOURS_OFF - 1);
+
+	(void)ignored;
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void keep_to_colours(struct playback *playback)
+{
+	static const int fatal[] = { SIGINT, SIGTERM, SIGQUIT };
+	static struct colours colours[3];
+	static char buffer[BUFSIZ];
+
+	for (int stream = STDERR_FILENO; stream >= STDOUT_FILENO; stream--) {
+		if (isatty(stream)) {
+			playback->colours[stream] = &colours[stream];
+			painted_terminal = stream;
+		}
+	}
+	/* Or each character would be a write of its own. */
+	if (playback->colours[STDERR_FILENO])
+		setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
+	for (size_t i = 0; painted_terminal && i < COUNT(fatal); i++)
+		if (signal(fatal[i], end_without_colours) == SIG_IGN)
+			signal(fatal[i], SIG_IGN);
+}
 
 static int follow(struct task *task, struct playback *playback, struct error *err)
 {
@@ -63,10 +101,13 @@ static int logs_main(const char *const *words, struct error *err)
 	TRY(playback_begin(&settings.playback, &task, err));
 	if (settings.tail != UINT64_MAX)
 		TRY(playback_keep_last(&settings.playback, settings.tail, err));
+	if (!settings.raw && !settings.playback.json)
+		keep_to_colours(&settings.playback);
 	settings.playback.reader.follows = settings.follow;
 	if (settings.follow)
 		TRY(follow(&task, &settings.playback, err));
-	return playback_play_all(&settings.playback, err);
+	TRY(playback_play_all(&settings.playback, err));
+	return playback_finish(&settings.playback, err);
 }
 
 const struct subcommand subcommand_logs = {

@@ -37,6 +37,20 @@ static size_t line_length(const char *bytes, size_t size)
 	return end ? (size_t)(end - bytes) + 1 : size;
 }
 
+int playback_catch_up(struct playback *playback, struct error *err)
+{
+	int got;
+
+	while ((got = output_read(&playback->reader, &piece, err)) > 0) {
+		if (!piece.size)
+			screens_restore(true);
+		else if (playback->screens[piece.stream])
+			screen_catch_up(playback->screens[piece.stream], piece.bytes, piece.size);
+	}
+	playback->reader.skipped = false;
+	return got;
+}
+
 int playback_keep_last(struct playback *playback, uint64_t lines, struct error *err)
 {
 	struct output_reader counter = playback->reader;
@@ -111,6 +125,11 @@ static int print_whole_characters(char *unfinished, const char *line, size_t siz
 	return whole ? print_json(joined, whole) : 0;
 }
 
+static FILE *file_of(int stream)
+{
+	return stream == STDOUT_FILENO ? stdout : stderr;
+}
+
 static int print_line(struct playback *playback, const char *line, size_t size)
 {
 	bool *within_line = &playback->within_line[piece.stream];
@@ -120,7 +139,12 @@ static int print_line(struct playback *playback, const char *line, size_t size)
 	if (playback->timestamps && !*within_line)
 		TRY(dprintf(piece.stream, "%s ", clock_stamp(piece.time).text));
 	*within_line = line[size - 1] != '\n';
-	return write_all(piece.stream, line, size);
+	if (playback->screens[piece.stream])
+		return screen_write_all(playback->screens[piece.stream], line, size);
+	if (!playback->colours[piece.stream])
+		return write_all(piece.stream, line, size);
+	colours_print(playback->colours[piece.stream], file_of(piece.stream), line, size);
+	return fflush(file_of(piece.stream)) < 0 || ferror(file_of(piece.stream)) ? -1 : 0;
 }
 
 static int print_piece(struct playback *playback)
@@ -139,6 +163,18 @@ static int print_piece(struct playback *playback)
 	return fflush(stdout);
 }
 
+int playback_finish(struct playback *playback, struct error *err)
+{
+	for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+		if (!playback->colours[stream])
+			continue;
+		colours_finish(playback->colours[stream], file_of(stream));
+		if (fflush(file_of(stream)) < 0)
+			return fail_errno(err, "cannot write the task's output");
+	}
+	return 0;
+}
+
 int playback_play(struct playback *playback, struct error *err)
 {
 	for (int i = 0; i < PIECES_A_TURN; i++) {
@@ -149,6 +185,11 @@ int playback_play(struct playback *playback, struct error *err)
 		playback->reader.skipped = false;
 		if (got <= 0)
 			return got;
+		/* cordon's closing lines follow, which nothing of the task's must affect. */
+		if (!piece.size) {
+			screens_restore(true);
+			TRY(playback_finish(playback, err));
+		}
 		if (is_wanted(playback) && print_piece(playback) < 0)
 			return fail_errno(err, "cannot write the task's output");
 	}

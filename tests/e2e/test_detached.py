@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import WAIT, descendants, is_alive, wait_until
+from terminals import sent_to_terminal
 
 # It ends when the test makes the file "go" in the workspace.
 HELD = "until [ -e go ]; do sleep 0.01; done; "
@@ -155,3 +156,37 @@ def test_logs_prints_what_there_is_of_a_task_that_goes_on_writing(ordinary):
     assert len(logs(ordinary, "-n5").splitlines()) == 5 and len(logs(ordinary)) < 256 << 10
     lines = logs(ordinary, "--json").splitlines()[1:]
     assert lines and "\\" not in "".join(json.loads(line)["text"] for line in lines)
+
+
+@pytest.mark.parametrize("written, shown", [
+    (r"\033[01;31m\033[Kred\033[m \033[38;5;208;44ma\033[38:2::1:200:3;49mb\033[0m\té",
+     "\033[1;31mred\033[0m \033[38;5;208;44ma\033[0m\033[38;2;1;200;3mb\033[0m\té"),
+    (r"\033]52;c;YQ==\007\033[2J\033Pa\033\\\033(0\016\b",
+     r"\x1b]52;c;YQ==\x07\x1b[2J\x1bPa\x1b\\x1b(0\x0e\x08"),
+    (r"\302\2338m \2338m \300\233 \342\200\256 \342\202",
+     r"\xc2\x9b8m \x9b8m \xc0\x9b \xe2\x80\xae \xe2\x82"),
+    (r"\033[8ma\033[0;31;41mb\033[0;30mc\033[0;38;2;0;0;1;48;5;16md\033[0;107me\033[0;38;8mf", "abcdef"),
+    (r"\033[>4;2m\033[3", r"\x1b[>4;2m\x1b[3"),
+    (r"secret\rcover\r\n\r\nend", "secret\ncover\n\nend"),
+    (r"\033[32ma\nb", "\033[32ma\033[0m\n\033[32mb\033[0m")])
+def test_logs_on_a_terminal_passes_only_colours_that_hide_nothing(ordinary, written, shown):
+    detach(ordinary, f"printf '{written}'", "-q", "--in-place")
+    ordinary.cordon("wait", "t")
+    exact = ordinary.call(["printf", written]).stdout
+    assert ordinary.cordon("logs", "t").stdout == exact
+    for command in ["logs"], ["logs", "--follow"], ["docker", "logs"]:
+        assert sent_to_terminal(ordinary, *command, "t") == shown.encode()
+    assert sent_to_terminal(ordinary, "logs", "--raw", "t") == subprocess.check_output(["printf", written])
+
+
+def test_logs_joins_what_was_split_and_keeps_a_tasks_colours_off_the_closing_lines(user):
+    parts = [r"\033", "[3", r"2m\303", r"\251\033", "]0;a", r"\302", r"\233\033["]
+    user.cordon("run", "-d", "--name", "t", "sh", "-c", "i=0; for part; do printf $part >&2; i=$((i + 1)); "
+                "until rm $i 2>/dev/null; do sleep .01; done; done", "sh", *parts)
+    for count in range(1, len(parts) + 1):
+        so_far = user.call(["printf", "".join(parts[:count])]).stdout
+        wait_until(lambda: user.cordon("logs", "t").stderr == so_far, "that part is stored")
+        user.write(user.state / f"tasks/t/worktree/{count}", "")
+    user.cordon("wait", "t")
+    assert sent_to_terminal(user, "logs", "t").replace(b"\033[0m\033[32m", b"").decode() == (
+        "\033[32mé\\x1b]0;a\\xc2\\x9b\\x1b[\033[0mcordon: cordon/t: no changes\n")

@@ -87,6 +87,21 @@ def test_exec_leaves_the_terminal_as_before(screen, command):
     assert_as_before(screen, before, "over")
 
 
+def test_attach_leaves_the_terminal_as_before_and_brings_the_tasks_modes_back(screen):
+    before = run_script(screen, "cordon run -dit --name t sh task; cordon attach t; read x; cordon attach t",
+                        rf"read x; printf '{MESS}'; read x; printf '{MESS}\033[c\033P'")
+    wait_until(screen.is_raw, "it is attached")
+    screen.press("Enter")
+    wait_until(lambda: state(screen).startswith("1 0 1 1 1 0 1 1"), "the task has set its modes")
+    screen.press("C-p", "C-q")
+    screen.see(".*cordon: t goes on")
+    assert state(screen) == before
+    screen.press("Enter")
+    wait_until(lambda: state(screen).startswith("1 0 1 1 1 0 1 1"), "they are back")
+    screen.press("Enter")
+    assert_as_before(screen, before)
+
+
 def test_answers_that_come_after_the_task_has_ended_do_not_reach_the_shell(user):
     master, slave = os.openpty()
     with open(master, "r+b", buffering=0) as terminal, open(slave, "rb", buffering=0) as shell:
