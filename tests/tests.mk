@@ -109,6 +109,7 @@ FUZZED := $(wildcard tests/fuzz/*.c) $(filter-out core/program.c,$(wildcard core
 	$(filter-out docker/binds.c docker/engines.c,$(wildcard docker/*.c)) \
 	$(patsubst %,images/%.c,platform reference registry_name unpacker) \
 	$(patsubst %,launcher/%.c,account brokerage control egress egress_log listing output summary widen) commands/playback.c \
+	$(patsubst %,launcher/%.c,escapes screen screen_filter) commands/colours.c \
 	mounts/table.c \
 	$(patsubst %,probes/%.c,own verdict walls) \
 	$(patsubst %,proxy/%.c,decision dns flow http http_body inspector reader refusal request_line resolver tls) \
