@@ -21,7 +21,7 @@ const char *state_location(void)
 	const char *shared = getenv("XDG_STATE_HOME");
 
 	if (own && own[0])
-		return path_tidy(own, caller()->directory ? caller()->directory : "/proc/self/cwd");
+		return path_tidy(own, caller()->origin ? caller()->origin : "/proc/self/cwd");
 	if (shared && shared[0] == '/')
 		return path_tidy("cordon", path_tidy(shared, "/"));
 	return state_default_location();
