@@ -3,6 +3,7 @@
 #include "core/path.h"
 #include "core/say.h"
 #include "core/text.h"
+#include "core/writable.h"
 #include "worktree/drivers.h"
 
 static const struct option options[] = { { 0 } };
@@ -19,6 +20,7 @@ static int fill(const char *folder, struct error *err)
 	TRY(repository_find(&made, err));
 	if (!text_equal(made.top, top))
 		return fail(err, "git takes %s for a part of %s", folder, made.top);
+	TRY(writable_record_checkout(top, err));
 	TRY(git_without_drivers(&made, ARGUMENTS("reset", "--hard", "--quiet"), &git, err));
 	return program_run(&git, NULL, err);
 }

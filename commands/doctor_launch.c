@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/say.h"
+#include "core/search_path.h"
 #include "core/signals.h"
 #include "core/text.h"
 #include "launcher/run.h"
@@ -35,9 +36,8 @@ struct diagnosis check_git(void)
 		return failure(failure_from(&err, NULL).detail, INSTALL_GIT);
 
 	const char *version = text_after(text_trim(result.output), "git version ");
-	const char *found =
-		pool_format("%s is version %.40s", path_find_program("git", caller()->search_path),
-			    version ? version : "unknown");
+	const char *found = pool_format("%s is version %.40s", search_path_program("git"),
+					version ? version : "unknown");
 
 	if (!version || strverscmp(version, LEAST_GIT) < 0)
 		return failure(found, INSTALL_GIT);

@@ -4,6 +4,7 @@
 #include "core/path.h"
 #include "core/say.h"
 #include "core/text.h"
+#include "core/writable.h"
 #include "worktree/drivers.h"
 #include "worktree/uncommitted.h"
 
@@ -124,7 +125,6 @@ static int check_nothing_is_in_the_way(const struct review *review, struct error
 	return 0;
 }
 
-/* Asks no git, as the first one on PATH may be the task's by now. */
 static bool is_merging(const struct repository *source)
 {
 	return repository_file(source, source->git_dir, "MERGE_HEAD") != NULL;
@@ -156,6 +156,7 @@ static int merge(const struct review *review, struct error *err)
 			  "--commit", "--no-squash", "--no-autostash", "--no-overwrite-ignore",
 			  "-m", pool_format("Merge branch '%s'", review->ref), review->commit),
 		&git, err));
+	repository_lend_path(&git);
 	TRY(program_try(&git, &result, err));
 	if (result.status == 0) {
 		say("merged %s into %s", review->ref, target);
@@ -200,6 +201,7 @@ static int merge_main(const char *const *words, struct error *err)
 		TRY(ask(&review, err));
 	TRY(uncommitted_check(&review.source, review.head, review.changes.paths, err));
 	TRY(check_nothing_is_in_the_way(&review, err));
+	TRY(writable_record_checkout(review.source.top, err));
 	return merge(&review, err);
 }
 

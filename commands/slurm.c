@@ -5,12 +5,13 @@
 #include "core/files.h"
 #include "core/program.h"
 #include "core/say.h"
+#include "core/search_path.h"
 #include "core/text.h"
 
 #include <stdio.h>
 
 /* The only shell text: the command reaches it as arguments. */
-#define JOB_SCRIPT "#!/bin/sh\nexec \"$@\"\n"
+#define KEPT "CORDON_KEPT_"
 #define ANSWER_WAIT MINUTES(2)
 
 /* Without the user's defaults for squeue and scancel, which would hide elements from them. */
@@ -57,13 +58,38 @@ static strings sbatch_words(const struct slurm_array *array)
 	return words;
 }
 
+/*
+ * sbatch gets no search path that leads into a workspace, and passes its variables on to the job.
+ * The tasks need the caller's, so those travel under other names, and the script puts them back.
+ */
+static void write_job_script(struct program *sbatch)
+{
+	strings variables = { 0 };
+	strings lines = { 0 };
+
+	strings_extend(&variables, sbatch->environment);
+	APPEND(lines, "#!/bin/sh");
+	for (const char *const *name = search_path_variables; *name; name++) {
+		const char *kept = pool_format(KEPT "%s", *name);
+
+		if (!getenv(*name))
+			continue;
+		APPEND(variables, pool_format("%s=%s", kept, getenv(*name)));
+		APPEND(lines, pool_format("[ -z \"${%s+set}\" ] || export %s=\"$%s\"; unset %s",
+					  kept, *name, kept, kept));
+	}
+	APPEND(lines, "exec \"$@\"\n");
+	sbatch->environment = variables.items;
+	sbatch->input = text_join(lines, "\n");
+	sbatch->input_size = strlen(sbatch->input);
+}
+
 int slurm_submit(const struct slurm_array *array, struct error *err)
 {
 	struct program sbatch = client(sbatch_words(array).items);
 	struct program_result result;
 
-	sbatch.input = JOB_SCRIPT;
-	sbatch.input_size = strlen(JOB_SCRIPT);
+	write_job_script(&sbatch);
 	TRY(program_run(&sbatch, &result, err));
 	if (!text_made_of(pool_slice(result.output, strcspn(result.output, ";\n")), TEXT_DIGITS))
 		return fail(err, "sbatch named no job; it says: %s", result.complaint);

@@ -6,8 +6,10 @@
 #include "core/path.h"
 #include "core/process.h"
 #include "core/progress.h"
+#include "core/search_path.h"
 #include "core/signals.h"
 #include "core/text.h"
+#include "core/writable.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -33,8 +35,7 @@ static int become_program(const struct program *program, const char *file, const
 	if (program->directory && chdir(program->directory) < 0)
 		return fail_errno(err, "cannot enter %s", program->directory);
 	signals_reset();
-	execve(file, (char *const *)program->arguments,
-	       program->environment ? (char *const *)program->environment : environ);
+	execve(file, (char *const *)program->arguments, (char *const *)program->environment);
 	return fail_errno(err, "cannot run %s", file);
 }
 
@@ -99,19 +100,40 @@ void program_feed(struct program *program, strings items)
 		end = stpcpy(end, *item) + 1;
 }
 
-int program_try(const struct program *program, struct program_result *result, struct error *err)
+/* Returns the file to run, or NULL, and gives `program` the environment to run it in. */
+static const char *locate(struct program *program, struct error *err)
 {
 	const char *name = program->arguments[0];
 	const char *search_path =
 		program->search_path ? program->search_path : caller()->search_path;
-	const char *file = strchr(name, '/') ? name : path_find_program(name, search_path);
+
+	if (!program->environment)
+		program->environment = (const char *const *)environ;
+	if (!program->is_confined) {
+		program->environment = search_path_environment(program->environment).items;
+		return search_path_find(name, search_path, err);
+	}
+
+	const char *file = path_find_program(name, search_path);
+
+	if (!file)
+		error_set(err, STATUS_FAILED, 0, "cannot find %s on PATH; install it", name);
+	return file;
+}
+
+int program_try(const struct program *wanted, struct program_result *result, struct error *err)
+{
+	struct program located = *wanted;
+	const struct program *program = &located;
+	const char *name = program->arguments[0];
+	const char *file = locate(&located, err);
 	autoclose int input = open_memory_file(program->input, program->input_size);
 	autoclose int output = open_memory_file("", 0);
 	autoclose int errors = open_memory_file("", 0);
 	pid_t parent = getpid();
 
 	if (!file)
-		return fail(err, "cannot find %s on PATH; install it", name);
+		return -1;
 
 	pid_t child = input < 0 || output < 0 || errors < 0 ? -1 : fork();
 
@@ -151,9 +173,11 @@ int program_run(const struct program *program, struct program_result *result, st
 	return fail(err, "%s ended with status %d", program->arguments[0], result->status);
 }
 
-const char *program_beside(const char *name)
+const char *program_beside(const char *name, struct error *err)
 {
 	const char *self = path_resolve("/proc/self/exe");
+	const char *file = path_join(self ? path_parent(self) : "/proc/self/exe", name);
 
-	return path_join(self ? path_parent(self) : "/proc/self/exe", name);
+	/* Whoever starts cordon itself from a checkout has chosen to trust the build there. */
+	return !self || writable_reason(self) ? file : search_path_find(file, "", err);
 }

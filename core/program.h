@@ -1,6 +1,9 @@
 /*
  * Runs another program to its end, never through a shell. It gets a session of its own, so that
  * it can neither prompt on the terminal nor be hit by Ctrl-C half-way, and dies with cordon.
+ *
+ * This is the one place that starts other people's programs on the host. Neither the program nor
+ * what it looks up on PATH can be a file that a task wrote: see core/search_path.h.
  */
 #pragma once
 
@@ -18,6 +21,7 @@ struct program {
 	int output_fd;		 /* 0 to collect standard output */
 	int errors_fd;		 /* 0 to collect standard error */
 	const char *search_path; /* NULL for the caller's PATH */
+	bool is_confined;	 /* behind a git job's walls, whose PATH the host has chosen */
 	bool interruptible;	 /* a signal to cordon ends it, and is the error */
 	int64_t time_limit;	 /* in milliseconds; 0 for none */
 	size_t output_most; /* it is ended soon after the file `output_fd` is longer; 0 for no limit
@@ -36,10 +40,10 @@ struct program_result {
 /* Makes `items`, each ended by a NUL, its standard input. */
 void program_feed(struct program *program, strings items);
 /* Fails only if the program could not be run to its end; the caller judges the status. */
-int program_try(const struct program *program, struct program_result *result, struct error *err);
+int program_try(const struct program *wanted, struct program_result *result, struct error *err);
 /* Fails on a status other than 0 too, with the program's own words. `result` may be NULL. */
 int program_run(const struct program *program, struct program_result *result, struct error *err);
 /* The start of what a process wrote to the file `fd`, as one line. */
 const char *program_complaint(int fd);
-/* The path of one of cordon's own programs, which are installed in one folder. */
-const char *program_beside(const char *name);
+/* The path of one of cordon's own programs, which are installed in one folder; or NULL. */
+const char *program_beside(const char *name, struct error *err);

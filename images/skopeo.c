@@ -63,6 +63,7 @@ static int run(const struct reference *reference, struct platform platform,
 {
 	strings arguments = { 0 };
 
+	/* One that a task could have written is for program_try() to explain. */
 	if (!path_find_program("skopeo", caller()->search_path))
 		return fail(err, "a registry takes skopeo, which is not on PATH; install it ('sudo "
 				 "apt install skopeo'), or name an archive from 'docker save'");

@@ -87,10 +87,12 @@ static int await_news(struct unpacker *unpacker, enum news_kind kind, struct unp
 
 static int spawn(const struct unpack_order *order, struct unpacker *unpacker, struct error *err)
 {
-	const char *program = program_beside(UNPACKER_PROGRAM);
+	const char *program = program_beside(UNPACKER_PROGRAM, err);
 	pid_t parent = getpid();
 	int ends[2];
 
+	if (!program)
+		return -1;
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return fail_errno(err, "cannot start " UNPACKER_PROGRAM);
 

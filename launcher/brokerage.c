@@ -100,6 +100,11 @@ int brokerage_start(struct brokerage *brokerage, const struct policy *policy, se
 		return 0;
 	brokerage->sites = policy->network.rules.brokered;
 
+	const char *program = program_beside(BROKER_PROGRAM, err);
+
+	if (!program)
+		return -1;
+
 	autoclose int order = write_order(brokerage);
 	autoclose int supervisor = -1;
 	autoclose int proxy = -1;
@@ -108,7 +113,7 @@ int brokerage_start(struct brokerage *brokerage, const struct policy *policy, se
 	    channel_open(&brokerage->proxys_end, &proxy) < 0 || (brokerage->pid = fork()) < 0)
 		return fail_errno(err, "cannot start the broker");
 	if (brokerage->pid == 0)
-		become_broker(program_beside(BROKER_PROGRAM), order, supervisor, proxy);
+		become_broker(program, order, supervisor, proxy);
 	return 0;
 }
 

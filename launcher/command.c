@@ -55,8 +55,10 @@ int command_find_stand_in(struct stand_in *stand_in, struct error *err)
 	if (landlock_version())
 		return 0;
 
-	const char *path = program_beside("cordon-probe");
+	const char *path = program_beside("cordon-probe", err);
 
+	if (!path)
+		return -1;
 	stand_in->bytes = read_file(AT_FDCWD, path, MIB(64), &stand_in->size);
 	if (stand_in->bytes)
 		return 0;

@@ -4,8 +4,10 @@
 #include "core/clock.h"
 #include "core/files.h"
 #include "core/progress.h"
+#include "core/search_path.h"
 #include "core/signals.h"
 #include "core/text.h"
+#include "launcher/environment.h"
 #include "worktree/fifos.h"
 
 #include <poll.h>
@@ -22,15 +24,10 @@ enum { COMPLAINTS_MOST = 3 };
 static int errand_main(const void *context, int pack)
 {
 	const struct errand *errand = context;
-	const char *search_path =
-		repository_search_path(repository_tops(&errand->worktree->source));
 	struct error err;
 
-	/* A task in place can put a git of its own on the caller's PATH. */
-	if (setenv("PATH", search_path, 1) < 0)
-		error_set(&err, STATUS_FAILED, errno, "cannot set PATH");
-	else if ((errand->subfolder ? confined_check_out(errand, &err)
-				    : confined_pack(errand, pack, &err)) == 0)
+	if ((errand->subfolder ? confined_check_out(errand, &err)
+			       : confined_pack(errand, pack, &err)) == 0)
 		return 0;
 	dprintf(STDERR_FILENO, "%s\n", err.text);
 	return 1;
@@ -99,6 +96,11 @@ int errand_begin(const struct errand *errand, const struct state *state, int pac
 				 -1 };
 
 	TRY(plan_helper(errand, state, &plan, err));
+	/* Chosen here, as what tasks could write cannot be seen from inside. */
+	repository_distrust(&errand->worktree->source);
+	environment_set(&plan.environment,
+			pool_format("PATH=%s", search_path_folders(caller()->search_path,
+								   ARGUMENTS("git", "git-lfs"))));
 	TRY(sandbox_start(&plan, &job, &helper->sandbox, err));
 	return sandbox_await_walls(&helper->sandbox, err);
 }

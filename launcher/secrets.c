@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/say.h"
+#include "core/search_path.h"
 #include "core/text.h"
 #include "launcher/environment.h"
 #include "launcher/run.h"
@@ -85,7 +86,8 @@ static strings hook_environment(const struct run *run)
 	for (char **variable = environ; *variable; variable++)
 		if (text_after(*variable, "HOME=") || !leads_into(*variable, writable))
 			APPEND(variables, *variable);
-	environment_set(&variables, pool_format("PATH=%s", repository_search_path(writable)));
+	environment_set(&variables,
+			pool_format("PATH=%s", search_path_folders(caller()->search_path, NULL)));
 	return variables;
 }
 

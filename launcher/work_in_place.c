@@ -3,6 +3,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/say.h"
+#include "core/search_path.h"
 #include "core/text.h"
 #include "launcher/errand.h"
 #include "launcher/neighbours.h"
@@ -58,7 +59,6 @@ static int go_without(const char *reason)
 static int survey_git(struct in_place *place, struct worktree *git, neighbours others,
 		      struct error *err)
 {
-	const char *search_path = repository_search_path(repository_tops(&git->source));
 	strings missing = { 0 };
 
 	if (!place->git_paths.count)
@@ -66,7 +66,8 @@ static int survey_git(struct in_place *place, struct worktree *git, neighbours o
 	if (neighbours_doubt(others, path_join(place->top, ".git")))
 		return go_without(".git is new, and another task in this folder may have made it");
 	place->protection->had_git = true;
-	if (!path_find_program("git", search_path))
+	repository_distrust(&git->source);
+	if (!search_path_program("git"))
 		return 0;
 	if (!place->git_dir)
 		return go_without(".git leads to a repository that does not know this checkout");

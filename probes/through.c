@@ -1,11 +1,13 @@
 #include "probes/through.h"
 
+#include "core/caller.h"
 #include "core/cleanup.h"
 #include "core/clock.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/program.h"
 #include "core/say.h"
+#include "core/search_path.h"
 #include "core/signals.h"
 #include "core/state.h"
 #include "core/text.h"
@@ -55,10 +57,21 @@ static pid_t start_sandbox(strings words, int output)
 
 	if (child != 0)
 		return child;
+
+	struct error err;
+	const char *name = words.items[0];
+	/* A path is the caller's own choice. */
+	const char *file =
+		strchr(name, '/') ? name : search_path_find(name, caller()->search_path, &err);
+
+	if (!file) {
+		complain("cannot run %s: %s", name, err.text);
+		_exit(STATUS_NOT_FOUND);
+	}
 	signals_reset();
 	if (dup2(output, STDOUT_FILENO) >= 0)
-		execvp(words.items[0], (char *const *)words.items);
-	complain("cannot run %s: %s", words.items[0], strerror(errno));
+		execvp(file, (char *const *)words.items);
+	complain("cannot run %s: %s", name, strerror(errno));
 	_exit(STATUS_NOT_FOUND);
 }
 

@@ -4,6 +4,7 @@
 #include "core/path.h"
 #include "core/program.h"
 #include "core/say.h"
+#include "core/search_path.h"
 #include "core/state.h"
 #include "core/text.h"
 #include "reaper/reaper.h"
@@ -15,7 +16,7 @@
 static int describe_job(struct reap_job *job, struct error *err)
 {
 	const char *location = state_location();
-	const char *git = path_find_program("git", caller()->search_path);
+	const char *git = search_path_program("git");
 	char digest[SHA256_DIGEST_STRING_LENGTH];
 
 	/* Each state folder has a timer of its own. */
@@ -216,7 +217,7 @@ int timer_install(struct error *err)
 	list_managers(managers);
 	if (systemctl(&managers[0], ARGUMENTS("show-environment"), err) == 0)
 		return install_units(&managers[0], &job, err);
-	if (!path_find_program("crontab", caller()->search_path))
+	if (!search_path_program("crontab"))
 		return fail(
 			err,
 			"there is neither a systemd for this user nor cron; install cron, or keep "
@@ -240,9 +241,7 @@ int timer_uninstall(struct error *err)
 		}
 	}
 
-	int edited = path_find_program("crontab", caller()->search_path)
-			     ? edit_crontab(&job, false, err)
-			     : 0;
+	int edited = search_path_program("crontab") ? edit_crontab(&job, false, err) : 0;
 
 	TRY(edited);
 	say(removed || edited ? "removed the reaper's timer" : "no timer was installed");

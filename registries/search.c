@@ -5,6 +5,7 @@
 #include "core/path.h"
 #include "core/program.h"
 #include "core/say.h"
+#include "core/search_path.h"
 #include "core/text.h"
 #include "mounts/managers.h"
 #include "registries/formats.h"
@@ -254,10 +255,10 @@ static const char *trusted_search_path(const struct search *search)
 static void ask_default(struct search *search, const struct key *key)
 {
 	const char *folders = trusted_search_path(search);
-	const char *file = path_find_program(key->question[0], folders);
+	struct error ignored;
+	const char *file = search_path_find(key->question[0], folders, &ignored);
 	strings command = { 0 };
 	struct program_result result;
-	struct error ignored;
 
 	if (!file || is_in_workspace(search, file) || is_in_a_project(file, caller()->home))
 		return;

@@ -16,7 +16,8 @@ struct program confined_git(const char *const *arguments)
 	strings_extend(&words, arguments);
 	return (struct program){ .arguments = words.items,
 				 .directory = INNER_WORK,
-				 .search_path = getenv("PATH") };
+				 .search_path = getenv("PATH"),
+				 .is_confined = true };
 }
 
 static bool met_full_disk;

@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/progress.h"
+#include "core/search_path.h"
 #include "core/text.h"
 
 #include <sha2.h>
@@ -23,7 +24,7 @@ struct homecoming {
 bool lfs_is_set_up(const struct worktree *worktree)
 {
 	return settings_value(worktree->snapshot.settings, "filter.lfs.clean") &&
-	       path_find_program("git-lfs", caller()->search_path);
+	       search_path_program("git-lfs");
 }
 
 const char *lfs_store(const struct repository *source)

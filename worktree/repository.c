@@ -3,7 +3,9 @@
 #include "core/cleanup.h"
 #include "core/files.h"
 #include "core/path.h"
+#include "core/search_path.h"
 #include "core/text.h"
+#include "core/writable.h"
 #include "worktree/plain_config.h"
 
 #include <sys/stat.h>
@@ -40,28 +42,25 @@ strings repository_tops(const struct repository *repository)
 	return tops;
 }
 
-/* A merge, too, writes the task's files, and then looks for the program that signs the commit. */
-const char *repository_search_path(strings tops)
+void repository_distrust(const struct repository *repository)
 {
-	strings folders = text_split(caller()->search_path, strlen(caller()->search_path), ':');
-	strings kept = { 0 };
+	strings tops = repository_tops(repository);
 
-	FOR_EACH (folder, folders) {
-		/* One that is missing could be a link to a folder that the merge makes. */
-		const char *real = (*folder)[0] == '/' ? path_resolve(*folder) : NULL;
-		bool outside = real != NULL;
-
-		FOR_EACH (top, tops)
-			outside = outside && !path_within(real, *top) &&
-				  !path_within(path_tidy(*folder, "/"), *top);
-		if (outside)
-			APPEND(kept, *folder);
-	}
-	/* An empty PATH stands for the current folder. */
-	return kept.count ? text_join(kept, ":") : "/usr/bin:/bin";
+	FOR_EACH (top, tops)
+		writable_assume(*top);
 }
 
-static strings git_environment(const struct repository *repository, const char *search_path)
+static bool has_distributions_git(const struct repository *repository)
+{
+	repository_distrust(repository);
+
+	const char *git = search_path_program("git");
+
+	git = git ? path_resolve(git) : NULL;
+	return git && text_equal(git, "/usr/bin/git");
+}
+
+static strings git_environment(const struct repository *repository)
 {
 	struct owner owner = repository->owner;
 	strings variables = { 0 };
@@ -74,7 +73,10 @@ static strings git_environment(const struct repository *repository, const char *
 		/* Root's variables are not for a process that another user can read. */
 		APPEND(variables, pool_format("HOME=%s", user_home(owner.uid)));
 	}
-	APPEND(variables, pool_format("PATH=%s", search_path));
+	/* Another may be a wrapper that needs the caller's folders, which take time to examine. */
+	APPEND(variables,
+	       pool_format("PATH=%s", has_distributions_git(repository) ? SEARCH_PATH_SYSTEM
+									: caller()->search_path));
 	/* Its core.worktree may name a folder that the present commit does not have. */
 	if (repository->superproject)
 		APPEND(variables, "GIT_WORK_TREE=.");
@@ -103,8 +105,7 @@ static bool writes_reflog(const char *command)
 struct program repository_git(const struct repository *repository, const char *const *arguments,
 			      const char *const *extra_variables)
 {
-	const char *search_path = repository_search_path(repository_tops(repository));
-	strings variables = git_environment(repository, search_path);
+	strings variables = git_environment(repository);
 	strings words = { 0 };
 
 	/* For a reflog's line, a git that knows no address would ask DNS for this machine's name.
@@ -120,8 +121,21 @@ struct program repository_git(const struct repository *repository, const char *c
 	}
 	strings_extend(&words, arguments);
 	strings_extend(&variables, extra_variables);
-	return (struct program){ words.items, variables.items, repository->git_dir,
-				 &repository->owner, .search_path = search_path };
+	return (struct program){ .arguments = words.items,
+				 .environment = variables.items,
+				 .directory = repository->git_dir,
+				 .user = &repository->owner };
+}
+
+void repository_lend_path(struct program *git)
+{
+	strings variables = { 0 };
+
+	for (const char *const *variable = git->environment; *variable; variable++)
+		if (!text_after(*variable, "PATH="))
+			APPEND(variables, *variable);
+	APPEND(variables, pool_format("PATH=%s", caller()->search_path));
+	git->environment = variables.items;
 }
 
 int repository_list(const struct program *git, char separator, strings *items, struct error *err)
@@ -240,15 +254,12 @@ int repository_adopt(struct repository *repository, struct error *err)
  */
 static bool has_usual_files(const struct repository *repository)
 {
-	const char *git =
-		path_find_program("git", repository_search_path(repository_tops(repository)));
 	const char *home = getenv("HOME");
 
 	for (char **variable = environ; *variable; variable++)
 		if (text_after(*variable, "GIT_CONFIG_"))
 			return false;
-	git = git ? path_resolve(git) : NULL;
-	return git && text_equal(git, "/usr/bin/git") && repository->common_dir && home &&
+	return has_distributions_git(repository) && repository->common_dir && home &&
 	       home[0] == '/';
 }
 

@@ -22,11 +22,13 @@ struct repository {
 int repository_find(struct repository *repository, struct error *err);
 /* Completes one whose folders are known. It fails unless the caller is their owner, or root. */
 int repository_adopt(struct repository *repository, struct error *err);
-/* The PATH in which git is looked for: no task has had a hand in what is within `tops`. */
-const char *repository_search_path(strings tops);
+/* From now on this process runs no program from its checkouts. repository_git() implies it. */
+void repository_distrust(const struct repository *repository);
 /* git for the repository, ready for program_run(). `extra_variables` may be NULL. */
 struct program repository_git(const struct repository *repository, const char *const *arguments,
 			      const char *const *extra_variables);
+/* For such a git that has to find a program of the user's, as the one that signs a commit. */
+void repository_lend_path(struct program *git);
 /* Runs such a git and appends what it lists. Status 1 with no complaint is an empty list. */
 int repository_list(const struct program *git, char separator, strings *items, struct error *err);
 /*
