@@ -11,6 +11,7 @@
 #include "core/signals.h"
 #include "core/text.h"
 #include "core/version.h"
+#include "core/writable.h"
 #include "launcher/command.h"
 #include "launcher/control.h"
 #include "launcher/guest.h"
@@ -165,6 +166,15 @@ static void say_what_is_lifted(const struct run *run)
 		    "the task sees too much to search for them; share less");
 }
 
+/* From the mounts and not from the options, so that no way to share a path can be left out. */
+static int record_writable(const struct run *run, struct error *err)
+{
+	FOR_EACH (step, run->plan.mounts.steps)
+		if (step->kind == MOUNT_SHARE && step->writable && !step->is_socket)
+			TRY(writable_record(&run->state, step->source, err));
+	return 0;
+}
+
 static int give_the_word(struct run *run, struct error *err)
 {
 	struct process_id init;
@@ -271,6 +281,7 @@ int launch_command(struct run *run, const struct findings *findings, struct erro
 	TRY(drain_check(&run->state, err));
 	TRY(signals_check(err));
 	STEP("audit", audit_append(&run->state, record, err));
+	STEP("journal", record_writable(run, err));
 	STEP("secrets", secrets_issue(run, err));
 	STEP("mounts", cover_watch_serve(&run->covers, NULL, err));
 	STEP("start", give_the_word(run, err));

@@ -8,6 +8,7 @@
 #include "core/say.h"
 #include "core/signals.h"
 #include "core/text.h"
+#include "core/writable.h"
 #include "launcher/control.h"
 #include "launcher/fill.h"
 #include "launcher/image_root.h"
@@ -56,11 +57,16 @@ static int find_workspace(struct run *run, struct error *err)
 {
 	if (!caller()->directory)
 		return fail(err, "the current folder is gone; change to one that exists");
+	FOR_EACH (grant, run->policy.grants)
+		if (grant->writable)
+			writable_assume(grant->source);
 	if (run->policy.no_workspace)
 		return 0;
 	if (run->policy.in_place) {
 		run->workspace.in_place = &run->in_place;
-		return in_place_find(&run->in_place, err);
+		TRY(in_place_find(&run->in_place, err));
+		writable_assume(run->in_place.top);
+		return 0;
 	}
 	run->workspace.worktree = &run->worktree;
 	if (run->policy.resume)
