@@ -87,8 +87,11 @@ static strings state_folders(void)
 
 	for (size_t i = 0; i < COUNT(locations); i++) {
 		const struct state state = { .path = path_resolve(locations[i]) };
+		struct stat about;
 
-		if (state.path && !strings_contain(folders, state_whole(&state))) {
+		/* Another user's folder is refused as a state folder. */
+		if (state.path && !strings_contain(folders, state_whole(&state)) &&
+		    stat(state.path, &about) == 0 && about.st_uid == caller()->id.uid) {
 			APPEND(folders, state_whole(&state));
 			strings_sort_unique(&folders);
 		}
