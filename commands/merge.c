@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "core/writable.h"
 #include "worktree/drivers.h"
+#include "worktree/signer.h"
 #include "worktree/uncommitted.h"
 
 #include <strings.h>
@@ -145,17 +146,25 @@ static int name_target(const struct repository *source, const char **target, str
 static int merge(const struct review *review, struct error *err)
 {
 	struct program_result result;
-	struct program git;
+	strings settings = { 0 };
+	strings global = { 0 };
+	strings words = { 0 };
 	const char *target;
 
 	TRY(name_target(&review->source, &target, err));
+	TRY(repository_settings(&review->source, &settings, &global, err));
+
+	const char *refusal = signer_guard(&review->source, settings, &words);
+
 	/* Following a renamed folder would write to paths that nobody has examined. */
-	TRY(git_without_drivers(
-		&review->source,
-		ARGUMENTS("-c", "merge.directoryRenames=false", "merge", "--no-edit", "--no-stat",
-			  "--commit", "--no-squash", "--no-autostash", "--no-overwrite-ignore",
-			  "-m", pool_format("Merge branch '%s'", review->ref), review->commit),
-		&git, err));
+	strings_extend(&words,
+		       ARGUMENTS("-c", "merge.directoryRenames=false", "merge", "--no-edit",
+				 "--no-stat", "--commit", "--no-squash", "--no-autostash",
+				 "--no-overwrite-ignore", "-m",
+				 pool_format("Merge branch '%s'", review->ref), review->commit));
+
+	struct program git = git_knowing_drivers(&review->source, settings, words.items);
+
 	repository_lend_path(&git);
 	TRY(program_try(&git, &result, err));
 	if (result.status == 0) {
@@ -168,6 +177,8 @@ static int merge(const struct review *review, struct error *err)
 			"%s conflicts with %s; 'git status' lists the files: resolve them and "
 			"commit, or run 'git merge --abort'",
 			review->ref, target);
+	if (refusal)
+		complain("%s", refusal);
 	if (is_merging(&review->source))
 		return fail(
 			err,

@@ -107,6 +107,10 @@ static const char *locate(struct program *program, struct error *err)
 	const char *search_path =
 		program->search_path ? program->search_path : caller()->search_path;
 
+	if (program->refusal) {
+		error_set(err, STATUS_FAILED, 0, "%s", program->refusal);
+		return NULL;
+	}
 	if (!program->environment)
 		program->environment = (const char *const *)environ;
 	if (!program->is_confined) {

@@ -21,9 +21,10 @@ struct program {
 	int output_fd;		 /* 0 to collect standard output */
 	int errors_fd;		 /* 0 to collect standard error */
 	const char *search_path; /* NULL for the caller's PATH */
-	bool is_confined;	 /* behind a git job's walls, whose PATH the host has chosen */
-	bool interruptible;	 /* a signal to cordon ends it, and is the error */
-	int64_t time_limit;	 /* in milliseconds; 0 for none */
+	const char *refusal; /* why it must not be run, from a maker that cannot fail; or NULL */
+	bool is_confined;    /* behind a git job's walls, whose PATH the host has chosen */
+	bool interruptible;  /* a signal to cordon ends it, and is the error */
+	int64_t time_limit;  /* in milliseconds; 0 for none */
 	size_t output_most; /* it is ended soon after the file `output_fd` is longer; 0 for no limit
 			     */
 };

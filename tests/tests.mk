@@ -6,7 +6,7 @@ EXCHANGE_OBJECTS := $(patsubst %,$(BUILD)/broker/%.o,buffer disguise exchange me
 	$(LLHTTP_OBJECTS)
 C_FILES := $(wildcard $(MODULES:=/*.[ch]) broker/*.[ch] images/unpack/*.[ch] tests/*/*.[ch] bench/*.c packaging/*.c)
 PYTHON_FILES := $(wildcard bench/*.py ci/*.py tests/*/*.py)
-SHELL_FILES := .ci/run docs/demo packaging/install-packages tests/vm/boot tests/vm/make-guest \
+SHELL_FILES := .ci/run docs/demo packaging/install-packages packaging/install-gits tests/vm/boot tests/vm/make-guest \
 	$(wildcard tests/vm/checks/*) $(filter-out %.ini,$(wildcard recipes/*))
 SHELL_FILES += packaging/templates/complete packaging/templates/cordon.bash debian/postinst debian/postrm \
 	tests/package/make-root tests/package/enter
@@ -14,11 +14,14 @@ SHELL_FILES += ci/common.sh ci/github-step ci/gitlab-executor
 SANITIZED := BUILD=$(BUILD)/sanitized FORTIFY= \
 	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=DEBIAN_MIRROR,VM_SOURCES)
+# Exported, so that the sanitized run, which has another BUILD, uses the same.
+export CORDON_TEST_GITS ?= $(abspath $(BUILD))/gits
 
 .PHONY: test test-crashes test-vm test-agents test-sanitized test-programs test-unit test-e2e fuzz lint lint-style lint-gcc lint-action
 
 test:
 	@packaging/install-packages build test
+	@packaging/install-gits $(CORDON_TEST_GITS)
 	@$(MAKE) -s $(JOBS) test-programs
 	@$(MAKE) -s test-unit test-e2e
 
@@ -114,7 +117,7 @@ FUZZED := $(wildcard tests/fuzz/*.c) $(filter-out core/program.c,$(wildcard core
 	$(patsubst %,probes/%.c,own verdict walls) \
 	$(patsubst %,proxy/%.c,decision dns flow http http_body inspector reader refusal request_line resolver tls) \
 	reaper/staleness.c $(patsubst %,seccomp/%.c,profile profile_fields profile_rules) \
-	$(patsubst %,worktree/%.c,fact import listings plain_config refs repository stores worktree)
+	$(patsubst %,worktree/%.c,fact hooks import listings plain_config refs repository stores worktree)
 FUZZ_WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/fuzz/*.c)
 FUZZ_CFLAGS := -O1 -gline-tables-only -ffunction-sections -fdata-sections -D__SANITIZE_ADDRESS__ \
 	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all

@@ -4,12 +4,15 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "worktree/command_paths.h"
 
+#include <fnmatch.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define INCLUDE_KEYS "^include(if\\..*)?\\.path$"
-#define SIGNER_KEYS "^gpg\\.((.*\\.)?program|ssh\\.defaultkeycommand)$"
+#define SIGNER_KEYS "^gpg\\.(.*\\.)?program$"
 
 enum { LINKS_MOST = 40 };
 
@@ -72,17 +75,77 @@ static void add_hooks(strings tops, const char *spelled, strings *inside)
 	}
 }
 
-static void add_command(strings tops, const char *command, strings *inside)
+/* What git starts in the course of another command. An alias is asked for, as a Makefile is. */
+static bool is_command(const char *key)
 {
-	char *unquoted = pool_copy(command);
+	static const char *const keys[] = {
+		"core.alternaterefscommand",
+		"core.askpass",
+		"core.editor",
+		"core.fsmonitor",
+		"core.gitproxy",
+		"core.pager",
+		"core.sshcommand",
+		"credential*.helper",
+		"diff.*.command",
+		"diff.*.textconv",
+		"diff.external",
+		"difftool.*.cmd",
+		"filter.*.clean",
+		"filter.*.process",
+		"filter.*.smudge",
+		"gc.recentobjectshook",
+		"gpg.ssh.defaultkeycommand",
+		"hook.*.command",
+		"interactive.difffilter",
+		"merge.*.driver",
+		"mergetool.*.cmd",
+		"pager.*",
+		"sequence.editor",
+		"submodule.*.update",
+		"trailer.*.cmd",
+		"trailer.*.command",
+	};
 
-	for (char *quote = unquoted; (quote = strpbrk(quote, "'\""));)
-		*quote = ' ';
+	for (size_t i = 0; i < COUNT(keys); i++)
+		if (key[0] == keys[i][0] && fnmatch(keys[i], key, 0) == 0)
+			return true;
+	return false;
+}
 
-	strings words = text_words(unquoted);
+static void add_commands(const struct repository *source, strings settings, strings *inside)
+{
+	strings tops = repository_tops(source);
 
-	FOR_EACH (word, words)
-		add_steps(tops, *word, tops.items[0], inside);
+	FOR_EACH (setting, settings) {
+		const char *value = strchr(*setting, '\n');
+
+		if (!value || !is_command(pool_slice(*setting, (size_t)(value - *setting))))
+			continue;
+
+		strings paths = command_paths(value + 1 + (value[1] == '!'), source->top,
+					      repository_home(source));
+
+		FOR_EACH (path, paths)
+			add_steps(tops, *path, "/", inside);
+	}
+}
+
+/* With dotfiles in a repository, the user's own settings are a link into its checkout. */
+static void add_global_files(const struct repository *source, strings *inside)
+{
+	const char *home = repository_home(source);
+	const char *folder = getenv("XDG_CONFIG_HOME");
+	const char *const files[] = {
+		path_join(home, ".gitconfig"),
+		path_join(folder && folder[0] ? folder : path_join(home, ".config"), "git/config"),
+		getenv("GIT_CONFIG_GLOBAL"),
+		getenv("GIT_CONFIG_SYSTEM"),
+	};
+
+	for (size_t i = 0; i < COUNT(files); i++)
+		if (files[i] && files[i][0])
+			add_steps(repository_tops(source), files[i], source->top, inside);
 }
 
 static bool may_name_a_path(strings settings)
@@ -98,9 +161,15 @@ int configured_find(const struct repository *source, const strings *known, strin
 		    struct error *err)
 {
 	strings tops = repository_tops(source);
+	strings settings = known ? *known : (strings){ 0 };
+	strings global = { 0 };
 	strings items = { 0 };
 
-	if (!known || may_name_a_path(*known))
+	if (!known)
+		TRY(repository_settings(source, &settings, &global, err));
+	add_commands(source, settings, inside);
+	add_global_files(source, inside);
+	if (may_name_a_path(settings))
 		TRY(list_settings(source, "^core\\.hookspath$|" INCLUDE_KEYS "|" SIGNER_KEYS,
 				  &items, err));
 	add_hooks(tops, path_join(source->common_dir, "hooks"), inside);
@@ -113,8 +182,6 @@ int configured_find(const struct repository *source, const strings *known, strin
 			continue;
 		if (text_after(setting, "core."))
 			add_hooks(tops, value, inside);
-		else if (text_after(setting, "gpg.ssh.defaultkeycommand\n"))
-			add_command(tops, value, inside);
 		else if (text_after(setting, "include") && file && value[0] != '/')
 			add_steps(tops, path_join(path_parent(file), value), source->git_dir,
 				  inside);

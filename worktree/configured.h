@@ -1,6 +1,7 @@
 /*
  * The paths of a checkout that git on the host runs or reads because the user's configuration
- * says so: hooks, signers and included settings. They are relative, and "*" is the whole checkout.
+ * says so: hooks, signers, drivers and other commands, and files of settings. They are relative,
+ * and "*" is the whole checkout.
  */
 #pragma once
 

@@ -37,8 +37,9 @@ struct program git_knowing_drivers(const struct repository *source, strings sett
 	strings_extend(&words, ARGUMENTS("-c", "submodule.recurse=false"));
 	strings_extend(&words, arguments);
 
-	struct program git = repository_git(source, words.items,
-					    ARGUMENTS("CORDON_OFF=", "CORDON_MERGE=" PLAIN_MERGE));
+	struct program git =
+		repository_git_knowing(source, settings, words.items,
+				       ARGUMENTS("CORDON_OFF=", "CORDON_MERGE=" PLAIN_MERGE));
 
 	git.directory = source->top;
 	return git;

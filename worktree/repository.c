@@ -6,6 +6,7 @@
 #include "core/search_path.h"
 #include "core/text.h"
 #include "core/writable.h"
+#include "worktree/hooks.h"
 #include "worktree/plain_config.h"
 
 #include <sys/stat.h>
@@ -93,6 +94,9 @@ static strings git_environment(const struct repository *repository)
 static const char *const own_settings[] = {
 	"core.hooksPath=/dev/null",
 	"core.fsmonitor=",
+	/* It would start with the settings of after a merge, and has hooks of its own. */
+	"maintenance.auto=false",
+	"gc.auto=0",
 	"core.filesRefLockTimeout=10000",
 	"core.packedRefsTimeout=10000",
 };
@@ -102,8 +106,9 @@ static bool writes_reflog(const char *command)
 	return text_equal(command, "update-ref") || text_equal(command, "symbolic-ref");
 }
 
-struct program repository_git(const struct repository *repository, const char *const *arguments,
-			      const char *const *extra_variables)
+/* `guards` are more options, which come last and so override the user's settings. */
+static struct program make_git(const struct repository *repository, strings guards,
+			       const char *const *arguments, const char *const *extra_variables)
 {
 	strings variables = git_environment(repository);
 	strings words = { 0 };
@@ -119,12 +124,46 @@ struct program repository_git(const struct repository *repository, const char *c
 		APPEND(words, "-c");
 		APPEND(words, own_settings[i]);
 	}
+	strings_extend(&words, guards.items);
 	strings_extend(&words, arguments);
+	APPEND(variables, HOOKS_OFF_VARIABLE);
 	strings_extend(&variables, extra_variables);
 	return (struct program){ .arguments = words.items,
 				 .environment = variables.items,
 				 .directory = repository->git_dir,
 				 .user = &repository->owner };
+}
+
+struct program repository_git_knowing(const struct repository *repository, strings settings,
+				      const char *const *arguments,
+				      const char *const *extra_variables)
+{
+	return make_git(repository, hooks_off(settings), arguments, extra_variables);
+}
+
+struct program repository_git(const struct repository *repository, const char *const *arguments,
+			      const char *const *extra_variables)
+{
+	strings settings = { 0 };
+	strings global = { 0 };
+	struct error err;
+
+	/* With no repository there are no refs or files to change. */
+	if (hooks_are_out_of_reach(arguments[0]) || !repository->git_dir)
+		return make_git(repository, (strings){ 0 }, arguments, extra_variables);
+
+	int known = repository_settings(repository, &settings, &global, &err);
+	struct program git =
+		repository_git_knowing(repository, settings, arguments, extra_variables);
+
+	git.refusal = known < 0 ? pool_copy(err.text) : NULL;
+	return git;
+}
+
+const char *repository_home(const struct repository *repository)
+{
+	return repository->owner.uid == caller()->id.uid ? caller()->home
+							 : user_home(repository->owner.uid);
 }
 
 void repository_lend_path(struct program *git)
@@ -291,8 +330,8 @@ int repository_settings(const struct repository *repository, strings *settings, 
 		return 0;
 	*settings = *global = (strings){ 0 };
 
-	struct program git = repository_git(
-		repository, ARGUMENTS("config", "--list", "-z", "--show-scope"), NULL);
+	struct program git = make_git(repository, (strings){ 0 },
+				      ARGUMENTS("config", "--list", "-z", "--show-scope"), NULL);
 
 	TRY(repository_list(&git, '\0', &items, err));
 	/* Those of our own command line come last. */

@@ -27,6 +27,10 @@ void repository_distrust(const struct repository *repository);
 /* git for the repository, ready for program_run(). `extra_variables` may be NULL. */
 struct program repository_git(const struct repository *repository, const char *const *arguments,
 			      const char *const *extra_variables);
+/* The same, for a caller that has just read the repository's settings. */
+struct program repository_git_knowing(const struct repository *repository, strings settings,
+				      const char *const *arguments,
+				      const char *const *extra_variables);
 /* For such a git that has to find a program of the user's, as the one that signs a commit. */
 void repository_lend_path(struct program *git);
 /* Runs such a git and appends what it lists. Status 1 with no complaint is an empty list. */
@@ -49,5 +53,7 @@ strings repository_tops(const struct repository *repository);
 /* A file of the repository, read with its owner's rights; NULL if it has none. */
 const char *repository_file(const struct repository *repository, const char *folder,
 			    const char *name);
+/* What ~ is to its git. */
+const char *repository_home(const struct repository *repository);
 bool repository_is_bare(const struct repository *repository);
 bool repository_is_object_name(const struct repository *repository, const char *text);
