@@ -12,13 +12,25 @@ static const struct {
 } rows[] = {
 	/* Agents. */
 	{ FLAG_CONFIGURATION, ".mcp.json .claude .codex .gemini .cursor cordon.ini" },
+	{ FLAG_CONFIGURATION, ".aider.conf.* .opencode opencode.json opencode.jsonc .qwen" },
+	{ FLAG_CONFIGURATION, ".github/hooks .github/copilot .github/mcp.json .windsurf .devin" },
+	{ FLAG_CONFIGURATION,
+	  ".kiro/hooks .kiro/settings .kiro/agents .amazonq .clinerules/hooks" },
+	{ FLAG_CONFIGURATION,
+	  ".cline .roo .kilocode .kilo .continue .factory .augment .amp .trae" },
+	{ FLAG_CONFIGURATION, ".junie/mcp .crush.json crush.json" },
 	/* Editors and shells. */
 	{ FLAG_CONFIGURATION, ".vscode .idea .zed .devcontainer .devcontainer.json .envrc" },
+	{ FLAG_CONFIGURATION, ".nvim.lua .nvimrc .exrc .dir-locals.el .helix" },
 	/* Git, and the managers of its hooks. */
 	{ FLAG_CONFIGURATION, ".gitconfig .githooks .hooks" },
 	{ FLAG_CONFIGURATION,
 	  ".husky .huskyrc* .pre-commit-config.* .lefthook* .config/lefthook*" },
 	{ FLAG_CONFIGURATION, "lefthook.* lefthook-local.*" },
+	{ FLAG_CONFIGURATION, "hk.pkl hk.local.pkl hk.toml hk.yaml hk.yml hk.json .hkrc.pkl" },
+	{ FLAG_CONFIGURATION, "prek.toml .lintstagedrc* lint-staged.config.* .nano-staged.*" },
+	{ FLAG_CONFIGURATION, ".simple-git-hooks.* simple-git-hooks.* .overcommit.yml .git-hooks" },
+	{ FLAG_CONFIGURATION, "captainhook.json grumphp.* .rusty-hook.toml .cargo-husky" },
 	{ FLAG_GIT, ".gitattributes .gitmodules .lfsconfig" },
 	{ FLAG_CI, ".github/workflows .github/actions .gitea/workflows .forgejo/workflows" },
 	{ FLAG_CI, ".gitlab-ci.* .gitlab/ci .circleci .buildkite Jenkinsfile* .travis.yml" },

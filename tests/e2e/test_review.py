@@ -40,10 +40,10 @@ def plant_hooks(marker):
 def test_flagged_paths_are_named_in_the_summary_and_the_diff(user):
     user.sh("echo a >.envrc; echo b >.mcp.json; echo c >check; git add .; git commit -qm more; "
             "ln -s ../../check .git/hooks/pre-push")
-    result = user.task("git mv .envrc plain; rm .mcp.json; ln -s sub .github; echo d >check; "
-                       "mkdir sub/.Claude; touch sub/.Claude/$(printf 'a\\033b')", "--name", "t")
-    flagged = [".envrc", ".github (CI)", ".mcp.json", "check", "'sub/.Claude/a\\x1bb'"]
-    assert result.stderr.splitlines()[1:] == [f"cordon: 5 flagged paths to review: {', '.join(flagged)}"]
+    result = user.task("git mv .envrc plain; rm .mcp.json; ln -s sub .github; ln -s sub .gitlab; "
+                       "echo d >check; mkdir sub/.Claude; touch sub/.Claude/$(printf 'a\\033b')", "--name", "t")
+    flagged = [".envrc", ".github", ".gitlab (CI)", ".mcp.json", "check", "'sub/.Claude/a\\x1bb'"]
+    assert result.stderr.splitlines()[1:] == [f"cordon: 6 flagged paths to review: {', '.join(flagged)}"]
     listed = user.cordon("diff", "t", "--stat").stderr.splitlines()[1:]
     assert listed == [f"cordon:   {path}" for path in flagged]
 
@@ -336,3 +336,10 @@ def test_root_reviews_as_the_repositorys_owner(root, ordinary):
         root.cordon(command, "t")
     assert (ordinary.repo / "new/file").exists() and (ordinary.folder / "repo-t/new/file").exists()
     assert {path.lstat().st_uid for path in ordinary.folder.rglob("*")} == {ordinary.uid}
+
+
+def test_the_settings_of_other_agents_and_hook_managers_are_flagged(user):
+    flagged = [".aider.conf.yml", ".config/hk.pkl", ".github/hooks/a.json", "hk.pkl", "opencode.json", "prek.toml"]
+    user.task(f"mkdir -p .config .github/hooks; touch .aider.chat.history.md {' '.join(flagged)}", "--name", "t")
+    listed = user.cordon("merge", "t", status=125).stderr.splitlines()[1:-1]
+    assert listed == [f"cordon:   {path}" for path in flagged]

@@ -24,8 +24,9 @@ TEST(configuration_is_flagged_at_any_depth_and_in_any_case)
 
 TEST(a_link_in_the_place_of_a_folder_is_flagged)
 {
-	assert_flag(FLAG_CONFIGURATION, ".claude sub/.husky tools tools/hooks", "tools/hooks");
-	assert_flag(FLAG_CI, ".github .github/workflows", "");
+	assert_flag(FLAG_CONFIGURATION, ".claude .github sub/.husky tools tools/hooks",
+		    "tools/hooks");
+	assert_flag(FLAG_CI, ".gitlab .github/workflows", "");
 }
 
 TEST(names_that_only_look_alike_are_not_flagged)
