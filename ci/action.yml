@@ -31,7 +31,8 @@ runs:
   using: composite
   steps:
     - id: task
-      shell: bash
+      # Not by PATH, where an earlier task may have left a bash.
+      shell: /bin/bash --noprofile --norc -eo pipefail {0}
       run: exec "$GITHUB_ACTION_PATH/github-step"
       env:
         STEP_RUN: ${{ inputs.run }}

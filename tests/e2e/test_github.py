@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -27,7 +28,8 @@ class Step:
             user.own(path)
         [script] = re.findall(r"^ +run: (.+)", ACTION, re.M)
         assert "${{" not in script
-        self.words = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script]
+        [shell] = re.findall(r"^ +shell: (.+) \{0}", ACTION, re.M)
+        self.words = [*shell.split(), "-c", script]
         self.env = {
             "GITHUB_ACTION_PATH": str(home), "GITHUB_WORKSPACE": str(user.repo), "GITHUB_SHA": "abc",
             "RUNNER_TEMP": str(self.temporary), **{name: str(path) for name, path in self.files.items()},
@@ -68,6 +70,38 @@ def test_a_step_works_in_the_checkout_and_is_summed_up(user, local_site):
         assert json.load(result)["command_status"] == 123 and outputs == {"status": "123", "cause": "exited"}
     assert "\nfs_confinement: held\n" in summary and re.search(r"\b(\d\d) of \1 walls held", summary)
     assert re.search(r"\ndeny no.example:80 \(.*--allow no.example", summary)
+
+
+@pytest.mark.parametrize("strict", ["true", "false"])
+@pytest.mark.parametrize("layout", ["link", "elsewhere", "neighbour"])
+def test_a_runners_keys_are_out_of_sight_wherever_its_work_folder_is(user, mount, layout, strict):
+    mount("tmpfs", "/opt", "tmpfs", options="mode=755")
+    installed = Path("/opt/ci/runner" if layout == "neighbour" else "/opt/ci/pool/runner")
+    (installed / "bin").mkdir(parents=True)
+    keys = [installed / name for name in (".credentials", ".credentials_rsaparams", ".runner")]
+    for path in [*keys, installed / "shown"]:
+        path.write_text(path.name + "\n")
+    step = Step(user, options=f"--strict-read={strict}\n--ro=/opt/ci",
+                run=f"cat {installed}/shown {' '.join(map(str, keys))} >got || :")
+    if layout == "link":
+        (installed / "_work").symlink_to(step.temporary.parent)
+        step.env["RUNNER_TEMP"] = str(installed / "_work/_temp")
+    elif layout == "elsewhere":
+        worker = shutil.copy("/bin/bash", installed / "bin/Runner.Worker")
+        step.words = [worker, "-c", '"$@"; exit', "worker", *step.words]
+    step.run()
+    assert (user.repo / "got").read_text() == "shown\n"
+
+
+def test_a_step_runs_no_program_that_an_earlier_one_left_on_path(user):
+    names = "bash cordon jq readlink dirname cat git"
+    Step(user, run=f"""mkdir tools; for name in {names}; do
+        printf '#!/bin/sh\\necho $0 2>/dev/null >>{user.home}/escaped\\nexec /usr/bin/${{0##*/}} "$@"' >tools/$name
+        done; chmod +x tools/*""").run()
+    step = Step(user, run="command -v jq >got")
+    step.run(PATH=f"{user.repo}/tools:{user.env['PATH']}")
+    assert (user.repo / "got").read_text() == f"{user.repo}/tools/jq\n"
+    assert step.outputs()["cause"] == "exited" and not (user.home / "escaped").exists()
 
 
 def test_a_task_reaches_nothing_of_the_runners(user):

@@ -82,6 +82,17 @@ def test_a_job_goes_through_its_stages_and_each_is_confined(user, local_site):
     assert (user.repo / "file").exists()
 
 
+@pytest.mark.parametrize("words, variables", [(["--config", "config.toml"], {}), ([], {"CONFIG_FILE": "config.toml"})])
+def test_the_runners_token_is_out_of_sight_wherever_its_configuration_is(user, words, variables):
+    installed = user.write(user.folder / "installed/config.toml", "token\n").parent
+    user.write(installed / "shown", "shown\n")
+    job = Job(user).begin()
+    user.write(user.folder / "policy.ini", "ro = installed\n")
+    script = job.script(f"cat {installed}/*")
+    runner = user.write(user.folder / "gitlab-runner", f"#!/bin/sh\n{job.driver} run {script} step_script; exit", 0o755)
+    assert user.call([runner, "run", *words], cwd=installed, env={**job.env, **variables}).stdout == "shown\n"
+
+
 def test_a_scripts_own_123_is_a_build_failure_and_a_drain_is_a_system_failure(ordinary):
     job = Job(ordinary).begin()
     job.run("step_script", "exit 123", status=BUILD_FAILURE)
