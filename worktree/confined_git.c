@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "worktree/confined.h"
+#include "worktree/hooks.h"
 
 #include <stdlib.h>
 
@@ -10,9 +11,10 @@ struct program confined_git(const char *const *arguments)
 	strings words = { 0 };
 
 	/* The settings reach the git that looks into a nested repository too. */
-	strings_extend(&words,
-		       ARGUMENTS("git", "--no-replace-objects", "-c", "core.fsmonitor=", "-c",
-				 "core.hooksPath=/dev/null", "-c", "core.commitGraph=false"));
+	strings_extend(&words, ARGUMENTS("git", "--no-replace-objects", "--no-optional-locks", "-c",
+					 "core.fsmonitor=", "-c", "core.hooksPath=/dev/null", "-c",
+					 "core.commitGraph=false"));
+	strings_extend(&words, hooks_off((strings){ 0 }).items);
 	strings_extend(&words, arguments);
 	return (struct program){ .arguments = words.items,
 				 .directory = INNER_WORK,

@@ -1,24 +1,18 @@
 #include "worktree/hooks.h"
 
+#include "core/program.h"
 #include "core/text.h"
 
 bool hooks_are_out_of_reach(const char *command)
 {
-	static const char *const readers[] = {
-		"config",     "diff-tree", "for-each-ref", "ls-tree",
-		"merge-base", "rev-list",  "rev-parse",	   "version"
-	};
+	static const char *const readers[] = { "config",     "diff-tree", "for-each-ref",
+					       "index-pack", "ls-tree",	  "merge-base",
+					       "rev-list",   "rev-parse", "version" };
 
 	for (size_t i = 0; i < COUNT(readers); i++)
 		if (text_equal(command, readers[i]))
 			return true;
 	return false;
-}
-
-/* Not -c, which cannot take a name with "=" in it. */
-static const char *switch_off(const char *name)
-{
-	return pool_format("--config-env=hook.%s.enabled=CORDON_FALSE", name);
 }
 
 strings hooks_off(strings settings)
@@ -34,15 +28,16 @@ strings hooks_off(strings settings)
 	strings options = { 0 };
 
 	for (size_t i = 0; i < COUNT(events); i++)
-		APPEND(options, switch_off(events[i]));
+		strings_extend(&options,
+			       ARGUMENTS("-c", pool_format("hook.%s.enabled=false", events[i])));
 	FOR_EACH (setting, settings) {
 		const char *rest =
 			text_after(pool_slice(*setting, strcspn(*setting, "\n")), "hook.");
 
+		/* Not -c, which cannot take a name with "=" in it. */
 		if (rest && text_ends_with(rest, ".event"))
-			APPEND(options,
-			       switch_off(pool_slice(rest, strlen(rest) - strlen(".event"))));
+			APPEND(options, pool_format("--config-env=hook.%.*s.enabled=CORDON_FALSE",
+						    (int)(strlen(rest) - strlen(".event")), rest));
 	}
-	strings_sort_unique(&options);
 	return options;
 }

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* The variable that the options refer to. */
+/* The variable that the options for `settings` refer to. */
 #define HOOKS_OFF_VARIABLE "CORDON_FALSE=false"
 
 /* Whether git's `command` changes no ref, index or file, and so has no hook. */

@@ -35,6 +35,20 @@ int program_run(const struct program *program, struct program_result *result, st
 	return 0;
 }
 
+/* For the repository's settings, of which there are none. */
+int program_try(const struct program *wanted, struct program_result *result, struct error *err)
+{
+	(void)wanted, (void)err;
+	*result = (struct program_result){ .output = pool_copy(""), .complaint = "" };
+	return 0;
+}
+
+/* What it keeps would not outlast the pool of one input. */
+WRAP(void, writable_assume, const char *path)
+{
+	(void)path;
+}
+
 int shelter_run(const char *folder, const struct program *git, struct error *err)
 {
 	(void)folder;
