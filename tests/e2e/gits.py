@@ -23,7 +23,7 @@ def new_git(request, user, mount):
     if not (prefix / "conda-meta/complete").exists():
         if request.param == "current" and version_of("/usr/bin/git") >= (2, 54):
             return
-        pytest.skip(f"this needs git {request.param}; with micromamba on PATH, 'make test' installs it in {prefix}")
+        pytest.skip(f"this needs git {request.param}; 'make test' installs it if micromamba is on PATH")
     # Where it was installed, an ordinary user may have no way in.
     shown = user.mkdir(user.home / "conda")
     mount(prefix, shown, flags=MS_BIND)

@@ -118,8 +118,8 @@ def test_merge_runs_no_signer_in_the_checkout(user, setting):
 def test_merge_signs_with_a_program_on_the_users_path(user):
     user.task("echo new >new", "--name", "t")
     user.sh("git commit -qm later --allow-empty")
-    user.write(user.home / "bin/signer", "#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo mine\n",
-               0o755)
+    user.write(user.home / "bin/signer",
+               "#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo mine\n", 0o755)
     user.sh("git config commit.gpgSign true; git config gpg.program signer")
     user.cordon("merge", "t", env={"PATH": f"{user.home}/bin:{user.env['PATH']}"})
     assert "\ngpgsig mine\n" in user.git("cat-file", "commit", "HEAD")

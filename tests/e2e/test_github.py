@@ -75,14 +75,16 @@ def test_a_step_works_in_the_checkout_and_is_summed_up(user, local_site):
 @pytest.mark.parametrize("strict", ["true", "false"])
 @pytest.mark.parametrize("layout", ["link", "elsewhere", "neighbour"])
 def test_a_runners_keys_are_out_of_sight_wherever_its_work_folder_is(user, mount, layout, strict):
+    step = Step(user, options=f"--strict-read={strict}\n--ro=/opt/ci")
     mount("tmpfs", "/opt", "tmpfs", options="mode=755")
     installed = Path("/opt/ci/runner" if layout == "neighbour" else "/opt/ci/pool/runner")
     (installed / "bin").mkdir(parents=True)
     keys = [installed / name for name in (".credentials", ".credentials_rsaparams", ".runner")]
+    # As in containers that keep the registration in a volume.
+    keys[0].symlink_to(installed / "kept")
     for path in [*keys, installed / "shown"]:
         path.write_text(path.name + "\n")
-    step = Step(user, options=f"--strict-read={strict}\n--ro=/opt/ci",
-                run=f"cat {installed}/shown {' '.join(map(str, keys))} >got || :")
+    step.env["STEP_RUN"] = f"cat {installed}/shown {' '.join(map(str, keys))} >got || :"
     if layout == "link":
         (installed / "_work").symlink_to(step.temporary.parent)
         step.env["RUNNER_TEMP"] = str(installed / "_work/_temp")
@@ -95,9 +97,8 @@ def test_a_runners_keys_are_out_of_sight_wherever_its_work_folder_is(user, mount
 
 def test_a_step_runs_no_program_that_an_earlier_one_left_on_path(user):
     names = "bash cordon jq readlink dirname cat git"
-    Step(user, run=f"""mkdir tools; for name in {names}; do
-        printf '#!/bin/sh\\necho $0 2>/dev/null >>{user.home}/escaped\\nexec /usr/bin/${{0##*/}} "$@"' >tools/$name
-        done; chmod +x tools/*""").run()
+    program = f'#!/bin/sh\\necho $0 2>/dev/null >>{user.home}/escaped\\nexec /usr/bin/${{0##*/}} "$@"'
+    Step(user, run=f"mkdir tools; cd tools; printf '{program}' | tee {names}; chmod +x *").run()
     step = Step(user, run="command -v jq >got")
     step.run(PATH=f"{user.repo}/tools:{user.env['PATH']}")
     assert (user.repo / "got").read_text() == f"{user.repo}/tools/jq\n"

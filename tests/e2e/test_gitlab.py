@@ -82,14 +82,16 @@ def test_a_job_goes_through_its_stages_and_each_is_confined(user, local_site):
     assert (user.repo / "file").exists()
 
 
-@pytest.mark.parametrize("words, variables", [(["--config", "config.toml"], {}), ([], {"CONFIG_FILE": "config.toml"})])
+@pytest.mark.parametrize("words, variables", [
+    (["--config", "config.toml"], {}), ([], {"CONFIG_FILE": "config.toml"})])
 def test_the_runners_token_is_out_of_sight_wherever_its_configuration_is(user, words, variables):
     installed = user.write(user.folder / "installed/config.toml", "token\n").parent
     user.write(installed / "shown", "shown\n")
     job = Job(user).begin()
     user.write(user.folder / "policy.ini", "ro = installed\n")
     script = job.script(f"cat {installed}/*")
-    runner = user.write(user.folder / "gitlab-runner", f"#!/bin/sh\n{job.driver} run {script} step_script; exit", 0o755)
+    runner = user.write(user.folder / "gitlab-runner",
+                        f"#!/bin/sh\n{job.driver} run {script} step_script; exit", 0o755)
     assert user.call([runner, "run", *words], cwd=installed, env={**job.env, **variables}).stdout == "shown\n"
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import wait_until
+from harness import WAIT, wait_until
 from images import busybox
 
 
@@ -161,6 +161,17 @@ revoke = cat >~/revoked
     assert (user.home / "drained").read_text() and (user.home / "revoked").read_text() and not ran(user)
 
 
+def test_a_folder_that_is_shared_during_a_run_counts_at_its_end(user):
+    share = user.mkdir(user.folder / "share")
+    first_on_path(user, share)
+    policy = user.write(user.home / "policy.ini", "[secret TOKEN]\nmint = echo a-token-value\n"
+                        "revoke = cat >~/revoked\n")
+    process = user.start("echo ready; read line", "--policy", policy, "--secret", "TOKEN")
+    user.task(planting(user, share, "cat"), "--rw", share)
+    process.communicate("\n", timeout=WAIT)
+    assert (user.home / "revoked").read_text() and not ran(user)
+
+
 def test_no_other_search_path_leads_a_host_program_to_a_tasks_code(user):
     user.task(f"echo 'echo bash >>{user.home}/marker' >rc", "--in-place")
     user.write(user.home / "bin/git", '#!/bin/bash\nenv >~/variables\nexec /usr/bin/git "$@"\n', 0o755)
@@ -178,7 +189,8 @@ def test_sbatch_is_no_tasks_and_its_job_still_has_the_callers_path(ordinary):
     user.task(planting(user, "bin", "sbatch", "squeue", "cat"), "--in-place")
     user.write(user.home / "bin/squeue", "#!/bin/sh\n", 0o755)
     user.write(user.home / "bin/sbatch",
-               "#!/bin/sh\ncat >~/job; sh ~/job /usr/bin/env >~/draft; mv ~/draft ~/variables; echo 1\n", 0o755)
+               "#!/bin/sh\ncat >~/job; sh ~/job /usr/bin/env >~/draft; mv ~/draft ~/variables; echo 1\n",
+               0o755)
     first_on_path(user, user.repo / "bin", user.home / "bin")
     user.popen(["cordon", "batch", user.write(user.home / "tasks", '{"command": "true"}'), "--slurm"])
     wait_until((user.home / "variables").exists, "sbatch has run")

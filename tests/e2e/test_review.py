@@ -41,9 +41,11 @@ def test_flagged_paths_are_named_in_the_summary_and_the_diff(user):
     user.sh("echo a >.envrc; echo b >.mcp.json; echo c >check; git add .; git commit -qm more; "
             "ln -s ../../check .git/hooks/pre-push")
     result = user.task("git mv .envrc plain; rm .mcp.json; ln -s sub .github; ln -s sub .gitlab; "
-                       "echo d >check; mkdir sub/.Claude; touch sub/.Claude/$(printf 'a\\033b')", "--name", "t")
+                       "echo d >check; mkdir sub/.Claude; "
+                       "touch sub/.Claude/$(printf 'a\\033b')", "--name", "t")
     flagged = [".envrc", ".github", ".gitlab (CI)", ".mcp.json", "check", "'sub/.Claude/a\\x1bb'"]
-    assert result.stderr.splitlines()[1:] == [f"cordon: 6 flagged paths to review: {', '.join(flagged)}"]
+    assert result.stderr.splitlines()[1:] == [
+        f"cordon: 6 flagged paths to review: {', '.join(flagged)}"]
     listed = user.cordon("diff", "t", "--stat").stderr.splitlines()[1:]
     assert listed == [f"cordon:   {path}" for path in flagged]
 
@@ -339,7 +341,9 @@ def test_root_reviews_as_the_repositorys_owner(root, ordinary):
 
 
 def test_the_settings_of_other_agents_and_hook_managers_are_flagged(user):
-    flagged = [".aider.conf.yml", ".config/hk.pkl", ".github/hooks/a.json", "hk.pkl", "opencode.json", "prek.toml"]
-    user.task(f"mkdir -p .config .github/hooks; touch .aider.chat.history.md {' '.join(flagged)}", "--name", "t")
+    flagged = [".aider.conf.yml", ".config/hk.pkl", ".github/hooks/a.json", "hk.pkl", "opencode.json",
+               "prek.toml"]
+    user.task(f"mkdir -p .config .github/hooks; touch .aider.chat.history.md {' '.join(flagged)}",
+              "--name", "t")
     listed = user.cordon("merge", "t", status=125).stderr.splitlines()[1:-1]
     assert listed == [f"cordon:   {path}" for path in flagged]
