@@ -11,12 +11,14 @@
 #include "worktree/aside.h"
 #include "worktree/configured.h"
 #include "worktree/follow.h"
+#include "worktree/git_covers.h"
 #include "worktree/private_dir.h"
 #include "worktree/submodules.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { ASIDE_LOGGED_MOST = 100 };
+enum { ASIDE_LOGGED_MOST = 100, OTHER_DESCRIPTORS = 512 };
 
 static int find_base(struct worktree *git, struct error *err)
 {
@@ -49,7 +51,7 @@ static int add_configured(struct protection *protection, const struct worktree *
 	return 0;
 }
 
-/* Without a private git directory the task gets the .git as it is, read-only. */
+/* Without a private git directory the task gets a stand-in, which is read-only. */
 static int go_without(const char *reason)
 {
 	say("the task can edit files but not commit: %s", reason);
@@ -111,6 +113,23 @@ static void forget_doubtful(struct protection *protection, neighbours others)
 	protection->known = known;
 }
 
+static int find_covers(struct in_place *place, neighbours others, struct error *err)
+{
+	strings doubted = { 0 };
+
+	FOR_EACH (relative, place->protection->git_dirs) {
+		const char *path = path_tidy(*relative, place->top);
+
+		/* A task that runs now can make a bare one under any name. */
+		if (text_ends_with(path, "/.git") ? neighbours_doubt(others, path) : others.count)
+			APPEND(doubted, path);
+	}
+	if (neighbours_doubt(others, path_join(place->top, ".git")))
+		strings_extend(&doubted, place->git_paths.items);
+	place->covers = pool_zeroed(sizeof *place->covers);
+	return git_covers_find(place, doubted, place->covers, err);
+}
+
 int work_in_place_survey(struct in_place *place, const struct policy *policy,
 			 const struct state *state, const char *run_id, const char *name,
 			 struct error *err)
@@ -139,7 +158,7 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 	TRY(protection_survey(protection, err));
 	neighbours_find(state, place->top, name, &others);
 	forget_doubtful(protection, others);
-	return 0;
+	return find_covers(place, others, err);
 }
 
 json_t *work_in_place_fact(const struct in_place *place)
@@ -148,29 +167,47 @@ json_t *work_in_place_fact(const struct in_place *place)
 			 place->git ? worktree_fact(place->git) : NULL);
 }
 
-static int set_up_part(const struct worktree *part, const struct policy *policy,
+/* The task's git is to take nothing that is `ignored` for new, nor `overlooked` for changed. */
+static int set_up_part(const struct worktree *part, strings ignored, strings overlooked,
 		       const struct state *state, struct error *err)
 {
-	const struct errand errand = { part, true, "", policy->hidden };
+	const struct errand errand = {
+		.worktree = part, .without_files = true, .subfolder = "", .hidden = overlooked
+	};
 	bool overlooks_some = part->snapshot.withheld_filters.count;
 	autodismiss struct helper helper = HELPER_NONE;
 
 	TRY(private_dir_create(part, err));
-	FOR_EACH (path, policy->hidden) {
-		if (!path_beneath(*path, part->source.top))
-			continue;
-		overlooks_some = true;
-		TRY(private_dir_ignore(part, path_below(*path, part->source.top) + 1, err));
-	}
+	FOR_EACH (path, ignored)
+		if (path_beneath(*path, part->source.top))
+			TRY(private_dir_ignore(part, path_below(*path, part->source.top) + 1, err));
+	FOR_EACH (path, overlooked)
+		overlooks_some |= path_beneath(*path, part->source.top);
 	if (!overlooks_some)
 		return 0;
 	TRY(errand_begin(&errand, state, -1, &helper, err));
 	return errand_await_checkout(&helper, err);
 }
 
+/* A mount holds a descriptor until all are made. No more is asked for, as the task inherits it. */
+static void make_room_for(const struct git_covers *covers)
+{
+	rlim_t needed = OTHER_DESCRIPTORS + covers->all.count;
+	struct rlimit files;
+
+	FOR_EACH (cover, covers->all)
+		FOR_EACH (part, cover->parts)
+			needed += part->kind == PART_SHARED;
+	if (covers->all.count && getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed) {
+		files.rlim_cur = needed < files.rlim_max ? needed : files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
 int work_in_place_begin(const struct in_place *place, const struct task *task, struct error *err)
 {
 	TRY(neighbours_join(task, err));
+	make_room_for(place->covers);
 	FOR_EACH_PART (part, place->git)
 		if (make_folders(worktree_git_dir(part), 0755) < 0)
 			return fail_errno(err, "cannot make %s", worktree_git_dir(part));
@@ -180,8 +217,15 @@ int work_in_place_begin(const struct in_place *place, const struct task *task, s
 int work_in_place_fill(const struct in_place *place, const struct policy *policy,
 		       const struct task *task, struct error *err)
 {
+	strings ignored = { 0 };
+	strings overlooked = { 0 };
+
+	strings_extend(&ignored, policy->hidden.items);
+	strings_extend(&ignored, place->covers->ignored.items);
+	strings_extend(&overlooked, policy->hidden.items);
+	strings_extend(&overlooked, place->covers->overlooked.items);
 	FOR_EACH_PART (part, place->git)
-		TRY(set_up_part(part, policy, task->state, err));
+		TRY(set_up_part(part, ignored, overlooked, task->state, err));
 	FOR_EACH_PART (part, place->git)
 		TRY(private_dir_mark(part, err));
 	return 0;

@@ -2,6 +2,7 @@
 
 #include "core/path.h"
 #include "core/text.h"
+#include "worktree/git_covers.h"
 #include "worktree/lfs.h"
 #include "worktree/protection.h"
 
@@ -123,6 +124,7 @@ static int cover_dot_git(struct layout *layout, const struct worktree *part, str
 
 static int share_in_place(struct layout *layout, const struct in_place *place, struct error *err)
 {
+	/* Only to give its stand-in a place: plan_git_cover() replaces this step. */
 	if (place->outer_git_dir && !place->git)
 		TRY(share(layout, place->outer_git_dir, place->outer_git_dir, false, err));
 	TRY(share(layout, place->top, place->top, true, err));
@@ -197,6 +199,91 @@ static void protect(struct mount_plan *plan, const char *path)
 	}
 }
 
+static bool is_granted(const struct policy *policy, const char *path, const char *place)
+{
+	FOR_EACH (grant, policy->grants)
+		if (text_equal(grant->source, path) && text_equal(grant->target, place))
+			return true;
+	return false;
+}
+
+/* `shown` is the step that would have shown the real part at `target`. */
+static struct mount_step step_for_part(const struct stand_in_part *part, const char *target,
+				       const struct mount_step *shown)
+{
+	static const enum mount_kind kinds[] = { [PART_SHARED] = MOUNT_SHARE,
+						 [PART_TEXT] = MOUNT_TEXT,
+						 [PART_LINK] = MOUNT_LINK,
+						 [PART_FOLDER] = MOUNT_FOLDER };
+	bool is_shared = part->kind == PART_SHARED;
+
+	return (struct mount_step){ .kind = kinds[part->kind],
+				    .target = target,
+				    .source = is_shared ? part->path : NULL,
+				    .text = part->text,
+				    .why = "a part of a git directory that holds no credentials",
+				    .optional = true,
+				    .is_file = part->is_file,
+				    .idmapped = is_shared && shown->idmapped,
+				    .owner = shown->owner };
+}
+
+/*
+ * Under every name, unless a grant names that very path. The parts lie in a tmpfs of cordon's own,
+ * so nothing that git on the host renames can take a mount away.
+ */
+static void plan_git_cover(const struct mount_plan *plan, const struct git_cover *cover,
+			   const struct policy *policy, struct mount_plan *covers)
+{
+	strings places = mount_plan_locate(plan, cover->path);
+
+	FOR_EACH (place, places) {
+		const struct mount_step *shown = mount_plan_top(plan, *place);
+
+		if (is_granted(policy, cover->path, *place))
+			continue;
+		mount_plan_add(covers,
+			       (struct mount_step){ .kind = cover->text ? MOUNT_TEXT : MOUNT_HIDE,
+						    .target = *place,
+						    .text = cover->text,
+						    .why = "it may hold git's credentials",
+						    .change = "--ro PATH shows it as it is",
+						    .optional = !cover->may_hold_credentials });
+		FOR_EACH (part, cover->parts) {
+			const char *target = path_moved(part->path, cover->path, *place);
+
+			/* What the user has hidden or granted stays so. */
+			if (mount_plan_top(plan, target) == shown)
+				mount_plan_add(covers, step_for_part(part, target, shown));
+		}
+	}
+}
+
+/* Of a submodule that is the workspace: its own git directory lies in that one. */
+static void hide_superprojects_git_dir(struct mount_plan *plan, const struct in_place *place)
+{
+	const char *outer = place->outer_git_dir ? strstr(place->outer_git_dir, "/.git/") : NULL;
+
+	if (outer)
+		mount_plan_hide(
+			plan,
+			pool_slice(place->outer_git_dir,
+				   (size_t)(outer - place->outer_git_dir) + strlen("/.git")),
+			false);
+}
+
+static void cover_git_dirs(struct mount_plan *plan, const struct in_place *place,
+			   const struct policy *policy)
+{
+	struct mount_plan covers = { 0 };
+
+	hide_superprojects_git_dir(plan, place);
+	FOR_EACH (cover, place->covers->all)
+		plan_git_cover(plan, cover, policy, &covers);
+	FOR_EACH (step, covers.steps)
+		mount_plan_add(plan, *step);
+}
+
 void workspace_enclose(struct layout *layout, struct workspace workspace,
 		       const struct policy *policy)
 {
@@ -210,6 +297,8 @@ void workspace_enclose(struct layout *layout, struct workspace workspace,
 	/* A linked worktree does not cover it, and its config may hold credentials. */
 	if (git)
 		mount_plan_hide(&layout->plan, git->source.common_dir, false);
+	if (workspace.in_place)
+		cover_git_dirs(&layout->plan, workspace.in_place, policy);
 	FOR_EACH (path, guarded)
 		mount_plan_guard(&layout->plan, *path);
 	if (protection)

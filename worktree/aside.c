@@ -63,7 +63,7 @@ static int move_aside(void *context, const struct protected *entry, struct error
 	return 1;
 }
 
-int aside_sweep(const struct protection *protection, int task_folder, struct aside *aside,
+int aside_sweep(struct protection *protection, int task_folder, struct aside *aside,
 		struct error *err)
 {
 	struct sweep sweep = { protection, task_folder, aside };

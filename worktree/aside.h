@@ -13,5 +13,5 @@ struct aside {
 	strings stuck;	 /* each with the reason */
 };
 
-int aside_sweep(const struct protection *protection, int task_folder, struct aside *aside,
+int aside_sweep(struct protection *protection, int task_folder, struct aside *aside,
 		struct error *err);

@@ -39,6 +39,21 @@ static const char *const carried_in_place[] = {
 	"core.ignorecase",
 };
 
+/* Not carried, but git writes them by itself, and they are no secret. */
+static const char *const harmless[] = {
+	"core.repositoryformatversion",
+	"core.bare",
+	"core.logallrefupdates",
+	"core.precomposeunicode",
+	"core.worktree",
+	"core.hookspath",
+	"extensions.*",
+	"remote.*.mirror",
+	"remote.*.tagopt",
+	"branch.*.rebase",
+	"lfs.repositoryformatversion",
+};
+
 /* cordon's own words, whatever the source has for them. */
 static const char *const lfs_settings[][2] = {
 	{ "filter.lfs.clean", "git-lfs clean -- %f" },
@@ -129,6 +144,28 @@ static bool is_carried(const char *key, const char *value, const struct config_w
 	       (wishes->in_place && is_among(key, carried_in_place, COUNT(carried_in_place)));
 }
 
+static bool may_be_url(const char *key)
+{
+	return text_ends_with(key, ".url") || text_ends_with(key, ".remote");
+}
+
+bool config_is_harmless(strings settings)
+{
+	const struct config_wishes wishes = { .in_place = true };
+
+	FOR_EACH (setting, settings) {
+		const char *key = pool_slice(*setting, strcspn(*setting, "\n"));
+		const char *value = (*setting)[strlen(key)] ? *setting + strlen(key) + 1 : "true";
+
+		if (strstr(key, "://") ||
+		    !(is_carried(key, value, &wishes) ||
+		      is_among(key, harmless, COUNT(harmless))) ||
+		    (may_be_url(key) && !text_equal(value, url_without_credentials(value))))
+			return false;
+	}
+	return true;
+}
+
 static void add_from_variable(strings *lines, const char *key, const char *name)
 {
 	const char *value = getenv(name);
@@ -149,7 +186,6 @@ const char *config_for_task(strings settings, const struct config_wishes *wishes
 		size_t length = strcspn(*setting, "\n");
 		const char *key = pool_slice(*setting, length);
 		const char *value = (*setting)[length] ? *setting + length + 1 : "true";
-		bool may_be_url = text_ends_with(key, ".url") || text_ends_with(key, ".remote");
 
 		/*
 		 * A partial clone that was fetched from a bare URL has that URL for a remote's
@@ -157,7 +193,7 @@ const char *config_for_task(strings settings, const struct config_wishes *wishes
 		 */
 		if (is_carried(key, value, wishes) && !strstr(key, "://"))
 			add_setting(&lines, key,
-				    may_be_url ? url_without_credentials(value) : value);
+				    may_be_url(key) ? url_without_credentials(value) : value);
 	}
 	for (size_t i = 0; wishes->lfs && i < COUNT(lfs_settings); i++)
 		add_setting(&lines, lfs_settings[i][0], lfs_settings[i][1]);
@@ -168,10 +204,12 @@ const char *config_for_task(strings settings, const struct config_wishes *wishes
 	add_from_variable(&lines, "user.name", "GIT_AUTHOR_NAME");
 	add_from_variable(&lines, "user.email", "GIT_AUTHOR_EMAIL");
 	add_setting(&lines, "core.repositoryformatversion",
-		    text_equal(object_format, "sha1") ? "0" : "1");
+		    text_equal(object_format, "sha1") && !wishes->reftables ? "0" : "1");
 	if (!text_equal(object_format, "sha1"))
 		add_setting(&lines, "extensions.objectformat", object_format);
-	add_setting(&lines, "core.bare", "false");
+	if (wishes->reftables)
+		add_setting(&lines, "extensions.refstorage", "reftable");
+	add_setting(&lines, "core.bare", wishes->bare ? "true" : "false");
 	add_setting(&lines, "core.logallrefupdates", "true");
 	/* A gc in the background would be killed with the task, half-way. */
 	add_setting(&lines, "gc.auto", "0");

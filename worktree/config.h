@@ -11,8 +11,12 @@ struct config_wishes {
 	bool in_place;
 	bool lfs;
 	strings refused_filters;
+	bool bare;
+	bool reftables;
 };
 
 /* `settings` is the entries of `git config --list -z`. Returns the text of a config file. */
 const char *config_for_task(strings settings, const struct config_wishes *wishes);
+/* Whether each of them is of a kind that is known to hold no credential. */
+bool config_is_harmless(strings settings);
 const char *url_without_credentials(const char *url);

@@ -18,6 +18,7 @@ struct in_place {
 	/* A run adds these. */
 	struct worktree *git; /* NULL where the task gets no private git directory */
 	struct protection *protection;
+	struct git_covers *covers;
 };
 
 /* Where the .git of `top` leads, with no check that it may; NULL for nowhere. */

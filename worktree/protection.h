@@ -19,6 +19,9 @@ struct protection {
 	strings paths; /* what was there then, relative to the top */
 	strings known; /* those of them that are the user's, by their identities; sorted */
 	const struct state *state; /* for listings.h; can be NULL */
+	/* For git_covers.h, relative to the top, whatever the rules lift. Not in the journal. */
+	strings git_dirs;
+	strings unsearched; /* folders that a task could enter and the search could not */
 };
 
 /* Fills in `since` and what follows it. */
@@ -46,9 +49,10 @@ typedef int protected_visitor(void *context, const struct protected *entry, stru
 
 /*
  * Visits each such path, but nothing below one. It follows no link. With `since` set, it passes
- * over what cannot have changed, and enters the folders that a task has shut.
+ * over what cannot have changed, and enters the folders that a task has shut. Without, it also
+ * fills in `git_dirs` and `unsearched`.
  */
-int protection_walk(const struct protection *protection, protected_visitor *visit, void *context,
+int protection_walk(struct protection *protection, protected_visitor *visit, void *context,
 		    struct error *err);
 /* Whether its walk would surely come to this path, relative to its top, and stop there. */
 bool protection_watches(const struct protection *protection, const char *path);

@@ -11,6 +11,7 @@
 #include "worktree/listings.h"
 #include "worktree/rights.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 
 /* A folder beyond these is not looked into, and counts as such a path itself. */
@@ -23,7 +24,7 @@ static const char *const git_parts[] = { "HEAD", "commondir", "config", "config.
 					 "hooks" };
 
 struct walk {
-	const struct protection *protection;
+	struct protection *protection;
 	struct listings *listings;
 	protected_visitor *visit;
 	void *context;
@@ -36,7 +37,10 @@ struct folder {
 	int depth;
 	struct stat about; /* zeroed if it is not known */
 	bool changed;	   /* it, or one above it, which may have been moved here */
+	bool unvisited;	   /* it is searched for git directories alone */
 	strings subfolders;
+	strings suspect_folders;
+	strings package_folders;
 	LIST(struct protected) suspects;
 	bool has_head;
 	strings git_names;
@@ -101,19 +105,47 @@ static bool is_suspect(const struct walk *walk, const struct folder *folder, con
 			walk->protection->rules) == FLAG_CONFIGURATION);
 }
 
+/* A package that is a clone. The search goes no deeper, as these folders are vast. */
+static void note_cloned_packages(const struct walk *walk, int parent, const char *path)
+{
+	autoclosedir DIR *listing = open_listing(parent, path_name(path_join("/", path)));
+	const struct dirent *entry;
+
+	while (listing && (entry = next_entry(listing))) {
+		char inner[NAME_MAX + sizeof "/.git"] = "";
+		struct stat about;
+
+		if (entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN)
+			continue;
+		text_append(inner, sizeof inner, "%s/.git", entry->d_name);
+		if (entry->d_name[0] == '@' && !strstr(path, "/@"))
+			note_cloned_packages(walk, dirfd(listing), path_join(path, entry->d_name));
+		else if (fstatat(dirfd(listing), inner, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+			 S_ISDIR(about.st_mode))
+			APPEND(walk->protection->git_dirs, path_join(path, inner));
+	}
+}
+
 static void sort_entry(const struct walk *walk, struct folder *folder, const char *name, int type)
 {
 	folder->has_head = folder->has_head || strcasecmp(name, "HEAD") == 0;
 	if (name_hints_at_a_git_directory(name))
 		APPEND(folder->git_names, pool_copy(name));
-	if (is_suspect(walk, folder, name, type == DT_LNK))
+	if (is_suspect(walk, folder, name, type == DT_LNK)) {
 		APPEND(folder->suspects, entry_in(folder, pool_copy(name)));
-	else if (type == DT_LNK && leads_into_packages(walk, folder, name))
+		if (type == DT_DIR)
+			APPEND(folder->suspect_folders, pool_copy(name));
+	} else if (type == DT_LNK && !folder->unvisited &&
+		   leads_into_packages(walk, folder, name)) {
 		APPEND(folder->suspects,
 		       (struct protected){ folder->fd, pool_copy(name),
 					   pool_format("%s%s", folder->path, name), true });
-	else if (type == DT_DIR && !is_package_folder(name))
-		APPEND(folder->subfolders, pool_copy(name));
+	} else if (type == DT_DIR) {
+		strings *list =
+			is_package_folder(name) ? &folder->package_folders : &folder->subfolders;
+
+		APPEND(*list, pool_copy(name));
+	}
 }
 
 static int visit_git_parts(const struct walk *walk, const struct folder *folder)
@@ -134,6 +166,32 @@ static int visit_git_parts(const struct walk *walk, const struct folder *folder)
 static int walk_anchored(const struct walk *walk, int top);
 static int walk_subfolder(const struct walk *walk, const struct folder *parent, const char *name);
 
+static int visit_suspects(const struct walk *walk, const struct folder *folder)
+{
+	TRY(visit_git_parts(walk, folder));
+	FOR_EACH (suspect, folder->suspects)
+		TRY(visit_entry(walk, *suspect));
+	return 0;
+}
+
+/* Also where the visits stop: an agent keeps the clones of its plugins among its settings. */
+static int note_git_dirs(const struct walk *walk, const struct folder *folder)
+{
+	struct folder unvisited = *folder;
+
+	unvisited.unvisited = true;
+	if (folder->has_head && names_make_a_git_directory(folder->git_names))
+		APPEND(walk->protection->git_dirs, folder->path);
+	FOR_EACH (name, folder->package_folders)
+		note_cloned_packages(walk, folder->fd, entry_in(folder, *name).path);
+	FOR_EACH (name, folder->suspect_folders)
+		if (strcasecmp(*name, ".git") == 0)
+			APPEND(walk->protection->git_dirs, entry_in(folder, *name).path);
+		else
+			TRY(walk_subfolder(walk, &unvisited, *name));
+	return 0;
+}
+
 static int walk_folder(const struct walk *walk, int parent, const char *name, struct folder *folder)
 {
 	const char *entry = listings_recall(walk->listings, &folder->about);
@@ -152,12 +210,13 @@ static int walk_folder(const struct walk *walk, int parent, const char *name, st
 	folder->fd = dirfd(listing);
 	for (; *entry; entry += strlen(entry) + 1)
 		sort_entry(walk, folder, entry + 1, *entry);
-	TRY(visit_git_parts(walk, folder));
-	FOR_EACH (suspect, folder->suspects)
-		TRY(visit_entry(walk, *suspect));
+	if (!folder->unvisited)
+		TRY(visit_suspects(walk, folder));
+	if (!walk->protection->since)
+		TRY(note_git_dirs(walk, folder));
 	FOR_EACH (subfolder, folder->subfolders)
 		TRY(walk_subfolder(walk, folder, *subfolder));
-	return folder->depth == 0 ? walk_anchored(walk, folder->fd) : 0;
+	return folder->depth == 0 && !folder->unvisited ? walk_anchored(walk, folder->fd) : 0;
 }
 
 /* The same, once a task has run. */
@@ -177,23 +236,38 @@ static int walk_again(const struct walk *walk, int parent, const char *name, str
 	return walk_folder(walk, parent, name, folder);
 }
 
+/* A task can give itself the rights that this search lacks. */
+static bool is_shut_by_its_owner(const struct stat *about)
+{
+	return S_ISDIR(about->st_mode) && !caller()->is_root && about->st_uid == caller()->id.uid &&
+	       (~about->st_mode & (S_IRUSR | S_IXUSR));
+}
+
 static int walk_into(const struct walk *walk, int parent, const char *name, struct folder *folder)
 {
 	if (fstatat(parent, name, &folder->about, AT_SYMLINK_NOFOLLOW) < 0 &&
 	    walk->protection->since)
 		return 0;
+	if (!walk->protection->since && is_shut_by_its_owner(&folder->about)) {
+		APPEND(walk->protection->unsearched, folder->path);
+		return 0;
+	}
 	return (walk->protection->since ? walk_again : walk_folder)(walk, parent, name, folder);
 }
 
 static int walk_subfolder(const struct walk *walk, const struct folder *parent, const char *name)
 {
-	const struct protection *protection = walk->protection;
+	struct protection *protection = walk->protection;
 	struct folder folder = { .path = pool_format("%s%s/", parent->path, name),
 				 .depth = parent->depth + 1,
-				 .changed = parent->changed };
+				 .changed = parent->changed,
+				 .unvisited = parent->unvisited };
 
-	if (folder.depth > DEPTH_MOST || strlen(folder.path) > PATH_MOST)
-		return visit_entry(walk, entry_in(parent, name));
+	if (folder.depth > DEPTH_MOST || strlen(folder.path) > PATH_MOST) {
+		if (!protection->since)
+			APPEND(protection->unsearched, folder.path);
+		return folder.unvisited ? 0 : visit_entry(walk, entry_in(parent, name));
+	}
 	if (protection->skipped.count &&
 	    path_within_any(path_join(protection->top, folder.path), protection->skipped))
 		return 0;
@@ -239,7 +313,7 @@ static int walk_anchored(const struct walk *walk, int top)
 	return 0;
 }
 
-int protection_walk(const struct protection *protection, protected_visitor *visit, void *context,
+int protection_walk(struct protection *protection, protected_visitor *visit, void *context,
 		    struct error *err)
 {
 	autocloselistings struct listings listings = { 0 };
@@ -250,8 +324,9 @@ int protection_walk(const struct protection *protection, protected_visitor *visi
 	SHOW_PROGRESS("looking through the workspace");
 
 	FOR_EACH (pattern, protection->rules.lifted)
-		if (text_equal(*pattern, "*"))
-			return 0;
+		top.unvisited |= text_equal(*pattern, "*");
+	if (top.unvisited && protection->since)
+		return 0;
 	if (parent < 0)
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot reach %s", protection->top);
 	if (listings_open(&listings, protection->state, protection->top, protection->rules) < 0)
