@@ -25,7 +25,7 @@ ON_REQUEST = """
     limits/cgroup limits/scope limits/version?
     launcher/work_in_place launcher/neighbours worktree/in_place worktree/aside worktree/follow
     worktree/protection* worktree/carry worktree/copy
-    worktree/git_covers worktree/stand_in worktree/config_file
+    worktree/git_covers worktree/stand_in worktree/config_file worktree/operation* worktree/conflicts
     launcher/detach launcher/output launcher/admission launcher/guest launcher/widen
     launcher/cache_store launcher/preview launcher/publish launcher/reopen launcher/result
     reaper/idleness seccomp/profile*

@@ -120,7 +120,8 @@ int homecoming_of(const struct task *task, const struct worktree *worktree, stru
 bool homecoming_is_news(const struct homecoming *home)
 {
 	FOR_EACH (saved, home->parts)
-		if (saved->ref || saved->side_refs || saved->staged || saved->not_followed)
+		if (saved->ref || saved->side_refs || saved->staged || saved->not_followed ||
+		    saved->ended || saved->goes_on)
 			return true;
 	return home->left_behind;
 }

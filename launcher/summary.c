@@ -68,6 +68,13 @@ void summary_of_work(const struct worktree *part, const struct saved_work *saved
 		say("no changes, so no branch was made%s", others);
 	else if (saved->side_refs)
 		say("%sno new commit%s", whose(part), others);
+	if (saved->moved.count)
+		say("%smoved by the rebase: %s", whose(part), summary_list(saved->moved));
+	if (saved->ended)
+		say("%sthe checkout is no longer in the middle of %s", whose(part), saved->ended);
+	if (saved->goes_on)
+		say("%sthe checkout is still in the middle of %s; see 'git status'", whose(part),
+		    saved->goes_on);
 	if (saved->stashed && part->in_place)
 		say("%s'git stash apply %s/stash/0' brings back what the task stashed", whose(part),
 		    worktree_ref_space(part));
@@ -100,10 +107,12 @@ void summary_of_flagged(const struct worktree *part, const struct saved_work *sa
 {
 	strings flagged = { 0 };
 	struct error err;
+	bool failed = add_flagged(part, part->base, saved->commit, &flagged, &err) < 0 ||
+		      add_flagged(part, part->base, saved->first_tip, &flagged, &err) < 0;
 
-	if (add_flagged(part, part->base, saved->commit, &flagged, &err) < 0 ||
-	    add_flagged(part, part->base, saved->first_tip, &flagged, &err) < 0 ||
-	    add_flagged(part, saved->began, saved->staged, &flagged, &err) < 0) {
+	FOR_EACH (change, saved->to_review)
+		failed = failed || add_flagged(part, change->from, change->to, &flagged, &err) < 0;
+	if (failed) {
 		complain("%scannot tell whether flagged paths changed: %s", whose(part), err.text);
 		return;
 	}

@@ -83,11 +83,11 @@ static int survey_git(struct in_place *place, struct worktree *git, neighbours o
 	TRY(find_base(git, err));
 	TRY(submodules_survey(git, true, &missing, err));
 	TRY(add_configured(place->protection, git, err));
-
-	const char *obstacle = follow_obstacle(git->source.git_dir);
-
-	if (obstacle)
-		return go_without(pool_format("the checkout is in the middle of %s", obstacle));
+	if (follow_is_bisecting(git->source.git_dir))
+		return go_without("the checkout is in the middle of a bisection");
+	FOR_EACH_PART (part, git)
+		if (operation_of(&part->source, &part->snapshot.operation, err) < 0)
+			return go_without(err->text);
 	if (git->head_ref ? !text_after(git->head_ref, "refs/heads/") : !git->base)
 		return go_without("HEAD is neither a branch nor a commit");
 	place->git = git;
@@ -309,7 +309,7 @@ bool work_in_place_settle(const struct task *task, json_t *facts)
 {
 	/* An agent may start thousands of tasks before the first one's folder expires. */
 	static const char *const copies[] = { "git/index", "origin/index", "git/packed-refs",
-					      "origin/packed-refs" };
+					      "origin/packed-refs", "origin/" OPERATION_FOLDER };
 	json_t *aside = json_object_get(task->facts, "aside");
 	bool is_saved = text_equal(json_peek_text(facts, "work"), "saved");
 	bool has_folder = faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
@@ -320,6 +320,6 @@ bool work_in_place_settle(const struct task *task, json_t *facts)
 		json_object_update_new(facts, json_pack("{ss ss}", "work", "partial", "error",
 							"what was moved aside"));
 	for (size_t i = 0; is_saved && !has_folder && i < COUNT(copies); i++)
-		unlinkat(task->folder, copies[i], 0);
+		remove_tree(task->folder, copies[i]);
 	return has_folder || json_array_size(aside);
 }

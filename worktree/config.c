@@ -32,11 +32,10 @@ static const char *const carried[] = {
 	"submodule.*.url",
 };
 
-/* What is true of the file system that the user's checkout is on. */
+/* What is true of the checkout's file system, and of a conflict that the user's git has left. */
 static const char *const carried_in_place[] = {
-	"core.filemode",
-	"core.symlinks",
-	"core.ignorecase",
+	"core.filemode",    "core.symlinks",	  "core.ignorecase",
+	"core.commentchar", "core.commentstring", "merge.conflictstyle",
 };
 
 /* Not carried, but git writes them by itself, and they are no secret. */

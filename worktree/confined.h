@@ -37,6 +37,7 @@ int confined_check_out(const struct errand *errand, struct error *err);
  *
  * In place nothing is committed, and each of these is there that applies: "on", the branch that
  * HEAD names; "left", where the first branch is if that is another; "began" and "staged", the
- * index as a tree then and now; "unfinished", the merge or the like that it is in the middle of.
+ * index as a tree then and now, and "began_1" to "staged_3" its conflicts; "unfinished", the merge
+ * or the like that it is in the middle of; "named", a list of the objects in the state of that.
  */
 int confined_pack(const struct errand *errand, int pack, struct error *err);

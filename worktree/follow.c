@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "worktree/changes.h"
 #include "worktree/index.h"
+#include "worktree/operation_check.h"
+#include "worktree/operation_follow.h"
 #include "worktree/protection.h"
 
 #include <unistd.h>
@@ -15,21 +17,9 @@ static bool are_equal(const char *left, const char *right)
 	return left && right ? text_equal(left, right) : left == right;
 }
 
-const char *follow_obstacle(const char *git_dir)
+bool follow_is_bisecting(const char *git_dir)
 {
-	static const char *const signs[][2] = {
-		{ "rebase-merge", "a rebase" },
-		{ "rebase-apply", "a rebase" },
-		{ "MERGE_HEAD", "a merge" },
-		{ "REVERT_HEAD", "a revert" },
-		{ "CHERRY_PICK_HEAD", "a cherry-pick" },
-		{ "BISECT_LOG", "a bisection" },
-	};
-
-	for (size_t i = 0; i < COUNT(signs); i++)
-		if (access(path_join(git_dir, signs[i][0]), F_OK) == 0)
-			return signs[i][1];
-	return NULL;
+	return access(path_join(git_dir, "BISECT_LOG"), F_OK) == 0;
 }
 
 static int list_changes(const struct worktree *worktree, const char *from, const char *to,
@@ -56,9 +46,12 @@ static const char *find_unwatched_link(strings entries)
 }
 
 static int find_objection(const struct worktree *worktree, const struct ending_in_place *ending,
-			  strings staged, struct saved_work *saved, struct error *err)
+			  const struct progress_made *made, strings staged,
+			  struct saved_work *saved, struct error *err)
 {
-	const char *obstacle = follow_obstacle(worktree->source.git_dir);
+	const char *obstacle = follow_is_bisecting(worktree->source.git_dir)
+				       ? "the checkout is in the middle of a bisection"
+				       : operation_objection(worktree, made);
 	strings entries = { 0 };
 	const char *branch;
 	const char *head;
@@ -78,8 +71,9 @@ static int find_objection(const struct worktree *worktree, const struct ending_i
 	    !(are_equal(head, worktree->base) || are_equal(head, saved->commit)))
 		saved->not_followed = "HEAD was moved while the task ran";
 	else if (obstacle)
-		saved->not_followed = pool_format("the checkout is in the middle of %s", obstacle);
-	else if (saved->unfinished && !are_equal(ending->on, worktree->head_ref))
+		saved->not_followed = obstacle;
+	else if ((saved->unfinished || made->after.kind) &&
+		 !are_equal(ending->on, worktree->head_ref))
 		saved->not_followed = "the task was not done with them";
 	else if (!saved->commit && worktree->base)
 		saved->not_followed = "the task ended on no commit";
@@ -116,8 +110,8 @@ static bool may_be_named(const struct worktree *worktree, const char *name, cons
 		!refs_is_checked_out(worktree, pool_format("refs/heads/%s", name)));
 }
 
-static int switch_branch(const struct worktree *worktree, const char *on, struct saved_work *saved,
-			 struct error *err)
+static int switch_branch(const struct worktree *worktree, const char *on, const char *rebased,
+			 struct saved_work *saved, struct error *err)
 {
 	const char *name = on ? text_after(on, "refs/heads/") : NULL;
 
@@ -126,7 +120,7 @@ static int switch_branch(const struct worktree *worktree, const char *on, struct
 		saved->ref = on ? text_after(on, "refs/heads/") : NULL;
 		return 0;
 	}
-	if (may_be_named(worktree, name, saved->commit) &&
+	if (name && (are_equal(on, rebased) || may_be_named(worktree, name, saved->commit)) &&
 	    refs_create(worktree, on, saved->commit, err) == 0)
 		saved->ref = name;
 	else
@@ -154,32 +148,73 @@ static int keep_apart(const struct worktree *worktree, const struct ending_in_pl
 		       : 0;
 }
 
+static int move_refs(const struct worktree *worktree, const struct ending_in_place *ending,
+		     const struct progress_made *made, struct saved_work *saved, struct error *err)
+{
+	const char *first = worktree->head_ref;
+	/* A detached HEAD is moved before it is left, for the sake of the commits that only it has.
+	 */
+	const char *tip = are_equal(ending->on, first) || (made->before.kind && !first)
+				  ? saved->commit
+				  : ending->left;
+
+	if (!made->before.kind)
+		return move_first_branch(worktree, tip, saved, err);
+	TRY(operation_move_refs(worktree, made, tip, ending->on, ending->refs, saved, err));
+	if (tip && !are_equal(tip, worktree->base))
+		saved->ref = first ? text_after(first, "refs/heads/") : "HEAD";
+	return 0;
+}
+
+static void follow_index(const struct worktree *worktree, const struct ending_in_place *ending,
+			 strings staged, struct saved_work *saved)
+{
+	struct error err;
+
+	saved->staged = true;
+	for (int stage = 0; stage < STAGES; stage++)
+		APPEND(saved->to_review, (struct tree_change){ .from = ending->began.of[stage],
+							       .to = ending->staged.of[stage] });
+	if (index_follow(worktree, ending->began.of[0], staged, &saved->contested, &err) < 0)
+		saved->stale_index = pool_copy(err.text);
+}
+
 int follow_in_place(const struct worktree *worktree, const struct ending_in_place *ending,
 		    struct saved_work *saved, struct error *err)
 {
 	bool stayed = are_equal(ending->on, worktree->head_ref);
+	struct progress_made made;
 	strings staged = { 0 };
 
 	if (ending->left && !worktree->head_ref)
 		return fail(err, "the manifest of the task's work is malformed");
-	TRY(list_changes(worktree, ending->began, ending->staged, &staged, err));
-	if (stayed && are_equal(saved->commit, worktree->base) && !staged.count)
+	TRY(operation_progress(worktree, &made, err));
+	if (made.after.kind || made.refusal)
+		saved->unfinished = NULL;
+	TRY(conflicts_as_entries(&worktree->source, ending->began, ending->staged, &staged, err));
+	if (stayed && are_equal(saved->commit, worktree->base) && !staged.count &&
+	    !operation_has_advanced(&made))
 		return 0;
-	TRY(find_objection(worktree, ending, staged, saved, err));
-	if (!saved->not_followed &&
-	    move_first_branch(worktree, stayed ? saved->commit : ending->left, saved, err) < 0)
+	TRY(find_objection(worktree, ending, &made, staged, saved, err));
+	if (!saved->not_followed && move_refs(worktree, ending, &made, saved, err) < 0)
 		saved->not_followed = pool_copy(err->text);
 	if (saved->not_followed)
 		return keep_apart(worktree, ending, saved, err);
 	if (!stayed && !are_equal(ending->left, worktree->base))
 		saved->first_tip = ending->left;
 	if (!stayed && saved->commit)
-		TRY(switch_branch(worktree, ending->on, saved, err));
-	if (saved->not_followed || !staged.count)
+		TRY(switch_branch(worktree, ending->on, operation_branch(&made.before), saved,
+				  err));
+	if (saved->not_followed)
 		return 0;
-	saved->began = ending->began;
-	saved->staged = ending->staged;
-	if (index_follow(worktree, ending->began, staged, &saved->contested, err) < 0)
-		saved->stale_index = pool_copy(err->text);
+	if (staged.count)
+		follow_index(worktree, ending, staged, saved);
+	if (!made.before.kind)
+		return 0;
+	/* To go on with an index that is behind would undo commits. The reaper tries again. */
+	if (saved->stale_index)
+		return fail(err, "%s", saved->stale_index);
+	TRY(operation_write_state(worktree, &made, err));
+	*(made.after.kind ? &saved->goes_on : &saved->ended) = made.before.kind->name;
 	return 0;
 }

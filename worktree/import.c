@@ -199,10 +199,24 @@ static int read_object(const struct worktree *worktree, const json_t *manifest, 
 static int read_ending(const struct worktree *worktree, const json_t *manifest,
 		       struct ending_in_place *ending, strings *tips, struct error *err)
 {
-	*ending = (struct ending_in_place){ json_get_bytes(manifest, "on") };
+	size_t index;
+	json_t *named;
+
+	*ending = (struct ending_in_place){ .on = json_get_bytes(manifest, "on"),
+					    .refs = json_object_get(manifest, "refs") };
 	TRY(read_object(worktree, manifest, "left", &ending->left, tips, err));
-	TRY(read_object(worktree, manifest, "began", &ending->began, tips, err));
-	return read_object(worktree, manifest, "staged", &ending->staged, tips, err);
+	for (int stage = 0; stage < STAGES; stage++) {
+		TRY(read_object(worktree, manifest, conflicts_field("began", stage),
+				&ending->began.of[stage], tips, err));
+		TRY(read_object(worktree, manifest, conflicts_field("staged", stage),
+				&ending->staged.of[stage], tips, err));
+	}
+	json_array_foreach (json_object_get(manifest, "named"), index, named) {
+		if (!repository_is_object_name(&worktree->source, json_string_value(named)))
+			return fail(err, "the manifest of the task's work is malformed");
+		APPEND(*tips, json_string_value(named));
+	}
+	return 0;
 }
 
 int worktree_import(const struct worktree *worktree, int pack, json_t *manifest,

@@ -61,11 +61,14 @@ int index_follow(const struct worktree *worktree, const char *began, strings ent
 			continue;
 		}
 		APPEND(applied, *entry);
+		/* A conflict has its stage as a third field, and cannot be marked. */
 		if (!text_after(*entry, "000000 ") &&
+		    text_words(pool_slice(*entry, (size_t)(path - *entry))).count == 2 &&
 		    faccessat(AT_FDCWD, path_join(source->top, path), F_OK, AT_SYMLINK_NOFOLLOW) <
 			    0)
 			APPEND(absent, path);
 	}
+	strings_sort_unique(contested);
 	TRY(update(worktree, settings, ARGUMENTS("update-index", "-z", "--index-info"), applied,
 		   err));
 

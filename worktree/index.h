@@ -4,7 +4,7 @@
 #include "worktree/worktree.h"
 
 /*
- * `entries` are as changes_as_entries() gives them, from the tree `began` (NULL for none). Where
+ * `entries` are as conflicts_as_entries() gives them, from the tree `began` (NULL for none). Where
  * the user has staged something since, that stays, and `contested` gets the path.
  */
 int index_follow(const struct worktree *worktree, const char *began, strings entries,

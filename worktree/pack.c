@@ -7,6 +7,7 @@
 #include "worktree/confined_git.h"
 #include "worktree/follow.h"
 #include "worktree/leftovers.h"
+#include "worktree/operation_check.h"
 #include "worktree/packing.h"
 
 #include <stdio.h>
@@ -14,6 +15,8 @@
 #include <unistd.h>
 
 #define CLEAN_GIT "/tmp/cordon-git"
+
+enum { NAMED_MOST = 100000 };
 
 static const char *final_head(const struct worktree *worktree)
 {
@@ -151,18 +154,62 @@ static const char *object_named(const char *name, const char *type)
 		    : NULL;
 }
 
+/* Only those that exist, as a file of the task's that names any other must not stop the pack. */
+static int find_named(struct packing *packing, const struct operation *operation, struct error *err)
+{
+	const struct repository *source = &packing->worktree->source;
+	struct program git = confined_git(ARGUMENTS("cat-file", "--batch-check=%(objectname)"));
+	strings wanted = operation_list_objects(source, operation);
+	struct program_result result;
+
+	if (!wanted.count)
+		return 0;
+	git.input = pool_format("%s\n", text_join(wanted, "\n"));
+	git.input_size = strlen(git.input);
+	TRY(program_run(&git, &result, err));
+
+	strings lines = text_split(result.output, result.output_size, '\n');
+
+	FOR_EACH (line, lines)
+		if (repository_is_object_name(source, *line) && packing->named.count < NAMED_MOST)
+			APPEND(packing->named, *line);
+	return 0;
+}
+
+static void note_index(struct packing *packing, const char *field, struct index_trees trees,
+		       const char *commit)
+{
+	if (!trees.of[0])
+		trees.of[0] = object_named(commit, "tree");
+	for (int stage = 0; stage < STAGES; stage++)
+		note_object(packing, conflicts_field(field, stage), trees.of[stage]);
+}
+
 /* The files stay in the user's checkout. What has to follow them there is HEAD and the index. */
-static void describe_in_place(struct packing *packing)
+static int describe_in_place(struct packing *packing, struct error *err)
 {
 	const struct worktree *worktree = packing->worktree;
-	const char *began = leftovers_of_index(INNER_ORIGIN "/index");
-	const char *staged = leftovers_of_index(INNER_GIT "/index");
+	bool took_over = access(INNER_ORIGIN "/" OPERATION_FOLDER, F_OK) == 0;
+	struct index_trees began = conflicts_split(&worktree->source, INNER_ORIGIN "/index");
+	struct index_trees staged = conflicts_split(&worktree->source, INNER_GIT "/index");
+	struct operation operation;
 
+	/* The conflicts of a merge that the task began go with that merge. */
+	if (conflicts_exist(staged) && !took_over && !conflicts_exist(began))
+		staged = (struct index_trees){ 0 };
 	packing->on = text_after(text_trim(pool_copy(final_head(worktree))), "ref: ");
 	if (!packing->on || !worktree->head_ref || !text_equal(packing->on, worktree->head_ref))
 		note_object(packing, "left", object_named(worktree->head_ref, "commit"));
-	note_object(packing, "began", began ? began : object_named(worktree->base, "tree"));
-	note_object(packing, "staged", staged ? staged : object_named(packing->head, "tree"));
+	note_index(packing, "began", began, worktree->base);
+	note_index(packing, "staged", staged, packing->head);
+	if (follow_is_bisecting(INNER_GIT))
+		packing->unfinished = "a bisection";
+	/* The host reads that state too, and tells of one that cannot be read. */
+	if (operation_read(INNER_GIT, (struct owner){ getuid(), getgid() }, &operation, err) < 0 ||
+	    !operation.kind)
+		return 0;
+	packing->unfinished = operation.kind->name;
+	return took_over ? find_named(packing, &operation, err) : 0;
 }
 
 static int write_pack(const struct packing *packing, int pack, struct error *err)
@@ -182,6 +229,7 @@ static int write_pack(const struct packing *packing, int pack, struct error *err
 		APPEND(revisions, json_string_value(object));
 	json_object_foreach (packing->objects, name, object)
 		APPEND(revisions, json_string_value(object));
+	strings_extend(&revisions, packing->named.items);
 	if (!revisions.count)
 		return 0;
 	if (base)
@@ -207,11 +255,12 @@ static int print_manifest(const struct packing *packing, struct error *err)
 	}
 
 	json_auto_t *manifest = json_pack(
-		"{ss? sO sI sI sb so so* ss*}", "head", head, "refs", packing->refs, "commits",
+		"{ss? sO sI sI sb so so* ss* so*}", "head", head, "refs", packing->refs, "commits",
 		(json_int_t)(commits ? strtoll(commits, NULL, 10) : 0), "files",
 		(json_int_t)files.count, "leftovers", head != packing->parent, "left_behind",
 		json_text(packing->left_behind), "on", packing->on ? json_bytes(packing->on) : NULL,
-		"unfinished", follow_obstacle(INNER_GIT));
+		"unfinished", packing->unfinished, "named",
+		packing->named.count ? json_texts(packing->named.items) : NULL);
 
 	if (json_object_update(manifest, packing->objects) < 0 ||
 	    json_dumpfd(manifest, STDOUT_FILENO, JSON_COMPACT) < 0)
@@ -233,7 +282,7 @@ int confined_pack(const struct errand *errand, int pack, struct error *err)
 		packing.parent = worktree->base;
 	packing.head = packing.parent;
 	if (worktree->in_place)
-		describe_in_place(&packing);
+		TRY(describe_in_place(&packing, err));
 	else if (!errand->without_files)
 		TRY(commit_leftovers(&packing, errand, err));
 	TRY(side_refs_find(&packing, err));

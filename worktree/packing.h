@@ -9,6 +9,8 @@ struct packing {
 	const char *head;
 	const char *on; /* in place: the branch that it ended on, or NULL */
 	const char *left_behind;
+	const char *unfinished;
+	strings named; /* in place: the objects that the state of the user's operation names */
 	json_t *refs;
 	json_t *objects; /* further fields of the manifest, each an object to pack */
 };

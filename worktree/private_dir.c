@@ -164,6 +164,9 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 			return fail_errno(err, "cannot make %s/%s", git, folders[i]);
 	for (size_t i = 0; i < COUNT(files); i++)
 		TRY(write_file(files[i][0], files[i][1], files[i][2], err));
+	TRY(operation_copy(&worktree->snapshot.operation, git, true, err));
+	TRY(operation_copy(&worktree->snapshot.operation, path_join(origin, OPERATION_FOLDER),
+			   false, err));
 	return worktree->in_place ? copy_index(worktree, err) : 0;
 }
 

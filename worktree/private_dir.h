@@ -3,7 +3,7 @@
 
 #include "worktree/worktree.h"
 
-/* A checkout is left empty. In place the source's index is copied. Not for its submodules. */
+/* A checkout is left empty. In place the index and operation are copied. Not for submodules. */
 int private_dir_create(const struct worktree *worktree, struct error *err);
 /* Has the task's git ignore a path of the checkout. */
 int private_dir_ignore(const struct worktree *worktree, const char *path, struct error *err);

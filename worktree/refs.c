@@ -97,20 +97,42 @@ bool refs_is_checked_out(const struct worktree *worktree, const char *branch)
 	       strstr(result.output, pool_format("\nbranch %s\n", branch));
 }
 
+void refs_add_move(const struct worktree *worktree, const char *ref, const char *from,
+		   const char *to, struct saved_work *saved, strings *updates)
+{
+	struct error ignored;
+
+	if (!from || text_made_of(from, "0")) {
+		APPEND(*updates, pool_format("create %s %s", ref, to));
+		return;
+	}
+	APPEND(*updates, pool_format("update %s %s %s", ref, to, from));
+	if (refs_git(worktree, ARGUMENTS("merge-base", "--is-ancestor", from, to), (strings){ 0 },
+		     NULL, &ignored) == 0)
+		return;
+
+	const char *keep =
+		pool_format("update %s/earlier/%.12s %s", worktree_ref_space(worktree), from, from);
+
+	/* git refuses two commands for one ref. */
+	FOR_EACH (update, *updates)
+		if (text_equal(*update, keep))
+			return;
+	APPEND(*updates, keep);
+	saved->side_refs++;
+}
+
 int refs_move(const struct worktree *worktree, const char *ref, const char *from, const char *to,
 	      struct saved_work *saved, struct error *err)
 {
+	size_t side_refs = saved->side_refs;
 	strings updates = { 0 };
 
-	APPEND(updates, pool_format("update %s %s %s", ref, to, from));
-	if (refs_git(worktree, ARGUMENTS("merge-base", "--is-ancestor", from, to), (strings){ 0 },
-		     NULL, err) < 0)
-		APPEND(updates, pool_format("update %s/earlier/%.12s %s",
-					    worktree_ref_space(worktree), from, from));
-	if (refs_update(worktree, updates, err) < 0)
-		return set_ref(worktree, "verify", ref, to, err);
-	saved->side_refs += updates.count - 1;
-	return 0;
+	refs_add_move(worktree, ref, from, to, saved, &updates);
+	if (refs_update(worktree, updates, err) == 0)
+		return 0;
+	saved->side_refs = side_refs;
+	return set_ref(worktree, "verify", ref, to, err);
 }
 
 static const char *tree_and_parents(const struct worktree *worktree, const char *commit)

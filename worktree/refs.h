@@ -7,6 +7,11 @@
 /* For each git that looks at a task's objects. */
 #define CHECK_WAIT MINUTES(30)
 
+struct tree_change {
+	const char *from; /* NULL for nothing */
+	const char *to;
+};
+
 struct saved_work {
 	const char *commit; /* NULL if there is none */
 	const char *ref;    /* where it is; NULL if nothing changed and no branch was wanted */
@@ -23,9 +28,13 @@ struct saved_work {
 	const char *first_tip;	  /* where the first branch has moved, if HEAD has left it */
 	const char *unfinished;	  /* the merge or the like that the task ended in, or NULL */
 	bool stashed;
-	strings contested; /* paths that the user staged too, and has the last word on */
-	const char *began; /* the trees that the index went from and to, if it did */
-	const char *staged;
+	strings contested;   /* paths that the user staged too, and has the last word on */
+	bool staged;	     /* the index has followed */
+	const char *ended;   /* the user's merge or the like, if the task brought it to an end */
+	const char *goes_on; /* the same, if it did not */
+	strings moved;	     /* further refs that went along */
+	/* What else has come home that the user's git may check out. */
+	LIST(struct tree_change) to_review;
 };
 
 /* git for the source, with `lines` as its input. */
@@ -44,6 +53,9 @@ int refs_create(const struct worktree *worktree, const char *ref, const char *co
 /* By compare-and-swap. A commit that thereby leaves the ref gets a side ref of its own. */
 int refs_move(const struct worktree *worktree, const char *ref, const char *from, const char *to,
 	      struct saved_work *saved, struct error *err);
+/* The commands for that, to go with others. `from` is NULL or all zeros for a ref that is new. */
+void refs_add_move(const struct worktree *worktree, const char *ref, const char *from,
+		   const char *to, struct saved_work *saved, strings *updates);
 /* Whether a branch but the task's own has that commit. It may be NULL. */
 bool refs_is_merged(const struct worktree *worktree, const char *commit);
 /* In any checkout of the source. */

@@ -16,6 +16,7 @@
 #include "core/flagged.h"
 #include "mounts/plan.h"
 #include "worktree/leaks.h"
+#include "worktree/operation.h"
 #include "worktree/repository.h"
 
 #define INNER_GIT INNER_RUNTIME "/git"
@@ -30,7 +31,8 @@ struct snapshot {
 	strings settings;
 	strings global_settings;
 	bool has_lfs;
-	strings withheld_filters; /* see drivers_withheld() */
+	strings withheld_filters;   /* see drivers_withheld() */
+	struct operation operation; /* in place */
 };
 
 struct worktree {

@@ -140,13 +140,6 @@ def test_a_bad_pack_moves_nothing(ordinary):
     assert "pack was refused" in result.stderr and snapshot(ordinary.repo / ".git") == before
 
 
-def test_in_the_middle_of_a_merge_a_task_edits_but_cannot_commit(ordinary):
-    ordinary.sh("git switch -qc other; echo a >file; git commit -qam a; git switch -q main; "
-                "echo b >file; git commit -qam b; ! git merge -q other")
-    result = in_place(ordinary, "git status -s; echo both >file; ! git commit -qam merged")
-    assert result.stdout == "UU file\n" and "middle of a merge" in result.stderr
-
-
 def test_a_locked_index_is_reported_and_the_commit_is_kept(ordinary):
     (ordinary.repo / ".git/index.lock").touch()
     assert "run 'git reset'" in in_place(ordinary, "echo more >>file; git commit -qam task").stderr
