@@ -2,6 +2,7 @@
 
 #include "core/files.h"
 #include "core/path.h"
+#include "core/say.h"
 #include "core/text.h"
 #include "worktree/drivers.h"
 #include "worktree/protection.h"
@@ -49,7 +50,7 @@ static enum tracking tracking_of(const struct search *search, const char *path)
 	const char *relative = path_below(path, part->source.top) + 1;
 	struct program git =
 		git_knowing_drivers(&part->source, part->snapshot.settings,
-				    ARGUMENTS("ls-files", "-z", "-v", "--cached", "--modified",
+				    ARGUMENTS("ls-files", "-z", "-v", "--stage", "--modified",
 					      "--others", "--directory", "--no-empty-directory",
 					      "--", pool_format(":(literal)%s", relative)));
 	bool is_tracked = false;
@@ -57,10 +58,13 @@ static enum tracking tracking_of(const struct search *search, const char *path)
 
 	if (repository_list(&git, '\0', &entries, &ignored) < 0)
 		return TRACKED;
-	/* The tag H is for a file that git watches; one that has changed has a second entry. */
+	/*
+	 * The tag H is for a file that git watches; one that has changed has a second entry. Git
+	 * looks at nothing beneath a link to a submodule, which a task can stage for any folder.
+	 */
 	FOR_EACH (entry, entries) {
 		is_tracked |= **entry != '?';
-		is_unchanged &= **entry == 'H';
+		is_unchanged &= **entry == 'H' && !text_after(*entry, "H 160000");
 	}
 	return !is_tracked ? UNTRACKED : is_unchanged ? TRACKED_AND_UNCHANGED : TRACKED;
 }
@@ -104,6 +108,19 @@ static bool is_meant_to_be_written(const struct in_place *place, const char *git
 	       flag_is_lifted(path_join(relative, ".git") + 1, place->protection->rules);
 }
 
+/*
+ * A log cannot be covered alone, as git has to add to it. And any folder but a .git is known by its
+ * HEAD, which a task could take away to have the next search pass it by.
+ */
+static bool can_be_left_writable(const struct stand_in *stand_in, const char *git_dir)
+{
+	FOR_EACH (config, stand_in->configs)
+		if (!text_equal(path_name(git_dir), ".git") ||
+		    !text_equal(path_parent(config->path), git_dir))
+			return false;
+	return !stand_in->logs_credentials;
+}
+
 static void cover_git_dir(struct search *search, const char *git_dir)
 {
 	if (is_out_of_sight(search, git_dir))
@@ -115,8 +132,12 @@ static void cover_git_dir(struct search *search, const char *git_dir)
 		search->reader, git_dir, !is_written && !path_within_any(git_dir, search->doubted));
 
 	strings_extend(&search->includes, stand_in.includes.items);
-	/* A log cannot be covered alone, as git has to add to it. */
-	if (!is_written || (stand_in.logs_credentials && !text_equal(git_dir, place->top))) {
+	if (!is_written ||
+	    !(text_equal(git_dir, place->top) || can_be_left_writable(&stand_in, git_dir))) {
+		if (flag_is_lifted(".git", place->protection->rules) && is_written)
+			say("%s is read-only, as it may hold credentials; --rw on that path shows "
+			    "it as it is",
+			    git_dir);
 		cover_unless_committed(
 			search,
 			(struct git_cover){ .path = git_dir,

@@ -48,6 +48,20 @@ static void add_text(stand_in_parts *parts, const char *path, const char *text)
 	APPEND(*parts, (struct stand_in_part){ .kind = PART_TEXT, .path = path, .text = text });
 }
 
+/* Root reads all, but its task is only the owner of the workspace, with no capabilities. */
+static bool is_shut_to_task(const struct making *making, const char *path)
+{
+	struct stat about;
+
+	if (!caller()->is_root || making->reader.owner.uid != 0)
+		return false;
+	for (; path_beneath(path, making->reader.top); path = path_parent(path))
+		if (lstat(path, &about) == 0 && about.st_uid != 0 &&
+		    !(about.st_mode & (S_ISDIR(about.st_mode) ? S_IXOTH : S_IROTH)))
+			return true;
+	return false;
+}
+
 static void add_real(struct making *making, const char *path)
 {
 	ACT_ON_FILES_AS(making->reader.owner);
@@ -56,7 +70,7 @@ static void add_real(struct making *making, const char *path)
 	struct stat about;
 	size_t size = 0;
 
-	if (handle < 0 || fstat(handle, &about) < 0)
+	if (handle < 0 || fstat(handle, &about) < 0 || is_shut_to_task(making, path))
 		return;
 	if (S_ISLNK(about.st_mode) && readlinkat(handle, "", link, sizeof link - 1) > 0)
 		APPEND(making->made.parts, (struct stand_in_part){ .kind = PART_LINK,
@@ -85,7 +99,7 @@ static strings list_names(const struct making *making, const char *path)
 	autoclose int folder = open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
 	strings names = { 0 };
 
-	if (folder >= 0)
+	if (folder >= 0 && !is_shut_to_task(making, path))
 		list_folder(folder, ".", &names);
 	strings_sort_unique(&names);
 	return names;
@@ -201,6 +215,8 @@ static void add_git_dir(struct making *making, const char *git_dir, strings name
 {
 	bool has_reftables = strings_contain(names, "reftable");
 
+	if (!names.count)
+		return;
 	FOR_EACH (name, names) {
 		const char *path = path_join(git_dir, *name);
 		strings settings = { 0 };

@@ -131,3 +131,26 @@ def test_a_grant_that_names_a_git_directory_shows_it(ordinary):
 def test_many_nested_repositories_fit_a_low_limit_on_open_files(user):
     user.sh("git clone -q . ../x; for n in $(seq 60); do cp -r ../x $n; done")
     assert user.sh("ulimit -Sn 64; cordon run --in-place git -C 60 log --format=%s") == "start"
+
+
+def test_a_task_cannot_pass_a_repository_off_as_committed(ordinary):
+    ordinary.sh(PLANT + "git clone -q --bare . x.git; plant x.git")
+    in_place(ordinary, "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),x.git")
+    assert "x.git" in ordinary.git("ls-files") and in_place(ordinary, SEARCH).stdout == ""
+
+
+def test_a_task_cannot_disguise_an_unprotected_repository(ordinary):
+    ordinary.sh("git clone -q --bare . x.git; git -C x.git config http.extraheader TOKEN-header")
+    assert "x.git is read-only" in in_place(ordinary, "! rm x.git/HEAD", "--unprotect", ".git").stderr
+    assert in_place(ordinary, SEARCH).stdout == ""
+
+
+def test_a_bare_repository_that_is_the_workspace_shows_no_credentials(user):
+    user.sh("git clone -q --bare . ../x.git; git -C ../x.git config http.extraheader TOKEN-header")
+    assert in_place(user, SEARCH + "git log --format=%s", cwd=user.folder / "x.git").stdout == "start\n"
+
+
+def test_a_stand_in_opens_nothing_of_another_users_to_roots_task(root):
+    root.sh(PLANT + "git clone -q . a/x; git clone -q . y; plant a/x; plant y; "
+            "chown -R 4242 a y; chmod 700 a y/.git")
+    assert in_place(root, SEARCH + "ls -A y/.git").stdout == ""
