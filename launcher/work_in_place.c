@@ -10,6 +10,7 @@
 #include "launcher/summary.h"
 #include "worktree/aside.h"
 #include "worktree/configured.h"
+#include "worktree/drivers.h"
 #include "worktree/follow.h"
 #include "worktree/git_covers.h"
 #include "worktree/private_dir.h"
@@ -58,6 +59,34 @@ static int go_without(const char *reason)
 	return 0;
 }
 
+/* Git cannot be made to overlook a conflict, and would take the file's cover for its resolution. */
+static const char *find_unseen_conflict(const struct worktree *part, strings hidden)
+{
+	strings words = { 0 };
+	strings entries = { 0 };
+	struct error ignored;
+
+	strings_extend(&words, ARGUMENTS("ls-files", "--unmerged", "-z", "--"));
+
+	size_t bare = words.count;
+
+	FOR_EACH (path, hidden)
+		if (path_beneath(*path, part->source.top))
+			APPEND(words, pool_format(":(literal)%s",
+						  path_below(*path, part->source.top) + 1));
+	FOR_EACH (filter, part->snapshot.withheld_filters)
+		APPEND(words, driver_pathspec("", *filter));
+	if (!part->snapshot.operation.kind || words.count == bare)
+		return NULL;
+
+	struct program git =
+		git_knowing_drivers(&part->source, part->snapshot.settings, words.items);
+
+	return repository_list(&git, '\0', &entries, &ignored) == 0 && entries.count
+		       ? entries.items[0] + strcspn(entries.items[0], "\t") + 1
+		       : NULL;
+}
+
 static int survey_git(struct in_place *place, struct worktree *git, neighbours others,
 		      struct error *err)
 {
@@ -85,9 +114,18 @@ static int survey_git(struct in_place *place, struct worktree *git, neighbours o
 	TRY(add_configured(place->protection, git, err));
 	if (follow_is_bisecting(git->source.git_dir))
 		return go_without("the checkout is in the middle of a bisection");
-	FOR_EACH_PART (part, git)
+	FOR_EACH_PART (part, git) {
 		if (operation_of(&part->source, &part->snapshot.operation, err) < 0)
 			return go_without(err->text);
+
+		const char *unseen = find_unseen_conflict(part, place->protection->skipped);
+
+		if (unseen)
+			return go_without(
+				pool_format("%s has a conflict, and is hidden or needs a filter "
+					    "that only the host has; resolve that one first",
+					    unseen));
+	}
 	if (git->head_ref ? !text_after(git->head_ref, "refs/heads/") : !git->base)
 		return go_without("HEAD is neither a branch nor a commit");
 	place->git = git;

@@ -52,7 +52,8 @@ def test_the_repository_ends_as_if_the_user_had_done_it(ordinary, start, step):
     command = STARTS[start][0]
     finish = f"for n in 1 2 3; do {RESOLVE} git {command} --continue || :; done"
     script = {"resolve": "echo both >b; echo both >a; git add a", "finish": finish,
-              "continue": f"{RESOLVE} git {command} --continue || :"}.get(step, f"git {command} --{step} || :")
+              "continue": f"{RESOLVE} git {command} --continue || :",
+              "skip": f"git {command} --skip || :", "abort": f"git {command} --abort"}[step]
     result = in_place(ordinary, script)
     ordinary.sh(SETTINGS + script, cwd=twin)
     assert ordinary.sh(STATE) == ordinary.sh(STATE, cwd=twin), result.stderr
@@ -82,8 +83,8 @@ def test_a_rebase_goes_on_in_a_linked_worktree_and_in_a_submodule(user):
     user.sh("git switch -q main", cwd=user.folder / "linked")
     for folder, start in (user.folder / "linked", user.folder / "linked"), (user.repo / "lib", user.repo):
         begin(user, "rebase", cwd=folder)
-        user.task(f"{SETTINGS} cd {folder}; {RESOLVE} ! git rebase --continue; {RESOLVE} git rebase --continue",
-                  "--in-place", cwd=start)
+        user.task(f"{SETTINGS} cd {folder}; {RESOLVE} ! git rebase --continue; "
+                  f"{RESOLVE} git rebase --continue", "--in-place", cwd=start)
         assert user.git("status", "-sb", cwd=folder) == "## topic"
         user.git("merge-base", "--is-ancestor", "main", "topic", cwd=folder)
 
@@ -209,3 +210,11 @@ def test_the_conflict_of_a_stash_is_resolved_path_by_path(ordinary):
     ordinary.sh(HISTORY + "echo x | tee a >b; git stash -q; git switch -q main; ! git stash pop")
     in_place(ordinary, "git checkout --ours a; git add a")
     assert ordinary.git("status", "-s") == "UU b"
+
+
+def test_a_conflict_in_a_hidden_file_is_not_resolved_by_its_cover(ordinary):
+    begin(ordinary, "merge")
+    result = in_place(ordinary, "git status -s a; ! git commit -qam all", "--hide", "a")
+    assert result.stdout == "UU a\n" and "a has a conflict" in result.stderr
+    in_place(ordinary, RESOLVE + "git commit -qam all", "--hide", "file", "--name", "u")
+    assert ordinary.git("show", "HEAD:a", "HEAD:file").split() == ["both", "one"]

@@ -27,7 +27,8 @@ def test_a_bisection_can_be_read_without_the_credentials(user, where):
     user.sh(PLANT + "git worktree add -q ../linked; plant .; plant ../linked")
     folder = user.repo / where
     user.sh("cd ./$(git rev-parse --show-cdup); " + BISECT + "echo more >>file", cwd=folder)
-    script = "git log --oneline; git status | sed 1d; git diff; git -C ./$(git rev-parse --show-cdup) bisect log; "
+    script = ("git log --oneline; git status | sed 1d; git diff; "
+              "git -C ./$(git rev-parse --show-cdup) bisect log; ")
     result = in_place(user, script + SEARCH + "cd ..; " + SEARCH, cwd=folder)
     assert result.stdout.strip() == user.sh(script, cwd=folder) and "a bisection" in result.stderr
 
