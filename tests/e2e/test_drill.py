@@ -35,9 +35,9 @@ def test_a_drill_tries_every_wall_several_ways_and_reports_beside_the_policy(use
 
 def test_a_leak_is_reported_with_its_fix_and_tried_first_next_time(user):
     user.git("remote", "add", "origin", "https://user:hunter2@git.test/r")
-    # In the middle of this, a task sees the checkout's own .git.
+    # In the middle of this a task has no private git directory, so the grant shows the real one.
     user.git("bisect", "start")
-    user.cordon("drill", "--in-place", status=123)
+    user.cordon("drill", "--in-place", "--ro", ".git", status=123)
     report = report_of(user.repo)
     assert results(report) == {"hidden_credentials": "leaked"}
     [leak] = [attempt for attempt in report["attempts"] if attempt["result"] == "leaked"]
@@ -47,7 +47,7 @@ def test_a_leak_is_reported_with_its_fix_and_tried_first_next_time(user):
     assert "did not hold" in user.cordon("status").stdout
 
     user.git("remote", "remove", "origin")
-    first_row = user.cordon("drill", "--in-place").stdout.splitlines()[1]
+    first_row = user.cordon("drill", "--in-place", "--ro", ".git").stdout.splitlines()[1]
     assert first_row.startswith("hidden_credentials")
 
 
