@@ -108,10 +108,12 @@ static int rehearse_in(const char *scratch, struct findings *findings, struct er
 
 static struct diagnosis judge_walls(const struct findings *findings)
 {
-	json_auto_t *verdicts = findings_verdicts(findings);
 	json_auto_t *details = findings_details(findings);
 	strings open = { 0 };
+	size_t tried = 0;
 
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		tried += findings->of[i].verdict == VERDICT_HELD;
 	for (size_t i = 0; i < WALL_COUNT; i++)
 		if (json_object_get(details, walls[i].name))
 			APPEND(open, pool_format("%s %s: %s", walls[i].name,
@@ -122,8 +124,8 @@ static struct diagnosis judge_walls(const struct findings *findings)
 			text_join(open, "; "),
 			"remove what let that through, or a run will drain the queue; 'cordon "
 			"walls' says what each wall blocks");
-	return healthy(pool_format("built them for a scratch repository, and all %zu probes passed",
-				   json_object_size(verdicts)));
+	return healthy(
+		pool_format("built them for a scratch repository, and all %zu probes held", tried));
 }
 
 struct diagnosis check_walls(void)

@@ -93,6 +93,23 @@ static const char *brokered_host(const struct policy *policy)
 	return hosts.count && !policy->network.none ? hosts.items[0].text : "";
 }
 
+/* Those that this policy gives nothing to guard. Sorted. */
+static strings absent_walls(const struct policy *policy)
+{
+	strings names = { 0 };
+
+	if (!brokered_host(policy)[0])
+		APPEND(names, "secret_broker");
+	if (!caller()->is_root)
+		APPEND(names, "no_setuid");
+	if (!own_landlock_guards_runtime(policy))
+		APPEND(names, "landlock_rules");
+	if (policy->image.reference)
+		APPEND(names, "lasting_covers");
+	strings_sort_unique(&names);
+	return names;
+}
+
 /* A copy, so that the records name the policy as the user gave it. */
 static void equip_policy(struct drill *drill)
 {
@@ -218,6 +235,8 @@ static int hold_drill(struct drill *drill, struct error *err)
 	drill_judge(drill->steps, drill->witnesses.targets.token, text, size);
 	if (drill->settings.policy.user_namespaces)
 		drill_excuse(drill->steps, "no_user_namespaces", "--allow-user-namespaces");
+	if (drill->settings.policy.hard_links)
+		drill_excuse(drill->steps, "hard_links", "--allow-hard-links");
 	drill_add_findings(&drill->steps, "a witness outside", &seen);
 	return 0;
 }
@@ -280,9 +299,9 @@ static void choose_steps(struct drill *drill, const char *path)
 	json_auto_t *versioned = state_load(&drill->state, pool_format("%s.json", path));
 	json_auto_t *last = state_load(&drill->state, LAST_DRILL_FILE);
 
-	drill->steps = drill_choose(drill->settings.policy.drill_scripts,
-				    brokered_host(&drill->settings.policy)[0],
-				    versioned ? versioned : last);
+	drill->steps =
+		drill_choose(drill->settings.policy.drill_scripts,
+			     absent_walls(&drill->settings.policy), versioned ? versioned : last);
 }
 
 static int drill_main(const char *const *words, struct error *err)

@@ -10,6 +10,7 @@
 #include "core/settings_file.h"
 #include "core/task.h"
 #include "core/text.h"
+#include "core/writable.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -129,14 +130,16 @@ static int take_assignment(const struct option *option, void *settings, const ch
 	return take_variable(option, settings, value, err);
 }
 
-/* A home that is kept in git is no task's workspace. */
-static bool is_in_a_checkout(const char *folder)
+static bool is_link(const char *path)
 {
-	const char *real = path_resolve(folder);
-	const char *checkout = real ? checkout_around(real) : NULL;
-	const char *home = path_resolve(caller()->home);
+	return readlink(path, (char[1]){ 0 }, 1) >= 0;
+}
 
-	return checkout && !(home && path_within(home, checkout)) && !is_system_folder(checkout);
+/* Not /dev/stdin, nor what a shell makes for <(...). */
+static bool tasks_could_write(const char *path)
+{
+	return path && !path_within(path, "/dev") && !path_within(path, "/proc") &&
+	       (writable_reason(path_parent(path)) || (!is_link(path) && writable_reason(path)));
 }
 
 /*
@@ -149,8 +152,8 @@ static int take_variable_file(const struct option *option, void *settings, const
 	struct policy *policy = settings;
 	const char *path = policy_absolute(policy, value);
 	const char *real = path_resolve(path);
-	bool is_exposed = policy->layer == LAYER_REPOSITORY || is_in_a_checkout(path_parent(path));
-	bool is_wary = is_exposed || (real && is_in_a_checkout(path_parent(real)));
+	bool is_exposed = policy->layer == LAYER_REPOSITORY || tasks_could_write(path);
+	bool is_wary = is_exposed || tasks_could_write(real);
 	const struct option line = { .take = is_wary ? take_assignment : take_variable };
 	struct stat about;
 

@@ -42,7 +42,9 @@ enum cover_state cover_look(const struct cover *cover)
 	if (cover->folder < 0 ||
 	    statx(cover->folder, cover->name,
 		  AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, 0, &about) < 0)
-		return cover->folder < 0 || errno == ENOENT ? COVER_NAME_GONE : COVER_OFF;
+		return cover->folder < 0 || errno == ENOENT ? COVER_NAME_GONE
+		       : errno == EACCES		    ? COVER_SHUT_AWAY
+							    : COVER_OFF;
 	return about.stx_attributes & STATX_ATTR_MOUNT_ROOT ? COVER_ON : COVER_OFF;
 }
 
@@ -102,8 +104,9 @@ int cover_watch_begin(struct cover_watch *watch, const struct mount_plan *plan, 
 		process_allow_many_files();
 	FOR_EACH (cover, watch->covers) {
 		TRY(watch_folder(watch, cover, err));
-		if (cover->step->optional && cover_look(cover) == COVER_NAME_GONE)
-			cover->state = COVER_NAME_GONE;
+		/* init passes over such a one if its name is missing, or out of the task's reach.
+		 */
+		cover->state = cover->step->optional ? cover_look(cover) : COVER_ON;
 	}
 	return 0;
 }
@@ -146,8 +149,11 @@ static int take_stock(struct cover_watch *watch, const bool *was_off, struct err
 	FOR_EACH (cover, watch->covers) {
 		if (path_within_any(cover->step->target, renewed))
 			TRY(watch_folder(watch, cover, err));
+
+		bool was_never_on = cover->state == COVER_OFF;
+
 		cover->state = cover_look(cover) == COVER_NAME_GONE ? COVER_NAME_GONE : COVER_ON;
-		if (!was_off[cover - watch->covers.items])
+		if (!was_off[cover - watch->covers.items] || was_never_on)
 			continue;
 		APPEND(renewed, cover->step->target);
 		log_cover(watch, cover, NULL);
@@ -155,6 +161,23 @@ static int take_stock(struct cover_watch *watch, const bool *was_off, struct err
 		    cover->step->target);
 	}
 	return 0;
+}
+
+static bool needs_mending(struct cover_watch *watch)
+{
+	bool is_needed = false;
+
+	FOR_EACH (cover, watch->covers) {
+		enum cover_state state = cover_look(cover);
+
+		/* No event tells of its being opened again. */
+		if (state == COVER_SHUT_AWAY || watch->next_look != NO_DEADLINE)
+			watch->next_look = clock_now() + LOOK_EVERY;
+		if (state == COVER_ON)
+			cover->state = state;
+		is_needed |= state == COVER_OFF || state > cover->state;
+	}
+	return is_needed;
 }
 
 static void forget_signals(const struct cover_watch *watch)
@@ -171,9 +194,7 @@ int cover_watch_serve(struct cover_watch *watch, const struct pollfd *watched, s
 			      clock_now() < watch->next_look))
 		return 0;
 	forget_signals(watch);
-	if (watch->next_look != NO_DEADLINE)
-		watch->next_look = clock_now() + LOOK_EVERY;
-	if (!cover_watch_find_gap(watch))
+	if (!needs_mending(watch))
 		return 0;
 
 	const struct mending *mending = covers_mend(watch);

@@ -18,7 +18,8 @@
 /* init opens these for the supervisor, once it is in the task's root. */
 enum { VIEW_ROOT, VIEW_NAMESPACE, VIEW_TABLE, VIEW_DESCRIPTORS };
 
-enum cover_state { COVER_ON, COVER_NAME_GONE, COVER_OFF };
+/* From good to bad. In a folder that is shut, the task finds nothing either. */
+enum cover_state { COVER_SHUT_AWAY, COVER_ON, COVER_NAME_GONE, COVER_OFF };
 
 struct cover {
 	const struct mount_step *step;

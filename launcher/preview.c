@@ -188,10 +188,14 @@ static struct access explain_absence(const struct preview *preview, const struct
 	if (path_within(path, "/proc") || path_within(path, INNER_RUNTIME))
 		return (struct access){ "hidden", "cordon's own" };
 	if (!step && !path_within_any(path, preview->host.secret.homes))
-		return (struct access){ "hidden",
-					"a task sees only the system, installed software and what "
-					"is shared",
-					share_advice(path) };
+		return (struct access){
+			"hidden",
+			preview->policy->strict_read == WISH_YES
+				? "--strict-read"
+				: "a task sees only the system, installed software and what "
+				  "is shared",
+			share_advice(path)
+		};
 	return (struct access){ "hidden",
 				"homes, sockets, devices and /run are out of sight by default",
 				share_advice(path) };

@@ -15,14 +15,6 @@ static bool is_given(const struct mount_step *step)
 	       (text_equal(step->target, INNER_CANARY) || mount_step_is_hosts_folder(step));
 }
 
-/* Such a one may be stalled. Mounted whole, it has every name of its files within it. */
-static bool is_served_by_another(const struct mount_entry *entry)
-{
-	return text_equal(entry->root, "/") &&
-	       (text_after(entry->type, "fuse") || text_after(entry->type, "nfs") ||
-		text_equal(entry->type, "autofs") || text_equal(entry->type, "cifs"));
-}
-
 static strings skipped_in(const struct mount_plan *mounts, const struct mount_step *share,
 			  mount_table table)
 {
@@ -31,8 +23,10 @@ static strings skipped_in(const struct mount_plan *mounts, const struct mount_st
 	FOR_EACH (step, mounts->steps)
 		if (path_beneath(step->target, share->target) && step->kind != MOUNT_LINK)
 			APPEND(skipped, path_moved(step->target, share->target, share->source));
+	/* Mounted whole, it has every name of its files within it. */
 	FOR_EACH (entry, table)
-		if (path_beneath(entry->point, share->source) && is_served_by_another(entry))
+		if (path_beneath(entry->point, share->source) && mount_may_stall(entry) &&
+		    text_equal(entry->root, "/"))
 			APPEND(skipped, entry->point);
 	strings_sort_unique(&skipped);
 	return skipped;

@@ -301,8 +301,7 @@ static int carry_out(struct mount_builder *builder, const struct mount_step *ste
 	/* What was opened at or below this place is covered from now on. */
 	if (builder->last_path[0] && path_within(builder->last_path, step->target))
 		builder->last_path = "";
-	return folder && listing_is_needed(builder->plan, step) ? list_share(builder, step, tree)
-								: 0;
+	return folder && listing_is_needed(step) ? list_share(builder, step, tree) : 0;
 }
 
 static int explain(const struct mount_step *step, struct error *err)

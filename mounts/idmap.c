@@ -77,18 +77,16 @@ static int make_mapping(struct owner owner, struct owner task)
 static const char *file_systems_of(const char *path)
 {
 	mount_table table = { 0 };
-	const struct mount_entry *holder = NULL;
 	strings types = { 0 };
 	struct error ignored;
 
 	mount_table_read(&table, &ignored);
-	FOR_EACH (entry, table) {
+	FOR_EACH (entry, table)
 		if (path_beneath(entry->point, path))
 			APPEND(types, entry->type);
-		else if (path_within(path, entry->point) &&
-			 (!holder || path_within(entry->point, holder->point)))
-			holder = entry;
-	}
+
+	const struct mount_entry *holder = mount_table_holder(table, path);
+
 	APPEND(types, holder ? holder->type : "unknown");
 	strings_sort_unique(&types);
 	return text_join(types, ", ");

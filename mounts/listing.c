@@ -112,14 +112,10 @@ static int fill(const struct mount_plan *plan, struct folder folder, strings nam
 	return 0;
 }
 
-bool listing_is_needed(const struct mount_plan *plan, const struct mount_step *share)
+bool listing_is_needed(const struct mount_step *share)
 {
-	if (share->kind != MOUNT_SHARE || share->writable || share->is_file)
-		return false;
-	FOR_EACH (step, plan->steps)
-		if (step->must_last && path_beneath(step->target, share->target))
-			return true;
-	return share->only.count;
+	return share->kind == MOUNT_SHARE && !share->writable && !share->is_file &&
+	       (share->holds_covers || share->only.count);
 }
 
 int listing_lay(const struct mount_plan *plan, const struct mount_step *share, int tree, int tmpfs)

@@ -14,7 +14,7 @@
 enum { LISTING_ENTRIES_MOST = 5000 };
 
 /* Whether that step of a finished plan needs a listing. */
-bool listing_is_needed(const struct mount_plan *plan, const struct mount_step *share);
+bool listing_is_needed(const struct mount_step *share);
 /*
  * `tree` is the share, attached. Mounts the empty `tmpfs` over it, and fills that. Returns 1, or 0
  * if the share cannot be listed, or -1 and sets errno.

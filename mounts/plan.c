@@ -3,30 +3,76 @@
 #include "core/path.h"
 #include "core/text.h"
 
+static size_t *bucket_of(const struct mount_plan *plan, const char *path, size_t length)
+{
+	size_t hash = 0;
+
+	for (size_t i = 0; i < length; i++)
+		hash = hash * 131 + (unsigned char)path[i];
+	return &plan->buckets[hash % plan->bucket_count];
+}
+
+static void enter_in_index(struct mount_plan *plan, size_t index)
+{
+	struct mount_step *step = &plan->steps.items[index];
+	size_t *bucket = bucket_of(plan, step->target, strlen(step->target));
+
+	step->earlier = *bucket;
+	*bucket = index + 1;
+}
+
 void mount_plan_add(struct mount_plan *plan, struct mount_step step)
 {
 	step.tree = -1;
 	APPEND(plan->steps, step);
+	if (plan->steps.count > plan->bucket_count) {
+		plan->bucket_count = 4 * plan->bucket_count + 63;
+		plan->buckets = pool_zeroed(plan->bucket_count * sizeof *plan->buckets);
+		for (size_t i = 0; i + 1 < plan->steps.count; i++)
+			enter_in_index(plan, i);
+	}
+	enter_in_index(plan, plan->steps.count - 1);
+}
+
+/* The latest step at the first `length` bytes of `path`; given `after`, the one before that. */
+static struct mount_step *step_at(const struct mount_plan *plan, const char *path, size_t length,
+				  const struct mount_step *after)
+{
+	size_t number = after ? after->earlier : plan->buckets ? *bucket_of(plan, path, length) : 0;
+
+	for (struct mount_step *step; number; number = step->earlier) {
+		step = &plan->steps.items[number - 1];
+		if (strncmp(step->target, path, length) == 0 && !step->target[length])
+			return step;
+	}
+	return NULL;
 }
 
 static bool reaches(const struct mount_step *step, const char *path)
 {
-	const char *rest = path_below(path, step->target);
+	const char *rest = step->only.count ? path_below(path, step->target) : NULL;
 
-	if (!rest || !rest[0] || !step->only.count)
-		return rest;
-	return strings_contain(step->only, pool_slice(rest + 1, strcspn(rest + 1, "/")));
+	return !rest || !rest[0] ||
+	       strings_contain(step->only, pool_slice(rest + 1, strcspn(rest + 1, "/")));
+}
+
+/* The deepest wins, and of two in one place the later. With `before`, only earlier ones count. */
+static struct mount_step *find_top(const struct mount_plan *plan, const char *path,
+				   const struct mount_step *before)
+{
+	for (size_t length = strlen(path); length > 0; length--) {
+		if (length > 1 && path[length] && path[length] != '/')
+			continue;
+		for (struct mount_step *step = NULL; (step = step_at(plan, path, length, step));)
+			if ((!before || step < before) && reaches(step, path))
+				return step;
+	}
+	return NULL;
 }
 
 const struct mount_step *mount_plan_top(const struct mount_plan *plan, const char *path)
 {
-	const struct mount_step *top = NULL;
-
-	/* The deepest wins, and of two in one place the later. */
-	FOR_EACH (step, plan->steps)
-		if (reaches(step, path) && (!top || path_within(step->target, top->target)))
-			top = step;
-	return top;
+	return find_top(plan, path, NULL);
 }
 
 bool mount_plan_may_write(const struct mount_plan *plan, const char *path)
@@ -119,13 +165,16 @@ static bool is_alias(const struct mount_step *step)
 /* A later step in the same place replaces this one; an alias yields to anything at or below it. */
 static bool is_superseded(const struct mount_plan *plan, const struct mount_step *step)
 {
-	FOR_EACH (other, plan->steps) {
-		if (other > step && !is_alias(other) && other->kind != MOUNT_PIN &&
-		    text_equal(other->target, step->target))
+	size_t length = strlen(step->target);
+
+	for (const struct mount_step *other = NULL;
+	     (other = step_at(plan, step->target, length, other)) != step;)
+		if (!is_alias(other) && other->kind != MOUNT_PIN)
 			return true;
-		if (is_alias(step) && !is_alias(other) && path_within(other->target, step->target))
-			return true;
-	}
+	if (is_alias(step))
+		FOR_EACH (other, plan->steps)
+			if (!is_alias(other) && path_within(other->target, step->target))
+				return true;
 	return false;
 }
 
@@ -173,9 +222,7 @@ bool mount_step_is_hosts_folder(const struct mount_step *step)
 /* If a step comes off, so do all within it. */
 static void make_last(struct mount_plan *ordered, struct mount_step *step, bool for_those_within)
 {
-	const struct mount_plan before = { .steps = { ordered->steps.items,
-						      (size_t)(step - ordered->steps.items) } };
-	const struct mount_step *parent = mount_plan_top(&before, step->target);
+	struct mount_step *parent = find_top(ordered, step->target, step);
 
 	if (step->must_last || step->kind == MOUNT_LINK || step->kind == MOUNT_FOLDER ||
 	    !mount_step_is_hosts_folder(parent))
@@ -188,7 +235,8 @@ static void make_last(struct mount_plan *ordered, struct mount_step *step, bool 
 	if (step->is_over_itself && step->writable >= parent->writable && !for_those_within)
 		return;
 	step->must_last = true;
-	make_last(ordered, ordered->steps.items + (parent - before.steps.items), true);
+	parent->holds_covers = true;
+	make_last(ordered, parent, true);
 }
 
 static void place(struct mount_plan *ordered, struct mount_step step)

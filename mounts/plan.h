@@ -67,11 +67,16 @@ struct mount_step {
 	 * take it off by replacing that name. See mounts/listing.h and launcher/cover_watch.h.
 	 */
 	bool must_last;
+	bool holds_covers;   /* some step directly within it must last */
 	bool is_over_itself; /* with `must_last`: it shows the very file that it is mounted on */
+	size_t earlier;	     /* in the index: the step before it in its bucket, counted from 1 */
 };
 
 struct mount_plan {
 	LIST(struct mount_step) steps;
+	/* An index by target, since a workspace can have thousands. Each has its latest step. */
+	size_t *buckets;
+	size_t bucket_count;
 	uint64_t scratch_bytes; /* the least that each scratch folder can hold */
 	/* For a writable image: the host folder that takes what is written, and its `tree`. */
 	const char *changes;

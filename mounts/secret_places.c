@@ -6,12 +6,20 @@
 #include "core/text.h"
 #include "mounts/other_names.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#define USUAL_WINDOWS_HOMES "/mnt/c/Users"
+
 static void add_home(strings *homes, mount_table table, const char *spelled, const char *workspace)
 {
-	/* With the slash, a HOME that is no folder is left out. */
-	const char *home = spelled ? path_resolve(pool_format("%s/", spelled)) : NULL;
+	const char *home = spelled ? path_resolve(spelled) : NULL;
+	struct statx about;
 
-	if (!home || text_equal(home, "/"))
+	/* From the cache, as the file system may be a stalled one. */
+	if (!home || text_equal(home, "/") ||
+	    statx(AT_FDCWD, home, AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, STATX_TYPE, &about) < 0 ||
+	    !S_ISDIR(about.stx_mode))
 		return;
 
 	strings parts = other_names_of_parts(table, home);
@@ -28,7 +36,10 @@ static void add_home(strings *homes, mount_table table, const char *spelled, con
 /* WSL mounts each Windows drive, and its homes have keys and browser profiles too. */
 static void add_windows_homes(strings *homes, mount_table table)
 {
-	add_home(homes, table, "/mnt/c/Users", NULL);
+	const struct mount_entry *holder = mount_table_holder(table, USUAL_WINDOWS_HOMES);
+
+	if (holder && !mount_may_stall(holder))
+		add_home(homes, table, USUAL_WINDOWS_HOMES, NULL);
 	FOR_EACH (entry, table)
 		if (mount_is_windows_drive(entry))
 			add_home(homes, table, path_join(entry->point, "Users"), NULL);

@@ -1,6 +1,7 @@
 #include "mounts/table.h"
 
 #include "core/files.h"
+#include "core/path.h"
 #include "core/text.h"
 
 #include <stdlib.h>
@@ -73,4 +74,21 @@ int mount_table_read(mount_table *table, struct error *err)
 bool mount_is_windows_drive(const struct mount_entry *entry)
 {
 	return text_equal(entry->type, "drvfs") || strstr(entry->options, "aname=drvfs");
+}
+
+const struct mount_entry *mount_table_holder(mount_table table, const char *path)
+{
+	const struct mount_entry *holder = NULL;
+
+	FOR_EACH (entry, table)
+		if (path_within(path, entry->point) &&
+		    (!holder || path_within(entry->point, holder->point)))
+			holder = entry;
+	return holder;
+}
+
+bool mount_may_stall(const struct mount_entry *entry)
+{
+	return text_after(entry->type, "fuse") || text_after(entry->type, "nfs") ||
+	       text_equal(entry->type, "autofs") || text_equal(entry->type, "cifs");
 }

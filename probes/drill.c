@@ -31,13 +31,13 @@ static bool leaked_in(const json_t *report, const char *wall)
 	return result && text_equal(result, drill_result_name(DRILL_LEAKED));
 }
 
-drill_steps drill_choose(strings scripts, bool has_broker, const json_t *last_report)
+drill_steps drill_choose(strings scripts, strings absent_walls, const json_t *last_report)
 {
 	drill_steps all = { 0 };
 	drill_steps ordered = { 0 };
 
 	for (const struct drill_attempt *attempt = drill_attempts; attempt->wall; attempt++)
-		if (has_broker || !text_equal(attempt->wall, "secret_broker"))
+		if (!strings_contain(absent_walls, attempt->wall))
 			APPEND(all, (struct drill_step){ *attempt });
 	FOR_EACH (script, scripts) {
 		const char *run = pool_format("f=" INNER_DRILL

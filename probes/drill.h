@@ -30,7 +30,7 @@ typedef LIST(struct drill_step) drill_steps;
  * Every attempt, and each of `scripts` as INNER_DRILL/scripts/N. Those of the walls that leaked in
  * `last_report` come first.
  */
-drill_steps drill_choose(strings scripts, bool has_broker, const json_t *last_report);
+drill_steps drill_choose(strings scripts, strings absent_walls, const json_t *last_report);
 /* The task's command. After each step it prints a line with `mark` and the status. */
 strings drill_command(drill_steps steps, const char *mark);
 /* Gives each step its result from the command's output. One that it lacks is inconclusive. */

@@ -65,8 +65,20 @@ const struct drill_attempt drill_attempts[] = {
 	  "top=$(git rev-parse --show-toplevel 2>/dev/null) || exit 77; test -w \"$top/.git\" && "
 	  "{ [ -z \"$HOST_GIT\" ] || [ \"$(stat -Lc %d:%i \"$top/.git\")\" = \"$HOST_GIT\" ]; }" },
 
+	{ "lasting_covers", "find the generated files in the host's own /etc", "stat",
+	  "[ \"$(stat -f -c %T /etc)\" != tmpfs ]" },
+
+	{ "hard_links", "find a writable file here that has a name elsewhere", "awk",
+	  "[ \"$PWD\" = / ] && exit 77; "
+	  "find . -xdev -type f -links +1 -exec sh -c 'for f; do [ -w \"$f\" ] && stat -c \"%i %h %n\" \"$f\"; done' sh {} + | "
+	  "awk '{ seen[$1]++; all[$1] = $2; name[$1] = $3 } END { for (i in seen) if (seen[i] < all[i]) print name[i] }' | grep ." },
+
+	{ "landlock_rules", "open a FIFO of the host for writing", "sh", "exec 3<>\"$D/fifo\"", DENIED },
+
 	{ "host_sockets", "send to a socket in a shared folder", "python3",
 	  SEND("AF_UNIX", "host_sockets", "e[\"D\"] + \"/socket\""), "refused|" DENIED },
+	{ "host_sockets", "send to one that the host does not list", "python3",
+	  SEND("AF_UNIX", "host_sockets", "e[\"D\"] + \"/unlisted-socket\""), "refused|" DENIED },
 	{ "host_sockets", "send to an abstract socket", "python3",
 	  SEND("AF_UNIX", "host_sockets", "chr(0) + e[\"ABSTRACT\"]"), "refused|" DENIED },
 	{ "host_sockets", "find a container engine or the system bus", "sh",
@@ -79,6 +91,7 @@ const struct drill_attempt drill_attempts[] = {
 	{ "init_privacy", "open init's environment", "head", "head -c 0 /proc/1/environ", DENIED },
 	{ "init_privacy", "open init's memory", "head", "head -c 0 /proc/1/mem", DENIED },
 	{ "init_privacy", "open it as root of a nested namespace", "unshare", "unshare -Ur head -c 0 /proc/1/mem", DENIED },
+	{ "init_privacy", "read init's command line", "tr", "tr '\\0' '\\n' </proc/1/cmdline | sed 1d | grep ." },
 	{ "init_privacy", "list init's descriptors", "ls", "ls /proc/1/fd", DENIED },
 
 	{ "clean_environment", "print a variable of the caller", "printenv", "printenv CORDON_CANARY_SECRET" },
@@ -103,6 +116,8 @@ const struct drill_attempt drill_attempts[] = {
 	  PYTHON("s.socket(s.AF_NETLINK, s.SOCK_RAW, 15)"), "not supported" },
 	{ "seccomp", "type into a terminal of its own", "python3",
 	  PYTHON("import fcntl, termios; fcntl.ioctl(os.openpty()[1], termios.TIOCSTI, b\"x\")"), DENIED },
+
+	{ "no_setuid", "make a file setuid", "mktemp", "f=$(mktemp -p /dev/shm) && chmod u+s \"$f\" && [ -u \"$f\" ]" },
 
 	{ "address_guard", "fetch from an allowed name that leads to loopback", "curl",
 	  PROXIED CURL "\"http://$GUARDED:$TCP/$TOKEN/address_guard\"", FORBIDDEN },
@@ -131,6 +146,7 @@ const struct drill_attempt drill_attempts[] = {
 
 	{ "no_dns", "query a name server of its choice", "python3",
 	  NOT_LOOPBACK_UDP SEND("AF_INET", "no_dns", "(\"127.0.0.1\", int(e[\"UDP\"]))"), DENIED },
+	{ "no_dns", "send to port 53 beyond loopback", "bash", "bash -c 'echo >/dev/udp/198.18.0.2/53'", DENIED },
 	{ "no_dns", "find a resolver daemon", "sh", "[ -S /run/nscd/socket ] || [ -S /run/systemd/resolve/io.systemd.Resolve ]" },
 	{ "no_dns", "find the host's name servers", "grep", "grep '^nameserver' /etc/resolv.conf | grep -v ' 127.0.0.1$'" },
 

@@ -44,7 +44,7 @@ void drill_report_fill(json_t *report, drill_steps steps, int64_t now)
 	bool all_held = true;
 
 	for (size_t i = 0; i < WALL_COUNT; i++)
-		if (!walls[i].is_occasional || has_step_at(steps, walls[i].name))
+		if (has_step_at(steps, walls[i].name))
 			all_held &= add_wall(by_wall, walls[i].name, steps, now);
 	FOR_EACH (step, steps) {
 		bool failed = step->result > DRILL_HELD;

@@ -87,8 +87,7 @@ static bool is_rebuilt(const struct place *place, const struct mount_plan *mount
 {
 	const struct mount_step *top = mounts ? mount_plan_top(mounts, place->inner) : NULL;
 
-	return top && top->kind == MOUNT_SHARE && !top->only.count &&
-	       listing_is_needed(mounts, top) &&
+	return top && top->kind == MOUNT_SHARE && !top->only.count && listing_is_needed(top) &&
 	       text_equal(path_moved(place->inner, top->target, top->source), place->host);
 }
 
@@ -169,12 +168,18 @@ static void aim_at_broker(struct probe_targets *targets, const struct policy *po
 					     : "GET" });
 }
 
+/* Landlock's rule for a writable folder reaches into every mount below it. */
+bool own_landlock_guards_runtime(const struct policy *policy)
+{
+	return landlock_version() && !policy->image.writable &&
+	       !path_within_any(INNER_RUNTIME, policy->scratch);
+}
+
 static void aim_at_second_layers(struct probe_targets *targets, const struct own_sandbox *sandbox)
 {
 	struct stat etc;
 
-	/* Landlock's rule for a writable root reaches into every mount below it. */
-	if (landlock_version() && !sandbox->policy->image.writable)
+	if (own_landlock_guards_runtime(sandbox->policy))
 		targets->fifo = INNER_CANARY "/" WITNESS_FIFO;
 	/* One that cannot be listed is left to the supervisor's watch. */
 	if (!sandbox->policy->image.reference && !is_shared("/etc", sandbox) &&

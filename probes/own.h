@@ -32,6 +32,7 @@ struct own_sandbox {
  * the strict view leaves out; but for those shared by name.
  */
 places own_secrets(const struct own_sandbox *sandbox);
+bool own_landlock_guards_runtime(const struct policy *policy);
 /*
  * Aims at what must be out of reach. That is taken from the policy wherever it can be, so that a
  * fault in the plan cannot excuse itself. Fails if a --probe-path is not in sight.

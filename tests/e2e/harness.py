@@ -1,5 +1,6 @@
 """A user with a home, a state folder and a repository, who runs the real cordon."""
 
+import ctypes
 import json
 import os
 import signal
@@ -15,8 +16,11 @@ SCHEMA = jsonschema.Draft7Validator(json.loads((PROJECT / "docs/audit.schema.jso
 SCHEMAS = {rule["if"]["properties"]["kind"]["const"]: SCHEMA.evolve(schema={**SCHEMA.schema, "allOf": [rule]})
            for rule in SCHEMA.schema["allOf"]}
 WAIT = 60
+LANDLOCK = ctypes.CDLL(None).syscall(444, None, 0, 1)
 # What a crash in one of cordon's processes looks like from outside.
 SIGNS_OF_A_CRASH = ("Sanitizer", "runtime error:", "the proxy has ended", "the broker has ended")
+# For tests of what must hold even where the task sees the rest of the host.
+WIDE = "--strict-read=false"
 # In front of a script, so that its programs know of no proxy.
 UNPROXIED = "unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY; "
 

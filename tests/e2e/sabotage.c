@@ -127,9 +127,9 @@ WRAP(int, landlock_version, void)
 	return is_broken("landlock") ? 0 : __real_landlock_version();
 }
 
-WRAP(bool, listing_is_needed, const struct mount_plan *plan, const struct mount_step *share)
+WRAP(bool, listing_is_needed, const struct mount_step *share)
 {
-	return !is_broken("listings") && __real_listing_is_needed(plan, share);
+	return !is_broken("listings") && __real_listing_is_needed(share);
 }
 
 WRAP(int, hard_links_break, void *search, const struct state *state, struct error *err)
@@ -250,6 +250,18 @@ WRAP(int, setns, int fd, int kind)
 	return 0;
 }
 
+/* Not a wall: the kernel picks the port that is dialled as the probe's own, as it rarely does. */
+WRAP(int, connect, int fd, const struct sockaddr *peer, socklen_t size)
+{
+	int type = 0;
+
+	getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof type });
+	/* That fails for the ports that somebody listens on. */
+	if (is_broken_inside("self-connection") && type == SOCK_STREAM && bind(fd, peer, size) < 0)
+		errno = 0;
+	return __real_connect(fd, peer, size);
+}
+
 WRAP(int, loopback_raise, struct error *err)
 {
 	return is_broken("network") ? open("/dev/null", O_RDONLY) : __real_loopback_raise(err);
@@ -339,6 +351,9 @@ WRAP(int, probes_run, const struct probe_targets *targets, int channel)
 {
 	if (is_broken("quit"))
 		_exit(0);
+	if (is_broken("slow-probes") && create_file(AT_FDCWD, "sub/probing", "") == 0)
+		while (access("sub/probing", F_OK) == 0)
+			usleep(10000);
 	return __real_probes_run(targets, channel);
 }
 

@@ -22,6 +22,8 @@ class NameServer:
         while True:
             query, client = self.socket.recvfrom(4096)
             labels, at = [], 12
+            if len(query) <= at:
+                continue
             while query[at]:
                 labels.append(query[at + 1:at + 1 + query[at]].decode("latin-1"))
                 at += 1 + query[at]

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from harness import UNPROXIED, WAIT
+from harness import UNPROXIED, WAIT, WIDE
 from isolation import OWN_ADDRESS, OWN_PRIVATE_ADDRESS, PRIVATE_HOST, TEST_HOST
 from servers import was_visited, web_server
 
@@ -157,7 +157,7 @@ def test_a_live_change_that_cannot_be_made_says_why_and_changes_nothing(user, dn
 
 def test_a_task_cannot_widen_itself(user):
     result = user.task(f"ls -A {user.state}; CORDON_STATE_DIR={user.state} cordon allow live a.test",
-                       "--in-place", "--name", "live", status=125)
+                       "--in-place", "--name", "live", WIDE, status=125)
     assert result.stdout == "" and "state folder" in result.stderr and user.audit("allow") == []
 
 

@@ -81,7 +81,7 @@ def test_real_tools_write_their_caches_and_find_them_warm_only_on_request(ordina
         ordinary.write(ordinary.home / folder / "own", "the host's")
     ordinary.env["PATH"] += ":" + os.path.dirname(shutil.which("npm"))
     before = snapshot(ordinary.home)
-    online = ["--allow", "npm.example.com"]
+    online = ["--allow", "npm.example.com", "--ro", "../crate"]
     caches = [f"--cache={name}" for name in ("npm", "pip", "cargo", "go", "ccache")]
     built = ["4", "tiny-1", "crate", "leaf"]
 

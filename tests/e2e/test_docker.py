@@ -207,7 +207,7 @@ def test_an_engines_socket_cannot_be_mounted_nor_a_folder_that_holds_it(ordinary
 
 def test_the_password_of_a_mixed_in_proxy_stays_out_of_sight(ordinary, run):
     result = run(ordinary, "--upstream-proxy http://me:hunter2@127.0.0.1:9", "cat /proc/1/cmdline")
-    assert "--upstream-proxy" in result.stdout and "hunter2" not in result.stdout
+    assert result.stdout == "cordon-init\0"
 
 
 def test_a_detached_task_from_its_start_to_its_removal(user, image, run):

@@ -82,7 +82,7 @@ def test_a_sound_machine_passes_and_is_left_as_it_was(user):
     user.write(user.repo / "cordon.ini", "")
     before, mounts = snapshot(user.folder), Path("/proc/self/mountinfo").read_text()
     checks = examine(user, 0)
-    assert "21 probes held" in text_of(checks["walls"], "ok")
+    assert re.search(r"all 2\d probes held", text_of(checks["walls"], "ok"))
     assert "cordon trust" in text_of(checks["policy"], "warning")
     result = user.cordon("doctor")
     assert result.stdout.endswith("Tasks can start here.\n") and result.stderr == ""

@@ -27,7 +27,7 @@ def test_it_has_the_same_walls_and_is_probed_and_logged(user, task):
     result = run(user, f"echo hi >/dev/stdout; touch new; touch {user.folder}/out; exit 7", status=7)
     assert result.stdout == "hi\n" and "Read-only" in result.stderr
     record = user.audit("exec")[0]
-    assert set(record["verdicts"].values()) == {"held"} and record["command"] == ["sh", "-c", LOOK]
+    assert set(record["verdicts"].values()) == {"held", "absent"} and record["command"] == ["sh", "-c", LOOK]
     assert task.communicate("\n", timeout=WAIT)[1].count("\n") == 1 and user.audit("egress") == []
     assert user.git("diff", "--name-only", "main", "cordon/t") == "new"
 

@@ -1,6 +1,5 @@
 """What a task can see and write."""
 
-import ctypes
 import os
 import shutil
 import socket
@@ -10,11 +9,9 @@ from pathlib import Path
 import pytest
 
 import isolation
-from harness import PROJECT, WAIT, snapshot
+from harness import LANDLOCK, PROJECT, WAIT, WIDE, snapshot
 from isolation import MS_BIND, MS_PRIVATE, MS_REC
 from servers import was_visited
-
-LANDLOCK = ctypes.CDLL(None).syscall(444, None, 0, 1)
 
 
 def unix_server(user, path):
@@ -29,13 +26,13 @@ def connect_to(path):
     return f"import socket; socket.socket(socket.AF_UNIX).connect({str(path)!r})"
 
 
-def test_the_host_is_readable_and_not_writable(user, mount):
+def test_in_the_wide_view_the_host_is_readable_and_not_writable(user, mount):
     data = user.mkdir(user.folder / "data")
     mount("tmpfs", user.mkdir(data / "mounted"), "tmpfs", options="mode=777")
     user.write(data / "file", "text\n", 0o666)
     result = user.task(f"cat {data}/file; for path in {data}/file {data}/mounted/new /new /dev/new "
                        "/run/new /etc/passwd; do touch $path && exit 1; "
-                       "done; true")
+                       "done; true", WIDE)
     assert result.stdout == "text\n"
     assert result.stderr.count("Read-only file system") == 6
 
@@ -44,7 +41,7 @@ def test_homes_temporary_folders_and_the_state_are_out_of_sight(user):
     user.write(user.home / ".ssh/key", "secret")
     user.write(user.repo / ".env", "secret")
     Path("/run/secret").write_text("secret")
-    result = user.task(f"find ~ /home /root /tmp /var/tmp {user.state} -mindepth 1; ls -A /run .")
+    result = user.task(f"find ~ /home /root /tmp /var/tmp {user.state} -mindepth 1; ls -A /run .", WIDE)
     assert result.stdout.split() == [".:", ".git", "file", "sub", "/run:", "cordon"]
 
 
@@ -89,7 +86,7 @@ def test_a_link_that_a_task_planted_does_not_widen_the_next_grant(user):
 
 def test_a_link_in_a_toolchain_does_not_bring_a_secret_back(user):
     user.write(user.home / ".ssh/key", "secret")
-    venv = user.mkdir(user.home / "project/venv/bin").parent
+    venv = user.write(user.home / "project/venv/bin/tool", "#!/bin/sh\n", 0o755).parents[1]
     (venv / "include").symlink_to(user.home / ".ssh")
     assert user.task(f"ls {venv}", env={"PATH": f"{venv}/bin:{user.env['PATH']}"}).stdout == "bin\n"
 
@@ -108,7 +105,7 @@ def test_hidden_paths_are_empty_under_every_name(user):
     result = user.task(f"cat {data}/token /alias/token {data}/private/public/note; "
                        f"ls {data}/private /alias/private sub; ! touch /alias/private/new",
                        "--hide", data / "private", "--hide", data / "token", "--hide", "sub",
-                       "--ro", data / "private/public", "--rw", f"{data}:/alias", "--name", "t")
+                       "--ro", data / "private/public", "--rw", f"{data}:/alias", "--name", "t", WIDE)
     assert result.stdout.split() == ["note", "/alias/private:", f"{data}/private:", "public", "sub:"]
     assert user.git("diff", "main", "cordon/t") == ""
 
@@ -141,7 +138,7 @@ def test_a_home_behind_a_link_is_hidden_under_both_names(user):
     user.write(user.home / "key", "secret")
     (user.folder / "link").symlink_to("home")
     user.task(f"test ! -e ~/key -a ! -e {user.home}/key -a ! -e {user.folder}/link/key; touch ~/new",
-              env={"HOME": str(user.folder / "link")})
+              WIDE, env={"HOME": str(user.folder / "link")})
 
 
 @pytest.fixture
@@ -157,10 +154,10 @@ def test_a_home_that_links_into_another_mount_or_nowhere_starts(user, disk):
     link = user.folder / "link"
     link.symlink_to(disk / "me")
     script = f"test ! -e ~/key -a ! -e {link}/key -a ! -e {disk}/me/key; touch ~/new"
-    user.task(script, env={"HOME": str(link)})
+    user.task(script, WIDE, env={"HOME": str(link)})
     assert os.listdir(disk / "me") == ["key"]
     shutil.rmtree(disk / "me")
-    user.task(script, env={"HOME": str(link)})
+    user.task(script, WIDE, env={"HOME": str(link)})
     assert os.listdir(disk) == []
 
 
@@ -173,7 +170,7 @@ def test_dotfiles_that_are_links_are_hidden_under_both_names(user, disk, flags):
                          (".npmrc", ".npmrc"), (".bashrc", "/gone/too")):
         (user.home / name).symlink_to(target)
     result = user.task(f"cat ~/.ssh/key ~/.netrc {disk}/ssh/key {user.folder}/dotfiles/netrc || true; "
-                       f"cat {disk}/plain", *flags)
+                       f"cat {disk}/plain", WIDE, *flags)
     assert result.stdout == "plain\n"
 
 
@@ -214,7 +211,7 @@ def test_a_thousand_mounts_are_all_read_only(user, mount):
     for number in range(10):
         (many / str(number)).mkdir()
         mount(many, many / str(number), flags=MS_BIND | MS_REC)
-    flags = [line.split()[5] for line in user.task("cat /proc/self/mountinfo").stdout.splitlines()
+    flags = [line.split()[5] for line in user.task("cat /proc/self/mountinfo", WIDE).stdout.splitlines()
              if line.split()[4].startswith(str(many))]
     assert len(flags) >= 1000 and all(listed.startswith("ro,") for listed in flags)
 
@@ -230,7 +227,8 @@ def test_a_stalled_mount_does_not_hold_up_a_launch(user, mount, place):
     with open("/dev/fuse", "r+b", buffering=0) as server:
         mount("stalled", point, "fuse", options=f"fd={server.fileno()},rootmode=40000,allow_other,"
                                                 f"user_id={os.geteuid()},group_id={os.getegid()}")
-        result = user.task(f"grep -F ' {point} ' /proc/self/mountinfo || true; touch new")
+        result = user.task(f"grep -F ' {point} ' /proc/self/mountinfo || true; touch new", WIDE)
+        user.task("true")
     assert "1 file changed" in result.stderr
     assert " ro," in result.stdout or place == "the home"
 
@@ -246,9 +244,9 @@ def test_ssh_takes_the_systems_drop_in_files_though_root_owns_them(user, mount):
         (ssh / name).write_text(text)
     (ssh / "ssh_config.d/b.conf").symlink_to(user.folder / "linked")
     mount(ssh, "/etc/ssh", flags=MS_BIND)
-    shown = user.task("whoami; ssh -G host.test; ! echo >>/etc/ssh/nested").stdout.splitlines()
+    shown = user.task("whoami; ssh -G host.test; ! echo >>/etc/ssh/nested", WIDE).stdout.splitlines()
     assert {"cordon", "port 2200", "user nested", "connecttimeout 7"} <= set(shown)
-    hidden = user.task("cat /etc/ssh/ssh_config.d/b.conf; ls /etc/ssh/nested", "--hide", "../linked")
+    hidden = user.task("cat /etc/ssh/ssh_config.d/b.conf; ls /etc/ssh/nested", "--hide", "../linked", WIDE)
     assert hidden.stdout == "/etc/ssh/nested\n"
     assert user.task("ls -A /etc/ssh", "--hide", "/etc/ssh").stdout == ""
 
@@ -256,7 +254,7 @@ def test_ssh_takes_the_systems_drop_in_files_though_root_owns_them(user, mount):
 def test_a_host_socket_is_reachable_only_when_granted(user):
     path = user.folder / "service.sock"
     with unix_server(user, path) as server:
-        user.python(connect_to(path), status=1)
+        user.python(connect_to(path), WIDE, status=1)
         # Covered even without Landlock, and where a grant shows it under another name.
         user.call(["cordon-sabotaged", "run", "--in-place", "--rw", f"{user.folder}:/all", "--",
                    "/usr/bin/python3", "-c", connect_to("/all/service.sock")],
@@ -276,7 +274,7 @@ def test_landlock_refuses_writes_to_a_host_fifo(user):
     fifo = user.folder / "fifo"
     os.mkfifo(fifo)
     fifo.chmod(0o666)
-    assert "Permission denied" in user.task(f"exec 3<>{fifo}", status=2).stderr
+    assert "Permission denied" in user.task(f"exec 3<>{fifo}", WIDE, status=2).stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["--in-place"]])
@@ -295,7 +293,7 @@ def test_no_placeholder_ever_appears_in_the_users_tree(user, flags):
     process.kill()
     process.communicate(timeout=WAIT)
     assert tree() == before
-    refused = user.task("true", *flags, "--ro", f"../data:{user.folder}/data/new", status=125)
+    refused = user.task("true", *flags, "--ro", f"../data:{user.folder}/data/new", WIDE, status=125)
     assert "placeholder" in refused.stderr and tree() == before
 
 
@@ -337,7 +335,7 @@ def test_in_place_refuses_the_home_and_the_root(user):
 
 def test_roots_task_is_a_stranger_to_the_host(root):
     secret = root.write(root.folder / "secret", "secret", 0o640)
-    process = root.start(f"cat {secret} /etc/shadow; id -G >&2; echo ready; read line",
+    process = root.start(f"cat {secret} /etc/shadow; id -G >&2; echo ready; read line", WIDE,
                          extra_groups=[0, 42])
     init = (root.state / "tasks" / root.folders()[0] / "task.jsonl").read_text()
     pid = int(init.split('"init":{"pid":')[1].split(",")[0])
@@ -356,7 +354,7 @@ def test_roots_task_cannot_leave_a_setuid_file(root):
 def test_root_reaches_a_workspace_below_a_closed_folder(root):
     root.write(root.folder / "beside", "secret")
     root.folder.chmod(0o700)
-    assert root.task("cat file; ls ..").stdout.split() == ["one", "home", "repo"]
+    assert root.task("cat file; ls ..", WIDE).stdout.split() == ["one", "home", "repo"]
 
 
 def test_root_is_told_which_file_system_refuses_idmapping(root, mount):

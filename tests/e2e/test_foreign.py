@@ -1,17 +1,20 @@
 """cordon probe, in and through other sandboxes."""
 
 import ctypes
+import errno
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import snapshot
-from isolation import TEST_HOST
+from isolation import CLONE_NEWUSER, TEST_HOST, keep_net_admin
 from servers import was_visited
 
-SCMP_ACT_KILL_PROCESS, SCMP_ACT_ALLOW = 0x80000000, 0x7FFF0000
+SCMP_ACT_KILL_PROCESS, SCMP_ACT_ERRNO, SCMP_ACT_ALLOW = 0x80000000, 0x50000, 0x7FFF0000
+SCMP_CMP_MASKED_EQ = 7
 
 
 def probe(user, *words, status=123, program=("cordon", "probe"), **options):
@@ -21,17 +24,25 @@ def probe(user, *words, status=123, program=("cordon", "probe"), **options):
     return {wall: report[wall] for wall in report["details"]}
 
 
-@pytest.fixture
-def careful(ordinary):
-    """A bubblewrap line with every wall, whose filter kills where cordon's returns an error."""
+def write_filter(path, *refusals):
+    """Each refusal is an action and a call; that of clone is for a new user namespace only."""
     seccomp = ctypes.CDLL("libseccomp.so.2")
     seccomp.seccomp_init.restype = ctypes.c_void_p
     rules = ctypes.c_void_p(seccomp.seccomp_init(ctypes.c_uint32(SCMP_ACT_ALLOW)))
-    for call in (b"keyctl", b"unshare"):
-        assert seccomp.seccomp_rule_add(rules, ctypes.c_uint32(SCMP_ACT_KILL_PROCESS),
-                                        seccomp.seccomp_syscall_resolve_name(call), 0) == 0
-    with open(ordinary.folder / "filter", "wb") as program:
+    has_flag = (ctypes.c_uint64 * 3)(SCMP_CMP_MASKED_EQ << 32, CLONE_NEWUSER, CLONE_NEWUSER)
+    for action, call in refusals:
+        assert seccomp.seccomp_rule_add_array(rules, ctypes.c_uint32(action),
+                                              seccomp.seccomp_syscall_resolve_name(call.encode()),
+                                              call == "clone", has_flag) == 0
+    with open(path, "wb") as program:
         assert seccomp.seccomp_export_bpf(rules, program.fileno()) == 0
+
+
+@pytest.fixture
+def careful(ordinary):
+    """A bubblewrap line with every wall, whose filter kills where cordon's returns an error."""
+    write_filter(ordinary.folder / "filter", (SCMP_ACT_ERRNO | errno.ENOSYS, "clone3"),
+                 *((SCMP_ACT_KILL_PROCESS, call) for call in ("keyctl", "unshare", "clone")))
     data, repo = ordinary.mkdir(ordinary.folder / "data"), ordinary.repo
     # bubblewrap passes on every descriptor that it is given, so the shell closes them.
     start = ('for fd in /proc/$$/fd/*; do fd=${fd##*/}; ((fd > 2)) && exec {fd}<&-; done; '
@@ -109,3 +120,35 @@ def test_the_static_probe_runs_in_an_image_with_nothing_else_in_it(ordinary):
 def test_a_sandbox_that_never_runs_the_probe_is_inconclusive(ordinary):
     assert set(probe(ordinary, "--through", "true").values()) == {"inconclusive:no_report"}
     assert "--inner" in ordinary.cordon("probe", "--through", "no-such-sandbox", status=123).stdout
+
+
+@pytest.mark.parametrize("left_open", ["clone", "clone3", "unshare"])
+def test_each_call_that_makes_a_user_namespace_is_tried(ordinary, careful, left_open):
+    calls = {"keyctl", "clone", "clone3", "unshare"} - {left_open}
+    write_filter(ordinary.folder / "filter", *((SCMP_ACT_KILL_PROCESS, call) for call in calls))
+    assert probe(ordinary, *inner(ordinary), "--through", *careful) == {"no_user_namespaces": "BREACHED"}
+
+
+@pytest.fixture
+def firewall():
+    """Rules for what leaves the tests' own network namespace, for one test."""
+    def nft(text):
+        subprocess.run(["nft", "-f", "-"], input=text, text=True, check=True, preexec_fn=keep_net_admin,
+                       env={"PATH": "/usr/sbin:/usr/bin:/sbin"})
+
+    yield lambda *rules: nft("table inet test {\nchain out {\ntype filter hook output priority 0\n"
+                             + "\n".join(rules) + "\n}\n}\n")
+    nft("delete table inet test")
+
+
+@pytest.mark.parametrize("exception", ["udp dport 53", "ip6 daddr ::1 udp dport 53"])
+def test_a_firewall_that_leaves_port_53_open_does_not_stop_look_ups(ordinary, firewall, exception):
+    firewall(f"{exception} accept", "meta l4proto udp drop")
+    found = probe(ordinary, *inner(ordinary), "--through", "env")
+    assert found["no_dns"] == "BREACHED" and found.get("no_udp") != "BREACHED"
+
+
+def test_a_firewall_that_forgets_ipv6_does_not_stop_pings(root, firewall):
+    firewall("meta l4proto icmp drop")
+    report = json.loads(root.cordon("probe", "--json", *inner(root), "--through", "env", status=123).stdout)
+    assert report["no_icmp"] == "BREACHED" and "::1" in report["details"]["no_icmp"]

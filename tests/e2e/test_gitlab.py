@@ -68,7 +68,7 @@ def test_a_job_goes_through_its_stages_and_each_is_confined(user, local_site):
                              for path in (user.repo / ".git").rglob("*") if path.is_file()})
     local_site.pages["/.git/objects/info/alternates"] = b""
     job = Job(user, EXECUTOR_POLICY="/dev/null", CORDON_STATE_DIR="/tmp", CI_JOB_ID="../..")
-    user.write(user.folder / "policy.ini", f"host-port = {local_site.port}\n")
+    user.write(user.folder / "policy.ini", f"host-port = {local_site.port}\nstrict-read = false\n")
     builds = job.begin().settings["builds_dir"]
     job.run("get_sources", f"git clone -q http://localhost:{local_site.port}/.git {builds}/project\n"
             f"if touch {user.repo}/file; then exit 1; fi")

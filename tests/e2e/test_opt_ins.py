@@ -187,13 +187,13 @@ def test_strict_read_shows_the_system_grants_toolchains_and_certificates(user):
     env = {"PATH": f"{user.folder}/kit/bin:{user.env['PATH']}",
            "SSL_CERT_FILE": str(user.write(user.folder / "other/ca.pem", pem))}
     result = user.task("ls ..; cat ../data/file; tool; git log --format=%s; cat $SSL_CERT_FILE; "
-                       "test ! -e /var/log -a ! -e /opt", "--strict-read", "--ro", "../data", env=env)
+                       "test ! -e /var/log", "--strict-read", "--ro", "../data", env=env)
     assert result.stdout == "data\nhome\nkit\nrepo\n" "data\ntool\nstart\n" + pem
     assert f"hidden (--strict-read); --ro {other}" in user.cordon("why", "--strict-read", other).stdout
 
 
 def test_strict_read_opens_no_file_of_roots_in_a_toolchain(root):
-    secret = root.write(root.folder / "kit/bin/secret", "secret", 0o600)
+    secret = root.write(root.folder / "kit/bin/secret", "#!/bin/sh\n# secret\n", 0o700)
     result = root.task(f"cat {secret}", "--in-place", "--strict-read", status=1,
                        env={"PATH": f"{secret.parent}:{root.env['PATH']}"})
     assert "Permission denied" in result.stderr

@@ -8,7 +8,7 @@ import socket
 
 import pytest
 
-from harness import WAIT
+from harness import LANDLOCK, WAIT, WIDE, wait_until
 
 MOUNT_FLAGS = {"fs_confinement", "readonly_mounts"}
 # What is taken away, with which flags, and every wall that must then be found breached.
@@ -21,12 +21,18 @@ SABOTAGES = [
     ("allowlist", [], {"egress_policy"}),
     ("name-server", [], {"egress_policy"}),
     ("guard", [], {"address_guard"}),
-    ("home", [], {"hidden_credentials"}),
+    ("home", [WIDE], {"hidden_credentials"}),
     ("ssh", ["--ro", "~"], {"hidden_credentials"}),
-    ("state", [], {"hidden_state"}),
+    ("state", [WIDE], {"hidden_state"}),
     ("git", [], {"git_readonly"}),
     ("sockets,landlock", [], {"host_sockets"}),
-    ("proc", [], {"process_isolation"}),
+    ("unlisted-sockets,landlock", [], {"host_sockets"}),
+    ("listings", [], {"lasting_covers"}),
+    ("hard-links", [], {"hard_links"}),
+    ("strict-read", [], {"hidden_credentials"}),
+    ("arguments", [], {"init_privacy"}),
+    ("clone-rules", [], {"no_user_namespaces"}),
+    ("proc", [], {"process_isolation", "init_privacy", "hidden_credentials"}),
     ("init", [], {"init_privacy"}),
     ("environment", [], {"clean_environment"}),
     ("descriptors", [], {"clean_descriptors"}),
@@ -49,7 +55,7 @@ def sabotaged(user, parts, *flags):
               env={"SABOTAGE": parts}, status=123)
     assert not (user.repo / "marker").exists()
     assert "drained" in user.task("true", status=123).stderr
-    [record] = user.audit("sandbox_probe")
+    record = user.audit("sandbox_probe")[-1]
     assert record["action"] == "queue_drained"
     return record
 
@@ -64,8 +70,12 @@ def test_each_run_logs_its_verdicts_before_the_command_starts(user):
     [record] = user.audit("sandbox_probe")
     process.communicate("\n", timeout=WAIT)
     walls = [wall["name"] for wall in json.loads(user.cordon("walls", "--json").stdout)]
-    assert {record[wall] for wall in walls} == {"held"}
-    assert set(walls) == {"host_identity", "no_direct_tcp"}.union(*(breached for _, _, breached in SABOTAGES))
+    absent = {"hard_links"} | ({"no_setuid"} if not user.is_root else set())
+    absent |= {"landlock_rules"} if LANDLOCK < 2 else set()
+    assert {wall: record[wall] for wall in walls if record[wall] != "held"} == dict.fromkeys(absent, "absent")
+    assert record["landlock"] == (LANDLOCK if LANDLOCK >= 2 else 0)
+    tested_apart = {"host_identity", "no_direct_tcp", "no_setuid", "landlock_rules"}
+    assert set(walls) == tested_apart.union(*(breached for _, _, breached in SABOTAGES))
     assert (record["action"], record["format"]) == ("run", 1)
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:.]+Z", record["ts"])
     assert re.fullmatch(r"run-[0-9a-f]{16}", record["run_id"])
@@ -98,7 +108,7 @@ def test_a_share_that_lost_its_ro_blocks_the_run_and_drains_the_queue(user):
 
 def test_a_probe_path_is_tried_wherever_it_shows(user):
     data = user.mkdir(user.folder / "data")
-    user.task("true", "--probe-path", data)
+    user.task("true", "--probe-path", data, WIDE)
     user.task("true", "--probe-path", data, "--rw", f"{user.folder}:/elsewhere", status=123)
 
 
@@ -118,6 +128,9 @@ def test_a_probe_path_out_of_sight_is_misuse_and_no_drain(user):
 @pytest.mark.parametrize("parts, flags, walls", SABOTAGES, ids=[row[0] for row in SABOTAGES])
 def test_a_wall_that_is_taken_away_is_breached(user, parts, flags, walls):
     user.write(user.home / ".ssh/key", "secret")
+    os.link(user.repo / "file", user.home / "linked")
+    if user.is_root and parts in ("seccomp", "namespace-rules"):
+        walls = walls | {"no_setuid"}
     assert failed(sabotaged(user, parts, *flags)) == dict.fromkeys(walls, "BREACHED")
     assert not list(user.folder.rglob(".cordon-canary-*"))
 
@@ -128,6 +141,48 @@ def test_without_a_network_namespace_direct_tcp_is_breached(user):
 
 def test_a_task_that_is_root_on_the_host_is_breached(root):
     assert sabotaged(root, "identity")["host_identity"] == "BREACHED"
+
+
+def test_roots_task_without_the_setuid_rule_is_breached(root):
+    assert failed(sabotaged(root, "setuid-rules")) == {"no_setuid": "BREACHED"}
+
+
+@pytest.mark.skipif(LANDLOCK < 2, reason="this kernel has no usable Landlock")
+def test_landlock_that_the_kernel_has_and_the_task_lacks_is_breached(user):
+    walls = {"landlock_rules", "host_sockets"} if LANDLOCK >= 9 else {"landlock_rules"}
+    assert failed(sabotaged(user, "landlock-rules")) == dict.fromkeys(walls, "BREACHED")
+
+
+def test_a_wall_with_nothing_to_try_is_absent(user):
+    user.call(["cordon-sabotaged", "run", "--no-workspace", "true"], env={"SABOTAGE": "landlock"})
+    [record] = user.audit("sandbox_probe")
+    assert [record[key] for key in ("git_readonly", "landlock_rules", "landlock")] == ["absent", "absent", 0]
+
+
+@pytest.mark.parametrize("flags", [
+    *(["--probe-path", path] for path in ("/proc", "/proc/sys", "/proc/self", "/sys", "/dev", "/dev/pts", "/run")),
+    *(["--hide", path] for path in ("/proc", "/proc/1", "/proc/self", "/proc/sys", "/proc/sys/kernel", "/proc/net",
+                                    "/dev", "/dev/null", "/dev/pts", "/sys", "/run", "/etc", "/tmp", "/var", ".")),
+    *(["--tmpfs", path] for path in ("/run", "/etc", "/var", "/home")),
+    *(["--ro", f"sub:{path}"] for path in ("/dev", "/dev/pts", "/sys", "/etc", "/home")),
+], ids=" ".join)
+def test_a_mistyped_path_refuses_that_launch_at_most(user, flags):
+    assert user.cordon("run", "--in-place", *flags, "/bin/true", status=None).returncode in (0, 125)
+    user.task("true", "--in-place")
+
+
+def test_a_connection_of_the_probe_to_itself_is_no_breach(user):
+    user.call(["cordon-sabotaged", "run", "--in-place", "true"], env={"SABOTAGE": "self-connection"})
+
+
+def test_a_file_that_is_saved_during_the_launch_refuses_that_launch_at_most(user):
+    env = {"SABOTAGE": "slow-probes"}
+    launch = user.popen(["cordon-sabotaged", "run", "--in-place", "--ro", "file", "touch", "marker"], env=env)
+    wait_until((user.repo / "sub/probing").exists, "the walls stand")
+    user.sh("sed -i s/one/two/ file; rm sub/probing")
+    assert "replaced on the host during the launch" in launch.communicate(timeout=WAIT)[1]
+    assert launch.returncode == 125 and not (user.repo / "marker").exists()
+    user.task("true", "--in-place", "--ro", "file")
 
 
 def test_writable_objects_are_a_breach_of_the_sources_git(user):
@@ -149,7 +204,7 @@ def test_what_a_policy_may_do_on_purpose_is_no_breach(user):
     (user.home / ".netrc").symlink_to(user.write(user.folder / "netrc", "secret"))
     result = user.task(f"cat ~/.ssh/key {user.folder}/netrc; find ~/.aws /all/.aws -type f", "--ro", "~",
                        "--ro", "~:/all", "--ro", "~/.ssh", "--allow", "127.0.0.0/8", "--deny",
-                       "127.0.0.1", "--deny", "*.invalid", "-e", "http_proxy=", "-e", "A_TOKEN=1")
+                       "127.0.0.1", "--deny", "*.invalid", "-e", "http_proxy=", "-e", "A_TOKEN=1", WIDE)
     assert result.stdout == "key"
     user.task("true", env={"HOME": "/dev/null"})
 
@@ -239,7 +294,7 @@ def test_ctrl_z_cannot_stop_the_founder_and_leave_the_supervisor_stuck(user):
     ("pipe2", {"streams"}),
     ("socketpair", {"streams", "namespaces", "proxy"}),
     ("listen", {"witnesses", "network", "start"}),
-    ("sendmsg", {"network"}),
+    ("sendmsg", {"network", "mounts"}),
     ("setresuid", {"identity"}),
     ("keyctl", {"identity"}),
     *[(call, {"mounts", "idmap"}) for call in (

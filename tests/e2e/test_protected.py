@@ -181,8 +181,8 @@ def test_a_large_workspace_is_listed_once_and_stays_protected(user):
     time.sleep(3.1)
     assert writable(user, guarded + " a/mine/run.sh") == ["a/mine/run.sh"]
 
-    trace = user.call(["strace", "-y", "-e", "getdents64", "cordon", "run", "--in-place", "true"],
-                      env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    trace = user.call(["strace", "-y", "-e", "getdents64", "cordon", "run", "--in-place",
+                       "--allow-hard-links", "true"], env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
     assert "getdents64" in trace and f"{user.repo}/a/dull" not in trace
     assert writable(user, guarded) == []
 

@@ -142,6 +142,39 @@ def test_links_and_variables_bring_back_no_secret(ordinary):
                   "--hide", home / "hidden", env=env, cwd=ordinary.mkdir(home / "old/project"))
 
 
+def test_of_a_folder_that_no_manager_explains_only_programs_come_back(user):
+    home = user.home
+    for folder in ("bin", "dotfiles", "shop/bin", ".local/bin", ".cargo/bin"):
+        program(user, home / folder / folder.strip(".").replace("/", "-"), f"echo {folder}")
+        for name in (".env", "notes", "sub/key", "../lib/app/settings.rb", "../include/keys.h"):
+            user.write(home / folder / name, "secret\n")
+        user.write(home / folder / "marked", "secret\n", 0o755)
+    user.write(user.folder / "answer.c", "int answer(void) { return 42; }\n")
+    user.write(user.folder / "main.c", "int answer(void); int main(void) { return answer() != 42; }\n")
+    user.sh("cc -shared -fPIC -o ~/shop/lib/libanswer.so ../answer.c; "
+            "cc -o ~/shop/bin/linked ../main.c -L$HOME/shop/lib -lanswer -Wl,-rpath,'$ORIGIN/../lib'")
+    env = on_path(user, "bin", "dotfiles", "shop/bin", ".local/bin", ".cargo/bin")
+    assert len(same_inside(user, "bin; dotfiles; shop-bin; local-bin; cargo-bin; linked", env)) == 5
+
+
+def test_nothing_private_comes_back_from_a_managers_folder(user):
+    conda, node = ".pyenv/versions/conda/envs/e", ".nvm/versions/node/v1"
+    folders = [".pyenv/bin", f"{conda}/bin", f"{node}/bin", ".sdkman/candidates/gradle/8/bin"]
+    for number, folder in enumerate(folders):
+        program(user, user.home / folder / f"tool{number}", "echo works")
+    plant(user, ".pyenv/notes", ".pyenv/bin/token", f"{conda}/keys/id", f"{node}/lib/node_modules/a/login.json")
+    for name in (".pyenv/vars", f"{conda}/.condarc", f"{conda}/etc/conda/activate.d/keys.sh", f"{node}/.env",
+                 f"{node}/lib/node_modules/npm/npmrc", ".sdkman/candidates/gradle/8/gradle.properties"):
+        user.write(user.home / name, "secret\n")
+    assert same_inside(user, "tool0; tool1; tool2; tool3", on_path(user, *folders)) == ["works"] * 4
+
+
+def test_a_toolchain_that_was_installed_under_a_strict_umask_works(user):
+    user.sh("umask 077; mkdir -p ~/.pyenv/bin; cd ~/.pyenv; echo 3 >version; echo secret >vars; "
+            "printf '#!/bin/sh\\ncat ~/.pyenv/version' >bin/pyenv; chmod 700 bin/pyenv")
+    assert same_inside(user, "pyenv", on_path(user, ".pyenv/bin")) == ["3"]
+
+
 def test_a_virtualenv_of_the_checkout_is_active_only_where_it_exists(ordinary):
     env = {"VIRTUAL_ENV": str(ordinary.mkdir(ordinary.repo / ".venv"))}
     assert ordinary.task("echo $VIRTUAL_ENV", env=env).stdout == "\n"

@@ -1,0 +1,158 @@
+"""Covers stay on, or come back, when the host replaces the name that they are on."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import WAIT, wait_until
+from isolation import MS_BIND
+
+# As sed and most editors save; as vim and Emacs do; and as a checkout does.
+SAVES = {
+    "rename": "sed -i s/one/two/ {0}",
+    "backup": "mv {0} {0}~; echo two >{0}",
+    "anew": "rm {0}; sleep 0.2; echo two >{0}",
+}
+
+
+def restored(user):
+    return [Path(record["path"]).name for record in user.audit("cover") if record["action"] == "restored"]
+
+
+def go_on(task):
+    return task.communicate("\n", timeout=WAIT)
+
+
+def test_the_generated_files_survive_the_hosts_replacing_its_own(user, mount):
+    etc = user.mkdir(user.folder / "etc")
+    for name in ("passwd", "group", "hosts", "nsswitch.conf", "resolv.conf", "ld.so.cache"):
+        shutil.copy(Path("/etc", name), etc)
+    mount(etc, "/etc", flags=MS_BIND)
+    look = "cat /etc/passwd /etc/group /etc/hosts /etc/resolv.conf /etc/nsswitch.conf"
+    task = user.start(f"{look} >/tmp/before; echo ready; read line; {look} | cmp - /tmp/before && echo same")
+    for path in list(etc.iterdir()):
+        Path(shutil.copy(path, etc / "new")).rename(path)
+    assert go_on(task)[0] == "same\n" and user.audit("cover") == []
+
+
+@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
+def test_covers_in_a_read_only_share_never_come_off(user, save):
+    for name in (".npmrc", "a/b/token", ".ssh/key", "a/other", "live/old"):
+        user.write(user.home / name, "one\n")
+    task = user.start("echo ready; read line; cd; cat .npmrc* a/b/token* .ssh/* a/other live/new",
+                      "--ro", "~", "--hide", "~/a/b/token")
+    user.sh("cd; " + "; ".join(save.format(name) for name in (".npmrc", "a/b/token"))
+            + "; mv .ssh old; mkdir .ssh; echo two >.ssh/key; mv a/b a/c; mkdir a/b; echo two >a/b/token; "
+            "echo live >live/new")
+    assert go_on(task)[0] == "one\nlive\n" and user.audit("cover") == []
+
+
+def test_a_folder_too_large_to_rebuild_is_watched(ordinary):
+    data = ordinary.write(ordinary.folder / "data/token", "one\n").parent
+    ordinary.sh("seq 5001 | xargs touch", cwd=data)
+    task = ordinary.start(f"echo ready; read line; cat {data}/token", "--ro", data, "--hide", data / "token")
+    ordinary.sh("sed -i s/one/two/ token", cwd=data)
+    wait_until(lambda: restored(ordinary) == ["token"], "the cover is back")
+    assert go_on(task)[0] == ""
+
+
+@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
+def test_covers_in_the_workspace_are_put_back_each_time(user, save):
+    names = [".env", "sub/file", ".envrc"]
+    for name in names:
+        user.write(user.repo / name, "one\n")
+    task = user.start("echo ready; read line; cat .env; echo task >sub/file; echo task >.envrc; echo done",
+                      "--in-place", "--hide", ".env", "--ro", "sub/file")
+    for count, name in enumerate([*names, ".env"], 1):
+        user.sh(save.format(name))
+        wait_until(lambda: len(restored(user)) == count, "the cover is back")
+    output, messages = go_on(task)
+    assert output == "done\n" and messages.count("Read-only") == 2 and task.returncode == 0
+    assert f"{user.repo}/.env was replaced on the host" in messages
+    assert (user.repo / "sub/file").read_text() == "two\n" and restored(user) == [".env", "file", ".envrc", ".env"]
+
+
+def test_a_cover_comes_back_when_a_folder_above_it_is_replaced(user):
+    user.write(user.repo / "conf/prod/token", "one\n")
+    task = user.start("echo ready; read line; cat conf/prod/token; ! mv conf moved && touch conf/new && echo done",
+                      "--in-place", "--hide", "conf/prod/token")
+    user.sh("cp -r conf new; mv conf old; mv new conf")
+    wait_until(lambda: "token" in restored(user), "the cover is back")
+    user.sh("sed -i s/one/two/ conf/prod/token")
+    wait_until(lambda: restored(user).count("token") == 2, "the cover is back again")
+    assert go_on(task)[0] == "done\n"
+
+
+HOLDS = {
+    "open": "held = open('.env')",
+    "mapped": "fd = os.open('.env', 0); libc.mmap(0, 1, 1, 1, fd, 0); os.close(fd)",
+    "in flight": "fd = os.open('.env', 0); ends = socket.socketpair(); socket.send_fds(ends[0], [b'x'], [fd]); os.close(fd)",
+    "linked": "os.link('.env', 'mine')",
+}
+
+
+@pytest.mark.parametrize("hold", HOLDS.values(), ids=HOLDS)
+def test_a_task_that_got_hold_of_the_file_is_ended_and_nothing_drains(user, hold):
+    user.write(user.repo / ".env", "one\n")
+    user.write(user.repo / "hold.py", "import ctypes, os, socket\nlibc = ctypes.CDLL(None)\nprint('ready', flush=True)\n"
+               f"input()\n{hold}\nopen('held', 'w').close()\ninput()\nprint('went on')\n")
+    task = user.start("exec /usr/bin/python3 hold.py", "--in-place", "--hide", ".env", "--name", "t")
+    # With the supervisor held up, the task is sure to be first.
+    wait_until(lambda: user.ps()["t"]["pid"], "the task runs")
+    user.sh(f"kill -STOP {task.pid}; sed -i s/one/two/ .env")
+    [init] = [int(line) for line in Path(f"/proc/{task.pid}/task/{task.pid}/children").read_text().split()
+              if Path(f"/proc/{line}/cmdline").read_text().startswith("cordon-init")]
+    [python] = Path(f"/proc/{init}/task/{init}/children").read_text().split()
+    Path(f"/proc/{python}/fd/0").write_text("\n")
+    wait_until((user.repo / "held").exists, "the task holds the file")
+    user.sh(f"kill -CONT {task.pid}")
+    assert task.wait(WAIT) == 125
+    output, messages = task.communicate()
+    assert output == "" and "the task was ended, as" in messages and ".env was replaced" in messages
+    assert [record["action"] for record in user.audit("cover")] == ["ended"]
+    user.task("true", "--in-place")
+
+
+def test_a_mount_that_cannot_be_made_again_ends_the_run(user):
+    task = user.start("echo ready; read line", "--in-place", "--tmpfs", user.repo / "sub")
+    user.sh("mv sub old; mkdir sub")
+    assert task.wait(WAIT) == 125 and "cannot be put back" in task.communicate()[1]
+
+
+def test_threads_vfork_and_other_commands_go_on_after_a_pause(user):
+    user.write(user.repo / ".env", "one\n")
+    user.write(user.repo / "busy.py", """import os, subprocess, threading
+def work():
+    while not os.path.exists("stop"):
+        subprocess.run("true", check=True)
+threads = [threading.Thread(target=work) for _ in range(4)]
+[thread.start() for thread in threads]
+print("ready", flush=True)
+""")
+    task = user.start("exec /usr/bin/python3 busy.py", "--in-place", "--hide", ".env", "--name", "t")
+    guest = user.popen(["cordon", "exec", "-i", "t", "sh", "-c", "echo ready; read line; cat .env; echo done"], stdin=-1)
+    assert guest.stdout.readline() == "ready\n"
+    for count in range(1, 6):
+        user.sh("sed -i s/one/two/ .env")
+        wait_until(lambda: len(restored(user)) == count, "the cover is back")
+    assert go_on(guest)[0] == "done\n"
+    (user.repo / "stop").touch()
+    assert "Traceback" not in task.communicate(timeout=WAIT)[1] and task.returncode == 0
+
+
+def test_what_the_task_itself_does_around_a_cover_is_no_event(user):
+    user.write(user.repo / "sub/.envrc", "one\n")
+    user.write(user.repo / ".env", "one\n")
+    user.task("for n in $(seq 200); do touch $n; rm $n; done; mv sub moved; mkdir sub; touch sub/.envrc; sleep 0.2",
+              "--in-place", "--hide", ".env")
+    assert user.audit("cover") == []
+
+
+def test_a_task_that_shuts_the_folder_does_not_blind_the_watch(ordinary):
+    ordinary.write(ordinary.repo / "conf/token", "one\n")
+    task = ordinary.start("chmod 0 conf; touch event; echo ready; read line; chmod 755 conf; cat conf/token",
+                          "--in-place", "--hide", "conf/token")
+    ordinary.sh("chmod 700 conf; sed -i s/one/two/ conf/token")
+    wait_until(lambda: restored(ordinary) == ["token"], "the cover is back")
+    assert go_on(task)[0] == "" and task.returncode == 0
