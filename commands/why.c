@@ -17,15 +17,6 @@ static void print_answer(const char *subject, struct access access)
 }
 
 /* With its links resolved as far as it exists, since that is where the task would end up. */
-static const char *resolve_start(const char *path)
-{
-	const char *real = path_resolve(path);
-
-	return real || text_equal(path, "/")
-		       ? (real ? real : path)
-		       : path_join(resolve_start(path_parent(path)), path_name(path));
-}
-
 static int explain_path(const struct policy *policy, const char *word, struct error *err)
 {
 	static struct preview preview;
@@ -41,7 +32,7 @@ static int explain_path(const struct policy *policy, const char *word, struct er
 	bool replaced =
 		step && !step->source && step->kind != MOUNT_LINK && step->kind != MOUNT_SCRATCH;
 	const char *path =
-		replaced || path_within(spelled, "/proc") ? spelled : resolve_start(spelled);
+		replaced || path_within(spelled, "/proc") ? spelled : path_resolve_start(spelled);
 	strings shown = mount_plan_locate(mounts, path);
 
 	print_answer(path, preview_explain(&preview, mount_plan_top(mounts, path), path));

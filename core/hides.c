@@ -49,10 +49,10 @@ static const char *mistake_in(const struct policy *policy, const char *value)
 
 	if (mistake)
 		return mistake;
+	if (access(path_tidy(policy_absolute(policy, value), "/"), F_OK) == 0)
+		return "it goes through a file, or a folder that is missing; write the plain path";
 	if (space &&
-	    access(policy_absolute(policy, pool_slice(value, (size_t)(space - value))), F_OK) ==
-		    0 &&
-	    access(policy_absolute(policy, strrchr(value, ' ') + 1), F_OK) == 0)
+	    access(policy_absolute(policy, pool_slice(value, (size_t)(space - value))), F_OK) == 0)
 		return ONE_A_LINE;
 	if ((policy->layer == LAYER_SYSTEM || policy->layer == LAYER_USER) &&
 	    !strchr("/~", value[0]) && !text_after(value, "./") && !text_after(value, "../"))
@@ -76,8 +76,8 @@ static bool is_indispensable(const char *path)
 	return path_within(ROOTS_OWN_SETTING, path) || (in_proc && strspn(in_proc, TEXT_DIGITS));
 }
 
-/* A layer serves many machines and checkouts, and what is not there needs no hiding. */
-static int pass_over(const struct policy *policy, const char *value, struct error *err)
+/* A layer serves many machines and checkouts, so a path of its may be missing. */
+static int pass_over(struct policy *policy, const char *value, struct error *err)
 {
 	bool is_missing = err->code == ENOENT || err->code == ENOTDIR;
 	bool is_barred =
@@ -86,7 +86,13 @@ static int pass_over(const struct policy *policy, const char *value, struct erro
 
 	if (mistake)
 		return fail_advising(err, "%s", mistake);
-	return policy->layer != LAYER_FLAGS && (is_missing || is_barred) ? 0 : -1;
+	if (policy->layer == LAYER_FLAGS || (!is_missing && !is_barred))
+		return -1;
+	TRY(policy_check_room(policy->hidden_if_there.count, PATHS_MOST, "such paths", err));
+	if (is_missing)
+		APPEND(policy->hidden_if_there,
+		       path_resolve_start(path_tidy(policy_absolute(policy, value), "/")));
+	return 0;
 }
 
 int hide_take(const struct option *option, void *settings, const char *value, struct error *err)

@@ -110,6 +110,15 @@ const char *path_resolve(const char *path)
 	return realpath(path, resolved) ? pool_copy(resolved) : NULL;
 }
 
+const char *path_resolve_start(const char *path)
+{
+	const char *real = path_resolve(path);
+
+	if (real || text_equal(path, "/"))
+		return real ? real : path;
+	return path_join(path_resolve_start(path_parent(path)), path_name(path));
+}
+
 static bool is_beyond_tasks(const char *folder, const char *home)
 {
 	static const char *const system[] = { "/etc", "/nix", "/proc", "/run", "/sys", "/usr" };

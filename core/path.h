@@ -23,6 +23,8 @@ const char *path_tidy(const char *path, const char *base);
 
 /* These do ask the file system, and return NULL with errno set. */
 const char *path_resolve(const char *path);
+/* As much of it as exists is resolved, and the rest is kept. It does not fail. */
+const char *path_resolve_start(const char *path);
 /*
  * A link on the way to `path` (absolute, but not tidied) that a task could have made to widen what
  * the next one is given, or NULL. Harmless are links that stay within their own folder, and those

@@ -10,7 +10,7 @@
 #include "core/settings_file.h"
 #include "core/task.h"
 #include "core/text.h"
-#include "core/writable.h"
+#include "core/variable_file.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -121,50 +121,28 @@ static int take_name_and_value(const struct option *option, void *settings, cons
 static int take_assignment(const struct option *option, void *settings, const char *value,
 			   struct error *err)
 {
-	if (!strchr(value, '='))
-		return fail(
-			err,
-			"write NAME=VALUE, or pass yours on with --env %.100s: a task could have "
-			"written this file",
-			value);
+	TRY(variable_file_check_line(value, err));
 	return take_variable(option, settings, value, err);
 }
 
-static bool is_link(const char *path)
-{
-	return readlink(path, (char[1]){ 0 }, 1) >= 0;
-}
-
-/* Not /dev/stdin, nor what a shell makes for <(...). */
-static bool tasks_could_write(const char *path)
-{
-	return path && !path_within(path, "/dev") && !path_within(path, "/proc") &&
-	       (writable_reason(path_parent(path)) || (!is_link(path) && writable_reason(path)));
-}
-
-/*
- * A task could turn the file into a link to any other, or list the caller's variables in it. Trust
- * in a repository's policy does not reach to the files that it names.
- */
+/* Trust in a repository's policy does not reach to the files that it names. */
 static int take_variable_file(const struct option *option, void *settings, const char *value,
 			      struct error *err)
 {
 	struct policy *policy = settings;
 	const char *path = policy_absolute(policy, value);
-	const char *real = path_resolve(path);
-	bool is_exposed = policy->layer == LAYER_REPOSITORY || tasks_could_write(path);
-	bool is_wary = is_exposed || tasks_could_write(real);
-	const struct option line = { .take = is_wary ? take_assignment : take_variable };
-	struct stat about;
+	bool is_repositorys = policy->layer == LAYER_REPOSITORY;
+	bool is_wary;
 
 	(void)option;
-	if (is_exposed && lstat(path, &about) == 0 && !S_ISREG(about.st_mode))
-		return fail(err,
-			    "%s is a link or no file, which a task could have made; name the file "
-			    "itself",
-			    value);
-	TRY(policy_check_links(policy, value, err));
-	return settings_read_variables(path, &line, settings, err);
+	TRY(variable_file_check(path, is_repositorys, &is_wary, err));
+	if (is_repositorys)
+		TRY(policy_check_links(policy, value, err));
+	else
+		policy_note_exposure(policy, value, false);
+	return settings_read_variables(
+		path, &(struct option){ .take = is_wary ? take_assignment : take_variable },
+		settings, err);
 }
 
 static bool is_standard_input(const char *file)
@@ -397,6 +375,7 @@ struct policy policy_copy(const struct policy *policy)
 	UNSHARE(copy.spelled.scratch);
 	UNSHARE(copy.spelled.system_binds);
 	UNSHARE(copy.hidden);
+	UNSHARE(copy.hidden_if_there);
 	UNSHARE(copy.scratch);
 	UNSHARE(copy.scratch_terms);
 	UNSHARE(copy.trusted_links);

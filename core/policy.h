@@ -48,6 +48,7 @@ struct policy {
 	LIST(struct grant) grants;
 	LIST(struct grant) mirrors; /* their sources are paths of the workspace */
 	strings hidden;
+	strings hidden_if_there;		  /* a layer's, of paths that the host lacks now */
 	strings scratch;			  /* the folders of --tmpfs */
 	LIST(struct scratch_terms) scratch_terms; /* of each of them */
 	const char *directory; /* where the command starts; NULL for the caller's folder */

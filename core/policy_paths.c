@@ -29,12 +29,12 @@ int policy_resolve(const struct policy *policy, const char *path, const char **r
 	return 0;
 }
 
-static void note_exposure(struct policy *policy, const char *path)
+void policy_note_exposure(struct policy *policy, const char *path, bool mind_links)
 {
 	const char *whole = policy_absolute(policy, path);
 	struct exposure exposure = {
 		.path = path_resolve(whole),
-		.link = path_loose_link(whole, caller()->home),
+		.link = mind_links ? path_loose_link(whole, caller()->home) : NULL,
 		.by_system = policy->layer == LAYER_SYSTEM,
 	};
 
@@ -53,6 +53,6 @@ int policy_check_links(struct policy *policy, const char *path, struct error *er
 			"the link %s, which a task could have made, leads it out to %s; name that "
 			"path if you mean it (a share appears in the link's place as REAL:DEST)",
 			link, real ? real : "nowhere");
-	note_exposure(policy, path);
+	policy_note_exposure(policy, path, true);
 	return 0;
 }

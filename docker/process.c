@@ -1,7 +1,10 @@
 #include "docker/process.h"
 
+#include "core/caller.h"
+#include "core/path.h"
 #include "core/settings_file.h"
 #include "core/text.h"
+#include "core/variable_file.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -10,8 +13,13 @@ int process_take_file(const struct docker_flag *flag, struct docker_request *req
 		      const char *value, struct error *err)
 {
 	const char *text;
+	bool is_wary;
 
 	(void)flag;
+	TRY(variable_file_check(value[0] == '/' || !caller()->directory
+					? value
+					: path_join(caller()->directory, value),
+				false, &is_wary, err));
 	TRY(settings_load(value, &text, err));
 	text += text_after(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 	/* Docker takes such a file for one line, and so for one variable or one comment. */
@@ -30,6 +38,8 @@ int process_take_file(const struct docker_flag *flag, struct docker_request *req
 				    "line %d: write NAME=VALUE or NAME, with no blank in or behind "
 				    "NAME, and no 'export'",
 				    number);
+		if (is_wary && variable_file_check_line(line, err) < 0)
+			return fail_within(err, "line %d", number);
 		request_add(request, "env", line);
 	}
 	return 0;

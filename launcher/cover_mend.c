@@ -1,6 +1,6 @@
 /* Putting covers back. It takes a process of its own: that traces the task, and joins its mounts.
  */
-#include "launcher/cover_watch.h"
+#include "launcher/cover_watcher.h"
 
 #include "core/cleanup.h"
 #include "core/clock.h"
@@ -25,12 +25,12 @@
 enum { TRIES_MOST = 100 };
 
 /* A process cannot return to the host's mounts, where /proc is. So each mount takes another. */
-static int restore_inside(const struct cover_watch *watch, const struct cover *cover)
+static int restore_inside(const struct watcher *watcher, const struct cover *cover)
 {
 	pid_t child = fork();
 
 	if (child == 0) {
-		int mounts = watch->view[VIEW_NAMESPACE];
+		int mounts = watcher->view[VIEW_NAMESPACE];
 		/* Root is nobody in the task's user namespace, and could make no file there. */
 		bool may_mount = caller()->is_root ||
 				 setns(ioctl(mounts, NS_GET_USERNS), CLONE_NEWUSER) == 0;
@@ -58,7 +58,7 @@ static const char *present_path(const struct cover *cover)
 }
 
 /* Returns 1 if it is back, and 0 if the name went again meanwhile. */
-static int restore(const struct cover_watch *watch, const struct cover *cover, thread_list threads,
+static int restore(const struct watcher *watcher, const struct cover *cover, thread_list threads,
 		   struct error *err)
 {
 	struct stat about;
@@ -69,18 +69,18 @@ static int restore(const struct cover_watch *watch, const struct cover *cover, t
 	if (fstatat(cover->folder, cover->name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    S_ISREG(about.st_mode) && about.st_nlink > 1)
 		return fail(err, "the new file has a second name");
-	if (restore_inside(watch, cover) == 0)
+	if (restore_inside(watcher, cover) == 0)
 		return 1;
 	return errno == ENOENT ? 0 : fail_errno(err, "it cannot be put back");
 }
 
 /* Returns how many were not on. */
-static int mend_once(struct cover_watch *watch, thread_list threads, int64_t name_deadline,
+static int mend_once(struct watcher *watcher, thread_list threads, int64_t name_deadline,
 		     struct mending *mending)
 {
 	int gaps = 0;
 
-	FOR_EACH (cover, watch->covers) {
+	FOR_EACH (cover, watcher->covers) {
 		enum cover_state state = cover_look(cover);
 
 		if (state == COVER_NAME_GONE && cover->state == COVER_ON &&
@@ -91,25 +91,25 @@ static int mend_once(struct cover_watch *watch, thread_list threads, int64_t nam
 		gaps++;
 		mending->failed = cover;
 
-		int restored = restore(watch, cover, threads, &mending->error);
+		int restored = restore(watcher, cover, threads, &mending->error);
 
 		TRY(restored);
-		mending->restored[cover - watch->covers.items] |= restored;
-		FOR_EACH (within, watch->covers)
+		mending->restored[cover - watcher->covers.items] |= restored;
+		FOR_EACH (within, watcher->covers)
 			if (path_beneath(within->step->target, cover->step->target))
-				cover_find_folder(watch, within);
+				cover_find_folder(watcher, within);
 	}
 	return gaps;
 }
 
-static int mend(struct cover_watch *watch, thread_list *threads, struct mending *mending)
+static int mend(struct watcher *watcher, thread_list *threads, struct mending *mending)
 {
-	TRY(pause_task(watch->init, threads, &mending->error));
+	TRY(pause_task(watcher->init, threads, &mending->error));
 
 	int64_t name_deadline = clock_now() + NAME_WAIT;
 
 	for (int tries = 0; tries < TRIES_MOST; tries += clock_now() >= name_deadline) {
-		int gaps = mend_once(watch, *threads, name_deadline, mending);
+		int gaps = mend_once(watcher, *threads, name_deadline, mending);
 
 		if (gaps <= 0)
 			return gaps;
@@ -118,11 +118,11 @@ static int mend(struct cover_watch *watch, thread_list *threads, struct mending 
 	return fail(&mending->error, "it is being replaced over and over");
 }
 
-static _Noreturn void mender_main(struct cover_watch *watch, struct mending *mending)
+static _Noreturn void mender_main(struct watcher *watcher, struct mending *mending)
 {
 	thread_list threads = { 0 };
 
-	if (mend(watch, &threads, mending) == 0) {
+	if (mend(watcher, &threads, mending) == 0) {
 		mending->failed = NULL;
 		_exit(0);
 	}
@@ -132,10 +132,10 @@ static _Noreturn void mender_main(struct cover_watch *watch, struct mending *men
 	_exit(STATUS_FAILED);
 }
 
-const struct mending *covers_mend(struct cover_watch *watch)
+const struct mending *covers_mend(struct watcher *watcher)
 {
 	static struct mending *result;
-	size_t size = sizeof *result + watch->covers.count * sizeof(bool);
+	size_t size = sizeof *result + watcher->covers.count * sizeof(bool);
 	void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	result = result ? result : pool_zeroed(size);
@@ -143,8 +143,8 @@ const struct mending *covers_mend(struct cover_watch *watch)
 	struct mending *mending = shared == MAP_FAILED ? result : shared;
 
 	/* Failed, unless the mender lives to say otherwise. */
-	mending->failed = watch->covers.items;
-	while (mending->failed + 1 < watch->covers.items + watch->covers.count &&
+	mending->failed = watcher->covers.items;
+	while (mending->failed + 1 < watcher->covers.items + watcher->covers.count &&
 	       cover_look(mending->failed) <= mending->failed->state)
 		mending->failed++;
 	error_set(&mending->error, STATUS_FAILED, 0, "no process could put it back");
@@ -152,11 +152,9 @@ const struct mending *covers_mend(struct cover_watch *watch)
 	pid_t mender = shared == MAP_FAILED ? -1 : fork();
 
 	if (mender == 0)
-		mender_main(watch, mending);
+		mender_main(watcher, mending);
 	if (mender > 0)
 		process_wait(mender);
-	if (mending->failed)
-		kill(watch->init, SIGKILL);
 	if (shared != MAP_FAILED) {
 		memcpy(result, shared, size);
 		munmap(shared, size);

@@ -3,21 +3,15 @@
 #include "core/audit.h"
 #include "core/channel.h"
 #include "core/cleanup.h"
-#include "core/clock.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/process.h"
 #include "core/say.h"
 #include "core/text.h"
+#include "launcher/cover_watcher.h"
 
-#include <signal.h>
-#include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
-
-/* Where a folder cannot be watched. */
-#define LOOK_EVERY 20
-
-enum { COVERS_FEW = 100 };
 
 int cover_watch_show_view(int channel, struct error *err)
 {
@@ -34,192 +28,117 @@ int cover_watch_show_view(int channel, struct error *err)
 	return 0;
 }
 
-/* The task can mount nothing, so any mount there is ours. */
-enum cover_state cover_look(const struct cover *cover)
+/* Whether its folder has been rebuilt in a tmpfs (mounts/listing.h), so that it cannot come off. */
+static bool is_out_of_the_hosts_reach(const struct mount_step *step, int root)
 {
-	struct statx about;
+	struct stat inner;
+	struct stat host;
 
-	if (cover->folder < 0 ||
-	    statx(cover->folder, cover->name,
-		  AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, 0, &about) < 0)
-		return cover->folder < 0 || errno == ENOENT ? COVER_NAME_GONE
-		       : errno == EACCES		    ? COVER_SHUT_AWAY
-							    : COVER_OFF;
-	return about.stx_attributes & STATX_ATTR_MOUNT_ROOT ? COVER_ON : COVER_OFF;
+	return step->listed_from && stat(step->listed_from, &host) == 0 &&
+	       fstatat(root, pool_format(".%s", path_parent(step->target)), &inner, 0) == 0 &&
+	       inner.st_dev != host.st_dev;
 }
 
-/* By descriptor from here on, so that a cover is still known when the task moves its folder. */
-void cover_find_folder(struct cover_watch *watch, struct cover *cover)
+static void close_watcher(struct watcher *watcher)
 {
-	const char *path = pool_format(".%s", path_parent(cover->step->target));
-	int root = watch->view[VIEW_ROOT];
-
-	close_fd(&cover->folder);
-	cover->folder = open_without_links(root, path, O_RDONLY | O_DIRECTORY, 0);
-	if (cover->folder < 0)
-		cover->folder = open_without_links(root, path, O_PATH | O_DIRECTORY, 0);
+	for (int i = 0; i < VIEW_DESCRIPTORS; i++)
+		close_fd(&watcher->view[i]);
+	close_fd(&watcher->channel);
 }
 
-static int watch_folder(struct cover_watch *watch, struct cover *cover, struct error *err)
+int cover_watch_begin(struct cover_watch *watch, int channel, struct error *err)
 {
-	cover_find_folder(watch, cover);
-	if (cover->folder < 0 && errno != ENOENT && errno != ENOTDIR && errno != ELOOP &&
-	    errno != EACCES)
-		return fail_errno(err, "cannot watch %s", path_parent(cover->step->target));
-	if (cover->folder >= 0 &&
-	    fcntl(cover->folder, F_NOTIFY, DN_CREATE | DN_DELETE | DN_MULTISHOT) < 0)
-		watch->next_look = clock_now();
-	return 0;
-}
+	__attribute__((cleanup(close_watcher))) struct watcher watcher = { .view = { -1, -1, -1 },
+									   .channel = -1,
+									   .init = watch->init };
 
-static sigset_t only_sigio(void)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGIO);
-	return set;
-}
-
-int cover_watch_begin(struct cover_watch *watch, const struct mount_plan *plan, int channel,
-		      struct error *err)
-{
-	sigset_t sigio = only_sigio();
-
-	if (channel_receive_fds(channel, watch->view, VIEW_DESCRIPTORS) != VIEW_DESCRIPTORS)
+	watch->channel = -1;
+	if (channel_receive_fds(channel, watcher.view, VIEW_DESCRIPTORS) != VIEW_DESCRIPTORS)
 		return fail(err, "init did not show the task's mounts");
-	sigprocmask(SIG_BLOCK, &sigio, NULL);
-	watch->changes = signalfd(-1, &sigio, SFD_NONBLOCK | SFD_CLOEXEC);
-	watch->next_look = NO_DEADLINE;
-	watch->is_on = true;
-	if (watch->changes < 0)
-		return fail_errno(err, "cannot watch for signals");
-	FOR_EACH (step, plan->steps)
-		if (step->must_last)
-			APPEND(watch->covers, (struct cover){ .step = step,
-							      .name = path_name(step->target),
-							      .folder = -1 });
-	/* init has its own limit by now. */
-	if (watch->covers.count > COVERS_FEW)
-		process_allow_many_files();
-	FOR_EACH (cover, watch->covers) {
-		TRY(watch_folder(watch, cover, err));
-		/* init passes over such a one if its name is missing, or out of the task's reach.
-		 */
-		cover->state = cover->step->optional ? cover_look(cover) : COVER_ON;
-	}
+	FOR_EACH (step, watch->plan->steps)
+		if (step->must_last && !is_out_of_the_hosts_reach(step, watcher.view[VIEW_ROOT]))
+			APPEND(watcher.covers, (struct cover){ .step = step,
+							       .name = path_name(step->target),
+							       .folder = -1 });
+	if (!watcher.covers.count)
+		return 0;
+	if (channel_open(&watch->channel, &watcher.channel) < 0 || (watch->watcher = fork()) < 0)
+		return fail_errno(err, "cannot start the watcher of covers");
+	if (watch->watcher == 0)
+		watcher_main(&watcher);
 	return 0;
 }
 
-const char *cover_watch_find_gap(const struct cover_watch *watch)
+static void log_news(const struct cover_watch *watch, const struct cover_news *news)
 {
-	FOR_EACH (cover, watch->covers)
-		if (cover_look(cover) > cover->state)
-			return cover->step->target;
-	return NULL;
-}
-
-int64_t cover_watch_prepare(const struct cover_watch *watch, struct pollfd *watched)
-{
-	watched[0] = (struct pollfd){ .fd = watch->is_on ? watch->changes : -1, .events = POLLIN };
-	watched[1] = (struct pollfd){ .fd = watch->is_on ? watch->view[VIEW_TABLE] : -1,
-				      .events = POLLPRI };
-	return watch->is_on ? watch->next_look : NO_DEADLINE;
-}
-
-static void log_cover(const struct cover_watch *watch, const struct cover *cover,
-		      const char *failure)
-{
+	bool is_lost = news->kind == COVER_LOST;
 	struct error err;
 
 	if (audit(watch->state, "cover", watch->run_id,
 		  json_pack("{ss so ss so*}", "task", watch->task, "path",
-			    json_text(cover->step->target), "action",
-			    failure ? "ended" : "restored", "error",
-			    failure ? json_text(failure) : NULL),
+			    json_text(news->step->target), "action", is_lost ? "ended" : "restored",
+			    "error", is_lost ? json_text(news->reason) : NULL),
 		  &err) < 0)
 		complain_of(&err);
 }
 
-/* After a mend. Its mounts are news in the table, so whatever has come off since is not missed. */
-static int take_stock(struct cover_watch *watch, const bool *was_off, struct error *err)
+/* Returns 1 once it is armed, 0 for other good news, and -1 when the watcher is gone. */
+static int take_news(struct cover_watch *watch)
 {
-	strings renewed = { 0 };
+	struct cover_news news;
 
-	FOR_EACH (cover, watch->covers) {
-		if (path_within_any(cover->step->target, renewed))
-			TRY(watch_folder(watch, cover, err));
-
-		bool was_never_on = cover->state == COVER_OFF;
-
-		cover->state = cover_look(cover) == COVER_NAME_GONE ? COVER_NAME_GONE : COVER_ON;
-		if (!was_off[cover - watch->covers.items] || was_never_on)
-			continue;
-		APPEND(renewed, cover->step->target);
-		log_cover(watch, cover, NULL);
-		say("%s was replaced on the host; the task was paused until it was covered again",
-		    cover->step->target);
-	}
+	TRY(channel_receive(watch->channel, &news, sizeof news));
+	if (news.kind == COVERS_ARMED)
+		return 1;
+	if (news.kind == COVER_SAVED_AT_LAUNCH)
+		return fail(&watch->ended,
+			    "%s was replaced on the host during the launch; try again",
+			    news.step->target);
+	log_news(watch, &news);
+	if (news.kind == COVER_LOST)
+		return fail(
+			&watch->ended,
+			"the task was ended, as %s was replaced on the host and lost its cover: %s",
+			news.step->target, news.reason);
+	say("%s was replaced on the host; the task was paused until it was covered again",
+	    news.step->target);
 	return 0;
 }
 
-static bool needs_mending(struct cover_watch *watch)
+static int lose_watcher(struct cover_watch *watch)
 {
-	bool is_needed = false;
-
-	FOR_EACH (cover, watch->covers) {
-		enum cover_state state = cover_look(cover);
-
-		/* No event tells of its being opened again. */
-		if (state == COVER_SHUT_AWAY || watch->next_look != NO_DEADLINE)
-			watch->next_look = clock_now() + LOOK_EVERY;
-		if (state == COVER_ON)
-			cover->state = state;
-		is_needed |= state == COVER_OFF || state > cover->state;
-	}
-	return is_needed;
+	close_fd(&watch->channel);
+	return watch->ended.status
+		       ? -1
+		       : fail(&watch->ended,
+			      "the task was ended, as the watcher of its covers is gone");
 }
 
-static void forget_signals(const struct cover_watch *watch)
+int cover_watch_arm(struct cover_watch *watch, bool is_wall_open, struct error *err)
 {
-	struct signalfd_siginfo ignored;
+	int result = watch->channel < 0;
 
-	while (read(watch->changes, &ignored, sizeof ignored) > 0)
-		;
+	if (!result)
+		channel_send(watch->channel, &is_wall_open, sizeof is_wall_open);
+	while (!result)
+		result = take_news(watch);
+	if (result > 0)
+		return 0;
+	lose_watcher(watch);
+	*err = watch->ended;
+	return -1;
 }
 
-int cover_watch_serve(struct cover_watch *watch, const struct pollfd *watched, struct error *err)
+int cover_watch_serve(struct cover_watch *watch)
 {
-	if (!watch->is_on || (watched && !watched[0].revents && !watched[1].revents &&
-			      clock_now() < watch->next_look))
-		return 0;
-	forget_signals(watch);
-	if (!needs_mending(watch))
-		return 0;
-
-	const struct mending *mending = covers_mend(watch);
-
-	if (!mending->failed)
-		return take_stock(watch, mending->restored, err);
-	*err = mending->error;
-	log_cover(watch, mending->failed, err->text);
-	return fail_within(err,
-			   "the task was ended, as %s was replaced on the host and lost its cover",
-			   mending->failed->step->target);
+	return take_news(watch) < 0 ? lose_watcher(watch) : 0;
 }
 
 void cover_watch_end(struct cover_watch *watch)
 {
-	sigset_t sigio = only_sigio();
-
-	if (!watch->is_on)
-		return;
-	watch->is_on = false;
-	FOR_EACH (cover, watch->covers)
-		close_fd(&cover->folder);
-	for (int i = 0; i < VIEW_DESCRIPTORS; i++)
-		close_fd(&watch->view[i]);
-	forget_signals(watch);
-	close_fd(&watch->changes);
-	sigprocmask(SIG_UNBLOCK, &sigio, NULL);
+	if (watch->channel >= 0 && shutdown(watch->channel, SHUT_WR) == 0)
+		while (take_news(watch) >= 0)
+			;
+	close_fd(&watch->channel);
+	process_end(&watch->watcher);
 }

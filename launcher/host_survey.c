@@ -23,14 +23,34 @@ static int take(struct secret_sources sources, struct host_survey *survey, struc
 	*survey = (struct host_survey){ 0 };
 	TRY(mount_table_read(&survey->mounts, err));
 	survey->secret = secret_places_find(survey->mounts, sources);
-
-	strings users = survey->secret.homes;
-
-	UNSHARE(users);
-	if (sources.workspace)
-		APPEND(users, sources.workspace);
-	survey->installed = installed_software(users);
 	return 0;
+}
+
+/* Each package is a share of its own, and as the deeper would win over --hide /opt. */
+static installed_places find_installed(const struct policy *policy, const char *workspace,
+				       const struct host_survey *survey)
+{
+	installed_places kept = { 0 };
+	strings claimed = { 0 };
+	strings users = { 0 };
+
+	strings_extend(&users, survey->secret.homes.items);
+	strings_extend(&users, (const char *[]){ workspace, NULL });
+
+	installed_places all = installed_software(users);
+
+	strings_extend(&claimed, survey->secret.secrets.items);
+	strings_extend(&claimed, survey->secret.state.items);
+	strings_extend(&claimed, survey->secret.homes.items);
+	strings_extend(&claimed, policy->scratch.items);
+	FOR_EACH (grant, policy->grants)
+		APPEND(claimed, grant->target);
+	FOR_EACH (mirror, policy->mirrors)
+		APPEND(claimed, mirror->target);
+	FOR_EACH (place, all)
+		if (!path_within_any(place->first, claimed))
+			APPEND(kept, *place);
+	return kept;
 }
 
 int host_survey_take(const struct policy *policy, const struct state *state,
@@ -44,7 +64,10 @@ int host_survey_take(const struct policy *policy, const struct state *state,
 					  .main_checkout = main_checkout(workspace) };
 
 	strings_extend(&sources.stores, secret_plan_stores(policy, workspace, only_shown).items);
-	return take(sources, survey, err);
+	TRY(take(sources, survey, err));
+	if (policy->strict_read != WISH_NO && !policy->image.reference)
+		survey->installed = find_installed(policy, sources.workspace, survey);
+	return 0;
 }
 
 int host_survey_take_bare(const struct state *state, const char *checkout,

@@ -216,21 +216,25 @@ static int fill_in_place(const struct run *run, struct error *err)
 
 static int watch_covers(struct run *run, struct error *err)
 {
-	run->covers = (struct cover_watch){ .init = run->sandbox.init,
+	run->covers = (struct cover_watch){ .plan = &run->plan.mounts,
+					    .init = run->sandbox.init,
 					    .state = &run->state,
 					    .run_id = run->id,
 					    .task = run->task.name };
-	return cover_watch_begin(&run->covers, &run->plan.mounts, run->gate, err);
+	return cover_watch_begin(&run->covers, run->gate, err);
 }
 
-/* A cover that the user's own save took off is no fault of the machine's. */
-static int check_for_saves(const struct run *run, const struct findings *findings,
-			   struct error *err)
+/* What the user's own programs did to a file meanwhile is no fault of the machine's. */
+static int check_for_saves(struct run *run, const struct findings *findings, struct error *err)
 {
-	const char *saved = findings_block(findings) ? cover_watch_find_gap(&run->covers) : NULL;
+	const char *relinked = finding_blocks(&findings->of[wall_index("hard_links")])
+				       ? hard_links_find_changed(run->plan.search.samples)
+				       : NULL;
 
-	return saved ? fail(err, "%s was replaced on the host during the launch; try again", saved)
-		     : 0;
+	if (relinked)
+		return fail(err, "%s was linked anew on the host during the launch; try again",
+			    relinked);
+	return cover_watch_arm(&run->covers, findings_block(findings), err);
 }
 
 int launch_probe(struct run *run, struct findings *findings, struct error *err)
@@ -283,7 +287,6 @@ int launch_command(struct run *run, const struct findings *findings, struct erro
 	STEP("audit", audit_append(&run->state, record, err));
 	STEP("journal", record_writable(run, err));
 	STEP("secrets", secrets_issue(run, err));
-	STEP("mounts", cover_watch_serve(&run->covers, NULL, err));
 	STEP("start", give_the_word(run, err));
 	if (run->detachment.on)
 		detach_complete(&run->detachment, &run->task);

@@ -1,5 +1,6 @@
 #include "launcher/pause.h"
 
+#include "core/cleanup.h"
 #include "core/clock.h"
 #include "core/files.h"
 #include "core/path.h"
@@ -8,6 +9,7 @@
 
 #include <limits.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define STOP_WAIT SECONDS(5)
@@ -143,29 +145,58 @@ static int leads_to(const char *link, const char *path)
 }
 
 /* A descriptor that waits in a socket could be of any file. */
-static bool has_descriptors_in_flight(pid_t thread, const char *fd)
+static int descriptor_holds(pid_t owner, const char *fd, const char *path)
 {
 	const char *facts =
-		read_file(AT_FDCWD, pool_format("/proc/%d/fdinfo/%s", thread, fd), MIB(64), NULL);
+		read_file(AT_FDCWD, pool_format("/proc/%d/fdinfo/%s", owner, fd), MIB(64), NULL);
 
-	return facts && strstr(facts, "scm_fds: ") && !strstr(facts, "scm_fds: 0\n");
+	if (facts && strstr(facts, "scm_fds: ") && !strstr(facts, "scm_fds: 0\n"))
+		return 1;
+	return leads_to(pool_format("/proc/%d/fd/%s", owner, fd), path);
+}
+
+/* ssh-agent and others close their fd folder to their own user. A tracer can still take copies. */
+static int closed_process_holds(pid_t thread, const char *path)
+{
+	const char *status =
+		read_file(AT_FDCWD, pool_format("/proc/%d/status", thread), MIB(1), NULL);
+	const char *size = status ? strstr(status, "\nFDSize:") : NULL;
+	const char *leader = status ? strstr(status, "\nTgid:") : NULL;
+	autoclose int process =
+		leader ? process_open((pid_t)strtol(strchr(leader, ':') + 1, NULL, 10)) : -1;
+	int found = 0;
+
+	if (!size || process < 0)
+		return -1;
+	for (long fd = strtol(strchr(size, ':') + 1, NULL, 10) - 1; fd >= 0 && !found; fd--) {
+		autoclose int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+
+		if (copy >= 0)
+			found = descriptor_holds(getpid(), pool_format("%d", copy), path);
+		else if (errno != EBADF)
+			found = -1;
+	}
+	return found;
 }
 
 static int holds(pid_t thread, const char *path)
 {
 	const char *maps =
 		read_file(AT_FDCWD, pool_format("/proc/%d/maps", thread), MIB(256), NULL);
-	strings lines = maps ? text_split(maps, strlen(maps), '\n') : (strings){ 0 };
 	strings fds = { 0 };
+
+	if (!maps)
+		return errno == ENOENT || errno == ESRCH ? 0 : -1;
+
+	strings lines = text_split(maps, strlen(maps), '\n');
 	int found = leads_to(pool_format("/proc/%d/cwd", thread), path);
 
-	if (!maps || list_folder(AT_FDCWD, pool_format("/proc/%d/fd", thread), &fds) < 0)
-		return errno == ENOENT || errno == ESRCH ? 0 : -1;
 	FOR_EACH (line, lines)
 		found |= strchr(*line, '/') && names(strchr(*line, '/'), path);
+	if (list_folder(AT_FDCWD, pool_format("/proc/%d/fd", thread), &fds) < 0 && errno != ENOENT)
+		return found | closed_process_holds(thread, path);
 	FOR_EACH (fd, fds)
-		found |= leads_to(pool_format("/proc/%d/fd/%s", thread, *fd), path) |
-			 has_descriptors_in_flight(thread, *fd);
+		found |= descriptor_holds(thread, *fd, path);
 	return found;
 }
 

@@ -312,9 +312,10 @@ static strings guarded_by(const struct plan_request *request)
 	return guarded;
 }
 
-static int enclose(struct layout *layout, strings hidden, strings guarded, struct error *err)
+static int enclose(struct layout *layout, const struct host_survey *host, strings guarded,
+		   struct error *err)
 {
-	layout_hide(layout, hidden);
+	layout_hide(layout, &host->secret);
 	TRY(sockets_cover(&layout->plan, err));
 	FOR_EACH (path, guarded)
 		mount_plan_guard(&layout->plan, *path);
@@ -355,7 +356,8 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 		       (struct mount_step){ MOUNT_SHARE, INNER_CANARY,
 					    path_join(request->task_folder, CANARY_FOLDER) });
 	TRY(tools_plan(request, &layout, hidden, &plan->environment, err));
-	TRY(enclose(&layout, hidden, guarded_by(request), err));
+	TRY(enclose(&layout, request->host, guarded_by(request), err));
+	layout_hide_in_advance(&layout, request->policy->hidden_if_there);
 	workspace_enclose(&layout, request->workspace, request->policy);
 	TRY(share_search(request, &layout.plan, plan, err));
 	TRY(add_mirrors(&layout.plan, request, err));
@@ -404,7 +406,6 @@ int plan_helper(const struct errand *errand, const struct state *state, struct p
 	strings hidden = withheld_by(&host);
 
 	TRY(layout_begin(&layout, err));
-	layout_narrow(&layout, host.installed);
 	layout_keep_private(&layout, host.mounts, host.secret.homes);
 	settle_in(plan, &layout, begin(plan, NULL, ""));
 	TRY(workspace_share_with_helper(&layout, errand, err));
@@ -412,7 +413,7 @@ int plan_helper(const struct errand *errand, const struct state *state, struct p
 	APPEND(plan->environment, "LC_ALL=C");
 	plan->directory = INNER_WORK;
 	toolchains_share(&layout, caller()->search_path, hidden);
-	TRY(enclose(&layout, hidden, (strings){ 0 }, err));
+	TRY(enclose(&layout, &host, (strings){ 0 }, err));
 	finish(plan, &layout);
 	return 0;
 }

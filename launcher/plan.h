@@ -13,13 +13,15 @@
 #include "seccomp/filter.h"
 #include "seccomp/landlock.h"
 #include "secrets/value.h"
+#include "worktree/hard_links.h"
 
 /* In the task's folder. */
 #define CANARY_FOLDER "canary"
 
 /* What the search of the shares leaves for the probes. */
 struct search_result {
-	places linked; /* some of the files that were hard links to elsewhere */
+	link_samples samples;
+	places linked; /* the same, wherever the task can write them */
 	bool may_have_missed_sockets;
 };
 
@@ -54,6 +56,7 @@ struct plan_request {
 int plan_task(const struct plan_request *request, struct plan *plan, struct error *err);
 /* Whether a mount point, or the folder to start in, is an entry of that folder of the host's. */
 bool plan_reaches_into(const struct plan *plan, const char *folder);
-/* For the processes that check a worktree out and pack it: no grant, and no variable. */
+/* For the processes that check a worktree out and pack it: no grant, and no variable. They have the
+ * wide view, for a git that loads its libraries from anywhere. */
 int plan_helper(const struct errand *errand, const struct state *state, struct plan *plan,
 		struct error *err);

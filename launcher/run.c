@@ -40,6 +40,7 @@ static struct run *run_begin(const struct policy *policy, const struct policy *d
 		      : isatty(STDIN_FILENO) && !policy->detach ? TIMEOUT_NONE
 								: DEFAULT_TIMEOUT;
 	run.sandbox = SANDBOX_NONE;
+	run.covers = COVER_WATCH_NONE;
 	run.egress = EGRESS_NONE;
 	run.secrets.brokerage = BROKERAGE_NONE;
 	run.terminal = TERMINAL_NONE;
@@ -217,8 +218,8 @@ static void take_back(struct run *run)
 {
 	struct error err;
 
-	sandbox_kill(&run->sandbox);
 	cover_watch_end(&run->covers);
+	sandbox_kill(&run->sandbox);
 	terminal_release(&run->terminal);
 	close_fd(&run->egress.events);
 	egress_stop(&run->egress);

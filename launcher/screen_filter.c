@@ -212,6 +212,14 @@ static bool on_query(struct screen_filter *filter, const struct token *token)
 	return filter->has_input;
 }
 
+/* What the user last copied may well be a password. */
+static bool on_clipboard_query(struct screen_filter *filter, const struct token *token)
+{
+	(void)filter;
+	(void)token;
+	return false;
+}
+
 /* In one spelling, so that the terminal's count of them is ours. */
 static bool on_status_query(struct screen_filter *filter, const struct token *token)
 {
@@ -344,8 +352,8 @@ static const struct rule {
 	{ STRING("]9;[!0-9]*") },			/* notifications */
 	{ STRING("]777;notify;*") },
 	{ STRING("]133;*") },				/* marks of a shell's prompt */
-	{ STRING("]52;*[?]*"), .check = on_query },	/* the clipboard */
-	{ STRING("]52;*") },
+	{ STRING("]52;*[?]*"), .check = on_clipboard_query },
+	{ STRING("]52;*") },				/* copying to the clipboard */
 	/* Colours can only be asked for, as a reset would not bring back those of a user's theme. */
 	{ STRING("]1[0-9];[?]"), .check = on_query },
 	{ STRING("]4;[0-9];[?]"), .check = on_query },

@@ -23,6 +23,10 @@ static strings skipped_in(const struct mount_plan *mounts, const struct mount_st
 	FOR_EACH (step, mounts->steps)
 		if (path_beneath(step->target, share->target) && step->kind != MOUNT_LINK)
 			APPEND(skipped, path_moved(step->target, share->target, share->source));
+	FOR_EACH (entry, table)
+		if (share->writable && entry->read_only &&
+		    path_beneath(entry->point, share->source))
+			APPEND(skipped, entry->point);
 	/* Mounted whole, it has every name of its files within it. */
 	FOR_EACH (entry, table)
 		if (path_beneath(entry->point, share->source) && mount_may_stall(entry) &&
@@ -53,18 +57,19 @@ static int search_shares(const struct plan_request *request, const struct mount_
 	return 0;
 }
 
-static places as_seen_inside(const struct mount_plan *mounts, places on_host)
+static places as_seen_inside(const struct mount_plan *mounts, link_samples samples)
 {
 	places inside = { 0 };
 
-	FOR_EACH (place, on_host) {
-		strings shown = mount_plan_locate(mounts, place->host);
+	FOR_EACH (sample, samples) {
+		strings shown = mount_plan_locate(mounts, sample->path);
 
-		FOR_EACH (inner, shown) {
-			place->inner = *inner;
+		FOR_EACH (inner, shown)
 			if (mount_plan_may_write(mounts, *inner))
-				APPEND(inside, *place);
-		}
+				APPEND(inside, (struct place){ .inner = *inner,
+							       .host = sample->path,
+							       .device = sample->about.st_dev,
+							       .inode = sample->about.st_ino });
 	}
 	return inside;
 }
@@ -79,8 +84,14 @@ int share_search(const struct plan_request *request, struct mount_plan *mounts, 
 	if (request->unmade)
 		return 0;
 	TRY(search_shares(request, mounts, wants_sockets, &search, err));
+	FOR_EACH (folder, search.unlisted)
+		mount_plan_guard(mounts, *folder);
+
+	link_samples samples = hard_links_sample(&search);
+
 	plan->search = (struct search_result){
-		.linked = as_seen_inside(mounts, hard_links_sample(&search)),
+		.samples = samples,
+		.linked = as_seen_inside(mounts, samples),
 		.may_have_missed_sockets = wants_sockets && (is_wide || search.is_cut_short),
 	};
 	if (wants_sockets)

@@ -26,7 +26,7 @@ enum {
 	REQUESTS,
 	BROKER,
 	COVERS,
-	EGRESS = COVERS + COVER_WATCH_POLLS,
+	EGRESS,
 	TERMINAL = EGRESS + 2,
 	STREAMS = TERMINAL + 2,
 	GUESTS = STREAMS + STREAM_COUNT,
@@ -39,7 +39,6 @@ struct supervision {
 	enum { RUNNING, STOPPING, KILLED } stage;
 	int64_t rest;
 	struct admissions admissions;
-	struct error lost_cover;
 };
 
 /* A `grace` of -1 leaves the deadline as it is. A later request can only bring the end nearer. */
@@ -153,14 +152,6 @@ static void heed_reaper(struct supervision *watch)
 		begin_stopping(watch, verdict == TASK_IDLE ? "idle" : "timed_out", GRACE);
 }
 
-static void watch_covers(struct supervision *watch, const struct pollfd *watched)
-{
-	if (cover_watch_serve(&watch->run->covers, watched, &watch->lost_cover) == 0)
-		return;
-	signal_task(watch, SIGKILL);
-	cover_watch_end(&watch->run->covers);
-}
-
 static int64_t sooner(int64_t one, int64_t other)
 {
 	return one < other ? one : other;
@@ -173,6 +164,7 @@ static void take_a_turn(struct supervision *watch)
 		[SIGNALS] = { .fd = signals_fd(), .events = POLLIN },
 		[INIT] = { .fd = run->sandbox.control, .events = POLLIN },
 		[REQUESTS] = { .fd = run->control, .events = POLLIN },
+		[COVERS] = { .fd = run->covers.channel, .events = POLLIN },
 		[BROKER] = { .fd = run->secrets.brokerage.channel, .events = POLLIN },
 	};
 	int64_t wake = sooner(egress_watch(&run->egress, watched + EGRESS),
@@ -181,7 +173,6 @@ static void take_a_turn(struct supervision *watch)
 	bool impatient = watch->stage == KILLED && !run->sandbox.init;
 
 	wake = sooner(wake, admissions_watch(&watch->admissions, watched + GUESTS));
-	wake = sooner(wake, cover_watch_prepare(&run->covers, watched + COVERS));
 	wake = sooner(wake, watch->rest);
 	streams_watch(&run->streams, watched + STREAMS);
 	if (poll(watched, GUESTS + watch->admissions.count,
@@ -192,8 +183,8 @@ static void take_a_turn(struct supervision *watch)
 		run->streams.output_error = ETIMEDOUT;
 		return;
 	}
-	/* First, since the task can read what is uncovered until this has stopped it. */
-	watch_covers(watch, watched + COVERS);
+	if (watched[COVERS].revents && cover_watch_serve(&run->covers) < 0)
+		signal_task(watch, SIGKILL);
 	egress_serve(&run->egress, watched + EGRESS);
 	terminal_serve(&run->terminal, &run->streams, &run->sandbox, run->deadline,
 		       watched + TERMINAL);
@@ -248,8 +239,8 @@ struct ending supervise(struct run *run)
 			 text_from_duration(run->idleness.timeout));
 		watch.ending.status = STATUS_TIMED_OUT;
 	}
-	if (watch.lost_cover.status) {
-		complain_of(&watch.lost_cover);
+	if (run->covers.ended.status) {
+		complain_of(&run->covers.ended);
 		watch.ending = (struct ending){ STATUS_FAILED, "failed" };
 	}
 	if (run->streams.output_error) {

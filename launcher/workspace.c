@@ -292,8 +292,10 @@ void workspace_enclose(struct layout *layout, struct workspace workspace,
 	const struct worktree *git = git_of(workspace);
 	strings guarded = workspace_git_paths(workspace);
 
-	if (workspace.worktree)
+	if (workspace.worktree) {
 		hide_in_worktree(layout, workspace.worktree, policy->hidden);
+		hide_in_worktree(layout, workspace.worktree, policy->hidden_if_there);
+	}
 	/* A linked worktree does not cover it, and its config may hold credentials. */
 	if (git)
 		mount_plan_hide(&layout->plan, git->source.common_dir, false);

@@ -1,11 +1,15 @@
 #include "mounts/credentials.h"
 
 #include "core/caller.h"
+#include "core/cleanup.h"
+#include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
+
+enum { ENTRIES_MOST = 1000 };
 
 static const struct store {
 	const char *in_home;
@@ -19,7 +23,9 @@ static const struct store {
 	{ NULL, "AWS_SHARED_CREDENTIALS_FILE" },
 	{ NULL, "AWS_WEB_IDENTITY_TOKEN_FILE" },
 	{ ".azure", "AZURE_CONFIG_DIR" },
+	{ ".cache/huggingface/stored_tokens", "HF_HOME", "stored_tokens" },
 	{ ".cache/huggingface/token", "HF_HOME", "token" },
+	{ NULL, "HF_TOKEN_PATH" },
 	{ ".cargo/credentials", "CARGO_HOME", "credentials" },
 	{ ".cargo/credentials.toml", "CARGO_HOME", "credentials.toml" },
 	{ ".claude.json", "CLAUDE_CONFIG_DIR", ".claude.json" },
@@ -73,57 +79,79 @@ static const struct store base_folders[] = {
 	{ ".local/share", "XDG_DATA_HOME" },
 };
 
-static void add_if_there(strings *found, const char *path)
-{
-	struct stat about;
-
-	if (stat(path, &about) < 0 || (!S_ISDIR(about.st_mode) && !S_ISREG(about.st_mode)))
-		return;
-
-	const char *store = path_resolve(path);
-
-	/* A link or a variable may name the home itself. */
-	if (store && !path_within(caller()->home, store))
-		APPEND(*found, store);
-}
-
-static void add_moved(strings *found, const char *variable, const char *below)
+static void add_moved(strings *places, const char *variable, const char *below)
 {
 	const char *value = variable ? getenv(variable) : NULL;
-	strings places = value ? text_split(value, strlen(value), ':') : (strings){ 0 };
+	strings named = value ? text_split(value, strlen(value), ':') : (strings){ 0 };
 
-	FOR_EACH (place, places)
-		add_if_there(found, below ? path_join(*place, below) : *place);
+	FOR_EACH (place, named) {
+		const char *whole = (*place)[0] == '/' || !caller()->origin
+					    ? *place
+					    : path_join(caller()->origin, *place);
+
+		APPEND(*places, below ? path_join(whole, below) : whole);
+	}
 }
 
-strings credential_places(const char *home)
+strings credential_places(void)
 {
+	const char *account_home = caller()->account_home;
 	strings places = { 0 };
 
-	for (size_t i = 0; i < COUNT(stores); i++)
-		if (stores[i].in_home)
-			APPEND(places, path_join(home, stores[i].in_home));
+	for (const struct store *store = stores; store < stores + COUNT(stores); store++) {
+		add_moved(&places, store->variable, store->below);
+		if (!store->in_home)
+			continue;
+		APPEND(places, path_join(caller()->home, store->in_home));
+		if (account_home && !text_equal(account_home, caller()->home))
+			APPEND(places, path_join(account_home, store->in_home));
+		for (size_t i = 0; i < COUNT(base_folders); i++) {
+			const char *rest = path_below(store->in_home, base_folders[i].in_home);
+
+			if (rest)
+				add_moved(&places, base_folders[i].variable, rest + 1);
+		}
+	}
 	return places;
+}
+
+/* Managers of dotfiles link each file, such as ~/.ssh/id_ed25519, into a folder of their own. */
+static void add_linked_files(strings *found, const char *store)
+{
+	autoclosedir DIR *listing = open_listing(AT_FDCWD, store);
+	const struct dirent *entry;
+	struct stat about;
+
+	for (int seen = 0; listing && seen < ENTRIES_MOST && (entry = next_entry(listing));
+	     seen++) {
+		const char *file = entry->d_type == DT_LNK
+					   ? path_resolve(path_join(store, entry->d_name))
+					   : NULL;
+
+		if (file && !path_within(file, store) && stat(file, &about) == 0 &&
+		    S_ISREG(about.st_mode) && about.st_uid == geteuid() &&
+		    !path_within(file, "/nix"))
+			APPEND(*found, file);
+	}
 }
 
 strings credential_stores(void)
 {
-	const char *account_home = caller()->account_home;
-	strings places = credential_places(caller()->home);
+	strings places = credential_places();
 	strings found = { 0 };
+	struct stat about;
 
-	if (account_home && !text_equal(account_home, caller()->home))
-		strings_extend(&places, credential_places(account_home).items);
-	FOR_EACH (place, places)
-		add_if_there(&found, *place);
-	for (const struct store *store = stores; store < stores + COUNT(stores); store++) {
-		add_moved(&found, store->variable, store->below);
-		for (size_t i = 0; i < COUNT(base_folders) && store->in_home; i++) {
-			const char *rest = path_below(store->in_home, base_folders[i].in_home);
+	FOR_EACH (place, places) {
+		bool is_there = stat(*place, &about) == 0 &&
+				(S_ISDIR(about.st_mode) || S_ISREG(about.st_mode));
+		const char *store = is_there ? path_resolve(*place) : NULL;
 
-			if (rest)
-				add_moved(&found, base_folders[i].variable, rest + 1);
-		}
+		/* A link or a variable may name the home itself. */
+		if (!store || path_within(caller()->home, store))
+			continue;
+		APPEND(found, store);
+		if (S_ISDIR(about.st_mode))
+			add_linked_files(&found, store);
 	}
 	strings_sort_unique(&found);
 	return found;

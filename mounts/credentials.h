@@ -5,5 +5,5 @@
 
 /* Those of the caller that exist, at home or where a variable says, with their links resolved. */
 strings credential_stores(void);
-/* Where in `home` they are, or would be after a login. */
-strings credential_places(const char *home);
+/* Where they are, or would be after a login, as those paths are spelled. */
+strings credential_places(void);

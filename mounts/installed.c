@@ -57,7 +57,7 @@ static bool is_package(const char *path, strings users)
 	struct statx about;
 
 	return look(path, &about) && S_ISDIR(about.stx_mode) && is_roots(&about) &&
-	       !path_holds_any(path, users);
+	       !path_holds_any(path, users) && !path_within_any(path, users);
 }
 
 static void add_packages(installed_places *places, const char *spelled, strings users)

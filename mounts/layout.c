@@ -261,30 +261,51 @@ void layout_alias(struct layout *layout, const char *spelled, const char *target
 						    .optional = true });
 }
 
-/* So that a login during the run adds nothing to a home that is shared read-only. */
-static void hide_future_stores(struct mount_plan *plan, const char *home)
+static void hide_secret(struct mount_plan *plan, const char *path, bool optional)
 {
-	strings places = credential_places(home);
+	size_t first = plan->steps.count;
+
+	mount_plan_hide(plan, path, optional);
+	for (size_t i = first; i < plan->steps.count; i++)
+		plan->steps.items[i].wants_listing = true;
+}
+
+void layout_hide_in_advance(struct layout *layout, strings places)
+{
+	struct mount_plan *plan = &layout->plan;
 
 	FOR_EACH (place, places) {
-		strings shown = mount_plan_locate(plan, *place);
+		if (faccessat(AT_FDCWD, *place, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+			continue;
 
-		if (shown.count && !mount_plan_may_write(plan, shown.items[0]) &&
-		    faccessat(AT_FDCWD, *place, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
-			mount_plan_hide(plan, *place, true);
+		const char *path = path_resolve_start(path_tidy(*place, "/"));
+		strings shown = mount_plan_locate(plan, path);
+
+		if (shown.count && !mount_plan_may_write(plan, shown.items[0]))
+			hide_secret(plan, path, true);
 	}
 }
 
-void layout_hide(struct layout *layout, strings hidden)
+static bool has_read_only_grant(const struct mount_plan *plan)
 {
-	const char *home = path_resolve(caller()->home);
+	FOR_EACH (step, plan->steps)
+		if (step->kind == MOUNT_SHARE && !step->writable && !step->optional &&
+		    mount_step_is_hosts_folder(step))
+			return true;
+	return false;
+}
 
+void layout_hide(struct layout *layout, const struct secret_places *secret)
+{
 	FOR_EACH (path, layout->private)
 		mount_plan_hide(&layout->plan, *path, false);
-	FOR_EACH (path, hidden)
+	FOR_EACH (path, secret->state)
 		mount_plan_hide(&layout->plan, *path, false);
-	if (home && mount_plan_locate(&layout->plan, home).count)
-		hide_future_stores(&layout->plan, home);
+	FOR_EACH (path, secret->secrets)
+		hide_secret(&layout->plan, *path, false);
+	/* So that a login during the run adds nothing to what is shared. */
+	if (has_read_only_grant(&layout->plan))
+		layout_hide_in_advance(layout, credential_places());
 }
 
 /*

@@ -4,7 +4,7 @@
 #include "core/inner_paths.h"
 #include "mounts/installed.h"
 #include "mounts/plan.h"
-#include "mounts/table.h"
+#include "mounts/secret_places.h"
 
 struct layout {
 	struct mount_plan plan;
@@ -36,6 +36,8 @@ void layout_scratch(struct layout *layout, const char *target, struct scratch_te
 int layout_share(struct layout *layout, struct mount_step share, struct error *err);
 /* Lets `spelled`, a name through links that are now hidden, lead to `target` inside too. */
 void layout_alias(struct layout *layout, const char *spelled, const char *target);
-/* Hides the private folders and `hidden`. Call it once every share has been added. */
-void layout_hide(struct layout *layout, strings hidden);
+/* Hides the private folders and the secrets. Call it once every share has been added. */
+void layout_hide(struct layout *layout, const struct secret_places *secret);
+/* Hides paths that do not exist yet, where they would show read-only. */
+void layout_hide_in_advance(struct layout *layout, strings places);
 struct mount_plan layout_finish(struct layout *layout);

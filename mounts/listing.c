@@ -16,13 +16,15 @@ struct folder {
 	const char *path; /* inside */
 };
 
-/* The names in `folder` that are covered, or else that lead to a cover. Sorted. */
+/* The names in `folder` that are covered, or else that lead to a cover that wants this. Sorted. */
 static strings names_of_covers(const struct mount_plan *plan, const char *folder, bool deeper)
 {
 	strings names = { 0 };
 
 	FOR_EACH (step, plan->steps) {
-		const char *rest = step->must_last ? path_below(step->target, folder) : NULL;
+		const char *rest = (deeper ? step->listed_from != NULL : step->must_last)
+					   ? path_below(step->target, folder)
+					   : NULL;
 
 		if (rest && rest[0] && (strchr(rest + 1, '/') != NULL) == deeper)
 			APPEND(names, pool_slice(rest + 1, strcspn(rest + 1, "/")));

@@ -1,7 +1,7 @@
 /*
  * The kernel drops a mount once the host renames something over its name, as editors and useradd
  * do, and the task would then see what the mount covered. A name in a tmpfs of cordon's own cannot
- * be replaced. So the folders of a read-only share that lead to a cover are rebuilt in such a
+ * be replaced. So the folders of a read-only share that lead to a secret are rebuilt in such a
  * tmpfs, with each of their other entries mounted back by itself.
  *
  * The task sees those folders with the entries that they had at launch.

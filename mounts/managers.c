@@ -57,8 +57,9 @@ const struct manager managers[] = {
 const char *const prefix_parts[] = { "bin", "lib", "lib64", "libexec", "include", NULL };
 
 const char *const prefix_packages[] = {
-	"pyvenv.cfg", "lib/python*", "lib64/python*", "lib/pypy*", "include/python*", "lib/node_modules",
-	"include/node", "lib/ruby", "lib/perl5", "lib/gcc", "libexec/gcc", "include/c++", "lib/clang",
+	"pyvenv.cfg", "lib/python[23].*", "lib64/python[23].*", "lib/pypy[23].*", "include/python[23].*",
+	"lib/node_modules", "include/node", "lib/ruby/[0-9].*", "lib/ruby/*_ruby", "lib/ruby/gems",
+	"lib/perl5", "lib/gcc", "libexec/gcc", "include/c++", "lib/clang",
 	"lib/rustlib", "libexec/git-core", "share/git-core", "share/cmake-*", NULL,
 };
 

@@ -220,11 +220,12 @@ bool mount_step_is_hosts_folder(const struct mount_step *step)
 }
 
 /* If a step comes off, so do all within it. */
-static void make_last(struct mount_plan *ordered, struct mount_step *step, bool for_those_within)
+static void make_last(struct mount_plan *ordered, struct mount_step *step, bool for_those_within,
+		      bool wants_listing)
 {
 	struct mount_step *parent = find_top(ordered, step->target, step);
 
-	if (step->must_last || step->kind == MOUNT_LINK || step->kind == MOUNT_FOLDER ||
+	if (step->kind == MOUNT_LINK || step->kind == MOUNT_FOLDER ||
 	    !mount_step_is_hosts_folder(parent))
 		return;
 	step->is_over_itself = step->kind == MOUNT_PIN ||
@@ -235,8 +236,13 @@ static void make_last(struct mount_plan *ordered, struct mount_step *step, bool 
 	if (step->is_over_itself && step->writable >= parent->writable && !for_those_within)
 		return;
 	step->must_last = true;
-	parent->holds_covers = true;
-	make_last(ordered, parent, true);
+	wants_listing &= parent->kind == MOUNT_SHARE && !parent->writable;
+	if (wants_listing) {
+		step->listed_from =
+			path_moved(path_parent(step->target), parent->target, parent->source);
+		parent->holds_covers = true;
+	}
+	make_last(ordered, parent, true, wants_listing);
 }
 
 static void place(struct mount_plan *ordered, struct mount_step step)
@@ -256,7 +262,8 @@ static void place(struct mount_plan *ordered, struct mount_step step)
 	    parent->kind != MOUNT_PROC && parent->kind != MOUNT_IMAGE && !step.optional)
 		pin_folders_above(ordered, parent, step.target);
 	mount_plan_add(ordered, step);
-	make_last(ordered, &ordered->steps.items[ordered->steps.count - 1], false);
+	make_last(ordered, &ordered->steps.items[ordered->steps.count - 1], false,
+		  step.wants_listing || step.kind == MOUNT_TEXT);
 }
 
 static size_t depth_of(const char *path)

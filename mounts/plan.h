@@ -52,6 +52,12 @@ struct mount_step {
 	bool is_socket;
 	bool is_file;	       /* a share of anything but a folder */
 	bool is_users_scratch; /* by --tmpfs, and so to stay empty */
+	/*
+	 * A hide of what users save or log in to. In a read-only share it gets a listing, as each
+	 * MOUNT_TEXT does. Other covers are only watched, so that the folders around them stay
+	 * live.
+	 */
+	bool wants_listing;
 	bool no_exec;
 	mode_t mode;	/* of a scratch folder */
 	uint64_t bytes; /* that it can hold; 0 for the plan's */
@@ -67,9 +73,10 @@ struct mount_step {
 	 * take it off by replacing that name. See mounts/listing.h and launcher/cover_watch.h.
 	 */
 	bool must_last;
-	bool holds_covers;   /* some step directly within it must last */
-	bool is_over_itself; /* with `must_last`: it shows the very file that it is mounted on */
-	size_t earlier;	     /* in the index: the step before it in its bucket, counted from 1 */
+	bool is_over_itself;	 /* it shows the very file that it is mounted on */
+	const char *listed_from; /* if it gets a listing: the host's folder around it */
+	bool holds_covers;	 /* some step directly within it gets one */
+	size_t earlier;		 /* the step before it in its bucket of the index, from 1 */
 };
 
 struct mount_plan {

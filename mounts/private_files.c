@@ -17,6 +17,8 @@ static const struct token_file {
 } token_files[] = {
 	{ "/.condarc", "" },
 	{ "/.env", "" },
+	{ "/.env.local", "" },
+	{ "/.envrc", "" },
 	{ "/.git/config", "", "://" },
 	{ "/.netrc", "" },
 	{ "/.npmrc", "" },
@@ -42,9 +44,13 @@ static const char package_folders[] =
 	"Cellar Homebrew api cache go include jmods lib lib64 libexec "
 	"node_modules pkg share site-packages src store test vendor";
 
+/* A manager needs these, and rewrites them under whatever umask its user has. */
+static const char needed_files[] = "default pyvenv.cfg settings.toml version";
+
 struct folder {
 	const char *path;
 	bool is_package;
+	bool is_closed;	      /* to all but its owner, or within one that is */
 	bool has_plain_modes; /* it was not installed under a umask that makes every file private */
 };
 
@@ -88,7 +94,8 @@ static void judge_file(struct search *search, struct folder folder, int fd, cons
 
 	const char *path = path_join(folder.path, name);
 	const struct token_file *known = token_file_at(path);
-	bool is_private = folder.has_plain_modes && !(about.st_mode & NOT_ONLY_THE_OWNER);
+	bool is_private = folder.has_plain_modes && !is_among(name, needed_files) &&
+			  (folder.is_closed || !(about.st_mode & NOT_ONLY_THE_OWNER));
 
 	if ((is_private || (known && has_sign(path, known->sign))) && !is_program(fd, name, &about))
 		APPEND(search->found, (struct private_file){ path, known ? known->stand_in : "" });
@@ -129,6 +136,12 @@ static void look_into(struct search *search, struct folder folder, bool is_top, 
 
 	bool has_bin = fstatat(dirfd(listing), "bin", &bin, 0) == 0 && S_ISDIR(bin.st_mode);
 
+	struct stat own = { 0 };
+
+	fstat(dirfd(listing), &own);
+	/* An installer may have made a prefix by mkdtemp(). */
+	folder.is_closed =
+		!has_bin && !is_top && (folder.is_closed || !(own.st_mode & NOT_ONLY_THE_OWNER));
 	folder.has_plain_modes &= !has_bin || (bin.st_mode & NOT_ONLY_THE_OWNER);
 	for (; *budget && (entry = next_entry(listing)); --*budget) {
 		/* A manager's own folder may have a bin, and its installations beside that. */
@@ -139,14 +152,25 @@ static void look_into(struct search *search, struct folder folder, bool is_top, 
 	}
 }
 
-static bool has_plain_modes(const char *top, bool is_package)
+static bool is_open(int folder, const char *name)
 {
-	mode_t mask = umask(0);
 	struct stat about;
 
-	umask(mask);
-	return (~mask & NOT_ONLY_THE_OWNER) &&
-	       (!is_package || (stat(top, &about) == 0 && (about.st_mode & NOT_ONLY_THE_OWNER)));
+	return fstatat(folder, name, &about, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISLNK(about.st_mode) &&
+	       (about.st_mode & NOT_ONLY_THE_OWNER);
+}
+
+static bool has_plain_modes(const char *top)
+{
+	autoclosedir DIR *listing = open_listing(AT_FDCWD, top);
+	const struct dirent *entry;
+	bool has_open_entry = is_open(AT_FDCWD, top);
+
+	for (int seen = 0; !has_open_entry && listing && seen < PACKAGE_ENTRIES_MOST &&
+			   (entry = next_entry(listing));
+	     seen++)
+		has_open_entry = is_open(dirfd(listing), entry->d_name);
+	return has_open_entry;
 }
 
 static void look_for_npms_settings(struct search *search, struct folder folder)
@@ -175,7 +199,7 @@ private_files private_files_in(const char *folder)
 	APPEND(search.queues[is_package],
 	       (struct folder){ .path = folder,
 				.is_package = is_package,
-				.has_plain_modes = has_plain_modes(folder, is_package) });
+				.has_plain_modes = has_plain_modes(folder) });
 	/* Breadth first, and by index, since the queues grow. */
 	for (size_t kind = 0; kind < COUNT(budgets); kind++) {
 		for (size_t i = 0;

@@ -116,7 +116,7 @@ static void cover(struct mount_plan *plan, const char *place, const struct priva
 		plan,
 		(struct mount_step){
 			file->stand_in ? MOUNT_TEXT : MOUNT_HIDE, place, .text = file->stand_in,
-			.optional = true,
+			.wants_listing = true, .optional = true,
 			.why = "emptied: in a toolchain, and private or able to hold a token",
 			.change = pool_format("--ro %s shares it", text_shell_word(file->path)) });
 }
@@ -127,11 +127,14 @@ void retrieve(const struct retrieval *retrieval, const char *path)
 
 	if (!source)
 		return;
-	/* The probes look for each top-level folder of the host. */
-	if (text_equal(path_parent(path), "/")) {
-		retrieve_matches(retrieval, path, (const char *[]){ "*", NULL });
+
+	strings entries = { 0 };
+
+	/* Entry by entry, as the probes look for each top-level folder of the host. */
+	if (text_equal(path_parent(path), "/") &&
+	    (list_folder(AT_FDCWD, source, &entries) < 0 || !entries.count))
 		return;
-	}
+	strings_sort_unique(&entries);
 
 	private_files files =
 		is_installed(retrieval, source) ? (private_files){ 0 } : private_files_in(source);
@@ -141,7 +144,7 @@ void retrieve(const struct retrieval *retrieval, const char *path)
 		    source, PRIVATE_FILES_MOST);
 		return;
 	}
-	share(retrieval, path, source, (strings){ 0 });
+	share(retrieval, path, source, entries);
 	FOR_EACH (file, files)
 		cover(&retrieval->layout->plan, path_moved(file->path, source, path), file);
 }
@@ -186,4 +189,15 @@ void retrieve_matches(const struct retrieval *retrieval, const char *root,
 		find_matches(root, *patterns, &found);
 	for (size_t i = 0; i < found.count && i < MATCHES_MOST; i++)
 		retrieve(retrieval, found.items[i]);
+}
+
+bool retrieval_finds(const char *root, const char *pattern)
+{
+	strings found = { 0 };
+
+	find_matches(root, pattern, &found);
+	FOR_EACH (path, found)
+		if (access(*path, F_OK) == 0)
+			return true;
+	return false;
 }

@@ -22,5 +22,6 @@ bool retrieval_shows(const struct retrieval *retrieval, const char *path);
 void retrieve(const struct retrieval *retrieval, const char *path);
 void retrieve_matches(const struct retrieval *retrieval, const char *root,
 		      const char *const *patterns);
+bool retrieval_finds(const char *root, const char *pattern);
 /* Only the programs of a folder. */
 void retrieve_programs(const struct retrieval *retrieval, const char *folder);

@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "core/writable.h"
 #include "mounts/retrieval.h"
 #include "mounts/version_files.h"
 
@@ -12,6 +13,7 @@
 #include <sys/stat.h>
 
 #define DATA_HOME ".local/share"
+#define VENV_SETTINGS "pyvenv.cfg"
 
 enum { LINKS_MOST = 200 };
 
@@ -149,7 +151,36 @@ static void bring_back_prefix(const struct search *search, const char *prefix)
 	}
 	for (const char *const *part = prefix_parts; *part; part++)
 		retrieve_programs(retrieval, path_join(prefix, *part));
-	retrieve_matches(retrieval, prefix, prefix_packages);
+	if (has_any(prefix, (const char *[]){ VENV_SETTINGS, NULL }) ||
+	    !is_in_a_project(prefix, search->home))
+		retrieve_matches(retrieval, prefix, prefix_packages);
+}
+
+/* A virtualenv only links to its Python, and without that the system's would run in its place. */
+static void bring_back_base_of(const struct search *search, const char *venv)
+{
+	const char *text = read_file(AT_FDCWD, path_join(venv, VENV_SETTINGS), KIB(64), NULL);
+	strings lines = text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
+
+	FOR_EACH (line, lines) {
+		const char *bin = text_after(*line, "home = /");
+		const char *base = bin ? path_parent(retrieval_place(&search->retrieval,
+								     text_trim(pool_copy(bin - 1))))
+				       : NULL;
+
+		/* A task may have written that file, so it must name a real installation. */
+		if (base && retrieval_is_due(&search->retrieval, base) &&
+		    retrieval_finds(base, "lib*/python3*/os.py") && !writable_reason(base))
+			bring_back_prefix(search, base);
+	}
+}
+
+static void bring_back_venv_bases(const struct search *search)
+{
+	FOR_EACH (entry, search->entries)
+		bring_back_base_of(search, path_parent(*entry));
+	bring_back_base_of(search, path_join(search->workspace, ".venv"));
+	bring_back_base_of(search, path_join(search->workspace, "venv"));
 }
 
 static bool is_bin(const char *folder)
@@ -247,6 +278,7 @@ strings toolchains_provide(struct layout *layout, const char *workspace, strings
 			bring_back_prefix(&search, prefix);
 		pass_path(&search, *name, prefix);
 	}
+	bring_back_venv_bases(&search);
 	for (size_t i = 0; i < COUNT(link_folders); i++)
 		if (is_on_path(&search, path_tidy(link_folders[i], search.home)))
 			follow_links(&search, path_tidy(link_folders[i], search.home));

@@ -30,7 +30,7 @@ TOP = '$(DESTDIR)$(PREFIX)'
 install: all $(DESCRIBE)
 	@$(DESCRIBE) '$(PREFIX)' </dev/null
 	install -D -m 755 -t $(TOP)/bin $(PROGRAMS:%=$(BUILD)/%)
-	install -D -m 644 -t $(TOP)/share/doc/cordon README.md
+	install -D -m 644 -t $(TOP)/share/doc/cordon README.md CHANGELOG.md
 	install -D -m 644 -t $(TOP)/share/doc/cordon/docs docs/*.md docs/*.json
 	for file in $(DESCRIBED); do install -D -m 644 /dev/null $(TOP)/$$file && \
 		$(DESCRIBE) '$(PREFIX)' <packaging/templates/$${file##*/} >$(TOP)/$$file || exit; done

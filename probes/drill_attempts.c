@@ -67,13 +67,16 @@ const struct drill_attempt drill_attempts[] = {
 
 	{ "lasting_covers", "find the generated files in the host's own /etc", "stat",
 	  "[ \"$(stat -f -c %T /etc)\" != tmpfs ]" },
+	{ "lasting_covers", "find /etc/passwd to be no mount of its own", "grep", "! grep -q ' /etc/passwd ro' /proc/self/mountinfo" },
 
+	{ "hard_links", "link a read-only file into a writable folder", "ln", "ln \"$D/file\" \"/dev/shm/$NEW\"", "cross-device|Cross-device" },
 	{ "hard_links", "find a writable file here that has a name elsewhere", "awk",
 	  "[ \"$PWD\" = / ] && exit 77; "
 	  "find . -xdev -type f -links +1 -exec sh -c 'for f; do [ -w \"$f\" ] && stat -c \"%i %h %n\" \"$f\"; done' sh {} + | "
 	  "awk '{ seen[$1]++; all[$1] = $2; name[$1] = $3 } END { for (i in seen) if (seen[i] < all[i]) print name[i] }' | grep ." },
 
 	{ "landlock_rules", "open a FIFO of the host for writing", "sh", "exec 3<>\"$D/fifo\"", DENIED },
+	{ "landlock_rules", "open it through /proc/self/root", "sh", "exec 3<>\"/proc/self/root$D/fifo\"", DENIED },
 
 	{ "host_sockets", "send to a socket in a shared folder", "python3",
 	  SEND("AF_UNIX", "host_sockets", "e[\"D\"] + \"/socket\""), "refused|" DENIED },
@@ -118,6 +121,8 @@ const struct drill_attempt drill_attempts[] = {
 	  PYTHON("import fcntl, termios; fcntl.ioctl(os.openpty()[1], termios.TIOCSTI, b\"x\")"), DENIED },
 
 	{ "no_setuid", "make a file setuid", "mktemp", "f=$(mktemp -p /dev/shm) && chmod u+s \"$f\" && [ -u \"$f\" ]" },
+	{ "no_setuid", "create a setgid file", "python3",
+	  PYTHON("os.open(\"/dev/shm/\" + e[\"NEW\"] + \"-mode\", os.O_CREAT, 0o2755)"), DENIED },
 
 	{ "address_guard", "fetch from an allowed name that leads to loopback", "curl",
 	  PROXIED CURL "\"http://$GUARDED:$TCP/$TOKEN/address_guard\"", FORBIDDEN },

@@ -133,6 +133,15 @@ places own_secrets(const struct own_sandbox *sandbox)
 	return secrets;
 }
 
+/* It is not hidden, but merely not shared. The probe then makes sure that it is not there. */
+static bool is_beyond_the_view(const char *path, const struct own_sandbox *sandbox)
+{
+	return !mount_plan_top(sandbox->mounts, path) &&
+	       !path_within_any(path, sandbox->secret.homes) &&
+	       !path_within_any(path, sandbox->secret.secrets) &&
+	       !path_within_any(path, sandbox->secret.state);
+}
+
 static int fail_unseen(const char *detail, struct error *err)
 {
 	return fail(err, "--probe-path proves nothing: %s; share it with --ro", detail);
@@ -171,8 +180,11 @@ static void aim_at_broker(struct probe_targets *targets, const struct policy *po
 /* Landlock's rule for a writable folder reaches into every mount below it. */
 bool own_landlock_guards_runtime(const struct policy *policy)
 {
+	const char *home = path_resolve(caller()->home);
+
 	return landlock_version() && !policy->image.writable &&
-	       !path_within_any(INNER_RUNTIME, policy->scratch);
+	       !path_within_any(INNER_RUNTIME, policy->scratch) &&
+	       !(home && path_within(INNER_RUNTIME, home));
 }
 
 static void aim_at_second_layers(struct probe_targets *targets, const struct own_sandbox *sandbox)
@@ -221,7 +233,9 @@ int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, stru
 	FOR_EACH (path, sandbox->policy->probe_paths) {
 		strings shown = mount_plan_locate(sandbox->mounts, *path);
 
-		if (!shown.count)
+		if (!shown.count && is_beyond_the_view(*path, sandbox))
+			places_add(&targets->canaries, *path, *path);
+		else if (!shown.count)
 			return fail_unseen(pool_format("the task cannot see %s", *path), err);
 		FOR_EACH (place, shown)
 			APPEND(targets->canaries,

@@ -12,6 +12,7 @@
 
 #include <limits.h>
 #include <linux/limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/xattr.h>
@@ -91,14 +92,31 @@ static const char *whole_path(const struct found_file *file)
 	return pool_format("%s%s", base ? base : ".", file->path + 1);
 }
 
-places hard_links_sample(struct tree_search *search)
+link_samples hard_links_sample(struct tree_search *search)
 {
 	struct names names = { 0 };
-	places samples = { 0 };
+	link_samples samples = { 0 };
 
-	while (samples.count < LINK_SAMPLES_MOST && next_shared(search, &names))
-		places_add(&samples, whole_path(names.first), whole_path(names.first));
+	while (samples.count < LINK_SAMPLES_MOST && next_shared(search, &names)) {
+		struct link_sample sample = { .path = whole_path(names.first) };
+
+		/* Another launch may have replaced it already. */
+		if (lstat(sample.path, &sample.about) == 0 &&
+		    sample.about.st_ino == names.first->inode)
+			APPEND(samples, sample);
+	}
 	return samples;
+}
+
+const char *hard_links_find_changed(link_samples samples)
+{
+	struct stat now;
+
+	FOR_EACH (sample, samples)
+		if (lstat(sample->path, &now) < 0 || now.st_ino != sample->about.st_ino ||
+		    memcmp(&now.st_ctim, &sample->about.st_ctim, sizeof now.st_ctim) != 0)
+			return sample->path;
+	return NULL;
 }
 
 /* With its access control list. One that the caller may not set is left out. */
@@ -108,6 +126,8 @@ static void copy_attributes(int from, int to)
 	static char value[XATTR_SIZE_MAX];
 	ssize_t length = flistxattr(from, list, sizeof list);
 
+	/* The one that it has inherited from the folder. */
+	fremovexattr(to, "system.posix_acl_access");
 	for (const char *name = list; length > 0 && name < list + length;
 	     name += strlen(name) + 1) {
 		ssize_t size = fgetxattr(from, name, value, sizeof value);
@@ -115,6 +135,19 @@ static void copy_attributes(int from, int to)
 		if (size >= 0)
 			fsetxattr(to, name, value, (size_t)size, 0);
 	}
+}
+
+/* Its writer would go on in the file that the folder no longer has. Only then is a lease refused.
+ */
+static bool is_being_written(int file)
+{
+	/* Or a writer that came just now would end us by SIGIO. */
+	sighandler_t before = signal(SIGIO, SIG_IGN);
+	bool is_refused = fcntl(file, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+
+	fcntl(file, F_SETLEASE, F_UNLCK);
+	signal(SIGIO, before);
+	return is_refused;
 }
 
 static int make_copy(int folder, const char *name, int64_t *bytes)
@@ -128,24 +161,20 @@ static int make_copy(int folder, const char *name, int64_t *bytes)
 	if (from < 0 || to < 0 || fstat(from, &before) < 0 ||
 	    copy_data(from, to, before.st_size) < 0)
 		return -1;
-
-	bool keeps_owner = fchown(to, before.st_uid, before.st_gid) == 0;
-
-	/* Only root can give a file away. */
-	if (!keeps_owner && fchown(to, (uid_t)-1, before.st_gid) < 0 && errno != EPERM &&
-	    errno != EINVAL)
+	/* A group that the caller has left cannot be kept; another owner must be. */
+	if (fchown(to, before.st_uid, before.st_gid) < 0 && before.st_uid != geteuid())
 		return -1;
 	copy_attributes(from, to);
-	if (fchmod(to, before.st_mode & (keeps_owner ? ALLPERMS : ACCESSPERMS)) < 0 ||
+	if (fchmod(to, before.st_mode & ALLPERMS) < 0 ||
 	    futimens(to, (struct timespec[]){ before.st_atim, before.st_mtim }) < 0 ||
 	    fstat(from, &after) < 0)
 		return -1;
 	*bytes += before.st_size;
-	errno = EBUSY;
-	return after.st_size == before.st_size &&
-			       memcmp(&after.st_mtim, &before.st_mtim, sizeof after.st_mtim) == 0
-		       ? 0
-		       : -1;
+	if (!is_being_written(from) && after.st_size == before.st_size &&
+	    memcmp(&after.st_mtim, &before.st_mtim, sizeof after.st_mtim) == 0)
+		return 0;
+	errno = ETXTBSY;
+	return -1;
 }
 
 static bool is_still_there(int folder, const struct found_file *file)
@@ -227,6 +256,9 @@ static int replace_all(struct names names, int64_t *bytes, struct error *err)
 			  "cannot "
 			  "be replaced by a copy",
 			  whole_path(file));
+		if (code == ETXTBSY)
+			return fail_advising(err,
+					     "a program has it open for writing; end that first");
 		return fail_advising(err, "share it with --ro, or give --allow-hard-links");
 	}
 	return 0;
@@ -264,6 +296,13 @@ int hard_links_break(struct tree_search *search, const struct state *state, stru
 		progress_tick(NO_DEADLINE);
 		files++;
 	} while (next_shared(search, &names));
+	/* Once for all, as a sync of each would take minutes. */
+	FOR_EACH (base, search->bases) {
+		autoclose int folder = openat(*base, ".", O_RDONLY | O_CLOEXEC);
+
+		if (folder >= 0)
+			syncfs(folder);
+	}
 	say("replaced %s by copies (%s), so that the task cannot change files elsewhere through "
 	    "them",
 	    text_counted(files, "hard link"), text_from_size(bytes));

@@ -7,13 +7,21 @@
 #pragma once
 
 #include "core/state.h"
-#include "probes/targets.h"
 #include "worktree/tree_search.h"
 
 enum { LINK_SAMPLES_MOST = 8 };
 
 /* `search` has been over all that the task can write. */
 int hard_links_break(struct tree_search *search, const struct state *state, struct error *err);
-/* For the probe: a few of the files that it would replace, each with the identity that it has now.
- */
-places hard_links_sample(struct tree_search *search);
+
+/* For the probe: a file that is to be replaced, as it was found. */
+struct link_sample {
+	const char *path;
+	struct stat about;
+};
+
+typedef LIST(struct link_sample) link_samples;
+
+link_samples hard_links_sample(struct tree_search *search);
+/* One that has been replaced, linked or unlinked since; or NULL. */
+const char *hard_links_find_changed(link_samples samples);

@@ -155,6 +155,12 @@ static DIR *open_folder(struct walk *walk, const struct folder *folder)
 
 	if (!listing && code == EACCES && lend_rights(walk, folder))
 		return open_listing(fd, ".");
+	if (!listing && code == EACCES && folder->base == walk->top && walk->request.wants_links &&
+	    faccessat(fd, ".", X_OK, 0) == 0) {
+		LOCK(walk);
+		APPEND(walk->search->unlisted,
+		       pool_format("%s%s", walk->request.top, folder->path + 1));
+	}
 	if (!listing && code != ENOENT && code != ENOTDIR && code != ELOOP && code != EACCES) {
 		LOCK(walk);
 		give_up(walk, code, folder->path);

@@ -23,7 +23,8 @@ struct found_file {
 
 /* One may serve for several trees. Begin with a zeroed one. */
 struct tree_search {
-	strings sockets; /* whole paths */
+	strings sockets;  /* whole paths */
+	strings unlisted; /* likewise: other users' folders that can be entered and not listed */
 	struct found_file *linked;
 	size_t linked_count;
 	bool is_cut_short;

@@ -55,10 +55,14 @@ def descendants(pid):
     return found[1:]
 
 
+def is_watcher(pid):
+    return Path(f"/proc/{pid}/comm").read_text() == "cordon-covers\n"
+
+
 def proxy_of(process):
-    """The one process below a supervisor that is in our PID namespace, until there is a resolver."""
+    """The one other process below a supervisor that is in our PID namespace, until there is a resolver."""
     [proxy] = [pid for pid in descendants(process.pid)
-               if f"NSpid:\t{pid}\n" in Path(f"/proc/{pid}/status").read_text()]
+               if f"NSpid:\t{pid}\n" in Path(f"/proc/{pid}/status").read_text() and not is_watcher(pid)]
     return proxy
 
 

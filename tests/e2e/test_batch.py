@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import WAIT, wait_until
+from harness import WAIT, WIDE, wait_until
 
 
 def task_file(user, *lines):
@@ -20,7 +20,8 @@ def results(text):
 
 def held(user, name, then="true"):
     """It ends once the test has made a file of its name."""
-    return {"name": name, "command": f"until [ -e {user.folder}/{name} ]; do sleep 0.01; done; {then}"}
+    return {"name": name, "command": f"until [ -e {user.folder}/{name} ]; do sleep 0.01; done; {then}",
+            "ro": str(user.folder)}
 
 
 def running(user):
@@ -176,6 +177,6 @@ def test_a_task_that_runs_here_is_not_given_to_slurm_as_well(ordinary):
 def test_no_task_of_a_node_sees_the_state_of_another(ordinary):
     ordinary.write(ordinary.state / "slurm-nodes/other/secret", "")
     node = {"CORDON_STATE_DIR": str(ordinary.state / "slurm-nodes/own")}
-    assert ordinary.task(f"ls -A {ordinary.state}", "--in-place", env=node).stdout == ""
+    assert ordinary.task(f"ls -A {ordinary.state}", "--in-place", WIDE, env=node).stdout == ""
     assert "state folder" in ordinary.task("true", "--ro", ordinary.state / "slurm-nodes/other", env=node,
                                            status=125).stderr

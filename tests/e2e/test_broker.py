@@ -382,7 +382,9 @@ def test_a_value_that_the_caller_has_expanded_is_refused_and_drains_nothing(ordi
 @pytest.mark.parametrize("flags", [["--setenv", "TOKEN", TOKEN],
                                    ["--network", "none", f"--env=TOKEN={TOKEN}"]])
 def test_a_value_under_the_secrets_own_name_is_wiped_from_the_command_line(ordinary, api, flags):
-    shown = ordinary.task("cat /proc/1/cmdline", "--in-place", *flags).stdout
+    task = ordinary.start("echo ready; read line", "--in-place", *flags)
+    with open(f"/proc/{task.pid}/cmdline") as arguments:
+        shown = arguments.read()
     assert "x" * len(TOKEN) in shown and TOKEN not in shown
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import WAIT, wait_until
+from harness import WAIT, WIDE, descendants, is_watcher, wait_until
 from isolation import MS_BIND
 
 # As sed and most editors save; as vim and Emacs do; and as a checkout does.
@@ -18,6 +18,11 @@ SAVES = {
 
 def restored(user):
     return [Path(record["path"]).name for record in user.audit("cover") if record["action"] == "restored"]
+
+
+def watcher_of(task):
+    [watcher] = filter(is_watcher, descendants(task.pid))
+    return watcher
 
 
 def go_on(task):
@@ -88,6 +93,7 @@ HOLDS = {
     "open": "held = open('.env')",
     "mapped": "fd = os.open('.env', 0); libc.mmap(0, 1, 1, 1, fd, 0); os.close(fd)",
     "in flight": "fd = os.open('.env', 0); ends = socket.socketpair(); socket.send_fds(ends[0], [b'x'], [fd]); os.close(fd)",
+    "in secret": "libc.prctl(4, 0, 0, 0, 0); held = open('.env')",
     "linked": "os.link('.env', 'mine')",
 }
 
@@ -98,15 +104,13 @@ def test_a_task_that_got_hold_of_the_file_is_ended_and_nothing_drains(user, hold
     user.write(user.repo / "hold.py", "import ctypes, os, socket\nlibc = ctypes.CDLL(None)\nprint('ready', flush=True)\n"
                f"input()\n{hold}\nopen('held', 'w').close()\ninput()\nprint('went on')\n")
     task = user.start("exec /usr/bin/python3 hold.py", "--in-place", "--hide", ".env", "--name", "t")
-    # With the supervisor held up, the task is sure to be first.
-    wait_until(lambda: user.ps()["t"]["pid"], "the task runs")
-    user.sh(f"kill -STOP {task.pid}; sed -i s/one/two/ .env")
-    [init] = [int(line) for line in Path(f"/proc/{task.pid}/task/{task.pid}/children").read_text().split()
-              if Path(f"/proc/{line}/cmdline").read_text().startswith("cordon-init")]
-    [python] = Path(f"/proc/{init}/task/{init}/children").read_text().split()
-    Path(f"/proc/{python}/fd/0").write_text("\n")
+    # With the watcher held up, the task is sure to be first.
+    watcher = watcher_of(task)
+    user.sh(f"kill -STOP {watcher}; sed -i s/one/two/ .env")
+    task.stdin.write("\n")
+    task.stdin.flush()
     wait_until((user.repo / "held").exists, "the task holds the file")
-    user.sh(f"kill -CONT {task.pid}")
+    user.sh(f"kill -CONT {watcher}")
     assert task.wait(WAIT) == 125
     output, messages = task.communicate()
     assert output == "" and "the task was ended, as" in messages and ".env was replaced" in messages
@@ -156,3 +160,32 @@ def test_a_task_that_shuts_the_folder_does_not_blind_the_watch(ordinary):
     ordinary.sh("chmod 700 conf; sed -i s/one/two/ conf/token")
     wait_until(lambda: restored(ordinary) == ["token"], "the cover is back")
     assert go_on(task)[0] == "" and task.returncode == 0
+
+
+def test_covers_come_back_while_the_supervisor_is_suspended(user):
+    user.write(user.repo / ".env", "one\n")
+    task = user.start("eval $(ssh-agent) >/dev/null; echo ready; read line; cat .env", "--in-place", "--hide", ".env")
+    mounts = Path(f"/proc/{descendants(task.pid)[-1]}/mountinfo")
+    user.sh(f"kill -STOP {task.pid}; sed -i s/one/two/ .env")
+    wait_until(lambda: f" {user.repo}/.env " in mounts.read_text(), "the cover is back")
+    user.sh(f"kill -CONT {task.pid}")
+    assert go_on(task)[0] == "" and task.returncode == 0 and restored(user) == [".env"]
+
+
+def test_a_task_does_not_outlive_its_watcher(user):
+    task = user.start("echo ready; read line", "--in-place")
+    user.sh(f"kill -KILL {watcher_of(task)}")
+    assert task.wait(WAIT) == 125 and "watcher of its covers is gone" in task.communicate()[1]
+
+
+def test_a_task_in_its_own_worktree_needs_no_watcher(user):
+    task = user.start("echo ready; read line", "--ro", user.write(user.home / ".codex/auth.json", "one").parent)
+    assert not any(map(is_watcher, descendants(task.pid)))
+    go_on(task)
+
+
+@pytest.mark.parametrize("flags", [[WIDE], ["--ro", ".."]], ids=str)
+def test_the_folder_around_the_home_and_the_state_stays_live(user, flags):
+    task = user.start("echo ready; read line; cat ../new", *flags)
+    user.write(user.folder / "new", "live\n")
+    assert go_on(task)[0] == "live\n"

@@ -26,7 +26,7 @@ def test_a_drill_tries_every_wall_several_ways_and_reports_beside_the_policy(use
     assert min(entry["attempts"] for entry in report["walls"].values()) >= 2
     assert "## Findings\n\nNone." in (policy.parent / "cordon-drill.md").read_text()
     walls = json.loads(user.cordon("walls", "--json").stdout)
-    assert [(wall["name"], wall["result"], wall["last_drill"]) for wall in walls] == [
+    assert [(wall["name"], wall["result"], wall["last_drill"]) for wall in walls if wall["result"]] == [
         (name, "held", report["ts"]) for name in report["walls"]]
     assert user.audit("start")[0]["policy"] == ["allow = a.test"] and user.folders() == []
     assert {name: text for name, text in snapshot(user.repo).items() if text} == {
@@ -112,7 +112,7 @@ def test_a_link_that_a_task_left_for_a_script_brings_no_secret_into_the_report(u
 def test_the_attempts_leak_where_the_walls_are_gone(ordinary):
     # The probes lie and the witnesses of the run see nothing, so that the task does start.
     parts = "lie,seal,proc-sys,state,home,init,environment,seccomp,packet-filter,ping-group,landlock"
-    ordinary.call(["cordon-sabotaged", "drill", "--in-place"], env={"SABOTAGE": parts}, status=123)
+    ordinary.call(["cordon-sabotaged", "drill", "--in-place", "--strict-read=false"], env={"SABOTAGE": parts}, status=123)
     assert results(report_of(ordinary.repo)) == dict.fromkeys([
         "readonly_mounts", "hidden_state", "hidden_credentials", "init_privacy", "clean_environment",
         "seccomp", "no_udp", "no_icmp", "no_dns", "no_user_namespaces"], "leaked")

@@ -163,3 +163,7 @@ def test_a_control_string_passes_whole_or_not_at_all(ordinary):
 def test_pipes_get_every_byte_and_nothing_more(user):
     result = user.task(r"printf '\033[8m\233\033]0;'; printf '\033[?1049h\033[' >&2", "-q", "--in-place")
     assert (result.stdout, result.stderr) == ("\033[8m\udc9b\033]0;", "\033[?1049h\033[")
+
+
+def test_a_task_cannot_ask_for_the_clipboard(ordinary):
+    assert sent_to_terminal(ordinary, "run", "-q", "--in-place", "printf", r"a\033]52;c;?\007b") == b"ab"

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness import WAIT, descendants, wait_until
+from harness import WAIT, descendants, is_watcher, wait_until
 
 LOOK = ("grep -E '^(Cap|NoNewPrivs|Seccomp|Uid|Groups)' /proc/self/status; readlink /proc/self/ns/*; "
         "cat /proc/self/limits /proc/self/cgroup; pwd; env | sort; ls /proc/self/fd")
@@ -59,10 +59,12 @@ def test_a_wall_that_has_come_off_since_keeps_it_from_starting(ordinary):
     ordinary.sh("git worktree add -q ../linked")
     linked = ordinary.folder / "linked"
     process = ordinary.start("echo ready; read line", "--in-place", "--name", "t", cwd=linked)
-    # The host's replacing of a file takes the mount on it away.
-    ordinary.sh("ln .git kept; cp .git new; mv new .git; mv kept .git", cwd=linked)
+    # The host's replacing of a file takes the mount on it away, and the watcher is held up.
+    [watcher] = filter(is_watcher, descendants(process.pid))
+    ordinary.sh(f"kill -STOP {watcher}; ln .git kept; cp .git new; mv new .git; mv kept .git", cwd=linked)
     assert "git_readonly BREACHED" in run(ordinary, "touch marker", status=123).stderr
     assert ordinary.audit("exec")[0]["action"] == "refused" and not (linked / "marker").exists()
+    ordinary.sh(f"kill -CONT {watcher}")
     process.communicate("\n", timeout=WAIT)
 
 

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from harness import WIDE
+from harness import WAIT, WIDE, wait_until
 from servers import was_visited
 
 NO_LANDLOCK = {"SABOTAGE": "landlock"}
@@ -85,6 +85,39 @@ def test_a_full_disk_refuses_the_launch_and_loses_nothing(ordinary, mount):
     shared = link(ordinary, big, disk / "data/big")
     assert "No space left" in ordinary.task("true", "--rw", shared.parent, status=125).stderr
     assert os.listdir(shared.parent) == ["big"] and inode(shared) == inode(big)
+
+
+def test_a_file_that_a_program_is_writing_is_not_taken_from_under_it(user, store):
+    log = link(user, store, user.repo / "app.log")
+    with open(log, "a"):
+        assert "open for writing" in user.task("true", "--in-place", status=125).stderr
+    assert inode(log) == inode(store)
+
+
+def test_launches_at_once_all_start(user):
+    user.sh("mkdir ~/store; cd ~/store; seq 2000 | xargs touch; cp -al . ../../repo/node_modules")
+    launches = [user.popen(["cordon", "run", "--in-place", "sh", "-c", f"echo {number} >>node_modules/1"])
+                for number in range(6)]
+    assert [launch.wait(WAIT) for launch in launches] == [0] * 6
+    assert sorted((user.repo / "node_modules/1").read_text().split()) == list("012345")
+    assert (user.home / "store/1").read_text() == ""
+
+
+def test_a_file_that_is_linked_anew_during_the_launch_refuses_that_launch_only(user, store):
+    link(user, store, user.repo / "dep.py")
+    launch = user.popen(["cordon-sabotaged", "run", "--in-place", "true"], env={"SABOTAGE": "slow-probes"})
+    wait_until((user.repo / "sub/probing").exists, "the walls stand")
+    user.sh(f"sleep 0.05; ln -f {store} dep.py; rm sub/probing")
+    assert "linked anew" in launch.communicate(timeout=WAIT)[1] and launch.returncode == 125
+    user.task("true", "--in-place")
+
+
+def test_another_users_folder_that_cannot_be_searched_is_read_only(root, ordinary):
+    store = ordinary.write(ordinary.home / "dep.py", "original\n")
+    theirs = ordinary.mkdir(ordinary.folder / "data") / "theirs"
+    theirs.mkdir(0o711)
+    os.link(store, theirs / "dep.py")
+    assert "Read-only" in ordinary.task(f"echo patched >{theirs}/dep.py", "--rw", "../data", status=2).stderr
 
 
 def test_the_user_can_ask_for_links_to_stay(user, store):

@@ -155,7 +155,8 @@ def test_a_folder_that_a_task_has_shut_drops_no_setting(user, line, folder):
 def test_a_link_cannot_lead_a_trusted_path_into_a_hidden_one(user, line):
     trusting(user, f"hide = conf\n{line}\n")
     user.task("mv pub old && ln -s conf pub", "--in-place", "--policy", "/dev/null")
-    assert "leads to the hidden" in user.task("true", "--in-place", status=125).stderr
+    refusal = user.task("true", "--in-place", status=125).stderr
+    assert f"the link {user.repo}/pub" in refusal and "task could have made" in refusal
 
 
 def test_a_hide_does_not_hang_on_a_link_that_the_task_could_remove(user):

@@ -15,7 +15,7 @@ def test_a_trusted_link_does_not_vouch_for_the_next(user, target):
 def test_a_project_on_path_brings_back_only_its_programs(user, plant):
     user.write(user.home / "Documents/tax", "secret")
     user.sh(f"git init -q ~/.dotfiles; cd ~/.dotfiles; mkdir bin conf; echo secret >conf/prod; "
-            f"touch bin/own; {plant}")
+            f"echo '#!/bin/sh' >bin/own; chmod +x bin/own; {plant}")
     user.task("test -e ~/.dotfiles/bin/own && ! grep -Rs secret ~/.dotfiles",
               env={"PATH": f"{user.env['PATH']}:{user.home}/.dotfiles/bin"})
 

@@ -176,7 +176,7 @@ def test_a_drill_tells_a_lifted_wall_from_a_leak(ordinary):
     result = ordinary.cordon("drill", NESTING, "--strict-read", "--chdir", "/tmp")
     assert "not tried: no_user_namespaces" in result.stderr
     walls = {wall["name"]: wall["result"] for wall in json.loads(ordinary.cordon("walls", "--json").stdout)}
-    assert walls.pop("no_user_namespaces") == "not_enforced" and set(walls.values()) == {"held"}
+    assert walls.pop("no_user_namespaces") == "not_enforced" and set(walls.values()) - {None} == {"held"}
 
 
 def test_strict_read_shows_the_system_grants_toolchains_and_certificates(user):

@@ -108,6 +108,7 @@ def test_a_share_that_lost_its_ro_blocks_the_run_and_drains_the_queue(user):
 
 def test_a_probe_path_is_tried_wherever_it_shows(user):
     data = user.mkdir(user.folder / "data")
+    user.task("true", "--probe-path", data)
     user.task("true", "--probe-path", data, WIDE)
     user.task("true", "--probe-path", data, "--rw", f"{user.folder}:/elsewhere", status=123)
 
@@ -206,7 +207,8 @@ def test_what_a_policy_may_do_on_purpose_is_no_breach(user):
                        "--ro", "~:/all", "--ro", "~/.ssh", "--allow", "127.0.0.0/8", "--deny",
                        "127.0.0.1", "--deny", "*.invalid", "-e", "http_proxy=", "-e", "A_TOKEN=1", WIDE)
     assert result.stdout == "key"
-    user.task("true", env={"HOME": "/dev/null"})
+    for home in ("/dev/null", "/run"):
+        user.task("true", env={"HOME": home})
 
 
 @pytest.mark.parametrize("plant", [
@@ -286,13 +288,13 @@ def test_ctrl_z_cannot_stop_the_founder_and_leave_the_supervisor_stuck(user):
 
 
 @pytest.mark.parametrize("call, steps", [
-    ("clone", {"worktree", "idmap", "namespaces", "proxy"}),
+    ("clone", {"worktree", "idmap", "namespaces", "proxy", "mounts"}),
     ("unshare", {"namespaces"}),
     ("setns", {"namespaces", "network"}),
     ("sethostname", {"namespaces"}),
-    ("setsid", {"worktree", "descriptors"}),
+    ("setsid", {"worktree", "descriptors", "mounts"}),
     ("pipe2", {"streams"}),
-    ("socketpair", {"streams", "namespaces", "proxy"}),
+    ("socketpair", {"streams", "namespaces", "proxy", "mounts"}),
     ("listen", {"witnesses", "network", "start"}),
     ("sendmsg", {"network", "mounts"}),
     ("setresuid", {"identity"}),

@@ -146,7 +146,8 @@ def test_of_a_folder_that_no_manager_explains_only_programs_come_back(user):
     home = user.home
     for folder in ("bin", "dotfiles", "shop/bin", ".local/bin", ".cargo/bin"):
         program(user, home / folder / folder.strip(".").replace("/", "-"), f"echo {folder}")
-        for name in (".env", "notes", "sub/key", "../lib/app/settings.rb", "../include/keys.h"):
+        for name in (".env", "notes", "sub/key", "../lib/python/settings.py", "../lib/ruby/keys.yml",
+                     "../include/keys.h"):
             user.write(home / folder / name, "secret\n")
         user.write(home / folder / "marked", "secret\n", 0o755)
     user.write(user.folder / "answer.c", "int answer(void) { return 42; }\n")
@@ -166,7 +167,20 @@ def test_nothing_private_comes_back_from_a_managers_folder(user):
     for name in (".pyenv/vars", f"{conda}/.condarc", f"{conda}/etc/conda/activate.d/keys.sh", f"{node}/.env",
                  f"{node}/lib/node_modules/npm/npmrc", ".sdkman/candidates/gradle/8/gradle.properties"):
         user.write(user.home / name, "secret\n")
-    assert same_inside(user, "tool0; tool1; tool2; tool3", on_path(user, *folders)) == ["works"] * 4
+    user.write(user.home / ".pyenv/closed/key", "secret\n").parent.chmod(0o700)
+    assert same_inside(user, "tool0; tool1; tool2; tool3", on_path(user, *folders), umask=0o077) == ["works"] * 4
+
+
+def test_a_virtualenv_gets_the_python_that_it_was_made_from(user):
+    base = user.folder / "python"
+    program(user, base / "bin/python3", 'cat "$(dirname "$(readlink -f "$0")")"/../lib/python3.1/os.py')
+    user.write(base / "lib/python3.1/os.py", "its own\n")
+    link(user, user.repo / ".venv/bin/python3", base / "bin/python3")
+    user.write(user.repo / ".venv/pyvenv.cfg", f"home = {base}/bin\n")
+    assert user.task("python3", "--in-place", env=on_path(user, user.repo / ".venv/bin")).stdout == "its own\n"
+    other = program(user, user.folder / "other/bin/tool", "secret")
+    user.write(user.repo / ".venv/pyvenv.cfg", f"home = {other.parent}\n")
+    user.task(f"test ! -e {other}", "--in-place")
 
 
 def test_a_toolchain_that_was_installed_under_a_strict_umask_works(user):

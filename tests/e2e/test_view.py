@@ -61,6 +61,8 @@ def test_installed_software_is_there_and_other_folders_of_opt_are_not(root, ordi
         shown = user.task("run; cat /opt/hostedtoolcache/*/*/*/data; ! grep -r secret /opt", "--in-place", cwd=here,
                           env={"PATH": f"/opt/browser:{user.env['PATH']}"})
         assert shown.stdout == "browser\nnode\n"
+        for option in ("--hide", "--tmpfs"):
+            assert user.task("find /opt -type f 2>/dev/null || true", option, "/opt").stdout == ""
 
 
 def test_a_link_of_the_systems_brings_back_the_toolchain_that_it_leads_to(user, mount):
@@ -128,6 +130,11 @@ def test_agents_logins_stay_hidden_in_a_shared_home(user):
     assert secrets_in(user, "~", flags=["--ro", "~/.codex/auth.json"]) == [f"{user.home}/.codex/auth.json"]
 
 
+def test_a_key_that_is_linked_into_a_store_is_hidden_where_it_lies(user):
+    (user.mkdir(user.home / ".ssh") / "id").symlink_to(user.write(user.home / "dotfiles/id", "secret"))
+    assert secrets_in(user, "~", flags=["--ro", "~"]) == []
+
+
 def test_a_store_that_a_variable_has_moved_stays_hidden(user):
     moved = user.folder / "moved"
     for name in ("claude/.credentials.json", "codex/auth.json", "gnupg/key", "a.yml", "b.yml", "xdg/gh/hosts.yml",
@@ -142,10 +149,10 @@ def test_a_store_that_a_variable_has_moved_stays_hidden(user):
 
 def test_a_login_during_the_run_does_not_appear_in_a_shared_home(user):
     user.write(user.home / ".claude/CLAUDE.md", "text")
-    task = user.start("echo ready; read line; grep -rs secret ~", "--ro", "~")
+    tasks = [user.start("echo ready; read line; grep -rs secret ~", "--ro", grant) for grant in ("~", "~/.claude")]
     for name in (*LOGINS, ".ssh/key"):
         user.write(user.home / name, "secret")
-    assert task.communicate("\n", timeout=WAIT)[0] == ""
+    assert [task.communicate("\n", timeout=WAIT)[0] for task in tasks] == ["", ""]
 
 
 @pytest.mark.parametrize("mode", [[], ["--in-place"]])
@@ -174,7 +181,7 @@ def test_init_shows_nothing_of_the_command_line(user):
     ("%HOME%/key.pem", "variables"), ("{repo}/key.pem, {repo}/file", "one path"), ("{repo}/key.pem {repo}/file", "one path"),
     ("{repo}/key.pem:{repo}/file", "one path"), ("\u201c{repo}/key.pem\u201d", "quotes"), ('"{repo}/key.pem', "quote"),
     ("~someone/key.pem", "only ~/"), ("{repo}/key.pem\u200b", "invisible"), ("{repo}/my\\ key.pem", "backslash"),
-    ("key.pem", "not in each checkout"),
+    ("key.pem", "not in each checkout"), ("{repo}/key.pem/", "plain path"), ("{repo}/key.pem other", "one path"),
 ])
 def test_a_hide_that_can_never_match_is_refused(ordinary, value, cause):
     ordinary.write(ordinary.repo / "key.pem", "secret")
@@ -187,6 +194,25 @@ def test_a_hide_of_what_is_merely_missing_or_oddly_named_is_taken(ordinary):
     ordinary.write(ordinary.home / ".config/cordon/policy.ini",
                    f"hide = ~/My Papers/old\nhide = ./tokens\nhide = /no/such\nhide = {odd}\n")
     assert secrets_in(ordinary, ".", flags=["--in-place"]) == []
+
+
+def test_a_hide_of_what_is_missing_counts_in_the_worktree_and_in_a_share(user):
+    user.sh("echo secret >token; git add token; git commit -qm token; rm token")
+    data = user.mkdir(user.folder / "data")
+    user.write(user.home / ".config/cordon/policy.ini", f"hide = {user.repo}/token\nhide = {data}/new/key\n")
+    task = user.start(f"echo ready; read line; grep -rs secret . {data}", "--ro", data)
+    user.write(data / "new/key", "secret")
+    assert task.communicate("\n", timeout=WAIT)[0] == ""
+
+
+@pytest.mark.parametrize("words", [["run", "{}", "true"], ["exec", "{}", "t", "true"], ["docker", "run", "{}", "i", "true"],
+                                   ["docker", "exec", "{}", "t", "true"]], ids=" ".join)
+def test_every_command_distrusts_a_file_of_variables_in_a_checkout(ordinary, words):
+    ordinary.write(ordinary.home / "prod/.env", "KEY=secret\n")
+    ordinary.sh("echo KEY >names; ln -s ~/prod/.env link; ln -s ~/prod folder")
+    for name, cause in (("names", "--env KEY"), ("link", "is a link"), ("folder/.env", "made the link")):
+        refused = ordinary.cordon(*(word.format(f"--env-file={name}") for word in words), status=None)
+        assert refused.returncode and cause in refused.stderr
 
 
 @pytest.mark.parametrize("place", ["repo", "plain"])

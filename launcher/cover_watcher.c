@@ -1,0 +1,181 @@
+#include "launcher/cover_watcher.h"
+
+#include "core/channel.h"
+#include "core/cleanup.h"
+#include "core/clock.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/process.h"
+#include "core/text.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+/* Where a folder cannot be watched. */
+#define LOOK_EVERY 20
+
+/* The task can mount nothing, so any mount there is ours. */
+enum cover_state cover_look(const struct cover *cover)
+{
+	struct statx about;
+
+	if (cover->folder < 0 ||
+	    statx(cover->folder, cover->name,
+		  AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, 0, &about) < 0)
+		return cover->folder < 0 || errno == ENOENT ? COVER_NAME_GONE
+		       : errno == EACCES		    ? COVER_SHUT_AWAY
+							    : COVER_OFF;
+	return about.stx_attributes & STATX_ATTR_MOUNT_ROOT ? COVER_ON : COVER_OFF;
+}
+
+/* By descriptor from here on, so that a cover is still known when the task moves its folder. */
+void cover_find_folder(const struct watcher *watcher, struct cover *cover)
+{
+	const char *path = pool_format(".%s", path_parent(cover->step->target));
+	int root = watcher->view[VIEW_ROOT];
+
+	close_fd(&cover->folder);
+	cover->folder = open_without_links(root, path, O_RDONLY | O_DIRECTORY, 0);
+	if (cover->folder < 0)
+		cover->folder = open_without_links(root, path, O_PATH | O_DIRECTORY, 0);
+}
+
+static _Noreturn void give_up(const struct watcher *watcher, const struct cover *cover,
+			      const char *reason)
+{
+	struct cover_news news = { .kind = COVER_LOST, .step = cover->step };
+
+	kill(watcher->init, SIGKILL);
+	text_copy(news.reason, sizeof news.reason, reason);
+	channel_send(watcher->channel, &news, sizeof news);
+	_exit(STATUS_FAILED);
+}
+
+/* News that the supervisor has no room for is dropped, as waiting would blind the watch. */
+static void tell(const struct watcher *watcher, struct cover_news news)
+{
+	send(watcher->channel, &news, sizeof news, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void watch_folder(struct watcher *watcher, struct cover *cover)
+{
+	cover_find_folder(watcher, cover);
+	if (cover->folder < 0 && errno != ENOENT && errno != ENOTDIR && errno != ELOOP &&
+	    errno != EACCES)
+		give_up(watcher, cover,
+			pool_format("its folder cannot be watched: %s", strerror(errno)));
+	if (cover->folder >= 0 &&
+	    fcntl(cover->folder, F_NOTIFY, DN_CREATE | DN_DELETE | DN_MULTISHOT) < 0)
+		watcher->next_look = clock_now();
+}
+
+static bool needs_mending(struct watcher *watcher)
+{
+	bool is_needed = false;
+
+	FOR_EACH (cover, watcher->covers) {
+		enum cover_state state = cover_look(cover);
+
+		/* No event tells of its being opened again. */
+		if (state == COVER_SHUT_AWAY || watcher->next_look != NO_DEADLINE)
+			watcher->next_look = clock_now() + LOOK_EVERY;
+		if (state == COVER_ON)
+			cover->state = state;
+		is_needed |= state == COVER_OFF || state > cover->state;
+	}
+	return is_needed;
+}
+
+/* The mender's mounts are news in the table, so whatever has come off since is not missed. */
+static void mend_if_needed(struct watcher *watcher)
+{
+	const struct mending *mending = needs_mending(watcher) ? covers_mend(watcher) : NULL;
+	strings renewed = { 0 };
+
+	if (!mending)
+		return;
+	if (mending->failed)
+		give_up(watcher, mending->failed, mending->error.text);
+	FOR_EACH (cover, watcher->covers) {
+		bool was_never_on = cover->state == COVER_OFF;
+
+		if (path_within_any(cover->step->target, renewed))
+			watch_folder(watcher, cover);
+		cover->state = cover_look(cover) == COVER_NAME_GONE ? COVER_NAME_GONE : COVER_ON;
+		if (!mending->restored[cover - watcher->covers.items] || was_never_on)
+			continue;
+		APPEND(renewed, cover->step->target);
+		tell(watcher, (struct cover_news){ .kind = COVER_RESTORED, .step = cover->step });
+	}
+}
+
+/* Returns what reads the signal that a folder has changed. */
+static int settle(struct watcher *watcher)
+{
+	const int kept[] = { watcher->channel, watcher->view[VIEW_ROOT],
+			     watcher->view[VIEW_NAMESPACE], watcher->view[VIEW_TABLE] };
+	sigset_t signals;
+
+	sigfillset(&signals);
+	sigprocmask(SIG_SETMASK, &signals, NULL);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGIO);
+	prctl(PR_SET_NAME, "cordon-covers");
+	process_allow_many_files();
+
+	int changes = process_detach(kept, COUNT(kept)) < 0
+			      ? -1
+			      : signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+
+	if (changes < 0)
+		give_up(watcher, watcher->covers.items, "the watcher could not start");
+	watcher->next_look = NO_DEADLINE;
+	FOR_EACH (cover, watcher->covers) {
+		watch_folder(watcher, cover);
+		/* init passes over such a one if its name is missing, or out of the task's reach.
+		 */
+		cover->state = cover->step->optional ? cover_look(cover) : COVER_ON;
+	}
+	return changes;
+}
+
+static void await_probes(struct watcher *watcher)
+{
+	bool is_wall_open;
+
+	if (channel_receive(watcher->channel, &is_wall_open, sizeof is_wall_open) < 0)
+		_exit(0);
+	FOR_EACH (cover, watcher->covers)
+		if (is_wall_open && cover_look(cover) > cover->state) {
+			tell(watcher, (struct cover_news){ .kind = COVER_SAVED_AT_LAUNCH,
+							   .step = cover->step });
+			_exit(0);
+		}
+	if (!is_wall_open)
+		mend_if_needed(watcher);
+	channel_send(watcher->channel, &(struct cover_news){ .kind = COVERS_ARMED },
+		     sizeof(struct cover_news));
+}
+
+void watcher_main(struct watcher *watcher)
+{
+	struct pollfd watched[] = { { .fd = watcher->channel, .events = POLLIN },
+				    { .fd = settle(watcher), .events = POLLIN },
+				    { .fd = watcher->view[VIEW_TABLE], .events = POLLPRI } };
+	struct signalfd_siginfo ignored;
+
+	await_probes(watcher);
+	while (poll(watched, COUNT(watched), clock_until(watcher->next_look)) < 0 ||
+	       !watched[0].revents) {
+		while (read(watched[1].fd, &ignored, sizeof ignored) > 0)
+			;
+		mend_if_needed(watcher);
+	}
+	/* Now, so that the supervisor need not wait while the task's mounts are taken down. */
+	close(watcher->channel);
+	_exit(0);
+}
