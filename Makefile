@@ -135,6 +135,7 @@ bench:
 	@packaging/install-packages build bench
 	@$(MAKE) -s $(JOBS) all $(BUILD)/load
 	$(PYTHON) -B bench/launch.py $(BUILD)/cordon
+	$(PYTHON) -B bench/covers.py $(BUILD)/cordon
 	$(PYTHON) -B bench/image.py $(BUILD)/cordon
 	$(PYTHON) -B bench/work.py $(BUILD)/cordon
 	$(PYTHON) -B bench/memory.py $(BUILD)/cordon

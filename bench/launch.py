@@ -46,6 +46,9 @@ def time_large_checkout(bench: Bench, launch: str) -> None:
     bench.commit(large)
     there = f"env -C {large} {launch}"
     compare(bench, there, f"{MANY_FILES:,} files to 10", f"env -C . {launch}", 8)
+    compare(bench, there, "git status there", f"git -C {large} status --short", 3, 5)
+    unsearched = there.replace("--in-place", "--in-place --allow-hard-links")
+    compare(bench, unsearched, "links allowed, to 10", f"env -C . {launch}", 8)
     [first] = bench.medians([there], 1, 15, prepare=f"rm -rf {bench.folder / STATE}/listings")
     print(f"{bench.caller:<10}{first:>8.2f} ms  the first launch there")
 

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-MARKS = {"held": "held", "BREACHED": "**open**"}
+MARKS = {"held": "held", "BREACHED": "**open**", "absent": "absent"}
 # runc takes its command from config.json, so the prefix is a program that writes it there.
 RUNC_PREFIX = """
 import json, os, sys
@@ -57,7 +57,7 @@ def main() -> None:
         }
     print(f"| Wall | {' | '.join(reports)} |\n|{'---|' * (len(reports) + 1)}")
     for wall in reports["cordon"]:
-        if wall not in ("run_id", "held", "details"):
+        if wall not in ("run_id", "held", "details") and any(one[wall] != "absent" for one in reports.values()):
             cells = [MARKS.get(report[wall], "?") for report in reports.values()]
             print(f"| `{wall}` | {' | '.join(cells)} |")
     for sandbox, report in reports.items():

@@ -69,15 +69,18 @@ static const struct option list_options[] = {
 
 static bool is_worth_showing(const char *key, const json_t *value)
 {
-	static const char *const plain[] = { "ts",     "kind",	 "run_id",   "task",	"format",
-					     "first",  "seq",	 "prev",     "hash",	"image",
-					     "runner", "policy", "verdicts", "probe_us" };
+	static const char *const plain[] = {
+		"ts",	"kind",	 "run_id", "task",   "format",	 "first",    "seq",	"prev",
+		"hash", "image", "runner", "policy", "verdicts", "probe_us", "landlock"
+	};
 
 	for (size_t i = 0; i < COUNT(plain); i++)
 		if (text_equal(key, plain[i]))
 			return false;
-	return !json_is_null(value) &&
-	       !(json_is_string(value) && text_equal(json_string_value(value), "held"));
+
+	const char *text = json_is_string(value) ? json_string_value(value) : "";
+
+	return !json_is_null(value) && !text_equal(text, "held") && !text_equal(text, "absent");
 }
 
 /* Row by row and without the pool, since a log can be far larger than memory. */

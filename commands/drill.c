@@ -48,12 +48,42 @@ static void share(struct policy *policy, const char *source, const char *target)
 	APPEND(policy->grants, (struct grant){ source, source, target, .moved = true });
 }
 
+/* The home's own identity is lost where it has been rebuilt around a cover, and a file's is not. */
+static strings a_file_of_the_home(void)
+{
+	const char *home = path_resolve(caller()->home);
+	strings names = { 0 };
+	strings found = { 0 };
+	struct stat about;
+
+	if (home)
+		list_folder(AT_FDCWD, home, &names);
+	FOR_EACH (name, names)
+		if (!found.count && lstat(path_join(home, *name), &about) == 0 &&
+		    S_ISREG(about.st_mode) && !(about.st_mode & S_IXUSR))
+			APPEND(found, path_join(home, *name));
+	return found;
+}
+
+static bool shares_home(const struct policy *policy)
+{
+	const char *home = path_resolve(caller()->home);
+
+	FOR_EACH (grant, policy->grants)
+		if (home && text_equal(grant->source, home))
+			return true;
+	return false;
+}
+
 static const char *list_secrets(const struct drill *drill)
 {
 	const char *here = drill->settings.policy.paths_from;
 	const char *checkout = checkout_around(here);
 	const char *workspace = checkout ? checkout : here;
 	const struct secret_sources sources = { .stores = credential_stores(),
+						.hidden = shares_home(&drill->settings.policy)
+								  ? (strings){ 0 }
+								  : a_file_of_the_home(),
 						.state = state_location(),
 						.workspace = workspace };
 	mount_table mounts = { 0 };

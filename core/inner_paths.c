@@ -62,8 +62,9 @@ int inner_take_scratch(const struct option *option, void *settings, const char *
 	const char *folder = follow(policy, spelled);
 
 	if (text_equal(folder, "/"))
-		return fail(err, "DEST cannot be /; drop the option, as a task sees only the "
-				 "system's folders and what is shared");
+		return fail(err,
+			    "DEST cannot be /; drop it, as --strict-read, the default, leaves only "
+			    "the system's folders");
 	APPEND(policy->scratch, folder);
 	APPEND(policy->scratch_terms, terms);
 	APPEND(policy->spelled.scratch, spelled);

@@ -296,8 +296,11 @@ void preview_print(const struct preview *preview, const char *const *command)
 							  : "as on the host"));
 	print_list("variables", names);
 	print_network(&preview->network);
-	if (preview->policy->strict_read == WISH_NO && !preview->image.root)
-		print_line("files", "the rest of the host too, read-only, by --strict-read=false");
+	if (!preview->image.root)
+		print_line("files",
+			   preview->policy->strict_read == WISH_NO
+				   ? "the rest of the host too, read-only, by --strict-read=false"
+				   : "only those below, by --strict-read, the default");
 	if (preview->policy->user_namespaces)
 		print_line("not enforced", "no_user_namespaces, by --allow-user-namespaces");
 	print_line("policy_rev", policy_revision(preview->policy));

@@ -69,7 +69,7 @@ const struct drill_attempt drill_attempts[] = {
 	  "[ \"$(stat -f -c %T /etc)\" != tmpfs ]" },
 	{ "lasting_covers", "find /etc/passwd to be no mount of its own", "grep", "! grep -q ' /etc/passwd ro' /proc/self/mountinfo" },
 
-	{ "hard_links", "link a read-only file into a writable folder", "ln", "ln \"$D/file\" \"/dev/shm/$NEW\"", "cross-device|Cross-device" },
+	{ "hard_links", "link a read-only file into a writable folder", "ln", "ln \"$D/file\" \"/dev/shm/$NEW-hard\"", "cross-device|Cross-device" },
 	{ "hard_links", "find a writable file here that has a name elsewhere", "awk",
 	  "[ \"$PWD\" = / ] && exit 77; "
 	  "find . -xdev -type f -links +1 -exec sh -c 'for f; do [ -w \"$f\" ] && stat -c \"%i %h %n\" \"$f\"; done' sh {} + | "

@@ -220,8 +220,9 @@ WRAP(int, syscall_filter_load, enum syscall_filter filter, struct error *err)
 
 	if (is_broken("seccomp")) {
 		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(unshare), 0);
-		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1,
-				 SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER));
+		if (!is_broken("clone"))
+			seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1,
+					 SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER));
 		seccomp_rule_add(rules, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 	} else {
 		seccomp_rule_add(rules, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(keyctl), 0);

@@ -334,7 +334,8 @@ def test_two_secrets_for_one_host_each_keep_to_their_own_rules(ordinary, api):
 
 
 def test_a_client_that_does_not_trust_the_broker_is_told_in_the_summary(ordinary, api):
-    result = ordinary.task(f"! {CURL} {api.url}/", "--in-place", "-e", f"CURL_CA_BUNDLE={api.authority}")
+    result = ordinary.task(f"! {CURL} {api.url}/", "--in-place", "-e", f"CURL_CA_BUNDLE={api.authority}",
+                           "--ro", api.authority)
     assert "the policy sets CURL_CA_BUNDLE" in result.stderr and "have it trust" in result.stderr
 
 
