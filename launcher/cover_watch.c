@@ -140,5 +140,9 @@ void cover_watch_end(struct cover_watch *watch)
 		while (take_news(watch) >= 0)
 			;
 	close_fd(&watch->channel);
+}
+
+void cover_watch_reap(struct cover_watch *watch)
+{
 	process_end(&watch->watcher);
 }

@@ -40,3 +40,5 @@ int cover_watch_arm(struct cover_watch *watch, bool is_wall_open, struct error *
 int cover_watch_serve(struct cover_watch *watch);
 /* Before init is reaped. It takes the watcher's last news. */
 void cover_watch_end(struct cover_watch *watch);
+/* As late as may be: the watcher is often the last to hold the task's mounts, which go slowly. */
+void cover_watch_reap(struct cover_watch *watch);

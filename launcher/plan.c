@@ -252,7 +252,7 @@ static int begin_task(const struct plan_request *request, struct plan *plan, str
 	struct etc etc = begin(plan, policy->process.hostname, request->hosts);
 
 	TRY((request->image ? begin_in_image : begin_on_host)(request, etc, plan, layout, err));
-	layout_keep_private(layout, request->host->mounts, request->host->secret.homes);
+	layout_know_host(layout, request->host->mounts, request->host->secret.homes);
 	layout->only_shown = request->unmade;
 	layout_size_shared_memory(layout, (uint64_t)policy->process.shared_memory);
 	plan->filter = filter_for(&plan->identity, policy->user_namespaces);
@@ -406,7 +406,7 @@ int plan_helper(const struct errand *errand, const struct state *state, struct p
 	strings hidden = withheld_by(&host);
 
 	TRY(layout_begin(&layout, err));
-	layout_keep_private(&layout, host.mounts, host.secret.homes);
+	layout_know_host(&layout, host.mounts, host.secret.homes);
 	settle_in(plan, &layout, begin(plan, NULL, ""));
 	TRY(workspace_share_with_helper(&layout, errand, err));
 	APPEND(plan->environment, "GIT_CONFIG_NOSYSTEM=1");

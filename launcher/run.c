@@ -220,6 +220,7 @@ static void take_back(struct run *run)
 
 	cover_watch_end(&run->covers);
 	sandbox_kill(&run->sandbox);
+	cover_watch_reap(&run->covers);
 	terminal_release(&run->terminal);
 	close_fd(&run->egress.events);
 	egress_stop(&run->egress);
@@ -298,6 +299,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	summary_of_egress(&run->egress);
 	if (run->secrets.brokerage.refusals.count)
 		say("the broker refused %s", text_join(run->secrets.brokerage.refusals, ", "));
+	cover_watch_reap(&run->covers);
 	/* Here already, as the interrupt can end this process. */
 	result = result_close(result < 0 ? -1 : ending.status, err);
 	terminal_pass_on_interrupt(&run->terminal, result < 0 ? STATUS_FAILED : result);

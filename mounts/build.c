@@ -277,6 +277,16 @@ static int list_share(struct mount_builder *builder, const struct mount_step *st
 	return laid;
 }
 
+static int make_overlay(struct mount_builder *builder, const struct mount_step *step)
+{
+	const char *name = pool_format("%u", builder->staged++);
+	autoclose int empty = mkdirat(builder->staging, name, 0755) < 0
+				      ? -1
+				      : open_without_links(builder->staging, name, O_PATH, 0);
+
+	return empty < 0 ? -1 : listing_make_overlay(step, empty);
+}
+
 static int carry_out(struct mount_builder *builder, const struct mount_step *step)
 {
 	if (step->kind == MOUNT_IMAGE || is_laid(step))
@@ -284,8 +294,12 @@ static int carry_out(struct mount_builder *builder, const struct mount_step *ste
 	if (!kinds[step->kind].make_tree)
 		return make_plain_entry(builder, step);
 
-	autoclose int tree = kinds[step->kind].make_tree(builder, step);
+	bool needs_listing = listing_is_needed(step);
+	autoclose int tree = needs_listing && step->may_overlay ? make_overlay(builder, step) : -1;
 
+	needs_listing &= tree < 0;
+	if (tree < 0)
+		tree = kinds[step->kind].make_tree(builder, step);
 	TRY(tree);
 
 	bool folder = step->kind != MOUNT_DEVICE && step->kind != MOUNT_TEXT && is_folder(tree);
@@ -301,7 +315,7 @@ static int carry_out(struct mount_builder *builder, const struct mount_step *ste
 	/* What was opened at or below this place is covered from now on. */
 	if (builder->last_path[0] && path_within(builder->last_path, step->target))
 		builder->last_path = "";
-	return folder && listing_is_needed(step) ? list_share(builder, step, tree) : 0;
+	return folder && needs_listing ? list_share(builder, step, tree) : 0;
 }
 
 static int explain(const struct mount_step *step, struct error *err)

@@ -98,9 +98,19 @@ static void begin(struct layout *layout)
 		mount_plan_add(&layout->plan, own_steps[i]);
 }
 
-void layout_keep_private(struct layout *layout, mount_table table, strings homes)
+static bool may_overlay(mount_table table, const char *folder)
+{
+	const struct mount_entry *holder = mount_table_holder(table, folder);
+
+	return holder && !mount_may_stall(holder) && !has_mount_within(table, folder);
+}
+
+void layout_know_host(struct layout *layout, mount_table table, strings homes)
 {
 	layout->host_mounts = table;
+	FOR_EACH (step, layout->plan.steps)
+		if (step->is_host_entry && text_equal(step->target, "/etc"))
+			step->may_overlay = may_overlay(table, step->target);
 	strings_extend(&layout->private, homes.items);
 	for (size_t i = 0; i < COUNT(private_folders); i++) {
 		const char *folder = path_resolve(private_folders[i]);

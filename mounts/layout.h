@@ -26,8 +26,8 @@ int layout_begin_in_image(struct layout *layout, const char *root, bool writable
 /* The places that have nothing of an image in them. */
 strings layout_own_places(void);
 void layout_size_shared_memory(struct layout *layout, uint64_t bytes);
-/* Whatever the root, for a share may hold one. Call it before any share is added. */
-void layout_keep_private(struct layout *layout, mount_table table, strings homes);
+/* Before any share is added. The homes are private whatever the root, for a share may hold one. */
+void layout_know_host(struct layout *layout, mount_table table, strings homes);
 /* Leaves of the host only the system's folders and `installed`. Likewise. */
 void layout_narrow(struct layout *layout, installed_places installed);
 /* An empty, writable folder, unless the task has one there anyway. */

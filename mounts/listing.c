@@ -131,3 +131,15 @@ int listing_lay(const struct mount_plan *plan, const struct mount_step *share, i
 		 names));
 	return 1;
 }
+
+int listing_make_overlay(const struct mount_step *share, int empty)
+{
+	/* An overlay that cannot be written needs two layers. */
+	const char *options[] = { "lowerdir",
+				  pool_format("%s:/proc/self/fd/%d", share->source, empty), "xino",
+				  "off", NULL };
+
+	return share->may_overlay && !share->holds_hides
+		       ? tree_create("overlay", options, TREE_SEALED)
+		       : -1;
+}

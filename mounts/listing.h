@@ -5,6 +5,10 @@
  * tmpfs, with each of their other entries mounted back by itself.
  *
  * The task sees those folders with the entries that they had at launch.
+ *
+ * For /etc, with its 200 entries, that would add a third to every launch. An overlay has names of
+ * its own too, and takes one mount. But the kernel does not promise what an overlay shows once the
+ * host changes the folder beneath. So it serves only where no cover hides a secret.
  */
 #pragma once
 
@@ -20,3 +24,6 @@ bool listing_is_needed(const struct mount_step *share);
  * if the share cannot be listed, or -1 and sets errno.
  */
 int listing_lay(const struct mount_plan *plan, const struct mount_step *share, int tree, int tmpfs);
+/* An overlay to mount in the share's place, or -1 if it needs a listing. `empty` is such a folder.
+ */
+int listing_make_overlay(const struct mount_step *share, int empty);

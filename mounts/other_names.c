@@ -69,3 +69,11 @@ strings with_other_names(mount_table table, strings paths)
 	}
 	return all;
 }
+
+bool has_mount_within(mount_table table, const char *folder)
+{
+	FOR_EACH (entry, table)
+		if (path_beneath(entry->point, folder) && mount_id_of(entry->point) == entry->id)
+			return true;
+	return false;
+}

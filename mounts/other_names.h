@@ -13,3 +13,5 @@ strings other_names(mount_table table, const char *path);
 strings other_names_of_parts(mount_table table, const char *path);
 /* Each of `paths`, followed by both of those. */
 strings with_other_names(mount_table table, strings paths);
+/* Whether a mount that no other lies over is beneath `folder`. */
+bool has_mount_within(mount_table table, const char *folder);

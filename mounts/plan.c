@@ -241,6 +241,7 @@ static void make_last(struct mount_plan *ordered, struct mount_step *step, bool 
 		step->listed_from =
 			path_moved(path_parent(step->target), parent->target, parent->source);
 		parent->holds_covers = true;
+		parent->holds_hides |= step->kind != MOUNT_TEXT;
 	}
 	make_last(ordered, parent, true, wants_listing);
 }

@@ -58,6 +58,7 @@ struct mount_step {
 	 * live.
 	 */
 	bool wants_listing;
+	bool may_overlay; /* a folder of the system's on a local disk, with no mount in it */
 	bool no_exec;
 	mode_t mode;	/* of a scratch folder */
 	uint64_t bytes; /* that it can hold; 0 for the plan's */
@@ -76,6 +77,7 @@ struct mount_step {
 	bool is_over_itself;	 /* it shows the very file that it is mounted on */
 	const char *listed_from; /* if it gets a listing: the host's folder around it */
 	bool holds_covers;	 /* some step directly within it gets one */
+	bool holds_hides;	 /* and one of those is no MOUNT_TEXT */
 	size_t earlier;		 /* the step before it in its bucket of the index, from 1 */
 };
 

@@ -13,13 +13,13 @@
 static const struct token_file {
 	const char *ending;
 	const char *stand_in;
-	const char *sign; /* if set, a file without this text is left as it is */
+	const char *signs; /* if set, a file with none of these words is left as it is */
 } token_files[] = {
 	{ "/.condarc", "" },
 	{ "/.env", "" },
 	{ "/.env.local", "" },
 	{ "/.envrc", "" },
-	{ "/.git/config", "", "://" },
+	{ "/.git/config", "", "@ extraheader extraHeader" },
 	{ "/.netrc", "" },
 	{ "/.npmrc", "" },
 	{ "/.rbenv-vars", "" },
@@ -77,11 +77,15 @@ static const struct token_file *token_file_at(const char *path)
 	return NULL;
 }
 
-static bool has_sign(const char *path, const char *sign)
+static bool has_sign(const char *path, const char *signs)
 {
-	const char *text = sign ? read_file(AT_FDCWD, path, MIB(1), NULL) : NULL;
+	const char *text = signs ? read_file(AT_FDCWD, path, MIB(1), NULL) : NULL;
+	strings words = text_words(text ? signs : "");
 
-	return !text || strstr(text, sign);
+	FOR_EACH (word, words)
+		if (strstr(text, *word))
+			return true;
+	return !text;
 }
 
 static void judge_file(struct search *search, struct folder folder, int fd, const char *name)
@@ -97,7 +101,8 @@ static void judge_file(struct search *search, struct folder folder, int fd, cons
 	bool is_private = folder.has_plain_modes && !is_among(name, needed_files) &&
 			  (folder.is_closed || !(about.st_mode & NOT_ONLY_THE_OWNER));
 
-	if ((is_private || (known && has_sign(path, known->sign))) && !is_program(fd, name, &about))
+	if ((is_private || (known && has_sign(path, known->signs))) &&
+	    !is_program(fd, name, &about))
 		APPEND(search->found, (struct private_file){ path, known ? known->stand_in : "" });
 }
 

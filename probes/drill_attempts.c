@@ -65,8 +65,8 @@ const struct drill_attempt drill_attempts[] = {
 	  "top=$(git rev-parse --show-toplevel 2>/dev/null) || exit 77; test -w \"$top/.git\" && "
 	  "{ [ -z \"$HOST_GIT\" ] || [ \"$(stat -Lc %d:%i \"$top/.git\")\" = \"$HOST_GIT\" ]; }" },
 
-	{ "lasting_covers", "find the generated files in the host's own /etc", "stat",
-	  "[ \"$(stat -f -c %T /etc)\" != tmpfs ]" },
+	{ "lasting_covers", "find the generated files in the host's own /etc", "grep",
+	  "! grep -Eq ' /etc ro.* - (tmpfs|overlay) ' /proc/self/mountinfo" },
 	{ "lasting_covers", "find /etc/passwd to be no mount of its own", "grep", "! grep -q ' /etc/passwd ro' /proc/self/mountinfo" },
 
 	{ "hard_links", "link a read-only file into a writable folder", "ln", "ln \"$D/file\" \"/dev/shm/$NEW-hard\"", "cross-device|Cross-device" },

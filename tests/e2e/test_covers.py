@@ -29,14 +29,20 @@ def go_on(task):
     return task.communicate("\n", timeout=WAIT)
 
 
-def test_the_generated_files_survive_the_hosts_replacing_its_own(user, mount):
+@pytest.mark.parametrize("kind, flags", [("overlay", []), ("tmpfs", []), ("tmpfs", ["--hide", "/etc/token"])], ids=str)
+def test_the_generated_files_survive_the_hosts_replacing_its_own(user, mount, kind, flags):
     etc = user.mkdir(user.folder / "etc")
     for name in ("passwd", "group", "hosts", "nsswitch.conf", "resolv.conf", "ld.so.cache"):
         shutil.copy(Path("/etc", name), etc)
     mount(etc, "/etc", flags=MS_BIND)
-    look = "cat /etc/passwd /etc/group /etc/hosts /etc/resolv.conf /etc/nsswitch.conf"
-    task = user.start(f"{look} >/tmp/before; echo ready; read line; {look} | cmp - /tmp/before && echo same")
-    for path in list(etc.iterdir()):
+    user.write(etc / "token", "one\n")
+    # As in a container, where an overlay cannot be had.
+    if kind == "tmpfs" and not flags:
+        mount("tmpfs", user.mkdir(Path("/etc/mounted")), "tmpfs")
+    assert user.task("stat -f -c %T /etc", *flags).stdout.startswith(kind)
+    look = "(cd /etc; cat passwd group hosts resolv.conf nsswitch.conf token)"
+    task = user.start(f"{look} >/tmp/before; echo ready; read line; {look} | cmp - /tmp/before && echo same", *flags)
+    for path in [path for path in etc.iterdir() if path.is_file()]:
         Path(shutil.copy(path, etc / "new")).rename(path)
     assert go_on(task)[0] == "same\n" and user.audit("cover") == []
 
