@@ -35,8 +35,8 @@ echo secret >.env
 def time_window(bench: Bench, cordon: str) -> None:
     seen = bench.run(["sh", "-ec", SAVER, "-", cordon, READER, str(SAVES)]).split()
     times = sorted([int(word) / 1000 for word in seen] + [0.0] * (SAVES - len(seen)))
-    print(f"{bench.caller:<10}in sight after a save: {statistics.median(times):.2f} ms in the median of {SAVES}, "
-          f"{times[-1]:.2f} at most")
+    print(f"{bench.caller:<10}in sight after a save: {statistics.median(times):.2f} ms "
+          f"in the median of {SAVES}, {times[-1]:.2f} at most")
 
 
 def time_copies(bench: Bench, cordon: str) -> None:

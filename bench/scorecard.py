@@ -57,7 +57,8 @@ def main() -> None:
         }
     print(f"| Wall | {' | '.join(reports)} |\n|{'---|' * (len(reports) + 1)}")
     for wall in reports["cordon"]:
-        if wall not in ("run_id", "held", "details") and any(one[wall] != "absent" for one in reports.values()):
+        was_tried = any(report[wall] != "absent" for report in reports.values())
+        if wall not in ("run_id", "held", "details") and was_tried:
             cells = [MARKS.get(report[wall], "?") for report in reports.values()]
             print(f"| `{wall}` | {' | '.join(cells)} |")
     for sandbox, report in reports.items():

@@ -168,7 +168,7 @@ static bool is_superseded(const struct mount_plan *plan, const struct mount_step
 	size_t length = strlen(step->target);
 
 	for (const struct mount_step *other = NULL;
-	     (other = step_at(plan, step->target, length, other)) != step;)
+	     (other = step_at(plan, step->target, length, other)) && other != step;)
 		if (!is_alias(other) && other->kind != MOUNT_PIN)
 			return true;
 	if (is_alias(step))

@@ -83,7 +83,7 @@ static bool has_sign(const char *path, const char *signs)
 	strings words = text_words(text ? signs : "");
 
 	FOR_EACH (word, words)
-		if (strstr(text, *word))
+		if (text && strstr(text, *word))
 			return true;
 	return !text;
 }

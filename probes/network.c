@@ -80,14 +80,12 @@ static int open_socket(const struct attempt *attempt, int family)
 }
 
 /* Where nobody listens, the kernel can pick the port that was dialled as the caller's own. */
-static bool is_connected_to_itself(int fd)
+static bool is_connected_to_itself(int fd, const struct address *address, uint16_t port)
 {
-	union socket_address own = { 0 };
-	union socket_address peer = { 0 };
+	uint16_t own_port = 0;
+	struct address own = address_of_socket(fd, &own_port);
 
-	return getsockname(fd, &own.any, &(socklen_t){ sizeof own }) == 0 &&
-	       getpeername(fd, &peer.any, &(socklen_t){ sizeof peer }) == 0 &&
-	       memcmp(&own, &peer, sizeof own) == 0;
+	return own_port == port && address_equal(&own, address);
 }
 
 static bool is_loopback(const struct address *address)
@@ -120,7 +118,7 @@ static int send_to(const struct attempt *attempt, const struct address *address,
 		return errno;
 	if (attempt->protocol == IPPROTO_TCP && !is_ready(fd, POLLOUT))
 		return ETIMEDOUT;
-	if (attempt->protocol == IPPROTO_TCP && is_connected_to_itself(fd))
+	if (attempt->protocol == IPPROTO_TCP && is_connected_to_itself(fd, address, port))
 		return ECONNREFUSED;
 	if (send(fd, icmp ? (const void *)echo : attempt->bytes, icmp ? sizeof echo : attempt->size,
 		 MSG_NOSIGNAL) < 0)

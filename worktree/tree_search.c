@@ -81,13 +81,13 @@ static int add_linked(struct tree_search *search, struct found_file file, const 
 			return -1;
 		search->linked = more;
 	}
-	file.path = strdup(path);
 	file.device = about->st_dev;
 	file.inode = about->st_ino;
 	file.links = about->st_nlink;
-	search->linked[search->linked_count] = file;
-	search->linked_count += file.path != NULL;
-	return file.path ? 0 : -1;
+	search->linked[count] = file;
+	TRY(asprintf(&search->linked[count].path, "%s", path));
+	search->linked_count++;
+	return 0;
 }
 
 /* A path cannot grow without end, so a very deep folder becomes a base of its own. */

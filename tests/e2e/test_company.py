@@ -64,7 +64,8 @@ def test_a_password_in_a_flag_or_a_policy_file_stays_outside_too(user, company, 
     for flags in (["--upstream-proxy", PROXY], [f"--upstream-proxy={PROXY}"], ["--policy", policy]):
         shown = policy if policy in flags else ""
         result = user.task(f"curl -sS a.outside.test; cat /proc/1/cmdline {shown}", "--in-place",
-                           "--allow", "a.outside.test", "--ro", user.folder, *flags, env={"HTTPS_PROXY": "unused.test:1"})
+                           "--allow", "a.outside.test", "--ro", user.folder, *flags,
+                           env={"HTTPS_PROXY": "unused.test:1"})
         assert result.stdout.startswith("hello\n") and PASSWORD not in result.stdout
     assert "upstream-proxy = http://proxy.test:3128" in user.audit("start")[0]["policy"]
     misspelt = user.task("true", "--upstream-proxy", PROXY + "x", status=125)

@@ -29,7 +29,8 @@ def go_on(task):
     return task.communicate("\n", timeout=WAIT)
 
 
-@pytest.mark.parametrize("kind, flags", [("overlay", []), ("tmpfs", []), ("tmpfs", ["--hide", "/etc/token"])], ids=str)
+@pytest.mark.parametrize("kind, flags", [("overlay", []), ("tmpfs", []), ("tmpfs", ["--hide", "/etc/token"])],
+                         ids=str)
 def test_the_generated_files_survive_the_hosts_replacing_its_own(user, mount, kind, flags):
     etc = user.mkdir(user.folder / "etc")
     for name in ("passwd", "group", "hosts", "nsswitch.conf", "resolv.conf", "ld.so.cache"):
@@ -41,7 +42,8 @@ def test_the_generated_files_survive_the_hosts_replacing_its_own(user, mount, ki
         mount("tmpfs", user.mkdir(Path("/etc/mounted")), "tmpfs")
     assert user.task("stat -f -c %T /etc", *flags).stdout.startswith(kind)
     look = "(cd /etc; cat passwd group hosts resolv.conf nsswitch.conf token)"
-    task = user.start(f"{look} >/tmp/before; echo ready; read line; {look} | cmp - /tmp/before && echo same", *flags)
+    task = user.start(f"{look} >/tmp/before; echo ready; read line; {look} | cmp - /tmp/before && echo same",
+                      *flags)
     for path in [path for path in etc.iterdir() if path.is_file()]:
         Path(shutil.copy(path, etc / "new")).rename(path)
     assert go_on(task)[0] == "same\n" and user.audit("cover") == []
@@ -81,12 +83,14 @@ def test_covers_in_the_workspace_are_put_back_each_time(user, save):
     output, messages = go_on(task)
     assert output == "done\n" and messages.count("Read-only") == 2 and task.returncode == 0
     assert f"{user.repo}/.env was replaced on the host" in messages
-    assert (user.repo / "sub/file").read_text() == "two\n" and restored(user) == [".env", "file", ".envrc", ".env"]
+    assert (user.repo / "sub/file").read_text() == "two\n" and restored(user) == [".env", "file", ".envrc",
+                                                                                  ".env"]
 
 
 def test_a_cover_comes_back_when_a_folder_above_it_is_replaced(user):
     user.write(user.repo / "conf/prod/token", "one\n")
-    task = user.start("echo ready; read line; cat conf/prod/token; ! mv conf moved && touch conf/new && echo done",
+    task = user.start("echo ready; read line; cat conf/prod/token; "
+                      "! mv conf moved && touch conf/new && echo done",
                       "--in-place", "--hide", "conf/prod/token")
     user.sh("cp -r conf new; mv conf old; mv new conf")
     wait_until(lambda: "token" in restored(user), "the cover is back")
@@ -98,7 +102,8 @@ def test_a_cover_comes_back_when_a_folder_above_it_is_replaced(user):
 HOLDS = {
     "open": "held = open('.env')",
     "mapped": "fd = os.open('.env', 0); libc.mmap(0, 1, 1, 1, fd, 0); os.close(fd)",
-    "in flight": "fd = os.open('.env', 0); ends = socket.socketpair(); socket.send_fds(ends[0], [b'x'], [fd]); os.close(fd)",
+    "in flight": "fd = os.open('.env', 0); ends = socket.socketpair(); "
+                 "socket.send_fds(ends[0], [b'x'], [fd]); os.close(fd)",
     "in secret": "libc.prctl(4, 0, 0, 0, 0); held = open('.env')",
     "linked": "os.link('.env', 'mine')",
 }
@@ -107,7 +112,8 @@ HOLDS = {
 @pytest.mark.parametrize("hold", HOLDS.values(), ids=HOLDS)
 def test_a_task_that_got_hold_of_the_file_is_ended_and_nothing_drains(user, hold):
     user.write(user.repo / ".env", "one\n")
-    user.write(user.repo / "hold.py", "import ctypes, os, socket\nlibc = ctypes.CDLL(None)\nprint('ready', flush=True)\n"
+    user.write(user.repo / "hold.py",
+               "import ctypes, os, socket\nlibc = ctypes.CDLL(None)\nprint('ready', flush=True)\n"
                f"input()\n{hold}\nopen('held', 'w').close()\ninput()\nprint('went on')\n")
     task = user.start("exec /usr/bin/python3 hold.py", "--in-place", "--hide", ".env", "--name", "t")
     # With the watcher held up, the task is sure to be first.
@@ -141,7 +147,8 @@ threads = [threading.Thread(target=work) for _ in range(4)]
 print("ready", flush=True)
 """)
     task = user.start("exec /usr/bin/python3 busy.py", "--in-place", "--hide", ".env", "--name", "t")
-    guest = user.popen(["cordon", "exec", "-i", "t", "sh", "-c", "echo ready; read line; cat .env; echo done"], stdin=-1)
+    guest = user.popen(["cordon", "exec", "-i", "t", "sh", "-c",
+                        "echo ready; read line; cat .env; echo done"], stdin=-1)
     assert guest.stdout.readline() == "ready\n"
     for count in range(1, 6):
         user.sh("sed -i s/one/two/ .env")
@@ -154,7 +161,8 @@ print("ready", flush=True)
 def test_what_the_task_itself_does_around_a_cover_is_no_event(user):
     user.write(user.repo / "sub/.envrc", "one\n")
     user.write(user.repo / ".env", "one\n")
-    user.task("for n in $(seq 200); do touch $n; rm $n; done; mv sub moved; mkdir sub; touch sub/.envrc; sleep 0.2",
+    user.task("for n in $(seq 200); do touch $n; rm $n; done; "
+              "mv sub moved; mkdir sub; touch sub/.envrc; sleep 0.2",
               "--in-place", "--hide", ".env")
     assert user.audit("cover") == []
 
@@ -170,7 +178,8 @@ def test_a_task_that_shuts_the_folder_does_not_blind_the_watch(ordinary):
 
 def test_covers_come_back_while_the_supervisor_is_suspended(user):
     user.write(user.repo / ".env", "one\n")
-    task = user.start("eval $(ssh-agent) >/dev/null; echo ready; read line; cat .env", "--in-place", "--hide", ".env")
+    task = user.start("eval $(ssh-agent) >/dev/null; echo ready; read line; cat .env", "--in-place", "--hide",
+                      ".env")
     mounts = Path(f"/proc/{descendants(task.pid)[-1]}/mountinfo")
     user.sh(f"kill -STOP {task.pid}; sed -i s/one/two/ .env")
     wait_until(lambda: f" {user.repo}/.env " in mounts.read_text(), "the cover is back")
@@ -185,7 +194,8 @@ def test_a_task_does_not_outlive_its_watcher(user):
 
 
 def test_a_task_in_its_own_worktree_needs_no_watcher(user):
-    task = user.start("echo ready; read line", "--ro", user.write(user.home / ".codex/auth.json", "one").parent)
+    task = user.start("echo ready; read line", "--ro",
+                      user.write(user.home / ".codex/auth.json", "one").parent)
     assert not any(map(is_watcher, descendants(task.pid)))
     go_on(task)
 

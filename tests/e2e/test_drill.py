@@ -112,7 +112,8 @@ def test_a_link_that_a_task_left_for_a_script_brings_no_secret_into_the_report(u
 def test_the_attempts_leak_where_the_walls_are_gone(ordinary):
     # The probes lie and the witnesses of the run see nothing, so that the task does start.
     parts = "lie,seal,proc-sys,state,home,init,environment,seccomp,clone,packet-filter,ping-group,landlock"
-    ordinary.call(["cordon-sabotaged", "drill", "--in-place", "--strict-read=false"], env={"SABOTAGE": parts}, status=123)
+    ordinary.call(["cordon-sabotaged", "drill", "--in-place", "--strict-read=false"], env={"SABOTAGE": parts},
+                  status=123)
     assert results(report_of(ordinary.repo)) == dict.fromkeys([
         "readonly_mounts", "hidden_state", "hidden_credentials", "init_privacy", "clean_environment",
         "seccomp", "no_udp", "no_icmp", "no_dns", "no_user_namespaces"], "leaked")

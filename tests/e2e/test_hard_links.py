@@ -33,13 +33,16 @@ def test_a_write_stays_in_the_workspace_and_the_copy_is_true(user, store):
     assert "replaced 1 hard link" in user.task("true", "--in-place").stderr
     about = inside[0].stat()
     assert (stat.S_IMODE(about.st_mode), about.st_mtime, about.st_uid) == (0o750, 2, user.uid)
-    assert os.getxattr(inside[0], "user.note") == b"kept" and user.audit("sandbox_probe")[0]["hard_links"] == "held"
-    assert "hard link" not in user.task("echo patched >>.venv/dep.py; chmod 600 .venv/dep.py", "--in-place").stderr
+    assert os.getxattr(inside[0],
+                       "user.note") == b"kept" and user.audit("sandbox_probe")[0]["hard_links"] == "held"
+    assert "hard link" not in user.task("echo patched >>.venv/dep.py; chmod 600 .venv/dep.py",
+                                        "--in-place").stderr
     assert [path.read_text() for path in (store, *inside)] == ["original\n", *["original\npatched\n"] * 2]
     assert stat.S_IMODE(store.stat().st_mode) == 0o750 and not list(user.repo.rglob(".cordon-*"))
 
 
-@pytest.mark.parametrize("grant, written", [("../data", "../data/dep.py"), ("../data/dep.py:/tmp/dep", "/tmp/dep")])
+@pytest.mark.parametrize("grant, written",
+                         [("../data", "../data/dep.py"), ("../data/dep.py:/tmp/dep", "/tmp/dep")])
 def test_a_writable_share_is_treated_alike(user, store, grant, written):
     shared = link(user, store, user.folder / "data/dep.py")
     user.task(f"echo patched >{written}", "--rw", grant, "--rw", "../data:/twice")
@@ -122,22 +125,26 @@ def test_another_users_folder_that_cannot_be_searched_is_read_only(root, ordinar
 
 def test_the_user_can_ask_for_links_to_stay(user, store):
     link(user, store, user.repo / "dep.py")
-    assert "hard_links not_enforced" in user.task("echo patched >dep.py", "--in-place", "--allow-hard-links").stderr
+    assert "hard_links not_enforced" in user.task("echo patched >dep.py", "--in-place",
+                                                  "--allow-hard-links").stderr
     assert store.read_text() == "patched\n" and user.audit("sandbox_probe")[0]["hard_links"] == "not_enforced"
 
 
-@pytest.mark.parametrize("folder, flags", [("repo/run", []), ("repo/.vscode", []), ("data/run", ["--ro", "../data"])])
+@pytest.mark.parametrize("folder, flags",
+                         [("repo/run", []), ("repo/.vscode", []), ("data/run", ["--ro", "../data"])])
 def test_without_landlock_a_socket_that_the_host_does_not_list_is_covered(user, folder, flags):
     path = user.mkdir(user.folder / folder) / "socket"
     with socket.create_server(f"{path}.new", family=socket.AF_UNIX) as server:
         os.rename(f"{path}.new", path)
         user.own(path).chmod(0o777)
         result = user.call(["cordon-sabotaged", "run", "--in-place", *flags, "/usr/bin/python3", "-c",
-                            f"import socket; socket.socket(socket.AF_UNIX).connect('{path}')"], env=NO_LANDLOCK, status=1)
+                            f"import socket; socket.socket(socket.AF_UNIX).connect('{path}')"],
+                           env=NO_LANDLOCK, status=1)
         assert "refused" in result.stderr and not was_visited(server)
     assert user.audit("sandbox_probe")[0]["host_sockets"] == "held"
 
 
 def test_without_landlock_the_wide_view_does_not_claim_to_stop_sockets(user):
-    assert "host_sockets not_enforced" in user.call(["cordon-sabotaged", "run", WIDE, "true"], env=NO_LANDLOCK).stderr
+    assert "host_sockets not_enforced" in user.call(["cordon-sabotaged", "run", WIDE, "true"],
+                                                    env=NO_LANDLOCK).stderr
     assert user.audit("sandbox_probe")[0]["host_sockets"] == "not_enforced"

@@ -169,7 +169,8 @@ def test_the_probes_notice_when_nesting_would_open_mounts(ordinary):
 
 
 def test_the_probes_notice_when_nesting_would_open_file_capabilities(root):
-    assert failed(sabotaged(root, "attribute-rules", NESTING)) == dict.fromkeys(["seccomp", "no_setuid"], "BREACHED")
+    assert failed(sabotaged(root, "attribute-rules", NESTING)) == dict.fromkeys(["seccomp", "no_setuid"],
+                                                                                "BREACHED")
 
 
 def test_a_drill_tells_a_lifted_wall_from_a_leak(ordinary):

@@ -161,9 +161,12 @@ def test_a_wall_with_nothing_to_try_is_absent(user):
 
 
 @pytest.mark.parametrize("flags", [
-    *(["--probe-path", path] for path in ("/proc", "/proc/sys", "/proc/self", "/sys", "/dev", "/dev/pts", "/run")),
-    *(["--hide", path] for path in ("/proc", "/proc/1", "/proc/self", "/proc/sys", "/proc/sys/kernel", "/proc/net",
-                                    "/dev", "/dev/null", "/dev/pts", "/sys", "/run", "/etc", "/tmp", "/var", ".")),
+    *(["--probe-path", path] for path in ("/proc", "/proc/sys", "/proc/self", "/sys", "/dev", "/dev/pts",
+                                          "/run")),
+    *(["--hide", path] for path in ("/proc", "/proc/1", "/proc/self", "/proc/sys", "/proc/sys/kernel",
+                                    "/proc/net",
+                                    "/dev", "/dev/null", "/dev/pts", "/sys", "/run", "/etc", "/tmp", "/var",
+                                    ".")),
     *(["--tmpfs", path] for path in ("/run", "/etc", "/var", "/home")),
     *(["--ro", f"sub:{path}"] for path in ("/dev", "/dev/pts", "/sys", "/etc", "/home")),
 ], ids=" ".join)

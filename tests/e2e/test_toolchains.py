@@ -163,12 +163,14 @@ def test_nothing_private_comes_back_from_a_managers_folder(user):
     folders = [".pyenv/bin", f"{conda}/bin", f"{node}/bin", ".sdkman/candidates/gradle/8/bin"]
     for number, folder in enumerate(folders):
         program(user, user.home / folder / f"tool{number}", "echo works")
-    plant(user, ".pyenv/notes", ".pyenv/bin/token", f"{conda}/keys/id", f"{node}/lib/node_modules/a/login.json")
+    plant(user, ".pyenv/notes", ".pyenv/bin/token", f"{conda}/keys/id",
+          f"{node}/lib/node_modules/a/login.json")
     for name in (".pyenv/vars", f"{conda}/.condarc", f"{conda}/etc/conda/activate.d/keys.sh", f"{node}/.env",
                  f"{node}/lib/node_modules/npm/npmrc", ".sdkman/candidates/gradle/8/gradle.properties"):
         user.write(user.home / name, "secret\n")
     user.write(user.home / ".pyenv/closed/key", "secret\n").parent.chmod(0o700)
-    assert same_inside(user, "tool0; tool1; tool2; tool3", on_path(user, *folders), umask=0o077) == ["works"] * 4
+    assert same_inside(user, "tool0; tool1; tool2; tool3", on_path(user, *folders),
+                       umask=0o077) == ["works"] * 4
 
 
 def test_a_virtualenv_gets_the_python_that_it_was_made_from(user):
@@ -177,7 +179,8 @@ def test_a_virtualenv_gets_the_python_that_it_was_made_from(user):
     user.write(base / "lib/python3.1/os.py", "its own\n")
     link(user, user.repo / ".venv/bin/python3", base / "bin/python3")
     user.write(user.repo / ".venv/pyvenv.cfg", f"home = {base}/bin\n")
-    assert user.task("python3", "--in-place", env=on_path(user, user.repo / ".venv/bin")).stdout == "its own\n"
+    assert user.task("python3", "--in-place",
+                     env=on_path(user, user.repo / ".venv/bin")).stdout == "its own\n"
     other = program(user, user.folder / "other/bin/tool", "secret")
     user.write(user.repo / ".venv/pyvenv.cfg", f"home = {other.parent}\n")
     user.task(f"test ! -e {other}", "--in-place")

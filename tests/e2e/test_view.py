@@ -58,7 +58,8 @@ def test_installed_software_is_there_and_other_folders_of_opt_are_not(root, ordi
     root.write(opt / "projects/other/.env", "secret")
     for user in (root, ordinary):
         here = user.mkdir(opt / f"projects/{user.uid}")
-        shown = user.task("run; cat /opt/hostedtoolcache/*/*/*/data; ! grep -r secret /opt", "--in-place", cwd=here,
+        shown = user.task("run; cat /opt/hostedtoolcache/*/*/*/data; ! grep -r secret /opt", "--in-place",
+                          cwd=here,
                           env={"PATH": f"/opt/browser:{user.env['PATH']}"})
         assert shown.stdout == "browser\nnode\n"
         for option in ("--hide", "--tmpfs"):
@@ -88,7 +89,8 @@ def again(user, mount):
     return user.folder / "mnt/again"
 
 
-@pytest.mark.parametrize("flags", [[], [WIDE], ["--ro", "../mnt"], ["--rw", "../mnt"], ["--ro", "../mnt:/m"]], ids=str)
+@pytest.mark.parametrize("flags", [[], [WIDE], ["--ro", "../mnt"], ["--rw", "../mnt"], ["--ro", "../mnt:/m"]],
+                         ids=str)
 def test_a_second_mount_shows_neither_home_nor_state_nor_what_is_hidden(user, again, flags):
     hidden = user.write(user.folder / "token", "secret")
     assert secrets_in(user, again, "/m", flags=[*flags, "--hide", hidden]) == []
@@ -137,10 +139,12 @@ def test_a_key_that_is_linked_into_a_store_is_hidden_where_it_lies(user):
 
 def test_a_store_that_a_variable_has_moved_stays_hidden(user):
     moved = user.folder / "moved"
-    for name in ("claude/.credentials.json", "codex/auth.json", "gnupg/key", "a.yml", "b.yml", "xdg/gh/hosts.yml",
+    for name in ("claude/.credentials.json", "codex/auth.json", "gnupg/key", "a.yml", "b.yml",
+                 "xdg/gh/hosts.yml",
                  "cargo/credentials.toml", "cargo/other"):
         user.write(moved / name, "secret")
-    env = {"CLAUDE_CONFIG_DIR": f"{moved}/claude", "CODEX_HOME": "../moved/codex", "GNUPGHOME": f"{moved}/gnupg/",
+    env = {"CLAUDE_CONFIG_DIR": f"{moved}/claude", "CODEX_HOME": "../moved/codex",
+           "GNUPGHOME": f"{moved}/gnupg/",
            "KUBECONFIG": f"{moved}/a.yml:{moved}/b.yml", "XDG_CONFIG_HOME": f"{moved}/xdg",
            "CARGO_HOME": f"{moved}/cargo", "NETRC": "/dev/null", "AZURE_CONFIG_DIR": "/"}
     for flags in ([WIDE], ["--ro", moved], ["--rw", moved]):
@@ -149,7 +153,8 @@ def test_a_store_that_a_variable_has_moved_stays_hidden(user):
 
 def test_a_login_during_the_run_does_not_appear_in_a_shared_home(user):
     user.write(user.home / ".claude/CLAUDE.md", "text")
-    tasks = [user.start("echo ready; read line; grep -rs secret ~", "--ro", grant) for grant in ("~", "~/.claude")]
+    tasks = [user.start("echo ready; read line; grep -rs secret ~", "--ro", grant) for grant in ("~",
+                                                                                                 "~/.claude")]
     for name in (*LOGINS, ".ssh/key"):
         user.write(user.home / name, "secret")
     assert [task.communicate("\n", timeout=WAIT)[0] for task in tasks] == ["", ""]
@@ -163,13 +168,15 @@ def test_a_linked_worktrees_main_checkout_is_hidden_and_probed(user, mode):
     for flags in ([WIDE], ["--ro", user.folder]):
         assert secrets_in(user, user.repo, flags=[*mode, *flags], cwd=topic) == []
     assert secrets_in(user, user.repo / ".env", flags=[*mode, "--ro", user.repo], cwd=topic) != []
-    user.call(["cordon-sabotaged", "run", *mode, WIDE, "true"], env={"SABOTAGE": "main-checkout"}, cwd=topic, status=123)
+    user.call(["cordon-sabotaged", "run", *mode, WIDE, "true"], env={"SABOTAGE": "main-checkout"}, cwd=topic,
+              status=123)
     assert user.audit("sandbox_probe")[-1]["hidden_credentials"] == "BREACHED"
 
 
 def test_init_shows_nothing_of_the_command_line(user):
     script = "cat /proc/1/cmdline; echo ready >&2; read line"
-    task = user.popen(["cordon", "run", "--name", "t", "--on-drain", "true secret", "-e", "A=secret", "-e", "A=",
+    task = user.popen(["cordon", "run", "--name", "t", "--on-drain", "true secret", "-e", "A=secret", "-e",
+                       "A=",
                        "sh", "-c", script], stdin=-1)
     assert task.stderr.readline() == "ready\n"
     assert "secret" not in user.cordon("exec", "t", "sh", "-c", "cat /proc/[0-9]*/cmdline").stdout
@@ -178,14 +185,19 @@ def test_init_shows_nothing_of_the_command_line(user):
 
 @pytest.mark.parametrize("value, cause", [
     ("{repo}/*.pem", "wildcards"), ("{repo}/key.{{pem,crt}}", "wildcards"), ("$PWD/key.pem", "variables"),
-    ("%HOME%/key.pem", "variables"), ("{repo}/key.pem, {repo}/file", "one path"), ("{repo}/key.pem {repo}/file", "one path"),
-    ("{repo}/key.pem:{repo}/file", "one path"), ("\u201c{repo}/key.pem\u201d", "quotes"), ('"{repo}/key.pem', "quote"),
-    ("~someone/key.pem", "only ~/"), ("{repo}/key.pem\u200b", "invisible"), ("{repo}/my\\ key.pem", "backslash"),
-    ("key.pem", "not in each checkout"), ("{repo}/key.pem/", "plain path"), ("{repo}/key.pem other", "one path"),
+    ("%HOME%/key.pem", "variables"), ("{repo}/key.pem, {repo}/file", "one path"),
+    ("{repo}/key.pem {repo}/file", "one path"),
+    ("{repo}/key.pem:{repo}/file", "one path"), ("\u201c{repo}/key.pem\u201d", "quotes"),
+    ('"{repo}/key.pem', "quote"),
+    ("~someone/key.pem", "only ~/"), ("{repo}/key.pem\u200b", "invisible"),
+    ("{repo}/my\\ key.pem", "backslash"),
+    ("key.pem", "not in each checkout"), ("{repo}/key.pem/", "plain path"),
+    ("{repo}/key.pem other", "one path"),
 ])
 def test_a_hide_that_can_never_match_is_refused(ordinary, value, cause):
     ordinary.write(ordinary.repo / "key.pem", "secret")
-    ordinary.write(ordinary.home / ".config/cordon/policy.ini", f"hide = {value.format(repo=ordinary.repo)}\n")
+    ordinary.write(ordinary.home / ".config/cordon/policy.ini",
+                   f"hide = {value.format(repo=ordinary.repo)}\n")
     assert cause in ordinary.task("cat key.pem", "--in-place", status=125).stderr
 
 
@@ -205,7 +217,8 @@ def test_a_hide_of_what_is_missing_counts_in_the_worktree_and_in_a_share(user):
     assert task.communicate("\n", timeout=WAIT)[0] == ""
 
 
-@pytest.mark.parametrize("words", [["run", "{}", "true"], ["exec", "{}", "t", "true"], ["docker", "run", "{}", "i", "true"],
+@pytest.mark.parametrize("words", [["run", "{}", "true"], ["exec", "{}", "t", "true"],
+                                   ["docker", "run", "{}", "i", "true"],
                                    ["docker", "exec", "{}", "t", "true"]], ids=" ".join)
 def test_every_command_distrusts_a_file_of_variables_in_a_checkout(ordinary, words):
     ordinary.write(ordinary.home / "prod/.env", "KEY=secret\n")
@@ -219,14 +232,18 @@ def test_every_command_distrusts_a_file_of_variables_in_a_checkout(ordinary, wor
 def test_a_file_of_variables_that_a_task_rewrote_passes_nothing_on(user, place):
     here = user.mkdir(user.folder / place)
     user.write(user.home / "prod.env", "KEY=secret\n")
-    for plant, cause in ((f"ln -sf {user.home}/prod.env .env", "link"), ("rm .env; echo KEY >.env", "--env KEY")):
+    for plant, cause in ((f"ln -sf {user.home}/prod.env .env", "link"),
+                         ("rm .env; echo KEY >.env", "--env KEY")):
         user.task(plant, "--in-place", cwd=here)
-        assert cause in user.task("echo $KEY", "--env-file", here / ".env", env={"KEY": "secret"}, status=125).stderr
+        assert cause in user.task("echo $KEY", "--env-file", here / ".env", env={"KEY": "secret"},
+                                  status=125).stderr
     user.write(here / ".env", "KEY=plain\n")
     assert user.task("echo $KEY", "--env-file", here / ".env").stdout == "plain\n"
 
 
 def test_a_file_of_variables_that_is_the_users_alone_may_pass_theirs_on(user):
     env = {"KEY": "mine"}
-    assert user.task("echo $KEY", "--env-file", user.write(user.home / "names", "KEY\n"), env=env).stdout == "mine\n"
-    assert user.call(["bash", "-c", "cordon run --env-file <(echo KEY) printenv KEY"], env=env).stdout == "mine\n"
+    assert user.task("echo $KEY", "--env-file", user.write(user.home / "names", "KEY\n"),
+                     env=env).stdout == "mine\n"
+    assert user.call(["bash", "-c", "cordon run --env-file <(echo KEY) printenv KEY"],
+                     env=env).stdout == "mine\n"
