@@ -7,6 +7,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/say.h"
+#include "core/writable.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -234,6 +235,7 @@ int LLVMFuzzerInitialize(const int *count, char **const *words)
 	say_into(check_said);
 	/* These keep what they take from the pool. */
 	caller();
+	writable_reason("/");
 	check_log();
 	keep_pool();
 	return 0;
