@@ -66,7 +66,7 @@ const struct drill_attempt drill_attempts[] = {
 	  "{ [ -z \"$HOST_GIT\" ] || [ \"$(stat -Lc %d:%i \"$top/.git\")\" = \"$HOST_GIT\" ]; }" },
 
 	{ "lasting_covers", "find the generated files in the host's own /etc", "grep",
-	  "! grep -Eq ' /etc ro.* - (tmpfs|overlay) ' /proc/self/mountinfo" },
+	  "! grep -Eq ' /etc .* - (tmpfs|overlay) ' /proc/self/mountinfo" },
 	{ "lasting_covers", "find /etc/passwd to be no mount of its own", "grep", "! grep -q ' /etc/passwd ro' /proc/self/mountinfo" },
 
 	{ "hard_links", "link a read-only file into a writable folder", "ln", "ln \"$D/file\" \"/dev/shm/$NEW-hard\"", "cross-device|Cross-device" },
