@@ -151,9 +151,7 @@ static void bring_back_prefix(const struct search *search, const char *prefix)
 	}
 	for (const char *const *part = prefix_parts; *part; part++)
 		retrieve_programs(retrieval, path_join(prefix, *part));
-	if (has_any(prefix, (const char *[]){ VENV_SETTINGS, NULL }) ||
-	    !is_in_a_project(prefix, search->home))
-		retrieve_matches(retrieval, prefix, prefix_packages);
+	retrieve_matches(retrieval, prefix, prefix_packages);
 }
 
 /* A virtualenv only links to its Python, and without that the system's would run in its place. */

@@ -158,6 +158,15 @@ def test_of_a_folder_that_no_manager_explains_only_programs_come_back(user):
     assert len(same_inside(user, "bin; dotfiles; shop-bin; local-bin; cargo-bin; linked", env)) == 5
 
 
+def test_what_npm_installed_into_a_prefix_in_another_checkout_works(user):
+    prefix = user.folder / "other/tools"
+    user.sh("git init -q ../other")
+    program(user, prefix / "lib/node_modules/a/cli", 'cat "$(dirname "$(readlink -f "$0")")/data"')
+    user.write(prefix / "lib/node_modules/a/data", "works\n")
+    link(user, prefix / "bin/a", "../lib/node_modules/a/cli")
+    assert same_inside(user, "a", on_path(user, prefix / "bin")) == ["works"]
+
+
 def test_nothing_private_comes_back_from_a_managers_folder(user):
     conda, node = ".pyenv/versions/conda/envs/e", ".nvm/versions/node/v1"
     folders = [".pyenv/bin", f"{conda}/bin", f"{node}/bin", ".sdkman/candidates/gradle/8/bin"]
