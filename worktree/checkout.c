@@ -2,8 +2,10 @@
 
 #include "core/files.h"
 #include "core/path.h"
+#include "core/text.h"
 #include "worktree/confined_git.h"
 #include "worktree/drivers.h"
+#include "worktree/user_rules.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -31,6 +33,28 @@ static int overlook(const struct worktree *worktree, strings hidden, struct erro
 	return 0;
 }
 
+/* For every git from here on. Not -c, which cannot take a filter with "=" in its name. */
+static int override_settings(strings keys_and_values, struct error *err)
+{
+	for (size_t i = 0; i < keys_and_values.count; i++)
+		if (setenv(pool_format("GIT_CONFIG_%s_%zu", i % 2 ? "VALUE" : "KEY", i / 2),
+			   keys_and_values.items[i], 1) < 0)
+			return fail_errno(err, "cannot set git's variables");
+	if (setenv("GIT_CONFIG_COUNT", pool_format("%zu", keys_and_values.count / 2), 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
+	return 0;
+}
+
+/* Files are written by the attributes that they will be saved by. */
+static strings checkout_settings(void)
+{
+	strings settings = { 0 };
+
+	strings_extend(&settings,
+		       ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES));
+	return settings;
+}
+
 static int read_tree(struct error *err)
 {
 	/* A file whose LFS object the source lacks stays a pointer. */
@@ -47,6 +71,7 @@ int confined_check_out(const struct errand *errand, struct error *err)
 	if (setenv("GIT_DIR", INNER_GIT, 1) < 0 || setenv("GIT_WORK_TREE", INNER_WORK, 1) < 0 ||
 	    setenv("GIT_PROGRESS_DELAY", "0", 1) < 0)
 		return fail_errno(err, "cannot set git's variables");
+	TRY(override_settings(checkout_settings(), err));
 	if (errand->worktree->base && !errand->without_files)
 		TRY(read_tree(err));
 	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), errand->staged,

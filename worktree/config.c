@@ -181,6 +181,10 @@ const char *config_for_task(strings settings, const struct config_wishes *wishes
 	/* So that a machine with no git identity can commit. */
 	add_setting(&lines, "user.name", caller()->name);
 	add_setting(&lines, "user.email", caller_stand_in_email());
+	if (wishes->ignore_file)
+		add_setting(&lines, "core.excludesfile", wishes->ignore_file);
+	if (wishes->attributes_file)
+		add_setting(&lines, "core.attributesfile", wishes->attributes_file);
 	FOR_EACH (setting, settings) {
 		size_t length = strcspn(*setting, "\n");
 		const char *key = pool_slice(*setting, length);

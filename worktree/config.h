@@ -13,6 +13,9 @@ struct config_wishes {
 	strings refused_filters;
 	bool bare;
 	bool reftables;
+	/* Where its git finds the user's own rules; NULL if it has none. */
+	const char *ignore_file;
+	const char *attributes_file;
 };
 
 /* `settings` is the entries of `git config --list -z`. Returns the text of a config file. */

@@ -50,6 +50,7 @@ static int enter_clean_git_dir(const struct worktree *worktree, struct error *er
 	if (make_folders(CLEAN_GIT "/info", 0700) < 0 ||
 	    create_file(AT_FDCWD, CLEAN_GIT "/HEAD", final_head(worktree)) < 0 ||
 	    symlink(INNER_ORIGIN "/config", CLEAN_GIT "/config") < 0 ||
+	    symlink(INNER_ORIGIN "/attributes", CLEAN_GIT "/info/attributes") < 0 ||
 	    symlink(INNER_ORIGIN "/shallow", CLEAN_GIT "/shallow") < 0)
 		return fail_errno(err, "cannot make " CLEAN_GIT);
 	FOR_EACH (name, borrowed)

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "worktree/config.h"
 #include "worktree/copy.h"
+#include "worktree/user_rules.h"
 
 #include <sys/stat.h>
 
@@ -21,31 +22,37 @@ static const char *inner_alternates(const struct worktree *worktree)
 	return text;
 }
 
-/* Not from the repository's own settings, which could name any file of the user's. */
-static const char *global_excludes(const struct worktree *worktree)
+static struct config_wishes common_wishes(const struct worktree *worktree)
 {
-	struct owner owner = worktree->source.owner;
-	bool is_caller = owner.uid == caller()->id.uid;
-	const char *home = is_caller ? caller()->home : user_home(owner.uid);
-	const char *named = settings_value(worktree->snapshot.global_settings, "core.excludesfile");
-	const char *settings = is_caller ? getenv("XDG_CONFIG_HOME") : NULL;
-	const char *path = named && text_after(named, "~/") ? path_join(home, named + 2)
-			   : named			    ? named
-			   : settings && settings[0] == '/' ? path_join(settings, "git/ignore")
-							    : path_join(home, ".config/git/ignore");
-	ACT_ON_FILES_AS(owner);
-
-	return path[0] == '/' ? read_file(AT_FDCWD, path, MIB(1), NULL) : NULL;
+	return (struct config_wishes){ .object_format = worktree->source.object_format,
+				       .top = worktree->source.top,
+				       .in_place = worktree->in_place,
+				       .lfs = worktree->snapshot.has_lfs };
 }
 
-/* In place the user's ignored files are all there, and "git add -A" must leave them out. */
-static const char *excludes(const struct worktree *worktree)
+static const char *tasks_config(const struct worktree *worktree, struct user_rules ignore,
+				struct user_rules attributes)
 {
-	const struct repository *source = &worktree->source;
-	const char *own = repository_file(source, source->common_dir, "info/exclude");
-	const char *global = worktree->in_place ? global_excludes(worktree) : NULL;
+	struct config_wishes wishes = common_wishes(worktree);
 
-	return global ? pool_format("%s\n%s", global, own ? own : "") : own;
+	if (worktree->in_place)
+		wishes.refused_filters = worktree->snapshot.withheld_filters;
+	if (ignore.for_task)
+		wishes.ignore_file = pool_format(INNER_GIT "%s/" USER_IGNORE, worktree->module);
+	if (attributes.for_task)
+		wishes.attributes_file =
+			pool_format(INNER_GIT "%s/" USER_ATTRIBUTES, worktree->module);
+	return config_for_task(worktree->snapshot.settings, &wishes);
+}
+
+/* The work is saved by copies of the rules that the task cannot change. */
+static const char *saving_config(const struct worktree *worktree)
+{
+	struct config_wishes wishes = common_wishes(worktree);
+
+	wishes.ignore_file = INNER_ORIGIN "/" USER_IGNORE;
+	wishes.attributes_file = INNER_ORIGIN "/" USER_ATTRIBUTES;
+	return config_for_task(worktree->snapshot.settings, &wishes);
 }
 
 static const char *first_head(const struct worktree *worktree)
@@ -127,11 +134,9 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	static const char *const folders[] = { "hooks",	  "info",	  "refs",
 					       "objects", "objects/info", "objects/pack" };
 	const struct repository *source = &worktree->source;
-	const struct config_wishes wishes = {
-		source->object_format, source->top, worktree->in_place, worktree->snapshot.has_lfs,
-		worktree->in_place ? worktree->snapshot.withheld_filters : (strings){ 0 }
-	};
-	const char *config = config_for_task(worktree->snapshot.settings, &wishes);
+	struct user_rules ignore = user_rules_to_ignore(worktree);
+	struct user_rules attributes = user_rules_for_attributes(worktree);
+	const char *own_attributes = repository_file(source, source->common_dir, "info/attributes");
 	const char *shallow = repository_file(source, source->common_dir, "shallow");
 	const char *git = worktree_git_dir(worktree);
 	const char *origin = worktree_origin(worktree);
@@ -144,17 +149,20 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 		{ git, pool_format("refs/heads/%s", worktree->branch),
 		  has_branch && worktree->base ? pool_format("%s\n", worktree->base) : NULL },
 		{ git, "objects/info/alternates", inner_alternates(worktree) },
-		{ git, "info/exclude", excludes(worktree) },
+		{ git, "info/exclude",
+		  repository_file(source, source->common_dir, "info/exclude") },
 		{ git, "info/sparse-checkout",
 		  repository_file(source, source->git_dir, "info/sparse-checkout") },
-		{ git, "info/attributes",
-		  worktree->in_place
-			  ? repository_file(source, source->common_dir, "info/attributes")
-			  : NULL },
-		{ git, "config", config },
+		{ git, "info/attributes", own_attributes },
+		{ git, USER_IGNORE, ignore.for_task },
+		{ git, USER_ATTRIBUTES, attributes.for_task },
+		{ git, "config", tasks_config(worktree, ignore, attributes) },
 		{ git, "packed-refs", worktree->snapshot.refs },
 		{ git, "shallow", shallow },
-		{ origin, "config", config },
+		{ origin, "attributes", own_attributes },
+		{ origin, USER_IGNORE, ignore.text },
+		{ origin, USER_ATTRIBUTES, attributes.text },
+		{ origin, "config", saving_config(worktree) },
 		{ origin, "packed-refs", worktree->snapshot.refs },
 		{ origin, "shallow", shallow },
 	};
