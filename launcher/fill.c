@@ -95,9 +95,9 @@ static int fill_part(struct filling *filling, const struct worktree *part, struc
 	STEP("checkout", errand_await_checkout(&helper, err));
 	STEP("checkout", racy_stamp(part, err));
 	STEP("checkout", carry_dirt(part, &dirt, filling->withheld, err));
-	if (filling->policy->workspace.dirty && part->snapshot.withheld_filters.count)
-		say("--dirty leaves out the files that need your git filter %s",
-		    text_join(part->snapshot.withheld_filters, " or "));
+	if (dirt.filtered.count)
+		say("--dirty leaves out the files that need your git filter %s, such as %s",
+		    text_join(part->snapshot.withheld_filters, " or "), dirt.filtered.items[0]);
 	FOR_EACH (path, dirt.nested)
 		say("%s%s%s is a repository of its own, and was left out; --copy brings its files",
 		    part->place + (part->number > 0), part->number ? "/" : "", *path);

@@ -62,28 +62,30 @@ static int go_without(const char *reason)
 /* Git cannot be made to overlook a conflict, and would take the file's cover for its resolution. */
 static const char *find_unseen_conflict(const struct worktree *part, strings hidden)
 {
-	strings words = { 0 };
+	strings filters = part->snapshot.withheld_filters;
 	strings entries = { 0 };
+	strings paths = { 0 };
 	struct error ignored;
 
-	strings_extend(&words, ARGUMENTS("ls-files", "--unmerged", "-z", "--"));
-
-	size_t bare = words.count;
-
-	FOR_EACH (path, hidden)
-		if (path_beneath(*path, part->source.top))
-			APPEND(words, pool_format(":(literal)%s",
-						  path_below(*path, part->source.top) + 1));
-	FOR_EACH (filter, part->snapshot.withheld_filters)
-		APPEND(words, driver_pathspec("", *filter));
-	if (!part->snapshot.operation.kind || words.count == bare)
+	if (!part->snapshot.operation.kind)
 		return NULL;
 
-	struct program git =
-		git_knowing_drivers(&part->source, part->snapshot.settings, words.items);
+	struct program git = git_knowing_drivers(&part->source, part->snapshot.settings,
+						 ARGUMENTS("ls-files", "--unmerged", "-z"));
 
-	return repository_list(&git, '\0', &entries, &ignored) == 0 && entries.count
-		       ? entries.items[0] + strcspn(entries.items[0], "\t") + 1
+	if (repository_list(&git, '\0', &entries, &ignored) < 0)
+		return NULL;
+	FOR_EACH (entry, entries)
+		APPEND(paths, *entry + strcspn(*entry, "\t") + 1);
+	FOR_EACH (path, paths)
+		FOR_EACH (cover, hidden)
+			if (path_beneath(*cover, part->source.top) &&
+			    path_within(path_join(part->source.top, *path), *cover))
+				return *path;
+	return drivers_select_on_host(&part->source, part->snapshot.settings, filters, &paths,
+				      &ignored) == 0 &&
+			       paths.count
+		       ? paths.items[0]
 		       : NULL;
 }
 

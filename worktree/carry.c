@@ -9,6 +9,8 @@
 #include "worktree/private_dir.h"
 #include "worktree/submodules.h"
 
+#include <sys/stat.h>
+
 /* The fields of an entry of git status --porcelain=v2, and how many come before the path. */
 enum { KIND, CHANGES, SUBMODULE, HEAD_MODE, INDEX_MODE, FILE_MODE, HEAD_OBJECT, INDEX_OBJECT };
 enum { UNTRACKED_FIELDS = 1, CHANGED_FIELDS = 8, UNMERGED_FIELDS = 10 };
@@ -22,14 +24,22 @@ static const char *behind_fields(const char *entry, size_t count)
 	return entry;
 }
 
+/* NULL for an entry of another kind. */
+static const char *path_of(const char *entry)
+{
+	if (!strchr("?1u", entry[0]))
+		return NULL;
+	return behind_fields(entry, entry[0] == '?'   ? UNTRACKED_FIELDS
+				    : entry[0] == '1' ? CHANGED_FIELDS
+						      : UNMERGED_FIELDS);
+}
+
 static void take_entry(const struct worktree *part, const char *entry, strings withheld,
 		       struct dirt *dirt)
 {
-	const char *path = behind_fields(entry, entry[0] == '?'	  ? UNTRACKED_FIELDS
-						: entry[0] == '1' ? CHANGED_FIELDS
-								  : UNMERGED_FIELDS);
+	const char *path = path_of(entry);
 
-	if (!strchr("?1u", entry[0]) || !path ||
+	if (!path || strings_contain(dirt->filtered, path) ||
 	    path_within_any(path_join(part->source.top, path), withheld))
 		return;
 
@@ -64,14 +74,17 @@ int carry_list(const struct worktree *part, bool whole, strings withheld, struct
 				 "--no-renames", "--ignore-submodules=dirty",
 				 whole ? "--untracked-files=all" : "--untracked-files=normal",
 				 "--"));
-	FOR_EACH (filter, part->snapshot.withheld_filters)
-		APPEND(words, driver_pathspec("exclude,", *filter));
 
 	struct program git =
 		git_knowing_drivers(&part->source, part->snapshot.settings, words.items);
 
 	git.interruptible = true;
 	TRY(repository_list(&git, '\0', &entries, err));
+	FOR_EACH (entry, entries)
+		if (path_of(*entry))
+			APPEND(dirt->filtered, path_of(*entry));
+	TRY(drivers_select_on_host(&part->source, part->snapshot.settings,
+				   part->snapshot.withheld_filters, &dirt->filtered, err));
 	FOR_EACH (entry, entries)
 		take_entry(part, *entry, withheld, dirt);
 	return 0;
@@ -135,6 +148,51 @@ static int keep_ignored(const struct worktree *part, const char *path, struct er
 	return 0;
 }
 
+static int note_copy(const struct worktree *part, const char *path, struct error *err)
+{
+	autoclose int copy = open_without_links(AT_FDCWD, path_join(worktree_checkout(part), path),
+						O_RDONLY | O_NONBLOCK, 0);
+	struct program git =
+		repository_git_knowing(&part->source, part->snapshot.settings,
+				       ARGUMENTS("hash-object", "--no-filters", "--stdin"), NULL);
+	struct program_result result;
+	struct stat about;
+
+	/* One that is not noted counts as edited. */
+	if (copy < 0 || fstat(copy, &about) < 0 || !S_ISREG(about.st_mode) || strchr(path, '\n'))
+		return 0;
+	git.input_fd = copy;
+	TRY(program_run(&git, &result, err));
+	return private_dir_note_copy(part, path, text_trim(result.output), err);
+}
+
+/* The copy is in the clear, and the commit that the task starts from may lack the attribute. */
+static int keep_filtered(const struct worktree *part, const char *path, struct error *err)
+{
+	strings files = { 0 };
+
+	if (!part->snapshot.withheld_filters.count)
+		return 0;
+
+	struct program git = git_knowing_drivers(&part->source, part->snapshot.settings,
+						 ARGUMENTS("--literal-pathspecs", "ls-files", "-z",
+							   "--cached", "--others", "--", path));
+
+	TRY(repository_list(&git, '\0', &files, err));
+	FOR_EACH (filter, part->snapshot.withheld_filters) {
+		strings filtered = files;
+
+		TRY(drivers_select_on_host(&part->source, part->snapshot.settings,
+					   (strings){ .items = filter, .count = 1 }, &filtered,
+					   err));
+		FOR_EACH (file, filtered) {
+			TRY(private_dir_filter(part, *file, *filter, err));
+			TRY(note_copy(part, *file, err));
+		}
+	}
+	return 0;
+}
+
 int carry_path(const struct worktree *worktree, const char *path, strings withheld,
 	       struct error *err)
 {
@@ -160,5 +218,6 @@ int carry_path(const struct worktree *worktree, const char *path, strings withhe
 
 	TRY(remove_one(owner, relative, err));
 	TRY(copy_one(owner, relative, withheld, err));
+	TRY(keep_filtered(owner, relative, err));
 	return keep_ignored(owner, relative, err);
 }

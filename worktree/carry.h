@@ -5,10 +5,11 @@
 
 /* Paths are relative to the checkout. */
 struct dirt {
-	strings staged;	 /* as "MODE OBJECT\tPATH" */
-	strings removed; /* every file that differs from the commit's */
-	strings copied;	 /* those of them that exist */
-	strings nested;	 /* repositories that git does not track */
+	strings staged;	  /* as "MODE OBJECT\tPATH" */
+	strings removed;  /* every file that differs from the commit's */
+	strings copied;	  /* those of them that exist */
+	strings nested;	  /* repositories that git does not track */
+	strings filtered; /* left out, as they need a withheld filter */
 	size_t count;
 };
 

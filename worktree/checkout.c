@@ -10,27 +10,33 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static int overlook_matches(const char *pathspec, struct error *err)
+static int overlook_paths(strings tracked, struct error *err)
 {
-	strings tracked;
-
-	TRY(confined_git_list(ARGUMENTS("ls-files", "-z", "--", pathspec), '\0', &tracked, err));
 	return confined_git_feed(ARGUMENTS("update-index", "--skip-worktree", "-z", "--stdin"),
 				 tracked, err);
 }
 
 static int overlook(const struct worktree *worktree, strings hidden, struct error *err)
 {
-	FOR_EACH (path, hidden)
-		if (path_beneath(*path, worktree->source.top))
-			TRY(overlook_matches(
-				pool_format(":(literal)%s",
-					    path_below(*path, worktree->source.top) + 1),
-				err));
-	if (worktree->in_place)
-		FOR_EACH (filter, worktree->snapshot.withheld_filters)
-			TRY(overlook_matches(driver_pathspec("", *filter), err));
-	return 0;
+	strings filters = worktree->snapshot.withheld_filters;
+	strings tracked;
+
+	FOR_EACH (path, hidden) {
+		if (!path_beneath(*path, worktree->source.top))
+			continue;
+
+		const char *pathspec =
+			pool_format(":(literal)%s", path_below(*path, worktree->source.top) + 1);
+
+		TRY(confined_git_list(ARGUMENTS("ls-files", "-z", "--", pathspec), '\0', &tracked,
+				      err));
+		TRY(overlook_paths(tracked, err));
+	}
+	if (!worktree->in_place || !filters.count)
+		return 0;
+	TRY(confined_git_list(ARGUMENTS("ls-files", "-z"), '\0', &tracked, err));
+	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &tracked, err));
+	return overlook_paths(tracked, err);
 }
 
 /* For every git from here on. Not -c, which cannot take a filter with "=" in its name. */
@@ -46,12 +52,18 @@ static int override_settings(strings keys_and_values, struct error *err)
 }
 
 /* Files are written by the attributes that they will be saved by. */
-static strings checkout_settings(void)
+static strings checkout_settings(const struct worktree *worktree)
 {
 	strings settings = { 0 };
 
 	strings_extend(&settings,
 		       ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES));
+	/* What stands in for a withheld filter would only cost processes for each file. */
+	FOR_EACH (name, worktree->snapshot.withheld_filters)
+		strings_extend(&settings,
+			       ARGUMENTS(pool_format("filter.%s.clean", *name), "",
+					 pool_format("filter.%s.smudge", *name), "",
+					 pool_format("filter.%s.required", *name), "false"));
 	return settings;
 }
 
@@ -71,7 +83,7 @@ int confined_check_out(const struct errand *errand, struct error *err)
 	if (setenv("GIT_DIR", INNER_GIT, 1) < 0 || setenv("GIT_WORK_TREE", INNER_WORK, 1) < 0 ||
 	    setenv("GIT_PROGRESS_DELAY", "0", 1) < 0)
 		return fail_errno(err, "cannot set git's variables");
-	TRY(override_settings(checkout_settings(), err));
+	TRY(override_settings(checkout_settings(errand->worktree), err));
 	if (errand->worktree->base && !errand->without_files)
 		TRY(read_tree(err));
 	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), errand->staged,

@@ -3,12 +3,10 @@
 #include "core/caller.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "worktree/drivers.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
-
-#define REFUSING_FILTER \
-	"echo 'cordon: this file needs a filter that only the host has; add it there' >&2; false"
 
 /* What gives files and history their meaning. Nothing here names a program or holds a secret. */
 static const char *const carried[] = {
@@ -201,8 +199,12 @@ const char *config_for_task(strings settings, const struct config_wishes *wishes
 	for (size_t i = 0; wishes->lfs && i < COUNT(lfs_settings); i++)
 		add_setting(&lines, lfs_settings[i][0], lfs_settings[i][1]);
 	FOR_EACH (name, wishes->refused_filters) {
-		add_setting(&lines, pool_format("filter.%s.clean", *name), REFUSING_FILTER);
+		add_setting(&lines, pool_format("filter.%s.clean", *name), wishes->refusal);
 		add_setting(&lines, pool_format("filter.%s.required", *name), "true");
+		/* Files stay as they are stored, but no ciphertext goes into the user's checkout.
+		 */
+		if (!wishes->in_place || !driver_is_required(settings, *name))
+			add_setting(&lines, pool_format("filter.%s.smudge", *name), "cat");
 	}
 	add_from_variable(&lines, "user.name", "GIT_AUTHOR_NAME");
 	add_from_variable(&lines, "user.email", "GIT_AUTHOR_EMAIL");

@@ -11,6 +11,7 @@ struct config_wishes {
 	bool in_place;
 	bool lfs;
 	strings refused_filters;
+	const char *refusal; /* the command that stands in for those */
 	bool bare;
 	bool reftables;
 	/* Where its git finds the user's own rules; NULL if it has none. */

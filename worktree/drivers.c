@@ -56,31 +56,70 @@ int git_without_drivers(const struct repository *source, const char *const *argu
 	return 0;
 }
 
+static const char *filter_setting(strings settings, const char *filter, const char *name)
+{
+	const char *value = settings_value(settings, pool_format("filter.%s.%s", filter, name));
+
+	return value ? value : "";
+}
+
+bool driver_is_required(strings settings, const char *filter)
+{
+	const char *value = filter_setting(settings, filter, "required");
+
+	return value[0] && !strcasestr(" false no off 0 ", pool_format(" %s ", value));
+}
+
 strings drivers_withheld(strings settings, bool has_lfs)
 {
 	strings names = { 0 };
 
 	FOR_EACH (setting, settings) {
-		const char *key = pool_slice(*setting, strcspn(*setting, "\n"));
-		const char *rest = text_after(key, "filter.");
-		const char *value = rest && text_ends_with(rest, ".required")
-					    ? settings_value(settings, key)
-					    : NULL;
+		const char *rest =
+			text_after(pool_slice(*setting, strcspn(*setting, "\n")), "filter.");
+		const char *dot = rest ? strrchr(rest, '.') : NULL;
+		const char *name = dot ? pool_slice(rest, (size_t)(dot - rest)) : NULL;
 
-		if (value && !strstr(" false no off 0 ", pool_format(" %s ", value)) &&
-		    !(has_lfs && text_equal(rest, "lfs.required")))
-			APPEND(names, pool_slice(rest, strlen(rest) - strlen(".required")));
+		if (name && !(has_lfs && text_equal(name, "lfs")) &&
+		    (filter_setting(settings, name, "clean")[0] ||
+		     filter_setting(settings, name, "process")[0] ||
+		     driver_is_required(settings, name)))
+			APPEND(names, name);
 	}
 	strings_sort_unique(&names);
 	return names;
 }
 
-const char *driver_pathspec(const char *magic, const char *filter)
+int drivers_select(struct program git, strings filters, strings *paths, struct error *err)
 {
-	char *value = pool_zeroed(2 * strlen(filter) + 1);
+	struct program_result result;
+	strings asked = *paths;
 
-	for (char *end = value; *filter; *end++ = *filter++)
-		if (*filter == ',')
-			*end++ = '\\';
-	return pool_format(":(%sattr:filter=%s)", magic, value);
+	*paths = (strings){ 0 };
+	if (!filters.count || !asked.count)
+		return 0;
+	program_feed(&git, asked);
+	TRY(program_run(&git, &result, err));
+
+	const char *end = result.output + result.output_size;
+
+	/* Each answer is "PATH\0filter\0VALUE\0", and the value may be empty. */
+	for (const char *path = result.output; path < end;) {
+		const char *value = path + strlen(path) + 1 + sizeof "filter";
+
+		if (value >= end)
+			return fail(err, "git check-attr gave half an answer");
+		if (strings_contain(filters, value))
+			APPEND(*paths, path);
+		path = value + strlen(value) + 1;
+	}
+	strings_sort_unique(paths);
+	return 0;
+}
+
+int drivers_select_on_host(const struct repository *source, strings settings, strings filters,
+			   strings *paths, struct error *err)
+{
+	return drivers_select(git_knowing_drivers(source, settings, DRIVERS_QUESTION), filters,
+			      paths, err);
 }

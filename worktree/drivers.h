@@ -13,9 +13,17 @@ int git_without_drivers(const struct repository *source, const char *const *argu
 struct program git_knowing_drivers(const struct repository *source, strings settings,
 				   const char *const *arguments);
 /*
- * The filters that the source requires and no task has, such as git-crypt's. The checkout has their
- * files in the clear, and they must not be committed so.
+ * The source's filters that no task has: all that clean or are required, but LFS. Nothing tells
+ * whether one holds a key, as git-crypt's does. Their files must not be committed unfiltered.
  */
 strings drivers_withheld(strings settings, bool has_lfs);
-/* A pathspec for the files of one. `magic` is "" or "exclude,". */
-const char *driver_pathspec(const char *magic, const char *filter);
+bool driver_is_required(strings settings, const char *filter);
+
+/* Not a pathspec, which cannot take a filter with "." or "=" in its name. */
+#define DRIVERS_QUESTION ARGUMENTS("check-attr", "-z", "--stdin", "filter")
+
+/* Keeps the `paths` that have one of `filters`, sorted. `git` is to run DRIVERS_QUESTION. */
+int drivers_select(struct program git, strings filters, strings *paths, struct error *err);
+/* The same, as the source's checkout has it. `settings` are the source's. */
+int drivers_select_on_host(const struct repository *source, strings settings, strings filters,
+			   strings *paths, struct error *err);

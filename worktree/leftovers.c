@@ -5,6 +5,7 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "worktree/confined_git.h"
+#include "worktree/held_back.h"
 #include "worktree/racy.h"
 
 #include <sys/sendfile.h>
@@ -221,6 +222,7 @@ int leftovers_gather(const struct errand *errand, const char *parent, struct lef
 		     struct error *err)
 {
 	strings submodules = { 0 };
+	strings held = { 0 };
 	strings entries;
 
 	*leftovers = (struct leftovers){ 0 };
@@ -237,6 +239,14 @@ int leftovers_gather(const struct errand *errand, const char *parent, struct lef
 	TRY(add_everything(submodules, &leftovers->left_behind, err));
 	racy_reassure(own_index());
 	TRY(confined_git_run(ARGUMENTS("write-tree"), &leftovers->tree, err));
+	TRY(held_back_from(&leftovers->tree, parent, &held, err));
+	if (staged)
+		TRY(held_back_from(&staged, parent, &held, err));
+	if (held.count)
+		leftovers->left_behind = leftovers->left_behind
+						 ? pool_format("%s; %s", leftovers->left_behind,
+							       held_back_describe(held))
+						 : held_back_describe(held);
 	if (has_versions_of_its_own(staged, parent, leftovers->tree))
 		leftovers->staged_tree = staged;
 	return 0;

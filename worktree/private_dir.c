@@ -6,6 +6,8 @@
 #include "core/text.h"
 #include "worktree/config.h"
 #include "worktree/copy.h"
+#include "worktree/held_back.h"
+#include "worktree/refusing_filter.h"
 #include "worktree/user_rules.h"
 
 #include <sys/stat.h>
@@ -35,8 +37,9 @@ static const char *tasks_config(const struct worktree *worktree, struct user_rul
 {
 	struct config_wishes wishes = common_wishes(worktree);
 
-	if (worktree->in_place)
-		wishes.refused_filters = worktree->snapshot.withheld_filters;
+	wishes.refused_filters = worktree->snapshot.withheld_filters;
+	/* Not by its path, in which a submodule's name would have to be quoted. */
+	wishes.refusal = "sh \"$(git rev-parse --git-common-dir)/" REFUSING_FILTER "\" %f";
 	if (ignore.for_task)
 		wishes.ignore_file = pool_format(INNER_GIT "%s/" USER_IGNORE, worktree->module);
 	if (attributes.for_task)
@@ -137,6 +140,7 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	struct user_rules ignore = user_rules_to_ignore(worktree);
 	struct user_rules attributes = user_rules_for_attributes(worktree);
 	const char *own_attributes = repository_file(source, source->common_dir, "info/attributes");
+	strings filters = worktree->snapshot.withheld_filters;
 	const char *shallow = repository_file(source, source->common_dir, "shallow");
 	const char *git = worktree_git_dir(worktree);
 	const char *origin = worktree_origin(worktree);
@@ -156,12 +160,14 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 		{ git, "info/attributes", own_attributes },
 		{ git, USER_IGNORE, ignore.for_task },
 		{ git, USER_ATTRIBUTES, attributes.for_task },
+		{ git, REFUSING_FILTER, filters.count ? refusing_filter_script : NULL },
 		{ git, "config", tasks_config(worktree, ignore, attributes) },
 		{ git, "packed-refs", worktree->snapshot.refs },
 		{ git, "shallow", shallow },
 		{ origin, "attributes", own_attributes },
 		{ origin, USER_IGNORE, ignore.text },
 		{ origin, USER_ATTRIBUTES, attributes.text },
+		{ origin, WITHHELD_FILTERS, filters.count ? text_join(filters, "\n") : NULL },
 		{ origin, "config", saving_config(worktree) },
 		{ origin, "packed-refs", worktree->snapshot.refs },
 		{ origin, "shallow", shallow },
@@ -178,22 +184,55 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	return worktree->in_place ? copy_index(worktree, err) : 0;
 }
 
-int private_dir_ignore(const struct worktree *worktree, const char *path, struct error *err)
+/* For both kinds of rules. Among attributes a blank cannot be escaped, so it is put in a class. */
+static const char *pattern_for(const char *path)
 {
-	const char *file = path_join(worktree_git_dir(worktree), "info/exclude");
-	autoclose int fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
-	char *line = pool_zeroed(2 * strlen(path) + sizeof "\n/\n");
-	char *end = stpcpy(line, "\n/");
+	char *pattern = pool_zeroed(strlen(path) * strlen("[[:space:]]") + sizeof "/");
+	char *end = stpcpy(pattern, "/");
 
 	for (; *path; path++) {
-		if (strchr("\\*?[ ", *path))
+		if (strchr("\\*?[", *path))
 			*end++ = '\\';
-		*end++ = (char)(*path == '\n' || *path == '\r' ? '?' : *path);
+		if (strchr(" \t\n\r", *path))
+			end = stpcpy(end, "[[:space:]]");
+		else
+			*end++ = *path;
 	}
-	*end = '\n';
+	return pattern;
+}
+
+static int add_line(const char *folder, const char *name, const char *text, struct error *err)
+{
+	const char *file = path_join(folder, name);
+	const char *line = pool_format("\n%s\n", text);
+	autoclose int fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+
 	if (fd < 0 || write_all(fd, line, strlen(line)) < 0)
 		return fail_errno(err, "cannot write %s", file);
 	return 0;
+}
+
+int private_dir_ignore(const struct worktree *worktree, const char *path, struct error *err)
+{
+	return add_line(worktree_git_dir(worktree), "info/exclude", pattern_for(path), err);
+}
+
+int private_dir_filter(const struct worktree *worktree, const char *path, const char *filter,
+		       struct error *err)
+{
+	const char *rule = pool_format("%s filter=%s", pattern_for(path), filter);
+
+	TRY(add_line(worktree_git_dir(worktree), "info/attributes", rule, err));
+	return add_line(worktree_origin(worktree), "attributes", rule, err);
+}
+
+int private_dir_note_copy(const struct worktree *worktree, const char *path, const char *blob,
+			  struct error *err)
+{
+	const char *line = pool_format("%s %s", blob, path);
+
+	TRY(add_line(worktree_git_dir(worktree), COPIED_IN_CLEAR, line, err));
+	return add_line(worktree_origin(worktree), COPIED_IN_CLEAR, line, err);
 }
 
 /* With a time that no change can have, however coarse the clock. */

@@ -7,6 +7,12 @@
 int private_dir_create(const struct worktree *worktree, struct error *err);
 /* Has the task's git ignore a path of the checkout. */
 int private_dir_ignore(const struct worktree *worktree, const char *path, struct error *err);
+/* Gives one a filter, for the task's git and for the save, whatever the checkout says. */
+int private_dir_filter(const struct worktree *worktree, const char *path, const char *filter,
+		       struct error *err);
+/* As long as a filtered file has that content, it is the user's copy and no work of the task's. */
+int private_dir_note_copy(const struct worktree *worktree, const char *path, const char *blob,
+			  struct error *err);
 /* Notes that it is as it began, once those of its submodules have been made in it. */
 int private_dir_mark(const struct worktree *worktree, struct error *err);
 /* Whether git has written nothing there since. */
