@@ -20,10 +20,13 @@ static const char *const carried[] = {
 	"index.sparse",
 	"extensions.partialclone",
 	"remote.*.url",
+	"remote.*.pushurl",
+	"remote.pushdefault",
 	"remote.*.fetch",
 	"remote.*.promisor",
 	"remote.*.partialclonefilter",
 	"branch.*.remote",
+	"branch.*.pushremote",
 	"branch.*.merge",
 	"submodule.active",
 	"submodule.*.active",
@@ -143,7 +146,10 @@ static bool is_carried(const char *key, const char *value, const struct config_w
 
 static bool may_be_url(const char *key)
 {
-	return text_ends_with(key, ".url") || text_ends_with(key, ".remote");
+	static const char *const keys[] = { "*.url", "*.pushurl", "*.remote", "*.pushremote",
+					    "remote.pushdefault" };
+
+	return is_among(key, keys, COUNT(keys));
 }
 
 bool config_is_harmless(strings settings)

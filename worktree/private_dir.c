@@ -130,6 +130,27 @@ static int write_file(const char *folder, const char *name, const char *text, st
 	return fail_errno(err, "cannot write %s", path);
 }
 
+/* packed-refs has the commit of each remote's HEAD, but cannot say which branch that is. */
+static int name_remote_heads(const struct worktree *worktree, struct error *err)
+{
+	const struct repository *source = &worktree->source;
+	const char *refs = worktree->snapshot.refs;
+
+	for (const char *end = refs; (end = strstr(end, "/HEAD\n")); end++) {
+		const char *space = memrchr(refs, ' ', (size_t)(end - refs));
+		const char *name =
+			space ? pool_slice(space + 1, (size_t)(end - space - 1) + strlen("/HEAD"))
+			      : "";
+		const char *text = text_after(name, "refs/remotes/")
+					   ? repository_file(source, source->common_dir, name)
+					   : NULL;
+
+		if (text && text_after(text, "ref: refs/remotes/"))
+			TRY(write_file(worktree_git_dir(worktree), name, text, err));
+	}
+	return 0;
+}
+
 /* No task has been in these folders yet, so they have no links. */
 int private_dir_create(const struct worktree *worktree, struct error *err)
 {
@@ -178,6 +199,7 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 			return fail_errno(err, "cannot make %s/%s", git, folders[i]);
 	for (size_t i = 0; i < COUNT(files); i++)
 		TRY(write_file(files[i][0], files[i][1], files[i][2], err));
+	TRY(name_remote_heads(worktree, err));
 	TRY(operation_copy(&worktree->snapshot.operation, git, true, err));
 	TRY(operation_copy(&worktree->snapshot.operation, path_join(origin, OPERATION_FOLDER),
 			   false, err));

@@ -50,3 +50,14 @@ def test_a_submodule_goes_by_the_users_rules(ordinary):
     ordinary.sh("git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib")
     ordinary.task("cd lib; touch a.env own; git add -A; git commit -qm own; touch b.env left", "--name", "t")
     assert ordinary.git("-C", "lib", "diff", "--name-only", "HEAD", "cordon/t").split() == ["left", "own"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--in-place"]])
+def test_pushes_go_where_the_users_go_and_without_credentials(user, flags):
+    user.sh("""git remote add origin https://h.test/r; git config remote.origin.pushurl https://me:secret@h.test/push
+               git config remote.pushDefault fork; git config branch.main.pushRemote https://secret@h.test/main
+               git update-ref refs/remotes/origin/main HEAD; git remote set-head origin main""")
+    result = user.task("git remote get-url --push origin; git config remote.pushDefault; "
+                       "git config branch.main.pushRemote; git symbolic-ref refs/remotes/origin/HEAD; "
+                       "! grep -s secret .git/config", *flags)
+    assert result.stdout.split() == ["https://h.test/push", "fork", "https://h.test/main", "refs/remotes/origin/main"]
