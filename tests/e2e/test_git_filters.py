@@ -54,12 +54,12 @@ def test_a_filter_counts_wherever_its_attribute_is(user, attributes):
 @pytest.mark.parametrize("kind", FILTERS)
 def test_git_works_around_filtered_files_that_are_unchanged(user, kind):
     set_up(user, kind)
-    user.sh("git switch -qc other; echo plaintext 2 | tee old.key >'it is.key'; git add -A; git commit -qm other; "
-            "git switch -q main")
+    user.sh("git switch -qc other; echo plaintext 2 | tee old.key >'it is.key'; git add -A; "
+            "git commit -qm other; git switch -q main")
     result = user.task("touch -d yesterday old.key; git status --short; echo more >>file; git add -A; "
                        "git commit -qm own; git merge -q --no-commit other 2>/dev/null; "
-                       "touch -d yesterday *.key; git diff; git mv old.key between.key; mv between.key moved.key",
-                       "--name", "t", "--rm")
+                       "touch -d yesterday *.key; git diff; git mv old.key between.key; "
+                       "mv between.key moved.key", "--name", "t", "--rm")
     assert result.stdout == "" and user.folders() == []
     assert changes(user) == ["M", "file", "A", "it", "is.key", "A", "moved.key", "D", "old.key"]
     assert_nothing_in_the_clear(user)
@@ -95,17 +95,27 @@ def test_a_copy_in_the_clear_is_in_the_way_only_once_it_is_edited(user):
 
 
 def test_a_submodules_filtered_file_is_held_back(ordinary):
-    ordinary.sh("git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib; "
-                f"cd lib; git config filter.rot.clean {ROT13}")
-    result = ordinary.task("cd lib; echo '*.key filter=rot' >.gitattributes; echo plaintext >a.key; ! git add -A")
-    assert "a.key needs a filter" in result.stderr and "in the submodule lib, files that need" in result.stderr
+    ordinary.sh("git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; "
+                f"git commit -qm lib; cd lib; git config filter.rot.clean {ROT13}")
+    result = ordinary.task("cd lib; echo '*.key filter=rot' >.gitattributes; echo plaintext >a.key; "
+                           "! git add -A")
+    assert "a.key needs a filter" in result.stderr
+    assert "in the submodule lib, files that need" in result.stderr
     assert "plaintext" not in ordinary.git("-C", "lib", "cat-file", "--batch-all-objects", "--batch")
 
 
 @pytest.mark.parametrize("kind", FILTERS)
 def test_in_place_a_filtered_file_is_left_to_the_user(user, kind):
     set_up(user, kind)
-    user.task("echo plaintext 2 | tee old.key >new.key; echo more >>file; git commit -qam all; ! git add new.key",
-              "--in-place")
+    user.task("echo plaintext 2 | tee old.key >new.key; echo more >>file; git commit -qam all; "
+              "! git add new.key", "--in-place")
     assert user.git("show", "--format=", "--name-only") == "file"
+    assert_nothing_in_the_clear(user)
+
+
+def test_a_held_back_file_is_there_for_the_next_run_and_held_again(user):
+    set_up(user)
+    user.task("echo plaintext >new.key; echo more >>file", "--name", "t")
+    result = user.task("cat new.key", "--resume", "t", "--rm")
+    assert result.stdout == "plaintext\n" and "(new.key)" in result.stderr and changes(user) == ["M", "file"]
     assert_nothing_in_the_clear(user)
