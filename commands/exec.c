@@ -174,6 +174,7 @@ static int relay(struct visit *visit, const struct task *task, struct error *err
 	}
 	sandbox_signal(&visit->guest, SIGKILL);
 	close_fd(&visit->guest.control);
+	streams_end_input(streams);
 	for (uint64_t most = streams->moved + LATE_OUTPUT_MOST;
 	     streams_have_output(streams) && streams->moved < most &&
 	     clock_now() < visit->deadline && take_a_turn(visit, &status);)

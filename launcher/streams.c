@@ -39,6 +39,9 @@ static int open_stream(struct streams *streams, int fd, struct owner task)
 	stream->step = STREAM_BUFFER;
 	if (!input)
 		TRY(direct_output(streams, stream, fd));
+	/* A detached task's input has no other reader. */
+	if (input && !streams->log)
+		TRY(lookahead_open(&streams->ahead, fd));
 	TRY(fcntl(ends[input], F_SETFL, O_NONBLOCK));
 	/* The task's, or it could not open /dev/stdout. */
 	return task.uid == geteuid() ? 0 : fchown(ends[0], task.uid, task.gid);
@@ -74,6 +77,8 @@ int streams_attach_terminal(struct streams *streams, int master, int screen)
 	TRY(screen);
 	TRY(direct_output(streams, output, screen));
 	output->from = fcntl(master, F_DUPFD_CLOEXEC, 0);
+	/* A pty does not tell how much of its input has been read. */
+	lookahead_close(&streams->ahead);
 	close_fd(&input->to);
 	input->to = fcntl(master, F_DUPFD_CLOEXEC, 0);
 	return input->to < 0 || output->from < 0 ? -1 : 0;
@@ -102,7 +107,7 @@ void streams_watch(const struct streams *streams, struct pollfd watched[STREAM_C
 	for (int i = 0; i < STREAM_COUNT; i++) {
 		const struct stream *stream = &streams->of[i];
 
-		watched[i] = is_backed_up(stream)
+		watched[i] = is_backed_up(stream) || (i == STDIN_FILENO && streams->ahead.offered)
 				     ? (struct pollfd){ .fd = stream->to, .events = POLLOUT }
 				     : (struct pollfd){ .fd = stream->from, .events = POLLIN };
 		if (is_paused(streams, i))
@@ -176,9 +181,37 @@ static void take_in(struct streams *streams, struct stream *stream)
 	}
 }
 
+static void settle_input(struct streams *streams)
+{
+	struct stream *input = &streams->of[STDIN_FILENO];
+	size_t size = lookahead_settle(&streams->ahead, streams->inner[0],
+				       streams->buffers[STDIN_FILENO]);
+
+	streams->moved += size;
+	if (!streams->ahead.on)
+		input->end = size;
+}
+
+static void offer_input(struct streams *streams)
+{
+	struct stream *input = &streams->of[STDIN_FILENO];
+
+	settle_input(streams);
+	if (!streams->ahead.on)
+		return;
+
+	ssize_t size = lookahead_offer(&streams->ahead, input->to, streams->buffers[STDIN_FILENO]);
+
+	if (size == 0 || (size < 0 && errno != EAGAIN))
+		end_stream(input);
+}
+
 static void move(struct streams *streams, struct stream *stream)
 {
-	(is_backed_up(stream) ? pass_on : take_in)(streams, stream);
+	if (stream == &streams->of[STDIN_FILENO] && streams->ahead.on)
+		offer_input(streams);
+	else
+		(is_backed_up(stream) ? pass_on : take_in)(streams, stream);
 }
 
 void streams_move(struct streams *streams, const struct pollfd watched[STREAM_COUNT])
@@ -207,6 +240,9 @@ void streams_end_input(struct streams *streams)
 	struct stream *input = &streams->of[STDIN_FILENO];
 	int in_pipe = 0;
 
+	if (streams->ahead.offered)
+		settle_input(streams);
+	lookahead_close(&streams->ahead);
 	ioctl(streams->inner[0], FIONREAD, &in_pipe);
 
 	size_t unread = input->end - input->start + (size_t)in_pipe;

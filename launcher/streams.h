@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/caller.h"
+#include "launcher/lookahead.h"
 #include "launcher/output.h"
 #include "launcher/screen.h"
 
@@ -23,7 +24,7 @@ struct stream {
 };
 
 /* The standard three, and the output of the task's terminal. */
-enum { STREAM_TERMINAL = 3, STREAM_COUNT, STREAM_BUFFER = 64 << 10 };
+enum { STREAM_TERMINAL = 3, STREAM_COUNT, STREAM_BUFFER = LOOKAHEAD_MOST };
 
 struct streams {
 	struct stream of[STREAM_COUNT];
@@ -32,6 +33,7 @@ struct streams {
 	size_t taken;		/* from the caller's standard input */
 	uint64_t moved;		/* in all, either way */
 	size_t shown;		/* how much of that streams_new_input() has told of */
+	struct lookahead ahead;
 	bool input_paused;
 	bool terminal_is_gone; /* the caller's can no longer be written to */
 	int output_error;      /* errno, if some of the task's output could not be written */
@@ -51,7 +53,7 @@ void streams_flush_terminal(struct streams *streams);
 const char *streams_new_input(struct streams *streams, size_t *size);
 void streams_watch(const struct streams *streams, struct pollfd watched[STREAM_COUNT]);
 void streams_move(struct streams *streams, const struct pollfd watched[STREAM_COUNT]);
-/* Stops reading. What the task left unread in a file is there again for the next reader. */
+/* Stops reading. What the task left unread in a file, pipe or socket stays for the next reader. */
 void streams_end_input(struct streams *streams);
 bool streams_have_output(const struct streams *streams);
 /* Whether output has been read that the caller has yet to take. */
