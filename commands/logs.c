@@ -107,7 +107,13 @@ static int logs_main(const char *const *words, struct error *err)
 	if (settings.follow)
 		TRY(follow(&task, &settings.playback, err));
 	TRY(playback_play_all(&settings.playback, err));
-	return playback_finish(&settings.playback, err);
+	TRY(playback_finish(&settings.playback, err));
+	if (settings.playback.has_gap)
+		return fail(err,
+			    "the output of %s has a gap, as it outgrew its limit or the disk; next "
+			    "time give it a larger --log-size, or more room",
+			    task.name);
+	return 0;
 }
 
 const struct subcommand subcommand_logs = {

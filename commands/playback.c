@@ -175,16 +175,41 @@ int playback_finish(struct playback *playback, struct error *err)
 	return 0;
 }
 
+/* Whether what is missing between the last piece and one of this time was asked for. */
+static bool gap_matters(const struct playback *playback, int64_t next)
+{
+	return !playback->lines_to_skip && next >= playback->since &&
+	       (!playback->until || playback->reached < playback->until);
+}
+
+/* Ends the open lines, as the two sides of a gap would join into one that the task never wrote. */
+static int show_gap(struct playback *playback, struct error *err)
+{
+	TRY(playback_finish(playback, err));
+	for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+		if (playback->within_line[stream] && !playback->screens[stream] &&
+		    write_all(stream, "\n", 1) < 0)
+			return fail_errno(err, "cannot write the task's output");
+		playback->within_line[stream] = false;
+		playback->unfinished[stream][0] = '\0';
+	}
+	complain("some output is missing here");
+	playback->has_gap = true;
+	return 0;
+}
+
 int playback_play(struct playback *playback, struct error *err)
 {
 	for (int i = 0; i < PIECES_A_TURN; i++) {
 		int got = output_read(&playback->reader, &piece, err);
 
-		if (playback->reader.skipped && !playback->lines_to_skip)
-			complain("some output is gone; --log-size keeps more of it");
+		if (playback->reader.skipped && got >= 0 &&
+		    gap_matters(playback, got ? piece.time : INT64_MAX))
+			TRY(show_gap(playback, err));
 		playback->reader.skipped = false;
 		if (got <= 0)
 			return got;
+		playback->reached = piece.time;
 		/* cordon's closing lines follow, which nothing of the task's must affect. */
 		if (!piece.size) {
 			screens_restore(true);

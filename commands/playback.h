@@ -13,6 +13,8 @@ struct playback {
 	int64_t until; /* 0 for no end */
 	struct output_reader reader;
 	uint64_t lines_to_skip;
+	int64_t reached; /* the time of the last piece */
+	bool has_gap;	 /* in the part that was asked for */
 	/* For a stream that goes to a terminal, one of these two. The others get every byte. */
 	struct colours *colours[3];
 	struct screen *screens[3];

@@ -13,6 +13,10 @@
 
 #define PREFIX "output."
 #define MAGIC_SIZE ((off_t)sizeof OUTPUT_MAGIC - 1)
+#define LOSS_MARK S_ISVTX
+
+/* How many full files are kept, with the first and the one that is being written. */
+enum { FILES_KEPT = 4 };
 
 struct name {
 	char text[32];
@@ -45,16 +49,27 @@ static int64_t find_file(int folder, int64_t from, int direction)
 	return nearest;
 }
 
-/* Keeps as much of the earlier files as one file holds. */
-static void make_room(const struct output_log *log)
+static off_t size_of(int folder, int64_t number)
 {
 	struct stat about;
-	off_t kept = 0;
 
-	for (int64_t number = INT64_MAX; (number = find_file(log->folder, number, -1)) >= 0;) {
-		if (fstatat(log->folder, name_of(number).text, &about, AT_SYMLINK_NOFOLLOW) == 0)
-			kept += about.st_size;
-		if (kept > log->file_most)
+	if (fstatat(folder, name_of(number).text, &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return 0;
+	return about.st_size;
+}
+
+/* Leaves room for one more file, and fills the rest with the first and the newest. */
+static void make_room(const struct output_log *log)
+{
+	off_t room = (FILES_KEPT - 1) * log->file_most;
+	off_t kept = size_of(log->folder, 0);
+
+	/* A task can be resumed with a smaller limit. */
+	if (kept > room && unlinkat(log->folder, name_of(0).text, 0) == 0)
+		kept = 0;
+	for (int64_t number = INT64_MAX; (number = find_file(log->folder, number, -1)) > 0;) {
+		kept += size_of(log->folder, number);
+		if (kept > room)
 			unlinkat(log->folder, name_of(number).text, 0);
 	}
 }
@@ -78,7 +93,7 @@ static int begin_file(struct output_log *log)
 int output_open(struct output_log *log, int folder, int64_t size, struct error *err)
 {
 	*log = (struct output_log){ folder, -1, find_file(folder, INT64_MAX, -1),
-				    .file_most = size / 2 };
+				    .file_most = size / FILES_KEPT };
 	return begin_file(log) < 0 ? fail_errno(err, "cannot make a file for the task's output")
 				   : 0;
 }
@@ -112,10 +127,13 @@ void output_write(struct output_log *log, int stream, const char *bytes, size_t 
 	size_t most = (size_t)log->file_most / 4 < OUTPUT_PIECE_MOST ? (size_t)log->file_most / 4
 								     : OUTPUT_PIECE_MOST;
 
-	for (size_t done = 0; done < size; done += most)
+	for (size_t done = 0; done < size; done += most) {
 		if (write_piece(log, stream, bytes + done,
-				size - done < most ? size - done : most) < 0)
+				size - done < most ? size - done : most) < 0) {
 			log->error = errno;
+			fchmod(log->fd, 0600 | LOSS_MARK);
+		}
+	}
 }
 
 /* If the disk is full, none of the task's output is lost by that. */
@@ -150,14 +168,15 @@ int output_begin_reading(struct output_reader *reader, int folder, struct error 
 		int opened = open_file(folder, number, &file, err);
 
 		TRY(opened);
-		if (!opened && reader->count)
-			break;
-		if (!opened) {
-			number = INT64_MAX;
-			continue;
+		if (opened) {
+			memmove(files + 1, files, reader->count++ * sizeof *files);
+			files[0] = file;
 		}
-		memmove(files + 1, files, reader->count++ * sizeof *files);
-		files[0] = file;
+		if (!reader->count)
+			number = INT64_MAX;
+		/* The last place is for the start of the output. */
+		else if (reader->count == OUTPUT_FILES_MOST - 1 && number > 1)
+			number = 1;
 	}
 	if (!reader->count)
 		files[reader->count++] = (struct output_file){ -1, -1 };
@@ -199,13 +218,26 @@ static int read_piece(struct output_reader *reader, struct output_piece *piece, 
 	return 1;
 }
 
+/* Only once for a file. The mark does not say where in it the loss was. */
+static bool finds_loss(struct output_file *file)
+{
+	struct stat about;
+
+	if (file->loss_is_known || fstat(file->fd, &about) < 0)
+		return false;
+	file->loss_is_known = about.st_mode & LOSS_MARK;
+	return file->loss_is_known;
+}
+
 int output_read(struct output_reader *reader, struct output_piece *piece, struct error *err)
 {
 	for (;; reader->offset = 0) {
 		struct output_file *file = &reader->files[reader->at];
 		int got = read_piece(reader, piece, err);
 
+		reader->skipped |= !got && finds_loss(file);
 		if (!got && reader->at + 1 < reader->count) {
+			reader->skipped |= file[1].number != file->number + 1;
 			reader->at++;
 			continue;
 		}
@@ -216,7 +248,7 @@ int output_read(struct output_reader *reader, struct output_piece *piece, struct
 		/* Again, as the last of this file may have come just before the next was begun. */
 		if (next < 0 || (got = read_piece(reader, piece, err)))
 			return got;
-		reader->skipped |= next != file->number + 1;
+		reader->skipped |= next != file->number + 1 || finds_loss(file);
 		close_fd(&file->fd);
 		TRY(open_file(reader->folder, next, file, err));
 		reader->skipped |= file->fd < 0;

@@ -1,8 +1,11 @@
 /*
- * A detached task's output, in the files output.0, output.1 and so on of its folder. The oldest go
- * as new ones come. Each starts with OUTPUT_MAGIC, and then has pieces: the line "STREAM TIME
- * SIZE", with 1 or 2 and the milliseconds since 1970, and that many bytes. An empty piece marks
- * the end of the task's own output; cordon's closing lines follow it.
+ * A detached task's output, in the files output.0, output.1 and so on of its folder. The first
+ * stays, and the oldest of the others go as new ones come. Each starts with OUTPUT_MAGIC, and then
+ * has pieces: the line "STREAM TIME SIZE", with 1 or 2 and the milliseconds since 1970, and that
+ * many bytes. An empty piece marks the end of the task's own output; cordon's closing lines follow.
+ *
+ * A gap shows as a missing number, or as the sticky bit on a file to which a write failed: that
+ * mark needs no room on a full disk.
  */
 #pragma once
 
@@ -21,7 +24,7 @@ struct output_log {
 	int fd;
 	int64_t number;
 	off_t used;
-	off_t file_most; /* half of all that is kept */
+	off_t file_most; /* a quarter of all that is kept */
 	int error;	 /* errno, if something could not be written */
 };
 
@@ -39,12 +42,13 @@ struct output_reader {
 		int64_t number;
 		int fd;
 		off_t size;
+		bool loss_is_known;
 	} files[OUTPUT_FILES_MOST];
 	size_t count;
 	size_t at;
 	off_t offset;
 	bool follows; /* it goes on to what has been written since */
-	bool skipped; /* some files were gone before they could be read */
+	bool skipped; /* it has passed a gap */
 };
 
 struct output_piece {

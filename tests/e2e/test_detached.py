@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -66,14 +67,46 @@ def test_logs_picks_lines_and_keeps_every_byte(ordinary):
     assert lines[5]["text"] == "a\\x00\\xff\n"
 
 
-def test_the_output_is_capped_and_the_newest_is_kept(ordinary):
+def test_capped_output_keeps_its_start_and_its_end_and_the_gap_fails_logs(ordinary):
     detach(ordinary, "seq 200000", "--in-place", "--log-size", "64k")
     assert ordinary.cordon("wait", "t").stdout == "0\n"
     assert sum(path.stat().st_size for path in ordinary.state.glob("tasks/t/output.*")) <= 64 << 10
-    result = ordinary.cordon("logs", "t")
-    numbers = result.stdout.split()[1:]
-    assert len(numbers) > 3000 and numbers == list(map(str, range(200001 - len(numbers), 200001)))
-    assert "--log-size" in result.stderr
+    result = ordinary.cordon("logs", "t", stderr=subprocess.STDOUT, status=125)
+    start, end, advice = re.split(r"cordon: .*missing here\n|cordon: .*has a gap", result.stdout)
+    whole = "".join(f"{number}\n" for number in range(1, 200001))
+    assert len(start) > 10000 and whole.startswith(start[:-1]) and start.endswith("\n")
+    assert len(end) > 20000 and whole.endswith(end) and "--log-size" in advice
+    for flags in ["-f"], ["-t"], ["--json"], ["-n", "100000"], ["--since", "1h"]:
+        ordinary.cordon("logs", "t", *flags, status=125)
+    assert logs(ordinary, "-n2") == "199999\n200000\n" and logs(ordinary, "--until", "1h") == ""
+
+
+def test_output_within_the_cap_is_whole(ordinary):
+    detach(ordinary, "head -c 45000 /dev/zero", "--in-place", "--log-size", "64k")
+    ordinary.cordon("wait", "t")
+    assert logs(ordinary) == "\0" * 45000
+
+
+def test_output_that_could_not_be_written_fails_logs(ordinary):
+    ordinary.call(["prlimit", "--fsize=200000", "cordon", "run", "-d", "--name", "t", "--in-place",
+                   "seq", "100000"])
+    assert ordinary.cordon("wait", "t").stdout == "125\n"
+    assert ordinary.cordon("logs", "t", status=125).stdout.startswith("1\n2\n")
+
+
+@pytest.mark.parametrize("numbers, flags, shown, status", [
+    ((0, 1), [], "0\n1\n", 0), ((4, 5), [], "4\n5\n", 125), ((4, 5), ["-n1"], "5\n", 0),
+    ((0, 4, 5), ["--since", "2020-09-13T12:26:45Z"], "5\n", 0),
+    ((0, 1, 5), ["--until", "2020-09-13T12:26:41Z"], "0\n", 0),
+    ((0, 1, 5), ["--until", "2020-09-13T12:26:42Z"], "0\n1\n", 125)])
+def test_stored_output_is_read_with_or_without_its_start(ordinary, numbers, flags, shown, status):
+    detach(ordinary, "true", "--in-place")
+    ordinary.cordon("wait", "t")
+    (ordinary.state / "tasks/t/output.0").unlink()
+    for number in numbers:
+        ordinary.write(ordinary.state / f"tasks/t/output.{number}",
+                       f"cordon output 1\n1 160000000{number}000 2\n{number}\n")
+    assert ordinary.cordon("logs", "t", *flags, status=status).stdout == shown
 
 
 def test_stop_asks_first_and_kills_after_the_grace_time(user):
@@ -152,10 +185,13 @@ def test_only_a_detached_tasks_output_is_kept(ordinary):
 
 def test_logs_prints_what_there_is_of_a_task_that_goes_on_writing(ordinary):
     detach(ordinary, "exec yes ééé", "--in-place", "--log-size", "256k")
-    wait_until(lambda: len(logs(ordinary)) > 30000, "it has written much")
-    assert len(logs(ordinary, "-n5").splitlines()) == 5 and len(logs(ordinary)) < 256 << 10
-    lines = logs(ordinary, "--json").splitlines()[1:]
-    assert lines and "\\" not in "".join(json.loads(line)["text"] for line in lines)
+    wait_until(lambda: ordinary.cordon("logs", "t", status=None).returncode, "it has outgrown the cap")
+    assert len(ordinary.cordon("logs", "t", status=125).stdout) < 256 << 10
+    assert len(ordinary.cordon("logs", "t", "-n5", status=None).stdout.splitlines()) == 5
+    result = ordinary.cordon("logs", "t", "--json", status=125)
+    # Only a gap can cut a character in two.
+    escaped = [line for line in result.stdout.splitlines() if "\\" in json.loads(line)["text"]]
+    assert result.stdout and len(escaped) <= result.stderr.count("missing here")
 
 
 @pytest.mark.parametrize("written, shown", [
