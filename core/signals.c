@@ -66,4 +66,6 @@ void signals_reset(void)
 	signal(SIGTERM, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+	/* Such a child closes what it inherited, and the number may then be another file's. */
+	watcher = -1;
 }

@@ -8,7 +8,7 @@
 
 /* Blocks the signals that cordon passes on, except those that the caller set to be ignored. */
 int signals_watch(struct error *err);
-/* Readable while such a signal is waiting; -1 before signals_watch(). */
+/* Readable while such a signal is waiting; -1 before signals_watch() and after signals_reset(). */
 int signals_fd(void);
 /* The next waiting signal, or 0. */
 int signals_take(void);

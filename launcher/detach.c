@@ -41,9 +41,11 @@ static int await_start(pid_t child, int channel, struct error *err)
 static int leave_caller(struct detachment *detachment, bool interactive, struct error *err)
 {
 	int input[2] = { -1, -1 };
+	/* Signals that are blocked already can only be heard through that descriptor. */
+	const int kept[] = { detachment->starter, signals_fd() };
 
 	/* The caller's other descriptors too, or a pipeline or a lock of its would be held up. */
-	if (setsid() < 0 || process_close_others(&detachment->starter, 1) < 0)
+	if (setsid() < 0 || process_close_others(kept, COUNT(kept)) < 0)
 		return fail_errno(err, "cannot leave the caller's session");
 
 	autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);

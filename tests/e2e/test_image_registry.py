@@ -113,3 +113,10 @@ def test_launches_share_one_pull_and_then_need_no_registry(ordinary, registry):
     registry.process.kill()
     assert ordinary.cordon(*words).stdout == "hello"
     assert [record["image"] for record in ordinary.audit("sandbox_probe")] == [digest] * 4
+
+
+def test_a_batch_pulls_the_image_of_its_tasks(ordinary, registry):
+    registry.push(images.busybox(files=[file("says", "hello")]), "app")
+    line = json.dumps({"command": ["grep", "hello", "/says"], "image": f"{HOST}/app"})
+    run = ordinary.cordon("batch", "-", "-j", "2", feed=f"{line}\n" * 2)
+    assert [json.loads(result)["status"] for result in run.stdout.splitlines()] == [0, 0]
