@@ -12,7 +12,9 @@
 
 #include <sha2.h>
 
-enum { FILE_MOST_MIB = 64, TASKS_MOST = 100000, KEY_DIGITS = 32, LINES_A_TRIAL = 200 };
+enum { FILE_MOST_MIB = 64, TASKS_MOST = 100000, KEY_DIGITS = 32 };
+/* A fork takes time in proportion to the file, so their number must not grow with it. */
+enum { TRIALS_MOST = 32, LINES_A_TRIAL_LEAST = 200 };
 
 static const char *digest_of(const char *text)
 {
@@ -190,10 +192,15 @@ static int read_lines(char *text, struct batch_file *file, struct error *err)
 	return 0;
 }
 
+static size_t lines_a_trial(const struct batch_file *file)
+{
+	return LINES_A_TRIAL_LEAST + file->lines.count / TRIALS_MOST;
+}
+
 static int try_lines(const struct batch_file *file, size_t first, const struct policy *policy,
 		     struct error *err)
 {
-	for (size_t i = first; i < first + LINES_A_TRIAL && i < file->lines.count; i++) {
+	for (size_t i = first; i < first + lines_a_trial(file) && i < file->lines.count; i++) {
 		struct policy copy = policy_copy(policy);
 
 		TRY(batch_line_apply(file, &file->lines.items[i], &copy, err));
@@ -240,7 +247,7 @@ int batch_file_read(const char *path, const struct policy *policy, struct batch_
 	TRY(read_lines((char *)text, file, err));
 	if (!file->lines.count)
 		return fail(err, "%s has no tasks", file->path);
-	for (size_t first = 0; first < file->lines.count; first += LINES_A_TRIAL)
+	for (size_t first = 0; first < file->lines.count; first += lines_a_trial(file))
 		TRY(try_in_child(file, first, policy, err));
 	return 0;
 }
