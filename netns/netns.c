@@ -61,6 +61,11 @@ int netns_build(const struct network_plan *plan, int handover, struct error *err
 	 * speed. */
 	if (plan->proxied)
 		write_setting("/proc/sys/net/ipv4/tcp_congestion_control", "reno");
+	/*
+	 * A closed connection keeps its port for a minute, and connect() crawls once half of the
+	 * ports are taken. That wait is for stray packets, of which loopback has none.
+	 */
+	write_setting("/proc/sys/net/ipv4/tcp_max_tw_buckets", "4096");
 	if (plan->proxied && open_listeners(plan, &parts) < 0)
 		return fail_errno(err, "cannot listen on loopback");
 	if (plan->low_ports &&

@@ -370,3 +370,15 @@ def test_without_tproxy_the_run_says_so_and_the_proxy_variables_still_work(user,
     result = user.call(["cordon-sabotaged", "run", "--in-place", "--allow", "a.test", "sh", "-c",
                         f"curl -s a.test; {UNPROXIED} curl -s a.test"], env={"SABOTAGE": "tproxy"}, status=7)
     assert result.stdout == "hello\n" and "modprobe nft_tproxy" in result.stderr
+
+
+def test_closed_connections_do_not_use_up_the_ports_of_a_task(user):
+    result = user.python("""
+import socket
+server = socket.create_server(("198.18.0.1", 0))
+for _ in range(6000):
+    socket.create_connection(server.getsockname()).close()
+    server.accept()[0].close()
+print(open("/proc/net/sockstat").read().split(" tw ")[1].split()[0])
+""")
+    assert int(result.stdout) <= 4096
