@@ -168,10 +168,8 @@ static int read_line(const char *text, json_t *seen, struct batch_line *line, st
 	return 0;
 }
 
-static int read_lines(char *text, struct batch_file *file, struct error *err)
+static int read_lines(char *text, json_t *seen, struct batch_file *file, struct error *err)
 {
-	json_auto_t *seen = json_object();
-
 	text += text_after(text, "\xef\xbb\xbf") ? 3 : 0;
 	for (size_t number = 1; *text; number++) {
 		struct batch_line line = { number };
@@ -232,6 +230,8 @@ int batch_file_read(const char *path, const struct policy *policy, struct batch_
 		    struct error *err)
 {
 	const char *checkout = checkout_around(caller()->directory);
+	/* Freed only after the trials, or malloc() would sort its many pieces in each child. */
+	json_auto_t *seen = json_object();
 	const char *text;
 
 	*file = (struct batch_file){ text_equal(path, "-") ? "/dev/stdin" : path };
@@ -244,7 +244,7 @@ int batch_file_read(const char *path, const struct policy *policy, struct batch_
 	/* A pipe is known by what came through it. */
 	file->key = digest_of(pool_format("%s\n%s", checkout ? checkout : caller()->directory,
 					  file->real ? file->real : text));
-	TRY(read_lines((char *)text, file, err));
+	TRY(read_lines((char *)text, seen, file, err));
 	if (!file->lines.count)
 		return fail(err, "%s has no tasks", file->path);
 	for (size_t first = 0; first < file->lines.count; first += lines_a_trial(file))
