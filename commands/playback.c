@@ -11,6 +11,13 @@
 enum { PIECES_A_TURN = 64 };
 
 static struct output_piece piece;
+static struct timestamp piece_stamp;
+
+/* The piece's lines and their timestamps, gathered so that each is not a write of its own. */
+static struct {
+	size_t size;
+	char bytes[OUTPUT_PIECE_MOST];
+} pending;
 
 int playback_begin(struct playback *playback, const struct task *task, struct error *err)
 {
@@ -104,7 +111,7 @@ static int print_json(const char *line, size_t size)
 	}
 
 	json_auto_t *record =
-		json_pack("{ss ss so}", "ts", clock_stamp(piece.time).text, "stream",
+		json_pack("{ss ss so}", "ts", piece_stamp.text, "stream",
 			  piece.stream == STDOUT_FILENO ? "stdout" : "stderr", "text", text);
 
 	return json_dumpf(record, stdout, JSON_COMPACT | JSON_ENSURE_ASCII) < 0 ? -1
@@ -130,19 +137,39 @@ static FILE *file_of(int stream)
 	return stream == STDOUT_FILENO ? stdout : stderr;
 }
 
+static int flush_pending(void)
+{
+	size_t size = pending.size;
+
+	pending.size = 0;
+	return write_all(piece.stream, pending.bytes, size);
+}
+
+static int add_pending(const char *bytes, size_t size)
+{
+	if (size > sizeof pending.bytes - pending.size)
+		TRY(flush_pending());
+	memcpy(pending.bytes + pending.size, bytes, size);
+	pending.size += size;
+	return 0;
+}
+
 static int print_line(struct playback *playback, const char *line, size_t size)
 {
 	bool *within_line = &playback->within_line[piece.stream];
 
 	if (playback->json)
 		return print_whole_characters(playback->unfinished[piece.stream], line, size);
-	if (playback->timestamps && !*within_line)
-		TRY(dprintf(piece.stream, "%s ", clock_stamp(piece.time).text));
+	if (playback->timestamps && !*within_line) {
+		TRY(add_pending(piece_stamp.text, strlen(piece_stamp.text)));
+		TRY(add_pending(" ", 1));
+	}
 	*within_line = line[size - 1] != '\n';
+	if (!playback->screens[piece.stream] && !playback->colours[piece.stream])
+		return add_pending(line, size);
+	TRY(flush_pending());
 	if (playback->screens[piece.stream])
 		return screen_write_all(playback->screens[piece.stream], line, size);
-	if (!playback->colours[piece.stream])
-		return write_all(piece.stream, line, size);
 	colours_print(playback->colours[piece.stream], file_of(piece.stream), line, size);
 	return fflush(file_of(piece.stream)) < 0 || ferror(file_of(piece.stream)) ? -1 : 0;
 }
@@ -151,6 +178,8 @@ static int print_piece(struct playback *playback)
 {
 	bool by_lines = playback->json || playback->timestamps;
 
+	if (by_lines)
+		piece_stamp = clock_stamp(piece.time);
 	for (size_t done = 0, size; done < piece.size; done += size) {
 		size = by_lines || playback->lines_to_skip
 			       ? line_length(piece.bytes + done, piece.size - done)
@@ -160,6 +189,7 @@ static int print_piece(struct playback *playback)
 		else
 			TRY(print_line(playback, piece.bytes + done, size));
 	}
+	TRY(flush_pending());
 	return fflush(stdout);
 }
 

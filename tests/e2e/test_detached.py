@@ -81,6 +81,14 @@ def test_capped_output_keeps_its_start_and_its_end_and_the_gap_fails_logs(ordina
     assert logs(ordinary, "-n2") == "199999\n200000\n" and logs(ordinary, "--until", "1h") == ""
 
 
+def test_every_line_of_much_output_gets_one_timestamp(ordinary):
+    detach(ordinary, "seq 50000; seq 3 >&2", "--in-place")
+    ordinary.cordon("wait", "t")
+    result = ordinary.cordon("logs", "-t", "t")
+    assert re.findall(r"(?m)^\S{23}Z (\d+)$", result.stdout + result.stderr) == [
+        str(number) for number in (*range(1, 50001), 1, 2, 3)]
+
+
 def test_output_within_the_cap_is_whole(ordinary):
     detach(ordinary, "head -c 45000 /dev/zero", "--in-place", "--log-size", "64k")
     ordinary.cordon("wait", "t")
