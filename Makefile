@@ -141,6 +141,7 @@ bench:
 	$(PYTHON) -B bench/memory.py $(BUILD)/cordon
 	$(PYTHON) bench/egress.py $(BUILD)/cordon $(BUILD)/load
 	$(PYTHON) -B bench/broker.py $(BUILD)/cordon
+	$(PYTHON) -B bench/costs.py $(BUILD)/cordon
 	$(PYTHON) -B bench/scale.py $(BUILD)/cordon
 
 $(BUILD)/load: $(BUILD)/bench/load.o
