@@ -121,6 +121,9 @@ static int save(struct task *task, sought_list sought, struct error *err)
 	if (work_recall(task, &worktree, err) < 0 ||
 	    bring_home(task, &worktree, sought, &home, err) < 0)
 		return keep_unsaved(task, err);
+	/* To delete the pin, git may rewrite the table or the packed-refs that has the branch. */
+	FOR_EACH_PART (part, &worktree)
+		part->source.syncs = home.parts.items[part->number].synced;
 	if (worktree_unpin(&worktree, &unpinning) < 0) {
 		complain_of(&unpinning);
 		task_note(task, json_pack("{sb}", "pinned", true), &unpinning);

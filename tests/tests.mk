@@ -117,7 +117,7 @@ FUZZED := $(wildcard tests/fuzz/*.c) $(filter-out core/program.c,$(wildcard core
 	$(patsubst %,probes/%.c,own verdict walls) \
 	$(patsubst %,proxy/%.c,decision dns flow http http_body inspector reader refusal request_line resolver tls) \
 	reaper/staleness.c $(patsubst %,seccomp/%.c,profile profile_fields profile_rules) \
-	$(patsubst %,worktree/%.c,conflicts fact hooks import listings operation operation_check plain_config refs repository stores worktree)
+	$(patsubst %,worktree/%.c,conflicts durable fact hooks import listings operation operation_check plain_config refs repository stores worktree)
 FUZZ_WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/fuzz/*.c)
 FUZZ_CFLAGS := -O1 -gline-tables-only -ffunction-sections -fdata-sections -D__SANITIZE_ADDRESS__ \
 	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all

@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "worktree/durable.h"
 #include "worktree/follow.h"
 #include "worktree/refs.h"
 
@@ -85,6 +86,9 @@ static int release_quarantine(const struct worktree *worktree, struct error *err
 
 	if (list_folder(AT_FDCWD, from, &names) < 0 || make_folders(to, 0777) < 0)
 		return fail_errno(err, "cannot move the pack to %s", to);
+	/* git has done so too, unless core.fsync tells it not to. */
+	if (names.count && durable_tree(from) < 0)
+		return fail_errno(err, "cannot write %s to the disk", from);
 	for (size_t i = 0; i < COUNT(order); i++)
 		FOR_EACH (name, names) {
 			const char *place = path_join(to, *name);
@@ -96,7 +100,18 @@ static int release_quarantine(const struct worktree *worktree, struct error *err
 			if (rename(path_join(from, *name), place) < 0)
 				return fail_errno(err, "cannot move the pack to %s", to);
 		}
+	/* With no new pack too: an attempt that was killed may have got as far as this. */
+	if (worktree->source.syncs && durable_path(objects_folder(worktree), to) < 0)
+		return fail_errno(err, "cannot write %s to the disk", to);
 	return 0;
+}
+
+/* The header ends with the number of objects. With none, the tips are all old ones. */
+static bool has_objects(int pack)
+{
+	char header[12] = "";
+
+	return pread(pack, header, sizeof header, 0) < 0 || memcmp(header + 8, "\0\0\0", 4) != 0;
 }
 
 static bool is_partial_clone(const struct worktree *worktree)
@@ -125,15 +140,11 @@ static int check_pack(const struct worktree *worktree, int pack, strings tips, s
 					 pool_format("--keep=%s", keep_note(worktree)), "--stdin",
 					 "--max-input-size=" PACK_MOST),
 			       variables);
-	char header[12] = "";
 
 	index.input_fd = pack;
 	index.time_limit = CHECK_WAIT;
-
-	/* The header ends with the number of objects. With none, the tips are all old ones. */
-	bool empty = pread(pack, header, sizeof header, 0) >= 0 && !memcmp(header + 8, "\0\0\0", 4);
-
-	if (!empty && (lseek(pack, 0, SEEK_SET) < 0 || program_run(&index, NULL, err) < 0))
+	if (has_objects(pack) &&
+	    (lseek(pack, 0, SEEK_SET) < 0 || program_run(&index, NULL, err) < 0))
 		return fail_within(err, "the task's pack was refused");
 	if (refs_git(worktree,
 		     ARGUMENTS("rev-list", "--objects", "--quiet",
@@ -219,9 +230,11 @@ static int read_ending(const struct worktree *worktree, const json_t *manifest,
 	return 0;
 }
 
-int worktree_import(const struct worktree *worktree, int pack, json_t *manifest,
+int worktree_import(const struct worktree *part, int pack, json_t *manifest,
 		    struct saved_work *saved, struct error *err)
 {
+	struct worktree own = *part;
+	const struct worktree *worktree = &own;
 	strings tips = { 0 };
 	strings updates = { 0 };
 	struct ending_in_place ending;
@@ -243,6 +256,9 @@ int worktree_import(const struct worktree *worktree, int pack, json_t *manifest,
 	TRY(read_ending(worktree, manifest, &ending, &tips, err));
 	TRY(read_side_refs(worktree, json_object_get(manifest, "refs"), &tips, &updates, err));
 	saved->side_refs = updates.count;
+	/* A run that changed nothing has nothing to lose, and does not wait for the disk. */
+	own.source.syncs = updates.count || ending.left || (tips.count && has_objects(pack)) ||
+			   (changed && !(own.previous && text_equal(saved->commit, own.previous)));
 	if (tips.count)
 		TRY(take_pack(worktree, pack, tips, err));
 	leaks_in_objects(worktree, tips);
@@ -251,6 +267,9 @@ int worktree_import(const struct worktree *worktree, int pack, json_t *manifest,
 		TRY(follow_in_place(worktree, &ending, saved, err));
 	else if (changed || (saved->commit && (worktree->named || worktree->previous)))
 		TRY(refs_place_head(worktree, saved, err));
+	saved->synced = own.source.syncs || saved->staged || saved->switched;
+	if (saved->synced)
+		TRY(durable_refs(worktree, saved, err));
 	import_let_go(worktree);
 	return 0;
 }

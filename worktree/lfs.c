@@ -7,6 +7,7 @@
 #include "core/progress.h"
 #include "core/search_path.h"
 #include "core/text.h"
+#include "worktree/durable.h"
 
 #include <sha2.h>
 #include <stdio.h>
@@ -80,12 +81,13 @@ static int store_object(struct homecoming *work, int from, off_t size, const cha
 	autoclose int to = make_folders(path_parent(draft), 0777) < 0
 				   ? -1
 				   : open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	bool copied = to >= 0 && copy_and_hash(from, to, size, digest) == 0;
+	bool copied = to >= 0 && copy_and_hash(from, to, size, digest) == 0 && fsync(to) == 0;
 
 	if (copied && !text_equal(digest, name))
 		error_set(work->err, STATUS_FAILED, 0, "the damaged Git LFS object %s", name);
 	else if (!copied || make_folders(path_parent(target), 0777) < 0 ||
-		 rename(draft, target) < 0)
+		 rename(draft, target) < 0 ||
+		 durable_path(source->common_dir, path_parent(target)) < 0)
 		error_set(work->err, STATUS_FAILED, errno, "the Git LFS object %s", name);
 	else
 		return 0;

@@ -21,6 +21,7 @@ struct saved_work {
 	bool leftovers;		 /* the last commit is what was left uncommitted */
 	size_t side_refs;	 /* below worktree_ref_space() */
 	const char *left_behind; /* what only the task's folder has, or NULL */
+	bool synced;		 /* there was something new, and it is on the disk */
 	/* In place: */
 	const char *not_followed; /* why HEAD and the index were left as they are, or NULL */
 	const char *stale_index;  /* why HEAD has moved and the index has not, or NULL */

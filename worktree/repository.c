@@ -138,7 +138,12 @@ struct program repository_git_knowing(const struct repository *repository, strin
 				      const char *const *arguments,
 				      const char *const *extra_variables)
 {
-	return make_git(repository, hooks_off(settings), arguments, extra_variables);
+	strings guards = hooks_off(settings);
+
+	if (repository->syncs)
+		strings_extend(&guards, ARGUMENTS("-c", "core.fsync=committed,index,reference",
+						  "-c", "core.fsyncMethod=fsync"));
+	return make_git(repository, guards, arguments, extra_variables);
 }
 
 struct program repository_git(const struct repository *repository, const char *const *arguments,

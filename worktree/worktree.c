@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "worktree/drivers.h"
+#include "worktree/durable.h"
 #include "worktree/import.h"
 #include "worktree/lfs.h"
 #include "worktree/plain_refs.h"
@@ -150,6 +151,8 @@ int worktree_unpin(const struct worktree *worktree, struct error *err)
 		TRY(worktree_check_source(part, err));
 		import_let_go(part);
 		TRY(change_pin(part, false, err));
+		if (part->source.syncs)
+			TRY(durable_refs(part, &(struct saved_work){ 0 }, err));
 	}
 	return 0;
 }
