@@ -247,6 +247,31 @@ int remove_tree(int folder, const char *name)
 	return remove_entry(folder, name, -1, 0);
 }
 
+static bool is_hollow(int parent, const char *name, int depth)
+{
+	struct stat about;
+
+	if (fstatat(parent, name, &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT;
+	if (!S_ISDIR(about.st_mode))
+		return about.st_size == 0;
+
+	autoclosedir DIR *listing = depth > REMOVE_DEPTH_MOST ? NULL : open_listing(parent, name);
+	const struct dirent *entry;
+
+	if (!listing)
+		return false;
+	while ((entry = next_entry(listing)))
+		if (!is_hollow(dirfd(listing), entry->d_name, depth + 1))
+			return false;
+	return errno == 0;
+}
+
+bool tree_is_hollow(int folder, const char *name)
+{
+	return is_hollow(folder, name, 0);
+}
+
 const char *random_hex(size_t length)
 {
 	unsigned char bytes[64];

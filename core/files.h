@@ -52,5 +52,8 @@ int open_parent_beneath(int top, const char *path);
  */
 int remove_tree(int folder, const char *name);
 
+/* Whether `name` is missing, or has only directories and empty files. It follows no link. */
+bool tree_is_hollow(int folder, const char *name);
+
 /* `length` random hexadecimal digits, at most 64. */
 const char *random_hex(size_t length);

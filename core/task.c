@@ -3,6 +3,7 @@
 #include "core/cleanup.h"
 #include "core/files.h"
 #include "core/task_index.h"
+#include "core/task_spare.h"
 #include "core/text.h"
 
 #include <sys/stat.h>
@@ -74,8 +75,11 @@ static void learn(struct task *task, json_t *line)
 	json_object_update(task->facts, line);
 }
 
-static void learn_lines(struct task *task, const char *text, size_t size)
+/* Returns whether a line has that run id. */
+static bool learn_lines(struct task *task, const char *text, size_t size, const json_t *run_id)
 {
+	bool found = false;
+
 	/* A line that is no object was cut short by a full disk, and never counted. */
 	for (size_t start = 0; start < size;) {
 		const char *newline = memchr(text + start, '\n', size - start);
@@ -83,15 +87,19 @@ static void learn_lines(struct task *task, const char *text, size_t size)
 		json_auto_t *facts = json_loadb(text + start, length, 0, NULL);
 
 		learn(task, facts);
+		found = found || json_equal(json_object_get(facts, "run_id"), run_id);
 		start += length + 1;
 	}
+	return found;
 }
 
-/* Not into the pool, as one command may read thousands. */
-static int load_journal(struct task *task)
+/* Not into the pool, as one command may read thousands. Returns what learn_lines() does. */
+static int load_journal(struct task *task, const json_t *run_id)
 {
 	struct stat about;
 
+	if (task->journal < 0)
+		return 0;
 	TRY(fstat(task->journal, &about));
 	errno = EFBIG;
 	if ((size_t)about.st_size > JOURNAL_MOST)
@@ -99,17 +107,25 @@ static int load_journal(struct task *task)
 
 	char *text = malloc((size_t)about.st_size + 1);
 	ssize_t got = text ? pread(task->journal, text, (size_t)about.st_size, 0) : -1;
+	bool found = got > 0 && learn_lines(task, text, (size_t)got, run_id);
 
-	if (got > 0)
-		learn_lines(task, text, (size_t)got);
 	free(text);
-	return got < 0 ? -1 : 0;
+	return got < 0 ? -1 : found;
 }
 
 static int read_journal(struct task *task, struct error *err)
 {
-	if (load_journal(task) < 0)
+	/* The spare is written second and read first, so a launch never looks like a loss. */
+	json_auto_t *spare = task_spare_read(task->folder);
+	const json_t *run_id = json_object_get(spare, "run_id");
+	int has_run = load_journal(task, run_id);
+
+	if (has_run < 0)
 		return fail_errno(err, "cannot read %s/" TASK_JOURNAL, task->path);
+	/* What else the journal says may be of an earlier run, whose "saved" no longer holds. */
+	task->is_restored = run_id && !has_run;
+	if (task->is_restored)
+		learn(task, spare);
 	if (json_get_number(task->facts, "format", 0) > STORED_FORMAT)
 		return fail(err, "%s was made by a later cordon; use that one", task->path);
 	return 0;
@@ -125,10 +141,8 @@ int task_open(const struct state *state, const char *name, struct task *task, st
 	TRY(open_folder(state, name, task, err));
 	task->journal =
 		open_without_links(task->folder, TASK_JOURNAL, O_RDWR | O_APPEND | O_NONBLOCK, 0);
-	if (task->journal < 0)
-		return errno == ENOENT
-			       ? 0
-			       : fail_errno(err, "cannot open %s/" TASK_JOURNAL, task->path);
+	if (task->journal < 0 && errno != ENOENT)
+		return fail_errno(err, "cannot open %s/" TASK_JOURNAL, task->path);
 	return read_journal(task, err);
 }
 
@@ -178,6 +192,19 @@ int task_begin_anew(struct task *task, json_t *facts, struct error *err)
 {
 	json_object_set_new(facts, "anew", json_true());
 	return task_note(task, facts, err);
+}
+
+void task_keep_spare(const struct task *task)
+{
+	/* Not "remove": a power cut may have damaged the files too, so the folder stays. */
+	static const char *const kept[] = { "format",	  "run_id",    "created", "realm",
+					    "supervisor", "workspace", "worktree" };
+	json_auto_t *spare = json_pack("{sb sb}", "anew", true, "restored", true);
+
+	for (size_t i = 0; i < COUNT(kept); i++)
+		json_object_set(spare, kept[i], json_object_get(task->facts, kept[i]));
+	if (task_has_worktree(task))
+		task_spare_write(task->folder, spare);
 }
 
 json_t *task_process_fact(struct process_id id)
@@ -243,8 +270,15 @@ int task_claim(struct task *task, struct error *err)
 {
 	struct stat about;
 
-	if (task->journal < 0)
+	if (task->journal < 0 && !task->is_restored)
 		return 1;
+	if (task->journal < 0)
+		task->journal = open_without_links(task->folder, TASK_JOURNAL,
+						   O_RDWR | O_APPEND | O_CREAT, 0600);
+	if (task->journal < 0)
+		return errno == ENOENT
+			       ? 0
+			       : fail_errno(err, "cannot make %s/" TASK_JOURNAL, task->path);
 	if (lock_journal(task, F_SETLK) < 0)
 		return errno == EAGAIN || errno == EACCES
 			       ? 0
@@ -253,6 +287,9 @@ int task_claim(struct task *task, struct error *err)
 	if (fstat(task->journal, &about) < 0 || about.st_nlink == 0)
 		return 0;
 	TRY(read_journal(task, err));
+	if (task->is_restored)
+		TRY(task_begin_anew(task, json_copy(task->facts), err));
+	task->is_restored = false;
 	return 1;
 }
 
@@ -260,6 +297,8 @@ int task_delete(struct task *task, struct error *err)
 {
 	strings names = { 0 };
 
+	/* First, or what is left of the files could be taken for work. */
+	task_spare_remove(task->folder);
 	if (list_folder(task->folder, ".", &names) < 0)
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot list %s", task->path);
 	FOR_EACH (name, names)

@@ -22,6 +22,7 @@ struct task {
 	int folder;
 	int journal; /* -1 if the task was killed before it had one */
 	json_t *facts;
+	bool is_restored; /* the facts are the spare's (task_spare.h), and not in the journal yet */
 };
 
 #define autoclosetask __attribute__((cleanup(task_close)))
@@ -43,6 +44,8 @@ int task_names(const struct state *state, strings *names, struct error *err);
 int task_note(struct task *task, json_t *facts, struct error *err);
 /* The same, and they replace all that was known: the task is about to run again. */
 int task_begin_anew(struct task *task, json_t *facts, struct error *err);
+/* After a run's first note: keeps what it takes to save its worktree, should that note be lost. */
+void task_keep_spare(const struct task *task);
 json_t *task_process_fact(struct process_id id);
 struct process_id task_process(const struct task *task, const char *key);
 /* An object among the facts that holds only while its "deadline" is still the task's; else NULL. */

@@ -146,7 +146,9 @@ static int open_journal(struct run *run, struct error *err)
 		run->workspace.in_place ? work_in_place_fact(&run->in_place) : NULL);
 
 	json_object_update_new(facts, rare_facts(run));
-	return (run->before ? task_begin_anew : task_note)(&run->task, facts, err);
+	TRY((run->before ? task_begin_anew : task_note)(&run->task, facts, err));
+	task_keep_spare(&run->task);
+	return 0;
 }
 
 json_t *run_limits(const struct run *run)

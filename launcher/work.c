@@ -2,6 +2,7 @@
 
 #include "core/audit.h"
 #include "core/clock.h"
+#include "core/files.h"
 #include "core/say.h"
 #include "core/text.h"
 #include "launcher/homecoming.h"
@@ -190,6 +191,10 @@ bool work_may_exist(const struct task *task)
 
 	if (json_get_flag(task->facts, "discarded"))
 		return false;
+	/* The cut came before the first byte of its checkout was on the disk. */
+	if (json_get_flag(task->facts, "restored"))
+		return !tree_is_hollow(task->folder, "worktree") ||
+		       !tree_is_hollow(task->folder, "git/objects");
 	return json_object_get(task->facts, "started") || json_get_flag(task->facts, "anew") ||
 	       faccessat(task->folder, has_base ? "git/index" : "origin/packed-refs", F_OK,
 			 AT_SYMLINK_NOFOLLOW) == 0;

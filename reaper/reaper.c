@@ -1,12 +1,14 @@
 #include "reaper/reaper.h"
 
 #include "core/audit.h"
+#include "core/caller.h"
 #include "core/clock.h"
 #include "core/files.h"
 #include "core/say.h"
 #include "core/task_index.h"
 #include "core/text.h"
 #include "reaper/idleness.h"
+#include "reaper/mending.h"
 #include "reaper/stopping.h"
 #include "secrets/duty.h"
 
@@ -20,8 +22,10 @@ struct progress_of_pass {
 	strings to_delete;
 	strings to_save;
 	strings to_retry;
+	strings sources; /* git directories in which to look for empty refs */
 	size_t troubles;
 	size_t unrevoked; /* of those */
+	size_t unmended;
 };
 
 static enum task_verdict judge(const struct task *task)
@@ -61,14 +65,18 @@ static int rescue(struct task *task, enum task_verdict verdict, task_concluder *
 	return conclude(task, err);
 }
 
-/* With more than a journal in it, the journal was lost later, and there may be work. */
+/* With data beside the journal, the journal was lost later, and there may be work. */
 static int check_half_made(const struct task *task, struct error *err)
 {
 	strings contents = { 0 };
 
-	if (list_folder(task->folder, ".", &contents) < 0 || contents.count > (task->journal >= 0))
-		return fail(err, "%s has no readable journal; take what you need and delete it",
-			    task->path);
+	if (list_folder(task->folder, ".", &contents) < 0)
+		return fail_errno(err, "cannot list %s", task->path);
+	FOR_EACH (name, contents)
+		if (!text_equal(*name, TASK_JOURNAL) && !tree_is_hollow(task->folder, *name))
+			return fail(err,
+				    "%s has no readable journal; take what you need and delete it",
+				    task->path);
 	return 0;
 }
 
@@ -192,6 +200,8 @@ static void examine(struct progress_of_pass *progress, const char *name, struct 
 	enum task_verdict verdict = judge(&task);
 	enum task_verdict cause = find_cause_to_stop(&task, verdict, census, dry);
 
+	if (verdict)
+		mending_add_sources(&task, &progress->sources);
 	if (cause && !dry && !census->count)
 		census_take(census, &ignored);
 	if (cause)
@@ -219,6 +229,25 @@ static void finish_stopping(struct progress_of_pass *progress)
 		error_prefix(&err, "%s", sentence->name);
 		account_for(progress, sentence->name, NULL, sentence->verdict, &err);
 	}
+}
+
+static void mend_refs(struct progress_of_pass *progress)
+{
+	json_auto_t *last = state_load(progress->state, LAST_PASS_FILE);
+	struct error err;
+
+	mending_add_checkout(caller()->directory, &progress->sources);
+	/* A power cut ends a boot, and may have left no record of the last pass. */
+	if (!json_object_get(last, "realm") || is_of_another_boot(last))
+		mending_add_logged(progress->state, &progress->sources);
+	if (is_of_another_boot(last))
+		mending_add_tasks(progress->state, &progress->sources);
+	strings_sort_unique(&progress->sources);
+	FOR_EACH (source, progress->sources)
+		if (mending_mend(progress->state, *source, &progress->to_retry, &err) < 0) {
+			complain_of(&err);
+			progress->unmended++;
+		}
 }
 
 static void tend_duty(struct progress_of_pass *progress, const char *name)
@@ -257,10 +286,11 @@ static int record_pass(const struct progress_of_pass *progress, size_t tasks, st
 {
 	clear_drafts(progress->state);
 	return state_store(progress->state, LAST_PASS_FILE,
-			   json_pack("{ss sI sI sb}", "ts", clock_stamp(clock_calendar()).text,
+			   json_pack("{ss sI sI sb ss*}", "ts", clock_stamp(clock_calendar()).text,
 				     "tasks", (json_int_t)tasks, "troubles",
 				     (json_int_t)progress->troubles, "by_launch",
-				     progress->pass->by_launch),
+				     progress->pass->by_launch, "realm",
+				     progress->unmended ? NULL : process_realm()),
 			   err);
 }
 
@@ -281,6 +311,9 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 	/* Before any saving, which can be slow. */
 	FOR_EACH (name, duties)
 		tend_duty(&progress, *name);
+	/* Before any deleting, as a task whose branch is empty has the only copy of its work. */
+	if (!pass->dry)
+		mend_refs(&progress);
 	/* Before the saving, for which a full disk then has room. */
 	FOR_EACH (name, progress.to_delete)
 		tend_in_pass(&progress, *name);
@@ -296,6 +329,9 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 	if (progress.troubles > progress.unrevoked)
 		return fail(err, "%zu of %zu tasks could not be reaped",
 			    progress.troubles - progress.unrevoked, tasks.count);
+	if (progress.unmended)
+		return fail(err,
+			    "empty refs remain, on which git gc and git fetch fail; delete them");
 	return progress.unrevoked ? fail(err, "%s could not be revoked",
 					 text_counted((int64_t)progress.unrevoked, "secret"))
 				  : 0;

@@ -8,7 +8,7 @@
 
 enum { REAP_MINUTES = 5 };
 
-/* In the state folder: {"ts", "tasks", "troubles", "by_launch"} of the last pass. */
+/* In the state folder: {"ts", "tasks", "troubles", "by_launch", "realm"} of the last pass. */
 #define LAST_PASS_FILE "reaper.json"
 
 /*

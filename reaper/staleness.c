@@ -66,9 +66,9 @@ bool task_is_of_this_realm(const struct task *task)
 	return text_equal(json_peek_text(task->facts, "realm"), this_realm());
 }
 
-static bool is_of_another_boot(const struct task *task)
+bool is_of_another_boot(const json_t *record)
 {
-	const char *realm = json_peek_text(task->facts, "realm");
+	const char *realm = json_peek_text(record, "realm");
 
 	return realm[0] && strncmp(realm, this_realm(), strcspn(this_realm(), "/") + 1) != 0;
 }
@@ -95,7 +95,7 @@ struct task_signs task_signs(const struct task *task)
 		.locked = task_is_locked(task),
 		.recorded = json_is_string(json_object_get(task->facts, "run_id")),
 		.finished = finished,
-		.rebooted = is_of_another_boot(task),
+		.rebooted = is_of_another_boot(task->facts),
 		.remove = json_get_flag(task->facts, "remove"),
 		.work = task_work(task),
 		.time_left = time_left(task),

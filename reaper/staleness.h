@@ -36,5 +36,7 @@ const char *verdict_told(enum task_verdict verdict);
 bool verdict_deletes(enum task_verdict verdict);
 /* "save", "delete" or "revoke". */
 const char *verdict_action(enum task_verdict verdict);
+/* Whether a record with a "realm" is from before the last boot. */
+bool is_of_another_boot(const json_t *record);
 /* Whether the processes in its journal are of this boot and this PID namespace. */
 bool task_is_of_this_realm(const struct task *task);

@@ -6,6 +6,7 @@
 #include "core/path.h"
 #include "core/process.h"
 #include "core/text.h"
+#include "worktree/empty_refs.h"
 #include "worktree/import.h"
 #include "worktree/lfs.h"
 
@@ -94,6 +95,8 @@ static void clear_part(const struct worktree *part)
 	struct stat about;
 	ACT_ON_FILES_AS(part->source.owner);
 
+	/* git could not delete an empty pin. Other tasks' refs are the reaper's to mend. */
+	empty_refs_remove(common, path_join(worktree_ref_space(part), "base"));
 	clear_locks(AT_FDCWD, path_join(common, worktree_ref_space(part)), 0);
 	if (lstat(branch_lock, &about) == 0 &&
 	    clock_calendar() - SECONDS(about.st_mtime) > BRANCH_LOCK_AGE)

@@ -1,10 +1,13 @@
 """What is on the disk before a task is deleted, and what reap makes of the remains of a power cut."""
 
+import json
+import os
 import re
 
 import pytest
 
 from gits import new_git  # noqa: F401
+from test_reaper import amend_journal, orphan
 
 COMMITTING = "echo new >new; git add new; git commit -qm new; git tag side"
 
@@ -55,3 +58,71 @@ def test_work_that_cannot_be_synced_is_kept(user):
     assert user.ps()["t"]["state"] == "unsaved"
     user.cordon("reap")
     assert user.git("show", "cordon/t:new") == "new" and user.folders() == []
+
+
+@pytest.mark.parametrize("damage", [
+    lambda journal: journal.write_bytes(b""),
+    lambda journal: journal.write_bytes(bytes(journal.stat().st_size)),
+    lambda journal: journal.write_bytes(journal.read_bytes()[:100]),
+    lambda journal: journal.write_bytes(bytes(100) + journal.read_bytes()[100:]),
+    lambda journal: journal.unlink(),
+], ids=["empty", "zeros", "torn", "hole", "gone"])
+def test_the_work_of_a_task_that_lost_its_journal_is_saved(user, damage):
+    # A path of this length takes more than one symlink of the spare.
+    user.repo = user.repo.rename(user.mkdir(user.folder.joinpath(*["d" * 200] * 4)) / "repo")
+    orphan(user, "t", "--rm")
+    damage(user.state / "tasks/t/task.jsonl")
+    user.cordon("cp", "t:work", user.home)
+    assert (user.home / "work").read_text() == "half\n"
+    user.cordon("reap")
+    assert user.git("show", "cordon/t:work") == "half"
+    assert user.refs() == ["refs/heads/cordon/t", "refs/heads/main"]
+    assert user.ps("--all")["t"]["state"] == "finished"
+
+
+def test_a_resumed_run_that_the_journal_lost_does_not_count_as_saved(user):
+    user.task("echo first >work", "--name", "t")
+    journal = user.state / "tasks/t/task.jsonl"
+    before = journal.read_bytes()
+    process = user.start("echo second >work; echo ready; sleep 100", "--resume", "t")
+    process.kill()
+    process.communicate()
+    journal.write_bytes(before)
+    user.cordon("reap")
+    assert user.git("show", "cordon/t:work") == "second"
+
+
+def test_a_task_of_which_only_names_reached_the_disk_goes_with_its_pin(user):
+    orphan(user, "t")
+    for path in [*user.state.rglob("*"), *user.repo.glob(".git/refs/cordon/*/base")]:
+        if path.is_file():
+            os.truncate(path, 0)
+    user.cordon("reap", cwd="/")
+    assert user.folders() == [] and user.refs() == ["refs/heads/main"]
+    user.git("gc", "-q")
+
+
+@pytest.mark.parametrize("remains", [b"", bytes(41)], ids=["empty", "zeros"])
+@pytest.mark.parametrize("ref", ["heads/cordon/t", "cordon/*/tags/side"])
+def test_an_empty_ref_is_saved_again_and_its_task_does_not_expire(user, ref, remains):
+    user.task(COMMITTING, "--name", "t")
+    before = user.git("for-each-ref")
+    amend_journal(user, "t", finished="2001-01-01T00:00:00.000Z")
+    [path] = user.repo.glob(f".git/refs/{ref}")
+    path.write_bytes(remains)
+    user.cordon("reap", cwd="/")
+    assert user.git("for-each-ref") == before and user.folders() == ["t"]
+    user.git("gc", "-q")
+
+
+@pytest.mark.parametrize("rebooted", [True, False], ids=["after-a-boot", "in-the-checkout"])
+def test_empty_refs_with_no_task_go_and_the_users_own_stay(user, rebooted):
+    user.task("true", "--rm", "--name", "t")
+    user.cordon("reap")
+    if rebooted:
+        last = user.state / "reaper.json"
+        last.write_text(json.dumps({**json.loads(last.read_text()), "realm": "another/1"}))
+    names = ["heads/cordon/t", "cordon/run-1/base", "heads/mine", "heads/cordon/u.lock"]
+    paths = [user.write(user.repo / ".git/refs" / name, "") for name in names]
+    user.cordon("reap", cwd="/" if rebooted else user.repo / "sub")
+    assert [path.exists() for path in paths] == [False, False, True, True]

@@ -1,0 +1,144 @@
+#include "reaper/mending.h"
+
+#include "core/audit_reader.h"
+#include "core/path.h"
+#include "core/say.h"
+#include "core/text.h"
+#include "core/user.h"
+#include "worktree/empty_refs.h"
+
+#include <sys/stat.h>
+
+static void add_source(const char *source, strings *sources)
+{
+	if (source)
+		APPEND(*sources, source);
+}
+
+void mending_add_sources(const struct task *task, strings *sources)
+{
+	const json_t *fact = json_object_get(task->facts, "worktree");
+	size_t index;
+	json_t *submodule;
+
+	add_source(json_get_bytes(fact, "git_dir"), sources);
+	json_array_foreach (json_object_get(fact, "submodules"), index, submodule)
+		add_source(json_get_bytes(submodule, "git_dir"), sources);
+	if (!fact && json_is_string(json_object_get(task->facts, "workspace")))
+		mending_add_checkout(json_peek_text(task->facts, "workspace"), sources);
+}
+
+void mending_add_checkout(const char *folder, strings *sources)
+{
+	const char *top = folder && folder[0] == '/' ? checkout_around(folder) : NULL;
+
+	if (top)
+		add_source(path_join(top, ".git"), sources);
+}
+
+void mending_add_logged(const struct state *state, strings *sources)
+{
+	autoclosereader struct audit_reader reader = { 0 };
+	json_auto_t *seen = json_object();
+	struct error ignored;
+
+	if (audit_reader_open(state, &reader, &ignored) < 0)
+		return;
+	while (audit_reader_next(&reader, &ignored) > 0) {
+		json_auto_t *record = audit_reader_record(&reader, "start");
+		const char *workspace = json_peek_text(record, "workspace");
+
+		if (!json_object_get(seen, workspace) &&
+		    json_object_set_new(seen, workspace, json_true()) == 0)
+			mending_add_checkout(workspace, sources);
+	}
+}
+
+void mending_add_tasks(const struct state *state, strings *sources)
+{
+	strings names = { 0 };
+	struct error ignored;
+
+	task_names(state, &names, &ignored);
+	FOR_EACH (name, names) {
+		autoclosetask struct task task = TASK_CLOSED;
+
+		if (task_open(state, *name, &task, &ignored) == 0)
+			mending_add_sources(&task, sources);
+	}
+}
+
+static bool has_saved_to(const struct task *task, const char *source, strings refs)
+{
+	const json_t *fact = json_object_get(task->facts, "worktree");
+	const char *branch = pool_format("refs/heads/%s", json_peek_text(fact, "branch"));
+	const char *space = pool_format("refs/cordon/%s/", json_peek_text(fact, "run_id"));
+	strings sources = { 0 };
+
+	if (!fact || task_work(task) == WORK_UNSAVED)
+		return false;
+	mending_add_sources(task, &sources);
+	strings_sort_unique(&sources);
+	FOR_EACH (ref, refs) {
+		const char *side = text_after(*ref, space);
+
+		if (text_equal(*ref, branch) || (side && !text_equal(side, "base")))
+			return strings_contain(sources, source);
+	}
+	return false;
+}
+
+static int mark_unsaved(const struct state *state, const char *source, strings refs,
+			strings *unsaved, struct error *err)
+{
+	strings names = { 0 };
+
+	TRY(task_names(state, &names, err));
+	FOR_EACH (name, names) {
+		autoclosetask struct task task = TASK_CLOSED;
+
+		if (task_open(state, *name, &task, err) < 0 || !has_saved_to(&task, source, refs))
+			continue;
+
+		int claimed = task_claim(&task, err);
+
+		TRY(claimed);
+		if (!claimed)
+			continue;
+		TRY(task_note(&task, json_pack("{ss}", "work", "unsaved"), err));
+		APPEND(*unsaved, *name);
+	}
+	return 0;
+}
+
+static strings find_as(struct owner owner, const char *source)
+{
+	ACT_ON_FILES_AS(owner);
+
+	return empty_refs_find(source);
+}
+
+int mending_mend(const struct state *state, const char *source, strings *unsaved, struct error *err)
+{
+	struct stat about;
+
+	if (lstat(source, &about) < 0 || (!caller()->is_root && about.st_uid != caller()->id.uid))
+		return 0;
+
+	struct owner owner =
+		about.st_uid == caller()->id.uid ? caller()->id : user_with_uid(about.st_uid);
+	strings refs = find_as(owner, source);
+
+	if (!refs.count)
+		return 0;
+	/* First: with the ref gone, it would look as if the user had deleted the branch. */
+	TRY(mark_unsaved(state, source, refs, unsaved, err));
+	ACT_ON_FILES_AS(owner);
+
+	FOR_EACH (ref, refs) {
+		if (empty_refs_remove(source, *ref) < 0)
+			return fail_errno(err, "cannot remove the empty ref %s/%s", source, *ref);
+		say("removed the empty ref %s from %s", *ref, source);
+	}
+	return 0;
+}
