@@ -1,6 +1,7 @@
 /* cordon audit, with verify, bisect and rotate. */
 #include "commands/audit_logs.h"
 #include "commands/commands.h"
+#include "core/audit_health.h"
 #include "core/say.h"
 #include "core/text.h"
 #include "probes/history.h"
@@ -201,6 +202,9 @@ static int verify_main(const char *const *words, struct error *err)
 	if (logs.items[0].node)
 		return verify_nodes(&settings, logs, err);
 	TRY(audit_verify(&logs.items[0].state, settings.head, &verdict, err));
+	/* A mistyped head is no fault of the log's. */
+	if (!settings.head || !verdict.fault)
+		audit_health_remember(&logs.items[0].state, &verdict);
 
 	json_auto_t *report = describe_verdict(&verdict);
 

@@ -2,6 +2,7 @@
 #include "commands/status.h"
 
 #include "commands/commands.h"
+#include "core/audit_health.h"
 #include "core/program.h"
 #include "core/table.h"
 #include "launcher/listing.h"
@@ -40,10 +41,11 @@ static json_t *survey(const struct state *state, json_t *tasks)
 	json_auto_t *drain = drain_record(state);
 	json_auto_t *drill = state_load(state, LAST_DRILL_FILE);
 
-	return json_pack("{sb sO? so s{sO? sO? sb} sO}", "drained", drain != NULL, "drain", drain,
-			 "reaper", status_of_reaper(state), "drill", "last",
+	return json_pack("{sb sO? so s{sO? sO? sb} s{so} sO}", "drained", drain != NULL, "drain",
+			 drain, "reaper", status_of_reaper(state), "drill", "last",
 			 json_object_get(drill, "ts"), "held", json_object_get(drill, "held"),
-			 "overdue", is_older_than(drill, QUARTER), "tasks", tasks);
+			 "overdue", is_older_than(drill, QUARTER), "log", "fault",
+			 json_text(audit_health_fault(state)), "tasks", tasks);
 }
 
 static const char *describe_reaper(const json_t *reaper)
@@ -74,6 +76,7 @@ static const char *describe_drill(const json_t *drill)
 static void print_status(const json_t *status)
 {
 	const json_t *tasks = json_object_get(status, "tasks");
+	const char *fault = json_get_text(json_object_get(status, "log"), "fault");
 	table rows = { 0 };
 
 	table_add(&rows,
@@ -84,6 +87,10 @@ static void print_status(const json_t *status)
 				    : "open"));
 	table_add(&rows, ARGUMENTS("reaper", describe_reaper(json_object_get(status, "reaper"))));
 	table_add(&rows, ARGUMENTS("drill", describe_drill(json_object_get(status, "drill"))));
+	if (fault)
+		table_add(&rows,
+			  ARGUMENTS("log", pool_format("NOT WHOLE: %s; see 'cordon audit verify'",
+						       fault)));
 	table_add(&rows, ARGUMENTS("tasks", pool_format("%zu", json_array_size(tasks))));
 	table_print(rows);
 	if (json_array_size(tasks)) {

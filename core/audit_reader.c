@@ -77,12 +77,12 @@ static int open_next_file(struct audit_reader *reader, struct error *err)
 	struct audit_file *file = &reader->files.items[reader->next_file++];
 
 	close_stream(reader);
-	reader->stream = fdopen(file->fd, "r");
+	reader->stream = lseek(file->fd, file->start, SEEK_SET) < 0 ? NULL : fdopen(file->fd, "r");
 	if (!reader->stream)
 		return fail_errno(err, "cannot read %s", file->name);
 	take_fd(&file->fd);
 	reader->file = file->name;
-	reader->left = file->size;
+	reader->left = file->size - file->start;
 	reader->line_number = 0;
 	return 0;
 }
@@ -153,6 +153,8 @@ void audit_reader_close(struct audit_reader *reader)
 static const char *find_fault(const struct audit_reader *reader, const struct link *before,
 			      struct link *link)
 {
+	if (memchr(reader->line, '\0', reader->size))
+		return "it has zero bytes; it was overwritten, or lost in a power cut";
 	if (!chain_read(reader->line, reader->size, link))
 		return "it is no record of the chain; it was edited or added";
 	if (!chain_is_intact(reader->line, reader->size, link))
@@ -161,7 +163,7 @@ static const char *find_fault(const struct audit_reader *reader, const struct li
 		return link->opens_file ? NULL : "the file's first records were removed or moved";
 	if (link->number != before->number + 1)
 		return pool_format("record %" PRIu64 " follows record %" PRIu64
-				   "; lines were removed or reordered",
+				   "; lines were removed or reordered, or lost in a power cut",
 				   link->number, before->number);
 	if (!text_equal(link->previous, before->hash))
 		return "it does not follow from the line before, which was replaced";
@@ -176,29 +178,56 @@ static const char *find_fault_at_end(const struct audit_reader *reader, const st
 		return NULL;
 	if (head->number > last->number)
 		return pool_format("%" PRIu64 " records were written, but the log ends at %" PRIu64
-				   "; its last lines were removed",
+				   "; its last lines were removed, or lost in a power cut",
 				   head->number, last->number);
 	if (head->number == last->number && !text_equal(head->hash, last->hash))
 		return "the last record is not the one that was written; it was replaced";
 	return NULL;
 }
 
-int audit_verify(const struct state *state, const char *known, struct audit_verdict *verdict,
-		 struct error *err)
+static off_t total_size(const struct audit_reader *reader)
 {
-	autoclosereader struct audit_reader reader = { 0 };
+	off_t size = 0;
+
+	FOR_EACH (file, reader->files)
+		size += file->size;
+	return size;
+}
+
+/* Passes over `size` bytes and the rest of that line. `last` gets the link of the line after it. */
+static int skip(struct audit_reader *reader, off_t size, struct link *last, struct error *err)
+{
+	int more;
+
+	FOR_EACH (file, reader->files) {
+		file->start = size < file->size ? size : file->size;
+		size -= file->start;
+	}
+	TRY(audit_reader_next(reader, err));
+	more = audit_reader_next(reader, err);
+	TRY(more);
+	return more && chain_read(reader->line, reader->size, last);
+}
+
+static const char *place_of(const struct audit_reader *reader)
+{
+	return reader->files.items[reader->next_file - 1].start
+		       ? reader->file
+		       : pool_format("%s:%zu", reader->file, reader->line_number);
+}
+
+static int verify_rest(struct audit_reader *reader, const char *known,
+		       struct audit_verdict *verdict, struct error *err)
+{
 	bool found = !known;
 	int more;
 
-	*verdict = (struct audit_verdict){ .last = chain_start() };
-	TRY(audit_reader_open(state, &reader, err));
-	while ((more = audit_reader_next(&reader, err)) > 0) {
+	while ((more = audit_reader_next(reader, err)) > 0) {
 		struct link link;
-		const char *fault = find_fault(&reader, &verdict->last, &link);
+		const char *fault = find_fault(reader, &verdict->last, &link);
 
 		if (fault) {
-			verdict->fault =
-				pool_format("%s:%zu: %s", reader.file, reader.line_number, fault);
+			verdict->fault = pool_format("%s: %s", place_of(reader), fault);
 			return 0;
 		}
 		found = found || text_equal(known, link.hash) || text_equal(known, link.previous);
@@ -206,10 +235,37 @@ int audit_verify(const struct state *state, const char *known, struct audit_verd
 		verdict->last = link;
 	}
 	TRY(more);
-	verdict->fault = find_fault_at_end(&reader, &verdict->last);
+	verdict->fault = find_fault_at_end(reader, &verdict->last);
 	if (!verdict->fault && !found)
 		verdict->fault =
 			"no record has the given head; the log was rewritten or cut short, or "
 			"that part of it is no longer here";
 	return 0;
+}
+
+int audit_verify(const struct state *state, const char *known, struct audit_verdict *verdict,
+		 struct error *err)
+{
+	autoclosereader struct audit_reader reader = { 0 };
+
+	TRY(audit_reader_open(state, &reader, err));
+	*verdict = (struct audit_verdict){ .last = chain_start(), .size = total_size(&reader) };
+	return verify_rest(&reader, known, verdict, err);
+}
+
+int audit_verify_newest(const struct state *state, off_t most, struct audit_verdict *verdict,
+			struct error *err)
+{
+	autoclosereader struct audit_reader reader = { 0 };
+
+	TRY(audit_reader_open(state, &reader, err));
+	*verdict = (struct audit_verdict){ .last = chain_start(), .size = total_size(&reader) };
+	if (verdict->size > most) {
+		int has_link = skip(&reader, verdict->size - most, &verdict->last, err);
+
+		/* A record can be longer than `most`, which leaves nothing to go by. */
+		if (has_link <= 0)
+			return has_link;
+	}
+	return verify_rest(&reader, NULL, verdict, err);
 }

@@ -10,6 +10,7 @@ struct audit_file {
 	int fd;
 	off_t size;
 	uint64_t last; /* the number of its last record, by which the files are ordered */
+	off_t start;   /* where reading begins */
 };
 
 struct audit_reader {
@@ -41,8 +42,12 @@ struct audit_verdict {
 	uint64_t first; /* the number of the oldest record that is still there */
 	struct link last;
 	const char *fault; /* NULL if the chain is whole */
+	off_t size;	   /* of all the files that can be read */
 };
 
 /* `known` is the hash of an earlier head, which must be in the chain; or NULL. */
 int audit_verify(const struct state *state, const char *known, struct audit_verdict *verdict,
 		 struct error *err);
+/* The same for the lines in its last `most` bytes. */
+int audit_verify_newest(const struct state *state, off_t most, struct audit_verdict *verdict,
+			struct error *err);

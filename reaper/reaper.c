@@ -1,6 +1,6 @@
 #include "reaper/reaper.h"
 
-#include "core/audit.h"
+#include "core/audit_health.h"
 #include "core/caller.h"
 #include "core/clock.h"
 #include "core/files.h"
@@ -276,6 +276,7 @@ static void clear_drafts(const struct state *state)
 	list_folder(state->folder, ".", &names);
 	FOR_EACH (name, names)
 		if ((text_after(*name, LAST_PASS_FILE ".") ||
+		     text_after(*name, AUDIT_CHECKED ".") ||
 		     text_after(*name, TASK_INDEX_FILE ".")) &&
 		    fstatat(state->folder, *name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    clock_calendar() - SECONDS(about.st_mtime) > MINUTES(1))
@@ -325,6 +326,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 		if (progress.to_delete.count)
 			TRY(task_index_list(state, true, &(task_entries){ 0 }, err));
 		TRY(record_pass(&progress, tasks.count, err));
+		audit_health_refresh(state);
 	}
 	if (progress.troubles > progress.unrevoked)
 		return fail(err, "%zu of %zu tasks could not be reaped",

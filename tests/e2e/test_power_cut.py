@@ -7,6 +7,7 @@ import re
 import pytest
 
 from gits import new_git  # noqa: F401
+from test_audit import rehashed
 from test_reaper import amend_journal, orphan
 
 COMMITTING = "echo new >new; git add new; git commit -qm new; git tag side"
@@ -126,3 +127,57 @@ def test_empty_refs_with_no_task_go_and_the_users_own_stay(user, rebooted):
     paths = [user.write(user.repo / ".git/refs" / name, "") for name in names]
     user.cordon("reap", cwd="/" if rebooted else user.repo / "sub")
     assert [path.exists() for path in paths] == [False, False, True, True]
+
+
+def log_fault(user):
+    return json.loads(user.cordon("status", "--json").stdout)["log"]["fault"]
+
+
+def grow_log(user, records):
+    """Adds records of 100 kB each."""
+    log = user.state / "audit.jsonl"
+    line = log.read_text().splitlines()[-1]
+    with log.open("a") as out:
+        for _ in range(records):
+            last = json.loads(line)
+            line = rehashed(line, task="x" * 100000, seq=last["seq"] + 1, prev=last["hash"])
+            out.write(line)
+    user.task("true", "--in-place")
+
+
+@pytest.mark.parametrize("records", [0, 50], ids=["small", "large"])
+@pytest.mark.parametrize("damage", [
+    lambda text: text[:-1500] + bytes(1500),
+    lambda text: text[:-1500],
+    lambda text: text[:-1500] + bytes(1000) + text[-500:],
+], ids=["zeros", "lost", "hole"])
+def test_status_tells_of_a_log_that_lost_its_tail(ordinary, damage, records):
+    ordinary.task("true", "--in-place")
+    grow_log(ordinary, records)
+    assert log_fault(ordinary) is None and "NOT WHOLE" not in ordinary.cordon("status").stdout
+    log = ordinary.state / "audit.jsonl"
+    log.write_bytes(damage(log.read_bytes()))
+    assert "power cut" in log_fault(ordinary)
+    ordinary.task("true", "--in-place")
+    ordinary.cordon("reap")
+    rotated = ordinary.cordon("audit", "rotate").stdout.strip()
+    assert "NOT WHOLE" in ordinary.cordon("status").stdout
+    ordinary.cordon("audit", "verify", status=1)
+    ordinary.call(["gzip", rotated])
+    assert log_fault(ordinary) is None
+
+
+def test_status_reads_only_the_end_of_a_large_log_and_the_reaper_the_rest(ordinary):
+    ordinary.task("true", "--in-place")
+    grow_log(ordinary, 100)
+    log = ordinary.state / "audit.jsonl"
+    whole = log.read_text()
+    log.write_text(whole.replace('"status":0', '"status":1', 1))
+    calls = ordinary.call(["strace", "-P", log, "-e", "read", "cordon", "status"],
+                          env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    assert 0 < sum(map(int, re.findall(r"= (\d+)$", calls, re.M))) < len(whole) / 4
+    ordinary.cordon("reap")
+    assert "audit.jsonl:3: it does not match" in log_fault(ordinary)
+    log.write_text(whole)
+    ordinary.cordon("audit", "verify")
+    assert log_fault(ordinary) is None
