@@ -51,14 +51,17 @@ static int write_head(int fd, const struct link *head)
 	return pwrite(fd, text, HEAD_SIZE, 0) == HEAD_SIZE ? 0 : -1;
 }
 
-int audit_lock(const struct state *state, struct link *head, struct error *err)
+static int lock_head(const struct state *state, int flags, struct link *head, struct error *err)
 {
-	autoclose int fd = open_without_links(state->folder, AUDIT_HEAD, O_RDWR | O_CREAT, 0600);
+	autoclose int fd =
+		open_without_links(state->folder, AUDIT_HEAD, flags, flags & O_CREAT ? 0600 : 0);
+	/* NFS gives an exclusive lock only to a writer. */
+	int kind = flags & O_RDWR ? LOCK_EX : LOCK_SH;
 	int64_t deadline = clock_now() + LOCK_WAIT;
 
 	if (fd < 0)
 		return fail_errno(err, "cannot open the audit log's %s/" AUDIT_HEAD, state->path);
-	for (unsigned pause = 100; flock(fd, LOCK_EX | LOCK_NB) < 0;
+	for (unsigned pause = 100; flock(fd, kind | LOCK_NB) < 0;
 	     pause += pause < PAUSE_MOST ? pause : 0) {
 		if (errno != EWOULDBLOCK || clock_now() > deadline)
 			return fail_errno(err, "cannot lock the audit log's %s/" AUDIT_HEAD,
@@ -67,6 +70,22 @@ int audit_lock(const struct state *state, struct link *head, struct error *err)
 	}
 	*head = read_head(fd);
 	return take_fd(&fd);
+}
+
+static int audit_lock(const struct state *state, struct link *head, struct error *err)
+{
+	return lock_head(state, O_RDWR | O_CREAT, head, err);
+}
+
+int audit_hold(const struct state *state, struct link *head, int *lock, struct error *err)
+{
+	*lock = audit_lock(state, head, err);
+	if (*lock >= 0 || err->code == EWOULDBLOCK)
+		return *lock < 0 ? -1 : 0;
+	/* The folder may be read-only or full. With no head file, nobody is writing either. */
+	*head = chain_start();
+	*lock = lock_head(state, O_RDONLY | O_NONBLOCK, head, err);
+	return *lock < 0 && err->code != ENOENT ? -1 : 0;
 }
 
 /* The size of the file up to its last newline. */

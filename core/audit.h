@@ -21,8 +21,8 @@ int audit(const struct state *state, const char *kind, const char *run_id, json_
 /* Gives the log a name with the time in it; `*rotated` is NULL if there was nothing in it. */
 int audit_rotate(const struct state *state, const char **rotated, struct error *err);
 
-/* For readers. Returns a descriptor that holds the writers off until it is closed. */
-int audit_lock(const struct state *state, struct link *head, struct error *err);
+/* For readers. `lock` holds the writers off until it is closed; it is -1 if there can be none. */
+int audit_hold(const struct state *state, struct link *head, int *lock, struct error *err);
 /* Moves `head` on to the last record in the file `fd`, if that is a later one. */
 void audit_catch_up(struct link *head, int fd);
 /* Whether this is the name of a rotated log, compressed or not. */

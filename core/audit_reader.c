@@ -44,10 +44,10 @@ static int compare_files(const void *left, const void *right)
 int audit_reader_open(const struct state *state, struct audit_reader *reader, struct error *err)
 {
 	static char *buffer;
-	autoclose int lock = audit_lock(state, &reader->head, err);
+	autoclose int lock = -1;
 	strings names = { 0 };
 
-	TRY(lock);
+	TRY(audit_hold(state, &reader->head, &lock, err));
 	if (list_folder(state->folder, ".", &names) < 0)
 		return fail_errno(err, "cannot list %s", state->path);
 	FOR_EACH (name, names) {

@@ -50,7 +50,7 @@ static int open_private_folder(const char *location, struct state *state, struct
 	if (about.st_mode & S_ISVTX)
 		return fail(err, "%s is everybody's folder and cannot hold cordon's state",
 			    location);
-	if ((about.st_mode & 0077) && fchmod(state->folder, 0700) < 0)
+	if ((about.st_mode & 0077) && fchmod(state->folder, 0700) < 0 && errno != EROFS)
 		return fail_errno(err, "cannot make the state folder %s private", location);
 	return 0;
 }

@@ -141,6 +141,9 @@ int task_open(const struct state *state, const char *name, struct task *task, st
 	TRY(open_folder(state, name, task, err));
 	task->journal =
 		open_without_links(task->folder, TASK_JOURNAL, O_RDWR | O_APPEND | O_NONBLOCK, 0);
+	if (task->journal < 0 && (errno == EROFS || errno == EACCES || errno == EPERM))
+		task->journal =
+			open_without_links(task->folder, TASK_JOURNAL, O_RDONLY | O_NONBLOCK, 0);
 	if (task->journal < 0 && errno != ENOENT)
 		return fail_errno(err, "cannot open %s/" TASK_JOURNAL, task->path);
 	return read_journal(task, err);
@@ -279,6 +282,9 @@ int task_claim(struct task *task, struct error *err)
 		return errno == ENOENT
 			       ? 0
 			       : fail_errno(err, "cannot make %s/" TASK_JOURNAL, task->path);
+	if ((fcntl(task->journal, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return fail(err, "%s/" TASK_JOURNAL " is read-only; make the state folder writable",
+			    task->path);
 	if (lock_journal(task, F_SETLK) < 0)
 		return errno == EAGAIN || errno == EACCES
 			       ? 0

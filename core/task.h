@@ -31,7 +31,7 @@ struct task {
 int task_check_name(const char *name, struct error *err);
 /* Makes the folder and an empty journal, and takes the lock. Fails if the name is taken. */
 int task_create(const struct state *state, const char *name, struct task *task, struct error *err);
-/* Opens a task and reads its journal. It follows no link. */
+/* Opens a task and reads its journal. It follows no link. A read-only one cannot be claimed. */
 int task_open(const struct state *state, const char *name, struct task *task, struct error *err);
 /* The same for a name or a run id that a user gave. */
 int task_find(const struct state *state, const char *name, struct task *task, struct error *err);
