@@ -4,6 +4,7 @@
 #include "launcher/homecoming.h"
 #include "launcher/work.h"
 #include "limits/limits.h"
+#include "worktree/stale_locks.h"
 
 static int claim(struct task *task, struct error *err)
 {
@@ -29,6 +30,7 @@ int reopen_claim(const struct state *state, const char *name, struct task *task,
 		return fail(err, "%s is a task of %s; go there first", task->name,
 			    worktree->source.top);
 	homecoming_recall(task->facts, worktree);
+	stale_locks_clear(task->folder);
 	return 0;
 }
 

@@ -4,7 +4,8 @@
 #include "core/task.h"
 #include "worktree/worktree.h"
 
-/* Takes the task's lock and recalls its worktree. Nothing of its work or its journal is changed. */
+/* Takes the task's lock, recalls its worktree and clears git's stale locks. Its work is unchanged.
+ */
 int reopen_claim(const struct state *state, const char *name, struct task *task,
 		 struct worktree *worktree, struct error *err);
 /* For a command that never started: the journal says again what it said `before`. */
