@@ -113,6 +113,18 @@ static int bring_home(const struct task *task, struct worktree *worktree, sought
 	return homecoming_of(task, worktree, home, err);
 }
 
+/* Or a power cut during the deletion would have what is left of the files saved as new work. */
+static int sync_journal(const struct task *task, const struct homecoming *home, struct error *err)
+{
+	FOR_EACH (saved, home->parts)
+		if (saved->synced)
+			return fdatasync(task->journal) < 0
+				       ? fail_errno(err, "cannot write %s/" TASK_JOURNAL,
+						    task->path)
+				       : 0;
+	return 0;
+}
+
 static int save(struct task *task, sought_list sought, struct error *err)
 {
 	struct homecoming home = { 0 };
@@ -134,7 +146,7 @@ static int save(struct task *task, sought_list sought, struct error *err)
 	int noted = note_and_log(task, "work", homecoming_facts(&worktree, &home), err);
 
 	homecoming_tell(&worktree, &home);
-	return noted;
+	return noted < 0 ? -1 : sync_journal(task, &home, err);
 }
 
 static int save_in_place(struct task *task, sought_list sought, struct error *err)
@@ -156,6 +168,7 @@ static int save_in_place(struct task *task, sought_list sought, struct error *er
 
 	TRY(is_news ? note_and_log(task, "work", facts, err) : task_note(task, facts, err));
 	homecoming_tell(&worktree, &home);
+	TRY(sync_journal(task, &home, err));
 	if (swept < 0)
 		*err = sweeping;
 	return swept;

@@ -87,7 +87,7 @@ static int release_quarantine(const struct worktree *worktree, struct error *err
 	if (list_folder(AT_FDCWD, from, &names) < 0 || make_folders(to, 0777) < 0)
 		return fail_errno(err, "cannot move the pack to %s", to);
 	/* git has done so too, unless core.fsync tells it not to. */
-	if (names.count && durable_tree(from) < 0)
+	if (worktree->source.syncs && durable_tree(from) < 0)
 		return fail_errno(err, "cannot write %s to the disk", from);
 	for (size_t i = 0; i < COUNT(order); i++)
 		FOR_EACH (name, names) {
@@ -230,6 +230,18 @@ static int read_ending(const struct worktree *worktree, const json_t *manifest,
 	return 0;
 }
 
+static bool has_staged(const struct ending_in_place *ending)
+{
+	for (int stage = 0; stage < STAGES; stage++) {
+		const char *began = ending->began.of[stage];
+		const char *staged = ending->staged.of[stage];
+
+		if (began && staged ? !text_equal(began, staged) : began != staged)
+			return true;
+	}
+	return false;
+}
+
 int worktree_import(const struct worktree *part, int pack, json_t *manifest,
 		    struct saved_work *saved, struct error *err)
 {
@@ -257,7 +269,8 @@ int worktree_import(const struct worktree *part, int pack, json_t *manifest,
 	TRY(read_side_refs(worktree, json_object_get(manifest, "refs"), &tips, &updates, err));
 	saved->side_refs = updates.count;
 	/* A run that changed nothing has nothing to lose, and does not wait for the disk. */
-	own.source.syncs = updates.count || ending.left || (tips.count && has_objects(pack)) ||
+	own.source.syncs = updates.count || ending.left || has_staged(&ending) ||
+			   json_array_size(json_object_get(manifest, "named")) ||
 			   (changed && !(own.previous && text_equal(saved->commit, own.previous)));
 	if (tips.count)
 		TRY(take_pack(worktree, pack, tips, err));

@@ -7,7 +7,7 @@
  * A pack that is refused leaves nothing in the source. Importing the same work again is harmless.
  * When it returns 0, whatever was new is on the disk.
  */
-int worktree_import(const struct worktree *worktree, int pack, json_t *manifest,
+int worktree_import(const struct worktree *part, int pack, json_t *manifest,
 		    struct saved_work *saved, struct error *err);
 /*
  * A pack that was taken is kept from a repack until refs name it, over a crash too, since the next

@@ -23,7 +23,7 @@ def trace(user, script, *flags, inject=(), status=0):
 
 def synced_before_deletion(user, calls):
     before, deletion, _ = calls.partition('/tasks/t>, "git"')
-    assert deletion
+    assert deletion and re.search(r"fdatasync\(\d+<.*/task.jsonl>", before)
     return set(re.findall(rf"fsync\(\d+<{user.repo}/(.*?)>", before))
 
 
@@ -51,6 +51,14 @@ def test_every_reftable_is_on_the_disk_before_the_folder_goes(user):
 def test_a_run_that_changed_nothing_does_not_wait_for_the_disk(user, flags):
     user.task("true", *flags)
     assert not re.findall(r"\w*sync\w*\(.*", trace(user, "git status", *flags))
+
+
+def test_in_place_only_what_the_task_staged_is_synced(user):
+    user.sh("git config core.fsync none; echo mine >file; git add file")
+    user.task("true", "--in-place")
+    assert not re.findall(r"\w*sync\w*\(.*", trace(user, "git status; git add file", "--in-place"))
+    synced = synced_before_deletion(user, trace(user, "echo new >new; git add new", "--in-place"))
+    assert synced >= {".git/index", ".git/objects/pack"}
 
 
 def test_work_that_cannot_be_synced_is_kept(user):
