@@ -15,8 +15,8 @@ COMMITTING = "echo new >new; git add new; git commit -qm new; git tag side"
 
 def trace(user, script, *flags, inject=(), status=0):
     log = user.home / "trace"
-    user.call(["strace", "-f", "-y", "--seccomp-bpf", "-o", log, "-e", "trace=/sync,/^unlink,/^rename", *inject,
-               "cordon", "run", "--rm", "--name", "t", *flags, "--", "sh", "-ec", script],
+    user.call(["strace", "-f", "-y", "--seccomp-bpf", "-o", log, "-e", "trace=/sync,/^unlink,/^rename",
+               *inject, "cordon", "run", "--rm", "--name", "t", *flags, "--", "sh", "-ec", script],
               env={"ASAN_OPTIONS": "detect_leaks=0"}, status=status)
     return log.read_text()
 

@@ -2,7 +2,8 @@
 
 
 def test_git_works_after_a_kill_in_the_middle_of_a_commit(user):
-    process = user.start("echo more >>file; GIT_EDITOR='echo ready; sleep 100; :' git commit -a", "--name", "t")
+    process = user.start("echo more >>file; GIT_EDITOR='echo ready; sleep 100; :' git commit -a",
+                         "--name", "t")
     user.cordon("kill", "t")
     process.communicate()
     user.task("git commit -qam again", "--resume", "t")
@@ -16,7 +17,8 @@ def test_only_gits_locks_go_and_no_link_is_followed(user):
     locks = [user.write(git / name, "") for name in (
         "HEAD.lock", "config.lock", "packed-refs.new", "refs/heads/cordon/t.lock",
         "objects/info/commit-graph.lock", "modules/a/b/index.lock", "worktrees/w/HEAD.lock")]
-    others = [user.write(git / name, "") for name in ("modules/a/b/HEAD", "worktrees/w/HEAD", "mine/Cargo.lock")]
+    others = [user.write(git / name, "")
+              for name in ("modules/a/b/HEAD", "worktrees/w/HEAD", "mine/Cargo.lock")]
     (git / "sequencer").symlink_to(outside.parent)
     user.task("true", "--resume", "t")
     assert [path for path in [*locks, *others, outside] if path.exists()] == [*others, outside]
