@@ -230,7 +230,7 @@ def test_logs_joins_what_was_split_and_keeps_a_tasks_colours_off_the_closing_lin
     for count in range(1, len(parts) + 1):
         so_far = user.call(["printf", "".join(parts[:count])]).stdout
         wait_until(lambda: user.cordon("logs", "t").stderr == so_far, "that part is stored")
-        user.write(user.state / f"tasks/t/worktree/{count}", "")
+        (user.state / f"tasks/t/worktree/{count}").touch()
     user.cordon("wait", "t")
     assert sent_to_terminal(user, "logs", "t").replace(b"\033[0m\033[32m", b"").decode() == (
         "\033[32mé\\x1b]0;a\\xc2\\x9b\\x1b[\033[0mcordon: cordon/t: no changes\n")
