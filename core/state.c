@@ -65,7 +65,7 @@ int state_open_at(const char *location, struct state *state, struct error *err)
 	if (open_private_folder(location, state, err) < 0)
 		return fail_advising(err, "set CORDON_STATE_DIR to a folder of your own");
 	if (mkdirat(state->folder, "tasks", 0700) < 0 && errno != EEXIST)
-		return fail_errno(err, "cannot make %s/tasks", state->path);
+		return fail_errno(err, "cannot make tasks/ in the state folder %s", state->path);
 	state->tasks = open_without_links(state->folder, "tasks", O_RDONLY | O_DIRECTORY, 0);
 	if (state->tasks < 0)
 		return fail_errno(err, "cannot open %s/tasks, which must be a folder and no link",

@@ -17,9 +17,13 @@ def freeze(request, user, mount):
         mount(user.state, user.state, flags=isolation.MS_BIND)
         isolation.mount(user.state, user.state, flags=isolation.MS_BIND | MS_REMOUNT | MS_RDONLY)
 
-    if request.param == "modes" and user.is_root:
-        pytest.skip("modes do not hold root back")
-    return by_mount if request.param == "mount" else lambda: user.call(["chmod", "-R", "a-w", user.state])
+    def by_modes():
+        user.call(["chmod", "-R", "a-w", user.state])
+        # Modes alone do not hold root back.
+        if user.is_root:
+            by_mount()
+
+    return by_mount if request.param == "mount" else by_modes
 
 
 def test_commands_that_only_read_work_and_the_others_say_why_not(user, freeze):
