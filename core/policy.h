@@ -39,6 +39,7 @@ struct policy {
 	bool interactive;
 	int64_t log_size;      /* bytes */
 	int64_t idle_timeout;  /* milliseconds; 0 for none */
+	int64_t keep;	       /* milliseconds; 0 for no bound */
 	int64_t stop_grace;    /* milliseconds; -1 for never, or GRACE_DEFAULT */
 	strings labels;	       /* KEY=VALUE; the last of a key counts */
 	const char *name_file; /* of --cidfile, or NULL */

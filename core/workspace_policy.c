@@ -66,6 +66,10 @@ void workspace_policy_describe(const struct workspace_policy *workspace, strings
 {
 	if (workspace->dirty)
 		APPEND(*lines, "dirty = true");
+	if (workspace->all_objects)
+		APPEND(*lines, "all-objects = true");
+	if (workspace->hooks)
+		APPEND(*lines, "hooks = true");
 	describe_each(lines, "copy", workspace->copies);
 	describe_each(lines, "protect", workspace->flags.added);
 	describe_each(lines, "unprotect", workspace->flags.lifted);

@@ -6,6 +6,8 @@
 
 struct workspace_policy {
 	bool dirty;
+	bool all_objects;
+	bool hooks;
 	strings copies; /* host paths, with every link resolved but a last one */
 	struct flag_rules flags;
 };

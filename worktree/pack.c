@@ -213,34 +213,6 @@ static int describe_in_place(struct packing *packing, struct error *err)
 	return took_over ? find_named(packing, &operation, err) : 0;
 }
 
-static int write_pack(const struct packing *packing, int pack, struct error *err)
-{
-	/* --local leaves out what the source has. Whether that is all there, the host checks. */
-	struct program git =
-		confined_git(ARGUMENTS("pack-objects", "--revs", "--local", "--quiet",
-				       "--missing=allow-any", "--delta-base-offset", "--stdout"));
-	const char *base = packing->worktree->base;
-	strings revisions = { 0 };
-	const char *name;
-	json_t *object;
-
-	if (packing->head && !(base && text_equal(packing->head, base)))
-		APPEND(revisions, packing->head);
-	json_object_foreach (packing->refs, name, object)
-		APPEND(revisions, json_string_value(object));
-	json_object_foreach (packing->objects, name, object)
-		APPEND(revisions, json_string_value(object));
-	strings_extend(&revisions, packing->named.items);
-	if (!revisions.count)
-		return 0;
-	if (base)
-		APPEND(revisions, pool_format("^%s", base));
-	git.input = pool_format("%s\n", text_join(revisions, "\n"));
-	git.input_size = strlen(git.input);
-	git.output_fd = pack;
-	return program_run(&git, NULL, err);
-}
-
 static int print_manifest(const struct packing *packing, struct error *err)
 {
 	const char *base = packing->worktree->base;
@@ -288,6 +260,6 @@ int confined_pack(const struct errand *errand, int pack, struct error *err)
 		TRY(commit_leftovers(&packing, errand, err));
 	TRY(side_refs_find(&packing, err));
 	TRY(confined_git_check_room(err));
-	TRY(write_pack(&packing, pack, err));
+	TRY(pack_write(&packing, pack, err));
 	return print_manifest(&packing, err);
 }

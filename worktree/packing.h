@@ -18,3 +18,5 @@ struct packing {
 void side_refs_keep(struct packing *packing, const char *name, const char *object);
 /* Keeps all that the task made besides its head, once that is known. */
 int side_refs_find(struct packing *packing, struct error *err);
+/* Writes every object that the head, the refs and the further fields need. */
+int pack_write(struct packing *packing, int pack, struct error *err);

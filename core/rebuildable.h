@@ -1,0 +1,10 @@
+/* What a tool can make again, and may therefore be deleted without asking. */
+#pragma once
+
+#include <stdbool.h>
+
+/*
+ * Whether the entry `name` of the open `folder` is such, by a table of names or by a CACHEDIR.TAG
+ * in it. It is only for what git ignores: a tracked node_modules is work. It follows no link.
+ */
+bool is_rebuildable(int folder, const char *name);
