@@ -1,5 +1,6 @@
 #include "launcher/plan.h"
 
+#include "core/fate.h"
 #include "core/inner.h"
 #include "core/path.h"
 #include "core/text.h"
@@ -254,6 +255,7 @@ static int begin_task(const struct plan_request *request, struct plan *plan, str
 	TRY((request->image ? begin_in_image : begin_on_host)(request, etc, plan, layout, err));
 	layout_know_host(layout, request->host->mounts, request->host->secret.homes);
 	layout->only_shown = request->unmade;
+	layout_keep_home(layout, path_join(request->task_folder, TASK_HOME));
 	layout_size_shared_memory(layout, (uint64_t)policy->process.shared_memory);
 	plan->filter = filter_for(&plan->identity, policy->user_namespaces);
 	return profile_compile(&policy->seccomp, &plan->profile, err);

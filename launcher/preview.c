@@ -164,7 +164,10 @@ static struct access explain_scratch(const struct preview *preview, const struct
 				     const char *path)
 {
 	const char *option = granted_by(preview, step);
-	const char *why = "empty at the start, writable, and gone at the end";
+	const char *why = step->kept
+				  ? "the task's own home: empty at the start, writable, and kept "
+				    "with the task"
+				  : "empty at the start, writable, and gone at the end";
 
 	return (struct access){ "private", option ? pool_format("%s: %s", option, why) : why,
 				share_advice(path) };

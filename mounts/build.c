@@ -123,6 +123,9 @@ static int make_tmpfs(void)
 
 static int make_scratch(struct mount_builder *builder, const struct mount_step *step)
 {
+	if (step->kept)
+		return step->tree >= 0 ? step->tree : tree_clone_path(step->kept, TREE_TAME);
+
 	/* A file that is empty takes up none of the size, but its inode is memory too. */
 	unsigned long long bytes = builder->scratch_bytes;
 	const char *options[] = {

@@ -115,6 +115,16 @@ strings credential_places(void)
 	return places;
 }
 
+strings credential_stores_in_home(void)
+{
+	strings paths = { 0 };
+
+	for (size_t i = 0; i < COUNT(stores); i++)
+		if (stores[i].in_home)
+			APPEND(paths, stores[i].in_home);
+	return paths;
+}
+
 /* Managers of dotfiles link each file, such as ~/.ssh/id_ed25519, into a folder of their own. */
 static void add_linked_files(strings *found, const char *store)
 {

@@ -7,3 +7,5 @@
 strings credential_stores(void);
 /* Where they are, or would be after a login, as those paths are spelled. */
 strings credential_places(void);
+/* Where they are in any home, as relative paths. */
+strings credential_stores_in_home(void);

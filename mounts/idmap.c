@@ -130,14 +130,29 @@ static int prepare_device(struct mount_step *step, struct owner task, struct err
 	return 0;
 }
 
+/*
+ * Only a task with a worktree is resumed, and that needs idmapped mounts anyway. So this home is
+ * new, and can simply be the stranger's. The task's folder keeps later strangers out of it.
+ */
+static int give_home_away(const struct mount_step *step, struct owner task, struct error *err)
+{
+	if (chown(step->kept, task.uid, task.gid) == 0 || chmod(step->kept, 0777) == 0)
+		return 0;
+	error_set(err, STATUS_FAILED, errno, "cannot give the task its home, %s", step->kept);
+	return fail_advising(err, "move the state folder, or keep the home in memory: --tmpfs %s",
+			     step->target);
+}
+
 static int prepare_share(struct mount_step *step, mappings *known, struct owner task,
 			 struct error *err)
 {
+	const char *source = step->kept ? step->kept : step->source;
+
 	step->tree = tree_clone_path(
-		step->source,
+		source,
 		TREE_TAME | (step->writable && step->kind != MOUNT_IMAGE ? 0 : MOUNT_ATTR_RDONLY));
 	if (step->tree < 0)
-		return fail_errno(err, "cannot share %s with the task", step->source);
+		return fail_errno(err, "cannot share %s with the task", source);
 	if (!step->idmapped)
 		return 0;
 
@@ -148,6 +163,8 @@ static int prepare_share(struct mount_step *step, mappings *known, struct owner 
 	/* A toolchain can do without: the task then reads in it what anybody can. */
 	if (tree_idmap(step->tree, user_namespace) == 0 || step->optional)
 		return 0;
+	if (step->kept)
+		return give_home_away(step, task, err);
 	error_set(err, STATUS_FAILED, errno, "cannot make an idmapped mount of %s", step->source);
 	if (step->is_socket)
 		return share_socket_unmapped(step, err);
@@ -163,7 +180,8 @@ int idmap_prepare(struct mount_plan *plan, struct owner task_on_host, struct err
 	int result = 0;
 
 	FOR_EACH (step, plan->steps)
-		if (result == 0 && (step->kind == MOUNT_SHARE || step->kind == MOUNT_IMAGE) &&
+		if (result == 0 &&
+		    (step->kind == MOUNT_SHARE || step->kind == MOUNT_IMAGE || step->kept) &&
 		    !step->is_host_entry)
 			result = prepare_share(step, &known, task_on_host, err);
 		else if (result == 0 && step->device)

@@ -213,6 +213,17 @@ void layout_size_shared_memory(struct layout *layout, uint64_t bytes)
 			step->bytes = bytes;
 }
 
+void layout_keep_home(struct layout *layout, const char *folder)
+{
+	FOR_EACH (step, layout->plan.steps) {
+		if (step->kind != MOUNT_SCRATCH || !text_equal(step->target, layout->home))
+			continue;
+		step->kept = folder;
+		step->idmapped = caller()->is_root;
+		step->owner = caller()->id;
+	}
+}
+
 void layout_narrow(struct layout *layout, installed_places installed)
 {
 	struct mount_plan narrow = { 0 };
@@ -242,6 +253,7 @@ void layout_scratch(struct layout *layout, const char *target, struct scratch_te
 		step = *top;
 	step.bytes = terms.bytes ? (uint64_t)terms.bytes : step.bytes;
 	step.no_exec |= terms.no_exec;
+	step.kept = NULL;
 	mount_plan_add(&layout->plan, step);
 }
 

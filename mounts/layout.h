@@ -26,6 +26,8 @@ int layout_begin_in_image(struct layout *layout, const char *root, bool writable
 /* The places that have nothing of an image in them. */
 strings layout_own_places(void);
 void layout_size_shared_memory(struct layout *layout, uint64_t bytes);
+/* Puts the private home, if there is one, in the host's `folder`. Before any --tmpfs is added. */
+void layout_keep_home(struct layout *layout, const char *folder);
 /* Before any share is added. The homes are private whatever the root, for a share may hold one. */
 void layout_know_host(struct layout *layout, mount_table table, strings homes);
 /* Leaves of the host only the system's folders and `installed`. Likewise. */

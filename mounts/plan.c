@@ -82,6 +82,14 @@ bool mount_plan_may_write(const struct mount_plan *plan, const char *path)
 	return top && top->writable;
 }
 
+const struct mount_step *mount_plan_kept_home(const struct mount_plan *plan)
+{
+	FOR_EACH (step, plan->steps)
+		if (step->kept)
+			return step;
+	return NULL;
+}
+
 /* Where `step` shows `host_path`, unless another step lies over that place. */
 static const char *shown_by(const struct mount_plan *plan, const struct mount_step *step,
 			    const char *host_path)

@@ -17,7 +17,7 @@
 
 enum mount_kind {
 	MOUNT_SHARE,	 /* the host tree `source`, with everything mounted in it */
-	MOUNT_SCRATCH,	 /* a new, writable tmpfs */
+	MOUNT_SCRATCH,	 /* a writable folder of the task's own: in memory, unless it is `kept` */
 	MOUNT_FOLDER,	 /* a plain folder in the root */
 	MOUNT_HIDE,	 /* an empty, read-only folder or file */
 	MOUNT_PIN,	 /* the target mounted on itself, so that it cannot be renamed or removed */
@@ -60,8 +60,9 @@ struct mount_step {
 	bool wants_listing;
 	bool may_overlay; /* a folder of the system's on a local disk, with no mount in it */
 	bool no_exec;
-	mode_t mode;	/* of a scratch folder */
-	uint64_t bytes; /* that it can hold; 0 for the plan's */
+	mode_t mode;	  /* of a scratch folder */
+	uint64_t bytes;	  /* that it can hold; 0 for the plan's */
+	const char *kept; /* of the home: the host folder that has its files */
 	/* For a root caller: the files of `owner` are the task's. */
 	bool idmapped;
 	struct owner owner;
@@ -101,6 +102,8 @@ const struct mount_step *mount_plan_top(const struct mount_plan *plan, const cha
 /* Every place inside where the host's `host_path` can be seen. */
 strings mount_plan_locate(const struct mount_plan *plan, const char *host_path);
 bool mount_plan_may_write(const struct mount_plan *plan, const char *path);
+/* Of a finished plan. NULL if the home is in memory, an image's, or covered by a share. */
+const struct mount_step *mount_plan_kept_home(const struct mount_plan *plan);
 
 /* Covers `host_path` wherever it shows, except where that very path was shared on purpose. */
 void mount_plan_hide(struct mount_plan *plan, const char *host_path, bool optional);

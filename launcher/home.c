@@ -1,0 +1,204 @@
+#include "launcher/home.h"
+
+#include "core/cleanup.h"
+#include "core/fate.h"
+#include "core/files.h"
+#include "core/path.h"
+#include "core/say.h"
+#include "core/text.h"
+#include "mounts/credentials.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* In the journal: [{"path": BYTES, "link": BYTES}, ...], each folder before what is in it. */
+#define POINTS "home_points"
+
+/* As mounts/build.c makes the mount point of a file. */
+enum { PLACEHOLDER_MODE = S_IFREG | 0444, ASIDE_NAME_MOST = 200 };
+
+struct preparation {
+	const struct mount_step *home;
+	int folder;
+	bool is_new;
+	json_t *points;
+};
+
+/* Opens a folder, and gives its owner back the permissions that the task may have taken off it. */
+static int enter(int parent, const char *name)
+{
+	autoclose int folder = open_without_links(parent, name, O_PATH | O_DIRECTORY, 0);
+	struct stat about;
+
+	if (folder < 0 || fstat(folder, &about) < 0)
+		return -1;
+	if ((about.st_mode & S_IRWXU) != S_IRWXU)
+		TRY(chmod(pool_format("/proc/self/fd/%d", folder), about.st_mode | S_IRWXU));
+	return take_fd(&folder);
+}
+
+/* The folder that the relative `path` is in. */
+static int enter_parent(int home, const char *path)
+{
+	autoclose int folder = fcntl(home, F_DUPFD_CLOEXEC, 0);
+	strings names = text_split(path, strlen(path), '/');
+
+	for (size_t i = 0; i + 1 < names.count && folder >= 0; i++) {
+		autoclose int outer = take_fd(&folder);
+
+		folder = enter(outer, names.items[i]);
+	}
+	return take_fd(&folder);
+}
+
+static const char *last_name(const char *path)
+{
+	return path_name(path_join("/", path));
+}
+
+static bool is_link_to(int folder, const char *name, const char *text)
+{
+	char found[PATH_MAX];
+	ssize_t length = readlinkat(folder, name, found, sizeof found);
+
+	return length >= 0 && text_equal(pool_slice(found, (size_t)length), text);
+}
+
+static mode_t type_needed(const struct mount_step *step)
+{
+	if (step->kind == MOUNT_LINK)
+		return S_IFLNK;
+	return step->is_file || step->kind == MOUNT_TEXT || step->kind == MOUNT_DEVICE ? S_IFREG
+										       : S_IFDIR;
+}
+
+static int move_aside(int folder, const char *inner)
+{
+	const char *name = path_name(inner);
+	const char *aside = pool_format("%.*s.moved-%s", ASIDE_NAME_MOST, name, random_hex(8));
+
+	TRY(renameat(folder, name, folder, aside));
+	say("%s was in the way of a mount, and is now %s", inner, aside);
+	return 0;
+}
+
+/* Returns 1 if the name is free, and 0 if what has it will do: it is then only covered. */
+static int clear_name(const struct preparation *work, const char *inner,
+		      const struct mount_step *step)
+{
+	const char *path = path_below(inner, work->home->target) + 1;
+	autoclose int folder = enter_parent(work->folder, path);
+	mode_t type = step ? type_needed(step) : S_IFDIR;
+	struct stat about;
+
+	if (folder < 0 || fstatat(folder, path_name(inner), &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 1 : -1;
+	if ((about.st_mode & S_IFMT) == type && type != S_IFLNK)
+		return 0;
+	return move_aside(folder, inner) < 0 ? -1 : 1;
+}
+
+static bool is_listed(const json_t *points, const json_t *path)
+{
+	for (size_t i = json_array_size(points); i-- > 0;)
+		if (json_equal(json_object_get(json_array_get(points, i), "path"), path))
+			return true;
+	return false;
+}
+
+/* `step` is NULL for a folder on the way to one. */
+static int clear_the_way(struct preparation *work, const char *inner, const struct mount_step *step)
+{
+	if (!path_beneath(inner, work->home->target))
+		return 0;
+
+	json_auto_t *path = json_bytes(path_below(inner, work->home->target) + 1);
+
+	if (is_listed(work->points, path))
+		return 0;
+	TRY(clear_the_way(work, path_parent(inner), NULL));
+
+	int is_free = work->is_new ? 1 : clear_name(work, inner, step);
+
+	if (is_free > 0)
+		json_array_append_new(work->points, json_pack("{sO so*}", "path", path, "link",
+							      step && step->kind == MOUNT_LINK
+								      ? json_bytes(step->text)
+								      : NULL));
+	return is_free;
+}
+
+/* A MOUNT_FOLDER is no mount, so what is in it lies in the file system around it. */
+static bool lies_in(const struct mount_plan *plan, const char *path, const struct mount_step *home)
+{
+	const struct mount_step *around = mount_plan_top(plan, path_parent(path));
+
+	return around == home ||
+	       (around && around->kind == MOUNT_FOLDER && lies_in(plan, around->target, home));
+}
+
+int home_prepare(struct task *task, const struct mount_plan *plan, struct error *err)
+{
+	const struct mount_step *home = mount_plan_kept_home(plan);
+
+	if (!home)
+		return 0;
+
+	bool is_new = mkdirat(task->folder, TASK_HOME, home->mode) == 0;
+	autoclose int folder = is_new || errno == EEXIST ? enter(task->folder, TASK_HOME) : -1;
+	json_auto_t *points = json_array();
+	struct preparation work = {
+		.home = home, .folder = folder, .is_new = is_new, .points = points
+	};
+
+	if (folder < 0)
+		return fail_errno(err, "cannot make %s", home->kept);
+	FOR_EACH (step, plan->steps)
+		if (path_beneath(step->target, home->target) && lies_in(plan, step->target, home) &&
+		    clear_the_way(&work, step->target, step) < 0)
+			return fail_errno(err, "cannot make a place for %s in %s", step->target,
+					  home->kept);
+	return task_note(
+		task, json_pack("{so sO}", "home", json_bytes(home->target), POINTS, points), err);
+}
+
+/* Only while it is as cordon made it. A folder that the task has put something in stays. */
+static void remove_point(int home, const json_t *point)
+{
+	const char *path = json_get_bytes(point, "path");
+	const char *link = json_get_bytes(point, "link");
+	autoclose int folder = path ? enter_parent(home, path) : -1;
+	struct stat about;
+
+	if (folder < 0 || fstatat(folder, last_name(path), &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return;
+	if (link ? is_link_to(folder, last_name(path), link)
+		 : S_ISDIR(about.st_mode) || (about.st_mode == PLACEHOLDER_MODE && !about.st_size))
+		unlinkat(folder, last_name(path), S_ISDIR(about.st_mode) ? AT_REMOVEDIR : 0);
+}
+
+static void remove_credentials(const struct task *task, int home)
+{
+	strings stores = credential_stores_in_home();
+
+	FOR_EACH (store, stores) {
+		autoclose int folder = enter_parent(home, *store);
+
+		if (folder >= 0 && remove_tree(folder, last_name(*store)) < 0)
+			complain("cannot remove the credentials in %s/" TASK_HOME "/%s: %s",
+				 task->path, *store, strerror(errno));
+	}
+}
+
+void home_settle(const struct task *task)
+{
+	const json_t *points = json_object_get(task->facts, POINTS);
+	autoclose int home = enter(task->folder, TASK_HOME);
+
+	if (home < 0)
+		return;
+	remove_credentials(task, home);
+	for (size_t i = json_array_size(points); i-- > 0;)
+		remove_point(home, json_array_get(points, i));
+}
