@@ -15,6 +15,7 @@
 #include "launcher/command.h"
 #include "launcher/control.h"
 #include "launcher/guest.h"
+#include "launcher/home.h"
 #include "launcher/image_root.h"
 #include "launcher/result.h"
 #include "launcher/work_in_place.h"
@@ -67,6 +68,7 @@ static int make_plan(struct run *run, const char *authority, struct error *err)
 	if (run->plan.mounts.changes)
 		STEP("mounts",
 		     overlay_prepare(run->plan.mounts.changes, run->plan.identity.host, err));
+	STEP("mounts", home_prepare(&run->task, &run->plan.mounts, err));
 	TRY(own_aim(&run->witnesses, &sandbox, err));
 	run->witnesses.targets.linked = run->plan.search.linked;
 	run->witnesses.targets.may_have_missed_sockets = run->plan.search.may_have_missed_sockets;

@@ -11,6 +11,7 @@
 #include "core/writable.h"
 #include "launcher/control.h"
 #include "launcher/fill.h"
+#include "launcher/home.h"
 #include "launcher/image_root.h"
 #include "launcher/preview.h"
 #include "launcher/reopen.h"
@@ -97,6 +98,7 @@ static int take_task(struct run *run, struct error *err)
 	    remove_tree(run->task.folder, CONTROL_SOCKET) < 0)
 		return fail_errno(err, "cannot prepare %s", run->task.path);
 	image_root_discard_changes(&run->task);
+	home_settle(&run->task);
 	return 0;
 }
 
@@ -229,6 +231,7 @@ static void take_back(struct run *run)
 	secrets_withdraw(run);
 	control_close(&run->task, &run->control);
 	image_root_discard_changes(&run->task);
+	home_settle(&run->task);
 	if ((run->before ? reopen_undo(&run->task, &run->worktree, run->before, &err)
 			 : work_discard(&run->task, &err)) < 0)
 		complain_of(&err);

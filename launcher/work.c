@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/say.h"
 #include "core/text.h"
+#include "launcher/home.h"
 #include "launcher/homecoming.h"
 #include "launcher/image_root.h"
 #include "launcher/neighbours.h"
@@ -218,6 +219,7 @@ int work_conclude_seeking(struct task *task, sought_list sought, struct error *e
 	struct error noting;
 
 	TRY(take_over(task, err));
+	home_settle(task);
 	if (!work_may_exist(task))
 		return work_discard(task, err);
 	limits_release(task);
