@@ -7,6 +7,9 @@
 
 #include "worktree/worktree.h"
 
+/* Where the job that packs has the task's home. It is never that job's HOME. */
+#define INNER_HOME INNER_RUNTIME "/task-home"
+
 /* A submodule whose work is home already. */
 struct saved_link {
 	const char *path;
@@ -23,6 +26,8 @@ struct errand {
 
 	int64_t ended; /* the date of what is committed, so that packing again gives the same */
 	LIST(struct saved_link) links;
+	strings modules;  /* below INNER_GIT: the git directories of the submodules that are home */
+	const char *home; /* where the task had its home; NULL if none was kept */
 	bool previous_is_merged; /* so it stays in the history, or a second merge would conflict */
 };
 
@@ -33,10 +38,13 @@ int confined_check_out(const struct errand *errand, struct error *err);
  * Commits what was left uncommitted, writes every new object to `pack`, and prints a manifest:
  *
  *	{"head": COMMIT or null, "refs": {NAME: OBJECT}, "commits": N, "files": N,
- *	 "leftovers": BOOL, "left_behind": TEXT or null}
+ *	 "leftovers": BOOL, "left": [FINDING], "vanished": [BYTES], "left_behind": TEXT or null}
+ *
+ * core/fate.h describes "left". "vanished" has the further worktrees that lay outside the task's
+ * folder, such as in /tmp, so that only their HEAD and index could be saved.
  *
  * In place nothing is committed, and each of these is there that applies: "on", the branch that
- * HEAD names; "left", where the first branch is if that is another; "began" and "staged", the
+ * HEAD names; "first_tip", where the first branch is if that is another; "began" and "staged", the
  * index as a tree then and now, and "began_1" to "staged_3" its conflicts; "unfinished", the merge
  * or the like that it is in the middle of; "named", a list of the objects in the state of that.
  */

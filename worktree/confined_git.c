@@ -1,10 +1,27 @@
 #include "worktree/confined_git.h"
 
+#include "core/cleanup.h"
+#include "core/files.h"
+#include "core/path.h"
 #include "core/text.h"
 #include "worktree/confined.h"
 #include "worktree/hooks.h"
 
 #include <stdlib.h>
+
+const char *confined_git_folder(void)
+{
+	const char *folder = getenv("GIT_WORK_TREE");
+
+	return folder ? folder : INNER_WORK;
+}
+
+const char *confined_git_index(void)
+{
+	const char *git_dir = getenv("GIT_DIR");
+
+	return path_join(git_dir ? git_dir : INNER_GIT, "index");
+}
 
 struct program confined_git(const char *const *arguments)
 {
@@ -17,18 +34,41 @@ struct program confined_git(const char *const *arguments)
 	strings_extend(&words, hooks_off((strings){ 0 }).items);
 	strings_extend(&words, arguments);
 	return (struct program){ .arguments = words.items,
-				 .directory = INNER_WORK,
+				 .directory = confined_git_folder(),
 				 .search_path = getenv("PATH"),
 				 .is_confined = true };
 }
 
 static bool met_full_disk;
 
-void confined_git_heed(const char *complaint)
+void confined_git_clear_unfinished(void)
 {
-	if (strstr(complaint, strerror(ENOSPC)) || strstr(complaint, strerror(EDQUOT)) ||
-	    strstr(complaint, "Out of diskspace"))
-		met_full_disk = true;
+	strings folders = { 0 };
+
+	list_folder(AT_FDCWD, INNER_GIT "/objects", &folders);
+	FOR_EACH (folder, folders) {
+		autoclosedir DIR *listing =
+			open_listing(AT_FDCWD, path_join(INNER_GIT "/objects", *folder));
+		const struct dirent *entry;
+
+		while (listing && (entry = next_entry(listing)))
+			if (text_after(entry->d_name, "tmp_"))
+				unlinkat(dirfd(listing), entry->d_name, 0);
+	}
+}
+
+/* By trying, as a quota or a lack of inodes does not show in the free space. */
+static bool is_disk_full(void)
+{
+	static const char bytes[16 << 10];
+	char path[] = INNER_GIT "/objects/tmp_XXXXXX";
+	autoclose int fd = mkostemp(path, O_CLOEXEC);
+	bool is_full = (fd < 0 || write_all(fd, bytes, sizeof bytes) < 0) &&
+		       (errno == ENOSPC || errno == EDQUOT);
+
+	if (fd >= 0)
+		unlink(path);
+	return is_full;
 }
 
 int confined_git_check_room(struct error *err)
@@ -40,9 +80,12 @@ static int run(const char *const *arguments, struct program_result *result, stru
 {
 	struct program git = confined_git(arguments);
 
+	*result = (struct program_result){ 0 };
 	if (program_run(&git, result, err) == 0)
 		return 0;
-	confined_git_heed(err->text);
+	/* 1 is git's "no". */
+	if (result->status != 1 && is_disk_full())
+		met_full_disk = true;
 	return -1;
 }
 

@@ -17,7 +17,14 @@ int confined_git_feed(const char *const *arguments, strings items, struct error 
 /* The paths that differ between two trees or commits. `from` may be NULL for nothing. */
 int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err);
 
-/* A step that may fail for the task's own fault must not pass over a full disk in the same way. */
-void confined_git_heed(const char *complaint);
-/* Fails if any git so far has complained of one. */
+/* The folder that git works in, and the index that it uses. */
+const char *confined_git_folder(void);
+const char *confined_git_index(void);
+
+/* git leaves an unfinished object behind whenever the disk fills up. */
+void confined_git_clear_unfinished(void);
+/*
+ * Fails if the disk was full when some git failed. A step that may fail for the task's own fault
+ * must not pass over a full disk in the same way.
+ */
 int confined_git_check_room(struct error *err);

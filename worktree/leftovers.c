@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "worktree/adding.h"
 #include "worktree/confined_git.h"
 #include "worktree/held_back.h"
 #include "worktree/racy.h"
@@ -29,25 +30,20 @@ static int copy_index(const char *path, const char *copy_path)
 	return futimens(copy, (struct timespec[]){ about.st_atim, about.st_mtim });
 }
 
-static const char *own_index(void)
-{
-	return path_join(getenv("GIT_DIR"), "index");
-}
-
 const char *leftovers_of_index(const char *path)
 {
-	return copy_index(path, own_index()) < 0
+	return copy_index(path, confined_git_index()) < 0
 		       ? NULL
 		       : confined_git_ask(ARGUMENTS("write-tree", "--missing-ok"));
 }
 
 /* Starts from the task's index, which knows of forced adds, or from `parent` if that is broken. */
-static int list_index(const char *parent, strings *entries, struct error *err)
+static int list_index(const char *git_dir, const char *parent, strings *entries, struct error *err)
 {
 	const char *const *listing = ARGUMENTS("ls-files", "--stage", "-v", "-z");
-	const char *index = own_index();
+	const char *index = confined_git_index();
 
-	if (copy_index(INNER_GIT "/index", index) == 0 &&
+	if (copy_index(path_join(git_dir, "index"), index) == 0 &&
 	    confined_git_list(listing, '\0', entries, err) == 0)
 		return 0;
 	unlink(index);
@@ -71,7 +67,7 @@ static strings filled_links(strings entries)
 		const char *tab = strchr(*entry, '\t');
 
 		if (tab && text_after(*entry + 1, " 160000 ") &&
-		    has_entries(path_join(INNER_WORK, tab + 1)))
+		    has_entries(path_join(confined_git_folder(), tab + 1)))
 			APPEND(folders, pool_format("%s/", tab + 1));
 	}
 	return folders;
@@ -92,24 +88,38 @@ static int open_up(const struct worktree *worktree, strings folders, struct erro
 	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), lines, err);
 }
 
-static int open_up_untracked(const struct worktree *worktree, const char **left_behind,
-			     struct error *err)
+/* Whether a repository in the checkout is saved by itself, and its files are no part of the tree.
+ */
+static bool is_apart(const struct packing *packing, const struct checkout *checkout,
+		     const char *folder)
 {
-	for (int round = 0; round < NESTING_MOST; round++) {
+	return !checkout->is_main ||
+	       strings_contain(packing->apart, path_tidy(folder, checkout->folder));
+}
+
+/* `spared` gets the folders that git is to leave alone. */
+static int open_up_untracked(const struct packing *packing, const struct checkout *checkout,
+			     strings *spared, struct error *err)
+{
+	for (int round = 0;; round++) {
 		strings untracked;
 		strings nested = { 0 };
 
 		TRY(confined_git_list(ARGUMENTS("ls-files", "--others", "--exclude-standard", "-z"),
 				      '\0', &untracked, err));
-		FOR_EACH (path, untracked)
-			if (text_ends_with(*path, "/"))
+		FOR_EACH (path, untracked) {
+			if (!text_ends_with(*path, "/"))
+				continue;
+			if (round == NESTING_MOST || is_apart(packing, checkout, *path))
+				APPEND(*spared, *path);
+			else
 				APPEND(nested, *path);
+		}
 		if (!nested.count)
 			return 0;
-		TRY(open_up(worktree, nested, err));
+		TRY(open_up(packing->worktree, nested, err));
+		racy_reassure();
 	}
-	*left_behind = "repositories are nested too deeply";
-	return 0;
 }
 
 /* An entry's tag is in lower case for --assume-unchanged, and S for --skip-worktree. */
@@ -122,36 +132,15 @@ static int heed_every_file(strings entries, struct error *err)
 		const char *tab = strchr(*entry, '\t');
 
 		if (tab && strchr("hsS", **entry) &&
-		    lstat(path_join(INNER_WORK, tab + 1), &about) == 0)
+		    lstat(path_join(confined_git_folder(), tab + 1), &about) == 0)
 			APPEND(overlooked, tab + 1);
 	}
+	racy_reassure();
 	TRY(confined_git_feed(ARGUMENTS("update-index", "--no-assume-unchanged", "-z", "--stdin"),
 			      overlooked, err));
+	racy_reassure();
 	return confined_git_feed(ARGUMENTS("update-index", "--no-skip-worktree", "-z", "--stdin"),
 				 overlooked, err);
-}
-
-static int add_everything(strings submodules, const char **left_behind, struct error *err)
-{
-	strings words = { 0 };
-	struct program_result added;
-
-	strings_extend(&words,
-		       ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--", ":/"));
-	/* git would look into each with the configuration that the task left there. */
-	FOR_EACH (folder, submodules)
-		APPEND(words,
-		       pool_format(":(exclude,literal)%.*s", (int)strlen(*folder) - 1, *folder));
-
-	struct program add = confined_git(words.items);
-
-	TRY(program_try(&add, &added, err));
-	confined_git_heed(added.complaint);
-	/* git only warns of a folder that it cannot read. */
-	if (added.status != 0 || strstr(added.complaint, "Permission denied") ||
-	    strstr(added.complaint, "File name too long"))
-		*left_behind = pool_format("files that git could not add (%s)", added.complaint);
-	return 0;
 }
 
 /* Whether some file was changed and staged, and then changed again. */
@@ -196,57 +185,78 @@ static int record_link(const struct errand *errand, const char *folder, struct e
 	return 0;
 }
 
-/* `submodules` gets the folders that git is to leave alone. */
-static int settle_links(const struct errand *errand, strings entries, strings *submodules,
-			const char **left_behind, struct error *err)
+static int settle_links(const struct packing *packing, const struct checkout *checkout,
+			strings entries, strings *spared, struct error *err)
 {
 	bool are_declared = access(INNER_WORK "/.gitmodules", F_OK) == 0;
 	strings links = filled_links(entries);
 	strings nested = { 0 };
 
 	FOR_EACH (folder, links) {
-		int is_saved = record_link(errand, *folder, err);
+		int is_saved = checkout->is_main ? record_link(packing->errand, *folder, err) : 0;
 
 		TRY(is_saved);
-		if (!is_saved && are_declared)
-			*left_behind = pool_format("the contents of the submodule %s", *folder);
-		if (is_saved || are_declared)
-			APPEND(*submodules, *folder);
+		if (is_saved || are_declared || is_apart(packing, checkout, *folder))
+			APPEND(*spared, *folder);
 		else
 			APPEND(nested, *folder);
 	}
-	return open_up(errand->worktree, nested, err);
+	return open_up(packing->worktree, nested, err);
 }
 
-int leftovers_gather(const struct errand *errand, const char *parent, struct leftovers *leftovers,
-		     struct error *err)
+static int add_files(const struct packing *packing, const struct checkout *checkout,
+		     strings entries, strings *stale, struct error *err)
 {
-	strings submodules = { 0 };
-	strings held = { 0 };
+	strings spared = { 0 };
+
+	TRY(racy_settle(entries, checkout->is_main, err));
+	TRY(settle_links(packing, checkout, entries, &spared, err));
+	TRY(heed_every_file(entries, err));
+	TRY(open_up_untracked(packing, checkout, &spared, err));
+	return adding_all(spared, stale, err);
+}
+
+static int list_tree(struct leftovers *leftovers, struct error *err)
+{
+	strings entries;
+
+	TRY(confined_git_list(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree), '\0', &entries,
+			      err));
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+
+		if (tab && text_after(*entry, "160000 "))
+			APPEND(leftovers->links, tab + 1);
+		else if (tab)
+			APPEND(leftovers->files, tab + 1);
+	}
+	strings_sort_unique(&leftovers->files);
+	strings_sort_unique(&leftovers->links);
+	return 0;
+}
+
+int leftovers_gather(const struct packing *packing, const struct checkout *checkout,
+		     const char *parent, struct leftovers *leftovers, struct error *err)
+{
 	strings entries;
 
 	*leftovers = (struct leftovers){ 0 };
-	TRY(list_index(parent, &entries, err));
+	TRY(list_index(checkout->git_dir, parent, &entries, err));
 
 	/* In the middle of a merge there is no such tree. */
 	const char *staged = confined_git_ask(ARGUMENTS("write-tree"));
 
-	TRY(racy_settle(own_index(), entries, err));
-	TRY(settle_links(errand, entries, &submodules, &leftovers->left_behind, err));
-	TRY(heed_every_file(entries, err));
-	TRY(open_up_untracked(errand->worktree, &leftovers->left_behind, err));
-	racy_reassure(own_index());
-	TRY(add_everything(submodules, &leftovers->left_behind, err));
-	racy_reassure(own_index());
-	TRY(confined_git_run(ARGUMENTS("write-tree"), &leftovers->tree, err));
-	TRY(held_back_from(&leftovers->tree, parent, &held, err));
+	leftovers->tree = staged;
+	if (checkout->folder) {
+		TRY(add_files(packing, checkout, entries, &leftovers->stale, err));
+		TRY(confined_git_run(ARGUMENTS("write-tree"), &leftovers->tree, err));
+		TRY(list_tree(leftovers, err));
+	}
+	if (!leftovers->tree)
+		return fail(err, "its index has conflicts");
+	TRY(held_back_from(&leftovers->tree, parent, &leftovers->held, err));
 	if (staged)
-		TRY(held_back_from(&staged, parent, &held, err));
-	if (held.count)
-		leftovers->left_behind = leftovers->left_behind
-						 ? pool_format("%s; %s", leftovers->left_behind,
-							       held_back_describe(held))
-						 : held_back_describe(held);
+		TRY(held_back_from(&staged, parent, &leftovers->held, err));
 	if (has_versions_of_its_own(staged, parent, leftovers->tree))
 		leftovers->staged_tree = staged;
 	return 0;

@@ -1,21 +1,25 @@
-/* Confined: turns the files that a task left in its worktree into a tree. */
+/* Confined: turns the files that a task left in a checkout into a tree. */
 #pragma once
 
-#include "worktree/confined.h"
+#include "worktree/packing.h"
 
 struct leftovers {
 	const char *tree;
 	/* The tree that was staged, if it has a version of some file that is nowhere else. */
 	const char *staged_tree;
-	/*
-	 * What could not be put into a tree, so that the task's folder is the only place that has
-	 * it.
-	 */
-	const char *left_behind;
+	/* The rest are sorted paths, relative to the checkout. */
+	strings files; /* in the tree, or held back from it */
+	strings links; /* to submodules */
+	strings stale; /* files that git could not add, and of which the tree has an older version
+			*/
+	strings held;  /* see held_back.h */
 };
 
-/* `parent` is the commit that the task ended on, or NULL. */
-int leftovers_gather(const struct errand *errand, const char *parent, struct leftovers *leftovers,
-		     struct error *err);
+/*
+ * For the checkout that is entered; of one that has no folder, the index is all there is. `parent`
+ * is the commit that it ended on, or NULL.
+ */
+int leftovers_gather(const struct packing *packing, const struct checkout *checkout,
+		     const char *parent, struct leftovers *leftovers, struct error *err);
 /* An index file as a tree; NULL if it is missing or broken, or in the middle of a merge. */
 const char *leftovers_of_index(const char *path);

@@ -1,11 +1,12 @@
 #include "worktree/confined.h"
 
-#include "core/cleanup.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "worktree/compare.h"
 #include "worktree/confined_git.h"
 #include "worktree/follow.h"
+#include "worktree/git_dir_fates.h"
 #include "worktree/leftovers.h"
 #include "worktree/operation_check.h"
 #include "worktree/packing.h"
@@ -14,72 +15,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define CLEAN_GIT "/tmp/cordon-git"
-
 enum { NAMED_MOST = 100000 };
-
-static const char *final_head(const struct worktree *worktree)
-{
-	char *text = read_file(AT_FDCWD, INNER_GIT "/HEAD", KIB(4), NULL);
-
-	if (text && (text_after(text, "ref: refs/") ||
-		     repository_is_object_name(&worktree->source, text_trim(text))))
-		return text;
-	return pool_format("ref: refs/heads/%s", worktree->branch);
-}
-
-/*
- * A git directory with the task's refs and objects but the configuration that the task began with.
- * So no filter, hook or stale lock that it left behind can run, or keep its work from being saved.
- */
-static int enter_clean_git_dir(const struct worktree *worktree, struct error *err)
-{
-	strings borrowed =
-		text_words("objects refs packed-refs logs lfs info/exclude info/sparse-checkout");
-	strings names = { 0 };
-	strings stores = { 0 };
-
-	/* The task may have deleted these. If they cannot be made, git will say so. */
-	make_folders(INNER_GIT "/objects", 0755);
-	make_folders(INNER_GIT "/refs", 0755);
-	make_folders(INNER_GIT "/lfs", 0755);
-	list_folder(AT_FDCWD, INNER_GIT, &names);
-	FOR_EACH (name, names)
-		if (text_after(*name, "sharedindex."))
-			APPEND(borrowed, *name);
-	if (make_folders(CLEAN_GIT "/info", 0700) < 0 ||
-	    create_file(AT_FDCWD, CLEAN_GIT "/HEAD", final_head(worktree)) < 0 ||
-	    symlink(INNER_ORIGIN "/config", CLEAN_GIT "/config") < 0 ||
-	    symlink(INNER_ORIGIN "/attributes", CLEAN_GIT "/info/attributes") < 0 ||
-	    symlink(INNER_ORIGIN "/shallow", CLEAN_GIT "/shallow") < 0)
-		return fail_errno(err, "cannot make " CLEAN_GIT);
-	FOR_EACH (name, borrowed)
-		if (symlink(path_join(INNER_GIT, *name), path_join(CLEAN_GIT, *name)) < 0)
-			return fail_errno(err, "cannot link to " INNER_GIT "/%s", *name);
-	for (size_t i = 0; i < worktree->stores.count; i++)
-		APPEND(stores, worktree_inner_store(worktree, i));
-	if (setenv("GIT_DIR", CLEAN_GIT, 1) < 0 || setenv("GIT_WORK_TREE", INNER_WORK, 1) < 0 ||
-	    setenv("GIT_ALTERNATE_OBJECT_DIRECTORIES", text_join(stores, ":"), 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
-	return 0;
-}
-
-/* git leaves one behind whenever the disk fills up, so each attempt would take more room. */
-static void clear_unfinished_objects(void)
-{
-	strings folders = { 0 };
-
-	list_folder(AT_FDCWD, INNER_GIT "/objects", &folders);
-	FOR_EACH (folder, folders) {
-		autoclosedir DIR *listing =
-			open_listing(AT_FDCWD, path_join(INNER_GIT "/objects", *folder));
-		const struct dirent *entry;
-
-		while (listing && (entry = next_entry(listing)))
-			if (text_after(entry->d_name, "tmp_"))
-				unlinkat(dirfd(listing), entry->d_name, 0);
-	}
-}
 
 /* `other` is a second parent, or NULL. */
 static int commit_tree(const struct packing *packing, const char *tree, const char *other,
@@ -107,17 +43,15 @@ static bool is_saved_already(const struct packing *packing, const char *tree)
 						      packing->parent ? packing->parent : ""));
 }
 
-static int commit_leftovers(struct packing *packing, const struct errand *errand, struct error *err)
+static int commit_leftovers(struct packing *packing, const struct checkout *own, struct error *err)
 {
-	const char *date = pool_format("@%lld +0000", (long long)(errand->ended / 1000));
+	const struct errand *errand = packing->errand;
 	const char *parent = packing->parent;
 	struct leftovers leftovers;
 	const char *staged;
 
-	if (setenv("GIT_AUTHOR_DATE", date, 1) < 0 || setenv("GIT_COMMITTER_DATE", date, 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
-	TRY(leftovers_gather(errand, parent, &leftovers, err));
-	packing->left_behind = leftovers.left_behind;
+	TRY(leftovers_gather(packing, own, parent, &leftovers, err));
+	TRY(compare_checkout(packing, own, &leftovers, err));
 	if (leftovers.staged_tree) {
 		TRY(commit_tree(packing, leftovers.staged_tree, NULL, "staged", &staged, err));
 		side_refs_keep(packing, "stash/staged", staged);
@@ -187,7 +121,7 @@ static void note_index(struct packing *packing, const char *field, struct index_
 }
 
 /* The files stay in the user's checkout. What has to follow them there is HEAD and the index. */
-static int describe_in_place(struct packing *packing, struct error *err)
+static int describe_in_place(struct packing *packing, const struct checkout *own, struct error *err)
 {
 	const struct worktree *worktree = packing->worktree;
 	bool took_over = access(INNER_ORIGIN "/" OPERATION_FOLDER, F_OK) == 0;
@@ -198,9 +132,9 @@ static int describe_in_place(struct packing *packing, struct error *err)
 	/* The conflicts of a merge that the task began go with that merge. */
 	if (conflicts_exist(staged) && !took_over && !conflicts_exist(began))
 		staged = (struct index_trees){ 0 };
-	packing->on = text_after(text_trim(pool_copy(final_head(worktree))), "ref: ");
+	packing->on = checkout_branch(own);
 	if (!packing->on || !worktree->head_ref || !text_equal(packing->on, worktree->head_ref))
-		note_object(packing, "left", object_named(worktree->head_ref, "commit"));
+		note_object(packing, "first_tip", object_named(worktree->head_ref, "commit"));
 	note_index(packing, "began", began, worktree->base);
 	note_index(packing, "staged", staged, packing->head);
 	if (follow_is_bisecting(INNER_GIT))
@@ -228,12 +162,14 @@ static int print_manifest(const struct packing *packing, struct error *err)
 	}
 
 	json_auto_t *manifest = json_pack(
-		"{ss? sO sI sI sb so so* ss* so*}", "head", head, "refs", packing->refs, "commits",
-		(json_int_t)(commits ? strtoll(commits, NULL, 10) : 0), "files",
+		"{ss? sO sI sI sb so so* ss* so* so so}", "head", head, "refs", packing->refs,
+		"commits", (json_int_t)(commits ? strtoll(commits, NULL, 10) : 0), "files",
 		(json_int_t)files.count, "leftovers", head != packing->parent, "left_behind",
 		json_text(packing->left_behind), "on", packing->on ? json_bytes(packing->on) : NULL,
 		"unfinished", packing->unfinished, "named",
-		packing->named.count ? json_texts(packing->named.items) : NULL);
+		packing->named.count ? json_texts(packing->named.items) : NULL, "left",
+		left_as_json(packing->left, packing->worktree), "vanished",
+		json_byte_list(packing->vanished));
 
 	if (json_object_update(manifest, packing->objects) < 0 ||
 	    json_dumpfd(manifest, STDOUT_FILENO, JSON_COMPACT) < 0)
@@ -241,24 +177,64 @@ static int print_manifest(const struct packing *packing, struct error *err)
 	return 0;
 }
 
+static int begin(struct packing *packing, struct checkout *own, struct error *err)
+{
+	const struct errand *errand = packing->errand;
+	const char *date = pool_format("@%lld +0000", (long long)(errand->ended / 1000));
+
+	if (setenv("GIT_AUTHOR_DATE", date, 1) < 0 || setenv("GIT_COMMITTER_DATE", date, 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
+	/* The task may have deleted these. If they cannot be made, git will say so. */
+	make_folders(INNER_GIT "/objects", 0755);
+	make_folders(INNER_GIT "/refs", 0755);
+	make_folders(INNER_GIT "/lfs", 0755);
+	confined_git_clear_unfinished();
+	FOR_EACH (link, errand->links)
+		APPEND(packing->apart, path_join(INNER_WORK, link->path));
+	strings_sort_unique(&packing->apart);
+	APPEND(packing->git_dirs, INNER_GIT);
+	return checkout_enter(own, packing->worktree, err);
+}
+
+static void sort_git_dirs(struct packing *packing)
+{
+	strings apart = { 0 };
+
+	strings_extend(&apart, packing->git_dirs.items);
+	FOR_EACH (module, packing->errand->modules)
+		APPEND(apart, pool_format(INNER_GIT "%s", *module));
+	strings_sort_unique(&apart);
+	FOR_EACH (git_dir, packing->git_dirs)
+		git_dir_sort(*git_dir, apart, &packing->left);
+}
+
 int confined_pack(const struct errand *errand, int pack, struct error *err)
 {
 	const struct worktree *worktree = errand->worktree;
 	json_auto_t *refs = json_object();
 	json_auto_t *objects = json_object();
-	struct packing packing = { .worktree = worktree, .refs = refs, .objects = objects };
+	struct packing packing = {
+		.errand = errand, .worktree = worktree, .refs = refs, .objects = objects
+	};
+	struct checkout own = { .folder = errand->without_files ? NULL : INNER_WORK,
+				.git_dir = INNER_GIT,
+				.common_dir = INNER_GIT,
+				.is_main = true };
 
-	TRY(enter_clean_git_dir(worktree, err));
-	clear_unfinished_objects();
+	TRY(begin(&packing, &own, err));
 	packing.parent = object_named("HEAD", "commit");
 	if (!packing.parent && !worktree->in_place)
 		packing.parent = worktree->base;
 	packing.head = packing.parent;
 	if (worktree->in_place)
-		TRY(describe_in_place(&packing, err));
-	else if (!errand->without_files)
-		TRY(commit_leftovers(&packing, errand, err));
+		TRY(describe_in_place(&packing, &own, err));
+	else if (own.folder)
+		TRY(commit_leftovers(&packing, &own, err));
 	TRY(side_refs_find(&packing, err));
+	FOR_EACH (nested, packing.nested)
+		left_unsaved(&packing.left, path_join(nested->folder, ".git"),
+			     "a nested repository");
+	sort_git_dirs(&packing);
 	TRY(confined_git_check_room(err));
 	TRY(pack_write(&packing, pack, err));
 	return print_manifest(&packing, err);

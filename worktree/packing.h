@@ -1,9 +1,11 @@
 /* Confined: what has been found of a task's work so far, on its way into the pack. */
 #pragma once
 
-#include "worktree/worktree.h"
+#include "worktree/checkouts.h"
+#include "worktree/left.h"
 
 struct packing {
+	const struct errand *errand;
 	const struct worktree *worktree;
 	const char *parent; /* the commit that the task ended on */
 	const char *head;
@@ -13,6 +15,12 @@ struct packing {
 	strings named; /* in place: the objects that the state of the user's operation names */
 	json_t *refs;
 	json_t *objects; /* further fields of the manifest, each an object to pack */
+
+	left_list left;
+	strings apart;	      /* sorted: the folders of further worktrees and of saved submodules */
+	checkout_list nested; /* the repositories that were met so far */
+	strings git_dirs;     /* those whose refs and index are saved */
+	strings vanished;
 };
 
 void side_refs_keep(struct packing *packing, const char *name, const char *object);

@@ -11,8 +11,6 @@
 
 #define STAMP "checked-out"
 
-static bool is_settled;
-
 int racy_stamp(const struct worktree *worktree, struct error *err)
 {
 	const char *path = path_join(worktree_origin(worktree), STAMP);
@@ -25,33 +23,35 @@ static bool is_before(struct timespec one, struct timespec other)
 	return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
 }
 
-int racy_settle(const char *index, strings entries, struct error *err)
+int racy_settle(strings entries, bool is_main, struct error *err)
 {
-	autoclose int work = open(INNER_WORK, O_PATH | O_CLOEXEC);
+	autoclose int work = open(confined_git_folder(), O_PATH | O_CLOEXEC);
 	strings doubted = { 0 };
 	struct stat stamp;
 	struct stat written;
 	struct stat file;
 
-	if (work < 0 || stat(INNER_ORIGIN "/" STAMP, &stamp) < 0 || stat(index, &written) < 0)
+	if (work < 0 || stat(confined_git_index(), &written) < 0)
 		return 0;
+	if (!is_main || stat(INNER_ORIGIN "/" STAMP, &stamp) < 0)
+		stamp = (struct stat){ 0 };
 	FOR_EACH (entry, entries) {
 		const char *tab = strchr(*entry, '\t');
 
+		/* By the change time too: cp -p and tar set the other back. */
 		if (tab && fstatat(work, tab + 1, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    !S_ISDIR(file.st_mode) && file.st_mtime >= written.st_mtime &&
+		    !S_ISDIR(file.st_mode) &&
+		    (file.st_mtime >= written.st_mtime || file.st_ctime >= written.st_mtime) &&
 		    !is_before(file.st_ctim, stamp.st_mtim))
 			APPEND(doubted, *entry + strlen("H "));
 	}
-	is_settled = true;
-	racy_reassure(index);
+	racy_reassure();
 	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), doubted, err);
 }
 
-void racy_reassure(const char *index)
+void racy_reassure(void)
 {
 	const struct timespec later[] = { { .tv_nsec = UTIME_OMIT }, { time(NULL) + 2 } };
 
-	if (is_settled)
-		utimensat(AT_FDCWD, index, later, 0);
+	utimensat(AT_FDCWD, confined_git_index(), later, 0);
 }

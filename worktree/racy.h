@@ -12,9 +12,9 @@
 int racy_stamp(const struct worktree *worktree, struct error *err);
 
 /*
- * Confined, with the task's index copied to `index`, and its `entries` from ls-files --stage -v.
- * Has git forget the times of those that it is right to doubt.
+ * Confined, with a copy of the task's index and its `entries` from ls-files --stage -v. Has git
+ * forget the times of those that it is right to doubt. Only the main checkout has a stamp.
  */
-int racy_settle(const char *index, strings entries, struct error *err);
+int racy_settle(strings entries, bool is_main, struct error *err);
 /* After that, and again whenever git has written the index: has it trust the times of the rest. */
-void racy_reassure(const char *index);
+void racy_reassure(void);
