@@ -9,6 +9,7 @@
 #include "launcher/errand.h"
 #include "mounts/credentials.h"
 #include "worktree/carry.h"
+#include "worktree/copies.h"
 #include "worktree/private_dir.h"
 #include "worktree/racy.h"
 #include "worktree/submodules.h"
@@ -125,6 +126,7 @@ int fill_worktree(const struct worktree *worktree, const struct policy *policy,
 	FOR_EACH (path, policy->workspace.copies)
 		if (carry_path(worktree, *path, filling.withheld, err) < 0)
 			return fail_within(err, "--copy '%s'", *path);
+	TRY(copies_record(worktree, policy->workspace.copies, err));
 	if (filling.left_out)
 		say("%s left out; --dirty carries %s in",
 		    pool_format("%s %s",

@@ -1,6 +1,7 @@
 #include "launcher/homecoming.h"
 
 #include "core/cleanup.h"
+#include "core/fate.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/progress.h"
@@ -60,7 +61,12 @@ static struct errand errand_for(const struct task *task, const struct worktree *
 			APPEND(errand.links,
 			       (struct saved_link){ path_below(inner->place, part->place) + 1,
 						    commit });
+		if (path_beneath(inner->module, part->module) &&
+		    !home->parts.items[inner->number].left_behind)
+			APPEND(errand.modules, path_below(inner->module, part->module));
 	}
+	if (!is_gone(path_join(task->path, TASK_HOME)))
+		errand.home = json_get_bytes(task->facts, "home");
 	return errand;
 }
 

@@ -1,5 +1,6 @@
 #include "launcher/workspace.h"
 
+#include "core/fate.h"
 #include "core/path.h"
 #include "core/text.h"
 #include "worktree/git_covers.h"
@@ -320,6 +321,8 @@ int workspace_share_with_helper(struct layout *layout, const struct errand *erra
 	else
 		TRY(share_checkout(layout, part, INNER_WORK, err));
 	TRY(share(layout, worktree_git_dir(part), INNER_GIT, true, err));
+	if (errand->home)
+		TRY(share(layout, path_join(part->folder, TASK_HOME), INNER_HOME, false, err));
 	TRY(share_objects(layout, part, err));
 	return share(layout, worktree_origin(part), INNER_ORIGIN, false, err);
 }

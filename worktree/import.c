@@ -215,7 +215,7 @@ static int read_ending(const struct worktree *worktree, const json_t *manifest,
 
 	*ending = (struct ending_in_place){ .on = json_get_bytes(manifest, "on"),
 					    .refs = json_object_get(manifest, "refs") };
-	TRY(read_object(worktree, manifest, "left", &ending->left, tips, err));
+	TRY(read_object(worktree, manifest, "first_tip", &ending->left, tips, err));
 	for (int stage = 0; stage < STAGES; stage++) {
 		TRY(read_object(worktree, manifest, conflicts_field("began", stage),
 				&ending->began.of[stage], tips, err));
