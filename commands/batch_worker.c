@@ -7,6 +7,7 @@
 #include "core/signals.h"
 #include "core/text.h"
 #include "launcher/result.h"
+#include "launcher/retention.h"
 #include "launcher/work.h"
 #include "reaper/reaper.h"
 
@@ -29,8 +30,8 @@ static json_t *see_through(const struct batch_job *job, const struct state *stat
 	if (!json_object_get(task.facts, "started"))
 		return NULL;
 	/* Slurm ends a job by signalling all its processes, even a git that is saving the work. */
-	if (task_work(&task) == WORK_UNSAVED &&
-	    reaper_tend(state, job->name, work_conclude, &(struct error){ 0 }) == 0)
+	if (task_awaits_saving(&task) &&
+	    reaper_tend(state, job->name, &task_handlers, &(struct error){ 0 }) == 0)
 		status = outcome_await(&task, &err);
 
 	json_t *result = result_describe(job->name, &task, status < 0 ? STATUS_FAILED : status,
@@ -40,7 +41,7 @@ static json_t *see_through(const struct batch_job *job, const struct state *stat
 	if (batch_ledger_note(job->ledger, job->line->key, json_pack("{sO}", "result", result),
 			      &err) == 0 &&
 	    remove && task_work(&task) == WORK_SAVED && work_claim(&task, &err) == 0)
-		task_delete(&task, &err);
+		retention_remove(&task, false, &(bool){ false }, &err);
 	return result;
 }
 

@@ -1,8 +1,10 @@
-/* cordon cp: takes a file or a folder out of a task's worktree. */
+/* cordon cp: takes a file or a folder out of a task's worktree or home. */
 #include "commands/commands.h"
 #include "core/cleanup.h"
+#include "core/fate.h"
 #include "core/files.h"
 #include "core/path.h"
+#include "core/say.h"
 #include "core/text.h"
 #include "launcher/work.h"
 #include "worktree/copy.h"
@@ -11,26 +13,61 @@
 
 static const struct option options[] = { { 0 } };
 
+/* `folder` gets the part of the task's folder that has the path `whole`, and `below` the rest. */
+static int locate(const struct task *task, const char *wanted, const char **whole,
+		  const char **folder, const char **below, struct error *err)
+{
+	const char *home = json_get_bytes(task->facts, "home");
+	const char *in_home = text_equal(wanted, "~") ? "" : text_after(wanted, "~/");
+	const char *workspace = json_get_text(task->facts, "workspace");
+	struct worktree worktree = { .source.top = workspace ? workspace : home };
+
+	if (task_has_worktree(task) || !home)
+		TRY(work_recall(task, &worktree, err));
+
+	const char *path =
+		in_home && home ? path_tidy(in_home, home) : path_tidy(wanted, worktree.source.top);
+	bool is_homes = home && path_within(path, home) &&
+			(!workspace || !path_within(path, worktree.source.top) ||
+			 path_beneath(home, worktree.source.top));
+
+	*whole = path;
+	*folder = is_homes ? TASK_HOME : "worktree";
+	*below = path_below(path, is_homes ? home : worktree.source.top);
+	if (!*below)
+		return fail(err, "%s is outside the task's worktree, %s, and its home", path,
+			    worktree.source.top);
+	/* For its message: in place, the files are in the workspace. */
+	return is_homes ? 0 : work_recall(task, &worktree, err);
+}
+
 static int copy_from(const struct task *task, const char *wanted, const char *target,
 		     struct error *err)
 {
-	struct worktree worktree;
+	const char *path;
+	const char *folder;
+	const char *below;
 	struct stat about;
 
-	TRY(work_recall(task, &worktree, err));
+	TRY(locate(task, wanted, &path, &folder, &below, err));
 
-	const char *path = path_tidy(wanted, worktree.source.top);
-	const char *below = path_below(path, worktree.source.top);
-	autoclose int top = open_without_links(task->folder, "worktree", O_PATH | O_DIRECTORY, 0);
+	autoclose int top = open_without_links(task->folder, folder, O_PATH | O_DIRECTORY, 0);
+	bool is_slim = json_get_flag(task->facts, "slim") && !text_equal(folder, TASK_HOME);
 
-	if (top < 0)
-		return fail_errno(err, "cannot open %s/worktree", task->path);
-	if (!below)
-		return fail(err, "%s is outside the task's worktree, %s", path,
-			    worktree.source.top);
 	if (stat(target, &about) == 0 && S_ISDIR(about.st_mode))
 		target = path_join(target, path_name(path));
-	return copy_out(top, below[0] ? below + 1 : ".", target, err);
+
+	int result = top < 0 ? fail_errno(err, "cannot open %s/%s", task->path, folder)
+			     : copy_out(top, below[0] ? below + 1 : ".", target, err);
+
+	if (is_slim && result < 0)
+		return fail_advising(err, "the task is slimmed, so only its output is left; what "
+					  "git tracks is on its branch");
+	if (is_slim && stat(target, &about) == 0 && S_ISDIR(about.st_mode))
+		complain("%s is slimmed, so that is its output alone; what git tracks is on its "
+			 "branch",
+			 task->name);
+	return result;
 }
 
 static int cp_main(const char *const *words, struct error *err)
@@ -53,5 +90,6 @@ static int cp_main(const char *const *words, struct error *err)
 }
 
 const struct subcommand subcommand_cp = {
-	"cp", "TASK:PATH DEST", "Copy a file or folder out of a task's worktree", options, cp_main,
+	"cp",	 "TASK:PATH DEST", "Copy a file or folder out of a task's worktree or home",
+	options, cp_main,
 };

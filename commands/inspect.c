@@ -10,8 +10,8 @@ static const struct option options[] = {
 
 static json_t *describe(const struct task *task)
 {
-	static const char *const copied[] = { "ended",	"detached", "tty",  "policy_rev", "policy",
-					      "limits", "usage",    "work", "error" };
+	static const char *const copied[] = { "ended",	"detached", "tty",   "policy_rev",
+					      "policy", "limits",   "usage", "error" };
 	json_t *entry = listing_describe(task);
 	const char *base = json_get_text(json_object_get(task->facts, "worktree"), "base");
 

@@ -1,7 +1,7 @@
 #include "commands/outcome.h"
 
 #include "core/cleanup.h"
-#include "launcher/work.h"
+#include "launcher/retention.h"
 #include "reaper/reaper.h"
 
 #include <sys/inotify.h>
@@ -65,7 +65,7 @@ int outcome_await(struct task *task, struct error *err)
 {
 	TRY(await_lock(task, err));
 	if (!task_is_finished(task) && !is_deleted(task)) {
-		int tended = reaper_tend(task->state, task->name, work_conclude, err);
+		int tended = reaper_tend(task->state, task->name, &task_handlers, err);
 
 		/* A reaper may have been quicker. */
 		TRY(await_lock(task, tended < 0 ? &(struct error){ 0 } : err));
@@ -75,7 +75,7 @@ int outcome_await(struct task *task, struct error *err)
 	if (!json_object_get(task->facts, "status"))
 		return fail(err, "the command of %s never started; see 'cordon audit --task %s'",
 			    task->name, task->name);
-	return task_work(task) == WORK_UNSAVED
+	return task_awaits_saving(task)
 		       ? STATUS_FAILED
 		       : (int)json_get_number(task->facts, "status", STATUS_FAILED);
 }

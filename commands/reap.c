@@ -1,10 +1,11 @@
 /* cordon reap: one pass of the reaper, passes without end, or the timer that runs them. */
 #include "commands/commands.h"
 #include "core/clock.h"
+#include "core/program.h"
 #include "core/say.h"
 #include "core/signals.h"
 #include "core/table.h"
-#include "launcher/work.h"
+#include "launcher/retention.h"
 #include "reaper/reaper.h"
 #include "reaper/timer.h"
 
@@ -49,7 +50,7 @@ static int reap_once(struct error *err)
 	struct state state;
 
 	TRY(state_open(&state, err));
-	return reaper_pass(&state, work_conclude, err);
+	return reaper_pass(&state, &task_handlers, err);
 }
 
 static void print_deeds(const json_t *deeds)
@@ -72,7 +73,7 @@ static void print_deeds(const json_t *deeds)
 static int reap_and_tell(const struct settings *settings, struct error *err)
 {
 	json_auto_t *deeds = json_array();
-	const struct pass pass = { work_conclude, settings->dry_run, settings->by_launch, deeds };
+	const struct pass pass = { &task_handlers, settings->dry_run, settings->by_launch, deeds };
 	struct state state;
 
 	TRY(state_open(&state, err));

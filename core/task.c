@@ -259,6 +259,31 @@ enum task_work task_work(const struct task *task)
 	return work && text_equal(work, "partial") ? WORK_PARTIAL : WORK_UNSAVED;
 }
 
+bool task_awaits_saving(const struct task *task)
+{
+	return task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "retry");
+}
+
+int64_t task_rest(const struct task *task)
+{
+	bool is_trimmed = json_get_flag(task->facts, "trimmed");
+	int64_t keep = json_get_number(task->facts, "keep_ms", 0);
+
+	if (json_get_flag(task->facts, "discarded"))
+		return 0;
+	if (task_work(task) == WORK_PARTIAL)
+		return is_trimmed ? NO_DEADLINE : TASK_WHOLE_FOR;
+	if (json_get_flag(task->facts, "remove"))
+		return 0;
+
+	/* With no output, it stays only until its branch is merged. */
+	int64_t rest = is_trimmed && json_array_size(json_object_get(task->facts, "output"))
+			       ? NO_DEADLINE
+			       : TASK_WHOLE_FOR;
+
+	return keep > 0 && keep < rest ? keep : rest;
+}
+
 bool task_is_locked(const struct task *task)
 {
 	struct flock holder = { .l_type = F_WRLCK };

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "core/clock.h"
 #include "core/json.h"
 #include "core/process.h"
 #include "core/state.h"
@@ -60,6 +61,14 @@ enum task_work {
 };
 
 enum task_work task_work(const struct task *task);
+/* Whether saving has failed, for all of its work or a part, and is to be tried again. */
+bool task_awaits_saving(const struct task *task);
+
+/* After this a finished task is slimmed or deleted. */
+#define TASK_WHOLE_FOR DAYS(1)
+
+/* How long after its end the reaper has nothing to do for a finished task; NO_DEADLINE for ever. */
+int64_t task_rest(const struct task *task);
 bool task_has_worktree(const struct task *task);
 /* By --no-workspace. */
 bool task_lacks_workspace(const struct task *task);

@@ -15,7 +15,7 @@ enum {
 };
 
 /* The fields of a task's row in the index. */
-enum { STAMP, RUN_ID, FINISHED, PARTIAL };
+enum { STAMP, RUN_ID, DUE, PARTIAL };
 
 static bool stamp_journal(const struct state *state, const char *name, char stamp[STAMP_SIZE])
 {
@@ -35,13 +35,13 @@ static bool recall(const json_t *row, const char *stamp, struct task_entry *entr
 {
 	const char *known = json_string_value(json_array_get(row, STAMP));
 	const char *run_id = json_string_value(json_array_get(row, RUN_ID));
-	const json_t *finished = json_array_get(row, FINISHED);
+	const json_t *due = json_array_get(row, DUE);
 
-	if (!known || !text_equal(known, stamp) || !run_id || !json_is_integer(finished))
+	if (!known || !text_equal(known, stamp) || !run_id || !json_is_integer(due))
 		return false;
 	*entry = (struct task_entry){ entry->name, pool_copy(run_id), true,
 				      json_is_true(json_array_get(row, PARTIAL)),
-				      json_integer_value(finished) };
+				      json_integer_value(due) };
 	return true;
 }
 
@@ -55,10 +55,10 @@ static void read_entry(const struct state *state, struct task_entry *entry)
 		return;
 	entry->run_id = pool_copy(json_peek_text(task.facts, "run_id"));
 	entry->is_partial = task_work(&task) == WORK_PARTIAL;
-	entry->is_settled =
-		entry->run_id[0] && task_work(&task) != WORK_UNSAVED &&
-		(entry->is_partial || !json_get_flag(task.facts, "remove")) &&
-		clock_from_stamp(json_peek_text(task.facts, "finished"), &entry->finished);
+	entry->is_settled = entry->run_id[0] && !task_awaits_saving(&task) &&
+			    clock_from_stamp(json_peek_text(task.facts, "finished"), &entry->due);
+	if (__builtin_add_overflow(entry->due, task_rest(&task), &entry->due))
+		entry->due = NO_DEADLINE;
 }
 
 /* Returns whether the index had it already. `rows` gets it if it is settled. */
@@ -76,7 +76,7 @@ static bool fill_entry(const struct state *state, const json_t *known, json_t *r
 	if (is_stamped && entry->is_settled)
 		json_object_set_new(rows, entry->name,
 				    json_pack("[ss I b]", stamp, entry->run_id,
-					      (json_int_t)entry->finished, entry->is_partial));
+					      (json_int_t)entry->due, entry->is_partial));
 	return false;
 }
 

@@ -14,9 +14,9 @@
 struct task_entry {
 	const char *name;
 	const char *run_id; /* "" if its journal does not say */
-	bool is_settled;    /* it has finished, and there is nothing to save or to remove at once */
+	bool is_settled;    /* it has finished, and there is nothing to save */
 	bool is_partial;    /* see WORK_PARTIAL */
-	int64_t finished;   /* if it is settled: when, by the calendar */
+	int64_t due;	    /* if it is settled: when its task_rest() is over, by the calendar */
 };
 
 typedef LIST(struct task_entry) task_entries;

@@ -8,6 +8,7 @@
 #include "core/say.h"
 #include "core/text.h"
 #include "launcher/errand.h"
+#include "launcher/fates.h"
 #include "launcher/summary.h"
 #include "worktree/import.h"
 #include "worktree/lfs.h"
@@ -70,16 +71,72 @@ static struct errand errand_for(const struct task *task, const struct worktree *
 	return errand;
 }
 
-static int bring_part(const struct task *task, const struct errand *errand,
-		      struct saved_work *saved, struct error *err)
+/* What the journal says of that part's branch: an object with "ref" and "commit", or NULL. */
+static const json_t *fact_of(const json_t *facts, const struct worktree *part)
+{
+	size_t index;
+	json_t *fact;
+
+	json_array_foreach (json_object_get(facts, "submodules"), index, fact) {
+		const char *path = json_get_bytes(fact, "path");
+
+		if (part->number && path && text_equal(path, part->place + 1))
+			return fact;
+	}
+	return part->number ? NULL : facts;
+}
+
+static void recall_branch(const json_t *fact, struct worktree *part)
+{
+	if (text_equal(json_peek_text(fact, "ref"), part->branch))
+		part->previous = json_get_text(fact, "commit");
+}
+
+/* The user may have merged, moved or deleted the branch, and it must not come back. */
+static int import_again(const struct task *task, const struct worktree *part, enum attempt attempt,
+			int pack, json_t *manifest, struct saved_work *saved, struct error *err)
+{
+	const json_t *earlier = fact_of(task->facts, part);
+	const char *known = earlier ? json_get_text(earlier, "commit") : part->base;
+	const char *head = json_get_text(manifest, "head");
+	bool is_new = head && !(known && text_equal(head, known));
+	struct worktree own = *part;
+
+	recall_branch(earlier, &own);
+	if (is_new && attempt == ATTEMPT_AGAIN)
+		return worktree_import(&own, pack, manifest, saved, err);
+	if (is_new)
+		json_object_set_new(json_object_get(manifest, "refs"),
+				    pool_format("detached/%.12s", head), json_string(head));
+	json_object_del(manifest, "head");
+	TRY(worktree_import(&own, pack, manifest, saved, err));
+	saved->ref = json_get_text(earlier, "ref");
+	saved->commit = known;
+	if (is_new)
+		say("the folder of %s has changed since its work was saved; that is on "
+		    "%s/detached/%.12s",
+		    task->name, worktree_ref_space(part), head);
+	return 0;
+}
+
+static const char *git_dir_in_folder(const struct worktree *part)
+{
+	return pool_format("git%s", part->module);
+}
+
+static int bring_part(const struct task *task, const struct errand *errand, struct homecoming *home,
+		      struct error *err)
 {
 	const struct worktree *part = errand->worktree;
+	struct saved_work *saved = &home->parts.items[part->number];
 	json_auto_t *manifest = NULL;
 	struct error of_lfs;
 
 	if (part->in_place ? private_dir_is_untouched(part) || is_gone(worktree_git_dir(part))
-			   : part->number && is_gone(worktree_git_dir(part)))
+			   : part->number && is_gone(worktree_git_dir(part))) {
+		fates_add(home->findings, git_dir_in_folder(part), FATE_SAVED, NULL, false);
 		return 0;
+	}
 
 	autoclose int pack = open_pack_file(task);
 
@@ -91,7 +148,11 @@ static int bring_part(const struct task *task, const struct errand *errand,
 	/* Before any ref names them. */
 	int lfs = lfs_bring_home(part, &of_lfs);
 
-	TRY(worktree_import(part, pack, manifest, saved, err));
+	TRY(home->attempt == ATTEMPT_FIRST
+		    ? worktree_import(part, pack, manifest, saved, err)
+		    : import_again(task, part, home->attempt, pack, manifest, saved, err));
+	fates_add_all(home->findings, json_object_get(manifest, "left"));
+	strings_extend(&home->vanished, json_get_byte_list(manifest, "vanished").items);
 	if (lfs < 0)
 		saved->left_behind = pool_copy(of_lfs.text);
 	return 0;
@@ -108,17 +169,18 @@ int homecoming_of(const struct task *task, const struct worktree *worktree, stru
 		const struct worktree *part = worktree_part(worktree, number);
 		const struct errand errand = errand_for(task, worktree, part, home);
 		struct saved_work *saved = &home->parts.items[number];
+		bool has_failed = bring_part(task, &errand, home, err) < 0;
 
-		if (bring_part(task, &errand, saved, err) < 0) {
-			if (number == 0)
-				return -1;
+		if (has_failed && number == 0)
+			return -1;
+		if (has_failed)
 			*saved = (struct saved_work){ .left_behind = pool_copy(err->text) };
-		}
-		if (saved->left_behind && !home->left_behind)
-			home->left_behind =
-				number ? pool_format("in the submodule %s, %s", part->place + 1,
-						     saved->left_behind)
-				       : saved->left_behind;
+		if (saved->left_behind)
+			fates_add(home->findings, git_dir_in_folder(part), FATE_UNSAVED,
+				  number ? pool_format("in the submodule %s, %s", part->place + 1,
+						       saved->left_behind)
+					 : saved->left_behind,
+				  has_failed);
 	}
 	return 0;
 }
@@ -129,7 +191,7 @@ bool homecoming_is_news(const struct homecoming *home)
 		if (saved->ref || saved->side_refs || saved->staged || saved->not_followed ||
 		    saved->ended || saved->goes_on)
 			return true;
-	return home->left_behind;
+	return false;
 }
 
 json_t *homecoming_facts(const struct worktree *worktree, const struct homecoming *home)
@@ -148,33 +210,16 @@ json_t *homecoming_facts(const struct worktree *worktree, const struct homecomin
 					  json_bytes(worktree_part(worktree, number)->place + 1),
 					  "ref", json_text(saved->ref), "commit", saved->commit));
 	}
-	return json_pack("{ss so ss? so so* so* ss*}", "work",
-			 home->left_behind ? "partial" : "saved", "ref", json_text(own->ref),
-			 "commit", own->commit, "error", json_text(home->left_behind), "submodules",
-			 submodules, "first_ref",
+	return json_pack("{so ss? so* so* ss*}", "ref", json_text(own->ref), "commit", own->commit,
+			 "submodules", submodules, "first_ref",
 			 own->first_tip ? json_text(worktree->head_ref) : NULL, "first_commit",
 			 own->first_tip);
 }
 
-static void recall_branch(const json_t *fact, struct worktree *part)
-{
-	if (text_equal(json_peek_text(fact, "ref"), part->branch))
-		part->previous = json_get_text(fact, "commit");
-}
-
 void homecoming_recall(const json_t *facts, struct worktree *worktree)
 {
-	size_t index;
-	json_t *fact;
-
-	recall_branch(facts, worktree);
-	json_array_foreach (json_object_get(facts, "submodules"), index, fact) {
-		const char *path = json_get_bytes(fact, "path");
-
-		FOR_EACH (submodule, worktree->submodules)
-			if (path && text_equal(path, submodule->place + 1))
-				recall_branch(fact, submodule);
-	}
+	FOR_EACH_PART (part, worktree)
+		recall_branch(fact_of(facts, part), part);
 }
 
 void homecoming_tell(const struct worktree *worktree, const struct homecoming *home)
@@ -182,9 +227,10 @@ void homecoming_tell(const struct worktree *worktree, const struct homecoming *h
 	FOR_EACH (saved, home->parts)
 		summary_of_work(worktree_part(worktree, (size_t)(saved - home->parts.items)),
 				saved);
-	if (home->left_behind)
-		complain("not on the branch: %s; %s is kept until you delete it", home->left_behind,
-			 worktree->folder);
+	if (home->vanished.count)
+		complain("what was not staged in these worktrees went with their temporary folder: "
+			 "%s",
+			 summary_list(home->vanished));
 	FOR_EACH (saved, home->parts)
 		summary_of_flagged(worktree_part(worktree, (size_t)(saved - home->parts.items)),
 				   saved);

@@ -4,9 +4,18 @@
 #include "core/task.h"
 #include "worktree/refs.h"
 
+enum attempt {
+	ATTEMPT_FIRST,	 /* none of this run's work is on a branch yet */
+	ATTEMPT_AGAIN,	 /* some is, and the branch moves on if there is more */
+	ATTEMPT_COMPARE, /* all was; the branch is the user's now, and what is new gets a side ref
+			  */
+};
+
 struct homecoming {
+	enum attempt attempt;
+	json_t *findings;	       /* the caller's; see launcher/fates.h */
 	LIST(struct saved_work) parts; /* by their numbers */
-	const char *left_behind;       /* of any of them */
+	strings vanished;	       /* further worktrees that were in a temporary folder */
 };
 
 /* Fails if that of the outermost worktree cannot be saved; a submodule's is then left behind. */

@@ -6,7 +6,10 @@
 #include "core/table.h"
 #include "core/task_index.h"
 #include "core/text.h"
+#include "launcher/summary.h"
 #include "reaper/staleness.h"
+
+#include <stdio.h>
 
 enum { COMMAND_SHOWN_MOST = 60 };
 
@@ -15,7 +18,7 @@ static const char *state_of(const struct task *task)
 	struct task_signs signs = task_signs(task);
 
 	if (signs.finished)
-		return signs.work == WORK_UNSAVED ? "unsaved" : "finished";
+		return signs.awaits_saving ? "unsaved" : "finished";
 	if (!signs.locked || judge_task(&signs) == TASK_OVERDUE)
 		return "stale";
 	if (json_object_get(task->facts, "ended"))
@@ -25,9 +28,10 @@ static const char *state_of(const struct task *task)
 
 json_t *listing_describe(const struct task *task)
 {
-	static const char *const copied[] = { "run_id",	 "command",  "workspace",   "created",
-					      "started", "finished", "status",	    "cause",
-					      "commit",	 "image",    "image_digest" };
+	static const char *const copied[] = { "run_id",	 "command",  "workspace",    "created",
+					      "started", "finished", "status",	     "cause",
+					      "commit",	 "image",    "image_digest", "work",
+					      "output",	 "unsaved" };
 	const char *state = state_of(task);
 	const char *ref = json_get_text(task->facts, "ref");
 	const char *branch = json_get_text(json_object_get(task->facts, "worktree"), "branch");
@@ -44,6 +48,7 @@ json_t *listing_describe(const struct task *task)
 
 		json_object_set(entry, copied[i], fact ? fact : json_null());
 	}
+	json_object_set_new(entry, "slim", json_boolean(json_get_flag(task->facts, "slim")));
 	json_object_set_new(entry, "labels", labels ? json_incref(labels) : json_object());
 	return entry;
 }
@@ -78,6 +83,31 @@ static const char *command_of(const json_t *entry)
 		       : line;
 }
 
+static const char *shown_state(const json_t *entry)
+{
+	const char *state = json_peek_text(entry, "state");
+	json_int_t status = json_get_number(entry, "status", -1);
+
+	if (text_equal(state, "finished") && text_equal(json_peek_text(entry, "work"), "partial"))
+		state = "partial";
+	return pool_format("%s%s%s", state, status < 0 ? "" : pool_format(" (%lld)", status),
+			   json_array_size(json_object_get(entry, "output")) ? ", output" : "");
+}
+
+static void tell_of_unsaved(const json_t *entry)
+{
+	strings items = { 0 };
+	size_t index;
+	json_t *each;
+
+	json_array_foreach (json_object_get(entry, "unsaved"), index, each)
+		APPEND(items, pool_format("%s (%s)", json_peek_text(each, "path"),
+					  json_peek_text(each, "why")));
+	if (items.count)
+		say("only the folder of %s has %s", json_peek_text(entry, "name"),
+		    summary_list(items));
+}
+
 void listing_print(const json_t *entries)
 {
 	table rows = { 0 };
@@ -86,17 +116,16 @@ void listing_print(const json_t *entries)
 
 	table_add(&rows, ARGUMENTS("NAME", "STATE", "AGE", "BRANCH", "COMMAND"));
 	json_array_foreach (entries, index, entry) {
-		const char *state = json_get_text(entry, "state");
 		const char *branch = json_get_text(entry, "branch");
-		json_int_t status = json_get_number(entry, "status", -1);
 
-		table_add(&rows,
-			  ARGUMENTS(json_get_text(entry, "name"),
-				    status < 0 ? state : pool_format("%s (%lld)", state, status),
-				    listing_age(json_get_text(entry, "created")),
-				    branch ? branch : "-", command_of(entry)));
+		table_add(&rows, ARGUMENTS(json_get_text(entry, "name"), shown_state(entry),
+					   listing_age(json_get_text(entry, "created")),
+					   branch ? branch : "-", command_of(entry)));
 	}
 	table_print(rows);
+	fflush(stdout);
+	json_array_foreach (entries, index, entry)
+		tell_of_unsaved(entry);
 }
 
 int listing_gather(const struct state *state, bool all, json_t *entries, struct error *err)
@@ -106,7 +135,7 @@ int listing_gather(const struct state *state, bool all, json_t *entries, struct 
 
 	TRY(all ? task_names(state, &names, err) : task_index_list(state, true, &tasks, err));
 	FOR_EACH (entry, tasks)
-		if (!entry->is_settled)
+		if (!entry->is_settled || entry->is_partial)
 			APPEND(names, entry->name);
 	FOR_EACH (name, names) {
 		autoclosetask struct task task = TASK_CLOSED;
@@ -114,7 +143,8 @@ int listing_gather(const struct state *state, bool all, json_t *entries, struct 
 		if (task_open(state, *name, &task, err) < 0) {
 			if (err->code != ENOENT)
 				complain_of(err);
-		} else if (all || !text_equal(state_of(&task), "finished")) {
+		} else if (all || !text_equal(state_of(&task), "finished") ||
+			   task_work(&task) == WORK_PARTIAL) {
 			json_array_append_new(entries, listing_describe(&task));
 		}
 	}

@@ -21,18 +21,20 @@ static struct {
 
 json_t *result_describe(const char *name, const struct task *task, int status, const char *error)
 {
-	static const char *const listed[] = { "run_id", "cause", "branch", "commit" };
+	static const char *const listed[] = { "run_id", "cause",  "branch", "commit",
+					      "work",	"output", "unsaved" };
 	json_auto_t *entry = task ? listing_describe(task) : NULL;
 	const json_t *facts = task ? task->facts : NULL;
 	json_t *result = json_pack("{so sb si}", "name", json_text(name), "started", task != NULL,
 				   "status", status);
 
 	for (size_t i = 0; i < COUNT(listed); i++)
-		json_object_set_new(result, listed[i], json_text(json_get_text(entry, listed[i])));
-	json_object_update_new(
-		result, json_pack("{so so sO?}", "work", json_text(json_get_text(facts, "work")),
-				  "error", json_text(error ? error : json_get_text(facts, "error")),
-				  "usage", json_object_get(facts, "usage")));
+		json_object_set(result, listed[i],
+				entry ? json_object_get(entry, listed[i]) : json_null());
+	json_object_update_new(result,
+			       json_pack("{so sO?}", "error",
+					 json_text(error ? error : json_get_text(facts, "error")),
+					 "usage", json_object_get(facts, "usage")));
 	return result;
 }
 

@@ -16,6 +16,7 @@
 #include "launcher/preview.h"
 #include "launcher/reopen.h"
 #include "launcher/result.h"
+#include "launcher/revive.h"
 #include "launcher/subcommand.h"
 #include "launcher/summary.h"
 #include "launcher/work.h"
@@ -93,6 +94,8 @@ static int take_task(struct run *run, struct error *err)
 	if (!run->policy.resume)
 		return task_create(&run->state, task_name(run), &run->task, err);
 	TRY(reopen_claim(&run->state, run->policy.resume, &run->task, &run->worktree, err));
+	if (json_get_flag(run->task.facts, "slim"))
+		TRY(revive(&run->task, &run->policy, &run->worktree, err));
 	run->before = json_deep_copy(run->task.facts);
 	if (!run->before || remove_tree(run->task.folder, CANARY_FOLDER) < 0 ||
 	    remove_tree(run->task.folder, CONTROL_SOCKET) < 0)
@@ -122,13 +125,14 @@ static json_t *rare_facts(const struct run *run)
 	const struct policy *policy = &run->policy;
 	const struct image *image = &run->image;
 
-	return json_pack(
-		"{so* so* so* so* so* so*}", "labels", label_facts(policy->labels), "image",
-		image->root ? json_text(policy->image.reference) : NULL, "image_digest",
-		image->root ? json_text(image->digest) : NULL, "writable_root",
-		policy->image.writable ? json_true() : NULL, "stop_signal",
-		image->stop_signal ? json_text(image->stop_signal) : NULL, "stop_grace_ms",
-		policy->stop_grace == GRACE_DEFAULT ? NULL : json_integer(policy->stop_grace));
+	return json_pack("{so* so* so* so* so* so* so*}", "labels", label_facts(policy->labels),
+			 "keep_ms", policy->keep ? json_integer(policy->keep) : NULL, "image",
+			 image->root ? json_text(policy->image.reference) : NULL, "image_digest",
+			 image->root ? json_text(image->digest) : NULL, "writable_root",
+			 policy->image.writable ? json_true() : NULL, "stop_signal",
+			 image->stop_signal ? json_text(image->stop_signal) : NULL, "stop_grace_ms",
+			 policy->stop_grace == GRACE_DEFAULT ? NULL
+							     : json_integer(policy->stop_grace));
 }
 
 /* Before anything else is made, so that the reaper can undo whatever follows. */

@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/say.h"
 #include "core/text.h"
+#include "launcher/fates.h"
 #include "launcher/home.h"
 #include "launcher/homecoming.h"
 #include "launcher/image_root.h"
@@ -126,53 +127,170 @@ static int sync_journal(const struct task *task, const struct homecoming *home, 
 	return 0;
 }
 
-static int save(struct task *task, sought_list sought, struct error *err)
+/* One attempt at bringing a task's work home, and what it leaves in the folder. */
+struct saving {
+	struct homecoming home;
+	sought_list sought;
+	struct inventory inventory;
+};
+
+static bool goes_at_once(const struct task *task, const struct inventory *inventory)
 {
-	struct homecoming home = { 0 };
+	return json_get_flag(task->facts, "remove") && !inventory->unsaved.count;
+}
+
+/* Returns what the journal and the log are to know. */
+static json_t *take_stock(const struct task *task, const struct worktree *worktree,
+			  struct saving *saving)
+{
+	json_t *facts = homecoming_facts(worktree, &saving->home);
+	struct inventory *inventory = &saving->inventory;
+
+	*inventory = inventory_take(task, saving->home.findings);
+	/* In place the checkout has moved on by the time of a second attempt. */
+	inventory->retry &= task_has_worktree(task);
+	/* There, as a rule, they say no more than work_known_findings() takes for granted. */
+	if (!goes_at_once(task, inventory) &&
+	    (task_has_worktree(task) || inventory->unsaved.count ||
+	     json_object_size(saving->home.findings) > 1))
+		fates_store(task, saving->home.findings);
+	json_object_update_new(facts, inventory_facts(inventory));
+	return facts;
+}
+
+static bool is_known(const struct task *task, const json_t *facts)
+{
+	static const char *const telling[] = { "work", "commit", "error" };
+
+	for (size_t i = 0; i < COUNT(telling); i++)
+		if (!json_equal(json_object_get(facts, telling[i]),
+				json_object_get(task->facts, telling[i])))
+			return false;
+	return true;
+}
+
+static int save(struct task *task, struct saving *saving, struct error *err)
+{
+	struct homecoming *home = &saving->home;
 	struct worktree worktree;
 	struct error unpinning;
 
 	if (work_recall(task, &worktree, err) < 0 ||
-	    bring_home(task, &worktree, sought, &home, err) < 0)
-		return keep_unsaved(task, err);
+	    bring_home(task, &worktree, saving->sought, home, err) < 0)
+		return home->attempt == ATTEMPT_FIRST
+			       ? keep_unsaved(task, err)
+			       : fail_within(err, "cannot tell what of %s is saved", task->name);
 	/* To delete the pin, git may rewrite the table or the packed-refs that has the branch. */
 	FOR_EACH_PART (part, &worktree)
-		part->source.syncs = home.parts.items[part->number].synced;
+		part->source.syncs = home->parts.items[part->number].synced;
 	if (worktree_unpin(&worktree, &unpinning) < 0) {
 		complain_of(&unpinning);
 		task_note(task, json_pack("{sb}", "pinned", true), &unpinning);
 	}
 
-	/* Before the summary, which a task can make slow. */
-	int noted = note_and_log(task, "work", homecoming_facts(&worktree, &home), err);
+	json_auto_t *facts = take_stock(task, &worktree, saving);
 
-	homecoming_tell(&worktree, &home);
-	return noted < 0 ? -1 : sync_journal(task, &home, err);
+	if (home->attempt != ATTEMPT_FIRST && is_known(task, facts))
+		return home->attempt == ATTEMPT_AGAIN && saving->inventory.retry
+			       ? 0
+			       : task_note(task, json_incref(facts), err);
+
+	/* Before the summary, which a task can make slow. */
+	int noted = note_and_log(task, "work", json_incref(facts), err);
+
+	if (home->attempt != ATTEMPT_COMPARE)
+		homecoming_tell(&worktree, home);
+	return noted < 0 ? -1 : sync_journal(task, home, err);
 }
 
-static int save_in_place(struct task *task, sought_list sought, struct error *err)
+static int save_in_place(struct task *task, struct saving *saving, struct error *err)
 {
-	struct homecoming home = { 0 };
+	struct homecoming *home = &saving->home;
 	struct worktree worktree;
 	struct error sweeping;
 	int swept = work_in_place_sweep(task, &sweeping);
 	int has_git = work_in_place_recall(task, &worktree, err);
 
-	if (has_git < 0 || (has_git && bring_home(task, &worktree, sought, &home, err) < 0)) {
+	if (has_git < 0 ||
+	    (has_git && bring_home(task, &worktree, saving->sought, home, err) < 0)) {
 		if (swept < 0)
 			complain_of(&sweeping);
 		return keep_unsaved(task, err);
 	}
 
-	json_t *facts = homecoming_facts(&worktree, &home);
-	bool is_news = work_in_place_settle(task, facts) || homecoming_is_news(&home);
+	json_t *facts = take_stock(task, &worktree, saving);
+	bool is_news = work_in_place_settle(task, facts) || homecoming_is_news(home) ||
+		       saving->inventory.unsaved.count || saving->inventory.output.count;
 
 	TRY(is_news ? note_and_log(task, "work", facts, err) : task_note(task, facts, err));
-	homecoming_tell(&worktree, &home);
-	TRY(sync_journal(task, &home, err));
+	homecoming_tell(&worktree, home);
+	TRY(sync_journal(task, home, err));
 	if (swept < 0)
 		*err = sweeping;
 	return swept;
+}
+
+/* A task with no workspace has only its home. */
+static int note_output(struct task *task, struct saving *saving, struct error *err)
+{
+	saving->inventory = inventory_take(task, NULL);
+
+	json_auto_t *facts = inventory_facts(&saving->inventory);
+
+	return task_note(task, json_pack("{sO}", "output", json_object_get(facts, "output")), err);
+}
+
+/* Fails if some of the work could not be saved. */
+static int tell_what_stays(const struct task *task, const struct inventory *inventory,
+			   struct error *err)
+{
+	if (inventory->output.count && !goes_at_once(task, inventory))
+		say("output that is on no branch stays with the task (%s); 'cordon cp %s:PATH "
+		    "DEST' "
+		    "takes it",
+		    inventory_name_output(inventory), task->name);
+	if (inventory->retry)
+		return fail(
+			err,
+			"some of the work of %s is not saved: %s; it is kept in %s, and 'cordon "
+			"reap' tries again",
+			task->name, inventory_name_unsaved(inventory), task->path);
+	if (inventory->unsaved.count)
+		complain("not on the branch: %s; %s is kept until you delete it",
+			 inventory_name_unsaved(inventory), task->path);
+	return 0;
+}
+
+json_t *work_known_findings(const struct task *task)
+{
+	json_t *findings = fates_load(task, &(struct timespec){ 0 });
+
+	if (findings)
+		return findings;
+	findings = json_object();
+	/* Its commits came home. Which of the other files are ignored, only git can tell. */
+	if (task_work(task) == WORK_SAVED) {
+		fates_add(findings, "git", FATE_SAVED, NULL, false);
+		fates_add(findings, "worktree", FATE_OUTPUT, NULL, false);
+	}
+	return findings;
+}
+
+int work_findings(struct task *task, json_t **findings, struct error *err)
+{
+	struct saving saving = { .home.attempt = ATTEMPT_COMPARE };
+	struct worktree worktree;
+	struct timespec when;
+	json_auto_t *stored = fates_load(task, &when);
+
+	if (json_get_flag(task->facts, "slim") || work_recall(task, &worktree, err) < 0 ||
+	    worktree_check_source(&worktree, err) < 0 ||
+	    (stored && !inventory_is_outdated(task, stored, when))) {
+		*findings = stored ? json_incref(stored) : work_known_findings(task);
+		return 0;
+	}
+	*findings = saving.home.findings = json_object();
+	return save(task, &saving, err);
 }
 
 /* A source that is gone, or cannot be written, has no pin either. */
@@ -190,12 +308,21 @@ int work_discard(struct task *task, struct error *err)
 	struct error ignored;
 
 	/* Or what a kill leaves of its files would be saved as its work. */
-	if (json_object_get(task->facts, "run_id") && task_work(task) == WORK_UNSAVED)
+	if (json_object_get(task->facts, "run_id"))
 		task_note(task, json_pack("{sb}", "discarded", true), &ignored);
-	unpin(task);
+	if (task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "pinned"))
+		unpin(task);
 	neighbours_leave(task);
 	limits_release(task);
 	return task_delete(task, err);
+}
+
+int work_delete(struct task *task, const struct inventory *inventory, struct error *err)
+{
+	TRY(work_discard(task, err));
+	if (inventory->output.count)
+		say("deleted the output of %s (%s)", task->name, inventory_name_output(inventory));
+	return 0;
 }
 
 /* A power cut can cost the journal its last lines, so a checkout that was completed counts too. */
@@ -228,22 +355,31 @@ int work_conclude_seeking(struct task *task, sought_list sought, struct error *e
 	if (json_get_flag(task->facts, "pinned") && task_work(task) != WORK_UNSAVED)
 		unpin(task);
 
-	int result = 0;
+	json_auto_t *findings = json_object();
+	struct saving saving = { .home.findings = findings, .sought = sought };
+	int result;
 
-	if (task_work(task) == WORK_UNSAVED) {
-		/* On a full disk this note fails, and saving is still worth a try. */
-		if (!task_is_finished(task))
-			task_note(task,
-				  json_pack("{sI}", "deadline",
-					    (json_int_t)clock_now() + SAVE_ALLOWANCE),
-				  err);
-		result = task_has_worktree(task) ? save(task, sought, err)
-						 : save_in_place(task, sought, err);
+	/* On a full disk this note fails, and saving is still worth a try. */
+	if (!task_is_finished(task) && task_work(task) != WORK_IN_PLACE)
+		task_note(task,
+			  json_pack("{sI}", "deadline", (json_int_t)clock_now() + SAVE_ALLOWANCE),
+			  err);
+	if (task_work(task) == WORK_IN_PLACE) {
+		result = note_output(task, &saving, err);
+	} else if (task_awaits_saving(task)) {
+		saving.home.attempt =
+			task_work(task) == WORK_UNSAVED ? ATTEMPT_FIRST : ATTEMPT_AGAIN;
+		result = (task_has_worktree(task) ? save : save_in_place)(task, &saving, err);
+	} else {
+		json_auto_t *known = NULL;
+
+		result = work_findings(task, &known, err);
+		saving.inventory = inventory_take(task, known);
 	}
-
-	if (result == 0 && json_get_flag(task->facts, "remove") && task_work(task) != WORK_PARTIAL)
-		return json_get_flag(task->facts, "pinned") ? work_discard(task, err)
-							    : task_delete(task, err);
+	if (result == 0)
+		result = tell_what_stays(task, &saving.inventory, err);
+	if (result == 0 && goes_at_once(task, &saving.inventory))
+		return work_delete(task, &saving.inventory, err);
 	/* After a late save too, so that the folder is kept for a day from then. */
 	if ((result == 0 || !task_is_finished(task)) &&
 	    task_note(task, json_pack("{ss}", "finished", clock_stamp(clock_calendar()).text),

@@ -75,7 +75,7 @@ static bool has_saved_to(const struct task *task, const char *source, strings re
 	const char *space = pool_format("refs/cordon/%s/", json_peek_text(fact, "run_id"));
 	strings sources = { 0 };
 
-	if (!fact || task_work(task) == WORK_UNSAVED)
+	if (!fact || task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "slim"))
 		return false;
 	mending_add_sources(task, &sources);
 	strings_sort_unique(&sources);

@@ -48,8 +48,8 @@ static void report(const struct task *task, enum task_verdict verdict)
 		complain_of(&err);
 }
 
-static int rescue(struct task *task, enum task_verdict verdict, task_concluder *conclude,
-		  struct error *err)
+static int rescue(struct task *task, enum task_verdict verdict,
+		  const struct task_handlers *handlers, struct error *err)
 {
 	bool timed_out = verdict == TASK_OVERDUE || verdict == TASK_IDLE;
 
@@ -62,7 +62,7 @@ static int rescue(struct task *task, enum task_verdict verdict, task_concluder *
 				    "cause", verdict_reason(verdict), "status",
 				    timed_out ? STATUS_TIMED_OUT : STATUS_SIGNAL_BASE + SIGKILL),
 			  err);
-	return conclude(task, err);
+	return handlers->conclude(task, err);
 }
 
 /* With data beside the journal, the journal was lost later, and there may be work. */
@@ -80,18 +80,20 @@ static int check_half_made(const struct task *task, struct error *err)
 	return 0;
 }
 
-static int carry_out(struct task *task, enum task_verdict verdict, task_concluder *conclude,
+static int carry_out(struct task *task, enum task_verdict *verdict, const struct pass *pass,
 		     struct error *err)
 {
-	if (verdict == TASK_UNSAVED)
-		return conclude(task, err);
-	if (!verdict_deletes(verdict))
-		return rescue(task, verdict, conclude, err);
-	/* A pin that git could not delete at the time gets another try. */
-	if (json_get_flag(task->facts, "pinned"))
-		conclude(task, err);
-	TRY(task_delete(task, err));
-	report(task, verdict);
+	if (*verdict == TASK_EXPIRED)
+		TRY(pass->handlers->age(task, pass->dry, verdict, err));
+	if (pass->dry || !*verdict)
+		return 0;
+	if (*verdict == TASK_UNSAVED)
+		return pass->handlers->conclude(task, err);
+	if (*verdict == TASK_HALF_MADE)
+		TRY(task_delete(task, err));
+	else if (*verdict != TASK_EXPIRED && *verdict != TASK_AGED)
+		return rescue(task, *verdict, pass->handlers, err);
+	report(task, *verdict);
 	return 0;
 }
 
@@ -113,10 +115,10 @@ static int tend(struct task *task, const struct pass *pass, enum task_verdict *v
 		*verdict = stopped_for;
 	if (*verdict == TASK_HALF_MADE)
 		TRY(check_half_made(task, err));
-	return pass->dry || !*verdict ? 0 : carry_out(task, *verdict, pass->conclude, err);
+	return carry_out(task, verdict, pass, err);
 }
 
-int reaper_tend(const struct state *state, const char *name, task_concluder *conclude,
+int reaper_tend(const struct state *state, const char *name, const struct task_handlers *handlers,
 		struct error *err)
 {
 	autoclosetask struct task task = TASK_CLOSED;
@@ -124,7 +126,7 @@ int reaper_tend(const struct state *state, const char *name, task_concluder *con
 
 	if (task_open(state, name, &task, err) < 0)
 		return err->code == ENOENT ? 0 : -1;
-	return tend(&task, &(struct pass){ conclude }, &verdict, err);
+	return tend(&task, &(struct pass){ handlers }, &verdict, err);
 }
 
 /* `trouble` is NULL if all went well. */
@@ -303,7 +305,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 
 	TRY(task_index_list(state, !pass->dry, &tasks, err));
 	FOR_EACH (entry, tasks)
-		if (!entry->is_settled || (!entry->is_partial && has_expired(entry->finished)))
+		if (!entry->is_settled || entry->due <= clock_calendar())
 			examine(&progress, entry->name, &census);
 	if (!pass->dry)
 		finish_stopping(&progress);
@@ -339,7 +341,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 				  : 0;
 }
 
-int reaper_pass(const struct state *state, task_concluder *conclude, struct error *err)
+int reaper_pass(const struct state *state, const struct task_handlers *handlers, struct error *err)
 {
-	return reaper_run(state, &(struct pass){ conclude }, err);
+	return reaper_run(state, &(struct pass){ handlers }, err);
 }

@@ -5,7 +5,6 @@
 
 #include <sys/stat.h>
 
-#define RETENTION HOURS(24)
 /* A supervisor makes the folder an instant before it can lock the journal in it. */
 #define CREATION_ALLOWANCE MINUTES(1)
 /* On a crowded machine, a supervisor that is well may still be late for its deadline. */
@@ -24,6 +23,7 @@ static const struct {
 	[TASK_HALF_MADE] = { "half_made", "it was never fully made", true },
 	[TASK_UNSAVED] = { "unsaved", "its work was not saved" },
 	[TASK_EXPIRED] = { "expired", "its folder was no longer needed", true },
+	[TASK_AGED] = { "aged", "it is slimmed to what cannot be made again" },
 	[TASK_UNREVOKED] = { "unrevoked", "its secret was not revoked" },
 };
 
@@ -44,12 +44,9 @@ bool verdict_deletes(enum task_verdict verdict)
 
 const char *verdict_action(enum task_verdict verdict)
 {
-	return verdict == TASK_UNREVOKED ? "revoke" : verdict_deletes(verdict) ? "delete" : "save";
-}
-
-bool has_expired(int64_t finished)
-{
-	return finished <= clock_calendar() - RETENTION;
+	if (verdict == TASK_UNREVOKED || verdict == TASK_AGED)
+		return verdict == TASK_AGED ? "slim" : "revoke";
+	return verdict_deletes(verdict) ? "delete" : "save";
 }
 
 static const char *this_realm(void)
@@ -96,8 +93,8 @@ struct task_signs task_signs(const struct task *task)
 		.recorded = json_is_string(json_object_get(task->facts, "run_id")),
 		.finished = finished,
 		.rebooted = is_of_another_boot(task->facts),
-		.remove = json_get_flag(task->facts, "remove"),
-		.work = task_work(task),
+		.awaits_saving = task_awaits_saving(task),
+		.rest = task_rest(task),
 		.time_left = time_left(task),
 	};
 	struct stat folder;
@@ -118,9 +115,7 @@ enum task_verdict judge_task(const struct task_signs *signs)
 		return signs->age > CREATION_ALLOWANCE ? TASK_HALF_MADE : TASK_HEALTHY;
 	if (!signs->finished)
 		return signs->rebooted ? TASK_REBOOTED : TASK_ORPHANED;
-	if (signs->work == WORK_UNSAVED)
+	if (signs->awaits_saving)
 		return TASK_UNSAVED;
-	if (signs->work == WORK_PARTIAL)
-		return TASK_HEALTHY;
-	return signs->remove || signs->age >= RETENTION ? TASK_EXPIRED : TASK_HEALTHY;
+	return signs->rest == 0 || signs->age >= signs->rest ? TASK_EXPIRED : TASK_HEALTHY;
 }

@@ -16,13 +16,15 @@ SANITIZED := BUILD=$(BUILD)/sanitized FORTIFY= \
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=DEBIAN_MIRROR,VM_SOURCES)
 # Exported, so that the sanitized run, which has another BUILD, uses the same.
 export CORDON_TEST_GITS ?= $(abspath $(BUILD))/gits
+export CORDON_RELEASED ?= $(abspath $(BUILD))/released
+RELEASED_COMMIT := cfb3437
 
-.PHONY: test test-crashes test-vm test-agents test-sanitized test-programs test-unit test-e2e fuzz lint lint-style lint-gcc lint-action
+.PHONY: test test-crashes test-losses test-vm test-agents test-sanitized test-programs test-unit test-e2e fuzz lint lint-style lint-gcc lint-action
 
 test:
 	@packaging/install-packages build test
 	@packaging/install-gits $(CORDON_TEST_GITS)
-	@$(MAKE) -s $(JOBS) test-programs
+	@$(MAKE) -s $(JOBS) test-programs $(CORDON_RELEASED)/build/cordon
 	@$(MAKE) -s test-unit test-e2e
 
 # A test runs at most once here, as root or as an ordinary user (see conftest.py).
@@ -30,6 +32,12 @@ test-sanitized:
 	@SANITIZED_RUN=1 $(MAKE) -s test $(SANITIZED)
 
 test-programs: all $(BUILD)/unit-tests $(BUILD)/cordon-sabotaged
+
+# For the test of what that release stored, which skips in a copy that has no history.
+$(CORDON_RELEASED)/build/cordon:
+	if git cat-file -e $(RELEASED_COMMIT) 2>/dev/null; then \
+		mkdir -p $(CORDON_RELEASED) && git archive $(RELEASED_COMMIT) | tar -x -C $(CORDON_RELEASED) && \
+		$(MAKE) -s -C $(CORDON_RELEASED) BUILD=build CFLAGS=-O0 FORTIFY= build/cordon; fi
 
 test-unit: $(BUILD)/unit-tests
 	$<

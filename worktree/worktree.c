@@ -72,7 +72,7 @@ int worktree_survey(struct worktree *worktree, const char *from, struct error *e
 	TRY(repository_find(&worktree->source, err));
 	TRY(repository_resolve(&worktree->source, from, &worktree->base, err));
 	TRY(worktree_take_snapshot(worktree, err));
-	return check_branch_is_free(worktree, err);
+	return worktree->has_run ? 0 : check_branch_is_free(worktree, err);
 }
 
 struct worktree *worktree_part(const struct worktree *worktree, size_t number)

@@ -44,6 +44,7 @@ struct worktree {
 	const char *base;     /* NULL in a repository with no commit */
 	const char *previous; /* where an earlier run of the task left the branch, or NULL */
 	bool named;	      /* by the user, who then gets the branch even if nothing changed */
+	bool has_run;	      /* so its branch may exist */
 	bool in_place;
 	const char *head_ref; /* in place: the branch that HEAD was on; NULL if it was detached */
 	struct flag_rules flags;

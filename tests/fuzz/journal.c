@@ -69,8 +69,7 @@ static void fuzz(struct slice input)
 	struct task_signs signs = task_signs(&task);
 
 	/* Work is never lost. */
-	assert(judge_task(&signs) != TASK_EXPIRED || signs.work == WORK_SAVED ||
-	       signs.work == WORK_IN_PLACE);
+	assert(judge_task(&signs) != TASK_EXPIRED || task_work(&task) != WORK_UNSAVED);
 	check_worktree(&task);
 	list(&task);
 	check_note(&task);

@@ -27,16 +27,13 @@ TEST(a_free_lock_on_an_unfinished_task_makes_it_stale)
 
 #define FINISHED .recorded = true, .finished = true
 
-TEST(a_folder_expires_after_a_day_and_only_with_its_work_at_home)
+TEST(a_folder_is_looked_at_once_its_rest_is_over_and_its_work_at_home)
 {
-	assert_int_equal(JUDGE(FINISHED, .work = WORK_SAVED, .age = HOURS(23)), TASK_HEALTHY);
-	assert_int_equal(JUDGE(FINISHED, .work = WORK_SAVED, .age = HOURS(24)), TASK_EXPIRED);
-	assert_int_equal(JUDGE(FINISHED, .work = WORK_IN_PLACE, .age = HOURS(24)), TASK_EXPIRED);
-	assert_int_equal(JUDGE(FINISHED, .work = WORK_SAVED, .remove = true), TASK_EXPIRED);
-	assert_int_equal(JUDGE(FINISHED, .work = WORK_UNSAVED, .age = HOURS(99), .remove = true),
-			 TASK_UNSAVED);
-	assert_int_equal(JUDGE(FINISHED, .work = WORK_PARTIAL, .age = HOURS(99), .remove = true),
-			 TASK_HEALTHY);
+	assert_int_equal(JUDGE(FINISHED, .rest = HOURS(24), .age = HOURS(23)), TASK_HEALTHY);
+	assert_int_equal(JUDGE(FINISHED, .rest = HOURS(24), .age = HOURS(24)), TASK_EXPIRED);
+	assert_int_equal(JUDGE(FINISHED, .rest = 0, .age = -1), TASK_EXPIRED);
+	assert_int_equal(JUDGE(FINISHED, .rest = NO_DEADLINE, .age = HOURS(99)), TASK_HEALTHY);
+	assert_int_equal(JUDGE(FINISHED, .awaits_saving = true, .age = HOURS(99)), TASK_UNSAVED);
 }
 
 static bool is_idle_after(struct lull now, bool wants_to_run)

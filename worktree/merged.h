@@ -1,0 +1,23 @@
+/* On the host: what the user has done with a task's branch since its work came home. */
+#pragma once
+
+#include "worktree/worktree.h"
+
+enum branch_state {
+	BRANCH_HOLDS_WORK, /* it is at the task's commit, or has gone on from there */
+	BRANCH_MOVED_OFF,  /* by a reset or a rebase */
+	BRANCH_DELETED,
+	BRANCH_SOURCE_GONE,
+};
+
+/* `ref` is in full, and `commit` is what the task put there. `tip` gets where it is now, or NULL.
+ */
+int branch_look_up(const struct worktree *worktree, const char *ref, const char *commit,
+		   enum branch_state *state, const char **tip, struct error *err);
+/*
+ * Whether a branch that is no task's has that commit, or its changes: after a squash, a rebase or a
+ * cherry-pick too. If git cannot tell, it has not.
+ */
+bool branch_is_merged(const struct worktree *worktree, const char *commit);
+/* A text that stays the same for as long as both answers do, for `ref`. NULL if git fails. */
+const char *branch_stamp(const struct worktree *worktree, const char *ref);
