@@ -100,6 +100,9 @@ test-cluster:
 test-crashes: all $(BUILD)/cordon-sabotaged
 	CRASHES=$(or $(CRASHES),1000) $(PYTEST) -s -k test_crashes
 
+test-losses: all $(BUILD)/cordon-sabotaged
+	ROUNDS=$(or $(ROUNDS),2000) $(PYTEST) -s -k test_nothing_is_lost
+
 test-agents: all
 	$(PYTHON) -B tests/agents/try_agents.py $(BUILD)/cordon $(BUILD)/agents
 

@@ -7,6 +7,7 @@ number; `make test-losses` sets it. FIRST starts at a later round.
 
 import collections
 import contextlib
+import io
 import json
 import os
 import random
@@ -166,7 +167,11 @@ def test_nothing_that_a_task_made_is_lost(ordinary, small_disk):
     user, tally = ignoring(ordinary), collections.Counter()
     user.sh("cp -a . ../home/pristine")
     for number in range(FIRST, FIRST + ROUNDS):
-        play(user, number, tally)
+        with contextlib.redirect_stdout(io.StringIO()) as story:
+            try:
+                play(user, number, tally)
+            except AssertionError as failure:
+                raise AssertionError(story.getvalue()) from failure
         user.started.clear()
         for name in user.folders():
             user.cordon("rm", "--force", name)
