@@ -34,7 +34,7 @@ def test_the_state_of_the_first_release_opens_whole(user, by_release):
         ("placed", "echo p >p; git add p; git commit -qm p", "--in-place"),
         ("aside", "echo 'export A=1' >.envrc", "--in-place"),
         ("detached", "echo printed", "-d"),
-        ("cached", "echo kept >~/.npm/kept", "--rm", "--cache", "npm"),
+        ("cached", "echo kept >~/store/kept", "--rm", "--cache", "mine:~/store"),
     ]:
         user.task(script, "--name", name, *flags, **by_release)
     user.cordon("wait", "detached", **by_release)
@@ -45,7 +45,7 @@ def test_the_state_of_the_first_release_opens_whole(user, by_release):
     user.git("merge", "-q", "--no-edit", "cordon/merged")
 
     assert user.cordon("logs", "detached").stdout == "printed\n"
-    assert user.task("cat ~/.npm/kept", "--rm", "--cache", "npm").stdout == "kept\n"
+    assert user.task("cat ~/store/kept", "--rm", "--cache", "mine:~/store").stdout == "kept\n"
     assert "+b" in user.cordon("diff", "unmerged").stdout
     assert user.task("cat a node_modules/x; echo c >c", "--resume", "resumed").stdout == "a\nx\n"
     assert user.git("show", "cordon/resumed:c") == "c"
