@@ -75,7 +75,7 @@ int outcome_await(struct task *task, struct error *err)
 	if (!json_object_get(task->facts, "status"))
 		return fail(err, "the command of %s never started; see 'cordon audit --task %s'",
 			    task->name, task->name);
-	return task_awaits_saving(task)
+	return task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "failed")
 		       ? STATUS_FAILED
 		       : (int)json_get_number(task->facts, "status", STATUS_FAILED);
 }

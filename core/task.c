@@ -261,7 +261,9 @@ enum task_work task_work(const struct task *task)
 
 bool task_awaits_saving(const struct task *task)
 {
-	return task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "retry");
+	/* In place, the checkout has followed what was saved, and has moved on since. */
+	return task_work(task) == WORK_UNSAVED ||
+	       (json_get_flag(task->facts, "failed") && task_has_worktree(task));
 }
 
 int64_t task_rest(const struct task *task)

@@ -180,7 +180,7 @@ int homecoming_of(const struct task *task, const struct worktree *worktree, stru
 				  number ? pool_format("in the submodule %s, %s", part->place + 1,
 						       saved->left_behind)
 					 : saved->left_behind,
-				  has_failed);
+				  true);
 	}
 	return 0;
 }

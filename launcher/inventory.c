@@ -210,7 +210,7 @@ static int note_entry(struct walk *walk, const struct entry *entry)
 	if (entry->fate == FATE_UNSAVED && !is_empty_folder(entry)) {
 		APPEND(inventory->unsaved,
 		       (struct unsaved_path){ shown(entry), entry->why ? entry->why : "unknown" });
-		inventory->retry |= entry->retry;
+		inventory->has_failed |= entry->retry;
 	}
 	return 0;
 }
@@ -321,7 +321,7 @@ json_t *inventory_facts(const struct inventory *inventory)
 									 each->why))));
 	return json_pack("{ss so so so sb}", "work", is_partial ? "partial" : "saved", "error",
 			 json_text(is_partial ? inventory_name_unsaved(inventory) : NULL), "output",
-			 output, "unsaved", unsaved, "retry", inventory->retry);
+			 output, "unsaved", unsaved, "failed", inventory->has_failed);
 }
 
 const char *inventory_name_output(const struct inventory *inventory)
@@ -334,8 +334,17 @@ const char *inventory_name_output(const struct inventory *inventory)
 const char *inventory_name_unsaved(const struct inventory *inventory)
 {
 	strings items = { 0 };
+	strings paths = { 0 };
 
-	FOR_EACH (each, inventory->unsaved)
-		APPEND(items, pool_format("%s (%.*s)", each->path, NAME_SHOWN_MOST, each->why));
+	FOR_EACH (each, inventory->unsaved) {
+		bool is_last = each + 1 == inventory->unsaved.items + inventory->unsaved.count;
+
+		APPEND(paths, each->path);
+		if (!is_last && text_equal(each[1].why, each->why))
+			continue;
+		APPEND(items,
+		       pool_format("%s (%.*s)", summary_list(paths), NAME_SHOWN_MOST, each->why));
+		paths = (strings){ 0 };
+	}
 	return summary_list(items);
 }

@@ -20,7 +20,7 @@ struct inventory {
 	int64_t output_files;
 	int64_t output_bytes;
 	LIST(struct unsaved_path) unsaved;
-	bool retry; /* saving some of those was tried and failed */
+	bool has_failed; /* saving some of those was tried and failed */
 };
 
 /* It follows no link, and trusts `findings` (launcher/fates.h) with nothing outside the folder. */
@@ -31,7 +31,7 @@ bool inventory_is_outdated(const struct task *task, const json_t *findings, stru
 int inventory_sweep(const struct task *task, const json_t *findings, bool saved_too,
 		    struct error *err);
 
-/* "work", "error", "output", "unsaved" and "retry", for the journal and the log. */
+/* "work", "error", "output", "unsaved" and "failed", for the journal and the log. */
 json_t *inventory_facts(const struct inventory *inventory);
 /* For one with some output: "2 files, 1.5 MiB: dist/, ~/results.csv". */
 const char *inventory_name_output(const struct inventory *inventory);

@@ -147,9 +147,7 @@ static json_t *take_stock(const struct task *task, const struct worktree *worktr
 	struct inventory *inventory = &saving->inventory;
 
 	*inventory = inventory_take(task, saving->home.findings);
-	/* In place the checkout has moved on by the time of a second attempt. */
-	inventory->retry &= task_has_worktree(task);
-	/* There, as a rule, they say no more than work_known_findings() takes for granted. */
+	/* In place, as a rule, they say no more than work_known_findings() takes for granted. */
 	if (!goes_at_once(task, inventory) &&
 	    (task_has_worktree(task) || inventory->unsaved.count ||
 	     json_object_size(saving->home.findings) > 1))
@@ -191,7 +189,7 @@ static int save(struct task *task, struct saving *saving, struct error *err)
 	json_auto_t *facts = take_stock(task, &worktree, saving);
 
 	if (home->attempt != ATTEMPT_FIRST && is_known(task, facts))
-		return home->attempt == ATTEMPT_AGAIN && saving->inventory.retry
+		return home->attempt == ATTEMPT_AGAIN && saving->inventory.has_failed
 			       ? 0
 			       : task_note(task, json_incref(facts), err);
 
@@ -249,12 +247,10 @@ static int tell_what_stays(const struct task *task, const struct inventory *inve
 		    "DEST' "
 		    "takes it",
 		    inventory_name_output(inventory), task->name);
-	if (inventory->retry)
-		return fail(
-			err,
-			"some of the work of %s is not saved: %s; it is kept in %s, and 'cordon "
-			"reap' tries again",
-			task->name, inventory_name_unsaved(inventory), task->path);
+	if (inventory->has_failed)
+		return fail(err, "some of the work of %s is not saved: %s; it is kept in %s%s",
+			    task->name, inventory_name_unsaved(inventory), task->path,
+			    task_awaits_saving(task) ? ", and 'cordon reap' tries again" : "");
 	if (inventory->unsaved.count)
 		complain("not on the branch: %s; %s is kept until you delete it",
 			 inventory_name_unsaved(inventory), task->path);

@@ -18,8 +18,10 @@ def test_commits_and_leftovers_come_home_on_the_branch(user):
     result = user.task("pwd; echo more >>file; git commit -qam Update; echo new >added; rm sub/file; "
                        "echo junk >.gitignore; touch junk", "--name", "t")
     assert result.stdout == f"{user.repo}\n"
-    assert result.stderr == ("cordon: cordon/t: 2 commits (the last is what was left uncommitted), "
-                             "4 files changed\n")
+    assert result.stderr.splitlines() == [
+        "cordon: cordon/t: 2 commits (the last is what was left uncommitted), 4 files changed",
+        "cordon: output that is on no branch stays with the task (1 file, 0 B: junk); "
+        "'cordon cp t:PATH DEST' takes it"]
     assert user.git("log", "--format=%an: %s", "main..cordon/t").splitlines() == [
         "Test User: Save what cordon/t left uncommitted", "Test User: Update"]
     assert user.git("ls-tree", "-r", "--name-only", "cordon/t").split() == [
@@ -253,9 +255,9 @@ def test_fifos_where_git_reads_its_rules_do_not_hold_up_the_saving(user):
 
 
 def test_a_folder_with_work_that_git_cannot_take_is_kept(user):
-    result = user.task("echo a >saved; echo b >closed; chmod 0 closed", "--name", "t", "--rm")
-    assert "not on the branch" in result.stderr and user.git("show", "cordon/t:saved") == "a"
-    user.cordon("reap")
+    result = user.task("echo a >saved; echo b >closed; chmod 0 closed", "--name", "t", "--rm", status=125)
+    assert "not saved: closed" in result.stderr and user.git("show", "cordon/t:saved") == "a"
+    user.cordon("reap", status=125)
     assert user.folders() == ["t"]
 
 

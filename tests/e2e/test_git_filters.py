@@ -34,7 +34,7 @@ def test_a_filtered_file_is_held_back_and_kept(user, kind):
     result = user.task("echo plaintext 1 >new.key; echo plaintext 2 >old.key; echo more >>file; "
                        "git add new.key || git add -A || git commit -am all || git stash || echo refused",
                        "--name", "t", "--rm")
-    assert result.stdout == "refused\n" and "only the host has (new.key, old.key)" in result.stderr
+    assert result.stdout == "refused\n" and "new.key, old.key (it needs a git filter" in result.stderr
     assert changes(user) == ["M", "file"]
     assert_nothing_in_the_clear(user)
     user.cordon("reap")
@@ -47,7 +47,7 @@ def test_a_filter_counts_wherever_its_attribute_is(user, attributes):
     set_up(user, attributes=attributes)
     result = user.task("echo plaintext >new.key; git add -A || echo refused; "
                        "cd /run/cordon/git; rm -f info/attributes user-attributes")
-    assert result.stdout == "refused\n" and "(new.key)" in result.stderr
+    assert result.stdout == "refused\n" and "new.key (it needs" in result.stderr
     assert_nothing_in_the_clear(user)
 
 
@@ -70,7 +70,7 @@ def test_a_version_that_was_staged_past_the_filter_is_held_back(user):
     result = user.task("echo plaintext >new; "
                        "git update-index --add --cacheinfo 100644 $(git hash-object -w new) new.key; "
                        "rm new; echo plaintext 2 >new.key")
-    assert "(new.key)" in result.stderr
+    assert "new.key (it needs" in result.stderr
     assert_nothing_in_the_clear(user)
 
 
@@ -90,7 +90,7 @@ def test_a_copy_in_the_clear_is_in_the_way_only_once_it_is_edited(user):
     set_up(user)
     result = user.task("grep -q plaintext old.key; echo more >>file; git add -A; git commit -qm own; "
                        "echo more >>old.key", "--copy", "old.key", "--name", "t", "--rm")
-    assert "(old.key)" in result.stderr and user.folders() == ["t"] and changes(user) == ["M", "file"]
+    assert "old.key (it needs" in result.stderr and user.folders() == ["t"] and changes(user) == ["M", "file"]
     assert_nothing_in_the_clear(user)
 
 
@@ -100,7 +100,7 @@ def test_a_submodules_filtered_file_is_held_back(ordinary):
     result = ordinary.task("cd lib; echo '*.key filter=rot' >.gitattributes; echo plaintext >a.key; "
                            "! git add -A")
     assert "a.key needs a filter" in result.stderr
-    assert "in the submodule lib, files that need" in result.stderr
+    assert "lib/a.key (it needs" in result.stderr
     assert "plaintext" not in ordinary.git("-C", "lib", "cat-file", "--batch-all-objects", "--batch")
 
 
@@ -117,5 +117,5 @@ def test_a_held_back_file_is_there_for_the_next_run_and_held_again(user):
     set_up(user)
     user.task("echo plaintext >new.key; echo more >>file", "--name", "t")
     result = user.task("cat new.key", "--resume", "t", "--rm")
-    assert result.stdout == "plaintext\n" and "(new.key)" in result.stderr and changes(user) == ["M", "file"]
+    assert result.stdout == "plaintext\n" and "new.key (it needs" in result.stderr and changes(user) == ["M", "file"]
     assert_nothing_in_the_clear(user)

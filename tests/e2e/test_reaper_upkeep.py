@@ -35,7 +35,7 @@ def test_a_launch_starts_a_pass_when_none_has_come_for_a_while(ordinary):
 
 def test_the_index_spares_finished_journals_and_is_never_believed_over_them(ordinary):
     user = ordinary
-    user.task("touch new", "--name", "real")
+    user.task("true", "--name", "real")
     journal = (user.state / "tasks/real/task.jsonl").read_text()
     for number in range(40):
         user.write(user.state / f"tasks/t{number}/task.jsonl",

@@ -9,7 +9,7 @@ import pytest
 from harness import PROJECT, WAIT, wait_until
 
 FIELDS = {"format", "name", "run_id", "status", "command_status", "started", "cause", "error", "verdicts",
-          "details", "branch", "commit", "work", "refused", "usage"}
+          "details", "branch", "commit", "work", "output", "unsaved", "refused", "usage"}
 
 
 def read(path):

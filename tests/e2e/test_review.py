@@ -199,7 +199,7 @@ def test_cp_takes_files_from_a_running_task_and_no_link_leads_out(user):
 
 def test_rm_keeps_the_branch_and_refuses_to_drop_work(user):
     user.task("touch new", "--name", "done")
-    user.task("touch closed; chmod 0 closed", "--name", "part")
+    user.task("touch closed; chmod 0 closed", "--name", "part", status=125)
     process = user.start("touch new; echo ready; read line", "--name", "live")
     assert "running" in user.cordon("rm", "--force", "live", status=125).stderr
     process.kill()

@@ -103,7 +103,7 @@ def test_a_submodule_that_the_task_replaced_keeps_its_folder(project):
     result = project.task("git clone -q deps/lib /tmp/l; rm -rf deps/lib; mv /tmp/l deps/lib; "
                           "git -C deps/lib commit -qm own --allow-empty; git commit -qam bump", "--name", "t",
                           "--rm")
-    assert "submodule deps/lib" in result.stderr and project.folders() == ["t"]
+    assert "deps/lib/" in result.stderr and project.folders() == ["t"]
     assert "holds the submodule" in project.task("true", "--copy", "deps", status=125).stderr
 
 
