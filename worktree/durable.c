@@ -34,6 +34,12 @@ int durable_tree(const char *path)
 	return sync_one(path);
 }
 
+static int sync_tables(const char *common)
+{
+	TRY(durable_tree(path_join(common, "reftable")));
+	return durable_path(common, path_join(common, "packed-refs"));
+}
+
 static int sync_refs(const struct worktree *worktree, const struct saved_work *saved)
 {
 	const char *common = worktree->source.common_dir;
@@ -56,8 +62,16 @@ static int sync_refs(const struct worktree *worktree, const struct saved_work *s
 		TRY(durable_path(own, path_join(own, "index")));
 	}
 	/* After the loose refs, since a gc may be moving them here. */
-	TRY(durable_tree(path_join(common, "reftable")));
-	return durable_path(common, path_join(common, "packed-refs"));
+	return sync_tables(common);
+}
+
+int durable_ref_tables(const struct repository *source, struct error *err)
+{
+	ACT_ON_FILES_AS(source->owner);
+
+	if (sync_tables(source->common_dir) < 0)
+		return fail_errno(err, "cannot write the refs of %s to the disk", source->top);
+	return 0;
 }
 
 int durable_refs(const struct worktree *worktree, const struct saved_work *saved, struct error *err)

@@ -13,6 +13,8 @@
 int durable_path(const char *top, const char *path);
 /* Syncs a directory with all that is in it. */
 int durable_tree(const char *path);
+/* The files that hold many refs each: packed-refs, and reftables. */
+int durable_ref_tables(const struct repository *source, struct error *err);
 /* The refs that the task's work went to, in any backend, and in place HEAD and the index. */
 int durable_refs(const struct worktree *worktree, const struct saved_work *saved,
 		 struct error *err);

@@ -1,33 +1,125 @@
-/* Confined: the pack of all the objects that a task's work needs. */
+/* Confined: the pack of all the objects that a task's work needs. See negotiation.h. */
 #include "worktree/packing.h"
 
 #include "core/text.h"
 #include "worktree/confined_git.h"
+#include "worktree/salvage.h"
 
-int pack_write(struct packing *packing, int pack, struct error *err)
+#include <unistd.h>
+
+enum { OWN_COMMITS_MOST = 1000 };
+
+static strings list_tips(const struct packing *packing)
 {
-	/* --local leaves out what the source has. Whether that is all there, the host checks. */
-	struct program git =
-		confined_git(ARGUMENTS("pack-objects", "--revs", "--local", "--quiet",
-				       "--missing=allow-any", "--delta-base-offset", "--stdout"));
-	const char *base = packing->worktree->base;
-	strings revisions = { 0 };
+	const struct worktree *worktree = packing->worktree;
+	const char *base = worktree->base;
+	strings tips = { 0 };
 	const char *name;
 	json_t *object;
 
 	if (packing->head && !(base && text_equal(packing->head, base)))
-		APPEND(revisions, packing->head);
+		APPEND(tips, packing->head);
 	json_object_foreach (packing->refs, name, object)
-		APPEND(revisions, json_string_value(object));
+		APPEND(tips, pool_copy(json_string_value(object)));
 	json_object_foreach (packing->objects, name, object)
-		APPEND(revisions, json_string_value(object));
-	strings_extend(&revisions, packing->named.items);
-	if (!revisions.count)
-		return 0;
+		if (json_is_string(object))
+			APPEND(tips, pool_copy(json_string_value(object)));
+	strings_extend(&tips, packing->named.items);
+	/* The host compares with it, and has no pin on it. */
+	if (worktree->in_place && base && !json_object_get(packing->objects, IS_ALTERED))
+		APPEND(tips, base);
+	return tips;
+}
+
+static bool is_loose(const char *object)
+{
+	return access(pool_format(INNER_GIT "/objects/%.2s/%s", object, object + 2), F_OK) == 0;
+}
+
+/* A commit that the task made is a file of its own. Any other may bring a long history with it. */
+static bool builds_on_base_alone(const struct packing *packing, strings tips, size_t *count)
+{
+	const char *base = packing->worktree->base;
+	strings revisions = { 0 };
+	struct program_result result;
+	struct error ignored;
+
+	*count = 1;
+	if (!packing->worktree->in_place && !json_object_size(packing->refs) && base &&
+	    packing->parent && text_equal(packing->parent, base))
+		return true;
+	strings_extend(&revisions, tips.items);
 	if (base)
 		APPEND(revisions, pool_format("^%s", base));
-	git.input = pool_format("%s\n", text_join(revisions, "\n"));
-	git.input_size = strlen(git.input);
-	git.output_fd = pack;
-	return program_run(&git, NULL, err);
+
+	struct program git =
+		trial_git(ARGUMENTS("rev-list", pool_format("--max-count=%d", OWN_COMMITS_MOST + 1),
+				    "--stdin"),
+			  NULL, revisions);
+
+	if (program_run(&git, &result, &ignored) < 0)
+		return false;
+
+	strings commits = text_split(result.output, result.output_size, '\n');
+
+	*count = commits.count;
+	FOR_EACH (commit, commits)
+		if (!is_loose(*commit))
+			return false;
+	return commits.count <= OWN_COMMITS_MOST;
+}
+
+static int pack_from_base(struct packing *packing, struct trial *trial, strings tips,
+			  struct error *err)
+{
+	const struct worktree *worktree = packing->worktree;
+	size_t commits;
+
+	if (worktree->base)
+		strings_extend(&trial->known, ARGUMENTS(pool_format("^%s", worktree->base),
+							pool_format("^%s^{tree}", worktree->base)));
+	if (builds_on_base_alone(packing, tips, &commits)) {
+		/* Or each run would copy what the user has staged, which their index holds. */
+		trial->borrows = worktree->in_place && !commits;
+		if (trial_pack(trial, tips, err) == 0)
+			return 0;
+	}
+	TRY(confined_git_check_room(err));
+	packing->head = NULL;
+	json_object_set_new(packing->objects, NEEDS_ROUND, json_true());
+	return 0;
+}
+
+static int pack_by_negotiation(struct packing *packing, struct trial *trial, strings tips,
+			       struct error *err)
+{
+	bool may_borrow = packing->worktree->negotiation.round == ROUND_HOPEFUL;
+
+	TRY(trial_begin(trial, err));
+	if (trial_passes(trial, tips))
+		return 0;
+	/* A task may have restored an old file or tree of the source's that git dislikes today. */
+	trial->borrows = may_borrow;
+	TRY(confined_git_check_room(err));
+	TRY(salvage(packing, trial, err));
+	/* A try that met a full disk says nothing of the work. */
+	TRY(confined_git_check_room(err));
+	tips = list_tips(packing);
+	trial->borrows = false;
+	if (may_borrow && trial_passes(trial, tips))
+		return 0;
+	trial->borrows = may_borrow;
+	return trial_pack(trial, tips, err);
+}
+
+int pack_write(struct packing *packing, int pack, struct error *err)
+{
+	struct trial trial = { .worktree = packing->worktree, .pack = pack };
+	strings tips = list_tips(packing);
+
+	if (!tips.count)
+		return 0;
+	return packing->worktree->negotiation.round == ROUND_FROM_BASE
+		       ? pack_from_base(packing, &trial, tips, err)
+		       : pack_by_negotiation(packing, &trial, tips, err);
 }

@@ -38,6 +38,13 @@ struct saved_work {
 	LIST(struct tree_change) to_review;
 };
 
+struct side_ref {
+	const char *name; /* as the task has it, so any bytes */
+	const char *object;
+};
+
+typedef LIST(struct side_ref) side_ref_list;
+
 /* git for the source, with `lines` as its input. */
 struct program refs_fed_git(const struct worktree *worktree, const char *const *arguments,
 			    strings lines, const char *const *variables);
@@ -46,6 +53,10 @@ int refs_git(const struct worktree *worktree, const char *const *arguments, stri
 	     const char *const *variables, struct error *err);
 /* Commands for git update-ref --stdin, which take effect all or none. */
 int refs_update(const struct worktree *worktree, strings updates, struct error *err);
+/* Below worktree_ref_space(). One whose name cannot be used there is kept as other/OBJECT. */
+int refs_keep(const struct worktree *worktree, side_ref_list refs, struct error *err);
+/* Sets or deletes the ref that keeps the base from a gc. */
+int refs_pin(const struct worktree *worktree, bool pinned, struct error *err);
 /* Lets HEAD name that branch, and touches no file. */
 int refs_switch(const struct worktree *worktree, const char *branch, struct error *err);
 /* Makes the ref, or finds it at that commit already. */

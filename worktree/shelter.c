@@ -7,8 +7,8 @@
 #include "core/process.h"
 #include "core/text.h"
 #include "worktree/empty_refs.h"
-#include "worktree/import.h"
 #include "worktree/lfs.h"
+#include "worktree/quarantine.h"
 
 #include <poll.h>
 #include <sys/file.h>
@@ -101,7 +101,7 @@ static void clear_part(const struct worktree *part)
 	if (lstat(branch_lock, &about) == 0 &&
 	    clock_calendar() - SECONDS(about.st_mtime) > BRANCH_LOCK_AGE)
 		unlink(branch_lock);
-	remove_tree(AT_FDCWD, import_quarantine(part));
+	remove_tree(AT_FDCWD, quarantine_path(part));
 	unlink(lfs_draft(part));
 }
 

@@ -1,0 +1,14 @@
+/*
+ * Confined: takes out of a task's work what the host would refuse, so that the rest comes home.
+ * That is history that was fetched only in part, and objects that fail git's checks.
+ *
+ * What was only fetched is dropped. A commit that the task made gives way to one with its files,
+ * and packing->left_behind says so.
+ */
+#pragma once
+
+#include "worktree/packing.h"
+#include "worktree/trial.h"
+
+/* Fails if no file of the head can be saved. */
+int salvage(struct packing *packing, struct trial *trial, struct error *err);

@@ -1,0 +1,211 @@
+#include "worktree/trial.h"
+
+#include "core/clock.h"
+#include "core/files.h"
+#include "core/text.h"
+#include "worktree/confined_git.h"
+#include "worktree/quarantine.h"
+
+#include <unistd.h>
+
+/* On the disk, as a pack can be larger than memory. */
+#define SCRATCH INNER_GIT "/objects/tmp_objdir-trial"
+/* Where history ends for the source, and where it ends for the task. */
+#define SOURCE_SHALLOW "/tmp/cordon-shallow-source"
+#define TASK_SHALLOW "/tmp/cordon-shallow-task"
+#define SIFTING_WAIT MINUTES(10)
+
+struct program trial_git(const char *const *arguments, const char *const *variables, strings lines)
+{
+	struct program git = confined_git(arguments);
+	strings all = { 0 };
+
+	strings_extend(&all, variables);
+	APPEND(all, "GIT_NO_LAZY_FETCH=1");
+	for (char **variable = environ; *variable; variable++) {
+		const char *name = pool_slice(*variable, strcspn(*variable, "=") + 1);
+		bool is_replaced = false;
+
+		for (const char *const *own = variables; own && *own; own++)
+			is_replaced = is_replaced || text_after(*own, name);
+		if (!is_replaced)
+			APPEND(all, *variable);
+	}
+	git.environment = all.items;
+	git.input = lines.count ? pool_format("%s\n", text_join(lines, "\n")) : "";
+	git.input_size = strlen(git.input);
+	return git;
+}
+
+static strings with_known(const struct trial *trial, strings tips)
+{
+	strings revisions = { 0 };
+
+	strings_extend(&revisions, tips.items);
+	strings_extend(&revisions, trial->known.items);
+	return revisions;
+}
+
+static int list(const char *const *options, const char *shallow, strings revisions, strings *lines,
+		struct error *err)
+{
+	strings words = { 0 };
+	struct program_result result;
+
+	strings_extend(&words, ARGUMENTS("rev-list", "--ignore-missing", "--missing=allow-any"));
+	strings_extend(&words, options);
+	APPEND(words, "--stdin");
+
+	struct program git = trial_git(
+		words.items, ARGUMENTS(pool_format("GIT_SHALLOW_FILE=%s", shallow)), revisions);
+
+	TRY(program_run(&git, &result, err));
+	*lines = text_split(result.output, result.output_size, '\n');
+	return 0;
+}
+
+int trial_list(const struct trial *trial, const char *const *options, strings tips, strings *lines,
+	       struct error *err)
+{
+	return list(options, TASK_SHALLOW, with_known(trial, tips), lines, err);
+}
+
+static int add_shallow(const struct trial *trial, const char *text, strings *commits,
+		       const char *path, struct error *err)
+{
+	strings words = text_words(text ? text : "");
+
+	FOR_EACH (word, words)
+		if (repository_is_object_name(&trial->worktree->source, *word))
+			APPEND(*commits, pool_format("%s\n", *word));
+	if (replace_file(AT_FDCWD, path, text_join(*commits, "")) < 0)
+		return fail_errno(err, "cannot write %s", path);
+	return 0;
+}
+
+static int write_shallow_files(const struct trial *trial, struct error *err)
+{
+	strings commits = { 0 };
+
+	TRY(add_shallow(trial, read_file(AT_FDCWD, INNER_ORIGIN "/shallow", MIB(64), NULL),
+			&commits, SOURCE_SHALLOW, err));
+	TRY(add_shallow(trial, trial->worktree->negotiation.shallow, &commits, SOURCE_SHALLOW,
+			err));
+	return add_shallow(trial, read_file(AT_FDCWD, INNER_GIT "/shallow", MIB(64), NULL),
+			   &commits, TASK_SHALLOW, err);
+}
+
+/* Without those that others reach, since each try reads them all. */
+static int find_known(struct trial *trial, struct error *err)
+{
+	strings parents = { 0 };
+	strings lines;
+
+	TRY(list(ARGUMENTS("--no-walk", "--parents"), SOURCE_SHALLOW,
+		 trial->worktree->negotiation.commits, &lines, err));
+	FOR_EACH (line, lines)
+		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
+	strings_sort_unique(&parents);
+	FOR_EACH (line, lines) {
+		const char *commit = pool_slice(*line, strcspn(*line, " "));
+
+		if (!strings_contain(parents, commit))
+			APPEND(trial->known, pool_format("^%s", commit));
+	}
+	return 0;
+}
+
+int trial_begin(struct trial *trial, struct error *err)
+{
+	const char *base = trial->worktree->base;
+	strings tips = { 0 };
+	strings lacking;
+
+	trial->deadline = clock_now() + SIFTING_WAIT;
+	TRY(write_shallow_files(trial, err));
+	TRY(find_known(trial, err));
+	if (!base || !confined_git_ask(ARGUMENTS("cat-file", "-t", base)))
+		return 0;
+	APPEND(tips, base);
+	TRY(trial_list(trial, ARGUMENTS("--max-count=1"), tips, &lacking, err));
+	/* git leaves out a known commit's files only for its children, and the index is none. */
+	if (!lacking.count)
+		APPEND(trial->known, pool_format("^%s^{tree}", base));
+	return 0;
+}
+
+static int run(const struct program *git, struct error *err)
+{
+	if (program_run(git, NULL, err) == 0)
+		return 0;
+	confined_git_heed(err->text);
+	return -1;
+}
+
+int trial_pack(const struct trial *trial, strings tips, struct error *err)
+{
+	bool is_first = trial->worktree->negotiation.round == ROUND_FROM_BASE;
+	/* Whether what is missing may be, the check finds. */
+	struct program git = trial_git(
+		ARGUMENTS("pack-objects", "--revs", "--quiet", "--missing=allow-any",
+			  "--delta-base-offset", "--stdout", trial->borrows ? "--local" : NULL),
+		ARGUMENTS(is_first ? "GIT_SHALLOW_FILE=" INNER_ORIGIN "/shallow"
+				   : "GIT_SHALLOW_FILE=" SOURCE_SHALLOW),
+		with_known(trial, tips));
+
+	if (ftruncate(trial->pack, 0) < 0 || lseek(trial->pack, 0, SEEK_SET) < 0)
+		return fail_errno(err, "cannot write the pack");
+	git.output_fd = trial->pack;
+	return run(&git, err);
+}
+
+/* With only what the task was lent in sight, so that what a remote promised the task is missing. */
+static int check(const struct trial *trial, strings tips, struct error *err)
+{
+	const struct worktree *worktree = trial->worktree;
+	bool partial = worktree->negotiation.is_partial;
+	strings stores = { 0 };
+
+	for (size_t i = 0; i < worktree->stores.count; i++)
+		APPEND(stores, worktree_inner_store(worktree, i));
+
+	const char *const *variables = ARGUMENTS(
+		"GIT_OBJECT_DIRECTORY=" SCRATCH, "GIT_SHALLOW_FILE=" SOURCE_SHALLOW,
+		pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s", text_join(stores, ":")));
+
+	struct program index =
+		trial_git(ARGUMENTS("-c", "core.fsync=none", "index-pack",
+				    partial ? "--fsck-objects" : "--strict", "--stdin", PACK_LIMIT),
+			  variables, (strings){ 0 });
+	struct program walk = trial_git(
+		ARGUMENTS("rev-list", "--objects", "--quiet",
+			  partial ? "--missing=allow-promisor" : "--missing=error", "--stdin"),
+		variables, with_known(trial, tips));
+
+	if (make_folders(SCRATCH "/pack", 0700) < 0 || lseek(trial->pack, 0, SEEK_SET) < 0) {
+		confined_git_heed(strerror(errno));
+		return fail_errno(err, "cannot make " SCRATCH);
+	}
+	index.input_fd = trial->pack;
+	TRY(run(&index, err));
+	return run(&walk, err);
+}
+
+bool trial_passes(struct trial *trial, strings tips)
+{
+	remove_tree(AT_FDCWD, SCRATCH);
+
+	bool passes =
+		trial_pack(trial, tips, &trial->why) == 0 && check(trial, tips, &trial->why) == 0;
+
+	remove_tree(AT_FDCWD, SCRATCH);
+	return passes;
+}
+
+bool trial_may_go_on(struct trial *trial)
+{
+	if (!trial->tries_left || clock_now() > trial->deadline)
+		return false;
+	trial->tries_left--;
+	return true;
+}
