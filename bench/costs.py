@@ -16,6 +16,8 @@ BATCH_LINES = 100_000
 LOG_LINES = 1_000_000
 CONNECTIONS = 20_000
 GROUP = 1_000
+SAVED_TASKS = 3_000
+SAVED_GROUP = 100
 CLIENT = """
 import socket, sys, time
 port, groups, group = map(int, sys.argv[1:])
@@ -90,6 +92,19 @@ def time_connections(bench: Bench, cordon: str) -> None:
          max(times), times[0])
 
 
+def time_saved_tasks(bench: Bench, cordon: str) -> None:
+    """By the mean, so that the few tasks count which merge packs for the others."""
+    bench.fill(bench.checkout, 100)
+    bench.commit(bench.checkout)
+    times = []
+    for number in range(SAVED_TASKS):
+        began = time.perf_counter()
+        bench.run([cordon, "run", "--rm", "sh", "-c", f"echo {number} >work"])
+        times.append(1000 * (time.perf_counter() - began))
+    show(bench, f"a task among the last {SAVED_GROUP} of {SAVED_TASKS:,} saved; among the first",
+         statistics.mean(times[-SAVED_GROUP:]), statistics.mean(times[:SAVED_GROUP]))
+
+
 def main() -> None:
     if sys.argv[2:] != ["inside"]:
         own_user = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
@@ -98,7 +113,7 @@ def main() -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     print(f"{'Level costs':<70}{'case':>10}{'yardstick':>10}{'ratio':>8}")
     for bench, cordon in each_caller(sys.argv[1]):
-        for measure in (time_batch, time_logs, time_input, time_connections):
+        for measure in (time_batch, time_logs, time_input, time_connections, time_saved_tasks):
             measure(bench, cordon)
 
 

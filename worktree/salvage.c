@@ -1,5 +1,6 @@
 #include "worktree/salvage.h"
 
+#include "core/path.h"
 #include "core/text.h"
 #include "worktree/confined_git.h"
 #include "worktree/conflicts.h"
@@ -50,6 +51,14 @@ static int salvage_head(struct salvage *work, struct error *err)
 		return 0;
 
 	const struct error why = work->trial->why;
+	bool is_fetched = parent && fetched_covers(work->trial, work->fetched, parent);
+
+	/* The superproject has to name that very commit, which the submodule's remote has. */
+	if (packing->worktree->number && is_fetched && packing->head == parent) {
+		packing->head = packing->parent = packing->worktree->base;
+		return 0;
+	}
+
 	struct substitute substitute = { .original = packing->head,
 					 .root = packing->worktree->base,
 					 .merged = merged_previous(packing) };
@@ -63,12 +72,20 @@ static int salvage_head(struct salvage *work, struct error *err)
 
 	if (!substitute.commit && !has_commits)
 		return fail(err, "the task's history cannot be saved: %s", why.text);
+	/* The manifest calls the head uncommitted work if the two differ. */
+	if (packing->head == parent)
+		packing->parent = substitute.commit;
 	packing->head = substitute.commit ? substitute.commit : parent;
-	if (parent && !has_commits && !fetched_covers(work->trial, work->fetched, parent))
+	if (parent && !has_commits && !is_fetched)
 		APPEND(work->losses,
 		       pool_format("the task's commits up to %.12s, of which only the files are "
 				   "saved (%.300s)",
 				   parent, why.text));
+	if (substitute.left_out && !packing->errand->without_files)
+		left_unsaved(&packing->left,
+			     substitute.left_out[0] ? path_join(INNER_WORK, substitute.left_out)
+						    : INNER_WORK,
+			     "it fails git's checks");
 	if (substitute.left_out && substitute.left_out[0])
 		APPEND(work->losses,
 		       pool_format("%.200s, which git finds fault with", substitute.left_out));
@@ -155,7 +172,7 @@ static strings index_objects(const struct packing *packing)
 	json_t *object;
 
 	json_object_foreach (packing->objects, field, object)
-		if (!text_equal(field, "left"))
+		if (!text_equal(field, "first_tip"))
 			APPEND(objects, pool_copy(json_string_value(object)));
 	strings_extend(&objects, packing->named.items);
 	strings_extend(&objects, ARGUMENTS(packing->worktree->base));
@@ -167,12 +184,12 @@ static bool salvage_in_place(struct salvage *work, bool has_own_head)
 {
 	struct packing *packing = work->packing;
 	const char *first = packing->worktree->head_ref;
-	const char *left = json_get_text(packing->objects, "left");
+	const char *left = json_get_text(packing->objects, "first_tip");
 	const char *staged = json_get_text(packing->objects, conflicts_field("staged", 0));
 	bool can_follow = has_own_head && passes(work, index_objects(packing));
 
 	if (left && first && !(can_follow && passes(work, only(left)))) {
-		json_object_del(packing->objects, "left");
+		json_object_del(packing->objects, "first_tip");
 		if (!packing->worktree->base || !text_equal(left, packing->worktree->base))
 			side_refs_keep(packing, first + strlen("refs/"), left);
 	}
@@ -200,13 +217,15 @@ int salvage(struct packing *packing, struct trial *trial, struct error *err)
 	struct salvage work = {
 		.packing = packing,
 		.trial = trial,
-		.fetched = fetched_tips(&packing->worktree->source, only(INNER_GIT)),
+		.fetched = fetched_tips(&packing->worktree->source, packing->git_dirs),
 	};
 
 	TRY(salvage_head(&work, err));
 	if (packing->worktree->in_place && !salvage_in_place(&work, packing->head == head))
 		json_object_set_new(packing->objects, IS_ALTERED, json_true());
 	salvage_refs(&work);
+	if (work.losses.count)
+		left_unsaved(&packing->left, INNER_GIT, "history that could not be saved as it is");
 	if (work.losses.count && !packing->left_behind)
 		packing->left_behind = work.losses.count == 1 ? work.losses.items[0]
 							      : pool_format("%s, and %zu more",

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "worktree/changes.h"
+#include "worktree/confined_git.h"
 
 #include <unistd.h>
 
@@ -19,7 +20,7 @@ static const char *ask(const struct program *git)
 	struct program_result result;
 	struct error ignored;
 
-	return program_run(git, &result, &ignored) < 0 ? NULL : text_trim(result.output);
+	return confined_git_execute(git, &result, &ignored) < 0 ? NULL : text_trim(result.output);
 }
 
 /* Whatever descends from a commit that fails, fails. So the line can be halved. */

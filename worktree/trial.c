@@ -136,10 +136,9 @@ int trial_begin(struct trial *trial, struct error *err)
 
 static int run(const struct program *git, struct error *err)
 {
-	if (program_run(git, NULL, err) == 0)
-		return 0;
-	confined_git_heed(err->text);
-	return -1;
+	struct program_result result;
+
+	return confined_git_execute(git, &result, err);
 }
 
 int trial_pack(const struct trial *trial, strings tips, struct error *err)
@@ -182,10 +181,10 @@ static int check(const struct trial *trial, strings tips, struct error *err)
 			  partial ? "--missing=allow-promisor" : "--missing=error", "--stdin"),
 		variables, with_known(trial, tips));
 
-	if (make_folders(SCRATCH "/pack", 0700) < 0 || lseek(trial->pack, 0, SEEK_SET) < 0) {
-		confined_git_heed(strerror(errno));
-		return fail_errno(err, "cannot make " SCRATCH);
-	}
+	/* If this fails so does git, and a full disk is noticed there. */
+	make_folders(SCRATCH "/pack", 0700);
+	if (lseek(trial->pack, 0, SEEK_SET) < 0)
+		return fail_errno(err, "cannot read the pack");
 	index.input_fd = trial->pack;
 	TRY(run(&index, err));
 	return run(&walk, err);

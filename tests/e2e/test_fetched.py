@@ -184,3 +184,19 @@ def test_a_pack_does_not_repeat_another_branch_that_has_moved_on(ordinary):
     task.communicate("\n", timeout=WAIT)
     assert task.returncode == 0 and packed(ordinary) == 3
     check(ordinary, "saved")
+
+
+def test_a_submodule_that_was_updated_by_a_shallow_fetch_keeps_its_commit(ordinary):
+    lib = ordinary.folder / "lib"
+    ordinary.sh(f"git clone -q . {lib}; git -c protocol.file.allow=always submodule -q add file://{lib}; "
+                f"git commit -qm lib; cd {lib}; {COMMITS}")
+    ordinary.task("git -C lib fetch -q --depth=1; git -C lib checkout -q origin/main; git add lib; " + WORK,
+                  "--name", "t", "--ro", lib)
+    assert ordinary.git("rev-parse", "cordon/t:lib") == ordinary.git("rev-parse", "HEAD", cwd=lib)
+    check(ordinary, "saved")
+
+
+def test_a_shallow_clone_inside_the_worktree_costs_nothing(ordinary):
+    flags = clone(ordinary)
+    ordinary.task(f"{WORK}; git clone -q --depth=1 file://{ordinary.folder}/remote inner", *flags)
+    check(ordinary, "saved")
