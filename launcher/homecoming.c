@@ -93,23 +93,27 @@ static void recall_branch(const json_t *fact, struct worktree *part)
 }
 
 /* The user may have merged, moved or deleted the branch, and it must not come back. */
-static int import_again(const struct task *task, const struct worktree *part, enum attempt attempt,
+static int import_again(const struct task *task, struct worktree *part, enum attempt attempt,
 			int pack, json_t *manifest, struct saved_work *saved, struct error *err)
 {
 	const json_t *earlier = fact_of(task->facts, part);
 	const char *known = earlier ? json_get_text(earlier, "commit") : part->base;
 	const char *head = json_get_text(manifest, "head");
 	bool is_new = head && !(known && text_equal(head, known));
-	struct worktree own = *part;
 
-	recall_branch(earlier, &own);
-	if (is_new && attempt == ATTEMPT_AGAIN)
-		return worktree_import(&own, pack, manifest, saved, err);
+	if (is_new && attempt == ATTEMPT_AGAIN) {
+		recall_branch(earlier, part);
+		return worktree_import(part, pack, manifest, saved, err);
+	}
 	if (is_new)
 		json_object_set_new(json_object_get(manifest, "refs"),
 				    pool_format("detached/%.12s", head), json_string(head));
 	json_object_del(manifest, "head");
-	TRY(worktree_import(&own, pack, manifest, saved, err));
+
+	int result = worktree_import(part, pack, manifest, saved, err);
+
+	if (result != 0)
+		return result;
 	saved->ref = json_get_text(earlier, "ref");
 	saved->commit = known;
 	if (is_new)
@@ -124,10 +128,9 @@ static const char *git_dir_in_folder(const struct worktree *part)
 	return pool_format("git%s", part->module);
 }
 
-static int bring_part(const struct task *task, const struct errand *errand, struct homecoming *home,
-		      struct error *err)
+static int bring_part(const struct task *task, struct errand errand, struct worktree *part,
+		      struct homecoming *home, struct error *err)
 {
-	const struct worktree *part = errand->worktree;
 	struct saved_work *saved = &home->parts.items[part->number];
 	json_auto_t *manifest = NULL;
 	struct error of_lfs;
@@ -143,14 +146,17 @@ static int bring_part(const struct task *task, const struct errand *errand, stru
 	if (pack < 0)
 		return fail_errno(err, "cannot make a file in %s", task->path);
 	TRY(worktree_check_source(part, err));
-	TRY(errand_pack(errand, task->state, pack, &manifest, err));
+	errand.worktree = part;
+	TRY(errand_pack(&errand, task->state, pack, &manifest, err));
 
 	/* Before any ref names them. */
 	int lfs = lfs_bring_home(part, &of_lfs);
+	int result = home->attempt == ATTEMPT_FIRST
+			     ? worktree_import(part, pack, manifest, saved, err)
+			     : import_again(task, part, home->attempt, pack, manifest, saved, err);
 
-	TRY(home->attempt == ATTEMPT_FIRST
-		    ? worktree_import(part, pack, manifest, saved, err)
-		    : import_again(task, part, home->attempt, pack, manifest, saved, err));
+	if (result != 0)
+		return result;
 	fates_add_all(home->findings, json_object_get(manifest, "left"));
 	strings_extend(&home->vanished, json_get_byte_list(manifest, "vanished").items);
 	if (lfs < 0)
@@ -169,11 +175,15 @@ int homecoming_of(const struct task *task, const struct worktree *worktree, stru
 		const struct worktree *part = worktree_part(worktree, number);
 		const struct errand errand = errand_for(task, worktree, part, home);
 		struct saved_work *saved = &home->parts.items[number];
-		bool has_failed = bring_part(task, &errand, home, err) < 0;
+		struct worktree negotiated = *part;
+		int result;
 
-		if (has_failed && number == 0)
+		do
+			result = bring_part(task, errand, &negotiated, home, err);
+		while (result == IMPORT_AGAIN);
+		if (result < 0 && number == 0)
 			return -1;
-		if (has_failed)
+		if (result < 0)
 			*saved = (struct saved_work){ .left_behind = pool_copy(err->text) };
 		if (saved->left_behind)
 			fates_add(home->findings, git_dir_in_folder(part), FATE_UNSAVED,

@@ -195,6 +195,12 @@ const char *config_for_task(strings settings, const struct config_wishes *wishes
 		const char *value = (*setting)[length] ? *setting + length + 1 : "true";
 
 		/*
+		 * New commits are fetched whole, as the source cannot take a task's word that its
+		 * remote has the rest. Were the key unset, git's first lazy fetch would set it.
+		 */
+		if (fnmatch("remote.*.partialclonefilter", key, 0) == 0)
+			value = "";
+		/*
 		 * A partial clone that was fetched from a bare URL has that URL for a remote's
 		 * name.
 		 */
@@ -221,7 +227,8 @@ const char *config_for_task(strings settings, const struct config_wishes *wishes
 	if (wishes->reftables)
 		add_setting(&lines, "extensions.refstorage", "reftable");
 	add_setting(&lines, "core.bare", wishes->bare ? "true" : "false");
-	add_setting(&lines, "core.logallrefupdates", "true");
+	/* For tags too: by the reflogs, a save tells what was only fetched. */
+	add_setting(&lines, "core.logallrefupdates", "always");
 	/* A gc in the background would be killed with the task, half-way. */
 	add_setting(&lines, "gc.auto", "0");
 	add_setting(&lines, "maintenance.auto", "false");

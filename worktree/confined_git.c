@@ -76,17 +76,23 @@ int confined_git_check_room(struct error *err)
 	return met_full_disk ? fail(err, "the state folder's disk is full") : 0;
 }
 
-static int run(const char *const *arguments, struct program_result *result, struct error *err)
+int confined_git_execute(const struct program *git, struct program_result *result,
+			 struct error *err)
 {
-	struct program git = confined_git(arguments);
-
 	*result = (struct program_result){ 0 };
-	if (program_run(&git, result, err) == 0)
+	if (program_run(git, result, err) == 0)
 		return 0;
 	/* 1 is git's "no". */
 	if (result->status != 1 && is_disk_full())
 		met_full_disk = true;
 	return -1;
+}
+
+static int run(const char *const *arguments, struct program_result *result, struct error *err)
+{
+	struct program git = confined_git(arguments);
+
+	return confined_git_execute(&git, result, err);
 }
 
 int confined_git_run(const char *const *arguments, const char **output, struct error *err)

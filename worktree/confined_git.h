@@ -5,6 +5,9 @@
 
 /* With no configuration but the git directory's own. */
 struct program confined_git(const char *const *arguments);
+/* program_run(), with an eye on the disk for confined_git_check_room(). */
+int confined_git_execute(const struct program *git, struct program_result *result,
+			 struct error *err);
 /* Runs it and gives its output, trimmed. `output` may be NULL. */
 int confined_git_run(const char *const *arguments, const char **output, struct error *err);
 /* The same, as a list that git separated with `separator`. */

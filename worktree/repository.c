@@ -99,6 +99,7 @@ static const char *const own_settings[] = {
 	"gc.auto=0",
 	"core.filesRefLockTimeout=10000",
 	"core.packedRefsTimeout=10000",
+	"reftable.lockTimeout=60000",
 };
 
 static bool writes_reflog(const char *command)

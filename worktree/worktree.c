@@ -6,7 +6,6 @@
 #include "worktree/import.h"
 #include "worktree/lfs.h"
 #include "worktree/plain_refs.h"
-#include "worktree/shelter.h"
 #include "worktree/stores.h"
 
 #include <sys/stat.h>
@@ -123,25 +122,10 @@ const char *worktree_ref_space(const struct worktree *worktree)
 	return pool_format("refs/cordon/%s", worktree->run_id);
 }
 
-static int change_pin(const struct worktree *worktree, bool pinned, struct error *err)
-{
-	const char *pin = pool_format("%s/base", worktree_ref_space(worktree));
-	struct program git = repository_git(&worktree->source,
-					    pinned ? ARGUMENTS("update-ref", pin, worktree->base)
-						   : ARGUMENTS("update-ref", "-d", pin),
-					    NULL);
-
-	/* In place the user's HEAD holds it, and a launch cannot spare the time. */
-	if (worktree->base && !worktree->in_place && shelter_run(worktree->folder, &git, err) < 0)
-		return fail_within(err, "cannot %s %s in %s", pinned ? "make" : "delete", pin,
-				   worktree->source.top);
-	return 0;
-}
-
 int worktree_pin(const struct worktree *worktree, struct error *err)
 {
 	FOR_EACH_PART (part, worktree)
-		TRY(change_pin(part, true, err));
+		TRY(refs_pin(part, true, err));
 	return 0;
 }
 
@@ -150,7 +134,7 @@ int worktree_unpin(const struct worktree *worktree, struct error *err)
 	FOR_EACH_PART (part, worktree) {
 		TRY(worktree_check_source(part, err));
 		import_let_go(part);
-		TRY(change_pin(part, false, err));
+		TRY(refs_pin(part, false, err));
 		if (part->source.syncs)
 			TRY(durable_refs(part, &(struct saved_work){ 0 }, err));
 	}

@@ -16,6 +16,7 @@
 #include "core/flagged.h"
 #include "mounts/plan.h"
 #include "worktree/leaks.h"
+#include "worktree/negotiation.h"
 #include "worktree/operation.h"
 #include "worktree/repository.h"
 
@@ -50,6 +51,7 @@ struct worktree {
 	struct flag_rules flags;
 	struct snapshot snapshot;
 	sought_list sought; /* in its work, as that comes home */
+	struct negotiation negotiation;
 
 	size_t number;	    /* of a submodule, from 1; else 0 */
 	const char *module; /* below git/: "" or "/modules/NAME" */

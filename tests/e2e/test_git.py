@@ -224,16 +224,14 @@ def test_nothing_that_a_task_planted_runs_when_its_work_is_saved(user, ending):
                     ).split() == ["changed", "inner", "deep"]
 
 
-def test_a_tree_that_holds_dot_git_is_refused_and_leaves_nothing(user):
-    objects = snapshot(user.repo / ".git/objects")
+def test_a_tree_that_holds_dot_git_never_enters_the_source(user):
     result = user.task(
         "tree=$(printf '040000 tree %s\\t.git\\n' $(git rev-parse HEAD:sub) | git mktree); "
         "git reset -q --soft $(git commit-tree -p HEAD -m bad $tree); echo mine >work",
-        "--name", "t", "--rm", status=125)
-    assert "pack was refused" in result.stderr and "hasDotgit" in result.stderr
-    assert snapshot(user.repo / ".git/objects") == objects
-    assert "refs/heads/cordon/t" not in user.refs() and user.ps()["t"]["state"] == "unsaved"
-    assert "not saved" in user.cordon("reap", status=125).stderr
+        "--name", "t", "--rm", status=None)
+    assert "hasDotgit" in result.stderr and user.audit("work")[-1]["work"] == "partial"
+    assert user.git("diff", "--name-only", "main", "cordon/t") == "work"
+    user.git("fsck", "--strict")
     assert (user.state / "tasks/t/worktree/work").read_text() == "mine\n"
 
 
@@ -332,7 +330,8 @@ def test_a_partial_clone_works_and_never_fetches_for_a_task(user):
     user.task("echo new >file", "--name", "honest", cwd=source)
     assert user.git("diff-tree", "-r", "--name-only", "main", "cordon/honest", cwd=source) == "file"
     user.task("tree=$(printf '100644 blob %040d\\tgone\\n' 1 | git mktree --missing); "
-              "git branch side $(git commit-tree -m x $tree)", cwd=source, status=125)
+              "git branch side $(git commit-tree -m x $tree)", cwd=source, status=None)
+    assert user.audit("work")[-1]["work"] == "partial"
     assert not (user.folder / "fetched").exists()
 
 

@@ -133,11 +133,13 @@ def test_no_hook_filter_or_git_of_the_tasks_runs_on_the_host(user, ending):
 
 
 def test_a_bad_pack_moves_nothing(ordinary):
-    before = snapshot(ordinary.repo / ".git")
+    before = ordinary.git("rev-parse", "HEAD"), ordinary.git("ls-files", "--stage")
     result = in_place(ordinary,
                       "tree=$(printf '040000 tree %s\\t.git\\n' $(git rev-parse HEAD:sub) | git mktree); "
-                      "git reset -q --soft $(git commit-tree -p HEAD -m bad $tree)", status=125)
-    assert "pack was refused" in result.stderr and snapshot(ordinary.repo / ".git") == before
+                      "git reset -q --soft $(git commit-tree -p HEAD -m bad $tree)", status=None)
+    assert "hasDotgit" in result.stderr and ordinary.audit("work")[-1]["work"] == "partial"
+    assert (ordinary.git("rev-parse", "HEAD"), ordinary.git("ls-files", "--stage")) == before
+    ordinary.git("fsck", "--strict")
 
 
 def test_a_locked_index_is_reported_and_the_commit_is_kept(ordinary):
