@@ -11,6 +11,7 @@
 
 #include "worktree/aside.h"
 
+#include <limits.h>
 #include <sys/stat.h>
 
 /* What lies deeper has the fate of the folder that it is in. */
@@ -43,8 +44,10 @@ static const struct known_path {
 struct entry {
 	int folder;
 	const char *name;
-	const char *path; /* from the top of the task's folder */
+	const char *path; /* from the top of the task's folder; the walk's buffer */
 	int depth;
+	bool is_in_output;    /* its folder is output, and may stand for it */
+	size_t output_before; /* how many names of output there were when that was entered */
 	enum fate fate;
 	const char *why;
 	bool retry;
@@ -52,10 +55,14 @@ struct entry {
 	struct stat about;
 };
 
+/* The reaper may walk millions of files in one pass, so a walk takes nothing from the pool for
+ * each. */
 struct walk {
 	const json_t *findings;
-	json_t *above_findings; /* the folders that have one somewhere below */
-	bool enters[FATES];	/* the fates whose folders are looked into in any case */
+	json_t *by_path; /* the same, under paths that are not encoded */
+	json_t *above;	 /* the folders that have one somewhere below */
+	char path[(DEPTH_MOST + 1) * (NAME_MAX + 1) + 1];
+	bool enters[FATES]; /* the fates whose folders are looked into in any case */
 	/* For each entry that is not looked into. A failure ends the walk. */
 	int (*meet)(struct walk *walk, const struct entry *entry);
 	/* For each folder that was, with the count of `output` before it. May be NULL. */
@@ -63,7 +70,6 @@ struct walk {
 	struct inventory inventory;
 	struct timespec since;
 	bool saved_too;
-	const char *failed;
 };
 
 static const struct known_path *known_at(const char *path)
@@ -86,12 +92,12 @@ static void sort(const struct walk *walk, struct entry *entry)
 	/* The job has seen these three, and has no say in the others. */
 	bool is_compared = text_after(entry->path, "worktree") || text_after(entry->path, "git") ||
 			   text_after(entry->path, TASK_HOME "/");
-	const json_t *finding = is_compared ? fates_find(walk->findings, entry->path) : NULL;
+	const json_t *finding = is_compared ? json_object_get(walk->by_path, entry->path) : NULL;
 	const struct known_path *known = known_at(entry->path);
 
 	if (finding) {
 		entry->fate = fates_of(finding);
-		entry->why = json_get_text(finding, "why");
+		entry->why = json_string_value(json_object_get(finding, "why"));
 		entry->retry = json_get_flag(finding, "retry");
 	} else if (known) {
 		entry->fate = known->fate;
@@ -109,19 +115,23 @@ static int visit(struct walk *walk, struct entry *entry);
 
 static int visit_within(struct walk *walk, DIR *listing, const struct entry *folder)
 {
+	size_t output_before = walk->inventory.output.count;
+	char *end = strchr(walk->path, '\0');
 	const struct dirent *found;
 
 	while ((found = next_entry(listing))) {
 		struct entry entry = *folder;
 
+		stpcpy(stpcpy(end, folder->name ? "/" : ""), found->d_name);
 		entry.folder = dirfd(listing);
 		entry.name = found->d_name;
-		entry.path = folder->path ? pool_format("%s/%s", folder->path, found->d_name)
-					  : pool_copy(found->d_name);
 		entry.depth++;
+		entry.is_in_output = folder->fate == FATE_OUTPUT && folder->depth > 0;
+		entry.output_before = output_before;
 		entry.in_git_dir |= folder->name && text_equal(folder->name, ".git");
 		TRY(visit(walk, &entry));
 	}
+	*end = '\0';
 	return 0;
 }
 
@@ -137,8 +147,7 @@ static int visit(struct walk *walk, struct entry *entry)
 	sort(walk, entry);
 
 	bool enters = S_ISDIR(entry->about.st_mode) && entry->depth < DEPTH_MOST &&
-		      (walk->enters[entry->fate] ||
-		       json_object_get(walk->above_findings, text_encode(entry->path)));
+		      (walk->enters[entry->fate] || json_object_get(walk->above, entry->path));
 	autoclosedir DIR *listing = enters ? open_listing(entry->folder, entry->name) : NULL;
 
 	if (!listing)
@@ -152,20 +161,29 @@ static int visit(struct walk *walk, struct entry *entry)
 static int walk_task(const struct task *task, struct walk *walk)
 {
 	autoclosedir DIR *listing = open_listing(task->folder, ".");
+	json_auto_t *by_path = json_object();
 	json_auto_t *above = json_object();
-	const struct entry top = { .depth = -1, .why = "cordon does not know it" };
+	const struct entry top = { .path = walk->path,
+				   .depth = -1,
+				   .why = "cordon does not know it" };
 	const char *key;
 	json_t *finding;
 
-	json_object_foreach ((json_t *)walk->findings, key, finding)
-		for (const char *slash = key; (slash = strchr(slash, '/')); slash++)
-			json_object_setn_new(above, key, (size_t)(slash - key), json_true());
-	walk->above_findings = above;
-	walk->failed = "";
+	json_object_foreach ((json_t *)walk->findings, key, finding) {
+		char *path = pool_copy(text_decode(key));
+
+		json_object_set_nocheck(by_path, path, finding);
+		for (char *slash; (slash = strrchr(path, '/'));) {
+			*slash = '\0';
+			json_object_set_new_nocheck(above, path, json_true());
+		}
+	}
+	walk->by_path = by_path;
+	walk->above = above;
 
 	int result = listing ? visit_within(walk, listing, &top) : -1;
 
-	walk->above_findings = NULL;
+	walk->by_path = walk->above = NULL;
 	return result;
 }
 
@@ -203,13 +221,15 @@ static int note_entry(struct walk *walk, const struct entry *entry)
 	if (S_ISFIFO(mode) || S_ISSOCK(mode))
 		return 0;
 	if (entry->fate == FATE_OUTPUT) {
-		APPEND(inventory->output, shown(entry));
+		if (!entry->is_in_output || inventory->output.count < entry->output_before + 2)
+			APPEND(inventory->output, shown(entry));
 		inventory->output_files++;
 		inventory->output_bytes += entry->about.st_size;
 	}
 	if (entry->fate == FATE_UNSAVED && !is_empty_folder(entry)) {
 		APPEND(inventory->unsaved,
-		       (struct unsaved_path){ shown(entry), entry->why ? entry->why : "unknown" });
+		       (struct unsaved_path){ shown(entry),
+					      pool_copy(entry->why ? entry->why : "unknown") });
 		inventory->has_failed |= entry->retry;
 	}
 	return 0;
@@ -272,9 +292,8 @@ static int delete_entry(struct walk *walk, const struct entry *entry)
 {
 	/* A folder that cannot be listed may hold something with another fate. */
 	if ((entry->fate != FATE_REBUILDABLE && (entry->fate != FATE_SAVED || !walk->saved_too)) ||
-	    json_object_get(walk->above_findings, text_encode(entry->path)))
+	    json_object_get(walk->above, entry->path))
 		return 0;
-	walk->failed = entry->path;
 	if (remove_tree(entry->folder, entry->name) == 0)
 		return 0;
 	/* A task can leave a folder read-only, as Go does with its modules. */
@@ -300,7 +319,7 @@ int inventory_sweep(const struct task *task, const json_t *findings, bool saved_
 			     .saved_too = saved_too };
 
 	if (walk_task(task, &walk) < 0)
-		return fail_errno(err, "cannot delete %s/%s", task->path, walk.failed);
+		return fail_errno(err, "cannot delete %s/%s", task->path, walk.path);
 	return 0;
 }
 
