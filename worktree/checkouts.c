@@ -1,6 +1,5 @@
 #include "worktree/checkouts.h"
 
-#include "core/cleanup.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
@@ -26,7 +25,7 @@ static bool exists(const char *folder, const char *name)
 	return faccessat(AT_FDCWD, path_join(folder, name), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-bool checkout_has_reftable(const struct checkout *checkout)
+static bool keeps_refs_in_reftable(const struct checkout *checkout)
 {
 	const char *head = first_line(checkout->common_dir, "HEAD");
 
@@ -37,7 +36,7 @@ static const char *final_head(const struct checkout *checkout, const struct work
 {
 	const char *text = first_line(checkout->git_dir, "HEAD");
 
-	if (text &&
+	if (text && !checkout->passes_over_reftable &&
 	    (text_after(text, "ref: refs/") || repository_is_object_name(&worktree->source, text)))
 		return text;
 	return pool_format("ref: refs/heads/%s", worktree->branch);
@@ -47,7 +46,7 @@ const char *checkout_branch(const struct checkout *checkout)
 {
 	const char *head = first_line(checkout->stand_in, "HEAD");
 
-	if (checkout_has_reftable(checkout))
+	if (checkout->has_reftable)
 		return confined_git_ask(ARGUMENTS("symbolic-ref", "--quiet", "HEAD"));
 	return head ? text_after(head, "ref: ") : NULL;
 }
@@ -73,7 +72,7 @@ static int make_common_part(const struct checkout *checkout, const char *folder)
 	const char *common = checkout->common_dir;
 	bool is_nested = !text_equal(common, INNER_GIT);
 	const char *config = pool_format("%s%s", text_of(INNER_ORIGIN "/config"),
-					 checkout_has_reftable(checkout) ? REFTABLE_SETTINGS : "");
+					 checkout->has_reftable ? REFTABLE_SETTINGS : "");
 	const char *excluded =
 		pool_format("%s\n%s", text_of(INNER_GIT "/info/exclude"),
 			    is_nested ? text_of(path_join(common, "info/exclude")) : "");
@@ -98,7 +97,7 @@ static int make_stand_in(const struct checkout *checkout, const struct worktree 
 		TRY(make_common_part(checkout, path_join(folder, "common")));
 		TRY(make_folders(path_join(folder, "info"), 0700));
 		TRY(create_file(AT_FDCWD, path_join(folder, "commondir"), "common\n"));
-		TRY(borrow(checkout->git_dir, "logs reftable", folder));
+		TRY(borrow(checkout->git_dir, "refs logs reftable", folder));
 	}
 	TRY(borrow(checkout->git_dir, "info/sparse-checkout", folder));
 	list_folder(AT_FDCWD, checkout->git_dir, &names);
@@ -130,6 +129,8 @@ int checkout_enter(struct checkout *checkout, const struct worktree *worktree, s
 	strings stores = { 0 };
 
 	if (!checkout->stand_in) {
+		checkout->has_reftable =
+			!checkout->passes_over_reftable && keeps_refs_in_reftable(checkout);
 		checkout->stand_in = pool_format("/tmp/cordon-git-%zu", made++);
 		if (make_stand_in(checkout, worktree) < 0)
 			return fail_errno(err, "cannot make %s", checkout->stand_in);
@@ -145,11 +146,13 @@ int checkout_enter(struct checkout *checkout, const struct worktree *worktree, s
 	    setenv("GIT_WORK_TREE", folder, 1) < 0 ||
 	    setenv("GIT_ALTERNATE_OBJECT_DIRECTORIES", text_join(stores, ":"), 1) < 0)
 		return fail_errno(err, "cannot set git's variables");
-	return 0;
+	/* Before 2.45, git knows no reftables. */
+	return checkout->has_reftable
+		       ? confined_git_run(ARGUMENTS("rev-parse", "--git-dir"), NULL, err)
+		       : 0;
 }
 
-/* Where the job has the folder that the task knew as `path`; NULL if it has not. */
-static const char *seen_here(const char *path, const struct errand *errand)
+const char *checkout_path_here(const char *path, const struct errand *errand)
 {
 	const struct worktree *worktree = errand->worktree;
 	const char *top = worktree->source.top;
@@ -162,13 +165,19 @@ static const char *seen_here(const char *path, const struct errand *errand)
 		here = errand->without_files ? NULL : path_moved(path, top, INNER_WORK);
 	else if (!here && errand->home)
 		here = path_moved(path, errand->home, INNER_HOME);
-
-	autoclose int fd = here ? open_without_links(AT_FDCWD, here, O_PATH | O_DIRECTORY, 0) : -1;
-
-	return fd < 0 ? NULL : here;
+	return here;
 }
 
-/* The other way round, to give a relative path its meaning. */
+/* NULL unless the job has that very folder, and not a link to another. */
+static const char *seen_here(const char *path, const struct errand *errand)
+{
+	const char *here = checkout_path_here(path, errand);
+	const char *real = here ? path_resolve(here) : NULL;
+
+	return real && text_equal(real, here) ? here : NULL;
+}
+
+/* To give a relative path its meaning. */
 static const char *as_the_task_saw(const char *path, const struct errand *errand)
 {
 	const struct worktree *worktree = errand->worktree;

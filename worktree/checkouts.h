@@ -22,17 +22,22 @@ struct checkout {
 	const char *common_dir; /* with its refs and objects */
 	enum checkout_place place;
 	bool is_main;
-	const char *stand_in; /* once it has been entered */
+	bool passes_over_reftable;
+
+	/* Once it has been entered. */
+	const char *stand_in;
+	bool has_reftable;
 };
 
 typedef LIST(struct checkout) checkout_list;
 
 /* Every confined git from now on works on this one. New objects always go to INNER_GIT. */
 int checkout_enter(struct checkout *checkout, const struct worktree *worktree, struct error *err);
-bool checkout_has_reftable(const struct checkout *checkout);
 /* The branch that the entered checkout is on, as "refs/..."; NULL if its HEAD is detached. */
 const char *checkout_branch(const struct checkout *checkout);
 
+/* Where the job would have what the task knew as `path`; NULL for a place that it lacks. */
+const char *checkout_path_here(const char *path, const struct errand *errand);
 /* Fills in the git directories of `folder`; false if its .git leads to no repository. */
 bool checkout_at(const char *folder, const struct errand *errand, struct checkout *checkout);
 /* The same from the other end, for one of INNER_GIT/worktrees. `named` is where the task had it. */

@@ -133,6 +133,27 @@ int confined_git_feed(const char *const *arguments, strings items, struct error 
 	return items.count ? program_run(&git, NULL, err) : 0;
 }
 
+int confined_git_walk(const char *const *arguments, strings revisions, strings *lines,
+		      struct error *err)
+{
+	struct program git = confined_git(arguments);
+	struct program_result result;
+
+	git.input = pool_format("%s\n", text_join(revisions, "\n"));
+	git.input_size = strlen(git.input);
+	TRY(confined_git_execute(&git, &result, err));
+	*lines = text_split(result.output, result.output_size, '\n');
+	return 0;
+}
+
+const char *confined_git_object(const char *name, const char *type)
+{
+	return name ? confined_git_ask(ARGUMENTS("rev-parse", "--verify", "--quiet",
+						 "--end-of-options",
+						 pool_format("%s^{%s}", name, type)))
+		    : NULL;
+}
+
 int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err)
 {
 	return confined_git_list(from ? ARGUMENTS("diff-tree", "-r", "-z", "--name-only", from, to)

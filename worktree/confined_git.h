@@ -17,6 +17,11 @@ int confined_git_list(const char *const *arguments, char separator, strings *ite
 const char *confined_git_ask(const char *const *arguments);
 /* Gives it `items` as input, each ended by a NUL. With none, it is not run. */
 int confined_git_feed(const char *const *arguments, strings items, struct error *err);
+/* Gives it `revisions` as input, one a line, and lists the lines of its output. */
+int confined_git_walk(const char *const *arguments, strings revisions, strings *lines,
+		      struct error *err);
+/* The object of that type that `name` leads to, or NULL. `name` may be NULL too. */
+const char *confined_git_object(const char *name, const char *type);
 /* The paths that differ between two trees or commits. `from` may be NULL for nothing. */
 int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err);
 

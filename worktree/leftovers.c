@@ -261,3 +261,15 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 		leftovers->staged_tree = staged;
 	return 0;
 }
+
+int leftovers_commit(const struct packing *packing, const char *tree, const char *other,
+		     const char *what, const char **commit, struct error *err)
+{
+	const char *message = pool_format("Save what %s left %s", packing->worktree->branch, what);
+
+	return confined_git_run(ARGUMENTS("commit-tree", "-m", message, tree,
+					  packing->parent || other ? "-p" : NULL,
+					  packing->parent ? packing->parent : other,
+					  packing->parent && other ? "-p" : NULL, other),
+				commit, err);
+}

@@ -21,5 +21,8 @@ struct leftovers {
  */
 int leftovers_gather(const struct packing *packing, const struct checkout *checkout,
 		     const char *parent, struct leftovers *leftovers, struct error *err);
+/* On top of packing->parent. `other` is a second parent, or NULL; `what` ends the message. */
+int leftovers_commit(const struct packing *packing, const char *tree, const char *other,
+		     const char *what, const char **commit, struct error *err);
 /* An index file as a tree; NULL if it is missing or broken, or in the middle of a merge. */
 const char *leftovers_of_index(const char *path);

@@ -3,11 +3,14 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "worktree/changes.h"
 #include "worktree/compare.h"
 #include "worktree/confined_git.h"
 #include "worktree/follow.h"
+#include "worktree/further.h"
 #include "worktree/git_dir_fates.h"
 #include "worktree/leftovers.h"
+#include "worktree/nested.h"
 #include "worktree/operation_check.h"
 #include "worktree/packing.h"
 
@@ -16,19 +19,6 @@
 #include <unistd.h>
 
 enum { NAMED_MOST = 100000 };
-
-/* `other` is a second parent, or NULL. */
-static int commit_tree(const struct packing *packing, const char *tree, const char *other,
-		       const char *what, const char **commit, struct error *err)
-{
-	const char *message = pool_format("Save what %s left %s", packing->worktree->branch, what);
-
-	return confined_git_run(ARGUMENTS("commit-tree", "-m", message, tree,
-					  packing->parent || other ? "-p" : NULL,
-					  packing->parent ? packing->parent : other,
-					  packing->parent && other ? "-p" : NULL, other),
-				commit, err);
-}
 
 /* Whether the last run of this task saved the very same leftovers. */
 static bool is_saved_already(const struct packing *packing, const char *tree)
@@ -53,14 +43,12 @@ static int commit_leftovers(struct packing *packing, const struct checkout *own,
 	TRY(leftovers_gather(packing, own, parent, &leftovers, err));
 	TRY(compare_checkout(packing, own, &leftovers, err));
 	if (leftovers.staged_tree) {
-		TRY(commit_tree(packing, leftovers.staged_tree, NULL, "staged", &staged, err));
+		TRY(leftovers_commit(packing, leftovers.staged_tree, NULL, "staged", &staged, err));
 		side_refs_keep(packing, "stash/staged", staged);
 	}
 
-	const char *unchanged = confined_git_ask(
-		parent ? ARGUMENTS("rev-parse", "--verify", pool_format("%s^{tree}", parent))
-		       : ARGUMENTS("hash-object", "-t", "tree", "--stdin"));
-
+	const char *unchanged = parent ? confined_git_object(parent, "tree")
+				       : changes_empty_tree(&packing->worktree->source);
 	const char *merged = errand->previous_is_merged ? packing->worktree->previous : NULL;
 
 	if (merged && parent &&
@@ -73,7 +61,8 @@ static int commit_leftovers(struct packing *packing, const struct checkout *own,
 	packing->head = packing->worktree->previous;
 	if (is_saved_already(packing, leftovers.tree))
 		return 0;
-	return commit_tree(packing, leftovers.tree, merged, "uncommitted", &packing->head, err);
+	return leftovers_commit(packing, leftovers.tree, merged, "uncommitted", &packing->head,
+				err);
 }
 
 static void note_object(struct packing *packing, const char *field, const char *object)
@@ -82,29 +71,17 @@ static void note_object(struct packing *packing, const char *field, const char *
 		json_object_set_new(packing->objects, field, json_string(object));
 }
 
-static const char *object_named(const char *name, const char *type)
-{
-	return name ? confined_git_ask(ARGUMENTS("rev-parse", "--verify", "--end-of-options",
-						 pool_format("%s^{%s}", name, type)))
-		    : NULL;
-}
-
 /* Only those that exist, as a file of the task's that names any other must not stop the pack. */
 static int find_named(struct packing *packing, const struct operation *operation, struct error *err)
 {
 	const struct repository *source = &packing->worktree->source;
-	struct program git = confined_git(ARGUMENTS("cat-file", "--batch-check=%(objectname)"));
 	strings wanted = operation_list_objects(source, operation);
-	struct program_result result;
+	strings lines;
 
 	if (!wanted.count)
 		return 0;
-	git.input = pool_format("%s\n", text_join(wanted, "\n"));
-	git.input_size = strlen(git.input);
-	TRY(program_run(&git, &result, err));
-
-	strings lines = text_split(result.output, result.output_size, '\n');
-
+	TRY(confined_git_walk(ARGUMENTS("cat-file", "--batch-check=%(objectname)"), wanted, &lines,
+			      err));
 	FOR_EACH (line, lines)
 		if (repository_is_object_name(source, *line) && packing->named.count < NAMED_MOST)
 			APPEND(packing->named, *line);
@@ -115,7 +92,7 @@ static void note_index(struct packing *packing, const char *field, struct index_
 		       const char *commit)
 {
 	if (!trees.of[0])
-		trees.of[0] = object_named(commit, "tree");
+		trees.of[0] = confined_git_object(commit, "tree");
 	for (int stage = 0; stage < STAGES; stage++)
 		note_object(packing, conflicts_field(field, stage), trees.of[stage]);
 }
@@ -134,7 +111,8 @@ static int describe_in_place(struct packing *packing, const struct checkout *own
 		staged = (struct index_trees){ 0 };
 	packing->on = checkout_branch(own);
 	if (!packing->on || !worktree->head_ref || !text_equal(packing->on, worktree->head_ref))
-		note_object(packing, "first_tip", object_named(worktree->head_ref, "commit"));
+		note_object(packing, "first_tip",
+			    confined_git_object(worktree->head_ref, "commit"));
 	note_index(packing, "began", began, worktree->base);
 	note_index(packing, "staged", staged, packing->head);
 	if (follow_is_bisecting(INNER_GIT))
@@ -191,8 +169,15 @@ static int begin(struct packing *packing, struct checkout *own, struct error *er
 	confined_git_clear_unfinished();
 	FOR_EACH (link, errand->links)
 		APPEND(packing->apart, path_join(INNER_WORK, link->path));
-	strings_sort_unique(&packing->apart);
 	APPEND(packing->git_dirs, INNER_GIT);
+	if (checkout_enter(own, packing->worktree, err) == 0)
+		return 0;
+	if (!own->has_reftable)
+		return -1;
+	/* The task had a newer git. Its files can be saved all the same. */
+	left_unsaved(&packing->left, INNER_GIT, "refs that the host's git cannot read");
+	own->stand_in = NULL;
+	own->passes_over_reftable = true;
 	return checkout_enter(own, packing->worktree, err);
 }
 
@@ -222,7 +207,10 @@ int confined_pack(const struct errand *errand, int pack, struct error *err)
 				.is_main = true };
 
 	TRY(begin(&packing, &own, err));
-	packing.parent = object_named("HEAD", "commit");
+
+	checkout_list further = further_find(&packing);
+
+	packing.parent = confined_git_object("HEAD", "commit");
 	if (!packing.parent && !worktree->in_place)
 		packing.parent = worktree->base;
 	packing.head = packing.parent;
@@ -230,10 +218,13 @@ int confined_pack(const struct errand *errand, int pack, struct error *err)
 		TRY(describe_in_place(&packing, &own, err));
 	else if (own.folder)
 		TRY(commit_leftovers(&packing, &own, err));
-	TRY(side_refs_find(&packing, err));
-	FOR_EACH (nested, packing.nested)
-		left_unsaved(&packing.left, path_join(nested->folder, ".git"),
-			     "a nested repository");
+	TRY(side_refs_find(&packing, &own, err));
+	further_save(&packing, further);
+	nested_save(&packing);
+	TRY(checkout_enter(&own, worktree, err));
+	if (packing.has_too_many_refs)
+		left_unsaved(&packing.left, INNER_GIT,
+			     pool_format("refs beyond the first %d", SIDE_REFS_MOST));
 	sort_git_dirs(&packing);
 	TRY(confined_git_check_room(err));
 	TRY(pack_write(&packing, pack, err));

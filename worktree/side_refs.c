@@ -5,17 +5,55 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "worktree/confined_git.h"
+#include "worktree/reflog.h"
 
-enum { SIDE_REFS_MOST = 1000 };
+#include <sha2.h>
+
+enum { WORD_MOST = 200, WORD_START = 100 };
+
+/* What becomes of the refs of each namespace. All others go below "other/". */
+static const struct {
+	const char *start;
+	bool is_work;
+} namespaces[] = {
+	{ .start = "heads/", .is_work = true },
+	{ .start = "tags/", .is_work = true },
+	{ .start = "notes/", .is_work = true },
+	{ .start = "remotes/" },
+	{ .start = "prefetch/" },
+	{ .start = "bisect/" },
+	{ .start = "rewritten/" },
+};
 
 void side_refs_keep(struct packing *packing, const char *name, const char *object)
 {
 	if (json_object_size(packing->refs) >= SIDE_REFS_MOST ||
 	    json_object_set_new(packing->refs, text_encode(name), json_string(object)) < 0)
-		packing->left_behind = pool_format("refs beyond the first %d", SIDE_REFS_MOST);
+		packing->has_too_many_refs = true;
 }
 
-static bool is_on_the_branch(const struct packing *packing, const char *object)
+const char *side_refs_word(const char *text)
+{
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+	char *word = pool_zeroed(strlen("%XX") * strlen(text) + 1);
+	char *end = word;
+
+	for (const char *at = text; *at; at++) {
+		bool is_fine_dot = *at == '.' && at > text && at[1] && at[1] != '.' &&
+				   !text_equal(at, ".lock");
+
+		if (is_fine_dot || strchr(TEXT_ALPHANUMERIC "-_+", *at))
+			*end++ = *at;
+		else
+			end = stpcpy(end, pool_format("%%%02X", (unsigned char)*at));
+	}
+	if (end - word <= WORD_MOST)
+		return word;
+	return pool_format("%.*s-%.16s", WORD_START, word,
+			   SHA256Data((const uint8_t *)text, strlen(text), digest));
+}
+
+bool side_refs_is_on_branch(const struct packing *packing, const char *object)
 {
 	struct error ignored;
 
@@ -25,96 +63,99 @@ static bool is_on_the_branch(const struct packing *packing, const char *object)
 				 NULL, &ignored) == 0);
 }
 
-/* In place, the manifest has a field for the branch that the task began on, and for the last. */
-static bool is_followed(const struct packing *packing, const char *name)
+/* Whether the manifest tells of that ref in another way. Only the task's own packing has those. */
+static bool is_followed(const struct packing *packing, const char *name, const char *object)
 {
 	const char *first = packing->worktree->in_place ? packing->worktree->head_ref : NULL;
 	const char *ref = pool_format("refs/%s", name);
 
-	return (first && text_equal(ref, first)) || (packing->on && text_equal(ref, packing->on));
+	if (!packing->errand)
+		return false;
+	return (first && text_equal(ref, first)) || (packing->on && text_equal(ref, packing->on)) ||
+	       (text_equal(name, pool_format("heads/%s", packing->worktree->branch)) &&
+		side_refs_is_on_branch(packing, object));
 }
 
-/* Branches, tags, notes and stashes that the task made or moved. */
-static int find_named(struct packing *packing, struct error *err)
+/* NULL for a ref that is no work. */
+static const char *saved_name(const char *name)
 {
-	const char *own = pool_format("heads/%s", packing->worktree->branch);
-	size_t size = 0;
-	const char *before = read_file(AT_FDCWD, INNER_ORIGIN "/packed-refs", MIB(512), &size);
-	strings known = text_split(before ? before : "", size, '\n');
-	strings present;
-	strings stashes = { 0 };
+	for (size_t i = 0; i < COUNT(namespaces); i++)
+		if (text_after(name, namespaces[i].start))
+			return namespaces[i].is_work ? name : NULL;
+	return path_join("other", name);
+}
 
-	strings_sort_unique(&known);
-	TRY(confined_git_list(ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)",
-					"refs/heads", "refs/notes", "refs/stash", "refs/tags"),
-			      '\n', &present, err));
-	FOR_EACH (line, present) {
-		size_t digits = strcspn(*line, " ");
-		const char *object = pool_slice(*line, digits);
-		const char *name = text_after(*line + digits, " refs/");
+static int keep_stashes(struct packing *packing, const char *newest, struct error *err)
+{
+	strings stashes;
 
-		if (!name || strings_contain(known, *line) || is_followed(packing, name))
-			continue;
-		if (text_equal(name, "stash"))
-			TRY(confined_git_list(
-				ARGUMENTS("rev-list", "--walk-reflogs", "refs/stash", "--"), '\n',
-				&stashes, err));
-		if (text_equal(name, "stash") && !stashes.count)
-			APPEND(stashes, object);
-		if (!text_equal(name, "stash") &&
-		    !(text_equal(name, own) && is_on_the_branch(packing, object)))
-			side_refs_keep(packing, name, object);
-	}
+	TRY(confined_git_list(ARGUMENTS("rev-list", "--walk-reflogs", "refs/stash", "--"), '\n',
+			      &stashes, err));
+	if (!stashes.count)
+		APPEND(stashes, newest);
 	FOR_EACH (stash, stashes)
 		side_refs_keep(packing, pool_format("stash/%td", stash - stashes.items), *stash);
 	return 0;
 }
 
-static void keep_commit_in_file(struct packing *packing, const char *path, const char *name)
+int side_refs_of_repository(struct packing *packing, const char *below, strings known,
+			    struct error *err)
 {
-	char *text = read_file(AT_FDCWD, path_join(INNER_GIT, path), KIB(4), NULL);
+	strings present;
+
+	strings_sort_unique(&known);
+	TRY(confined_git_list(ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)", below),
+			      '\n', &present, err));
+	FOR_EACH (line, present) {
+		if (strings_contain(known, *line))
+			continue;
+
+		size_t digits = strcspn(*line, " ");
+		const char *object = pool_slice(*line, digits);
+		const char *name = text_after(*line + digits, " refs/");
+
+		if (name && text_equal(name, "stash"))
+			TRY(keep_stashes(packing, object, err));
+		else if (name && saved_name(name) && !is_followed(packing, name, object))
+			side_refs_keep(packing, saved_name(name), object);
+	}
+	return 0;
+}
+
+/* What a rebase or merge put aside. */
+static void keep_autostash(struct packing *packing, const struct checkout *checkout,
+			   const char *file, const char *name)
+{
+	char *text = read_file(AT_FDCWD, path_join(checkout->git_dir, file), KIB(4), NULL);
 	const char *commit = text ? text_trim(text) : NULL;
 
-	if (commit && repository_is_object_name(&packing->worktree->source, commit) &&
-	    confined_git_ask(ARGUMENTS("cat-file", "-t", commit)) &&
-	    !is_on_the_branch(packing, commit))
+	if (commit && repository_is_object_name(&packing->worktree->source, commit))
+		commit = confined_git_object(commit, "commit");
+	else
+		commit = checkout->has_reftable && !strchr(file, '/')
+				 ? confined_git_object(file, "commit")
+				 : NULL;
+	if (commit && !side_refs_is_on_branch(packing, commit))
 		side_refs_keep(packing, name, commit);
 }
 
-/* Commits that no ref names: what a rebase or merge put aside, and the heads of other worktrees. */
-static void find_loose_commits(struct packing *packing)
+/* Those of `commits` that no ref reaches, and no other of them. */
+static int keep_unreached(struct packing *packing, strings commits, struct error *err)
 {
-	strings others = { 0 };
-
-	keep_commit_in_file(packing, "rebase-merge/autostash", "stash/rebase");
-	keep_commit_in_file(packing, "rebase-apply/autostash", "stash/rebase-apply");
-	keep_commit_in_file(packing, "MERGE_AUTOSTASH", "stash/merge");
-	list_folder(AT_FDCWD, INNER_GIT "/worktrees", &others);
-	FOR_EACH (other, others)
-		keep_commit_in_file(packing, pool_format("worktrees/%s/HEAD", *other),
-				    pool_format("detached/%td", other - others.items));
-}
-
-/* A commit of the superproject can name one that the submodule's HEAD has since left. */
-static int find_abandoned(struct packing *packing, struct error *err)
-{
-	strings words = { 0 };
+	const char *const reached[] = { packing->worktree->base, packing->head };
 	strings parents = { 0 };
 	strings lines;
 	const char *name;
 	json_t *object;
 
-	if (confined_git_list(
-		    ARGUMENTS("rev-list", "--walk-reflogs", "--max-count=1000", "HEAD", "--"), '\n',
-		    &lines, err) < 0 ||
-	    !lines.count)
-		return 0;
-	strings_extend(&words, ARGUMENTS("rev-list", "--parents"));
-	strings_extend(&words, lines.items);
-	strings_extend(&words, ARGUMENTS("--not", "--all", packing->worktree->base, packing->head));
+	for (size_t i = 0; i < COUNT(reached); i++)
+		if (reached[i])
+			APPEND(commits, pool_format("^%s", reached[i]));
 	json_object_foreach (packing->refs, name, object)
-		APPEND(words, pool_copy(json_string_value(object)));
-	TRY(confined_git_list(words.items, '\n', &lines, err));
+		APPEND(commits, pool_format("^%s", json_string_value(object)));
+	TRY(confined_git_walk(ARGUMENTS("rev-list", "--parents", "--ignore-missing", "--stdin",
+					"--not", "--glob=refs/*"),
+			      commits, &lines, err));
 	FOR_EACH (line, lines)
 		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
 	strings_sort_unique(&parents);
@@ -127,9 +168,25 @@ static int find_abandoned(struct packing *packing, struct error *err)
 	return 0;
 }
 
-int side_refs_find(struct packing *packing, struct error *err)
+int side_refs_of_checkout(struct packing *packing, const struct checkout *checkout,
+			  struct error *err)
 {
-	TRY(find_named(packing, err));
-	find_loose_commits(packing);
-	return packing->worktree->number ? find_abandoned(packing, err) : 0;
+	struct reflog log = reflog_read(checkout, &packing->worktree->source);
+	/* A commit of the superproject can name any that a submodule's HEAD was ever on. */
+	strings commits = checkout->is_main && packing->worktree->number ? log.all : log.left;
+
+	keep_autostash(packing, checkout, "rebase-merge/autostash", "stash/rebase");
+	keep_autostash(packing, checkout, "rebase-apply/autostash", "stash/rebase-apply");
+	keep_autostash(packing, checkout, "MERGE_AUTOSTASH", "stash/merge");
+	return commits.count ? keep_unreached(packing, commits, err) : 0;
+}
+
+int side_refs_find(struct packing *packing, const struct checkout *checkout, struct error *err)
+{
+	size_t size = 0;
+	const char *before = read_file(AT_FDCWD, INNER_ORIGIN "/packed-refs", MIB(512), &size);
+
+	TRY(side_refs_of_repository(packing, "refs", text_split(before ? before : "", size, '\n'),
+				    err));
+	return side_refs_of_checkout(packing, checkout, err);
 }

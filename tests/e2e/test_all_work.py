@@ -1,0 +1,129 @@
+"""Work outside the task's own branch: further worktrees, nested repositories, and other refs."""
+
+import pytest
+
+from gits import new_git  # noqa: F401
+
+WHO = "export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@b GIT_COMMITTER_NAME=a GIT_COMMITTER_EMAIL=a@b; "
+# `put FILE` commits a file that holds its own name.
+PUT = WHO + 'put() { echo "$1" >"$1"; git add -f "$1"; git commit -qm "$1"; }; '
+
+
+def side_refs(user, **options):
+    """From the name below refs/cordon/RUN_ID/ to the whole one."""
+    refs = user.git("for-each-ref", "--format=%(refname)", "refs/cordon", **options).split()
+    return {ref.split("/", 3)[3]: ref for ref in refs}
+
+
+def shown(user, name, *files):
+    return user.git("show", *(f"{side_refs(user)[name]}:{file}" for file in files)).split()
+
+
+def subjects(user, start):
+    return sorted(user.git("log", "-1", "--format=%s", ref)
+                  for name, ref in side_refs(user).items() if name.startswith(start))
+
+
+def ignore(user, *patterns):
+    user.write(user.repo / ".gitignore", "\n".join(patterns) + "\n")
+    user.sh("git add .gitignore; git commit -qm ignore")
+
+
+def test_edits_in_further_worktrees_come_home(user):
+    ignore(user, ".worktrees/", "*.log")
+    user.task("for place in inside .worktrees/ignored ~/home ~/.tool/.dotted; do "
+              "git worktree add -q --detach $place; (cd $place; echo staged >file; git add file; "
+              "echo ${place##*/} | tee file new x.log >/dev/null); done", "--name", "t", "--rm")
+    names = {name for name in side_refs(user) if name.startswith("worktrees/")}
+    assert sorted(shown(user, name, "file", "new") for name in names) == [
+        [name, name] for name in (".dotted", "home", "ignored", "inside")]
+    assert shown(user, "stash/worktrees/home/staged", "file") == ["staged"]
+    assert "x.log" not in user.git("log", "--all", "--name-only")
+    assert user.git("diff", "main", "cordon/t") == ""
+
+
+def test_a_worktree_that_is_gone_or_moved_gives_what_it_can(ordinary):
+    ordinary.task("git worktree add -q --detach /tmp/gone; git worktree add -q --detach ~/first; "
+                  "mv ~/first ~/moved; echo moved >~/moved/file; cd /tmp/gone; echo staged >file; git add file")
+    assert shown(ordinary, "worktrees/gone", "file") == ["staged"]
+    assert shown(ordinary, "nested/home/moved/head", "file") == ["moved"]
+
+
+def test_in_place_the_work_in_the_home_comes_home(ordinary):
+    ordinary.task(PUT + "git worktree add -q --detach ~/fix; echo edit >~/fix/file; git init -q ~/lib; "
+                  "cd ~/lib; put one", "--in-place", "--rm")
+    assert shown(ordinary, "worktrees/fix", "file") == ["edit"]
+    assert shown(ordinary, "nested/home/lib/head", "one") == ["one"]
+
+
+@pytest.mark.parametrize("place, space", [("lib", "lib"), ("out/a:b/.x", "out/a%3Ab/%2Ex"), ("~/lib", "home/lib")])
+def test_all_work_in_a_nested_repository_comes_home(ordinary, place, space):
+    ignore(ordinary, "out/")
+    ordinary.task(PUT + f"git init -qb main {place}; cd {place}; put one; git switch -qc side; put two; "
+                  "git switch -q --detach; put three; git switch -q main; echo stashed >one; git stash -q; "
+                  "echo edited >one; git init -q head; cd head; put deep", "--rm")
+    space = f"nested/{space}"
+    assert shown(ordinary, f"{space}/heads/side", "two") == ["two"]
+    assert shown(ordinary, f"{space}/stash/0", "one") == ["stashed"]
+    assert shown(ordinary, f"{space}/head", "one") == ["edited"]
+    assert shown(ordinary, f"{space}/head%/head", "deep") == ["deep"]
+    assert subjects(ordinary, f"{space}/detached/") == ["three"]
+    ordinary.git("fsck", "--strict")
+
+
+UPSTREAM = PUT + ("(git init -qb main /tmp/up; cd /tmp/up; put one; put two; git switch -q --detach; put release; "
+                  "git tag -am v1 v1; git switch -q main); ")
+
+
+def test_clones_and_caches_bring_no_refs(ordinary):
+    ignore(ordinary, "node_modules")
+    ordinary.task(UPSTREAM + "git clone -q /tmp/up ~/plain; git -C ~/plain checkout -q v1; git clone -q . ~/self; "
+                  "git clone -q --depth 1 -b v1 file:///tmp/up ~/shallow; "
+                  "for place in node_modules/x ~/.tool/x; do git init -q $place; (cd $place; put one); done")
+    assert side_refs(ordinary) == {}
+
+
+@pytest.mark.parametrize("how", ["", "--depth 1", "--filter=blob:none"])
+def test_work_in_a_clone_comes_home_even_if_it_was_pushed(ordinary, how):
+    ordinary.task(UPSTREAM + "git -C /tmp/up config uploadpack.allowFilter true; git -C /tmp/up rm -q one; "
+                  f"git -C /tmp/up commit -qm less; git clone -q {how} file:///tmp/up ~/lib; echo own >file; "
+                  "cd ~/lib; put mine; git push -q origin HEAD:refs/heads/mine", "--name", "t")
+    assert shown(ordinary, "nested/home/lib/heads/main", "mine") == ["mine"]
+    assert ordinary.git("show", "cordon/t:file") == "own" and not subjects(ordinary, "nested/home/lib/tags")
+    ordinary.git("fsck")
+
+
+def test_other_refs_and_commits_left_on_a_detached_head_come_home(ordinary):
+    ordinary.task(PUT + "put wip; git update-ref refs/wip/x HEAD; git reset -q --hard HEAD~; "
+                  "git switch -q --detach; put first; git commit -q --amend -m left; git switch -q -; "
+                  "git switch -q --detach; put early; git switch -qc named; git commit -q --amend -m named; "
+                  "git switch -q cordon/t; put undone; git reset -q --hard HEAD~", "--name", "t")
+    assert subjects(ordinary, "") == ["left", "named", "wip"]
+    assert shown(ordinary, "other/wip/x", "wip") == ["wip"] and subjects(ordinary, "detached/") == ["left"]
+
+
+@pytest.mark.parametrize("new_git", ["current"], indirect=True)
+def test_work_comes_home_from_reftables(user, new_git):  # noqa: F811
+    user.task(PUT + "git refs migrate --ref-format=reftable; put own; git switch -q --detach; put left; "
+              "git switch -q -; git worktree add -q ~/fix; (cd ~/fix; put fix; echo edit >file); "
+              "git init -q --ref-format=reftable ~/lib; cd ~/lib; put one", "--name", "t")
+    assert user.git("log", "--format=%s", "main..cordon/t") == "own" and subjects(user, "detached/") == ["left"]
+    assert shown(user, "worktrees/fix", "fix", "file") == ["fix", "edit"]
+    assert shown(user, "nested/home/lib/head", "one") == ["one"]
+
+
+def test_nothing_runs_that_a_task_set_up_in_another_checkout(ordinary):
+    ordinary.task(PUT + "git worktree add -q --detach fix; git init -q ~/lib; (cd ~/lib; put file); "
+                  "git config extensions.worktreeConfig true; for place in fix ~/lib; do (cd $place; "
+                  "echo '* filter=f' >.gitattributes; echo edit >file; "
+                  "git config --worktree filter.f.clean 'echo ran'); done")
+    assert shown(ordinary, "worktrees/fix", "file") == shown(ordinary, "nested/home/lib/head", "file") == ["edit"]
+
+
+def test_files_that_git_gives_up_on_cost_no_other(ordinary):
+    ordinary.write(ordinary.repo / ".gitattributes", "*.ps1 text working-tree-encoding=UTF-16\n")
+    ordinary.sh("git add .; git commit -qm attributes")
+    ordinary.task("for n in 1 2 3; do echo $n | tee $n.c $n.ps1; done; echo more >>file; rm sub/file",
+                  "--name", "t", status=None)
+    assert ordinary.git("diff", "--name-only", "main", "cordon/t").split() == [
+        "1.c", "2.c", "3.c", "file", "sub/file"]
