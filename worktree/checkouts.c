@@ -6,7 +6,7 @@
 #include "worktree/confined_git.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 /* What the HEAD file holds when the true one is in a reftable. */
 #define REFTABLE_HEAD "ref: refs/heads/.invalid"

@@ -7,6 +7,8 @@
 #include "worktree/compare.h"
 #include "worktree/confined_git.h"
 
+#include <unistd.h>
+
 enum { WORKTREES_MOST = 500 };
 
 /* Of a worktree whose files cannot be found at the path that the task `named`. */

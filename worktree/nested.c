@@ -9,8 +9,10 @@
 #include "worktree/confined_git.h"
 #include "worktree/further.h"
 #include "worktree/reflog.h"
+#include "worktree/reroot.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* For them all, so that they cannot push the task's pack past what the host takes. */
 #define BYTES_MOST ((off_t)4 << 30)
@@ -128,7 +130,10 @@ static int keep_own_work(struct packing *own, const struct checkout *nested, boo
 		side_refs_keep(own, "head", own->head);
 	if (has_refs)
 		TRY(side_refs_of_repository(own, "refs", known, err));
-	return side_refs_of_checkout(own, nested, err);
+	TRY(side_refs_of_checkout(own, nested, err));
+	return json_object_size(own->refs) && fetched.count && reroot_is_needed(nested)
+		       ? reroot(own, fetched, err)
+		       : 0;
 }
 
 /* To where the task's pack is made from. */

@@ -87,9 +87,12 @@ def test_clones_and_caches_bring_no_refs(ordinary):
 def test_work_in_a_clone_comes_home_even_if_it_was_pushed(ordinary, how):
     ordinary.task(UPSTREAM + "git -C /tmp/up config uploadpack.allowFilter true; git -C /tmp/up rm -q one; "
                   f"git -C /tmp/up commit -qm less; git clone -q {how} file:///tmp/up ~/lib; echo own >file; "
-                  "cd ~/lib; put mine; git push -q origin HEAD:refs/heads/mine", "--name", "t")
+                  "cd ~/lib; put 1; git tag -am note v2; put mine; git push -q origin HEAD:refs/heads/mine", "--name", "t")
     assert shown(ordinary, "nested/home/lib/heads/main", "mine") == ["mine"]
-    assert ordinary.git("show", "cordon/t:file") == "own" and not subjects(ordinary, "nested/home/lib/tags")
+    assert ordinary.git("show", "cordon/t:file") == "own" and ordinary.ps()["t"]["work"] == "saved"
+    assert subjects(ordinary, "nested/home/lib/tags") == ["1"]
+    assert ordinary.git("log", "-3", "--format=%s", side_refs(ordinary)["nested/home/lib/head"]).split() == [
+        "mine", "1", "less"]
     ordinary.git("fsck")
 
 
