@@ -11,6 +11,28 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+/* For the git jobs of a root caller, whose filter has no openat2. */
+static int open_name_by_name(int folder, const char *path, int flags, mode_t mode)
+{
+	strings names = text_split(path, strlen(path), '/');
+	autoclose int at = openat(folder, path[0] == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+	struct stat about;
+
+	if (!names.count)
+		return openat(folder, path, flags | O_CLOEXEC, mode);
+	FOR_EACH (name, names) {
+		int wanted = name[1] ? O_PATH : flags;
+		autoclose int parent = take_fd(&at);
+
+		at = parent < 0 ? -1 : openat(parent, *name, wanted | O_NOFOLLOW | O_CLOEXEC, mode);
+		if (at < 0 || fstat(at, &about) < 0)
+			return -1;
+		if (S_ISLNK(about.st_mode) && !(wanted & O_NOFOLLOW))
+			return errno = ELOOP, -1;
+	}
+	return take_fd(&at);
+}
+
 int open_without_links(int folder, const char *path, int flags, mode_t mode)
 {
 	struct open_how how = {
@@ -18,8 +40,9 @@ int open_without_links(int folder, const char *path, int flags, mode_t mode)
 		.mode = mode,
 		.resolve = RESOLVE_NO_SYMLINKS,
 	};
+	int fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 
-	return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+	return fd < 0 && errno == ENOSYS ? open_name_by_name(folder, path, flags, mode) : fd;
 }
 
 int open_memory_file(const char *bytes, size_t size)

@@ -89,7 +89,7 @@ def test_work_in_a_clone_comes_home_even_if_it_was_pushed(ordinary, how):
                   f"git -C /tmp/up commit -qm less; git clone -q {how} file:///tmp/up ~/lib; echo own >file; "
                   "cd ~/lib; put 1; git tag -am note v2; put mine; git push -q origin HEAD:refs/heads/mine", "--name", "t")
     assert shown(ordinary, "nested/home/lib/heads/main", "mine") == ["mine"]
-    assert ordinary.git("show", "cordon/t:file") == "own" and ordinary.ps()["t"]["work"] == "saved"
+    assert ordinary.git("show", "cordon/t:file") == "own" and ordinary.audit("work")[0]["work"] == "saved"
     assert subjects(ordinary, "nested/home/lib/tags") == ["1"]
     assert ordinary.git("log", "-3", "--format=%s", side_refs(ordinary)["nested/home/lib/head"]).split() == [
         "mine", "1", "less"]
