@@ -145,7 +145,9 @@ def play(user, number, tally):
     print(user.cordon("reap", status=None).stderr)
     assert made <= find_tokens(user, name)
     if name in user.folders():
-        assert user.ps("--all")[name]["work"] in ("saved", "partial")
+        # In place, a repository that the task made is moved aside.
+        may_stay = "--in-place" in flags or any(step in line for step in UNSAVED for line in script)
+        assert user.ps("--all")[name]["work"] in ("saved", "partial" if may_stay else "saved")
         tally[age(user, name, status=None).get(name)] += 1
         assert made <= find_tokens(user, name)
     if name in user.folders() and "--in-place" not in flags and choose.random() < 0.5:
