@@ -106,6 +106,7 @@ static int diff_main(const char *const *words, struct error *err)
 	if (!review.changes.paths.count)
 		say("%s has no changes to show", review.name);
 	review_name_flagged(&review);
+	review_name_leaks(&review);
 	return 0;
 }
 

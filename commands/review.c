@@ -78,6 +78,7 @@ static int find_work(struct review *review, const char **base, struct error *err
 	TRY(state_open(&state, err));
 	if (task_find(&state, review->name, &task, err) < 0)
 		return task.folder < 0 ? find_by_branch(review, err) : -1;
+	review->leaks = leak_notes_recall(&task);
 	if (task_has_worktree(&task) ||
 	    !text_equal(json_peek_text(task.facts, "ref"), pool_format("cordon/%s", task.name)))
 		return find_by_task(&task, review, base, err);
@@ -97,6 +98,7 @@ int review_open(const char *name, bool to_merge, struct review *review, struct e
 	TRY(find_work(review, &base, err));
 	if (!review->commit)
 		return 0;
+	TRY(leak_notes_look_up(source, review->ref, &review->leaks, err));
 	TRY(repository_resolve(source, NULL, &review->head, err));
 	/*
 	 * Not simply from the base: a task can name a later commit of the host's as a parent and
@@ -121,4 +123,13 @@ void review_name_flagged(const struct review *review)
 		complain("%s changes what agents, editors, shells, git or CI act on:", review->ref);
 	FOR_EACH (path, review->changes.flagged)
 		complain("  %s", *path);
+}
+
+void review_name_leaks(const struct review *review)
+{
+	if (review->leaks.sentences.count)
+		complain("%s may hold a secret; replace that, or push none of these commits:",
+			 review->ref);
+	FOR_EACH (sentence, review->leaks.sentences)
+		complain("  %s", *sentence);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/commands.h"
+#include "launcher/leak_notes.h"
 #include "worktree/changes.h"
 
 struct review {
@@ -13,6 +14,7 @@ struct review {
 	struct flag_rules flags; /* as the task's policy had them */
 	strings bases;
 	struct changes changes;
+	struct leak_notes leaks;
 };
 
 /*
@@ -21,3 +23,4 @@ struct review {
  */
 int review_open(const char *name, bool to_merge, struct review *review, struct error *err);
 void review_name_flagged(const struct review *review);
+void review_name_leaks(const struct review *review);

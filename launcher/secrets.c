@@ -14,6 +14,8 @@
 #define LIFETIME_WITHOUT_TIMEOUT HOURS(4)
 #define PATH_ENDS ":;, \t\"'"
 
+enum { API_KEY_LEAST = 12 };
+
 int secrets_fetch(struct run *run, bool is_rehearsal, struct error *err)
 {
 	secret_values *values = &run->secrets.values;
@@ -161,14 +163,49 @@ void secrets_withdraw(struct run *run)
 			complain_of(&err);
 }
 
+/* By the endings of the profiles' variables. A short value is a dummy for a local server. */
+static bool is_api_key(const char *name, const char *value)
+{
+	static const char *const endings[] = { "_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN" };
+
+	for (size_t i = 0; i < COUNT(endings); i++)
+		if (text_ends_with(name, endings[i]))
+			return strlen(value) >= API_KEY_LEAST;
+	return false;
+}
+
+static void add_api_keys(const struct run *run, sought_list *sought)
+{
+	strings variables = run->policy.variables;
+	json_auto_t *taken = json_object();
+
+	/* A secret replaces a variable of its name, and a later variable an earlier one. */
+	FOR_EACH (value, run->secrets.values)
+		json_object_set_new_nocheck(taken, value->secret->name, json_true());
+	for (size_t i = variables.count; i-- > 0;) {
+		const char *name = pool_slice(variables.items[i], strcspn(variables.items[i], "="));
+		const char *value = text_after(variables.items[i] + strlen(name), "=");
+
+		if (value && !json_object_get(taken, name) && is_api_key(name, value))
+			APPEND(*sought,
+			       (struct sought){ .name = name,
+						.tokens = value_tokens(value, strlen(value)) });
+		json_object_set_new_nocheck(taken, name, json_true());
+	}
+}
+
 sought_list secrets_to_seek(const struct run *run)
 {
 	sought_list sought = { 0 };
 
 	FOR_EACH (value, run->secrets.values)
 		if (!value->placeholder)
-			APPEND(sought, (struct sought){ value->secret->name,
-							value_tokens(value->bytes, value->size) });
+			APPEND(sought,
+			       (struct sought){ .name = value->secret->name,
+						.tokens = value->size ? value_tokens(value->bytes,
+										     value->size)
+								      : (strings){ 0 } });
+	add_api_keys(run, &sought);
 	return sought;
 }
 

@@ -22,6 +22,7 @@ void secrets_aim(struct run *run);
 int secrets_issue(struct run *run, struct error *err);
 /* However the run ends. What cannot be revoked is reported, and left to the reaper. */
 void secrets_withdraw(struct run *run);
-/* Those that the task was given, for a search of its work; and the log of what that found. */
+/* Those that the task is given, API keys in variables too. One not minted yet has only its name. */
 sought_list secrets_to_seek(const struct run *run);
+/* Logs what the search of its work has found. */
 void secrets_log_finds(const struct run *run, sought_list sought);

@@ -7,14 +7,16 @@
 #include "worktree/refs.h"
 
 #include <fts.h>
+#include <sys/stat.h>
 
 #define ONE_MOST MIB(64)
 #define ALL_MOST MIB(4096)
 
-enum { PLACES_MOST = 8 };
+enum { PLACES_MOST = 8, LFS_POINTER_MOST = 1024, LFS_NAME_DIGITS = 64 };
 
 struct search {
 	sought_list sought;
+	const struct repository *source; /* NULL in a search of files */
 	size_t searched;
 	const char *passed_over; /* the first thing that was too large, or why the search failed */
 };
@@ -72,10 +74,43 @@ static void search_part(struct search *search, int fd, off_t offset, size_t size
 	free(bytes);
 }
 
+/* The pointer at `offset`, if it is one, stands for a file that has come home by now. */
+static void search_behind_pointer(struct search *search, int fd, off_t offset, size_t size,
+				  const char *place)
+{
+	char text[LFS_POINTER_MOST + 1] = "";
+	struct stat about;
+
+	if (size > LFS_POINTER_MOST || pread(fd, text, size, offset) < 0)
+		return;
+
+	const char *line = strstr(text, "\noid sha256:");
+	const char *name = line ? strchr(line, ':') + 1 : "";
+
+	if (strspn(name, TEXT_HEX) != LFS_NAME_DIGITS)
+		return;
+
+	ACT_ON_FILES_AS(search->source->owner);
+	autoclose int file = open(pool_format("%s/lfs/objects/%.2s/%.2s/%.64s",
+					      search->source->common_dir, name, name + 2, name),
+				  O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (file >= 0 && fstat(file, &about) == 0 && has_room(search, (size_t)about.st_size, place))
+		search_part(search, file, 0, (size_t)about.st_size, place);
+}
+
 static void conclude(const struct search *search)
 {
-	if (search->passed_over)
-		complain("not all of the work was searched for secrets: %s", search->passed_over);
+	const char *reason = search->passed_over;
+
+	FOR_EACH (sought, search->sought)
+		if (reason && has_token(sought, reason, strlen(reason)))
+			reason = "a file that is named by one was passed over";
+	if (reason)
+		complain("not all of the work was searched for secrets: %s", reason);
+	FOR_EACH (sought, search->sought)
+		if (reason || !sought->tokens.count)
+			sought->unsearched = reason ? reason : "its value is too short to look for";
 }
 
 static struct program fed_git(const struct worktree *worktree, const char *const *arguments,
@@ -142,6 +177,7 @@ static int search_batch(const struct worktree *worktree, struct search *search, 
 	FOR_EACH (object, batch) {
 		offset += (off_t)strlen(object->name) + 1;
 		search_part(search, output, offset, object->size, object->place);
+		search_behind_pointer(search, output, offset, object->size, object->place);
 		offset += (off_t)object->size + 1;
 	}
 	return 0;
@@ -171,17 +207,19 @@ static int search_objects(const struct worktree *worktree, struct search *search
 
 void leaks_in_objects(const struct worktree *worktree, strings tips)
 {
-	struct search search = { worktree->sought };
+	struct search search = { .sought = worktree->sought, .source = &worktree->source };
 	struct error err;
 
-	if (search.sought.count && tips.count && search_objects(worktree, &search, tips, &err) < 0)
+	if (!search.sought.count || !tips.count)
+		return;
+	if (search_objects(worktree, &search, tips, &err) < 0)
 		search.passed_over = pool_copy(err.text);
 	conclude(&search);
 }
 
 void leaks_in_files(sought_list sought, const char *top, int64_t since)
 {
-	struct search search = { sought };
+	struct search search = { .sought = sought };
 	FTS *walk = sought.count ? fts_open((char *[]){ pool_copy(top), NULL },
 					    FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL)
 				 : NULL;

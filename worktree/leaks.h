@@ -8,8 +8,9 @@
 
 struct sought {
 	const char *name;
-	strings tokens; /* any of which gives it away */
-	strings places; /* where it has been found */
+	strings tokens;		/* any of which gives it away */
+	strings places;		/* where it has been found */
+	const char *unsearched; /* why it may be elsewhere too, or NULL */
 };
 
 typedef LIST(struct sought) sought_list;
