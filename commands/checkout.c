@@ -4,16 +4,81 @@
 #include "core/say.h"
 #include "core/text.h"
 #include "core/writable.h"
+#include "launcher/answers.h"
 #include "worktree/drivers.h"
+
+#include <unistd.h>
 
 static const struct option options[] = { { 0 } };
 
+/* git-crypt looks for its keys in each worktree's own git directory, and fails without. */
+static int link_keys(const struct repository *source, const struct repository *made,
+		     struct error *err)
+{
+	const char *keys = path_join(source->common_dir, "git-crypt");
+	ACT_ON_FILES_AS(made->owner);
+
+	if (path_resolve(keys) && symlink(keys, path_join(made->git_dir, "git-crypt")) < 0)
+		return fail_errno(err, "cannot link %s into %s", keys, made->git_dir);
+	return 0;
+}
+
+/* What the task wrote is filtered apart, so that it has no say in files that nobody examined. */
+static int answer(const struct review *review, const struct replay *replay, bool is_changed,
+		  questions asked, strings *answered, struct error *err)
+{
+	const struct rehearsal rehearsal = { .replay = replay,
+					     .source = &review->source,
+					     .head = review->head };
+	questions chosen = { 0 };
+
+	FOR_EACH (question, asked)
+		if (question->action == ACTION_SMUDGE &&
+		    strings_contain(review->changes.paths, question->path) == is_changed)
+			APPEND(chosen, *question);
+	TRY(answers_find(&rehearsal, chosen, err));
+	FOR_EACH (question, chosen)
+		if (!question->failure)
+			APPEND(*answered, question->path);
+	if (answers_name_failures(chosen))
+		complain(
+			"those files are as git stores them; after the review, delete them and run "
+			"'git restore' on them, which runs your filters unconfined");
+	return 0;
+}
+
+static int write_files(const struct review *review, const struct repository *made,
+		       struct error *err)
+{
+	autoendreplay struct replay replay = REPLAY_NONE;
+	strings answered = { 0 };
+	questions asked;
+
+	TRY(replay_begin(made, &replay, err));
+
+	struct program reset = replay_git(&replay, ARGUMENTS("reset", "--hard", "--quiet"));
+
+	TRY(program_run(&reset, NULL, err));
+	TRY(replay_take_questions(&replay, &asked, err));
+	TRY(answer(review, &replay, false, asked, &answered, err));
+	TRY(answer(review, &replay, true, asked, &answered, err));
+	if (!answered.count)
+		return 0;
+
+	/* git writes anew only what its index does not take for unchanged. */
+	struct program forget =
+		replay_git(&replay, ARGUMENTS("update-index", "--force-remove", "-z", "--stdin"));
+
+	program_feed(&forget, answered);
+	TRY(program_run(&forget, NULL, err));
+	return program_run(&reset, NULL, err);
+}
+
 /* A step of its own, as an includeIf can give the new worktree drivers that the source lacks. */
-static int fill(const char *folder, struct error *err)
+static int fill(const struct review *review, const char *folder, struct error *err)
 {
 	const char *top = path_resolve(folder);
 	struct repository made;
-	struct program git;
 
 	if (!top || caller_move(top) < 0)
 		return fail_errno(err, "cannot enter %s", folder);
@@ -21,8 +86,8 @@ static int fill(const char *folder, struct error *err)
 	if (!text_equal(made.top, top))
 		return fail(err, "git takes %s for a part of %s", folder, made.top);
 	TRY(writable_record_checkout(top, err));
-	TRY(git_without_drivers(&made, ARGUMENTS("reset", "--hard", "--quiet"), &git, err));
-	return program_run(&git, NULL, err);
+	TRY(link_keys(&review->source, &made, err));
+	return write_files(review, &made, err);
 }
 
 static int check_out(const struct review *review, const char *folder, struct error *err)
@@ -35,7 +100,7 @@ static int check_out(const struct review *review, const char *folder, struct err
 		ARGUMENTS("worktree", "add", "--quiet", "--no-checkout", folder, review->ref), &git,
 		err));
 	TRY(program_run(&git, NULL, err));
-	if (fill(folder, err) == 0)
+	if (fill(review, folder, err) == 0)
 		return 0;
 	git = repository_git(&review->source, ARGUMENTS("worktree", "remove", "--force", folder),
 			     NULL);
@@ -62,6 +127,7 @@ static int checkout_main(const char *const *words, struct error *err)
 		return fail_within(err, "cannot check out %s", review.ref);
 	say("%s is checked out in %s; 'git worktree remove' takes it away", review.ref, folder);
 	review_name_flagged(&review);
+	review_name_leaks(&review);
 	return 0;
 }
 

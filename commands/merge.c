@@ -1,5 +1,5 @@
 /* cordon merge: brings a task's branch into the source's checkout, and runs nothing of it. */
-#include "commands/review.h"
+#include "commands/merge_drivers.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/say.h"
@@ -7,7 +7,6 @@
 #include "core/writable.h"
 #include "worktree/drivers.h"
 #include "worktree/signer.h"
-#include "worktree/uncommitted.h"
 
 #include <strings.h>
 #include <unistd.h>
@@ -15,14 +14,13 @@
 enum { STATUS_CONFLICTS = 1 };
 
 static const struct option options[] = {
-	{ "yes", NULL, "merge changes to flagged paths without asking", option_set_switch },
+	{ "yes", NULL, "do not ask about flagged paths or secrets in the work", option_set_switch },
 	{ 0 },
 };
 
 static int ask(const struct review *review, struct error *err)
 {
 	char answer[16];
-	const char *head;
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
 		return fail(err, "nothing was merged; read 'cordon diff %s', then add --yes",
@@ -31,6 +29,13 @@ static int ask(const struct review *review, struct error *err)
 	if (!fgets(answer, sizeof answer, stdin) ||
 	    (strcasecmp(text_trim(answer), "y") != 0 && strcasecmp(text_trim(answer), "yes") != 0))
 		return fail(err, "nothing was merged");
+	return 0;
+}
+
+static int check_head_has_stayed(const struct review *review, struct error *err)
+{
+	const char *head;
+
 	TRY(repository_resolve(&review->source, NULL, &head, err));
 	if (!text_equal(head ? head : "", review->head ? review->head : ""))
 		return fail(err, "HEAD has moved meanwhile, so nothing was merged; try again");
@@ -131,44 +136,79 @@ static bool is_merging(const struct repository *source)
 	return repository_file(source, source->git_dir, "MERGE_HEAD") != NULL;
 }
 
-static int name_target(const struct repository *source, const char **target, struct error *err)
-{
-	struct program git = repository_git(
-		source, ARGUMENTS("symbolic-ref", "--quiet", "--short", "HEAD"), NULL);
-	strings branch = { 0 };
+/* Where the merge goes, and what the user's settings say about merging there. */
+struct target {
+	const char *name;
+	const char *options;
+	struct signing signing;
+	int64_t unsigned_commits; /* of those that it gets, if signing is wanted */
+};
 
-	TRY(repository_list(&git, '\n', &branch, err));
-	*target = pool_format("%s in %s", branch.count ? branch.items[0] : "the detached HEAD",
-			      source->top);
-	return 0;
+static int find_target(const struct review *review, strings settings, struct target *target,
+		       struct error *err)
+{
+	const struct repository *source = &review->source;
+	const char *ref;
+
+	TRY(repository_branch(source, &ref, err));
+
+	const char *branch =
+		ref && text_after(ref, "refs/heads/") ? text_after(ref, "refs/heads/") : ref;
+	const char *given = settings_value(
+		settings, pool_format("branch.%s.mergeoptions", branch ? branch : "HEAD"));
+
+	*target = (struct target){
+		.name = pool_format("%s in %s", branch ? branch : "the detached HEAD", source->top),
+		.options = given ? given : "",
+	};
+	target->signing = signer_wishes(settings, target->options);
+	target->signing.only_forward |= !review->head;
+	if (!target->signing.is_wanted)
+		return 0;
+	return signer_count_unsigned(source, review->head, review->commit,
+				     &target->unsigned_commits, err);
 }
 
-static int merge(const struct review *review, struct error *err)
+static void tell_of_signatures(const struct target *target)
+{
+	const char *commits = text_counted(target->unsigned_commits, "unsigned commit");
+
+	if (target->signing.is_wanted && target->signing.only_forward)
+		complain("no merge commit could be made, so nothing was signed, and the task "
+			 "brought "
+			 "%s; 'git rebase --force-rebase' signs commits",
+			 commits);
+	else if (target->unsigned_commits)
+		say("the merge commit is signed, but the task's own are not: it brought %s",
+		    commits);
+}
+
+static int merge(const struct review *review, const struct replay *replay,
+		 const struct target *target, struct error *err)
 {
 	struct program_result result;
-	strings settings = { 0 };
-	strings global = { 0 };
 	strings words = { 0 };
-	const char *target;
-
-	TRY(name_target(&review->source, &target, err));
-	TRY(repository_settings(&review->source, &settings, &global, err));
-
-	const char *refusal = signer_guard(&review->source, settings, &words);
+	const char *refusal = signer_guard(&review->source, replay->settings, &words);
 
 	/* Following a renamed folder would write to paths that nobody has examined. */
-	strings_extend(&words,
-		       ARGUMENTS("-c", "merge.directoryRenames=false", "merge", "--no-edit",
-				 "--no-stat", "--commit", "--no-squash", "--no-autostash",
-				 "--no-overwrite-ignore", "-m",
-				 pool_format("Merge branch '%s'", review->ref), review->commit));
+	strings_extend(&words, ARGUMENTS("-c", "merge.directoryRenames=false", "merge", "--no-edit",
+					 "--no-stat", "--commit", "--no-squash", "--no-autostash",
+					 "--no-overwrite-ignore", "-m",
+					 pool_format("Merge branch '%s'", review->ref)));
+	/* Even if the commits look signed: a task can write any header. */
+	if (target->signing.is_wanted && !target->signing.only_forward)
+		APPEND(words, "--no-ff");
+	APPEND(words, review->commit);
 
-	struct program git = git_knowing_drivers(&review->source, settings, words.items);
+	struct program git = replay_git(replay, words.items);
 
 	repository_lend_path(&git);
 	TRY(program_try(&git, &result, err));
+	if (result.status == 0 || is_merging(&review->source))
+		merge_name_surprises(replay);
 	if (result.status == 0) {
-		say("merged %s into %s", review->ref, target);
+		say("merged %s into %s", review->ref, target->name);
+		tell_of_signatures(target);
 		return 0;
 	}
 	if (strstr(result.output, "Automatic merge failed"))
@@ -176,7 +216,7 @@ static int merge(const struct review *review, struct error *err)
 			err, STATUS_CONFLICTS,
 			"%s conflicts with %s; 'git status' lists the files: resolve them and "
 			"commit, or run 'git merge --abort'",
-			review->ref, target);
+			review->ref, target->name);
 	if (refusal)
 		complain("%s", refusal);
 	if (is_merging(&review->source))
@@ -184,8 +224,25 @@ static int merge(const struct review *review, struct error *err)
 			err,
 			"the files of %s are merged into %s, but not committed; run 'git commit' "
 			"or 'git merge --abort'; git says: %s",
-			review->ref, target, result.complaint);
+			review->ref, target->name, result.complaint);
 	return fail(err, "cannot merge %s; git says: %s", review->ref, result.complaint);
+}
+
+/* Nothing of the user's changes before the last step. */
+static int check_and_merge(const struct review *review, struct error *err)
+{
+	autoendreplay struct replay replay = REPLAY_NONE;
+	struct target target;
+
+	TRY(replay_begin(&review->source, &replay, err));
+	TRY(find_target(review, replay.settings, &target, err));
+	TRY(merge_check_uncommitted(review, &replay, err));
+	TRY(check_nothing_is_in_the_way(review, err));
+	TRY(merge_prepare_answers(review, &replay, target.options,
+				  folders_of(review->changes.paths), err));
+	TRY(check_head_has_stayed(review, err));
+	TRY(writable_record_checkout(review->source.top, err));
+	return merge(review, &replay, &target, err);
 }
 
 static int merge_main(const char *const *words, struct error *err)
@@ -208,12 +265,10 @@ static int merge_main(const char *const *words, struct error *err)
 			    "%s is in the middle of a merge; commit it, or run 'git merge --abort'",
 			    review.source.top);
 	review_name_flagged(&review);
-	if (review.changes.flagged.count && !yes)
+	review_name_leaks(&review);
+	if ((review.changes.flagged.count || review.leaks.sentences.count) && !yes)
 		TRY(ask(&review, err));
-	TRY(uncommitted_check(&review.source, review.head, review.changes.paths, err));
-	TRY(check_nothing_is_in_the_way(&review, err));
-	TRY(writable_record_checkout(review.source.top, err));
-	return merge(&review, err);
+	return check_and_merge(&review, err);
 }
 
 const struct subcommand subcommand_merge = {

@@ -1,0 +1,137 @@
+#include "commands/merge_drivers.h"
+
+#include "core/files.h"
+#include "core/say.h"
+#include "core/text.h"
+#include "launcher/answers.h"
+#include "worktree/uncommitted.h"
+
+/* One for each merge of merge bases, and a few for the filters before and after. */
+enum { REHEARSALS_MOST = 16 };
+
+static struct rehearsal rehearsal_for(const struct review *review, const struct replay *replay)
+{
+	return (struct rehearsal){ .replay = replay,
+				   .source = &review->source,
+				   .head = review->head };
+}
+
+static int leave_to_user(const struct review *review, struct error *err)
+{
+	return fail(err,
+		    "nothing was merged, as these files need you; read 'cordon diff %s', then run "
+		    "'git merge %s', which runs your filters, drivers and hooks unconfined",
+		    review->name, review->ref);
+}
+
+int merge_check_uncommitted(const struct review *review, const struct replay *replay,
+			    struct error *err)
+{
+	const struct rehearsal rehearsal = rehearsal_for(review, replay);
+	struct uncommitted found;
+	questions needed = { 0 };
+	questions asked;
+
+	TRY(uncommitted_find(replay, review->head, review->changes.paths, &found, err));
+	TRY(replay_take_questions(replay, &asked, err));
+	FOR_EACH (question, asked)
+		if (strings_contain(found.overwritten, question->path) ||
+		    strings_contain(found.assumed_unchanged, question->path))
+			APPEND(needed, *question);
+	if (needed.count) {
+		TRY(answers_find(&rehearsal, needed, err));
+		if (answers_name_failures(needed))
+			return leave_to_user(review, err);
+		TRY(uncommitted_find(replay, review->head, review->changes.paths, &found, err));
+		TRY(replay_take_questions(replay, &asked, err));
+	}
+	return uncommitted_refuse(&review->source, &found, err);
+}
+
+/* Then git cleans what it has smudged, and merges the results. */
+static bool may_renormalize(const struct replay *replay, const char *options)
+{
+	return settings_value(replay->settings, "merge.renormalize") ||
+	       strstr(options, "renormalize");
+}
+
+static int be_thorough(const struct replay *replay, struct error *err)
+{
+	ACT_ON_FILES_AS(replay->repository.owner);
+
+	if (create_file(replay->folder, REPLAY_THOROUGH, "") < 0)
+		return fail_errno(err, "cannot write to %s", replay->path);
+	return 0;
+}
+
+/* `tried` has a failure, or null, for each key. Returns whether an answer may lead to new
+ * questions. */
+static int answer_new(const struct review *review, const struct rehearsal *rehearsal,
+		      questions asked, bool renormalizes, json_t *tried, struct error *err)
+{
+	questions fresh = { 0 };
+	bool leads_on = false;
+
+	FOR_EACH (question, asked) {
+		if (!strings_contain(review->changes.paths, question->path))
+			json_object_set_new(tried, question->key,
+					    json_string("would write it, but the task changed it "
+							"under another name"));
+		if (!json_object_get(tried, question->key))
+			APPEND(fresh, *question);
+	}
+	TRY(answers_find(rehearsal, fresh, err));
+	FOR_EACH (question, fresh) {
+		json_object_set_new(tried, question->key, json_text(question->failure));
+		leads_on |=
+			!question->failure && (renormalizes || question->action == ACTION_MERGE);
+	}
+	FOR_EACH (question, asked)
+		question->failure = json_get_text(tried, question->key);
+	return leads_on;
+}
+
+int merge_prepare_answers(const struct review *review, const struct replay *replay,
+			  const char *options, strings folders, struct error *err)
+{
+	const struct rehearsal rehearsal = rehearsal_for(review, replay);
+	bool renormalizes = may_renormalize(replay, options);
+	json_auto_t *tried = json_object();
+	questions asked;
+
+	if (!replay->drivers.count)
+		return 0;
+	TRY(renormalizes ? be_thorough(replay, err) : 0);
+	for (int rehearsals = 0; rehearsals < REHEARSALS_MOST; rehearsals++) {
+		if (rehearsal_merge(&rehearsal, review->commit, options, folders, err) < 0)
+			return fail_within(err, "cannot merge %s", review->ref);
+		TRY(replay_take_questions(replay, &asked, err));
+
+		int leads_on = answer_new(review, &rehearsal, asked, renormalizes, tried, err);
+
+		TRY(leads_on);
+		if (!leads_on)
+			return answers_name_failures(asked) ? leave_to_user(review, err) : 0;
+	}
+	FOR_EACH (question, asked)
+		question->failure = "is asked something new each time";
+	answers_name_failures(asked);
+	return leave_to_user(review, err);
+}
+
+void merge_name_surprises(const struct replay *replay)
+{
+	struct error err;
+	questions asked;
+
+	if (replay_take_questions(replay, &asked, &err) < 0) {
+		complain_of(&err);
+		return;
+	}
+	FOR_EACH (question, asked)
+		if (question->action == ACTION_SMUDGE)
+			question->failure =
+				"did not run, so the file is as git stores it; after the "
+				"review, delete it and run 'git restore' on it";
+	answers_name_failures(asked);
+}

@@ -1,0 +1,15 @@
+/* Before a merge changes anything: all that it will need of the user's filters and merge drivers.
+ */
+#pragma once
+
+#include "commands/review.h"
+#include "worktree/replay.h"
+
+/* Fails if the merge could cost uncommitted work. To tell, git may need a clean filter. */
+int merge_check_uncommitted(const struct review *review, const struct replay *replay,
+			    struct error *err);
+/* Tries the merge until each of its questions has an answer. Else it fails, and names the files. */
+int merge_prepare_answers(const struct review *review, const struct replay *replay,
+			  const char *options, strings folders, struct error *err);
+/* After the real merge: names what it asked that the rehearsal did not. */
+void merge_name_surprises(const struct replay *replay);
