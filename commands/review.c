@@ -98,8 +98,9 @@ int review_open(const char *name, bool to_merge, struct review *review, struct e
 	TRY(find_work(review, &base, err));
 	if (!review->commit)
 		return 0;
-	TRY(leak_notes_look_up(source, review->ref, &review->leaks, err));
 	TRY(repository_resolve(source, NULL, &review->head, err));
+	TRY(leak_notes_look_up(source, review->ref, review->commit, review->head, &review->leaks,
+			       err));
 	/*
 	 * Not simply from the base: a task can name a later commit of the host's as a parent and
 	 * leave its changes out, which a merge then undoes.

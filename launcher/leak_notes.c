@@ -100,7 +100,7 @@ struct leak_notes leak_notes_recall(const struct task *task)
 				    .sentences = texts_of(task->facts, "leaks") };
 }
 
-static int read_log(const char *ref, json_t *saves, json_t *finds, struct error *err)
+static int read_log(const char *ref, json_t *saves, json_t *leaks, json_t *finds, struct error *err)
 {
 	autoclosereader struct audit_reader reader = { 0 };
 	struct state state;
@@ -109,12 +109,14 @@ static int read_log(const char *ref, json_t *saves, json_t *finds, struct error 
 	TRY(state_open(&state, err));
 	TRY(audit_reader_open(&state, &reader, err));
 	while ((more = audit_reader_next(&reader, err)) > 0) {
-		json_auto_t *save =
-			strstr(reader.line, ref) ? audit_reader_record(&reader, "work") : NULL;
+		bool may_tell = strstr(reader.line, ref) || strstr(reader.line, "\"leaks\":");
+		json_auto_t *save = may_tell ? audit_reader_record(&reader, "work") : NULL;
 		json_auto_t *secret = audit_reader_record(&reader, "secret");
 
 		if (save && text_equal(json_peek_text(save, "ref"), ref))
 			json_array_append(saves, save);
+		if (json_object_get(save, "leaks"))
+			json_array_append(leaks, save);
 		if (secret && text_equal(json_peek_text(secret, "event"), "found_in_work"))
 			json_array_append(finds, secret);
 	}
@@ -139,15 +141,35 @@ static const json_t *last_save_in(const struct repository *source, const json_t 
 	return json_array_get(saves, json_array_size(saves) - 1);
 }
 
-int leak_notes_look_up(const struct repository *source, const char *ref, struct leak_notes *notes,
-		       struct error *err)
+/* As after --from. */
+static int add_inherited(const struct repository *source, const char *commit, const char *head,
+			 const json_t *leaks, strings *sentences, struct error *err)
+{
+	struct program git =
+		repository_git(source, ARGUMENTS("rev-list", commit, "--not", head), NULL);
+	strings unmerged = { 0 };
+	size_t index;
+	json_t *save;
+
+	TRY(json_array_size(leaks) ? repository_list(&git, '\n', &unmerged, err) : 0);
+	strings_sort_unique(&unmerged);
+	json_array_foreach (leaks, index, save)
+		if (strings_contain(unmerged, json_peek_text(save, "commit")))
+			strings_extend(sentences, texts_of(save, "leaks").items);
+	return 0;
+}
+
+int leak_notes_look_up(const struct repository *source, const char *ref, const char *commit,
+		       const char *head, struct leak_notes *notes, struct error *err)
 {
 	json_auto_t *saves = json_array();
+	json_auto_t *leaks = json_array();
 	json_auto_t *finds = json_array();
 	size_t index;
 	json_t *find;
 
-	TRY(read_log(ref, saves, finds, err));
+	TRY(read_log(ref, saves, leaks, finds, err));
+	TRY(add_inherited(source, commit, head, leaks, &notes->sentences, err));
 
 	const json_t *save = notes->run_id ? NULL : last_save_in(source, saves);
 	const char *run_id = save ? json_get_text(save, "run_id") : notes->run_id;

@@ -21,6 +21,9 @@ struct leak_notes {
 };
 
 struct leak_notes leak_notes_recall(const struct task *task);
-/* Completes them from the audit log, for the work that was saved on `ref` of `source`. */
-int leak_notes_look_up(const struct repository *source, const char *ref, struct leak_notes *notes,
-		       struct error *err);
+/*
+ * Completes them from the audit log, for the work that was saved on `ref` of `source`. That is at
+ * `commit` now, and may build on other tasks' work that `head`, which may be NULL, lacks too.
+ */
+int leak_notes_look_up(const struct repository *source, const char *ref, const char *commit,
+		       const char *head, struct leak_notes *notes, struct error *err);

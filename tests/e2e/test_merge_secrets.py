@@ -34,6 +34,14 @@ def test_a_find_stays_known_over_a_resume_and_a_removal(holder):
     assert FOUND in holder.cordon("merge", "t", "--yes").stderr
 
 
+@pytest.mark.parametrize("script, flags", [("echo more >>file", ["--from", "cordon/first"]),
+                                           ("echo $TOKEN >leak; echo more >>file", ["--secret", "TOKEN"])])
+def test_a_find_counts_for_another_task_that_has_the_same_file(holder, script, flags):
+    holder.task("echo $TOKEN >leak", "--secret", "TOKEN", "--name", "first")
+    holder.task(script, "--name", "t", *flags)
+    assert_asks(holder, f"{FOUND} leak")
+
+
 def test_the_journal_and_the_branch_are_enough(holder):
     holder.task("echo $TOKEN >leak", "--secret", "TOKEN", "--name", "t")
     holder.sh(f"cd {holder.state}; rm -rf tasks/t/worktree tasks/t/git tasks/t/origin; "
