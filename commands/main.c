@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "core/version.h"
 #include "seccomp/become.h"
+#include "worktree/replay.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -95,6 +96,8 @@ static int dispatch(const char *const *words, struct error *err)
 				      err);
 	if (text_equal(name, "--version"))
 		return printf("cordon " VERSION "+" COMMIT "\n") < 0;
+	if (text_equal(name, REPLAY_OPTION))
+		return replay_main(words + 1, err);
 	return run_subcommand(words, err);
 }
 

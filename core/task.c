@@ -200,8 +200,9 @@ int task_begin_anew(struct task *task, json_t *facts, struct error *err)
 void task_keep_spare(const struct task *task)
 {
 	/* Not "remove": a power cut may have damaged the files too, so the folder stays. */
-	static const char *const kept[] = { "format",	  "run_id",    "created", "realm",
-					    "supervisor", "workspace", "worktree" };
+	static const char *const kept[] = { "format",	"run_id",     "created",
+					    "realm",	"supervisor", "workspace",
+					    "worktree", "sought",     "leaks" };
 	json_auto_t *spare = json_pack("{sb sb}", "anew", true, "restored", true);
 
 	for (size_t i = 0; i < COUNT(kept); i++)

@@ -419,3 +419,29 @@ int plan_helper(const struct errand *errand, const struct state *state, struct p
 	finish(plan, &layout);
 	return 0;
 }
+
+int plan_driver(const struct driver_request *request, struct plan *plan, struct error *err)
+{
+	const struct policy policy = policy_defaults();
+	struct host_survey host;
+	struct layout layout;
+	struct state state;
+
+	TRY(state_open(&state, err));
+	TRY(host_survey_take(&policy, &state, (struct workspace){ 0 }, true, &host, err));
+	TRY(layout_begin(&layout, err));
+	layout_narrow(&layout, host.installed);
+	layout_know_host(&layout, host.mounts, host.secret.homes);
+	settle_in(plan, &layout, begin(plan, NULL, ""));
+	FOR_EACH (step, request->shares)
+		TRY(layout_share(&layout, *step, err));
+	toolchains_share(&layout, request->search_path, withheld_by(&host));
+	FOR_EACH (step, request->programs)
+		if (!mount_plan_locate(&layout.plan, step->source).count ||
+		    path_within_any(step->source, layout.private))
+			TRY(layout_share(&layout, *step, err));
+	plan->directory = request->top;
+	TRY(enclose(&layout, &host, (strings){ 0 }, err));
+	finish(plan, &layout);
+	return 0;
+}

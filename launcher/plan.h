@@ -60,3 +60,13 @@ bool plan_reaches_into(const struct plan *plan, const char *folder);
  * wide view, for a git that loads its libraries from anywhere. */
 int plan_helper(const struct errand *errand, const struct state *state, struct plan *plan,
 		struct error *err);
+
+struct driver_request {
+	const char *top;
+	const char *search_path;
+	LIST(struct mount_step) shares;
+	LIST(struct mount_step) programs; /* shared unless they can be seen anyway */
+};
+
+/* For a filter or merge driver of the user's: a task's view, with no grant and no variable. */
+int plan_driver(const struct driver_request *request, struct plan *plan, struct error *err);

@@ -13,6 +13,7 @@
 #include "launcher/fill.h"
 #include "launcher/home.h"
 #include "launcher/image_root.h"
+#include "launcher/leak_notes.h"
 #include "launcher/preview.h"
 #include "launcher/reopen.h"
 #include "launcher/result.h"
@@ -152,6 +153,7 @@ static int open_journal(struct run *run, struct error *err)
 		run->workspace.in_place ? work_in_place_fact(&run->in_place) : NULL);
 
 	json_object_update_new(facts, rare_facts(run));
+	json_object_update_new(facts, leak_notes_begin(run->before, secrets_to_seek(run)));
 	TRY((run->before ? task_begin_anew : task_note)(&run->task, facts, err));
 	task_keep_spare(&run->task);
 	return 0;

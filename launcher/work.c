@@ -9,6 +9,7 @@
 #include "launcher/home.h"
 #include "launcher/homecoming.h"
 #include "launcher/image_root.h"
+#include "launcher/leak_notes.h"
 #include "launcher/neighbours.h"
 #include "launcher/work_in_place.h"
 #include "limits/limits.h"
@@ -143,7 +144,8 @@ static bool goes_at_once(const struct task *task, const struct inventory *invent
 static json_t *take_stock(const struct task *task, const struct worktree *worktree,
 			  struct saving *saving)
 {
-	json_t *facts = homecoming_facts(worktree, &saving->home);
+	json_t *facts =
+		leak_notes_add(task, saving->sought, homecoming_facts(worktree, &saving->home));
 	struct inventory *inventory = &saving->inventory;
 
 	*inventory = inventory_take(task, saving->home.findings);

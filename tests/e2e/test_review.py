@@ -107,7 +107,7 @@ def test_merge_asks_before_flagged_changes(user):
     assert ".envrc" in user.cordon("diff", "t", cwd="/").stdout
 
 
-def test_merge_and_checkout_run_no_hook_filter_or_driver(user):
+def test_merge_and_checkout_run_no_hook_filter_or_driver_on_the_host(user):
     user.sh("echo 'file merge=m' >.gitattributes; seq 9 >file; git add .; git commit -qm a")
     marker = user.folder / "marker"
     user.task(plant_hooks(marker) + "printf 'x filter=a=b\\ny filter=p\\n' >>.gitattributes; "
@@ -116,9 +116,12 @@ def test_merge_and_checkout_run_no_hook_filter_or_driver(user):
     set_traps(user)
     assert "tools/hooks/post-merge" in user.cordon("checkout", "t").stderr
     assert (user.folder / "repo-t/y").read_text() == "x\n" and not marker.exists()
+    assert "need you" in user.cordon("merge", "t", "--yes", status=125).stderr and not marker.exists()
+    user.sh("git config merge.m.driver 'git merge-file %A %O %B'; git config --remove-section filter.p; "
+            "git config --unset filter.a=b.smudge")
     user.cordon("merge", "t", "--yes")
     assert user.sh("cat file x").split() == list("23456789xx") and not marker.exists()
-    user.sh("rm x; git restore x", status=None)
+    user.sh("touch -d tomorrow x; git status", status=None)
     assert marker.exists(), "plain git would not have run the filter either"
 
 
