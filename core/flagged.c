@@ -5,6 +5,9 @@
 #include <ctype.h>
 #include <strings.h>
 
+/* Jujutsu, Sapling, Mercurial (with hg-git) and Android's repo. */
+#define GIT_STORES ".jj .sl .hg .repo"
+
 /* A final * stands for any ending. */
 static const struct {
 	enum flag flag;
@@ -31,6 +34,8 @@ static const struct {
 	{ FLAG_CONFIGURATION, "prek.toml .lintstagedrc* lint-staged.config.* .nano-staged.*" },
 	{ FLAG_CONFIGURATION, ".simple-git-hooks.* simple-git-hooks.* .overcommit.yml .git-hooks" },
 	{ FLAG_CONFIGURATION, "captainhook.json grumphp.* .rusty-hook.toml .cargo-husky" },
+	/* Other version control, whose settings name programs as git's do. */
+	{ FLAG_CONFIGURATION, GIT_STORES },
 	{ FLAG_GIT, ".gitattributes .gitmodules .lfsconfig" },
 	{ FLAG_CI, ".github/workflows .github/actions .gitea/workflows .forgejo/workflows" },
 	{ FLAG_CI, ".gitlab-ci.* .gitlab/ci .circleci .buildkite Jenkinsfile* .travis.yml" },
@@ -87,6 +92,11 @@ enum flag flag_of(const char *path, struct flag_rules rules)
 		if (matches(path, patterns_of(i)))
 			flag = rows[i].flag;
 	return flag != FLAG_NONE && flag_is_lifted(path, rules) ? FLAG_NONE : flag;
+}
+
+strings flag_git_stores(void)
+{
+	return text_words(GIT_STORES);
 }
 
 static size_t slot(char letter)

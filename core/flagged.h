@@ -26,6 +26,8 @@ struct flag_rules {
  */
 enum flag flag_of(const char *path, struct flag_rules rules);
 bool flag_is_lifted(const char *path, struct flag_rules rules);
+/* The folders beside a .git in which other tools keep the names of its objects. */
+strings flag_git_stores(void);
 
 /* For a walk, which cannot afford flag_of() for each name: by its first two letters. */
 struct flag_sieve {
