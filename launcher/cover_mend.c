@@ -7,6 +7,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/process.h"
+#include "launcher/cover_saves.h"
 #include "launcher/pause.h"
 #include "mounts/restore.h"
 
@@ -94,7 +95,8 @@ static int mend_once(struct watcher *watcher, thread_list threads, int64_t name_
 		int restored = restore(watcher, cover, threads, &mending->error);
 
 		TRY(restored);
-		mending->restored[cover - watcher->covers.items] |= restored;
+		if (restored)
+			mending->outcomes[cover - watcher->covers.items] = COVER_BACK;
 		FOR_EACH (within, watcher->covers)
 			if (path_beneath(within->step->target, cover->step->target))
 				cover_find_folder(watcher, within);
@@ -123,6 +125,7 @@ static _Noreturn void mender_main(struct watcher *watcher, struct mending *mendi
 	thread_list threads = { 0 };
 
 	if (mend(watcher, &threads, mending) == 0) {
+		saves_judge(watcher, mending);
 		mending->failed = NULL;
 		_exit(0);
 	}
@@ -135,7 +138,7 @@ static _Noreturn void mender_main(struct watcher *watcher, struct mending *mendi
 const struct mending *covers_mend(struct watcher *watcher)
 {
 	static struct mending *result;
-	size_t size = sizeof *result + watcher->covers.count * sizeof(bool);
+	size_t size = sizeof *result + watcher->covers.count * sizeof *result->outcomes;
 	void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	result = result ? result : pool_zeroed(size);

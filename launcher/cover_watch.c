@@ -44,13 +44,20 @@ static void close_watcher(struct watcher *watcher)
 	for (int i = 0; i < VIEW_DESCRIPTORS; i++)
 		close_fd(&watcher->view[i]);
 	close_fd(&watcher->channel);
+	close_fd(&watcher->init_handle);
 }
 
 int cover_watch_begin(struct cover_watch *watch, int channel, struct error *err)
 {
-	__attribute__((cleanup(close_watcher))) struct watcher watcher = { .view = { -1, -1, -1 },
-									   .channel = -1,
-									   .init = watch->init };
+	__attribute__((cleanup(close_watcher))) struct watcher watcher = {
+		.view = { -1, -1, -1 },
+		.channel = -1,
+		.init = watch->init,
+		.protection = watch->protection,
+		.task = watch->journal,
+		.init_handle = watch->protection ? process_open(watch->init) : -1,
+		.can_shed_covers = watch->can_shed_covers
+	};
 
 	watch->channel = -1;
 	if (channel_receive_fds(channel, watcher.view, VIEW_DESCRIPTORS) != VIEW_DESCRIPTORS)
@@ -60,7 +67,7 @@ int cover_watch_begin(struct cover_watch *watch, int channel, struct error *err)
 			APPEND(watcher.covers, (struct cover){ .step = step,
 							       .name = path_name(step->target),
 							       .folder = -1 });
-	if (!watcher.covers.count)
+	if (!watcher.covers.count && !watch->protection)
 		return 0;
 	if (channel_open(&watch->channel, &watcher.channel) < 0 || (watch->watcher = fork()) < 0)
 		return fail_errno(err, "cannot start the watcher of covers");

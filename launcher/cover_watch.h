@@ -10,8 +10,9 @@
  */
 #pragma once
 
-#include "core/state.h"
+#include "core/task.h"
 #include "mounts/plan.h"
+#include "worktree/protection.h"
 
 struct cover_watch {
 	const struct mount_plan *plan;
@@ -19,6 +20,11 @@ struct cover_watch {
 	const struct state *state;
 	const char *run_id;
 	const char *task;
+	/* In place, for cover_saves.h and authors.h; else NULL. */
+	const struct protection *protection;
+	struct task *journal;
+	bool can_shed_covers; /* in a mount namespace of the task's own making, a name is not busy
+			       */
 	/* cover_watch_begin() fills in the rest. */
 	pid_t watcher;	    /* 0 if the task has no cover that could come off */
 	int channel;	    /* to poll, or -1 */

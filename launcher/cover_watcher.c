@@ -4,28 +4,32 @@
 #include "core/cleanup.h"
 #include "core/clock.h"
 #include "core/files.h"
+#include "core/look.h"
 #include "core/path.h"
 #include "core/process.h"
 #include "core/text.h"
+#include "launcher/authors.h"
+#include "launcher/cover_saves.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 /* Where a folder cannot be watched. */
 #define LOOK_EVERY 20
+#define TURN_NANOSECONDS 100000
 
 /* The task can mount nothing, so any mount there is ours. */
 enum cover_state cover_look(const struct cover *cover)
 {
 	struct statx about;
 
-	if (cover->folder < 0 ||
-	    statx(cover->folder, cover->name,
-		  AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, 0, &about) < 0)
+	if (cover->folder < 0 || look_without_waiting(cover->folder, cover->name, 0, &about) < 0)
 		return cover->folder < 0 || errno == ENOENT ? COVER_NAME_GONE
 		       : errno == EACCES		    ? COVER_SHUT_AWAY
 							    : COVER_OFF;
@@ -44,7 +48,24 @@ void cover_find_folder(const struct watcher *watcher, struct cover *cover)
 		cover->folder = open_without_links(root, path, O_PATH | O_DIRECTORY, 0);
 }
 
-static _Noreturn void give_up(const struct watcher *watcher, const struct cover *cover,
+/* init is the last of its PID namespace to end. */
+static void await_end(struct watcher *watcher)
+{
+	if (watcher->init_handle >= 0 &&
+	    poll(&(struct pollfd){ .fd = watcher->init_handle, .events = POLLIN }, 1, -1) == 1)
+		authors_note_end(watcher->task);
+	close_fd(&watcher->init_handle);
+}
+
+static _Noreturn void leave(struct watcher *watcher, int status)
+{
+	/* Now, so that the supervisor need not wait while the task's mounts are taken down. */
+	close(watcher->channel);
+	await_end(watcher);
+	_exit(status);
+}
+
+static _Noreturn void give_up(struct watcher *watcher, const struct cover *cover,
 			      const char *reason)
 {
 	struct cover_news news = { .kind = COVER_LOST, .step = cover->step };
@@ -52,7 +73,7 @@ static _Noreturn void give_up(const struct watcher *watcher, const struct cover 
 	kill(watcher->init, SIGKILL);
 	text_copy(news.reason, sizeof news.reason, reason);
 	channel_send(watcher->channel, &news, sizeof news);
-	_exit(STATUS_FAILED);
+	leave(watcher, STATUS_FAILED);
 }
 
 /* News that the supervisor has no room for is dropped, as waiting would blind the watch. */
@@ -93,31 +114,58 @@ static bool needs_mending(struct watcher *watcher)
 /* The mender's mounts are news in the table, so whatever has come off since is not missed. */
 static void mend_if_needed(struct watcher *watcher)
 {
-	const struct mending *mending = needs_mending(watcher) ? covers_mend(watcher) : NULL;
 	strings renewed = { 0 };
 
-	if (!mending)
+	if (!needs_mending(watcher))
 		return;
+	saves_notice(watcher);
+
+	const struct mending *mending = covers_mend(watcher);
+
 	if (mending->failed)
 		give_up(watcher, mending->failed, mending->error.text);
+	saves_settle(watcher, mending);
 	FOR_EACH (cover, watcher->covers) {
 		bool was_never_on = cover->state == COVER_OFF;
 
 		if (path_within_any(cover->step->target, renewed))
 			watch_folder(watcher, cover);
 		cover->state = cover_look(cover) == COVER_NAME_GONE ? COVER_NAME_GONE : COVER_ON;
-		if (!mending->restored[cover - watcher->covers.items] || was_never_on)
+		if (!mending->outcomes[cover - watcher->covers.items] || was_never_on)
 			continue;
 		APPEND(renewed, cover->step->target);
 		tell(watcher, (struct cover_news){ .kind = COVER_RESTORED, .step = cover->step });
 	}
 }
 
+/* From Linux 6.12, a process that asks for short turns gets ahead of the busy ones when it wakes.
+ */
+static void ask_for_short_turns(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} terms = { 0 };
+
+	if (syscall(SYS_sched_getattr, 0, &terms, sizeof terms, 0) == 0 &&
+	    terms.policy == SCHED_OTHER) {
+		terms.runtime = TURN_NANOSECONDS;
+		syscall(SYS_sched_setattr, 0, &terms, 0);
+	}
+}
+
 /* Returns what reads the signal that a folder has changed. */
 static int settle(struct watcher *watcher)
 {
-	const int kept[] = { watcher->channel, watcher->view[VIEW_ROOT],
-			     watcher->view[VIEW_NAMESPACE], watcher->view[VIEW_TABLE] };
+	const int kept[] = { watcher->channel,
+			     watcher->view[VIEW_ROOT],
+			     watcher->view[VIEW_NAMESPACE],
+			     watcher->view[VIEW_TABLE],
+			     watcher->init_handle,
+			     watcher->task ? watcher->task->journal : -1 };
 	sigset_t signals;
 
 	sigfillset(&signals);
@@ -126,12 +174,13 @@ static int settle(struct watcher *watcher)
 	sigaddset(&signals, SIGIO);
 	prctl(PR_SET_NAME, "cordon-covers");
 	process_allow_many_files();
+	ask_for_short_turns();
 
 	int changes = process_detach(kept, COUNT(kept)) < 0
 			      ? -1
 			      : signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 
-	if (changes < 0)
+	if (changes < 0 && watcher->covers.count)
 		give_up(watcher, watcher->covers.items, "the watcher could not start");
 	watcher->next_look = NO_DEADLINE;
 	FOR_EACH (cover, watcher->covers) {
@@ -140,6 +189,7 @@ static int settle(struct watcher *watcher)
 		 */
 		cover->state = cover->step->optional ? cover_look(cover) : COVER_ON;
 	}
+	saves_begin(watcher);
 	return changes;
 }
 
@@ -148,7 +198,7 @@ static void await_probes(struct watcher *watcher)
 	bool is_wall_open;
 
 	if (channel_receive(watcher->channel, &is_wall_open, sizeof is_wall_open) < 0)
-		_exit(0);
+		leave(watcher, 0);
 	FOR_EACH (cover, watcher->covers)
 		if (is_wall_open && cover_look(cover) > cover->state) {
 			tell(watcher, (struct cover_news){ .kind = COVER_SAVED_AT_LAUNCH,
@@ -163,19 +213,31 @@ static void await_probes(struct watcher *watcher)
 
 void watcher_main(struct watcher *watcher)
 {
-	struct pollfd watched[] = { { .fd = watcher->channel, .events = POLLIN },
-				    { .fd = settle(watcher), .events = POLLIN },
-				    { .fd = watcher->view[VIEW_TABLE], .events = POLLPRI } };
+	enum { CHANNEL, FOLDERS, TABLE, INIT, RECORDS };
+	struct pollfd watched[] = {
+		[CHANNEL] = { .fd = watcher->channel, .events = POLLIN },
+		[FOLDERS] = { .fd = settle(watcher), .events = POLLIN },
+		[TABLE] = { .fd = watcher->view[VIEW_TABLE], .events = POLLPRI },
+		[INIT] = { .fd = watcher->init_handle, .events = POLLIN },
+		[RECORDS] = { .fd = -1 },
+	};
 	struct signalfd_siginfo ignored;
 
 	await_probes(watcher);
-	while (poll(watched, COUNT(watched), clock_until(watcher->next_look)) < 0 ||
-	       !watched[0].revents) {
-		while (read(watched[1].fd, &ignored, sizeof ignored) > 0)
+	saves_tidy(watcher, &watched[RECORDS]);
+	while (poll(watched, COUNT(watched),
+		    clock_until(watcher->next_look < watcher->forgets_at ? watcher->next_look
+									 : watcher->forgets_at)) <
+		       0 ||
+	       !watched[CHANNEL].revents) {
+		/* The supervisor may be suspended. */
+		if (watched[INIT].revents)
+			await_end(watcher);
+		watched[INIT].fd = watcher->init_handle;
+		while (read(watched[FOLDERS].fd, &ignored, sizeof ignored) > 0)
 			;
 		mend_if_needed(watcher);
+		saves_tidy(watcher, &watched[RECORDS]);
 	}
-	/* Now, so that the supervisor need not wait while the task's mounts are taken down. */
-	close(watcher->channel);
-	_exit(0);
+	leave(watcher, 0);
 }

@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "launcher/authors.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -42,7 +43,7 @@ static json_t *meet(const struct state *state, int folder, const char *run_id, c
 	    (task_open(state, name, &task, &err) < 0 && err.code != ENOENT))
 		return NULL;
 
-	json_t *fact = json_object_get(json_object_get(task.facts, "in_place"), "protection");
+	json_auto_t *fact = authors_protection(&task);
 
 	if (json_is_string(json_object_get(fact, "top")) && !json_object_get(task.facts, "aside") &&
 	    text_equal(json_peek_text(task.facts, "run_id"), run_id))

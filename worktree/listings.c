@@ -108,12 +108,11 @@ static void load(struct listings *listings)
 	listings->kept = listings_parse(file, listings->file_size, heading_of(listings));
 }
 
-/* Elsewhere the time may come from a cache, from another machine, or from nowhere. */
-static bool keeps_true_times(const char *folder)
+bool keeps_true_times(int file)
 {
 	struct statfs about;
 
-	return statfs(folder, &about) == 0 &&
+	return fstatfs(file, &about) == 0 &&
 	       (about.f_type == EXT4_SUPER_MAGIC || about.f_type == XFS_SUPER_MAGIC ||
 		about.f_type == BTRFS_SUPER_MAGIC || about.f_type == TMPFS_MAGIC);
 }
@@ -127,10 +126,12 @@ static bool begin_growing(struct growing *growing)
 int listings_open(struct listings *listings, const struct state *state, const char *top,
 		  struct flag_rules rules)
 {
+	autoclose int folder = open(top, O_PATH | O_CLOEXEC);
+
 	flag_sieve_make(&listings->sieve, rules);
 	listings->rules = rules;
 	listings->began = clock_calendar();
-	if (state && keeps_true_times(top) && lstat(top, &listings->top) == 0) {
+	if (state && keeps_true_times(folder) && lstat(top, &listings->top) == 0) {
 		listings->state = state;
 		load(listings);
 	}

@@ -20,6 +20,9 @@
 /* The kernel stamps files by a coarse clock, and some file systems by whole seconds. */
 #define CTIME_MARGIN SECONDS(2)
 
+/* On other file systems a time may come from a cache, from another machine, or from nowhere. */
+bool keeps_true_times(int file);
+
 struct listing_key {
 	uint64_t inode;
 	int64_t changed[2]; /* seconds and nanoseconds */

@@ -6,6 +6,7 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "worktree/configured.h"
+#include "worktree/listings.h"
 
 #include <sys/stat.h>
 
@@ -28,11 +29,30 @@ const char *protected_identity(int folder, const char *name, const char *path)
 			   is_pointer ? path : path_name(path));
 }
 
+/*
+ * No task can set a birth time, and no rename of the file or of a folder above it changes one. The
+ * kernel's stamp is never ahead of the clock, unless that has been put back.
+ */
+static bool is_born_after(int64_t moment, int folder, const char *name)
+{
+	autoclose int file = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct statx about;
+
+	if (!keeps_true_times(file) || statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &about) < 0 ||
+	    !(about.stx_mask & STATX_BTIME))
+		return false;
+
+	int64_t birth = SECONDS(about.stx_btime.tv_sec) + about.stx_btime.tv_nsec / 1000000;
+
+	return birth > moment && birth <= clock_calendar();
+}
+
 bool protection_knows(const struct protection *protection, int folder, const char *name,
 		      const char *path)
 {
 	return (protection->had_git && text_equal(path, path_join(protection->top, ".git"))) ||
-	       strings_contain(protection->known, protected_identity(folder, name, path));
+	       strings_contain(protection->known, protected_identity(folder, name, path)) ||
+	       (protection->until && is_born_after(protection->until, folder, name));
 }
 
 /* Adds what the entry, or a link in it, leads to. Of a repository only two parts run anything. */
@@ -101,6 +121,9 @@ json_t *protection_fact(const struct protection *protection)
 
 struct protection protection_from_fact(const json_t *fact)
 {
+	strings known = json_get_byte_list(fact, "known");
+
+	strings_sort_unique(&known);
 	return (struct protection){
 		json_get_bytes(fact, "top"),
 		flag_rules_from_fact(json_object_get(fact, "flags")),
@@ -109,7 +132,8 @@ struct protection protection_from_fact(const json_t *fact)
 		json_get_number(fact, "since", 1),
 		json_get_bytes(fact, "top_identity"),
 		json_get_flag(fact, "had_git"),
-		.known = json_get_byte_list(fact, "known"),
+		.known = known,
+		.until = json_get_number(fact, "until", 0),
 	};
 }
 

@@ -18,6 +18,7 @@ struct protection {
 	bool had_git;  /* at its top, where no task can replace it */
 	strings paths; /* what was there then, relative to the top */
 	strings known; /* those of them that are the user's, by their identities; sorted */
+	int64_t until; /* when its last process was gone for certain; 0 if that is not known */
 	const struct state *state; /* for listings.h; can be NULL */
 	/* For git_covers.h, relative to the top, whatever the rules lift. Not in the journal. */
 	strings git_dirs;
@@ -41,6 +42,7 @@ struct protected
 /* What tells the file `name` in `folder`, at the host's `path`, from any that comes in its place.
  */
 const char *protected_identity(int folder, const char *name, const char *path);
+/* Whether it is the user's: it is among the known, or was born when the task was gone. */
 bool protection_knows(const struct protection *protection, int folder, const char *name,
 		      const char *path);
 
