@@ -5,6 +5,7 @@
 #include "core/say.h"
 #include "core/search_path.h"
 #include "core/text.h"
+#include "launcher/authors.h"
 #include "launcher/errand.h"
 #include "launcher/neighbours.h"
 #include "launcher/summary.h"
@@ -19,7 +20,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { ASIDE_LOGGED_MOST = 100, OTHER_DESCRIPTORS = 512 };
+#define ONLY_ASIDE "what was moved aside"
+
+enum { OTHER_DESCRIPTORS = 512 };
 
 static int find_base(struct worktree *git, struct error *err)
 {
@@ -134,6 +137,21 @@ static int survey_git(struct in_place *place, struct worktree *git, neighbours o
 	return 0;
 }
 
+/* The task's git directory is not the one that they would point into afterwards. */
+static void protect_git_stores(const struct in_place *place)
+{
+	struct protection *protection = place->protection;
+	strings names = flag_git_stores();
+
+	FOR_EACH_PART (part, place->git)
+		FOR_EACH (name, names)
+			if (faccessat(AT_FDCWD, path_join(part->source.top, *name), F_OK,
+				      AT_SYMLINK_NOFOLLOW) == 0)
+				APPEND(protection->paths,
+				       pool_format("%s/%s", part->place, *name) + 1);
+	strings_sort_unique(&protection->paths);
+}
+
 /* It stays read-only, but whoever ends first moves it aside. */
 static void forget_doubtful(struct protection *protection, neighbours others)
 {
@@ -198,6 +216,8 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 	TRY(protection_survey(protection, err));
 	neighbours_find(state, place->top, name, &others);
 	forget_doubtful(protection, others);
+	/* Whatever the rules lift. */
+	protect_git_stores(place);
 	return find_covers(place, others, err);
 }
 
@@ -296,9 +316,10 @@ static int sweep(const struct task *task, struct protection *protection, struct 
 static void tell_of_aside(const struct task *task, const struct aside *aside)
 {
 	if (aside->moved.count)
-		complain("moved to %s/" ASIDE_FOLDER ", as the host could run them: %s; read them "
-			 "before you move them back, or let them stay with --unprotect",
-			 task->path, summary_list(aside->moved));
+		complain("moved to %s/" ASIDE_FOLDER
+			 ", as the task may have made them and the host "
+			 "could run them: %s; read them, and 'cordon restore %s' moves them back",
+			 task->path, summary_list(aside->moved), task->name);
 	if (aside->renamed.count)
 		complain("renamed, as the host could run them and they cannot be moved: %s",
 			 summary_list(aside->renamed));
@@ -306,9 +327,6 @@ static void tell_of_aside(const struct task *task, const struct aside *aside)
 
 int work_in_place_sweep(struct task *task, struct error *err)
 {
-	const json_t *fact =
-		json_object_get(json_object_get(task->facts, "in_place"), "protection");
-	struct protection protection = protection_from_fact(fact);
 	struct aside aside = { 0 };
 	struct error noting;
 
@@ -317,6 +335,12 @@ int work_in_place_sweep(struct task *task, struct error *err)
 		neighbours_leave(task);
 		return 0;
 	}
+	/* For the watcher's notes. */
+	task_refresh(task, &noting);
+
+	json_auto_t *fact = authors_protection(task);
+	struct protection protection = protection_from_fact(fact);
+
 	if (!protection.top)
 		return fail(err, "the journal in %s is damaged", task->path);
 
@@ -333,6 +357,33 @@ int work_in_place_sweep(struct task *task, struct error *err)
 			    "cannot move aside what the host could run; remove it yourself: %s",
 			    summary_list(aside.stuck));
 	return result;
+}
+
+static strings list_aside(const struct task *task, bool prunes)
+{
+	const json_t *fact =
+		json_object_get(json_object_get(task->facts, "in_place"), "protection");
+	struct aside_folder aside = { .task_folder = task->folder };
+
+	if (faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+		return (strings){ 0 };
+	aside.rules = flag_rules_from_fact(json_object_get(fact, "flags"));
+	aside.noted = json_get_byte_list(task->facts, "aside");
+	strings_sort_unique(&aside.noted);
+	return aside_list(&aside, prunes);
+}
+
+strings work_in_place_aside(const struct task *task)
+{
+	return list_aside(task, false);
+}
+
+int work_in_place_tidy_aside(struct task *task, struct error *err)
+{
+	if (list_aside(task, true).count || task_work(task) != WORK_PARTIAL ||
+	    !text_equal(json_peek_text(task->facts, "error"), ONLY_ASIDE))
+		return 0;
+	return task_note(task, json_pack("{ss sn}", "work", "saved", "error"), err);
 }
 
 int work_in_place_recall(const struct task *task, struct worktree *worktree, struct error *err)
@@ -357,8 +408,8 @@ bool work_in_place_settle(const struct task *task, json_t *facts)
 	if (json_array_size(aside))
 		json_object_set(facts, "aside", aside);
 	if (is_saved && has_folder)
-		json_object_update_new(facts, json_pack("{ss ss}", "work", "partial", "error",
-							"what was moved aside"));
+		json_object_update_new(
+			facts, json_pack("{ss ss}", "work", "partial", "error", ONLY_ASIDE));
 	for (size_t i = 0; is_saved && !has_folder && i < COUNT(copies); i++)
 		remove_tree(task->folder, copies[i]);
 	return has_folder || json_array_size(aside);

@@ -43,7 +43,7 @@ static int move_aside(void *context, const struct protected *entry, struct error
 		return 0;
 	fstat(entry->folder, &folder);
 
-	const char *harmless = pool_format("cordon-aside-%s-%.100s", random_hex(8), entry->name);
+	const char *harmless = pool_format(ASIDE_PREFIX "%s-%.100s", random_hex(8), entry->name);
 	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
 		rights_lend(entry->folder, ".", &folder, S_IRWXU);
 
