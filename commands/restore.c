@@ -104,6 +104,22 @@ static int move_back(const struct task *task, strings aside, strings wanted, str
 	return restored.count == chosen.count ? 0 : STATUS_FAILED;
 }
 
+/* With the last path aside/ goes, and the task is no longer kept for its sake. */
+static int take_stock(struct task *task, struct error *err)
+{
+	if (work_in_place_aside(task, true).count || task_work(task) != WORK_PARTIAL ||
+	    task_has_worktree(task))
+		return 0;
+	/* That is all that a journal with no findings beside it says of the rest. */
+	if (text_equal(json_peek_text(task->facts, "error"), "what was moved aside"))
+		TRY(task_note(task, json_pack("{ss}", "work", "saved"), err));
+
+	json_auto_t *findings = work_known_findings(task);
+	struct inventory inventory = inventory_take(task, findings);
+
+	return task_note(task, inventory_facts(&inventory), err);
+}
+
 static int restore_main(const char *const *words, struct error *err)
 {
 	autoclosetask struct task task = TASK_CLOSED;
@@ -116,11 +132,11 @@ static int restore_main(const char *const *words, struct error *err)
 	TRY(work_claim(&task, err));
 
 	strings wanted = { operands.items + 1, operands.count - 1 };
-	strings aside = work_in_place_aside(&task);
+	strings aside = work_in_place_aside(&task, false);
 	int status = aside.count ? move_back(&task, aside, wanted, err) : 0;
 
 	TRY(status);
-	TRY(work_in_place_tidy_aside(&task, err));
+	TRY(take_stock(&task, err));
 	if (!aside.count && wanted.count)
 		return fail(err, "%s has nothing aside", task.name);
 	if (!aside.count)

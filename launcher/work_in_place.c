@@ -20,8 +20,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define ONLY_ASIDE "what was moved aside"
-
 enum { OTHER_DESCRIPTORS = 512 };
 
 static int find_base(struct worktree *git, struct error *err)
@@ -359,7 +357,7 @@ int work_in_place_sweep(struct task *task, struct error *err)
 	return result;
 }
 
-static strings list_aside(const struct task *task, bool prunes)
+strings work_in_place_aside(const struct task *task, bool prunes)
 {
 	const json_t *fact =
 		json_object_get(json_object_get(task->facts, "in_place"), "protection");
@@ -371,19 +369,6 @@ static strings list_aside(const struct task *task, bool prunes)
 	aside.noted = json_get_byte_list(task->facts, "aside");
 	strings_sort_unique(&aside.noted);
 	return aside_list(&aside, prunes);
-}
-
-strings work_in_place_aside(const struct task *task)
-{
-	return list_aside(task, false);
-}
-
-int work_in_place_tidy_aside(struct task *task, struct error *err)
-{
-	if (list_aside(task, true).count || task_work(task) != WORK_PARTIAL ||
-	    !text_equal(json_peek_text(task->facts, "error"), ONLY_ASIDE))
-		return 0;
-	return task_note(task, json_pack("{ss sn}", "work", "saved", "error"), err);
 }
 
 int work_in_place_recall(const struct task *task, struct worktree *worktree, struct error *err)
@@ -407,10 +392,7 @@ bool work_in_place_settle(const struct task *task, json_t *facts)
 
 	if (json_array_size(aside))
 		json_object_set(facts, "aside", aside);
-	if (is_saved && has_folder)
-		json_object_update_new(
-			facts, json_pack("{ss ss}", "work", "partial", "error", ONLY_ASIDE));
-	for (size_t i = 0; is_saved && !has_folder && i < COUNT(copies); i++)
+	for (size_t i = 0; is_saved && i < COUNT(copies); i++)
 		remove_tree(task->folder, copies[i]);
 	return has_folder || json_array_size(aside);
 }

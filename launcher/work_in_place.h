@@ -18,11 +18,8 @@ int work_in_place_fill(const struct in_place *place, const struct policy *policy
 
 /* Once the task's processes are gone: moves aside what is new, and says so. It does that once. */
 int work_in_place_sweep(struct task *task, struct error *err);
-/* The paths that are in its folder's aside/ now, relative to the workspace. */
-strings work_in_place_aside(const struct task *task);
-/* Once some have been taken from there: with the last one, aside/ goes and holds the task no more.
- */
-int work_in_place_tidy_aside(struct task *task, struct error *err);
+/* aside_list() of its folder: paths that are relative to the workspace. */
+strings work_in_place_aside(const struct task *task, bool prunes);
 /* Returns 0 if the task had no private git directory, else 1. */
 int work_in_place_recall(const struct task *task, struct worktree *worktree, struct error *err);
 /*

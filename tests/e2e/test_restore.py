@@ -17,7 +17,7 @@ def plant(user, script=MAKE):
 def test_ps_names_them_and_one_command_brings_them_back(user):
     assert "'cordon restore t'" in plant(user).stderr
     kept = snapshot(user.state / "tasks/t/aside")
-    listing = user.cordon("ps").stdout
+    listing = user.cordon("ps").stderr
     assert ", ".join(MADE) in listing and "'cordon restore t'" in listing and user.ps()["t"]["aside"] == MADE
 
     said = user.cordon("restore", "t", cwd="/").stderr
@@ -65,13 +65,22 @@ def test_they_come_back_from_another_file_system_as_the_workspaces_owners(root, 
 
 def test_more_than_the_log_names_come_back_and_no_name_acts_on_the_terminal(ordinary):
     plant(ordinary, "for d in $(seq 120) $(printf '\\033[2J\\377'); do mkdir $d; touch $d/.envrc; done")
-    assert "\033" not in ordinary.cordon("ps").stdout + ordinary.cordon("restore", "t").stderr
+    assert "\033" not in ordinary.cordon("ps").stderr + ordinary.cordon("restore", "t").stderr
     assert len(list(ordinary.repo.glob("*/.envrc"))) == ordinary.audit("restore")[0]["count"] == 121
 
 
 def test_a_task_whose_files_were_taken_by_hand_is_let_go(ordinary):
     plant(ordinary, "touch sub/.envrc")
     (ordinary.state / "tasks/t/aside/sub/.envrc").unlink()
+    ordinary.cordon("restore", "t")
+    ordinary.cordon("rm", "t")
+
+
+def test_a_task_that_was_stored_without_findings_is_let_go_too(ordinary):
+    plant(ordinary)
+    (ordinary.state / "tasks/t/fates.json").unlink()
+    with open(ordinary.state / "tasks/t/task.jsonl", "a") as journal:
+        journal.write('{"work": "partial", "error": "what was moved aside"}\n')
     ordinary.cordon("restore", "t")
     ordinary.cordon("rm", "t")
 
