@@ -26,6 +26,7 @@ ON_REQUEST = """
     launcher/work_in_place launcher/neighbours worktree/in_place worktree/aside worktree/follow
     worktree/protection* worktree/carry worktree/copy
     worktree/git_covers worktree/stand_in worktree/config_file worktree/operation* worktree/conflicts
+    launcher/authors launcher/cover_saves launcher/folder_records
     launcher/cover_watcher launcher/cover_mend launcher/pause mounts/restore
     launcher/detach launcher/output launcher/admission launcher/guest launcher/widen
     launcher/cache_store launcher/preview launcher/publish launcher/reopen launcher/result

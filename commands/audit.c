@@ -15,7 +15,7 @@ static const char *const kinds[] = { "start",  "sandbox_probe", "egress", "exit"
 				     "work",   "launch_failed", "drain",  "on_drain",
 				     "resume", "allow",		"trust",  "reap",
 				     "drill",  "remove",	"exec",	  "cover",
-				     "broker", "secret" };
+				     "broker", "secret",	"restore" };
 
 struct settings {
 	const char *task;

@@ -12,7 +12,7 @@ extern const struct subcommand subcommand_ps, subcommand_status, subcommand_resu
 	subcommand_logs, subcommand_attach, subcommand_exec, subcommand_wait, subcommand_stop,
 	subcommand_kill, subcommand_inspect, subcommand_batch, subcommand_slurm_element,
 	subcommand_docker, subcommand_image_pull, subcommand_image_ls, subcommand_image_rm,
-	subcommand_image_prune;
+	subcommand_image_prune, subcommand_restore;
 
 /* In the order of --help; NULL past the last. */
 const struct subcommand *subcommand_at(size_t index);

@@ -222,7 +222,10 @@ static int watch_covers(struct run *run, struct error *err)
 					    .init = run->sandbox.init,
 					    .state = &run->state,
 					    .run_id = run->id,
-					    .task = run->task.name };
+					    .task = run->task.name,
+					    .protection = run->in_place.protection,
+					    .journal = &run->task,
+					    .can_shed_covers = run->policy.user_namespaces };
 	return cover_watch_begin(&run->covers, run->gate, err);
 }
 

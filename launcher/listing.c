@@ -7,6 +7,7 @@
 #include "core/task_index.h"
 #include "core/text.h"
 #include "launcher/summary.h"
+#include "launcher/work_in_place.h"
 #include "reaper/staleness.h"
 
 #include <stdio.h>
@@ -50,6 +51,7 @@ json_t *listing_describe(const struct task *task)
 	}
 	json_object_set_new(entry, "slim", json_boolean(json_get_flag(task->facts, "slim")));
 	json_object_set_new(entry, "labels", labels ? json_incref(labels) : json_object());
+	json_object_set_new(entry, "aside", json_texts(work_in_place_aside(task, false).items));
 	return entry;
 }
 
@@ -96,16 +98,21 @@ static const char *shown_state(const json_t *entry)
 
 static void tell_of_unsaved(const json_t *entry)
 {
+	const char *name = json_peek_text(entry, "name");
+	strings aside = json_get_byte_list(entry, "aside");
 	strings items = { 0 };
 	size_t index;
 	json_t *each;
 
 	json_array_foreach (json_object_get(entry, "unsaved"), index, each)
-		APPEND(items, pool_format("%s (%s)", json_peek_text(each, "path"),
-					  json_peek_text(each, "why")));
+		if (!text_equal(json_peek_text(each, "why"), "moved aside"))
+			APPEND(items, pool_format("%s (%s)", json_peek_text(each, "path"),
+						  json_peek_text(each, "why")));
 	if (items.count)
-		say("only the folder of %s has %s", json_peek_text(entry, "name"),
-		    summary_list(items));
+		say("only the folder of %s has %s", name, summary_list(items));
+	if (aside.count)
+		say("%s had these moved aside from %s: %s; 'cordon restore %s' moves them back",
+		    name, json_peek_text(entry, "workspace"), summary_list(aside), name);
 }
 
 void listing_print(const json_t *entries)
