@@ -1,7 +1,21 @@
 /* A worktree as a task's journal has it. */
 #include "worktree/worktree.h"
 
+#include "core/text.h"
 #include "worktree/stores.h"
+
+/* With no word a task borrows the source's own, as all did before there were views. */
+static const char *const lendings[] = {
+	[LEND_VIEW] = "view", [LEND_SOURCE] = NULL, [LEND_BOTH] = "both"
+};
+
+static enum lending lending_named(const char *word)
+{
+	for (size_t i = 0; word && i < COUNT(lendings); i++)
+		if (lendings[i] && text_equal(word, lendings[i]))
+			return (enum lending)i;
+	return LEND_SOURCE;
+}
 
 static json_t *bytes_if(bool wanted, const char *text)
 {
@@ -15,7 +29,7 @@ json_t *worktree_fact(const struct worktree *worktree)
 
 	FOR_EACH (submodule, worktree->submodules)
 		json_array_append_new(submodules, worktree_fact(submodule));
-	return json_pack("{so so ss sI sI sI ss ss? sb ss ss* so* so* so* so* so* so*}", "top",
+	return json_pack("{so so ss sI sI sI ss ss? sb ss ss* so* so* so* so* so* so* ss*}", "top",
 			 json_bytes(source->top), "git_dir", json_bytes(source->common_dir),
 			 "object_format", source->object_format, "uid",
 			 (json_int_t)source->owner.uid, "gid", (json_int_t)source->owner.gid,
@@ -25,7 +39,8 @@ json_t *worktree_fact(const struct worktree *worktree)
 			 "checkout_git_dir", bytes_if(worktree->in_place, source->git_dir),
 			 "head_ref", bytes_if(worktree->in_place, worktree->head_ref), "module",
 			 bytes_if(worktree->number, worktree->module), "place",
-			 bytes_if(worktree->number, worktree->place), "submodules", submodules);
+			 bytes_if(worktree->number, worktree->place), "submodules", submodules,
+			 "objects", lendings[worktree->lending]);
 }
 
 static int read_part(const json_t *fact, struct worktree *worktree, struct error *err)
@@ -56,7 +71,8 @@ static int read_part(const json_t *fact, struct worktree *worktree, struct error
 	    !worktree->run_id || !worktree->module || !worktree->place ||
 	    source->owner.uid == (uid_t)-1 || source->owner.gid == (gid_t)-1)
 		return fail(err, "the journal in %s is damaged", worktree->folder);
-	worktree->stores = repository_stores(source);
+	worktree->lending = lending_named(json_get_text(fact, "objects"));
+	worktree->stores = stores_lent(worktree);
 	return 0;
 }
 

@@ -36,6 +36,21 @@ const char *lfs_store(const struct repository *source)
 	return folder < 0 ? NULL : store;
 }
 
+const char *lfs_lent(const struct worktree *part)
+{
+	if (part->lending != LEND_VIEW)
+		return lfs_store(&part->source);
+
+	const char *held =
+		read_file(AT_FDCWD, path_join(worktree_origin(part), LFS_HOLD), KIB(1), NULL);
+	/* Relative to the state folder, which may have been moved. */
+	const char *folder =
+		held ? pool_format("%s/%s/objects", path_parent(path_parent(part->folder)), held)
+		     : NULL;
+
+	return folder && access(folder, F_OK) == 0 ? folder : NULL;
+}
+
 const char *lfs_draft(const struct worktree *worktree)
 {
 	return pool_format("%s/lfs/tmp/cordon-%s", worktree->source.common_dir, worktree->run_id);

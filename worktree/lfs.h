@@ -1,5 +1,5 @@
 /*
- * Git LFS. A task borrows the source's objects as it does git's, and the new ones are copied home
+ * Git LFS. A task borrows objects as it does git's, and the new ones are copied home
  * by their hashes. git-lfs itself never runs on the host.
  */
 #pragma once
@@ -10,6 +10,10 @@
 bool lfs_is_set_up(const struct worktree *worktree);
 /* The source's folder of LFS objects, or NULL. */
 const char *lfs_store(const struct repository *source);
+/* In origin/: a file that names the store's folder of LFS objects, which it thereby keeps. */
+#define LFS_HOLD "lfs-hold"
+/* The folder of LFS objects that the task borrows, or NULL. */
+const char *lfs_lent(const struct worktree *part);
 /* Fails if one could not be taken; the others are. */
 int lfs_bring_home(const struct worktree *worktree, struct error *err);
 /* The file in the source that an object is copied to first. */

@@ -48,3 +48,19 @@ strings repository_stores(const struct repository *repository)
 	}
 	return stores;
 }
+
+const char *stores_view(const struct worktree *part)
+{
+	return path_join(worktree_origin(part), "objects");
+}
+
+strings stores_lent(const struct worktree *part)
+{
+	strings stores = { 0 };
+
+	if (part->lending != LEND_SOURCE)
+		APPEND(stores, stores_view(part));
+	if (part->lending != LEND_VIEW)
+		strings_extend(&stores, repository_stores(&part->source).items);
+	return stores;
+}

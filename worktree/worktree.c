@@ -27,12 +27,12 @@ static int check_branch_is_free(const struct worktree *worktree, struct error *e
 	return 0;
 }
 
-static int list_refs(struct worktree *worktree, struct error *err)
+int worktree_list_refs(const struct worktree *worktree, const char **refs, struct error *err)
 {
-	struct program_result refs;
+	struct program_result listed;
 
-	worktree->snapshot.refs = plain_refs_list(&worktree->source, worktree->snapshot.settings);
-	if (worktree->snapshot.refs)
+	*refs = plain_refs_list(&worktree->source, worktree->snapshot.settings);
+	if (*refs)
 		return 0;
 
 	struct program git =
@@ -41,8 +41,8 @@ static int list_refs(struct worktree *worktree, struct error *err)
 					 "refs/heads", "refs/remotes", "refs/tags"),
 			       NULL);
 
-	TRY(program_run(&git, &refs, err));
-	worktree->snapshot.refs = refs.output;
+	TRY(program_run(&git, &listed, err));
+	*refs = listed.output;
 	return 0;
 }
 
@@ -58,10 +58,9 @@ int worktree_take_snapshot(struct worktree *worktree, struct error *err)
 		worktree->source.object_format =
 			format && text_equal(format, "sha256") ? "sha256" : "sha1";
 	}
-	TRY(list_refs(worktree, err));
+	TRY(worktree_list_refs(worktree, &snapshot->refs, err));
 	snapshot->has_lfs = lfs_is_set_up(worktree);
 	snapshot->withheld_filters = drivers_withheld(snapshot->settings, snapshot->has_lfs);
-	worktree->stores = repository_stores(&worktree->source);
 	return 0;
 }
 
@@ -83,8 +82,11 @@ struct worktree *worktree_part(const struct worktree *worktree, size_t number)
 
 void worktree_assign(struct worktree *worktree, const char *folder)
 {
-	FOR_EACH_PART (part, worktree)
+	FOR_EACH_PART (part, worktree) {
 		part->folder = folder;
+		part->lending = worktree->lending;
+		part->stores = stores_lent(part);
+	}
 }
 
 const char *worktree_checkout(const struct worktree *worktree)
