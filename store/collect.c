@@ -10,11 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int64_t time_of(const char *path)
+#define KEPT_FOR DAYS(1)
+
+static bool is_old(const char *path)
 {
 	struct stat about;
 
-	return lstat(path, &about) == 0 ? SECONDS(about.st_mtime) : 0;
+	return lstat(path, &about) == 0 && clock_calendar() - SECONDS(about.st_mtime) > KEPT_FOR;
 }
 
 /* To delete it would free no room. */
@@ -45,7 +47,7 @@ static void delete_store(const struct repo_store *store, strings names)
 	rmdir(store->path);
 }
 
-static void collect(const char *path, bool (*has_expired)(int64_t))
+static void collect(const char *path)
 {
 	autounlock struct repo_store store = { .path = path, .lock = -1 };
 	struct layers layers;
@@ -56,26 +58,24 @@ static void collect(const char *path, bool (*has_expired)(int64_t))
 	layers_read(path, false, &layers);
 	list_folder(AT_FDCWD, path, &names);
 
-	bool is_unused =
-		has_expired(time_of(path_join(path, STORE_LOCK))) && !is_lent(&store, &layers);
+	bool is_unused = is_old(path_join(path, STORE_LOCK)) && !is_lent(&store, &layers);
 
 	if (!lfs_view_sweep(&store) && (is_unused || has_lost_its_source(&layers))) {
 		delete_store(&store, names);
 		return;
 	}
 	FOR_EACH (name, names)
-		if (text_after(*name, STAGED_PREFIX) &&
-		    has_expired(time_of(path_join(path, *name))))
+		if (text_after(*name, STAGED_PREFIX) && is_old(path_join(path, *name)))
 			unlink(path_join(path, *name));
 	repo_store_sweep(&store, layers_packs(&layers));
 }
 
-void stores_collect(const struct state *state, bool (*has_expired)(int64_t))
+void stores_collect(const struct state *state)
 {
 	const char *folder = path_join(state->path, STORES_FOLDER);
 	strings names = { 0 };
 
 	list_folder(AT_FDCWD, folder, &names);
 	FOR_EACH (name, names)
-		collect(path_join(folder, *name), has_expired);
+		collect(path_join(folder, *name));
 }

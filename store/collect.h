@@ -3,8 +3,5 @@
 
 #include "core/state.h"
 
-#include <stdbool.h>
-
-/* `has_expired` judges the time of a store's last launch. One that is locked waits for the next
- * pass. */
-void stores_collect(const struct state *state, bool (*has_expired)(int64_t calendar));
+/* One that is locked, or cannot be deleted, waits for the next pass. */
+void stores_collect(const struct state *state);
