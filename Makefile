@@ -38,7 +38,7 @@ LIBS = $(foreach flag,$(shell $(PKG_CONFIG) --libs $(LIBRARIES)),$(or $(call arc
 # V=1 shows whole commands.
 step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $2'; ))
 
-MODULES := commands core docker images launcher limits mounts netns probes proxy reaper registries seccomp secrets worktree
+MODULES := commands core docker images launcher limits mounts netns probes proxy reaper registries seccomp secrets store worktree
 FILTER_SOURCES := seccomp/compile.c seccomp/rules.c
 PROBE_SOURCES := $(addprefix probes/,standalone.c foreign.c walls.c verdict.c targets.c files.c \
 		processes.c privileges.c network.c egress.c broker.c) \
@@ -138,6 +138,7 @@ bench:
 	$(PYTHON) -B bench/covers.py $(BUILD)/cordon
 	$(PYTHON) -B bench/image.py $(BUILD)/cordon
 	$(PYTHON) -B bench/work.py $(BUILD)/cordon
+	$(PYTHON) -B bench/objects.py $(BUILD)/cordon
 	$(PYTHON) -B bench/memory.py $(BUILD)/cordon
 	$(PYTHON) bench/egress.py $(BUILD)/cordon $(BUILD)/load
 	$(PYTHON) -B bench/broker.py $(BUILD)/cordon

@@ -8,6 +8,8 @@
 #include "core/text.h"
 #include "launcher/errand.h"
 #include "mounts/credentials.h"
+#include "store/staged.h"
+#include "store/view.h"
 #include "worktree/carry.h"
 #include "worktree/copies.h"
 #include "worktree/private_dir.h"
@@ -29,6 +31,7 @@ int fill_survey(struct worktree *worktree, const struct policy *policy, struct e
 		return fail(err, "uncommitted changes belong to HEAD; drop --from, or give "
 				 "--dirty=false");
 	worktree->flags = policy->workspace.flags;
+	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;
 	TRY(worktree_survey(worktree, policy->from, err));
 	TRY(submodules_survey(worktree, policy->workspace.dirty, &missing, err));
 	FOR_EACH (path, missing)
@@ -90,6 +93,7 @@ static int fill_part(struct filling *filling, const struct worktree *part, struc
 		return 0;
 	if (filling->policy->workspace.dirty)
 		STEP("worktree", carry_list(part, true, filling->withheld, &dirt, err));
+	STEP("objects", staged_lend_entries(filling->state, part, dirt.staged, err));
 	errand.staged = dirt.staged;
 	STEP("checkout", errand_begin(&errand, filling->state, -1, &helper, err));
 	STEP("worktree", count_left_out(filling, part, err));
@@ -110,6 +114,8 @@ int fill_worktree(const struct worktree *worktree, const struct policy *policy,
 {
 	struct filling filling = { policy, state };
 	strings unseen = credential_stores();
+
+	STEP("objects", view_make(state, worktree, err));
 	SHOW_PROGRESS("checking out");
 
 	strings_extend(&unseen, policy->hidden.items);

@@ -24,6 +24,7 @@
 #include "launcher/work_in_place.h"
 #include "limits/ulimits.h"
 #include "probes/drain.h"
+#include "store/view.h"
 
 #define DEFAULT_TIMEOUT HOURS(4)
 /* How long the reaper lets a supervisor take over the checkout and the walls. */
@@ -198,6 +199,10 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 						      run->id, task_name(run), err));
 	worktree_assign(run->workspace.worktree ? &run->worktree : run->in_place.git,
 			run->task.path);
+	if (run->before)
+		STEP("objects",
+		     view_reopen(&run->state, &run->worktree, run->policy.workspace.all_objects,
+				 task_work(&run->task) == WORK_SAVED, err));
 	run->egress.log = (struct egress_log){ &run->state, run->id, run->task.name };
 	run->secrets.brokerage.log = &run->egress.log;
 	STEP("journal", open_journal(run, err));

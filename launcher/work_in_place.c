@@ -9,6 +9,9 @@
 #include "launcher/errand.h"
 #include "launcher/neighbours.h"
 #include "launcher/summary.h"
+#include "store/staged.h"
+#include "store/stand_in_view.h"
+#include "store/view.h"
 #include "worktree/aside.h"
 #include "worktree/configured.h"
 #include "worktree/drivers.h"
@@ -114,6 +117,7 @@ static int survey_git(struct in_place *place, struct worktree *git, neighbours o
 			       : -1;
 	TRY(find_base(git, err));
 	TRY(submodules_survey(git, true, &missing, err));
+	place->surveyed = git;
 	TRY(add_configured(place->protection, git, err));
 	if (follow_is_bisecting(git->source.git_dir))
 		return go_without("the checkout is in the middle of a bisection");
@@ -195,6 +199,8 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 	neighbours others = { 0 };
 
 	*git = (struct worktree){ { place->top, place->git_dir, place->common_dir },
+				  .lending =
+					  policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW,
 				  .run_id = run_id,
 				  .branch = pool_format("cordon/%s", name),
 				  .in_place = true,
@@ -203,6 +209,7 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 				  .place = "" };
 	*protection = (struct protection){ place->top, policy->workspace.flags, .state = state };
 	place->protection = protection;
+	place->all_objects = policy->workspace.all_objects;
 	FOR_EACH (path, policy->hidden)
 		if (path_beneath(*path, place->top))
 			APPEND(protection->skipped, *path);
@@ -236,6 +243,7 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 	autodismiss struct helper helper = HELPER_NONE;
 
 	TRY(private_dir_create(part, err));
+	TRY(staged_lend_checkout(state, part, worktree_git_dir(part), err));
 	FOR_EACH (path, ignored)
 		if (path_beneath(*path, part->source.top))
 			TRY(private_dir_ignore(part, path_below(*path, part->source.top) + 1, err));
@@ -266,6 +274,8 @@ int work_in_place_begin(const struct in_place *place, const struct task *task, s
 {
 	TRY(neighbours_join(task, err));
 	make_room_for(place->covers);
+	TRY(view_make(task->state, place->git, err));
+	TRY(stand_in_view_make(place, task, err));
 	FOR_EACH_PART (part, place->git)
 		if (make_folders(worktree_git_dir(part), 0755) < 0)
 			return fail_errno(err, "cannot make %s", worktree_git_dir(part));

@@ -6,6 +6,7 @@
 #include "worktree/git_covers.h"
 #include "worktree/lfs.h"
 #include "worktree/protection.h"
+#include "worktree/stores.h"
 
 #include <unistd.h>
 
@@ -55,17 +56,19 @@ static int share(struct layout *layout, const char *source, const char *target, 
 static int share_store(struct layout *layout, const struct worktree *part, const char *store,
 		       const char *target, struct error *err)
 {
+	bool is_cordons = part->lending == LEND_VIEW || text_equal(store, stores_view(part));
+
 	return layout_share(layout,
 			    (struct mount_step){ .target = target,
 						 .source = store,
-						 .idmapped = true,
+						 .idmapped = !is_cordons,
 						 .owner = part->source.owner },
 			    err);
 }
 
 static int share_objects(struct layout *layout, const struct worktree *part, struct error *err)
 {
-	const char *lfs = lfs_store(&part->source);
+	const char *lfs = lfs_lent(part);
 
 	FOR_EACH (store, part->stores) {
 		const char *alternates = path_join(*store, "info/alternates");
@@ -160,6 +163,7 @@ strings workspace_git_paths(struct workspace workspace)
 		const char *lfs = lfs_store(&part->source);
 
 		strings_extend(&paths, part->stores.items);
+		strings_extend(&paths, repository_stores(&part->source).items);
 		strings_extend(&paths, ARGUMENTS(part->source.common_dir, lfs));
 		if (!repository_is_bare(&part->source) && (part->in_place || !part->number))
 			APPEND(paths, path_join(part->source.top, ".git"));
@@ -220,13 +224,15 @@ static struct mount_step step_for_part(const struct stand_in_part *part, const c
 
 	return (struct mount_step){ .kind = kinds[part->kind],
 				    .target = target,
-				    .source = is_shared ? part->path : NULL,
+				    .source = part->instead ? part->instead
+					      : is_shared   ? part->path
+							    : NULL,
 				    .text = part->text,
 				    .why = "a part of a git directory that holds no credentials",
 				    .optional = true,
 				    .is_file = part->is_file,
 				    .idmapped = is_shared && shown->idmapped,
-				    .owner = shown->owner };
+				    .owner = part->instead ? caller()->id : shown->owner };
 }
 
 /*

@@ -11,6 +11,7 @@
 #include "reaper/mending.h"
 #include "reaper/stopping.h"
 #include "secrets/duty.h"
+#include "store/collect.h"
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -327,6 +328,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 	if (!pass->dry) {
 		if (progress.to_delete.count)
 			TRY(task_index_list(state, true, &(task_entries){ 0 }, err));
+		stores_collect(state);
 		TRY(record_pass(&progress, tasks.count, err));
 		audit_health_refresh(state);
 	}

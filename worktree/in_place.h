@@ -6,6 +6,8 @@
 
 #include "core/pool.h"
 
+#include <stdbool.h>
+
 struct in_place {
 	const char *top;
 	strings git_paths; /* its .git, and whatever that leads to; none for a plain folder */
@@ -16,7 +18,9 @@ struct in_place {
 	const char *common_dir;
 
 	/* A run adds these. */
-	struct worktree *git; /* NULL where the task gets no private git directory */
+	struct worktree *git;	   /* NULL where the task gets no private git directory */
+	struct worktree *surveyed; /* the same, but also there if git could read the repository */
+	bool all_objects;
 	struct protection *protection;
 	struct git_covers *covers;
 };

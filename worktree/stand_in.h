@@ -19,8 +19,9 @@ enum part_kind {
 
 struct stand_in_part {
 	enum part_kind kind;
-	const char *path; /* of what it stands for, on the host */
-	const char *text; /* of a file or a link */
+	const char *path;    /* of what it stands for, on the host */
+	const char *text;    /* of a file or a link */
+	const char *instead; /* a folder of cordon's own to share in its place, or NULL */
 	bool is_file;
 };
 

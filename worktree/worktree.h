@@ -2,7 +2,7 @@
  * A task's worktree. In the task's folder there are:
  *
  *	worktree/	the checkout; its .git is a file that names INNER_GIT, which the host lacks
- *	git/		the private git directory, which borrows the source's objects
+ *	git/		the private git directory, which borrows objects (stores.h)
  *	origin/		how git/ began, out of the task's reach
  *
  * Git on the host never sees the first two. They are filled and read by confined processes, and
@@ -36,8 +36,16 @@ struct snapshot {
 	struct operation operation; /* in place */
 };
 
+/* Which objects a task can read. */
+enum lending {
+	LEND_VIEW,   /* those that were reachable at its launch: see store/view.h */
+	LEND_SOURCE, /* all of the source's, by --all-objects */
+	LEND_BOTH,   /* it was resumed with that option */
+};
+
 struct worktree {
 	struct repository source;
+	enum lending lending;
 	strings stores;	      /* mounted at worktree_inner_store() */
 	const char *folder;   /* the task's */
 	const char *run_id;   /* of the task's first run */
@@ -64,7 +72,9 @@ struct worktree {
 int worktree_survey(struct worktree *worktree, const char *from, struct error *err);
 /* Reads the snapshot of a source that is known, and learns its object format. */
 int worktree_take_snapshot(struct worktree *worktree, struct error *err);
-/* Gives it and its submodules their task. */
+/* The branches, tags and remotes as they are now, in the format of packed-refs. */
+int worktree_list_refs(const struct worktree *worktree, const char **refs, struct error *err);
+/* Gives it and its submodules their task, and its `lending`. */
 void worktree_assign(struct worktree *worktree, const char *folder);
 /* It and its submodules, by their numbers; NULL behind the last, and for no worktree. */
 struct worktree *worktree_part(const struct worktree *worktree, size_t number);
