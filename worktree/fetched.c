@@ -4,6 +4,7 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "worktree/confined_git.h"
+#include "worktree/reflog.h"
 
 #include <fnmatch.h>
 
@@ -20,10 +21,6 @@ static const char *const fetch_messages[] = {
 	"pull*: forced-update",
 	"pull*: updating tag",
 };
-/* A fetch can bring a task's own commit back, from where it has pushed that. */
-static const char *const commit_messages[] = {
-	"commit*", "cherry-pick:*", "revert:*", "am:*", "*(pick):*", "*: Merge made by *",
-};
 
 struct records {
 	const struct repository *source;
@@ -32,10 +29,10 @@ struct records {
 	strings made;
 };
 
-static bool matches(const char *message, const char *const *patterns, size_t count)
+static bool is_fetching(const char *message)
 {
-	for (size_t i = 0; i < count; i++)
-		if (fnmatch(patterns[i], message, 0) == 0)
+	for (size_t i = 0; i < COUNT(fetch_messages); i++)
+		if (fnmatch(fetch_messages[i], message, 0) == 0)
 			return true;
 	return false;
 }
@@ -69,9 +66,9 @@ static void read_reflogs(struct records *records, const char *path, int depth)
 		const char *blank = strchr(*line, ' ');
 		const char *tab = strchr(*line, '\t');
 
-		if (blank && tab && matches(tab + 1, commit_messages, COUNT(commit_messages)))
+		if (blank && tab && reflog_is_making(tab + 1))
 			add_object(records, blank + 1, &records->made);
-		else if (blank && tab && matches(tab + 1, fetch_messages, COUNT(fetch_messages)))
+		else if (blank && tab && is_fetching(tab + 1))
 			add_object(records, blank + 1, &records->fetched);
 	}
 	if (depth < DEPTH_MOST && list_folder(AT_FDCWD, path, &names) == 0)
@@ -94,6 +91,7 @@ strings fetched_tips(const struct repository *source, strings git_dirs)
 				add_object(&records, *line, &records.fetched);
 		}
 	}
+	/* A fetch can bring a task's own commit back, from where it has pushed that. */
 	strings_sort_unique(&records.made);
 	FOR_EACH (object, records.fetched)
 		if (!strings_contain(records.made, *object))

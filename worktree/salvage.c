@@ -79,7 +79,8 @@ static int salvage_head(struct salvage *work, struct error *err)
 	if (parent && !has_commits && !is_fetched)
 		APPEND(work->losses,
 		       pool_format("the task's commits up to %.12s, of which only the files are "
-				   "saved (%.300s)",
+				   "saved; %.200s; if they build on what it fetched, fetch that "
+				   "here too",
 				   parent, why.text));
 	if (substitute.left_out && !packing->errand->without_files)
 		left_unsaved(&packing->left,
@@ -224,8 +225,6 @@ int salvage(struct packing *packing, struct trial *trial, struct error *err)
 	if (packing->worktree->in_place && !salvage_in_place(&work, packing->head == head))
 		json_object_set_new(packing->objects, IS_ALTERED, json_true());
 	salvage_refs(&work);
-	if (work.losses.count)
-		left_unsaved(&packing->left, INNER_GIT, "history that could not be saved as it is");
 	if (work.losses.count && !packing->left_behind)
 		packing->left_behind = work.losses.count == 1 ? work.losses.items[0]
 							      : pool_format("%s, and %zu more",

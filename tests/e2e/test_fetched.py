@@ -87,12 +87,30 @@ def test_a_merge_in_a_blobless_clone_keeps_its_history_with_a_new_git(user):
 def test_commits_on_history_that_cannot_come_home_give_their_files(ordinary, options, then, fetch):
     flags = clone(ordinary, options, then)
     result = ordinary.task(f"git fetch -q {fetch}; git reset -q --hard origin/main; {WORK}; touch left",
-                           "--rm", *flags, status=None)
+                           "--rm", *flags, status=125)
     assert "the task's commits" in result.stderr and ordinary.folders() == ["t"]
     assert ordinary.git("diff", "--name-only", "main", "cordon/t").split() == ["left", "theirs", "work"]
     assert ordinary.git("rev-parse", "cordon/t^") == ordinary.git("rev-parse", "main")
     assert not (ordinary.repo / ".git/shallow").exists()
     check(ordinary, "partial")
+    ordinary.git("fetch", "-q")
+    ordinary.cordon("reap")
+    assert ordinary.git("rev-parse", "cordon/t~2") == ordinary.git("rev-parse", "origin/main")
+    assert ordinary.folders() == []
+
+
+def test_a_commit_that_head_has_left_on_a_shallow_fetch_gives_its_files(ordinary):
+    ordinary.task(f"git fetch -q --depth=1; git checkout -q origin/main; {WORK}; git checkout -q cordon/t",
+                  *clone(ordinary), status=125)
+    [ref] = side_refs(ordinary).values()
+    check(ordinary, "partial", ref)
+
+
+def test_a_thousand_fetched_tags_leave_room_for_the_tasks_own(ordinary):
+    flags = clone(ordinary, then=COMMITS + "; seq -f 'create refs/tags/v%g HEAD' 1000 | "
+                  "git update-ref --stdin")
+    ordinary.task(f"git fetch -q --tags; {WORK}; git tag work", *flags)
+    check(ordinary, "saved", side_refs(ordinary)["tags/work"])
 
 
 def test_uncommitted_files_on_a_shallow_fetch_are_saved_whole(ordinary):
@@ -102,7 +120,7 @@ def test_uncommitted_files_on_a_shallow_fetch_are_saved_whole(ordinary):
 
 def test_a_commit_that_was_fetched_back_is_still_the_tasks(ordinary):
     ordinary.task(f"git fetch -q --depth=1; git checkout -q origin/main; {WORK}; git fetch -q . HEAD:side; "
-                  "git checkout -q cordon/t", *clone(ordinary), status=None)
+                  "git checkout -q cordon/t", *clone(ordinary), status=125)
     check(ordinary, "partial", side_refs(ordinary)["heads/side"])
 
 
@@ -110,7 +128,7 @@ def test_in_place_a_substitute_stays_off_the_users_branch(ordinary):
     flags = clone(ordinary)
     before = ordinary.git("rev-parse", "HEAD")
     result = ordinary.task(f"git fetch -q --depth=1; git reset -q --hard origin/main; {WORK}", "--in-place",
-                           *flags, status=None)
+                           *flags, status=125)
     assert "HEAD and the index stay" in result.stderr and ordinary.git("rev-parse", "HEAD") == before
     check(ordinary, "partial")
 
@@ -124,7 +142,7 @@ def test_in_place_a_shallow_fetch_into_the_first_branch_does_not_hold_head_back(
 
 def test_one_bad_ref_costs_no_other(ordinary):
     result = ordinary.task(f"{WORK}; git branch a; git update-ref refs/heads/bad {DISLIKED}; git branch z",
-                           "--name", "t", status=None)
+                           "--name", "t", status=125)
     refs = side_refs(ordinary)
     assert "heads/bad" in result.stderr and set(refs) == {"heads/a", "heads/bad", "heads/z"}
     assert len(set(ordinary.git("rev-parse", "cordon/t", refs["heads/a"], refs["heads/z"]).split())) == 1
@@ -140,7 +158,7 @@ def test_a_ref_whose_name_is_in_the_way_gets_another(ordinary):
 
 def test_one_file_that_git_refuses_costs_no_other(ordinary):
     result = ordinary.task("echo work >work; git config -f .gitmodules submodule.a.url -u", "--name", "t",
-                           status=None)
+                           status=125)
     assert ".gitmodules, which" in result.stderr
     check(ordinary, "partial")
 
