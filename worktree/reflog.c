@@ -44,7 +44,7 @@ static strings list_entries(const struct checkout *checkout)
 	return entries;
 }
 
-static bool is_making(const char *subject)
+bool reflog_is_making(const char *subject)
 {
 	for (size_t i = 0; i < COUNT(makings); i++)
 		if (fnmatch(makings[i], subject, 0) == 0)
@@ -75,7 +75,7 @@ struct reflog reflog_read(const struct checkout *checkout, const struct reposito
 		if (!subject || !repository_is_object_name(source, commit))
 			continue;
 		APPEND(log.all, commit);
-		if (is_making(subject))
+		if (reflog_is_making(subject))
 			APPEND(log.made, commit);
 		if (text_after(subject, "clone: "))
 			APPEND(log.cloned, commit);

@@ -11,5 +11,7 @@ struct reflog {
 	strings cloned; /* what a clone began with */
 };
 
+/* Whether an entry with that subject is of a commit that was made there. */
+bool reflog_is_making(const char *subject);
 /* For the checkout that is entered. Without a log, all are empty. */
 struct reflog reflog_read(const struct checkout *checkout, const struct repository *source);

@@ -5,11 +5,13 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "worktree/confined_git.h"
+#include "worktree/fetched.h"
 #include "worktree/reflog.h"
+#include "worktree/refs.h"
 
 #include <sha2.h>
 
-enum { WORD_MOST = 200, WORD_START = 100 };
+enum { WORD_MOST = 200, WORD_START = 100, FETCHED_MOST = 100 };
 
 /* What becomes of the refs of each namespace. All others go below "other/". */
 static const struct {
@@ -102,10 +104,17 @@ int side_refs_of_repository(struct packing *packing, const char *below, strings 
 			    struct error *err)
 {
 	strings present;
+	side_ref_list spare = { 0 };
 
 	strings_sort_unique(&known);
 	TRY(confined_git_list(ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)", below),
 			      '\n', &present, err));
+
+	/* A fetch can bring thousands, which must not take the room of the task's own. */
+	strings fetched = present.count > FETCHED_MOST
+				  ? fetched_tips(&packing->worktree->source, packing->git_dirs)
+				  : (strings){ 0 };
+
 	FOR_EACH (line, present) {
 		if (strings_contain(known, *line))
 			continue;
@@ -116,9 +125,18 @@ int side_refs_of_repository(struct packing *packing, const char *below, strings 
 
 		if (name && text_equal(name, "stash"))
 			TRY(keep_stashes(packing, object, err));
-		else if (name && saved_name(name) && !is_followed(packing, name, object))
+		else if (!name || !saved_name(name) || is_followed(packing, name, object))
+			continue;
+		else if (strings_contain(fetched, object))
+			APPEND(spare,
+			       (struct side_ref){ .name = saved_name(name), .object = object });
+		else
 			side_refs_keep(packing, saved_name(name), object);
 	}
+	FOR_EACH (ref, spare)
+		if (ref - spare.items < FETCHED_MOST &&
+		    json_object_size(packing->refs) < SIDE_REFS_MOST / 2)
+			side_refs_keep(packing, ref->name, ref->object);
 	return 0;
 }
 
@@ -143,6 +161,7 @@ static void keep_autostash(struct packing *packing, const struct checkout *check
 static int keep_unreached(struct packing *packing, strings commits, struct error *err)
 {
 	const char *const reached[] = { packing->worktree->base, packing->head };
+	size_t candidates = commits.count;
 	strings parents = { 0 };
 	strings lines;
 	const char *name;
@@ -153,9 +172,11 @@ static int keep_unreached(struct packing *packing, strings commits, struct error
 			APPEND(commits, pool_format("^%s", reached[i]));
 	json_object_foreach (packing->refs, name, object)
 		APPEND(commits, pool_format("^%s", json_string_value(object)));
-	TRY(confined_git_walk(ARGUMENTS("rev-list", "--parents", "--ignore-missing", "--stdin",
+	/* It fails on history that was fetched only in part. Then none is known to be reached. */
+	if (confined_git_walk(ARGUMENTS("rev-list", "--parents", "--ignore-missing", "--stdin",
 					"--not", "--glob=refs/*"),
-			      commits, &lines, err));
+			      commits, &lines, err) < 0)
+		lines = (strings){ .items = commits.items, .count = candidates };
 	FOR_EACH (line, lines)
 		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
 	strings_sort_unique(&parents);
