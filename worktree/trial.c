@@ -158,28 +158,43 @@ int trial_pack(const struct trial *trial, strings tips, struct error *err)
 	return run(&git, err);
 }
 
-/* With only what the task was lent in sight, so that what a remote promised the task is missing. */
-static int check(const struct trial *trial, strings tips, struct error *err)
+/* git on the scratch directory, with what the task was lent in sight, and maybe its own objects. */
+static struct program scratch_git(const struct trial *trial, bool sees_own,
+				  const char *const *arguments, strings lines)
 {
-	const struct worktree *worktree = trial->worktree;
-	bool partial = worktree->negotiation.is_partial;
 	strings stores = { 0 };
 
-	for (size_t i = 0; i < worktree->stores.count; i++)
-		APPEND(stores, worktree_inner_store(worktree, i));
+	for (size_t i = 0; i < trial->worktree->stores.count; i++)
+		APPEND(stores, worktree_inner_store(trial->worktree, i));
+	if (sees_own)
+		APPEND(stores, INNER_GIT "/objects");
+	return trial_git(arguments,
+			 ARGUMENTS("GIT_OBJECT_DIRECTORY=" SCRATCH,
+				   "GIT_SHALLOW_FILE=" SOURCE_SHALLOW,
+				   pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s",
+					       text_join(stores, ":"))),
+			 lines);
+}
 
-	const char *const *variables = ARGUMENTS(
-		"GIT_OBJECT_DIRECTORY=" SCRATCH, "GIT_SHALLOW_FILE=" SOURCE_SHALLOW,
-		pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s", text_join(stores, ":")));
-
-	struct program index =
-		trial_git(ARGUMENTS("-c", "core.fsync=none", "index-pack",
-				    partial ? "--fsck-objects" : "--strict", "--stdin", PACK_LIMIT),
-			  variables, (strings){ 0 });
-	struct program walk = trial_git(
-		ARGUMENTS("rev-list", "--objects", "--quiet",
-			  partial ? "--missing=allow-promisor" : "--missing=error", "--stdin"),
-		variables, with_known(trial, tips));
+static int check(const struct trial *trial, strings tips, struct error *err)
+{
+	bool partial = trial->worktree->negotiation.is_partial;
+	strings revisions = with_known(trial, tips);
+	struct program index = scratch_git(trial, true,
+					   ARGUMENTS("-c", "core.fsync=none", "index-pack",
+						     partial ? "--fsck-objects" : "--strict",
+						     "--stdin", PACK_LIMIT),
+					   (strings){ 0 });
+	struct program whole = scratch_git(
+		trial, true,
+		ARGUMENTS("rev-list", "--objects", "--quiet", "--missing=error", "--stdin"),
+		revisions);
+	/* What a remote has promised only to the task does not count. */
+	struct program promised = scratch_git(trial, false,
+					      ARGUMENTS("rev-list", "--objects", "--quiet",
+							"--missing=allow-promisor", "--stdin"),
+					      revisions);
+	struct error ignored;
 
 	/* If this fails so does git, and a full disk is noticed there. */
 	make_folders(SCRATCH "/pack", 0700);
@@ -187,7 +202,7 @@ static int check(const struct trial *trial, strings tips, struct error *err)
 		return fail_errno(err, "cannot read the pack");
 	index.input_fd = trial->pack;
 	TRY(run(&index, err));
-	return run(&walk, err);
+	return run(&whole, err) == 0 || (partial && run(&promised, &ignored) == 0) ? 0 : -1;
 }
 
 bool trial_passes(struct trial *trial, strings tips)

@@ -163,6 +163,18 @@ def test_one_file_that_git_refuses_costs_no_other(ordinary):
     check(ordinary, "partial")
 
 
+@pytest.mark.parametrize("options", ["", "--filter=blob:none"], ids=["whole", "blobless"])
+def test_what_the_user_has_fetched_too_is_not_sent_again(ordinary, options):
+    flags = clone(ordinary, options)
+    task = ordinary.start(f"git -c fetch.unpackLimit=1 pull -q origin main; {WORK}; echo ready; read line",
+                          *flags)
+    ordinary.git("fetch", "-q")
+    before = packed(ordinary)
+    task.communicate("\n", timeout=WAIT)
+    assert task.returncode == 0 and packed(ordinary) - before == 3
+    check(ordinary, "saved")
+
+
 def test_history_of_the_source_that_fsck_dislikes_may_be_merged(ordinary):
     ordinary.sh(f"git update-ref refs/heads/odd {DISLIKED}")
     ordinary.task(f"git merge -q odd; {WORK}", "--name", "t")
