@@ -1,96 +1,39 @@
 #include "launcher/git_identity.h"
 
 #include "core/caller.h"
-#include "core/files.h"
 #include "core/path.h"
 #include "core/text.h"
+#include "worktree/config.h"
+#include "worktree/config_file.h"
 
 #include <stdlib.h>
 
 enum { FILES_MOST = 20 };
 
-static const struct {
-	const char *section;
-	const char *key;
-	const char *variable; /* which has the last word */
-} carried[] = {
-	{ "user", "name", "GIT_AUTHOR_NAME" },
-	{ "user", "email", "GIT_AUTHOR_EMAIL" },
-	{ "init", "defaultBranch" },
-};
-
 struct reading {
 	strings withheld;
-	const char *values[COUNT(carried)];
+	strings settings;
 	size_t files;
 };
 
-/* Without its quotes, its backslashes and a comment behind it. */
-static const char *plain_value(const char *raw)
-{
-	char *value = pool_zeroed(strlen(raw) + 1);
-	char *end = value;
-
-	for (bool quoted = false; *raw && (quoted || !strchr("#;", *raw)); raw++) {
-		if (*raw == '"')
-			quoted = !quoted;
-		else if (*raw != '\\')
-			*end++ = *raw;
-		else if (raw[1])
-			*end++ = *++raw;
-	}
-	return text_trim(value);
-}
-
-static const char *escaped(const char *value)
-{
-	char *text = pool_zeroed(2 * strlen(value) + 1);
-
-	for (char *end = text; *value && *value != '\n'; value++) {
-		if (strchr("\"\\", *value))
-			*end++ = '\\';
-		*end++ = *value;
-	}
-	return text;
-}
-
-static void read_config(struct reading *reading, const char *path);
-
 /* A conditional include is for certain repositories, and a task's new one is none of them. */
-static void take_line(struct reading *reading, const char *path, const char *section,
-		      const char *line)
-{
-	const char *equals = strchr(line, '=');
-	const char *key = text_trim(pool_slice(line, equals ? (size_t)(equals - line) : 0));
-	const char *value = equals ? plain_value(equals + 1) : "";
-	const char *in_home = text_after(value, "~/");
-
-	for (size_t i = 0; i < COUNT(carried); i++)
-		if (strcasecmp(section, carried[i].section) == 0 &&
-		    strcasecmp(key, carried[i].key) == 0)
-			reading->values[i] = value;
-	if (strcasecmp(section, "include") == 0 && strcasecmp(key, "path") == 0)
-		read_config(reading, in_home ? path_join(caller()->home, in_home)
-					     : path_tidy(value, path_parent(path)));
-}
-
 static void read_config(struct reading *reading, const char *path)
 {
-	const char *text =
-		reading->files++ < FILES_MOST ? read_file(AT_FDCWD, path, MIB(1), NULL) : NULL;
-	const char *real = text ? path_resolve(path) : NULL;
-	strings lines = real && !path_within_any(real, reading->withheld)
-				? text_split(text, strlen(text), '\n')
-				: (strings){ 0 };
-	const char *section = "";
+	const char *real = reading->files++ < FILES_MOST ? path_resolve(path) : NULL;
+	strings settings = { 0 };
 
-	FOR_EACH (raw, lines) {
-		const char *line = *raw + strspn(*raw, " \t\xef\xbb\xbf");
-		const char *bracket = line[0] == '[' ? strchr(line, ']') : NULL;
+	if (!real || path_within_any(real, reading->withheld))
+		return;
+	config_file_read((struct config_reader){ .owner = caller()->id }, real, &settings);
+	FOR_EACH (setting, settings) {
+		const char *included = text_after(*setting, "include.path\n");
+		const char *in_home = included ? text_after(included, "~/") : NULL;
 
-		if (bracket)
-			section = pool_slice(line + 1, (size_t)(bracket - line - 1));
-		take_line(reading, path, section, bracket ? bracket + 1 : line);
+		if (!included)
+			APPEND(reading->settings, *setting);
+		else
+			read_config(reading, in_home ? path_join(caller()->home, in_home)
+						     : path_tidy(included, path_parent(path)));
 	}
 }
 
@@ -117,13 +60,5 @@ const char *git_identity_config(strings withheld)
 				       caller()->name, caller_stand_in_email());
 
 	read_global(&reading);
-	for (size_t i = 0; i < COUNT(carried); i++) {
-		const char *given = carried[i].variable ? getenv(carried[i].variable) : NULL;
-		const char *value = given && given[0] ? given : reading.values[i];
-
-		if (value && value[0])
-			text = pool_format("%s[%s]\n\t%s = \"%s\"\n", text, carried[i].section,
-					   carried[i].key, escaped(value));
-	}
-	return text;
+	return pool_format("%s%s", text, config_for_any_repository(reading.settings));
 }

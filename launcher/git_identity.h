@@ -1,6 +1,6 @@
 /*
- * Who commits in the repositories that a task makes or clones for itself. The caller's files are
- * read here, since to ask git would add a process to every launch. Nothing else in them is taken.
+ * The user's global settings, as far as worktree/config.c carries them, for the repositories that a
+ * task makes or clones for itself. git is asked only about a file that is not plain.
  */
 #pragma once
 

@@ -28,7 +28,7 @@ bool config_file_read(struct config_reader reader, const char *path, strings *se
 
 	if (!text)
 		return errno == ENOENT || errno == ENOTDIR;
-	if (strlen(text) == size && plain_config_parse(text, &found)) {
+	if (strlen(text) == size && plain_config_parse_alone(text, &found)) {
 		strings_extend(settings, found.items);
 		return true;
 	}

@@ -65,9 +65,7 @@ static const char *filter_setting(strings settings, const char *filter, const ch
 
 bool driver_is_required(strings settings, const char *filter)
 {
-	const char *value = filter_setting(settings, filter, "required");
-
-	return value[0] && !strcasestr(" false no off 0 ", pool_format(" %s ", value));
+	return settings_flag(settings, pool_format("filter.%s.required", filter));
 }
 
 strings drivers_withheld(strings settings, bool has_lfs)

@@ -13,8 +13,8 @@ int git_without_drivers(const struct repository *source, const char *const *argu
 struct program git_knowing_drivers(const struct repository *source, strings settings,
 				   const char *const *arguments);
 /*
- * The source's filters that no task has: all that clean or are required, but LFS. Nothing tells
- * whether one holds a key, as git-crypt's does. Their files must not be committed unfiltered.
+ * The source's filters whose files must not be committed unfiltered: all that clean or are
+ * required, but LFS. They are withheld from a task, but for those that filters_lend() picks.
  */
 strings drivers_withheld(strings settings, bool has_lfs);
 bool driver_is_required(strings settings, const char *filter);

@@ -36,7 +36,7 @@ static const char *parse_section(const char *text)
 	size_t length = inner ? strcspn(inner, "\"\\") : 0;
 	const char *rest = inner ? text_after(inner + length, "\"]") : text_after(text, "]");
 
-	if (!name || text_after(name, "include") || !rest || !is_over(rest))
+	if (!name || !rest || !is_over(rest))
 		return NULL;
 	return inner ? pool_format("%s.%.*s", name, (int)length, inner) : name;
 }
@@ -77,7 +77,7 @@ static const char *parse_setting(const char *section, const char *text)
 	return pool_format("%s.%s%s%s", section, name, value ? "\n" : "", value ? value : "");
 }
 
-bool plain_config_parse(const char *text, strings *settings)
+bool plain_config_parse_alone(const char *text, strings *settings)
 {
 	strings lines = text_split(text, strlen(text), '\n');
 	const char *section = NULL;
@@ -96,6 +96,19 @@ bool plain_config_parse(const char *text, strings *settings)
 		if (setting)
 			APPEND(*settings, setting);
 	}
+	return true;
+}
+
+bool plain_config_parse(const char *text, strings *settings)
+{
+	strings found = { 0 };
+
+	if (!plain_config_parse_alone(text, &found))
+		return false;
+	FOR_EACH (setting, found)
+		if (text_after(*setting, "include"))
+			return false;
+	strings_extend(settings, found.items);
 	return true;
 }
 

@@ -11,5 +11,7 @@
 
 /* Appends each setting as `git config --list -z` has it: "KEY\nVALUE", or "KEY" alone. */
 bool plain_config_parse(const char *text, strings *settings);
-/* The same for a file; one that does not exist is plain and empty. */
+/* The same as with --no-includes, for which an include is a setting like any other. */
+bool plain_config_parse_alone(const char *text, strings *settings);
+/* The first for a file; one that does not exist is plain and empty. */
 bool plain_config_read(const char *path, strings *settings);

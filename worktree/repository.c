@@ -9,6 +9,8 @@
 #include "worktree/hooks.h"
 #include "worktree/plain_config.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -107,6 +109,40 @@ static bool writes_reflog(const char *command)
 	return text_equal(command, "update-ref") || text_equal(command, "symbolic-ref");
 }
 
+/* Whether only the user can have decided where `spelled`, another name of `top`, leads. */
+static bool is_users_spelling(const char *spelled, const char *top)
+{
+	char link[PATH_MAX] = "";
+	const char *folder = path_resolve(path_parent(spelled));
+
+	return folder && !writable_reason(path_parent(spelled)) &&
+	       (readlink(spelled, link, sizeof link - 1) < 0 ||
+		(text_equal(path_tidy(link, folder), top) &&
+		 !strstr(link + strspn(link, "./"), "..")));
+}
+
+/*
+ * As the user's shell spells it, through links: git matches includeIf "gitdir:" against that name
+ * as well as the real one.
+ */
+static const char *spelled_git_dir(const struct repository *repository)
+{
+	const char *here = getenv("PWD");
+	const char *top = repository->top;
+
+	if (!here || here[0] != '/' || !top || !path_within(repository->git_dir, top) ||
+	    !caller()->directory || text_equal(here, caller()->directory))
+		return repository->git_dir;
+	repository_distrust(repository);
+	for (here = path_tidy(here, "/"); !text_equal(here, "/"); here = path_parent(here)) {
+		const char *real = path_resolve(here);
+
+		if (real && text_equal(real, top) && is_users_spelling(here, top))
+			return path_moved(repository->git_dir, top, here);
+	}
+	return repository->git_dir;
+}
+
 /* `guards` are more options, which come last and so override the user's settings. */
 static struct program make_git(const struct repository *repository, strings guards,
 			       const char *const *arguments, const char *const *extra_variables)
@@ -120,7 +156,7 @@ static struct program make_git(const struct repository *repository, strings guar
 		APPEND(variables, pool_format("EMAIL=%s", caller_stand_in_email()));
 	APPEND(words, "git");
 	if (repository->git_dir)
-		APPEND(words, pool_format("--git-dir=%s", repository->git_dir));
+		APPEND(words, pool_format("--git-dir=%s", spelled_git_dir(repository)));
 	for (size_t i = 0; i < COUNT(own_settings); i++) {
 		APPEND(words, "-c");
 		APPEND(words, own_settings[i]);
@@ -360,6 +396,14 @@ const char *settings_value(strings settings, const char *key)
 			value = *rest ? rest + 1 : "true";
 	}
 	return value;
+}
+
+bool settings_flag(strings settings, const char *key)
+{
+	const char *value = settings_value(settings, key);
+
+	return value && (strcasecmp(value, "true") == 0 || strcasecmp(value, "yes") == 0 ||
+			 strcasecmp(value, "on") == 0 || strtoll(value, NULL, 0) != 0);
 }
 
 int repository_branch(const struct repository *repository, const char **ref, struct error *err)

@@ -46,6 +46,8 @@ int repository_settings(const struct repository *repository, strings *settings, 
 			struct error *err);
 /* The last value of `key` among such settings, or NULL. */
 const char *settings_value(strings settings, const char *key);
+/* The same as a boolean, in any spelling that git takes. */
+bool settings_flag(strings settings, const char *key);
 /* The branch that HEAD names, in full; NULL if it is detached. */
 int repository_branch(const struct repository *repository, const char **ref, struct error *err);
 /* Its checkout; the main one if that is a linked worktree; and its superproject's. */

@@ -60,6 +60,27 @@ static strings list_declared(const struct survey *survey, const struct worktree 
 	return items;
 }
 
+/* What its git directory is called in modules/. Since git 2.54 the settings may say so. */
+static const char *module_name(const struct worktree *parent, const char *name)
+{
+	const struct repository *source = &parent->source;
+	strings settings = parent->snapshot.settings;
+	const char *named =
+		settings_flag(settings, "extensions.submodulepathconfig")
+			? settings_value(settings, pool_format("submodule.%s.gitdir", name))
+			: NULL;
+	const char *const folders[] = { source->git_dir, source->common_dir };
+
+	for (size_t i = 0; named && i < COUNT(folders); i++) {
+		const char *below = path_below(path_resolve_start(path_tidy(named, source->top)),
+					       path_join(folders[i], "modules"));
+
+		if (below && is_plain_path(below + (below[0] == '/')))
+			return below + 1;
+	}
+	return name;
+}
+
 /* Never a .git in the submodule's own folder, which a task in place could have made. */
 static const char *find_git_dir(const struct repository *parent, const char *name)
 {
@@ -129,6 +150,7 @@ static int add_submodule(const struct survey *survey, size_t parent_number, cons
 		.branch = outermost->branch,
 		.in_place = outermost->in_place,
 		.flags = outermost->flags,
+		.lending = outermost->lending,
 		.number = outermost->submodules.count + 1,
 		.module = pool_format("%s/modules/%s", parent->module, name),
 		.place = pool_format("%s/%s", parent->place, path),
@@ -173,8 +195,10 @@ int submodules_survey(struct worktree *worktree, bool as_checked_out, strings *m
 				continue;
 			name = pool_slice(name, (size_t)(end - name));
 			if (is_plain_path(name) && is_plain_path(end + strlen(".path\n")))
-				TRY(add_submodule(&survey, number, name, end + strlen(".path\n"),
-						  err));
+				TRY(add_submodule(
+					&survey, number,
+					module_name(worktree_part(worktree, number), name),
+					end + strlen(".path\n"), err));
 		}
 	}
 	return 0;
