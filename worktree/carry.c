@@ -83,11 +83,17 @@ int carry_list(const struct worktree *part, bool whole, strings withheld, struct
 	FOR_EACH (entry, entries)
 		if (path_of(*entry))
 			APPEND(dirt->filtered, path_of(*entry));
+	/* With its filters off, git takes a smudged file for changed, so a count leaves all out. */
 	TRY(drivers_select_on_host(&part->source, part->snapshot.settings,
-				   part->snapshot.withheld_filters, &dirt->filtered, err));
+				   whole ? part->snapshot.withheld_filters : filters_all(part),
+				   &dirt->filtered, err));
 	FOR_EACH (entry, entries)
 		take_entry(part, *entry, withheld, dirt);
-	return 0;
+	if (!whole || !part->snapshot.lent_filters.count)
+		return 0;
+	dirt->to_filter = dirt->copied;
+	return drivers_select_on_host(&part->source, part->snapshot.settings, filters_all(part),
+				      &dirt->to_filter, err);
 }
 
 static int remove_one(const struct worktree *part, const char *path, struct error *err)
@@ -102,7 +108,7 @@ static int remove_one(const struct worktree *part, const char *path, struct erro
 }
 
 static int copy_one(const struct worktree *part, const char *path, strings withheld,
-		    struct error *err)
+		    struct timespec *newest, struct error *err)
 {
 	const char *source = path_join(part->source.top, path);
 	autoclose int top =
@@ -113,7 +119,7 @@ static int copy_one(const struct worktree *part, const char *path, strings withh
 		return fail_errno(err, "cannot make the folder for %s in the worktree", path);
 	return copy_item(AT_FDCWD, source,
 			 &(struct copy){ source, folder, path_name(source), COPY_FILES, withheld,
-					 &part->source.owner },
+					 &part->source.owner, .newest = newest },
 			 err);
 }
 
@@ -127,7 +133,7 @@ int carry_dirt(const struct worktree *part, const struct dirt *dirt, strings wit
 		TRY(remove_one(part, *path, err));
 	strings_sort_unique(&copied);
 	FOR_EACH (path, copied)
-		TRY(copy_one(part, *path, withheld, err));
+		TRY(copy_one(part, *path, withheld, NULL, err));
 	return 0;
 }
 
@@ -169,9 +175,10 @@ static int note_copy(const struct worktree *part, const char *path, struct error
 /* The copy is in the clear, and the commit that the task starts from may lack the attribute. */
 static int keep_filtered(const struct worktree *part, const char *path, struct error *err)
 {
+	strings filters = filters_all(part);
 	strings files = { 0 };
 
-	if (!part->snapshot.withheld_filters.count)
+	if (!filters.count)
 		return 0;
 
 	struct program git = git_knowing_drivers(&part->source, part->snapshot.settings,
@@ -179,7 +186,7 @@ static int keep_filtered(const struct worktree *part, const char *path, struct e
 							   "--cached", "--others", "--", path));
 
 	TRY(repository_list(&git, '\0', &files, err));
-	FOR_EACH (filter, part->snapshot.withheld_filters) {
+	FOR_EACH (filter, filters) {
 		strings filtered = files;
 
 		TRY(drivers_select_on_host(&part->source, part->snapshot.settings,
@@ -194,7 +201,7 @@ static int keep_filtered(const struct worktree *part, const char *path, struct e
 }
 
 int carry_path(const struct worktree *worktree, const char *path, strings withheld,
-	       struct error *err)
+	       struct timespec *newest, struct error *err)
 {
 	const struct worktree *owner = NULL;
 
@@ -217,7 +224,7 @@ int carry_path(const struct worktree *worktree, const char *path, strings withhe
 	const char *relative = path_below(path, owner->source.top) + 1;
 
 	TRY(remove_one(owner, relative, err));
-	TRY(copy_one(owner, relative, withheld, err));
+	TRY(copy_one(owner, relative, withheld, newest, err));
 	TRY(keep_filtered(owner, relative, err));
 	return keep_ignored(owner, relative, err);
 }

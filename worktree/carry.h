@@ -3,13 +3,16 @@
 
 #include "worktree/worktree.h"
 
+#include <time.h>
+
 /* Paths are relative to the checkout. */
 struct dirt {
-	strings staged;	  /* as "MODE OBJECT\tPATH" */
-	strings removed;  /* every file that differs from the commit's */
-	strings copied;	  /* those of them that exist */
-	strings nested;	  /* repositories that git does not track */
-	strings filtered; /* left out, as they need a withheld filter */
+	strings staged;	   /* as "MODE OBJECT\tPATH" */
+	strings removed;   /* every file that differs from the commit's */
+	strings copied;	   /* those of them that exist */
+	strings nested;	   /* repositories that git does not track */
+	strings filtered;  /* left out, as they need a withheld filter */
+	strings to_filter; /* those of the copied that need a lent one */
 	size_t count;
 };
 
@@ -19,6 +22,9 @@ int carry_list(const struct worktree *part, bool whole, strings withheld, struct
 /* Into a worktree that has been checked out, and that no task has had yet. */
 int carry_dirt(const struct worktree *part, const struct dirt *dirt, strings withheld,
 	       struct error *err);
-/* The same for one host path. If the source ignores it, so will the task's git. */
+/*
+ * The same for one host path. If the source ignores it, so will the task's git. Unless `newest` is
+ * NULL its times are kept, and that is raised to the latest.
+ */
 int carry_path(const struct worktree *worktree, const char *path, strings withheld,
-	       struct error *err);
+	       struct timespec *newest, struct error *err);

@@ -5,9 +5,11 @@
 #include "core/text.h"
 #include "worktree/confined_git.h"
 #include "worktree/drivers.h"
+#include "worktree/refilter.h"
 #include "worktree/user_rules.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int overlook_paths(strings tracked, struct error *err)
@@ -51,20 +53,55 @@ static int override_settings(strings keys_and_values, struct error *err)
 	return 0;
 }
 
-/* Files are written by the attributes that they will be saved by. */
+/* Files are written by the attributes that they will be saved by, and at first with no filter. */
 static strings checkout_settings(const struct worktree *worktree)
 {
+	strings filters = filters_all(worktree);
 	strings settings = { 0 };
 
-	strings_extend(&settings,
-		       ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES));
-	/* What stands in for a withheld filter would only cost processes for each file. */
-	FOR_EACH (name, worktree->snapshot.withheld_filters)
+	strings_extend(&settings, ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES,
+					    "submodule.recurse", "false"));
+	FOR_EACH (name, filters)
 		strings_extend(&settings,
 			       ARGUMENTS(pool_format("filter.%s.clean", *name), "",
 					 pool_format("filter.%s.smudge", *name), "",
 					 pool_format("filter.%s.required", *name), "false"));
 	return settings;
+}
+
+/* git cleans files too when it writes the index, and would give up if a filter failed at that. */
+static int write_smudged(strings paths, struct error *err)
+{
+	if (setenv(ONLY_SMUDGE, "yes", 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
+
+	int result = confined_git_feed(
+		ARGUMENTS("-c", JOB_FILTERS, "checkout-index", "--force", "-u", "-z", "--stdin"),
+		paths, err);
+
+	unsetenv(ONLY_SMUDGE);
+	return result;
+}
+
+/* Once all files are there, since a filter may be a script among them. */
+static int smudge(const struct worktree *worktree, struct error *err)
+{
+	strings filters = { 0 };
+	strings present = { 0 };
+	strings paths;
+
+	FOR_EACH (filter, worktree->snapshot.lent_filters)
+		if (filter->smudge || filter->process)
+			APPEND(filters, filter->name);
+	if (!filters.count)
+		return 0;
+	TRY(confined_git_list(ARGUMENTS("ls-files", "-z"), '\0', &paths, err));
+	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &paths, err));
+	/* git writes no file that looks unchanged, and a sparse checkout lacks some. */
+	FOR_EACH (path, paths)
+		if (unlink(path_join(INNER_WORK, *path)) == 0)
+			APPEND(present, *path);
+	return write_smudged(present, err);
 }
 
 static int read_tree(struct error *err)
@@ -78,14 +115,55 @@ static int read_tree(struct error *err)
 	return program_run(&git, NULL, err);
 }
 
+/* A filter that fails here may lack its key, and then the user's file is a secret in the clear. */
+static int take_out_unfilterable(strings carried, struct error *err)
+{
+	strings tracked = { 0 };
+
+	FOR_EACH (path, carried) {
+		struct stat about;
+
+		if (lstat(path_join(INNER_WORK, *path), &about) < 0 || !S_ISREG(about.st_mode) ||
+		    refilter_file(*path))
+			continue;
+		if (unlink(path_join(INNER_WORK, *path)) < 0 ||
+		    write_all(STDOUT_FILENO, *path, strlen(*path) + 1) < 0)
+			return fail_errno(err, "cannot take %s out of the worktree", *path);
+
+		const char *entry = confined_git_ask(
+			ARGUMENTS("--literal-pathspecs", "ls-files", "-t", "--", *path));
+
+		if (entry && entry[0] == 'H')
+			APPEND(tracked, *path);
+	}
+	return write_smudged(tracked, err);
+}
+
+/* Or the task's first git status would read every file, and the save would store each anew. */
+static int refresh(const struct worktree *worktree, struct error *err)
+{
+	/* A file that needs a filter stays in doubt, for a git that has it. */
+	return worktree->base
+		       ? confined_git_run(ARGUMENTS("update-index", "-q", "--ignore-submodules",
+						    "--unmerged", "--refresh"),
+					  NULL, err)
+		       : 0;
+}
+
 int confined_check_out(const struct errand *errand, struct error *err)
 {
 	if (setenv("GIT_DIR", INNER_GIT, 1) < 0 || setenv("GIT_WORK_TREE", INNER_WORK, 1) < 0 ||
 	    setenv("GIT_PROGRESS_DELAY", "0", 1) < 0)
 		return fail_errno(err, "cannot set git's variables");
 	TRY(override_settings(checkout_settings(errand->worktree), err));
-	if (errand->worktree->base && !errand->without_files)
+	if (errand->revisits) {
+		TRY(take_out_unfilterable(errand->carried, err));
+		return refresh(errand->worktree, err);
+	}
+	if (errand->worktree->base && !errand->without_files) {
 		TRY(read_tree(err));
+		TRY(smudge(errand->worktree, err));
+	}
 	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), errand->staged,
 			      err));
 	if (make_folders(pool_format(INNER_WORK "%s", errand->subfolder), 0755) < 0)

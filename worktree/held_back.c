@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "worktree/confined_git.h"
 #include "worktree/drivers.h"
+#include "worktree/refilter.h"
 #include "worktree/refusing_filter.h"
 #include "worktree/worktree.h"
 
@@ -14,6 +15,7 @@ enum { NAMED_MOST = 5 };
 struct change {
 	const char *path;
 	const char *before; /* "MODE OBJECT"; all zeros for a new file */
+	const char *mode;
 	const char *blob;
 };
 
@@ -39,6 +41,7 @@ static int list_filtered(const char *from, const char *to, strings filters, chan
 		APPEND(all, (struct change){ .path = items.items[i + 1],
 					     .before = pool_format("%s %s", fields.items[OLD_MODE],
 								   fields.items[OLD_OBJECT]),
+					     .mode = fields.items[NEW_MODE],
 					     .blob = fields.items[NEW_OBJECT] });
 	}
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &paths, err));
@@ -104,9 +107,13 @@ int held_back_from(const char **tree, const char *parent, strings *held, struct 
 	FOR_EACH (change, changes) {
 		if (strings_contain(stored, change->blob))
 			continue;
-		if (!is_users_copy(copies, change))
+
+		const char *blob = refilter(change->path, change->blob);
+
+		if (!blob && !is_users_copy(copies, change))
 			APPEND(*held, change->path);
-		APPEND(undone, pool_format("%s\t%s", change->before, change->path));
+		APPEND(undone, blob ? pool_format("%s %s\t%s", change->mode, blob, change->path)
+				    : pool_format("%s\t%s", change->before, change->path));
 	}
 	if (!undone.count)
 		return 0;

@@ -1,14 +1,15 @@
 /*
- * Confined: keeps the files that need a withheld filter out of the trees that cordon commits.
- * The git that saves has no such filter, so a tree first gets them as they are. They are then put
- * back to what the parent has; their blobs stay in the task's folder, as nothing packed names them.
+ * Confined: keeps unfiltered files out of the trees that cordon commits. The git that saves has no
+ * filter, so a tree first gets such files as they are. Each is then cleaned, if its filter is lent
+ * and works, or put back to what the parent has. The unfiltered blobs stay in the task's folder, as
+ * nothing packed names them.
  */
 #pragma once
 
 #include "core/error.h"
 #include "core/pool.h"
 
-/* In origin/: the names of the withheld filters, one a line. */
+/* In origin/: the names of the filters, lent or withheld, one a line. */
 #define WITHHELD_FILTERS "withheld-filters"
 
 /*

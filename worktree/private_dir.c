@@ -6,8 +6,10 @@
 #include "core/text.h"
 #include "worktree/config.h"
 #include "worktree/copy.h"
+#include "worktree/filter_script.h"
 #include "worktree/held_back.h"
 #include "worktree/refusing_filter.h"
+#include "worktree/source_hooks.h"
 #include "worktree/user_rules.h"
 
 #include <sys/stat.h>
@@ -40,6 +42,9 @@ static const char *tasks_config(const struct worktree *worktree, struct user_rul
 	wishes.refused_filters = worktree->snapshot.withheld_filters;
 	/* Not by its path, in which a submodule's name would have to be quoted. */
 	wishes.refusal = "sh \"$(git rev-parse --git-common-dir)/" REFUSING_FILTER "\" %f";
+	wishes.may_have_token = worktree->lending.has_secrets;
+	wishes.more = filters_for_task(worktree);
+	APPEND(wishes.more, source_hooks_setting(worktree));
 	if (ignore.for_task)
 		wishes.ignore_file = pool_format(INNER_GIT "%s/" USER_IGNORE, worktree->module);
 	if (attributes.for_task)
@@ -53,6 +58,7 @@ static const char *saving_config(const struct worktree *worktree)
 {
 	struct config_wishes wishes = common_wishes(worktree);
 
+	wishes.for_saving = true;
 	wishes.ignore_file = INNER_ORIGIN "/" USER_IGNORE;
 	wishes.attributes_file = INNER_ORIGIN "/" USER_ATTRIBUTES;
 	return config_for_task(worktree->snapshot.settings, &wishes);
@@ -130,10 +136,46 @@ static int write_file(const char *folder, const char *name, const char *text, st
 	return fail_errno(err, "cannot write %s", path);
 }
 
+static int write_filters(const struct worktree *worktree, struct error *err)
+{
+	const char *origin = worktree_origin(worktree);
+	strings hidden = { 0 };
+
+	if (!worktree->snapshot.lent_filters.count)
+		return 0;
+	TRY(write_file(worktree_git_dir(worktree), FILTER_SCRIPT, filter_script, err));
+	/* No git job has the files of a task in place. */
+	if (worktree->in_place)
+		return 0;
+	FOR_EACH (path, worktree->lending.hidden)
+		APPEND(hidden, text_encode(*path));
+	TRY(write_file(origin, FILTER_SCRIPT, filter_script, err));
+	TRY(write_file(origin, HIDDEN_FROM_FILTERS, text_join(hidden, "\n"), err));
+	return write_file(origin, LENT_FILTERS, config_text(filters_for_job(worktree)), err);
+}
+
+/* The text of a loose ref, also where the source has reftables. */
+static const char *remote_head(const struct worktree *worktree, const char *name)
+{
+	const struct repository *source = &worktree->source;
+	const char *storage = settings_value(worktree->snapshot.settings, "extensions.refstorage");
+	struct program_result result;
+	struct error ignored;
+
+	if (!storage || text_equal(storage, "files"))
+		return repository_file(source, source->common_dir, name);
+
+	struct program git =
+		repository_git_knowing(source, worktree->snapshot.settings,
+				       ARGUMENTS("symbolic-ref", "--quiet", name), NULL);
+
+	return program_run(&git, &result, &ignored) == 0 ? pool_format("ref: %s", result.output)
+							 : NULL;
+}
+
 /* packed-refs has the commit of each remote's HEAD, but cannot say which branch that is. */
 static int name_remote_heads(const struct worktree *worktree, struct error *err)
 {
-	const struct repository *source = &worktree->source;
 	const char *refs = worktree->snapshot.refs;
 
 	for (const char *end = refs; (end = strstr(end, "/HEAD\n")); end++) {
@@ -141,9 +183,8 @@ static int name_remote_heads(const struct worktree *worktree, struct error *err)
 		const char *name =
 			space ? pool_slice(space + 1, (size_t)(end - space - 1) + strlen("/HEAD"))
 			      : "";
-		const char *text = text_after(name, "refs/remotes/")
-					   ? repository_file(source, source->common_dir, name)
-					   : NULL;
+		const char *text =
+			text_after(name, "refs/remotes/") ? remote_head(worktree, name) : NULL;
 
 		if (text && text_after(text, "ref: refs/remotes/"))
 			TRY(write_file(worktree_git_dir(worktree), name, text, err));
@@ -161,7 +202,7 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	struct user_rules ignore = user_rules_to_ignore(worktree);
 	struct user_rules attributes = user_rules_for_attributes(worktree);
 	const char *own_attributes = repository_file(source, source->common_dir, "info/attributes");
-	strings filters = worktree->snapshot.withheld_filters;
+	strings filters = filters_all(worktree);
 	const char *shallow = repository_file(source, source->common_dir, "shallow");
 	const char *git = worktree_git_dir(worktree);
 	const char *origin = worktree_origin(worktree);
@@ -199,6 +240,7 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 			return fail_errno(err, "cannot make %s/%s", git, folders[i]);
 	for (size_t i = 0; i < COUNT(files); i++)
 		TRY(write_file(files[i][0], files[i][1], files[i][2], err));
+	TRY(write_filters(worktree, err));
 	TRY(name_remote_heads(worktree, err));
 	TRY(operation_copy(&worktree->snapshot.operation, git, true, err));
 	TRY(operation_copy(&worktree->snapshot.operation, path_join(origin, OPERATION_FOLDER),

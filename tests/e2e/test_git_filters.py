@@ -1,10 +1,10 @@
-"""A file that has a clean filter is never committed unfiltered."""
+"""A file whose clean filter needs a key is never committed unfiltered."""
 
 import shutil
 
 import pytest
 
-ROT13 = "'tr a-z n-za-m'"
+ROT13 = "'tr a-z $(cat ~/key)'"
 FILTERS = {
     "git-crypt": ("git-crypt", "git-crypt init"),
     "optional": ("rot", f"git config filter.rot.clean {ROT13}; git config filter.rot.smudge {ROT13}"),
@@ -16,6 +16,7 @@ def set_up(user, kind="optional", attributes=".gitattributes"):
     name, command = FILTERS[kind]
     if kind == "git-crypt" and not shutil.which("git-crypt"):
         pytest.skip("needs git-crypt")
+    user.sh("echo n-za-m >~/key")
     user.sh(f"{command}; mkdir -p $(dirname {attributes}); echo '*.key filter={name}' >{attributes}; "
             "echo plaintext >old.key; git add -A; git commit -qm key")
 
