@@ -7,14 +7,19 @@
 #include "core/say.h"
 #include "core/text.h"
 #include "launcher/errand.h"
-#include "mounts/credentials.h"
 #include "store/staged.h"
 #include "store/view.h"
+#include "launcher/host_survey.h"
 #include "worktree/carry.h"
 #include "worktree/copies.h"
+#include "worktree/file_times.h"
 #include "worktree/private_dir.h"
 #include "worktree/racy.h"
+#include "worktree/source_hooks.h"
 #include "worktree/submodules.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct filling {
 	const struct policy *policy;
@@ -22,6 +27,16 @@ struct filling {
 	strings withheld; /* host paths that no copy may bring in */
 	size_t left_out;
 };
+
+struct lending fill_lending(const struct policy *policy)
+{
+	struct lending lending = { .has_image = policy->image.reference != NULL,
+				   .has_secrets = secrets_in_effect(policy).count > 0 };
+
+	strings_extend(&lending.hidden, policy->hidden.items);
+	strings_extend(&lending.hidden, policy->secrets.files.items);
+	return lending;
+}
 
 int fill_survey(struct worktree *worktree, const struct policy *policy, struct error *err)
 {
@@ -32,6 +47,7 @@ int fill_survey(struct worktree *worktree, const struct policy *policy, struct e
 				 "--dirty=false");
 	worktree->flags = policy->workspace.flags;
 	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;
+	worktree->lending = fill_lending(policy);
 	TRY(worktree_survey(worktree, policy->from, err));
 	TRY(submodules_survey(worktree, policy->workspace.dirty, &missing, err));
 	FOR_EACH (path, missing)
@@ -77,6 +93,28 @@ static const char *start_folder(const struct worktree *part)
 	return below && !repository_is_bare(&part->source) ? below : "";
 }
 
+/* `refused` gets those of `carried` that were taken out again. */
+static int revisit(const struct filling *filling, const struct worktree *part, strings carried,
+		   strings *refused, struct error *err)
+{
+	const struct errand errand = {
+		.worktree = part, .subfolder = "", .revisits = true, .carried = carried
+	};
+	autodismiss struct helper helper = HELPER_NONE;
+	size_t size = 0;
+
+	TRY(errand_begin(&errand, filling->state, -1, &helper, err));
+	TRY(errand_await_checkout(&helper, err));
+
+	const char *paths = lseek(helper.output, 0, SEEK_SET) < 0
+				    ? NULL
+				    : read_rest(helper.output, MIB(16), &size);
+
+	if (paths && refused)
+		strings_extend(refused, text_split(paths, size, '\0').items);
+	return 0;
+}
+
 static int fill_part(struct filling *filling, const struct worktree *part, struct error *err)
 {
 	struct errand errand = { part, .subfolder = start_folder(part),
@@ -100,39 +138,114 @@ static int fill_part(struct filling *filling, const struct worktree *part, struc
 	STEP("checkout", errand_await_checkout(&helper, err));
 	STEP("checkout", racy_stamp(part, err));
 	STEP("checkout", carry_dirt(part, &dirt, filling->withheld, err));
+	if (dirt.to_filter.count)
+		STEP("checkout", revisit(filling, part, dirt.to_filter, &dirt.filtered, err));
 	if (dirt.filtered.count)
-		say("--dirty leaves out the files that need your git filter %s, such as %s",
-		    text_join(part->snapshot.withheld_filters, " or "), dirt.filtered.items[0]);
+		say("--dirty leaves out the files that need a git filter that only the host has, "
+		    "such as %s",
+		    dirt.filtered.items[0]);
 	FOR_EACH (path, dirt.nested)
 		say("%s%s%s is a repository of its own, and was left out; --copy brings its files",
 		    part->place + (part->number > 0), part->number ? "/" : "", *path);
 	return 0;
 }
 
+/* What a task may not see, under every name: a second mount can put a store in the checkout. */
+static int find_withheld(const struct worktree *worktree, const struct policy *policy,
+			 const struct state *state, strings *withheld, struct error *err)
+{
+	struct host_survey host;
+	strings unseen = { 0 };
+
+	TRY(host_survey_take(policy, state, (struct workspace){ .worktree = worktree }, false,
+			     &host, err));
+	strings_extend(&unseen, host.secret.secrets.items);
+	strings_extend(&unseen, host.secret.state.items);
+	FOR_EACH (home, host.secret.homes)
+		if (path_beneath(*home, worktree->source.top) &&
+		    !path_within(caller()->home, *home))
+			APPEND(unseen, *home);
+	/* The workspace is deeper than a hidden folder around it, and so it wins. */
+	FOR_EACH (path, unseen)
+		if (!path_within(worktree->source.top, *path))
+			APPEND(*withheld, *path);
+	return 0;
+}
+
+static strings hidden_in_checkout(const struct worktree *worktree, const struct state *state)
+{
+	strings paths = { 0 };
+
+	FOR_EACH (path, worktree->lending.hidden)
+		if (path_beneath(*path, worktree->source.top))
+			APPEND(paths, *path);
+	APPEND(paths, state_whole(state));
+	return paths;
+}
+
+/* The commonest copy is no build, and need not pay for a second look at every file. */
+static bool may_be_built(strings copies)
+{
+	struct stat about;
+
+	FOR_EACH (path, copies)
+		if (!text_after(path_name(*path), ".env") || lstat(*path, &about) < 0 ||
+		    S_ISDIR(about.st_mode))
+			return true;
+	return false;
+}
+
+static int bring_copies(const struct filling *filling, const struct worktree *worktree,
+			struct error *err)
+{
+	strings copies = filling->policy->workspace.copies;
+	bool keeps_times = may_be_built(copies);
+	struct timespec newest = { 0 };
+
+	FOR_EACH (path, copies)
+		if (carry_path(worktree, *path, filling->withheld, keeps_times ? &newest : NULL,
+			       err) < 0)
+			return fail_within(err, "--copy '%s'", *path);
+	TRY(copies_record(worktree, copies, err));
+	if (!keeps_times)
+		return 0;
+	STEP("checkout", file_times_align(worktree, copies, newest, err));
+	FOR_EACH_PART (part, worktree)
+		if (access(path_join(worktree_git_dir(part), "index"), F_OK) == 0)
+			STEP("checkout", revisit(filling, part, (strings){ 0 }, NULL, err));
+	return 0;
+}
+
+int fill_hooks(const struct worktree *worktree, const struct policy *policy,
+	       const struct state *state, struct error *err)
+{
+	strings withheld = { 0 };
+
+	if (!worktree)
+		return 0;
+	if (policy->workspace.hooks)
+		TRY(find_withheld(worktree, policy, state, &withheld, err));
+	return source_hooks_prepare(worktree, policy->workspace.hooks, withheld, err);
+}
+
 int fill_worktree(const struct worktree *worktree, const struct policy *policy,
 		  const struct state *state, struct error *err)
 {
 	struct filling filling = { policy, state };
-	strings unseen = credential_stores();
 
 	STEP("objects", view_make(state, worktree, err));
 	SHOW_PROGRESS("checking out");
 
-	strings_extend(&unseen, policy->hidden.items);
-	strings_extend(&unseen, policy->secrets.files.items);
-	APPEND(unseen, state_whole(state));
-	/* The workspace is deeper than a hidden folder around it, and so it wins. */
-	FOR_EACH (path, unseen)
-		if (!path_within(worktree->source.top, *path))
-			APPEND(filling.withheld, *path);
+	/* With nothing to copy they only keep paths out of a count, which is not worth a survey. */
+	if (policy->workspace.dirty || policy->workspace.copies.count)
+		STEP("worktree", find_withheld(worktree, policy, state, &filling.withheld, err));
+	else
+		filling.withheld = hidden_in_checkout(worktree, state);
 	STEP("worktree", worktree_pin(worktree, err));
 	FOR_EACH_PART (part, worktree)
 		TRY(fill_part(&filling, part, err));
 	progress_percent(-1);
-	FOR_EACH (path, policy->workspace.copies)
-		if (carry_path(worktree, *path, filling.withheld, err) < 0)
-			return fail_within(err, "--copy '%s'", *path);
-	TRY(copies_record(worktree, policy->workspace.copies, err));
+	TRY(bring_copies(&filling, worktree, err));
 	if (filling.left_out)
 		say("%s left out; --dirty carries %s in",
 		    pool_format("%s %s",

@@ -128,7 +128,8 @@ static int copy_folder(int handle, mode_t mode, const struct copy *item, struct 
 				      item->manner,
 				      item->withheld,
 				      item->reader,
-				      item->depth + 1 };
+				      item->depth + 1,
+				      item->newest };
 
 		if (item->manner == COPY_WARY && strcasecmp(*name, "HEAD") == 0 &&
 		    names_make_a_git_directory(names))
@@ -146,6 +147,25 @@ static bool may_read(struct owner reader, const struct stat *about)
 	mode_t given = about->st_gid == reader.gid ? about->st_mode >> 3 : about->st_mode;
 
 	return reader.uid == 0 || about->st_uid == reader.uid || (given & needed) == needed;
+}
+
+bool time_is_before(struct timespec one, struct timespec other)
+{
+	return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
+}
+
+/* The time from before the copying, so that a file that changed meanwhile does not look newer. */
+static int keep_time(const struct stat *about, const struct copy *item, struct error *err)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, about->st_mtim };
+
+	if (!item->newest)
+		return 0;
+	if (time_is_before(*item->newest, about->st_mtim))
+		*item->newest = about->st_mtim;
+	if (utimensat(item->folder, item->name, times, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_errno(err, "cannot set the time of %s", item->path);
+	return 0;
 }
 
 int copy_item(int from, const char *name, const struct copy *item, struct error *err)
@@ -170,13 +190,16 @@ int copy_item(int from, const char *name, const struct copy *item, struct error 
 		complain("skipped %s: the repository's owner cannot read it", item->path);
 		return 0;
 	}
-	if (S_ISDIR(about.st_mode))
-		return copy_folder(handle, about.st_mode, item, err);
+	if (S_ISDIR(about.st_mode)) {
+		TRY(copy_folder(handle, about.st_mode, item, err));
+		return keep_time(&about, item, err);
+	}
 	if (S_ISREG(about.st_mode) || S_ISLNK(about.st_mode)) {
 		int result = S_ISLNK(about.st_mode) ? copy_link(handle, item)
 						    : copy_file(handle, &about, item);
 
-		return result < 0 ? fail_errno(err, "cannot copy %s", item->path) : 0;
+		return result < 0 ? fail_errno(err, "cannot copy %s", item->path)
+				  : keep_time(&about, item, err);
 	}
 	if (by_name)
 		return fail(err, "%s is neither a file nor a folder", item->path);

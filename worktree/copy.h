@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <sys/types.h>
+#include <time.h>
 
 enum { COPY_DEPTH_MOST = 64 };
 
@@ -27,6 +28,7 @@ struct copy {
 	strings withheld;	    /* paths that are left out */
 	const struct owner *reader; /* if set, root leaves out what that user could not read */
 	int depth;
+	struct timespec *newest; /* if set, times are kept, and this is raised to the latest */
 };
 
 /* Copies `name` in the folder `from`. */
@@ -39,5 +41,6 @@ bool names_make_a_git_directory(strings names);
 bool name_hints_at_a_git_directory(const char *name);
 /* `path` is relative to the folder `top`, and has no "..". `target` must not exist. */
 int copy_out(int top, const char *path, const char *target, struct error *err);
+bool time_is_before(struct timespec one, struct timespec other);
 /* Whether a link stays within a copy; `depth` is 1 for an entry of its top folder. */
 bool link_stays_inside(const char *text, int depth);

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import snapshot
+from isolation import MS_BIND
 
 DIRT = ("echo staged >file; git add file; echo later >file; git rm -q sub/file; echo x >sub; "
         "mkdir -p 'a b/c'; "
@@ -70,3 +71,35 @@ def test_what_is_ignored_within_a_copy_stays_ignored(ordinary):
 def test_root_carries_nothing_that_the_owner_could_not_read(root, ordinary):
     root.write(ordinary.repo / "roots", "secret", 0o600)
     assert "cannot read it" in root.task("test ! -e roots", "--dirty", cwd=ordinary.repo).stderr
+
+
+def build(user):
+    user.write(user.repo / "Makefile", "out/a: a.c\n\tcp a.c $@\nout/all: lib/*.h\n\tcat $^ >$@\n")
+    user.sh("mkdir out lib; echo out >.gitignore; echo 1 | tee a.c >lib/one.h; "
+            "touch -d 2001-01-01 a.c lib/*; git add .; git commit -qm sources; "
+            "make -s out/a out/all; touch -d 2002-01-01 out/*")
+
+
+@pytest.mark.parametrize("change, flags, stale", [
+    ("echo more >>file; touch notes.txt", [], []),
+    ("echo 2 >a.c; git commit -qam pulled", [], ["a"]),
+    ("echo 2 >a.c", ["--dirty"], ["a"]),
+    ("echo 2 >a.c; make -s", ["--dirty"], []),
+    ("echo 2 >a.c; make -s", [], ["a"]),
+    ("echo 2 >a.c; git commit -qam later; make -s; touch -d tomorrow out/a", ["--from", "HEAD~"], ["a"]),
+    ("echo 2 >lib/two.h; make -s out/all", [], ["all"]),
+])
+def test_a_copied_build_is_stale_just_where_it_does_not_fit_the_checkout(ordinary, change, flags, stale):
+    build(ordinary)
+    ordinary.sh(change)
+    result = ordinary.task("for name in a all; do make -q out/$name 2>/dev/null || echo $name; done; "
+                           "git diff-files --quiet lib", "--copy", "out", *flags)
+    assert result.stdout.split() == stale
+
+
+@pytest.mark.parametrize("flags", [["--dirty"], ["--copy", "sub"]])
+def test_a_credential_store_is_not_carried_under_a_second_name(user, mount, flags):
+    store = user.write(user.home / ".ssh/id", "secret").parent
+    mount(store, user.mkdir(user.repo / "sub/keys"), flags=MS_BIND)
+    user.task("! grep -rs secret .", "--name", "t", *flags)
+    assert "keys" not in user.git("ls-tree", "-r", "cordon/t")
