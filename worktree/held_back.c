@@ -9,8 +9,6 @@
 #include "worktree/refusing_filter.h"
 #include "worktree/worktree.h"
 
-enum { NAMED_MOST = 5 };
-
 /* One path of git diff-tree --raw. */
 struct change {
 	const char *path;
@@ -120,19 +118,4 @@ int held_back_from(const char **tree, const char *parent, strings *held, struct 
 	TRY(confined_git_run(ARGUMENTS("read-tree", *tree), NULL, err));
 	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), undone, err));
 	return confined_git_run(ARGUMENTS("write-tree"), tree, err);
-}
-
-const char *held_back_describe(strings held)
-{
-	strings named = { 0 };
-
-	strings_sort_unique(&held);
-	FOR_EACH (path, held)
-		if (named.count < NAMED_MOST)
-			APPEND(named, *path);
-	if (held.count > named.count)
-		APPEND(named, pool_format("%zu more", held.count - NAMED_MOST));
-	return pool_format("files that need a git filter that only the host has (%s): get them "
-			   "with 'cordon cp' and add them there",
-			   text_join(named, ", "));
 }

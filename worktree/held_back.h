@@ -17,5 +17,3 @@
  * edited. `parent` may be NULL.
  */
 int held_back_from(const char **tree, const char *parent, strings *held, struct error *err);
-/* For the user, of at least one path. */
-const char *held_back_describe(strings held);

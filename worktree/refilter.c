@@ -5,6 +5,7 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "worktree/confined_git.h"
+#include "worktree/drivers.h"
 #include "worktree/filter_script.h"
 #include "worktree/worktree.h"
 
@@ -26,22 +27,44 @@ static const char *filter_of(const char *path)
 		       : NULL;
 }
 
-/* The folder of that filter's notes; NULL if it is not lent. */
-static const char *notes_of(const char *filter)
+/* The lent filters whose `setting` matches the expression `value`, in the order of their numbers.
+ */
+static strings list_lent(const char *setting, const char *value)
 {
-	static strings names;
 	struct error ignored;
-	const char *key = filter ? pool_format("filter.%s.required", filter) : "";
+	strings keys = { 0 };
 
-	if (!names.count)
+	if (access(INNER_ORIGIN "/" LENT_FILTERS, F_OK) == 0)
 		confined_git_list(ARGUMENTS("config", "-z", "--name-only", "--file",
 					    INNER_ORIGIN "/" LENT_FILTERS, "--get-regexp",
-					    "\\.required$"),
-				  '\0', &names, &ignored);
+					    pool_format("\\.%s$", setting), value),
+				  '\0', &keys, &ignored);
+	FOR_EACH (key, keys)
+		*key = pool_slice(*key + strlen("filter."),
+				  strlen(*key) - strlen("filter..") - strlen(setting));
+	return keys;
+}
+
+/* The folder of notes of that file's filter; NULL if that is not lent. */
+static const char *notes_for(const char *path)
+{
+	static strings names;
+
+	names = names.count ? names : list_lent("required", "true");
+
+	const char *filter = names.count ? filter_of(path) : NULL;
+
 	FOR_EACH (name, names)
-		if (text_equal(*name, key))
+		if (filter && text_equal(*name, filter))
 			return pool_format(INNER_GIT "/" FILTER_NOTES "/%td", name - names.items);
 	return NULL;
+}
+
+static bool is_regular(const char *path)
+{
+	struct stat about;
+
+	return lstat(path_join(confined_git_folder(), path), &about) == 0 && S_ISREG(about.st_mode);
 }
 
 const char *refilter_file(const char *path)
@@ -61,15 +84,12 @@ const char *refilter_file(const char *path)
 
 const char *refilter(const char *path, const char *blob)
 {
-	const char *notes =
-		access(INNER_ORIGIN "/" LENT_FILTERS, F_OK) == 0 ? notes_of(filter_of(path)) : NULL;
-	struct stat about;
+	const char *notes = notes_for(path);
 
 	if (!notes)
 		return NULL;
 
-	bool is_file = lstat(path_join(confined_git(NULL).directory, path), &about) == 0 &&
-		       S_ISREG(about.st_mode);
+	bool is_file = is_regular(path);
 	const char *as_it_is =
 		is_file ? confined_git_ask(ARGUMENTS("hash-object", "--", path)) : NULL;
 
@@ -82,4 +102,52 @@ const char *refilter(const char *path, const char *blob)
 	const char *cleaned = is_file ? refilter_file(path) : NULL;
 
 	return cleaned && text_equal(cleaned, blob) ? blob : NULL;
+}
+
+/* Each as "BLOB\tPATH". */
+static int list_blobs(const char *tree, strings *blobs, strings *paths, struct error *err)
+{
+	TRY(confined_git_list(ARGUMENTS("ls-tree", "-r", "-z", tree), '\0', blobs, err));
+	FOR_EACH (entry, *blobs) {
+		const char *blob = text_after(*entry + strlen("100644"), " blob ");
+
+		if (blob && text_after(*entry, "100"))
+			APPEND(*paths, *entry + strcspn(*entry, "\t") + 1);
+		*entry = blob ? blob : "";
+	}
+	strings_sort_unique(blobs);
+	return 0;
+}
+
+int refilter_list_stripped(const char *tree, strings *stripped, struct error *err)
+{
+	enum { BATCH = 200 };
+	strings one_way = list_lent("smudge", "^cat$");
+	strings blobs = { 0 };
+	strings paths = { 0 };
+
+	if (!one_way.count)
+		return 0;
+	TRY(list_blobs(tree, &blobs, &paths, err));
+	TRY(drivers_select(confined_git(DRIVERS_QUESTION), one_way, &paths, err));
+	for (size_t next = 0; next < paths.count;) {
+		strings files = { 0 };
+		strings words = { 0 };
+		strings hashes = { 0 };
+		struct error ignored;
+
+		for (; next < paths.count && files.count < BATCH; next++)
+			if (is_regular(paths.items[next]))
+				APPEND(files, paths.items[next]);
+		strings_extend(&words, ARGUMENTS("hash-object", "--"));
+		strings_extend(&words, files.items);
+		/* What git cannot tell is kept. */
+		confined_git_list(words.items, '\n', &hashes, &ignored);
+		for (size_t i = 0; i < files.count; i++)
+			if (i >= hashes.count ||
+			    !strings_contain(
+				    blobs, pool_format("%s\t%s", hashes.items[i], files.items[i])))
+				APPEND(*stripped, files.items[i]);
+	}
+	return 0;
 }

@@ -1,6 +1,8 @@
 /* Confined: runs the user's lent filters for the commit that saves a task's work. */
 #pragma once
 
+#include "core/pool.h"
+
 /*
  * The blob to commit for a filtered `path` that a tree has as `blob`. NULL if the filter is
  * withheld or fails, or `blob` is a staged version that did not go through it.
@@ -8,3 +10,8 @@
 const char *refilter(const char *path, const char *blob);
 /* The blob that the filter makes of a file of the checkout; NULL if it fails. */
 const char *refilter_file(const char *path);
+/*
+ * The files of `tree` that have more than it does: their filter has taken something out, such as a
+ * notebook's results, and has no smudge command to put it back.
+ */
+int refilter_list_stripped(const char *tree, strings *stripped, struct error *err);

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "worktree/carry.h"
 #include "worktree/config.h"
+#include "worktree/copies.h"
 #include "worktree/copy.h"
 #include "worktree/private_dir.h"
 
@@ -164,9 +165,11 @@ static int bring_into_checkout(const struct worktree *worktree, const struct hoo
 			       struct error *err)
 {
 	const struct worktree *part = hooks->part;
+	const char *folder = hooks->folder;
 
-	TRY(carry_path(worktree, hooks->folder, hooks->withheld, NULL, err));
-	return private_dir_ignore(part, path_below(hooks->folder, part->source.top) + 1, err);
+	TRY(carry_path(worktree, folder, hooks->withheld, NULL, err));
+	TRY(copies_record(worktree, (strings){ .items = &folder, .count = 1 }, err));
+	return private_dir_ignore(part, path_below(folder, part->source.top) + 1, err);
 }
 
 static int lend(const struct worktree *worktree, struct hooks *hooks, bool is_new,

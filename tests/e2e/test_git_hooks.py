@@ -29,7 +29,8 @@ def test_hooks_run_from_wherever_the_settings_say(ordinary, folder):
     install(ordinary, folder)
     ordinary.sh(f"git config core.hooksPath {folder}; echo /ignored >.git/info/exclude")
     assert SKIPPED in ordinary.task(COMMIT).stderr
-    assert ordinary.task(COMMIT, "--hooks", "--name", "t").stdout == "refused\n"
+    result = ordinary.task(COMMIT, "--hooks", "--name", "t")
+    assert result.stdout == "refused\n" and "ignored" not in result.stderr
     assert ordinary.git("diff", "--name-only", "main", "cordon/t") == "bad"
 
 

@@ -81,6 +81,13 @@ def test_the_real_nbstripout_strips_what_a_task_commits_and_leaves(ordinary, mou
     assert not is_in_the_clear(ordinary)
 
 
+def test_what_a_filter_strips_for_good_is_kept_as_output(ordinary):
+    set_up(ordinary, {"clean": "sed /^result/d"})
+    result = ordinary.task("echo result >>old.x; echo more >new.x", "--name", "t")
+    assert ordinary.git("diff", "--name-only", "main", "cordon/t") == "new.x"
+    assert "old.x" in result.stderr and "new.x" not in result.stderr and "not on the" not in result.stderr
+
+
 def test_a_lent_filter_runs_in_place_and_for_dirty(user):
     set_up(user, LENT["program"])
     user.sh("echo plaintext 1 | tee old.x >new.x")
@@ -88,6 +95,21 @@ def test_a_lent_filter_runs_in_place_and_for_dirty(user):
     user.task("git add -A; git commit -qm own; rm it*; git checkout -q .", "--in-place")
     assert user.git("rev-parse", "main^{tree}") == user.git("rev-parse", "cordon/t^{tree}")
     assert (user.repo / "it's.x").read_text() == "plaintext\n" and not is_in_the_clear(user)
+
+
+def test_a_further_worktree_and_a_submodule_are_saved_through_the_filter(ordinary):
+    ordinary.git("config", "--global", "filter.f.clean", ROT13)
+    ordinary.git("config", "--global", "filter.f.smudge", ROT13)
+    set_up(ordinary, {}, name="f")
+    ordinary.sh("git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; "
+                "git commit -qm lib")
+    result = ordinary.task("git worktree add -q second; cat lib/old.x second/old.x; "
+                           "echo plaintext 1 >lib/own.x; git -C lib add .; "
+                           "echo plaintext 2 | tee lib/new.x >second/new.x", "--rm")
+    assert result.stdout == "plaintext\n" * 2 and ordinary.folders() == []
+    for folder in (".", "lib"):
+        objects = ordinary.git("-C", folder, "cat-file", "--batch-all-objects", "--batch")
+        assert "cynvagrkg 2" in objects and "plaintext" not in objects
 
 
 def test_the_saving_commit_takes_no_filter_from_the_task(ordinary):
@@ -102,7 +124,7 @@ def test_the_saving_commit_takes_no_filter_from_the_task(ordinary):
 def test_a_filters_script_that_the_task_changed_saves_nothing(ordinary):
     set_up(ordinary, LENT["script"])
     result = ordinary.task("echo 'sed s/1/2/' >zz/rot; echo plaintext 1 >new.x")
-    assert "(new.x)" in result.stderr and not is_in_the_clear(ordinary)
+    assert "new.x (it needs" in result.stderr and not is_in_the_clear(ordinary)
 
 
 @pytest.mark.parametrize("script", [
@@ -118,7 +140,7 @@ def test_a_filter_that_misses_something_inside_lets_nothing_through(ordinary, sc
     ordinary.sh("echo plaintext 1 | tee old.x >mine.x")
     result = ordinary.task("grep -rs plaintext . || touch -d yesterday *.x; git status --short; "
                            "echo plaintext 2 >new.x; ! git add new.x", "--dirty")
-    assert result.stdout == "" and "(new.x)" in result.stderr and "--dirty leaves out" in result.stderr
+    assert result.stdout == "" and "new.x (it needs" in result.stderr and "--dirty leaves out" in result.stderr
     assert not is_in_the_clear(ordinary)
 
 
