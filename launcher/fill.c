@@ -7,9 +7,9 @@
 #include "core/say.h"
 #include "core/text.h"
 #include "launcher/errand.h"
+#include "launcher/host_survey.h"
 #include "store/staged.h"
 #include "store/view.h"
-#include "launcher/host_survey.h"
 #include "worktree/carry.h"
 #include "worktree/copies.h"
 #include "worktree/file_times.h"
@@ -28,14 +28,14 @@ struct filling {
 	size_t left_out;
 };
 
-struct lending fill_lending(const struct policy *policy)
+struct git_terms fill_terms(const struct policy *policy)
 {
-	struct lending lending = { .has_image = policy->image.reference != NULL,
+	struct git_terms terms = { .has_image = policy->image.reference != NULL,
 				   .has_secrets = secrets_in_effect(policy).count > 0 };
 
-	strings_extend(&lending.hidden, policy->hidden.items);
-	strings_extend(&lending.hidden, policy->secrets.files.items);
-	return lending;
+	strings_extend(&terms.hidden, policy->hidden.items);
+	strings_extend(&terms.hidden, policy->secrets.files.items);
+	return terms;
 }
 
 int fill_survey(struct worktree *worktree, const struct policy *policy, struct error *err)
@@ -47,7 +47,7 @@ int fill_survey(struct worktree *worktree, const struct policy *policy, struct e
 				 "--dirty=false");
 	worktree->flags = policy->workspace.flags;
 	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;
-	worktree->lending = fill_lending(policy);
+	worktree->terms = fill_terms(policy);
 	TRY(worktree_survey(worktree, policy->from, err));
 	TRY(submodules_survey(worktree, policy->workspace.dirty, &missing, err));
 	FOR_EACH (path, missing)
@@ -176,7 +176,7 @@ static strings hidden_in_checkout(const struct worktree *worktree, const struct 
 {
 	strings paths = { 0 };
 
-	FOR_EACH (path, worktree->lending.hidden)
+	FOR_EACH (path, worktree->terms.hidden)
 		if (path_beneath(*path, worktree->source.top))
 			APPEND(paths, *path);
 	APPEND(paths, state_whole(state));

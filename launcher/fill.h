@@ -5,7 +5,7 @@
 #include "core/state.h"
 #include "worktree/worktree.h"
 
-struct lending fill_lending(const struct policy *policy);
+struct git_terms fill_terms(const struct policy *policy);
 /* Reads the source and its submodules, and changes nothing. */
 int fill_survey(struct worktree *worktree, const struct policy *policy, struct error *err);
 int fill_worktree(const struct worktree *worktree, const struct policy *policy,

@@ -151,7 +151,7 @@ void filters_lend(struct worktree *part)
 	 * An image may lack the programs, and the user's smudged files would then stop git status.
 	 * A git job has rules that the task may not read, and a filter could copy them out.
 	 */
-	if (!snapshot->withheld_filters.count || (part->in_place && part->lending.has_image) ||
+	if (!snapshot->withheld_filters.count || (part->in_place && part->terms.has_image) ||
 	    is_kept_from_task(user_rules_to_ignore(part)) ||
 	    is_kept_from_task(user_rules_for_attributes(part)))
 		return;

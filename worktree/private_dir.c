@@ -42,7 +42,7 @@ static const char *tasks_config(const struct worktree *worktree, struct user_rul
 	wishes.refused_filters = worktree->snapshot.withheld_filters;
 	/* Not by its path, in which a submodule's name would have to be quoted. */
 	wishes.refusal = "sh \"$(git rev-parse --git-common-dir)/" REFUSING_FILTER "\" %f";
-	wishes.may_have_token = worktree->lending.has_secrets;
+	wishes.may_have_token = worktree->terms.has_secrets;
 	wishes.more = filters_for_task(worktree);
 	APPEND(wishes.more, source_hooks_setting(worktree));
 	if (ignore.for_task)
@@ -147,7 +147,7 @@ static int write_filters(const struct worktree *worktree, struct error *err)
 	/* No git job has the files of a task in place. */
 	if (worktree->in_place)
 		return 0;
-	FOR_EACH (path, worktree->lending.hidden)
+	FOR_EACH (path, worktree->terms.hidden)
 		APPEND(hidden, text_encode(*path));
 	TRY(write_file(origin, FILTER_SCRIPT, filter_script, err));
 	TRY(write_file(origin, HIDDEN_FROM_FILTERS, text_join(hidden, "\n"), err));

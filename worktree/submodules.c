@@ -150,7 +150,7 @@ static int add_submodule(const struct survey *survey, size_t parent_number, cons
 		.branch = outermost->branch,
 		.in_place = outermost->in_place,
 		.flags = outermost->flags,
-		.lending = outermost->lending,
+		.terms = outermost->terms,
 		.number = outermost->submodules.count + 1,
 		.module = pool_format("%s/modules/%s", parent->module, name),
 		.place = pool_format("%s/%s", parent->place, path),

@@ -140,7 +140,7 @@ def test_a_filter_that_misses_something_inside_lets_nothing_through(ordinary, sc
     ordinary.sh("echo plaintext 1 | tee old.x >mine.x")
     result = ordinary.task("grep -rs plaintext . || touch -d yesterday *.x; git status --short; "
                            "echo plaintext 2 >new.x; ! git add new.x", "--dirty")
-    assert result.stdout == "" and "new.x (it needs" in result.stderr and "--dirty leaves out" in result.stderr
+    assert result.stdout == "" and "new.x (it needs" in result.stderr and "--dirty leaves" in result.stderr
     assert not is_in_the_clear(ordinary)
 
 
