@@ -13,6 +13,7 @@
 #include "worktree/import.h"
 #include "worktree/lfs.h"
 #include "worktree/private_dir.h"
+#include "worktree/source_hooks.h"
 
 /* On disk, as a pack can be larger than memory; without a name, so that none is ever left. */
 static int open_pack_file(const struct task *task)
@@ -237,6 +238,7 @@ void homecoming_tell(const struct worktree *worktree, const struct homecoming *h
 	FOR_EACH (saved, home->parts)
 		summary_of_work(worktree_part(worktree, (size_t)(saved - home->parts.items)),
 				saved);
+	source_hooks_tell(worktree, home->parts.items);
 	if (home->vanished.count)
 		complain("what was not staged in these worktrees went with their temporary folder: "
 			 "%s",

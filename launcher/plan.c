@@ -402,19 +402,31 @@ int plan_helper(const struct errand *errand, const struct state *state, struct p
 {
 	struct host_survey host;
 	struct layout layout;
+	struct policy like_task = { 0 };
+	/* A filter can run the task's code, which must see no more here than it did there. */
+	bool has_filters = filters_run_in_job(errand->worktree, &like_task.hidden);
+	const char *top = errand->worktree->source.top;
 
-	TRY(host_survey_take_bare(state, errand->worktree->source.top, &host, err));
+	TRY(has_filters ? host_survey_take(&like_task, state,
+					   (struct workspace){ .worktree = errand->worktree }, true,
+					   &host, err)
+			: host_survey_take_bare(state, top, &host, err));
 
 	strings hidden = withheld_by(&host);
 
 	TRY(layout_begin(&layout, err));
+	if (has_filters)
+		layout_narrow(&layout, host.installed);
 	layout_know_host(&layout, host.mounts, host.secret.homes);
 	settle_in(plan, &layout, begin(plan, NULL, ""));
 	TRY(workspace_share_with_helper(&layout, errand, err));
 	APPEND(plan->environment, "GIT_CONFIG_NOSYSTEM=1");
 	APPEND(plan->environment, "LC_ALL=C");
 	plan->directory = INNER_WORK;
-	toolchains_share(&layout, caller()->search_path, hidden);
+	if (has_filters)
+		toolchains_provide(&layout, top, hidden);
+	else
+		toolchains_share(&layout, caller()->search_path, hidden);
 	TRY(enclose(&layout, &host, (strings){ 0 }, err));
 	finish(plan, &layout);
 	return 0;

@@ -216,6 +216,8 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 		TRY(fill_worktree(&run->worktree, &run->policy, &run->state, err));
 	else if (run->workspace.in_place)
 		STEP("worktree", work_in_place_begin(&run->in_place, &run->task, err));
+	STEP("worktree", fill_hooks(run->workspace.worktree ? &run->worktree : run->in_place.git,
+				    &run->policy, &run->state, err));
 	return launch_probe(run, findings, err);
 }
 

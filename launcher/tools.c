@@ -112,7 +112,7 @@ static void provide_git_config(const struct policy *policy, struct layout *layou
 		(struct mount_step){ MOUNT_TEXT, INNER_GIT_CONFIG,
 				     .text = pool_format("%s%s", git_identity_config(withheld),
 							 secret_plan_git_config(policy)),
-				     .why = "your name and address, for git" });
+				     .why = "your name and settings, for git" });
 	environment_set(environment, "GIT_CONFIG_SYSTEM=" INNER_GIT_CONFIG);
 }
 

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "launcher/authors.h"
 #include "launcher/errand.h"
+#include "launcher/fill.h"
 #include "launcher/neighbours.h"
 #include "launcher/summary.h"
 #include "store/staged.h"
@@ -205,6 +206,7 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 				  .branch = pool_format("cordon/%s", name),
 				  .in_place = true,
 				  .flags = policy->workspace.flags,
+				  .terms = fill_terms(policy),
 				  .module = "",
 				  .place = "" };
 	*protection = (struct protection){ place->top, policy->workspace.flags, .state = state };

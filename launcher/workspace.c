@@ -6,6 +6,7 @@
 #include "worktree/git_covers.h"
 #include "worktree/lfs.h"
 #include "worktree/protection.h"
+#include "worktree/source_hooks.h"
 #include "worktree/stores.h"
 
 #include <unistd.h>
@@ -85,7 +86,11 @@ static int share_objects(struct layout *layout, const struct worktree *part, str
 
 static int share_git(struct layout *layout, const struct worktree *worktree, struct error *err)
 {
+	const char *hooks = source_hooks_folder(worktree);
+
 	TRY(share(layout, worktree_git_dir(worktree), INNER_GIT, true, err));
+	if (hooks)
+		TRY(share(layout, hooks, INNER_HOOKS, false, err));
 	FOR_EACH_PART (part, worktree)
 		TRY(share_objects(layout, part, err));
 	return 0;

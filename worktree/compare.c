@@ -231,6 +231,8 @@ int compare_checkout(struct packing *packing, const struct checkout *checkout,
 	FOR_EACH (path, leftovers->held)
 		left_unsaved(&packing->left, path_join(checkout->folder, *path),
 			     "it needs a git filter that only the host has");
+	FOR_EACH (path, leftovers->stripped)
+		note(&walk, path_join(checkout->folder, *path), FATE_OUTPUT);
 	walk_folder(&walk, checkout->folder, false);
 	while (walk.strays.count) {
 		entry_list strays = walk.strays;

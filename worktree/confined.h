@@ -22,6 +22,8 @@ struct errand {
 
 	const char *subfolder; /* set to check out: "" or "/a/b", made if the commit lacks it */
 	strings hidden;	       /* host paths; git is not to take their covers for changes */
+	bool revisits;	       /* the files are there, and the index is to learn their new times */
+	strings carried;       /* then: those of them that stay only if their filter works */
 	strings staged;	       /* as "MODE OBJECT\tPATH" */
 
 	int64_t ended; /* the date of what is committed, so that packing again gives the same */
@@ -31,7 +33,10 @@ struct errand {
 	bool previous_is_merged; /* so it stays in the history, or a second merge would conflict */
 };
 
-/* Fills the checkout. git's account of its progress goes to standard output. */
+/*
+ * Fills the checkout. git's account of its progress goes to standard output, or
+ * on a revisit the carried paths that were taken out again, each ended by a NUL.
+ */
 int confined_check_out(const struct errand *errand, struct error *err);
 
 /*

@@ -79,7 +79,7 @@ static int write_record(const struct worktree *part, strings entries, struct err
 {
 	const char *path = path_join(worktree_origin(part), RECORD);
 	struct program joined = { 0 };
-	autoclose int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+	autoclose int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
 
 	program_feed(&joined, entries);
 	if (fd < 0 || write_all(fd, joined.input, joined.input_size) < 0)

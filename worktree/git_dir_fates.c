@@ -3,6 +3,7 @@
 #include "core/files.h"
 #include "core/path.h"
 #include "core/prefix.h"
+#include "worktree/filter_script.h"
 #include "worktree/refusing_filter.h"
 #include "worktree/user_rules.h"
 
@@ -25,7 +26,8 @@ static const char known[] =
 	/* git-lfs. The host takes its objects home. */
 	"lfs/objects lfs/tmp lfs/cache lfs/incomplete lfs/logs lfs/lockcache.db "
 	/* cordon. */
-	USER_IGNORE " " USER_ATTRIBUTES " " REFUSING_FILTER " " COPIED_IN_CLEAR;
+	USER_IGNORE " " USER_ATTRIBUTES " " REFUSING_FILTER " " COPIED_IN_CLEAR " " FILTER_SCRIPT
+	" " FILTER_NOTES;
 
 /* What editors, hook managers and other tools make again. */
 static const char caches[] =
@@ -50,7 +52,7 @@ static const char *const hook_marks[] = {
 };
 
 /* Folders that are sorted name by name. */
-static const char containers[] = "hooks info lfs objects branches remotes modules worktrees";
+static const char containers[] = "hooks info lfs objects branches remotes modules worktrees cordon";
 
 struct sorting {
 	const char *git_dir;

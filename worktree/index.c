@@ -73,9 +73,7 @@ int index_follow(const struct worktree *worktree, const char *began, strings ent
 		   err));
 
 	/* A new entry has no mark of being outside a sparse checkout, and would look deleted. */
-	const char *sparse = settings_value(settings, "core.sparsecheckout");
-
-	if (absent.count && sparse && text_equal(sparse, "true"))
+	if (absent.count && settings_flag(settings, "core.sparsecheckout"))
 		TRY(update(worktree, settings,
 			   ARGUMENTS("update-index", "--skip-worktree", "-z", "--stdin"), absent,
 			   err));

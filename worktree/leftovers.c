@@ -8,6 +8,7 @@
 #include "worktree/confined_git.h"
 #include "worktree/held_back.h"
 #include "worktree/racy.h"
+#include "worktree/refilter.h"
 
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -255,6 +256,8 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 	if (!leftovers->tree)
 		return fail(err, "its index has conflicts");
 	TRY(held_back_from(&leftovers->tree, parent, &leftovers->held, err));
+	if (checkout->folder)
+		TRY(refilter_list_stripped(leftovers->tree, &leftovers->stripped, err));
 	if (staged)
 		TRY(held_back_from(&staged, parent, &leftovers->held, err));
 	if (has_versions_of_its_own(staged, parent, leftovers->tree))

@@ -12,7 +12,8 @@ struct leftovers {
 	strings links; /* to submodules */
 	strings stale; /* files that git could not add, and of which the tree has an older version
 			*/
-	strings held;  /* see held_back.h */
+	strings stripped; /* see refilter.h */
+	strings held;	  /* see held_back.h */
 };
 
 /*

@@ -136,11 +136,10 @@ static void add_config(struct making *making, const char *git_dir, bool has_reft
 	const char *path = path_join(git_dir, "config");
 	strings settings = { 0 };
 	bool is_harmless = read_config(making, path, &settings);
-	const char *bare = settings_value(settings, "core.bare");
 	struct config_wishes wishes = { .object_format = object_format_in(settings),
 					.in_place = true,
 					.lfs = settings_value(settings, "filter.lfs.clean"),
-					.bare = bare && text_equal(bare, "true") };
+					.bare = settings_flag(settings, "core.bare") };
 
 	add_text(&making->made.parts, path, config_for_task(settings, &wishes));
 	wishes.reftables = has_reftables;

@@ -61,6 +61,7 @@ int worktree_take_snapshot(struct worktree *worktree, struct error *err)
 	TRY(worktree_list_refs(worktree, &snapshot->refs, err));
 	snapshot->has_lfs = lfs_is_set_up(worktree);
 	snapshot->withheld_filters = drivers_withheld(snapshot->settings, snapshot->has_lfs);
+	filters_lend(worktree);
 	return 0;
 }
 

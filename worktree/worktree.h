@@ -15,6 +15,7 @@
 
 #include "core/flagged.h"
 #include "mounts/plan.h"
+#include "worktree/filters.h"
 #include "worktree/leaks.h"
 #include "worktree/negotiation.h"
 #include "worktree/operation.h"
@@ -32,7 +33,8 @@ struct snapshot {
 	strings settings;
 	strings global_settings;
 	bool has_lfs;
-	strings withheld_filters;   /* see drivers_withheld() */
+	strings withheld_filters; /* see drivers_withheld() */
+	lent_filters lent_filters;
 	struct operation operation; /* in place */
 };
 
@@ -41,6 +43,13 @@ enum lending {
 	LEND_VIEW,   /* those that were reachable at its launch: see store/view.h */
 	LEND_SOURCE, /* all of the source's, by --all-objects */
 	LEND_BOTH,   /* it was resumed with that option */
+};
+
+/* What the policy says that bears on the user's settings. */
+struct git_terms {
+	bool has_image;
+	bool has_secrets;
+	strings hidden; /* host paths */
 };
 
 struct worktree {
@@ -57,6 +66,7 @@ struct worktree {
 	bool in_place;
 	const char *head_ref; /* in place: the branch that HEAD was on; NULL if it was detached */
 	struct flag_rules flags;
+	struct git_terms terms;
 	struct snapshot snapshot;
 	sought_list sought; /* in its work, as that comes home */
 	struct negotiation negotiation;
