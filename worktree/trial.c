@@ -6,6 +6,7 @@
 #include "worktree/confined_git.h"
 #include "worktree/quarantine.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 /* On the disk, as a pack can be larger than memory. */
@@ -123,6 +124,9 @@ int trial_begin(struct trial *trial, struct error *err)
 
 	trial->deadline = clock_now() + SIFTING_WAIT;
 	TRY(write_shallow_files(trial, err));
+	/* For every other git of this job: the source may have what the task has only in part. */
+	if (setenv("GIT_SHALLOW_FILE", TASK_SHALLOW, 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
 	TRY(find_known(trial, err));
 	if (!base || !confined_git_ask(ARGUMENTS("cat-file", "-t", base)))
 		return 0;

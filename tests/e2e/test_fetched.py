@@ -156,6 +156,14 @@ def test_a_ref_whose_name_is_in_the_way_gets_another(ordinary):
     check(ordinary, "saved")
 
 
+def test_a_resumed_task_that_merges_builds_on_what_it_saved(ordinary):
+    ordinary.sh(f"git checkout -qb other; {COMMITS}; git checkout -q main")
+    ordinary.task(WORK, "--name", "t")
+    ordinary.task("git merge -q --no-edit other", "--resume", "t")
+    assert ordinary.git("show", "cordon/t:theirs") == "3"
+    check(ordinary, "saved")
+
+
 def test_one_file_that_git_refuses_costs_no_other(ordinary):
     result = ordinary.task("echo work >work; git config -f .gitmodules submodule.a.url -u", "--name", "t",
                            status=125)
