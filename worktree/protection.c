@@ -29,6 +29,11 @@ const char *protected_identity(int folder, const char *name, const char *path)
 			   is_pointer ? path : path_name(path));
 }
 
+static int64_t milliseconds(struct statx_timestamp stamp)
+{
+	return SECONDS(stamp.tv_sec) + stamp.tv_nsec / 1000000;
+}
+
 /*
  * No task can set a birth time, and no rename of the file or of a folder above it changes one. The
  * kernel's stamp is never ahead of the clock, unless that has been put back.
@@ -38,13 +43,17 @@ static bool is_born_after(int64_t moment, int folder, const char *name)
 	autoclose int file = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct statx about;
 
-	if (!keeps_true_times(file) || statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &about) < 0 ||
+	if (!keeps_true_times(file) ||
+	    statx(file, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &about) < 0 ||
 	    !(about.stx_mask & STATX_BTIME))
 		return false;
 
-	int64_t birth = SECONDS(about.stx_btime.tv_sec) + about.stx_btime.tv_nsec / 1000000;
+	int64_t birth = milliseconds(about.stx_btime);
+	int64_t written = milliseconds(about.stx_mtime);
 
-	return birth > moment && birth <= clock_calendar();
+	/* Else it is a copy of an older one, such as another launch makes of a hard link. */
+	return birth > moment && birth <= clock_calendar() && written >= birth &&
+	       written <= milliseconds(about.stx_ctime);
 }
 
 bool protection_knows(const struct protection *protection, int folder, const char *name,

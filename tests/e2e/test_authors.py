@@ -166,6 +166,18 @@ def test_what_the_user_makes_after_a_crash_stays_and_what_the_task_made_does_not
     assert (user.repo / ".envrc").exists() and (user.repo / "tools/.git").exists()
 
 
+@pytest.mark.parametrize("date", ["now", "tomorrow"])
+def test_another_launch_that_copies_a_hard_link_does_not_make_it_the_users(ordinary, date):
+    task = start(ordinary)
+    order(task, f"touch -d {date} sub/.envrc; ln sub/.envrc second")
+    crash(ordinary, task)
+    ordinary.sh("touch ../state/reaper.nudged")
+    ordinary.task("true", "--no-workspace", "--rw", ordinary.repo / "sub")
+    assert (ordinary.repo / "second").stat().st_nlink == 1
+    ordinary.cordon("reap")
+    assert ordinary.ps()["t"]["aside"] == ["sub/.envrc"]
+
+
 def test_a_later_task_takes_that_for_the_users_and_answers_for_its_own(ordinary):
     crash(ordinary, start(ordinary, name="old"), "old")
     ordinary.sh("echo mine >.envrc")
