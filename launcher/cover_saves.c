@@ -56,7 +56,6 @@ static void forget(struct watcher *watcher)
 
 void saves_begin(struct watcher *watcher)
 {
-	watcher->recorder = RECORDER_NONE;
 	FOR_EACH (cover, watcher->covers)
 		cover->is_users = watcher->protection && !watcher->can_shed_covers &&
 				  guards_a_file_of_the_users(watcher, cover) &&
@@ -227,7 +226,7 @@ void saves_judge(const struct watcher *watcher, struct mending *mending)
 static bool is_users_everywhere(const struct watcher *watcher, const struct cover *cover)
 {
 	FOR_EACH (other, watcher->covers)
-		if (!other->is_users && other->step->source &&
+		if (!other->is_users && other->step->source && cover->step->source &&
 		    text_equal(other->step->source, cover->step->source))
 			return false;
 	return true;

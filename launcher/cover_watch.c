@@ -52,6 +52,7 @@ int cover_watch_begin(struct cover_watch *watch, int channel, struct error *err)
 	__attribute__((cleanup(close_watcher))) struct watcher watcher = {
 		.view = { -1, -1, -1 },
 		.channel = -1,
+		.recorder = RECORDER_NONE,
 		.init = watch->init,
 		.protection = watch->protection,
 		.task = watch->journal,

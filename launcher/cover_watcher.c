@@ -61,6 +61,7 @@ static _Noreturn void leave(struct watcher *watcher, int status)
 {
 	/* Now, so that the supervisor need not wait while the task's mounts are taken down. */
 	close(watcher->channel);
+	recorder_stop(&watcher->recorder);
 	await_end(watcher);
 	_exit(status);
 }

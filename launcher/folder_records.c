@@ -71,6 +71,12 @@ void recorder_add_file(const struct recorder *recorder, int folder, const char *
 	fanotify_mark(recorder->by_file, FAN_MARK_ADD, FAN_ATTRIB | RECORD_OF_MARK, file, NULL);
 }
 
+void recorder_stop(const struct recorder *recorder)
+{
+	fanotify_mark(recorder->by_name, FAN_MARK_FLUSH, 0, AT_FDCWD, NULL);
+	fanotify_mark(recorder->by_file, FAN_MARK_FLUSH, 0, AT_FDCWD, NULL);
+}
+
 /* The bytes are the kernel's. */
 static struct folder_record parse(const char *bytes, const struct fanotify_event_metadata *head)
 {

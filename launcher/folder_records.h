@@ -34,5 +34,7 @@ const char *handle_of(int folder, const char *name);
 int recorder_add_folder(struct recorder *recorder, int folder);
 /* Records each new link to this file too, wherever it is made, from its first RECORD_OF_MARK on. */
 void recorder_add_file(const struct recorder *recorder, int folder, const char *name);
+/* The kernel then winds both queues up at once, which closing would wait for one by one. */
+void recorder_stop(const struct recorder *recorder);
 /* Takes all that wait in `queue`; with NULL, to drop them. Returns -1 if any has been lost. */
 int recorder_read(int queue, folder_records *records);
