@@ -9,9 +9,9 @@
 #include "core/table.h"
 #include "core/text.h"
 #include "core/version.h"
+#include "launcher/host_survey.h"
 #include "launcher/image_root.h"
 #include "launcher/run.h"
-#include "mounts/credentials.h"
 #include "probes/drain.h"
 #include "probes/drill_report.h"
 
@@ -49,14 +49,14 @@ static void share(struct policy *policy, const char *source, const char *target)
 }
 
 /* The home's own identity is lost where it has been rebuilt around a cover, and a file's is not. */
-static strings a_file_of_the_home(void)
+static strings a_file_of_the_home(const struct policy *policy)
 {
 	const char *home = path_resolve(caller()->home);
 	strings names = { 0 };
 	strings found = { 0 };
 	struct stat about;
 
-	if (home)
+	if (home && !own_is_granted(policy, home))
 		list_folder(AT_FDCWD, home, &names);
 	FOR_EACH (name, names)
 		if (!found.count && lstat(path_join(home, *name), &about) == 0 &&
@@ -65,36 +65,23 @@ static strings a_file_of_the_home(void)
 	return found;
 }
 
-static bool shares_home(const struct policy *policy)
-{
-	const char *home = path_resolve(caller()->home);
-
-	FOR_EACH (grant, policy->grants)
-		if (home && text_equal(grant->source, home))
-			return true;
-	return false;
-}
-
 static const char *list_secrets(const struct drill *drill)
 {
-	const char *here = drill->settings.policy.paths_from;
-	const char *checkout = checkout_around(here);
-	const char *workspace = checkout ? checkout : here;
-	const struct secret_sources sources = { .stores = credential_stores(),
-						.hidden = shares_home(&drill->settings.policy)
-								  ? (strings){ 0 }
-								  : a_file_of_the_home(),
-						.state = state_location(),
-						.workspace = workspace };
-	mount_table mounts = { 0 };
+	const struct policy *policy = &drill->settings.policy;
+	const char *checkout = checkout_around(policy->paths_from);
+	struct in_place here = { .top = checkout ? checkout : policy->paths_from };
+	/* What every task is kept from, and one file more. */
+	const struct policy bare = { .hidden = a_file_of_the_home(policy), .strict_read = WISH_NO };
+	struct host_survey host;
 	struct error ignored;
 
-	/* The launch reads it again, and reports a failure. */
-	mount_table_read(&mounts, &ignored);
+	/* The launch takes another, and reports a failure. */
+	host_survey_take(&bare, &drill->state, (struct workspace){ .in_place = &here }, true, &host,
+			 &ignored);
 
-	const struct own_sandbox sandbox = { .policy = &drill->settings.policy,
-					     .workspace = workspace,
-					     .secret = secret_places_find(mounts, sources) };
+	const struct own_sandbox sandbox = { .policy = policy,
+					     .workspace = here.top,
+					     .secret = host.secret };
 	places secrets = own_secrets(&sandbox);
 	strings lines = { 0 };
 

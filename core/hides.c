@@ -29,7 +29,8 @@ static const struct {
 	{ { "#" }, "a comment needs a space before it" },
 };
 
-const char *hide_mistake(const char *value)
+/* For a path that does not exist: what shows that it was not meant as it stands, or NULL. */
+static const char *hide_mistake(const char *value)
 {
 	for (size_t i = 0; i < COUNT(mistakes); i++)
 		for (const char *const *sign = mistakes[i].signs; *sign; sign++)

@@ -3,6 +3,7 @@
 #include "core/channel.h"
 #include "core/clock.h"
 #include "core/files.h"
+#include "core/look.h"
 #include "core/path.h"
 #include "core/text.h"
 #include "mounts/listing.h"
@@ -66,12 +67,19 @@ static void add_everywhere(places *list, const char *path, const struct own_sand
 	add_moved(list, path, sandbox->root, "/");
 }
 
+bool own_is_granted(const struct policy *policy, const char *path)
+{
+	FOR_EACH (grant, policy->grants)
+		if (text_equal(grant->source, path))
+			return true;
+	return false;
+}
+
 /* What the user shared by name is no secret. */
 static bool is_shared(const char *path, const struct own_sandbox *sandbox)
 {
-	FOR_EACH (grant, sandbox->policy->grants)
-		if (text_equal(grant->source, path))
-			return true;
+	if (own_is_granted(sandbox->policy, path))
+		return true;
 	FOR_EACH (folder, sandbox->git_paths)
 		if (text_equal(*folder, path))
 			return true;
@@ -104,8 +112,6 @@ static void add_secrets(places *list, strings paths, const struct own_sandbox *s
 /* In the strict view, each entry of the host's root that is not the system's. */
 static void add_beyond_the_system(places *list, const struct own_sandbox *sandbox)
 {
-	/* From the cache, as the file system may be a stalled one. */
-	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
 	strings names = { 0 };
 	struct statx about;
 
@@ -114,7 +120,7 @@ static void add_beyond_the_system(places *list, const struct own_sandbox *sandbo
 		const char *path = path_join("/", *name);
 
 		if (!is_system_folder(path) && !is_shared(path, sandbox) &&
-		    statx(AT_FDCWD, path, flags, STATX_INO, &about) == 0)
+		    look_without_waiting(AT_FDCWD, path, STATX_INO, &about) == 0)
 			APPEND(*list,
 			       (struct place){ path, path,
 					       makedev(about.stx_dev_major, about.stx_dev_minor),
@@ -193,7 +199,7 @@ static void aim_at_second_layers(struct probe_targets *targets, const struct own
 
 	if (own_landlock_guards_runtime(sandbox->policy))
 		targets->fifo = INNER_CANARY "/" WITNESS_FIFO;
-	/* One that cannot be listed is left to the supervisor's watch. */
+	/* One that cannot be listed is left to the watcher of covers. */
 	if (!sandbox->policy->image.reference && !is_shared("/etc", sandbox) &&
 	    stat("/etc", &etc) == 0 && (etc.st_mode & S_IROTH))
 		places_add(&targets->etc, "/etc", "/etc");

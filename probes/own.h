@@ -32,6 +32,8 @@ struct own_sandbox {
  * the strict view leaves out; but for those shared by name.
  */
 places own_secrets(const struct own_sandbox *sandbox);
+/* Whether a grant names that very path. */
+bool own_is_granted(const struct policy *policy, const char *path);
 bool own_landlock_guards_runtime(const struct policy *policy);
 /*
  * Aims at what must be out of reach. That is taken from the policy wherever it can be, so that a
