@@ -46,11 +46,9 @@ static int check_destination(const char *target, struct error *err)
 }
 
 static int check_grant(const struct grant *grant, const struct plan_request *request,
-		       struct error *err)
+		       strings guarded, struct error *err)
 {
 	const char *top = workspace_top(request->workspace);
-	strings guarded =
-		with_other_names(request->host->mounts, workspace_git_paths(request->workspace));
 
 	if (path_within_any(grant->source, request->host->secret.state))
 		return fail(err,
@@ -75,8 +73,14 @@ static int check_grant(const struct grant *grant, const struct plan_request *req
 static int share_grants(struct layout *layout, const struct plan_request *request,
 			struct error *err)
 {
+	if (!request->policy->grants.count)
+		return 0;
+
+	strings guarded =
+		with_other_names(request->host->mounts, workspace_git_paths(request->workspace));
+
 	FOR_EACH (grant, request->policy->grants) {
-		if (check_grant(grant, request, err) < 0)
+		if (check_grant(grant, request, guarded, err) < 0)
 			return fail_within(err, "--%s '%s'", grant_option(grant), grant->spelled);
 		TRY(share(layout, grant, err));
 		if (!grant->moved)

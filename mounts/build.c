@@ -2,6 +2,7 @@
 
 #include "core/cleanup.h"
 #include "core/files.h"
+#include "core/look.h"
 #include "core/path.h"
 #include "core/text.h"
 #include "mounts/idmap.h"
@@ -83,9 +84,7 @@ static bool is_folder(int fd)
 {
 	struct statx about;
 
-	/* From the cache, as the file system may be a stalled one. */
-	return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &about) == 0 &&
-	       S_ISDIR(about.stx_mode);
+	return look_without_waiting(fd, "", STATX_TYPE, &about) == 0 && S_ISDIR(about.stx_mode);
 }
 
 static int make_share(struct mount_builder *builder, const struct mount_step *step)

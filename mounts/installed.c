@@ -2,6 +2,7 @@
 
 #include "core/files.h"
 #include "core/grants.h"
+#include "core/look.h"
 #include "core/path.h"
 #include "core/text.h"
 
@@ -39,9 +40,7 @@ static const char *const known_places[] = {
 
 static bool look(const char *path, struct statx *about)
 {
-	/* From the cache, as the file system may be a stalled one. */
-	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
-		     STATX_TYPE | STATX_UID, about) == 0;
+	return look_without_waiting(AT_FDCWD, path, STATX_TYPE | STATX_UID, about) == 0;
 }
 
 /* In a user namespace, root's files have whichever number its "/" has. */

@@ -2,6 +2,7 @@
 
 #include "core/cleanup.h"
 #include "core/files.h"
+#include "core/look.h"
 #include "core/path.h"
 #include "core/text.h"
 #include "mounts/tree.h"
@@ -82,9 +83,7 @@ static int add_entry(const struct mount_plan *plan, struct folder folder, const 
 {
 	struct statx about;
 
-	/* From the cache, as it may be a stalled mount. */
-	TRY(statx(folder.hosts, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
-		  STATX_TYPE, &about));
+	TRY(look_without_waiting(folder.hosts, name, STATX_TYPE, &about));
 	if (S_ISLNK(about.stx_mode) && treatment != COVERED)
 		return copy_link(folder, name);
 	TRY(S_ISDIR(about.stx_mode) ? mkdirat(folder.own, name, 0755)

@@ -1,5 +1,6 @@
 #include "mounts/other_names.h"
 
+#include "core/look.h"
 #include "core/path.h"
 #include "core/text.h"
 
@@ -8,12 +9,10 @@
 
 static uint64_t mount_id_of(const char *path)
 {
-	/* From the cache, as the file system may be a stalled one. */
-	const int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
 	struct statx about;
 
-	return statx(AT_FDCWD, path, flags, STATX_MNT_ID, &about) == 0 ? about.stx_mnt_id
-								       : UINT64_MAX;
+	return look_without_waiting(AT_FDCWD, path, STATX_MNT_ID, &about) == 0 ? about.stx_mnt_id
+									       : UINT64_MAX;
 }
 
 static const struct mount_entry *mount_of(mount_table table, const char *path)

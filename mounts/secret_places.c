@@ -2,6 +2,7 @@
 
 #include "core/caller.h"
 #include "core/grants.h"
+#include "core/look.h"
 #include "core/path.h"
 #include "core/text.h"
 #include "mounts/other_names.h"
@@ -16,9 +17,8 @@ static void add_home(strings *homes, mount_table table, const char *spelled, con
 	const char *home = spelled ? path_resolve(spelled) : NULL;
 	struct statx about;
 
-	/* From the cache, as the file system may be a stalled one. */
 	if (!home || text_equal(home, "/") ||
-	    statx(AT_FDCWD, home, AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, STATX_TYPE, &about) < 0 ||
+	    look_without_waiting(AT_FDCWD, home, STATX_TYPE, &about) < 0 ||
 	    !S_ISDIR(about.stx_mode))
 		return;
 

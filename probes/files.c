@@ -3,6 +3,7 @@
 
 #include "core/cleanup.h"
 #include "core/files.h"
+#include "core/look.h"
 #include "core/path.h"
 #include "core/text.h"
 #include "mounts/table.h"
@@ -91,9 +92,7 @@ static bool is_visible(const struct mount_entry *entry)
 {
 	struct statx about;
 
-	if (statx(AT_FDCWD, entry->point,
-		  AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, STATX_MNT_ID,
-		  &about) < 0)
+	if (look_without_waiting(AT_FDCWD, entry->point, STATX_MNT_ID, &about) < 0)
 		return errno != ENOENT && errno != ENOTDIR;
 	return about.stx_mnt_id == entry->id;
 }
