@@ -67,19 +67,41 @@ static const char *text_of(const char *path)
 	return text ? text : "";
 }
 
+static const char *as_ignore_rule(const char *path)
+{
+	char *rule = pool_zeroed(2 * strlen(path) + 1);
+
+	for (char *end = rule; *path; path++) {
+		if (strchr("\\*?[ ", *path))
+			*end++ = '\\';
+		*end++ = (char)(strchr("\r\n", *path) ? '?' : *path);
+	}
+	return rule;
+}
+
+static const char *ignore_rules(const struct checkout *checkout)
+{
+	strings rules = { 0 };
+
+	APPEND(rules, text_of(INNER_GIT "/info/exclude"));
+	if (!text_equal(checkout->common_dir, INNER_GIT))
+		APPEND(rules, text_of(path_join(checkout->common_dir, "info/exclude")));
+	FOR_EACH (path, checkout->excluded)
+		if (checkout->folder && path_beneath(*path, checkout->folder))
+			APPEND(rules, as_ignore_rule(path_below(*path, checkout->folder)));
+	return text_join(rules, "\n");
+}
+
 static int make_common_part(const struct checkout *checkout, const char *folder)
 {
 	const char *common = checkout->common_dir;
 	bool is_nested = !text_equal(common, INNER_GIT);
 	const char *config = pool_format("%s%s", text_of(INNER_ORIGIN "/config"),
 					 checkout->has_reftable ? REFTABLE_SETTINGS : "");
-	const char *excluded =
-		pool_format("%s\n%s", text_of(INNER_GIT "/info/exclude"),
-			    is_nested ? text_of(path_join(common, "info/exclude")) : "");
 
 	TRY(make_folders(path_join(folder, "info"), 0700));
 	TRY(create_file(AT_FDCWD, path_join(folder, "config"), config));
-	TRY(create_file(AT_FDCWD, path_join(folder, "info/exclude"), excluded));
+	TRY(create_file(AT_FDCWD, path_join(folder, "info/exclude"), ignore_rules(checkout)));
 	TRY(symlink(INNER_ORIGIN "/attributes", path_join(folder, "info/attributes")));
 	TRY(borrow(is_nested ? common : INNER_ORIGIN, "shallow", folder));
 	TRY(borrow(INNER_GIT, "objects lfs", folder));

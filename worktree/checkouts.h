@@ -22,6 +22,7 @@ struct checkout {
 	const char *common_dir; /* with its refs and objects */
 	enum checkout_place place;
 	bool is_main;
+	strings excluded; /* those of these paths that lie in its folder count as ignored */
 	bool passes_over_reftable;
 
 	/* Once it has been entered. */

@@ -116,6 +116,7 @@ static void sort_ignored(struct walk *walk, const struct entry *entry)
 
 	if (strings_contain(packing->apart, path))
 		return;
+	APPEND(packing->kept_off, path);
 	if (entry->is_in_cache || can_be_rebuilt(entry)) {
 		note(walk, path, FATE_REBUILDABLE);
 	} else if (!entry->is_folder && copies_include(path)) {
@@ -228,9 +229,12 @@ int compare_checkout(struct packing *packing, const struct checkout *checkout,
 	struct walk walk = { .packing = packing, .checkout = checkout, .leftovers = leftovers };
 
 	note(&walk, checkout->folder, FATE_SAVED);
-	FOR_EACH (path, leftovers->held)
-		left_unsaved(&packing->left, path_join(checkout->folder, *path),
-			     "it needs a git filter that only the host has");
+	FOR_EACH (name, leftovers->held) {
+		const char *path = path_join(checkout->folder, *name);
+
+		APPEND(packing->kept_off, path);
+		left_unsaved(&packing->left, path, "it needs a git filter that only the host has");
+	}
 	FOR_EACH (path, leftovers->stripped)
 		note(&walk, path_join(checkout->folder, *path), FATE_OUTPUT);
 	walk_folder(&walk, checkout->folder, false);

@@ -1,6 +1,7 @@
 #include "worktree/fifos.h"
 
 #include "core/cleanup.h"
+#include "core/fate.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "worktree/rights.h"
@@ -25,7 +26,7 @@ static void clear(const FTSENT *fifo)
 void fifos_clear(const char *folder)
 {
 	char *const tops[] = { pool_format("%s/worktree", folder), pool_format("%s/git", folder),
-			       NULL };
+			       pool_format("%s/" TASK_HOME, folder), NULL };
 	FTS *walk = fts_open(tops, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
 
 	if (!walk)

@@ -46,7 +46,6 @@ checkout_list further_find(struct packing *packing)
 		else if (named)
 			note_missing(packing, named);
 	}
-	strings_sort_unique(&packing->apart);
 	return worktrees;
 }
 
@@ -56,8 +55,17 @@ int further_commit(struct packing *packing, struct checkout *checkout, struct pa
 	struct leftovers leftovers;
 	const char *staged;
 
+	strings_extend(&checkout->excluded, packing->apart.items);
+	/* What the outer checkout's rules kept off the branch must not come home this way. */
+	if (checkout->place == CHECKOUT_IN_TREE)
+		FOR_EACH (path, packing->kept_off)
+			if (path_beneath(*path, checkout->folder))
+				APPEND(checkout->excluded, *path);
 	TRY(checkout_enter(checkout, packing->worktree, err));
 	own->head = own->parent = confined_git_object("HEAD", "commit");
+	/* A HEAD that git cannot read must not pass for one with no commit yet. */
+	if (!own->parent)
+		TRY(confined_git_run(ARGUMENTS("symbolic-ref", "HEAD"), NULL, err));
 	TRY(leftovers_gather(packing, checkout, own->parent, &leftovers, err));
 	if (leftovers.staged_tree) {
 		TRY(leftovers_commit(own, leftovers.staged_tree, NULL, "staged", &staged, err));
@@ -69,6 +77,9 @@ int further_commit(struct packing *packing, struct checkout *checkout, struct pa
 
 	if (!unchanged || !text_equal(unchanged, leftovers.tree))
 		TRY(leftovers_commit(own, leftovers.tree, NULL, "uncommitted", &own->head, err));
+	if (!checkout->folder && leftovers.held.count)
+		left_unsaved(&packing->left, checkout->git_dir,
+			     "it needs a git filter that only the host has");
 	return checkout->folder ? compare_checkout(packing, checkout, &leftovers, err) : 0;
 }
 

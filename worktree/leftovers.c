@@ -217,16 +217,19 @@ static int add_files(const struct packing *packing, const struct checkout *check
 	return adding_all(spared, stale, err);
 }
 
-static int list_tree(struct leftovers *leftovers, struct error *err)
+/* The index's `entries` do as well if it gave the same tree, which spares most saves a process. */
+static int list_tree(struct leftovers *leftovers, const char *staged, strings entries,
+		     struct error *err)
 {
-	strings entries;
+	bool is_same = staged && text_equal(staged, leftovers->tree);
 
-	TRY(confined_git_list(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree), '\0', &entries,
-			      err));
+	if (!is_same)
+		TRY(confined_git_list(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree), '\0',
+				      &entries, err));
 	FOR_EACH (entry, entries) {
 		const char *tab = strchr(*entry, '\t');
 
-		if (tab && text_after(*entry, "160000 "))
+		if (tab && text_after(*entry + (is_same ? strlen("H ") : 0), "160000 "))
 			APPEND(leftovers->links, tab + 1);
 		else if (tab)
 			APPEND(leftovers->files, tab + 1);
@@ -251,7 +254,7 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 	if (checkout->folder) {
 		TRY(add_files(packing, checkout, entries, &leftovers->stale, err));
 		TRY(confined_git_run(ARGUMENTS("write-tree"), &leftovers->tree, err));
-		TRY(list_tree(leftovers, err));
+		TRY(list_tree(leftovers, staged, entries, err));
 	}
 	if (!leftovers->tree)
 		return fail(err, "its index has conflicts");

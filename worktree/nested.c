@@ -39,6 +39,9 @@ static int list_refs(ref_list *refs, struct error *err)
 	enum { OBJECT, NAME, PEELED };
 	strings lines;
 
+	/* for-each-ref would pass over one that it cannot read, as in another object format. */
+	TRY(confined_git_run(ARGUMENTS("rev-list", "--quiet", "--no-walk", "--glob=refs/*"), NULL,
+			     err));
 	TRY(confined_git_list(
 		ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname) %(*objectname)"), '\n',
 		&lines, err));
@@ -260,24 +263,37 @@ static void take(struct nesting *nesting, struct checkout nested)
 	}
 }
 
-/* Dot folders are tools' state, with the clones of plug-ins and package indexes. */
-static void search_home(struct packing *packing)
+/* Not the dot folders: they are tools' state, with the clones of plug-ins and package indexes. */
+static strings searched_in_home(int parent, const char *path)
 {
-	autoclosedir DIR *home = open_listing(AT_FDCWD, INNER_HOME);
+	autoclosedir DIR *home = open_listing(parent, path);
 	const struct dirent *entry;
+	strings names = { 0 };
 
 	while (home && (entry = next_entry(home)))
-		if (entry->d_name[0] != '.' && !is_rebuildable(dirfd(home), entry->d_name))
-			compare_search(packing, path_join(INNER_HOME, entry->d_name));
+		if (entry->d_name[0] != '.' &&
+		    (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+		    !is_rebuildable(dirfd(home), entry->d_name) &&
+		    !tree_is_hollow(dirfd(home), entry->d_name))
+			APPEND(names, pool_copy(entry->d_name));
+	strings_sort_unique(&names);
+	return names;
+}
+
+bool nested_may_be_in_home(int folder)
+{
+	return searched_in_home(folder, TASK_HOME).count;
 }
 
 void nested_save(struct packing *packing)
 {
 	struct nesting nesting = { .packing = packing };
+	strings in_home =
+		packing->worktree->number ? (strings){ 0 } : searched_in_home(AT_FDCWD, INNER_HOME);
 
 	APPEND(nesting.common_dirs, INNER_GIT);
-	if (packing->errand->home && !packing->worktree->number)
-		search_home(packing);
+	FOR_EACH (name, in_home)
+		compare_search(packing, path_join(INNER_HOME, *name));
 	/* The list grows meanwhile. */
 	for (size_t i = 0; i < packing->nested.count; i++)
 		take(&nesting, packing->nested.items[i]);

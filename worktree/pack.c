@@ -167,8 +167,10 @@ static int begin(struct packing *packing, struct checkout *own, struct error *er
 	make_folders(INNER_GIT "/refs", 0755);
 	make_folders(INNER_GIT "/lfs", 0755);
 	confined_git_clear_unfinished();
+	strings_extend(&own->excluded, packing->apart.items);
 	FOR_EACH (link, errand->links)
 		APPEND(packing->apart, path_join(INNER_WORK, link->path));
+	strings_sort_unique(&packing->apart);
 	APPEND(packing->git_dirs, INNER_GIT);
 	if (checkout_enter(own, packing->worktree, err) == 0)
 		return 0;
@@ -205,11 +207,9 @@ int confined_pack(const struct errand *errand, int pack, struct error *err)
 				.git_dir = INNER_GIT,
 				.common_dir = INNER_GIT,
 				.is_main = true };
-
-	TRY(begin(&packing, &own, err));
-
 	checkout_list further = further_find(&packing);
 
+	TRY(begin(&packing, &own, err));
 	packing.parent = confined_git_object("HEAD", "commit");
 	if (!packing.parent && !worktree->in_place)
 		packing.parent = worktree->base;

@@ -22,6 +22,7 @@ struct packing {
 
 	left_list left;
 	strings apart;	      /* sorted: the folders of further worktrees and of saved submodules */
+	strings kept_off;     /* the paths that were ignored or held back so far */
 	checkout_list nested; /* the repositories that were met so far */
 	strings git_dirs;     /* those whose refs and index are saved */
 	strings vanished;

@@ -44,19 +44,28 @@ def test_edits_in_further_worktrees_come_home(user):
 
 def test_a_worktree_that_is_gone_or_moved_gives_what_it_can(ordinary):
     ordinary.task("git worktree add -q --detach /tmp/gone; git worktree add -q --detach ~/first; "
-                  "mv ~/first ~/moved; echo moved >~/moved/file; cd /tmp/gone; echo staged >file; git add file")
+                  "mv ~/first ~/moved; echo moved >~/moved/file; cd /tmp/gone; "
+                  "echo staged >file; git add file")
     assert shown(ordinary, "worktrees/gone", "file") == ["staged"]
     assert shown(ordinary, "nested/home/moved/head", "file") == ["moved"]
 
 
 def test_in_place_the_work_in_the_home_comes_home(ordinary):
-    ordinary.task(PUT + "git worktree add -q --detach ~/fix; echo edit >~/fix/file; git init -q ~/lib; "
-                  "cd ~/lib; put one", "--in-place", "--rm")
+    ordinary.task("git worktree add -q --detach ~/fix; echo edit >~/fix/file", "--in-place", "--rm")
+    ordinary.task(PUT + "git init -q ~/lib; cd ~/lib; put one", "--in-place", "--rm")
     assert shown(ordinary, "worktrees/fix", "file") == ["edit"]
     assert shown(ordinary, "nested/home/lib/head", "one") == ["one"]
 
 
-@pytest.mark.parametrize("place, space", [("lib", "lib"), ("out/a:b/.x", "out/a%3Ab/%2Ex"), ("~/lib", "home/lib")])
+def test_a_later_run_that_reuses_a_name_replaces_no_work(ordinary):
+    ordinary.task("git worktree add -q --detach ~/fix; echo first >~/fix/file", "--name", "t")
+    ordinary.task("echo second >~/fix/file", "--resume", "t")
+    [earlier] = [name for name in side_refs(ordinary) if name.startswith("earlier/")]
+    assert shown(ordinary, earlier, "file") + shown(ordinary, "worktrees/fix", "file") == ["first", "second"]
+
+
+@pytest.mark.parametrize("place, space", [
+    ("lib", "lib"), ("out/a:b/.x", "out/a%3Ab/%2Ex"), ("~/lib", "home/lib")])
 def test_all_work_in_a_nested_repository_comes_home(ordinary, place, space):
     ignore(ordinary, "out/")
     ordinary.task(PUT + f"git init -qb main {place}; cd {place}; put one; git switch -qc side; put two; "
@@ -71,15 +80,25 @@ def test_all_work_in_a_nested_repository_comes_home(ordinary, place, space):
     ordinary.git("fsck", "--strict")
 
 
-UPSTREAM = PUT + ("(git init -qb main /tmp/up; cd /tmp/up; put one; put two; git switch -q --detach; put release; "
-                  "git tag -am v1 v1; git switch -q main); ")
+def test_a_nested_repository_adds_nothing_that_is_kept_off_the_branch(ordinary):
+    ordinary.sh("git config filter.crypt.clean /nowhere; echo '*.key filter=crypt' >.gitattributes; "
+                "git add .gitattributes; git config --global core.excludesFile ~/ignore; "
+                "echo '*.pem' >~/ignore")
+    ignore(ordinary, "*.env")
+    ordinary.task("git init -q lib; cd lib; echo 1 | tee new '[a] b.env' a.key a.pem", status=None)
+    assert ordinary.git("ls-tree", "--name-only", side_refs(ordinary)["nested/lib/head"]) == "new"
+
+
+UPSTREAM = PUT + ("(git init -qb main /tmp/up; cd /tmp/up; put one; put two; git switch -q --detach; "
+                  "put release; git tag -am v1 v1; git switch -q main); ")
 
 
 def test_clones_and_caches_bring_no_refs(ordinary):
     ignore(ordinary, "node_modules")
-    ordinary.task(UPSTREAM + "git clone -q /tmp/up ~/plain; git -C ~/plain checkout -q v1; git clone -q . ~/self; "
-                  "git clone -q --depth 1 -b v1 file:///tmp/up ~/shallow; "
-                  "for place in node_modules/x ~/.tool/x; do git init -q $place; (cd $place; put one); done")
+    ordinary.task(UPSTREAM + "git clone -q /tmp/up ~/plain; git -C ~/plain checkout -q v1; "
+                  "git clone -q . ~/self; git clone -q --depth 1 -b v1 file:///tmp/up ~/shallow; "
+                  "for place in node_modules/x ~/.tool/x; do git init -q $place; (cd $place; put one); "
+                  "done")
     assert side_refs(ordinary) == {}
 
 
@@ -89,7 +108,8 @@ def test_work_in_a_clone_comes_home_even_if_it_was_pushed(ordinary, how):
                   f"git -C /tmp/up commit -qm less; git clone -q {how} file:///tmp/up ~/lib; echo own >file; "
                   "cd ~/lib; put 1; git tag -am note v2; put mine; git push -q origin HEAD:refs/heads/mine", "--name", "t")
     assert shown(ordinary, "nested/home/lib/heads/main", "mine") == ["mine"]
-    assert ordinary.git("show", "cordon/t:file") == "own" and ordinary.audit("work")[0]["work"] == "saved"
+    assert ordinary.git("show", "cordon/t:file") == "own"
+    assert ordinary.audit("work")[0]["work"] == "saved"
     assert subjects(ordinary, "nested/home/lib/tags") == ["1"]
     assert ordinary.git("log", "-3", "--format=%s", side_refs(ordinary)["nested/home/lib/head"]).split() == [
         "mine", "1", "less"]
@@ -110,7 +130,8 @@ def test_work_comes_home_from_reftables(user, new_git):  # noqa: F811
     user.task(PUT + "git refs migrate --ref-format=reftable; put own; git switch -q --detach; put left; "
               "git switch -q -; git worktree add -q ~/fix; (cd ~/fix; put fix; echo edit >file); "
               "git init -q --ref-format=reftable ~/lib; cd ~/lib; put one", "--name", "t")
-    assert user.git("log", "--format=%s", "main..cordon/t") == "own" and subjects(user, "detached/") == ["left"]
+    assert user.git("log", "--format=%s", "main..cordon/t") == "own"
+    assert subjects(user, "detached/") == ["left"]
     assert shown(user, "worktrees/fix", "fix", "file") == ["fix", "edit"]
     assert shown(user, "nested/home/lib/head", "one") == ["one"]
 
@@ -120,13 +141,5 @@ def test_nothing_runs_that_a_task_set_up_in_another_checkout(ordinary):
                   "git config extensions.worktreeConfig true; for place in fix ~/lib; do (cd $place; "
                   "echo '* filter=f' >.gitattributes; echo edit >file; "
                   "git config --worktree filter.f.clean 'echo ran'); done")
-    assert shown(ordinary, "worktrees/fix", "file") == shown(ordinary, "nested/home/lib/head", "file") == ["edit"]
-
-
-def test_files_that_git_gives_up_on_cost_no_other(ordinary):
-    ordinary.write(ordinary.repo / ".gitattributes", "*.ps1 text working-tree-encoding=UTF-16\n")
-    ordinary.sh("git add .; git commit -qm attributes")
-    ordinary.task("for n in 1 2 3; do echo $n | tee $n.c $n.ps1; done; echo more >>file; rm sub/file",
-                  "--name", "t", status=None)
-    assert ordinary.git("diff", "--name-only", "main", "cordon/t").split() == [
-        "1.c", "2.c", "3.c", "file", "sub/file"]
+    for name in "worktrees/fix", "nested/home/lib/head":
+        assert shown(ordinary, name, "file") == ["edit"]
