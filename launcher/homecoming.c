@@ -12,6 +12,7 @@
 #include "launcher/summary.h"
 #include "worktree/import.h"
 #include "worktree/lfs.h"
+#include "worktree/nested.h"
 #include "worktree/private_dir.h"
 #include "worktree/source_hooks.h"
 
@@ -136,7 +137,9 @@ static int bring_part(const struct task *task, struct errand errand, struct work
 	json_auto_t *manifest = NULL;
 	struct error of_lfs;
 
-	if (part->in_place ? private_dir_is_untouched(part) || is_gone(worktree_git_dir(part))
+	if (part->in_place ? (private_dir_is_untouched(part) &&
+			      (part->number || !nested_may_be_in_home(task->folder))) ||
+				     is_gone(worktree_git_dir(part))
 			   : part->number && is_gone(worktree_git_dir(part))) {
 		fates_add(home->findings, git_dir_in_folder(part), FATE_SAVED, NULL, false);
 		return 0;

@@ -7,6 +7,7 @@
 #include "worktree/durable.h"
 #include "worktree/follow.h"
 #include "worktree/quarantine.h"
+#include "worktree/replaced_refs.h"
 
 #include <unistd.h>
 
@@ -219,6 +220,7 @@ int worktree_import(struct worktree *part, int pack, json_t *manifest, struct sa
 	if (taken <= 0)
 		return taken < 0 ? -1 : pack_again(part, err);
 	leaks_in_objects(worktree, tips);
+	TRY(replaced_refs_keep(worktree, side_refs, err));
 	TRY(refs_keep(worktree, side_refs, err));
 	if (worktree->in_place)
 		TRY(place_in_place(worktree, &ending, json_get_flag(manifest, IS_ALTERED), saved,
