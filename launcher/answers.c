@@ -21,7 +21,7 @@
 #define FILES "files"
 #define JOB_WAIT MINUTES(30)
 
-enum { ANSWER_MOST_GIB = 64, SAMPLES_MOST = 4 };
+enum { ANSWER_MOST_GIB = 64, SAMPLES_MOST = 4, CANDIDATES_MOST = 32 };
 
 static int open_in(const struct replay *replay, const char *name)
 {
@@ -163,84 +163,93 @@ static int answer_batch(const struct rehearsal *rehearsal, questions batch, stru
 	return 0;
 }
 
-/* Some files that have the filter, of those that the user's checkout has. */
-static int find_samples(const struct rehearsal *rehearsal, strings settings,
-			const struct driver *filter, strings *samples, struct error *err)
+static int open_users_file(const struct repository *source, const char *path)
 {
-	const struct repository *source = rehearsal->source;
-	struct program git = git_knowing_drivers(source, settings, ARGUMENTS("ls-files", "-z"));
+	ACT_ON_FILES_AS(source->owner);
+
+	return open_without_links(AT_FDCWD, path_join(source->top, path),
+				  O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+}
+
+static bool equals_users_file(const struct rehearsal *rehearsal, const struct question *sample,
+			      const char *ending)
+{
+	autoclose int own = open_users_file(rehearsal->source, sample->path);
+	autoclose int other = open_in(rehearsal->replay, pool_format("%s.%s", sample->key, ending));
+
+	return own >= 0 && other >= 0 && have_same_bytes(own, other);
+}
+
+/* Makes what git has stored for it the input. Returns whether the user's file was changed from
+ * that. */
+static bool take_sample(const struct rehearsal *rehearsal, strings settings,
+			const struct question *sample)
+{
+	struct program git = git_knowing_drivers(
+		rehearsal->source, settings,
+		ARGUMENTS("cat-file", "--filters", pool_format(":0:%s", sample->path)));
+	autoclose int own = open_users_file(rehearsal->source, sample->path);
+	autoclose int input = -1;
+	struct error ignored;
+
+	{
+		ACT_ON_FILES_AS(rehearsal->source->owner);
+
+		input = open_without_links(rehearsal->replay->folder,
+					   pool_format("%s.0", sample->key),
+					   O_WRONLY | O_CREAT | O_EXCL, 0600);
+	}
+	git.output_fd = input;
+	return own >= 0 && input >= 0 && program_run(&git, NULL, &ignored) == 0 &&
+	       !equals_users_file(rehearsal, sample, "0");
+}
+
+static int find_samples(const struct rehearsal *rehearsal, const struct driver *filter,
+			questions *samples, struct error *err)
+{
+	strings settings = { 0 };
 	strings names = { 0 };
 	strings paths = { 0 };
-	struct stat about;
+
+	TRY(repository_settings(rehearsal->source, &settings, &(strings){ 0 }, err));
+
+	struct program git =
+		git_knowing_drivers(rehearsal->source, settings, ARGUMENTS("ls-files", "-z"));
 
 	APPEND(names, text_after(filter->section, "filter."));
 	TRY(repository_list(&git, '\0', &paths, err));
-	TRY(drivers_select_on_host(source, settings, names, &paths, err));
-	FOR_EACH (path, paths)
-		if (samples->count < SAMPLES_MOST &&
-		    lstat(path_join(source->top, *path), &about) == 0 && S_ISREG(about.st_mode) &&
-		    about.st_size > 0)
-			APPEND(*samples, *path);
+	TRY(drivers_select_on_host(rehearsal->source, settings, names, &paths, err));
+	for (size_t i = 0; i < paths.count && i < CANDIDATES_MOST && samples->count < SAMPLES_MOST;
+	     i++) {
+		const struct question sample = { .key = random_hex(32),
+						 .action = ACTION_SMUDGE,
+						 .driver = filter,
+						 .path = paths.items[i] };
+
+		if (take_sample(rehearsal, settings, &sample))
+			APPEND(*samples, sample);
+	}
 	return 0;
 }
 
-static int hash_samples(const struct rehearsal *rehearsal, strings settings, strings samples,
-			strings *objects, struct error *err)
-{
-	strings words = { 0 };
-
-	strings_extend(&words, ARGUMENTS("hash-object", "--"));
-	strings_extend(&words, samples.items);
-
-	struct program git =
-		replay_git_in(rehearsal->replay, rehearsal->source, settings, words.items);
-
-	*objects = (strings){ 0 };
-	return repository_list(&git, '\n', objects, err);
-}
-
-static int has_stored(const struct repository *source, strings settings, const char *path,
-		      const char *object, struct error *err)
-{
-	struct program git = git_knowing_drivers(
-		source, settings, ARGUMENTS("rev-parse", pool_format(":0:%s", path)));
-	struct program_result result;
-
-	TRY(program_try(&git, &result, err));
-	return result.status == 0 && text_equal(text_trim(result.output), object);
-}
-
 /*
- * Without its key, a filter may pass a file through and report success, as transcrypt does. So it
- * has to turn one of the user's files into what git has stored. Returns whether it does.
+ * Without its key a filter may still report success, and pass a file through or fill in nothing.
+ * So it has to give one of the user's files as it is in the checkout. Returns whether it does.
  */
 static int works_confined(const struct rehearsal *rehearsal, const struct driver *filter,
 			  struct error *err)
 {
-	strings settings = { 0 };
-	strings samples = { 0 };
-	strings objects;
-	questions asked;
+	questions samples = { 0 };
 
-	if (!filter->commands[ACTION_CLEAN] || repository_is_bare(rehearsal->source) ||
+	if (repository_is_bare(rehearsal->source) ||
 	    driver_view_is_known(filter->commands[ACTION_SMUDGE]))
 		return 1;
-	TRY(repository_settings(rehearsal->source, &settings, &(strings){ 0 }, err));
-	TRY(find_samples(rehearsal, settings, filter, &samples, err));
-	if (!samples.count)
-		return 1;
-	TRY(hash_samples(rehearsal, settings, samples, &objects, err));
-	TRY(replay_take_questions(rehearsal->replay, &asked, err));
-	TRY(answer_batch(rehearsal, asked, err));
-	TRY(hash_samples(rehearsal, settings, samples, &objects, err));
-	TRY(replay_take_questions(rehearsal->replay, &asked, err));
-
-	int works = 0;
-
-	for (size_t i = 0; works == 0 && i < samples.count && i < objects.count; i++)
-		works = has_stored(rehearsal->source, settings, samples.items[i], objects.items[i],
-				   err);
-	return works;
+	TRY(find_samples(rehearsal, filter, &samples, err));
+	TRY(answer_batch(rehearsal, samples, err));
+	FOR_EACH (sample, samples)
+		if (!sample->failure && equals_users_file(rehearsal, sample, "answer"))
+			return 1;
+	return !samples.count;
 }
 
 static int answer_alike(const struct rehearsal *rehearsal, questions asked,
@@ -261,10 +270,9 @@ static int answer_alike(const struct rehearsal *rehearsal, questions asked,
 	TRY(works ? answer_batch(rehearsal, batch, err) : 0);
 	FOR_EACH (question, asked)
 		if (question->driver == driver && question->action == action)
-			question->failure =
-				works ? batch.items[taken++].failure
-				      : "does not give what git has stored for your own "
-					"files in its sandbox, where it has no key";
+			question->failure = works ? batch.items[taken++].failure
+						  : "does not give your own files in its sandbox, "
+						    "where it has no key";
 	return 0;
 }
 

@@ -128,7 +128,8 @@ static void lend_programs(const struct repository *source, const char *command, 
 		if (!real || stat(real, &about) < 0 || !is_program(path, &about))
 			continue;
 		if (path_beneath(path, source->top)) {
-			copy_program(path, work, path_below(path, source->top) + 1, &about);
+			if (!known_program_of(command))
+				copy_program(path, work, path_below(path, source->top) + 1, &about);
 		} else if (text_equal(path_name(path_parent(path)), "bin")) {
 			/* With its installation, as the Python of a virtualenv needs. */
 			request->search_path =

@@ -134,6 +134,15 @@ def test_a_filter_that_lacks_its_key_stops_the_merge_even_if_it_hides_that(ordin
     assert (ordinary.folder / "repo-t/new.key").read_text() == "frperg\n"
 
 
+def test_a_filter_that_fills_in_a_password_does_not_leave_it_empty(ordinary):
+    ordinary.git("config", "filter.f.clean", "sed s/password=.*/password=HERE/")
+    ordinary.git("config", "filter.f.smudge", "sed s/HERE/$(cat ~/password)/")
+    ordinary.sh("echo mine >~/password; echo '*.ini filter=f' >.gitattributes; echo password=mine >a.ini; "
+                f"{COMMIT}")
+    ordinary.task("git mv a.ini b.ini", "--name", "t")
+    assert_stops_and_changes_nothing(ordinary, "b.ini")
+
+
 def set_up_lfs(user):
     user.sh(f"git lfs install; git lfs track '*.bin'; seq 3000 | tee same.bin >model.bin; {COMMIT}")
 
