@@ -69,7 +69,7 @@ static int await_job(const struct sandbox *sandbox, struct error *err)
 }
 
 /* When it returns, no process of the job is left to change what it wrote. */
-static int run_job(const struct rehearsal *rehearsal, questions batch, int statuses,
+static int run_job(const struct rehearsal *rehearsal, questions batch, int outcomes,
 		   struct error *err)
 {
 	__attribute__((cleanup(sandbox_kill))) struct sandbox sandbox = SANDBOX_NONE;
@@ -77,7 +77,7 @@ static int run_job(const struct rehearsal *rehearsal, questions batch, int statu
 	const struct job job = { .main = driver_job_main,
 				 .context = &batch,
 				 .streams = { nowhere, nowhere, nowhere },
-				 .extra = statuses,
+				 .extra = outcomes,
 				 .handover = -1 };
 	struct plan plan;
 
@@ -120,27 +120,31 @@ static bool is_conflict(const struct replay *replay, const struct question *ques
 
 /* Returns why not, or NULL. */
 static const char *take_answer(const struct replay *replay, const struct question *question,
-			       size_t number, int statuses)
+			       size_t number, int outcomes)
 {
 	ACT_ON_FILES_AS(replay->repository.owner);
 	const char *name = pool_format(FILES "/%zu.%d", number, INPUT_OURS);
 	autoclose int result = open_in(replay, name);
 	autoclose int errors = open_in(replay, pool_format(FILES "/%zu.err", number));
 	struct stat about;
-	uint8_t status;
+	struct driver_outcome outcome;
 
-	if (pread(statuses, &status, 1, (off_t)number) != 1)
+	if (pread(outcomes, &outcome, sizeof outcome, (off_t)(number * sizeof outcome)) !=
+	    sizeof outcome)
 		return pool_format("did not finish, or took over %s", text_from_duration(JOB_WAIT));
+	if (outcome.sought_history &&
+	    !driver_view_is_known(question->driver->commands[question->action]))
+		return "reads the repository's history, which its sandbox lacks";
 	if (result < 0 || fstat(result, &about) < 0 || !S_ISREG(about.st_mode) ||
 	    about.st_size > (off_t)ANSWER_MOST_GIB << 30)
 		return pool_format("left no regular file of up to %d GiB", ANSWER_MOST_GIB);
-	if (status != 0 && !is_conflict(replay, question, status, result)) {
+	if (outcome.status != 0 && !is_conflict(replay, question, outcome.status, result)) {
 		const char *complaint = errors < 0 ? "" : program_complaint(errors);
 
-		return pool_format("ended with status %d in its sandbox%s%.300s", status,
+		return pool_format("ended with status %d in its sandbox%s%.300s", outcome.status,
 				   complaint[0] ? ": " : "", complaint);
 	}
-	if ((status != 0 &&
+	if ((outcome.status != 0 &&
 	     create_file(replay->folder, pool_format("%s.conflict", question->key), "") < 0) ||
 	    renameat(replay->folder, name, replay->folder,
 		     pool_format("%s.answer", question->key)) < 0)
@@ -151,15 +155,15 @@ static const char *take_answer(const struct replay *replay, const struct questio
 /* They have one driver and one action. */
 static int answer_batch(const struct rehearsal *rehearsal, questions batch, struct error *err)
 {
-	autoclose int statuses = open_memory_file("", 0);
+	autoclose int outcomes = open_memory_file("", 0);
 
-	if (statuses < 0)
+	if (outcomes < 0)
 		return fail_errno(err, "cannot make a file in memory");
 	if (batch.count)
-		TRY(run_job(rehearsal, batch, statuses, err));
+		TRY(run_job(rehearsal, batch, outcomes, err));
 	FOR_EACH (question, batch)
 		question->failure = take_answer(rehearsal->replay, question,
-						(size_t)(question - batch.items), statuses);
+						(size_t)(question - batch.items), outcomes);
 	return 0;
 }
 

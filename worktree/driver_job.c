@@ -6,7 +6,11 @@
 #include "core/text.h"
 #include "worktree/packets.h"
 
+#include <poll.h>
 #include <signal.h>
+#include <sys/inotify.h>
+
+#define PACKED_REFS ".git/packed-refs"
 
 enum { FAILED = 1 };
 
@@ -167,19 +171,36 @@ static int answer(struct server *server, const struct question *question, size_t
 	return FAILED;
 }
 
-int driver_job_main(const void *asked, int statuses)
+/* No ref has a file of its own here, so git turns to packed-refs whenever it looks one up. */
+static int watch_refs(void)
+{
+	autoclose int watch = inotify_init1(IN_CLOEXEC);
+
+	if (watch < 0 || create_file(AT_FDCWD, PACKED_REFS, "") < 0 ||
+	    inotify_add_watch(watch, PACKED_REFS, IN_OPEN) < 0)
+		return -1;
+	return take_fd(&watch);
+}
+
+int driver_job_main(const void *asked, int outcomes)
 {
 	const questions *all = asked;
+	autoclose int watch = watch_refs();
 	autoclose int errors = open_memory_file("", 0);
 	struct server server = { .to = -1, .from = -1, .errors = errors };
 
-	if (errors < 0 || fcntl(statuses, F_SETFD, FD_CLOEXEC) < 0)
+	if (errors < 0 || fcntl(outcomes, F_SETFD, FD_CLOEXEC) < 0)
 		return FAILED;
 	signal(SIGPIPE, SIG_IGN);
 	for (size_t number = 0; number < all->count; number++) {
-		int status = answer(&server, &all->items[number], number);
+		struct driver_outcome outcome = {
+			.status = (uint8_t)answer(&server, &all->items[number], number),
+		};
 
-		if (write_all(statuses, &(uint8_t){ (uint8_t)status }, 1) < 0)
+		outcome.sought_history =
+			watch < 0 ||
+			poll(&(struct pollfd){ .fd = watch, .events = POLLIN }, 1, 0) != 0;
+		if (write_all(outcomes, &outcome, sizeof outcome) < 0)
 			return FAILED;
 	}
 	return 0;

@@ -7,6 +7,10 @@
 /* The inputs of question N are N.0 to N.2. Its result is N.1, and its standard error N.err. */
 #define INNER_DRIVER_FILES INNER_RUNTIME "/files"
 
-/* For a `struct job`. Writes the exit status of each of the `questions` to `statuses`, as a byte.
- */
-int driver_job_main(const void *asked, int statuses);
+struct driver_outcome {
+	uint8_t status;
+	uint8_t sought_history; /* by then; it finds none, and may not notice */
+};
+
+/* For a `struct job`. Writes an outcome for each of the `questions` to `outcomes`. */
+int driver_job_main(const void *asked, int outcomes);

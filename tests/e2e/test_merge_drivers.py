@@ -87,7 +87,7 @@ def test_a_filter_that_runs_its_input_reaches_no_key_and_no_other_file(user):
             "git config filter.f.smudge sh; echo '*.run filter=f' >.gitattributes; echo .env >.gitignore; "
             f"echo 'cat left 2>/dev/null; echo old' >z.run; {COMMIT}")
     stashed = user.git("rev-parse", "stash:stashed")
-    user.task(f"echo 'cat {user.home}/key ../key .env .git/git-crypt/keys/*; git show {stashed}; "
+    user.task(f"echo 'cat {user.home}/key ../key .env .git/git-crypt/keys/*; cat .git/objects/{stashed[:2]}/*; "
               "echo x | tee left file z.run >/dev/null; echo ran' >new.run", "--name", "t")
     user.cordon("checkout", "t")
     user.cordon("merge", "t")
@@ -97,7 +97,8 @@ def test_a_filter_that_runs_its_input_reaches_no_key_and_no_other_file(user):
 
 
 @pytest.mark.parametrize("command", ["no-such-program %A", "/usr/bin/python3 -m missing %A",
-                                     "ln -sf /etc/passwd %A", "rm %A; mkfifo %A"])
+                                     "ln -sf /etc/passwd %A", "rm %A; mkfifo %A",
+                                     "echo $(git log -1) >>%A", "echo $(git branch --show-current) >>%A"])
 def test_a_driver_that_gives_no_result_stops_the_merge(ordinary, command):
     change_both_sides(ordinary, "merge=m", "echo new >new")
     ordinary.git("config", "merge.m.driver", command)
