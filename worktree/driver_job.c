@@ -33,8 +33,8 @@ static const char *placeholder(const struct question *question, size_t number, c
 {
 	static const char files[] = "OAB";
 	static const char labels[] = "LSXY";
-	const char *file = memchr(files, letter, strlen(files));
-	const char *label = memchr(labels, letter, strlen(labels));
+	const char *file = letter ? strchr(files, letter) : NULL;
+	const char *label = letter ? strchr(labels, letter) : NULL;
 
 	if (letter == '%')
 		return "%";

@@ -87,7 +87,8 @@ def test_a_filter_that_runs_its_input_reaches_no_key_and_no_other_file(user):
             "git config filter.f.smudge sh; echo '*.run filter=f' >.gitattributes; echo .env >.gitignore; "
             f"echo 'cat left 2>/dev/null; echo old' >z.run; {COMMIT}")
     stashed = user.git("rev-parse", "stash:stashed")
-    user.task(f"echo 'cat {user.home}/key ../key .env .git/git-crypt/keys/*; cat .git/objects/{stashed[:2]}/*; "
+    user.task(f"echo 'cat {user.home}/key ../key .env .git/git-crypt/keys/*; "
+              f"cat .git/objects/{stashed[:2]}/*; "
               "echo x | tee left file z.run >/dev/null; echo ran' >new.run", "--name", "t")
     user.cordon("checkout", "t")
     user.cordon("merge", "t")
