@@ -5,20 +5,34 @@
 #include <stdlib.h>
 
 /* The least are Docker's; the most processes are the kernel's, less one for init. */
-enum { MEMORY_LEAST = 6 << 20, CPUS_MOST = 8192, PROCESSES_MOST = (4 << 20) - 1 };
+enum { MEMORY_MIB_LEAST = 6, CPUS_MOST = 8192, PROCESSES_MOST = (4 << 20) - 1 };
+enum { DISK_MIB_LEAST = 1 };
 #define CPUS_LEAST 0.01
 
-int limit_take_memory(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+static int take_size(const struct option *option, void *settings, const char *value, int least_mib,
+		     struct error *err)
 {
 	const int64_t *bytes = option_field(option, settings);
 
 	TRY(option_set_size(option, settings, value, err));
 	/* By the digits, since a fraction of a byte comes out as 0 and does not mean "none". */
-	if (*bytes < MEMORY_LEAST && strpbrk(value, "123456789"))
+	if (*bytes < (int64_t)least_mib << 20 && strpbrk(value, "123456789"))
 		return fail(err,
-			    "the least is 6m; write a unit, as in 512m or 2g, or 0 for no limit");
+			    "the least is %dm; write a unit, as in 512m or 2g, or 0 for no limit",
+			    least_mib);
 	return 0;
+}
+
+int limit_take_memory(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	return take_size(option, settings, value, MEMORY_MIB_LEAST, err);
+}
+
+int limit_take_disk(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	return take_size(option, settings, value, DISK_MIB_LEAST, err);
 }
 
 int limit_take_cpus(const struct option *option, void *settings, const char *value,
@@ -75,4 +89,6 @@ void limit_policy_describe(const struct limit_policy *limits, strings *lines)
 		APPEND(*lines, pool_format("cpus = %s", cpus_text(limits->cpu_thousandths)));
 	if (limits->processes)
 		APPEND(*lines, pool_format("pids-limit = %lld", (long long)limits->processes));
+	if (limits->disk)
+		APPEND(*lines, pool_format("disk-limit = %s", limit_memory_text(limits->disk)));
 }

@@ -10,10 +10,11 @@ struct limit_policy {
 	int64_t memory;
 	int64_t cpu_thousandths;
 	int64_t processes;
+	int64_t disk;
 };
 
 /* Each sets an int64_t. */
-option_handler limit_take_memory, limit_take_cpus, limit_take_processes;
+option_handler limit_take_memory, limit_take_cpus, limit_take_processes, limit_take_disk;
 
 /* As the options would take them back. */
 const char *limit_memory_text(int64_t bytes);

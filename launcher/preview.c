@@ -278,6 +278,7 @@ void preview_print(const struct preview *preview, const char *const *command)
 	const struct identity *identity = &preview->plan.identity;
 	strings words = { 0 };
 	strings names = { 0 };
+	strings limits = { 0 };
 	table rows = { 0 };
 
 	if (preview->image.root)
@@ -304,6 +305,9 @@ void preview_print(const struct preview *preview, const char *const *command)
 			   preview->policy->strict_read == WISH_NO
 				   ? "the rest of the host too, read-only, by --strict-read=false"
 				   : "only those below, by --strict-read, the default");
+	limit_policy_describe(&preview->policy->limits, &limits);
+	for (size_t i = 0; i < limits.count; i++)
+		print_line(i ? "" : "limits", limits.items[i]);
 	if (preview->policy->user_namespaces)
 		print_line("not enforced", "no_user_namespaces, by --allow-user-namespaces");
 	print_line("policy_rev", policy_revision(preview->policy));

@@ -17,6 +17,8 @@ void limits_describe(const struct limit_policy *asked, json_t *fields)
 		json_object_set_new(fields, "millicpus", json_integer(asked->cpu_thousandths));
 	if (asked->processes)
 		json_object_set_new(fields, "pids", json_integer(asked->processes));
+	if (asked->disk)
+		json_object_set_new(fields, "disk_bytes", json_integer(asked->disk));
 }
 
 static int make_cgroups(struct limits *limits, struct task *task, struct error *err)
@@ -37,7 +39,9 @@ int limits_prepare(struct limits *limits, const struct limit_policy *asked, stru
 	strings lines = { 0 };
 
 	*limits = (struct limits){ *asked, .keeper = -1 };
-	limit_policy_describe(asked, &lines);
+	/* That takes no cgroup: see disk.h. */
+	limits->asked.disk = 0;
+	limit_policy_describe(&limits->asked, &lines);
 	if (lines.count && make_cgroups(limits, task, err) < 0)
 		return fail_within(err, "cannot enforce %s", text_join(lines, ", "));
 	return 0;
