@@ -18,8 +18,6 @@
 /* Where the files that are mounted over the host's have their home. */
 #define STAGING INNER_RUNTIME "/files"
 
-enum { BYTES_AN_INODE = 8 << 10 };
-
 struct mount_builder {
 	const struct mount_plan *plan;
 	int root;
@@ -29,7 +27,7 @@ struct mount_builder {
 	int staging;
 	const char *last_path;
 	int last_folder;
-	uint64_t scratch_bytes;
+	int memory; /* the tmpfs of which the scratch folders are parts, or -1 */
 };
 
 /* A path in the new root; a final link is opened itself. */
@@ -95,6 +93,15 @@ static int make_share(struct mount_builder *builder, const struct mount_step *st
 	return tree_clone_path(step->source, step->writable ? TREE_TAME : TREE_SEALED);
 }
 
+/* Before Linux 6.15, a part of a mount can be cloned only once that is attached. */
+static int stage_tree(struct mount_builder *builder, int tree)
+{
+	const char *name = pool_format("%u", builder->staged++);
+
+	TRY(mkdirat(builder->staging, name, 0755));
+	return tree_attach(tree, builder->staging, name);
+}
+
 static int make_device(struct mount_builder *builder, const struct mount_step *step)
 {
 	/* Read-only keeps the node as it is; the device can be written all the same. */
@@ -103,11 +110,7 @@ static int make_device(struct mount_builder *builder, const struct mount_step *s
 	if (step->tree < 0)
 		return tree_clone_path(step->source, flags);
 
-	/* Before Linux 6.15, a part of a mount can be cloned only once that is attached. */
-	const char *name = pool_format("%u", builder->staged++);
-
-	TRY(mkdirat(builder->staging, name, 0755));
-	TRY(tree_attach(step->tree, builder->staging, name));
+	TRY(stage_tree(builder, step->tree));
 
 	autoclose int node = open_without_links(step->tree, IDMAP_NODE, O_PATH, 0);
 
@@ -120,21 +123,42 @@ static int make_tmpfs(void)
 	return tree_create("tmpfs", (const char *[]){ "mode", "755", NULL }, TREE_TAME);
 }
 
-static int make_scratch(struct mount_builder *builder, const struct mount_step *step)
+static int make_capped_tmpfs(const struct mount_builder *builder, const struct mount_step *step,
+			     uint64_t flags)
 {
-	if (step->kept)
-		return step->tree >= 0 ? step->tree : tree_clone_path(step->kept, TREE_TAME);
-
-	/* A file that is empty takes up none of the size, but its inode is memory too. */
-	unsigned long long bytes = builder->scratch_bytes;
+	unsigned long long bytes = mounts_scratch_bytes(builder->plan);
 	const char *options[] = {
 		"mode",	     pool_format("%o", step->mode),
 		"size",	     pool_format("%llu", step->bytes ? step->bytes : bytes),
-		"nr_inodes", pool_format("%llu", bytes / BYTES_AN_INODE),
+		"nr_inodes", pool_format("%llu", bytes / SCRATCH_BYTES_A_FILE),
 		NULL
 	};
 
-	return tree_create("tmpfs", options, TREE_TAME | (step->no_exec ? MOUNT_ATTR_NOEXEC : 0));
+	return tree_create("tmpfs", options, flags);
+}
+
+/* Those with no size of their own are folders of one tmpfs, and so share its cap. */
+static int make_scratch(struct mount_builder *builder, const struct mount_step *step)
+{
+	uint64_t flags = TREE_TAME | (step->no_exec ? MOUNT_ATTR_NOEXEC : 0);
+
+	if (step->kept)
+		return step->tree >= 0 ? step->tree : tree_clone_path(step->kept, flags);
+	if (step->bytes)
+		return make_capped_tmpfs(builder, step, flags);
+	if (builder->memory < 0) {
+		builder->memory = make_capped_tmpfs(builder, step, TREE_TAME);
+		TRY(builder->memory < 0 ? -1 : stage_tree(builder, builder->memory));
+	}
+
+	const char *name = pool_format("%u", builder->staged++);
+
+	TRY(mkdirat(builder->memory, name, 0));
+	TRY(fchmodat(builder->memory, name, step->mode, 0));
+
+	autoclose int folder = open_without_links(builder->memory, name, O_PATH, 0);
+
+	return folder < 0 ? -1 : tree_clone(folder, flags);
 }
 
 static int make_text(struct mount_builder *builder, const struct mount_step *step)
@@ -203,7 +227,7 @@ static const struct {
 	int (*make_tree)(struct mount_builder *builder, const struct mount_step *step);
 } kinds[] = {
 	[MOUNT_SHARE] = { "share a host path at", make_share },
-	[MOUNT_SCRATCH] = { "mount a tmpfs at", make_scratch },
+	[MOUNT_SCRATCH] = { "mount a folder of the task's own at", make_scratch },
 	[MOUNT_FOLDER] = { "make the folder", NULL },
 	[MOUNT_HIDE] = { "hide", make_cover },
 	[MOUNT_PIN] = { "protect", make_pin },
@@ -370,6 +394,9 @@ static int enter(struct mount_builder *builder, struct error *err)
 	FOR_EACH (tree, builder->unsealed)
 		if (tree_seal(*tree) < 0)
 			return fail_errno(err, "cannot make the root read-only");
+	/* Into the old root, to go with it: the task is to have only the parts. */
+	if (builder->memory >= 0 && tree_attach(builder->memory, AT_FDCWD, "/proc") < 0)
+		return fail_errno(err, "cannot put the task's memory out of its sight");
 	/* Off the old root and into it, so that one detaching takes both away. */
 	if (builder->stage >= 0 && tree_attach(builder->stage, AT_FDCWD, "/proc") < 0)
 		return fail_errno(err, "cannot clear the way to the image");
@@ -381,13 +408,13 @@ static int enter(struct mount_builder *builder, struct error *err)
 		close_fd(tree);
 	close_fd(&builder->root);
 	close_fd(&builder->stage);
+	close_fd(&builder->memory);
 	close_fd(&builder->staging);
 	close_fd(&builder->last_folder);
 	return 0;
 }
 
-/* A quarter of the machine's memory, as a task has four; or more, if the plan asks for it. */
-static uint64_t scratch_bytes(const struct mount_plan *plan)
+uint64_t mounts_scratch_bytes(const struct mount_plan *plan)
 {
 	uint64_t quarter = (uint64_t)get_phys_pages() * (uint64_t)getpagesize() / 4;
 
@@ -414,11 +441,9 @@ int mounts_begin(const struct mount_plan *plan, struct mount_builder **begun, st
 	autoclose int old_root = open("/", O_PATH | O_CLOEXEC);
 	struct mount_builder *builder = *begun = pool_zeroed(sizeof *builder);
 
-	*builder = (struct mount_builder){ .plan = plan,
-					   .stage = -1,
-					   .last_path = "",
-					   .last_folder = -1,
-					   .scratch_bytes = scratch_bytes(plan) };
+	*builder = (struct mount_builder){
+		.plan = plan, .stage = -1, .last_path = "", .last_folder = -1, .memory = -1
+	};
 	if (old_root < 0 || syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return fail_errno(err, "cannot part the task's mounts from the host's");
 	/* On top of the old root, where it is in the way of no path: look-ups start beneath it. */

@@ -61,7 +61,7 @@ struct mount_step {
 	bool may_overlay; /* a folder of the system's on a local disk, with no mount in it */
 	bool no_exec;
 	mode_t mode;	  /* of a scratch folder */
-	uint64_t bytes;	  /* that it can hold; 0 for the plan's */
+	uint64_t bytes;	  /* that it can hold; 0 to share the plan's */
 	const char *kept; /* of the home: the host folder that has its files */
 	/* For a root caller: the files of `owner` are the task's. */
 	bool idmapped;
@@ -87,7 +87,7 @@ struct mount_plan {
 	/* An index by target, since a workspace can have thousands. Each has its latest step. */
 	size_t *buckets;
 	size_t bucket_count;
-	uint64_t scratch_bytes; /* the least that each scratch folder can hold */
+	uint64_t scratch_bytes; /* the least that the folders in memory can hold together */
 	/* For a writable image: the host folder that takes what is written, and its `tree`. */
 	const char *changes;
 	int changes_tree;
