@@ -5,6 +5,7 @@
 #include "core/path.h"
 #include "core/text.h"
 #include "launcher/account.h"
+#include "launcher/credential_watch.h"
 #include "launcher/environment.h"
 #include "launcher/image_root.h"
 #include "launcher/secret_plan.h"
@@ -376,6 +377,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 	else
 		ssh_copy_includes(&layout.plan);
 	complete_environment(request, plan, &layout.plan);
+	credential_watch_plan(&layout.plan, layout.home);
 	finish(plan, &layout);
 	/* They count against this limit, so there is no call for a lower one. */
 	plan->mounts.scratch_bytes = (uint64_t)request->policy->limits.memory;
