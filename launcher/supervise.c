@@ -26,7 +26,8 @@ enum {
 	REQUESTS,
 	BROKER,
 	COVERS,
-	EGRESS,
+	STORAGE,
+	EGRESS = STORAGE + STORAGE_WATCHED,
 	TERMINAL = EGRESS + 2,
 	STREAMS = TERMINAL + 2,
 	GUESTS = STREAMS + STREAM_COUNT,
@@ -173,6 +174,7 @@ static void take_a_turn(struct supervision *watch)
 	bool impatient = watch->stage == KILLED && !run->sandbox.init;
 
 	wake = sooner(wake, admissions_watch(&watch->admissions, watched + GUESTS));
+	wake = sooner(wake, storage_poll(&run->storage, watched + STORAGE));
 	wake = sooner(wake, watch->rest);
 	streams_watch(&run->streams, watched + STREAMS);
 	if (poll(watched, GUESTS + watch->admissions.count,
@@ -185,6 +187,12 @@ static void take_a_turn(struct supervision *watch)
 	}
 	if (watched[COVERS].revents && cover_watch_serve(&run->covers) < 0)
 		signal_task(watch, SIGKILL);
+	/* Before any output is passed on. No grace, in which the task would go on writing. */
+	if (!watched[INIT].revents && run->sandbox.init &&
+	    storage_serve(&run->storage, watched + STORAGE) < 0) {
+		signal_task(watch, SIGKILL);
+		begin_stopping(watch, run->storage.disk.cause, GRACE);
+	}
 	egress_serve(&run->egress, watched + EGRESS);
 	terminal_serve(&run->terminal, &run->streams, &run->sandbox, run->deadline,
 		       watched + TERMINAL);
@@ -204,6 +212,7 @@ static void take_a_turn(struct supervision *watch)
 		watch->ending.status = sandbox_wait(&run->sandbox);
 		/* At once, though output may still be waiting for its reader. */
 		secrets_withdraw(run);
+		storage_end(run);
 		streams_end_input(&run->streams);
 	} else if (clock_now() >= run->deadline) {
 		meet_deadline(watch);
@@ -212,6 +221,25 @@ static void take_a_turn(struct supervision *watch)
 	} else if (clock_now() >= watch->rest) {
 		process_rest();
 		watch->rest = NO_DEADLINE;
+	}
+}
+
+static void tell_of_storage(const struct storage *storage, struct ending *ending)
+{
+	const struct disk_watch *disk = &storage->disk;
+
+	if (disk->cause) {
+		/* It can end by itself between two looks, and the outcome must not hang on that. */
+		bool was_quicker = text_equal(ending->cause, "exited");
+
+		complain("the task %s, as %s", was_quicker ? "counts as stopped" : "was stopped",
+			 disk->complaint);
+		if (was_quicker || text_equal(ending->cause, disk->cause))
+			*ending = (struct ending){ STATUS_SIGNAL_BASE + SIGKILL, disk->cause };
+	}
+	if (storage->lost.status) {
+		complain_of(&storage->lost);
+		*ending = (struct ending){ STATUS_FAILED, "failed" };
 	}
 }
 
@@ -239,6 +267,7 @@ struct ending supervise(struct run *run)
 			 text_from_duration(run->idleness.timeout));
 		watch.ending.status = STATUS_TIMED_OUT;
 	}
+	tell_of_storage(&run->storage, &watch.ending);
 	if (run->covers.ended.status) {
 		complain_of(&run->covers.ended);
 		watch.ending = (struct ending){ STATUS_FAILED, "failed" };

@@ -207,7 +207,7 @@ def test_that_cap_is_half_of_the_callers_and_counts_the_task_alone(root, loner):
 
 
 def test_folders_in_memory_are_capped_in_size_and_in_files(ordinary):
-    shown = ordinary.task("stat -fc '%S %b %c' /tmp /var/tmp /dev/shm ~ /more", "--in-place",
+    shown = ordinary.task("stat -fc '%S %b %c' /tmp /var/tmp /dev/shm /more", "--in-place",
                           "--tmpfs", "/more").stdout
     [(block, blocks, files)] = {tuple(map(int, line.split())) for line in shown.splitlines()}
     assert blocks == pytest.approx(os.sysconf("SC_PHYS_PAGES") / 4, rel=0.01)
