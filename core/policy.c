@@ -335,6 +335,8 @@ const struct option policy_options[] = {
 	  limit_take_cpus, FIELD(limits.cpu_thousandths) },
 	{ "pids-limit", "N", "the most processes and threads that it may have at once",
 	  limit_take_processes, FIELD(limits.processes) },
+	{ "disk-limit", "SIZE", "the most that it may add to its worktree, its home and an image",
+	  limit_take_disk, FIELD(limits.disk) },
 	{ "ulimit", "NAME=SOFT[:HARD]", "set a resource limit of the command, such as nofile",
 	  process_take_ulimit, FIELD(process), .repeats = true },
 	{ "shm-size", "SIZE", "how much /dev/shm can hold",

@@ -47,7 +47,7 @@ static void close_watcher(struct watcher *watcher)
 	close_fd(&watcher->init_handle);
 }
 
-int cover_watch_begin(struct cover_watch *watch, int channel, struct error *err)
+int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct error *err)
 {
 	__attribute__((cleanup(close_watcher))) struct watcher watcher = {
 		.view = { -1, -1, -1 },
@@ -63,6 +63,7 @@ int cover_watch_begin(struct cover_watch *watch, int channel, struct error *err)
 	watch->channel = -1;
 	if (channel_receive_fds(channel, watcher.view, VIEW_DESCRIPTORS) != VIEW_DESCRIPTORS)
 		return fail(err, "init did not show the task's mounts");
+	*root = fcntl(watcher.view[VIEW_ROOT], F_DUPFD_CLOEXEC, 0);
 	FOR_EACH (step, watch->plan->steps)
 		if (step->must_last && !is_out_of_the_hosts_reach(step, watcher.view[VIEW_ROOT]))
 			APPEND(watcher.covers, (struct cover){ .step = step,

@@ -35,8 +35,8 @@ struct cover_watch {
 
 /* In init, once it is in the task's root. */
 int cover_watch_show_view(int channel, struct error *err);
-/* Once the walls stand. `channel` is the other end of that one. */
-int cover_watch_begin(struct cover_watch *watch, int channel, struct error *err);
+/* Once the walls stand. `channel` is the other end of that one. It opens the task's `root`. */
+int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct error *err);
 /*
  * After the probes. If they found a wall open, this fails where a save of the user's explains that.
  * Otherwise it puts back what has come off, and from then on the watcher acts by itself.

@@ -226,7 +226,10 @@ static int watch_covers(struct run *run, struct error *err)
 					    .protection = run->in_place.protection,
 					    .journal = &run->task,
 					    .can_shed_covers = run->policy.user_namespaces };
-	return cover_watch_begin(&run->covers, run->gate, err);
+	autoclose int root = -1;
+
+	TRY(cover_watch_begin(&run->covers, run->gate, &root, err));
+	return storage_open(run, root, err);
 }
 
 /* What the user's own programs did to a file meanwhile is no fault of the machine's. */
@@ -291,6 +294,7 @@ int launch_command(struct run *run, const struct findings *findings, struct erro
 	TRY(signals_check(err));
 	STEP("audit", audit_append(&run->state, record, err));
 	STEP("journal", record_writable(run, err));
+	STEP("limits", storage_begin(run, err));
 	STEP("secrets", secrets_issue(run, err));
 	STEP("start", give_the_word(run, err));
 	if (run->detachment.on)

@@ -7,6 +7,7 @@
 #include "launcher/egress.h"
 #include "launcher/sandbox.h"
 #include "launcher/secrets.h"
+#include "launcher/storage.h"
 #include "launcher/terminal.h"
 #include "probes/own.h"
 #include "reaper/idleness.h"
@@ -35,6 +36,7 @@ struct run {
 	int gate;    /* to the process that probes, and then becomes the command */
 	int control; /* the control socket, while the command runs */
 	struct limits limits;
+	struct storage storage;
 	struct idleness idleness;
 	int64_t began; /* when the command started */
 	int64_t deadline;
@@ -57,8 +59,7 @@ json_t *run_limits(const struct run *run);
 
 struct ending {
 	int status;
-	const char
-		*cause; /* "exited", "timed_out", "idle", "out_of_memory", "stopped" or "failed" */
+	const char *cause; /* as docs/audit.md lists them for the exit record */
 };
 
 /* Relays streams, signals and egress events until every process of the task has ended. */

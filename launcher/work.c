@@ -13,6 +13,7 @@
 #include "launcher/neighbours.h"
 #include "launcher/work_in_place.h"
 #include "limits/limits.h"
+#include "limits/reserve.h"
 #include "reaper/staleness.h"
 #include "worktree/shelter.h"
 
@@ -41,6 +42,9 @@ static int take_over(const struct task *task, struct error *err)
 
 	if (task_process(task, "supervisor").pid == getpid() && task_is_of_this_realm(task))
 		return 0;
+	/* Not for each new try, or one task that cannot be saved would use the reserve up. */
+	if (!task_is_finished(task))
+		reserve_draw(task->state);
 	TRY(shelter_await(task->path, err));
 	if (task_has_worktree(task) ? work_recall(task, &worktree, &ignored) == 0
 				    : work_in_place_recall(task, &worktree, &ignored) > 0)
