@@ -1,5 +1,6 @@
 #include "launcher/work_in_place.h"
 
+#include "core/cleanup.h"
 #include "core/files.h"
 #include "core/path.h"
 #include "core/say.h"
@@ -234,6 +235,25 @@ json_t *work_in_place_fact(const struct in_place *place)
 			 place->git ? worktree_fact(place->git) : NULL);
 }
 
+/*
+ * git-annex would set itself up in the private git directory, move files there, and leave links
+ * that lead nowhere on the host. It refuses a repository that has a version and no UUID.
+ */
+static int keep_annex_out(const struct worktree *part, struct error *err)
+{
+	static const char setting[] = "[annex]\n\tversion = 10\n";
+
+	if (access(path_join(part->source.common_dir, "annex"), F_OK) < 0)
+		return 0;
+
+	const char *path = path_join(worktree_git_dir(part), "config");
+	autoclose int config = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+
+	return config < 0 || write_all(config, setting, strlen(setting)) < 0
+		       ? fail_errno(err, "cannot write %s", path)
+		       : 0;
+}
+
 /* The task's git is to take nothing that is `ignored` for new, nor `overlooked` for changed. */
 static int set_up_part(const struct worktree *part, strings ignored, strings overlooked,
 		       const struct state *state, struct error *err)
@@ -245,6 +265,7 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 	autodismiss struct helper helper = HELPER_NONE;
 
 	TRY(private_dir_create(part, err));
+	TRY(keep_annex_out(part, err));
 	TRY(staged_lend_checkout(state, part, worktree_git_dir(part), err));
 	FOR_EACH (path, ignored)
 		if (path_beneath(*path, part->source.top))

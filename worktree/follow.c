@@ -105,6 +105,9 @@ static bool may_be_named(const struct worktree *worktree, const char *name, cons
 	    text_after(name, "refs/") || text_after(name, "heads/") || text_after(name, "tags/") ||
 	    text_after(name, "remotes/"))
 		return false;
+	/* git-annex merges any such branch into its own, unasked. */
+	if (text_ends_with(pool_format("/%s", name), "/git-annex"))
+		return false;
 	return repository_resolve(&worktree->source, name, &present, &ignored) < 0 ||
 	       (are_equal(present, commit) &&
 		!refs_is_checked_out(worktree, pool_format("refs/heads/%s", name)));

@@ -1,4 +1,4 @@
-"""In place, the store of another tool that points into .git works afterwards. With the real Jujutsu."""
+"""In place, the store of another tool that points into .git works afterwards. With the real tools."""
 
 import pytest
 
@@ -48,6 +48,17 @@ def test_a_task_can_read_jjs_history_but_name_no_program_for_it(jj):
     result = in_place(jj, "! touch .jj/repo/config.toml; jj --ignore-working-copy log; jj git init sub",
                       "--name", "t")
     assert "start" in result.stdout and "sub/.jj" in jj.ps()["t"]["aside"]
+
+
+@pytest.mark.parametrize("branch", ["branch", "switch -qc"])
+def test_git_annex_loses_no_file_and_merges_nothing_of_a_tasks(ordinary, branch):
+    ordinary.sh("git annex init; echo big >big; git annex add big; git commit -qm big")
+    before = ordinary.git("rev-parse", "git-annex")
+    ordinary.task(f"echo new >new; git annex add new || true; git {branch} synced/git-annex "
+                  "$(git commit-tree -p git-annex -m planted 'HEAD^{tree}')", "--in-place")
+    ordinary.sh("git annex merge")
+    assert ordinary.sh("cat big new").split() == ["big", "new"]
+    assert ordinary.git("rev-parse", "git-annex") == before and "planted" in ordinary.git("log", "--all")
 
 
 def test_the_stores_of_other_tools_are_read_only_too(ordinary):
