@@ -29,6 +29,9 @@ static const struct {
 
 void side_refs_keep(struct packing *packing, const char *name, const char *object)
 {
+	/* git-annex merges any ref of that name into its own branch, unasked. */
+	if (text_ends_with(name, "/git-annex"))
+		name = pool_format("%s+", name);
 	if (json_object_size(packing->refs) >= SIDE_REFS_MOST ||
 	    json_object_set_new(packing->refs, text_encode(name), json_string(object)) < 0)
 		packing->has_too_many_refs = true;
