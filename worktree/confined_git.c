@@ -9,6 +9,15 @@
 
 #include <stdlib.h>
 
+int confined_git_set_date(int64_t date, struct error *err)
+{
+	const char *text = pool_format("@%lld +0000", (long long)date);
+
+	if (setenv("GIT_AUTHOR_DATE", text, 1) < 0 || setenv("GIT_COMMITTER_DATE", text, 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
+	return 0;
+}
+
 const char *confined_git_folder(void)
 {
 	const char *folder = getenv("GIT_WORK_TREE");

@@ -25,6 +25,8 @@ const char *confined_git_object(const char *name, const char *type);
 /* The paths that differ between two trees or commits. `from` may be NULL for nothing. */
 int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err);
 
+/* For the commits that git makes from now on, in seconds. */
+int confined_git_set_date(int64_t date, struct error *err);
 /* The folder that git works in, and the index that it uses. */
 const char *confined_git_folder(void);
 const char *confined_git_index(void);

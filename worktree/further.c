@@ -7,6 +7,7 @@
 #include "worktree/compare.h"
 #include "worktree/confined_git.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { WORKTREES_MOST = 500 };
@@ -49,6 +50,17 @@ checkout_list further_find(struct packing *packing)
 	return worktrees;
 }
 
+/* Not the end of the run, so that a later run that changes nothing there gives the same commit. */
+static int64_t last_move_of_head(const struct checkout *checkout)
+{
+	struct stat about;
+
+	return lstat(path_join(checkout->git_dir, "logs/HEAD"), &about) == 0 ||
+			       lstat(path_join(checkout->git_dir, "HEAD"), &about) == 0
+		       ? about.st_mtime
+		       : 0;
+}
+
 int further_commit(struct packing *packing, struct checkout *checkout, struct packing *own,
 		   struct error *err)
 {
@@ -62,6 +74,7 @@ int further_commit(struct packing *packing, struct checkout *checkout, struct pa
 			if (path_beneath(*path, checkout->folder))
 				APPEND(checkout->excluded, *path);
 	TRY(checkout_enter(checkout, packing->worktree, err));
+	TRY(confined_git_set_date(last_move_of_head(checkout), err));
 	own->head = own->parent = confined_git_object("HEAD", "commit");
 	/* A HEAD that git cannot read must not pass for one with no commit yet. */
 	if (!own->parent)

@@ -158,10 +158,8 @@ static int print_manifest(const struct packing *packing, struct error *err)
 static int begin(struct packing *packing, struct checkout *own, struct error *err)
 {
 	const struct errand *errand = packing->errand;
-	const char *date = pool_format("@%lld +0000", (long long)(errand->ended / 1000));
 
-	if (setenv("GIT_AUTHOR_DATE", date, 1) < 0 || setenv("GIT_COMMITTER_DATE", date, 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
+	TRY(confined_git_set_date(errand->ended / 1000, err));
 	/* The task may have deleted these. If they cannot be made, git will say so. */
 	make_folders(INNER_GIT "/objects", 0755);
 	make_folders(INNER_GIT "/refs", 0755);
@@ -222,6 +220,7 @@ int confined_pack(const struct errand *errand, int pack, struct error *err)
 	further_save(&packing, further);
 	nested_save(&packing);
 	TRY(checkout_enter(&own, worktree, err));
+	TRY(confined_git_set_date(errand->ended / 1000, err));
 	if (packing.has_too_many_refs)
 		left_unsaved(&packing.left, INNER_GIT,
 			     pool_format("refs beyond the first %d", SIDE_REFS_MOST));

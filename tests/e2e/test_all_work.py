@@ -1,8 +1,11 @@
 """Work outside the task's own branch: further worktrees, nested repositories, and other refs."""
 
+import time
+
 import pytest
 
 from gits import new_git  # noqa: F401
+from harness import wait_until
 
 WHO = "export GIT_AUTHOR_NAME=a GIT_AUTHOR_EMAIL=a@b GIT_COMMITTER_NAME=a GIT_COMMITTER_EMAIL=a@b; "
 # `put FILE` commits a file that holds its own name.
@@ -59,6 +62,12 @@ def test_in_place_the_work_in_the_home_comes_home(ordinary):
 
 def test_a_later_run_that_reuses_a_name_replaces_no_work(ordinary):
     ordinary.task("git worktree add -q --detach ~/fix; echo first >~/fix/file", "--name", "t")
+    before = ordinary.git("for-each-ref", "refs/cordon")
+    # The date of a commit has whole seconds.
+    ended = int(time.time())
+    wait_until(lambda: int(time.time()) > ended, "the next second")
+    ordinary.task("true", "--resume", "t")
+    assert ordinary.git("for-each-ref", "refs/cordon") == before
     ordinary.task("echo second >~/fix/file", "--resume", "t")
     [earlier] = [name for name in side_refs(ordinary) if name.startswith("earlier/")]
     assert shown(ordinary, earlier, "file") + shown(ordinary, "worktrees/fix", "file") == ["first", "second"]
@@ -106,7 +115,8 @@ def test_clones_and_caches_bring_no_refs(ordinary):
 def test_work_in_a_clone_comes_home_even_if_it_was_pushed(ordinary, how):
     ordinary.task(UPSTREAM + "git -C /tmp/up config uploadpack.allowFilter true; git -C /tmp/up rm -q one; "
                   f"git -C /tmp/up commit -qm less; git clone -q {how} file:///tmp/up ~/lib; echo own >file; "
-                  "cd ~/lib; put 1; git tag -am note v2; put mine; git push -q origin HEAD:refs/heads/mine", "--name", "t")
+                  "cd ~/lib; put 1; git tag -am note v2; put mine; git push -q origin HEAD:refs/heads/mine",
+                  "--name", "t")
     assert shown(ordinary, "nested/home/lib/heads/main", "mine") == ["mine"]
     assert ordinary.git("show", "cordon/t:file") == "own"
     assert ordinary.audit("work")[0]["work"] == "saved"
