@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "launcher/authors.h"
 #include "launcher/neighbours.h"
+#include "launcher/saving.h"
 #include "launcher/work.h"
 #include "launcher/work_in_place.h"
 #include "worktree/aside.h"
@@ -114,7 +115,7 @@ static int take_stock(struct task *task, struct error *err)
 	if (text_equal(json_peek_text(task->facts, "error"), "what was moved aside"))
 		TRY(task_note(task, json_pack("{ss}", "work", "saved"), err));
 
-	json_auto_t *findings = work_known_findings(task);
+	json_auto_t *findings = saving_known_findings(task);
 	struct inventory inventory = inventory_take(task, findings);
 
 	return task_note(task, inventory_facts(&inventory), err);

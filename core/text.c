@@ -348,6 +348,8 @@ const char *text_from_size(int64_t bytes)
 	const char *unit = "KMGT";
 	double size = (double)bytes / 1024;
 
+	if (bytes < 1000)
+		return pool_format("%lld B", (long long)bytes);
 	for (; size >= 1000 && unit[1]; unit++)
 		size /= 1024;
 	return pool_format("%.1f %ciB", size, *unit);

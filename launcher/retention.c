@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "launcher/fates.h"
 #include "launcher/inventory.h"
+#include "launcher/saving.h"
 #include "launcher/work.h"
 #include "launcher/work_in_place.h"
 #include "worktree/merged.h"
@@ -74,7 +75,7 @@ static int check_nothing_is_at_stake(struct task *task, struct inventory *invent
 	if (task_work(task) == WORK_UNSAVED)
 		return fail(err, "%s has work that is not saved, which 'cordon reap' tries to save",
 			    task->name);
-	TRY(work_findings(task, &findings, err));
+	TRY(saving_findings(task, &findings, err));
 	*inventory = inventory_take(task, findings);
 	if (inventory->unsaved.count)
 		return fail(err, "%s has work that is not on its branch, and only in %s: %s",
@@ -87,6 +88,20 @@ static int check_nothing_is_at_stake(struct task *task, struct inventory *invent
 	return 0;
 }
 
+/* What goes aside only now may be the user's, who has not had it in mind in asking for force. */
+static int sweep_workspace(struct task *task, struct error *err)
+{
+	size_t before = work_in_place_aside(task, false).count;
+
+	TRY(work_in_place_sweep(task, err));
+	if (work_in_place_aside(task, false).count > before)
+		return fail(err,
+			    "%s is not removed, as those paths would go with it; run 'cordon "
+			    "restore %s', or this command again",
+			    task->name, task->name);
+	return 0;
+}
+
 int retention_remove(struct task *task, bool force, bool *was_forced, struct error *err)
 {
 	struct inventory inventory = { 0 };
@@ -96,7 +111,7 @@ int retention_remove(struct task *task, bool force, bool *was_forced, struct err
 	if (*was_forced && !force)
 		return fail_advising(err, "--force deletes it anyway");
 	if (!task_has_worktree(task) && task_work(task) == WORK_UNSAVED && work_may_exist(task))
-		TRY(work_in_place_sweep(task, err));
+		TRY(sweep_workspace(task, err));
 	return work_delete(task, &inventory, err);
 }
 
@@ -155,9 +170,9 @@ static int age(struct task *task, bool dry, enum task_verdict *verdict, struct e
 	if (is_still_unmerged(task, stamp))
 		return 0;
 	if (dry)
-		findings = work_known_findings(task);
+		findings = saving_known_findings(task);
 	else
-		TRY(work_findings(task, &findings, err));
+		TRY(saving_findings(task, &findings, err));
 	TRY(look_at(&branch, err));
 
 	struct inventory inventory = inventory_take(task, findings);

@@ -9,6 +9,7 @@
 #include "launcher/fill.h"
 #include "launcher/homecoming.h"
 #include "launcher/inventory.h"
+#include "launcher/saving.h"
 #include "launcher/work.h"
 #include "worktree/changes.h"
 #include "worktree/merged.h"
@@ -134,7 +135,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 int revive(struct task *task, const struct policy *policy, struct worktree *worktree,
 	   struct error *err)
 {
-	json_auto_t *findings = work_known_findings(task);
+	json_auto_t *findings = saving_known_findings(task);
 
 	/* Whatever an earlier attempt has left. */
 	TRY(inventory_sweep(task, findings, true, err));

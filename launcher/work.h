@@ -24,13 +24,6 @@ int work_end_writers(const struct task *task, struct error *err);
 const char *work_full_ref(const char *ref);
 /* The task's worktree as its journal has it. Fails for a task that ran in place. */
 int work_recall(const struct task *task, struct worktree *worktree, struct error *err);
-/*
- * For a finished task whose lock the caller holds: the findings for its inventory, which the caller
- * frees. If they are missing or outdated, the folder is compared with the source again.
- */
-int work_findings(struct task *task, json_t **findings, struct error *err);
-/* The same as far as they are known, with no look at the folder. */
-json_t *work_known_findings(const struct task *task);
 /* Deletes the task, and names the output that goes with it. */
 int work_delete(struct task *task, const struct inventory *inventory, struct error *err);
 /* Deletes the task's folder and its pin, whatever work is in it. */

@@ -158,6 +158,8 @@ def test_after_a_crash_a_new_checkout_is_left_alone_and_rm_sweeps_the_old(ordina
                                  cwd=folder)
         process.kill()
         process.communicate(timeout=WAIT)
+    assert "cordon restore a" in ordinary.cordon("rm", "--force", "a", status=125).stderr
+    assert (ordinary.state / "tasks/a/aside/.envrc").exists()
     ordinary.cordon("rm", "--force", "a")
     ordinary.sh("mv ../other ../old; git clone -q . ../other")
     assert "no longer the folder" in ordinary.cordon("reap").stderr
