@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "worktree/confined_git.h"
 #include "worktree/drivers.h"
+#include "worktree/held_back.h"
 #include "worktree/refilter.h"
 #include "worktree/user_rules.h"
 
@@ -54,9 +55,8 @@ static int override_settings(strings keys_and_values, struct error *err)
 }
 
 /* Files are written by the attributes that they will be saved by, and at first with no filter. */
-static strings checkout_settings(const struct worktree *worktree)
+static strings checkout_settings(strings filters)
 {
-	strings filters = filters_all(worktree);
 	strings settings = { 0 };
 
 	strings_extend(&settings, ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES,
@@ -84,15 +84,12 @@ static int write_smudged(strings paths, struct error *err)
 }
 
 /* Once all files are there, since a filter may be a script among them. */
-static int smudge(const struct worktree *worktree, struct error *err)
+static int smudge(struct error *err)
 {
-	strings filters = { 0 };
+	strings filters = refilter_list_smudging();
 	strings present = { 0 };
 	strings paths;
 
-	FOR_EACH (filter, worktree->snapshot.lent_filters)
-		if (filter->smudge || filter->process)
-			APPEND(filters, filter->name);
 	if (!filters.count)
 		return 0;
 	TRY(confined_git_list(ARGUMENTS("ls-files", "-z"), '\0', &paths, err));
@@ -152,17 +149,20 @@ static int refresh(const struct worktree *worktree, struct error *err)
 
 int confined_check_out(const struct errand *errand, struct error *err)
 {
+	strings filters;
+
 	if (setenv("GIT_DIR", INNER_GIT, 1) < 0 || setenv("GIT_WORK_TREE", INNER_WORK, 1) < 0 ||
 	    setenv("GIT_PROGRESS_DELAY", "0", 1) < 0)
 		return fail_errno(err, "cannot set git's variables");
-	TRY(override_settings(checkout_settings(errand->worktree), err));
+	TRY(held_back_filters(&filters, err));
+	TRY(override_settings(checkout_settings(filters), err));
 	if (errand->revisits) {
 		TRY(take_out_unfilterable(errand->carried, err));
 		return refresh(errand->worktree, err);
 	}
 	if (errand->worktree->base && !errand->without_files) {
 		TRY(read_tree(err));
-		TRY(smudge(errand->worktree, err));
+		TRY(smudge(err));
 	}
 	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), errand->staged,
 			      err));

@@ -62,6 +62,7 @@ static const struct carried {
 	{ "submodule", "recurse", TASK },
 	/* How the commands behave. */
 	{ "alias", "*", TASK, ALIAS },
+	{ "alias.*", "command", TASK, ALIAS },
 	{ "merge",
 	  "ff log conflictstyle autostash renames renamelimit directoryrenames renormalize stat "
 	  "defaulttoupstream suppressdest",

@@ -83,21 +83,27 @@ static bool is_users_copy(const char *copies, const struct change *change)
 	       strstr(copies, pool_format("\n%s %s\n", change->blob, change->path));
 }
 
-int held_back_from(const char **tree, const char *parent, strings *held, struct error *err)
+int held_back_filters(strings *filters, struct error *err)
 {
 	const char *path = INNER_ORIGIN "/" WITHHELD_FILTERS;
 	const char *names = read_file(AT_FDCWD, path, MIB(64), NULL);
+
+	*filters = names ? text_split(names, strlen(names), '\n') : (strings){ 0 };
+	return names || errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", path);
+}
+
+int held_back_from(const char **tree, const char *parent, strings *held, struct error *err)
+{
 	const char *copies = read_file(AT_FDCWD, INNER_ORIGIN "/" COPIED_IN_CLEAR, MIB(64), NULL);
 	change_list changes = { 0 };
 	strings stored = { 0 };
 	strings undone = { 0 };
 	const char *empty;
+	strings filters;
 
-	if (!names)
-		return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", path);
-
-	strings filters = text_split(names, strlen(names), '\n');
-
+	TRY(held_back_filters(&filters, err));
+	if (!filters.count)
+		return 0;
 	TRY(confined_git_run(ARGUMENTS("hash-object", "-t", "tree", "--stdin"), &empty, err));
 	TRY(list_filtered(parent ? parent : empty, *tree, filters, &changes, err));
 	if (changes.count)

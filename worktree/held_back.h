@@ -12,6 +12,7 @@
 /* In origin/: the names of the filters, lent or withheld, one a line. */
 #define WITHHELD_FILTERS "withheld-filters"
 
+int held_back_filters(strings *filters, struct error *err);
 /*
  * Replaces `*tree`, and overwrites the index. `held` gets the paths, but for copies that nobody has
  * edited. `parent` may be NULL.

@@ -45,6 +45,11 @@ static strings list_lent(const char *setting, const char *value)
 	return keys;
 }
 
+strings refilter_list_smudging(void)
+{
+	return list_lent("smudge", "!^cat$");
+}
+
 /* The folder of notes of that file's filter; NULL if that is not lent. */
 static const char *notes_for(const char *path)
 {

@@ -1,8 +1,10 @@
-/* Confined: runs the user's lent filters for the commit that saves a task's work. */
+/* Confined: runs the user's lent filters for cordon's own git, as origin/ has them. */
 #pragma once
 
 #include "core/pool.h"
 
+/* The names of those that have something to do at a checkout. */
+strings refilter_list_smudging(void);
 /*
  * The blob to commit for a filtered `path` that a tree has as `blob`. NULL if the filter is
  * withheld or fails, or `blob` is a staged version that did not go through it.
