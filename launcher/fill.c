@@ -18,7 +18,6 @@
 #include "worktree/source_hooks.h"
 #include "worktree/submodules.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct filling {
@@ -183,32 +182,18 @@ static strings hidden_in_checkout(const struct worktree *worktree, const struct 
 	return paths;
 }
 
-/* The commonest copy is no build, and need not pay for a second look at every file. */
-static bool may_be_built(strings copies)
-{
-	struct stat about;
-
-	FOR_EACH (path, copies)
-		if (!text_after(path_name(*path), ".env") || lstat(*path, &about) < 0 ||
-		    S_ISDIR(about.st_mode))
-			return true;
-	return false;
-}
-
 static int bring_copies(const struct filling *filling, const struct worktree *worktree,
 			struct error *err)
 {
 	strings copies = filling->policy->workspace.copies;
-	bool keeps_times = may_be_built(copies);
 	struct timespec newest = { 0 };
 
+	if (!copies.count)
+		return 0;
 	FOR_EACH (path, copies)
-		if (carry_path(worktree, *path, filling->withheld, keeps_times ? &newest : NULL,
-			       err) < 0)
+		if (carry_path(worktree, *path, filling->withheld, &newest, err) < 0)
 			return fail_within(err, "--copy '%s'", *path);
 	TRY(copies_record(worktree, copies, err));
-	if (!keeps_times)
-		return 0;
 	STEP("checkout", file_times_align(worktree, copies, newest, err));
 	FOR_EACH_PART (part, worktree)
 		if (access(path_join(worktree_git_dir(part), "index"), F_OK) == 0)

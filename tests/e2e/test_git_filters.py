@@ -118,5 +118,6 @@ def test_a_held_back_file_is_there_for_the_next_run_and_held_again(user):
     set_up(user)
     user.task("echo plaintext >new.key; echo more >>file", "--name", "t")
     result = user.task("cat new.key", "--resume", "t", "--rm")
-    assert result.stdout == "plaintext\n" and "new.key (it needs" in result.stderr and changes(user) == ["M", "file"]
+    assert result.stdout == "plaintext\n" and "new.key (it needs" in result.stderr
+    assert changes(user) == ["M", "file"]
     assert_nothing_in_the_clear(user)
