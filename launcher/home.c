@@ -178,16 +178,41 @@ static void remove_point(int home, const json_t *point)
 		unlinkat(folder, last_name(path), S_ISDIR(about.st_mode) ? AT_REMOVEDIR : 0);
 }
 
-static void remove_credentials(const struct task *task, int home)
+/* Or a file that a tool makes beside it, to rename it over the store or to keep the old one. */
+static bool is_store(const struct dirent *entry, const char *store)
 {
-	strings stores = credential_stores_in_home();
+	static const char *const endings[] = { ".backup", ".bak", ".lock", ".new", ".tmp", "~" };
+	const char *rest = text_after(entry->d_name, store);
 
-	FOR_EACH (store, stores) {
-		autoclose int folder = enter_parent(home, *store);
+	for (size_t i = 0; rest && entry->d_type != DT_DIR && i < COUNT(endings); i++)
+		if (text_after(rest, endings[i]))
+			return true;
+	return rest && !rest[0];
+}
 
-		if (folder >= 0 && remove_tree(folder, last_name(*store)) < 0)
-			complain("cannot remove the credentials in %s/" TASK_HOME "/%s: %s",
-				 task->path, *store, strerror(errno));
+/* `stores` are relative to `folder`, which is at `path`. */
+static void remove_credentials(int folder, const char *path, strings stores)
+{
+	autoclosedir DIR *listing = open_listing(folder, ".");
+	const struct dirent *entry;
+
+	while (listing && (entry = next_entry(listing))) {
+		strings within = { 0 };
+
+		FOR_EACH (store, stores) {
+			const char *rest = text_after(*store, entry->d_name);
+
+			if (rest && rest[0] == '/')
+				APPEND(within, rest + 1);
+			else if (is_store(entry, *store) && remove_tree(folder, entry->d_name) < 0)
+				complain("cannot remove the credentials in %s/%s: %s", path,
+					 entry->d_name, strerror(errno));
+		}
+
+		autoclose int inner = within.count ? enter(folder, entry->d_name) : -1;
+
+		if (inner >= 0)
+			remove_credentials(inner, path_join(path, entry->d_name), within);
 	}
 }
 
@@ -198,7 +223,7 @@ void home_settle(const struct task *task)
 
 	if (home < 0)
 		return;
-	remove_credentials(task, home);
+	remove_credentials(home, path_join(task->path, TASK_HOME), credential_stores_in_home());
 	for (size_t i = json_array_size(points); i-- > 0;)
 		remove_point(home, json_array_get(points, i));
 }

@@ -43,7 +43,7 @@ static int open_in_memory(const struct memory_worktrees *request, const char *pl
 	int top = scratch_view_of(request->view, step);
 
 	/* cordon's own folders, which say why they are there, hold secrets. */
-	if (top < 0 || step->kept || step->why)
+	if (!step || top < 0 || step->kept || step->why)
 		return -1;
 
 	autoclose int folder = scratch_open(

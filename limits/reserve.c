@@ -121,7 +121,7 @@ void reserve_fill(const struct state *state)
 	/* No more than stays free, or the next save would only take it back. */
 	for (int number = reserve_held(state); number < shape.pieces; number++) {
 		room = room_on_disk(state->folder);
-		if (room.bytes / shape.piece_bytes < number + 2 || room.files < number + 2 ||
+		if (room.bytes < (number + 2) * shape.piece_bytes || room.files < number + 2 ||
 		    make_piece(state, number, shape.piece_bytes) < 0)
 			return;
 	}

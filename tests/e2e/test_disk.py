@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness import WAIT, wait_until
+from images import busybox
 
 MIB = 1 << 20
 LIMIT = ("--disk-limit", "4m")
@@ -15,7 +16,8 @@ TOO_MUCH = "head -c 8M /dev/zero"
 def small(ordinary, mount):
     """A user whose state folder has 16 MiB."""
     owner = f"uid={ordinary.uid},gid={ordinary.folder.stat().st_gid}"
-    mount("tmpfs", ordinary.mkdir(ordinary.state), "tmpfs", options=f"size=16m,nr_inodes=2000,mode=700,{owner}")
+    mount("tmpfs", ordinary.mkdir(ordinary.state), "tmpfs",
+          options=f"size=16m,nr_inodes=2000,mode=700,{owner}")
     return ordinary
 
 
@@ -51,9 +53,15 @@ def test_the_limit_counts_all_that_takes_room(ordinary, script):
     assert "was stopped" in ordinary.task(f"{script}; sleep {WAIT}", *LIMIT, status=137).stderr
 
 
+def test_the_limit_counts_changes_to_an_image(user):
+    user.task("exec 3>/big; rm /big; head -c 8388608 /dev/zero >&3; sleep 60", *LIMIT, "--no-workspace",
+              "--writable-root", "--image", busybox().layout(user.folder / "image"), status=137)
+
+
 def test_the_limit_leaves_out_the_checkout_holes_second_names_and_memory(ordinary):
     ordinary.sh(f"{TOO_MUCH} >big; git add big; git commit -qm big")
-    ordinary.task(f"{TOO_MUCH} >/tmp/big; cd; truncate -s 1G sparse; head -c 3M /dev/zero >a; ln a b; ln a c", *LIMIT)
+    ordinary.task(f"{TOO_MUCH} >/tmp/big; cd; truncate -s 1G sparse; head -c 3M /dev/zero >a; ln a b; ln a c",
+                  *LIMIT)
 
 
 def test_a_task_that_outruns_the_polling_ends_the_same(ordinary):
@@ -74,20 +82,21 @@ def test_the_limit_is_a_policy_key_and_in_the_plan(ordinary):
 
 def test_the_home_has_the_cap_of_a_folder_in_memory(ordinary):
     cap = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4
-    result = ordinary.task(f"fallocate -l {cap + MIB} ~/big; sleep {WAIT}", "--no-workspace", "--rm", status=137)
+    result = ordinary.task(f"fallocate -l {cap + MIB} ~/big; sleep {WAIT}", "--no-workspace", "--rm",
+                           status=137)
     assert "its home holds" in result.stderr
 
 
 def test_folders_in_memory_share_one_cap_but_for_those_with_a_size(ordinary):
     free = "stat -fc %f /tmp /var/tmp /dev/shm /more /sized"
-    shown = ordinary.task(f"{free}; {TOO_MUCH} >/tmp/big; {free}; ls -A /var/tmp /more /run/cordon/files/*/ | grep -c big "
-                          "|| :", "--in-place", "--tmpfs", "/more", "--tmpfs", "/sized:size=1m").stdout.split()
-    page = os.sysconf("SC_PAGE_SIZE")
-    assert [(int(before) - int(after)) * page for before, after in zip(shown, shown[5:10])] == [8 * MIB] * 4 + [0]
-    assert shown[10] == "0"
+    shown = ordinary.task(f"{free}; {TOO_MUCH} >/tmp/big; {free}; find /run /var/tmp /more -name big",
+                          "--in-place", "--tmpfs", "/more", "--tmpfs", "/sized:size=1m").stdout.split()
+    taken = [int(before) - int(after) for before, after in zip(shown, shown[5:])]
+    assert taken == [8 * MIB // os.sysconf("SC_PAGE_SIZE")] * 4 + [0]
 
 
-@pytest.mark.parametrize("fill", ["cat /dev/zero >~/big", "cd; seq 3000 | xargs touch"], ids=["blocks", "inodes"])
+@pytest.mark.parametrize("fill", ["cat /dev/zero >~/big", "cd; seq 3000 | xargs touch"],
+                         ids=["blocks", "inodes"])
 def test_work_is_saved_and_logged_when_a_task_has_filled_the_disk(small, fill):
     other = small.start("echo other >file; echo ready; read word", "--name", "other")
     filler = small.start(f"echo own >file; echo ready; {fill} 2>&-; echo full; read word", "--name", "filler")
@@ -108,6 +117,16 @@ def test_a_task_that_goes_on_filling_the_disk_is_stopped_and_no_other(small, pla
     other.communicate("\n", timeout=WAIT)
     assert causes(small) == {"filler": "disk_full", "other": "exited"}
     assert small.git("show", "cordon/other:file", "cordon/filler:file").split() == ["other", "own"]
+
+
+def test_a_save_that_cannot_fit_leaves_room_for_the_next(small):
+    others = [small.start(f"echo {name} >file; echo ready; read word", "--name", name) for name in "ab"]
+    small.task("cat /dev/urandom >big", "--name", "filler", status=None)
+    for other in others:
+        errors = other.communicate("\n", timeout=WAIT)[1]
+        assert other.returncode == 0, errors
+    assert small.git("show", "cordon/a:file", "cordon/b:file").split() == ["a", "b"]
+    assert set(causes(small)) == {"a", "b", "filler"}
 
 
 def test_the_reaper_has_the_reserve_too_and_it_is_made_again(small):

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness import WAIT, snapshot, wait_until
+from images import busybox
 
 # In two pieces, as the journal has the command.
 TOKEN = "$(printf %s-%s DUMMY login)"
@@ -46,6 +47,13 @@ def test_the_home_is_there_on_resume(user):
     assert user.task("echo two >>~/.history; cat ~/.history", "--resume", "t").stdout == "one\ntwo\n"
 
 
+@pytest.mark.parametrize("flags", [[], ["--writable-root"]])
+def test_the_private_home_in_an_image_is_kept_too(user, flags):
+    user.task("echo kept >~/result", "--name", "t", "--image", busybox().layout(user.folder / "image"),
+              *flags)
+    assert snapshot(home_of(user)) == {"result": b"kept\n"}
+
+
 def test_a_tmpfs_on_the_home_is_in_memory(ordinary):
     assert ordinary.task("stat -fc %T ~; touch ~/file", "--name", "t", "--tmpfs", "~").stdout == "tmpfs\n"
     assert not home_of(ordinary).exists()
@@ -72,11 +80,13 @@ def test_what_is_in_the_way_of_a_mount_is_moved_aside_and_never_followed(user):
     user.task(f"cd; ln -s {outside} .cache; echo a >shared; mkdir single .cargo; echo b >single/b; "
               "mkdir .cargo/git; echo c >.cargo/git/c; chmod 0 .cargo", "--name", "t")
     result = user.task("cd; touch .cache/pip/new; cat shared/file single shared.moved-* single.moved-*/b",
-                       "--resume", "t", "--cache", "pip", "--cache", "cargo", "--ro", "~/shared", "--ro", "~/single")
+                       "--resume", "t", "--cache", "pip", "--cache", "cargo",
+                       "--ro", "~/shared", "--ro", "~/single")
     assert result.stdout == "host\nhost\na\nb\n"
     assert result.stderr.count("was in the way of a mount") == 3
     assert snapshot(outside) == {}
-    assert user.task("cat ~/.cargo/git/c; readlink ~/.cache.moved-*", "--resume", "t").stdout == f"c\n{outside}\n"
+    result = user.task("cat ~/.cargo/git/c; readlink ~/.cache.moved-*", "--resume", "t")
+    assert result.stdout == f"c\n{outside}\n"
 
 
 def test_the_end_of_a_run_follows_no_link_in_the_home(ordinary):
@@ -98,7 +108,9 @@ def test_root_has_a_kept_home_where_nothing_can_be_idmapped(root, mount):
 def test_credential_stores_are_in_memory_while_the_task_runs(user):
     task = user.start(f"""set -e; cd; echo {TOKEN} >/tmp/login
         mkdir .ssh; install -d -m 700 .aws; mkdir -p .config/gh .codex
-        for file in .ssh/key .aws/credentials .config/gh/hosts.yml .codex/auth.json .netrc; do cp /tmp/login $file; done
+        for file in .ssh/key .aws/credentials .config/gh/hosts.yml .codex/auth.json .netrc; do
+            cp /tmp/login $file
+        done
         chmod 600 .netrc; echo own >.config/setting
         echo ready; read word
         echo {TOKEN}-2 >new; mv new .netrc; chmod 600 .netrc; echo replaced; read word
@@ -108,7 +120,8 @@ def test_credential_stores_are_in_memory_while_the_task_runs(user):
     assert task.stdout.readline() == "replaced\n"
     wait_until(lambda: not files_with_token(user), "the replaced store is in memory")
     output, errors = task.communicate("\n", timeout=WAIT)
-    assert (task.returncode, output.split()) == (0, ["DUMMY-login"] * 2 + ["DUMMY-login-2", "700", "600"]), errors
+    assert task.returncode == 0, errors
+    assert output.split() == ["DUMMY-login", "DUMMY-login", "DUMMY-login-2", "700", "600"]
     assert snapshot(home_of(user)) == {".codex": None, ".config": None, ".config/setting": b"own\n"}
 
 
@@ -137,10 +150,10 @@ def test_a_shared_store_is_left_alone(user):
     assert snapshot(user.home / ".aws") == {"config": b"the user's", "new": b"DUMMY-login\n"}
 
 
-@pytest.mark.parametrize("afterwards", [["reap"], ["run", "--resume", "t", "--", "sh", "-c", "test ! -e ~/.netrc"]])
+@pytest.mark.parametrize("afterwards", [["reap"], ["run", "--resume", "t", "sh", "-c", "test ! -e ~/.netrc"]])
 def test_a_store_that_a_crash_left_on_the_disk_is_removed(ordinary, afterwards):
-    task = ordinary.start(f"echo kept >~/result; exec 3>~/.netrc; echo {TOKEN} >&3; echo ready; read word",
-                          "--name", "t", "--cache", "pip")
+    task = ordinary.start(f"echo kept >~/result; exec 3>~/.netrc; echo {TOKEN} | tee ~/.npmrc.tmp >&3; "
+                          "echo ready; read word", "--name", "t", "--cache", "pip")
     task.kill()
     task.wait()
     ordinary.cordon(*afterwards)
@@ -157,18 +170,26 @@ def test_of_a_store_with_an_agents_socket_the_folders_are_moved(ordinary):
 
 def test_a_worktree_in_memory_moves_to_the_home_with_its_changes(user):
     secret = user.write(user.folder / "secret", "the user's")
-    result = user.task(f"git worktree add -q -b fix /tmp/fix; cd /tmp/fix; echo edit >file; ln -s {secret} link",
-                       "--name", "t")
+    result = user.task(f"git worktree add -q -b fix /tmp/fix; cd /tmp/fix; echo edit >file; "
+                       f"ln -s {secret} link", "--name", "t")
     assert "the worktree /tmp/fix would have ended with the task" in result.stderr
     [kept] = home_of(user).iterdir()
     assert (kept / "file").read_text() == "edit\n" and (kept / "link").is_symlink()
+    assert "edit" in [user.git("show", f"{ref}:file") for ref in user.refs()]
     assert user.task("git worktree prune; cd ~/worktree-fix-*; git branch --show-current; cat file",
                      "--resume", "t").stdout == "fix\nedit\n"
 
 
+@pytest.mark.parametrize("flags", [["--in-place"], ["--tmpfs", "~"]])
+def test_a_worktree_in_memory_is_kept_in_place_and_without_a_kept_home(ordinary, flags):
+    ordinary.task("git worktree add -q /dev/shm/fix; echo edit >/dev/shm/fix/file", "--name", "t", *flags)
+    assert [path.read_text() for path in home_of(ordinary).glob("worktree-fix-*/file")] == ["edit\n"]
+
+
 def test_a_note_of_a_worktree_brings_nothing_else_to_the_home(ordinary):
     outside = ordinary.write(ordinary.folder / "outside/.git", "the user's").parent
-    ordinary.task(f"""cd $(git rev-parse --git-common-dir); ln -s {outside} /tmp/link; touch /run/cordon/credentials/.git
+    ordinary.task(f"""cd $(git rev-parse --git-common-dir); ln -s {outside} /tmp/link
+        touch /run/cordon/credentials/.git
         for place in /tmp/link {outside} /tmp/..{outside} /run/cordon/credentials; do
             mkdir -p worktrees; echo $place/.git >$(mktemp -d worktrees/XXXXXX)/gitdir
         done; mkdir worktrees/pipe; mkfifo worktrees/pipe/gitdir""", "--name", "t", status=None)
