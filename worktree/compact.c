@@ -13,7 +13,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-enum { PACKS_LEAST = 16, PACKS_MOST = 10000, LOOSE_REFS_MOST = 64 };
+enum { PACKS_LEAST = 16, PACKS_MOST = 10000, BACKLOG_FILES = 500, LOOSE_REFS_MOST = 64 };
 
 /* Packs up to the first size are always merged. No more than the second is rewritten at once. */
 #define TINY KIB(64)
@@ -254,16 +254,30 @@ static void pack_refs(const struct worktree *worktree)
 		durable_ref_tables(&worktree->source, &ignored);
 }
 
+/* Two that merged at once might each delete what the other has just made. */
+static int lock_packs(const struct worktree *worktree)
+{
+	int folder = open(in_source(worktree, "objects/pack"), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) < 0)
+		close_fd(&folder);
+	return folder;
+}
+
 void compact_source(const struct worktree *worktree)
 {
-	autoclose int folder =
-		open(in_source(worktree, "objects/pack"), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	autoclose int folder = lock_packs(worktree);
 	struct worktree own = *worktree;
 
-	/* Two that merged at once might each delete what the other has just made. */
-	if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) < 0)
+	if (folder < 0)
 		return;
 	own.source.syncs = true;
 	merge_packs(&own, folder);
 	pack_refs(&own);
+}
+
+void compact_backlog(const struct worktree *worktree)
+{
+	if (list_names(worktree, "objects/pack").count > BACKLOG_FILES)
+		compact_source(worktree);
 }

@@ -12,3 +12,5 @@
 
 /* Most calls only list three directories. A failure costs speed alone, and is not reported. */
 void compact_source(const struct worktree *worktree);
+/* Before a launch: the same, but only with hundreds of packs, which each git would pay for. */
+void compact_backlog(const struct worktree *worktree);

@@ -45,6 +45,13 @@ def test_a_save_merges_small_packs_and_refs_and_drops_nothing(user):
     user.git("fsck", "--strict")
 
 
+def test_hundreds_of_packs_are_merged_before_a_launch(ordinary):
+    add_packs(ordinary, 0, 260)
+    before = objects(ordinary)
+    ordinary.task("true")
+    assert len(packs(ordinary)) == 1 and objects(ordinary) == before
+
+
 def test_packs_that_git_counts_on_are_left_alone(ordinary):
     special = add_packs(ordinary, 0, 1)
     ordinary.git("update-server-info")
