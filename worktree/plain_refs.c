@@ -13,6 +13,7 @@ struct ref {
 	const char *name;
 	const char *value;
 	bool is_packed;
+	const char *object; /* the value, or that of the ref which it names */
 };
 
 typedef LIST(struct ref) ref_list;
@@ -107,14 +108,15 @@ static int loose_first(const void *one, const void *other)
 
 static ref_list without_outdated(ref_list refs)
 {
-	ref_list current = { 0 };
+	size_t kept = 0;
 
 	if (refs.count)
 		qsort(refs.items, refs.count, sizeof *refs.items, loose_first);
 	FOR_EACH (ref, refs)
-		if (ref == refs.items || by_name(ref - 1, ref) != 0)
-			APPEND(current, *ref);
-	return current;
+		if (!kept || by_name(&refs.items[kept - 1], ref) != 0)
+			refs.items[kept++] = *ref;
+	refs.count = kept;
+	return refs;
 }
 
 /* An extension may keep the refs elsewhere, or make git refuse the repository. */
@@ -133,7 +135,7 @@ const char *plain_refs_list(const struct repository *repository, strings setting
 	ACT_ON_FILES_AS(repository->owner);
 	autoclose int git_dir = open(repository->common_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	ref_list refs = { 0 };
-	strings lines = { 0 };
+	size_t size = 1;
 
 	if (!is_plain_format(settings) || faccessat(git_dir, "objects/", F_OK, AT_EACCESS) < 0 ||
 	    faccessat(git_dir, "refs/", F_OK, AT_EACCESS) < 0)
@@ -155,7 +157,15 @@ const char *plain_refs_list(const struct repository *repository, strings setting
 		    !repository_is_object_name(repository, real->value) ||
 		    text_made_of(real->value, "0"))
 			return NULL;
-		APPEND(lines, pool_format("%s %s\n", real->value, ref->name));
+		ref->object = real->value;
+		size += strlen(ref->object) + strlen(ref->name) + strlen(" \n");
 	}
-	return text_join(lines, "");
+
+	/* In one piece, since each later fork pays for the memory, and there may be thousands. */
+	char *text = pool_zeroed(size);
+	char *end = text;
+
+	FOR_EACH (ref, refs)
+		end = stpcpy(stpcpy(stpcpy(stpcpy(end, ref->object), " "), ref->name), "\n");
+	return text;
 }
