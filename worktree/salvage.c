@@ -70,12 +70,17 @@ static int salvage_head(struct salvage *work, struct error *err)
 
 	bool has_commits = parent && substitute.parent && text_equal(parent, substitute.parent);
 
-	if (!substitute.commit && !has_commits)
+	/* With no file saved the branch is at an ancestor, which must not undo an earlier run. */
+	if (!substitute.commit && !has_commits &&
+	    (!substitute.parent || packing->worktree->previous))
 		return fail(err, "the task's history cannot be saved: %s", why.text);
+
+	const char *saved = substitute.commit ? substitute.commit : substitute.parent;
+
 	/* The manifest calls the head uncommitted work if the two differ. */
-	if (packing->head == parent)
-		packing->parent = substitute.commit;
-	packing->head = substitute.commit ? substitute.commit : parent;
+	if (packing->head == parent || !substitute.commit)
+		packing->parent = saved;
+	packing->head = saved;
 	if (parent && !has_commits && !is_fetched)
 		APPEND(work->losses,
 		       pool_format("the task's commits up to %.12s, of which only the files are "

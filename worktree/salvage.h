@@ -10,5 +10,5 @@
 #include "worktree/packing.h"
 #include "worktree/trial.h"
 
-/* Fails if no file of the head can be saved. */
+/* Fails if the head has to be given up with no ancestor to take its place. */
 int salvage(struct packing *packing, struct trial *trial, struct error *err);

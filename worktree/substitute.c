@@ -122,25 +122,20 @@ static void take_changes(struct trial *trial, struct substitute *substitute, str
 	} else if (may_try && count > 1) {
 		take_changes(trial, substitute, taken, entries, count / 2);
 		take_changes(trial, substitute, taken, entries + count / 2, count - count / 2);
-	} else if (!substitute->left_out) {
-		substitute->left_out = entries[0] + strcspn(entries[0], "\t") + 1;
 	}
 }
 
 /* As "MODE OBJECT\tPATH", from git's ":OLD_MODE MODE OLD_OBJECT OBJECT STATUS" and PATH. */
-static strings list_changes(const struct trial *trial, const struct substitute *substitute)
+static int list_changes(const char *from, const struct substitute *substitute, strings *entries)
 {
-	const char *from = substitute->parent ? substitute->parent
-					      : changes_empty_tree(&trial->worktree->source);
 	struct program git =
 		trial_git(ARGUMENTS("diff-tree", "-r", "-z", from, substitute->original), NULL,
 			  (strings){ 0 });
 	struct program_result result;
-	strings entries = { 0 };
 	struct error ignored;
 
-	if (program_run(&git, &result, &ignored) < 0)
-		return entries;
+	*entries = (strings){ 0 };
+	TRY(confined_git_execute(&git, &result, &ignored));
 
 	strings items = text_split(result.output, result.output_size, '\0');
 
@@ -148,27 +143,31 @@ static strings list_changes(const struct trial *trial, const struct substitute *
 		strings words = text_words(items.items[i]);
 
 		if (words.count > 3)
-			APPEND(entries, pool_format("%s %s\t%s", words.items[1], words.items[3],
-						    items.items[i + 1]));
+			APPEND(*entries, pool_format("%s %s\t%s", words.items[1], words.items[3],
+						     items.items[i + 1]));
 	}
-	return entries;
+	return 0;
 }
 
 void substitute_make(struct trial *trial, struct substitute *substitute)
 {
-	strings taken = { 0 };
-
 	substitute->parent = find_parent(trial, substitute);
 	substitute->commit =
 		commit_tree(substitute, pool_format("%s^{tree}", substitute->original));
 	if (passes(trial, substitute->commit))
 		return;
+
+	const char *start = substitute->parent ? substitute->parent
+					       : changes_empty_tree(&trial->worktree->source);
+	strings taken = { 0 };
+	strings entries;
+
 	substitute->commit = NULL;
-
-	strings entries = list_changes(trial, substitute);
-
-	if (entries.count)
+	if (list_changes(start, substitute, &entries) == 0)
 		take_changes(trial, substitute, &taken, entries.items, entries.count);
-	if (!substitute->left_out)
+	/* By looking: it may have been only the form of a tree that git disliked. */
+	if (list_changes(substitute->commit ? substitute->commit : start, substitute, &entries) < 0)
 		substitute->left_out = "";
+	else if (entries.count)
+		substitute->left_out = entries.items[0] + strcspn(entries.items[0], "\t") + 1;
 }

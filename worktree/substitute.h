@@ -10,7 +10,7 @@ struct substitute {
 	/* The result: */
 	const char *commit;   /* NULL if none passes */
 	const char *parent;   /* the newest on the original's first-parent line that passes */
-	const char *left_out; /* the first path whose change is not in it, or NULL */
+	const char *left_out; /* the first path whose change is not in it; "" if unknown; or NULL */
 };
 
 /* The same original gives the same commit. */

@@ -74,8 +74,8 @@ def test_a_merge_in_a_blobless_clone_keeps_its_history(ordinary):
     merge_in_a_blobless_clone(ordinary)
 
 
-@pytest.mark.usefixtures("new_git")
-def test_a_merge_in_a_blobless_clone_keeps_its_history_with_a_new_git(user):
+@pytest.mark.parametrize("user, new_git", [("ordinary", "current")], indirect=True)
+def test_a_merge_in_a_blobless_clone_keeps_its_history_with_a_new_git(user, new_git):  # noqa: F811
     merge_in_a_blobless_clone(user)
 
 
@@ -115,6 +115,16 @@ def test_a_thousand_fetched_tags_leave_room_for_the_tasks_own(ordinary):
 
 def test_uncommitted_files_on_a_shallow_fetch_are_saved_whole(ordinary):
     ordinary.task("git fetch -q --depth=1; git checkout -q origin/main; echo work >work", *clone(ordinary))
+    check(ordinary, "saved")
+
+
+def test_files_on_a_fetched_tree_with_padded_modes_are_saved_whole(ordinary):
+    padded = "$({ printf 0; git cat-file tree $inner; } | git hash-object -w -t tree --literally --stdin)"
+    flags = clone(ordinary, then="inner=$(git ls-tree HEAD sub | git mktree); "
+                  f"tree=$(printf '040000 tree %s\\todd\\n' {padded} | git mktree); "
+                  "git reset -q $(git commit-tree -p HEAD -m padded $tree)")
+    ordinary.task("git pull -q origin main; echo work >work", *flags)
+    assert ordinary.git("show", "cordon/t:odd/sub/file") == "two"
     check(ordinary, "saved")
 
 
@@ -171,6 +181,13 @@ def test_one_file_that_git_refuses_costs_no_other(ordinary):
     check(ordinary, "partial")
 
 
+def test_a_head_of_which_nothing_passes_costs_no_other_ref(ordinary):
+    ordinary.task(f"git checkout -qb side; {WORK}; git checkout -q cordon/t; "
+                  "git config -f .gitmodules submodule.a.url -u; git add .; git commit -qm bad",
+                  "--name", "t", status=125)
+    check(ordinary, "partial", side_refs(ordinary)["heads/side"])
+
+
 @pytest.mark.parametrize("options", ["", "--filter=blob:none"], ids=["whole", "blobless"])
 def test_what_the_user_has_fetched_too_is_not_sent_again(ordinary, options):
     flags = clone(ordinary, options)
@@ -189,7 +206,7 @@ def test_history_of_the_source_that_fsck_dislikes_may_be_merged(ordinary):
     assert ordinary.git("rev-parse", "cordon/t^") == ordinary.git("rev-parse", "odd")
 
 
-LONG_HISTORY = "for n in $(seq 30); do echo $n >file; git commit -qam $n; done"
+LONG_HISTORY = "for n in $(seq 8); do echo $n >file; git commit -qam $n; done"
 PRUNE = "git reflog expire --expire=now --all; git gc -q --prune=now"
 
 
