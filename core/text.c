@@ -56,9 +56,10 @@ strings text_split(const char *text, size_t length, char separator)
 	strings pieces = { 0 };
 	char *copy = pool_slice(text, length);
 
-	for (size_t start = 0, end = 0; end <= length; end++) {
-		if (end < length && copy[end] != separator)
-			continue;
+	for (size_t start = 0; start < length;) {
+		const char *found = memchr(copy + start, separator, length - start);
+		size_t end = found ? (size_t)(found - copy) : length;
+
 		copy[end] = '\0';
 		if (end > start)
 			APPEND(pieces, copy + start);

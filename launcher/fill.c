@@ -11,6 +11,7 @@
 #include "store/staged.h"
 #include "store/view.h"
 #include "worktree/carry.h"
+#include "worktree/compact.h"
 #include "worktree/copies.h"
 #include "worktree/file_times.h"
 #include "worktree/private_dir.h"
@@ -218,6 +219,7 @@ int fill_worktree(const struct worktree *worktree, const struct policy *policy,
 {
 	struct filling filling = { policy, state };
 
+	compact_backlog(worktree);
 	STEP("objects", view_make(state, worktree, err));
 	SHOW_PROGRESS("checking out");
 

@@ -70,7 +70,15 @@ static const char *shallow_commits(const struct worktree *part)
 
 static const char *digest_of_refs(const struct worktree *part, const char *shallow)
 {
-	return repo_store_digest(pool_format("%s%s", part->snapshot.refs, shallow));
+	/* A launch asks up to three times, and the list grows with each task that is saved. */
+	static const char *refs;
+	static const char *digest;
+
+	if (refs != part->snapshot.refs) {
+		refs = part->snapshot.refs;
+		digest = repo_store_digest(refs);
+	}
+	return repo_store_digest(pool_format("%s%s", digest, shallow));
 }
 
 bool update_is_needless(const struct repo_store *store, const struct layers *layers)
