@@ -7,6 +7,7 @@
  * A path is relative to the task's folder, such as "worktree/dist", "git/notes.txt" or "home/fix".
  * A finding holds for all below its path, unless a deeper one says otherwise. "why" and "retry"
  * are for what is unsaved: a few words on the cause, and whether saving it was tried and failed.
+ * Output has a "why" if the branch has another version of it, which a checkout would put there.
  */
 #pragma once
 

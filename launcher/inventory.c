@@ -223,6 +223,7 @@ static int note_entry(struct walk *walk, const struct entry *entry)
 	if (entry->fate == FATE_OUTPUT) {
 		if (!entry->is_in_output || inventory->output.count < entry->output_before + 2)
 			APPEND(inventory->output, shown(entry));
+		inventory->has_tracked_output |= entry->why != NULL;
 		inventory->output_files++;
 		inventory->output_bytes += entry->about.st_size;
 	}

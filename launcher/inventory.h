@@ -19,6 +19,7 @@ struct inventory {
 	strings output; /* for people too; a folder ends with a slash */
 	int64_t output_files;
 	int64_t output_bytes;
+	bool has_tracked_output; /* so it cannot be checked out again */
 	LIST(struct unsaved_path) unsaved;
 	bool has_failed; /* saving some of those was tried and failed */
 };

@@ -177,8 +177,8 @@ static int age(struct task *task, bool dry, enum task_verdict *verdict, struct e
 
 	struct inventory inventory = inventory_take(task, findings);
 	bool saved_too = json_get_flag(task->facts, "slim") ||
-			 (!inventory.unsaved.count && branch.state != BRANCH_MOVED_OFF &&
-			  branch.state != BRANCH_SOURCE_GONE);
+			 (!inventory.unsaved.count && !inventory.has_tracked_output &&
+			  branch.state != BRANCH_MOVED_OFF && branch.state != BRANCH_SOURCE_GONE);
 
 	if (may_delete(task, &inventory, &branch))
 		*verdict = TASK_EXPIRED;

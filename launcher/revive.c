@@ -46,10 +46,9 @@ static bool is_in_folder(const struct task *task, const char *below)
 static int check_output_is_clear(const struct task *task, const struct worktree *fresh,
 				 struct error *err)
 {
-	const char *last = json_get_text(task->facts, "commit");
 	struct changes changes;
 
-	if (!fresh->base || (last && text_equal(last, fresh->base)))
+	if (!fresh->base)
 		return 0;
 
 	const char *nothing = changes_empty_tree(&fresh->source);

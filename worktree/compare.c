@@ -236,7 +236,11 @@ int compare_checkout(struct packing *packing, const struct checkout *checkout,
 		left_unsaved(&packing->left, path, "it needs a git filter that only the host has");
 	}
 	FOR_EACH (path, leftovers->stripped)
-		note(&walk, path_join(checkout->folder, *path), FATE_OUTPUT);
+		if (checkout->place == CHECKOUT_APART)
+			APPEND(packing->left,
+			       (struct left_path){ .path = path_join(checkout->folder, *path),
+						   .fate = FATE_OUTPUT,
+						   .why = "a filter strips it" });
 	walk_folder(&walk, checkout->folder, false);
 	while (walk.strays.count) {
 		entry_list strays = walk.strays;

@@ -98,6 +98,15 @@ def test_checking_out_again_overwrites_no_output(ordinary):
     assert (user.state / "tasks/t/worktree/dist/app").read_text() == "built\n"
 
 
+def test_what_a_filter_strips_outlasts_slimming_and_resuming(ordinary):
+    user = ordinary
+    user.sh("git config filter.strip.clean 'sed /^out/d'; echo '*.nb filter=strip' >.gitattributes; "
+            "git add .; git commit -qm filter")
+    user.task("printf 'in\\nout\\n' >a.nb", "--name", "t")
+    assert user.git("show", "cordon/t:a.nb") == "in" and age(user, "t") == {"t": "slim"}
+    assert user.task("cat a.nb file", "--resume", "t").stdout.split() == ["in", "out", "one"]
+
+
 @pytest.mark.parametrize("step", [
     "git merge -q --no-edit cordon/t",
     "git merge -q --squash cordon/t; git commit -qm squash; echo later >>lines; git commit -qam later",
