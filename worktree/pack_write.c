@@ -3,6 +3,8 @@
 
 #include "core/text.h"
 #include "worktree/confined_git.h"
+#include "worktree/fetched.h"
+#include "worktree/offline_git.h"
 #include "worktree/salvage.h"
 
 #include <unistd.h>
@@ -52,10 +54,10 @@ static bool builds_on_base_alone(const struct packing *packing, strings tips, si
 	if (base)
 		APPEND(revisions, pool_format("^%s", base));
 
-	struct program git =
-		trial_git(ARGUMENTS("rev-list", pool_format("--max-count=%d", OWN_COMMITS_MOST + 1),
-				    "--stdin"),
-			  NULL, revisions);
+	struct program git = offline_git(
+		ARGUMENTS("rev-list", pool_format("--max-count=%d", OWN_COMMITS_MOST + 1),
+			  "--stdin"),
+		NULL, revisions);
 
 	if (program_run(&git, &result, &ignored) < 0)
 		return false;
@@ -81,7 +83,10 @@ static int pack_from_base(struct packing *packing, struct trial *trial, strings 
 	if (builds_on_base_alone(packing, tips, &commits)) {
 		/* Or each run would copy what the user has staged, which their index holds. */
 		trial->borrows = worktree->in_place && !commits;
-		if (trial_pack(trial, tips, err) == 0)
+		trial->is_searched =
+			unfiltered_find(&trial->unfiltered, tips, trial->known, err) == 0;
+		if (trial->is_searched && !trial->unfiltered.blobs.count &&
+		    trial_pack(trial, tips, err) == 0)
 			return 0;
 	}
 	TRY(confined_git_check_room(err));
@@ -96,6 +101,8 @@ static int pack_by_negotiation(struct packing *packing, struct trial *trial, str
 	bool may_borrow = packing->worktree->negotiation.round == ROUND_HOPEFUL;
 
 	TRY(trial_begin(trial, err));
+	trial->unfiltered.fetched = fetched_tips(&packing->worktree->source, packing->git_dirs);
+	trial->is_searched = unfiltered_find(&trial->unfiltered, tips, trial->known, err) == 0;
 	if (trial_passes(trial, tips))
 		return 0;
 	/* A task may have restored an old file or tree of the source's that git dislikes today. */
@@ -112,9 +119,27 @@ static int pack_by_negotiation(struct packing *packing, struct trial *trial, str
 	return trial_pack(trial, tips, err);
 }
 
+/* Each was searched for unfiltered files by its own attributes, and with its own history. */
+static strings list_nested_tips(const struct packing *packing)
+{
+	strings tips = { 0 };
+	const char *name;
+	json_t *object;
+
+	json_object_foreach (packing->refs, name, object)
+		if (text_after(name, "nested/"))
+			APPEND(tips, pool_copy(json_string_value(object)));
+	strings_sort_unique(&tips);
+	return tips;
+}
+
 int pack_write(struct packing *packing, int pack, struct error *err)
 {
-	struct trial trial = { .worktree = packing->worktree, .pack = pack };
+	struct trial trial = { .worktree = packing->worktree,
+			       .pack = pack,
+			       .unfiltered = { .worktree = packing->worktree,
+					       .base = packing->worktree->base,
+					       .searched = list_nested_tips(packing) } };
 	strings tips = list_tips(packing);
 
 	if (!tips.count)

@@ -42,6 +42,37 @@ static const char *merged_previous(const struct packing *packing)
 	return second && text_equal(second, previous) ? previous : NULL;
 }
 
+static void note_left_out(struct salvage *work, const char *path, const char *why)
+{
+	bool is_unfiltered = strings_contain(work->trial->unfiltered.paths, path);
+
+	if (!work->packing->errand->without_files)
+		left_unsaved(&work->packing->left,
+			     path[0] ? path_join(INNER_WORK, path) : INNER_WORK,
+			     is_unfiltered ? "it did not go through its git filter"
+					   : "it fails git's checks");
+	if (!is_unfiltered)
+		APPEND(work->losses,
+		       path[0] ? pool_format("%.200s, which git finds fault with", path)
+			       : pool_format("a part of the files (%.300s)", why));
+}
+
+/* It stands for all that follows from it. */
+static const char *describe_unfiltered(strings paths)
+{
+	enum { NAMED_MOST = 5 };
+	strings named = { 0 };
+
+	FOR_EACH (path, paths)
+		if (named.count < NAMED_MOST)
+			APPEND(named, pool_format("%.200s", *path));
+	if (paths.count > named.count)
+		APPEND(named, pool_format("%zu more", paths.count - named.count));
+	return pool_format("%s, which did not go through a git filter; of commits with that, only "
+			   "the other files are saved",
+			   text_join(named, ", "));
+}
+
 static int salvage_head(struct salvage *work, struct error *err)
 {
 	struct packing *packing = work->packing;
@@ -87,16 +118,8 @@ static int salvage_head(struct salvage *work, struct error *err)
 				   "saved; %.200s; if they build on what it fetched, fetch that "
 				   "here too",
 				   parent, why.text));
-	if (substitute.left_out && !packing->errand->without_files)
-		left_unsaved(&packing->left,
-			     substitute.left_out[0] ? path_join(INNER_WORK, substitute.left_out)
-						    : INNER_WORK,
-			     "it fails git's checks");
-	if (substitute.left_out && substitute.left_out[0])
-		APPEND(work->losses,
-		       pool_format("%.200s, which git finds fault with", substitute.left_out));
-	else if (substitute.left_out)
-		APPEND(work->losses, pool_format("a part of the files (%.300s)", why.text));
+	FOR_EACH (path, substitute.left_out)
+		note_left_out(work, *path, why.text);
 	return 0;
 }
 
@@ -223,13 +246,15 @@ int salvage(struct packing *packing, struct trial *trial, struct error *err)
 	struct salvage work = {
 		.packing = packing,
 		.trial = trial,
-		.fetched = fetched_tips(&packing->worktree->source, packing->git_dirs),
+		.fetched = trial->unfiltered.fetched,
 	};
 
 	TRY(salvage_head(&work, err));
 	if (packing->worktree->in_place && !salvage_in_place(&work, packing->head == head))
 		json_object_set_new(packing->objects, IS_ALTERED, json_true());
 	salvage_refs(&work);
+	if (trial->unfiltered.paths.count)
+		packing->left_behind = describe_unfiltered(trial->unfiltered.paths);
 	if (work.losses.count && !packing->left_behind)
 		packing->left_behind = work.losses.count == 1 ? work.losses.items[0]
 							      : pool_format("%s, and %zu more",

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "worktree/changes.h"
 #include "worktree/confined_git.h"
+#include "worktree/offline_git.h"
 
 #include <unistd.h>
 
@@ -55,24 +56,26 @@ static const char *find_parent(struct trial *trial, const struct substitute *sub
 
 static const char *commit_tree(const struct substitute *substitute, const char *tree)
 {
-	struct program git = trial_git(ARGUMENTS("rev-list", "--no-walk", "--no-commit-header",
-						 "--format=%ct", substitute->original, "--"),
-				       NULL, (strings){ 0 });
+	struct program git = offline_git(ARGUMENTS("rev-list", "--no-walk", "--no-commit-header",
+						   "--format=%ct", substitute->original, "--"),
+					 NULL, (strings){ 0 });
 	const char *time = ask(&git);
 	uint64_t seconds = 0;
 	strings words = { 0 };
 
 	if (!time || !text_to_number(time, INT32_MAX, &seconds))
 		seconds = 0;
-	strings_extend(&words,
-		       ARGUMENTS("commit-tree", "-m",
-				 pool_format("Save the files of %.12s", substitute->original), "-m",
-				 "Its history is incomplete, or fails git's checks.", tree));
+	strings_extend(
+		&words,
+		ARGUMENTS("commit-tree", "-m",
+			  pool_format("Save the files of %.12s", substitute->original), "-m",
+			  "Its history is incomplete, fails git's checks, or has unfiltered files.",
+			  tree));
 	if (substitute->parent)
 		strings_extend(&words, ARGUMENTS("-p", substitute->parent));
 	if (substitute->merged)
 		strings_extend(&words, ARGUMENTS("-p", substitute->merged));
-	git = trial_git(
+	git = offline_git(
 		words.items,
 		ARGUMENTS(
 			pool_format("GIT_AUTHOR_DATE=@%llu +0000", (unsigned long long)seconds),
@@ -84,7 +87,7 @@ static const char *commit_tree(const struct substitute *substitute, const char *
 static const char *on_index(const char *const *arguments, strings entries)
 {
 	struct program git =
-		trial_git(arguments, ARGUMENTS("GIT_INDEX_FILE=" INDEX), (strings){ 0 });
+		offline_git(arguments, ARGUMENTS("GIT_INDEX_FILE=" INDEX), (strings){ 0 });
 
 	program_feed(&git, entries);
 	return ask(&git);
@@ -129,8 +132,8 @@ static void take_changes(struct trial *trial, struct substitute *substitute, str
 static int list_changes(const char *from, const struct substitute *substitute, strings *entries)
 {
 	struct program git =
-		trial_git(ARGUMENTS("diff-tree", "-r", "-z", from, substitute->original), NULL,
-			  (strings){ 0 });
+		offline_git(ARGUMENTS("diff-tree", "-r", "-z", from, substitute->original), NULL,
+			    (strings){ 0 });
 	struct program_result result;
 	struct error ignored;
 
@@ -160,14 +163,22 @@ void substitute_make(struct trial *trial, struct substitute *substitute)
 	const char *start = substitute->parent ? substitute->parent
 					       : changes_empty_tree(&trial->worktree->source);
 	strings taken = { 0 };
+	strings hopeful = { 0 };
 	strings entries;
 
 	substitute->commit = NULL;
-	if (list_changes(start, substitute, &entries) == 0)
-		take_changes(trial, substitute, &taken, entries.items, entries.count);
+	list_changes(start, substitute, &entries);
+	/* Those that are known to fail cost no tries. */
+	FOR_EACH (entry, entries)
+		if (!strings_contain(trial->unfiltered.blobs,
+				     pool_slice(*entry + strlen("100644 "),
+						strcspn(*entry, "\t") - strlen("100644 "))))
+			APPEND(hopeful, *entry);
+	if (hopeful.count)
+		take_changes(trial, substitute, &taken, hopeful.items, hopeful.count);
 	/* By looking: it may have been only the form of a tree that git disliked. */
 	if (list_changes(substitute->commit ? substitute->commit : start, substitute, &entries) < 0)
-		substitute->left_out = "";
-	else if (entries.count)
-		substitute->left_out = entries.items[0] + strcspn(entries.items[0], "\t") + 1;
+		APPEND(substitute->left_out, "");
+	FOR_EACH (entry, entries)
+		APPEND(substitute->left_out, *entry + strcspn(*entry, "\t") + 1);
 }

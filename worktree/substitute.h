@@ -8,9 +8,9 @@ struct substitute {
 	const char *root;   /* its parent if no ancestor of the original passes, or NULL */
 	const char *merged; /* a second parent, or NULL */
 	/* The result: */
-	const char *commit;   /* NULL if none passes */
-	const char *parent;   /* the newest on the original's first-parent line that passes */
-	const char *left_out; /* the first path whose change is not in it; "" if unknown; or NULL */
+	const char *commit; /* NULL if none passes */
+	const char *parent; /* the newest on the original's first-parent line that passes */
+	strings left_out;   /* the paths whose changes are not in it; "" if they are unknown */
 };
 
 /* The same original gives the same commit. */

@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "core/text.h"
 #include "worktree/confined_git.h"
+#include "worktree/offline_git.h"
 #include "worktree/quarantine.h"
 
 #include <stdlib.h>
@@ -15,28 +16,6 @@
 #define SOURCE_SHALLOW "/tmp/cordon-shallow-source"
 #define TASK_SHALLOW "/tmp/cordon-shallow-task"
 #define SIFTING_WAIT MINUTES(10)
-
-struct program trial_git(const char *const *arguments, const char *const *variables, strings lines)
-{
-	struct program git = confined_git(arguments);
-	strings all = { 0 };
-
-	strings_extend(&all, variables);
-	APPEND(all, "GIT_NO_LAZY_FETCH=1");
-	for (char **variable = environ; *variable; variable++) {
-		const char *name = pool_slice(*variable, strcspn(*variable, "=") + 1);
-		bool is_replaced = false;
-
-		for (const char *const *own = variables; own && *own; own++)
-			is_replaced = is_replaced || text_after(*own, name);
-		if (!is_replaced)
-			APPEND(all, *variable);
-	}
-	git.environment = all.items;
-	git.input = lines.count ? pool_format("%s\n", text_join(lines, "\n")) : "";
-	git.input_size = strlen(git.input);
-	return git;
-}
 
 static strings with_known(const struct trial *trial, strings tips)
 {
@@ -57,7 +36,7 @@ static int list(const char *const *options, const char *shallow, strings revisio
 	strings_extend(&words, options);
 	APPEND(words, "--stdin");
 
-	struct program git = trial_git(
+	struct program git = offline_git(
 		words.items, ARGUMENTS(pool_format("GIT_SHALLOW_FILE=%s", shallow)), revisions);
 
 	TRY(program_run(&git, &result, err));
@@ -145,17 +124,34 @@ static int run(const struct program *git, struct error *err)
 	return confined_git_execute(git, &result, err);
 }
 
-int trial_pack(const struct trial *trial, strings tips, struct error *err)
+static int check_filtered(struct trial *trial, strings tips, struct error *err)
+{
+	strings objects;
+
+	if (!trial->is_searched)
+		TRY(unfiltered_find(&trial->unfiltered, tips, trial->known, err));
+	if (!trial->unfiltered.blobs.count)
+		return 0;
+	TRY(list(ARGUMENTS("--objects", "--no-object-names"), SOURCE_SHALLOW,
+		 with_known(trial, tips), &objects, err));
+	FOR_EACH (object, objects)
+		if (strings_contain(trial->unfiltered.blobs, *object))
+			return fail(err, "a file did not go through its git filter");
+	return 0;
+}
+
+int trial_pack(struct trial *trial, strings tips, struct error *err)
 {
 	bool is_first = trial->worktree->negotiation.round == ROUND_FROM_BASE;
 	/* Whether what is missing may be, the check finds. */
-	struct program git = trial_git(
+	struct program git = offline_git(
 		ARGUMENTS("pack-objects", "--revs", "--quiet", "--missing=allow-any",
 			  "--delta-base-offset", "--stdout", trial->borrows ? "--local" : NULL),
 		ARGUMENTS(is_first ? "GIT_SHALLOW_FILE=" INNER_ORIGIN "/shallow"
 				   : "GIT_SHALLOW_FILE=" SOURCE_SHALLOW),
 		with_known(trial, tips));
 
+	TRY(check_filtered(trial, tips, err));
 	if (ftruncate(trial->pack, 0) < 0 || lseek(trial->pack, 0, SEEK_SET) < 0)
 		return fail_errno(err, "cannot write the pack");
 	git.output_fd = trial->pack;
@@ -172,12 +168,12 @@ static struct program scratch_git(const struct trial *trial, bool sees_own,
 		APPEND(stores, worktree_inner_store(trial->worktree, i));
 	if (sees_own)
 		APPEND(stores, INNER_GIT "/objects");
-	return trial_git(arguments,
-			 ARGUMENTS("GIT_OBJECT_DIRECTORY=" SCRATCH,
-				   "GIT_SHALLOW_FILE=" SOURCE_SHALLOW,
-				   pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s",
-					       text_join(stores, ":"))),
-			 lines);
+	return offline_git(arguments,
+			   ARGUMENTS("GIT_OBJECT_DIRECTORY=" SCRATCH,
+				     "GIT_SHALLOW_FILE=" SOURCE_SHALLOW,
+				     pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s",
+						 text_join(stores, ":"))),
+			   lines);
 }
 
 static int check(const struct trial *trial, strings tips, struct error *err)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "worktree/worktree.h"
+#include "worktree/unfiltered.h"
 
 struct trial {
 	const struct worktree *worktree;
@@ -14,12 +14,14 @@ struct trial {
 	int64_t deadline;  /* for sifting */
 	size_t tries_left; /* the same */
 	struct error why;  /* of the last failure */
+	struct unfiltered unfiltered;
+	bool is_searched; /* all the work at once; if that fails, each try searches its own part */
 };
 
 /* Finds out which of the source's commits are known here. */
 int trial_begin(struct trial *trial, struct error *err);
-/* Replaces the pack by one of all that `tips` need. */
-int trial_pack(const struct trial *trial, strings tips, struct error *err);
+/* Replaces the pack by one of all that `tips` need, unless that has an unfiltered file. */
+int trial_pack(struct trial *trial, strings tips, struct error *err);
 /* The same, and checks it. */
 bool trial_passes(struct trial *trial, strings tips);
 /* Whether there is time for one more try, which this counts. */
@@ -27,5 +29,3 @@ bool trial_may_go_on(struct trial *trial);
 /* git rev-list with those options, of `tips` less what the source has, as far as it was fetched. */
 int trial_list(const struct trial *trial, const char *const *options, strings tips, strings *lines,
 	       struct error *err);
-/* git that fetches nothing, with more `variables`, or NULL, and with `lines` as its input. */
-struct program trial_git(const char *const *arguments, const char *const *variables, strings lines);
