@@ -10,6 +10,7 @@
 #include "worktree/further.h"
 #include "worktree/reflog.h"
 #include "worktree/reroot.h"
+#include "worktree/unfiltered.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -134,6 +135,7 @@ static int keep_own_work(struct packing *own, const struct checkout *nested, boo
 	if (has_refs)
 		TRY(side_refs_of_repository(own, "refs", known, err));
 	TRY(side_refs_of_checkout(own, nested, err));
+	TRY(unfiltered_refuse(own->worktree, own->refs, fetched, err));
 	return json_object_size(own->refs) && fetched.count && reroot_is_needed(nested)
 		       ? reroot(own, fetched, err)
 		       : 0;
