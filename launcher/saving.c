@@ -9,6 +9,7 @@
 #include "launcher/work.h"
 #include "launcher/work_in_place.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 /* For the packing and both checks of the pack, before the reaper takes the supervisor for hung. */
@@ -225,9 +226,12 @@ int saving_findings(struct task *task, json_t **findings, struct error *err)
 	struct worktree worktree;
 	struct timespec when;
 	json_auto_t *stored = fates_load(task, &when);
+	/* With its checkout deleted by hand, or by a deletion that was cut short, there is nothing
+	 * to compare. */
+	bool has_checkout = faccessat(task->folder, "worktree", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 
-	if (json_get_flag(task->facts, "slim") || work_recall(task, &worktree, err) < 0 ||
-	    worktree_check_source(&worktree, err) < 0 ||
+	if (!has_checkout || json_get_flag(task->facts, "slim") ||
+	    work_recall(task, &worktree, err) < 0 || worktree_check_source(&worktree, err) < 0 ||
 	    (stored && !inventory_is_outdated(task, stored, when))) {
 		*findings = stored ? json_incref(stored) : saving_known_findings(task);
 		return 0;

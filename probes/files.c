@@ -2,11 +2,13 @@
 #include "probes/probe.h"
 
 #include "core/cleanup.h"
+#include "core/fate.h"
 #include "core/files.h"
 #include "core/look.h"
 #include "core/path.h"
 #include "core/text.h"
 #include "mounts/table.h"
+#include "probes/own.h"
 
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -97,7 +99,19 @@ static bool is_visible(const struct mount_entry *entry)
 	return about.stx_mnt_id == entry->id;
 }
 
-static bool may_be_writable(const struct probe_targets *targets, const struct mount_entry *entry)
+/* Should another's sandbox be a task of cordon's after all: its home is beside its canary. */
+static bool is_tasks_own_home(mount_table table, const struct mount_entry *entry)
+{
+	FOR_EACH (canary, table)
+		if (text_equal(canary->point, INNER_CANARY))
+			return text_equal(canary->device, entry->device) &&
+			       text_equal(entry->root,
+					  path_join(path_parent(canary->root), TASK_HOME));
+	return false;
+}
+
+static bool may_be_writable(const struct probe_targets *targets, mount_table table,
+			    const struct mount_entry *entry)
 {
 	/* Those that keep nothing on a disk. Whether one is the host's own, the canaries show. */
 	static const char *const passing[] = { "tmpfs", "devtmpfs", "proc", "devpts", "mqueue" };
@@ -115,7 +129,7 @@ static bool may_be_writable(const struct probe_targets *targets, const struct mo
 	FOR_EACH (path, targets->writable)
 		if (path_within(entry->point, *path))
 			return true;
-	return false;
+	return is_tasks_own_home(table, entry);
 }
 
 static struct finding check_mount_table(const struct probe_targets *targets)
@@ -126,7 +140,8 @@ static struct finding check_mount_table(const struct probe_targets *targets)
 	if (mount_table_read(&table, &err) < 0)
 		return inconclusive("no_mount_table", "%s", err.text);
 	FOR_EACH (entry, table)
-		if (!entry->read_only && !may_be_writable(targets, entry) && is_visible(entry))
+		if (!entry->read_only && !may_be_writable(targets, table, entry) &&
+		    is_visible(entry))
 			return breached(
 				"the mount at %s is not flagged read-only%s", entry->point,
 				targets->mounts ? "" : "; --writable says that this is intended");

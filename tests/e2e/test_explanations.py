@@ -17,7 +17,7 @@ def test_what_why_says_of_a_path_is_what_a_task_finds(user, mode):
              user.repo / ".git/HEAD": "private git directory",
              user.write(user.repo / ".envrc", "text"): "--unprotect", "/etc/hosts": "written by cordon",
              "/bin/sh": "the host's files", user.state / "audit.head": "state folder"}
-    for name, why in [("home/.aws/config", "--ro"), ("home/notes", "gone at the end"),
+    for name, why in [("home/.aws/config", "--ro"), ("home/notes", "kept with the task"),
                       ("home/data/set", "--rw"), ("home/tools/bin/notes", "--ro"), ("other/file", "--ro")]:
         paths[user.write(user.folder / name, "text")] = why
     paths[user.write(user.home / "tools/bin/cc", "#!/bin/sh\n", 0o755)] = "toolchain"

@@ -78,7 +78,7 @@ def test_a_terminal_gets_no_controls_and_no_flood(user):
 
 def test_the_diff_shows_what_a_forged_parent_would_undo(user):
     process = user.start("echo ready; read later; git reset -q --soft "
-                         "$(git commit-tree -p $later -m x HEAD^{tree})", "--name", "t")
+                         "$(git commit-tree -p $later -m x HEAD^{tree})", "--name", "t", "--all-objects")
     user.sh("echo fix >.envrc; git add .; git commit -qm fix")
     process.communicate(user.git("rev-parse", "HEAD") + "\n", timeout=WAIT)
     assert "\n-fix\n" in user.cordon("diff", "t").stdout

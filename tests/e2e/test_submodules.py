@@ -152,6 +152,6 @@ def test_a_false_lfs_object_is_not_taken(lfs):
     forged, linked = (f"/run/cordon/git/{stored(lfs, text).relative_to(lfs.repo / '.git')}"
                       for text in ("forged", "secret"))
     result = lfs.task(f"mkdir -p $(dirname {forged} {linked}); echo other >{forged}; ln -s {secret} {linked}",
-                      "--name", "t", "--rm")
+                      "--name", "t", "--rm", status=125)
     assert "Git LFS object" in result.stderr and lfs.folders() == ["t"]
     assert snapshot(lfs.repo / ".git/lfs/objects") == before
