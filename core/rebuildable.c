@@ -13,19 +13,15 @@ static const char *const names[] = {
 	".ccls-cache",	   ".eslintcache",   ".gradle",		 ".mypy_cache",	 ".nox",
 	".parcel-cache",   ".pnpm-store",    ".pytest_cache",	 ".ruff_cache",	 ".sass-cache",
 	".stylelintcache", ".tox",	     ".turbo",		 ".venv",	 ".zig-cache",
-	"__pycache__",	   "__pypackages__", "bower_components", "node_modules",
+	"__pycache__",	   "__pypackages__", "bower_components", "node_modules", ".angular",
+	".dart_tool",	   ".eggs",	     ".hypothesis",	 ".nuxt",	 ".nyc_output",
+	".svelte-kit",
 };
 
 static const char *const endings[] = { ".egg-info", ".pyc", ".tsbuildinfo" };
 
-/* Files that mark their folder, with the text that they start with. */
-static const struct {
-	const char *name;
-	const char *start;
-} marks[] = {
-	{ "CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55" },
-	{ "pyvenv.cfg", "home = " },
-};
+#define CACHE_SIGNATURE "Signature: 8a477f597d28d172789f06886806bc55"
+#define VENV_PARTS "/pyvenv.cfg/.gitignore/bin/etc/include/lib/lib64/man/share/"
 
 static bool starts_with(int folder, const char *name, const char *file, const char *start)
 {
@@ -39,6 +35,23 @@ static bool starts_with(int folder, const char *name, const char *file, const ch
 	return fd >= 0 && pread(fd, text, sizeof text - 1, 0) > 0 && text_after(text, start);
 }
 
+/* People also make one in the folder that they then work in. */
+static bool is_only_a_venv(int folder, const char *name)
+{
+	autoclosedir DIR *listing = starts_with(folder, name, "pyvenv.cfg", "home = ")
+					    ? open_listing(folder, name)
+					    : NULL;
+	const struct dirent *entry;
+	char part[NAME_MAX + sizeof "//"];
+
+	while (listing && (entry = next_entry(listing))) {
+		snprintf(part, sizeof part, "/%s/", entry->d_name);
+		if (!strstr(VENV_PARTS, part))
+			return false;
+	}
+	return listing;
+}
+
 bool is_rebuildable(int folder, const char *name)
 {
 	for (size_t i = 0; i < COUNT(names); i++)
@@ -47,8 +60,7 @@ bool is_rebuildable(int folder, const char *name)
 	for (size_t i = 0; i < COUNT(endings); i++)
 		if (text_ends_with(name, endings[i]))
 			return true;
-	for (size_t i = 0; i < COUNT(marks); i++)
-		if (starts_with(folder, name, marks[i].name, marks[i].start))
-			return true;
-	return false;
+	return starts_with(folder, name, "CACHEDIR.TAG", CACHE_SIGNATURE) ||
+	       is_only_a_venv(folder, name) ||
+	       (text_equal(name, "_") && starts_with(folder, name, "husky.sh", ""));
 }

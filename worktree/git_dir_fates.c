@@ -33,7 +33,7 @@ static const char known[] =
 static const char caches[] =
 	"gitk.cache gitk-tmp.* qgit_cache.dat cola gitui sourcetreeconfig smartgit.config gk "
 	"ms-persist.xml cursor opencode magit git-lfs-*.tmp filter-repo info/lefthook.checksum "
-	"info/lefthook-* .MERGE_MSG.sw? .*_EDITMSG.sw? tags";
+	"info/lefthook-* .MERGE_MSG.sw? .*_EDITMSG.sw? tags subtree-cache";
 
 /* A hook that has one of these was installed by that tool, and not written by hand. */
 static const char *const hook_marks[] = {
