@@ -22,6 +22,8 @@ struct checkout {
 	const char *common_dir; /* with its refs and objects */
 	enum checkout_place place;
 	bool is_main;
+	const char
+		*linked;  /* of a submodule that the source lacks: what the base has there, or "" */
 	strings excluded; /* those of these paths that lie in its folder count as ignored */
 	bool passes_over_reftable;
 

@@ -153,8 +153,23 @@ static bool is_saved_apart(struct walk *walk, const char *folder)
 
 static void sort_link(struct walk *walk, const char *folder)
 {
-	if (!is_saved_apart(walk, folder) && compare_search(walk->packing, folder))
-		left_unsaved(&walk->packing->left, folder, "a new submodule");
+	struct packing *packing = walk->packing;
+	const char *base = packing->worktree->base;
+
+	if (is_saved_apart(walk, folder))
+		return;
+	if (!meet_repository(packing, folder, CHECKOUT_APART)) {
+		if (compare_search(packing, folder))
+			left_unsaved(&packing->left, folder, "a new submodule");
+		return;
+	}
+
+	const char *linked = base ? confined_git_ask(ARGUMENTS(
+					    "rev-parse", "--verify",
+					    pool_format("%s:%s", base, relative(walk, folder))))
+				  : NULL;
+
+	packing->nested.items[packing->nested.count - 1].linked = linked ? linked : "";
 }
 
 static void sort_dot_git(struct walk *walk, const char *folder, const char *path)

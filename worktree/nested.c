@@ -3,6 +3,7 @@
 #include "core/cleanup.h"
 #include "core/files.h"
 #include "core/path.h"
+#include "core/prefix.h"
 #include "core/rebuildable.h"
 #include "core/text.h"
 #include "worktree/compare.h"
@@ -12,6 +13,7 @@
 #include "worktree/reroot.h"
 #include "worktree/unfiltered.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,43 +33,81 @@ struct ref {
 	const char *line; /* "OBJECT NAME" */
 	const char *name;
 	const char *commit;
+	bool is_annotated;
+	bool is_own_tag;
+	int64_t date;
 };
 
 typedef LIST(struct ref) ref_list;
 
 static int list_refs(ref_list *refs, struct error *err)
 {
-	enum { OBJECT, NAME, PEELED };
+	enum { OBJECT, NAME, DATE, PEELED };
 	strings lines;
 
 	/* for-each-ref would pass over one that it cannot read, as in another object format. */
 	TRY(confined_git_run(ARGUMENTS("rev-list", "--quiet", "--no-walk", "--glob=refs/*"), NULL,
 			     err));
+	/* With a 0 in front, as a ref to a file has no date. */
 	TRY(confined_git_list(
-		ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname) %(*objectname)"), '\n',
-		&lines, err));
+		ARGUMENTS("for-each-ref",
+			  "--format=%(objectname) %(refname) 0%(creatordate:unix) %(*objectname)"),
+		'\n', &lines, err));
 	FOR_EACH (line, lines) {
 		strings words = text_split(*line, strlen(*line), ' ');
 
-		if (words.count > NAME)
+		if (words.count > DATE)
 			APPEND(*refs,
-			       (struct ref){ .line = pool_format("%s %s", words.items[OBJECT],
-								 words.items[NAME]),
-					     .name = words.items[NAME],
-					     .commit =
-						     words.items[words.count > PEELED ? PEELED
-										      : OBJECT] });
+			       (struct ref){
+				       .line = pool_format("%s %s", words.items[OBJECT],
+							   words.items[NAME]),
+				       .name = words.items[NAME],
+				       .commit =
+					       words.items[words.count > PEELED ? PEELED : OBJECT],
+				       .is_annotated = words.count > PEELED,
+				       .date = strtoll(words.items[DATE], NULL, 10) });
 	}
 	return 0;
 }
 
-/* The object that each line of a file starts with. */
-static void add_listed(const char *path, const struct repository *source, strings *objects)
+static strings lines_of(const char *folder, const char *name)
 {
 	size_t size = 0;
-	const char *text = read_file(AT_FDCWD, path, MIB(64), &size);
+	const char *text = read_file(AT_FDCWD, path_join(folder, name), MIB(64), &size);
 	strings lines = text_split(text ? text : "", size, '\n');
 
+	strings_sort_unique(&lines);
+	return lines;
+}
+
+static int64_t time_of(const char *folder, const char *name)
+{
+	struct stat about;
+
+	return lstat(path_join(folder, name), &about) == 0 ? about.st_mtime : 0;
+}
+
+/*
+ * git keeps no record of where a tag came from. One is not the task's if it is older than the task,
+ * if the last fetch brought it, or if it is packed, as a clone's are, and no newer than the clone.
+ */
+static void find_own_tags(const struct checkout *nested, ref_list refs)
+{
+	strings packed = lines_of(nested->common_dir, "packed-refs");
+	strings last_fetch = lines_of(nested->git_dir, "FETCH_HEAD");
+	int64_t began = time_of(INNER_ORIGIN, "config");
+	int64_t cloned = time_of(nested->common_dir, "description");
+
+	FOR_EACH (ref, refs)
+		ref->is_own_tag = text_after(ref->name, "refs/tags/") && ref->date >= began &&
+				  !strings_after(last_fetch,
+						 pool_slice(ref->line, strcspn(ref->line, " "))) &&
+				  (ref->date > cloned || !strings_contain(packed, ref->line));
+}
+
+/* The object that each of the lines starts with. */
+static void add_listed(strings lines, const struct repository *source, strings *objects)
+{
 	FOR_EACH (line, lines) {
 		const char *object = pool_slice(*line, strspn(*line, TEXT_HEX));
 
@@ -85,8 +125,8 @@ static strings list_fetched(const struct checkout *nested, ref_list refs,
 	strings branches = { 0 };
 	strings fetched = { 0 };
 
-	add_listed(path_join(nested->git_dir, "FETCH_HEAD"), source, &seen);
-	add_listed(path_join(nested->common_dir, "shallow"), source, &seen);
+	add_listed(lines_of(nested->git_dir, "FETCH_HEAD"), source, &seen);
+	add_listed(lines_of(nested->common_dir, "shallow"), source, &seen);
 	FOR_EACH (ref, refs)
 		if (text_after(ref->name, "refs/remotes/"))
 			APPEND(seen, ref->commit);
@@ -95,7 +135,7 @@ static strings list_fetched(const struct checkout *nested, ref_list refs,
 	strings_sort_unique(&branches);
 	/* A clone's tags have no namespace of their own. */
 	FOR_EACH (ref, refs)
-		if (seen.count && text_after(ref->name, "refs/tags/") &&
+		if (seen.count && text_after(ref->name, "refs/tags/") && !ref->is_own_tag &&
 		    !strings_contain(branches, ref->commit))
 			APPEND(seen, ref->commit);
 	FOR_EACH (commit, seen)
@@ -114,6 +154,7 @@ static int keep_own_work(struct packing *own, const struct checkout *nested, boo
 	strings commits;
 
 	TRY(list_refs(&refs, err));
+	find_own_tags(nested, refs);
 
 	strings fetched = list_fetched(nested, refs, &own->worktree->source);
 
@@ -128,7 +169,8 @@ static int keep_own_work(struct packing *own, const struct checkout *nested, boo
 			      &commits, err));
 	strings_sort_unique(&commits);
 	FOR_EACH (ref, refs)
-		if (fetched.count && !strings_contain(commits, ref->commit))
+		if (fetched.count && !strings_contain(commits, ref->commit) &&
+		    !(ref->is_own_tag && ref->is_annotated))
 			APPEND(known, ref->line);
 	if (own->head && strings_contain(commits, own->head))
 		side_refs_keep(own, "head", own->head);
@@ -219,6 +261,14 @@ static int save(struct nesting *nesting, struct checkout *nested, struct error *
 		TRY(bring_objects(nesting, &own, err));
 	if (json_object_size(refs) && has_refs && !tree_is_hollow(AT_FDCWD, lfs))
 		left_unsaved(&packing->left, lfs, "Git LFS objects of a nested repository");
+	/* The branch has only a link to it, which is enough if it is as `git submodule update` left
+	 * it. */
+	if (nested->linked &&
+	    (json_object_size(refs) || !own.head || !text_equal(own.head, nested->linked)))
+		left_unsaved(&packing->left, nested->folder,
+			     nested->linked[0]
+				     ? "a changed submodule that the source has not initialised"
+				     : "a new submodule");
 	json_object_foreach (refs, name, object)
 		side_refs_keep(packing, path_join(space, text_decode(name)),
 			       json_string_value(object));

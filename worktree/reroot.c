@@ -64,12 +64,23 @@ static int copy_object(const char *type, const char *object, const json_t *paren
 	return 0;
 }
 
-static bool is_the_sources(const char *commit, const char *base)
+/* For a fetched commit. One that the source has needs no copy. */
+static int copy_root(const char *commit, const char *base, json_t *copies, struct error *err)
 {
-	struct error ignored;
+	if (!base ||
+	    confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", commit, base), NULL, err) < 0)
+		return copy_object("commit", commit, NULL, copies, err);
+	json_object_set_new(copies, commit, json_string(commit));
+	return 0;
+}
 
-	return base && confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", commit, base),
-					NULL, &ignored) == 0;
+static int copy_tag(const char *tag, const char *base, json_t *copies, struct error *err)
+{
+	const char *commit = confined_git_object(tag, "commit");
+
+	if (commit && !json_object_get(copies, commit))
+		TRY(copy_root(commit, base, copies, err));
+	return copy_object("tag", tag, copies, copies, err);
 }
 
 int reroot(struct packing *own, strings fetched, struct error *err)
@@ -89,14 +100,9 @@ int reroot(struct packing *own, strings fetched, struct error *err)
 			      revisions, &commits, err));
 	if (commits.count > COMMITS_MOST)
 		return 0;
-	FOR_EACH (line, commits) {
-		const char *root = text_after(*line, "-");
-
-		if (root && is_the_sources(root, own->worktree->base))
-			json_object_set_new(copies, root, json_string(root));
-		else if (root)
-			TRY(copy_object("commit", root, NULL, copies, err));
-	}
+	FOR_EACH (commit, commits)
+		if (**commit == '-')
+			TRY(copy_root(*commit + 1, own->worktree->base, copies, err));
 	FOR_EACH (commit, commits)
 		if (**commit != '-')
 			TRY(copy_object("commit", *commit, copies, copies, err));
@@ -104,7 +110,7 @@ int reroot(struct packing *own, strings fetched, struct error *err)
 		const char *original = pool_copy(json_string_value(object));
 
 		if (!json_object_get(copies, original) && confined_git_object(original, "tag"))
-			TRY(copy_object("tag", original, copies, copies, err));
+			TRY(copy_tag(original, own->worktree->base, copies, err));
 		if (json_object_get(copies, original))
 			json_string_set(object, json_peek_text(copies, original));
 	}
