@@ -52,7 +52,7 @@ bool reflog_is_making(const char *subject)
 	return false;
 }
 
-/* Whether `entry` took HEAD from `commit` to elsewhere. An amend, rebase or reset replaces it. */
+/* Whether `entry` took HEAD from `commit` to elsewhere. An amend or reset replaces it. */
 static bool leaves(const char *entry, const char *commit)
 {
 	const char *subject = entry + strcspn(entry, " ");
@@ -62,11 +62,33 @@ static bool leaves(const char *entry, const char *commit)
 		text_after(subject, " commit (initial)"));
 }
 
+/* It replaces the commits of a branch, but those of a detached HEAD it may only leave. */
+static bool starts_rebase(const char *entry)
+{
+	return fnmatch("* (start): checkout *", entry, 0) == 0 ||
+	       fnmatch("* rebase: checkout *", entry, 0) == 0;
+}
+
+/* Adds those of `commits` that no branch has ever been on. */
+static void add_detached(strings commits, strings *left)
+{
+	strings on_branches = { 0 };
+
+	if (commits.count)
+		confined_git_list(ARGUMENTS("rev-list", "--walk-reflogs", "--branches", "--"), '\n',
+				  &on_branches, &(struct error){ 0 });
+	strings_sort_unique(&on_branches);
+	FOR_EACH (commit, commits)
+		if (!strings_contain(on_branches, *commit))
+			APPEND(*left, *commit);
+}
+
 struct reflog reflog_read(const struct checkout *checkout, const struct repository *source)
 {
 	strings entries = list_entries(checkout);
 	struct reflog log = { 0 };
 	strings left = { 0 };
+	strings before_rebase = { 0 };
 
 	FOR_EACH (entry, entries) {
 		const char *commit = pool_slice(*entry, strcspn(*entry, " "));
@@ -81,7 +103,10 @@ struct reflog reflog_read(const struct checkout *checkout, const struct reposito
 			APPEND(log.cloned, commit);
 		if (entry > entries.items && leaves(entry[-1], commit))
 			APPEND(left, commit);
+		if (entry > entries.items && starts_rebase(entry[-1]))
+			APPEND(before_rebase, commit);
 	}
+	add_detached(before_rebase, &left);
 	strings_sort_unique(&log.all);
 	strings_sort_unique(&log.made);
 	strings_sort_unique(&log.cloned);
