@@ -162,7 +162,7 @@ static int bring_part(const struct task *task, struct errand errand, struct work
 	if (result != 0)
 		return result;
 	fates_add_all(home->findings, json_object_get(manifest, "left"));
-	strings_extend(&home->vanished, json_get_byte_list(manifest, "vanished").items);
+	strings_extend(&home->outside, json_get_byte_list(manifest, "vanished").items);
 	if (lfs < 0)
 		saved->left_behind = pool_copy(of_lfs.text);
 	return 0;
@@ -236,16 +236,34 @@ void homecoming_recall(const json_t *facts, struct worktree *worktree)
 		recall_branch(fact_of(facts, part), part);
 }
 
+/* The git job has no --rw folder, so only the host can tell that a worktree is still in one. */
+static void tell_of_outside(strings worktrees)
+{
+	strings gone = { 0 };
+	strings lasting = { 0 };
+
+	FOR_EACH (path, worktrees)
+		if (is_gone(path_join(*path, ".git")))
+			APPEND(gone, *path);
+		else
+			APPEND(lasting, *path);
+	if (gone.count)
+		complain("what was not staged in these worktrees went with their temporary folder: "
+			 "%s",
+			 summary_list(gone));
+	if (lasting.count)
+		say("what was not staged in these worktrees is on no ref, and stays in their "
+		    "folders: %s",
+		    summary_list(lasting));
+}
+
 void homecoming_tell(const struct worktree *worktree, const struct homecoming *home)
 {
 	FOR_EACH (saved, home->parts)
 		summary_of_work(worktree_part(worktree, (size_t)(saved - home->parts.items)),
 				saved);
 	source_hooks_tell(worktree, home->parts.items);
-	if (home->vanished.count)
-		complain("what was not staged in these worktrees went with their temporary folder: "
-			 "%s",
-			 summary_list(home->vanished));
+	tell_of_outside(home->outside);
 	FOR_EACH (saved, home->parts)
 		summary_of_flagged(worktree_part(worktree, (size_t)(saved - home->parts.items)),
 				   saved);

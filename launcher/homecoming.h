@@ -15,7 +15,7 @@ struct homecoming {
 	enum attempt attempt;
 	json_t *findings;	       /* the caller's; see launcher/fates.h */
 	LIST(struct saved_work) parts; /* by their numbers */
-	strings vanished;	       /* further worktrees that were in a temporary folder */
+	strings outside;	       /* further worktrees that were not in the task's folder */
 };
 
 /* Fails if that of the outermost worktree cannot be saved; a submodule's is then left behind. */

@@ -217,6 +217,22 @@ static int add_files(const struct packing *packing, const struct checkout *check
 	return adding_all(spared, stale, err);
 }
 
+/* Where the files are gone. Each side of a conflict is in some commit, so any one will do. */
+static int settle_conflicts(strings entries, const char **tree, struct error *err)
+{
+	strings settled = { 0 };
+
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+		const char *mode = *entry + strlen("M ");
+
+		if (tab && tab > mode && tab[-1] != '0')
+			APPEND(settled, pool_format("%.*s0%s", (int)(tab - 1 - mode), mode, tab));
+	}
+	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), settled, err));
+	return confined_git_run(ARGUMENTS("write-tree"), tree, err);
+}
+
 /* The index's `entries` do as well if it gave the same tree, which spares most saves a process. */
 static int list_tree(struct leftovers *leftovers, const char *staged, strings entries,
 		     struct error *err)
@@ -257,7 +273,7 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 		TRY(list_tree(leftovers, staged, entries, err));
 	}
 	if (!leftovers->tree)
-		return fail(err, "its index has conflicts");
+		TRY(settle_conflicts(entries, &leftovers->tree, err));
 	TRY(held_back_from(&leftovers->tree, parent, &leftovers->held, err));
 	if (checkout->folder)
 		TRY(refilter_list_stripped(leftovers->tree, &leftovers->stripped, err));
