@@ -42,25 +42,34 @@ static bool is_in_folder(const struct task *task, const char *below)
 	return fd >= 0 || errno != ENOENT;
 }
 
+static bool is_folder(const struct task *task, const char *below)
+{
+	autoclose int fd = open_without_links(task->folder, pool_format("worktree/%s", below),
+					      O_PATH | O_DIRECTORY, 0);
+
+	return fd >= 0;
+}
+
 /* The user may have committed, since, a file that the task has as output. */
-static int check_output_is_clear(const struct task *task, const struct worktree *fresh,
+static int check_output_is_clear(const struct task *task, const struct worktree *part,
 				 struct error *err)
 {
-	struct changes changes;
+	strings entries = { 0 };
 
-	if (!fresh->base)
-		return 0;
+	if (part->base)
+		TRY(changes_as_entries(&part->source, changes_empty_tree(&part->source), part->base,
+				       &entries, err));
+	FOR_EACH (entry, entries) {
+		const char *path = pool_format("%s/%s", part->place, strchr(*entry, '\t') + 1) + 1;
 
-	const char *nothing = changes_empty_tree(&fresh->source);
-
-	TRY(changes_find(&fresh->source, (strings){ &nothing, 1 }, fresh->base, MIB(512),
-			 fresh->flags, &changes, err));
-	FOR_EACH (path, changes.paths)
-		if (is_in_folder(task, *path))
+		/* A submodule's folder may well have output in it. */
+		if (is_in_folder(task, path) &&
+		    !(text_after(*entry, "160000 ") && is_folder(task, path)))
 			return fail(err,
 				    "the checkout would overwrite %s, which is output of %s; take "
 				    "that with 'cordon cp', and start a new task with --from",
-				    *path, task->name);
+				    path, task->name);
+	}
 	return 0;
 }
 
@@ -86,9 +95,15 @@ static int ignore_output(const struct worktree *fresh, const json_t *findings, s
 {
 	strings paths = fates_paths(findings, FATE_OUTPUT);
 
-	FOR_EACH (path, paths)
-		if (text_after(*path, "worktree/") && paths.count <= IGNORED_BY_NAME_MOST)
-			TRY(private_dir_ignore(fresh, text_after(*path, "worktree/"), err));
+	if (paths.count > IGNORED_BY_NAME_MOST)
+		return 0;
+	FOR_EACH_PART (part, fresh) {
+		const char *top = pool_format("worktree%s/", part->place);
+
+		FOR_EACH (path, paths)
+			if (text_after(*path, top))
+				TRY(private_dir_ignore(part, text_after(*path, top), err));
+	}
 	return 0;
 }
 
@@ -110,7 +125,8 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 		return fail(err, "this is another repository within %s; go there first",
 			    worktree->source.top);
 	worktree_assign(&fresh, task->path);
-	TRY(check_output_is_clear(task, &fresh, err));
+	FOR_EACH_PART (part, &fresh)
+		TRY(check_output_is_clear(task, part, err));
 	TRY(task_note(task, json_pack("{sb}", "pinned", true), err));
 	TRY(fill_worktree(&fresh, &filling, task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
