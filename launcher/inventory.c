@@ -48,6 +48,7 @@ struct entry {
 	int depth;
 	bool is_in_output;    /* its folder is output, and may stand for it */
 	size_t output_before; /* how many names of output there were when that was entered */
+	size_t own_output;    /* and how many when this was met */
 	enum fate fate;
 	const char *why;
 	bool retry;
@@ -65,8 +66,7 @@ struct walk {
 	bool enters[FATES]; /* the fates whose folders are looked into in any case */
 	/* For each entry that is not looked into. A failure ends the walk. */
 	int (*meet)(struct walk *walk, const struct entry *entry);
-	/* For each folder that was, with the count of `output` before it. May be NULL. */
-	void (*leave)(struct walk *walk, const struct entry *entry, size_t output_before);
+	int (*leave)(struct walk *walk, const struct entry *entry); /* for each folder that was */
 	struct inventory inventory;
 	struct timespec since;
 	bool saved_too;
@@ -115,7 +115,6 @@ static int visit(struct walk *walk, struct entry *entry);
 
 static int visit_within(struct walk *walk, DIR *listing, const struct entry *folder)
 {
-	size_t output_before = walk->inventory.output.count;
 	char *end = strchr(walk->path, '\0');
 	const struct dirent *found;
 
@@ -127,7 +126,8 @@ static int visit_within(struct walk *walk, DIR *listing, const struct entry *fol
 		entry.name = found->d_name;
 		entry.depth++;
 		entry.is_in_output = folder->fate == FATE_OUTPUT && folder->depth > 0;
-		entry.output_before = output_before;
+		entry.output_before = folder->own_output;
+		entry.own_output = walk->inventory.output.count;
 		entry.in_git_dir |= folder->name && text_equal(folder->name, ".git");
 		TRY(visit(walk, &entry));
 	}
@@ -137,8 +137,6 @@ static int visit_within(struct walk *walk, DIR *listing, const struct entry *fol
 
 static int visit(struct walk *walk, struct entry *entry)
 {
-	size_t output_before = walk->inventory.output.count;
-
 	/* In a folder that can be listed but not entered. It then counts as a file. */
 	if (fstatat(entry->folder, entry->name, &entry->about, AT_SYMLINK_NOFOLLOW) < 0)
 		entry->about = (struct stat){ .st_mode = S_IFREG };
@@ -153,9 +151,7 @@ static int visit(struct walk *walk, struct entry *entry)
 	if (!listing)
 		return walk->meet(walk, entry);
 	TRY(visit_within(walk, listing, entry));
-	if (walk->leave)
-		walk->leave(walk, entry, output_before);
-	return 0;
+	return walk->leave(walk, entry);
 }
 
 static int walk_task(const struct task *task, struct walk *walk)
@@ -237,15 +233,17 @@ static int note_entry(struct walk *walk, const struct entry *entry)
 }
 
 /* A folder of output goes by its own name, unless one name within it says more. */
-static void name_folder(struct walk *walk, const struct entry *entry, size_t output_before)
+static int name_folder(struct walk *walk, const struct entry *entry)
 {
 	strings *output = &walk->inventory.output;
 
-	if (entry->fate != FATE_OUTPUT || entry->depth == 0 || output->count < output_before + 2)
-		return;
-	output->items[output_before] = shown(entry);
-	output->count = output_before + 1;
+	if (entry->fate != FATE_OUTPUT || entry->depth == 0 ||
+	    output->count < entry->own_output + 2)
+		return 0;
+	output->items[entry->own_output] = shown(entry);
+	output->count = entry->own_output + 1;
 	output->items[output->count] = NULL;
+	return 0;
 }
 
 static int by_path(const void *left, const void *right)
@@ -271,6 +269,7 @@ struct inventory inventory_take(const struct task *task, const json_t *findings)
 	return *inventory;
 }
 
+/* Of folders too, as the files of one that is moved in keep their times. */
 static int check_age(struct walk *walk, const struct entry *entry)
 {
 	struct timespec changed = entry->about.st_ctim;
@@ -286,6 +285,7 @@ bool inventory_is_outdated(const struct task *task, const json_t *findings, stru
 	return walk_task(task, &(struct walk){ .findings = findings,
 					       .enters = { [FATE_SAVED] = true },
 					       .meet = check_age,
+					       .leave = check_age,
 					       .since = since }) < 0;
 }
 
@@ -303,11 +303,11 @@ static int delete_entry(struct walk *walk, const struct entry *entry)
 		       : -1;
 }
 
-static void delete_if_emptied(struct walk *walk, const struct entry *entry, size_t output_before)
+static int delete_if_emptied(struct walk *walk, const struct entry *entry)
 {
-	(void)output_before;
 	if (entry->fate == FATE_SAVED && walk->saved_too)
 		unlinkat(entry->folder, entry->name, AT_REMOVEDIR);
+	return 0;
 }
 
 int inventory_sweep(const struct task *task, const json_t *findings, bool saved_too,
