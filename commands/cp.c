@@ -31,9 +31,17 @@ static int locate(const struct task *task, const char *wanted, const char **whol
 			(!workspace || !path_within(path, worktree.source.top) ||
 			 path_beneath(home, worktree.source.top));
 
+	const char *in_git_dir = path_below(path, path_join(worktree.source.top, ".git"));
+
 	*whole = path;
 	*folder = is_homes ? TASK_HOME : "worktree";
 	*below = path_below(path, is_homes ? home : worktree.source.top);
+	/* As the lists of what is unsaved name it. */
+	if (!is_homes && in_git_dir) {
+		*folder = "git";
+		*below = in_git_dir;
+		return 0;
+	}
 	if (!*below)
 		return fail(err, "%s is outside the task's worktree, %s, and its home", path,
 			    worktree.source.top);
