@@ -126,6 +126,28 @@ def test_work_in_a_clone_comes_home_even_if_it_was_pushed(ordinary, how):
     ordinary.git("fsck")
 
 
+@pytest.mark.parametrize("how", ["", "--depth 1"])
+def test_a_tag_on_a_fetched_commit_comes_home(ordinary, how):
+    ordinary.task(UPSTREAM + f"git clone -q {how} file:///tmp/up lib; git -C lib tag -am notes a,b", "--rm")
+    assert list(side_refs(ordinary)) == ["nested/lib/tags/a,b"] and ordinary.folders() == []
+    assert "notes" in ordinary.git("cat-file", "tag", side_refs(ordinary)["nested/lib/tags/a,b"])
+
+
+def test_a_detached_commit_that_a_rebase_of_a_branch_leaves_comes_home(ordinary):
+    ordinary.task(PUT + "git branch onto; put replaced; git rebase -qf --ignore-date --signoff onto; "
+                  "git switch -q --detach cordon/t; put left; git rebase -qf onto cordon/t", "--name", "t")
+    assert subjects(ordinary, "detached/") == ["left"]
+
+
+def test_a_worktree_in_a_shared_folder_is_not_said_to_be_gone_and_conflicts_fail_nothing(ordinary):
+    shared = ordinary.mkdir(ordinary.folder / "shared")
+    said = ordinary.task(PUT + f"git worktree add -q {shared}/w; put a; cd {shared}/w; echo other >a; "
+                         "git add a; git commit -qm other; git merge cordon/t || git add -u sub; "
+                         "echo new >new; git add new", "--rw", shared, "--name", "t").stderr
+    assert "stays in their folders" in said and "went with" not in said
+    assert shown(ordinary, "worktrees/w", "new") == ["new"]
+
+
 def test_other_refs_and_commits_left_on_a_detached_head_come_home(ordinary):
     ordinary.task(PUT + "put wip; git update-ref refs/wip/x HEAD; git reset -q --hard HEAD~; "
                   "git switch -q --detach; put first; git commit -q --amend -m left; git switch -q -; "

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from test_all_work import PUT, ignore, side_refs
 
 
@@ -50,6 +52,29 @@ def test_only_unknown_data_in_a_git_directory_is_unsaved(ordinary):
                       "git init -q lib; (cd lib; put b; echo 1 >.git/notes); cd $(git rev-parse --git-dir); "
                       "echo 1 | tee gitk.cache info/mine hooks/pre-commit"
                       ) == ([], [".git/hooks/pre-commit", ".git/info/mine", "lib/.git/notes"])
+
+
+def test_in_place_data_deep_in_the_git_directory_is_unsaved_and_can_be_taken(ordinary):
+    assert sorted_out(ordinary, "echo 1 >.git/info/mine", "--in-place", "--rm") == ([], [".git/info/mine"])
+    ordinary.cordon("cp", "t:.git/info/mine", ordinary.home)
+    assert (ordinary.home / "mine").read_text() == "1\n"
+
+
+def test_a_virtual_environment_with_work_in_it_is_output(ordinary):
+    assert sorted_out(ordinary, "/usr/bin/python3 -m venv --without-pip ~/env ~/work; echo 1 >~/work/score; "
+                      "mkdir -p .husky/_; echo '*' | tee .husky/_/.gitignore .husky/_/husky.sh; "
+                      "mkdir $(git rev-parse --git-dir)/subtree-cache; "
+                      "echo 1 >$(git rev-parse --git-dir)/subtree-cache/1") == (["~/work/"], [])
+
+
+@pytest.mark.parametrize("then, unsaved", [
+    ("true", []), ("echo edit >lib/file", ["lib/"]), ("git -C lib checkout -q HEAD~", ["lib/"])])
+def test_a_submodule_that_the_task_initialises_is_unsaved_only_if_it_changes(ordinary, then, unsaved):
+    submodule = "git -c protocol.file.allow=always submodule --quiet"
+    ordinary.sh(f"git clone -q . ../up; git -C ../up commit -qm more --allow-empty; {submodule} add $PWD/../up lib; "
+                f"git commit -qm lib; {submodule} deinit lib; rm -rf .git/modules")
+    assert sorted_out(ordinary, f"{submodule} update --init; {then}", "--ro", ordinary.folder / "up"
+                      ) == ([], unsaved)
 
 
 def test_a_nested_repository_that_cannot_be_saved_is_kept(ordinary):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from harness import wait_until
 from test_reaper import amend_journal
 
 BUILD = ("mkdir -p dist node_modules/x dist/__pycache__ ~/.cache ~/.tool; echo built >dist/app; "
@@ -78,12 +79,13 @@ def test_a_slimmed_task_goes_on_from_its_branch_with_its_output_and_home(user):
 
 
 def test_a_slimmed_task_gets_its_submodules_back(ordinary):
-    user = ordinary
+    user = ignoring(ordinary)
     user.sh("git clone -q . ../home/lib; git -c protocol.file.allow=always submodule -q add ../home/lib lib; "
             "git commit -qm lib")
-    user.task("echo new >lib/new", "--name", "t")
-    assert age(user, "t") == {"t": "slim"} and files_of(user, "t") == set()
-    user.task("cat lib/new >lib/again", "--resume", "t")
+    user.task("cd lib; echo own >>$(git rev-parse --git-path info/exclude); echo new | tee new own", "--name", "t")
+    assert age(user, "t") == {"t": "slim"} and files_of(user, "t") == {"worktree/lib/own"}
+    user.task("cmp lib/new lib/own; cat lib/new >lib/again", "--resume", "t")
+    assert user.git("-C", "lib", "diff", "--name-only", "main", "cordon/t").split() == ["again", "new"]
     assert user.git("-C", "lib", "show", "cordon/t:again") == "new"
     assert user.git("rev-parse", "cordon/t:lib") == user.git("-C", "lib", "rev-parse", "cordon/t")
 
@@ -190,6 +192,19 @@ def test_a_folder_that_has_changed_since_is_compared_again(ordinary):
     assert user.git("show", f"{side}:late") == "by hand" and user.git("rev-parse", "cordon/t") == tip
     assert "mystery/" in user.cordon("rm", "odd", status=125).stderr
     assert age(user, "odd") == {"odd": "slim"} and "mystery/file" in files_of(user, "odd")
+
+
+def test_a_folder_that_is_moved_in_later_is_saved_too(ordinary):
+    user = ordinary
+    user.write(user.home / "older/notes", "by hand\n")
+    user.task("echo a >a", "--name", "t")
+    folder = user.state / "tasks/t"
+    wait_until(lambda: user.write(user.home / "now", "1").stat().st_mtime_ns
+               > (folder / "fates.json").stat().st_mtime_ns, "the clock ticks")
+    (user.home / "older").rename(folder / "worktree/older")
+    user.cordon("rm", "t")
+    [side] = [ref for ref in user.refs() if "/detached/" in ref]
+    assert user.git("show", f"{side}:older/notes") == "by hand"
 
 
 def test_sorting_and_slimming_follow_no_link_and_print_no_escape(user):
