@@ -14,8 +14,8 @@
 
 #include <sys/stat.h>
 
-/* git makes or replaces an entry of one of these with whatever it does. */
-static const char *const telling_folders[] = { ".", "refs" };
+/* MARK is a time that no change can have, however coarse the clock. */
+enum { MARK = 1, MARKED_DEPTH_MOST = 100 };
 
 static const char *inner_alternates(const struct worktree *worktree)
 {
@@ -299,26 +299,36 @@ int private_dir_note_copy(const struct worktree *worktree, const char *path, con
 	return add_line(worktree_origin(worktree), COPIED_IN_CLEAR, line, err);
 }
 
-/* With a time that no change can have, however coarse the clock. */
+/* Checks every folder, after marking it if asked. Whatever git does makes or replaces an entry. */
+static bool is_marked(int parent, const char *name, bool marks, int depth)
+{
+	static const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = MARK } };
+	autoclosedir DIR *listing = open_listing(parent, name);
+	const struct dirent *entry;
+	struct stat about;
+
+	if (!listing)
+		return depth && (errno == ENOTDIR || errno == ELOOP);
+	if (depth == MARKED_DEPTH_MOST || (marks && futimens(dirfd(listing), times) < 0) ||
+	    fstat(dirfd(listing), &about) < 0 || about.st_mtime != MARK)
+		return false;
+	while ((entry = next_entry(listing)))
+		if (entry->d_type != DT_REG &&
+		    !is_marked(dirfd(listing), entry->d_name, marks, depth + 1))
+			return false;
+	return true;
+}
+
 int private_dir_mark(const struct worktree *worktree, struct error *err)
 {
-	static const struct timespec long_ago[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = 1 } };
+	const char *git = worktree_git_dir(worktree);
 
-	for (size_t i = 0; i < COUNT(telling_folders); i++)
-		if (utimensat(AT_FDCWD, path_join(worktree_git_dir(worktree), telling_folders[i]),
-			      long_ago, AT_SYMLINK_NOFOLLOW) < 0)
-			return fail_errno(err, "cannot set the time of %s",
-					  worktree_git_dir(worktree));
-	return 0;
+	return is_marked(AT_FDCWD, git, true, 0)
+		       ? 0
+		       : fail_errno(err, "cannot set the time of %s", git);
 }
 
 bool private_dir_is_untouched(const struct worktree *worktree)
 {
-	struct stat about;
-
-	for (size_t i = 0; i < COUNT(telling_folders); i++)
-		if (lstat(path_join(worktree_git_dir(worktree), telling_folders[i]), &about) < 0 ||
-		    about.st_mtime != 1)
-			return false;
-	return true;
+	return is_marked(AT_FDCWD, worktree_git_dir(worktree), false, 0);
 }

@@ -15,5 +15,5 @@ int private_dir_note_copy(const struct worktree *worktree, const char *path, con
 			  struct error *err);
 /* Notes that it is as it began, once those of its submodules have been made in it. */
 int private_dir_mark(const struct worktree *worktree, struct error *err);
-/* Whether git has written nothing there since. */
+/* Whether no file has been made, replaced or deleted there since. */
 bool private_dir_is_untouched(const struct worktree *worktree);
