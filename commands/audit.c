@@ -11,11 +11,11 @@
 
 enum { STATUS_BROKEN = 1, DETAILS_MOST = 400, NODE_WIDTH = 12 };
 
-static const char *const kinds[] = { "start",  "sandbox_probe", "egress", "exit",
-				     "work",   "launch_failed", "drain",  "on_drain",
-				     "resume", "allow",		"trust",  "reap",
-				     "drill",  "remove",	"exec",	  "cover",
-				     "broker", "secret",	"restore" };
+static const char *const kinds[] = { "start",  "sandbox_probe", "egress",  "exit",
+				     "work",   "launch_failed", "drain",   "on_drain",
+				     "resume", "allow",		"trust",   "reap",
+				     "drill",  "remove",	"exec",	   "cover",
+				     "broker", "secret",	"restore", AUDIT_GAP };
 
 struct settings {
 	const char *task;
@@ -158,9 +158,10 @@ static const struct option verify_options[] = {
 
 static json_t *describe_verdict(const struct audit_verdict *verdict)
 {
-	return json_pack("{sb sI sI ss so}", "whole", !verdict->fault, "first",
+	return json_pack("{sb sI sI sI ss so}", "whole", !verdict->fault, "first",
 			 (json_int_t)verdict->first, "last", (json_int_t)verdict->last.number,
-			 "head", verdict->last.hash, "fault", json_text(verdict->fault));
+			 "lost", (json_int_t)verdict->lost, "head", verdict->last.hash, "fault",
+			 json_text(verdict->fault));
 }
 
 static int verify_nodes(const struct settings *settings, audit_logs logs, struct error *err)
@@ -215,6 +216,9 @@ static int verify_main(const char *const *words, struct error *err)
 	if (verdict.fault)
 		return fail_status(err, STATUS_BROKEN, "the audit log is not whole: %s",
 				   verdict.fault);
+	if (verdict.lost)
+		complain("a power cut has cost %s; 'cordon audit --kind " AUDIT_GAP "' says where",
+			 text_counted((int64_t)verdict.lost, "record"));
 	if (!verdict.last.number)
 		say("there is no record to check");
 	else

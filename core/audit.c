@@ -148,31 +148,73 @@ static void catch_up_with_rotated(struct link *head, const struct state *state)
 	}
 }
 
-static int append_line(const struct state *state, struct link *head, const json_t *record)
+static int write_record(int log, struct link *head, const json_t *record)
 {
-	/* Opened for each record, so that a rotated log is let go of. */
-	autoclose int log =
-		open_without_links(state->folder, AUDIT_LOG, O_RDWR | O_APPEND | O_CREAT, 0600);
-	struct stat about;
-
-	if (log < 0 || fstat(log, &about) < 0)
-		return -1;
-
-	off_t size = whole_lines_size(log, about.st_size);
-
-	/* What a kill or a full disk cut short never was a record. */
-	if (size < 0 || (size < about.st_size && ftruncate(log, size) < 0))
-		return -1;
-	if (size > 0)
-		catch_up(head, log, size);
-	else
-		catch_up_with_rotated(head, state);
-
-	char *line = chain_extend(head, record, size == 0);
+	char *line = chain_extend(head, record, lseek(log, 0, SEEK_END) == 0);
 	int result = line ? write_all(log, line, strlen(line)) : -1;
 
 	free(line);
 	return result;
+}
+
+static bool predates_boot(int fd)
+{
+	struct stat about;
+
+	return fstat(fd, &about) == 0 && SECONDS(about.st_mtime) < clock_boot();
+}
+
+/*
+ * Brings the log and `head` in line. Where the head is ahead, records are missing. Only with a sign
+ * of a power cut are they put down as lost; else they stay a fault for `audit verify` to find.
+ */
+static int settle(const struct state *state, int log, int lock, struct link *head)
+{
+	struct link last = chain_start();
+	struct stat about;
+	char end = '\n';
+
+	TRY(fstat(log, &about));
+
+	off_t size = whole_lines_size(log, about.st_size);
+
+	/* What a kill or a full disk cut short never was a record. */
+	if (size < 0 || (size < about.st_size &&
+			 (pread(log, &end, 1, about.st_size - 1) < 0 || ftruncate(log, size) < 0)))
+		return -1;
+	if (size > 0)
+		catch_up(&last, log, size);
+	else
+		catch_up_with_rotated(&last, state);
+	if (last.number > head->number)
+		*head = last;
+	if (!last.number || last.number == head->number ||
+	    (end != '\0' && !(size > 0 && predates_boot(lock))))
+		return 0;
+
+	json_auto_t *gap =
+		audit_record(AUDIT_GAP, NULL,
+			     json_pack("{sI ss}", "lost", (json_int_t)(head->number - last.number),
+				       "after", last.hash));
+
+	return write_record(log, head, gap) < 0 ? -1 : write_head(lock, head);
+}
+
+/* With no `record` it only settles the log, if there is one. */
+static int append_held(const struct state *state, int lock, struct link *head, const json_t *record,
+		       struct error *err)
+{
+	/* Opened for each record, so that a rotated log is let go of. */
+	autoclose int log =
+		open_without_links(state->folder, AUDIT_LOG,
+				   O_RDWR | O_APPEND | (record ? O_CREAT : 0), record ? 0600 : 0);
+
+	if (log < 0 && errno == ENOENT && !record)
+		return 0;
+	if (log < 0 || settle(state, log, lock, head) < 0 ||
+	    (record && (write_record(log, head, record) < 0 || write_head(lock, head) < 0)))
+		return fail_errno(err, "cannot write the audit log %s/" AUDIT_LOG, state->path);
+	return 0;
 }
 
 int audit_append(const struct state *state, const json_t *record, struct error *err)
@@ -181,9 +223,17 @@ int audit_append(const struct state *state, const json_t *record, struct error *
 	autoclose int lock = audit_lock(state, &head, err);
 
 	TRY(lock);
-	if (append_line(state, &head, record) < 0 || write_head(lock, &head) < 0)
-		return fail_errno(err, "cannot write the audit log %s/" AUDIT_LOG, state->path);
-	return 0;
+	return record ? append_held(state, lock, &head, record, err)
+		      : fail(err, "cannot write the audit log: out of memory");
+}
+
+int audit_mend(const struct state *state, struct error *err)
+{
+	struct link head;
+	autoclose int lock = audit_lock(state, &head, err);
+
+	TRY(lock);
+	return append_held(state, lock, &head, NULL, err);
 }
 
 int audit(const struct state *state, const char *kind, const char *run_id, json_t *fields,
@@ -201,6 +251,7 @@ int audit_rotate(const struct state *state, const char **rotated, struct error *
 	autoclose int lock = audit_lock(state, &head, err);
 
 	TRY(lock);
+	TRY(append_held(state, lock, &head, NULL, err));
 	*rotated = NULL;
 	if (fstatat(state->folder, AUDIT_LOG, &about, 0) < 0 ? errno == ENOENT : about.st_size == 0)
 		return 0;

@@ -11,6 +11,8 @@
 
 #define AUDIT_LOG "audit.jsonl"
 #define AUDIT_HEAD "audit.head"
+/* The kind of record that stands for those which a power cut has cost. */
+#define AUDIT_GAP "gap"
 
 /* A record with "ts", "kind", "run_id" (unless NULL), then `fields`, which it takes over. */
 json_t *audit_record(const char *kind, const char *run_id, json_t *fields);
@@ -18,6 +20,8 @@ int audit_append(const struct state *state, const json_t *record, struct error *
 /* Both at once. */
 int audit(const struct state *state, const char *kind, const char *run_id, json_t *fields,
 	  struct error *err);
+/* Closes what a power cut has left of its end, as the next record would. */
+int audit_mend(const struct state *state, struct error *err);
 /* Gives the log a name with the time in it; `*rotated` is NULL if there was nothing in it. */
 int audit_rotate(const struct state *state, const char **rotated, struct error *err);
 

@@ -150,6 +150,17 @@ void audit_reader_close(struct audit_reader *reader)
 		close_fd(&file->fd);
 }
 
+/* Whether the current line says that just the records since `before` were lost. */
+static bool closes_gap(const struct audit_reader *reader, const struct link *before,
+		       const struct link *link)
+{
+	json_auto_t *gap =
+		link->number > before->number + 1 ? audit_reader_record(reader, AUDIT_GAP) : NULL;
+
+	return gap && text_equal(json_peek_text(gap, "after"), before->hash) &&
+	       (uint64_t)json_get_number(gap, "lost", 0) == link->number - before->number - 1;
+}
+
 static const char *find_fault(const struct audit_reader *reader, const struct link *before,
 			      struct link *link)
 {
@@ -161,6 +172,8 @@ static const char *find_fault(const struct audit_reader *reader, const struct li
 		return "it does not match its own hash; it was edited";
 	if (before->number == 0 && link->number > 1)
 		return link->opens_file ? NULL : "the file's first records were removed or moved";
+	if (closes_gap(reader, before, link))
+		return NULL;
 	if (link->number != before->number + 1)
 		return pool_format("record %" PRIu64 " follows record %" PRIu64
 				   "; lines were removed or reordered, or lost in a power cut",
@@ -230,7 +243,12 @@ static int verify_rest(struct audit_reader *reader, const char *known,
 			verdict->fault = pool_format("%s: %s", place_of(reader), fault);
 			return 0;
 		}
-		found = found || text_equal(known, link.hash) || text_equal(known, link.previous);
+
+		uint64_t lost = verdict->last.number ? link.number - verdict->last.number - 1 : 0;
+
+		verdict->lost += lost;
+		found = found || text_equal(known, link.hash) ||
+			(!lost && text_equal(known, link.previous));
 		verdict->first = verdict->first ? verdict->first : link.number;
 		verdict->last = link;
 	}

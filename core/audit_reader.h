@@ -41,6 +41,7 @@ bool audit_record_matches(const json_t *record, int64_t since, int64_t until, co
 struct audit_verdict {
 	uint64_t first; /* the number of the oldest record that is still there */
 	struct link last;
+	uint64_t lost;	   /* between those two, in power cuts */
 	const char *fault; /* NULL if the chain is whole */
 	off_t size;	   /* of all the files that can be read */
 };

@@ -66,3 +66,11 @@ bool clock_from_stamp(const char *text, int64_t *calendar)
 	*calendar = SECONDS(timegm(&parts)) + milliseconds;
 	return text_equal(rest, "Z");
 }
+
+int64_t clock_boot(void)
+{
+	struct timespec up = { 0 };
+
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	return clock_calendar() - SECONDS(up.tv_sec);
+}

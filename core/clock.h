@@ -14,6 +14,8 @@
 int64_t clock_now(void);
 int64_t clock_calendar(void);
 int64_t clock_microseconds(void);
+/* When the machine started, since 1970. */
+int64_t clock_boot(void);
 /* The time that is left, as poll() wants it. */
 int clock_until(int64_t deadline);
 

@@ -28,11 +28,8 @@ void authors_note_end(struct task *task)
 static int64_t find_end(const struct task *task)
 {
 	int64_t noted = json_get_number(task->facts, "processes_gone", 0);
-	struct timespec up;
 
-	if (noted || !is_of_another_boot(task->facts) || clock_gettime(CLOCK_BOOTTIME, &up) < 0)
-		return noted;
-	return clock_calendar() - SECONDS(up.tv_sec) + BOOT_MARGIN;
+	return noted || !is_of_another_boot(task->facts) ? noted : clock_boot() + BOOT_MARGIN;
 }
 
 json_t *authors_protection(const struct task *task)

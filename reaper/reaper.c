@@ -330,6 +330,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 			TRY(task_index_list(state, true, &(task_entries){ 0 }, err));
 		stores_collect(state);
 		TRY(record_pass(&progress, tasks.count, err));
+		audit_mend(state, &(struct error){ 0 });
 		audit_health_refresh(state);
 	}
 	if (progress.troubles > progress.unrevoked)

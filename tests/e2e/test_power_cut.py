@@ -153,12 +153,35 @@ def grow_log(user, records):
     user.task("true", "--in-place")
 
 
+@pytest.mark.parametrize("step", ["reap", "run -q --in-place true", "audit rotate"])
+@pytest.mark.parametrize("sign", ["zeros", "reboot"])
+def test_the_end_of_a_log_that_a_power_cut_took_is_put_down_as_lost(ordinary, sign, step):
+    for _ in range(2):
+        ordinary.task("true", "--in-place")
+    log = ordinary.state / "audit.jsonl"
+    *kept, torn, last = log.read_bytes().splitlines(keepends=True)
+    log.write_bytes(b"".join(kept) + torn[:50] + bytes(1000 * (sign == "zeros")))
+    if sign == "reboot":
+        os.utime(ordinary.state / "audit.head", (1, 1))
+    assert "power cut" in log_fault(ordinary)
+    ordinary.cordon(*step.split())
+    verified = ordinary.cordon("audit", "verify", "--json")
+    assert json.loads(verified.stdout)["lost"] == 2 and "cost 2 records" in verified.stderr
+    assert log_fault(ordinary) is None and "gap" in ordinary.cordon("audit", "--kind", "gap").stdout
+    ordinary.cordon("audit", "verify", "--head", json.loads(last)["hash"], status=1)
+    # The record excuses no other that is missing.
+    [file] = ordinary.state.glob("audit.jsonl*")
+    whole = file.read_bytes()
+    file.write_bytes(whole.replace(kept[-1], b""))
+    ordinary.cordon("audit", "verify", status=1)
+    file.write_bytes(whole)
+
+
 @pytest.mark.parametrize("records", [0, 50], ids=["small", "large"])
 @pytest.mark.parametrize("damage", [
-    lambda text: text[:-1500] + bytes(1500),
     lambda text: text[:-1500],
     lambda text: text[:-1500] + bytes(1000) + text[-500:],
-], ids=["zeros", "lost", "hole"])
+], ids=["lost", "hole"])
 def test_status_tells_of_a_log_that_lost_its_tail(ordinary, damage, records):
     ordinary.task("true", "--in-place")
     grow_log(ordinary, records)

@@ -58,7 +58,8 @@ static void fuzz(struct slice input)
 
 	uint64_t lines = read_records();
 
-	assert(before.fault || !lines || lines == before.last.number - before.first + 1);
+	assert(before.fault || !lines ||
+	       lines + before.lost == before.last.number - before.first + 1);
 	/* No damage keeps the next record out. */
 	assert(audit(&scratch, "test", NULL, json_object(), &err) == 0);
 	assert(audit_verify(&scratch, NULL, &after, &err) == 0 && read_records() > lines);
