@@ -9,6 +9,7 @@
 #include "worktree/refs.h"
 #include "worktree/shelter.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -18,6 +19,7 @@ enum { PACKS_LEAST = 16, PACKS_MOST = 10000, BACKLOG_FILES = 500, LOOSE_REFS_MOS
 /* Packs up to the first size are always merged. No more than the second is rewritten at once. */
 #define TINY KIB(64)
 #define MERGED_MOST MIB(64)
+#define INDEX_MOST (4 * MERGED_MOST)
 /* git gc takes an older lock for stale too. */
 #define LOCK_AGE HOURS(12)
 
@@ -30,6 +32,13 @@ struct pack {
 };
 
 typedef LIST(struct pack) pack_list;
+
+/* Of an object. */
+struct name {
+	uint8_t start[20];
+};
+
+typedef LIST(struct name) name_list;
 
 static const char *in_source(const struct worktree *worktree, const char *name)
 {
@@ -192,17 +201,66 @@ static int write_merged(const struct worktree *worktree, pack_list packs, string
 							       : -1;
 }
 
+/* Adds the start of each name in a pack's index, which has to be of today's format, version 2. */
+static bool list_objects(const struct worktree *worktree, int folder, const char *stem,
+			 name_list *objects)
+{
+	enum { NAMES_AT = 8 + 256 * 4 };
+	size_t width = text_equal(worktree->source.object_format, "sha256") ? 32 : 20;
+	size_t size = 0;
+	const char *index = read_file(folder, pool_format("%s.idx", stem), INDEX_MOST, &size);
+	struct name name;
+	uint32_t count;
+
+	if (!index || size < NAMES_AT || memcmp(index, "\377tOc\0\0\0\2", 8) != 0)
+		return false;
+	memcpy(&count, index + NAMES_AT - sizeof count, sizeof count);
+	if (be32toh(count) > (size - NAMES_AT) / width)
+		return false;
+	for (size_t i = 0; i < be32toh(count); i++) {
+		memcpy(&name, index + NAMES_AT + i * width, sizeof name);
+		APPEND(*objects, name);
+	}
+	return true;
+}
+
+static int by_name(const void *one, const void *other)
+{
+	return memcmp(one, other, sizeof(struct name));
+}
+
+/* With a damaged .rev file, git copies a part of a pack and reports success. */
+static bool is_copied(const struct worktree *worktree, int folder, const char *stem,
+		      name_list copied)
+{
+	name_list objects = { 0 };
+
+	if (!list_objects(worktree, folder, stem, &objects))
+		return false;
+	FOR_EACH (object, objects)
+		if (!bsearch(object, copied.items, copied.count, sizeof *object, by_name))
+			return false;
+	return true;
+}
+
 static void delete_merged(const struct worktree *worktree, int folder, pack_list packs,
 			  strings hashes)
 {
 	/* Anew, as somebody may have come to count on one meanwhile. */
 	strings special = find_special(worktree, list_names(worktree, "objects/pack"));
+	name_list copied = { 0 };
 	ACT_ON_FILES_AS(worktree->source.owner);
 
+	FOR_EACH (hash, hashes)
+		list_objects(worktree, folder, pool_format("pack-%s", *hash), &copied);
+	if (!copied.count)
+		return;
+	qsort(copied.items, copied.count, sizeof *copied.items, by_name);
 	FOR_EACH (pack, packs) {
 		/* If one of them had all the objects, the new pack may have its name. */
 		if (strings_contain(special, pack->stem) ||
-		    strings_contain(hashes, text_after(pack->stem, "pack-")))
+		    strings_contain(hashes, text_after(pack->stem, "pack-")) ||
+		    !is_copied(worktree, folder, pack->stem, copied))
 			continue;
 		for (size_t i = 0; i < COUNT(plain_endings); i++)
 			unlinkat(folder, pool_format("%s%s", pack->stem, plain_endings[i]), 0);
@@ -221,7 +279,8 @@ static void merge_packs(const struct worktree *worktree, int folder)
 	if (packs.count < PACKS_LEAST || is_being_maintained(worktree) ||
 	    is_set_to(worktree, "extensions.preciousObjects", "true"))
 		return;
-	if (write_merged(worktree, packs, &hashes, &ignored) == 0)
+	/* A gc that has begun meanwhile may keep one of the old packs, and delete the new one. */
+	if (write_merged(worktree, packs, &hashes, &ignored) == 0 && !is_being_maintained(worktree))
 		delete_merged(worktree, folder, packs, hashes);
 	quarantine_clear(worktree);
 }

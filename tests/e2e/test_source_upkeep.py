@@ -45,6 +45,18 @@ def test_a_save_merges_small_packs_and_refs_and_drops_nothing(user):
     user.git("fsck", "--strict")
 
 
+def test_a_pack_that_git_copies_only_in_part_is_not_deleted(ordinary):
+    ordinary.sh("for n in a b c; do echo $n | git hash-object -w --stdin; done | "
+                "git -c pack.writeReverseIndex pack-objects -q .git/objects/pack/pack; git prune-packed")
+    [order] = ordinary.repo.glob(".git/objects/pack/*.rev")
+    whole = order.read_bytes()
+    order.write_bytes(whole[:12] + whole[20:24] * 3 + whole[24:])
+    add_packs(ordinary, 1, 20)
+    before = objects(ordinary)
+    ordinary.task("echo work >work")
+    assert objects(ordinary) > before and len(packs(ordinary)) <= 3
+
+
 def test_hundreds_of_packs_are_merged_before_a_launch(ordinary):
     add_packs(ordinary, 0, 260)
     before = objects(ordinary)
