@@ -9,14 +9,30 @@
 #include "worktree/refilter.h"
 #include "worktree/user_rules.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 static int overlook_paths(strings tracked, struct error *err)
 {
 	return confined_git_feed(ARGUMENTS("update-index", "--skip-worktree", "-z", "--stdin"),
 				 tracked, err);
+}
+
+/*
+ * Whenever git writes the index, it cleans each file that is no older than the last one, even one
+ * that it overlooks. That would fail for a file that the user's git wrote in this very second.
+ */
+static void outwait_users_index(void)
+{
+	struct stat index;
+	struct timespec now;
+
+	while (stat(INNER_ORIGIN "/index", &index) == 0 &&
+	       clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 && index.st_mtime == now.tv_sec)
+		poll(NULL, 0, 10);
 }
 
 static int overlook(const struct worktree *worktree, strings hidden, struct error *err)
@@ -39,6 +55,8 @@ static int overlook(const struct worktree *worktree, strings hidden, struct erro
 		return 0;
 	TRY(confined_git_list(ARGUMENTS("ls-files", "-z"), '\0', &tracked, err));
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &tracked, err));
+	if (tracked.count)
+		outwait_users_index();
 	return overlook_paths(tracked, err);
 }
 
