@@ -19,5 +19,7 @@ const char refusing_filter_script[] =
 	"esac\n"
 	"grep -Fqsx -e \"$given $1\" \"${0%/*}/" COPIED_IN_CLEAR "\" &&\n"
 	"	git cat-file blob \":0:$1\" 2>/dev/null && exit\n"
+	"mkdir -p \"${0%/*}/" FILTER_NOTES "\" &&\n"
+	"	printf '%s\\0' \"$1\" >>\"${0%/*}/" REFUSED_PATHS "\"\n"
 	"printf 'cordon: %s needs a filter that only the host has; add it there\\n' \"$1\" >&2\n"
 	"exit 1\n";

@@ -5,9 +5,9 @@
 #include "core/text.h"
 #include "worktree/confined_git.h"
 #include "worktree/drivers.h"
-#include "worktree/filter_script.h"
 #include "worktree/held_back.h"
 #include "worktree/offline_git.h"
+#include "worktree/refusing_filter.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -351,13 +351,24 @@ static int judge(struct unfiltered *search, strings known, version_list versions
 	return 0;
 }
 
+/* The task's git also obeys attributes that are in no commit, which this job cannot see in place.
+ */
+static strings list_refused(void)
+{
+	size_t size = 0;
+	const char *text = read_file(AT_FDCWD, INNER_GIT "/" REFUSED_PATHS, READ_MOST, &size);
+	strings paths = text ? text_split(text, size, '\0') : (strings){ 0 };
+
+	strings_sort_unique(&paths);
+	return paths;
+}
+
 int unfiltered_find(struct unfiltered *search, strings tips, strings known, struct error *err)
 {
 	const char *config = read_file(AT_FDCWD, INNER_ORIGIN "/config", MIB(64), NULL);
 	bool has_lfs = config && strstr(config, "[filter \"lfs\"]");
 	version_list versions = { 0 };
 	strings revisions = { 0 };
-	strings filtered = { 0 };
 	strings rules = { 0 };
 	strings filters;
 
@@ -372,6 +383,7 @@ int unfiltered_find(struct unfiltered *search, strings tips, strings known, stru
 	TRY(list_versions(revisions, &versions, &rules, err));
 
 	strings paths = paths_of(versions, NULL);
+	strings filtered = list_refused();
 	strings in_lfs = has_lfs ? paths : (strings){ 0 };
 
 	/* Even with no .gitattributes anywhere, the user's own attributes count. */

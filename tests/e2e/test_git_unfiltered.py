@@ -21,7 +21,7 @@ WAYS = {
     "attribute-away-uncommitted": "echo '*.key -filter' >sub/.gitattributes; echo plaintext 1 >sub/new.key; "
                                   "echo more >>file",
     "switched-off": "echo '*.new filter=git-crypt' >sub/.gitattributes; echo plaintext 2 >sub/a.new; "
-                     + PAST + COMMIT,
+                    + PAST + COMMIT,
 }
 
 
@@ -60,6 +60,19 @@ def test_in_place_it_stays_in_the_checkout(ordinary, then):
     assert_nothing_in_the_clear(ordinary)
 
 
+def test_in_place_an_attribute_counts_before_it_is_committed(ordinary):
+    ordinary.sh("git-crypt init; echo '*.key filter=git-crypt' >.gitattributes; echo plaintext >a.key")
+    ordinary.task(OFF + "git add a.key || off git-crypt 'add a.key'; " + COMMIT, "--in-place", status=125)
+    assert_nothing_in_the_clear(ordinary)
+
+
+def test_in_place_a_file_that_the_user_has_only_just_added_is_not_in_the_way(ordinary):
+    set_up(ordinary)
+    ordinary.sh("echo plaintext 1 >new.key; git add new.key; "
+                "cordon run --in-place -- sh -c 'echo more >>file; git add file && git commit -qm both'")
+    assert ordinary.git("show", "HEAD:new.key") == "cynvagrkg 1"
+
+
 @pytest.mark.parametrize("name, command", [("f", "git config filter.f.clean 'sed /^plaintext/d'"),
                                            ("lfs", "git lfs install")])
 def test_a_filter_that_runs_inside_cannot_be_switched_off_either(ordinary, name, command):
@@ -93,10 +106,11 @@ def test_an_image_that_lacks_the_filters_program_lets_nothing_through(ordinary, 
     paths = {*programs, *re.findall(r"(/\S+) \(0x", output_of("ldd", *programs))}
     files = [file(path[1:].replace("usr/bin/sh", "bin/sh"), Path(path).read_bytes(), 0o755) for path in paths]
     image = Image(files, compression=None).layout(ordinary.folder / "image")
-    ordinary.sh("git config filter.f.clean rev; git config filter.f.smudge rev; "
-                "echo '*.x filter=f' >.gitattributes; echo plaintext >old.x; git add -A; git commit -qm rule")
+    ordinary.sh("git config filter.f.clean rev; git config filter.f.smudge rev; echo plaintext >old.x; "
+                "echo '*.x filter=f' >.gitattributes; git add -A; git commit -qm rule")
     result = ordinary.task("cat old.x; touch old.x; echo more >>file; git commit -qam own; "
-                           "echo plaintext 1 >new.x; ! git add new.x", "--image", image, "--name", "t", *flags)
+                           "echo plaintext 1 >new.x; ! git add new.x",
+                           "--image", image, "--name", "t", *flags)
     assert result.stdout == "plaintext\n" and "new.x needs a filter" in result.stderr
     assert flags or ordinary.git("show", "cordon/t:new.x") == "1 txetnialp"
     assert_nothing_in_the_clear(ordinary)
