@@ -25,7 +25,7 @@ static const char *const endings[] = { ".egg-info", ".pyc", ".tsbuildinfo" };
 
 static bool starts_with(int folder, const char *name, const char *file, const char *start)
 {
-	char path[2 * NAME_MAX + sizeof "/"];
+	char path[NAME_MAX + sizeof "/" + NAME_MAX];
 	char text[64] = "";
 
 	snprintf(path, sizeof path, "%s/%s", name, file);

@@ -9,7 +9,7 @@
 
 void fates_add(json_t *findings, const char *path, enum fate fate, const char *why, bool retry)
 {
-	const json_t *earlier = fates_find(findings, path);
+	const json_t *earlier = json_object_get(findings, text_encode(path));
 
 	if (earlier && fates_of(earlier) == FATE_UNSAVED &&
 	    (fate != FATE_UNSAVED || json_get_flag(earlier, "retry")))
@@ -32,11 +32,6 @@ void fates_add_all(json_t *findings, const json_t *left)
 			fates_add(findings, path, fates_of(finding), json_get_text(finding, "why"),
 				  json_get_flag(finding, "retry"));
 	}
-}
-
-const json_t *fates_find(const json_t *findings, const char *path)
-{
-	return json_object_get(findings, text_encode(path));
 }
 
 enum fate fates_of(const json_t *finding)

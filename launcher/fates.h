@@ -15,8 +15,6 @@
 void fates_add(json_t *findings, const char *path, enum fate fate, const char *why, bool retry);
 /* Takes a manifest's "left", which is hostile. */
 void fates_add_all(json_t *findings, const json_t *left);
-/* NULL if there is no finding for that very path. */
-const json_t *fates_find(const json_t *findings, const char *path);
 enum fate fates_of(const json_t *finding);
 /* Those with that fate. */
 strings fates_paths(const json_t *findings, enum fate fate);

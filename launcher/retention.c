@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "launcher/fates.h"
 #include "launcher/inventory.h"
+#include "launcher/revive.h"
 #include "launcher/saving.h"
 #include "launcher/work.h"
 #include "launcher/work_in_place.h"
@@ -177,7 +178,7 @@ static int age(struct task *task, bool dry, enum task_verdict *verdict, struct e
 
 	struct inventory inventory = inventory_take(task, findings);
 	bool saved_too = json_get_flag(task->facts, "slim") ||
-			 (!inventory.unsaved.count && !inventory.has_tracked_output &&
+			 (!inventory.unsaved.count && revive_is_possible(findings, &inventory) &&
 			  branch.state != BRANCH_MOVED_OFF && branch.state != BRANCH_SOURCE_GONE);
 
 	if (may_delete(task, &inventory, &branch))

@@ -8,15 +8,20 @@
 #include "launcher/fates.h"
 #include "launcher/fill.h"
 #include "launcher/homecoming.h"
-#include "launcher/inventory.h"
 #include "launcher/saving.h"
 #include "launcher/work.h"
 #include "worktree/changes.h"
 #include "worktree/merged.h"
 #include "worktree/private_dir.h"
 
-/* Past so many, they are ignored by patterns of the repository's. */
+/* git tries each rule on each path. */
 enum { IGNORED_BY_NAME_MOST = 1000 };
+
+bool revive_is_possible(const json_t *findings, const struct inventory *inventory)
+{
+	return !inventory->has_tracked_output &&
+	       fates_paths(findings, FATE_OUTPUT).count <= IGNORED_BY_NAME_MOST;
+}
 
 /* The branch as it is now; once that is deleted, the task's last commit; after a gc, HEAD. */
 static int find_start(const struct task *task, const struct worktree *worktree, const char **start,
@@ -95,8 +100,6 @@ static int ignore_output(const struct worktree *fresh, const json_t *findings, s
 {
 	strings paths = fates_paths(findings, FATE_OUTPUT);
 
-	if (paths.count > IGNORED_BY_NAME_MOST)
-		return 0;
 	FOR_EACH_PART (part, fresh) {
 		const char *top = pool_format("worktree%s/", part->place);
 

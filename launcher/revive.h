@@ -3,7 +3,11 @@
 
 #include "core/policy.h"
 #include "core/task.h"
+#include "launcher/inventory.h"
 #include "worktree/worktree.h"
+
+/* Whether a new checkout would leave that output as it is, and git would still ignore it. */
+bool revive_is_possible(const json_t *findings, const struct inventory *inventory);
 
 /*
  * For a task whose lock the caller holds. `worktree` comes in as its journal has it. The output

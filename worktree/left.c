@@ -36,7 +36,8 @@ static int care(const struct left_path *finding)
 					  [FATE_OUTPUT] = 3,
 					  [FATE_UNSAVED] = 4 };
 
-	return ranks[finding->fate] + finding->retry;
+	return 2 * ranks[finding->fate] +
+	       (finding->fate == FATE_OUTPUT ? finding->why != NULL : finding->retry);
 }
 
 static int by_path(const void *left, const void *right)
@@ -113,6 +114,7 @@ static left_list collapse(left_list sorted, int depth)
 			if (finding->fate == FATE_SAVED || finding->fate == FATE_REBUILDABLE)
 				continue;
 			folder.path = pool_slice(finding->path, length);
+			folder.why = folder.why ? folder.why : "it may have tracked files too";
 			if (folder.fate != FATE_UNSAVED &&
 			    lies_in_unsaved(sorted, folder.path, depth))
 				continue;

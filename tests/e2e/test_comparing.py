@@ -71,8 +71,9 @@ def test_a_virtual_environment_with_work_in_it_is_output(ordinary):
     ("true", []), ("echo edit >lib/file", ["lib/"]), ("git -C lib checkout -q HEAD~", ["lib/"])])
 def test_a_submodule_that_the_task_initialises_is_unsaved_only_if_it_changes(ordinary, then, unsaved):
     submodule = "git -c protocol.file.allow=always submodule --quiet"
-    ordinary.sh(f"git clone -q . ../up; git -C ../up commit -qm more --allow-empty; {submodule} add $PWD/../up lib; "
-                f"git commit -qm lib; {submodule} deinit lib; rm -rf .git/modules")
+    ordinary.sh(f"git clone -q . ../up; git -C ../up commit -qm more --allow-empty; "
+                f"{submodule} add $PWD/../up lib; git commit -qm lib; "
+                f"{submodule} deinit lib; rm -rf .git/modules")
     assert sorted_out(ordinary, f"{submodule} update --init; {then}", "--ro", ordinary.folder / "up"
                       ) == ([], unsaved)
 

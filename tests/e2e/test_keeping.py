@@ -12,7 +12,8 @@ BUILD = ("mkdir -p dist node_modules/x dist/__pycache__ ~/.cache ~/.tool; echo b
 
 
 def ignoring(user):
-    user.sh("printf 'dist/\\nnode_modules/\\ntagged/\\n.env\\n' >.gitignore; git add .; git commit -qm ignore")
+    user.sh("printf 'dist/\\nnode_modules/\\ntagged/\\n.env\\n' >.gitignore; "
+            "git add .; git commit -qm ignore")
     return user
 
 
@@ -34,7 +35,8 @@ def test_output_is_named_by_the_summary_the_result_ps_and_rm(user):
     assert "2 files" in said and "dist/app, ~/results.csv" in said
     assert not any(word in said for word in ("node_modules", ".cache", ".tool", "pycache"))
     result = json.loads((user.home / "result").read_text())
-    assert (result["work"], result["output"], result["unsaved"]) == ("saved", ["dist/app", "~/results.csv"], [])
+    assert (result["work"], result["unsaved"]) == ("saved", [])
+    assert result["output"] == ["dist/app", "~/results.csv"]
     assert user.ps("--all")["t"]["output"] == user.audit("work")[-1]["output"] == result["output"]
     assert "output" in user.cordon("ps", "--all").stdout
     user.cordon("cp", "t:~/results.csv", user.home)
@@ -61,7 +63,8 @@ def test_output_outlasts_a_day_and_a_task_without_any_does_not(ordinary, flags):
 
 def test_a_slimmed_task_goes_on_from_its_branch_with_its_output_and_home(user):
     ignoring(user)
-    user.task(BUILD + "mkdir tagged; echo 'Signature: 8a477f597d28d172789f06886806bc55' >tagged/CACHEDIR.TAG; "
+    user.task(BUILD + "mkdir tagged; "
+              "echo 'Signature: 8a477f597d28d172789f06886806bc55' >tagged/CACHEDIR.TAG; "
               "echo private >>$(git rev-parse --git-path info/exclude); echo p >private; "
               "echo a >a; git add a; git commit -qm a; echo b >b", "--name", "t")
     amend_journal(user, "t", finished="2001-01-01T00:00:00Z")
@@ -82,7 +85,8 @@ def test_a_slimmed_task_gets_its_submodules_back(ordinary):
     user = ignoring(ordinary)
     user.sh("git clone -q . ../home/lib; git -c protocol.file.allow=always submodule -q add ../home/lib lib; "
             "git commit -qm lib")
-    user.task("cd lib; echo own >>$(git rev-parse --git-path info/exclude); echo new | tee new own", "--name", "t")
+    user.task("cd lib; echo own >>$(git rev-parse --git-path info/exclude); echo new | tee new own",
+              "--name", "t")
     assert age(user, "t") == {"t": "slim"} and files_of(user, "t") == {"worktree/lib/own"}
     user.task("cmp lib/new lib/own; cat lib/new >lib/again", "--resume", "t")
     assert user.git("-C", "lib", "diff", "--name-only", "main", "cordon/t").split() == ["again", "new"]
@@ -98,6 +102,15 @@ def test_checking_out_again_overwrites_no_output(ordinary):
             "git switch -q main")
     assert "dist/app" in user.task("true", "--resume", "t", status=125).stderr
     assert (user.state / "tasks/t/worktree/dist/app").read_text() == "built\n"
+
+
+def test_resuming_commits_no_output_however_much_there_is(ordinary):
+    user = ordinary
+    user.task("echo '*.o' >>$(git rev-parse --git-path info/exclude); seq -f %g.o 1100 | xargs touch",
+              "--name", "t")
+    assert age(user, "t") == {"t": "slim"}
+    user.task("true", "--resume", "t")
+    assert user.git("diff", "main", "cordon/t") == ""
 
 
 def test_what_a_filter_strips_outlasts_slimming_and_resuming(ordinary):
