@@ -168,9 +168,6 @@ static struct amount taken_in_shortage(struct disk_watch *watch)
 	const struct disk_usage *now = &watch->latest;
 	struct disk_usage *least = &watch->least;
 
-	if (!watch->has_least)
-		*least = *now;
-	watch->has_least = true;
 	keep_least(&least->own, now->own);
 	keep_least(&least->shared, now->shared);
 	least->written = lesser(least->written, now->written);
@@ -183,12 +180,41 @@ static struct amount taken_in_shortage(struct disk_watch *watch)
 				.files = now->own.files - least->own.files };
 }
 
+/* Loans do not raise it, or tasks that share them out would each seem to be the lesser taker. */
+static int64_t level_of(int64_t before, int64_t free, int64_t loan)
+{
+	return free > loan ? free : lesser(before, free);
+}
+
+/* Whether most of what the disk has lost since the last count went to others. */
+static bool was_outdone(struct disk_watch *watch, struct amount taken, struct room room)
+{
+	struct room loan = reserve_loan(room);
+	bool in_bytes =
+		watch->level.bytes - room.bytes > 2 * greater(taken.bytes - watch->taken.bytes, 0);
+	bool in_files =
+		watch->level.files - room.files > 2 * greater(taken.files - watch->taken.files, 0);
+
+	watch->level.bytes = level_of(watch->level.bytes, room.bytes, loan.bytes);
+	watch->level.files = level_of(watch->level.files, room.files, loan.files);
+	watch->taken = taken;
+	return room.bytes < floor_of(room).bytes ? in_bytes : in_files;
+}
+
 static bool is_filling_the_disk(struct disk_watch *watch)
 {
 	struct amount taken = taken_in_shortage(watch);
 	struct room room = room_on_disk(watch->survey.task->folder);
 	struct room loan = reserve_loan(room);
 
+	/* What a task took while there was room is not held against it when others take the rest.
+	 */
+	if (was_outdone(watch, taken, room) || !watch->has_least) {
+		watch->least = watch->latest;
+		watch->taken = (struct amount){ 0 };
+		watch->has_least = true;
+		return false;
+	}
 	if (room.bytes < floor_of(room).bytes && taken.bytes > greater(room.bytes, loan.bytes / 2))
 		return true;
 	/* One commit makes as many files as a loan has, so it takes a great many besides. */

@@ -41,7 +41,9 @@ struct disk_watch {
 	int64_t patience;
 	int64_t routine_due;
 	struct disk_usage first, latest;
-	struct disk_usage least; /* since the disk has been nearly full */
+	struct disk_usage least; /* since it became the main taker on a nearly full disk */
+	struct amount taken;	 /* above that, at the last count */
+	struct amount level;	 /* what was free then, without loans */
 	bool has_least;
 };
 

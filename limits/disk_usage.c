@@ -23,7 +23,8 @@ struct meter {
 	const struct disk_survey *survey;
 	struct disk_usage usage;
 	dev_t disk;
-	json_t *seen; /* deleted files, by device and inode */
+	const char *written; /* its label in /proc/PID/io */
+	json_t *seen;	     /* deleted files, by device and inode */
 	bool has_tried_namespace;
 };
 
@@ -166,7 +167,7 @@ static void weigh_processes(struct meter *meter)
 			strings_extend(&queue, text_words(children ? children : "").items);
 		}
 		weigh_open_files(meter, process);
-		meter->usage.written += number_behind(process, "io", "wchar:");
+		meter->usage.written += number_behind(process, "io", meter->written);
 	}
 }
 
@@ -189,11 +190,16 @@ struct disk_usage disk_usage_measure(const struct disk_survey *survey)
 	struct meter meter = { .survey = survey, .seen = seen };
 	int folder = survey->task->folder;
 	strings names = { 0 };
+	struct statfs kind;
 	struct stat about;
 
 	process_allow_many_files();
 	if (fstat(folder, &about) == 0)
 		meter.disk = about.st_dev;
+	/* The kernel counts writes to a tmpfs only among all others, such as those to a pipe. */
+	meter.written = fstatfs(folder, &kind) == 0 && kind.f_type == TMPFS_MAGIC
+				? "wchar:"
+				: "\nwrite_bytes:";
 	/* First, as from another user namespace they are closed to us. */
 	weigh_processes(&meter);
 	add(&meter.usage.home, weigh(&meter, folder, TASK_HOME, 0));

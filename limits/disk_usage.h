@@ -16,7 +16,7 @@ struct disk_usage {
 	struct amount own; /* its folder, and deleted files that it still has open */
 	struct amount home;
 	struct amount shared;
-	int64_t written;  /* by its processes, to anything */
+	int64_t written;  /* by its processes, to any disk */
 	bool is_too_deep; /* so something was not counted */
 };
 

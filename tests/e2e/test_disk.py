@@ -119,6 +119,20 @@ def test_a_task_that_goes_on_filling_the_disk_is_stopped_and_no_other(small, pla
     assert small.git("show", "cordon/other:file", "cordon/filler:file").split() == ["other", "own"]
 
 
+def test_what_a_task_wrote_before_another_filled_the_disk_does_not_stop_it(ordinary, mount):
+    mount("tmpfs", ordinary.mkdir(ordinary.state), "tmpfs", options=f"size=512m,mode=700,uid={ordinary.uid}")
+    ordinary.task("true", "--in-place")
+    whole = reserved(ordinary)
+    room = os.statvfs(ordinary.state)
+    ordinary.sh(f"fallocate -l {room.f_bavail * room.f_frsize - 15 * MIB} {ordinary.state}/old")
+    # Its first count comes within 10 ms; were it later, the test would only prove less.
+    task = ordinary.start("sleep .2; head -c 4500K /dev/zero >~/build; echo ready; read word", "--in-place")
+    ordinary.sh(f"cat /dev/zero >{ordinary.state}/filler", status=1)
+    wait_until(lambda: task.poll() is not None or reserved(ordinary) < whole, "the task has been counted")
+    errors = task.communicate("\n", timeout=WAIT)[1]
+    assert task.returncode == 0, errors
+
+
 def test_a_save_that_cannot_fit_leaves_room_for_the_next(small):
     others = [small.start(f"echo {name} >file; echo ready; read word", "--name", name) for name in "ab"]
     small.task("cat /dev/urandom >big", "--name", "filler", status=None)
