@@ -103,7 +103,9 @@ static int keep(const struct memory_worktrees *request, const struct found *foun
 				   .folder = kept,
 				   .name = name,
 				   .manner = COPY_WHOLE,
-				   .withheld = mounts_within(request->plan, found->place) };
+				   .withheld = mounts_within(request->plan, found->place),
+				   /* Or a stale build in it could look fresh. */
+				   .newest = &(struct timespec){ 0 } };
 
 	if (!fits(found->folder, ".", 0, left))
 		return fail(err, "a copy would take over %s; a larger --disk-limit allows more",
