@@ -29,6 +29,8 @@ static int carry_off(const struct sweep *sweep, const struct protected *entry, c
 	if (renameat(entry->folder, harmless, to, copy.name) == 0)
 		return 0;
 	TRY(copy_item(entry->folder, harmless, &copy, &ignored));
+	/* It may be the user's only copy. */
+	TRY(syncfs(sweep->task_folder));
 	return remove_tree(entry->folder, harmless);
 }
 

@@ -17,7 +17,7 @@ enum { DEPTH_MOST = 101 };
 /* As against a folder that was only made on the way to one. */
 static bool is_one_piece(const struct aside_folder *aside, const char *path, int depth)
 {
-	const char *name = path_name(path_join("/", path));
+	const char *name = path_name(path);
 
 	return depth >= DEPTH_MOST || strcasecmp(name, ".git") == 0 ||
 	       text_after(name, ASIDE_PREFIX) || strings_contain(aside->noted, path) ||
