@@ -20,6 +20,7 @@ enum {
 	/* The task stands still for the copy. */
 	ENTRIES_MOST = 10000,
 	BYTES_MOST = 64 << 20,
+	NAMES_MOST = 100, /* of a store that can only move in parts */
 	CALM_WAIT = 50,
 	CALM_LOOK_MICROSECONDS = 500,
 };
@@ -90,7 +91,7 @@ static strings find_movable(int home)
 
 		if (folder >= 0)
 			list_folder(folder, ".", &names);
-		for (size_t i = 0; i < names.count && i < ENTRIES_MOST; i++)
+		for (size_t i = 0; i < names.count && i < NAMES_MOST; i++)
 			if (type_of(folder, names.items[i]) == S_IFDIR &&
 			    is_movable(folder, names.items[i]))
 				APPEND(movable, pool_format("%s/%s", *store, names.items[i]));
@@ -144,9 +145,9 @@ static int mover_main(const struct credential_places *where)
 	struct error ignored;
 
 	TRY(process_detach((int[]){ where->home, where->memory }, 2));
-	await_calm(where->init);
 	if (!find_movable(where->home).count)
 		return 0;
+	await_calm(where->init);
 	TRY(pause_task(where->init.pid, &threads, &ignored));
 
 	/* Again, now that nothing changes. */

@@ -81,12 +81,23 @@ void credential_watch_begin(struct credential_watch *watch, struct credential_pl
 	list_places(watch);
 }
 
+static bool may_exist(const struct credential_watch *watch, const char *path)
+{
+	FOR_EACH (folder, watch->folders)
+		if (folder->is_missing && path_beneath(path, folder->path))
+			return false;
+	return true;
+}
+
 /* Each tells once. It is opened anew, as another folder may have that name by now. */
 static void watch_folders(struct credential_watch *watch)
 {
 	FOR_EACH (folder, watch->folders) {
 		close_fd(&folder->fd);
+		if (!may_exist(watch, folder->path))
+			continue;
 		folder->fd = scratch_open(watch->where.home, folder->path, O_RDONLY | O_DIRECTORY);
+		folder->is_missing = folder->fd < 0 && errno == ENOENT;
 		if (folder->fd >= 0 && fcntl(folder->fd, F_SETSIG, NOTICE) == 0)
 			fcntl(folder->fd, F_NOTIFY, DN_CREATE);
 	}
@@ -99,7 +110,8 @@ static bool take_stock(struct credential_watch *watch, bool *is_any_stuck)
 
 	*is_any_stuck = false;
 	FOR_EACH (store, watch->stores) {
-		bool is_on_disk = credential_is_on_disk(watch->where.home, store->path);
+		bool is_on_disk = may_exist(watch, store->path) &&
+				  credential_is_on_disk(watch->where.home, store->path);
 
 		is_news |= is_on_disk && !store->is_stuck;
 		store->is_stuck = is_on_disk;

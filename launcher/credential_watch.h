@@ -5,8 +5,8 @@
  * with a link there `mkdir ~/.ssh` and `cp FILE ~/.netrc` fail. So the home starts empty, and the
  * kernel tells the supervisor when a name appears in it. A store that has appeared is moved to
  * INNER_CREDENTIALS, and a link takes its place (credential_move.h); so again if a tool replaces
- * the link. That is done before any more output is passed on, and long before the kernel would
- * write the file out unasked. What could not be moved is removed by home_settle().
+ * the link. That is done long before the kernel would write the file out unasked. What could not be
+ * moved is removed by home_settle().
  */
 #pragma once
 
@@ -22,6 +22,7 @@ struct watched_store {
 struct watched_folder {
 	const char *path;
 	int fd;
+	bool is_missing; /* so nothing in it needs a look */
 };
 
 struct credential_watch {

@@ -187,7 +187,7 @@ static void take_a_turn(struct supervision *watch)
 	}
 	if (watched[COVERS].revents && cover_watch_serve(&run->covers) < 0)
 		signal_task(watch, SIGKILL);
-	/* Before any output is passed on. No grace, in which the task would go on writing. */
+	/* No grace, in which the task would go on writing. */
 	if (!watched[INIT].revents && run->sandbox.init &&
 	    storage_serve(&run->storage, watched + STORAGE) < 0) {
 		signal_task(watch, SIGKILL);
