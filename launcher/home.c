@@ -6,8 +6,11 @@
 #include "core/path.h"
 #include "core/say.h"
 #include "core/text.h"
+#include "launcher/credential_move.h"
+#include "launcher/summary.h"
 #include "mounts/credentials.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -52,17 +55,13 @@ static int enter_parent(int home, const char *path)
 	return take_fd(&folder);
 }
 
-static const char *last_name(const char *path)
-{
-	return path_name(path_join("/", path));
-}
-
-static bool is_link_to(int folder, const char *name, const char *text)
+/* "" if it is no link. */
+static const char *link_text(int folder, const char *name)
 {
 	char found[PATH_MAX];
 	ssize_t length = readlinkat(folder, name, found, sizeof found);
 
-	return length >= 0 && text_equal(pool_slice(found, (size_t)length), text);
+	return length < 0 ? "" : pool_slice(found, (size_t)length);
 }
 
 static mode_t type_needed(const struct mount_step *step)
@@ -171,48 +170,81 @@ static void remove_point(int home, const json_t *point)
 	autoclose int folder = path ? enter_parent(home, path) : -1;
 	struct stat about;
 
-	if (folder < 0 || fstatat(folder, last_name(path), &about, AT_SYMLINK_NOFOLLOW) < 0)
+	if (folder < 0 || fstatat(folder, path_name(path), &about, AT_SYMLINK_NOFOLLOW) < 0)
 		return;
-	if (link ? is_link_to(folder, last_name(path), link)
+	if (link ? text_equal(link_text(folder, path_name(path)), link)
 		 : S_ISDIR(about.st_mode) || (about.st_mode == PLACEHOLDER_MODE && !about.st_size))
-		unlinkat(folder, last_name(path), S_ISDIR(about.st_mode) ? AT_REMOVEDIR : 0);
+		unlinkat(folder, path_name(path), S_ISDIR(about.st_mode) ? AT_REMOVEDIR : 0);
 }
 
-/* Or a file that a tool makes beside it, to rename it over the store or to keep the old one. */
-static bool is_store(const struct dirent *entry, const char *store)
+/* Of a file that a tool makes beside a store, to rename it over that or to keep the old one. */
+static bool is_drafts_ending(const char *text)
 {
 	static const char *const endings[] = { ".backup", ".bak", ".lock", ".new", ".tmp", "~" };
-	const char *rest = text_after(entry->d_name, store);
 
-	for (size_t i = 0; rest && entry->d_type != DT_DIR && i < COUNT(endings); i++)
-		if (text_after(rest, endings[i]))
+	for (size_t i = 0; i < COUNT(endings); i++) {
+		const char *rest = text_after(text, endings[i]);
+
+		if (rest && !isalpha((unsigned char)rest[0]))
 			return true;
-	return rest && !rest[0];
+	}
+	return false;
+}
+
+/* A link of the task's own holds nothing. One of ours counts under any name, as `mv` leaves it. */
+static bool is_store(int folder, const struct dirent *entry, strings stores)
+{
+	struct stat about;
+
+	if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
+	    link_text(folder, entry->d_name)[0])
+		return path_beneath(link_text(folder, entry->d_name), INNER_CREDENTIALS);
+	FOR_EACH (store, stores) {
+		const char *rest = text_after(entry->d_name, *store);
+
+		if (rest && (!rest[0] ||
+			     (is_drafts_ending(rest) &&
+			      fstatat(folder, entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+			      S_ISREG(about.st_mode))))
+			return true;
+	}
+	return false;
+}
+
+static void remove_store(int folder, const char *name, const char *path, strings *removed)
+{
+	bool is_hollow = tree_is_hollow(folder, name);
+
+	if (remove_tree(folder, name) < 0)
+		complain("cannot remove the credentials in the task's %s: %s", path,
+			 strerror(errno));
+	else if (!is_hollow)
+		APPEND(*removed, path);
 }
 
 /* `stores` are relative to `folder`, which is at `path`. */
-static void remove_credentials(int folder, const char *path, strings stores)
+static void remove_credentials(int folder, const char *path, strings stores, strings *removed)
 {
 	autoclosedir DIR *listing = open_listing(folder, ".");
 	const struct dirent *entry;
 
 	while (listing && (entry = next_entry(listing))) {
+		const char *name = entry->d_name;
 		strings within = { 0 };
 
+		if (is_store(folder, entry, stores))
+			remove_store(folder, name, path_join(path, name), removed);
 		FOR_EACH (store, stores) {
-			const char *rest = text_after(*store, entry->d_name);
+			const char *rest = text_after(*store, name);
 
 			if (rest && rest[0] == '/')
 				APPEND(within, rest + 1);
-			else if (is_store(entry, *store) && remove_tree(folder, entry->d_name) < 0)
-				complain("cannot remove the credentials in %s/%s: %s", path,
-					 entry->d_name, strerror(errno));
 		}
 
-		autoclose int inner = within.count ? enter(folder, entry->d_name) : -1;
+		autoclose int inner = within.count ? enter(folder, name) : -1;
 
 		if (inner >= 0)
-			remove_credentials(inner, path_join(path, entry->d_name), within);
+			remove_credentials(inner, path_join(path, name), within, removed);
 	}
 }
 
@@ -220,10 +252,15 @@ void home_settle(const struct task *task)
 {
 	const json_t *points = json_object_get(task->facts, POINTS);
 	autoclose int home = enter(task->folder, TASK_HOME);
+	strings removed = { 0 };
 
 	if (home < 0)
 		return;
-	remove_credentials(home, path_join(task->path, TASK_HOME), credential_stores_in_home());
+	remove_credentials(home, "~", credential_stores_in_home(), &removed);
 	for (size_t i = json_array_size(points); i-- > 0;)
 		remove_point(home, json_array_get(points, i));
+	strings_sort_unique(&removed);
+	if (removed.count)
+		say("deleted from the home of %s, as credentials are not kept: %s", task->name,
+		    summary_list(removed));
 }

@@ -15,5 +15,6 @@
  * has to go. Notes its path inside as "home". Does nothing if the finished `plan` keeps no home.
  */
 int home_prepare(struct task *task, const struct mount_plan *plan, struct error *err);
-/* Once the task's processes are gone, however it ended. It may be called again. */
+/* Once the task's processes are gone, however it ended. It names what it deletes, and may be
+ * called again. */
 void home_settle(const struct task *task);

@@ -1,6 +1,7 @@
 #include "launcher/storage.h"
 
 #include "core/path.h"
+#include "launcher/home_secrets.h"
 #include "launcher/memory_worktrees.h"
 #include "launcher/run.h"
 #include "mounts/build.h"
@@ -104,6 +105,7 @@ void storage_end(struct run *run)
 
 	credential_watch_end(&storage->credentials);
 	disk_watch_end(&storage->disk);
+	home_secrets_remove(&run->task, secrets_to_seek(run));
 	if (memory_worktrees_keep(&worktrees, &err) < 0)
 		storage->lost = err;
 	scratch_view_close(&storage->scratch);

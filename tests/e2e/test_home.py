@@ -171,10 +171,11 @@ def test_of_a_store_with_an_agents_socket_the_folders_are_moved(ordinary):
 def test_a_worktree_in_memory_moves_to_the_home_with_its_changes(user):
     secret = user.write(user.folder / "secret", "the user's")
     result = user.task(f"git worktree add -q -b fix /tmp/fix; cd /tmp/fix; echo edit >file; "
-                       f"ln -s {secret} link", "--name", "t")
+                       f"touch -d @1000 file; ln -s {secret} link", "--name", "t")
     assert "the worktree /tmp/fix would have ended with the task" in result.stderr
     [kept] = home_of(user).iterdir()
     assert (kept / "file").read_text() == "edit\n" and (kept / "link").is_symlink()
+    assert (kept / "file").stat().st_mtime == 1000
     assert "edit" in [user.git("show", f"{ref}:file") for ref in user.refs()]
     assert user.task("git worktree prune; cd ~/worktree-fix-*; git branch --show-current; cat file",
                      "--resume", "t").stdout == "fix\nedit\n"
@@ -194,3 +195,25 @@ def test_a_note_of_a_worktree_brings_nothing_else_to_the_home(ordinary):
             mkdir -p worktrees; echo $place/.git >$(mktemp -d worktrees/XXXXXX)/gitdir
         done; mkdir worktrees/pipe; mkfifo worktrees/pipe/gitdir""", "--name", "t", status=None)
     assert not list(home_of(ordinary).glob("*"))
+
+
+def test_what_is_deleted_for_a_credential_store_is_named_and_nothing_else_goes(ordinary):
+    task = ordinary.start("cd; echo a | tee .netrc .npmrc.bak .aws.tmpl >.pgpass; ln -s .aws.tmpl .pypirc; "
+                          "mkdir .config; echo ready; read word; mv .pgpass moved", "--name", "t")
+    wait_until((home_of(ordinary) / ".pgpass").is_symlink, "the store is in memory")
+    errors = task.communicate("\n", timeout=WAIT)[1]
+    assert "~/.netrc, ~/.npmrc.bak, ~/moved\n" in errors
+    assert snapshot(home_of(ordinary)) == {".aws.tmpl": b"a\n", ".pypirc": b"a\n", ".config": None}
+
+
+def test_a_delivered_secret_does_not_stay_in_a_tools_settings_or_logs(user):
+    user.write(user.home / "token", "DUMMY-login-of-a-registry")
+    user.write(user.home / ".config/cordon/policy.ini", "[secret KEY]\nfrom-file = ~/token\n")
+    outside = user.write(user.folder / "outside/file", "DUMMY-login-of-a-registry")
+    errors = user.task(f"""cd; git config --global url.https://$KEY@localhost/.insteadOf https://localhost/
+        mkdir -p .npm/_logs; echo $KEY | tee .npm/_logs/debug >result; echo own >.vimrc
+        ln -s {outside.parent} .folder; ln -s {outside} .file; mkfifo .pipe""",
+                       "--secret", "KEY", "--name", "t").stderr
+    assert files_with_token(user) == [str(home_of(user) / "result")]
+    assert all(f"~/{path}" in errors for path in (".gitconfig", ".npm/_logs/debug", "result"))
+    assert outside.exists() and (home_of(user) / ".vimrc").exists()
