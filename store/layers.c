@@ -42,7 +42,7 @@ static bool parse(strings lines, bool whole, struct layers *layers)
 	layers->source = text_decode(lines.items[SOURCE]);
 	layers->refs_digest = text_after(lines.items[DIGEST], "refs ");
 	layers->unnamed = items_of(lines.items[UNNAMED]);
-	layers->late_digest = late.count ? late.items[0] : NULL;
+	layers->late_packs = late.count ? late.items[0] : NULL;
 	layers->late.name = late.count ? late.items[1] : NULL;
 	FOR_EACH (name, packs)
 		APPEND(layers->all, (struct layer){ .pack.name = *name });
@@ -87,7 +87,7 @@ int layers_write(const struct repo_store *store, const struct layers *layers, st
 
 	FOR_EACH (layer, layers->all)
 		APPEND(packs, layer->pack.name);
-	strings_extend(&late, ARGUMENTS(layers->late_digest, layers->late.name));
+	strings_extend(&late, ARGUMENTS(layers->late_packs, layers->late.name));
 	APPEND(lines, FORMAT_LINE);
 	APPEND(lines, text_encode(store->part->source.common_dir));
 	APPEND(lines, pool_format("refs %s", layers->refs_digest));
@@ -153,9 +153,15 @@ static strings joined(strings one, strings other)
 {
 	strings both = { 0 };
 
-	strings_extend(&both, one.items);
-	strings_extend(&both, other.items);
-	strings_sort_unique(&both);
+	for (size_t i = 0, j = 0; i < one.count || j < other.count;) {
+		int order = i == one.count     ? 1
+			    : j == other.count ? -1
+					       : strcmp(one.items[i], other.items[j]);
+
+		APPEND(both, order <= 0 ? one.items[i] : other.items[j]);
+		i += order <= 0;
+		j += order >= 0;
+	}
 	return both;
 }
 

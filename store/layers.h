@@ -38,10 +38,9 @@ struct layers {
 	strings shallow;
 	/*
 	 * If the source lacks objects, as a partial clone does, it can get them while no ref moves.
-	 * They are in `late`, as of the source's packs that `late_digest` stands for; else it is
-	 * NULL.
+	 * They are in `late`, as of when the source had `late_packs`. Otherwise that is NULL.
 	 */
-	const char *late_digest;
+	const char *late_packs;
 	struct pack late;
 };
 

@@ -239,16 +239,17 @@ static int list_wanted(const struct repo_store *store, const struct layers *laye
 /* Those of `names` that it lacks and the source has. The others become `absent`. */
 static strings find_arrivals(const struct repo_store *store, strings names, strings *absent)
 {
+	ACT_ON_FILES_AS(store->part->source.owner);
+	autoclose int folder = open(path_join(store->part->source.common_dir, "lfs/objects"),
+				    O_PATH | O_DIRECTORY | O_CLOEXEC);
 	strings arrivals = { 0 };
+	struct stat about;
 
-	FOR_EACH (name, names) {
-		autoclose int file = open_in_source(store->part, *name);
-
-		if (file < 0)
+	FOR_EACH (name, names)
+		if (fstatat(folder, object_path(".", *name), &about, AT_SYMLINK_NOFOLLOW) < 0)
 			APPEND(*absent, *name);
 		else
 			APPEND(arrivals, *name);
-	}
 	return arrivals;
 }
 

@@ -31,6 +31,9 @@
 struct repo_store {
 	const struct worktree *part; /* whose source it is of */
 	const char *path;
+	/* From update_survey(): the source's file of that name, and a digest of it and the refs. */
+	const char *shallow;
+	const char *refs_digest;
 	int lock; /* -1 unless it is held */
 };
 

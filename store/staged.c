@@ -3,6 +3,7 @@
 #include "core/cleanup.h"
 #include "core/files.h"
 #include "core/path.h"
+#include "core/progress.h"
 #include "core/text.h"
 #include "store/layers.h"
 #include "store/packer.h"
@@ -183,6 +184,7 @@ int staged_lend_checkout(const struct state *state, const struct worktree *part,
 			 const char *git_dir, struct error *err)
 {
 	autounlock struct repo_store store = repo_store_of(state, part);
+	SHOW_PROGRESS("copying what is staged");
 
 	if (part->lending != LEND_SOURCE &&
 	    (lend_index(&store, git_dir, err) < 0 ||

@@ -1,6 +1,7 @@
 #include "store/stand_in_view.h"
 
 #include "core/path.h"
+#include "core/say.h"
 #include "core/text.h"
 #include "store/packer.h"
 #include "store/staged.h"
@@ -91,6 +92,10 @@ int stand_in_view_make(const struct in_place *place, const struct task *task, st
 			continue;
 		FOR_EACH (shown, cover->parts)
 			add_narrowed(place->surveyed, shown, &parts);
+		if (!place->surveyed && parts.count)
+			say("the history in %s is out of sight; --all-objects shows it, stashes "
+			    "included",
+			    cover->path);
 		cover->parts = parts;
 	}
 	return 0;

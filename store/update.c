@@ -19,11 +19,11 @@
 
 #include <sys/param.h>
 
-enum { LAYERS_MOST = 12 };
+enum { LAYERS_MOST = 12, GROUPS_MOST = 4 };
 
 /* To pack such a layer again, along with the next, costs less than a process to merge them. */
 #define SMALL_BYTES ((int64_t)KIB(16))
-/* It is the digest of nothing. */
+/* It is no digest of refs, and no list of packs. */
 #define OUTDATED "-"
 
 /* In commits below HEAD, deepest first. */
@@ -32,8 +32,9 @@ static const size_t cuts[] = { 256, 64, 16, 4, 1, 0 };
 struct update {
 	const struct repo_store *store;
 	struct layers *layers;
-	struct tips tips; /* of the refs and the base */
-	strings reached;  /* both kinds together */
+	struct tips tips;  /* of the refs and the base */
+	strings reached;   /* both kinds together */
+	bool has_left_out; /* some tip of a small layer that was taken in */
 };
 
 bool source_is_partial(const struct worktree *part)
@@ -45,40 +46,41 @@ bool source_is_partial(const struct worktree *part)
 	return false;
 }
 
-/* What a partial clone fetches later comes in promisor packs; a damaged one is mended by any. */
-static const char *digest_of_packs(const struct worktree *part)
+static const char *source_packs(const struct worktree *part)
+{
+	return path_join(part->source.common_dir, "objects/pack");
+}
+
+/*
+ * As one word, with commas. What a partial clone fetches later comes in promisor packs; a damaged
+ * repository may be mended by any.
+ */
+static const char *list_packs(const struct worktree *part)
 {
 	ACT_ON_FILES_AS(part->source.owner);
 	const char *suffix = source_is_partial(part) ? ".promisor" : ".pack";
 	strings names = { 0 };
 	strings packs = { 0 };
 
-	list_folder(AT_FDCWD, path_join(part->source.common_dir, "objects/pack"), &names);
-	FOR_EACH (name, names)
-		if (text_ends_with(*name, suffix))
-			APPEND(packs, *name);
-	strings_sort_unique(&packs);
-	return repo_store_digest(text_join(packs, " "));
-}
+	list_folder(AT_FDCWD, source_packs(part), &names);
+	FOR_EACH (name, names) {
+		const char *stem = pool_slice(*name, strcspn(*name, "."));
 
-static const char *shallow_commits(const struct worktree *part)
-{
-	const char *text = repository_file(&part->source, part->source.common_dir, "shallow");
-
-	return text ? text : "";
-}
-
-static const char *digest_of_refs(const struct worktree *part, const char *shallow)
-{
-	/* A launch asks up to three times, and the list grows with each task that is saved. */
-	static const char *refs;
-	static const char *digest;
-
-	if (refs != part->snapshot.refs) {
-		refs = part->snapshot.refs;
-		digest = repo_store_digest(refs);
+		if (text_ends_with(*name, suffix) && text_made_of(stem, TEXT_ALPHANUMERIC "-_"))
+			APPEND(packs, stem);
 	}
-	return repo_store_digest(pool_format("%s%s", digest, shallow));
+	strings_sort_unique(&packs);
+	return pool_format(",%s", text_join(packs, ","));
+}
+
+void update_survey(struct repo_store *store)
+{
+	const struct worktree *part = store->part;
+	const char *shallow = repository_file(&part->source, part->source.common_dir, "shallow");
+
+	store->shallow = shallow ? shallow : "";
+	store->refs_digest =
+		repo_store_digest(pool_format("%s%s", part->snapshot.refs, store->shallow));
 }
 
 bool update_is_needless(const struct repo_store *store, const struct layers *layers)
@@ -88,10 +90,9 @@ bool update_is_needless(const struct repo_store *store, const struct layers *lay
 	FOR_EACH (commit, layers->unnamed)
 		if (!part->base || !text_equal(*commit, part->base))
 			return false;
-	return layers->refs_digest &&
-	       text_equal(layers->refs_digest, digest_of_refs(part, shallow_commits(part))) &&
+	return layers->refs_digest && text_equal(layers->refs_digest, store->refs_digest) &&
 	       (!part->base || layers_have(layers, layers->all.count, part->base)) &&
-	       (!layers->late_digest || text_equal(layers->late_digest, digest_of_packs(part)));
+	       (!layers->late_packs || text_equal(layers->late_packs, list_packs(part)));
 }
 
 static void add_refs(struct update *update, const char *refs)
@@ -107,6 +108,8 @@ static void add_refs(struct update *update, const char *refs)
 		else
 			APPEND(tips.anchors, object);
 	}
+	strings_sort_unique(&tips.anchors);
+	strings_sort_unique(&tips.others);
 	update->tips = tips_joined(update->tips, tips);
 	update->reached = tips_all(update->tips);
 }
@@ -141,15 +144,15 @@ static int pack_tips(struct update *update, struct range range, struct pack *pac
 	struct layers *layers = update->layers;
 	autoclosestream FILE *objects = NULL;
 
-	if (!layers->late_digest && !source_is_partial(store->part)) {
+	if (!layers->late_packs && !source_is_partial(store->part)) {
 		if (packer_pack_range(store, range, pack, err) == 0)
 			return 0;
 		if (err->status > STATUS_SIGNAL_BASE)
 			return -1;
 	}
 	/* With no layer yet, all that the source has now is about to be packed. */
-	if (!layers->late_digest)
-		layers->late_digest = layers->all.count ? OUTDATED : digest_of_packs(store->part);
+	if (!layers->late_packs)
+		layers->late_packs = layers->all.count ? OUTDATED : list_packs(store->part);
 	TRY(packer_walk_objects(store, range, &objects, err));
 	return packer_pack_stream(store, objects, pack, err);
 }
@@ -194,8 +197,8 @@ static void drop_late(struct layers *layers)
 {
 	pack_close(&layers->late);
 	layers->late.name = NULL;
-	if (layers->late_digest)
-		layers->late_digest = OUTDATED;
+	if (layers->late_packs)
+		layers->late_packs = OUTDATED;
 }
 
 /* A commit that has got its parents, or lost them, changes what every layer from there on means. */
@@ -362,6 +365,7 @@ static int add_layer(struct update *update, struct tips tips, struct error *err)
 	struct tips kept = { .anchors = only_reached(update, top->tips.anchors),
 			     .others = only_reached(update, top->tips.others) };
 
+	update->has_left_out |= tips_all(kept).count < tips_all(top->tips).count;
 	return replace(update, count - 1, 1, tips_joined(kept, tips), err);
 }
 
@@ -401,6 +405,23 @@ static strings not_stored(const struct layers *layers, strings objects)
 	return missing;
 }
 
+/* In groups, so that to delete or rebase one branch is not to pack all the others again. */
+static int extend_branches(struct update *update, struct error *err)
+{
+	strings fresh = not_stored(update->layers, update->tips.anchors);
+	size_t each = (fresh.count + GROUPS_MOST - 1) / GROUPS_MOST;
+
+	for (size_t first = 0; first < fresh.count; first += each) {
+		strings group = { .items = fresh.items + first,
+				  .count = MIN(each, fresh.count - first) };
+		struct tips tips = { .anchors = not_stored(update->layers, group) };
+
+		if (tips.anchors.count)
+			TRY(add_layer(update, tips, err));
+	}
+	return 0;
+}
+
 static int extend(struct update *update, struct error *err)
 {
 	const struct layers *layers = update->layers;
@@ -408,18 +429,17 @@ static int extend(struct update *update, struct error *err)
 
 	if (base && !layers_have(layers, layers->all.count, base))
 		TRY(extend_line(update, base, err));
+	TRY(extend_branches(update, err));
 
-	/* Twice, if the first takes in a layer and leaves out a part of it. */
-	for (int round = 0; round < 2; round++) {
-		struct tips fresh = { .anchors = not_stored(layers, update->tips.anchors),
-				      .others = not_stored(layers, update->tips.others) };
+	struct tips fresh = { .others = not_stored(layers, update->tips.others) };
 
-		if (!fresh.anchors.count && !fresh.others.count)
-			break;
-		TRY(round ? replace(update, layers->all.count, 0, fresh, err)
-			  : add_layer(update, fresh, err));
-	}
-	return 0;
+	if (fresh.others.count)
+		TRY(add_layer(update, fresh, err));
+	if (!update->has_left_out)
+		return 0;
+	fresh = (struct tips){ .anchors = not_stored(layers, update->tips.anchors),
+			       .others = not_stored(layers, update->tips.others) };
+	return replace(update, layers->all.count, 0, fresh, err);
 }
 
 /* Low for small layers of like size, so that a byte is packed again only a few times in all. */
@@ -465,16 +485,44 @@ static int merge(struct update *update, struct error *err)
 	return replace(update, best, 2, tips, err);
 }
 
+/* Mostly a fetch has brought only what the refs that it moved have put into the layers. */
+static bool may_have_latecomers(const struct update *update, const char *packs)
+{
+	const struct worktree *part = update->store->part;
+	strings fresh = without(text_words(packs), text_words(update->layers->late_packs));
+	ACT_ON_FILES_AS(part->source.owner);
+
+	if (text_equal(update->layers->late_packs, OUTDATED) || !source_is_partial(part))
+		return true;
+	FOR_EACH (name, fresh) {
+		struct pack pack = { .name = *name };
+
+		if (pack_open(&pack, source_packs(part), part->source.object_format) < 0)
+			return true;
+
+		const char *objects = pack_list(&pack);
+
+		pack_close(&pack);
+		if (not_stored(update->layers, text_words(objects)).count)
+			return true;
+	}
+	return false;
+}
+
 static int pack_latecomers(struct update *update, struct error *err)
 {
 	struct layers *layers = update->layers;
-	const char *digest = layers->late_digest ? digest_of_packs(update->store->part) : NULL;
+	const char *packs = layers->late_packs ? list_packs(update->store->part) : NULL;
 	autoclosestream FILE *objects = NULL;
 	char line[STREAM_LINE_MOST];
 	strings late = { 0 };
 
-	if (!digest || text_equal(digest, layers->late_digest))
+	if (!packs || text_equal(packs, layers->late_packs))
 		return 0;
+	if (!may_have_latecomers(update, packs)) {
+		layers->late_packs = packs;
+		return 0;
+	}
 	TRY(packer_walk(
 		update->store,
 		ARGUMENTS("--objects", "--no-object-names", "--missing=print", "--ignore-missing"),
@@ -488,7 +536,7 @@ static int pack_latecomers(struct update *update, struct error *err)
 		else if (!layers_have(layers, layers->all.count, line))
 			APPEND(late, pool_copy(line));
 	drop_late(layers);
-	layers->late_digest = lacks_some || late.count ? digest : NULL;
+	layers->late_packs = lacks_some || late.count ? packs : NULL;
 	return packer_pack_list(update->store, late, &layers->late, err);
 }
 
@@ -496,8 +544,7 @@ int update_store(const struct repo_store *store, struct layers *layers, struct e
 {
 	const struct worktree *part = store->part;
 	struct update update = { .store = store, .layers = layers };
-	const char *shallow = shallow_commits(part);
-	strings ends = text_words(shallow);
+	strings ends = text_words(store->shallow);
 
 	layers_read(store->path, true, layers);
 	if (!layers_open(store, layers))
@@ -510,7 +557,7 @@ int update_store(const struct repo_store *store, struct layers *layers, struct e
 
 	strings base = text_words(part->base ? part->base : "");
 
-	layers->refs_digest = digest_of_refs(part, shallow);
+	layers->refs_digest = store->refs_digest;
 	layers->unnamed = without(base, update.reached);
 	update.tips = tips_joined(update.tips, (struct tips){ .anchors = base });
 	update.reached = tips_all(update.tips);

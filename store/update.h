@@ -3,6 +3,8 @@
 
 #include "store/layers.h"
 
+/* Before the next two. */
+void update_survey(struct repo_store *store);
 /* Whether they have just what this task may read. It starts no process, and needs no lock. */
 bool update_is_needless(const struct repo_store *store, const struct layers *layers);
 /* Under the lock. It leaves `layers` open. */

@@ -60,6 +60,7 @@ static int fill_view(struct repo_store *store, struct error *err)
 
 	if (make_folders(packs_folder(part), 0755) < 0)
 		return fail_errno(err, "cannot make %s", packs_folder(part));
+	update_survey(store);
 	if (lfs_store(&part->source) || !link_as_it_is(store)) {
 		TRY(repo_store_lock(store, err));
 		TRY(update_store(store, &layers, err));

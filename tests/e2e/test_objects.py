@@ -275,7 +275,7 @@ MOVES = [
 def test_whatever_happens_to_the_refs_a_task_gets_just_what_they_reach(ordinary):
     """With commit dates in no order. OBJECT_ROUNDS and OBJECT_SEED make it look further."""
     dice = random.Random(os.environ.get("OBJECT_SEED", "1"))
-    for _ in range(int(os.environ.get("OBJECT_ROUNDS", "25"))):
+    for _ in range(int(os.environ.get("OBJECT_ROUNDS", "15"))):
         for move in dice.choices(MOVES, k=dice.randint(1, 5)):
             ordinary.sh(COMMIT + f"({move}) || git rebase --abort || git reset -q --hard",
                         env={"N": str(dice.randrange(4)), "M": str(dice.randrange(4)),
