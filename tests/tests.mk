@@ -124,7 +124,7 @@ FUZZED := $(wildcard tests/fuzz/*.c) $(filter-out core/program.c,$(wildcard core
 	$(patsubst %,images/%.c,platform reference registry_name unpacker) \
 	$(patsubst %,launcher/%.c,account brokerage control egress egress_log listing output summary widen) commands/playback.c \
 	$(patsubst %,launcher/%.c,escapes screen screen_filter) commands/colours.c \
-	mounts/table.c \
+	mounts/table.c store/layers.c store/pack.c \
 	$(patsubst %,probes/%.c,own verdict walls) \
 	$(patsubst %,proxy/%.c,decision dns flow http http_body inspector reader refusal request_line resolver tls) \
 	reaper/staleness.c $(patsubst %,seccomp/%.c,profile profile_fields profile_rules) \
