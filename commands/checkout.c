@@ -1,26 +1,33 @@
 /* cordon checkout: a task's branch as an ordinary worktree of the source. */
 #include "commands/review.h"
+#include "core/cleanup.h"
+#include "core/files.h"
 #include "core/path.h"
 #include "core/say.h"
 #include "core/text.h"
 #include "core/writable.h"
 #include "launcher/answers.h"
+#include "worktree/copy.h"
 #include "worktree/drivers.h"
-
-#include <unistd.h>
 
 static const struct option options[] = { { 0 } };
 
-/* git-crypt looks for its keys in each worktree's own git directory, and fails without. */
-static int link_keys(const struct repository *source, const struct repository *made,
+/*
+ * git-crypt looks for its keys in each worktree's own git directory, and fails without. Through a
+ * link, 'git-crypt lock' in the new worktree would delete what may be their only copy.
+ */
+static int copy_keys(const struct repository *source, const struct repository *made,
 		     struct error *err)
 {
-	const char *keys = path_join(source->common_dir, "git-crypt");
 	ACT_ON_FILES_AS(made->owner);
+	const char *keys = path_resolve(path_join(source->common_dir, "git-crypt"));
+	autoclose int git_dir =
+		open_without_links(AT_FDCWD, made->git_dir, O_PATH | O_DIRECTORY, 0);
+	const struct copy copy = {
+		.path = keys, .folder = git_dir, .name = "git-crypt", .manner = COPY_WHOLE
+	};
 
-	if (path_resolve(keys) && symlink(keys, path_join(made->git_dir, "git-crypt")) < 0)
-		return fail_errno(err, "cannot link %s into %s", keys, made->git_dir);
-	return 0;
+	return keys ? copy_item(AT_FDCWD, keys, &copy, err) : 0;
 }
 
 /* What the task wrote is filtered apart, so that it has no say in files that nobody examined. */
@@ -86,7 +93,7 @@ static int fill(const struct review *review, const char *folder, struct error *e
 	if (!text_equal(made.top, top))
 		return fail(err, "git takes %s for a part of %s", folder, made.top);
 	TRY(writable_record_checkout(top, err));
-	TRY(link_keys(&review->source, &made, err));
+	TRY(copy_keys(&review->source, &made, err));
 	return write_files(review, &made, err);
 }
 
