@@ -136,6 +136,15 @@ static bool is_merging(const struct repository *source)
 	return repository_file(source, source->git_dir, "MERGE_HEAD") != NULL;
 }
 
+static bool has_conflicts(const struct replay *replay)
+{
+	struct program git = replay_git(replay, ARGUMENTS("ls-files", "-z", "--unmerged"));
+	strings unmerged = { 0 };
+	struct error ignored;
+
+	return repository_list(&git, '\0', &unmerged, &ignored) == 0 && unmerged.count;
+}
+
 /* Where the merge goes, and what the user's settings say about merging there. */
 struct target {
 	const char *name;
@@ -188,6 +197,9 @@ static int merge(const struct review *review, const struct replay *replay,
 {
 	struct program_result result;
 	strings words = { 0 };
+	strings variables = { 0 };
+	const char *signer =
+		signer_divert(&review->source, replay->settings, replay->program, &words);
 	const char *refusal = signer_guard(&review->source, replay->settings, &words);
 
 	/* Following a renamed folder would write to paths that nobody has examined. */
@@ -202,6 +214,9 @@ static int merge(const struct review *review, const struct replay *replay,
 
 	struct program git = replay_git(replay, words.items);
 
+	strings_extend(&variables, git.environment);
+	APPEND(variables, signer);
+	git.environment = variables.items;
 	repository_lend_path(&git);
 	TRY(program_try(&git, &result, err));
 	if (result.status == 0 || is_merging(&review->source))
@@ -211,7 +226,7 @@ static int merge(const struct review *review, const struct replay *replay,
 		tell_of_signatures(target);
 		return 0;
 	}
-	if (strstr(result.output, "Automatic merge failed"))
+	if (has_conflicts(replay))
 		return fail_status(
 			err, STATUS_CONFLICTS,
 			"%s conflicts with %s; 'git status' lists the files: resolve them and "
@@ -236,7 +251,7 @@ static int check_and_merge(const struct review *review, struct error *err)
 
 	TRY(replay_begin(&review->source, &replay, err));
 	TRY(find_target(review, replay.settings, &target, err));
-	TRY(merge_check_uncommitted(review, &replay, err));
+	TRY(merge_check_uncommitted(review, &replay, review->changes.paths, err));
 	TRY(check_nothing_is_in_the_way(review, err));
 	TRY(merge_prepare_answers(review, &replay, target.options,
 				  folders_of(review->changes.paths), err));

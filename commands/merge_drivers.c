@@ -24,7 +24,7 @@ static int leave_to_user(const struct review *review, struct error *err)
 		    review->name, review->ref);
 }
 
-int merge_check_uncommitted(const struct review *review, const struct replay *replay,
+int merge_check_uncommitted(const struct review *review, const struct replay *replay, strings paths,
 			    struct error *err)
 {
 	const struct rehearsal rehearsal = rehearsal_for(review, replay);
@@ -32,7 +32,7 @@ int merge_check_uncommitted(const struct review *review, const struct replay *re
 	questions needed = { 0 };
 	questions asked;
 
-	TRY(uncommitted_find(replay, review->head, review->changes.paths, &found, err));
+	TRY(uncommitted_find(replay, review->head, paths, &found, err));
 	TRY(replay_take_questions(replay, &asked, err));
 	FOR_EACH (question, asked)
 		if (strings_contain(found.overwritten, question->path) ||
@@ -42,7 +42,7 @@ int merge_check_uncommitted(const struct review *review, const struct replay *re
 		TRY(answers_find(&rehearsal, needed, err));
 		if (answers_name_failures(needed))
 			return leave_to_user(review, err);
-		TRY(uncommitted_find(replay, review->head, review->changes.paths, &found, err));
+		TRY(uncommitted_find(replay, review->head, paths, &found, err));
 		TRY(replay_take_questions(replay, &asked, err));
 	}
 	return uncommitted_refuse(&review->source, &found, err);
@@ -91,19 +91,34 @@ static int answer_new(const struct review *review, const struct rehearsal *rehea
 	return leads_on;
 }
 
+/*
+ * Such as a file that the user has renamed. If it has edits, git would give up and put all edits
+ * back by way of a stash, in which filtered files are only keys: one interruption would lose them.
+ */
+static int check_other_paths(const struct review *review, const struct replay *replay,
+			     strings written, struct error *err)
+{
+	FOR_EACH (path, written)
+		if (!strings_contain(review->changes.paths, *path))
+			return merge_check_uncommitted(review, replay, written, err);
+	return 0;
+}
+
 int merge_prepare_answers(const struct review *review, const struct replay *replay,
 			  const char *options, strings folders, struct error *err)
 {
 	const struct rehearsal rehearsal = rehearsal_for(review, replay);
 	bool renormalizes = may_renormalize(replay, options);
 	json_auto_t *tried = json_object();
+	strings written;
 	questions asked;
 
 	if (!replay->drivers.count)
 		return 0;
 	TRY(renormalizes ? be_thorough(replay, err) : 0);
 	for (int rehearsals = 0; rehearsals < REHEARSALS_MOST; rehearsals++) {
-		if (rehearsal_merge(&rehearsal, review->commit, options, folders, err) < 0)
+		if (rehearsal_merge(&rehearsal, review->commit, options, folders, &written, err) <
+		    0)
 			return fail_within(err, "cannot merge %s", review->ref);
 		TRY(replay_take_questions(replay, &asked, err));
 
@@ -111,7 +126,9 @@ int merge_prepare_answers(const struct review *review, const struct replay *repl
 
 		TRY(leads_on);
 		if (!leads_on)
-			return answers_name_failures(asked) ? leave_to_user(review, err) : 0;
+			return answers_name_failures(asked)
+				       ? leave_to_user(review, err)
+				       : check_other_paths(review, replay, written, err);
 	}
 	FOR_EACH (question, asked)
 		question->failure = "is asked something new each time";

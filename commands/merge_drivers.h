@@ -5,8 +5,8 @@
 #include "commands/review.h"
 #include "worktree/replay.h"
 
-/* Fails if the merge could cost uncommitted work. To tell, git may need a clean filter. */
-int merge_check_uncommitted(const struct review *review, const struct replay *replay,
+/* Fails if writing the sorted `paths` could cost uncommitted work. That may take a clean filter. */
+int merge_check_uncommitted(const struct review *review, const struct replay *replay, strings paths,
 			    struct error *err);
 /* Tries the merge until each of its questions has an answer. Else it fails, and names the files. */
 int merge_prepare_answers(const struct review *review, const struct replay *replay,

@@ -10,7 +10,6 @@
 #include "core/text.h"
 #include "launcher/driver_view.h"
 #include "launcher/sandbox.h"
-#include "worktree/copy.h"
 #include "worktree/driver_job.h"
 #include "worktree/drivers.h"
 
@@ -31,12 +30,8 @@ static int open_in(const struct replay *replay, const char *name)
 static int copy_input(const struct replay *replay, const char *name, const char *copy)
 {
 	autoclose int from = open_in(replay, name);
-	autoclose int to =
-		open_without_links(replay->folder, copy, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	struct stat about;
 
-	return from < 0 || to < 0 || fstat(from, &about) < 0 ? -1
-							     : copy_data(from, to, about.st_size);
+	return replay_copy(from, replay->folder, copy);
 }
 
 static int set_out_inputs(const struct replay *replay, questions batch, struct error *err)

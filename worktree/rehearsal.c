@@ -168,7 +168,7 @@ static int copy_attributes(const struct rehearsal *rehearsal, const struct repos
 }
 
 int rehearsal_merge(const struct rehearsal *rehearsal, const char *commit, const char *options,
-		    strings folders, struct error *err)
+		    strings folders, strings *written, struct error *err)
 {
 	struct program_result result;
 	struct repository scratch;
@@ -193,6 +193,12 @@ int rehearsal_merge(const struct rehearsal *rehearsal, const char *commit, const
 	TRY(program_try(&git, &result, err));
 	if (result.status != 0 && !repository_file(&scratch, scratch.git_dir, "MERGE_HEAD"))
 		return fail(err, "git says: %s", result.complaint);
+	git = scratch_git(
+		rehearsal, &scratch, false,
+		ARGUMENTS("diff-index", "--cached", "--name-only", "-z", rehearsal->head, "--"));
+	*written = (strings){ 0 };
+	TRY(rehearsal->head ? repository_list(&git, '\0', written, err) : 0);
+	strings_sort_unique(written);
 	return 0;
 }
 

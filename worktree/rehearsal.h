@@ -12,9 +12,12 @@ struct rehearsal {
 	const char *head; /* NULL if the source has no commit */
 };
 
-/* `options` are the branch's merge options, and `folders` those that have changed paths. */
+/*
+ * `options` are the branch's merge options, and `folders` those that have changed paths. `written`
+ * gets the paths that the merge changes, sorted.
+ */
 int rehearsal_merge(const struct rehearsal *rehearsal, const char *commit, const char *options,
-		    strings folders, struct error *err);
+		    strings folders, strings *written, struct error *err);
 /* Writes the files of `head`, as they are stored, into a new folder, and gives its path. */
 int rehearsal_check_out(const struct rehearsal *rehearsal, const char **top, struct error *err);
 /* Makes an empty git directory at `path`, as the source's owner. */

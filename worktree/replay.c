@@ -1,19 +1,24 @@
 #include "worktree/replay.h"
 
 #include "core/cleanup.h"
+#include "core/clock.h"
 #include "core/files.h"
 #include "core/json.h"
 #include "core/path.h"
+#include "core/process.h"
 #include "core/signals.h"
 #include "core/text.h"
 #include "worktree/copy.h"
 #include "worktree/drivers.h"
 
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #define FOLDER "cordon-drivers"
 #define ASKED_MOST MIB(512)
+#define SWEEP_WAIT SECONDS(2)
+#define PAUSE 20
 
 const char *const action_names[ACTIONS] = { "smudge", "clean", "merge" };
 
@@ -62,47 +67,101 @@ static void find_drivers(struct replay *replay)
 	}
 }
 
-/* It has one name, so that what a killed cordon left there goes the next time. */
+int replay_copy(int from, int folder, const char *name)
+{
+	autoclose int to = open_without_links(folder, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	struct stat about;
+
+	return from < 0 || to < 0 || fstat(from, &about) < 0 ? -1
+							     : copy_data(from, to, about.st_size);
+}
+
+/* Its last holder may be removing it just now. */
+static int lock_folder(const char *path)
+{
+	for (int64_t deadline = clock_now() + SWEEP_WAIT; clock_now() < deadline;
+	     poll(NULL, 0, PAUSE)) {
+		if (mkdir(path, 0700) < 0 && errno != EEXIST)
+			return -1;
+
+		autoclose int folder =
+			open_without_links(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
+
+		if (folder < 0 && errno != ENOENT)
+			return -1;
+		if (folder < 0 || (flock(folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK))
+			continue;
+
+		autoclose int named = open_without_links(AT_FDCWD, path, O_PATH, 0);
+
+		if (are_one_file(folder, named))
+			return take_fd(&folder);
+	}
+	errno = EWOULDBLOCK;
+	return -1;
+}
+
+/* It has one name, so that what a power cut left there goes the next time. */
 static int take_folder(struct replay *replay, struct error *err)
 {
 	ACT_ON_FILES_AS(replay->repository.owner);
 	strings names = { 0 };
-	autoclose int folder =
-		mkdir(replay->path, 0700) < 0 && errno != EEXIST
-			? -1
-			: open_without_links(AT_FDCWD, replay->path, O_RDONLY | O_DIRECTORY, 0);
 
-	if (folder < 0)
-		return fail_errno(err, "cannot make %s", replay->path);
-	if (flock(folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+	replay->folder = lock_folder(replay->path);
+	if (replay->folder < 0 && errno == EWOULDBLOCK)
 		return fail(err, "another cordon is merging in %s; wait for it",
 			    replay->repository.top);
-	if (list_folder(folder, ".", &names) < 0)
-		return fail_errno(err, "cannot list %s", replay->path);
+	if (replay->folder < 0 || list_folder(replay->folder, ".", &names) < 0)
+		return fail_errno(err, "cannot make %s", replay->path);
 	FOR_EACH (name, names)
-		if (remove_tree(folder, *name) < 0)
+		if (remove_tree(replay->folder, *name) < 0)
 			return fail_errno(err, "cannot clear %s", replay->path);
-	replay->folder = take_fd(&folder);
 	return 0;
 }
 
-/* Root's git runs as the repository's owner, who may have no way to root's cordon. */
+/* The children of a killed cordon write on for a moment. */
+static void remove_folder(const struct replay *replay)
+{
+	ACT_ON_FILES_AS(replay->repository.owner);
+	int64_t deadline = clock_now() + SWEEP_WAIT;
+
+	while (remove_tree(AT_FDCWD, replay->path) < 0 && clock_now() < deadline)
+		poll(NULL, 0, PAUSE);
+}
+
+/* The folder may hold decrypted files, which must not outlast a cordon that is killed. */
+static int start_sweeper(struct replay *replay, struct error *err)
+{
+	autoclose int cordon = process_open(getpid());
+
+	replay->sweeper = cordon < 0 ? -1 : fork();
+	if (replay->sweeper < 0)
+		return fail_errno(err, "cannot start a process");
+	if (replay->sweeper > 0)
+		return 0;
+	if (process_detach((const int[]){ cordon, replay->folder }, 2) == 0 &&
+	    poll(&(struct pollfd){ .fd = cordon, .events = POLLIN }, 1, -1) > 0)
+		remove_folder(replay);
+	_exit(0);
+}
+
+/*
+ * The merge may replace a cordon that is in the checkout. And root's git runs as the repository's
+ * owner, who may have no way to root's cordon.
+ */
 static int find_program(struct replay *replay, struct error *err)
 {
+	const char *path = path_resolve("/proc/self/exe");
+	bool stays = path && !path_within(path, replay->repository.top);
 	autoclose int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	ACT_ON_FILES_AS(replay->repository.owner);
-	struct stat about;
 
-	replay->program = path_resolve("/proc/self/exe");
-	if (replay->program && faccessat(AT_FDCWD, replay->program, X_OK, AT_EACCESS) == 0)
+	replay->program = path;
+	if (stays && faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0)
 		return 0;
 	replay->program = path_join(replay->path, "cordon");
-
-	autoclose int copy =
-		open_without_links(replay->folder, "cordon", O_WRONLY | O_CREAT | O_EXCL, 0700);
-
-	if (self < 0 || copy < 0 || fstat(self, &about) < 0 ||
-	    copy_data(self, copy, about.st_size) < 0)
+	if (replay_copy(self, replay->folder, "cordon") < 0 ||
+	    fchmodat(replay->folder, "cordon", 0700, 0) < 0)
 		return fail_errno(err, "cannot copy cordon to %s", replay->program);
 	return 0;
 }
@@ -115,19 +174,17 @@ int replay_begin(const struct repository *repository, struct replay *replay, str
 	replay->path = path_join(repository->git_dir, FOLDER);
 	TRY(repository_settings(repository, &replay->settings, &global, err));
 	find_drivers(replay);
-	if (!replay->drivers.count)
-		return 0;
 	TRY(signals_watch(err));
 	TRY(take_folder(replay, err));
+	TRY(start_sweeper(replay, err));
 	return find_program(replay, err);
 }
 
 void replay_end(struct replay *replay)
 {
-	ACT_ON_FILES_AS(replay->repository.owner);
-
 	if (replay->folder >= 0)
-		remove_tree(AT_FDCWD, replay->path);
+		remove_folder(replay);
+	process_end(&replay->sweeper);
 	close_fd(&replay->folder);
 }
 
@@ -149,6 +206,7 @@ struct program replay_git_in(const struct replay *replay, const struct repositor
 
 	strings_extend(&variables,
 		       ARGUMENTS(pool_format(REPLAY_FOLDER_VARIABLE "=%s", replay->path),
+				 pool_format("CORDON_REPLAY_PROGRAM=%s", replay->program),
 				 "CORDON_REPLAY_TRUE=true"));
 	FOR_EACH (driver, replay->drivers) {
 		size_t number = (size_t)(driver - replay->drivers.items);
@@ -165,8 +223,6 @@ struct program replay_git_in(const struct replay *replay, const struct repositor
 			APPEND(words, pool_format("--config-env=%s.required=CORDON_REPLAY_TRUE",
 						  driver->section));
 	}
-	if (replay->program)
-		APPEND(variables, pool_format("CORDON_REPLAY_PROGRAM=%s", replay->program));
 	strings_extend(&words, arguments);
 
 	struct program git = git_knowing_drivers(repository, settings, words.items);
@@ -209,8 +265,6 @@ int replay_take_questions(const struct replay *replay, questions *asked, struct 
 	size_t size;
 
 	*asked = (questions){ 0 };
-	if (replay->folder < 0)
-		return 0;
 
 	const char *text = read_file(replay->folder, REPLAY_ASKED, ASKED_MOST, &size);
 

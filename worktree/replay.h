@@ -48,16 +48,16 @@ struct replay {
 	struct repository repository;
 	strings settings;
 	LIST(struct driver) drivers;
-	const char *program;
+	const char *program; /* cordon, for git to start */
 	const char *path;
-	int folder; /* locked; -1 if there are no drivers */
+	int folder;    /* locked */
+	pid_t sweeper; /* removes it if cordon is killed */
 };
 
 #define REPLAY_NONE ((struct replay){ .folder = -1 })
 #define autoendreplay __attribute__((cleanup(replay_end)))
 
-/* Reads the repository's settings. If it has drivers, signals wait from here on (core/signals.h).
- */
+/* Reads the repository's settings. Signals wait from here on (core/signals.h). */
 int replay_begin(const struct repository *repository, struct replay *replay, struct error *err);
 void replay_end(struct replay *replay);
 
@@ -68,6 +68,8 @@ struct program replay_git_in(const struct replay *replay, const struct repositor
 struct program replay_git(const struct replay *replay, const char *const *arguments);
 /* What git has asked in vain since the last call, each once. */
 int replay_take_questions(const struct replay *replay, questions *asked, struct error *err);
+/* Writes all of an open file to `name`. Returns -1 and sets errno. */
+int replay_copy(int from, int folder, const char *name);
 
 /* The program that git starts. `words` follow REPLAY_OPTION. Returns the exit status. */
 int replay_main(const char *const *words, struct error *err);

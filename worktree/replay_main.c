@@ -5,12 +5,10 @@
 #include "core/files.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "worktree/copy.h"
 #include "worktree/packets.h"
 
 #include <sha2.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 enum { STATUS_CONFLICT = 1 };
 
@@ -20,6 +18,7 @@ struct asking {
 	enum action action;
 	const char *path;
 	strings labels;
+	bool has_command; /* if not, git passes the file through */
 };
 
 static const char *named(const char *key, const char *ending)
@@ -76,19 +75,10 @@ static int note(const struct asking *asking, const char *key)
 	return asked < 0 ? -1 : json_append_line(asked, record);
 }
 
-static int copy_to(int from, int folder, const char *name)
-{
-	autoclose int to = open_without_links(folder, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	struct stat about;
-
-	return from < 0 || to < 0 || fstat(from, &about) < 0 ? -1
-							     : copy_data(from, to, about.st_size);
-}
-
 /* Not by a link, which some file systems lack. */
 static int keep(const struct asking *asking, int input, const char *name)
 {
-	return has(asking, name) ? 0 : copy_to(input, asking->folder, name);
+	return has(asking, name) ? 0 : replay_copy(input, asking->folder, name);
 }
 
 static int answer_merge(struct asking *asking, const char *const *files)
@@ -106,7 +96,7 @@ static int answer_merge(struct asking *asking, const char *const *files)
 		open_without_links(asking->folder, named(key, "answer"), O_RDONLY, 0);
 
 	if (answer >= 0) {
-		TRY(copy_to(answer, AT_FDCWD, files[INPUT_OURS]));
+		TRY(replay_copy(answer, AT_FDCWD, files[INPUT_OURS]));
 		return has(asking, named(key, "conflict")) ? STATUS_CONFLICT : 0;
 	}
 	for (int i = 0; i < INPUTS; i++)
@@ -125,7 +115,7 @@ static int open_output(const struct asking *asking, const char *key, int input)
 
 	if (output >= 0)
 		return output;
-	if (!goes_back || has(asking, REPLAY_THOROUGH)) {
+	if (asking->has_command && (!goes_back || has(asking, REPLAY_THOROUGH))) {
 		TRY(keep(asking, input, named(key, "0")));
 		TRY(note(asking, key));
 	}
@@ -151,12 +141,13 @@ static int send_result(int output)
 	return packets_send_lines(STDOUT_FILENO, ARGUMENTS(NULL));
 }
 
-static int answer_filter(const struct asking *asking, bool has_command, int input)
+static int answer_filter(const struct asking *asking, int input)
 {
 	if (ftruncate(input, 0) < 0 || lseek(input, 0, SEEK_SET) < 0)
 		return -1;
 	TRY(packets_take_file(STDIN_FILENO, input));
-	if (!has_command)
+	/* A smudge has to undo a key even where the user's filter only cleans. */
+	if (!asking->has_command && asking->action == ACTION_CLEAN)
 		return send_result(input);
 
 	const char *key = key_of(asking, &input, 1);
@@ -195,7 +186,8 @@ static int serve_filter(struct asking *asking, strings commands)
 		if (!command || !asking->path)
 			return -1;
 		asking->action = text_equal(command, "clean") ? ACTION_CLEAN : ACTION_SMUDGE;
-		TRY(answer_filter(asking, strings_contain(commands, command), input));
+		asking->has_command = strings_contain(commands, command);
+		TRY(answer_filter(asking, input));
 	}
 	return 0;
 }

@@ -5,6 +5,9 @@
 #include "core/writable.h"
 #include "worktree/command_paths.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #define KEY_COMMAND "gpg.ssh.defaultkeycommand"
 
 /* A bare name is looked up on a PATH that program_try() has seen to. */
@@ -22,17 +25,65 @@ static strings paths_of(const struct repository *source, const char *key, const 
 	return paths;
 }
 
+/* The last of its settings counts. */
+static const char *program_for(strings settings, const char *format)
+{
+	const char *program = text_equal(format, "ssh")	   ? "ssh-keygen"
+			      : text_equal(format, "x509") ? "gpgsm"
+							   : "gpg";
+
+	FOR_EACH (setting, settings) {
+		const char *value = text_after(*setting, pool_format("gpg.%s.program\n", format));
+
+		if (!value && text_equal(format, "openpgp"))
+			value = text_after(*setting, "gpg.program\n");
+		program = value ? value : program;
+	}
+	return program;
+}
+
+const char *signer_divert(const struct repository *source, strings settings, const char *cordon,
+			  strings *options)
+{
+	const char *key_command = settings_value(settings, KEY_COMMAND);
+	const char *chosen = settings_value(settings, "gpg.format");
+	const char *format = chosen ? chosen : "openpgp";
+	const char *key = pool_format("gpg.%s.program", format);
+	const char *program = program_for(settings, format);
+	strings paths = paths_of(source, key, program);
+
+	if (key_command)
+		strings_extend(options, ARGUMENTS("-c", pool_format(KEY_COMMAND "=env -C / %s",
+								    key_command)));
+	strings_extend(options, ARGUMENTS("-c", pool_format("%s=%s", key, cordon)));
+	return pool_format(SIGNER_VARIABLE "=%s", paths.count ? paths.items[0] : program);
+}
+
+int signer_main(const char *const *words, struct error *err)
+{
+	const char *program = pool_format("%s", getenv(SIGNER_VARIABLE) ?: "");
+	const char *here = caller()->directory;
+	strings arguments = { 0 };
+
+	APPEND(arguments, program);
+	for (const char *previous = ""; *words; previous = *words++) {
+		/* ssh-keygen's keys, allowed signers and revoked keys. */
+		bool is_file = text_equal(previous, "-f") || text_equal(previous, "-r");
+
+		APPEND(arguments,
+		       is_file && here && **words != '/' ? path_join(here, *words) : *words);
+	}
+	if (unsetenv(SIGNER_VARIABLE) == 0 && chdir("/") == 0)
+		execvp(program, (char *const *)arguments.items);
+	return fail_errno(err, "cannot run %s", program);
+}
+
 const char *signer_guard(const struct repository *source, strings settings, strings *options)
 {
 	static const char *const keys[] = { "gpg.program", "gpg.openpgp.program",
 					    "gpg.x509.program", "gpg.ssh.program", KEY_COMMAND };
 	const char *refusal = NULL;
-	const char *key_command = settings_value(settings, KEY_COMMAND);
 
-	/* In the checkout even `python3 -m NAME` would run a file that has just been merged. */
-	if (key_command)
-		strings_extend(options, ARGUMENTS("-c", pool_format(KEY_COMMAND "=env -C / %s",
-								    key_command)));
 	repository_distrust(source);
 	for (size_t i = 0; i < COUNT(keys); i++) {
 		const char *value = settings_value(settings, keys[i]);
@@ -54,12 +105,10 @@ const char *signer_guard(const struct repository *source, strings settings, stri
 
 struct signing signer_wishes(strings settings, const char *merge_options)
 {
-	const char *sign = settings_value(settings, "commit.gpgsign");
 	const char *forward = settings_value(settings, "merge.ff");
 	strings words = text_words(merge_options);
 	struct signing signing = {
-		.is_wanted = sign && sign[0] &&
-			     !strcasestr(" false no off 0 ", pool_format(" %s ", sign)),
+		.is_wanted = settings_flag(settings, "commit.gpgsign"),
 		.only_forward = forward && text_equal(forward, "only"),
 	};
 

@@ -4,6 +4,17 @@
 
 #include "worktree/repository.h"
 
+/* If it is set, git has started cordon in the place of the program that it names. */
+#define SIGNER_VARIABLE "CORDON_SIGNER"
+
+/*
+ * git starts the signer in the checkout, where even `python3 -m NAME` in a script would run a file
+ * that has just been merged. These options have it start `cordon` instead, whose signer_main()
+ * leaves for / and becomes the signer. Returns a variable for that git.
+ */
+const char *signer_divert(const struct repository *source, strings settings, const char *cordon,
+			  strings *options);
+int signer_main(const char *const *words, struct error *err);
 /*
  * Adds options for git that put out of action each of them that a task could have written. Returns
  * why, for the message if git then fails, or NULL if there is none.

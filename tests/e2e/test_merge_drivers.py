@@ -1,8 +1,12 @@
 """merge and checkout give the files that git would give, and run no filter or driver on the host."""
 
+import os
+import signal
+
 import pytest
 
 from gits import new_git  # noqa: F401
+from harness import WAIT, wait_until
 
 ROT13 = "'tr a-z n-za-m'"
 COMMIT = "git add -A; git commit -qm more"
@@ -182,14 +186,56 @@ def test_a_merge_leaves_other_git_crypt_files_alone_and_stores_none_in_the_clear
     assert "plaintext" not in user.git("cat-file", "--batch-all-objects", "--batch")
 
 
+def set_up_filter_that_only_cleans(user):
+    user.sh("git config filter.f.clean 'sed /output/d'; echo '*.key filter=f' >.gitattributes; "
+            f"for name in a b c; do echo plaintext $name >$name.key; done; {COMMIT}")
+
+
 def test_a_merge_that_git_takes_back_keeps_the_edits_to_filtered_files(ordinary):
-    set_up_git_crypt(ordinary)
+    set_up_filter_that_only_cleans(ordinary)
+    ordinary.task("echo task >>file", "--name", "t")
+    ordinary.sh(f"echo mine >>file; {COMMIT}; echo plaintext B >b.key; echo edit >sub/file; {STALE} *.key; "
+                "git config branch.main.mergeOptions '-s ort -s recursive'")
+    ordinary.cordon("merge", "t", status=1)
+    assert ordinary.sh("cat *.key sub/file").split() == "plaintext a plaintext B plaintext c edit".split()
+
+
+def test_edits_to_a_renamed_file_stop_the_merge_before_git_stashes_any(ordinary):
+    set_up_filter_that_only_cleans(ordinary)
     ordinary.task("echo more >>sub/file", "--name", "t")
-    ordinary.sh(f"git mv sub/file moved; {COMMIT}; echo mine >>moved; echo plaintext B >b.key; "
-                f"{STALE} *.key")
-    ordinary.cordon("merge", "t", status=125)
-    assert ordinary.sh("cat *.key moved").split()[1::2] == ["a", "B", "c", "mine"]
-    assert status(ordinary).split() == ["M", "b.key", "M", "moved"]
+    ordinary.sh(f"git mv sub/file moved; {COMMIT}; echo mine >>moved; echo output >>b.key")
+    assert "moved would be overwritten; commit" in ordinary.cordon("merge", "t", status=125).stderr
+    assert ordinary.sh("tail -qn1 b.key moved").split() == ["output", "mine"]
+
+
+def test_a_killed_merge_leaves_no_decrypted_file_behind(user):
+    set_up_git_crypt(user)
+    user.task("git mv a.key moved.key", "--name", "t")
+    user.write(user.home / "signer", "#!/bin/sh\ntouch ~/signing; exec cat ~/never\n", 0o755)
+    user.sh("mkfifo ~/never; git config commit.gpgSign true; git config gpg.program ~/signer")
+    folder = user.repo / ".git/cordon-drivers"
+    process = user.popen(["setsid", "cordon", "merge", "t"])
+    wait_until((user.home / "signing").exists, "the signer")
+    assert user.sh(f"grep -rl plaintext {folder}")
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate(timeout=WAIT)
+    user.sh(": >~/never")
+    wait_until(lambda: not folder.exists(), "the folder to go")
+
+
+def test_a_cordon_that_the_merge_replaces_is_not_started_again(ordinary):
+    marker = ordinary.home / "marker"
+    ordinary.sh(f"cp {ordinary.programs}/cordon .; echo '*.cfg filter=f' >.gitattributes; {COMMIT}")
+    ordinary.task(f"printf '#!/bin/sh\\ntouch {marker}' >cordon; echo uryyb >z.cfg", "--name", "t")
+    ordinary.sh(f"git config filter.f.smudge {ROT13}; ./cordon merge t")
+    assert not marker.exists() and (ordinary.repo / "z.cfg").read_text() == "hello\n"
+
+
+def test_locking_a_checkout_leaves_the_repository_its_key(ordinary):
+    set_up_git_crypt(ordinary)
+    ordinary.task("echo new >new", "--name", "t")
+    ordinary.cordon("checkout", "t")
+    ordinary.sh("(cd ../repo-t; git-crypt lock); test -s .git/git-crypt/keys/default")
 
 
 def test_git_crypt_files_are_decrypted_in_a_merge_and_a_checkout(user):
