@@ -35,7 +35,7 @@ static int take_packet(int from, size_t *size)
 	char head[HEAD_SIZE + 1] = "";
 
 	TRY(read_exactly(from, head, HEAD_SIZE));
-	if (!text_made_of(head, TEXT_HEX "ABCDEF"))
+	if (strspn(head, TEXT_HEX "ABCDEF") != HEAD_SIZE)
 		return -1;
 	*size = strtoul(head, NULL, 16);
 	if (*size == 0)
