@@ -5,9 +5,11 @@
 #include "core/version.h"
 #include "seccomp/become.h"
 #include "worktree/replay.h"
+#include "worktree/signer.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -99,6 +101,8 @@ static int dispatch(const char *const *words, struct error *err)
 		return printf("cordon " VERSION "+" COMMIT "\n") < 0;
 	if (text_equal(name, REPLAY_OPTION))
 		return replay_main(words + 1, err);
+	if (name[0] == '-' && getenv(SIGNER_VARIABLE))
+		return signer_main(words, err);
 	return run_subcommand(words, err);
 }
 
