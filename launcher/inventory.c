@@ -70,6 +70,7 @@ struct walk {
 	struct inventory inventory;
 	struct timespec since;
 	bool saved_too;
+	bool is_slimmed; /* all that was saved is gone, so what is in its place is not */
 };
 
 static const struct known_path *known_at(const char *path)
@@ -105,6 +106,10 @@ static void sort(const struct walk *walk, struct entry *entry)
 	} else if (entry->depth == 1 && entry->name[0] == '.' &&
 		   text_after(entry->path, TASK_HOME "/")) {
 		entry->fate = FATE_TOOL_STATE;
+	}
+	if (entry->fate == FATE_SAVED && walk->is_slimmed) {
+		entry->fate = FATE_UNSAVED;
+		entry->why = "put there after the task was slimmed";
 	}
 	if (is_kept_whole(entry->fate) && entry->depth > 0 && !entry->in_git_dir &&
 	    is_rebuildable(entry->folder, entry->name))
@@ -175,6 +180,8 @@ static int walk_task(const struct task *task, struct walk *walk)
 		}
 	}
 	walk->by_path = by_path;
+	walk->is_slimmed =
+		json_get_flag(task->facts, "slim") && json_get_flag(task->facts, "trimmed");
 	walk->above = above;
 
 	int result = listing ? visit_within(walk, listing, &top) : -1;

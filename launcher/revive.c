@@ -130,7 +130,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	worktree_assign(&fresh, task->path);
 	FOR_EACH_PART (part, &fresh)
 		TRY(check_output_is_clear(task, part, err));
-	TRY(task_note(task, json_pack("{sb}", "pinned", true), err));
+	TRY(task_note(task, json_pack("{sb sb}", "pinned", true, "trimmed", false), err));
 	TRY(fill_worktree(&fresh, &filling, task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
 

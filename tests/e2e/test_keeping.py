@@ -220,6 +220,13 @@ def test_a_folder_that_is_moved_in_later_is_saved_too(ordinary):
     assert user.git("show", f"{side}:older/notes") == "by hand"
 
 
+def test_a_file_that_is_put_into_a_slimmed_task_is_unsaved(ordinary):
+    ignoring(ordinary).task(BUILD, "--name", "t")
+    age(ordinary, "t")
+    ordinary.write(ordinary.state / "tasks/t/worktree/late", "by hand\n")
+    assert "late (put there" in ordinary.cordon("rm", "t", status=125).stderr
+
+
 def test_sorting_and_slimming_follow_no_link_and_print_no_escape(user):
     ignoring(user)
     user.write(user.home / "real/node_modules/mine", "mine\n")
