@@ -206,13 +206,16 @@ static bool is_filling_the_disk(struct disk_watch *watch)
 	struct amount taken = taken_in_shortage(watch);
 	struct room room = room_on_disk(watch->survey.task->folder);
 	struct room loan = reserve_loan(room);
+	bool is_excused = was_outdone(watch, taken, room);
 
-	/* What a task took while there was room is not held against it when others take the rest.
+	/*
+	 * What a task took while there was room is not held against it when others take the rest.
+	 * This count may be older than that, so the next one is the new start.
 	 */
-	if (was_outdone(watch, taken, room) || !watch->has_least) {
+	if (is_excused || !watch->has_least) {
 		watch->least = watch->latest;
 		watch->taken = (struct amount){ 0 };
-		watch->has_least = true;
+		watch->has_least = !is_excused;
 		return false;
 	}
 	if (room.bytes < floor_of(room).bytes && taken.bytes > greater(room.bytes, loan.bytes / 2))
@@ -253,6 +256,8 @@ static int64_t look_at_disk(struct disk_watch *watch)
 			      held != watch->reserve_held || !room.all_bytes;
 	watch->grown.bytes += bytes;
 	watch->grown.files += files;
+	if (clock_now() >= watch->short_until)
+		watch->level = (struct amount){ .bytes = room.bytes, .files = room.files };
 	watch->room = room;
 	watch->reserve_held = held;
 	if (is_nearly_full(room))
