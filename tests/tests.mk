@@ -122,13 +122,15 @@ FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZED := $(wildcard tests/fuzz/*.c) $(filter-out core/program.c,$(wildcard core/*.c)) \
 	$(filter-out docker/binds.c docker/engines.c,$(wildcard docker/*.c)) \
 	$(patsubst %,images/%.c,platform reference registry_name unpacker) \
-	$(patsubst %,launcher/%.c,account brokerage control egress egress_log fates inventory listing output summary widen) commands/playback.c \
+	$(patsubst %,launcher/%.c,account brokerage control egress egress_log fates inventory listing output summary widen) \
+	launcher/work_in_place.c commands/playback.c \
 	$(patsubst %,launcher/%.c,escapes screen screen_filter) commands/colours.c \
 	mounts/table.c store/layers.c store/pack.c \
 	$(patsubst %,probes/%.c,own verdict walls) \
 	$(patsubst %,proxy/%.c,decision dns flow http http_body inspector reader refusal request_line resolver tls) \
 	reaper/staleness.c $(patsubst %,seccomp/%.c,profile profile_fields profile_rules) \
-	$(patsubst %,worktree/%.c,conflicts durable fact hooks import listings operation operation_check packets plain_config refs repository stores worktree)
+	$(patsubst %,worktree/%.c,conflicts durable fact hooks import listings negotiation operation) \
+	$(patsubst %,worktree/%.c,operation_check packets plain_config quarantine refs replaced_refs repository stores worktree)
 FUZZ_WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/fuzz/*.c)
 FUZZ_CFLAGS := -O1 -gline-tables-only -ffunction-sections -fdata-sections -D__SANITIZE_ADDRESS__ \
 	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all

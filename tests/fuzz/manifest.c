@@ -4,6 +4,7 @@
 #include "core/cleanup.h"
 #include "core/files.h"
 #include "launcher/summary.h"
+#include "worktree/compact.h"
 #include "worktree/import.h"
 #include "worktree/shelter.h"
 
@@ -53,6 +54,12 @@ int shelter_run(const char *folder, const struct program *git, struct error *err
 {
 	(void)folder;
 	return program_run(git, NULL, err);
+}
+
+/* It reads nothing of the manifest. */
+void compact_source(const struct worktree *worktree)
+{
+	(void)worktree;
 }
 
 void leaks_in_objects(const struct worktree *worktree, strings tips)
