@@ -172,11 +172,14 @@ static int walk_task(const struct task *task, struct walk *walk)
 
 	json_object_foreach ((json_t *)walk->findings, key, finding) {
 		char *path = pool_copy(text_decode(key));
+		char *slash = path;
 
 		json_object_set_nocheck(by_path, path, finding);
-		for (char *slash; (slash = strrchr(path, '/'));) {
+		/* Only as deep as the walk goes, or the cost is the square of the length. */
+		for (int depth = 0; depth <= DEPTH_MOST && (slash = strchr(slash, '/')); depth++) {
 			*slash = '\0';
 			json_object_set_new_nocheck(above, path, json_true());
+			*slash++ = '/';
 		}
 	}
 	walk->by_path = by_path;
