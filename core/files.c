@@ -21,7 +21,7 @@ static int open_name_by_name(int folder, const char *path, int flags, mode_t mod
 	if (!names.count)
 		return openat(folder, path, flags | O_CLOEXEC, mode);
 	FOR_EACH (name, names) {
-		int wanted = name[1] ? O_PATH : flags;
+		int wanted = name + 1 < names.items + names.count ? O_PATH : flags;
 		autoclose int parent = take_fd(&at);
 
 		at = parent < 0 ? -1 : openat(parent, *name, wanted | O_NOFOLLOW | O_CLOEXEC, mode);

@@ -29,7 +29,8 @@ BUILD = Path(os.environ.get("CORDON_BUILD", PROJECT / "build"))
 SANITIZED_RUN = os.environ.get("SANITIZED_RUN")
 # These spend their time in other programs or in repetition, and show a sanitizer nothing new.
 UNSANITIZED = ("test_real_work.py", "test_image_debian.py", "test_install.py", "test_manual.py",
-               "test_clients.py", "test_upgrade.py", "real_tools_write", "crash_on_a_full_disk", "under_200_writers")
+               "test_clients.py", "test_upgrade.py", "real_tools_write",
+               "crash_on_a_full_disk", "under_200_writers")
 
 
 def is_callers_turn(item):

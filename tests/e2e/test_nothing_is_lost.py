@@ -26,7 +26,7 @@ TOKEN = re.compile(rb"tok\d+x\d+[ab]")
 # In each, $A and $B are new tokens, which it must leave somewhere if it succeeds.
 PRELUDE = """
 commit() { echo $1 >$1 && git add $1 && git commit -qm change -- $1; }
-nest() { git init -q $1 && cd $1 && git config user.name n && git config user.email n@example.com && commit $2; }
+nest() { git init -q $1 && cd $1 && commit $2; }
 """
 WORK = [
     "echo $A >$A",
@@ -109,7 +109,8 @@ def named_paths(user, name):
 
 
 def find_tokens(user, name):
-    found = tokens_of_objects(user.sh("git rev-list --all --objects --no-object-names | git cat-file --batch; echo ."))
+    found = tokens_of_objects(user.call(
+        ["sh", "-c", "git rev-list --all --objects --no-object-names | git cat-file --batch"]).stdout)
     for path in [*named_paths(user, name), *(path for path in user.repo.iterdir() if path.name != ".git")]:
         found |= tokens_in(user, path)
     return {token.decode() for token in found}
@@ -129,7 +130,7 @@ def play(user, number, tally):
     mishap = choose.choice(["none", "none", "kill", "full", "full and kill"])
     when = choose.randrange(len(script) - 2)
     print(f"SEED={SEED} FIRST={number}: {flags}, {mishap} after step {when}", *script, sep="\n")
-    with user.popen(["cordon", "run", "--name", name, *flags, "--", "sh", "-c", "\n".join(script)]) as process:
+    with user.popen(["cordon", "run", "--name", name, *flags, "sh", "-c", "\n".join(script)]) as process:
         said = "".join(process.stdout.readline() for _ in range(when + 1))
         if "full" in mishap:
             fill(user.state)
