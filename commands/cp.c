@@ -37,7 +37,7 @@ static int locate(const struct task *task, const char *wanted, const char **whol
 	*folder = is_homes ? TASK_HOME : "worktree";
 	*below = path_below(path, is_homes ? home : worktree.source.top);
 	/* As the lists of what is unsaved name it. */
-	if (!is_homes && in_git_dir) {
+	if (!is_homes && in_git_dir && in_git_dir[0]) {
 		*folder = "git";
 		*below = in_git_dir;
 		return 0;
