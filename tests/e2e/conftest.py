@@ -1,5 +1,7 @@
 """Every test runs as an ordinary user and, when root runs the tests, as root too."""
 
+import itertools
+import math
 import os
 import shutil
 import signal
@@ -31,6 +33,7 @@ SANITIZED_RUN = os.environ.get("SANITIZED_RUN")
 UNSANITIZED = ("test_real_work.py", "test_image_debian.py", "test_install.py", "test_manual.py",
                "test_clients.py", "test_upgrade.py", "real_tools_write",
                "crash_on_a_full_disk", "under_200_writers")
+SANITIZED_CASES = 4
 
 
 def is_callers_turn(item):
@@ -39,11 +42,19 @@ def is_callers_turn(item):
     return caller in (None, list(UIDS)[zlib.crc32(item.originalname.encode()) % len(UIDS)])
 
 
+def few_cases_of_each(items):
+    """At most SANITIZED_CASES of a test's cases, evenly spread. The plain run has them all."""
+    for _, cases in itertools.groupby(items, lambda item: (item.path, item.originalname)):
+        cases = list(cases)
+        yield from cases[::math.ceil(len(cases) / SANITIZED_CASES)]
+
+
 def pytest_collection_modifyitems(items):
     """With THIRD=0, 1 or 2, every third test. Each run has its own namespaces, so all can go at once."""
     if SANITIZED_RUN:
-        items[:] = [item for item in items
-                    if is_callers_turn(item) and not any(words in item.nodeid for words in UNSANITIZED)]
+        items[:] = list(few_cases_of_each(
+            item for item in items
+            if is_callers_turn(item) and not any(words in item.nodeid for words in UNSANITIZED)))
     if third := os.environ.get("THIRD"):
         items[:] = items[int(third)::3]
 
