@@ -188,6 +188,7 @@ def finished(place: Callable[[str], Site]) -> None:
     compare("with loose branches", launch, launch)
     full.run("git", "pack-refs", "--all")
     compare("with packed branches", launch, launch)
+    full.run("git", "merge", "--quiet", "cordon/zz-last")
     for journal in full.state.glob("tasks/*/task.jsonl"):
         with journal.open("a") as file:
             print(json.dumps({"finished": "2001-01-01T00:00:00.000Z"}), file=file)

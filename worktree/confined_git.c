@@ -169,3 +169,20 @@ int confined_git_changes(const char *from, const char *to, strings *paths, struc
 				      : ARGUMENTS("ls-tree", "-r", "-z", "--name-only", to),
 				 '\0', paths, err);
 }
+
+strings confined_git_newest(strings lines)
+{
+	strings parents = { 0 };
+	strings newest = { 0 };
+
+	FOR_EACH (line, lines)
+		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
+	strings_sort_unique(&parents);
+	FOR_EACH (line, lines) {
+		const char *commit = pool_slice(*line, strcspn(*line, " "));
+
+		if (!strings_contain(parents, commit))
+			APPEND(newest, commit);
+	}
+	return newest;
+}

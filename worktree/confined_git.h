@@ -22,6 +22,8 @@ int confined_git_walk(const char *const *arguments, strings revisions, strings *
 		      struct error *err);
 /* The object of that type that `name` leads to, or NULL. `name` may be NULL too. */
 const char *confined_git_object(const char *name, const char *type);
+/* Of lines "COMMIT PARENT...", the commits that are no other's parent. */
+strings confined_git_newest(strings lines);
 /* The paths that differ between two trees or commits. `from` may be NULL for nothing. */
 int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err);
 

@@ -165,7 +165,6 @@ static int keep_unreached(struct packing *packing, strings commits, struct error
 {
 	const char *const reached[] = { packing->worktree->base, packing->head };
 	size_t candidates = commits.count;
-	strings parents = { 0 };
 	strings lines;
 	const char *name;
 	json_t *object;
@@ -180,15 +179,11 @@ static int keep_unreached(struct packing *packing, strings commits, struct error
 					"--not", "--glob=refs/*"),
 			      commits, &lines, err) < 0)
 		lines = (strings){ .items = commits.items, .count = candidates };
-	FOR_EACH (line, lines)
-		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
-	strings_sort_unique(&parents);
-	FOR_EACH (line, lines) {
-		const char *commit = pool_slice(*line, strcspn(*line, " "));
 
-		if (!strings_contain(parents, commit))
-			side_refs_keep(packing, pool_format("detached/%.12s", commit), commit);
-	}
+	strings newest = confined_git_newest(lines);
+
+	FOR_EACH (commit, newest)
+		side_refs_keep(packing, pool_format("detached/%.12s", *commit), *commit);
 	return 0;
 }
 

@@ -78,20 +78,15 @@ static int write_shallow_files(const struct trial *trial, struct error *err)
 /* Without those that others reach, since each try reads them all. */
 static int find_known(struct trial *trial, struct error *err)
 {
-	strings parents = { 0 };
 	strings lines;
 
 	TRY(list(ARGUMENTS("--no-walk", "--parents"), SOURCE_SHALLOW,
 		 trial->worktree->negotiation.commits, &lines, err));
-	FOR_EACH (line, lines)
-		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
-	strings_sort_unique(&parents);
-	FOR_EACH (line, lines) {
-		const char *commit = pool_slice(*line, strcspn(*line, " "));
 
-		if (!strings_contain(parents, commit))
-			APPEND(trial->known, pool_format("^%s", commit));
-	}
+	strings newest = confined_git_newest(lines);
+
+	FOR_EACH (commit, newest)
+		APPEND(trial->known, pool_format("^%s", *commit));
 	return 0;
 }
 
