@@ -12,6 +12,7 @@ import json
 import os
 import random
 import re
+import traceback
 
 import pytest
 
@@ -110,7 +111,8 @@ def named_paths(user, name):
 
 def find_tokens(user, name):
     found = tokens_of_objects(user.call(
-        ["sh", "-c", "git rev-list --all --objects --no-object-names | git cat-file --batch"]).stdout)
+        ["sh", "-c", "git rev-list --all --indexed-objects --objects --no-object-names | "
+         "git cat-file --batch"]).stdout)
     for path in [*named_paths(user, name), *(path for path in user.repo.iterdir() if path.name != ".git")]:
         found |= tokens_in(user, path)
     return {token.decode() for token in found}
@@ -146,8 +148,10 @@ def play(user, number, tally):
     print(user.cordon("reap", status=None).stderr)
     assert made <= find_tokens(user, name)
     if name in user.folders():
-        # In place, a repository that the task made is moved aside.
-        may_stay = "--in-place" in flags or any(step in line for step in UNSAVED for line in script)
+        # In place, a repository that the task made is moved aside. A worktree of such a repository is
+        # not looked for in the home's dot directories, so that repository stays too.
+        may_stay = ("--in-place" in flags or any(step in line for step in UNSAVED for line in script)
+                    or re.search(r"{ nest .*~/\.agent", "".join(script)))
         assert user.ps("--all")[name]["work"] in ("saved", "partial" if may_stay else "saved")
         tally[age(user, name, status=None).get(name)] += 1
         assert made <= find_tokens(user, name)
@@ -167,17 +171,17 @@ def small_disk(ordinary, mount):
 
 
 def test_nothing_that_a_task_made_is_lost(ordinary, small_disk):
-    user, tally = ignoring(ordinary), collections.Counter()
+    user, tally, failures = ignoring(ordinary), collections.Counter(), []
     user.sh("cp -a . ../home/pristine")
     for number in range(FIRST, FIRST + ROUNDS):
         with contextlib.redirect_stdout(io.StringIO()) as story:
             try:
                 play(user, number, tally)
-            except AssertionError as failure:
-                raise AssertionError(story.getvalue()) from failure
+            except AssertionError:
+                failures.append(story.getvalue() + traceback.format_exc())
         user.started.clear()
         for name in user.folders():
             user.cordon("rm", "--force", name)
         user.sh("chmod -R u+rwX .; find . -mindepth 1 -delete; cp -a ../home/pristine/. .")
-    assert tally["things"] >= ROUNDS
-    print(f"\n{ROUNDS} rounds: {dict(tally)}")
+    print(*failures, f"\n{ROUNDS} rounds: {dict(tally)}", sep="\n")
+    assert len(failures) == 0 and tally["things"] >= ROUNDS
