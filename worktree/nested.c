@@ -96,7 +96,9 @@ static void find_own_tags(const struct checkout *nested, ref_list refs)
 	strings packed = lines_of(nested->common_dir, "packed-refs");
 	strings last_fetch = lines_of(nested->git_dir, "FETCH_HEAD");
 	int64_t began = time_of(INNER_ORIGIN, "config");
-	int64_t cloned = time_of(nested->common_dir, "description");
+	int64_t described = time_of(nested->common_dir, "description");
+	/* A git with no templates writes no description. */
+	int64_t cloned = described ? described : time_of(nested->common_dir, "objects/info");
 
 	FOR_EACH (ref, refs)
 		ref->is_own_tag = text_after(ref->name, "refs/tags/") && ref->date >= began &&
