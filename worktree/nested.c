@@ -24,8 +24,9 @@ enum { NESTED_MOST = 500, NAME_MOST = 1000 };
 
 struct nesting {
 	struct packing *packing;
-	strings folders;     /* that were looked at */
-	strings common_dirs; /* whose refs are saved */
+	checkout_list in_output; /* those that were saved */
+	strings folders;	 /* that were looked at */
+	strings common_dirs;	 /* whose refs are saved */
 	off_t bytes;
 };
 
@@ -243,6 +244,29 @@ static bool is_among(strings list, const char *text)
 	return false;
 }
 
+/* Its own worktrees may be where nothing is searched, and must not pass for a tool's state there.
+ */
+static void add_its_worktrees(struct packing *packing, const char *common_dir)
+{
+	const char *folder = path_join(common_dir, "worktrees");
+	strings names = { 0 };
+
+	list_folder(AT_FDCWD, folder, &names);
+	strings_sort_unique(&names);
+	FOR_EACH (name, names) {
+		const char *named;
+		struct checkout worktree =
+			checkout_of_worktree(path_join(folder, *name), packing->errand, &named);
+
+		if (!worktree.folder || !text_after(worktree.folder, INNER_HOME "/."))
+			continue;
+		worktree.common_dir = common_dir;
+		worktree.place = CHECKOUT_IN_OUTPUT;
+		left_note(&packing->left, worktree.folder, FATE_OUTPUT);
+		APPEND(packing->nested, worktree);
+	}
+}
+
 static int save(struct nesting *nesting, struct checkout *nested, struct error *err)
 {
 	struct packing *packing = nesting->packing;
@@ -254,6 +278,8 @@ static int save(struct nesting *nesting, struct checkout *nested, struct error *
 	const char *name;
 	json_t *object;
 
+	if (has_refs)
+		add_its_worktrees(packing, nested->common_dir);
 	TRY(further_commit(packing, nested, &own, err));
 	TRY(keep_own_work(&own, nested, has_refs, err));
 	if (own.has_too_many_refs ||
@@ -277,6 +303,8 @@ static int save(struct nesting *nesting, struct checkout *nested, struct error *
 	APPEND(nesting->common_dirs, nested->common_dir);
 	if (nested->place != CHECKOUT_IN_OUTPUT)
 		APPEND(packing->git_dirs, nested->git_dir);
+	else
+		APPEND(nesting->in_output, *nested);
 	return 0;
 }
 
@@ -351,4 +379,10 @@ void nested_save(struct packing *packing)
 	/* The list grows meanwhile. */
 	for (size_t i = 0; i < packing->nested.count; i++)
 		take(&nesting, packing->nested.items[i]);
+	/* The git directory of a worktree is where its repository is, which may not be in output.
+	 */
+	FOR_EACH (nested, nesting.in_output)
+		if (!text_equal(nested->git_dir, nested->common_dir) &&
+		    is_among(packing->git_dirs, nested->common_dir))
+			APPEND(packing->git_dirs, nested->git_dir);
 }

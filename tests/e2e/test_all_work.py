@@ -175,3 +175,12 @@ def test_nothing_runs_that_a_task_set_up_in_another_checkout(ordinary):
                   "git config --worktree filter.f.clean 'echo ran'); done")
     for name in "worktrees/fix", "nested/home/lib/head":
         assert shown(ordinary, name, "file") == ["edit"]
+
+
+@pytest.mark.parametrize("repository", ["lib", "~/lib"])
+def test_the_worktrees_of_a_nested_repository_come_home(ordinary, repository):
+    ordinary.task(PUT + f"git init -q {repository}; cd {repository}; put one; for place in w .agent/w; do "
+                  "git worktree add -q --detach ~/$place; echo $place >~/$place/new; done", "--rm")
+    assert [shown(ordinary, f"nested/home/{space}/head", "new") for space in ("w", "%2Eagent/w")] == [
+        ["w"], [".agent/w"]]
+    assert ordinary.folders() == []

@@ -146,20 +146,19 @@ def play(user, number, tally):
         user.cordon("reap", status=None)
         (user.state / "filler").unlink()
     print(user.cordon("reap", status=None).stderr)
-    assert made <= find_tokens(user, name)
+    assert not made - find_tokens(user, name)
     if name in user.folders():
-        # In place, a repository that the task made is moved aside. A worktree of such a repository is
-        # not looked for in the home's dot directories, so that repository stays too.
+        # In place, a repository that the task made is moved aside. One that is half made is unknown data.
         may_stay = ("--in-place" in flags or any(step in line for step in UNSAVED for line in script)
-                    or re.search(r"{ nest .*~/\.agent", "".join(script)))
+                    or (mishap != "none" and any("{ nest " in line for line in script)))
         assert user.ps("--all")[name]["work"] in ("saved", "partial" if may_stay else "saved")
         tally[age(user, name, status=None).get(name)] += 1
-        assert made <= find_tokens(user, name)
+        assert not made - find_tokens(user, name)
     if name in user.folders() and "--in-place" not in flags and choose.random() < 0.5:
         user.task("true", "--resume", name, status=None)
         assert json.loads(user.cordon("inspect", name).stdout)[0]["slim"] is False
         age(user, name, status=None)
-        assert made <= find_tokens(user, name)
+        assert not made - find_tokens(user, name)
     user.git("fsck", "--strict", "--no-dangling")
     tally.update({mishap: 1, "things": len(made)})
 
