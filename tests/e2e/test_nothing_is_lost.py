@@ -59,7 +59,7 @@ WORK = [
     "cd $TOP && echo $A >$A",
     "cd $TOP && commit $A",
 ]
-UNSAVED = ["echo $A >$(git rev-parse --git-dir)/$A", "echo $A >$A && chmod 0 $A"]
+UNSAVED = ["echo $A >$(git -C $TOP rev-parse --absolute-git-dir)/$A", "echo $A >$A && chmod 0 $A"]
 # --rm is the user's word that these may go.
 OUTPUT = ["mkdir -p $TOP/dist && echo $A >$TOP/dist/$A", "echo $A >~/$A", "nest ~/lib-$A $A"]
 
