@@ -148,9 +148,10 @@ def play(user, number, tally):
     print(user.cordon("reap", status=None).stderr)
     assert not made - find_tokens(user, name)
     if name in user.folders():
-        # In place, a repository that the task made is moved aside. One that is half made is unknown data.
+        # In place, a repository that the task made is moved aside. A repository or worktree that a mishap
+        # has left half made is unknown data.
         may_stay = ("--in-place" in flags or any(step in line for step in UNSAVED for line in script)
-                    or (mishap != "none" and any("{ nest " in line for line in script)))
+                    or (mishap != "none" and re.search("{ (nest|git worktree) ", "".join(script))))
         assert user.ps("--all")[name]["work"] in ("saved", "partial" if may_stay else "saved")
         tally[age(user, name, status=None).get(name)] += 1
         assert not made - find_tokens(user, name)
