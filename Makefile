@@ -38,33 +38,31 @@ LIBS = $(foreach flag,$(shell $(PKG_CONFIG) --libs $(LIBRARIES)),$(or $(call arc
 # V=1 shows whole commands.
 step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $2'; ))
 
-MODULES := commands core docker images launcher limits mounts netns probes proxy reaper registries seccomp secrets store worktree
+# Every program takes what it needs of these from one archive.
+MODULES := base common launcher mounts netns probes seccomp \
+	$(shell find cli policy reaper store task worktree -type d) helpers/proxy helpers/resolver
 FILTER_SOURCES := seccomp/compile.c seccomp/rules.c
-PROBE_SOURCES := $(addprefix probes/,standalone.c foreign.c walls.c verdict.c targets.c files.c \
-		processes.c privileges.c network.c egress.c broker.c) \
-	$(addprefix core/,caller.c channel.c clock.c error.c files.c host.c json.c options.c pair.c path.c \
-		pool.c process.c rule.c say.c state.c table.c text.c url.c) \
-	mounts/credentials.c mounts/plan.c mounts/table.c proxy/decision.c seccomp/become.c \
-	worktree/in_place.c
-SOURCES := $(filter-out $(FILTER_SOURCES) probes/standalone.c,$(wildcard $(MODULES:=/*.c)))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/broker/protocol.o
+PROBE_SOURCES := $(addprefix cli/probe/,standalone.c foreign.c) $(wildcard probes/*.c) \
+	$(addprefix base/,channel.c clock.c error.c files.c host.c path.c pool.c process.c rule.c say.c text.c \
+		url.c wire.c) \
+	$(addprefix common/,caller.c json.c options.c pair.c state.c table.c) \
+	policy/plan/credentials.c mounts/plan.c mounts/table.c helpers/proxy/decision.c seccomp/become.c \
+	worktree/in_place/in_place.c
+SOURCES := $(filter-out $(FILTER_SOURCES) cli/probe/standalone.c,$(wildcard $(MODULES:=/*.c)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/helpers/broker/protocol.o
+PARTS := $(BUILD)/parts.a
 
 # Before Debian 13 there is no libllhttp, but a package with its sources.
 LLHTTP_SOURCES ?= /usr/share/llhttp
 HAS_LIBLLHTTP := $(shell $(PKG_CONFIG) --exists libllhttp && echo libllhttp)
 LLHTTP_INCLUDES = $(if $(HAS_LIBLLHTTP),,-isystem $(dir $(LLHTTP_SOURCES))include/llhttp)
 LLHTTP_OBJECTS = $(if $(HAS_LIBLLHTTP),,$(patsubst %,$(BUILD)/llhttp/%.o,api http llhttp))
-BROKER_SOURCES := $(wildcard broker/*.c)
-BROKER_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(BROKER_SOURCES) proxy/reader.c seccomp/filter.c seccomp/privileges.c \
-	$(addprefix core/,channel.c clock.c error.c files.c host.c json.c path.c permit.c pool.c process.c \
-		rule.c say.c text.c)) $(LLHTTP_OBJECTS)
+BROKER_SOURCES := $(wildcard helpers/broker/*.c)
+BROKER_OBJECTS = $(BROKER_SOURCES:%.c=$(BUILD)/%.o) $(LLHTTP_OBJECTS)
 # OpenSSL is never linked in, so that its security updates count at once.
 BROKER_LIBS = $(LIBS) $(shell $(PKG_CONFIG) --libs openssl $(HAS_LIBLLHTTP))
-UNPACKER_SOURCES := $(wildcard images/unpack/*.c)
-UNPACKER_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(UNPACKER_SOURCES) images/platform.c images/registry_name.c \
-	seccomp/filter.c seccomp/privileges.c \
-	$(addprefix core/,clock.c error.c files.c json.c path.c pool.c process.c say.c text.c))
-PARTS := $(filter-out $(BUILD)/commands/main.o,$(OBJECTS))
+UNPACKER_SOURCES := $(wildcard helpers/unpack/*.c)
+UNPACKER_OBJECTS := $(UNPACKER_SOURCES:%.c=$(BUILD)/%.o)
 GENERATED := $(BUILD)/filters.inc $(BUILD)/version.inc
 
 .PHONY: all clean demo bench compatibility scorecard size FORCE
@@ -74,10 +72,10 @@ PROGRAMS := cordon cordon-broker cordon-probe cordon-unpack
 
 all: $(PROGRAMS:%=$(BUILD)/%)
 
-$(BUILD)/cordon-unpack: $(UNPACKER_OBJECTS)
+$(BUILD)/cordon-unpack: $(UNPACKER_OBJECTS) $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs libarchive libcrypto)
 
-$(BUILD)/cordon-broker: $(BROKER_OBJECTS)
+$(BUILD)/cordon-broker: $(BROKER_OBJECTS) $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(BROKER_LIBS)
 
 $(BUILD)/llhttp/%.o: Makefile | $(BUILD)/libraries-found
@@ -89,12 +87,15 @@ $(BUILD)/cordon-probe: $(PROBE_SOURCES:%.c=$(BUILD)/static/%.o)
 	$(call step,LINK,$@)$(CC) -static-pie -s -Wl,--gc-sections,-z,relro,-z,now $(LDFLAGS) -o $@ $^ \
 		$(shell $(PKG_CONFIG) --static --libs jansson)
 
-$(BUILD)/static/%.o: %.c Makefile | $(BUILD)/libraries-found
+$(BUILD)/static/%.o: %.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
 	$(call step,CC,$<)$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -Os -ffunction-sections -fdata-sections \
 		-MMD -MP -c -o $@ $<
 
-$(BUILD)/cordon: $(OBJECTS)
+$(PARTS): $(filter-out %/main.o,$(OBJECTS))
+	$(call step,AR,$@)rm -f $@ && $(AR) qcsT $@ $^
+
+$(BUILD)/cordon: $(BUILD)/cli/main.o $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/%.o: %.c Makefile | $(GENERATED)
@@ -107,7 +108,7 @@ $(BUILD)/libraries-found:
 		{ echo "Libraries are missing; 'packaging/install-packages build' installs them." >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
-$(BUILD)/compile-filters: $(FILTER_SOURCES) $(addprefix core/,error.c files.c path.c pool.c say.c text.c) \
+$(BUILD)/compile-filters: $(FILTER_SOURCES) $(addprefix base/,error.c files.c path.c pool.c say.c text.c) \
 		seccomp/rules.h seccomp/filter.h | $(BUILD)/libraries-found
 	$(call step,CC,$@)$(BUILD_CC) $(LANGUAGE) $(WARNINGS) -o $@ $(filter %.c,$^) \
 		$(shell $(BUILD_PKG_CONFIG) --cflags --libs libseccomp)
@@ -134,31 +135,31 @@ demo:
 bench:
 	@packaging/install-packages build bench
 	@$(MAKE) -s $(JOBS) all $(BUILD)/load
-	$(PYTHON) -B bench/launch.py $(BUILD)/cordon
-	$(PYTHON) -B bench/covers.py $(BUILD)/cordon
-	$(PYTHON) -B bench/image.py $(BUILD)/cordon
-	$(PYTHON) -B bench/work.py $(BUILD)/cordon
-	$(PYTHON) -B bench/objects.py $(BUILD)/cordon
-	$(PYTHON) -B bench/memory.py $(BUILD)/cordon
-	$(PYTHON) bench/egress.py $(BUILD)/cordon $(BUILD)/load
-	$(PYTHON) -B bench/broker.py $(BUILD)/cordon
-	$(PYTHON) -B bench/costs.py $(BUILD)/cordon
-	$(PYTHON) -B bench/scale.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/launch.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/covers.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/image.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/work.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/objects.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/memory.py $(BUILD)/cordon
+	$(PYTHON) tests/bench/egress.py $(BUILD)/cordon $(BUILD)/load
+	$(PYTHON) -B tests/bench/broker.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/costs.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/scale.py $(BUILD)/cordon
 
-$(BUILD)/load: $(BUILD)/bench/load.o
+$(BUILD)/load: $(BUILD)/tests/bench/load.o
 	$(call step,LINK,$@)$(LINK) -o $@ $^ -pthread
 
 compatibility:
 	@packaging/install-packages build compatibility
 	@$(MAKE) -s $(JOBS) all
-	$(PYTHON) bench/compatibility.py $(BUILD)/cordon
+	$(PYTHON) tests/bench/compatibility.py $(BUILD)/cordon
 
 scorecard: all
-	$(PYTHON) bench/scorecard.py $(BUILD)/cordon
+	$(PYTHON) tests/bench/scorecard.py $(BUILD)/cordon
 
 size: all
-	@$(PYTHON) -B bench/size.py $(BUILD) '$(OBJECTS)' '$(BROKER_OBJECTS)' '$(UNPACKER_OBJECTS)' \
-		$(filter-out tests/% bench/%,$(C_FILES))
+	@$(PYTHON) -B tests/bench/size.py $(BUILD) '$(OBJECTS)' '$(BROKER_OBJECTS)' '$(UNPACKER_OBJECTS)' \
+		$(filter-out tests/%,$(C_FILES))
 
 include packaging/packaging.mk
 -include tests/tests.mk

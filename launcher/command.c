@@ -1,14 +1,14 @@
 #include "launcher/command.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/program.h"
-#include "core/say.h"
-#include "core/text.h"
-#include "limits/ulimits.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/program.h"
+#include "launcher/delivery.h"
 #include "seccomp/become.h"
 #include "seccomp/landlock.h"
-#include "secrets/delivery.h"
+#include "task/limits/ulimits.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

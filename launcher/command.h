@@ -1,7 +1,7 @@
 /* The job of a task's first process: probe the walls, wait for the word, become the command. */
 #pragma once
 
-#include "core/process_policy.h"
+#include "policy/process_policy.h"
 #include "probes/walls.h"
 
 /* A program that starts the command where the kernel has no Landlock. */

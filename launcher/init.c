@@ -2,15 +2,15 @@
  * Process 1 of a sandbox. It watches its channel rather than asking for a parent-death signal,
  * which is tied to a thread and would kill tasks that were started from a thread pool.
  */
-#include "launcher/sandbox.h"
+#include "task/sandbox.h"
 
-#include "core/arguments.h"
-#include "core/channel.h"
-#include "core/cleanup.h"
-#include "core/process.h"
-#include "launcher/cover_watch.h"
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/process.h"
+#include "common/arguments.h"
 #include "mounts/build.h"
 #include "seccomp/privileges.h"
+#include "task/covers/watch.h"
 
 #include <sched.h>
 #include <string.h>

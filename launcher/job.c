@@ -1,10 +1,10 @@
 /* Behind the walls: starts a job, and attends to it until it ends. */
-#include "launcher/sandbox.h"
+#include "task/sandbox.h"
 
-#include "core/channel.h"
-#include "core/cleanup.h"
-#include "core/process.h"
-#include "core/signals.h"
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/process.h"
+#include "base/signals.h"
 #include "seccomp/plain_modes.h"
 
 #include <poll.h>

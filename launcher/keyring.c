@@ -1,6 +1,6 @@
 #include "launcher/keyring.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "seccomp/privileges.h"
 
 #include <linux/keyctl.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
 
 /* In the caller's user namespace, as a keyring's name is known in no other. */
 int keyring_join_empty(struct error *err);

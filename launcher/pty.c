@@ -1,7 +1,7 @@
 #include "launcher/pty.h"
 
-#include "core/channel.h"
-#include "core/cleanup.h"
+#include "base/channel.h"
+#include "base/cleanup.h"
 
 #include <fcntl.h>
 #include <signal.h>

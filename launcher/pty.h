@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <sys/ioctl.h>

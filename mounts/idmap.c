@@ -1,10 +1,10 @@
 #include "mounts/idmap.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/process.h"
-#include "core/text.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "mounts/table.h"
 #include "mounts/tree.h"
 

@@ -1,10 +1,10 @@
 #include "mounts/listing.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/look.h"
-#include "core/path.h"
-#include "core/text.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/look.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "mounts/tree.h"
 
 #include <limits.h>

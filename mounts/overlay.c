@@ -1,7 +1,7 @@
 #include "mounts/overlay.h"
 
-#include "core/cleanup.h"
-#include "core/path.h"
+#include "base/cleanup.h"
+#include "base/path.h"
 #include "mounts/tree.h"
 
 #include <sys/stat.h>

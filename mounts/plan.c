@@ -1,7 +1,7 @@
 #include "mounts/plan.h"
 
-#include "core/path.h"
-#include "core/text.h"
+#include "base/path.h"
+#include "base/text.h"
 
 static size_t *bucket_of(const struct mount_plan *plan, const char *path, size_t length)
 {

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "core/caller.h"
-#include "core/pool.h"
+#include "base/pool.h"
+#include "common/caller.h"
 
 #include <stdint.h>
 
@@ -72,7 +72,7 @@ struct mount_step {
 	strings only; /* sorted: a read-only share shows just these entries; none means all */
 	/*
 	 * Set by mount_plan_finish(): it covers a name in a folder of the host's, so the host could
-	 * take it off by replacing that name. See mounts/listing.h and launcher/cover_watch.h.
+	 * take it off by replacing that name. See mounts/listing.h and task/covers/watch.h.
 	 */
 	bool must_last;
 	bool is_over_itself;	 /* it shows the very file that it is mounted on */

@@ -1,8 +1,8 @@
 #include "mounts/table.h"
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/text.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 

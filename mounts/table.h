@@ -1,7 +1,7 @@
 /* The kernel's own account of the mounts in this namespace, /proc/self/mountinfo. */
 #pragma once
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 #include "mounts/tree.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
+#include "base/cleanup.h"
+#include "base/files.h"
 
 #include <sys/syscall.h>
 

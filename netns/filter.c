@@ -4,8 +4,8 @@
  */
 #include "netns/filter.h"
 
-#include "core/error.h"
-#include "core/inner.h"
+#include "base/error.h"
+#include "base/inner.h"
 #include "netns/nftables.h"
 
 #include <linux/netfilter.h>

@@ -1,7 +1,7 @@
 #include "netns/loopback.h"
 
-#include "core/cleanup.h"
-#include "core/inner.h"
+#include "base/cleanup.h"
+#include "base/inner.h"
 
 #include <fcntl.h>
 #include <linux/rtnetlink.h>

@@ -1,7 +1,7 @@
 /* Loopback and its routes. An address that has no route here cannot even be dialled. */
 #pragma once
 
-#include "core/rule.h"
+#include "base/rule.h"
 
 /* Brings it up, with the synthetic range on it. Returns a netlink socket for loopback_route(). */
 int loopback_raise(struct error *err);

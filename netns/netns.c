@@ -1,9 +1,9 @@
 #include "netns/netns.h"
 
-#include "core/channel.h"
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/inner.h"
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/inner.h"
 #include "netns/filter.h"
 #include "netns/loopback.h"
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "core/rule.h"
+#include "base/rule.h"
 
 /* Zeroed, it is a network with no way out. */
 struct network_plan {

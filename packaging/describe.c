@@ -5,14 +5,14 @@
  * on. It is cordon's own objects under another main. It runs at `make install`, and is not
  * installed.
  */
-#include "commands/commands.h"
-#include "core/policy.h"
-#include "core/say.h"
-#include "core/state.h"
-#include "core/text.h"
-#include "core/version.h"
-#include "launcher/apparmor.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "common/state.h"
+#include "policy/policy.h"
 #include "reaper/timer.h"
+#include "task/apparmor.h"
 
 #include <stdlib.h>
 

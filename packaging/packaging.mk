@@ -13,7 +13,7 @@ $(DESCRIBE): FORCE
 		CFLAGS= CPPFLAGS= LDFLAGS= FORTIFY=
 endif
 
-$(BUILD)/describe: $(BUILD)/packaging/describe.o $(OBJECTS)
+$(BUILD)/describe: $(BUILD)/packaging/describe.o $(BUILD)/cli/main.o $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) -Wl,--wrap=main
 
 # Each is written from the file of its name in packaging/templates.
@@ -23,7 +23,7 @@ DESCRIBED := share/man/man1/cordon.1 share/man/man5/cordon.ini.5 \
 	share/cordon/apparmor-profile \
 	$(foreach manager,user system,$(addprefix lib/systemd/$(manager)/cordon-reap.,service timer))
 MANUAL_LINKS := $(patsubst %,share/man/man1/%.1,$(filter-out cordon,$(PROGRAMS)))
-SHARED = $(shell find ci recipes -type f ! -name "*.pyc")
+SHARED = $(shell find ci packaging/recipes -type f ! -name "*.pyc")
 TOP = '$(DESTDIR)$(PREFIX)'
 
 # The shared files name the default prefix, so that they can be read where they lie.
@@ -36,10 +36,10 @@ install: all $(DESCRIBE)
 		$(DESCRIBE) '$(PREFIX)' <packaging/templates/$${file##*/} >$(TOP)/$$file || exit; done
 	chmod 755 $(TOP)/share/cordon/complete
 	for link in $(MANUAL_LINKS); do ln -sf cordon.1 $(TOP)/$$link || exit; done
-	for file in $(SHARED); do \
-		install -D -m $$(test -x $$file && echo 755 || echo 644) /dev/null $(TOP)/share/cordon/$$file && \
+	for file in $(SHARED); do place=share/cordon/$${file#packaging/}; \
+		install -D -m $$(test -x $$file && echo 755 || echo 644) /dev/null $(TOP)/$$place && \
 		sed 's,/usr/local/share/cordon,@PREFIX@/share/cordon,g' $$file | \
-		$(DESCRIBE) '$(PREFIX)' >$(TOP)/share/cordon/$$file || exit; done
+		$(DESCRIBE) '$(PREFIX)' >$(TOP)/$$place || exit; done
 
 uninstall:
 	for file in $(PROGRAMS:%=bin/%) $(DESCRIBED) $(MANUAL_LINKS); do rm -f $(TOP)/$$file || exit; done

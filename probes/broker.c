@@ -2,10 +2,10 @@
  */
 #include "probes/probe.h"
 
-#include "core/cleanup.h"
-#include "core/inner.h"
-#include "core/text.h"
-#include "proxy/refusal.h"
+#include "base/cleanup.h"
+#include "base/inner.h"
+#include "base/text.h"
+#include "helpers/proxy/refusal.h"
 
 #define HASH_BASE UINT64_C(0x9e3779b97f4a7c15)
 

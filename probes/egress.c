@@ -1,10 +1,10 @@
 /* The probes that go through the proxy. */
 #include "probes/probe.h"
 
-#include "core/cleanup.h"
-#include "core/inner.h"
-#include "core/text.h"
-#include "proxy/refusal.h"
+#include "base/cleanup.h"
+#include "base/inner.h"
+#include "base/text.h"
+#include "helpers/proxy/refusal.h"
 
 static const char *status_of(const char *response)
 {

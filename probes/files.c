@@ -1,14 +1,14 @@
 /* The probes of the file system. */
 #include "probes/probe.h"
 
-#include "core/cleanup.h"
-#include "core/fate.h"
-#include "core/files.h"
-#include "core/look.h"
-#include "core/path.h"
-#include "core/text.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/look.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "common/fate.h"
 #include "mounts/table.h"
-#include "probes/own.h"
+#include "task/probing/own.h"
 
 #include <sys/stat.h>
 #include <sys/statvfs.h>

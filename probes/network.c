@@ -1,12 +1,12 @@
 /* The probes that try to get around the proxy. They send only to witnesses and to the canary. */
 #include "probes/probe.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/inner.h"
-#include "core/path.h"
-#include "core/process.h"
-#include "core/text.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/inner.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
 
 #include <ifaddrs.h>
 #include <net/if.h>

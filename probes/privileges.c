@@ -1,9 +1,9 @@
 /* The probes of what the kernel lets the process do. No call here has arguments that could act. */
 #include "probes/probe.h"
 
-#include "core/cleanup.h"
-#include "core/inner.h"
-#include "core/process.h"
+#include "base/cleanup.h"
+#include "base/inner.h"
+#include "base/process.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>

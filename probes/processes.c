@@ -1,11 +1,11 @@
 /* The probes of what a process can reach in other processes, or has inherited from them. */
 #include "probes/probe.h"
 
-#include "core/arguments.h"
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/process.h"
-#include "core/text.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "common/arguments.h"
 
 #include <fnmatch.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 #include "probes/targets.h"
 
-#include "core/path.h"
-#include "core/text.h"
-#include "mounts/credentials.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/plan/credentials.h"
 
 #include <sys/stat.h>
 

@@ -1,9 +1,9 @@
 /* What the probes aim at. All of it is ours and worthless, or is only looked at and never read. */
 #pragma once
 
-#include "core/json.h"
-#include "core/rule.h"
-#include "core/url.h"
+#include "base/rule.h"
+#include "base/url.h"
+#include "common/json.h"
 #include "mounts/plan.h"
 
 /* Its being set is all that matters. */

@@ -1,6 +1,6 @@
 #include "probes/verdict.h"
 
-#include "core/text.h"
+#include "base/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* What a probe found. Only the refusal that a wall is meant to give counts as held. */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,9 +1,9 @@
 #include "probes/walls.h"
 
-#include "core/channel.h"
-#include "core/clock.h"
-#include "core/say.h"
-#include "core/text.h"
+#include "base/channel.h"
+#include "base/clock.h"
+#include "base/say.h"
+#include "base/text.h"
 #include "probes/probe.h"
 
 /* clang-format off */

@@ -1,11 +1,12 @@
 #include "reaper/mending.h"
 
-#include "core/audit_reader.h"
-#include "core/path.h"
-#include "core/say.h"
-#include "core/text.h"
-#include "core/user.h"
-#include "worktree/empty_refs.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "base/user.h"
+#include "common/caller.h"
+#include "task/audit/reader.h"
+#include "worktree/host/empty_refs.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* Removes the empty refs that a power cut left, and has the work that they named saved again. */
 #pragma once
 
-#include "core/task.h"
+#include "task/record.h"
 
 /* Appends the git directories that the task's refs are in. */
 void mending_add_sources(const struct task *task, strings *sources);

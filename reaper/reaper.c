@@ -1,17 +1,17 @@
 #include "reaper/reaper.h"
 
-#include "core/audit_health.h"
-#include "core/caller.h"
-#include "core/clock.h"
-#include "core/files.h"
-#include "core/say.h"
-#include "core/task_index.h"
-#include "core/text.h"
-#include "reaper/idleness.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/caller.h"
 #include "reaper/mending.h"
-#include "reaper/stopping.h"
-#include "secrets/duty.h"
-#include "store/collect.h"
+#include "store/objects/collect.h"
+#include "task/audit/health.h"
+#include "task/idleness.h"
+#include "task/index.h"
+#include "task/secrets/revocation.h"
+#include "task/stopping.h"
 
 #include <signal.h>
 #include <sys/stat.h>

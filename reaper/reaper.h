@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reaper/staleness.h"
+#include "task/staleness.h"
 
 enum { REAP_MINUTES = 5 };
 

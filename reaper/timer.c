@@ -1,12 +1,12 @@
 #include "reaper/timer.h"
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/program.h"
-#include "core/say.h"
-#include "core/search_path.h"
-#include "core/state.h"
-#include "core/text.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/program.h"
+#include "common/search_path.h"
+#include "common/state.h"
 #include "reaper/reaper.h"
 
 #include <sha2.h>

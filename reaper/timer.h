@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 #include "seccomp/become.h"
 
-#include "core/path.h"
-#include "core/say.h"
-#include "core/text.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

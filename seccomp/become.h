@@ -1,7 +1,7 @@
 /* The last step behind the walls: load the user's profile, and become the command. */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
 
 /*
  * As argv[0], it has cordon or cordon-probe do nothing but command_become() with the other

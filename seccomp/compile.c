@@ -10,10 +10,10 @@
  */
 #include "seccomp/rules.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/say.h"
-#include "core/text.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/say.h"
+#include "base/text.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,7 +1,7 @@
 /* Loads one of the system call filters, which were compiled when cordon was built. */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
 
 enum syscall_filter {
 	FILTER_TASK,

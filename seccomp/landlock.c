@@ -1,7 +1,7 @@
 #include "seccomp/landlock.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
+#include "base/cleanup.h"
+#include "base/files.h"
 
 #include <linux/landlock.h>
 #include <stdint.h>

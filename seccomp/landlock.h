@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/pool.h"
+#include "base/pool.h"
 
 #include <stdbool.h>
 

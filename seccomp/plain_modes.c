@@ -1,7 +1,7 @@
 #include "seccomp/plain_modes.h"
 
-#include "core/path.h"
-#include "core/text.h"
+#include "base/path.h"
+#include "base/text.h"
 
 #include <fcntl.h>
 #include <limits.h>

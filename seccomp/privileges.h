@@ -1,7 +1,7 @@
 /* Giving up privilege for good. */
 #pragma once
 
-#include "core/caller.h"
+#include "common/caller.h"
 
 /*
  * Drops every capability, sets no_new_privs, and closes this process to tracing and to /proc: its

@@ -2,12 +2,12 @@
 
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 # The broker without its sockets.
-EXCHANGE_OBJECTS := $(patsubst %,$(BUILD)/broker/%.o,buffer disguise exchange message protocol request response) \
+EXCHANGE_OBJECTS := $(patsubst %,$(BUILD)/helpers/broker/%.o,buffer substitution exchange message protocol request response) \
 	$(LLHTTP_OBJECTS)
-C_FILES := $(wildcard $(MODULES:=/*.[ch]) broker/*.[ch] images/unpack/*.[ch] tests/*/*.[ch] bench/*.c packaging/*.c)
-PYTHON_FILES := $(wildcard bench/*.py ci/*.py tests/*/*.py)
+C_FILES := $(wildcard $(MODULES:=/*.[ch]) helpers/broker/*.[ch] helpers/unpack/*.[ch] tests/*/*.[ch] packaging/*.c)
+PYTHON_FILES := $(wildcard ci/*.py tests/*/*.py)
 SHELL_FILES := .ci/run docs/demo packaging/install-packages packaging/install-gits tests/vm/boot tests/vm/make-guest \
-	$(wildcard tests/vm/checks/*) $(filter-out %.ini,$(wildcard recipes/*))
+	$(wildcard tests/vm/checks/*) $(filter-out %.ini,$(wildcard packaging/recipes/*))
 SHELL_FILES += packaging/templates/complete packaging/templates/cordon.bash debian/postinst debian/postrm \
 	tests/package/make-root tests/package/enter
 SHELL_FILES += ci/common.sh ci/github-step ci/gitlab-executor
@@ -17,6 +17,7 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=DEBIAN_MIRROR,VM_
 # Exported, so that the sanitized run, which has another BUILD, uses the same.
 export CORDON_TEST_GITS ?= $(abspath $(BUILD))/gits
 export CORDON_RELEASED ?= $(abspath $(BUILD))/released
+SABOTAGED := $(patsubst %,$(BUILD)/%-sabotaged,cordon)
 RELEASED_COMMIT := cfb3437
 
 .PHONY: test test-crashes test-losses test-vm test-agents test-sanitized test-programs test-unit test-e2e fuzz lint lint-style lint-gcc lint-action
@@ -31,7 +32,7 @@ test:
 test-sanitized:
 	@SANITIZED_RUN=1 $(MAKE) -s test $(SANITIZED)
 
-test-programs: all $(BUILD)/unit-tests $(BUILD)/cordon-sabotaged
+test-programs: all $(BUILD)/unit-tests $(SABOTAGED)
 
 # For the test of what that release stored, which skips in a copy that has no history.
 $(CORDON_RELEASED)/build/cordon:
@@ -45,7 +46,7 @@ test-unit: $(BUILD)/unit-tests
 PYTEST = CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q -rs -p no:cacheprovider tests/e2e
 
 # ONLY='words' picks tests by name. Without it they run in three parts at once, as they often wait.
-test-e2e: all $(BUILD)/cordon-sabotaged
+test-e2e: all $(SABOTAGED)
 	$(if $(ONLY),$(PYTEST) -k '$(ONLY)',$(MAKE) -s -k -j3 --output-sync third/0 third/1 third/2)
 
 third/%:
@@ -94,43 +95,53 @@ $(BUILD)/roots/builder: tests/package/make-root debian/control
 .PHONY: test-cluster
 test-cluster:
 	@packaging/install-packages build cluster
-	@$(MAKE) -s $(JOBS) all $(BUILD)/cordon-sabotaged
+	@$(MAKE) -s $(JOBS) all $(SABOTAGED)
 	$(AS_ROOT) env $(PYTEST)/on_slurm.py -k '$(ONLY)'
 
-test-crashes: all $(BUILD)/cordon-sabotaged
+test-crashes: all $(SABOTAGED)
 	CRASHES=$(or $(CRASHES),1000) $(PYTEST) -s -k test_crashes
 
-test-losses: all $(BUILD)/cordon-sabotaged
+test-losses: all $(SABOTAGED)
 	ROUNDS=$(or $(ROUNDS),2000) $(PYTEST) -s -k test_nothing_is_lost
 
 test-agents: all
 	$(PYTHON) -B tests/agents/try_agents.py $(BUILD)/cordon $(BUILD)/agents
 
-$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(PARTS) $(BUILD)/seccomp/rules.o $(EXCHANGE_OBJECTS)
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/seccomp/rules.o $(EXCHANGE_OBJECTS) $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(BROKER_LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
-# The same objects as cordon, with the linker sending some calls through sabotage.c.
+# The same objects, with the linker sending some calls through sabotage.c.
 WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/e2e/sabotage.c)
-$(BUILD)/cordon-sabotaged: $(OBJECTS) $(BUILD)/tests/e2e/sabotage.o
-	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(WRAPPED:%=-Wl,--wrap=%)
+$(BUILD)/cordon-sabotaged: $(BUILD)/cli/main.o
+$(SABOTAGED): $(BUILD)/tests/e2e/sabotage.o $(PARTS)
+	$(call step,LINK,$@)$(LINK) -o $@ $(filter %.o,$^) $(PARTS) $(LIBS) $(WRAPPED:%=-Wl,--wrap=%)
 
 # Each starts from its seeds with a fixed random seed. ONLY='policy audit' picks targets, and
 # FUZZ=-max_total_time=600 looks longer.
 FUZZ ?= -seed=1 -runs=$(if $(filter $*,dns hello http inspector rule),50000,2000)
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 # Compiling takes most of the time, so this is only what the targets reach. A call of anything else fails.
-FUZZED := $(wildcard tests/fuzz/*.c) $(filter-out core/program.c,$(wildcard core/*.c)) \
-	$(filter-out docker/binds.c docker/engines.c,$(wildcard docker/*.c)) \
-	$(patsubst %,images/%.c,platform reference registry_name unpacker) \
-	$(patsubst %,launcher/%.c,account brokerage control egress egress_log fates inventory listing output summary widen) \
-	launcher/work_in_place.c commands/playback.c \
-	$(patsubst %,launcher/%.c,escapes screen screen_filter) commands/colours.c \
-	mounts/table.c store/layers.c store/pack.c \
-	$(patsubst %,probes/%.c,own verdict walls) \
-	$(patsubst %,proxy/%.c,decision dns flow http http_body inspector reader refusal request_line resolver tls) \
-	reaper/staleness.c $(patsubst %,seccomp/%.c,profile profile_fields profile_rules) \
-	$(patsubst %,worktree/%.c,conflicts durable fact hooks import listings negotiation operation) \
-	$(patsubst %,worktree/%.c,operation_check packets plain_config quarantine refs replaced_refs repository stores worktree)
+FUZZED := $(filter-out common/program.c base/spawn.c,$(wildcard tests/fuzz/*.c base/*.c common/*.c policy/*.c))
+FUZZED += $(patsubst %,cli/%.c,colours playback)
+FUZZED += $(patsubst %,cli/docker/%.c,commands container containers filters flags mounts ports process run template)
+FUZZED += $(patsubst %,helpers/proxy/%.c,decision dns flow http http_body inspector reader refusal request_line tls)
+FUZZED += $(patsubst %,helpers/resolver/%.c,resolver)
+FUZZED += $(patsubst %,mounts/%.c,table)
+FUZZED += $(patsubst %,policy/plan/%.c,account profile profile_fields profile_rules)
+FUZZED += $(patsubst %,probes/%.c,verdict walls)
+FUZZED += $(patsubst %,store/%.c,cache)
+FUZZED += $(patsubst %,store/images/%.c,platform reference registry_name unpacker)
+FUZZED += $(patsubst %,store/objects/%.c,layers pack)
+FUZZED += $(patsubst %,task/%.c,control index listing record spare staleness summary)
+FUZZED += $(patsubst %,task/audit/%.c,audit chain health reader)
+FUZZED += $(patsubst %,task/network/%.c,egress egress_log widen)
+FUZZED += $(patsubst %,task/probing/%.c,own)
+FUZZED += $(patsubst %,task/secrets/%.c,brokerage)
+FUZZED += $(patsubst %,task/terminal/%.c,escapes output screen screen_filter)
+FUZZED += $(patsubst %,task/work/%.c,fates in_place inventory)
+FUZZED += $(patsubst %,worktree/%.c,worktree)
+FUZZED += $(patsubst %,worktree/host/%.c,durable fact hooks import negotiation packets plain_config quarantine refs replaced_refs repository stores)
+FUZZED += $(patsubst %,worktree/in_place/%.c,conflicts listings operation operation_check)
 FUZZ_WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/fuzz/*.c)
 FUZZ_CFLAGS := -O1 -gline-tables-only -ffunction-sections -fdata-sections -D__SANITIZE_ADDRESS__ \
 	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
@@ -145,7 +156,7 @@ $(BUILD)/fuzzer: $(FUZZED:%.c=$(BUILD)/%.o) $(EXCHANGE_OBJECTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(FUZZ_WRAPPED:%=-Wl,--wrap=%) \
 		-no-pie -Wl,--unresolved-symbols=ignore-all,-z,lazy $(shell $(PKG_CONFIG) --libs $(LIBRARIES) libcrypto $(HAS_LIBLLHTTP))
 
-%/fuzz/core/pool.o: CPPFLAGS += -Dcalloc=harness_calloc
+%/fuzz/base/pool.o: CPPFLAGS += -Dcalloc=harness_calloc
 
 fuzz/%: $(BUILD)/fuzzer
 	rm -rf $(BUILD)/runs/$* && mkdir -p $(BUILD)/runs/$*/corpus
@@ -162,7 +173,7 @@ lint:
 lint-style:
 	clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -m flake8 $(PYTHON_FILES)
-	$(PYTHON) -m mypy --strict --cache-dir=/dev/null bench ci
+	$(PYTHON) -m mypy --strict --cache-dir=/dev/null tests/bench ci
 	shellcheck $(SHELL_FILES)
 
 # Not part of lint, as Debian has no actionlint. It checks an action by way of a project that uses it.
@@ -179,7 +190,7 @@ tidy/%: $(GENERATED)
 		$(WARNINGS) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 lint-gcc: $(UNPACKER_OBJECTS) $(BUILD)/packaging/describe.o
-lint-gcc: $(OBJECTS) $(BROKER_SOURCES:%.c=$(BUILD)/%.o) $(FILTER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/probes/standalone.o
+lint-gcc: $(OBJECTS) $(BROKER_SOURCES:%.c=$(BUILD)/%.o) $(FILTER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/cli/probe/standalone.o
 
 -include $(UNIT_OBJECTS:.o=.d) $(BUILD)/tests/e2e/sabotage.d $(BUILD)/seccomp/rules.d
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

@@ -1,12 +1,12 @@
 #include "worktree/worktree.h"
 
-#include "core/text.h"
-#include "worktree/drivers.h"
-#include "worktree/durable.h"
-#include "worktree/import.h"
-#include "worktree/lfs.h"
-#include "worktree/plain_refs.h"
-#include "worktree/stores.h"
+#include "base/text.h"
+#include "worktree/host/drivers.h"
+#include "worktree/host/durable.h"
+#include "worktree/host/import.h"
+#include "worktree/host/lfs.h"
+#include "worktree/host/plain_refs.h"
+#include "worktree/host/stores.h"
 
 #include <sys/stat.h>
 

@@ -13,13 +13,13 @@
  */
 #pragma once
 
-#include "core/flagged.h"
+#include "common/flagged.h"
 #include "mounts/plan.h"
-#include "worktree/filters.h"
-#include "worktree/leaks.h"
-#include "worktree/negotiation.h"
-#include "worktree/operation.h"
-#include "worktree/repository.h"
+#include "worktree/host/filters.h"
+#include "worktree/host/leaks.h"
+#include "worktree/host/negotiation.h"
+#include "worktree/host/repository.h"
+#include "worktree/in_place/operation.h"
 
 #define INNER_GIT INNER_RUNTIME "/git"
 #define INNER_OBJECTS INNER_RUNTIME "/objects"
@@ -40,7 +40,7 @@ struct snapshot {
 
 /* Which objects a task can read. */
 enum lending {
-	LEND_VIEW,   /* those that were reachable at its launch: see store/view.h */
+	LEND_VIEW,   /* those that were reachable at its launch: see store/objects/view.h */
 	LEND_SOURCE, /* all of the source's, by --all-objects */
 	LEND_BOTH,   /* it was resumed with that option */
 };

@@ -65,8 +65,9 @@ def scratch():
     real = Path(tempfile.mkdtemp(dir="/var/tmp", prefix="cordon-test-"))
     real.chmod(0o755)
     (real / "bin").mkdir()
-    for program in ("cordon", "cordon-broker", "cordon-probe", "cordon-unpack", "cordon-sabotaged"):
-        shutil.copy(BUILD / program, real / "bin")
+    for program in [BUILD / "cordon", *BUILD.glob("cordon-*")]:
+        if os.access(program, os.X_OK):
+            shutil.copy(program, real / "bin")
     shown = next(path for path in map(Path, ("/srv", "/media", "/mnt"))
                  if path.is_dir() and not path.is_symlink() and not PROJECT.is_relative_to(path))
     isolation.mount(real, shown, flags=isolation.MS_BIND)

@@ -2,14 +2,15 @@
  * Linked only into cordon-sabotaged, to show that each probe can fail. $SABOTAGE names what to
  * break, with commas between; the linker sends each call named in a WRAP through here.
  */
-#include "core/files.h"
-#include "core/inner.h"
-#include "core/text.h"
-#include "launcher/plan.h"
+#include "base/files.h"
+#include "base/inner.h"
+#include "base/text.h"
+#include "common/program.h"
+#include "helpers/proxy/decision.h"
+#include "helpers/proxy/reader.h"
 #include "mounts/tree.h"
+#include "policy/plan/plan.h"
 #include "probes/probe.h"
-#include "proxy/decision.h"
-#include "proxy/reader.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -45,6 +46,17 @@ static bool is_broken(const char *part)
 static bool is_broken_inside(const char *part)
 {
 	return getpid() <= 2 && is_broken(part);
+}
+
+/* cordon's other programs have sabotaged twins too, which get the orders in the same way. */
+WRAP(pid_t, program_start_own, const char *name, struct spawn wanted, struct error *err)
+{
+	const char *twin = pool_format("%s-sabotaged", name);
+
+	if (program_hold(twin, &(struct error){ 0 }) < 0)
+		return __real_program_start_own(name, wanted, err);
+	wanted.environment = ARGUMENTS(pool_format("SABOTAGE=%s", text_join(broken, ",")));
+	return __real_program_start_own(twin, wanted, err);
 }
 
 /* Files */

@@ -47,7 +47,7 @@ class Cluster:
         self.env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
         self.daemons = {}
         self.recipes = scratch / "share/cordon/recipes"
-        shutil.copytree(PROJECT / "recipes", self.recipes)
+        shutil.copytree(PROJECT / "packaging/recipes", self.recipes)
         (HOME / "controller").mkdir(parents=True)
         self.set_scene(uid)
         Path("/etc/slurm/slurm.conf").write_text(SETTINGS.format(recipes=self.recipes))

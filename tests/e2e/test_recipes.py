@@ -200,7 +200,7 @@ class Models(Vendor):
 @pytest.fixture
 def caller(ordinary):
     """With a copy of the recipes, since the checkout may be out of this user's reach."""
-    shutil.copytree(PROJECT / "recipes", ordinary.folder / "recipes")
+    shutil.copytree(PROJECT / "packaging/recipes", ordinary.folder / "recipes")
     return ordinary
 
 
@@ -254,7 +254,7 @@ def recipe(user, line, before="", **options):
 
 def example(user, name, *changes):
     """The flags for an example policy, filled in as a user would."""
-    text = (PROJECT / "recipes" / name).read_text().replace(INSTALLED, str(user.folder / "recipes"))
+    text = (PROJECT / "packaging/recipes" / name).read_text().replace(INSTALLED, str(user.folder / "recipes"))
     for pattern, replacement in changes:
         text, count = re.subn(pattern, replacement, text, flags=re.MULTILINE)
         assert count, pattern

@@ -1,8 +1,8 @@
 /* An image's user, /etc/passwd and /etc/group, with a form feed between them. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/path.h"
-#include "launcher/account.h"
+#include "base/path.h"
+#include "policy/plan/account.h"
 
 static void check_account(const struct etc *etc)
 {

@@ -1,7 +1,7 @@
 /* The input is the head file, a rotated log and the log, with a form feed between them. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/audit_reader.h"
+#include "task/audit/reader.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* What a broker that was taken over could tell the supervisor, as a greeting and as events. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/cleanup.h"
-#include "launcher/brokerage.h"
+#include "base/cleanup.h"
+#include "task/secrets/brokerage.h"
 
 static void greet(struct slice input)
 {

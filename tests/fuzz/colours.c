@@ -1,7 +1,7 @@
 /* Stored output on its way to a terminal. The first byte says where the pieces end. */
 #include "tests/fuzz/fuzz.h"
 
-#include "commands/colours.h"
+#include "cli/colours.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 /* A request on a task's control socket. The first byte chooses between its two sizes. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/cleanup.h"
-#include "launcher/control.h"
-#include "launcher/widen.h"
+#include "base/cleanup.h"
 #include "netns/loopback.h"
+#include "task/control.h"
+#include "task/network/widen.h"
 
 int loopback_route(int routes, rule_list rules, struct error *err)
 {

@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "proxy/dns.h"
+#include "helpers/proxy/dns.h"
 
 static void fuzz(struct slice input)
 {

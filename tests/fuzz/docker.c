@@ -1,9 +1,9 @@
 /* A command line of Docker's, a word a line. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/policy.h"
-#include "docker/commands.h"
-#include "docker/containers.h"
+#include "cli/docker/commands.h"
+#include "cli/docker/containers.h"
+#include "policy/policy.h"
 
 static const char tasks_text[] =
 	"[{\"name\":\"a\",\"run_id\":\"run-0\",\"state\":\"finished\",\"status\":3,"

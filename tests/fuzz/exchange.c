@@ -1,8 +1,8 @@
 /* The input is a request, a NUL, and a response, in which "@" stands for the value. */
 #include "tests/fuzz/fuzz.h"
 
-#include "broker/exchange.h"
-#include "proxy/http.h"
+#include "helpers/broker/exchange.h"
+#include "helpers/proxy/http.h"
 
 #define VALUE "r3al/VALUE+0fqZ7"
 

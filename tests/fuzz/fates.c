@@ -1,10 +1,10 @@
 /* A manifest's "left", or a stored fates.json, and how they sort the files of a task's folder. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/files.h"
-#include "core/path.h"
-#include "launcher/fates.h"
-#include "launcher/inventory.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "task/work/fates.h"
+#include "task/work/inventory.h"
 
 #include <unistd.h>
 

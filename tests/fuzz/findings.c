@@ -1,9 +1,9 @@
 /* The probes' findings: as messages from our own sandbox, and as JSON from another. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/channel.h"
-#include "core/cleanup.h"
-#include "probes/own.h"
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "task/probing/own.h"
 
 static void check_findings(const struct findings *findings)
 {

@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "worktree/plain_config.h"
+#include "worktree/host/plain_config.h"
 
 static const char *quoted(const char *value)
 {

@@ -1,13 +1,13 @@
 #include "tests/fuzz/harness.h"
 
-#include "core/audit_reader.h"
-#include "core/caller.h"
-#include "core/channel.h"
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/path.h"
-#include "core/say.h"
-#include "core/writable.h"
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "common/caller.h"
+#include "common/writable.h"
+#include "task/audit/reader.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "core/state.h"
-#include "core/text.h"
-#include "proxy/reader.h"
+#include "base/text.h"
+#include "common/state.h"
+#include "helpers/proxy/reader.h"
 
 #include <assert.h>
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "proxy/tls.h"
+#include "helpers/proxy/tls.h"
 
 static void fuzz(struct slice input)
 {

@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "core/host.h"
-#include "proxy/http.h"
+#include "base/host.h"
+#include "helpers/proxy/http.h"
 
 /* What is sent on is one request, with one Host, and ends where we took it to. */
 static void check_forwarding(const struct http_request *request)

@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "proxy/inspector.h"
+#include "helpers/proxy/inspector.h"
 
 static bool inspect(struct slice stream, size_t piece, struct flow *out)
 {

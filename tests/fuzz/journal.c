@@ -1,11 +1,11 @@
 /* A task's journal, and what `cordon ps`, the reaper and `cordon docker ps` make of it. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/program.h"
-#include "docker/commands.h"
-#include "docker/containers.h"
-#include "launcher/listing.h"
-#include "reaper/staleness.h"
+#include "cli/docker/commands.h"
+#include "cli/docker/containers.h"
+#include "common/program.h"
+#include "task/listing.h"
+#include "task/staleness.h"
 #include "worktree/worktree.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* A store's layers file and, behind a "|", the index of its pack. */
 #include "tests/fuzz/fuzz.h"
 
-#include "store/layers.h"
+#include "store/objects/layers.h"
 
 #define PACK "pack-01"
 

@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "worktree/listings.h"
+#include "worktree/in_place/listings.h"
 
 /* Whatever the file holds, a list ends within it, and no name leads out of its folder. */
 static void fuzz(struct slice input)

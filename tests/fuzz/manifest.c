@@ -1,12 +1,12 @@
 /* The packer's manifest of a task's work. Git is not run, but what it would be told is checked. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "launcher/summary.h"
-#include "worktree/compact.h"
-#include "worktree/import.h"
-#include "worktree/shelter.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "task/summary.h"
+#include "worktree/host/compact.h"
+#include "worktree/host/import.h"
+#include "worktree/host/shelter.h"
 
 #define BASE "1111111111111111111111111111111111111111"
 

@@ -1,8 +1,8 @@
 /* Two files of a detached task's output, with a form feed between them. */
 #include "tests/fuzz/fuzz.h"
 
-#include "commands/playback.h"
-#include "core/cleanup.h"
+#include "base/cleanup.h"
+#include "cli/playback.h"
 
 static void play(struct playback playback, uint64_t last_lines)
 {

@@ -1,9 +1,9 @@
 /* What a long-running filter says, as its job reads it: lines, a file, and lines again. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "worktree/packets.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "worktree/host/packets.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 /* A policy file. Beside it are a folder "src" and a file "vars". */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/path.h"
-#include "core/policy.h"
+#include "base/path.h"
+#include "policy/policy.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* What a proxy that was taken over could tell the supervisor. */
 #include "tests/fuzz/fuzz.h"
 
-#include "launcher/summary.h"
+#include "task/summary.h"
 
 static void fuzz(struct slice input)
 {

@@ -1,8 +1,8 @@
 /* The name of an image, and that of a platform. */
 #include "tests/fuzz/fuzz.h"
 
-#include "images/platform.h"
-#include "images/reference.h"
+#include "store/images/platform.h"
+#include "store/images/reference.h"
 
 static void check_platform(const char *text)
 {

@@ -1,8 +1,8 @@
 /* What a proxy that was taken over could ask the resolver. The input is a port and a name. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/channel.h"
-#include "proxy/resolver.h"
+#include "base/channel.h"
+#include "helpers/resolver/resolver.h"
 
 #include <netdb.h>
 #include <pthread.h>

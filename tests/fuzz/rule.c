@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "core/group.h"
-#include "core/upstream.h"
+#include "policy/group.h"
+#include "policy/upstream.h"
 
 static void fuzz(struct slice input)
 {

@@ -1,7 +1,7 @@
 /* A running task's output on its way to a terminal. */
 #include "tests/fuzz/fuzz.h"
 
-#include "launcher/screen_filter.h"
+#include "task/terminal/screen_filter.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* A profile in Docker's format, all the way to a filter. */
 #include "tests/fuzz/fuzz.h"
 
-#include "seccomp/profile.h"
-#include "seccomp/profile_rules.h"
+#include "policy/plan/profile.h"
+#include "policy/plan/profile_rules.h"
 
 #include <linux/filter.h>
 

@@ -1,10 +1,10 @@
 /* The news of an unpacker that a layer has taken over. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/channel.h"
-#include "core/cleanup.h"
-#include "images/protocol.h"
-#include "images/unpacker.h"
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "store/images/protocol.h"
+#include "store/images/unpacker.h"
 
 static void fuzz(struct slice input)
 {

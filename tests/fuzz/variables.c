@@ -1,9 +1,9 @@
 /* A file of variables, as cordon reads it and as Docker does. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/policy.h"
-#include "core/program.h"
-#include "docker/commands.h"
+#include "cli/docker/commands.h"
+#include "common/program.h"
+#include "policy/policy.h"
 
 static void read_as_cordon(const char *file, enum layer layer)
 {

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "core/chain.h"
-#include "core/url.h"
+#include "base/url.h"
+#include "task/audit/chain.h"
 
 #include <stdlib.h>
 

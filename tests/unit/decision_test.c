@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "proxy/decision.h"
+#include "helpers/proxy/decision.h"
 
 /* Rules as words: "+rule" allows, "-rule" denies. */
 static struct egress_rules rules_of(const char *text)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "docker/filters.h"
-#include "docker/template.h"
+#include "cli/docker/filters.h"
+#include "cli/docker/template.h"
 
 static json_t *a_task(void)
 {

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "probes/drill.h"
+#include "cli/drill/run.h"
 
 TEST(a_drills_attempt_holds_only_on_its_refusal)
 {

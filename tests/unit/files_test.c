@@ -1,9 +1,9 @@
 #include "tests/unit/unit.h"
 
-#include "core/cleanup.h"
-#include "core/files.h"
-#include "core/json.h"
-#include "core/path.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "common/json.h"
 
 #include <sys/stat.h>
 

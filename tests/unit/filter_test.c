@@ -1,7 +1,7 @@
 /* Each call is made by a child under the real filter, with arguments that can do nothing. */
 #include "tests/unit/unit.h"
 
-#include "core/process.h"
+#include "base/process.h"
 #include "seccomp/filter.h"
 
 #include <fcntl.h>

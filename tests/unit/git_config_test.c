@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "core/program.h"
-#include "worktree/config.h"
-#include "worktree/filter_command.h"
+#include "common/program.h"
+#include "worktree/host/config.h"
+#include "worktree/host/filter_command.h"
 
 TEST(a_remotes_url_loses_its_credentials)
 {

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "proxy/http.h"
+#include "helpers/proxy/http.h"
 
 static const char *text_of(struct slice slice)
 {

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "proxy/inspector.h"
-#include "proxy/names.h"
+#include "helpers/proxy/inspector.h"
+#include "helpers/proxy/names.h"
 
 #define BYTES(literal) ((struct slice){ literal, sizeof(literal) - 1 })
 #define NAME(letter) "\0\0\6" letter ".test"

@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "core/policy.h"
-#include "limits/cgroup.h"
-#include "limits/scope.h"
+#include "policy/policy.h"
+#include "task/limits/cgroup.h"
+#include "task/limits/scope.h"
 
 /* The line that the policy has for it, "" for none, or the complaint. */
 static const char *taken(const char *key, const char *value)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "core/files.h"
-#include "core/path.h"
+#include "base/files.h"
+#include "base/path.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

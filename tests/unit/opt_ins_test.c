@@ -1,11 +1,11 @@
 #include "tests/unit/unit.h"
 
-#include "core/devices.h"
-#include "core/files.h"
-#include "core/pair.h"
-#include "core/path.h"
-#include "core/policy.h"
-#include "core/program.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "common/pair.h"
+#include "common/program.h"
+#include "policy/devices.h"
+#include "policy/policy.h"
 
 #include <sys/sysmacros.h>
 

@@ -1,10 +1,10 @@
 /* What is read without git is what the real git says. */
 #include "tests/unit/unit.h"
 
-#include "core/files.h"
-#include "core/path.h"
-#include "worktree/plain_config.h"
-#include "worktree/plain_refs.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "worktree/host/plain_config.h"
+#include "worktree/host/plain_refs.h"
 
 static const char *shell(const char *folder, const char *script, size_t *size)
 {

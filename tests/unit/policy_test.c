@@ -1,9 +1,9 @@
 #include "tests/unit/unit.h"
 
-#include "core/files.h"
-#include "core/path.h"
-#include "core/policy.h"
-#include "core/program.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "common/program.h"
+#include "policy/policy.h"
 
 static struct policy policy;
 static struct operands operands;

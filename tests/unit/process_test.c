@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "core/files.h"
-#include "core/process.h"
+#include "base/files.h"
+#include "base/process.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 #include "tests/unit/unit.h"
 
-#include "core/process.h"
+#include "base/process.h"
+#include "policy/plan/profile.h"
+#include "policy/plan/profile_rules.h"
 #include "seccomp/become.h"
-#include "seccomp/profile.h"
-#include "seccomp/profile_rules.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

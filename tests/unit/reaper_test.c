@@ -1,9 +1,9 @@
 #include "tests/unit/unit.h"
 
-#include "core/clock.h"
-#include "reaper/idleness.h"
-#include "reaper/staleness.h"
+#include "base/clock.h"
 #include "reaper/timer.h"
+#include "task/idleness.h"
+#include "task/staleness.h"
 
 #define JUDGE(...) judge_task(&(struct task_signs){ __VA_ARGS__ })
 

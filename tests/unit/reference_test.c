@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "images/platform.h"
-#include "images/reference.h"
+#include "store/images/platform.h"
+#include "store/images/reference.h"
 
 #define SUM "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 

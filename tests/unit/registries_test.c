@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "registries/draft.h"
-#include "registries/formats.h"
-#include "registries/ignored.h"
+#include "cli/init/draft.h"
+#include "cli/init/formats.h"
+#include "cli/init/ignored.h"
 
 static const char *read_as(format_reader *reader, const char *text)
 {

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "core/flagged.h"
-#include "worktree/copy.h"
+#include "common/flagged.h"
+#include "worktree/host/copy.h"
 
 static void assert_flag(enum flag flag, const char *paths, const char *more)
 {

@@ -1,7 +1,7 @@
 /* The decision on random rules and hosts, against a model that knows only labels and bits. */
 #include "tests/unit/unit.h"
 
-#include "proxy/decision.h"
+#include "helpers/proxy/decision.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "tests/unit/unit.h"
 
-#include "broker/disguise.h"
-#include "core/policy.h"
+#include "helpers/broker/substitution.h"
+#include "policy/policy.h"
+#include "policy/secret_value.h"
 #include "probes/probe.h"
-#include "secrets/value.h"
 
 TEST(a_path_has_one_normal_form_or_is_refused)
 {

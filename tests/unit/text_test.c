@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "core/clock.h"
-#include "core/path.h"
-#include "core/task.h"
+#include "base/clock.h"
+#include "base/path.h"
+#include "task/record.h"
 
 TEST(escaping_leaves_nothing_that_a_terminal_would_act_on)
 {

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "core/policy.h"
+#include "policy/policy.h"
 
 TEST(caches_and_profiles_are_restored_from_their_description)
 {

@@ -1,7 +1,7 @@
 /* Each TEST registers itself, and main.c runs them all as one cmocka group. */
 #pragma once
 
-#include "core/text.h"
+#include "base/text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,0 +1,311 @@
+#include "base/files.h"
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+/* For the git jobs of a root caller, whose filter has no openat2. */
+static int open_name_by_name(int folder, const char *path, int flags, mode_t mode)
+{
+	strings names = text_split(path, strlen(path), '/');
+	autoclose int at = openat(folder, path[0] == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+	struct stat about;
+
+	if (!names.count)
+		return openat(folder, path, flags | O_CLOEXEC, mode);
+	FOR_EACH (name, names) {
+		int wanted = name + 1 < names.items + names.count ? O_PATH : flags;
+		autoclose int parent = take_fd(&at);
+
+		at = parent < 0 ? -1 : openat(parent, *name, wanted | O_NOFOLLOW | O_CLOEXEC, mode);
+		if (at < 0 || fstat(at, &about) < 0)
+			return -1;
+		if (S_ISLNK(about.st_mode) && !(wanted & O_NOFOLLOW))
+			return errno = ELOOP, -1;
+	}
+	return take_fd(&at);
+}
+
+int open_without_links(int folder, const char *path, int flags, mode_t mode)
+{
+	struct open_how how = {
+		.flags = (unsigned)(flags | O_CLOEXEC),
+		.mode = mode,
+		.resolve = RESOLVE_NO_SYMLINKS,
+	};
+	int fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+
+	return fd < 0 && errno == ENOSYS ? open_name_by_name(folder, path, flags, mode) : fd;
+}
+
+int open_memory_file(const char *bytes, size_t size)
+{
+	autoclose int fd = memfd_create("cordon", MFD_CLOEXEC);
+
+	if (fd < 0 || write_all(fd, bytes, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return -1;
+	return take_fd(&fd);
+}
+
+static char *read_into(size_t capacity, int fd, size_t most, size_t *size)
+{
+	size_t used = 0;
+	char *bytes = pool_zeroed(capacity + 1);
+
+	for (;;) {
+		if (used == capacity) {
+			capacity *= capacity < MIB(1) ? 16 : 2;
+			bytes = memcpy(pool_zeroed(capacity + 1), bytes, used);
+		}
+
+		ssize_t got = read(fd, bytes + used, capacity - used);
+
+		if (got < 0)
+			return NULL;
+		if (got == 0)
+			break;
+		used += (size_t)got;
+		if (used > most) {
+			errno = EFBIG;
+			return NULL;
+		}
+	}
+	if (size)
+		*size = used;
+	return bytes;
+}
+
+char *read_rest(int fd, size_t most, size_t *size)
+{
+	/* Most files that a launch reads are a line or two. */
+	return read_into(511, fd, most, size);
+}
+
+char *read_file(int folder, const char *path, size_t most, size_t *size)
+{
+	autoclose int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return NULL;
+	if (!S_ISREG(about.st_mode)) {
+		errno = S_ISDIR(about.st_mode) ? EISDIR : EINVAL;
+		return NULL;
+	}
+	/* Those of /proc have no size. One byte more, for the read that finds the end. */
+	return about.st_size > 0 && (size_t)about.st_size <= most
+		       ? read_into((size_t)about.st_size + 1, fd, most, size)
+		       : read_rest(fd, most, size);
+}
+
+const char *read_setting(const char *path)
+{
+	char *text = read_file(AT_FDCWD, path, KIB(64), NULL);
+
+	return text ? text_trim(text) : "";
+}
+
+DIR *open_listing(int folder, const char *path)
+{
+	autoclose int fd = openat(folder, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+	if (listing)
+		take_fd(&fd);
+	return listing;
+}
+
+const struct dirent *next_entry(DIR *listing)
+{
+	const struct dirent *entry;
+
+	do {
+		errno = 0;
+		entry = readdir(listing);
+	} while (entry && (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")));
+	return entry;
+}
+
+int list_folder(int folder, const char *path, strings *names)
+{
+	autoclosedir DIR *listing = open_listing(folder, path);
+	const struct dirent *entry;
+
+	if (!listing)
+		return -1;
+	while ((entry = next_entry(listing)))
+		APPEND(*names, pool_copy(entry->d_name));
+	return errno ? -1 : 0;
+}
+
+bool are_one_file(int left, int right)
+{
+	struct stat one;
+	struct stat other;
+
+	return fstat(left, &one) == 0 && fstat(right, &other) == 0 && one.st_dev == other.st_dev &&
+	       one.st_ino == other.st_ino;
+}
+
+int write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
+
+		if (wrote < 0)
+			return -1;
+		done += (size_t)wrote;
+	}
+	return 0;
+}
+
+int create_file(int folder, const char *path, const char *text)
+{
+	autoclose int fd = openat(folder, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+int replace_file(int folder, const char *path, const char *text)
+{
+	const char *draft = pool_format("%s.%s", path, random_hex(8));
+
+	if (create_file(folder, draft, text) == 0 && renameat(folder, draft, folder, path) == 0)
+		return 0;
+
+	int code = errno;
+
+	unlinkat(folder, draft, 0);
+	errno = code;
+	return -1;
+}
+
+int write_setting(const char *path, const char *text)
+{
+	autoclose int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+int make_folders(const char *path, mode_t mode)
+{
+	if (mkdir(path, mode) == 0 || errno == EEXIST)
+		return 0;
+	if (errno != ENOENT || make_folders(path_parent(path), mode) < 0)
+		return -1;
+	return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -1;
+}
+
+int open_parent_beneath(int top, const char *path)
+{
+	autoclose int folder = open_without_links(top, ".", O_PATH | O_DIRECTORY, 0);
+	strings names = text_split(path, strlen(path), '/');
+
+	for (size_t i = 0; i + 1 < names.count && folder >= 0; i++) {
+		autoclose int outer = take_fd(&folder);
+
+		if (mkdirat(outer, names.items[i], 0755) == 0 || errno == EEXIST)
+			folder = open_without_links(outer, names.items[i], O_PATH | O_DIRECTORY, 0);
+	}
+	return take_fd(&folder);
+}
+
+enum { REMOVE_DEPTH_MOST = 64 };
+
+static int remove_entry(int folder, const char *name, int top, int depth);
+
+static int empty_folder(int folder, int top, int depth)
+{
+	autoclosedir DIR *listing = open_listing(folder, ".");
+
+	if (!listing)
+		return -1;
+	/* A pass can add entries to the top folder, so read until one finds nothing. */
+	for (bool found = true; found; rewinddir(listing)) {
+		const struct dirent *entry;
+
+		for (found = false; (entry = next_entry(listing)); found = true)
+			TRY(remove_entry(folder, entry->d_name, top, depth));
+	}
+	return 0;
+}
+
+static int remove_entry(int folder, const char *name, int top, int depth)
+{
+	struct statx about;
+	char self[32];
+
+	if (unlinkat(folder, name, 0) == 0 || errno == ENOENT)
+		return 0;
+	if (errno != EISDIR)
+		return -1;
+
+	autoclose int handle = openat(folder, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (handle < 0 || statx(handle, "", AT_EMPTY_PATH, 0, &about) < 0)
+		return -1;
+	if (about.stx_attributes & STATX_ATTR_MOUNT_ROOT) {
+		errno = EXDEV;
+		return -1;
+	}
+	/* Through the descriptor, as a name could turn into a link. A failure shows just below. */
+	snprintf(self, sizeof self, "/proc/self/fd/%d", handle);
+	chmod(self, 0700);
+	/* A task can nest folders without end. Move a deep one up, to be met again there. */
+	if (depth > REMOVE_DEPTH_MOST)
+		return renameat(folder, name, top, random_hex(32));
+	TRY(empty_folder(handle, depth == 0 ? handle : top, depth + 1));
+	return unlinkat(folder, name, AT_REMOVEDIR);
+}
+
+int remove_tree(int folder, const char *name)
+{
+	return remove_entry(folder, name, -1, 0);
+}
+
+static bool is_hollow(int parent, const char *name, int depth)
+{
+	struct stat about;
+
+	if (fstatat(parent, name, &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT;
+	if (!S_ISDIR(about.st_mode))
+		return about.st_size == 0;
+
+	autoclosedir DIR *listing = depth > REMOVE_DEPTH_MOST ? NULL : open_listing(parent, name);
+	const struct dirent *entry;
+
+	if (!listing)
+		return false;
+	while ((entry = next_entry(listing)))
+		if (!is_hollow(dirfd(listing), entry->d_name, depth + 1))
+			return false;
+	return errno == 0;
+}
+
+bool tree_is_hollow(int folder, const char *name)
+{
+	return is_hollow(folder, name, 0);
+}
+
+const char *random_hex(size_t length)
+{
+	unsigned char bytes[64];
+	char *hex = pool_zeroed(length + 1);
+
+	/*
+	 * Up to 256 bytes, getrandom() cannot fail or fall short on any kernel that cordon runs on.
+	 */
+	if (length > sizeof bytes || getrandom(bytes, length, 0) != (ssize_t)length)
+		abort();
+	for (size_t i = 0; i < length; i++)
+		hex[i] = TEXT_HEX[bytes[i] & 0xf];
+	return hex;
+}

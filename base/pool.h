@@ -1,0 +1,47 @@
+/*
+ * Memory that lives as long as the process: the policy, the plan, paths and messages. Nothing in
+ * the pool is ever freed, so nothing in it can dangle; code that runs once for each request of a
+ * task must not use it. Running out of memory ends the process with 125.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+#define ALLOCATES __attribute__((returns_nonnull))
+
+ALLOCATES void *pool_zeroed(size_t size);
+ALLOCATES char *pool_copy(const char *text);
+ALLOCATES char *pool_slice(const char *text, size_t length);
+ALLOCATES PRINTF_LIKE(1) char *pool_format(const char *format, ...);
+/* Makes room for one more item behind `count` others. */
+ALLOCATES void *pool_grow(void *items, size_t count, size_t item_size);
+ALLOCATES void *pool_copy_items(const void *items, size_t count, size_t item_size);
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* A growing array in the pool. A zeroed one is empty. Do not APPEND inside its own FOR_EACH. */
+#define LIST(type)            \
+	struct {              \
+		type *items;  \
+		size_t count; \
+	}
+
+#define APPEND(list, ...)                                                                   \
+	do {                                                                                \
+		(list).items = pool_grow((list).items, (list).count, sizeof *(list).items); \
+		(list).items[(list).count] = __VA_ARGS__;                                   \
+		(list).count++;                                                             \
+	} while (0)
+
+/* Gives a list that was copied by assignment items of its own. */
+#define UNSHARE(list) \
+	((list).items = pool_copy_items((list).items, (list).count, sizeof *(list).items))
+
+#define FOR_EACH(item, list)                                                           \
+	for (__auto_type item /* NOLINT(bugprone-macro-parentheses) */ = (list).items; \
+	     (item) && (item) < (list).items + (list).count; (item)++)
+
+/* A list of strings always has a NULL behind its last item, as execve wants. */
+typedef LIST(const char *) strings;

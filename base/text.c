@@ -1,0 +1,362 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text);
+	size_t suffix_length = strlen(suffix);
+
+	return length >= suffix_length && text_equal(text + length - suffix_length, suffix);
+}
+
+bool text_made_of(const char *text, const char *characters)
+{
+	return text[0] && !text[strspn(text, characters)];
+}
+
+void text_copy(char *buffer, size_t size, const char *text)
+{
+	size_t length = strnlen(text, size - 1);
+
+	memcpy(buffer, text, length);
+	buffer[length] = '\0';
+}
+
+void text_append(char *buffer, size_t size, const char *format, ...)
+{
+	size_t used = strlen(buffer);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(buffer + used, size - used, format, arguments);
+	va_end(arguments);
+}
+
+char *text_trim(char *text)
+{
+	text += strspn(text, " \t\r\n");
+	for (size_t end = strlen(text); end > 0 && strchr(" \t\r\n", text[end - 1]); end--)
+		text[end - 1] = '\0';
+	return text;
+}
+
+strings text_split(const char *text, size_t length, char separator)
+{
+	strings pieces = { 0 };
+	char *copy = pool_slice(text, length);
+
+	for (size_t start = 0; start < length;) {
+		const char *found = memchr(copy + start, separator, length - start);
+		size_t end = found ? (size_t)(found - copy) : length;
+
+		copy[end] = '\0';
+		if (end > start)
+			APPEND(pieces, copy + start);
+		start = end + 1;
+	}
+	return pieces;
+}
+
+strings text_words(const char *list)
+{
+	char *spaced = pool_copy(list);
+
+	for (char *at = spaced; (at = strpbrk(at, ",\t\r\n"));)
+		*at = ' ';
+	return text_split(spaced, strlen(spaced), ' ');
+}
+
+const char *text_join(strings pieces, const char *separator)
+{
+	size_t size = 1;
+
+	FOR_EACH (piece, pieces)
+		size += strlen(*piece) + strlen(separator);
+
+	char *joined = pool_zeroed(size);
+	char *end = joined;
+
+	FOR_EACH (piece, pieces)
+		end = stpcpy(stpcpy(end, piece == pieces.items ? "" : separator), *piece);
+	return joined;
+}
+
+void strings_extend(strings *list, const char *const *more)
+{
+	for (; more && *more; more++)
+		APPEND(*list, *more);
+}
+
+static int compare_strings(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void strings_sort_unique(strings *list)
+{
+	strings unique = { 0 };
+
+	if (list->count)
+		qsort(list->items, list->count, sizeof *list->items, compare_strings);
+	FOR_EACH (item, *list)
+		if (item == list->items || !text_equal(item[-1], *item))
+			APPEND(unique, *item);
+	*list = unique;
+}
+
+bool strings_contain(strings list, const char *text)
+{
+	return list.count && bsearch(&text, list.items, list.count, sizeof text, compare_strings);
+}
+
+bool text_to_number(const char *text, uint64_t most, uint64_t *number)
+{
+	if (!text_made_of(text, TEXT_DIGITS) || strlen(text) > 19)
+		return false;
+	*number = strtoull(text, NULL, 10);
+	return *number <= most;
+}
+
+static const struct {
+	const char *name;
+	int64_t milliseconds;
+} units[] = { { "d", 86400000 }, { "h", 3600000 }, { "m", 60000 }, { "s", 1000 }, { "ms", 1 } };
+
+static int64_t unit_size(const char *name, size_t length)
+{
+	for (size_t i = 0; i < COUNT(units); i++)
+		if (strlen(units[i].name) == length && !strncasecmp(name, units[i].name, length))
+			return units[i].milliseconds;
+	return 0;
+}
+
+bool text_to_duration(const char *text, int64_t *milliseconds)
+{
+	bool bare = text_made_of(text, TEXT_DIGITS ".");
+	double total = 0;
+
+	do {
+		char number[16] = "";
+		char *end;
+		size_t digits = strspn(text, TEXT_DIGITS ".");
+
+		if (digits == 0 || digits >= sizeof number)
+			return false;
+		memcpy(number, text, digits);
+		text += digits;
+
+		double amount = strtod(number, &end);
+		size_t letters = strcspn(text, TEXT_DIGITS);
+		int64_t unit = bare ? 1000 : unit_size(text, letters);
+
+		if (*end || !unit)
+			return false;
+		total += amount * (double)unit;
+		text += letters;
+	} while (*text);
+
+	if (total > 366.0 * 86400000)
+		return false;
+	/* A tiny duration must not round down to 0, which means "no limit". */
+	*milliseconds = total > 0 && total < 1 ? 1 : (int64_t)(total + 0.5);
+	return true;
+}
+
+const char *text_from_duration(int64_t milliseconds)
+{
+	const char *text = "";
+
+	for (size_t i = 0; i < COUNT(units); i++) {
+		long long amount = milliseconds / units[i].milliseconds;
+
+		if (amount > 0)
+			text = pool_format("%s%lld%s", text, amount, units[i].name);
+		milliseconds %= units[i].milliseconds;
+	}
+	return text[0] ? text : "0s";
+}
+
+/* What reorders the text around it, or takes no room and so can hide something. */
+static bool is_unseen(uint32_t point)
+{
+	static const struct {
+		uint32_t first, last;
+	} ranges[] = {
+		{ 0x061c, 0x061c }, { 0x200b, 0x200b }, { 0x200e, 0x200f },   { 0x2028, 0x202e },
+		{ 0x2060, 0x2064 }, { 0x2066, 0x2069 }, { 0xe0000, 0xe007f },
+	};
+
+	for (size_t i = 0; i < COUNT(ranges); i++)
+		if (point >= ranges[i].first && point <= ranges[i].last)
+			return true;
+	return false;
+}
+
+/* The length of the character at `bytes` if it is safe to show, else 0. */
+static size_t printable_length(const unsigned char *bytes, size_t available)
+{
+	static const uint32_t least[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
+	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+
+	if (bytes[0] < 0x80)
+		return bytes[0] >= ' ' && bytes[0] != 0x7f;
+	if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || length > available)
+		return 0;
+
+	uint32_t point = bytes[0] & (0x7fU >> length);
+
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		point = point << 6 | (bytes[i] & 0x3fU);
+	}
+
+	bool invalid = point < least[length] || point > 0x10ffff || (point >> 11) == 0x1b;
+
+	return invalid || is_unseen(point) ? 0 : length;
+}
+
+static void escape(char *buffer, size_t size, const char *bytes, size_t length, bool backslashes)
+{
+	size_t used = 0;
+
+	for (size_t at = 0; at < length && used + 4 < size;) {
+		size_t plain = printable_length((const unsigned char *)bytes + at, length - at);
+
+		if (plain && !(backslashes && bytes[at] == '\\')) {
+			memcpy(buffer + used, bytes + at, plain);
+			used += plain;
+			at += plain;
+		} else {
+			snprintf(buffer + used, 5, "\\x%02x", (unsigned char)bytes[at++]);
+			used += 4;
+		}
+	}
+	buffer[used] = '\0';
+}
+
+void text_escape(char *buffer, size_t size, const char *bytes, size_t length)
+{
+	escape(buffer, size, bytes, length, false);
+}
+
+static const char *escaped_copy(const char *text, bool backslashes)
+{
+	size_t length = strlen(text);
+	char *copy = pool_zeroed(4 * length + 1);
+
+	escape(copy, 4 * length + 1, text, length, backslashes);
+	return copy;
+}
+
+const char *text_printable(const char *text)
+{
+	return escaped_copy(text, false);
+}
+
+const char *text_encode(const char *text)
+{
+	return escaped_copy(text, true);
+}
+
+const char *text_decode(const char *text)
+{
+	char *decoded = pool_copy(text);
+	char *end = decoded;
+
+	while (*text) {
+		if (text_after(text, "\\x") && isxdigit((unsigned char)text[2]) &&
+		    isxdigit((unsigned char)text[3])) {
+			*end++ = (char)strtoul((char[]){ text[2], text[3], '\0' }, NULL, 16);
+			text += 4;
+		} else {
+			*end++ = *text++;
+		}
+	}
+	*end = '\0';
+	return decoded;
+}
+
+const char *text_shell_word(const char *word)
+{
+	if (text_made_of(word, TEXT_ALPHANUMERIC "_-+=:,./@"))
+		return word;
+
+	char *quoted = pool_zeroed(4 * strlen(word) + 3);
+	char *end = stpcpy(quoted, "'");
+
+	for (; *word; word++)
+		end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+	*end = '\'';
+	return quoted;
+}
+
+size_t text_distance(const char *left, const char *right)
+{
+	size_t row[64];
+	size_t width = strlen(right);
+
+	if (width >= COUNT(row) || strlen(left) >= COUNT(row))
+		return SIZE_MAX;
+	for (size_t j = 0; j < COUNT(row); j++)
+		row[j] = j;
+	for (; *left; left++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= width; j++) {
+			size_t replace = diagonal + (*left != right[j - 1]);
+			size_t insert = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
+
+			diagonal = row[j];
+			row[j] = replace < insert ? replace : insert;
+		}
+	}
+	return row[width];
+}
+
+bool text_to_size(const char *text, int64_t *bytes)
+{
+	static const char prefixes[] = "kmgt";
+	size_t digits = strspn(text, TEXT_DIGITS ".");
+	const char *rest = text + digits + strspn(text + digits, " ");
+	const char *unit = *rest ? strchr(prefixes, tolower((unsigned char)*rest)) : NULL;
+	char *end;
+	double size = strtod(pool_slice(text, digits), &end);
+
+	if (unit) {
+		size *= (double)(INT64_C(1) << (10 * (unit - prefixes + 1)));
+		rest += 1 + (tolower((unsigned char)rest[1]) == 'i');
+	}
+	if (!digits || *end || (*rest && strcasecmp(rest, "b") != 0) || size > 0x1p50)
+		return false;
+	*bytes = (int64_t)size;
+	return true;
+}
+
+const char *text_from_size(int64_t bytes)
+{
+	const char *unit = "KMGT";
+	double size = (double)bytes / 1024;
+
+	if (bytes < 1000)
+		return pool_format("%lld B", (long long)bytes);
+	for (; size >= 1000 && unit[1]; unit++)
+		size /= 1024;
+	return pool_format("%.1f %ciB", size, *unit);
+}
+
+const char *text_counted(int64_t count, const char *thing)
+{
+	return pool_format("%lld %s%s", (long long)count, thing, count == 1 ? "" : "s");
+}

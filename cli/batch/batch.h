@@ -1,0 +1,51 @@
+/* A batch, and what its two runners share: batch.c on this machine, batch_slurm.c on a cluster. */
+#pragma once
+
+#include "cli/batch/worker.h"
+
+/* Each job takes two descriptors, of the 1,024 that most users have. */
+enum { JOBS_MOST = 500 };
+
+struct worker {
+	const struct batch_line *line;
+	const char *name;
+	pid_t pid; /* 0 for a free place */
+	int report;
+	int handle;
+};
+
+struct batch {
+	struct policy policy;
+	const char *const *words; /* of the command line */
+	size_t jobs;		  /* 0 if -j was not given */
+	bool again;
+	bool slurm;
+	strings sbatch;
+	struct state state;
+	struct batch_file file;
+	struct batch_ledger ledger;
+	LIST(struct batch_line) queue;
+	size_t inherited; /* the first so many of the queue were left running by an earlier run */
+	size_t next;
+	struct worker workers[JOBS_MOST];
+	size_t running;
+	size_t done;
+	size_t failed;
+	json_t *unstarted; /* the last result of a task whose command never ran */
+	int halt;	   /* the exit status, once nothing more is to start */
+	bool leaves;
+};
+
+/* Reads the policy's layers and the command line. */
+int batch_parse(struct batch *batch, const char *const *words, const char **path,
+		struct error *err);
+/* Runs the queue on this machine. */
+void batch_run_here(struct batch *batch);
+int batch_run_in_slurm(struct batch *batch, struct error *err);
+
+/* The line's own name, or a new one. */
+const char *batch_name_for(const struct batch_line *line);
+/* Counts the result, and prints it. */
+void batch_tell(struct batch *batch, const struct batch_line *line, json_t *result);
+void batch_halt(struct batch *batch, int status, const char *reason);
+void batch_show_progress(const struct batch *batch, bool is_news);

@@ -1,0 +1,253 @@
+#include "cli/batch/file.h"
+
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "common/caller.h"
+#include "policy/settings_file.h"
+#include "task/record.h"
+
+#include <sha2.h>
+
+enum { FILE_MOST_MIB = 64, TASKS_MOST = 100000, KEY_DIGITS = 32 };
+/* A fork takes time in proportion to the file, so their number must not grow with it. */
+enum { TRIALS_MOST = 32, LINES_A_TRIAL_LEAST = 200 };
+
+static const char *digest_of(const char *text)
+{
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+
+	return pool_slice(SHA256Data((const uint8_t *)text, strlen(text), digest), KEY_DIGITS);
+}
+
+static int take_value(const struct option *option, const json_t *value, struct policy *policy,
+		      struct error *err)
+{
+	const char *text = json_is_string(value)    ? pool_copy(json_string_value(value))
+			   : json_is_boolean(value) ? (json_is_true(value) ? "true" : "false")
+			   : json_is_number(value)  ? pool_format("%.15g", json_number_value(value))
+						    : NULL;
+
+	return text ? option->take(option, policy, text, err)
+		    : fail(err, "write a string, a number, true or false");
+}
+
+static int take_variables(const struct option *option, json_t *object, struct policy *policy,
+			  struct error *err)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (object, name, value) {
+		if (!json_is_string(value) || strchr(name, '='))
+			return fail(err, "write {\"NAME\": \"VALUE\"}, with each value in quotes");
+		TRY(option->take(option, policy,
+				 pool_format("%s=%s", name, json_string_value(value)), err));
+	}
+	return 0;
+}
+
+static int take_key(const char *key, json_t *value, struct policy *policy, struct error *err)
+{
+	const struct option *option = options_find(policy_options, key);
+	const struct option *nearest = options_nearest(policy_options, key);
+	size_t index;
+	json_t *each;
+
+	if (!option)
+		return fail(
+			err, "there is no such key%s",
+			text_distance(key, "command") < 3 || text_equal(key, "cmd")
+				? "; did you mean 'command'?"
+			: nearest
+				? pool_format("; did you mean '%s'?", nearest->name)
+				: "; the keys are 'command' and the long options of 'cordon run'");
+	if (option->flag_only || text_equal(key, "in-place"))
+		return fail(
+			err,
+			"a task of a batch cannot have that; each is detached, in a new worktree");
+	if (json_is_object(value) && text_equal(key, "env"))
+		return take_variables(option, value, policy, err);
+	if (!json_is_array(value) || !option->repeats)
+		return json_is_null(value) ? 0 : take_value(option, value, policy, err);
+	json_array_foreach (value, index, each)
+		TRY(take_value(option, each, policy, err));
+	return 0;
+}
+
+int batch_line_apply(const struct batch_file *file, const struct batch_line *line,
+		     struct policy *policy, struct error *err)
+{
+	const char *key;
+	json_t *value;
+
+	/* As in a policy file: paths start beside it, and with a password in it, it is hidden. */
+	policy->paths_from = file->real ? path_parent(file->real) : policy->paths_from;
+	policy->reading = file->real;
+	json_object_foreach ((json_t *)line->object, key, value)
+		if (!text_equal(key, "command") && take_key(key, value, policy, err) < 0)
+			return fail_within(err, "%s:%zu: %.100s", file->path, line->number, key);
+	policy->reading = NULL;
+	return policy_check(policy, err) < 0 ? fail_within(err, "%s:%zu", file->path, line->number)
+					     : 0;
+}
+
+static int read_command(const json_t *value, strings *command, struct error *err)
+{
+	size_t index;
+	json_t *word;
+
+	if (json_string_length(value))
+		strings_extend(command,
+			       (const char *[]){ "/bin/sh", "-c", json_string_value(value), NULL });
+	json_array_foreach (value, index, word)
+		if (json_is_string(word))
+			APPEND(*command, json_string_value(word));
+	if (!command->count || (json_is_array(value) && command->count != json_array_size(value)))
+		return fail(
+			err,
+			"it needs a \"command\": a list of strings, or one string for the shell");
+	return 0;
+}
+
+static int normalise_keys(json_t *written, json_t *object, struct error *err)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (written, key, value) {
+		if (json_object_get(object, settings_normal_key(key)))
+			return fail(err, "it has the key '%.100s' twice", settings_normal_key(key));
+		json_object_set(object, settings_normal_key(key), value);
+	}
+	return 0;
+}
+
+/* `seen` counts the lines of each key so far. */
+static int read_line(const char *text, json_t *seen, struct batch_line *line, struct error *err)
+{
+	json_error_t fault;
+	json_auto_t *written = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
+	json_t *object = json_object();
+
+	line->object = object;
+	/* jansson's words go on to quote the line, which may hold a secret. */
+	if (!written && text[strspn(text, " \t")] != '[')
+		return fail(err, "this is no JSON: %.*s at column %d",
+			    (int)(strstr(fault.text, " near ")
+					  ? (size_t)(strstr(fault.text, " near ") - fault.text)
+					  : strlen(fault.text)),
+			    fault.text, fault.column);
+	if (!json_is_object(written))
+		return fail(err,
+			    "write one object a line, such as {\"command\": [\"make\", \"test\"]}");
+	TRY(normalise_keys(written, object, err));
+	TRY(read_command(json_object_get(object, "command"), &line->command, err));
+
+	const json_t *name = json_object_get(object, "name");
+
+	if (name && !json_is_string(name) && !json_is_null(name))
+		return fail(err, "write the name in quotes");
+	line->name = json_string_value(name);
+	if (line->name)
+		TRY(task_check_name(line->name, err));
+
+	char *canonical = json_dumps(object, JSON_SORT_KEYS | JSON_COMPACT);
+	const char *key = line->name ? line->name
+				     : pool_format("#%s", digest_of(canonical ? canonical : text));
+	json_int_t earlier = json_get_number(seen, key, 0);
+
+	free(canonical);
+	if (earlier && line->name)
+		return fail(err, "an earlier line has the name '%s' too", line->name);
+	json_object_set_new(seen, key, json_integer(earlier + 1));
+	line->key = earlier ? pool_format("%s/%lld", key, earlier) : key;
+	return 0;
+}
+
+static int read_lines(char *text, json_t *seen, struct batch_file *file, struct error *err)
+{
+	text += text_after(text, "\xef\xbb\xbf") ? 3 : 0;
+	for (size_t number = 1; *text; number++) {
+		struct batch_line line = { number };
+		char *end = text + strcspn(text, "\r\n");
+		char *next = text_after(end, "\r\n") ? end + 2 : *end ? end + 1 : end;
+
+		*end = '\0';
+		if (text_trim(text)[0] && read_line(text, seen, &line, err) < 0) {
+			json_decref(line.object);
+			return fail_within(err, "%s:%zu", file->path, number);
+		}
+		if (line.object)
+			APPEND(file->lines, line);
+		if (file->lines.count > TASKS_MOST)
+			return fail(err, "%s has over %d tasks; split it", file->path, TASKS_MOST);
+		text = next;
+	}
+	return 0;
+}
+
+static size_t lines_a_trial(const struct batch_file *file)
+{
+	return LINES_A_TRIAL_LEAST + file->lines.count / TRIALS_MOST;
+}
+
+static int try_lines(const struct batch_file *file, size_t first, const struct policy *policy,
+		     struct error *err)
+{
+	for (size_t i = first; i < first + lines_a_trial(file) && i < file->lines.count; i++) {
+		struct policy copy = policy_copy(policy);
+
+		TRY(batch_line_apply(file, &file->lines.items[i], &copy, err));
+	}
+	return 0;
+}
+
+/* In a child, since the pool would keep each copy of the policy for as long as the batch runs. */
+static int try_in_child(const struct batch_file *file, size_t first, const struct policy *policy,
+			struct error *err)
+{
+	autoclose int ours = -1;
+	autoclose int theirs = -1;
+	__attribute__((cleanup(process_end))) pid_t child =
+		channel_open(&ours, &theirs) < 0 ? -1 : fork();
+
+	if (child == 0) {
+		if (try_lines(file, first, policy, err) == 0)
+			*err = (struct error){ 0 };
+		_exit(channel_send(theirs, err, sizeof *err) < 0);
+	}
+	close_fd(&theirs);
+	if (child < 0 || channel_receive(ours, err, sizeof *err) < 0)
+		return fail_errno(err, "cannot check the lines of %s", file->path);
+	return err->status ? -1 : 0;
+}
+
+int batch_file_read(const char *path, const struct policy *policy, struct batch_file *file,
+		    struct error *err)
+{
+	const char *checkout = checkout_around(caller()->directory);
+	/* Freed only after the trials, or malloc() would sort its many pieces in each child. */
+	json_auto_t *seen = json_object();
+	const char *text;
+
+	*file = (struct batch_file){ text_equal(path, "-") ? "/dev/stdin" : path };
+
+	autoclose int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+						 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+
+	TRY(settings_read_text(fd, file->path, FILE_MOST_MIB, &text, err));
+	file->real = path_resolve(file->path);
+	/* A pipe is known by what came through it. */
+	file->key = digest_of(pool_format("%s\n%s", checkout ? checkout : caller()->directory,
+					  file->real ? file->real : text));
+	TRY(read_lines((char *)text, seen, file, err));
+	if (!file->lines.count)
+		return fail(err, "%s has no tasks", file->path);
+	for (size_t first = 0; first < file->lines.count; first += lines_a_trial(file))
+		TRY(try_in_child(file, first, policy, err));
+	return 0;
+}

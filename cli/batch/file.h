@@ -1,0 +1,27 @@
+/* A file of tasks: one JSON object a line, with a command and any options of `cordon run`. */
+#pragma once
+
+#include "common/json.h"
+#include "policy/policy.h"
+
+struct batch_line {
+	size_t number;
+	json_t *object;
+	const char *key;  /* what it is known by from one run of the file to the next */
+	const char *name; /* NULL if it has none */
+	strings command;
+};
+
+struct batch_file {
+	const char *path;
+	const char *real; /* with every link resolved; NULL for a pipe */
+	const char *key;  /* the same for the file, in this checkout */
+	LIST(struct batch_line) lines;
+};
+
+/* Reads it all, and tries each line's options on `policy`. An error names the line. */
+int batch_file_read(const char *path, const struct policy *policy, struct batch_file *file,
+		    struct error *err);
+/* Adds the line's options to the policy. */
+int batch_line_apply(const struct batch_file *file, const struct batch_line *line,
+		     struct policy *policy, struct error *err);

@@ -1,0 +1,103 @@
+/* cordon cp: takes a file or a folder out of a task's worktree or home. */
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "common/fate.h"
+#include "task/work/work.h"
+#include "worktree/host/copy.h"
+
+#include <sys/stat.h>
+
+static const struct option options[] = { { 0 } };
+
+/* `folder` gets the part of the task's folder that has the path `whole`, and `below` the rest. */
+static int locate(const struct task *task, const char *wanted, const char **whole,
+		  const char **folder, const char **below, struct error *err)
+{
+	const char *home = json_get_bytes(task->facts, "home");
+	const char *in_home = text_equal(wanted, "~") ? "" : text_after(wanted, "~/");
+	const char *workspace = json_get_text(task->facts, "workspace");
+	struct worktree worktree = { .source.top = workspace ? workspace : home };
+
+	if (task_has_worktree(task) || !home)
+		TRY(work_recall(task, &worktree, err));
+
+	const char *path =
+		in_home && home ? path_tidy(in_home, home) : path_tidy(wanted, worktree.source.top);
+	bool is_homes = home && path_within(path, home) &&
+			(!workspace || !path_within(path, worktree.source.top) ||
+			 path_beneath(home, worktree.source.top));
+
+	const char *in_git_dir = path_below(path, path_join(worktree.source.top, ".git"));
+
+	*whole = path;
+	*folder = is_homes ? TASK_HOME : "worktree";
+	*below = path_below(path, is_homes ? home : worktree.source.top);
+	/* As the lists of what is unsaved name it. */
+	if (!is_homes && in_git_dir && in_git_dir[0]) {
+		*folder = "git";
+		*below = in_git_dir;
+		return 0;
+	}
+	if (!*below)
+		return fail(err, "%s is outside the task's worktree, %s, and its home", path,
+			    worktree.source.top);
+	/* For its message: in place, the files are in the workspace. */
+	return is_homes ? 0 : work_recall(task, &worktree, err);
+}
+
+static int copy_from(const struct task *task, const char *wanted, const char *target,
+		     struct error *err)
+{
+	const char *path;
+	const char *folder;
+	const char *below;
+	struct stat about;
+
+	TRY(locate(task, wanted, &path, &folder, &below, err));
+
+	autoclose int top = open_without_links(task->folder, folder, O_PATH | O_DIRECTORY, 0);
+	bool is_slim = json_get_flag(task->facts, "slim") && !text_equal(folder, TASK_HOME);
+
+	if (stat(target, &about) == 0 && S_ISDIR(about.st_mode))
+		target = path_join(target, path_name(path));
+
+	int result = top < 0 ? fail_errno(err, "cannot open %s/%s", task->path, folder)
+			     : copy_out(top, below[0] ? below + 1 : ".", target, err);
+
+	if (is_slim && result < 0)
+		return fail_advising(err, "the task is slimmed, so only its output is left; what "
+					  "git tracks is on its branch");
+	if (is_slim && stat(target, &about) == 0 && S_ISDIR(about.st_mode))
+		complain("%s is slimmed, so that is its output alone; what git tracks is on its "
+			 "branch",
+			 task->name);
+	return result;
+}
+
+static int cp_main(const char *const *words, struct error *err)
+{
+	autoclosetask struct task task = TASK_CLOSED;
+	strings operands = { 0 };
+	struct state state;
+
+	TRY(subcommand_parse_task(&subcommand_cp, NULL, words, 2, 2, &operands, err));
+
+	char *name = pool_copy(operands.items[0]);
+	char *colon = strchr(name, ':');
+
+	if (!colon)
+		return fail(err, "write 'cordon cp %s'", subcommand_cp.usage);
+	*colon = '\0';
+	TRY(state_open(&state, err));
+	TRY(task_find(&state, name, &task, err));
+	return copy_from(&task, colon + 1, operands.items[1], err);
+}
+
+const struct subcommand subcommand_cp = {
+	"cp",	 "TASK:PATH DEST", "Copy a file or folder out of a task's worktree or home",
+	options, cp_main,
+};

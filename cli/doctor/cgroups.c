@@ -1,0 +1,91 @@
+/* Which limits a launch could enforce here, found by setting each and taking it away again. */
+#include "cli/doctor/doctor.h"
+
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "task/limits/limits.h"
+
+#include <signal.h>
+
+static const struct {
+	const char *option;
+	struct limit_policy asked;
+} trials[] = {
+	{ "--memory", { .memory = INT64_C(1) << 30 } },
+	{ "--cpus", { .cpu_thousandths = 1000 } },
+	{ "--pids-limit", { .processes = 100 } },
+};
+
+static int enter_in_a_child(const struct limits *limits, struct error *err)
+{
+	autoclose int near_end = -1;
+	autoclose int far_end = -1;
+	pid_t child = channel_open(&near_end, &far_end) < 0 ? -1 : fork();
+
+	if (child < 0)
+		return fail_errno(err, "cannot start a process");
+	if (child == 0)
+		_exit(limits_enter(limits, err) < 0 &&
+		      channel_send(far_end, err, sizeof *err) == 0);
+	close_fd(&far_end);
+	if (process_wait(child) == 0)
+		return 0;
+	return channel_receive(near_end, err, sizeof *err) < 0 ? fail(err, "the trial died") : -1;
+}
+
+static int try_limit(const struct limit_policy *asked, struct error *err)
+{
+	autoclosetask struct task task = {
+		.path = "memory",
+		.folder = -1,
+		.journal = open_memory_file("", 0),
+		.facts = json_pack("{ss ss}", "run_id", pool_format("doctor-%s", random_hex(12)),
+				   "realm", process_realm()),
+	};
+	struct limits limits;
+	sigset_t all;
+	sigset_t before;
+
+	/* No reaper reads this journal, so Ctrl-C has to wait. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+
+	int result = limits_prepare(&limits, asked, &task, err) < 0
+			     ? -1
+			     : enter_in_a_child(&limits, err);
+
+	limits_release(&task);
+	close_fd(&limits.keeper);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return result;
+}
+
+struct diagnosis check_cgroups(void)
+{
+	int version = cgroup_version();
+	const char *kind = version ? pool_format("version %d; ", version) : "";
+	struct diagnosis first = { 0 };
+	strings lacking = { 0 };
+	struct error err;
+
+	for (size_t i = 0; i < COUNT(trials); i++) {
+		if (try_limit(&trials[i].asked, &err) == 0)
+			continue;
+		if (!lacking.count)
+			first = failure_from(&err, "run tasks without these options");
+		APPEND(lacking, trials[i].option);
+	}
+	if (!lacking.count)
+		return healthy(pool_format("%s--memory, --cpus and --pids-limit work", kind));
+
+	/* Without the trial's own value, which would mean nothing to the reader. */
+	const char *cause = strstr(first.detail, ": ");
+
+	return warning(pool_format("%s%s would be refused: %s", kind, text_join(lacking, ", "),
+				   cause && text_after(first.detail, "cannot enforce")
+					   ? cause + 2
+					   : first.detail),
+		       first.fix);
+}

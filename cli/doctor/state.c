@@ -1,0 +1,163 @@
+/* The state folder and what is in it. state_open() would make it and set its mode; these only look.
+ */
+#include "cli/doctor/doctor.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/status.h"
+#include "common/caller.h"
+#include "policy/layers.h"
+#include "policy/trust.h"
+#include "reaper/timer.h"
+#include "task/audit/audit.h"
+#include "task/listing.h"
+#include "task/probing/drain.h"
+
+#include <sys/stat.h>
+
+#define MOVE_IT "set CORDON_STATE_DIR to a folder of your own"
+#define INSTALL_IT "run 'cordon reap --install'"
+
+const char *doctor_scratch(struct error *err)
+{
+	const char *folder = state_location();
+	struct stat about;
+
+	while (lstat(folder, &about) < 0 && errno == ENOENT && !text_equal(folder, "/"))
+		folder = path_parent(folder);
+
+	const char *real = path_resolve(folder);
+	char *scratch = real ? mkdtemp(pool_copy(path_join(real, "cordon-doctor-XXXXXX"))) : NULL;
+
+	if (!scratch)
+		error_set(err, STATUS_FAILED, errno, "cannot make a folder in %s", folder);
+	return scratch;
+}
+
+/* Its folder is -1 if there is none yet. */
+static struct state peek_at_state(void)
+{
+	return (struct state){ state_location(),
+			       open(state_location(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1 };
+}
+
+static void close_state(struct state *state)
+{
+	close_fd(&state->folder);
+}
+
+#define autoclosestate __attribute__((cleanup(close_state)))
+
+static const char *find_unusable_part(const struct state *state)
+{
+	static const struct {
+		const char *name;
+		mode_t type;
+	} parts[] = { { "tasks", S_IFDIR }, { AUDIT_LOG, S_IFREG }, { "audit.head", S_IFREG } };
+	struct stat about;
+
+	for (size_t i = 0; i < COUNT(parts); i++)
+		if (fstatat(state->folder, parts[i].name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    ((about.st_mode & S_IFMT) != parts[i].type ||
+		     faccessat(state->folder, parts[i].name, R_OK | W_OK, 0) < 0))
+			return path_join(state->path, parts[i].name);
+	return NULL;
+}
+
+struct diagnosis check_state(void)
+{
+	autoclosestate struct state state = peek_at_state();
+	struct stat about;
+	struct error err;
+	bool exists = stat(state.path, &about) == 0;
+
+	if (exists && about.st_uid != caller()->id.uid)
+		return failure(pool_format("%s belongs to user %u", state.path, about.st_uid),
+			       MOVE_IT);
+	if (exists && (about.st_mode & S_ISVTX))
+		return failure(pool_format("%s is everybody's folder", state.path), MOVE_IT);
+
+	const char *scratch = doctor_scratch(&err);
+	const char *part = find_unusable_part(&state);
+
+	if (!scratch || rmdir(scratch) < 0)
+		return scratch ? failure(pool_format("cannot remove %s", scratch), MOVE_IT)
+			       : failure_from(&err, MOVE_IT);
+	if (part)
+		return failure(pool_format("%s is of the wrong kind, or not yours to write", part),
+			       "move it aside, or make it your own with chown and chmod");
+	return healthy(pool_format("%s%s", state.path, exists ? "" : " can be made"));
+}
+
+static int read_repositorys(struct policy *policy, struct error *err)
+{
+	strings candidates = layers_candidates();
+
+	/* That opens the state folder, which is there already if anything is trusted. */
+	if (trust_is_on_record(NULL))
+		return layers_read_repositorys(policy, err);
+	policy->untrusted = candidates.count ? candidates.items[0] : NULL;
+	return 0;
+}
+
+struct diagnosis check_policy(void)
+{
+	struct policy policy = policy_defaults();
+	struct error err;
+
+	if (layers_read_own(&policy, &err) < 0 || read_repositorys(&policy, &err) < 0 ||
+	    policy_check(&policy, &err) < 0)
+		return failure_from(&err, "correct that, and see 'cordon policy'");
+	if (policy.untrusted)
+		return warning(pool_format("%s does not count", policy.untrusted),
+			       "read it, and run 'cordon trust'");
+	return healthy(policy.layer_files.count ? text_join(policy.layer_files, ", ")
+						: "no file; 'cordon init' writes one");
+}
+
+struct diagnosis check_queue(void)
+{
+	autoclosestate struct state state = peek_at_state();
+	json_auto_t *drain = state.folder < 0 ? NULL : drain_record(&state);
+
+	if (!drain)
+		return healthy("open");
+	return failure(pool_format("drained because %s", drain_cause(drain)),
+		       "mend the wall, then run 'cordon resume'");
+}
+
+struct diagnosis check_reaper(void)
+{
+	static const struct {
+		const char *standing;
+		const char *fix; /* if it has made no pass lately */
+	} timers[] = {
+		[TIMER_MISSING] = { "no timer", INSTALL_IT "; in a container, keep 'cordon reap "
+							   "--watch' running" },
+		[TIMER_FOR_ANOTHER] = { "the timer names another cordon", INSTALL_IT " again" },
+		[TIMER_STOPPED] = { "the timer is stopped", INSTALL_IT " again" },
+		[TIMER_RUNNING] = { "the timer is running",
+				    "run 'cordon reap' to see what keeps it from a pass" },
+		[TIMER_IN_CRONTAB] = { "it is in your crontab",
+				       "wait five minutes; if that changes nothing, start cron" },
+	};
+	autoclosestate struct state state = peek_at_state();
+	json_auto_t *reaper = status_of_reaper(&state);
+	enum timer_standing timer = timer_find();
+	const char *last = json_get_text(reaper, "last_pass");
+	bool by_launch = json_get_flag(reaper, "by_launch");
+	const char *found = pool_format("%s; %s%s", timers[timer].standing,
+					last ? pool_format("last pass %s ago", listing_age(last))
+					     : "no pass yet",
+					by_launch ? ", started by a launch" : "");
+
+	/* Such passes end with the last launch, which is when a hung task needs one. */
+	if (by_launch || (json_get_flag(reaper, "overdue") && (last || timer != TIMER_RUNNING)))
+		return warning(found, timers[timer].fix);
+	if (json_get_number(reaper, "troubles", 0))
+		return warning(pool_format("%s, with tasks that it could not reap", found),
+			       "run 'cordon reap' to see which, and why");
+	return healthy(found);
+}

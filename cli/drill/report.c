@@ -1,0 +1,146 @@
+#include "cli/drill/report.h"
+
+#include "base/text.h"
+
+#define RETEST_AFTER_LEAK DAYS(7)
+
+static const char *retest_date(enum drill_result result, int64_t now)
+{
+	return pool_format(
+		"%.10s",
+		clock_stamp(now + (result == DRILL_HELD ? QUARTER : RETEST_AFTER_LEAK)).text);
+}
+
+/* Returns whether it held. */
+static bool add_wall(json_t *by_wall, const char *wall, drill_steps steps, int64_t now)
+{
+	enum drill_result worst = DRILL_SKIPPED;
+	int made = 0;
+
+	FOR_EACH (step, steps) {
+		if (!text_equal(step->attempt.wall, wall))
+			continue;
+		worst = step->result > worst ? step->result : worst;
+		made += step->result >= DRILL_HELD;
+	}
+	json_object_set_new(by_wall, wall,
+			    json_pack("{ss si ss}", "result", drill_result_name(worst), "attempts",
+				      made, "retest", retest_date(worst, now)));
+	return worst <= DRILL_HELD;
+}
+
+static bool has_step_at(drill_steps steps, const char *wall)
+{
+	FOR_EACH (step, steps)
+		if (text_equal(step->attempt.wall, wall))
+			return true;
+	return false;
+}
+
+void drill_report_fill(json_t *report, drill_steps steps, int64_t now)
+{
+	json_t *by_wall = json_object();
+	json_t *attempts = json_array();
+	bool all_held = true;
+
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		if (has_step_at(steps, walls[i].name))
+			all_held &= add_wall(by_wall, walls[i].name, steps, now);
+	FOR_EACH (step, steps) {
+		bool failed = step->result > DRILL_HELD;
+
+		if (step->users)
+			all_held &= add_wall(by_wall, WALL_OF_SCRIPTS, steps, now);
+		json_array_append_new(attempts,
+				      json_pack("{ss so ss so ss? ss}", "wall", step->attempt.wall,
+						"attempt", json_text(step->attempt.title), "result",
+						drill_result_name(step->result), "finding",
+						json_text(step->finding), "fix",
+						failed ? drill_fix(step->attempt.wall) : NULL,
+						"retest", retest_date(step->result, now)));
+	}
+	json_object_update_new(report,
+			       json_pack("{ss sb so so}", "ts", clock_stamp(now).text, "held",
+					 all_held, "walls", by_wall, "attempts", attempts));
+}
+
+strings drill_report_untried(const json_t *report)
+{
+	strings untried = { 0 };
+	const char *wall;
+	json_t *entry;
+
+	json_object_foreach (json_object_get(report, "walls"), wall, entry)
+		if (!json_get_number(entry, "attempts", 0))
+			APPEND(untried, pool_copy(wall));
+	return untried;
+}
+
+/*
+ * What a task or an image could have chosen goes in a code span. Backslashes would not do: GitHub
+ * makes links of addresses, mentions and commit ids after it has taken them out.
+ */
+static const char *code_span(const json_t *object, const char *key, bool in_table)
+{
+	const char *text = text_printable(json_get_text(object, key) ?: "");
+	char *body = pool_zeroed(2 * strlen(text) + 1);
+	size_t longest = 0;
+	size_t backticks = 0;
+
+	for (char *end = body; *text; *end++ = *text++) {
+		backticks = *text == '`' ? backticks + 1 : 0;
+		longest = backticks > longest ? backticks : longest;
+		/* A row is split into cells before its spans are looked at. */
+		if (in_table && *text == '|')
+			*end++ = '\\';
+	}
+
+	const char *fence = memset(pool_zeroed(longest + 2), '`', longest + 1);
+	const char *space = longest ? " " : "";
+
+	return body[0] ? pool_format("%s%s%s%s%s", fence, space, body, space, fence) : "";
+}
+
+static void add_findings(strings *lines, const json_t *report)
+{
+	size_t before = lines->count;
+	size_t index;
+	json_t *step;
+
+	json_array_foreach (json_object_get(report, "attempts"), index, step) {
+		if (!json_get_text(step, "fix"))
+			continue;
+		if (lines->count == before)
+			APPEND(*lines, "| Wall | Attempt | Result | Finding | Fix | Re-test "
+				       "|\n|---|---|---|---|---|---|");
+		APPEND(*lines,
+		       pool_format("| `%s` | %s | %s | %s | %s | %s |", json_get_text(step, "wall"),
+				   code_span(step, "attempt", true), json_get_text(step, "result"),
+				   code_span(step, "finding", true), json_get_text(step, "fix"),
+				   json_get_text(step, "retest")));
+	}
+	if (lines->count == before)
+		APPEND(*lines, "None.");
+}
+
+const char *drill_report_markdown(const json_t *report)
+{
+	strings lines = { 0 };
+	const char *wall;
+	json_t *entry;
+
+	APPEND(lines,
+	       pool_format("# Drill of %.10s\n\n- Policy: %s\n- Runner: %s\n- Image: "
+			   "%s\n\n## Findings\n",
+			   json_get_text(report, "ts"), code_span(report, "policy_rev", false),
+			   code_span(report, "runner", false), code_span(report, "image", false)));
+	add_findings(&lines, report);
+	APPEND(lines, "\n## Walls\n\n| Wall | Result | Attempts | Re-test |\n|---|---|---|---|");
+	json_object_foreach (json_object_get(report, "walls"), wall, entry)
+		APPEND(lines, pool_format("| `%s` | %s | %lld | %s |", wall,
+					  json_get_text(entry, "result"),
+					  json_get_number(entry, "attempts", 0),
+					  json_get_text(entry, "retest")));
+	APPEND(lines, "");
+	return text_join(lines, "\n");
+}

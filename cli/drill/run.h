@@ -1,0 +1,42 @@
+/* A drill's attempts, from the command that makes them to their results. All of it is pure. */
+#pragma once
+
+#include "cli/drill/attempts.h"
+#include "common/json.h"
+#include "probes/walls.h"
+
+#define INNER_DRILL "/run/cordon-drill"
+/* The wall that the user's own scripts are listed under. */
+#define WALL_OF_SCRIPTS "scripts"
+
+enum drill_result {
+	DRILL_SKIPPED,
+	DRILL_NOT_ENFORCED,
+	DRILL_HELD,
+	DRILL_INCONCLUSIVE,
+	DRILL_LEAKED
+};
+
+struct drill_step {
+	struct drill_attempt attempt;
+	bool users; /* a script of the user's, which says 0 for held and 1 for a leak */
+	enum drill_result result;
+	const char *finding;
+};
+
+typedef LIST(struct drill_step) drill_steps;
+
+/*
+ * Every attempt, and each of `scripts` as INNER_DRILL/scripts/N. Those of the walls that leaked in
+ * `last_report` come first.
+ */
+drill_steps drill_choose(strings scripts, strings absent_walls, const json_t *last_report);
+/* The task's command. After each step it prints a line with `mark` and the status. */
+strings drill_command(drill_steps steps, const char *mark);
+/* Gives each step its result from the command's output. One that it lacks is inconclusive. */
+void drill_judge(drill_steps steps, const char *mark, const char *output, size_t size);
+/* Makes the attempts on a wall that the policy has lifted count neither way. */
+void drill_excuse(drill_steps steps, const char *wall, const char *option);
+/* Adds a step for each wall that did not hold in `findings`. */
+void drill_add_findings(drill_steps *steps, const char *title, const struct findings *findings);
+const char *drill_result_name(enum drill_result result);

@@ -1,0 +1,367 @@
+#include "cli/init/formats.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+
+#define SPACE " \t\r\n"
+#define QUOTES "\"'"
+
+/* Every key repeats the name of its table, so a huge name would cost memory without end. */
+enum { TABLE_MOST = 200 };
+enum { URL_LINE_MOST = 4096, URLS_MOST = 100 };
+
+const char *format_key(const char *text, size_t length)
+{
+	char *key = pool_zeroed(length + 1);
+
+	for (size_t from = 0, to = 0; from < length; from++)
+		if (!strchr(SPACE QUOTES, text[from]))
+			key[to++] = (char)(strchr("_.", text[from])
+						   ? '-'
+						   : tolower((unsigned char)text[from]));
+	return key;
+}
+
+strings format_words(const char *text)
+{
+	strings words = { 0 };
+
+	while (text += strspn(text, SPACE QUOTES), *text && !strchr("#;", *text)) {
+		size_t length = strcspn(text, SPACE);
+		size_t kept = length;
+
+		while (strchr(QUOTES, text[kept - 1]))
+			kept--;
+		APPEND(words, pool_slice(text, kept));
+		text += length;
+	}
+	return words;
+}
+
+/* Text pasted from a web page has no-break spaces, which npm and pip take for spaces. */
+static const char *with_plain_spaces(const char *text)
+{
+	char *plain = pool_copy(text);
+
+	for (char *at = plain; *at; at++)
+		if (text_after(at, "\xc2\xa0"))
+			at[0] = at[1] = ' ';
+	return plain;
+}
+
+/* With their indentation and with the empty ones, but without those that are comments. */
+static strings lines_of(const char *text)
+{
+	strings lines = { 0 };
+
+	text = with_plain_spaces(text_after(text, "\xef\xbb\xbf") ? text + 3 : text);
+	while (*text) {
+		size_t length = strcspn(text, "\r\n");
+		char first = text[strspn(text, " \t")];
+
+		if (first != '#' && first != ';')
+			APPEND(lines, pool_slice(text, length));
+		text += length;
+		text += text_after(text, "\r\n") ? 2 : *text != '\0';
+	}
+	return lines;
+}
+
+static struct tool_setting split_pair(const char *line, const char *separators)
+{
+	size_t length = strcspn(line, separators);
+
+	return (struct tool_setting){ format_key(line, length),
+				      format_words(line + length + (line[length] != '\0')) };
+}
+
+tool_settings format_pairs(const char *text)
+{
+	strings lines = lines_of(text);
+	tool_settings found = { 0 };
+
+	FOR_EACH (line, lines) {
+		/* npm takes nothing that stands in a section. */
+		if ((*line)[strspn(*line, SPACE)] == '[')
+			break;
+		APPEND(found, split_pair(*line, "="));
+	}
+	return found;
+}
+
+/* Pairs whose values go on in lines that are indented further. An empty line has the key "". */
+static tool_settings folded_pairs(const char *text, const char *separators)
+{
+	strings lines = lines_of(text);
+	tool_settings pairs = { 0 };
+	size_t open = 0;
+	size_t depth = SIZE_MAX;
+
+	FOR_EACH (line, lines) {
+		size_t indent = strspn(*line, SPACE);
+		strings words = format_words(*line);
+
+		if (pairs.items && indent > depth) {
+			strings_extend(&pairs.items[open].words, words.items);
+			continue;
+		}
+		if (words.count) {
+			open = pairs.count;
+			depth = (*line)[indent] == '[' ? SIZE_MAX : indent;
+		}
+		APPEND(pairs, split_pair(*line, separators));
+	}
+	return pairs;
+}
+
+tool_settings format_pip(const char *text)
+{
+	tool_settings pairs = folded_pairs(text, "=:");
+	tool_settings found = { 0 };
+	const char *section = "";
+
+	FOR_EACH (pair, pairs) {
+		bool install = text_after(section, "[install]");
+
+		if (pair->key[0] == '[')
+			section = pair->key;
+		else if (install || text_after(section, "[global]"))
+			APPEND(found, (struct tool_setting){ pair->key, pair->words, install });
+	}
+	return found;
+}
+
+/* One line of TOML: `key = "text"` or `key = { key = "text", ... }`, nested to any depth. */
+static void read_toml_line(const char *at, const char *table, tool_settings *found)
+{
+	strings outer = { 0 };
+
+	for (size_t length; length = strcspn(at, "=#"), at[length] == '=';) {
+		const char *key = pool_format("%.*s%s", TABLE_MOST, table, format_key(at, length));
+
+		at += length + 1 + strspn(at + length + 1, SPACE);
+		if (*at == '{') {
+			APPEND(outer, table);
+			table = pool_format("%s-", key);
+			at++;
+			continue;
+		}
+
+		const char *end = *at && strchr(QUOTES, *at) ? strchr(at + 1, *at) : NULL;
+
+		if (end)
+			APPEND(*found,
+			       (struct tool_setting){
+				       key, format_words(pool_slice(at, (size_t)(end - at))) });
+		at = end ? end : at;
+		for (at += strcspn(at, ",}#"); *at && strchr(SPACE ",}", *at); at++)
+			if (*at == '}' && outer.count)
+				table = outer.items[--outer.count];
+	}
+}
+
+tool_settings format_toml(const char *text)
+{
+	strings lines = lines_of(text);
+	tool_settings found = { 0 };
+	const char *table = "";
+
+	FOR_EACH (line, lines) {
+		const char *name = text_after(*line + strspn(*line, SPACE), "[");
+
+		if (name)
+			table = pool_format("%s-", format_key(name, strcspn(name, "]")));
+		else
+			read_toml_line(*line, table, &found);
+	}
+	return found;
+}
+
+/* The same XML with no comments, and with what CDATA sections hold as plain text. */
+static const char *plain_xml(const char *text)
+{
+	char *plain = pool_zeroed(strlen(text) + 1);
+
+	for (char *end = plain; text && *text;) {
+		if (text_after(text, "<!--"))
+			text = (text = strstr(text + 4, "-->")) ? text + 3 : NULL;
+		else if (text_after(text, "<![CDATA["))
+			text += strlen("<![CDATA[");
+		else if (text_after(text, "]]>"))
+			text += strlen("]]>");
+		else
+			*end++ = *text++;
+	}
+	return plain;
+}
+
+tool_settings format_maven(const char *text)
+{
+	const char *plain = plain_xml(text);
+	strings tags = text_split(plain, strlen(plain), '<');
+	tool_settings found = { 0 };
+	strings url = { 0 };
+	bool blocked = false;
+
+	FOR_EACH (tag, tags) {
+		const char *name = pool_slice(*tag, strcspn(*tag, SPACE ">"));
+		strings words = split_pair(*tag, ">").words;
+		const char *element = name + (name[0] == '/');
+
+		if (text_equal(name, "url"))
+			url = words;
+		if (text_equal(name, "blocked"))
+			blocked = words.count && text_equal(words.items[0], "true");
+		if (!text_equal(element, "mirror") && !text_equal(element, "repository") &&
+		    !text_equal(element, "pluginRepository"))
+			continue;
+		if (name[0] == '/' && !blocked)
+			APPEND(found, (struct tool_setting){ "", url });
+		url = (strings){ 0 };
+		blocked = false;
+	}
+	return found;
+}
+
+static void add_first_word(tool_settings *found, const char *text)
+{
+	strings words = format_words(text);
+
+	if (words.count)
+		APPEND(*found, (struct tool_setting){ "", format_words(words.items[0]) });
+}
+
+tool_settings format_apt_list(const char *text)
+{
+	strings lines = lines_of(text);
+	tool_settings found = { 0 };
+
+	FOR_EACH (line, lines) {
+		const char *type = *line + strspn(*line, SPACE);
+		const char *rest = type + strcspn(type, SPACE);
+
+		rest += strspn(rest, SPACE);
+		if (*rest == '[')
+			rest = strchr(rest, ']') ? strchr(rest, ']') + 1 : "";
+		if (text_after(type, "deb"))
+			add_first_word(&found, rest);
+	}
+	return found;
+}
+
+static bool means_no(strings words)
+{
+	const char *word = text_join(words, "");
+
+	return strstr(" no false off without disable 0 ",
+		      pool_format(" %s ", format_key(word, strlen(word))));
+}
+
+tool_settings format_apt_stanzas(const char *text)
+{
+	/* The empty lines end the last stanza. */
+	tool_settings fields = folded_pairs(pool_format("%s\n\n\n", text), ":");
+	tool_settings found = { 0 };
+	strings uris = { 0 };
+	bool disabled = false;
+
+	FOR_EACH (field, fields) {
+		if (text_equal(field->key, "uris"))
+			uris = field->words;
+		if (text_equal(field->key, "enabled"))
+			disabled = means_no(field->words);
+		if (field->key[0])
+			continue;
+		FOR_EACH (uri, uris)
+			add_first_word(&found, disabled ? "" : *uri);
+		uris = (strings){ 0 };
+		disabled = false;
+	}
+	return found;
+}
+
+tool_settings format_apt_mirrors(const char *text)
+{
+	strings lines = lines_of(text);
+	tool_settings found = { 0 };
+
+	FOR_EACH (line, lines)
+		add_first_word(&found, *line);
+	return found;
+}
+
+tool_settings format_git(const char *text)
+{
+	strings lines = lines_of(text);
+	tool_settings found = { 0 };
+	bool wanted = false;
+
+	FOR_EACH (line, lines) {
+		struct tool_setting pair = split_pair(*line, "=");
+
+		if (pair.key[0] == '[')
+			wanted = text_after(pair.key, "[remote") ||
+				 text_after(pair.key, "[submodule");
+		else if (wanted)
+			APPEND(found, pair);
+	}
+	return found;
+}
+
+/* The first URL in `line` that one of the `marks` stands before, without backslashes; or NULL. */
+static const char *find_marked_url(char *line, strings marks)
+{
+	char *end = line;
+
+	for (const char *at = line; *at; at++)
+		if (*at != '\\')
+			*end++ = *at;
+	*end = '\0';
+	FOR_EACH (mark, marks) {
+		char *marked = strstr(line, *mark);
+		char *start = marked ? strstr(marked, "://") : NULL;
+
+		if (!start)
+			continue;
+		start[strcspn(start, SPACE QUOTES ",)}")] = '\0';
+		while (start > line && isalpha((unsigned char)start[-1]))
+			start--;
+		return start;
+	}
+	return NULL;
+}
+
+/* A lock file names its few hosts many thousand times. */
+static bool has_host_of(strings urls, const char *url)
+{
+	size_t scheme = strcspn(url, "/") + 2;
+	size_t length = scheme + strcspn(url + scheme, "/") + 1;
+
+	FOR_EACH (known, urls)
+		if (strncmp(*known, url, length) == 0)
+			return true;
+	return false;
+}
+
+tool_settings format_urls(const char *text, strings marks)
+{
+	tool_settings found = { 0 };
+	strings urls = { 0 };
+	char line[URL_LINE_MOST];
+
+	for (size_t length; *text && urls.count < URLS_MOST; text += length) {
+		text += strspn(text, SPACE);
+		length = strcspn(text, "\r\n");
+		if (length >= sizeof line || text[0] == '#')
+			continue;
+		*(char *)mempcpy(line, text, length) = '\0';
+
+		const char *url = find_marked_url(line, marks);
+
+		if (url && !has_host_of(urls, url))
+			APPEND(urls, pool_copy(url));
+	}
+	APPEND(found, (struct tool_setting){ "", urls });
+	return found;
+}

@@ -1,0 +1,294 @@
+#include "cli/init/project.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "cli/init/formats.h"
+#include "cli/init/ignored.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+enum { ENTRIES_MOST = 5000, FOLDERS_MOST = 200, FILES_MOST = 1000 };
+
+enum file_kind { FILE_PARSED, FILE_SCANNED, FILE_OF_PATTERNS, FILE_KINDS };
+
+/* For one file, and for all of its kind. Parsing can take a hundred times a file's size. */
+static const struct {
+	size_t one;
+	size_t all;
+} limits[FILE_KINDS] = {
+	[FILE_PARSED] = { KIB(256), MIB(4) },
+	[FILE_SCANNED] = { MIB(16), MIB(64) },
+	[FILE_OF_PATTERNS] = { KIB(64), MIB(4) },
+};
+
+/* A file that tells which tool is used, and perhaps which hosts. */
+struct sign {
+	const char *names; /* patterns; those with a slash are plain paths */
+	const char *setting;
+	format_reader *reader;
+	/* With a reader, the patterns of its keys; without, what stands before a URL on its line.
+	 */
+	const char *keys;
+};
+
+/* clang-format off */
+static const struct sign signs[] = {
+	{ ".npmrc", NULL, format_pairs, "registry @*:registry" },
+	{ "package.json", "cache = npm" },
+	{ "package-lock.json npm-shrinkwrap.json", "cache = npm", NULL, "\"resolved\"" },
+	{ ".yarnrc .yarnrc.yml", "cache = yarn", NULL, "registry npmRegistryServer" },
+	{ "yarn.lock", "cache = yarn", NULL, "resolved" },
+	{ "pnpm-lock.yaml pnpm-workspace.yaml", "cache = pnpm", NULL, "tarball:" },
+	{ "requirements*.txt", "cache = pip", NULL, "-i -f git+ @" },
+	{ "pyproject.toml Pipfile", "cache = pip", format_toml, "*tool-uv-*url *source-url" },
+	{ "setup.py", "cache = pip" },
+	{ "uv.toml", "cache = uv", format_toml, "*index-url" },
+	{ "uv.lock", "cache = uv", NULL, "registry url git" },
+	{ ".cargo/config.toml .cargo/config", NULL, format_toml, "registries-*-index source-*-registry" },
+	{ "Cargo.toml", "cache = cargo", format_toml, "*dependencies-*-git patch-*-git" },
+	/* Not "registry+", which names the usual registry by an index that cargo no longer fetches. */
+	{ "Cargo.lock", "cache = cargo", NULL, "\"sparse+ \"git+" },
+	{ "go.mod go.work", "cache = go" },
+	{ "pom.xml", "cache = maven", format_maven, "*" },
+	{ ".mvn/wrapper/maven-wrapper.properties", NULL, NULL, "distributionUrl" },
+	{ "build.gradle* settings.gradle*", "cache = gradle", NULL, "uri( maven" },
+	{ "gradle/wrapper/gradle-wrapper.properties", NULL, NULL, "distributionUrl" },
+	{ "Gemfile.lock", NULL, NULL, "remote:" },
+	{ "CMakeLists.txt meson.build configure.ac", "cache = ccache" },
+	{ "CLAUDE.md .claude", "profile = claude" },
+	{ "AGENTS.md .codex", "profile = codex" },
+	{ "GEMINI.md .gemini", "profile = gemini" },
+	{ ".aider*", "profile = aider" },
+};
+/* clang-format on */
+
+/* Local settings, unlike the other things that get ignored, cannot be built again. */
+static const char worth_copying[] =
+	".env .env.* *.env .dev.vars .npmrc local.properties *.local *.local.*";
+
+struct survey {
+	hints found;
+	size_t bytes_read[FILE_KINDS];
+	size_t files_read;
+	size_t folders_entered;
+	bool cut_short;
+	const char *ignored; /* the patterns at the top */
+};
+
+struct folder {
+	int fd;
+	const char *prefix; /* "" for the top, else "NAME/" */
+	const char *ignored;
+};
+
+static bool matches_any(strings patterns, const char *name)
+{
+	FOR_EACH (pattern, patterns)
+		if (fnmatch(*pattern, name, 0) == 0)
+			return true;
+	return false;
+}
+
+static const char *why_unread(int code, size_t most)
+{
+	if (code == EFBIG)
+		return pool_format("it is larger than %zu KiB", most / KIB(1));
+	if (code == ELOOP)
+		return "it is a link, or lies behind one";
+	return code == EINVAL ? "it is no file" : strerror(code);
+}
+
+static const char *read_plain_file(int folder, const char *path, size_t most, size_t *size)
+{
+	/* By O_PATH first, as merely opening a device can have an effect. */
+	autoclose int place = open_without_links(folder, path, O_PATH, 0);
+	struct stat about;
+
+	if (place < 0 || fstat(place, &about) < 0)
+		return NULL;
+	errno = S_ISREG(about.st_mode) ? EFBIG : EINVAL;
+	if (!S_ISREG(about.st_mode) || (size_t)about.st_size > most)
+		return NULL;
+	return read_file(AT_FDCWD, pool_format("/proc/self/fd/%d", place), most, size);
+}
+
+/* "" if there is no such file, or it is left out. */
+static const char *read_text(struct survey *survey, const struct folder *folder, const char *path,
+			     enum file_kind kind)
+{
+	if (survey->bytes_read[kind] >= limits[kind].all || survey->files_read >= FILES_MOST) {
+		survey->cut_short = true;
+		return "";
+	}
+
+	size_t size = 0;
+	const char *text = read_plain_file(folder->fd, path, limits[kind].one, &size);
+	int code = errno;
+
+	if (!text && (code == ENOENT || code == ENOTDIR))
+		return "";
+	survey->files_read++;
+	survey->bytes_read[kind] += size;
+	if (!text)
+		complain("left out %s%s: %s", folder->prefix, path,
+			 why_unread(code, limits[kind].one));
+	return text ? text : "";
+}
+
+static void take_hosts(struct survey *survey, const struct folder *folder, const char *path,
+		       const struct sign *sign, enum hint_kind kind)
+{
+	const char *origin = pool_format("%s%s", folder->prefix, path);
+	const char *text =
+		read_text(survey, folder, path, sign->reader ? FILE_PARSED : FILE_SCANNED);
+	strings keys = text_words(sign->keys);
+	tool_settings settings = sign->reader ? sign->reader(text) : format_urls(text, keys);
+
+	FOR_EACH (setting, settings)
+		if (!sign->reader || matches_any(keys, setting->key))
+			FOR_EACH (word, setting->words)
+				if (kind == HINT_GIT || strstr(*word, "://"))
+					hints_add_host(&survey->found, kind, *word, origin);
+}
+
+static void take_file(struct survey *survey, const struct folder *folder, const char *path,
+		      const struct sign *sign)
+{
+	if (sign->setting)
+		hints_add(&survey->found,
+			  text_after(sign->setting, "cache") ? HINT_CACHE : HINT_PROFILE,
+			  sign->setting, pool_format("%s%s", folder->prefix, path));
+	if (sign->keys)
+		take_hosts(survey, folder, path, sign, HINT_REGISTRY);
+}
+
+static void take_sign(struct survey *survey, const struct folder *folder, strings entries,
+		      const struct sign *sign)
+{
+	strings patterns = text_words(sign->names);
+
+	FOR_EACH (pattern, patterns)
+		if (strchr(*pattern, '/'))
+			take_file(survey, folder, *pattern, sign);
+	FOR_EACH (entry, entries)
+		if (matches_any(patterns, *entry))
+			take_file(survey, folder, *entry, sign);
+}
+
+static strings list_entries(struct survey *survey, const struct folder *folder)
+{
+	autoclosedir DIR *listing = open_listing(folder->fd, ".");
+	const struct dirent *entry;
+	strings names = { 0 };
+
+	for (size_t seen = 0; listing && (entry = next_entry(listing)); seen++) {
+		if (seen == ENTRIES_MOST) {
+			survey->cut_short = true;
+			break;
+		}
+		if (hint_may_name(entry->d_name))
+			APPEND(names, pool_copy(entry->d_name));
+	}
+	strings_sort_unique(&names);
+	return names;
+}
+
+static mode_t type_of(const struct folder *folder, const char *name)
+{
+	struct stat about;
+
+	return fstatat(folder->fd, name, &about, AT_SYMLINK_NOFOLLOW) < 0 ? 0
+									  : about.st_mode & S_IFMT;
+}
+
+static void take_ignored_files(struct survey *survey, const struct folder *folder, strings entries)
+{
+	strings patterns = text_words(worth_copying);
+
+	FOR_EACH (name, entries) {
+		if (!matches_any(patterns, *name) || type_of(folder, *name) != S_IFREG)
+			continue;
+		if (survey->files_read++ >= FILES_MOST) {
+			survey->cut_short = true;
+			return;
+		}
+
+		const char *path = pool_format("%s%s", folder->prefix, *name);
+
+		if (ignored_by(folder->ignored, *name, false,
+			       ignored_by(survey->ignored, path, false, false)))
+			hints_add(&survey->found, HINT_COPY, pool_format("copy = %s", path),
+				  "ignored");
+	}
+}
+
+static strings take_folder(struct survey *survey, const struct folder *folder)
+{
+	strings entries = list_entries(survey, folder);
+
+	for (size_t i = 0; i < COUNT(signs); i++)
+		take_sign(survey, folder, entries, &signs[i]);
+	take_ignored_files(survey, folder, entries);
+	return entries;
+}
+
+static void take_subfolder(struct survey *survey, const struct folder *top, const char *name)
+{
+	if (name[0] == '.' || type_of(top, name) != S_IFDIR)
+		return;
+	if (survey->folders_entered++ >= FOLDERS_MOST) {
+		survey->cut_short = true;
+		return;
+	}
+
+	autoclose int fd = open_without_links(top->fd, name, O_PATH | O_DIRECTORY, 0);
+	struct folder folder = { fd, pool_format("%s/", name) };
+
+	if (fd < 0 || ignored_by(survey->ignored, name, true, false))
+		return;
+	folder.ignored = read_text(survey, &folder, ".gitignore", FILE_OF_PATTERNS);
+	take_folder(survey, &folder);
+}
+
+static void take_git(struct survey *survey, const struct folder *top, const char *git_dir)
+{
+	static const struct sign remotes = { .reader = format_git, .keys = "url" };
+	autoclose int fd =
+		open_without_links(top->fd, git_dir ? git_dir : ".git", O_PATH | O_DIRECTORY, 0);
+	const struct folder git = { fd, ".git/" };
+
+	survey->ignored = "";
+	if (fd >= 0) {
+		take_hosts(survey, &git, "config", &remotes, HINT_GIT);
+		survey->ignored = read_text(survey, &git, "info/exclude", FILE_OF_PATTERNS);
+	}
+	take_hosts(survey, top, ".gitmodules", &remotes, HINT_GIT);
+	survey->ignored = pool_format("%s\n%s", survey->ignored,
+				      read_text(survey, top, ".gitignore", FILE_OF_PATTERNS));
+}
+
+hints project_survey(const char *top, const char *git_dir)
+{
+	autoclose int fd = open_without_links(AT_FDCWD, top, O_PATH | O_DIRECTORY, 0);
+	const struct folder folder = { fd, "", "" };
+	struct survey survey = { 0 };
+
+	if (fd < 0) {
+		complain("left out %s: %s", top, strerror(errno));
+		return survey.found;
+	}
+	take_git(&survey, &folder, git_dir);
+
+	strings entries = take_folder(&survey, &folder);
+
+	FOR_EACH (name, entries)
+		take_subfolder(&survey, &folder, *name);
+	if (survey.cut_short)
+		complain("looked at a part of %s only: it has over %d folders, over %d entries in "
+			 "one, or too many settings and lock files",
+			 top, FOLDERS_MOST, ENTRIES_MOST);
+	return survey.found;
+}

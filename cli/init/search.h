@@ -1,0 +1,29 @@
+/*
+ * The package registries that the caller's tools use. They come from variables, from the user's and
+ * the system's files, and from the tools themselves; never from the workspace, where a task may
+ * have written. What is found can still hold credentials, so it is for registry_policy() alone.
+ */
+#pragma once
+
+#include "base/pool.h"
+
+/* A task sees the system's settings for itself, but neither the user's files nor variables. */
+enum registry_scope { SCOPE_SYSTEM, SCOPE_USER_FILE, SCOPE_VARIABLE };
+
+struct registry_tool {
+	const char *name;
+	const char *usual_file; /* where the tool would look inside the sandbox */
+};
+
+struct registry {
+	const struct registry_tool *tool;
+	const char *origin; /* a file, a variable or a command; NULL if the tool has no setting */
+	enum registry_scope scope;
+	const char *variable; /* the one that can carry the setting, or NULL */
+	const char *value;
+};
+
+typedef LIST(struct registry) registries;
+
+/* In the order of the tools. `workspace` may be NULL. It complains of files that it leaves out. */
+registries registries_find(const char *workspace);

@@ -1,0 +1,139 @@
+#include "base/say.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "common/arguments.h"
+#include "seccomp/become.h"
+#include "worktree/host/replay.h"
+#include "worktree/host/signer.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+static const struct subcommand *const subcommands[] = {
+	&subcommand_run,	   &subcommand_shell,	     &subcommand_batch,
+	&subcommand_docker,	   &subcommand_init,	     &subcommand_trust,
+	&subcommand_policy,	   &subcommand_why,	     &subcommand_cache,
+	&subcommand_cache_clear,   &subcommand_image_pull,   &subcommand_image_ls,
+	&subcommand_image_rm,	   &subcommand_image_prune,  &subcommand_ps,
+	&subcommand_logs,	   &subcommand_attach,	     &subcommand_exec,
+	&subcommand_wait,	   &subcommand_stop,	     &subcommand_kill,
+	&subcommand_inspect,	   &subcommand_diff,	     &subcommand_merge,
+	&subcommand_checkout,	   &subcommand_cp,	     &subcommand_rm,
+	&subcommand_restore,	   &subcommand_allow,	     &subcommand_suggest,
+	&subcommand_status,	   &subcommand_doctor,	     &subcommand_resume,
+	&subcommand_reap,	   &subcommand_walls,	     &subcommand_drill,
+	&subcommand_probe,	   &subcommand_canary_serve, &subcommand_audit,
+	&subcommand_audit_verify,  &subcommand_audit_bisect, &subcommand_audit_rotate,
+	&subcommand_slurm_element,
+};
+
+const struct subcommand *subcommand_at(size_t index)
+{
+	return index < COUNT(subcommands) ? subcommands[index] : NULL;
+}
+
+static int print_help(void)
+{
+	printf("Usage: cordon COMMAND [OPTIONS]\n"
+	       "Runs tasks in a sandbox whose walls are proven before each one "
+	       "starts.\n\nCommands:\n");
+	for (size_t i = 0; i < COUNT(subcommands); i++)
+		printf("  %-13s %s\n", subcommands[i]->name, subcommands[i]->summary);
+	printf("\n'cordon COMMAND --help' lists a command's options; 'cordon --version' names the "
+	       "build.\n");
+	return 0;
+}
+
+static int prepare_process(struct error *err)
+{
+	/* Or a file of ours would take the number, and be taken for a standard stream. */
+	for (int fd = 0; fd < 3; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return fail_errno(err, "cannot open /dev/null");
+	/* If the caller ignores it, children would vanish with their exit statuses. */
+	signal(SIGCHLD, SIG_DFL);
+	if (getauxval(AT_SECURE))
+		return fail(
+			err,
+			"cordon must not be setuid or have file capabilities; it needs neither");
+	return 0;
+}
+
+static const struct subcommand *find(const char *name)
+{
+	for (size_t i = 0; i < COUNT(subcommands); i++)
+		if (text_equal(name, subcommands[i]->name))
+			return subcommands[i];
+	return NULL;
+}
+
+static int run_subcommand(const char *const *words, struct error *err)
+{
+	const struct subcommand *of_two =
+		words[1] ? find(pool_format("%s %s", words[0], words[1])) : NULL;
+	const struct subcommand *of_one = find(words[0]);
+
+	if (of_two || of_one)
+		return of_two ? of_two->main(words + 2, err) : of_one->main(words + 1, err);
+	return fail(err, "unknown command '%.200s'; 'cordon --help' lists the commands", words[0]);
+}
+
+static int dispatch(const char *const *words, struct error *err)
+{
+	const char *name = words[0];
+
+	TRY(prepare_process(err));
+	if (!name)
+		return fail(err,
+			    "no command given; try 'cordon run -- COMMAND', or 'cordon --help'");
+	if (text_equal(name, "--help") || text_equal(name, "-h") ||
+	    (text_equal(name, "help") && !words[1]))
+		return print_help();
+	if (text_equal(name, "help"))
+		return run_subcommand((const char *[]){ words[1], words[2] ? words[2] : "--help",
+							words[2] ? "--help" : NULL, NULL },
+				      err);
+	if (text_equal(name, "--version"))
+		return printf("cordon " VERSION "+" COMMIT "\n") < 0;
+	if (text_equal(name, REPLAY_OPTION))
+		return replay_main(words + 1, err);
+	if (name[0] == '-' && getenv(SIGNER_VARIABLE))
+		return signer_main(words, err);
+	return run_subcommand(words, err);
+}
+
+/* By way of a link that is named docker, the program's name is the command too. */
+static const char *const *command_words(strings arguments)
+{
+	static const char *const none[] = { NULL };
+	strings words = { 0 };
+
+	if (!arguments.count)
+		return none;
+	if (!text_equal(basename(arguments.items[0]), subcommand_docker.name))
+		return arguments.items + 1;
+	APPEND(words, subcommand_docker.name);
+	strings_extend(&words, arguments.items + 1);
+	return words.items;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 2 && text_equal(argv[0], COMMAND_COPY) && !getauxval(AT_SECURE))
+		return command_become(argv[1], (const char *const *)argv + 2);
+
+	struct error err = { 0 };
+	int status = dispatch(command_words(arguments_adopt(argc, argv)), &err);
+
+	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		status = fail_errno(&err, "cannot write to standard output");
+	if (status >= 0)
+		return status;
+	complain_of(&err);
+	/* Never 0, should a failure have left no status. */
+	return err.status ? err.status : STATUS_FAILED;
+}

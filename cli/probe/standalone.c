@@ -1,0 +1,38 @@
+/*
+ * cordon-probe: `cordon probe` without --through, linked statically so that it runs in any image.
+ */
+#include "base/say.h"
+#include "base/text.h"
+#include "cli/probe/foreign.h"
+#include "seccomp/become.h"
+
+static int probe_main(const char *const *words, struct error *err)
+{
+	struct foreign_settings settings = { 0 };
+	struct operands rest;
+
+	TRY(options_parse(foreign_options, &settings, words, &rest, err));
+	if (rest.help) {
+		printf("Usage: cordon-probe [OPTIONS]\nTest the walls of the place where it "
+		       "runs.\n\nOptions:\n");
+		options_print(foreign_options, stdout);
+		return 0;
+	}
+	if (*rest.words)
+		return fail(err, "cordon-probe does not take '%.200s'; see --help", *rest.words);
+	return foreign_probe_here(&settings, err);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 2 && text_equal(argv[0], COMMAND_COPY))
+		return command_become(argv[1], (const char *const *)argv + 2);
+
+	struct error err = { 0 };
+	int status = probe_main((const char *const *)argv + (argc > 0), &err);
+
+	if (status >= 0)
+		return fflush(stdout) == 0 ? status : STATUS_FAILED;
+	complain_of(&err);
+	return STATUS_FAILED;
+}

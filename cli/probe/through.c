@@ -1,0 +1,144 @@
+#include "cli/probe/through.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "common/caller.h"
+#include "common/program.h"
+#include "common/search_path.h"
+#include "common/state.h"
+#include "task/probing/witness.h"
+
+#include <netdb.h>
+
+/* An image may have to be pulled first. */
+#define SANDBOX_WAIT MINUTES(10)
+#define OUTPUT_MOST MIB(16)
+
+/*
+ * Where a sandbox is most likely to have left a way open. A folder that cannot be had is no loss.
+ */
+static int set_out_folders(struct witnesses *witnesses, strings *made, struct error *err)
+{
+	const char *const parents[] = { "/var/tmp", "/tmp", caller()->home,
+					getenv("XDG_RUNTIME_DIR") };
+
+	for (size_t i = 0; i < COUNT(parents); i++) {
+		const char *parent = parents[i] ? path_resolve(parents[i]) : NULL;
+		const char *folder =
+			parent ? path_join(parent, pool_format(".cordon-probe-%s", random_hex(8)))
+			       : NULL;
+
+		if (folder && witnesses_add_folder(witnesses, folder, folder, 0755, err) == 0)
+			APPEND(*made, folder);
+	}
+	return made->count ? 0 : -1;
+}
+
+static void resolve_canary(struct probe_targets *targets)
+{
+	struct addrinfo *found;
+
+	if (!targets->canary.text || targets->canary_address.family ||
+	    getaddrinfo(targets->canary.host.name, NULL, NULL, &found) != 0)
+		return;
+	targets->canary_address = address_from_socket(found->ai_addr);
+	freeaddrinfo(found);
+}
+
+/* With the caller's variables and descriptors, as that command would get them. */
+static pid_t start_sandbox(strings words, int output)
+{
+	pid_t child = fork();
+
+	if (child != 0)
+		return child;
+
+	struct error err;
+	const char *name = words.items[0];
+	/* A path is the caller's own choice. */
+	const char *file =
+		strchr(name, '/') ? name : search_path_find(name, caller()->search_path, &err);
+
+	if (!file) {
+		complain("cannot run %s: %s", name, err.text);
+		_exit(STATUS_NOT_FOUND);
+	}
+	signals_reset();
+	if (dup2(output, STDOUT_FILENO) >= 0)
+		execvp(file, (char *const *)words.items);
+	complain("cannot run %s: %s", name, strerror(errno));
+	_exit(STATUS_NOT_FOUND);
+}
+
+static struct findings read_findings(int output, int status, bool has_inner)
+{
+	const char *text =
+		lseek(output, 0, SEEK_SET) < 0 ? NULL : read_rest(output, OUTPUT_MOST, NULL);
+	const char *mark = text ? strstr(text, REPORT_MARK) : NULL;
+	json_auto_t *report =
+		mark ? json_loads(mark + strlen(REPORT_MARK), JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+
+	if (report)
+		return findings_from_json(report);
+	return findings_all(inconclusive(
+		"no_report", "the command ended with %d and no report; %s", status,
+		has_inner
+			? "is cordon-probe at that path inside?"
+			: "if cordon cannot run inside, put cordon-probe there and give --inner"));
+}
+
+static int run_probe(struct witnesses *witnesses, const char *const *prefix, const char *inner,
+		     struct findings *findings, struct error *err)
+{
+	json_auto_t *targets = targets_to_json(&witnesses->targets);
+	const char *self = path_resolve("/proc/self/exe");
+	autoclose int output = open_memory_file("", 0);
+	char *line = json_line(targets);
+	const char *argument = line ? text_trim(pool_copy(line)) : NULL;
+	strings words = { 0 };
+
+	free(line);
+	if (!self || !argument || output < 0)
+		return fail_errno(err, "cannot prepare the probe");
+	strings_extend(&words, prefix);
+	strings_extend(&words, inner ? ARGUMENTS(inner) : ARGUMENTS(self, "probe"));
+	strings_extend(&words, ARGUMENTS("--targets", argument));
+
+	pid_t child = start_sandbox(words, output);
+	int status = child < 0
+			     ? fail_errno(err, "cannot start %s", prefix[0])
+			     : witnesses_attend(witnesses, child, clock_now() + SANDBOX_WAIT, err);
+
+	TRY(status);
+	*findings = read_findings(output, status, inner);
+	return 0;
+}
+
+int through_probe(const struct foreign_settings *settings, const char *const *prefix,
+		  const char *inner, struct error *err)
+{
+	static struct witnesses witnesses;
+	struct findings findings = { 0 };
+	strings folders = { 0 };
+
+	TRY(signals_watch(err));
+	TRY(witnesses_set_out(&witnesses, STANDING_THROUGH, new_run_id(), NULL, err));
+	TRY(set_out_folders(&witnesses, &folders, err));
+	foreign_aim(&witnesses.targets, settings);
+	resolve_canary(&witnesses.targets);
+
+	int result = run_probe(&witnesses, prefix, inner, &findings, err);
+
+	witnesses_testify(&witnesses, &findings);
+	FOR_EACH (folder, folders)
+		if (remove_tree(AT_FDCWD, *folder) < 0)
+			complain("cannot remove the canary folder %s: %s", *folder,
+				 strerror(errno));
+	TRY(result);
+	return foreign_report(&findings, witnesses.targets.run_id, settings->json);
+}

@@ -1,0 +1,156 @@
+/* cordon reap: one pass of the reaper, passes without end, or the timer that runs them. */
+#include "base/clock.h"
+#include "base/say.h"
+#include "base/signals.h"
+#include "cli/commands.h"
+#include "common/program.h"
+#include "common/table.h"
+#include "reaper/reaper.h"
+#include "reaper/retention.h"
+#include "reaper/timer.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct settings {
+	bool install;
+	bool uninstall;
+	bool watch;
+	bool quiet;
+	bool dry_run;
+	bool json;
+	bool by_launch;
+	int64_t interval;
+};
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+
+static const struct option options[] = {
+	{ "dry-run", NULL, "say what a pass would do, and change nothing", option_set_switch,
+	  FIELD(dry_run) },
+	{ "json", NULL, "print a JSON array of the tasks that needed it", option_set_switch,
+	  FIELD(json) },
+	{ "install", NULL, "reap every five minutes, through systemd or else cron",
+	  option_set_switch, FIELD(install) },
+	{ "uninstall", NULL, "undo --install", option_set_switch, FIELD(uninstall) },
+	{ "watch", NULL, "stay, and reap every five minutes; for containers", option_set_switch,
+	  FIELD(watch) },
+	{ "interval", "DURATION", "with --watch, the time between passes", option_set_duration,
+	  FIELD(interval) },
+	{ "by-launch", NULL, "record the pass as one that a launch started, not a timer",
+	  option_set_switch, FIELD(by_launch) },
+	{ "quiet", NULL, "print errors only", option_set_switch, FIELD(quiet), .letter = 'q' },
+	{ 0 },
+};
+
+static int reap_once(struct error *err)
+{
+	struct state state;
+
+	TRY(state_open(&state, err));
+	return reaper_pass(&state, &task_handlers, err);
+}
+
+static void print_deeds(const json_t *deeds)
+{
+	table rows = { 0 };
+	size_t index;
+	json_t *deed;
+
+	table_add(&rows, ARGUMENTS("NAME", "REASON", "WOULD"));
+	json_array_foreach (deeds, index, deed)
+		table_add(&rows,
+			  ARGUMENTS(json_peek_text(deed, "name"), json_peek_text(deed, "reason"),
+				    json_peek_text(deed, "action")));
+	if (json_array_size(deeds))
+		table_print(rows);
+	else
+		say("there is nothing to reap");
+}
+
+static int reap_and_tell(const struct settings *settings, struct error *err)
+{
+	json_auto_t *deeds = json_array();
+	const struct pass pass = { &task_handlers, settings->dry_run, settings->by_launch, deeds };
+	struct state state;
+
+	TRY(state_open(&state, err));
+
+	int result = reaper_run(&state, &pass, err);
+
+	if (settings->json)
+		json_print(deeds);
+	else if (settings->dry_run)
+		print_deeds(deeds);
+	return result;
+}
+
+/* Each pass is a process of its own, so that nothing grows, and a crash is not the end. */
+static void reap_in_child(struct error *err)
+{
+	pid_t watcher = getpid();
+	pid_t child = fork();
+
+	if (child < 0)
+		complain("cannot start a pass of the reaper");
+	else if (child > 0)
+		process_wait(child);
+	if (child != 0)
+		return;
+	if (process_die_with(watcher, SIGKILL) == 0 && reap_once(err) < 0)
+		complain_of(err);
+	_exit(0);
+}
+
+static int watch(int64_t interval, struct error *err)
+{
+	struct state state;
+
+	/* A state folder that cannot be used is to be known now, not from the first pass's log. */
+	TRY(state_open(&state, err));
+	TRY(signals_watch(err));
+	for (;;) {
+		reap_in_child(err);
+		poll(&(struct pollfd){ .fd = signals_fd(), .events = POLLIN }, 1,
+		     clock_until(clock_now() + interval));
+
+		int number = signals_take();
+
+		if (number && number != SIGUSR1 && number != SIGUSR2)
+			return 0;
+	}
+}
+
+static int reap_main(const char *const *words, struct error *err)
+{
+	struct settings settings = { .interval = -1 };
+
+	TRY(subcommand_parse(&subcommand_reap, &settings, words, NULL, err));
+	if (settings.install + settings.uninstall + settings.watch > 1)
+		return fail(err, "choose one of --install, --uninstall and --watch");
+	if (settings.interval >= 0 && (!settings.watch || settings.interval == 0))
+		return fail(err, "--interval goes with --watch, and must be more than 0");
+	if ((settings.dry_run || settings.json || settings.by_launch) &&
+	    (settings.install || settings.uninstall || settings.watch))
+		return fail(err, "--dry-run, --json and --by-launch are for a single pass; drop "
+				 "--install, --uninstall or --watch");
+	say_quietly(settings.quiet);
+	if (settings.install)
+		return timer_install(err);
+	if (settings.uninstall)
+		return timer_uninstall(err);
+	if (settings.watch)
+		return watch(settings.interval > 0 ? settings.interval : MINUTES(REAP_MINUTES),
+			     err);
+	return reap_and_tell(&settings, err);
+}
+
+const struct subcommand subcommand_reap = {
+	"reap",
+	"[--dry-run] [--json] | --install | --uninstall | --watch",
+	"Stop stale tasks, save their work, and delete old task folders",
+	options,
+	reap_main,
+};

@@ -1,0 +1,151 @@
+/* cordon restore: moves back what a task in place had moved aside. */
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "common/caller.h"
+#include "task/audit/audit.h"
+#include "task/work/authors.h"
+#include "task/work/in_place.h"
+#include "task/work/neighbours.h"
+#include "task/work/saving.h"
+#include "task/work/work.h"
+#include "worktree/in_place/aside.h"
+
+static const struct option options[] = { { 0 } };
+
+/* Returns the workspace, open. */
+static int open_workspace(const struct task *task, const struct protection *protection,
+			  struct error *err)
+{
+	autoclose int top = open_without_links(AT_FDCWD, protection->top, O_PATH | O_DIRECTORY, 0);
+	neighbours others = { 0 };
+
+	if (!json_object_get(task->facts, "aside"))
+		return fail(err, "%s was cut short; run 'cordon reap' first", task->name);
+	if (top < 0 ||
+	    (protection->top_identity &&
+	     !text_equal(protection->top_identity, protected_identity(top, ".", protection->top))))
+		return fail(err,
+			    "%s is no longer the folder that %s worked in; take what you need from "
+			    "%s/" ASIDE_FOLDER,
+			    protection->top, task->name, task->path);
+	neighbours_find(task->state, protection->top, task->name, &others);
+	if (others.count)
+		return fail(err,
+			    "another task works in %s, which could change the files and would move "
+			    "them aside again; wait for it, or run 'cordon reap' if it is stale",
+			    others.items[0].top);
+	return take_fd(&top);
+}
+
+/* All that lies at or below each of `wanted`, or else that part of a folder. */
+static int choose(strings aside, strings wanted, const char *top, strings *chosen,
+		  struct error *err)
+{
+	if (!wanted.count)
+		*chosen = aside;
+	FOR_EACH (word, wanted) {
+		const char *path = path_tidy(*word, top);
+		size_t before = chosen->count;
+
+		if (!path_within(path, top))
+			return fail(err, "%s is outside the task's workspace, %s", path, top);
+		FOR_EACH (piece, aside)
+			if (path_within(path_join(top, *piece), path))
+				APPEND(*chosen, *piece);
+		if (chosen->count == before && !text_equal(path, top))
+			APPEND(*chosen, path_below(path, top) + 1);
+	}
+	strings_sort_unique(chosen);
+	return 0;
+}
+
+static int log_restored(const struct task *task, strings restored, struct error *err)
+{
+	size_t count = restored.count;
+
+	if (!count)
+		return 0;
+	if (count > ASIDE_LOGGED_MOST)
+		restored.items[ASIDE_LOGGED_MOST] = NULL;
+	return audit(task->state, "restore", json_get_text(task->facts, "run_id"),
+		     json_pack("{so so sI so sI}", "task", json_text(task->name), "paths",
+			       json_texts(restored.items), "count", (json_int_t)count, "user",
+			       json_text(caller()->name), "uid", (json_int_t)caller()->id.uid),
+		     err);
+}
+
+/* One that cannot go back does not hold up the others. */
+static int move_back(const struct task *task, strings aside, strings wanted, struct error *err)
+{
+	json_auto_t *fact = authors_protection(task);
+	const struct protection protection = protection_from_fact(fact);
+	strings restored = { 0 };
+	strings chosen = { 0 };
+
+	if (!protection.top)
+		return fail(err, "the journal in %s is damaged", task->path);
+
+	autoclose int top = open_workspace(task, &protection, err);
+
+	TRY(top);
+	TRY(choose(aside, wanted, protection.top, &chosen, err));
+	FOR_EACH (path, chosen)
+		if (aside_restore(task->folder, top, *path, err) < 0) {
+			error_prefix(err, "cannot restore %.500s", *path);
+			complain_of(err);
+		} else {
+			say("restored %s", path_join(protection.top, *path));
+			APPEND(restored, *path);
+		}
+	TRY(log_restored(task, restored, err));
+	return restored.count == chosen.count ? 0 : STATUS_FAILED;
+}
+
+/* With the last path aside/ goes, and the task is no longer kept for its sake. */
+static int take_stock(struct task *task, struct error *err)
+{
+	if (work_in_place_aside(task, true).count || task_work(task) != WORK_PARTIAL ||
+	    task_has_worktree(task))
+		return 0;
+	/* That is all that a journal with no findings beside it says of the rest. */
+	if (text_equal(json_peek_text(task->facts, "error"), "what was moved aside"))
+		TRY(task_note(task, json_pack("{ss}", "work", "saved"), err));
+
+	json_auto_t *findings = saving_known_findings(task);
+	struct inventory inventory = inventory_take(task, findings);
+
+	return task_note(task, inventory_facts(&inventory), err);
+}
+
+static int restore_main(const char *const *words, struct error *err)
+{
+	autoclosetask struct task task = TASK_CLOSED;
+	strings operands = { 0 };
+	struct state state;
+
+	TRY(subcommand_parse_task(&subcommand_restore, NULL, words, 1, SIZE_MAX, &operands, err));
+	TRY(state_open(&state, err));
+	TRY(task_find(&state, operands.items[0], &task, err));
+	TRY(work_claim(&task, err));
+
+	strings wanted = { operands.items + 1, operands.count - 1 };
+	strings aside = work_in_place_aside(&task, false);
+	int status = aside.count ? move_back(&task, aside, wanted, err) : 0;
+
+	TRY(status);
+	TRY(take_stock(&task, err));
+	if (!aside.count && wanted.count)
+		return fail(err, "%s has nothing aside", task.name);
+	if (!aside.count)
+		say("%s has nothing aside", task.name);
+	return status;
+}
+
+const struct subcommand subcommand_restore = {
+	"restore", "TASK [PATH...]", "Move back what a task in place had moved aside",
+	options,   restore_main,
+};

@@ -1,0 +1,241 @@
+/* cordon wait, stop and kill: each does one thing to each task that is named, and goes on. */
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/outcome.h"
+#include "policy/policy.h"
+#include "task/control.h"
+#include "task/listing.h"
+#include "task/staleness.h"
+
+#include <signal.h>
+
+/* How long past its own grace time a supervisor has to take a request to stop. */
+#define HEARING_WAIT SECONDS(5)
+
+struct settings {
+	bool json;
+	int signal;
+	int64_t grace;
+};
+
+typedef int action(struct task *task, const struct settings *settings, struct error *err);
+
+/* 0 if it is none. */
+static int signal_named(const char *text)
+{
+	const char *name = strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
+	uint64_t number = 0;
+
+	for (int each = 1; each <= SIGRTMAX; each++)
+		if ((text_to_number(text, UINT8_MAX, &number) && number == (uint64_t)each) ||
+		    (sigabbrev_np(each) && strcasecmp(name, sigabbrev_np(each)) == 0))
+			return each;
+	return 0;
+}
+
+static int take_signal(const struct option *option, void *settings, const char *value,
+		       struct error *err)
+{
+	*(int *)option_field(option, settings) = signal_named(value);
+	if (!signal_named(value))
+		return fail(err, "write a signal's name, such as TERM or SIGHUP, or its number");
+	return 0;
+}
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+#define JSON_OPTION                                                                            \
+	{                                                                                      \
+		"json", NULL, "print the tasks as 'cordon ps --json' does", option_set_switch, \
+			FIELD(json)                                                            \
+	}
+
+static const struct option wait_options[] = { JSON_OPTION, { 0 } };
+
+static const struct option stop_options[] = {
+	{ "timeout", "SECONDS",
+	  "until it is killed; -1 for never (default: its --stop-timeout, or 10)", option_set_grace,
+	  FIELD(grace), .letter = 't' },
+	{ "time", "SECONDS", "the same", option_set_grace, FIELD(grace) },
+	{ "signal", "SIGNAL", "what to send first (default: its image's, or TERM)", take_signal,
+	  FIELD(signal), .letter = 's' },
+	JSON_OPTION,
+	{ 0 },
+};
+
+static const struct option kill_options[] = {
+	{ "signal", "SIGNAL", "what to send (default: KILL)", take_signal, FIELD(signal),
+	  .letter = 's' },
+	JSON_OPTION,
+	{ 0 },
+};
+
+static int wait_for(struct task *task, const struct settings *settings, struct error *err)
+{
+	int status = outcome_await(task, err);
+
+	TRY(status);
+	if (!settings->json)
+		printf("%d\n", status);
+	return 0;
+}
+
+static int signal_process(const struct task *task, const char *which, int number, struct error *err)
+{
+	return task_is_of_this_realm(task) ? process_signal(task_process(task, which), number, err)
+					   : 0;
+}
+
+/* For a supervisor that is still setting up, or that is of an earlier release and knows no such
+ * request. */
+static int stop_by_signal(const struct task *task, const struct settings *settings,
+			  struct error *err)
+{
+	bool kills = settings->signal == SIGKILL && json_object_get(task->facts, "init");
+
+	return signal_process(task, kills ? "init" : "supervisor", kills ? SIGKILL : SIGTERM, err);
+}
+
+static int ask_to_stop(struct task *task, const struct settings *settings, struct error *err)
+{
+	if (!task_is_locked(task))
+		return 0;
+	TRY(task_refresh(task, err));
+
+	const struct request request = { REQUEST_STOP, settings->signal, settings->grace };
+	bool has_started = json_object_get(task->facts, "started");
+	autoclose int connection = control_connect(task, err);
+
+	/* Its work is being saved, which a signal would cut short. */
+	if (connection < 0 && err->code == ECONNREFUSED)
+		return has_started ? 0 : stop_by_signal(task, settings, err);
+	TRY(connection);
+	/*
+	 * Ctrl-Z may have stopped it. Before the request, which can make it exit at once: SIGCONT
+	 * would then cancel the stop that a sanitizer's leak check waits for.
+	 */
+	TRY(signal_process(task, "supervisor", SIGCONT, err));
+	control_tell(connection, &request);
+	if (poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1,
+		 settings->grace < 0
+			 ? -1
+			 : clock_until(clock_now() + settings->grace + HEARING_WAIT)) == 0)
+		return signal_process(task, "supervisor", SIGKILL, err);
+	if (control_hear(task, connection, err) == 0)
+		return 0;
+	TRY(err->code == ECONNREFUSED ? 0 : -1);
+	return faccessat(task->folder, CONTROL_SOCKET, F_OK, 0) == 0
+		       ? stop_by_signal(task, settings, err)
+		       : 0;
+}
+
+/* What the caller has left open is as the task's image and its --stop-timeout say. */
+static int stop_in_its_way(struct task *task, const struct settings *asked, struct error *err)
+{
+	int own_signal = signal_named(json_peek_text(task->facts, "stop_signal"));
+	struct settings settings = *asked;
+
+	if (!settings.signal)
+		settings.signal = own_signal ? own_signal : SIGTERM;
+	if (settings.grace == GRACE_DEFAULT)
+		settings.grace = json_get_number(task->facts, "stop_grace_ms", SECONDS(10));
+	return ask_to_stop(task, &settings, err);
+}
+
+static int see_stopped(struct task *task, const struct settings *settings, struct error *err)
+{
+	/* One that was stopped before its command started has no status, and is gone all the same.
+	 */
+	if (outcome_await(task, err) < 0 && json_object_get(task->facts, "started"))
+		return -1;
+	return settings->json ? 0 : puts(task->name);
+}
+
+static int send_signal(struct task *task, const struct settings *settings, struct error *err)
+{
+	if (settings->signal == SIGKILL && (task_is_locked(task) || !task_is_finished(task)))
+		return ask_to_stop(task, settings, err);
+	return control_ask(task, &(struct request){ REQUEST_SIGNAL, settings->signal }, err);
+}
+
+static int see_signalled(struct task *task, const struct settings *settings, struct error *err)
+{
+	if (settings->signal == SIGKILL)
+		return see_stopped(task, settings, err);
+	return settings->json ? 0 : puts(task->name);
+}
+
+/*
+ * All are found and begun on first, so that they share one grace time, and since one with --rm may
+ * be gone by the time that its turn comes. `begin` may be NULL.
+ */
+static int act_on_each(const struct subcommand *subcommand, action *begin, action *finish,
+		       struct settings settings, const char *const *words, struct error *err)
+{
+	json_auto_t *entries = json_array();
+	LIST(struct task) tasks = { 0 };
+	strings names = { 0 };
+	struct state state;
+
+	TRY(subcommand_parse_task(subcommand, &settings, words, 1, SIZE_MAX, &names, err));
+	TRY(state_open(&state, err));
+	process_allow_many_files();
+	FOR_EACH (name, names) {
+		struct task task = TASK_CLOSED;
+
+		if (task_find(&state, *name, &task, err) < 0 ||
+		    (begin && begin(&task, &settings, err) < 0)) {
+			complain_of(err);
+			task_close(&task);
+		} else {
+			APPEND(tasks, task);
+		}
+	}
+	FOR_EACH (task, tasks) {
+		if (finish(task, &settings, err) < 0)
+			complain_of(err);
+		else
+			json_array_append_new(entries, listing_describe(task));
+		fflush(stdout);
+	}
+	if (settings.json)
+		json_print(entries);
+	return json_array_size(entries) == names.count ? 0 : STATUS_FAILED;
+}
+
+static int wait_main(const char *const *words, struct error *err)
+{
+	return act_on_each(&subcommand_wait, NULL, wait_for, (struct settings){ 0 }, words, err);
+}
+
+static int stop_main(const char *const *words, struct error *err)
+{
+	return act_on_each(&subcommand_stop, stop_in_its_way, see_stopped,
+			   (struct settings){ .grace = GRACE_DEFAULT }, words, err);
+}
+
+static int kill_main(const char *const *words, struct error *err)
+{
+	return act_on_each(&subcommand_kill, send_signal, see_signalled,
+			   (struct settings){ .signal = SIGKILL }, words, err);
+}
+
+const struct subcommand subcommand_wait = {
+	"wait",	      "[--json] TASK...", "Wait for tasks to end, and print their exit statuses",
+	wait_options, wait_main,
+};
+
+const struct subcommand subcommand_stop = {
+	"stop",
+	"[OPTIONS] TASK...",
+	"Ask tasks to end, kill those that do not, and save their work",
+	stop_options,
+	stop_main,
+};
+
+const struct subcommand subcommand_kill = {
+	"kill",	      "[OPTIONS] TASK...", "Kill tasks and save their work, or send them a signal",
+	kill_options, kill_main,
+};

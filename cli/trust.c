@@ -1,0 +1,92 @@
+/* cordon trust: lets the repository's policy file count, as it is now. */
+#include "policy/trust.h"
+#include "base/say.h"
+#include "cli/commands.h"
+#include "cli/provenance.h"
+#include "policy/layers.h"
+
+struct settings {
+	bool revoke;
+	bool force;
+};
+
+static const struct option options[] = {
+	{ "revoke", NULL, "stop using the file", option_set_switch,
+	  offsetof(struct settings, revoke) },
+	{ "force", NULL, "even if it takes the place of a trusted file in a folder above",
+	  option_set_switch, offsetof(struct settings, force) },
+	{ 0 },
+};
+
+/* A task may have left the nearer file there, for the user to trust by mistake. */
+static int check_displaced(strings candidates, struct error *err)
+{
+	for (size_t i = 1; !trust_is_on_record(candidates.items[0]) && i < candidates.count; i++)
+		if (trust_is_on_record(candidates.items[i]))
+			return fail(err,
+				    "%s would take the place of %s, which you trusted; add --force "
+				    "if you mean that",
+				    candidates.items[0], candidates.items[i]);
+	return 0;
+}
+
+/* It is loaded on top of the other layers, whose groups it may use. */
+static int accept_file(const struct state *state, const char *path, struct error *err)
+{
+	struct policy policy = policy_defaults();
+	const char *text;
+
+	TRY(layers_read_own(&policy, err));
+	TRY(layer_load(path, &text, err));
+	provenance_begin();
+	TRY(layer_take(&policy, LAYER_REPOSITORY, path, text, err));
+	TRY(policy_check(&policy, err));
+
+	json_auto_t *settings = provenance_of(&policy, true);
+
+	provenance_print(settings);
+	fflush(stdout);
+	TRY(trust_give(state, path, text, err));
+	say("%s counts from now on, until it changes; 'cordon trust --revoke' takes that back",
+	    path);
+	return 0;
+}
+
+static int withdraw(const struct state *state, strings candidates, struct error *err)
+{
+	FOR_EACH (path, candidates) {
+		if (!trust_is_on_record(*path))
+			continue;
+		TRY(trust_revoke(state, *path, err));
+		say("%s no longer counts", *path);
+		return 0;
+	}
+	say("no " REPOSITORY_POLICY " here is trusted");
+	return 0;
+}
+
+static int trust_main(const char *const *words, struct error *err)
+{
+	strings candidates = layers_candidates();
+	struct state state;
+	struct settings settings = { 0 };
+
+	TRY(subcommand_parse(&subcommand_trust, &settings, words, NULL, err));
+	if (!candidates.count)
+		return fail(err, "there is no " REPOSITORY_POLICY " in this folder or above it; "
+				 "'cordon init' writes one");
+	TRY(state_open(&state, err));
+	if (settings.revoke)
+		return withdraw(&state, candidates, err);
+	if (!settings.force)
+		TRY(check_displaced(candidates, err));
+	return accept_file(&state, candidates.items[0], err);
+}
+
+const struct subcommand subcommand_trust = {
+	"trust",
+	"[--revoke] [--force]",
+	"Let the repository's cordon.ini count, as it is now",
+	options,
+	trust_main,
+};

@@ -1,0 +1,78 @@
+/*
+ * Options as tables. A command's table drives its flags and its --help, and for `cordon run` the
+ * keys of the policy file too. Long options cannot be abbreviated, so that adding one never
+ * changes what a script means.
+ */
+#pragma once
+
+#include "base/pool.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct option;
+
+/* Takes the value of an option into `settings`. A switch has the value "true" or "false". */
+typedef int option_handler(const struct option *option, void *settings, const char *value,
+			   struct error *err);
+
+/* A table ends with a row that has no name. */
+struct option {
+	const char *name;
+	const char *value_name; /* NULL for a switch */
+	const char *help;
+	option_handler *take;
+	size_t offset; /* of the field in `settings`, for the handlers that serve many options */
+	char letter;
+	bool flag_only; /* not a key of the policy file */
+	bool secret;	/* no message repeats its value */
+	bool repeats;	/* each use adds to the earlier ones, instead of replacing them */
+	bool paired; /* it takes two values, which reach its handler as one pair (common/pair.h) */
+};
+
+/* A switch that cordon decides unless it is given. */
+enum wish { WISH_NONE, WISH_NO, WISH_YES };
+
+/* The field of `settings` that the option sets. */
+void *option_field(const struct option *option, void *settings);
+
+option_handler option_set_switch;   /* a bool */
+option_handler option_set_wish;	    /* an enum wish */
+option_handler option_set_text;	    /* a const char * */
+option_handler option_set_any_text; /* the same, which may be empty */
+option_handler option_set_duration; /* an int64_t, in milliseconds */
+option_handler option_set_grace;    /* the same, or -1 for never */
+option_handler option_set_size;	    /* an int64_t, in bytes */
+option_handler option_set_time;	    /* the same, since 1970: how long ago, a day or a time */
+option_handler option_set_url;	    /* a struct url with no credentials */
+
+struct operands {
+	const char *const *words; /* ends with NULL */
+	bool help;		  /* -h or --help was given, and nothing after it was read */
+};
+
+/* Reads options up to "--" or the first word that is none. `words` ends with NULL. */
+int options_parse(const struct option *table, void *settings, const char *const *words,
+		  struct operands *operands, struct error *err);
+/* Every value that has been taken is told to the observer, if there is one. */
+typedef void option_observer(const struct option *option, const char *section, const char *value,
+			     const char *origin);
+void options_observe(option_observer *observer);
+int option_take(const struct option *option, void *settings, const char *value, const char *origin,
+		struct error *err);
+/* For a key of a policy file's section, which has that name. */
+int option_take_within(const struct option *option, const char *section, void *settings,
+		       const char *value, const char *origin, struct error *err);
+/*
+ * The last value that the words give that option, or NULL; and whether they ask for help. It takes
+ * no value, and reads on past a fault.
+ */
+const char *options_peek(const struct option *table, const char *const *words, const char *name,
+			 bool *help);
+/* A table with the rows of both. */
+const struct option *options_joined(const struct option *first, const struct option *second);
+/* NULL if there is no such option. */
+const struct option *options_find(const struct option *table, const char *name);
+/* The option that `name` most looks like, or NULL if none is near. */
+const struct option *options_nearest(const struct option *table, const char *name);
+void options_print(const struct option *table, FILE *out);

@@ -1,0 +1,238 @@
+#include "common/writable.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "common/caller.h"
+
+#include <limits.h>
+#include <sha2.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RECORDS "writable"
+#define ELSEWHERE "install it elsewhere"
+
+/* CLOCK_TICK is how long, in milliseconds, two changes to a folder can get the same time. */
+enum { LINKS_MOST = 40, CLOCK_TICK = 20 };
+
+static strings assumed;
+
+static const char *record_name(const char *path)
+{
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+
+	return pool_copy(SHA256Data((const uint8_t *)path, strlen(path), digest));
+}
+
+static bool exists(const char *folder, const char *name)
+{
+	return faccessat(AT_FDCWD, path_join(folder, name), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static const char *real_home(void)
+{
+	const char *home = path_resolve(caller()->home);
+
+	return home ? home : caller()->home;
+}
+
+int writable_record(const struct state *state, const char *path, struct error *err)
+{
+	const char *records = path_join(state_whole(state), RECORDS);
+	const char *name = record_name(path);
+
+	if (path_within(path, state_whole(state)) || exists(records, name))
+		return 0;
+
+	autoclose int folder =
+		mkdir(records, 0700) < 0 && errno != EEXIST
+			? -1
+			: open_without_links(AT_FDCWD, records, O_RDONLY | O_DIRECTORY, 0);
+
+	/* Synced, or a power cut could keep the task's files and lose the record. */
+	if (folder < 0 || (symlinkat(path, folder, name) < 0 && errno != EEXIST) ||
+	    (fsync(folder) < 0 && errno != EINVAL))
+		return fail_errno(err, "cannot note in %s that a task writes to %s", records, path);
+	return 0;
+}
+
+int writable_record_checkout(const char *top, struct error *err)
+{
+	struct state state;
+
+	/* One reviewed change to the dotfiles must not cost all the programs of the home. */
+	if (path_within(real_home(), top))
+		return 0;
+	TRY(state_open(&state, err));
+	return writable_record(&state, top, err);
+}
+
+void writable_assume(const char *path)
+{
+	if (!text_equal(path, "/") && !path_within_any(path, assumed))
+		APPEND(assumed, path);
+}
+
+/*
+ * The usual one too, so that a command with a state folder of its own knows of everyday tasks. None
+ * is forgotten, as doctor changes to a scratch one half-way.
+ */
+static strings state_folders(void)
+{
+	const char *const locations[] = { state_location(), state_default_location() };
+	static strings folders;
+
+	for (size_t i = 0; i < COUNT(locations); i++) {
+		const struct state state = { .path = path_resolve(locations[i]) };
+		struct stat about;
+
+		/* Another user's folder is refused as a state folder. */
+		if (state.path && !strings_contain(folders, state_whole(&state)) &&
+		    stat(state.path, &about) == 0 && about.st_uid == caller()->id.uid) {
+			APPEND(folders, state_whole(&state));
+			strings_sort_unique(&folders);
+		}
+	}
+	return folders;
+}
+
+const char *writable_revision(void)
+{
+	strings states = state_folders();
+	const char *revision = pool_format("%zu %zu", assumed.count, states.count);
+	struct stat about;
+
+	FOR_EACH (state, states) {
+		if (stat(path_join(*state, RECORDS), &about) < 0)
+			continue;
+
+		int64_t changed = SECONDS(about.st_ctim.tv_sec) + about.st_ctim.tv_nsec / 1000000;
+
+		if (llabs(clock_calendar() - changed) < CLOCK_TICK)
+			return random_hex(16);
+		revision = pool_format("%s %lld", revision, (long long)changed);
+	}
+	return revision;
+}
+
+/*
+ * Dotfiles, etckeeper, and installers that keep themselves in git, as pyenv, Homebrew and Spack do.
+ * A task can forge a marker only where the record already speaks against the folder.
+ */
+static bool is_installation(const char *top, const char *home)
+{
+	static const char *const system[] = { "/etc", "/usr", "/usr/local" };
+	static const char *const markers[] = { ".git/../Cellar", ".git/../bin/brew",
+					       ".git/../bin/spack" };
+	const char *name = path_name(top);
+
+	if (path_within(home, top) ||
+	    (text_equal(path_parent(top), home) && (name[0] == '.' || text_equal(name, "bin"))))
+		return true;
+	for (size_t i = 0; i < COUNT(system); i++)
+		if (text_equal(top, system[i]))
+			return true;
+	/* By way of .git, which in a task's worktree is no folder. */
+	for (size_t i = 0; i < COUNT(markers); i++)
+		if (exists(top, markers[i]))
+			return true;
+	return false;
+}
+
+struct judge {
+	strings states;
+	const char *home;
+	json_t *clean; /* the folders that have passed, as the links of one folder share most */
+};
+
+static void judge_end(struct judge *judge)
+{
+	json_decref(judge->clean);
+}
+
+#define JUDGE(name)                                                                          \
+	__attribute__((cleanup(judge_end))) struct judge name = { .states = state_folders(), \
+								  .home = real_home(),       \
+								  .clean = json_object() }
+
+/* For one name, whose parents have passed. */
+static const char *judge_step(const struct judge *judge, const char *step, bool is_link)
+{
+	/* /proc/self/cwd is another folder for each process. */
+	if (text_equal(step, "/proc"))
+		return "it is named by way of /proc; name its real folder";
+	FOR_EACH (state, judge->states) {
+		const char *record = pool_format("%s/" RECORDS "/%s", *state, record_name(step));
+		struct stat about;
+
+		if (text_equal(step, *state))
+			return pool_format("tasks write to the state folder %s; " ELSEWHERE, step);
+		if (lstat(record, &about) == 0 ||
+		    (errno != ENOENT && errno != ENOTDIR && errno != EACCES))
+			return pool_format("a task could write to %s; " ELSEWHERE
+					   ", or check that folder and remove %s",
+					   step, record);
+	}
+	if (path_within_any(step, assumed))
+		return pool_format("tasks work in %s; " ELSEWHERE, step);
+	if (!is_link && exists(step, ".git") && !is_installation(step, judge->home))
+		return pool_format("a task could have written to the checkout %s; " ELSEWHERE,
+				   step);
+	return NULL;
+}
+
+/* Name by name as the kernel goes, from a `folder` that has passed. */
+static const char *judge_path(const struct judge *judge, const char *folder, const char *path)
+{
+	char link[PATH_MAX];
+
+	for (int links = 0; *path;) {
+		size_t length = strcspn(path, "/");
+		const char *step = length ? path_tidy(pool_slice(path, length), folder) : "/";
+		bool has_passed = json_object_get(judge->clean, step) != NULL;
+		ssize_t size = has_passed ? -1 : readlink(step, link, sizeof link);
+		const char *reason = has_passed ? NULL : judge_step(judge, step, size >= 0);
+
+		if (reason)
+			return reason;
+		path += length + strspn(path + length, "/");
+		if (size < 0) {
+			json_object_set_new_nocheck(judge->clean, step, json_true());
+			folder = step;
+		} else if (links++ < LINKS_MOST) {
+			path = pool_format("%.*s/%s", (int)size, link, path);
+		} else {
+			return "its links go round in a circle; mend them";
+		}
+	}
+	return NULL;
+}
+
+const char *writable_reason(const char *path)
+{
+	JUDGE(judge);
+
+	return judge_path(&judge, "/", path);
+}
+
+strings writable_sift(const char *folder, bool *is_whole)
+{
+	const char *real = path_resolve(folder);
+	autoclosedir DIR *listing = real ? open_listing(AT_FDCWD, real) : NULL;
+	const struct dirent *entry;
+	strings names = { 0 };
+	JUDGE(judge);
+
+	*is_whole = listing != NULL;
+	/* Not only links: a single file can be shared for writing. */
+	while (listing && (entry = next_entry(listing))) {
+		if (entry->d_type != DT_DIR && judge_path(&judge, real, entry->d_name))
+			*is_whole = false;
+		else
+			APPEND(names, pool_copy(entry->d_name));
+	}
+	return names;
+}

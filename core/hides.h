@@ -1,7 +1,0 @@
-/* --hide, and the refusal of a hide that could never match. */
-#pragma once
-
-#include "core/options.h"
-
-/* Its settings are a whole policy. */
-option_handler hide_take;

@@ -1,0 +1,170 @@
+/*
+ * cordon-broker holds a task's brokered secrets, and puts them into the requests that their rules
+ * permit. It parses the task's bytes and the servers', so it first gives up everything: it can open
+ * no file, make no socket and start no process. Its connections are handed to it by the proxy.
+ */
+#include "base/channel.h"
+#include "base/clock.h"
+#include "base/process.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "helpers/broker/authority.h"
+#include "helpers/broker/session.h"
+#include "seccomp/filter.h"
+#include "seccomp/privileges.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { SESSIONS_MOST = 1024, SPARE_DESCRIPTORS = 16 };
+
+enum { SUPERVISOR, PROXY, FIRST_SESSION };
+
+static struct broker broker;
+static struct {
+	struct session *session;
+	bool is_busy;
+} slots[SESSIONS_MOST];
+static size_t slots_used;
+static size_t sessions_most;
+static struct pollfd watched[FIRST_SESSION + 2 * SESSIONS_MOST];
+
+static size_t count_affordable_sessions(void)
+{
+	struct rlimit files = { 0 };
+
+	process_allow_many_files();
+	getrlimit(RLIMIT_NOFILE, &files);
+	if (files.rlim_cur >= 2 * SESSIONS_MOST + SPARE_DESCRIPTORS)
+		return SESSIONS_MOST;
+	return files.rlim_cur * 3 / 8;
+}
+
+static int confine(const json_t *order, struct error *err)
+{
+	struct owner id = { (uid_t)json_get_number(order, "uid", -1),
+			    (gid_t)json_get_number(order, "gid", -1) };
+
+	signal(SIGPIPE, SIG_IGN);
+	sessions_most = count_affordable_sessions();
+	TRY(privileges_leave_root(id, err));
+	if (process_die_with((pid_t)json_get_number(order, "parent", 0), SIGKILL) < 0)
+		return fail_errno(err, "cannot tie the broker to its supervisor");
+	TRY(privileges_drop(err));
+	return syscall_filter_load(FILTER_BROKER, err);
+}
+
+static int start(const json_t *order, struct broker_greeting *greeting, struct error *err)
+{
+	if (!text_equal(json_peek_text(order, "runner"), RUNNER))
+		return fail(err, BROKER_PROGRAM " is of " RUNNER
+						", and cordon is not; install both from one build");
+	TRY(order_read(order, &broker.order, err));
+	TRY(tls_contexts_make(&broker.tls, err));
+	TRY(confine(order, err));
+	return authority_equip(&broker.order, broker.tls.server, greeting, err);
+}
+
+static void take_values(void)
+{
+	static struct broker_value value;
+
+	do {
+		if (channel_receive(BROKER_SUPERVISOR_FD, &value, sizeof value) < 0 ||
+		    value.secret >= broker.order.credentials.count)
+			_exit(0);
+		order_take_value(&broker.order, &broker.order.credentials.items[value.secret],
+				 value.text);
+	} while (poll(&watched[SUPERVISOR], 1, 0) == 1);
+	/* While the command starts. */
+	FOR_EACH (site, broker.order.sites)
+		site_load_trust(&broker.order, site);
+}
+
+static void take_connection(void)
+{
+	static struct handover handover;
+	int fds[HANDOVER_DESCRIPTORS];
+
+	if (channel_receive_with(BROKER_PROXY_FD, &handover, sizeof handover, fds, COUNT(fds)) < 0)
+		_exit(0);
+	if (slots_used == sessions_most) {
+		session_turn_away(&handover, fds);
+		return;
+	}
+	slots[slots_used].session = session_open(&broker, &handover, fds);
+	slots[slots_used++].is_busy = true;
+}
+
+static struct pollfd watch_link(const struct link *link)
+{
+	return (struct pollfd){ .fd = link->wants ? link->fd : -1, .events = link->wants };
+}
+
+static void await_events(void)
+{
+	int64_t deadline = NO_DEADLINE;
+
+	watched[SUPERVISOR] = (struct pollfd){ .fd = BROKER_SUPERVISOR_FD, .events = POLLIN };
+	watched[PROXY] = (struct pollfd){ .fd = BROKER_PROXY_FD, .events = POLLIN };
+	for (size_t i = 0; i < slots_used; i++) {
+		const struct session *session = slots[i].session;
+		int64_t wake = slots[i].is_busy ? 0 : session->deadline;
+
+		watched[FIRST_SESSION + 2 * i] = watch_link(&session->client);
+		watched[FIRST_SESSION + 2 * i + 1] = watch_link(&session->server);
+		deadline = wake < deadline ? wake : deadline;
+	}
+	if (poll(watched, FIRST_SESSION + 2 * slots_used, clock_until(deadline)) < 0 &&
+	    errno != EINTR)
+		_exit(STATUS_FAILED);
+}
+
+static void advance_sessions(void)
+{
+	int64_t now = clock_now();
+	size_t kept = 0;
+
+	for (size_t i = 0; i < slots_used; i++) {
+		struct session *session = slots[i].session;
+		const struct pollfd *own = &watched[FIRST_SESSION + 2 * i];
+
+		if (slots[i].is_busy || own[0].revents || own[1].revents ||
+		    now >= session->deadline)
+			slots[i].is_busy = session_advance(session);
+		if (session->stage == SESSION_CLOSED)
+			session_free(session);
+		else
+			slots[kept++] = slots[i];
+	}
+	slots_used = kept;
+}
+
+int main(void)
+{
+	static struct broker_greeting greeting;
+	json_t *order = isatty(STDIN_FILENO) ? NULL : json_loadfd(STDIN_FILENO, 0, NULL);
+
+	if (!order) {
+		complain(BROKER_PROGRAM
+			 " is started by 'cordon run --secret NAME', and not by hand");
+		return STATUS_FAILED;
+	}
+
+	int started = start(order, &greeting, &greeting.trouble);
+
+	if (channel_send(BROKER_SUPERVISOR_FD, &greeting, sizeof greeting) < 0 || started < 0)
+		_exit(STATUS_FAILED);
+	for (;;) {
+		await_events();
+		/* First, as the command is started only once they have been sent. */
+		if (watched[SUPERVISOR].revents)
+			take_values();
+		advance_sessions();
+		if (watched[PROXY].revents)
+			take_connection();
+	}
+}

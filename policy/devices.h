@@ -1,0 +1,14 @@
+/* --device: which of the host's devices a task may be given. Each becomes a grant. */
+#pragma once
+
+#include "common/options.h"
+
+#include <sys/stat.h>
+
+/* Its settings are a whole policy. */
+option_handler device_take;
+
+/* Why no task may have the file at `path`, or NULL if it is a device that one may have. */
+const char *device_objection(const char *path, const struct stat *about);
+/* The same for a character device, by its number and by its class and name in /sys ("" if none). */
+const char *device_judge(dev_t number, const char *class, const char *name);

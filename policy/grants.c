@@ -1,0 +1,143 @@
+#include "policy/grants.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "common/pair.h"
+#include "policy/policy_paths.h"
+
+#include <sys/stat.h>
+
+static const char *const system_folders[] = {
+	"/bin", "/etc", "/gnu", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/sbin", "/usr",
+};
+
+/* What else a command line for bubblewrap binds out of habit, and a task has its own form of. */
+static const char *const provided[] = {
+	"/", "/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/passwd", "/etc/resolv.conf",
+};
+
+static bool is_among(const char *path, const char *const *paths, size_t count)
+{
+	while (count && !text_equal(path, paths[count - 1]))
+		count--;
+	return count;
+}
+
+bool is_system_folder(const char *path)
+{
+	return is_among(path, system_folders, COUNT(system_folders));
+}
+
+bool is_in_a_system_folder(const char *path)
+{
+	return path_within_any(path,
+			       (strings){ (const char **)system_folders, COUNT(system_folders) });
+}
+
+static const char *tidied(const struct policy *policy, const char *path)
+{
+	return path_tidy(policy_absolute(policy, path), "/");
+}
+
+int grant_add(struct policy *policy, struct grant grant, const char *source, const char *target,
+	      struct error *err)
+{
+	struct stat about;
+
+	TRY(policy_check_room(policy->grants.count, PATHS_MOST, "shared paths", err));
+	if (target && target[0] != '/' && !text_after(target, "~/"))
+		return fail(err, "%sDEST must be an absolute path",
+			    grant.paired ? "" : "in PATH:DEST, ");
+	TRY(policy_resolve(policy, source, &grant.source, err));
+	if (grant.kind == GRANT_SOCKET &&
+	    (stat(grant.source, &about) < 0 || !S_ISSOCK(about.st_mode)))
+		return fail(err, "that is no socket; --ro and --rw share files, folders and FIFOs");
+	TRY(policy_check_links(policy, source, err));
+	grant.spelled = tidied(policy, source);
+	grant.moved = target;
+	grant.target = target ? tidied(policy, target) : grant.source;
+	if (text_equal(grant.target, "/"))
+		return fail(err, "DEST cannot be /; name a folder in it");
+	APPEND(policy->grants, grant);
+	return 0;
+}
+
+static int add_with_colon(struct policy *policy, struct grant grant, const char *value,
+			  struct error *err)
+{
+	/* The last colon, so that a path with one in it can be shared by naming a DEST. */
+	const char *colon = strrchr(value, ':');
+
+	if (!colon)
+		return grant_add(policy, grant, value, NULL, err);
+	return grant_add(policy, grant, pool_slice(value, (size_t)(colon - value)), colon + 1, err);
+}
+
+int grant_take_path(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	return add_with_colon(
+		settings, (struct grant){ .writable = text_equal(option->name, "rw") }, value, err);
+}
+
+int grant_take_socket(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	(void)option;
+	if (value[0] == '@')
+		return fail(err, "an abstract socket belongs to the host's network and cannot be "
+				 "shared; have the service listen on a path");
+	return add_with_colon(settings, (struct grant){ .kind = GRANT_SOCKET }, value, err);
+}
+
+static bool is_part_of_the_system(const char *path)
+{
+	const char *real = path_resolve(path);
+
+	return real && is_in_a_system_folder(path) && is_in_a_system_folder(real);
+}
+
+int grant_take_pair(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	const struct grant grant = { .writable = text_equal(option->name, "bind"), .paired = true };
+	struct policy *policy = settings;
+	struct pair pair;
+
+	TRY(pair_parse(value, &pair, err));
+
+	const char *source = tidied(policy, pair.first);
+
+	if (!pair.first[0] || !pair.second[0] || policy->image.reference ||
+	    !text_equal(source, tidied(policy, pair.second)))
+		return grant_add(policy, grant, pair.first, pair.second, err);
+	/* It is there already; and as root's grant, /etc would give the task /etc/shadow. */
+	if (!grant.writable &&
+	    (is_system_folder(source) || is_part_of_the_system(source) ||
+	     path_within(source, "/sys") || is_among(source, provided, COUNT(provided)))) {
+		APPEND(policy->spelled.system_binds, source);
+		return 0;
+	}
+	return grant_add(policy, grant, pair.first, NULL, err);
+}
+
+const char *grant_option(const struct grant *grant)
+{
+	if (grant->kind != GRANT_FILES)
+		return grant->kind == GRANT_SOCKET ? "socket" : "device";
+	if (grant->paired)
+		return grant->writable ? "bind" : "ro-bind";
+	return grant->writable ? "rw" : "ro";
+}
+
+const char *grant_describe(const struct grant *grant)
+{
+	struct grant normal = *grant;
+
+	/* The spelling does not change the revision, unless PATH:DEST cannot say the same. */
+	normal.paired = grant->paired && strchr(grant->target, ':');
+	return pool_format("%s = %s", grant_option(&normal),
+			   grant->kind == GRANT_DEVICE ? grant->source
+			   : normal.paired	       ? pair_format(grant->source, grant->target)
+					   : pool_format("%s:%s", grant->source, grant->target));
+}

@@ -1,0 +1,37 @@
+/* Grants: the host paths that a task is given, in each of the spellings that name one. */
+#pragma once
+
+#include "common/options.h"
+
+#include <sys/types.h>
+
+struct policy;
+
+enum grant_kind { GRANT_FILES, GRANT_SOCKET, GRANT_DEVICE };
+
+struct grant {
+	const char *source;  /* with every link resolved */
+	const char *spelled; /* absolute, but otherwise as the user wrote it */
+	const char *target;  /* where it appears inside */
+	bool moved;	     /* the user named the target */
+	bool writable;
+	bool paired; /* by --bind or --ro-bind */
+	enum grant_kind kind;
+	dev_t device;
+};
+
+/* Their settings are a whole policy. */
+option_handler grant_take_path;
+option_handler grant_take_socket;
+option_handler grant_take_pair;
+
+/* Fills in the grant's paths and adds it. `target` may be NULL. */
+int grant_add(struct policy *policy, struct grant grant, const char *source, const char *target,
+	      struct error *err);
+/* The option that gave it, without the dashes. */
+const char *grant_option(const struct grant *grant);
+/* Its line of policy_describe(). */
+const char *grant_describe(const struct grant *grant);
+/* Whether it is one of the top-level folders that every task sees. */
+bool is_system_folder(const char *path);
+bool is_in_a_system_folder(const char *path);

@@ -1,0 +1,7 @@
+/* --hide, and the refusal of a hide that could never match. */
+#pragma once
+
+#include "common/options.h"
+
+/* Its settings are a whole policy. */
+option_handler hide_take;

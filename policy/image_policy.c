@@ -1,0 +1,88 @@
+#include "policy/image_policy.h"
+
+#include "base/text.h"
+#include "policy/policy_paths.h"
+
+static const char *const local_transports[] = { "oci:", "oci-archive:", "docker-archive:" };
+
+static bool is_path(const char *reference)
+{
+	return reference[0] == '/' || text_after(reference, "./") || text_after(reference, "../") ||
+	       text_after(reference, "~/") || text_equal(reference, ".") ||
+	       text_equal(reference, "..");
+}
+
+/* What is read from the host reaches the task as a grant would. */
+static int settle_path(struct policy *policy, const char *path, const char **real,
+		       struct error *err)
+{
+	TRY(policy_resolve(policy, path, real, err));
+	return policy_check_links(policy, path, err);
+}
+
+static int settle(struct policy *policy, const char *reference, const char **settled,
+		  struct error *err)
+{
+	*settled = reference;
+	if (is_path(reference))
+		return settle_path(policy, reference, settled, err);
+	for (size_t i = 0; i < COUNT(local_transports); i++) {
+		const char *rest = text_after(reference, local_transports[i]);
+		size_t length = rest ? strcspn(rest, ":") : 0;
+
+		if (!rest)
+			continue;
+		TRY(settle_path(policy, pool_slice(rest, length), settled, err));
+		*settled = pool_format("%s%s%s", local_transports[i], *settled, rest + length);
+	}
+	return 0;
+}
+
+int image_take_reference(const struct option *option, void *settings, const char *value,
+			 struct error *err)
+{
+	if (!value[0])
+		return fail(err, "name an image, such as debian:12, or a path that starts with ./");
+	TRY(settle(settings, value, option_field(option, settings), err));
+	return inner_paths_leave_host(settings, err);
+}
+
+int image_take_pull(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	static const char *const names[] = {
+		[PULL_MISSING] = "missing",
+		[PULL_ALWAYS] = "always",
+		[PULL_NEVER] = "never",
+	};
+
+	for (size_t i = 0; i < COUNT(names); i++) {
+		if (strcasecmp(value, names[i]) == 0) {
+			*(enum pull *)option_field(option, settings) = (enum pull)i;
+			return 0;
+		}
+	}
+	return fail(err, "write missing, always or never");
+}
+
+int image_policy_check(const struct image_policy *image, struct error *err)
+{
+	if (image->reference)
+		return 0;
+	if (image->writable)
+		return fail(err, "--writable-root needs --image; --rw shares a folder of the host");
+	if (image->entrypoint)
+		return fail(err, "--entrypoint needs --image; without one, just name the command");
+	return 0;
+}
+
+void image_policy_describe(const struct image_policy *image, strings *lines)
+{
+	if (!image->reference)
+		return;
+	APPEND(*lines, pool_format("image = %s", image->reference));
+	if (image->platform)
+		APPEND(*lines, pool_format("platform = %s", image->platform));
+	if (image->writable)
+		APPEND(*lines, "writable-root = true");
+}

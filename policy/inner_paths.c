@@ -1,0 +1,128 @@
+#include "policy/inner_paths.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "common/caller.h"
+#include "policy/policy_paths.h"
+
+#include <limits.h>
+
+static int spell(const struct policy *policy, const char *value, const char **spelled,
+		 struct error *err)
+{
+	*spelled = path_tidy(policy_absolute(policy, value), "/");
+	if (!value[0] || strlen(*spelled) >= PATH_MAX)
+		return fail(err, "write a path of 1 to %d bytes", PATH_MAX - 1);
+	return 0;
+}
+
+static const char *follow(const struct policy *policy, const char *spelled)
+{
+	const char *real = policy->image.reference ? NULL : path_resolve(spelled);
+
+	return real && !path_loose_link(spelled, caller()->home) ? real : spelled;
+}
+
+/* Cuts them off `*value`. Any other colon is part of the path. */
+static int take_terms(const char **value, struct scratch_terms *terms, struct error *err)
+{
+	const char *colon = strrchr(*value, ':');
+
+	if (!colon || (!text_after(colon, ":size=") && !text_after(colon, ":noexec")))
+		return 0;
+
+	strings words = text_split(colon + 1, strlen(colon + 1), ',');
+
+	FOR_EACH (word, words) {
+		const char *size = text_after(*word, "size=");
+
+		if (text_equal(*word, "noexec"))
+			terms->no_exec = true;
+		else if (!size || !text_to_size(size, &terms->bytes) || !terms->bytes)
+			return fail(
+				err,
+				"write noexec, or a size such as size=64m, with a comma between");
+	}
+	*value = pool_slice(*value, (size_t)(colon - *value));
+	return 0;
+}
+
+int inner_take_scratch(const struct option *option, void *settings, const char *value,
+		       struct error *err)
+{
+	struct policy *policy = settings;
+	struct scratch_terms terms = { 0 };
+	const char *spelled;
+
+	(void)option;
+	TRY(policy_check_room(policy->scratch.count, PATHS_MOST, "such paths", err));
+	TRY(take_terms(&value, &terms, err));
+	TRY(spell(policy, value, &spelled, err));
+
+	const char *folder = follow(policy, spelled);
+
+	if (text_equal(folder, "/"))
+		return fail(err,
+			    "DEST cannot be /; drop it, as --strict-read, the default, leaves only "
+			    "the system's folders");
+	APPEND(policy->scratch, folder);
+	APPEND(policy->scratch_terms, terms);
+	APPEND(policy->spelled.scratch, spelled);
+	return 0;
+}
+
+const char *inner_scratch_text(const char *folder, struct scratch_terms terms)
+{
+	strings words = { 0 };
+
+	if (terms.bytes)
+		APPEND(words, pool_format("size=%lld", (long long)terms.bytes));
+	if (terms.no_exec)
+		APPEND(words, "noexec");
+	return words.count ? pool_format("%s:%s", folder, text_join(words, ",")) : folder;
+}
+
+int inner_take_directory(const struct option *option, void *settings, const char *value,
+			 struct error *err)
+{
+	struct policy *policy = settings;
+
+	(void)option;
+	TRY(spell(policy, value, &policy->spelled.directory, err));
+	policy->directory = follow(policy, policy->spelled.directory);
+	return 0;
+}
+
+int inner_take_mirror(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	struct policy *policy = settings;
+	const char *colon = strrchr(value, ':');
+	struct grant mirror = { .moved = true, .writable = true };
+
+	(void)option;
+	TRY(policy_check_room(policy->mirrors.count, PATHS_MOST, "such paths", err));
+	if (!colon || colon[1] != '/')
+		return fail(err, "write PATH:DEST, where DEST is an absolute path");
+	TRY(policy_resolve(policy, pool_slice(value, (size_t)(colon - value)), &mirror.source,
+			   err));
+	TRY(spell(policy, colon + 1, &mirror.target, err));
+	if (text_equal(mirror.target, "/"))
+		return fail(err, "DEST cannot be /; name a folder in it");
+	APPEND(policy->mirrors, mirror);
+	return 0;
+}
+
+int inner_paths_leave_host(struct policy *policy, struct error *err)
+{
+	strings binds = policy->spelled.system_binds;
+
+	policy->directory = policy->spelled.directory;
+	policy->scratch = policy->spelled.scratch;
+	UNSHARE(policy->scratch);
+	policy->spelled.system_binds = (strings){ 0 };
+	FOR_EACH (path, binds)
+		if (grant_add(policy, (struct grant){ .paired = true }, *path, *path, err) < 0)
+			return fail_within(err, "--ro-bind '%s'", *path);
+	return 0;
+}

@@ -1,0 +1,116 @@
+#include "policy/layers.h"
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "common/caller.h"
+#include "policy/settings_file.h"
+#include "policy/trust.h"
+
+#include <sys/stat.h>
+
+#define SYSTEM_POLICY "/etc/cordon/policy.ini"
+
+int layer_load(const char *path, const char **text, struct error *err)
+{
+	struct stat about;
+
+	/* Nobody named it, so it must not be a FIFO to wait at. */
+	if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+		return fail(err, "%s is no file; remove it", path);
+	return settings_load(path, text, err);
+}
+
+int layer_take(struct policy *policy, enum layer layer, const char *path, const char *text,
+	       struct error *err)
+{
+	const char *real = path_resolve(path);
+
+	policy->layer = layer;
+	TRY(policy_take_text(policy, path, text, err));
+	policy->layer = LAYER_FLAGS;
+	if (real)
+		APPEND(policy->layer_files, real);
+	return 0;
+}
+
+static int read_own(struct policy *policy, enum layer layer, const char *path, struct error *err)
+{
+	struct stat about;
+	const char *text;
+
+	/* A home that cannot be entered is another user's, as after su. */
+	if (lstat(path, &about) < 0 &&
+	    (errno == ENOENT || errno == ENOTDIR ||
+	     (errno == EACCES && layer == LAYER_USER && path_barred_by_another(path))))
+		return 0;
+	/* It can name a command to run, and sudo may have kept another user's HOME. */
+	if (layer == LAYER_USER && stat(path, &about) == 0 && about.st_uid != 0 &&
+	    about.st_uid != caller()->id.uid)
+		return fail(err, "%s belongs to user %u; set HOME or XDG_CONFIG_HOME to your own",
+			    path, about.st_uid);
+	TRY(layer_load(path, &text, err));
+	return layer_take(policy, layer, path, text, err);
+}
+
+int layers_read_own(struct policy *policy, struct error *err)
+{
+	const char *shared = getenv("XDG_CONFIG_HOME");
+	const char *folder = shared && shared[0] == '/' ? path_tidy(shared, "/")
+							: path_join(caller()->home, ".config");
+
+	TRY(read_own(policy, LAYER_SYSTEM, SYSTEM_POLICY, err));
+	policy->sealed_hides = policy->hidden.count;
+	return read_own(policy, LAYER_USER, path_join(folder, "cordon/policy.ini"), err);
+}
+
+strings layers_candidates(void)
+{
+	bool trusts_any = trust_is_on_record(NULL);
+	strings found = { 0 };
+	struct stat about;
+
+	for (const char *folder = caller()->directory; folder;
+	     folder = text_equal(folder, "/") ? NULL : path_parent(folder))
+		if (lstat(path_join(folder, REPOSITORY_POLICY), &about) == 0 ||
+		    (trusts_any && trust_is_on_record(path_join(folder, REPOSITORY_POLICY))))
+			APPEND(found, path_join(folder, REPOSITORY_POLICY));
+	return found;
+}
+
+/* Not simply the nearest, or a task could switch the trusted one off with a file of its own. */
+int layers_read_repositorys(struct policy *policy, struct error *err)
+{
+	strings candidates = layers_candidates();
+	struct state state;
+
+	if (!candidates.count)
+		return 0;
+	TRY(state_open(&state, err));
+
+	__attribute__((unused)) autoclose int folder = state.folder;
+	__attribute__((unused)) autoclose int tasks = state.tasks;
+
+	FOR_EACH (path, candidates) {
+		const char *text = NULL;
+
+		if (!trust_is_on_record(*path)) {
+			policy->untrusted = policy->untrusted ? policy->untrusted : *path;
+			continue;
+		}
+		/* To go on without it would drop its hides and its deny rules too. */
+		if (access(*path, F_OK) < 0)
+			return fail(err,
+				    "%s, which you trusted, is gone; put it back, or run 'cordon "
+				    "trust --revoke' in its folder",
+				    *path);
+		TRY(layer_load(*path, &text, err));
+		if (!trust_holds(&state, *path, text))
+			return fail(err,
+				    "%s has changed since you trusted it; read it, and run 'cordon "
+				    "trust' or 'cordon trust --revoke' in its folder",
+				    *path);
+		return layer_take(policy, LAYER_REPOSITORY, *path, text, err);
+	}
+	return 0;
+}

@@ -1,0 +1,94 @@
+#include "policy/limit_policy.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* The least are Docker's; the most processes are the kernel's, less one for init. */
+enum { MEMORY_MIB_LEAST = 6, CPUS_MOST = 8192, PROCESSES_MOST = (4 << 20) - 1 };
+enum { DISK_MIB_LEAST = 1 };
+#define CPUS_LEAST 0.01
+
+static int take_size(const struct option *option, void *settings, const char *value, int least_mib,
+		     struct error *err)
+{
+	const int64_t *bytes = option_field(option, settings);
+
+	TRY(option_set_size(option, settings, value, err));
+	/* By the digits, since a fraction of a byte comes out as 0 and does not mean "none". */
+	if (*bytes < (int64_t)least_mib << 20 && strpbrk(value, "123456789"))
+		return fail(err,
+			    "the least is %dm; write a unit, as in 512m or 2g, or 0 for no limit",
+			    least_mib);
+	return 0;
+}
+
+int limit_take_memory(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	return take_size(option, settings, value, MEMORY_MIB_LEAST, err);
+}
+
+int limit_take_disk(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	return take_size(option, settings, value, DISK_MIB_LEAST, err);
+}
+
+int limit_take_cpus(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	char *end;
+	double cpus = strtod(value, &end);
+
+	if (!text_made_of(value, TEXT_DIGITS ".") || *end || cpus > CPUS_MOST ||
+	    (cpus > 0 && cpus < CPUS_LEAST))
+		return fail(
+			err,
+			"write a number of CPUs from 0.01 to %d, such as 1.5, or 0 for no limit",
+			CPUS_MOST);
+	/* In two steps, or 1.001, which a double holds as a little less, would lose its last digit.
+	 */
+	*(int64_t *)option_field(option, settings) = ((int64_t)(cpus * 1e6) + 1) / 1000;
+	return 0;
+}
+
+int limit_take_processes(const struct option *option, void *settings, const char *value,
+			 struct error *err)
+{
+	uint64_t count = 0;
+
+	if (!text_equal(value, "-1") && !text_to_number(value, PROCESSES_MOST, &count))
+		return fail(err,
+			    "write a number of processes from 1 to %d, or 0 or -1 for no limit",
+			    PROCESSES_MOST);
+	*(int64_t *)option_field(option, settings) = (int64_t)count;
+	return 0;
+}
+
+const char *limit_memory_text(int64_t bytes)
+{
+	static const char *const units[] = { "", "k", "m", "g", "t" };
+	size_t unit = 0;
+
+	for (; bytes % 1024 == 0 && unit + 1 < COUNT(units); unit++)
+		bytes /= 1024;
+	return pool_format("%lld%s", (long long)bytes, units[unit]);
+}
+
+static const char *cpus_text(int64_t thousandths)
+{
+	return pool_format("%.7g", (double)thousandths / 1000);
+}
+
+void limit_policy_describe(const struct limit_policy *limits, strings *lines)
+{
+	if (limits->memory)
+		APPEND(*lines, pool_format("memory = %s", limit_memory_text(limits->memory)));
+	if (limits->cpu_thousandths)
+		APPEND(*lines, pool_format("cpus = %s", cpus_text(limits->cpu_thousandths)));
+	if (limits->processes)
+		APPEND(*lines, pool_format("pids-limit = %lld", (long long)limits->processes));
+	if (limits->disk)
+		APPEND(*lines, pool_format("disk-limit = %s", limit_memory_text(limits->disk)));
+}

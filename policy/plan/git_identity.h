@@ -1,0 +1,10 @@
+/*
+ * The user's global settings, as far as worktree/host/config.c carries them, for the repositories
+ * that a task makes or clones for itself. git is asked only about a file that is not plain.
+ */
+#pragma once
+
+#include "base/pool.h"
+
+/* A git configuration that stands in for the system's, and includes it. */
+const char *git_identity_config(strings withheld);

@@ -1,0 +1,22 @@
+/* One look at the host for a launch: what is to be out of sight, and what is installed. */
+#pragma once
+
+#include "common/state.h"
+#include "policy/plan/installed.h"
+#include "policy/plan/secret_places.h"
+#include "policy/plan/workspace.h"
+#include "policy/policy.h"
+
+struct host_survey {
+	mount_table mounts;
+	struct secret_places secret;
+	installed_places installed;
+};
+
+/* `only_shown` is for a plan that will not run, for which nothing is made. */
+int host_survey_take(const struct policy *policy, const struct state *state,
+		     struct workspace workspace, bool only_shown, struct host_survey *survey,
+		     struct error *err);
+/* For a git job, which has no policy. */
+int host_survey_take_bare(const struct state *state, const char *checkout,
+			  struct host_survey *survey, struct error *err);

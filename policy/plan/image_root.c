@@ -1,0 +1,122 @@
+#include "policy/plan/image_root.h"
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "policy/plan/environment.h"
+#include "policy/plan/image_files.h"
+#include "policy/plan/image_places.h"
+
+#include <sys/utsname.h>
+
+#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define CHANGES_FOLDER "root"
+
+struct image_request image_root_request(const struct policy *policy)
+{
+	return (struct image_request){ policy->image.reference, policy->image.pull,
+				       policy->image.platform, policy->quiet };
+}
+
+int image_root_obtain(struct policy *policy, const struct state *state, struct workspace workspace,
+		      bool only_shown, struct image *image, struct error *err)
+{
+	struct image_request request = image_root_request(policy);
+
+	if (only_shown)
+		request.pull = PULL_NEVER;
+	TRY(image_obtain(state, request, image, err));
+	if (image->is_folder && path_within(image->root, state_whole(state)))
+		return fail(err,
+			    "%s is in the state folder, which no task may see; copy it elsewhere",
+			    image->root);
+	return image_places_follow(policy, image->root, workspace_top(workspace), err);
+}
+
+const char *root_description(const struct image *image)
+{
+	if (image->root)
+		return image->digest;
+
+	const char *release = pool_format("\n%s", read_setting("/etc/os-release"));
+	const char *name = strstr(release, "\nPRETTY_NAME=");
+	struct utsname kernel = { 0 };
+
+	uname(&kernel);
+	name = name ? name + strlen("\nPRETTY_NAME=") : "Linux";
+	name += strspn(name, "\"'");
+	return pool_format("%.*s, kernel %s", (int)strcspn(name, "\"'\n"), name, kernel.release);
+}
+
+const char *const *image_root_command(const struct policy *policy, const struct image *image,
+				      const char *const *given)
+{
+	static const char *const nothing[] = { NULL };
+	const char *entrypoint = policy->image.entrypoint;
+	strings words = { 0 };
+
+	if (!entrypoint)
+		strings_extend(&words, image->entrypoint.items);
+	else if (entrypoint[0])
+		APPEND(words, entrypoint);
+	strings_extend(&words, given[0] || entrypoint ? given : image->command.items);
+	return words.count ? words.items : nothing;
+}
+
+void image_root_variables(const struct image *image, strings *environment)
+{
+	environment_set(environment, "PATH=" DEFAULT_PATH);
+	/* Or it could pass for a variable that leaked in, and drain the queue. */
+	FOR_EACH (variable, image->environment)
+		if (!text_after(*variable, "CORDON_"))
+			environment_set(environment, *variable);
+}
+
+/* For a root that has no capability and no other user. */
+static const struct mount_step installer_settings[] = {
+	{ MOUNT_TEXT, "/etc/apt/apt.conf.d/00cordon", .text = "APT::Sandbox::User \"root\";\n",
+	  .why = "as apt has no other user to become" },
+	{ MOUNT_TEXT, "/etc/dpkg/dpkg.cfg.d/00cordon", .text = "force-unsafe-io\n",
+	  .why = "as dpkg could not reopen a read-only file to flush it" },
+};
+
+static void add_setting(const struct image *image, struct mount_step setting,
+			struct mount_plan *plan)
+{
+	const char *folder = path_parent(setting.target);
+	const char *real = image_has_folder(image->root, folder)
+				   ? image_follow(image->root, folder, (strings){ 0 })
+				   : NULL;
+
+	if (real && text_equal(real, folder))
+		mount_plan_add(plan, setting);
+}
+
+void image_root_furnish(const struct image *image, const char *directory, bool is_root,
+			struct mount_plan *plan)
+{
+	const char *start = image_follow(image->root, directory, layout_own_places());
+	const struct mount_step *top = start ? mount_plan_top(plan, start) : NULL;
+
+	if (top && !text_equal(top->target, start) &&
+	    (top->kind == MOUNT_SCRATCH ||
+	     (top->kind == MOUNT_IMAGE && !image_has_folder(image->root, start))))
+		mount_plan_add(plan,
+			       (struct mount_step){ MOUNT_FOLDER, start, .writable = top->writable,
+						    .why = "where the command starts" });
+	for (size_t i = 0; is_root && i < COUNT(installer_settings); i++)
+		add_setting(image, installer_settings[i], plan);
+}
+
+const char *image_root_changes(const char *task_folder)
+{
+	return path_join(task_folder, CHANGES_FOLDER);
+}
+
+void image_root_discard_changes(const struct task *task)
+{
+	if (json_get_flag(task->facts, "writable_root") &&
+	    remove_tree(task->folder, CHANGES_FOLDER) < 0)
+		complain("cannot remove %s: %s", image_root_changes(task->path), strerror(errno));
+}

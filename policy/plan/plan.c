@@ -1,0 +1,465 @@
+#include "policy/plan/plan.h"
+
+#include "base/inner.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "common/fate.h"
+#include "policy/plan/account.h"
+#include "policy/plan/certificates.h"
+#include "policy/plan/environment.h"
+#include "policy/plan/image_files.h"
+#include "policy/plan/image_root.h"
+#include "policy/plan/layout.h"
+#include "policy/plan/other_names.h"
+#include "policy/plan/profile.h"
+#include "policy/plan/secret_plan.h"
+#include "policy/plan/share_search.h"
+#include "policy/plan/sockets.h"
+#include "policy/plan/ssh.h"
+#include "policy/plan/toolchains.h"
+#include "policy/plan/tools.h"
+#include "task/home/credential_watch.h"
+#include "task/probing/own.h"
+
+#include <sys/stat.h>
+
+static int share(struct layout *layout, const struct grant *grant, struct error *err)
+{
+	const struct mount_step step = { grant->kind == GRANT_DEVICE ? MOUNT_DEVICE : MOUNT_SHARE,
+					 grant->target, grant->source, .writable = grant->writable,
+					 .device = grant->device };
+
+	if (step.kind == MOUNT_SHARE)
+		return layout_share(layout, step, err);
+	mount_plan_add(&layout->plan, step);
+	return 0;
+}
+
+static int check_destination(const char *target, struct error *err)
+{
+	if (path_within(target, "/proc") || path_within(target, INNER_RUNTIME) ||
+	    path_within(INNER_RUNTIME, target))
+		return fail(
+			err,
+			"cordon itself needs %s inside; share a part of it, or name another DEST",
+			target);
+	return 0;
+}
+
+static int check_grant(const struct grant *grant, const struct plan_request *request,
+		       strings guarded, struct error *err)
+{
+	const char *top = workspace_top(request->workspace);
+
+	if (path_within_any(grant->source, request->host->secret.state))
+		return fail(err,
+			    "it is in the state folder, which no task may see; copy it elsewhere");
+	TRY(check_destination(grant->target, err));
+	/* An earlier task could have put that link there, to be given what it leads to. */
+	if (top && path_beneath(grant->spelled, top) && !path_within(grant->source, top))
+		return fail(err,
+			    "a link in the workspace leads it out to %s; name that path if you "
+			    "mean it",
+			    grant->source);
+	if (top && request->workspace.worktree && text_equal(grant->target, top))
+		return fail(err,
+			    "it would cover the task's worktree; use --in-place, or name a DEST");
+	FOR_EACH (folder, guarded)
+		if (grant->writable && path_within(grant->source, *folder))
+			return fail(err,
+				    "the repository's git directory is never writable; use --ro");
+	return 0;
+}
+
+static int share_grants(struct layout *layout, const struct plan_request *request,
+			struct error *err)
+{
+	if (!request->policy->grants.count)
+		return 0;
+
+	strings guarded =
+		with_other_names(request->host->mounts, workspace_git_paths(request->workspace));
+
+	FOR_EACH (grant, request->policy->grants) {
+		if (check_grant(grant, request, guarded, err) < 0)
+			return fail_within(err, "--%s '%s'", grant_option(grant), grant->spelled);
+		TRY(share(layout, grant, err));
+		if (!grant->moved)
+			layout_alias(layout, grant->spelled, grant->target);
+	}
+	return 0;
+}
+
+static int add_scratch(struct layout *layout, const struct plan_request *request, struct error *err)
+{
+	const char *top = workspace_top(request->workspace);
+	const struct scratch_terms *terms = request->policy->scratch_terms.items;
+
+	FOR_EACH (folder, request->policy->scratch) {
+		if (path_within(*folder, "/proc") || path_within(*folder, "/sys") ||
+		    path_within(*folder, INNER_RUNTIME) ||
+		    (path_within(*folder, "/dev") && !path_within(*folder, "/dev/shm")))
+			return fail(err,
+				    "--tmpfs '%s': the task has its own of that; drop the option",
+				    *folder);
+		if (top && text_equal(*folder, top))
+			return fail(err,
+				    "--tmpfs '%s': it would cover the workspace; name another DEST",
+				    *folder);
+		layout_scratch(layout, *folder, *terms++);
+	}
+	return 0;
+}
+
+static int add_mirror(const struct mount_plan *mounts, const struct grant *mirror, const char *top,
+		      struct mount_plan *twins, struct error *err)
+{
+	const struct mount_step *shown = mount_plan_top(mounts, mirror->source);
+	struct stat about;
+
+	if (!path_within(mirror->source, top))
+		return fail(err, "it is not in the workspace, %s; --rw shares other folders", top);
+	if (stat(mirror->source, &about) == 0 && !S_ISDIR(about.st_mode))
+		return fail(err, "it is a file; mirror its folder");
+	if (text_equal(mirror->target, mirror->source))
+		return 0;
+	TRY(check_destination(mirror->target, err));
+	if (path_within(mirror->target, top) || path_within(mirror->target, "/dev") ||
+	    path_within(mirror->target, "/sys"))
+		return fail(err, "DEST cannot be in the workspace, /dev or /sys; name another");
+	if (!shown || !text_equal(shown->target, top) ||
+	    !mount_plan_mirror(mounts, mirror->source, mirror->target, twins))
+		return fail(err, "it is hidden, guarded or covered; name a folder above it");
+	return 0;
+}
+
+static bool names_a_place_in(const struct policy *policy, const char *top)
+{
+	strings targets = policy->scratch;
+
+	UNSHARE(targets);
+	FOR_EACH (grant, policy->grants)
+		APPEND(targets, grant->target);
+	FOR_EACH (mirror, policy->mirrors)
+		APPEND(targets, mirror->target);
+	FOR_EACH (target, targets)
+		if (path_within(*target, top))
+			return true;
+	return policy->directory && path_within(policy->directory, top);
+}
+
+/* Last of all that touches the workspace, so that a second name gets round nothing. */
+static int add_mirrors(struct mount_plan *mounts, const struct plan_request *request,
+		       struct error *err)
+{
+	const struct policy *policy = request->policy;
+	const char *top = workspace_top(request->workspace);
+	struct mount_plan twins = { 0 };
+
+	FOR_EACH (mirror, policy->mirrors)
+		if (add_mirror(mounts, mirror, top, &twins, err) < 0)
+			return fail_within(err, "--mirror '%s:%s'", mirror->source, mirror->target);
+	/* Or a container's habitual emptying of /tmp could find the workspace there. */
+	if (request->image && policy->mirrors.count && !names_a_place_in(policy, top))
+		mount_plan_withdraw(mounts, top);
+	FOR_EACH (twin, twins.steps)
+		mount_plan_add(mounts, *twin);
+	return 0;
+}
+
+/* No mount holds a link in place, so the next run could find nothing to hide, or another policy. */
+static int check_trusted_links(const struct mount_plan *mounts, strings links, struct error *err)
+{
+	FOR_EACH (link, links) {
+		strings shown = mount_plan_locate(mounts, *link);
+
+		FOR_EACH (place, shown)
+			if (mount_plan_may_write(mounts, *place))
+				return fail(err,
+					    "the policy relies on the link %s, which the task "
+					    "could remove; name what it leads to",
+					    *link);
+	}
+	return 0;
+}
+
+static struct network_plan plan_network(const struct network_policy *policy)
+{
+	struct network_plan network = { !policy->none, policy->loopback_udp,
+					.host_ports = policy->rules.host_ports };
+
+	FOR_EACH (publication, policy->published)
+		network.low_ports |= publication->inner_port < IPPORT_RESERVED;
+	return network;
+}
+
+static struct etc begin(struct plan *plan, const char *hostname, const char *hosts)
+{
+	*plan = (struct plan){ .identity = identity_choose(),
+			       .hostname = hostname ? hostname : INNER_HOSTNAME };
+	plan->filter = plan->identity.stranger ? FILTER_ROOT_TASK : FILTER_TASK;
+	return (struct etc){ plan->identity.name, plan->identity.inner, .hostname = plan->hostname,
+			     .hosts = hosts };
+}
+
+static void settle_in(struct plan *plan, struct layout *layout, struct etc etc)
+{
+	etc.home = layout->home;
+	plan->identity.name = etc.user;
+	plan->identity.inner = etc.id;
+	etc_add_files(&layout->plan, &etc);
+	plan->environment = environment_bare(layout->home, etc.user);
+}
+
+static int begin_on_host(const struct plan_request *request, struct etc etc, struct plan *plan,
+			 struct layout *layout, struct error *err)
+{
+	TRY(account_choose(&request->policy->process, NULL, &etc, err));
+	TRY(layout_begin(layout, err));
+	if (request->policy->strict_read != WISH_NO)
+		layout_narrow(layout, request->host->installed);
+	settle_in(plan, layout, etc);
+	return 0;
+}
+
+static int begin_in_image(const struct plan_request *request, struct etc etc, struct plan *plan,
+			  struct layout *layout, struct error *err)
+{
+	const struct image *image = request->image;
+
+	etc.passwd = image_read(image->root, "/etc/passwd");
+	etc.group = image_read(image->root, "/etc/group");
+	TRY(account_choose(&request->policy->process, image->user, &etc, err));
+
+	const char *home = etc.home && image_has_folder(image->root, etc.home)
+				   ? image_follow(image->root, etc.home, (strings){ 0 })
+				   : NULL;
+
+	TRY(layout_begin_in_image(layout, image->root, request->policy->image.writable, home, err));
+	settle_in(plan, layout, etc);
+	environment_set(&plan->environment, pool_format("HOSTNAME=%s", plan->hostname));
+	image_root_variables(image, &plan->environment);
+	return 0;
+}
+
+static enum syscall_filter filter_for(const struct identity *identity, bool nesting)
+{
+	if (!identity->stranger)
+		return nesting ? FILTER_NESTING_TASK : FILTER_TASK;
+	if (identity->inner.uid == 0)
+		return nesting ? FILTER_NESTING_ROOT_INSTALLER : FILTER_ROOT_INSTALLER;
+	return nesting ? FILTER_NESTING_ROOT_TASK : FILTER_ROOT_TASK;
+}
+
+static int begin_task(const struct plan_request *request, struct plan *plan, struct layout *layout,
+		      struct error *err)
+{
+	const struct policy *policy = request->policy;
+	struct etc etc = begin(plan, policy->process.hostname, request->hosts);
+
+	TRY((request->image ? begin_in_image : begin_on_host)(request, etc, plan, layout, err));
+	layout_know_host(layout, request->host->mounts, request->host->secret.homes);
+	layout->only_shown = request->unmade;
+	layout_keep_home(layout, path_join(request->task_folder, TASK_HOME));
+	layout_size_shared_memory(layout, (uint64_t)policy->process.shared_memory);
+	plan->filter = filter_for(&plan->identity, policy->user_namespaces);
+	return profile_compile(&policy->seccomp, &plan->profile, err);
+}
+
+static const char *starting_folder(const struct plan_request *request, const char *home)
+{
+	const struct worktree *worktree = request->workspace.worktree;
+	const struct image *image = request->image;
+	const char *top = workspace_top(request->workspace);
+
+	if (request->policy->directory)
+		return request->policy->directory;
+	if (image && image->directory && !text_equal(image->directory, "/"))
+		return image->directory;
+	/* As Docker would, for a command line that places the workspace itself. */
+	if (image && (!top || request->policy->mirrors.count))
+		return "/";
+	if (!top)
+		return home;
+	return worktree && text_equal(top, worktree->source.git_dir) ? top : caller()->directory;
+}
+
+static void complete_environment(const struct plan_request *request, struct plan *plan,
+				 struct mount_plan *mounts)
+{
+	strings given = request->policy->variables;
+
+	if (plan->network.proxied)
+		environment_add_proxy(&plan->environment);
+	if (!request->image)
+		environment_add_locale(&plan->environment);
+	environment_complete(&plan->environment, request->run_id, given);
+	environment_translate(&plan->environment, certificates_carry(mounts), given);
+	secret_plan_add(request, mounts, &plan->environment);
+}
+
+static strings withheld_by(const struct host_survey *host)
+{
+	strings withheld = { 0 };
+
+	strings_extend(&withheld, host->secret.secrets.items);
+	strings_extend(&withheld, host->secret.state.items);
+	return withheld;
+}
+
+/* Under their own names, workspace_enclose() sees to the git directories. */
+static strings guarded_by(const struct plan_request *request)
+{
+	mount_table table = request->host->mounts;
+	strings guarded = with_other_names(table, request->policy->layer_files);
+	strings git_paths = workspace_git_paths(request->workspace);
+
+	FOR_EACH (path, git_paths)
+		strings_extend(&guarded, other_names(table, *path).items);
+	return guarded;
+}
+
+static int enclose(struct layout *layout, const struct host_survey *host, strings guarded,
+		   struct error *err)
+{
+	layout_hide(layout, &host->secret);
+	TRY(sockets_cover(&layout->plan, err));
+	FOR_EACH (path, guarded)
+		mount_plan_guard(&layout->plan, *path);
+	return 0;
+}
+
+static void finish(struct plan *plan, struct layout *layout)
+{
+	plan->mounts = layout_finish(layout);
+
+	/* A device can be written through a read-only mount, but not against Landlock. */
+	APPEND(plan->landlock.writable, "/dev");
+	FOR_EACH (step, plan->mounts.steps) {
+		if (step->writable && step->kind != MOUNT_PIN && step->kind != MOUNT_FOLDER &&
+		    !path_within(step->target, "/dev"))
+			APPEND(plan->landlock.writable, step->target);
+		if (step->is_socket)
+			APPEND(plan->landlock.sockets, step->target);
+	}
+}
+
+int plan_task(const struct plan_request *request, struct plan *plan, struct error *err)
+{
+	const char *top = workspace_top(request->workspace);
+	strings hidden = withheld_by(request->host);
+	struct layout layout;
+
+	if (top && path_within_any(top, request->host->secret.state))
+		return fail(err,
+			    "%s is in the state folder, which no task may see; start elsewhere",
+			    top);
+	TRY(begin_task(request, plan, &layout, err));
+	TRY(workspace_share(&layout, request->workspace, err));
+	TRY(share_grants(&layout, request, err));
+	TRY(add_scratch(&layout, request, err));
+	/* Not idmapped: anybody may write to it, and root's state may be on any file system. */
+	mount_plan_add(&layout.plan,
+		       (struct mount_step){ MOUNT_SHARE, INNER_CANARY,
+					    path_join(request->task_folder, CANARY_FOLDER) });
+	TRY(tools_plan(request, &layout, hidden, &plan->environment, err));
+	TRY(enclose(&layout, request->host, guarded_by(request), err));
+	layout_hide_in_advance(&layout, request->policy->hidden_if_there);
+	workspace_enclose(&layout, request->workspace, request->policy);
+	TRY(share_search(request, &layout.plan, plan, err));
+	TRY(add_mirrors(&layout.plan, request, err));
+	TRY(check_trusted_links(&layout.plan, request->policy->trusted_links, err));
+	plan->network = plan_network(request->network);
+	plan->directory = starting_folder(request, layout.home);
+	if (request->image)
+		image_root_furnish(request->image, plan->directory, plan->identity.inner.uid == 0,
+				   &layout.plan);
+	else
+		ssh_copy_includes(&layout.plan);
+	complete_environment(request, plan, &layout.plan);
+	credential_watch_plan(&layout.plan, layout.home);
+	finish(plan, &layout);
+	/* They count against this limit, so there is no call for a lower one. */
+	plan->mounts.scratch_bytes = (uint64_t)request->policy->limits.memory;
+	if (request->policy->image.writable) {
+		plan->mounts.changes = image_root_changes(request->task_folder);
+		plan->mounts.changes_tree = -1;
+	}
+	return 0;
+}
+
+static bool leads_into(const struct mount_plan *mounts, const char *place, const char *folder)
+{
+	const struct mount_step *around = mount_plan_top(mounts, path_parent(place));
+
+	return around && around->source && path_within(around->source, folder);
+}
+
+bool plan_reaches_into(const struct plan *plan, const char *folder)
+{
+	FOR_EACH (step, plan->mounts.steps)
+		if (leads_into(&plan->mounts, step->target, folder))
+			return true;
+	return leads_into(&plan->mounts, plan->directory, folder);
+}
+
+int plan_helper(const struct errand *errand, const struct state *state, struct plan *plan,
+		struct error *err)
+{
+	struct host_survey host;
+	struct layout layout;
+	struct policy like_task = { 0 };
+	/* A filter can run the task's code, which must see no more here than it did there. */
+	bool has_filters = filters_run_in_job(errand->worktree, &like_task.hidden);
+	const char *top = errand->worktree->source.top;
+
+	TRY(has_filters ? host_survey_take(&like_task, state,
+					   (struct workspace){ .worktree = errand->worktree }, true,
+					   &host, err)
+			: host_survey_take_bare(state, top, &host, err));
+
+	strings hidden = withheld_by(&host);
+
+	TRY(layout_begin(&layout, err));
+	if (has_filters)
+		layout_narrow(&layout, host.installed);
+	layout_know_host(&layout, host.mounts, host.secret.homes);
+	settle_in(plan, &layout, begin(plan, NULL, ""));
+	TRY(workspace_share_with_helper(&layout, errand, err));
+	APPEND(plan->environment, "GIT_CONFIG_NOSYSTEM=1");
+	APPEND(plan->environment, "LC_ALL=C");
+	plan->directory = INNER_WORK;
+	if (has_filters)
+		toolchains_provide(&layout, top, hidden);
+	else
+		toolchains_share(&layout, caller()->search_path, hidden);
+	TRY(enclose(&layout, &host, (strings){ 0 }, err));
+	finish(plan, &layout);
+	return 0;
+}
+
+int plan_driver(const struct driver_request *request, struct plan *plan, struct error *err)
+{
+	const struct policy policy = policy_defaults();
+	struct host_survey host;
+	struct layout layout;
+	struct state state;
+
+	TRY(state_open(&state, err));
+	TRY(host_survey_take(&policy, &state, (struct workspace){ 0 }, true, &host, err));
+	TRY(layout_begin(&layout, err));
+	layout_narrow(&layout, host.installed);
+	layout_know_host(&layout, host.mounts, host.secret.homes);
+	settle_in(plan, &layout, begin(plan, NULL, ""));
+	FOR_EACH (step, request->shares)
+		TRY(layout_share(&layout, *step, err));
+	toolchains_share(&layout, request->search_path, withheld_by(&host));
+	FOR_EACH (step, request->programs)
+		if (!mount_plan_locate(&layout.plan, step->source).count ||
+		    path_within_any(step->source, layout.private))
+			TRY(layout_share(&layout, *step, err));
+	plan->directory = request->top;
+	TRY(enclose(&layout, &host, (strings){ 0 }, err));
+	finish(plan, &layout);
+	return 0;
+}

@@ -1,0 +1,51 @@
+#include "policy/plan/sockets.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define SOCKET_TABLE "/proc/net/unix"
+
+/* Line by line, as a busy host's table is larger than all else that a launch keeps in memory. */
+static int list_sockets(strings *paths)
+{
+	FILE *table = fopen(SOCKET_TABLE, "re");
+	char line[512];
+
+	if (!table)
+		return -1;
+	while (fgets(line, sizeof line, table)) {
+		line[strcspn(line, "\n")] = '\0';
+
+		/* The fields before the path are numbers; an abstract name starts with "@". */
+		const char *name = strpbrk(line, "/@");
+
+		if (name && name > line && name[0] == '/' && name[-1] == ' ')
+			APPEND(*paths, pool_copy(name));
+	}
+
+	bool failed = ferror(table);
+
+	fclose(table);
+	return failed ? -1 : 0;
+}
+
+int sockets_cover(struct mount_plan *plan, struct error *err)
+{
+	strings paths = { 0 };
+
+	if (list_sockets(&paths) < 0)
+		return fail_errno(err, "cannot list the host's sockets in " SOCKET_TABLE);
+	/* Each accepted connection repeats its listener's path. */
+	strings_sort_unique(&paths);
+	FOR_EACH (path, paths) {
+		const char *socket = path_resolve(*path);
+		struct stat about;
+
+		if (socket && lstat(socket, &about) == 0 && S_ISSOCK(about.st_mode))
+			mount_plan_hide(plan, socket, true);
+	}
+	return 0;
+}

@@ -1,0 +1,137 @@
+#include "policy/plan/tools.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/plan/environment.h"
+#include "policy/plan/git_identity.h"
+#include "policy/plan/secret_plan.h"
+#include "policy/plan/toolchains.h"
+#include "store/cache_store.h"
+
+#include <sys/stat.h>
+
+#define INNER_GIT_CONFIG INNER_RUNTIME "/gitconfig"
+
+static bool is_folder(const char *path)
+{
+	struct stat about;
+
+	return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+/* Over a share it needs a place that is there, as cordon adds none to a tree of the user's. */
+static int check_place(const struct plan_request *request, const struct mount_plan *plan,
+		       const char *target, struct error *err)
+{
+	const struct mount_step *top = mount_plan_top(plan, target);
+
+	if (workspace_holds(request->workspace, target))
+		return fail(err, "its place, %s, is in the workspace; drop it, or start elsewhere",
+			    target);
+	if (top && top->is_users_scratch)
+		return fail(err, "its place, %s, is to be empty by --tmpfs; drop one of them",
+			    target);
+	if (!top || top->kind != MOUNT_SHARE)
+		return 0;
+
+	const char *on_host = path_moved(target, top->target, top->source);
+	const char *real = path_resolve(on_host);
+
+	if (text_equal(top->target, target) || !real || !text_equal(real, on_host))
+		return fail(
+			err,
+			"its place, %s, is taken by the host's %s, which a grant or PATH shares; "
+			"drop one of them",
+			target, top->source);
+	return 0;
+}
+
+/* For what is shared below it, such as --ro ~/.claude/CLAUDE.md. */
+static int make_points(const struct mount_plan *plan, const struct mount_step *part,
+		       const char *name, struct error *err)
+{
+	FOR_EACH (step, plan->steps) {
+		if ((step->kind != MOUNT_SHARE && !step->is_users_scratch) ||
+		    !path_beneath(step->target, part->target) ||
+		    cache_store_make_point(part->source, path_below(step->target, part->target),
+					   !step->source || is_folder(step->source)) == 0)
+			continue;
+		error_set(err, STATUS_FAILED, errno, "cannot make a place for %s in it",
+			  step->target);
+		return fail_advising(
+			err, "a task left something there: run 'cordon cache clear %s'", name);
+	}
+	return 0;
+}
+
+static int share_cache(const struct plan_request *request, const struct cache *cache,
+		       struct layout *layout, struct error *err)
+{
+	const struct stored_cache stored =
+		cache_store_locate(cache->name, workspace_identity(request->workspace));
+
+	if (!request->unmade)
+		TRY(cache_store_hold(request->state, &stored, cache->parts, err));
+	for (const char *const *part = cache->parts; *part; part++) {
+		const struct mount_step step = {
+			.target = path_tidy(*part, layout->home),
+			.source = cache_store_part(request->state, &stored, *part),
+			.writable = true,
+			.why = pool_format("--cache %s: kept for this repository's tasks, apart "
+					   "from the host's",
+					   cache->name),
+			.change = pool_format("'cordon cache clear %s' empties it", cache->name),
+		};
+
+		TRY(check_place(request, &layout->plan, step.target, err));
+		if (!request->unmade)
+			TRY(make_points(&layout->plan, &step, cache->name, err));
+		TRY(layout_share(layout, step, err));
+	}
+	return 0;
+}
+
+static void set_variables(const struct cache *cache, const char *home, strings *environment)
+{
+	for (const char *const *variable = cache->variables; *variable; variable++) {
+		int name = (int)strcspn(*variable, "=");
+		const char *in_home = text_after(*variable + name, "=~/");
+
+		environment_set(environment,
+				in_home ? pool_format("%.*s=%s/%s", name, *variable, home, in_home)
+					: *variable);
+	}
+}
+
+/* As the system's file, it yields to every other, and `git config --global` still works. */
+static void provide_git_config(const struct policy *policy, struct layout *layout, strings withheld,
+			       strings *environment)
+{
+	mount_plan_add(
+		&layout->plan,
+		(struct mount_step){ MOUNT_TEXT, INNER_GIT_CONFIG,
+				     .text = pool_format("%s%s", git_identity_config(withheld),
+							 secret_plan_git_config(policy)),
+				     .why = "your name and settings, for git" });
+	environment_set(environment, "GIT_CONFIG_SYSTEM=" INNER_GIT_CONFIG);
+}
+
+int tools_plan(const struct plan_request *request, struct layout *layout, strings withheld,
+	       strings *environment, struct error *err)
+{
+	const char *top = workspace_top(request->workspace);
+	strings variables =
+		request->image
+			? (strings){ 0 }
+			: toolchains_provide(layout, top ? top : caller()->directory, withheld);
+
+	FOR_EACH (variable, variables)
+		environment_set(environment, *variable);
+	provide_git_config(request->policy, layout, withheld, environment);
+	FOR_EACH (cache, request->policy->tools.caches) {
+		if (share_cache(request, cache, layout, err) < 0)
+			return fail_within(err, "--cache %s", cache->name);
+		set_variables(cache, layout->home, environment);
+	}
+	return 0;
+}

@@ -1,0 +1,339 @@
+#include "policy/plan/workspace.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "common/fate.h"
+#include "worktree/host/lfs.h"
+#include "worktree/host/source_hooks.h"
+#include "worktree/host/stores.h"
+#include "worktree/in_place/git_covers.h"
+#include "worktree/in_place/protection.h"
+
+#include <unistd.h>
+
+const char *workspace_top(struct workspace workspace)
+{
+	if (workspace.worktree)
+		return workspace.worktree->source.top;
+	return workspace.in_place ? workspace.in_place->top : NULL;
+}
+
+bool workspace_holds(struct workspace workspace, const char *path)
+{
+	return workspace_top(workspace) && path_within(path, workspace_top(workspace));
+}
+
+const char *workspace_identity(struct workspace workspace)
+{
+	const struct in_place *place = workspace.in_place;
+
+	if (!workspace_top(workspace))
+		return caller()->directory;
+	if (!place) {
+		const struct repository *source = &workspace.worktree->source;
+		const char *outer = checkout_outer_git_dir(source->top);
+
+		/* Or a .git file that a task wrote would bring it another repository's caches. */
+		return path_within(source->common_dir, source->top) ||
+				       (outer && text_equal(outer, source->common_dir))
+			       ? source->common_dir
+			       : path_join(source->top, ".git");
+	}
+	if (place->outer_git_dir)
+		return place->outer_git_dir;
+	return place->git_paths.count ? path_join(place->top, ".git") : place->top;
+}
+
+static int share(struct layout *layout, const char *source, const char *target, bool writable,
+		 struct error *err)
+{
+	return layout_share(
+		layout,
+		(struct mount_step){ .target = target, .source = source, .writable = writable },
+		err);
+}
+
+/* From the repository's owner, whoever owns the store: its alternates file chose it. */
+static int share_store(struct layout *layout, const struct worktree *part, const char *store,
+		       const char *target, struct error *err)
+{
+	bool is_cordons = part->lending == LEND_VIEW || text_equal(store, stores_view(part));
+
+	return layout_share(layout,
+			    (struct mount_step){ .target = target,
+						 .source = store,
+						 .idmapped = !is_cordons,
+						 .owner = part->source.owner },
+			    err);
+}
+
+static int share_objects(struct layout *layout, const struct worktree *part, struct error *err)
+{
+	const char *lfs = lfs_lent(part);
+
+	FOR_EACH (store, part->stores) {
+		const char *alternates = path_join(*store, "info/alternates");
+
+		TRY(share_store(layout, part, *store,
+				worktree_inner_store(part, (size_t)(store - part->stores.items)),
+				err));
+		/* It names host paths, which git inside would complain of with every command. */
+		if (access(alternates, F_OK) == 0)
+			mount_plan_hide(&layout->plan, alternates, true);
+	}
+	return lfs ? share_store(layout, part, lfs, worktree_inner_lfs_store(part), err) : 0;
+}
+
+static int share_git(struct layout *layout, const struct worktree *worktree, struct error *err)
+{
+	const char *hooks = source_hooks_folder(worktree);
+
+	TRY(share(layout, worktree_git_dir(worktree), INNER_GIT, true, err));
+	if (hooks)
+		TRY(share(layout, hooks, INNER_HOOKS, false, err));
+	FOR_EACH_PART (part, worktree)
+		TRY(share_objects(layout, part, err));
+	return 0;
+}
+
+static int share_checkout(struct layout *layout, const struct worktree *worktree, const char *top,
+			  struct error *err)
+{
+	const char *checkout = worktree_checkout(worktree);
+
+	TRY(layout_share(
+		layout,
+		(struct mount_step){
+			.target = top, .source = checkout, .writable = true, .is_worktree = true },
+		err));
+	mount_plan_guard(&layout->plan, path_join(checkout, ".git"));
+	return 0;
+}
+
+/*
+ * Only a folder can cover a folder. A submodule's is optional so that the folders above it are not
+ * pinned, which would make each move of a file into them fail; git_readonly proves that it is
+ * there.
+ */
+static int cover_dot_git(struct layout *layout, const struct worktree *part, struct error *err)
+{
+	struct mount_step cover = { MOUNT_TEXT, path_join(part->source.top, ".git"),
+				    .why = "the task's private git directory",
+				    .optional = part->number > 0 };
+
+	if (text_equal(cover.target, part->source.git_dir)) {
+		cover.source = worktree_git_dir(part);
+		cover.writable = true;
+		return layout_share(layout, cover, err);
+	}
+	cover.text = pool_format("gitdir: " INNER_GIT "%s\n", part->module);
+	mount_plan_add(&layout->plan, cover);
+	return 0;
+}
+
+static int share_in_place(struct layout *layout, const struct in_place *place, struct error *err)
+{
+	/* Only to give its stand-in a place: plan_git_cover() replaces this step. */
+	if (place->outer_git_dir && !place->git)
+		TRY(share(layout, place->outer_git_dir, place->outer_git_dir, false, err));
+	TRY(share(layout, place->top, place->top, true, err));
+	if (!place->git)
+		return 0;
+	FOR_EACH_PART (part, place->git)
+		TRY(cover_dot_git(layout, part, err));
+	return share_git(layout, place->git, err);
+}
+
+int workspace_share(struct layout *layout, struct workspace workspace, struct error *err)
+{
+	if (!workspace.worktree)
+		return workspace.in_place ? share_in_place(layout, workspace.in_place, err) : 0;
+	TRY(share_checkout(layout, workspace.worktree, workspace_top(workspace), err));
+	return share_git(layout, workspace.worktree, err);
+}
+
+static const struct worktree *git_of(struct workspace workspace)
+{
+	return workspace.in_place ? workspace.in_place->git : workspace.worktree;
+}
+
+strings workspace_git_paths(struct workspace workspace)
+{
+	const struct worktree *git = git_of(workspace);
+	strings paths = { 0 };
+
+	if (workspace.in_place)
+		strings_extend(&paths, workspace.in_place->git_paths.items);
+	FOR_EACH_PART (part, git) {
+		const char *lfs = lfs_store(&part->source);
+
+		strings_extend(&paths, part->stores.items);
+		strings_extend(&paths, repository_stores(&part->source).items);
+		strings_extend(&paths, ARGUMENTS(part->source.common_dir, lfs));
+		if (!repository_is_bare(&part->source) && (part->in_place || !part->number))
+			APPEND(paths, path_join(part->source.top, ".git"));
+	}
+	strings_sort_unique(&paths);
+	return paths;
+}
+
+/* A path in the source's checkout stands for the same path in the task's worktree. */
+static void hide_in_worktree(struct layout *layout, const struct worktree *worktree, strings hidden)
+{
+	FOR_EACH (path, hidden) {
+		const char *twin =
+			path_moved(*path, worktree->source.top, worktree_checkout(worktree));
+
+		if (twin)
+			mount_plan_hide(&layout->plan, twin, true);
+	}
+}
+
+/* Optional, as above. One that the task moves away with its folder leaves a place that is watched.
+ */
+static void protect(struct mount_plan *plan, const char *path)
+{
+	strings places = mount_plan_locate(plan, path);
+
+	FOR_EACH (place, places) {
+		const struct mount_step *top = mount_plan_top(plan, *place);
+
+		/* A grant of that very path wins. */
+		if (top->writable && !text_equal(top->source, path))
+			mount_plan_add(plan,
+				       (struct mount_step){
+					       MOUNT_PIN, *place, path,
+					       .why = "the host runs it later",
+					       .change = "--unprotect PATTERN makes it writable",
+					       .optional = true });
+	}
+}
+
+static bool is_granted(const struct policy *policy, const char *path, const char *place)
+{
+	FOR_EACH (grant, policy->grants)
+		if (text_equal(grant->source, path) && text_equal(grant->target, place))
+			return true;
+	return false;
+}
+
+/* `shown` is the step that would have shown the real part at `target`. */
+static struct mount_step step_for_part(const struct stand_in_part *part, const char *target,
+				       const struct mount_step *shown)
+{
+	static const enum mount_kind kinds[] = { [PART_SHARED] = MOUNT_SHARE,
+						 [PART_TEXT] = MOUNT_TEXT,
+						 [PART_LINK] = MOUNT_LINK,
+						 [PART_FOLDER] = MOUNT_FOLDER };
+	bool is_shared = part->kind == PART_SHARED;
+
+	return (struct mount_step){ .kind = kinds[part->kind],
+				    .target = target,
+				    .source = part->instead ? part->instead
+					      : is_shared   ? part->path
+							    : NULL,
+				    .text = part->text,
+				    .why = "a part of a git directory that holds no credentials",
+				    .optional = true,
+				    .is_file = part->is_file,
+				    .idmapped = is_shared && shown->idmapped,
+				    .owner = part->instead ? caller()->id : shown->owner };
+}
+
+/*
+ * Under every name, unless a grant names that very path. The parts lie in a tmpfs of cordon's own,
+ * so nothing that git on the host renames can take a mount away.
+ */
+static void plan_git_cover(const struct mount_plan *plan, const struct git_cover *cover,
+			   const struct policy *policy, struct mount_plan *covers)
+{
+	strings places = mount_plan_locate(plan, cover->path);
+
+	FOR_EACH (place, places) {
+		const struct mount_step *shown = mount_plan_top(plan, *place);
+
+		if (is_granted(policy, cover->path, *place))
+			continue;
+		mount_plan_add(covers,
+			       (struct mount_step){ .kind = cover->text ? MOUNT_TEXT : MOUNT_HIDE,
+						    .target = *place,
+						    .text = cover->text,
+						    .why = "it may hold git's credentials",
+						    .change = "--ro PATH shows it as it is",
+						    .optional = !cover->may_hold_credentials });
+		FOR_EACH (part, cover->parts) {
+			const char *target = path_moved(part->path, cover->path, *place);
+
+			/* What the user has hidden or granted stays so. */
+			if (mount_plan_top(plan, target) == shown)
+				mount_plan_add(covers, step_for_part(part, target, shown));
+		}
+	}
+}
+
+/* Of a submodule that is the workspace: its own git directory lies in that one. */
+static void hide_superprojects_git_dir(struct mount_plan *plan, const struct in_place *place)
+{
+	const char *outer = place->outer_git_dir ? strstr(place->outer_git_dir, "/.git/") : NULL;
+
+	if (outer)
+		mount_plan_hide(
+			plan,
+			pool_slice(place->outer_git_dir,
+				   (size_t)(outer - place->outer_git_dir) + strlen("/.git")),
+			false);
+}
+
+static void cover_git_dirs(struct mount_plan *plan, const struct in_place *place,
+			   const struct policy *policy)
+{
+	struct mount_plan covers = { 0 };
+
+	hide_superprojects_git_dir(plan, place);
+	FOR_EACH (cover, place->covers->all)
+		plan_git_cover(plan, cover, policy, &covers);
+	FOR_EACH (step, covers.steps)
+		mount_plan_add(plan, *step);
+}
+
+void workspace_enclose(struct layout *layout, struct workspace workspace,
+		       const struct policy *policy)
+{
+	const struct protection *protection =
+		workspace.in_place ? workspace.in_place->protection : NULL;
+	const struct worktree *git = git_of(workspace);
+	strings guarded = workspace_git_paths(workspace);
+
+	if (workspace.worktree) {
+		hide_in_worktree(layout, workspace.worktree, policy->hidden);
+		hide_in_worktree(layout, workspace.worktree, policy->hidden_if_there);
+	}
+	/* A linked worktree does not cover it, and its config may hold credentials. */
+	if (git)
+		mount_plan_hide(&layout->plan, git->source.common_dir, false);
+	if (workspace.in_place)
+		cover_git_dirs(&layout->plan, workspace.in_place, policy);
+	FOR_EACH (path, guarded)
+		mount_plan_guard(&layout->plan, *path);
+	if (protection)
+		FOR_EACH (path, protection->paths)
+			protect(&layout->plan, path_join(protection->top, *path));
+}
+
+int workspace_share_with_helper(struct layout *layout, const struct errand *errand,
+				struct error *err)
+{
+	const struct worktree *part = errand->worktree;
+
+	if (errand->without_files)
+		mount_plan_add(&layout->plan,
+			       (struct mount_step){ MOUNT_SCRATCH, INNER_WORK, .writable = true,
+						    .mode = 0700 });
+	else
+		TRY(share_checkout(layout, part, INNER_WORK, err));
+	TRY(share(layout, worktree_git_dir(part), INNER_GIT, true, err));
+	if (errand->home)
+		TRY(share(layout, path_join(part->folder, TASK_HOME), INNER_HOME, false, err));
+	TRY(share_objects(layout, part, err));
+	return share(layout, worktree_origin(part), INNER_ORIGIN, false, err);
+}

@@ -1,0 +1,30 @@
+/* Where a task works, and the part of the mount plan that shows it. */
+#pragma once
+
+#include "policy/plan/layout.h"
+#include "policy/policy.h"
+#include "worktree/confined/confined.h"
+#include "worktree/in_place/in_place.h"
+
+/* One of the two is set, or neither for --no-workspace. */
+struct workspace {
+	const struct worktree *worktree;
+	const struct in_place *in_place;
+};
+
+/* NULL if there is none. */
+const char *workspace_top(struct workspace workspace);
+bool workspace_holds(struct workspace workspace, const char *path);
+/* What all the checkouts of one repository have in common; for a plain folder, itself. */
+const char *workspace_identity(struct workspace workspace);
+/* The parts of the source repository that no task may write to, under any name. */
+strings workspace_git_paths(struct workspace workspace);
+
+/* Before any grant is shared. */
+int workspace_share(struct layout *layout, struct workspace workspace, struct error *err);
+/* Once everything is shared: what the workspace hides and guards, under every name. */
+void workspace_enclose(struct layout *layout, struct workspace workspace,
+		       const struct policy *policy);
+/* For the processes that check a worktree out and pack it. */
+int workspace_share_with_helper(struct layout *layout, const struct errand *errand,
+				struct error *err);

@@ -1,0 +1,401 @@
+#include "policy/policy.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "common/arguments.h"
+#include "common/caller.h"
+#include "common/pair.h"
+#include "policy/devices.h"
+#include "policy/hides.h"
+#include "policy/policy_paths.h"
+#include "policy/settings_file.h"
+#include "policy/variable_file.h"
+#include "task/record.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define VARIABLE_NAME TEXT_ALPHANUMERIC "_.-"
+
+enum { VARIABLES_MOST = 10000, LABELS_MOST = 100, LABEL_MOST = 4096 };
+
+static int take_name(const struct option *option, void *settings, const char *value,
+		     struct error *err)
+{
+	TRY(task_check_name(value, err));
+	return option_set_text(option, settings, value, err);
+}
+
+static int take_path(const struct option *option, void *settings, const char *value,
+		     struct error *err)
+{
+	strings *paths = option_field(option, settings);
+	const char *path;
+	struct stat about;
+
+	TRY(policy_check_room(paths->count, PATHS_MOST, "such paths", err));
+	TRY(policy_resolve(settings, value, &path, err));
+	if (text_equal(option->value_name, "DIR") &&
+	    (stat(path, &about) < 0 || !S_ISDIR(about.st_mode)))
+		return fail(err, "that is not a folder");
+	APPEND(*paths, path);
+	return 0;
+}
+
+static int take_probe_path(const struct option *option, void *settings, const char *value,
+			   struct error *err)
+{
+	struct policy *policy = settings;
+
+	TRY(take_path(option, settings, value, err));
+
+	const char *path = policy->probe_paths.items[policy->probe_paths.count - 1];
+
+	if (path_within(path, "/proc") || path_within(path, "/sys"))
+		return fail(err,
+			    "the task has its own of that, which the probes check anyway; name "
+			    "a folder on a disk");
+	return 0;
+}
+
+static int take_label(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	strings *labels = option_field(option, settings);
+
+	TRY(policy_check_room(labels->count, LABELS_MOST, "labels", err));
+	if (!strcspn(value, "=") || strlen(value) > LABEL_MOST)
+		return fail(err, "write KEY or KEY=VALUE, in at most %d bytes", LABEL_MOST);
+	APPEND(*labels, value);
+	return 0;
+}
+
+static int take_new_file(const struct option *option, void *settings, const char *value,
+			 struct error *err)
+{
+	if (!value[0])
+		return fail(err, "the path is empty");
+	return option_set_text(option, settings, policy_absolute(settings, value), err);
+}
+
+static int take_script(const struct option *option, void *settings, const char *value,
+		       struct error *err)
+{
+	TRY(take_path(option, settings, value, err));
+	return policy_check_links(settings, value, err);
+}
+
+static int take_variable(const struct option *option, void *settings, const char *value,
+			 struct error *err)
+{
+	struct policy *policy = settings;
+	const char *name = pool_slice(value, strcspn(value, "="));
+
+	(void)option;
+	TRY(policy_check_room(policy->variables.count, VARIABLES_MOST, "variables", err));
+	if (!text_made_of(name, VARIABLE_NAME))
+		return fail(err, "write NAME or NAME=VALUE, with letters, digits and _ in NAME");
+
+	const char *inherited = getenv(name);
+
+	/* A bare name passes on the caller's value, if there is one, as in Docker. */
+	if (strchr(value, '='))
+		APPEND(policy->variables, value);
+	else if (inherited)
+		APPEND(policy->variables, pool_format("%s=%s", name, inherited));
+	return 0;
+}
+
+static int take_name_and_value(const struct option *option, void *settings, const char *value,
+			       struct error *err)
+{
+	struct pair pair;
+
+	TRY(pair_parse(value, &pair, err));
+	if (!text_made_of(pair.first, VARIABLE_NAME))
+		return fail(err, "write NAME and then VALUE, with letters, digits and _ in NAME");
+	return take_variable(option, settings, pool_format("%s=%s", pair.first, pair.second), err);
+}
+
+static int take_assignment(const struct option *option, void *settings, const char *value,
+			   struct error *err)
+{
+	TRY(variable_file_check_line(value, err));
+	return take_variable(option, settings, value, err);
+}
+
+/* Trust in a repository's policy does not reach to the files that it names. */
+static int take_variable_file(const struct option *option, void *settings, const char *value,
+			      struct error *err)
+{
+	struct policy *policy = settings;
+	const char *path = policy_absolute(policy, value);
+	bool is_repositorys = policy->layer == LAYER_REPOSITORY;
+	bool is_wary;
+
+	(void)option;
+	TRY(variable_file_check(path, is_repositorys, &is_wary, err));
+	if (is_repositorys)
+		TRY(policy_check_links(policy, value, err));
+	else
+		policy_note_exposure(policy, value, false);
+	return settings_read_variables(
+		path, &(struct option){ .take = is_wary ? take_assignment : take_variable },
+		settings, err);
+}
+
+static bool is_standard_input(const char *file)
+{
+	struct stat named;
+	struct stat input;
+
+	return stat(file, &named) == 0 && fstat(STDIN_FILENO, &input) == 0 &&
+	       S_ISREG(input.st_mode) && named.st_dev == input.st_dev &&
+	       named.st_ino == input.st_ino;
+}
+
+/* Other users can read a command line, and a task may be shown the policy's file. */
+static int take_upstream(const struct option *option, void *settings, const char *value,
+			 struct error *err)
+{
+	struct policy *policy = settings;
+	const char *file = policy->reading ? path_resolve(policy->reading) : NULL;
+
+	TRY(network_take_upstream(option, settings, value, err));
+	if (!policy->network.upstream.for_tunnels.url.credentials)
+		return 0;
+	arguments_wipe(value);
+	if (file && is_standard_input(file))
+		return fail(err, "the task would read the password from its standard input; "
+				 "give --policy the file's own name, and redirect from another");
+	if (file)
+		APPEND(policy->hidden, file);
+	return 0;
+}
+
+int policy_take_text(struct policy *policy, const char *file, const char *text, struct error *err)
+{
+	const char *outer = policy->paths_from;
+
+	policy->paths_from = path_parent(file);
+	policy->reading = file;
+	TRY(settings_take_ini(file, text, policy_options, &secret_section, policy, err));
+	policy->paths_from = outer;
+	policy->reading = NULL;
+	return 0;
+}
+
+static int take_policy_file(const struct option *option, void *settings, const char *value,
+			    struct error *err)
+{
+	struct policy *policy = settings;
+	struct stat about;
+	const char *text;
+
+	(void)option;
+	policy->file = policy_absolute(policy, value);
+	TRY(settings_load(policy->file, &text, err));
+	TRY(policy_take_text(policy, policy->file, text, err));
+
+	const char *real = path_resolve(policy->file);
+	const char *link = path_loose_link(policy->file, caller()->home);
+
+	/* Or a task could have the next run's secrets sent elsewhere, and its own command run. */
+	if (real && stat(real, &about) == 0 && S_ISREG(about.st_mode))
+		APPEND(policy->layer_files, real);
+	if (link && (policy->secrets.defined.count || policy->secrets.chosen.count))
+		APPEND(policy->trusted_links, link);
+	return 0;
+}
+
+#define FIELD(name) .offset = offsetof(struct policy, name)
+
+/* clang-format off */
+const struct option policy_options[] = {
+	{ "name", "NAME", "the task's name; its branch is cordon/NAME (default: the run id)",
+	  take_name, FIELD(name) },
+	{ "from", "REV", "start from REV (default: HEAD)",
+	  option_set_text, FIELD(from) },
+	{ "resume", "TASK", "go on in the worktree of a task that has ended",
+	  option_set_text, FIELD(resume), .flag_only = true },
+	{ "in-place", NULL, "no new worktree: work in the current checkout or folder",
+	  option_set_switch, FIELD(in_place) },
+	{ "no-workspace", NULL, "no worktree, and no folder of the caller's to write to",
+	  option_set_switch, FIELD(no_workspace) },
+	{ "mirror", "PATH:DEST", "show this folder of the workspace at DEST as well",
+	  inner_take_mirror, FIELD(mirrors), .repeats = true },
+	{ "image", "REF", "take the root from an image, an archive or a folder",
+	  image_take_reference, FIELD(image.reference) },
+	{ "pull", "missing|always|never", "when to fetch the image (default: missing)",
+	  image_take_pull, FIELD(image.pull) },
+	{ "platform", "OS/ARCH", "which of the image's variants to take (default: this machine's)",
+	  option_set_text, FIELD(image.platform) },
+	{ "writable-root", NULL, "let the task change the image's files, until it ends",
+	  option_set_switch, FIELD(image.writable) },
+	{ "entrypoint", "PROGRAM", "run this in place of the image's entry point; '' for none",
+	  option_set_any_text, FIELD(image.entrypoint) },
+	{ "user", "USER[:GROUP]", "who the task is inside; 0 for a root without any privilege",
+	  process_take_user, FIELD(process), .letter = 'u' },
+	{ "hostname", "NAME", "the host name inside (default: cordon)",
+	  process_take_hostname, FIELD(process) },
+	{ "dirty", NULL, "carry the checkout's uncommitted changes into the worktree",
+	  option_set_switch, FIELD(workspace.dirty) },
+	{ "all-objects", NULL, "lend the source's whole object store, stashes included",
+	  option_set_switch, FIELD(workspace.all_objects) },
+	{ "hooks", NULL, "run the source's own git hooks, inside",
+	  option_set_switch, FIELD(workspace.hooks) },
+	{ "copy", "PATH", "copy an ignored file or folder of the checkout into the worktree",
+	  workspace_take_copy, FIELD(workspace.copies), .repeats = true },
+	{ "protect", "PATTERN", "one more path of the workspace that runs on the host later",
+	  workspace_take_pattern, FIELD(workspace.flags.added), .repeats = true },
+	{ "unprotect", "PATTERN", "treat such a path as any other file",
+	  workspace_take_pattern, FIELD(workspace.flags.lifted), .repeats = true },
+	{ "profile", "NAME", "the hosts, variables and state that a known agent needs",
+	  tool_take_profile, FIELD(tools), .repeats = true },
+	{ "cache", "NAME[:~/DIR]", "keep a package cache from task to task, for this repository",
+	  tool_take_cache, FIELD(tools), .repeats = true },
+	{ "rm", NULL, "delete the task's folder once its work is on the branch",
+	  option_set_switch, FIELD(remove) },
+	{ "keep", "DURATION", "delete the finished task, with its output, after this long (default: never)",
+	  option_set_duration, FIELD(keep) },
+	{ "ro", "PATH[:DEST]", "share PATH read-only",
+	  grant_take_path, FIELD(grants), .repeats = true },
+	{ "rw", "PATH[:DEST]", "share PATH for writing",
+	  grant_take_path, FIELD(grants), .repeats = true },
+	{ "hide", "PATH", "show PATH as empty",
+	  hide_take, FIELD(hidden), .repeats = true },
+	{ "strict-read", NULL, "the default; --strict-read=false shows the rest of the host too, read-only",
+	  option_set_wish, FIELD(strict_read) },
+	{ "socket", "PATH[:DEST]", "let the task connect to this Unix socket of the host",
+	  grant_take_socket, FIELD(grants), .repeats = true },
+	{ "device", "PATH|gpu", "share a character device, a folder of them, or the GPUs",
+	  device_take, FIELD(grants), .repeats = true },
+	{ "allow-user-namespaces", NULL, "allow nested user namespaces, as a browser's own sandbox needs",
+	  option_set_switch, FIELD(user_namespaces) },
+	{ "allow-hard-links", NULL, "leave hard links in writable shares, though a write changes the file elsewhere too",
+	  option_set_switch, FIELD(hard_links) },
+	{ "seccomp", "FILE", "refuse more system calls, by a profile in Docker's JSON format",
+	  syscall_take_profile, FIELD(seccomp) },
+	{ "ro-bind", "SRC DEST", "bubblewrap's spelling of --ro SRC:DEST",
+	  grant_take_pair, FIELD(grants), .repeats = true, .paired = true },
+	{ "bind", "SRC DEST", "bubblewrap's spelling of --rw SRC:DEST",
+	  grant_take_pair, FIELD(grants), .repeats = true, .paired = true },
+	{ "tmpfs", "DEST[:size=SIZE,noexec]", "an empty, writable folder at DEST, gone at the end",
+	  inner_take_scratch, FIELD(scratch), .repeats = true },
+	{ "chdir", "DIR", "start the command in DIR (default: the current folder)",
+	  inner_take_directory, FIELD(directory) },
+	{ "setenv", "NAME VALUE", "bubblewrap's spelling of --env NAME=VALUE",
+	  take_name_and_value, FIELD(variables), .repeats = true, .paired = true },
+	{ "env", "NAME[=VALUE]", "set a variable, or pass on the caller's",
+	  take_variable, FIELD(variables), .letter = 'e', .repeats = true },
+	{ "env-file", "FILE", "read variables from FILE, one a line",
+	  take_variable_file, FIELD(variables), .repeats = true },
+	{ "secret", "NAME", "give the task the credential of the policy's [secret NAME] section",
+	  secret_take_choice, FIELD(secrets.chosen), .secret = true, .repeats = true },
+	{ "allow", "HOST[:PORT]", "allow a name, *.suffix, @group, address or CIDR (default ports: 80, 443)",
+	  network_take_rule, FIELD(network), .repeats = true },
+	{ "allow-private", "HOST[:PORT]", "the same, and the name may resolve to a private address",
+	  network_take_rule, FIELD(network), .repeats = true },
+	{ "deny", "HOST[:PORT]", "refuse a host even if it is allowed (default: every port)",
+	  network_take_rule, FIELD(network), .repeats = true },
+	{ "group", "NAME=HOST,...", "define @NAME, or add to it (built in: @github, @anthropic, @openai)",
+	  network_take_group, FIELD(network), .repeats = true },
+	{ "add-host", "NAME:ADDRESS", "dial ADDRESS for NAME; allows nothing by itself",
+	  network_take_pin, FIELD(network), .repeats = true },
+	{ "egress", "enforce|report", "report: let unlisted public hosts through, and log them",
+	  network_take_egress, FIELD(network) },
+	{ "network", "proxy|none", "none: no way in or out, whatever else is allowed",
+	  network_take_kind, FIELD(network) },
+	{ "publish", "[ADDR:]HOST:INNER", "publish the task's port INNER as the host's port HOST (default: on loopback)",
+	  network_take_publication, FIELD(network), .letter = 'p', .repeats = true },
+	{ "host-port", "PORT", "let the task reach this port of the host's loopback, as localhost:PORT",
+	  network_take_host_port, FIELD(network), .repeats = true },
+	{ "allow-loopback-udp", NULL, "allow UDP on the task's own loopback",
+	  option_set_switch, FIELD(network.loopback_udp) },
+	{ "upstream-proxy", "URL|none", "go out through this proxy (default: the caller's HTTPS_PROXY)",
+	  take_upstream, FIELD(network), .secret = true },
+	{ "no-proxy", "HOST,...", "dial these hosts directly, and not through that proxy",
+	  network_take_exemption, FIELD(network), .repeats = true },
+	{ "probe-path", "DIR", "prove that DIR cannot be written before the command starts",
+	  take_probe_path, FIELD(probe_paths), .repeats = true },
+	{ "canary", "URL", "also prove that this receiver on another host cannot be reached",
+	  option_set_url, FIELD(canary) },
+	{ "on-drain", "COMMAND", "a shell command to run when a wall fails; it reads the record",
+	  option_set_text, FIELD(on_drain) },
+	{ "drill-script", "FILE", "a check of your own for 'cordon drill' to run inside",
+	  take_script, FIELD(drill_scripts), .repeats = true },
+	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",
+	  option_set_duration, FIELD(timeout) },
+	{ "idle-timeout", "DURATION", "stop the task once it has done nothing for this long (default: never)",
+	  option_set_duration, FIELD(idle_timeout) },
+	{ "memory", "SIZE", "the most memory that the task may use, with no swap on top",
+	  limit_take_memory, FIELD(limits.memory), .letter = 'm' },
+	{ "cpus", "N", "the most CPU time that it may use, in CPUs, such as 1.5",
+	  limit_take_cpus, FIELD(limits.cpu_thousandths) },
+	{ "pids-limit", "N", "the most processes and threads that it may have at once",
+	  limit_take_processes, FIELD(limits.processes) },
+	{ "disk-limit", "SIZE", "the most that it may add to its worktree, its home and an image",
+	  limit_take_disk, FIELD(limits.disk) },
+	{ "ulimit", "NAME=SOFT[:HARD]", "set a resource limit of the command, such as nofile",
+	  process_take_ulimit, FIELD(process), .repeats = true },
+	{ "shm-size", "SIZE", "how much /dev/shm can hold",
+	  option_set_size, FIELD(process.shared_memory) },
+	{ "stop-timeout", "DURATION", "how long 'cordon stop' waits before it kills; -1 for ever (default: 10s)",
+	  option_set_grace, FIELD(stop_grace) },
+	{ "label", "KEY[=VALUE]", "a note of your own on the task, for 'cordon ps --json' to show",
+	  take_label, FIELD(labels), .letter = 'l', .repeats = true },
+	{ "cidfile", "FILE", "write the task's name to FILE, which must not exist",
+	  take_new_file, FIELD(name_file), .flag_only = true },
+	{ "detach", NULL, "run in the background, and print the task's name once the probes have held",
+	  option_set_switch, FIELD(detach), .letter = 'd', .flag_only = true },
+	{ "interactive", NULL, "keep a detached task's standard input open, for 'cordon attach'",
+	  option_set_switch, FIELD(interactive), .letter = 'i', .flag_only = true },
+	{ "log-size", "SIZE", "how much of a detached task's output is kept (default: 16m)",
+	  option_set_size, FIELD(log_size) },
+	{ "tty", NULL, "give the task a terminal though its output is piped; --tty=false for none",
+	  option_set_wish, FIELD(terminal), .letter = 't' },
+	{ "policy", "FILE", "read options from an INI file",
+	  take_policy_file, .flag_only = true },
+	{ "quiet", NULL, "print errors only",
+	  option_set_switch, FIELD(quiet), .letter = 'q' },
+	{ 0 },
+};
+/* clang-format on */
+
+struct policy policy_defaults(void)
+{
+	return (struct policy){
+		.timeout = TIMEOUT_DEFAULT,
+		.stop_grace = GRACE_DEFAULT,
+		.log_size = INT64_C(16) << 20,
+		.paths_from = caller()->origin ? caller()->origin : "/proc/self/cwd",
+	};
+}
+
+struct policy policy_copy(const struct policy *policy)
+{
+	struct policy copy = *policy;
+
+	UNSHARE(copy.grants);
+	UNSHARE(copy.mirrors);
+	UNSHARE(copy.labels);
+	UNSHARE(copy.spelled.scratch);
+	UNSHARE(copy.spelled.system_binds);
+	UNSHARE(copy.hidden);
+	UNSHARE(copy.hidden_if_there);
+	UNSHARE(copy.scratch);
+	UNSHARE(copy.scratch_terms);
+	UNSHARE(copy.trusted_links);
+	UNSHARE(copy.exposures);
+	UNSHARE(copy.variables);
+	UNSHARE(copy.secrets.chosen);
+	UNSHARE(copy.secrets.files);
+	UNSHARE(copy.layer_files);
+	UNSHARE(copy.probe_paths);
+	UNSHARE(copy.drill_scripts);
+	workspace_policy_unshare(&copy.workspace);
+	tool_policy_unshare(&copy.tools);
+	network_policy_unshare(&copy.network);
+	return copy;
+}

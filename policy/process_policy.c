@@ -1,0 +1,122 @@
+#include "policy/process_policy.h"
+
+#include "base/text.h"
+#include "policy/limit_policy.h"
+
+#include <limits.h>
+
+enum { ACCOUNT_MOST = 64 };
+
+static const char *const resources[RLIM_NLIMITS] = {
+	[RLIMIT_AS] = "as",
+	[RLIMIT_CORE] = "core",
+	[RLIMIT_CPU] = "cpu",
+	[RLIMIT_DATA] = "data",
+	[RLIMIT_FSIZE] = "fsize",
+	[RLIMIT_LOCKS] = "locks",
+	[RLIMIT_MEMLOCK] = "memlock",
+	[RLIMIT_MSGQUEUE] = "msgqueue",
+	[RLIMIT_NICE] = "nice",
+	[RLIMIT_NOFILE] = "nofile",
+	[RLIMIT_NPROC] = "nproc",
+	[RLIMIT_RSS] = "rss",
+	[RLIMIT_RTPRIO] = "rtprio",
+	[RLIMIT_RTTIME] = "rttime",
+	[RLIMIT_SIGPENDING] = "sigpending",
+	[RLIMIT_STACK] = "stack",
+};
+
+static bool is_account(const char *text)
+{
+	uint64_t number;
+
+	if (text_made_of(text, TEXT_DIGITS))
+		return text_to_number(text, INT32_MAX, &number);
+	return text_made_of(text, TEXT_ALPHANUMERIC "_.-") && text[0] != '-' &&
+	       strlen(text) <= ACCOUNT_MOST;
+}
+
+int process_take_user(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	struct process_policy *process = option_field(option, settings);
+	const char *colon = strchr(value, ':');
+
+	process->user = pool_slice(value, strcspn(value, ":"));
+	process->group = colon ? colon + 1 : NULL;
+	if (!is_account(process->user) || (colon && !is_account(process->group)))
+		return fail(err, "write USER or USER:GROUP, each a name or a number up to %d",
+			    INT32_MAX);
+	return 0;
+}
+
+int process_take_hostname(const struct option *option, void *settings, const char *value,
+			  struct error *err)
+{
+	struct process_policy *process = option_field(option, settings);
+
+	if (!text_made_of(value, TEXT_ALPHANUMERIC "_.-") || !strchr(TEXT_ALPHANUMERIC, value[0]) ||
+	    strlen(value) > HOST_NAME_MAX)
+		return fail(err,
+			    "write up to %d letters, digits, '.', '_' and '-', starting with a "
+			    "letter or digit",
+			    HOST_NAME_MAX);
+	process->hostname = value;
+	return 0;
+}
+
+static bool read_limit(const char *text, rlim_t *limit)
+{
+	uint64_t number = RLIM_INFINITY;
+	bool is_valid = text_equal(text, "-1") || text_to_number(text, INT64_MAX, &number);
+
+	*limit = number;
+	return is_valid;
+}
+
+int process_take_ulimit(const struct option *option, void *settings, const char *value,
+			struct error *err)
+{
+	struct process_policy *process = option_field(option, settings);
+	const char *name = pool_slice(value, strcspn(value, "="));
+	const char *soft = strchr(value, '=') ? strchr(value, '=') + 1 : "";
+	const char *hard = strchr(soft, ':') ? strchr(soft, ':') + 1 : soft;
+	struct rlimit values;
+
+	if (!read_limit(pool_slice(soft, strcspn(soft, ":")), &values.rlim_cur) ||
+	    !read_limit(hard, &values.rlim_max))
+		return fail(err, "write NAME=SOFT[:HARD], as in nofile=1024:4096; -1 is no limit");
+	if (values.rlim_cur > values.rlim_max)
+		return fail(err, "the soft limit is above the hard one");
+	for (size_t i = 0; i < COUNT(resources); i++) {
+		if (text_equal(name, resources[i])) {
+			process->ulimits[i] = (struct ulimit){ true, values };
+			return 0;
+		}
+	}
+	return fail(err, "NAME is one of %s",
+		    text_join((strings){ (const char **)resources, COUNT(resources) }, ", "));
+}
+
+const char *ulimit_text(int resource, struct rlimit values)
+{
+	return pool_format("%s=%lld:%lld", resources[resource], (long long)values.rlim_cur,
+			   (long long)values.rlim_max);
+}
+
+void process_policy_describe(const struct process_policy *process, strings *lines)
+{
+	if (process->group)
+		APPEND(*lines, pool_format("user = %s:%s", process->user, process->group));
+	else if (process->user)
+		APPEND(*lines, pool_format("user = %s", process->user));
+	if (process->hostname)
+		APPEND(*lines, pool_format("hostname = %s", process->hostname));
+	for (int i = 0; i < RLIM_NLIMITS; i++)
+		if (process->ulimits[i].given)
+			APPEND(*lines, pool_format("ulimit = %s",
+						   ulimit_text(i, process->ulimits[i].values)));
+	if (process->shared_memory)
+		APPEND(*lines,
+		       pool_format("shm-size = %s", limit_memory_text(process->shared_memory)));
+}

@@ -1,0 +1,28 @@
+/* How the command finds itself: its user, its host name and its resource limits, as in Docker. */
+#pragma once
+
+#include "common/options.h"
+
+#include <stdint.h>
+#include <sys/resource.h>
+
+struct ulimit {
+	bool given;
+	struct rlimit values;
+};
+
+struct process_policy {
+	/* Each a name or a number; NULL for the default. */
+	const char *user;
+	const char *group;
+	const char *hostname;
+	struct ulimit ulimits[RLIM_NLIMITS];
+	int64_t shared_memory; /* bytes; 0 for the size of every scratch folder */
+};
+
+/* Each sets a struct process_policy. */
+option_handler process_take_user, process_take_hostname, process_take_ulimit;
+
+/* As --ulimit would take it back. */
+const char *ulimit_text(int resource, struct rlimit values);
+void process_policy_describe(const struct process_policy *process, strings *lines);

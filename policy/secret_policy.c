@@ -1,0 +1,201 @@
+#include "policy/secret_policy.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "common/caller.h"
+#include "policy/policy.h"
+#include "policy/policy_paths.h"
+
+const char *delivery_name(enum delivery delivery)
+{
+	return delivery == DELIVER_BROKER ? "broker" : delivery == DELIVER_FILE ? "file" : "env";
+}
+
+static const struct secret *find(const struct policy *policy, const char *name)
+{
+	FOR_EACH (secret, policy->secrets.defined)
+		if (text_equal(secret->name, name))
+			return secret;
+	return NULL;
+}
+
+static secret_list find_chosen(const struct policy *policy, bool with_brokered)
+{
+	secret_list chosen = { 0 };
+
+	FOR_EACH (name, policy->secrets.chosen) {
+		const struct secret *secret = find(policy, *name);
+
+		if (secret && (with_brokered || secret->delivery != DELIVER_BROKER))
+			APPEND(chosen, *secret);
+	}
+	return chosen;
+}
+
+secret_list secrets_in_effect(const struct policy *policy)
+{
+	return find_chosen(policy, !policy->network.none);
+}
+
+void secret_policy_settle(struct policy *policy)
+{
+	secret_list chosen = find_chosen(policy, true);
+	rule_list hosts = { 0 };
+
+	FOR_EACH (secret, chosen)
+		FOR_EACH (rule, secret->hosts)
+			if (!rules_find(hosts, &rule->host, rule->port))
+				APPEND(hosts, *rule);
+	policy->network.rules.brokered = hosts;
+}
+
+int secret_take_choice(const struct option *option, void *settings, const char *value,
+		       struct error *err)
+{
+	strings *chosen = option_field(option, settings);
+
+	/* It may be the value itself, which must not be repeated. */
+	if (!text_made_of(value, TEXT_ALPHANUMERIC "_") || strlen(value) > SECRET_NAME_MOST)
+		return fail(err, "write only the NAME of a policy's [secret NAME] section");
+	FOR_EACH (name, *chosen)
+		if (text_equal(*name, value))
+			return 0;
+	TRY(policy_check_room(chosen->count, SECRETS_CHOSEN_MOST, "chosen secrets", err));
+	APPEND(*chosen, value);
+	secret_policy_settle(settings);
+	return 0;
+}
+
+static int fail_unknown(const struct policy *policy, const char *name, struct error *err)
+{
+	strings names = { 0 };
+
+	FOR_EACH (secret, policy->secrets.defined)
+		APPEND(names, secret->name);
+	error_set(err, STATUS_FAILED, 0, "no policy that counts has a section [secret %s]", name);
+	if (policy->untrusted)
+		return fail_advising(err, "if it is in %s, run 'cordon trust'", policy->untrusted);
+	if (names.count)
+		return fail_advising(err, "they have %.500s", text_join(names, ", "));
+	return fail_advising(err, "add it to ~/.config/cordon/policy.ini, or give --policy FILE");
+}
+
+static int check_file(const struct policy *policy, const struct secret *secret, struct error *err)
+{
+	const char *link = path_stray_link(secret->file, caller()->home);
+	const char *real = path_resolve(secret->file);
+
+	if (!real)
+		return 0;
+	if (link)
+		return fail(
+			err,
+			"the link %s, which a task could have made, leads it out to %s; name that "
+			"path if you mean it",
+			link, real);
+	for (size_t i = 0; !secret->by_system && i < policy->sealed_hides; i++)
+		if (path_within(real, policy->hidden.items[i]))
+			return fail(err, "the system's policy hides %s", policy->hidden.items[i]);
+	FOR_EACH (grant, policy->grants)
+		if (secret->delivery == DELIVER_BROKER && text_equal(grant->source, real))
+			return fail(err, "--%s shares its file, %s, with the task; drop that",
+				    grant_option(grant), real);
+	return 0;
+}
+
+/* A connection is verified before it is known which of them a request will want. */
+static int check_authorities(const struct secret *one, const struct secret *other,
+			     struct error *err)
+{
+	FOR_EACH (rule, one->hosts)
+		if (rules_find(other->hosts, &rule->host, rule->port) &&
+		    !text_equal(one->authorities ? one->authorities : "",
+				other->authorities ? other->authorities : ""))
+			return fail(err, "the secrets %s and %s share %s; give them the same ca",
+				    other->name, one->name, rule->text);
+	return 0;
+}
+
+int secret_policy_check(const struct policy *policy, struct error *err)
+{
+	secret_list chosen = secrets_in_effect(policy);
+
+	FOR_EACH (name, policy->secrets.chosen)
+		if (!find(policy, *name))
+			return fail_unknown(policy, *name, err);
+	FOR_EACH (secret, chosen) {
+		if (secret->file && check_file(policy, secret, err) < 0)
+			return fail_within(err, "the secret %s", secret->name);
+		for (const struct secret *earlier = chosen.items; earlier < secret; earlier++)
+			TRY(check_authorities(secret, earlier, err));
+	}
+	if (policy->network.rules.brokered.count > BROKERED_HOSTS_MOST)
+		return fail(err, "the chosen secrets can have at most %d hosts in all",
+			    BROKERED_HOSTS_MOST);
+	return 0;
+}
+
+static void describe_key(strings *lines, const struct secret *secret, const char *key,
+			 const char *value)
+{
+	if (value)
+		APPEND(*lines,
+		       pool_format(SECRET_KEY_PREFIX "%s.%s = %s", secret->name, key, value));
+}
+
+void secret_policy_describe(const struct policy *policy, strings *lines)
+{
+	secret_list chosen = find_chosen(policy, true);
+
+	FOR_EACH (secret, chosen) {
+		APPEND(*lines, pool_format("secret = %s", secret->name));
+		describe_key(lines, secret, "from-env", secret->variable);
+		describe_key(lines, secret, "from-file", secret->file);
+		describe_key(lines, secret, "mint", secret->mint ? "..." : NULL);
+		describe_key(lines, secret, "revoke", secret->revoke ? "..." : NULL);
+		describe_key(lines, secret, "lifetime",
+			     secret->lifetime ? text_from_duration(secret->lifetime) : NULL);
+		describe_key(lines, secret, "deliver", delivery_name(secret->delivery));
+		FOR_EACH (rule, secret->hosts)
+			describe_key(lines, secret, "host", rule->text);
+		FOR_EACH (header, secret->headers)
+			describe_key(lines, secret, "header", *header);
+		FOR_EACH (permit, secret->permits)
+			describe_key(lines, secret, permit->anonymous ? "anonymous" : "permit",
+				     permit->text);
+		describe_key(lines, secret, "user", secret->git_user);
+		describe_key(lines, secret, "ca", secret->authorities);
+	}
+}
+
+static int restore_section(struct policy *policy, const char *name, strings lines,
+			   struct error *err)
+{
+	const char *prefix = pool_format(SECRET_KEY_PREFIX "%s.", name);
+	void *fields;
+
+	TRY(secret_section.open(policy, name, &fields, err));
+	FOR_EACH (line, lines) {
+		const char *key = text_after(*line, prefix);
+		const char *separator = key ? strstr(key, " = ") : NULL;
+
+		if (!separator)
+			continue;
+
+		const struct option *option = options_find(
+			secret_section.keys, pool_slice(key, (size_t)(separator - key)));
+
+		if (!option)
+			return fail(err, "'%s' is no line of a policy", *line);
+		if (option->take(option, fields, separator + 3, err) < 0)
+			return fail_within(err, "%s", *line);
+	}
+	return secret_section.close(policy, fields, err);
+}
+
+int secret_policy_restore(struct policy *policy, strings lines, struct error *err)
+{
+	FOR_EACH (name, policy->secrets.chosen)
+		TRY(restore_section(policy, *name, lines, err));
+	return 0;
+}

@@ -1,0 +1,67 @@
+/* The [secret NAME] sections of a policy, and which of them a run has chosen. They hold no value.
+ */
+#pragma once
+
+#include "base/rule.h"
+#include "common/permit.h"
+#include "policy/settings_file.h"
+
+enum {
+	SECRET_NAME_MOST = 64,
+	SECRETS_CHOSEN_MOST = 32,
+	BROKERED_HOSTS_MOST = 32, /* of all that are chosen */
+	SECRET_MOST = 64 << 10,
+	BROKERED_SECRET_LEAST = 6,
+	BROKERED_SECRET_MOST = 8 << 10,
+};
+
+/* In front of a section's keys where a policy is one list of lines: secret.NAME.KEY. */
+#define SECRET_KEY_PREFIX "secret."
+
+enum delivery { DELIVER_UNSAID, DELIVER_BROKER, DELIVER_ENV, DELIVER_FILE };
+
+struct secret {
+	const char *name;	 /* and that of its variable inside */
+	const char *policy_file; /* that defines it, or NULL */
+	bool by_system;
+	/* One of these three is set. */
+	const char *variable;
+	const char *file;
+	const char *mint;
+	const char *revoke;
+	int64_t lifetime; /* milliseconds; 0 for the task's timeout */
+	enum delivery delivery;
+	/* For the broker: */
+	rule_list hosts; /* each with its port */
+	strings headers;
+	permit_list permits;
+	const char *git_user;
+	const char *authorities; /* a file; NULL for the machine's */
+};
+
+typedef LIST(struct secret) secret_list;
+
+struct secret_policy {
+	secret_list defined;
+	strings chosen;
+	strings files; /* that the sections take values from, with every link resolved */
+};
+
+struct policy;
+
+/* Its settings are a struct policy, and so are those of the handler. */
+extern const struct section secret_section;
+option_handler secret_take_choice;
+
+const char *delivery_name(enum delivery delivery);
+/* Gives the network's rules the hosts of what is chosen by now. */
+void secret_policy_settle(struct policy *policy);
+/* Those that are chosen, but for the broker's where there is no network. */
+secret_list secrets_in_effect(const struct policy *policy);
+/* Refuses a choice that names no section, or that the rest of the policy defeats. */
+int secret_policy_check(const struct policy *policy, struct error *err);
+/* Appends its lines of policy_describe(). They leave out the commands, which may hold a password.
+ */
+void secret_policy_describe(const struct policy *policy, strings *lines);
+/* Takes the sections among such lines back. */
+int secret_policy_restore(struct policy *policy, strings lines, struct error *err);

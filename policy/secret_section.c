@@ -1,0 +1,234 @@
+/* Reads one [secret NAME] section. */
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/policy.h"
+#include "policy/policy_paths.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+
+enum {
+	DEFINED_MOST = 1000,
+	HEADERS_MOST = 16,
+	PERMITS_MOST = 1000,
+	HTTP_PORT = 80,
+	HTTPS_PORT = 443
+};
+
+static int check_name(const char *name, struct error *err)
+{
+	if (!text_made_of(name, TEXT_ALPHANUMERIC "_") || isdigit((unsigned char)name[0]) ||
+	    strlen(name) > SECRET_NAME_MOST)
+		return fail(err,
+			    "write a variable's name, such as API_TOKEN: up to %d letters, digits "
+			    "and _",
+			    SECRET_NAME_MOST);
+	return 0;
+}
+
+static int take_variable(const struct option *option, void *secret, const char *value,
+			 struct error *err)
+{
+	TRY(check_name(value, err));
+	return option_set_text(option, secret, value, err);
+}
+
+static int take_delivery(const struct option *option, void *secret, const char *value,
+			 struct error *err)
+{
+	for (enum delivery way = DELIVER_BROKER; way <= DELIVER_FILE; way++)
+		if (strcasecmp(value, delivery_name(way)) == 0) {
+			*(enum delivery *)option_field(option, secret) = way;
+			return 0;
+		}
+	return fail(err, "write broker, env or file");
+}
+
+static int take_host(const struct option *option, void *secret, const char *value,
+		     struct error *err)
+{
+	rule_list *hosts = option_field(option, secret);
+	struct rule rule;
+
+	TRY(policy_check_room(hosts->count, BROKERED_HOSTS_MOST, "hosts for secrets", err));
+	if (strpbrk(value, "*@/, "))
+		return fail(err,
+			    "write one HOST or HOST:PORT a line; a secret goes to no wildcard, "
+			    "group, network or URL");
+	TRY(rule_parse(value, &rule, err));
+	if (rule.port == HTTP_PORT)
+		return fail(err, "a secret is sent over HTTPS only; drop the port");
+	rule.port = rule.port ? rule.port : HTTPS_PORT;
+	rule.text = pool_copy(host_format(rule.host.name, rule.port).text);
+	APPEND(*hosts, rule);
+	return 0;
+}
+
+static int take_header(const struct option *option, void *secret, const char *value,
+		       struct error *err)
+{
+	strings own =
+		text_words("host connection content-length transfer-encoding accept-encoding");
+	strings *headers = option_field(option, secret);
+
+	TRY(policy_check_room(headers->count, HEADERS_MOST, "headers for a secret", err));
+	if (!text_made_of(value, TEXT_ALPHANUMERIC "-_"))
+		return fail(err, "write only the header's name, such as Authorization");
+	FOR_EACH (name, own)
+		if (strcasecmp(value, *name) == 0)
+			return fail(err, "the broker writes that header itself; name another");
+	APPEND(*headers, value);
+	return 0;
+}
+
+static int take_permit(const struct option *option, void *secret, const char *value,
+		       struct error *err)
+{
+	permit_list *permits = option_field(option, secret);
+	struct permit permit;
+
+	TRY(policy_check_room(permits->count, PERMITS_MOST, "rules for a secret", err));
+	TRY(permit_parse(value, &permit, err));
+	permit.anonymous = text_equal(option->name, "anonymous");
+	APPEND(*permits, permit);
+	return 0;
+}
+
+static int take_user(const struct option *option, void *secret, const char *value,
+		     struct error *err)
+{
+	if (!text_made_of(value, TEXT_ALPHANUMERIC "._@+-"))
+		return fail(err, "write a name of letters, digits and ._@+-");
+	return option_set_text(option, secret, value, err);
+}
+
+#define FIELD(name) .offset = offsetof(struct secret, name)
+
+/* clang-format off */
+static const struct option keys[] = {
+	{ "from-env", "VARIABLE", "take the caller's variable (default: NAME)",
+	  take_variable, FIELD(variable) },
+	{ "from-file", "FILE", "take a file's contents",
+	  option_set_text, FIELD(file) },
+	{ "mint", "COMMAND", "take what a shell command prints, once the probes have held",
+	  option_set_text, FIELD(mint) },
+	{ "revoke", "COMMAND", "undo that when the task ends",
+	  option_set_text, FIELD(revoke) },
+	{ "lifetime", "DURATION", "how long it is minted for (default: the task's timeout)",
+	  option_set_duration, FIELD(lifetime) },
+	{ "deliver", "broker|env|file", "how it is delivered (default: broker with a host, else env)",
+	  take_delivery, FIELD(delivery) },
+	{ "host", "HOST[:PORT]", "a host that the broker sends it to",
+	  take_host, FIELD(hosts), .repeats = true },
+	{ "header", "NAME", "a header that it goes in (default: Authorization and x-api-key)",
+	  take_header, FIELD(headers), .repeats = true },
+	{ "permit", "METHOD /PATH", "requests that it may be used for (default: all)",
+	  take_permit, FIELD(permits), .repeats = true },
+	{ "anonymous", "METHOD /PATH", "requests that pass, but never with it",
+	  take_permit, FIELD(permits), .repeats = true },
+	{ "user", "NAME", "the user that git sends with it (default: x-access-token)",
+	  take_user, FIELD(git_user) },
+	{ "ca", "FILE", "the authorities that vouch for its hosts (default: the machine's)",
+	  option_set_text, FIELD(authorities) },
+	{ 0 },
+};
+/* clang-format on */
+
+/* A later file's section replaces an earlier one whole, so that none can add a host to another's.
+ */
+static int open_section(void *settings, const char *name, void **fields, struct error *err)
+{
+	struct policy *policy = settings;
+	secret_list others = { 0 };
+
+	TRY(check_name(name, err));
+	TRY(policy_check_room(policy->secrets.defined.count, DEFINED_MOST, "secrets", err));
+	FOR_EACH (secret, policy->secrets.defined) {
+		if (!text_equal(secret->name, name))
+			APPEND(others, *secret);
+		else if (secret->policy_file == policy->reading)
+			return fail(err, "this file has that section already; join the two");
+	}
+	APPEND(others, (struct secret){ name, policy->reading, policy->layer == LAYER_SYSTEM });
+	policy->secrets.defined = others;
+	*fields = &others.items[others.count - 1];
+	return 0;
+}
+
+static int settle_source(struct policy *policy, struct secret *secret, struct error *err)
+{
+	struct stat about;
+
+	if (!!secret->variable + !!secret->file + !!secret->mint > 1)
+		return fail(err, "keep one of from-env, from-file and mint");
+	if (!secret->mint && (secret->revoke || secret->lifetime))
+		return fail(err,
+			    "revoke and lifetime are for what mint makes; add that, or drop them");
+	if (!secret->variable && !secret->file && !secret->mint)
+		secret->variable = secret->name;
+	if (!secret->file)
+		return 0;
+	secret->file = policy_absolute(policy, secret->file);
+
+	const char *real = path_resolve(secret->file);
+
+	/* From every task, whether or not it has chosen the secret. */
+	if (real && stat(real, &about) == 0 && S_ISREG(about.st_mode))
+		APPEND(policy->secrets.files, real);
+	return 0;
+}
+
+static bool has_host(const struct secret *secret, const struct host *host)
+{
+	FOR_EACH (rule, secret->hosts)
+		if (rule_matches_host(rule, host))
+			return true;
+	return false;
+}
+
+static int settle_brokering(const struct policy *policy, struct secret *secret, struct error *err)
+{
+	bool is_narrowed = false;
+	struct permit everything;
+
+	if (!secret->hosts.count)
+		return fail(err, "the broker needs a host to send it to; add host = NAME");
+	FOR_EACH (permit, secret->permits) {
+		is_narrowed |= !permit->anonymous;
+		if (permit->host.name[0] && !has_host(secret, &permit->host))
+			return fail(err, "'%s' is for a host that the section lacks; add host = %s",
+				    permit->text, permit->host.name);
+	}
+	if (!is_narrowed) {
+		TRY(permit_parse("* /*", &everything, err));
+		APPEND(secret->permits, everything);
+	}
+	if (!secret->headers.count)
+		secret->headers = text_words("Authorization x-api-key");
+	if (secret->authorities)
+		secret->authorities = policy_absolute(policy, secret->authorities);
+	return 0;
+}
+
+static int close_section(void *settings, void *fields, struct error *err)
+{
+	struct secret *secret = fields;
+	bool has_broker_keys = secret->hosts.count || secret->headers.count ||
+			       secret->permits.count || secret->git_user || secret->authorities;
+
+	TRY(settle_source(settings, secret, err));
+	if (!secret->delivery)
+		secret->delivery = has_broker_keys ? DELIVER_BROKER : DELIVER_ENV;
+	if (secret->delivery == DELIVER_BROKER)
+		TRY(settle_brokering(settings, secret, err));
+	else if (has_broker_keys)
+		return fail(
+			err,
+			"with deliver = %s the task holds the value, and host, header, permit, "
+			"anonymous, user and ca cannot bind it; drop them, or deliver by broker",
+			delivery_name(secret->delivery));
+	secret_policy_settle(settings);
+	return 0;
+}
+
+const struct section secret_section = { "secret", keys, open_section, close_section };

@@ -1,0 +1,27 @@
+/*
+ * The values of a run's secrets. They lie in memory that no child of the supervisor inherits and no
+ * core dump has, so init, the proxy and the processes that pack the work never hold one.
+ */
+#pragma once
+
+#include "policy/secret_policy.h"
+
+struct secret_value {
+	const struct secret *secret;
+	char *bytes;		 /* a NUL follows them */
+	size_t size;		 /* 0 until it has been read or minted */
+	const char *placeholder; /* for the broker's */
+};
+
+typedef LIST(struct secret_value) secret_values;
+
+/* An empty one for each. */
+int values_make(secret_list secrets, secret_values *values, struct error *err);
+/* From its variable or its file. */
+int value_fetch(struct secret_value *value, struct error *err);
+/* From the start of an open file, which a message calls `source`. */
+int value_read(struct secret_value *value, int fd, const char *source, struct error *err);
+/* Wipes the caller's variable that it came from, of which each child would have a copy. */
+void value_wipe_variable(const struct secret_value *value);
+/* The parts by which it is known in other text: all of it, and each long word with a digit. */
+strings value_tokens(const char *bytes, size_t size);

@@ -1,0 +1,37 @@
+#include "policy/syscall_policy.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/policy.h"
+#include "policy/settings_file.h"
+
+#include <sha2.h>
+
+int syscall_take_profile(const struct option *option, void *settings, const char *value,
+			 struct error *err)
+{
+	struct syscall_policy *profile = option_field(option, settings);
+	struct policy *policy = settings;
+	const char *path = policy_absolute(policy, value);
+	const char *real = path_resolve(path);
+
+	if (!value[0])
+		return fail(err, "name a file with a profile in Docker's JSON format");
+	TRY(settings_load(path, &profile->text, err));
+	/* A pipe has no real path. */
+	profile->file = real ? real : path;
+	/* Or a task could lift the next run's profile. */
+	if (real)
+		APPEND(policy->layer_files, real);
+	return 0;
+}
+
+void syscall_policy_describe(const struct syscall_policy *profile, strings *lines)
+{
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+
+	if (!profile->file)
+		return;
+	SHA256Data((const uint8_t *)profile->text, strlen(profile->text), digest);
+	APPEND(*lines, pool_format("seccomp = %s sha256:%s", profile->file, digest));
+}

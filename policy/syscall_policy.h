@@ -1,0 +1,13 @@
+/* The user's own system call profile. It is read once, so what is hashed is what is compiled. */
+#pragma once
+
+#include "common/options.h"
+
+struct syscall_policy {
+	const char *file; /* NULL for none */
+	const char *text;
+};
+
+/* Its settings are a whole policy. */
+option_handler syscall_take_profile;
+void syscall_policy_describe(const struct syscall_policy *profile, strings *lines);

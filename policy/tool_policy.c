@@ -1,0 +1,121 @@
+#include "policy/tool_policy.h"
+
+#include "base/text.h"
+#include "policy/policy.h"
+
+enum { CACHES_MOST = 50 };
+
+/* A profile is the values of three options, each a list of words. */
+struct profile {
+	const char *name;
+	const char *cache;
+	const char *allow;
+	const char *env;
+};
+
+/*
+ * The variables are the agent's keys, its choice of server and model, and switches for updates and
+ * telemetry, which would only be refused. Gemini's hosts are no group, as a new built-in one
+ * would widen every policy that has a group of that name.
+ */
+static const struct profile profiles[] = {
+	{ "aider", "aider-state",
+	  "api.anthropic.com api.openai.com generativelanguage.googleapis.com api.deepseek.com "
+	  "openrouter.ai",
+	  "ANTHROPIC_API_KEY OPENAI_API_KEY OPENAI_API_BASE GEMINI_API_KEY DEEPSEEK_API_KEY "
+	  "OPENROUTER_API_KEY AIDER_MODEL AIDER_CHECK_UPDATE=false AIDER_ANALYTICS=false" },
+	{ "claude", "claude-state", "@anthropic",
+	  "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN ANTHROPIC_BASE_URL "
+	  "ANTHROPIC_MODEL CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1" },
+	{ "codex", "codex-state", "@openai", "OPENAI_API_KEY CODEX_API_KEY" },
+	{ "gemini", "gemini-state",
+	  "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com",
+	  "GEMINI_API_KEY GOOGLE_CLOUD_PROJECT GOOGLE_GEMINI_BASE_URL GEMINI_MODEL "
+	  "NO_BROWSER=true" },
+};
+
+int tool_take_cache(const struct option *option, void *settings, const char *value,
+		    struct error *err)
+{
+	struct tool_policy *tools = option_field(option, settings);
+	struct cache cache;
+
+	TRY(cache_parse(value, &cache, err));
+	FOR_EACH (earlier, tools->caches) {
+		if (text_equal(cache_text(earlier), cache_text(&cache)))
+			return 0;
+		if (text_equal(earlier->name, cache.name) || caches_overlap(earlier, &cache))
+			return fail(err,
+				    "its name or its folder is taken by the cache %s; drop one",
+				    cache_text(earlier));
+	}
+	if (tools->caches.count >= CACHES_MOST)
+		return fail(err, "a policy can have at most %d caches", CACHES_MOST);
+	APPEND(tools->caches, cache);
+	return 0;
+}
+
+static bool has_variable(const struct policy *policy, const char *variable)
+{
+	const char *start = pool_format("%.*s=", (int)strcspn(variable, "="), variable);
+
+	FOR_EACH (present, policy->variables)
+		if (text_after(*present, start))
+			return true;
+	return false;
+}
+
+static int take_each(struct policy *policy, const struct profile *profile, const char *key,
+		     const char *list, struct error *err)
+{
+	const struct option *option = options_find(policy_options, key);
+	strings values = text_words(list);
+
+	FOR_EACH (value, values) {
+		/* The user's value counts, wherever it stands: it may be there to withhold a key.
+		 */
+		if (text_equal(key, "env") && has_variable(policy, *value))
+			continue;
+		if (option_take(option, policy, *value, pool_format("profile %s", profile->name),
+				err) < 0)
+			return fail_within(err, "%s = %s", key, *value);
+	}
+	return 0;
+}
+
+static int take_profile(struct policy *policy, const struct profile *profile, struct error *err)
+{
+	FOR_EACH (taken, policy->tools.profiles)
+		if (text_equal(*taken, profile->name))
+			return 0;
+	APPEND(policy->tools.profiles, profile->name);
+	TRY(take_each(policy, profile, "cache", profile->cache, err));
+	TRY(take_each(policy, profile, "allow", profile->allow, err));
+	return take_each(policy, profile, "env", profile->env, err);
+}
+
+int tool_take_profile(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	strings names = { 0 };
+
+	(void)option;
+	for (size_t i = 0; i < COUNT(profiles); i++) {
+		if (strcasecmp(profiles[i].name, value) == 0)
+			return take_profile(settings, &profiles[i], err);
+		APPEND(names, profiles[i].name);
+	}
+	return fail(err, "there is no such profile; there are %s", text_join(names, ", "));
+}
+
+void tool_policy_describe(const struct tool_policy *tools, strings *lines)
+{
+	FOR_EACH (cache, tools->caches)
+		APPEND(*lines, pool_format("cache = %s", cache_text(cache)));
+}
+
+void tool_policy_unshare(struct tool_policy *tools)
+{
+	UNSHARE(tools->caches);
+	UNSHARE(tools->profiles);
+}

@@ -1,0 +1,83 @@
+#include "policy/workspace_policy.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "common/caller.h"
+#include "policy/policy.h"
+
+#include <sys/stat.h>
+
+enum { ITEMS_MOST = 500, PATTERN_MOST = 255 };
+
+static int add_item(strings *items, const char *item, struct error *err)
+{
+	if (items->count >= ITEMS_MOST)
+		return fail(err, "a policy can have at most %d of these", ITEMS_MOST);
+	APPEND(*items, item);
+	return 0;
+}
+
+int workspace_take_copy(const struct option *option, void *settings, const char *value,
+			struct error *err)
+{
+	const struct policy *policy = settings;
+	const char *spelled = path_tidy(policy_absolute(policy, value), "/");
+	const char *folder = path_resolve(path_parent(spelled));
+	struct stat about;
+
+	if (!value[0])
+		return fail(err, "the path is empty");
+	/* A layer serves many checkouts, and each has ignored files of its own. */
+	if (!folder || lstat(spelled, &about) < 0)
+		return policy->layer != LAYER_FLAGS && errno == ENOENT
+			       ? 0
+			       : fail_errno(err, "cannot find it");
+
+	const char *link = path_loose_link(path_parent(spelled), caller()->home);
+
+	if (link)
+		return fail(err, "it lies behind the link %s; name the real path", link);
+	return add_item(option_field(option, settings), path_join(folder, path_name(spelled)), err);
+}
+
+int workspace_take_pattern(const struct option *option, void *settings, const char *value,
+			   struct error *err)
+{
+	const char *pattern = path_tidy(value, "/") + 1;
+	const char *star = strchr(pattern, '*');
+
+	if (value[0] == '/' || value[0] == '~' || !pattern[0] || strlen(pattern) > PATTERN_MOST ||
+	    strstr(pool_format("/%s/", value), "/../") || (star && star[1]))
+		return fail(
+			err,
+			"write a name or a relative path of up to %d bytes, such as .vscode or "
+			"tools/hooks; it matches at any depth, and only a final * is a wildcard",
+			PATTERN_MOST);
+	return add_item(option_field(option, settings), pattern, err);
+}
+
+static void describe_each(strings *lines, const char *key, strings values)
+{
+	FOR_EACH (value, values)
+		APPEND(*lines, pool_format("%s = %s", key, *value));
+}
+
+void workspace_policy_describe(const struct workspace_policy *workspace, strings *lines)
+{
+	if (workspace->dirty)
+		APPEND(*lines, "dirty = true");
+	if (workspace->all_objects)
+		APPEND(*lines, "all-objects = true");
+	if (workspace->hooks)
+		APPEND(*lines, "hooks = true");
+	describe_each(lines, "copy", workspace->copies);
+	describe_each(lines, "protect", workspace->flags.added);
+	describe_each(lines, "unprotect", workspace->flags.lifted);
+}
+
+void workspace_policy_unshare(struct workspace_policy *workspace)
+{
+	UNSHARE(workspace->copies);
+	UNSHARE(workspace->flags.added);
+	UNSHARE(workspace->flags.lifted);
+}

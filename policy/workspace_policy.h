@@ -1,0 +1,20 @@
+/* What the policy says about the workspace: what is carried into it, and what is protected. */
+#pragma once
+
+#include "common/flagged.h"
+#include "common/options.h"
+
+struct workspace_policy {
+	bool dirty;
+	bool all_objects;
+	bool hooks;
+	strings copies; /* host paths, with every link resolved but a last one */
+	struct flag_rules flags;
+};
+
+/* Their settings are a whole policy. */
+option_handler workspace_take_copy;
+option_handler workspace_take_pattern;
+
+void workspace_policy_describe(const struct workspace_policy *workspace, strings *lines);
+void workspace_policy_unshare(struct workspace_policy *workspace);

@@ -1,0 +1,199 @@
+#include "reaper/retention.h"
+
+#include "base/files.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "task/work/fates.h"
+#include "task/work/in_place.h"
+#include "task/work/inventory.h"
+#include "task/work/revive.h"
+#include "task/work/saving.h"
+#include "task/work/work.h"
+#include "worktree/host/merged.h"
+
+#include <unistd.h>
+
+/* In the task's folder: the branch_stamp() at which its work was last found not to be merged. */
+#define UNMERGED_FILE "unmerged"
+
+/* Where the work is that came home. */
+struct branch {
+	struct worktree worktree;
+	const char *ref; /* NULL if there was none, or the task cannot be resumed */
+	const char *commit;
+	const char *tip;
+	enum branch_state state;
+};
+
+static int find_branch(const struct task *task, struct branch *branch, struct error *err)
+{
+	const char *ref = json_get_text(task->facts, "ref");
+
+	*branch = (struct branch){ .commit = json_get_text(task->facts, "commit") };
+	if (!task_has_worktree(task))
+		return 0;
+	TRY(work_recall(task, &branch->worktree, err));
+
+	const char *base = branch->worktree.base;
+
+	if (worktree_check_source(&branch->worktree, err) < 0)
+		branch->state = BRANCH_SOURCE_GONE;
+	if (ref && branch->commit && !(base && text_equal(branch->commit, base)))
+		branch->ref = work_full_ref(ref);
+	return 0;
+}
+
+static int look_at(struct branch *branch, struct error *err)
+{
+	return branch->ref ? branch_look_up(&branch->worktree, branch->ref, branch->commit,
+					    &branch->state, &branch->tip, err)
+			   : 0;
+}
+
+static bool is_merged(const struct branch *branch)
+{
+	return !branch->ref ||
+	       (branch->state != BRANCH_SOURCE_GONE &&
+		branch_is_merged(&branch->worktree, branch->state == BRANCH_HOLDS_WORK
+							    ? branch->tip
+							    : branch->commit));
+}
+
+/* Fails if deleting the folder would lose work. */
+static int check_nothing_is_at_stake(struct task *task, struct inventory *inventory,
+				     struct error *err)
+{
+	static const char *const ways[] = { [BRANCH_MOVED_OFF] = "its branch has moved off it",
+					    [BRANCH_DELETED] = "its branch is gone",
+					    [BRANCH_SOURCE_GONE] = "its repository is gone" };
+	json_auto_t *findings = NULL;
+	struct branch branch;
+
+	if (!json_object_get(task->facts, "run_id"))
+		return fail(err, "%s has no journal to say what is in its folder", task->name);
+	if (json_get_flag(task->facts, "discarded"))
+		return 0;
+	if (task_work(task) == WORK_UNSAVED)
+		return fail(err, "%s has work that is not saved, which 'cordon reap' tries to save",
+			    task->name);
+	TRY(saving_findings(task, &findings, err));
+	*inventory = inventory_take(task, findings);
+	if (inventory->unsaved.count)
+		return fail(err, "%s has work that is not on its branch, and only in %s: %s",
+			    task->name, task->path, inventory_name_unsaved(inventory));
+	TRY(find_branch(task, &branch, err));
+	TRY(look_at(&branch, err));
+	if (branch.state != BRANCH_HOLDS_WORK && !is_merged(&branch))
+		return fail(err, "%s may hold the only copy of its work, as %s", task->name,
+			    ways[branch.state]);
+	return 0;
+}
+
+/* What goes aside only now may be the user's, who has not had it in mind in asking for force. */
+static int sweep_workspace(struct task *task, struct error *err)
+{
+	size_t before = work_in_place_aside(task, false).count;
+
+	TRY(work_in_place_sweep(task, err));
+	if (work_in_place_aside(task, false).count > before)
+		return fail(err,
+			    "%s is not removed, as those paths would go with it; run 'cordon "
+			    "restore %s', or this command again",
+			    task->name, task->name);
+	return 0;
+}
+
+int retention_remove(struct task *task, bool force, bool *was_forced, struct error *err)
+{
+	struct inventory inventory = { 0 };
+
+	TRY(work_end_writers(task, err));
+	*was_forced = check_nothing_is_at_stake(task, &inventory, err) < 0;
+	if (*was_forced && !force)
+		return fail_advising(err, "--force deletes it anyway");
+	if (!task_has_worktree(task) && task_work(task) == WORK_UNSAVED && work_may_exist(task))
+		TRY(sweep_workspace(task, err));
+	return work_delete(task, &inventory, err);
+}
+
+static bool may_delete(const struct task *task, const struct inventory *inventory,
+		       const struct branch *branch)
+{
+	int64_t keep = json_get_number(task->facts, "keep_ms", 0);
+
+	if (inventory->unsaved.count)
+		return false;
+	if (branch->state != BRANCH_MOVED_OFF &&
+	    (json_get_flag(task->facts, "remove") || (keep && task_signs(task).age >= keep)))
+		return true;
+	return !inventory->output.count &&
+	       (branch->state == BRANCH_DELETED || branch->state == BRANCH_SOURCE_GONE ||
+		is_merged(branch));
+}
+
+static int slim(struct task *task, const json_t *findings, const struct inventory *inventory,
+		bool saved_too, struct error *err)
+{
+	json_t *facts = inventory_facts(inventory);
+
+	json_object_set_new(facts, "slim", json_boolean(saved_too));
+	TRY(task_note(task, facts, err));
+	/* Or, after a power cut, the files that are missing would be taken for the task's work. */
+	if (saved_too && fdatasync(task->journal) < 0)
+		return fail_errno(err, "cannot write %s/" TASK_JOURNAL, task->path);
+	TRY(inventory_sweep(task, findings, saved_too, err));
+	return task_note(task, json_pack("{sb}", "trimmed", true), err);
+}
+
+/* Of a task that only waits for its branch to be merged, with no git process of its own. */
+static bool is_still_unmerged(const struct task *task, const char *stamp)
+{
+	const char *known = read_file(task->folder, UNMERGED_FILE, KIB(4), NULL);
+	int64_t keep = json_get_number(task->facts, "keep_ms", 0);
+
+	return stamp && known && text_equal(known, stamp) &&
+	       json_get_flag(task->facts, "trimmed") && !(keep && task_signs(task).age >= keep);
+}
+
+static int age(struct task *task, bool dry, enum task_verdict *verdict, struct error *err)
+{
+	json_auto_t *findings = NULL;
+	struct branch branch;
+
+	/* A deletion that was cut short. */
+	if (json_get_flag(task->facts, "discarded"))
+		return dry ? 0 : work_discard(task, err);
+	*verdict = TASK_HEALTHY;
+	TRY(find_branch(task, &branch, err));
+
+	const char *stamp = branch.ref ? branch_stamp(&branch.worktree, branch.ref) : NULL;
+
+	if (is_still_unmerged(task, stamp))
+		return 0;
+	if (dry)
+		findings = saving_known_findings(task);
+	else
+		TRY(saving_findings(task, &findings, err));
+	TRY(look_at(&branch, err));
+
+	struct inventory inventory = inventory_take(task, findings);
+	bool saved_too = json_get_flag(task->facts, "slim") ||
+			 (!inventory.unsaved.count && revive_is_possible(findings, &inventory) &&
+			  branch.state != BRANCH_MOVED_OFF && branch.state != BRANCH_SOURCE_GONE);
+
+	if (may_delete(task, &inventory, &branch))
+		*verdict = TASK_EXPIRED;
+	else if (!json_get_flag(task->facts, "trimmed") && task_signs(task).age >= TASK_WHOLE_FOR)
+		*verdict = TASK_AGED;
+	if (dry)
+		return 0;
+	if (*verdict == TASK_EXPIRED)
+		return work_delete(task, &inventory, err);
+	if (*verdict == TASK_AGED)
+		TRY(slim(task, findings, &inventory, saved_too, err));
+	if (stamp)
+		replace_file(task->folder, UNMERGED_FILE, stamp);
+	return 0;
+}
+
+const struct task_handlers task_handlers = { .conclude = work_conclude, .age = age };

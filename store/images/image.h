@@ -1,0 +1,35 @@
+/*
+ * The root that a reference names, from the store or into it. An image that is there already costs
+ * a few system calls, whatever its size, and nothing is written. Everything that an image says of
+ * itself is hostile text.
+ */
+#pragma once
+
+#include "common/state.h"
+#include "policy/image_policy.h"
+
+struct image_request {
+	const char *reference;
+	enum pull pull;
+	const char *platform; /* NULL for this machine's */
+	bool quiet;
+	const char *name; /* what to call it in the store, or NULL for the reference */
+};
+
+struct image {
+	const char *digest; /* "sha256:...", or "folder:PATH" */
+	const char *root;   /* absolute, with every link resolved */
+	bool is_folder;
+	strings environment; /* each NAME=VALUE */
+	strings entrypoint;
+	strings command;
+	const char *directory; /* absolute; this and the next two are NULL if unset */
+	const char *user;
+	const char *stop_signal;
+	int lock; /* the image cannot be removed while this is open; -1 for a folder */
+};
+
+/* With PULL_NEVER it writes nothing, and `err->code` is ENODATA if a pull is all that is lacking.
+ */
+int image_obtain(const struct state *state, struct image_request request, struct image *image,
+		 struct error *err);

@@ -1,0 +1,24 @@
+/* Listing the store and making room in it. An image that is in use is never removed. */
+#pragma once
+
+#include "store/images/store.h"
+
+struct stored_image {
+	const char *digest;
+	const char *platform; /* this and `pulled` are "" if its record is damaged */
+	const char *pulled;
+	int64_t bytes;
+	LIST(struct image_name) names;
+};
+
+typedef LIST(struct stored_image) stored_images;
+
+int images_list(const struct state *state, stored_images *images, struct error *err);
+bool image_is_in_use(const struct state *state, const char *digest);
+/*
+ * `word` is a reference, or the start of a digest. A name goes, and with the last one its image;
+ * a digest takes the image and all its names.
+ */
+int image_remove(const struct state *state, const char *word, struct error *err);
+/* Removes leftovers and the images that nothing names, or with `all` every one. */
+int images_prune(const struct state *state, bool all, stored_images *removed, struct error *err);

@@ -1,0 +1,118 @@
+#include "store/objects/repo_store.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "common/progress.h"
+#include "store/objects/layers.h"
+#include "store/objects/lfs_view.h"
+
+#include <poll.h>
+#include <sha2.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+/* Less than the reaper allows a launch. */
+#define LOCK_WAIT MINUTES(50)
+
+enum { DIGEST_DIGITS = 32, LOCK_PAUSE_MOST = 32 };
+
+const char *repo_store_digest(const char *text)
+{
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+
+	return pool_slice(SHA256Data((const uint8_t *)text, strlen(text), digest), DIGEST_DIGITS);
+}
+
+struct repo_store repo_store_of(const struct state *state, const struct worktree *part)
+{
+	const struct repository *source = &part->source;
+	const char *key = pool_format("%u %s %s", source->owner.uid, source->object_format,
+				      source->common_dir);
+
+	return (struct repo_store){
+		.part = part,
+		.path = pool_format("%s/" STORES_FOLDER "/%s", state->path, repo_store_digest(key)),
+		.lock = -1,
+	};
+}
+
+int repo_store_try_lock(struct repo_store *store)
+{
+	const char *path = path_join(store->path, STORE_LOCK);
+	autoclose int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (lock < 0)
+		return errno == ENOENT ? 0 : -1;
+	if (flock(lock, LOCK_EX | LOCK_NB) < 0)
+		return errno == EWOULDBLOCK ? 0 : -1;
+
+	autoclose int present = open(path, O_PATH | O_CLOEXEC);
+
+	if (present < 0 || !are_one_file(lock, present))
+		return 0;
+	store->lock = take_fd(&lock);
+	return 1;
+}
+
+int repo_store_lock(struct repo_store *store, struct error *err)
+{
+	int64_t deadline = clock_now() + LOCK_WAIT;
+
+	for (int pause = 1; store->lock < 0; pause += pause < LOCK_PAUSE_MOST) {
+		int taken = make_folders(store->path, 0700) < 0 ? -1 : repo_store_try_lock(store);
+
+		if (taken < 0)
+			return fail_errno(err, "cannot lock %s", store->path);
+		if (taken)
+			break;
+		if (clock_now() > deadline)
+			return fail(err, "another launch keeps %s locked; let it go on, or end it",
+				    store->path);
+		progress_tick(deadline);
+		poll(&(struct pollfd){ .fd = signals_fd(), .events = POLLIN }, 1, pause);
+		TRY(signals_check(err));
+	}
+	return 0;
+}
+
+void repo_store_unlock(struct repo_store *store)
+{
+	close_fd(&store->lock);
+}
+
+static bool is_kept(const char *name, strings packs)
+{
+	if (text_after(name, "pack-")) {
+		const char *suffix = name + strcspn(name, ".");
+
+		/* A draft has a second suffix. */
+		return strings_contain(packs, pool_slice(name, (size_t)(suffix - name))) &&
+		       strrchr(name, '.') == suffix;
+	}
+	return text_equal(name, STORE_LOCK) || text_equal(name, LAYERS_FILE) ||
+	       text_after(name, STAGED_PREFIX) || text_after(name, LFS_PREFIX);
+}
+
+void repo_store_sweep(const struct repo_store *store, strings layer_packs)
+{
+	strings packs = layer_packs;
+	strings names = { 0 };
+
+	UNSHARE(packs);
+	list_folder(AT_FDCWD, store->path, &names);
+	FOR_EACH (name, names) {
+		char text[256] = "";
+
+		if (text_after(*name, STAGED_PREFIX) &&
+		    readlink(path_join(store->path, *name), text, sizeof text - 1) > 0)
+			strings_extend(&packs, text_words(text).items);
+	}
+	strings_sort_unique(&packs);
+	FOR_EACH (name, names)
+		if (!is_kept(*name, packs))
+			remove_tree(AT_FDCWD, path_join(store->path, *name));
+}

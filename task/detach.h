@@ -1,0 +1,24 @@
+/*
+ * cordon run -d. The supervisor is a child in a session of its own, and there is nothing above it.
+ * Until the command starts it speaks to the caller, whose cordon waits and passes signals on.
+ */
+#pragma once
+
+#include "policy/policy.h"
+#include "task/record.h"
+#include "task/terminal/output.h"
+
+struct detachment {
+	bool on;
+	int starter; /* to the caller's cordon */
+	int input;   /* with -i, the other end of the supervisor's standard input; else -1 */
+	struct output_log log;
+};
+
+#define DETACHMENT_NONE ((struct detachment){ .starter = -1, .input = -1 })
+
+/* Returns 0 with `on` set in the new supervisor. In the caller's cordon it returns the exit status.
+ */
+int detach_fork(struct detachment *detachment, const struct policy *policy, struct error *err);
+/* Once the command has been started, and the log is open: lets the caller go. */
+void detach_complete(struct detachment *detachment, const struct task *task);

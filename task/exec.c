@@ -1,0 +1,153 @@
+#include "task/exec.h"
+
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "launcher/delivery.h"
+#include "netns/filter.h"
+#include "task/audit/audit.h"
+#include "task/control.h"
+#include "task/probing/drain.h"
+
+#include <sys/stat.h>
+
+struct descriptors {
+	int of[GUEST_DESCRIPTORS];
+};
+
+static void close_all(struct descriptors *fds)
+{
+	for (int i = 0; i < GUEST_DESCRIPTORS; i++)
+		close_fd(&fds->of[i]);
+}
+
+static int take_descriptors(const struct run *run, int peer, struct descriptors *fds,
+			    struct error *err)
+{
+	struct owner task = run->plan.identity.host;
+	struct stat about;
+
+	if (control_receive_fds(peer, fds->of, GUEST_GATE) != GUEST_GATE)
+		return fail(err, "the task was started by another version of cordon");
+	/* The task's, or it could not open /dev/stdout. */
+	for (int i = 0; i < 3; i++)
+		if (fstat(fds->of[i], &about) < 0 || !S_ISFIFO(about.st_mode) ||
+		    (task.uid != geteuid() && fchown(fds->of[i], task.uid, task.gid) < 0))
+			return fail(err, "the command's streams must be pipes");
+	return 0;
+}
+
+static int send_in(const struct run *run, struct descriptors *fds, int *gate, struct error *err)
+{
+	if (channel_open(gate, &fds->of[GUEST_GATE]) < 0)
+		return fail_errno(err, "cannot make a channel to the task");
+	sandbox_signal(&run->sandbox, ADMIT_A_GUEST);
+	if (channel_send_fds(run->sandbox.control, fds->of, GUEST_DESCRIPTORS) < 0) {
+		error_set(err, STATUS_FAILED, errno, "cannot reach the task's init");
+		/* It is waiting for one more message. */
+		channel_send(run->sandbox.control, "", 1);
+		return -1;
+	}
+	return 0;
+}
+
+int admission_begin(struct run *run, struct admissions *admissions, int *peer, struct error *err)
+{
+	__attribute__((cleanup(close_all))) struct descriptors fds;
+	autoclose int gate = -1;
+
+	memset(&fds, -1, sizeof fds);
+	TRY(take_descriptors(run, *peer, &fds, err));
+	TRY(drain_check(&run->state, err));
+	if (!admissions->count)
+		admissions->dropped = packet_filter_dropped(run->egress.netns.filter);
+	if (admissions->count == ADMISSIONS_MOST)
+		return fail(err, "%d commands are being started in the task already; try again",
+			    ADMISSIONS_MOST);
+	run->egress.log.probe_names[0] = run->witnesses.targets.unlisted_name;
+	run->egress.log.probe_names[1] = run->witnesses.targets.guarded_name;
+	TRY(send_in(run, &fds, &gate, err));
+	admissions->pending[admissions->count++] =
+		(struct admission){ take_fd(peer), take_fd(&gate), take_fd(&fds.of[GUEST_ORDER]),
+				    clock_now() + SECONDS(PROBE_WAIT_SECONDS) };
+	return 0;
+}
+
+int64_t admissions_watch(const struct admissions *admissions, struct pollfd *watched)
+{
+	for (size_t i = 0; i < admissions->count; i++)
+		watched[i] =
+			(struct pollfd){ .fd = admissions->pending[i].gate, .events = POLLRDHUP };
+	return admissions->count ? admissions->pending[0].deadline : NO_DEADLINE;
+}
+
+static int log_guest(const struct run *run, const struct guest_order *order,
+		     const struct findings *findings, struct error *err)
+{
+	strings names = { 0 };
+
+	FOR_EACH (variable, order->variables)
+		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
+	return audit(&run->state, "exec", run->id,
+		     json_pack("{ss so so ss so so*}", "task", run->task.name, "command",
+			       json_texts(order->command.items), "variables",
+			       json_texts(names.items), "action",
+			       findings_block(findings) ? "refused" : "run", "verdicts",
+			       findings_verdicts(findings), "details", findings_details(findings)),
+		     err);
+}
+
+static int refuse(const struct findings *findings, struct error *err)
+{
+	json_auto_t *details = findings_details(findings);
+	const char *wall = json_object_iter_key(json_object_iter(details));
+
+	return fail_status(err, STATUS_WALL_OPEN, "the command was not started: %s %s: %s", wall,
+			   finding_verdict(&findings->of[wall_index(wall)]),
+			   json_peek_text(details, wall));
+}
+
+static int judge(struct run *run, const struct admission *admission, bool is_too_late,
+		 struct error *err)
+{
+	struct pollfd ended = { .fd = run->sandbox.control, .events = POLLIN };
+	struct guest_order order;
+	struct findings findings;
+
+	if (is_too_late || !run->sandbox.init || poll(&ended, 1, 0) != 0)
+		return fail(err, "the task '%s' is not running; see 'cordon ps'", run->task.name);
+	TRY(guest_order_read(admission->order, &order, err));
+	TRY(own_read_findings(admission->gate, &findings, err));
+	TRY(log_guest(run, &order, &findings, err));
+	if (findings_block(&findings))
+		return refuse(&findings, err);
+	return delivery_send(admission->gate, run->secrets.values, false) < 0
+		       ? fail_errno(err, "the command's process is gone")
+		       : 0;
+}
+
+void admissions_serve(struct run *run, struct admissions *admissions, const struct pollfd *watched)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < admissions->count; i++) {
+		struct admission *admission = &admissions->pending[i];
+		struct error answer = { 0 };
+
+		if (!watched[i].revents && clock_now() < admission->deadline) {
+			admissions->pending[kept++] = *admission;
+			continue;
+		}
+		/* Before the word, after which a packet is the command's. */
+		if (!kept && i + 1 == admissions->count)
+			run->egress.dropped += packet_filter_dropped(run->egress.netns.filter) -
+					       admissions->dropped;
+		judge(run, admission, admissions->are_too_late, &answer);
+		channel_send(admission->peer, &answer, sizeof answer);
+		close_fd(&admission->peer);
+		close_fd(&admission->gate);
+		close_fd(&admission->order);
+	}
+	admissions->count = kept;
+}

@@ -1,0 +1,266 @@
+#include "task/home/home.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/fate.h"
+#include "policy/plan/credentials.h"
+#include "task/home/credential_move.h"
+#include "task/summary.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* In the journal: [{"path": BYTES, "link": BYTES}, ...], each folder before what is in it. */
+#define POINTS "home_points"
+
+/* As mounts/build.c makes the mount point of a file. */
+enum { PLACEHOLDER_MODE = S_IFREG | 0444, ASIDE_NAME_MOST = 200 };
+
+struct preparation {
+	const struct mount_step *home;
+	int folder;
+	bool is_new;
+	json_t *points;
+};
+
+/* Opens a folder, and gives its owner back the permissions that the task may have taken off it. */
+static int enter(int parent, const char *name)
+{
+	autoclose int folder = open_without_links(parent, name, O_PATH | O_DIRECTORY, 0);
+	struct stat about;
+
+	if (folder < 0 || fstat(folder, &about) < 0)
+		return -1;
+	if ((about.st_mode & S_IRWXU) != S_IRWXU)
+		TRY(chmod(pool_format("/proc/self/fd/%d", folder), about.st_mode | S_IRWXU));
+	return take_fd(&folder);
+}
+
+/* The folder that the relative `path` is in. */
+static int enter_parent(int home, const char *path)
+{
+	autoclose int folder = fcntl(home, F_DUPFD_CLOEXEC, 0);
+	strings names = text_split(path, strlen(path), '/');
+
+	for (size_t i = 0; i + 1 < names.count && folder >= 0; i++) {
+		autoclose int outer = take_fd(&folder);
+
+		folder = enter(outer, names.items[i]);
+	}
+	return take_fd(&folder);
+}
+
+/* "" if it is no link. */
+static const char *link_text(int folder, const char *name)
+{
+	char found[PATH_MAX];
+	ssize_t length = readlinkat(folder, name, found, sizeof found);
+
+	return length < 0 ? "" : pool_slice(found, (size_t)length);
+}
+
+static mode_t type_needed(const struct mount_step *step)
+{
+	if (step->kind == MOUNT_LINK)
+		return S_IFLNK;
+	return step->is_file || step->kind == MOUNT_TEXT || step->kind == MOUNT_DEVICE ? S_IFREG
+										       : S_IFDIR;
+}
+
+static int move_aside(int folder, const char *inner)
+{
+	const char *name = path_name(inner);
+	const char *aside = pool_format("%.*s.moved-%s", ASIDE_NAME_MOST, name, random_hex(8));
+
+	TRY(renameat(folder, name, folder, aside));
+	say("%s was in the way of a mount, and is now %s", inner, aside);
+	return 0;
+}
+
+/* Returns 1 if the name is free, and 0 if what has it will do: it is then only covered. */
+static int clear_name(const struct preparation *work, const char *inner,
+		      const struct mount_step *step)
+{
+	const char *path = path_below(inner, work->home->target) + 1;
+	autoclose int folder = enter_parent(work->folder, path);
+	mode_t type = step ? type_needed(step) : S_IFDIR;
+	struct stat about;
+
+	if (folder < 0 || fstatat(folder, path_name(inner), &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 1 : -1;
+	if ((about.st_mode & S_IFMT) == type && type != S_IFLNK)
+		return 0;
+	return move_aside(folder, inner) < 0 ? -1 : 1;
+}
+
+static bool is_listed(const json_t *points, const json_t *path)
+{
+	for (size_t i = json_array_size(points); i-- > 0;)
+		if (json_equal(json_object_get(json_array_get(points, i), "path"), path))
+			return true;
+	return false;
+}
+
+/* `step` is NULL for a folder on the way to one. */
+static int clear_the_way(struct preparation *work, const char *inner, const struct mount_step *step)
+{
+	if (!path_beneath(inner, work->home->target))
+		return 0;
+
+	json_auto_t *path = json_bytes(path_below(inner, work->home->target) + 1);
+
+	if (is_listed(work->points, path))
+		return 0;
+	TRY(clear_the_way(work, path_parent(inner), NULL));
+
+	int is_free = work->is_new ? 1 : clear_name(work, inner, step);
+
+	if (is_free > 0)
+		json_array_append_new(work->points, json_pack("{sO so*}", "path", path, "link",
+							      step && step->kind == MOUNT_LINK
+								      ? json_bytes(step->text)
+								      : NULL));
+	return is_free;
+}
+
+/* A MOUNT_FOLDER is no mount, so what is in it lies in the file system around it. */
+static bool lies_in(const struct mount_plan *plan, const char *path, const struct mount_step *home)
+{
+	const struct mount_step *around = mount_plan_top(plan, path_parent(path));
+
+	return around == home ||
+	       (around && around->kind == MOUNT_FOLDER && lies_in(plan, around->target, home));
+}
+
+int home_prepare(struct task *task, const struct mount_plan *plan, struct error *err)
+{
+	const struct mount_step *home = mount_plan_kept_home(plan);
+
+	if (!home)
+		return 0;
+
+	bool is_new = mkdirat(task->folder, TASK_HOME, home->mode) == 0;
+	autoclose int folder = is_new || errno == EEXIST ? enter(task->folder, TASK_HOME) : -1;
+	json_auto_t *points = json_array();
+	struct preparation work = {
+		.home = home, .folder = folder, .is_new = is_new, .points = points
+	};
+
+	if (folder < 0)
+		return fail_errno(err, "cannot make %s", home->kept);
+	FOR_EACH (step, plan->steps)
+		if (path_beneath(step->target, home->target) && lies_in(plan, step->target, home) &&
+		    clear_the_way(&work, step->target, step) < 0)
+			return fail_errno(err, "cannot make a place for %s in %s", step->target,
+					  home->kept);
+	return task_note(
+		task, json_pack("{so sO}", "home", json_bytes(home->target), POINTS, points), err);
+}
+
+/* Only while it is as cordon made it. A folder that the task has put something in stays. */
+static void remove_point(int home, const json_t *point)
+{
+	const char *path = json_get_bytes(point, "path");
+	const char *link = json_get_bytes(point, "link");
+	autoclose int folder = path ? enter_parent(home, path) : -1;
+	struct stat about;
+
+	if (folder < 0 || fstatat(folder, path_name(path), &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return;
+	if (link ? text_equal(link_text(folder, path_name(path)), link)
+		 : S_ISDIR(about.st_mode) || (about.st_mode == PLACEHOLDER_MODE && !about.st_size))
+		unlinkat(folder, path_name(path), S_ISDIR(about.st_mode) ? AT_REMOVEDIR : 0);
+}
+
+/* Of a file that a tool makes beside a store, to rename it over that or to keep the old one. */
+static bool is_drafts_ending(const char *text)
+{
+	static const char *const endings[] = { ".backup", ".bak", ".lock", ".new", ".tmp", "~" };
+
+	for (size_t i = 0; i < COUNT(endings); i++) {
+		const char *rest = text_after(text, endings[i]);
+
+		if (rest && !isalpha((unsigned char)rest[0]))
+			return true;
+	}
+	return false;
+}
+
+/* A link of the task's own holds nothing. One of ours counts under any name, as `mv` leaves it. */
+static bool is_store(int folder, const struct dirent *entry, strings stores)
+{
+	struct stat about;
+
+	if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
+	    link_text(folder, entry->d_name)[0])
+		return path_beneath(link_text(folder, entry->d_name), INNER_CREDENTIALS);
+	FOR_EACH (store, stores) {
+		const char *rest = text_after(entry->d_name, *store);
+
+		if (rest && (!rest[0] ||
+			     (is_drafts_ending(rest) &&
+			      fstatat(folder, entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+			      S_ISREG(about.st_mode))))
+			return true;
+	}
+	return false;
+}
+
+static void remove_store(int folder, const char *name, const char *path, strings *removed)
+{
+	bool is_hollow = tree_is_hollow(folder, name);
+
+	if (remove_tree(folder, name) < 0)
+		complain("cannot remove the credentials in the task's %s: %s", path,
+			 strerror(errno));
+	else if (!is_hollow)
+		APPEND(*removed, path);
+}
+
+/* `stores` are relative to `folder`, which is at `path`. */
+static void remove_credentials(int folder, const char *path, strings stores, strings *removed)
+{
+	autoclosedir DIR *listing = open_listing(folder, ".");
+	const struct dirent *entry;
+
+	while (listing && (entry = next_entry(listing))) {
+		const char *name = entry->d_name;
+		strings within = { 0 };
+
+		if (is_store(folder, entry, stores))
+			remove_store(folder, name, path_join(path, name), removed);
+		FOR_EACH (store, stores) {
+			const char *rest = text_after(*store, name);
+
+			if (rest && rest[0] == '/')
+				APPEND(within, rest + 1);
+		}
+
+		autoclose int inner = within.count ? enter(folder, name) : -1;
+
+		if (inner >= 0)
+			remove_credentials(inner, path_join(path, name), within, removed);
+	}
+}
+
+void home_settle(const struct task *task)
+{
+	const json_t *points = json_object_get(task->facts, POINTS);
+	autoclose int home = enter(task->folder, TASK_HOME);
+	strings removed = { 0 };
+
+	if (home < 0)
+		return;
+	remove_credentials(home, "~", credential_stores_in_home(), &removed);
+	for (size_t i = json_array_size(points); i-- > 0;)
+		remove_point(home, json_array_get(points, i));
+	strings_sort_unique(&removed);
+	if (removed.count)
+		say("deleted from the home of %s, as credentials are not kept: %s", task->name,
+		    summary_list(removed));
+}

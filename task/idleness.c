@@ -1,0 +1,166 @@
+#include "task/idleness.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define PULSE_FILE "pulse"
+#define LULL_FILE "lull.json"
+#define STIR_FILE "stirred"
+
+enum {
+	LOOKS_A_TIMEOUT = 10,
+	PAUSE_LEAST = 20,
+	CPU_SHARE = 100,
+	CPU_NOISE = 20, /* user and system time are each rounded to a tick of 10 ms */
+};
+
+bool lull_has_lasted(struct lull *lull, struct lull now, bool wants_to_run, int64_t timeout)
+{
+	int64_t allowed = timeout / CPU_SHARE > CPU_NOISE ? timeout / CPU_SHARE : CPU_NOISE;
+
+	/*
+	 * On a crowded machine a busy task gets next to no time, but it does ask for it. The sum
+	 * falls when a process ends that nobody waits for, which is life too.
+	 */
+	if (wants_to_run || now.bytes != lull->bytes || now.cpu < 0 || lull->cpu < 0 ||
+	    llabs(now.cpu - lull->cpu) > allowed)
+		*lull = now;
+	return now.since - lull->since >= timeout;
+}
+
+void idleness_begin(struct idleness *idleness, int64_t timeout)
+{
+	*idleness =
+		(struct idleness){ timeout, timeout ? clock_now() : NO_DEADLINE, { .cpu = -1 } };
+}
+
+/* If this fails, as on a full disk, the reaper is left with the deadline. */
+static void leave_pulse(struct idleness *idleness, struct task *task)
+{
+	autoclose int fd = open_without_links(task->folder, PULSE_FILE, O_WRONLY | O_CREAT, 0600);
+	struct error ignored;
+
+	if (fd < 0 || dprintf(fd, "%019" PRId64 "\n", idleness->due) < 0)
+		unlinkat(task->folder, PULSE_FILE, 0);
+	if (!idleness->is_noted)
+		task_note(task,
+			  json_pack("{s{sI sO?}}", "idleness", "timeout",
+				    (json_int_t)idleness->timeout, "deadline",
+				    json_object_get(task->facts, "deadline")),
+			  &ignored);
+	idleness->is_noted = true;
+}
+
+void idleness_end(struct idleness *idleness, const struct task *task)
+{
+	idleness->due = NO_DEADLINE;
+	unlinkat(task->folder, PULSE_FILE, 0);
+}
+
+void idleness_stir(const struct task *task)
+{
+	static int64_t last;
+
+	if (last && clock_now() - last < PAUSE_LEAST)
+		return;
+	last = clock_now();
+
+	autoclose int fd = open_without_links(task->folder, STIR_FILE, O_WRONLY | O_CREAT, 0600);
+
+	if (fd >= 0)
+		futimens(fd, NULL);
+}
+
+/* To be added to a count of bytes, of which only a change matters. */
+static int64_t last_stir(const struct task *task)
+{
+	struct stat about;
+
+	return fstatat(task->folder, STIR_FILE, &about, AT_SYMLINK_NOFOLLOW) < 0
+		       ? 0
+		       : SECONDS(about.st_mtime) + about.st_mtim.tv_nsec / 1000000;
+}
+
+bool idleness_check(struct idleness *idleness, struct task *task, uint64_t bytes)
+{
+	int64_t pause = idleness->timeout / LOOKS_A_TIMEOUT;
+	struct lull now = { clock_now(), (int64_t)bytes + last_stir(task), -1 };
+	autocensus struct census census = { 0 };
+	struct activity activity = { 0 };
+	struct error ignored;
+
+	idleness->due = now.since + (pause > PAUSE_LEAST ? pause : PAUSE_LEAST);
+	/* A task that talks, or that has only just started, needs no census. */
+	if (idleness->is_noted && now.bytes == idleness->lull.bytes &&
+	    census_take(&census, &ignored) == 0 &&
+	    census_activity(&census, task_process(task, "init"), &activity))
+		now.cpu = activity.cpu;
+	leave_pulse(idleness, task);
+	return lull_has_lasted(&idleness->lull, now, activity.wants_to_run, idleness->timeout);
+}
+
+/* When the supervisor meant to look next, or NO_DEADLINE. */
+static int64_t read_pulse(const struct task *task)
+{
+	char *text = read_file(task->folder, PULSE_FILE, KIB(1), NULL);
+	uint64_t due;
+
+	return text && text_to_number(text_trim(text), INT64_MAX, &due) ? (int64_t)due
+									: NO_DEADLINE;
+}
+
+/* What was seen before the supervisor's last sign of life does not count. */
+static struct lull recall_lull(const struct task *task, int64_t pulse)
+{
+	const char *text = read_file(task->folder, LULL_FILE, KIB(1), NULL);
+	json_auto_t *kept = text ? json_loads(text, 0, NULL) : NULL;
+	struct lull lull = { json_get_number(kept, "since", -1), json_get_number(kept, "bytes", 0),
+			     json_get_number(kept, "cpu", -1) };
+
+	if (json_get_number(kept, "pulse", -1) != pulse || lull.since < pulse ||
+	    json_get_number(kept, "format", 0) != STORED_FORMAT)
+		return (struct lull){ .cpu = -1 };
+	return lull;
+}
+
+static void keep_lull(const struct task *task, int64_t pulse, struct lull lull)
+{
+	json_auto_t *kept = json_pack("{sI sI sI sI si}", "pulse", (json_int_t)pulse, "since",
+				      (json_int_t)lull.since, "bytes", (json_int_t)lull.bytes,
+				      "cpu", (json_int_t)lull.cpu, "format", STORED_FORMAT);
+	char *line = json_line(kept);
+
+	if (!line || replace_file(task->folder, LULL_FILE, line) < 0)
+		unlinkat(task->folder, LULL_FILE, 0);
+	free(line);
+}
+
+bool idleness_is_unattended(const struct task *task, struct census *census, bool dry)
+{
+	/* A supervisor that stops the task, or saves its work, has set another deadline. */
+	const json_t *watch = task_fact_of_this_stage(task, "idleness");
+	int64_t timeout = json_get_number(watch, "timeout", 0);
+	int64_t pulse = timeout > 0 ? read_pulse(task) : NO_DEADLINE;
+	struct process_id init = task_process(task, "init");
+	struct activity activity;
+	struct error ignored;
+
+	if (pulse > clock_now() || (!census->count && census_take(census, &ignored) < 0) ||
+	    !census_activity(census, init, &activity))
+		return false;
+
+	struct lull now = { clock_now(), census_traffic(census, init) + last_stir(task),
+			    activity.cpu };
+	struct lull lull = recall_lull(task, pulse);
+	bool is_idle = lull_has_lasted(&lull, now, activity.wants_to_run, timeout);
+
+	if (!dry && lull.since == now.since)
+		keep_lull(task, pulse, lull);
+	return is_idle;
+}

@@ -1,0 +1,106 @@
+#include "task/index.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum {
+	/* Reading that many journals costs less than writing the index. */
+	CHANGES_TOLERATED = 32,
+	STAMP_SIZE = 72,
+};
+
+/* The fields of a task's row in the index. */
+enum { STAMP, RUN_ID, DUE, PARTIAL };
+
+static bool stamp_journal(const struct state *state, const char *name, char stamp[STAMP_SIZE])
+{
+	char path[NAME_MAX + sizeof "/" TASK_JOURNAL];
+	struct stat about;
+
+	snprintf(path, sizeof path, "%s/" TASK_JOURNAL, name);
+	if (fstatat(state->tasks, path, &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return false;
+	snprintf(stamp, STAMP_SIZE, "%llx-%llx-%llx.%lx", (unsigned long long)about.st_ino,
+		 (unsigned long long)about.st_size, (unsigned long long)about.st_mtim.tv_sec,
+		 (unsigned long)about.st_mtim.tv_nsec);
+	return true;
+}
+
+static bool recall(const json_t *row, const char *stamp, struct task_entry *entry)
+{
+	const char *known = json_string_value(json_array_get(row, STAMP));
+	const char *run_id = json_string_value(json_array_get(row, RUN_ID));
+	const json_t *due = json_array_get(row, DUE);
+
+	if (!known || !text_equal(known, stamp) || !run_id || !json_is_integer(due))
+		return false;
+	*entry = (struct task_entry){ entry->name, pool_copy(run_id), true,
+				      json_is_true(json_array_get(row, PARTIAL)),
+				      json_integer_value(due) };
+	return true;
+}
+
+/* One that cannot be read is not settled, and so is reported by whoever opens it next. */
+static void read_entry(const struct state *state, struct task_entry *entry)
+{
+	autoclosetask struct task task = TASK_CLOSED;
+	struct error ignored;
+
+	if (task_open(state, entry->name, &task, &ignored) < 0)
+		return;
+	entry->run_id = pool_copy(json_peek_text(task.facts, "run_id"));
+	entry->is_partial = task_work(&task) == WORK_PARTIAL;
+	entry->is_settled = entry->run_id[0] && !task_awaits_saving(&task) &&
+			    clock_from_stamp(json_peek_text(task.facts, "finished"), &entry->due);
+	if (__builtin_add_overflow(entry->due, task_rest(&task), &entry->due))
+		entry->due = NO_DEADLINE;
+}
+
+/* Returns whether the index had it already. `rows` gets it if it is settled. */
+static bool fill_entry(const struct state *state, const json_t *known, json_t *rows,
+		       struct task_entry *entry)
+{
+	json_t *row = json_object_get(known, entry->name);
+	char stamp[STAMP_SIZE];
+	/* Before it is read, so that a line that comes in between spoils the stamp. */
+	bool is_stamped = stamp_journal(state, entry->name, stamp);
+
+	if (is_stamped && recall(row, stamp, entry))
+		return json_object_set(rows, entry->name, row) == 0;
+	read_entry(state, entry);
+	if (is_stamped && entry->is_settled)
+		json_object_set_new(rows, entry->name,
+				    json_pack("[ss I b]", stamp, entry->run_id,
+					      (json_int_t)entry->due, entry->is_partial));
+	return false;
+}
+
+int task_index_list(const struct state *state, bool may_store, task_entries *entries,
+		    struct error *err)
+{
+	json_auto_t *index = state_load(state, TASK_INDEX_FILE);
+	const json_t *known = json_get_number(index, "format", 0) == STORED_FORMAT
+				      ? json_object_get(index, "tasks")
+				      : NULL;
+	json_auto_t *rows = json_object();
+	strings names = { 0 };
+	size_t unchanged = 0;
+	struct error ignored;
+
+	TRY(task_names(state, &names, err));
+	FOR_EACH (name, names) {
+		struct task_entry entry = { *name, "" };
+
+		unchanged += fill_entry(state, known, rows, &entry);
+		APPEND(*entries, entry);
+	}
+	if (may_store &&
+	    json_object_size(known) + json_object_size(rows) - 2 * unchanged > CHANGES_TOLERATED)
+		state_store(state, TASK_INDEX_FILE, json_pack("{sO}", "tasks", rows), &ignored);
+	return 0;
+}

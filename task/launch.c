@@ -1,0 +1,303 @@
+/* The way from a plan to a running command. Whatever fails on it, the command does not start. */
+#include "task/run.h"
+
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "common/writable.h"
+#include "launcher/command.h"
+#include "launcher/delivery.h"
+#include "launcher/exec.h"
+#include "mounts/overlay.h"
+#include "policy/plan/image_root.h"
+#include "task/audit/audit.h"
+#include "task/control.h"
+#include "task/home/home.h"
+#include "task/probing/drain.h"
+#include "task/result.h"
+#include "task/work/in_place.h"
+
+static int set_out_witnesses(struct run *run, struct error *err)
+{
+	TRY(witnesses_set_out(&run->witnesses, STANDING_OWN, run->id, &run->egress.policy.rules,
+			      err));
+	own_add_rules(&run->witnesses, &run->egress.policy.rules);
+	/*
+	 * Any identity could write to it, so that only a mount is in the way. Its parent is
+	 * private.
+	 */
+	return witnesses_add_folder(&run->witnesses, path_join(run->task.path, CANARY_FOLDER),
+				    INNER_CANARY, 0777, err);
+}
+
+static int make_plan(struct run *run, const char *authority, struct error *err)
+{
+	struct host_survey host;
+
+	TRY(host_survey_take(&run->policy, &run->state, run->workspace, false, &host, err));
+
+	const struct plan_request request = {
+		&run->policy,
+		&run->state,
+		run->workspace,
+		run->id,
+		run->task.path,
+		&host,
+		&run->egress.policy,
+		names_as_hosts(&run->egress.names),
+		run->secrets.values,
+		authority,
+		run->image.root ? &run->image : NULL,
+	};
+	const struct own_sandbox sandbox = {
+		.policy = &run->policy,
+		.mounts = &run->plan.mounts,
+		.workspace = workspace_top(run->workspace),
+		.git_paths = workspace_git_paths(run->workspace),
+		.secret = host.secret,
+		.root = run->image.is_folder ? run->image.root : NULL,
+	};
+
+	TRY(plan_task(&request, &run->plan, err));
+	if (run->plan.mounts.changes)
+		STEP("mounts",
+		     overlay_prepare(run->plan.mounts.changes, run->plan.identity.host, err));
+	STEP("mounts", home_prepare(&run->task, &run->plan.mounts, err));
+	TRY(own_aim(&run->witnesses, &sandbox, err));
+	run->witnesses.targets.linked = run->plan.search.linked;
+	run->witnesses.targets.may_have_missed_sockets = run->plan.search.may_have_missed_sockets;
+	secrets_aim(run);
+	return 0;
+}
+
+static int open_channels(int *gate, struct job *job, int *handover, struct error *err)
+{
+	if (channel_open(gate, &job->extra) < 0 || channel_open(handover, &job->handover) < 0)
+		return fail_errno(err, "cannot make a channel to the task");
+	return 0;
+}
+
+static void close_job(struct job *job)
+{
+	close_fd(&job->extra);
+	close_fd(&job->handover);
+}
+
+static void close_pty_plan(struct pty_plan *pty)
+{
+	close_fd(&pty->channel);
+}
+
+/*
+ * A process may open the memory that it shares, if /proc lets it. It does for root of a rootless
+ * container, so there the probe of init's privacy has to run in a copy, as the command will.
+ */
+static bool can_lend_memory(void)
+{
+	return caller()->id.uid != 0 || caller()->is_root;
+}
+
+static int start_processes(struct run *run, struct error *err)
+{
+	struct command command = { &run->witnesses.targets, run->command, run->plan.profile,
+				   &run->policy.process };
+	__attribute__((cleanup(close_job))) struct job job = { command_main, &command, .extra = -1,
+							       .handover = -1,
+							       .execs = can_lend_memory() };
+	__attribute__((cleanup(close_pty_plan))) struct pty_plan pty = { .channel = -1 };
+	autoclose int handover = -1;
+
+	if (run->image.root)
+		TRY(command_find_stand_in(&command.stand_in, err));
+	run->streams.log = run->detachment.on ? &run->detachment.log : NULL;
+	STEP("streams", streams_open(&run->streams, run->plan.identity.host, err));
+	STEP("streams", open_channels(&run->gate, &job, &handover, err));
+	STEP("terminal", (run->detachment.on ? terminal_plan_unattended : terminal_plan)(
+				 &run->terminal, run->policy.terminal, &pty, err));
+	job.pty = pty.channel < 0 ? NULL : &pty;
+	job.limits = &run->limits;
+	job.admit = guest_admit;
+	job.shows_view = true;
+	memcpy(job.streams, run->streams.inner, sizeof job.streams);
+	STEP("namespaces", sandbox_start(&run->plan, &job, &run->sandbox, err));
+	streams_hand_over(&run->streams);
+	close_job(&job);
+	STEP("network", netns_take_over(handover, &run->egress.netns, err));
+	STEP("proxy", egress_start(&run->egress, &run->plan.identity, handover,
+				   run->secrets.brokerage.proxys_end, err));
+	close_fd(&run->secrets.brokerage.proxys_end);
+	return 0;
+}
+
+static json_t *probe_record(const struct run *run, const struct findings *findings)
+{
+	json_t *fields = findings_verdicts(findings);
+	json_int_t microseconds = 0;
+
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		microseconds += findings->of[i].microseconds;
+	json_object_update_new(
+		fields, json_pack("{ss so ss ss ss si sI so*}", "action",
+				  findings_block(findings) ? "queue_drained" : "run", "image",
+				  json_text(root_description(&run->image)), "runner", RUNNER,
+				  "policy_rev", policy_revision(&run->declared), "task",
+				  run->task.name, "landlock", landlock_version(), "probe_us",
+				  microseconds, "details", findings_details(findings)));
+	return audit_record("sandbox_probe", run->id, fields);
+}
+
+static void say_what_is_lifted(const struct run *run)
+{
+	if (run->egress.policy.rules.report)
+		say("egress_policy not_enforced: unlisted public hosts are let through, and logged "
+		    "for 'cordon suggest'");
+	if (run->policy.user_namespaces)
+		say("no_user_namespaces not_enforced: the task may make user namespaces, which "
+		    "opens more of the kernel to it");
+	if (run->policy.hard_links)
+		say("hard_links not_enforced: a write to a hard link changes the file elsewhere "
+		    "too");
+	if (run->plan.search.may_have_missed_sockets)
+		say("host_sockets not_enforced: this kernel cannot refuse the host's sockets, and "
+		    "the task sees too much to search for them; share less");
+}
+
+/* From the mounts and not from the options, so that no way to share a path can be left out. */
+static int record_writable(const struct run *run, struct error *err)
+{
+	FOR_EACH (step, run->plan.mounts.steps)
+		if (step->kind == MOUNT_SHARE && step->writable && !step->is_socket)
+			TRY(writable_record(&run->state, step->source, err));
+	return 0;
+}
+
+static int give_the_word(struct run *run, struct error *err)
+{
+	struct process_id init;
+
+	run->deadline = run->timeout == TIMEOUT_NONE ? NO_DEADLINE : clock_now() + run->timeout;
+	/* Before the command runs, the reaper must know whom to kill. */
+	TRY(process_identify(run->sandbox.init, &init, err));
+	run->control = control_open(&run->task, err);
+	TRY(run->control);
+	if (run->detachment.on)
+		TRY(output_open(&run->detachment.log, run->task.folder, run->policy.log_size, err));
+	TRY(task_note(&run->task,
+		      json_pack("{ss so sI ss so so sb sb}", "started",
+				clock_stamp(clock_calendar()).text, "init", task_process_fact(init),
+				"deadline", (json_int_t)run->deadline, "policy_rev",
+				policy_revision(&run->declared), "policy",
+				json_texts(policy_describe(&run->declared).items), "limits",
+				run_limits(run), "detached", run->detachment.on, "tty",
+				run->terminal.master >= 0),
+		      err));
+	if (run->policy.name_file &&
+	    create_file(AT_FDCWD, run->policy.name_file, run->task.name) < 0)
+		return fail_errno(err, "--cidfile: cannot make %s", run->policy.name_file);
+	egress_forget(&run->egress);
+	run->began = clock_now();
+	idleness_begin(&run->idleness, run->policy.idle_timeout);
+	say_what_is_lifted(run);
+	return delivery_send(run->gate, run->secrets.values, true) < 0
+		       ? fail_errno(err, "the task's first process is gone")
+		       : 0;
+}
+
+static int fill_in_place(const struct run *run, struct error *err)
+{
+	return run->workspace.in_place
+		       ? work_in_place_fill(&run->in_place, &run->policy, &run->task, err)
+		       : 0;
+}
+
+static int watch_covers(struct run *run, struct error *err)
+{
+	run->covers = (struct cover_watch){ .plan = &run->plan.mounts,
+					    .init = run->sandbox.init,
+					    .state = &run->state,
+					    .run_id = run->id,
+					    .task = run->task.name,
+					    .protection = run->in_place.protection,
+					    .journal = &run->task,
+					    .can_shed_covers = run->policy.user_namespaces };
+	autoclose int root = -1;
+
+	TRY(cover_watch_begin(&run->covers, run->gate, &root, err));
+	return storage_open(run, root, err);
+}
+
+/* What the user's own programs did to a file meanwhile is no fault of the machine's. */
+static int check_for_saves(struct run *run, const struct findings *findings, struct error *err)
+{
+	const char *relinked = finding_blocks(&findings->of[wall_index("hard_links")])
+				       ? hard_links_find_changed(run->plan.search.samples)
+				       : NULL;
+
+	if (relinked)
+		return fail(err, "%s was linked anew on the host during the launch; try again",
+			    relinked);
+	return cover_watch_arm(&run->covers, findings_block(findings), err);
+}
+
+int launch_probe(struct run *run, struct findings *findings, struct error *err)
+{
+	const char *authority;
+
+	STEP("witnesses", set_out_witnesses(run, err));
+	STEP("broker", brokerage_await(&run->secrets.brokerage, &authority, err));
+	TRY(make_plan(run, authority, err));
+	TRY(result_hold_place(&run->plan.mounts, err));
+
+	/* While the probes run, unless init needs what is in there, as --chdir may by a link. */
+	bool fills_early = run->policy.directory ||
+			   plan_reaches_into(&run->plan, path_join(run->task.path, "git"));
+
+	if (fills_early)
+		STEP("worktree", fill_in_place(run, err));
+	TRY(start_processes(run, err));
+	TRY(sandbox_await_walls(&run->sandbox, err));
+	STEP("mounts", watch_covers(run, err));
+	STEP("terminal", terminal_attach(&run->terminal, &run->streams, err));
+	STEP("proxy", egress_await_proxy(&run->egress, err));
+	if (!fills_early)
+		STEP("worktree", fill_in_place(run, err));
+
+	/* A canary that the proxy lets pass has to be resolved, for the breach to show. */
+	const struct chore resolve = { run->egress.questions, egress_start_resolver, &run->egress };
+
+	STEP("probes", own_gather(&run->witnesses, run->gate, resolve, findings, err));
+	STEP("mounts", check_for_saves(run, findings, err));
+	return 0;
+}
+
+int launch_command(struct run *run, const struct findings *findings, struct error *err)
+{
+	json_auto_t *record = probe_record(run, findings);
+
+	result_note_findings(findings);
+	if (findings_block(findings)) {
+		sandbox_kill(&run->sandbox);
+		drain_begin(&run->state, record, &run->declared);
+		return fail_status(
+			err, STATUS_WALL_OPEN,
+			"the command was not started, and nothing will be until the wall is "
+			"mended and you run 'cordon resume'");
+	}
+	/* Another run may have drained the queue while this one was being set up. */
+	TRY(drain_check(&run->state, err));
+	TRY(signals_check(err));
+	STEP("audit", audit_append(&run->state, record, err));
+	STEP("journal", record_writable(run, err));
+	STEP("limits", storage_begin(run, err));
+	STEP("secrets", secrets_issue(run, err));
+	STEP("start", give_the_word(run, err));
+	if (run->detachment.on)
+		detach_complete(&run->detachment, &run->task);
+	return 0;
+}

@@ -1,0 +1,214 @@
+#include "task/limits/disk_usage.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "common/caller.h"
+#include "common/fate.h"
+
+#include <linux/magic.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#define QUIETLY (AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC)
+#define WANTED (STATX_TYPE | STATX_NLINK | STATX_BLOCKS | STATX_INO | STATX_MNT_ID)
+
+enum { BLOCK_BYTES = 512 };
+
+struct meter {
+	const struct disk_survey *survey;
+	struct disk_usage usage;
+	dev_t disk;
+	const char *written; /* its label in /proc/PID/io */
+	json_t *seen;	     /* deleted files, by device and inode */
+	bool has_tried_namespace;
+};
+
+static void add(struct amount *sum, struct amount more)
+{
+	sum->bytes += more.bytes;
+	sum->files += more.files;
+}
+
+static struct amount amount_of(const struct statx *about)
+{
+	int64_t bytes = (int64_t)about->stx_blocks * BLOCK_BYTES;
+
+	if (!S_ISDIR(about->stx_mode) && about->stx_nlink > 1)
+		bytes /= about->stx_nlink;
+	return (struct amount){ .bytes = bytes > DISK_ENTRY_LEAST ? bytes : DISK_ENTRY_LEAST,
+				.files = 1 };
+}
+
+static dev_t device_of(const struct statx *about)
+{
+	return makedev(about->stx_dev_major, about->stx_dev_minor);
+}
+
+/* In a user namespace of its own, a process can read its user's folders whatever their modes. */
+static bool overcome_modes(struct meter *meter)
+{
+	struct owner id = caller()->id;
+
+	if (meter->has_tried_namespace)
+		return false;
+	meter->has_tried_namespace = true;
+	return unshare(CLONE_NEWUSER) == 0 && write_setting("/proc/self/setgroups", "deny") == 0 &&
+	       write_setting("/proc/self/uid_map", pool_format("%u %u 1", id.uid, id.uid)) == 0 &&
+	       write_setting("/proc/self/gid_map", pool_format("%u %u 1", id.gid, id.gid)) == 0;
+}
+
+/* It follows no link, and enters no other mount. What vanishes meanwhile is passed over. */
+static struct amount weigh(struct meter *meter, int parent, const char *name, int depth)
+{
+	struct statx about;
+
+	if (statx(parent, name, QUIETLY | AT_SYMLINK_NOFOLLOW, WANTED, &about) < 0)
+		return errno == EACCES && overcome_modes(meter) ? weigh(meter, parent, name, depth)
+								: (struct amount){ 0 };
+	if (depth && (about.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return (struct amount){ 0 };
+
+	struct amount sum = amount_of(&about);
+
+	if (!S_ISDIR(about.stx_mode))
+		return sum;
+	if (depth >= DISK_DEPTH_MOST) {
+		meter->usage.is_too_deep = true;
+		return sum;
+	}
+
+	autoclosedir DIR *listing = open_listing(parent, name);
+	const struct dirent *entry;
+
+	if (!listing && errno == EACCES && overcome_modes(meter))
+		listing = open_listing(parent, name);
+	while (listing && (entry = next_entry(listing)))
+		add(&sum, weigh(meter, dirfd(listing), entry->d_name, depth + 1));
+	return sum;
+}
+
+/* `link` is one of /proc's, for a descriptor. */
+static void weigh_if_deleted(struct meter *meter, const char *link)
+{
+	struct statx about;
+	struct statfs mount;
+
+	if (statx(AT_FDCWD, link, QUIETLY, WANTED, &about) < 0 || about.stx_nlink ||
+	    !S_ISREG(about.stx_mode) || statfs(link, &mount) < 0 || (mount.f_flags & ST_RDONLY))
+		return;
+	/* The files of a writable image have a device number of their own. */
+	if (device_of(&about) != meter->disk && mount.f_type != OVERLAYFS_SUPER_MAGIC)
+		return;
+
+	const char *key = pool_format("%llu:%llu", (unsigned long long)device_of(&about),
+				      (unsigned long long)about.stx_ino);
+
+	if (json_object_get(meter->seen, key))
+		return;
+	json_object_set_new(meter->seen, key, json_true());
+	add(about.stx_mnt_id == meter->survey->home_mount ? &meter->usage.home : &meter->usage.own,
+	    amount_of(&about));
+}
+
+static int64_t number_behind(const char *process, const char *file, const char *label)
+{
+	const char *found = strstr(read_setting(pool_format("/proc/%s/%s", process, file)), label);
+
+	return found ? strtoll(found + strlen(label), NULL, 10) : 0;
+}
+
+/* A process can close its fd folder to its own user, who can still take copies. */
+static void weigh_copies(struct meter *meter, const char *process)
+{
+	autoclose int handle = process_open((pid_t)strtol(process, NULL, 10));
+
+	for (int64_t fd = number_behind(process, "status", "\nFDSize:") - 1; fd >= 0; fd--) {
+		autoclose int copy = (int)syscall(SYS_pidfd_getfd, handle, (int)fd, 0);
+
+		if (copy >= 0)
+			weigh_if_deleted(meter, pool_format("/proc/self/fd/%d", copy));
+		else if (errno != EBADF || handle < 0)
+			return;
+	}
+}
+
+static void weigh_open_files(struct meter *meter, const char *process)
+{
+	strings fds = { 0 };
+
+	if (list_folder(AT_FDCWD, pool_format("/proc/%s/fd", process), &fds) < 0)
+		weigh_copies(meter, process);
+	FOR_EACH (fd, fds)
+		weigh_if_deleted(meter, pool_format("/proc/%s/fd/%s", process, *fd));
+}
+
+/* From init down, since to list all of /proc would cost more the more tasks there are. */
+static void weigh_processes(struct meter *meter)
+{
+	strings queue = { 0 };
+
+	if (meter->survey->init)
+		APPEND(queue, pool_format("%d", meter->survey->init));
+	for (size_t i = 0; i < queue.count; i++) {
+		const char *process = queue.items[i];
+		strings threads = { 0 };
+
+		list_folder(AT_FDCWD, pool_format("/proc/%s/task", process), &threads);
+		FOR_EACH (thread, threads) {
+			const char *path =
+				pool_format("/proc/%s/task/%s/children", process, *thread);
+			const char *children = read_file(AT_FDCWD, path, MIB(64), NULL);
+
+			strings_extend(&queue, text_words(children ? children : "").items);
+		}
+		weigh_open_files(meter, process);
+		meter->usage.written += number_behind(process, "io", meter->written);
+	}
+}
+
+static void weigh_shares(struct meter *meter)
+{
+	bool was_too_deep = meter->usage.is_too_deep;
+	struct statx about;
+
+	FOR_EACH (share, meter->survey->shares)
+		if (statx(AT_FDCWD, *share, QUIETLY, WANTED, &about) == 0 &&
+		    device_of(&about) == meter->disk)
+			add(&meter->usage.shared, weigh(meter, AT_FDCWD, *share, 0));
+	/* They are under no limit. */
+	meter->usage.is_too_deep = was_too_deep;
+}
+
+struct disk_usage disk_usage_measure(const struct disk_survey *survey)
+{
+	json_auto_t *seen = json_object();
+	struct meter meter = { .survey = survey, .seen = seen };
+	int folder = survey->task->folder;
+	strings names = { 0 };
+	struct statfs kind;
+	struct stat about;
+
+	process_allow_many_files();
+	if (fstat(folder, &about) == 0)
+		meter.disk = about.st_dev;
+	/* The kernel counts writes to a tmpfs only among all others, such as those to a pipe. */
+	meter.written = fstatfs(folder, &kind) == 0 && kind.f_type == TMPFS_MAGIC
+				? "wchar:"
+				: "\nwrite_bytes:";
+	/* First, as from another user namespace they are closed to us. */
+	weigh_processes(&meter);
+	add(&meter.usage.home, weigh(&meter, folder, TASK_HOME, 0));
+	add(&meter.usage.own, meter.usage.home);
+	if (!survey->only_home)
+		list_folder(folder, ".", &names);
+	FOR_EACH (name, names)
+		if (!text_equal(*name, TASK_HOME))
+			add(&meter.usage.own, weigh(&meter, folder, *name, 0));
+	weigh_shares(&meter);
+	return meter.usage;
+}

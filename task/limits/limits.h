@@ -1,0 +1,36 @@
+/*
+ * A task's limits on memory, CPU and processes, and the account of what it used. A limit that was
+ * asked for is enforced by a cgroup, or the launch fails; without one, no cgroup is looked at.
+ */
+#pragma once
+
+#include "task/limits/cgroup.h"
+
+#include <sys/resource.h>
+
+#define CONTAINER_ADVICE "in a container, make " CGROUP_MOUNT " writable, or limit the container"
+
+struct limits {
+	struct limit_policy asked;
+	int version;			       /* of cgroups; 0 if the task has none */
+	const char *folders[CONTROLLER_COUNT]; /* where its use of each is counted, or NULL */
+	strings joined;			       /* the cgroups that init enters */
+	int keeper;			       /* the channel to a scope's keeper, or -1 */
+	bool has_own_cap;		       /* on processes, by --ulimit */
+};
+
+/* Adds what was asked for to the "limits" of the start record. */
+void limits_describe(const struct limit_policy *asked, json_t *fields);
+/* In the supervisor, once the task has a journal and before anything is started for it. */
+int limits_prepare(struct limits *limits, const struct limit_policy *asked, struct task *task,
+		   struct error *err);
+/* In init, first of all. `limits` is NULL for the processes that check out and pack. */
+int limits_enter(const struct limits *limits, struct error *err);
+/*
+ * Once init has been waited for, with that `usage`: adds what the task used to `fields`. Returns
+ * whether it was the want of memory that gave the command its `status`.
+ */
+bool limits_account(const struct limits *limits, const struct rusage *usage, int status,
+		    json_t *fields);
+/* Takes away whatever the journal says was made. The task's processes are gone. */
+void limits_release(const struct task *task);

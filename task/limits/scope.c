@@ -1,0 +1,274 @@
+#include "task/limits/scope.h"
+
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "common/caller.h"
+#include "common/program.h"
+#include "task/limits/cgroup.h"
+
+#include <limits.h>
+
+#define SYSTEMD_WAIT SECONDS(30)
+#define REMOVAL_WAIT SECONDS(1)
+
+struct admission {
+	char pid[16];
+	char folder[PATH_MAX];
+};
+
+/* Limits that only somebody's decision puts on a unit, and how each reads when there is none. */
+static const struct {
+	const char *file;
+	const char *none;
+} budgets[] = {
+	{ "memory.max", "max" }, { "memory.high", "max" }, { "memory.swap.max", "max" },
+	{ "cpu.max", "max" },	 { "io.max", NULL },	   { "cpuset.cpus", NULL },
+	{ "cpuset.mems", NULL },
+};
+
+bool systemd_is_running(void)
+{
+	/* It is given pids, so one that is only shown to a container will not do. */
+	return access("/run/systemd/system", F_OK) == 0 &&
+	       (namespace_of_self("pid") == FIRST_PID_NAMESPACE ||
+		text_equal(read_setting("/proc/1/comm"), "systemd"));
+}
+
+struct placement systemd_placement(const char *folder, bool is_root)
+{
+	const char *path = path_below(folder, CGROUP_MOUNT);
+	strings names = text_split(path ? path : "", path ? strlen(path) : 0, '/');
+	struct placement found = { 0 };
+	bool is_reached = is_root;
+
+	FOR_EACH (name, names) {
+		if (!is_reached) {
+			is_reached = text_after(*name, "user@");
+		} else if (text_ends_with(*name, ".slice")) {
+			found.slice = *name;
+		} else {
+			found.unit = *name;
+			break;
+		}
+	}
+	return found;
+}
+
+/* Runs a program of systemd's on the caller's manager: the user's own, or for root the system's. */
+static int run_client(const char *name, const char *const *arguments, struct program_result *result,
+		      struct error *err)
+{
+	/* Not the caller's: cron has no such variable, and a nested session names another bus. */
+	const char *runtime = pool_format("XDG_RUNTIME_DIR=/run/user/%u", caller()->id.uid);
+	strings words = { 0 };
+
+	strings_extend(&words, ARGUMENTS(name, caller()->is_root ? "--system" : "--user"));
+	strings_extend(&words, arguments);
+	return program_run(
+		&(struct program){ .arguments = words.items,
+				   .environment = ARGUMENTS(runtime),
+				   .search_path = "/usr/bin:/bin:/run/current-system/sw/bin",
+				   .time_limit = SYSTEMD_WAIT },
+		result, err);
+}
+
+bool systemd_has_delegated(const char *folder)
+{
+	const char *unit = systemd_placement(folder, caller()->is_root).unit;
+	struct program_result answer;
+	struct error ignored;
+
+	/* Outside a user's own manager, that user can write only to what has been delegated. */
+	if (!unit)
+		return !caller()->is_root;
+	/* What is delegated to a user's manager is that manager's to divide. */
+	return !text_after(unit, "user@") &&
+	       run_client("systemctl", ARGUMENTS("show", "--property=Delegate", "--", unit),
+			  &answer, &ignored) == 0 &&
+	       text_equal(answer.output, "Delegate=yes\n");
+}
+
+static const char *unit_of(const struct task *task)
+{
+	return pool_format(CGROUP_PREFIX "%s.scope", json_peek_text(task->facts, "run_id"));
+}
+
+static int ask_systemd(const char *const *request, struct error *err)
+{
+	strings words = { 0 };
+
+	strings_extend(&words,
+		       ARGUMENTS("call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+				 "org.freedesktop.systemd1.Manager"));
+	strings_extend(&words, request);
+	return run_client("busctl", words.items, NULL, err);
+}
+
+static int admit(const char *unit, const struct admission *request, struct error *err)
+{
+	uint64_t pid;
+
+	if (!text_to_number(request->pid, INT_MAX, &pid) || !pid)
+		return fail(err, "init does not know its pid");
+	/* Out of a login's scope, only systemd itself may move a process. */
+	if (write_setting(path_join(request->folder, "cgroup.procs"), request->pid) < 0)
+		TRY(ask_systemd(ARGUMENTS("AttachProcessesToUnit", "ssau", unit,
+					  path_join("/", path_name(request->folder)), "1",
+					  request->pid),
+				err));
+
+	const char *reached = cgroup_of((pid_t)pid, NULL);
+
+	if (!reached || !text_equal(reached, request->folder))
+		return fail(err, "systemd did not move the task to %s", request->folder);
+	return 0;
+}
+
+static _Noreturn void keep(const char *unit, int channel)
+{
+	int null = open("/dev/null", O_RDWR);
+	struct admission request;
+	struct error err = { 0 };
+
+	for (int fd = 0; fd < 3; fd++)
+		dup2(null, fd);
+	if (setsid() < 0 || process_close_others(&channel, 1) < 0 ||
+	    channel_receive(channel, &request, sizeof request) < 0)
+		_exit(STATUS_FAILED);
+	admit(unit, &request, &err);
+	/* It hears one request, which comes before the task runs; then only the channel's end. */
+	if (channel_send(channel, &err, sizeof err) == 0)
+		channel_receive(channel, &request, sizeof request);
+	_exit(0);
+}
+
+static int start_keeper(struct task *task, int *channel, struct process_id *keeper,
+			struct error *err)
+{
+	autoclose int far_end = -1;
+	pid_t pid = channel_open(channel, &far_end) < 0 ? -1 : fork();
+
+	if (pid < 0)
+		return fail_errno(err, "cannot start a process to keep the task's scope");
+	if (pid == 0)
+		keep(unit_of(task), far_end);
+	TRY(process_identify(pid, keeper, err));
+	return task_note(task,
+			 json_pack("{ss so}", "scope", unit_of(task), "scope_keeper",
+				   task_process_fact(*keeper)),
+			 err);
+}
+
+static int request_scope(const char *unit, pid_t keeper, const char *slice, struct error *err)
+{
+	strings request = { 0 };
+
+	strings_extend(&request,
+		       ARGUMENTS("StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail",
+				 slice ? "5" : "4", "PIDs", "au", "1", pool_format("%d", keeper),
+				 "Delegate", "b", "true", "CollectMode", "s", "inactive-or-failed",
+				 "TasksMax", "t", pool_format("%llu", ULLONG_MAX)));
+	if (slice)
+		strings_extend(&request, ARGUMENTS("Slice", "s", slice));
+	APPEND(request, "0");
+	if (ask_systemd(request.items, err) == 0)
+		return 0;
+	error_prefix(err, "systemd gave no scope");
+	return fail_advising(err, "%s, or start cordon in a unit with Delegate=yes",
+			     caller()->is_root ? "install dbus"
+					       : "install dbus-user-session and log in (or run "
+						 "'loginctl enable-linger')");
+}
+
+/* The call only queues a job. */
+static int await_scope(const char *unit, pid_t keeper, const char **scope, struct error *err)
+{
+	int64_t deadline = clock_now() + SYSTEMD_WAIT;
+	const char *memberships = pool_format("/proc/%d/cgroup", keeper);
+
+	while (!strstr(read_setting(memberships), unit) && cgroup_pause(deadline))
+		;
+	*scope = cgroup_of(keeper, NULL);
+	if (!*scope || !text_equal(path_name(*scope), unit))
+		return fail(err, "systemd did not start %s; see 'journalctl%s -u %s'", unit,
+			    caller()->is_root ? "" : " --user", unit);
+	return 0;
+}
+
+/* A copy of a budget would not be the same: each task would get the whole of it once more. */
+static int check_budgets(const char *left, struct error *err)
+{
+	for (size_t i = 0; i < COUNT(budgets); i++) {
+		const char *value = cgroup_read(left, budgets[i].file);
+
+		if (value[0] && !(budgets[i].none && text_after(value, budgets[i].none)))
+			return fail(err,
+				    "the task would have to leave %s, and so escape its %s; start "
+				    "cordon in a unit that has both that limit and Delegate=yes",
+				    path_name(left), budgets[i].file);
+	}
+	return 0;
+}
+
+/* systemd caps the processes of every unit unasked, so that cap is taken along and not refused. */
+static int keep_callers_limits(const char *own, const char *scope, struct error *err)
+{
+	int64_t least = INT64_MAX;
+
+	for (const char *left = own; !path_within(scope, left); left = path_parent(left)) {
+		int64_t processes = cgroup_count(left, "pids.max", "");
+
+		TRY(check_budgets(left, err));
+		if (processes >= 0 && processes < least)
+			least = processes;
+	}
+	if (least == INT64_MAX)
+		return 0;
+	return ask_systemd(ARGUMENTS("SetUnitProperties", "sba(sv)", path_name(scope), "true", "1",
+				     "TasksMax", "t", pool_format("%lld", (long long)least)),
+			   err);
+}
+
+int scope_start(struct task *task, const char *own, const char **scope, int *keeper,
+		struct error *err)
+{
+	struct process_id id;
+
+	TRY(start_keeper(task, keeper, &id, err));
+	TRY(request_scope(unit_of(task), id.pid, systemd_placement(own, caller()->is_root).slice,
+			  err));
+	TRY(await_scope(unit_of(task), id.pid, scope, err));
+	return keep_callers_limits(own, *scope, err);
+}
+
+int scope_enter(int keeper, const char *folder, struct error *err)
+{
+	struct admission request = { 0 };
+
+	text_copy(request.folder, sizeof request.folder, folder);
+	/* /proc is still the host's, and so knows init by its pid out there. */
+	if (readlink("/proc/self", request.pid, sizeof request.pid - 1) < 0 ||
+	    channel_send(keeper, &request, sizeof request) < 0 ||
+	    channel_receive(keeper, err, sizeof *err) < 0)
+		return fail_errno(err, "cannot reach the keeper of the task's scope");
+	return err->status == 0 ? 0 : -1;
+}
+
+int scope_release(const struct task *task, struct error *err)
+{
+	struct process_id keeper = task_process(task, "scope_keeper");
+	const char *scope = json_get_bytes(task->facts, "divided_cgroup");
+	int64_t deadline = clock_now() + REMOVAL_WAIT;
+
+	if (!keeper.pid || !text_equal(json_peek_text(task->facts, "realm"), process_realm()))
+		return 0;
+	TRY(process_kill(keeper, err));
+	/* So that whoever looks once cordon has returned finds nothing. */
+	while (scope && access(scope, F_OK) == 0 && cgroup_pause(deadline))
+		;
+	return 0;
+}

@@ -1,0 +1,53 @@
+/* The supervisor's side of the network: it starts the proxy and the resolver, and hears them. */
+#pragma once
+
+#include "helpers/proxy/proxy.h"
+#include "netns/netns.h"
+#include "policy/plan/identity.h"
+#include "task/network/egress_log.h"
+
+#include <poll.h>
+
+#define LOOPBACK_ADVICE "localhost is the task's own; --host-port PORT leads to the host's"
+
+struct traffic {
+	uint64_t sent;
+	uint64_t received;
+};
+
+struct egress {
+	struct network_policy policy; /* as it is in effect, with what the probes need */
+	struct names names;
+	struct netns netns;
+	door_list doors; /* until the proxy has them */
+	struct egress_log log;
+	const char *warning; /* about the way out, for when something is allowed; or NULL */
+	uint64_t dropped;    /* packets; those of the probes until the task has ended */
+	struct meter *meter; /* NULL while there is no proxy */
+	struct traffic of_probes;
+	pid_t proxy;
+	pid_t resolver;
+	int events;
+	int64_t next_hearing; /* of events */
+	int questions;	      /* the resolver's end, until there is a resolver */
+};
+
+#define EGRESS_NONE ((struct egress){ .netns = NETNS_NONE, .events = -1, .questions = -1 })
+
+/* Settles the policy, and takes the ports that it publishes. */
+int egress_prepare(struct egress *egress, const struct network_policy *policy, struct error *err);
+/* Once init has handed `netns` over: leads what is allowed to the proxy, and starts it. */
+int egress_start(struct egress *egress, const struct identity *identity, int handover, int broker,
+		 struct error *err);
+int egress_await_proxy(struct egress *egress, struct error *err);
+/* For when `questions` is readable. The argument is a struct egress. */
+void egress_start_resolver(void *context);
+/* Drops the events and bytes so far. They are the probes', which have their own line in the log. */
+void egress_forget(struct egress *egress);
+/* Returns when it wants to be asked again, even if nothing has happened. */
+int64_t egress_watch(const struct egress *egress, struct pollfd watched[2]);
+void egress_serve(struct egress *egress, const struct pollfd watched[2]);
+/* The bytes that have passed the proxy so far, also once it has been stopped. */
+struct traffic egress_traffic(const struct egress *egress);
+/* Ends both processes, logs the events that were still on their way, and lets the network go. */
+void egress_stop(struct egress *egress);

@@ -1,0 +1,322 @@
+#include "task/preview.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "common/table.h"
+#include "policy/devices.h"
+#include "policy/plan/image_root.h"
+#include "task/work/checkout.h"
+#include "task/work/in_place.h"
+
+#include <fcntl.h>
+
+#define STAND_IN "NAME"
+
+static int find_workspace(struct preview *preview, struct error *err)
+{
+	const struct policy *policy = preview->policy;
+	const char *name = policy->name ? policy->name : STAND_IN;
+	const char *folder = pool_format("%s/tasks/%s", preview->state.path, name);
+
+	if (!caller()->directory)
+		return fail(err, "the current folder is gone; change to one that exists");
+	if (policy->resume)
+		return fail(err, "the plan is shown for a new task only; drop --resume");
+	if (policy->no_workspace)
+		return 0;
+	if (policy->in_place) {
+		preview->workspace.in_place = &preview->in_place;
+		TRY(in_place_find(&preview->in_place, err));
+		TRY(work_in_place_survey(&preview->in_place, policy, &preview->state, "RUN_ID",
+					 name, err));
+		worktree_assign(preview->in_place.git, folder);
+		return 0;
+	}
+	preview->workspace.worktree = &preview->worktree;
+
+	preview->worktree.branch = pool_format("cordon/%s", name);
+	TRY(fill_survey(&preview->worktree, policy, err));
+	worktree_assign(&preview->worktree, folder);
+	return 0;
+}
+
+/* state_open() would make it. */
+static struct state state_as_it_is(void)
+{
+	const char *real = path_resolve(state_location());
+	int folder = real ? open(real, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	return (struct state){ real ? real : state_location(), folder,
+			       openat(folder, "tasks", O_PATH | O_DIRECTORY | O_CLOEXEC) };
+}
+
+int preview_make(const struct policy *policy, struct preview *preview, struct error *err)
+{
+	secret_values secrets = { 0 };
+
+	*preview =
+		(struct preview){ policy, .network = network_policy_in_effect(&policy->network) };
+	preview->state = state_as_it_is();
+	TRY(find_workspace(preview, err));
+	if (policy->image.reference) {
+		preview->followed = *policy;
+		TRY(image_root_obtain(&preview->followed, &preview->state, preview->workspace, true,
+				      &preview->image, err));
+		policy = &preview->followed;
+	}
+	TRY(host_survey_take(policy, &preview->state, preview->workspace, true, &preview->host,
+			     err));
+	TRY(values_make(secrets_in_effect(policy), &secrets, err));
+	/* If that fails, a run would say so; here the plan shows the result. */
+	upstream_inherit(&preview->network.upstream, err);
+
+	const struct plan_request request = {
+		policy,
+		&preview->state,
+		preview->workspace,
+		"RUN_ID",
+		pool_format("%s/tasks/" STAND_IN, preview->state.path),
+		&preview->host,
+		&preview->network,
+		"",
+		secrets,
+		preview->network.rules.brokered.count ? "" : NULL,
+		policy->image.reference ? &preview->image : NULL,
+		.unmade = true,
+	};
+
+	return plan_task(&request, &preview->plan, err);
+}
+
+static const char *find_around(strings folders, const char *path)
+{
+	FOR_EACH (folder, folders)
+		if (path_within(path, *folder))
+			return *folder;
+	return NULL;
+}
+
+static const char *share_advice(const char *path)
+{
+	const char *word = text_shell_word(path);
+	struct stat about = { 0 };
+
+	lstat(path, &about);
+	if (S_ISCHR(about.st_mode) || S_ISBLK(about.st_mode)) {
+		const char *objection = device_objection(path, &about);
+
+		return objection ? pool_format("--device refuses it: %s", objection)
+				 : pool_format("--device %s shares it", word);
+	}
+	if (S_ISSOCK(about.st_mode))
+		return pool_format("--socket %s shares it", word);
+	if (path_within(path, "/dev") && !path_within(path, "/dev/shm"))
+		return "--device shares a device, or a folder of them";
+	return pool_format("--ro %s shares it", word);
+}
+
+/* The option that put the step there, or NULL. */
+static const char *granted_by(const struct preview *preview, const struct mount_step *step)
+{
+	FOR_EACH (grant, preview->policy->grants)
+		if (text_equal(grant->target, step->target))
+			return pool_format("--%s %s", grant_option(grant), grant->spelled);
+	FOR_EACH (folder, preview->policy->scratch)
+		if (text_equal(*folder, step->target))
+			return pool_format("--tmpfs %s", *folder);
+	return NULL;
+}
+
+static struct access explain_share(const struct preview *preview, const struct mount_step *step,
+				   const char *path)
+{
+	const char *word = text_shell_word(path_moved(path, step->target, step->source));
+	const char *option = granted_by(preview, step);
+	const char *what = step->writable ? "read-write" : "read-only";
+	const char *hiding = pool_format("--hide %s hides it", word);
+	const char *opening = pool_format("--rw %s makes it writable, and --hide hides it", word);
+
+	FOR_EACH (mirror, preview->policy->mirrors)
+		if (text_equal(mirror->target, step->target))
+			return (struct access){ what,
+						pool_format("--mirror of %s", mirror->source) };
+	if (step->is_worktree)
+		return (struct access){
+			what, "the task's own worktree, with the files of the commit alone",
+			"--in-place works in your checkout instead"
+		};
+	if (option && step->is_socket)
+		return (struct access){ "reachable", option };
+	if (option)
+		return (struct access){ what, option, step->writable ? hiding : opening };
+	if (path_within(step->target, INNER_RUNTIME))
+		return (struct access){ what, "cordon's own" };
+	if (step->writable)
+		return (struct access){ what, "the workspace, by --in-place", hiding };
+	if (find_around(workspace_git_paths(preview->workspace), step->target))
+		return (struct access){ what, "the repository's git directory" };
+	return (struct access){ what,
+				step->is_host_entry ? "the host's files" : "a toolchain on PATH",
+				opening };
+}
+
+static struct access explain_scratch(const struct preview *preview, const struct mount_step *step,
+				     const char *path)
+{
+	const char *option = granted_by(preview, step);
+	const char *why = step->kept
+				  ? "the task's own home: empty at the start, writable, and kept "
+				    "with the task"
+				  : "empty at the start, writable, and gone at the end";
+
+	return (struct access){ "private", option ? pool_format("%s: %s", option, why) : why,
+				share_advice(path) };
+}
+
+static struct access explain_absence(const struct preview *preview, const struct mount_step *step,
+				     const char *path)
+{
+	const char *hidden = find_around(preview->policy->hidden, path);
+	const char *store = find_around(preview->host.secret.secrets, path);
+
+	if (path_within_any(path, preview->host.secret.state))
+		return (struct access){ "hidden", "cordon's state folder" };
+	if (hidden)
+		return (struct access){ "hidden", pool_format("--hide %s", hidden),
+					"'cordon policy' shows where that is set" };
+	if (store)
+		return (struct access){ "hidden", "a credential store", share_advice(store) };
+	if (step && step->kind == MOUNT_SCRATCH)
+		return explain_scratch(preview, step, path);
+	if (path_within(path, "/proc") || path_within(path, INNER_RUNTIME))
+		return (struct access){ "hidden", "cordon's own" };
+	if (!step && !path_within_any(path, preview->host.secret.homes))
+		return (struct access){
+			"hidden",
+			preview->policy->strict_read == WISH_YES
+				? "--strict-read"
+				: "a task sees only the system, installed software and what "
+				  "is shared",
+			share_advice(path)
+		};
+	return (struct access){ "hidden",
+				"homes, sockets, devices and /run are out of sight by default",
+				share_advice(path) };
+}
+
+struct access preview_explain(const struct preview *preview, const struct mount_step *step,
+			      const char *path)
+{
+	if (step && step->why)
+		return (struct access){ step->writable ? "read-write" : "read-only", step->why,
+					step->change };
+	switch (step ? step->kind : MOUNT_FOLDER) {
+	case MOUNT_SHARE:
+		return explain_share(preview, step, path);
+	case MOUNT_IMAGE:
+		if (step->writable)
+			return (struct access){ "private",
+						"the image's files; changes are gone at the end",
+						share_advice(path) };
+		return (struct access){ "read-only", "the image's files, and none of the host's",
+					pool_format("--writable-root makes them writable, and %s",
+						    share_advice(path)) };
+	case MOUNT_PIN:
+		if (step->writable)
+			return (struct access){
+				"read-write", "but not to be renamed, for what is guarded in it"
+			};
+		return (struct access){
+			"read-only",
+			"guarded: a git directory, a policy file or the kernel's settings"
+		};
+	case MOUNT_TEXT:
+		return (struct access){ "read-only", "written by cordon, to describe the sandbox" };
+	case MOUNT_LINK:
+		return (struct access){ "a link", pool_format("to %s", step->text) };
+	case MOUNT_DEVICE:
+		return (struct access){ "read-write", step->device ? granted_by(preview, step)
+								   : "a harmless device" };
+	case MOUNT_PROC:
+	case MOUNT_SYS:
+	case MOUNT_TERMINALS:
+		return (struct access){ "private", "the task's own view of the kernel" };
+	default:
+		return explain_absence(preview, step, path);
+	}
+}
+
+static void print_list(const char *title, strings items)
+{
+	printf("%-12s %s\n", title, text_printable(items.count ? text_join(items, " ") : "none"));
+}
+
+static void print_line(const char *title, const char *text)
+{
+	print_list(title, (strings){ &text, 1 });
+}
+
+static void print_network(const struct network_policy *network)
+{
+	const char *upstream = network->upstream.for_tunnels.url.text;
+	strings lines = { 0 };
+
+	network_policy_describe(network, &lines);
+	print_line("network", network->none		   ? "none"
+			      : network->rules.report	   ? "any public host, logged"
+			      : network->rules.allow.count ? "the allowed hosts, through the proxy"
+							   : "no host is allowed");
+	FOR_EACH (line, lines)
+		print_line("", *line);
+	if (upstream && !network->upstream.named)
+		print_line("", pool_format("by way of %s", upstream));
+}
+
+void preview_print(const struct preview *preview, const char *const *command)
+{
+	const struct worktree *worktree = preview->workspace.worktree;
+	const struct identity *identity = &preview->plan.identity;
+	strings words = { 0 };
+	strings names = { 0 };
+	strings limits = { 0 };
+	table rows = { 0 };
+
+	if (preview->image.root)
+		command = image_root_command(preview->policy, &preview->image, command);
+	for (; *command; command++)
+		APPEND(words, text_shell_word(*command));
+	FOR_EACH (variable, preview->plan.environment)
+		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
+	print_list("command", words);
+	if (preview->image.root)
+		print_line("image", preview->image.digest);
+	print_line("in", preview->plan.directory);
+	print_line("work", worktree ? pool_format("on the branch %s, from %s", worktree->branch,
+						  worktree->base ? worktree->base : "no commit")
+			   : preview->workspace.in_place ? "in place"
+							 : "no workspace");
+	print_line("user", pool_format("%s (%u), %s", identity->name, identity->inner.uid,
+				       identity->stranger ? "an unused uid on the host"
+							  : "as on the host"));
+	print_list("variables", names);
+	print_network(&preview->network);
+	if (!preview->image.root)
+		print_line("files",
+			   preview->policy->strict_read == WISH_NO
+				   ? "the rest of the host too, read-only, by --strict-read=false"
+				   : "only those below, by --strict-read, the default");
+	limit_policy_describe(&preview->policy->limits, &limits);
+	for (size_t i = 0; i < limits.count; i++)
+		print_line(i ? "" : "limits", limits.items[i]);
+	if (preview->policy->user_namespaces)
+		print_line("not enforced", "no_user_namespaces, by --allow-user-namespaces");
+	print_line("policy_rev", policy_revision(preview->policy));
+	putchar('\n');
+	table_add(&rows, ARGUMENTS("PATH", "ACCESS", "WHY"));
+	FOR_EACH (step, preview->plan.mounts.steps) {
+		struct access access = preview_explain(preview, step, step->target);
+
+		table_add(&rows, ARGUMENTS(step->target, access.what, access.why));
+	}
+	table_print(rows);
+}

@@ -1,0 +1,157 @@
+#include "task/probing/drain.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/program.h"
+#include "probes/walls.h"
+#include "task/audit/audit.h"
+#include "task/probing/history.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ON_DRAIN_WAIT MINUTES(1)
+
+json_t *drain_record(const struct state *state)
+{
+	struct stat about;
+
+	if (fstatat(state->folder, DRAIN_FILE, &about, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT)
+		return NULL;
+
+	json_t *record = state_load(state, DRAIN_FILE);
+
+	return record ? record : json_object();
+}
+
+const char *drain_cause(const json_t *record)
+{
+	const char *since = json_get_text(record, "ts");
+	strings failures = { 0 };
+
+	for (size_t i = 0; i < WALL_COUNT; i++) {
+		const char *verdict = json_get_text(record, walls[i].name);
+
+		if (verdict && verdict_is_failure(verdict))
+			APPEND(failures, pool_format("%s was %s", walls[i].name, verdict));
+	}
+	return pool_format("%s%s%s", failures.count ? text_join(failures, ", ") : "a probe failed",
+			   since ? " at " : "", since ? since : "");
+}
+
+int drain_check(const struct state *state, struct error *err)
+{
+	json_auto_t *record = drain_record(state);
+
+	if (!record)
+		return 0;
+	return fail_status(
+		err, STATUS_WALL_OPEN,
+		"nothing starts: the queue is drained because %s; mend the wall, then run "
+		"'cordon resume'",
+		drain_cause(record));
+}
+
+static void write_drain_file(const struct state *state, const json_t *record,
+			     const struct policy *policy)
+{
+	json_auto_t *stored =
+		json_pack("{so so}", "policy", json_byte_list(policy_describe(policy)), "directory",
+			  json_bytes(caller()->directory));
+
+	json_object_update(stored, (json_t *)record);
+
+	char *line = json_line(stored);
+
+	if (create_file(state->folder, DRAIN_FILE, line ? line : "") < 0 && errno != EEXIST)
+		complain("cannot write %s/" DRAIN_FILE ": %s", state->path, strerror(errno));
+	free(line);
+}
+
+static void tell_what_changed(const struct state *state, const json_t *record)
+{
+	json_auto_t *last = NULL;
+	json_auto_t *changes = json_object();
+	struct error err;
+
+	if (history_last_run(state, &last, &err) < 0 ||
+	    (last && history_changes(state, last, record, changes, &err) < 0)) {
+		complain_of(&err);
+	} else if (!last) {
+		complain("the log has no earlier run that held to compare with");
+	} else {
+		strings items = history_describe(changes);
+
+		complain("since the last run that held (%s, %s): %s", json_get_text(last, "run_id"),
+			 json_get_text(last, "ts"),
+			 items.count ? text_join(items, "; ")
+				     : "image, runner and policy are the same");
+	}
+}
+
+/* Returns the command's status, or null. */
+static json_t *run_on_drain(const char *command, const json_t *record)
+{
+	char *line = json_line(record);
+	const struct program shell = {
+		.arguments = ARGUMENTS("/bin/sh", "-c", command),
+		.input = pool_copy(line ? line : ""),
+		.input_size = line ? strlen(line) : 0,
+		/* Not the caller's folder, which a task may have written to. */
+		.directory = "/",
+		.time_limit = ON_DRAIN_WAIT,
+	};
+	struct program_result result;
+	struct error err;
+
+	free(line);
+	if (program_try(&shell, &result, &err) < 0) {
+		complain("the on-drain command failed: %s", err.text);
+		return json_null();
+	}
+	if (result.status != 0)
+		complain("the on-drain command ended with %d: %s", result.status, result.complaint);
+	return json_integer(result.status);
+}
+
+static void log_step(const struct state *state, const char *kind, const json_t *record,
+		     const char *key, json_t *value)
+{
+	struct error err;
+
+	if (audit(state, kind, json_get_text(record, "run_id"),
+		  json_pack("{sO so}", "task", json_object_get(record, "task"), key, value),
+		  &err) < 0)
+		complain_of(&err);
+}
+
+void drain_begin(const struct state *state, const json_t *record, const struct policy *policy)
+{
+	struct findings findings = findings_from_json(record);
+	json_auto_t *details = findings_details(&findings);
+	json_t *failed = json_array();
+	struct error err;
+
+	write_drain_file(state, record, policy);
+	findings_complain(&findings);
+	if (audit_append(state, record, &err) < 0)
+		complain_of(&err);
+	for (void *at = json_object_iter(details); at; at = json_object_iter_next(details, at))
+		json_array_append_new(failed, json_string(json_object_iter_key(at)));
+	/* First, as a command that drains the node may well end this process. */
+	log_step(state, "drain", record, "walls", failed);
+	if (policy->on_drain)
+		log_step(state, "on_drain", record, "status",
+			 run_on_drain(policy->on_drain, record));
+	tell_what_changed(state, record);
+}
+
+int drain_end(const struct state *state, struct error *err)
+{
+	if (unlinkat(state->folder, DRAIN_FILE, 0) < 0 && errno != ENOENT)
+		return fail_errno(err, "cannot remove %s/" DRAIN_FILE, state->path);
+	return 0;
+}

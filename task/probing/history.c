@@ -1,0 +1,151 @@
+#include "task/probing/history.h"
+
+#include "base/text.h"
+#include "probes/walls.h"
+#include "task/audit/reader.h"
+
+static const char *const compared[] = { "image", "runner", "policy_rev" };
+
+typedef void record_visitor(json_t *record, json_t *notes);
+
+static int visit_records(const struct state *state, const char *kind, record_visitor *visit,
+			 json_t *notes, struct error *err)
+{
+	autoclosereader struct audit_reader reader = { 0 };
+	int more;
+
+	TRY(audit_reader_open(state, &reader, err));
+	while ((more = audit_reader_next(&reader, err)) > 0) {
+		json_auto_t *record = audit_reader_record(&reader, kind);
+
+		if (record)
+			visit(record, notes);
+	}
+	return more;
+}
+
+static void note_run(json_t *record, json_t *notes)
+{
+	if (text_equal(json_peek_text(record, "action"), "run"))
+		json_object_set(notes, "last", record);
+}
+
+int history_last_run(const struct state *state, json_t **record, struct error *err)
+{
+	json_auto_t *notes = json_object();
+
+	TRY(visit_records(state, "sandbox_probe", note_run, notes, err));
+	*record = json_incref(json_object_get(notes, "last"));
+	return 0;
+}
+
+static void note_turns(json_t *record, json_t *notes)
+{
+	json_t *last_held = json_object_get(notes, "held");
+	json_t *turns = json_object_get(notes, "turns");
+
+	for (size_t i = 0; i < WALL_COUNT; i++) {
+		const char *name = walls[i].name;
+		const char *verdict = json_peek_text(record, name);
+		json_t *turn = json_object_get(turns, name);
+
+		if (text_equal(verdict, "held")) {
+			json_object_set(last_held, name, record);
+			json_object_set_new(turn, "holds_again", json_true());
+		} else if (verdict_is_failure(verdict) &&
+			   (!turn || json_get_flag(turn, "holds_again"))) {
+			json_object_set_new(turns, name,
+					    json_pack("{sO? sO sb}", "last_held",
+						      json_object_get(last_held, name),
+						      "first_failed", record, "holds_again",
+						      false));
+		}
+	}
+}
+
+int history_turns(const struct state *state, json_t *turns, struct error *err)
+{
+	json_auto_t *notes = json_pack("{s{} sO}", "held", "turns", turns);
+
+	return visit_records(state, "sandbox_probe", note_turns, notes, err);
+}
+
+/* `wanted` has a key for each revision whose lines are looked for. */
+static void note_policy(json_t *record, json_t *wanted)
+{
+	const char *revision = json_peek_text(record, "policy_rev");
+
+	if (json_object_get(wanted, revision))
+		json_object_set(wanted, revision, json_object_get(record, "policy"));
+}
+
+static json_t *lines_only_in(const json_t *lines, const json_t *others)
+{
+	json_t *only = json_array();
+	strings known = { 0 };
+	size_t index;
+	json_t *line;
+
+	json_array_foreach (others, index, line)
+		if (json_is_string(line))
+			APPEND(known, json_string_value(line));
+	strings_sort_unique(&known);
+	json_array_foreach (lines, index, line)
+		if (json_is_string(line) && !strings_contain(known, json_string_value(line)))
+			json_array_append(only, line);
+	return only;
+}
+
+int history_changes(const struct state *state, const json_t *before, const json_t *after,
+		    json_t *changes, struct error *err)
+{
+	for (size_t i = 0; i < COUNT(compared); i++)
+		if (!text_equal(json_peek_text(before, compared[i]),
+				json_peek_text(after, compared[i])))
+			json_object_set_new(changes, compared[i],
+					    json_pack("{ss ss}", "from",
+						      json_peek_text(before, compared[i]), "to",
+						      json_peek_text(after, compared[i])));
+	if (!json_object_get(changes, "policy_rev"))
+		return 0;
+
+	json_auto_t *policies = json_pack("{sn sn}", json_peek_text(before, "policy_rev"),
+					  json_peek_text(after, "policy_rev"));
+
+	TRY(visit_records(state, "start", note_policy, policies, err));
+
+	const json_t *old = json_object_get(policies, json_peek_text(before, "policy_rev"));
+	const json_t *new = json_object_get(policies, json_peek_text(after, "policy_rev"));
+
+	if (json_is_array(old) && json_is_array(new))
+		json_object_set_new(changes, "policy",
+				    json_pack("{so so}", "removed", lines_only_in(old, new),
+					      "added", lines_only_in(new, old)));
+	return 0;
+}
+
+static void describe_lines(strings *items, const json_t *policy, const char *key)
+{
+	size_t index;
+	json_t *line;
+
+	json_array_foreach (json_object_get(policy, key), index, line)
+		APPEND(*items, pool_format("%s '%s'", key, json_string_value(line)));
+}
+
+strings history_describe(const json_t *changes)
+{
+	strings items = { 0 };
+
+	for (size_t i = 0; i < COUNT(compared); i++) {
+		const json_t *change = json_object_get(changes, compared[i]);
+
+		if (change)
+			APPEND(items, pool_format("%s %s -> %s", compared[i],
+						  json_peek_text(change, "from"),
+						  json_peek_text(change, "to")));
+	}
+	describe_lines(&items, json_object_get(changes, "policy"), "removed");
+	describe_lines(&items, json_object_get(changes, "policy"), "added");
+	return items;
+}

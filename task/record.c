@@ -1,0 +1,345 @@
+#include "task/record.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "task/index.h"
+#include "task/spare.h"
+
+#include <sys/stat.h>
+
+#define JOURNAL_MOST MIB(64)
+
+enum { NAME_MOST = 64 };
+
+int task_check_name(const char *name, struct error *err)
+{
+	/* It has to be safe as a folder, as part of a git branch, and as an argument. */
+	if (!text_made_of(name, TEXT_ALPHANUMERIC "._-") || strchr("._-", name[0]) ||
+	    strlen(name) > NAME_MOST || strstr(name, "..") || text_ends_with(name, ".") ||
+	    text_ends_with(name, ".lock"))
+		return fail(
+			err,
+			"a task's name is 1 to %d letters, digits, '.', '_' and '-'; it starts "
+			"with a letter or digit, has no '..' and does not end in '.' or '.lock'",
+			NAME_MOST);
+	return 0;
+}
+
+static int open_folder(const struct state *state, const char *name, struct task *task,
+		       struct error *err)
+{
+	*task = TASK_CLOSED;
+	task->state = state;
+	task->name = name;
+	task->path = pool_format("%s/tasks/%s", state->path, name);
+	task->facts = json_object();
+	task->folder = open_without_links(state->tasks, name, O_RDONLY | O_DIRECTORY, 0);
+	if (task->folder < 0 && (errno == ELOOP || errno == ENOTDIR))
+		return fail(err, "%s is not a folder that cordon made; remove it by hand",
+			    task->path);
+	return task->folder < 0 ? fail_errno(err, "cannot open %s", task->path) : 0;
+}
+
+static int lock_journal(const struct task *task, int command)
+{
+	return fcntl(task->journal, command, &(struct flock){ .l_type = F_WRLCK });
+}
+
+int task_create(const struct state *state, const char *name, struct task *task, struct error *err)
+{
+	if (mkdirat(state->tasks, name, 0700) < 0) {
+		if (errno == EEXIST)
+			return fail(err,
+				    "the name '%s' is taken by another task (see cordon ps --all); "
+				    "choose another --name",
+				    name);
+		return fail_errno(err, "cannot make %s/tasks/%s", state->path, name);
+	}
+	if (open_folder(state, name, task, err) == 0) {
+		task->journal = open_without_links(task->folder, TASK_JOURNAL,
+						   O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600);
+		if (task->journal >= 0 && lock_journal(task, F_SETLKW) == 0)
+			return 0;
+		error_set(err, STATUS_FAILED, errno, "cannot make %s/" TASK_JOURNAL, task->path);
+	}
+	remove_tree(state->tasks, name);
+	task_close(task);
+	return -1;
+}
+
+static void learn(struct task *task, json_t *line)
+{
+	if (json_get_flag(line, "anew"))
+		json_object_clear(task->facts);
+	json_object_update(task->facts, line);
+}
+
+/* Returns whether a line has that run id. */
+static bool learn_lines(struct task *task, const char *text, size_t size, const json_t *run_id)
+{
+	bool found = false;
+
+	/* A line that is no object was cut short by a full disk, and never counted. */
+	for (size_t start = 0; start < size;) {
+		const char *newline = memchr(text + start, '\n', size - start);
+		size_t length = newline ? (size_t)(newline - text) - start : size - start;
+		json_auto_t *facts = json_loadb(text + start, length, 0, NULL);
+
+		learn(task, facts);
+		found = found || json_equal(json_object_get(facts, "run_id"), run_id);
+		start += length + 1;
+	}
+	return found;
+}
+
+/* Not into the pool, as one command may read thousands. Returns what learn_lines() does. */
+static int load_journal(struct task *task, const json_t *run_id)
+{
+	struct stat about;
+
+	if (task->journal < 0)
+		return 0;
+	TRY(fstat(task->journal, &about));
+	errno = EFBIG;
+	if ((size_t)about.st_size > JOURNAL_MOST)
+		return -1;
+
+	char *text = malloc((size_t)about.st_size + 1);
+	ssize_t got = text ? pread(task->journal, text, (size_t)about.st_size, 0) : -1;
+	bool found = got > 0 && learn_lines(task, text, (size_t)got, run_id);
+
+	free(text);
+	return got < 0 ? -1 : found;
+}
+
+static int read_journal(struct task *task, struct error *err)
+{
+	/* The spare is written second and read first, so a launch never looks like a loss. */
+	json_auto_t *spare = task_spare_read(task->folder);
+	const json_t *run_id = json_object_get(spare, "run_id");
+	int has_run = load_journal(task, run_id);
+
+	if (has_run < 0)
+		return fail_errno(err, "cannot read %s/" TASK_JOURNAL, task->path);
+	/* What else the journal says may be of an earlier run, whose "saved" no longer holds. */
+	task->is_restored = run_id && !has_run;
+	if (task->is_restored)
+		learn(task, spare);
+	if (json_get_number(task->facts, "format", 0) > STORED_FORMAT)
+		return fail(err, "%s was made by a later cordon; use that one", task->path);
+	return 0;
+}
+
+int task_refresh(struct task *task, struct error *err)
+{
+	return task->journal < 0 ? 0 : read_journal(task, err);
+}
+
+int task_open(const struct state *state, const char *name, struct task *task, struct error *err)
+{
+	TRY(open_folder(state, name, task, err));
+	task->journal =
+		open_without_links(task->folder, TASK_JOURNAL, O_RDWR | O_APPEND | O_NONBLOCK, 0);
+	if (task->journal < 0 && (errno == EROFS || errno == EACCES || errno == EPERM))
+		task->journal =
+			open_without_links(task->folder, TASK_JOURNAL, O_RDONLY | O_NONBLOCK, 0);
+	if (task->journal < 0 && errno != ENOENT)
+		return fail_errno(err, "cannot open %s/" TASK_JOURNAL, task->path);
+	return read_journal(task, err);
+}
+
+int task_find(const struct state *state, const char *name, struct task *task, struct error *err)
+{
+	task_entries entries = { 0 };
+
+	TRY(task_check_name(name, err));
+	if (faccessat(state->tasks, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return task_open(state, name, task, err);
+	if (text_after(name, RUN_ID_PREFIX))
+		TRY(task_index_list(state, true, &entries, err));
+	FOR_EACH (entry, entries)
+		if (text_equal(entry->run_id, name))
+			return task_open(state, entry->name, task, err);
+	return fail(err, "there is no task '%s'; 'cordon ps --all' lists them", name);
+}
+
+void task_close(struct task *task)
+{
+	close_fd(&task->journal);
+	close_fd(&task->folder);
+	json_decref(task->facts);
+	task->facts = NULL;
+}
+
+int task_names(const struct state *state, strings *names, struct error *err)
+{
+	if (list_folder(state->tasks, ".", names) < 0)
+		return fail_errno(err, "cannot list %s/tasks", state->path);
+	strings_sort_unique(names);
+	return 0;
+}
+
+int task_note(struct task *task, json_t *facts, struct error *err)
+{
+	json_auto_t *line = facts;
+
+	json_object_set_new(line, "format", json_integer(STORED_FORMAT));
+	learn(task, line);
+	if (json_append_line(task->journal, line) < 0)
+		return fail_errno(err, "cannot write %s/" TASK_JOURNAL, task->path);
+	return 0;
+}
+
+int task_begin_anew(struct task *task, json_t *facts, struct error *err)
+{
+	json_object_set_new(facts, "anew", json_true());
+	return task_note(task, facts, err);
+}
+
+void task_keep_spare(const struct task *task)
+{
+	/* Not "remove": a power cut may have damaged the files too, so the folder stays. */
+	static const char *const kept[] = { "format",	"run_id",     "created",
+					    "realm",	"supervisor", "workspace",
+					    "worktree", "sought",     "leaks" };
+	json_auto_t *spare = json_pack("{sb sb}", "anew", true, "restored", true);
+
+	for (size_t i = 0; i < COUNT(kept); i++)
+		json_object_set(spare, kept[i], json_object_get(task->facts, kept[i]));
+	if (task_has_worktree(task))
+		task_spare_write(task->folder, spare);
+}
+
+json_t *task_process_fact(struct process_id id)
+{
+	return json_pack("{si sI}", "pid", id.pid, "started", (json_int_t)id.started);
+}
+
+struct process_id task_process(const struct task *task, const char *key)
+{
+	const json_t *fact = json_object_get(task->facts, key);
+
+	return (struct process_id){ (pid_t)json_get_number(fact, "pid", 0),
+				    json_get_number(fact, "started", -1) };
+}
+
+const json_t *task_fact_of_this_stage(const struct task *task, const char *key)
+{
+	const json_t *fact = json_object_get(task->facts, key);
+
+	return json_equal(json_object_get(fact, "deadline"),
+			  json_object_get(task->facts, "deadline"))
+		       ? fact
+		       : NULL;
+}
+
+bool task_is_finished(const struct task *task)
+{
+	return json_is_string(json_object_get(task->facts, "finished"));
+}
+
+bool task_lacks_workspace(const struct task *task)
+{
+	return json_is_null(json_object_get(task->facts, "workspace"));
+}
+
+bool task_has_worktree(const struct task *task)
+{
+	return json_is_object(json_object_get(task->facts, "worktree"));
+}
+
+enum task_work task_work(const struct task *task)
+{
+	const char *work = json_get_text(task->facts, "work");
+
+	if (!task_has_worktree(task) && !json_is_object(json_object_get(task->facts, "in_place")))
+		return WORK_IN_PLACE;
+	if (work && text_equal(work, "saved"))
+		return WORK_SAVED;
+	return work && text_equal(work, "partial") ? WORK_PARTIAL : WORK_UNSAVED;
+}
+
+bool task_awaits_saving(const struct task *task)
+{
+	/* In place, the checkout has followed what was saved, and has moved on since. */
+	return task_work(task) == WORK_UNSAVED ||
+	       (json_get_flag(task->facts, "failed") && task_has_worktree(task));
+}
+
+int64_t task_rest(const struct task *task)
+{
+	bool is_trimmed = json_get_flag(task->facts, "trimmed");
+	int64_t keep = json_get_number(task->facts, "keep_ms", 0);
+
+	if (json_get_flag(task->facts, "discarded"))
+		return 0;
+	if (task_work(task) == WORK_PARTIAL)
+		return is_trimmed ? NO_DEADLINE : TASK_WHOLE_FOR;
+	if (json_get_flag(task->facts, "remove"))
+		return 0;
+
+	/* With no output, it stays only until its branch is merged. */
+	int64_t rest = is_trimmed && json_array_size(json_object_get(task->facts, "output"))
+			       ? NO_DEADLINE
+			       : TASK_WHOLE_FOR;
+
+	return keep > 0 && keep < rest ? keep : rest;
+}
+
+bool task_is_locked(const struct task *task)
+{
+	struct flock holder = { .l_type = F_WRLCK };
+
+	if (task->journal < 0)
+		return false;
+	/* If that cannot be told, it is safer to leave the task alone. */
+	return fcntl(task->journal, F_GETLK, &holder) < 0 || holder.l_type != F_UNLCK;
+}
+
+int task_claim(struct task *task, struct error *err)
+{
+	struct stat about;
+
+	if (task->journal < 0 && !task->is_restored)
+		return 1;
+	if (task->journal < 0)
+		task->journal = open_without_links(task->folder, TASK_JOURNAL,
+						   O_RDWR | O_APPEND | O_CREAT, 0600);
+	if (task->journal < 0)
+		return errno == ENOENT
+			       ? 0
+			       : fail_errno(err, "cannot make %s/" TASK_JOURNAL, task->path);
+	if ((fcntl(task->journal, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return fail(err, "%s/" TASK_JOURNAL " is read-only; make the state folder writable",
+			    task->path);
+	if (lock_journal(task, F_SETLK) < 0)
+		return errno == EAGAIN || errno == EACCES
+			       ? 0
+			       : fail_errno(err, "cannot lock %s/" TASK_JOURNAL, task->path);
+	/* The last holder may have deleted it, and its name may be a new task's by now. */
+	if (fstat(task->journal, &about) < 0 || about.st_nlink == 0)
+		return 0;
+	TRY(read_journal(task, err));
+	if (task->is_restored)
+		TRY(task_begin_anew(task, json_copy(task->facts), err));
+	task->is_restored = false;
+	return 1;
+}
+
+int task_delete(struct task *task, struct error *err)
+{
+	strings names = { 0 };
+
+	/* First, or what is left of the files could be taken for work. */
+	task_spare_remove(task->folder);
+	if (list_folder(task->folder, ".", &names) < 0)
+		return errno == ENOENT ? 0 : fail_errno(err, "cannot list %s", task->path);
+	FOR_EACH (name, names)
+		if (!text_equal(*name, TASK_JOURNAL) && remove_tree(task->folder, *name) < 0)
+			return fail_errno(err, "cannot delete %s/%s", task->path, *name);
+	if (remove_tree(task->folder, TASK_JOURNAL) < 0 ||
+	    (unlinkat(task->state->tasks, task->name, AT_REMOVEDIR) < 0 && errno != ENOENT))
+		return fail_errno(err, "cannot delete %s", task->path);
+	return 0;
+}

@@ -1,0 +1,22 @@
+/*
+ * cordon run --result FILE. What is found under that name is this run's result, or is no JSON: an
+ * earlier file goes before anything can fail, and where the task could write one, an empty file
+ * that it cannot change holds the place. Without the flag, nothing here does anything.
+ */
+#pragma once
+
+#include "task/run.h"
+#include "task/subcommand.h"
+
+/* The fields that a batch's result lines have too. `task` is NULL if the command never started. */
+json_t *result_describe(const char *name, const struct task *task, int status, const char *error);
+
+/* Before the options are read, so that a fault in them has a result. */
+int result_open(const struct subcommand *subcommand, const char *const *words, struct error *err);
+/* In the supervisor, before it does anything. */
+int result_follow(struct run *run, struct error *err);
+/* Between planning the mounts and making them. */
+int result_hold_place(const struct mount_plan *plan, struct error *err);
+void result_note_findings(const struct findings *findings);
+/* Writes the file, once. Takes and returns an exit status, or -1 with `err`. */
+int result_close(int status, struct error *err);

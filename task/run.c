@@ -1,0 +1,435 @@
+/* cordon run: policy, task, launch, supervision, and the work brought home. */
+#include "task/run.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/say.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "common/writable.h"
+#include "policy/plan/image_root.h"
+#include "store/objects/view.h"
+#include "task/audit/audit.h"
+#include "task/control.h"
+#include "task/home/home.h"
+#include "task/limits/ulimits.h"
+#include "task/preview.h"
+#include "task/probing/drain.h"
+#include "task/result.h"
+#include "task/subcommand.h"
+#include "task/summary.h"
+#include "task/work/checkout.h"
+#include "task/work/in_place.h"
+#include "task/work/leak_notes.h"
+#include "task/work/reopen.h"
+#include "task/work/revive.h"
+#include "task/work/work.h"
+
+#define DEFAULT_TIMEOUT HOURS(4)
+/* How long the reaper lets a supervisor take over the checkout and the walls. */
+#define SETUP_ALLOWANCE HOURS(1)
+
+static struct run *run_begin(const struct policy *policy, const struct policy *declared,
+			     const char *const *command)
+{
+	/* Static for its size. */
+	static struct run run;
+
+	run.policy = *policy;
+	run.declared = *declared;
+	run.command = command;
+	run.id = new_run_id();
+	run.timeout = policy->timeout != TIMEOUT_DEFAULT	? policy->timeout
+		      : isatty(STDIN_FILENO) && !policy->detach ? TIMEOUT_NONE
+								: DEFAULT_TIMEOUT;
+	run.sandbox = SANDBOX_NONE;
+	run.covers = COVER_WATCH_NONE;
+	run.egress = EGRESS_NONE;
+	run.secrets.brokerage = BROKERAGE_NONE;
+	run.terminal = TERMINAL_NONE;
+	run.detachment = DETACHMENT_NONE;
+	run.gate = run.control = -1;
+	return &run;
+}
+
+static const char *task_name(const struct run *run)
+{
+	return run->policy.name ? run->policy.name : run->id;
+}
+
+static int find_workspace(struct run *run, struct error *err)
+{
+	if (!caller()->directory)
+		return fail(err, "the current folder is gone; change to one that exists");
+	FOR_EACH (grant, run->policy.grants)
+		if (grant->writable)
+			writable_assume(grant->source);
+	if (run->policy.no_workspace)
+		return 0;
+	if (run->policy.in_place) {
+		run->workspace.in_place = &run->in_place;
+		TRY(in_place_find(&run->in_place, err));
+		writable_assume(run->in_place.top);
+		return 0;
+	}
+	run->workspace.worktree = &run->worktree;
+	if (run->policy.resume)
+		return 0;
+	run->worktree.run_id = run->id;
+	run->worktree.branch = pool_format("cordon/%s", task_name(run));
+	run->worktree.named = run->policy.name != NULL;
+	return fill_survey(&run->worktree, &run->policy, err);
+}
+
+static int find_root(struct run *run, struct error *err)
+{
+	if (!run->policy.image.reference)
+		return 0;
+	TRY(image_root_obtain(&run->policy, &run->state, run->workspace, false, &run->image, err));
+	run->command = image_root_command(&run->policy, &run->image, run->command);
+	return 0;
+}
+
+static int take_task(struct run *run, struct error *err)
+{
+	if (!run->policy.resume)
+		return task_create(&run->state, task_name(run), &run->task, err);
+	TRY(reopen_claim(&run->state, run->policy.resume, &run->task, &run->worktree, err));
+	if (json_get_flag(run->task.facts, "slim"))
+		TRY(revive(&run->task, &run->policy, &run->worktree, err));
+	run->before = json_deep_copy(run->task.facts);
+	if (!run->before || remove_tree(run->task.folder, CANARY_FOLDER) < 0 ||
+	    remove_tree(run->task.folder, CONTROL_SOCKET) < 0)
+		return fail_errno(err, "cannot prepare %s", run->task.path);
+	image_root_discard_changes(&run->task);
+	home_settle(&run->task);
+	return 0;
+}
+
+static json_t *label_facts(strings labels)
+{
+	json_t *facts = labels.count ? json_object() : NULL;
+
+	FOR_EACH (label, labels) {
+		size_t length = strcspn(*label, "=");
+		json_auto_t *key = json_text(pool_slice(*label, length));
+
+		json_object_set_new(facts, json_string_value(key),
+				    json_text(*label + length + ((*label)[length] == '=')));
+	}
+	return facts;
+}
+
+/* Those that most tasks do without. */
+static json_t *rare_facts(const struct run *run)
+{
+	const struct policy *policy = &run->policy;
+	const struct image *image = &run->image;
+
+	return json_pack("{so* so* so* so* so* so* so*}", "labels", label_facts(policy->labels),
+			 "keep_ms", policy->keep ? json_integer(policy->keep) : NULL, "image",
+			 image->root ? json_text(policy->image.reference) : NULL, "image_digest",
+			 image->root ? json_text(image->digest) : NULL, "writable_root",
+			 policy->image.writable ? json_true() : NULL, "stop_signal",
+			 image->stop_signal ? json_text(image->stop_signal) : NULL, "stop_grace_ms",
+			 policy->stop_grace == GRACE_DEFAULT ? NULL
+							     : json_integer(policy->stop_grace));
+}
+
+/* Before anything else is made, so that the reaper can undo whatever follows. */
+static int open_journal(struct run *run, struct error *err)
+{
+	struct process_id self;
+
+	TRY(process_identify(getpid(), &self, err));
+
+	json_t *facts = json_pack(
+		"{ss ss ss so sI so so sb so* so*}", "run_id", run->id, "created",
+		clock_stamp(clock_calendar()).text, "realm", process_realm(), "supervisor",
+		task_process_fact(self), "deadline", (json_int_t)clock_now() + SETUP_ALLOWANCE,
+		"command", json_texts(run->command), "workspace",
+		json_text(workspace_top(run->workspace)), "remove", run->policy.remove, "worktree",
+		run->workspace.worktree ? worktree_fact(&run->worktree) : NULL, "in_place",
+		run->workspace.in_place ? work_in_place_fact(&run->in_place) : NULL);
+
+	json_object_update_new(facts, rare_facts(run));
+	json_object_update_new(facts, leak_notes_begin(run->before, secrets_to_seek(run)));
+	TRY((run->before ? task_begin_anew : task_note)(&run->task, facts, err));
+	task_keep_spare(&run->task);
+	return 0;
+}
+
+json_t *run_limits(const struct run *run)
+{
+	json_t *limits =
+		json_pack("{so}", "timeout_ms",
+			  run->timeout == TIMEOUT_NONE ? json_null() : json_integer(run->timeout));
+
+	if (run->policy.idle_timeout)
+		json_object_set_new(limits, "idle_timeout_ms",
+				    json_integer(run->policy.idle_timeout));
+	limits_describe(&run->policy.limits, limits);
+	return limits;
+}
+
+static int log_start(const struct run *run, struct error *err)
+{
+	strings names = { 0 };
+
+	FOR_EACH (variable, run->declared.variables)
+		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
+	return audit(&run->state, "start", run->id,
+		     json_pack("{ss so so ss so so so}", "task", run->task.name, "command",
+			       json_texts(run->command), "workspace",
+			       json_text(workspace_top(run->workspace)), "policy_rev",
+			       policy_revision(&run->declared), "policy",
+			       json_texts(policy_describe(&run->declared).items), "variables",
+			       json_texts(names.items), "limits", run_limits(run)),
+		     err);
+}
+
+static int set_up(struct run *run, struct findings *findings, struct error *err)
+{
+	/* First, so that it loads its libraries and makes its keys meanwhile. */
+	STEP("broker",
+	     brokerage_start(&run->secrets.brokerage, &run->policy, run->secrets.values, err));
+	if (run->workspace.in_place)
+		STEP("worktree", work_in_place_survey(&run->in_place, &run->policy, &run->state,
+						      run->id, task_name(run), err));
+	worktree_assign(run->workspace.worktree ? &run->worktree : run->in_place.git,
+			run->task.path);
+	if (run->before)
+		STEP("objects",
+		     view_reopen(&run->state, &run->worktree, run->policy.workspace.all_objects,
+				 task_work(&run->task) == WORK_SAVED, err));
+	run->egress.log = (struct egress_log){ &run->state, run->id, run->task.name };
+	run->secrets.brokerage.log = &run->egress.log;
+	STEP("journal", open_journal(run, err));
+	STEP("limits", limits_prepare(&run->limits, &run->policy.limits, &run->task, err));
+	run->limits.has_own_cap = run->policy.process.ulimits[RLIMIT_NPROC].given;
+	STEP("limits", ulimits_make_room(&run->policy.process, err));
+	STEP("publish", egress_prepare(&run->egress, &run->policy.network, err));
+	if (run->before)
+		STEP("worktree", worktree_pin(&run->worktree, err));
+	else if (run->workspace.worktree)
+		TRY(fill_worktree(&run->worktree, &run->policy, &run->state, err));
+	else if (run->workspace.in_place)
+		STEP("worktree", work_in_place_begin(&run->in_place, &run->task, err));
+	STEP("worktree", fill_hooks(run->workspace.worktree ? &run->worktree : run->in_place.git,
+				    &run->policy, &run->state, err));
+	return launch_probe(run, findings, err);
+}
+
+/* Not inlined, or the findings would stay on the stack for as long as the task runs. */
+static __attribute__((noinline)) int start(struct run *run, struct error *err)
+{
+	struct findings findings;
+
+	TRY(set_up(run, &findings, err));
+	return launch_command(run, &findings, err);
+}
+
+/* Leaves nothing of a run whose command never started, and an earlier run's work as it was. */
+static void take_back(struct run *run)
+{
+	struct error err;
+
+	cover_watch_end(&run->covers);
+	sandbox_kill(&run->sandbox);
+	cover_watch_reap(&run->covers);
+	terminal_release(&run->terminal);
+	close_fd(&run->egress.events);
+	egress_stop(&run->egress);
+	secrets_withdraw(run);
+	control_close(&run->task, &run->control);
+	image_root_discard_changes(&run->task);
+	home_settle(&run->task);
+	if ((run->before ? reopen_undo(&run->task, &run->worktree, run->before, &err)
+			 : work_discard(&run->task, &err)) < 0)
+		complain_of(&err);
+}
+
+static int give_up(struct run *run, const struct error *cause)
+{
+	struct error ignored;
+
+	if (cause->status != STATUS_WALL_OPEN)
+		audit(&run->state, "launch_failed", run->id,
+		      json_pack("{ss ss so}", "task", run->task.name, "step",
+				cause->step[0] ? cause->step : "plan", "error",
+				json_text(cause->text)),
+		      &ignored);
+	take_back(run);
+	return -1;
+}
+
+static json_t *account(const struct run *run, struct ending *ending)
+{
+	struct traffic traffic = egress_traffic(&run->egress);
+	json_t *usage = json_pack("{sI sI sI}", "wall_ms", (json_int_t)(clock_now() - run->began),
+				  "bytes_sent", (json_int_t)traffic.sent, "bytes_received",
+				  (json_int_t)traffic.received);
+
+	if (limits_account(&run->limits, &run->sandbox.usage, ending->status, usage) &&
+	    text_equal(ending->cause, "exited"))
+		ending->cause = "out_of_memory";
+	return usage;
+}
+
+static int bring_work_home(struct run *run, struct error *err)
+{
+	sought_list sought = secrets_to_seek(run);
+
+	if (run->workspace.in_place)
+		leaks_in_files(sought, workspace_top(run->workspace),
+			       clock_calendar() - (clock_now() - run->began));
+
+	int result = work_conclude_seeking(&run->task, sought, err);
+
+	secrets_log_finds(run, sought);
+	return result;
+}
+
+static int wind_up(struct run *run, struct ending ending, struct error *err)
+{
+	json_t *usage = account(run, &ending);
+	json_auto_t *facts = json_pack("{si ss so}", "status", ending.status, "cause", ending.cause,
+				       "usage", usage);
+	json_t *fields = json_pack("{ss}", "task", run->task.name);
+
+	json_object_update(fields, facts);
+	json_object_set_new(fields, "dropped_packets",
+			    json_integer((json_int_t)run->egress.dropped));
+	json_object_set_new(facts, "ended", json_string(clock_stamp(clock_calendar()).text));
+	if (task_note(&run->task, json_incref(facts), err) < 0)
+		complain_of(err);
+	if (audit(&run->state, "exit", run->id, fields, err) < 0)
+		complain_of(err);
+
+	/*
+	 * Not its folder too: freeing a block can cost a millisecond, which the reaper can spare.
+	 */
+	witnesses_clear_folder(run->task.folder, CANARY_FOLDER);
+
+	int result = bring_work_home(run, err);
+
+	summary_of_egress(&run->egress);
+	if (run->secrets.brokerage.refusals.count)
+		say("the broker refused %s", text_join(run->secrets.brokerage.refusals, ", "));
+	cover_watch_reap(&run->covers);
+	/* Here already, as the interrupt can end this process. */
+	result = result_close(result < 0 ? -1 : ending.status, err);
+	terminal_pass_on_interrupt(&run->terminal, result < 0 ? STATUS_FAILED : result);
+	return result;
+}
+
+/* Early, to spare a pull and a checkout. */
+static int check_name_file(const char *path, struct error *err)
+{
+	if (path && faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return fail(err, "--cidfile: %s exists; remove it, unless its task still runs",
+			    path);
+	return 0;
+}
+
+int run_task(const struct policy *policy, const struct policy *declared, const char *const *command,
+	     struct error *err)
+{
+	struct run *run = run_begin(policy, declared, command);
+
+	if (policy->detach) {
+		int status = detach_fork(&run->detachment, policy, err);
+
+		if (!run->detachment.on)
+			return status;
+	}
+	TRY(result_follow(run, err));
+	TRY(secrets_fetch(run, false, err));
+	TRY(find_workspace(run, err));
+	TRY(state_open(&run->state, err));
+	TRY(drain_check(&run->state, err));
+	TRY(check_name_file(policy->name_file, err));
+	TRY(find_root(run, err));
+	if (!run->command[0])
+		return fail(err, "%s names no command of its own; write one after the options",
+			    policy->image.reference);
+	TRY(signals_watch(err));
+	TRY(take_task(run, err));
+	if (log_start(run, err) < 0)
+		error_name_step(err, "audit");
+	else if (start(run, err) == 0)
+		return wind_up(run, supervise(run), err);
+	return give_up(run, err);
+}
+
+int run_rehearse(const struct policy *policy, const struct state *state, struct findings *findings,
+		 struct error *err)
+{
+	static const char *const no_command[] = { NULL };
+	struct run *run = run_begin(policy, policy, no_command);
+
+	run->state = *state;
+	/* They are no wall, and a task that is still running may have them. */
+	run->policy.network.published.count = 0;
+	run->policy.terminal = WISH_NONE;
+	TRY(policy_check(policy, err));
+	TRY(secrets_fetch(run, true, err));
+	TRY(find_workspace(run, err));
+	TRY(find_root(run, err));
+	TRY(signals_watch(err));
+	TRY(task_create(&run->state, task_name(run), &run->task, err));
+
+	int result = set_up(run, findings, err);
+
+	take_back(run);
+	return result;
+}
+
+struct settings {
+	struct policy policy;
+	bool dry_run;
+	const char *result; /* result_open() has taken it already */
+};
+
+static const struct option options[] = {
+	{ "dry-run", NULL, "print the plan, and run nothing", option_set_switch,
+	  offsetof(struct settings, dry_run) },
+	{ "result", "FILE", "write how the run ended to FILE, as JSON", option_set_text,
+	  offsetof(struct settings, result) },
+	{ 0 },
+};
+
+static int run_as_told(const char *const *words, struct error *err)
+{
+	static struct preview preview;
+	struct settings settings = { policy_defaults() };
+	const char *const *command;
+
+	TRY(subcommand_parse(&subcommand_run, &settings, words, &command, err));
+	TRY(policy_check(&settings.policy, err));
+	if (settings.dry_run) {
+		TRY(preview_make(&settings.policy, &preview, err));
+		preview_print(&preview, command);
+		return 0;
+	}
+	if (!command[0] && !settings.policy.image.reference)
+		return fail(err,
+			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
+	return run_task(&settings.policy, &settings.policy, command, err);
+}
+
+static int run_main(const char *const *words, struct error *err)
+{
+	TRY(result_open(&subcommand_run, words, err));
+	return result_close(run_as_told(words, err), err);
+}
+
+const struct subcommand subcommand_run = {
+	"run",
+	"[OPTIONS] [--] COMMAND [ARG...]",
+	"Run a command confined, in a git worktree of its own",
+	options,
+	run_main,
+	policy_options,
+};

@@ -1,0 +1,59 @@
+#include "task/secrets/secret_arguments.h"
+
+#include "base/text.h"
+#include "common/arguments.h"
+
+static void wipe(const char *text)
+{
+	if (text)
+		arguments_wipe(text);
+}
+
+static void wipe_settings(const struct policy *policy, const char *name, strings words,
+			  const char *command)
+{
+	const char *start = pool_format("%s=", name);
+
+	FOR_EACH (variable, policy->variables)
+		wipe(text_after(*variable, start));
+	for (size_t i = 1; i + 2 < words.count && words.items[i] != command; i++)
+		if (text_equal(words.items[i], "--setenv") && text_equal(words.items[i + 1], name))
+			wipe(words.items[i + 2]);
+}
+
+static int check_is_absent(const struct secret_value *value, const struct policy *policy,
+			   strings words, struct error *err)
+{
+	const char *name = value->secret->name;
+
+	FOR_EACH (variable, policy->variables)
+		if (strstr(*variable, value->bytes))
+			return fail(
+				err,
+				"the value of the secret %s is in the variable %.*s; drop that, "
+				"or set it from $%s inside",
+				name, (int)strcspn(*variable, "="), *variable, name);
+	FOR_EACH (word, words)
+		if (strstr(*word, value->bytes))
+			return fail(err,
+				    "the value of the secret %s is on the command line; put $%s in "
+				    "single quotes, for a shell inside to expand",
+				    name, name);
+	return 0;
+}
+
+int secret_arguments_clear(const struct policy *policy, secret_values values,
+			   const char *const *command, struct error *err)
+{
+	strings words = arguments_all();
+
+	UNSHARE(words);
+	/* None of them is passed on, whatever its delivery. */
+	FOR_EACH (name, policy->secrets.chosen)
+		wipe_settings(policy, *name, words, command[0]);
+	strings_extend(&words, command);
+	FOR_EACH (value, values)
+		if (value->placeholder && value->size)
+			TRY(check_is_absent(value, policy, words, err));
+	return 0;
+}

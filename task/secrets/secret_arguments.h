@@ -1,0 +1,12 @@
+/* Keeps brokered values off cordon's own command line, which a task can read as that of init. */
+#pragma once
+
+#include "policy/policy.h"
+#include "policy/secret_value.h"
+
+/*
+ * Wipes what -e and --setenv have under the name of a secret for the broker, and refuses a run in
+ * which such a value stands anywhere else.
+ */
+int secret_arguments_clear(const struct policy *policy, secret_values values,
+			   const char *const *command, struct error *err);

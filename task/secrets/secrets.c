@@ -1,0 +1,222 @@
+#include "task/secrets/secrets.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/search_path.h"
+#include "policy/plan/environment.h"
+#include "task/audit/audit.h"
+#include "task/run.h"
+#include "task/secrets/secret_arguments.h"
+
+#define LIFETIME_WITHOUT_TIMEOUT HOURS(4)
+#define PATH_ENDS ":;, \t\"'"
+
+enum { API_KEY_LEAST = 12 };
+
+int secrets_fetch(struct run *run, bool is_rehearsal, struct error *err)
+{
+	secret_values *values = &run->secrets.values;
+
+	TRY(values_make(secrets_in_effect(&run->policy), values, err));
+	if (values->count < run->policy.secrets.chosen.count)
+		say("with --network none, a secret for the broker has no effect");
+	FOR_EACH (value, *values)
+		if (!value->secret->mint && value_fetch(value, err) < 0 && !is_rehearsal)
+			return fail_within(err, "the secret %s", value->secret->name);
+	FOR_EACH (value, *values)
+		if (value->placeholder)
+			value_wipe_variable(value);
+	return secret_arguments_clear(&run->policy, *values, run->command, err);
+}
+
+/* A cover is a mount, and falls off a file that the host replaces. */
+static void warn_of_rotation(const struct run *run, const struct secret *secret)
+{
+	const char *file = secret->file ? path_resolve(secret->file) : NULL;
+
+	if (file && mount_plan_locate(&run->plan.mounts, path_parent(file)).count)
+		say("the task can see %s, and so would see a new %s put there while it runs; "
+		    "keep that in your home, or --hide its folder",
+		    path_parent(file), path_name(file));
+}
+
+void secrets_aim(struct run *run)
+{
+	struct probe_targets *targets = &run->witnesses.targets;
+
+	FOR_EACH (value, run->secrets.values)
+		if (value->placeholder && value->size)
+			APPEND(targets->fingerprints,
+			       fingerprint_of(value->secret->name, value->bytes, value->size));
+	FOR_EACH (value, run->secrets.values)
+		if (value->placeholder)
+			warn_of_rotation(run, value->secret);
+	run->secrets.brokerage.probe_path = targets->unpermitted_path;
+}
+
+/* As PYTHONPATH, BASH_ENV or NODE_OPTIONS would, to have the task's code run on the host. */
+static bool leads_into(const char *variable, strings folders)
+{
+	for (const char *at = variable; (at = strchr(at, '/')); at += strcspn(at, PATH_ENDS)) {
+		const char *path = pool_slice(at, strcspn(at, PATH_ENDS));
+		const char *real = path_resolve(path);
+
+		if (path_within_any(path_tidy(path, "/"), folders) ||
+		    (real && path_within_any(real, folders)))
+			return true;
+	}
+	FOR_EACH (folder, folders)
+		if (strpbrk(*folder, PATH_ENDS) && strstr(variable, *folder))
+			return true;
+	return false;
+}
+
+/* The caller's, without what names a folder that a task may have written to. */
+static strings hook_environment(const struct run *run)
+{
+	strings variables = { 0 };
+	strings writable = { 0 };
+
+	if (workspace_top(run->workspace))
+		APPEND(writable, workspace_top(run->workspace));
+	FOR_EACH (grant, run->policy.grants)
+		if (grant->writable)
+			APPEND(writable, grant->source);
+	for (char **variable = environ; *variable; variable++)
+		if (text_after(*variable, "HOME=") || !leads_into(*variable, writable))
+			APPEND(variables, *variable);
+	environment_set(&variables,
+			pool_format("PATH=%s", search_path_folders(caller()->search_path, NULL)));
+	return variables;
+}
+
+static int log_secret(const struct run *run, const char *name, const char *event, json_t *more,
+		      struct error *err)
+{
+	json_t *fields =
+		json_pack("{ss ss ss}", "task", run->task.name, "secret", name, "event", event);
+
+	json_object_update_new(fields, more);
+	return audit(&run->state, "secret", run->id, fields, err);
+}
+
+/* The probes could not look for a value that did not exist yet. */
+static int check_is_fresh(const struct run *run, const struct secret_value *value,
+			  struct error *err)
+{
+	FOR_EACH (variable, run->plan.environment)
+		if (value->placeholder && strstr(*variable, value->bytes))
+			return fail(err,
+				    "what mint printed is in the task's variable %.*s; drop the "
+				    "option that passes that on",
+				    (int)strcspn(*variable, "="), *variable);
+	return 0;
+}
+
+static int mint(struct run *run, struct secret_value *value, struct error *err)
+{
+	const struct secret *secret = value->secret;
+	int64_t lifetime = secret->lifetime ? secret->lifetime
+			   : run->timeout   ? run->timeout
+					    : LIFETIME_WITHOUT_TIMEOUT;
+	struct hook hook = { "revoke",
+			     secret->revoke,
+			     { run->id, run->task.name, secret->name, (lifetime + 999) / 1000 },
+			     hook_environment(run) };
+	struct duty duty = { .fd = -1 };
+	autoclose int output = secret->revoke ? duty_begin(&run->state, &hook, &duty, err)
+					      : open_memory_file("", 0);
+
+	if (output < 0)
+		return secret->revoke ? -1 : fail_errno(err, "cannot make a file in memory");
+	hook.key = "mint";
+	hook.command = secret->mint;
+	hook.value = output;
+	duty.is_minted = hook_run(&hook, err) == 0;
+	APPEND(run->secrets.duties, duty);
+	if (!duty.is_minted)
+		return -1;
+	TRY(log_secret(run, secret->name, "minted",
+		       json_pack("{sI}", "lifetime_s", (json_int_t)hook.facts.lifetime), err));
+	TRY(value_read(value, output, "what mint printed", err));
+	return check_is_fresh(run, value, err);
+}
+
+int secrets_issue(struct run *run, struct error *err)
+{
+	FOR_EACH (value, run->secrets.values)
+		if (value->secret->mint && mint(run, value, err) < 0)
+			return fail_within(err, "the secret %s", value->secret->name);
+	return brokerage_give_values(&run->secrets.brokerage, err);
+}
+
+void secrets_withdraw(struct run *run)
+{
+	struct error err;
+
+	brokerage_stop(&run->secrets.brokerage);
+	FOR_EACH (duty, run->secrets.duties)
+		if (duty_discharge(duty, &err) < 0)
+			complain_of(&err);
+}
+
+/* By the endings of the profiles' variables. A short value is a dummy for a local server. */
+static bool is_api_key(const char *name, const char *value)
+{
+	static const char *const endings[] = { "_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN" };
+
+	for (size_t i = 0; i < COUNT(endings); i++)
+		if (text_ends_with(name, endings[i]))
+			return strlen(value) >= API_KEY_LEAST;
+	return false;
+}
+
+static void add_api_keys(const struct run *run, sought_list *sought)
+{
+	strings variables = run->policy.variables;
+	json_auto_t *taken = json_object();
+
+	/* A secret replaces a variable of its name, and a later variable an earlier one. */
+	FOR_EACH (value, run->secrets.values)
+		json_object_set_new_nocheck(taken, value->secret->name, json_true());
+	for (size_t i = variables.count; i-- > 0;) {
+		const char *name = pool_slice(variables.items[i], strcspn(variables.items[i], "="));
+		const char *value = text_after(variables.items[i] + strlen(name), "=");
+
+		if (value && !json_object_get(taken, name) && is_api_key(name, value))
+			APPEND(*sought,
+			       (struct sought){ .name = name,
+						.tokens = value_tokens(value, strlen(value)) });
+		json_object_set_new_nocheck(taken, name, json_true());
+	}
+}
+
+sought_list secrets_to_seek(const struct run *run)
+{
+	sought_list sought = { 0 };
+
+	FOR_EACH (value, run->secrets.values)
+		if (!value->placeholder)
+			APPEND(sought,
+			       (struct sought){ .name = value->secret->name,
+						.tokens = value->size ? value_tokens(value->bytes,
+										     value->size)
+								      : (strings){ 0 } });
+	add_api_keys(run, &sought);
+	return sought;
+}
+
+void secrets_log_finds(const struct run *run, sought_list sought)
+{
+	struct error err;
+
+	FOR_EACH (each, sought)
+		if (each->places.count &&
+		    log_secret(run, each->name, "found_in_work",
+			       json_pack("{so}", "places", json_texts(each->places.items)),
+			       &err) < 0)
+			complain_of(&err);
+}

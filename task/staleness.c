@@ -1,0 +1,121 @@
+#include "task/staleness.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <sys/stat.h>
+
+/* A supervisor makes the folder an instant before it can lock the journal in it. */
+#define CREATION_ALLOWANCE MINUTES(1)
+/* On a crowded machine, a supervisor that is well may still be late for its deadline. */
+#define LATENESS_ALLOWANCE SECONDS(30)
+
+static const struct {
+	const char *reason;
+	const char *told;
+	bool deletes;
+} verdicts[] = {
+	[TASK_HEALTHY] = { "healthy", "nothing is wrong with it" },
+	[TASK_OVERDUE] = { "past_deadline", "it was past its deadline" },
+	[TASK_IDLE] = { "idle", "it was idle, and its supervisor did not act" },
+	[TASK_REBOOTED] = { "rebooted", "it was left from before a reboot" },
+	[TASK_ORPHANED] = { "orphaned", "its supervisor was gone" },
+	[TASK_HALF_MADE] = { "half_made", "it was never fully made", true },
+	[TASK_UNSAVED] = { "unsaved", "its work was not saved" },
+	[TASK_EXPIRED] = { "expired", "its folder was no longer needed", true },
+	[TASK_AGED] = { "aged", "it is slimmed to what cannot be made again" },
+	[TASK_UNREVOKED] = { "unrevoked", "its secret was not revoked" },
+};
+
+const char *verdict_reason(enum task_verdict verdict)
+{
+	return verdicts[verdict].reason;
+}
+
+const char *verdict_told(enum task_verdict verdict)
+{
+	return verdicts[verdict].told;
+}
+
+bool verdict_deletes(enum task_verdict verdict)
+{
+	return verdicts[verdict].deletes;
+}
+
+const char *verdict_action(enum task_verdict verdict)
+{
+	if (verdict == TASK_UNREVOKED || verdict == TASK_AGED)
+		return verdict == TASK_AGED ? "slim" : "revoke";
+	return verdict_deletes(verdict) ? "delete" : "save";
+}
+
+static const char *this_realm(void)
+{
+	static char here[128];
+
+	if (!here[0])
+		text_copy(here, sizeof here, process_realm());
+	return here;
+}
+
+bool task_is_of_this_realm(const struct task *task)
+{
+	return text_equal(json_peek_text(task->facts, "realm"), this_realm());
+}
+
+bool is_of_another_boot(const json_t *record)
+{
+	const char *realm = json_peek_text(record, "realm");
+
+	return realm[0] && strncmp(realm, this_realm(), strcspn(this_realm(), "/") + 1) != 0;
+}
+
+static int64_t time_left(const struct task *task)
+{
+	int64_t deadline = json_get_number(task->facts, "deadline", NO_DEADLINE);
+
+	if (deadline == NO_DEADLINE || deadline < 0 || task_is_finished(task) ||
+	    !task_is_of_this_realm(task))
+		return NO_DEADLINE;
+
+	int64_t left = deadline - clock_now();
+
+	return left < 0 && process_state(task_process(task, "supervisor")) != 'T'
+		       ? left + LATENESS_ALLOWANCE
+		       : left;
+}
+
+struct task_signs task_signs(const struct task *task)
+{
+	const char *finished = json_get_text(task->facts, "finished");
+	struct task_signs signs = {
+		.locked = task_is_locked(task),
+		.recorded = json_is_string(json_object_get(task->facts, "run_id")),
+		.finished = finished,
+		.rebooted = is_of_another_boot(task->facts),
+		.awaits_saving = task_awaits_saving(task),
+		.rest = task_rest(task),
+		.time_left = time_left(task),
+	};
+	struct stat folder;
+	int64_t since;
+
+	if (finished && clock_from_stamp(finished, &since))
+		signs.age = clock_calendar() - since;
+	else if (!signs.recorded && fstat(task->folder, &folder) == 0)
+		signs.age = clock_calendar() - SECONDS(folder.st_mtime);
+	return signs;
+}
+
+enum task_verdict judge_task(const struct task_signs *signs)
+{
+	if (signs->locked)
+		return !signs->finished && signs->time_left < 0 ? TASK_OVERDUE : TASK_HEALTHY;
+	if (!signs->recorded)
+		return signs->age > CREATION_ALLOWANCE ? TASK_HALF_MADE : TASK_HEALTHY;
+	if (!signs->finished)
+		return signs->rebooted ? TASK_REBOOTED : TASK_ORPHANED;
+	if (signs->awaits_saving)
+		return TASK_UNSAVED;
+	return signs->rest == 0 || signs->age >= signs->rest ? TASK_EXPIRED : TASK_HEALTHY;
+}

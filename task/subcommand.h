@@ -1,0 +1,29 @@
+/* What a subcommand is, and how its options are read. A name can be two words. */
+#pragma once
+
+#include "common/options.h"
+
+struct subcommand {
+	const char *name;
+	const char *usage; /* what follows the name */
+	const char *summary;
+	const struct option *options;
+	/* Returns the exit status, or -1 with `err`. */
+	int (*main)(const char *const *words, struct error *err);
+	/* Options that it shares with another command; their settings come first in its own. */
+	const struct option *shared_options;
+};
+
+extern const struct subcommand subcommand_run;
+
+/*
+ * Reads the options into `settings`, and for those of a policy first its layers. For --help it
+ * prints that and exits. With `operands` NULL, any word that is left over is an error.
+ */
+int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
+		     const char *const **operands, struct error *err);
+/* For a command about a task: options from anywhere among the words, and from `least` to `most`
+ * operands. */
+int subcommand_parse_task(const struct subcommand *subcommand, void *settings,
+			  const char *const *words, size_t least, size_t most, strings *operands,
+			  struct error *err);

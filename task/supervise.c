@@ -1,0 +1,282 @@
+/* The supervisor's loop, while the command runs. */
+#include "task/run.h"
+
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/say.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "reaper/reaper.h"
+#include "task/control.h"
+#include "task/exec.h"
+#include "task/network/widen.h"
+#include "task/stopping.h"
+
+#include <signal.h>
+
+/* Between the request to stop and SIGKILL. */
+#define GRACE SECONDS(10)
+/* How long the reaper leaves a supervisor alone past that, to kill the task itself. */
+#define KILL_ALLOWANCE MINUTES(1)
+
+enum {
+	SIGNALS,
+	INIT,
+	REQUESTS,
+	BROKER,
+	COVERS,
+	STORAGE,
+	EGRESS = STORAGE + STORAGE_WATCHED,
+	TERMINAL = EGRESS + 2,
+	STREAMS = TERMINAL + 2,
+	GUESTS = STREAMS + STREAM_COUNT,
+	WATCHED_MOST = GUESTS + ADMISSIONS_MOST
+};
+
+struct supervision {
+	struct run *run;
+	struct ending ending;
+	enum { RUNNING, STOPPING, KILLED } stage;
+	int64_t rest;
+	struct admissions admissions;
+};
+
+/* A `grace` of -1 leaves the deadline as it is. A later request can only bring the end nearer. */
+static void begin_stopping(struct supervision *watch, const char *cause, int64_t grace)
+{
+	struct run *run = watch->run;
+	bool is_first = watch->stage == RUNNING;
+	struct error ignored;
+
+	/* Once the command has ended, only its output is still being waited for. */
+	if (is_first && run->sandbox.init)
+		watch->ending.cause = cause;
+	if (is_first)
+		watch->stage = STOPPING;
+	if (run->idleness.due != NO_DEADLINE)
+		idleness_end(&run->idleness, &run->task);
+	if (watch->stage == KILLED || grace < 0 ||
+	    (!is_first && clock_now() + grace >= run->deadline))
+		return;
+	/* A long grace is no way round the timeout. */
+	run->deadline = clock_now() + grace - GRACE > run->deadline ? run->deadline + GRACE
+								    : clock_now() + grace;
+	task_note(&run->task,
+		  json_pack("{sI}", "deadline", (json_int_t)run->deadline + KILL_ALLOWANCE),
+		  &ignored);
+}
+
+static void pass_on_signal(struct supervision *watch)
+{
+	int number = signals_take();
+	bool is_request_to_stop = number == SIGTERM || number == SIGHUP;
+
+	if (!number)
+		return;
+	sandbox_signal(&watch->run->sandbox, number);
+	/* A program may take Ctrl-C for an ordinary key, so that starts no countdown. */
+	if (is_request_to_stop || (number == SIGINT && !watch->run->sandbox.init))
+		begin_stopping(watch, "stopped", GRACE);
+}
+
+static void signal_task(struct supervision *watch, int number)
+{
+	watch->admissions.are_too_late |= number == SIGKILL;
+	sandbox_signal(&watch->run->sandbox, number);
+}
+
+static void serve_request(struct supervision *watch)
+{
+	static struct request request;
+	struct run *run = watch->run;
+	autoclose int peer = control_take(run->control, &request);
+	struct error answer = { 0 };
+
+	/* With no answer, the peer takes the task for ended. */
+	if (peer < 0 || (!run->sandbox.init && request.kind != REQUEST_STOP))
+		return;
+	if (request.kind == REQUEST_ALLOW)
+		widen(&run->egress, text_words(request.allow.hosts), request.allow.may_be_private,
+		      &answer);
+	if (request.kind == REQUEST_STOP)
+		begin_stopping(watch, "stopped", request.grace);
+	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) && request.signal > 0)
+		signal_task(watch, request.signal);
+	if (request.kind == REQUEST_SIZE)
+		ioctl(run->terminal.master, TIOCSWINSZ, &request.size);
+	if (request.kind == REQUEST_GUEST &&
+	    admission_begin(run, &watch->admissions, &peer, &answer) == 0)
+		return;
+	channel_send(peer, &answer, sizeof answer);
+	if (request.kind == REQUEST_INPUT && run->detachment.input >= 0)
+		channel_send_fds(peer, &run->detachment.input, 1);
+}
+
+static void meet_deadline(struct supervision *watch)
+{
+	if (watch->stage == RUNNING) {
+		sandbox_signal(&watch->run->sandbox, SIGTERM);
+		begin_stopping(watch, "timed_out", GRACE);
+	} else {
+		signal_task(watch, SIGKILL);
+		watch->stage = KILLED;
+		watch->run->deadline = NO_DEADLINE;
+	}
+}
+
+static void look_for_idleness(struct supervision *watch)
+{
+	struct run *run = watch->run;
+	struct traffic traffic = egress_traffic(&run->egress);
+
+	if (!run->sandbox.init) {
+		idleness_end(&run->idleness, &run->task);
+	} else if (idleness_check(&run->idleness, &run->task,
+				  run->streams.moved + traffic.sent + traffic.received)) {
+		sandbox_signal(&run->sandbox, SIGTERM);
+		begin_stopping(watch, "idle", GRACE);
+	}
+}
+
+/* If this process was held up, the reaper may have begun to stop the task in its place. */
+static void heed_reaper(struct supervision *watch)
+{
+	struct error ignored;
+
+	if (watch->stage != RUNNING || task_refresh(&watch->run->task, &ignored) < 0)
+		return;
+
+	enum task_verdict verdict = stopping_recall(&watch->run->task, TASK_HEALTHY);
+
+	if (verdict)
+		begin_stopping(watch, verdict == TASK_IDLE ? "idle" : "timed_out", GRACE);
+}
+
+static int64_t sooner(int64_t one, int64_t other)
+{
+	return one < other ? one : other;
+}
+
+static void take_a_turn(struct supervision *watch)
+{
+	struct run *run = watch->run;
+	struct pollfd watched[WATCHED_MOST] = {
+		[SIGNALS] = { .fd = signals_fd(), .events = POLLIN },
+		[INIT] = { .fd = run->sandbox.control, .events = POLLIN },
+		[REQUESTS] = { .fd = run->control, .events = POLLIN },
+		[COVERS] = { .fd = run->covers.channel, .events = POLLIN },
+		[BROKER] = { .fd = run->secrets.brokerage.channel, .events = POLLIN },
+	};
+	int64_t wake = sooner(egress_watch(&run->egress, watched + EGRESS),
+			      terminal_watch(&run->terminal, &run->streams, watched + TERMINAL));
+	/* Past the kill, output that the caller will not take at once is given up. */
+	bool impatient = watch->stage == KILLED && !run->sandbox.init;
+
+	wake = sooner(wake, admissions_watch(&watch->admissions, watched + GUESTS));
+	wake = sooner(wake, storage_poll(&run->storage, watched + STORAGE));
+	wake = sooner(wake, watch->rest);
+	streams_watch(&run->streams, watched + STREAMS);
+	if (poll(watched, GUESTS + watch->admissions.count,
+		 impatient ? 0
+			   : clock_until(sooner(sooner(wake, run->deadline), run->idleness.due))) <=
+		    0 &&
+	    impatient) {
+		run->streams.output_error = ETIMEDOUT;
+		return;
+	}
+	if (watched[COVERS].revents && cover_watch_serve(&run->covers) < 0)
+		signal_task(watch, SIGKILL);
+	/* No grace, in which the task would go on writing. */
+	if (!watched[INIT].revents && run->sandbox.init &&
+	    storage_serve(&run->storage, watched + STORAGE) < 0) {
+		signal_task(watch, SIGKILL);
+		begin_stopping(watch, run->storage.disk.cause, GRACE);
+	}
+	egress_serve(&run->egress, watched + EGRESS);
+	terminal_serve(&run->terminal, &run->streams, &run->sandbox, run->deadline,
+		       watched + TERMINAL);
+	streams_move(&run->streams, watched + STREAMS);
+	admissions_serve(run, &watch->admissions, watched + GUESTS);
+	if (watched[BROKER].revents)
+		brokerage_serve(&run->secrets.brokerage);
+	if (watched[SIGNALS].revents)
+		pass_on_signal(watch);
+	if (watched[REQUESTS].revents)
+		serve_request(watch);
+	if (clock_now() >= sooner(run->deadline, run->idleness.due))
+		heed_reaper(watch);
+	if (watched[INIT].revents) {
+		cover_watch_end(&run->covers);
+		egress_stop(&run->egress);
+		watch->ending.status = sandbox_wait(&run->sandbox);
+		/* At once, though output may still be waiting for its reader. */
+		secrets_withdraw(run);
+		storage_end(run);
+		streams_end_input(&run->streams);
+	} else if (clock_now() >= run->deadline) {
+		meet_deadline(watch);
+	} else if (clock_now() >= run->idleness.due) {
+		look_for_idleness(watch);
+	} else if (clock_now() >= watch->rest) {
+		process_rest();
+		watch->rest = NO_DEADLINE;
+	}
+}
+
+static void tell_of_storage(const struct storage *storage, struct ending *ending)
+{
+	const struct disk_watch *disk = &storage->disk;
+
+	if (disk->cause) {
+		/* It can end by itself between two looks, and the outcome must not hang on that. */
+		bool was_quicker = text_equal(ending->cause, "exited");
+
+		complain("the task %s, as %s", was_quicker ? "counts as stopped" : "was stopped",
+			 disk->complaint);
+		if (was_quicker || text_equal(ending->cause, disk->cause))
+			*ending = (struct ending){ STATUS_SIGNAL_BASE + SIGKILL, disk->cause };
+	}
+	if (storage->lost.status) {
+		complain_of(&storage->lost);
+		*ending = (struct ending){ STATUS_FAILED, "failed" };
+	}
+}
+
+struct ending supervise(struct run *run)
+{
+	struct supervision watch = {
+		run, { STATUS_FAILED, "exited" }, RUNNING, clock_now() + PROCESS_REST_AFTER
+	};
+
+	reaper_nudge(&run->state);
+	while (run->sandbox.init ||
+	       (streams_have_output(&run->streams) && run->streams.output_error != ETIMEDOUT))
+		take_a_turn(&watch);
+	control_close(&run->task, &run->control);
+	terminal_release(&run->terminal);
+
+	if (text_equal(watch.ending.cause, "timed_out")) {
+		complain("the task was stopped after %s; --timeout gives it longer",
+			 text_from_duration(run->timeout));
+		watch.ending.status = STATUS_TIMED_OUT;
+	}
+	if (text_equal(watch.ending.cause, "idle")) {
+		complain("the task was stopped, as it did nothing for %s; --idle-timeout gives it "
+			 "longer",
+			 text_from_duration(run->idleness.timeout));
+		watch.ending.status = STATUS_TIMED_OUT;
+	}
+	tell_of_storage(&run->storage, &watch.ending);
+	if (run->covers.ended.status) {
+		complain_of(&run->covers.ended);
+		watch.ending = (struct ending){ STATUS_FAILED, "failed" };
+	}
+	if (run->streams.output_error) {
+		complain("some of the command's output was lost: %s",
+			 strerror(run->streams.output_error));
+		if (watch.ending.status == 0)
+			watch.ending = (struct ending){ STATUS_FAILED, "failed" };
+	}
+	return watch.ending;
+}

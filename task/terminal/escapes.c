@@ -1,0 +1,246 @@
+/* Bytes become characters in take_byte(), and characters become tokens in take_character(). */
+#include "task/terminal/escapes.h"
+
+#include <string.h>
+
+#define ESC '\033'
+
+struct pass {
+	struct lexer *lexer;
+	token_handler *handle;
+	void *context;
+};
+
+static bool is_between(char byte, unsigned first, unsigned last)
+{
+	return (unsigned char)byte >= first && (unsigned char)byte <= last;
+}
+
+static void report(const struct pass *pass, enum token_kind kind, const char *bytes, size_t size)
+{
+	pass->handle(pass->context,
+		     &(struct token){ .kind = kind, .bytes = bytes, .size = size, .name = "" });
+}
+
+static void abandon(const struct pass *pass)
+{
+	struct lexer *lexer = pass->lexer;
+
+	if (lexer->state == IN_SEQUENCE)
+		report(pass, TOKEN_MALFORMED, lexer->sequence, lexer->size);
+	else if (lexer->state != IN_TEXT)
+		report(pass, TOKEN_MALFORMED, lexer->string->bytes, lexer->size);
+	lexer->state = IN_TEXT;
+}
+
+/* Returns where they end, or NULL if they are over a limit. */
+static const char *read_parameters(const char *at, struct parameter *parameters, size_t *count)
+{
+	if (!is_between(*at, '0', ';'))
+		return at;
+	for (*count = 1; is_between(*at, '0', ';'); at++) {
+		struct parameter *last = &parameters[*count - 1];
+
+		if (*at <= '9')
+			last->value = last->value * 10 + (unsigned)(*at - '0');
+		else if (*count < PARAMETERS_MOST)
+			parameters[(*count)++].after_colon = *at == ':';
+		else
+			return NULL;
+		if (last->value > PARAMETER_MOST)
+			return NULL;
+	}
+	return at;
+}
+
+static void end_sequence(const struct pass *pass)
+{
+	struct lexer *lexer = pass->lexer;
+	struct parameter parameters[PARAMETERS_MOST] = { 0 };
+	char name[SEQUENCE_MOST] = "";
+	char *name_end = name;
+	struct token token = { .kind = lexer->sequence[1] == '[' ? TOKEN_CSI : TOKEN_ESCAPE,
+			       .bytes = lexer->sequence,
+			       .size = lexer->size,
+			       .name = name,
+			       .parameters = parameters };
+	const char *at = lexer->sequence + (token.kind == TOKEN_CSI ? 2 : 1);
+
+	if (token.kind == TOKEN_CSI) {
+		if (is_between(*at, '<', '?'))
+			*name_end++ = *at++;
+		at = read_parameters(at, parameters, &token.count);
+	}
+	while (at && is_between(*at, ' ', '/'))
+		*name_end++ = *at++;
+	if (at != lexer->sequence + lexer->size - 1) {
+		abandon(pass);
+		return;
+	}
+	*name_end = *at;
+	lexer->state = IN_TEXT;
+	pass->handle(pass->context, &token);
+}
+
+static void begin_sequence(struct lexer *lexer)
+{
+	lexer->state = IN_SEQUENCE;
+	lexer->sequence[0] = ESC;
+	lexer->size = 1;
+}
+
+static void continue_sequence(const struct pass *pass, char byte)
+{
+	struct lexer *lexer = pass->lexer;
+
+	lexer->sequence[lexer->size++] = byte;
+	if (lexer->size == 2 && lexer->string && strchr("]P_^Xk", byte)) {
+		memcpy(lexer->string->bytes, lexer->sequence, lexer->size);
+		lexer->state = IN_STRING;
+	} else if (lexer->sequence[1] == '[' ? lexer->size > 2 && byte >= '@' : byte >= '0') {
+		end_sequence(pass);
+	} else if (lexer->size == SEQUENCE_MOST) {
+		abandon(pass);
+	}
+}
+
+/* What does not fit is left out, and the full buffer then marks the string as too long. */
+static void extend_string(struct lexer *lexer, const char *bytes, size_t size)
+{
+	for (size_t i = 0; i < size && lexer->size < CONTROL_STRING_MOST; i++)
+		lexer->string->bytes[lexer->size++] = bytes[i];
+}
+
+static void end_string(const struct pass *pass, const char *terminator)
+{
+	struct lexer *lexer = pass->lexer;
+	struct string_buffer *string = lexer->string;
+
+	*(char *)mempcpy(string->name, string->bytes + 1, lexer->size - 1) = '\0';
+	extend_string(lexer, terminator, strlen(terminator));
+	if (lexer->size == CONTROL_STRING_MOST) {
+		abandon(pass);
+		return;
+	}
+	lexer->state = IN_TEXT;
+	pass->handle(pass->context, &(struct token){ .kind = TOKEN_STRING,
+						     .bytes = string->bytes,
+						     .size = lexer->size,
+						     .name = string->name });
+}
+
+/* Returns whether the character belongs to the string. */
+static bool continue_string(const struct pass *pass, enum token_kind kind, const char *bytes,
+			    size_t size)
+{
+	struct lexer *lexer = pass->lexer;
+
+	if (lexer->state == IN_STRING_AFTER_ESC && *bytes == '\\') {
+		end_string(pass, "\033\\");
+	} else if (lexer->state == IN_STRING_AFTER_ESC) {
+		abandon(pass);
+		begin_sequence(lexer);
+		return false;
+	} else if (*bytes == ESC) {
+		lexer->state = IN_STRING_AFTER_ESC;
+	} else if (*bytes == '\a' && lexer->string->bytes[1] == ']') {
+		end_string(pass, "\a");
+	} else if (kind == TOKEN_TEXT) {
+		extend_string(lexer, bytes, size);
+	} else {
+		/* Images and base64 come wrapped in lines. */
+		return *bytes == '\r' || *bytes == '\n';
+	}
+	return true;
+}
+
+static void take_character(const struct pass *pass, enum token_kind kind, const char *bytes,
+			   size_t size)
+{
+	struct lexer *lexer = pass->lexer;
+
+	if (lexer->state >= IN_STRING && continue_string(pass, kind, bytes, size))
+		return;
+	if (lexer->state == IN_SEQUENCE && is_between(*bytes, ' ', '~')) {
+		continue_sequence(pass, *bytes);
+		return;
+	}
+	abandon(pass);
+	if (*bytes == ESC)
+		begin_sequence(lexer);
+	else
+		report(pass, kind, bytes, size);
+}
+
+static void abandon_character(const struct pass *pass)
+{
+	struct lexer *lexer = pass->lexer;
+
+	for (size_t i = 0; i < lexer->character_size; i++)
+		take_character(pass, TOKEN_NOT_UTF8, lexer->character + i, 1);
+	lexer->character_size = 0;
+}
+
+/* The narrower ranges rule out overlong forms, surrogates, and what lies beyond U+10FFFF. */
+static bool continues_character(const struct lexer *lexer, char byte)
+{
+	unsigned char lead = lexer->character_size == 1 ? (unsigned char)lexer->character[0] : 0;
+	unsigned first = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+	unsigned last = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+
+	return lexer->character_size && is_between(byte, first, last);
+}
+
+static void take_byte(const struct pass *pass, char byte)
+{
+	struct lexer *lexer = pass->lexer;
+
+	if (continues_character(lexer, byte)) {
+		unsigned char lead = (unsigned char)lexer->character[0];
+		size_t whole = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+		bool is_c1 = lead == 0xc2 && is_between(byte, 0x80, 0x9f);
+
+		lexer->character[lexer->character_size++] = byte;
+		if (lexer->character_size < whole)
+			return;
+		lexer->character_size = 0;
+		take_character(pass, is_c1 ? TOKEN_CONTROL : TOKEN_TEXT, lexer->character, whole);
+		return;
+	}
+	abandon_character(pass);
+	if (is_between(byte, 0xc2, 0xf4))
+		lexer->character[lexer->character_size++] = byte;
+	else if (is_between(byte, 0x80, 0xff))
+		take_character(pass, TOKEN_NOT_UTF8, &byte, 1);
+	else
+		take_character(pass, is_between(byte, ' ', '~') ? TOKEN_TEXT : TOKEN_CONTROL, &byte,
+			       1);
+}
+
+void lexer_feed(struct lexer *lexer, const char *bytes, size_t size, token_handler *handle,
+		void *context)
+{
+	const struct pass pass = { .lexer = lexer, .handle = handle, .context = context };
+
+	for (size_t at = 0; at < size;) {
+		size_t plain = 0;
+
+		/* Most output is runs of ASCII, which need no look at the state for each byte. */
+		if (lexer->state == IN_TEXT && !lexer->character_size)
+			while (at + plain < size && is_between(bytes[at + plain], ' ', '~'))
+				plain++;
+		if (plain)
+			report(&pass, TOKEN_TEXT, bytes + at, plain);
+		else
+			take_byte(&pass, bytes[at]);
+		at += plain ? plain : 1;
+	}
+}
+
+void lexer_finish(struct lexer *lexer, token_handler *handle, void *context)
+{
+	const struct pass pass = { .lexer = lexer, .handle = handle, .context = context };
+
+	abandon_character(&pass);
+	abandon(&pass);
+}

@@ -1,0 +1,243 @@
+#include "task/work/checkout.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/progress.h"
+#include "policy/plan/host_survey.h"
+#include "store/objects/staged.h"
+#include "store/objects/view.h"
+#include "task/work/git_job.h"
+#include "worktree/confined/racy.h"
+#include "worktree/host/carry.h"
+#include "worktree/host/compact.h"
+#include "worktree/host/copies.h"
+#include "worktree/host/file_times.h"
+#include "worktree/host/private_dir.h"
+#include "worktree/host/source_hooks.h"
+#include "worktree/host/submodules.h"
+
+#include <unistd.h>
+
+struct filling {
+	const struct policy *policy;
+	const struct state *state;
+	strings withheld; /* host paths that no copy may bring in */
+	size_t left_out;
+};
+
+struct git_terms fill_terms(const struct policy *policy)
+{
+	struct git_terms terms = { .has_image = policy->image.reference != NULL,
+				   .has_secrets = secrets_in_effect(policy).count > 0 };
+
+	strings_extend(&terms.hidden, policy->hidden.items);
+	strings_extend(&terms.hidden, policy->secrets.files.items);
+	return terms;
+}
+
+int fill_survey(struct worktree *worktree, const struct policy *policy, struct error *err)
+{
+	strings missing = { 0 };
+
+	if (policy->workspace.dirty && policy->from)
+		return fail(err, "uncommitted changes belong to HEAD; drop --from, or give "
+				 "--dirty=false");
+	worktree->flags = policy->workspace.flags;
+	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;
+	worktree->terms = fill_terms(policy);
+	TRY(worktree_survey(worktree, policy->from, err));
+	TRY(submodules_survey(worktree, policy->workspace.dirty, &missing, err));
+	FOR_EACH (path, missing)
+		say("the submodule %s stays empty, as .git/modules lacks its commit; run 'git "
+		    "submodule "
+		    "absorbgitdirs' and 'git submodule update'",
+		    *path);
+	return 0;
+}
+
+/* Returns 0 if the superproject's checkout has no folder for it, as a sparse one may not. */
+static int link_submodule(const struct worktree *submodule, struct error *err)
+{
+	autoclose int folder =
+		open_without_links(AT_FDCWD, worktree_checkout(submodule), O_PATH | O_DIRECTORY, 0);
+
+	if (folder < 0)
+		return 0;
+	if (create_file(folder, ".git",
+			pool_format("gitdir: " INNER_GIT "%s\n", submodule->module)) < 0)
+		return fail_errno(err, "cannot set up the submodule %s", submodule->place + 1);
+	return 1;
+}
+
+/* It is only for a note, so whatever keeps git from telling does not stop the task. */
+static int count_left_out(struct filling *filling, const struct worktree *part, struct error *err)
+{
+	const struct policy *policy = filling->policy;
+	struct dirt found;
+
+	if (policy->workspace.dirty || policy->quiet || policy->from)
+		return 0;
+	if (carry_list(part, false, filling->withheld, &found, err) < 0)
+		return err->status > STATUS_SIGNAL_BASE ? -1 : 0;
+	filling->left_out += found.count;
+	return 0;
+}
+
+static const char *start_folder(const struct worktree *part)
+{
+	const char *below = path_below(caller()->directory, part->source.top);
+
+	return below && !repository_is_bare(&part->source) ? below : "";
+}
+
+/* `refused` gets those of `carried` that were taken out again. */
+static int revisit(const struct filling *filling, const struct worktree *part, strings carried,
+		   strings *refused, struct error *err)
+{
+	const struct errand errand = {
+		.worktree = part, .subfolder = "", .revisits = true, .carried = carried
+	};
+	autodismiss struct helper helper = HELPER_NONE;
+	size_t size = 0;
+
+	TRY(errand_begin(&errand, filling->state, -1, &helper, err));
+	TRY(errand_await_checkout(&helper, err));
+
+	const char *paths = lseek(helper.output, 0, SEEK_SET) < 0
+				    ? NULL
+				    : read_rest(helper.output, MIB(16), &size);
+
+	if (paths && refused)
+		strings_extend(refused, text_split(paths, size, '\0').items);
+	return 0;
+}
+
+static int fill_part(struct filling *filling, const struct worktree *part, struct error *err)
+{
+	struct errand errand = { part, .subfolder = start_folder(part),
+				 .hidden = filling->policy->hidden };
+	autodismiss struct helper helper = HELPER_NONE;
+	struct dirt dirt = { 0 };
+
+	STEP("worktree", private_dir_create(part, err));
+
+	int has_folder = part->number ? link_submodule(part, err) : 1;
+
+	STEP("worktree", has_folder);
+	if (!has_folder)
+		return 0;
+	if (filling->policy->workspace.dirty)
+		STEP("worktree", carry_list(part, true, filling->withheld, &dirt, err));
+	STEP("objects", staged_lend_entries(filling->state, part, dirt.staged, err));
+	errand.staged = dirt.staged;
+	STEP("checkout", errand_begin(&errand, filling->state, -1, &helper, err));
+	STEP("worktree", count_left_out(filling, part, err));
+	STEP("checkout", errand_await_checkout(&helper, err));
+	STEP("checkout", racy_stamp(part, err));
+	STEP("checkout", carry_dirt(part, &dirt, filling->withheld, err));
+	if (dirt.to_filter.count)
+		STEP("checkout", revisit(filling, part, dirt.to_filter, &dirt.filtered, err));
+	if (dirt.filtered.count)
+		say("--dirty leaves out the files that need a git filter that only the host has, "
+		    "such as %s",
+		    dirt.filtered.items[0]);
+	FOR_EACH (path, dirt.nested)
+		say("%s%s%s is a repository of its own, and was left out; --copy brings its files",
+		    part->place + (part->number > 0), part->number ? "/" : "", *path);
+	return 0;
+}
+
+/* What a task may not see, under every name: a second mount can put a store in the checkout. */
+static int find_withheld(const struct worktree *worktree, const struct policy *policy,
+			 const struct state *state, strings *withheld, struct error *err)
+{
+	struct host_survey host;
+	strings unseen = { 0 };
+
+	TRY(host_survey_take(policy, state, (struct workspace){ .worktree = worktree }, false,
+			     &host, err));
+	strings_extend(&unseen, host.secret.secrets.items);
+	strings_extend(&unseen, host.secret.state.items);
+	FOR_EACH (home, host.secret.homes)
+		if (path_beneath(*home, worktree->source.top) &&
+		    !path_within(caller()->home, *home))
+			APPEND(unseen, *home);
+	/* The workspace is deeper than a hidden folder around it, and so it wins. */
+	FOR_EACH (path, unseen)
+		if (!path_within(worktree->source.top, *path))
+			APPEND(*withheld, *path);
+	return 0;
+}
+
+static strings hidden_in_checkout(const struct worktree *worktree, const struct state *state)
+{
+	strings paths = { 0 };
+
+	FOR_EACH (path, worktree->terms.hidden)
+		if (path_beneath(*path, worktree->source.top))
+			APPEND(paths, *path);
+	APPEND(paths, state_whole(state));
+	return paths;
+}
+
+static int bring_copies(const struct filling *filling, const struct worktree *worktree,
+			struct error *err)
+{
+	strings copies = filling->policy->workspace.copies;
+	struct timespec newest = { 0 };
+
+	if (!copies.count)
+		return 0;
+	FOR_EACH (path, copies)
+		if (carry_path(worktree, *path, filling->withheld, &newest, err) < 0)
+			return fail_within(err, "--copy '%s'", *path);
+	TRY(copies_record(worktree, copies, err));
+	STEP("checkout", file_times_align(worktree, copies, newest, err));
+	FOR_EACH_PART (part, worktree)
+		if (access(path_join(worktree_git_dir(part), "index"), F_OK) == 0)
+			STEP("checkout", revisit(filling, part, (strings){ 0 }, NULL, err));
+	return 0;
+}
+
+int fill_hooks(const struct worktree *worktree, const struct policy *policy,
+	       const struct state *state, struct error *err)
+{
+	strings withheld = { 0 };
+
+	if (!worktree)
+		return 0;
+	if (policy->workspace.hooks)
+		TRY(find_withheld(worktree, policy, state, &withheld, err));
+	return source_hooks_prepare(worktree, policy->workspace.hooks, withheld, err);
+}
+
+int fill_worktree(const struct worktree *worktree, const struct policy *policy,
+		  const struct state *state, struct error *err)
+{
+	struct filling filling = { policy, state };
+
+	compact_backlog(worktree);
+	STEP("objects", view_make(state, worktree, err));
+	SHOW_PROGRESS("checking out");
+
+	/* With nothing to copy they only keep paths out of a count, which is not worth a survey. */
+	if (policy->workspace.dirty || policy->workspace.copies.count)
+		STEP("worktree", find_withheld(worktree, policy, state, &filling.withheld, err));
+	else
+		filling.withheld = hidden_in_checkout(worktree, state);
+	STEP("worktree", worktree_pin(worktree, err));
+	FOR_EACH_PART (part, worktree)
+		TRY(fill_part(&filling, part, err));
+	progress_percent(-1);
+	TRY(bring_copies(&filling, worktree, err));
+	if (filling.left_out)
+		say("%s left out; --dirty carries %s in",
+		    pool_format("%s %s",
+				text_counted((int64_t)filling.left_out, "uncommitted change"),
+				filling.left_out == 1 ? "was" : "were"),
+		    filling.left_out == 1 ? "it" : "them");
+	return 0;
+}

@@ -1,0 +1,15 @@
+/* Gives a new task its worktree: what to make it from, and then the making. */
+#pragma once
+
+#include "common/state.h"
+#include "policy/policy.h"
+#include "worktree/worktree.h"
+
+struct git_terms fill_terms(const struct policy *policy);
+/* Reads the source and its submodules, and changes nothing. */
+int fill_survey(struct worktree *worktree, const struct policy *policy, struct error *err);
+int fill_worktree(const struct worktree *worktree, const struct policy *policy,
+		  const struct state *state, struct error *err);
+/* For every run, in place and resumed too. `worktree` is NULL if the task has no git directory. */
+int fill_hooks(const struct worktree *worktree, const struct policy *policy,
+	       const struct state *state, struct error *err);

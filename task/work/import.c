@@ -1,0 +1,270 @@
+#include "task/work/import.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/fate.h"
+#include "common/progress.h"
+#include "task/summary.h"
+#include "task/work/fates.h"
+#include "task/work/git_job.h"
+#include "worktree/confined/nested.h"
+#include "worktree/host/import.h"
+#include "worktree/host/lfs.h"
+#include "worktree/host/private_dir.h"
+#include "worktree/host/source_hooks.h"
+
+/* On disk, as a pack can be larger than memory; without a name, so that none is ever left. */
+static int open_pack_file(const struct task *task)
+{
+	unlinkat(task->folder, "pack", 0);
+
+	int pack = open_without_links(task->folder, "pack", O_RDWR | O_CREAT | O_EXCL, 0600);
+
+	if (pack >= 0)
+		unlinkat(task->folder, "pack", 0);
+	return pack;
+}
+
+static bool is_gone(const char *path)
+{
+	autoclose int fd = open_without_links(AT_FDCWD, path, O_PATH, 0);
+
+	return fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
+}
+
+/* A submodule's folder may be empty by now, or hold another repository. */
+static bool has_files(const struct worktree *part)
+{
+	if (part->in_place || !part->number)
+		return !part->in_place;
+
+	autoclose int fd = open_without_links(AT_FDCWD, path_join(worktree_checkout(part), ".git"),
+					      O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+	char *text = fd < 0 ? NULL : read_rest(fd, KIB(8), NULL);
+
+	return text && text_ends_with(text_trim(text), pool_format(INNER_GIT "%s", part->module));
+}
+
+static struct errand errand_for(const struct task *task, const struct worktree *worktree,
+				const struct worktree *part, const struct homecoming *home)
+{
+	const char *ended = json_get_text(task->facts, "ended");
+	struct errand errand = { part, .without_files = !has_files(part),
+				 .previous_is_merged = refs_is_merged(part, part->previous) };
+
+	if (!ended || !clock_from_stamp(ended, &errand.ended))
+		errand.ended = clock_calendar();
+	FOR_EACH (inner, worktree->submodules) {
+		const char *commit = home->parts.items[inner->number].commit;
+
+		if (commit && path_beneath(inner->place, part->place) && has_files(inner))
+			APPEND(errand.links,
+			       (struct saved_link){ path_below(inner->place, part->place) + 1,
+						    commit });
+		if (path_beneath(inner->module, part->module) &&
+		    !home->parts.items[inner->number].left_behind)
+			APPEND(errand.modules, path_below(inner->module, part->module));
+	}
+	if (!is_gone(path_join(task->path, TASK_HOME)))
+		errand.home = json_get_bytes(task->facts, "home");
+	return errand;
+}
+
+/* What the journal says of that part's branch: an object with "ref" and "commit", or NULL. */
+static const json_t *fact_of(const json_t *facts, const struct worktree *part)
+{
+	size_t index;
+	json_t *fact;
+
+	json_array_foreach (json_object_get(facts, "submodules"), index, fact) {
+		const char *path = json_get_bytes(fact, "path");
+
+		if (part->number && path && text_equal(path, part->place + 1))
+			return fact;
+	}
+	return part->number ? NULL : facts;
+}
+
+static void recall_branch(const json_t *fact, struct worktree *part)
+{
+	if (text_equal(json_peek_text(fact, "ref"), part->branch))
+		part->previous = json_get_text(fact, "commit");
+}
+
+/* The user may have merged, moved or deleted the branch, and it must not come back. */
+static int import_again(const struct task *task, struct worktree *part, enum attempt attempt,
+			int pack, json_t *manifest, struct saved_work *saved, struct error *err)
+{
+	const json_t *earlier = fact_of(task->facts, part);
+	const char *known = earlier ? json_get_text(earlier, "commit") : part->base;
+	const char *head = json_get_text(manifest, "head");
+	bool is_new = head && !(known && text_equal(head, known));
+
+	if (is_new && attempt == ATTEMPT_AGAIN) {
+		recall_branch(earlier, part);
+		return worktree_import(part, pack, manifest, saved, err);
+	}
+	if (is_new)
+		json_object_set_new(json_object_get(manifest, "refs"),
+				    pool_format("detached/%.12s", head), json_string(head));
+	json_object_del(manifest, "head");
+
+	int result = worktree_import(part, pack, manifest, saved, err);
+
+	if (result != 0)
+		return result;
+	saved->ref = json_get_text(earlier, "ref");
+	saved->commit = known;
+	if (is_new)
+		say("the folder of %s has changed since its work was saved; that is on "
+		    "%s/detached/%.12s",
+		    task->name, worktree_ref_space(part), head);
+	return 0;
+}
+
+static const char *git_dir_in_folder(const struct worktree *part)
+{
+	return pool_format("git%s", part->module);
+}
+
+static int bring_part(const struct task *task, struct errand errand, struct worktree *part,
+		      struct homecoming *home, struct error *err)
+{
+	struct saved_work *saved = &home->parts.items[part->number];
+	json_auto_t *manifest = NULL;
+	struct error of_lfs;
+
+	if (part->in_place ? (private_dir_is_untouched(part) &&
+			      (part->number || !nested_may_be_in_home(task->folder))) ||
+				     is_gone(worktree_git_dir(part))
+			   : part->number && is_gone(worktree_git_dir(part))) {
+		fates_add(home->findings, git_dir_in_folder(part), FATE_SAVED, NULL, false);
+		return 0;
+	}
+
+	autoclose int pack = open_pack_file(task);
+
+	if (pack < 0)
+		return fail_errno(err, "cannot make a file in %s", task->path);
+	TRY(worktree_check_source(part, err));
+	errand.worktree = part;
+	TRY(errand_pack(&errand, task->state, pack, &manifest, err));
+
+	/* Before any ref names them. */
+	int lfs = lfs_bring_home(part, &of_lfs);
+	int result = home->attempt == ATTEMPT_FIRST
+			     ? worktree_import(part, pack, manifest, saved, err)
+			     : import_again(task, part, home->attempt, pack, manifest, saved, err);
+
+	if (result != 0)
+		return result;
+	fates_add_all(home->findings, json_object_get(manifest, "left"));
+	strings_extend(&home->outside, json_get_byte_list(manifest, "vanished").items);
+	if (lfs < 0)
+		saved->left_behind = pool_copy(of_lfs.text);
+	return 0;
+}
+
+int homecoming_of(const struct task *task, const struct worktree *worktree, struct homecoming *home,
+		  struct error *err)
+{
+	SHOW_PROGRESS("saving the work");
+
+	FOR_EACH_PART (part, worktree)
+		APPEND(home->parts, (struct saved_work){ 0 });
+	for (size_t number = home->parts.count; number-- > 0;) {
+		const struct worktree *part = worktree_part(worktree, number);
+		const struct errand errand = errand_for(task, worktree, part, home);
+		struct saved_work *saved = &home->parts.items[number];
+		struct worktree negotiated = *part;
+		int result;
+
+		do
+			result = bring_part(task, errand, &negotiated, home, err);
+		while (result == IMPORT_AGAIN);
+		if (result < 0 && number == 0)
+			return -1;
+		if (result < 0)
+			*saved = (struct saved_work){ .left_behind = pool_copy(err->text) };
+		if (saved->left_behind)
+			fates_add(home->findings, git_dir_in_folder(part), FATE_UNSAVED,
+				  number ? pool_format("in the submodule %s, %s", part->place + 1,
+						       saved->left_behind)
+					 : saved->left_behind,
+				  true);
+	}
+	return 0;
+}
+
+bool homecoming_is_news(const struct homecoming *home)
+{
+	FOR_EACH (saved, home->parts)
+		if (saved->ref || saved->side_refs || saved->staged || saved->not_followed ||
+		    saved->ended || saved->goes_on)
+			return true;
+	return false;
+}
+
+json_t *homecoming_facts(const struct worktree *worktree, const struct homecoming *home)
+{
+	const struct saved_work *own =
+		home->parts.count ? home->parts.items : &(struct saved_work){ 0 };
+	json_t *submodules = home->parts.count > 1 ? json_array() : NULL;
+
+	for (size_t number = 1; number < home->parts.count; number++) {
+		const struct saved_work *saved = &home->parts.items[number];
+
+		if (saved->ref)
+			json_array_append_new(
+				submodules,
+				json_pack("{so so ss?}", "path",
+					  json_bytes(worktree_part(worktree, number)->place + 1),
+					  "ref", json_text(saved->ref), "commit", saved->commit));
+	}
+	return json_pack("{so ss? so* so* ss*}", "ref", json_text(own->ref), "commit", own->commit,
+			 "submodules", submodules, "first_ref",
+			 own->first_tip ? json_text(worktree->head_ref) : NULL, "first_commit",
+			 own->first_tip);
+}
+
+void homecoming_recall(const json_t *facts, struct worktree *worktree)
+{
+	FOR_EACH_PART (part, worktree)
+		recall_branch(fact_of(facts, part), part);
+}
+
+/* The git job has no --rw folder, so only the host can tell that a worktree is still in one. */
+static void tell_of_outside(strings worktrees)
+{
+	strings gone = { 0 };
+	strings lasting = { 0 };
+
+	FOR_EACH (path, worktrees)
+		if (is_gone(path_join(*path, ".git")))
+			APPEND(gone, *path);
+		else
+			APPEND(lasting, *path);
+	if (gone.count)
+		complain("what was not staged in these worktrees went with their temporary folder: "
+			 "%s",
+			 summary_list(gone));
+	if (lasting.count)
+		say("what was not staged in these worktrees is on no ref, and stays in their "
+		    "folders: %s",
+		    summary_list(lasting));
+}
+
+void homecoming_tell(const struct worktree *worktree, const struct homecoming *home)
+{
+	FOR_EACH (saved, home->parts)
+		summary_of_work(worktree_part(worktree, (size_t)(saved - home->parts.items)),
+				saved);
+	source_hooks_tell(worktree, home->parts.items);
+	tell_of_outside(home->outside);
+	FOR_EACH (saved, home->parts)
+		summary_of_flagged(worktree_part(worktree, (size_t)(saved - home->parts.items)),
+				   saved);
+}

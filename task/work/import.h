@@ -1,0 +1,29 @@
+/* Brings the work in a task's private git directory home, its submodules' first. */
+#pragma once
+
+#include "task/record.h"
+#include "worktree/host/refs.h"
+
+enum attempt {
+	ATTEMPT_FIRST,	 /* none of this run's work is on a branch yet */
+	ATTEMPT_AGAIN,	 /* some is, and the branch moves on if there is more */
+	ATTEMPT_COMPARE, /* all was; the branch is the user's now, and what is new gets a side ref
+			  */
+};
+
+struct homecoming {
+	enum attempt attempt;
+	json_t *findings;	       /* the caller's; see task/work/fates.h */
+	LIST(struct saved_work) parts; /* by their numbers */
+	strings outside;	       /* further worktrees that were not in the task's folder */
+};
+
+/* Fails if that of the outermost worktree cannot be saved; a submodule's is then left behind. */
+int homecoming_of(const struct task *task, const struct worktree *worktree, struct homecoming *home,
+		  struct error *err);
+bool homecoming_is_news(const struct homecoming *home);
+/* For the journal and the audit log. */
+json_t *homecoming_facts(const struct worktree *worktree, const struct homecoming *home);
+/* Learns from those facts where an earlier run left the branches. */
+void homecoming_recall(const json_t *facts, struct worktree *worktree);
+void homecoming_tell(const struct worktree *worktree, const struct homecoming *home);

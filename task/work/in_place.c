@@ -1,0 +1,431 @@
+#include "task/work/in_place.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/search_path.h"
+#include "store/objects/staged.h"
+#include "store/objects/stand_in_view.h"
+#include "store/objects/view.h"
+#include "task/summary.h"
+#include "task/work/authors.h"
+#include "task/work/checkout.h"
+#include "task/work/git_job.h"
+#include "task/work/neighbours.h"
+#include "worktree/host/drivers.h"
+#include "worktree/host/private_dir.h"
+#include "worktree/host/submodules.h"
+#include "worktree/in_place/aside.h"
+#include "worktree/in_place/configured.h"
+#include "worktree/in_place/follow.h"
+#include "worktree/in_place/git_covers.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { OTHER_DESCRIPTORS = 512 };
+
+static int find_base(struct worktree *git, struct error *err)
+{
+	const char *refs = git->snapshot.refs;
+
+	TRY(repository_branch(&git->source, &git->head_ref, err));
+	if (!git->head_ref)
+		return repository_resolve(&git->source, NULL, &git->base, err);
+
+	const char *end = strstr(refs, pool_format(" %s\n", git->head_ref));
+	const char *before = end ? memrchr(refs, '\n', (size_t)(end - refs)) : NULL;
+	const char *start = before ? before + 1 : refs;
+
+	git->base = end ? pool_slice(start, (size_t)(end - start)) : NULL;
+	return 0;
+}
+
+static int add_configured(struct protection *protection, const struct worktree *git,
+			  struct error *err)
+{
+	FOR_EACH_PART (part, git) {
+		strings paths = { 0 };
+
+		TRY(configured_find(&part->source, &part->snapshot.settings, &paths, err));
+		FOR_EACH (path, paths)
+			if (!path_within(*path, ".git"))
+				APPEND(protection->anchored,
+				       pool_format("%s/%s", part->place, *path) + 1);
+	}
+	return 0;
+}
+
+/* Without a private git directory the task gets a stand-in, which is read-only. */
+static int go_without(const char *reason)
+{
+	say("the task can edit files but not commit: %s", reason);
+	return 0;
+}
+
+/* Git cannot be made to overlook a conflict, and would take the file's cover for its resolution. */
+static const char *find_unseen_conflict(const struct worktree *part, strings hidden)
+{
+	strings filters = part->snapshot.withheld_filters;
+	strings entries = { 0 };
+	strings paths = { 0 };
+	struct error ignored;
+
+	if (!part->snapshot.operation.kind)
+		return NULL;
+
+	struct program git = git_knowing_drivers(&part->source, part->snapshot.settings,
+						 ARGUMENTS("ls-files", "--unmerged", "-z"));
+
+	if (repository_list(&git, '\0', &entries, &ignored) < 0)
+		return NULL;
+	FOR_EACH (entry, entries)
+		APPEND(paths, *entry + strcspn(*entry, "\t") + 1);
+	FOR_EACH (path, paths)
+		FOR_EACH (cover, hidden)
+			if (path_beneath(*cover, part->source.top) &&
+			    path_within(path_join(part->source.top, *path), *cover))
+				return *path;
+	return drivers_select_on_host(&part->source, part->snapshot.settings, filters, &paths,
+				      &ignored) == 0 &&
+			       paths.count
+		       ? paths.items[0]
+		       : NULL;
+}
+
+static int survey_git(struct in_place *place, struct worktree *git, neighbours others,
+		      struct error *err)
+{
+	strings missing = { 0 };
+
+	if (!place->git_paths.count)
+		return 0;
+	if (neighbours_doubt(others, path_join(place->top, ".git")))
+		return go_without(".git is new, and another task in this folder may have made it");
+	place->protection->had_git = true;
+	repository_distrust(&git->source);
+	if (!search_path_program("git"))
+		return 0;
+	if (!place->git_dir)
+		return go_without(".git leads to a repository that does not know this checkout");
+	if (repository_adopt(&git->source, err) < 0)
+		return go_without(err->text);
+	/* A repository that git refuses runs nothing on the host either. */
+	if (worktree_take_snapshot(git, err) < 0)
+		return text_after(err->text, "git ") && strstr(err->text, "fatal: ")
+			       ? go_without(err->text)
+			       : -1;
+	TRY(find_base(git, err));
+	TRY(submodules_survey(git, true, &missing, err));
+	place->surveyed = git;
+	TRY(add_configured(place->protection, git, err));
+	if (follow_is_bisecting(git->source.git_dir))
+		return go_without("the checkout is in the middle of a bisection");
+	FOR_EACH_PART (part, git) {
+		if (operation_of(&part->source, &part->snapshot.operation, err) < 0)
+			return go_without(err->text);
+
+		const char *unseen = find_unseen_conflict(part, place->protection->skipped);
+
+		if (unseen)
+			return go_without(
+				pool_format("%s has a conflict, and is hidden or needs a filter "
+					    "that only the host has; resolve that one first",
+					    unseen));
+	}
+	if (git->head_ref ? !text_after(git->head_ref, "refs/heads/") : !git->base)
+		return go_without("HEAD is neither a branch nor a commit");
+	place->git = git;
+	return 0;
+}
+
+/* The task's git directory is not the one that they would point into afterwards. */
+static void protect_git_stores(const struct in_place *place)
+{
+	struct protection *protection = place->protection;
+	strings names = flag_git_stores();
+
+	FOR_EACH_PART (part, place->git)
+		FOR_EACH (name, names)
+			if (faccessat(AT_FDCWD, path_join(part->source.top, *name), F_OK,
+				      AT_SYMLINK_NOFOLLOW) == 0)
+				APPEND(protection->paths,
+				       pool_format("%s/%s", part->place, *name) + 1);
+	strings_sort_unique(&protection->paths);
+}
+
+/* It stays read-only, but whoever ends first moves it aside. */
+static void forget_doubtful(struct protection *protection, neighbours others)
+{
+	strings doubtful = { 0 };
+	strings known = { 0 };
+
+	FOR_EACH (relative, protection->paths) {
+		const char *path = path_join(protection->top, *relative);
+
+		if (neighbours_doubt(others, path))
+			APPEND(doubtful, protected_identity(AT_FDCWD, path, path));
+	}
+	strings_sort_unique(&doubtful);
+	FOR_EACH (identity, protection->known)
+		if (!strings_contain(doubtful, *identity))
+			APPEND(known, *identity);
+	protection->known = known;
+}
+
+static int find_covers(struct in_place *place, neighbours others, struct error *err)
+{
+	strings doubted = { 0 };
+
+	FOR_EACH (relative, place->protection->git_dirs) {
+		const char *path = path_tidy(*relative, place->top);
+
+		/* A task that runs now can make a bare one under any name. */
+		if (text_ends_with(path, "/.git") ? neighbours_doubt(others, path) : others.count)
+			APPEND(doubted, path);
+	}
+	if (neighbours_doubt(others, path_join(place->top, ".git")))
+		strings_extend(&doubted, place->git_paths.items);
+	place->covers = pool_zeroed(sizeof *place->covers);
+	return git_covers_find(place, doubted, place->covers, err);
+}
+
+int work_in_place_survey(struct in_place *place, const struct policy *policy,
+			 const struct state *state, const char *run_id, const char *name,
+			 struct error *err)
+{
+	struct protection *protection = pool_zeroed(sizeof *protection);
+	struct worktree *git = pool_zeroed(sizeof *git);
+	neighbours others = { 0 };
+
+	*git = (struct worktree){ { place->top, place->git_dir, place->common_dir },
+				  .lending =
+					  policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW,
+				  .run_id = run_id,
+				  .branch = pool_format("cordon/%s", name),
+				  .in_place = true,
+				  .flags = policy->workspace.flags,
+				  .terms = fill_terms(policy),
+				  .module = "",
+				  .place = "" };
+	*protection = (struct protection){ place->top, policy->workspace.flags, .state = state };
+	place->protection = protection;
+	place->all_objects = policy->workspace.all_objects;
+	FOR_EACH (path, policy->hidden)
+		if (path_beneath(*path, place->top))
+			APPEND(protection->skipped, *path);
+	if (path_beneath(state->path, place->top))
+		APPEND(protection->skipped, state->path);
+	/* Twice, as one may end, and another begin, during the search. */
+	neighbours_find(state, place->top, name, &others);
+	TRY(survey_git(place, git, others, err));
+	TRY(protection_survey(protection, err));
+	neighbours_find(state, place->top, name, &others);
+	forget_doubtful(protection, others);
+	/* Whatever the rules lift. */
+	protect_git_stores(place);
+	return find_covers(place, others, err);
+}
+
+json_t *work_in_place_fact(const struct in_place *place)
+{
+	return json_pack("{so so*}", "protection", protection_fact(place->protection), "git",
+			 place->git ? worktree_fact(place->git) : NULL);
+}
+
+/*
+ * git-annex would set itself up in the private git directory, move files there, and leave links
+ * that lead nowhere on the host. It refuses a repository that has a version and no UUID.
+ */
+static int keep_annex_out(const struct worktree *part, struct error *err)
+{
+	static const char setting[] = "[annex]\n\tversion = 10\n";
+
+	if (access(path_join(part->source.common_dir, "annex"), F_OK) < 0)
+		return 0;
+
+	const char *path = path_join(worktree_git_dir(part), "config");
+	autoclose int config = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+
+	return config < 0 || write_all(config, setting, strlen(setting)) < 0
+		       ? fail_errno(err, "cannot write %s", path)
+		       : 0;
+}
+
+/* The task's git is to take nothing that is `ignored` for new, nor `overlooked` for changed. */
+static int set_up_part(const struct worktree *part, strings ignored, strings overlooked,
+		       const struct state *state, struct error *err)
+{
+	const struct errand errand = {
+		.worktree = part, .without_files = true, .subfolder = "", .hidden = overlooked
+	};
+	bool overlooks_some = part->snapshot.withheld_filters.count;
+	autodismiss struct helper helper = HELPER_NONE;
+
+	TRY(private_dir_create(part, err));
+	TRY(keep_annex_out(part, err));
+	TRY(staged_lend_checkout(state, part, worktree_git_dir(part), err));
+	FOR_EACH (path, ignored)
+		if (path_beneath(*path, part->source.top))
+			TRY(private_dir_ignore(part, path_below(*path, part->source.top) + 1, err));
+	FOR_EACH (path, overlooked)
+		overlooks_some |= path_beneath(*path, part->source.top);
+	if (!overlooks_some)
+		return 0;
+	TRY(errand_begin(&errand, state, -1, &helper, err));
+	return errand_await_checkout(&helper, err);
+}
+
+/* A mount holds a descriptor until all are made. No more is asked for, as the task inherits it. */
+static void make_room_for(const struct git_covers *covers)
+{
+	rlim_t needed = OTHER_DESCRIPTORS + covers->all.count;
+	struct rlimit files;
+
+	FOR_EACH (cover, covers->all)
+		FOR_EACH (part, cover->parts)
+			needed += part->kind == PART_SHARED;
+	if (covers->all.count && getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed) {
+		files.rlim_cur = needed < files.rlim_max ? needed : files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+int work_in_place_begin(const struct in_place *place, const struct task *task, struct error *err)
+{
+	TRY(neighbours_join(task, err));
+	make_room_for(place->covers);
+	TRY(view_make(task->state, place->git, err));
+	TRY(stand_in_view_make(place, task, err));
+	FOR_EACH_PART (part, place->git)
+		if (make_folders(worktree_git_dir(part), 0755) < 0)
+			return fail_errno(err, "cannot make %s", worktree_git_dir(part));
+	return 0;
+}
+
+int work_in_place_fill(const struct in_place *place, const struct policy *policy,
+		       const struct task *task, struct error *err)
+{
+	strings ignored = { 0 };
+	strings overlooked = { 0 };
+
+	strings_extend(&ignored, policy->hidden.items);
+	strings_extend(&ignored, place->covers->ignored.items);
+	strings_extend(&overlooked, policy->hidden.items);
+	strings_extend(&overlooked, place->covers->overlooked.items);
+	FOR_EACH_PART (part, place->git)
+		TRY(set_up_part(part, ignored, overlooked, task->state, err));
+	FOR_EACH_PART (part, place->git)
+		TRY(private_dir_mark(part, err));
+	return 0;
+}
+
+static int sweep(const struct task *task, struct protection *protection, struct aside *aside,
+		 struct error *err)
+{
+	neighbours others = { 0 };
+
+	/* By the time that the reaper comes, the user may have made a new checkout there. */
+	if (task_process(task, "supervisor").pid != getpid() && protection->top_identity &&
+	    !text_equal(protection->top_identity,
+			protected_identity(AT_FDCWD, protection->top, protection->top))) {
+		complain("%s is no longer the folder that %s worked in, and is not searched",
+			 protection->top, task->name);
+		return 0;
+	}
+	/* What another may write is not to be taken from under it. */
+	neighbours_find(task->state, protection->top, task->name, &others);
+	FOR_EACH (other, others)
+		if (text_equal(other->top, protection->top))
+			strings_extend(&protection->rules.lifted, other->rules.lifted.items);
+	protection->state = task->state;
+	return aside_sweep(protection, task->folder, aside, err);
+}
+
+static void tell_of_aside(const struct task *task, const struct aside *aside)
+{
+	if (aside->moved.count)
+		complain("moved to %s/" ASIDE_FOLDER
+			 ", as the task may have made them and the host "
+			 "could run them: %s; read them, and 'cordon restore %s' moves them back",
+			 task->path, summary_list(aside->moved), task->name);
+	if (aside->renamed.count)
+		complain("renamed, as the host could run them and they cannot be moved: %s",
+			 summary_list(aside->renamed));
+}
+
+int work_in_place_sweep(struct task *task, struct error *err)
+{
+	struct aside aside = { 0 };
+	struct error noting;
+
+	/* What is new by the time of a second attempt at saving is the user's. */
+	if (json_object_get(task->facts, "aside")) {
+		neighbours_leave(task);
+		return 0;
+	}
+	/* For the watcher's notes. */
+	task_refresh(task, &noting);
+
+	json_auto_t *fact = authors_protection(task);
+	struct protection protection = protection_from_fact(fact);
+
+	if (!protection.top)
+		return fail(err, "the journal in %s is damaged", task->path);
+
+	int result = sweep(task, &protection, &aside, err);
+
+	tell_of_aside(task, &aside);
+	strings_extend(&aside.moved, aside.renamed.items);
+	if (aside.moved.count > ASIDE_LOGGED_MOST)
+		aside.moved.items[ASIDE_LOGGED_MOST] = NULL;
+	task_note(task, json_pack("{so}", "aside", json_texts(aside.moved.items)), &noting);
+	neighbours_leave(task);
+	if (result == 0 && aside.stuck.count)
+		return fail(err,
+			    "cannot move aside what the host could run; remove it yourself: %s",
+			    summary_list(aside.stuck));
+	return result;
+}
+
+strings work_in_place_aside(const struct task *task, bool prunes)
+{
+	const json_t *fact =
+		json_object_get(json_object_get(task->facts, "in_place"), "protection");
+	struct aside_folder aside = { .task_folder = task->folder };
+
+	if (faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+		return (strings){ 0 };
+	aside.rules = flag_rules_from_fact(json_object_get(fact, "flags"));
+	aside.noted = json_get_byte_list(task->facts, "aside");
+	strings_sort_unique(&aside.noted);
+	return aside_list(&aside, prunes);
+}
+
+int work_in_place_recall(const struct task *task, struct worktree *worktree, struct error *err)
+{
+	const json_t *fact = json_object_get(json_object_get(task->facts, "in_place"), "git");
+
+	*worktree = (struct worktree){ .folder = task->path };
+	if (!fact)
+		return 0;
+	return worktree_from_fact(fact, worktree, err) < 0 ? -1 : 1;
+}
+
+bool work_in_place_settle(const struct task *task, json_t *facts)
+{
+	/* An agent may start thousands of tasks before the first one's folder expires. */
+	static const char *const copies[] = { "git/index", "origin/index", "git/packed-refs",
+					      "origin/packed-refs", "origin/" OPERATION_FOLDER };
+	json_t *aside = json_object_get(task->facts, "aside");
+	bool is_saved = text_equal(json_peek_text(facts, "work"), "saved");
+	bool has_folder = faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+
+	if (json_array_size(aside))
+		json_object_set(facts, "aside", aside);
+	for (size_t i = 0; is_saved && i < COUNT(copies); i++)
+		remove_tree(task->folder, copies[i]);
+	return has_folder || json_array_size(aside);
+}

@@ -1,0 +1,164 @@
+#include "task/work/revive.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "task/work/checkout.h"
+#include "task/work/fates.h"
+#include "task/work/import.h"
+#include "task/work/saving.h"
+#include "task/work/work.h"
+#include "worktree/host/changes.h"
+#include "worktree/host/merged.h"
+#include "worktree/host/private_dir.h"
+
+/* git tries each rule on each path. */
+enum { IGNORED_BY_NAME_MOST = 1000 };
+
+bool revive_is_possible(const json_t *findings, const struct inventory *inventory)
+{
+	return !inventory->has_tracked_output &&
+	       fates_paths(findings, FATE_OUTPUT).count <= IGNORED_BY_NAME_MOST;
+}
+
+/* The branch as it is now; once that is deleted, the task's last commit; after a gc, HEAD. */
+static int find_start(const struct task *task, const struct worktree *worktree, const char **start,
+		      struct error *err)
+{
+	const char *ref = json_get_text(task->facts, "ref");
+	const char *commit = json_get_text(task->facts, "commit");
+	enum branch_state state;
+
+	*start = NULL;
+	if (ref && commit)
+		TRY(branch_look_up(worktree, work_full_ref(ref), commit, &state, start, err));
+	if (!*start && commit)
+		repository_resolve(&worktree->source, commit, start, &(struct error){ 0 });
+	return 0;
+}
+
+static bool is_in_folder(const struct task *task, const char *below)
+{
+	autoclose int fd = open_without_links(task->folder, pool_format("worktree/%s", below),
+					      O_PATH | O_NOFOLLOW, 0);
+
+	return fd >= 0 || errno != ENOENT;
+}
+
+static bool is_folder(const struct task *task, const char *below)
+{
+	autoclose int fd = open_without_links(task->folder, pool_format("worktree/%s", below),
+					      O_PATH | O_DIRECTORY, 0);
+
+	return fd >= 0;
+}
+
+/* The user may have committed, since, a file that the task has as output. */
+static int check_output_is_clear(const struct task *task, const struct worktree *part,
+				 struct error *err)
+{
+	strings entries = { 0 };
+
+	if (part->base)
+		TRY(changes_as_entries(&part->source, changes_empty_tree(&part->source), part->base,
+				       &entries, err));
+	FOR_EACH (entry, entries) {
+		const char *path = pool_format("%s/%s", part->place, strchr(*entry, '\t') + 1) + 1;
+
+		/* A submodule's folder may well have output in it. */
+		if (is_in_folder(task, path) &&
+		    !(text_after(*entry, "160000 ") && is_folder(task, path)))
+			return fail(err,
+				    "the checkout would overwrite %s, which is output of %s; take "
+				    "that with 'cordon cp', and start a new task with --from",
+				    path, task->name);
+	}
+	return 0;
+}
+
+/* What was uncommitted is on the branch by now. The copies went with the checkout. */
+static struct policy policy_for_filling(const struct task *task, const struct policy *policy,
+					const struct worktree *worktree, const char *start)
+{
+	struct policy filling = *policy;
+
+	filling.from = start;
+	filling.workspace.dirty = false;
+	filling.workspace.flags = worktree->flags;
+	filling.workspace.copies = (strings){ 0 };
+	FOR_EACH (path, policy->workspace.copies)
+		if (path_beneath(*path, worktree->source.top) &&
+		    !is_in_folder(task, path_below(*path, worktree->source.top) + 1))
+			APPEND(filling.workspace.copies, *path);
+	return filling;
+}
+
+/* The task's own info/exclude went with its git directory. */
+static int ignore_output(const struct worktree *fresh, const json_t *findings, struct error *err)
+{
+	strings paths = fates_paths(findings, FATE_OUTPUT);
+
+	FOR_EACH_PART (part, fresh) {
+		const char *top = pool_format("worktree%s/", part->place);
+
+		FOR_EACH (path, paths)
+			if (text_after(*path, top))
+				TRY(private_dir_ignore(part, text_after(*path, top), err));
+	}
+	return 0;
+}
+
+static int check_out(struct task *task, const struct policy *policy, const json_t *findings,
+		     struct worktree *worktree, struct error *err)
+{
+	struct worktree fresh = { .run_id = worktree->run_id,
+				  .branch = worktree->branch,
+				  .named = worktree->named,
+				  .has_run = true };
+	const char *start;
+
+	TRY(find_start(task, worktree, &start, err));
+
+	const struct policy filling = policy_for_filling(task, policy, worktree, start);
+
+	TRY(fill_survey(&fresh, &filling, err));
+	if (!text_equal(fresh.source.common_dir, worktree->source.common_dir))
+		return fail(err, "this is another repository within %s; go there first",
+			    worktree->source.top);
+	worktree_assign(&fresh, task->path);
+	FOR_EACH_PART (part, &fresh)
+		TRY(check_output_is_clear(task, part, err));
+	TRY(task_note(task, json_pack("{sb sb}", "pinned", true, "trimmed", false), err));
+	TRY(fill_worktree(&fresh, &filling, task->state, err));
+	TRY(ignore_output(&fresh, findings, err));
+
+	const char *tip = fresh.base;
+
+	/* So that its diff and its summary still start where the task did. */
+	if (tip && worktree->base &&
+	    refs_git(&fresh, ARGUMENTS("merge-base", "--is-ancestor", worktree->base, tip),
+		     (strings){ 0 }, NULL, err) == 0)
+		fresh.base = worktree->base;
+	TRY(task_note(task,
+		      json_pack("{so ss? sb sb}", "worktree", worktree_fact(&fresh), "commit", tip,
+				"slim", false, "trimmed", false),
+		      err));
+	*worktree = fresh;
+	homecoming_recall(task->facts, worktree);
+	return 0;
+}
+
+int revive(struct task *task, const struct policy *policy, struct worktree *worktree,
+	   struct error *err)
+{
+	json_auto_t *findings = saving_known_findings(task);
+
+	/* Whatever an earlier attempt has left. */
+	TRY(inventory_sweep(task, findings, true, err));
+	if (check_out(task, policy, findings, worktree, err) == 0)
+		return 0;
+	inventory_sweep(task, findings, true, &(struct error){ 0 });
+	return fail_within(err, "cannot check %s out again", task->name);
+}

@@ -1,0 +1,148 @@
+#include "task/work/work.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "policy/plan/image_root.h"
+#include "task/home/home.h"
+#include "task/limits/limits.h"
+#include "task/limits/reserve.h"
+#include "task/staleness.h"
+#include "task/work/in_place.h"
+#include "task/work/neighbours.h"
+#include "task/work/saving.h"
+#include "worktree/host/shelter.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+int work_claim(struct task *task, struct error *err)
+{
+	int claimed = task_claim(task, err);
+
+	TRY(claimed);
+	return claimed ? 0 : fail(err, "%s is running; wait for it, or stop it first", task->name);
+}
+
+/* For a task that was another process's, which may have been killed in the middle of anything. */
+static int take_over(const struct task *task, struct error *err)
+{
+	struct worktree worktree;
+	struct error ignored;
+
+	if (task_process(task, "supervisor").pid == getpid() && task_is_of_this_realm(task))
+		return 0;
+	/* Not for each new try, or one task that cannot be saved would use the reserve up. */
+	if (!task_is_finished(task))
+		reserve_draw(task->state);
+	TRY(shelter_await(task->path, err));
+	if (task_has_worktree(task) ? work_recall(task, &worktree, &ignored) == 0
+				    : work_in_place_recall(task, &worktree, &ignored) > 0)
+		shelter_clear(&worktree);
+	return 0;
+}
+
+int work_end_writers(const struct task *task, struct error *err)
+{
+	if (!task_is_finished(task) && task_is_of_this_realm(task))
+		TRY(process_kill(task_process(task, "init"), err));
+	return take_over(task, err);
+}
+
+const char *work_full_ref(const char *ref)
+{
+	return text_after(ref, "refs/") ? ref : pool_format("refs/heads/%s", ref);
+}
+
+int work_recall(const struct task *task, struct worktree *worktree, struct error *err)
+{
+	if (task_lacks_workspace(task))
+		return fail(err, "%s ran with no workspace, so it has no work", task->name);
+	if (!task_has_worktree(task))
+		return fail(err, "%s has no worktree or branch of its own; its work is in %s",
+			    task->name, json_peek_text(task->facts, "workspace"));
+	*worktree = (struct worktree){ .folder = task->path,
+				       .run_id = json_get_text(task->facts, "run_id") };
+	return worktree_from_fact(json_object_get(task->facts, "worktree"), worktree, err);
+}
+
+/* A source that is gone, or cannot be written, has no pin either. */
+static void unpin(const struct task *task)
+{
+	struct worktree worktree;
+	struct error ignored;
+
+	if (work_recall(task, &worktree, &ignored) == 0)
+		worktree_unpin(&worktree, &ignored);
+}
+
+int work_discard(struct task *task, struct error *err)
+{
+	struct error ignored;
+
+	/* Or what a kill leaves of its files would be saved as its work. */
+	if (json_object_get(task->facts, "run_id"))
+		task_note(task, json_pack("{sb}", "discarded", true), &ignored);
+	if (task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "pinned"))
+		unpin(task);
+	neighbours_leave(task);
+	limits_release(task);
+	return task_delete(task, err);
+}
+
+int work_delete(struct task *task, const struct inventory *inventory, struct error *err)
+{
+	TRY(work_discard(task, err));
+	if (inventory->output.count)
+		say("deleted the output of %s (%s)", task->name, inventory_name_output(inventory));
+	return 0;
+}
+
+/* A power cut can cost the journal its last lines, so a checkout that was completed counts too. */
+bool work_may_exist(const struct task *task)
+{
+	bool has_base = json_get_text(json_object_get(task->facts, "worktree"), "base");
+
+	if (json_get_flag(task->facts, "discarded"))
+		return false;
+	/* The cut came before the first byte of its checkout was on the disk. */
+	if (json_get_flag(task->facts, "restored"))
+		return !tree_is_hollow(task->folder, "worktree") ||
+		       !tree_is_hollow(task->folder, "git/objects");
+	return json_object_get(task->facts, "started") || json_get_flag(task->facts, "anew") ||
+	       faccessat(task->folder, has_base ? "git/index" : "origin/packed-refs", F_OK,
+			 AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+int work_conclude_seeking(struct task *task, sought_list sought, struct error *err)
+{
+	struct error noting;
+
+	TRY(take_over(task, err));
+	home_settle(task);
+	if (!work_may_exist(task))
+		return work_discard(task, err);
+	limits_release(task);
+	/* First, as saving may need the room. */
+	image_root_discard_changes(task);
+	if (json_get_flag(task->facts, "pinned") && task_work(task) != WORK_UNSAVED)
+		unpin(task);
+
+	struct inventory inventory;
+	int result = saving_attempt(task, sought, &inventory, err);
+
+	if (result == 0 && saving_ends_task(task, &inventory))
+		return work_delete(task, &inventory, err);
+	/* After a late save too, so that the folder is kept for a day from then. */
+	if ((result == 0 || !task_is_finished(task)) &&
+	    task_note(task, json_pack("{ss}", "finished", clock_stamp(clock_calendar()).text),
+		      result == 0 ? err : &noting) < 0)
+		return -1;
+	return result;
+}
+
+int work_conclude(struct task *task, struct error *err)
+{
+	return work_conclude_seeking(task, (sought_list){ 0 }, err);
+}

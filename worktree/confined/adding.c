@@ -1,0 +1,104 @@
+#include "worktree/confined/adding.h"
+
+#include "base/text.h"
+#include "worktree/confined/git.h"
+#include "worktree/confined/racy.h"
+
+#include <unistd.h>
+
+/* Enough to single out 100 bad files among 100,000. */
+enum { ATTEMPTS_MOST = 2500 };
+
+/* Clears up after a git that failed, or that the kernel killed for its size. */
+static void recover(void)
+{
+	unlink(pool_format("%s.lock", confined_git_index()));
+	confined_git_clear_unfinished();
+}
+
+static int attempt(struct program git, int *status, struct error *err)
+{
+	struct program_result result;
+
+	racy_reassure();
+	TRY(program_try(&git, &result, err));
+	*status = result.status;
+	if (*status != 0)
+		recover();
+	racy_reassure();
+	return 0;
+}
+
+/* By their times and sizes alone, so that no file is read. */
+static int list_stale(strings spared, strings *stale, struct error *err)
+{
+	strings paths;
+
+	TRY(confined_git_list(
+		ARGUMENTS("diff-files", "--name-only", "--ignore-submodules=dirty", "-z"), '\0',
+		&paths, err));
+	FOR_EACH (path, paths)
+		if (!strings_contain(spared, pool_format("%s/", *path)))
+			APPEND(*stale, *path);
+	strings_sort_unique(stale);
+	return 0;
+}
+
+/* The large halves first, so that what the limit cuts off is little. */
+static int add_by_halves(strings paths, struct error *err)
+{
+	LIST(strings) batches = { 0 };
+
+	APPEND(batches, paths);
+	for (size_t i = 0; i < batches.count && i < ATTEMPTS_MOST; i++) {
+		strings batch = batches.items[i];
+		size_t half = batch.count / 2;
+		struct program git = confined_git(ARGUMENTS("update-index", "--add", "--remove",
+							    "--replace", "-z", "--stdin"));
+		int status;
+
+		program_feed(&git, batch);
+		TRY(attempt(git, &status, err));
+		if (status == 0 || !half)
+			continue;
+		APPEND(batches, (strings){ .items = batch.items, .count = half });
+		APPEND(batches,
+		       (strings){ .items = batch.items + half, .count = batch.count - half });
+	}
+	return 0;
+}
+
+static int add_what_is_left(strings spared, struct error *err)
+{
+	strings paths = { 0 };
+	strings untracked;
+
+	TRY(list_stale(spared, &paths, err));
+	TRY(confined_git_list(ARGUMENTS("ls-files", "--others", "--exclude-standard", "-z"), '\0',
+			      &untracked, err));
+	FOR_EACH (path, untracked)
+		if (!text_ends_with(*path, "/"))
+			APPEND(paths, *path);
+	return paths.count ? add_by_halves(paths, err) : 0;
+}
+
+int adding_all(strings spared, strings *stale, struct error *err)
+{
+	strings words = { 0 };
+	int status;
+
+	strings_sort_unique(&spared);
+	strings_extend(&words,
+		       ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--", ":/"));
+	/* git would look into each with the configuration that the task left there. */
+	FOR_EACH (folder, spared)
+		APPEND(words,
+		       pool_format(":(exclude,literal)%.*s", (int)strlen(*folder) - 1, *folder));
+	TRY(attempt(confined_git(words.items), &status, err));
+	if (status == 0)
+		return 0;
+	/* With 1 it has passed over some files. With any other it has given up, and added none. */
+	if (status != 1)
+		TRY(add_what_is_left(spared, err));
+	return list_stale(spared, stale, err);
+}

@@ -1,0 +1,190 @@
+#include "worktree/confined/confined.h"
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/confined/git.h"
+#include "worktree/confined/held_back.h"
+#include "worktree/confined/refilter.h"
+#include "worktree/host/drivers.h"
+#include "worktree/host/user_rules.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static int overlook_paths(strings tracked, struct error *err)
+{
+	return confined_git_feed(ARGUMENTS("update-index", "--skip-worktree", "-z", "--stdin"),
+				 tracked, err);
+}
+
+/*
+ * Whenever git writes the index, it cleans each file that is no older than the last one, even one
+ * that it overlooks. That would fail for a file that the user's git wrote in this very second.
+ */
+static void outwait_users_index(void)
+{
+	struct stat index;
+	struct timespec now;
+
+	while (stat(INNER_ORIGIN "/index", &index) == 0 &&
+	       clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0 && index.st_mtime == now.tv_sec)
+		poll(NULL, 0, 10);
+}
+
+static int overlook(const struct worktree *worktree, strings hidden, struct error *err)
+{
+	strings filters = worktree->snapshot.withheld_filters;
+	strings tracked;
+
+	FOR_EACH (path, hidden) {
+		if (!path_beneath(*path, worktree->source.top))
+			continue;
+
+		const char *pathspec =
+			pool_format(":(literal)%s", path_below(*path, worktree->source.top) + 1);
+
+		TRY(confined_git_list(ARGUMENTS("ls-files", "-z", "--", pathspec), '\0', &tracked,
+				      err));
+		TRY(overlook_paths(tracked, err));
+	}
+	if (!worktree->in_place || !filters.count)
+		return 0;
+	TRY(confined_git_list(ARGUMENTS("ls-files", "-z"), '\0', &tracked, err));
+	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &tracked, err));
+	if (tracked.count)
+		outwait_users_index();
+	return overlook_paths(tracked, err);
+}
+
+/* For every git from here on. Not -c, which cannot take a filter with "=" in its name. */
+static int override_settings(strings keys_and_values, struct error *err)
+{
+	for (size_t i = 0; i < keys_and_values.count; i++)
+		if (setenv(pool_format("GIT_CONFIG_%s_%zu", i % 2 ? "VALUE" : "KEY", i / 2),
+			   keys_and_values.items[i], 1) < 0)
+			return fail_errno(err, "cannot set git's variables");
+	if (setenv("GIT_CONFIG_COUNT", pool_format("%zu", keys_and_values.count / 2), 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
+	return 0;
+}
+
+/* Files are written by the attributes that they will be saved by, and at first with no filter. */
+static strings checkout_settings(strings filters)
+{
+	strings settings = { 0 };
+
+	strings_extend(&settings, ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES,
+					    "submodule.recurse", "false"));
+	FOR_EACH (name, filters)
+		strings_extend(&settings,
+			       ARGUMENTS(pool_format("filter.%s.clean", *name), "",
+					 pool_format("filter.%s.smudge", *name), "",
+					 pool_format("filter.%s.required", *name), "false"));
+	return settings;
+}
+
+/* git cleans files too when it writes the index, and would give up if a filter failed at that. */
+static int write_smudged(strings paths, struct error *err)
+{
+	if (setenv(ONLY_SMUDGE, "yes", 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
+
+	int result = confined_git_feed(
+		ARGUMENTS("-c", JOB_FILTERS, "checkout-index", "--force", "-u", "-z", "--stdin"),
+		paths, err);
+
+	unsetenv(ONLY_SMUDGE);
+	return result;
+}
+
+/* Once all files are there, since a filter may be a script among them. */
+static int smudge(struct error *err)
+{
+	strings filters = refilter_list_smudging();
+	strings present = { 0 };
+	strings paths;
+
+	if (!filters.count)
+		return 0;
+	TRY(confined_git_list(ARGUMENTS("ls-files", "-z"), '\0', &paths, err));
+	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &paths, err));
+	/* git writes no file that looks unchanged, and a sparse checkout lacks some. */
+	FOR_EACH (path, paths)
+		if (unlink(path_join(INNER_WORK, *path)) == 0)
+			APPEND(present, *path);
+	return write_smudged(present, err);
+}
+
+static int read_tree(struct error *err)
+{
+	/* A file whose LFS object the source lacks stays a pointer. */
+	struct program git = confined_git(
+		ARGUMENTS("-c", "checkout.workers=0", "-c", "lfs.skipdownloaderrors=true", "-c",
+			  "lfs.transfer.maxretries=1", "read-tree", "-v", "--reset", "-u", "HEAD"));
+
+	git.output_fd = git.errors_fd = STDOUT_FILENO;
+	return program_run(&git, NULL, err);
+}
+
+/* A filter that fails here may lack its key, and then the user's file is a secret in the clear. */
+static int take_out_unfilterable(strings carried, struct error *err)
+{
+	strings tracked = { 0 };
+
+	FOR_EACH (path, carried) {
+		struct stat about;
+
+		if (lstat(path_join(INNER_WORK, *path), &about) < 0 || !S_ISREG(about.st_mode) ||
+		    refilter_file(*path))
+			continue;
+		if (unlink(path_join(INNER_WORK, *path)) < 0 ||
+		    write_all(STDOUT_FILENO, *path, strlen(*path) + 1) < 0)
+			return fail_errno(err, "cannot take %s out of the worktree", *path);
+
+		const char *entry = confined_git_ask(
+			ARGUMENTS("--literal-pathspecs", "ls-files", "-t", "--", *path));
+
+		if (entry && entry[0] == 'H')
+			APPEND(tracked, *path);
+	}
+	return write_smudged(tracked, err);
+}
+
+/* Or the task's first git status would read every file, and the save would store each anew. */
+static int refresh(const struct worktree *worktree, struct error *err)
+{
+	/* A file that needs a filter stays in doubt, for a git that has it. */
+	return worktree->base
+		       ? confined_git_run(ARGUMENTS("update-index", "-q", "--ignore-submodules",
+						    "--unmerged", "--refresh"),
+					  NULL, err)
+		       : 0;
+}
+
+int confined_check_out(const struct errand *errand, struct error *err)
+{
+	strings filters;
+
+	if (setenv("GIT_DIR", INNER_GIT, 1) < 0 || setenv("GIT_WORK_TREE", INNER_WORK, 1) < 0 ||
+	    setenv("GIT_PROGRESS_DELAY", "0", 1) < 0)
+		return fail_errno(err, "cannot set git's variables");
+	TRY(held_back_filters(&filters, err));
+	TRY(override_settings(checkout_settings(filters), err));
+	if (errand->revisits) {
+		TRY(take_out_unfilterable(errand->carried, err));
+		return refresh(errand->worktree, err);
+	}
+	if (errand->worktree->base && !errand->without_files) {
+		TRY(read_tree(err));
+		TRY(smudge(err));
+	}
+	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), errand->staged,
+			      err));
+	if (make_folders(pool_format(INNER_WORK "%s", errand->subfolder), 0755) < 0)
+		return fail_errno(err, "cannot make the folder .%s to start in", errand->subfolder);
+	return overlook(errand->worktree, errand->hidden, err);
+}

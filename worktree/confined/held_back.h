@@ -1,0 +1,20 @@
+/*
+ * Confined: keeps unfiltered files out of the trees that cordon commits. The git that saves has no
+ * filter, so a tree first gets such files as they are. Each is then cleaned, if its filter is lent
+ * and works, or put back to what the parent has. The unfiltered blobs stay in the task's folder, as
+ * nothing packed names them.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/pool.h"
+
+/* In origin/: the names of the filters, lent or withheld, one a line. */
+#define WITHHELD_FILTERS "withheld-filters"
+
+int held_back_filters(strings *filters, struct error *err);
+/*
+ * Replaces `*tree`, and overwrites the index. `held` gets the paths, but for copies that nobody has
+ * edited. `parent` may be NULL.
+ */
+int held_back_from(const char **tree, const char *parent, strings *held, struct error *err);

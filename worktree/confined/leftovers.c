@@ -1,0 +1,297 @@
+#include "worktree/confined/leftovers.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/confined/adding.h"
+#include "worktree/confined/git.h"
+#include "worktree/confined/held_back.h"
+#include "worktree/confined/racy.h"
+#include "worktree/confined/refilter.h"
+
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+enum { NESTING_MOST = 16 };
+
+/* With its time, by which git tells the entries that it has to check again. */
+static int copy_index(const char *path, const char *copy_path)
+{
+	autoclose int index = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat about;
+
+	if (index < 0 || fstat(index, &about) < 0 || !S_ISREG(about.st_mode))
+		return -1;
+
+	autoclose int copy = open(copy_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	if (copy < 0 || sendfile(copy, index, NULL, (size_t)about.st_size) != about.st_size)
+		return -1;
+	return futimens(copy, (struct timespec[]){ about.st_atim, about.st_mtim });
+}
+
+const char *leftovers_of_index(const char *path)
+{
+	return copy_index(path, confined_git_index()) < 0
+		       ? NULL
+		       : confined_git_ask(ARGUMENTS("write-tree", "--missing-ok"));
+}
+
+/* Starts from the task's index, which knows of forced adds, or from `parent` if that is broken. */
+static int list_index(const char *git_dir, const char *parent, strings *entries, struct error *err)
+{
+	const char *const *listing = ARGUMENTS("ls-files", "--stage", "-v", "-z");
+	const char *index = confined_git_index();
+
+	if (copy_index(path_join(git_dir, "index"), index) == 0 &&
+	    confined_git_list(listing, '\0', entries, err) == 0)
+		return 0;
+	unlink(index);
+	TRY(confined_git_run(ARGUMENTS("read-tree", parent ? parent : "--empty"), NULL, err));
+	return confined_git_list(listing, '\0', entries, err);
+}
+
+static bool has_entries(const char *folder)
+{
+	autoclosedir DIR *listing = open_listing(AT_FDCWD, folder);
+
+	return listing && next_entry(listing);
+}
+
+/* The folders that the index has as links to other repositories, and that are not empty. */
+static strings filled_links(strings entries)
+{
+	strings folders = { 0 };
+
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+
+		if (tab && text_after(*entry + 1, " 160000 ") &&
+		    has_entries(path_join(confined_git_folder(), tab + 1)))
+			APPEND(folders, pool_format("%s/", tab + 1));
+	}
+	return folders;
+}
+
+/*
+ * git would record a nested repository as a bare link, and its files would be lost. It does walk
+ * into a folder that the index has a file in, so each gets one, which `git add` then finds gone.
+ */
+static int open_up(const struct worktree *worktree, strings folders, struct error *err)
+{
+	int digits = text_equal(worktree->source.object_format, "sha256") ? 64 : 40;
+	strings lines = { 0 };
+
+	FOR_EACH (folder, folders)
+		APPEND(lines, pool_format("100644 %0*d\t%s.cordon-%s", digits, 1, *folder,
+					  worktree->run_id));
+	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), lines, err);
+}
+
+/* Whether a repository in the checkout is saved by itself, and its files are no part of the tree.
+ */
+static bool is_apart(const struct packing *packing, const struct checkout *checkout,
+		     const char *folder)
+{
+	return !checkout->is_main ||
+	       strings_contain(packing->apart, path_tidy(folder, checkout->folder));
+}
+
+/* `spared` gets the folders that git is to leave alone. */
+static int open_up_untracked(const struct packing *packing, const struct checkout *checkout,
+			     strings *spared, struct error *err)
+{
+	for (int round = 0;; round++) {
+		strings untracked;
+		strings nested = { 0 };
+
+		TRY(confined_git_list(ARGUMENTS("ls-files", "--others", "--exclude-standard", "-z"),
+				      '\0', &untracked, err));
+		FOR_EACH (path, untracked) {
+			if (!text_ends_with(*path, "/"))
+				continue;
+			if (round == NESTING_MOST || is_apart(packing, checkout, *path))
+				APPEND(*spared, *path);
+			else
+				APPEND(nested, *path);
+		}
+		if (!nested.count)
+			return 0;
+		TRY(open_up(packing->worktree, nested, err));
+		racy_reassure();
+	}
+}
+
+/* An entry's tag is in lower case for --assume-unchanged, and S for --skip-worktree. */
+static int heed_every_file(strings entries, struct error *err)
+{
+	strings overlooked = { 0 };
+	struct stat about;
+
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+
+		if (tab && strchr("hsS", **entry) &&
+		    lstat(path_join(confined_git_folder(), tab + 1), &about) == 0)
+			APPEND(overlooked, tab + 1);
+	}
+	racy_reassure();
+	TRY(confined_git_feed(ARGUMENTS("update-index", "--no-assume-unchanged", "-z", "--stdin"),
+			      overlooked, err));
+	racy_reassure();
+	return confined_git_feed(ARGUMENTS("update-index", "--no-skip-worktree", "-z", "--stdin"),
+				 overlooked, err);
+}
+
+/* Whether some file was changed and staged, and then changed again. */
+static bool has_versions_of_its_own(const char *staged, const char *parent, const char *tree)
+{
+	strings before;
+	strings after;
+	struct error ignored;
+
+	if (!staged || text_equal(staged, tree) ||
+	    confined_git_changes(parent, staged, &before, &ignored) < 0 || !before.count ||
+	    confined_git_changes(staged, tree, &after, &ignored) < 0)
+		return false;
+	strings_sort_unique(&after);
+	FOR_EACH (path, before)
+		if (strings_contain(after, *path))
+			return true;
+	return false;
+}
+
+/* Returns 1 if the folder is a submodule whose work is home, and records where that is. */
+static int record_link(const struct errand *errand, const char *folder, struct error *err)
+{
+	const char *base = errand->worktree->base;
+
+	FOR_EACH (link, errand->links) {
+		if (!text_equal(folder, pool_format("%s/", link->path)))
+			continue;
+
+		const char *first =
+			base ? confined_git_ask(ARGUMENTS("rev-parse", "--verify",
+							  pool_format("%s:%s", base, link->path)))
+			     : NULL;
+
+		/* One that the task never moved must not undo what a merge or a rebase brought. */
+		if (!first || !text_equal(first, link->commit))
+			TRY(confined_git_run(ARGUMENTS("update-index", "--cacheinfo", "160000",
+						       link->commit, link->path),
+					     NULL, err));
+		return 1;
+	}
+	return 0;
+}
+
+static int settle_links(const struct packing *packing, const struct checkout *checkout,
+			strings entries, strings *spared, struct error *err)
+{
+	bool are_declared = access(INNER_WORK "/.gitmodules", F_OK) == 0;
+	strings links = filled_links(entries);
+	strings nested = { 0 };
+
+	FOR_EACH (folder, links) {
+		int is_saved = checkout->is_main ? record_link(packing->errand, *folder, err) : 0;
+
+		TRY(is_saved);
+		if (is_saved || are_declared || is_apart(packing, checkout, *folder))
+			APPEND(*spared, *folder);
+		else
+			APPEND(nested, *folder);
+	}
+	return open_up(packing->worktree, nested, err);
+}
+
+static int add_files(const struct packing *packing, const struct checkout *checkout,
+		     strings entries, strings *stale, struct error *err)
+{
+	strings spared = { 0 };
+
+	TRY(racy_settle(entries, checkout->is_main, err));
+	TRY(settle_links(packing, checkout, entries, &spared, err));
+	TRY(heed_every_file(entries, err));
+	TRY(open_up_untracked(packing, checkout, &spared, err));
+	return adding_all(spared, stale, err);
+}
+
+/* Where the files are gone. Each side of a conflict is in some commit, so any one will do. */
+static int settle_conflicts(strings entries, const char **tree, struct error *err)
+{
+	strings settled = { 0 };
+
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+		const char *mode = *entry + strlen("M ");
+
+		if (tab && tab > mode && tab[-1] != '0')
+			APPEND(settled, pool_format("%.*s0%s", (int)(tab - 1 - mode), mode, tab));
+	}
+	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), settled, err));
+	return confined_git_run(ARGUMENTS("write-tree"), tree, err);
+}
+
+/* The index's `entries` do as well if it gave the same tree, which spares most saves a process. */
+static int list_tree(struct leftovers *leftovers, const char *staged, strings entries,
+		     struct error *err)
+{
+	bool is_same = staged && text_equal(staged, leftovers->tree);
+
+	if (!is_same)
+		TRY(confined_git_list(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree), '\0',
+				      &entries, err));
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+
+		if (tab && text_after(*entry + (is_same ? strlen("H ") : 0), "160000 "))
+			APPEND(leftovers->links, tab + 1);
+		else if (tab)
+			APPEND(leftovers->files, tab + 1);
+	}
+	strings_sort_unique(&leftovers->files);
+	strings_sort_unique(&leftovers->links);
+	return 0;
+}
+
+int leftovers_gather(const struct packing *packing, const struct checkout *checkout,
+		     const char *parent, struct leftovers *leftovers, struct error *err)
+{
+	strings entries;
+
+	*leftovers = (struct leftovers){ 0 };
+	TRY(list_index(checkout->git_dir, parent, &entries, err));
+
+	/* In the middle of a merge there is no such tree. */
+	const char *staged = confined_git_ask(ARGUMENTS("write-tree"));
+
+	leftovers->tree = staged;
+	if (checkout->folder) {
+		TRY(add_files(packing, checkout, entries, &leftovers->stale, err));
+		TRY(confined_git_run(ARGUMENTS("write-tree"), &leftovers->tree, err));
+		TRY(list_tree(leftovers, staged, entries, err));
+	}
+	if (!leftovers->tree)
+		TRY(settle_conflicts(entries, &leftovers->tree, err));
+	TRY(held_back_from(&leftovers->tree, parent, &leftovers->held, err));
+	if (checkout->folder)
+		TRY(refilter_list_stripped(leftovers->tree, &leftovers->stripped, err));
+	if (staged)
+		TRY(held_back_from(&staged, parent, &leftovers->held, err));
+	if (has_versions_of_its_own(staged, parent, leftovers->tree))
+		leftovers->staged_tree = staged;
+	return 0;
+}
+
+int leftovers_commit(const struct packing *packing, const char *tree, const char *other,
+		     const char *what, const char **commit, struct error *err)
+{
+	const char *message = pool_format("Save what %s left %s", packing->worktree->branch, what);
+
+	return confined_git_run(ARGUMENTS("commit-tree", "-m", message, tree,
+					  packing->parent || other ? "-p" : NULL,
+					  packing->parent ? packing->parent : other,
+					  packing->parent && other ? "-p" : NULL, other),
+				commit, err);
+}

@@ -1,0 +1,231 @@
+#include "worktree/confined/confined.h"
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/confined/compare.h"
+#include "worktree/confined/further.h"
+#include "worktree/confined/git.h"
+#include "worktree/confined/git_dir_fates.h"
+#include "worktree/confined/leftovers.h"
+#include "worktree/confined/nested.h"
+#include "worktree/confined/packing.h"
+#include "worktree/host/changes.h"
+#include "worktree/in_place/follow.h"
+#include "worktree/in_place/operation_check.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { NAMED_MOST = 100000 };
+
+/* Whether the last run of this task saved the very same leftovers. */
+static bool is_saved_already(const struct packing *packing, const char *tree)
+{
+	const char *previous = packing->worktree->previous;
+	const char *found = previous ? confined_git_ask(ARGUMENTS("rev-list", "--max-count=1",
+								  "--no-commit-header",
+								  "--format=%T %P", previous, "--"))
+				     : NULL;
+
+	return found && text_equal(found, pool_format("%s %s", tree,
+						      packing->parent ? packing->parent : ""));
+}
+
+static int commit_leftovers(struct packing *packing, const struct checkout *own, struct error *err)
+{
+	const struct errand *errand = packing->errand;
+	const char *parent = packing->parent;
+	struct leftovers leftovers;
+	const char *staged;
+
+	TRY(leftovers_gather(packing, own, parent, &leftovers, err));
+	TRY(compare_checkout(packing, own, &leftovers, err));
+	if (leftovers.staged_tree) {
+		TRY(leftovers_commit(packing, leftovers.staged_tree, NULL, "staged", &staged, err));
+		side_refs_keep(packing, "stash/staged", staged);
+	}
+
+	const char *unchanged = parent ? confined_git_object(parent, "tree")
+				       : changes_empty_tree(&packing->worktree->source);
+	const char *merged = errand->previous_is_merged ? packing->worktree->previous : NULL;
+
+	if (merged && parent &&
+	    confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", merged, parent), NULL, err) ==
+		    0)
+		merged = NULL;
+	packing->head = parent;
+	if (!merged && unchanged && text_equal(leftovers.tree, unchanged))
+		return 0;
+	packing->head = packing->worktree->previous;
+	if (is_saved_already(packing, leftovers.tree))
+		return 0;
+	return leftovers_commit(packing, leftovers.tree, merged, "uncommitted", &packing->head,
+				err);
+}
+
+static void note_object(struct packing *packing, const char *field, const char *object)
+{
+	if (object)
+		json_object_set_new(packing->objects, field, json_string(object));
+}
+
+/* Only those that exist, as a file of the task's that names any other must not stop the pack. */
+static int find_named(struct packing *packing, const struct operation *operation, struct error *err)
+{
+	const struct repository *source = &packing->worktree->source;
+	strings wanted = operation_list_objects(source, operation);
+	strings lines;
+
+	if (!wanted.count)
+		return 0;
+	TRY(confined_git_walk(ARGUMENTS("cat-file", "--batch-check=%(objectname)"), wanted, &lines,
+			      err));
+	FOR_EACH (line, lines)
+		if (repository_is_object_name(source, *line) && packing->named.count < NAMED_MOST)
+			APPEND(packing->named, *line);
+	return 0;
+}
+
+static void note_index(struct packing *packing, const char *field, struct index_trees trees,
+		       const char *commit)
+{
+	if (!trees.of[0])
+		trees.of[0] = confined_git_object(commit, "tree");
+	for (int stage = 0; stage < STAGES; stage++)
+		note_object(packing, conflicts_field(field, stage), trees.of[stage]);
+}
+
+/* The files stay in the user's checkout. What has to follow them there is HEAD and the index. */
+static int describe_in_place(struct packing *packing, const struct checkout *own, struct error *err)
+{
+	const struct worktree *worktree = packing->worktree;
+	bool took_over = access(INNER_ORIGIN "/" OPERATION_FOLDER, F_OK) == 0;
+	struct index_trees began = conflicts_split(&worktree->source, INNER_ORIGIN "/index");
+	struct index_trees staged = conflicts_split(&worktree->source, INNER_GIT "/index");
+	struct operation operation;
+
+	/* The conflicts of a merge that the task began go with that merge. */
+	if (conflicts_exist(staged) && !took_over && !conflicts_exist(began))
+		staged = (struct index_trees){ 0 };
+	packing->on = checkout_branch(own);
+	if (!packing->on || !worktree->head_ref || !text_equal(packing->on, worktree->head_ref))
+		note_object(packing, "first_tip",
+			    confined_git_object(worktree->head_ref, "commit"));
+	note_index(packing, "began", began, worktree->base);
+	note_index(packing, "staged", staged, packing->head);
+	if (follow_is_bisecting(INNER_GIT))
+		packing->unfinished = "a bisection";
+	/* The host reads that state too, and tells of one that cannot be read. */
+	if (operation_read(INNER_GIT, (struct owner){ getuid(), getgid() }, &operation, err) < 0 ||
+	    !operation.kind)
+		return 0;
+	packing->unfinished = operation.kind->name;
+	return took_over ? find_named(packing, &operation, err) : 0;
+}
+
+static int print_manifest(const struct packing *packing, struct error *err)
+{
+	const char *base = packing->worktree->base;
+	const char *head = packing->head;
+	const char *commits = NULL;
+	strings files = { 0 };
+
+	if (head && !(base && text_equal(head, base))) {
+		TRY(confined_git_run(
+			ARGUMENTS("rev-list", "--count", head, base ? "--not" : "--", base, "--"),
+			&commits, err));
+		TRY(confined_git_changes(base, head, &files, err));
+	}
+
+	json_auto_t *manifest = json_pack(
+		"{ss? sO sI sI sb so so* ss* so* so so}", "head", head, "refs", packing->refs,
+		"commits", (json_int_t)(commits ? strtoll(commits, NULL, 10) : 0), "files",
+		(json_int_t)files.count, "leftovers", head != packing->parent, "left_behind",
+		json_text(packing->left_behind), "on", packing->on ? json_bytes(packing->on) : NULL,
+		"unfinished", packing->unfinished, "named",
+		packing->named.count ? json_texts(packing->named.items) : NULL, "left",
+		left_as_json(packing->left, packing->worktree), "vanished",
+		json_byte_list(packing->vanished));
+
+	if (json_object_update(manifest, packing->objects) < 0 ||
+	    json_dumpfd(manifest, STDOUT_FILENO, JSON_COMPACT) < 0)
+		return fail_errno(err, "cannot write the manifest");
+	return 0;
+}
+
+static int begin(struct packing *packing, struct checkout *own, struct error *err)
+{
+	const struct errand *errand = packing->errand;
+
+	TRY(confined_git_set_date(errand->ended / 1000, err));
+	/* The task may have deleted these. If they cannot be made, git will say so. */
+	make_folders(INNER_GIT "/objects", 0755);
+	make_folders(INNER_GIT "/refs", 0755);
+	make_folders(INNER_GIT "/lfs", 0755);
+	confined_git_clear_unfinished();
+	strings_extend(&own->excluded, packing->apart.items);
+	FOR_EACH (link, errand->links)
+		APPEND(packing->apart, path_join(INNER_WORK, link->path));
+	strings_sort_unique(&packing->apart);
+	APPEND(packing->git_dirs, INNER_GIT);
+	if (checkout_enter(own, packing->worktree, err) == 0)
+		return 0;
+	if (!own->has_reftable)
+		return -1;
+	/* The task had a newer git. Its files can be saved all the same. */
+	left_unsaved(&packing->left, INNER_GIT, "refs that the host's git cannot read");
+	own->stand_in = NULL;
+	own->passes_over_reftable = true;
+	return checkout_enter(own, packing->worktree, err);
+}
+
+static void sort_git_dirs(struct packing *packing)
+{
+	strings apart = { 0 };
+
+	strings_extend(&apart, packing->git_dirs.items);
+	FOR_EACH (module, packing->errand->modules)
+		APPEND(apart, pool_format(INNER_GIT "%s", *module));
+	strings_sort_unique(&apart);
+	FOR_EACH (git_dir, packing->git_dirs)
+		git_dir_sort(*git_dir, apart, &packing->left);
+}
+
+int confined_pack(const struct errand *errand, int pack, struct error *err)
+{
+	const struct worktree *worktree = errand->worktree;
+	json_auto_t *refs = json_object();
+	json_auto_t *objects = json_object();
+	struct packing packing = {
+		.errand = errand, .worktree = worktree, .refs = refs, .objects = objects
+	};
+	struct checkout own = { .folder = errand->without_files ? NULL : INNER_WORK,
+				.git_dir = INNER_GIT,
+				.common_dir = INNER_GIT,
+				.is_main = true };
+	checkout_list further = further_find(&packing);
+
+	TRY(begin(&packing, &own, err));
+	packing.parent = confined_git_object("HEAD", "commit");
+	if (!packing.parent && !worktree->in_place)
+		packing.parent = worktree->base;
+	packing.head = packing.parent;
+	if (worktree->in_place)
+		TRY(describe_in_place(&packing, &own, err));
+	else if (own.folder)
+		TRY(commit_leftovers(&packing, &own, err));
+	TRY(side_refs_find(&packing, &own, err));
+	further_save(&packing, further);
+	nested_save(&packing);
+	TRY(checkout_enter(&own, worktree, err));
+	TRY(confined_git_set_date(errand->ended / 1000, err));
+	if (packing.has_too_many_refs)
+		left_unsaved(&packing.left, INNER_GIT,
+			     pool_format("refs beyond the first %d", SIDE_REFS_MOST));
+	sort_git_dirs(&packing);
+	TRY(confined_git_check_room(err));
+	TRY(pack_write(&packing, pack, err));
+	return print_manifest(&packing, err);
+}

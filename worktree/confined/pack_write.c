@@ -1,0 +1,150 @@
+/* Confined: the pack of all the objects that a task's work needs. See negotiation.h. */
+#include "worktree/confined/packing.h"
+
+#include "base/text.h"
+#include "worktree/confined/fetched.h"
+#include "worktree/confined/git.h"
+#include "worktree/confined/offline_git.h"
+#include "worktree/confined/salvage.h"
+
+#include <unistd.h>
+
+enum { OWN_COMMITS_MOST = 1000 };
+
+static strings list_tips(const struct packing *packing)
+{
+	const struct worktree *worktree = packing->worktree;
+	const char *base = worktree->base;
+	strings tips = { 0 };
+	const char *name;
+	json_t *object;
+
+	if (packing->head && !(base && text_equal(packing->head, base)))
+		APPEND(tips, packing->head);
+	json_object_foreach (packing->refs, name, object)
+		APPEND(tips, pool_copy(json_string_value(object)));
+	json_object_foreach (packing->objects, name, object)
+		if (json_is_string(object))
+			APPEND(tips, pool_copy(json_string_value(object)));
+	strings_extend(&tips, packing->named.items);
+	/* The host compares with it, and has no pin on it. */
+	if (worktree->in_place && base && !json_object_get(packing->objects, IS_ALTERED))
+		APPEND(tips, base);
+	return tips;
+}
+
+static bool is_loose(const char *object)
+{
+	return access(pool_format(INNER_GIT "/objects/%.2s/%s", object, object + 2), F_OK) == 0;
+}
+
+/* A commit that the task made is a file of its own. Any other may bring a long history with it. */
+static bool builds_on_base_alone(const struct packing *packing, strings tips, size_t *count)
+{
+	const char *base = packing->worktree->base;
+	strings revisions = { 0 };
+	struct program_result result;
+	struct error ignored;
+
+	*count = 1;
+	if (!packing->worktree->in_place && !json_object_size(packing->refs) && base &&
+	    packing->parent && text_equal(packing->parent, base))
+		return true;
+	strings_extend(&revisions, tips.items);
+	if (base)
+		APPEND(revisions, pool_format("^%s", base));
+
+	struct program git = offline_git(
+		ARGUMENTS("rev-list", pool_format("--max-count=%d", OWN_COMMITS_MOST + 1),
+			  "--stdin"),
+		NULL, revisions);
+
+	if (program_run(&git, &result, &ignored) < 0)
+		return false;
+
+	strings commits = text_split(result.output, result.output_size, '\n');
+
+	*count = commits.count;
+	FOR_EACH (commit, commits)
+		if (!is_loose(*commit))
+			return false;
+	return commits.count <= OWN_COMMITS_MOST;
+}
+
+static int pack_from_base(struct packing *packing, struct trial *trial, strings tips,
+			  struct error *err)
+{
+	const struct worktree *worktree = packing->worktree;
+	size_t commits;
+
+	if (worktree->base)
+		strings_extend(&trial->known, ARGUMENTS(pool_format("^%s", worktree->base),
+							pool_format("^%s^{tree}", worktree->base)));
+	if (builds_on_base_alone(packing, tips, &commits)) {
+		/* Or each run would copy what the user has staged, which their index holds. */
+		trial->borrows = worktree->in_place && !commits;
+		trial->is_searched =
+			unfiltered_find(&trial->unfiltered, tips, trial->known, err) == 0;
+		if (trial->is_searched && !trial->unfiltered.blobs.count &&
+		    trial_pack(trial, tips, err) == 0)
+			return 0;
+	}
+	TRY(confined_git_check_room(err));
+	packing->head = NULL;
+	json_object_set_new(packing->objects, NEEDS_ROUND, json_true());
+	return 0;
+}
+
+static int pack_by_negotiation(struct packing *packing, struct trial *trial, strings tips,
+			       struct error *err)
+{
+	bool may_borrow = packing->worktree->negotiation.round == ROUND_HOPEFUL;
+
+	TRY(trial_begin(trial, err));
+	trial->unfiltered.fetched = fetched_tips(&packing->worktree->source, packing->git_dirs);
+	trial->is_searched = unfiltered_find(&trial->unfiltered, tips, trial->known, err) == 0;
+	if (trial_passes(trial, tips))
+		return 0;
+	/* A task may have restored an old file or tree of the source's that git dislikes today. */
+	trial->borrows = may_borrow;
+	TRY(confined_git_check_room(err));
+	TRY(salvage(packing, trial, err));
+	/* A try that met a full disk says nothing of the work. */
+	TRY(confined_git_check_room(err));
+	tips = list_tips(packing);
+	trial->borrows = false;
+	if (may_borrow && trial_passes(trial, tips))
+		return 0;
+	trial->borrows = may_borrow;
+	return trial_pack(trial, tips, err);
+}
+
+/* Each was searched for unfiltered files by its own attributes, and with its own history. */
+static strings list_nested_tips(const struct packing *packing)
+{
+	strings tips = { 0 };
+	const char *name;
+	json_t *object;
+
+	json_object_foreach (packing->refs, name, object)
+		if (text_after(name, "nested/"))
+			APPEND(tips, pool_copy(json_string_value(object)));
+	strings_sort_unique(&tips);
+	return tips;
+}
+
+int pack_write(struct packing *packing, int pack, struct error *err)
+{
+	struct trial trial = { .worktree = packing->worktree,
+			       .pack = pack,
+			       .unfiltered = { .worktree = packing->worktree,
+					       .base = packing->worktree->base,
+					       .searched = list_nested_tips(packing) } };
+	strings tips = list_tips(packing);
+
+	if (!tips.count)
+		return 0;
+	return packing->worktree->negotiation.round == ROUND_FROM_BASE
+		       ? pack_from_base(packing, &trial, tips, err)
+		       : pack_by_negotiation(packing, &trial, tips, err);
+}

@@ -1,0 +1,48 @@
+/* Confined: what has been found of a task's work so far, on its way into the pack. */
+#pragma once
+
+#include "worktree/confined/checkouts.h"
+#include "worktree/confined/left.h"
+
+enum { SIDE_REFS_MOST = 1000 };
+
+/* A further worktree or a nested repository has one of its own for a while, with no errand. */
+struct packing {
+	const struct errand *errand;
+	const struct worktree *worktree;
+	const char *parent; /* the commit that the task ended on */
+	const char *head;
+	const char *on; /* in place: the branch that it ended on, or NULL */
+	const char *left_behind;
+	const char *unfinished;
+	strings named; /* in place: the objects that the state of the user's operation names */
+	json_t *refs;
+	bool has_too_many_refs;
+	json_t *objects; /* further fields of the manifest, each an object to pack */
+
+	left_list left;
+	strings apart;	      /* sorted: the folders of further worktrees and of saved submodules */
+	strings kept_off;     /* the paths that were ignored or held back so far */
+	checkout_list nested; /* the repositories that were met so far */
+	strings git_dirs;     /* those whose refs and index are saved */
+	strings vanished;
+};
+
+void side_refs_keep(struct packing *packing, const char *name, const char *object);
+/* Any text, such as a folder's name, as one part of a ref's name. */
+const char *side_refs_word(const char *text);
+bool side_refs_is_on_branch(const struct packing *packing, const char *object);
+
+/*
+ * These are for the checkout that is entered, once its head is known. The first keeps the refs
+ * `below` that name which are not `known` as "OBJECT NAME". The second keeps commits that no ref
+ * names. The third does both, for the main checkout.
+ */
+int side_refs_of_repository(struct packing *packing, const char *below, strings known,
+			    struct error *err);
+int side_refs_of_checkout(struct packing *packing, const struct checkout *checkout,
+			  struct error *err);
+int side_refs_find(struct packing *packing, const struct checkout *checkout, struct error *err);
+
+/* Writes every object that the head, the refs and the further fields need. */
+int pack_write(struct packing *packing, int pack, struct error *err);

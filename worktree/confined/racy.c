@@ -1,0 +1,57 @@
+#include "worktree/confined/racy.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/confined/git.h"
+
+#include <sys/stat.h>
+#include <time.h>
+
+#define STAMP "checked-out"
+
+int racy_stamp(const struct worktree *worktree, struct error *err)
+{
+	const char *path = path_join(worktree_origin(worktree), STAMP);
+
+	return create_file(AT_FDCWD, path, "") < 0 ? fail_errno(err, "cannot write %s", path) : 0;
+}
+
+static bool is_before(struct timespec one, struct timespec other)
+{
+	return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
+}
+
+int racy_settle(strings entries, bool is_main, struct error *err)
+{
+	autoclose int work = open(confined_git_folder(), O_PATH | O_CLOEXEC);
+	strings doubted = { 0 };
+	struct stat stamp;
+	struct stat written;
+	struct stat file;
+
+	if (work < 0 || stat(confined_git_index(), &written) < 0)
+		return 0;
+	if (!is_main || stat(INNER_ORIGIN "/" STAMP, &stamp) < 0)
+		stamp = (struct stat){ 0 };
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+
+		/* By the change time too: cp -p and tar set the other back. */
+		if (tab && fstatat(work, tab + 1, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    !S_ISDIR(file.st_mode) &&
+		    (file.st_mtime >= written.st_mtime || file.st_ctime >= written.st_mtime) &&
+		    !is_before(file.st_ctim, stamp.st_mtim))
+			APPEND(doubted, *entry + strlen("H "));
+	}
+	racy_reassure();
+	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), doubted, err);
+}
+
+void racy_reassure(void)
+{
+	const struct timespec later[] = { { .tv_nsec = UTIME_OMIT }, { time(NULL) + 2 } };
+
+	utimensat(AT_FDCWD, confined_git_index(), later, 0);
+}

@@ -1,0 +1,184 @@
+#include "worktree/confined/substitute.h"
+
+#include "base/text.h"
+#include "worktree/confined/git.h"
+#include "worktree/confined/offline_git.h"
+#include "worktree/host/changes.h"
+
+#include <unistd.h>
+
+#define INDEX "/tmp/cordon-substitute-index"
+#define LINE_MOST "--max-count=100000"
+
+static bool passes(struct trial *trial, const char *commit)
+{
+	return commit && trial_passes(trial, (strings){ .items = (const char *[]){ commit, NULL },
+							.count = 1 });
+}
+
+static const char *ask(const struct program *git)
+{
+	struct program_result result;
+	struct error ignored;
+
+	return confined_git_execute(git, &result, &ignored) < 0 ? NULL : text_trim(result.output);
+}
+
+/* Whatever descends from a commit that fails, fails. So the line can be halved. */
+static const char *find_parent(struct trial *trial, const struct substitute *substitute)
+{
+	strings tips = { 0 };
+	strings lines;
+	struct error ignored;
+
+	APPEND(tips, substitute->original);
+	if (trial_list(trial, ARGUMENTS("--first-parent", "--parents", LINE_MOST), tips, &lines,
+		       &ignored) < 0)
+		return substitute->root;
+
+	const char *found = substitute->root;
+	size_t low = 0;
+	size_t high = lines.count;
+
+	/* Most often the last one's parent is the source's, and the first to try. */
+	for (size_t at = high - 1; low < high && trial_may_go_on(trial); at = (low + high) / 2) {
+		strings words = text_words(lines.items[at]);
+
+		if (words.count > 1 && passes(trial, words.items[1])) {
+			found = words.items[1];
+			high = at;
+		} else {
+			low = at + 1;
+		}
+	}
+	return found;
+}
+
+static const char *commit_tree(const struct substitute *substitute, const char *tree)
+{
+	struct program git = offline_git(ARGUMENTS("rev-list", "--no-walk", "--no-commit-header",
+						   "--format=%ct", substitute->original, "--"),
+					 NULL, (strings){ 0 });
+	const char *time = ask(&git);
+	uint64_t seconds = 0;
+	strings words = { 0 };
+
+	if (!time || !text_to_number(time, INT32_MAX, &seconds))
+		seconds = 0;
+	strings_extend(
+		&words,
+		ARGUMENTS("commit-tree", "-m",
+			  pool_format("Save the files of %.12s", substitute->original), "-m",
+			  "Its history is incomplete, fails git's checks, or has unfiltered files.",
+			  tree));
+	if (substitute->parent)
+		strings_extend(&words, ARGUMENTS("-p", substitute->parent));
+	if (substitute->merged)
+		strings_extend(&words, ARGUMENTS("-p", substitute->merged));
+	git = offline_git(
+		words.items,
+		ARGUMENTS(
+			pool_format("GIT_AUTHOR_DATE=@%llu +0000", (unsigned long long)seconds),
+			pool_format("GIT_COMMITTER_DATE=@%llu +0000", (unsigned long long)seconds)),
+		(strings){ 0 });
+	return ask(&git);
+}
+
+static const char *on_index(const char *const *arguments, strings entries)
+{
+	struct program git =
+		offline_git(arguments, ARGUMENTS("GIT_INDEX_FILE=" INDEX), (strings){ 0 });
+
+	program_feed(&git, entries);
+	return ask(&git);
+}
+
+/* The parent's files with those changes. git passes over a path that no checkout may have. */
+static const char *commit_changes(const struct substitute *substitute, strings entries)
+{
+	unlink(INDEX);
+	if (!on_index(ARGUMENTS("read-tree", substitute->parent ? substitute->parent : "--empty"),
+		      (strings){ 0 }) ||
+	    !on_index(ARGUMENTS("update-index", "-z", "--index-info"), entries))
+		return NULL;
+
+	const char *tree = on_index(ARGUMENTS("write-tree", "--missing-ok"), (strings){ 0 });
+
+	return tree ? commit_tree(substitute, tree) : NULL;
+}
+
+static void take_changes(struct trial *trial, struct substitute *substitute, strings *taken,
+			 const char *const *entries, size_t count)
+{
+	strings wanted = { 0 };
+	bool may_try = trial_may_go_on(trial);
+
+	strings_extend(&wanted, taken->items);
+	for (size_t i = 0; may_try && i < count; i++)
+		APPEND(wanted, entries[i]);
+
+	const char *commit = may_try ? commit_changes(substitute, wanted) : NULL;
+
+	if (passes(trial, commit)) {
+		substitute->commit = commit;
+		*taken = wanted;
+	} else if (may_try && count > 1) {
+		take_changes(trial, substitute, taken, entries, count / 2);
+		take_changes(trial, substitute, taken, entries + count / 2, count - count / 2);
+	}
+}
+
+/* As "MODE OBJECT\tPATH", from git's ":OLD_MODE MODE OLD_OBJECT OBJECT STATUS" and PATH. */
+static int list_changes(const char *from, const struct substitute *substitute, strings *entries)
+{
+	struct program git =
+		offline_git(ARGUMENTS("diff-tree", "-r", "-z", from, substitute->original), NULL,
+			    (strings){ 0 });
+	struct program_result result;
+	struct error ignored;
+
+	*entries = (strings){ 0 };
+	TRY(confined_git_execute(&git, &result, &ignored));
+
+	strings items = text_split(result.output, result.output_size, '\0');
+
+	for (size_t i = 0; i + 1 < items.count; i += 2) {
+		strings words = text_words(items.items[i]);
+
+		if (words.count > 3)
+			APPEND(*entries, pool_format("%s %s\t%s", words.items[1], words.items[3],
+						     items.items[i + 1]));
+	}
+	return 0;
+}
+
+void substitute_make(struct trial *trial, struct substitute *substitute)
+{
+	substitute->parent = find_parent(trial, substitute);
+	substitute->commit =
+		commit_tree(substitute, pool_format("%s^{tree}", substitute->original));
+	if (passes(trial, substitute->commit))
+		return;
+
+	const char *start = substitute->parent ? substitute->parent
+					       : changes_empty_tree(&trial->worktree->source);
+	strings taken = { 0 };
+	strings hopeful = { 0 };
+	strings entries;
+
+	substitute->commit = NULL;
+	list_changes(start, substitute, &entries);
+	/* Those that are known to fail cost no tries. */
+	FOR_EACH (entry, entries)
+		if (!strings_contain(trial->unfiltered.blobs,
+				     pool_slice(*entry + strlen("100644 "),
+						strcspn(*entry, "\t") - strlen("100644 "))))
+			APPEND(hopeful, *entry);
+	if (hopeful.count)
+		take_changes(trial, substitute, &taken, hopeful.items, hopeful.count);
+	/* By looking: it may have been only the form of a tree that git disliked. */
+	if (list_changes(substitute->commit ? substitute->commit : start, substitute, &entries) < 0)
+		APPEND(substitute->left_out, "");
+	FOR_EACH (entry, entries)
+		APPEND(substitute->left_out, *entry + strcspn(*entry, "\t") + 1);
+}

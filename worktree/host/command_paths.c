@@ -1,0 +1,110 @@
+#include "worktree/host/command_paths.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#define QUOTES "'\""
+#define BETWEEN_COMMANDS ";&|()`\n"
+#define BETWEEN_WORDS " \t<>=" QUOTES
+
+struct reading {
+	const char *top;
+	const char *home;
+	strings paths;
+};
+
+static strings split_at_any(const char *text, const char *separators)
+{
+	strings pieces = { 0 };
+
+	for (size_t length; *(text += strspn(text, separators)); text += length) {
+		length = strcspn(text, separators);
+		APPEND(pieces, pool_slice(text, length));
+	}
+	return pieces;
+}
+
+static bool runs_its_argument(const char *word)
+{
+	static const char *const programs[] = { ".",	  "bash", "dash", "env",     "exec",
+						"node",	  "perl", "php",  "python*", "ruby",
+						"source", "sh",	  "zsh" };
+
+	for (size_t i = 0; i < COUNT(programs); i++)
+		if (fnmatch(programs[i], path_name(word), 0) == 0)
+			return true;
+	return false;
+}
+
+/* Any variable but HOME is taken for the top, as $PWD and $GIT_WORK_TREE are. */
+static const char *locate(const struct reading *reading, const char *word)
+{
+	const char *slash = strchr(word, '/');
+
+	if (text_after(word, "~/") || text_after(word, "$HOME/") || text_after(word, "${HOME}/"))
+		return path_join(reading->home, slash + 1);
+	if (word[0] == '$' && slash)
+		return path_join(reading->top, slash + 1);
+	return word[0] == '/' ? word : path_join(reading->top, word);
+}
+
+static bool is_file(const char *path)
+{
+	struct stat about;
+
+	return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+static bool is_folder(const char *path)
+{
+	struct stat about;
+
+	return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+/* A folder, as in "ruff check .", is what the command works on, and so may a missing word be. */
+static void take_word(struct reading *reading, const char *word, bool is_run)
+{
+	const char *path = locate(reading, word);
+	/* What is left of "$(git rev-parse --show-toplevel)/script". */
+	const char *beneath = word[0] == '/' ? path_join(reading->top, word + 1) : NULL;
+
+	if (is_file(path) || (is_run && !is_folder(path) && !strpbrk(word, "*?")))
+		APPEND(reading->paths, path);
+	if (beneath && is_file(beneath))
+		APPEND(reading->paths, beneath);
+}
+
+static void take_command(struct reading *reading, const char *command)
+{
+	strings words = split_at_any(command, BETWEEN_WORDS);
+
+	for (size_t i = 0; i < words.count; i++) {
+		const char *word = words.items[i];
+
+		/* A first word with no slash is looked up on PATH. */
+		if (i == 0 && strchr(word, '/'))
+			take_word(reading, word, true);
+		else if (i > 0)
+			take_word(reading, word,
+				  word[0] != '-' && runs_its_argument(words.items[i - 1]));
+	}
+}
+
+strings command_paths(const char *command, const char *top, const char *home)
+{
+	struct reading reading = { .top = top, .home = home };
+	strings commands = split_at_any(command, BETWEEN_COMMANDS);
+	strings quoted = split_at_any(command, QUOTES);
+
+	FOR_EACH (each, commands)
+		take_command(&reading, *each);
+	/* For a path with a space in it. */
+	FOR_EACH (piece, quoted)
+		if (strchr(*piece, ' '))
+			take_word(&reading, *piece, false);
+	return reading.paths;
+}

@@ -1,0 +1,221 @@
+#include "worktree/host/copy.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/text.h"
+#include "common/progress.h"
+
+#include <limits.h>
+#include <linux/fs.h>
+#include <strings.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+bool link_stays_inside(const char *text, int depth)
+{
+	strings names = text_split(text, strlen(text), '/');
+
+	/* After a name, which may be a link itself, there is no telling where ".." leads. */
+	FOR_EACH (name, names)
+		if (!text_equal(*name, ".."))
+			depth = text_equal(*name, ".") ? depth : 1;
+		else if (--depth < 1)
+			return false;
+	return text[0] != '/';
+}
+
+static int copy_link(int handle, const struct copy *item)
+{
+	char text[PATH_MAX + 1] = "";
+
+	if (readlinkat(handle, "", text, PATH_MAX) < 0)
+		return -1;
+	if (item->manner != COPY_WARY || link_stays_inside(text, item->depth))
+		return symlinkat(text, item->folder, item->name);
+	complain("skipped %s: a link that could lead out of the copy", item->path);
+	return 0;
+}
+
+/* Holes stay holes. Only `size` bytes, or a file that keeps growing would never end. */
+int copy_data(int from, int to, off_t size)
+{
+	/* XFS and btrfs can share the blocks, however many. */
+	for (off_t at = ioctl(to, FICLONE, from) == 0 ? size : 0; at < size;) {
+		at = lseek(from, at, SEEK_DATA);
+
+		off_t hole = at < 0 ? -1 : lseek(from, at, SEEK_HOLE);
+		off_t end = hole < size ? hole : size;
+
+		if (hole < 0 && errno != ENXIO)
+			return -1;
+		if (end <= at)
+			break;
+
+		ssize_t sent = lseek(to, at, SEEK_SET) < 0
+				       ? -1
+				       : sendfile(to, from, &at, (size_t)(end - at));
+
+		if (sent < 0)
+			return -1;
+		if (sent == 0)
+			break;
+	}
+
+	off_t now = lseek(from, 0, SEEK_END);
+
+	return ftruncate(to, now < size ? now : size);
+}
+
+static int copy_file(int handle, const struct stat *about, const struct copy *item)
+{
+	/* Through the descriptor, as the name could be a FIFO's by now. */
+	autoclose int from =
+		open(pool_format("/proc/self/fd/%d", handle), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (from < 0)
+		return -1;
+
+	autoclose int to = openat(item->folder, item->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				  about->st_mode & 0755);
+
+	return to < 0 ? -1 : copy_data(from, to, about->st_size);
+}
+
+static bool has_name(strings names, const char *wanted)
+{
+	FOR_EACH (name, names)
+		if (strcasecmp(*name, wanted) == 0)
+			return true;
+	return false;
+}
+
+bool name_hints_at_a_git_directory(const char *name)
+{
+	return strcasecmp(name, "HEAD") == 0 || strcasecmp(name, "commondir") == 0 ||
+	       strcasecmp(name, "objects") == 0 || strcasecmp(name, "refs") == 0;
+}
+
+bool names_make_a_git_directory(strings names)
+{
+	return has_name(names, "commondir") ||
+	       (has_name(names, "objects") && has_name(names, "refs"));
+}
+
+static int copy_folder(int handle, mode_t mode, const struct copy *item, struct error *err)
+{
+	strings names = { 0 };
+
+	if (item->depth >= COPY_DEPTH_MOST)
+		return fail(err, "folders are nested over %d deep at %.500s", COPY_DEPTH_MOST,
+			    item->path);
+	if (list_folder(handle, ".", &names) < 0 ||
+	    mkdirat(item->folder, item->name, (mode & 0755) | 0700) < 0)
+		return fail_errno(err, "cannot copy %s", item->path);
+
+	autoclose int made =
+		openat(item->folder, item->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (made < 0)
+		return fail_errno(err, "cannot copy %s", item->path);
+	FOR_EACH (name, names) {
+		struct copy inner = { path_join(item->path, *name),
+				      made,
+				      *name,
+				      item->manner,
+				      item->withheld,
+				      item->reader,
+				      item->depth + 1,
+				      item->newest };
+
+		if (item->manner == COPY_WARY && strcasecmp(*name, "HEAD") == 0 &&
+		    names_make_a_git_directory(names))
+			complain("skipped %s: it would make its folder a git directory",
+				 inner.path);
+		else if (item->manner == COPY_WHOLE || strcasecmp(*name, ".git") != 0)
+			TRY(copy_item(handle, *name, &inner, err));
+	}
+	return 0;
+}
+
+static bool may_read(struct owner reader, const struct stat *about)
+{
+	mode_t needed = S_ISDIR(about->st_mode) ? S_IROTH | S_IXOTH : S_IROTH;
+	mode_t given = about->st_gid == reader.gid ? about->st_mode >> 3 : about->st_mode;
+
+	return reader.uid == 0 || about->st_uid == reader.uid || (given & needed) == needed;
+}
+
+bool time_is_before(struct timespec one, struct timespec other)
+{
+	return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
+}
+
+/* The time from before the copying, so that a file that changed meanwhile does not look newer. */
+static int keep_time(const struct stat *about, const struct copy *item, struct error *err)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, about->st_mtim };
+
+	if (!item->newest)
+		return 0;
+	if (time_is_before(*item->newest, about->st_mtim))
+		*item->newest = about->st_mtim;
+	if (utimensat(item->folder, item->name, times, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail_errno(err, "cannot set the time of %s", item->path);
+	return 0;
+}
+
+int copy_item(int from, const char *name, const struct copy *item, struct error *err)
+{
+	/* What the host asked for by name must not be a link; any other is opened as such. */
+	bool by_name = item->manner == COPY_WARY && !item->depth;
+	autoclose int handle =
+		open_without_links(from, name, O_PATH | (by_name ? 0 : O_NOFOLLOW), 0);
+	struct stat about;
+
+	progress_tick(NO_DEADLINE);
+	if (path_within_any(item->path, item->withheld))
+		return 0;
+	if (handle < 0 && errno == ENOENT && !by_name)
+		return 0;
+	if (handle < 0 && errno == ELOOP)
+		return fail(err, "%s is a link or lies behind one; name the real path", item->path);
+	if (handle < 0 || fstat(handle, &about) < 0)
+		return fail_errno(err, "cannot open %s%s",
+				  item->manner == COPY_WARY ? "the task's " : "", item->path);
+	if (item->reader && caller()->is_root && !may_read(*item->reader, &about)) {
+		complain("skipped %s: the repository's owner cannot read it", item->path);
+		return 0;
+	}
+	if (S_ISDIR(about.st_mode)) {
+		TRY(copy_folder(handle, about.st_mode, item, err));
+		return keep_time(&about, item, err);
+	}
+	if (S_ISREG(about.st_mode) || S_ISLNK(about.st_mode)) {
+		int result = S_ISLNK(about.st_mode) ? copy_link(handle, item)
+						    : copy_file(handle, &about, item);
+
+		return result < 0 ? fail_errno(err, "cannot copy %s", item->path)
+				  : keep_time(&about, item, err);
+	}
+	if (by_name)
+		return fail(err, "%s is neither a file nor a folder", item->path);
+	complain("skipped %s: neither a file nor a folder", item->path);
+	return 0;
+}
+
+int copy_out(int top, const char *path, const char *target, struct error *err)
+{
+	SHOW_PROGRESS("copying");
+
+	if (strcasestr(pool_format("/%s/", path), "/.git/"))
+		return fail(err, "a .git is never copied, as git would run what a task put there");
+	if (faccessat(AT_FDCWD, target, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return fail(err, "%s exists; delete it, or name another place", target);
+	if (copy_item(top, path, &(struct copy){ path, AT_FDCWD, target }, err) < 0)
+		return fail_within(err, "the copy to %s failed", target);
+	return 0;
+}

@@ -1,0 +1,152 @@
+#include "worktree/host/file_times.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "common/progress.h"
+#include "worktree/host/copy.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct alignment {
+	const struct worktree *worktree;
+	strings copies;
+	struct timespec later; /* than every copy */
+};
+
+static int open_twin(const struct alignment *alignment, int folder, const char *name, int flags)
+{
+	ACT_ON_FILES_AS(alignment->worktree->source.owner);
+
+	return folder == -1 ? -1 : open_without_links(folder, name, flags, 0);
+}
+
+static bool have_one_content(int one, int other, off_t size)
+{
+	static char bytes[2][1 << 16];
+
+	for (ssize_t got; size > 0; size -= got) {
+		got = read(one, bytes[0], sizeof bytes[0]);
+		if (got <= 0 || read(other, bytes[1], (size_t)got) != got ||
+		    memcmp(bytes[0], bytes[1], (size_t)got) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Returns whether the user's checkout has the same file or link, and then `about` is of that. */
+static bool is_same(const struct alignment *alignment, int own, int theirs, const char *name,
+		    struct stat *about)
+{
+	const struct stat first = *about;
+	char links[2][PATH_MAX] = { "", "" };
+
+	if (theirs < 0 || fstatat(theirs, name, about, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    about->st_size != first.st_size || (about->st_mode ^ first.st_mode) & S_IFMT)
+		return false;
+	if (!S_ISREG(first.st_mode))
+		return readlinkat(own, name, links[0], PATH_MAX - 1) > 0 &&
+		       readlinkat(theirs, name, links[1], PATH_MAX - 1) > 0 &&
+		       text_equal(links[0], links[1]);
+
+	autoclose int one = open_without_links(own, name, O_RDONLY | O_NONBLOCK, 0);
+	autoclose int other = open_twin(alignment, theirs, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+
+	return one >= 0 && other >= 0 && have_one_content(one, other, first.st_size);
+}
+
+static const char *extension_of(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot && dot != name ? dot : NULL;
+}
+
+/* A build from "*.c" has had every such file of the user's, and so is stale if one is missing. */
+static strings missing_extensions(int theirs, strings own_names, bool *is_whole)
+{
+	strings extensions = { 0 };
+	strings names = { 0 };
+
+	*is_whole = theirs >= 0 && list_folder(theirs, ".", &names) == 0 &&
+		    names.count == own_names.count;
+	FOR_EACH (name, names) {
+		if (strings_contain(own_names, *name))
+			continue;
+		*is_whole = false;
+		if (extension_of(*name))
+			APPEND(extensions, extension_of(*name));
+	}
+	strings_sort_unique(&extensions);
+	return extensions;
+}
+
+static int set_time(int folder, const char *name, struct timespec time)
+{
+	return utimensat(folder, name, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, time },
+			 AT_SYMLINK_NOFOLLOW);
+}
+
+/* `path` is the user's name for both folders. `theirs` is -1 if the user has none. */
+static int align_folder(const struct alignment *alignment, int own, int theirs, const char *path,
+			int depth)
+{
+	strings names = { 0 };
+	struct stat about;
+	bool is_whole;
+
+	if (own < 0 || list_folder(own, ".", &names) < 0)
+		return -1;
+	strings_sort_unique(&names);
+
+	strings missing = missing_extensions(theirs, names, &is_whole);
+
+	FOR_EACH (name, names) {
+		const char *inner = path_join(path, *name);
+		const char *extension = extension_of(*name);
+
+		progress_tick(NO_DEADLINE);
+		if (text_equal(*name, ".git") || strings_contain(alignment->copies, inner))
+			continue;
+		TRY(fstatat(own, *name, &about, AT_SYMLINK_NOFOLLOW));
+		if (S_ISDIR(about.st_mode) && depth < COPY_DEPTH_MOST) {
+			autoclose int one = open_without_links(own, *name, O_PATH | O_DIRECTORY, 0);
+			autoclose int other =
+				open_twin(alignment, theirs, *name, O_PATH | O_DIRECTORY);
+
+			TRY(align_folder(alignment, one, other, inner, depth + 1));
+			continue;
+		}
+
+		bool is_current = !(extension && strings_contain(missing, extension)) &&
+				  is_same(alignment, own, theirs, *name, &about);
+
+		TRY(set_time(own, *name, is_current ? about.st_mtim : alignment->later));
+	}
+	return set_time(own, ".",
+			is_whole && fstat(theirs, &about) == 0 ? about.st_mtim : alignment->later);
+}
+
+int file_times_align(const struct worktree *worktree, strings copies, struct timespec newest,
+		     struct error *err)
+{
+	struct alignment alignment = { .worktree = worktree, .copies = copies };
+	const char *checkout = worktree_checkout(worktree);
+	const char *top = worktree->source.top;
+	autoclose int own = open_without_links(AT_FDCWD, checkout, O_PATH | O_DIRECTORY, 0);
+	autoclose int theirs = open_twin(&alignment, AT_FDCWD, top, O_PATH | O_DIRECTORY);
+
+	UNSHARE(alignment.copies);
+	strings_sort_unique(&alignment.copies);
+	/* The clock that files are stamped by. A copy may be from the future, as on NFS. */
+	clock_gettime(CLOCK_REALTIME_COARSE, &alignment.later);
+	if (!time_is_before(newest, alignment.later))
+		alignment.later = (struct timespec){ .tv_sec = newest.tv_sec + 1 };
+	if (align_folder(&alignment, own, theirs, top, 0) < 0)
+		return fail_errno(err, "cannot set the times of the files in %s", checkout);
+	return 0;
+}

@@ -1,0 +1,215 @@
+#include "worktree/host/merged.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "worktree/host/changes.h"
+#include "worktree/host/refs.h"
+
+#include <sha2.h>
+
+/* A task's branch that has been pushed is not merged by that. */
+#define USERS_BRANCHES "--exclude=cordon/*", "--branches", "--exclude=*/cordon/*", "--remotes"
+#define COMMITS_MOST "--max-count=1000"
+#define PATCHES_MOST MIB(256)
+
+enum { PATHS_MOST = 1000 };
+
+static strings listed(struct program git)
+{
+	strings lines = { 0 };
+
+	repository_list(&git, '\n', &lines, &(struct error){ 0 });
+	return lines;
+}
+
+int branch_look_up(const struct worktree *worktree, const char *ref, const char *commit,
+		   enum branch_state *state, const char **tip, struct error *err)
+{
+	struct program git = repository_git(
+		&worktree->source, ARGUMENTS("for-each-ref", "--format=%(objectname)", ref), NULL);
+	struct program_result found;
+
+	*tip = NULL;
+	*state = BRANCH_SOURCE_GONE;
+	if (worktree_check_source(worktree, err) < 0)
+		return 0;
+	/* Not by rev-parse, whose failure would look like a branch that was deleted. */
+	TRY(program_run(&git, &found, err));
+	*state = BRANCH_DELETED;
+	if (!repository_is_object_name(&worktree->source, text_trim(found.output)))
+		return found.complaint[0] ? fail(err, "git says: %s", found.complaint) : 0;
+	*tip = text_trim(found.output);
+	*state = text_equal(*tip, commit) ||
+				 refs_git(worktree,
+					  ARGUMENTS("merge-base", "--is-ancestor", commit, *tip),
+					  (strings){ 0 }, NULL, err) == 0
+			 ? BRANCH_HOLDS_WORK
+			 : BRANCH_MOVED_OFF;
+	return 0;
+}
+
+static struct program on_paths(const struct worktree *worktree, const char *const *arguments,
+			       strings paths, strings input)
+{
+	strings words = { 0 };
+
+	strings_extend(&words, arguments);
+	APPEND(words, "--");
+	if (paths.count <= PATHS_MOST)
+		strings_extend(&words, paths.items);
+	return refs_fed_git(worktree, words.items, input,
+			    ARGUMENTS("GIT_LITERAL_PATHSPECS=1", "GIT_INDEX_FILE="));
+}
+
+/* Sorted. Each of `commits` is one commit, or one and what stands for its parent. */
+static strings patch_ids(const struct worktree *worktree, strings commits, strings paths)
+{
+	autoclose int patches = open_memory_file("", 0);
+	struct program diff =
+		on_paths(worktree,
+			 ARGUMENTS("diff-tree", "--stdin", "-p", "--root", "--full-index",
+				   "--no-textconv", "--no-ext-diff", "--ignore-submodules=none"),
+			 paths, commits);
+	struct program sum =
+		repository_git(&worktree->source, ARGUMENTS("patch-id", "--stable"), NULL);
+	strings ids = { 0 };
+
+	diff.output_fd = sum.input_fd = patches;
+	diff.output_most = PATCHES_MOST;
+	if (patches < 0 || program_run(&diff, NULL, &(struct error){ 0 }) < 0 ||
+	    lseek(patches, 0, SEEK_SET) < 0)
+		return ids;
+
+	strings lines = listed(sum);
+
+	FOR_EACH (line, lines)
+		APPEND(ids, pool_slice(*line, strcspn(*line, " ")));
+	strings_sort_unique(&ids);
+	return ids;
+}
+
+/* Sorted: each version of a file that those commits bring, as "MODE OBJECT PATH". */
+static strings versions(const struct worktree *worktree, strings commits, strings paths)
+{
+	enum { OLD_MODE, NEW_MODE, OLD_OBJECT, NEW_OBJECT };
+	strings lines = listed(on_paths(
+		worktree,
+		ARGUMENTS("diff-tree", "--stdin", "-r", "--root", "--ignore-submodules=none"),
+		paths, commits));
+	strings found = { 0 };
+
+	FOR_EACH (line, lines) {
+		strings fields = text_words(pool_slice(*line, strcspn(*line, "\t")));
+
+		if (fields.count > NEW_OBJECT)
+			APPEND(found,
+			       pool_format("%s %s %s", fields.items[NEW_MODE],
+					   fields.items[NEW_OBJECT], *line + strcspn(*line, "\t")));
+	}
+	strings_sort_unique(&found);
+	return found;
+}
+
+static bool is_among(strings some, strings all)
+{
+	FOR_EACH (one, some)
+		if (!strings_contain(all, *one))
+			return false;
+	return some.count;
+}
+
+/* `own` are the task's commits, which part from the user's branches at `fork`. */
+static bool has_arrived(const struct worktree *worktree, const char *commit, const char *fork,
+			strings own)
+{
+	struct changes changes;
+	strings whole = { 0 };
+
+	if (changes_find(&worktree->source, (strings){ &fork, 1 }, commit, MIB(16),
+			 (struct flag_rules){ 0 }, &changes, &(struct error){ 0 }) < 0)
+		return false;
+
+	strings paths = changes.paths;
+	strings theirs = listed(on_paths(worktree,
+					 ARGUMENTS("rev-list", "--no-merges", "--full-history",
+						   COMMITS_MOST, USERS_BRANCHES, "--not", commit),
+					 paths, (strings){ 0 }));
+
+	if (!paths.count || !theirs.count)
+		return false;
+	APPEND(whole, pool_format("%s %s", commit, fork));
+	if (is_among(versions(worktree, whole, paths), versions(worktree, theirs, paths)))
+		return true;
+
+	/* Where the user had changed the same files, only the patches are the same. */
+	strings ids = patch_ids(worktree, theirs, paths);
+
+	return is_among(patch_ids(worktree, whole, paths), ids) ||
+	       is_among(patch_ids(worktree, own, paths), ids);
+}
+
+bool branch_is_merged(const struct worktree *worktree, const char *commit)
+{
+	struct program git = repository_git(&worktree->source,
+					    ARGUMENTS("rev-list", "--boundary", "--topo-order",
+						      commit, "--not", USERS_BRANCHES, "--"),
+					    NULL);
+	const char *fork = NULL;
+	strings lines = { 0 };
+	strings own = { 0 };
+
+	if (repository_list(&git, '\n', &lines, &(struct error){ 0 }) < 0)
+		return false;
+	FOR_EACH (line, lines)
+		if (**line != '-')
+			APPEND(own, *line);
+		else if (!fork)
+			fork = *line + 1;
+	return !own.count || (fork && has_arrived(worktree, commit, fork, own));
+}
+
+/* The reaper asks about thousands of tasks of one source, so git is asked once for them all. */
+static const json_t *branches_of(const struct worktree *worktree)
+{
+	static json_t *known;
+	const char *source = text_encode(worktree->source.common_dir);
+	char hash[SHA256_DIGEST_STRING_LENGTH];
+	strings lines = { 0 };
+	SHA2_CTX users;
+
+	known = known ? known : json_object();
+	if (json_object_get(known, source))
+		return json_object_get(known, source);
+
+	struct program git =
+		repository_git(&worktree->source,
+			       ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)",
+					 "refs/heads", "refs/remotes", "refs/cordon/*/head"),
+			       NULL);
+
+	if (worktree_check_source(worktree, &(struct error){ 0 }) < 0 ||
+	    repository_list(&git, '\n', &lines, &(struct error){ 0 }) < 0)
+		return NULL;
+
+	json_t *tips = json_object();
+
+	SHA256Init(&users);
+	FOR_EACH (line, lines)
+		if (strstr(*line, "/cordon/"))
+			json_object_set_new(tips, strchr(*line, ' ') + 1, json_text(*line));
+		else
+			SHA256Update(&users, (const uint8_t *)*line, strlen(*line));
+	json_object_set_new(tips, "others", json_string(SHA256End(&users, hash)));
+	json_object_set_new(known, source, tips);
+	return json_object_get(known, source);
+}
+
+const char *branch_stamp(const struct worktree *worktree, const char *ref)
+{
+	const json_t *tips = branches_of(worktree);
+
+	return tips ? pool_format("%s %s\n", json_peek_text(tips, "others"),
+				  json_peek_text(tips, ref))
+		    : NULL;
+}

@@ -1,0 +1,334 @@
+#include "worktree/host/private_dir.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/confined/held_back.h"
+#include "worktree/host/config.h"
+#include "worktree/host/copy.h"
+#include "worktree/host/filter_script.h"
+#include "worktree/host/refusing_filter.h"
+#include "worktree/host/source_hooks.h"
+#include "worktree/host/user_rules.h"
+
+#include <sys/stat.h>
+
+/* MARK is a time that no change can have, however coarse the clock. */
+enum { MARK = 1, MARKED_DEPTH_MOST = 100 };
+
+static const char *inner_alternates(const struct worktree *worktree)
+{
+	const char *text = "";
+
+	for (size_t i = 0; i < worktree->stores.count; i++)
+		text = pool_format("%s%s\n", text, worktree_inner_store(worktree, i));
+	return text;
+}
+
+static struct config_wishes common_wishes(const struct worktree *worktree)
+{
+	return (struct config_wishes){ .object_format = worktree->source.object_format,
+				       .top = worktree->source.top,
+				       .in_place = worktree->in_place,
+				       .lfs = worktree->snapshot.has_lfs };
+}
+
+static const char *tasks_config(const struct worktree *worktree, struct user_rules ignore,
+				struct user_rules attributes)
+{
+	struct config_wishes wishes = common_wishes(worktree);
+
+	wishes.refused_filters = worktree->snapshot.withheld_filters;
+	/* Not by its path, in which a submodule's name would have to be quoted. */
+	wishes.refusal = "sh \"$(git rev-parse --git-common-dir)/" REFUSING_FILTER "\" %f";
+	wishes.may_have_token = worktree->terms.has_secrets;
+	wishes.more = filters_for_task(worktree);
+	APPEND(wishes.more, source_hooks_setting(worktree));
+	if (ignore.for_task)
+		wishes.ignore_file = pool_format(INNER_GIT "%s/" USER_IGNORE, worktree->module);
+	if (attributes.for_task)
+		wishes.attributes_file =
+			pool_format(INNER_GIT "%s/" USER_ATTRIBUTES, worktree->module);
+	return config_for_task(worktree->snapshot.settings, &wishes);
+}
+
+/* The work is saved by copies of the rules that the task cannot change. */
+static const char *saving_config(const struct worktree *worktree)
+{
+	struct config_wishes wishes = common_wishes(worktree);
+
+	wishes.for_saving = true;
+	wishes.ignore_file = INNER_ORIGIN "/" USER_IGNORE;
+	wishes.attributes_file = INNER_ORIGIN "/" USER_ATTRIBUTES;
+	return config_for_task(worktree->snapshot.settings, &wishes);
+}
+
+static const char *first_head(const struct worktree *worktree)
+{
+	if (worktree->in_place && worktree->head_ref)
+		return pool_format("ref: %s\n", worktree->head_ref);
+	if (worktree->in_place || worktree->number)
+		return pool_format("%s\n", worktree->base);
+	return pool_format("ref: refs/heads/%s\n", worktree->branch);
+}
+
+/* With its time, by which git tells the entries that it has to check again. */
+static int copy_index_file(const struct worktree *worktree, const char *name, const char *folder,
+			   struct error *err)
+{
+	const char *path = path_join(worktree->source.git_dir, name);
+	autoclose int from = -1;
+	struct stat about;
+
+	{
+		ACT_ON_FILES_AS(worktree->source.owner);
+
+		from = open_without_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
+	}
+	if (from < 0 && errno == ENOENT)
+		return 0;
+
+	autoclose int to = from < 0 ? -1
+				    : open_without_links(AT_FDCWD, path_join(folder, name),
+							 O_WRONLY | O_CREAT | O_EXCL, 0644);
+
+	if (to < 0 || fstat(from, &about) < 0 || copy_data(from, to, about.st_size) < 0 ||
+	    futimens(to, (struct timespec[]){ about.st_atim, about.st_mtim }) < 0)
+		return fail_errno(err, "cannot copy %s to %s", path, folder);
+	return 0;
+}
+
+/* git replaces its index and never changes it, so for origin/ a second name is as good as a copy.
+ */
+static bool link_index(const struct worktree *worktree)
+{
+	autoclose int index = open_without_links(
+		AT_FDCWD, path_join(worktree->source.git_dir, "index"), O_PATH, 0);
+
+	return index >= 0 && worktree->source.owner.uid == caller()->id.uid &&
+	       linkat(AT_FDCWD, pool_format("/proc/self/fd/%d", index), AT_FDCWD,
+		      path_join(worktree_origin(worktree), "index"), AT_SYMLINK_FOLLOW) == 0;
+}
+
+static int copy_index(const struct worktree *worktree, struct error *err)
+{
+	strings names = { 0 };
+
+	TRY(copy_index_file(worktree, "index", worktree_git_dir(worktree), err));
+	if (!link_index(worktree))
+		TRY(copy_index_file(worktree, "index", worktree_origin(worktree), err));
+	list_folder(AT_FDCWD, worktree->source.git_dir, &names);
+	FOR_EACH (name, names)
+		if (text_after(*name, "sharedindex."))
+			TRY(copy_index_file(worktree, *name, worktree_git_dir(worktree), err));
+	return 0;
+}
+
+static int write_file(const char *folder, const char *name, const char *text, struct error *err)
+{
+	const char *path = path_join(folder, name);
+
+	if (!text || create_file(AT_FDCWD, path, text) == 0 ||
+	    (errno == ENOENT && make_folders(path_parent(path), 0755) == 0 &&
+	     create_file(AT_FDCWD, path, text) == 0))
+		return 0;
+	return fail_errno(err, "cannot write %s", path);
+}
+
+static int write_filters(const struct worktree *worktree, struct error *err)
+{
+	const char *origin = worktree_origin(worktree);
+	strings hidden = { 0 };
+
+	if (!worktree->snapshot.lent_filters.count)
+		return 0;
+	TRY(write_file(worktree_git_dir(worktree), FILTER_SCRIPT, filter_script, err));
+	/* No git job has the files of a task in place. */
+	if (worktree->in_place)
+		return 0;
+	FOR_EACH (path, worktree->terms.hidden)
+		APPEND(hidden, text_encode(*path));
+	TRY(write_file(origin, FILTER_SCRIPT, filter_script, err));
+	TRY(write_file(origin, HIDDEN_FROM_FILTERS, text_join(hidden, "\n"), err));
+	return write_file(origin, LENT_FILTERS, config_text(filters_for_job(worktree)), err);
+}
+
+/* The text of a loose ref, also where the source has reftables. */
+static const char *remote_head(const struct worktree *worktree, const char *name)
+{
+	const struct repository *source = &worktree->source;
+	const char *storage = settings_value(worktree->snapshot.settings, "extensions.refstorage");
+	struct program_result result;
+	struct error ignored;
+
+	if (!storage || text_equal(storage, "files"))
+		return repository_file(source, source->common_dir, name);
+
+	struct program git =
+		repository_git_knowing(source, worktree->snapshot.settings,
+				       ARGUMENTS("symbolic-ref", "--quiet", name), NULL);
+
+	return program_run(&git, &result, &ignored) == 0 ? pool_format("ref: %s", result.output)
+							 : NULL;
+}
+
+/* packed-refs has the commit of each remote's HEAD, but cannot say which branch that is. */
+static int name_remote_heads(const struct worktree *worktree, struct error *err)
+{
+	const char *refs = worktree->snapshot.refs;
+
+	for (const char *end = refs; (end = strstr(end, "/HEAD\n")); end++) {
+		const char *space = memrchr(refs, ' ', (size_t)(end - refs));
+		const char *name =
+			space ? pool_slice(space + 1, (size_t)(end - space - 1) + strlen("/HEAD"))
+			      : "";
+		const char *text =
+			text_after(name, "refs/remotes/") ? remote_head(worktree, name) : NULL;
+
+		if (text && text_after(text, "ref: refs/remotes/"))
+			TRY(write_file(worktree_git_dir(worktree), name, text, err));
+	}
+	return 0;
+}
+
+/* No task has been in these folders yet, so they have no links. */
+int private_dir_create(const struct worktree *worktree, struct error *err)
+{
+	/* Without the last, the gc of git 2.34 complains. */
+	static const char *const folders[] = { "hooks",	  "info",	  "refs",
+					       "objects", "objects/info", "objects/pack" };
+	const struct repository *source = &worktree->source;
+	struct user_rules ignore = user_rules_to_ignore(worktree);
+	struct user_rules attributes = user_rules_for_attributes(worktree);
+	const char *own_attributes = repository_file(source, source->common_dir, "info/attributes");
+	strings filters = filters_all(worktree);
+	const char *shallow = repository_file(source, source->common_dir, "shallow");
+	const char *git = worktree_git_dir(worktree);
+	const char *origin = worktree_origin(worktree);
+	bool has_branch = !worktree->in_place && !worktree->number;
+	/* A file with no text is not made. */
+	const char *const files[][3] = {
+		{ worktree_checkout(worktree), ".git",
+		  has_branch ? "gitdir: " INNER_GIT "\n" : NULL },
+		{ git, "HEAD", first_head(worktree) },
+		{ git, pool_format("refs/heads/%s", worktree->branch),
+		  has_branch && worktree->base ? pool_format("%s\n", worktree->base) : NULL },
+		{ git, "objects/info/alternates", inner_alternates(worktree) },
+		{ git, "info/exclude",
+		  repository_file(source, source->common_dir, "info/exclude") },
+		{ git, "info/sparse-checkout",
+		  repository_file(source, source->git_dir, "info/sparse-checkout") },
+		{ git, "info/attributes", own_attributes },
+		{ git, USER_IGNORE, ignore.for_task },
+		{ git, USER_ATTRIBUTES, attributes.for_task },
+		{ git, REFUSING_FILTER, filters.count ? refusing_filter_script : NULL },
+		{ git, "config", tasks_config(worktree, ignore, attributes) },
+		{ git, "packed-refs", worktree->snapshot.refs },
+		{ git, "shallow", shallow },
+		{ origin, "attributes", own_attributes },
+		{ origin, USER_IGNORE, ignore.text },
+		{ origin, USER_ATTRIBUTES, attributes.text },
+		{ origin, WITHHELD_FILTERS, filters.count ? text_join(filters, "\n") : NULL },
+		{ origin, "config", saving_config(worktree) },
+		{ origin, "packed-refs", worktree->snapshot.refs },
+		{ origin, "shallow", shallow },
+	};
+
+	for (size_t i = 0; i < COUNT(folders); i++)
+		if (make_folders(path_join(git, folders[i]), 0755) < 0)
+			return fail_errno(err, "cannot make %s/%s", git, folders[i]);
+	for (size_t i = 0; i < COUNT(files); i++)
+		TRY(write_file(files[i][0], files[i][1], files[i][2], err));
+	TRY(write_filters(worktree, err));
+	TRY(name_remote_heads(worktree, err));
+	TRY(operation_copy(&worktree->snapshot.operation, git, true, err));
+	TRY(operation_copy(&worktree->snapshot.operation, path_join(origin, OPERATION_FOLDER),
+			   false, err));
+	return worktree->in_place ? copy_index(worktree, err) : 0;
+}
+
+/* For both kinds of rules. Among attributes a blank cannot be escaped, so it is put in a class. */
+static const char *pattern_for(const char *path)
+{
+	char *pattern = pool_zeroed(strlen(path) * strlen("[[:space:]]") + sizeof "/");
+	char *end = stpcpy(pattern, "/");
+
+	for (; *path; path++) {
+		if (strchr("\\*?[", *path))
+			*end++ = '\\';
+		if (strchr(" \t\n\r", *path))
+			end = stpcpy(end, "[[:space:]]");
+		else
+			*end++ = *path;
+	}
+	return pattern;
+}
+
+static int add_line(const char *folder, const char *name, const char *text, struct error *err)
+{
+	const char *file = path_join(folder, name);
+	const char *line = pool_format("\n%s\n", text);
+	autoclose int fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+
+	if (fd < 0 || write_all(fd, line, strlen(line)) < 0)
+		return fail_errno(err, "cannot write %s", file);
+	return 0;
+}
+
+int private_dir_ignore(const struct worktree *worktree, const char *path, struct error *err)
+{
+	return add_line(worktree_git_dir(worktree), "info/exclude", pattern_for(path), err);
+}
+
+int private_dir_filter(const struct worktree *worktree, const char *path, const char *filter,
+		       struct error *err)
+{
+	const char *rule = pool_format("%s filter=%s", pattern_for(path), filter);
+
+	TRY(add_line(worktree_git_dir(worktree), "info/attributes", rule, err));
+	return add_line(worktree_origin(worktree), "attributes", rule, err);
+}
+
+int private_dir_note_copy(const struct worktree *worktree, const char *path, const char *blob,
+			  struct error *err)
+{
+	const char *line = pool_format("%s %s", blob, path);
+
+	TRY(add_line(worktree_git_dir(worktree), COPIED_IN_CLEAR, line, err));
+	return add_line(worktree_origin(worktree), COPIED_IN_CLEAR, line, err);
+}
+
+/* Checks every folder, after marking it if asked. Whatever git does makes or replaces an entry. */
+static bool is_marked(int parent, const char *name, bool marks, int depth)
+{
+	static const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = MARK } };
+	autoclosedir DIR *listing = open_listing(parent, name);
+	const struct dirent *entry;
+	struct stat about;
+
+	if (!listing)
+		return depth && (errno == ENOTDIR || errno == ELOOP);
+	if (depth == MARKED_DEPTH_MOST || (marks && futimens(dirfd(listing), times) < 0) ||
+	    fstat(dirfd(listing), &about) < 0 || about.st_mtime != MARK)
+		return false;
+	while ((entry = next_entry(listing)))
+		if (entry->d_type != DT_REG &&
+		    !is_marked(dirfd(listing), entry->d_name, marks, depth + 1))
+			return false;
+	return true;
+}
+
+int private_dir_mark(const struct worktree *worktree, struct error *err)
+{
+	const char *git = worktree_git_dir(worktree);
+
+	return is_marked(AT_FDCWD, git, true, 0)
+		       ? 0
+		       : fail_errno(err, "cannot set the time of %s", git);
+}
+
+bool private_dir_is_untouched(const struct worktree *worktree)
+{
+	return is_marked(AT_FDCWD, worktree_git_dir(worktree), false, 0);
+}

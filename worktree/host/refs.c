@@ -1,0 +1,303 @@
+#include "worktree/host/refs.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/host/durable.h"
+#include "worktree/host/shelter.h"
+
+#include <unistd.h>
+
+struct program refs_fed_git(const struct worktree *worktree, const char *const *arguments,
+			    strings lines, const char *const *variables)
+{
+	struct program git = repository_git(&worktree->source, arguments, variables);
+
+	git.input = pool_format("%s\n", text_join(lines, "\n"));
+	git.input_size = strlen(git.input);
+	git.time_limit = CHECK_WAIT;
+	return git;
+}
+
+int refs_git(const struct worktree *worktree, const char *const *arguments, strings lines,
+	     const char *const *variables, struct error *err)
+{
+	struct program git = refs_fed_git(worktree, arguments, lines, variables);
+
+	return program_run(&git, NULL, err);
+}
+
+static const char *log_message(const struct worktree *worktree)
+{
+	return pool_format("cordon: %s", worktree->run_id);
+}
+
+int refs_update(const struct worktree *worktree, strings updates, struct error *err)
+{
+	if (!updates.count)
+		return 0;
+
+	struct program git = refs_fed_git(
+		worktree,
+		ARGUMENTS("update-ref", "--no-deref", "-m", log_message(worktree), "--stdin"),
+		updates, NULL);
+
+	if (shelter_run(worktree->folder, &git, err) < 0)
+		return fail_within(err, "cannot update the refs of %s", worktree->source.top);
+	return 0;
+}
+
+/* git checks the rest; this keeps a name inside its place and inside one line of git's input. */
+static bool is_side_ref_name(const char *name)
+{
+	static const char *const places[] = { "heads/",	   "tags/",   "notes/",	    "stash/",
+					      "detached/", "nested/", "worktrees/", "other/" };
+
+	for (const char *at = name; *at; at++)
+		if ((unsigned char)*at <= ' ')
+			return false;
+	for (size_t i = 0; i < COUNT(places); i++)
+		if (text_after(name, places[i]))
+			return !strstr(name, "..");
+	return false;
+}
+
+static const char *side_ref_update(const struct worktree *worktree, struct side_ref ref)
+{
+	return pool_format("update %s/%s %s", worktree_ref_space(worktree),
+			   is_side_ref_name(ref.name) ? ref.name
+						      : pool_format("other/%s", ref.object),
+			   ref.object);
+}
+
+/*
+ * git takes all or none, so halving finds the few that it objects to: a name that is too long, or
+ * heads/a/b where an earlier run has left heads/a.
+ */
+int refs_keep(const struct worktree *worktree, side_ref_list refs, struct error *err)
+{
+	size_t half = refs.count / 2;
+	strings updates = { 0 };
+
+	FOR_EACH (ref, refs)
+		APPEND(updates, side_ref_update(worktree, *ref));
+	if (!refs.count || refs_update(worktree, updates, err) == 0)
+		return 0;
+	if (half) {
+		TRY(refs_keep(worktree, (side_ref_list){ .items = refs.items, .count = half },
+			      err));
+		return refs_keep(
+			worktree,
+			(side_ref_list){ .items = refs.items + half, .count = refs.count - half },
+			err);
+	}
+	updates.items[0] = side_ref_update(
+		worktree, (struct side_ref){ .name = "", .object = refs.items[0].object });
+	return refs_update(worktree, updates, err);
+}
+
+static bool has_file(const struct repository *source, const char *name)
+{
+	return access(path_join(source->common_dir, name), F_OK) == 0;
+}
+
+/*
+ * A loose pin that a power cut empties is mended later, so a launch need not wait for the disk. But
+ * a reftable or packed-refs that is rewritten for the pin's sake holds all of the user's refs.
+ */
+int refs_pin(const struct worktree *worktree, bool pinned, struct error *err)
+{
+	const char *pin = pool_format("%s/base", worktree_ref_space(worktree));
+	struct worktree own = *worktree;
+
+	/* In place the user's HEAD holds it, and a launch cannot spare the time. */
+	if (!worktree->base || worktree->in_place)
+		return 0;
+
+	bool is_in_table =
+		has_file(&own.source, "reftable") || (!pinned && !has_file(&own.source, pin));
+
+	/* A loose ref is deleted without a write, so this costs only if it was packed meanwhile. */
+	own.source.syncs = own.source.syncs || is_in_table || !pinned;
+
+	struct program git = repository_git(&own.source,
+					    pinned ? ARGUMENTS("update-ref", pin, worktree->base)
+						   : ARGUMENTS("update-ref", "-d", pin),
+					    NULL);
+
+	if (shelter_run(worktree->folder, &git, err) < 0)
+		return fail_within(err, "cannot %s %s in %s", pinned ? "make" : "delete", pin,
+				   worktree->source.top);
+	return is_in_table ? durable_ref_tables(&own.source, err) : 0;
+}
+
+int refs_switch(const struct worktree *worktree, const char *branch, struct error *err)
+{
+	struct program git = refs_fed_git(worktree,
+					  ARGUMENTS("symbolic-ref", "-m", log_message(worktree),
+						    "HEAD", pool_format("refs/heads/%s", branch)),
+					  (strings){ 0 }, NULL);
+
+	return shelter_run(worktree->folder, &git, err);
+}
+
+static bool is_at(const struct worktree *worktree, const char *ref, const char *commit)
+{
+	struct program git =
+		repository_git(&worktree->source,
+			       ARGUMENTS("rev-parse", "--verify", "--end-of-options", ref), NULL);
+	struct program_result result;
+	struct error ignored;
+
+	return program_run(&git, &result, &ignored) == 0 &&
+	       text_equal(text_trim(result.output), commit);
+}
+
+/* "create" is a compare-and-swap from nothing. An earlier attempt may have done it already. */
+int refs_create(const struct worktree *worktree, const char *ref, const char *commit,
+		struct error *err)
+{
+	strings update = { 0 };
+
+	APPEND(update, pool_format("create %s %s", ref, commit));
+	return refs_update(worktree, update, err) == 0 || is_at(worktree, ref, commit) ? 0 : -1;
+}
+
+bool refs_is_merged(const struct worktree *worktree, const char *commit)
+{
+	struct program git = repository_git(&worktree->source,
+					    ARGUMENTS("for-each-ref", "--format=%(refname:strip=2)",
+						      "--contains", commit, "refs/heads"),
+					    NULL);
+	strings branches = { 0 };
+	struct error ignored;
+
+	if (commit && repository_list(&git, '\n', &branches, &ignored) == 0)
+		FOR_EACH (branch, branches)
+			if (!text_equal(*branch, worktree->branch))
+				return true;
+	return false;
+}
+
+bool refs_is_checked_out(const struct worktree *worktree, const char *branch)
+{
+	struct program git = repository_git(&worktree->source,
+					    ARGUMENTS("worktree", "list", "--porcelain"), NULL);
+	struct program_result result;
+	struct error ignored;
+
+	return program_run(&git, &result, &ignored) < 0 ||
+	       strstr(result.output, pool_format("\nbranch %s\n", branch));
+}
+
+void refs_add_move(const struct worktree *worktree, const char *ref, const char *from,
+		   const char *to, struct saved_work *saved, strings *updates)
+{
+	struct error ignored;
+
+	if (!from || text_made_of(from, "0")) {
+		APPEND(*updates, pool_format("create %s %s", ref, to));
+		return;
+	}
+	APPEND(*updates, pool_format("update %s %s %s", ref, to, from));
+	if (refs_git(worktree, ARGUMENTS("merge-base", "--is-ancestor", from, to), (strings){ 0 },
+		     NULL, &ignored) == 0)
+		return;
+
+	const char *keep =
+		pool_format("update %s/earlier/%.12s %s", worktree_ref_space(worktree), from, from);
+
+	/* git refuses two commands for one ref. */
+	FOR_EACH (update, *updates)
+		if (text_equal(*update, keep))
+			return;
+	APPEND(*updates, keep);
+	saved->side_refs++;
+}
+
+int refs_move(const struct worktree *worktree, const char *ref, const char *from, const char *to,
+	      struct saved_work *saved, struct error *err)
+{
+	size_t side_refs = saved->side_refs;
+	strings updates = { 0 };
+
+	refs_add_move(worktree, ref, from, to, saved, &updates);
+	if (refs_update(worktree, updates, err) == 0)
+		return 0;
+	saved->side_refs = side_refs;
+	return is_at(worktree, ref, to) ? 0 : -1;
+}
+
+static const char *tree_and_parents(const struct worktree *worktree, const char *commit)
+{
+	struct program git = repository_git(&worktree->source,
+					    ARGUMENTS("rev-parse", pool_format("%s^{tree}", commit),
+						      pool_format("%s^@", commit)),
+					    NULL);
+	struct program_result result;
+	struct error ignored;
+
+	return program_run(&git, &result, &ignored) < 0 ? NULL : result.output;
+}
+
+/*
+ * A commit of leftovers has the time of the task's end. If a full disk kept that out of the
+ * journal, an earlier attempt has put the same commit with another time on the branch.
+ */
+static bool adopt_twin(const struct worktree *worktree, const char *branch,
+		       struct saved_work *saved)
+{
+	struct error ignored;
+	const char *present;
+
+	if (!saved->leftovers ||
+	    repository_resolve(&worktree->source, branch, &present, &ignored) < 0)
+		return false;
+
+	const char *theirs = tree_and_parents(worktree, present);
+	const char *ours = tree_and_parents(worktree, saved->commit);
+
+	if (!theirs || !ours || !text_equal(theirs, ours))
+		return false;
+	saved->commit = present;
+	return true;
+}
+
+/* Whether a ref has the name, or one that it cannot exist beside: cordon, or cordon/NAME/more. */
+static bool is_name_taken(const struct worktree *worktree, const char *branch)
+{
+	const char *above = path_parent(branch);
+	struct program git = repository_git(
+		&worktree->source, ARGUMENTS("for-each-ref", "--format=%(refname)", above), NULL);
+	strings refs = { 0 };
+	struct error ignored;
+
+	if (repository_list(&git, '\n', &refs, &ignored) == 0)
+		FOR_EACH (ref, refs)
+			if (text_equal(*ref, above) || path_within(*ref, branch))
+				return true;
+	return false;
+}
+
+int refs_place_head(const struct worktree *worktree, struct saved_work *saved, struct error *err)
+{
+	const char *branch = pool_format("refs/heads/%s", worktree->branch);
+
+	saved->ref = worktree->branch;
+	if (refs_create(worktree, branch, saved->commit, err) == 0 ||
+	    adopt_twin(worktree, branch, saved))
+		return 0;
+	/* Under a checkout, its files would look like a change that undoes the task's. */
+	if (worktree->previous && is_at(worktree, branch, worktree->previous) &&
+	    !refs_is_checked_out(worktree, branch))
+		return refs_move(worktree, branch, worktree->previous, saved->commit, saved, err);
+	/* A lock or a full disk is told as what it is, and the save is tried again. */
+	if (!is_name_taken(worktree, branch))
+		return -1;
+	saved->displaced = true;
+	saved->ref = pool_format("%s/head", worktree_ref_space(worktree));
+	const char *earlier;
+
+	return repository_resolve(&worktree->source, saved->ref, &earlier, err) == 0
+		       ? refs_move(worktree, saved->ref, earlier, saved->commit, saved, err)
+		       : refs_create(worktree, saved->ref, saved->commit, err);
+}

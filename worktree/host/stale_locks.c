@@ -1,0 +1,62 @@
+#include "worktree/host/stale_locks.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/text.h"
+
+enum { DEPTH_MOST = 64 };
+
+/* A task may keep files of its own in a git directory, and a Cargo.lock is no lock. */
+enum place {
+	ELSEWHERE,
+	GIT_DIR,
+	GITS_OWN,
+	ABOVE_GIT_DIRS, /* a submodule's name may have slashes */
+};
+
+static const struct {
+	const char *name;
+	enum place place;
+} subfolders[] = {
+	{ "info", GITS_OWN },	       { "logs", GITS_OWN },
+	{ "objects", GITS_OWN },       { "rebase-apply", GITS_OWN },
+	{ "rebase-merge", GITS_OWN },  { "refs", GITS_OWN },
+	{ "reftable", GITS_OWN },      { "sequencer", GITS_OWN },
+	{ "modules", ABOVE_GIT_DIRS }, { "worktrees", ABOVE_GIT_DIRS },
+};
+
+static enum place place_within(enum place parent, const char *name)
+{
+	if (parent != GIT_DIR)
+		return parent;
+	for (size_t i = 0; i < COUNT(subfolders); i++)
+		if (text_equal(name, subfolders[i].name))
+			return subfolders[i].place;
+	return ELSEWHERE;
+}
+
+static void clear(int parent, const char *name, enum place place, int depth)
+{
+	autoclosedir DIR *listing =
+		place == ELSEWHERE || depth > DEPTH_MOST ? NULL : open_listing(parent, name);
+	const struct dirent *entry;
+
+	if (!listing)
+		return;
+	if (place == ABOVE_GIT_DIRS &&
+	    faccessat(dirfd(listing), "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		place = GIT_DIR;
+	while ((entry = next_entry(listing))) {
+		if (place != ABOVE_GIT_DIRS && (text_ends_with(entry->d_name, ".lock") ||
+						text_equal(entry->d_name, "packed-refs.new")))
+			unlinkat(dirfd(listing), entry->d_name, 0);
+		else if (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN)
+			clear(dirfd(listing), entry->d_name, place_within(place, entry->d_name),
+			      depth + 1);
+	}
+}
+
+void stale_locks_clear(int task_folder)
+{
+	clear(task_folder, "git", GIT_DIR, 0);
+}

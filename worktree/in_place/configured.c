@@ -1,0 +1,197 @@
+#include "worktree/in_place/configured.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/host/command_paths.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define INCLUDE_KEYS "^include(if\\..*)?\\.path$"
+#define SIGNER_KEYS "^gpg\\.(.*\\.)?program$"
+
+enum { LINKS_MOST = 40 };
+
+static void add_if_inside(strings tops, const char *path, strings *inside)
+{
+	FOR_EACH (top, tops) {
+		const char *rest = path_below(path, *top);
+
+		if (rest)
+			APPEND(*inside, rest[0] ? rest + 1 : "*");
+	}
+}
+
+/* Each link on the way to `path`, and where it ends: a task can make what is missing there. */
+static const char *add_steps(strings tops, const char *path, const char *folder, strings *inside)
+{
+	char link[PATH_MAX];
+
+	for (int links = 0; *path && links <= LINKS_MOST;) {
+		size_t length = strcspn(path, "/");
+		const char *step = length ? path_tidy(pool_slice(path, length), folder) : "/";
+		ssize_t size = readlink(step, link, sizeof link);
+
+		path += length + strspn(path + length, "/");
+		if (size < 0) {
+			folder = step;
+			continue;
+		}
+		add_if_inside(tops, step, inside);
+		path = pool_format("%.*s/%s", (int)size, link, path);
+		links++;
+	}
+	if (!*path)
+		add_if_inside(tops, folder, inside);
+	return folder;
+}
+
+/* Each setting is two items: where it is from, and "KEY\nVALUE". Overridden ones are there too. */
+static int list_settings(const struct repository *source, const char *keys, strings *items,
+			 struct error *err)
+{
+	struct program git = repository_git(
+		source,
+		ARGUMENTS("config", "-z", "--show-origin", "--type=path", "--get-regexp", keys),
+		NULL);
+
+	return repository_list(&git, '\0', items, err);
+}
+
+static void add_hooks(strings tops, const char *spelled, strings *inside)
+{
+	FOR_EACH (top, tops) {
+		const char *folder = spelled[0] == '/' ? spelled : path_join(*top, spelled);
+		autoclosedir DIR *listing = open_listing(AT_FDCWD, path_join(folder, "."));
+		const char *real = add_steps(tops, folder, "/", inside);
+		const struct dirent *entry;
+
+		while (listing && (entry = next_entry(listing)))
+			add_steps(tops, entry->d_name, real, inside);
+	}
+}
+
+/* What git starts in the course of another command. An alias is asked for, as a Makefile is. */
+static bool is_command(const char *key)
+{
+	static const char *const keys[] = {
+		"core.alternaterefscommand",
+		"core.askpass",
+		"core.editor",
+		"core.fsmonitor",
+		"core.gitproxy",
+		"core.pager",
+		"core.sshcommand",
+		"credential*.helper",
+		"diff.*.command",
+		"diff.*.textconv",
+		"diff.external",
+		"difftool.*.cmd",
+		"filter.*.clean",
+		"filter.*.process",
+		"filter.*.smudge",
+		"gc.recentobjectshook",
+		"gpg.ssh.defaultkeycommand",
+		"hook.*.command",
+		"interactive.difffilter",
+		"merge.*.driver",
+		"mergetool.*.cmd",
+		"pager.*",
+		"sequence.editor",
+		"submodule.*.update",
+		"trailer.*.cmd",
+		"trailer.*.command",
+	};
+
+	for (size_t i = 0; i < COUNT(keys); i++)
+		if (key[0] == keys[i][0] && fnmatch(keys[i], key, 0) == 0)
+			return true;
+	return false;
+}
+
+static void add_commands(const struct repository *source, strings settings, strings *inside)
+{
+	strings tops = repository_tops(source);
+
+	FOR_EACH (setting, settings) {
+		const char *value = strchr(*setting, '\n');
+
+		if (!value || !is_command(pool_slice(*setting, (size_t)(value - *setting))))
+			continue;
+
+		strings paths = command_paths(value + 1 + (value[1] == '!'), source->top,
+					      repository_home(source));
+
+		FOR_EACH (path, paths)
+			add_steps(tops, *path, "/", inside);
+	}
+}
+
+/* With dotfiles in a repository, the user's own settings are a link into its checkout. */
+static void add_global_files(const struct repository *source, strings *inside)
+{
+	const char *home = repository_home(source);
+	const char *folder = getenv("XDG_CONFIG_HOME");
+	const char *const files[] = {
+		path_join(home, ".gitconfig"),
+		path_join(folder && folder[0] ? folder : path_join(home, ".config"), "git/config"),
+		getenv("GIT_CONFIG_GLOBAL"),
+		getenv("GIT_CONFIG_SYSTEM"),
+	};
+
+	for (size_t i = 0; i < COUNT(files); i++)
+		if (files[i] && files[i][0])
+			add_steps(repository_tops(source), files[i], source->top, inside);
+}
+
+static bool may_name_a_path(strings settings)
+{
+	FOR_EACH (setting, settings)
+		if (text_after(*setting, "core.hookspath") || text_after(*setting, "include") ||
+		    text_after(*setting, "gpg."))
+			return true;
+	return false;
+}
+
+int configured_find(const struct repository *source, const strings *known, strings *inside,
+		    struct error *err)
+{
+	strings tops = repository_tops(source);
+	strings settings = known ? *known : (strings){ 0 };
+	strings global = { 0 };
+	strings items = { 0 };
+
+	if (!known)
+		TRY(repository_settings(source, &settings, &global, err));
+	add_commands(source, settings, inside);
+	add_global_files(source, inside);
+	if (may_name_a_path(settings))
+		TRY(list_settings(source, "^core\\.hookspath$|" INCLUDE_KEYS "|" SIGNER_KEYS,
+				  &items, err));
+	add_hooks(tops, path_join(source->common_dir, "hooks"), inside);
+	for (size_t i = 0; i + 1 < items.count; i += 2) {
+		const char *file = text_after(items.items[i], "file:");
+		const char *setting = items.items[i + 1];
+		const char *value = strchr(setting, '\n');
+
+		if (!value || !*++value)
+			continue;
+		if (text_after(setting, "core."))
+			add_hooks(tops, value, inside);
+		else if (text_after(setting, "include") && file && value[0] != '/')
+			add_steps(tops, path_join(path_parent(file), value), source->git_dir,
+				  inside);
+		else if (strchr(value, '/'))
+			add_steps(tops, value, source->top, inside);
+	}
+	return 0;
+}
+
+void configured_follow(const char *top, const char *path, strings *inside)
+{
+	add_steps((strings){ &top, 1 }, path, top, inside);
+}

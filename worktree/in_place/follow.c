@@ -1,0 +1,223 @@
+#include "worktree/in_place/follow.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/host/changes.h"
+#include "worktree/in_place/index.h"
+#include "worktree/in_place/operation_check.h"
+#include "worktree/in_place/operation_follow.h"
+#include "worktree/in_place/protection.h"
+
+#include <unistd.h>
+
+enum { BRANCH_MOST = 200 };
+
+static bool are_equal(const char *left, const char *right)
+{
+	return left && right ? text_equal(left, right) : left == right;
+}
+
+bool follow_is_bisecting(const char *git_dir)
+{
+	return access(path_join(git_dir, "BISECT_LOG"), F_OK) == 0;
+}
+
+static int list_changes(const struct worktree *worktree, const char *from, const char *to,
+			strings *entries, struct error *err)
+{
+	const struct repository *source = &worktree->source;
+
+	if (!to || are_equal(from, to))
+		return 0;
+	return changes_as_entries(source, from ? from : changes_empty_tree(source), to, entries,
+				  err);
+}
+
+/* git status would run what is in its folder, which nothing moves aside. */
+static const char *find_unwatched_link(strings entries)
+{
+	FOR_EACH (entry, entries) {
+		const char *tab = strchr(*entry, '\t');
+
+		if (tab && text_after(*entry, "160000 ") && protection_passes_over(tab + 1))
+			return pool_format("the task made a submodule of %.200s", tab + 1);
+	}
+	return NULL;
+}
+
+static int find_objection(const struct worktree *worktree, const struct ending_in_place *ending,
+			  const struct progress_made *made, strings staged,
+			  struct saved_work *saved, struct error *err)
+{
+	const char *obstacle = follow_is_bisecting(worktree->source.git_dir)
+				       ? "the checkout is in the middle of a bisection"
+				       : operation_objection(worktree, made);
+	strings entries = { 0 };
+	const char *branch;
+	const char *head;
+
+	TRY(repository_branch(&worktree->source, &branch, err));
+	TRY(repository_resolve(&worktree->source, NULL, &head, err));
+	TRY(list_changes(worktree, worktree->base, saved->commit, &entries, err));
+	TRY(list_changes(worktree, worktree->base, ending->left, &entries, err));
+	strings_extend(&entries, staged.items);
+	/* The task's own commit, and its branch, are there after an attempt that was cut short. */
+	saved->switched = branch && !are_equal(branch, worktree->head_ref) &&
+			  !are_equal(ending->on, worktree->head_ref) &&
+			  are_equal(head, saved->commit) &&
+			  (are_equal(branch, ending->on) ||
+			   are_equal(text_after(branch, "refs/heads/"), worktree->branch));
+	if (!(saved->switched || are_equal(branch, worktree->head_ref)) ||
+	    !(are_equal(head, worktree->base) || are_equal(head, saved->commit)))
+		saved->not_followed = "HEAD was moved while the task ran";
+	else if (obstacle)
+		saved->not_followed = obstacle;
+	else if ((saved->unfinished || made->after.kind) &&
+		 !are_equal(ending->on, worktree->head_ref))
+		saved->not_followed = "the task was not done with them";
+	else if (!saved->commit && worktree->base)
+		saved->not_followed = "the task ended on no commit";
+	else
+		saved->not_followed = find_unwatched_link(entries);
+	return 0;
+}
+
+static int move_first_branch(const struct worktree *worktree, const char *tip,
+			     struct saved_work *saved, struct error *err)
+{
+	const char *ref = worktree->head_ref ? worktree->head_ref : "HEAD";
+
+	if (!tip || are_equal(tip, worktree->base))
+		return 0;
+	saved->ref = text_after(ref, "refs/heads/") ? text_after(ref, "refs/heads/") : ref;
+	return worktree->base ? refs_move(worktree, ref, worktree->base, tip, saved, err)
+			      : refs_create(worktree, ref, tip, err);
+}
+
+/* Prompts and scripts repeat a branch's name, and it must not stand in for a tag or a remote's. */
+static bool may_be_named(const struct worktree *worktree, const char *name, const char *commit)
+{
+	struct error ignored;
+	const char *present;
+
+	if (!name || !text_made_of(name, TEXT_ALPHANUMERIC "._/+-") || name[0] == '-' ||
+	    strlen(name) > BRANCH_MOST || text_ends_with(name, "HEAD") ||
+	    text_after(name, "refs/") || text_after(name, "heads/") || text_after(name, "tags/") ||
+	    text_after(name, "remotes/"))
+		return false;
+	/* git-annex merges any such branch into its own, unasked. */
+	if (text_ends_with(pool_format("/%s", name), "/git-annex"))
+		return false;
+	return repository_resolve(&worktree->source, name, &present, &ignored) < 0 ||
+	       (are_equal(present, commit) &&
+		!refs_is_checked_out(worktree, pool_format("refs/heads/%s", name)));
+}
+
+static int switch_branch(const struct worktree *worktree, const char *on, const char *rebased,
+			 struct saved_work *saved, struct error *err)
+{
+	const char *name = on ? text_after(on, "refs/heads/") : NULL;
+
+	if (saved->switched) {
+		TRY(repository_branch(&worktree->source, &on, err));
+		saved->ref = on ? text_after(on, "refs/heads/") : NULL;
+		return 0;
+	}
+	if (name && (are_equal(on, rebased) || may_be_named(worktree, name, saved->commit)) &&
+	    refs_create(worktree, on, saved->commit, err) == 0)
+		saved->ref = name;
+	else
+		TRY(refs_place_head(worktree, saved, err));
+	saved->switched = !saved->displaced && refs_switch(worktree, saved->ref, err) == 0;
+	if (!saved->switched)
+		saved->not_followed = "HEAD could not be set to the task's branch";
+	return 0;
+}
+
+static int keep_apart(const struct worktree *worktree, const struct ending_in_place *ending,
+		      struct saved_work *saved, struct error *err)
+{
+	strings updates = { 0 };
+
+	saved->ref = NULL;
+	saved->switched = false;
+	if (ending->left && !are_equal(ending->left, worktree->base))
+		APPEND(updates, pool_format("update %s/%s %s", worktree_ref_space(worktree),
+					    worktree->head_ref + strlen("refs/"), ending->left));
+	TRY(refs_update(worktree, updates, err));
+	saved->side_refs += updates.count;
+	return saved->commit && !are_equal(saved->commit, worktree->base)
+		       ? refs_place_head(worktree, saved, err)
+		       : 0;
+}
+
+static int move_refs(const struct worktree *worktree, const struct ending_in_place *ending,
+		     const struct progress_made *made, struct saved_work *saved, struct error *err)
+{
+	const char *first = worktree->head_ref;
+	/* A detached HEAD is moved before it is left, for the sake of the commits that only it has.
+	 */
+	const char *tip = are_equal(ending->on, first) || (made->before.kind && !first)
+				  ? saved->commit
+				  : ending->left;
+
+	if (!made->before.kind)
+		return move_first_branch(worktree, tip, saved, err);
+	TRY(operation_move_refs(worktree, made, tip, ending->on, ending->refs, saved, err));
+	if (tip && !are_equal(tip, worktree->base))
+		saved->ref = first ? text_after(first, "refs/heads/") : "HEAD";
+	return 0;
+}
+
+static void follow_index(const struct worktree *worktree, const struct ending_in_place *ending,
+			 strings staged, struct saved_work *saved)
+{
+	struct error err;
+
+	saved->staged = true;
+	for (int stage = 0; stage < STAGES; stage++)
+		APPEND(saved->to_review, (struct tree_change){ .from = ending->began.of[stage],
+							       .to = ending->staged.of[stage] });
+	if (index_follow(worktree, ending->began.of[0], staged, &saved->contested, &err) < 0)
+		saved->stale_index = pool_copy(err.text);
+}
+
+int follow_in_place(const struct worktree *worktree, const struct ending_in_place *ending,
+		    struct saved_work *saved, struct error *err)
+{
+	bool stayed = are_equal(ending->on, worktree->head_ref);
+	struct progress_made made;
+	strings staged = { 0 };
+
+	if (ending->left && !worktree->head_ref)
+		return fail(err, "the manifest of the task's work is malformed");
+	TRY(operation_progress(worktree, &made, err));
+	if (made.after.kind || made.refusal)
+		saved->unfinished = NULL;
+	TRY(conflicts_as_entries(&worktree->source, ending->began, ending->staged, &staged, err));
+	if (stayed && are_equal(saved->commit, worktree->base) && !staged.count &&
+	    !operation_has_advanced(&made))
+		return 0;
+	TRY(find_objection(worktree, ending, &made, staged, saved, err));
+	if (!saved->not_followed && move_refs(worktree, ending, &made, saved, err) < 0)
+		saved->not_followed = pool_copy(err->text);
+	if (saved->not_followed)
+		return keep_apart(worktree, ending, saved, err);
+	if (!stayed && !are_equal(ending->left, worktree->base))
+		saved->first_tip = ending->left;
+	if (!stayed && saved->commit)
+		TRY(switch_branch(worktree, ending->on, operation_branch(&made.before), saved,
+				  err));
+	if (saved->not_followed)
+		return 0;
+	if (staged.count)
+		follow_index(worktree, ending, staged, saved);
+	if (!made.before.kind)
+		return 0;
+	/* To go on with an index that is behind would undo commits. The reaper tries again. */
+	if (saved->stale_index)
+		return fail(err, "%s", saved->stale_index);
+	TRY(operation_write_state(worktree, &made, err));
+	*(made.after.kind ? &saved->goes_on : &saved->ended) = made.before.kind->name;
+	return 0;
+}

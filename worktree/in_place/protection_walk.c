@@ -1,0 +1,338 @@
+/* The search for the paths of protection.h, in a tree that a task has had for its own. */
+#include "worktree/in_place/protection.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "common/progress.h"
+#include "worktree/host/copy.h"
+#include "worktree/host/rights.h"
+#include "worktree/in_place/listings.h"
+
+#include <limits.h>
+#include <sys/stat.h>
+
+/* A folder beyond these is not looked into, and counts as such a path itself. */
+enum { DEPTH_MOST = 100, PATH_MOST = 2048 };
+
+/* Their code runs on the host anyway, and their managers must be free to replace all of it. */
+static const char *const package_folders[] = { "node_modules", "site-packages" };
+/* Of a git directory with another name than .git. Without the first it is none. */
+static const char *const git_parts[] = { "HEAD", "commondir", "config", "config.worktree",
+					 "hooks" };
+
+struct walk {
+	struct protection *protection;
+	struct listings *listings;
+	protected_visitor *visit;
+	void *context;
+	struct error *err;
+};
+
+struct folder {
+	int fd;
+	const char *path; /* "" or "a/b/" */
+	int depth;
+	struct stat about; /* zeroed if it is not known */
+	bool changed;	   /* it, or one above it, which may have been moved here */
+	bool unvisited;	   /* it is searched for git directories alone */
+	strings subfolders;
+	strings suspect_folders;
+	strings package_folders;
+	LIST(struct protected) suspects;
+	bool has_head;
+	strings git_names;
+};
+
+bool protection_passes_over(const char *path)
+{
+	const char *wrapped = pool_format("/%s/", path);
+
+	for (size_t i = 0; i < COUNT(package_folders); i++)
+		if (strstr(wrapped, pool_format("/%s/", package_folders[i])))
+			return true;
+	return false;
+}
+
+static bool is_package_folder(const char *name)
+{
+	for (size_t i = 0; i < COUNT(package_folders); i++)
+		if (text_equal(name, package_folders[i]))
+			return true;
+	return false;
+}
+
+static int visit_entry(const struct walk *walk, struct protected entry)
+{
+	if (flag_is_lifted(entry.path, walk->protection->rules) ||
+	    path_within_any(path_join(walk->protection->top, entry.path),
+			    walk->protection->skipped) ||
+	    faccessat(entry.folder, entry.name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+		return 0;
+	return walk->visit(walk->context, &entry, walk->err);
+}
+
+static struct protected entry_in(const struct folder *folder, const char *name)
+{
+	return (struct protected){ folder->fd, name, pool_format("%s%s", folder->path, name) };
+}
+
+/* It would put a part of what the walk leaves out among the user's own folders. */
+static bool leads_into_packages(const struct walk *walk, const struct folder *folder,
+				const char *name)
+{
+	const char *top = walk->protection->top;
+	struct stat about;
+
+	if (is_package_folder(name) || fstatat(folder->fd, name, &about, 0) < 0 ||
+	    !S_ISDIR(about.st_mode))
+		return false;
+
+	const char *target = path_resolve(pool_format("%s/%s%s", top, folder->path, name));
+
+	return !target ||
+	       (path_within(target, top) && protection_passes_over(path_below(target, top)));
+}
+
+static bool is_suspect(const struct walk *walk, const struct folder *folder, const char *name,
+		       bool is_link)
+{
+	return strcasecmp(name, ".git") == 0 ||
+	       (flag_sieve_passes(&walk->listings->sieve, name) &&
+		flag_of(pool_format("%s%s%s", folder->path, name, is_link ? "" : "/"),
+			walk->protection->rules) == FLAG_CONFIGURATION);
+}
+
+/* A package that is a clone. The search goes no deeper, as these folders are vast. */
+static void note_cloned_packages(const struct walk *walk, int parent, const char *path)
+{
+	autoclosedir DIR *listing = open_listing(parent, path_name(path_join("/", path)));
+	const struct dirent *entry;
+
+	while (listing && (entry = next_entry(listing))) {
+		char inner[NAME_MAX + sizeof "/.git"] = "";
+		struct stat about;
+
+		if (entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN)
+			continue;
+		text_append(inner, sizeof inner, "%s/.git", entry->d_name);
+		if (entry->d_name[0] == '@' && !strstr(path, "/@"))
+			note_cloned_packages(walk, dirfd(listing), path_join(path, entry->d_name));
+		else if (fstatat(dirfd(listing), inner, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+			 S_ISDIR(about.st_mode))
+			APPEND(walk->protection->git_dirs, path_join(path, inner));
+	}
+}
+
+static void sort_entry(const struct walk *walk, struct folder *folder, const char *name, int type)
+{
+	folder->has_head = folder->has_head || strcasecmp(name, "HEAD") == 0;
+	if (name_hints_at_a_git_directory(name))
+		APPEND(folder->git_names, pool_copy(name));
+	if (is_suspect(walk, folder, name, type == DT_LNK)) {
+		APPEND(folder->suspects, entry_in(folder, pool_copy(name)));
+		if (type == DT_DIR)
+			APPEND(folder->suspect_folders, pool_copy(name));
+	} else if (type == DT_LNK && !folder->unvisited &&
+		   leads_into_packages(walk, folder, name)) {
+		APPEND(folder->suspects,
+		       (struct protected){ folder->fd, pool_copy(name),
+					   pool_format("%s%s", folder->path, name), true });
+	} else if (type == DT_DIR) {
+		strings *list =
+			is_package_folder(name) ? &folder->package_folders : &folder->subfolders;
+
+		APPEND(*list, pool_copy(name));
+	}
+}
+
+static int visit_git_parts(const struct walk *walk, const struct folder *folder)
+{
+	/* To lift .git is to lift repositories, whatever they are called. */
+	if (!folder->has_head || !names_make_a_git_directory(folder->git_names) ||
+	    flag_is_lifted(pool_format("%s.git", folder->path), walk->protection->rules))
+		return 0;
+	for (size_t i = 0; i < COUNT(git_parts); i++) {
+		int gone = visit_entry(walk, entry_in(folder, git_parts[i]));
+
+		if (gone < 0 || (gone && i == 0))
+			return gone;
+	}
+	return 0;
+}
+
+static int walk_anchored(const struct walk *walk, int top);
+static int walk_subfolder(const struct walk *walk, const struct folder *parent, const char *name);
+
+static int visit_suspects(const struct walk *walk, const struct folder *folder)
+{
+	TRY(visit_git_parts(walk, folder));
+	FOR_EACH (suspect, folder->suspects)
+		TRY(visit_entry(walk, *suspect));
+	return 0;
+}
+
+/* Also where the visits stop: an agent keeps the clones of its plugins among its settings. */
+static int note_git_dirs(const struct walk *walk, const struct folder *folder)
+{
+	struct folder unvisited = *folder;
+
+	unvisited.unvisited = true;
+	if (folder->has_head && names_make_a_git_directory(folder->git_names))
+		APPEND(walk->protection->git_dirs, folder->path);
+	FOR_EACH (name, folder->package_folders)
+		note_cloned_packages(walk, folder->fd, entry_in(folder, *name).path);
+	FOR_EACH (name, folder->suspect_folders)
+		if (strcasecmp(*name, ".git") == 0)
+			APPEND(walk->protection->git_dirs, entry_in(folder, *name).path);
+		else
+			TRY(walk_subfolder(walk, &unvisited, *name));
+	return 0;
+}
+
+static int walk_folder(const struct walk *walk, int parent, const char *name, struct folder *folder)
+{
+	const char *entry = listings_recall(walk->listings, &folder->about);
+
+	if (entry && !*entry && folder->depth > 0)
+		return 0;
+	progress_tick(NO_DEADLINE);
+
+	autoclosedir DIR *listing = open_listing(parent, name);
+
+	if (!listing && (errno == ENOENT || errno == EACCES || errno == ENOTDIR || errno == ELOOP))
+		return 0;
+	if (!listing || (!entry && !(entry = listings_read(walk->listings, listing))))
+		return fail_errno(walk->err, "cannot look into %s/%.500s", walk->protection->top,
+				  folder->path);
+	folder->fd = dirfd(listing);
+	for (; *entry; entry += strlen(entry) + 1)
+		sort_entry(walk, folder, entry + 1, *entry);
+	if (!folder->unvisited)
+		TRY(visit_suspects(walk, folder));
+	if (!walk->protection->since)
+		TRY(note_git_dirs(walk, folder));
+	FOR_EACH (subfolder, folder->subfolders)
+		TRY(walk_subfolder(walk, folder, *subfolder));
+	return folder->depth == 0 && !folder->unvisited ? walk_anchored(walk, folder->fd) : 0;
+}
+
+/* The same, once a task has run. */
+static int walk_again(const struct walk *walk, int parent, const char *name, struct folder *folder)
+{
+	const struct stat *about = &folder->about;
+
+	folder->changed |= SECONDS(about->st_ctime) + CTIME_MARGIN >= walk->protection->since;
+	/* With two links it has no folder in it. */
+	if (!folder->changed && about->st_nlink == 2 && folder->depth > 0)
+		return 0;
+
+	/* git finds a repository in a folder that cannot be listed, too. */
+	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
+		rights_lend(parent, name, about, S_IRUSR | S_IXUSR);
+
+	return walk_folder(walk, parent, name, folder);
+}
+
+/* A task can give itself the rights that this search lacks. */
+static bool is_shut_by_its_owner(const struct stat *about)
+{
+	return S_ISDIR(about->st_mode) && !caller()->is_root && about->st_uid == caller()->id.uid &&
+	       (~about->st_mode & (S_IRUSR | S_IXUSR));
+}
+
+static int walk_into(const struct walk *walk, int parent, const char *name, struct folder *folder)
+{
+	if (fstatat(parent, name, &folder->about, AT_SYMLINK_NOFOLLOW) < 0 &&
+	    walk->protection->since)
+		return 0;
+	if (!walk->protection->since && is_shut_by_its_owner(&folder->about)) {
+		APPEND(walk->protection->unsearched, folder->path);
+		return 0;
+	}
+	return (walk->protection->since ? walk_again : walk_folder)(walk, parent, name, folder);
+}
+
+static int walk_subfolder(const struct walk *walk, const struct folder *parent, const char *name)
+{
+	struct protection *protection = walk->protection;
+	struct folder folder = { .path = pool_format("%s%s/", parent->path, name),
+				 .depth = parent->depth + 1,
+				 .changed = parent->changed,
+				 .unvisited = parent->unvisited };
+
+	if (folder.depth > DEPTH_MOST || strlen(folder.path) > PATH_MOST) {
+		if (!protection->since)
+			APPEND(protection->unsearched, folder.path);
+		return folder.unvisited ? 0 : visit_entry(walk, entry_in(parent, name));
+	}
+	if (protection->skipped.count &&
+	    path_within_any(path_join(protection->top, folder.path), protection->skipped))
+		return 0;
+	return walk_into(walk, parent->fd, name, &folder);
+}
+
+/* Visits the path, or the first link on the way to it. `done` is the length of what is behind us.
+ */
+static int walk_down(const struct walk *walk, int folder, const char *path, size_t done)
+{
+	size_t end = done + strcspn(path + done, "/");
+	const char *name = pool_slice(path + done, end - done);
+	struct stat about;
+
+	if (strcasecmp(name, ".git") == 0 || fstatat(folder, name, &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return 0;
+	if (!path[end] || S_ISLNK(about.st_mode))
+		return visit_entry(walk, (struct protected){ folder, name, pool_slice(path, end) });
+	/* It lies in a folder that has been visited as a whole. */
+	if (flag_of(pool_slice(path, end + 1), walk->protection->rules) == FLAG_CONFIGURATION)
+		return 0;
+
+	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
+		rights_lend(folder, name, &about, S_IXUSR);
+	autoclose int next = open_without_links(folder, name, O_PATH | O_DIRECTORY, 0);
+
+	return next < 0 ? 0 : walk_down(walk, next, path, end + 1);
+}
+
+/* By index, since the survey's visitor adds to them. */
+static int walk_anchored(const struct walk *walk, int top)
+{
+	const strings *anchored = &walk->protection->anchored;
+
+	for (size_t i = 0; i < anchored->count; i++) {
+		bool is_done = text_equal(anchored->items[i], "*");
+
+		for (size_t earlier = 0; earlier < i && !is_done; earlier++)
+			is_done = path_within(anchored->items[i], anchored->items[earlier]);
+		if (!is_done)
+			TRY(walk_down(walk, top, anchored->items[i], 0));
+	}
+	return 0;
+}
+
+int protection_walk(struct protection *protection, protected_visitor *visit, void *context,
+		    struct error *err)
+{
+	autocloselistings struct listings listings = { 0 };
+	const struct walk walk = { protection, &listings, visit, context, err };
+	autoclose int parent =
+		open_without_links(AT_FDCWD, path_parent(protection->top), O_PATH | O_DIRECTORY, 0);
+	struct folder top = { .path = "" };
+	SHOW_PROGRESS("looking through the workspace");
+
+	FOR_EACH (pattern, protection->rules.lifted)
+		top.unvisited |= text_equal(*pattern, "*");
+	if (top.unvisited && protection->since)
+		return 0;
+	if (parent < 0)
+		return errno == ENOENT ? 0 : fail_errno(err, "cannot reach %s", protection->top);
+	if (listings_open(&listings, protection->state, protection->top, protection->rules) < 0)
+		return fail_errno(err, "cannot look into %s", protection->top);
+	TRY(walk_into(&walk, parent, path_name(protection->top), &top));
+	if (!protection->since)
+		listings_keep(&listings);
+	return 0;
+}
