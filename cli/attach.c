@@ -47,7 +47,7 @@ static int fetch_input(struct attachment *self, struct error *err)
 		control_send(&self->task, &(struct request){ REQUEST_INPUT }, err);
 
 	TRY(connection);
-	TRY(control_hear(&self->task, connection, err));
+	TRY(control_hear(&self->task, connection, REQUEST_INPUT, err));
 	if (!self->no_input)
 		control_receive_fds(connection, &self->input, 1);
 	return 0;

@@ -4,6 +4,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/host.h"
+#include "base/text.h"
+#include "base/version.h"
 
 #include <poll.h>
 #include <sys/stat.h>
@@ -11,8 +13,40 @@
 
 /* The task's output waits while the supervisor waits for a request. */
 #define REQUEST_WAIT SECONDS(2)
-/* Longer than the probes of a guest may take. */
+/* Longer than the probes of an exec may take. */
 #define ANSWER_WAIT SECONDS(90)
+#define OTHER_VERSION                                                                            \
+	"the task was started by another version of cordon; use that one, or end the task with " \
+	"'cordon stop' and start it again"
+
+struct answer {
+	int32_t status;
+	int32_t code;
+	char zeros[28];
+	uint32_t version;
+	char text[2048];
+};
+
+/* Each is the sum of its fields: there is no padding. */
+_Static_assert(sizeof(struct request) == 4128 && sizeof(struct answer) == 2088,
+	       "every version of cordon relies on these sizes");
+
+/* The FNV-1a hash of the build's name. */
+static uint32_t own_version(void)
+{
+	uint32_t hash = 2166136261U;
+
+	for (const char *letter = RUNNER; *letter; letter++)
+		hash = (hash ^ (uint8_t)*letter) * 16777619U;
+	return hash;
+}
+
+static int check_version(uint32_t kind, uint32_t version, struct error *err)
+{
+	if (version == own_version() || kind == REQUEST_SIGNAL || kind == REQUEST_STOP)
+		return 0;
+	return fail(err, OTHER_VERSION);
+}
 
 /* Through the folder's descriptor, as its path can be too long for a socket. */
 static int open_socket(const struct task *task, struct sockaddr_un *address, socklen_t *size)
@@ -60,16 +94,14 @@ static int check_peer(int peer, struct error *err)
 	return 0;
 }
 
-static int receive_request(int peer, struct request *request)
+static int receive_request(int peer, struct request *request, struct error *refusal)
 {
+	TRY(check_peer(peer, refusal));
 	TRY(await_message(peer, REQUEST_WAIT));
-	*request = (struct request){ REQUEST_ALLOW };
-	if (recv(peer, NULL, 0, MSG_PEEK | MSG_TRUNC) == sizeof request->allow)
-		TRY(channel_receive(peer, &request->allow, sizeof request->allow));
-	else
-		TRY(channel_receive(peer, request, sizeof *request));
-	request->allow.hosts[sizeof request->allow.hosts - 1] = '\0';
-	return 0;
+	if (channel_receive(peer, request, sizeof *request) < 0)
+		return errno == EPROTO ? fail(refusal, OTHER_VERSION) : -1;
+	request->hosts[sizeof request->hosts - 1] = '\0';
+	return check_version(request->kind, request->version, refusal);
 }
 
 int control_take(int listener, struct request *request)
@@ -78,12 +110,21 @@ int control_take(int listener, struct request *request)
 	struct error refusal = { 0 };
 
 	TRY(peer);
-	if (check_peer(peer, &refusal) < 0) {
-		channel_send(peer, &refusal, sizeof refusal);
-		return -1;
-	}
-	TRY(receive_request(peer, request));
-	return take_fd(&peer);
+	if (receive_request(peer, request, &refusal) == 0)
+		return take_fd(&peer);
+	if (refusal.status)
+		control_answer(peer, &refusal);
+	return -1;
+}
+
+void control_answer(int peer, const struct error *outcome)
+{
+	struct answer answer = { .status = outcome->status,
+				 .code = outcome->code,
+				 .version = own_version() };
+
+	text_copy(answer.text, sizeof answer.text, outcome->text);
+	channel_send(peer, &answer, sizeof answer);
 }
 
 int control_receive_fds(int peer, int *fds, size_t most)
@@ -93,11 +134,8 @@ int control_receive_fds(int peer, int *fds, size_t most)
 
 static int fail_not_running(const struct task *task, struct error *err)
 {
-	bool is_of_old = json_object_get(task->facts, "started") &&
-			 !json_object_get(task->facts, "detached");
-
-	error_set(err, STATUS_FAILED, 0, "the task '%s' is not running%s; see 'cordon ps'",
-		  task->name, is_of_old ? ", or an earlier cordon started it" : "");
+	error_set(err, STATUS_FAILED, 0, "the task '%s' is not running; see 'cordon ps'",
+		  task->name);
 	err->code = ECONNREFUSED;
 	return -1;
 }
@@ -117,11 +155,11 @@ int control_connect(const struct task *task, struct error *err)
 
 void control_tell(int connection, const struct request *request)
 {
+	struct request message = *request;
+
+	message.version = own_version();
 	/* If that fails, it has answered already. */
-	if (request->kind == REQUEST_ALLOW)
-		channel_send(connection, &request->allow, sizeof request->allow);
-	else
-		channel_send(connection, request, sizeof *request);
+	channel_send(connection, &message, sizeof message);
 }
 
 int control_send(const struct task *task, const struct request *request, struct error *err)
@@ -133,19 +171,22 @@ int control_send(const struct task *task, const struct request *request, struct 
 	return connection;
 }
 
-int control_hear(const struct task *task, int connection, struct error *err)
+int control_hear(const struct task *task, int connection, enum request_kind kind, struct error *err)
 {
+	struct answer answer;
+
 	if (await_message(connection, ANSWER_WAIT) < 0)
 		return fail_errno(err, "the supervisor of '%s' did not answer", task->name);
-	if (channel_receive(connection, err, sizeof *err) < 0)
+	if (channel_receive(connection, &answer, sizeof answer) < 0)
 		return fail_not_running(task, err);
-	error_end_texts(err);
-	return err->status ? -1 : 0;
+	*err = (struct error){ .status = answer.status, .code = answer.code };
+	memcpy(err->text, answer.text, sizeof answer.text - 1);
+	return err->status ? -1 : check_version(kind, answer.version, err);
 }
 
 int control_ask(const struct task *task, const struct request *request, struct error *err)
 {
 	autoclose int connection = control_send(task, request, err);
 
-	return connection < 0 ? -1 : control_hear(task, connection, err);
+	return connection < 0 ? -1 : control_hear(task, connection, request->kind, err);
 }

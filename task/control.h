@@ -1,6 +1,12 @@
 /*
  * The control socket in a running task's folder, by which another cordon asks its supervisor for a
  * change. The task cannot see that folder, and would be refused if it could.
+ *
+ * A connection carries one request and one answer. Each has a fixed size, and bears its sender's
+ * version, which stands for the build: what follows a request (base/wire.h) is private to one. A
+ * task can outlive an upgrade, so three things are the same in every version: the two sizes, a
+ * refusal, and the requests to signal and to stop. So any cordon can end any task, and is told why
+ * it can do no more.
  */
 #pragma once
 
@@ -11,32 +17,32 @@
 
 #define CONTROL_SOCKET "control"
 
-struct allow_request {
-	uint8_t may_be_private;
-	char hosts[4096]; /* with spaces between them */
+enum request_kind {
+	REQUEST_SIGNAL = 1,
+	REQUEST_STOP = 2, /* the signal, and SIGKILL after `grace` */
+	/* The first release checks no version, and ignores the numbers from here on. */
+	REQUEST_ALLOW = 6,
+	REQUEST_INPUT, /* the answer is followed by a detached task's input, if it has one */
+	REQUEST_SIZE,
+	REQUEST_GUEST, /* it is followed by the descriptors of launcher/exec.h */
 };
 
-/* An allow request goes bare, and is told by its size, so that any release can send one. */
 struct request {
-	enum {
-		REQUEST_ALLOW,
-		REQUEST_SIGNAL,
-		REQUEST_STOP,  /* the signal, and SIGKILL after `grace` */
-		REQUEST_INPUT, /* the answer is followed by a detached task's input, if it has one
-				*/
-		REQUEST_SIZE,
-		REQUEST_GUEST, /* it is followed by the descriptors of guest.h */
-	} kind;
-	int signal;
+	uint32_t kind;
+	int32_t signal;
 	int64_t grace; /* milliseconds; -1 for no end */
 	struct winsize size;
-	struct allow_request allow;
+	char hosts[4096]; /* with spaces between them */
+	uint32_t may_be_private;
+	uint32_t version; /* control_tell() sets it */
 };
 
 /* The supervisor's side. control_open() returns the listening socket. */
 int control_open(const struct task *task, struct error *err);
-/* Returns the peer, to be sent a struct error as the answer; -1 if there is nothing to do. */
+/* Returns the peer, which waits for control_answer(); -1 if there is nothing to do. */
 int control_take(int listener, struct request *request);
+/* A status of 0 grants the request. */
+void control_answer(int peer, const struct error *outcome);
 void control_close(const struct task *task, int *listener);
 
 /* Returns how many came in good time, or -1. */
@@ -52,6 +58,7 @@ void control_tell(int connection, const struct request *request);
 /* Those two at once. */
 int control_send(const struct task *task, const struct request *request, struct error *err);
 /* Whether it fails or not, `err` has the supervisor's words. */
-int control_hear(const struct task *task, int connection, struct error *err);
+int control_hear(const struct task *task, int connection, enum request_kind kind,
+		 struct error *err);
 /* All three at once. */
 int control_ask(const struct task *task, const struct request *request, struct error *err);

@@ -1,6 +1,8 @@
-/* A request on a task's control socket. The first byte chooses between its two sizes. */
+/* A message on a task's control socket, read as a request and as an answer. The first byte says how
+ * it is sent. */
 #include "tests/fuzz/fuzz.h"
 
+#include "base/channel.h"
 #include "base/cleanup.h"
 #include "netns/loopback.h"
 #include "task/control.h"
@@ -12,7 +14,7 @@ int loopback_route(int routes, rule_list rules, struct error *err)
 	return 0;
 }
 
-static void allow(const struct allow_request *request)
+static void allow(const struct request *request)
 {
 	struct egress egress = EGRESS_NONE;
 	struct added_rules *added = pool_zeroed(sizeof *added);
@@ -34,24 +36,45 @@ static void allow(const struct allow_request *request)
 	check_log();
 }
 
+static void hear(const struct task *task, struct slice input)
+{
+	autoclose int connection = channel_of(input, sizeof(struct error));
+	struct error err;
+
+	if (control_hear(task, connection, REQUEST_ALLOW, &err) < 0)
+		assert(err.status && memchr(err.text, '\0', sizeof err.text));
+}
+
 static void fuzz(struct slice input)
 {
-	const struct task task = { &scratch, "a", scratch.path, scratch.folder };
-	struct request request = { REQUEST_ALLOW };
+	enum { AS_HOSTS, AS_REQUEST, AS_IT_IS, WAYS };
+	const struct task task = { .name = "a", .path = scratch.path, .folder = scratch.folder };
+	struct request request = { .kind = REQUEST_ALLOW };
 	struct error err;
-	uint32_t is_whole;
+	uint32_t way;
 
-	if (!read_number(&input, 1, &is_whole) ||
-	    !(is_whole % 2 ? read_message(&input, &request, sizeof request)
-			   : read_message(&input, &request.allow, sizeof request.allow)))
+	if (!read_number(&input, 1, &way) || input.size > 2 * sizeof request)
 		return;
+	hear(&task, input);
+	request.may_be_private = way / WAYS % 2;
+	way %= WAYS;
 
 	int listener = control_open(&task, &err);
-	autoclose int asker = control_send(&task, &request, &err);
+	autoclose int asker = control_connect(&task, &err);
+
+	if (way == AS_HOSTS)
+		read_message(&input, request.hosts, sizeof request.hosts);
+	if (way == AS_REQUEST)
+		read_message(&input, &request, sizeof request);
+	if (way == AS_IT_IS)
+		channel_send(asker, input.bytes, input.size);
+	else
+		control_tell(asker, &request);
+
 	autoclose int peer = control_take(listener, &request);
 
 	control_close(&task, &listener);
-	assert(asker >= 0 && peer >= 0);
-	if (request.kind == REQUEST_ALLOW)
-		allow(&request.allow);
+	assert(asker >= 0 && (peer >= 0 || way == AS_IT_IS));
+	if (peer >= 0 && request.kind == REQUEST_ALLOW)
+		allow(&request);
 }
