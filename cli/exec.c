@@ -99,7 +99,7 @@ static int enter(struct visit *visit, const struct task *task, strings command, 
 			       ? -1
 			       : fail(err, "the supervisor of '%s' did not answer", task->name);
 
-	int granted = control_hear(task, connection, err);
+	int granted = control_hear(task, connection, REQUEST_GUEST, err);
 
 	/* If it could not be set up, that is why its probes were silent. */
 	if (recv(visit->guest.control, &inside, sizeof inside, MSG_DONTWAIT) == sizeof inside &&

@@ -88,8 +88,7 @@ static int signal_process(const struct task *task, const char *which, int number
 					   : 0;
 }
 
-/* For a supervisor that is still setting up, or that is of an earlier release and knows no such
- * request. */
+/* For a supervisor that is still setting up, or that has given up waiting for the request. */
 static int stop_by_signal(const struct task *task, const struct settings *settings,
 			  struct error *err)
 {
@@ -123,7 +122,7 @@ static int ask_to_stop(struct task *task, const struct settings *settings, struc
 			 ? -1
 			 : clock_until(clock_now() + settings->grace + HEARING_WAIT)) == 0)
 		return signal_process(task, "supervisor", SIGKILL, err);
-	if (control_hear(task, connection, err) == 0)
+	if (control_hear(task, connection, REQUEST_STOP, err) == 0)
 		return 0;
 	TRY(err->code == ECONNREFUSED ? 0 : -1);
 	return faccessat(task->folder, CONTROL_SOCKET, F_OK, 0) == 0

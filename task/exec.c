@@ -144,7 +144,7 @@ void admissions_serve(struct run *run, struct admissions *admissions, const stru
 			run->egress.dropped += packet_filter_dropped(run->egress.netns.filter) -
 					       admissions->dropped;
 		judge(run, admission, admissions->are_too_late, &answer);
-		channel_send(admission->peer, &answer, sizeof answer);
+		control_answer(admission->peer, &answer);
 		close_fd(&admission->peer);
 		close_fd(&admission->gate);
 		close_fd(&admission->order);

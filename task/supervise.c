@@ -97,8 +97,7 @@ static void serve_request(struct supervision *watch)
 	if (peer < 0 || (!run->sandbox.init && request.kind != REQUEST_STOP))
 		return;
 	if (request.kind == REQUEST_ALLOW)
-		widen(&run->egress, text_words(request.allow.hosts), request.allow.may_be_private,
-		      &answer);
+		widen(&run->egress, text_words(request.hosts), request.may_be_private, &answer);
 	if (request.kind == REQUEST_STOP)
 		begin_stopping(watch, "stopped", request.grace);
 	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) && request.signal > 0)
@@ -108,7 +107,7 @@ static void serve_request(struct supervision *watch)
 	if (request.kind == REQUEST_GUEST &&
 	    admission_begin(run, &watch->admissions, &peer, &answer) == 0)
 		return;
-	channel_send(peer, &answer, sizeof answer);
+	control_answer(peer, &answer);
 	if (request.kind == REQUEST_INPUT && run->detachment.input >= 0)
 		channel_send_fds(peer, &run->detachment.input, 1);
 }
