@@ -3,7 +3,7 @@
 #include "cli/provenance.h"
 
 struct settings {
-	struct policy policy;
+	struct policy_parser parser;
 	bool json;
 };
 
@@ -14,12 +14,12 @@ static const struct option options[] = {
 
 static int policy_main(const char *const *words, struct error *err)
 {
-	struct settings settings = { policy_defaults() };
-	const struct policy *policy = &settings.policy;
+	struct settings settings = { parser_defaults() };
+	const struct policy *policy = &settings.parser.policy;
 
 	provenance_begin();
 	TRY(subcommand_parse(&subcommand_policy, &settings, words, NULL, err));
-	TRY(policy_check(policy, err));
+	TRY(policy_check(&settings.parser, err));
 
 	json_auto_t *report = json_pack("{so so ss}", "settings", provenance_of(policy, false),
 					"policy", json_texts(policy_describe(policy).items),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 /* Notes every setting that is taken from now on. */
 void provenance_begin(void);

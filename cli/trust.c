@@ -3,7 +3,9 @@
 #include "base/say.h"
 #include "cli/commands.h"
 #include "cli/provenance.h"
+#include "common/caller.h"
 #include "policy/layers.h"
+#include "task/audit/audit.h"
 
 struct settings {
 	bool revoke;
@@ -30,22 +32,33 @@ static int check_displaced(strings candidates, struct error *err)
 	return 0;
 }
 
+/* Before the change is made, so that none goes without a trace. */
+static int log_change(const struct state *state, const char *path, const char *digest,
+		      struct error *err)
+{
+	return audit(state, "trust", NULL,
+		     json_pack("{so ss? ss sI}", "file", json_text(path), "sha256", digest, "user",
+			       caller()->name, "uid", (json_int_t)caller()->id.uid),
+		     err);
+}
+
 /* It is loaded on top of the other layers, whose groups it may use. */
 static int accept_file(const struct state *state, const char *path, struct error *err)
 {
-	struct policy policy = policy_defaults();
+	struct policy_parser parser = parser_defaults();
 	const char *text;
 
-	TRY(layers_read_own(&policy, err));
+	TRY(layers_read_own(&parser, err));
 	TRY(layer_load(path, &text, err));
 	provenance_begin();
-	TRY(layer_take(&policy, LAYER_REPOSITORY, path, text, err));
-	TRY(policy_check(&policy, err));
+	TRY(layer_take(&parser, LAYER_REPOSITORY, path, text, err));
+	TRY(policy_check(&parser, err));
 
-	json_auto_t *settings = provenance_of(&policy, true);
+	json_auto_t *settings = provenance_of(&parser.policy, true);
 
 	provenance_print(settings);
 	fflush(stdout);
+	TRY(log_change(state, path, trust_digest(text), err));
 	TRY(trust_give(state, path, text, err));
 	say("%s counts from now on, until it changes; 'cordon trust --revoke' takes that back",
 	    path);
@@ -57,6 +70,7 @@ static int withdraw(const struct state *state, strings candidates, struct error 
 	FOR_EACH (path, candidates) {
 		if (!trust_is_on_record(*path))
 			continue;
+		TRY(log_change(state, *path, NULL, err));
 		TRY(trust_revoke(state, *path, err));
 		say("%s no longer counts", *path);
 		return 0;

@@ -26,13 +26,13 @@ int option_set_switch(const struct option *option, void *settings, const char *v
 	return fail(err, "write true or false");
 }
 
-int option_set_wish(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int option_set_tristate(const struct option *option, void *settings, const char *value,
+			struct error *err)
 {
 	bool wanted = false;
 
 	TRY(option_set_switch(&(struct option){ 0 }, &wanted, value, err));
-	*(enum wish *)option_field(option, settings) = wanted ? WISH_YES : WISH_NO;
+	*(enum tristate *)option_field(option, settings) = wanted ? TRISTATE_YES : TRISTATE_NO;
 	return 0;
 }
 

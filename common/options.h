@@ -31,13 +31,13 @@ struct option {
 };
 
 /* A switch that cordon decides unless it is given. */
-enum wish { WISH_NONE, WISH_NO, WISH_YES };
+enum tristate { TRISTATE_UNSET, TRISTATE_NO, TRISTATE_YES };
 
 /* The field of `settings` that the option sets. */
 void *option_field(const struct option *option, void *settings);
 
 option_handler option_set_switch;   /* a bool */
-option_handler option_set_wish;	    /* an enum wish */
+option_handler option_set_tristate; /* an enum tristate */
 option_handler option_set_text;	    /* a const char * */
 option_handler option_set_any_text; /* the same, which may be empty */
 option_handler option_set_duration; /* an int64_t, in milliseconds */

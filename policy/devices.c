@@ -88,7 +88,7 @@ const char *device_objection(const char *path, const struct stat *about)
 			    name_behind(entry));
 }
 
-static int add_device(struct policy *policy, const char *spelled, const char *real,
+static int add_device(struct policy_parser *parser, const char *spelled, const char *real,
 		      const struct stat *about, struct error *err)
 {
 	const char *objection = device_objection(real, about);
@@ -98,12 +98,12 @@ static int add_device(struct policy *policy, const char *spelled, const char *re
 	if (access(real, R_OK) < 0 && access(real, W_OK) < 0)
 		return fail(err,
 			    "you may not open it yourself; ask to join the group that owns it");
-	return grant_add(policy, (struct grant){ .kind = GRANT_DEVICE, .device = about->st_rdev },
+	return grant_add(parser, (struct grant){ .kind = GRANT_DEVICE, .device = about->st_rdev },
 			 spelled, NULL, err);
 }
 
 /* The devices right in the folder. Links and other folders are passed over. */
-static int add_matching(struct policy *policy, const char *folder, const char *pattern,
+static int add_matching(struct policy_parser *parser, const char *folder, const char *pattern,
 			struct error *err)
 {
 	strings names = { 0 };
@@ -117,20 +117,20 @@ static int add_matching(struct policy *policy, const char *folder, const char *p
 
 		if (fnmatch(pattern, *name, 0) == 0 && lstat(path, &about) == 0 &&
 		    (S_ISCHR(about.st_mode) || S_ISBLK(about.st_mode)) &&
-		    add_device(policy, path, path, &about, err) < 0)
+		    add_device(parser, path, path, &about, err) < 0)
 			return fail_within(err, "%s", path);
 	}
 	return 0;
 }
 
-static int add_gpus(struct policy *policy, struct error *err)
+static int add_gpus(struct policy_parser *parser, struct error *err)
 {
-	size_t before = policy->grants.count;
+	size_t before = parser->policy.grants.count;
 
 	for (size_t i = 0; i < COUNT(gpus); i++)
-		TRY(add_matching(policy, gpus[i].folder, gpus[i].names, err));
+		TRY(add_matching(parser, gpus[i].folder, gpus[i].names, err));
 	/* A layer serves many machines. */
-	if (policy->grants.count > before || policy->layer != LAYER_FLAGS)
+	if (parser->policy.grants.count > before || parser->layer != LAYER_FLAGS)
 		return 0;
 	return fail(err, "this machine has no /dev/dri/renderD*, /dev/kfd, /dev/nvidia* or "
 			 "/dev/dxg; load the GPU's driver");
@@ -138,20 +138,22 @@ static int add_gpus(struct policy *policy, struct error *err)
 
 int device_take(const struct option *option, void *settings, const char *value, struct error *err)
 {
-	struct policy *policy = settings;
-	size_t before = policy->grants.count;
+	struct policy_parser *parser = settings;
+	size_t before = parser->policy.grants.count;
 	const char *real;
 	struct stat about;
 
 	(void)option;
 	if (strcasecmp(value, "gpu") == 0)
-		return add_gpus(policy, err);
-	TRY(policy_resolve(policy, value, &real, err));
+		return add_gpus(parser, err);
+	TRY(policy_resolve(parser, value, &real, err));
 	if (stat(real, &about) < 0)
 		return fail_errno(err, "cannot look at it");
 	if (!S_ISDIR(about.st_mode))
-		return add_device(policy, value, real, &about, err);
-	TRY(policy_check_links(policy, value, err));
-	TRY(add_matching(policy, real, "*", err));
-	return policy->grants.count > before ? 0 : fail(err, "there is no device in that folder");
+		return add_device(parser, value, real, &about, err);
+	TRY(policy_check_links(parser, value, err));
+	TRY(add_matching(parser, real, "*", err));
+	return parser->policy.grants.count > before
+		       ? 0
+		       : fail(err, "there is no device in that folder");
 }

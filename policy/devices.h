@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-/* Its settings are a whole policy. */
+/* Its settings are a struct policy_parser. */
 option_handler device_take;
 
 /* Why no task may have the file at `path`, or NULL if it is a device that one may have. */

@@ -34,43 +34,43 @@ bool is_in_a_system_folder(const char *path)
 			       (strings){ (const char **)system_folders, COUNT(system_folders) });
 }
 
-static const char *tidied(const struct policy *policy, const char *path)
+static const char *tidied(const struct policy_parser *parser, const char *path)
 {
-	return path_tidy(policy_absolute(policy, path), "/");
+	return path_tidy(policy_absolute(parser, path), "/");
 }
 
-int grant_add(struct policy *policy, struct grant grant, const char *source, const char *target,
-	      struct error *err)
+int grant_add(struct policy_parser *parser, struct grant grant, const char *source,
+	      const char *target, struct error *err)
 {
 	struct stat about;
 
-	TRY(policy_check_room(policy->grants.count, PATHS_MOST, "shared paths", err));
+	TRY(policy_check_room(parser->policy.grants.count, PATHS_MOST, "shared paths", err));
 	if (target && target[0] != '/' && !text_after(target, "~/"))
 		return fail(err, "%sDEST must be an absolute path",
 			    grant.paired ? "" : "in PATH:DEST, ");
-	TRY(policy_resolve(policy, source, &grant.source, err));
+	TRY(policy_resolve(parser, source, &grant.source, err));
 	if (grant.kind == GRANT_SOCKET &&
 	    (stat(grant.source, &about) < 0 || !S_ISSOCK(about.st_mode)))
 		return fail(err, "that is no socket; --ro and --rw share files, folders and FIFOs");
-	TRY(policy_check_links(policy, source, err));
-	grant.spelled = tidied(policy, source);
+	TRY(policy_check_links(parser, source, err));
+	grant.spelled = tidied(parser, source);
 	grant.moved = target;
-	grant.target = target ? tidied(policy, target) : grant.source;
+	grant.target = target ? tidied(parser, target) : grant.source;
 	if (text_equal(grant.target, "/"))
 		return fail(err, "DEST cannot be /; name a folder in it");
-	APPEND(policy->grants, grant);
+	APPEND(parser->policy.grants, grant);
 	return 0;
 }
 
-static int add_with_colon(struct policy *policy, struct grant grant, const char *value,
+static int add_with_colon(struct policy_parser *parser, struct grant grant, const char *value,
 			  struct error *err)
 {
 	/* The last colon, so that a path with one in it can be shared by naming a DEST. */
 	const char *colon = strrchr(value, ':');
 
 	if (!colon)
-		return grant_add(policy, grant, value, NULL, err);
-	return grant_add(policy, grant, pool_slice(value, (size_t)(colon - value)), colon + 1, err);
+		return grant_add(parser, grant, value, NULL, err);
+	return grant_add(parser, grant, pool_slice(value, (size_t)(colon - value)), colon + 1, err);
 }
 
 int grant_take_path(const struct option *option, void *settings, const char *value,
@@ -101,24 +101,24 @@ int grant_take_pair(const struct option *option, void *settings, const char *val
 		    struct error *err)
 {
 	const struct grant grant = { .writable = text_equal(option->name, "bind"), .paired = true };
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 	struct pair pair;
 
 	TRY(pair_parse(value, &pair, err));
 
-	const char *source = tidied(policy, pair.first);
+	const char *source = tidied(parser, pair.first);
 
-	if (!pair.first[0] || !pair.second[0] || policy->image.reference ||
-	    !text_equal(source, tidied(policy, pair.second)))
-		return grant_add(policy, grant, pair.first, pair.second, err);
+	if (!pair.first[0] || !pair.second[0] || parser->policy.image.reference ||
+	    !text_equal(source, tidied(parser, pair.second)))
+		return grant_add(parser, grant, pair.first, pair.second, err);
 	/* It is there already; and as root's grant, /etc would give the task /etc/shadow. */
 	if (!grant.writable &&
 	    (is_system_folder(source) || is_part_of_the_system(source) ||
 	     path_within(source, "/sys") || is_among(source, provided, COUNT(provided)))) {
-		APPEND(policy->spelled.system_binds, source);
+		APPEND(parser->spelled.system_binds, source);
 		return 0;
 	}
-	return grant_add(policy, grant, pair.first, NULL, err);
+	return grant_add(parser, grant, pair.first, NULL, err);
 }
 
 const char *grant_option(const struct grant *grant)

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-struct policy;
+struct policy_parser;
 
 enum grant_kind { GRANT_FILES, GRANT_SOCKET, GRANT_DEVICE };
 
@@ -20,14 +20,14 @@ struct grant {
 	dev_t device;
 };
 
-/* Their settings are a whole policy. */
+/* Their settings are a struct policy_parser. */
 option_handler grant_take_path;
 option_handler grant_take_socket;
 option_handler grant_take_pair;
 
 /* Fills in the grant's paths and adds it. `target` may be NULL. */
-int grant_add(struct policy *policy, struct grant grant, const char *source, const char *target,
-	      struct error *err);
+int grant_add(struct policy_parser *parser, struct grant grant, const char *source,
+	      const char *target, struct error *err);
 /* The option that gave it, without the dashes. */
 const char *grant_option(const struct grant *grant);
 /* Its line of policy_describe(). */

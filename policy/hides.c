@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 #include "policy/policy_paths.h"
 
 #include <unistd.h>
@@ -43,24 +43,24 @@ static const char *hide_mistake(const char *value)
 	return NULL;
 }
 
-static const char *mistake_in(const struct policy *policy, const char *value)
+static const char *mistake_in(const struct policy_parser *parser, const char *value)
 {
 	const char *mistake = hide_mistake(value);
 	const char *space = strchr(value, ' ');
 
 	if (mistake)
 		return mistake;
-	if (access(path_tidy(policy_absolute(policy, value), "/"), F_OK) == 0)
+	if (access(path_tidy(policy_absolute(parser, value), "/"), F_OK) == 0)
 		return "it goes through a file, or a folder that is missing; write the plain path";
 	if (space &&
-	    access(policy_absolute(policy, pool_slice(value, (size_t)(space - value))), F_OK) == 0)
+	    access(policy_absolute(parser, pool_slice(value, (size_t)(space - value))), F_OK) == 0)
 		return ONE_A_LINE;
-	if ((policy->layer == LAYER_SYSTEM || policy->layer == LAYER_USER) &&
+	if ((parser->layer == LAYER_SYSTEM || parser->layer == LAYER_USER) &&
 	    !strchr("/~", value[0]) && !text_after(value, "./") && !text_after(value, "../"))
 		return pool_format(
 			"here a relative path starts in %s, and not in each checkout; write "
 			"the path out, or start with ./ if that folder is meant",
-			policy->paths_from);
+			parser->paths_from);
 	return NULL;
 }
 
@@ -78,44 +78,44 @@ static bool is_indispensable(const char *path)
 }
 
 /* A layer serves many machines and checkouts, so a path of its may be missing. */
-static int pass_over(struct policy *policy, const char *value, struct error *err)
+static int pass_over(struct policy_parser *parser, const char *value, struct error *err)
 {
 	bool is_missing = err->code == ENOENT || err->code == ENOTDIR;
 	bool is_barred =
-		err->code == EACCES && path_barred_by_another(policy_absolute(policy, value));
-	const char *mistake = is_missing || is_barred ? mistake_in(policy, value) : NULL;
+		err->code == EACCES && path_barred_by_another(policy_absolute(parser, value));
+	const char *mistake = is_missing || is_barred ? mistake_in(parser, value) : NULL;
 
 	if (mistake)
 		return fail_advising(err, "%s", mistake);
-	if (policy->layer == LAYER_FLAGS || (!is_missing && !is_barred))
+	if (parser->layer == LAYER_FLAGS || (!is_missing && !is_barred))
 		return -1;
-	TRY(policy_check_room(policy->hidden_if_there.count, PATHS_MOST, "such paths", err));
+	TRY(policy_check_room(parser->policy.hidden_if_there.count, PATHS_MOST, "such paths", err));
 	if (is_missing)
-		APPEND(policy->hidden_if_there,
-		       path_resolve_start(path_tidy(policy_absolute(policy, value), "/")));
+		APPEND(parser->policy.hidden_if_there,
+		       path_resolve_start(path_tidy(policy_absolute(parser, value), "/")));
 	return 0;
 }
 
 int hide_take(const struct option *option, void *settings, const char *value, struct error *err)
 {
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 	const char *path;
 
 	(void)option;
-	TRY(policy_check_room(policy->hidden.count, PATHS_MOST, "such paths", err));
-	if (policy_resolve(policy, value, &path, err) < 0)
-		return pass_over(policy, value, err);
+	TRY(policy_check_room(parser->policy.hidden.count, PATHS_MOST, "such paths", err));
+	if (policy_resolve(parser, value, &path, err) < 0)
+		return pass_over(parser, value, err);
 	if (is_indispensable(path))
 		return fail(err, "the task has its own %s, which cannot be hidden; drop this",
 			    path);
-	APPEND(policy->hidden, path);
+	APPEND(parser->policy.hidden, path);
 
 	const char *link =
-		policy->layer == LAYER_FLAGS
+		parser->layer == LAYER_FLAGS
 			? NULL
-			: path_loose_link(policy_absolute(policy, value), caller()->home);
+			: path_loose_link(policy_absolute(parser, value), caller()->home);
 
 	if (link)
-		APPEND(policy->trusted_links, link);
+		APPEND(parser->policy.trusted_links, link);
 	return 0;
 }

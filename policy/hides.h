@@ -3,5 +3,5 @@
 
 #include "common/options.h"
 
-/* Its settings are a whole policy. */
+/* Its settings are a struct policy_parser. */
 option_handler hide_take;

@@ -13,26 +13,26 @@ static bool is_path(const char *reference)
 }
 
 /* What is read from the host reaches the task as a grant would. */
-static int settle_path(struct policy *policy, const char *path, const char **real,
+static int settle_path(struct policy_parser *parser, const char *path, const char **real,
 		       struct error *err)
 {
-	TRY(policy_resolve(policy, path, real, err));
-	return policy_check_links(policy, path, err);
+	TRY(policy_resolve(parser, path, real, err));
+	return policy_check_links(parser, path, err);
 }
 
-static int settle(struct policy *policy, const char *reference, const char **settled,
+static int settle(struct policy_parser *parser, const char *reference, const char **settled,
 		  struct error *err)
 {
 	*settled = reference;
 	if (is_path(reference))
-		return settle_path(policy, reference, settled, err);
+		return settle_path(parser, reference, settled, err);
 	for (size_t i = 0; i < COUNT(local_transports); i++) {
 		const char *rest = text_after(reference, local_transports[i]);
 		size_t length = rest ? strcspn(rest, ":") : 0;
 
 		if (!rest)
 			continue;
-		TRY(settle_path(policy, pool_slice(rest, length), settled, err));
+		TRY(settle_path(parser, pool_slice(rest, length), settled, err));
 		*settled = pool_format("%s%s%s", local_transports[i], *settled, rest + length);
 	}
 	return 0;
@@ -63,17 +63,6 @@ int image_take_pull(const struct option *option, void *settings, const char *val
 		}
 	}
 	return fail(err, "write missing, always or never");
-}
-
-int image_policy_check(const struct image_policy *image, struct error *err)
-{
-	if (image->reference)
-		return 0;
-	if (image->writable)
-		return fail(err, "--writable-root needs --image; --rw shares a folder of the host");
-	if (image->entrypoint)
-		return fail(err, "--entrypoint needs --image; without one, just name the command");
-	return 0;
 }
 
 void image_policy_describe(const struct image_policy *image, strings *lines)

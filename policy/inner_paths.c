@@ -7,18 +7,18 @@
 
 #include <limits.h>
 
-static int spell(const struct policy *policy, const char *value, const char **spelled,
+static int spell(const struct policy_parser *parser, const char *value, const char **spelled,
 		 struct error *err)
 {
-	*spelled = path_tidy(policy_absolute(policy, value), "/");
+	*spelled = path_tidy(policy_absolute(parser, value), "/");
 	if (!value[0] || strlen(*spelled) >= PATH_MAX)
 		return fail(err, "write a path of 1 to %d bytes", PATH_MAX - 1);
 	return 0;
 }
 
-static const char *follow(const struct policy *policy, const char *spelled)
+static const char *follow(const struct policy_parser *parser, const char *spelled)
 {
-	const char *real = policy->image.reference ? NULL : path_resolve(spelled);
+	const char *real = parser->policy.image.reference ? NULL : path_resolve(spelled);
 
 	return real && !path_loose_link(spelled, caller()->home) ? real : spelled;
 }
@@ -50,24 +50,24 @@ static int take_terms(const char **value, struct scratch_terms *terms, struct er
 int inner_take_scratch(const struct option *option, void *settings, const char *value,
 		       struct error *err)
 {
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 	struct scratch_terms terms = { 0 };
 	const char *spelled;
 
 	(void)option;
-	TRY(policy_check_room(policy->scratch.count, PATHS_MOST, "such paths", err));
+	TRY(policy_check_room(parser->policy.scratch.count, PATHS_MOST, "such paths", err));
 	TRY(take_terms(&value, &terms, err));
-	TRY(spell(policy, value, &spelled, err));
+	TRY(spell(parser, value, &spelled, err));
 
-	const char *folder = follow(policy, spelled);
+	const char *folder = follow(parser, spelled);
 
 	if (text_equal(folder, "/"))
 		return fail(err,
 			    "DEST cannot be /; drop it, as --strict-read, the default, leaves only "
 			    "the system's folders");
-	APPEND(policy->scratch, folder);
-	APPEND(policy->scratch_terms, terms);
-	APPEND(policy->spelled.scratch, spelled);
+	APPEND(parser->policy.scratch, folder);
+	APPEND(parser->policy.scratch_terms, terms);
+	APPEND(parser->spelled.scratch, spelled);
 	return 0;
 }
 
@@ -85,44 +85,44 @@ const char *inner_scratch_text(const char *folder, struct scratch_terms terms)
 int inner_take_directory(const struct option *option, void *settings, const char *value,
 			 struct error *err)
 {
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 
 	(void)option;
-	TRY(spell(policy, value, &policy->spelled.directory, err));
-	policy->directory = follow(policy, policy->spelled.directory);
+	TRY(spell(parser, value, &parser->spelled.directory, err));
+	parser->policy.directory = follow(parser, parser->spelled.directory);
 	return 0;
 }
 
 int inner_take_mirror(const struct option *option, void *settings, const char *value,
 		      struct error *err)
 {
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 	const char *colon = strrchr(value, ':');
 	struct grant mirror = { .moved = true, .writable = true };
 
 	(void)option;
-	TRY(policy_check_room(policy->mirrors.count, PATHS_MOST, "such paths", err));
+	TRY(policy_check_room(parser->policy.mirrors.count, PATHS_MOST, "such paths", err));
 	if (!colon || colon[1] != '/')
 		return fail(err, "write PATH:DEST, where DEST is an absolute path");
-	TRY(policy_resolve(policy, pool_slice(value, (size_t)(colon - value)), &mirror.source,
+	TRY(policy_resolve(parser, pool_slice(value, (size_t)(colon - value)), &mirror.source,
 			   err));
-	TRY(spell(policy, colon + 1, &mirror.target, err));
+	TRY(spell(parser, colon + 1, &mirror.target, err));
 	if (text_equal(mirror.target, "/"))
 		return fail(err, "DEST cannot be /; name a folder in it");
-	APPEND(policy->mirrors, mirror);
+	APPEND(parser->policy.mirrors, mirror);
 	return 0;
 }
 
-int inner_paths_leave_host(struct policy *policy, struct error *err)
+int inner_paths_leave_host(struct policy_parser *parser, struct error *err)
 {
-	strings binds = policy->spelled.system_binds;
+	strings binds = parser->spelled.system_binds;
 
-	policy->directory = policy->spelled.directory;
-	policy->scratch = policy->spelled.scratch;
-	UNSHARE(policy->scratch);
-	policy->spelled.system_binds = (strings){ 0 };
+	parser->policy.directory = parser->spelled.directory;
+	parser->policy.scratch = parser->spelled.scratch;
+	UNSHARE(parser->policy.scratch);
+	parser->spelled.system_binds = (strings){ 0 };
 	FOR_EACH (path, binds)
-		if (grant_add(policy, (struct grant){ .paired = true }, *path, *path, err) < 0)
+		if (grant_add(parser, (struct grant){ .paired = true }, *path, *path, err) < 0)
 			return fail_within(err, "--ro-bind '%s'", *path);
 	return 0;
 }

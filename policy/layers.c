@@ -21,20 +21,21 @@ int layer_load(const char *path, const char **text, struct error *err)
 	return settings_load(path, text, err);
 }
 
-int layer_take(struct policy *policy, enum layer layer, const char *path, const char *text,
+int layer_take(struct policy_parser *parser, enum layer layer, const char *path, const char *text,
 	       struct error *err)
 {
 	const char *real = path_resolve(path);
 
-	policy->layer = layer;
-	TRY(policy_take_text(policy, path, text, err));
-	policy->layer = LAYER_FLAGS;
+	parser->layer = layer;
+	TRY(policy_take_text(parser, path, text, err));
+	parser->layer = LAYER_FLAGS;
 	if (real)
-		APPEND(policy->layer_files, real);
+		APPEND(parser->policy.layer_files, real);
 	return 0;
 }
 
-static int read_own(struct policy *policy, enum layer layer, const char *path, struct error *err)
+static int read_own(struct policy_parser *parser, enum layer layer, const char *path,
+		    struct error *err)
 {
 	struct stat about;
 	const char *text;
@@ -50,18 +51,18 @@ static int read_own(struct policy *policy, enum layer layer, const char *path, s
 		return fail(err, "%s belongs to user %u; set HOME or XDG_CONFIG_HOME to your own",
 			    path, about.st_uid);
 	TRY(layer_load(path, &text, err));
-	return layer_take(policy, layer, path, text, err);
+	return layer_take(parser, layer, path, text, err);
 }
 
-int layers_read_own(struct policy *policy, struct error *err)
+int layers_read_own(struct policy_parser *parser, struct error *err)
 {
 	const char *shared = getenv("XDG_CONFIG_HOME");
 	const char *folder = shared && shared[0] == '/' ? path_tidy(shared, "/")
 							: path_join(caller()->home, ".config");
 
-	TRY(read_own(policy, LAYER_SYSTEM, SYSTEM_POLICY, err));
-	policy->sealed_hides = policy->hidden.count;
-	return read_own(policy, LAYER_USER, path_join(folder, "cordon/policy.ini"), err);
+	TRY(read_own(parser, LAYER_SYSTEM, SYSTEM_POLICY, err));
+	parser->sealed_hides = parser->policy.hidden.count;
+	return read_own(parser, LAYER_USER, path_join(folder, "cordon/policy.ini"), err);
 }
 
 strings layers_candidates(void)
@@ -79,7 +80,7 @@ strings layers_candidates(void)
 }
 
 /* Not simply the nearest, or a task could switch the trusted one off with a file of its own. */
-int layers_read_repositorys(struct policy *policy, struct error *err)
+int layers_read_repositorys(struct policy_parser *parser, struct error *err)
 {
 	strings candidates = layers_candidates();
 	struct state state;
@@ -95,7 +96,7 @@ int layers_read_repositorys(struct policy *policy, struct error *err)
 		const char *text = NULL;
 
 		if (!trust_is_on_record(*path)) {
-			policy->untrusted = policy->untrusted ? policy->untrusted : *path;
+			parser->untrusted = parser->untrusted ? parser->untrusted : *path;
 			continue;
 		}
 		/* To go on without it would drop its hides and its deny rules too. */
@@ -110,7 +111,7 @@ int layers_read_repositorys(struct policy *policy, struct error *err)
 				    "%s has changed since you trusted it; read it, and run 'cordon "
 				    "trust' or 'cordon trust --revoke' in its folder",
 				    *path);
-		return layer_take(policy, LAYER_REPOSITORY, *path, text, err);
+		return layer_take(parser, LAYER_REPOSITORY, *path, text, err);
 	}
 	return 0;
 }

@@ -2,19 +2,19 @@
  */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #define REPOSITORY_POLICY "cordon.ini"
 
 /* The system's and the user's. */
-int layers_read_own(struct policy *policy, struct error *err);
+int layers_read_own(struct policy_parser *parser, struct error *err);
 /* The nearest trusted one at or above the current folder. Fails if it has changed since. */
-int layers_read_repositorys(struct policy *policy, struct error *err);
+int layers_read_repositorys(struct policy_parser *parser, struct error *err);
 
 /* The files of that name at or above the current folder, the nearest first, even if trusted and
  * gone. */
 strings layers_candidates(void);
 /* Reads such a file's text, and takes the very same text into the policy. */
 int layer_load(const char *path, const char **text, struct error *err);
-int layer_take(struct policy *policy, enum layer layer, const char *path, const char *text,
+int layer_take(struct policy_parser *parser, enum layer layer, const char *path, const char *text,
 	       struct error *err);

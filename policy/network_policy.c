@@ -2,6 +2,7 @@
 
 #include "base/inner.h"
 #include "base/text.h"
+#include "policy/parser.h"
 
 #define PUBLICATION_FORM "write [ADDRESS:]HOST_PORT:INNER_PORT, as in 8080:3000"
 
@@ -23,18 +24,20 @@ static int add_rules(const struct option *option, struct egress_rules *all, rule
 int network_take_rule(const struct option *option, void *settings, const char *value,
 		      struct error *err)
 {
+	struct policy_parser *parser = settings;
 	struct network_policy *network = option_field(option, settings);
 	rule_list rules = { 0 };
 
 	TRY(group_expand(network->groups, value, &rules, err));
 	if (value[0] == '@')
-		APPEND(network->uses, (struct group_use){ value + 1, option });
+		APPEND(parser->group_uses, (struct group_use){ value + 1, option });
 	return add_rules(option, &network->rules, rules, err);
 }
 
 int network_take_group(const struct option *option, void *settings, const char *value,
 		       struct error *err)
 {
+	struct policy_parser *parser = settings;
 	struct network_policy *network = option_field(option, settings);
 	rule_list rules = { 0 };
 	const char *name;
@@ -44,7 +47,7 @@ int network_take_group(const struct option *option, void *settings, const char *
 		return fail(err, "a policy's groups can have at most %d hosts in all", RULES_MOST);
 	FOR_EACH (rule, rules)
 		APPEND(network->groups, (struct group_member){ name, *rule });
-	FOR_EACH (use, network->uses)
+	FOR_EACH (use, parser->group_uses)
 		if (strcasecmp(use->group, name) == 0)
 			TRY(add_rules(use->option, &network->rules, rules, err));
 	return 0;
@@ -183,9 +186,8 @@ void network_policy_unshare(struct network_policy *network)
 	UNSHARE(network->rules.pins);
 	UNSHARE(network->rules.host_ports);
 	UNSHARE(network->published);
-	UNSHARE(network->upstream.exempt);
 	UNSHARE(network->groups);
-	UNSHARE(network->uses);
+	UNSHARE(network->upstream.exempt);
 }
 
 int network_policy_check(const struct network_policy *network, struct error *err)

@@ -25,8 +25,7 @@ struct network_policy {
 	struct egress_rules rules;
 	LIST(struct publication) published;
 	struct upstream upstream;
-	group_members groups;
-	LIST(struct group_use) uses;
+	group_members groups; /* for `cordon allow` too */
 };
 
 /* The option's field is a struct network_policy. */

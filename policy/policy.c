@@ -1,16 +1,16 @@
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #include "base/path.h"
 #include "base/text.h"
 #include "common/arguments.h"
 #include "common/caller.h"
 #include "common/pair.h"
+#include "common/task_name.h"
 #include "policy/devices.h"
 #include "policy/hides.h"
 #include "policy/policy_paths.h"
 #include "policy/settings_file.h"
 #include "policy/variable_file.h"
-#include "task/record.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -46,11 +46,11 @@ static int take_path(const struct option *option, void *settings, const char *va
 static int take_probe_path(const struct option *option, void *settings, const char *value,
 			   struct error *err)
 {
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 
 	TRY(take_path(option, settings, value, err));
 
-	const char *path = policy->probe_paths.items[policy->probe_paths.count - 1];
+	const char *path = parser->policy.probe_paths.items[parser->policy.probe_paths.count - 1];
 
 	if (path_within(path, "/proc") || path_within(path, "/sys"))
 		return fail(err,
@@ -89,11 +89,11 @@ static int take_script(const struct option *option, void *settings, const char *
 static int take_variable(const struct option *option, void *settings, const char *value,
 			 struct error *err)
 {
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 	const char *name = pool_slice(value, strcspn(value, "="));
 
 	(void)option;
-	TRY(policy_check_room(policy->variables.count, VARIABLES_MOST, "variables", err));
+	TRY(policy_check_room(parser->policy.variables.count, VARIABLES_MOST, "variables", err));
 	if (!text_made_of(name, VARIABLE_NAME))
 		return fail(err, "write NAME or NAME=VALUE, with letters, digits and _ in NAME");
 
@@ -101,9 +101,9 @@ static int take_variable(const struct option *option, void *settings, const char
 
 	/* A bare name passes on the caller's value, if there is one, as in Docker. */
 	if (strchr(value, '='))
-		APPEND(policy->variables, value);
+		APPEND(parser->policy.variables, value);
 	else if (inherited)
-		APPEND(policy->variables, pool_format("%s=%s", name, inherited));
+		APPEND(parser->policy.variables, pool_format("%s=%s", name, inherited));
 	return 0;
 }
 
@@ -129,17 +129,17 @@ static int take_assignment(const struct option *option, void *settings, const ch
 static int take_variable_file(const struct option *option, void *settings, const char *value,
 			      struct error *err)
 {
-	struct policy *policy = settings;
-	const char *path = policy_absolute(policy, value);
-	bool is_repositorys = policy->layer == LAYER_REPOSITORY;
+	struct policy_parser *parser = settings;
+	const char *path = policy_absolute(parser, value);
+	bool is_repositorys = parser->layer == LAYER_REPOSITORY;
 	bool is_wary;
 
 	(void)option;
 	TRY(variable_file_check(path, is_repositorys, &is_wary, err));
 	if (is_repositorys)
-		TRY(policy_check_links(policy, value, err));
+		TRY(policy_check_links(parser, value, err));
 	else
-		policy_note_exposure(policy, value, false);
+		policy_note_exposure(parser, value, false);
 	return settings_read_variables(
 		path, &(struct option){ .take = is_wary ? take_assignment : take_variable },
 		settings, err);
@@ -159,66 +159,68 @@ static bool is_standard_input(const char *file)
 static int take_upstream(const struct option *option, void *settings, const char *value,
 			 struct error *err)
 {
-	struct policy *policy = settings;
-	const char *file = policy->reading ? path_resolve(policy->reading) : NULL;
+	struct policy_parser *parser = settings;
+	const char *file = parser->reading ? path_resolve(parser->reading) : NULL;
 
 	TRY(network_take_upstream(option, settings, value, err));
-	if (!policy->network.upstream.for_tunnels.url.credentials)
+	if (!parser->policy.network.upstream.for_tunnels.url.credentials)
 		return 0;
 	arguments_wipe(value);
 	if (file && is_standard_input(file))
 		return fail(err, "the task would read the password from its standard input; "
 				 "give --policy the file's own name, and redirect from another");
 	if (file)
-		APPEND(policy->hidden, file);
+		APPEND(parser->policy.hidden, file);
 	return 0;
 }
 
-int policy_take_text(struct policy *policy, const char *file, const char *text, struct error *err)
+int policy_take_text(struct policy_parser *parser, const char *file, const char *text,
+		     struct error *err)
 {
-	const char *outer = policy->paths_from;
+	const char *outer = parser->paths_from;
 
-	policy->paths_from = path_parent(file);
-	policy->reading = file;
-	TRY(settings_take_ini(file, text, policy_options, &secret_section, policy, err));
-	policy->paths_from = outer;
-	policy->reading = NULL;
+	parser->paths_from = path_parent(file);
+	parser->reading = file;
+	TRY(settings_take_ini(file, text, policy_options, &secret_section, parser, err));
+	parser->paths_from = outer;
+	parser->reading = NULL;
 	return 0;
 }
 
 static int take_policy_file(const struct option *option, void *settings, const char *value,
 			    struct error *err)
 {
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 	struct stat about;
 	const char *text;
 
 	(void)option;
-	policy->file = policy_absolute(policy, value);
-	TRY(settings_load(policy->file, &text, err));
-	TRY(policy_take_text(policy, policy->file, text, err));
+	parser->invocation.policy_file = policy_absolute(parser, value);
+	TRY(settings_load(parser->invocation.policy_file, &text, err));
+	TRY(policy_take_text(parser, parser->invocation.policy_file, text, err));
 
-	const char *real = path_resolve(policy->file);
-	const char *link = path_loose_link(policy->file, caller()->home);
+	const char *real = path_resolve(parser->invocation.policy_file);
+	const char *link = path_loose_link(parser->invocation.policy_file, caller()->home);
 
 	/* Or a task could have the next run's secrets sent elsewhere, and its own command run. */
 	if (real && stat(real, &about) == 0 && S_ISREG(about.st_mode))
-		APPEND(policy->layer_files, real);
-	if (link && (policy->secrets.defined.count || policy->secrets.chosen.count))
-		APPEND(policy->trusted_links, link);
+		APPEND(parser->policy.layer_files, real);
+	if (link && (parser->policy.secrets.defined.count || parser->policy.secrets.chosen.count))
+		APPEND(parser->policy.trusted_links, link);
 	return 0;
 }
 
-#define FIELD(name) .offset = offsetof(struct policy, name)
+#define FIELD(name) .offset = offsetof(struct policy_parser, policy.name)
+#define INVOKED(name) .offset = offsetof(struct policy_parser, invocation.name)
 
 /* clang-format off */
 const struct option policy_options[] = {
 	{ "name", "NAME", "the task's name; its branch is cordon/NAME (default: the run id)",
-	  take_name, FIELD(name) },
+	  take_name, INVOKED(name) },
 	{ "from", "REV", "start from REV (default: HEAD)",
-	  option_set_text, FIELD(from) },
+	  option_set_text, INVOKED(from) },
 	{ "resume", "TASK", "go on in the worktree of a task that has ended",
-	  option_set_text, FIELD(resume), .flag_only = true },
+	  option_set_text, INVOKED(resume), .flag_only = true },
 	{ "in-place", NULL, "no new worktree: work in the current checkout or folder",
 	  option_set_switch, FIELD(in_place) },
 	{ "no-workspace", NULL, "no worktree, and no folder of the caller's to write to",
@@ -228,13 +230,13 @@ const struct option policy_options[] = {
 	{ "image", "REF", "take the root from an image, an archive or a folder",
 	  image_take_reference, FIELD(image.reference) },
 	{ "pull", "missing|always|never", "when to fetch the image (default: missing)",
-	  image_take_pull, FIELD(image.pull) },
+	  image_take_pull, INVOKED(pull) },
 	{ "platform", "OS/ARCH", "which of the image's variants to take (default: this machine's)",
 	  option_set_text, FIELD(image.platform) },
 	{ "writable-root", NULL, "let the task change the image's files, until it ends",
 	  option_set_switch, FIELD(image.writable) },
 	{ "entrypoint", "PROGRAM", "run this in place of the image's entry point; '' for none",
-	  option_set_any_text, FIELD(image.entrypoint) },
+	  option_set_any_text, INVOKED(entrypoint) },
 	{ "user", "USER[:GROUP]", "who the task is inside; 0 for a root without any privilege",
 	  process_take_user, FIELD(process), .letter = 'u' },
 	{ "hostname", "NAME", "the host name inside (default: cordon)",
@@ -256,9 +258,9 @@ const struct option policy_options[] = {
 	{ "cache", "NAME[:~/DIR]", "keep a package cache from task to task, for this repository",
 	  tool_take_cache, FIELD(tools), .repeats = true },
 	{ "rm", NULL, "delete the task's folder once its work is on the branch",
-	  option_set_switch, FIELD(remove) },
+	  option_set_switch, INVOKED(remove) },
 	{ "keep", "DURATION", "delete the finished task, with its output, after this long (default: never)",
-	  option_set_duration, FIELD(keep) },
+	  option_set_duration, INVOKED(keep) },
 	{ "ro", "PATH[:DEST]", "share PATH read-only",
 	  grant_take_path, FIELD(grants), .repeats = true },
 	{ "rw", "PATH[:DEST]", "share PATH for writing",
@@ -266,7 +268,7 @@ const struct option policy_options[] = {
 	{ "hide", "PATH", "show PATH as empty",
 	  hide_take, FIELD(hidden), .repeats = true },
 	{ "strict-read", NULL, "the default; --strict-read=false shows the rest of the host too, read-only",
-	  option_set_wish, FIELD(strict_read) },
+	  option_set_tristate, FIELD(strict_read) },
 	{ "socket", "PATH[:DEST]", "let the task connect to this Unix socket of the host",
 	  grant_take_socket, FIELD(grants), .repeats = true },
 	{ "device", "PATH|gpu", "share a character device, a folder of them, or the GPUs",
@@ -322,9 +324,9 @@ const struct option policy_options[] = {
 	{ "canary", "URL", "also prove that this receiver on another host cannot be reached",
 	  option_set_url, FIELD(canary) },
 	{ "on-drain", "COMMAND", "a shell command to run when a wall fails; it reads the record",
-	  option_set_text, FIELD(on_drain) },
+	  option_set_text, INVOKED(on_drain) },
 	{ "drill-script", "FILE", "a check of your own for 'cordon drill' to run inside",
-	  take_script, FIELD(drill_scripts), .repeats = true },
+	  take_script, INVOKED(drill_scripts), .repeats = true },
 	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",
 	  option_set_duration, FIELD(timeout) },
 	{ "idle-timeout", "DURATION", "stop the task once it has done nothing for this long (default: never)",
@@ -342,35 +344,59 @@ const struct option policy_options[] = {
 	{ "shm-size", "SIZE", "how much /dev/shm can hold",
 	  option_set_size, FIELD(process.shared_memory) },
 	{ "stop-timeout", "DURATION", "how long 'cordon stop' waits before it kills; -1 for ever (default: 10s)",
-	  option_set_grace, FIELD(stop_grace) },
+	  option_set_grace, INVOKED(stop_grace) },
 	{ "label", "KEY[=VALUE]", "a note of your own on the task, for 'cordon ps --json' to show",
-	  take_label, FIELD(labels), .letter = 'l', .repeats = true },
+	  take_label, INVOKED(labels), .letter = 'l', .repeats = true },
 	{ "cidfile", "FILE", "write the task's name to FILE, which must not exist",
-	  take_new_file, FIELD(name_file), .flag_only = true },
+	  take_new_file, INVOKED(name_file), .flag_only = true },
 	{ "detach", NULL, "run in the background, and print the task's name once the probes have held",
-	  option_set_switch, FIELD(detach), .letter = 'd', .flag_only = true },
+	  option_set_switch, INVOKED(detach), .letter = 'd', .flag_only = true },
 	{ "interactive", NULL, "keep a detached task's standard input open, for 'cordon attach'",
-	  option_set_switch, FIELD(interactive), .letter = 'i', .flag_only = true },
+	  option_set_switch, INVOKED(interactive), .letter = 'i', .flag_only = true },
 	{ "log-size", "SIZE", "how much of a detached task's output is kept (default: 16m)",
-	  option_set_size, FIELD(log_size) },
+	  option_set_size, INVOKED(log_size) },
 	{ "tty", NULL, "give the task a terminal though its output is piped; --tty=false for none",
-	  option_set_wish, FIELD(terminal), .letter = 't' },
+	  option_set_tristate, INVOKED(terminal), .letter = 't' },
 	{ "policy", "FILE", "read options from an INI file",
 	  take_policy_file, .flag_only = true },
 	{ "quiet", NULL, "print errors only",
-	  option_set_switch, FIELD(quiet), .letter = 'q' },
+	  option_set_switch, INVOKED(quiet), .letter = 'q' },
 	{ 0 },
 };
 /* clang-format on */
 
 struct policy policy_defaults(void)
 {
-	return (struct policy){
-		.timeout = TIMEOUT_DEFAULT,
-		.stop_grace = GRACE_DEFAULT,
-		.log_size = INT64_C(16) << 20,
-		.paths_from = caller()->origin ? caller()->origin : "/proc/self/cwd",
+	return (struct policy){ .timeout = TIMEOUT_DEFAULT };
+}
+
+const char *parser_start_folder(void)
+{
+	return caller()->origin ? caller()->origin : "/proc/self/cwd";
+}
+
+struct policy_parser parser_defaults(void)
+{
+	return (struct policy_parser){
+		.policy = policy_defaults(),
+		.invocation = { .stop_grace = GRACE_DEFAULT, .log_size = INT64_C(16) << 20 },
+		.paths_from = parser_start_folder(),
 	};
+}
+
+struct policy_parser parser_copy(const struct policy_parser *parser)
+{
+	struct policy_parser copy = *parser;
+
+	copy.policy = policy_copy(&parser->policy);
+	UNSHARE(copy.invocation.labels);
+	UNSHARE(copy.invocation.drill_scripts);
+	UNSHARE(copy.spelled.scratch);
+	UNSHARE(copy.spelled.system_binds);
+	UNSHARE(copy.exposures);
+	UNSHARE(copy.group_uses);
+	UNSHARE(copy.profiles);
+	return copy;
 }
 
 struct policy policy_copy(const struct policy *policy)
@@ -379,21 +405,16 @@ struct policy policy_copy(const struct policy *policy)
 
 	UNSHARE(copy.grants);
 	UNSHARE(copy.mirrors);
-	UNSHARE(copy.labels);
-	UNSHARE(copy.spelled.scratch);
-	UNSHARE(copy.spelled.system_binds);
 	UNSHARE(copy.hidden);
 	UNSHARE(copy.hidden_if_there);
 	UNSHARE(copy.scratch);
 	UNSHARE(copy.scratch_terms);
 	UNSHARE(copy.trusted_links);
-	UNSHARE(copy.exposures);
 	UNSHARE(copy.variables);
 	UNSHARE(copy.secrets.chosen);
 	UNSHARE(copy.secrets.files);
 	UNSHARE(copy.layer_files);
 	UNSHARE(copy.probe_paths);
-	UNSHARE(copy.drill_scripts);
 	workspace_policy_unshare(&copy.workspace);
 	tool_policy_unshare(&copy.tools);
 	network_policy_unshare(&copy.network);

@@ -1,5 +1,5 @@
 /* Settings that are each valid, and cannot stand together. */
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #include "base/path.h"
 #include "base/text.h"
@@ -7,13 +7,13 @@
 
 enum { LOG_SIZE_LEAST = 4096 };
 
-static int check_seal(const struct policy *policy, const char *hidden, struct error *err)
+static int check_seal(const struct policy_parser *parser, const char *hidden, struct error *err)
 {
 	const char *reached = caller()->directory && path_within(caller()->directory, hidden)
 				      ? caller()->directory
 				      : NULL;
 
-	FOR_EACH (exposure, policy->exposures)
+	FOR_EACH (exposure, parser->exposures)
 		if (!exposure->by_system && path_within(exposure->path, hidden))
 			reached = exposure->path;
 	if (reached)
@@ -22,9 +22,9 @@ static int check_seal(const struct policy *policy, const char *hidden, struct er
 	return 0;
 }
 
-static int check_detours(const struct policy *policy, const char *hidden, struct error *err)
+static int check_detours(const struct policy_parser *parser, const char *hidden, struct error *err)
 {
-	FOR_EACH (exposure, policy->exposures)
+	FOR_EACH (exposure, parser->exposures)
 		if (exposure->link && path_within(exposure->path, hidden) &&
 		    !path_within(exposure->link, hidden))
 			return fail(
@@ -57,34 +57,52 @@ static int check_target(const struct policy *policy, const struct grant *grant, 
 	return 0;
 }
 
-static int check_workspace(const struct policy *policy, struct error *err)
+static int check_workspace(const struct policy *policy, const struct invocation *asked,
+			   struct error *err)
 {
-	if (policy->resume && (policy->name || policy->from || policy->in_place))
+	if (asked->resume && (asked->name || asked->from || policy->in_place))
 		return fail(err,
 			    "a task that is resumed has its name and its worktree already; drop "
 			    "--name, --from and --in-place");
-	if (policy->in_place && policy->from)
+	if (policy->in_place && asked->from)
 		return fail(err, "--from needs a new worktree, which --in-place does not make; "
 				 "drop one of them");
 	if (policy->no_workspace &&
-	    (policy->in_place || policy->from || policy->resume || policy->mirrors.count))
+	    (policy->in_place || asked->from || asked->resume || policy->mirrors.count))
 		return fail(err, "--in-place, --from, --resume and --mirror need a workspace; drop "
 				 "them, or --no-workspace");
 	return 0;
 }
 
-int policy_check(const struct policy *policy, struct error *err)
+static int check_image(const struct image_policy *image, const char *entrypoint, struct error *err)
 {
-	for (size_t i = 0; i < policy->sealed_hides; i++)
-		TRY(check_seal(policy, policy->hidden.items[i], err));
-	FOR_EACH (hidden, policy->hidden)
-		TRY(check_detours(policy, *hidden, err));
-	if (policy->log_size < LOG_SIZE_LEAST)
-		return fail(err, "--log-size must be at least 4k");
-	TRY(check_workspace(policy, err));
-	TRY(image_policy_check(&policy->image, err));
+	if (!image->reference && image->writable)
+		return fail(err, "--writable-root needs --image; --rw shares a folder of the host");
+	if (!image->reference && entrypoint)
+		return fail(err, "--entrypoint needs --image; without one, just name the command");
+	return 0;
+}
+
+int policy_check_places(const struct policy *policy, struct error *err)
+{
 	FOR_EACH (grant, policy->grants)
 		TRY(check_target(policy, grant, err));
-	TRY(secret_policy_check(policy, err));
+	return 0;
+}
+
+int policy_check(const struct policy_parser *parser, struct error *err)
+{
+	const struct policy *policy = &parser->policy;
+
+	for (size_t i = 0; i < parser->sealed_hides; i++)
+		TRY(check_seal(parser, policy->hidden.items[i], err));
+	FOR_EACH (hidden, policy->hidden)
+		TRY(check_detours(parser, *hidden, err));
+	if (parser->invocation.log_size < LOG_SIZE_LEAST)
+		return fail(err, "--log-size must be at least 4k");
+	TRY(check_workspace(policy, &parser->invocation, err));
+	TRY(check_image(&policy->image, parser->invocation.entrypoint, err));
+	TRY(policy_check_places(policy, err));
+	TRY(secret_policy_check(parser, err));
 	return network_policy_check(&policy->network, err);
 }

@@ -1,5 +1,5 @@
 /* A policy in its normal form, as the log and the drain's record keep it. */
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #include "base/text.h"
 
@@ -36,9 +36,9 @@ strings policy_describe(const struct policy *policy)
 							     policy->scratch_terms.items[i])));
 	if (policy->directory)
 		APPEND(lines, pool_format("chdir = %s", policy->directory));
-	if (policy->strict_read != WISH_NONE)
-		APPEND(lines, policy->strict_read == WISH_YES ? "strict-read = true"
-							      : "strict-read = false");
+	if (policy->strict_read != TRISTATE_UNSET)
+		APPEND(lines, policy->strict_read == TRISTATE_YES ? "strict-read = true"
+								  : "strict-read = false");
 	if (policy->user_namespaces)
 		APPEND(lines, "allow-user-namespaces = true");
 	if (policy->hard_links)
@@ -61,7 +61,7 @@ strings policy_describe(const struct policy *policy)
 	return lines;
 }
 
-int policy_restore(struct policy *policy, strings lines, struct error *err)
+int policy_restore(struct policy_parser *parser, strings lines, struct error *err)
 {
 	FOR_EACH (line, lines) {
 		const char *separator = strstr(*line, " = ");
@@ -73,10 +73,10 @@ int policy_restore(struct policy *policy, strings lines, struct error *err)
 		if (!separator || !option)
 			return fail(err, "'%s' is no line of a policy", *line);
 		if (!text_equal(option->name, "env") &&
-		    option->take(option, policy, separator + 3, err) < 0)
+		    option->take(option, parser, separator + 3, err) < 0)
 			return fail_within(err, "%s", *line);
 	}
-	return secret_policy_restore(policy, lines, err);
+	return secret_policy_restore(parser, lines, err);
 }
 
 const char *policy_revision(const struct policy *policy)

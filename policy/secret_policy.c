@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
-#include "policy/policy.h"
 #include "policy/policy_paths.h"
 
 const char *delivery_name(enum delivery delivery)
@@ -66,21 +65,22 @@ int secret_take_choice(const struct option *option, void *settings, const char *
 	return 0;
 }
 
-static int fail_unknown(const struct policy *policy, const char *name, struct error *err)
+static int fail_unknown(const struct policy_parser *parser, const char *name, struct error *err)
 {
 	strings names = { 0 };
 
-	FOR_EACH (secret, policy->secrets.defined)
+	FOR_EACH (secret, parser->policy.secrets.defined)
 		APPEND(names, secret->name);
 	error_set(err, STATUS_FAILED, 0, "no policy that counts has a section [secret %s]", name);
-	if (policy->untrusted)
-		return fail_advising(err, "if it is in %s, run 'cordon trust'", policy->untrusted);
+	if (parser->untrusted)
+		return fail_advising(err, "if it is in %s, run 'cordon trust'", parser->untrusted);
 	if (names.count)
 		return fail_advising(err, "they have %.500s", text_join(names, ", "));
 	return fail_advising(err, "add it to ~/.config/cordon/policy.ini, or give --policy FILE");
 }
 
-static int check_file(const struct policy *policy, const struct secret *secret, struct error *err)
+static int check_file(const struct policy_parser *parser, const struct secret *secret,
+		      struct error *err)
 {
 	const char *link = path_stray_link(secret->file, caller()->home);
 	const char *real = path_resolve(secret->file);
@@ -93,10 +93,11 @@ static int check_file(const struct policy *policy, const struct secret *secret, 
 			"the link %s, which a task could have made, leads it out to %s; name that "
 			"path if you mean it",
 			link, real);
-	for (size_t i = 0; !secret->by_system && i < policy->sealed_hides; i++)
-		if (path_within(real, policy->hidden.items[i]))
-			return fail(err, "the system's policy hides %s", policy->hidden.items[i]);
-	FOR_EACH (grant, policy->grants)
+	for (size_t i = 0; !secret->by_system && i < parser->sealed_hides; i++)
+		if (path_within(real, parser->policy.hidden.items[i]))
+			return fail(err, "the system's policy hides %s",
+				    parser->policy.hidden.items[i]);
+	FOR_EACH (grant, parser->policy.grants)
 		if (secret->delivery == DELIVER_BROKER && text_equal(grant->source, real))
 			return fail(err, "--%s shares its file, %s, with the task; drop that",
 				    grant_option(grant), real);
@@ -116,20 +117,20 @@ static int check_authorities(const struct secret *one, const struct secret *othe
 	return 0;
 }
 
-int secret_policy_check(const struct policy *policy, struct error *err)
+int secret_policy_check(const struct policy_parser *parser, struct error *err)
 {
-	secret_list chosen = secrets_in_effect(policy);
+	secret_list chosen = secrets_in_effect(&parser->policy);
 
-	FOR_EACH (name, policy->secrets.chosen)
-		if (!find(policy, *name))
-			return fail_unknown(policy, *name, err);
+	FOR_EACH (name, parser->policy.secrets.chosen)
+		if (!find(&parser->policy, *name))
+			return fail_unknown(parser, *name, err);
 	FOR_EACH (secret, chosen) {
-		if (secret->file && check_file(policy, secret, err) < 0)
+		if (secret->file && check_file(parser, secret, err) < 0)
 			return fail_within(err, "the secret %s", secret->name);
 		for (const struct secret *earlier = chosen.items; earlier < secret; earlier++)
 			TRY(check_authorities(secret, earlier, err));
 	}
-	if (policy->network.rules.brokered.count > BROKERED_HOSTS_MOST)
+	if (parser->policy.network.rules.brokered.count > BROKERED_HOSTS_MOST)
 		return fail(err, "the chosen secrets can have at most %d hosts in all",
 			    BROKERED_HOSTS_MOST);
 	return 0;
@@ -168,13 +169,13 @@ void secret_policy_describe(const struct policy *policy, strings *lines)
 	}
 }
 
-static int restore_section(struct policy *policy, const char *name, strings lines,
+static int restore_section(struct policy_parser *parser, const char *name, strings lines,
 			   struct error *err)
 {
 	const char *prefix = pool_format(SECRET_KEY_PREFIX "%s.", name);
 	void *fields;
 
-	TRY(secret_section.open(policy, name, &fields, err));
+	TRY(secret_section.open(parser, name, &fields, err));
 	FOR_EACH (line, lines) {
 		const char *key = text_after(*line, prefix);
 		const char *separator = key ? strstr(key, " = ") : NULL;
@@ -190,12 +191,12 @@ static int restore_section(struct policy *policy, const char *name, strings line
 		if (option->take(option, fields, separator + 3, err) < 0)
 			return fail_within(err, "%s", *line);
 	}
-	return secret_section.close(policy, fields, err);
+	return secret_section.close(parser, fields, err);
 }
 
-int secret_policy_restore(struct policy *policy, strings lines, struct error *err)
+int secret_policy_restore(struct policy_parser *parser, strings lines, struct error *err)
 {
-	FOR_EACH (name, policy->secrets.chosen)
-		TRY(restore_section(policy, *name, lines, err));
+	FOR_EACH (name, parser->policy.secrets.chosen)
+		TRY(restore_section(parser, *name, lines, err));
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* Reads one [secret NAME] section. */
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 #include "policy/policy_paths.h"
 
 #include <ctype.h>
@@ -138,24 +138,24 @@ static const struct option keys[] = {
  */
 static int open_section(void *settings, const char *name, void **fields, struct error *err)
 {
-	struct policy *policy = settings;
+	struct policy_parser *parser = settings;
 	secret_list others = { 0 };
 
 	TRY(check_name(name, err));
-	TRY(policy_check_room(policy->secrets.defined.count, DEFINED_MOST, "secrets", err));
-	FOR_EACH (secret, policy->secrets.defined) {
+	TRY(policy_check_room(parser->policy.secrets.defined.count, DEFINED_MOST, "secrets", err));
+	FOR_EACH (secret, parser->policy.secrets.defined) {
 		if (!text_equal(secret->name, name))
 			APPEND(others, *secret);
-		else if (secret->policy_file == policy->reading)
+		else if (secret->policy_file == parser->reading)
 			return fail(err, "this file has that section already; join the two");
 	}
-	APPEND(others, (struct secret){ name, policy->reading, policy->layer == LAYER_SYSTEM });
-	policy->secrets.defined = others;
+	APPEND(others, (struct secret){ name, parser->reading, parser->layer == LAYER_SYSTEM });
+	parser->policy.secrets.defined = others;
 	*fields = &others.items[others.count - 1];
 	return 0;
 }
 
-static int settle_source(struct policy *policy, struct secret *secret, struct error *err)
+static int settle_source(struct policy_parser *parser, struct secret *secret, struct error *err)
 {
 	struct stat about;
 
@@ -168,13 +168,13 @@ static int settle_source(struct policy *policy, struct secret *secret, struct er
 		secret->variable = secret->name;
 	if (!secret->file)
 		return 0;
-	secret->file = policy_absolute(policy, secret->file);
+	secret->file = policy_absolute(parser, secret->file);
 
 	const char *real = path_resolve(secret->file);
 
 	/* From every task, whether or not it has chosen the secret. */
 	if (real && stat(real, &about) == 0 && S_ISREG(about.st_mode))
-		APPEND(policy->secrets.files, real);
+		APPEND(parser->policy.secrets.files, real);
 	return 0;
 }
 
@@ -186,7 +186,8 @@ static bool has_host(const struct secret *secret, const struct host *host)
 	return false;
 }
 
-static int settle_brokering(const struct policy *policy, struct secret *secret, struct error *err)
+static int settle_brokering(const struct policy_parser *parser, struct secret *secret,
+			    struct error *err)
 {
 	bool is_narrowed = false;
 	struct permit everything;
@@ -206,7 +207,7 @@ static int settle_brokering(const struct policy *policy, struct secret *secret, 
 	if (!secret->headers.count)
 		secret->headers = text_words("Authorization x-api-key");
 	if (secret->authorities)
-		secret->authorities = policy_absolute(policy, secret->authorities);
+		secret->authorities = policy_absolute(parser, secret->authorities);
 	return 0;
 }
 

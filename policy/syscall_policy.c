@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 #include "policy/settings_file.h"
 
 #include <sha2.h>
@@ -11,8 +11,8 @@ int syscall_take_profile(const struct option *option, void *settings, const char
 			 struct error *err)
 {
 	struct syscall_policy *profile = option_field(option, settings);
-	struct policy *policy = settings;
-	const char *path = policy_absolute(policy, value);
+	struct policy_parser *parser = settings;
+	const char *path = policy_absolute(parser, value);
 	const char *real = path_resolve(path);
 
 	if (!value[0])
@@ -22,7 +22,7 @@ int syscall_take_profile(const struct option *option, void *settings, const char
 	profile->file = real ? real : path;
 	/* Or a task could lift the next run's profile. */
 	if (real)
-		APPEND(policy->layer_files, real);
+		APPEND(parser->policy.layer_files, real);
 	return 0;
 }
 

@@ -8,6 +8,6 @@ struct syscall_policy {
 	const char *text;
 };
 
-/* Its settings are a whole policy. */
+/* Its settings are a struct policy_parser. */
 option_handler syscall_take_profile;
 void syscall_policy_describe(const struct syscall_policy *profile, strings *lines);

@@ -1,7 +1,7 @@
 #include "policy/tool_policy.h"
 
 #include "base/text.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 enum { CACHES_MOST = 50 };
 
@@ -55,17 +55,17 @@ int tool_take_cache(const struct option *option, void *settings, const char *val
 	return 0;
 }
 
-static bool has_variable(const struct policy *policy, const char *variable)
+static bool has_variable(const struct policy_parser *parser, const char *variable)
 {
 	const char *start = pool_format("%.*s=", (int)strcspn(variable, "="), variable);
 
-	FOR_EACH (present, policy->variables)
+	FOR_EACH (present, parser->policy.variables)
 		if (text_after(*present, start))
 			return true;
 	return false;
 }
 
-static int take_each(struct policy *policy, const struct profile *profile, const char *key,
+static int take_each(struct policy_parser *parser, const struct profile *profile, const char *key,
 		     const char *list, struct error *err)
 {
 	const struct option *option = options_find(policy_options, key);
@@ -74,24 +74,25 @@ static int take_each(struct policy *policy, const struct profile *profile, const
 	FOR_EACH (value, values) {
 		/* The user's value counts, wherever it stands: it may be there to withhold a key.
 		 */
-		if (text_equal(key, "env") && has_variable(policy, *value))
+		if (text_equal(key, "env") && has_variable(parser, *value))
 			continue;
-		if (option_take(option, policy, *value, pool_format("profile %s", profile->name),
+		if (option_take(option, parser, *value, pool_format("profile %s", profile->name),
 				err) < 0)
 			return fail_within(err, "%s = %s", key, *value);
 	}
 	return 0;
 }
 
-static int take_profile(struct policy *policy, const struct profile *profile, struct error *err)
+static int take_profile(struct policy_parser *parser, const struct profile *profile,
+			struct error *err)
 {
-	FOR_EACH (taken, policy->tools.profiles)
+	FOR_EACH (taken, parser->profiles)
 		if (text_equal(*taken, profile->name))
 			return 0;
-	APPEND(policy->tools.profiles, profile->name);
-	TRY(take_each(policy, profile, "cache", profile->cache, err));
-	TRY(take_each(policy, profile, "allow", profile->allow, err));
-	return take_each(policy, profile, "env", profile->env, err);
+	APPEND(parser->profiles, profile->name);
+	TRY(take_each(parser, profile, "cache", profile->cache, err));
+	TRY(take_each(parser, profile, "allow", profile->allow, err));
+	return take_each(parser, profile, "env", profile->env, err);
 }
 
 int tool_take_profile(const struct option *option, void *settings, const char *value,
@@ -117,5 +118,4 @@ void tool_policy_describe(const struct tool_policy *tools, strings *lines)
 void tool_policy_unshare(struct tool_policy *tools)
 {
 	UNSHARE(tools->caches);
-	UNSHARE(tools->profiles);
 }

@@ -6,11 +6,9 @@
 
 struct tool_policy {
 	LIST(struct cache) caches;
-	/* Those that have been taken. Each became other settings, and only those are described. */
-	strings profiles;
 };
 
-/* Their settings are a whole policy. */
+/* Their settings are a struct policy_parser. */
 option_handler tool_take_cache;
 option_handler tool_take_profile;
 

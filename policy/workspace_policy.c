@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #include <sys/stat.h>
 
@@ -20,8 +20,8 @@ static int add_item(strings *items, const char *item, struct error *err)
 int workspace_take_copy(const struct option *option, void *settings, const char *value,
 			struct error *err)
 {
-	const struct policy *policy = settings;
-	const char *spelled = path_tidy(policy_absolute(policy, value), "/");
+	const struct policy_parser *parser = settings;
+	const char *spelled = path_tidy(policy_absolute(parser, value), "/");
 	const char *folder = path_resolve(path_parent(spelled));
 	struct stat about;
 
@@ -29,7 +29,7 @@ int workspace_take_copy(const struct option *option, void *settings, const char 
 		return fail(err, "the path is empty");
 	/* A layer serves many checkouts, and each has ignored files of its own. */
 	if (!folder || lstat(spelled, &about) < 0)
-		return policy->layer != LAYER_FLAGS && errno == ENOENT
+		return parser->layer != LAYER_FLAGS && errno == ENOENT
 			       ? 0
 			       : fail_errno(err, "cannot find it");
 

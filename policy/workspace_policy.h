@@ -12,7 +12,7 @@ struct workspace_policy {
 	struct flag_rules flags;
 };
 
-/* Their settings are a whole policy. */
+/* Their settings are a struct policy_parser. */
 option_handler workspace_take_copy;
 option_handler workspace_take_pattern;
 

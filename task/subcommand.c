@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Before the flags, which can use their groups and have the last word. */
-static int read_layers(const struct option *options, struct policy *policy,
+static int read_layers(const struct option *options, struct policy_parser *parser,
 		       const char *const *words, struct error *err)
 {
 	bool help;
@@ -14,8 +14,8 @@ static int read_layers(const struct option *options, struct policy *policy,
 
 	if (help)
 		return 0;
-	TRY(layers_read_own(policy, err));
-	return named ? 0 : layers_read_repositorys(policy, err);
+	TRY(layers_read_own(parser, err));
+	return named ? 0 : layers_read_repositorys(parser, err);
 }
 
 int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
@@ -25,20 +25,20 @@ int subcommand_parse(const struct subcommand *subcommand, void *settings, const 
 		subcommand->shared_options
 			? options_joined(subcommand->options, subcommand->shared_options)
 			: subcommand->options;
-	struct policy *policy = subcommand->options == policy_options ||
-						subcommand->shared_options == policy_options
-					? settings
-					: NULL;
+	struct policy_parser *parser = subcommand->options == policy_options ||
+						       subcommand->shared_options == policy_options
+					       ? settings
+					       : NULL;
 	struct operands rest;
 
-	if (policy)
-		TRY(read_layers(options, policy, words, err));
+	if (parser)
+		TRY(read_layers(options, parser, words, err));
 	TRY(options_parse(options, settings, words, &rest, err));
-	if (policy)
-		say_quietly(policy->quiet);
-	if (policy && policy->untrusted)
+	if (parser)
+		say_quietly(parser->invocation.quiet);
+	if (parser && parser->untrusted)
 		say("%s does not count until you have read it and run 'cordon trust'",
-		    policy->untrusted);
+		    parser->untrusted);
 	if (rest.help) {
 		printf("Usage: cordon %s%s%s\n%s.\n", subcommand->name,
 		       subcommand->usage[0] ? " " : "", subcommand->usage, subcommand->summary);

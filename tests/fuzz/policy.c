@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/path.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #include <sys/stat.h>
 
@@ -20,12 +20,12 @@ static strings restorable_lines(const struct policy *policy)
 /* `cordon resume` probes the walls of a policy that it has only the description of. */
 static void check_description(const struct policy *policy)
 {
-	struct policy again = policy_defaults();
+	struct policy_parser again = parser_defaults();
 	struct error err;
 
 	assert(policy_restore(&again, policy_describe(policy), &err) == 0);
 	assert(text_equal(text_join(restorable_lines(policy), "\n"),
-			  text_join(restorable_lines(&again), "\n")));
+			  text_join(restorable_lines(&again.policy), "\n")));
 }
 
 static void check_secret(const struct secret *secret)
@@ -39,22 +39,22 @@ static void check_secret(const struct secret *secret)
 
 static void fuzz(struct slice input)
 {
-	struct policy policy = policy_defaults();
+	struct policy_parser parser = parser_defaults();
 	const char *file = path_join(scratch.path, "policy.ini");
 	struct error err;
 
 	mkdirat(scratch.folder, "src", 0700);
 	scratch_file("vars", slice_of("A=1\n"));
-	policy.layer = input.size % 2 ? LAYER_FLAGS : LAYER_REPOSITORY;
-	if (policy_take_text(&policy, file, text_of(input), &err) < 0) {
+	parser.layer = input.size % 2 ? LAYER_FLAGS : LAYER_REPOSITORY;
+	if (policy_take_text(&parser, file, text_of(input), &err) < 0) {
 		check_error(&err);
 		assert(text_after(err.text, pool_format("%s:", file)));
 		return;
 	}
-	FOR_EACH (secret, policy.secrets.defined)
+	FOR_EACH (secret, parser.policy.secrets.defined)
 		check_secret(secret);
-	if (policy_check(&policy, &err) < 0)
+	if (policy_check(&parser, &err) < 0)
 		check_error(&err);
 	else
-		check_description(&policy);
+		check_description(&parser.policy);
 }

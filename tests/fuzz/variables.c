@@ -3,18 +3,18 @@
 
 #include "cli/docker/commands.h"
 #include "common/program.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 static void read_as_cordon(const char *file, enum layer layer)
 {
-	struct policy policy = policy_defaults();
+	struct policy_parser parser = parser_defaults();
 	const struct option *option = options_find(policy_options, "env-file");
 	struct error err;
 
-	policy.layer = layer;
-	if (option->take(option, &policy, file, &err) < 0)
+	parser.layer = layer;
+	if (option->take(option, &parser, file, &err) < 0)
 		check_error(&err);
-	FOR_EACH (variable, policy.variables) {
+	FOR_EACH (variable, parser.policy.variables) {
 		size_t length = strspn(*variable, TEXT_ALPHANUMERIC "_.-");
 
 		assert(length && (*variable)[length] == '=');

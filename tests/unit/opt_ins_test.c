@@ -5,30 +5,30 @@
 #include "common/pair.h"
 #include "common/program.h"
 #include "policy/devices.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #include <sys/sysmacros.h>
 
-static struct policy policy;
+static struct policy_parser parser;
 static struct error err;
 
 static int parse(const char *const *words)
 {
 	struct operands operands;
 
-	policy = policy_defaults();
-	return options_parse(policy_options, &policy, words, &operands, &err);
+	parser = parser_defaults();
+	return options_parse(policy_options, &parser, words, &operands, &err);
 }
 
 static int parse_text(const char *text)
 {
-	policy = policy_defaults();
-	return policy_take_text(&policy, "/policy.ini", text, &err);
+	parser = parser_defaults();
+	return policy_take_text(&parser, "/policy.ini", text, &err);
 }
 
 static const char *description(void)
 {
-	return text_join(policy_describe(&policy), "; ");
+	return text_join(policy_describe(&parser.policy), "; ");
 }
 
 TEST(any_two_values_survive_being_a_pair)
@@ -55,7 +55,7 @@ TEST(a_pair_in_a_file_may_have_quotes_and_a_comment)
 
 	for (size_t i = 0; i < COUNT(lines); i++) {
 		assert_int_equal(parse_text(lines[i]), 0);
-		assert_string_equal(policy.variables.items[0], "A=b c");
+		assert_string_equal(parser.policy.variables.items[0], "A=b c");
 	}
 }
 
@@ -105,13 +105,13 @@ TEST(the_opt_ins_are_restored_from_their_lines)
 					 "--strict-read", "--allow-user-namespaces")),
 			 0);
 
-	strings lines = policy_describe(&policy);
+	strings lines = policy_describe(&parser.policy);
 
 	assert_int_equal(lines.count, 8);
-	policy = policy_defaults();
-	assert_int_equal(policy_restore(&policy, lines, &err), 0);
+	parser = parser_defaults();
+	assert_int_equal(policy_restore(&parser, lines, &err), 0);
 	assert_string_equal(description(), text_join(lines, "; "));
-	assert_string_equal(policy.grants.items[1].target, "/d:/e");
+	assert_string_equal(parser.policy.grants.items[1].target, "/d:/e");
 }
 
 TEST(a_device_is_judged_by_its_numbers_and_its_class)

@@ -3,16 +3,16 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "common/program.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
-static struct policy policy;
+static struct policy_parser parser;
 static struct operands operands;
 static struct error err;
 
 static int parse(const char *const *words)
 {
-	policy = policy_defaults();
-	return options_parse(policy_options, &policy, words, &operands, &err);
+	parser = parser_defaults();
+	return options_parse(policy_options, &parser, words, &operands, &err);
 }
 
 static int parse_file(const char *option, const char *text)
@@ -25,7 +25,7 @@ static int parse_file(const char *option, const char *text)
 
 static const char *description(void)
 {
-	return text_join(policy_describe(&policy), "; ");
+	return text_join(policy_describe(&parser.policy), "; ");
 }
 
 TEST(options_end_at_the_command)
@@ -33,8 +33,8 @@ TEST(options_end_at_the_command)
 	assert_int_equal(
 		parse(ARGUMENTS("-qeA=1", "--allow=a.test", "--timeout", "2m", "ls", "--rm")), 0);
 	assert_string_equal(description(), "env = A; allow = a.test; timeout = 2m");
-	assert_true(policy.quiet);
-	assert_false(policy.remove);
+	assert_true(parser.invocation.quiet);
+	assert_false(parser.invocation.remove);
 	assert_string_equal(operands.words[0], "ls");
 	assert_int_equal(parse(ARGUMENTS("--", "--rm")), 0);
 	assert_string_equal(operands.words[0], "--rm");
@@ -58,13 +58,13 @@ TEST(the_revision_follows_the_walls_and_nothing_else)
 {
 	assert_int_equal(parse(ARGUMENTS("--allow", "a.test", "-e", "K=1", "--name", "x")), 0);
 
-	const char *revision = policy_revision(&policy);
+	const char *revision = policy_revision(&parser.policy);
 
 	assert_int_equal(parse(ARGUMENTS("-e", "K=2", "--allow", "A.test.", "--name", "y", "-q")),
 			 0);
-	assert_string_equal(policy_revision(&policy), revision);
+	assert_string_equal(policy_revision(&parser.policy), revision);
 	assert_int_equal(parse(ARGUMENTS("--allow", "a.test:22", "-e", "K=1")), 0);
-	assert_string_not_equal(policy_revision(&policy), revision);
+	assert_string_not_equal(policy_revision(&parser.policy), revision);
 }
 
 TEST(a_policy_file_means_the_same_however_it_was_saved)
@@ -88,8 +88,8 @@ TEST(a_long_line_stays_one_line)
 	assert_int_equal(parse_file("--policy",
 				    pool_format("#%0198dallow = a.test\nenv = A=%05000d\n", 0, 7)),
 			 0);
-	assert_int_equal(policy.network.rules.allow.count, 0);
-	assert_int_equal(strlen(policy.variables.items[0]), 5002);
+	assert_int_equal(parser.policy.network.rules.allow.count, 0);
+	assert_int_equal(strlen(parser.policy.variables.items[0]), 5002);
 }
 
 TEST(a_bad_policy_line_is_refused_with_its_number)
@@ -116,7 +116,7 @@ TEST(a_file_of_variables_is_read_as_dotenv_files_are)
 	assert_int_equal(parse_file("--env-file",
 				    "# c\r\nexport A = 'x # y' # c\r\nB=a#b;c\nC=\nCORDON_UNSET\n"),
 			 0);
-	assert_string_equal(text_join(policy.variables, "|"), "A=x # y|B=a#b;c|C=");
+	assert_string_equal(text_join(parser.policy.variables, "|"), "A=x # y|B=a#b;c|C=");
 	assert_int_equal(parse_file("--env-file", "A=1\nnot a variable\n"), -1);
 	assert_contains(err.text, "file:2:");
 }
@@ -140,12 +140,12 @@ TEST(the_network_options_are_described_so_that_they_can_be_read_back)
 		"upstream-proxy = http://proxy.test:3128; no-proxy = c.test; no-proxy = "
 		"10.0.0.0/8; "
 		"no-proxy = *";
-	strings lines = policy_describe(&policy);
+	strings lines = policy_describe(&parser.policy);
 
 	assert_string_equal(description(), expected);
 	assert_null(strstr(upstream, "secret"));
-	policy = policy_defaults();
-	assert_int_equal(policy_restore(&policy, lines, &err), 0);
+	parser = parser_defaults();
+	assert_int_equal(policy_restore(&parser, lines, &err), 0);
 	assert_string_equal(description(), expected);
 }
 
@@ -176,7 +176,7 @@ TEST(a_bad_network_option_names_its_fix)
 		assert_contains(err.text, bad[i][2]);
 	}
 	assert_int_equal(parse(ARGUMENTS("-p", "80:3000", "--host-port", "3000")), 0);
-	assert_int_equal(policy_check(&policy, &err), -1);
+	assert_int_equal(policy_check(&parser, &err), -1);
 }
 
 TEST(groups_that_double_each_other_meet_a_limit)

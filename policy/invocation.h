@@ -1,0 +1,28 @@
+/* The options of a run that shape no wall. They are neither hashed nor shown to the planner. */
+#pragma once
+
+#include "common/options.h"
+#include "store/images/image.h"
+
+enum { GRACE_DEFAULT = -2 };
+
+struct invocation {
+	const char *name;   /* NULL for the run id */
+	const char *from;   /* NULL for HEAD */
+	const char *resume; /* the task to go on in, or NULL for a new one */
+	enum pull pull;
+	const char *entrypoint; /* NULL for the image's own; "" for none */
+	bool remove;
+	bool quiet;
+	enum tristate terminal;
+	bool detach;
+	bool interactive;
+	int64_t log_size;	 /* bytes */
+	int64_t keep;		 /* milliseconds; 0 for no bound */
+	int64_t stop_grace;	 /* milliseconds; -1 for never, or GRACE_DEFAULT */
+	strings labels;		 /* KEY=VALUE; the last of a key counts */
+	const char *name_file;	 /* of --cidfile, or NULL */
+	const char *policy_file; /* the last --policy, or NULL */
+	const char *on_drain;
+	strings drill_scripts;
+};
