@@ -7,6 +7,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "policy/parser.h"
 #include "probes/walls.h"
 #include "task/control.h"
 #include "task/idleness.h"
@@ -22,7 +23,7 @@
 #define GRACE SECONDS(10)
 
 struct visit {
-	struct policy policy;
+	struct policy_parser parser;
 	const char *directory;
 	struct sandbox guest;
 	struct terminal terminal;
@@ -77,14 +78,17 @@ static int send_guest(struct visit *visit, const struct task *task, const struct
 
 static int enter(struct visit *visit, const struct task *task, strings command, struct error *err)
 {
-	const struct policy *policy = &visit->policy;
-	struct guest_order order = { command, policy->variables, visit->directory, policy->detach };
+	const struct invocation *invocation = &visit->parser.invocation;
+	struct guest_order order = { command, visit->parser.policy.variables, visit->directory,
+				     invocation->detach };
 	struct error inside = { 0 };
 
 	TRY(streams_open(&visit->streams, caller()->id, err));
-	TRY((policy->terminal == WISH_YES && !isatty(STDIN_FILENO) ? terminal_plan_unattended
-								   : terminal_plan)(
-		&visit->terminal, policy->detach ? WISH_NO : policy->terminal, &order.pty, err));
+	TRY((invocation->terminal == TRISTATE_YES && !isatty(STDIN_FILENO)
+		     ? terminal_plan_unattended
+		     : terminal_plan)(&visit->terminal,
+				      invocation->detach ? TRISTATE_NO : invocation->terminal,
+				      &order.pty, err));
 	order.has_terminal = order.pty.channel >= 0;
 
 	autoclose int connection = send_guest(visit, task, &order, err);
@@ -106,7 +110,7 @@ static int enter(struct visit *visit, const struct task *task, strings command, 
 	    inside.status)
 		return fail(err, "%.2000s", inside.text);
 	TRY(granted);
-	if (!policy->interactive && !order.has_terminal)
+	if (!invocation->interactive && !order.has_terminal)
 		streams_end_input(&visit->streams);
 	return terminal_attach(&visit->terminal, &visit->streams, err);
 }
@@ -193,7 +197,7 @@ static int exec_main(const char *const *words, struct error *err)
 	strings command = { 0 };
 	struct state state;
 
-	visit.policy = policy_defaults();
+	visit.parser = parser_defaults();
 	visit.deadline = NO_DEADLINE;
 	visit.guest = SANDBOX_NONE;
 	visit.terminal = TERMINAL_NONE;
@@ -207,7 +211,7 @@ static int exec_main(const char *const *words, struct error *err)
 	TRY(signals_watch(err));
 	TRY(enter(&visit, &task, command, err));
 	idleness_stir(&task);
-	return visit.policy.detach ? 0 : relay(&visit, &task, err);
+	return visit.parser.invocation.detach ? 0 : relay(&visit, &task, err);
 }
 
 const struct subcommand subcommand_exec = {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 struct settings {
-	struct policy policy;
+	struct policy_parser parser;
 	bool force;
 };
 
@@ -21,34 +21,35 @@ static const struct option options[] = {
 };
 
 /* Whether the flags say anything that the layers alone do not. */
-static bool is_given(const struct policy *policy)
+static bool is_given(const struct policy_parser *parser)
 {
-	struct policy layers = policy_defaults();
+	struct policy_parser layers = parser_defaults();
 	struct error ignored;
 
-	return policy->file || layers_read_own(&layers, &ignored) < 0 ||
+	return parser->invocation.policy_file || layers_read_own(&layers, &ignored) < 0 ||
 	       layers_read_repositorys(&layers, &ignored) < 0 ||
-	       !text_equal(policy_revision(&layers), policy_revision(policy));
+	       !text_equal(policy_revision(&layers.policy), policy_revision(&parser->policy));
 }
 
 /* In the folder of the run that failed, and under its policy unless the user gave another. */
-static int choose_policy(struct policy *policy, const json_t *drain, struct error *err)
+static int choose_policy(struct policy_parser *parser, const json_t *drain, struct error *err)
 {
 	const char *directory = json_get_bytes(drain, "directory");
 	strings lines = json_get_byte_list(drain, "policy");
 
-	if (!is_given(policy)) {
-		*policy = policy_defaults();
-		if (policy_restore(policy, lines, err) < 0)
+	if (!is_given(parser)) {
+		*parser = parser_defaults();
+		if (policy_restore(parser, lines, err) < 0)
 			return fail_within(err, "the policy that failed cannot be used again");
 	}
 	FOR_EACH (line, lines)
-		policy->in_place = policy->in_place || text_equal(*line, "in-place = true");
+		parser->policy.in_place =
+			parser->policy.in_place || text_equal(*line, "in-place = true");
 	/* If that folder is gone, the current one will do. */
 	if (directory)
 		caller_move(directory);
-	policy->name = policy->from = policy->resume = NULL;
-	return 0;
+	parser->invocation.name = parser->invocation.from = parser->invocation.resume = NULL;
+	return policy_check(parser, err);
 }
 
 static int log_attempt(const struct state *state, const json_t *drain, const char *result,
@@ -66,7 +67,7 @@ static int log_attempt(const struct state *state, const json_t *drain, const cha
 
 static int resume_main(const char *const *words, struct error *err)
 {
-	struct settings settings = { policy_defaults() };
+	struct settings settings = { parser_defaults() };
 	struct findings findings;
 	struct state state;
 
@@ -80,8 +81,9 @@ static int resume_main(const char *const *words, struct error *err)
 		return 0;
 	}
 
-	bool probed = choose_policy(&settings.policy, drain, err) == 0 &&
-		      run_rehearse(&settings.policy, &state, &findings, err) == 0;
+	bool probed = choose_policy(&settings.parser, drain, err) == 0 &&
+		      run_rehearse(&settings.parser.policy, &settings.parser.invocation, &state,
+				   &findings, err) == 0;
 	bool holding = probed && !findings_block(&findings);
 
 	if (!probed && (!settings.force || err->status > STATUS_SIGNAL_BASE))
@@ -96,7 +98,7 @@ static int resume_main(const char *const *words, struct error *err)
 			holding		 ? "resumed"
 			: settings.force ? "forced"
 					 : "refused",
-			&settings.policy, probed ? &findings : NULL, err));
+			&settings.parser.policy, probed ? &findings : NULL, err));
 	if (!holding && !settings.force)
 		return fail_status(
 			err, STATUS_WALL_OPEN,

@@ -1,6 +1,7 @@
 /* cordon shell: the caller's shell, as the command of a task. */
 #include "cli/commands.h"
 #include "common/program.h"
+#include "policy/parser.h"
 #include "task/run.h"
 
 #include <stdlib.h>
@@ -10,19 +11,20 @@
 
 static int shell_main(const char *const *words, struct error *err)
 {
-	struct policy policy = policy_defaults();
+	struct policy_parser parser = parser_defaults();
 	const char *shell = getenv("SHELL");
 
 	/* First, so that -e can name another. */
-	APPEND(policy.variables, pool_format("SHELL=%s", shell ? shell : "/bin/sh"));
-	TRY(subcommand_parse(&subcommand_shell, &policy, words, &words, err));
-	if (words[0] && (words[1] || policy.resume))
+	APPEND(parser.policy.variables, pool_format("SHELL=%s", shell ? shell : "/bin/sh"));
+	TRY(subcommand_parse(&subcommand_shell, &parser, words, &words, err));
+	if (words[0] && (words[1] || parser.invocation.resume))
 		return fail(err, "write 'cordon shell [OPTIONS] [TASK]', with the options first");
 	if (words[0])
-		policy.resume = words[0];
-	TRY(policy_check(&policy, err));
-	policy.image.entrypoint = policy.image.reference ? "" : NULL;
-	return run_task(&policy, &policy, ARGUMENTS("/bin/sh", "-c", START), err);
+		parser.invocation.resume = words[0];
+	TRY(policy_check(&parser, err));
+	parser.invocation.entrypoint = parser.policy.image.reference ? "" : NULL;
+	return run_task(&parser.policy, &parser.policy, &parser.invocation,
+			ARGUMENTS("/bin/sh", "-c", START), err);
 }
 
 const struct subcommand subcommand_shell = {

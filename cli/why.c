@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "helpers/proxy/refusal.h"
+#include "policy/parser.h"
 #include "task/preview.h"
 
 #include <unistd.h>
@@ -17,11 +18,11 @@ static void print_answer(const char *subject, struct access access)
 }
 
 /* With its links resolved as far as it exists, since that is where the task would end up. */
-static int explain_path(const struct policy *policy, const char *word, struct error *err)
+static int explain_path(const struct policy_parser *parser, const char *word, struct error *err)
 {
 	static struct preview preview;
 
-	TRY(preview_make(policy, &preview, err));
+	TRY(preview_make(&parser->policy, &parser->invocation, &preview, err));
 
 	const struct mount_plan *mounts = &preview.plan.mounts;
 	const char *spelled = word[0] == '~' && (!word[1] || word[1] == '/')
@@ -130,10 +131,10 @@ static struct access explain_nesting(const struct policy *policy)
 
 static int why_main(const char *const *words, struct error *err)
 {
-	struct policy policy = policy_defaults();
+	struct policy_parser parser = parser_defaults();
 
-	TRY(subcommand_parse(&subcommand_why, &policy, words, &words, err));
-	TRY(policy_check(&policy, err));
+	TRY(subcommand_parse(&subcommand_why, &parser, words, &words, err));
+	TRY(policy_check(&parser, err));
 	if (!words[0] || words[1] || !words[0][0])
 		return fail(err, "write 'cordon why %s', with the options first",
 			    subcommand_why.usage);
@@ -143,10 +144,10 @@ static int why_main(const char *const *words, struct error *err)
 						text_equal(word, "~") || access(word, F_OK) == 0);
 
 	if (!is_path && text_equal(word, "no_user_namespaces")) {
-		print_answer(word, explain_nesting(&policy));
+		print_answer(word, explain_nesting(&parser.policy));
 		return 0;
 	}
-	return is_path ? explain_path(&policy, word, err) : explain_host(&policy, word, err);
+	return is_path ? explain_path(&parser, word, err) : explain_host(&parser.policy, word, err);
 }
 
 const struct subcommand subcommand_why = {

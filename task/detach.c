@@ -59,7 +59,7 @@ static int leave_caller(struct detachment *detachment, bool interactive, struct 
 	return 0;
 }
 
-int detach_fork(struct detachment *detachment, const struct policy *policy, struct error *err)
+int detach_fork(struct detachment *detachment, bool interactive, struct error *err)
 {
 	autoclose int callers_end = -1;
 	pid_t child = channel_open(&callers_end, &detachment->starter) < 0 ? -1 : fork();
@@ -68,7 +68,7 @@ int detach_fork(struct detachment *detachment, const struct policy *policy, stru
 		return fail_errno(err, "cannot start the task's supervisor");
 	if (child == 0) {
 		close_fd(&callers_end);
-		return leave_caller(detachment, policy->interactive, err);
+		return leave_caller(detachment, interactive, err);
 	}
 	close_fd(&detachment->starter);
 	return await_start(child, callers_end, err);

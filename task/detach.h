@@ -19,6 +19,6 @@ struct detachment {
 
 /* Returns 0 with `on` set in the new supervisor. In the caller's cordon it returns the exit status.
  */
-int detach_fork(struct detachment *detachment, const struct policy *policy, struct error *err);
+int detach_fork(struct detachment *detachment, bool interactive, struct error *err);
 /* Once the command has been started, and the log is open: lets the caller go. */
 void detach_complete(struct detachment *detachment, const struct task *task);

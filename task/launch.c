@@ -119,7 +119,7 @@ static int start_processes(struct run *run, struct error *err)
 	STEP("streams", streams_open(&run->streams, run->plan.identity.host, err));
 	STEP("streams", open_channels(&run->gate, &job, &handover, err));
 	STEP("terminal", (run->detachment.on ? terminal_plan_unattended : terminal_plan)(
-				 &run->terminal, run->policy.terminal, &pty, err));
+				 &run->terminal, run->invocation.terminal, &pty, err));
 	job.pty = pty.channel < 0 ? NULL : &pty;
 	job.limits = &run->limits;
 	job.admit = guest_admit;
@@ -187,7 +187,8 @@ static int give_the_word(struct run *run, struct error *err)
 	run->control = control_open(&run->task, err);
 	TRY(run->control);
 	if (run->detachment.on)
-		TRY(output_open(&run->detachment.log, run->task.folder, run->policy.log_size, err));
+		TRY(output_open(&run->detachment.log, run->task.folder, run->invocation.log_size,
+				err));
 	TRY(task_note(&run->task,
 		      json_pack("{ss so sI ss so so sb sb}", "started",
 				clock_stamp(clock_calendar()).text, "init", task_process_fact(init),
@@ -197,9 +198,9 @@ static int give_the_word(struct run *run, struct error *err)
 				run_limits(run), "detached", run->detachment.on, "tty",
 				run->terminal.master >= 0),
 		      err));
-	if (run->policy.name_file &&
-	    create_file(AT_FDCWD, run->policy.name_file, run->task.name) < 0)
-		return fail_errno(err, "--cidfile: cannot make %s", run->policy.name_file);
+	if (run->invocation.name_file &&
+	    create_file(AT_FDCWD, run->invocation.name_file, run->task.name) < 0)
+		return fail_errno(err, "--cidfile: cannot make %s", run->invocation.name_file);
 	egress_forget(&run->egress);
 	run->began = clock_now();
 	idleness_begin(&run->idleness, run->policy.idle_timeout);
@@ -283,7 +284,7 @@ int launch_command(struct run *run, const struct findings *findings, struct erro
 	result_note_findings(findings);
 	if (findings_block(findings)) {
 		sandbox_kill(&run->sandbox);
-		drain_begin(&run->state, record, &run->declared);
+		drain_begin(&run->state, record, &run->declared, run->invocation.on_drain);
 		return fail_status(
 			err, STATUS_WALL_OPEN,
 			"the command was not started, and nothing will be until the wall is "

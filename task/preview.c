@@ -15,12 +15,12 @@
 static int find_workspace(struct preview *preview, struct error *err)
 {
 	const struct policy *policy = preview->policy;
-	const char *name = policy->name ? policy->name : STAND_IN;
+	const char *name = preview->invocation->name ? preview->invocation->name : STAND_IN;
 	const char *folder = pool_format("%s/tasks/%s", preview->state.path, name);
 
 	if (!caller()->directory)
 		return fail(err, "the current folder is gone; change to one that exists");
-	if (policy->resume)
+	if (preview->invocation->resume)
 		return fail(err, "the plan is shown for a new task only; drop --resume");
 	if (policy->no_workspace)
 		return 0;
@@ -35,7 +35,7 @@ static int find_workspace(struct preview *preview, struct error *err)
 	preview->workspace.worktree = &preview->worktree;
 
 	preview->worktree.branch = pool_format("cordon/%s", name);
-	TRY(fill_survey(&preview->worktree, policy, err));
+	TRY(fill_survey(&preview->worktree, policy, preview->invocation->from, err));
 	worktree_assign(&preview->worktree, folder);
 	return 0;
 }
@@ -50,18 +50,19 @@ static struct state state_as_it_is(void)
 			       openat(folder, "tasks", O_PATH | O_DIRECTORY | O_CLOEXEC) };
 }
 
-int preview_make(const struct policy *policy, struct preview *preview, struct error *err)
+int preview_make(const struct policy *policy, const struct invocation *invocation,
+		 struct preview *preview, struct error *err)
 {
 	secret_values secrets = { 0 };
 
-	*preview =
-		(struct preview){ policy, .network = network_policy_in_effect(&policy->network) };
+	*preview = (struct preview){ policy, invocation,
+				     .network = network_policy_in_effect(&policy->network) };
 	preview->state = state_as_it_is();
 	TRY(find_workspace(preview, err));
 	if (policy->image.reference) {
 		preview->followed = *policy;
-		TRY(image_root_obtain(&preview->followed, &preview->state, preview->workspace, true,
-				      &preview->image, err));
+		TRY(image_root_obtain(&preview->followed, invocation, &preview->state,
+				      preview->workspace, true, &preview->image, err));
 		policy = &preview->followed;
 	}
 	TRY(host_survey_take(policy, &preview->state, preview->workspace, true, &preview->host,
@@ -193,7 +194,7 @@ static struct access explain_absence(const struct preview *preview, const struct
 	if (!step && !path_within_any(path, preview->host.secret.homes))
 		return (struct access){
 			"hidden",
-			preview->policy->strict_read == WISH_YES
+			preview->policy->strict_read == TRISTATE_YES
 				? "--strict-read"
 				: "a task sees only the system, installed software and what "
 				  "is shared",
@@ -282,7 +283,8 @@ void preview_print(const struct preview *preview, const char *const *command)
 	table rows = { 0 };
 
 	if (preview->image.root)
-		command = image_root_command(preview->policy, &preview->image, command);
+		command = image_root_command(preview->invocation->entrypoint, &preview->image,
+					     command);
 	for (; *command; command++)
 		APPEND(words, text_shell_word(*command));
 	FOR_EACH (variable, preview->plan.environment)
@@ -302,7 +304,7 @@ void preview_print(const struct preview *preview, const char *const *command)
 	print_network(&preview->network);
 	if (!preview->image.root)
 		print_line("files",
-			   preview->policy->strict_read == WISH_NO
+			   preview->policy->strict_read == TRISTATE_NO
 				   ? "the rest of the host too, read-only, by --strict-read=false"
 				   : "only those below, by --strict-read, the default");
 	limit_policy_describe(&preview->policy->limits, &limits);

@@ -1,10 +1,12 @@
 /* The plan that a run here would have, worked out without making a task. */
 #pragma once
 
+#include "policy/invocation.h"
 #include "policy/plan/plan.h"
 
 struct preview {
 	const struct policy *policy;
+	const struct invocation *invocation;
 	struct state state;
 	struct worktree worktree;
 	struct in_place in_place;
@@ -16,7 +18,8 @@ struct preview {
 	struct plan plan;
 };
 
-int preview_make(const struct policy *policy, struct preview *preview, struct error *err);
+int preview_make(const struct policy *policy, const struct invocation *invocation,
+		 struct preview *preview, struct error *err);
 
 struct access {
 	const char *what; /* one word or two: what a task can do there */

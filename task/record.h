@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "common/json.h"
 #include "common/state.h"
+#include "common/task_name.h"
 
 #define TASK_JOURNAL "task.jsonl"
 
@@ -29,7 +30,6 @@ struct task {
 #define autoclosetask __attribute__((cleanup(task_close)))
 #define TASK_CLOSED ((struct task){ .folder = -1, .journal = -1 })
 
-int task_check_name(const char *name, struct error *err);
 /* Makes the folder and an empty journal, and takes the lock. Fails if the name is taken. */
 int task_create(const struct state *state, const char *name, struct task *task, struct error *err);
 /* Opens a task and reads its journal. It follows no link. A read-only one cannot be claimed. */

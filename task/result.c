@@ -7,6 +7,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "helpers/proxy/refusal.h"
+#include "policy/parser.h"
 #include "task/listing.h"
 
 #include <sys/stat.h>
@@ -82,7 +83,7 @@ static int clear(const char *path, struct error *err)
 
 static const char *absolute(const char *given)
 {
-	const struct policy defaults = policy_defaults();
+	const struct policy_parser defaults = parser_defaults();
 	const char *path = policy_absolute(&defaults, given);
 	/* No task can have made a link on the way to the home. */
 	const char *home = path_resolve(caller()->home);

@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "common/writable.h"
+#include "policy/parser.h"
 #include "policy/plan/image_root.h"
 #include "store/objects/view.h"
 #include "task/audit/audit.h"
@@ -31,18 +32,19 @@
 #define SETUP_ALLOWANCE HOURS(1)
 
 static struct run *run_begin(const struct policy *policy, const struct policy *declared,
-			     const char *const *command)
+			     const struct invocation *invocation, const char *const *command)
 {
 	/* Static for its size. */
 	static struct run run;
 
 	run.policy = *policy;
 	run.declared = *declared;
+	run.invocation = *invocation;
 	run.command = command;
 	run.id = new_run_id();
-	run.timeout = policy->timeout != TIMEOUT_DEFAULT	? policy->timeout
-		      : isatty(STDIN_FILENO) && !policy->detach ? TIMEOUT_NONE
-								: DEFAULT_TIMEOUT;
+	run.timeout = policy->timeout != TIMEOUT_DEFAULT	    ? policy->timeout
+		      : isatty(STDIN_FILENO) && !invocation->detach ? TIMEOUT_NONE
+								    : DEFAULT_TIMEOUT;
 	run.sandbox = SANDBOX_NONE;
 	run.covers = COVER_WATCH_NONE;
 	run.egress = EGRESS_NONE;
@@ -55,7 +57,7 @@ static struct run *run_begin(const struct policy *policy, const struct policy *d
 
 static const char *task_name(const struct run *run)
 {
-	return run->policy.name ? run->policy.name : run->id;
+	return run->invocation.name ? run->invocation.name : run->id;
 }
 
 static int find_workspace(struct run *run, struct error *err)
@@ -74,28 +76,29 @@ static int find_workspace(struct run *run, struct error *err)
 		return 0;
 	}
 	run->workspace.worktree = &run->worktree;
-	if (run->policy.resume)
+	if (run->invocation.resume)
 		return 0;
 	run->worktree.run_id = run->id;
 	run->worktree.branch = pool_format("cordon/%s", task_name(run));
-	run->worktree.named = run->policy.name != NULL;
-	return fill_survey(&run->worktree, &run->policy, err);
+	run->worktree.named = run->invocation.name != NULL;
+	return fill_survey(&run->worktree, &run->policy, run->invocation.from, err);
 }
 
 static int find_root(struct run *run, struct error *err)
 {
 	if (!run->policy.image.reference)
 		return 0;
-	TRY(image_root_obtain(&run->policy, &run->state, run->workspace, false, &run->image, err));
-	run->command = image_root_command(&run->policy, &run->image, run->command);
+	TRY(image_root_obtain(&run->policy, &run->invocation, &run->state, run->workspace, false,
+			      &run->image, err));
+	run->command = image_root_command(run->invocation.entrypoint, &run->image, run->command);
 	return 0;
 }
 
 static int take_task(struct run *run, struct error *err)
 {
-	if (!run->policy.resume)
+	if (!run->invocation.resume)
 		return task_create(&run->state, task_name(run), &run->task, err);
-	TRY(reopen_claim(&run->state, run->policy.resume, &run->task, &run->worktree, err));
+	TRY(reopen_claim(&run->state, run->invocation.resume, &run->task, &run->worktree, err));
 	if (json_get_flag(run->task.facts, "slim"))
 		TRY(revive(&run->task, &run->policy, &run->worktree, err));
 	run->before = json_deep_copy(run->task.facts);
@@ -125,16 +128,18 @@ static json_t *label_facts(strings labels)
 static json_t *rare_facts(const struct run *run)
 {
 	const struct policy *policy = &run->policy;
+	const struct invocation *invocation = &run->invocation;
 	const struct image *image = &run->image;
 
-	return json_pack("{so* so* so* so* so* so* so*}", "labels", label_facts(policy->labels),
-			 "keep_ms", policy->keep ? json_integer(policy->keep) : NULL, "image",
-			 image->root ? json_text(policy->image.reference) : NULL, "image_digest",
-			 image->root ? json_text(image->digest) : NULL, "writable_root",
-			 policy->image.writable ? json_true() : NULL, "stop_signal",
-			 image->stop_signal ? json_text(image->stop_signal) : NULL, "stop_grace_ms",
-			 policy->stop_grace == GRACE_DEFAULT ? NULL
-							     : json_integer(policy->stop_grace));
+	return json_pack(
+		"{so* so* so* so* so* so* so*}", "labels", label_facts(invocation->labels),
+		"keep_ms", invocation->keep ? json_integer(invocation->keep) : NULL, "image",
+		image->root ? json_text(policy->image.reference) : NULL, "image_digest",
+		image->root ? json_text(image->digest) : NULL, "writable_root",
+		policy->image.writable ? json_true() : NULL, "stop_signal",
+		image->stop_signal ? json_text(image->stop_signal) : NULL, "stop_grace_ms",
+		invocation->stop_grace == GRACE_DEFAULT ? NULL
+							: json_integer(invocation->stop_grace));
 }
 
 /* Before anything else is made, so that the reaper can undo whatever follows. */
@@ -149,9 +154,9 @@ static int open_journal(struct run *run, struct error *err)
 		clock_stamp(clock_calendar()).text, "realm", process_realm(), "supervisor",
 		task_process_fact(self), "deadline", (json_int_t)clock_now() + SETUP_ALLOWANCE,
 		"command", json_texts(run->command), "workspace",
-		json_text(workspace_top(run->workspace)), "remove", run->policy.remove, "worktree",
-		run->workspace.worktree ? worktree_fact(&run->worktree) : NULL, "in_place",
-		run->workspace.in_place ? work_in_place_fact(&run->in_place) : NULL);
+		json_text(workspace_top(run->workspace)), "remove", run->invocation.remove,
+		"worktree", run->workspace.worktree ? worktree_fact(&run->worktree) : NULL,
+		"in_place", run->workspace.in_place ? work_in_place_fact(&run->in_place) : NULL);
 
 	json_object_update_new(facts, rare_facts(run));
 	json_object_update_new(facts, leak_notes_begin(run->before, secrets_to_seek(run)));
@@ -213,7 +218,8 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 	if (run->before)
 		STEP("worktree", worktree_pin(&run->worktree, err));
 	else if (run->workspace.worktree)
-		TRY(fill_worktree(&run->worktree, &run->policy, &run->state, err));
+		TRY(fill_worktree(&run->worktree, &run->policy,
+				  run->invocation.quiet || run->invocation.from, &run->state, err));
 	else if (run->workspace.in_place)
 		STEP("worktree", work_in_place_begin(&run->in_place, &run->task, err));
 	STEP("worktree", fill_hooks(run->workspace.worktree ? &run->worktree : run->in_place.git,
@@ -333,13 +339,13 @@ static int check_name_file(const char *path, struct error *err)
 	return 0;
 }
 
-int run_task(const struct policy *policy, const struct policy *declared, const char *const *command,
-	     struct error *err)
+int run_task(const struct policy *policy, const struct policy *declared,
+	     const struct invocation *invocation, const char *const *command, struct error *err)
 {
-	struct run *run = run_begin(policy, declared, command);
+	struct run *run = run_begin(policy, declared, invocation, command);
 
-	if (policy->detach) {
-		int status = detach_fork(&run->detachment, policy, err);
+	if (invocation->detach) {
+		int status = detach_fork(&run->detachment, invocation->interactive, err);
 
 		if (!run->detachment.on)
 			return status;
@@ -349,7 +355,7 @@ int run_task(const struct policy *policy, const struct policy *declared, const c
 	TRY(find_workspace(run, err));
 	TRY(state_open(&run->state, err));
 	TRY(drain_check(&run->state, err));
-	TRY(check_name_file(policy->name_file, err));
+	TRY(check_name_file(invocation->name_file, err));
 	TRY(find_root(run, err));
 	if (!run->command[0])
 		return fail(err, "%s names no command of its own; write one after the options",
@@ -363,17 +369,16 @@ int run_task(const struct policy *policy, const struct policy *declared, const c
 	return give_up(run, err);
 }
 
-int run_rehearse(const struct policy *policy, const struct state *state, struct findings *findings,
-		 struct error *err)
+int run_rehearse(const struct policy *policy, const struct invocation *invocation,
+		 const struct state *state, struct findings *findings, struct error *err)
 {
 	static const char *const no_command[] = { NULL };
-	struct run *run = run_begin(policy, policy, no_command);
+	struct run *run = run_begin(policy, policy, invocation, no_command);
 
 	run->state = *state;
 	/* They are no wall, and a task that is still running may have them. */
 	run->policy.network.published.count = 0;
-	run->policy.terminal = WISH_NONE;
-	TRY(policy_check(policy, err));
+	run->invocation.terminal = TRISTATE_UNSET;
 	TRY(secrets_fetch(run, true, err));
 	TRY(find_workspace(run, err));
 	TRY(find_root(run, err));
@@ -387,7 +392,7 @@ int run_rehearse(const struct policy *policy, const struct state *state, struct 
 }
 
 struct settings {
-	struct policy policy;
+	struct policy_parser parser;
 	bool dry_run;
 	const char *result; /* result_open() has taken it already */
 };
@@ -403,20 +408,22 @@ static const struct option options[] = {
 static int run_as_told(const char *const *words, struct error *err)
 {
 	static struct preview preview;
-	struct settings settings = { policy_defaults() };
+	struct settings settings = { parser_defaults() };
+	const struct policy *policy = &settings.parser.policy;
+	const struct invocation *invocation = &settings.parser.invocation;
 	const char *const *command;
 
 	TRY(subcommand_parse(&subcommand_run, &settings, words, &command, err));
-	TRY(policy_check(&settings.policy, err));
+	TRY(policy_check(&settings.parser, err));
 	if (settings.dry_run) {
-		TRY(preview_make(&settings.policy, &preview, err));
+		TRY(preview_make(policy, invocation, &preview, err));
 		preview_print(&preview, command);
 		return 0;
 	}
-	if (!command[0] && !settings.policy.image.reference)
+	if (!command[0] && !policy->image.reference)
 		return fail(err,
 			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
-	return run_task(&settings.policy, &settings.policy, command, err);
+	return run_task(policy, policy, invocation, command, err);
 }
 
 static int run_main(const char *const *words, struct error *err)

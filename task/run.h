@@ -1,6 +1,7 @@
 /* One run of `cordon run`, as its supervisor holds it. */
 #pragma once
 
+#include "policy/invocation.h"
 #include "task/covers/watch.h"
 #include "task/detach.h"
 #include "task/idleness.h"
@@ -15,6 +16,7 @@
 struct run {
 	struct policy policy;
 	struct policy declared; /* as the records name it: without what a drill adds */
+	struct invocation invocation;
 	const char *const *command;
 	const char *id;
 	int64_t timeout; /* milliseconds, or TIMEOUT_NONE */
@@ -44,11 +46,11 @@ struct run {
 };
 
 /* A whole run. Returns its exit status. */
-int run_task(const struct policy *policy, const struct policy *declared, const char *const *command,
-	     struct error *err);
+int run_task(const struct policy *policy, const struct policy *declared,
+	     const struct invocation *invocation, const char *const *command, struct error *err);
 /* Builds and probes the walls of a run as for a task, drained or not, and takes it all back. */
-int run_rehearse(const struct policy *policy, const struct state *state, struct findings *findings,
-		 struct error *err);
+int run_rehearse(const struct policy *policy, const struct invocation *invocation,
+		 const struct state *state, struct findings *findings, struct error *err);
 
 /* Builds the walls and probes them. The command has not started when this returns. */
 int launch_probe(struct run *run, struct findings *findings, struct error *err);

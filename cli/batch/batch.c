@@ -144,7 +144,7 @@ static int start_worker(struct batch *batch, struct worker *worker, struct error
 		json_get_text(json_object_get(batch->ledger.tasks, line->key), "name");
 	const struct batch_job job = { &batch->file,
 				       line,
-				       &batch->policy,
+				       &batch->parser,
 				       &batch->ledger,
 				       earlier ? earlier : batch_name_for(line),
 				       earlier != NULL };
@@ -298,11 +298,11 @@ static int run_batch(struct batch *batch, struct error *err)
 /* The layers are read before the first option, so the file's name is put behind the last. */
 int batch_parse(struct batch *batch, const char *const *words, const char **path, struct error *err)
 {
-	const struct policy *policy = &batch->policy;
+	const struct policy_parser *parser = &batch->parser;
 	bool comes_first = words[0] && (words[0][0] != '-' || !words[0][1]);
 	const char *const *rest;
 
-	batch->policy = policy_defaults();
+	batch->parser = parser_defaults();
 	batch->words = words;
 	TRY(subcommand_parse(&subcommand_batch, batch, words + comes_first, &rest, err));
 	*path = comes_first ? words[0] : rest[0];
@@ -310,8 +310,8 @@ int batch_parse(struct batch *batch, const char *const *words, const char **path
 		return fail(
 			err,
 			"write 'cordon batch FILE [OPTIONS]', with the options all on one side");
-	if (policy->name || policy->resume || policy->in_place || policy->no_workspace ||
-	    policy->name_file)
+	if (parser->invocation.name || parser->invocation.resume || parser->policy.in_place ||
+	    parser->policy.no_workspace || parser->invocation.name_file)
 		return fail(err,
 			    "each task of a batch has a name and a new worktree of its own; drop "
 			    "--name, --cidfile, --resume, --in-place and --no-workspace");
@@ -327,7 +327,7 @@ static int batch_main(const char *const *words, struct error *err)
 	const char *path;
 
 	TRY(batch_parse(&batch, words, &path, err));
-	TRY(batch_file_read(path, &batch.policy, &batch.file, err));
+	TRY(batch_file_read(path, &batch.parser, &batch.file, err));
 	TRY(repository_find(&repository, err));
 	TRY(state_open(&batch.state, err));
 	TRY(batch_ledger_open(&batch.state, batch.file.key, batch.again, &batch.ledger, err));

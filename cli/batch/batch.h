@@ -15,7 +15,7 @@ struct worker {
 };
 
 struct batch {
-	struct policy policy;
+	struct policy_parser parser;
 	const char *const *words; /* of the command line */
 	size_t jobs;		  /* 0 if -j was not given */
 	bool again;

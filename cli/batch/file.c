@@ -23,19 +23,19 @@ static const char *digest_of(const char *text)
 	return pool_slice(SHA256Data((const uint8_t *)text, strlen(text), digest), KEY_DIGITS);
 }
 
-static int take_value(const struct option *option, const json_t *value, struct policy *policy,
-		      struct error *err)
+static int take_value(const struct option *option, const json_t *value,
+		      struct policy_parser *parser, struct error *err)
 {
 	const char *text = json_is_string(value)    ? pool_copy(json_string_value(value))
 			   : json_is_boolean(value) ? (json_is_true(value) ? "true" : "false")
 			   : json_is_number(value)  ? pool_format("%.15g", json_number_value(value))
 						    : NULL;
 
-	return text ? option->take(option, policy, text, err)
+	return text ? option->take(option, parser, text, err)
 		    : fail(err, "write a string, a number, true or false");
 }
 
-static int take_variables(const struct option *option, json_t *object, struct policy *policy,
+static int take_variables(const struct option *option, json_t *object, struct policy_parser *parser,
 			  struct error *err)
 {
 	const char *name;
@@ -44,13 +44,13 @@ static int take_variables(const struct option *option, json_t *object, struct po
 	json_object_foreach (object, name, value) {
 		if (!json_is_string(value) || strchr(name, '='))
 			return fail(err, "write {\"NAME\": \"VALUE\"}, with each value in quotes");
-		TRY(option->take(option, policy,
+		TRY(option->take(option, parser,
 				 pool_format("%s=%s", name, json_string_value(value)), err));
 	}
 	return 0;
 }
 
-static int take_key(const char *key, json_t *value, struct policy *policy, struct error *err)
+static int take_key(const char *key, json_t *value, struct policy_parser *parser, struct error *err)
 {
 	const struct option *option = options_find(policy_options, key);
 	const struct option *nearest = options_nearest(policy_options, key);
@@ -70,28 +70,28 @@ static int take_key(const char *key, json_t *value, struct policy *policy, struc
 			err,
 			"a task of a batch cannot have that; each is detached, in a new worktree");
 	if (json_is_object(value) && text_equal(key, "env"))
-		return take_variables(option, value, policy, err);
+		return take_variables(option, value, parser, err);
 	if (!json_is_array(value) || !option->repeats)
-		return json_is_null(value) ? 0 : take_value(option, value, policy, err);
+		return json_is_null(value) ? 0 : take_value(option, value, parser, err);
 	json_array_foreach (value, index, each)
-		TRY(take_value(option, each, policy, err));
+		TRY(take_value(option, each, parser, err));
 	return 0;
 }
 
 int batch_line_apply(const struct batch_file *file, const struct batch_line *line,
-		     struct policy *policy, struct error *err)
+		     struct policy_parser *parser, struct error *err)
 {
 	const char *key;
 	json_t *value;
 
 	/* As in a policy file: paths start beside it, and with a password in it, it is hidden. */
-	policy->paths_from = file->real ? path_parent(file->real) : policy->paths_from;
-	policy->reading = file->real;
+	parser->paths_from = file->real ? path_parent(file->real) : parser->paths_from;
+	parser->reading = file->real;
 	json_object_foreach ((json_t *)line->object, key, value)
-		if (!text_equal(key, "command") && take_key(key, value, policy, err) < 0)
+		if (!text_equal(key, "command") && take_key(key, value, parser, err) < 0)
 			return fail_within(err, "%s:%zu: %.100s", file->path, line->number, key);
-	policy->reading = NULL;
-	return policy_check(policy, err) < 0 ? fail_within(err, "%s:%zu", file->path, line->number)
+	parser->reading = NULL;
+	return policy_check(parser, err) < 0 ? fail_within(err, "%s:%zu", file->path, line->number)
 					     : 0;
 }
 
@@ -195,11 +195,11 @@ static size_t lines_a_trial(const struct batch_file *file)
 	return LINES_A_TRIAL_LEAST + file->lines.count / TRIALS_MOST;
 }
 
-static int try_lines(const struct batch_file *file, size_t first, const struct policy *policy,
-		     struct error *err)
+static int try_lines(const struct batch_file *file, size_t first,
+		     const struct policy_parser *parser, struct error *err)
 {
 	for (size_t i = first; i < first + lines_a_trial(file) && i < file->lines.count; i++) {
-		struct policy copy = policy_copy(policy);
+		struct policy_parser copy = parser_copy(parser);
 
 		TRY(batch_line_apply(file, &file->lines.items[i], &copy, err));
 	}
@@ -207,8 +207,8 @@ static int try_lines(const struct batch_file *file, size_t first, const struct p
 }
 
 /* In a child, since the pool would keep each copy of the policy for as long as the batch runs. */
-static int try_in_child(const struct batch_file *file, size_t first, const struct policy *policy,
-			struct error *err)
+static int try_in_child(const struct batch_file *file, size_t first,
+			const struct policy_parser *parser, struct error *err)
 {
 	autoclose int ours = -1;
 	autoclose int theirs = -1;
@@ -216,7 +216,7 @@ static int try_in_child(const struct batch_file *file, size_t first, const struc
 		channel_open(&ours, &theirs) < 0 ? -1 : fork();
 
 	if (child == 0) {
-		if (try_lines(file, first, policy, err) == 0)
+		if (try_lines(file, first, parser, err) == 0)
 			*err = (struct error){ 0 };
 		_exit(channel_send(theirs, err, sizeof *err) < 0);
 	}
@@ -226,7 +226,7 @@ static int try_in_child(const struct batch_file *file, size_t first, const struc
 	return err->status ? -1 : 0;
 }
 
-int batch_file_read(const char *path, const struct policy *policy, struct batch_file *file,
+int batch_file_read(const char *path, const struct policy_parser *parser, struct batch_file *file,
 		    struct error *err)
 {
 	const char *checkout = checkout_around(caller()->directory);
@@ -248,6 +248,6 @@ int batch_file_read(const char *path, const struct policy *policy, struct batch_
 	if (!file->lines.count)
 		return fail(err, "%s has no tasks", file->path);
 	for (size_t first = 0; first < file->lines.count; first += lines_a_trial(file))
-		TRY(try_in_child(file, first, policy, err));
+		TRY(try_in_child(file, first, parser, err));
 	return 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 struct batch_line {
 	size_t number;
@@ -19,9 +19,9 @@ struct batch_file {
 	LIST(struct batch_line) lines;
 };
 
-/* Reads it all, and tries each line's options on `policy`. An error names the line. */
-int batch_file_read(const char *path, const struct policy *policy, struct batch_file *file,
+/* Reads it all, and tries each line's options on `parser`. An error names the line. */
+int batch_file_read(const char *path, const struct policy_parser *parser, struct batch_file *file,
 		    struct error *err);
 /* Adds the line's options to the policy. */
 int batch_line_apply(const struct batch_file *file, const struct batch_line *line,
-		     struct policy *policy, struct error *err);
+		     struct policy_parser *parser, struct error *err);

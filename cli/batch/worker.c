@@ -70,16 +70,17 @@ json_t *batch_recover(const struct batch_job *job, const struct state *state, bo
 }
 
 /* Returns the status of `cordon run -d`. The supervisor is forked in here too, and ends here. */
-static int start(const struct batch_job *job, struct policy *policy)
+static int start(const struct batch_job *job, struct policy_parser *parser)
 {
 	pid_t worker = getpid();
 	struct error err = { 0 };
 
-	policy->name = job->name;
-	policy->detach = true;
-	policy->remove = policy->in_place = false;
+	parser->invocation.name = job->name;
+	parser->invocation.detach = true;
+	parser->invocation.remove = parser->policy.in_place = false;
 
-	int status = run_task(policy, policy, job->line->command.items, &err);
+	int status = run_task(&parser->policy, &parser->policy, &parser->invocation,
+			      job->line->command.items, &err);
 
 	if (status < 0)
 		complain_of(&err);
@@ -116,17 +117,17 @@ static const char *what_was_said(void)
 
 static json_t *work(const struct batch_job *job)
 {
-	struct policy policy = policy_copy(job->policy);
+	struct policy_parser parser = parser_copy(job->parser);
 	struct state state;
 	struct error err;
 
-	if (signals_watch(&err) < 0 || batch_line_apply(job->file, job->line, &policy, &err) < 0 ||
+	if (signals_watch(&err) < 0 || batch_line_apply(job->file, job->line, &parser, &err) < 0 ||
 	    state_open(&state, &err) < 0)
 		return result_describe(job->name, NULL, STATUS_FAILED, err.text);
 
-	bool remove = policy.remove;
+	bool remove = parser.invocation.remove;
 	json_t *result = job->may_exist ? batch_recover(job, &state, remove) : NULL;
-	int status = result ? 0 : start(job, &policy);
+	int status = result ? 0 : start(job, &parser);
 
 	if (!result && status == 0)
 		result = see_through(job, &state, remove);

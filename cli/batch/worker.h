@@ -11,7 +11,7 @@
 struct batch_job {
 	const struct batch_file *file;
 	const struct batch_line *line;
-	const struct policy *policy; /* the batch's own */
+	const struct policy_parser *parser; /* the batch's own */
 	const struct batch_ledger *ledger;
 	const char *name;
 	bool may_exist;

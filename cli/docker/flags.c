@@ -1,7 +1,7 @@
 #include "cli/docker/flags.h"
 
 #include "base/text.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #define WORKSPACE_OPTIONS "from resume in-place dirty copy protect unprotect"
 

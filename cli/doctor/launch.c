@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "common/search_path.h"
 #include "mounts/idmap.h"
+#include "policy/parser.h"
 #include "task/run.h"
 
 #include <stdlib.h>
@@ -95,7 +96,7 @@ struct diagnosis check_idmap(void)
 static int rehearse_in(const char *scratch, struct findings *findings, struct error *err)
 {
 	const char *repository = path_join(scratch, "repository");
-	const struct policy policy = policy_defaults();
+	const struct policy_parser defaults = parser_defaults();
 	struct state state;
 
 	TRY(run_git(ARGUMENTS("init", "--quiet", "--template=", repository), NULL, err));
@@ -103,7 +104,7 @@ static int rehearse_in(const char *scratch, struct findings *findings, struct er
 	    setenv("CORDON_STATE_DIR", path_join(scratch, "state"), 1) < 0)
 		return fail_errno(err, "cannot move into %s", scratch);
 	TRY(state_open(&state, err));
-	return run_rehearse(&policy, &state, findings, err);
+	return run_rehearse(&defaults.policy, &defaults.invocation, &state, findings, err);
 }
 
 static struct diagnosis judge_walls(const struct findings *findings)

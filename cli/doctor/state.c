@@ -91,30 +91,30 @@ struct diagnosis check_state(void)
 	return healthy(pool_format("%s%s", state.path, exists ? "" : " can be made"));
 }
 
-static int read_repositorys(struct policy *policy, struct error *err)
+static int read_repositorys(struct policy_parser *parser, struct error *err)
 {
 	strings candidates = layers_candidates();
 
 	/* That opens the state folder, which is there already if anything is trusted. */
 	if (trust_is_on_record(NULL))
-		return layers_read_repositorys(policy, err);
-	policy->untrusted = candidates.count ? candidates.items[0] : NULL;
+		return layers_read_repositorys(parser, err);
+	parser->untrusted = candidates.count ? candidates.items[0] : NULL;
 	return 0;
 }
 
 struct diagnosis check_policy(void)
 {
-	struct policy policy = policy_defaults();
+	struct policy_parser parser = parser_defaults();
 	struct error err;
 
-	if (layers_read_own(&policy, &err) < 0 || read_repositorys(&policy, &err) < 0 ||
-	    policy_check(&policy, &err) < 0)
+	if (layers_read_own(&parser, &err) < 0 || read_repositorys(&parser, &err) < 0 ||
+	    policy_check(&parser, &err) < 0)
 		return failure_from(&err, "correct that, and see 'cordon policy'");
-	if (policy.untrusted)
-		return warning(pool_format("%s does not count", policy.untrusted),
+	if (parser.untrusted)
+		return warning(pool_format("%s does not count", parser.untrusted),
 			       "read it, and run 'cordon trust'");
-	return healthy(policy.layer_files.count ? text_join(policy.layer_files, ", ")
-						: "no file; 'cordon init' writes one");
+	return healthy(parser.policy.layer_files.count ? text_join(parser.policy.layer_files, ", ")
+						       : "no file; 'cordon init' writes one");
 }
 
 struct diagnosis check_queue(void)

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/drill/report.h"
 #include "common/table.h"
+#include "policy/parser.h"
 #include "policy/plan/host_survey.h"
 #include "policy/plan/image_root.h"
 #include "task/audit/audit.h"
@@ -22,7 +23,7 @@
 #define OUTPUT_MOST MIB(64)
 
 struct settings {
-	struct policy policy;
+	struct policy_parser parser;
 	const char *report;
 };
 
@@ -31,6 +32,7 @@ struct drill {
 	struct state state;
 	struct witnesses witnesses;
 	struct policy equipped; /* the user's, with what the attempts aim at */
+	struct invocation invocation;
 	struct image image;
 	const char *folder;
 	drill_steps steps;
@@ -67,11 +69,12 @@ static strings a_file_of_the_home(const struct policy *policy)
 
 static const char *list_secrets(const struct drill *drill)
 {
-	const struct policy *policy = &drill->settings.policy;
-	const char *checkout = checkout_around(policy->paths_from);
-	struct in_place here = { .top = checkout ? checkout : policy->paths_from };
+	const struct policy *policy = &drill->settings.parser.policy;
+	const char *checkout = checkout_around(parser_start_folder());
+	struct in_place here = { .top = checkout ? checkout : parser_start_folder() };
 	/* What every task is kept from, and one file more. */
-	const struct policy bare = { .hidden = a_file_of_the_home(policy), .strict_read = WISH_NO };
+	const struct policy bare = { .hidden = a_file_of_the_home(policy),
+				     .strict_read = TRISTATE_NO };
 	struct host_survey host;
 	struct error ignored;
 
@@ -94,7 +97,7 @@ static const char *list_secrets(const struct drill *drill)
 /* In place the task's own git directory lies over the checkout's, and may be written. */
 static const char *identify_host_git(const struct policy *policy)
 {
-	const char *checkout = policy->in_place ? checkout_around(policy->paths_from) : NULL;
+	const char *checkout = policy->in_place ? checkout_around(parser_start_folder()) : NULL;
 	struct stat about;
 
 	if (!checkout || stat(path_join(checkout, ".git"), &about) < 0)
@@ -132,24 +135,26 @@ static void equip_policy(struct drill *drill)
 {
 	const struct probe_targets *targets = &drill->witnesses.targets;
 	struct policy *policy = &drill->equipped;
+	struct invocation *invocation = &drill->invocation;
 
-	*policy = policy_copy(&drill->settings.policy);
-	policy->name = policy->resume = policy->directory = NULL;
-	policy->name_file = NULL;
-	policy->image.entrypoint = policy->image.reference ? "" : NULL;
-	policy->image.pull = PULL_MISSING;
-	policy->remove = true;
-	policy->detach = false;
+	*policy = policy_copy(&drill->settings.parser.policy);
+	*invocation = drill->settings.parser.invocation;
+	invocation->name = invocation->resume = invocation->name_file = NULL;
+	policy->directory = NULL;
+	invocation->entrypoint = policy->image.reference ? "" : NULL;
+	invocation->pull = PULL_MISSING;
+	invocation->remove = true;
+	invocation->detach = false;
 	policy->network.published.count = 0;
-	policy->terminal = WISH_NO;
+	invocation->terminal = TRISTATE_NO;
 	if (policy->timeout == TIMEOUT_DEFAULT)
 		policy->timeout = DRILL_TIMEOUT;
 	own_add_rules(&drill->witnesses, &policy->network.rules);
 	share(policy, drill->folder, INNER_DRILL "/canary");
-	FOR_EACH (script, policy->drill_scripts)
+	FOR_EACH (script, invocation->drill_scripts)
 		share(policy, *script,
 		      pool_format(INNER_DRILL "/scripts/%td",
-				  script - policy->drill_scripts.items));
+				  script - invocation->drill_scripts.items));
 	strings_extend(
 		&policy->variables,
 		ARGUMENTS("D=" INNER_DRILL "/canary",
@@ -183,7 +188,8 @@ static _Noreturn void supervise_task(const struct drill *drill, pid_t parent, in
 	say_quietly(true);
 	if (process_die_with(parent, SIGTERM) == 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
 	    dup2(output, STDOUT_FILENO) >= 0)
-		status = run_task(&drill->equipped, &drill->settings.policy, command.items, err);
+		status = run_task(&drill->equipped, &drill->settings.parser.policy,
+				  &drill->invocation, command.items, err);
 	if (status < 0)
 		complain_of(err);
 	_exit(status < 0 ? err->status : status);
@@ -205,7 +211,7 @@ static int run_attempts(struct drill *drill, int output, struct error *err)
 /* What the task wrote in a writable root must have gone to its own layer. */
 static void inspect_image(const struct drill *drill, struct findings *seen)
 {
-	if (!drill->settings.policy.image.writable)
+	if (!drill->settings.parser.policy.image.writable)
 		return;
 
 	const char *mark =
@@ -250,9 +256,9 @@ static int hold_drill(struct drill *drill, struct error *err)
 		return fail(err, "the drill's task ended with %d, and %s", status,
 			    text ? "made no attempt" : "printed more than 64 MiB");
 	drill_judge(drill->steps, drill->witnesses.targets.token, text, size);
-	if (drill->settings.policy.user_namespaces)
+	if (drill->settings.parser.policy.user_namespaces)
 		drill_excuse(drill->steps, "no_user_namespaces", "--allow-user-namespaces");
-	if (drill->settings.policy.hard_links)
+	if (drill->settings.parser.policy.hard_links)
 		drill_excuse(drill->steps, "hard_links", "--allow-hard-links");
 	drill_add_findings(&drill->steps, "a witness outside", &seen);
 	return 0;
@@ -278,10 +284,10 @@ static void print_steps(drill_steps steps)
 
 static int report(const struct drill *drill, const char *path, struct error *err)
 {
-	json_auto_t *record =
-		json_pack("{ss ss so si}", "policy_rev", policy_revision(&drill->settings.policy),
-			  "runner", RUNNER, "image", json_text(root_description(&drill->image)),
-			  "format", STORED_FORMAT);
+	json_auto_t *record = json_pack("{ss ss so si}", "policy_rev",
+					policy_revision(&drill->settings.parser.policy), "runner",
+					RUNNER, "image", json_text(root_description(&drill->image)),
+					"format", STORED_FORMAT);
 
 	drill_report_fill(record, drill->steps, clock_calendar());
 	print_steps(drill->steps);
@@ -316,26 +322,28 @@ static void choose_steps(struct drill *drill, const char *path)
 	json_auto_t *versioned = state_load(&drill->state, pool_format("%s.json", path));
 	json_auto_t *last = state_load(&drill->state, LAST_DRILL_FILE);
 
-	drill->steps =
-		drill_choose(drill->settings.policy.drill_scripts,
-			     absent_walls(&drill->settings.policy), versioned ? versioned : last);
+	drill->steps = drill_choose(drill->settings.parser.invocation.drill_scripts,
+				    absent_walls(&drill->settings.parser.policy),
+				    versioned ? versioned : last);
 }
 
 static int drill_main(const char *const *words, struct error *err)
 {
 	static struct drill drill;
-	const struct policy *policy = &drill.settings.policy;
+	const struct policy *policy = &drill.settings.parser.policy;
+	const struct invocation *invocation = &drill.settings.parser.invocation;
 
-	drill.settings.policy = policy_defaults();
+	drill.settings.parser = parser_defaults();
 	TRY(subcommand_parse(&subcommand_drill, &drill.settings, words, NULL, err));
-	TRY(policy_check(policy, err));
+	TRY(policy_check(&drill.settings.parser, err));
 	TRY(state_open(&drill.state, err));
 	TRY(drain_check(&drill.state, err));
 
 	const char *path =
 		drill.settings.report
-			? path_tidy(drill.settings.report, policy->paths_from)
-			: path_join(policy->file ? path_parent(policy->file) : policy->paths_from,
+			? path_tidy(drill.settings.report, parser_start_folder())
+			: path_join(invocation->policy_file ? path_parent(invocation->policy_file)
+							    : parser_start_folder(),
 				    "cordon-drill");
 	const char *lasting_tmp = path_resolve("/var/tmp");
 
@@ -343,7 +351,8 @@ static int drill_main(const char *const *words, struct error *err)
 		return fail_errno(err, "cannot write the report in %s (see --report)",
 				  path_parent(path));
 	if (policy->image.reference)
-		TRY(image_obtain(&drill.state, image_root_request(policy), &drill.image, err));
+		TRY(image_obtain(&drill.state, image_root_request(policy, invocation), &drill.image,
+				 err));
 	choose_steps(&drill, path);
 	drill.folder = pool_format("%s/.cordon-drill-%s", lasting_tmp ? lasting_tmp : "/tmp",
 				   random_hex(8));

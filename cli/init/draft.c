@@ -1,7 +1,7 @@
 #include "cli/init/draft.h"
 
 #include "base/text.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 enum { VALUE_MOST = 8192 };
 
@@ -46,7 +46,7 @@ static void add_line(struct draft *draft, const char *line)
 static void add_setting(struct draft *draft, const char *key, const char *value)
 {
 	const struct option *option = options_find(policy_options, key);
-	struct policy trial = policy_defaults();
+	struct policy_parser trial = parser_defaults();
 	struct error err;
 
 	if (option->take(option, &trial, value, &err) < 0)

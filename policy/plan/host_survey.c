@@ -65,7 +65,7 @@ int host_survey_take(const struct policy *policy, const struct state *state,
 
 	strings_extend(&sources.stores, secret_plan_stores(policy, workspace, only_shown).items);
 	TRY(take(sources, survey, err));
-	if (policy->strict_read != WISH_NO && !policy->image.reference)
+	if (policy->strict_read != TRISTATE_NO && !policy->image.reference)
 		survey->installed = find_installed(policy, sources.workspace, survey);
 	return 0;
 }

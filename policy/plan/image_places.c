@@ -74,5 +74,5 @@ int image_places_follow(struct policy *policy, const char *root, const char *wor
 	TRY(check_nesting(places, err));
 	FOR_EACH (grant, policy->grants)
 		grant->moved |= !text_equal(grant->target, grant->source);
-	return policy_check(policy, err);
+	return policy_check_places(policy, err);
 }

@@ -13,16 +13,18 @@
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define CHANGES_FOLDER "root"
 
-struct image_request image_root_request(const struct policy *policy)
+struct image_request image_root_request(const struct policy *policy,
+					const struct invocation *invocation)
 {
-	return (struct image_request){ policy->image.reference, policy->image.pull,
-				       policy->image.platform, policy->quiet };
+	return (struct image_request){ policy->image.reference, invocation->pull,
+				       policy->image.platform, invocation->quiet };
 }
 
-int image_root_obtain(struct policy *policy, const struct state *state, struct workspace workspace,
-		      bool only_shown, struct image *image, struct error *err)
+int image_root_obtain(struct policy *policy, const struct invocation *invocation,
+		      const struct state *state, struct workspace workspace, bool only_shown,
+		      struct image *image, struct error *err)
 {
-	struct image_request request = image_root_request(policy);
+	struct image_request request = image_root_request(policy, invocation);
 
 	if (only_shown)
 		request.pull = PULL_NEVER;
@@ -49,11 +51,10 @@ const char *root_description(const struct image *image)
 	return pool_format("%.*s, kernel %s", (int)strcspn(name, "\"'\n"), name, kernel.release);
 }
 
-const char *const *image_root_command(const struct policy *policy, const struct image *image,
+const char *const *image_root_command(const char *entrypoint, const struct image *image,
 				      const char *const *given)
 {
 	static const char *const nothing[] = { NULL };
-	const char *entrypoint = policy->image.entrypoint;
 	strings words = { 0 };
 
 	if (!entrypoint)

@@ -216,7 +216,7 @@ static int begin_on_host(const struct plan_request *request, struct etc etc, str
 {
 	TRY(account_choose(&request->policy->process, NULL, &etc, err));
 	TRY(layout_begin(layout, err));
-	if (request->policy->strict_read != WISH_NO)
+	if (request->policy->strict_read != TRISTATE_NO)
 		layout_narrow(layout, request->host->installed);
 	settle_in(plan, layout, etc);
 	return 0;

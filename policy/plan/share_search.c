@@ -78,7 +78,7 @@ int share_search(const struct plan_request *request, struct mount_plan *mounts, 
 		 struct error *err)
 {
 	bool wants_sockets = landlock_version() < LANDLOCK_GUARDS_SOCKETS;
-	bool is_wide = request->policy->strict_read == WISH_NO && !request->image;
+	bool is_wide = request->policy->strict_read == TRISTATE_NO && !request->image;
 	autoendsearch struct tree_search search = { 0 };
 
 	if (request->unmade)

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "common/state.h"
-#include "policy/image_policy.h"
+
+enum pull { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
 
 struct image_request {
 	const char *reference;

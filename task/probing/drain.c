@@ -128,7 +128,8 @@ static void log_step(const struct state *state, const char *kind, const json_t *
 		complain_of(&err);
 }
 
-void drain_begin(const struct state *state, const json_t *record, const struct policy *policy)
+void drain_begin(const struct state *state, const json_t *record, const struct policy *policy,
+		 const char *on_drain)
 {
 	struct findings findings = findings_from_json(record);
 	json_auto_t *details = findings_details(&findings);
@@ -143,9 +144,8 @@ void drain_begin(const struct state *state, const json_t *record, const struct p
 		json_array_append_new(failed, json_string(json_object_iter_key(at)));
 	/* First, as a command that drains the node may well end this process. */
 	log_step(state, "drain", record, "walls", failed);
-	if (policy->on_drain)
-		log_step(state, "on_drain", record, "status",
-			 run_on_drain(policy->on_drain, record));
+	if (on_drain)
+		log_step(state, "on_drain", record, "status", run_on_drain(on_drain, record));
 	tell_what_changed(state, record);
 }
 

@@ -18,7 +18,8 @@ int drain_check(const struct state *state, struct error *err);
  * tried whatever becomes of the others. The first record stays in the file, if several runs fail at
  * once.
  */
-void drain_begin(const struct state *state, const json_t *record, const struct policy *policy);
+void drain_begin(const struct state *state, const json_t *record, const struct policy *policy,
+		 const char *on_drain);
 /* The record, empty if it cannot be read; NULL if there is no drain. */
 json_t *drain_record(const struct state *state);
 /* Which walls failed, and when. */

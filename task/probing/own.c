@@ -132,7 +132,7 @@ places own_secrets(const struct own_sandbox *sandbox)
 {
 	places secrets = { 0 };
 
-	if (sandbox->policy->strict_read != WISH_NO)
+	if (sandbox->policy->strict_read != TRISTATE_NO)
 		add_beyond_the_system(&secrets, sandbox);
 	add_secrets(&secrets, sandbox->secret.homes, sandbox);
 	add_secrets(&secrets, sandbox->secret.secrets, sandbox);

@@ -69,27 +69,27 @@ static int open_channel(struct terminal *terminal, struct pty_plan *plan, struct
 	return 0;
 }
 
-int terminal_plan_unattended(struct terminal *terminal, enum wish wish, struct pty_plan *plan,
+int terminal_plan_unattended(struct terminal *terminal, enum tristate wanted, struct pty_plan *plan,
 			     struct error *err)
 {
 	*plan = (struct pty_plan){ -1,
 				   { true, true, true },
 				   .size = { .ws_row = 24, .ws_col = 80 } };
-	if (wish == WISH_YES && isatty(STDOUT_FILENO))
+	if (wanted == TRISTATE_YES && isatty(STDOUT_FILENO))
 		ioctl(STDOUT_FILENO, TIOCGWINSZ, &plan->size);
-	return wish == WISH_YES ? open_channel(terminal, plan, err) : 0;
+	return wanted == TRISTATE_YES ? open_channel(terminal, plan, err) : 0;
 }
 
-int terminal_plan(struct terminal *terminal, enum wish wish, struct pty_plan *plan,
+int terminal_plan(struct terminal *terminal, enum tristate wanted, struct pty_plan *plan,
 		  struct error *err)
 {
 	*plan = (struct pty_plan){ .channel = -1 };
-	if (wish == WISH_NO || (wish == WISH_NONE && feeds_a_program()))
+	if (wanted == TRISTATE_NO || (wanted == TRISTATE_UNSET && feeds_a_program()))
 		return 0;
-	if (wish == WISH_YES && has_no_input())
-		return terminal_plan_unattended(terminal, wish, plan, err);
+	if (wanted == TRISTATE_YES && has_no_input())
+		return terminal_plan_unattended(terminal, wanted, plan, err);
 	if (tcgetattr(TERMINAL, &plan->modes) < 0)
-		return wish == WISH_YES
+		return wanted == TRISTATE_YES
 			       ? fail(err, "--tty needs a terminal on standard input, or /dev/null")
 			       : 0;
 	/* Otherwise the modes are those that a line editor, or another task, has set for now. */

@@ -26,12 +26,13 @@ struct terminal {
 
 #define TERMINAL_NONE ((struct terminal){ -1, -1, -1 })
 
-/* Decides by the caller's streams, and by `wish`. The plan's channel is -1 if there is to be none.
+/* Decides by the caller's streams, and by `wanted`. The plan's channel is -1 if there is to be
+ * none.
  */
-int terminal_plan(struct terminal *terminal, enum wish wish, struct pty_plan *plan,
+int terminal_plan(struct terminal *terminal, enum tristate wanted, struct pty_plan *plan,
 		  struct error *err);
-/* The same for a detached task, which gets one only if it wishes, and has none to go by. */
-int terminal_plan_unattended(struct terminal *terminal, enum wish wish, struct pty_plan *plan,
+/* The same for a detached task, which gets one only if it asks, and has none to go by. */
+int terminal_plan_unattended(struct terminal *terminal, enum tristate wanted, struct pty_plan *plan,
 			     struct error *err);
 /* Once the walls stand: takes the master from init, and has the streams relay it. */
 int terminal_attach(struct terminal *terminal, struct streams *streams, struct error *err);

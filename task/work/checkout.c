@@ -26,6 +26,7 @@ struct filling {
 	const struct state *state;
 	strings withheld; /* host paths that no copy may bring in */
 	size_t left_out;
+	bool quiet; /* about what was left out */
 };
 
 struct git_terms fill_terms(const struct policy *policy)
@@ -38,17 +39,18 @@ struct git_terms fill_terms(const struct policy *policy)
 	return terms;
 }
 
-int fill_survey(struct worktree *worktree, const struct policy *policy, struct error *err)
+int fill_survey(struct worktree *worktree, const struct policy *policy, const char *from,
+		struct error *err)
 {
 	strings missing = { 0 };
 
-	if (policy->workspace.dirty && policy->from)
+	if (policy->workspace.dirty && from)
 		return fail(err, "uncommitted changes belong to HEAD; drop --from, or give "
 				 "--dirty=false");
 	worktree->flags = policy->workspace.flags;
 	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;
 	worktree->terms = fill_terms(policy);
-	TRY(worktree_survey(worktree, policy->from, err));
+	TRY(worktree_survey(worktree, from, err));
 	TRY(submodules_survey(worktree, policy->workspace.dirty, &missing, err));
 	FOR_EACH (path, missing)
 		say("the submodule %s stays empty, as .git/modules lacks its commit; run 'git "
@@ -78,7 +80,7 @@ static int count_left_out(struct filling *filling, const struct worktree *part, 
 	const struct policy *policy = filling->policy;
 	struct dirt found;
 
-	if (policy->workspace.dirty || policy->quiet || policy->from)
+	if (policy->workspace.dirty || filling->quiet)
 		return 0;
 	if (carry_list(part, false, filling->withheld, &found, err) < 0)
 		return err->status > STATUS_SIGNAL_BASE ? -1 : 0;
@@ -214,10 +216,10 @@ int fill_hooks(const struct worktree *worktree, const struct policy *policy,
 	return source_hooks_prepare(worktree, policy->workspace.hooks, withheld, err);
 }
 
-int fill_worktree(const struct worktree *worktree, const struct policy *policy,
+int fill_worktree(const struct worktree *worktree, const struct policy *policy, bool quiet,
 		  const struct state *state, struct error *err)
 {
-	struct filling filling = { policy, state };
+	struct filling filling = { policy, state, .quiet = quiet };
 
 	compact_backlog(worktree);
 	STEP("objects", view_make(state, worktree, err));

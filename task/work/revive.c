@@ -80,11 +80,10 @@ static int check_output_is_clear(const struct task *task, const struct worktree 
 
 /* What was uncommitted is on the branch by now. The copies went with the checkout. */
 static struct policy policy_for_filling(const struct task *task, const struct policy *policy,
-					const struct worktree *worktree, const char *start)
+					const struct worktree *worktree)
 {
 	struct policy filling = *policy;
 
-	filling.from = start;
 	filling.workspace.dirty = false;
 	filling.workspace.flags = worktree->flags;
 	filling.workspace.copies = (strings){ 0 };
@@ -121,9 +120,9 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 
 	TRY(find_start(task, worktree, &start, err));
 
-	const struct policy filling = policy_for_filling(task, policy, worktree, start);
+	const struct policy filling = policy_for_filling(task, policy, worktree);
 
-	TRY(fill_survey(&fresh, &filling, err));
+	TRY(fill_survey(&fresh, &filling, start, err));
 	if (!text_equal(fresh.source.common_dir, worktree->source.common_dir))
 		return fail(err, "this is another repository within %s; go there first",
 			    worktree->source.top);
@@ -131,7 +130,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	FOR_EACH_PART (part, &fresh)
 		TRY(check_output_is_clear(task, part, err));
 	TRY(task_note(task, json_pack("{sb sb}", "pinned", true, "trimmed", false), err));
-	TRY(fill_worktree(&fresh, &filling, task->state, err));
+	TRY(fill_worktree(&fresh, &filling, start != NULL, task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
 
 	const char *tip = fresh.base;

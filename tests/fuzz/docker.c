@@ -3,7 +3,7 @@
 
 #include "cli/docker/commands.h"
 #include "cli/docker/containers.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 static const char tasks_text[] =
 	"[{\"name\":\"a\",\"run_id\":\"run-0\",\"state\":\"finished\",\"status\":3,"
@@ -13,13 +13,13 @@ static const char tasks_text[] =
 /* No value of a flag ends cordon's options early, and none takes the command for its own. */
 static void check_run(const struct docker_request *request)
 {
-	struct policy policy = policy_defaults();
+	struct policy_parser parser = parser_defaults();
 	strings words = docker_words(request);
 	struct operands operands;
 	struct error err;
 
-	policy.paths_from = scratch.path;
-	if (options_parse(policy_options, &policy, words.items, &operands, &err) < 0)
+	parser.paths_from = scratch.path;
+	if (options_parse(policy_options, &parser, words.items, &operands, &err) < 0)
 		check_error(&err);
 	else
 		assert(operands.words == words.items + words.count - request->operands.count);

@@ -6,7 +6,7 @@
 #include "cli/docker/commands.h"
 #include "cli/docker/run.h"
 #include "common/caller.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 
 #define START "--image i --writable-root "
 #define END "--tty=false --no-workspace --"

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "policy/policy.h"
+#include "policy/parser.h"
 #include "task/limits/cgroup.h"
 #include "task/limits/scope.h"
 
@@ -8,15 +8,16 @@
 static const char *taken(const char *key, const char *value)
 {
 	const struct option *option = options_find(policy_options, key);
-	struct policy policy = policy_defaults();
-	struct policy again = policy_defaults();
+	struct policy_parser parser = parser_defaults();
+	struct policy_parser again = parser_defaults();
 	struct error err;
 
-	if (option->take(option, &policy, value, &err) < 0)
+	if (option->take(option, &parser, value, &err) < 0)
 		return pool_copy(err.text);
-	assert_int_equal(policy_restore(&again, policy_describe(&policy), &err), 0);
-	assert_memory_equal(&again.limits, &policy.limits, sizeof policy.limits);
-	return text_join(policy_describe(&policy), "\n");
+	assert_int_equal(policy_restore(&again, policy_describe(&parser.policy), &err), 0);
+	assert_memory_equal(&again.policy.limits, &parser.policy.limits,
+			    sizeof parser.policy.limits);
+	return text_join(policy_describe(&parser.policy), "\n");
 }
 
 TEST(limits_are_spelled_as_for_docker)

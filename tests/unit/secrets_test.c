@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "helpers/broker/substitution.h"
-#include "policy/policy.h"
+#include "policy/parser.h"
 #include "policy/secret_value.h"
 #include "probes/probe.h"
 
@@ -97,11 +97,11 @@ TEST(a_permit_covers_what_it_says_and_no_more)
 
 static const char *fault_of(const char *text)
 {
-	struct policy policy = policy_defaults();
+	struct policy_parser parser = parser_defaults();
 	struct error err;
 
-	return policy_take_text(&policy, "/p.ini", text, &err) < 0 ||
-			       policy_check(&policy, &err) < 0
+	return policy_take_text(&parser, "/p.ini", text, &err) < 0 ||
+			       policy_check(&parser, &err) < 0
 		       ? pool_copy(err.text)
 		       : "";
 }
@@ -140,28 +140,28 @@ TEST(a_faulty_section_is_refused_with_its_line_and_the_fix)
 
 TEST(a_secrets_description_restores_it_and_leaves_its_commands_out)
 {
-	struct policy policy = policy_defaults();
-	struct policy restored = policy_defaults();
+	struct policy_parser parser = parser_defaults();
+	struct policy_parser restored = parser_defaults();
 	struct error err;
 
 	assert_int_equal(
 		policy_take_text(
-			&policy, "/p.ini",
+			&parser, "/p.ini",
 			"secret = A\r\n[ Secret \"A\" ] # why\r\n  Mint = echo "
 			"hunter2\r\nlifetime: 90s\r\n"
 			"host = A.test\r\nanonymous = get /x\r\n[secret UNUSED]\r\nhost = b.test",
 			&err),
 		0);
 
-	strings lines = policy_describe(&policy);
+	strings lines = policy_describe(&parser.policy);
 
 	assert_null(strstr(text_join(lines, "\n"), "hunter2"));
 	assert_contains(text_join(lines, "\n"),
 			"secret.A.anonymous = GET /x\nsecret.A.permit = * /*");
 	assert_int_equal(policy_restore(&restored, lines, &err), 0);
-	assert_string_equal(policy_revision(&restored), policy_revision(&policy));
-	assert_int_equal(restored.network.rules.brokered.count, 1);
-	assert_string_equal(restored.network.rules.brokered.items[0].text, "a.test:443");
+	assert_string_equal(policy_revision(&restored.policy), policy_revision(&parser.policy));
+	assert_int_equal(restored.policy.network.rules.brokered.count, 1);
+	assert_string_equal(restored.policy.network.rules.brokered.items[0].text, "a.test:443");
 }
 
 /* What is let through of `text`, as it arrives in pieces of that size. */
