@@ -3,12 +3,166 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/json_fields.h"
 #include "task/index.h"
 #include "task/spare.h"
 
 #include <sys/stat.h>
 
 #define JOURNAL_MOST MIB(64)
+
+/* Beside enum task_fields: what it takes to save the work, should the journal lose it. */
+enum { SPARED = 1 << 15 };
+
+static const char *const works[] = {
+	"", [WORK_UNSAVED] = "unsaved", [WORK_PARTIAL] = "partial", [WORK_SAVED] = "saved", NULL
+};
+
+static const char *const causes[] = {
+	[CAUSE_NONE] = "",
+	[CAUSE_EXITED] = "exited",
+	[CAUSE_STOPPED] = "stopped",
+	[CAUSE_TIMED_OUT] = "timed_out",
+	[CAUSE_IDLE] = "idle",
+	[CAUSE_OUT_OF_MEMORY] = "out_of_memory",
+	[CAUSE_DISK_LIMIT] = "disk_limit",
+	[CAUSE_DISK_FULL] = "disk_full",
+	[CAUSE_FAILED] = "failed",
+	[CAUSE_PAST_DEADLINE] = "past_deadline",
+	[CAUSE_REBOOTED] = "rebooted",
+	[CAUSE_ORPHANED] = "orphaned",
+	NULL,
+};
+
+static const struct json_field process_fields[] = {
+	{ "pid", AS_INT, offsetof(struct process_id, pid) },
+	{ "started", AS_NUMBER, offsetof(struct process_id, started), .otherwise = -1 },
+	{ 0 },
+};
+
+static const struct json_field origin_fields[] = {
+	{ "branch", AS_TEXT, offsetof(struct task_origin, branch) },
+	{ "base", AS_TEXT, offsetof(struct task_origin, base) },
+	{ "previous", AS_TEXT, offsetof(struct task_origin, previous) },
+	{ 0 },
+};
+
+static const struct json_field point_fields[] = {
+	{ "path", AS_BYTES, offsetof(struct home_point, path) },
+	{ "link", AS_BYTES, offsetof(struct home_point, link) },
+	{ 0 },
+};
+
+static const struct json_field idleness_fields[] = {
+	{ "timeout", AS_NUMBER, offsetof(struct idle_watch, timeout) },
+	{ "deadline", AS_NUMBER, offsetof(struct idle_watch, deadline), .otherwise = -1 },
+	{ 0 },
+};
+
+static const struct json_field stop_fields[] = {
+	{ "reason", AS_WORD, offsetof(struct stop_order, cause), .words = causes },
+	{ "deadline", AS_NUMBER, offsetof(struct stop_order, deadline) },
+	{ "grace_end", AS_NUMBER, offsetof(struct stop_order, grace_end) },
+	{ 0 },
+};
+
+static const struct json_field branch_fields[] = {
+	{ "path", AS_BYTES, offsetof(struct saved_branch, path) },
+	{ "ref", AS_TEXT, offsetof(struct saved_branch, ref) },
+	{ "commit", AS_TEXT, offsetof(struct saved_branch, commit), HAS_SUBMODULES },
+	{ 0 },
+};
+
+static const struct json_field unsaved_fields[] = {
+	{ "path", AS_TEXT, offsetof(struct unsaved_path, path) },
+	{ "why", AS_TEXT, offsetof(struct unsaved_path, why) },
+	{ 0 },
+};
+
+#define AT(field) offsetof(struct task_record, field)
+#define EACH(type, table) .fields = (table), .size = sizeof(struct type)
+
+/* "remove" is not spared: a power cut may have damaged the files too, so the folder stays. */
+static const struct json_field fields[] = {
+	{ "run_id", AS_TEXT, AT(run_id), SPARED },
+	{ "created", AS_TEXT, AT(created), SPARED },
+	{ "realm", AS_TEXT, AT(realm), SPARED },
+	{ "supervisor", AS_STRUCT, AT(supervisor), SPARED, .fields = process_fields },
+	{ "deadline", AS_NUMBER, AT(deadline), .otherwise = NO_DEADLINE },
+	{ "command", AS_TEXTS, AT(command) },
+	{ "workspace", AS_TEXT, AT(workspace), SPARED },
+	{ "workspace", AS_NULL, AT(no_workspace) },
+	{ "remove", AS_FLAG, AT(remove) },
+	{ "worktree", AS_OBJECT, AT(worktree), SPARED },
+	{ "worktree", AS_STRUCT, AT(origin), .fields = origin_fields },
+	{ "in_place", AS_OBJECT, AT(in_place) },
+	{ "labels", AS_OBJECT, AT(labels) },
+	{ "keep_ms", AS_NUMBER, AT(keep) },
+	{ "image", AS_TEXT, AT(image) },
+	{ "image_digest", AS_TEXT, AT(image_digest) },
+	{ "writable_root", AS_FLAG, AT(writable_root), SPARED },
+	{ "stop_signal", AS_TEXT, AT(stop_signal) },
+	{ "stop_grace_ms", AS_NUMBER, AT(stop_grace), HAS_STOP_GRACE, .otherwise = SECONDS(10) },
+	{ "anew", AS_FLAG, AT(anew) },
+	{ "restored", AS_FLAG, AT(restored) },
+	{ "home", AS_BYTES, AT(home), SPARED },
+	{ "home_points", AS_STRUCTS, AT(points), EACH(home_point, point_fields) },
+	{ "cgroups", AS_BYTE_LIST, AT(cgroups) },
+	{ "scope", AS_TEXT, AT(scope) },
+	{ "scope_keeper", AS_STRUCT, AT(scope_holder), .fields = process_fields },
+	{ "divided_cgroup", AS_BYTES, AT(divided_cgroup) },
+	{ "pinned", AS_FLAG, AT(pinned) },
+	{ "started", AS_TEXT, AT(started), HAS_START },
+	{ "init", AS_STRUCT, AT(init), .fields = process_fields },
+	{ "policy_rev", AS_TEXT, AT(policy_rev) },
+	{ "policy", AS_TEXTS, AT(policy), HAS_START },
+	{ "limits", AS_OBJECT, AT(limits) },
+	{ "detached", AS_FLAG, AT(detached), HAS_START },
+	{ "tty", AS_FLAG, AT(tty), HAS_START },
+	{ "idleness", AS_STRUCT, AT(idleness), .fields = idleness_fields },
+	{ "sentence", AS_STRUCT, AT(stop), .fields = stop_fields },
+	{ "saved_by_user", AS_BYTE_LIST, AT(saved_by_user) },
+	{ "processes_gone", AS_NUMBER, AT(processes_gone) },
+	{ "status", AS_INT, AT(status), HAS_STATUS, .otherwise = STATUS_FAILED },
+	{ "cause", AS_WORD, AT(cause), .words = causes },
+	{ "usage", AS_OBJECT, AT(usage) },
+	{ "ended", AS_TEXT, AT(ended) },
+	{ "ref", AS_TEXT, AT(ref), HAS_BRANCH },
+	{ "commit", AS_TEXT, AT(commit), HAS_BRANCH },
+	{ "submodules", AS_STRUCTS, AT(submodules), HAS_SUBMODULES,
+	  EACH(saved_branch, branch_fields) },
+	{ "first_ref", AS_TEXT, AT(first_ref) },
+	{ "first_commit", AS_TEXT, AT(first_commit) },
+	{ "sought", AS_TEXTS, AT(sought), SPARED },
+	{ "leaks", AS_TEXTS, AT(leaks), SPARED },
+	{ "work", AS_WORD, AT(work), .words = works },
+	{ "error", AS_TEXT, AT(error), HAS_FAILURE },
+	{ "output", AS_TEXTS, AT(output), HAS_OUTPUT },
+	{ "unsaved", AS_STRUCTS, AT(unsaved), HAS_UNSAVED, EACH(unsaved_path, unsaved_fields) },
+	{ "failed", AS_FLAG, AT(failed), HAS_FAILURE },
+	{ "aside", AS_TEXTS, AT(aside), HAS_ASIDE },
+	{ "failures", AS_NUMBER, AT(failures) },
+	{ "finished", AS_TEXT, AT(finished) },
+	{ "slim", AS_FLAG, AT(slim), HAS_SLIMMING },
+	{ "trimmed", AS_FLAG, AT(trimmed), HAS_SLIMMING },
+	{ "discarded", AS_FLAG, AT(discarded) },
+	{ 0 },
+};
+
+const char *task_work_name(enum task_work work)
+{
+	return work ? works[work] : NULL;
+}
+
+const char *task_cause_name(enum task_cause cause)
+{
+	return cause ? causes[cause] : NULL;
+}
+
+static void fill_record(struct task *task)
+{
+	task->record.has = json_to_struct(task->facts, fields, &task->record) & ~(unsigned)SPARED;
+}
 
 static int open_folder(const struct state *state, const char *name, struct task *task,
 		       struct error *err)
@@ -110,6 +264,7 @@ static int read_journal(struct task *task, struct error *err)
 	task->is_restored = run_id && !has_run;
 	if (task->is_restored)
 		learn(task, spare);
+	fill_record(task);
 	if (json_get_number(task->facts, "format", 0) > STORED_FORMAT)
 		return fail(err, "%s was made by a later cordon; use that one", task->path);
 	return 0;
@@ -170,6 +325,7 @@ int task_note(struct task *task, json_t *facts, struct error *err)
 
 	json_object_set_new(line, "format", json_integer(STORED_FORMAT));
 	learn(task, line);
+	fill_record(task);
 	if (json_append_line(task->journal, line) < 0)
 		return fail_errno(err, "cannot write %s/" TASK_JOURNAL, task->path);
 	return 0;
@@ -238,7 +394,7 @@ enum task_work task_work(const struct task *task)
 	const char *work = json_get_text(task->facts, "work");
 
 	if (!task_has_worktree(task) && !json_is_object(json_object_get(task->facts, "in_place")))
-		return WORK_IN_PLACE;
+		return WORK_NONE;
 	if (work && text_equal(work, "saved"))
 		return WORK_SAVED;
 	return work && text_equal(work, "partial") ? WORK_PARTIAL : WORK_UNSAVED;

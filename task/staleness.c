@@ -119,3 +119,27 @@ enum task_verdict judge_task(const struct task_signs *signs)
 		return TASK_UNSAVED;
 	return signs->rest == 0 || signs->age >= signs->rest ? TASK_EXPIRED : TASK_HEALTHY;
 }
+
+enum task_state task_state(const struct task *task)
+{
+	struct task_signs signs = task_signs(task);
+
+	if (signs.finished)
+		return signs.awaits_saving ? STATE_UNSAVED : STATE_FINISHED;
+	if (!signs.locked || judge_task(&signs) == TASK_OVERDUE)
+		return STATE_STALE;
+	if (task->record.ended)
+		return STATE_SAVING;
+	return task->record.has & HAS_START ? STATE_RUNNING : STATE_STARTING;
+}
+
+const char *task_state_name(enum task_state state)
+{
+	static const char *const names[] = {
+		[STATE_STARTING] = "starting", [STATE_RUNNING] = "running",
+		[STATE_SAVING] = "saving",     [STATE_STALE] = "stale",
+		[STATE_UNSAVED] = "unsaved",   [STATE_FINISHED] = "finished",
+	};
+
+	return names[state];
+}

@@ -27,6 +27,18 @@ enum task_verdict {
 	TASK_UNREVOKED, /* of a duty, which may outlive its task */
 };
 
+/* As `cordon ps` shows it. */
+enum task_state {
+	STATE_STARTING,
+	STATE_RUNNING,
+	STATE_SAVING,
+	STATE_STALE, /* its supervisor is gone, or overdue */
+	STATE_UNSAVED,
+	STATE_FINISHED,
+};
+
+enum task_state task_state(const struct task *task);
+const char *task_state_name(enum task_state state);
 struct task_signs task_signs(const struct task *task);
 enum task_verdict judge_task(const struct task_signs *signs);
 /* For the audit log, and for people. */

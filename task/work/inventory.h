@@ -10,17 +10,12 @@
 #include "common/fate.h"
 #include "task/record.h"
 
-struct unsaved_path {
-	const char *path; /* for people: relative to the workspace, or "~/...", or ".git/..." */
-	const char *why;
-};
-
 struct inventory {
 	strings output; /* for people too; a folder ends with a slash */
 	int64_t output_files;
 	int64_t output_bytes;
 	bool has_tracked_output; /* so it cannot be checked out again */
-	LIST(struct unsaved_path) unsaved;
+	unsaved_paths unsaved;
 	bool has_failed; /* saving some of those was tried and failed */
 };
 

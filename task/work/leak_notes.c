@@ -4,18 +4,6 @@
 #include "base/text.h"
 #include "task/audit/reader.h"
 
-static strings texts_of(const json_t *object, const char *key)
-{
-	strings texts = { 0 };
-	size_t index;
-	json_t *text;
-
-	json_array_foreach (json_object_get(object, key), index, text)
-		if (json_is_string(text))
-			APPEND(texts, pool_copy(json_string_value(text)));
-	return texts;
-}
-
 static void set_texts(json_t *object, const char *key, strings texts)
 {
 	strings_sort_unique(&texts);
@@ -36,8 +24,8 @@ static const char *unsearched(const char *name, const char *reason)
 
 json_t *leak_notes_begin(json_t *before, sought_list sought)
 {
-	strings names = texts_of(before, "sought");
-	strings sentences = texts_of(before, "leaks");
+	strings names = json_get_texts(before, "sought");
+	strings sentences = json_get_texts(before, "leaks");
 	json_t *facts = json_object();
 
 	/* This run's values may be others, and some of that work may be on a ref already. */
@@ -72,8 +60,8 @@ static bool is_among(sought_list sought, const char *name)
 json_t *leak_notes_add(const struct task *task, sought_list sought, json_t *facts)
 {
 	strings names =
-		has_new_work(task, facts) ? texts_of(task->facts, "sought") : (strings){ 0 };
-	strings sentences = texts_of(task->facts, "leaks");
+		has_new_work(task, facts) ? json_get_texts(task->facts, "sought") : (strings){ 0 };
+	strings sentences = json_get_texts(task->facts, "leaks");
 
 	FOR_EACH (each, sought) {
 		if (each->places.count)
@@ -97,7 +85,7 @@ json_t *leak_notes_add(const struct task *task, sought_list sought, json_t *fact
 struct leak_notes leak_notes_recall(const struct task *task)
 {
 	return (struct leak_notes){ .run_id = json_get_text(task->facts, "run_id"),
-				    .sentences = texts_of(task->facts, "leaks") };
+				    .sentences = json_get_texts(task->facts, "leaks") };
 }
 
 static int read_log(const char *ref, json_t *saves, json_t *leaks, json_t *finds, struct error *err)
@@ -155,7 +143,7 @@ static int add_inherited(const struct repository *source, const char *commit, co
 	strings_sort_unique(&unmerged);
 	json_array_foreach (leaks, index, save)
 		if (strings_contain(unmerged, json_peek_text(save, "commit")))
-			strings_extend(sentences, texts_of(save, "leaks").items);
+			strings_extend(sentences, json_get_texts(save, "leaks").items);
 	return 0;
 }
 
@@ -174,11 +162,11 @@ int leak_notes_look_up(const struct repository *source, const char *ref, const c
 	const json_t *save = notes->run_id ? NULL : last_save_in(source, saves);
 	const char *run_id = save ? json_get_text(save, "run_id") : notes->run_id;
 
-	strings_extend(&notes->sentences, texts_of(save, "leaks").items);
+	strings_extend(&notes->sentences, json_get_texts(save, "leaks").items);
 	json_array_foreach (finds, index, find)
 		if (run_id && text_equal(json_peek_text(find, "run_id"), run_id))
-			APPEND(notes->sentences,
-			       found(json_peek_text(find, "secret"), texts_of(find, "places")));
+			APPEND(notes->sentences, found(json_peek_text(find, "secret"),
+						       json_get_texts(find, "places")));
 	strings_sort_unique(&notes->sentences);
 	return 0;
 }

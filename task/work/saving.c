@@ -248,11 +248,11 @@ int saving_attempt(struct task *task, sought_list sought, struct inventory *inve
 	int result;
 
 	/* On a full disk this note fails, and saving is still worth a try. */
-	if (!task_is_finished(task) && task_work(task) != WORK_IN_PLACE)
+	if (!task_is_finished(task) && task_work(task) != WORK_NONE)
 		task_note(task,
 			  json_pack("{sI}", "deadline", (json_int_t)clock_now() + SAVE_ALLOWANCE),
 			  err);
-	if (task_work(task) == WORK_IN_PLACE) {
+	if (task_work(task) == WORK_NONE) {
 		result = note_output(task, &saving, err);
 	} else if (task_awaits_saving(task)) {
 		saving.home.attempt =
