@@ -37,7 +37,7 @@ json_t *json_byte_list(strings texts)
 	return array;
 }
 
-strings json_get_byte_list(const json_t *object, const char *key)
+strings json_get_texts(const json_t *object, const char *key)
 {
 	strings texts = { 0 };
 	size_t index;
@@ -45,7 +45,16 @@ strings json_get_byte_list(const json_t *object, const char *key)
 
 	json_array_foreach (json_object_get(object, key), index, text)
 		if (json_is_string(text))
-			APPEND(texts, text_decode(json_string_value(text)));
+			APPEND(texts, pool_copy(json_string_value(text)));
+	return texts;
+}
+
+strings json_get_byte_list(const json_t *object, const char *key)
+{
+	strings texts = json_get_texts(object, key);
+
+	FOR_EACH (text, texts)
+		*text = text_decode(*text);
 	return texts;
 }
 

@@ -21,6 +21,7 @@ const char *json_get_text(const json_t *object, const char *key);
 /* Not in the pool, but only as lasting as the object; "" if there is none. */
 const char *json_peek_text(const json_t *object, const char *key);
 const char *json_get_bytes(const json_t *object, const char *key);
+strings json_get_texts(const json_t *object, const char *key);
 strings json_get_byte_list(const json_t *object, const char *key);
 json_int_t json_get_number(const json_t *object, const char *key, json_int_t otherwise);
 bool json_get_flag(const json_t *object, const char *key);
