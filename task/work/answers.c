@@ -9,8 +9,7 @@
 #include "base/text.h"
 #include "common/progress.h"
 #include "policy/plan/driver_view.h"
-#include "task/sandbox.h"
-#include "worktree/confined/driver_job.h"
+#include "task/work/git_job.h"
 #include "worktree/host/drivers.h"
 
 #include <poll.h>
@@ -68,21 +67,21 @@ static int run_job(const struct rehearsal *rehearsal, questions batch, int outco
 		   struct error *err)
 {
 	__attribute__((cleanup(sandbox_kill))) struct sandbox sandbox = SANDBOX_NONE;
+	const struct question *first = batch.items;
+	const struct git_order order = { .kind = GIT_JOB_DRIVER,
+					 .command = first->driver->commands[first->action],
+					 .is_process = first->driver->is_process,
+					 .asked = batch };
 	autoclose int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-	const struct job job = { .main = driver_job_main,
-				 .context = &batch,
-				 .streams = { nowhere, nowhere, nowhere },
-				 .extra = outcomes,
-				 .handover = -1 };
 	struct plan plan;
 
 	if (nowhere < 0)
 		return fail_errno(err, "cannot open /dev/null");
 	TRY(set_out_inputs(rehearsal->replay, batch, err));
-	TRY(driver_view_plan(rehearsal, batch.items, path_join(rehearsal->replay->path, FILES),
-			     &plan, err));
-	TRY(sandbox_start(&plan, &job, &sandbox, err));
-	TRY(sandbox_await_walls(&sandbox, err));
+	TRY(driver_view_plan(rehearsal, first, path_join(rehearsal->replay->path, FILES), &plan,
+			     err));
+	TRY(git_job_launch(&order, &plan, (struct git_job_files){ nowhere, nowhere, outcomes },
+			   &sandbox, err));
 	return await_job(&sandbox, err);
 }
 

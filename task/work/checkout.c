@@ -99,18 +99,17 @@ static const char *start_folder(const struct worktree *part)
 static int revisit(const struct filling *filling, const struct worktree *part, strings carried,
 		   strings *refused, struct error *err)
 {
-	const struct errand errand = {
-		.worktree = part, .subfolder = "", .revisits = true, .carried = carried
-	};
-	autodismiss struct helper helper = HELPER_NONE;
+	const struct git_order order = { .kind = GIT_JOB_REFRESH,
+					 .worktree = part,
+					 .carried = carried };
+	autoendjob struct git_job job = GIT_JOB_NONE;
 	size_t size = 0;
 
-	TRY(errand_begin(&errand, filling->state, -1, &helper, err));
-	TRY(errand_await_checkout(&helper, err));
+	TRY(git_job_begin(&order, filling->state, -1, &job, err));
+	TRY(git_job_await_checkout(&job, err));
 
-	const char *paths = lseek(helper.output, 0, SEEK_SET) < 0
-				    ? NULL
-				    : read_rest(helper.output, MIB(16), &size);
+	const char *paths =
+		lseek(job.output, 0, SEEK_SET) < 0 ? NULL : read_rest(job.output, MIB(16), &size);
 
 	if (paths && refused)
 		strings_extend(refused, text_split(paths, size, '\0').items);
@@ -119,9 +118,11 @@ static int revisit(const struct filling *filling, const struct worktree *part, s
 
 static int fill_part(struct filling *filling, const struct worktree *part, struct error *err)
 {
-	struct errand errand = { part, .subfolder = start_folder(part),
-				 .hidden = filling->policy->hidden };
-	autodismiss struct helper helper = HELPER_NONE;
+	struct git_order order = { .kind = GIT_JOB_CHECKOUT,
+				   .worktree = part,
+				   .subfolder = start_folder(part),
+				   .hidden = filling->policy->hidden };
+	autoendjob struct git_job job = GIT_JOB_NONE;
 	struct dirt dirt = { 0 };
 
 	STEP("worktree", private_dir_create(part, err));
@@ -134,10 +135,10 @@ static int fill_part(struct filling *filling, const struct worktree *part, struc
 	if (filling->policy->workspace.dirty)
 		STEP("worktree", carry_list(part, true, filling->withheld, &dirt, err));
 	STEP("objects", staged_lend_entries(filling->state, part, dirt.staged, err));
-	errand.staged = dirt.staged;
-	STEP("checkout", errand_begin(&errand, filling->state, -1, &helper, err));
+	order.staged = dirt.staged;
+	STEP("checkout", git_job_begin(&order, filling->state, -1, &job, err));
 	STEP("worktree", count_left_out(filling, part, err));
-	STEP("checkout", errand_await_checkout(&helper, err));
+	STEP("checkout", git_job_await_checkout(&job, err));
 	STEP("checkout", racy_stamp(part, err));
 	STEP("checkout", carry_dirt(part, &dirt, filling->withheld, err));
 	if (dirt.to_filter.count)
@@ -211,6 +212,9 @@ int fill_hooks(const struct worktree *worktree, const struct policy *policy,
 
 	if (!worktree)
 		return 0;
+	/* From now on, so that an upgrade while the task runs cannot keep its work from being
+	 * saved. */
+	TRY(program_hold(GIT_JOB_PROGRAM, err));
 	if (policy->workspace.hooks)
 		TRY(find_withheld(worktree, policy, state, &withheld, err));
 	return source_hooks_prepare(worktree, policy->workspace.hooks, withheld, err);

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "common/progress.h"
@@ -11,9 +12,9 @@
 #include "worktree/host/fifos.h"
 
 #include <poll.h>
-#include <stdio.h>
+#include <sys/stat.h>
 
-#define HELPER_WAIT MINUTES(30)
+#define JOB_WAIT MINUTES(30)
 /* What a signal leaves of that wait while work is being packed. */
 #define HURRIED_WAIT SECONDS(10)
 /* The search is as long as the worktree is large, so only a slow packing pays for it. */
@@ -21,16 +22,63 @@
 
 enum { COMPLAINTS_MOST = 3 };
 
-static int errand_main(const void *context, int pack)
+/* In the sandbox. By way of higher numbers, so that no descriptor overwrites another. */
+static int execute(const void *context, int result)
 {
-	const struct errand *errand = context;
-	struct error err;
+	const struct job *job = context;
+	int program = fcntl(job->program, F_DUPFD_CLOEXEC, GIT_JOB_RESULT_FD + 1);
+	int moved = fcntl(result < 0 ? STDIN_FILENO : result, F_DUPFD_CLOEXEC, program);
+	int order = fcntl(job->order, F_DUPFD_CLOEXEC, program);
 
-	if ((errand->subfolder ? confined_check_out(errand, &err)
-			       : confined_pack(errand, pack, &err)) == 0)
-		return 0;
-	dprintf(STDERR_FILENO, "%s\n", err.text);
-	return 1;
+	if (dup2(order, GIT_JOB_ORDER_FD) >= 0 && dup2(moved, GIT_JOB_RESULT_FD) >= 0)
+		fexecve(program, (char *const *)ARGUMENTS(GIT_JOB_PROGRAM), environ);
+	complain("cannot run " GIT_JOB_PROGRAM ": %s", strerror(errno));
+	return STATUS_NOT_EXECUTABLE;
+}
+
+/*
+ * A filter can be a task's code, and could make the job execute /proc/self/exe, which is a way to
+ * that file on the host's writable mount. Only Landlock can forbid it (helpers/git_job/main.c), so
+ * without Landlock the job runs from a copy. It does too if the unmapped uid may not run the file.
+ */
+static int open_program(const struct plan *plan, struct error *err)
+{
+	int held = program_hold(GIT_JOB_PROGRAM, err);
+	struct stat about;
+	size_t size;
+
+	TRY(held);
+	if (landlock_version() &&
+	    (!plan->identity.stranger || (fstat(held, &about) == 0 && (about.st_mode & S_IXOTH)))) {
+		int same = fcntl(held, F_DUPFD_CLOEXEC, 0);
+
+		return same < 0 ? fail_errno(err, "cannot open " GIT_JOB_PROGRAM) : same;
+	}
+
+	const char *bytes =
+		read_file(AT_FDCWD, pool_format("/proc/self/fd/%d", held), MIB(64), &size);
+	int copy = bytes ? open_memory_file(bytes, size) : -1;
+
+	return copy < 0 ? fail_errno(err, "cannot copy " GIT_JOB_PROGRAM " into memory") : copy;
+}
+
+int git_job_launch(const struct git_order *order, struct plan *plan, struct git_job_files files,
+		   struct sandbox *sandbox, struct error *err)
+{
+	autoclose int program = open_program(plan, err);
+	autoclose int sealed = program < 0 ? -1 : git_order_write(order, err);
+	const struct job job = { .main = execute,
+				 .context = &job,
+				 .streams = { files.errors, files.output, files.errors },
+				 .extra = files.result,
+				 .program = program,
+				 .order = sealed,
+				 .handover = -1 };
+
+	TRY(sealed);
+	plan->landlock.program = program;
+	TRY(sandbox_start(plan, &job, sandbox, err));
+	return sandbox_await_walls(sandbox, err);
 }
 
 /* git writes "Updating files:  45% (900/2000)". */
@@ -48,18 +96,18 @@ static int last_percent(int output)
 	return sign && sign - text >= 3 ? (int)strtol(sign - 3, NULL, 10) : -1;
 }
 
-static int await_errand(const struct errand *errand, const struct sandbox *sandbox, int output,
-			struct error *err)
+static int await_job(const struct git_order *order, const struct sandbox *sandbox, int output,
+		     struct error *err)
 {
-	int64_t deadline = clock_now() + HELPER_WAIT;
-	int64_t search = errand->subfolder ? NO_DEADLINE : clock_now() + FIFO_SUSPICION;
+	int64_t deadline = clock_now() + JOB_WAIT;
+	int64_t search = order->kind == GIT_JOB_PACK ? clock_now() + FIFO_SUSPICION : NO_DEADLINE;
 
 	while (clock_now() < deadline) {
 		struct pollfd watched[] = { { .fd = sandbox->control, .events = POLLIN },
 					    { .fd = signals_fd(), .events = POLLIN } };
 
 		if (clock_now() >= search) {
-			fifos_clear(errand->worktree->folder);
+			fifos_clear(order->worktree->folder);
 			search = NO_DEADLINE;
 		}
 		if (poll(watched, COUNT(watched),
@@ -67,7 +115,7 @@ static int await_errand(const struct errand *errand, const struct sandbox *sandb
 			return fail_errno(err, "cannot wait for git");
 		if (watched[0].revents)
 			return 0;
-		if (errand->subfolder) {
+		if (order->kind != GIT_JOB_PACK) {
 			progress_percent(last_percent(output));
 			TRY(signals_check(err));
 		} else if (watched[1].revents && signals_take() &&
@@ -78,46 +126,42 @@ static int await_errand(const struct errand *errand, const struct sandbox *sandb
 	return fail(err, "git did not finish in time");
 }
 
-int errand_begin(const struct errand *errand, const struct state *state, int pack,
-		 struct helper *helper, struct error *err)
+int git_job_begin(const struct git_order *order, const struct state *state, int pack,
+		  struct git_job *job, struct error *err)
 {
 	struct plan plan;
 
-	helper->errand = errand;
-	helper->output = open_memory_file("", 0);
-	helper->complaints = open_memory_file("", 0);
-	if (helper->output < 0 || helper->complaints < 0)
+	job->order = order;
+	job->output = open_memory_file("", 0);
+	job->complaints = open_memory_file("", 0);
+	if (job->output < 0 || job->complaints < 0)
 		return fail_errno(err, "cannot make a file in memory");
-
-	const struct job job = { errand_main,
-				 errand,
-				 { helper->complaints, helper->output, helper->complaints },
-				 pack,
-				 -1 };
-
-	TRY(plan_helper(errand, state, &plan, err));
+	TRY(plan_git_job(order, state, &plan, err));
 	/* Chosen here, as what tasks could write cannot be seen from inside. */
-	repository_distrust(&errand->worktree->source);
+	repository_distrust(&order->worktree->source);
 	environment_set(&plan.environment,
 			pool_format("PATH=%s", search_path_folders(caller()->search_path,
 								   ARGUMENTS("git", "git-lfs"))));
-	TRY(sandbox_start(&plan, &job, &helper->sandbox, err));
-	return sandbox_await_walls(&helper->sandbox, err);
+	return git_job_launch(order, &plan,
+			      (struct git_job_files){ .output = job->output,
+						      .errors = job->complaints,
+						      .result = pack },
+			      &job->sandbox, err);
 }
 
-void errand_dismiss(struct helper *helper)
+void git_job_end(struct git_job *job)
 {
-	sandbox_kill(&helper->sandbox);
-	close_fd(&helper->output);
-	close_fd(&helper->complaints);
+	sandbox_kill(&job->sandbox);
+	close_fd(&job->output);
+	close_fd(&job->complaints);
 }
 
-static int finish(struct helper *helper, struct error *err)
+static int finish(struct git_job *job, struct error *err)
 {
-	TRY(await_errand(helper->errand, &helper->sandbox, helper->output, err));
+	TRY(await_job(job->order, &job->sandbox, job->output, err));
 
-	int status = sandbox_wait(&helper->sandbox);
-	const char *complaint = program_complaint(helper->complaints);
+	int status = sandbox_wait(&job->sandbox);
+	const char *complaint = program_complaint(job->complaints);
 
 	if (status != 0)
 		return complaint[0] ? fail(err, "%s", complaint)
@@ -130,15 +174,15 @@ static const char *read_output(int output)
 	return lseek(output, 0, SEEK_SET) < 0 ? NULL : read_rest(output, MIB(16), NULL);
 }
 
-int errand_await_checkout(struct helper *helper, struct error *err)
+int git_job_await_checkout(struct git_job *job, struct error *err)
 {
 	strings complaints = { 0 };
 
-	if (finish(helper, err) == 0)
+	if (finish(job, err) == 0)
 		return 0;
-	sandbox_kill(&helper->sandbox);
+	sandbox_kill(&job->sandbox);
 
-	const char *text = read_output(helper->output);
+	const char *text = read_output(job->output);
 	strings lines = text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
 
 	/* They are among its progress, which it writes over and over. */
@@ -151,15 +195,15 @@ int errand_await_checkout(struct helper *helper, struct error *err)
 	return complaints.count ? fail_advising(err, "%s", text_join(complaints, "; ")) : -1;
 }
 
-int errand_pack(const struct errand *errand, const struct state *state, int pack, json_t **manifest,
-		struct error *err)
+int git_job_pack(const struct git_order *order, const struct state *state, int pack,
+		 json_t **manifest, struct error *err)
 {
-	autodismiss struct helper helper = HELPER_NONE;
+	autoendjob struct git_job job = GIT_JOB_NONE;
 
-	TRY(errand_begin(errand, state, pack, &helper, err));
-	TRY(finish(&helper, err));
+	TRY(git_job_begin(order, state, pack, &job, err));
+	TRY(finish(&job, err));
 
-	const char *text = read_output(helper.output);
+	const char *text = read_output(job.output);
 
 	*manifest = text ? json_loads(text, 0, NULL) : NULL;
 	return 0;

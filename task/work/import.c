@@ -48,29 +48,31 @@ static bool has_files(const struct worktree *part)
 	return text && text_ends_with(text_trim(text), pool_format(INNER_GIT "%s", part->module));
 }
 
-static struct errand errand_for(const struct task *task, const struct worktree *worktree,
-				const struct worktree *part, const struct homecoming *home)
+static struct git_order order_for(const struct task *task, const struct worktree *worktree,
+				  const struct worktree *part, const struct homecoming *home)
 {
 	const char *ended = json_get_text(task->facts, "ended");
-	struct errand errand = { part, .without_files = !has_files(part),
-				 .previous_is_merged = refs_is_merged(part, part->previous) };
+	struct git_order order = { .kind = GIT_JOB_PACK,
+				   .worktree = part,
+				   .without_files = !has_files(part),
+				   .previous_is_merged = refs_is_merged(part, part->previous) };
 
-	if (!ended || !clock_from_stamp(ended, &errand.ended))
-		errand.ended = clock_calendar();
+	if (!ended || !clock_from_stamp(ended, &order.ended))
+		order.ended = clock_calendar();
 	FOR_EACH (inner, worktree->submodules) {
 		const char *commit = home->parts.items[inner->number].commit;
 
 		if (commit && path_beneath(inner->place, part->place) && has_files(inner))
-			APPEND(errand.links,
+			APPEND(order.links,
 			       (struct saved_link){ path_below(inner->place, part->place) + 1,
 						    commit });
 		if (path_beneath(inner->module, part->module) &&
 		    !home->parts.items[inner->number].left_behind)
-			APPEND(errand.modules, path_below(inner->module, part->module));
+			APPEND(order.modules, path_below(inner->module, part->module));
 	}
 	if (!is_gone(path_join(task->path, TASK_HOME)))
-		errand.home = json_get_bytes(task->facts, "home");
-	return errand;
+		order.home = json_get_bytes(task->facts, "home");
+	return order;
 }
 
 /* What the journal says of that part's branch: an object with "ref" and "commit", or NULL. */
@@ -130,7 +132,7 @@ static const char *git_dir_in_folder(const struct worktree *part)
 	return pool_format("git%s", part->module);
 }
 
-static int bring_part(const struct task *task, struct errand errand, struct worktree *part,
+static int bring_part(const struct task *task, struct git_order order, struct worktree *part,
 		      struct homecoming *home, struct error *err)
 {
 	struct saved_work *saved = &home->parts.items[part->number];
@@ -150,8 +152,8 @@ static int bring_part(const struct task *task, struct errand errand, struct work
 	if (pack < 0)
 		return fail_errno(err, "cannot make a file in %s", task->path);
 	TRY(worktree_check_source(part, err));
-	errand.worktree = part;
-	TRY(errand_pack(&errand, task->state, pack, &manifest, err));
+	order.worktree = part;
+	TRY(git_job_pack(&order, task->state, pack, &manifest, err));
 
 	/* Before any ref names them. */
 	int lfs = lfs_bring_home(part, &of_lfs);
@@ -177,13 +179,13 @@ int homecoming_of(const struct task *task, const struct worktree *worktree, stru
 		APPEND(home->parts, (struct saved_work){ 0 });
 	for (size_t number = home->parts.count; number-- > 0;) {
 		const struct worktree *part = worktree_part(worktree, number);
-		const struct errand errand = errand_for(task, worktree, part, home);
+		const struct git_order order = order_for(task, worktree, part, home);
 		struct saved_work *saved = &home->parts.items[number];
 		struct worktree negotiated = *part;
 		int result;
 
 		do
-			result = bring_part(task, errand, &negotiated, home, err);
+			result = bring_part(task, order, &negotiated, home, err);
 		while (result == IMPORT_AGAIN);
 		if (result < 0 && number == 0)
 			return -1;

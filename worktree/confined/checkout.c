@@ -1,4 +1,4 @@
-#include "worktree/confined/confined.h"
+#include "worktree/confined/jobs.h"
 
 #include "base/files.h"
 #include "base/path.h"
@@ -165,7 +165,7 @@ static int refresh(const struct worktree *worktree, struct error *err)
 		       : 0;
 }
 
-int confined_check_out(const struct errand *errand, struct error *err)
+int confined_check_out(const struct git_order *order, struct error *err)
 {
 	strings filters;
 
@@ -174,17 +174,16 @@ int confined_check_out(const struct errand *errand, struct error *err)
 		return fail_errno(err, "cannot set git's variables");
 	TRY(held_back_filters(&filters, err));
 	TRY(override_settings(checkout_settings(filters), err));
-	if (errand->revisits) {
-		TRY(take_out_unfilterable(errand->carried, err));
-		return refresh(errand->worktree, err);
+	if (order->kind == GIT_JOB_REFRESH) {
+		TRY(take_out_unfilterable(order->carried, err));
+		return refresh(order->worktree, err);
 	}
-	if (errand->worktree->base && !errand->without_files) {
+	if (order->worktree->base && !order->without_files) {
 		TRY(read_tree(err));
 		TRY(smudge(err));
 	}
-	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), errand->staged,
-			      err));
-	if (make_folders(pool_format(INNER_WORK "%s", errand->subfolder), 0755) < 0)
-		return fail_errno(err, "cannot make the folder .%s to start in", errand->subfolder);
-	return overlook(errand->worktree, errand->hidden, err);
+	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), order->staged, err));
+	if (make_folders(pool_format(INNER_WORK "%s", order->subfolder), 0755) < 0)
+		return fail_errno(err, "cannot make the folder .%s to start in", order->subfolder);
+	return overlook(order->worktree, order->hidden, err);
 }

@@ -174,9 +174,9 @@ int checkout_enter(struct checkout *checkout, const struct worktree *worktree, s
 		       : 0;
 }
 
-const char *checkout_path_here(const char *path, const struct errand *errand)
+const char *checkout_path_here(const char *path, const struct git_order *order)
 {
-	const struct worktree *worktree = errand->worktree;
+	const struct worktree *worktree = order->worktree;
 	const char *top = worktree->source.top;
 	const char *here =
 		path_moved(path, pool_format(INNER_GIT "%s", worktree->module), INNER_GIT);
@@ -184,44 +184,44 @@ const char *checkout_path_here(const char *path, const struct errand *errand)
 	if (!here && worktree->in_place)
 		here = path_moved(path, path_join(top, ".git"), INNER_GIT);
 	if (!here && path_within(path, top))
-		here = errand->without_files ? NULL : path_moved(path, top, INNER_WORK);
-	else if (!here && errand->home)
-		here = path_moved(path, errand->home, INNER_HOME);
+		here = order->without_files ? NULL : path_moved(path, top, INNER_WORK);
+	else if (!here && order->home)
+		here = path_moved(path, order->home, INNER_HOME);
 	return here;
 }
 
 /* NULL unless the job has that very folder, and not a link to another. */
-static const char *seen_here(const char *path, const struct errand *errand)
+static const char *seen_here(const char *path, const struct git_order *order)
 {
-	const char *here = checkout_path_here(path, errand);
+	const char *here = checkout_path_here(path, order);
 	const char *real = here ? path_resolve(here) : NULL;
 
 	return real && text_equal(real, here) ? here : NULL;
 }
 
 /* To give a relative path its meaning. */
-static const char *as_the_task_saw(const char *path, const struct errand *errand)
+static const char *as_the_task_saw(const char *path, const struct git_order *order)
 {
-	const struct worktree *worktree = errand->worktree;
+	const struct worktree *worktree = order->worktree;
 
 	if (path_within(path, INNER_GIT))
 		return path_moved(path, INNER_GIT, pool_format(INNER_GIT "%s", worktree->module));
-	if (errand->home && path_within(path, INNER_HOME))
-		return path_moved(path, INNER_HOME, errand->home);
+	if (order->home && path_within(path, INNER_HOME))
+		return path_moved(path, INNER_HOME, order->home);
 	return path_within(path, INNER_WORK) ? path_moved(path, INNER_WORK, worktree->source.top)
 					     : path;
 }
 
-static const char *follow(const char *path, const char *from, const struct errand *errand)
+static const char *follow(const char *path, const char *from, const struct git_order *order)
 {
-	return path ? seen_here(path_tidy(path, as_the_task_saw(from, errand)), errand) : NULL;
+	return path ? seen_here(path_tidy(path, as_the_task_saw(from, order)), order) : NULL;
 }
 
-bool checkout_at(const char *folder, const struct errand *errand, struct checkout *checkout)
+bool checkout_at(const char *folder, const struct git_order *order, struct checkout *checkout)
 {
 	const char *pointer = first_line(folder, ".git");
 	const char *git_dir =
-		follow(pointer ? text_after(pointer, "gitdir: ") : ".git", folder, errand);
+		follow(pointer ? text_after(pointer, "gitdir: ") : ".git", folder, order);
 
 	if (!git_dir || !exists(git_dir, "HEAD"))
 		return false;
@@ -231,21 +231,21 @@ bool checkout_at(const char *folder, const struct errand *errand, struct checkou
 	*checkout = (struct checkout){ .folder = folder,
 				       .git_dir = git_dir,
 				       .common_dir =
-					       common ? follow(common, git_dir, errand) : git_dir };
+					       common ? follow(common, git_dir, order) : git_dir };
 	return checkout->common_dir && exists(checkout->common_dir, "objects");
 }
 
-struct checkout checkout_of_worktree(const char *git_dir, const struct errand *errand,
+struct checkout checkout_of_worktree(const char *git_dir, const struct git_order *order,
 				     const char **named)
 {
 	const char *pointer = first_line(git_dir, "gitdir");
 	struct checkout found;
 
-	*named = pointer ? path_parent(path_tidy(pointer, as_the_task_saw(git_dir, errand))) : NULL;
+	*named = pointer ? path_parent(path_tidy(pointer, as_the_task_saw(git_dir, order))) : NULL;
 
-	const char *folder = *named ? seen_here(*named, errand) : NULL;
+	const char *folder = *named ? seen_here(*named, order) : NULL;
 	bool is_there = folder && !text_equal(folder, INNER_WORK) &&
-			checkout_at(folder, errand, &found) && text_equal(found.git_dir, git_dir);
+			checkout_at(folder, order, &found) && text_equal(found.git_dir, git_dir);
 
 	return (struct checkout){ .folder = is_there ? folder : NULL,
 				  .git_dir = git_dir,

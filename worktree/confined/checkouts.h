@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "worktree/confined/confined.h"
+#include "worktree/confined/order.h"
 
 /* Who else answers for a checkout's files. */
 enum checkout_place {
@@ -40,9 +40,9 @@ int checkout_enter(struct checkout *checkout, const struct worktree *worktree, s
 const char *checkout_branch(const struct checkout *checkout);
 
 /* Where the job would have what the task knew as `path`; NULL for a place that it lacks. */
-const char *checkout_path_here(const char *path, const struct errand *errand);
+const char *checkout_path_here(const char *path, const struct git_order *order);
 /* Fills in the git directories of `folder`; false if its .git leads to no repository. */
-bool checkout_at(const char *folder, const struct errand *errand, struct checkout *checkout);
+bool checkout_at(const char *folder, const struct git_order *order, struct checkout *checkout);
 /* The same from the other end, for one of INNER_GIT/worktrees. `named` is where the task had it. */
-struct checkout checkout_of_worktree(const char *git_dir, const struct errand *errand,
+struct checkout checkout_of_worktree(const char *git_dir, const struct git_order *order,
 				     const char **named);

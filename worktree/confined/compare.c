@@ -73,7 +73,7 @@ static bool meet_repository(struct packing *packing, const char *folder, enum ch
 {
 	struct checkout nested;
 
-	if (!checkout_at(folder, packing->errand, &nested))
+	if (!checkout_at(folder, packing->order, &nested))
 		return false;
 	nested.place = place;
 	APPEND(packing->nested, nested);

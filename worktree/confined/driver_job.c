@@ -1,4 +1,4 @@
-#include "worktree/confined/driver_job.h"
+#include "worktree/confined/jobs.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
@@ -16,6 +16,7 @@ enum { FAILED = 1 };
 
 /* A long-running filter. */
 struct server {
+	const char *command;
 	pid_t pid; /* 0 while there is none */
 	int to;
 	int from;
@@ -49,9 +50,9 @@ static const char *placeholder(const struct question *question, size_t number, c
 	return NULL;
 }
 
-static const char *expand(const struct question *question, size_t number)
+static const char *expand(const char *command, const struct question *question, size_t number)
 {
-	const char *rest = question->driver->commands[question->action];
+	const char *rest = command;
 	strings pieces = { 0 };
 
 	for (const char *sign; (sign = strchr(rest, '%'));) {
@@ -85,7 +86,7 @@ static int run(const char *command, int input, int output, int errors)
 	return child < 0 ? -1 : process_wait(child);
 }
 
-static int start_server(struct server *server, const char *command)
+static int start_server(struct server *server)
 {
 	int requests[2];
 	int replies[2];
@@ -99,7 +100,7 @@ static int start_server(struct server *server, const char *command)
 	if (pipe2(replies, O_CLOEXEC) < 0)
 		return -1;
 	server->from = replies[0];
-	server->pid = start(command, input, replies[1], server->errors);
+	server->pid = start(server->command, input, replies[1], server->errors);
 	close(replies[1]);
 	close_fd(&input);
 	server->capabilities = (strings){ 0 };
@@ -117,7 +118,7 @@ static int ask_server(struct server *server, const struct question *question, in
 	strings lines = { 0 };
 
 	if (!server->pid)
-		TRY(start_server(server, question->driver->commands[question->action]));
+		TRY(start_server(server));
 	if (!strings_contain(server->capabilities, pool_format("capability=%s", action)))
 		return run("cat", input, output, server->errors);
 	TRY(packets_send_lines(server->to, ARGUMENTS(pool_format("command=%s", action),
@@ -151,8 +152,9 @@ static void end_server(struct server *server, int errors)
 	lseek(server->errors, 0, SEEK_SET);
 }
 
-static int answer(struct server *server, const struct question *question, size_t number)
+static int answer(struct server *server, const struct git_order *order, size_t number)
 {
+	const struct question *question = &order->asked.items[number];
 	bool merges = question->action == ACTION_MERGE;
 	autoclose int errors = open(pool_format(INNER_DRIVER_FILES "/%zu.err", number),
 				    O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -163,8 +165,8 @@ static int answer(struct server *server, const struct question *question, size_t
 
 	if (errors < 0 || input < 0 || output < 0)
 		return -1;
-	if (!question->driver->is_process)
-		return run(expand(question, number), input, output, errors);
+	if (!order->is_process)
+		return run(expand(order->command, question, number), input, output, errors);
 	if (ask_server(server, question, input, output) == 0)
 		return 0;
 	end_server(server, errors);
@@ -182,26 +184,27 @@ static int watch_refs(void)
 	return take_fd(&watch);
 }
 
-int driver_job_main(const void *asked, int outcomes)
+int confined_run_driver(const struct git_order *order, int outcomes, struct error *err)
 {
-	const questions *all = asked;
 	autoclose int watch = watch_refs();
 	autoclose int errors = open_memory_file("", 0);
-	struct server server = { .to = -1, .from = -1, .errors = errors };
+	struct server server = {
+		.command = order->command, .to = -1, .from = -1, .errors = errors
+	};
 
-	if (errors < 0 || fcntl(outcomes, F_SETFD, FD_CLOEXEC) < 0)
-		return FAILED;
+	if (errors < 0)
+		return fail_errno(err, "cannot make a file in memory");
 	signal(SIGPIPE, SIG_IGN);
-	for (size_t number = 0; number < all->count; number++) {
+	for (size_t number = 0; number < order->asked.count; number++) {
 		struct driver_outcome outcome = {
-			.status = (uint8_t)answer(&server, &all->items[number], number),
+			.status = (uint8_t)answer(&server, order, number),
 		};
 
 		outcome.sought_history =
 			watch < 0 ||
 			poll(&(struct pollfd){ .fd = watch, .events = POLLIN }, 1, 0) != 0;
 		if (write_all(outcomes, &outcome, sizeof outcome) < 0)
-			return FAILED;
+			return fail_errno(err, "cannot tell what the driver did");
 	}
 	return 0;
 }

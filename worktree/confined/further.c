@@ -16,7 +16,7 @@ enum { WORKTREES_MOST = 500 };
 static void note_missing(struct packing *packing, const char *named)
 {
 	const struct repository *source = &packing->worktree->source;
-	const char *here = checkout_path_here(named, packing->errand);
+	const char *here = checkout_path_here(named, packing->order);
 
 	/* What is there now must not pass for a tool's state. A checkout is compared anyway. */
 	if (here && path_beneath(here, INNER_HOME) && !tree_is_hollow(AT_FDCWD, here))
@@ -37,7 +37,7 @@ checkout_list further_find(struct packing *packing)
 	FOR_EACH (name, names) {
 		const char *git_dir = path_join(INNER_GIT "/worktrees", *name);
 		const char *named;
-		struct checkout worktree = checkout_of_worktree(git_dir, packing->errand, &named);
+		struct checkout worktree = checkout_of_worktree(git_dir, packing->order, &named);
 
 		if (access(path_join(git_dir, "HEAD"), F_OK) < 0)
 			continue;

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "worktree/confined/confined.h"
+#include "worktree/confined/order.h"
 
 #include <stdlib.h>
 

@@ -163,11 +163,11 @@ static bool has_versions_of_its_own(const char *staged, const char *parent, cons
 }
 
 /* Returns 1 if the folder is a submodule whose work is home, and records where that is. */
-static int record_link(const struct errand *errand, const char *folder, struct error *err)
+static int record_link(const struct git_order *order, const char *folder, struct error *err)
 {
-	const char *base = errand->worktree->base;
+	const char *base = order->worktree->base;
 
-	FOR_EACH (link, errand->links) {
+	FOR_EACH (link, order->links) {
 		if (!text_equal(folder, pool_format("%s/", link->path)))
 			continue;
 
@@ -194,7 +194,7 @@ static int settle_links(const struct packing *packing, const struct checkout *ch
 	strings nested = { 0 };
 
 	FOR_EACH (folder, links) {
-		int is_saved = checkout->is_main ? record_link(packing->errand, *folder, err) : 0;
+		int is_saved = checkout->is_main ? record_link(packing->order, *folder, err) : 0;
 
 		TRY(is_saved);
 		if (is_saved || are_declared || is_apart(packing, checkout, *folder))

@@ -256,7 +256,7 @@ static void add_its_worktrees(struct packing *packing, const char *common_dir)
 	FOR_EACH (name, names) {
 		const char *named;
 		struct checkout worktree =
-			checkout_of_worktree(path_join(folder, *name), packing->errand, &named);
+			checkout_of_worktree(path_join(folder, *name), packing->order, &named);
 
 		if (!worktree.folder || !text_after(worktree.folder, INNER_HOME "/."))
 			continue;
@@ -319,11 +319,11 @@ static void give_up(struct packing *packing, const struct checkout *nested, cons
 }
 
 /* Its objects are not here. Its own job saves those of its worktrees that are in the home. */
-static bool is_of_submodule(const struct checkout *nested, const struct errand *errand)
+static bool is_of_submodule(const struct checkout *nested, const struct git_order *order)
 {
 	const char *module = path_below(nested->common_dir, INNER_GIT);
 
-	return module && is_among(errand->modules, module);
+	return module && is_among(order->modules, module);
 }
 
 static void take(struct nesting *nesting, struct checkout nested)
@@ -333,7 +333,7 @@ static void take(struct nesting *nesting, struct checkout nested)
 
 	if (is_among(nesting->folders, nested.folder))
 		return;
-	if (is_of_submodule(&nested, packing->errand)) {
+	if (is_of_submodule(&nested, packing->order)) {
 		if (!path_within(nested.folder, INNER_HOME))
 			left_unsaved(&packing->left, nested.folder, "a submodule in a new place");
 	} else if (nesting->folders.count >= NESTED_MOST) {

@@ -1,4 +1,4 @@
-#include "worktree/confined/confined.h"
+#include "worktree/confined/jobs.h"
 
 #include "base/files.h"
 #include "base/path.h"
@@ -35,7 +35,7 @@ static bool is_saved_already(const struct packing *packing, const char *tree)
 
 static int commit_leftovers(struct packing *packing, const struct checkout *own, struct error *err)
 {
-	const struct errand *errand = packing->errand;
+	const struct git_order *order = packing->order;
 	const char *parent = packing->parent;
 	struct leftovers leftovers;
 	const char *staged;
@@ -49,7 +49,7 @@ static int commit_leftovers(struct packing *packing, const struct checkout *own,
 
 	const char *unchanged = parent ? confined_git_object(parent, "tree")
 				       : changes_empty_tree(&packing->worktree->source);
-	const char *merged = errand->previous_is_merged ? packing->worktree->previous : NULL;
+	const char *merged = order->previous_is_merged ? packing->worktree->previous : NULL;
 
 	if (merged && parent &&
 	    confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", merged, parent), NULL, err) ==
@@ -157,16 +157,16 @@ static int print_manifest(const struct packing *packing, struct error *err)
 
 static int begin(struct packing *packing, struct checkout *own, struct error *err)
 {
-	const struct errand *errand = packing->errand;
+	const struct git_order *order = packing->order;
 
-	TRY(confined_git_set_date(errand->ended / 1000, err));
+	TRY(confined_git_set_date(order->ended / 1000, err));
 	/* The task may have deleted these. If they cannot be made, git will say so. */
 	make_folders(INNER_GIT "/objects", 0755);
 	make_folders(INNER_GIT "/refs", 0755);
 	make_folders(INNER_GIT "/lfs", 0755);
 	confined_git_clear_unfinished();
 	strings_extend(&own->excluded, packing->apart.items);
-	FOR_EACH (link, errand->links)
+	FOR_EACH (link, order->links)
 		APPEND(packing->apart, path_join(INNER_WORK, link->path));
 	strings_sort_unique(&packing->apart);
 	APPEND(packing->git_dirs, INNER_GIT);
@@ -186,22 +186,22 @@ static void sort_git_dirs(struct packing *packing)
 	strings apart = { 0 };
 
 	strings_extend(&apart, packing->git_dirs.items);
-	FOR_EACH (module, packing->errand->modules)
+	FOR_EACH (module, packing->order->modules)
 		APPEND(apart, pool_format(INNER_GIT "%s", *module));
 	strings_sort_unique(&apart);
 	FOR_EACH (git_dir, packing->git_dirs)
 		git_dir_sort(*git_dir, apart, &packing->left);
 }
 
-int confined_pack(const struct errand *errand, int pack, struct error *err)
+int confined_pack(const struct git_order *order, int pack, struct error *err)
 {
-	const struct worktree *worktree = errand->worktree;
+	const struct worktree *worktree = order->worktree;
 	json_auto_t *refs = json_object();
 	json_auto_t *objects = json_object();
 	struct packing packing = {
-		.errand = errand, .worktree = worktree, .refs = refs, .objects = objects
+		.order = order, .worktree = worktree, .refs = refs, .objects = objects
 	};
-	struct checkout own = { .folder = errand->without_files ? NULL : INNER_WORK,
+	struct checkout own = { .folder = order->without_files ? NULL : INNER_WORK,
 				.git_dir = INNER_GIT,
 				.common_dir = INNER_GIT,
 				.is_main = true };
@@ -220,7 +220,7 @@ int confined_pack(const struct errand *errand, int pack, struct error *err)
 	further_save(&packing, further);
 	nested_save(&packing);
 	TRY(checkout_enter(&own, worktree, err));
-	TRY(confined_git_set_date(errand->ended / 1000, err));
+	TRY(confined_git_set_date(order->ended / 1000, err));
 	if (packing.has_too_many_refs)
 		left_unsaved(&packing.left, INNER_GIT,
 			     pool_format("refs beyond the first %d", SIDE_REFS_MOST));

@@ -6,9 +6,9 @@
 
 enum { SIDE_REFS_MOST = 1000 };
 
-/* A further worktree or a nested repository has one of its own for a while, with no errand. */
+/* A further worktree or a nested repository has one of its own for a while, with no order. */
 struct packing {
-	const struct errand *errand;
+	const struct git_order *order;
 	const struct worktree *worktree;
 	const char *parent; /* the commit that the task ended on */
 	const char *head;

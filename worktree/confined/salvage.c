@@ -46,7 +46,7 @@ static void note_left_out(struct salvage *work, const char *path, const char *wh
 {
 	bool is_unfiltered = strings_contain(work->trial->unfiltered.paths, path);
 
-	if (!work->packing->errand->without_files)
+	if (!work->packing->order->without_files)
 		left_unsaved(&work->packing->left,
 			     path[0] ? path_join(INNER_WORK, path) : INNER_WORK,
 			     is_unfiltered ? "it did not go through its git filter"

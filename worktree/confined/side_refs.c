@@ -74,7 +74,7 @@ static bool is_followed(const struct packing *packing, const char *name, const c
 	const char *first = packing->worktree->in_place ? packing->worktree->head_ref : NULL;
 	const char *ref = pool_format("refs/%s", name);
 
-	if (!packing->errand)
+	if (!packing->order)
 		return false;
 	return (first && text_equal(ref, first)) || (packing->on && text_equal(ref, packing->on)) ||
 	       (text_equal(name, pool_format("heads/%s", packing->worktree->branch)) &&

@@ -1,0 +1,73 @@
+/*
+ * What cordon asks of cordon-git-job, the program that does the work on a worktree inside a sandbox
+ * of its own, with no network. The worktree is at INNER_WORK, and what git finds there can harm
+ * nothing else. A submodule has a job of its own, in which it appears at the same paths.
+ *
+ * The program knows only its order and the plan's environment. Of a worktree it gets the fields
+ * that order.c names, and the others are zero.
+ */
+#pragma once
+
+#include "worktree/host/replay.h"
+#include "worktree/worktree.h"
+
+#define GIT_JOB_PROGRAM "cordon-git-job"
+
+/* Where the job that packs has the task's home. It is never that job's HOME. */
+#define INNER_HOME INNER_RUNTIME "/task-home"
+
+/* The inputs of question N are N.0 to N.2. Its result is N.1, and its standard error N.err. */
+#define INNER_DRIVER_FILES INNER_RUNTIME "/files"
+
+enum { GIT_JOB_ORDER_FD = 3, GIT_JOB_RESULT_FD = 4 };
+
+enum git_job_kind {
+	/* Standard output gets git's account of its progress. */
+	GIT_JOB_CHECKOUT,
+	/*
+	 * The files are there, and the index is to learn their new times. Standard output gets the
+	 * `carried` paths that were taken out again, each ended by a NUL.
+	 */
+	GIT_JOB_REFRESH,
+	/* The result is a pack, and standard output gets its manifest: see jobs.h. */
+	GIT_JOB_PACK,
+	/* Runs a filter or merge driver. The result has a driver_outcome for each question. */
+	GIT_JOB_DRIVER,
+	GIT_JOB_KINDS,
+};
+
+struct driver_outcome {
+	uint8_t status;
+	uint8_t sought_history; /* by then; it finds none, and may not notice */
+};
+
+/* A submodule whose work is home already. */
+struct saved_link {
+	const char *path;
+	const char *commit;
+};
+
+struct git_order {
+	enum git_job_kind kind;
+	const struct worktree *worktree; /* for all but a driver */
+	bool without_files;		 /* in place, or a submodule that is not checked out */
+
+	const char *subfolder; /* to check out: "" or "/a/b", made if the commit lacks it */
+	strings hidden;	       /* host paths; git is not to take their covers for changes */
+	strings staged;	       /* as "MODE OBJECT\tPATH" */
+	strings carried;       /* to refresh: the files that stay only if their filter works */
+
+	int64_t ended; /* the date of what is committed, so that packing again gives the same */
+	LIST(struct saved_link) links;
+	strings modules;  /* below INNER_GIT: the git directories of the submodules that are home */
+	const char *home; /* where the task had its home; NULL if none was kept */
+	bool previous_is_merged; /* so it stays in the history, or a second merge would conflict */
+
+	const char *command; /* of the driver */
+	bool is_process;     /* it speaks git's protocol for long-running filters */
+	questions asked;     /* with only their action, path and labels */
+};
+
+/* Returns a sealed file, or -1. */
+int git_order_write(const struct git_order *order, struct error *err);
+int git_order_read(int file, struct git_order *order, struct error *err);
