@@ -40,7 +40,7 @@ step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $
 
 # Every program takes what it needs of these from one archive.
 MODULES := base common launcher mounts netns probes seccomp \
-	$(shell find cli policy reaper store task worktree -type d) helpers/proxy helpers/resolver
+	$(shell find cli policy reaper store task worktree -type d) helpers/git_job helpers/proxy helpers/resolver
 FILTER_SOURCES := seccomp/compile.c seccomp/rules.c
 PROBE_SOURCES := $(addprefix cli/probe/,standalone.c foreign.c) $(wildcard probes/*.c) \
 	$(addprefix base/,channel.c clock.c error.c files.c host.c path.c pool.c process.c rule.c say.c text.c \
@@ -68,7 +68,7 @@ GENERATED := $(BUILD)/filters.inc $(BUILD)/version.inc
 .PHONY: all clean demo bench compatibility scorecard size FORCE
 .DELETE_ON_ERROR:
 
-PROGRAMS := cordon cordon-broker cordon-probe cordon-unpack
+PROGRAMS := cordon cordon-broker cordon-git-job cordon-probe cordon-unpack
 
 all: $(PROGRAMS:%=$(BUILD)/%)
 
@@ -94,6 +94,9 @@ $(BUILD)/static/%.o: %.c Makefile | $(GENERATED)
 
 $(PARTS): $(filter-out %/main.o,$(OBJECTS))
 	$(call step,AR,$@)rm -f $@ && $(AR) qcsT $@ $^
+
+$(BUILD)/cordon-git-job: $(BUILD)/helpers/git_job/main.o $(PARTS)
+	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/cordon: $(BUILD)/cli/main.o $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)

@@ -191,18 +191,19 @@ int program_hold(const char *name, struct error *err)
 	struct held {
 		const char *name;
 		int file;
+		pid_t holder; /* a fork, such as a detached supervisor, has closed the file */
 	};
 	static LIST(struct held) programs;
 
 	FOR_EACH (program, programs)
-		if (text_equal(program->name, name))
+		if (text_equal(program->name, name) && program->holder == getpid())
 			return program->file;
 
 	const char *path = program_beside(name, err);
 	int file = path && access(path, X_OK) == 0 ? open(path, O_PATH | O_CLOEXEC) : -1;
 
 	if (file >= 0) {
-		APPEND(programs, (struct held){ name, file });
+		APPEND(programs, (struct held){ name, file, getpid() });
 		return file;
 	}
 	if (path)

@@ -24,6 +24,8 @@ static int shed_descriptors(const struct plan *plan, const struct job *job, int 
 
 	APPEND(kept, control);
 	APPEND(kept, job->extra);
+	APPEND(kept, job->program);
+	APPEND(kept, job->order);
 	APPEND(kept, job->handover);
 	APPEND(kept, job->pty ? job->pty->channel : -1);
 	FOR_EACH (step, plan->mounts.steps)

@@ -21,7 +21,7 @@ static _Noreturn void run_job(const struct plan *plan, const struct job *job, in
 
 	/* A process group of its own, for signals to reach as they would from a terminal. */
 	if (pty_begin_job(terminal) < 0 || channel_send(control, &none, sizeof none) < 0 ||
-	    process_close_others(&job->extra, 1) < 0)
+	    process_close_others((int[]){ job->extra, job->program, job->order }, 3) < 0)
 		_exit(STATUS_FAILED);
 	signals_reset();
 	environ = (char **)plan->environment.items;

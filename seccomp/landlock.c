@@ -65,6 +65,20 @@ static int grant(int ruleset, const char *path, uint64_t access, struct error *e
 	return 0;
 }
 
+static int grant_program(int ruleset, int program, struct error *err)
+{
+	const struct landlock_path_beneath_attr rule = { .allowed_access =
+								 LANDLOCK_ACCESS_FS_EXECUTE,
+							 .parent_fd = program };
+
+	/* EBADFD is for a file in memory, which needs no rule. */
+	if (program &&
+	    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0 &&
+	    errno != EBADFD)
+		return fail_errno(err, "cannot add a Landlock rule for the job's program");
+	return 0;
+}
+
 static long find_version(void)
 {
 	return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
@@ -103,6 +117,7 @@ int landlock_restrict(const struct landlock_grants *grants, struct error *err)
 		return fail_errno(err, "cannot create a Landlock ruleset");
 	/* All but cordon's own file, which /proc/self/exe reaches on the host's writable mount. */
 	TRY(grant(ruleset, "/", LANDLOCK_ACCESS_FS_EXECUTE, err));
+	TRY(grant_program(ruleset, grants->program, err));
 	FOR_EACH (path, grants->writable)
 		TRY(grant(ruleset, *path,
 			  handled.files & (ACCESS_CHANGE_FILE | ACCESS_CHANGE_FOLDER), err));

@@ -12,6 +12,7 @@
 struct landlock_grants {
 	strings writable;
 	strings sockets; /* host sockets that were shared by name */
+	int program;	 /* an open file that may be executed, wherever it lies; or 0 */
 };
 
 /* From this version on, it refuses Unix sockets that were bound outside. */

@@ -22,7 +22,9 @@ struct job {
 	int (*main)(const void *context, int extra);
 	const void *context;
 	int streams[3];
-	int extra;	 /* one more descriptor for `main`, or -1 */
+	int extra;   /* one more descriptor for `main`, or -1 */
+	int program; /* and two for a `main` that executes a git job, or 0 */
+	int order;
 	int handover;	 /* on which the network is handed over (see netns.h), or -1 */
 	bool shows_view; /* on `extra`, first of all (see cover_watch.h) */
 	bool execs;	 /* `main` execs or ends as soon as the supervisor has spoken or is gone */

@@ -140,6 +140,7 @@ FUZZED += $(patsubst %,task/secrets/%.c,brokerage)
 FUZZED += $(patsubst %,task/terminal/%.c,escapes output screen screen_filter)
 FUZZED += $(patsubst %,task/work/%.c,fates in_place inventory)
 FUZZED += $(patsubst %,worktree/%.c,worktree)
+FUZZED += worktree/confined/order.c
 FUZZED += $(patsubst %,worktree/host/%.c,durable fact hooks import negotiation packets plain_config quarantine refs replaced_refs repository stores)
 FUZZED += $(patsubst %,worktree/in_place/%.c,conflicts listings operation operation_check)
 FUZZ_WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/fuzz/*.c)

@@ -403,18 +403,18 @@ bool plan_reaches_into(const struct plan *plan, const char *folder)
 	return leads_into(&plan->mounts, plan->directory, folder);
 }
 
-int plan_helper(const struct errand *errand, const struct state *state, struct plan *plan,
-		struct error *err)
+int plan_git_job(const struct git_order *order, const struct state *state, struct plan *plan,
+		 struct error *err)
 {
 	struct host_survey host;
 	struct layout layout;
 	struct policy like_task = { 0 };
 	/* A filter can run the task's code, which must see no more here than it did there. */
-	bool has_filters = filters_run_in_job(errand->worktree, &like_task.hidden);
-	const char *top = errand->worktree->source.top;
+	bool has_filters = filters_run_in_job(order->worktree, &like_task.hidden);
+	const char *top = order->worktree->source.top;
 
 	TRY(has_filters ? host_survey_take(&like_task, state,
-					   (struct workspace){ .worktree = errand->worktree }, true,
+					   (struct workspace){ .worktree = order->worktree }, true,
 					   &host, err)
 			: host_survey_take_bare(state, top, &host, err));
 
@@ -425,7 +425,7 @@ int plan_helper(const struct errand *errand, const struct state *state, struct p
 		layout_narrow(&layout, host.installed);
 	layout_know_host(&layout, host.mounts, host.secret.homes);
 	settle_in(plan, &layout, begin(plan, NULL, ""));
-	TRY(workspace_share_with_helper(&layout, errand, err));
+	TRY(workspace_share_with_git_job(&layout, order, err));
 	APPEND(plan->environment, "GIT_CONFIG_NOSYSTEM=1");
 	APPEND(plan->environment, "LC_ALL=C");
 	plan->directory = INNER_WORK;

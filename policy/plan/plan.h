@@ -58,8 +58,8 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 bool plan_reaches_into(const struct plan *plan, const char *folder);
 /* For the processes that check a worktree out and pack it: no grant, and no variable. They have the
  * wide view, for a git that loads its libraries from anywhere. */
-int plan_helper(const struct errand *errand, const struct state *state, struct plan *plan,
-		struct error *err);
+int plan_git_job(const struct git_order *order, const struct state *state, struct plan *plan,
+		 struct error *err);
 
 struct driver_request {
 	const char *top;

@@ -320,19 +320,19 @@ void workspace_enclose(struct layout *layout, struct workspace workspace,
 			protect(&layout->plan, path_join(protection->top, *path));
 }
 
-int workspace_share_with_helper(struct layout *layout, const struct errand *errand,
-				struct error *err)
+int workspace_share_with_git_job(struct layout *layout, const struct git_order *order,
+				 struct error *err)
 {
-	const struct worktree *part = errand->worktree;
+	const struct worktree *part = order->worktree;
 
-	if (errand->without_files)
+	if (order->without_files)
 		mount_plan_add(&layout->plan,
 			       (struct mount_step){ MOUNT_SCRATCH, INNER_WORK, .writable = true,
 						    .mode = 0700 });
 	else
 		TRY(share_checkout(layout, part, INNER_WORK, err));
 	TRY(share(layout, worktree_git_dir(part), INNER_GIT, true, err));
-	if (errand->home)
+	if (order->home)
 		TRY(share(layout, path_join(part->folder, TASK_HOME), INNER_HOME, false, err));
 	TRY(share_objects(layout, part, err));
 	return share(layout, worktree_origin(part), INNER_ORIGIN, false, err);

@@ -3,7 +3,7 @@
 
 #include "policy/plan/layout.h"
 #include "policy/policy.h"
-#include "worktree/confined/confined.h"
+#include "worktree/confined/order.h"
 #include "worktree/in_place/in_place.h"
 
 /* One of the two is set, or neither for --no-workspace. */
@@ -26,5 +26,5 @@ int workspace_share(struct layout *layout, struct workspace workspace, struct er
 void workspace_enclose(struct layout *layout, struct workspace workspace,
 		       const struct policy *policy);
 /* For the processes that check a worktree out and pack it. */
-int workspace_share_with_helper(struct layout *layout, const struct errand *errand,
-				struct error *err);
+int workspace_share_with_git_job(struct layout *layout, const struct git_order *order,
+				 struct error *err);

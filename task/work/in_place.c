@@ -258,11 +258,13 @@ static int keep_annex_out(const struct worktree *part, struct error *err)
 static int set_up_part(const struct worktree *part, strings ignored, strings overlooked,
 		       const struct state *state, struct error *err)
 {
-	const struct errand errand = {
-		.worktree = part, .without_files = true, .subfolder = "", .hidden = overlooked
-	};
+	const struct git_order order = { .kind = GIT_JOB_CHECKOUT,
+					 .worktree = part,
+					 .without_files = true,
+					 .subfolder = "",
+					 .hidden = overlooked };
 	bool overlooks_some = part->snapshot.withheld_filters.count;
-	autodismiss struct helper helper = HELPER_NONE;
+	autoendjob struct git_job job = GIT_JOB_NONE;
 
 	TRY(private_dir_create(part, err));
 	TRY(keep_annex_out(part, err));
@@ -274,8 +276,8 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 		overlooks_some |= path_beneath(*path, part->source.top);
 	if (!overlooks_some)
 		return 0;
-	TRY(errand_begin(&errand, state, -1, &helper, err));
-	return errand_await_checkout(&helper, err);
+	TRY(git_job_begin(&order, state, -1, &job, err));
+	return git_job_await_checkout(&job, err);
 }
 
 /* A mount holds a descriptor until all are made. No more is asked for, as the task inherits it. */

@@ -416,6 +416,7 @@ def test_a_placeholder_in_a_long_padding_stays_as_it_is(ordinary, api):
 def test_without_the_broker_program_nothing_starts(ordinary, api):
     alone = ordinary.mkdir(ordinary.folder / "alone") / "cordon"
     os.link(ordinary.programs / "cordon", alone)
+    os.link(ordinary.programs / "cordon-git-job", alone.with_name("cordon-git-job"))
     result = ordinary.call([alone, "run", "--in-place", "touch", "marker"], status=125)
     assert "install it beside cordon" in result.stderr and not (ordinary.repo / "marker").exists()
     assert "not by hand" in ordinary.call(["cordon-broker"], status=125).stderr

@@ -209,6 +209,7 @@ def test_a_helper_of_cordons_cannot_be_a_link_to_a_tasks_file(user):
     user.task(planting(user, "build", "cordon-unpack"), "--in-place")
     installed = user.mkdir(user.folder / "installed")
     shutil.copy(user.programs / "cordon", installed)
+    shutil.copy(user.programs / "cordon-git-job", installed)
     (installed / "cordon-unpack").symlink_to(user.repo / "build/cordon-unpack")
     first_on_path(user, installed)
     image = busybox().layout(user.folder / "image")

@@ -272,6 +272,7 @@ def test_sigkill_at_each_step_leaves_the_image_whole_or_absent(ordinary):
 
 def test_a_missing_program_is_named_with_the_fix(ordinary):
     alone = shutil.copy(ordinary.programs / "cordon", ordinary.mkdir(ordinary.folder / "alone"))
+    shutil.copy(ordinary.programs / "cordon-git-job", Path(alone).parent)
     bare = {"PATH": str(Path(alone).parent)}
     assert_refused(ordinary, "127.0.0.1:1/app", "apt install skopeo", env=bare)
     assert_refused(ordinary, HALVES.layout(ordinary.folder / "layout"), "install it beside cordon", env=bare)
