@@ -21,7 +21,7 @@
 
 #include <unistd.h>
 
-struct filling {
+struct checking_out {
 	const struct policy *policy;
 	const struct state *state;
 	strings withheld; /* host paths that no copy may bring in */
@@ -29,7 +29,7 @@ struct filling {
 	bool quiet; /* about what was left out */
 };
 
-struct git_terms fill_terms(const struct policy *policy)
+struct git_terms checkout_terms(const struct policy *policy)
 {
 	struct git_terms terms = { .has_image = policy->image.reference != NULL,
 				   .has_secrets = secrets_in_effect(policy).count > 0 };
@@ -39,8 +39,8 @@ struct git_terms fill_terms(const struct policy *policy)
 	return terms;
 }
 
-int fill_survey(struct worktree *worktree, const struct policy *policy, const char *from,
-		struct error *err)
+int checkout_survey(struct worktree *worktree, const struct policy *policy, const char *from,
+		    struct error *err)
 {
 	strings missing = { 0 };
 
@@ -49,7 +49,7 @@ int fill_survey(struct worktree *worktree, const struct policy *policy, const ch
 				 "--dirty=false");
 	worktree->flags = policy->workspace.flags;
 	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;
-	worktree->terms = fill_terms(policy);
+	worktree->terms = checkout_terms(policy);
 	TRY(worktree_survey(worktree, from, err));
 	TRY(submodules_survey(worktree, policy->workspace.dirty, &missing, err));
 	FOR_EACH (path, missing)
@@ -75,16 +75,16 @@ static int link_submodule(const struct worktree *submodule, struct error *err)
 }
 
 /* It is only for a note, so whatever keeps git from telling does not stop the task. */
-static int count_left_out(struct filling *filling, const struct worktree *part, struct error *err)
+static int count_left_out(struct checking_out *work, const struct worktree *part, struct error *err)
 {
-	const struct policy *policy = filling->policy;
+	const struct policy *policy = work->policy;
 	struct dirt found;
 
-	if (policy->workspace.dirty || filling->quiet)
+	if (policy->workspace.dirty || work->quiet)
 		return 0;
-	if (carry_list(part, false, filling->withheld, &found, err) < 0)
+	if (carry_list(part, false, work->withheld, &found, err) < 0)
 		return err->status > STATUS_SIGNAL_BASE ? -1 : 0;
-	filling->left_out += found.count;
+	work->left_out += found.count;
 	return 0;
 }
 
@@ -96,7 +96,7 @@ static const char *start_folder(const struct worktree *part)
 }
 
 /* `refused` gets those of `carried` that were taken out again. */
-static int revisit(const struct filling *filling, const struct worktree *part, strings carried,
+static int revisit(const struct checking_out *work, const struct worktree *part, strings carried,
 		   strings *refused, struct error *err)
 {
 	const struct git_order order = { .kind = GIT_JOB_REFRESH,
@@ -105,7 +105,7 @@ static int revisit(const struct filling *filling, const struct worktree *part, s
 	autoendjob struct git_job job = GIT_JOB_NONE;
 	size_t size = 0;
 
-	TRY(git_job_begin(&order, filling->state, -1, &job, err));
+	TRY(git_job_begin(&order, work->state, -1, &job, err));
 	TRY(git_job_await_checkout(&job, err));
 
 	const char *paths =
@@ -116,12 +116,12 @@ static int revisit(const struct filling *filling, const struct worktree *part, s
 	return 0;
 }
 
-static int fill_part(struct filling *filling, const struct worktree *part, struct error *err)
+static int check_out_part(struct checking_out *work, const struct worktree *part, struct error *err)
 {
 	struct git_order order = { .kind = GIT_JOB_CHECKOUT,
 				   .worktree = part,
 				   .subfolder = start_folder(part),
-				   .hidden = filling->policy->hidden };
+				   .hidden = work->policy->hidden };
 	autoendjob struct git_job job = GIT_JOB_NONE;
 	struct dirt dirt = { 0 };
 
@@ -132,17 +132,17 @@ static int fill_part(struct filling *filling, const struct worktree *part, struc
 	STEP("worktree", has_folder);
 	if (!has_folder)
 		return 0;
-	if (filling->policy->workspace.dirty)
-		STEP("worktree", carry_list(part, true, filling->withheld, &dirt, err));
-	STEP("objects", staged_lend_entries(filling->state, part, dirt.staged, err));
+	if (work->policy->workspace.dirty)
+		STEP("worktree", carry_list(part, true, work->withheld, &dirt, err));
+	STEP("objects", staged_lend_entries(work->state, part, dirt.staged, err));
 	order.staged = dirt.staged;
-	STEP("checkout", git_job_begin(&order, filling->state, -1, &job, err));
-	STEP("worktree", count_left_out(filling, part, err));
+	STEP("checkout", git_job_begin(&order, work->state, -1, &job, err));
+	STEP("worktree", count_left_out(work, part, err));
 	STEP("checkout", git_job_await_checkout(&job, err));
 	STEP("checkout", racy_stamp(part, err));
-	STEP("checkout", carry_dirt(part, &dirt, filling->withheld, err));
+	STEP("checkout", carry_dirt(part, &dirt, work->withheld, err));
 	if (dirt.to_filter.count)
-		STEP("checkout", revisit(filling, part, dirt.to_filter, &dirt.filtered, err));
+		STEP("checkout", revisit(work, part, dirt.to_filter, &dirt.filtered, err));
 	if (dirt.filtered.count)
 		say("--dirty leaves out the files that need a git filter that only the host has, "
 		    "such as %s",
@@ -186,27 +186,27 @@ static strings hidden_in_checkout(const struct worktree *worktree, const struct 
 	return paths;
 }
 
-static int bring_copies(const struct filling *filling, const struct worktree *worktree,
+static int bring_copies(const struct checking_out *work, const struct worktree *worktree,
 			struct error *err)
 {
-	strings copies = filling->policy->workspace.copies;
+	strings copies = work->policy->workspace.copies;
 	struct timespec newest = { 0 };
 
 	if (!copies.count)
 		return 0;
 	FOR_EACH (path, copies)
-		if (carry_path(worktree, *path, filling->withheld, &newest, err) < 0)
+		if (carry_path(worktree, *path, work->withheld, &newest, err) < 0)
 			return fail_within(err, "--copy '%s'", *path);
 	TRY(copies_record(worktree, copies, err));
 	STEP("checkout", file_times_align(worktree, copies, newest, err));
 	FOR_EACH_PART (part, worktree)
 		if (access(path_join(worktree_git_dir(part), "index"), F_OK) == 0)
-			STEP("checkout", revisit(filling, part, (strings){ 0 }, NULL, err));
+			STEP("checkout", revisit(work, part, (strings){ 0 }, NULL, err));
 	return 0;
 }
 
-int fill_hooks(const struct worktree *worktree, const struct policy *policy,
-	       const struct state *state, struct error *err)
+int checkout_hooks(const struct worktree *worktree, const struct policy *policy,
+		   const struct state *state, struct error *err)
 {
 	strings withheld = { 0 };
 
@@ -220,10 +220,10 @@ int fill_hooks(const struct worktree *worktree, const struct policy *policy,
 	return source_hooks_prepare(worktree, policy->workspace.hooks, withheld, err);
 }
 
-int fill_worktree(const struct worktree *worktree, const struct policy *policy, bool quiet,
-		  const struct state *state, struct error *err)
+int checkout_worktree(const struct worktree *worktree, const struct policy *policy, bool quiet,
+		      const struct state *state, struct error *err)
 {
-	struct filling filling = { policy, state, .quiet = quiet };
+	struct checking_out work = { policy, state, .quiet = quiet };
 
 	compact_backlog(worktree);
 	STEP("objects", view_make(state, worktree, err));
@@ -231,19 +231,18 @@ int fill_worktree(const struct worktree *worktree, const struct policy *policy, 
 
 	/* With nothing to copy they only keep paths out of a count, which is not worth a survey. */
 	if (policy->workspace.dirty || policy->workspace.copies.count)
-		STEP("worktree", find_withheld(worktree, policy, state, &filling.withheld, err));
+		STEP("worktree", find_withheld(worktree, policy, state, &work.withheld, err));
 	else
-		filling.withheld = hidden_in_checkout(worktree, state);
+		work.withheld = hidden_in_checkout(worktree, state);
 	STEP("worktree", worktree_pin(worktree, err));
 	FOR_EACH_PART (part, worktree)
-		TRY(fill_part(&filling, part, err));
+		TRY(check_out_part(&work, part, err));
 	progress_percent(-1);
-	TRY(bring_copies(&filling, worktree, err));
-	if (filling.left_out)
+	TRY(bring_copies(&work, worktree, err));
+	if (work.left_out)
 		say("%s left out; --dirty carries %s in",
-		    pool_format("%s %s",
-				text_counted((int64_t)filling.left_out, "uncommitted change"),
-				filling.left_out == 1 ? "was" : "were"),
-		    filling.left_out == 1 ? "it" : "them");
+		    pool_format("%s %s", text_counted((int64_t)work.left_out, "uncommitted change"),
+				work.left_out == 1 ? "was" : "were"),
+		    work.left_out == 1 ? "it" : "them");
 	return 0;
 }

@@ -5,12 +5,12 @@
 #include "policy/policy.h"
 #include "worktree/worktree.h"
 
-struct git_terms fill_terms(const struct policy *policy);
+struct git_terms checkout_terms(const struct policy *policy);
 /* Reads the source and its submodules, and changes nothing. */
-int fill_survey(struct worktree *worktree, const struct policy *policy, const char *from,
-		struct error *err);
-int fill_worktree(const struct worktree *worktree, const struct policy *policy, bool quiet,
-		  const struct state *state, struct error *err);
+int checkout_survey(struct worktree *worktree, const struct policy *policy, const char *from,
+		    struct error *err);
+int checkout_worktree(const struct worktree *worktree, const struct policy *policy, bool quiet,
+		      const struct state *state, struct error *err);
 /* For every run, in place and resumed too. `worktree` is NULL if the task has no git directory. */
-int fill_hooks(const struct worktree *worktree, const struct policy *policy,
-	       const struct state *state, struct error *err);
+int checkout_hooks(const struct worktree *worktree, const struct policy *policy,
+		   const struct state *state, struct error *err);

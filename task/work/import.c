@@ -49,7 +49,7 @@ static bool has_files(const struct worktree *part)
 }
 
 static struct git_order order_for(const struct task *task, const struct worktree *worktree,
-				  const struct worktree *part, const struct homecoming *home)
+				  const struct worktree *part, const struct import *import)
 {
 	const char *ended = json_get_text(task->facts, "ended");
 	struct git_order order = { .kind = GIT_JOB_PACK,
@@ -60,14 +60,14 @@ static struct git_order order_for(const struct task *task, const struct worktree
 	if (!ended || !clock_from_stamp(ended, &order.ended))
 		order.ended = clock_calendar();
 	FOR_EACH (inner, worktree->submodules) {
-		const char *commit = home->parts.items[inner->number].commit;
+		const char *commit = import->parts.items[inner->number].commit;
 
 		if (commit && path_beneath(inner->place, part->place) && has_files(inner))
 			APPEND(order.links,
 			       (struct saved_link){ path_below(inner->place, part->place) + 1,
 						    commit });
 		if (path_beneath(inner->module, part->module) &&
-		    !home->parts.items[inner->number].left_behind)
+		    !import->parts.items[inner->number].left_behind)
 			APPEND(order.modules, path_below(inner->module, part->module));
 	}
 	if (!is_gone(path_join(task->path, TASK_HOME)))
@@ -132,10 +132,10 @@ static const char *git_dir_in_folder(const struct worktree *part)
 	return pool_format("git%s", part->module);
 }
 
-static int bring_part(const struct task *task, struct git_order order, struct worktree *part,
-		      struct homecoming *home, struct error *err)
+static int import_part(const struct task *task, struct git_order order, struct worktree *part,
+		       struct import *import, struct error *err)
 {
-	struct saved_work *saved = &home->parts.items[part->number];
+	struct saved_work *saved = &import->parts.items[part->number];
 	json_auto_t *manifest = NULL;
 	struct error of_lfs;
 
@@ -143,7 +143,7 @@ static int bring_part(const struct task *task, struct git_order order, struct wo
 			      (part->number || !nested_may_be_in_home(task->folder))) ||
 				     is_gone(worktree_git_dir(part))
 			   : part->number && is_gone(worktree_git_dir(part))) {
-		fates_add(home->findings, git_dir_in_folder(part), FATE_SAVED, NULL, false);
+		fates_add(import->findings, git_dir_in_folder(part), FATE_SAVED, NULL, false);
 		return 0;
 	}
 
@@ -157,42 +157,43 @@ static int bring_part(const struct task *task, struct git_order order, struct wo
 
 	/* Before any ref names them. */
 	int lfs = lfs_bring_home(part, &of_lfs);
-	int result = home->attempt == ATTEMPT_FIRST
-			     ? worktree_import(part, pack, manifest, saved, err)
-			     : import_again(task, part, home->attempt, pack, manifest, saved, err);
+	int result =
+		import->attempt == ATTEMPT_FIRST
+			? worktree_import(part, pack, manifest, saved, err)
+			: import_again(task, part, import->attempt, pack, manifest, saved, err);
 
 	if (result != 0)
 		return result;
-	fates_add_all(home->findings, json_object_get(manifest, "left"));
-	strings_extend(&home->outside, json_get_byte_list(manifest, "vanished").items);
+	fates_add_all(import->findings, json_object_get(manifest, "left"));
+	strings_extend(&import->outside, json_get_byte_list(manifest, "vanished").items);
 	if (lfs < 0)
 		saved->left_behind = pool_copy(of_lfs.text);
 	return 0;
 }
 
-int homecoming_of(const struct task *task, const struct worktree *worktree, struct homecoming *home,
-		  struct error *err)
+int import_work(const struct task *task, const struct worktree *worktree, struct import *import,
+		struct error *err)
 {
 	SHOW_PROGRESS("saving the work");
 
 	FOR_EACH_PART (part, worktree)
-		APPEND(home->parts, (struct saved_work){ 0 });
-	for (size_t number = home->parts.count; number-- > 0;) {
+		APPEND(import->parts, (struct saved_work){ 0 });
+	for (size_t number = import->parts.count; number-- > 0;) {
 		const struct worktree *part = worktree_part(worktree, number);
-		const struct git_order order = order_for(task, worktree, part, home);
-		struct saved_work *saved = &home->parts.items[number];
+		const struct git_order order = order_for(task, worktree, part, import);
+		struct saved_work *saved = &import->parts.items[number];
 		struct worktree negotiated = *part;
 		int result;
 
 		do
-			result = bring_part(task, order, &negotiated, home, err);
+			result = import_part(task, order, &negotiated, import, err);
 		while (result == IMPORT_AGAIN);
 		if (result < 0 && number == 0)
 			return -1;
 		if (result < 0)
 			*saved = (struct saved_work){ .left_behind = pool_copy(err->text) };
 		if (saved->left_behind)
-			fates_add(home->findings, git_dir_in_folder(part), FATE_UNSAVED,
+			fates_add(import->findings, git_dir_in_folder(part), FATE_UNSAVED,
 				  number ? pool_format("in the submodule %s, %s", part->place + 1,
 						       saved->left_behind)
 					 : saved->left_behind,
@@ -201,23 +202,23 @@ int homecoming_of(const struct task *task, const struct worktree *worktree, stru
 	return 0;
 }
 
-bool homecoming_is_news(const struct homecoming *home)
+bool import_is_news(const struct import *import)
 {
-	FOR_EACH (saved, home->parts)
+	FOR_EACH (saved, import->parts)
 		if (saved->ref || saved->side_refs || saved->staged || saved->not_followed ||
 		    saved->ended || saved->goes_on)
 			return true;
 	return false;
 }
 
-json_t *homecoming_facts(const struct worktree *worktree, const struct homecoming *home)
+json_t *import_facts(const struct worktree *worktree, const struct import *import)
 {
 	const struct saved_work *own =
-		home->parts.count ? home->parts.items : &(struct saved_work){ 0 };
-	json_t *submodules = home->parts.count > 1 ? json_array() : NULL;
+		import->parts.count ? import->parts.items : &(struct saved_work){ 0 };
+	json_t *submodules = import->parts.count > 1 ? json_array() : NULL;
 
-	for (size_t number = 1; number < home->parts.count; number++) {
-		const struct saved_work *saved = &home->parts.items[number];
+	for (size_t number = 1; number < import->parts.count; number++) {
+		const struct saved_work *saved = &import->parts.items[number];
 
 		if (saved->ref)
 			json_array_append_new(
@@ -232,7 +233,7 @@ json_t *homecoming_facts(const struct worktree *worktree, const struct homecomin
 			 own->first_tip);
 }
 
-void homecoming_recall(const json_t *facts, struct worktree *worktree)
+void import_recall(const json_t *facts, struct worktree *worktree)
 {
 	FOR_EACH_PART (part, worktree)
 		recall_branch(fact_of(facts, part), part);
@@ -259,14 +260,14 @@ static void tell_of_outside(strings worktrees)
 		    summary_list(lasting));
 }
 
-void homecoming_tell(const struct worktree *worktree, const struct homecoming *home)
+void import_tell(const struct worktree *worktree, const struct import *import)
 {
-	FOR_EACH (saved, home->parts)
-		summary_of_work(worktree_part(worktree, (size_t)(saved - home->parts.items)),
+	FOR_EACH (saved, import->parts)
+		summary_of_work(worktree_part(worktree, (size_t)(saved - import->parts.items)),
 				saved);
-	source_hooks_tell(worktree, home->parts.items);
-	tell_of_outside(home->outside);
-	FOR_EACH (saved, home->parts)
-		summary_of_flagged(worktree_part(worktree, (size_t)(saved - home->parts.items)),
+	source_hooks_tell(worktree, import->parts.items);
+	tell_of_outside(import->outside);
+	FOR_EACH (saved, import->parts)
+		summary_of_flagged(worktree_part(worktree, (size_t)(saved - import->parts.items)),
 				   saved);
 }

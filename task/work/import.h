@@ -1,4 +1,4 @@
-/* Brings the work in a task's private git directory home, its submodules' first. */
+/* Brings the work in a task's private git directory import, its submodules' first. */
 #pragma once
 
 #include "task/record.h"
@@ -11,7 +11,7 @@ enum attempt {
 			  */
 };
 
-struct homecoming {
+struct import {
 	enum attempt attempt;
 	json_t *findings;	       /* the caller's; see task/work/fates.h */
 	LIST(struct saved_work) parts; /* by their numbers */
@@ -19,11 +19,11 @@ struct homecoming {
 };
 
 /* Fails if that of the outermost worktree cannot be saved; a submodule's is then left behind. */
-int homecoming_of(const struct task *task, const struct worktree *worktree, struct homecoming *home,
-		  struct error *err);
-bool homecoming_is_news(const struct homecoming *home);
+int import_work(const struct task *task, const struct worktree *worktree, struct import *import,
+		struct error *err);
+bool import_is_news(const struct import *import);
 /* For the journal and the audit log. */
-json_t *homecoming_facts(const struct worktree *worktree, const struct homecoming *home);
+json_t *import_facts(const struct worktree *worktree, const struct import *import);
 /* Learns from those facts where an earlier run left the branches. */
-void homecoming_recall(const json_t *facts, struct worktree *worktree);
-void homecoming_tell(const struct worktree *worktree, const struct homecoming *home);
+void import_recall(const json_t *facts, struct worktree *worktree);
+void import_tell(const struct worktree *worktree, const struct import *import);
