@@ -35,7 +35,7 @@ static int find_workspace(struct preview *preview, struct error *err)
 	preview->workspace.worktree = &preview->worktree;
 
 	preview->worktree.branch = pool_format("cordon/%s", name);
-	TRY(fill_survey(&preview->worktree, policy, preview->invocation->from, err));
+	TRY(checkout_survey(&preview->worktree, policy, preview->invocation->from, err));
 	worktree_assign(&preview->worktree, folder);
 	return 0;
 }

@@ -81,7 +81,7 @@ static int find_workspace(struct run *run, struct error *err)
 	run->worktree.run_id = run->id;
 	run->worktree.branch = pool_format("cordon/%s", task_name(run));
 	run->worktree.named = run->invocation.name != NULL;
-	return fill_survey(&run->worktree, &run->policy, run->invocation.from, err);
+	return checkout_survey(&run->worktree, &run->policy, run->invocation.from, err);
 }
 
 static int find_root(struct run *run, struct error *err)
@@ -218,12 +218,14 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 	if (run->before)
 		STEP("worktree", worktree_pin(&run->worktree, err));
 	else if (run->workspace.worktree)
-		TRY(fill_worktree(&run->worktree, &run->policy,
-				  run->invocation.quiet || run->invocation.from, &run->state, err));
+		TRY(checkout_worktree(&run->worktree, &run->policy,
+				      run->invocation.quiet || run->invocation.from, &run->state,
+				      err));
 	else if (run->workspace.in_place)
 		STEP("worktree", work_in_place_begin(&run->in_place, &run->task, err));
-	STEP("worktree", fill_hooks(run->workspace.worktree ? &run->worktree : run->in_place.git,
-				    &run->policy, &run->state, err));
+	STEP("worktree",
+	     checkout_hooks(run->workspace.worktree ? &run->worktree : run->in_place.git,
+			    &run->policy, &run->state, err));
 	return launch_probe(run, findings, err);
 }
 

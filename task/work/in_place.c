@@ -207,7 +207,7 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 				  .branch = pool_format("cordon/%s", name),
 				  .in_place = true,
 				  .flags = policy->workspace.flags,
-				  .terms = fill_terms(policy),
+				  .terms = checkout_terms(policy),
 				  .module = "",
 				  .place = "" };
 	*protection = (struct protection){ place->top, policy->workspace.flags, .state = state };

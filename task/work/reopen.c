@@ -29,7 +29,7 @@ int reopen_claim(const struct state *state, const char *name, struct task *task,
 	if (!path_within(caller()->directory, worktree->source.top))
 		return fail(err, "%s is a task of %s; go there first", task->name,
 			    worktree->source.top);
-	homecoming_recall(task->facts, worktree);
+	import_recall(task->facts, worktree);
 	stale_locks_clear(task->folder);
 	return 0;
 }

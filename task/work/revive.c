@@ -122,7 +122,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 
 	const struct policy filling = policy_for_filling(task, policy, worktree);
 
-	TRY(fill_survey(&fresh, &filling, start, err));
+	TRY(checkout_survey(&fresh, &filling, start, err));
 	if (!text_equal(fresh.source.common_dir, worktree->source.common_dir))
 		return fail(err, "this is another repository within %s; go there first",
 			    worktree->source.top);
@@ -130,7 +130,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	FOR_EACH_PART (part, &fresh)
 		TRY(check_output_is_clear(task, part, err));
 	TRY(task_note(task, json_pack("{sb sb}", "pinned", true, "trimmed", false), err));
-	TRY(fill_worktree(&fresh, &filling, start != NULL, task->state, err));
+	TRY(checkout_worktree(&fresh, &filling, start != NULL, task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
 
 	const char *tip = fresh.base;
@@ -145,7 +145,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 				"slim", false, "trimmed", false),
 		      err));
 	*worktree = fresh;
-	homecoming_recall(task->facts, worktree);
+	import_recall(task->facts, worktree);
 	return 0;
 }
 

@@ -55,15 +55,15 @@ static int keep_unsaved(struct task *task, struct error *err)
 }
 
 static int bring_home(const struct task *task, struct worktree *worktree, sought_list sought,
-		      struct homecoming *home, struct error *err)
+		      struct import *home, struct error *err)
 {
 	FOR_EACH_PART (part, worktree)
 		part->sought = sought;
-	return homecoming_of(task, worktree, home, err);
+	return import_work(task, worktree, home, err);
 }
 
 /* Or a power cut during the deletion would have what is left of the files saved as new work. */
-static int sync_journal(const struct task *task, const struct homecoming *home, struct error *err)
+static int sync_journal(const struct task *task, const struct import *home, struct error *err)
 {
 	FOR_EACH (saved, home->parts)
 		if (saved->synced)
@@ -76,7 +76,7 @@ static int sync_journal(const struct task *task, const struct homecoming *home, 
 
 /* One attempt at bringing a task's work home, and what it leaves in the folder. */
 struct saving {
-	struct homecoming home;
+	struct import home;
 	sought_list sought;
 	struct inventory inventory;
 };
@@ -90,8 +90,7 @@ bool saving_ends_task(const struct task *task, const struct inventory *inventory
 static json_t *take_stock(const struct task *task, const struct worktree *worktree,
 			  struct saving *saving)
 {
-	json_t *facts =
-		leak_notes_add(task, saving->sought, homecoming_facts(worktree, &saving->home));
+	json_t *facts = leak_notes_add(task, saving->sought, import_facts(worktree, &saving->home));
 	struct inventory *inventory = &saving->inventory;
 
 	*inventory = inventory_take(task, saving->home.findings);
@@ -117,7 +116,7 @@ static bool is_known(const struct task *task, const json_t *facts)
 
 static int save(struct task *task, struct saving *saving, struct error *err)
 {
-	struct homecoming *home = &saving->home;
+	struct import *home = &saving->home;
 	struct worktree worktree;
 	struct error unpinning;
 
@@ -145,13 +144,13 @@ static int save(struct task *task, struct saving *saving, struct error *err)
 	int noted = note_and_log(task, "work", json_incref(facts), err);
 
 	if (home->attempt != ATTEMPT_COMPARE)
-		homecoming_tell(&worktree, home);
+		import_tell(&worktree, home);
 	return noted < 0 ? -1 : sync_journal(task, home, err);
 }
 
 static int save_in_place(struct task *task, struct saving *saving, struct error *err)
 {
-	struct homecoming *home = &saving->home;
+	struct import *home = &saving->home;
 	struct worktree worktree;
 	struct error sweeping;
 	int swept = work_in_place_sweep(task, &sweeping);
@@ -165,11 +164,11 @@ static int save_in_place(struct task *task, struct saving *saving, struct error 
 	}
 
 	json_t *facts = take_stock(task, &worktree, saving);
-	bool is_news = work_in_place_settle(task, facts) || homecoming_is_news(home) ||
+	bool is_news = work_in_place_settle(task, facts) || import_is_news(home) ||
 		       saving->inventory.unsaved.count || saving->inventory.output.count;
 
 	TRY(is_news ? note_and_log(task, "work", facts, err) : task_note(task, facts, err));
-	homecoming_tell(&worktree, home);
+	import_tell(&worktree, home);
 	TRY(sync_journal(task, home, err));
 	if (swept < 0)
 		*err = sweeping;
