@@ -7,15 +7,16 @@
 #include <string.h>
 #include <unistd.h>
 
-struct block {
-	struct block *next;
+struct pool_block {
+	struct pool_block *next;
+	size_t size;
 	alignas(max_align_t) char bytes[];
 };
 
 /*
- * Small allocations share a block, except under the sanitizer, which is to see each one's bounds.
- * A block is so large that malloc() maps it apart. Its pages are then touched only when they are
- * used, and stay shared after a fork, as nothing that is freed lies among them.
+ * Small allocations share a block, except in a scope and under the sanitizer, which is to see each
+ * one's bounds. A block is so large that malloc() maps it apart. Its pages are then touched only
+ * when they are used, and stay shared after a fork, as nothing that is freed lies among them.
  */
 enum { SHARED_BLOCK = 256 << 10 };
 #ifdef __SANITIZE_ADDRESS__
@@ -24,18 +25,42 @@ enum { SHARED_MOST = 0 };
 enum { SHARED_MOST = 16 << 10 };
 #endif
 
+static struct pool_block *volatile blocks; /* the newest first */
+static unsigned scopes;
+
 static char *new_block(size_t size)
 {
-	static struct block *volatile blocks;
-	struct block *block = calloc(1, sizeof *block + size);
+	struct pool_block *block = calloc(1, sizeof *block + size);
 
 	if (!block) {
 		fputs("cordon: out of memory\n", stderr);
 		_exit(STATUS_FAILED);
 	}
 	block->next = blocks;
+	block->size = size;
 	blocks = block;
 	return block->bytes;
+}
+
+struct pool_block *pool_scope_begin(void)
+{
+	scopes++;
+	return blocks;
+}
+
+void pool_scope_end(struct pool_block *const *mark)
+{
+	int code = errno;
+
+	while (blocks != *mark) {
+		struct pool_block *block = blocks;
+
+		blocks = block->next;
+		explicit_bzero(block->bytes, block->size);
+		free(block);
+	}
+	scopes--;
+	errno = code;
 }
 
 void *pool_zeroed(size_t size)
@@ -44,7 +69,7 @@ void *pool_zeroed(size_t size)
 	static size_t left;
 	size_t rounded = (size | (alignof(max_align_t) - 1)) + 1;
 
-	if (size > SHARED_MOST || rounded > SHARED_MOST)
+	if (scopes || size > SHARED_MOST || rounded > SHARED_MOST)
 		return new_block(size);
 	if (!spare || rounded > left) {
 		left = SHARED_BLOCK;

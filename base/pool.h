@@ -1,7 +1,12 @@
 /*
- * Memory that lives as long as the process: the policy, the plan, paths and messages. Nothing in
- * the pool is ever freed, so nothing in it can dangle; code that runs once for each request of a
- * task must not use it. Running out of memory ends the process with 125.
+ * Memory that lives as long as the process: the policy, the plan, paths and messages. It is not
+ * freed, so it cannot dangle. Running out of memory ends the process with 125.
+ *
+ * A function that a long-lived process runs again and again, as for each request, begins with
+ * POOL_SCOPE. All that it and its callees take from the pool is wiped and freed when it returns. So
+ * it hands back only what holds no pointer, such as a number or a struct error, and it must not
+ * grow an older list, fill a cache or note anything in a task's record. A breach is a use after
+ * free to the sanitizer, and finds zeros without it.
  */
 #pragma once
 
@@ -18,6 +23,14 @@ ALLOCATES PRINTF_LIKE(1) char *pool_format(const char *format, ...);
 /* Makes room for one more item behind `count` others. */
 ALLOCATES void *pool_grow(void *items, size_t count, size_t item_size);
 ALLOCATES void *pool_copy_items(const void *items, size_t count, size_t item_size);
+
+struct pool_block;
+struct pool_block *pool_scope_begin(void);
+void pool_scope_end(struct pool_block *const *mark);
+
+#define POOL_SCOPE                                                                             \
+	__attribute__((cleanup(pool_scope_end), unused)) struct pool_block *const pool_mark_ = \
+		pool_scope_begin()
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 

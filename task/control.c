@@ -106,6 +106,7 @@ static int receive_request(int peer, struct request *request, struct error *refu
 
 int control_take(int listener, struct request *request)
 {
+	POOL_SCOPE;
 	autoclose int peer = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	struct error refusal = { 0 };
 

@@ -27,7 +27,7 @@ static void allow(const struct request *request)
 	egress.policy.rules.added = added;
 	egress.proxy = 1;
 	egress.log = (struct egress_log){ &scratch, "run-0", "a" };
-	if (widen(&egress, text_words(request->hosts), request->may_be_private, &err) < 0) {
+	if (widen(&egress, request->hosts, request->may_be_private, &err) < 0) {
 		check_error(&err);
 		assert(!added->count);
 		return;
