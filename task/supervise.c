@@ -97,7 +97,7 @@ static void serve_request(struct supervision *watch)
 	if (peer < 0 || (!run->sandbox.init && request.kind != REQUEST_STOP))
 		return;
 	if (request.kind == REQUEST_ALLOW)
-		widen(&run->egress, text_words(request.hosts), request.may_be_private, &answer);
+		widen(&run->egress, request.hosts, request.may_be_private, &answer);
 	if (request.kind == REQUEST_STOP)
 		begin_stopping(watch, "stopped", request.grace);
 	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) && request.signal > 0)

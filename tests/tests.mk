@@ -152,12 +152,10 @@ fuzz:
 	@$(MAKE) -s $(JOBS) $(addprefix fuzz/,$(or $(ONLY),$(FUZZERS))) BUILD=$(BUILD)/fuzz CC=clang \
 		FORTIFY= CFLAGS='$(FUZZ_CFLAGS)'
 
-# One program holds every target. Its pool takes memory from tests/fuzz/harness.c, which frees it.
+# One program holds every target.
 $(BUILD)/fuzzer: $(FUZZED:%.c=$(BUILD)/%.o) $(EXCHANGE_OBJECTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(FUZZ_WRAPPED:%=-Wl,--wrap=%) \
 		-no-pie -Wl,--unresolved-symbols=ignore-all,-z,lazy $(shell $(PKG_CONFIG) --libs $(LIBRARIES) libcrypto $(HAS_LIBLLHTTP))
-
-%/fuzz/base/pool.o: CPPFLAGS += -Dcalloc=harness_calloc
 
 fuzz/%: $(BUILD)/fuzzer
 	rm -rf $(BUILD)/runs/$* && mkdir -p $(BUILD)/runs/$*/corpus

@@ -67,8 +67,10 @@ static void add_rule(struct added_rules *added, struct rule rule, bool may_be_pr
 	added->count++;
 }
 
-int widen(struct egress *egress, strings hosts, bool may_be_private, struct error *err)
+int widen(struct egress *egress, const char *list, bool may_be_private, struct error *err)
 {
+	POOL_SCOPE;
+	strings hosts = text_words(list);
 	struct added_rules *added = egress->policy.rules.added;
 	rule_list rules = { 0 };
 	strings notes = { 0 };

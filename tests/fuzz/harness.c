@@ -23,13 +23,8 @@ static struct target {
 } targets[TARGETS_MOST], *chosen;
 /* libFuzzer's own calls are wrapped too, and must pass. */
 static _Thread_local bool is_within_input;
-static struct allocation {
-	struct allocation *next;
-	max_align_t bytes[];
-} * allocations;
-static struct allocation *kept; /* the newest of those that last */
+static struct pool_block *kept; /* the newest of those that last */
 
-void *harness_calloc(size_t count, size_t size);
 int LLVMFuzzerInitialize(const int *count, char **const *words);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -41,28 +36,9 @@ void harness_enlist(const char *file, void (*target)(struct slice input))
 	targets[count++] = (struct target){ file, target };
 }
 
-/* The pool's calloc(). */
-void *harness_calloc(size_t count, size_t size)
-{
-	struct allocation *allocation = calloc(1, sizeof *allocation + count * size);
-
-	assert(allocation);
-	allocation->next = allocations;
-	allocations = allocation;
-	return allocation->bytes;
-}
-
 void keep_pool(void)
 {
-	kept = allocations;
-}
-
-static void free_pool(void)
-{
-	for (struct allocation *next; allocations != kept; allocations = next) {
-		next = allocations->next;
-		free(allocations);
-	}
+	kept = pool_scope_begin();
 }
 
 /* The folders above the scratch folder are there to be passed through. */
@@ -237,15 +213,15 @@ int LLVMFuzzerInitialize(const int *count, char **const *words)
 	caller();
 	writable_reason("/");
 	check_log();
-	keep_pool();
 	return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+	kept = pool_scope_begin();
 	is_within_input = true;
 	chosen->run((struct slice){ (const char *)bytes, size });
 	is_within_input = false;
-	free_pool();
+	pool_scope_end(&kept);
 	return 0;
 }
