@@ -23,6 +23,8 @@ int open_memory_file(const char *bytes, size_t size);
 char *read_rest(int fd, size_t most, size_t *size);
 /* The same for a named regular file. It never waits for a FIFO or a device. `size` may be NULL. */
 char *read_file(int folder, const char *path, size_t most, size_t *size);
+/* The text of a symlink, in the pool; EINVAL for any other file. "" is `folder` itself. */
+const char *read_link(int folder, const char *path);
 /* A one-line file such as a sysctl, trimmed; "" if it cannot be read. */
 const char *read_setting(const char *path);
 
@@ -45,15 +47,6 @@ int make_folders(const char *path, mode_t mode);
 
 /* Opens the folder that the relative `path` is in, making what is missing. It follows no link. */
 int open_parent_beneath(int top, const char *path);
-
-/*
- * Removes `name` and everything below it, however deep and whatever its modes. It follows no link
- * and enters no other mount. A name that is already gone is no error.
- */
-int remove_tree(int folder, const char *name);
-
-/* Whether `name` is missing, or has only directories and empty files. It follows no link. */
-bool tree_is_hollow(int folder, const char *name);
 
 /* `length` random hexadecimal digits, at most 64. */
 const char *random_hex(size_t length);

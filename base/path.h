@@ -25,16 +25,6 @@ const char *path_tidy(const char *path, const char *base);
 const char *path_resolve(const char *path);
 /* As much of it as exists is resolved, and the rest is kept. It does not fail. */
 const char *path_resolve_start(const char *path);
-/*
- * A link on the way to `path` (absolute, but not tidied) that a task could have made to widen what
- * the next one is given, or NULL. Harmless are links that stay within their own folder, and those
- * in the system's folders, in `home` itself and above it.
- */
-const char *path_stray_link(const char *path, const char *home);
-/* The same, even if it stays within its folder. */
-const char *path_loose_link(const char *path, const char *home);
-/* Either, and the links within `trusted` are harmless too. */
-const char *path_untrusted_link(const char *path, const char *home, bool stray, strings trusted);
 /* The nearest folder at or above `folder` that has a .git, or NULL. */
 const char *checkout_around(const char *folder);
 /* After EACCES: whether the folder in the way is another user's, which no task could have shut. */

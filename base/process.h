@@ -1,4 +1,4 @@
-/* Making, naming and ending processes. */
+/* Making and ending processes. */
 #pragma once
 
 #include "base/error.h"
@@ -33,31 +33,5 @@ void process_end(pid_t *child);
 void process_rest(void);
 /* A descriptor that becomes readable when the process ends. */
 int process_open(pid_t pid);
-
-/* Within one boot and PID namespace, a pid and a start time name one process for good. */
-struct process_id {
-	pid_t pid;
-	int64_t started; /* in clock ticks since the boot */
-};
-
-struct process_facts {
-	struct process_id id;
-	pid_t parent;
-	char state; /* as ps shows it */
-	int64_t threads;
-	int64_t cpu; /* milliseconds, with those of the children that it has waited for */
-};
-
-/* Of a process, or of its `thread` unless that is 0. It sets errno, and uses no pool. */
-int process_look(pid_t pid, pid_t thread, struct process_facts *facts);
-/* Its state as ps shows it, or 0 if it has ended. */
-char process_state(struct process_id id);
-int process_identify(pid_t pid, struct process_id *id, struct error *err);
-/* This boot and PID namespace: where a stored process_id means something. */
-const char *process_realm(void);
-/* A stranger that has its pid now is left alone. */
-int process_signal(struct process_id id, int number, struct error *err);
 /* Raises the limit on open files as far as it goes. Not for a process that starts tasks. */
 void process_allow_many_files(void);
-/* Kills the process and waits until it is gone. A stranger that has its pid now is left alone. */
-int process_kill(struct process_id id, struct error *err);

@@ -128,65 +128,6 @@ bool text_to_number(const char *text, uint64_t most, uint64_t *number)
 	return *number <= most;
 }
 
-static const struct {
-	const char *name;
-	int64_t milliseconds;
-} units[] = { { "d", 86400000 }, { "h", 3600000 }, { "m", 60000 }, { "s", 1000 }, { "ms", 1 } };
-
-static int64_t unit_size(const char *name, size_t length)
-{
-	for (size_t i = 0; i < COUNT(units); i++)
-		if (strlen(units[i].name) == length && !strncasecmp(name, units[i].name, length))
-			return units[i].milliseconds;
-	return 0;
-}
-
-bool text_to_duration(const char *text, int64_t *milliseconds)
-{
-	bool bare = text_made_of(text, TEXT_DIGITS ".");
-	double total = 0;
-
-	do {
-		char number[16] = "";
-		char *end;
-		size_t digits = strspn(text, TEXT_DIGITS ".");
-
-		if (digits == 0 || digits >= sizeof number)
-			return false;
-		memcpy(number, text, digits);
-		text += digits;
-
-		double amount = strtod(number, &end);
-		size_t letters = strcspn(text, TEXT_DIGITS);
-		int64_t unit = bare ? 1000 : unit_size(text, letters);
-
-		if (*end || !unit)
-			return false;
-		total += amount * (double)unit;
-		text += letters;
-	} while (*text);
-
-	if (total > 366.0 * 86400000)
-		return false;
-	/* A tiny duration must not round down to 0, which means "no limit". */
-	*milliseconds = total > 0 && total < 1 ? 1 : (int64_t)(total + 0.5);
-	return true;
-}
-
-const char *text_from_duration(int64_t milliseconds)
-{
-	const char *text = "";
-
-	for (size_t i = 0; i < COUNT(units); i++) {
-		long long amount = milliseconds / units[i].milliseconds;
-
-		if (amount > 0)
-			text = pool_format("%s%lld%s", text, amount, units[i].name);
-		milliseconds %= units[i].milliseconds;
-	}
-	return text[0] ? text : "0s";
-}
-
 /* What reorders the text around it, or takes no room and so can hide something. */
 static bool is_unseen(uint32_t point)
 {
@@ -300,60 +241,6 @@ const char *text_shell_word(const char *word)
 		end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
 	*end = '\'';
 	return quoted;
-}
-
-size_t text_distance(const char *left, const char *right)
-{
-	size_t row[64];
-	size_t width = strlen(right);
-
-	if (width >= COUNT(row) || strlen(left) >= COUNT(row))
-		return SIZE_MAX;
-	for (size_t j = 0; j < COUNT(row); j++)
-		row[j] = j;
-	for (; *left; left++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= width; j++) {
-			size_t replace = diagonal + (*left != right[j - 1]);
-			size_t insert = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
-
-			diagonal = row[j];
-			row[j] = replace < insert ? replace : insert;
-		}
-	}
-	return row[width];
-}
-
-bool text_to_size(const char *text, int64_t *bytes)
-{
-	static const char prefixes[] = "kmgt";
-	size_t digits = strspn(text, TEXT_DIGITS ".");
-	const char *rest = text + digits + strspn(text + digits, " ");
-	const char *unit = *rest ? strchr(prefixes, tolower((unsigned char)*rest)) : NULL;
-	char *end;
-	double size = strtod(pool_slice(text, digits), &end);
-
-	if (unit) {
-		size *= (double)(INT64_C(1) << (10 * (unit - prefixes + 1)));
-		rest += 1 + (tolower((unsigned char)rest[1]) == 'i');
-	}
-	if (!digits || *end || (*rest && strcasecmp(rest, "b") != 0) || size > 0x1p50)
-		return false;
-	*bytes = (int64_t)size;
-	return true;
-}
-
-const char *text_from_size(int64_t bytes)
-{
-	const char *unit = "KMGT";
-	double size = (double)bytes / 1024;
-
-	if (bytes < 1000)
-		return pool_format("%lld B", (long long)bytes);
-	for (; size >= 1000 && unit[1]; unit++)
-		size /= 1024;
-	return pool_format("%.1f %ciB", size, *unit);
 }
 
 const char *text_counted(int64_t count, const char *thing)

@@ -44,12 +44,6 @@ bool strings_contain(strings list, const char *text);
 
 /* A decimal number with no sign and nothing around it. */
 bool text_to_number(const char *text, uint64_t most, uint64_t *number);
-/* "90" (seconds), "500ms", "1.5h", "1h30m", "2d"; at most a year. */
-bool text_to_duration(const char *text, int64_t *milliseconds);
-const char *text_from_duration(int64_t milliseconds);
-/* "4096", "512k", "64MB", "1.5GiB": in powers of 1024, as Docker has them; at most 1024t. */
-bool text_to_size(const char *text, int64_t *bytes);
-const char *text_from_size(int64_t bytes);
 /* "1 file", "2 files". */
 const char *text_counted(int64_t count, const char *thing);
 
@@ -64,6 +58,3 @@ const char *text_encode(const char *text);
 const char *text_decode(const char *text);
 /* A word as a shell would need it, for commands that a person is told to run. */
 const char *text_shell_word(const char *word);
-
-/* The edit distance, for "did you mean". Words over 63 bytes are far from everything. */
-size_t text_distance(const char *left, const char *right);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "common/progress.h"
 #include "common/search_path.h"
+#include "common/units.h"
 #include "common/writable.h"
 
 #include <poll.h>

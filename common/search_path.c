@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/remove.h"
 #include "common/writable.h"
 
 #include <sha2.h>

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/remove.h"
 
 #include <sha2.h>
 #include <sys/stat.h>

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/image_files.h"
 #include "policy/plan/image_places.h"

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/links.h"
 #include "policy/plan/private_files.h"
 #include "policy/plan/programs.h"
 

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/links.h"
 #include "common/writable.h"
 #include "policy/plan/retrieval.h"
 #include "policy/plan/version_files.h"

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/signals.h"
 #include "common/progress.h"
+#include "common/remove.h"
 #include "store/images/store.h"
 
 #include <poll.h>

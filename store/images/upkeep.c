@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
+#include "common/remove.h"
 #include "store/images/digest.h"
 #include "store/images/draft.h"
 #include "store/images/reference.h"

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
+#include "common/process_id.h"
 
 #include <unistd.h>
 

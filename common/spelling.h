@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stddef.h>
+
+/* The edit distance, for "did you mean". Words over 63 bytes are far from everything. */
+size_t text_distance(const char *left, const char *right);
