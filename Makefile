@@ -45,7 +45,7 @@ FILTER_SOURCES := seccomp/compile.c seccomp/rules.c
 PROBE_SOURCES := $(addprefix cli/probe/,standalone.c foreign.c) $(wildcard probes/*.c) \
 	$(addprefix base/,channel.c clock.c error.c files.c host.c path.c pool.c process.c rule.c say.c text.c \
 		url.c wire.c) \
-	$(addprefix common/,caller.c json.c options.c pair.c state.c table.c) \
+	$(addprefix common/,caller.c json.c options.c pair.c spelling.c state.c table.c units.c) \
 	policy/plan/credentials.c mounts/plan.c mounts/table.c helpers/proxy/decision.c seccomp/become.c \
 	worktree/in_place/in_place.c
 SOURCES := $(filter-out $(FILTER_SOURCES) cli/probe/standalone.c,$(wildcard $(MODULES:=/*.c)))

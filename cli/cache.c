@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "common/table.h"
+#include "common/units.h"
 #include "policy/plan/workspace.h"
 #include "store/cache_store.h"
 

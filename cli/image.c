@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "common/program.h"
 #include "common/table.h"
+#include "common/units.h"
 #include "store/images/digest.h"
 #include "store/images/draft.h"
 #include "store/images/upkeep.h"

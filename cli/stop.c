@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/outcome.h"
+#include "common/process_id.h"
 #include "policy/invocation.h"
 #include "policy/policy.h"
 #include "task/control.h"

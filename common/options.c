@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "common/pair.h"
+#include "common/spelling.h"
+#include "common/units.h"
 
 enum { VALUE_SHOWN_MOST = 200 };
 

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/links.h"
 #include "policy/parser.h"
 #include "policy/policy_paths.h"
 

@@ -3,6 +3,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/links.h"
+#include "common/units.h"
 #include "policy/policy_paths.h"
 
 #include <limits.h>

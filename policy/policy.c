@@ -1,3 +1,4 @@
+#include "common/links.h"
 #include "policy/parser.h"
 
 #include "base/path.h"

@@ -1,4 +1,5 @@
 /* A policy in its normal form, as the log and the drain's record keep it. */
+#include "common/units.h"
 #include "policy/parser.h"
 
 #include "base/text.h"

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/links.h"
 
 int policy_check_room(size_t count, size_t most, const char *what, struct error *err)
 {

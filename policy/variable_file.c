@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "common/caller.h"
+#include "common/links.h"
 #include "common/writable.h"
 
 #include <string.h>

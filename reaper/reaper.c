@@ -5,6 +5,8 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/process_id.h"
+#include "common/remove.h"
 #include "reaper/mending.h"
 #include "store/objects/collect.h"
 #include "task/audit/health.h"

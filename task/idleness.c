@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/process_id.h"
 
 #include <inttypes.h>
 #include <stdio.h>

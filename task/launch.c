@@ -1,4 +1,5 @@
 /* The way from a plan to a running command. Whatever fails on it, the command does not start. */
+#include "common/process_id.h"
 #include "task/run.h"
 
 #include "base/channel.h"

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "common/program.h"
 #include "common/table.h"
+#include "common/units.h"
 #include "task/index.h"
 #include "task/staleness.h"
 #include "task/summary.h"

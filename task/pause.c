@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "common/process_id.h"
 
 #include <limits.h>
 #include <sys/ptrace.h>

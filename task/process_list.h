@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/process.h"
+#include "common/process_id.h"
 
 /* Every process that /proc shows, in the order of their parents. */
 struct census {

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "common/json_fields.h"
+#include "common/remove.h"
 #include "task/index.h"
 #include "task/spare.h"
 

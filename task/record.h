@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "common/json.h"
+#include "common/process_id.h"
 #include "common/state.h"
 #include "common/task_name.h"
 

@@ -7,6 +7,8 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "common/process_id.h"
+#include "common/remove.h"
 #include "common/writable.h"
 #include "policy/parser.h"
 #include "policy/plan/image_root.h"

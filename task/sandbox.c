@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "common/units.h"
 #include "launcher/keyring.h"
 #include "mounts/idmap.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "common/process_id.h"
 
 #include <sys/stat.h>
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/process_id.h"
 #include "task/process_list.h"
 #include "task/staleness.h"
 

@@ -1,6 +1,7 @@
 #include "task/storage.h"
 
 #include "base/path.h"
+#include "common/process_id.h"
 #include "mounts/build.h"
 #include "task/home/home_secrets.h"
 #include "task/home/memory_worktrees.h"

@@ -1,4 +1,5 @@
 /* The supervisor's loop, while the command runs. */
+#include "common/units.h"
 #include "task/run.h"
 
 #include "base/channel.h"

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "common/caller.h"
+#include "common/process_id.h"
 #include "task/probing/drain.h"
 #include "task/record.h"
 #include "worktree/host/repository.h"

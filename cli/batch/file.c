@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/spelling.h"
 #include "policy/settings_file.h"
 #include "task/record.h"
 

@@ -5,6 +5,7 @@
 #include "cli/docker/engines.h"
 #include "cli/docker/flags.h"
 #include "common/caller.h"
+#include "common/links.h"
 
 #include <sys/stat.h>
 

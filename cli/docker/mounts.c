@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/units.h"
 #include "policy/policy_paths.h"
 
 #include <ctype.h>

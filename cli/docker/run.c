@@ -4,6 +4,7 @@
 #include "cli/docker/mounts.h"
 #include "cli/docker/ports.h"
 #include "cli/docker/process.h"
+#include "common/units.h"
 
 #define WAYS_OUT                                                                              \
 	"--allow HOST lets it out, -p publishes a port, and --host-port PORT reaches one of " \

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/process_id.h"
 #include "task/limits/limits.h"
 
 #include <signal.h>

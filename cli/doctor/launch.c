@@ -7,6 +7,7 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "common/search_path.h"
 #include "mounts/idmap.h"
 #include "policy/parser.h"

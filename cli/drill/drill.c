@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/drill/report.h"
+#include "common/remove.h"
 #include "common/table.h"
 #include "policy/parser.h"
 #include "policy/plan/host_survey.h"

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/program.h"
+#include "common/remove.h"
 #include "common/search_path.h"
 #include "common/state.h"
 #include "task/probing/witness.h"

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "store/objects/layers.h"
 #include "store/objects/lfs_view.h"
 

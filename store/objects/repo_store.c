@@ -7,6 +7,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "common/progress.h"
+#include "common/remove.h"
 #include "store/objects/layers.h"
 #include "store/objects/lfs_view.h"
 

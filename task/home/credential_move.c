@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "policy/plan/credentials.h"
 #include "task/home/scratch_view.h"
 #include "task/pause.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/process.h"
+#include "common/process_id.h"
 #include "mounts/plan.h"
 
 #define INNER_CREDENTIALS INNER_RUNTIME "/credentials"

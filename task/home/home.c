@@ -6,6 +6,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/fate.h"
+#include "common/remove.h"
 #include "policy/plan/credentials.h"
 #include "task/home/credential_move.h"
 #include "task/summary.h"

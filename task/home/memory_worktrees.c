@@ -6,6 +6,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/fate.h"
+#include "common/units.h"
 #include "worktree/host/copy.h"
 
 #include <limits.h>

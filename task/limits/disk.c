@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "common/units.h"
 #include "policy/limit_policy.h"
 
 #include <signal.h>

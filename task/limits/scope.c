@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/process_id.h"
 #include "common/program.h"
 #include "task/limits/cgroup.h"
 

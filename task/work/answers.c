@@ -8,6 +8,8 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "common/progress.h"
+#include "common/remove.h"
+#include "common/units.h"
 #include "policy/plan/driver_view.h"
 #include "task/work/git_job.h"
 #include "worktree/host/drivers.h"

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "common/search_path.h"
 #include "store/objects/staged.h"
 #include "store/objects/stand_in_view.h"

@@ -5,6 +5,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/rebuildable.h"
+#include "common/remove.h"
+#include "common/units.h"
 #include "policy/plan/plan.h"
 #include "task/summary.h"
 #include "task/work/fates.h"

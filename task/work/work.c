@@ -4,6 +4,8 @@
 #include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/process_id.h"
+#include "common/remove.h"
 #include "policy/plan/image_root.h"
 #include "task/home/home.h"
 #include "task/limits/limits.h"

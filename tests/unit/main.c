@@ -1,3 +1,4 @@
+#include "common/remove.h"
 #include "tests/unit/unit.h"
 
 #include "base/files.h"

@@ -1,3 +1,4 @@
+#include "common/process_id.h"
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"

@@ -1,3 +1,4 @@
+#include "common/units.h"
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/prefix.h"
 #include "common/rebuildable.h"
+#include "common/remove.h"
 #include "worktree/confined/git.h"
 #include "worktree/host/copies.h"
 

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "worktree/confined/compare.h"
 #include "worktree/confined/git.h"
 #include "worktree/host/changes.h"

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/prefix.h"
+#include "common/remove.h"
 #include "worktree/host/filter_script.h"
 #include "worktree/host/refusing_filter.h"
 #include "worktree/host/user_rules.h"

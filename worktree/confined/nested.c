@@ -6,6 +6,7 @@
 #include "base/prefix.h"
 #include "base/text.h"
 #include "common/rebuildable.h"
+#include "common/remove.h"
 #include "worktree/confined/compare.h"
 #include "worktree/confined/further.h"
 #include "worktree/confined/git.h"

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/offline_git.h"
 #include "worktree/host/quarantine.h"

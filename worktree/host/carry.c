@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/private_dir.h"

@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "common/progress.h"
+#include "common/units.h"
 #include "worktree/host/copy.h"
 
 #include <limits.h>

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "worktree/host/durable.h"
 
 #include <stdio.h>

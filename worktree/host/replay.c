@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "common/json.h"
+#include "common/remove.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/drivers.h"
 

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "worktree/host/empty_refs.h"
 #include "worktree/host/lfs.h"
 #include "worktree/host/quarantine.h"

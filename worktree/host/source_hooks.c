@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "worktree/host/carry.h"
 #include "worktree/host/config.h"
 #include "worktree/host/copies.h"

@@ -1,4 +1,5 @@
 /* The way back. The folder alone says what is aside; the journal only helps to group it. */
+#include "common/remove.h"
 #include "worktree/in_place/aside.h"
 
 #include "base/cleanup.h"

@@ -3,9 +3,9 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "common/process_id.h"
 #include "worktree/host/copy.h"
 
 #include <linux/magic.h>
