@@ -112,43 +112,13 @@ void options_observe(option_observer *observer)
 	observing = observer;
 }
 
-int option_take_within(const struct option *option, const char *section, void *settings,
-		       const char *value, const char *origin, struct error *err)
+int option_take(const struct option *option, const char *section, void *settings, const char *value,
+		const char *origin, struct error *err)
 {
 	TRY(option->take(option, settings, value, err));
 	if (observing)
 		observing(option, section, value, origin);
 	return 0;
-}
-
-int option_take(const struct option *option, void *settings, const char *value, const char *origin,
-		struct error *err)
-{
-	return option_take_within(option, NULL, settings, value, origin, err);
-}
-
-struct search {
-	const char *name;
-	const char *value;
-};
-
-static int look(const struct option *option, void *context, const char *value, struct error *err)
-{
-	struct search *search = context;
-
-	(void)err;
-	if (text_equal(option->name, search->name))
-		search->value = value;
-	return 0;
-}
-
-/* Behind an unknown option, a word may be its value or the command. Only a later "--" tells. */
-static const char *const *past_a_fault(const char *const *words)
-{
-	for (size_t i = 0; words[i] && words[0][0] != '-'; i++)
-		if (text_equal(words[i], "--"))
-			return words + 1;
-	return words;
 }
 
 static size_t count_of(const struct option *table)
@@ -160,38 +130,12 @@ static size_t count_of(const struct option *table)
 	return count;
 }
 
-static struct option *copy_table(const struct option *table, size_t more)
-{
-	size_t count = count_of(table);
-
-	return memcpy(pool_zeroed((count + more + 1) * sizeof *table), table,
-		      count * sizeof *table);
-}
-
-const char *options_peek(const struct option *table, const char *const *words, const char *name,
-			 bool *help)
-{
-	option_observer *observer = observing;
-	struct option *idle = copy_table(table, 0);
-	struct search search = { name };
-	struct operands operands;
-	struct error ignored;
-
-	for (struct option *at = idle; at->name; at++)
-		*at = (struct option){ at->name, at->value_name, .take = look, .letter = at->letter,
-				       .paired = at->paired };
-	observing = NULL;
-	while (options_parse(idle, &search, words, &operands, &ignored) < 0)
-		words = past_a_fault(operands.words);
-	observing = observer;
-	*help = operands.help;
-	return search.value;
-}
-
 const struct option *options_joined(const struct option *first, const struct option *second)
 {
-	struct option *joined = copy_table(first, count_of(second));
+	struct option *joined =
+		pool_zeroed((count_of(first) + count_of(second) + 1) * sizeof *joined);
 
+	memcpy(joined, first, count_of(first) * sizeof *joined);
 	memcpy(joined + count_of(first), second, count_of(second) * sizeof *joined);
 	return joined;
 }
@@ -228,76 +172,119 @@ const struct option *options_nearest(const struct option *table, const char *nam
 	return nearest;
 }
 
-/* `attached` is a value that came in the same word; otherwise one is taken from `*words`. */
-static int take(const struct option *option, void *settings, const char *attached,
-		const char *const **words, struct error *err)
+/* Behind an unknown option, a word may be its value or the command. Only a later "--" tells. */
+static const char *const *past_a_fault(const char *const *words)
 {
-	const char *value = attached ? attached : option->value_name ? **words : "true";
-
-	if (value && !attached && option->value_name)
-		(*words)++;
-	if (!value || (option->paired && !**words))
-		return fail(err, "--%s needs %s, %s", option->name,
-			    option->paired ? "two values" : "a value", option->value_name);
-
-	const char *whole = option->paired ? pair_format(value, *(*words)++) : value;
-
-	if (option_take(option, settings, whole, "the command line", err) == 0)
-		return 0;
-	if (option->secret)
-		return fail_within(err, "--%s", option->name);
-	/* What follows an "=" may be a secret, and so may a second value. */
-	size_t shown = strcspn(value, "=");
-
-	return fail_within(err, "--%s '%.*s'", option->name,
-			   shown < VALUE_SHOWN_MOST ? (int)shown : VALUE_SHOWN_MOST, value);
+	for (size_t i = 0; words[i] && words[0][0] != '-'; i++)
+		if (text_equal(words[i], "--"))
+			return words + 1;
+	return words;
 }
 
-static int parse_long(const struct option *table, void *settings, const char *word,
-		      const char *const **words, struct error *err)
+static void add_fault(struct command_line *line, const char *fault)
+{
+	APPEND(line->given, (struct argument){ .fault = fault });
+	line->operands = past_a_fault(line->operands);
+}
+
+static const char *next_word(struct command_line *line)
+{
+	return *line->operands ? *line->operands++ : NULL;
+}
+
+/* `attached` is a value that came in the same word, or NULL. */
+static void add_option(struct command_line *line, const struct option *option, const char *attached)
+{
+	const char *value = attached ? attached : option->value_name ? next_word(line) : "true";
+	const char *second = option->paired ? next_word(line) : NULL;
+
+	if (!value || (option->paired && !second))
+		add_fault(line, pool_format("--%s needs %s, %s", option->name,
+					    option->paired ? "two values" : "a value",
+					    option->value_name));
+	else
+		APPEND(line->given,
+		       (struct argument){ .option = option, .value = value, .second = second });
+}
+
+static void split_long(struct command_line *line, const struct option *table, const char *word)
 {
 	size_t length = strcspn(word, "=");
 	const char *name = pool_slice(word, length);
 	const struct option *option = options_find(table, name);
 
 	if (option)
-		return take(option, settings, word[length] ? word + length + 1 : NULL, words, err);
-	option = options_nearest(table, name);
-	if (option)
-		return fail(err, "unknown option --%s; did you mean --%s?", name, option->name);
-	return fail(err, "unknown option --%.200s; --help lists the options", name);
+		add_option(line, option, word[length] ? word + length + 1 : NULL);
+	else if ((option = options_nearest(table, name)))
+		add_fault(line, pool_format("unknown option --%s; did you mean --%s?", name,
+					    option->name));
+	else
+		add_fault(line,
+			  pool_format("unknown option --%.200s; --help lists the options", name));
 }
 
-static int parse_letters(const struct option *table, void *settings, const char *letters,
-			 const char *const **words, struct error *err)
+static void split_letters(struct command_line *line, const struct option *table,
+			  const char *letters)
 {
-	for (; *letters; letters++) {
-		const struct option *option = find_letter(table, *letters);
+	const struct option *option = NULL;
 
-		if (!option)
-			return fail(err, "unknown option -%c; --help lists the options", *letters);
-		if (option->value_name)
-			return take(option, settings, letters[1] ? letters + 1 : NULL, words, err);
-		TRY(take(option, settings, NULL, words, err));
-	}
-	return 0;
+	for (; *letters && (option = find_letter(table, *letters)) && !option->value_name;
+	     letters++)
+		add_option(line, option, NULL);
+	if (*letters && option)
+		add_option(line, option, letters[1] ? letters + 1 : NULL);
+	else if (*letters)
+		add_fault(line,
+			  pool_format("unknown option -%c; --help lists the options", *letters));
 }
 
-int options_parse(const struct option *table, void *settings, const char *const *words,
-		  struct operands *operands, struct error *err)
+struct command_line options_split(const struct option *table, const char *const *words)
 {
-	*operands = (struct operands){ words };
+	struct command_line line = { .operands = words };
+
 	for (const char *word;
-	     (word = *operands->words) && word[0] == '-' && word[1] && !operands->help;) {
-		operands->words++;
+	     (word = *line.operands) && word[0] == '-' && word[1] && !line.help;) {
+		line.operands++;
 		if (text_equal(word, "--"))
 			break;
 		if (text_equal(word, "--help") || text_equal(word, "-h"))
-			operands->help = true;
+			line.help = true;
 		else if (word[1] == '-')
-			TRY(parse_long(table, settings, word + 2, &operands->words, err));
+			split_long(&line, table, word + 2);
 		else
-			TRY(parse_letters(table, settings, word + 1, &operands->words, err));
+			split_letters(&line, table, word + 1);
+	}
+	return line;
+}
+
+const char *options_last(const struct command_line *line, const char *name)
+{
+	const char *value = NULL;
+
+	FOR_EACH (given, line->given)
+		if (given->option && text_equal(given->option->name, name))
+			value = given->value;
+	return value;
+}
+
+int options_take(const struct command_line *line, void *settings, struct error *err)
+{
+	FOR_EACH (given, line->given) {
+		if (!given->option)
+			return fail(err, "%s", given->fault);
+
+		const char *whole =
+			given->second ? pair_format(given->value, given->second) : given->value;
+		/* What follows an "=" may be a secret, and so may a second value. */
+		size_t shown = strcspn(given->value, "=");
+
+		if (option_take(given->option, NULL, settings, whole, "the command line", err) == 0)
+			continue;
+		if (given->option->secret)
+			return fail_within(err, "--%s", given->option->name);
+		return fail_within(err, "--%s '%.*s'", given->option->name,
+				   shown < VALUE_SHOWN_MOST ? (int)shown : VALUE_SHOWN_MOST,
+				   given->value);
 	}
 	return 0;
 }

@@ -46,29 +46,36 @@ option_handler option_set_size;	    /* an int64_t, in bytes */
 option_handler option_set_time;	    /* the same, since 1970: how long ago, a day or a time */
 option_handler option_set_url;	    /* a struct url with no credentials */
 
-struct operands {
-	const char *const *words; /* ends with NULL */
-	bool help;		  /* -h or --help was given, and nothing after it was read */
+/* One option of a command line. Its values are the very words, or their ends. */
+struct argument {
+	const struct option *option; /* NULL for a fault */
+	const char *value;
+	const char *second; /* of a paired option */
+	const char *fault;
 };
 
-/* Reads options up to "--" or the first word that is none. `words` ends with NULL. */
-int options_parse(const struct option *table, void *settings, const char *const *words,
-		  struct operands *operands, struct error *err);
+struct command_line {
+	LIST(struct argument) given;
+	const char *const *operands; /* ends with NULL */
+	bool help;		     /* -h or --help was given, and nothing after it was read */
+};
+
+/*
+ * The one tokeniser: it reads options up to "--" or the first word that is none, and on past a
+ * fault, so that --result can report that. `words` ends with NULL.
+ */
+struct command_line options_split(const struct option *table, const char *const *words);
+/* The last value that the line gives that option, or NULL. */
+const char *options_last(const struct command_line *line, const char *name);
+/* Hands each value to its handler, up to the first fault. */
+int options_take(const struct command_line *line, void *settings, struct error *err);
 /* Every value that has been taken is told to the observer, if there is one. */
 typedef void option_observer(const struct option *option, const char *section, const char *value,
 			     const char *origin);
 void options_observe(option_observer *observer);
-int option_take(const struct option *option, void *settings, const char *value, const char *origin,
-		struct error *err);
-/* For a key of a policy file's section, which has that name. */
-int option_take_within(const struct option *option, const char *section, void *settings,
-		       const char *value, const char *origin, struct error *err);
-/*
- * The last value that the words give that option, or NULL; and whether they ask for help. It takes
- * no value, and reads on past a fault.
- */
-const char *options_peek(const struct option *table, const char *const *words, const char *name,
-			 bool *help);
+/* `section` is the name of a policy file's section, or NULL. */
+int option_take(const struct option *option, const char *section, void *settings, const char *value,
+		const char *origin, struct error *err);
 /* A table with the rows of both. */
 const struct option *options_joined(const struct option *first, const struct option *second);
 /* NULL if there is no such option. */

@@ -7,6 +7,7 @@
 enum { GRACE_DEFAULT = -2 };
 
 struct invocation {
+	struct command_line line;
 	const char *name;   /* NULL for the run id */
 	const char *from;   /* NULL for HEAD */
 	const char *resume; /* the task to go on in, or NULL for a new one */

@@ -6,11 +6,10 @@
 #include "common/pair.h"
 
 #include <ctype.h>
-#include <ini.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-enum { FILE_MOST_MIB = 4 };
+enum { FILE_MOST_MIB = 4, KEY_MOST = 196 };
 
 struct lines {
 	const char *path;
@@ -146,33 +145,33 @@ struct ini_reading {
 	const struct option *table;
 	const struct section *section;
 	void *settings;
-	struct error *err;
-	int refused_line;
+	const char *unknown; /* the heading above, if it is no section of that kind */
 	/* Of the section that is open: */
 	void *fields;
 	const char *name;
 	int first_line;
 };
 
-static void close_section(struct ini_reading *reading)
+static int close_section(struct ini_reading *reading, struct error *err)
 {
-	if (reading->fields && !reading->refused_line &&
-	    reading->section->close(reading->settings, reading->fields, reading->err) < 0) {
-		error_prefix(reading->err, "[%s %s]", reading->section->kind, reading->name);
-		reading->refused_line = reading->first_line;
-	}
+	if (reading->fields && reading->section->close(reading->settings, reading->fields, err) < 0)
+		return fail_within(err, "%s:%d: [%s %s]", reading->lines.path, reading->first_line,
+				   reading->section->kind, reading->name);
 	reading->fields = NULL;
+	return 0;
 }
 
-static int open_section(struct ini_reading *reading, const char *line, struct error *err)
+static int open_section(struct ini_reading *reading, const char *heading, const char *end,
+			struct error *err)
 {
-	const char *end = strchr(line, ']');
-	strings words = text_words(pool_slice(line + 1, end ? (size_t)(end - line - 1) : 0));
+	strings words = text_words(heading);
 	const char *kind = reading->section->kind;
 
 	/* Any other is refused at its first key. */
-	if (!end || !words.count || strcasecmp(words.items[0], kind) != 0)
+	reading->unknown = heading[0] ? heading : NULL;
+	if (!words.count || strcasecmp(words.items[0], kind) != 0)
 		return 0;
+	reading->unknown = NULL;
 	end += 1 + strspn(end + 1, " \t");
 	if (words.count != 2 || !strchr("#;", *end))
 		return fail(err, "write [%s NAME] on a line of its own", kind);
@@ -182,27 +181,6 @@ static int open_section(struct ini_reading *reading, const char *line, struct er
 	if (reading->name[0] == '"')
 		TRY(clean_value(words.items[1], "", &reading->name, err));
 	return reading->section->open(reading->settings, reading->name, &reading->fields, err);
-}
-
-/*
- * inih has a short, fixed line buffer and would read the rest of a long line as a new one. So it
- * is given the start of each line, which holds the key, and the value is taken from the whole.
- */
-static char *feed_line(char *buffer, int size, void *context)
-{
-	struct ini_reading *reading = context;
-
-	if (reading->refused_line || !lines_next(&reading->lines))
-		return NULL;
-	/* inih tells of no section but with a key, and cuts its name short. */
-	if (reading->lines.current[0] == '[') {
-		close_section(reading);
-		if (!reading->refused_line &&
-		    open_section(reading, reading->lines.current, reading->err) < 0)
-			reading->refused_line = reading->lines.number;
-	}
-	text_copy(buffer, (size_t)size - 2, reading->lines.current);
-	return reading->refused_line ? NULL : buffer;
 }
 
 const char *settings_normal_key(const char *key)
@@ -231,52 +209,59 @@ static int fail_unknown_key(const struct ini_reading *reading, const char *key, 
 		    names.count ? text_join(names, ", ") : "the long options in --help");
 }
 
-static int take_key(const struct ini_reading *reading, const char *section, const char *key,
+static int take_key(const struct ini_reading *reading, const char *key, const char *value,
 		    struct error *err)
 {
 	const struct option *option =
 		options_find(reading->fields ? reading->section->keys : reading->table, key);
-	const char *line = reading->lines.current;
-	const char *value = line + strcspn(line, "=:") + 1;
+	const char *origin = pool_format("%s:%d", reading->lines.path, reading->lines.number);
 
-	if (section[0] && !reading->fields)
-		return fail(err,
-			    "unknown section [%s]; write the keys with no section above them, or "
-			    "[%s NAME]",
-			    section, reading->section->kind);
+	if (reading->unknown)
+		return fail(
+			err,
+			"unknown section [%.49s]; write the keys with no section above them, or "
+			"[%s NAME]",
+			reading->unknown, reading->section->kind);
 	if (!option)
 		return fail_unknown_key(reading, key, err);
 	if (option->flag_only)
 		return fail(err, "'%s' can only be given as --%s on the command line", key, key);
 	if ((option->paired ? clean_pair(&value, err) : clean_value(value, "#;", &value, err)) <
 		    0 ||
-	    option_take_within(option, reading->fields ? reading->name : NULL,
-			       reading->fields ? reading->fields : reading->settings, value,
-			       pool_format("%s:%d", reading->lines.path, reading->lines.number),
-			       err) < 0)
+	    option_take(option, reading->fields ? reading->name : NULL,
+			reading->fields ? reading->fields : reading->settings, value, origin,
+			err) < 0)
 		return fail_within(err, "%s", key);
 	return 0;
 }
 
-static int on_key(void *context, const char *section, const char *key, const char *cut_value)
+static int take_line(struct ini_reading *reading, const char *line, struct error *err)
 {
-	struct ini_reading *reading = context;
+	size_t length = strcspn(line, line[0] == '[' ? "]" : "=:");
+	char *start = pool_slice(line, length);
 
-	(void)cut_value;
-	if (take_key(reading, section, settings_normal_key(key), reading->err) < 0)
-		reading->refused_line = reading->lines.number;
-	return !reading->refused_line;
+	if (!line[length] || strstr(start, " ;") || strstr(start, "\t;") || length > KEY_MOST)
+		return fail(err, "write KEY = VALUE, or start a comment with #");
+	if (line[0] == '[')
+		return open_section(reading, start + 1, line + length, err);
+	return take_key(reading, settings_normal_key(text_trim(start)), line + length + 1, err);
 }
 
 int settings_take_ini(const char *path, const char *text, const struct option *table,
 		      const struct section *section, void *settings, struct error *err)
 {
-	struct ini_reading reading = { lines_of(path, text), table, section, settings, err };
-	int bad_line = ini_parse_stream(feed_line, &reading, on_key, &reading);
+	struct ini_reading reading = { .lines = lines_of(path, text),
+				       .table = table,
+				       .section = section,
+				       .settings = settings };
 
-	if (bad_line && bad_line != reading.refused_line)
-		return fail(err, "%s:%d: write KEY = VALUE, or start a comment with #", path,
-			    bad_line);
-	close_section(&reading);
-	return reading.refused_line ? fail_within(err, "%s:%d", path, reading.refused_line) : 0;
+	while (lines_next(&reading.lines)) {
+		const char *line = reading.lines.current;
+
+		if (line[0] == '[')
+			TRY(close_section(&reading, err));
+		if (line[0] && !strchr("#;", line[0]) && take_line(&reading, line, err) < 0)
+			return fail_within(err, "%s:%d", path, reading.lines.number);
+	}
+	return close_section(&reading, err);
 }

@@ -76,8 +76,8 @@ static int take_each(struct policy_parser *parser, const struct profile *profile
 		 */
 		if (text_equal(key, "env") && has_variable(parser, *value))
 			continue;
-		if (option_take(option, parser, *value, pool_format("profile %s", profile->name),
-				err) < 0)
+		if (option_take(option, NULL, parser, *value,
+				pool_format("profile %s", profile->name), err) < 0)
 			return fail_within(err, "%s = %s", key, *value);
 	}
 	return 0;

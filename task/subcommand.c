@@ -5,53 +5,63 @@
 
 #include <stdlib.h>
 
-/* Before the flags, which can use their groups and have the last word. */
-static int read_layers(const struct option *options, struct policy_parser *parser,
-		       const char *const *words, struct error *err)
+static const struct option *options_of(const struct subcommand *subcommand)
 {
-	bool help;
-	bool named = options_peek(options, words, "policy", &help) != NULL;
+	return subcommand->shared_options
+		       ? options_joined(subcommand->options, subcommand->shared_options)
+		       : subcommand->options;
+}
 
-	if (help)
+static int take_policy(const struct command_line *line, struct policy_parser *parser,
+		       struct error *err)
+{
+	/* The layers come before the flags, which can use their groups and have the last word. */
+	if (!line->help)
+		TRY(layers_read_own(parser, err));
+	if (!line->help && !options_last(line, "policy"))
+		TRY(layers_read_repositorys(parser, err));
+	TRY(options_take(line, parser, err));
+	parser->invocation.line = *line;
+	say_quietly(parser->invocation.quiet);
+	if (parser->untrusted)
+		say("%s does not count until you have read it and run 'cordon trust'",
+		    parser->untrusted);
+	return 0;
+}
+
+struct command_line subcommand_split(const struct subcommand *subcommand, const char *const *words)
+{
+	return options_split(options_of(subcommand), words);
+}
+
+int subcommand_take(const struct subcommand *subcommand, void *settings,
+		    const struct command_line *line, struct error *err)
+{
+	if (subcommand->options == policy_options || subcommand->shared_options == policy_options)
+		TRY(take_policy(line, settings, err));
+	else
+		TRY(options_take(line, settings, err));
+	if (!line->help)
 		return 0;
-	TRY(layers_read_own(parser, err));
-	return named ? 0 : layers_read_repositorys(parser, err);
+	printf("Usage: cordon %s%s%s\n%s.\n", subcommand->name, subcommand->usage[0] ? " " : "",
+	       subcommand->usage, subcommand->summary);
+	if (options_of(subcommand)->name)
+		printf("\nOptions:\n");
+	options_print(options_of(subcommand), stdout);
+	exit(0);
 }
 
 int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
 		     const char *const **operands, struct error *err)
 {
-	const struct option *options =
-		subcommand->shared_options
-			? options_joined(subcommand->options, subcommand->shared_options)
-			: subcommand->options;
-	struct policy_parser *parser = subcommand->options == policy_options ||
-						       subcommand->shared_options == policy_options
-					       ? settings
-					       : NULL;
-	struct operands rest;
+	const struct command_line line = subcommand_split(subcommand, words);
 
-	if (parser)
-		TRY(read_layers(options, parser, words, err));
-	TRY(options_parse(options, settings, words, &rest, err));
-	if (parser)
-		say_quietly(parser->invocation.quiet);
-	if (parser && parser->untrusted)
-		say("%s does not count until you have read it and run 'cordon trust'",
-		    parser->untrusted);
-	if (rest.help) {
-		printf("Usage: cordon %s%s%s\n%s.\n", subcommand->name,
-		       subcommand->usage[0] ? " " : "", subcommand->usage, subcommand->summary);
-		if (options->name)
-			printf("\nOptions:\n");
-		options_print(options, stdout);
-		exit(0);
-	}
+	TRY(subcommand_take(subcommand, settings, &line, err));
 	if (operands)
-		*operands = rest.words;
-	else if (*rest.words)
+		*operands = line.operands;
+	else if (*line.operands)
 		return fail(err, "'cordon %s' does not take '%.200s'; see 'cordon %s --help'",
-			    subcommand->name, *rest.words, subcommand->name);
+			    subcommand->name, *line.operands, subcommand->name);
 	return 0;
 }
 

@@ -16,10 +16,12 @@ struct subcommand {
 
 extern const struct subcommand subcommand_run;
 
-/*
- * Reads the options into `settings`, and for those of a policy first its layers. For --help it
- * prints that and exits. With `operands` NULL, any word that is left over is an error.
+struct command_line subcommand_split(const struct subcommand *subcommand, const char *const *words);
+/* Takes the options into `settings`, after the layers if they are a policy's. For --help it exits.
  */
+int subcommand_take(const struct subcommand *subcommand, void *settings,
+		    const struct command_line *line, struct error *err);
+/* Both. With `operands` NULL, any word that is left over is an error. */
 int subcommand_parse(const struct subcommand *subcommand, void *settings, const char *const *words,
 		     const char *const **operands, struct error *err);
 /* For a command about a task: options from anywhere among the words, and from `least` to `most`

@@ -14,10 +14,10 @@ static struct error err;
 
 static int parse(const char *const *words)
 {
-	struct operands operands;
+	const struct command_line line = options_split(policy_options, words);
 
 	parser = parser_defaults();
-	return options_parse(policy_options, &parser, words, &operands, &err);
+	return options_take(&line, &parser, &err);
 }
 
 static int parse_text(const char *text)

@@ -6,13 +6,14 @@
 #include "policy/parser.h"
 
 static struct policy_parser parser;
-static struct operands operands;
+static struct command_line line;
 static struct error err;
 
 static int parse(const char *const *words)
 {
 	parser = parser_defaults();
-	return options_parse(policy_options, &parser, words, &operands, &err);
+	line = options_split(policy_options, words);
+	return options_take(&line, &parser, &err);
 }
 
 static int parse_file(const char *option, const char *text)
@@ -35,9 +36,9 @@ TEST(options_end_at_the_command)
 	assert_string_equal(description(), "env = A; allow = a.test; timeout = 2m");
 	assert_true(parser.invocation.quiet);
 	assert_false(parser.invocation.remove);
-	assert_string_equal(operands.words[0], "ls");
+	assert_string_equal(line.operands[0], "ls");
 	assert_int_equal(parse(ARGUMENTS("--", "--rm")), 0);
-	assert_string_equal(operands.words[0], "--rm");
+	assert_string_equal(line.operands[0], "--rm");
 }
 
 TEST(an_unknown_option_is_named_with_its_nearest)
