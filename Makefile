@@ -18,7 +18,7 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 JOBS := -j$(shell nproc)
 
 CFLAGS ?= -O2 -g
-LIBRARIES := libseccomp libcap libmnl libnl-3.0 jansson inih libmd
+LIBRARIES := libseccomp libcap libmnl libnl-3.0 jansson libmd
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -I$(BUILD)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers

@@ -92,24 +92,11 @@ static const char *absolute(const char *given)
 	return in_home ? in_home : path;
 }
 
-static bool is_mentioned(const char *const *words)
+int result_open(const struct command_line *line, struct error *err)
 {
-	while (*words && !text_after(*words, "--result"))
-		words++;
-	return *words;
-}
+	const char *given = options_last(line, "result");
 
-int result_open(const struct subcommand *subcommand, const char *const *words, struct error *err)
-{
-	if (!is_mentioned(words))
-		return 0;
-
-	bool help;
-	const char *given =
-		options_peek(options_joined(subcommand->options, subcommand->shared_options), words,
-			     "result", &help);
-
-	if (!given || !given[0] || help)
+	if (!given || !given[0] || line->help)
 		return 0;
 	if (clear(absolute(given), err) < 0)
 		return fail_within(err, "--result");

@@ -6,13 +6,12 @@
 #pragma once
 
 #include "task/run.h"
-#include "task/subcommand.h"
 
 /* The fields that a batch's result lines have too. `task` is NULL if the command never started. */
 json_t *result_describe(const char *name, const struct task *task, int status, const char *error);
 
 /* Before the options are read, so that a fault in them has a result. */
-int result_open(const struct subcommand *subcommand, const char *const *words, struct error *err);
+int result_open(const struct command_line *line, struct error *err);
 /* In the supervisor, before it does anything. */
 int result_follow(struct run *run, struct error *err);
 /* Between planning the mounts and making them. */

@@ -409,15 +409,15 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static int run_as_told(const char *const *words, struct error *err)
+static int run_as_told(const struct command_line *line, struct error *err)
 {
 	static struct preview preview;
 	struct settings settings = { parser_defaults() };
 	const struct policy *policy = &settings.parser.policy;
 	const struct invocation *invocation = &settings.parser.invocation;
-	const char *const *command;
+	const char *const *command = line->operands;
 
-	TRY(subcommand_parse(&subcommand_run, &settings, words, &command, err));
+	TRY(subcommand_take(&subcommand_run, &settings, line, err));
 	TRY(policy_check(&settings.parser, err));
 	if (settings.dry_run) {
 		TRY(preview_make(policy, invocation, &preview, err));
@@ -432,8 +432,10 @@ static int run_as_told(const char *const *words, struct error *err)
 
 static int run_main(const char *const *words, struct error *err)
 {
-	TRY(result_open(&subcommand_run, words, err));
-	return result_close(run_as_told(words, err), err);
+	const struct command_line line = subcommand_split(&subcommand_run, words);
+
+	TRY(result_open(&line, err));
+	return result_close(run_as_told(&line, err), err);
 }
 
 const struct subcommand subcommand_run = {

@@ -9,17 +9,17 @@
 static int probe_main(const char *const *words, struct error *err)
 {
 	struct foreign_settings settings = { 0 };
-	struct operands rest;
+	const struct command_line line = options_split(foreign_options, words);
 
-	TRY(options_parse(foreign_options, &settings, words, &rest, err));
-	if (rest.help) {
+	TRY(options_take(&line, &settings, err));
+	if (line.help) {
 		printf("Usage: cordon-probe [OPTIONS]\nTest the walls of the place where it "
 		       "runs.\n\nOptions:\n");
 		options_print(foreign_options, stdout);
 		return 0;
 	}
-	if (*rest.words)
-		return fail(err, "cordon-probe does not take '%.200s'; see --help", *rest.words);
+	if (*line.operands)
+		return fail(err, "cordon-probe does not take '%.200s'; see --help", *line.operands);
 	return foreign_probe_here(&settings, err);
 }
 

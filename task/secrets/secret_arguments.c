@@ -9,16 +9,17 @@ static void wipe(const char *text)
 		arguments_wipe(text);
 }
 
-static void wipe_settings(const struct policy *policy, const char *name, strings words,
-			  const char *command)
+static void wipe_settings(const struct policy *policy, const char *name,
+			  const struct command_line *line)
 {
 	const char *start = pool_format("%s=", name);
 
 	FOR_EACH (variable, policy->variables)
 		wipe(text_after(*variable, start));
-	for (size_t i = 1; i + 2 < words.count && words.items[i] != command; i++)
-		if (text_equal(words.items[i], "--setenv") && text_equal(words.items[i + 1], name))
-			wipe(words.items[i + 2]);
+	FOR_EACH (given, line->given)
+		if (given->second && text_equal(given->option->name, "setenv") &&
+		    text_equal(given->value, name))
+			wipe(given->second);
 }
 
 static int check_is_absent(const struct secret_value *value, const struct policy *policy,
@@ -42,15 +43,15 @@ static int check_is_absent(const struct secret_value *value, const struct policy
 	return 0;
 }
 
-int secret_arguments_clear(const struct policy *policy, secret_values values,
-			   const char *const *command, struct error *err)
+int secret_arguments_clear(const struct policy *policy, const struct command_line *line,
+			   secret_values values, const char *const *command, struct error *err)
 {
 	strings words = arguments_all();
 
 	UNSHARE(words);
 	/* None of them is passed on, whatever its delivery. */
 	FOR_EACH (name, policy->secrets.chosen)
-		wipe_settings(policy, *name, words, command[0]);
+		wipe_settings(policy, *name, line);
 	strings_extend(&words, command);
 	FOR_EACH (value, values)
 		if (value->placeholder && value->size)

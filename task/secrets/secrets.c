@@ -29,7 +29,8 @@ int secrets_fetch(struct run *run, bool is_rehearsal, struct error *err)
 	FOR_EACH (value, *values)
 		if (value->placeholder)
 			value_wipe_variable(value);
-	return secret_arguments_clear(&run->policy, *values, run->command, err);
+	return secret_arguments_clear(&run->policy, &run->invocation.line, *values, run->command,
+				      err);
 }
 
 /* A cover is a mount, and falls off a file that the host replaces. */

@@ -380,7 +380,7 @@ def test_a_value_that_the_caller_has_expanded_is_refused_and_drains_nothing(ordi
     ordinary.task("true", "--in-place")
 
 
-@pytest.mark.parametrize("flags", [["--setenv", "TOKEN", TOKEN],
+@pytest.mark.parametrize("flags", [["--setenv", "TOKEN", TOKEN], ["--setenv=TOKEN", TOKEN],
                                    ["--network", "none", f"--env=TOKEN={TOKEN}"]])
 def test_a_value_under_the_secrets_own_name_is_wiped_from_the_command_line(ordinary, api, flags):
     task = ordinary.start("echo ready; read line", "--in-place", *flags)

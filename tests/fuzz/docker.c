@@ -15,14 +15,14 @@ static void check_run(const struct docker_request *request)
 {
 	struct policy_parser parser = parser_defaults();
 	strings words = docker_words(request);
-	struct operands operands;
+	const struct command_line line = options_split(policy_options, words.items);
 	struct error err;
 
 	parser.paths_from = scratch.path;
-	if (options_parse(policy_options, &parser, words.items, &operands, &err) < 0)
+	if (options_take(&line, &parser, &err) < 0)
 		check_error(&err);
 	else
-		assert(operands.words == words.items + words.count - request->operands.count);
+		assert(line.operands == words.items + words.count - request->operands.count);
 }
 
 static void fuzz(struct slice input)
