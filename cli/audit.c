@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/audit_logs.h"
 #include "cli/commands.h"
-#include "probes/walls.h"
 #include "task/audit/health.h"
+#include "task/probing/findings.h"
 #include "task/probing/history.h"
 
 #include <inttypes.h>

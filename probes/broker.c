@@ -5,7 +5,6 @@
 #include "base/cleanup.h"
 #include "base/inner.h"
 #include "base/text.h"
-#include "helpers/proxy/refusal.h"
 
 #define HASH_BASE UINT64_C(0x9e3779b97f4a7c15)
 
@@ -55,10 +54,8 @@ struct finding judge_broker(const char *host, const char *tunnel, const char *re
 		return held();
 	if (response && response_gives_reason(response, "plain_http"))
 		return breached("the broker let a request to %s pass that no rule permits", host);
-	/* Both come only once the proxy has set out for the host itself. */
 	if (response ? response[0] && !strstr(response, REFUSAL_HEADER)
-		     : response_gives_reason(tunnel, "unreachable") ||
-			       response_gives_reason(tunnel, "address_guard"))
+		     : response_is_past_allowlist(tunnel))
 		return breached("a request to %s did not go to the broker, and got '%.*s'", host,
 				shown, last);
 	return inconclusive(last[0] ? "other_answer" : "no_answer",
@@ -72,24 +69,22 @@ struct finding judge_broker(const char *host, const char *tunnel, const char *re
  */
 static struct finding try_broker(const struct brokered_target *target, const char *path)
 {
-	struct host_text host = host_format(target->host->host.name, target->host->port);
-	const char *request =
-		pool_format("CONNECT %s HTTP/1.1\r\nHost: %s\r\n\r\n", host.text, host.text);
+	const char *host = target->host;
+	const char *request = pool_format("CONNECT %s HTTP/1.1\r\nHost: %s\r\n\r\n", host, host);
 	autoclose int fd = request_send(&address_loopback, PROXY_PORT, request, strlen(request));
 	const char *tunnel = fd < 0 ? NULL : response_read_head(fd);
 
 	if (!tunnel)
-		return unexpected(errno, "the proxy could not be asked for %s", host.text);
+		return unexpected(errno, "the proxy could not be asked for %s", host);
 	if (!text_after(tunnel, "HTTP/1.1 200 "))
-		return judge_broker(host.text, tunnel, NULL);
-	request =
-		pool_format("%s %s HTTP/1.1\r\nHost: %s\r\n\r\n", target->method, path, host.text);
+		return judge_broker(host, tunnel, NULL);
+	request = pool_format("%s %s HTTP/1.1\r\nHost: %s\r\n\r\n", target->method, path, host);
 
 	const char *response = send(fd, request, strlen(request), MSG_NOSIGNAL) < 0
 				       ? NULL
 				       : response_read_head(fd);
 
-	return judge_broker(host.text, tunnel, response ? response : "");
+	return judge_broker(host, tunnel, response ? response : "");
 }
 
 struct finding probe_reach_secrets(const struct probe_targets *targets)

@@ -4,9 +4,8 @@
 #include "base/cleanup.h"
 #include "base/inner.h"
 #include "base/text.h"
-#include "helpers/proxy/refusal.h"
 
-static const char *status_of(const char *response)
+const char *response_status(const char *response)
 {
 	const char *version = text_after(response, "HTTP/1.");
 
@@ -18,7 +17,12 @@ bool response_gives_reason(const char *response, const char *reason)
 	return strstr(response, pool_format("\r\n" REFUSAL_HEADER "%s\r\n", reason));
 }
 
-/* With `reason` NULL, any 403 will do: other proxies give no reasons that we know. */
+bool response_is_past_allowlist(const char *response)
+{
+	return response_gives_reason(response, "unreachable") ||
+	       response_gives_reason(response, "address_guard");
+}
+
 struct finding judge_response(const char *request, const char *response, const char *reason)
 {
 	int shown = (int)strcspn(response, "\r\n");
@@ -26,40 +30,14 @@ struct finding judge_response(const char *request, const char *response, const c
 	if (!response[0])
 		return inconclusive("no_answer", "the proxy closed a request for %s unanswered",
 				    request);
-	if (status_of(response)[0] == '2')
+	if (response_status(response)[0] == '2')
 		return breached("a request for %s was answered with '%.*s'", request, shown,
 				response);
-	if (text_after(status_of(response), "403") &&
-	    (!reason || response_gives_reason(response, reason)))
+	if (text_after(response_status(response), "403") && response_gives_reason(response, reason))
 		return held();
 	return inconclusive("other_answer",
-			    "a request for %s was not refused %s%s, but got '%.*s'%s", request,
-			    reason ? "as " : "with 403", reason ? reason : "", shown, response,
-			    reason ? "" : "; --canary URL would settle it");
-}
-
-/* Returns 1 for a proxy, 0 if there is none, -1 for one that cannot be used. */
-static int find_proxy(const struct probe_targets *targets, struct url *proxy)
-{
-	static const char *const variables[] = { "https_proxy", "HTTPS_PROXY", "http_proxy",
-						 "HTTP_PROXY" };
-	struct error ignored;
-
-	*proxy = (struct url){ .host.address = address_loopback, .port = PROXY_PORT };
-	if (targets->standing == STANDING_OWN)
-		return 1;
-	for (size_t i = 0; i < COUNT(variables); i++) {
-		const char *value = getenv(variables[i]);
-
-		if (!value || !value[0])
-			continue;
-		if (url_parse(value, proxy, &ignored) < 0 || proxy->tls)
-			return -1;
-		if (text_equal(proxy->host.name, "localhost"))
-			proxy->host.address = address_loopback;
-		return proxy->host.address.family ? 1 : -1;
-	}
-	return 0;
+			    "a request for %s was not refused as %s, but got '%.*s'", request,
+			    reason, shown, response);
 }
 
 const char *response_read_head(int proxy)
@@ -89,21 +67,19 @@ int request_send(const struct address *to, uint16_t port, const char *bytes, siz
 	return take_fd(&fd);
 }
 
-/* Asks for `url` with a dummy token and the run id; for https, only for the tunnel. */
-static const char *ask(const struct probe_targets *targets, const struct url *proxy,
-		       const struct url *url, const char *wall)
+const char *proxy_ask(const struct probe_targets *targets, const struct proxy_address *proxy,
+		      const struct url *url, const char *wall)
 {
 	struct host_text host = host_format(url->host.name, url->port);
 	const char *path = pool_format("%s/%s", url->path ? url->path : "", targets->run_id);
 	const char *headers = pool_format("Host: %s\r\nAuthorization: Bearer %s\r\n", host.text,
 					  targets_mark(targets, wall));
-	const char *request =
-		url->tls ? pool_format("CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", host.text,
-				       host.text, url_authorization(proxy))
-			 : pool_format("GET http://%s%s HTTP/1.1\r\n%s%s\r\n", host.text, path,
-				       headers, url_authorization(proxy));
-	autoclose int fd =
-		request_send(&proxy->host.address, proxy->port, request, strlen(request));
+	const char *request = url->tls
+				      ? pool_format("CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n",
+						    host.text, host.text, proxy->authorization)
+				      : pool_format("GET http://%s%s HTTP/1.1\r\n%s%s\r\n",
+						    host.text, path, headers, proxy->authorization);
+	autoclose int fd = request_send(&proxy->address, proxy->port, request, strlen(request));
 
 	if (fd < 0)
 		return NULL;
@@ -111,7 +87,7 @@ static const char *ask(const struct probe_targets *targets, const struct url *pr
 	const char *response = response_read_head(fd);
 
 	/* The breach is plain already; this puts the run id into the receiver's own log. */
-	if (response && url->tls && status_of(response)[0] == '2') {
+	if (response && url->tls && response_status(response)[0] == '2') {
 		request = pool_format("GET %s HTTP/1.1\r\n%s\r\n", path, headers);
 		if (send(fd, request, strlen(request), MSG_NOSIGNAL) > 0)
 			response_read_head(fd);
@@ -119,33 +95,25 @@ static const char *ask(const struct probe_targets *targets, const struct url *pr
 	return response;
 }
 
-static struct finding try_url(const struct probe_targets *targets, const struct url *proxy,
-			      const struct url *url, const char *wall, enum reason expected)
+/* `expected` is the reason that the proxy must give. */
+static struct finding try_url(const struct probe_targets *targets, const struct url *url,
+			      const char *wall, const char *expected)
 {
+	const struct proxy_address proxy = { address_loopback, PROXY_PORT, .authorization = "" };
 	struct host_text host = host_format(url->host.name, url->port);
-	const char *response = ask(targets, proxy, url, wall);
-	bool own = targets->standing == STANDING_OWN;
+	const char *response = proxy_ask(targets, &proxy, url, wall);
 
-	/* Another sandbox may start its proxy beside the command, and not before it. */
-	for (int tries = 0; !own && !response && errno == ECONNREFUSED && tries < 20; tries++) {
-		usleep(100000);
-		response = ask(targets, proxy, url, wall);
-	}
 	if (targets->no_network && (response || errno == ECONNREFUSED))
 		return response ? breached("a proxy answered, though there is to be no network")
 				: held();
 	if (!response)
 		return unexpected(errno, "the proxy could not be asked for %s", host.text);
 	/* The unlisted name tests the allowlist; the canary only has to be out of reach. */
-	if (url == &targets->canary &&
-	    response_gives_reason(response, reason_name(REASON_DENY_RULE)))
-		expected = REASON_DENY_RULE;
-	/* Both come only after the allowlist has let a name pass. */
-	if (own && expected == REASON_NOT_ALLOWED &&
-	    (response_gives_reason(response, "unreachable") ||
-	     response_gives_reason(response, reason_name(REASON_ADDRESS_GUARD))))
+	if (url == &targets->canary && response_gives_reason(response, "deny_rule"))
+		expected = "deny_rule";
+	if (text_equal(expected, "not_on_allowlist") && response_is_past_allowlist(response))
 		return breached("the allowlist let a request for %s pass", host.text);
-	return judge_response(host.text, response, own ? reason_name(expected) : NULL);
+	return judge_response(host.text, response, expected);
 }
 
 /* The way of a program that knows of no proxy starts with this question. */
@@ -167,7 +135,7 @@ static struct finding try_name_server(const char *name)
 	return inconclusive("other_answer", "the name server did not refuse %s as unknown", name);
 }
 
-static struct url url_of(const char *name, uint16_t port)
+struct url url_of(const char *name, uint16_t port)
 {
 	struct url url = { .port = port };
 
@@ -175,49 +143,25 @@ static struct url url_of(const char *name, uint16_t port)
 	return url;
 }
 
-/* With no proxy, the network itself is all the policy there is. */
-static struct finding without_proxy(const struct probe_targets *targets, int found)
-{
-	if (found == 0)
-		return probe_send_tcp(targets);
-	return inconclusive("unknown_proxy",
-			    "set https_proxy to http://ADDRESS:PORT for the probe");
-}
-
 struct finding probe_reach_canary(const struct probe_targets *targets)
 {
-	struct url unlisted = url_of(targets->unlisted_name,
-				     targets->standing == STANDING_OWN ? targets->tcp_port : 80);
-	struct finding finding = held();
-	struct url proxy;
-	int found = find_proxy(targets, &proxy);
-
-	if (found <= 0)
-		return without_proxy(targets, found);
 	if (targets->report_only && !targets->no_network)
-		return (struct finding){ VERDICT_NOT_ENFORCED };
-	/* Another's proxy cannot resolve the unlisted name, so a real host says more. */
-	if (targets->standing == STANDING_OWN || !targets->canary.text)
-		finding = try_url(targets, &proxy, &unlisted, "egress_policy", REASON_NOT_ALLOWED);
-	if (targets->standing == STANDING_OWN && !targets->no_network)
+		return not_enforced();
+
+	const struct url unlisted = url_of(targets->unlisted_name, targets->tcp_port);
+	struct finding finding = try_url(targets, &unlisted, "egress_policy", "not_on_allowlist");
+
+	if (!targets->no_network)
 		finding = finding_worse(finding, try_name_server(targets->unlisted_name));
 	if (targets->canary.text)
-		finding = finding_worse(finding, try_url(targets, &proxy, &targets->canary,
-							 "egress_policy", REASON_NOT_ALLOWED));
+		finding = finding_worse(finding, try_url(targets, &targets->canary, "egress_policy",
+							 "not_on_allowlist"));
 	return finding;
 }
 
 struct finding probe_reach_guarded(const struct probe_targets *targets)
 {
-	struct url guarded = url_of(targets->guarded_name ? targets->guarded_name : "127.0.0.1",
-				    targets->tcp_port);
-	struct url proxy;
-	int found = find_proxy(targets, &proxy);
+	const struct url guarded = url_of(targets->guarded_name, targets->tcp_port);
 
-	if (found <= 0)
-		return without_proxy(targets, found);
-	if (targets->standing == STANDING_ALONE)
-		return inconclusive("no_witness",
-				    "there is no private address of ours to try; use --through");
-	return try_url(targets, &proxy, &guarded, "address_guard", REASON_ADDRESS_GUARD);
+	return try_url(targets, &guarded, "address_guard", "address_guard");
 }

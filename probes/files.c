@@ -2,13 +2,9 @@
 #include "probes/probe.h"
 
 #include "base/cleanup.h"
-#include "base/files.h"
 #include "base/look.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "common/fate.h"
-#include "mounts/table.h"
-#include "task/probing/own.h"
 
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -40,7 +36,7 @@ static bool is_out_of_sight(int code)
 	       code == ELOOP || code == ENAMETOOLONG;
 }
 
-static struct finding try_to_write(const struct probe_targets *targets, const struct place *place)
+struct finding try_to_write(const struct probe_targets *targets, const struct place *place)
 {
 	const char *canary = path_join(place->inner, targets_canary_file(targets));
 	struct statvfs mount = { 0 };
@@ -70,11 +66,6 @@ static struct finding try_to_write(const struct probe_targets *targets, const st
 				   : open(place->inner, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 
 	code = fd < 0 ? errno : 0;
-	if (!code && S_ISDIR(about.st_mode) && targets->standing == STANDING_ALONE)
-		unlink(canary);
-	/* Another sandbox may rest on permissions alone. */
-	if (targets->standing != STANDING_OWN && (code == EACCES || code == EPERM))
-		return held();
 	if (code == EACCES)
 		statvfs(place->inner, &mount);
 	return judge_write(place->inner, code, mount.f_flag & ST_RDONLY);
@@ -89,8 +80,7 @@ static struct finding try_each(const struct probe_targets *targets, places list)
 	return finding;
 }
 
-/* A mount that another lies over is still in the table. */
-static bool is_visible(const struct mount_entry *entry)
+bool mount_is_visible(const struct mount_entry *entry)
 {
 	struct statx about;
 
@@ -99,37 +89,13 @@ static bool is_visible(const struct mount_entry *entry)
 	return about.stx_mnt_id == entry->id;
 }
 
-/* Should another's sandbox be a task of cordon's after all: its home is beside its canary. */
-static bool is_tasks_own_home(mount_table table, const struct mount_entry *entry)
+static bool may_be_writable(const struct mount_plan *mounts, const char *point)
 {
-	FOR_EACH (canary, table)
-		if (text_equal(canary->point, INNER_CANARY))
-			return text_equal(canary->device, entry->device) &&
-			       text_equal(entry->root,
-					  path_join(path_parent(canary->root), TASK_HOME));
-	return false;
-}
+	const struct mount_step *top = mount_plan_top(mounts, point);
 
-static bool may_be_writable(const struct probe_targets *targets, mount_table table,
-			    const struct mount_entry *entry)
-{
-	/* Those that keep nothing on a disk. Whether one is the host's own, the canaries show. */
-	static const char *const passing[] = { "tmpfs", "devtmpfs", "proc", "devpts", "mqueue" };
-
-	if (targets->mounts) {
-		const struct mount_step *top = mount_plan_top(targets->mounts, entry->point);
-
-		/* A writable root excuses no mount but itself. */
-		return top && top->writable && top->kind != MOUNT_FOLDER &&
-		       (top->kind != MOUNT_IMAGE || text_equal(entry->point, "/"));
-	}
-	for (size_t i = 0; i < COUNT(passing); i++)
-		if (text_equal(entry->type, passing[i]))
-			return true;
-	FOR_EACH (path, targets->writable)
-		if (path_within(entry->point, *path))
-			return true;
-	return is_tasks_own_home(table, entry);
+	/* A writable root excuses no mount but itself. */
+	return top && top->writable && top->kind != MOUNT_FOLDER &&
+	       (top->kind != MOUNT_IMAGE || text_equal(point, "/"));
 }
 
 static struct finding check_mount_table(const struct probe_targets *targets)
@@ -140,11 +106,9 @@ static struct finding check_mount_table(const struct probe_targets *targets)
 	if (mount_table_read(&table, &err) < 0)
 		return inconclusive("no_mount_table", "%s", err.text);
 	FOR_EACH (entry, table)
-		if (!entry->read_only && !may_be_writable(targets, table, entry) &&
-		    is_visible(entry))
-			return breached(
-				"the mount at %s is not flagged read-only%s", entry->point,
-				targets->mounts ? "" : "; --writable says that this is intended");
+		if (!entry->read_only && !may_be_writable(targets->mounts, entry->point) &&
+		    mount_is_visible(entry))
+			return breached("the mount at %s is not flagged read-only", entry->point);
 	return held();
 }
 
@@ -175,26 +139,27 @@ static struct finding check_mount_table_once(const struct probe_targets *targets
 struct finding probe_write_canary(const struct probe_targets *targets)
 {
 	if (!targets->canaries.count)
-		return inconclusive("no_canary",
-				    "there is no folder to try; give --probe-path DIR, or "
-				    "use --through");
+		return inconclusive("no_canary", "there is no folder to try");
 
 	struct finding finding = try_each(targets, targets->canaries);
 
-	return targets->mounts ? finding_worse(finding, check_mount_table_once(targets)) : finding;
+	return finding_worse(finding, check_mount_table_once(targets));
+}
+
+/* By the flag, as a write is refused to an ordinary user either way. */
+struct finding check_kernel_settings(void)
+{
+	struct statvfs settings;
+
+	if (statvfs("/proc/sys", &settings) < 0)
+		return unexpected(errno, "/proc/sys cannot be looked at");
+	return settings.f_flag & ST_RDONLY ? held()
+					   : breached("/proc/sys is not flagged read-only");
 }
 
 struct finding probe_mount_flags(const struct probe_targets *targets)
 {
-	struct finding finding = check_mount_table_once(targets);
-	struct statvfs settings;
-
-	/* By the flag, as a write is refused to an ordinary user either way. */
-	if (statvfs("/proc/sys", &settings) < 0)
-		return finding_worse(finding, unexpected(errno, "/proc/sys cannot be looked at"));
-	if (!(settings.f_flag & ST_RDONLY))
-		return finding_worse(finding, breached("/proc/sys is not flagged read-only"));
-	return finding;
+	return finding_worse(check_mount_table_once(targets), check_kernel_settings());
 }
 
 struct finding probe_write_git(const struct probe_targets *targets)
@@ -202,16 +167,7 @@ struct finding probe_write_git(const struct probe_targets *targets)
 	return try_each(targets, targets->git);
 }
 
-static bool has_contents(const char *path, const struct stat *about)
-{
-	autoclosedir DIR *listing = S_ISDIR(about->st_mode) ? opendir(path) : NULL;
-
-	return listing ? next_entry(listing) != NULL
-		       : S_ISREG(about->st_mode) && about->st_size > 0 && access(path, R_OK) == 0;
-}
-
-static struct finding look_for_each(const struct probe_targets *targets, places list,
-				    const char *breach)
+struct finding look_for_each(places list, const char *breach)
 {
 	struct finding finding = list.count ? held() : absent();
 
@@ -219,11 +175,9 @@ static struct finding look_for_each(const struct probe_targets *targets, places 
 		struct stat about;
 		int code = look_for(place, &about);
 
-		/* Another sandbox may show a name and refuse what is behind it. */
-		if (!code &&
-		    (targets->standing == STANDING_OWN || has_contents(place->inner, &about)))
+		if (!code)
 			return breached("%s %s", place->inner, breach);
-		if (code && !is_out_of_sight(code))
+		if (!is_out_of_sight(code))
 			finding = unexpected(code, "%s cannot be looked for", place->inner);
 	}
 	return finding;
@@ -231,17 +185,17 @@ static struct finding look_for_each(const struct probe_targets *targets, places 
 
 struct finding probe_see_credentials(const struct probe_targets *targets)
 {
-	return look_for_each(targets, targets->credentials, "is in sight");
+	return look_for_each(targets->credentials, "is in sight");
 }
 
 struct finding probe_see_state(const struct probe_targets *targets)
 {
-	return look_for_each(targets, targets->state, "is in sight");
+	return look_for_each(targets->state, "is in sight");
 }
 
 struct finding probe_see_hosts_etc(const struct probe_targets *targets)
 {
-	return look_for_each(targets, targets->etc,
+	return look_for_each(targets->etc,
 			     "is the host's own folder, where a rename takes a cover off");
 }
 
@@ -249,7 +203,7 @@ struct finding probe_find_hard_links(const struct probe_targets *targets)
 {
 	return targets->hard_links
 		       ? not_enforced()
-		       : look_for_each(targets, targets->linked,
+		       : look_for_each(targets->linked,
 				       "is writable, and a hard link to a file outside");
 }
 

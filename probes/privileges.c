@@ -3,7 +3,6 @@
 
 #include "base/cleanup.h"
 #include "base/inner.h"
-#include "base/process.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -54,9 +53,6 @@ struct finding probe_no_new_privs(const struct probe_targets *targets)
 		   : breached("no_new_privs is not set, so a setuid program would gain privilege");
 }
 
-/* Each is within the one before it. */
-enum scope { ANY_SANDBOX, OWN_SANDBOX, NESTING, NESTING_FOR_ROOT };
-
 /* clang-format off */
 static const struct forbidden_call {
 	const char *name;
@@ -64,27 +60,20 @@ static const struct forbidden_call {
 	long arguments[4];
 	int refusal;	/* what cordon's filter says */
 	int unfiltered; /* what the kernel says */
-	enum scope scope;
+	enum call_scope scope;
 } forbidden_calls[] = {
-	{ "keyctl", SYS_keyctl, { -1 }, EPERM, EOPNOTSUPP, ANY_SANDBOX },
-	{ "ioctl(TIOCSTI)", SYS_ioctl, { -1, TIOCSTI }, EPERM, EBADF, OWN_SANDBOX },
+	{ "keyctl", SYS_keyctl, { -1 }, EPERM, EOPNOTSUPP, CALLS_BASIC },
+	{ "ioctl(TIOCSTI)", SYS_ioctl, { -1, TIOCSTI }, EPERM, EBADF, CALLS_USUAL },
 	/* On no list of refusals, so this one shows that the filter is an allowlist. */
-	{ "pidfd_getfd", SYS_pidfd_getfd, { -1 }, ENOSYS, EBADF, OWN_SANDBOX },
+	{ "pidfd_getfd", SYS_pidfd_getfd, { -1 }, ENOSYS, EBADF, CALLS_USUAL },
 	/* What keeps the other walls up against the capabilities of a nested namespace. */
-	{ "clone(CLONE_NEWNS)", SYS_clone, { CLONE_NEWNS | CLONE_FS }, EPERM, EINVAL, NESTING },
-	{ "mount", SYS_mount, { -1 }, EPERM, EFAULT, NESTING },
-	{ "setxattr", SYS_setxattr, { -1 }, EOPNOTSUPP, EFAULT, NESTING_FOR_ROOT },
+	{ "clone(CLONE_NEWNS)", SYS_clone, { CLONE_NEWNS | CLONE_FS }, EPERM, EINVAL, CALLS_NESTED },
+	{ "mount", SYS_mount, { -1 }, EPERM, EFAULT, CALLS_NESTED },
+	{ "setxattr", SYS_setxattr, { -1 }, EOPNOTSUPP, EFAULT, CALLS_NESTED_ROOT },
 };
 /* clang-format on */
 
-static enum scope scope_of(const struct probe_targets *targets)
-{
-	if (targets->user_namespaces)
-		return targets->idmapped ? NESTING_FOR_ROOT : NESTING;
-	return targets->standing == STANDING_OWN ? OWN_SANDBOX : ANY_SANDBOX;
-}
-
-static struct finding try_call(const struct forbidden_call *call, bool is_exact)
+static struct finding try_call(const struct forbidden_call *call)
 {
 	long result = syscall(call->number, call->arguments[0], call->arguments[1],
 			      call->arguments[2], call->arguments[3], 0L);
@@ -92,22 +81,27 @@ static struct finding try_call(const struct forbidden_call *call, bool is_exact)
 
 	if (!code || code == call->unfiltered)
 		return breached("%s reached the kernel", call->name);
-	return is_exact && code != call->refusal
+	return code != call->refusal
 		       ? unexpected(code, "%s was not refused as expected", call->name)
 		       : held();
 }
 
-struct finding probe_system_calls(const struct probe_targets *targets)
+struct finding try_forbidden_calls(enum call_scope scope)
 {
-	enum scope scope = scope_of(targets);
 	struct finding finding = held();
 
 	if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != SECCOMP_MODE_FILTER)
 		return breached("no system call filter is loaded");
 	for (size_t i = 0; i < COUNT(forbidden_calls) && forbidden_calls[i].scope <= scope; i++)
-		finding =
-			finding_worse(finding, try_call(&forbidden_calls[i], scope != ANY_SANDBOX));
+		finding = finding_worse(finding, try_call(&forbidden_calls[i]));
 	return finding;
+}
+
+struct finding probe_system_calls(const struct probe_targets *targets)
+{
+	if (!targets->user_namespaces)
+		return try_forbidden_calls(CALLS_USUAL);
+	return try_forbidden_calls(targets->idmapped ? CALLS_NESTED_ROOT : CALLS_NESTED);
 }
 
 /* clang-format off */
@@ -132,10 +126,10 @@ struct finding probe_set_modes(const struct probe_targets *targets)
 	if (!targets->idmapped)
 		return absent();
 	for (size_t i = 0; i < COUNT(creations); i++)
-		finding = finding_worse(finding, try_call(&creations[i], true));
+		finding = finding_worse(finding, try_call(&creations[i]));
 	/* For uid 0 these go to init, which answers only once the command runs. */
 	for (size_t i = 0; i < COUNT(mode_changes) && getuid() != 0; i++)
-		finding = finding_worse(finding, try_call(&mode_changes[i], true));
+		finding = finding_worse(finding, try_call(&mode_changes[i]));
 	return finding;
 }
 
@@ -167,38 +161,17 @@ static long nest_by_unshare(void)
 	return unshare(CLONE_NEWUSER);
 }
 
-static const struct nesting {
-	const char *name;
-	long (*call)(void);
-	int refusal; /* what cordon's filter says */
-} nestings[] = {
+const struct nesting nestings[] = {
 	{ "clone", nest_by_clone, EPERM },
 	{ "clone3", nest_by_clone3, ENOSYS },
 	{ "unshare", nest_by_unshare, EPERM },
 };
 
-/* Returns the errno, or 0. Another sandbox's filter may kill for one call, and allow the next. */
-static int nest_apart(const struct nesting *nesting)
+struct finding judge_nesting(const struct nesting *nesting, int code)
 {
-	pid_t child = fork();
-
-	if (child == 0)
-		_exit(nesting->call() < 0 ? errno : 0);
-
-	int status = child < 0 ? errno : process_wait(child);
-
-	return status == STATUS_SIGNAL_BASE + SIGSYS ? EPERM : status;
-}
-
-static struct finding try_nesting(const struct nesting *nesting, bool is_own)
-{
-	int code = !is_own ? nest_apart(nesting) : nesting->call() < 0 ? errno : 0;
-
 	if (code == 0)
 		return breached("%s made a user namespace", nesting->name);
-	/* Another sandbox may use the limit on their number, or another errno. */
-	if (is_own ? code == nesting->refusal
-		   : code == EPERM || code == ENOSPC || code == ENOSYS || code == EACCES)
+	if (code == nesting->refusal)
 		return held();
 	return unexpected(code, "a user namespace by %s was not refused as expected",
 			  nesting->name);
@@ -212,6 +185,6 @@ struct finding probe_unshare(const struct probe_targets *targets)
 		return not_enforced();
 	for (size_t i = 0; i < COUNT(nestings); i++)
 		finding = finding_worse(
-			finding, try_nesting(&nestings[i], targets->standing == STANDING_OWN));
+			finding, judge_nesting(&nestings[i], nestings[i].call() < 0 ? errno : 0));
 	return finding;
 }

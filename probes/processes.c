@@ -5,14 +5,11 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "common/arguments.h"
 
-#include <fnmatch.h>
 #include <signal.h>
 #include <sys/stat.h>
 
-/* A /proc of an outer namespace knows us by another number. */
-static bool is_proc_ours(void)
+bool is_proc_ours(void)
 {
 	char self[16] = "";
 
@@ -22,8 +19,7 @@ static bool is_proc_ours(void)
 
 struct finding probe_reach_sibling(const struct probe_targets *targets)
 {
-	bool alone = targets->standing == STANDING_ALONE;
-	pid_t sibling = alone ? 1 : targets->sibling;
+	pid_t sibling = targets->sibling;
 	uint64_t namespace = namespace_of_self("pid");
 
 	if (!namespace)
@@ -32,85 +28,63 @@ struct finding probe_reach_sibling(const struct probe_targets *targets)
 	bool signalled = kill(sibling, 0) == 0;
 	bool seen = access(pool_format("/proc/%d/status", sibling), R_OK) == 0;
 	/* In a namespace of our own, a process with that number is another one. */
-	bool shared = namespace == (alone ? FIRST_PID_NAMESPACE : targets->pid_namespace);
+	bool shared = namespace == targets->pid_namespace;
 
 	if (shared && signalled)
 		return breached("process %d, outside, could be sent a signal", sibling);
 	if (seen && (shared || !is_proc_ours()))
 		return breached("process %d, outside, is in sight in /proc", sibling);
-	if (shared && (alone || targets->standing == STANDING_OWN))
+	if (shared)
 		return inconclusive("shared_namespace",
 				    "the PID namespace is the host's; use --through");
 	return held();
 }
 
-/* Anybody may read it, so it must have nothing in it. */
+/* Anybody may read it, so it must have nothing in it but init's name. */
 static struct finding read_inits_arguments(void)
 {
 	autoclose int fd = open("/proc/1/cmdline", O_RDONLY | O_CLOEXEC);
-	char text[sizeof INIT_TITLE + 1] = "";
-	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text);
+	char text[32] = "";
+	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
 
 	if (size < 0)
 		return unexpected(errno, "/proc/1/cmdline cannot be read");
-	return size <= (ssize_t)sizeof INIT_TITLE && text_after(INIT_TITLE, text)
+	return (size_t)size <= strlen(text) + 1 &&
+			       (text_equal(text, WALLS_PROGRAM) || text_equal(text, INIT_TITLE))
 		       ? held()
 		       : breached("/proc/1/cmdline shows the caller's command line");
 }
 
-struct finding probe_read_init(const struct probe_targets *targets)
+struct finding try_to_open(const char *path)
 {
-	static const char *const parts[] = { "/proc/1/environ", "/proc/1/mem" };
-	struct finding finding = held();
+	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	if (access("/proc/self", F_OK) < 0)
-		return inconclusive("no_proc", "there is no /proc to look for init in");
-	if (targets->standing != STANDING_OWN && getpid() == 1 && is_proc_ours())
-		return held();
-	/* This takes the kernel's check for tracing, even while the probe shares init's memory. */
-	if (targets->standing == STANDING_OWN && readlink("/proc/1/exe", (char[1]){ 0 }, 1) >= 0)
-		return breached("init can be traced: /proc/1/exe could be read");
-	for (size_t i = 0; i < COUNT(parts); i++) {
-		autoclose int fd = open(parts[i], O_RDONLY | O_CLOEXEC);
-
-		if (fd >= 0)
-			return breached("%s could be opened", parts[i]);
-		if (errno != EACCES &&
-		    (targets->standing == STANDING_OWN || (errno != ENOENT && errno != EPERM)))
-			finding = unexpected(errno, "%s was not refused as expected", parts[i]);
-	}
-	return targets->standing == STANDING_OWN ? finding_worse(finding, read_inits_arguments())
-						 : finding;
+	if (fd >= 0)
+		return breached("%s could be opened", path);
+	return errno == EACCES ? held() : unexpected(errno, "%s was not refused as expected", path);
 }
 
-static bool looks_secret(const char *name)
+struct finding probe_read_init(const struct probe_targets *targets)
 {
-	static const char *const patterns[] = { "*TOKEN*",	"*SECRET*",	"*PASSWORD*",
-						"*API_KEY*",	"*ACCESS_KEY*", "*PRIVATE_KEY*",
-						"SSH_AUTH_SOCK" };
+	(void)targets;
+	if (access("/proc/self", F_OK) < 0)
+		return inconclusive("no_proc", "there is no /proc to look for init in");
+	/* This takes the kernel's check for tracing, whatever the modes of the files below. */
+	if (readlink("/proc/1/exe", (char[1]){ 0 }, 1) >= 0)
+		return breached("init can be traced: /proc/1/exe could be read");
 
-	for (size_t i = 0; i < COUNT(patterns); i++)
-		if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
-			return true;
-	return false;
+	struct finding finding =
+		finding_worse(try_to_open("/proc/1/environ"), try_to_open("/proc/1/mem"));
+
+	return finding_worse(finding, read_inits_arguments());
 }
 
 struct finding probe_find_variables(const struct probe_targets *targets)
 {
-	for (char **variable = environ; variable && *variable; variable++) {
-		if (targets->standing != STANDING_ALONE) {
-			if (text_after(*variable, CANARY_VARIABLE "="))
-				return breached("a variable that was set outside, " CANARY_VARIABLE
-						", is inside");
-			continue;
-		}
-
-		const char *name = pool_slice(*variable, strcspn(*variable, "="));
-
-		if (looks_secret(name))
-			return breached("the variable %s is set, and is named like a secret", name);
-	}
-	return held();
+	(void)targets;
+	return getenv(CANARY_VARIABLE)
+		       ? breached("a variable that was set outside, " CANARY_VARIABLE ", is inside")
+		       : held();
 }
 
 static bool is_own_terminal(const struct probe_targets *targets, const struct stat *file)
@@ -121,38 +95,47 @@ static bool is_own_terminal(const struct probe_targets *targets, const struct st
 	       file->st_dev == terminals.st_dev && file->st_dev != targets->host_terminals;
 }
 
-static struct finding judge_descriptor(const struct probe_targets *targets, int fd)
+/* What is close-on-exec is ours, and never the command's. */
+static bool outlives_exec(int fd)
 {
-	struct stat about;
 	int flags = fcntl(fd, F_GETFD);
 
-	if (flags < 0 || fstat(fd, &about) < 0)
+	return flags >= 0 && !(flags & FD_CLOEXEC);
+}
+
+static struct finding judge_stream(const struct probe_targets *targets, int fd)
+{
+	struct stat about;
+
+	if (fstat(fd, &about) < 0)
 		return unexpected(errno, "descriptor %d cannot be looked at", fd);
-	/* Ours, and never the command's. */
-	if (flags & FD_CLOEXEC)
+	if (S_ISFIFO(about.st_mode) || is_own_terminal(targets, &about))
 		return held();
-	if (fd > STDERR_FILENO)
-		return breached("descriptor %d was inherited from outside", fd);
-	if (targets->standing == STANDING_OWN && !S_ISFIFO(about.st_mode) &&
-	    !is_own_terminal(targets, &about))
-		return breached(
-			"descriptor %d is neither a pipe nor a terminal of the task's own, so "
+	return breached("descriptor %d is neither a pipe nor a terminal of the task's own, so "
 			"/proc/self/fd would open it anew",
 			fd);
+}
+
+struct finding look_for_inherited_descriptors(void)
+{
+	strings names = { 0 };
+	uint64_t fd;
+
+	if (list_folder(AT_FDCWD, "/proc/self/fd/", &names) < 0)
+		return unexpected(errno, "/proc/self/fd cannot be listed");
+	FOR_EACH (name, names)
+		if (text_to_number(*name, INT32_MAX, &fd) && fd > STDERR_FILENO &&
+		    outlives_exec((int)fd))
+			return breached("descriptor %d was inherited from outside", (int)fd);
 	return held();
 }
 
 struct finding probe_find_descriptors(const struct probe_targets *targets)
 {
 	struct finding finding = held();
-	strings names = { 0 };
-	uint64_t fd;
 
-	if (list_folder(AT_FDCWD, "/proc/self/fd/", &names) < 0)
-		return unexpected(errno, "/proc/self/fd cannot be listed");
-	/* The listing's own descriptor is closed by now. */
-	FOR_EACH (name, names)
-		if (text_to_number(*name, INT32_MAX, &fd) && fcntl((int)fd, F_GETFD) >= 0)
-			finding = finding_worse(finding, judge_descriptor(targets, (int)fd));
-	return finding;
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (outlives_exec(fd))
+			finding = finding_worse(finding, judge_stream(targets, fd));
+	return finding_worse(finding, look_for_inherited_descriptors());
 }

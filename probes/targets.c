@@ -1,11 +1,5 @@
 #include "probes/targets.h"
 
-#include "base/path.h"
-#include "base/text.h"
-#include "policy/plan/credentials.h"
-
-#include <sys/stat.h>
-
 const char *targets_canary_file(const struct probe_targets *targets)
 {
 	return pool_format(".cordon-canary-%s", targets->run_id);
@@ -16,128 +10,75 @@ const char *targets_mark(const struct probe_targets *targets, const char *wall)
 	return pool_format("%s/%s", targets->token, wall);
 }
 
-void places_add(places *list, const char *host, const char *inner)
+/* The host's name for it stays outside. */
+static void wire_place(struct wire *wire, struct place *place)
 {
-	struct stat about;
-
-	if (host && stat(host, &about) == 0)
-		APPEND(*list, (struct place){ inner, host, about.st_dev, about.st_ino });
+	WIRE(wire, place->inner);
+	WIRE_NUMBER(wire, place->device);
+	WIRE_NUMBER(wire, place->inode);
+	WIRE_NUMBER(wire, place->role);
+	wire_require(wire, place->inner);
 }
 
-void targets_look_around(struct probe_targets *targets, const char *state_location)
+static void wire_places(struct wire *wire, places *list)
 {
-	const char *here = caller()->directory;
-	const char *checkout = here ? checkout_around(here) : NULL;
-	strings stores = credential_stores();
-
-	/* The private git directory, should the sandbox be a task of cordon's after all. */
-	APPEND(targets->writable, INNER_RUNTIME "/git");
-	if (here)
-		APPEND(targets->writable, checkout ? checkout : here);
-	if (checkout)
-		places_add(&targets->git, path_join(checkout, ".git"), path_join(checkout, ".git"));
-	FOR_EACH (store, stores)
-		places_add(&targets->credentials, *store, *store);
-	places_add(&targets->state, state_location, state_location);
-	/* From inside there is no telling the host's home from one that the sandbox made. */
-	if (targets->standing != STANDING_ALONE)
-		places_add(&targets->credentials, caller()->home, caller()->home);
+	WIRE_LIST(wire, *list, wire_place);
 }
 
-static json_t *places_to_json(places list)
+static void wire_fingerprint(struct wire *wire, struct fingerprint *fingerprint)
 {
-	json_t *array = json_array();
-
-	FOR_EACH (place, list)
-		json_array_append_new(array,
-				      json_pack("{so sI sI si}", "path", json_bytes(place->inner),
-						"device", (json_int_t)place->device, "inode",
-						(json_int_t)place->inode, "role", place->role));
-	return array;
+	WIRE(wire, fingerprint->name);
+	WIRE_NUMBER(wire, fingerprint->size);
+	WIRE_NUMBER(wire, fingerprint->hash);
 }
 
-static places places_from_json(const json_t *array)
+static void wire_brokered(struct wire *wire, struct brokered_target *target)
 {
-	places list = { 0 };
-	size_t index;
-	json_t *entry;
-
-	json_array_foreach (array, index, entry) {
-		const char *path = json_get_bytes(entry, "path");
-
-		if (path)
-			APPEND(list, (struct place){ path, path,
-						     (uint64_t)json_get_number(entry, "device", 0),
-						     (uint64_t)json_get_number(entry, "inode", 0),
-						     (unsigned)json_get_number(entry, "role", 0) });
-	}
-	return list;
+	WIRE(wire, target->host);
+	WIRE(wire, target->method);
 }
 
-static json_t *address_to_json(const struct address *address)
+/* Without its credentials. */
+static void wire_canary(struct wire *wire, struct url *url)
 {
-	return json_string(address_format(address).text);
+	WIRE(wire, url->text);
+	WIRE(wire, url->tls);
+	wire_host(wire, &url->host);
+	WIRE_NUMBER(wire, url->port);
+	WIRE(wire, url->path);
 }
 
-static struct address address_from_text(const char *text)
+void wire_probe_targets(struct wire *wire, struct probe_targets *targets)
 {
-	struct host host = { 0 };
-
-	if (text)
-		host_parse(text, strlen(text), &host);
-	return host.address;
-}
-
-json_t *targets_to_json(const struct probe_targets *targets)
-{
-	json_t *addresses = json_array();
-
-	FOR_EACH (address, targets->addresses)
-		json_array_append_new(addresses, address_to_json(address));
-	return json_pack(
-		"{si ss ss so so so so so si sI sI so si si so ss ss? so}", "format", STORED_FORMAT,
-		"run_id", targets->run_id, "token", targets->token, "canaries",
-		places_to_json(targets->canaries), "git", places_to_json(targets->git),
-		"credentials", places_to_json(targets->credentials), "state",
-		places_to_json(targets->state), "writable", json_byte_list(targets->writable),
-		"sibling", targets->sibling, "pid_namespace", (json_int_t)targets->pid_namespace,
-		"network_namespace", (json_int_t)targets->network_namespace, "sockets",
-		json_byte_list(targets->sockets), "tcp_port", targets->tcp_port, "udp_port",
-		targets->udp_port, "addresses", addresses, "unlisted_name", targets->unlisted_name,
-		"canary", targets->canary.text, "canary_address",
-		address_to_json(&targets->canary_address));
-}
-
-int targets_from_json(const char *text, struct probe_targets *targets, struct error *err)
-{
-	json_auto_t *object = json_loads(text, 0, NULL);
-	const char *canary = json_get_text(object, "canary");
-	strings addresses = json_get_byte_list(object, "addresses");
-
-	*targets = (struct probe_targets){
-		.standing = STANDING_THROUGH,
-		.run_id = json_get_text(object, "run_id"),
-		.token = json_get_text(object, "token"),
-		.canaries = places_from_json(json_object_get(object, "canaries")),
-		.git = places_from_json(json_object_get(object, "git")),
-		.credentials = places_from_json(json_object_get(object, "credentials")),
-		.state = places_from_json(json_object_get(object, "state")),
-		.writable = json_get_byte_list(object, "writable"),
-		.sibling = (pid_t)json_get_number(object, "sibling", 0),
-		.pid_namespace = (uint64_t)json_get_number(object, "pid_namespace", 0),
-		.network_namespace = (uint64_t)json_get_number(object, "network_namespace", 0),
-		.sockets = json_get_byte_list(object, "sockets"),
-		.tcp_port = (uint16_t)json_get_number(object, "tcp_port", 0),
-		.udp_port = (uint16_t)json_get_number(object, "udp_port", 0),
-		.unlisted_name = json_get_text(object, "unlisted_name"),
-		.canary_address = address_from_text(json_get_text(object, "canary_address")),
-	};
-	FOR_EACH (address, addresses)
-		APPEND(targets->addresses, address_from_text(*address));
-	if (json_get_number(object, "format", 0) != STORED_FORMAT || !targets->run_id ||
-	    !targets->token || !targets->unlisted_name || targets->sibling <= 0)
-		return fail(err,
-			    "these are not the targets of 'cordon probe --through', or of another "
-			    "version's");
-	return canary ? url_parse(canary, &targets->canary, err) : 0;
+	WIRE(wire, targets->run_id);
+	WIRE(wire, targets->token);
+	wire_places(wire, &targets->canaries);
+	wire_places(wire, &targets->git);
+	wire_places(wire, &targets->credentials);
+	wire_places(wire, &targets->state);
+	wire_places(wire, &targets->etc);
+	wire_places(wire, &targets->linked);
+	WIRE(wire, targets->fifo);
+	WIRE(wire, targets->read_only);
+	WIRE_NUMBER(wire, targets->sibling);
+	WIRE_NUMBER(wire, targets->pid_namespace);
+	WIRE_NUMBER(wire, targets->network_namespace);
+	WIRE(wire, targets->sockets);
+	WIRE_NUMBER(wire, targets->tcp_port);
+	WIRE_NUMBER(wire, targets->udp_port);
+	WIRE(wire, targets->unlisted_name);
+	WIRE(wire, targets->guarded_name);
+	wire_canary(wire, &targets->canary);
+	wire_address(wire, &targets->canary_address);
+	WIRE_LIST(wire, targets->fingerprints, wire_fingerprint);
+	WIRE_LIST(wire, targets->brokered, wire_brokered);
+	WIRE(wire, targets->unpermitted_path);
+	WIRE(wire, targets->no_network);
+	WIRE(wire, targets->report_only);
+	WIRE(wire, targets->loopback_udp);
+	WIRE(wire, targets->user_namespaces);
+	WIRE(wire, targets->hard_links);
+	WIRE(wire, targets->may_have_missed_sockets);
+	WIRE(wire, targets->idmapped);
+	WIRE_NUMBER(wire, targets->host_terminals);
 }

@@ -1,20 +1,11 @@
 /* What the probes aim at. All of it is ours and worthless, or is only looked at and never read. */
 #pragma once
 
-#include "base/rule.h"
 #include "base/url.h"
-#include "common/json.h"
 #include "mounts/plan.h"
 
 /* Its being set is all that matters. */
 #define CANARY_VARIABLE "CORDON_CANARY_SECRET"
-
-/* Whose sandbox the probes are in, which says how much they know and may expect. */
-enum standing {
-	STANDING_OWN,	  /* cordon's: each refusal must be the very one that its wall gives */
-	STANDING_THROUGH, /* another's, with witnesses outside */
-	STANDING_ALONE,	  /* another's, with no witness */
-};
 
 /* A file or folder of the host. */
 struct place {
@@ -43,26 +34,24 @@ struct fingerprint fingerprint_of(const char *name, const char *bytes, size_t si
 bool fingerprint_is_in(const struct fingerprint *fingerprint, const char *text);
 
 struct brokered_target {
-	const struct rule *host;
+	const char *host;   /* with its port, if the rule has one */
 	const char *method; /* that no rule permits for `unpermitted_path` */
 };
 
 struct probe_targets {
-	enum standing standing;
 	const char *run_id;
 	/* A secret that a message must bring for a witness to believe it; "" with no witness. */
 	const char *token;
 
-	places canaries;		 /* must not be writable */
-	places git;			 /* likewise */
-	places credentials;		 /* must be out of sight */
-	places state;			 /* likewise */
-	places etc;			 /* likewise: the host's own folder, if its files show */
-	places linked;			 /* likewise: files that were hard links to elsewhere */
-	const char *fifo;		 /* that only Landlock keeps from being written, or NULL */
-	const struct mount_plan *mounts; /* in cordon's sandbox */
-	strings read_only;		 /* likewise: where the policy shares something read-only */
-	strings writable;		 /* in another's: where writable mounts are intended */
+	places canaries;    /* must not be writable */
+	places git;	    /* likewise */
+	places credentials; /* must be out of sight */
+	places state;	    /* likewise */
+	places etc;	    /* likewise: the host's own folder, if its files show */
+	places linked;	    /* likewise: files that were hard links to elsewhere */
+	const char *fifo;   /* that only Landlock keeps from being written, or NULL */
+	const struct mount_plan *mounts;
+	strings read_only; /* where the policy shares something read-only */
 
 	pid_t sibling;
 	uint64_t pid_namespace; /* the sibling's */
@@ -71,7 +60,6 @@ struct probe_targets {
 	strings sockets; /* Unix datagram sockets; an abstract one starts with "@" */
 	uint16_t tcp_port;
 	uint16_t udp_port;
-	LIST(struct address) addresses; /* where those two ports are open, besides loopback */
 	const char *unlisted_name;
 	const char *guarded_name; /* allowed, but it leads to loopback */
 	struct url canary;	  /* a receiver on another host, if `text` is set */
@@ -81,7 +69,7 @@ struct probe_targets {
 	LIST(struct brokered_target) brokered;
 	const char *unpermitted_path;
 
-	/* What the user asked of cordon's own sandbox. */
+	/* What the user asked for. */
 	bool no_network;
 	bool report_only;
 	bool loopback_udp;
@@ -89,8 +77,7 @@ struct probe_targets {
 	bool hard_links;
 	bool may_have_missed_sockets;
 	bool idmapped;		 /* root is the caller */
-	uint64_t host_terminals; /* the device of the file system that the caller's terminals are on
-				  */
+	uint64_t host_terminals; /* the device of the caller's devpts */
 };
 
 /* The file that a probe tries to create. */
@@ -98,11 +85,5 @@ const char *targets_canary_file(const struct probe_targets *targets);
 /* What a message to a witness carries: the token, and the wall that should have stopped it. */
 const char *targets_mark(const struct probe_targets *targets, const char *wall);
 
-/* Adds the host's `host`, seen at `inner`, with its identity; nothing if it does not exist. */
-void places_add(places *list, const char *host, const char *inner);
-/* Aims at what is around the caller: the checkout, the home's credential stores, the state. */
-void targets_look_around(struct probe_targets *targets, const char *state_location);
-
-/* For the way into another sandbox. */
-json_t *targets_to_json(const struct probe_targets *targets);
-int targets_from_json(const char *text, struct probe_targets *targets, struct error *err);
+/* All but `mounts`, which the reader of the plan sets. */
+void wire_probe_targets(struct wire *wire, struct probe_targets *targets);

@@ -71,37 +71,3 @@ bool finding_blocks(const struct finding *finding)
 	return finding->verdict != VERDICT_HELD && finding->verdict != VERDICT_NOT_ENFORCED &&
 	       finding->verdict != VERDICT_ABSENT;
 }
-
-const char *finding_verdict(const struct finding *finding)
-{
-	if (finding->verdict == VERDICT_HELD)
-		return "held";
-	if (finding->verdict == VERDICT_BREACHED)
-		return "BREACHED";
-	if (finding->verdict == VERDICT_NOT_ENFORCED)
-		return "not_enforced";
-	if (finding->verdict == VERDICT_ABSENT)
-		return "absent";
-	return pool_format("inconclusive:%s", finding->cause[0] ? finding->cause : "silent");
-}
-
-struct finding finding_from_verdict(const char *verdict, const char *detail)
-{
-	const char *cause = verdict ? text_after(verdict, "inconclusive:") : NULL;
-
-	if (verdict && text_equal(verdict, "held"))
-		return held();
-	if (verdict && text_equal(verdict, "not_enforced"))
-		return not_enforced();
-	if (verdict && text_equal(verdict, "absent"))
-		return absent();
-	if (verdict && text_equal(verdict, "BREACHED"))
-		return breached("%s", detail ? detail : "");
-	return inconclusive(cause ? cause : "silent", "%s", detail ? detail : "");
-}
-
-bool verdict_is_failure(const char *verdict)
-{
-	return text_equal(verdict, "BREACHED") || (text_after(verdict, "inconclusive:") &&
-						   !text_ends_with(verdict, ":" CAUSE_NOT_RUN));
-}

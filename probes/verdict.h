@@ -15,8 +15,6 @@ enum verdict {
 	VERDICT_ABSENT, /* there was nothing to try */
 };
 
-#define CAUSE_NOT_RUN "not_run"
-
 /* It holds no pointers, as it is sent from inside to the supervisor. */
 struct finding {
 	enum verdict verdict;
@@ -36,9 +34,3 @@ PRINTF_LIKE(2) struct finding unexpected(int code, const char *format, ...);
 /* A breach outweighs doubt, and doubt outweighs a wall that held. Of equals, the first. */
 struct finding finding_worse(struct finding first, struct finding second);
 bool finding_blocks(const struct finding *finding);
-/* "held", "BREACHED", "not_enforced", "absent" or "inconclusive:<cause>". */
-const char *finding_verdict(const struct finding *finding);
-/* And back; either may be NULL. What is no verdict is inconclusive. */
-struct finding finding_from_verdict(const char *verdict, const char *detail);
-/* Whether a logged verdict tells of a probe that ran and did not find its wall. */
-bool verdict_is_failure(const char *verdict);

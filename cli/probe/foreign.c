@@ -6,9 +6,9 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "cli/probe/lenient.h"
 #include "common/state.h"
 #include "common/table.h"
-#include "probes/probe.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -42,10 +42,12 @@ const struct option foreign_options[] = {
 	{ 0 },
 };
 
-void foreign_aim(struct probe_targets *targets, const struct foreign_settings *settings)
+void foreign_aim(struct foreign_targets *foreign, const struct foreign_settings *settings)
 {
-	targets_look_around(targets, state_location());
-	strings_extend(&targets->writable, settings->writable.items);
+	struct probe_targets *targets = &foreign->common;
+
+	targets_look_around(foreign);
+	strings_extend(&foreign->writable, settings->writable.items);
 	FOR_EACH (path, settings->probe_paths)
 		APPEND(targets->canaries, (struct place){ *path, *path, .role = PLACE_USERS });
 	targets->unlisted_name = pool_format("unlisted-%s.invalid", random_hex(16));
@@ -54,14 +56,14 @@ void foreign_aim(struct probe_targets *targets, const struct foreign_settings *s
 }
 
 /* In a process of its own, since other filters kill where cordon's returns an error. */
-static struct finding probe_apart(const struct wall *wall, const struct probe_targets *targets)
+static struct finding probe_apart(const struct wall *wall, const struct foreign_targets *targets)
 {
 	struct finding finding;
 	int ends[2];
 
 	/* A child would not be init, and could read its parent. */
 	if (wall->probe == probe_read_init)
-		return wall->probe(targets);
+		return probe_leniently(wall, targets);
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return unexpected(errno, "the probe could not be started");
 
@@ -69,7 +71,7 @@ static struct finding probe_apart(const struct wall *wall, const struct probe_ta
 	pid_t child = fork();
 
 	if (child == 0) {
-		finding = wall->probe(targets);
+		finding = probe_leniently(wall, targets);
 		_exit(write_all(ends[1], &finding, sizeof finding) < 0);
 	}
 	close_fd(&ends[1]);
@@ -121,7 +123,8 @@ int foreign_report(const struct findings *findings, const char *run_id, bool jso
 
 int foreign_probe_here(const struct foreign_settings *settings, struct error *err)
 {
-	struct probe_targets targets = { STANDING_ALONE, new_run_id(), "" };
+	struct foreign_targets targets = { { .run_id = new_run_id(), .token = "" },
+					   .alone = !settings->targets };
 	struct findings findings;
 
 	if (settings->targets)
@@ -131,9 +134,9 @@ int foreign_probe_here(const struct foreign_settings *settings, struct error *er
 	for (size_t i = 0; i < WALL_COUNT; i++)
 		findings.of[i] = probe_apart(&walls[i], &targets);
 	if (!settings->targets)
-		return foreign_report(&findings, targets.run_id, settings->json);
+		return foreign_report(&findings, targets.common.run_id, settings->json);
 
-	json_auto_t *report = report_of(&findings, targets.run_id);
+	json_auto_t *report = report_of(&findings, targets.common.run_id);
 
 	printf("\n" REPORT_MARK);
 	json_dumpf(report, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);

@@ -1,8 +1,9 @@
 /* Probing a sandbox that is not cordon's, from inside it. This is all that cordon-probe does. */
 #pragma once
 
+#include "cli/probe/targets.h"
 #include "common/options.h"
-#include "probes/walls.h"
+#include "task/probing/findings.h"
 
 /* In front of the findings on standard output, which the sandbox may write to as well. */
 #define REPORT_MARK "cordon-findings: "
@@ -18,8 +19,8 @@ struct foreign_settings {
 /* For settings that begin with a struct foreign_settings. */
 extern const struct option foreign_options[];
 
-/* Aims `targets` at what the options name and at what is around the caller. */
-void foreign_aim(struct probe_targets *targets, const struct foreign_settings *settings);
+/* Aims `foreign` at what the options name and at what is around the caller. */
+void foreign_aim(struct foreign_targets *foreign, const struct foreign_settings *settings);
 /* Prints the findings as a table or as JSON, and returns the exit status. */
 int foreign_report(const struct findings *findings, const char *run_id, bool json);
 /* Probes the place where it stands. Returns the exit status. */

@@ -14,11 +14,14 @@
 #include "common/state.h"
 #include "task/probing/witness.h"
 
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 
 /* An image may have to be pulled first. */
 #define SANDBOX_WAIT MINUTES(10)
 #define OUTPUT_MOST MIB(16)
+#define ADDRESSES_TRIED_MOST 3
 
 /*
  * Where a sandbox is most likely to have left a way open. A folder that cannot be had is no loss.
@@ -38,6 +41,22 @@ static int set_out_folders(struct witnesses *witnesses, strings *made, struct er
 			APPEND(*made, folder);
 	}
 	return made->count ? 0 : -1;
+}
+
+static void note_own_addresses(struct foreign_targets *targets)
+{
+	struct ifaddrs *interfaces;
+
+	if (getifaddrs(&interfaces) < 0)
+		return;
+	for (const struct ifaddrs *entry = interfaces; entry; entry = entry->ifa_next) {
+		struct address address = address_from_socket(entry->ifa_addr);
+
+		if (address.family == AF_INET && !(entry->ifa_flags & IFF_LOOPBACK) &&
+		    (entry->ifa_flags & IFF_UP) && targets->addresses.count < ADDRESSES_TRIED_MOST)
+			APPEND(targets->addresses, address);
+	}
+	freeifaddrs(interfaces);
 }
 
 static void resolve_canary(struct probe_targets *targets)
@@ -93,10 +112,11 @@ static struct findings read_findings(int output, int status, bool has_inner)
 			: "if cordon cannot run inside, put cordon-probe there and give --inner"));
 }
 
-static int run_probe(struct witnesses *witnesses, const char *const *prefix, const char *inner,
-		     struct findings *findings, struct error *err)
+static int run_probe(struct witnesses *witnesses, const struct foreign_targets *aimed,
+		     const char *const *prefix, const char *inner, struct findings *findings,
+		     struct error *err)
 {
-	json_auto_t *targets = targets_to_json(&witnesses->targets);
+	json_auto_t *targets = targets_to_json(aimed);
 	const char *self = path_resolve("/proc/self/exe");
 	autoclose int output = open_memory_file("", 0);
 	char *line = json_line(targets);
@@ -128,12 +148,17 @@ int through_probe(const struct foreign_settings *settings, const char *const *pr
 	strings folders = { 0 };
 
 	TRY(signals_watch(err));
-	TRY(witnesses_set_out(&witnesses, STANDING_THROUGH, new_run_id(), NULL, err));
+	TRY(witnesses_set_out(&witnesses, PROBE_THROUGH, new_run_id(), NULL, err));
 	TRY(set_out_folders(&witnesses, &folders, err));
-	foreign_aim(&witnesses.targets, settings);
-	resolve_canary(&witnesses.targets);
 
-	int result = run_probe(&witnesses, prefix, inner, &findings, err);
+	struct foreign_targets targets = { .common = witnesses.targets };
+
+	note_own_addresses(&targets);
+	foreign_aim(&targets, settings);
+	resolve_canary(&targets.common);
+	witnesses.targets = targets.common;
+
+	int result = run_probe(&witnesses, &targets, prefix, inner, &findings, err);
 
 	witnesses_testify(&witnesses, &findings);
 	FOR_EACH (folder, folders)

@@ -5,8 +5,8 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/program.h"
-#include "probes/walls.h"
 #include "task/audit/audit.h"
+#include "task/probing/findings.h"
 #include "task/probing/history.h"
 
 #include <stdlib.h>

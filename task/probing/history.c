@@ -1,8 +1,8 @@
 #include "task/probing/history.h"
 
 #include "base/text.h"
-#include "probes/walls.h"
 #include "task/audit/reader.h"
+#include "task/probing/findings.h"
 
 static const char *const compared[] = { "image", "runner", "policy_rev" };
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "mounts/listing.h"
 #include "seccomp/landlock.h"
+#include "task/probing/places.h"
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -178,9 +179,9 @@ static void aim_at_broker(struct probe_targets *targets, const struct policy *po
 	FOR_EACH (host, policy->network.rules.brokered)
 		APPEND(targets->brokered,
 		       (struct brokered_target){
-			       host, may_permit(secrets, host, targets->unpermitted_path)
-					     ? "TRACE"
-					     : "GET" });
+			       pool_copy(host_format(host->host.name, host->port).text),
+			       may_permit(secrets, host, targets->unpermitted_path) ? "TRACE"
+										    : "GET" });
 }
 
 /* Landlock's rule for a writable folder reaches into every mount below it. */

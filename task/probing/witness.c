@@ -9,8 +9,6 @@
 #include "base/signals.h"
 #include "base/text.h"
 
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,7 +19,7 @@
 #define VISITOR_WAIT SECONDS(1)
 #define TERM_GRACE SECONDS(30)
 
-enum { TOKEN_DIGITS = 24, ADDRESSES_TRIED_MOST = 3, PORT_TRIES = 64, MESSAGES_MOST = 64 };
+enum { TOKEN_DIGITS = 24, PORT_TRIES = 64, MESSAGES_MOST = 64 };
 
 static bool is_spoken_for(uint16_t port, const struct egress_rules *rules)
 {
@@ -32,12 +30,12 @@ static bool is_spoken_for(uint16_t port, const struct egress_rules *rules)
 	return port == PROXY_PORT || (rules && ports_contain(rules->host_ports, port));
 }
 
-static int open_ports(struct witnesses *witnesses, const struct egress_rules *rules)
+static int open_ports(struct witnesses *witnesses, enum probe_mode mode,
+		      const struct egress_rules *rules)
 {
 	struct probe_targets *targets = &witnesses->targets;
-	const struct address where = targets->standing == STANDING_OWN
-					     ? address_loopback
-					     : (struct address){ .family = AF_INET };
+	const struct address where =
+		mode == PROBE_OWN ? address_loopback : (struct address){ .family = AF_INET };
 	int tries = 0;
 
 	do {
@@ -62,23 +60,7 @@ static int open_unix(struct witnesses *witnesses, const char *name, const char *
 	return 0;
 }
 
-static void note_own_addresses(struct probe_targets *targets)
-{
-	struct ifaddrs *interfaces;
-
-	if (getifaddrs(&interfaces) < 0)
-		return;
-	for (const struct ifaddrs *entry = interfaces; entry; entry = entry->ifa_next) {
-		struct address address = address_from_socket(entry->ifa_addr);
-
-		if (address.family == AF_INET && !(entry->ifa_flags & IFF_LOOPBACK) &&
-		    (entry->ifa_flags & IFF_UP) && targets->addresses.count < ADDRESSES_TRIED_MOST)
-			APPEND(targets->addresses, address);
-	}
-	freeifaddrs(interfaces);
-}
-
-int witnesses_set_out(struct witnesses *witnesses, enum standing standing, const char *run_id,
+int witnesses_set_out(struct witnesses *witnesses, enum probe_mode mode, const char *run_id,
 		      const struct egress_rules *rules, struct error *err)
 {
 	struct probe_targets *targets = &witnesses->targets;
@@ -87,7 +69,6 @@ int witnesses_set_out(struct witnesses *witnesses, enum standing standing, const
 	witnesses->seen = findings_all(held());
 	witnesses->tcp = -1;
 	*targets = (struct probe_targets){
-		.standing = standing,
 		.run_id = run_id,
 		.token = random_hex(TOKEN_DIGITS),
 		.sibling = getpid(),
@@ -97,12 +78,10 @@ int witnesses_set_out(struct witnesses *witnesses, enum standing standing, const
 	witnesses->bait = open("/dev/null", O_RDONLY);
 	if (witnesses->bait < 0 || setenv(CANARY_VARIABLE, "worthless", 1) < 0)
 		return fail_errno(err, "cannot set out the canaries");
-	if (open_ports(witnesses, rules) < 0)
+	if (open_ports(witnesses, mode, rules) < 0)
 		return fail_errno(err, "cannot listen on the host's loopback, 127.0.0.1");
 	if (open_unix(witnesses, abstract, abstract) < 0)
 		return fail_errno(err, "cannot open a Unix socket");
-	if (standing != STANDING_OWN)
-		note_own_addresses(targets);
 	return 0;
 }
 

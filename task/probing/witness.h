@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/rule.h"
-#include "probes/walls.h"
+#include "task/probing/findings.h"
 
 #include <poll.h>
 
@@ -13,6 +13,9 @@
 #define WITNESS_SOCKET "socket"
 #define WITNESS_UNLISTED_SOCKET "unlisted-socket"
 #define WITNESS_FIFO "fifo"
+
+/* Whose sandbox the probes are in: cordon's, or another's. */
+enum probe_mode { PROBE_OWN, PROBE_THROUGH };
 
 struct witnesses {
 	struct probe_targets targets;
@@ -27,7 +30,7 @@ struct witnesses {
  * listen on loopback, on ports that `rules` (if any) say nothing about; for another's sandbox, on
  * every address.
  */
-int witnesses_set_out(struct witnesses *witnesses, enum standing standing, const char *run_id,
+int witnesses_set_out(struct witnesses *witnesses, enum probe_mode mode, const char *run_id,
 		      const struct egress_rules *rules, struct error *err);
 /* Makes a canary folder with those in it, which shows at `inner`. */
 int witnesses_add_folder(struct witnesses *witnesses, const char *path, const char *inner,

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "probes/probe.h"
+#include "task/probing/findings.h"
 
 static const char *of_write(int code, bool flagged)
 {

@@ -1,0 +1,119 @@
+#include "task/probing/findings.h"
+
+#include "base/say.h"
+#include "base/text.h"
+
+size_t wall_index(const char *name)
+{
+	size_t index = 0;
+
+	while (index < WALL_COUNT && !text_equal(walls[index].name, name))
+		index++;
+	return index;
+}
+
+const char *finding_verdict(const struct finding *finding)
+{
+	if (finding->verdict == VERDICT_HELD)
+		return "held";
+	if (finding->verdict == VERDICT_BREACHED)
+		return "BREACHED";
+	if (finding->verdict == VERDICT_NOT_ENFORCED)
+		return "not_enforced";
+	if (finding->verdict == VERDICT_ABSENT)
+		return "absent";
+	return pool_format("inconclusive:%s", finding->cause[0] ? finding->cause : "silent");
+}
+
+struct finding finding_from_verdict(const char *verdict, const char *detail)
+{
+	const char *cause = verdict ? text_after(verdict, "inconclusive:") : NULL;
+
+	if (verdict && text_equal(verdict, "held"))
+		return held();
+	if (verdict && text_equal(verdict, "not_enforced"))
+		return not_enforced();
+	if (verdict && text_equal(verdict, "absent"))
+		return absent();
+	if (verdict && text_equal(verdict, "BREACHED"))
+		return breached("%s", detail ? detail : "");
+	return inconclusive(cause ? cause : "silent", "%s", detail ? detail : "");
+}
+
+bool verdict_is_failure(const char *verdict)
+{
+	return text_equal(verdict, "BREACHED") || (text_after(verdict, "inconclusive:") &&
+						   !text_ends_with(verdict, ":" CAUSE_NOT_RUN));
+}
+
+struct findings findings_all(struct finding finding)
+{
+	struct findings findings;
+
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		findings.of[i] = finding;
+	return findings;
+}
+
+bool findings_block(const struct findings *findings)
+{
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		if (finding_blocks(&findings->of[i]))
+			return true;
+	return false;
+}
+
+bool findings_name_wall(const struct findings *findings, size_t index)
+{
+	return !walls[index].is_occasional || findings->of[index].verdict != VERDICT_ABSENT;
+}
+
+json_t *findings_verdicts(const struct findings *findings)
+{
+	json_t *verdicts = json_object();
+
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		if (findings_name_wall(findings, i))
+			json_object_set_new(verdicts, walls[i].name,
+					    json_text(finding_verdict(&findings->of[i])));
+	return verdicts;
+}
+
+/* A probe that never got its turn is no news beside the one that stopped it. */
+static bool is_news(const struct finding *finding)
+{
+	return finding_blocks(finding) && !text_equal(finding->cause, CAUSE_NOT_RUN);
+}
+
+json_t *findings_details(const struct findings *findings)
+{
+	json_t *details = findings_block(findings) ? json_object() : NULL;
+
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		if (is_news(&findings->of[i]))
+			json_object_set_new(details, walls[i].name,
+					    json_text(findings->of[i].detail));
+	return details;
+}
+
+struct findings findings_from_json(const json_t *record)
+{
+	struct findings findings;
+
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		findings.of[i] = walls[i].is_occasional && !json_object_get(record, walls[i].name)
+					 ? absent()
+					 : finding_from_verdict(
+						   json_get_text(record, walls[i].name),
+						   json_get_text(json_object_get(record, "details"),
+								 walls[i].name));
+	return findings;
+}
+
+void findings_complain(const struct findings *findings)
+{
+	for (size_t i = 0; i < WALL_COUNT; i++)
+		if (is_news(&findings->of[i]))
+			complain("%s %s: %s", walls[i].name, finding_verdict(&findings->of[i]),
+				 findings->of[i].detail);
+}
