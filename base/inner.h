@@ -19,5 +19,8 @@ enum { SYNTHETIC_PREFIX = 15 };
 #define INNER_ADDRESS ((struct address){ AF_INET, { INNER_ADDRESS_BYTES } })
 #define FIRST_SYNTHETIC_ADDRESS ((struct address){ AF_INET, { 198, 18, 0, 2 } })
 
+/* Names the reason in each response that the proxy makes itself. */
+#define REFUSAL_HEADER "X-Cordon-Reason: "
+
 /* Mode 0600, and judged by the uid on the host whatever the namespaces and capabilities. */
 #define ROOTS_OWN_SETTING "/proc/sys/kernel/usermodehelper/bset"

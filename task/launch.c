@@ -26,8 +26,7 @@
 
 static int set_out_witnesses(struct run *run, struct error *err)
 {
-	TRY(witnesses_set_out(&run->witnesses, STANDING_OWN, run->id, &run->egress.policy.rules,
-			      err));
+	TRY(witnesses_set_out(&run->witnesses, PROBE_OWN, run->id, &run->egress.policy.rules, err));
 	own_add_rules(&run->witnesses, &run->egress.policy.rules);
 	/*
 	 * Any identity could write to it, so that only a mount is in the way. Its parent is

@@ -358,7 +358,7 @@ static int drill_main(const char *const *words, struct error *err)
 	drill.folder = pool_format("%s/.cordon-drill-%s", lasting_tmp ? lasting_tmp : "/tmp",
 				   random_hex(8));
 	TRY(signals_watch(err));
-	TRY(witnesses_set_out(&drill.witnesses, STANDING_OWN, new_run_id(), &policy->network.rules,
+	TRY(witnesses_set_out(&drill.witnesses, PROBE_OWN, new_run_id(), &policy->network.rules,
 			      err));
 	TRY(witnesses_add_folder(&drill.witnesses, drill.folder, INNER_DRILL "/canary", 0700, err));
 

@@ -3,7 +3,7 @@
 
 #include "cli/drill/attempts.h"
 #include "common/json.h"
-#include "probes/walls.h"
+#include "task/probing/findings.h"
 
 #define INNER_DRILL "/run/cordon-drill"
 /* The wall that the user's own scripts are listed under. */

@@ -1,10 +1,8 @@
 /* How a refusal is put to a person, and to a client that speaks HTTP. */
 #pragma once
 
+#include "base/inner.h"
 #include "helpers/proxy/decision.h"
-
-/* Names the reason in each response that the proxy makes itself. */
-#define REFUSAL_HEADER "X-Cordon-Reason: "
 
 struct refusal {
 	char text[2048];

@@ -11,6 +11,7 @@
 #include "mounts/tree.h"
 #include "policy/plan/plan.h"
 #include "probes/probe.h"
+#include "task/probing/findings.h"
 
 #include <poll.h>
 #include <sched.h>
