@@ -17,9 +17,9 @@ static const struct option options[] = { { 0 } };
 static int locate(const struct task *task, const char *wanted, const char **whole,
 		  const char **folder, const char **below, struct error *err)
 {
-	const char *home = json_get_bytes(task->facts, "home");
+	const char *home = task->record.home;
 	const char *in_home = text_equal(wanted, "~") ? "" : text_after(wanted, "~/");
-	const char *workspace = json_get_text(task->facts, "workspace");
+	const char *workspace = task->record.workspace;
 	struct worktree worktree = { .source.top = workspace ? workspace : home };
 
 	if (task_has_worktree(task) || !home)
@@ -60,7 +60,7 @@ static int copy_from(const struct task *task, const char *wanted, const char *ta
 	TRY(locate(task, wanted, &path, &folder, &below, err));
 
 	autoclose int top = open_without_links(task->folder, folder, O_PATH | O_DIRECTORY, 0);
-	bool is_slim = json_get_flag(task->facts, "slim") && !text_equal(folder, TASK_HOME);
+	bool is_slim = task->record.slim && !text_equal(folder, TASK_HOME);
 
 	if (stat(target, &about) == 0 && S_ISDIR(about.st_mode))
 		target = path_join(target, path_name(path));

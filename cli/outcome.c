@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "reaper/reaper.h"
-#include "reaper/retention.h"
 
 #include <sys/inotify.h>
 #include <sys/stat.h>
@@ -12,7 +11,7 @@ enum { SHORT_SLEEP = 20, LONG_SLEEP = 1000, OTHERS_MOST = 4 };
 
 struct vigil vigil_begin(struct task *task, bool heeds_files)
 {
-	struct vigil vigil = { task, process_open(task_process(task, "supervisor").pid),
+	struct vigil vigil = { task, process_open(task->record.supervisor.pid),
 			       heeds_files ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1,
 			       heeds_files };
 
@@ -65,17 +64,16 @@ int outcome_await(struct task *task, struct error *err)
 {
 	TRY(await_lock(task, err));
 	if (!task_is_finished(task) && !is_deleted(task)) {
-		int tended = reaper_tend(task->state, task->name, &task_handlers, err);
+		int tended = reaper_tend(task->state, task->name, err);
 
 		/* A reaper may have been quicker. */
 		TRY(await_lock(task, tended < 0 ? &(struct error){ 0 } : err));
 		if (tended < 0 && !task_is_finished(task))
 			return -1;
 	}
-	if (!json_object_get(task->facts, "status"))
+	if (!(task->record.has & HAS_STATUS))
 		return fail(err, "the command of %s never started; see 'cordon audit --task %s'",
 			    task->name, task->name);
-	return task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "failed")
-		       ? STATUS_FAILED
-		       : (int)json_get_number(task->facts, "status", STATUS_FAILED);
+	return task_work(task) == WORK_UNSAVED || task->record.failed ? STATUS_FAILED
+								      : task->record.status;
 }

@@ -21,7 +21,7 @@ void vigil_sleep(struct vigil *vigil, struct pollfd *others, size_t count);
 
 /*
  * Waits until the task has ended and its work is saved, and does the saving if its supervisor is
- * gone. Returns the status that `cordon run` had, or would have had. The task's facts are then
+ * gone. Returns the status that `cordon run` had, or would have had. The task's record is then
  * fresh.
  */
 int outcome_await(struct task *task, struct error *err);

@@ -6,7 +6,6 @@
 #include "common/program.h"
 #include "common/table.h"
 #include "reaper/reaper.h"
-#include "reaper/retention.h"
 #include "reaper/timer.h"
 
 #include <poll.h>
@@ -45,14 +44,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static int reap_once(struct error *err)
-{
-	struct state state;
-
-	TRY(state_open(&state, err));
-	return reaper_pass(&state, &task_handlers, err);
-}
-
 static void print_deeds(const json_t *deeds)
 {
 	table rows = { 0 };
@@ -73,7 +64,9 @@ static void print_deeds(const json_t *deeds)
 static int reap_and_tell(const struct settings *settings, struct error *err)
 {
 	json_auto_t *deeds = json_array();
-	const struct pass pass = { &task_handlers, settings->dry_run, settings->by_launch, deeds };
+	const struct pass pass = { .dry = settings->dry_run,
+				   .by_launch = settings->by_launch,
+				   .deeds = deeds };
 	struct state state;
 
 	TRY(state_open(&state, err));
@@ -99,7 +92,8 @@ static void reap_in_child(struct error *err)
 		process_wait(child);
 	if (child != 0)
 		return;
-	if (process_die_with(watcher, SIGKILL) == 0 && reap_once(err) < 0)
+	if (process_die_with(watcher, SIGKILL) == 0 &&
+	    reap_and_tell(&(struct settings){ 0 }, err) < 0)
 		complain_of(err);
 	_exit(0);
 }

@@ -23,7 +23,7 @@ static int open_workspace(const struct task *task, const struct protection *prot
 	autoclose int top = open_without_links(AT_FDCWD, protection->top, O_PATH | O_DIRECTORY, 0);
 	neighbours others = { 0 };
 
-	if (!json_object_get(task->facts, "aside"))
+	if (!(task->record.has & HAS_ASIDE))
 		return fail(err, "%s was cut short; run 'cordon reap' first", task->name);
 	if (top < 0 ||
 	    (protection->top_identity &&
@@ -71,7 +71,7 @@ static int log_restored(const struct task *task, strings restored, struct error 
 		return 0;
 	if (count > ASIDE_LOGGED_MOST)
 		restored.items[ASIDE_LOGGED_MOST] = NULL;
-	return audit(task->state, "restore", json_get_text(task->facts, "run_id"),
+	return audit(task->state, "restore", task->record.run_id,
 		     json_pack("{so so sI so sI}", "task", json_text(task->name), "paths",
 			       json_texts(restored.items), "count", (json_int_t)count, "user",
 			       json_text(caller()->name), "uid", (json_int_t)caller()->id.uid),
@@ -112,13 +112,15 @@ static int take_stock(struct task *task, struct error *err)
 	    task_has_worktree(task))
 		return 0;
 	/* That is all that a journal with no findings beside it says of the rest. */
-	if (text_equal(json_peek_text(task->facts, "error"), "what was moved aside"))
-		TRY(task_note(task, json_pack("{ss}", "work", "saved"), err));
+	if (text_same(task->record.error, "what was moved aside"))
+		TRY(task_note(task, NOTE(.work = WORK_SAVED), err));
 
 	json_auto_t *findings = saving_known_findings(task);
 	struct inventory inventory = inventory_take(task, findings);
+	struct task_record note = { 0 };
 
-	return task_note(task, inventory_facts(&inventory), err);
+	inventory_note(&inventory, &note);
+	return task_note(task, &note, err);
 }
 
 static int restore_main(const char *const *words, struct error *err)

@@ -22,7 +22,7 @@ static int check_is_saved(const struct task *task, struct error *err)
 			    task->name, task->name);
 	if (task_work(task) == WORK_PARTIAL)
 		complain("not on the branch: %s; 'cordon cp' takes files from the task's folder",
-			 json_peek_text(task->facts, "error"));
+			 task->record.error ? task->record.error : "");
 	return 0;
 }
 
@@ -34,7 +34,7 @@ static int find_by_task(const struct task *task, struct review *review, const ch
 	TRY(work_recall(task, &worktree, err));
 	TRY(check_is_saved(task, err));
 	review->name = task->name;
-	review->ref = json_get_text(task->facts, "ref");
+	review->ref = task->record.ref;
 	review->flags = worktree.flags;
 	*base = worktree.base;
 	/* If that was a linked worktree and is gone, the current one may do. */
@@ -50,7 +50,7 @@ static int find_by_task(const struct task *task, struct review *review, const ch
 	    0)
 		return fail(err, "%s is gone from %s; 'git branch %s %s' may bring it back",
 			    review->ref, review->source.top, worktree.branch,
-			    json_peek_text(task->facts, "commit"));
+			    task->record.commit ? task->record.commit : "");
 	return 0;
 }
 
@@ -78,13 +78,14 @@ static int find_work(struct review *review, const char **base, struct error *err
 	TRY(state_open(&state, err));
 	if (task_find(&state, review->name, &task, err) < 0)
 		return task.folder < 0 ? find_by_branch(review, err) : -1;
-	review->leaks = leak_notes_recall(&task);
+	review->leaks =
+		(struct leak_notes){ .run_id = task.record.run_id, .sentences = task.record.leaks };
 	if (task_has_worktree(&task) ||
-	    !text_equal(json_peek_text(task.facts, "ref"), pool_format("cordon/%s", task.name)))
+	    !text_same(task.record.ref, pool_format("cordon/%s", task.name)))
 		return find_by_task(&task, review, base, err);
 	/* It ran in place, and the checkout could not follow it. */
 	review->name = task.name;
-	caller_move(json_peek_text(task.facts, "workspace"));
+	caller_move(task.record.workspace ? task.record.workspace : "");
 	return find_by_branch(review, err);
 }
 

@@ -17,13 +17,13 @@ static int remove_task(const struct state *state, const char *name, bool force, 
 	TRY(task_find(state, name, &task, err));
 	TRY(work_claim(&task, err));
 
-	const char *ref = task_has_worktree(&task) ? json_get_text(task.facts, "ref") : NULL;
+	const char *ref = task_has_worktree(&task) ? task.record.ref : NULL;
 	bool was_forced;
 
 	TRY(retention_remove(&task, force, &was_forced, err));
 	say("removed %s%s", task.name,
 	    ref && !was_forced ? pool_format("; the branch %s stays", ref) : "");
-	return audit(state, "remove", json_get_text(task.facts, "run_id"),
+	return audit(state, "remove", task.record.run_id,
 		     json_pack("{so sb so sI}", "task", json_text(task.name), "forced", was_forced,
 			       "user", json_text(caller()->name), "uid",
 			       (json_int_t)caller()->id.uid),

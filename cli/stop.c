@@ -84,19 +84,20 @@ static int wait_for(struct task *task, const struct settings *settings, struct e
 	return 0;
 }
 
-static int signal_process(const struct task *task, const char *which, int number, struct error *err)
+static int signal_process(const struct task *task, struct process_id id, int number,
+			  struct error *err)
 {
-	return task_is_of_this_realm(task) ? process_signal(task_process(task, which), number, err)
-					   : 0;
+	return task_is_of_this_realm(task) ? process_signal(id, number, err) : 0;
 }
 
 /* For a supervisor that is still setting up, or that has given up waiting for the request. */
 static int stop_by_signal(const struct task *task, const struct settings *settings,
 			  struct error *err)
 {
-	bool kills = settings->signal == SIGKILL && json_object_get(task->facts, "init");
+	bool kills = settings->signal == SIGKILL && task->record.init.pid;
 
-	return signal_process(task, kills ? "init" : "supervisor", kills ? SIGKILL : SIGTERM, err);
+	return signal_process(task, kills ? task->record.init : task->record.supervisor,
+			      kills ? SIGKILL : SIGTERM, err);
 }
 
 static int ask_to_stop(struct task *task, const struct settings *settings, struct error *err)
@@ -106,7 +107,7 @@ static int ask_to_stop(struct task *task, const struct settings *settings, struc
 	TRY(task_refresh(task, err));
 
 	const struct request request = { REQUEST_STOP, settings->signal, settings->grace };
-	bool has_started = json_object_get(task->facts, "started");
+	bool has_started = task->record.has & HAS_START;
 	autoclose int connection = control_connect(task, err);
 
 	/* Its work is being saved, which a signal would cut short. */
@@ -117,13 +118,13 @@ static int ask_to_stop(struct task *task, const struct settings *settings, struc
 	 * Ctrl-Z may have stopped it. Before the request, which can make it exit at once: SIGCONT
 	 * would then cancel the stop that a sanitizer's leak check waits for.
 	 */
-	TRY(signal_process(task, "supervisor", SIGCONT, err));
+	TRY(signal_process(task, task->record.supervisor, SIGCONT, err));
 	control_tell(connection, &request);
 	if (poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1,
 		 settings->grace < 0
 			 ? -1
 			 : clock_until(clock_now() + settings->grace + HEARING_WAIT)) == 0)
-		return signal_process(task, "supervisor", SIGKILL, err);
+		return signal_process(task, task->record.supervisor, SIGKILL, err);
 	if (control_hear(task, connection, REQUEST_STOP, err) == 0)
 		return 0;
 	TRY(err->code == ECONNREFUSED ? 0 : -1);
@@ -135,13 +136,13 @@ static int ask_to_stop(struct task *task, const struct settings *settings, struc
 /* What the caller has left open is as the task's image and its --stop-timeout say. */
 static int stop_in_its_way(struct task *task, const struct settings *asked, struct error *err)
 {
-	int own_signal = signal_named(json_peek_text(task->facts, "stop_signal"));
+	int own_signal = task->record.stop_signal ? signal_named(task->record.stop_signal) : 0;
 	struct settings settings = *asked;
 
 	if (!settings.signal)
 		settings.signal = own_signal ? own_signal : SIGTERM;
 	if (settings.grace == GRACE_DEFAULT)
-		settings.grace = json_get_number(task->facts, "stop_grace_ms", SECONDS(10));
+		settings.grace = task->record.stop_grace;
 	return ask_to_stop(task, &settings, err);
 }
 
@@ -149,7 +150,7 @@ static int see_stopped(struct task *task, const struct settings *settings, struc
 {
 	/* One that was stopped before its command started has no status, and is gone all the same.
 	 */
-	if (outcome_await(task, err) < 0 && json_object_get(task->facts, "started"))
+	if (outcome_await(task, err) < 0 && (task->record.has & HAS_START))
 		return -1;
 	return settings->json ? 0 : puts(task->name);
 }

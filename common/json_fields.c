@@ -23,7 +23,8 @@ static void read_structs(const json_t *array, const struct json_field *field, vo
 	memcpy(place, &list, sizeof list);
 }
 
-static void read_field(const json_t *object, const struct json_field *field, void *place)
+/* Returns the tags of a structure within. */
+static unsigned read_field(const json_t *object, const struct json_field *field, void *place)
 {
 	const char *key = field->key;
 	json_t *value = json_object_get(object, key);
@@ -47,9 +48,10 @@ static void read_field(const json_t *object, const struct json_field *field, voi
 	else if (field->form == AS_OBJECT)
 		*(json_t **)place = json_is_object(value) ? value : NULL;
 	else if (field->form == AS_STRUCT)
-		json_to_struct(value, field->fields, place);
+		return json_to_struct(value, field->fields, place);
 	else
 		read_structs(value, field, place);
+	return 0;
 }
 
 unsigned json_to_struct(const json_t *object, const struct json_field *fields, void *base)
@@ -57,7 +59,7 @@ unsigned json_to_struct(const json_t *object, const struct json_field *fields, v
 	unsigned tags = 0;
 
 	for (const struct json_field *field = fields; field->key; field++) {
-		read_field(object, field, (char *)base + field->offset);
+		tags |= read_field(object, field, (char *)base + field->offset);
 		tags |= json_object_get(object, field->key) ? field->tags : 0;
 	}
 	return tags;

@@ -6,27 +6,22 @@
 #include "base/user.h"
 #include "common/caller.h"
 #include "task/audit/reader.h"
+#include "task/work/work.h"
 #include "worktree/host/empty_refs.h"
 
 #include <sys/stat.h>
 
-static void add_source(const char *source, strings *sources)
-{
-	if (source)
-		APPEND(*sources, source);
-}
-
 void mending_add_sources(const struct task *task, strings *sources)
 {
-	const json_t *fact = json_object_get(task->facts, "worktree");
-	size_t index;
-	json_t *submodule;
+	struct worktree worktree = { 0 };
 
-	add_source(json_get_bytes(fact, "git_dir"), sources);
-	json_array_foreach (json_object_get(fact, "submodules"), index, submodule)
-		add_source(json_get_bytes(submodule, "git_dir"), sources);
-	if (!fact && json_is_string(json_object_get(task->facts, "workspace")))
-		mending_add_checkout(json_peek_text(task->facts, "workspace"), sources);
+	if (!task_has_worktree(task))
+		mending_add_checkout(task->record.workspace, sources);
+	/* Of a damaged record, as much as can be read. */
+	work_recall(task, &worktree, &(struct error){ 0 });
+	FOR_EACH_PART (part, &worktree)
+		if (part->source.common_dir)
+			APPEND(*sources, part->source.common_dir);
 }
 
 void mending_add_checkout(const char *folder, strings *sources)
@@ -34,7 +29,7 @@ void mending_add_checkout(const char *folder, strings *sources)
 	const char *top = folder && folder[0] == '/' ? checkout_around(folder) : NULL;
 
 	if (top)
-		add_source(path_join(top, ".git"), sources);
+		APPEND(*sources, path_join(top, ".git"));
 }
 
 void mending_add_logged(const struct state *state, strings *sources)
@@ -71,13 +66,16 @@ void mending_add_tasks(const struct state *state, strings *sources)
 
 static bool has_saved_to(const struct task *task, const char *source, strings refs)
 {
-	const json_t *fact = json_object_get(task->facts, "worktree");
-	const char *branch = pool_format("refs/heads/%s", json_peek_text(fact, "branch"));
-	const char *space = pool_format("refs/cordon/%s/", json_peek_text(fact, "run_id"));
+	struct worktree worktree;
 	strings sources = { 0 };
 
-	if (!fact || task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "slim"))
+	if (task_work(task) == WORK_UNSAVED || task->record.slim ||
+	    work_recall(task, &worktree, &(struct error){ 0 }) < 0)
 		return false;
+
+	const char *branch = work_full_ref(worktree.branch);
+	const char *space = pool_format("refs/cordon/%s/", worktree.run_id);
+
 	mending_add_sources(task, &sources);
 	strings_sort_unique(&sources);
 	FOR_EACH (ref, refs) {
@@ -106,7 +104,7 @@ static int mark_unsaved(const struct state *state, const char *source, strings r
 		TRY(claimed);
 		if (!claimed)
 			continue;
-		TRY(task_note(&task, json_pack("{ss}", "work", "unsaved"), err));
+		TRY(task_note(&task, NOTE(.work = WORK_UNSAVED), err));
 		APPEND(*unsaved, *name);
 	}
 	return 0;

@@ -8,12 +8,14 @@
 #include "common/process_id.h"
 #include "common/remove.h"
 #include "reaper/mending.h"
+#include "reaper/retention.h"
 #include "store/objects/collect.h"
 #include "task/audit/health.h"
 #include "task/idleness.h"
 #include "task/index.h"
 #include "task/secrets/revocation.h"
 #include "task/stopping.h"
+#include "task/work/work.h"
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -43,29 +45,29 @@ static void report(const struct task *task, enum task_verdict verdict)
 {
 	struct error err;
 
-	say("reaped %s: %s", task->name, verdict_told(verdict));
-	if (audit(task->state, "reap", json_get_text(task->facts, "run_id"),
+	say("reaped %s: %s", task->name, task_verdicts[verdict].told);
+	if (audit(task->state, "reap", task->record.run_id,
 		  json_pack("{so ss}", "task", json_text(task->name), "reason",
-			    verdict_reason(verdict)),
+			    task_verdicts[verdict].reason),
 		  &err) < 0)
 		complain_of(&err);
 }
 
-static int rescue(struct task *task, enum task_verdict verdict,
-		  const struct task_handlers *handlers, struct error *err)
+static int rescue(struct task *task, enum task_verdict verdict, struct error *err)
 {
 	bool timed_out = verdict == TASK_OVERDUE || verdict == TASK_IDLE;
 
 	if (task_is_of_this_realm(task))
-		TRY(process_kill(task_process(task, "init"), err));
+		TRY(process_kill(task->record.init, err));
 	report(task, verdict);
-	if (!json_object_get(task->facts, "ended"))
-		task_note(task,
-			  json_pack("{ss ss si}", "ended", clock_stamp(clock_calendar()).text,
-				    "cause", verdict_reason(verdict), "status",
-				    timed_out ? STATUS_TIMED_OUT : STATUS_SIGNAL_BASE + SIGKILL),
-			  err);
-	return handlers->conclude(task, err);
+	if (!task->record.ended)
+		task_note(
+			task,
+			NOTE(.ended = clock_stamp(clock_calendar()).text,
+			     .cause = task_verdicts[verdict].cause,
+			     .status = timed_out ? STATUS_TIMED_OUT : STATUS_SIGNAL_BASE + SIGKILL),
+			err);
+	return work_conclude(task, (sought_list){ 0 }, err);
 }
 
 /* With data beside the journal, the journal was lost later, and there may be work. */
@@ -83,29 +85,27 @@ static int check_half_made(const struct task *task, struct error *err)
 	return 0;
 }
 
-static int carry_out(struct task *task, enum task_verdict *verdict, const struct pass *pass,
-		     struct error *err)
+static int carry_out(struct task *task, enum task_verdict *verdict, bool dry, struct error *err)
 {
 	if (*verdict == TASK_EXPIRED)
-		TRY(pass->handlers->age(task, pass->dry, verdict, err));
-	if (pass->dry || !*verdict)
+		TRY(retention_age(task, dry, verdict, err));
+	if (dry || !*verdict)
 		return 0;
 	if (*verdict == TASK_UNSAVED)
-		return pass->handlers->conclude(task, err);
+		return work_conclude(task, (sought_list){ 0 }, err);
 	if (*verdict == TASK_HALF_MADE)
 		TRY(task_delete(task, err));
 	else if (*verdict != TASK_EXPIRED && *verdict != TASK_AGED)
-		return rescue(task, *verdict, pass->handlers, err);
+		return rescue(task, *verdict, err);
 	report(task, *verdict);
 	return 0;
 }
 
 /* `verdict` comes in as the one that the task was stopped for, if it was. */
-static int tend(struct task *task, const struct pass *pass, enum task_verdict *verdict,
-		struct error *err)
+static int tend(struct task *task, bool dry, enum task_verdict *verdict, struct error *err)
 {
 	enum task_verdict stopped_for = *verdict;
-	int claimed = pass->dry ? 1 : judge(task) == TASK_HEALTHY ? 0 : task_claim(task, err);
+	int claimed = dry ? 1 : judge(task) == TASK_HEALTHY ? 0 : task_claim(task, err);
 
 	*verdict = TASK_HEALTHY;
 	if (claimed <= 0)
@@ -114,42 +114,41 @@ static int tend(struct task *task, const struct pass *pass, enum task_verdict *v
 	*verdict = judge(task);
 	if (*verdict == TASK_ORPHANED)
 		*verdict = stopping_recall(task, stopped_for ? stopped_for : TASK_ORPHANED);
-	else if (pass->dry && stopped_for)
+	else if (dry && stopped_for)
 		*verdict = stopped_for;
 	if (*verdict == TASK_HALF_MADE)
 		TRY(check_half_made(task, err));
-	return carry_out(task, verdict, pass, err);
+	return carry_out(task, verdict, dry, err);
 }
 
-int reaper_tend(const struct state *state, const char *name, const struct task_handlers *handlers,
-		struct error *err)
+int reaper_tend(const struct state *state, const char *name, struct error *err)
 {
 	autoclosetask struct task task = TASK_CLOSED;
 	enum task_verdict verdict = TASK_HEALTHY;
 
 	if (task_open(state, name, &task, err) < 0)
 		return err->code == ENOENT ? 0 : -1;
-	return tend(&task, &(struct pass){ handlers }, &verdict, err);
+	return tend(&task, false, &verdict, err);
 }
 
 /* `trouble` is NULL if all went well. */
-static void account_for(struct progress_of_pass *progress, const char *name, const json_t *facts,
-			enum task_verdict verdict, const struct error *trouble)
+static void account_for(struct progress_of_pass *progress, const char *name,
+			const struct task_record *record, enum task_verdict verdict,
+			const struct error *trouble)
 {
-	const char *action = trouble ? "keep" : verdict_action(verdict);
+	const char *action = trouble ? "keep" : task_verdicts[verdict].action;
 
 	if (trouble) {
 		progress->troubles++;
 		complain_of(trouble);
 	}
 	if (progress->pass->deeds && (trouble || verdict))
-		json_array_append_new(
-			progress->pass->deeds,
-			json_pack("{so sO? ss ss sO? so}", "name", json_text(name), "run_id",
-				  json_object_get(facts, "run_id"), "reason",
-				  verdict ? verdict_reason(verdict) : "damaged", "action", action,
-				  "branch", json_object_get(facts, "ref"), "error",
-				  json_text(trouble ? trouble->text : NULL)));
+		json_array_append_new(progress->pass->deeds,
+				      json_pack("{so ss? ss ss ss? so}", "name", json_text(name),
+						"run_id", record->run_id, "reason",
+						verdict ? task_verdicts[verdict].reason : "damaged",
+						"action", action, "branch", record->ref, "error",
+						json_text(trouble ? trouble->text : NULL)));
 }
 
 static void tend_in_pass(struct progress_of_pass *progress, const char *name)
@@ -160,17 +159,16 @@ static void tend_in_pass(struct progress_of_pass *progress, const char *name)
 
 	if (task_open(progress->state, name, &task, &err) < 0) {
 		if (err.code != ENOENT)
-			account_for(progress, name, NULL, verdict, &err);
+			account_for(progress, name, NOTE(0), verdict, &err);
 		return;
 	}
 	FOR_EACH (sentence, progress->stopped)
-		if (text_equal(sentence->name, name) &&
-		    sentence->deadline == json_get_number(task.facts, "deadline", 0))
+		if (text_equal(sentence->name, name) && sentence->deadline == task.record.deadline)
 			verdict = sentence->verdict;
 
-	int result = tend(&task, progress->pass, &verdict, &err);
+	int result = tend(&task, progress->pass->dry, &verdict, &err);
 
-	account_for(progress, name, task.facts, verdict, result < 0 ? &err : NULL);
+	account_for(progress, name, &task.record, verdict, result < 0 ? &err : NULL);
 }
 
 /* Why its processes have to be stopped; TASK_HEALTHY if they need not, or there are none. */
@@ -181,13 +179,13 @@ static enum task_verdict find_cause_to_stop(const struct task *task, enum task_v
 		return TASK_HEALTHY;
 	/* They end with the supervisor, unless their init is stopped. */
 	if (verdict == TASK_ORPHANED)
-		return process_state(task_process(task, "init")) == 'T' ? verdict : TASK_HEALTHY;
+		return process_state(task->record.init) == 'T' ? verdict : TASK_HEALTHY;
 	if (!verdict)
 		verdict = stopping_recall(task, TASK_HEALTHY);
 	if (!verdict && idleness_is_unattended(task, census, dry))
 		verdict = TASK_IDLE;
 	/* With the supervisor gone, the lock is that of another reaper. */
-	return verdict && process_state(task_process(task, "supervisor")) ? verdict : TASK_HEALTHY;
+	return verdict && process_state(task->record.supervisor) ? verdict : TASK_HEALTHY;
 }
 
 static void examine(struct progress_of_pass *progress, const char *name, struct census *census)
@@ -211,11 +209,9 @@ static void examine(struct progress_of_pass *progress, const char *name, struct 
 		census_take(census, &ignored);
 	if (cause)
 		APPEND(progress->stopped,
-		       dry ? (struct sentence){ name, cause,
-						.deadline =
-							json_get_number(task.facts, "deadline", 0) }
+		       dry ? (struct sentence){ name, cause, .deadline = task.record.deadline }
 			   : stopping_begin(&task, cause, census));
-	if (verdict_deletes(verdict))
+	if (verdict == TASK_HALF_MADE || verdict == TASK_EXPIRED)
 		APPEND(progress->to_delete, name);
 	else if (verdict == TASK_UNSAVED)
 		APPEND(progress->to_retry, name);
@@ -232,20 +228,21 @@ static void finish_stopping(struct progress_of_pass *progress)
 		if (stopping_finish(progress->state, sentence, &err) == 0)
 			continue;
 		error_prefix(&err, "%s", sentence->name);
-		account_for(progress, sentence->name, NULL, sentence->verdict, &err);
+		account_for(progress, sentence->name, NOTE(0), sentence->verdict, &err);
 	}
 }
 
 static void mend_refs(struct progress_of_pass *progress)
 {
 	json_auto_t *last = state_load(progress->state, LAST_PASS_FILE);
+	const char *realm = json_get_text(last, "realm");
 	struct error err;
 
 	mending_add_checkout(caller()->directory, &progress->sources);
 	/* A power cut ends a boot, and may have left no record of the last pass. */
-	if (!json_object_get(last, "realm") || is_of_another_boot(last))
+	if (!realm || is_of_another_boot(realm))
 		mending_add_logged(progress->state, &progress->sources);
-	if (is_of_another_boot(last))
+	if (is_of_another_boot(realm))
 		mending_add_tasks(progress->state, &progress->sources);
 	strings_sort_unique(&progress->sources);
 	FOR_EACH (source, progress->sources)
@@ -268,7 +265,8 @@ static void tend_duty(struct progress_of_pass *progress, const char *name)
 	if (!failed && !progress->pass->dry)
 		say("revoked the secret %s", name);
 	progress->unrevoked += failed;
-	account_for(progress, json_peek_text(facts, "task"), facts, TASK_UNREVOKED,
+	account_for(progress, json_peek_text(facts, "task"),
+		    NOTE(.run_id = json_get_text(facts, "run_id")), TASK_UNREVOKED,
 		    failed ? &err : NULL);
 }
 
@@ -344,9 +342,4 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 	return progress.unrevoked ? fail(err, "%s could not be revoked",
 					 text_counted((int64_t)progress.unrevoked, "secret"))
 				  : 0;
-}
-
-int reaper_pass(const struct state *state, const struct task_handlers *handlers, struct error *err)
-{
-	return reaper_run(state, &(struct pass){ handlers }, err);
 }

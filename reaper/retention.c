@@ -27,9 +27,9 @@ struct branch {
 
 static int find_branch(const struct task *task, struct branch *branch, struct error *err)
 {
-	const char *ref = json_get_text(task->facts, "ref");
+	const char *ref = task->record.ref;
 
-	*branch = (struct branch){ .commit = json_get_text(task->facts, "commit") };
+	*branch = (struct branch){ .commit = task->record.commit };
 	if (!task_has_worktree(task))
 		return 0;
 	TRY(work_recall(task, &branch->worktree, err));
@@ -69,15 +69,14 @@ static int check_nothing_is_at_stake(struct task *task, struct inventory *invent
 	json_auto_t *findings = NULL;
 	struct branch branch;
 
-	if (!json_object_get(task->facts, "run_id"))
+	if (!task->record.run_id)
 		return fail(err, "%s has no journal to say what is in its folder", task->name);
-	if (json_get_flag(task->facts, "discarded"))
+	if (task->record.discarded)
 		return 0;
 	if (task_work(task) == WORK_UNSAVED)
 		return fail(err, "%s has work that is not saved, which 'cordon reap' tries to save",
 			    task->name);
-	TRY(saving_findings(task, &findings, err));
-	*inventory = inventory_take(task, findings);
+	TRY(saving_compare(task, &findings, inventory, err));
 	if (inventory->unsaved.count)
 		return fail(err, "%s has work that is not on its branch, and only in %s: %s",
 			    task->name, task->path, inventory_name_unsaved(inventory));
@@ -116,15 +115,17 @@ int retention_remove(struct task *task, bool force, bool *was_forced, struct err
 	return work_delete(task, &inventory, err);
 }
 
+static bool is_past_keeping(const struct task *task)
+{
+	return task->record.keep && task_signs(task).age >= task->record.keep;
+}
+
 static bool may_delete(const struct task *task, const struct inventory *inventory,
 		       const struct branch *branch)
 {
-	int64_t keep = json_get_number(task->facts, "keep_ms", 0);
-
 	if (inventory->unsaved.count)
 		return false;
-	if (branch->state != BRANCH_MOVED_OFF &&
-	    (json_get_flag(task->facts, "remove") || (keep && task_signs(task).age >= keep)))
+	if (branch->state != BRANCH_MOVED_OFF && (task->record.remove || is_past_keeping(task)))
 		return true;
 	return !inventory->output.count &&
 	       (branch->state == BRANCH_DELETED || branch->state == BRANCH_SOURCE_GONE ||
@@ -134,34 +135,34 @@ static bool may_delete(const struct task *task, const struct inventory *inventor
 static int slim(struct task *task, const json_t *findings, const struct inventory *inventory,
 		bool saved_too, struct error *err)
 {
-	json_t *facts = inventory_facts(inventory);
+	struct task_record note = { .slim = saved_too, .has = HAS_SLIMMING };
 
-	json_object_set_new(facts, "slim", json_boolean(saved_too));
-	TRY(task_note(task, facts, err));
+	inventory_note(inventory, &note);
+	TRY(task_note(task, &note, err));
 	/* Or, after a power cut, the files that are missing would be taken for the task's work. */
-	if (saved_too && fdatasync(task->journal) < 0)
-		return fail_errno(err, "cannot write %s/" TASK_JOURNAL, task->path);
+	if (saved_too)
+		TRY(task_sync(task, err));
 	TRY(inventory_sweep(task, findings, saved_too, err));
-	return task_note(task, json_pack("{sb}", "trimmed", true), err);
+	return task_note(task, NOTE(.trimmed = true), err);
 }
 
 /* Of a task that only waits for its branch to be merged, with no git process of its own. */
 static bool is_still_unmerged(const struct task *task, const char *stamp)
 {
 	const char *known = read_file(task->folder, UNMERGED_FILE, KIB(4), NULL);
-	int64_t keep = json_get_number(task->facts, "keep_ms", 0);
 
-	return stamp && known && text_equal(known, stamp) &&
-	       json_get_flag(task->facts, "trimmed") && !(keep && task_signs(task).age >= keep);
+	return stamp && known && text_equal(known, stamp) && task->record.trimmed &&
+	       !is_past_keeping(task);
 }
 
-static int age(struct task *task, bool dry, enum task_verdict *verdict, struct error *err)
+int retention_age(struct task *task, bool dry, enum task_verdict *verdict, struct error *err)
 {
 	json_auto_t *findings = NULL;
+	struct inventory inventory;
 	struct branch branch;
 
 	/* A deletion that was cut short. */
-	if (json_get_flag(task->facts, "discarded"))
+	if (task->record.discarded)
 		return dry ? 0 : work_discard(task, err);
 	*verdict = TASK_HEALTHY;
 	TRY(find_branch(task, &branch, err));
@@ -170,20 +171,21 @@ static int age(struct task *task, bool dry, enum task_verdict *verdict, struct e
 
 	if (is_still_unmerged(task, stamp))
 		return 0;
-	if (dry)
+	if (dry) {
 		findings = saving_known_findings(task);
-	else
-		TRY(saving_findings(task, &findings, err));
+		inventory = inventory_take(task, findings);
+	} else {
+		TRY(saving_compare(task, &findings, &inventory, err));
+	}
 	TRY(look_at(&branch, err));
 
-	struct inventory inventory = inventory_take(task, findings);
-	bool saved_too = json_get_flag(task->facts, "slim") ||
+	bool saved_too = task->record.slim ||
 			 (!inventory.unsaved.count && revive_is_possible(findings, &inventory) &&
 			  branch.state != BRANCH_MOVED_OFF && branch.state != BRANCH_SOURCE_GONE);
 
 	if (may_delete(task, &inventory, &branch))
 		*verdict = TASK_EXPIRED;
-	else if (!json_get_flag(task->facts, "trimmed") && task_signs(task).age >= TASK_WHOLE_FOR)
+	else if (!task->record.trimmed && task_signs(task).age >= TASK_WHOLE_FOR)
 		*verdict = TASK_AGED;
 	if (dry)
 		return 0;
@@ -195,5 +197,3 @@ static int age(struct task *task, bool dry, enum task_verdict *verdict, struct e
 		replace_file(task->folder, UNMERGED_FILE, stamp);
 	return 0;
 }
-
-const struct task_handlers task_handlers = { .conclude = work_conclude, .age = age };

@@ -4,10 +4,9 @@
  */
 #pragma once
 
-#include "reaper/reaper.h"
+#include "task/staleness.h"
 
-/* What the reaper does with tasks. */
-extern const struct task_handlers task_handlers;
-
+/* Deletes or slims one that is TASK_EXPIRED, or leaves it, and says which in `verdict`. */
+int retention_age(struct task *task, bool dry, enum task_verdict *verdict, struct error *err);
 /* Unless that would lose work, and `force` is not set. It names the output that goes. */
 int retention_remove(struct task *task, bool force, bool *was_forced, struct error *err);

@@ -51,9 +51,8 @@ static void leave_pulse(struct idleness *idleness, struct task *task)
 		unlinkat(task->folder, PULSE_FILE, 0);
 	if (!idleness->is_noted)
 		task_note(task,
-			  json_pack("{s{sI sO?}}", "idleness", "timeout",
-				    (json_int_t)idleness->timeout, "deadline",
-				    json_object_get(task->facts, "deadline")),
+			  NOTE(.idleness = { .timeout = idleness->timeout,
+					     .deadline = task->record.deadline }),
 			  &ignored);
 	idleness->is_noted = true;
 }
@@ -100,7 +99,7 @@ bool idleness_check(struct idleness *idleness, struct task *task, uint64_t bytes
 	/* A task that talks, or that has only just started, needs no census. */
 	if (idleness->is_noted && now.bytes == idleness->lull.bytes &&
 	    census_take(&census, &ignored) == 0 &&
-	    census_activity(&census, task_process(task, "init"), &activity))
+	    census_activity(&census, task->record.init, &activity))
 		now.cpu = activity.cpu;
 	leave_pulse(idleness, task);
 	return lull_has_lasted(&idleness->lull, now, activity.wants_to_run, idleness->timeout);
@@ -145,10 +144,10 @@ static void keep_lull(const struct task *task, int64_t pulse, struct lull lull)
 bool idleness_is_unattended(const struct task *task, struct census *census, bool dry)
 {
 	/* A supervisor that stops the task, or saves its work, has set another deadline. */
-	const json_t *watch = task_fact_of_this_stage(task, "idleness");
-	int64_t timeout = json_get_number(watch, "timeout", 0);
+	const struct idle_watch *watch = &task->record.idleness;
+	int64_t timeout = watch->deadline == task->record.deadline ? watch->timeout : 0;
 	int64_t pulse = timeout > 0 ? read_pulse(task) : NO_DEADLINE;
-	struct process_id init = task_process(task, "init");
+	struct process_id init = task->record.init;
 	struct activity activity;
 	struct error ignored;
 

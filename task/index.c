@@ -53,10 +53,11 @@ static void read_entry(const struct state *state, struct task_entry *entry)
 
 	if (task_open(state, entry->name, &task, &ignored) < 0)
 		return;
-	entry->run_id = pool_copy(json_peek_text(task.facts, "run_id"));
+	entry->run_id = task.record.run_id ? task.record.run_id : "";
 	entry->is_partial = task_work(&task) == WORK_PARTIAL;
 	entry->is_settled = entry->run_id[0] && !task_awaits_saving(&task) &&
-			    clock_from_stamp(json_peek_text(task.facts, "finished"), &entry->due);
+			    task.record.finished &&
+			    clock_from_stamp(task.record.finished, &entry->due);
 	if (__builtin_add_overflow(entry->due, task_rest(&task), &entry->due))
 		entry->due = NO_DEADLINE;
 }

@@ -12,8 +12,11 @@
 
 #define JOURNAL_MOST MIB(64)
 
-/* Beside enum task_fields: what it takes to save the work, should the journal lose it. */
-enum { SPARED = 1 << 15 };
+/* Tags beside enum task_fields. */
+enum {
+	AT_BEGINNING = 1 << 20,
+	SPARED = 1 << 21, /* it takes this to save the work, should the journal lose it */
+};
 
 static const char *const works[] = {
 	"", [WORK_UNSAVED] = "unsaved", [WORK_PARTIAL] = "partial", [WORK_SAVED] = "saved", NULL
@@ -48,6 +51,12 @@ static const struct json_field origin_fields[] = {
 	{ 0 },
 };
 
+static const struct json_field in_place_fields[] = {
+	{ "protection", AS_OBJECT, offsetof(struct in_place_facts, protection) },
+	{ "git", AS_OBJECT, offsetof(struct in_place_facts, git), HAS_PRIVATE_GIT },
+	{ 0 },
+};
+
 static const struct json_field point_fields[] = {
 	{ "path", AS_BYTES, offsetof(struct home_point, path) },
 	{ "link", AS_BYTES, offsetof(struct home_point, link) },
@@ -56,7 +65,7 @@ static const struct json_field point_fields[] = {
 
 static const struct json_field idleness_fields[] = {
 	{ "timeout", AS_NUMBER, offsetof(struct idle_watch, timeout) },
-	{ "deadline", AS_NUMBER, offsetof(struct idle_watch, deadline), .otherwise = -1 },
+	{ "deadline", AS_NUMBER, offsetof(struct idle_watch, deadline) },
 	{ 0 },
 };
 
@@ -90,13 +99,13 @@ static const struct json_field fields[] = {
 	{ "realm", AS_TEXT, AT(realm), SPARED },
 	{ "supervisor", AS_STRUCT, AT(supervisor), SPARED, .fields = process_fields },
 	{ "deadline", AS_NUMBER, AT(deadline), .otherwise = NO_DEADLINE },
-	{ "command", AS_TEXTS, AT(command) },
+	{ "command", AS_TEXTS, AT(command), AT_BEGINNING },
 	{ "workspace", AS_TEXT, AT(workspace), SPARED },
 	{ "workspace", AS_NULL, AT(no_workspace) },
-	{ "remove", AS_FLAG, AT(remove) },
+	{ "remove", AS_FLAG, AT(remove), AT_BEGINNING },
 	{ "worktree", AS_OBJECT, AT(worktree), SPARED },
 	{ "worktree", AS_STRUCT, AT(origin), .fields = origin_fields },
-	{ "in_place", AS_OBJECT, AT(in_place) },
+	{ "in_place", AS_STRUCT, AT(in_place), HAS_IN_PLACE, .fields = in_place_fields },
 	{ "labels", AS_OBJECT, AT(labels) },
 	{ "keep_ms", AS_NUMBER, AT(keep) },
 	{ "image", AS_TEXT, AT(image) },
@@ -122,7 +131,7 @@ static const struct json_field fields[] = {
 	{ "tty", AS_FLAG, AT(tty), HAS_START },
 	{ "idleness", AS_STRUCT, AT(idleness), .fields = idleness_fields },
 	{ "sentence", AS_STRUCT, AT(stop), .fields = stop_fields },
-	{ "saved_by_user", AS_BYTE_LIST, AT(saved_by_user) },
+	{ "saved_by_user", AS_BYTE_LIST, AT(saved_by_user), HAS_USERS_SAVES },
 	{ "processes_gone", AS_NUMBER, AT(processes_gone) },
 	{ "status", AS_INT, AT(status), HAS_STATUS, .otherwise = STATUS_FAILED },
 	{ "cause", AS_WORD, AT(cause), .words = causes },
@@ -162,7 +171,7 @@ const char *task_cause_name(enum task_cause cause)
 
 static void fill_record(struct task *task)
 {
-	task->record.has = json_to_struct(task->facts, fields, &task->record) & ~(unsigned)SPARED;
+	task->record.has = json_to_struct(task->facts, fields, &task->record) & (AT_BEGINNING - 1);
 }
 
 static int open_folder(const struct state *state, const char *name, struct task *task,
@@ -172,7 +181,6 @@ static int open_folder(const struct state *state, const char *name, struct task 
 	task->state = state;
 	task->name = name;
 	task->path = pool_format("%s/tasks/%s", state->path, name);
-	task->facts = json_object();
 	task->folder = open_without_links(state->tasks, name, O_RDONLY | O_DIRECTORY, 0);
 	if (task->folder < 0 && (errno == ELOOP || errno == ENOTDIR))
 		return fail(err, "%s is not a folder that cordon made; remove it by hand",
@@ -209,6 +217,8 @@ int task_create(const struct state *state, const char *name, struct task *task, 
 
 static void learn(struct task *task, json_t *line)
 {
+	if (!task->facts)
+		task->facts = json_object();
 	if (json_get_flag(line, "anew"))
 		json_object_clear(task->facts);
 	json_object_update(task->facts, line);
@@ -249,7 +259,18 @@ static int load_journal(struct task *task, const json_t *run_id)
 	bool found = got > 0 && learn_lines(task, text, (size_t)got, run_id);
 
 	free(text);
+	task->size_read = got;
 	return got < 0 ? -1 : found;
+}
+
+static json_t *spared_part(const json_t *line)
+{
+	json_t *part = json_object();
+
+	for (const struct json_field *field = fields; field->key; field++)
+		if (field->tags & SPARED)
+			json_object_set(part, field->key, json_object_get(line, field->key));
+	return part;
 }
 
 static int read_journal(struct task *task, struct error *err)
@@ -265,6 +286,9 @@ static int read_journal(struct task *task, struct error *err)
 	task->is_restored = run_id && !has_run;
 	if (task->is_restored)
 		learn(task, spare);
+	/* The journal may have kept the run's first note and lost a later one. */
+	if (json_equal(json_object_get(task->facts, "run_id"), run_id))
+		json_object_update_missing_new(task->facts, spared_part(spare));
 	fill_record(task);
 	if (json_get_number(task->facts, "format", 0) > STORED_FORMAT)
 		return fail(err, "%s was made by a later cordon; use that one", task->path);
@@ -273,7 +297,13 @@ static int read_journal(struct task *task, struct error *err)
 
 int task_refresh(struct task *task, struct error *err)
 {
-	return task->journal < 0 ? 0 : read_journal(task, err);
+	struct stat about;
+
+	/* A supervisor asks again and again, and each reading takes from the pool. */
+	if (task->journal < 0 ||
+	    (fstat(task->journal, &about) == 0 && about.st_size == task->size_read))
+		return 0;
+	return read_journal(task, err);
 }
 
 int task_open(const struct state *state, const char *name, struct task *task, struct error *err)
@@ -309,7 +339,8 @@ void task_close(struct task *task)
 	close_fd(&task->journal);
 	close_fd(&task->folder);
 	json_decref(task->facts);
-	task->facts = NULL;
+	json_decref(task->earlier);
+	task->facts = task->earlier = NULL;
 }
 
 int task_names(const struct state *state, strings *names, struct error *err)
@@ -320,10 +351,8 @@ int task_names(const struct state *state, strings *names, struct error *err)
 	return 0;
 }
 
-int task_note(struct task *task, json_t *facts, struct error *err)
+static int append(struct task *task, json_t *line, struct error *err)
 {
-	json_auto_t *line = facts;
-
 	json_object_set_new(line, "format", json_integer(STORED_FORMAT));
 	learn(task, line);
 	fill_record(task);
@@ -332,100 +361,102 @@ int task_note(struct task *task, json_t *facts, struct error *err)
 	return 0;
 }
 
-int task_begin_anew(struct task *task, json_t *facts, struct error *err)
+static int replace_all(struct task *task, json_t *facts, struct error *err)
 {
-	json_object_set_new(facts, "anew", json_true());
-	return task_note(task, facts, err);
+	json_auto_t *line = json_copy(facts);
+
+	json_object_set_new(line, "anew", json_true());
+	return append(task, line, err);
 }
 
-void task_keep_spare(const struct task *task)
+int task_note(struct task *task, const struct task_record *note, struct error *err)
 {
-	/* Not "remove": a power cut may have damaged the files too, so the folder stays. */
-	static const char *const kept[] = { "format",	"run_id",     "created",
-					    "realm",	"supervisor", "workspace",
-					    "worktree", "sought",     "leaks" };
-	json_auto_t *spare = json_pack("{sb sb}", "anew", true, "restored", true);
+	json_auto_t *line = json_from_struct(note, fields, note->has);
+	json_auto_t *spared = spared_part(line);
 
-	for (size_t i = 0; i < COUNT(kept); i++)
-		json_object_set(spare, kept[i], json_object_get(task->facts, kept[i]));
+	TRY(append(task, line, err));
+	if (task_has_worktree(task) && json_object_size(spared))
+		task_spare_add(task->folder, spared);
+	return 0;
+}
+
+int task_begin(struct task *task, const struct task_record *note, struct error *err)
+{
+	json_auto_t *line = json_from_struct(note, fields, note->has | AT_BEGINNING);
+	json_auto_t *spare =
+		json_pack("{sb sb si}", "anew", true, "restored", true, "format", STORED_FORMAT);
+
+	task->earlier = json_copy(task->facts);
+	TRY((task->earlier ? replace_all : append)(task, line, err));
+	json_object_update_new(spare, spared_part(line));
 	if (task_has_worktree(task))
 		task_spare_write(task->folder, spare);
+	return 0;
 }
 
-json_t *task_process_fact(struct process_id id)
+int task_undo_beginning(struct task *task, struct error *err)
 {
-	return json_pack("{si sI}", "pid", id.pid, "started", (json_int_t)id.started);
+	return task->earlier ? replace_all(task, task->earlier, err) : 0;
 }
 
-struct process_id task_process(const struct task *task, const char *key)
+int task_sync(const struct task *task, struct error *err)
 {
-	const json_t *fact = json_object_get(task->facts, key);
-
-	return (struct process_id){ (pid_t)json_get_number(fact, "pid", 0),
-				    json_get_number(fact, "started", -1) };
+	if (fdatasync(task->journal) < 0)
+		return fail_errno(err, "cannot write %s/" TASK_JOURNAL, task->path);
+	return 0;
 }
 
-const json_t *task_fact_of_this_stage(const struct task *task, const char *key)
+json_t *task_note_for_log(const struct task *task, const struct task_record *note)
 {
-	const json_t *fact = json_object_get(task->facts, key);
+	json_t *logged = json_pack("{so}", "task", json_text(task->name));
 
-	return json_equal(json_object_get(fact, "deadline"),
-			  json_object_get(task->facts, "deadline"))
-		       ? fact
-		       : NULL;
+	json_object_update_new(logged, json_from_struct(note, fields, note->has));
+	return logged;
 }
 
 bool task_is_finished(const struct task *task)
 {
-	return json_is_string(json_object_get(task->facts, "finished"));
+	return task->record.finished;
 }
 
 bool task_lacks_workspace(const struct task *task)
 {
-	return json_is_null(json_object_get(task->facts, "workspace"));
+	return task->record.no_workspace;
 }
 
 bool task_has_worktree(const struct task *task)
 {
-	return json_is_object(json_object_get(task->facts, "worktree"));
+	return task->record.worktree;
 }
 
 enum task_work task_work(const struct task *task)
 {
-	const char *work = json_get_text(task->facts, "work");
-
-	if (!task_has_worktree(task) && !json_is_object(json_object_get(task->facts, "in_place")))
+	if (!task_has_worktree(task) && !(task->record.has & HAS_IN_PLACE))
 		return WORK_NONE;
-	if (work && text_equal(work, "saved"))
-		return WORK_SAVED;
-	return work && text_equal(work, "partial") ? WORK_PARTIAL : WORK_UNSAVED;
+	return task->record.work ? task->record.work : WORK_UNSAVED;
 }
 
 bool task_awaits_saving(const struct task *task)
 {
 	/* In place, the checkout has followed what was saved, and has moved on since. */
-	return task_work(task) == WORK_UNSAVED ||
-	       (json_get_flag(task->facts, "failed") && task_has_worktree(task));
+	return task_work(task) == WORK_UNSAVED || (task->record.failed && task_has_worktree(task));
 }
 
 int64_t task_rest(const struct task *task)
 {
-	bool is_trimmed = json_get_flag(task->facts, "trimmed");
-	int64_t keep = json_get_number(task->facts, "keep_ms", 0);
+	const struct task_record *record = &task->record;
 
-	if (json_get_flag(task->facts, "discarded"))
+	if (record->discarded)
 		return 0;
 	if (task_work(task) == WORK_PARTIAL)
-		return is_trimmed ? NO_DEADLINE : TASK_WHOLE_FOR;
-	if (json_get_flag(task->facts, "remove"))
+		return record->trimmed ? NO_DEADLINE : TASK_WHOLE_FOR;
+	if (record->remove)
 		return 0;
 
 	/* With no output, it stays only until its branch is merged. */
-	int64_t rest = is_trimmed && json_array_size(json_object_get(task->facts, "output"))
-			       ? NO_DEADLINE
-			       : TASK_WHOLE_FOR;
+	int64_t rest = record->trimmed && record->output.count ? NO_DEADLINE : TASK_WHOLE_FOR;
 
-	return keep > 0 && keep < rest ? keep : rest;
+	return record->keep > 0 && record->keep < rest ? record->keep : rest;
 }
 
 bool task_is_locked(const struct task *task)
@@ -463,7 +494,7 @@ int task_claim(struct task *task, struct error *err)
 		return 0;
 	TRY(read_journal(task, err));
 	if (task->is_restored)
-		TRY(task_begin_anew(task, json_copy(task->facts), err));
+		TRY(replace_all(task, task->facts, err));
 	task->is_restored = false;
 	return 1;
 }

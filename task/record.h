@@ -1,7 +1,8 @@
 /*
  * The task store. A task is the folder tasks/NAME, and what is known about it is its journal,
  * task.jsonl: each line is an object whose fields replace those of the lines before it. A line is
- * one write, so a kill at any moment leaves a journal that can be read.
+ * one write, so a kill at any moment leaves a journal that can be read. Together they make the
+ * task's record, and a new line is a note. Only record.c knows their keys.
  *
  * The journal is also the task's lock. It is a POSIX record lock because children do not inherit
  * those, and because it can be looked at without being taken. A process must not open one
@@ -53,6 +54,9 @@ enum task_fields {
 	HAS_ASIDE = 1 << 7,
 	HAS_SLIMMING = 1 << 8, /* slim, trimmed */
 	HAS_STOP_GRACE = 1 << 9,
+	HAS_USERS_SAVES = 1 << 10,
+	HAS_IN_PLACE = 1 << 11,
+	HAS_PRIVATE_GIT = 1 << 12, /* in_place.git */
 };
 
 /* A submodule's `path` is relative to the workspace. */
@@ -97,7 +101,9 @@ struct task_record {
 	struct task_origin {
 		const char *branch, *base, *previous;
 	} origin;
-	json_t *in_place; /* work_in_place_fact() */
+	struct in_place_facts {
+		json_t *protection, *git; /* protection_fact(), worktree_fact() */
+	} in_place;
 	json_t *labels;
 	const char *image, *image_digest, *stop_signal;
 	int64_t stop_grace, keep;
@@ -162,8 +168,11 @@ struct task {
 	int folder;
 	int journal; /* -1 if the task was killed before it had one */
 	struct task_record record;
-	json_t *facts;
-	bool is_restored; /* the facts are the spare's (task_spare.h), and not in the journal yet */
+	/* For record.c alone. */
+	json_t *facts;	  /* the record as it is stored, with any keys of a later release */
+	json_t *earlier;  /* the same before task_begin() */
+	off_t size_read;  /* of the journal */
+	bool is_restored; /* the record is the spare's (spare.h), and not in the journal yet */
 };
 
 #define autoclosetask __attribute__((cleanup(task_close)))
@@ -180,16 +189,19 @@ int task_refresh(struct task *task, struct error *err);
 void task_close(struct task *task);
 int task_names(const struct state *state, strings *names, struct error *err);
 
-/* Appends `facts`, which it takes over, to the journal. */
-int task_note(struct task *task, json_t *facts, struct error *err);
-/* The same, and they replace all that was known: the task is about to run again. */
-int task_begin_anew(struct task *task, json_t *facts, struct error *err);
-/* After a run's first note: keeps what it takes to save its worktree, should that note be lost. */
-void task_keep_spare(const struct task *task);
-json_t *task_process_fact(struct process_id id);
-struct process_id task_process(const struct task *task, const char *key);
-/* An object among the facts that holds only while its "deadline" is still the task's; else NULL. */
-const json_t *task_fact_of_this_stage(const struct task *task, const char *key);
+/* A note has the fields that are not zero, and those that its `has` names. */
+#define NOTE(...) (&(const struct task_record){ __VA_ARGS__ })
+
+/* Appends it to the journal. The task's record has it even if that fails. */
+int task_note(struct task *task, const struct task_record *note, struct error *err);
+/* The first note of a run. It replaces all that was known. */
+int task_begin(struct task *task, const struct task_record *note, struct error *err);
+/* For a run whose command never started: the journal says again what it said before. */
+int task_undo_beginning(struct task *task, struct error *err);
+/* Returns once the notes are on the disk. */
+int task_sync(const struct task *task, struct error *err);
+/* A note as the fields of a record in the audit log, which has the same keys. */
+json_t *task_note_for_log(const struct task *task, const struct task_record *note);
 /* As they are stored and shown; NULL for WORK_NONE and CAUSE_NONE. */
 const char *task_work_name(enum task_work work);
 const char *task_cause_name(enum task_cause cause);

@@ -25,17 +25,16 @@ json_t *result_describe(const char *name, const struct task *task, int status, c
 	static const char *const listed[] = { "run_id", "cause",  "branch", "commit",
 					      "work",	"output", "unsaved" };
 	json_auto_t *entry = task ? listing_describe(task) : NULL;
-	const json_t *facts = task ? task->facts : NULL;
+	const struct task_record *record = task ? &task->record : NOTE(0);
 	json_t *result = json_pack("{so sb si}", "name", json_text(name), "started", task != NULL,
 				   "status", status);
 
 	for (size_t i = 0; i < COUNT(listed); i++)
 		json_object_set(result, listed[i],
 				entry ? json_object_get(entry, listed[i]) : json_null());
-	json_object_update_new(result,
-			       json_pack("{so sO?}", "error",
-					 json_text(error ? error : json_get_text(facts, "error")),
-					 "usage", json_object_get(facts, "usage")));
+	json_object_update_new(result, json_pack("{so sO?}", "error",
+						 json_text(error ? error : record->error), "usage",
+						 record->usage));
 	return result;
 }
 
@@ -175,20 +174,19 @@ static const char *why_not_started(const struct run *run, int status)
 }
 
 /* With the other causes, the journal has a status of cordon's. */
-static json_t *command_status(const json_t *facts)
+static json_t *command_status(const struct task_record *record)
 {
-	const char *cause = json_peek_text(facts, "cause");
-	bool is_own = text_equal(cause, "exited") || text_equal(cause, "stopped") ||
-		      text_equal(cause, "out_of_memory");
+	bool is_own = record->cause == CAUSE_EXITED || record->cause == CAUSE_STOPPED ||
+		      record->cause == CAUSE_OUT_OF_MEMORY;
 
-	return is_own ? json_object_get(facts, "status") : NULL;
+	return is_own ? json_integer(record->status) : NULL;
 }
 
 static json_t *describe(const struct run *run, int status, const char *error)
 {
 	/* The journal of a task that is resumed may still tell of its last run. */
-	bool has_ended = run && json_object_get(run->task.facts, "ended") &&
-			 text_equal(json_peek_text(run->task.facts, "run_id"), run->id);
+	bool has_ended =
+		run && run->task.record.ended && text_same(run->task.record.run_id, run->id);
 	const struct task *task = has_ended ? &run->task : NULL;
 	json_t *result = json_pack("{si}", "format", STORED_FORMAT);
 
@@ -197,8 +195,8 @@ static json_t *describe(const struct run *run, int status, const char *error)
 	if (!task)
 		json_object_update_new(result, json_pack("{ss? ss}", "run_id", run ? run->id : NULL,
 							 "cause", why_not_started(run, status)));
-	json_object_update_new(result, json_pack("{sO? sO? sO? so}", "command_status",
-						 task ? command_status(task->facts) : NULL,
+	json_object_update_new(result, json_pack("{so? sO? sO? so}", "command_status",
+						 task ? command_status(&task->record) : NULL,
 						 "verdicts", pending.verdicts, "details",
 						 pending.details, "refused", refusals(run)));
 	return result;

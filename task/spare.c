@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -30,17 +31,32 @@ void task_spare_remove(int folder)
 		number++;
 }
 
-void task_spare_write(int folder, const json_t *facts)
+static void write_from(int folder, size_t number, const json_t *facts)
 {
 	char *text = json_dumps(facts, JSON_COMPACT | JSON_ENSURE_ASCII);
 	size_t size = text ? strlen(text) : 0;
 
-	task_spare_remove(folder);
-	for (size_t number = 0; number * PIECE_MOST < size && number < PIECES_MOST; number++)
-		if (symlinkat(pool_format(NOWHERE "%.*s", PIECE_MOST, text + number * PIECE_MOST),
-			      folder, name_of(number).text) < 0)
+	for (size_t done = 0; done < size && number < PIECES_MOST; done += PIECE_MOST)
+		if (symlinkat(pool_format(NOWHERE "%.*s", PIECE_MOST, text + done), folder,
+			      name_of(number++).text) < 0)
 			break;
 	free(text);
+}
+
+void task_spare_write(int folder, const json_t *facts)
+{
+	task_spare_remove(folder);
+	write_from(folder, 0, facts);
+}
+
+void task_spare_add(int folder, const json_t *facts)
+{
+	size_t number = 0;
+
+	while (faccessat(folder, name_of(number).text, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		number++;
+	if (number)
+		write_from(folder, number, facts);
 }
 
 struct reading {
@@ -64,5 +80,12 @@ static size_t read_piece(void *buffer, size_t room, void *context)
 
 json_t *task_spare_read(int folder)
 {
-	return json_load_callback(read_piece, &(struct reading){ .folder = folder }, 0, NULL);
+	struct reading reading = { .folder = folder };
+	json_t *all = json_load_callback(read_piece, &reading, JSON_DISABLE_EOF_CHECK, NULL);
+	json_t *more;
+
+	while (all &&
+	       (more = json_load_callback(read_piece, &reading, JSON_DISABLE_EOF_CHECK, NULL)))
+		json_object_update_new(all, more);
+	return all;
 }

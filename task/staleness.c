@@ -11,44 +11,20 @@
 /* On a crowded machine, a supervisor that is well may still be late for its deadline. */
 #define LATENESS_ALLOWANCE SECONDS(30)
 
-static const struct {
-	const char *reason;
-	const char *told;
-	bool deletes;
-} verdicts[] = {
+const struct verdict_traits task_verdicts[] = {
 	[TASK_HEALTHY] = { "healthy", "nothing is wrong with it" },
-	[TASK_OVERDUE] = { "past_deadline", "it was past its deadline" },
-	[TASK_IDLE] = { "idle", "it was idle, and its supervisor did not act" },
-	[TASK_REBOOTED] = { "rebooted", "it was left from before a reboot" },
-	[TASK_ORPHANED] = { "orphaned", "its supervisor was gone" },
-	[TASK_HALF_MADE] = { "half_made", "it was never fully made", true },
-	[TASK_UNSAVED] = { "unsaved", "its work was not saved" },
-	[TASK_EXPIRED] = { "expired", "its folder was no longer needed", true },
-	[TASK_AGED] = { "aged", "it is slimmed to what cannot be made again" },
-	[TASK_UNREVOKED] = { "unrevoked", "its secret was not revoked" },
+	[TASK_OVERDUE] = { "past_deadline", "it was past its deadline", "save",
+			   CAUSE_PAST_DEADLINE },
+	[TASK_IDLE] = { "idle", "it was idle, and its supervisor did not act", "save", CAUSE_IDLE },
+	[TASK_REBOOTED] = { "rebooted", "it was left from before a reboot", "save",
+			    CAUSE_REBOOTED },
+	[TASK_ORPHANED] = { "orphaned", "its supervisor was gone", "save", CAUSE_ORPHANED },
+	[TASK_HALF_MADE] = { "half_made", "it was never fully made", "delete" },
+	[TASK_UNSAVED] = { "unsaved", "its work was not saved", "save" },
+	[TASK_EXPIRED] = { "expired", "its folder was no longer needed", "delete" },
+	[TASK_AGED] = { "aged", "it is slimmed to what cannot be made again", "slim" },
+	[TASK_UNREVOKED] = { "unrevoked", "its secret was not revoked", "revoke" },
 };
-
-const char *verdict_reason(enum task_verdict verdict)
-{
-	return verdicts[verdict].reason;
-}
-
-const char *verdict_told(enum task_verdict verdict)
-{
-	return verdicts[verdict].told;
-}
-
-bool verdict_deletes(enum task_verdict verdict)
-{
-	return verdicts[verdict].deletes;
-}
-
-const char *verdict_action(enum task_verdict verdict)
-{
-	if (verdict == TASK_UNREVOKED || verdict == TASK_AGED)
-		return verdict == TASK_AGED ? "slim" : "revoke";
-	return verdict_deletes(verdict) ? "delete" : "save";
-}
 
 static const char *this_realm(void)
 {
@@ -61,19 +37,18 @@ static const char *this_realm(void)
 
 bool task_is_of_this_realm(const struct task *task)
 {
-	return text_equal(json_peek_text(task->facts, "realm"), this_realm());
+	return text_same(task->record.realm, this_realm());
 }
 
-bool is_of_another_boot(const json_t *record)
+bool is_of_another_boot(const char *realm)
 {
-	const char *realm = json_peek_text(record, "realm");
-
-	return realm[0] && strncmp(realm, this_realm(), strcspn(this_realm(), "/") + 1) != 0;
+	return realm && realm[0] &&
+	       strncmp(realm, this_realm(), strcspn(this_realm(), "/") + 1) != 0;
 }
 
 static int64_t time_left(const struct task *task)
 {
-	int64_t deadline = json_get_number(task->facts, "deadline", NO_DEADLINE);
+	int64_t deadline = task->record.deadline;
 
 	if (deadline == NO_DEADLINE || deadline < 0 || task_is_finished(task) ||
 	    !task_is_of_this_realm(task))
@@ -81,19 +56,18 @@ static int64_t time_left(const struct task *task)
 
 	int64_t left = deadline - clock_now();
 
-	return left < 0 && process_state(task_process(task, "supervisor")) != 'T'
-		       ? left + LATENESS_ALLOWANCE
-		       : left;
+	return left < 0 && process_state(task->record.supervisor) != 'T' ? left + LATENESS_ALLOWANCE
+									 : left;
 }
 
 struct task_signs task_signs(const struct task *task)
 {
-	const char *finished = json_get_text(task->facts, "finished");
+	const char *finished = task->record.finished;
 	struct task_signs signs = {
 		.locked = task_is_locked(task),
-		.recorded = json_is_string(json_object_get(task->facts, "run_id")),
+		.recorded = task->record.run_id,
 		.finished = finished,
-		.rebooted = is_of_another_boot(task->facts),
+		.rebooted = is_of_another_boot(task->record.realm),
 		.awaits_saving = task_awaits_saving(task),
 		.rest = task_rest(task),
 		.time_left = time_left(task),

@@ -24,8 +24,15 @@ enum task_verdict {
 	TASK_UNSAVED,	/* it finished, but its work did not come home */
 	TASK_EXPIRED,	/* its rest is over; what is in its folder decides whether it goes */
 	TASK_AGED,	/* what such a task turns out to be if it has to stay, slimmed */
-	TASK_UNREVOKED, /* of a duty, which may outlive its task */
+	TASK_UNREVOKED, /* of a pending revocation, which may outlive its task */
 };
+
+extern const struct verdict_traits {
+	const char *reason; /* for the audit log */
+	const char *told;   /* for people */
+	const char *action;
+	enum task_cause cause; /* if it ends the task */
+} task_verdicts[];
 
 /* As `cordon ps` shows it. */
 enum task_state {
@@ -41,13 +48,7 @@ enum task_state task_state(const struct task *task);
 const char *task_state_name(enum task_state state);
 struct task_signs task_signs(const struct task *task);
 enum task_verdict judge_task(const struct task_signs *signs);
-/* For the audit log, and for people. */
-const char *verdict_reason(enum task_verdict verdict);
-const char *verdict_told(enum task_verdict verdict);
-bool verdict_deletes(enum task_verdict verdict);
-/* "save", "slim", "delete" or "revoke". */
-const char *verdict_action(enum task_verdict verdict);
-/* Whether a record with a "realm" is from before the last boot. */
-bool is_of_another_boot(const json_t *record);
+/* Whether that process_realm(), which may be NULL, is from before the last boot. */
+bool is_of_another_boot(const char *realm);
 /* Whether the processes in its journal are of this boot and this PID namespace. */
 bool task_is_of_this_realm(const struct task *task);

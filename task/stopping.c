@@ -1,22 +1,28 @@
 #include "task/stopping.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 
 #define GRACE SECONDS(10)
 
 enum { LOOK_PAUSE = 50 };
 
+static struct stop_order earlier_order(const struct task *task)
+{
+	return task->record.stop.deadline == task->record.deadline ? task->record.stop
+								   : (struct stop_order){ 0 };
+}
+
 enum task_verdict stopping_recall(const struct task *task, enum task_verdict otherwise)
 {
-	const char *reason = json_peek_text(task_fact_of_this_stage(task, "sentence"), "reason");
+	enum task_cause cause = earlier_order(task).cause;
 
-	if (text_equal(reason, verdict_reason(TASK_OVERDUE)))
-		return TASK_OVERDUE;
-	return text_equal(reason, verdict_reason(TASK_IDLE)) ? TASK_IDLE : otherwise;
+	return cause == CAUSE_PAST_DEADLINE ? TASK_OVERDUE
+	       : cause == CAUSE_IDLE	    ? TASK_IDLE
+					    : otherwise;
 }
 
 /* init has no handler for it, and so is not affected. */
@@ -33,28 +39,24 @@ static void ask_to_end(const struct process_facts *process, void *context)
 struct sentence stopping_begin(struct task *task, enum task_verdict verdict,
 			       const struct census *census)
 {
-	const json_t *earlier = task_fact_of_this_stage(task, "sentence");
-	struct sentence sentence = { task->name,
-				     verdict,
-				     task_process(task, "supervisor"),
-				     task_process(task, "init"),
-				     json_get_number(task->facts, "deadline", 0),
-				     clock_now() + GRACE };
-	struct error ignored;
+	const struct stop_order earlier = earlier_order(task);
+	struct sentence sentence = { .name = task->name,
+				     .verdict = verdict,
+				     .supervisor = task->record.supervisor,
+				     .init = task->record.init,
+				     .deadline = task->record.deadline,
+				     .grace_end = clock_now() + GRACE };
 
-	if (earlier) {
-		int64_t grace_end = json_get_number(earlier, "grace_end", 0);
-
-		sentence.grace_end =
-			grace_end < sentence.grace_end ? grace_end : sentence.grace_end;
+	if (earlier.cause) {
+		sentence.grace_end = MIN(earlier.grace_end, sentence.grace_end);
 		return sentence;
 	}
 	/* First, for a supervisor that wakes. Without the lock, as a line is one write. */
 	task_note(task,
-		  json_pack("{s{ss sI sI}}", "sentence", "reason", verdict_reason(verdict),
-			    "deadline", (json_int_t)sentence.deadline, "grace_end",
-			    (json_int_t)sentence.grace_end),
-		  &ignored);
+		  NOTE(.stop = { .cause = task_verdicts[verdict].cause,
+				 .deadline = sentence.deadline,
+				 .grace_end = sentence.grace_end }),
+		  &(struct error){ 0 });
 	census_visit(census, sentence.init, ask_to_end, NULL);
 	return sentence;
 }
@@ -78,7 +80,7 @@ int stopping_finish(const struct state *state, const struct sentence *sentence, 
 
 	if (task_open(state, sentence->name, &task, err) < 0)
 		return err->code == ENOENT ? 0 : -1;
-	if (json_get_number(task.facts, "deadline", 0) != sentence->deadline)
+	if (task.record.deadline != sentence->deadline)
 		return 0;
 	TRY(process_kill(sentence->supervisor, err));
 	/* init is the last process of a task to go, so once it is gone, all are. */

@@ -68,7 +68,7 @@ int storage_begin(struct run *run, struct error *err)
 		.limit = run->policy.limits.disk,
 		.home_cap = home_cap(run),
 	};
-	return disk_watch_begin(&storage->disk, run->before != NULL, err);
+	return disk_watch_begin(&storage->disk, run->is_resumed, err);
 }
 
 int64_t storage_poll(const struct storage *storage, struct pollfd watched[STORAGE_WATCHED])

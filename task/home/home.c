@@ -16,9 +16,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* In the journal: [{"path": BYTES, "link": BYTES}, ...], each folder before what is in it. */
-#define POINTS "home_points"
-
 /* As mounts/build.c makes the mount point of a file. */
 enum { PLACEHOLDER_MODE = S_IFREG | 0444, ASIDE_NAME_MOST = 200 };
 
@@ -26,7 +23,7 @@ struct preparation {
 	const struct mount_step *home;
 	int folder;
 	bool is_new;
-	json_t *points;
+	home_points points;
 };
 
 /* Opens a folder, and gives its owner back the permissions that the task may have taken off it. */
@@ -99,33 +96,26 @@ static int clear_name(const struct preparation *work, const char *inner,
 	return move_aside(folder, inner) < 0 ? -1 : 1;
 }
 
-static bool is_listed(const json_t *points, const json_t *path)
-{
-	for (size_t i = json_array_size(points); i-- > 0;)
-		if (json_equal(json_object_get(json_array_get(points, i), "path"), path))
-			return true;
-	return false;
-}
-
 /* `step` is NULL for a folder on the way to one. */
 static int clear_the_way(struct preparation *work, const char *inner, const struct mount_step *step)
 {
 	if (!path_beneath(inner, work->home->target))
 		return 0;
 
-	json_auto_t *path = json_bytes(path_below(inner, work->home->target) + 1);
+	const char *path = path_below(inner, work->home->target) + 1;
 
-	if (is_listed(work->points, path))
-		return 0;
+	FOR_EACH (point, work->points)
+		if (text_equal(point->path, path))
+			return 0;
 	TRY(clear_the_way(work, path_parent(inner), NULL));
 
 	int is_free = work->is_new ? 1 : clear_name(work, inner, step);
 
 	if (is_free > 0)
-		json_array_append_new(work->points, json_pack("{sO so*}", "path", path, "link",
-							      step && step->kind == MOUNT_LINK
-								      ? json_bytes(step->text)
-								      : NULL));
+		APPEND(work->points,
+		       (struct home_point){ .path = path,
+					    .link = step && step->kind == MOUNT_LINK ? step->text
+										     : NULL });
 	return is_free;
 }
 
@@ -147,10 +137,7 @@ int home_prepare(struct task *task, const struct mount_plan *plan, struct error 
 
 	bool is_new = mkdirat(task->folder, TASK_HOME, home->mode) == 0;
 	autoclose int folder = is_new || errno == EEXIST ? enter(task->folder, TASK_HOME) : -1;
-	json_auto_t *points = json_array();
-	struct preparation work = {
-		.home = home, .folder = folder, .is_new = is_new, .points = points
-	};
+	struct preparation work = { .home = home, .folder = folder, .is_new = is_new };
 
 	if (folder < 0)
 		return fail_errno(err, "cannot make %s", home->kept);
@@ -159,15 +146,12 @@ int home_prepare(struct task *task, const struct mount_plan *plan, struct error 
 		    clear_the_way(&work, step->target, step) < 0)
 			return fail_errno(err, "cannot make a place for %s in %s", step->target,
 					  home->kept);
-	return task_note(
-		task, json_pack("{so sO}", "home", json_bytes(home->target), POINTS, points), err);
+	return task_note(task, NOTE(.home = home->target, .points = work.points), err);
 }
 
 /* Only while it is as cordon made it. A folder that the task has put something in stays. */
-static void remove_point(int home, const json_t *point)
+static void remove_point(int home, const char *path, const char *link)
 {
-	const char *path = json_get_bytes(point, "path");
-	const char *link = json_get_bytes(point, "link");
 	autoclose int folder = path ? enter_parent(home, path) : -1;
 	struct stat about;
 
@@ -251,15 +235,15 @@ static void remove_credentials(int folder, const char *path, strings stores, str
 
 void home_settle(const struct task *task)
 {
-	const json_t *points = json_object_get(task->facts, POINTS);
+	const home_points points = task->record.points;
 	autoclose int home = enter(task->folder, TASK_HOME);
 	strings removed = { 0 };
 
 	if (home < 0)
 		return;
 	remove_credentials(home, "~", credential_stores_in_home(), &removed);
-	for (size_t i = json_array_size(points); i-- > 0;)
-		remove_point(home, json_array_get(points, i));
+	for (size_t i = points.count; i-- > 0;)
+		remove_point(home, points.items[i].path, points.items[i].link);
 	strings_sort_unique(&removed);
 	if (removed.count)
 		say("deleted from the home of %s, as credentials are not kept: %s", task->name,

@@ -12,7 +12,7 @@
 
 /*
  * Before the walls go up: makes the home, and moves aside what an earlier run left where a mount
- * has to go. Notes its path inside as "home". Does nothing if the finished `plan` keeps no home.
+ * has to go. Notes its path inside. Does nothing if the finished `plan` keeps no home.
  */
 int home_prepare(struct task *task, const struct mount_plan *plan, struct error *err);
 /* Once the task's processes are gone, however it ended. It names what it deletes, and may be

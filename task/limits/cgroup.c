@@ -156,23 +156,18 @@ int cgroup_do_without_swap_limit(struct error *err)
 		    "swapaccount=1, or run 'sudo swapoff -a'");
 }
 
-strings cgroups_noted(const struct task *task)
-{
-	return json_get_byte_list(task->facts, "cgroups");
-}
-
 int cgroup_make(struct task *task, const char *parent, const char **folder, struct error *err)
 {
-	strings noted = cgroups_noted(task);
+	strings noted = task->record.cgroups;
 
-	*folder = path_join(parent,
-			    pool_format(CGROUP_PREFIX "%s", json_peek_text(task->facts, "run_id")));
+	*folder = path_join(parent, pool_format(CGROUP_PREFIX "%s", task->record.run_id));
 	/* In version 1, controllers can share a hierarchy. */
 	FOR_EACH (earlier, noted)
 		if (text_equal(*earlier, *folder))
 			return 0;
+	UNSHARE(noted);
 	APPEND(noted, *folder);
-	TRY(task_note(task, json_pack("{so}", "cgroups", json_byte_list(noted)), err));
+	TRY(task_note(task, NOTE(.cgroups = noted), err));
 	return mkdir(*folder, 0755) < 0 ? fail_errno(err, "cannot make a cgroup in %s", parent) : 0;
 }
 

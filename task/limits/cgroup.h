@@ -41,8 +41,6 @@ int cgroup_do_without_swap_limit(struct error *err);
 
 /* Notes the task's cgroup in `parent` in the journal, and then makes it. */
 int cgroup_make(struct task *task, const char *parent, const char **folder, struct error *err);
-/* Those that the journal has, whether or not they came to be made. */
-strings cgroups_noted(const struct task *task);
 /* Waits a while for processes that are on their way out. One that is gone already is no error. */
 int cgroup_remove(const char *folder, struct error *err);
 /* For what the kernel or systemd gives no event for: sleeps a moment, unless time is up. */

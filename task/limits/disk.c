@@ -9,6 +9,7 @@
 #include "policy/limit_policy.h"
 
 #include <signal.h>
+#include <sys/param.h>
 
 /* Milliseconds, or as named. */
 enum {
@@ -33,20 +34,10 @@ enum {
 	TIDYING_FILES = 100,
 };
 
-static int64_t lesser(int64_t one, int64_t other)
-{
-	return one < other ? one : other;
-}
-
-static int64_t greater(int64_t one, int64_t other)
-{
-	return one > other ? one : other;
-}
-
 static struct amount floor_of(struct room room)
 {
-	return (struct amount){ .bytes = lesser(room.all_bytes / FLOOR_DIVISOR, FLOOR_BYTES_MOST),
-				.files = lesser(room.all_files / FLOOR_DIVISOR, FLOOR_FILES_MOST) };
+	return (struct amount){ .bytes = MIN(room.all_bytes / FLOOR_DIVISOR, FLOOR_BYTES_MOST),
+				.files = MIN(room.all_files / FLOOR_DIVISOR, FLOOR_FILES_MOST) };
 }
 
 static bool is_nearly_full(struct room room)
@@ -63,8 +54,8 @@ static struct amount headroom(const struct disk_watch *watch)
 		left = (struct amount){ .bytes = watch->home_cap.bytes - watch->latest.home.bytes,
 					.files = watch->home_cap.files - watch->latest.home.files };
 	if (watch->limit)
-		left.bytes = lesser(left.bytes, watch->limit - (watch->latest.own.bytes -
-								watch->first.own.bytes));
+		left.bytes = MIN(left.bytes,
+				 watch->limit - (watch->latest.own.bytes - watch->first.own.bytes));
 	return left;
 }
 
@@ -116,10 +107,10 @@ static int finish_count(struct disk_watch *watch)
 
 	stop_count(watch);
 	/* A task that writes nothing is asked ever more rarely whether it was the one. */
-	watch->patience = has_grown ? PATIENCE_LEAST : lesser(2 * watch->patience, PATIENCE_MOST);
-	watch->rest_until = now + greater(took * REST_FACTOR, watch->patience);
-	watch->routine_due = now + greater(took * ROUTINE_FACTOR,
-					   watch->limit ? ROUTINE_WITH_LIMIT : ROUTINE_WITHOUT);
+	watch->patience = has_grown ? PATIENCE_LEAST : MIN(2 * watch->patience, PATIENCE_MOST);
+	watch->rest_until = now + MAX(took * REST_FACTOR, watch->patience);
+	watch->routine_due = now + MAX(took * ROUTINE_FACTOR,
+				       watch->limit ? ROUTINE_WITH_LIMIT : ROUTINE_WITHOUT);
 	if (result == 0)
 		watch->latest = usage;
 	else
@@ -159,8 +150,8 @@ static const char *excess(const struct disk_watch *watch)
 
 static void keep_least(struct amount *least, struct amount now)
 {
-	least->bytes = lesser(least->bytes, now.bytes);
-	least->files = lesser(least->files, now.files);
+	least->bytes = MIN(least->bytes, now.bytes);
+	least->files = MIN(least->files, now.files);
 }
 
 /* From its least, so that a task which deletes its file and fills the disk anew is seen too. */
@@ -171,11 +162,11 @@ static struct amount taken_in_shortage(struct disk_watch *watch)
 
 	keep_least(&least->own, now->own);
 	keep_least(&least->shared, now->shared);
-	least->written = lesser(least->written, now->written);
+	least->written = MIN(least->written, now->written);
 
 	/* Others write to a share too, so no more of that is the task's than it has written. */
 	int64_t shared =
-		lesser(now->shared.bytes - least->shared.bytes, now->written - least->written);
+		MIN(now->shared.bytes - least->shared.bytes, now->written - least->written);
 
 	return (struct amount){ .bytes = now->own.bytes - least->own.bytes + shared,
 				.files = now->own.files - least->own.files };
@@ -184,7 +175,7 @@ static struct amount taken_in_shortage(struct disk_watch *watch)
 /* Loans do not raise it, or tasks that share them out would each seem to be the lesser taker. */
 static int64_t level_of(int64_t before, int64_t free, int64_t loan)
 {
-	return free > loan ? free : lesser(before, free);
+	return free > loan ? free : MIN(before, free);
 }
 
 /* Whether most of what the disk has lost since the last count went to others. */
@@ -192,9 +183,9 @@ static bool was_outdone(struct disk_watch *watch, struct amount taken, struct ro
 {
 	struct room loan = reserve_loan(room);
 	bool in_bytes =
-		watch->level.bytes - room.bytes > 2 * greater(taken.bytes - watch->taken.bytes, 0);
+		watch->level.bytes - room.bytes > 2 * MAX(taken.bytes - watch->taken.bytes, 0);
 	bool in_files =
-		watch->level.files - room.files > 2 * greater(taken.files - watch->taken.files, 0);
+		watch->level.files - room.files > 2 * MAX(taken.files - watch->taken.files, 0);
 
 	watch->level.bytes = level_of(watch->level.bytes, room.bytes, loan.bytes);
 	watch->level.files = level_of(watch->level.files, room.files, loan.files);
@@ -219,11 +210,10 @@ static bool is_filling_the_disk(struct disk_watch *watch)
 		watch->has_least = !is_excused;
 		return false;
 	}
-	if (room.bytes < floor_of(room).bytes && taken.bytes > greater(room.bytes, loan.bytes / 2))
+	if (room.bytes < floor_of(room).bytes && taken.bytes > MAX(room.bytes, loan.bytes / 2))
 		return true;
 	/* One commit makes as many files as a loan has, so it takes a great many besides. */
-	return room.files < floor_of(room).files &&
-	       taken.files > greater(room.files, loan.files / 2) &&
+	return room.files < floor_of(room).files && taken.files > MAX(room.files, loan.files / 2) &&
 	       watch->latest.own.files > 8 * floor_of(room).files;
 }
 
@@ -232,9 +222,9 @@ static void judge(struct disk_watch *watch)
 	const struct state *state = watch->survey.task->state;
 
 	if ((watch->complaint = excess(watch))) {
-		watch->cause = "disk_limit";
+		watch->cause = CAUSE_DISK_LIMIT;
 	} else if (watch->counts_all && is_filling_the_disk(watch)) {
-		watch->cause = "disk_full";
+		watch->cause = CAUSE_DISK_FULL;
 		watch->complaint = pool_format("it was filling the disk that %s is on; make room "
 					       "there, or name another CORDON_STATE_DIR",
 					       state->path);
@@ -248,8 +238,8 @@ static void judge(struct disk_watch *watch)
 static int64_t look_at_disk(struct disk_watch *watch)
 {
 	struct room room = room_on_disk(watch->survey.task->folder);
-	int64_t files = greater(watch->room.files - room.files, 0);
-	int64_t bytes = greater(watch->room.bytes - room.bytes, 0) + files * DISK_ENTRY_LEAST;
+	int64_t files = MAX(watch->room.files - room.files, 0);
+	int64_t bytes = MAX(watch->room.bytes - room.bytes, 0) + files * DISK_ENTRY_LEAST;
 	/* A loan can be made and used up between two looks. */
 	int held = is_nearly_full(room) ? reserve_held(watch->survey.task->state) : -1;
 
@@ -268,13 +258,11 @@ static int64_t look_at_disk(struct disk_watch *watch)
 
 static void plan_next_look(struct disk_watch *watch, int64_t growth)
 {
-	int64_t left =
-		lesser(headroom(watch).bytes, watch->room.bytes - floor_of(watch->room).bytes);
-	int64_t quiet =
-		greater(lesser(left / FASTEST_BYTES_A_MILLISECOND, INTERVAL_MOST), INTERVAL_LEAST);
-	bool is_busy = !watch->interval || growth > greater(left / 16, 0);
+	int64_t left = MIN(headroom(watch).bytes, watch->room.bytes - floor_of(watch->room).bytes);
+	int64_t quiet = MAX(MIN(left / FASTEST_BYTES_A_MILLISECOND, INTERVAL_MOST), INTERVAL_LEAST);
+	bool is_busy = !watch->interval || growth > MAX(left / 16, 0);
 
-	watch->interval = is_busy ? quiet / BUSY_DIVISOR : lesser(2 * watch->interval, quiet);
+	watch->interval = is_busy ? quiet / BUSY_DIVISOR : MIN(2 * watch->interval, quiet);
 	watch->due = clock_now() + watch->interval;
 }
 
@@ -304,13 +292,11 @@ int disk_watch_begin(struct disk_watch *watch, bool is_resumed, struct error *er
 	if ((watch->limit || is_resumed) && count_now(watch) < 0)
 		return fail_errno(err, "cannot measure %s", watch->survey.task->path);
 	watch->first = watch->latest;
-	watch->home_cap.bytes =
-		greater(watch->home_cap.bytes, watch->first.home.bytes + TIDYING_BYTES);
-	watch->home_cap.files =
-		greater(watch->home_cap.files, watch->first.home.files + TIDYING_FILES);
+	watch->home_cap.bytes = MAX(watch->home_cap.bytes, watch->first.home.bytes + TIDYING_BYTES);
+	watch->home_cap.files = MAX(watch->home_cap.files, watch->first.home.files + TIDYING_FILES);
 	watch->rest_until = 0;
 	watch->routine_due =
-		greater(watch->routine_due, clock_now() + (watch->limit ? 0 : ROUTINE_WITHOUT));
+		MAX(watch->routine_due, clock_now() + (watch->limit ? 0 : ROUTINE_WITHOUT));
 	plan_next_look(watch, 0);
 	return 0;
 }

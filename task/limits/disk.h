@@ -21,7 +21,7 @@ struct disk_watch {
 	int64_t limit;		/* on what this run adds; 0 for none */
 	struct amount home_cap; /* if the home is kept */
 	/* disk_watch_begin() fills in the rest. */
-	const char *cause; /* "disk_limit" or "disk_full" once the task has to end; else NULL */
+	enum task_cause cause; /* once the task has to end */
 	const char *complaint;
 
 	int64_t due; /* of the next look */

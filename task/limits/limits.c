@@ -29,7 +29,7 @@ static int make_cgroups(struct limits *limits, struct task *task, struct error *
 			    "no cgroups are mounted; run 'sudo mount -t cgroup2 none " CGROUP_MOUNT
 			    "'; " CONTAINER_ADVICE);
 	TRY((limits->version == 1 ? version1_prepare : version2_prepare)(limits, task, err));
-	limits->joined = cgroups_noted(task);
+	limits->joined = task->record.cgroups;
 	return 0;
 }
 
@@ -80,14 +80,12 @@ int limits_enter(const struct limits *limits, struct error *err)
 
 void limits_release(const struct task *task)
 {
-	strings folders = cgroups_noted(task);
 	struct error err;
 
-	FOR_EACH (folder, folders)
+	FOR_EACH (folder, task->record.cgroups)
 		if (cgroup_remove(*folder, &err) < 0)
 			complain_of(&err);
 	/* A scope goes whole, so there is nothing to put back in it. */
-	if ((json_object_get(task->facts, "scope") ? scope_release : version2_release)(task, &err) <
-	    0)
+	if ((task->record.scope ? scope_release : version2_release)(task, &err) < 0)
 		complain_of(&err);
 }

@@ -4,6 +4,7 @@
 #include "base/files.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
@@ -38,11 +39,6 @@ static struct piece_name name_of(int number)
 	return name;
 }
 
-static int64_t lesser(int64_t one, int64_t other)
-{
-	return one < other ? one : other;
-}
-
 struct room room_on_disk(int folder)
 {
 	struct statvfs disk;
@@ -51,8 +47,7 @@ struct room room_on_disk(int folder)
 		disk = (struct statvfs){ 0 };
 	return (struct room){
 		.bytes = disk.f_blocks ? (int64_t)(disk.f_bavail * disk.f_frsize) : PLENTY,
-		.files = disk.f_files ? lesser((int64_t)(disk.f_favail & INT64_MAX), PLENTY)
-				      : PLENTY,
+		.files = disk.f_files ? MIN((int64_t)(disk.f_favail & INT64_MAX), PLENTY) : PLENTY,
 		.all_bytes = (int64_t)(disk.f_blocks * disk.f_frsize),
 		.all_files = (int64_t)(disk.f_files & INT64_MAX),
 	};
@@ -60,11 +55,11 @@ struct room room_on_disk(int folder)
 
 static struct shape shape_for(struct room room)
 {
-	int64_t bytes = lesser(room.all_bytes / SHARE, BYTES_MOST);
-	int64_t pieces = lesser(bytes / PIECE_LEAST, PIECES_MOST);
+	int64_t bytes = MIN(room.all_bytes / SHARE, BYTES_MOST);
+	int64_t pieces = MIN(bytes / PIECE_LEAST, PIECES_MOST);
 
 	if (room.all_files)
-		pieces = lesser(pieces, room.all_files / SHARE);
+		pieces = MIN(pieces, room.all_files / SHARE);
 	return (struct shape){ .pieces = (int)pieces,
 			       .piece_bytes =
 				       pieces ? bytes / pieces / PIECE_LEAST * PIECE_LEAST : 0 };

@@ -95,7 +95,7 @@ bool systemd_has_delegated(const char *folder)
 
 static const char *unit_of(const struct task *task)
 {
-	return pool_format(CGROUP_PREFIX "%s.scope", json_peek_text(task->facts, "run_id"));
+	return pool_format(CGROUP_PREFIX "%s.scope", task->record.run_id);
 }
 
 static int ask_systemd(const char *const *request, struct error *err)
@@ -158,10 +158,7 @@ static int start_keeper(struct task *task, int *channel, struct process_id *keep
 	if (pid == 0)
 		keep(unit_of(task), far_end);
 	TRY(process_identify(pid, keeper, err));
-	return task_note(task,
-			 json_pack("{ss so}", "scope", unit_of(task), "scope_keeper",
-				   task_process_fact(*keeper)),
-			 err);
+	return task_note(task, NOTE(.scope = unit_of(task), .scope_holder = *keeper), err);
 }
 
 static int request_scope(const char *unit, pid_t keeper, const char *slice, struct error *err)
@@ -261,11 +258,11 @@ int scope_enter(int keeper, const char *folder, struct error *err)
 
 int scope_release(const struct task *task, struct error *err)
 {
-	struct process_id keeper = task_process(task, "scope_keeper");
-	const char *scope = json_get_bytes(task->facts, "divided_cgroup");
+	struct process_id keeper = task->record.scope_holder;
+	const char *scope = task->record.divided_cgroup;
 	int64_t deadline = clock_now() + REMOVAL_WAIT;
 
-	if (!keeper.pid || !text_equal(json_peek_text(task->facts, "realm"), process_realm()))
+	if (!keeper.pid || !text_same(task->record.realm, process_realm()))
 		return 0;
 	TRY(process_kill(keeper, err));
 	/* So that whoever looks once cordon has returned finds nothing. */

@@ -58,7 +58,7 @@ static int make_room(struct task *task, const char *parent, struct error *err)
 	/* The machine's top cgroup has no type, and the rule is not for it. */
 	if (!cgroup_has(parent, "cgroup.type"))
 		return 0;
-	TRY(task_note(task, json_pack("{so}", "divided_cgroup", json_bytes(parent)), err));
+	TRY(task_note(task, NOTE(.divided_cgroup = parent), err));
 	if (mkdir(callers, 0755) < 0 && errno != EEXIST)
 		return fail_errno(err, "cannot make a cgroup in %s", parent);
 	return move_processes(parent, callers, err);
@@ -185,7 +185,7 @@ static bool has_tasks(const char *parent)
 
 int version2_release(const struct task *task, struct error *err)
 {
-	const char *parent = json_get_bytes(task->facts, "divided_cgroup");
+	const char *parent = task->record.divided_cgroup;
 
 	if (!parent || !cgroup_has(parent, CALLERS))
 		return 0;

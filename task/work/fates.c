@@ -56,9 +56,8 @@ strings fates_paths(const json_t *findings, enum fate fate)
 
 void fates_store(const struct task *task, json_t *findings)
 {
-	json_auto_t *record =
-		json_pack("{si sO? sO}", "format", STORED_FORMAT, "run_id",
-			  json_object_get(task->facts, "run_id"), "findings", findings);
+	json_auto_t *record = json_pack("{si ss? sO}", "format", STORED_FORMAT, "run_id",
+					task->record.run_id, "findings", findings);
 	char *line = json_line(record);
 
 	/* Not by a draft and a rename, at which ext4 waits for the disk. Half of it is no JSON. */
@@ -74,8 +73,7 @@ json_t *fates_load(const struct task *task, struct timespec *when)
 	json_auto_t *record = text ? json_loads(text, 0, NULL) : NULL;
 	struct stat about;
 
-	if (!json_equal(json_object_get(record, "run_id"),
-			json_object_get(task->facts, "run_id")) ||
+	if (!text_same(json_peek_text(record, "run_id"), task->record.run_id) ||
 	    fstatat(task->folder, FATES_FILE, &about, AT_SYMLINK_NOFOLLOW) < 0)
 		return NULL;
 	*when = about.st_mtim;

@@ -230,12 +230,6 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 	return find_covers(place, others, err);
 }
 
-json_t *work_in_place_fact(const struct in_place *place)
-{
-	return json_pack("{so so*}", "protection", protection_fact(place->protection), "git",
-			 place->git ? worktree_fact(place->git) : NULL);
-}
-
 /*
  * git-annex would set itself up in the private git directory, move files there, and leave links
  * that lead nowhere on the host. It refuses a repository that has a version and no UUID.
@@ -331,7 +325,7 @@ static int sweep(const struct task *task, struct protection *protection, struct 
 	neighbours others = { 0 };
 
 	/* By the time that the reaper comes, the user may have made a new checkout there. */
-	if (task_process(task, "supervisor").pid != getpid() && protection->top_identity &&
+	if (task->record.supervisor.pid != getpid() && protection->top_identity &&
 	    !text_equal(protection->top_identity,
 			protected_identity(AT_FDCWD, protection->top, protection->top))) {
 		complain("%s is no longer the folder that %s worked in, and is not searched",
@@ -365,7 +359,7 @@ int work_in_place_sweep(struct task *task, struct error *err)
 	struct error noting;
 
 	/* What is new by the time of a second attempt at saving is the user's. */
-	if (json_object_get(task->facts, "aside")) {
+	if (task->record.has & HAS_ASIDE) {
 		neighbours_leave(task);
 		return 0;
 	}
@@ -384,7 +378,7 @@ int work_in_place_sweep(struct task *task, struct error *err)
 	strings_extend(&aside.moved, aside.renamed.items);
 	if (aside.moved.count > ASIDE_LOGGED_MOST)
 		aside.moved.items[ASIDE_LOGGED_MOST] = NULL;
-	task_note(task, json_pack("{so}", "aside", json_texts(aside.moved.items)), &noting);
+	task_note(task, NOTE(.aside = aside.moved, .has = HAS_ASIDE), &noting);
 	neighbours_leave(task);
 	if (result == 0 && aside.stuck.count)
 		return fail(err,
@@ -395,40 +389,35 @@ int work_in_place_sweep(struct task *task, struct error *err)
 
 strings work_in_place_aside(const struct task *task, bool prunes)
 {
-	const json_t *fact =
-		json_object_get(json_object_get(task->facts, "in_place"), "protection");
+	const json_t *fact = task->record.in_place.protection;
 	struct aside_folder aside = { .task_folder = task->folder };
 
 	if (faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
 		return (strings){ 0 };
 	aside.rules = flag_rules_from_fact(json_object_get(fact, "flags"));
-	aside.noted = json_get_byte_list(task->facts, "aside");
+	FOR_EACH (path, task->record.aside)
+		APPEND(aside.noted, text_decode(*path));
 	strings_sort_unique(&aside.noted);
 	return aside_list(&aside, prunes);
 }
 
 int work_in_place_recall(const struct task *task, struct worktree *worktree, struct error *err)
 {
-	const json_t *fact = json_object_get(json_object_get(task->facts, "in_place"), "git");
-
 	*worktree = (struct worktree){ .folder = task->path };
-	if (!fact)
+	if (!(task->record.has & HAS_PRIVATE_GIT))
 		return 0;
-	return worktree_from_fact(fact, worktree, err) < 0 ? -1 : 1;
+	return worktree_from_fact(task->record.in_place.git, worktree, err) < 0 ? -1 : 1;
 }
 
-bool work_in_place_settle(const struct task *task, json_t *facts)
+bool work_in_place_settle(const struct task *task, struct task_record *note)
 {
 	/* An agent may start thousands of tasks before the first one's folder expires. */
 	static const char *const copies[] = { "git/index", "origin/index", "git/packed-refs",
 					      "origin/packed-refs", "origin/" OPERATION_FOLDER };
-	json_t *aside = json_object_get(task->facts, "aside");
-	bool is_saved = text_equal(json_peek_text(facts, "work"), "saved");
 	bool has_folder = faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 
-	if (json_array_size(aside))
-		json_object_set(facts, "aside", aside);
-	for (size_t i = 0; is_saved && i < COUNT(copies); i++)
+	note->aside = task->record.aside;
+	for (size_t i = 0; note->work == WORK_SAVED && i < COUNT(copies); i++)
 		remove_tree(task->folder, copies[i]);
-	return has_folder || json_array_size(aside);
+	return has_folder || note->aside.count;
 }

@@ -10,7 +10,6 @@
 int work_in_place_survey(struct in_place *place, const struct policy *policy,
 			 const struct state *state, const char *run_id, const char *name,
 			 struct error *err);
-json_t *work_in_place_fact(const struct in_place *place);
 /* Makes the private git directories, empty, which is all that the plan needs of them. */
 int work_in_place_begin(const struct in_place *place, const struct task *task, struct error *err);
 int work_in_place_fill(const struct in_place *place, const struct policy *policy,
@@ -23,7 +22,7 @@ strings work_in_place_aside(const struct task *task, bool prunes);
 /* Returns 0 if the task had no private git directory, else 1. */
 int work_in_place_recall(const struct task *task, struct worktree *worktree, struct error *err);
 /*
- * Completes the facts of its work, and deletes the copies that it no longer needs. Returns whether
+ * Completes the note of its work, and deletes the copies that it no longer needs. Returns whether
  * anything was moved aside.
  */
-bool work_in_place_settle(const struct task *task, json_t *facts);
+bool work_in_place_settle(const struct task *task, struct task_record *note);

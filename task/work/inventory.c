@@ -185,8 +185,7 @@ static int walk_task(const struct task *task, struct walk *walk)
 		}
 	}
 	walk->by_path = by_path;
-	walk->is_slimmed =
-		json_get_flag(task->facts, "slim") && json_get_flag(task->facts, "trimmed");
+	walk->is_slimmed = task->record.slim && task->record.trimmed;
 	walk->above = above;
 
 	int result = listing ? visit_within(walk, listing, &top) : -1;
@@ -336,24 +335,21 @@ int inventory_sweep(const struct task *task, const json_t *findings, bool saved_
 	return 0;
 }
 
-json_t *inventory_facts(const struct inventory *inventory)
+void inventory_note(const struct inventory *inventory, struct task_record *note)
 {
-	json_t *output = json_array();
-	json_t *unsaved = json_array();
-	bool is_partial = inventory->unsaved.count;
-
 	FOR_EACH (path, inventory->output)
-		if (json_array_size(output) < NAMED_MOST)
-			json_array_append_new(output, json_text(*path));
+		if (note->output.count < NAMED_MOST)
+			APPEND(note->output, *path);
 	FOR_EACH (each, inventory->unsaved)
-		if (json_array_size(unsaved) < NAMED_MOST)
-			json_array_append_new(
-				unsaved, json_pack("{so so}", "path", json_text(each->path), "why",
-						   json_text(pool_format("%.*s", NAME_SHOWN_MOST,
-									 each->why))));
-	return json_pack("{ss so so so sb}", "work", is_partial ? "partial" : "saved", "error",
-			 json_text(is_partial ? inventory_name_unsaved(inventory) : NULL), "output",
-			 output, "unsaved", unsaved, "failed", inventory->has_failed);
+		if (note->unsaved.count < NAMED_MOST)
+			APPEND(note->unsaved,
+			       (struct unsaved_path){
+				       each->path,
+				       pool_format("%.*s", NAME_SHOWN_MOST, each->why) });
+	note->work = inventory->unsaved.count ? WORK_PARTIAL : WORK_SAVED;
+	note->error = inventory->unsaved.count ? inventory_name_unsaved(inventory) : NULL;
+	note->failed = inventory->has_failed;
+	note->has |= HAS_OUTPUT | HAS_UNSAVED | HAS_FAILURE;
 }
 
 const char *inventory_name_output(const struct inventory *inventory)

@@ -27,8 +27,8 @@ bool inventory_is_outdated(const struct task *task, const json_t *findings, stru
 int inventory_sweep(const struct task *task, const json_t *findings, bool saved_too,
 		    struct error *err);
 
-/* "work", "error", "output", "unsaved" and "failed", for the journal and the log. */
-json_t *inventory_facts(const struct inventory *inventory);
+/* Sets its `work`, `error`, `output`, `unsaved` and `failed`. */
+void inventory_note(const struct inventory *inventory, struct task_record *note);
 /* For one with some output: "2 files, 1.5 MiB: dist/, ~/results.csv". */
 const char *inventory_name_output(const struct inventory *inventory);
 /* For one with something unsaved: the paths, each with its cause. */

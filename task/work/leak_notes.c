@@ -4,13 +4,6 @@
 #include "base/text.h"
 #include "task/audit/reader.h"
 
-static void set_texts(json_t *object, const char *key, strings texts)
-{
-	strings_sort_unique(&texts);
-	if (texts.count)
-		json_object_set_new(object, key, json_texts(texts.items));
-}
-
 static const char *found(const char *name, strings places)
 {
 	return pool_format("the value of the secret %s was found in %.600s", name,
@@ -22,31 +15,24 @@ static const char *unsearched(const char *name, const char *reason)
 	return pool_format("not all of the work was searched for the secret %s: %s", name, reason);
 }
 
-json_t *leak_notes_begin(json_t *before, sought_list sought)
+void leak_notes_begin(const struct task *task, sought_list sought, struct task_record *note)
 {
-	strings names = json_get_texts(before, "sought");
-	strings sentences = json_get_texts(before, "leaks");
-	json_t *facts = json_object();
-
+	strings_extend(&note->sought, task->record.sought.items);
+	strings_extend(&note->leaks, task->record.leaks.items);
 	/* This run's values may be others, and some of that work may be on a ref already. */
-	if (before && task_work(&(struct task){ .facts = before }) == WORK_UNSAVED)
-		FOR_EACH (name, names)
-			APPEND(sentences, unsearched(*name, "a run that had it was cut short"));
+	if (task_work(task) == WORK_UNSAVED)
+		FOR_EACH (name, note->sought)
+			APPEND(note->leaks, unsearched(*name, "a run that had it was cut short"));
 	FOR_EACH (each, sought)
-		APPEND(names, each->name);
-	set_texts(facts, "sought", names);
-	set_texts(facts, "leaks", sentences);
-	return facts;
+		APPEND(note->sought, each->name);
+	strings_sort_unique(&note->sought);
+	strings_sort_unique(&note->leaks);
 }
 
-static bool has_new_work(const struct task *task, const json_t *facts)
+static bool has_new_work(const struct task *task, const struct task_record *note)
 {
-	const char *commit = json_peek_text(facts, "commit");
-	const json_t *worktree = json_object_get(task->facts, "worktree");
-
-	return json_get_text(facts, "ref") &&
-	       !text_equal(commit, json_peek_text(task->facts, "commit")) &&
-	       !text_equal(commit, json_peek_text(worktree, "previous"));
+	return note->ref && !text_same(note->commit, task->record.commit) &&
+	       !text_same(note->commit, task->record.origin.previous);
 }
 
 static bool is_among(sought_list sought, const char *name)
@@ -57,12 +43,12 @@ static bool is_among(sought_list sought, const char *name)
 	return false;
 }
 
-json_t *leak_notes_add(const struct task *task, sought_list sought, json_t *facts)
+void leak_notes_add(const struct task *task, sought_list sought, struct task_record *note)
 {
-	strings names =
-		has_new_work(task, facts) ? json_get_texts(task->facts, "sought") : (strings){ 0 };
-	strings sentences = json_get_texts(task->facts, "leaks");
+	strings names = has_new_work(task, note) ? task->record.sought : (strings){ 0 };
+	strings sentences = task->record.leaks;
 
+	UNSHARE(sentences);
 	FOR_EACH (each, sought) {
 		if (each->places.count)
 			APPEND(sentences, found(each->name, each->places));
@@ -78,14 +64,8 @@ json_t *leak_notes_add(const struct task *task, sought_list sought, json_t *fact
 		complain("%s: %s", task->name, sentence);
 		APPEND(sentences, sentence);
 	}
-	set_texts(facts, "leaks", sentences);
-	return facts;
-}
-
-struct leak_notes leak_notes_recall(const struct task *task)
-{
-	return (struct leak_notes){ .run_id = json_get_text(task->facts, "run_id"),
-				    .sentences = json_get_texts(task->facts, "leaks") };
+	strings_sort_unique(&sentences);
+	note->leaks = sentences;
 }
 
 static int read_log(const char *ref, json_t *saves, json_t *leaks, json_t *finds, struct error *err)

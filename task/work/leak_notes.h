@@ -10,17 +10,16 @@
 #include "worktree/host/leaks.h"
 #include "worktree/host/repository.h"
 
-/* For a run's first note. `before` is what the journal had until then, or NULL. */
-json_t *leak_notes_begin(json_t *before, sought_list sought);
-/* Adds "leaks" to `facts`, which say where the work was saved, and returns them. */
-json_t *leak_notes_add(const struct task *task, sought_list sought, json_t *facts);
+/* For a run's first note, which carries on what the task's record has until then. */
+void leak_notes_begin(const struct task *task, sought_list sought, struct task_record *note);
+/* Adds `leaks` to a note that says where the work was saved. */
+void leak_notes_add(const struct task *task, sought_list sought, struct task_record *note);
 
 struct leak_notes {
 	const char *run_id; /* of the task's last run; NULL if its folder is gone */
 	strings sentences;
 };
 
-struct leak_notes leak_notes_recall(const struct task *task);
 /*
  * Completes them from the audit log, for the work that was saved on `ref` of `source`. That is at
  * `commit` now, and may build on other tasks' work that `head`, which may be NULL, lacks too.

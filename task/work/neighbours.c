@@ -14,7 +14,7 @@
 
 static const char *entry_of(const struct task *task)
 {
-	return path_join(REGISTER, json_peek_text(task->facts, "run_id"));
+	return path_join(REGISTER, task->record.run_id ? task->record.run_id : "");
 }
 
 int neighbours_join(const struct task *task, struct error *err)
@@ -45,8 +45,8 @@ static json_t *meet(const struct state *state, int folder, const char *run_id, c
 
 	json_auto_t *fact = authors_protection(&task);
 
-	if (json_is_string(json_object_get(fact, "top")) && !json_object_get(task.facts, "aside") &&
-	    text_equal(json_peek_text(task.facts, "run_id"), run_id))
+	if (json_is_string(json_object_get(fact, "top")) && !(task.record.has & HAS_ASIDE) &&
+	    text_same(task.record.run_id, run_id))
 		return json_incref(fact);
 	/* Its supervisor was killed before it could take the link away. */
 	unlinkat(folder, run_id, 0);

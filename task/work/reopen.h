@@ -8,6 +8,5 @@
  */
 int reopen_claim(const struct state *state, const char *name, struct task *task,
 		 struct worktree *worktree, struct error *err);
-/* For a command that never started: the journal says again what it said `before`. */
-int reopen_undo(struct task *task, const struct worktree *worktree, json_t *before,
-		struct error *err);
+/* For a command that never started: the journal says again what it said before. */
+int reopen_undo(struct task *task, const struct worktree *worktree, struct error *err);

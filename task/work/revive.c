@@ -27,8 +27,8 @@ bool revive_is_possible(const json_t *findings, const struct inventory *inventor
 static int find_start(const struct task *task, const struct worktree *worktree, const char **start,
 		      struct error *err)
 {
-	const char *ref = json_get_text(task->facts, "ref");
-	const char *commit = json_get_text(task->facts, "commit");
+	const char *ref = task->record.ref;
+	const char *commit = task->record.commit;
 	enum branch_state state;
 
 	*start = NULL;
@@ -129,7 +129,9 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	worktree_assign(&fresh, task->path);
 	FOR_EACH_PART (part, &fresh)
 		TRY(check_output_is_clear(task, part, err));
-	TRY(task_note(task, json_pack("{sb sb}", "pinned", true, "trimmed", false), err));
+	TRY(task_note(task,
+		      NOTE(.pinned = true, .slim = true, .trimmed = false, .has = HAS_SLIMMING),
+		      err));
 	TRY(checkout_worktree(&fresh, &filling, start != NULL, task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
 
@@ -140,12 +142,15 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	    refs_git(&fresh, ARGUMENTS("merge-base", "--is-ancestor", worktree->base, tip),
 		     (strings){ 0 }, NULL, err) == 0)
 		fresh.base = worktree->base;
+
+	json_auto_t *fact = worktree_fact(&fresh);
+
 	TRY(task_note(task,
-		      json_pack("{so ss? sb sb}", "worktree", worktree_fact(&fresh), "commit", tip,
-				"slim", false, "trimmed", false),
+		      NOTE(.worktree = fact, .ref = task->record.ref, .commit = tip, .slim = false,
+			   .has = HAS_BRANCH | HAS_SLIMMING),
 		      err));
 	*worktree = fresh;
-	import_recall(task->facts, worktree);
+	import_recall(task, worktree);
 	return 0;
 }
 

@@ -18,34 +18,25 @@
 /* The reaper tries again on each pass, and git words some failures anew each time. */
 enum { FAILURES_NOTED_MOST = 10 };
 
-static int note_and_log(struct task *task, const char *kind, json_t *facts, struct error *err)
+static int note_and_log(struct task *task, const struct task_record *note, struct error *err)
 {
-	json_auto_t *fields = json_pack("{ss}", "task", task->name);
-
-	json_object_update(fields, facts);
-
 	/* The log first: a kill in between then repeats a record, where it would have lost one. */
-	int logged = audit(task->state, kind, json_get_text(task->facts, "run_id"),
-			   json_incref(fields), err);
+	int logged =
+		audit(task->state, "work", task->record.run_id, task_note_for_log(task, note), err);
 
-	TRY(task_note(task, facts, err));
+	TRY(task_note(task, note, err));
 	return logged;
 }
 
 static int keep_unsaved(struct task *task, struct error *err)
 {
-	const char *known = json_get_text(task->facts, "error");
-	json_int_t failures = json_get_number(task->facts, "failures", 0);
+	const char *reason = text_printable(err->text);
 	struct error ignored;
 
 	/* Only a new reason is news. */
-	if (failures < FAILURES_NOTED_MOST &&
-	    (!known || !text_equal(known, text_printable(err->text)))) {
-		note_and_log(
-			task, "work",
-			json_pack("{ss ss}", "work", "unsaved", "error", text_printable(err->text)),
-			&ignored);
-		task_note(task, json_pack("{sI}", "failures", failures + 1), &ignored);
+	if (task->record.failures < FAILURES_NOTED_MOST && !text_same(task->record.error, reason)) {
+		note_and_log(task, NOTE(.work = WORK_UNSAVED, .error = reason), &ignored);
+		task_note(task, NOTE(.failures = task->record.failures + 1), &ignored);
 	}
 	err->step[0] = '\0';
 	error_prefix(err, "the work of %s is not saved", task->name);
@@ -67,10 +58,7 @@ static int sync_journal(const struct task *task, const struct import *home, stru
 {
 	FOR_EACH (saved, home->parts)
 		if (saved->synced)
-			return fdatasync(task->journal) < 0
-				       ? fail_errno(err, "cannot write %s/" TASK_JOURNAL,
-						    task->path)
-				       : 0;
+			return task_sync(task, err);
 	return 0;
 }
 
@@ -83,35 +71,35 @@ struct saving {
 
 bool saving_ends_task(const struct task *task, const struct inventory *inventory)
 {
-	return json_get_flag(task->facts, "remove") && !inventory->unsaved.count;
+	return task->record.remove && !inventory->unsaved.count;
 }
 
 /* Returns what the journal and the log are to know. */
-static json_t *take_stock(const struct task *task, const struct worktree *worktree,
-			  struct saving *saving)
+static struct task_record take_stock(const struct task *task, const struct worktree *worktree,
+				     struct saving *saving)
 {
-	json_t *facts = leak_notes_add(task, saving->sought, import_facts(worktree, &saving->home));
+	struct task_record note = import_note(worktree, &saving->home);
 	struct inventory *inventory = &saving->inventory;
 
+	leak_notes_add(task, saving->sought, &note);
 	*inventory = inventory_take(task, saving->home.findings);
 	/* In place, as a rule, they say no more than saving_known_findings() takes for granted. */
 	if (!saving_ends_task(task, inventory) &&
 	    (task_has_worktree(task) || inventory->unsaved.count ||
 	     json_object_size(saving->home.findings) > 1))
 		fates_store(task, saving->home.findings);
-	json_object_update_new(facts, inventory_facts(inventory));
-	return facts;
+	inventory_note(inventory, &note);
+	return note;
 }
 
-static bool is_known(const struct task *task, const json_t *facts)
+static bool is_known(const struct task_record *record, const struct task_record *note)
 {
-	static const char *const telling[] = { "work", "commit", "error" };
+	/* As it would be stored. */
+	json_auto_t *error = json_text(note->error);
 
-	for (size_t i = 0; i < COUNT(telling); i++)
-		if (!json_equal(json_object_get(facts, telling[i]),
-				json_object_get(task->facts, telling[i])))
-			return false;
-	return true;
+	return (record->has & HAS_BRANCH) && record->work == note->work &&
+	       text_same(record->commit, note->commit) &&
+	       text_same(record->error, json_string_value(error));
 }
 
 static int save(struct task *task, struct saving *saving, struct error *err)
@@ -130,18 +118,18 @@ static int save(struct task *task, struct saving *saving, struct error *err)
 		part->source.syncs = home->parts.items[part->number].synced;
 	if (worktree_unpin(&worktree, &unpinning) < 0) {
 		complain_of(&unpinning);
-		task_note(task, json_pack("{sb}", "pinned", true), &unpinning);
+		task_note(task, NOTE(.pinned = true), &unpinning);
 	}
 
-	json_auto_t *facts = take_stock(task, &worktree, saving);
+	const struct task_record note = take_stock(task, &worktree, saving);
 
-	if (home->attempt != ATTEMPT_FIRST && is_known(task, facts))
+	if (home->attempt != ATTEMPT_FIRST && is_known(&task->record, &note))
 		return home->attempt == ATTEMPT_AGAIN && saving->inventory.has_failed
 			       ? 0
-			       : task_note(task, json_incref(facts), err);
+			       : task_note(task, &note, err);
 
 	/* Before the summary, which a task can make slow. */
-	int noted = note_and_log(task, "work", json_incref(facts), err);
+	int noted = note_and_log(task, &note, err);
 
 	if (home->attempt != ATTEMPT_COMPARE)
 		import_tell(&worktree, home);
@@ -163,11 +151,11 @@ static int save_in_place(struct task *task, struct saving *saving, struct error 
 		return keep_unsaved(task, err);
 	}
 
-	json_t *facts = take_stock(task, &worktree, saving);
-	bool is_news = work_in_place_settle(task, facts) || import_is_news(home) ||
+	struct task_record note = take_stock(task, &worktree, saving);
+	bool is_news = work_in_place_settle(task, &note) || import_is_news(home) ||
 		       saving->inventory.unsaved.count || saving->inventory.output.count;
 
-	TRY(is_news ? note_and_log(task, "work", facts, err) : task_note(task, facts, err));
+	TRY((is_news ? note_and_log : task_note)(task, &note, err));
 	import_tell(&worktree, home);
 	TRY(sync_journal(task, home, err));
 	if (swept < 0)
@@ -178,11 +166,11 @@ static int save_in_place(struct task *task, struct saving *saving, struct error 
 /* A task with no workspace has only its home. */
 static int note_output(struct task *task, struct saving *saving, struct error *err)
 {
+	struct task_record all = { 0 };
+
 	saving->inventory = inventory_take(task, NULL);
-
-	json_auto_t *facts = inventory_facts(&saving->inventory);
-
-	return task_note(task, json_pack("{sO}", "output", json_object_get(facts, "output")), err);
+	inventory_note(&saving->inventory, &all);
+	return task_note(task, NOTE(.output = all.output, .has = HAS_OUTPUT), err);
 }
 
 /* Fails if some of the work could not be saved. */
@@ -219,7 +207,8 @@ json_t *saving_known_findings(const struct task *task)
 	return findings;
 }
 
-int saving_findings(struct task *task, json_t **findings, struct error *err)
+int saving_compare(struct task *task, json_t **findings, struct inventory *inventory,
+		   struct error *err)
 {
 	struct saving saving = { .home.attempt = ATTEMPT_COMPARE };
 	struct worktree worktree;
@@ -229,14 +218,17 @@ int saving_findings(struct task *task, json_t **findings, struct error *err)
 	 * to compare. */
 	bool has_checkout = faccessat(task->folder, "worktree", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 
-	if (!has_checkout || json_get_flag(task->facts, "slim") ||
-	    work_recall(task, &worktree, err) < 0 || worktree_check_source(&worktree, err) < 0 ||
+	if (!has_checkout || task->record.slim || work_recall(task, &worktree, err) < 0 ||
+	    worktree_check_source(&worktree, err) < 0 ||
 	    (stored && !inventory_is_outdated(task, stored, when))) {
 		*findings = stored ? json_incref(stored) : saving_known_findings(task);
+		*inventory = inventory_take(task, *findings);
 		return 0;
 	}
 	*findings = saving.home.findings = json_object();
-	return save(task, &saving, err);
+	TRY(save(task, &saving, err));
+	*inventory = saving.inventory;
+	return 0;
 }
 
 int saving_attempt(struct task *task, sought_list sought, struct inventory *inventory,
@@ -248,9 +240,7 @@ int saving_attempt(struct task *task, sought_list sought, struct inventory *inve
 
 	/* On a full disk this note fails, and saving is still worth a try. */
 	if (!task_is_finished(task) && task_work(task) != WORK_NONE)
-		task_note(task,
-			  json_pack("{sI}", "deadline", (json_int_t)clock_now() + SAVE_ALLOWANCE),
-			  err);
+		task_note(task, NOTE(.deadline = clock_now() + SAVE_ALLOWANCE), err);
 	if (task_work(task) == WORK_NONE) {
 		result = note_output(task, &saving, err);
 	} else if (task_awaits_saving(task)) {
@@ -260,8 +250,7 @@ int saving_attempt(struct task *task, sought_list sought, struct inventory *inve
 	} else {
 		json_auto_t *known = NULL;
 
-		result = saving_findings(task, &known, err);
-		saving.inventory = inventory_take(task, known);
+		result = saving_compare(task, &known, &saving.inventory, err);
 	}
 	*inventory = saving.inventory;
 	return result < 0 ? -1 : tell_what_stays(task, inventory, err);

@@ -11,9 +11,10 @@ int saving_attempt(struct task *task, sought_list sought, struct inventory *inve
 bool saving_ends_task(const struct task *task, const struct inventory *inventory);
 
 /*
- * For a finished task whose lock the caller holds: the findings for its inventory, which the caller
- * frees. If they are missing or outdated, the folder is compared with the source again.
+ * For a finished task whose lock the caller holds: its inventory, and the findings for that, which
+ * the caller frees. If they are missing or outdated, the folder is compared with the source again.
  */
-int saving_findings(struct task *task, json_t **findings, struct error *err);
-/* The same as far as they are known, with no look at the folder. */
+int saving_compare(struct task *task, json_t **findings, struct inventory *inventory,
+		   struct error *err);
+/* The findings as far as they are known, with no look at the folder. */
 json_t *saving_known_findings(const struct task *task);

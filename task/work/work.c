@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "common/process_id.h"
@@ -33,7 +34,7 @@ static int take_over(const struct task *task, struct error *err)
 	struct worktree worktree;
 	struct error ignored;
 
-	if (task_process(task, "supervisor").pid == getpid() && task_is_of_this_realm(task))
+	if (task->record.supervisor.pid == getpid() && task_is_of_this_realm(task))
 		return 0;
 	/* Not for each new try, or one task that cannot be saved would use the reserve up. */
 	if (!task_is_finished(task))
@@ -48,7 +49,7 @@ static int take_over(const struct task *task, struct error *err)
 int work_end_writers(const struct task *task, struct error *err)
 {
 	if (!task_is_finished(task) && task_is_of_this_realm(task))
-		TRY(process_kill(task_process(task, "init"), err));
+		TRY(process_kill(task->record.init, err));
 	return take_over(task, err);
 }
 
@@ -63,10 +64,9 @@ int work_recall(const struct task *task, struct worktree *worktree, struct error
 		return fail(err, "%s ran with no workspace, so it has no work", task->name);
 	if (!task_has_worktree(task))
 		return fail(err, "%s has no worktree or branch of its own; its work is in %s",
-			    task->name, json_peek_text(task->facts, "workspace"));
-	*worktree = (struct worktree){ .folder = task->path,
-				       .run_id = json_get_text(task->facts, "run_id") };
-	return worktree_from_fact(json_object_get(task->facts, "worktree"), worktree, err);
+			    task->name, task->record.workspace ? task->record.workspace : "");
+	*worktree = (struct worktree){ .folder = task->path, .run_id = task->record.run_id };
+	return worktree_from_fact(task->record.worktree, worktree, err);
 }
 
 /* A source that is gone, or cannot be written, has no pin either. */
@@ -84,9 +84,9 @@ int work_discard(struct task *task, struct error *err)
 	struct error ignored;
 
 	/* Or what a kill leaves of its files would be saved as its work. */
-	if (json_object_get(task->facts, "run_id"))
-		task_note(task, json_pack("{sb}", "discarded", true), &ignored);
-	if (task_work(task) == WORK_UNSAVED || json_get_flag(task->facts, "pinned"))
+	if (task->record.run_id)
+		task_note(task, NOTE(.discarded = true), &ignored);
+	if (task_work(task) == WORK_UNSAVED || task->record.pinned)
 		unpin(task);
 	neighbours_leave(task);
 	limits_release(task);
@@ -104,31 +104,38 @@ int work_delete(struct task *task, const struct inventory *inventory, struct err
 /* A power cut can cost the journal its last lines, so a checkout that was completed counts too. */
 bool work_may_exist(const struct task *task)
 {
-	bool has_base = json_get_text(json_object_get(task->facts, "worktree"), "base");
-
-	if (json_get_flag(task->facts, "discarded"))
+	if (task->record.discarded)
 		return false;
 	/* The cut came before the first byte of its checkout was on the disk. */
-	if (json_get_flag(task->facts, "restored"))
+	if (task->record.restored)
 		return !tree_is_hollow(task->folder, "worktree") ||
 		       !tree_is_hollow(task->folder, "git/objects");
-	return json_object_get(task->facts, "started") || json_get_flag(task->facts, "anew") ||
-	       faccessat(task->folder, has_base ? "git/index" : "origin/packed-refs", F_OK,
+	return (task->record.has & HAS_START) || task->record.anew ||
+	       faccessat(task->folder,
+			 task->record.origin.base ? "git/index" : "origin/packed-refs", F_OK,
 			 AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-int work_conclude_seeking(struct task *task, sought_list sought, struct error *err)
+void work_tidy(const struct task *task)
+{
+	const char *changes = image_root_changes(task->path);
+
+	if (task->record.writable_root && remove_tree(task->folder, path_name(changes)) < 0)
+		complain("cannot remove %s: %s", changes, strerror(errno));
+	home_settle(task);
+}
+
+int work_conclude(struct task *task, sought_list sought, struct error *err)
 {
 	struct error noting;
 
 	TRY(take_over(task, err));
-	home_settle(task);
+	/* First, as saving may need the room. */
+	work_tidy(task);
 	if (!work_may_exist(task))
 		return work_discard(task, err);
 	limits_release(task);
-	/* First, as saving may need the room. */
-	image_root_discard_changes(task);
-	if (json_get_flag(task->facts, "pinned") && task_work(task) != WORK_UNSAVED)
+	if (task->record.pinned && task_work(task) != WORK_UNSAVED)
 		unpin(task);
 
 	struct inventory inventory;
@@ -138,13 +145,8 @@ int work_conclude_seeking(struct task *task, sought_list sought, struct error *e
 		return work_delete(task, &inventory, err);
 	/* After a late save too, so that the folder is kept for a day from then. */
 	if ((result == 0 || !task_is_finished(task)) &&
-	    task_note(task, json_pack("{ss}", "finished", clock_stamp(clock_calendar()).text),
+	    task_note(task, NOTE(.finished = clock_stamp(clock_calendar()).text),
 		      result == 0 ? err : &noting) < 0)
 		return -1;
 	return result;
-}
-
-int work_conclude(struct task *task, struct error *err)
-{
-	return work_conclude_seeking(task, (sought_list){ 0 }, err);
 }

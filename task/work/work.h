@@ -9,11 +9,11 @@
  * Ends a task whose lock the caller holds and whose processes are gone: brings its work home, says
  * where that is, marks it finished, and deletes its folder if --rm asked for that. A task that
  * was never fully checked out has no work and is deleted. If the work cannot be saved, the folder
- * stays.
+ * stays. Only its supervisor knows what secrets are `sought`.
  */
-int work_conclude(struct task *task, struct error *err);
-/* The same for its supervisor, which knows what secrets it was given. */
-int work_conclude_seeking(struct task *task, sought_list sought, struct error *err);
+int work_conclude(struct task *task, sought_list sought, struct error *err);
+/* Once its processes are gone: deletes its changes to an image, and settles its home. */
+void work_tidy(const struct task *task);
 /* Whether it got far enough to have any work. */
 bool work_may_exist(const struct task *task);
 /* Takes the task's lock. Fails if it is running. */

@@ -89,6 +89,21 @@ def test_the_work_of_a_task_that_lost_its_journal_is_saved(user, damage):
     assert user.ps("--all")["t"]["state"] == "finished"
 
 
+@pytest.mark.parametrize("lines_left", [0, 1])
+def test_a_worktree_in_the_home_is_saved_though_the_journal_lost_the_home(ordinary, lines_left):
+    user = ordinary
+    process = user.start("git worktree add -q ~/.agent/tree && echo edit >~/.agent/tree/new; "
+                         "echo ready; sleep 100", "--name", "t")
+    process.kill()
+    process.communicate()
+    journal = user.state / "tasks/t/task.jsonl"
+    journal.write_text("".join(journal.read_text().splitlines(True)[:lines_left]))
+    user.cordon("cp", "t:~/.agent/tree/new", user.home)
+    assert (user.home / "new").read_text() == "edit\n"
+    user.cordon("reap")
+    assert user.git("log", "--all", "--format=%h", "--", "new")
+
+
 def test_a_resumed_run_that_the_journal_lost_does_not_count_as_saved(user):
     user.task("echo first >work", "--name", "t")
     journal = user.state / "tasks/t/task.jsonl"

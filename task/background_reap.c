@@ -1,9 +1,9 @@
-/* Passes that launches start, for a machine where nothing else does. */
-#include "reaper/reaper.h"
+#include "task/background_reap.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/signals.h"
 #include "common/program.h"
 
@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 
 /* Its time is that of the last such pass, or else of the state folder's first launch. */
-#define NUDGE_FILE "reaper.nudged"
+#define TURN_FILE "reaper.nudged"
 /* A timer has then missed a pass. */
-#define NUDGE_AFTER (2 * MINUTES(REAP_MINUTES))
+#define TURN_AFTER (2 * MINUTES(REAP_MINUTES))
 /* Not the caller's, which may lead into the workspace of the very task that is running. */
 #define SYSTEM_PATH "/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
 
@@ -23,16 +23,16 @@ static bool is_recent(const struct state *state, const char *name)
 
 	/* Either way, as the clock may have been set back. */
 	return fstatat(state->folder, name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       llabs(clock_calendar() - SECONDS(about.st_mtime)) < NUDGE_AFTER;
+	       llabs(clock_calendar() - SECONDS(about.st_mtime)) < TURN_AFTER;
 }
 
 /* Of many launches at once, one gets the turn, and none waits. */
 static bool take_turn(const struct state *state)
 {
 	autoclose int fd =
-		open_without_links(state->folder, NUDGE_FILE, O_RDWR | O_CREAT | O_NONBLOCK, 0600);
+		open_without_links(state->folder, TURN_FILE, O_RDWR | O_CREAT | O_NONBLOCK, 0600);
 
-	return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && !is_recent(state, NUDGE_FILE) &&
+	return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && !is_recent(state, TURN_FILE) &&
 	       !is_recent(state, LAST_PASS_FILE) && futimens(fd, NULL) == 0;
 }
 
@@ -50,9 +50,9 @@ static strings pass_environment(const struct state *state)
 	return variables;
 }
 
-void reaper_nudge(const struct state *state)
+void background_reap(const struct state *state)
 {
-	if (is_recent(state, NUDGE_FILE) || is_recent(state, LAST_PASS_FILE) || !take_turn(state))
+	if (is_recent(state, TURN_FILE) || is_recent(state, LAST_PASS_FILE) || !take_turn(state))
 		return;
 
 	pid_t child = fork();
