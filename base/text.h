@@ -14,6 +14,12 @@ static inline bool text_equal(const char *left, const char *right)
 	return strcmp(left, right) == 0;
 }
 
+/* The same where either may be NULL, which equals only NULL. */
+static inline bool text_same(const char *left, const char *right)
+{
+	return left && right ? text_equal(left, right) : left == right;
+}
+
 /* What follows `prefix` in `text`, or NULL if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

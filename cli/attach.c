@@ -66,7 +66,7 @@ static void take_terminal(struct attachment *self)
 {
 	sigset_t resize;
 
-	if (!json_get_flag(self->task.facts, "tty") || tcgetattr(STDIN_FILENO, &self->saved) < 0)
+	if (!self->task.record.tty || tcgetattr(STDIN_FILENO, &self->saved) < 0)
 		return;
 	sigemptyset(&resize);
 	sigaddset(&resize, SIGWINCH);

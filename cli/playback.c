@@ -21,9 +21,9 @@ static struct {
 
 int playback_begin(struct playback *playback, const struct task *task, struct error *err)
 {
-	if (json_get_flag(task->facts, "detached"))
+	if (task->record.detached)
 		return output_begin_reading(&playback->reader, task->folder, err);
-	if (!json_object_get(task->facts, "started"))
+	if (!(task->record.has & HAS_START))
 		return fail(err, "the command of %s has not started", task->name);
 	return fail(
 		err,

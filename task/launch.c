@@ -179,6 +179,7 @@ static int record_writable(const struct run *run, struct error *err)
 
 static int give_the_word(struct run *run, struct error *err)
 {
+	json_auto_t *limits = run_limits(run);
 	struct process_id init;
 
 	run->deadline = run->timeout == TIMEOUT_NONE ? NO_DEADLINE : clock_now() + run->timeout;
@@ -190,13 +191,11 @@ static int give_the_word(struct run *run, struct error *err)
 		TRY(output_open(&run->detachment.log, run->task.folder, run->invocation.log_size,
 				err));
 	TRY(task_note(&run->task,
-		      json_pack("{ss so sI ss so so sb sb}", "started",
-				clock_stamp(clock_calendar()).text, "init", task_process_fact(init),
-				"deadline", (json_int_t)run->deadline, "policy_rev",
-				policy_revision(&run->declared), "policy",
-				json_texts(policy_describe(&run->declared).items), "limits",
-				run_limits(run), "detached", run->detachment.on, "tty",
-				run->terminal.master >= 0),
+		      NOTE(.started = clock_stamp(clock_calendar()).text, .init = init,
+			   .deadline = run->deadline, .policy_rev = policy_revision(&run->declared),
+			   .policy = policy_describe(&run->declared), .limits = limits,
+			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
+			   .has = HAS_START),
 		      err));
 	if (run->invocation.name_file &&
 	    create_file(AT_FDCWD, run->invocation.name_file, run->task.name) < 0)

@@ -39,11 +39,10 @@ json_t *listing_describe(const struct task *task)
 	const char *branch = json_get_text(json_object_get(task->facts, "worktree"), "branch");
 	bool settled = json_object_get(task->facts, "commit");
 	json_t *labels = json_object_get(task->facts, "labels");
-	json_t *entry =
-		json_pack("{so ss ss? so so}", "name", json_text(task->name), "state", state,
-			  "branch", settled ? ref : branch, "folder", json_text(task->path), "pid",
-			  task_is_locked(task) ? json_integer(task_process(task, "supervisor").pid)
-					       : json_null());
+	json_t *entry = json_pack(
+		"{so ss ss? so so}", "name", json_text(task->name), "state", state, "branch",
+		settled ? ref : branch, "folder", json_text(task->path), "pid",
+		task_is_locked(task) ? json_integer(task->record.supervisor.pid) : json_null());
 
 	for (size_t i = 0; i < COUNT(copied); i++) {
 		json_t *fact = json_object_get(task->facts, copied[i]);

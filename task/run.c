@@ -15,7 +15,6 @@
 #include "store/objects/view.h"
 #include "task/audit/audit.h"
 #include "task/control.h"
-#include "task/home/home.h"
 #include "task/limits/ulimits.h"
 #include "task/preview.h"
 #include "task/probing/drain.h"
@@ -101,14 +100,13 @@ static int take_task(struct run *run, struct error *err)
 	if (!run->invocation.resume)
 		return task_create(&run->state, task_name(run), &run->task, err);
 	TRY(reopen_claim(&run->state, run->invocation.resume, &run->task, &run->worktree, err));
-	if (json_get_flag(run->task.facts, "slim"))
+	if (run->task.record.slim)
 		TRY(revive(&run->task, &run->policy, &run->worktree, err));
-	run->before = json_deep_copy(run->task.facts);
-	if (!run->before || remove_tree(run->task.folder, CANARY_FOLDER) < 0 ||
+	run->is_resumed = true;
+	if (remove_tree(run->task.folder, CANARY_FOLDER) < 0 ||
 	    remove_tree(run->task.folder, CONTROL_SOCKET) < 0)
 		return fail_errno(err, "cannot prepare %s", run->task.path);
-	image_root_discard_changes(&run->task);
-	home_settle(&run->task);
+	work_tidy(&run->task);
 	return 0;
 }
 
@@ -126,45 +124,43 @@ static json_t *label_facts(strings labels)
 	return facts;
 }
 
-/* Those that most tasks do without. */
-static json_t *rare_facts(const struct run *run)
-{
-	const struct policy *policy = &run->policy;
-	const struct invocation *invocation = &run->invocation;
-	const struct image *image = &run->image;
-
-	return json_pack(
-		"{so* so* so* so* so* so* so*}", "labels", label_facts(invocation->labels),
-		"keep_ms", invocation->keep ? json_integer(invocation->keep) : NULL, "image",
-		image->root ? json_text(policy->image.reference) : NULL, "image_digest",
-		image->root ? json_text(image->digest) : NULL, "writable_root",
-		policy->image.writable ? json_true() : NULL, "stop_signal",
-		image->stop_signal ? json_text(image->stop_signal) : NULL, "stop_grace_ms",
-		invocation->stop_grace == GRACE_DEFAULT ? NULL
-							: json_integer(invocation->stop_grace));
-}
-
 /* Before anything else is made, so that the reaper can undo whatever follows. */
 static int open_journal(struct run *run, struct error *err)
 {
-	struct process_id self;
+	const struct invocation *invocation = &run->invocation;
+	const struct in_place *place = run->workspace.in_place;
+	const struct image *image = &run->image;
+	bool has_grace = invocation->stop_grace != GRACE_DEFAULT;
+	json_auto_t *worktree = run->workspace.worktree ? worktree_fact(&run->worktree) : NULL;
+	json_auto_t *protection = place ? protection_fact(place->protection) : NULL;
+	json_auto_t *git = place && place->git ? worktree_fact(place->git) : NULL;
+	json_auto_t *labels = label_facts(invocation->labels);
+	struct task_record note = {
+		.run_id = run->id,
+		.created = pool_copy(clock_stamp(clock_calendar()).text),
+		.realm = process_realm(),
+		.deadline = clock_now() + SETUP_ALLOWANCE,
+		.workspace = workspace_top(run->workspace),
+		.no_workspace = !workspace_top(run->workspace),
+		.worktree = worktree,
+		.in_place = { .protection = protection, .git = git },
+		/* A resumed task has one already, with work in it. */
+		.home = run->task.record.home,
+		.labels = labels,
+		.remove = invocation->remove,
+		.keep = invocation->keep,
+		.image = image->root ? run->policy.image.reference : NULL,
+		.image_digest = image->root ? image->digest : NULL,
+		.writable_root = run->policy.image.writable,
+		.stop_signal = image->stop_signal,
+		.stop_grace = has_grace ? invocation->stop_grace : 0,
+		.has = has_grace ? HAS_STOP_GRACE : 0,
+	};
 
-	TRY(process_identify(getpid(), &self, err));
-
-	json_t *facts = json_pack(
-		"{ss ss ss so sI so so sb so* so*}", "run_id", run->id, "created",
-		clock_stamp(clock_calendar()).text, "realm", process_realm(), "supervisor",
-		task_process_fact(self), "deadline", (json_int_t)clock_now() + SETUP_ALLOWANCE,
-		"command", json_texts(run->command), "workspace",
-		json_text(workspace_top(run->workspace)), "remove", run->invocation.remove,
-		"worktree", run->workspace.worktree ? worktree_fact(&run->worktree) : NULL,
-		"in_place", run->workspace.in_place ? work_in_place_fact(&run->in_place) : NULL);
-
-	json_object_update_new(facts, rare_facts(run));
-	json_object_update_new(facts, leak_notes_begin(run->before, secrets_to_seek(run)));
-	TRY((run->before ? task_begin_anew : task_note)(&run->task, facts, err));
-	task_keep_spare(&run->task);
-	return 0;
+	TRY(process_identify(getpid(), &note.supervisor, err));
+	strings_extend(&note.command, run->command);
+	leak_notes_begin(&run->task, secrets_to_seek(run), &note);
+	return task_begin(&run->task, &note, err);
 }
 
 json_t *run_limits(const struct run *run)
@@ -206,7 +202,7 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 						      run->id, task_name(run), err));
 	worktree_assign(run->workspace.worktree ? &run->worktree : run->in_place.git,
 			run->task.path);
-	if (run->before)
+	if (run->is_resumed)
 		STEP("objects",
 		     view_reopen(&run->state, &run->worktree, run->policy.workspace.all_objects,
 				 task_work(&run->task) == WORK_SAVED, err));
@@ -217,7 +213,7 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 	run->limits.has_own_cap = run->policy.process.ulimits[RLIMIT_NPROC].given;
 	STEP("limits", ulimits_make_room(&run->policy.process, err));
 	STEP("publish", egress_prepare(&run->egress, &run->policy.network, err));
-	if (run->before)
+	if (run->is_resumed)
 		STEP("worktree", worktree_pin(&run->worktree, err));
 	else if (run->workspace.worktree)
 		TRY(checkout_worktree(&run->worktree, &run->policy,
@@ -253,10 +249,9 @@ static void take_back(struct run *run)
 	egress_stop(&run->egress);
 	secrets_withdraw(run);
 	control_close(&run->task, &run->control);
-	image_root_discard_changes(&run->task);
-	home_settle(&run->task);
-	if ((run->before ? reopen_undo(&run->task, &run->worktree, run->before, &err)
-			 : work_discard(&run->task, &err)) < 0)
+	work_tidy(&run->task);
+	if ((run->is_resumed ? reopen_undo(&run->task, &run->worktree, &err)
+			     : work_discard(&run->task, &err)) < 0)
 		complain_of(&err);
 }
 
@@ -282,8 +277,8 @@ static json_t *account(const struct run *run, struct ending *ending)
 				  (json_int_t)traffic.received);
 
 	if (limits_account(&run->limits, &run->sandbox.usage, ending->status, usage) &&
-	    text_equal(ending->cause, "exited"))
-		ending->cause = "out_of_memory";
+	    ending->cause == CAUSE_EXITED)
+		ending->cause = CAUSE_OUT_OF_MEMORY;
 	return usage;
 }
 
@@ -295,7 +290,7 @@ static int bring_work_home(struct run *run, struct error *err)
 		leaks_in_files(sought, workspace_top(run->workspace),
 			       clock_calendar() - (clock_now() - run->began));
 
-	int result = work_conclude_seeking(&run->task, sought, err);
+	int result = work_conclude(&run->task, sought, err);
 
 	secrets_log_finds(run, sought);
 	return result;
@@ -303,16 +298,16 @@ static int bring_work_home(struct run *run, struct error *err)
 
 static int wind_up(struct run *run, struct ending ending, struct error *err)
 {
-	json_t *usage = account(run, &ending);
-	json_auto_t *facts = json_pack("{si ss so}", "status", ending.status, "cause", ending.cause,
-				       "usage", usage);
-	json_t *fields = json_pack("{ss}", "task", run->task.name);
+	json_auto_t *usage = account(run, &ending);
+	struct task_record note = {
+		.status = ending.status, .cause = ending.cause, .usage = usage, .has = HAS_STATUS
+	};
+	json_t *fields = task_note_for_log(&run->task, &note);
 
-	json_object_update(fields, facts);
 	json_object_set_new(fields, "dropped_packets",
 			    json_integer((json_int_t)run->egress.dropped));
-	json_object_set_new(facts, "ended", json_string(clock_stamp(clock_calendar()).text));
-	if (task_note(&run->task, json_incref(facts), err) < 0)
+	note.ended = pool_copy(clock_stamp(clock_calendar()).text);
+	if (task_note(&run->task, &note, err) < 0)
 		complain_of(err);
 	if (audit(&run->state, "exit", run->id, fields, err) < 0)
 		complain_of(err);

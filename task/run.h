@@ -26,7 +26,7 @@ struct run {
 	struct in_place in_place;
 	struct image image; /* its `root` is NULL for the host's */
 	struct task task;
-	json_t *before; /* for a task that is resumed, what its journal said */
+	bool is_resumed;
 	struct plan plan;
 	struct witnesses witnesses;
 	struct sandbox sandbox;
@@ -61,7 +61,7 @@ json_t *run_limits(const struct run *run);
 
 struct ending {
 	int status;
-	const char *cause; /* as docs/audit.md lists them for the exit record */
+	enum task_cause cause;
 };
 
 /* Relays streams, signals and egress events until every process of the task has ended. */

@@ -8,7 +8,7 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "reaper/reaper.h"
+#include "task/background_reap.h"
 #include "task/control.h"
 #include "task/exec.h"
 #include "task/network/widen.h"
@@ -44,7 +44,7 @@ struct supervision {
 };
 
 /* A `grace` of -1 leaves the deadline as it is. A later request can only bring the end nearer. */
-static void begin_stopping(struct supervision *watch, const char *cause, int64_t grace)
+static void begin_stopping(struct supervision *watch, enum task_cause cause, int64_t grace)
 {
 	struct run *run = watch->run;
 	bool is_first = watch->stage == RUNNING;
@@ -63,9 +63,7 @@ static void begin_stopping(struct supervision *watch, const char *cause, int64_t
 	/* A long grace is no way round the timeout. */
 	run->deadline = clock_now() + grace - GRACE > run->deadline ? run->deadline + GRACE
 								    : clock_now() + grace;
-	task_note(&run->task,
-		  json_pack("{sI}", "deadline", (json_int_t)run->deadline + KILL_ALLOWANCE),
-		  &ignored);
+	task_note(&run->task, NOTE(.deadline = run->deadline + KILL_ALLOWANCE), &ignored);
 }
 
 static void pass_on_signal(struct supervision *watch)
@@ -78,7 +76,7 @@ static void pass_on_signal(struct supervision *watch)
 	sandbox_signal(&watch->run->sandbox, number);
 	/* A program may take Ctrl-C for an ordinary key, so that starts no countdown. */
 	if (is_request_to_stop || (number == SIGINT && !watch->run->sandbox.init))
-		begin_stopping(watch, "stopped", GRACE);
+		begin_stopping(watch, CAUSE_STOPPED, GRACE);
 }
 
 static void signal_task(struct supervision *watch, int number)
@@ -100,7 +98,7 @@ static void serve_request(struct supervision *watch)
 	if (request.kind == REQUEST_ALLOW)
 		widen(&run->egress, request.hosts, request.may_be_private, &answer);
 	if (request.kind == REQUEST_STOP)
-		begin_stopping(watch, "stopped", request.grace);
+		begin_stopping(watch, CAUSE_STOPPED, request.grace);
 	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) && request.signal > 0)
 		signal_task(watch, request.signal);
 	if (request.kind == REQUEST_SIZE)
@@ -117,7 +115,7 @@ static void meet_deadline(struct supervision *watch)
 {
 	if (watch->stage == RUNNING) {
 		sandbox_signal(&watch->run->sandbox, SIGTERM);
-		begin_stopping(watch, "timed_out", GRACE);
+		begin_stopping(watch, CAUSE_TIMED_OUT, GRACE);
 	} else {
 		signal_task(watch, SIGKILL);
 		watch->stage = KILLED;
@@ -135,7 +133,7 @@ static void look_for_idleness(struct supervision *watch)
 	} else if (idleness_check(&run->idleness, &run->task,
 				  run->streams.moved + traffic.sent + traffic.received)) {
 		sandbox_signal(&run->sandbox, SIGTERM);
-		begin_stopping(watch, "idle", GRACE);
+		begin_stopping(watch, CAUSE_IDLE, GRACE);
 	}
 }
 
@@ -150,7 +148,7 @@ static void heed_reaper(struct supervision *watch)
 	enum task_verdict verdict = stopping_recall(&watch->run->task, TASK_HEALTHY);
 
 	if (verdict)
-		begin_stopping(watch, verdict == TASK_IDLE ? "idle" : "timed_out", GRACE);
+		begin_stopping(watch, verdict == TASK_IDLE ? CAUSE_IDLE : CAUSE_TIMED_OUT, GRACE);
 }
 
 static int64_t sooner(int64_t one, int64_t other)
@@ -230,38 +228,38 @@ static void tell_of_storage(const struct storage *storage, struct ending *ending
 
 	if (disk->cause) {
 		/* It can end by itself between two looks, and the outcome must not hang on that. */
-		bool was_quicker = text_equal(ending->cause, "exited");
+		bool was_quicker = ending->cause == CAUSE_EXITED;
 
 		complain("the task %s, as %s", was_quicker ? "counts as stopped" : "was stopped",
 			 disk->complaint);
-		if (was_quicker || text_equal(ending->cause, disk->cause))
+		if (was_quicker || ending->cause == disk->cause)
 			*ending = (struct ending){ STATUS_SIGNAL_BASE + SIGKILL, disk->cause };
 	}
 	if (storage->lost.status) {
 		complain_of(&storage->lost);
-		*ending = (struct ending){ STATUS_FAILED, "failed" };
+		*ending = (struct ending){ STATUS_FAILED, CAUSE_FAILED };
 	}
 }
 
 struct ending supervise(struct run *run)
 {
 	struct supervision watch = {
-		run, { STATUS_FAILED, "exited" }, RUNNING, clock_now() + PROCESS_REST_AFTER
+		run, { STATUS_FAILED, CAUSE_EXITED }, RUNNING, clock_now() + PROCESS_REST_AFTER
 	};
 
-	reaper_nudge(&run->state);
+	background_reap(&run->state);
 	while (run->sandbox.init ||
 	       (streams_have_output(&run->streams) && run->streams.output_error != ETIMEDOUT))
 		take_a_turn(&watch);
 	control_close(&run->task, &run->control);
 	terminal_release(&run->terminal);
 
-	if (text_equal(watch.ending.cause, "timed_out")) {
+	if (watch.ending.cause == CAUSE_TIMED_OUT) {
 		complain("the task was stopped after %s; --timeout gives it longer",
 			 text_from_duration(run->timeout));
 		watch.ending.status = STATUS_TIMED_OUT;
 	}
-	if (text_equal(watch.ending.cause, "idle")) {
+	if (watch.ending.cause == CAUSE_IDLE) {
 		complain("the task was stopped, as it did nothing for %s; --idle-timeout gives it "
 			 "longer",
 			 text_from_duration(run->idleness.timeout));
@@ -270,13 +268,13 @@ struct ending supervise(struct run *run)
 	tell_of_storage(&run->storage, &watch.ending);
 	if (run->covers.ended.status) {
 		complain_of(&run->covers.ended);
-		watch.ending = (struct ending){ STATUS_FAILED, "failed" };
+		watch.ending = (struct ending){ STATUS_FAILED, CAUSE_FAILED };
 	}
 	if (run->streams.output_error) {
 		complain("some of the command's output was lost: %s",
 			 strerror(run->streams.output_error));
 		if (watch.ending.status == 0)
-			watch.ending = (struct ending){ STATUS_FAILED, "failed" };
+			watch.ending = (struct ending){ STATUS_FAILED, CAUSE_FAILED };
 	}
 	return watch.ending;
 }

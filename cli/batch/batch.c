@@ -235,7 +235,7 @@ static void stop_tasks(const struct batch *batch)
 		if (worker->pid && kill(worker->pid, SIGTERM) == 0 &&
 		    task_open(&batch->state, worker->name, &task, &ignored) == 0 &&
 		    task_is_locked(&task))
-			process_signal(task_process(&task, "supervisor"), SIGTERM, &ignored);
+			process_signal(task.record.supervisor, SIGTERM, &ignored);
 	}
 }
 

@@ -30,8 +30,7 @@ static json_t *see_through(const struct batch_job *job, const struct state *stat
 	if (!json_object_get(task.facts, "started"))
 		return NULL;
 	/* Slurm ends a job by signalling all its processes, even a git that is saving the work. */
-	if (task_awaits_saving(&task) &&
-	    reaper_tend(state, job->name, &task_handlers, &(struct error){ 0 }) == 0)
+	if (task_awaits_saving(&task) && reaper_tend(state, job->name, &(struct error){ 0 }) == 0)
 		status = outcome_await(&task, &err);
 
 	json_t *result = result_describe(job->name, &task, status < 0 ? STATUS_FAILED : status,

@@ -42,13 +42,15 @@ static int try_limit(const struct limit_policy *asked, struct error *err)
 		.path = "memory",
 		.folder = -1,
 		.journal = open_memory_file("", 0),
-		.facts = json_pack("{ss ss}", "run_id", pool_format("doctor-%s", random_hex(12)),
-				   "realm", process_realm()),
 	};
 	struct limits limits;
 	sigset_t all;
 	sigset_t before;
 
+	TRY(task_note(
+		&task,
+		NOTE(.run_id = pool_format("doctor-%s", random_hex(12)), .realm = process_realm()),
+		err));
 	/* No reaper reads this journal, so Ctrl-C has to wait. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, &before);

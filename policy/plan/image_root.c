@@ -115,10 +115,3 @@ const char *image_root_changes(const char *task_folder)
 {
 	return path_join(task_folder, CHANGES_FOLDER);
 }
-
-void image_root_discard_changes(const struct task *task)
-{
-	if (json_get_flag(task->facts, "writable_root") &&
-	    remove_tree(task->folder, CHANGES_FOLDER) < 0)
-		complain("cannot remove %s: %s", image_root_changes(task->path), strerror(errno));
-}

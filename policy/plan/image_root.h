@@ -5,7 +5,6 @@
 #include "policy/plan/workspace.h"
 #include "policy/policy.h"
 #include "store/images/image.h"
-#include "task/record.h"
 
 struct image_request image_root_request(const struct policy *policy,
 					const struct invocation *invocation);
@@ -29,5 +28,3 @@ void image_root_furnish(const struct image *image, const char *directory, bool i
 
 /* Where a task's changes to a writable root go. */
 const char *image_root_changes(const char *task_folder);
-/* Once its processes are gone. */
-void image_root_discard_changes(const struct task *task);

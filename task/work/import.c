@@ -51,7 +51,7 @@ static bool has_files(const struct worktree *part)
 static struct git_order order_for(const struct task *task, const struct worktree *worktree,
 				  const struct worktree *part, const struct import *import)
 {
-	const char *ended = json_get_text(task->facts, "ended");
+	const char *ended = task->record.ended;
 	struct git_order order = { .kind = GIT_JOB_PACK,
 				   .worktree = part,
 				   .without_files = !has_files(part),
@@ -71,39 +71,35 @@ static struct git_order order_for(const struct task *task, const struct worktree
 			APPEND(order.modules, path_below(inner->module, part->module));
 	}
 	if (!is_gone(path_join(task->path, TASK_HOME)))
-		order.home = json_get_bytes(task->facts, "home");
+		order.home = task->record.home;
 	return order;
 }
 
-/* What the journal says of that part's branch: an object with "ref" and "commit", or NULL. */
-static const json_t *fact_of(const json_t *facts, const struct worktree *part)
+/* What the record says of that part's branch. */
+static struct saved_branch branch_of(const struct task *task, const struct worktree *part)
 {
-	size_t index;
-	json_t *fact;
-
-	json_array_foreach (json_object_get(facts, "submodules"), index, fact) {
-		const char *path = json_get_bytes(fact, "path");
-
-		if (part->number && path && text_equal(path, part->place + 1))
-			return fact;
-	}
-	return part->number ? NULL : facts;
+	if (!part->number)
+		return (struct saved_branch){ .ref = task->record.ref,
+					      .commit = task->record.commit };
+	FOR_EACH (branch, task->record.submodules)
+		if (text_same(branch->path, part->place + 1))
+			return *branch;
+	return (struct saved_branch){ .commit = part->base };
 }
 
-static void recall_branch(const json_t *fact, struct worktree *part)
+static void recall_branch(struct saved_branch branch, struct worktree *part)
 {
-	if (text_equal(json_peek_text(fact, "ref"), part->branch))
-		part->previous = json_get_text(fact, "commit");
+	if (text_same(branch.ref, part->branch))
+		part->previous = branch.commit;
 }
 
 /* The user may have merged, moved or deleted the branch, and it must not come back. */
 static int import_again(const struct task *task, struct worktree *part, enum attempt attempt,
 			int pack, json_t *manifest, struct saved_work *saved, struct error *err)
 {
-	const json_t *earlier = fact_of(task->facts, part);
-	const char *known = earlier ? json_get_text(earlier, "commit") : part->base;
+	const struct saved_branch earlier = branch_of(task, part);
 	const char *head = json_get_text(manifest, "head");
-	bool is_new = head && !(known && text_equal(head, known));
+	bool is_new = head && !text_same(head, earlier.commit);
 
 	if (is_new && attempt == ATTEMPT_AGAIN) {
 		recall_branch(earlier, part);
@@ -118,8 +114,8 @@ static int import_again(const struct task *task, struct worktree *part, enum att
 
 	if (result != 0)
 		return result;
-	saved->ref = json_get_text(earlier, "ref");
-	saved->commit = known;
+	saved->ref = earlier.ref;
+	saved->commit = earlier.commit;
 	if (is_new)
 		say("the folder of %s has changed since its work was saved; that is on "
 		    "%s/detached/%.12s",
@@ -211,32 +207,34 @@ bool import_is_news(const struct import *import)
 	return false;
 }
 
-json_t *import_facts(const struct worktree *worktree, const struct import *import)
+struct task_record import_note(const struct worktree *worktree, const struct import *import)
 {
 	const struct saved_work *own =
 		import->parts.count ? import->parts.items : &(struct saved_work){ 0 };
-	json_t *submodules = import->parts.count > 1 ? json_array() : NULL;
+	struct task_record note = { .has = HAS_BRANCH |
+					   (import->parts.count > 1 ? HAS_SUBMODULES : 0),
+				    .ref = own->ref,
+				    .commit = own->commit,
+				    .first_ref = own->first_tip ? worktree->head_ref : NULL,
+				    .first_commit = own->first_tip };
 
 	for (size_t number = 1; number < import->parts.count; number++) {
 		const struct saved_work *saved = &import->parts.items[number];
 
 		if (saved->ref)
-			json_array_append_new(
-				submodules,
-				json_pack("{so so ss?}", "path",
-					  json_bytes(worktree_part(worktree, number)->place + 1),
-					  "ref", json_text(saved->ref), "commit", saved->commit));
+			APPEND(note.submodules,
+			       (struct saved_branch){
+				       .path = worktree_part(worktree, number)->place + 1,
+				       .ref = saved->ref,
+				       .commit = saved->commit });
 	}
-	return json_pack("{so ss? so* so* ss*}", "ref", json_text(own->ref), "commit", own->commit,
-			 "submodules", submodules, "first_ref",
-			 own->first_tip ? json_text(worktree->head_ref) : NULL, "first_commit",
-			 own->first_tip);
+	return note;
 }
 
-void import_recall(const json_t *facts, struct worktree *worktree)
+void import_recall(const struct task *task, struct worktree *worktree)
 {
 	FOR_EACH_PART (part, worktree)
-		recall_branch(fact_of(facts, part), part);
+		recall_branch(branch_of(task, part), part);
 }
 
 /* The git job has no --rw folder, so only the host can tell that a worktree is still in one. */

@@ -23,7 +23,7 @@ int import_work(const struct task *task, const struct worktree *worktree, struct
 		struct error *err);
 bool import_is_news(const struct import *import);
 /* For the journal and the audit log. */
-json_t *import_facts(const struct worktree *worktree, const struct import *import);
-/* Learns from those facts where an earlier run left the branches. */
-void import_recall(const json_t *facts, struct worktree *worktree);
+struct task_record import_note(const struct worktree *worktree, const struct import *import);
+/* Learns from the task's record where an earlier run left the branches. */
+void import_recall(const struct task *task, struct worktree *worktree);
 void import_tell(const struct worktree *worktree, const struct import *import);

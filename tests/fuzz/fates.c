@@ -30,7 +30,7 @@ static void make_task(struct task *task)
 static void check_inventory(const struct task *task, const json_t *findings)
 {
 	const struct inventory inventory = inventory_take(task, findings);
-	json_auto_t *facts = inventory_facts(&inventory);
+	struct task_record note = { 0 };
 	bool has_unknown = false;
 
 	FOR_EACH (each, inventory.unsaved) {
@@ -39,7 +39,8 @@ static void check_inventory(const struct task *task, const json_t *findings)
 	}
 	FOR_EACH (path, inventory.output)
 		assert(!strstr(*path, "hidden-file"));
-	assert(has_unknown && text_equal(json_peek_text(facts, "work"), "partial"));
+	inventory_note(&inventory, &note);
+	assert(has_unknown && note.work == WORK_PARTIAL);
 }
 
 static void fuzz(struct slice input)

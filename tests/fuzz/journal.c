@@ -16,7 +16,7 @@ static void check_worktree(const struct task *task)
 	struct worktree again = worktree;
 	struct error err;
 
-	if (worktree_from_fact(json_object_get(task->facts, "worktree"), &worktree, &err) < 0) {
+	if (worktree_from_fact(task->record.worktree, &worktree, &err) < 0) {
 		check_error(&err);
 		return;
 	}
@@ -47,11 +47,11 @@ static void list(const struct task *task)
 /* Whatever the journal ends with, the next note counts. */
 static void check_note(struct task *task)
 {
+	autoclosetask struct task again = TASK_CLOSED;
 	struct error err;
 
-	assert(task_note(task, json_pack("{si}", "noted", 7), &err) == 0);
-	json_object_clear(task->facts);
-	assert(task_refresh(task, &err) == 0 && json_get_number(task->facts, "noted", 0) == 7);
+	assert(task_note(task, NOTE(.failures = 7), &err) == 0);
+	assert(task_open(&scratch, "a", &again, &err) == 0 && again.record.failures == 7);
 }
 
 static void fuzz(struct slice input)
