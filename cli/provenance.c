@@ -51,16 +51,16 @@ static const char *shown_key(const struct setting *setting)
 static const char *shown_value(const struct setting *setting, const struct policy *policy,
 			       bool with_values)
 {
-	const char *proxy = policy->network.upstream.for_tunnels.url.text;
-	const char *equals = strchr(setting->value, '=');
+	const struct option *option = setting->option;
+	const char *mark = option->masked_from && !with_values
+				   ? strchr(setting->value, option->masked_from)
+				   : NULL;
 
-	if (text_equal(setting->option->name, "upstream-proxy"))
-		return proxy ? proxy : "none";
-	if (text_equal(setting->option->name, "env") && equals && !with_values)
-		return pool_format("%.*s=...", (int)(equals - setting->value), setting->value);
-	if (text_equal(setting->option->name, "setenv") && !with_values)
-		return pool_format("%.*s ...", (int)strcspn(setting->value, " "), setting->value);
-	return setting->value;
+	/* Its normal form has no password. */
+	if (option->secret && option->print)
+		return option->print((const char *)policy + option->offset);
+	return mark ? pool_format("%.*s...", (int)(mark + 1 - setting->value), setting->value)
+		    : setting->value;
 }
 
 json_t *provenance_of(const struct policy *policy, bool with_values)

@@ -105,6 +105,35 @@ int option_set_url(const struct option *option, void *settings, const char *valu
 	return url->credentials ? fail(err, "this URL cannot have a user or a password") : 0;
 }
 
+int option_set_choice(const struct option *option, void *settings, const char *value,
+		      struct error *err)
+{
+	strings names = text_split(option->value_name, strlen(option->value_name), '|');
+
+	for (unsigned i = 0; i < names.count; i++) {
+		if (strcasecmp(value, names.items[i]) != 0)
+			continue;
+		if (option->size == sizeof(bool))
+			*(bool *)option_field(option, settings) = i;
+		else
+			*(unsigned *)option_field(option, settings) = i;
+		return 0;
+	}
+	names.count--;
+	return fail(err, "write %s or %s", text_join(names, ", "),
+		    strrchr(option->value_name, '|') + 1);
+}
+
+const char *option_print_text(const void *value)
+{
+	return *(const char *const *)value;
+}
+
+const char *option_print_duration(const void *value)
+{
+	return text_from_duration(*(const int64_t *)value);
+}
+
 static option_observer *observing;
 
 void options_observe(option_observer *observer)

@@ -16,6 +16,11 @@ struct option;
 typedef int option_handler(const struct option *option, void *settings, const char *value,
 			   struct error *err);
 
+/* The value as the option would take it back, from its field or one item of it; NULL for none. */
+typedef const char *option_printer(const void *value);
+
+enum { RANK_MOST = 8 };
+
 /* A table ends with a row that has no name. */
 struct option {
 	const char *name;
@@ -28,7 +33,20 @@ struct option {
 	bool secret;	/* no message repeats its value */
 	bool repeats;	/* each use adds to the earlier ones, instead of replacing them */
 	bool paired; /* it takes two values, which reach its handler as one pair (common/pair.h) */
+	char masked_from; /* `cordon policy` shows its value only up to this character */
+	size_t size;	  /* of the field, or of one item of it */
+	bool is_list;	  /* the field is a LIST, and this is the row that copies and prints it */
+	/* For the normal form (policy/policy_lines.c), which leaves out a row of rank 0: */
+	int rank;
+	option_printer *print;					/* a bool needs none */
+	void (*describe)(const void *settings, strings *lines); /* where `print` will not do */
+	bool lossy; /* its line lacks the value, and cannot be taken back */
 };
+
+#define OPTION_FIELD(type, name) .offset = offsetof(type, name), .size = sizeof(((type *)0)->name)
+#define OPTION_LIST(type, name)                                                                    \
+	.offset = offsetof(type, name), .size = sizeof(*((type *)0)->name.items), .is_list = true, \
+	.repeats = true
 
 /* A switch that cordon decides unless it is given. */
 enum tristate { TRISTATE_UNSET, TRISTATE_NO, TRISTATE_YES };
@@ -45,6 +63,8 @@ option_handler option_set_grace;    /* the same, or -1 for never */
 option_handler option_set_size;	    /* an int64_t, in bytes */
 option_handler option_set_time;	    /* the same, since 1970: how long ago, a day or a time */
 option_handler option_set_url;	    /* a struct url with no credentials */
+option_handler option_set_choice;   /* a bool or an enum: the index in its value_name, "a|b|c" */
+option_printer option_print_text, option_print_duration;
 
 /* One option of a command line. Its values are the very words, or their ends. */
 struct argument {

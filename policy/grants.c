@@ -130,14 +130,27 @@ const char *grant_option(const struct grant *grant)
 	return grant->writable ? "rw" : "ro";
 }
 
-const char *grant_describe(const struct grant *grant)
+const char *grant_print_paths(const void *value)
 {
-	struct grant normal = *grant;
+	const struct grant *grant = value;
 
-	/* The spelling does not change the revision, unless PATH:DEST cannot say the same. */
-	normal.paired = grant->paired && strchr(grant->target, ':');
-	return pool_format("%s = %s", grant_option(&normal),
-			   grant->kind == GRANT_DEVICE ? grant->source
-			   : normal.paired	       ? pair_format(grant->source, grant->target)
-					   : pool_format("%s:%s", grant->source, grant->target));
+	if (grant->kind == GRANT_DEVICE)
+		return grant->source;
+	return grant->paired ? pair_format(grant->source, grant->target)
+			     : pool_format("%s:%s", grant->source, grant->target);
+}
+
+void grants_describe(const void *settings, strings *lines)
+{
+	const struct policy *policy = settings;
+
+	FOR_EACH (grant, policy->grants) {
+		struct grant normal = *grant;
+
+		/* The spelling does not change the revision, unless PATH:DEST cannot say the same.
+		 */
+		normal.paired = grant->paired && strchr(grant->target, ':');
+		APPEND(*lines,
+		       pool_format("%s = %s", grant_option(&normal), grant_print_paths(&normal)));
+	}
 }

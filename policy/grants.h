@@ -21,17 +21,15 @@ struct grant {
 };
 
 /* Their settings are a struct policy_parser. */
-option_handler grant_take_path;
-option_handler grant_take_socket;
-option_handler grant_take_pair;
+option_handler grant_take_path, grant_take_socket, grant_take_pair;
+option_printer grant_print_paths;
+void grants_describe(const void *settings, strings *lines);
 
 /* Fills in the grant's paths and adds it. `target` may be NULL. */
 int grant_add(struct policy_parser *parser, struct grant grant, const char *source,
 	      const char *target, struct error *err);
 /* The option that gave it, without the dashes. */
 const char *grant_option(const struct grant *grant);
-/* Its line of policy_describe(). */
-const char *grant_describe(const struct grant *grant);
 /* Whether it is one of the top-level folders that every task sees. */
 bool is_system_folder(const char *path);
 bool is_in_a_system_folder(const char *path);

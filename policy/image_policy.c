@@ -47,31 +47,10 @@ int image_take_reference(const struct option *option, void *settings, const char
 	return inner_paths_leave_host(settings, err);
 }
 
-int image_take_pull(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+void image_describe_platform(const void *settings, strings *lines)
 {
-	static const char *const names[] = {
-		[PULL_MISSING] = "missing",
-		[PULL_ALWAYS] = "always",
-		[PULL_NEVER] = "never",
-	};
+	const struct policy *policy = settings;
 
-	for (size_t i = 0; i < COUNT(names); i++) {
-		if (strcasecmp(value, names[i]) == 0) {
-			*(enum pull *)option_field(option, settings) = (enum pull)i;
-			return 0;
-		}
-	}
-	return fail(err, "write missing, always or never");
-}
-
-void image_policy_describe(const struct image_policy *image, strings *lines)
-{
-	if (!image->reference)
-		return;
-	APPEND(*lines, pool_format("image = %s", image->reference));
-	if (image->platform)
-		APPEND(*lines, pool_format("platform = %s", image->platform));
-	if (image->writable)
-		APPEND(*lines, "writable-root = true");
+	if (policy->image.reference && policy->image.platform)
+		APPEND(*lines, pool_format("platform = %s", policy->image.platform));
 }

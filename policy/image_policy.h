@@ -11,6 +11,4 @@ struct image_policy {
 
 /* Its settings are a struct policy_parser. */
 option_handler image_take_reference;
-option_handler image_take_pull; /* an enum pull */
-
-void image_policy_describe(const struct image_policy *image, strings *lines);
+void image_describe_platform(const void *settings, strings *lines);

@@ -84,6 +84,16 @@ const char *inner_scratch_text(const char *folder, struct scratch_terms terms)
 	return words.count ? pool_format("%s:%s", folder, text_join(words, ",")) : folder;
 }
 
+void inner_describe_scratch(const void *settings, strings *lines)
+{
+	const struct policy *policy = settings;
+
+	for (size_t i = 0; i < policy->scratch.count; i++)
+		APPEND(*lines, pool_format("tmpfs = %s",
+					   inner_scratch_text(policy->scratch.items[i],
+							      policy->scratch_terms.items[i])));
+}
+
 int inner_take_directory(const struct option *option, void *settings, const char *value,
 			 struct error *err)
 {

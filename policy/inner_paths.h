@@ -25,6 +25,7 @@ struct spellings {
 
 /* Their settings are a struct policy_parser. */
 option_handler inner_take_scratch, inner_take_directory, inner_take_mirror;
+void inner_describe_scratch(const void *settings, strings *lines);
 
 /* As the value of --tmpfs. */
 const char *inner_scratch_text(const char *folder, struct scratch_terms terms);

@@ -1,6 +1,7 @@
 #include "policy/limit_policy.h"
 
 #include "base/text.h"
+#include "policy/policy.h"
 
 #include <stdlib.h>
 
@@ -76,19 +77,22 @@ const char *limit_memory_text(int64_t bytes)
 	return pool_format("%lld%s", (long long)bytes, units[unit]);
 }
 
-static const char *cpus_text(int64_t thousandths)
+const char *limit_print_size(const void *value)
 {
-	return pool_format("%.7g", (double)thousandths / 1000);
+	return limit_memory_text(*(const int64_t *)value);
 }
 
-void limit_policy_describe(const struct limit_policy *limits, strings *lines)
+const char *limit_print_cpus(const void *value)
 {
-	if (limits->memory)
-		APPEND(*lines, pool_format("memory = %s", limit_memory_text(limits->memory)));
-	if (limits->cpu_thousandths)
-		APPEND(*lines, pool_format("cpus = %s", cpus_text(limits->cpu_thousandths)));
-	if (limits->processes)
-		APPEND(*lines, pool_format("pids-limit = %lld", (long long)limits->processes));
-	if (limits->disk)
-		APPEND(*lines, pool_format("disk-limit = %s", limit_memory_text(limits->disk)));
+	return pool_format("%.7g", (double)*(const int64_t *)value / 1000);
+}
+
+const char *limit_print_count(const void *value)
+{
+	return pool_format("%lld", (long long)*(const int64_t *)value);
+}
+
+strings limit_policy_describe(const struct limit_policy *limits)
+{
+	return policy_describe(&(struct policy){ .limits = *limits, .timeout = TIMEOUT_DEFAULT });
 }

@@ -15,7 +15,8 @@ struct limit_policy {
 
 /* Each sets an int64_t. */
 option_handler limit_take_memory, limit_take_cpus, limit_take_processes, limit_take_disk;
+option_printer limit_print_size, limit_print_cpus, limit_print_count;
 
 /* As the options would take them back. */
 const char *limit_memory_text(int64_t bytes);
-void limit_policy_describe(const struct limit_policy *limits, strings *lines);
+strings limit_policy_describe(const struct limit_policy *limits);

@@ -2,7 +2,7 @@
 
 #include "base/inner.h"
 #include "base/text.h"
-#include "policy/parser.h"
+#include "policy/policy_paths.h"
 
 #define PUBLICATION_FORM "write [ADDRESS:]HOST_PORT:INNER_PORT, as in 8080:3000"
 
@@ -25,7 +25,7 @@ int network_take_rule(const struct option *option, void *settings, const char *v
 		      struct error *err)
 {
 	struct policy_parser *parser = settings;
-	struct network_policy *network = option_field(option, settings);
+	struct network_policy *network = &parser->policy.network;
 	rule_list rules = { 0 };
 
 	TRY(group_expand(network->groups, value, &rules, err));
@@ -38,10 +38,11 @@ int network_take_group(const struct option *option, void *settings, const char *
 		       struct error *err)
 {
 	struct policy_parser *parser = settings;
-	struct network_policy *network = option_field(option, settings);
+	struct network_policy *network = &parser->policy.network;
 	rule_list rules = { 0 };
 	const char *name;
 
+	(void)option;
 	TRY(group_parse(network->groups, value, &name, &rules, err));
 	if (network->groups.count + rules.count > RULES_MOST)
 		return fail(err, "a policy's groups can have at most %d hosts in all", RULES_MOST);
@@ -56,39 +57,14 @@ int network_take_group(const struct option *option, void *settings, const char *
 int network_take_pin(const struct option *option, void *settings, const char *value,
 		     struct error *err)
 {
-	struct network_policy *network = option_field(option, settings);
+	struct network_policy *network = &((struct policy_parser *)settings)->policy.network;
 	struct pin pin;
 
-	if (network->rules.pins.count >= RULES_MOST)
-		return fail(err, "a policy can have at most %d added hosts", RULES_MOST);
+	(void)option;
+	TRY(policy_check_room(network->rules.pins.count, RULES_MOST, "added hosts", err));
 	TRY(pin_parse(value, &pin, err));
 	APPEND(network->rules.pins, pin);
 	return 0;
-}
-
-static int choose(const char *value, const char *usual, const char *other, bool *is_other,
-		  struct error *err)
-{
-	*is_other = strcasecmp(value, other) == 0;
-	if (!*is_other && strcasecmp(value, usual) != 0)
-		return fail(err, "write %s or %s", usual, other);
-	return 0;
-}
-
-int network_take_egress(const struct option *option, void *settings, const char *value,
-			struct error *err)
-{
-	struct network_policy *network = option_field(option, settings);
-
-	return choose(value, "enforce", "report", &network->rules.report, err);
-}
-
-int network_take_kind(const struct option *option, void *settings, const char *value,
-		      struct error *err)
-{
-	struct network_policy *network = option_field(option, settings);
-
-	return choose(value, "proxy", "none", &network->none, err);
 }
 
 static int parse_inner_port(const char *text, uint16_t *port, struct error *err)
@@ -123,12 +99,12 @@ static bool parse_outer_end(const char *text, struct publication *publication)
 int network_take_publication(const struct option *option, void *settings, const char *value,
 			     struct error *err)
 {
-	struct network_policy *network = option_field(option, settings);
+	publication_list *published = option_field(option, settings);
 	char *text = pool_slice(value, strlen(value) - (text_ends_with(value, "/tcp") ? 4 : 0));
 	char *colon = strrchr(text, ':');
 	struct publication publication;
 
-	if (network->published.count >= PUBLICATIONS_MOST)
+	if (published->count >= PUBLICATIONS_MOST)
 		return fail(err, "a policy can publish at most %d ports", PUBLICATIONS_MOST);
 	if (text_ends_with(value, "/udp"))
 		return fail(err, "only TCP can be published");
@@ -138,56 +114,36 @@ int network_take_publication(const struct option *option, void *settings, const 
 	if (!parse_outer_end(text, &publication))
 		return fail(err, PUBLICATION_FORM);
 	TRY(parse_inner_port(colon + 1, &publication.inner_port, err));
-	FOR_EACH (known, network->published)
+	FOR_EACH (known, *published)
 		if (known->port == publication.port &&
 		    memcmp(&known->address, &publication.address, sizeof known->address) == 0)
 			return known->inner_port == publication.inner_port
 				       ? 0
 				       : fail(err, "port %u of the host is published already",
 					      known->port);
-	APPEND(network->published, publication);
+	APPEND(*published, publication);
 	return 0;
 }
 
 int network_take_host_port(const struct option *option, void *settings, const char *value,
 			   struct error *err)
 {
-	struct network_policy *network = option_field(option, settings);
+	port_list *ports = option_field(option, settings);
 	uint16_t port;
 
-	if (network->rules.host_ports.count >= HOST_PORTS_MOST)
-		return fail(err, "a policy can have at most %d host ports", HOST_PORTS_MOST);
+	TRY(policy_check_room(ports->count, HOST_PORTS_MOST, "host ports", err));
 	TRY(parse_inner_port(value, &port, err));
-	if (!ports_contain(network->rules.host_ports, port))
-		APPEND(network->rules.host_ports, port);
+	if (!ports_contain(*ports, port))
+		APPEND(*ports, port);
 	return 0;
-}
-
-int network_take_upstream(const struct option *option, void *settings, const char *value,
-			  struct error *err)
-{
-	struct network_policy *network = option_field(option, settings);
-
-	return upstream_name(&network->upstream, value, err);
 }
 
 int network_take_exemption(const struct option *option, void *settings, const char *value,
 			   struct error *err)
 {
-	struct network_policy *network = option_field(option, settings);
-
-	return upstream_exempt(&network->upstream, value, err);
-}
-
-void network_policy_unshare(struct network_policy *network)
-{
-	UNSHARE(network->rules.allow);
-	UNSHARE(network->rules.deny);
-	UNSHARE(network->rules.pins);
-	UNSHARE(network->rules.host_ports);
-	UNSHARE(network->published);
-	UNSHARE(network->groups);
-	UNSHARE(network->upstream.exempt);
+	(void)option;
+	return upstream_exempt(&((struct policy_parser *)settings)->policy.network.upstream, value,
+			       err);
 }
 
 int network_policy_check(const struct network_policy *network, struct error *err)
@@ -201,54 +157,65 @@ int network_policy_check(const struct network_policy *network, struct error *err
 	return 0;
 }
 
-static void describe_rules(const struct egress_rules *rules, strings *lines)
+void network_describe_allowed(const void *settings, strings *lines)
 {
-	FOR_EACH (rule, rules->allow)
+	const struct policy *policy = settings;
+
+	FOR_EACH (rule, policy->network.rules.allow)
 		APPEND(*lines, pool_format("allow%s = %s", rule->may_be_private ? "-private" : "",
 					   rule->text));
-	FOR_EACH (rule, rules->deny)
-		APPEND(*lines, pool_format("deny = %s", rule->text));
-	FOR_EACH (pin, rules->pins)
-		APPEND(*lines, pool_format("add-host = %s:%s", pin->host.name,
-					   address_format(&pin->address).text));
-	FOR_EACH (port, rules->host_ports)
-		APPEND(*lines, pool_format("host-port = %u", *port));
-	if (rules->report)
-		APPEND(*lines, "egress = report");
 }
 
-void network_policy_describe(const struct network_policy *network, strings *lines)
+const char *network_print_rule(const void *value)
 {
-	const char *upstream = network->upstream.for_tunnels.url.text;
+	return ((const struct rule *)value)->text;
+}
 
-	describe_rules(&network->rules, lines);
-	if (network->none)
-		APPEND(*lines, "network = none");
-	if (network->loopback_udp)
-		APPEND(*lines, "allow-loopback-udp = true");
-	FOR_EACH (publication, network->published) {
-		struct address_text address = address_format(&publication->address);
+const char *network_print_pin(const void *value)
+{
+	const struct pin *pin = value;
 
-		APPEND(*lines, pool_format("publish = %s:%u",
-					   host_format(address.text[0] ? address.text : "localhost",
-						       publication->port)
-						   .text,
-					   publication->inner_port));
-	}
-	if (network->upstream.named)
-		APPEND(*lines, pool_format("upstream-proxy = %s", upstream ? upstream : "none"));
-	FOR_EACH (rule, network->upstream.exempt)
-		APPEND(*lines, pool_format("no-proxy = %s", rule->text));
+	return pool_format("%s:%s", pin->host.name, address_format(&pin->address).text);
+}
+
+const char *network_print_port(const void *value)
+{
+	return pool_format("%u", *(const uint16_t *)value);
+}
+
+const char *network_print_publication(const void *value)
+{
+	const struct publication *publication = value;
+	struct address_text address = address_format(&publication->address);
+	const char *host = address.text[0] ? address.text : "localhost";
+
+	return pool_format("%s:%u", host_format(host, publication->port).text,
+			   publication->inner_port);
+}
+
+/* It has no password. */
+const char *network_print_upstream(const void *value)
+{
+	const struct upstream *upstream = value;
+	const char *url = upstream->for_tunnels.url.text;
+
+	return !upstream->named ? NULL : url ? url : "none";
+}
+
+strings network_policy_describe(const struct network_policy *network)
+{
+	return policy_describe(&(struct policy){ .network = *network, .timeout = TIMEOUT_DEFAULT });
 }
 
 struct network_policy network_policy_in_effect(const struct network_policy *network)
 {
-	struct network_policy effective = *network;
-
 	if (network->none)
 		return (struct network_policy){ .none = true,
 						.loopback_udp = network->loopback_udp };
-	network_policy_unshare(&effective);
+
+	struct network_policy effective =
+		policy_copy(&(struct policy){ .network = *network }).network;
+
 	FOR_EACH (rule, network->rules.brokered)
 		APPEND(effective.rules.allow, *rule);
 	return effective;

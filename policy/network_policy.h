@@ -13,6 +13,8 @@ struct publication {
 	uint16_t inner_port;
 };
 
+typedef LIST(struct publication) publication_list;
+
 /* An option that named a group, and takes in the hosts that join it later. */
 struct group_use {
 	const char *group;
@@ -23,20 +25,20 @@ struct network_policy {
 	bool none;
 	bool loopback_udp;
 	struct egress_rules rules;
-	LIST(struct publication) published;
+	publication_list published;
 	struct upstream upstream;
 	group_members groups; /* for `cordon allow` too */
 };
 
-/* The option's field is a struct network_policy. */
-option_handler network_take_rule, network_take_group, network_take_pin, network_take_egress,
-	network_take_kind, network_take_publication, network_take_host_port, network_take_upstream,
-	network_take_exemption;
+/* Their settings are a struct policy_parser. */
+option_handler network_take_rule, network_take_group, network_take_pin, network_take_publication,
+	network_take_host_port, network_take_exemption;
+option_printer network_print_rule, network_print_pin, network_print_port, network_print_publication,
+	network_print_upstream;
+void network_describe_allowed(const void *settings, strings *lines);
 
-/* Gives a copy that was made by assignment lists of its own. */
-void network_policy_unshare(struct network_policy *network);
 int network_policy_check(const struct network_policy *network, struct error *err);
-/* Appends its lines of policy_describe(). They hold no password. */
-void network_policy_describe(const struct network_policy *network, strings *lines);
+/* Its lines of policy_describe(). */
+strings network_policy_describe(const struct network_policy *network);
 /* What is left of it once --network none has had its way. */
 struct network_policy network_policy_in_effect(const struct network_policy *network);

@@ -163,7 +163,7 @@ static int take_upstream(const struct option *option, void *settings, const char
 	struct policy_parser *parser = settings;
 	const char *file = parser->reading ? path_resolve(parser->reading) : NULL;
 
-	TRY(network_take_upstream(option, settings, value, err));
+	TRY(upstream_name(option_field(option, settings), value, err));
 	if (!parser->policy.network.upstream.for_tunnels.url.credentials)
 		return 0;
 	arguments_wipe(value);
@@ -211,8 +211,25 @@ static int take_policy_file(const struct option *option, void *settings, const c
 	return 0;
 }
 
-#define FIELD(name) .offset = offsetof(struct policy_parser, policy.name)
-#define INVOKED(name) .offset = offsetof(struct policy_parser, invocation.name)
+static const char *print_variable_name(const void *value)
+{
+	return pool_slice(option_print_text(value), strcspn(option_print_text(value), "="));
+}
+
+static const char *print_tristate(const void *value)
+{
+	return *(const enum tristate *)value == TRISTATE_YES ? "true" : "false";
+}
+
+static const char *print_url(const void *value)
+{
+	return ((const struct url *)value)->text;
+}
+
+#define FIELD(name) OPTION_FIELD(struct policy_parser, policy.name)
+#define ITEMS(name) OPTION_LIST(struct policy_parser, policy.name)
+#define INVOKED(name) OPTION_FIELD(struct policy_parser, invocation.name)
+#define LINE(order, printer) .rank = (order), .print = (printer)
 
 /* clang-format off */
 const struct option policy_options[] = {
@@ -223,131 +240,136 @@ const struct option policy_options[] = {
 	{ "resume", "TASK", "go on in the worktree of a task that has ended",
 	  option_set_text, INVOKED(resume), .flag_only = true },
 	{ "in-place", NULL, "no new worktree: work in the current checkout or folder",
-	  option_set_switch, FIELD(in_place) },
+	  option_set_switch, FIELD(in_place), .rank = 1 },
 	{ "no-workspace", NULL, "no worktree, and no folder of the caller's to write to",
-	  option_set_switch, FIELD(no_workspace) },
+	  option_set_switch, FIELD(no_workspace), .rank = 1 },
 	{ "mirror", "PATH:DEST", "show this folder of the workspace at DEST as well",
-	  inner_take_mirror, FIELD(mirrors), .repeats = true },
+	  inner_take_mirror, ITEMS(mirrors), LINE(3, grant_print_paths) },
 	{ "image", "REF", "take the root from an image, an archive or a folder",
-	  image_take_reference, FIELD(image.reference) },
+	  image_take_reference, FIELD(image.reference), LINE(1, option_print_text) },
 	{ "pull", "missing|always|never", "when to fetch the image (default: missing)",
-	  image_take_pull, INVOKED(pull) },
+	  option_set_choice, INVOKED(pull) },
 	{ "platform", "OS/ARCH", "which of the image's variants to take (default: this machine's)",
-	  option_set_text, FIELD(image.platform) },
+	  option_set_text, FIELD(image.platform), .rank = 1, .describe = image_describe_platform },
 	{ "writable-root", NULL, "let the task change the image's files, until it ends",
-	  option_set_switch, FIELD(image.writable) },
+	  option_set_switch, FIELD(image.writable), .rank = 1 },
 	{ "entrypoint", "PROGRAM", "run this in place of the image's entry point; '' for none",
 	  option_set_any_text, INVOKED(entrypoint) },
 	{ "user", "USER[:GROUP]", "who the task is inside; 0 for a root without any privilege",
-	  process_take_user, FIELD(process), .letter = 'u' },
+	  process_take_user, FIELD(process), .letter = 'u', LINE(1, process_print_user) },
 	{ "hostname", "NAME", "the host name inside (default: cordon)",
-	  process_take_hostname, FIELD(process) },
+	  process_take_hostname, FIELD(process.hostname), LINE(1, option_print_text) },
 	{ "dirty", NULL, "carry the checkout's uncommitted changes into the worktree",
-	  option_set_switch, FIELD(workspace.dirty) },
+	  option_set_switch, FIELD(workspace.dirty), .rank = 5 },
 	{ "all-objects", NULL, "lend the source's whole object store, stashes included",
-	  option_set_switch, FIELD(workspace.all_objects) },
+	  option_set_switch, FIELD(workspace.all_objects), .rank = 5 },
 	{ "hooks", NULL, "run the source's own git hooks, inside",
-	  option_set_switch, FIELD(workspace.hooks) },
+	  option_set_switch, FIELD(workspace.hooks), .rank = 5 },
 	{ "copy", "PATH", "copy an ignored file or folder of the checkout into the worktree",
-	  workspace_take_copy, FIELD(workspace.copies), .repeats = true },
+	  workspace_take_copy, ITEMS(workspace.copies), LINE(5, option_print_text) },
 	{ "protect", "PATTERN", "one more path of the workspace that runs on the host later",
-	  workspace_take_pattern, FIELD(workspace.flags.added), .repeats = true },
+	  workspace_take_pattern, ITEMS(workspace.flags.added), LINE(5, option_print_text) },
 	{ "unprotect", "PATTERN", "treat such a path as any other file",
-	  workspace_take_pattern, FIELD(workspace.flags.lifted), .repeats = true },
+	  workspace_take_pattern, ITEMS(workspace.flags.lifted), LINE(5, option_print_text) },
 	{ "profile", "NAME", "the hosts, variables and state that a known agent needs",
-	  tool_take_profile, FIELD(tools), .repeats = true },
+	  tool_take_profile, OPTION_LIST(struct policy_parser, profiles) },
 	{ "cache", "NAME[:~/DIR]", "keep a package cache from task to task, for this repository",
-	  tool_take_cache, FIELD(tools), .repeats = true },
+	  tool_take_cache, ITEMS(tools.caches), LINE(5, tool_print_cache) },
 	{ "rm", NULL, "delete the task's folder once its work is on the branch",
 	  option_set_switch, INVOKED(remove) },
 	{ "keep", "DURATION", "delete the finished task, with its output, after this long (default: never)",
 	  option_set_duration, INVOKED(keep) },
 	{ "ro", "PATH[:DEST]", "share PATH read-only",
-	  grant_take_path, FIELD(grants), .repeats = true },
+	  grant_take_path, ITEMS(grants), .rank = 3, .describe = grants_describe },
 	{ "rw", "PATH[:DEST]", "share PATH for writing",
 	  grant_take_path, FIELD(grants), .repeats = true },
 	{ "hide", "PATH", "show PATH as empty",
-	  hide_take, FIELD(hidden), .repeats = true },
+	  hide_take, ITEMS(hidden), LINE(3, option_print_text) },
 	{ "strict-read", NULL, "the default; --strict-read=false shows the rest of the host too, read-only",
-	  option_set_tristate, FIELD(strict_read) },
+	  option_set_tristate, FIELD(strict_read), LINE(4, print_tristate) },
 	{ "socket", "PATH[:DEST]", "let the task connect to this Unix socket of the host",
 	  grant_take_socket, FIELD(grants), .repeats = true },
 	{ "device", "PATH|gpu", "share a character device, a folder of them, or the GPUs",
 	  device_take, FIELD(grants), .repeats = true },
 	{ "allow-user-namespaces", NULL, "allow nested user namespaces, as a browser's own sandbox needs",
-	  option_set_switch, FIELD(user_namespaces) },
+	  option_set_switch, FIELD(user_namespaces), .rank = 4 },
 	{ "allow-hard-links", NULL, "leave hard links in writable shares, though a write changes the file elsewhere too",
-	  option_set_switch, FIELD(hard_links) },
+	  option_set_switch, FIELD(hard_links), .rank = 4 },
 	{ "seccomp", "FILE", "refuse more system calls, by a profile in Docker's JSON format",
-	  syscall_take_profile, FIELD(seccomp) },
+	  syscall_take_profile, FIELD(seccomp), LINE(4, syscall_print_profile), .lossy = true },
 	{ "ro-bind", "SRC DEST", "bubblewrap's spelling of --ro SRC:DEST",
 	  grant_take_pair, FIELD(grants), .repeats = true, .paired = true },
 	{ "bind", "SRC DEST", "bubblewrap's spelling of --rw SRC:DEST",
 	  grant_take_pair, FIELD(grants), .repeats = true, .paired = true },
 	{ "tmpfs", "DEST[:size=SIZE,noexec]", "an empty, writable folder at DEST, gone at the end",
-	  inner_take_scratch, FIELD(scratch), .repeats = true },
+	  inner_take_scratch, ITEMS(scratch), .rank = 3, .describe = inner_describe_scratch },
 	{ "chdir", "DIR", "start the command in DIR (default: the current folder)",
-	  inner_take_directory, FIELD(directory) },
+	  inner_take_directory, FIELD(directory), LINE(3, option_print_text) },
 	{ "setenv", "NAME VALUE", "bubblewrap's spelling of --env NAME=VALUE",
-	  take_name_and_value, FIELD(variables), .repeats = true, .paired = true },
+	  take_name_and_value, FIELD(variables), .repeats = true, .paired = true, .masked_from = ' ' },
 	{ "env", "NAME[=VALUE]", "set a variable, or pass on the caller's",
-	  take_variable, FIELD(variables), .letter = 'e', .repeats = true },
+	  take_variable, ITEMS(variables), .letter = 'e', .masked_from = '=',
+	  LINE(4, print_variable_name), .lossy = true },
 	{ "env-file", "FILE", "read variables from FILE, one a line",
 	  take_variable_file, FIELD(variables), .repeats = true },
 	{ "secret", "NAME", "give the task the credential of the policy's [secret NAME] section",
-	  secret_take_choice, FIELD(secrets.chosen), .secret = true, .repeats = true },
+	  secret_take_choice, ITEMS(secrets.chosen), .secret = true,
+	  .rank = 8, .describe = secrets_describe },
 	{ "allow", "HOST[:PORT]", "allow a name, *.suffix, @group, address or CIDR (default ports: 80, 443)",
-	  network_take_rule, FIELD(network), .repeats = true },
+	  network_take_rule, ITEMS(network.rules.allow),
+	  .rank = 5, .describe = network_describe_allowed },
 	{ "allow-private", "HOST[:PORT]", "the same, and the name may resolve to a private address",
-	  network_take_rule, FIELD(network), .repeats = true },
+	  network_take_rule, .repeats = true },
 	{ "deny", "HOST[:PORT]", "refuse a host even if it is allowed (default: every port)",
-	  network_take_rule, FIELD(network), .repeats = true },
+	  network_take_rule, ITEMS(network.rules.deny), LINE(5, network_print_rule) },
 	{ "group", "NAME=HOST,...", "define @NAME, or add to it (built in: @github, @anthropic, @openai)",
-	  network_take_group, FIELD(network), .repeats = true },
+	  network_take_group, ITEMS(network.groups) },
 	{ "add-host", "NAME:ADDRESS", "dial ADDRESS for NAME; allows nothing by itself",
-	  network_take_pin, FIELD(network), .repeats = true },
+	  network_take_pin, ITEMS(network.rules.pins), LINE(5, network_print_pin) },
 	{ "egress", "enforce|report", "report: let unlisted public hosts through, and log them",
-	  network_take_egress, FIELD(network) },
+	  option_set_choice, FIELD(network.rules.report), .rank = 6 },
 	{ "network", "proxy|none", "none: no way in or out, whatever else is allowed",
-	  network_take_kind, FIELD(network) },
+	  option_set_choice, FIELD(network.none), .rank = 6 },
 	{ "publish", "[ADDR:]HOST:INNER", "publish the task's port INNER as the host's port HOST (default: on loopback)",
-	  network_take_publication, FIELD(network), .letter = 'p', .repeats = true },
+	  network_take_publication, ITEMS(network.published), .letter = 'p',
+	  LINE(7, network_print_publication) },
 	{ "host-port", "PORT", "let the task reach this port of the host's loopback, as localhost:PORT",
-	  network_take_host_port, FIELD(network), .repeats = true },
+	  network_take_host_port, ITEMS(network.rules.host_ports), LINE(5, network_print_port) },
 	{ "allow-loopback-udp", NULL, "allow UDP on the task's own loopback",
-	  option_set_switch, FIELD(network.loopback_udp) },
+	  option_set_switch, FIELD(network.loopback_udp), .rank = 6 },
 	{ "upstream-proxy", "URL|none", "go out through this proxy (default: the caller's HTTPS_PROXY)",
-	  take_upstream, FIELD(network), .secret = true },
+	  take_upstream, FIELD(network.upstream), .secret = true, LINE(7, network_print_upstream) },
 	{ "no-proxy", "HOST,...", "dial these hosts directly, and not through that proxy",
-	  network_take_exemption, FIELD(network), .repeats = true },
+	  network_take_exemption, ITEMS(network.upstream.exempt), LINE(7, network_print_rule) },
 	{ "probe-path", "DIR", "prove that DIR cannot be written before the command starts",
-	  take_probe_path, FIELD(probe_paths), .repeats = true },
+	  take_probe_path, ITEMS(probe_paths), LINE(8, option_print_text) },
 	{ "canary", "URL", "also prove that this receiver on another host cannot be reached",
-	  option_set_url, FIELD(canary) },
+	  option_set_url, FIELD(canary), LINE(8, print_url) },
 	{ "on-drain", "COMMAND", "a shell command to run when a wall fails; it reads the record",
 	  option_set_text, INVOKED(on_drain) },
 	{ "drill-script", "FILE", "a check of your own for 'cordon drill' to run inside",
-	  take_script, INVOKED(drill_scripts), .repeats = true },
+	  take_script, OPTION_LIST(struct policy_parser, invocation.drill_scripts) },
 	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",
-	  option_set_duration, FIELD(timeout) },
+	  option_set_duration, FIELD(timeout), LINE(8, option_print_duration) },
 	{ "idle-timeout", "DURATION", "stop the task once it has done nothing for this long (default: never)",
-	  option_set_duration, FIELD(idle_timeout) },
+	  option_set_duration, FIELD(idle_timeout), LINE(8, option_print_duration) },
 	{ "memory", "SIZE", "the most memory that the task may use, with no swap on top",
-	  limit_take_memory, FIELD(limits.memory), .letter = 'm' },
+	  limit_take_memory, FIELD(limits.memory), .letter = 'm', LINE(8, limit_print_size) },
 	{ "cpus", "N", "the most CPU time that it may use, in CPUs, such as 1.5",
-	  limit_take_cpus, FIELD(limits.cpu_thousandths) },
+	  limit_take_cpus, FIELD(limits.cpu_thousandths), LINE(8, limit_print_cpus) },
 	{ "pids-limit", "N", "the most processes and threads that it may have at once",
-	  limit_take_processes, FIELD(limits.processes) },
+	  limit_take_processes, FIELD(limits.processes), LINE(8, limit_print_count) },
 	{ "disk-limit", "SIZE", "the most that it may add to its worktree, its home and an image",
-	  limit_take_disk, FIELD(limits.disk) },
+	  limit_take_disk, FIELD(limits.disk), LINE(8, limit_print_size) },
 	{ "ulimit", "NAME=SOFT[:HARD]", "set a resource limit of the command, such as nofile",
-	  process_take_ulimit, FIELD(process), .repeats = true },
+	  process_take_ulimit, FIELD(process), .repeats = true,
+	  .rank = 2, .describe = process_describe_ulimits },
 	{ "shm-size", "SIZE", "how much /dev/shm can hold",
-	  option_set_size, FIELD(process.shared_memory) },
+	  option_set_size, FIELD(process.shared_memory), LINE(2, limit_print_size) },
 	{ "stop-timeout", "DURATION", "how long 'cordon stop' waits before it kills; -1 for ever (default: 10s)",
 	  option_set_grace, INVOKED(stop_grace) },
 	{ "label", "KEY[=VALUE]", "a note of your own on the task, for 'cordon ps --json' to show",
-	  take_label, INVOKED(labels), .letter = 'l', .repeats = true },
+	  take_label, OPTION_LIST(struct policy_parser, invocation.labels), .letter = 'l' },
 	{ "cidfile", "FILE", "write the task's name to FILE, which must not exist",
 	  take_new_file, INVOKED(name_file), .flag_only = true },
 	{ "detach", NULL, "run in the background, and print the task's name once the probes have held",
@@ -383,41 +405,4 @@ struct policy_parser parser_defaults(void)
 		.invocation = { .stop_grace = GRACE_DEFAULT, .log_size = INT64_C(16) << 20 },
 		.paths_from = parser_start_folder(),
 	};
-}
-
-struct policy_parser parser_copy(const struct policy_parser *parser)
-{
-	struct policy_parser copy = *parser;
-
-	copy.policy = policy_copy(&parser->policy);
-	UNSHARE(copy.invocation.labels);
-	UNSHARE(copy.invocation.drill_scripts);
-	UNSHARE(copy.spelled.scratch);
-	UNSHARE(copy.spelled.system_binds);
-	UNSHARE(copy.exposures);
-	UNSHARE(copy.group_uses);
-	UNSHARE(copy.profiles);
-	return copy;
-}
-
-struct policy policy_copy(const struct policy *policy)
-{
-	struct policy copy = *policy;
-
-	UNSHARE(copy.grants);
-	UNSHARE(copy.mirrors);
-	UNSHARE(copy.hidden);
-	UNSHARE(copy.hidden_if_there);
-	UNSHARE(copy.scratch);
-	UNSHARE(copy.scratch_terms);
-	UNSHARE(copy.trusted_links);
-	UNSHARE(copy.variables);
-	UNSHARE(copy.secrets.chosen);
-	UNSHARE(copy.secrets.files);
-	UNSHARE(copy.layer_files);
-	UNSHARE(copy.probe_paths);
-	workspace_policy_unshare(&copy.workspace);
-	tool_policy_unshare(&copy.tools);
-	network_policy_unshare(&copy.network);
-	return copy;
 }

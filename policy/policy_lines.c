@@ -1,5 +1,8 @@
-/* A policy in its normal form, as the log and the drain's record keep it. */
-#include "common/units.h"
+/*
+ * A policy's normal form, as the log and the drain's record keep it, and the copying of a policy.
+ * Both walk the option table. A field gets a line if it differs from its default; the lines are in
+ * the order of their rows' ranks, and then of the table. That order is part of policy_rev.
+ */
 #include "policy/parser.h"
 
 #include "base/text.h"
@@ -8,76 +11,54 @@
 
 enum { REVISION_DIGITS = 16 };
 
-static void describe_each(strings *lines, const char *key, strings values)
+typedef LIST(char) any_list;
+
+static void describe_value(const struct option *option, const void *value, strings *lines)
 {
-	FOR_EACH (value, values)
-		APPEND(*lines, pool_format("%s = %.*s", key,
-					   (int)strcspn(*value, text_equal(key, "env") ? "=" : ""),
-					   *value));
+	/* A bool that is set is a switch that is on, or the second of two choices. */
+	const char *text = option->print	? option->print(value)
+			   : option->value_name ? strrchr(option->value_name, '|') + 1
+						: "true";
+
+	if (text)
+		APPEND(*lines, pool_format("%s = %s", option->name, text));
 }
 
-strings policy_describe(const struct policy *policy)
+static void describe_row(const struct option *option, const char *settings, const char *defaults,
+			 strings *lines)
+{
+	const char *field = settings + option->offset;
+	any_list list;
+
+	if (option->describe) {
+		option->describe(settings, lines);
+	} else if (option->is_list) {
+		memcpy(&list, field, sizeof list);
+		for (size_t i = 0; i < list.count; i++)
+			describe_value(option, list.items + i * option->size, lines);
+	} else if (memcmp(field, defaults + option->offset, option->size) != 0) {
+		describe_value(option, field, lines);
+	}
+}
+
+strings options_describe(const struct option *table, const void *settings, const void *defaults)
 {
 	strings lines = { 0 };
 
-	if (policy->in_place)
-		APPEND(lines, "in-place = true");
-	if (policy->no_workspace)
-		APPEND(lines, "no-workspace = true");
-	image_policy_describe(&policy->image, &lines);
-	process_policy_describe(&policy->process, &lines);
-	FOR_EACH (mirror, policy->mirrors)
-		APPEND(lines, pool_format("mirror = %s:%s", mirror->source, mirror->target));
-	FOR_EACH (grant, policy->grants)
-		APPEND(lines, grant_describe(grant));
-	describe_each(&lines, "hide", policy->hidden);
-	for (size_t i = 0; i < policy->scratch.count; i++)
-		APPEND(lines, pool_format("tmpfs = %s",
-					  inner_scratch_text(policy->scratch.items[i],
-							     policy->scratch_terms.items[i])));
-	if (policy->directory)
-		APPEND(lines, pool_format("chdir = %s", policy->directory));
-	if (policy->strict_read != TRISTATE_UNSET)
-		APPEND(lines, policy->strict_read == TRISTATE_YES ? "strict-read = true"
-								  : "strict-read = false");
-	if (policy->user_namespaces)
-		APPEND(lines, "allow-user-namespaces = true");
-	if (policy->hard_links)
-		APPEND(lines, "allow-hard-links = true");
-	syscall_policy_describe(&policy->seccomp, &lines);
-	describe_each(&lines, "env", policy->variables);
-	workspace_policy_describe(&policy->workspace, &lines);
-	tool_policy_describe(&policy->tools, &lines);
-	network_policy_describe(&policy->network, &lines);
-	secret_policy_describe(policy, &lines);
-	describe_each(&lines, "probe-path", policy->probe_paths);
-	if (policy->canary.text)
-		APPEND(lines, pool_format("canary = %s", policy->canary.text));
-	if (policy->timeout != TIMEOUT_DEFAULT)
-		APPEND(lines, pool_format("timeout = %s", text_from_duration(policy->timeout)));
-	if (policy->idle_timeout)
-		APPEND(lines,
-		       pool_format("idle-timeout = %s", text_from_duration(policy->idle_timeout)));
-	limit_policy_describe(&policy->limits, &lines);
+	for (int rank = 1; rank <= RANK_MOST; rank++)
+		for (const struct option *option = table; option->name; option++)
+			if (option->rank == rank)
+				describe_row(option, settings, defaults, &lines);
 	return lines;
 }
 
-int policy_restore(struct policy_parser *parser, strings lines, struct error *err)
-{
-	FOR_EACH (line, lines) {
-		const char *separator = strstr(*line, " = ");
-		const char *key = pool_slice(*line, separator ? (size_t)(separator - *line) : 0);
-		const struct option *option = options_find(policy_options, key);
+_Static_assert(offsetof(struct policy_parser, policy) == 0, "a row's offset serves for both");
 
-		if (text_after(key, SECRET_KEY_PREFIX) || text_equal(key, "seccomp"))
-			continue;
-		if (!separator || !option)
-			return fail(err, "'%s' is no line of a policy", *line);
-		if (!text_equal(option->name, "env") &&
-		    option->take(option, parser, separator + 3, err) < 0)
-			return fail_within(err, "%s", *line);
-	}
-	return secret_policy_restore(parser, lines, err);
+strings policy_describe(const struct policy *policy)
+{
+	const struct policy defaults = policy_defaults();
+
+	return options_describe(policy_options, policy, &defaults);
 }
 
 const char *policy_revision(const struct policy *policy)
@@ -91,4 +72,80 @@ const char *policy_revision(const struct policy *policy)
 		SHA256Update(&hash, (const uint8_t *)*line, strlen(*line) + 1);
 	SHA256End(&hash, digest);
 	return pool_slice(digest, REVISION_DIGITS);
+}
+
+/* Takes the lines that start with `prefix`, but for those of the sections within. */
+static int restore(const struct option *table, void *settings, const char *prefix, strings lines,
+		   struct error *err)
+{
+	FOR_EACH (line, lines) {
+		const char *key = text_after(*line, prefix);
+		const char *separator = key ? strstr(key, " = ") : NULL;
+		const struct option *option =
+			separator ? options_find(table, pool_slice(key, (size_t)(separator - key)))
+				  : NULL;
+
+		if (!key || text_after(key, SECRET_KEY_PREFIX))
+			continue;
+		if (!option)
+			return fail(err, "'%s' is no line of a policy", *line);
+		if (!option->lossy && option->take(option, settings, separator + 3, err) < 0)
+			return fail_within(err, "%s", *line);
+	}
+	return 0;
+}
+
+int policy_restore(struct policy_parser *parser, strings lines, struct error *err)
+{
+	void *fields;
+
+	TRY(restore(policy_options, parser, "", lines, err));
+	FOR_EACH (name, parser->policy.secrets.chosen) {
+		TRY(secret_section.open(parser, *name, &fields, err));
+		TRY(restore(secret_section.keys, fields,
+			    pool_format(SECRET_KEY_PREFIX "%s.", *name), lines, err));
+		TRY(secret_section.close(parser, fields, err));
+	}
+	return 0;
+}
+
+/* Gives the options' lists from offset `first` up to `end` items of their own. */
+static void unshare_lists(void *settings, size_t first, size_t end)
+{
+	any_list list;
+
+	for (const struct option *option = policy_options; option->name; option++) {
+		if (!option->is_list || option->offset < first || option->offset >= end)
+			continue;
+		memcpy(&list, option_field(option, settings), sizeof list);
+		list.items = pool_copy_items(list.items, list.count, option->size);
+		memcpy(option_field(option, settings), &list, sizeof list);
+	}
+}
+
+struct policy policy_copy(const struct policy *policy)
+{
+	struct policy copy = *policy;
+
+	unshare_lists(&copy, 0, sizeof copy);
+	/* No option has these for its field. */
+	UNSHARE(copy.hidden_if_there);
+	UNSHARE(copy.scratch_terms);
+	UNSHARE(copy.trusted_links);
+	UNSHARE(copy.secrets.files);
+	UNSHARE(copy.layer_files);
+	return copy;
+}
+
+struct policy_parser parser_copy(const struct policy_parser *parser)
+{
+	struct policy_parser copy = *parser;
+
+	copy.policy = policy_copy(&parser->policy);
+	unshare_lists(&copy, sizeof copy.policy, sizeof copy);
+	UNSHARE(copy.spelled.scratch);
+	UNSHARE(copy.spelled.system_binds);
+	UNSHARE(copy.exposures);
+	UNSHARE(copy.group_uses);
+	return copy;
 }

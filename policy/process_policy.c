@@ -1,7 +1,7 @@
 #include "policy/process_policy.h"
 
 #include "base/text.h"
-#include "policy/limit_policy.h"
+#include "policy/policy.h"
 
 #include <limits.h>
 
@@ -53,16 +53,13 @@ int process_take_user(const struct option *option, void *settings, const char *v
 int process_take_hostname(const struct option *option, void *settings, const char *value,
 			  struct error *err)
 {
-	struct process_policy *process = option_field(option, settings);
-
 	if (!text_made_of(value, TEXT_ALPHANUMERIC "_.-") || !strchr(TEXT_ALPHANUMERIC, value[0]) ||
 	    strlen(value) > HOST_NAME_MAX)
 		return fail(err,
 			    "write up to %d letters, digits, '.', '_' and '-', starting with a "
 			    "letter or digit",
 			    HOST_NAME_MAX);
-	process->hostname = value;
-	return 0;
+	return option_set_text(option, settings, value, err);
 }
 
 static bool read_limit(const char *text, rlim_t *limit)
@@ -104,19 +101,20 @@ const char *ulimit_text(int resource, struct rlimit values)
 			   (long long)values.rlim_max);
 }
 
-void process_policy_describe(const struct process_policy *process, strings *lines)
+const char *process_print_user(const void *value)
 {
-	if (process->group)
-		APPEND(*lines, pool_format("user = %s:%s", process->user, process->group));
-	else if (process->user)
-		APPEND(*lines, pool_format("user = %s", process->user));
-	if (process->hostname)
-		APPEND(*lines, pool_format("hostname = %s", process->hostname));
+	const struct process_policy *process = value;
+
+	return process->group ? pool_format("%s:%s", process->user, process->group) : process->user;
+}
+
+void process_describe_ulimits(const void *settings, strings *lines)
+{
+	const struct policy *policy = settings;
+
 	for (int i = 0; i < RLIM_NLIMITS; i++)
-		if (process->ulimits[i].given)
-			APPEND(*lines, pool_format("ulimit = %s",
-						   ulimit_text(i, process->ulimits[i].values)));
-	if (process->shared_memory)
-		APPEND(*lines,
-		       pool_format("shm-size = %s", limit_memory_text(process->shared_memory)));
+		if (policy->process.ulimits[i].given)
+			APPEND(*lines,
+			       pool_format("ulimit = %s",
+					   ulimit_text(i, policy->process.ulimits[i].values)));
 }

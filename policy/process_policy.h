@@ -20,9 +20,9 @@ struct process_policy {
 	int64_t shared_memory; /* bytes; 0 for the size of every scratch folder */
 };
 
-/* Each sets a struct process_policy. */
 option_handler process_take_user, process_take_hostname, process_take_ulimit;
+option_printer process_print_user;
 
 /* As --ulimit would take it back. */
 const char *ulimit_text(int resource, struct rlimit values);
-void process_policy_describe(const struct process_policy *process, strings *lines);
+void process_describe_ulimits(const void *settings, strings *lines);

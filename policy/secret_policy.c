@@ -7,11 +7,6 @@
 #include "common/units.h"
 #include "policy/policy_paths.h"
 
-const char *delivery_name(enum delivery delivery)
-{
-	return delivery == DELIVER_BROKER ? "broker" : delivery == DELIVER_FILE ? "file" : "env";
-}
-
 static const struct secret *find(const struct policy *policy, const char *name)
 {
 	FOR_EACH (secret, policy->secrets.defined)
@@ -138,67 +133,15 @@ int secret_policy_check(const struct policy_parser *parser, struct error *err)
 	return 0;
 }
 
-static void describe_key(strings *lines, const struct secret *secret, const char *key,
-			 const char *value)
+void secrets_describe(const void *settings, strings *lines)
 {
-	if (value)
-		APPEND(*lines,
-		       pool_format(SECRET_KEY_PREFIX "%s.%s = %s", secret->name, key, value));
-}
-
-void secret_policy_describe(const struct policy *policy, strings *lines)
-{
-	secret_list chosen = find_chosen(policy, true);
+	secret_list chosen = find_chosen(settings, true);
 
 	FOR_EACH (secret, chosen) {
+		strings keys = options_describe(secret_section.keys, secret, &(struct secret){ 0 });
+
 		APPEND(*lines, pool_format("secret = %s", secret->name));
-		describe_key(lines, secret, "from-env", secret->variable);
-		describe_key(lines, secret, "from-file", secret->file);
-		describe_key(lines, secret, "mint", secret->mint ? "..." : NULL);
-		describe_key(lines, secret, "revoke", secret->revoke ? "..." : NULL);
-		describe_key(lines, secret, "lifetime",
-			     secret->lifetime ? text_from_duration(secret->lifetime) : NULL);
-		describe_key(lines, secret, "deliver", delivery_name(secret->delivery));
-		FOR_EACH (rule, secret->hosts)
-			describe_key(lines, secret, "host", rule->text);
-		FOR_EACH (header, secret->headers)
-			describe_key(lines, secret, "header", *header);
-		FOR_EACH (permit, secret->permits)
-			describe_key(lines, secret, permit->anonymous ? "anonymous" : "permit",
-				     permit->text);
-		describe_key(lines, secret, "user", secret->git_user);
-		describe_key(lines, secret, "ca", secret->authorities);
+		FOR_EACH (key, keys)
+			APPEND(*lines, pool_format(SECRET_KEY_PREFIX "%s.%s", secret->name, *key));
 	}
-}
-
-static int restore_section(struct policy_parser *parser, const char *name, strings lines,
-			   struct error *err)
-{
-	const char *prefix = pool_format(SECRET_KEY_PREFIX "%s.", name);
-	void *fields;
-
-	TRY(secret_section.open(parser, name, &fields, err));
-	FOR_EACH (line, lines) {
-		const char *key = text_after(*line, prefix);
-		const char *separator = key ? strstr(key, " = ") : NULL;
-
-		if (!separator)
-			continue;
-
-		const struct option *option = options_find(
-			secret_section.keys, pool_slice(key, (size_t)(separator - key)));
-
-		if (!option)
-			return fail(err, "'%s' is no line of a policy", *line);
-		if (option->take(option, fields, separator + 3, err) < 0)
-			return fail_within(err, "%s", *line);
-	}
-	return secret_section.close(parser, fields, err);
-}
-
-int secret_policy_restore(struct policy_parser *parser, strings lines, struct error *err)
-{
-	FOR_EACH (name, parser->policy.secrets.chosen)
-		TRY(restore_section(parser, *name, lines, err));
-	return 0;
 }

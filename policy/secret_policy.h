@@ -54,15 +54,10 @@ struct policy_parser;
 extern const struct section secret_section;
 option_handler secret_take_choice;
 
-const char *delivery_name(enum delivery delivery);
 /* Gives the network's rules the hosts of what is chosen by now. */
 void secret_policy_settle(struct policy *policy);
 /* Those that are chosen, but for the broker's where there is no network. */
 secret_list secrets_in_effect(const struct policy *policy);
 /* Refuses a choice that names no section, or that the rest of the policy defeats. */
 int secret_policy_check(const struct policy_parser *parser, struct error *err);
-/* Appends its lines of policy_describe(). They leave out the commands, which may hold a password.
- */
-void secret_policy_describe(const struct policy *policy, strings *lines);
-/* Takes the sections among such lines back. */
-int secret_policy_restore(struct policy_parser *parser, strings lines, struct error *err);
+void secrets_describe(const void *settings, strings *lines);

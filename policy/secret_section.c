@@ -15,6 +15,11 @@ enum {
 	HTTPS_PORT = 443
 };
 
+static const char *delivery_name(enum delivery delivery)
+{
+	return delivery == DELIVER_BROKER ? "broker" : delivery == DELIVER_FILE ? "file" : "env";
+}
+
 static int check_name(const char *name, struct error *err)
 {
 	if (!text_made_of(name, TEXT_ALPHANUMERIC "_") || isdigit((unsigned char)name[0]) ||
@@ -102,34 +107,56 @@ static int take_user(const struct option *option, void *secret, const char *valu
 	return option_set_text(option, secret, value, err);
 }
 
-#define FIELD(name) .offset = offsetof(struct secret, name)
+/* A command may hold a password. */
+static const char *print_command(const void *value)
+{
+	(void)value;
+	return "...";
+}
+
+static const char *print_delivery(const void *value)
+{
+	return delivery_name(*(const enum delivery *)value);
+}
+
+static void describe_permits(const void *settings, strings *lines)
+{
+	const struct secret *secret = settings;
+
+	FOR_EACH (permit, secret->permits)
+		APPEND(*lines, pool_format("%s = %s", permit->anonymous ? "anonymous" : "permit",
+					   permit->text));
+}
+
+#define FIELD(name) OPTION_FIELD(struct secret, name), .rank = 1
+#define ITEMS(name) OPTION_LIST(struct secret, name), .rank = 1
 
 /* clang-format off */
 static const struct option keys[] = {
 	{ "from-env", "VARIABLE", "take the caller's variable (default: NAME)",
-	  take_variable, FIELD(variable) },
+	  take_variable, FIELD(variable), .print = option_print_text },
 	{ "from-file", "FILE", "take a file's contents",
-	  option_set_text, FIELD(file) },
+	  option_set_text, FIELD(file), .print = option_print_text },
 	{ "mint", "COMMAND", "take what a shell command prints, once the probes have held",
-	  option_set_text, FIELD(mint) },
+	  option_set_text, FIELD(mint), .print = print_command },
 	{ "revoke", "COMMAND", "undo that when the task ends",
-	  option_set_text, FIELD(revoke) },
+	  option_set_text, FIELD(revoke), .print = print_command },
 	{ "lifetime", "DURATION", "how long it is minted for (default: the task's timeout)",
-	  option_set_duration, FIELD(lifetime) },
+	  option_set_duration, FIELD(lifetime), .print = option_print_duration },
 	{ "deliver", "broker|env|file", "how it is delivered (default: broker with a host, else env)",
-	  take_delivery, FIELD(delivery) },
+	  take_delivery, FIELD(delivery), .print = print_delivery },
 	{ "host", "HOST[:PORT]", "a host that the broker sends it to",
-	  take_host, FIELD(hosts), .repeats = true },
+	  take_host, ITEMS(hosts), .print = network_print_rule },
 	{ "header", "NAME", "a header that it goes in (default: Authorization and x-api-key)",
-	  take_header, FIELD(headers), .repeats = true },
+	  take_header, ITEMS(headers), .print = option_print_text },
 	{ "permit", "METHOD /PATH", "requests that it may be used for (default: all)",
-	  take_permit, FIELD(permits), .repeats = true },
+	  take_permit, ITEMS(permits), .describe = describe_permits },
 	{ "anonymous", "METHOD /PATH", "requests that pass, but never with it",
-	  take_permit, FIELD(permits), .repeats = true },
+	  take_permit, OPTION_LIST(struct secret, permits) },
 	{ "user", "NAME", "the user that git sends with it (default: x-access-token)",
-	  take_user, FIELD(git_user) },
+	  take_user, FIELD(git_user), .print = option_print_text },
 	{ "ca", "FILE", "the authorities that vouch for its hosts (default: the machine's)",
-	  option_set_text, FIELD(authorities) },
+	  option_set_text, FIELD(authorities), .print = option_print_text },
 	{ 0 },
 };
 /* clang-format on */

@@ -26,12 +26,11 @@ int syscall_take_profile(const struct option *option, void *settings, const char
 	return 0;
 }
 
-void syscall_policy_describe(const struct syscall_policy *profile, strings *lines)
+const char *syscall_print_profile(const void *value)
 {
+	const struct syscall_policy *profile = value;
 	char digest[SHA256_DIGEST_STRING_LENGTH];
 
-	if (!profile->file)
-		return;
 	SHA256Data((const uint8_t *)profile->text, strlen(profile->text), digest);
-	APPEND(*lines, pool_format("seccomp = %s sha256:%s", profile->file, digest));
+	return pool_format("%s sha256:%s", profile->file, digest);
 }

@@ -10,4 +10,4 @@ struct syscall_policy {
 
 /* Its settings are a struct policy_parser. */
 option_handler syscall_take_profile;
-void syscall_policy_describe(const struct syscall_policy *profile, strings *lines);
+option_printer syscall_print_profile;

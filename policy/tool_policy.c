@@ -1,7 +1,7 @@
 #include "policy/tool_policy.h"
 
 #include "base/text.h"
-#include "policy/parser.h"
+#include "policy/policy_paths.h"
 
 enum { CACHES_MOST = 50 };
 
@@ -37,9 +37,10 @@ static const struct profile profiles[] = {
 int tool_take_cache(const struct option *option, void *settings, const char *value,
 		    struct error *err)
 {
-	struct tool_policy *tools = option_field(option, settings);
+	struct tool_policy *tools = &((struct policy_parser *)settings)->policy.tools;
 	struct cache cache;
 
+	(void)option;
 	TRY(cache_parse(value, &cache, err));
 	FOR_EACH (earlier, tools->caches) {
 		if (text_equal(cache_text(earlier), cache_text(&cache)))
@@ -49,8 +50,7 @@ int tool_take_cache(const struct option *option, void *settings, const char *val
 				    "its name or its folder is taken by the cache %s; drop one",
 				    cache_text(earlier));
 	}
-	if (tools->caches.count >= CACHES_MOST)
-		return fail(err, "a policy can have at most %d caches", CACHES_MOST);
+	TRY(policy_check_room(tools->caches.count, CACHES_MOST, "caches", err));
 	APPEND(tools->caches, cache);
 	return 0;
 }
@@ -109,13 +109,7 @@ int tool_take_profile(const struct option *option, void *settings, const char *v
 	return fail(err, "there is no such profile; there are %s", text_join(names, ", "));
 }
 
-void tool_policy_describe(const struct tool_policy *tools, strings *lines)
+const char *tool_print_cache(const void *value)
 {
-	FOR_EACH (cache, tools->caches)
-		APPEND(*lines, pool_format("cache = %s", cache_text(cache)));
-}
-
-void tool_policy_unshare(struct tool_policy *tools)
-{
-	UNSHARE(tools->caches);
+	return cache_text(value);
 }

@@ -9,8 +9,5 @@ struct tool_policy {
 };
 
 /* Their settings are a struct policy_parser. */
-option_handler tool_take_cache;
-option_handler tool_take_profile;
-
-void tool_policy_describe(const struct tool_policy *tools, strings *lines);
-void tool_policy_unshare(struct tool_policy *tools);
+option_handler tool_take_cache, tool_take_profile;
+option_printer tool_print_cache;

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/links.h"
-#include "policy/parser.h"
+#include "policy/policy_paths.h"
 
 #include <sys/stat.h>
 
@@ -12,8 +12,7 @@ enum { ITEMS_MOST = 500, PATTERN_MOST = 255 };
 
 static int add_item(strings *items, const char *item, struct error *err)
 {
-	if (items->count >= ITEMS_MOST)
-		return fail(err, "a policy can have at most %d of these", ITEMS_MOST);
+	TRY(policy_check_room(items->count, ITEMS_MOST, "of these", err));
 	APPEND(*items, item);
 	return 0;
 }
@@ -55,30 +54,4 @@ int workspace_take_pattern(const struct option *option, void *settings, const ch
 			"tools/hooks; it matches at any depth, and only a final * is a wildcard",
 			PATTERN_MOST);
 	return add_item(option_field(option, settings), pattern, err);
-}
-
-static void describe_each(strings *lines, const char *key, strings values)
-{
-	FOR_EACH (value, values)
-		APPEND(*lines, pool_format("%s = %s", key, *value));
-}
-
-void workspace_policy_describe(const struct workspace_policy *workspace, strings *lines)
-{
-	if (workspace->dirty)
-		APPEND(*lines, "dirty = true");
-	if (workspace->all_objects)
-		APPEND(*lines, "all-objects = true");
-	if (workspace->hooks)
-		APPEND(*lines, "hooks = true");
-	describe_each(lines, "copy", workspace->copies);
-	describe_each(lines, "protect", workspace->flags.added);
-	describe_each(lines, "unprotect", workspace->flags.lifted);
-}
-
-void workspace_policy_unshare(struct workspace_policy *workspace)
-{
-	UNSHARE(workspace->copies);
-	UNSHARE(workspace->flags.added);
-	UNSHARE(workspace->flags.lifted);
 }

@@ -13,8 +13,4 @@ struct workspace_policy {
 };
 
 /* Their settings are a struct policy_parser. */
-option_handler workspace_take_copy;
-option_handler workspace_take_pattern;
-
-void workspace_policy_describe(const struct workspace_policy *workspace, strings *lines);
-void workspace_policy_unshare(struct workspace_policy *workspace);
+option_handler workspace_take_copy, workspace_take_pattern;

@@ -68,6 +68,40 @@ TEST(the_revision_follows_the_walls_and_nothing_else)
 	assert_string_not_equal(policy_revision(&parser.policy), revision);
 }
 
+/* Or it would change the walls and not policy_rev. A group counts by the rules that it becomes. */
+TEST(every_field_of_the_policy_that_an_option_sets_has_its_lines)
+{
+	for (const struct option *option = policy_options; option->name; option++) {
+		bool is_described = text_equal(option->name, "group");
+
+		for (const struct option *row = policy_options; row->name; row++)
+			is_described |= row->offset == option->offset && row->rank > 0 &&
+					row->rank <= RANK_MOST;
+		assert_true(is_described == (option->offset < sizeof(struct policy)));
+	}
+}
+
+TEST(a_copy_takes_more_options_without_changing_its_original)
+{
+	const char *const *words =
+		ARGUMENTS("-eA=1", "-lk", "--deny=a.test", "--tmpfs=/a", "--protect=a");
+	const struct command_line more = options_split(policy_options, words);
+
+	/* A list of three has room for a fourth. */
+	assert_int_equal(parse(words), 0);
+	assert_int_equal(options_take(&more, &parser, &err), 0);
+	assert_int_equal(options_take(&more, &parser, &err), 0);
+
+	struct policy_parser copy = parser_copy(&parser);
+
+	assert_int_equal(options_take(&more, &copy, &err), 0);
+	assert_null(parser.policy.variables.items[3]);
+	assert_null(parser.policy.network.rules.deny.items[3].text);
+	assert_null(parser.policy.workspace.flags.added.items[3]);
+	assert_null(parser.invocation.labels.items[3]);
+	assert_null(parser.spelled.scratch.items[3]);
+}
+
 TEST(a_policy_file_means_the_same_however_it_was_saved)
 {
 	static const char *const same[] = {
