@@ -260,9 +260,8 @@ static void print_line(const char *title, const char *text)
 static void print_network(const struct network_policy *network)
 {
 	const char *upstream = network->upstream.for_tunnels.url.text;
-	strings lines = { 0 };
+	strings lines = network_policy_describe(network);
 
-	network_policy_describe(network, &lines);
 	print_line("network", network->none		   ? "none"
 			      : network->rules.report	   ? "any public host, logged"
 			      : network->rules.allow.count ? "the allowed hosts, through the proxy"
@@ -279,7 +278,7 @@ void preview_print(const struct preview *preview, const char *const *command)
 	const struct identity *identity = &preview->plan.identity;
 	strings words = { 0 };
 	strings names = { 0 };
-	strings limits = { 0 };
+	strings limits = limit_policy_describe(&preview->policy->limits);
 	table rows = { 0 };
 
 	if (preview->image.root)
@@ -307,7 +306,6 @@ void preview_print(const struct preview *preview, const char *const *command)
 			   preview->policy->strict_read == TRISTATE_NO
 				   ? "the rest of the host too, read-only, by --strict-read=false"
 				   : "only those below, by --strict-read, the default");
-	limit_policy_describe(&preview->policy->limits, &limits);
 	for (size_t i = 0; i < limits.count; i++)
 		print_line(i ? "" : "limits", limits.items[i]);
 	if (preview->policy->user_namespaces)

@@ -36,12 +36,12 @@ static int make_cgroups(struct limits *limits, struct task *task, struct error *
 int limits_prepare(struct limits *limits, const struct limit_policy *asked, struct task *task,
 		   struct error *err)
 {
-	strings lines = { 0 };
-
 	*limits = (struct limits){ *asked, .keeper = -1 };
 	/* That takes no cgroup: see disk.h. */
 	limits->asked.disk = 0;
-	limit_policy_describe(&limits->asked, &lines);
+
+	strings lines = limit_policy_describe(&limits->asked);
+
 	if (lines.count && make_cgroups(limits, task, err) < 0)
 		return fail_within(err, "cannot enforce %s", text_join(lines, ", "));
 	return 0;
