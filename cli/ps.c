@@ -17,16 +17,19 @@ static const struct option options[] = {
 static int ps_main(const char *const *words, struct error *err)
 {
 	struct settings settings = { 0 };
-	json_auto_t *entries = json_array();
+	task_rows rows = { 0 };
 	struct state state;
 
 	TRY(subcommand_parse(&subcommand_ps, &settings, words, NULL, err));
 	TRY(state_open(&state, err));
-	TRY(listing_gather(&state, settings.all, entries, err));
+	TRY(listing_gather(&state, settings.all, &rows, err));
+
+	json_auto_t *entries = settings.json ? listing_json(rows) : NULL;
+
 	if (settings.json)
 		json_print(entries);
 	else
-		listing_print(entries);
+		listing_print(rows);
 	return 0;
 }
 

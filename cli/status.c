@@ -18,103 +18,113 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static bool is_older_than(const json_t *record, int64_t age)
+struct status {
+	json_t *drain;
+	struct reaper_status reaper;
+	const char *last_drill;
+	bool drill_held;
+	const char *log_fault;
+	task_rows tasks;
+};
+
+static bool is_older_than(const char *stamp, int64_t age)
 {
-	const char *stamp = json_get_text(record, "ts");
 	int64_t then;
 
 	return !stamp || !clock_from_stamp(stamp, &then) || clock_calendar() - then > age;
 }
 
-json_t *status_of_reaper(const struct state *state)
+struct reaper_status status_of_reaper(const struct state *state)
 {
 	json_auto_t *pass = state_load(state, LAST_PASS_FILE);
+	const char *last = json_get_text(pass, "ts");
 
-	return json_pack("{sO? sO? sb sb}", "last_pass", json_object_get(pass, "ts"), "troubles",
-			 json_object_get(pass, "troubles"), "overdue",
-			 is_older_than(pass, REAPER_LATE), "by_launch",
-			 json_get_flag(pass, "by_launch"));
+	return (struct reaper_status){ .last_pass = last,
+				       .troubles = json_get_number(pass, "troubles", 0),
+				       .overdue = is_older_than(last, REAPER_LATE),
+				       .by_launch = json_get_flag(pass, "by_launch") };
 }
 
-static json_t *survey(const struct state *state, json_t *tasks)
+static void print_json(const struct status *status)
 {
-	json_auto_t *drain = drain_record(state);
-	json_auto_t *drill = state_load(state, LAST_DRILL_FILE);
+	const struct reaper_status *reaper = &status->reaper;
+	json_auto_t *object =
+		json_pack("{sb sO? s{ss? so? sb sb} s{ss? so? sb} s{so} so}", "drained",
+			  status->drain != NULL, "drain", status->drain, "reaper", "last_pass",
+			  reaper->last_pass, "troubles",
+			  reaper->last_pass ? json_integer(reaper->troubles) : NULL, "overdue",
+			  reaper->overdue, "by_launch", reaper->by_launch, "drill", "last",
+			  status->last_drill, "held",
+			  status->last_drill ? json_boolean(status->drill_held) : NULL, "overdue",
+			  is_older_than(status->last_drill, QUARTER), "log", "fault",
+			  json_text(status->log_fault), "tasks", listing_json(status->tasks));
 
-	return json_pack("{sb sO? so s{sO? sO? sb} s{so} sO}", "drained", drain != NULL, "drain",
-			 drain, "reaper", status_of_reaper(state), "drill", "last",
-			 json_object_get(drill, "ts"), "held", json_object_get(drill, "held"),
-			 "overdue", is_older_than(drill, QUARTER), "log", "fault",
-			 json_text(audit_health_fault(state)), "tasks", tasks);
+	json_print(object);
 }
 
-static const char *describe_reaper(const json_t *reaper)
+static const char *describe_reaper(const struct reaper_status *reaper)
 {
-	const char *last = json_get_text(reaper, "last_pass");
-
-	if (!last)
+	if (!reaper->last_pass)
 		return "has never run; 'cordon reap --install' sets up its timer";
-	return pool_format(
-		"last pass %s ago%s%s%s", listing_age(last),
-		json_get_flag(reaper, "by_launch") ? ", started by a launch and not by a timer"
-						   : "",
-		json_get_number(reaper, "troubles", 0) ? ", with tasks that it could not reap" : "",
-		json_get_flag(reaper, "overdue") ? "; overdue: see 'cordon reap --install'" : "");
+	return pool_format("last pass %s ago%s%s%s", listing_age(reaper->last_pass),
+			   reaper->by_launch ? ", started by a launch and not by a timer" : "",
+			   reaper->troubles ? ", with tasks that it could not reap" : "",
+			   reaper->overdue ? "; overdue: see 'cordon reap --install'" : "");
 }
 
-static const char *describe_drill(const json_t *drill)
+static const char *describe_drill(const char *last, bool held)
 {
-	const char *last = json_get_text(drill, "last");
-
 	if (!last)
 		return "none yet; run 'cordon drill'";
-	return pool_format(
-		"%.10s, %s%s", last, json_get_flag(drill, "held") ? "held" : "did not hold",
-		json_get_flag(drill, "overdue") ? "; over a quarter old: run 'cordon drill'" : "");
+	return pool_format("%.10s, %s%s", last, held ? "held" : "did not hold",
+			   is_older_than(last, QUARTER) ? "; over a quarter old: run 'cordon drill'"
+							: "");
 }
 
-static void print_status(const json_t *status)
+static void print_table(const struct status *status)
 {
-	const json_t *tasks = json_object_get(status, "tasks");
-	const char *fault = json_get_text(json_object_get(status, "log"), "fault");
 	table rows = { 0 };
 
 	table_add(&rows,
 		  ARGUMENTS("queue",
-			    json_get_flag(status, "drained")
-				    ? pool_format("DRAINED because %s; see 'cordon resume'",
-						  drain_cause(json_object_get(status, "drain")))
-				    : "open"));
-	table_add(&rows, ARGUMENTS("reaper", describe_reaper(json_object_get(status, "reaper"))));
-	table_add(&rows, ARGUMENTS("drill", describe_drill(json_object_get(status, "drill"))));
-	if (fault)
+			    status->drain ? pool_format("DRAINED because %s; see 'cordon resume'",
+							drain_cause(status->drain))
+					  : "open"));
+	table_add(&rows, ARGUMENTS("reaper", describe_reaper(&status->reaper)));
+	table_add(&rows,
+		  ARGUMENTS("drill", describe_drill(status->last_drill, status->drill_held)));
+	if (status->log_fault)
 		table_add(&rows,
 			  ARGUMENTS("log", pool_format("NOT WHOLE: %s; see 'cordon audit verify'",
-						       fault)));
-	table_add(&rows, ARGUMENTS("tasks", pool_format("%zu", json_array_size(tasks))));
+						       status->log_fault)));
+	table_add(&rows, ARGUMENTS("tasks", pool_format("%zu", status->tasks.count)));
 	table_print(rows);
-	if (json_array_size(tasks)) {
+	if (status->tasks.count) {
 		putchar('\n');
-		listing_print(tasks);
+		listing_print(status->tasks);
 	}
 }
 
 static int status_main(const char *const *words, struct error *err)
 {
-	json_auto_t *tasks = json_array();
+	task_rows tasks = { 0 };
 	struct state state;
 	bool json = false;
 
 	TRY(subcommand_parse(&subcommand_status, &json, words, NULL, err));
 	TRY(state_open(&state, err));
-	TRY(listing_gather(&state, false, tasks, err));
+	TRY(listing_gather(&state, false, &tasks, err));
 
-	json_auto_t *status = survey(&state, tasks);
+	json_auto_t *drain = drain_record(&state);
+	json_auto_t *drill = state_load(&state, LAST_DRILL_FILE);
+	const struct status status = { .drain = drain,
+				       .reaper = status_of_reaper(&state),
+				       .last_drill = json_get_text(drill, "ts"),
+				       .drill_held = json_get_flag(drill, "held"),
+				       .log_fault = audit_health_fault(&state),
+				       .tasks = tasks };
 
-	if (json)
-		json_print(status);
-	else
-		print_status(status);
+	(json ? print_json : print_table)(&status);
 	return 0;
 }
 

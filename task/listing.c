@@ -1,13 +1,13 @@
 #include "task/listing.h"
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "common/program.h"
 #include "common/table.h"
 #include "common/units.h"
 #include "task/index.h"
-#include "task/staleness.h"
 #include "task/summary.h"
 #include "task/work/in_place.h"
 
@@ -15,44 +15,98 @@
 
 enum { COMMAND_SHOWN_MOST = 60 };
 
-static const char *state_of(const struct task *task)
+struct task_row listing_row(const struct task *task)
 {
-	struct task_signs signs = task_signs(task);
-
-	if (signs.finished)
-		return signs.awaits_saving ? "unsaved" : "finished";
-	if (!signs.locked || judge_task(&signs) == TASK_OVERDUE)
-		return "stale";
-	if (json_object_get(task->facts, "ended"))
-		return "saving";
-	return json_object_get(task->facts, "started") ? "running" : "starting";
+	return (struct task_row){
+		.name = task->name,
+		.folder = task->path,
+		.state = task_state(task),
+		.is_locked = task_is_locked(task),
+		.is_in_place = !task->record.worktree && !task->record.no_workspace,
+		/* From the folder, as some may have been restored since the record was written. */
+		.aside = task->record.in_place ? work_in_place_aside(task, false) : (strings){ 0 },
+		.record = task->record,
+	};
 }
 
-json_t *listing_describe(const struct task *task)
+void listing_add(task_rows *rows, const struct task *task)
 {
-	static const char *const copied[] = { "run_id",	 "command",  "workspace",    "created",
-					      "started", "finished", "status",	     "cause",
-					      "commit",	 "image",    "image_digest", "work",
-					      "output",	 "unsaved" };
-	const char *state = state_of(task);
-	const char *ref = json_get_text(task->facts, "ref");
-	const char *branch = json_get_text(json_object_get(task->facts, "worktree"), "branch");
-	bool settled = json_object_get(task->facts, "commit");
-	json_t *labels = json_object_get(task->facts, "labels");
-	json_t *entry = json_pack(
-		"{so ss ss? so so}", "name", json_text(task->name), "state", state, "branch",
-		settled ? ref : branch, "folder", json_text(task->path), "pid",
-		task_is_locked(task) ? json_integer(task->record.supervisor.pid) : json_null());
+	struct task_row row = listing_row(task);
 
-	for (size_t i = 0; i < COUNT(copied); i++) {
-		json_t *fact = json_object_get(task->facts, copied[i]);
+	json_incref(row.record.labels);
+	json_incref(row.record.limits);
+	json_incref(row.record.usage);
+	row.record.worktree = row.record.in_place = NULL;
+	APPEND(*rows, row);
+}
 
-		json_object_set(entry, copied[i], fact ? fact : json_null());
-	}
-	json_object_set_new(entry, "slim", json_boolean(json_get_flag(task->facts, "slim")));
-	json_object_set_new(entry, "labels", labels ? json_incref(labels) : json_object());
-	json_object_set_new(entry, "aside", json_texts(work_in_place_aside(task, false).items));
-	return entry;
+const char *listing_branch(const struct task_record *record)
+{
+	return record->has & HAS_BRANCH ? record->ref : record->origin.branch;
+}
+
+/* Takes `value` over. */
+static json_t *if_known(bool is_known, json_t *value)
+{
+	if (is_known)
+		return value;
+	json_decref(value);
+	return json_null();
+}
+
+static json_t *describe(const struct task_row *row)
+{
+	const struct task_record *record = &row->record;
+	json_t *unsaved = json_array();
+
+	FOR_EACH (each, record->unsaved)
+		json_array_append_new(unsaved, json_from_struct(each, task_unsaved_fields, 0));
+	/* clang-format off */
+	return json_pack("{so ss ss? so so ss? so ss? ss? ss? ss? so ss? ss? ss? ss? ss? so so sb so so}",
+		"name", json_text(row->name), "state", task_state_name(row->state),
+		"branch", listing_branch(record), "folder", json_text(row->folder),
+		"pid", if_known(row->is_locked, json_integer(record->supervisor.pid)),
+		"run_id", record->run_id,
+		"command", if_known(record->command.count, json_texts(record->command.items)),
+		"workspace", record->workspace, "created", record->created,
+		"started", record->started, "finished", record->finished,
+		"status", if_known(record->has & HAS_STATUS, json_integer(record->status)),
+		"cause", task_cause_name(record->cause), "commit", record->commit,
+		"image", record->image, "image_digest", record->image_digest,
+		"work", task_work_name(record->work),
+		"output", if_known(record->has & HAS_OUTPUT, json_texts(record->output.items)),
+		"unsaved", if_known(record->has & HAS_UNSAVED, unsaved), "slim", record->slim,
+		"labels", json_incref(record->labels) ?: json_object(),
+		"aside", json_texts(row->aside.items));
+	/* clang-format on */
+}
+
+json_t *listing_json(task_rows rows)
+{
+	json_t *array = json_array();
+
+	FOR_EACH (row, rows)
+		json_array_append_new(array, describe(row));
+	return array;
+}
+
+json_t *listing_details(const struct task_row *row)
+{
+	const struct task_record *record = &row->record;
+	bool has_started = record->has & HAS_START;
+	json_t *object = describe(row);
+
+	/* clang-format off */
+	json_object_update_new(object, json_pack("{ss? so so ss? so sO? sO? ss? ss? sb}",
+		"ended", record->ended,
+		"detached", if_known(has_started, json_boolean(record->detached)),
+		"tty", if_known(has_started, json_boolean(record->tty)),
+		"policy_rev", record->policy_rev,
+		"policy", if_known(has_started, json_texts(record->policy.items)),
+		"limits", record->limits, "usage", record->usage, "error", record->error,
+		"base", record->origin.base, "in_place", row->is_in_place));
+	/* clang-format on */
+	return object;
 }
 
 const char *listing_age(const char *stamp)
@@ -68,15 +122,12 @@ const char *listing_age(const char *stamp)
 	return text_from_duration(age < 0 ? 0 : age - age % unit);
 }
 
-static const char *command_of(const json_t *entry)
+static const char *shown_command(strings command)
 {
 	strings words = { 0 };
-	size_t index;
-	json_t *word;
 
-	json_array_foreach (json_object_get(entry, "command"), index, word)
-		if (json_is_string(word))
-			APPEND(words, text_shell_word(json_string_value(word)));
+	FOR_EACH (word, command)
+		APPEND(words, text_shell_word(*word));
 
 	const char *line = text_join(words, " ");
 
@@ -85,57 +136,61 @@ static const char *command_of(const json_t *entry)
 		       : line;
 }
 
-static const char *shown_state(const json_t *entry)
+static const char *shown_state(const struct task_row *row)
 {
-	const char *state = json_peek_text(entry, "state");
-	json_int_t status = json_get_number(entry, "status", -1);
+	const struct task_record *record = &row->record;
+	bool is_partial = row->state == STATE_FINISHED && record->work == WORK_PARTIAL;
 
-	if (text_equal(state, "finished") && text_equal(json_peek_text(entry, "work"), "partial"))
-		state = "partial";
-	return pool_format("%s%s%s", state, status < 0 ? "" : pool_format(" (%lld)", status),
-			   json_array_size(json_object_get(entry, "output")) ? ", output" : "");
+	return pool_format("%s%s%s", is_partial ? "partial" : task_state_name(row->state),
+			   record->has & HAS_STATUS ? pool_format(" (%d)", record->status) : "",
+			   record->output.count ? ", output" : "");
 }
 
-static void tell_of_unsaved(const json_t *entry)
+static void tell_of_unsaved(const struct task_row *row)
 {
-	const char *name = json_peek_text(entry, "name");
-	strings aside = json_get_byte_list(entry, "aside");
 	strings items = { 0 };
-	size_t index;
-	json_t *each;
 
-	json_array_foreach (json_object_get(entry, "unsaved"), index, each)
-		if (!text_equal(json_peek_text(each, "why"), "moved aside"))
-			APPEND(items, pool_format("%s (%s)", json_peek_text(each, "path"),
-						  json_peek_text(each, "why")));
+	FOR_EACH (each, row->record.unsaved)
+		if (each->path && !path_within_any(each->path, row->aside))
+			APPEND(items, pool_format("%s (%s)", each->path, each->why ?: ""));
 	if (items.count)
-		say("only the folder of %s has %s", name, summary_list(items));
-	if (aside.count)
+		say("only the folder of %s has %s", row->name, summary_list(items));
+	if (row->aside.count)
 		say("%s had these moved aside from %s: %s; 'cordon restore %s' moves them back",
-		    name, json_peek_text(entry, "workspace"), summary_list(aside), name);
+		    row->name, row->record.workspace ?: "", summary_list(row->aside), row->name);
 }
 
-void listing_print(const json_t *entries)
+void listing_print(task_rows rows)
 {
-	table rows = { 0 };
-	size_t index;
-	json_t *entry;
+	table lines = { 0 };
 
-	table_add(&rows, ARGUMENTS("NAME", "STATE", "AGE", "BRANCH", "COMMAND"));
-	json_array_foreach (entries, index, entry) {
-		const char *branch = json_get_text(entry, "branch");
-
-		table_add(&rows, ARGUMENTS(json_get_text(entry, "name"), shown_state(entry),
-					   listing_age(json_get_text(entry, "created")),
-					   branch ? branch : "-", command_of(entry)));
-	}
-	table_print(rows);
+	table_add(&lines, ARGUMENTS("NAME", "STATE", "AGE", "BRANCH", "COMMAND"));
+	FOR_EACH (row, rows)
+		table_add(&lines,
+			  ARGUMENTS(row->name, shown_state(row), listing_age(row->record.created),
+				    listing_branch(&row->record) ?: "-",
+				    shown_command(row->record.command)));
+	table_print(lines);
 	fflush(stdout);
-	json_array_foreach (entries, index, entry)
-		tell_of_unsaved(entry);
+	FOR_EACH (row, rows)
+		tell_of_unsaved(row);
 }
 
-int listing_gather(const struct state *state, bool all, json_t *entries, struct error *err)
+void listing_find(const struct state *state, strings names, task_rows *rows)
+{
+	struct error err;
+
+	FOR_EACH (name, names) {
+		autoclosetask struct task task = TASK_CLOSED;
+
+		if (task_find(state, *name, &task, &err) < 0)
+			complain_of(&err);
+		else
+			listing_add(rows, &task);
+	}
+}
+
+int listing_gather(const struct state *state, bool all, task_rows *rows, struct error *err)
 {
 	task_entries tasks = { 0 };
 	strings names = { 0 };
@@ -150,9 +205,9 @@ int listing_gather(const struct state *state, bool all, json_t *entries, struct 
 		if (task_open(state, *name, &task, err) < 0) {
 			if (err->code != ENOENT)
 				complain_of(err);
-		} else if (all || !text_equal(state_of(&task), "finished") ||
+		} else if (all || task_state(&task) != STATE_FINISHED ||
 			   task_work(&task) == WORK_PARTIAL) {
-			json_array_append_new(entries, listing_describe(&task));
+			listing_add(rows, &task);
 		}
 	}
 	return 0;

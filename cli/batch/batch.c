@@ -75,26 +75,26 @@ void batch_halt(struct batch *batch, int status, const char *reason)
 		 batch->running && !batch->slurm ? ", and those that are running go on" : "");
 }
 
-static void count(struct batch *batch, const json_t *result)
+static void count(struct batch *batch, const struct task_outcome *result)
 {
 	batch->done++;
-	batch->failed += json_get_number(result, "status", -1) != 0;
+	batch->failed += result->status != 0;
 }
 
-void batch_tell(struct batch *batch, const struct batch_line *line, json_t *result)
+void batch_tell(struct batch *batch, const struct batch_line *line,
+		const struct task_outcome *result)
 {
 	json_auto_t *record = json_pack("{sI}", "line", (json_int_t)line->number);
 	struct error err;
 
 	count(batch, result);
-	json_object_update(record, result);
+	json_object_update_new(record, outcome_json(result));
 	say_in_passing("");
 	if (json_dumpf(record, stdout, JSON_COMPACT | JSON_ENSURE_ASCII) < 0 || putchar('\n') < 0 ||
 	    fflush(stdout) != 0)
 		batch_halt(batch, STATUS_FAILED, "the results cannot be written");
-	else if (json_get_flag(result, "started") &&
-		 batch_ledger_note(&batch->ledger, line->key, json_pack("{sb}", "told", true),
-				   &err) < 0)
+	else if (result->started && batch_ledger_note(&batch->ledger, line->key,
+						      json_pack("{sb}", "told", true), &err) < 0)
 		batch_halt(batch, STATUS_FAILED, err.text);
 }
 
@@ -109,7 +109,8 @@ static int make_queue(struct batch *batch, struct error *err)
 
 	FOR_EACH (line, batch->file.lines) {
 		json_t *known = json_object_get(batch->ledger.tasks, line->key);
-		json_t *result = json_object_get(known, "result");
+		const struct task_outcome *result =
+			outcome_from_json(json_object_get(known, "result"));
 		const char *name = json_string_value(json_object_get(known, "name"));
 
 		if (!batch->slurm && json_is_string(json_object_get(known, "element")))
@@ -197,27 +198,25 @@ static void collect(struct batch *batch, struct worker *worker)
 	const char *text = lseek(worker->report, 0, SEEK_SET) < 0
 				   ? NULL
 				   : read_rest(worker->report, MIB(16), NULL);
-	json_auto_t *result = text ? json_loads(text, 0, NULL) : NULL;
-	json_int_t status = json_get_number(result, "status", -1);
-	bool started = json_get_flag(result, "started");
+	json_auto_t *report = text ? json_loads(text, 0, NULL) : NULL;
+	const struct task_outcome *result = outcome_from_json(report);
 	struct error ignored;
 
 	close_fd(&worker->report);
 	close_fd(&worker->handle);
 	worker->pid = 0;
 	batch->running--;
-	if (result && !started) {
+	if (result && !result->started) {
 		batch_ledger_note(&batch->ledger, worker->line->key, json_pack("{sn}", "name"),
 				  &ignored);
-		json_decref(batch->unstarted);
-		batch->unstarted = json_incref(result);
+		batch->unstarted = result;
 	}
 	if (!result) {
 		batch_halt(batch, STATUS_FAILED,
 			   pool_format("the process that waited for %s was killed", worker->name));
-	} else if (!started && status == STATUS_WALL_OPEN) {
-		batch_halt(batch, STATUS_WALL_OPEN, json_peek_text(result, "error"));
-	} else if (started || status < STATUS_SIGNAL_BASE || !batch->halt) {
+	} else if (!result->started && result->status == STATUS_WALL_OPEN) {
+		batch_halt(batch, STATUS_WALL_OPEN, result->error ?: "");
+	} else if (result->started || result->status < STATUS_SIGNAL_BASE || !batch->halt) {
 		batch_tell(batch, worker->line, result);
 	}
 	batch_show_progress(batch, true);

@@ -1,4 +1,4 @@
-/* A batch, and what its two runners share: batch.c on this machine, batch_slurm.c on a cluster. */
+/* A batch, and what its two runners share: batch.c on this machine, on_slurm.c on a cluster. */
 #pragma once
 
 #include "cli/batch/worker.h"
@@ -31,8 +31,9 @@ struct batch {
 	size_t running;
 	size_t done;
 	size_t failed;
-	json_t *unstarted; /* the last result of a task whose command never ran */
-	int halt;	   /* the exit status, once nothing more is to start */
+	const struct task_outcome
+		*unstarted; /* the last result of a task whose command never ran */
+	int halt;	    /* the exit status, once nothing more is to start */
 	bool leaves;
 };
 
@@ -46,6 +47,7 @@ int batch_run_in_slurm(struct batch *batch, struct error *err);
 /* The line's own name, or a new one. */
 const char *batch_name_for(const struct batch_line *line);
 /* Counts the result, and prints it. */
-void batch_tell(struct batch *batch, const struct batch_line *line, json_t *result);
+void batch_tell(struct batch *batch, const struct batch_line *line,
+		const struct task_outcome *result);
 void batch_halt(struct batch *batch, int status, const char *reason);
 void batch_show_progress(const struct batch *batch, bool is_news);

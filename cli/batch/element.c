@@ -9,7 +9,6 @@
 #include "common/caller.h"
 #include "common/program.h"
 #include "task/record.h"
-#include "task/result.h"
 
 /* The key of its one line. */
 #define LINE "task"
@@ -98,7 +97,8 @@ static int element_main(const char *const *words, struct error *err)
 	batch_run_here(&batch);
 	if (batch.unstarted)
 		TRY(batch_ledger_note(&batch.ledger, LINE,
-				      json_pack("{sO}", "unstarted", batch.unstarted), err));
+				      json_pack("{so}", "unstarted", outcome_json(batch.unstarted)),
+				      err));
 	return batch.halt ? batch.halt : batch.failed > 0;
 }
 
@@ -130,7 +130,7 @@ static bool is_running(const struct state *state, const char *name)
 }
 
 static int rescue(const struct batch *batch, const struct batch_job *job, const char *node,
-		  json_t **result, struct error *err)
+		  struct task_outcome **result, struct error *err)
 {
 	__attribute__((cleanup(close_state))) struct state state = { .folder = -1, .tasks = -1 };
 
@@ -141,13 +141,14 @@ static int rescue(const struct batch *batch, const struct batch_job *job, const 
 	return 1;
 }
 
-static json_t *result_of_silence(const struct batch *batch, const char *element, const char *name)
+static struct task_outcome *result_of_silence(const struct batch *batch, const char *element,
+					      const char *name)
 {
 	autoclose int log = open_without_links(batch->state.folder, log_of(element), O_RDONLY, 0);
 	const char *said = program_complaint(log);
 
-	return result_describe(
-		name, NULL, STATUS_FAILED,
+	return outcome_unstarted(
+		name, STATUS_FAILED,
 		said[0] ? said
 			: pool_format("Slurm ended its job before it started: it was "
 				      "cancelled, or its node cannot reach %s",
@@ -155,7 +156,7 @@ static json_t *result_of_silence(const struct batch *batch, const char *element,
 }
 
 int element_collect(const struct batch *batch, const struct batch_line *line, const char *element,
-		    json_t **result, struct error *err)
+		    struct task_outcome **result, struct error *err)
 {
 	autocloseledger struct batch_ledger ledger = LEDGER_CLOSED;
 
@@ -168,8 +169,8 @@ int element_collect(const struct batch *batch, const struct batch_line *line, co
 				       .ledger = &ledger,
 				       .name = json_get_text(known, "name") };
 
-	*result = json_incref(json_object_get(known, "result")
-				      ?: json_object_get(known, "unstarted"));
+	*result = outcome_from_json(json_object_get(known, "result")
+					    ?: json_object_get(known, "unstarted"));
 	if (!*result && node && job.name) {
 		int rescued = rescue(batch, &job, node, result, err);
 
@@ -180,7 +181,8 @@ int element_collect(const struct batch *batch, const struct batch_line *line, co
 		*result = result_of_silence(batch, element,
 					    json_get_text(json_object_get(known, "order"), "name")
 						    ?: batch_name_for(line));
-	json_object_set_new(*result, "node", json_text(node));
+	(*result)->is_from_slurm = true;
+	(*result)->node = node;
 	return 1;
 }
 

@@ -16,5 +16,5 @@ int element_order(const struct batch *batch, const struct batch_line *line, cons
  * here. Returns 1 and the result; or 0 while one of its processes is still at work.
  */
 int element_collect(const struct batch *batch, const struct batch_line *line, const char *element,
-		    json_t **result, struct error *err);
+		    struct task_outcome **result, struct error *err);
 void element_forget(const struct batch *batch, const char *element);

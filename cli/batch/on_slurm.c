@@ -118,11 +118,10 @@ static int submit(struct campaign *campaign, struct error *err)
 
 /* Collecting */
 
-static void requeue(struct batch *batch, struct posting *posting, const json_t *result)
+static void requeue(struct batch *batch, struct posting *posting, const struct task_outcome *result)
 {
-	const char *refusal =
-		pool_format("line %zu was refused by %s: %s", posting->line->number,
-			    json_peek_text(result, "node"), json_peek_text(result, "error"));
+	const char *refusal = pool_format("line %zu was refused by %s: %s", posting->line->number,
+					  result->node ?: "", result->error ?: "");
 
 	if (posting->requeues++ < REQUEUES_MOST)
 		complain("%s", refusal);
@@ -132,17 +131,19 @@ static void requeue(struct batch *batch, struct posting *posting, const json_t *
 }
 
 /* As on one machine, a task whose command never started is tried again by the next run. */
-static int settle(struct batch *batch, struct posting *posting, json_t *result, struct error *err)
+static int settle(struct batch *batch, struct posting *posting, const struct task_outcome *result,
+		  struct error *err)
 {
-	bool started = json_get_flag(result, "started");
+	bool started = result->started;
 
-	TRY(batch_ledger_note(&batch->ledger, posting->line->key,
-			      json_pack("{sn sO*}", "element", "result", started ? result : NULL),
-			      err));
+	TRY(batch_ledger_note(
+		&batch->ledger, posting->line->key,
+		json_pack("{sn so*}", "element", "result", started ? outcome_json(result) : NULL),
+		err));
 	element_forget(batch, posting->element);
 	posting->element = NULL;
 	batch->running--;
-	if (!started && json_get_number(result, "status", -1) == STATUS_WALL_OPEN) {
+	if (!started && result->status == STATUS_WALL_OPEN) {
 		requeue(batch, posting, result);
 	} else if (started || (!posting->is_inherited && !batch->halt)) {
 		posting->is_over = true;
@@ -159,7 +160,7 @@ static int collect(struct campaign *campaign, const json_t *queue, struct error 
 	FOR_EACH (posting, campaign->postings) {
 		const json_t *is_pending =
 			posting->element ? json_object_get(queue, posting->element) : NULL;
-		json_auto_t *result = NULL;
+		struct task_outcome *result = NULL;
 
 		campaign->pending += json_is_true(is_pending);
 		if (!posting->element || is_pending)

@@ -7,6 +7,7 @@
 
 #include "cli/batch/file.h"
 #include "cli/batch/ledger.h"
+#include "task/outcome.h"
 
 struct batch_job {
 	const struct batch_file *file;
@@ -18,6 +19,7 @@ struct batch_job {
 };
 
 /* For a task whose worker is gone: saves its work, and returns its result; NULL if it never ran. */
-json_t *batch_recover(const struct batch_job *job, const struct state *state, bool remove);
-/* Writes the result to `report`, as JSON. Its "started" is false if the command never ran. */
+struct task_outcome *batch_recover(const struct batch_job *job, const struct state *state,
+				   bool remove);
+/* Writes the outcome to `report`, as the ledger has it. */
 _Noreturn void batch_work(const struct batch_job *job, int report);

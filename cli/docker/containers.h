@@ -1,15 +1,15 @@
-/* Lists of tasks, as Docker shows containers. */
+/* Tasks, as Docker shows containers. A task's name serves as its id. */
 #pragma once
 
 #include "cli/docker/request.h"
-#include "common/json.h"
+#include "task/listing.h"
 
-/* The one with that name or run id, or NULL. */
-const json_t *containers_find(const json_t *tasks, const char *id);
+/* Its run id will do as well. */
+bool container_has_id(const struct task_row *task, const char *id);
+/* "created", "running", "exited" or "dead". */
+const char *container_state(const struct task_row *task);
 /* Whether `docker ps` is asked for more than the running ones. */
 bool containers_need_all(const struct docker_request *request);
-/* Prints what `docker ps` would. */
-int containers_list(const struct docker_request *request, const json_t *tasks, struct error *err);
-/* Prints what `docker inspect` would, from the objects of `cordon inspect`. */
-int containers_inspect(const struct docker_request *request, const json_t *tasks,
-		       struct error *err);
+/* These print what `docker ps` and `docker inspect` would. */
+int containers_list(const struct docker_request *request, task_rows tasks, struct error *err);
+int containers_inspect(const struct docker_request *request, task_rows tasks, struct error *err);

@@ -1,6 +1,5 @@
-/* cordon docker: Docker's command line, translated in docker/ and given to cordon's commands. */
+/* cordon docker: Docker's command line, translated and given to cordon's commands. */
 #include "base/cleanup.h"
-#include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -9,7 +8,10 @@
 #include "cli/docker/containers.h"
 #include "cli/docker/docker_run.h"
 #include "cli/docker/flags.h"
+#include "cli/stop.h"
 #include "common/program.h"
+
+#include <fcntl.h>
 
 static const struct subcommand *const natives[] = {
 	&subcommand_run,      &subcommand_exec, &subcommand_ps,		&subcommand_inspect,
@@ -26,89 +28,73 @@ static int run_native(const struct docker_request *request, struct error *err)
 	return fail(err, "cordon has no command '%s'", request->command->native);
 }
 
-/* Runs a command for the JSON that it prints, and returns its status. */
-static int ask(const struct subcommand *native, const char *const *words, json_t **answer,
-	       struct error *err)
-{
-	autoclose int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-	autoclose int file = open_memory_file("", 0);
-
-	if (output < 0 || file < 0 || fflush(stdout) != 0 || dup2(file, STDOUT_FILENO) < 0)
-		return fail_errno(err, "cannot make a file in memory");
-
-	int status = native->main(words, err);
-	int flushed = fflush(stdout);
-
-	if (dup2(output, STDOUT_FILENO) < 0 || flushed != 0 || lseek(file, 0, SEEK_SET) < 0)
-		return fail_errno(err, "cannot read what 'cordon %s' printed", native->name);
-	TRY(status);
-
-	const char *text = read_rest(file, MIB(1024), NULL);
-
-	*answer = text ? json_loads(text, 0, NULL) : NULL;
-	return *answer ? status : fail(err, "'cordon %s' printed no JSON", native->name);
-}
-
-static int ask_for_tasks(json_t **tasks, struct error *err)
-{
-	return ask(&subcommand_ps, ARGUMENTS("--all", "--json"), tasks, err);
-}
-
 static int list_tasks(const struct docker_request *request, struct error *err)
 {
-	json_auto_t *tasks = NULL;
+	task_rows tasks = { 0 };
+	struct state state;
 
-	TRY(containers_need_all(request) ? ask_for_tasks(&tasks, err)
-					 : ask(&subcommand_ps, ARGUMENTS("--json"), &tasks, err));
+	TRY(state_open(&state, err));
+	TRY(listing_gather(&state, containers_need_all(request), &tasks, err));
 	return containers_list(request, tasks, err);
 }
 
 static int inspect_tasks(const struct docker_request *request, struct error *err)
 {
-	json_auto_t *tasks = NULL;
-	int status = ask(&subcommand_inspect, docker_words(request).items, &tasks, err);
+	task_rows tasks = { 0 };
+	struct state state;
 
-	TRY(status);
+	TRY(state_open(&state, err));
+	listing_find(&state, request->operands, &tasks);
 	TRY(containers_inspect(request, tasks, err));
-	return status;
+	return tasks.count == request->operands.count ? 0 : STATUS_FAILED;
 }
 
-static int kill_running(strings names, const json_t *tasks, struct error *err)
+static const struct task_row *find(task_rows tasks, const char *id)
 {
-	json_auto_t *killed = NULL;
-	strings words = { 0 };
+	FOR_EACH (task, tasks)
+		if (container_has_id(task, id))
+			return task;
+	return NULL;
+}
 
-	APPEND(words, "--json");
-	FOR_EACH (name, names)
-		if (json_get_number(containers_find(tasks, *name), "pid", 0))
-			APPEND(words, *name);
+static int kill_running(strings names, task_rows *before, task_rows *after, struct error *err)
+{
+	strings running = { 0 };
+	struct state state;
+
+	TRY(state_open(&state, err));
+	TRY(listing_gather(&state, true, before, err));
+	FOR_EACH (name, names) {
+		const struct task_row *task = find(*before, *name);
+
+		if (task && task->is_locked)
+			APPEND(running, *name);
+	}
 	/* One that has ended by itself meanwhile is no failure; one that still runs is, for rm. */
-	return words.count > 1 ? ask(&subcommand_kill, words.items, &killed, err) : 0;
+	kill_tasks(&state, running);
+	return listing_gather(&state, true, after, err);
 }
 
 /* Docker's --force kills a running task. It is not cordon's, which deletes unsaved work. */
 static int remove_tasks(const struct docker_request *request, struct error *err)
 {
-	json_auto_t *before = NULL;
-	json_auto_t *after = NULL;
+	task_rows before = { 0 };
+	task_rows after = { 0 };
 	int status = 0;
 
 	/* The names on standard output tell what was removed. */
 	say_quietly(true);
-	if (request->force) {
-		TRY(ask_for_tasks(&before, err));
-		TRY(kill_running(request->operands, before, err));
-		TRY(ask_for_tasks(&after, err));
-	}
+	if (request->force)
+		TRY(kill_running(request->operands, &before, &after, err));
 	FOR_EACH (name, request->operands) {
 		/* One that was started with --rm is gone once it has been killed. */
-		bool is_gone = request->force && !containers_find(after, *name);
+		bool is_gone = request->force && !find(after, *name);
 		int result = is_gone ? 0 : subcommand_rm.main(ARGUMENTS(*name), err);
 
 		TRY(result);
 		if (result != 0)
 			status = result;
-		else if (!is_gone || containers_find(before, *name))
+		else if (!is_gone || find(before, *name))
 			puts(*name);
 	}
 	return status;

@@ -1,7 +1,7 @@
 #include "cli/docker/filters.h"
 
 #include "base/text.h"
-#include "cli/docker/container.h"
+#include "cli/docker/containers.h"
 #include "cli/docker/flags.h"
 
 #include <regex.h>
@@ -25,30 +25,28 @@ static int search(const char *pattern, const char *text)
 }
 
 /* Docker's names start with a slash, and scripts match them either way. */
-static bool has_name(const json_t *task, const char *pattern)
+static bool has_name(const struct task_row *task, const char *pattern)
 {
-	const char *name = json_peek_text(task, "name");
-
-	return search(pattern, name) > 0 || search(pattern, pool_format("/%s", name)) > 0;
+	return search(pattern, task->name) > 0 ||
+	       search(pattern, pool_format("/%s", task->name)) > 0;
 }
 
-static bool has_label(const json_t *task, const char *label)
+static bool has_label(const struct task_row *task, const char *label)
 {
 	size_t length = strcspn(label, "=");
-	const char *value =
-		json_get_text(json_object_get(task, "labels"), pool_slice(label, length));
+	const char *value = json_get_text(task->record.labels, pool_slice(label, length));
 
 	return value && (!label[length] || text_equal(value, label + length + 1));
 }
 
-static bool has_state(const json_t *task, const char *state)
+static bool has_state(const struct task_row *task, const char *state)
 {
 	return text_equal(container_state(task), state);
 }
 
-static bool has_image(const json_t *task, const char *image)
+static bool has_image(const struct task_row *task, const char *image)
 {
-	const char *own = json_peek_text(task, "image");
+	const char *own = task->record.image ?: "";
 
 	return text_equal(own, image) || text_equal(own, pool_format("%s:latest", image)) ||
 	       text_equal(pool_format("%s:latest", own), image);
@@ -56,7 +54,7 @@ static bool has_image(const json_t *task, const char *image)
 
 static const struct kind {
 	const char *key;
-	bool (*matches)(const json_t *task, const char *value);
+	bool (*matches)(const struct task_row *task, const char *value);
 	bool needs_all;
 } kinds[] = {
 	{ "ancestor", has_image }, { "id", container_has_id }, { "label", has_label, true },
@@ -104,7 +102,7 @@ bool filters_have(strings filters, const char *key)
 	return false;
 }
 
-static bool matches_kind(const struct kind *kind, strings filters, const json_t *task)
+static bool matches_kind(const struct kind *kind, strings filters, const struct task_row *task)
 {
 	size_t given = 0;
 	size_t met = 0;
@@ -118,7 +116,7 @@ static bool matches_kind(const struct kind *kind, strings filters, const json_t 
 	return met == given || (met && !kind->needs_all);
 }
 
-bool filters_match(strings filters, const json_t *task)
+bool filters_match(strings filters, const struct task_row *task)
 {
 	for (size_t i = 0; i < COUNT(kinds); i++)
 		if (!matches_kind(&kinds[i], filters, task))

@@ -144,19 +144,18 @@ struct diagnosis check_reaper(void)
 				       "wait five minutes; if that changes nothing, start cron" },
 	};
 	autoclosestate struct state state = peek_at_state();
-	json_auto_t *reaper = status_of_reaper(&state);
+	struct reaper_status reaper = status_of_reaper(&state);
 	enum timer_standing timer = timer_find();
-	const char *last = json_get_text(reaper, "last_pass");
-	bool by_launch = json_get_flag(reaper, "by_launch");
+	const char *last = reaper.last_pass;
 	const char *found = pool_format("%s; %s%s", timers[timer].standing,
 					last ? pool_format("last pass %s ago", listing_age(last))
 					     : "no pass yet",
-					by_launch ? ", started by a launch" : "");
+					reaper.by_launch ? ", started by a launch" : "");
 
 	/* Such passes end with the last launch, which is when a hung task needs one. */
-	if (by_launch || (json_get_flag(reaper, "overdue") && (last || timer != TIMER_RUNNING)))
+	if (reaper.by_launch || (reaper.overdue && (last || timer != TIMER_RUNNING)))
 		return warning(found, timers[timer].fix);
-	if (json_get_number(reaper, "troubles", 0))
+	if (reaper.troubles)
 		return warning(pool_format("%s, with tasks that it could not reap", found),
 			       "run 'cordon reap' to see which, and why");
 	return healthy(found);

@@ -5,11 +5,6 @@
 #include "cli/docker/containers.h"
 #include "policy/parser.h"
 
-static const char tasks_text[] =
-	"[{\"name\":\"a\",\"run_id\":\"run-0\",\"state\":\"finished\",\"status\":3,"
-	"\"command\":[\"sh\"],\"image\":\"debian:12\",\"labels\":{\"key\":\"value\"},"
-	"\"created\":\"2026-01-01T00:00:00.000Z\",\"finished\":\"2026-01-01T00:01:00.000Z\"}]";
-
 /* No value of a flag ends cordon's options early, and none takes the command for its own. */
 static void check_run(const struct docker_request *request)
 {
@@ -27,7 +22,15 @@ static void check_run(const struct docker_request *request)
 
 static void fuzz(struct slice input)
 {
-	json_auto_t *tasks = json_loads(tasks_text, 0, NULL);
+	json_auto_t *labels = json_pack("{ss}", "key", "value");
+	struct task_row task = { .name = "a",
+				 .folder = "/a",
+				 .state = STATE_FINISHED,
+				 .record = { .run_id = "run-0",
+					     .image = "debian:12",
+					     .labels = labels,
+					     .created = "2026-01-01T00:00:00.000Z" } };
+	const task_rows tasks = { &task, 1 };
 	strings words = { pool_copy_items(NULL, 0, sizeof(char *)) };
 	struct docker_request request;
 	struct slice word;

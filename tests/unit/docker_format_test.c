@@ -51,12 +51,17 @@ TEST(filters_need_each_label_and_one_value_of_any_other_key)
 		{ "ancestor=ap", false },
 	};
 	static const char *const faulty[] = { "name", "name=(", "status=up", "volume=v" };
-	json_auto_t *task = a_task();
+	json_auto_t *labels = json_pack("{ss ss}", "a.b", "1", "c", "");
+	const struct task_row task = {
+		.name = "web-1",
+		.state = STATE_FINISHED,
+		.record = { .run_id = "run-1", .image = "app", .labels = labels }
+	};
 	struct error err;
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		assert_int_equal(filters_check(text_words(cases[i].filters), &err), 0);
-		if (filters_match(text_words(cases[i].filters), task) != cases[i].matches)
+		if (filters_match(text_words(cases[i].filters), &task) != cases[i].matches)
 			fail_msg("%s", cases[i].filters);
 	}
 	for (size_t i = 0; i < COUNT(faulty); i++)
