@@ -24,7 +24,8 @@ struct task_row listing_row(const struct task *task)
 		.is_locked = task_is_locked(task),
 		.is_in_place = !task->record.worktree && !task->record.no_workspace,
 		/* From the folder, as some may have been restored since the record was written. */
-		.aside = task->record.in_place ? work_in_place_aside(task, false) : (strings){ 0 },
+		.aside = task->record.in_place.protection ? work_in_place_aside(task, false)
+							  : (strings){ 0 },
 		.record = task->record,
 	};
 }
@@ -36,7 +37,7 @@ void listing_add(task_rows *rows, const struct task *task)
 	json_incref(row.record.labels);
 	json_incref(row.record.limits);
 	json_incref(row.record.usage);
-	row.record.worktree = row.record.in_place = NULL;
+	row.record.worktree = row.record.in_place.protection = row.record.in_place.git = NULL;
 	APPEND(*rows, row);
 }
 

@@ -31,13 +31,13 @@ static struct task_outcome *see_through(const struct batch_job *job, const struc
 
 	if (task_open(state, job->name, &task, &err) < 0)
 		return NULL;
-	if (json_object_get(task.facts, "started"))
+	if (task.record.started)
 		batch_ledger_note(job->ledger, job->line->key, json_pack("{sb}", "launched", true),
 				  &err);
 
 	int status = outcome_await(&task, &err);
 
-	if (!json_object_get(task.facts, "started"))
+	if (!task.record.started)
 		return NULL;
 	/* Slurm ends a job by signalling all its processes, even a git that is saving the work. */
 	if (task_awaits_saving(&task) && reaper_tend(state, job->name, &(struct error){ 0 }) == 0)

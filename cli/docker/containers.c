@@ -14,7 +14,7 @@ enum { COMMAND_SHOWN_MOST = 20 };
 
 bool container_has_id(const struct task_row *task, const char *id)
 {
-	return text_equal(task->name, id) || text_equal(task->record.run_id ?: "", id);
+	return text_equal(task->name, id) || text_same(task->record.run_id, id);
 }
 
 const char *container_state(const struct task_row *task)
