@@ -10,6 +10,8 @@
 
 static bool silenced;
 static void (*diverted)(const char *line);
+static char *gathered;
+static size_t gathered_size;
 static size_t passing; /* the width of what say_in_passing() has left on the line */
 static const char *line_start = "";
 static const char *line_end = "\n";
@@ -25,6 +27,9 @@ __attribute__((format(printf, 1, 0))) static void speak(const char *format, va_l
 	say_in_passing("");
 	if (diverted)
 		diverted(line);
+	else if (gathered)
+		text_append(gathered, gathered_size, "%s%s", gathered[0] ? "; " : "",
+			    text_printable(raw));
 	else
 		fprintf(stderr, "%s%s", line_start, line);
 }
@@ -32,6 +37,12 @@ __attribute__((format(printf, 1, 0))) static void speak(const char *format, va_l
 void say_into(void (*sink)(const char *line))
 {
 	diverted = sink;
+}
+
+void say_gather(char *buffer, size_t size)
+{
+	gathered = buffer;
+	gathered_size = size;
 }
 
 /* With spaces, which every terminal understands. */

@@ -1,4 +1,6 @@
 /* cordon wait, stop and kill: each does one thing to each task that is named, and goes on. */
+#include "cli/stop.h"
+
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/say.h"
@@ -18,7 +20,7 @@
 #define HEARING_WAIT SECONDS(5)
 
 struct settings {
-	bool json;
+	bool json; /* the actions then print nothing */
 	int signal;
 	int64_t grace;
 };
@@ -173,55 +175,73 @@ static int see_signalled(struct task *task, const struct settings *settings, str
  * All are found and begun on first, so that they share one grace time, and since one with --rm may
  * be gone by the time that its turn comes. `begin` may be NULL.
  */
-static int act_on_each(const struct subcommand *subcommand, action *begin, action *finish,
-		       struct settings settings, const char *const *words, struct error *err)
+static task_rows act_on_each(const struct state *state, strings names, action *begin,
+			     action *finish, const struct settings *settings)
 {
-	json_auto_t *entries = json_array();
 	LIST(struct task) tasks = { 0 };
-	strings names = { 0 };
-	struct state state;
+	task_rows done = { 0 };
+	struct error err;
 
-	TRY(subcommand_parse_task(subcommand, &settings, words, 1, SIZE_MAX, &names, err));
-	TRY(state_open(&state, err));
 	process_allow_many_files();
 	FOR_EACH (name, names) {
 		struct task task = TASK_CLOSED;
 
-		if (task_find(&state, *name, &task, err) < 0 ||
-		    (begin && begin(&task, &settings, err) < 0)) {
-			complain_of(err);
+		if (task_find(state, *name, &task, &err) < 0 ||
+		    (begin && begin(&task, settings, &err) < 0)) {
+			complain_of(&err);
 			task_close(&task);
 		} else {
 			APPEND(tasks, task);
 		}
 	}
 	FOR_EACH (task, tasks) {
-		if (finish(task, &settings, err) < 0)
-			complain_of(err);
+		if (finish(task, settings, &err) < 0)
+			complain_of(&err);
 		else
-			json_array_append_new(entries, listing_describe(task));
+			listing_add(&done, task);
 		fflush(stdout);
 	}
+	return done;
+}
+
+void kill_tasks(const struct state *state, strings names)
+{
+	act_on_each(state, names, send_signal, see_signalled,
+		    &(struct settings){ .signal = SIGKILL, .json = true });
+}
+
+static int carry_out(const struct subcommand *subcommand, action *begin, action *finish,
+		     struct settings settings, const char *const *words, struct error *err)
+{
+	strings names = { 0 };
+	struct state state;
+
+	TRY(subcommand_parse_task(subcommand, &settings, words, 1, SIZE_MAX, &names, err));
+	TRY(state_open(&state, err));
+
+	task_rows done = act_on_each(&state, names, begin, finish, &settings);
+	json_auto_t *entries = listing_json(done);
+
 	if (settings.json)
 		json_print(entries);
-	return json_array_size(entries) == names.count ? 0 : STATUS_FAILED;
+	return done.count == names.count ? 0 : STATUS_FAILED;
 }
 
 static int wait_main(const char *const *words, struct error *err)
 {
-	return act_on_each(&subcommand_wait, NULL, wait_for, (struct settings){ 0 }, words, err);
+	return carry_out(&subcommand_wait, NULL, wait_for, (struct settings){ 0 }, words, err);
 }
 
 static int stop_main(const char *const *words, struct error *err)
 {
-	return act_on_each(&subcommand_stop, stop_in_its_way, see_stopped,
-			   (struct settings){ .grace = GRACE_DEFAULT }, words, err);
+	return carry_out(&subcommand_stop, stop_in_its_way, see_stopped,
+			 (struct settings){ .grace = GRACE_DEFAULT }, words, err);
 }
 
 static int kill_main(const char *const *words, struct error *err)
 {
-	return act_on_each(&subcommand_kill, send_signal, see_signalled,
-			   (struct settings){ .signal = SIGKILL }, words, err);
+	return carry_out(&subcommand_kill, send_signal, see_signalled,
+			 (struct settings){ .signal = SIGKILL }, words, err);
 }
 
 const struct subcommand subcommand_wait = {

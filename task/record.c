@@ -83,7 +83,7 @@ static const struct json_field branch_fields[] = {
 	{ 0 },
 };
 
-static const struct json_field unsaved_fields[] = {
+const struct json_field task_unsaved_fields[] = {
 	{ "path", AS_TEXT, offsetof(struct unsaved_path, path) },
 	{ "why", AS_TEXT, offsetof(struct unsaved_path, why) },
 	{ 0 },
@@ -148,7 +148,8 @@ static const struct json_field fields[] = {
 	{ "work", AS_WORD, AT(work), .words = works },
 	{ "error", AS_TEXT, AT(error), HAS_FAILURE },
 	{ "output", AS_TEXTS, AT(output), HAS_OUTPUT },
-	{ "unsaved", AS_STRUCTS, AT(unsaved), HAS_UNSAVED, EACH(unsaved_path, unsaved_fields) },
+	{ "unsaved", AS_STRUCTS, AT(unsaved), HAS_UNSAVED,
+	  EACH(unsaved_path, task_unsaved_fields) },
 	{ "failed", AS_FLAG, AT(failed), HAS_FAILURE },
 	{ "aside", AS_TEXTS, AT(aside), HAS_ASIDE },
 	{ "failures", AS_NUMBER, AT(failures) },

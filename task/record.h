@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 #include "base/process.h"
-#include "common/json.h"
+#include "common/json_fields.h"
 #include "common/process_id.h"
 #include "common/state.h"
 #include "common/task_name.h"
@@ -72,6 +72,8 @@ struct unsaved_path {
 };
 
 typedef LIST(struct unsaved_path) unsaved_paths;
+
+extern const struct json_field task_unsaved_fields[];
 
 /* A mount point that cordon made in the task's home; `link` is its text if it is a symlink. */
 struct home_point {

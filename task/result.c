@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "helpers/proxy/refusal.h"
 #include "policy/parser.h"
-#include "task/listing.h"
+#include "task/outcome.h"
 
 #include <sys/stat.h>
 
@@ -19,24 +19,6 @@ static struct {
 	json_t *verdicts;
 	json_t *details;
 } pending;
-
-json_t *result_describe(const char *name, const struct task *task, int status, const char *error)
-{
-	static const char *const listed[] = { "run_id", "cause",  "branch", "commit",
-					      "work",	"output", "unsaved" };
-	json_auto_t *entry = task ? listing_describe(task) : NULL;
-	const struct task_record *record = task ? &task->record : NOTE(0);
-	json_t *result = json_pack("{so sb si}", "name", json_text(name), "started", task != NULL,
-				   "status", status);
-
-	for (size_t i = 0; i < COUNT(listed); i++)
-		json_object_set(result, listed[i],
-				entry ? json_object_get(entry, listed[i]) : json_null());
-	json_object_update_new(result, json_pack("{so sO?}", "error",
-						 json_text(error ? error : record->error), "usage",
-						 record->usage));
-	return result;
-}
 
 /* Anew each time, as a detached supervisor closes every descriptor. */
 static int open_folder(const char *path)
@@ -188,13 +170,16 @@ static json_t *describe(const struct run *run, int status, const char *error)
 	bool has_ended =
 		run && run->task.record.ended && text_same(run->task.record.run_id, run->id);
 	const struct task *task = has_ended ? &run->task : NULL;
+	struct task_outcome *outcome =
+		task ? outcome_of(task, status, error)
+		     : outcome_unstarted(run ? run->task.name : NULL, status, error);
 	json_t *result = json_pack("{si}", "format", STORED_FORMAT);
 
-	json_object_update_new(result,
-			       result_describe(run ? run->task.name : NULL, task, status, error));
-	if (!task)
-		json_object_update_new(result, json_pack("{ss? ss}", "run_id", run ? run->id : NULL,
-							 "cause", why_not_started(run, status)));
+	if (!task) {
+		outcome->run_id = run ? run->id : NULL;
+		outcome->cause = why_not_started(run, status);
+	}
+	json_object_update_new(result, outcome_json(outcome));
 	json_object_update_new(result, json_pack("{so? sO? sO? so}", "command_status",
 						 task ? command_status(&task->record) : NULL,
 						 "verdicts", pending.verdicts, "details",

@@ -7,9 +7,6 @@
 
 #include "task/run.h"
 
-/* The fields that a batch's result lines have too. `task` is NULL if the command never started. */
-json_t *result_describe(const char *name, const struct task *task, int status, const char *error);
-
 /* Before the options are read, so that a fault in them has a result. */
 int result_open(const struct command_line *line, struct error *err);
 /* In the supervisor, before it does anything. */

@@ -123,7 +123,7 @@ FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 # Compiling takes most of the time, so this is only what the targets reach. A call of anything else fails.
 FUZZED := $(filter-out common/program.c base/spawn.c,$(wildcard tests/fuzz/*.c base/*.c common/*.c policy/*.c))
 FUZZED += $(patsubst %,cli/%.c,colours playback)
-FUZZED += $(patsubst %,cli/docker/%.c,commands container containers filters flags mounts ports process run template)
+FUZZED += $(patsubst %,cli/docker/%.c,commands containers filters flags mounts ports process run template)
 FUZZED += $(patsubst %,helpers/proxy/%.c,decision dns flow http http_body inspector reader refusal request_line tls)
 FUZZED += $(patsubst %,helpers/resolver/%.c,resolver)
 FUZZED += $(patsubst %,mounts/%.c,table)

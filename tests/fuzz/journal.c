@@ -32,16 +32,18 @@ static void check_worktree(const struct task *task)
 
 static void list(const struct task *task)
 {
-	json_auto_t *entries = json_pack("[o]", listing_describe(task));
+	struct task_row row = listing_row(task);
+	const task_rows rows = { &row, 1 };
+	json_auto_t *entries = listing_json(rows);
 	struct docker_request request;
 	struct error err;
 
-	assert(entries);
-	listing_print(entries);
+	assert(json_array_size(entries) == 1);
+	listing_print(rows);
 	assert(docker_translate(ARGUMENTS("ps", "--all"), &request, &err) == 0 &&
-	       containers_list(&request, entries, &err) == 0);
+	       containers_list(&request, rows, &err) == 0);
 	assert(docker_translate(ARGUMENTS("inspect", "a"), &request, &err) == 0 &&
-	       containers_inspect(&request, entries, &err) == 0);
+	       containers_inspect(&request, rows, &err) == 0);
 }
 
 /* Whatever the journal ends with, the next note counts. */
