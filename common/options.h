@@ -18,6 +18,8 @@ typedef int option_handler(const struct option *option, void *settings, const ch
 
 /* The value as the option would take it back, from its field or one item of it; NULL for none. */
 typedef const char *option_printer(const void *value);
+/* Appends whole lines, where they have several keys or depend on other fields. */
+typedef void option_describer(const void *settings, strings *lines);
 
 enum { RANK_MOST = 8 };
 
@@ -38,8 +40,8 @@ struct option {
 	bool is_list;	  /* the field is a LIST, and this is the row that copies and prints it */
 	/* For the normal form (policy/policy_lines.c), which leaves out a row of rank 0: */
 	int rank;
-	option_printer *print;					/* a bool needs none */
-	void (*describe)(const void *settings, strings *lines); /* where `print` will not do */
+	option_printer *print; /* a bool needs none */
+	option_describer *describe;
 	bool lossy; /* its line lacks the value, and cannot be taken back */
 };
 

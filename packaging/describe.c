@@ -10,7 +10,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "common/state.h"
-#include "policy/parser.h"
+#include "policy/handlers.h"
 #include "reaper/timer.h"
 #include "task/apparmor.h"
 

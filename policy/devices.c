@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #include <fnmatch.h>
 #include <sys/sysmacros.h>

@@ -1,12 +1,9 @@
 /* --device: which of the host's devices a task may be given. Each becomes a grant. */
 #pragma once
 
-#include "common/options.h"
+#include "base/pool.h"
 
 #include <sys/stat.h>
-
-/* Its settings are a struct policy_parser. */
-option_handler device_take;
 
 /* Why no task may have the file at `path`, or NULL if it is a device that one may have. */
 const char *device_objection(const char *path, const struct stat *about);

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/pair.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #include <sys/stat.h>
 

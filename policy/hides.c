@@ -1,12 +1,10 @@
-#include "policy/hides.h"
-
+/* --hide, and the refusal of a hide that could never match. */
 #include "base/inner.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/links.h"
-#include "policy/parser.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,6 @@
-#include "policy/image_policy.h"
-
+/* --image: a name in a registry, or a path of the host. */
 #include "base/text.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 static const char *const local_transports[] = { "oci:", "oci-archive:", "docker-archive:" };
 

@@ -5,7 +5,7 @@
 #include "common/caller.h"
 #include "common/links.h"
 #include "common/units.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #include <limits.h>
 

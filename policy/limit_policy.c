@@ -1,7 +1,7 @@
 #include "policy/limit_policy.h"
 
 #include "base/text.h"
-#include "policy/policy.h"
+#include "policy/handlers.h"
 
 #include <stdlib.h>
 

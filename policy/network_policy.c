@@ -2,7 +2,7 @@
 
 #include "base/inner.h"
 #include "base/text.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #define PUBLICATION_FORM "write [ADDRESS:]HOST_PORT:INNER_PORT, as in 8080:3000"
 

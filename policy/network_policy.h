@@ -1,7 +1,7 @@
-/* The part of the policy that is about the network, and the handlers of its options. */
+/* The part of the policy that is about the network. */
 #pragma once
 
-#include "common/options.h"
+#include "base/pool.h"
 #include "policy/group.h"
 #include "policy/upstream.h"
 
@@ -29,13 +29,6 @@ struct network_policy {
 	struct upstream upstream;
 	group_members groups; /* for `cordon allow` too */
 };
-
-/* Their settings are a struct policy_parser. */
-option_handler network_take_rule, network_take_group, network_take_pin, network_take_publication,
-	network_take_host_port, network_take_exemption;
-option_printer network_print_rule, network_print_pin, network_print_port, network_print_publication,
-	network_print_upstream;
-void network_describe_allowed(const void *settings, strings *lines);
 
 int network_policy_check(const struct network_policy *network, struct error *err);
 /* Its lines of policy_describe(). */

@@ -33,9 +33,6 @@ struct policy_parser {
 /* Flags of `cordon run`, and keys of the policy file. Their settings are a struct policy_parser. */
 extern const struct option policy_options[];
 
-/* The normal form of any settings, by their table. */
-strings options_describe(const struct option *table, const void *settings, const void *defaults);
-
 /* Where the relative paths of flags start. */
 const char *parser_start_folder(void);
 struct policy_parser parser_defaults(void);

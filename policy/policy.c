@@ -1,16 +1,13 @@
-#include "common/links.h"
 #include "policy/parser.h"
 
 #include "base/path.h"
 #include "base/text.h"
 #include "common/arguments.h"
 #include "common/caller.h"
+#include "common/links.h"
 #include "common/pair.h"
 #include "common/task_name.h"
-#include "policy/devices.h"
-#include "policy/hides.h"
-#include "policy/policy_paths.h"
-#include "policy/settings_file.h"
+#include "policy/handlers.h"
 #include "policy/variable_file.h"
 
 #include <stdlib.h>
@@ -274,7 +271,7 @@ const struct option policy_options[] = {
 	{ "profile", "NAME", "the hosts, variables and state that a known agent needs",
 	  tool_take_profile, OPTION_LIST(struct policy_parser, profiles) },
 	{ "cache", "NAME[:~/DIR]", "keep a package cache from task to task, for this repository",
-	  tool_take_cache, ITEMS(tools.caches), LINE(5, tool_print_cache) },
+	  tool_take_cache, ITEMS(caches), LINE(5, tool_print_cache) },
 	{ "rm", NULL, "delete the task's folder once its work is on the branch",
 	  option_set_switch, INVOKED(remove) },
 	{ "keep", "DURATION", "delete the finished task, with its output, after this long (default: never)",

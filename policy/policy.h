@@ -5,18 +5,37 @@
  */
 #pragma once
 
+#include "common/flagged.h"
+#include "common/options.h"
 #include "policy/grants.h"
-#include "policy/image_policy.h"
 #include "policy/inner_paths.h"
 #include "policy/limit_policy.h"
 #include "policy/network_policy.h"
 #include "policy/process_policy.h"
 #include "policy/secret_policy.h"
-#include "policy/syscall_policy.h"
-#include "policy/tool_policy.h"
-#include "policy/workspace_policy.h"
+#include "store/cache.h"
 
 enum { TIMEOUT_DEFAULT = -1, TIMEOUT_NONE = 0 };
+
+struct image_policy {
+	const char *reference; /* NULL for the host's root; a path in it is absolute */
+	const char *platform;  /* NULL for this machine's */
+	bool writable;
+};
+
+/* The user's own profile. It is read once, so what is hashed is what is compiled. */
+struct syscall_policy {
+	const char *file; /* NULL for none */
+	const char *text;
+};
+
+struct workspace_policy {
+	bool dirty;
+	bool all_objects;
+	bool hooks;
+	strings copies; /* host paths, with every link resolved but a last one */
+	struct flag_rules flags;
+};
 
 struct policy {
 	bool in_place;
@@ -38,7 +57,7 @@ struct policy {
 	struct syscall_policy seccomp;
 	strings variables; /* NAME=VALUE; the last of a name counts */
 	struct workspace_policy workspace;
-	struct tool_policy tools;
+	LIST(struct cache) caches;
 	struct network_policy network;
 	struct secret_policy secrets;
 	strings probe_paths;

@@ -1,5 +1,5 @@
 /* Settings that are each valid, and cannot stand together. */
-#include "policy/parser.h"
+#include "policy/handlers.h"
 
 #include "base/path.h"
 #include "base/text.h"

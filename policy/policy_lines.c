@@ -3,7 +3,7 @@
  * Both walk the option table. A field gets a line if it differs from its default; the lines are in
  * the order of their rows' ranks, and then of the table. That order is part of policy_rev.
  */
-#include "policy/parser.h"
+#include "policy/handlers.h"
 
 #include "base/text.h"
 

@@ -1,8 +1,9 @@
 /* How the command finds itself: its user, its host name and its resource limits, as in Docker. */
 #pragma once
 
-#include "common/options.h"
+#include "base/pool.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/resource.h>
 
@@ -20,9 +21,5 @@ struct process_policy {
 	int64_t shared_memory; /* bytes; 0 for the size of every scratch folder */
 };
 
-option_handler process_take_user, process_take_hostname, process_take_ulimit;
-option_printer process_print_user;
-
 /* As --ulimit would take it back. */
 const char *ulimit_text(int resource, struct rlimit values);
-void process_describe_ulimits(const void *settings, strings *lines);

@@ -4,7 +4,6 @@
 
 #include "base/rule.h"
 #include "common/permit.h"
-#include "policy/settings_file.h"
 
 enum {
 	SECRET_NAME_MOST = 64,
@@ -48,16 +47,6 @@ struct secret_policy {
 };
 
 struct policy;
-struct policy_parser;
 
-/* Its settings are a struct policy_parser, and so are those of the handler. */
-extern const struct section secret_section;
-option_handler secret_take_choice;
-
-/* Gives the network's rules the hosts of what is chosen by now. */
-void secret_policy_settle(struct policy *policy);
 /* Those that are chosen, but for the broker's where there is no network. */
 secret_list secrets_in_effect(const struct policy *policy);
-/* Refuses a choice that names no section, or that the rest of the policy defeats. */
-int secret_policy_check(const struct policy_parser *parser, struct error *err);
-void secrets_describe(const void *settings, strings *lines);

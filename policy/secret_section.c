@@ -1,8 +1,7 @@
 /* Reads one [secret NAME] section. */
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/parser.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -41,12 +40,9 @@ static int take_variable(const struct option *option, void *secret, const char *
 static int take_delivery(const struct option *option, void *secret, const char *value,
 			 struct error *err)
 {
-	for (enum delivery way = DELIVER_BROKER; way <= DELIVER_FILE; way++)
-		if (strcasecmp(value, delivery_name(way)) == 0) {
-			*(enum delivery *)option_field(option, secret) = way;
-			return 0;
-		}
-	return fail(err, "write broker, env or file");
+	TRY(option_set_choice(option, secret, value, err));
+	((struct secret *)secret)->delivery += DELIVER_BROKER;
+	return 0;
 }
 
 static int take_host(const struct option *option, void *secret, const char *value,
@@ -255,7 +251,7 @@ static int close_section(void *settings, void *fields, struct error *err)
 			"with deliver = %s the task holds the value, and host, header, permit, "
 			"anonymous, user and ca cannot bind it; drop them, or deliver by broker",
 			delivery_name(secret->delivery));
-	secret_policy_settle(settings);
+	secret_policy_settle(&((struct policy_parser *)settings)->policy);
 	return 0;
 }
 

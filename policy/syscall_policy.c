@@ -1,9 +1,7 @@
-#include "policy/syscall_policy.h"
-
+/* --seccomp: the user's own system call profile. */
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/parser.h"
-#include "policy/settings_file.h"
+#include "policy/handlers.h"
 
 #include <sha2.h>
 

@@ -1,7 +1,6 @@
-#include "policy/tool_policy.h"
-
+/* The options for the task's tools: named caches, and profiles. */
 #include "base/text.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 enum { CACHES_MOST = 50 };
 
@@ -37,12 +36,12 @@ static const struct profile profiles[] = {
 int tool_take_cache(const struct option *option, void *settings, const char *value,
 		    struct error *err)
 {
-	struct tool_policy *tools = &((struct policy_parser *)settings)->policy.tools;
+	struct policy *policy = &((struct policy_parser *)settings)->policy;
 	struct cache cache;
 
 	(void)option;
 	TRY(cache_parse(value, &cache, err));
-	FOR_EACH (earlier, tools->caches) {
+	FOR_EACH (earlier, policy->caches) {
 		if (text_equal(cache_text(earlier), cache_text(&cache)))
 			return 0;
 		if (text_equal(earlier->name, cache.name) || caches_overlap(earlier, &cache))
@@ -50,8 +49,8 @@ int tool_take_cache(const struct option *option, void *settings, const char *val
 				    "its name or its folder is taken by the cache %s; drop one",
 				    cache_text(earlier));
 	}
-	TRY(policy_check_room(tools->caches.count, CACHES_MOST, "caches", err));
-	APPEND(tools->caches, cache);
+	TRY(policy_check_room(policy->caches.count, CACHES_MOST, "caches", err));
+	APPEND(policy->caches, cache);
 	return 0;
 }
 

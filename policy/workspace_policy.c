@@ -1,10 +1,9 @@
-#include "policy/workspace_policy.h"
-
+/* The options that say what is carried into the workspace, and what is protected there. */
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/links.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #include "base/path.h"
 #include "base/text.h"
