@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/units.h"
-#include "policy/policy_paths.h"
+#include "policy/handlers.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -7,6 +7,6 @@
  */
 #pragma once
 
-#include "policy/syscall_policy.h"
+#include "policy/policy.h"
 
 int profile_compile(const struct syscall_policy *profile, const char **program, struct error *err);

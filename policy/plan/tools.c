@@ -128,7 +128,7 @@ int tools_plan(const struct plan_request *request, struct layout *layout, string
 	FOR_EACH (variable, variables)
 		environment_set(environment, *variable);
 	provide_git_config(request->policy, layout, withheld, environment);
-	FOR_EACH (cache, request->policy->tools.caches) {
+	FOR_EACH (cache, request->policy->caches) {
 		if (share_cache(request, cache, layout, err) < 0)
 			return fail_within(err, "--cache %s", cache->name);
 		set_variables(cache, layout->home, environment);
