@@ -14,12 +14,16 @@ static unsigned word_number(const char *const *words, const char *word)
 
 static void read_structs(const json_t *array, const struct json_field *field, void *place)
 {
-	any_list list = { .count = json_array_size(array) };
+	any_list list = { 0 };
+	size_t index;
+	json_t *item;
 
-	list.items = list.count ? pool_copy_items(NULL, list.count, field->size) : NULL;
-	for (size_t i = 0; i < list.count; i++)
-		json_to_struct(json_array_get(array, i), field->fields,
-			       list.items + i * field->size);
+	json_array_foreach (array, index, item) {
+		if (!json_is_string(json_object_get(item, field->fields->key)))
+			continue;
+		list.items = pool_grow(list.items, list.count, field->size);
+		json_to_struct(item, field->fields, list.items + list.count++ * field->size);
+	}
 	memcpy(place, &list, sizeof list);
 }
 

@@ -15,7 +15,8 @@ enum json_form {
 	AS_BYTE_LIST, /* strings */
 	AS_OBJECT,    /* json_t *: an object that another module reads; borrowed */
 	AS_STRUCT,    /* a structure of `fields` */
-	AS_STRUCTS,   /* a LIST() of them, each of `size` bytes */
+	AS_STRUCTS,   /* a LIST() of them, each of `size` bytes and with a string in its first field
+		       */
 };
 
 struct json_field {

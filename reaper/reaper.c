@@ -24,6 +24,7 @@ struct progress_of_pass {
 	const struct state *state;
 	const struct pass *pass;
 	sentences stopped;
+	process_list processes; /* once they are needed */
 	strings to_delete;
 	strings to_save;
 	strings to_retry;
@@ -173,7 +174,7 @@ static void tend_in_pass(struct progress_of_pass *progress, const char *name)
 
 /* Why its processes have to be stopped; TASK_HEALTHY if they need not, or there are none. */
 static enum task_verdict find_cause_to_stop(const struct task *task, enum task_verdict verdict,
-					    struct census *census, bool dry)
+					    process_list *all, bool dry)
 {
 	if (task_is_finished(task) || !task_is_of_this_realm(task))
 		return TASK_HEALTHY;
@@ -182,13 +183,13 @@ static enum task_verdict find_cause_to_stop(const struct task *task, enum task_v
 		return process_state(task->record.init) == 'T' ? verdict : TASK_HEALTHY;
 	if (!verdict)
 		verdict = stopping_recall(task, TASK_HEALTHY);
-	if (!verdict && idleness_is_unattended(task, census, dry))
+	if (!verdict && idleness_is_unattended(task, all, dry))
 		verdict = TASK_IDLE;
 	/* With the supervisor gone, the lock is that of another reaper. */
 	return verdict && process_state(task->record.supervisor) ? verdict : TASK_HEALTHY;
 }
 
-static void examine(struct progress_of_pass *progress, const char *name, struct census *census)
+static void examine(struct progress_of_pass *progress, const char *name)
 {
 	autoclosetask struct task task = TASK_CLOSED;
 	bool dry = progress->pass->dry;
@@ -201,16 +202,16 @@ static void examine(struct progress_of_pass *progress, const char *name, struct 
 	}
 
 	enum task_verdict verdict = judge(&task);
-	enum task_verdict cause = find_cause_to_stop(&task, verdict, census, dry);
+	enum task_verdict cause = find_cause_to_stop(&task, verdict, &progress->processes, dry);
 
 	if (verdict)
 		mending_add_sources(&task, &progress->sources);
-	if (cause && !dry && !census->count)
-		census_take(census, &ignored);
+	if (cause && !dry && !progress->processes.count)
+		progress->processes = process_list_all();
 	if (cause)
 		APPEND(progress->stopped,
 		       dry ? (struct sentence){ name, cause, .deadline = task.record.deadline }
-			   : stopping_begin(&task, cause, census));
+			   : stopping_begin(&task, cause, progress->processes));
 	if (verdict == TASK_HALF_MADE || verdict == TASK_EXPIRED)
 		APPEND(progress->to_delete, name);
 	else if (verdict == TASK_UNSAVED)
@@ -301,13 +302,12 @@ static int record_pass(const struct progress_of_pass *progress, size_t tasks, st
 int reaper_run(const struct state *state, const struct pass *pass, struct error *err)
 {
 	struct progress_of_pass progress = { state, pass };
-	autocensus struct census census = { 0 };
 	task_entries tasks = { 0 };
 
 	TRY(task_index_list(state, !pass->dry, &tasks, err));
 	FOR_EACH (entry, tasks)
 		if (!entry->is_settled || entry->due <= clock_calendar())
-			examine(&progress, entry->name, &census);
+			examine(&progress, entry->name);
 	if (!pass->dry)
 		finish_stopping(&progress);
 	strings duties = duty_names(state);

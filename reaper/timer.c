@@ -248,7 +248,7 @@ int timer_uninstall(struct error *err)
 	return 0;
 }
 
-static enum timer_standing judge_units(const struct manager *manager, const struct reap_job *job)
+static enum timer_state judge_units(const struct manager *manager, const struct reap_job *job)
 {
 	const char *service = read_setting(unit_path(manager, job, "service"));
 	struct error ignored;
@@ -261,7 +261,7 @@ static enum timer_standing judge_units(const struct manager *manager, const stru
 		       : TIMER_RUNNING;
 }
 
-static enum timer_standing judge_crontab(const struct reap_job *job)
+static enum timer_state judge_crontab(const struct reap_job *job)
 {
 	const struct program list = { .arguments = ARGUMENTS("crontab", "-l") };
 	const char *program = with_percent_as(text_shell_word(job->program), "\\%");
@@ -291,7 +291,7 @@ static bool is_shipped_timer_running(const struct manager *manager, const struct
 	return judge_units(&shipped, job) == TIMER_RUNNING;
 }
 
-enum timer_standing timer_find(void)
+enum timer_state timer_find(void)
 {
 	struct manager managers[2];
 	struct reap_job job;

@@ -18,7 +18,7 @@ struct reap_job {
 int timer_install(struct error *err);
 int timer_uninstall(struct error *err);
 
-enum timer_standing {
+enum timer_state {
 	TIMER_MISSING,
 	TIMER_FOR_ANOTHER, /* it runs another copy of cordon, or one that has moved */
 	TIMER_STOPPED,
@@ -27,7 +27,7 @@ enum timer_standing {
 };
 
 /* Only looks. */
-enum timer_standing timer_find(void);
+enum timer_state timer_find(void);
 
 const char *timer_unit_text(void);
 const char *timer_service_text(const struct reap_job *job);

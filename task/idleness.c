@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 #define PULSE_FILE "pulse"
-#define LULL_FILE "lull.json"
+#define SAMPLE_FILE "lull.json"
 #define STIR_FILE "stirred"
 
 enum {
@@ -21,7 +21,8 @@ enum {
 	CPU_NOISE = 20, /* user and system time are each rounded to a tick of 10 ms */
 };
 
-bool lull_has_lasted(struct lull *lull, struct lull now, bool wants_to_run, int64_t timeout)
+bool idle_sample_holds(struct idle_sample *sample, struct idle_sample now, bool wants_to_run,
+		       int64_t timeout)
 {
 	int64_t allowed = timeout / CPU_SHARE > CPU_NOISE ? timeout / CPU_SHARE : CPU_NOISE;
 
@@ -29,10 +30,10 @@ bool lull_has_lasted(struct lull *lull, struct lull now, bool wants_to_run, int6
 	 * On a crowded machine a busy task gets next to no time, but it does ask for it. The sum
 	 * falls when a process ends that nobody waits for, which is life too.
 	 */
-	if (wants_to_run || now.bytes != lull->bytes || now.cpu < 0 || lull->cpu < 0 ||
-	    llabs(now.cpu - lull->cpu) > allowed)
-		*lull = now;
-	return now.since - lull->since >= timeout;
+	if (wants_to_run || now.bytes != sample->bytes || now.cpu < 0 || sample->cpu < 0 ||
+	    llabs(now.cpu - sample->cpu) > allowed)
+		*sample = now;
+	return now.since - sample->since >= timeout;
 }
 
 void idleness_begin(struct idleness *idleness, int64_t timeout)
@@ -90,19 +91,16 @@ static int64_t last_stir(const struct task *task)
 bool idleness_check(struct idleness *idleness, struct task *task, uint64_t bytes)
 {
 	int64_t pause = idleness->timeout / LOOKS_A_TIMEOUT;
-	struct lull now = { clock_now(), (int64_t)bytes + last_stir(task), -1 };
-	autocensus struct census census = { 0 };
-	struct activity activity = { 0 };
-	struct error ignored;
+	struct idle_sample now = { clock_now(), (int64_t)bytes + last_stir(task), -1 };
+	struct activity activity = { .cpu = -1 };
 
 	idleness->due = now.since + (pause > PAUSE_LEAST ? pause : PAUSE_LEAST);
-	/* A task that talks, or that has only just started, needs no census. */
-	if (idleness->is_noted && now.bytes == idleness->lull.bytes &&
-	    census_take(&census, &ignored) == 0 &&
-	    census_activity(&census, task->record.init, &activity))
-		now.cpu = activity.cpu;
+	/* A task that talks, or that has only just started, needs no list of processes. */
+	if (idleness->is_noted && now.bytes == idleness->sample.bytes)
+		activity = process_list_activity_now(task->record.init);
+	now.cpu = activity.cpu;
 	leave_pulse(idleness, task);
-	return lull_has_lasted(&idleness->lull, now, activity.wants_to_run, idleness->timeout);
+	return idle_sample_holds(&idleness->sample, now, activity.wants_to_run, idleness->timeout);
 }
 
 /* When the supervisor meant to look next, or NO_DEADLINE. */
@@ -116,51 +114,56 @@ static int64_t read_pulse(const struct task *task)
 }
 
 /* What was seen before the supervisor's last sign of life does not count. */
-static struct lull recall_lull(const struct task *task, int64_t pulse)
+static struct idle_sample recall_sample(const struct task *task, int64_t pulse)
 {
-	const char *text = read_file(task->folder, LULL_FILE, KIB(1), NULL);
+	const char *text = read_file(task->folder, SAMPLE_FILE, KIB(1), NULL);
 	json_auto_t *kept = text ? json_loads(text, 0, NULL) : NULL;
-	struct lull lull = { json_get_number(kept, "since", -1), json_get_number(kept, "bytes", 0),
-			     json_get_number(kept, "cpu", -1) };
+	struct idle_sample sample = { json_get_number(kept, "since", -1),
+				      json_get_number(kept, "bytes", 0),
+				      json_get_number(kept, "cpu", -1) };
 
-	if (json_get_number(kept, "pulse", -1) != pulse || lull.since < pulse ||
+	if (json_get_number(kept, "pulse", -1) != pulse || sample.since < pulse ||
 	    json_get_number(kept, "format", 0) != STORED_FORMAT)
-		return (struct lull){ .cpu = -1 };
-	return lull;
+		return (struct idle_sample){ .cpu = -1 };
+	return sample;
 }
 
-static void keep_lull(const struct task *task, int64_t pulse, struct lull lull)
+static void keep_sample(const struct task *task, int64_t pulse, struct idle_sample sample)
 {
 	json_auto_t *kept = json_pack("{sI sI sI sI si}", "pulse", (json_int_t)pulse, "since",
-				      (json_int_t)lull.since, "bytes", (json_int_t)lull.bytes,
-				      "cpu", (json_int_t)lull.cpu, "format", STORED_FORMAT);
+				      (json_int_t)sample.since, "bytes", (json_int_t)sample.bytes,
+				      "cpu", (json_int_t)sample.cpu, "format", STORED_FORMAT);
 	char *line = json_line(kept);
 
-	if (!line || replace_file(task->folder, LULL_FILE, line) < 0)
-		unlinkat(task->folder, LULL_FILE, 0);
+	if (!line || replace_file(task->folder, SAMPLE_FILE, line) < 0)
+		unlinkat(task->folder, SAMPLE_FILE, 0);
 	free(line);
 }
 
-bool idleness_is_unattended(const struct task *task, struct census *census, bool dry)
+bool idleness_is_unattended(const struct task *task, process_list *all, bool dry)
 {
 	/* A supervisor that stops the task, or saves its work, has set another deadline. */
 	const struct idle_watch *watch = &task->record.idleness;
 	int64_t timeout = watch->deadline == task->record.deadline ? watch->timeout : 0;
 	int64_t pulse = timeout > 0 ? read_pulse(task) : NO_DEADLINE;
-	struct process_id init = task->record.init;
-	struct activity activity;
-	struct error ignored;
 
-	if (pulse > clock_now() || (!census->count && census_take(census, &ignored) < 0) ||
-	    !census_activity(census, init, &activity))
+	if (pulse > clock_now())
+		return false;
+	if (!all->count)
+		*all = process_list_all();
+
+	process_list family = process_list_family(*all, task->record.init);
+
+	if (!family.count)
 		return false;
 
-	struct lull now = { clock_now(), census_traffic(census, init) + last_stir(task),
-			    activity.cpu };
-	struct lull lull = recall_lull(task, pulse);
-	bool is_idle = lull_has_lasted(&lull, now, activity.wants_to_run, timeout);
+	struct activity activity = process_list_activity(family);
+	struct idle_sample now = { clock_now(), process_list_traffic(family) + last_stir(task),
+				   activity.cpu };
+	struct idle_sample sample = recall_sample(task, pulse);
+	bool is_idle = idle_sample_holds(&sample, now, activity.wants_to_run, timeout);
 
-	if (!dry && lull.since == now.since)
-		keep_lull(task, pulse, lull);
+	if (!dry && sample.since == now.since)
+		keep_sample(task, pulse, sample);
 	return is_idle;
 }

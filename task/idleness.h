@@ -10,8 +10,8 @@
 #include "task/process_list.h"
 #include "task/record.h"
 
-/* A stretch of time in which nothing has happened yet, and the counters at its start. */
-struct lull {
+/* The counters at the start of a stretch of time in which nothing has happened yet. */
+struct idle_sample {
 	int64_t since;
 	int64_t bytes;
 	int64_t cpu; /* -1 if it was not measured */
@@ -20,7 +20,7 @@ struct lull {
 struct idleness {
 	int64_t timeout; /* milliseconds; 0 for none */
 	int64_t due;	 /* when to check next, or NO_DEADLINE */
-	struct lull lull;
+	struct idle_sample sample;
 	bool is_noted; /* in the journal */
 };
 
@@ -33,11 +33,13 @@ void idleness_end(struct idleness *idleness, const struct task *task);
 /* For cordon exec, whose bytes do not pass the supervisor. */
 void idleness_stir(const struct task *task);
 
-/* Begins `lull` anew if `now` shows life. Returns whether it has lasted for `timeout`. */
-bool lull_has_lasted(struct lull *lull, struct lull now, bool wants_to_run, int64_t timeout);
+/* Replaces `sample` if `now` shows life. Returns whether it has held for `timeout`. */
+bool idle_sample_holds(struct idle_sample *sample, struct idle_sample now, bool wants_to_run,
+		       int64_t timeout);
 
 /*
  * For the reaper, of a running task in its realm: whether it is idle while its supervisor does not
- * look. It takes the `census` if that is empty, and unless `dry` keeps what it saw for next time.
+ * look. It lists `all` processes if that is empty, and unless `dry` keeps what it saw for next
+ * time.
  */
-bool idleness_is_unattended(const struct task *task, struct census *census, bool dry);
+bool idleness_is_unattended(const struct task *task, process_list *all, bool dry);

@@ -4,31 +4,25 @@
 #include "base/text.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
-enum {
-	/* Reading that many journals costs less than writing the index. */
-	CHANGES_TOLERATED = 32,
-	STAMP_SIZE = 72,
-};
+/* Reading that many journals costs less than writing the index. */
+enum { CHANGES_TOLERATED = 32 };
 
 /* The fields of a task's row in the index. */
 enum { STAMP, RUN_ID, DUE, PARTIAL };
 
-static bool stamp_journal(const struct state *state, const char *name, char stamp[STAMP_SIZE])
+static const char *stamp_journal(const struct state *state, const char *name)
 {
-	char path[NAME_MAX + sizeof "/" TASK_JOURNAL];
 	struct stat about;
 
-	snprintf(path, sizeof path, "%s/" TASK_JOURNAL, name);
-	if (fstatat(state->tasks, path, &about, AT_SYMLINK_NOFOLLOW) < 0)
-		return false;
-	snprintf(stamp, STAMP_SIZE, "%llx-%llx-%llx.%lx", (unsigned long long)about.st_ino,
-		 (unsigned long long)about.st_size, (unsigned long long)about.st_mtim.tv_sec,
-		 (unsigned long)about.st_mtim.tv_nsec);
-	return true;
+	if (fstatat(state->tasks, pool_format("%s/" TASK_JOURNAL, name), &about,
+		    AT_SYMLINK_NOFOLLOW) < 0)
+		return NULL;
+	return pool_format("%llx-%llx-%llx.%lx", (unsigned long long)about.st_ino,
+			   (unsigned long long)about.st_size,
+			   (unsigned long long)about.st_mtim.tv_sec,
+			   (unsigned long)about.st_mtim.tv_nsec);
 }
 
 static bool recall(const json_t *row, const char *stamp, struct task_entry *entry)
@@ -37,7 +31,7 @@ static bool recall(const json_t *row, const char *stamp, struct task_entry *entr
 	const char *run_id = json_string_value(json_array_get(row, RUN_ID));
 	const json_t *due = json_array_get(row, DUE);
 
-	if (!known || !text_equal(known, stamp) || !run_id || !json_is_integer(due))
+	if (!text_same(known, stamp) || !run_id || !json_is_integer(due))
 		return false;
 	*entry = (struct task_entry){ entry->name, pool_copy(run_id), true,
 				      json_is_true(json_array_get(row, PARTIAL)),
@@ -67,14 +61,13 @@ static bool fill_entry(const struct state *state, const json_t *known, json_t *r
 		       struct task_entry *entry)
 {
 	json_t *row = json_object_get(known, entry->name);
-	char stamp[STAMP_SIZE];
 	/* Before it is read, so that a line that comes in between spoils the stamp. */
-	bool is_stamped = stamp_journal(state, entry->name, stamp);
+	const char *stamp = stamp_journal(state, entry->name);
 
-	if (is_stamped && recall(row, stamp, entry))
+	if (stamp && recall(row, stamp, entry))
 		return json_object_set(rows, entry->name, row) == 0;
 	read_entry(state, entry);
-	if (is_stamped && entry->is_settled)
+	if (stamp && entry->is_settled)
 		json_object_set_new(rows, entry->name,
 				    json_pack("[ss I b]", stamp, entry->run_id,
 					      (json_int_t)entry->due, entry->is_partial));

@@ -4,8 +4,6 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#include <stdio.h>
-
 static pid_t next_pid(DIR *listing)
 {
 	const struct dirent *entry;
@@ -23,45 +21,28 @@ static int by_parent(const void *left, const void *right)
 	       ((const struct process_facts *)right)->parent;
 }
 
-int census_take(struct census *census, struct error *err)
+process_list process_list_all(void)
 {
 	autoclosedir DIR *listing = open_listing(AT_FDCWD, "/proc");
-	size_t room = 0;
+	process_list all = { 0 };
+	struct process_facts process;
 
-	census_free(census);
-	if (!listing)
-		return fail_errno(err, "cannot list /proc");
-	for (pid_t pid; (pid = next_pid(listing));) {
-		if (census->count == room) {
-			room = 2 * room + 256;
-
-			void *more = reallocarray(census->items, room, sizeof *census->items);
-
-			if (!more)
-				return fail_errno(err, "cannot list the processes");
-			census->items = more;
-		}
-		census->count += process_look(pid, 0, &census->items[census->count]) == 0;
-	}
-	if (census->items)
-		qsort(census->items, census->count, sizeof *census->items, by_parent);
-	return 0;
+	for (pid_t pid; listing && (pid = next_pid(listing));)
+		if (process_look(pid, 0, &process) == 0)
+			APPEND(all, process);
+	if (all.count)
+		qsort(all.items, all.count, sizeof *all.items, by_parent);
+	return all;
 }
 
-void census_free(struct census *census)
-{
-	free(census->items);
-	*census = (struct census){ 0 };
-}
-
-static size_t first_child(const struct census *census, pid_t parent)
+static size_t first_child(process_list all, pid_t parent)
 {
 	size_t low = 0;
 
-	for (size_t high = census->count; low < high;) {
+	for (size_t high = all.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (census->items[middle].parent < parent)
+		if (all.items[middle].parent < parent)
 			low = middle + 1;
 		else
 			high = middle;
@@ -69,31 +50,25 @@ static size_t first_child(const struct census *census, pid_t parent)
 	return low;
 }
 
-bool census_visit(const struct census *census, struct process_id init, census_visitor *visit,
-		  void *context)
+process_list process_list_family(process_list all, struct process_id init)
 {
+	process_list family = { 0 };
+
+	FOR_EACH (process, all)
+		if (init.pid > 1 && process->id.pid == init.pid &&
+		    process->id.started == init.started)
+			APPEND(family, *process);
 	/* No recursion, as a task can nest its processes as deep as it likes. */
-	size_t *queue = calloc(census->count + 1, sizeof *queue);
-	size_t count = 0;
+	for (size_t next = 0; next < family.count; next++) {
+		struct process_id parent = family.items[next].id;
 
-	for (size_t i = 0; queue && !count && init.pid > 1 && i < census->count; i++)
-		if (census->items[i].id.pid == init.pid &&
-		    census->items[i].id.started == init.started)
-			queue[count++] = i;
-	for (size_t next = 0; next < count; next++) {
-		const struct process_facts *parent = &census->items[queue[next]];
-
-		visit(parent, context);
-		/* A census takes time. One that is older than its parent had another by that pid.
-		 */
-		for (size_t i = first_child(census, parent->id.pid);
-		     i < census->count && census->items[i].parent == parent->id.pid; i++)
-			if (census->items[i].id.started >= parent->id.started &&
-			    count < census->count)
-				queue[count++] = i;
+		/* Listing takes time. One that is older than its parent had another by that pid. */
+		for (size_t i = first_child(all, parent.pid);
+		     i < all.count && all.items[i].parent == parent.pid; i++)
+			if (all.items[i].id.started >= parent.started && family.count < all.count)
+				APPEND(family, all.items[i]);
 	}
-	free(queue);
-	return count > 0;
+	return family;
 }
 
 static bool wants_to_run(const struct process_facts *thread)
@@ -103,11 +78,7 @@ static bool wants_to_run(const struct process_facts *thread)
 
 static bool has_thread_that_wants_to_run(pid_t pid)
 {
-	char path[32];
-
-	snprintf(path, sizeof path, "/proc/%d/task", pid);
-
-	autoclosedir DIR *listing = open_listing(AT_FDCWD, path);
+	autoclosedir DIR *listing = open_listing(AT_FDCWD, pool_format("/proc/%d/task", pid));
 	struct process_facts facts;
 
 	for (pid_t thread; listing && (thread = next_pid(listing));)
@@ -116,48 +87,43 @@ static bool has_thread_that_wants_to_run(pid_t pid)
 	return false;
 }
 
-static void add_activity(const struct process_facts *process, void *context)
+struct activity process_list_activity(process_list family)
 {
-	struct activity *activity = context;
+	struct activity activity = { .cpu = family.count ? 0 : -1 };
 
-	activity->cpu += process->cpu;
-	if (!activity->wants_to_run)
-		activity->wants_to_run = process->threads > 1
-						 ? has_thread_that_wants_to_run(process->id.pid)
-						 : wants_to_run(process);
+	FOR_EACH (process, family) {
+		activity.cpu += process->cpu;
+		if (!activity.wants_to_run)
+			activity.wants_to_run =
+				process->threads > 1 ? has_thread_that_wants_to_run(process->id.pid)
+						     : wants_to_run(process);
+	}
+	return activity;
 }
 
-bool census_activity(const struct census *census, struct process_id init, struct activity *activity)
+struct activity process_list_activity_now(struct process_id init)
 {
-	*activity = (struct activity){ 0 };
-	return census_visit(census, init, add_activity, activity);
+	POOL_SCOPE;
+
+	return process_list_activity(process_list_family(process_list_all(), init));
 }
 
-/* 0 if the file is closed to us, or has no such label. */
-static uint64_t number_behind(pid_t pid, const char *file, const char *label)
+int64_t process_figure(pid_t pid, const char *file, const char *label)
 {
-	char text[4096] = "";
-	char path[48];
+	const char *found = strstr(read_setting(pool_format("/proc/%d/%s", pid, file)), label);
 
-	snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-
-	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-	const char *found =
-		fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strstr(text, label) : NULL;
-
-	return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+	return found ? strtoll(found + strlen(label), NULL, 10) : 0;
 }
 
-static void add_written(const struct process_facts *process, void *context)
+int64_t process_list_traffic(process_list family)
 {
-	*(uint64_t *)context += number_behind(process->id.pid, "io", "wchar:");
-}
-
-int64_t census_traffic(const struct census *census, struct process_id init)
-{
+	POOL_SCOPE;
 	/* The way to the proxy is the task's loopback. */
-	uint64_t bytes = number_behind(init.pid, "net/dev", " lo:");
+	uint64_t bytes = family.count
+				 ? (uint64_t)process_figure(family.items->id.pid, "net/dev", " lo:")
+				 : 0;
 
-	census_visit(census, init, add_written, &bytes);
+	FOR_EACH (process, family)
+		bytes += (uint64_t)process_figure(process->id.pid, "io", "wchar:");
 	return (int64_t)(bytes & INT64_MAX);
 }

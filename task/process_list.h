@@ -1,39 +1,32 @@
 /*
  * The processes of a task, found with no cgroup: whatever descends from its init. None can leave
- * that family, as the kernel hands a PID namespace's orphans to its init. The supervisor takes one
- * census after another, so nothing here uses the pool.
+ * that family, as the kernel hands a PID namespace's orphans to its init.
  */
 #pragma once
 
+#include "base/pool.h"
 #include "base/process.h"
 #include "common/process_id.h"
 
+typedef LIST(struct process_facts) process_list;
+
 /* Every process that /proc shows, in the order of their parents. */
-struct census {
-	struct process_facts *items;
-	size_t count;
-};
-
-#define autocensus __attribute__((cleanup(census_free)))
-
-int census_take(struct census *census, struct error *err);
-void census_free(struct census *census);
-
-typedef void census_visitor(const struct process_facts *process, void *context);
-
-/* Visits `init` and its descendants, parents first. Returns false if it is not there any more. */
-bool census_visit(const struct census *census, struct process_id init, census_visitor *visit,
-		  void *context);
+process_list process_list_all(void);
+/* Of `all`: `init` and its descendants, parents first. It is empty if init is gone. */
+process_list process_list_family(process_list all, struct process_id init);
 
 struct activity {
-	int64_t cpu;	   /* milliseconds, with those of the children that have been waited for */
+	int64_t cpu; /* milliseconds, with those of the children waited for; -1 for no process */
 	bool wants_to_run; /* some thread waits for a core or a disk */
 };
 
-bool census_activity(const struct census *census, struct process_id init,
-		     struct activity *activity);
+struct activity process_list_activity(process_list family);
+/* The same from a new list, for a supervisor that looks again and again. */
+struct activity process_list_activity_now(struct process_id init);
 /*
  * A number that changes when the task writes or uses its network. It is for the reaper, which
  * cannot count the streams and the proxy's bytes, and errs towards change.
  */
-int64_t census_traffic(const struct census *census, struct process_id init);
+int64_t process_list_traffic(process_list family);
+/* The number behind `label` in a file of /proc/PID; 0 if that is closed to us, or has none. */
+int64_t process_figure(pid_t pid, const char *file, const char *label);

@@ -25,19 +25,7 @@ enum task_verdict stopping_recall(const struct task *task, enum task_verdict oth
 					    : otherwise;
 }
 
-/* init has no handler for it, and so is not affected. */
-static void ask_to_end(const struct process_facts *process, void *context)
-{
-	struct error ignored;
-
-	(void)context;
-	process_signal(process->id, SIGTERM, &ignored);
-	/* One that is stopped could not act on it. */
-	process_signal(process->id, SIGCONT, &ignored);
-}
-
-struct sentence stopping_begin(struct task *task, enum task_verdict verdict,
-			       const struct census *census)
+struct sentence stopping_begin(struct task *task, enum task_verdict verdict, process_list all)
 {
 	const struct stop_order earlier = earlier_order(task);
 	struct sentence sentence = { .name = task->name,
@@ -46,6 +34,8 @@ struct sentence stopping_begin(struct task *task, enum task_verdict verdict,
 				     .init = task->record.init,
 				     .deadline = task->record.deadline,
 				     .grace_end = clock_now() + GRACE };
+	process_list family = process_list_family(all, sentence.init);
+	struct error ignored;
 
 	if (earlier.cause) {
 		sentence.grace_end = MIN(earlier.grace_end, sentence.grace_end);
@@ -56,8 +46,13 @@ struct sentence stopping_begin(struct task *task, enum task_verdict verdict,
 		  NOTE(.stop = { .cause = task_verdicts[verdict].cause,
 				 .deadline = sentence.deadline,
 				 .grace_end = sentence.grace_end }),
-		  &(struct error){ 0 });
-	census_visit(census, sentence.init, ask_to_end, NULL);
+		  &ignored);
+	/* init has no handler for it, and so is not affected. */
+	FOR_EACH (process, family) {
+		process_signal(process->id, SIGTERM, &ignored);
+		/* One that is stopped could not act on it. */
+		process_signal(process->id, SIGCONT, &ignored);
+	}
 	return sentence;
 }
 

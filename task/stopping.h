@@ -23,8 +23,7 @@ typedef LIST(struct sentence) sentences;
 /* The verdict that a reaper has passed on the task, or `otherwise`. */
 enum task_verdict stopping_recall(const struct task *task, enum task_verdict otherwise);
 /* Asks the task's processes to end. It has to be of this realm. */
-struct sentence stopping_begin(struct task *task, enum task_verdict verdict,
-			       const struct census *census);
+struct sentence stopping_begin(struct task *task, enum task_verdict verdict, process_list all);
 /* Until they have all ended, or had their time. */
 void stopping_wait(sentences all);
 /* Kills what is left, the supervisor too, unless that has taken the task up again. */

@@ -6,7 +6,7 @@
  * lets the task go on only if no process of it holds the file.
  *
  * The watcher is a process of its own, since the supervisor can be suspended or wait for a
- * terminal. This is the supervisor's side; see cover_watcher.h for the other.
+ * terminal. This is the supervisor's side; see watcher.h for the other.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct cover_watch {
 	const struct state *state;
 	const char *run_id;
 	const char *task;
-	/* In place, for cover_saves.h and authors.h; else NULL. */
+	/* In place, for saves.h and authors.h; else NULL. */
 	const struct protection *protection;
 	struct task *journal;
 	bool can_shed_covers; /* in a mount namespace of the task's own making, a name is not busy

@@ -1,7 +1,7 @@
 /*
- * The watcher of cover_watch.h. It watches folders with F_NOTIFY: inotify would allow a user only
+ * The watcher of watch.h. It watches folders with F_NOTIFY: inotify would allow a user only
  * 128 tasks, and takes longer to close than a whole launch does. No wall depends on the records of
- * cover_saves.h, which have the same limit.
+ * saves.h, which have the same limit.
  *
  * On its channel come a bool, whether a wall is open; go back any news and COVERS_ARMED; and then
  * further news, until either side closes it.
@@ -28,7 +28,7 @@ struct cover {
 	const char *name;
 	int folder; /* that the name is in, as the task sees it; -1 if it is gone */
 	enum cover_state state;
-	/* For cover_saves.h. */
+	/* For saves.h. */
 	bool is_users; /* the task has had no hand in the file below it, nor in any before that */
 	const char *saved; /* the identity of the last that was saved there */
 };

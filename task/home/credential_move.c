@@ -103,15 +103,11 @@ static strings find_movable(int home)
 /* A tool that has just made a folder may go on to open it as one, and would not take a link. */
 static void await_calm(struct process_id init)
 {
-	autocensus struct census census = { 0 };
 	int64_t deadline = clock_now() + CALM_WAIT;
-	struct activity activity;
-	struct error ignored;
 
 	do
 		usleep(CALM_LOOK_MICROSECONDS);
-	while (census_take(&census, &ignored) == 0 && census_activity(&census, init, &activity) &&
-	       activity.wants_to_run && clock_now() < deadline);
+	while (process_list_activity_now(init).wants_to_run && clock_now() < deadline);
 }
 
 /* The link is made first, so that on a full disk the store stays as it was. */

@@ -152,7 +152,7 @@ int home_prepare(struct task *task, const struct mount_plan *plan, struct error 
 /* Only while it is as cordon made it. A folder that the task has put something in stays. */
 static void remove_point(int home, const char *path, const char *link)
 {
-	autoclose int folder = path ? enter_parent(home, path) : -1;
+	autoclose int folder = enter_parent(home, path);
 	struct stat about;
 
 	if (folder < 0 || fstatat(folder, path_name(path), &about, AT_SYMLINK_NOFOLLOW) < 0)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/fate.h"
+#include "task/process_list.h"
 
 #include <linux/magic.h>
 #include <sched.h>
@@ -115,19 +116,12 @@ static void weigh_if_deleted(struct meter *meter, const char *link)
 	    amount_of(&about));
 }
 
-static int64_t number_behind(const char *process, const char *file, const char *label)
-{
-	const char *found = strstr(read_setting(pool_format("/proc/%s/%s", process, file)), label);
-
-	return found ? strtoll(found + strlen(label), NULL, 10) : 0;
-}
-
 /* A process can close its fd folder to its own user, who can still take copies. */
-static void weigh_copies(struct meter *meter, const char *process)
+static void weigh_copies(struct meter *meter, pid_t process)
 {
-	autoclose int handle = process_open((pid_t)strtol(process, NULL, 10));
+	autoclose int handle = process_open(process);
 
-	for (int64_t fd = number_behind(process, "status", "\nFDSize:") - 1; fd >= 0; fd--) {
+	for (int64_t fd = process_figure(process, "status", "\nFDSize:") - 1; fd >= 0; fd--) {
 		autoclose int copy = (int)syscall(SYS_pidfd_getfd, handle, (int)fd, 0);
 
 		if (copy >= 0)
@@ -137,14 +131,14 @@ static void weigh_copies(struct meter *meter, const char *process)
 	}
 }
 
-static void weigh_open_files(struct meter *meter, const char *process)
+static void weigh_open_files(struct meter *meter, pid_t process)
 {
 	strings fds = { 0 };
 
-	if (list_folder(AT_FDCWD, pool_format("/proc/%s/fd", process), &fds) < 0)
+	if (list_folder(AT_FDCWD, pool_format("/proc/%d/fd", process), &fds) < 0)
 		weigh_copies(meter, process);
 	FOR_EACH (fd, fds)
-		weigh_if_deleted(meter, pool_format("/proc/%s/fd/%s", process, *fd));
+		weigh_if_deleted(meter, pool_format("/proc/%d/fd/%s", process, *fd));
 }
 
 /* From init down, since to list all of /proc would cost more the more tasks there are. */
@@ -155,19 +149,19 @@ static void weigh_processes(struct meter *meter)
 	if (meter->survey->init)
 		APPEND(queue, pool_format("%d", meter->survey->init));
 	for (size_t i = 0; i < queue.count; i++) {
-		const char *process = queue.items[i];
+		pid_t process = (pid_t)strtol(queue.items[i], NULL, 10);
 		strings threads = { 0 };
 
-		list_folder(AT_FDCWD, pool_format("/proc/%s/task", process), &threads);
+		list_folder(AT_FDCWD, pool_format("/proc/%d/task", process), &threads);
 		FOR_EACH (thread, threads) {
 			const char *path =
-				pool_format("/proc/%s/task/%s/children", process, *thread);
+				pool_format("/proc/%d/task/%s/children", process, *thread);
 			const char *children = read_file(AT_FDCWD, path, MIB(64), NULL);
 
 			strings_extend(&queue, text_words(children ? children : "").items);
 		}
 		weigh_open_files(meter, process);
-		meter->usage.written += number_behind(process, "io", meter->written);
+		meter->usage.written += process_figure(process, "io", meter->written);
 	}
 }
 

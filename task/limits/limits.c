@@ -36,7 +36,7 @@ static int make_cgroups(struct limits *limits, struct task *task, struct error *
 int limits_prepare(struct limits *limits, const struct limit_policy *asked, struct task *task,
 		   struct error *err)
 {
-	*limits = (struct limits){ *asked, .keeper = -1 };
+	*limits = (struct limits){ *asked, .holder = -1 };
 	/* That takes no cgroup: see disk.h. */
 	limits->asked.disk = 0;
 
@@ -70,11 +70,11 @@ int limits_enter(const struct limits *limits, struct error *err)
 	if (!limits)
 		return 0;
 	/* init has one thread, and moving only that spares the kernel a slow, global lock. */
-	const char *door = limits->version == 1 ? "tasks" : "cgroup.procs";
+	const char *file = limits->version == 1 ? "tasks" : "cgroup.procs";
 
 	FOR_EACH (folder, limits->joined)
-		TRY(limits->keeper >= 0 ? scope_enter(limits->keeper, *folder, err)
-					: cgroup_write(*folder, door, "0", err));
+		TRY(limits->holder >= 0 ? scope_enter(limits->holder, *folder, err)
+					: cgroup_write(*folder, file, "0", err));
 	return 0;
 }
 

@@ -15,7 +15,7 @@ struct limits {
 	int version;			       /* of cgroups; 0 if the task has none */
 	const char *folders[CONTROLLER_COUNT]; /* where its use of each is counted, or NULL */
 	strings joined;			       /* the cgroups that init enters */
-	int keeper;			       /* the channel to a scope's keeper, or -1 */
+	int holder;			       /* the channel to a scope's holder, or -1 */
 	bool has_own_cap;		       /* on processes, by --ulimit */
 };
 

@@ -16,7 +16,7 @@
 #define SYSTEMD_WAIT SECONDS(30)
 #define REMOVAL_WAIT SECONDS(1)
 
-struct admission {
+struct move_request {
 	char pid[16];
 	char folder[PATH_MAX];
 };
@@ -109,7 +109,7 @@ static int ask_systemd(const char *const *request, struct error *err)
 	return run_client("busctl", words.items, NULL, err);
 }
 
-static int admit(const char *unit, const struct admission *request, struct error *err)
+static int move_in(const char *unit, const struct move_request *request, struct error *err)
 {
 	uint64_t pid;
 
@@ -129,10 +129,10 @@ static int admit(const char *unit, const struct admission *request, struct error
 	return 0;
 }
 
-static _Noreturn void keep(const char *unit, int channel)
+static _Noreturn void hold_scope(const char *unit, int channel)
 {
 	int null = open("/dev/null", O_RDWR);
-	struct admission request;
+	struct move_request request;
 	struct error err = { 0 };
 
 	for (int fd = 0; fd < 3; fd++)
@@ -140,14 +140,14 @@ static _Noreturn void keep(const char *unit, int channel)
 	if (setsid() < 0 || process_close_others(&channel, 1) < 0 ||
 	    channel_receive(channel, &request, sizeof request) < 0)
 		_exit(STATUS_FAILED);
-	admit(unit, &request, &err);
+	move_in(unit, &request, &err);
 	/* It hears one request, which comes before the task runs; then only the channel's end. */
 	if (channel_send(channel, &err, sizeof err) == 0)
 		channel_receive(channel, &request, sizeof request);
 	_exit(0);
 }
 
-static int start_keeper(struct task *task, int *channel, struct process_id *keeper,
+static int start_holder(struct task *task, int *channel, struct process_id *holder,
 			struct error *err)
 {
 	autoclose int far_end = -1;
@@ -156,18 +156,18 @@ static int start_keeper(struct task *task, int *channel, struct process_id *keep
 	if (pid < 0)
 		return fail_errno(err, "cannot start a process to keep the task's scope");
 	if (pid == 0)
-		keep(unit_of(task), far_end);
-	TRY(process_identify(pid, keeper, err));
-	return task_note(task, NOTE(.scope = unit_of(task), .scope_holder = *keeper), err);
+		hold_scope(unit_of(task), far_end);
+	TRY(process_identify(pid, holder, err));
+	return task_note(task, NOTE(.scope = unit_of(task), .scope_holder = *holder), err);
 }
 
-static int request_scope(const char *unit, pid_t keeper, const char *slice, struct error *err)
+static int request_scope(const char *unit, pid_t holder, const char *slice, struct error *err)
 {
 	strings request = { 0 };
 
 	strings_extend(&request,
 		       ARGUMENTS("StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail",
-				 slice ? "5" : "4", "PIDs", "au", "1", pool_format("%d", keeper),
+				 slice ? "5" : "4", "PIDs", "au", "1", pool_format("%d", holder),
 				 "Delegate", "b", "true", "CollectMode", "s", "inactive-or-failed",
 				 "TasksMax", "t", pool_format("%llu", ULLONG_MAX)));
 	if (slice)
@@ -183,14 +183,14 @@ static int request_scope(const char *unit, pid_t keeper, const char *slice, stru
 }
 
 /* The call only queues a job. */
-static int await_scope(const char *unit, pid_t keeper, const char **scope, struct error *err)
+static int await_scope(const char *unit, pid_t holder, const char **scope, struct error *err)
 {
 	int64_t deadline = clock_now() + SYSTEMD_WAIT;
-	const char *memberships = pool_format("/proc/%d/cgroup", keeper);
+	const char *memberships = pool_format("/proc/%d/cgroup", holder);
 
 	while (!strstr(read_setting(memberships), unit) && cgroup_pause(deadline))
 		;
-	*scope = cgroup_of(keeper, NULL);
+	*scope = cgroup_of(holder, NULL);
 	if (!*scope || !text_equal(path_name(*scope), unit))
 		return fail(err, "systemd did not start %s; see 'journalctl%s -u %s'", unit,
 			    caller()->is_root ? "" : " --user", unit);
@@ -231,40 +231,40 @@ static int keep_callers_limits(const char *own, const char *scope, struct error 
 			   err);
 }
 
-int scope_start(struct task *task, const char *own, const char **scope, int *keeper,
+int scope_start(struct task *task, const char *own, const char **scope, int *holder,
 		struct error *err)
 {
 	struct process_id id;
 
-	TRY(start_keeper(task, keeper, &id, err));
+	TRY(start_holder(task, holder, &id, err));
 	TRY(request_scope(unit_of(task), id.pid, systemd_placement(own, caller()->is_root).slice,
 			  err));
 	TRY(await_scope(unit_of(task), id.pid, scope, err));
 	return keep_callers_limits(own, *scope, err);
 }
 
-int scope_enter(int keeper, const char *folder, struct error *err)
+int scope_enter(int holder, const char *folder, struct error *err)
 {
-	struct admission request = { 0 };
+	struct move_request request = { 0 };
 
 	text_copy(request.folder, sizeof request.folder, folder);
 	/* /proc is still the host's, and so knows init by its pid out there. */
 	if (readlink("/proc/self", request.pid, sizeof request.pid - 1) < 0 ||
-	    channel_send(keeper, &request, sizeof request) < 0 ||
-	    channel_receive(keeper, err, sizeof *err) < 0)
+	    channel_send(holder, &request, sizeof request) < 0 ||
+	    channel_receive(holder, err, sizeof *err) < 0)
 		return fail_errno(err, "cannot reach the keeper of the task's scope");
 	return err->status == 0 ? 0 : -1;
 }
 
 int scope_release(const struct task *task, struct error *err)
 {
-	struct process_id keeper = task->record.scope_holder;
+	struct process_id holder = task->record.scope_holder;
 	const char *scope = task->record.divided_cgroup;
 	int64_t deadline = clock_now() + REMOVAL_WAIT;
 
-	if (!keeper.pid || !text_same(task->record.realm, process_realm()))
+	if (!holder.pid || !text_same(task->record.realm, process_realm()))
 		return 0;
-	TRY(process_kill(keeper, err));
+	TRY(process_kill(holder, err));
 	/* So that whoever looks once cordon has returned finds nothing. */
 	while (scope && access(scope, F_OK) == 0 && cgroup_pause(deadline))
 		;

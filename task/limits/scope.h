@@ -3,8 +3,8 @@
  * scope. busctl does the asking, so that no launch has to load a library for it.
  *
  * Only the task goes there. The supervisor stays where it was, so whatever stops the caller's unit
- * still ends the task. A scope lasts only while it has a process, so a keeper waits in it: from
- * before init exists until the counts have been read, or the supervisor is gone. The keeper also
+ * still ends the task. A scope lasts only while it has a process, so a holder waits in it: from
+ * before init exists until the counts have been read, or the supervisor is gone. The holder also
  * lets init in, which from its user namespace cannot speak to systemd.
  */
 #pragma once
@@ -24,11 +24,11 @@ bool systemd_has_delegated(const char *folder);
 
 /*
  * Starts the task's scope, and fails if a limit on the caller's cgroup `own` would not hold there.
- * `keeper` is the channel for scope_enter().
+ * `holder` is the channel for scope_enter().
  */
-int scope_start(struct task *task, const char *own, const char **scope, int *keeper,
+int scope_start(struct task *task, const char *own, const char **scope, int *holder,
 		struct error *err);
-/* In init: has the keeper move it to the cgroup `folder`, which is directly beneath the scope. */
-int scope_enter(int keeper, const char *folder, struct error *err);
-/* Ends the keeper, whereupon systemd removes the scope. */
+/* In init: has the holder move it to the cgroup `folder`, which is directly beneath the scope. */
+int scope_enter(int holder, const char *folder, struct error *err);
+/* Ends the holder, whereupon systemd removes the scope. */
 int scope_release(const struct task *task, struct error *err);

@@ -37,25 +37,25 @@ TEST(a_folder_is_looked_at_once_its_rest_is_over_and_its_work_at_home)
 	assert_int_equal(JUDGE(FINISHED, .awaits_saving = true, .age = HOURS(99)), TASK_UNSAVED);
 }
 
-static bool is_idle_after(struct lull now, bool wants_to_run)
+static bool is_idle_after(struct idle_sample now, bool wants_to_run)
 {
-	struct lull lull = { .since = 0, .bytes = 7, .cpu = 5000 };
+	struct idle_sample sample = { .since = 0, .bytes = 7, .cpu = 5000 };
 
-	return lull_has_lasted(&lull, now, wants_to_run, SECONDS(100));
+	return idle_sample_holds(&sample, now, wants_to_run, SECONDS(100));
 }
 
-TEST(a_byte_a_hundredth_of_a_core_or_the_wish_for_one_ends_a_lull)
+TEST(a_byte_a_hundredth_of_a_core_or_waiting_for_one_ends_idleness)
 {
-	assert_true(is_idle_after((struct lull){ SECONDS(100), 7, 6000 }, false));
-	assert_false(is_idle_after((struct lull){ SECONDS(99), 7, 5000 }, false));
-	assert_false(is_idle_after((struct lull){ SECONDS(100), 8, 5000 }, false));
-	assert_false(is_idle_after((struct lull){ SECONDS(100), 7, 6001 }, false));
-	assert_false(is_idle_after((struct lull){ SECONDS(100), 7, 3000 }, false));
-	assert_false(is_idle_after((struct lull){ SECONDS(100), 7, -1 }, false));
-	assert_false(is_idle_after((struct lull){ SECONDS(100), 7, 5000 }, true));
+	assert_true(is_idle_after((struct idle_sample){ SECONDS(100), 7, 6000 }, false));
+	assert_false(is_idle_after((struct idle_sample){ SECONDS(99), 7, 5000 }, false));
+	assert_false(is_idle_after((struct idle_sample){ SECONDS(100), 8, 5000 }, false));
+	assert_false(is_idle_after((struct idle_sample){ SECONDS(100), 7, 6001 }, false));
+	assert_false(is_idle_after((struct idle_sample){ SECONDS(100), 7, 3000 }, false));
+	assert_false(is_idle_after((struct idle_sample){ SECONDS(100), 7, -1 }, false));
+	assert_false(is_idle_after((struct idle_sample){ SECONDS(100), 7, 5000 }, true));
 }
 
-TEST(a_census_has_a_tasks_descendants_and_no_stranger)
+TEST(a_tasks_processes_are_its_descendants_and_no_others)
 {
 	struct process_facts processes[] = {
 		{ { 10, 100 }, .parent = 1, 'S', 1, .cpu = 1 },
@@ -64,13 +64,13 @@ TEST(a_census_has_a_tasks_descendants_and_no_stranger)
 		{ { 30, 50 }, .parent = 10, 'R', 1, .cpu = 1000 },
 		{ { 5, 102 }, .parent = 11, 'S', 1, .cpu = 4 },
 	};
-	const struct census census = { processes, COUNT(processes) };
-	struct activity activity;
+	const process_list all = { processes, COUNT(processes) };
+	struct activity activity =
+		process_list_activity(process_list_family(all, (struct process_id){ 10, 100 }));
 
-	assert_true(census_activity(&census, (struct process_id){ 10, 100 }, &activity));
 	assert_int_equal(activity.cpu, 7);
 	assert_false(activity.wants_to_run);
-	assert_false(census_activity(&census, (struct process_id){ 10, 99 }, &activity));
+	assert_int_equal(process_list_family(all, (struct process_id){ 10, 99 }).count, 0);
 }
 
 static const struct reap_job job = { "cordon-reap", "/opt/my tools/cordon", "/state/100%", "/bin" };
