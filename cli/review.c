@@ -22,7 +22,7 @@ static int check_is_saved(const struct task *task, struct error *err)
 			    task->name, task->name);
 	if (task_work(task) == WORK_PARTIAL)
 		complain("not on the branch: %s; 'cordon cp' takes files from the task's folder",
-			 task->record.error ? task->record.error : "");
+			 task->record.error ?: "");
 	return 0;
 }
 
@@ -50,7 +50,7 @@ static int find_by_task(const struct task *task, struct review *review, const ch
 	    0)
 		return fail(err, "%s is gone from %s; 'git branch %s %s' may bring it back",
 			    review->ref, review->source.top, worktree.branch,
-			    task->record.commit ? task->record.commit : "");
+			    task->record.commit ?: "");
 	return 0;
 }
 
@@ -85,7 +85,7 @@ static int find_work(struct review *review, const char **base, struct error *err
 		return find_by_task(&task, review, base, err);
 	/* It ran in place, and the checkout could not follow it. */
 	review->name = task.name;
-	caller_move(task.record.workspace ? task.record.workspace : "");
+	caller_move(task.record.workspace ?: "");
 	return find_by_branch(review, err);
 }
 

@@ -47,7 +47,7 @@ static void read_entry(const struct state *state, struct task_entry *entry)
 
 	if (task_open(state, entry->name, &task, &ignored) < 0)
 		return;
-	entry->run_id = task.record.run_id ? task.record.run_id : "";
+	entry->run_id = task.record.run_id ?: "";
 	entry->is_partial = task_work(&task) == WORK_PARTIAL;
 	entry->is_settled = entry->run_id[0] && !task_awaits_saving(&task) &&
 			    task.record.finished &&

@@ -172,7 +172,7 @@ const char *task_cause_name(enum task_cause cause)
 
 static void fill_record(struct task *task)
 {
-	task->record.has = json_to_struct(task->facts, fields, &task->record) & (AT_BEGINNING - 1);
+	task->record.has = json_to_struct(task->stored, fields, &task->record) & (AT_BEGINNING - 1);
 }
 
 static int open_folder(const struct state *state, const char *name, struct task *task,
@@ -218,11 +218,11 @@ int task_create(const struct state *state, const char *name, struct task *task, 
 
 static void learn(struct task *task, json_t *line)
 {
-	if (!task->facts)
-		task->facts = json_object();
+	if (!task->stored)
+		task->stored = json_object();
 	if (json_get_flag(line, "anew"))
-		json_object_clear(task->facts);
-	json_object_update(task->facts, line);
+		json_object_clear(task->stored);
+	json_object_update(task->stored, line);
 }
 
 /* Returns whether a line has that run id. */
@@ -234,10 +234,10 @@ static bool learn_lines(struct task *task, const char *text, size_t size, const 
 	for (size_t start = 0; start < size;) {
 		const char *newline = memchr(text + start, '\n', size - start);
 		size_t length = newline ? (size_t)(newline - text) - start : size - start;
-		json_auto_t *facts = json_loadb(text + start, length, 0, NULL);
+		json_auto_t *line = json_loadb(text + start, length, 0, NULL);
 
-		learn(task, facts);
-		found = found || json_equal(json_object_get(facts, "run_id"), run_id);
+		learn(task, line);
+		found = found || json_equal(json_object_get(line, "run_id"), run_id);
 		start += length + 1;
 	}
 	return found;
@@ -288,10 +288,10 @@ static int read_journal(struct task *task, struct error *err)
 	if (task->is_restored)
 		learn(task, spare);
 	/* The journal may have kept the run's first note and lost a later one. */
-	if (json_equal(json_object_get(task->facts, "run_id"), run_id))
-		json_object_update_missing_new(task->facts, spared_part(spare));
+	if (json_equal(json_object_get(task->stored, "run_id"), run_id))
+		json_object_update_missing_new(task->stored, spared_part(spare));
 	fill_record(task);
-	if (json_get_number(task->facts, "format", 0) > STORED_FORMAT)
+	if (json_get_number(task->stored, "format", 0) > STORED_FORMAT)
 		return fail(err, "%s was made by a later cordon; use that one", task->path);
 	return 0;
 }
@@ -339,9 +339,9 @@ void task_close(struct task *task)
 {
 	close_fd(&task->journal);
 	close_fd(&task->folder);
-	json_decref(task->facts);
+	json_decref(task->stored);
 	json_decref(task->earlier);
-	task->facts = task->earlier = NULL;
+	task->stored = task->earlier = NULL;
 }
 
 int task_names(const struct state *state, strings *names, struct error *err)
@@ -362,9 +362,9 @@ static int append(struct task *task, json_t *line, struct error *err)
 	return 0;
 }
 
-static int replace_all(struct task *task, json_t *facts, struct error *err)
+static int replace_all(struct task *task, json_t *all, struct error *err)
 {
-	json_auto_t *line = json_copy(facts);
+	json_auto_t *line = json_copy(all);
 
 	json_object_set_new(line, "anew", json_true());
 	return append(task, line, err);
@@ -387,7 +387,7 @@ int task_begin(struct task *task, const struct task_record *note, struct error *
 	json_auto_t *spare =
 		json_pack("{sb sb si}", "anew", true, "restored", true, "format", STORED_FORMAT);
 
-	task->earlier = json_copy(task->facts);
+	task->earlier = json_copy(task->stored);
 	TRY((task->earlier ? replace_all : append)(task, line, err));
 	json_object_update_new(spare, spared_part(line));
 	if (task_has_worktree(task))
@@ -495,7 +495,7 @@ int task_claim(struct task *task, struct error *err)
 		return 0;
 	TRY(read_journal(task, err));
 	if (task->is_restored)
-		TRY(replace_all(task, task->facts, err));
+		TRY(replace_all(task, task->stored, err));
 	task->is_restored = false;
 	return 1;
 }

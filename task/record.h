@@ -171,7 +171,7 @@ struct task {
 	int journal; /* -1 if the task was killed before it had one */
 	struct task_record record;
 	/* For record.c alone. */
-	json_t *facts;	  /* the record as it is stored, with any keys of a later release */
+	json_t *stored;	  /* the record as it is stored, with any keys of a later release */
 	json_t *earlier;  /* the same before task_begin() */
 	off_t size_read;  /* of the journal */
 	bool is_restored; /* the record is the spare's (spare.h), and not in the journal yet */

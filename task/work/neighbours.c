@@ -14,7 +14,7 @@
 
 static const char *entry_of(const struct task *task)
 {
-	return path_join(REGISTER, task->record.run_id ? task->record.run_id : "");
+	return path_join(REGISTER, task->record.run_id ?: "");
 }
 
 int neighbours_join(const struct task *task, struct error *err)

@@ -64,7 +64,7 @@ int work_recall(const struct task *task, struct worktree *worktree, struct error
 		return fail(err, "%s ran with no workspace, so it has no work", task->name);
 	if (!task_has_worktree(task))
 		return fail(err, "%s has no worktree or branch of its own; its work is in %s",
-			    task->name, task->record.workspace ? task->record.workspace : "");
+			    task->name, task->record.workspace ?: "");
 	*worktree = (struct worktree){ .folder = task->path, .run_id = task->record.run_id };
 	return worktree_from_fact(task->record.worktree, worktree, err);
 }
