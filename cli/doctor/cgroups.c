@@ -60,7 +60,7 @@ static int try_limit(const struct limit_policy *asked, struct error *err)
 			     : enter_in_a_child(&limits, err);
 
 	limits_release(&task);
-	close_fd(&limits.keeper);
+	close_fd(&limits.holder);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return result;
 }

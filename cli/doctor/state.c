@@ -145,7 +145,7 @@ struct diagnosis check_reaper(void)
 	};
 	autoclosestate struct state state = peek_at_state();
 	struct reaper_status reaper = status_of_reaper(&state);
-	enum timer_standing timer = timer_find();
+	enum timer_state timer = timer_find();
 	const char *last = reaper.last_pass;
 	const char *found = pool_format("%s; %s%s", timers[timer].standing,
 					last ? pool_format("last pass %s ago", listing_age(last))
