@@ -70,11 +70,23 @@ int host_survey_take(const struct policy *policy, const struct state *state,
 	return 0;
 }
 
-int host_survey_take_bare(const struct state *state, const char *checkout,
+int host_survey_take_bare(const struct state *state, const struct git_order *order,
 			  struct host_survey *survey, struct error *err)
 {
-	return take((struct secret_sources){ .stores = credential_stores(),
-					     .state = state_whole(state),
-					     .workspace = checkout },
-		    survey, err);
+	/* The checkouts of one launch follow each other at once. A save can be days later. */
+	static const char *surveyed;
+	static struct host_survey last;
+	const struct repository *source = &order->worktree->source;
+	const char *top = source->superproject ? source->superproject : source->top;
+
+	if (order->kind == GIT_JOB_PACK || !surveyed || !text_equal(surveyed, top)) {
+		surveyed = NULL;
+		TRY(take((struct secret_sources){ .stores = credential_stores(),
+						  .state = state_whole(state),
+						  .workspace = top },
+			 &last, err));
+	}
+	surveyed = order->kind == GIT_JOB_PACK ? NULL : top;
+	*survey = last;
+	return 0;
 }

@@ -17,6 +17,6 @@ struct host_survey {
 int host_survey_take(const struct policy *policy, const struct state *state,
 		     struct workspace workspace, bool only_shown, struct host_survey *survey,
 		     struct error *err);
-/* For a git job, which has no policy. */
-int host_survey_take_bare(const struct state *state, const char *checkout,
+/* For a git job that runs no filter, and so has no policy. */
+int host_survey_take_bare(const struct state *state, const struct git_order *order,
 			  struct host_survey *survey, struct error *err);

@@ -1,11 +1,9 @@
 #include "task/work/answers.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "common/progress.h"
 #include "common/remove.h"
@@ -14,12 +12,10 @@
 #include "task/work/git_job.h"
 #include "worktree/host/drivers.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #define FILES "files"
-#define JOB_WAIT MINUTES(30)
 
 enum { ANSWER_MOST_GIB = 64, SAMPLES_MOST = 4, CANDIDATES_MOST = 32 };
 
@@ -49,42 +45,23 @@ static int set_out_inputs(const struct replay *replay, questions batch, struct e
 	return 0;
 }
 
-static int await_job(const struct sandbox *sandbox, struct error *err)
-{
-	for (int64_t deadline = clock_now() + JOB_WAIT; clock_now() < deadline;) {
-		struct pollfd watched[] = { { .fd = sandbox->control, .events = POLLIN },
-					    { .fd = signals_fd(), .events = POLLIN } };
-
-		if (poll(watched, COUNT(watched), clock_until(progress_tick(deadline))) < 0)
-			return fail_errno(err, "cannot wait for a filter or merge driver");
-		TRY(signals_check(err));
-		if (watched[0].revents)
-			break;
-	}
-	return 0;
-}
-
 /* When it returns, no process of the job is left to change what it wrote. */
 static int run_job(const struct rehearsal *rehearsal, questions batch, int outcomes,
 		   struct error *err)
 {
-	__attribute__((cleanup(sandbox_kill))) struct sandbox sandbox = SANDBOX_NONE;
+	autoendjob struct git_job job = GIT_JOB_NONE;
 	const struct question *first = batch.items;
 	const struct git_order order = { .kind = GIT_JOB_DRIVER,
 					 .command = first->driver->commands[first->action],
 					 .is_process = first->driver->is_process,
 					 .asked = batch };
-	autoclose int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
 	struct plan plan;
 
-	if (nowhere < 0)
-		return fail_errno(err, "cannot open /dev/null");
 	TRY(set_out_inputs(rehearsal->replay, batch, err));
 	TRY(driver_view_plan(rehearsal, first, path_join(rehearsal->replay->path, FILES), &plan,
 			     err));
-	TRY(git_job_launch(&order, &plan, (struct git_job_files){ nowhere, nowhere, outcomes },
-			   &sandbox, err));
-	return await_job(&sandbox, err);
+	TRY(git_job_start(&order, &plan, outcomes, &job, err));
+	return git_job_await(&job, err);
 }
 
 static bool have_same_bytes(int left, int right)
@@ -127,7 +104,8 @@ static const char *take_answer(const struct replay *replay, const struct questio
 
 	if (pread(outcomes, &outcome, sizeof outcome, (off_t)(number * sizeof outcome)) !=
 	    sizeof outcome)
-		return pool_format("did not finish, or took over %s", text_from_duration(JOB_WAIT));
+		return pool_format("did not finish, or took over %s",
+				   text_from_duration(GIT_JOB_WAIT));
 	if (outcome.sought_history &&
 	    !driver_view_is_known(question->driver->commands[question->action]))
 		return "reads the repository's history, which its sandbox lacks";

@@ -10,7 +10,7 @@
 #include "store/objects/staged.h"
 #include "store/objects/view.h"
 #include "task/work/git_job.h"
-#include "worktree/confined/racy.h"
+#include "worktree/conventions.h"
 #include "worktree/host/carry.h"
 #include "worktree/host/compact.h"
 #include "worktree/host/copies.h"
@@ -95,6 +95,13 @@ static const char *start_folder(const struct worktree *part)
 	return below && !repository_is_bare(&part->source) ? below : "";
 }
 
+static int stamp_checkout(const struct worktree *part, struct error *err)
+{
+	const char *path = path_join(worktree_origin(part), CHECKOUT_STAMP);
+
+	return create_file(AT_FDCWD, path, "") < 0 ? fail_errno(err, "cannot write %s", path) : 0;
+}
+
 /* `refused` gets those of `carried` that were taken out again. */
 static int revisit(const struct checking_out *work, const struct worktree *part, strings carried,
 		   strings *refused, struct error *err)
@@ -103,16 +110,11 @@ static int revisit(const struct checking_out *work, const struct worktree *part,
 					 .worktree = part,
 					 .carried = carried };
 	autoendjob struct git_job job = GIT_JOB_NONE;
-	size_t size = 0;
 
 	TRY(git_job_begin(&order, work->state, -1, &job, err));
 	TRY(git_job_await_checkout(&job, err));
-
-	const char *paths =
-		lseek(job.output, 0, SEEK_SET) < 0 ? NULL : read_rest(job.output, MIB(16), &size);
-
-	if (paths && refused)
-		strings_extend(refused, text_split(paths, size, '\0').items);
+	if (refused)
+		strings_extend(refused, git_job_output(&job, '\0').items);
 	return 0;
 }
 
@@ -139,7 +141,7 @@ static int check_out_part(struct checking_out *work, const struct worktree *part
 	STEP("checkout", git_job_begin(&order, work->state, -1, &job, err));
 	STEP("worktree", count_left_out(work, part, err));
 	STEP("checkout", git_job_await_checkout(&job, err));
-	STEP("checkout", racy_stamp(part, err));
+	STEP("checkout", stamp_checkout(part, err));
 	STEP("checkout", carry_dirt(part, &dirt, work->withheld, err));
 	if (dirt.to_filter.count)
 		STEP("checkout", revisit(work, part, dirt.to_filter, &dirt.filtered, err));

@@ -1,7 +1,6 @@
 #include "task/work/git_job.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/say.h"
 #include "base/signals.h"
@@ -14,8 +13,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
-#define JOB_WAIT MINUTES(30)
-/* What a signal leaves of that wait while work is being packed. */
+/* What a signal leaves of GIT_JOB_WAIT while work is being packed. */
 #define HURRIED_WAIT SECONDS(10)
 /* The search is as long as the worktree is large, so only a slow packing pays for it. */
 #define FIFO_SUSPICION SECONDS(2)
@@ -62,23 +60,29 @@ static int open_program(const struct plan *plan, struct error *err)
 	return copy < 0 ? fail_errno(err, "cannot copy " GIT_JOB_PROGRAM " into memory") : copy;
 }
 
-int git_job_launch(const struct git_order *order, struct plan *plan, struct git_job_files files,
-		   struct sandbox *sandbox, struct error *err)
+int git_job_start(const struct git_order *order, struct plan *plan, int result, struct git_job *job,
+		  struct error *err)
 {
+	job->order = order;
+	job->output = open_memory_file("", 0);
+	job->complaints = open_memory_file("", 0);
+	if (job->output < 0 || job->complaints < 0)
+		return fail_errno(err, "cannot make a file in memory");
+
 	autoclose int program = open_program(plan, err);
 	autoclose int sealed = program < 0 ? -1 : git_order_write(order, err);
-	const struct job job = { .main = execute,
-				 .context = &job,
-				 .streams = { files.errors, files.output, files.errors },
-				 .extra = files.result,
-				 .program = program,
-				 .order = sealed,
-				 .handover = -1 };
+	const struct job inside = { .main = execute,
+				    .context = &inside,
+				    .streams = { job->complaints, job->output, job->complaints },
+				    .extra = result,
+				    .program = program,
+				    .order = sealed,
+				    .handover = -1 };
 
 	TRY(sealed);
 	plan->landlock.program = program;
-	TRY(sandbox_start(plan, &job, sandbox, err));
-	return sandbox_await_walls(sandbox, err);
+	TRY(sandbox_start(plan, &inside, &job->sandbox, err));
+	return sandbox_await_walls(&job->sandbox, err);
 }
 
 /* git writes "Updating files:  45% (900/2000)". */
@@ -96,14 +100,14 @@ static int last_percent(int output)
 	return sign && sign - text >= 3 ? (int)strtol(sign - 3, NULL, 10) : -1;
 }
 
-static int await_job(const struct git_order *order, const struct sandbox *sandbox, int output,
-		     struct error *err)
+int git_job_await(const struct git_job *job, struct error *err)
 {
-	int64_t deadline = clock_now() + JOB_WAIT;
+	const struct git_order *order = job->order;
+	int64_t deadline = clock_now() + GIT_JOB_WAIT;
 	int64_t search = order->kind == GIT_JOB_PACK ? clock_now() + FIFO_SUSPICION : NO_DEADLINE;
 
 	while (clock_now() < deadline) {
-		struct pollfd watched[] = { { .fd = sandbox->control, .events = POLLIN },
+		struct pollfd watched[] = { { .fd = job->sandbox.control, .events = POLLIN },
 					    { .fd = signals_fd(), .events = POLLIN } };
 
 		if (clock_now() >= search) {
@@ -114,16 +118,16 @@ static int await_job(const struct git_order *order, const struct sandbox *sandbo
 			 clock_until(progress_tick(search < deadline ? search : deadline))) < 0)
 			return fail_errno(err, "cannot wait for git");
 		if (watched[0].revents)
-			return 0;
+			return 1;
 		if (order->kind != GIT_JOB_PACK) {
-			progress_percent(last_percent(output));
+			progress_percent(last_percent(job->output));
 			TRY(signals_check(err));
 		} else if (watched[1].revents && signals_take() &&
 			   deadline > clock_now() + HURRIED_WAIT) {
 			deadline = clock_now() + HURRIED_WAIT;
 		}
 	}
-	return fail(err, "git did not finish in time");
+	return 0;
 }
 
 int git_job_begin(const struct git_order *order, const struct state *state, int pack,
@@ -131,22 +135,13 @@ int git_job_begin(const struct git_order *order, const struct state *state, int 
 {
 	struct plan plan;
 
-	job->order = order;
-	job->output = open_memory_file("", 0);
-	job->complaints = open_memory_file("", 0);
-	if (job->output < 0 || job->complaints < 0)
-		return fail_errno(err, "cannot make a file in memory");
 	TRY(plan_git_job(order, state, &plan, err));
 	/* Chosen here, as what tasks could write cannot be seen from inside. */
 	repository_distrust(&order->worktree->source);
 	environment_set(&plan.environment,
 			pool_format("PATH=%s", search_path_folders(caller()->search_path,
 								   ARGUMENTS("git", "git-lfs"))));
-	return git_job_launch(order, &plan,
-			      (struct git_job_files){ .output = job->output,
-						      .errors = job->complaints,
-						      .result = pack },
-			      &job->sandbox, err);
+	return git_job_start(order, &plan, pack, job, err);
 }
 
 void git_job_end(struct git_job *job)
@@ -158,7 +153,10 @@ void git_job_end(struct git_job *job)
 
 static int finish(struct git_job *job, struct error *err)
 {
-	TRY(await_job(job->order, &job->sandbox, job->output, err));
+	int has_ended = git_job_await(job, err);
+
+	if (has_ended <= 0)
+		return has_ended < 0 ? -1 : fail(err, "git did not finish in time");
 
 	int status = sandbox_wait(&job->sandbox);
 	const char *complaint = program_complaint(job->complaints);
@@ -169,9 +167,13 @@ static int finish(struct git_job *job, struct error *err)
 	return 0;
 }
 
-static const char *read_output(int output)
+strings git_job_output(const struct git_job *job, char separator)
 {
-	return lseek(output, 0, SEEK_SET) < 0 ? NULL : read_rest(output, MIB(16), NULL);
+	size_t size;
+	const char *text =
+		lseek(job->output, 0, SEEK_SET) < 0 ? NULL : read_rest(job->output, MIB(16), &size);
+
+	return text ? text_split(text, size, separator) : (strings){ 0 };
 }
 
 int git_job_await_checkout(struct git_job *job, struct error *err)
@@ -182,8 +184,7 @@ int git_job_await_checkout(struct git_job *job, struct error *err)
 		return 0;
 	sandbox_kill(&job->sandbox);
 
-	const char *text = read_output(job->output);
-	strings lines = text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
+	strings lines = git_job_output(job, '\n');
 
 	/* They are among its progress, which it writes over and over. */
 	FOR_EACH (line, lines) {
@@ -203,8 +204,8 @@ int git_job_pack(const struct git_order *order, const struct state *state, int p
 	TRY(git_job_begin(order, state, pack, &job, err));
 	TRY(finish(&job, err));
 
-	const char *text = read_output(job.output);
+	strings whole = git_job_output(&job, '\0');
 
-	*manifest = text ? json_loads(text, 0, NULL) : NULL;
+	*manifest = whole.count ? json_loads(whole.items[0], 0, NULL) : NULL;
 	return 0;
 }

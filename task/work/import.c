@@ -10,7 +10,7 @@
 #include "task/summary.h"
 #include "task/work/fates.h"
 #include "task/work/git_job.h"
-#include "worktree/confined/nested.h"
+#include "worktree/conventions.h"
 #include "worktree/host/import.h"
 #include "worktree/host/lfs.h"
 #include "worktree/host/private_dir.h"
@@ -135,10 +135,11 @@ static int import_part(const struct task *task, struct git_order order, struct w
 	json_auto_t *manifest = NULL;
 	struct error of_lfs;
 
-	if (part->in_place ? (private_dir_is_untouched(part) &&
-			      (part->number || !nested_may_be_in_home(task->folder))) ||
-				     is_gone(worktree_git_dir(part))
-			   : part->number && is_gone(worktree_git_dir(part))) {
+	if (part->in_place
+		    ? (private_dir_is_untouched(part) &&
+		       (part->number || !home_folders_to_search(task->folder, TASK_HOME).count)) ||
+			      is_gone(worktree_git_dir(part))
+		    : part->number && is_gone(worktree_git_dir(part))) {
 		fates_add(import->findings, git_dir_in_folder(part), FATE_SAVED, NULL, false);
 		return 0;
 	}

@@ -1,4 +1,4 @@
-/* Brings the work in a task's private git directory import, its submodules' first. */
+/* Imports the work in a task's private git directory into the source, its submodules' first. */
 #pragma once
 
 #include "task/record.h"

@@ -60,38 +60,32 @@ static int overlook(const struct worktree *worktree, strings hidden, struct erro
 	return overlook_paths(tracked, err);
 }
 
-/* For every git from here on. Not -c, which cannot take a filter with "=" in its name. */
-static int override_settings(strings keys_and_values, struct error *err)
-{
-	for (size_t i = 0; i < keys_and_values.count; i++)
-		if (setenv(pool_format("GIT_CONFIG_%s_%zu", i % 2 ? "VALUE" : "KEY", i / 2),
-			   keys_and_values.items[i], 1) < 0)
-			return fail_errno(err, "cannot set git's variables");
-	if (setenv("GIT_CONFIG_COUNT", pool_format("%zu", keys_and_values.count / 2), 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
-	return 0;
-}
-
 /* Files are written by the attributes that they will be saved by, and at first with no filter. */
-static strings checkout_settings(strings filters)
+static int override_settings(strings filters, struct error *err)
 {
-	strings settings = { 0 };
+	strings pairs = { 0 };
 
-	strings_extend(&settings, ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES,
-					    "submodule.recurse", "false"));
+	strings_extend(&pairs, ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES,
+					 "submodule.recurse", "false"));
 	FOR_EACH (name, filters)
-		strings_extend(&settings,
+		strings_extend(&pairs,
 			       ARGUMENTS(pool_format("filter.%s.clean", *name), "",
 					 pool_format("filter.%s.smudge", *name), "",
 					 pool_format("filter.%s.required", *name), "false"));
-	return settings;
+
+	strings variables = list_of(pool_format("GIT_CONFIG_COUNT=%zu", pairs.count / 2));
+
+	/* Not -c, which cannot take a filter with "=" in its name. */
+	for (size_t i = 0; i < pairs.count; i++)
+		APPEND(variables, pool_format("GIT_CONFIG_%s_%zu=%s", i % 2 ? "VALUE" : "KEY",
+					      i / 2, pairs.items[i]));
+	return confined_git_export(variables.items, err);
 }
 
 /* git cleans files too when it writes the index, and would give up if a filter failed at that. */
 static int write_smudged(strings paths, struct error *err)
 {
-	if (setenv(ONLY_SMUDGE, "yes", 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
+	TRY(confined_git_export(ARGUMENTS(ONLY_SMUDGE "=yes"), err));
 
 	int result = confined_git_feed(
 		ARGUMENTS("-c", JOB_FILTERS, "checkout-index", "--force", "-u", "-z", "--stdin"),
@@ -169,11 +163,11 @@ int confined_check_out(const struct git_order *order, struct error *err)
 {
 	strings filters;
 
-	if (setenv("GIT_DIR", INNER_GIT, 1) < 0 || setenv("GIT_WORK_TREE", INNER_WORK, 1) < 0 ||
-	    setenv("GIT_PROGRESS_DELAY", "0", 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
+	TRY(confined_git_export(ARGUMENTS("GIT_DIR=" INNER_GIT, "GIT_WORK_TREE=" INNER_WORK,
+					  "GIT_PROGRESS_DELAY=0"),
+				err));
 	TRY(held_back_filters(&filters, err));
-	TRY(override_settings(checkout_settings(filters), err));
+	TRY(override_settings(filters, err));
 	if (order->kind == GIT_JOB_REFRESH) {
 		TRY(take_out_unfilterable(order->carried, err));
 		return refresh(order->worktree, err);
@@ -182,7 +176,7 @@ int confined_check_out(const struct git_order *order, struct error *err)
 		TRY(read_tree(err));
 		TRY(smudge(err));
 	}
-	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), order->staged, err));
+	TRY(confined_git_stage(order->staged, err));
 	if (make_folders(pool_format(INNER_WORK "%s", order->subfolder), 0755) < 0)
 		return fail_errno(err, "cannot make the folder .%s to start in", order->subfolder);
 	return overlook(order->worktree, order->hidden, err);

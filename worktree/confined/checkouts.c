@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/git.h"
+#include "worktree/conventions.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -67,18 +68,6 @@ static const char *text_of(const char *path)
 	return text ? text : "";
 }
 
-static const char *as_ignore_rule(const char *path)
-{
-	char *rule = pool_zeroed(2 * strlen(path) + 1);
-
-	for (char *end = rule; *path; path++) {
-		if (strchr("\\*?[ ", *path))
-			*end++ = '\\';
-		*end++ = (char)(strchr("\r\n", *path) ? '?' : *path);
-	}
-	return rule;
-}
-
 static const char *ignore_rules(const struct checkout *checkout)
 {
 	strings rules = { 0 };
@@ -88,7 +77,7 @@ static const char *ignore_rules(const struct checkout *checkout)
 		APPEND(rules, text_of(path_join(checkout->common_dir, "info/exclude")));
 	FOR_EACH (path, checkout->excluded)
 		if (checkout->folder && path_beneath(*path, checkout->folder))
-			APPEND(rules, as_ignore_rule(path_below(*path, checkout->folder)));
+			APPEND(rules, git_pattern_for(path_below(*path, checkout->folder) + 1));
 	return text_join(rules, "\n");
 }
 
@@ -148,7 +137,10 @@ int checkout_enter(struct checkout *checkout, const struct worktree *worktree, s
 {
 	static size_t made;
 	const char *folder = checkout->folder ? checkout->folder : INNER_WORK;
-	strings stores = { 0 };
+	const char *own_objects =
+		text_equal(checkout->common_dir, INNER_GIT)
+			? NULL
+			: as_alternate(path_join(checkout->common_dir, "objects"));
 
 	if (!checkout->stand_in) {
 		checkout->has_reftable =
@@ -160,14 +152,10 @@ int checkout_enter(struct checkout *checkout, const struct worktree *worktree, s
 	/* /tmp is memory. */
 	if (getenv("GIT_DIR"))
 		unlink(confined_git_index());
-	for (size_t i = 0; i < worktree->stores.count; i++)
-		APPEND(stores, worktree_inner_store(worktree, i));
-	if (!text_equal(checkout->common_dir, INNER_GIT))
-		APPEND(stores, as_alternate(path_join(checkout->common_dir, "objects")));
-	if (setenv("GIT_DIR", checkout->stand_in, 1) < 0 ||
-	    setenv("GIT_WORK_TREE", folder, 1) < 0 ||
-	    setenv("GIT_ALTERNATE_OBJECT_DIRECTORIES", text_join(stores, ":"), 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
+	TRY(confined_git_export(ARGUMENTS(pool_format("GIT_DIR=%s", checkout->stand_in),
+					  pool_format("GIT_WORK_TREE=%s", folder),
+					  confined_git_alternates(worktree, own_objects)),
+				err));
 	/* Before 2.45, git knows no reftables. */
 	return checkout->has_reftable
 		       ? confined_git_run(ARGUMENTS("rev-parse", "--git-dir"), NULL, err)

@@ -155,7 +155,6 @@ static bool is_saved_apart(struct walk *walk, const char *folder)
 static void sort_link(struct walk *walk, const char *folder)
 {
 	struct packing *packing = walk->packing;
-	const char *base = packing->worktree->base;
 
 	if (is_saved_apart(walk, folder))
 		return;
@@ -165,10 +164,7 @@ static void sort_link(struct walk *walk, const char *folder)
 		return;
 	}
 
-	const char *linked = base ? confined_git_ask(ARGUMENTS(
-					    "rev-parse", "--verify",
-					    pool_format("%s:%s", base, relative(walk, folder))))
-				  : NULL;
+	const char *linked = confined_git_entry(packing->worktree->base, relative(walk, folder));
 
 	packing->nested.items[packing->nested.count - 1].linked = linked ? linked : "";
 }

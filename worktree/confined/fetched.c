@@ -6,8 +6,6 @@
 #include "worktree/confined/git.h"
 #include "worktree/confined/reflog.h"
 
-#include <fnmatch.h>
-
 enum { DEPTH_MOST = 32 };
 
 #define BYTES_MOST MIB(256)
@@ -20,6 +18,7 @@ static const char *const fetch_messages[] = {
 	"pull*: fast-forward",
 	"pull*: forced-update",
 	"pull*: updating tag",
+	NULL,
 };
 
 struct records {
@@ -28,14 +27,6 @@ struct records {
 	strings fetched;
 	strings made;
 };
-
-static bool is_fetching(const char *message)
-{
-	for (size_t i = 0; i < COUNT(fetch_messages); i++)
-		if (fnmatch(fetch_messages[i], message, 0) == 0)
-			return true;
-	return false;
-}
 
 static strings read_lines(struct records *records, const char *path)
 {
@@ -46,14 +37,6 @@ static strings read_lines(struct records *records, const char *path)
 		return (strings){ 0 };
 	records->room -= size;
 	return text_split(text, size, '\n');
-}
-
-static void add_object(const struct records *records, const char *start, strings *objects)
-{
-	const char *object = pool_slice(start, strspn(start, TEXT_HEX));
-
-	if (repository_is_object_name(records->source, object))
-		APPEND(*objects, object);
 }
 
 /* Each line is "OLD NEW WHO WHEN\tMESSAGE". */
@@ -67,9 +50,9 @@ static void read_reflogs(struct records *records, const char *path, int depth)
 		const char *tab = strchr(*line, '\t');
 
 		if (blank && tab && reflog_is_making(tab + 1))
-			add_object(records, blank + 1, &records->made);
-		else if (blank && tab && is_fetching(tab + 1))
-			add_object(records, blank + 1, &records->fetched);
+			add_leading_object(&records->made, records->source, blank + 1);
+		else if (blank && tab && matches_any(fetch_messages, tab + 1, 0))
+			add_leading_object(&records->fetched, records->source, blank + 1);
 	}
 	if (depth < DEPTH_MOST && list_folder(AT_FDCWD, path, &names) == 0)
 		FOR_EACH (name, names)
@@ -80,7 +63,6 @@ strings fetched_tips(const struct repository *source, strings git_dirs)
 {
 	static const char *const lists[] = { "FETCH_HEAD", "shallow" };
 	struct records records = { .source = source, .room = BYTES_MOST };
-	strings tips = { 0 };
 
 	FOR_EACH (git_dir, git_dirs) {
 		read_reflogs(&records, path_join(*git_dir, "logs"), 0);
@@ -88,21 +70,17 @@ strings fetched_tips(const struct repository *source, strings git_dirs)
 			strings lines = read_lines(&records, path_join(*git_dir, lists[i]));
 
 			FOR_EACH (line, lines)
-				add_object(&records, *line, &records.fetched);
+				add_leading_object(&records.fetched, source, *line);
 		}
 	}
 	/* A fetch can bring a task's own commit back, from where it has pushed that. */
 	strings_sort_unique(&records.made);
-	FOR_EACH (object, records.fetched)
-		if (!strings_contain(records.made, *object))
-			APPEND(tips, *object);
-	strings_sort_unique(&tips);
-	return tips;
+	strings_sort_unique(&records.fetched);
+	return list_without(records.fetched, records.made);
 }
 
 bool fetched_covers(const struct trial *trial, strings fetched, const char *object)
 {
-	strings revisions = { 0 };
 	struct error ignored;
 	strings own;
 
@@ -112,10 +90,8 @@ bool fetched_covers(const struct trial *trial, strings fetched, const char *obje
 	/* A tag with a message is an object of its own, whoever made the commit. */
 	const char *type = confined_git_ask(ARGUMENTS("cat-file", "-t", object));
 
-	APPEND(revisions, object);
-	FOR_EACH (tip, fetched)
-		APPEND(revisions, pool_format("^%s", *tip));
 	return type && text_equal(type, "commit") &&
-	       trial_list(trial, ARGUMENTS("--max-count=1"), revisions, &own, &ignored) == 0 &&
+	       trial_list(trial, ARGUMENTS("--max-count=1"),
+			  list_excluding(list_of(object), fetched), &own, &ignored) == 0 &&
 	       !own.count;
 }

@@ -6,7 +6,6 @@
 #include "common/remove.h"
 #include "worktree/confined/compare.h"
 #include "worktree/confined/git.h"
-#include "worktree/host/changes.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -66,7 +65,6 @@ int further_commit(struct packing *packing, struct checkout *checkout, struct pa
 		   struct error *err)
 {
 	struct leftovers leftovers;
-	const char *staged;
 
 	strings_extend(&checkout->excluded, packing->apart.items);
 	/* What the outer checkout's rules kept off the branch must not come home this way. */
@@ -80,16 +78,8 @@ int further_commit(struct packing *packing, struct checkout *checkout, struct pa
 	/* A HEAD that git cannot read must not pass for one with no commit yet. */
 	if (!own->parent)
 		TRY(confined_git_run(ARGUMENTS("symbolic-ref", "HEAD"), NULL, err));
-	TRY(leftovers_gather(packing, checkout, own->parent, &leftovers, err));
-	if (leftovers.staged_tree) {
-		TRY(leftovers_commit(own, leftovers.staged_tree, NULL, "staged", &staged, err));
-		side_refs_keep(own, "stash/staged", staged);
-	}
-
-	const char *unchanged = own->parent ? confined_git_object(own->parent, "tree")
-					    : changes_empty_tree(&packing->worktree->source);
-
-	if (!unchanged || !text_equal(unchanged, leftovers.tree))
+	TRY(leftovers_gather(packing, checkout, own, &leftovers, err));
+	if (!leftovers.are_none)
 		TRY(leftovers_commit(own, leftovers.tree, NULL, "uncommitted", &own->head, err));
 	if (!checkout->folder && leftovers.held.count)
 		left_unsaved(&packing->left, checkout->git_dir,

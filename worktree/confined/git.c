@@ -8,14 +8,32 @@
 #include "worktree/host/hooks.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+int confined_git_export(const char *const *variables, struct error *err)
+{
+	for (; *variables; variables++)
+		if (putenv(pool_copy(*variables)) != 0)
+			return fail_errno(err, "cannot set git's variables");
+	return 0;
+}
 
 int confined_git_set_date(int64_t date, struct error *err)
 {
-	const char *text = pool_format("@%lld +0000", (long long)date);
+	return confined_git_export(
+		ARGUMENTS(pool_format("GIT_AUTHOR_DATE=@%lld +0000", (long long)date),
+			  pool_format("GIT_COMMITTER_DATE=@%lld +0000", (long long)date)),
+		err);
+}
 
-	if (setenv("GIT_AUTHOR_DATE", text, 1) < 0 || setenv("GIT_COMMITTER_DATE", text, 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
-	return 0;
+const char *confined_git_alternates(const struct worktree *worktree, const char *further)
+{
+	strings stores = { 0 };
+
+	for (size_t i = 0; i < worktree->stores.count; i++)
+		APPEND(stores, worktree_inner_store(worktree, i));
+	strings_extend(&stores, ARGUMENTS(further));
+	return pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s", text_join(stores, ":"));
 }
 
 const char *confined_git_folder(void)
@@ -46,6 +64,32 @@ struct program confined_git(const char *const *arguments)
 				 .directory = confined_git_folder(),
 				 .search_path = getenv("PATH"),
 				 .is_confined = true };
+}
+
+struct program offline_git(const char *const *arguments, const char *const *variables)
+{
+	struct program git = confined_git(arguments);
+	strings all = list_of("GIT_NO_LAZY_FETCH=1");
+
+	strings_extend(&all, variables);
+	for (char **variable = environ; *variable; variable++) {
+		const char *name = pool_slice(*variable, strcspn(*variable, "=") + 1);
+		bool is_replaced = false;
+
+		for (const char *const *own = variables; own && *own; own++)
+			is_replaced = is_replaced || text_after(*own, name);
+		if (!is_replaced)
+			APPEND(all, *variable);
+	}
+	git.environment = all.items;
+	return git;
+}
+
+struct program git_given(struct program git, strings lines)
+{
+	git.input = lines.count ? pool_format("%s\n", text_join(lines, "\n")) : "";
+	git.input_size = strlen(git.input);
+	return git;
 }
 
 static bool met_full_disk;
@@ -85,30 +129,33 @@ int confined_git_check_room(struct error *err)
 	return met_full_disk ? fail(err, "the state folder's disk is full") : 0;
 }
 
-int confined_git_execute(const struct program *git, struct program_result *result,
-			 struct error *err)
+int confined_git_execute(struct program git, struct program_result *result, struct error *err)
 {
-	*result = (struct program_result){ 0 };
-	if (program_run(git, result, err) == 0)
-		return 0;
+	struct program_result own = { 0 };
+	int outcome = program_run(&git, &own, err);
+
 	/* 1 is git's "no". */
-	if (result->status != 1 && is_disk_full())
+	if (outcome < 0 && own.status != 1 && is_disk_full())
 		met_full_disk = true;
-	return -1;
+	if (result)
+		*result = own;
+	return outcome;
 }
 
-static int run(const char *const *arguments, struct program_result *result, struct error *err)
+int confined_git_split(struct program git, char separator, strings *items, struct error *err)
 {
-	struct program git = confined_git(arguments);
+	struct program_result result;
 
-	return confined_git_execute(&git, result, err);
+	TRY(confined_git_execute(git, &result, err));
+	*items = text_split(result.output, result.output_size, separator);
+	return 0;
 }
 
 int confined_git_run(const char *const *arguments, const char **output, struct error *err)
 {
 	struct program_result result;
 
-	TRY(run(arguments, &result, err));
+	TRY(confined_git_execute(confined_git(arguments), &result, err));
 	if (output)
 		*output = text_trim(result.output);
 	return 0;
@@ -117,11 +164,7 @@ int confined_git_run(const char *const *arguments, const char **output, struct e
 int confined_git_list(const char *const *arguments, char separator, strings *items,
 		      struct error *err)
 {
-	struct program_result result;
-
-	TRY(run(arguments, &result, err));
-	*items = text_split(result.output, result.output_size, separator);
-	return 0;
+	return confined_git_split(confined_git(arguments), separator, items, err);
 }
 
 const char *confined_git_ask(const char *const *arguments)
@@ -142,17 +185,15 @@ int confined_git_feed(const char *const *arguments, strings items, struct error 
 	return items.count ? program_run(&git, NULL, err) : 0;
 }
 
+int confined_git_stage(strings entries, struct error *err)
+{
+	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), entries, err);
+}
+
 int confined_git_walk(const char *const *arguments, strings revisions, strings *lines,
 		      struct error *err)
 {
-	struct program git = confined_git(arguments);
-	struct program_result result;
-
-	git.input = pool_format("%s\n", text_join(revisions, "\n"));
-	git.input_size = strlen(git.input);
-	TRY(confined_git_execute(&git, &result, err));
-	*lines = text_split(result.output, result.output_size, '\n');
-	return 0;
+	return confined_git_split(git_given(confined_git(arguments), revisions), '\n', lines, err);
 }
 
 const char *confined_git_object(const char *name, const char *type)
@@ -161,6 +202,51 @@ const char *confined_git_object(const char *name, const char *type)
 						 "--end-of-options",
 						 pool_format("%s^{%s}", name, type)))
 		    : NULL;
+}
+
+const char *confined_git_entry(const char *commit, const char *path)
+{
+	return commit ? confined_git_ask(ARGUMENTS("rev-parse", "--verify",
+						   pool_format("%s:%s", commit, path)))
+		      : NULL;
+}
+
+bool confined_git_is_ancestor(const char *commit, const char *descendant)
+{
+	return confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", commit, descendant), NULL,
+				&(struct error){ 0 }) == 0;
+}
+
+/* Each is ":OLD_MODE MODE OLD_OBJECT OBJECT STATUS" and the path. Any other item names a commit. */
+int confined_git_diff(struct program git, change_list *changes, struct error *err)
+{
+	enum { OLD_MODE, MODE, OLD_OBJECT, OBJECT, STATUS };
+	const char *commit = NULL;
+	strings items;
+
+	TRY(confined_git_split(git, '\0', &items, err));
+	for (size_t i = 0; i + 1 < items.count; i++) {
+		if (items.items[i][0] != ':') {
+			commit = items.items[i];
+			continue;
+		}
+
+		strings words = text_words(items.items[i] + strlen(":"));
+		const char *path = items.items[++i];
+
+		if (words.count <= STATUS)
+			return fail(err, "git diff-tree gave half an answer");
+		APPEND(*changes,
+		       (struct change){ .commit = commit,
+					.path = path,
+					.before = pool_format("%s %s\t%s", words.items[OLD_MODE],
+							      words.items[OLD_OBJECT], path),
+					.after = pool_format("%s %s\t%s", words.items[MODE],
+							     words.items[OBJECT], path),
+					.object = words.items[OBJECT],
+					.is_regular = text_after(words.items[MODE], "100") });
+	}
+	return 0;
 }
 
 int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err)
@@ -173,16 +259,12 @@ int confined_git_changes(const char *from, const char *to, strings *paths, struc
 strings confined_git_newest(strings lines)
 {
 	strings parents = { 0 };
-	strings newest = { 0 };
+	strings commits = { 0 };
 
-	FOR_EACH (line, lines)
-		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
-	strings_sort_unique(&parents);
 	FOR_EACH (line, lines) {
-		const char *commit = pool_slice(*line, strcspn(*line, " "));
-
-		if (!strings_contain(parents, commit))
-			APPEND(newest, commit);
+		APPEND(commits, first_word(*line));
+		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
 	}
-	return newest;
+	strings_sort_unique(&parents);
+	return list_without(commits, parents);
 }

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/prefix.h"
 #include "common/remove.h"
+#include "worktree/confined/lists.h"
 #include "worktree/host/filter_script.h"
 #include "worktree/host/refusing_filter.h"
 #include "worktree/host/user_rules.h"
@@ -64,14 +65,6 @@ struct sorting {
 	left_list *left;
 };
 
-static bool matches(strings patterns, const char *name)
-{
-	FOR_EACH (pattern, patterns)
-		if (fnmatch(*pattern, name, FNM_PATHNAME) == 0)
-			return true;
-	return false;
-}
-
 static bool is_installed_hook(const char *name, const char *path)
 {
 	const char *text =
@@ -89,12 +82,14 @@ static void sort_entry(const struct sorting *sorting, const char *path)
 {
 	const char *name = path + strlen(sorting->git_dir) + 1;
 
-	if (strings_contain(sorting->apart, path) || matches(sorting->known, name))
+	if (strings_contain(sorting->apart, path) ||
+	    matches_any(sorting->known.items, name, FNM_PATHNAME))
 		return;
-	if (matches(sorting->containers, name) ||
+	if (matches_any(sorting->containers.items, name, FNM_PATHNAME) ||
 	    strings_after(sorting->apart, pool_format("%s/", path)))
 		sort_folder(sorting, path);
-	else if (matches(sorting->caches, name) || is_installed_hook(name, path))
+	else if (matches_any(sorting->caches.items, name, FNM_PATHNAME) ||
+		 is_installed_hook(name, path))
 		left_note(sorting->left, path, FATE_REBUILDABLE);
 	else if (!tree_is_hollow(AT_FDCWD, path))
 		left_unsaved(sorting->left, path, "unknown data in a git directory");

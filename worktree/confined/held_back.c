@@ -5,46 +5,26 @@
 #include "base/text.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/refilter.h"
+#include "worktree/conventions.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/refusing_filter.h"
-#include "worktree/worktree.h"
-
-/* One path of git diff-tree --raw. */
-struct change {
-	const char *path;
-	const char *before; /* "MODE OBJECT"; all zeros for a new file */
-	const char *mode;
-	const char *blob;
-};
-
-typedef LIST(struct change) change_list;
 
 /* The regular files that `to` adds or changes and that need one of `filters`. */
 static int list_filtered(const char *from, const char *to, strings filters, change_list *changes,
 			 struct error *err)
 {
-	enum { OLD_MODE, NEW_MODE, OLD_OBJECT, NEW_OBJECT };
 	change_list all = { 0 };
 	strings paths = { 0 };
-	strings items;
 
-	TRY(confined_git_list(ARGUMENTS("diff-tree", "-r", "-z", "--no-renames", from, to, "--"),
-			      '\0', &items, err));
-	for (size_t i = 0; i + 1 < items.count; i += 2) {
-		strings fields = text_words(items.items[i] + strlen(":"));
-
-		if (fields.count <= NEW_OBJECT || !text_after(fields.items[NEW_MODE], "100"))
-			continue;
-		APPEND(paths, items.items[i + 1]);
-		APPEND(all, (struct change){ .path = items.items[i + 1],
-					     .before = pool_format("%s %s", fields.items[OLD_MODE],
-								   fields.items[OLD_OBJECT]),
-					     .mode = fields.items[NEW_MODE],
-					     .blob = fields.items[NEW_OBJECT] });
-	}
+	TRY(confined_git_diff(
+		confined_git(ARGUMENTS("diff-tree", "-r", "-z", "--no-renames", from, to, "--")),
+		&all, err));
+	FOR_EACH (change, all)
+		if (change->is_regular)
+			APPEND(paths, change->path);
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &paths, err));
 	FOR_EACH (change, all)
-		if (strings_contain(paths, change->path))
+		if (change->is_regular && strings_contain(paths, change->path))
 			APPEND(*changes, *change);
 	return 0;
 }
@@ -54,9 +34,7 @@ static const char *commit_being_merged(const char *file)
 	char *text = read_file(AT_FDCWD, path_join(INNER_GIT, file), KIB(4), NULL);
 	const char *name = text ? pool_slice(text, strspn(text, TEXT_HEX)) : "";
 
-	return name[0] ? confined_git_ask(ARGUMENTS("rev-parse", "--verify", "--quiet",
-						    pool_format("%s^{commit}", name)))
-		       : NULL;
+	return confined_git_object(name[0] ? name : NULL, "commit");
 }
 
 /* Blobs that are filtered already, so that a file may be moved, or come with a merge. */
@@ -72,7 +50,7 @@ static int list_stored(const char *empty, const char *parent, strings filters, s
 		if (commits[i])
 			TRY(list_filtered(empty, commits[i], filters, &files, err));
 	FOR_EACH (file, files)
-		APPEND(*blobs, file->blob);
+		APPEND(*blobs, file->object);
 	strings_sort_unique(blobs);
 	return 0;
 }
@@ -80,7 +58,7 @@ static int list_stored(const char *empty, const char *parent, strings filters, s
 static bool is_users_copy(const char *copies, const struct change *change)
 {
 	return copies && !strchr(change->path, '\n') &&
-	       strstr(copies, pool_format("\n%s %s\n", change->blob, change->path));
+	       strstr(copies, pool_format("\n%s %s\n", change->object, change->path));
 }
 
 int held_back_filters(strings *filters, struct error *err)
@@ -109,19 +87,20 @@ int held_back_from(const char **tree, const char *parent, strings *held, struct 
 	if (changes.count)
 		TRY(list_stored(empty, parent, filters, &stored, err));
 	FOR_EACH (change, changes) {
-		if (strings_contain(stored, change->blob))
+		if (strings_contain(stored, change->object))
 			continue;
 
-		const char *blob = refilter(change->path, change->blob);
+		const char *blob = refilter(change->path, change->object);
 
 		if (!blob && !is_users_copy(copies, change))
 			APPEND(*held, change->path);
-		APPEND(undone, blob ? pool_format("%s %s\t%s", change->mode, blob, change->path)
-				    : pool_format("%s\t%s", change->before, change->path));
+		APPEND(undone, blob ? pool_format("%s %s\t%s", first_word(change->after), blob,
+						  change->path)
+				    : change->before);
 	}
 	if (!undone.count)
 		return 0;
 	TRY(confined_git_run(ARGUMENTS("read-tree", *tree), NULL, err));
-	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), undone, err));
+	TRY(confined_git_stage(undone, err));
 	return confined_git_run(ARGUMENTS("write-tree"), tree, err);
 }

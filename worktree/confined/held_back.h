@@ -6,11 +6,7 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "base/pool.h"
-
-/* In origin/: the names of the filters, lent or withheld, one a line. */
-#define WITHHELD_FILTERS "withheld-filters"
 
 int held_back_filters(strings *filters, struct error *err);
 /*

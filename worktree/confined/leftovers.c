@@ -9,6 +9,7 @@
 #include "worktree/confined/held_back.h"
 #include "worktree/confined/racy.h"
 #include "worktree/confined/refilter.h"
+#include "worktree/host/changes.h"
 
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -86,7 +87,7 @@ static int open_up(const struct worktree *worktree, strings folders, struct erro
 	FOR_EACH (folder, folders)
 		APPEND(lines, pool_format("100644 %0*d\t%s.cordon-%s", digits, 1, *folder,
 					  worktree->run_id));
-	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), lines, err);
+	return confined_git_stage(lines, err);
 }
 
 /* Whether a repository in the checkout is saved by itself, and its files are no part of the tree.
@@ -165,19 +166,11 @@ static bool has_versions_of_its_own(const char *staged, const char *parent, cons
 /* Returns 1 if the folder is a submodule whose work is home, and records where that is. */
 static int record_link(const struct git_order *order, const char *folder, struct error *err)
 {
-	const char *base = order->worktree->base;
-
 	FOR_EACH (link, order->links) {
 		if (!text_equal(folder, pool_format("%s/", link->path)))
 			continue;
-
-		const char *first =
-			base ? confined_git_ask(ARGUMENTS("rev-parse", "--verify",
-							  pool_format("%s:%s", base, link->path)))
-			     : NULL;
-
 		/* One that the task never moved must not undo what a merge or a rebase brought. */
-		if (!first || !text_equal(first, link->commit))
+		if (!same_name(confined_git_entry(order->worktree->base, link->path), link->commit))
 			TRY(confined_git_run(ARGUMENTS("update-index", "--cacheinfo", "160000",
 						       link->commit, link->path),
 					     NULL, err));
@@ -229,7 +222,7 @@ static int settle_conflicts(strings entries, const char **tree, struct error *er
 		if (tab && tab > mode && tab[-1] != '0')
 			APPEND(settled, pool_format("%.*s0%s", (int)(tab - 1 - mode), mode, tab));
 	}
-	TRY(confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), settled, err));
+	TRY(confined_git_stage(settled, err));
 	return confined_git_run(ARGUMENTS("write-tree"), tree, err);
 }
 
@@ -237,7 +230,7 @@ static int settle_conflicts(strings entries, const char **tree, struct error *er
 static int list_tree(struct leftovers *leftovers, const char *staged, strings entries,
 		     struct error *err)
 {
-	bool is_same = staged && text_equal(staged, leftovers->tree);
+	bool is_same = same_name(staged, leftovers->tree);
 
 	if (!is_same)
 		TRY(confined_git_list(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree), '\0',
@@ -256,8 +249,9 @@ static int list_tree(struct leftovers *leftovers, const char *staged, strings en
 }
 
 int leftovers_gather(const struct packing *packing, const struct checkout *checkout,
-		     const char *parent, struct leftovers *leftovers, struct error *err)
+		     struct packing *own, struct leftovers *leftovers, struct error *err)
 {
+	const char *parent = own->parent;
 	strings entries;
 
 	*leftovers = (struct leftovers){ 0 };
@@ -279,8 +273,13 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 		TRY(refilter_list_stripped(leftovers->tree, &leftovers->stripped, err));
 	if (staged)
 		TRY(held_back_from(&staged, parent, &leftovers->held, err));
-	if (has_versions_of_its_own(staged, parent, leftovers->tree))
-		leftovers->staged_tree = staged;
+	if (has_versions_of_its_own(staged, parent, leftovers->tree)) {
+		TRY(leftovers_commit(own, staged, NULL, "staged", &staged, err));
+		side_refs_keep(own, "stash/staged", staged);
+	}
+	leftovers->are_none =
+		same_name(leftovers->tree, parent ? confined_git_object(parent, "tree")
+						  : changes_empty_tree(&own->worktree->source));
 	return 0;
 }
 

@@ -5,8 +5,7 @@
 
 struct leftovers {
 	const char *tree;
-	/* The tree that was staged, if it has a version of some file that is nowhere else. */
-	const char *staged_tree;
+	bool are_none; /* it is the tree of the commit that the checkout ended on */
 	/* The rest are sorted paths, relative to the checkout. */
 	strings files; /* in the tree, or held back from it */
 	strings links; /* to submodules */
@@ -17,11 +16,12 @@ struct leftovers {
 };
 
 /*
- * For the checkout that is entered; of one that has no folder, the index is all there is. `parent`
- * is the commit that it ended on, or NULL.
+ * For the checkout that is entered; of one that has no folder, the index is all there is. `own`
+ * has the commit that it ended on as its parent. It gets "stash/staged" if the index has a version
+ * of some file that is nowhere else.
  */
 int leftovers_gather(const struct packing *packing, const struct checkout *checkout,
-		     const char *parent, struct leftovers *leftovers, struct error *err);
+		     struct packing *own, struct leftovers *leftovers, struct error *err);
 /* On top of packing->parent. `other` is a second parent, or NULL; `what` ends the message. */
 int leftovers_commit(const struct packing *packing, const char *tree, const char *other,
 		     const char *what, const char **commit, struct error *err);

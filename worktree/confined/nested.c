@@ -1,11 +1,9 @@
 #include "worktree/confined/nested.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/prefix.h"
 #include "base/text.h"
-#include "common/rebuildable.h"
 #include "common/remove.h"
 #include "worktree/confined/compare.h"
 #include "worktree/confined/further.h"
@@ -13,6 +11,7 @@
 #include "worktree/confined/reflog.h"
 #include "worktree/confined/reroot.h"
 #include "worktree/confined/unfiltered.h"
+#include "worktree/conventions.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -74,9 +73,7 @@ static int list_refs(ref_list *refs, struct error *err)
 
 static strings lines_of(const char *folder, const char *name)
 {
-	size_t size = 0;
-	const char *text = read_file(AT_FDCWD, path_join(folder, name), MIB(64), &size);
-	strings lines = text_split(text ? text : "", size, '\n');
+	strings lines = list_from_file(path_join(folder, name), MIB(64), '\n');
 
 	strings_sort_unique(&lines);
 	return lines;
@@ -104,20 +101,8 @@ static void find_own_tags(const struct checkout *nested, ref_list refs)
 
 	FOR_EACH (ref, refs)
 		ref->is_own_tag = text_after(ref->name, "refs/tags/") && ref->date >= began &&
-				  !strings_after(last_fetch,
-						 pool_slice(ref->line, strcspn(ref->line, " "))) &&
+				  !strings_after(last_fetch, first_word(ref->line)) &&
 				  (ref->date > cloned || !strings_contain(packed, ref->line));
-}
-
-/* The object that each of the lines starts with. */
-static void add_listed(strings lines, const struct repository *source, strings *objects)
-{
-	FOR_EACH (line, lines) {
-		const char *object = pool_slice(*line, strspn(*line, TEXT_HEX));
-
-		if (repository_is_object_name(source, object))
-			APPEND(*objects, object);
-	}
 }
 
 /* The tips of what came from elsewhere. One that was made here was only pushed, maybe to /tmp. */
@@ -127,10 +112,11 @@ static strings list_fetched(const struct checkout *nested, ref_list refs,
 	struct reflog log = reflog_read(nested, source);
 	strings seen = log.cloned;
 	strings branches = { 0 };
-	strings fetched = { 0 };
+	strings lines = lines_of(nested->git_dir, "FETCH_HEAD");
 
-	add_listed(lines_of(nested->git_dir, "FETCH_HEAD"), source, &seen);
-	add_listed(lines_of(nested->common_dir, "shallow"), source, &seen);
+	strings_extend(&lines, lines_of(nested->common_dir, "shallow").items);
+	FOR_EACH (line, lines)
+		add_leading_object(&seen, source, *line);
 	FOR_EACH (ref, refs)
 		if (text_after(ref->name, "refs/remotes/"))
 			APPEND(seen, ref->commit);
@@ -142,10 +128,7 @@ static strings list_fetched(const struct checkout *nested, ref_list refs,
 		if (seen.count && text_after(ref->name, "refs/tags/") && !ref->is_own_tag &&
 		    !strings_contain(branches, ref->commit))
 			APPEND(seen, ref->commit);
-	FOR_EACH (commit, seen)
-		if (!strings_contain(log.made, *commit))
-			APPEND(fetched, *commit);
-	return fetched;
+	return list_without(seen, log.made);
 }
 
 /* Keeps "head" and, with `has_refs`, the refs, if they have a commit that was not fetched. */
@@ -153,7 +136,7 @@ static int keep_own_work(struct packing *own, const struct checkout *nested, boo
 			 struct error *err)
 {
 	ref_list refs = { 0 };
-	strings revisions = { 0 };
+	strings tips = list_of(own->head);
 	strings known = { 0 };
 	strings commits;
 
@@ -162,15 +145,12 @@ static int keep_own_work(struct packing *own, const struct checkout *nested, boo
 
 	strings fetched = list_fetched(nested, refs, &own->worktree->source);
 
-	strings_extend(&revisions, ARGUMENTS(own->head));
 	FOR_EACH (ref, refs)
-		APPEND(revisions, ref->commit);
-	FOR_EACH (commit, fetched)
-		APPEND(revisions, pool_format("^%s", *commit));
-	if (own->worktree->base)
-		APPEND(revisions, pool_format("^%s", own->worktree->base));
-	TRY(confined_git_walk(ARGUMENTS("rev-list", "--ignore-missing", "--stdin"), revisions,
-			      &commits, err));
+		APPEND(tips, ref->commit);
+	TRY(confined_git_walk(
+		ARGUMENTS("rev-list", "--ignore-missing", "--stdin"),
+		list_excluding(list_excluding(tips, fetched), list_of(own->worktree->base)),
+		&commits, err));
 	strings_sort_unique(&commits);
 	FOR_EACH (ref, refs)
 		if (fetched.count && !strings_contain(commits, ref->commit) &&
@@ -192,16 +172,10 @@ static int bring_objects(struct nesting *nesting, const struct packing *own, str
 {
 	static const char *const endings[] = { "idx", "rev", "pack" };
 	const char *start = INNER_GIT "/objects/pack/pack";
-	strings revisions = { 0 };
+	strings revisions = list_excluding(list_values(own->refs), list_of(own->worktree->base));
 	strings hashes;
 	struct stat about;
-	const char *name;
-	json_t *object;
 
-	json_object_foreach (own->refs, name, object)
-		APPEND(revisions, json_string_value(object));
-	if (own->worktree->base)
-		APPEND(revisions, pool_format("^%s", own->worktree->base));
 	make_folders(path_parent(start), 0755);
 	/* With one thread the pack is the same each time, and a second save adds none. */
 	TRY(confined_git_walk(ARGUMENTS("pack-objects", "--revs", "--quiet", "--threads=1",
@@ -292,8 +266,7 @@ static int save(struct nesting *nesting, struct checkout *nested, struct error *
 		left_unsaved(&packing->left, lfs, "Git LFS objects of a nested repository");
 	/* The branch has only a link to it, which is enough if it is as `git submodule update` left
 	 * it. */
-	if (nested->linked &&
-	    (json_object_size(refs) || !own.head || !text_equal(own.head, nested->linked)))
+	if (nested->linked && (json_object_size(refs) || !same_name(own.head, nested->linked)))
 		left_unsaved(&packing->left, nested->folder,
 			     nested->linked[0]
 				     ? "a changed submodule that the source has not initialised"
@@ -346,33 +319,11 @@ static void take(struct nesting *nesting, struct checkout nested)
 	}
 }
 
-/* Not the dot folders: they are tools' state, with the clones of plug-ins and package indexes. */
-static strings searched_in_home(int parent, const char *path)
-{
-	autoclosedir DIR *home = open_listing(parent, path);
-	const struct dirent *entry;
-	strings names = { 0 };
-
-	while (home && (entry = next_entry(home)))
-		if (entry->d_name[0] != '.' &&
-		    (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
-		    !is_rebuildable(dirfd(home), entry->d_name) &&
-		    !tree_is_hollow(dirfd(home), entry->d_name))
-			APPEND(names, pool_copy(entry->d_name));
-	strings_sort_unique(&names);
-	return names;
-}
-
-bool nested_may_be_in_home(int folder)
-{
-	return searched_in_home(folder, TASK_HOME).count;
-}
-
 void nested_save(struct packing *packing)
 {
 	struct nesting nesting = { .packing = packing };
-	strings in_home =
-		packing->worktree->number ? (strings){ 0 } : searched_in_home(AT_FDCWD, INNER_HOME);
+	strings in_home = packing->worktree->number ? (strings){ 0 }
+						    : home_folders_to_search(AT_FDCWD, INNER_HOME);
 
 	APPEND(nesting.common_dirs, INNER_GIT);
 	FOR_EACH (name, in_home)

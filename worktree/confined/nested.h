@@ -8,5 +8,3 @@
  * that cannot be saved gets a finding, and costs the others nothing.
  */
 void nested_save(struct packing *packing);
-/* On the host: whether that would search any folder of the home in the task's `folder`. */
-bool nested_may_be_in_home(int folder);

@@ -10,15 +10,9 @@
 #include "worktree/confined/leftovers.h"
 #include "worktree/confined/nested.h"
 #include "worktree/confined/packing.h"
-#include "worktree/host/changes.h"
-#include "worktree/in_place/follow.h"
-#include "worktree/in_place/operation_check.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-enum { NAMED_MOST = 100000 };
 
 /* Whether the last run of this task saved the very same leftovers. */
 static bool is_saved_already(const struct packing *packing, const char *tree)
@@ -38,91 +32,22 @@ static int commit_leftovers(struct packing *packing, const struct checkout *own,
 	const struct git_order *order = packing->order;
 	const char *parent = packing->parent;
 	struct leftovers leftovers;
-	const char *staged;
 
-	TRY(leftovers_gather(packing, own, parent, &leftovers, err));
+	TRY(leftovers_gather(packing, own, packing, &leftovers, err));
 	TRY(compare_checkout(packing, own, &leftovers, err));
-	if (leftovers.staged_tree) {
-		TRY(leftovers_commit(packing, leftovers.staged_tree, NULL, "staged", &staged, err));
-		side_refs_keep(packing, "stash/staged", staged);
-	}
 
-	const char *unchanged = parent ? confined_git_object(parent, "tree")
-				       : changes_empty_tree(&packing->worktree->source);
 	const char *merged = order->previous_is_merged ? packing->worktree->previous : NULL;
 
-	if (merged && parent &&
-	    confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", merged, parent), NULL, err) ==
-		    0)
+	if (merged && parent && confined_git_is_ancestor(merged, parent))
 		merged = NULL;
 	packing->head = parent;
-	if (!merged && unchanged && text_equal(leftovers.tree, unchanged))
+	if (!merged && leftovers.are_none)
 		return 0;
 	packing->head = packing->worktree->previous;
 	if (is_saved_already(packing, leftovers.tree))
 		return 0;
 	return leftovers_commit(packing, leftovers.tree, merged, "uncommitted", &packing->head,
 				err);
-}
-
-static void note_object(struct packing *packing, const char *field, const char *object)
-{
-	if (object)
-		json_object_set_new(packing->objects, field, json_string(object));
-}
-
-/* Only those that exist, as a file of the task's that names any other must not stop the pack. */
-static int find_named(struct packing *packing, const struct operation *operation, struct error *err)
-{
-	const struct repository *source = &packing->worktree->source;
-	strings wanted = operation_list_objects(source, operation);
-	strings lines;
-
-	if (!wanted.count)
-		return 0;
-	TRY(confined_git_walk(ARGUMENTS("cat-file", "--batch-check=%(objectname)"), wanted, &lines,
-			      err));
-	FOR_EACH (line, lines)
-		if (repository_is_object_name(source, *line) && packing->named.count < NAMED_MOST)
-			APPEND(packing->named, *line);
-	return 0;
-}
-
-static void note_index(struct packing *packing, const char *field, struct index_trees trees,
-		       const char *commit)
-{
-	if (!trees.of[0])
-		trees.of[0] = confined_git_object(commit, "tree");
-	for (int stage = 0; stage < STAGES; stage++)
-		note_object(packing, conflicts_field(field, stage), trees.of[stage]);
-}
-
-/* The files stay in the user's checkout. What has to follow them there is HEAD and the index. */
-static int describe_in_place(struct packing *packing, const struct checkout *own, struct error *err)
-{
-	const struct worktree *worktree = packing->worktree;
-	bool took_over = access(INNER_ORIGIN "/" OPERATION_FOLDER, F_OK) == 0;
-	struct index_trees began = conflicts_split(&worktree->source, INNER_ORIGIN "/index");
-	struct index_trees staged = conflicts_split(&worktree->source, INNER_GIT "/index");
-	struct operation operation;
-
-	/* The conflicts of a merge that the task began go with that merge. */
-	if (conflicts_exist(staged) && !took_over && !conflicts_exist(began))
-		staged = (struct index_trees){ 0 };
-	packing->on = checkout_branch(own);
-	if (!packing->on || !worktree->head_ref || !text_equal(packing->on, worktree->head_ref))
-		note_object(packing, "first_tip",
-			    confined_git_object(worktree->head_ref, "commit"));
-	note_index(packing, "began", began, worktree->base);
-	note_index(packing, "staged", staged, packing->head);
-	if (follow_is_bisecting(INNER_GIT))
-		packing->unfinished = "a bisection";
-	/* The host reads that state too, and tells of one that cannot be read. */
-	if (operation_read(INNER_GIT, (struct owner){ getuid(), getgid() }, &operation, err) < 0 ||
-	    !operation.kind)
-		return 0;
-	packing->unfinished = operation.kind->name;
-	return took_over ? find_named(packing, &operation, err) : 0;
 }
 
 static int print_manifest(const struct packing *packing, struct error *err)
@@ -132,7 +57,7 @@ static int print_manifest(const struct packing *packing, struct error *err)
 	const char *commits = NULL;
 	strings files = { 0 };
 
-	if (head && !(base && text_equal(head, base))) {
+	if (head && !same_name(head, base)) {
 		TRY(confined_git_run(
 			ARGUMENTS("rev-list", "--count", head, base ? "--not" : "--", base, "--"),
 			&commits, err));

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "worktree/confined/fetched.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/offline_git.h"
 #include "worktree/confined/salvage.h"
 
 #include <unistd.h>
@@ -16,16 +15,11 @@ static strings list_tips(const struct packing *packing)
 	const struct worktree *worktree = packing->worktree;
 	const char *base = worktree->base;
 	strings tips = { 0 };
-	const char *name;
-	json_t *object;
 
-	if (packing->head && !(base && text_equal(packing->head, base)))
+	if (packing->head && !same_name(packing->head, base))
 		APPEND(tips, packing->head);
-	json_object_foreach (packing->refs, name, object)
-		APPEND(tips, pool_copy(json_string_value(object)));
-	json_object_foreach (packing->objects, name, object)
-		if (json_is_string(object))
-			APPEND(tips, pool_copy(json_string_value(object)));
+	strings_extend(&tips, list_values(packing->refs).items);
+	strings_extend(&tips, list_values(packing->objects).items);
 	strings_extend(&tips, packing->named.items);
 	/* The host compares with it, and has no pin on it. */
 	if (worktree->in_place && base && !json_object_get(packing->objects, IS_ALTERED))
@@ -42,28 +36,20 @@ static bool is_loose(const char *object)
 static bool builds_on_base_alone(const struct packing *packing, strings tips, size_t *count)
 {
 	const char *base = packing->worktree->base;
-	strings revisions = { 0 };
-	struct program_result result;
-	struct error ignored;
-
-	*count = 1;
-	if (!packing->worktree->in_place && !json_object_size(packing->refs) && base &&
-	    packing->parent && text_equal(packing->parent, base))
-		return true;
-	strings_extend(&revisions, tips.items);
-	if (base)
-		APPEND(revisions, pool_format("^%s", base));
-
 	struct program git = offline_git(
 		ARGUMENTS("rev-list", pool_format("--max-count=%d", OWN_COMMITS_MOST + 1),
 			  "--stdin"),
-		NULL, revisions);
+		NULL);
+	struct error ignored;
+	strings commits;
 
-	if (program_run(&git, &result, &ignored) < 0)
+	*count = 1;
+	if (!packing->worktree->in_place && !json_object_size(packing->refs) &&
+	    same_name(packing->parent, base))
+		return true;
+	if (confined_git_split(git_given(git, list_excluding(tips, list_of(base))), '\n', &commits,
+			       &ignored) < 0)
 		return false;
-
-	strings commits = text_split(result.output, result.output_size, '\n');
-
 	*count = commits.count;
 	FOR_EACH (commit, commits)
 		if (!is_loose(*commit))
@@ -78,8 +64,8 @@ static int pack_from_base(struct packing *packing, struct trial *trial, strings 
 	size_t commits;
 
 	if (worktree->base)
-		strings_extend(&trial->known, ARGUMENTS(pool_format("^%s", worktree->base),
-							pool_format("^%s^{tree}", worktree->base)));
+		strings_extend(&trial->known,
+			       ARGUMENTS(worktree->base, pool_format("%s^{tree}", worktree->base)));
 	if (builds_on_base_alone(packing, tips, &commits)) {
 		/* Or each run would copy what the user has staged, which their index holds. */
 		trial->borrows = worktree->in_place && !commits;

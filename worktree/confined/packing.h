@@ -44,5 +44,6 @@ int side_refs_of_checkout(struct packing *packing, const struct checkout *checko
 			  struct error *err);
 int side_refs_find(struct packing *packing, const struct checkout *checkout, struct error *err);
 
+int describe_in_place(struct packing *packing, const struct checkout *own, struct error *err);
 /* Writes every object that the head, the refs and the further fields need. */
 int pack_write(struct packing *packing, int pack, struct error *err);

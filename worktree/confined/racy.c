@@ -2,21 +2,12 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/git.h"
+#include "worktree/conventions.h"
 
 #include <sys/stat.h>
 #include <time.h>
-
-#define STAMP "checked-out"
-
-int racy_stamp(const struct worktree *worktree, struct error *err)
-{
-	const char *path = path_join(worktree_origin(worktree), STAMP);
-
-	return create_file(AT_FDCWD, path, "") < 0 ? fail_errno(err, "cannot write %s", path) : 0;
-}
 
 static bool is_before(struct timespec one, struct timespec other)
 {
@@ -33,7 +24,7 @@ int racy_settle(strings entries, bool is_main, struct error *err)
 
 	if (work < 0 || stat(confined_git_index(), &written) < 0)
 		return 0;
-	if (!is_main || stat(INNER_ORIGIN "/" STAMP, &stamp) < 0)
+	if (!is_main || stat(INNER_ORIGIN "/" CHECKOUT_STAMP, &stamp) < 0)
 		stamp = (struct stat){ 0 };
 	FOR_EACH (entry, entries) {
 		const char *tab = strchr(*entry, '\t');
@@ -46,7 +37,7 @@ int racy_settle(strings entries, bool is_main, struct error *err)
 			APPEND(doubted, *entry + strlen("H "));
 	}
 	racy_reassure();
-	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), doubted, err);
+	return confined_git_stage(doubted, err);
 }
 
 void racy_reassure(void)

@@ -6,10 +6,9 @@
  */
 #pragma once
 
-#include "worktree/worktree.h"
+#include "base/pool.h"
 
-/* On the host, before anything but git has written to the checkout. */
-int racy_stamp(const struct worktree *worktree, struct error *err);
+#include <stdbool.h>
 
 /*
  * Confined, with a copy of the task's index and its `entries` from ls-files --stage -v. Has git

@@ -5,13 +5,11 @@
 #include "base/text.h"
 #include "worktree/confined/git.h"
 
-#include <fnmatch.h>
-
 /* Subjects are a stored format, which git never translates and itself parses for @{-1}. */
 static const char *const makings[] = {
-	"commit*",	   "cherry-pick: *", "revert: *",     "am: *",
-	"*: Merge made *", "* (pick): *",    "* (reword): *", "* (edit): *",
-	"* (fixup): *",	   "* (squash): *",  "* (merge): *",  "* (continue): *",
+	"commit*",	"cherry-pick: *",  "revert: *",	  "am: *",	  "*: Merge made *",
+	"* (pick): *",	"* (reword): *",   "* (edit): *", "* (fixup): *", "* (squash): *",
+	"* (merge): *", "* (continue): *", NULL,
 };
 
 /* As "COMMIT SUBJECT", the newest first. */
@@ -19,7 +17,6 @@ static strings list_entries(const struct checkout *checkout)
 {
 	strings entries = { 0 };
 	struct error ignored;
-	size_t size = 0;
 
 	if (checkout->has_reftable) {
 		confined_git_list(ARGUMENTS("log", "--walk-reflogs", "--no-show-signature",
@@ -29,9 +26,7 @@ static strings list_entries(const struct checkout *checkout)
 	}
 
 	/* Its lines are "OLD NEW WHO WHEN\tSUBJECT". To read it spares most saves a process. */
-	const char *text =
-		read_file(AT_FDCWD, path_join(checkout->git_dir, "logs/HEAD"), MIB(256), &size);
-	strings lines = text_split(text ? text : "", size, '\n');
+	strings lines = list_from_file(path_join(checkout->git_dir, "logs/HEAD"), MIB(256), '\n');
 
 	for (size_t i = lines.count; i-- > 0;) {
 		const char *space = strchr(lines.items[i], ' ');
@@ -46,10 +41,7 @@ static strings list_entries(const struct checkout *checkout)
 
 bool reflog_is_making(const char *subject)
 {
-	for (size_t i = 0; i < COUNT(makings); i++)
-		if (fnmatch(makings[i], subject, 0) == 0)
-			return true;
-	return false;
+	return matches_any(makings, subject, 0);
 }
 
 /* Whether `entry` took HEAD from `commit` to elsewhere. An amend or reset replaces it. */
@@ -65,8 +57,7 @@ static bool leaves(const char *entry, const char *commit)
 /* It replaces the commits of a branch, but those of a detached HEAD it may only leave. */
 static bool starts_rebase(const char *entry)
 {
-	return fnmatch("* (start): checkout *", entry, 0) == 0 ||
-	       fnmatch("* rebase: checkout *", entry, 0) == 0;
+	return matches_any(ARGUMENTS("* (start): checkout *", "* rebase: checkout *"), entry, 0);
 }
 
 /* Adds those of `commits` that no branch has ever been on. */
@@ -78,9 +69,7 @@ static void add_detached(strings commits, strings *left)
 		confined_git_list(ARGUMENTS("rev-list", "--walk-reflogs", "--branches", "--"), '\n',
 				  &on_branches, &(struct error){ 0 });
 	strings_sort_unique(&on_branches);
-	FOR_EACH (commit, commits)
-		if (!strings_contain(on_branches, *commit))
-			APPEND(*left, *commit);
+	strings_extend(left, list_without(commits, on_branches).items);
 }
 
 struct reflog reflog_read(const struct checkout *checkout, const struct repository *source)
@@ -91,7 +80,7 @@ struct reflog reflog_read(const struct checkout *checkout, const struct reposito
 	strings before_rebase = { 0 };
 
 	FOR_EACH (entry, entries) {
-		const char *commit = pool_slice(*entry, strcspn(*entry, " "));
+		const char *commit = first_word(*entry);
 		const char *subject = text_after(*entry + strlen(commit), " ");
 
 		if (!subject || !repository_is_object_name(source, commit))
@@ -111,8 +100,6 @@ struct reflog reflog_read(const struct checkout *checkout, const struct reposito
 	strings_sort_unique(&log.made);
 	strings_sort_unique(&log.cloned);
 	strings_sort_unique(&left);
-	FOR_EACH (commit, left)
-		if (strings_contain(log.made, *commit))
-			APPEND(log.left, *commit);
+	log.left = list_among(left, log.made);
 	return log;
 }

@@ -52,14 +52,13 @@ static const char *with_copies(const char *text, const json_t *copies)
 static int copy_object(const char *type, const char *object, const json_t *parents, json_t *copies,
 		       struct error *err)
 {
-	struct program reader = confined_git(ARGUMENTS("cat-file", type, object));
 	struct program writer = confined_git(ARGUMENTS("hash-object", "-t", type, "-w", "--stdin"));
 	struct program_result result;
 
-	TRY(program_run(&reader, &result, err));
+	TRY(confined_git_execute(confined_git(ARGUMENTS("cat-file", type, object)), &result, err));
 	writer.input = with_copies(result.output, parents);
 	writer.input_size = strlen(writer.input);
-	TRY(program_run(&writer, &result, err));
+	TRY(confined_git_execute(writer, &result, err));
 	json_object_set_new(copies, object, json_string(text_trim(result.output)));
 	return 0;
 }
@@ -67,8 +66,7 @@ static int copy_object(const char *type, const char *object, const json_t *paren
 /* For a fetched commit. One that the source has needs no copy. */
 static int copy_root(const char *commit, const char *base, json_t *copies, struct error *err)
 {
-	if (!base ||
-	    confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", commit, base), NULL, err) < 0)
+	if (!base || !confined_git_is_ancestor(commit, base))
 		return copy_object("commit", commit, NULL, copies, err);
 	json_object_set_new(copies, commit, json_string(commit));
 	return 0;
@@ -86,18 +84,13 @@ static int copy_tag(const char *tag, const char *base, json_t *copies, struct er
 int reroot(struct packing *own, strings fetched, struct error *err)
 {
 	json_auto_t *copies = json_object();
-	strings revisions = { 0 };
 	strings commits;
 	const char *name;
 	json_t *object;
 
-	json_object_foreach (own->refs, name, object)
-		APPEND(revisions, json_string_value(object));
-	FOR_EACH (commit, fetched)
-		APPEND(revisions, pool_format("^%s", *commit));
 	TRY(confined_git_walk(ARGUMENTS("rev-list", "--topo-order", "--reverse", "--boundary",
 					"--ignore-missing", "--stdin"),
-			      revisions, &commits, err));
+			      list_excluding(list_values(own->refs), fetched), &commits, err));
 	if (commits.count > COMMITS_MOST)
 		return 0;
 	FOR_EACH (commit, commits)

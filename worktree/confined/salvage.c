@@ -17,14 +17,6 @@ struct salvage {
 	strings losses;
 };
 
-static strings only(const char *object)
-{
-	strings list = { 0 };
-
-	strings_extend(&list, ARGUMENTS(object));
-	return list;
-}
-
 static bool passes(struct salvage *work, strings objects)
 {
 	return !objects.count || trial_passes(work->trial, objects);
@@ -39,7 +31,7 @@ static const char *merged_previous(const struct packing *packing)
 						      pool_format("%s^2", packing->head)))
 			 : NULL;
 
-	return second && text_equal(second, previous) ? previous : NULL;
+	return same_name(second, previous) ? previous : NULL;
 }
 
 static void note_left_out(struct salvage *work, const char *path, const char *why)
@@ -78,7 +70,7 @@ static int salvage_head(struct salvage *work, struct error *err)
 	struct packing *packing = work->packing;
 	const char *parent = packing->parent;
 
-	if (passes(work, only(packing->head)))
+	if (passes(work, list_of(packing->head)))
 		return 0;
 
 	const struct error why = work->trial->why;
@@ -94,12 +86,12 @@ static int salvage_head(struct salvage *work, struct error *err)
 					 .root = packing->worktree->base,
 					 .merged = merged_previous(packing) };
 
-	if (!passes(work, only(substitute.root)))
+	if (!passes(work, list_of(substitute.root)))
 		substitute.root = NULL;
 	work->trial->tries_left = HEAD_TRIES;
 	substitute_make(work->trial, &substitute);
 
-	bool has_commits = parent && substitute.parent && text_equal(parent, substitute.parent);
+	bool has_commits = same_name(parent, substitute.parent);
 
 	/* With no file saved the branch is at an ancestor, which must not undo an earlier run. */
 	if (!substitute.commit && !has_commits &&
@@ -217,23 +209,18 @@ static bool salvage_in_place(struct salvage *work, bool has_own_head)
 	const char *staged = json_get_text(packing->objects, conflicts_field("staged", 0));
 	bool can_follow = has_own_head && passes(work, index_objects(packing));
 
-	if (left && first && !(can_follow && passes(work, only(left)))) {
+	if (left && first && !(can_follow && passes(work, list_of(left)))) {
 		json_object_del(packing->objects, "first_tip");
-		if (!packing->worktree->base || !text_equal(left, packing->worktree->base))
+		if (!same_name(left, packing->worktree->base))
 			side_refs_keep(packing, first + strlen("refs/"), left);
 	}
 	if (can_follow)
 		return true;
 
-	const char *committed =
-		packing->parent
-			? confined_git_ask(ARGUMENTS("rev-parse", "--verify",
-						     pool_format("%s^{tree}", packing->parent)))
-			: NULL;
+	const char *committed = confined_git_object(packing->parent, "tree");
 	const char *began = json_get_text(packing->objects, conflicts_field("began", 0));
 
-	if (staged && !(committed && text_equal(staged, committed)) &&
-	    !(began && text_equal(staged, began)))
+	if (staged && !same_name(staged, committed) && !same_name(staged, began))
 		APPEND(work->losses, "what the task staged");
 	json_object_clear(packing->objects);
 	packing->named = (strings){ 0 };

@@ -60,12 +60,8 @@ const char *side_refs_word(const char *text)
 
 bool side_refs_is_on_branch(const struct packing *packing, const char *object)
 {
-	struct error ignored;
-
-	return packing->head &&
-	       ((packing->parent && text_equal(object, packing->parent)) ||
-		confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", object, packing->head),
-				 NULL, &ignored) == 0);
+	return packing->head && (same_name(object, packing->parent) ||
+				 confined_git_is_ancestor(object, packing->head));
 }
 
 /* Whether the manifest tells of that ref in another way. Only the task's own packing has those. */
@@ -76,7 +72,7 @@ static bool is_followed(const struct packing *packing, const char *name, const c
 
 	if (!packing->order)
 		return false;
-	return (first && text_equal(ref, first)) || (packing->on && text_equal(ref, packing->on)) ||
+	return same_name(ref, first) || same_name(ref, packing->on) ||
 	       (text_equal(name, pool_format("heads/%s", packing->worktree->branch)) &&
 		side_refs_is_on_branch(packing, object));
 }
@@ -122,9 +118,8 @@ int side_refs_of_repository(struct packing *packing, const char *below, strings 
 		if (strings_contain(known, *line))
 			continue;
 
-		size_t digits = strcspn(*line, " ");
-		const char *object = pool_slice(*line, digits);
-		const char *name = text_after(*line + digits, " refs/");
+		const char *object = first_word(*line);
+		const char *name = text_after(*line + strlen(object), " refs/");
 
 		if (name && text_equal(name, "stash"))
 			TRY(keep_stashes(packing, object, err));
@@ -163,22 +158,16 @@ static void keep_autostash(struct packing *packing, const struct checkout *check
 /* Those of `commits` that no ref reaches, and no other of them. */
 static int keep_unreached(struct packing *packing, strings commits, struct error *err)
 {
-	const char *const reached[] = { packing->worktree->base, packing->head };
-	size_t candidates = commits.count;
+	strings reached = list_of(packing->worktree->base);
 	strings lines;
-	const char *name;
-	json_t *object;
 
-	for (size_t i = 0; i < COUNT(reached); i++)
-		if (reached[i])
-			APPEND(commits, pool_format("^%s", reached[i]));
-	json_object_foreach (packing->refs, name, object)
-		APPEND(commits, pool_format("^%s", json_string_value(object)));
+	strings_extend(&reached, ARGUMENTS(packing->head));
+	strings_extend(&reached, list_values(packing->refs).items);
 	/* It fails on history that was fetched only in part. Then none is known to be reached. */
 	if (confined_git_walk(ARGUMENTS("rev-list", "--parents", "--ignore-missing", "--stdin",
 					"--not", "--glob=refs/*"),
-			      commits, &lines, err) < 0)
-		lines = (strings){ .items = commits.items, .count = candidates };
+			      list_excluding(commits, reached), &lines, err) < 0)
+		lines = commits;
 
 	strings newest = confined_git_newest(lines);
 
@@ -202,10 +191,8 @@ int side_refs_of_checkout(struct packing *packing, const struct checkout *checko
 
 int side_refs_find(struct packing *packing, const struct checkout *checkout, struct error *err)
 {
-	size_t size = 0;
-	const char *before = read_file(AT_FDCWD, INNER_ORIGIN "/packed-refs", MIB(512), &size);
+	strings before = list_from_file(INNER_ORIGIN "/packed-refs", MIB(512), '\n');
 
-	TRY(side_refs_of_repository(packing, "refs", text_split(before ? before : "", size, '\n'),
-				    err));
+	TRY(side_refs_of_repository(packing, "refs", before, err));
 	return side_refs_of_checkout(packing, checkout, err);
 }

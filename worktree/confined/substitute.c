@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/offline_git.h"
 #include "worktree/host/changes.h"
 
 #include <unistd.h>
@@ -12,11 +11,10 @@
 
 static bool passes(struct trial *trial, const char *commit)
 {
-	return commit && trial_passes(trial, (strings){ .items = (const char *[]){ commit, NULL },
-							.count = 1 });
+	return commit && trial_passes(trial, list_of(commit));
 }
 
-static const char *ask(const struct program *git)
+static const char *ask(struct program git)
 {
 	struct program_result result;
 	struct error ignored;
@@ -27,13 +25,11 @@ static const char *ask(const struct program *git)
 /* Whatever descends from a commit that fails, fails. So the line can be halved. */
 static const char *find_parent(struct trial *trial, const struct substitute *substitute)
 {
-	strings tips = { 0 };
 	strings lines;
 	struct error ignored;
 
-	APPEND(tips, substitute->original);
-	if (trial_list(trial, ARGUMENTS("--first-parent", "--parents", LINE_MOST), tips, &lines,
-		       &ignored) < 0)
+	if (trial_list(trial, ARGUMENTS("--first-parent", "--parents", LINE_MOST),
+		       list_of(substitute->original), &lines, &ignored) < 0)
 		return substitute->root;
 
 	const char *found = substitute->root;
@@ -56,10 +52,9 @@ static const char *find_parent(struct trial *trial, const struct substitute *sub
 
 static const char *commit_tree(const struct substitute *substitute, const char *tree)
 {
-	struct program git = offline_git(ARGUMENTS("rev-list", "--no-walk", "--no-commit-header",
-						   "--format=%ct", substitute->original, "--"),
-					 NULL, (strings){ 0 });
-	const char *time = ask(&git);
+	const char *time = ask(offline_git(ARGUMENTS("rev-list", "--no-walk", "--no-commit-header",
+						     "--format=%ct", substitute->original, "--"),
+					   NULL));
 	uint64_t seconds = 0;
 	strings words = { 0 };
 
@@ -75,22 +70,19 @@ static const char *commit_tree(const struct substitute *substitute, const char *
 		strings_extend(&words, ARGUMENTS("-p", substitute->parent));
 	if (substitute->merged)
 		strings_extend(&words, ARGUMENTS("-p", substitute->merged));
-	git = offline_git(
-		words.items,
-		ARGUMENTS(
-			pool_format("GIT_AUTHOR_DATE=@%llu +0000", (unsigned long long)seconds),
-			pool_format("GIT_COMMITTER_DATE=@%llu +0000", (unsigned long long)seconds)),
-		(strings){ 0 });
-	return ask(&git);
+
+	const char *date = pool_format("DATE=@%llu +0000", (unsigned long long)seconds);
+
+	return ask(offline_git(words.items, ARGUMENTS(pool_format("GIT_AUTHOR_%s", date),
+						      pool_format("GIT_COMMITTER_%s", date))));
 }
 
 static const char *on_index(const char *const *arguments, strings entries)
 {
-	struct program git =
-		offline_git(arguments, ARGUMENTS("GIT_INDEX_FILE=" INDEX), (strings){ 0 });
+	struct program git = offline_git(arguments, ARGUMENTS("GIT_INDEX_FILE=" INDEX));
 
 	program_feed(&git, entries);
-	return ask(&git);
+	return ask(git);
 }
 
 /* The parent's files with those changes. git passes over a path that no checkout may have. */
@@ -128,28 +120,11 @@ static void take_changes(struct trial *trial, struct substitute *substitute, str
 	}
 }
 
-/* As "MODE OBJECT\tPATH", from git's ":OLD_MODE MODE OLD_OBJECT OBJECT STATUS" and PATH. */
-static int list_changes(const char *from, const struct substitute *substitute, strings *entries)
+static int list_changes(const char *from, const struct substitute *substitute, change_list *changes)
 {
-	struct program git =
-		offline_git(ARGUMENTS("diff-tree", "-r", "-z", from, substitute->original), NULL,
-			    (strings){ 0 });
-	struct program_result result;
-	struct error ignored;
-
-	*entries = (strings){ 0 };
-	TRY(confined_git_execute(&git, &result, &ignored));
-
-	strings items = text_split(result.output, result.output_size, '\0');
-
-	for (size_t i = 0; i + 1 < items.count; i += 2) {
-		strings words = text_words(items.items[i]);
-
-		if (words.count > 3)
-			APPEND(*entries, pool_format("%s %s\t%s", words.items[1], words.items[3],
-						     items.items[i + 1]));
-	}
-	return 0;
+	return confined_git_diff(
+		offline_git(ARGUMENTS("diff-tree", "-r", "-z", from, substitute->original), NULL),
+		changes, &(struct error){ 0 });
 }
 
 void substitute_make(struct trial *trial, struct substitute *substitute)
@@ -164,21 +139,20 @@ void substitute_make(struct trial *trial, struct substitute *substitute)
 					       : changes_empty_tree(&trial->worktree->source);
 	strings taken = { 0 };
 	strings hopeful = { 0 };
-	strings entries;
+	change_list all = { 0 };
+	change_list left = { 0 };
 
 	substitute->commit = NULL;
-	list_changes(start, substitute, &entries);
+	list_changes(start, substitute, &all);
 	/* Those that are known to fail cost no tries. */
-	FOR_EACH (entry, entries)
-		if (!strings_contain(trial->unfiltered.blobs,
-				     pool_slice(*entry + strlen("100644 "),
-						strcspn(*entry, "\t") - strlen("100644 "))))
-			APPEND(hopeful, *entry);
+	FOR_EACH (change, all)
+		if (!strings_contain(trial->unfiltered.blobs, change->object))
+			APPEND(hopeful, change->after);
 	if (hopeful.count)
 		take_changes(trial, substitute, &taken, hopeful.items, hopeful.count);
 	/* By looking: it may have been only the form of a tree that git disliked. */
-	if (list_changes(substitute->commit ? substitute->commit : start, substitute, &entries) < 0)
+	if (list_changes(substitute->commit ? substitute->commit : start, substitute, &left) < 0)
 		APPEND(substitute->left_out, "");
-	FOR_EACH (entry, entries)
-		APPEND(substitute->left_out, *entry + strcspn(*entry, "\t") + 1);
+	FOR_EACH (change, left)
+		APPEND(substitute->left_out, change->path);
 }

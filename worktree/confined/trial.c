@@ -5,10 +5,8 @@
 #include "base/text.h"
 #include "common/remove.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/offline_git.h"
 #include "worktree/host/quarantine.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 /* On the disk, as a pack can be larger than memory. */
@@ -18,37 +16,25 @@
 #define TASK_SHALLOW "/tmp/cordon-shallow-task"
 #define SIFTING_WAIT MINUTES(10)
 
-static strings with_known(const struct trial *trial, strings tips)
-{
-	strings revisions = { 0 };
-
-	strings_extend(&revisions, tips.items);
-	strings_extend(&revisions, trial->known.items);
-	return revisions;
-}
-
 static int list(const char *const *options, const char *shallow, strings revisions, strings *lines,
 		struct error *err)
 {
 	strings words = { 0 };
-	struct program_result result;
 
 	strings_extend(&words, ARGUMENTS("rev-list", "--ignore-missing", "--missing=allow-any"));
 	strings_extend(&words, options);
 	APPEND(words, "--stdin");
-
-	struct program git = offline_git(
-		words.items, ARGUMENTS(pool_format("GIT_SHALLOW_FILE=%s", shallow)), revisions);
-
-	TRY(program_run(&git, &result, err));
-	*lines = text_split(result.output, result.output_size, '\n');
-	return 0;
+	return confined_git_split(
+		git_given(offline_git(words.items,
+				      ARGUMENTS(pool_format("GIT_SHALLOW_FILE=%s", shallow))),
+			  revisions),
+		'\n', lines, err);
 }
 
 int trial_list(const struct trial *trial, const char *const *options, strings tips, strings *lines,
 	       struct error *err)
 {
-	return list(options, TASK_SHALLOW, with_known(trial, tips), lines, err);
+	return list(options, TASK_SHALLOW, list_excluding(tips, trial->known), lines, err);
 }
 
 static int add_shallow(const struct trial *trial, const char *text, strings *commits,
@@ -83,41 +69,27 @@ static int find_known(struct trial *trial, struct error *err)
 
 	TRY(list(ARGUMENTS("--no-walk", "--parents"), SOURCE_SHALLOW,
 		 trial->worktree->negotiation.commits, &lines, err));
-
-	strings newest = confined_git_newest(lines);
-
-	FOR_EACH (commit, newest)
-		APPEND(trial->known, pool_format("^%s", *commit));
+	trial->known = confined_git_newest(lines);
 	return 0;
 }
 
 int trial_begin(struct trial *trial, struct error *err)
 {
 	const char *base = trial->worktree->base;
-	strings tips = { 0 };
 	strings lacking;
 
 	trial->deadline = clock_now() + SIFTING_WAIT;
 	TRY(write_shallow_files(trial, err));
 	/* For every other git of this job: the source may have what the task has only in part. */
-	if (setenv("GIT_SHALLOW_FILE", TASK_SHALLOW, 1) < 0)
-		return fail_errno(err, "cannot set git's variables");
+	TRY(confined_git_export(ARGUMENTS("GIT_SHALLOW_FILE=" TASK_SHALLOW), err));
 	TRY(find_known(trial, err));
 	if (!base || !confined_git_ask(ARGUMENTS("cat-file", "-t", base)))
 		return 0;
-	APPEND(tips, base);
-	TRY(trial_list(trial, ARGUMENTS("--max-count=1"), tips, &lacking, err));
+	TRY(trial_list(trial, ARGUMENTS("--max-count=1"), list_of(base), &lacking, err));
 	/* git leaves out a known commit's files only for its children, and the index is none. */
 	if (!lacking.count)
-		APPEND(trial->known, pool_format("^%s^{tree}", base));
+		APPEND(trial->known, pool_format("%s^{tree}", base));
 	return 0;
-}
-
-static int run(const struct program *git, struct error *err)
-{
-	struct program_result result;
-
-	return confined_git_execute(git, &result, err);
 }
 
 static int check_filtered(struct trial *trial, strings tips, struct error *err)
@@ -129,10 +101,9 @@ static int check_filtered(struct trial *trial, strings tips, struct error *err)
 	if (!trial->unfiltered.blobs.count)
 		return 0;
 	TRY(list(ARGUMENTS("--objects", "--no-object-names"), SOURCE_SHALLOW,
-		 with_known(trial, tips), &objects, err));
-	FOR_EACH (object, objects)
-		if (strings_contain(trial->unfiltered.blobs, *object))
-			return fail(err, "a file did not go through its git filter");
+		 list_excluding(tips, trial->known), &objects, err));
+	if (list_among(objects, trial->unfiltered.blobs).count)
+		return fail(err, "a file did not go through its git filter");
 	return 0;
 }
 
@@ -144,52 +115,41 @@ int trial_pack(struct trial *trial, strings tips, struct error *err)
 		ARGUMENTS("pack-objects", "--revs", "--quiet", "--missing=allow-any",
 			  "--delta-base-offset", "--stdout", trial->borrows ? "--local" : NULL),
 		ARGUMENTS(is_first ? "GIT_SHALLOW_FILE=" INNER_ORIGIN "/shallow"
-				   : "GIT_SHALLOW_FILE=" SOURCE_SHALLOW),
-		with_known(trial, tips));
+				   : "GIT_SHALLOW_FILE=" SOURCE_SHALLOW));
 
 	TRY(check_filtered(trial, tips, err));
 	if (ftruncate(trial->pack, 0) < 0 || lseek(trial->pack, 0, SEEK_SET) < 0)
 		return fail_errno(err, "cannot write the pack");
 	git.output_fd = trial->pack;
-	return run(&git, err);
+	return confined_git_execute(git_given(git, list_excluding(tips, trial->known)), NULL, err);
 }
 
 /* git on the scratch directory, with what the task was lent in sight, and maybe its own objects. */
 static struct program scratch_git(const struct trial *trial, bool sees_own,
-				  const char *const *arguments, strings lines)
+				  const char *const *arguments)
 {
-	strings stores = { 0 };
-
-	for (size_t i = 0; i < trial->worktree->stores.count; i++)
-		APPEND(stores, worktree_inner_store(trial->worktree, i));
-	if (sees_own)
-		APPEND(stores, INNER_GIT "/objects");
-	return offline_git(arguments,
-			   ARGUMENTS("GIT_OBJECT_DIRECTORY=" SCRATCH,
-				     "GIT_SHALLOW_FILE=" SOURCE_SHALLOW,
-				     pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s",
-						 text_join(stores, ":"))),
-			   lines);
+	return offline_git(
+		arguments,
+		ARGUMENTS("GIT_OBJECT_DIRECTORY=" SCRATCH, "GIT_SHALLOW_FILE=" SOURCE_SHALLOW,
+			  confined_git_alternates(trial->worktree,
+						  sees_own ? INNER_GIT "/objects" : NULL)));
 }
 
 static int check(const struct trial *trial, strings tips, struct error *err)
 {
 	bool partial = trial->worktree->negotiation.is_partial;
-	strings revisions = with_known(trial, tips);
+	strings revisions = list_excluding(tips, trial->known);
 	struct program index = scratch_git(trial, true,
 					   ARGUMENTS("-c", "core.fsync=none", "index-pack",
 						     partial ? "--fsck-objects" : "--strict",
-						     "--stdin", PACK_LIMIT),
-					   (strings){ 0 });
+						     "--stdin", PACK_LIMIT));
 	struct program whole = scratch_git(
 		trial, true,
-		ARGUMENTS("rev-list", "--objects", "--quiet", "--missing=error", "--stdin"),
-		revisions);
+		ARGUMENTS("rev-list", "--objects", "--quiet", "--missing=error", "--stdin"));
 	/* What a remote has promised only to the task does not count. */
 	struct program promised = scratch_git(trial, false,
 					      ARGUMENTS("rev-list", "--objects", "--quiet",
-							"--missing=allow-promisor", "--stdin"),
-					      revisions);
+							"--missing=allow-promisor", "--stdin"));
 	struct error ignored;
 
 	/* If this fails so does git, and a full disk is noticed there. */
@@ -197,8 +157,10 @@ static int check(const struct trial *trial, strings tips, struct error *err)
 	if (lseek(trial->pack, 0, SEEK_SET) < 0)
 		return fail_errno(err, "cannot read the pack");
 	index.input_fd = trial->pack;
-	TRY(run(&index, err));
-	return run(&whole, err) == 0 || (partial && run(&promised, &ignored) == 0) ? 0 : -1;
+	TRY(confined_git_execute(index, NULL, err));
+	if (confined_git_execute(git_given(whole, revisions), NULL, err) == 0)
+		return 0;
+	return partial ? confined_git_execute(git_given(promised, revisions), NULL, &ignored) : -1;
 }
 
 bool trial_passes(struct trial *trial, strings tips)

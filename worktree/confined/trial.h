@@ -9,7 +9,7 @@
 struct trial {
 	const struct worktree *worktree;
 	int pack;
-	strings known;	   /* "^OBJECT" for what the source has, with all that it reaches */
+	strings known;	   /* what the source has, with all that it reaches */
 	bool borrows;	   /* whatever the task was lent is left out of the pack */
 	int64_t deadline;  /* for sifting */
 	size_t tries_left; /* the same */

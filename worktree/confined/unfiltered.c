@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/held_back.h"
-#include "worktree/confined/offline_git.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/refusing_filter.h"
 
@@ -19,13 +18,6 @@
 #define VERSIONS_MOST "--max-count=200"
 #define POINTER_MOST KIB(1)
 
-struct version {
-	const char *path;
-	const char *blob;
-};
-
-typedef LIST(struct version) version_list;
-
 struct content {
 	const char *object;
 	const char *bytes;
@@ -35,17 +27,12 @@ struct content {
 typedef LIST(struct content) content_list;
 
 static int ask(const char *const *arguments, const char *const *variables, strings input,
-	       char separator, strings *items, struct error *err)
+	       strings *items, struct error *err)
 {
-	struct program git = offline_git(arguments, variables, input);
-	struct program_result result;
-
 	*items = (strings){ 0 };
-	if (!input.count)
-		return 0;
-	TRY(confined_git_execute(&git, &result, err));
-	*items = text_split(result.output, result.output_size, separator);
-	return 0;
+	return input.count ? confined_git_split(git_given(offline_git(arguments, variables), input),
+						'\n', items, err)
+			   : 0;
 }
 
 /* Sorted: those of `revisions` that are here, with all that they reach. */
@@ -54,19 +41,9 @@ static int list_objects(const char *option, const char *const *variables, string
 {
 	TRY(ask(ARGUMENTS("rev-list", "--objects", "--no-object-names", "--ignore-missing", option,
 			  "--stdin"),
-		variables, revisions, '\n', objects, err));
+		variables, revisions, objects, err));
 	strings_sort_unique(objects);
 	return 0;
-}
-
-static strings select_among(strings objects, strings sorted, bool wanted)
-{
-	strings kept = { 0 };
-
-	FOR_EACH (object, objects)
-		if (strings_contain(sorted, *object) == wanted)
-			APPEND(kept, *object);
-	return kept;
 }
 
 /* An index comes as a tree, and is searched as a commit on the base. */
@@ -75,11 +52,11 @@ static int list_heads(const struct unfiltered *search, strings tips, strings *he
 {
 	strings lines;
 
-	tips = select_among(tips, search->searched, false);
+	tips = list_without(tips, search->searched);
 	FOR_EACH (tip, tips)
 		*tip = pool_format("%s^{}", *tip);
 	TRY(ask(ARGUMENTS("cat-file", "--batch-check=%(objecttype) %(objectname)"), NULL, tips,
-		'\n', &lines, err));
+		&lines, err));
 	FOR_EACH (line, lines) {
 		const char *commit = text_after(*line, "commit ");
 		const char *tree = text_after(*line, "tree ");
@@ -95,38 +72,30 @@ static int list_heads(const struct unfiltered *search, strings tips, strings *he
 }
 
 /* `rules` gets the commits whose attributes may differ from all others'. */
-static int list_versions(strings revisions, version_list *versions, strings *rules,
+static int list_versions(strings revisions, change_list *versions, strings *rules,
 			 struct error *err)
 {
-	enum { OLD_MODE, NEW_MODE, OLD_OBJECT, NEW_OBJECT };
-	const char *commit = NULL;
+	struct program diff = offline_git(
+		ARGUMENTS("diff-tree", "--stdin", "-r", "-m", "--root", "-z", "--no-renames"),
+		NULL);
+	change_list all = { 0 };
 	strings commits = { 0 };
 	strings items;
 
 	TRY(ask(ARGUMENTS("rev-list", "--boundary", "--ignore-missing", "--stdin"), NULL, revisions,
-		'\n', &items, err));
+		&items, err));
 	FOR_EACH (line, items) {
 		strings *kind = **line == '-' ? rules : &commits;
 
 		APPEND(*kind, *line + (**line == '-'));
 	}
-	TRY(ask(ARGUMENTS("diff-tree", "--stdin", "-r", "-m", "--root", "-z", "--no-renames"), NULL,
-		commits, '\0', &items, err));
-	/* Each commit's name, and then ":FIELDS" and the path of each change. */
-	for (size_t i = 0; i + 1 < items.count; i++) {
-		if (items.items[i][0] != ':') {
-			commit = items.items[i];
-			continue;
-		}
-
-		strings fields = text_words(items.items[i]);
-		const char *path = items.items[++i];
-
-		if (commit && text_equal(path_name(path), ".gitattributes"))
-			APPEND(*rules, commit);
-		if (fields.count > NEW_OBJECT && text_after(fields.items[NEW_MODE], "100"))
-			APPEND(*versions,
-			       (struct version){ .path = path, .blob = fields.items[NEW_OBJECT] });
+	if (commits.count)
+		TRY(confined_git_diff(git_given(diff, commits), &all, err));
+	FOR_EACH (change, all) {
+		if (change->commit && text_equal(path_name(change->path), ".gitattributes"))
+			APPEND(*rules, change->commit);
+		if (change->is_regular)
+			APPEND(*versions, *change);
 	}
 	strings_sort_unique(rules);
 	return 0;
@@ -139,7 +108,7 @@ static struct program on_index(const char *const *arguments)
 
 	strings_extend(&words, ARGUMENTS("-c", "core.sparseCheckout=false"));
 	strings_extend(&words, arguments);
-	return offline_git(words.items, ARGUMENTS("GIT_INDEX_FILE=" INDEX), (strings){ 0 });
+	return offline_git(words.items, ARGUMENTS("GIT_INDEX_FILE=" INDEX));
 }
 
 /* Adds to `filtered` by that commit's attributes, and takes from `in_lfs`, as LFS can be given up.
@@ -170,7 +139,7 @@ static int read_objects(strings objects, size_t size_most, content_list *content
 	strings lines;
 
 	TRY(ask(ARGUMENTS("cat-file", "--batch-check=%(objectsize) %(objectname)"), NULL, objects,
-		'\n', &lines, err));
+		&lines, err));
 	FOR_EACH (line, lines) {
 		char *name;
 		size_t size = strtoull(*line, &name, 10);
@@ -184,10 +153,10 @@ static int read_objects(strings objects, size_t size_most, content_list *content
 	if (!wanted.count)
 		return 0;
 
-	struct program git = offline_git(ARGUMENTS("cat-file", "--batch=-"), NULL, wanted);
+	struct program git = offline_git(ARGUMENTS("cat-file", "--batch=-"), NULL);
 	size_t at = 0;
 
-	TRY(confined_git_execute(&git, &result, err));
+	TRY(confined_git_execute(git_given(git, wanted), &result, err));
 	FOR_EACH (content, *contents) {
 		if (result.output_size - at < strlen("-\n\n") + content->size)
 			return fail(err, "git cat-file gave half an answer");
@@ -206,7 +175,7 @@ static int drop_pointers(strings *blobs, struct error *err)
 	FOR_EACH (content, contents)
 		if (!content->size || text_after(content->bytes, "version https://"))
 			APPEND(pointers, content->object);
-	*blobs = select_among(*blobs, pointers, false);
+	*blobs = list_without(*blobs, pointers);
 	return 0;
 }
 
@@ -233,28 +202,21 @@ static void drop_cleaned(strings *blobs)
 static int drop_stored(const struct unfiltered *search, strings known, strings *blobs,
 		       struct error *err)
 {
-	strings stores = { 0 };
-	strings fetched = { 0 };
 	strings found;
 
-	for (size_t i = 0; i < search->worktree->stores.count; i++)
-		APPEND(stores, worktree_inner_store(search->worktree, i));
 	make_folders(NO_OBJECTS, 0700);
 	TRY(list_objects("--missing=allow-any",
 			 ARGUMENTS("GIT_OBJECT_DIRECTORY=" NO_OBJECTS,
-				   pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s",
-					       text_join(stores, ":"))),
+				   confined_git_alternates(search->worktree, NULL)),
 			 *blobs, &found, err));
-	*blobs = select_among(*blobs, found, false);
-	if (blobs->count && search->fetched.count) {
-		strings_extend(&fetched, search->fetched.items);
-		strings_extend(&fetched, known.items);
-		/* If git cannot list them, none counts as fetched. */
-		if (list_objects("--missing=allow-any", NULL, fetched, &found, err) == 0)
-			*blobs = select_among(*blobs, found, false);
-	}
+	*blobs = list_without(*blobs, found);
+	/* If git cannot list them, none counts as fetched. */
+	if (blobs->count && search->fetched.count &&
+	    list_objects("--missing=allow-any", NULL, list_excluding(search->fetched, known),
+			 &found, err) == 0)
+		*blobs = list_without(*blobs, found);
 	TRY(list_objects("--exclude-promisor-objects", NULL, *blobs, &found, err));
-	*blobs = select_among(*blobs, found, true);
+	*blobs = list_among(*blobs, found);
 	return 0;
 }
 
@@ -263,24 +225,23 @@ static int list_sound_lines(const struct unfiltered *search, strings known, stri
 			    strings *lines, struct error *err)
 {
 	content_list contents = { 0 };
-	strings input = { 0 };
+	strings input = list_of("--");
 	strings objects;
 
-	APPEND(input, "--");
 	FOR_EACH (path, paths)
 		if (!strchr(*path, '\n'))
 			APPEND(input, pool_format(":(literal)%s", *path));
 	TRY(ask(ARGUMENTS("rev-list", "--objects", "--no-object-names", "--missing=allow-any",
 			  "--filter=object:type=blob", "--filter-provided-objects", VERSIONS_MOST,
 			  "--all", "--reflog", "--stdin"),
-		NULL, input, '\n', &objects, err));
+		NULL, input, &objects, err));
 	strings_sort_unique(&objects);
 
 	strings unsound = objects;
 
 	drop_cleaned(&unsound);
 	TRY(drop_stored(search, known, &unsound, err));
-	TRY(read_objects(select_among(objects, unsound, false), READ_MOST, &contents, err));
+	TRY(read_objects(list_without(objects, unsound), READ_MOST, &contents, err));
 	FOR_EACH (content, contents)
 		if (strlen(content->bytes) == content->size)
 			strings_extend(lines,
@@ -301,36 +262,35 @@ static int drop_merged(const struct unfiltered *search, strings known, strings p
 	TRY(read_objects(*blobs, READ_MOST, &contents, err));
 	FOR_EACH (content, contents)
 		if (strlen(content->bytes) == content->size &&
-		    !select_among(text_split(content->bytes, content->size, '\n'), sound, false)
-			     .count)
+		    !list_without(text_split(content->bytes, content->size, '\n'), sound).count)
 			APPEND(merged, content->object);
-	*blobs = select_among(*blobs, merged, false);
+	*blobs = list_without(*blobs, merged);
 	return 0;
 }
 
-static strings blobs_at(version_list versions, strings paths)
+static strings blobs_at(change_list versions, strings paths)
 {
 	strings blobs = { 0 };
 
 	FOR_EACH (version, versions)
 		if (strings_contain(paths, version->path))
-			APPEND(blobs, version->blob);
+			APPEND(blobs, version->object);
 	strings_sort_unique(&blobs);
 	return blobs;
 }
 
-static strings paths_of(version_list versions, const strings *blobs)
+static strings paths_of(change_list versions, const strings *blobs)
 {
 	strings paths = { 0 };
 
 	FOR_EACH (version, versions)
-		if (!blobs || strings_contain(*blobs, version->blob))
+		if (!blobs || strings_contain(*blobs, version->object))
 			APPEND(paths, version->path);
 	strings_sort_unique(&paths);
 	return paths;
 }
 
-static int judge(struct unfiltered *search, strings known, version_list versions, strings filtered,
+static int judge(struct unfiltered *search, strings known, change_list versions, strings filtered,
 		 strings in_lfs, struct error *err)
 {
 	strings blobs = blobs_at(versions, filtered);
@@ -355,9 +315,7 @@ static int judge(struct unfiltered *search, strings known, version_list versions
  */
 static strings list_refused(void)
 {
-	size_t size = 0;
-	const char *text = read_file(AT_FDCWD, INNER_GIT "/" REFUSED_PATHS, READ_MOST, &size);
-	strings paths = text ? text_split(text, size, '\0') : (strings){ 0 };
+	strings paths = list_from_file(INNER_GIT "/" REFUSED_PATHS, READ_MOST, '\0');
 
 	strings_sort_unique(&paths);
 	return paths;
@@ -367,20 +325,17 @@ int unfiltered_find(struct unfiltered *search, strings tips, strings known, stru
 {
 	const char *config = read_file(AT_FDCWD, INNER_ORIGIN "/config", MIB(64), NULL);
 	bool has_lfs = config && strstr(config, "[filter \"lfs\"]");
-	version_list versions = { 0 };
-	strings revisions = { 0 };
-	strings rules = { 0 };
+	change_list versions = { 0 };
+	strings heads = { 0 };
+	strings rules = list_of(search->base);
 	strings filters;
 
 	TRY(held_back_filters(&filters, err));
 	if (!filters.count && !has_lfs)
 		return 0;
-	TRY(list_heads(search, tips, &revisions, err));
-	strings_extend(&revisions, known.items);
-	FOR_EACH (tip, search->fetched)
-		APPEND(revisions, pool_format("^%s", *tip));
-	strings_extend(&rules, ARGUMENTS(search->base));
-	TRY(list_versions(revisions, &versions, &rules, err));
+	TRY(list_heads(search, tips, &heads, err));
+	TRY(list_versions(list_excluding(list_excluding(heads, known), search->fetched), &versions,
+			  &rules, err));
 
 	strings paths = paths_of(versions, NULL);
 	strings filtered = list_refused();
@@ -400,15 +355,7 @@ int unfiltered_refuse(const struct worktree *worktree, json_t *refs, strings fet
 		      struct error *err)
 {
 	struct unfiltered search = { .worktree = worktree, .fetched = fetched };
-	strings known = { 0 };
-	strings tips = { 0 };
-	const char *name;
-	json_t *object;
 
-	json_object_foreach (refs, name, object)
-		APPEND(tips, json_string_value(object));
-	if (worktree->base)
-		APPEND(known, pool_format("^%s", worktree->base));
-	TRY(unfiltered_find(&search, tips, known, err));
+	TRY(unfiltered_find(&search, list_values(refs), list_of(worktree->base), err));
 	return search.paths.count ? fail(err, "%s is unfiltered", search.paths.items[0]) : 0;
 }

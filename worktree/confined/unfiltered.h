@@ -21,7 +21,7 @@ struct unfiltered {
 	strings paths;
 };
 
-/* Adds what `tips` bring. `known` has "^OBJECT" for what the source has. */
+/* Adds what `tips` bring. `known` is what the source has. */
 int unfiltered_find(struct unfiltered *search, strings tips, strings known, struct error *err);
 /* For a repository of its own: fails if there is any such file. */
 int unfiltered_refuse(const struct worktree *worktree, json_t *refs, strings fetched,
