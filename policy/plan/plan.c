@@ -416,7 +416,7 @@ int plan_git_job(const struct git_order *order, const struct state *state, struc
 	TRY(has_filters ? host_survey_take(&like_task, state,
 					   (struct workspace){ .worktree = order->worktree }, true,
 					   &host, err)
-			: host_survey_take_bare(state, top, &host, err));
+			: host_survey_take_bare(state, order, &host, err));
 
 	strings hidden = withheld_by(&host);
 

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "worktree/confined/held_back.h"
+#include "worktree/conventions.h"
 #include "worktree/host/config.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/filter_script.h"
@@ -248,23 +248,6 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	return worktree->in_place ? copy_index(worktree, err) : 0;
 }
 
-/* For both kinds of rules. Among attributes a blank cannot be escaped, so it is put in a class. */
-static const char *pattern_for(const char *path)
-{
-	char *pattern = pool_zeroed(strlen(path) * strlen("[[:space:]]") + sizeof "/");
-	char *end = stpcpy(pattern, "/");
-
-	for (; *path; path++) {
-		if (strchr("\\*?[", *path))
-			*end++ = '\\';
-		if (strchr(" \t\n\r", *path))
-			end = stpcpy(end, "[[:space:]]");
-		else
-			*end++ = *path;
-	}
-	return pattern;
-}
-
 static int add_line(const char *folder, const char *name, const char *text, struct error *err)
 {
 	const char *file = path_join(folder, name);
@@ -278,13 +261,13 @@ static int add_line(const char *folder, const char *name, const char *text, stru
 
 int private_dir_ignore(const struct worktree *worktree, const char *path, struct error *err)
 {
-	return add_line(worktree_git_dir(worktree), "info/exclude", pattern_for(path), err);
+	return add_line(worktree_git_dir(worktree), "info/exclude", git_pattern_for(path), err);
 }
 
 int private_dir_filter(const struct worktree *worktree, const char *path, const char *filter,
 		       struct error *err)
 {
-	const char *rule = pool_format("%s filter=%s", pattern_for(path), filter);
+	const char *rule = pool_format("%s filter=%s", git_pattern_for(path), filter);
 
 	TRY(add_line(worktree_git_dir(worktree), "info/attributes", rule, err));
 	return add_line(worktree_origin(worktree), "attributes", rule, err);

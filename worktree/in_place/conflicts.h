@@ -15,8 +15,8 @@ struct index_trees {
 
 /* The manifest's field for a stage of "began" or "staged". */
 const char *conflicts_field(const char *index, int stage);
-/* Confined. All are NULL if the index file cannot be read. */
-struct index_trees conflicts_split(const struct repository *source, const char *index);
+/* For `git update-index --index-info`: takes every stage of the path out. */
+const char *conflicts_removal(const struct repository *source, const char *path);
 /* On the host: what makes the one index of the other, for `git update-index --index-info`. */
 int conflicts_as_entries(const struct repository *source, struct index_trees from,
 			 struct index_trees to, strings *entries, struct error *err);
