@@ -116,12 +116,6 @@ static const char *log_of(const char *element)
 	return pool_format(BATCHES "/%s.log", element);
 }
 
-static void close_state(struct state *state)
-{
-	close_fd(&state->folder);
-	close_fd(&state->tasks);
-}
-
 static bool is_running(const struct state *state, const char *name)
 {
 	autoclosetask struct task task = TASK_CLOSED;
@@ -132,7 +126,7 @@ static bool is_running(const struct state *state, const char *name)
 static int rescue(const struct batch *batch, const struct batch_job *job, const char *node,
 		  struct task_outcome **result, struct error *err)
 {
-	__attribute__((cleanup(close_state))) struct state state = { .folder = -1, .tasks = -1 };
+	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
 
 	TRY(state_open_at(state_of_node(&batch->state, node), &state, err));
 	if (is_running(&state, job->name))

@@ -88,7 +88,7 @@ static const struct docker_flag kill_flags[] = {
 static const struct docker_flag rm_flags[] = {
 	{ "force", 'f', NULL, flag_set_switch, REQUEST_FIELD(force) },
 	/* A task has no anonymous volume to be left behind. */
-	{ "volumes", 'v', NULL, flag_accept },
+	{ "volumes", 'v', NULL },
 	{ 0 },
 };
 
@@ -100,7 +100,7 @@ static const struct docker_flag pull_flags[] = {
 
 static const struct docker_flag rmi_flags[] = {
 	/* Only a running task holds an image, and Docker's flag does not override that either. */
-	{ "force", 'f', NULL, flag_accept },
+	{ "force", 'f', NULL },
 	{ 0 },
 };
 

@@ -13,18 +13,11 @@
 
 #include <fcntl.h>
 
-static const struct subcommand *const natives[] = {
-	&subcommand_run,      &subcommand_exec, &subcommand_ps,		&subcommand_inspect,
-	&subcommand_logs,     &subcommand_wait, &subcommand_stop,	&subcommand_kill,
-	&subcommand_attach,   &subcommand_rm,	&subcommand_image_pull, &subcommand_image_rm,
-	&subcommand_image_ls,
-};
-
 static int run_native(const struct docker_request *request, struct error *err)
 {
-	for (size_t i = 0; i < COUNT(natives); i++)
-		if (text_equal(natives[i]->name, request->command->native))
-			return natives[i]->main(docker_words(request).items, err);
+	for (size_t i = 0; subcommand_at(i); i++)
+		if (text_equal(subcommand_at(i)->name, request->command->native))
+			return subcommand_at(i)->main(docker_words(request).items, err);
 	return fail(err, "cordon has no command '%s'", request->command->native);
 }
 
@@ -115,20 +108,15 @@ static int arrange_input(const struct docker_request *request, struct error *err
 	return 0;
 }
 
-static int run_command(struct docker_request *request, struct error *err)
-{
-	TRY(arrange_input(request, err));
-	if (request->command->kind == DOCKER_RUN)
-		TRY(docker_run_prepare(request, err));
-	return run_native(request, err);
-}
-
 static int carry_out(struct docker_request *request, struct error *err)
 {
 	switch (request->command->kind) {
 	case DOCKER_RUN:
 	case DOCKER_EXEC:
-		return run_command(request, err);
+		TRY(arrange_input(request, err));
+		if (request->command->kind == DOCKER_RUN)
+			TRY(docker_run_prepare(request, err));
+		return run_native(request, err);
 	case DOCKER_PS:
 		return list_tasks(request, err);
 	case DOCKER_INSPECT:

@@ -1,6 +1,5 @@
 #include "cli/docker/docker_run.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
@@ -85,7 +84,7 @@ static int is_work(const char *top, const char *folder, struct error *err)
 
 static int prepare_folders(const struct bind_plan *plan, struct error *err)
 {
-	struct state state;
+	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
 
 	FOR_EACH (folder, plan->missing)
 		if (make_folders(*folder, 0755) < 0)
@@ -93,8 +92,6 @@ static int prepare_folders(const struct bind_plan *plan, struct error *err)
 	if (!plan->plain.count)
 		return 0;
 	TRY(state_open(&state, err));
-	close_fd(&state.folder);
-	close_fd(&state.tasks);
 	FOR_EACH (folder, plan->plain)
 		TRY(mark_as_plain(state.path, path_resolve(*folder) ?: *folder, err));
 	return 0;

@@ -52,16 +52,6 @@ int flag_pass_if_set(const struct docker_flag *flag, struct docker_request *requ
 	return value[0] ? flag_pass(flag, request, value, err) : 0;
 }
 
-int flag_accept(const struct docker_flag *flag, struct docker_request *request, const char *value,
-		struct error *err)
-{
-	(void)flag;
-	(void)request;
-	(void)value;
-	(void)err;
-	return 0;
-}
-
 int flag_refuse(const struct docker_flag *flag, struct docker_request *request, const char *value,
 		struct error *err)
 {
@@ -112,16 +102,15 @@ static int take(const struct docker_flag *flag, struct docker_request *request,
 		return fail(err, "--%s needs a value, %s", flag->name, flag->value_name);
 	*words += !attached && flag->value_name;
 	if (!flag->value_name) {
-		if (flag_read_truth(value, &truth, err) < 0 ||
-		    flag->take(flag, request, truth ? "true" : "false", err) < 0)
+		if (flag_read_truth(value, &truth, err) < 0)
 			return fail_within(err, "--%s", flag->name);
-		return 0;
+		value = truth ? "true" : "false";
 	}
-	if (flag->take(flag, request, value, err) == 0)
+	if (!flag->take || flag->take(flag, request, value, err) == 0)
 		return 0;
 	/* A variable's value may be a secret. */
-	if (text_equal(flag->name, "env"))
-		return fail_within(err, "--env");
+	if (!flag->value_name || text_equal(flag->name, "env"))
+		return fail_within(err, "--%s", flag->name);
 	return fail_within(err, "--%s '%.*s'", flag->name, VALUE_SHOWN_MOST, value);
 }
 

@@ -15,18 +15,17 @@ struct docker_flag {
 	const char *name;
 	char letter;
 	const char *value_name; /* NULL for a switch */
-	flag_handler *take;
-	const char *native;  /* cordon's name for it, if that is another */
-	const char *usual;   /* the value that says what a task has anyway */
-	const char *refusal; /* for any other value: why not, and what to do */
-	size_t offset;	     /* of a field of the request */
+	flag_handler *take;	/* NULL if every value says what is so anyway */
+	const char *native;	/* cordon's name for it, if that is another */
+	const char *usual;	/* the value that says what a task has anyway */
+	const char *refusal;	/* for any other value: why not, and what to do */
+	size_t offset;		/* of a field of the request */
 };
 
 #define REQUEST_FIELD(name) .offset = offsetof(struct docker_request, name)
 
 flag_handler flag_pass;	       /* to cordon's option */
 flag_handler flag_pass_if_set; /* the same, where an empty value stands for none */
-flag_handler flag_accept;      /* every value says what is so anyway */
 flag_handler flag_refuse;      /* but for the usual value */
 flag_handler flag_set_switch;  /* a bool */
 flag_handler flag_set_text;    /* a const char * */

@@ -113,10 +113,10 @@ const struct docker_flag docker_run_flags[] = {
 	{ "workdir", 'w', "DIR", process_take_folder, "chdir" },
 
 	/* Every task has these. */
-	{ "cap-drop", 0, "CAPABILITY", flag_accept },
+	{ "cap-drop", 0, "CAPABILITY" },
 	{ "init", 0, NULL, flag_refuse, .usual = "true",
 	  .refusal = "every task has an init, which holds its walls up; drop the flag" },
-	{ "no-healthcheck", 0, NULL, flag_accept },
+	{ "no-healthcheck", 0, NULL },
 
 	/* These would take a wall away. */
 	{ "privileged", 0, NULL, flag_refuse, .refusal =

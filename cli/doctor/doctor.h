@@ -22,14 +22,14 @@ struct diagnosis failure(const char *detail, const char *fix);
 /* With the error's own advice as the fix, or else with `fix`. */
 struct diagnosis failure_from(const struct error *err, const char *fix);
 
-/* doctor_kernel.c */
+/* kernel.c */
 checker check_kernel, check_user_namespaces, check_apparmor, check_nftables, check_tproxy,
 	check_mounts, check_landlock;
-/* doctor_cgroups.c */
+/* cgroups.c */
 checker check_cgroups;
-/* doctor_state.c */
+/* state.c */
 checker check_state, check_queue, check_policy, check_reaper;
-/* doctor_launch.c */
+/* launch.c */
 checker check_git, check_workspace, check_idmap, check_walls;
 
 /* Makes a folder on the state folder's file system, for the caller to remove; NULL on failure. */

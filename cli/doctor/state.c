@@ -43,13 +43,6 @@ static struct state peek_at_state(void)
 			       open(state_location(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), -1 };
 }
 
-static void close_state(struct state *state)
-{
-	close_fd(&state->folder);
-}
-
-#define autoclosestate __attribute__((cleanup(close_state)))
-
 static const char *find_unusable_part(const struct state *state)
 {
 	static const struct {
@@ -131,7 +124,7 @@ struct diagnosis check_queue(void)
 struct diagnosis check_reaper(void)
 {
 	static const struct {
-		const char *standing;
+		const char *found;
 		const char *fix; /* if it has made no pass lately */
 	} timers[] = {
 		[TIMER_MISSING] = { "no timer", INSTALL_IT "; in a container, keep 'cordon reap "
@@ -147,7 +140,7 @@ struct diagnosis check_reaper(void)
 	struct reaper_status reaper = status_of_reaper(&state);
 	enum timer_state timer = timer_find();
 	const char *last = reaper.last_pass;
-	const char *found = pool_format("%s; %s%s", timers[timer].standing,
+	const char *found = pool_format("%s; %s%s", timers[timer].found,
 					last ? pool_format("last pass %s ago", listing_age(last))
 					     : "no pass yet",
 					reaper.by_launch ? ", started by a launch" : "");
