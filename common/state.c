@@ -1,5 +1,6 @@
 #include "common/state.h"
 
+#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -71,6 +72,12 @@ int state_open_at(const char *location, struct state *state, struct error *err)
 		return fail_errno(err, "cannot open %s/tasks, which must be a folder and no link",
 				  state->path);
 	return 0;
+}
+
+void state_close(struct state *state)
+{
+	close_fd(&state->folder);
+	close_fd(&state->tasks);
 }
 
 const char *state_of_node(const struct state *state, const char *node)

@@ -21,6 +21,9 @@ const char *new_run_id(void);
 /* Opens the state folder, and makes it if need be. */
 int state_open(struct state *state, struct error *err);
 int state_open_at(const char *location, struct state *state, struct error *err);
+void state_close(struct state *state);
+
+#define autoclosestate __attribute__((cleanup(state_close)))
 
 /* Each node of a cluster has a state folder of its own, within the submitter's. */
 const char *state_of_node(const struct state *state, const char *node);
