@@ -11,6 +11,7 @@
 
 #include <sha2.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /*
  * In the state folder: a link to each plain folder that was mounted for writing. A task could
