@@ -245,7 +245,7 @@ static void print_side(const char *title, const json_t *record, const char *wall
 
 static void print_turn(const char *wall, const json_t *turn)
 {
-	strings changes = history_describe(json_object_get(turn, "changes"));
+	strings changes = history_describe(json_object_get(turn, "changes"), SIZE_MAX);
 
 	printf("%s%s\n", wall, json_get_flag(turn, "holds_again") ? " (has held again since)" : "");
 	print_side("last held", json_object_get(turn, "last_held"), wall);

@@ -20,11 +20,11 @@ static void print_answer(const char *subject, struct access access)
 /* With its links resolved as far as it exists, since that is where the task would end up. */
 static int explain_path(const struct policy_parser *parser, const char *word, struct error *err)
 {
-	static struct preview preview;
+	static struct run run;
 
-	TRY(preview_make(&parser->policy, &parser->invocation, &preview, err));
+	TRY(preview_make(&run, &parser->policy, &parser->invocation, ARGUMENTS(NULL), err));
 
-	const struct mount_plan *mounts = &preview.plan.mounts;
+	const struct mount_plan *mounts = &run.plan.mounts;
 	const char *spelled = word[0] == '~' && (!word[1] || word[1] == '/')
 				      ? path_tidy(pool_format(".%s", word + 1), caller()->home)
 				      : path_tidy(word, caller()->directory);
@@ -36,12 +36,11 @@ static int explain_path(const struct policy_parser *parser, const char *word, st
 		replaced || path_within(spelled, "/proc") ? spelled : path_resolve_start(spelled);
 	strings shown = mount_plan_locate(mounts, path);
 
-	print_answer(path, preview_explain(&preview, mount_plan_top(mounts, path), path));
+	print_answer(path, preview_explain(&run, mount_plan_top(mounts, path), path));
 	FOR_EACH (place, shown)
 		if (!text_equal(*place, path))
-			print_answer(
-				pool_format("and at %s", *place),
-				preview_explain(&preview, mount_plan_top(mounts, *place), *place));
+			print_answer(pool_format("and at %s", *place),
+				     preview_explain(&run, mount_plan_top(mounts, *place), *place));
 	return 0;
 }
 

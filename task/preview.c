@@ -4,41 +4,9 @@
 #include "base/text.h"
 #include "common/table.h"
 #include "policy/devices.h"
-#include "policy/plan/image_root.h"
-#include "task/work/checkout.h"
 #include "task/work/in_place.h"
 
 #include <fcntl.h>
-
-#define STAND_IN "NAME"
-
-static int find_workspace(struct preview *preview, struct error *err)
-{
-	const struct policy *policy = preview->policy;
-	const char *name = preview->invocation->name ? preview->invocation->name : STAND_IN;
-	const char *folder = pool_format("%s/tasks/%s", preview->state.path, name);
-
-	if (!caller()->directory)
-		return fail(err, "the current folder is gone; change to one that exists");
-	if (preview->invocation->resume)
-		return fail(err, "the plan is shown for a new task only; drop --resume");
-	if (policy->no_workspace)
-		return 0;
-	if (policy->in_place) {
-		preview->workspace.in_place = &preview->in_place;
-		TRY(in_place_find(&preview->in_place, err));
-		TRY(work_in_place_survey(&preview->in_place, policy, &preview->state, "RUN_ID",
-					 name, err));
-		worktree_assign(preview->in_place.git, folder);
-		return 0;
-	}
-	preview->workspace.worktree = &preview->worktree;
-
-	preview->worktree.branch = pool_format("cordon/%s", name);
-	TRY(checkout_survey(&preview->worktree, policy, preview->invocation->from, err));
-	worktree_assign(&preview->worktree, folder);
-	return 0;
-}
 
 /* state_open() would make it. */
 static struct state state_as_it_is(void)
@@ -50,43 +18,37 @@ static struct state state_as_it_is(void)
 			       openat(folder, "tasks", O_PATH | O_DIRECTORY | O_CLOEXEC) };
 }
 
-int preview_make(const struct policy *policy, const struct invocation *invocation,
-		 struct preview *preview, struct error *err)
+/* What set_up() does before it plans, but for all that makes or starts something. */
+static int survey(struct run *run, struct error *err)
 {
-	secret_values secrets = { 0 };
+	const char *name = run->invocation.name ? run->invocation.name : run->id;
 
-	*preview = (struct preview){ policy, invocation,
-				     .network = network_policy_in_effect(&policy->network) };
-	preview->state = state_as_it_is();
-	TRY(find_workspace(preview, err));
-	if (policy->image.reference) {
-		preview->followed = *policy;
-		TRY(image_root_obtain(&preview->followed, invocation, &preview->state,
-				      preview->workspace, true, &preview->image, err));
-		policy = &preview->followed;
-	}
-	TRY(host_survey_take(policy, &preview->state, preview->workspace, true, &preview->host,
-			     err));
-	TRY(values_make(secrets_in_effect(policy), &secrets, err));
+	run->task.path = pool_format("%s/tasks/%s", run->state.path, name);
+	if (run->workspace.in_place)
+		TRY(work_in_place_survey(&run->in_place, &run->policy, &run->state, run->id, name,
+					 err));
+	worktree_assign(run->workspace.worktree ? &run->worktree : run->in_place.git,
+			run->task.path);
+	run->egress.policy = network_policy_in_effect(&run->policy.network);
+	run->egress.names = names_of_rules(&run->egress.policy.rules);
 	/* If that fails, a run would say so; here the plan shows the result. */
-	upstream_inherit(&preview->network.upstream, err);
+	upstream_inherit(&run->egress.policy.upstream, err);
+	return values_make(secrets_in_effect(&run->policy), &run->secrets.values, err);
+}
 
-	const struct plan_request request = {
-		policy,
-		&preview->state,
-		preview->workspace,
-		"RUN_ID",
-		pool_format("%s/tasks/" STAND_IN, preview->state.path),
-		&preview->host,
-		&preview->network,
-		"",
-		secrets,
-		preview->network.rules.brokered.count ? "" : NULL,
-		policy->image.reference ? &preview->image : NULL,
-		.unmade = true,
-	};
-
-	return plan_task(&request, &preview->plan, err);
+int preview_make(struct run *run, const struct policy *policy, const struct invocation *invocation,
+		 const char *const *command, struct error *err)
+{
+	if (invocation->resume)
+		return fail(err, "the plan is shown for a new task only; drop --resume");
+	run_begin(run, policy, policy, invocation, command);
+	run->is_preview = true;
+	run->id = "NAME";
+	run->state = state_as_it_is();
+	TRY(run_find_workspace(run, err));
+	TRY(run_find_root(run, err));
+	TRY(survey(run, err));
+	return launch_plan(run, run->egress.policy.rules.brokered.count ? "" : NULL, err);
 }
 
 static const char *find_around(strings folders, const char *path)
@@ -117,27 +79,27 @@ static const char *share_advice(const char *path)
 }
 
 /* The option that put the step there, or NULL. */
-static const char *granted_by(const struct preview *preview, const struct mount_step *step)
+static const char *granted_by(const struct run *run, const struct mount_step *step)
 {
-	FOR_EACH (grant, preview->policy->grants)
+	FOR_EACH (grant, run->policy.grants)
 		if (text_equal(grant->target, step->target))
 			return pool_format("--%s %s", grant_option(grant), grant->spelled);
-	FOR_EACH (folder, preview->policy->scratch)
+	FOR_EACH (folder, run->policy.scratch)
 		if (text_equal(*folder, step->target))
 			return pool_format("--tmpfs %s", *folder);
 	return NULL;
 }
 
-static struct access explain_share(const struct preview *preview, const struct mount_step *step,
+static struct access explain_share(const struct run *run, const struct mount_step *step,
 				   const char *path)
 {
 	const char *word = text_shell_word(path_moved(path, step->target, step->source));
-	const char *option = granted_by(preview, step);
+	const char *option = granted_by(run, step);
 	const char *what = step->writable ? "read-write" : "read-only";
 	const char *hiding = pool_format("--hide %s hides it", word);
 	const char *opening = pool_format("--rw %s makes it writable, and --hide hides it", word);
 
-	FOR_EACH (mirror, preview->policy->mirrors)
+	FOR_EACH (mirror, run->policy.mirrors)
 		if (text_equal(mirror->target, step->target))
 			return (struct access){ what,
 						pool_format("--mirror of %s", mirror->source) };
@@ -154,17 +116,17 @@ static struct access explain_share(const struct preview *preview, const struct m
 		return (struct access){ what, "cordon's own" };
 	if (step->writable)
 		return (struct access){ what, "the workspace, by --in-place", hiding };
-	if (find_around(workspace_git_paths(preview->workspace), step->target))
+	if (find_around(workspace_git_paths(run->workspace), step->target))
 		return (struct access){ what, "the repository's git directory" };
 	return (struct access){ what,
 				step->is_host_entry ? "the host's files" : "a toolchain on PATH",
 				opening };
 }
 
-static struct access explain_scratch(const struct preview *preview, const struct mount_step *step,
+static struct access explain_scratch(const struct run *run, const struct mount_step *step,
 				     const char *path)
 {
-	const char *option = granted_by(preview, step);
+	const char *option = granted_by(run, step);
 	const char *why = step->kept
 				  ? "the task's own home: empty at the start, writable, and kept "
 				    "with the task"
@@ -174,13 +136,13 @@ static struct access explain_scratch(const struct preview *preview, const struct
 				share_advice(path) };
 }
 
-static struct access explain_absence(const struct preview *preview, const struct mount_step *step,
+static struct access explain_absence(const struct run *run, const struct mount_step *step,
 				     const char *path)
 {
-	const char *hidden = find_around(preview->policy->hidden, path);
-	const char *store = find_around(preview->host.secret.secrets, path);
+	const char *hidden = find_around(run->policy.hidden, path);
+	const char *store = find_around(run->host.secret.secrets, path);
 
-	if (path_within_any(path, preview->host.secret.state))
+	if (path_within_any(path, run->host.secret.state))
 		return (struct access){ "hidden", "cordon's state folder" };
 	if (hidden)
 		return (struct access){ "hidden", pool_format("--hide %s", hidden),
@@ -188,13 +150,13 @@ static struct access explain_absence(const struct preview *preview, const struct
 	if (store)
 		return (struct access){ "hidden", "a credential store", share_advice(store) };
 	if (step && step->kind == MOUNT_SCRATCH)
-		return explain_scratch(preview, step, path);
+		return explain_scratch(run, step, path);
 	if (path_within(path, "/proc") || path_within(path, INNER_RUNTIME))
 		return (struct access){ "hidden", "cordon's own" };
-	if (!step && !path_within_any(path, preview->host.secret.homes))
+	if (!step && !path_within_any(path, run->host.secret.homes))
 		return (struct access){
 			"hidden",
-			preview->policy->strict_read == TRISTATE_YES
+			run->policy.strict_read == TRISTATE_YES
 				? "--strict-read"
 				: "a task sees only the system, installed software and what "
 				  "is shared",
@@ -205,7 +167,7 @@ static struct access explain_absence(const struct preview *preview, const struct
 				share_advice(path) };
 }
 
-struct access preview_explain(const struct preview *preview, const struct mount_step *step,
+struct access preview_explain(const struct run *run, const struct mount_step *step,
 			      const char *path)
 {
 	if (step && step->why)
@@ -213,7 +175,7 @@ struct access preview_explain(const struct preview *preview, const struct mount_
 					step->change };
 	switch (step ? step->kind : MOUNT_FOLDER) {
 	case MOUNT_SHARE:
-		return explain_share(preview, step, path);
+		return explain_share(run, step, path);
 	case MOUNT_IMAGE:
 		if (step->writable)
 			return (struct access){ "private",
@@ -236,14 +198,14 @@ struct access preview_explain(const struct preview *preview, const struct mount_
 	case MOUNT_LINK:
 		return (struct access){ "a link", pool_format("to %s", step->text) };
 	case MOUNT_DEVICE:
-		return (struct access){ "read-write", step->device ? granted_by(preview, step)
+		return (struct access){ "read-write", step->device ? granted_by(run, step)
 								   : "a harmless device" };
 	case MOUNT_PROC:
 	case MOUNT_SYS:
 	case MOUNT_TERMINALS:
 		return (struct access){ "private", "the task's own view of the kernel" };
 	default:
-		return explain_absence(preview, step, path);
+		return explain_absence(run, step, path);
 	}
 }
 
@@ -272,49 +234,46 @@ static void print_network(const struct network_policy *network)
 		print_line("", pool_format("by way of %s", upstream));
 }
 
-void preview_print(const struct preview *preview, const char *const *command)
+void preview_print(const struct run *run)
 {
-	const struct worktree *worktree = preview->workspace.worktree;
-	const struct identity *identity = &preview->plan.identity;
+	const struct worktree *worktree = run->workspace.worktree;
+	const struct identity *identity = &run->plan.identity;
 	strings words = { 0 };
 	strings names = { 0 };
-	strings limits = limit_policy_describe(&preview->policy->limits);
+	strings limits = limit_policy_describe(&run->policy.limits);
 	table rows = { 0 };
 
-	if (preview->image.root)
-		command = image_root_command(preview->invocation->entrypoint, &preview->image,
-					     command);
-	for (; *command; command++)
-		APPEND(words, text_shell_word(*command));
-	FOR_EACH (variable, preview->plan.environment)
+	for (const char *const *word = run->command; *word; word++)
+		APPEND(words, text_shell_word(*word));
+	FOR_EACH (variable, run->plan.environment)
 		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
 	print_list("command", words);
-	if (preview->image.root)
-		print_line("image", preview->image.digest);
-	print_line("in", preview->plan.directory);
+	if (run->image.root)
+		print_line("image", run->image.digest);
+	print_line("in", run->plan.directory);
 	print_line("work", worktree ? pool_format("on the branch %s, from %s", worktree->branch,
 						  worktree->base ? worktree->base : "no commit")
-			   : preview->workspace.in_place ? "in place"
-							 : "no workspace");
+			   : run->workspace.in_place ? "in place"
+						     : "no workspace");
 	print_line("user", pool_format("%s (%u), %s", identity->name, identity->inner.uid,
 				       identity->stranger ? "an unused uid on the host"
 							  : "as on the host"));
 	print_list("variables", names);
-	print_network(&preview->network);
-	if (!preview->image.root)
+	print_network(&run->egress.policy);
+	if (!run->image.root)
 		print_line("files",
-			   preview->policy->strict_read == TRISTATE_NO
+			   run->policy.strict_read == TRISTATE_NO
 				   ? "the rest of the host too, read-only, by --strict-read=false"
 				   : "only those below, by --strict-read, the default");
 	for (size_t i = 0; i < limits.count; i++)
 		print_line(i ? "" : "limits", limits.items[i]);
-	if (preview->policy->user_namespaces)
+	if (run->policy.user_namespaces)
 		print_line("not enforced", "no_user_namespaces, by --allow-user-namespaces");
-	print_line("policy_rev", policy_revision(preview->policy));
+	print_line("policy_rev", policy_revision(&run->declared));
 	putchar('\n');
 	table_add(&rows, ARGUMENTS("PATH", "ACCESS", "WHY"));
-	FOR_EACH (step, preview->plan.mounts.steps) {
-		struct access access = preview_explain(preview, step, step->target);
+	FOR_EACH (step, run->plan.mounts.steps) {
+		struct access access = preview_explain(run, step, step->target);
 
 		table_add(&rows, ARGUMENTS(step->target, access.what, access.why));
 	}

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define ON_DRAIN_WAIT MINUTES(1)
+#define PLAN_LINES_TOLD 8
 
 json_t *drain_record(const struct state *state)
 {
@@ -83,7 +84,7 @@ static void tell_what_changed(const struct state *state, const json_t *record)
 	} else if (!last) {
 		complain("the log has no earlier run that held to compare with");
 	} else {
-		strings items = history_describe(changes);
+		strings items = history_describe(changes, PLAN_LINES_TOLD);
 
 		complain("since the last run that held (%s, %s): %s", json_get_text(last, "run_id"),
 			 json_get_text(last, "ts"),

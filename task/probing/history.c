@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "task/audit/reader.h"
 #include "task/probing/findings.h"
+#include "task/probing/plan_rev.h"
 
-static const char *const compared[] = { "image", "runner", "policy_rev" };
+static const char *const compared[] = { "image", "runner", "policy_rev", "plan_rev" };
 
 typedef void record_visitor(json_t *record, json_t *notes);
 
@@ -96,44 +97,61 @@ static json_t *lines_only_in(const json_t *lines, const json_t *others)
 	return only;
 }
 
+static void note_lines(json_t *changes, const char *key, const json_t *old, const json_t *new)
+{
+	if (json_is_array(old) && json_is_array(new))
+		json_object_set_new(changes, key,
+				    json_pack("{so so}", "removed", lines_only_in(old, new),
+					      "added", lines_only_in(new, old)));
+}
+
 int history_changes(const struct state *state, const json_t *before, const json_t *after,
 		    json_t *changes, struct error *err)
 {
-	for (size_t i = 0; i < COUNT(compared); i++)
-		if (!text_equal(json_peek_text(before, compared[i]),
-				json_peek_text(after, compared[i])))
+	for (size_t i = 0; i < COUNT(compared); i++) {
+		const char *from = json_peek_text(before, compared[i]);
+		const char *to = json_peek_text(after, compared[i]);
+
+		/* An older record has no plan_rev, which is no change. */
+		if (from[0] && to[0] && !text_equal(from, to))
 			json_object_set_new(changes, compared[i],
-					    json_pack("{ss ss}", "from",
-						      json_peek_text(before, compared[i]), "to",
-						      json_peek_text(after, compared[i])));
-	if (!json_object_get(changes, "policy_rev"))
-		return 0;
+					    json_pack("{ss ss}", "from", from, "to", to));
+	}
+	if (json_object_get(changes, "policy_rev")) {
+		const char *from = json_peek_text(before, "policy_rev");
+		const char *to = json_peek_text(after, "policy_rev");
+		json_auto_t *policies = json_pack("{sn sn}", from, to);
 
-	json_auto_t *policies = json_pack("{sn sn}", json_peek_text(before, "policy_rev"),
-					  json_peek_text(after, "policy_rev"));
+		TRY(visit_records(state, "start", note_policy, policies, err));
+		note_lines(changes, "policy", json_object_get(policies, from),
+			   json_object_get(policies, to));
+	}
+	if (json_object_get(changes, "plan_rev")) {
+		json_auto_t *old = plan_rev_lines(state, json_peek_text(before, "plan_rev"));
+		json_auto_t *new = plan_rev_lines(state, json_peek_text(after, "plan_rev"));
 
-	TRY(visit_records(state, "start", note_policy, policies, err));
-
-	const json_t *old = json_object_get(policies, json_peek_text(before, "policy_rev"));
-	const json_t *new = json_object_get(policies, json_peek_text(after, "policy_rev"));
-
-	if (json_is_array(old) && json_is_array(new))
-		json_object_set_new(changes, "policy",
-				    json_pack("{so so}", "removed", lines_only_in(old, new),
-					      "added", lines_only_in(new, old)));
+		note_lines(changes, "plan", old, new);
+	}
 	return 0;
 }
 
-static void describe_lines(strings *items, const json_t *policy, const char *key)
+static void describe_lines(strings *items, const json_t *change, const char *prefix, size_t most)
 {
-	size_t index;
-	json_t *line;
+	static const char *const keys[] = { "removed", "added" };
 
-	json_array_foreach (json_object_get(policy, key), index, line)
-		APPEND(*items, pool_format("%s '%s'", key, json_string_value(line)));
+	for (size_t i = 0; i < COUNT(keys); i++) {
+		strings lines = json_get_texts(change, keys[i]);
+
+		for (size_t at = 0; at < lines.count && at < most; at++)
+			APPEND(*items, pool_format("%s%s '%s'", prefix, keys[i], lines.items[at]));
+		if (lines.count > most)
+			APPEND(*items,
+			       pool_format("%s%s %zu more, which 'cordon audit bisect' shows",
+					   prefix, keys[i], lines.count - most));
+	}
 }
 
-strings history_describe(const json_t *changes)
+strings history_describe(const json_t *changes, size_t plan_lines_most)
 {
 	strings items = { 0 };
 
@@ -145,7 +163,7 @@ strings history_describe(const json_t *changes)
 						  json_peek_text(change, "from"),
 						  json_peek_text(change, "to")));
 	}
-	describe_lines(&items, json_object_get(changes, "policy"), "removed");
-	describe_lines(&items, json_object_get(changes, "policy"), "added");
+	describe_lines(&items, json_object_get(changes, "policy"), "", SIZE_MAX);
+	describe_lines(&items, json_object_get(changes, "plan"), "plan ", plan_lines_most);
 	return items;
 }

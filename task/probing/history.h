@@ -12,10 +12,11 @@ int history_last_run(const struct state *state, json_t **record, struct error *e
  */
 int history_turns(const struct state *state, json_t *turns, struct error *err);
 /*
- * What differs between two probe records: {FIELD: {"from": OLD, "to": NEW}} for image, runner and
- * policy_rev, and with the last, {"policy": {"removed": LINES, "added": LINES}} if they are known.
+ * What differs between two probe records: {FIELD: {"from": OLD, "to": NEW}} for image, runner,
+ * policy_rev and plan_rev. With the last two come "policy" and "plan", if their lines are known:
+ * {"removed": LINES, "added": LINES}.
  */
 int history_changes(const struct state *state, const json_t *before, const json_t *after,
 		    json_t *changes, struct error *err);
 /* The same in words, one item for each change. */
-strings history_describe(const json_t *changes);
+strings history_describe(const json_t *changes, size_t plan_lines_most);

@@ -185,20 +185,21 @@ static void aim_at_broker(struct probe_targets *targets, const struct policy *po
 }
 
 /* Landlock's rule for a writable folder reaches into every mount below it. */
-bool own_landlock_guards_runtime(const struct policy *policy)
+bool own_landlock_guards_runtime(const struct mount_plan *mounts)
 {
-	const char *home = path_resolve(caller()->home);
-
-	return landlock_version() && !policy->image.writable &&
-	       !path_within_any(INNER_RUNTIME, policy->scratch) &&
-	       !(home && path_within(INNER_RUNTIME, home));
+	/* By the mounts, so that a rule that is too wide cannot excuse itself. */
+	FOR_EACH (step, mounts->steps)
+		if (step->writable && step->kind != MOUNT_FOLDER &&
+		    path_within(INNER_RUNTIME, step->target))
+			return false;
+	return landlock_version() > 0;
 }
 
 static void aim_at_second_layers(struct probe_targets *targets, const struct own_sandbox *sandbox)
 {
 	struct stat etc;
 
-	if (own_landlock_guards_runtime(sandbox->policy))
+	if (own_landlock_guards_runtime(sandbox->mounts))
 		targets->fifo = INNER_CANARY "/" WITNESS_FIFO;
 	/* One that cannot be listed is left to the watcher of covers. */
 	if (!sandbox->policy->image.reference && !is_shared("/etc", sandbox) &&

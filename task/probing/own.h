@@ -34,7 +34,7 @@ struct own_sandbox {
 places own_secrets(const struct own_sandbox *sandbox);
 /* Whether a grant names that very path. */
 bool own_is_granted(const struct policy *policy, const char *path);
-bool own_landlock_guards_runtime(const struct policy *policy);
+bool own_landlock_guards_runtime(const struct mount_plan *mounts);
 /*
  * Aims at what must be out of reach. That is taken from the policy wherever it can be, so that a
  * fault in the plan cannot excuse itself. Fails if a --probe-path is not in sight.

@@ -1,0 +1,183 @@
+#include "task/probing/plan_rev.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <sha2.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#define PLANS_FOLDER "plans"
+#define PLAN_TEXT_MOST MIB(1)
+
+/* Past the first number, those that were used longest ago go, down to the second. */
+enum { PLANS_MOST = 256, PLANS_KEPT = 192, REVISION_DIGITS = 16 };
+
+static const char *host_path(const char *path, const char *task_folder)
+{
+	const char *rest = path_below(path, task_folder);
+
+	return rest ? pool_format("TASK%s", rest) : path;
+}
+
+static const char *describe_step(const struct mount_step *step, const char *task_folder)
+{
+	static const char *const kinds[] = {
+		[MOUNT_SHARE] = "share", [MOUNT_SCRATCH] = "scratch", [MOUNT_FOLDER] = "folder",
+		[MOUNT_HIDE] = "hide",	 [MOUNT_PIN] = "pin",	      [MOUNT_DEVICE] = "device",
+		[MOUNT_PROC] = "proc",	 [MOUNT_SYS] = "sys",	      [MOUNT_TERMINALS] = "devpts",
+		[MOUNT_TEXT] = "file",	 [MOUNT_LINK] = "link",	      [MOUNT_IMAGE] = "image",
+	};
+	const char *origin = step->kind == MOUNT_LINK ? step->text : step->source;
+
+	if (origin && text_equal(origin, step->target))
+		origin = NULL;
+	return pool_format("%s %s%s%s%s%s%s%s%s%s", kinds[step->kind], step->target,
+			   origin ? " = " : "", origin ? host_path(origin, task_folder) : "",
+			   step->writable ? " rw" : "", step->no_exec ? " noexec" : "",
+			   step->idmapped ? " idmapped" : "", step->may_overlay ? " overlay" : "",
+			   step->mode ? pool_format(" mode=%o", step->mode) : "",
+			   step->bytes ? pool_format(" size=%llu", (unsigned long long)step->bytes)
+				       : "");
+}
+
+static void describe_files(strings *lines, const struct mount_plan *mounts, const char *task_folder,
+			   mount_table host_mounts)
+{
+	FOR_EACH (step, mounts->steps) {
+		APPEND(*lines, describe_step(step, task_folder));
+		FOR_EACH (name, step->only)
+			APPEND(*lines, pool_format("entry %s", path_join(step->target, *name)));
+	}
+	/* A share brings along whatever is mounted in it. */
+	FOR_EACH (entry, host_mounts)
+		if (mount_plan_locate(mounts, entry->point).count)
+			APPEND(*lines, pool_format("host mount %s %s%s", entry->point, entry->type,
+						   entry->read_only ? "" : " rw"));
+}
+
+static void describe_process(strings *lines, const struct plan *plan)
+{
+	const struct identity *identity = &plan->identity;
+
+	APPEND(*lines, pool_format("user %s %u:%u%s", identity->name, identity->inner.uid,
+				   identity->inner.gid, identity->stranger ? " unmapped" : ""));
+	APPEND(*lines, pool_format("hostname %s", plan->hostname));
+	APPEND(*lines, pool_format("directory %s", plan->directory));
+	APPEND(*lines,
+	       pool_format("filter %d%s", plan->filter, plan->profile ? " and a profile" : ""));
+	FOR_EACH (variable, plan->environment)
+		APPEND(*lines,
+		       pool_format("variable %.*s", (int)strcspn(*variable, "="), *variable));
+	FOR_EACH (path, plan->landlock.writable)
+		APPEND(*lines, pool_format("landlock write %s", *path));
+	FOR_EACH (path, plan->landlock.sockets)
+		APPEND(*lines, pool_format("landlock connect %s", *path));
+}
+
+static void describe_network(strings *lines, const struct network_plan *network)
+{
+	APPEND(*lines, pool_format("network %s%s%s", network->proxied ? "proxied" : "none",
+				   network->loopback_udp ? " loopback-udp" : "",
+				   network->low_ports ? " low-ports" : ""));
+	FOR_EACH (port, network->host_ports)
+		APPEND(*lines, pool_format("host port %u", *port));
+}
+
+struct stored_plan {
+	const char *name;
+	time_t used;
+};
+
+static int by_latest_use(const void *left, const void *right)
+{
+	const struct stored_plan *one = left, *other = right;
+
+	return (one->used < other->used) - (one->used > other->used);
+}
+
+static void prune(int folder)
+{
+	LIST(struct stored_plan) plans = { 0 };
+	strings names = { 0 };
+	struct stat about;
+
+	if (list_folder(folder, ".", &names) < 0 || names.count < PLANS_MOST)
+		return;
+	FOR_EACH (name, names)
+		if (fstatat(folder, *name, &about, AT_SYMLINK_NOFOLLOW) == 0)
+			APPEND(plans,
+			       (struct stored_plan){ .name = *name, .used = about.st_mtime });
+	if (plans.count > PLANS_KEPT)
+		qsort(plans.items, plans.count, sizeof *plans.items, by_latest_use);
+	for (size_t i = PLANS_KEPT; i < plans.count; i++)
+		unlinkat(folder, plans.items[i].name, 0);
+}
+
+static void store(const struct state *state, const char *revision, const char *text)
+{
+	const char *path = path_join(PLANS_FOLDER, revision);
+	struct stat about;
+
+	/* By its size too, as a power cut can leave it empty. */
+	if (fstatat(state->folder, path, &about, 0) == 0 && (size_t)about.st_size == strlen(text)) {
+		utimensat(state->folder, path, NULL, 0);
+		return;
+	}
+	mkdirat(state->folder, PLANS_FOLDER, 0700);
+
+	autoclose int folder =
+		open_without_links(state->folder, PLANS_FOLDER, O_PATH | O_DIRECTORY, 0);
+
+	if (folder < 0)
+		return;
+	prune(folder);
+	replace_file(folder, revision, text);
+}
+
+static void hash(const char *text, char digest[SHA256_DIGEST_STRING_LENGTH])
+{
+	SHA256Data((const uint8_t *)text, strlen(text), digest);
+	digest[REVISION_DIGITS] = '\0';
+}
+
+const char *plan_rev_record(const struct state *state, const struct plan *plan,
+			    const char *task_folder, mount_table host_mounts)
+{
+	char *revision = pool_zeroed(SHA256_DIGEST_STRING_LENGTH);
+	strings lines = { 0 };
+	POOL_SCOPE;
+
+	describe_files(&lines, &plan->mounts, task_folder, host_mounts);
+	describe_process(&lines, plan);
+	describe_network(&lines, &plan->network);
+	/* A path can have any byte in it, a line end too. */
+	FOR_EACH (line, lines)
+		*line = text_encode(*line);
+	strings_sort_unique(&lines);
+
+	const char *text = pool_format("%s\n", text_join(lines, "\n"));
+
+	hash(text, revision);
+	if (strlen(text) <= PLAN_TEXT_MOST)
+		store(state, revision, text);
+	return revision;
+}
+
+json_t *plan_rev_lines(const struct state *state, const char *revision)
+{
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+	const char *text = text_made_of(revision, TEXT_HEX)
+				   ? read_file(state->folder, path_join(PLANS_FOLDER, revision),
+					       PLAN_TEXT_MOST, NULL)
+				   : NULL;
+
+	if (!text)
+		return NULL;
+	/* So the chain, which has the hash, vouches for the lines too. */
+	hash(text, digest);
+	return text_equal(digest, revision) ? json_texts(text_split(text, strlen(text), '\n').items)
+					    : NULL;
+}
