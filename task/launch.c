@@ -21,6 +21,7 @@
 #include "task/control.h"
 #include "task/home/home.h"
 #include "task/probing/drain.h"
+#include "task/probing/plan_rev.h"
 #include "task/result.h"
 #include "task/work/in_place.h"
 
@@ -36,11 +37,10 @@ static int set_out_witnesses(struct run *run, struct error *err)
 				    INNER_CANARY, 0777, err);
 }
 
-static int make_plan(struct run *run, const char *authority, struct error *err)
+int launch_plan(struct run *run, const char *authority, struct error *err)
 {
-	struct host_survey host;
-
-	TRY(host_survey_take(&run->policy, &run->state, run->workspace, false, &host, err));
+	TRY(host_survey_take(&run->policy, &run->state, run->workspace, run->is_preview, &run->host,
+			     err));
 
 	const struct plan_request request = {
 		&run->policy,
@@ -48,23 +48,29 @@ static int make_plan(struct run *run, const char *authority, struct error *err)
 		run->workspace,
 		run->id,
 		run->task.path,
-		&host,
+		&run->host,
 		&run->egress.policy,
 		names_as_hosts(&run->egress.names),
 		run->secrets.values,
 		authority,
 		run->image.root ? &run->image : NULL,
+		.unmade = run->is_preview,
 	};
+
+	return plan_task(&request, &run->plan, err);
+}
+
+static int prepare_for_plan(struct run *run, struct error *err)
+{
 	const struct own_sandbox sandbox = {
 		.policy = &run->policy,
 		.mounts = &run->plan.mounts,
 		.workspace = workspace_top(run->workspace),
 		.git_paths = workspace_git_paths(run->workspace),
-		.secret = host.secret,
+		.secret = run->host.secret,
 		.root = run->image.is_folder ? run->image.root : NULL,
 	};
 
-	TRY(plan_task(&request, &run->plan, err));
 	if (run->plan.mounts.changes)
 		STEP("mounts",
 		     overlay_prepare(run->plan.mounts.changes, run->plan.identity.host, err));
@@ -142,13 +148,14 @@ static json_t *probe_record(const struct run *run, const struct findings *findin
 
 	for (size_t i = 0; i < WALL_COUNT; i++)
 		microseconds += findings->of[i].microseconds;
-	json_object_update_new(
-		fields, json_pack("{ss so ss ss ss si sI so*}", "action",
-				  findings_block(findings) ? "queue_drained" : "run", "image",
-				  json_text(root_description(&run->image)), "runner", RUNNER,
-				  "policy_rev", policy_revision(&run->declared), "task",
-				  run->task.name, "landlock", landlock_version(), "probe_us",
-				  microseconds, "details", findings_details(findings)));
+	json_object_update_new(fields, json_pack("{ss so ss ss ss ss si sI so*}", "action",
+						 findings_block(findings) ? "queue_drained" : "run",
+						 "image", json_text(root_description(&run->image)),
+						 "runner", RUNNER, "policy_rev",
+						 policy_revision(&run->declared), "plan_rev",
+						 run->plan_rev, "task", run->task.name, "landlock",
+						 landlock_version(), "probe_us", microseconds,
+						 "details", findings_details(findings)));
 	return audit_record("sandbox_probe", run->id, fields);
 }
 
@@ -251,7 +258,8 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 
 	STEP("witnesses", set_out_witnesses(run, err));
 	STEP("broker", brokerage_await(&run->secrets.brokerage, &authority, err));
-	TRY(make_plan(run, authority, err));
+	TRY(launch_plan(run, authority, err));
+	TRY(prepare_for_plan(run, err));
 	TRY(result_hold_place(&run->plan.mounts, err));
 
 	/* While the probes run, unless init needs what is in there, as --chdir may by a link. */
@@ -261,6 +269,8 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 	if (fills_early)
 		STEP("worktree", fill_in_place(run, err));
 	TRY(start_processes(run, err));
+	/* While init builds the walls. */
+	run->plan_rev = plan_rev_record(&run->state, &run->plan, run->task.path, run->host.mounts);
 	TRY(sandbox_await_walls(&run->sandbox, err));
 	STEP("mounts", watch_covers(run, err));
 	STEP("terminal", terminal_attach(&run->terminal, &run->streams, err));

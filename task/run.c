@@ -32,28 +32,27 @@
 /* How long the reaper lets a supervisor take over the checkout and the walls. */
 #define SETUP_ALLOWANCE HOURS(1)
 
-static struct run *run_begin(const struct policy *policy, const struct policy *declared,
-			     const struct invocation *invocation, const char *const *command)
-{
-	/* Static for its size. */
-	static struct run run;
+/* Static for its size. */
+static struct run the_run;
 
-	run.policy = *policy;
-	run.declared = *declared;
-	run.invocation = *invocation;
-	run.command = command;
-	run.id = new_run_id();
-	run.timeout = policy->timeout != TIMEOUT_DEFAULT	    ? policy->timeout
-		      : isatty(STDIN_FILENO) && !invocation->detach ? TIMEOUT_NONE
-								    : DEFAULT_TIMEOUT;
-	run.sandbox = SANDBOX_NONE;
-	run.covers = COVER_WATCH_NONE;
-	run.egress = EGRESS_NONE;
-	run.secrets.brokerage = BROKERAGE_NONE;
-	run.terminal = TERMINAL_NONE;
-	run.detachment = DETACHMENT_NONE;
-	run.gate = run.control = -1;
-	return &run;
+void run_begin(struct run *run, const struct policy *policy, const struct policy *declared,
+	       const struct invocation *invocation, const char *const *command)
+{
+	run->policy = *policy;
+	run->declared = *declared;
+	run->invocation = *invocation;
+	run->command = command;
+	run->id = new_run_id();
+	run->timeout = policy->timeout != TIMEOUT_DEFAULT	     ? policy->timeout
+		       : isatty(STDIN_FILENO) && !invocation->detach ? TIMEOUT_NONE
+								     : DEFAULT_TIMEOUT;
+	run->sandbox = SANDBOX_NONE;
+	run->covers = COVER_WATCH_NONE;
+	run->egress = EGRESS_NONE;
+	run->secrets.brokerage = BROKERAGE_NONE;
+	run->terminal = TERMINAL_NONE;
+	run->detachment = DETACHMENT_NONE;
+	run->gate = run->control = -1;
 }
 
 static const char *task_name(const struct run *run)
@@ -61,7 +60,7 @@ static const char *task_name(const struct run *run)
 	return run->invocation.name ? run->invocation.name : run->id;
 }
 
-static int find_workspace(struct run *run, struct error *err)
+int run_find_workspace(struct run *run, struct error *err)
 {
 	if (!caller()->directory)
 		return fail(err, "the current folder is gone; change to one that exists");
@@ -85,12 +84,12 @@ static int find_workspace(struct run *run, struct error *err)
 	return checkout_survey(&run->worktree, &run->policy, run->invocation.from, err);
 }
 
-static int find_root(struct run *run, struct error *err)
+int run_find_root(struct run *run, struct error *err)
 {
 	if (!run->policy.image.reference)
 		return 0;
-	TRY(image_root_obtain(&run->policy, &run->invocation, &run->state, run->workspace, false,
-			      &run->image, err));
+	TRY(image_root_obtain(&run->policy, &run->invocation, &run->state, run->workspace,
+			      run->is_preview, &run->image, err));
 	run->command = image_root_command(run->invocation.entrypoint, &run->image, run->command);
 	return 0;
 }
@@ -341,8 +340,9 @@ static int check_name_file(const char *path, struct error *err)
 int run_task(const struct policy *policy, const struct policy *declared,
 	     const struct invocation *invocation, const char *const *command, struct error *err)
 {
-	struct run *run = run_begin(policy, declared, invocation, command);
+	struct run *run = &the_run;
 
+	run_begin(run, policy, declared, invocation, command);
 	if (invocation->detach) {
 		int status = detach_fork(&run->detachment, invocation->interactive, err);
 
@@ -351,11 +351,11 @@ int run_task(const struct policy *policy, const struct policy *declared,
 	}
 	TRY(result_follow(run, err));
 	TRY(secrets_fetch(run, false, err));
-	TRY(find_workspace(run, err));
+	TRY(run_find_workspace(run, err));
 	TRY(state_open(&run->state, err));
 	TRY(drain_check(&run->state, err));
 	TRY(check_name_file(invocation->name_file, err));
-	TRY(find_root(run, err));
+	TRY(run_find_root(run, err));
 	if (!run->command[0])
 		return fail(err, "%s names no command of its own; write one after the options",
 			    policy->image.reference);
@@ -372,15 +372,16 @@ int run_rehearse(const struct policy *policy, const struct invocation *invocatio
 		 const struct state *state, struct findings *findings, struct error *err)
 {
 	static const char *const no_command[] = { NULL };
-	struct run *run = run_begin(policy, policy, invocation, no_command);
+	struct run *run = &the_run;
 
+	run_begin(run, policy, policy, invocation, no_command);
 	run->state = *state;
 	/* They are no wall, and a task that is still running may have them. */
 	run->policy.network.published.count = 0;
 	run->invocation.terminal = TRISTATE_UNSET;
 	TRY(secrets_fetch(run, true, err));
-	TRY(find_workspace(run, err));
-	TRY(find_root(run, err));
+	TRY(run_find_workspace(run, err));
+	TRY(run_find_root(run, err));
 	TRY(signals_watch(err));
 	TRY(task_create(&run->state, task_name(run), &run->task, err));
 
@@ -406,7 +407,6 @@ static const struct option options[] = {
 
 static int run_as_told(const struct command_line *line, struct error *err)
 {
-	static struct preview preview;
 	struct settings settings = { parser_defaults() };
 	const struct policy *policy = &settings.parser.policy;
 	const struct invocation *invocation = &settings.parser.invocation;
@@ -415,8 +415,8 @@ static int run_as_told(const struct command_line *line, struct error *err)
 	TRY(subcommand_take(&subcommand_run, &settings, line, err));
 	TRY(policy_check(&settings.parser, err));
 	if (settings.dry_run) {
-		TRY(preview_make(policy, invocation, &preview, err));
-		preview_print(&preview, command);
+		TRY(preview_make(&the_run, policy, invocation, command, err));
+		preview_print(&the_run);
 		return 0;
 	}
 	if (!command[0] && !policy->image.reference)

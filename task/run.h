@@ -27,7 +27,10 @@ struct run {
 	struct image image; /* its `root` is NULL for the host's */
 	struct task task;
 	bool is_resumed;
+	bool is_preview; /* it is planned only, and nothing is made for it */
+	struct host_survey host;
 	struct plan plan;
+	const char *plan_rev;
 	struct witnesses witnesses;
 	struct sandbox sandbox;
 	struct cover_watch covers;
@@ -51,6 +54,14 @@ int run_task(const struct policy *policy, const struct policy *declared,
 /* Builds and probes the walls of a run as for a task, drained or not, and takes it all back. */
 int run_rehearse(const struct policy *policy, const struct invocation *invocation,
 		 const struct state *state, struct findings *findings, struct error *err);
+
+/* The steps that a preview shares with a launch. `run` starts out zeroed. */
+void run_begin(struct run *run, const struct policy *policy, const struct policy *declared,
+	       const struct invocation *invocation, const char *const *command);
+int run_find_workspace(struct run *run, struct error *err);
+int run_find_root(struct run *run, struct error *err);
+/* `authority` is the broker's certificate, or NULL. */
+int launch_plan(struct run *run, const char *authority, struct error *err);
 
 /* Builds the walls and probes them. The command has not started when this returns. */
 int launch_probe(struct run *run, struct findings *findings, struct error *err);

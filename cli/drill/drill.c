@@ -14,6 +14,7 @@
 #include "policy/plan/host_survey.h"
 #include "policy/plan/image_root.h"
 #include "task/audit/audit.h"
+#include "task/preview.h"
 #include "task/probing/drain.h"
 #include "task/run.h"
 
@@ -114,16 +115,32 @@ static const char *brokered_host(const struct policy *policy)
 	return hosts.count && !policy->network.none ? hosts.items[0].text : "";
 }
 
-/* Those that this policy gives nothing to guard. Sorted. */
-static strings absent_walls(const struct policy *policy)
+/* If there is no plan, the launch will say why. */
+static bool has_landlock_rules(const struct policy_parser *parser)
 {
+	static struct run run;
+	struct error ignored;
+
+	say_quietly(true);
+
+	int planned = preview_make(&run, &parser->policy, &(struct invocation){ 0 },
+				   ARGUMENTS(NULL), &ignored);
+
+	say_quietly(parser->invocation.quiet);
+	return planned < 0 || own_landlock_guards_runtime(&run.plan.mounts);
+}
+
+/* Those that this policy gives nothing to guard. Sorted. */
+static strings absent_walls(const struct policy_parser *parser)
+{
+	const struct policy *policy = &parser->policy;
 	strings names = { 0 };
 
 	if (!brokered_host(policy)[0])
 		APPEND(names, "secret_broker");
 	if (!caller()->is_root)
 		APPEND(names, "no_setuid");
-	if (!own_landlock_guards_runtime(policy))
+	if (!has_landlock_rules(parser))
 		APPEND(names, "landlock_rules");
 	if (policy->image.reference)
 		APPEND(names, "lasting_covers");
@@ -323,9 +340,9 @@ static void choose_steps(struct drill *drill, const char *path)
 	json_auto_t *versioned = state_load(&drill->state, pool_format("%s.json", path));
 	json_auto_t *last = state_load(&drill->state, LAST_DRILL_FILE);
 
-	drill->steps = drill_choose(drill->settings.parser.invocation.drill_scripts,
-				    absent_walls(&drill->settings.parser.policy),
-				    versioned ? versioned : last);
+	drill->steps =
+		drill_choose(drill->settings.parser.invocation.drill_scripts,
+			     absent_walls(&drill->settings.parser), versioned ? versioned : last);
 }
 
 static int drill_main(const char *const *words, struct error *err)

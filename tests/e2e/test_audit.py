@@ -171,7 +171,7 @@ def test_bisect_shows_the_last_held_and_first_failed_and_what_changed(user):
     ids = [record["run_id"] for record in user.audit("sandbox_probe")]
     turn = json.loads(user.cordon("audit", "bisect", "fs_confinement", "--json").stdout)["fs_confinement"]
     assert (turn["last_held"]["run_id"], turn["first_failed"]["run_id"]) == (ids[1], ids[2])
-    assert set(turn["changes"]) == {"policy_rev", "policy"}
+    assert set(turn["changes"]) == {"policy_rev", "policy", "plan_rev", "plan"}
     text = user.cordon("audit", "bisect").stdout
     assert ids[1] in text and ids[2] in text and f"added 'rw = {data}:{data}'" in text
     assert "no failure of seccomp" in user.cordon("audit", "bisect", "seccomp").stderr
