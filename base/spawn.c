@@ -1,10 +1,11 @@
 #include "base/spawn.h"
 
 #include "base/process.h"
-#include "base/say.h"
 #include "base/signals.h"
+#include "base/text.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -30,7 +31,7 @@ static int arrange_descriptors(const struct spawn *wanted, int *program)
 			close(i);
 		else
 			TRY(dup2(moved[i], i));
-	return close_range((unsigned)count, ~0U, CLOSE_RANGE_CLOEXEC);
+	return wanted->is_callers ? 0 : close_range((unsigned)count, ~0U, CLOSE_RANGE_CLOEXEC);
 }
 
 static int become(const struct spawn *wanted, pid_t parent, struct error *err)
@@ -50,12 +51,12 @@ static int become(const struct spawn *wanted, pid_t parent, struct error *err)
 	if (wanted->directory && chdir(wanted->directory) < 0)
 		return fail_errno(err, "cannot enter %s", wanted->directory);
 	signals_reset();
-	if (wanted->file)
-		execve(wanted->file, arguments, environment);
-	else
+	if (!wanted->file)
 		fexecve(program, arguments, environment);
-	if (errno == ENOENT)
-		return fail_status(err, STATUS_NOT_FOUND, "cannot find %s", arguments[0]);
+	else if (wanted->is_callers)
+		execvpe(wanted->file, arguments, environment);
+	else
+		execve(wanted->file, arguments, environment);
 	return fail_errno(err, "cannot run %s", wanted->file ? wanted->file : arguments[0]);
 }
 
@@ -68,8 +69,10 @@ pid_t spawn(const struct spawn *wanted, struct error *err)
 		return fail_errno(err, "cannot start %s", wanted->arguments[0]);
 	if (child == 0) {
 		become(wanted, parent, err);
-		complain_of(err);
-		_exit(err->status == STATUS_NOT_FOUND ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
+		/* Not complain(), whose sink may be a descriptor that now means something else. */
+		dprintf(STDERR_FILENO, "%s%s\n",
+			wanted->is_quoted ? "" : "cordon: ", text_printable(err->text));
+		_exit(err->code == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
 	}
 	return child;
 }

@@ -23,12 +23,13 @@ struct spawn {
 	const char *const *environment; /* NULL for none */
 	const char *directory;		/* NULL for cordon's own */
 	const struct owner *user;	/* NULL for the caller */
-	/* They become 0, 1, 2 and so on. For -1, a standard stream is /dev/null, and others closed.
-	 */
+	/* They become 0, 1, 2... For -1, a standard stream is /dev/null, and others closed. */
 	const int *fds;
 	size_t fd_count;
 	bool keeps_session; /* otherwise it can neither prompt nor be hit by Ctrl-C */
-	int death_signal;   /* that it gets when cordon ends, or 0 */
+	bool is_callers;  /* as from their shell: it has their other descriptors, and needs no #! */
+	bool is_quoted;	  /* its standard error goes into a message of cordon's */
+	int death_signal; /* that it gets when cordon ends, or 0 */
 };
 
 /*

@@ -144,28 +144,27 @@ static bool is_unseen(uint32_t point)
 	return false;
 }
 
-/* The length of the character at `bytes` if it is safe to show, else 0. */
-static size_t printable_length(const unsigned char *bytes, size_t available)
+size_t text_character(const char *bytes, size_t size, uint32_t *point)
 {
-	static const uint32_t least[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
-	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+	unsigned lead = (unsigned char)bytes[0];
+	size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+	/* The narrower ranges rule out overlong forms, surrogates, and what lies beyond U+10FFFF.
+	 */
+	unsigned first = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+	unsigned last = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
 
-	if (bytes[0] < 0x80)
-		return bytes[0] >= ' ' && bytes[0] != 0x7f;
-	if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || length > available)
-		return 0;
+	*point = lead;
+	if (lead < 0xc2 || lead > 0xf4)
+		return lead < 0x80;
+	*point &= 0x7fU >> length;
+	for (size_t i = 1; i < length && i < size; i++, first = 0x80, last = 0xbf) {
+		unsigned byte = (unsigned char)bytes[i];
 
-	uint32_t point = bytes[0] & (0x7fU >> length);
-
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
+		if (byte < first || byte > last)
 			return 0;
-		point = point << 6 | (bytes[i] & 0x3fU);
+		*point = *point << 6 | (byte & 0x3f);
 	}
-
-	bool invalid = point < least[length] || point > 0x10ffff || (point >> 11) == 0x1b;
-
-	return invalid || is_unseen(point) ? 0 : length;
+	return length;
 }
 
 static void escape(char *buffer, size_t size, const char *bytes, size_t length, bool backslashes)
@@ -173,9 +172,11 @@ static void escape(char *buffer, size_t size, const char *bytes, size_t length, 
 	size_t used = 0;
 
 	for (size_t at = 0; at < length && used + 4 < size;) {
-		size_t plain = printable_length((const unsigned char *)bytes + at, length - at);
+		uint32_t point;
+		size_t plain = text_character(bytes + at, length - at, &point);
 
-		if (plain && !(backslashes && bytes[at] == '\\')) {
+		if (plain && plain <= length - at && !text_is_control(point) && !is_unseen(point) &&
+		    !(backslashes && point == '\\')) {
 			memcpy(buffer + used, bytes + at, plain);
 			used += plain;
 			at += plain;

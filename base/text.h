@@ -54,6 +54,17 @@ bool text_to_number(const char *text, uint64_t most, uint64_t *number);
 const char *text_counted(int64_t count, const char *thing);
 
 /*
+ * The one decoder of UTF-8. Returns the length of the first character, which is above `size` if
+ * that is cut short, or 0 if the bytes are invalid.
+ */
+size_t text_character(const char *bytes, size_t size, uint32_t *point);
+
+static inline bool text_is_control(uint32_t point)
+{
+	return point < ' ' || (point >= 0x7f && point < 0xa0);
+}
+
+/*
  * Writes `bytes` with every control character, direction override and invalid UTF-8 byte as \xNN.
  * Four times the length, plus one, is always room enough.
  */

@@ -1,14 +1,42 @@
 #include "common/links.h"
 
+#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 
-#include <limits.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-enum { LINKS_MOST = 40 };
+bool walk_next(struct walk *walk)
+{
+	if (walk->target) {
+		walk->rest = pool_format("%s/%s", walk->target, walk->rest);
+		walk->has_looped = ++walk->links > LINKS_MOST;
+	} else if (walk->step) {
+		walk->folder = walk->step;
+	}
+	if (!*walk->rest || walk->has_looped)
+		return false;
+
+	size_t length = strcspn(walk->rest, "/");
+
+	walk->step = length ? path_tidy(pool_slice(walk->rest, length), walk->folder) : "/";
+	walk->rest += length + strspn(walk->rest + length, "/");
+	walk->target = NULL;
+	return true;
+}
+
+const char *walk_read_link(struct walk *walk)
+{
+	if (!walk->root)
+		return walk->target = read_link(AT_FDCWD, walk->step);
+
+	/* A link that was not read must not lead out of the root. */
+	autoclose int entry = open_without_links(AT_FDCWD, path_moved(walk->step, "/", walk->root),
+						 O_PATH | O_NOFOLLOW, 0);
+
+	return walk->target = entry < 0 ? NULL : read_link(entry, "");
+}
 
 static bool is_beyond_tasks(const char *folder, const char *home)
 {
@@ -44,46 +72,29 @@ static bool is_suspect(const struct link_search *search, const char *link, bool 
 }
 
 /* Link by link, as the kernel goes: a trusted one does not vouch for those that it leads to. */
-static const char *find_link(const char *path, struct link_search search)
+const char *path_untrusted_link(const char *path, const char *home, bool stray, strings trusted)
 {
-	const char *real_home = path_resolve(search.home);
-	const char *folder = "/";
+	struct link_search search = { path_resolve(home) ?: home, stray, trusted };
+	struct walk walk = { .folder = "/", .rest = path };
 	size_t spelled = strlen(path); /* how much of what is left is the user's own spelling */
-	char text[PATH_MAX];
 
-	search.home = real_home ? real_home : search.home;
-	for (int links = 0; *path && links <= LINKS_MOST;) {
-		size_t length = strcspn(path, "/");
-		const char *step = length ? path_tidy(pool_slice(path, length), folder) : "/";
-		ssize_t size = readlink(step, text, sizeof text);
+	while (walk_next(&walk) && (walk_read_link(&walk) || errno == EINVAL)) {
+		bool is_spelled = strlen(walk.rest) < spelled;
 
-		if (size < 0 && errno != EINVAL)
-			break;
-		if (size >= 0 && is_suspect(&search, step, strlen(path) <= spelled))
-			return step;
-		path += length + strspn(path + length, "/");
-		spelled = strlen(path) < spelled ? strlen(path) : spelled;
-		if (size < 0) {
-			folder = step;
-			continue;
-		}
-		path = pool_format("%.*s/%s", (int)size, text, path);
-		links++;
+		if (walk.target && is_suspect(&search, walk.step, is_spelled))
+			return walk.step;
+		if (is_spelled)
+			spelled = strlen(walk.rest);
 	}
 	return NULL;
 }
 
 const char *path_stray_link(const char *path, const char *home)
 {
-	return find_link(path, (struct link_search){ home, true });
+	return path_untrusted_link(path, home, true, (strings){ 0 });
 }
 
 const char *path_loose_link(const char *path, const char *home)
 {
-	return find_link(path, (struct link_search){ home, false });
-}
-
-const char *path_untrusted_link(const char *path, const char *home, bool stray, strings trusted)
-{
-	return find_link(path, (struct link_search){ home, stray, trusted });
+	return path_untrusted_link(path, home, false, (strings){ 0 });
 }

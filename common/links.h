@@ -1,9 +1,36 @@
-/* Following symlinks one at a time. */
+/*
+ * The one walker of symlinks. It goes through a path name by name as the kernel does, so that its
+ * caller can judge each directory and link on the way. A name that is missing counts as a
+ *directory.
+ *
+ *	struct walk walk = { .folder = "/", .rest = path };
+ *
+ *	while (walk_next(&walk))
+ *		if (walk_read_link(&walk))
+ *			judge(walk.step);
+ */
 #pragma once
 
 #include "base/pool.h"
 
 #include <stdbool.h>
+
+enum { LINKS_MOST = 40 }; /* as in the kernel */
+
+struct walk {
+	const char *root;   /* a real path that stands for "/" and is never left; or NULL */
+	const char *folder; /* how far it has come, with no link in it; at the end, the result */
+	const char *rest;   /* what is left of the path, behind the step */
+	const char *step;   /* the present name, joined to `folder` */
+	const char *target; /* the text of the step, once that has been read as a link */
+	int links;
+	bool has_looped; /* it ended early, past LINKS_MOST */
+};
+
+/* Moves on to the next name, by way of `target` if there is one. Returns false at the end. */
+bool walk_next(struct walk *walk);
+/* Sets and returns `target`, or NULL with errno. A step that is not read counts as no link. */
+const char *walk_read_link(struct walk *walk);
 
 /*
  * A link on the way to `path` (absolute, but not tidied) that a task could have made to widen what

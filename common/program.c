@@ -14,31 +14,11 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #define OUTPUT_MOST MIB(512)
 #define TERM_GRACE SECONDS(2)
 #define LOOK_PAUSE 10
-
-static int become_program(const struct program *program, const char *file, const int streams[3],
-			  pid_t parent, struct error *err)
-{
-	for (int fd = 0; fd < 3; fd++)
-		if (dup2(streams[fd], fd) < 0)
-			return fail_errno(err, "cannot set up its standard streams");
-	if (program->user)
-		TRY(user_become(*program->user, err));
-	/* SIGTERM, because git then removes its lock files. */
-	if (setsid() < 0 || process_close_others(NULL, 0) < 0 ||
-	    process_die_with(parent, SIGTERM) < 0)
-		return fail_errno(err, "cannot detach it");
-	if (program->directory && chdir(program->directory) < 0)
-		return fail_errno(err, "cannot enter %s", program->directory);
-	signals_reset();
-	execve(file, (char *const *)program->arguments, (char *const *)program->environment);
-	return fail_errno(err, "cannot run %s", file);
-}
 
 static bool says_too_much(const struct program *program)
 {
@@ -135,24 +115,26 @@ int program_try(const struct program *wanted, struct program_result *result, str
 	autoclose int input = open_memory_file(program->input, program->input_size);
 	autoclose int output = open_memory_file("", 0);
 	autoclose int errors = open_memory_file("", 0);
-	pid_t parent = getpid();
 
 	if (!file)
 		return -1;
-
-	pid_t child = input < 0 || output < 0 || errors < 0 ? -1 : fork();
-
-	if (child < 0)
+	if (input < 0 || output < 0 || errors < 0)
 		return fail_errno(err, "cannot start %s", name);
-	if (child == 0) {
-		const int streams[] = { program->input_fd ? program->input_fd : input,
-					program->output_fd ? program->output_fd : output,
-					program->errors_fd ? program->errors_fd : errors };
 
-		become_program(program, file, streams, parent, err);
-		dprintf(errors, "%s\n", err->text);
-		_exit(STATUS_NOT_EXECUTABLE);
-	}
+	struct spawn start = {
+		.file = file,
+		.arguments = program->arguments,
+		.environment = program->environment,
+		.directory = program->directory,
+		.user = program->user,
+		DESCRIPTORS(program->input_fd ?: input, program->output_fd ?: output,
+			    program->errors_fd ?: errors),
+		.is_quoted = true,
+		.death_signal = SIGTERM, /* git then removes its lock files */
+	};
+	pid_t child = spawn(&start, err);
+
+	TRY(child);
 	TRY(await_end(program, child, err));
 	result->status = process_wait(child);
 	result->complaint = program_complaint(errors);

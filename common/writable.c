@@ -6,8 +6,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/links.h"
 
-#include <limits.h>
 #include <sha2.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,7 +16,7 @@
 #define ELSEWHERE "install it elsewhere"
 
 /* CLOCK_TICK is how long, in milliseconds, two changes to a folder can get the same time. */
-enum { LINKS_MOST = 40, CLOCK_TICK = 20 };
+enum { CLOCK_TICK = 20 };
 
 static strings assumed;
 
@@ -187,28 +187,20 @@ static const char *judge_step(const struct judge *judge, const char *step, bool 
 /* Name by name as the kernel goes, from a `folder` that has passed. */
 static const char *judge_path(const struct judge *judge, const char *folder, const char *path)
 {
-	char link[PATH_MAX];
+	struct walk walk = { .folder = folder, .rest = path };
 
-	for (int links = 0; *path;) {
-		size_t length = strcspn(path, "/");
-		const char *step = length ? path_tidy(pool_slice(path, length), folder) : "/";
-		bool has_passed = json_object_get(judge->clean, step) != NULL;
-		ssize_t size = has_passed ? -1 : readlink(step, link, sizeof link);
-		const char *reason = has_passed ? NULL : judge_step(judge, step, size >= 0);
+	while (walk_next(&walk)) {
+		if (json_object_get(judge->clean, walk.step))
+			continue;
+
+		const char *reason = judge_step(judge, walk.step, walk_read_link(&walk));
 
 		if (reason)
 			return reason;
-		path += length + strspn(path + length, "/");
-		if (size < 0) {
-			json_object_set_new_nocheck(judge->clean, step, json_true());
-			folder = step;
-		} else if (links++ < LINKS_MOST) {
-			path = pool_format("%.*s/%s", (int)size, link, path);
-		} else {
-			return "its links go round in a circle; mend them";
-		}
+		if (!walk.target)
+			json_object_set_new_nocheck(judge->clean, walk.step, json_true());
 	}
-	return NULL;
+	return walk.has_looped ? "its links go round in a circle; mend them" : NULL;
 }
 
 const char *writable_reason(const char *path)

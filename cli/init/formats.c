@@ -1,6 +1,7 @@
 #include "cli/init/formats.h"
 
 #include "base/text.h"
+#include "common/lines.h"
 
 #include <ctype.h>
 
@@ -55,15 +56,11 @@ static strings lines_of(const char *text)
 {
 	strings lines = { 0 };
 
-	text = with_plain_spaces(text_after(text, "\xef\xbb\xbf") ? text + 3 : text);
-	while (*text) {
-		size_t length = strcspn(text, "\r\n");
-		char first = text[strspn(text, " \t")];
+	for (struct lines reader = lines_of_text(with_plain_spaces(text)); lines_next(&reader);) {
+		char first = reader.text[strspn(reader.text, " \t")];
 
 		if (first != '#' && first != ';')
-			APPEND(lines, pool_slice(text, length));
-		text += length;
-		text += text_after(text, "\r\n") ? 2 : *text != '\0';
+			APPEND(lines, pool_slice(reader.text, reader.length));
 	}
 	return lines;
 }
@@ -350,14 +347,14 @@ tool_settings format_urls(const char *text, strings marks)
 	strings urls = { 0 };
 	char line[URL_LINE_MOST];
 
-	for (size_t length; *text && urls.count < URLS_MOST; text += length) {
-		text += strspn(text, SPACE);
-		length = strcspn(text, "\r\n");
-		if (length >= sizeof line || text[0] == '#')
+	for (struct lines lines = lines_of_text(text);
+	     urls.count < URLS_MOST && lines_next(&lines);) {
+		if (lines.length >= sizeof line)
 			continue;
-		*(char *)mempcpy(line, text, length) = '\0';
+		*(char *)mempcpy(line, lines.text, lines.length) = '\0';
 
-		const char *url = find_marked_url(line, marks);
+		const char *url =
+			line[strspn(line, SPACE)] == '#' ? NULL : find_marked_url(line, marks);
 
 		if (url && !has_host_of(urls, url))
 			APPEND(urls, pool_copy(url));

@@ -1,6 +1,7 @@
 #include "cli/init/ignored.h"
 
 #include "base/text.h"
+#include "common/lines.h"
 
 #include <fnmatch.h>
 
@@ -28,14 +29,13 @@ bool ignored_by(const char *patterns, const char *path, bool is_folder, bool oth
 {
 	bool ignored = otherwise;
 
-	for (size_t length; *patterns; patterns += length + strspn(patterns + length, "\r\n")) {
+	for (struct lines lines = lines_of_text(patterns); lines_next(&lines);) {
 		char line[PATTERN_MOST] = "";
 
-		length = strcspn(patterns, "\r\n");
-		if (length >= sizeof line || patterns[0] == '#')
+		if (lines.length >= sizeof line || lines.text[0] == '#')
 			continue;
 
-		char *pattern = text_trim(memcpy(line, patterns, length));
+		char *pattern = text_trim(memcpy(line, lines.text, lines.length));
 		bool negated = pattern[0] == '!';
 
 		if (matches(pattern + negated, path, is_folder))

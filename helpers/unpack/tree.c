@@ -3,14 +3,13 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/links.h"
 #include "helpers/unpack/bounds.h"
 
 #include <limits.h>
 #include <search.h>
 #include <stdio.h>
 #include <sys/stat.h>
-
-enum { LINKS_MOST = 40 };
 
 static struct {
 	bool is_entered;
@@ -40,6 +39,7 @@ void tree_begin_layer(void)
 	claimed = NULL;
 }
 
+/* No walk_next(): the kernel follows what exists, within the chroot, and the pool would grow. */
 static int make_way(char *path, int *links);
 
 static int make_step(const char *name, int *links)

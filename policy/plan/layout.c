@@ -9,7 +9,6 @@
 #include "policy/plan/image_files.h"
 #include "policy/plan/other_names.h"
 
-#include <limits.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -52,22 +51,19 @@ static const char *const private_folders[] = {
 static int add_host_entry(struct mount_plan *plan, const struct dirent *entry, struct error *err)
 {
 	const char *path = path_join("/", entry->d_name);
-	char destination[PATH_MAX];
 
 	if (mount_plan_top(plan, path))
 		return 0;
 
 	/* The type comes from the listing where it can: a stat would hang on a stalled mount. */
 	bool maybe_link = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-	ssize_t length = maybe_link ? readlink(path, destination, sizeof destination) : -1;
+	const char *target = maybe_link ? read_link(AT_FDCWD, path) : NULL;
 
-	if (length < 0 && entry->d_type == DT_LNK)
+	if (!target && entry->d_type == DT_LNK)
 		return fail_errno(err, "cannot read the link %s", path);
-	if (length >= 0)
-		mount_plan_add(plan,
-			       (struct mount_step){ MOUNT_LINK, path,
-						    .text = pool_slice(destination, (size_t)length),
-						    .is_host_entry = true });
+	if (target)
+		mount_plan_add(plan, (struct mount_step){ MOUNT_LINK, path, .text = target,
+							  .is_host_entry = true });
 	else
 		mount_plan_add(plan, (struct mount_step){ MOUNT_SHARE, path, path, .optional = true,
 							  .is_host_entry = true });

@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "common/lines.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 #define SOCKET_TABLE "/proc/net/unix"
@@ -16,9 +16,7 @@ static int list_sockets(strings *paths)
 
 	if (!table)
 		return -1;
-	while (fgets(line, sizeof line, table)) {
-		line[strcspn(line, "\n")] = '\0';
-
+	while (line_read(table, line, sizeof line) >= 0) {
 		/* The fields before the path are numbers; an abstract name starts with "@". */
 		const char *name = strpbrk(line, "/@");
 

@@ -10,13 +10,12 @@
 #include "policy/plan/version_files.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 #include <sys/stat.h>
 
 #define DATA_HOME ".local/share"
 #define VENV_SETTINGS "pyvenv.cfg"
 
-enum { LINKS_MOST = 200 };
+enum { LINKED_PROGRAMS_MOST = 200 };
 
 /* Where people and installers put links to programs. From the home. */
 static const char *const link_folders[] = { ".local/bin", "bin", "/usr/local/bin" };
@@ -232,19 +231,17 @@ static void follow_links(const struct search *search, const char *folder)
 	autoclose int fd = open_without_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
 	autoclosedir DIR *listing = fd < 0 ? NULL : open_listing(fd, ".");
 	const struct dirent *entry;
-	char text[PATH_MAX];
 
-	for (size_t links = 0; listing && links < LINKS_MOST && (entry = next_entry(listing));) {
+	for (size_t links = 0;
+	     listing && links < LINKED_PROGRAMS_MOST && (entry = next_entry(listing));) {
 		bool maybe_link = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-		ssize_t length = maybe_link ? readlinkat(fd, entry->d_name, text, sizeof text) : -1;
+		const char *target = maybe_link ? read_link(fd, entry->d_name) : NULL;
 
-		if (length <= 0)
+		if (!target)
 			continue;
 		links++;
-		bring_back_linked(
-			search,
-			retrieval_place(&search->retrieval,
-					path_tidy(pool_slice(text, (size_t)length), folder)));
+		bring_back_linked(search,
+				  retrieval_place(&search->retrieval, path_tidy(target, folder)));
 	}
 }
 

@@ -13,34 +13,10 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 
 #define DESCRIPTION_MOST MIB(24)
 /* Sizes are only shown, but they are added up. */
 #define ROOT_MOST (INT64_C(1) << 44)
-
-static void become_unpacker(const char *program, const struct unpack_order *order,
-			    const struct unpacker *unpacker, int news, pid_t parent)
-{
-	const char *arguments[ORDER_END + 1] = {
-		UNPACKER_PROGRAM,
-		[ORDER_RUNNER] = RUNNER,
-		[ORDER_FORM] = order->form,
-		[ORDER_SOURCE] = order->source,
-		[ORDER_TAG] = order->tag ? order->tag : "",
-		[ORDER_PLATFORM] = order->platform,
-		[ORDER_ROOT] = order->root,
-	};
-
-	signals_reset();
-	if (dup2(unpacker->description, UNPACKER_DESCRIPTION_FD) >= 0 &&
-	    dup2(news, UNPACKER_NEWS_FD) >= 0 && dup2(unpacker->errors, STDERR_FILENO) >= 0 &&
-	    process_close_others(NULL, 0) == 0 && setsid() >= 0 &&
-	    process_die_with(parent, SIGKILL) == 0)
-		execve(program, (char *const *)arguments, (char *[]){ NULL });
-	dprintf(STDERR_FILENO, "cannot run %s: %m; install it beside cordon\n", program);
-	_exit(STATUS_FAILED);
-}
 
 static int explain_end(struct unpacker *unpacker, struct error *err)
 {
@@ -89,11 +65,23 @@ static int start_unpacker(const struct unpack_order *order, struct unpacker *unp
 			  struct error *err)
 {
 	const char *program = program_beside(UNPACKER_PROGRAM, err);
-	pid_t parent = getpid();
+	const char *arguments[ORDER_END + 1] = {
+		UNPACKER_PROGRAM,
+		[ORDER_RUNNER] = RUNNER,
+		[ORDER_FORM] = order->form,
+		[ORDER_SOURCE] = order->source,
+		[ORDER_TAG] = order->tag ? order->tag : "",
+		[ORDER_PLATFORM] = order->platform,
+		[ORDER_ROOT] = order->root,
+	};
 	int ends[2];
 
 	if (!program)
 		return -1;
+	if (access(program, X_OK) < 0) {
+		error_set(err, STATUS_FAILED, errno, "cannot run %s", program);
+		return fail_advising(err, "install it beside cordon");
+	}
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return fail_errno(err, "cannot start " UNPACKER_PROGRAM);
 
@@ -101,11 +89,20 @@ static int start_unpacker(const struct unpack_order *order, struct unpacker *unp
 
 	unpacker->news = ends[0];
 	if ((unpacker->description = open_memory_file("", 0)) < 0 ||
-	    (unpacker->errors = open_memory_file("", 0)) < 0 || (unpacker->pid = fork()) < 0)
+	    (unpacker->errors = open_memory_file("", 0)) < 0)
 		return fail_errno(err, "cannot start " UNPACKER_PROGRAM);
-	if (unpacker->pid == 0)
-		become_unpacker(program, order, unpacker, its_end, parent);
-	return 0;
+
+	struct spawn start = {
+		.file = program,
+		.arguments = arguments,
+		DESCRIPTORS([UNPACKER_DESCRIPTION_FD] = unpacker->description,
+			    [UNPACKER_NEWS_FD] = its_end, [STDERR_FILENO] = unpacker->errors),
+		.is_quoted = true,
+		.death_signal = SIGKILL,
+	};
+
+	unpacker->pid = spawn(&start, err);
+	return unpacker->pid < 0 ? -1 : 0;
 }
 
 int unpacker_start(const struct unpack_order *order, struct unpacker *unpacker,

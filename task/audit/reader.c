@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/lines.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -90,19 +91,17 @@ static int open_next_file(struct audit_reader *reader, struct error *err)
 /* Returns 1 for a whole line. One past the limit is cut short, and so reads as damaged. */
 static int read_line(struct audit_reader *reader, struct error *err)
 {
-	int byte;
+	ssize_t length =
+		reader->left > 0 ? line_read(reader->stream, reader->line, LINE_MOST + 1) : -1;
 
-	for (reader->size = 0;
-	     reader->left-- > 0 && (byte = getc_unlocked(reader->stream)) != EOF;) {
-		if (byte == '\n') {
-			reader->line[reader->size] = '\0';
-			reader->line_number++;
-			return 1;
-		}
-		if (reader->size < LINE_MOST)
-			reader->line[reader->size++] = (char)byte;
-	}
-	return ferror(reader->stream) ? fail_errno(err, "cannot read %s", reader->file) : 0;
+	if (ferror(reader->stream))
+		return fail_errno(err, "cannot read %s", reader->file);
+	reader->left = length < 0 ? -1 : reader->left - length - 1;
+	if (reader->left < 0)
+		return 0;
+	reader->size = (size_t)length < LINE_MOST ? (size_t)length : LINE_MOST;
+	reader->line_number++;
+	return 1;
 }
 
 int audit_reader_next(struct audit_reader *reader, struct error *err)

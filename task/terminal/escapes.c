@@ -1,6 +1,8 @@
 /* Bytes become characters in take_byte(), and characters become tokens in take_character(). */
 #include "task/terminal/escapes.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 #define ESC '\033'
@@ -181,40 +183,27 @@ static void abandon_character(const struct pass *pass)
 	lexer->character_size = 0;
 }
 
-/* The narrower ranges rule out overlong forms, surrogates, and what lies beyond U+10FFFF. */
-static bool continues_character(const struct lexer *lexer, char byte)
-{
-	unsigned char lead = lexer->character_size == 1 ? (unsigned char)lexer->character[0] : 0;
-	unsigned first = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-	unsigned last = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-
-	return lexer->character_size && is_between(byte, first, last);
-}
-
 static void take_byte(const struct pass *pass, char byte)
 {
 	struct lexer *lexer = pass->lexer;
+	size_t size = lexer->character_size + 1;
+	uint32_t point;
 
-	if (continues_character(lexer, byte)) {
-		unsigned char lead = (unsigned char)lexer->character[0];
-		size_t whole = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-		bool is_c1 = lead == 0xc2 && is_between(byte, 0x80, 0x9f);
+	lexer->character[size - 1] = byte;
 
-		lexer->character[lexer->character_size++] = byte;
-		if (lexer->character_size < whole)
-			return;
-		lexer->character_size = 0;
-		take_character(pass, is_c1 ? TOKEN_CONTROL : TOKEN_TEXT, lexer->character, whole);
+	size_t whole = text_character(lexer->character, size, &point);
+
+	if (!whole && size > 1) {
+		abandon_character(pass);
+		take_byte(pass, byte);
 		return;
 	}
-	abandon_character(pass);
-	if (is_between(byte, 0xc2, 0xf4))
-		lexer->character[lexer->character_size++] = byte;
-	else if (is_between(byte, 0x80, 0xff))
+	lexer->character_size = size < whole ? size : 0;
+	if (!whole)
 		take_character(pass, TOKEN_NOT_UTF8, &byte, 1);
-	else
-		take_character(pass, is_between(byte, ' ', '~') ? TOKEN_TEXT : TOKEN_CONTROL, &byte,
-			       1);
+	else if (size == whole)
+		take_character(pass, text_is_control(point) ? TOKEN_CONTROL : TOKEN_TEXT,
+			       lexer->character, whole);
 }
 
 void lexer_feed(struct lexer *lexer, const char *bytes, size_t size, token_handler *handle,

@@ -17,7 +17,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from timing import ORDINARY_ID, Bench
+from timing import ORDINARY_ID, Bench, copy_programs
 
 ROUNDS, REQUESTS, MEBIBYTES = 9, 200, 256
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
@@ -99,11 +99,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="cordon-bench-") as name:
         scratch = Path(name)
         scratch.chmod(0o755)
-        for program in ("cordon", "cordon-broker"):
-            shutil.copy(Path(sys.argv[1]).with_name(program), scratch)
+        cordon = copy_programs(sys.argv[1], scratch)
         bench = Bench(scratch / "user", os.geteuid() or ORDINARY_ID)
         serve(bench)
-        measure(bench, scratch / "cordon")
+        measure(bench, cordon)
 
 
 if __name__ == "__main__":

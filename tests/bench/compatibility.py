@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from timing import copy_programs
+
 PYTHON = "/usr/bin/python3"
 PATH = "/usr/local/bin:/usr/bin:/bin"
 ORDINARY_ID = 54321
@@ -182,7 +184,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="cordon-compatibility-") as name:
         scratch = Path(name)
         scratch.chmod(0o755)
-        cordon = Path(shutil.copy(options.cordon, scratch / "cordon"))
+        cordon = copy_programs(options.cordon, scratch)
         reports = options.reports or scratch / "reports"
         reports.mkdir(parents=True, exist_ok=True)
         results = [Suite(scratch / caller, uid, cordon, reports).compare(options.modules)

@@ -22,6 +22,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from timing import copy_programs
+
 CLONE_NEWNS, CLONE_NEWIPC, CLONE_NEWUSER = 0x20000, 0x8000000, 0x10000000
 CLONE_NEWPID, CLONE_NEWNET = 0x20000000, 0x40000000
 MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
@@ -275,7 +277,7 @@ def main() -> None:
         scratch = Path(name)
         for folder in ("home", "workspace"):
             (scratch / folder).mkdir()
-        shutil.copy(arguments.cordon, scratch / "cordon")
+        copy_programs(arguments.cordon, scratch)
         Path(shutil.copy(arguments.load, scratch / "workspace/load")).chmod(0o755)
         first = multiprocessing.get_context("fork").Process(target=benchmark,
                                                             args=(scratch / "workspace", rows))

@@ -18,6 +18,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from timing import copy_programs
+
 ALIVE = 500
 IN_A_ROW = 10_000
 FINISHED = 5_000
@@ -217,7 +219,7 @@ def main() -> None:
         sys.exit(__doc__)
     # Not /tmp, which may be in memory.
     scratch = Path(tempfile.mkdtemp(dir="/var/tmp", prefix="cordon-bench-"))
-    cordon = Path(shutil.copy(sys.argv[1], scratch / "cordon"))
+    cordon = copy_programs(sys.argv[1], scratch)
     try:
         os.chdir(scratch)
         become_ordinary(scratch)

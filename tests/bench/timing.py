@@ -84,13 +84,20 @@ class Bench:
         return f"runc --rootless true --root {bundle}/state run --bundle {bundle} {bundle.name}"
 
 
+def copy_programs(cordon: str | Path, folder: Path) -> Path:
+    """cordon and all that it starts, for a user who may not reach the build. Returns the copy of cordon."""
+    for program in Path(cordon).parent.glob("cordon-*"):
+        if program.is_file() and not program.name.endswith("-sabotaged") and os.access(program, os.X_OK):
+            shutil.copy(program, folder)
+    return Path(shutil.copy(cordon, folder / "cordon"))
+
+
 def each_caller(program: str) -> Iterator[tuple[Bench, str]]:
     """An ordinary user and, for root, root; each with the path of a cordon that it may run."""
     # Not /tmp, which may be in memory: the state folder's writes are part of a launch.
     with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="cordon-bench-") as name:
         scratch = Path(name)
         scratch.chmod(0o755)
-        for suffix in ("", "-probe", "-unpack"):
-            shutil.copy(program + suffix, scratch / f"cordon{suffix}")
+        cordon = copy_programs(program, scratch)
         for uid in [ORDINARY_ID, 0] if os.geteuid() == 0 else [os.geteuid()]:
-            yield Bench(scratch / str(uid), uid), str(scratch / "cordon")
+            yield Bench(scratch / str(uid), uid), str(cordon)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from timing import Bench, each_caller
 
-PROJECT = Path(__file__).resolve().parents[1]
+PROJECT = Path(__file__).resolve().parents[2]
 FILES = 20_000
 ROUNDS = 21
 # One instruction: BPF_RET with SECCOMP_RET_ALLOW.
@@ -40,9 +40,9 @@ def time_inside(bench: Bench, cordon: str, what: str, script: str) -> None:
 
 
 def copy_sources(bench: Bench) -> None:
-    """cordon's own proxy, as a C program to build."""
-    for name in ("core", "netns", "proxy", "seccomp"):
-        shutil.copytree(PROJECT / name, bench.folder / "sources" / name)
+    """cordon's own base/, as a C program to build."""
+    shutil.copytree(PROJECT / "base", bench.folder / "sources" / "base")
+    (bench.folder / "sources" / "version.inc").write_text('#define VERSION "0"\n#define COMMIT "0"\n')
     for path in [bench.folder / "sources", *(bench.folder / "sources").rglob("*")]:
         os.chown(path, bench.uid, -1)
 
@@ -55,9 +55,9 @@ def main() -> None:
         time_task(bench, cordon)
         copy_sources(bench)
         time_inside(bench, cordon, "a parallel C build",
-                    "ls proxy/*.c base/text.c | xargs -P $(nproc) -I % cc -O2 -D_GNU_SOURCE -I. -c % -o %.o")
+                    "ls base/*.c | xargs -P $(nproc) -I % cc -O2 -D_GNU_SOURCE -I. -c % -o %.o")
         time_inside(bench, cordon, "tests that fork, open and write",
-                    "for i in $(seq 150); do cp -r proxy t; diff -r proxy t; rm -r t; done")
+                    "for i in $(seq 150); do cp -r base t; diff -r base t; rm -r t; done")
         time_inside(bench, cordon, "nothing but system calls",
                     "dd if=/dev/zero of=/dev/null bs=1 count=2M status=none")
 
