@@ -145,7 +145,7 @@ bench:
 	$(PYTHON) -B tests/bench/work.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/objects.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/memory.py $(BUILD)/cordon
-	$(PYTHON) tests/bench/egress.py $(BUILD)/cordon $(BUILD)/load
+	$(PYTHON) -B tests/bench/egress.py $(BUILD)/cordon $(BUILD)/load
 	$(PYTHON) -B tests/bench/broker.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/costs.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/scale.py $(BUILD)/cordon
@@ -156,7 +156,7 @@ $(BUILD)/load: $(BUILD)/tests/bench/load.o
 compatibility:
 	@packaging/install-packages build compatibility
 	@$(MAKE) -s $(JOBS) all
-	$(PYTHON) tests/bench/compatibility.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/compatibility.py $(BUILD)/cordon
 
 scorecard: all
 	$(PYTHON) tests/bench/scorecard.py $(BUILD)/cordon

@@ -2,6 +2,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/review.h"
+#include "common/lines.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -51,10 +52,9 @@ static void show_on_terminal(const char *patch, size_t size)
 	const char *file = "";
 	size_t binary = 0;
 
-	for (const char *line = patch, *end; line < patch + size; line = end + 1) {
-		end = memchr(line, '\n', (size_t)(patch + size - line));
-		end = end ? end : patch + size;
-
+	for (struct lines lines = { .rest = patch, .left = size }; lines_next(&lines);) {
+		const char *line = lines.text;
+		const char *end = line + lines.length;
 		bool is_binary = escape_line(buffer, line, end);
 		size_t before = binary;
 

@@ -83,17 +83,11 @@ int playback_keep_last(struct playback *playback, uint64_t lines, struct error *
 /* How many of the last bytes begin a character of UTF-8 that is longer. */
 static size_t unfinished_size(const char *bytes, size_t size)
 {
-	for (size_t back = 1; back <= 3 && back <= size; back++) {
-		unsigned char byte = (unsigned char)bytes[size - back];
+	uint32_t point;
 
-		if ((byte & 0xc0) != 0x80)
-			return (byte >= 0xf0   ? 4U
-				: byte >= 0xe0 ? 3U
-				: byte >= 0xc0 ? 2U
-					       : 1U) > back
-				       ? back
-				       : 0;
-	}
+	for (size_t back = 1; back <= 3 && back <= size; back++)
+		if (text_character(bytes + size - back, back, &point) > back)
+			return back;
 	return 0;
 }
 

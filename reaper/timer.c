@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/lines.h"
 #include "common/program.h"
 #include "common/search_path.h"
 #include "common/state.h"
@@ -81,10 +82,9 @@ const char *timer_crontab_text(const struct reap_job *job, const char *table, bo
 	const char *mark = crontab_mark(job);
 	strings lines = { 0 };
 
-	while (*table) {
-		const char *line = pool_slice(table, strcspn(table, "\n"));
+	for (struct lines old = { .rest = table, .left = strlen(table) }; lines_next(&old);) {
+		const char *line = pool_slice(old.text, old.length);
 
-		table += strlen(line) + (table[strlen(line)] == '\n');
 		if (!text_ends_with(line, mark))
 			APPEND(lines, pool_format("%s\n", line));
 	}

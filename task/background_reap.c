@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/process.h"
-#include "base/signals.h"
+#include "common/child.h"
 #include "common/program.h"
 
 #include <sys/file.h>
@@ -55,17 +55,14 @@ void background_reap(const struct state *state)
 	if (is_recent(state, TURN_FILE) || is_recent(state, LAST_PASS_FILE) || !take_turn(state))
 		return;
 
-	pid_t child = fork();
+	struct spawn pass = {
+		.file = "/proc/self/exe",
+		.arguments = ARGUMENTS("cordon", "reap", "--by-launch"),
+		.environment = pass_environment(state).items,
+		.directory = "/",
+	};
+	struct error err = { 0 };
 
-	/* It only forks again, so that the pass is no child of the supervisor's. */
-	if (child > 0)
-		process_wait(child);
-	if (child != 0)
-		return;
-	if (process_detach(NULL, 0) == 0 && chdir("/") == 0 && fork() == 0) {
-		signals_reset();
-		execve("/proc/self/exe", (char *const *)ARGUMENTS("cordon", "reap", "--by-launch"),
-		       (char *const *)pass_environment(state).items);
-	}
-	_exit(0);
+	/* So that the pass is no child of the supervisor's, and never holds its locks. */
+	IN_CHILD("the reaper", process_detach(NULL, 0) < 0 ? -1 : spawn(&pass, &err), &err);
 }

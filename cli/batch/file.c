@@ -1,12 +1,12 @@
 #include "cli/batch/file.h"
 
-#include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/child.h"
+#include "common/lines.h"
 #include "common/spelling.h"
 #include "policy/settings_file.h"
 #include "task/record.h"
@@ -169,24 +169,20 @@ static int read_line(const char *text, json_t *seen, struct batch_line *line, st
 	return 0;
 }
 
-static int read_lines(char *text, json_t *seen, struct batch_file *file, struct error *err)
+static int read_lines(const char *whole, json_t *seen, struct batch_file *file, struct error *err)
 {
-	text += text_after(text, "\xef\xbb\xbf") ? 3 : 0;
-	for (size_t number = 1; *text; number++) {
-		struct batch_line line = { number };
-		char *end = text + strcspn(text, "\r\n");
-		char *next = text_after(end, "\r\n") ? end + 2 : *end ? end + 1 : end;
+	for (struct lines lines = lines_of_text(whole); lines_next(&lines);) {
+		struct batch_line line = { lines.number };
+		char *text = pool_slice(lines.text, lines.length);
 
-		*end = '\0';
 		if (text_trim(text)[0] && read_line(text, seen, &line, err) < 0) {
 			json_decref(line.object);
-			return fail_within(err, "%s:%zu", file->path, number);
+			return fail_within(err, "%s:%zu", file->path, lines.number);
 		}
 		if (line.object)
 			APPEND(file->lines, line);
 		if (file->lines.count > TASKS_MOST)
 			return fail(err, "%s has over %d tasks; split it", file->path, TASKS_MOST);
-		text = next;
 	}
 	return 0;
 }
@@ -196,6 +192,7 @@ static size_t lines_a_trial(const struct batch_file *file)
 	return LINES_A_TRIAL_LEAST + file->lines.count / TRIALS_MOST;
 }
 
+/* For a child, since the pool would keep each copy of the policy for as long as the batch runs. */
 static int try_lines(const struct batch_file *file, size_t first,
 		     const struct policy_parser *parser, struct error *err)
 {
@@ -205,26 +202,6 @@ static int try_lines(const struct batch_file *file, size_t first,
 		TRY(batch_line_apply(file, &file->lines.items[i], &copy, err));
 	}
 	return 0;
-}
-
-/* In a child, since the pool would keep each copy of the policy for as long as the batch runs. */
-static int try_in_child(const struct batch_file *file, size_t first,
-			const struct policy_parser *parser, struct error *err)
-{
-	autoclose int ours = -1;
-	autoclose int theirs = -1;
-	__attribute__((cleanup(process_end))) pid_t child =
-		channel_open(&ours, &theirs) < 0 ? -1 : fork();
-
-	if (child == 0) {
-		if (try_lines(file, first, parser, err) == 0)
-			*err = (struct error){ 0 };
-		_exit(channel_send(theirs, err, sizeof *err) < 0);
-	}
-	close_fd(&theirs);
-	if (child < 0 || channel_receive(ours, err, sizeof *err) < 0)
-		return fail_errno(err, "cannot check the lines of %s", file->path);
-	return err->status ? -1 : 0;
 }
 
 int batch_file_read(const char *path, const struct policy_parser *parser, struct batch_file *file,
@@ -245,10 +222,10 @@ int batch_file_read(const char *path, const struct policy_parser *parser, struct
 	/* A pipe is known by what came through it. */
 	file->key = digest_of(pool_format("%s\n%s", checkout ? checkout : caller()->directory,
 					  file->real ? file->real : text));
-	TRY(read_lines((char *)text, seen, file, err));
+	TRY(read_lines(text, seen, file, err));
 	if (!file->lines.count)
 		return fail(err, "%s has no tasks", file->path);
 	for (size_t first = 0; first < file->lines.count; first += lines_a_trial(file))
-		TRY(try_in_child(file, first, parser, err));
+		TRY(IN_CHILD("the check of the lines", try_lines(file, first, parser, err), err));
 	return 0;
 }

@@ -1,10 +1,10 @@
 /* Which limits a launch could enforce here, found by setting each and taking it away again. */
 #include "cli/doctor/doctor.h"
 
-#include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/child.h"
 #include "common/process_id.h"
 #include "task/limits/limits.h"
 
@@ -18,23 +18,6 @@ static const struct {
 	{ "--cpus", { .cpu_thousandths = 1000 } },
 	{ "--pids-limit", { .processes = 100 } },
 };
-
-static int enter_in_a_child(const struct limits *limits, struct error *err)
-{
-	autoclose int near_end = -1;
-	autoclose int far_end = -1;
-	pid_t child = channel_open(&near_end, &far_end) < 0 ? -1 : fork();
-
-	if (child < 0)
-		return fail_errno(err, "cannot start a process");
-	if (child == 0)
-		_exit(limits_enter(limits, err) < 0 &&
-		      channel_send(far_end, err, sizeof *err) == 0);
-	close_fd(&far_end);
-	if (process_wait(child) == 0)
-		return 0;
-	return channel_receive(near_end, err, sizeof *err) < 0 ? fail(err, "the trial died") : -1;
-}
 
 static int try_limit(const struct limit_policy *asked, struct error *err)
 {
@@ -57,7 +40,7 @@ static int try_limit(const struct limit_policy *asked, struct error *err)
 
 	int result = limits_prepare(&limits, asked, &task, err) < 0
 			     ? -1
-			     : enter_in_a_child(&limits, err);
+			     : IN_CHILD("the trial", limits_enter(&limits, err), err);
 
 	limits_release(&task);
 	close_fd(&limits.holder);

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/signals.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/program.h"
@@ -71,28 +72,28 @@ static void resolve_canary(struct probe_targets *targets)
 }
 
 /* With the caller's variables and descriptors, as that command would get them. */
-static pid_t start_sandbox(strings words, int output)
+static int run_sandbox(struct witnesses *witnesses, strings words, int output, struct error *err)
 {
-	pid_t child = fork();
-
-	if (child != 0)
-		return child;
-
-	struct error err;
 	const char *name = words.items[0];
-	/* A path is the caller's own choice. */
-	const char *file =
-		strchr(name, '/') ? name : search_path_find(name, caller()->search_path, &err);
+	struct spawn start = {
+		/* A path is the caller's own choice. */
+		.file = strchr(name, '/') ? name
+					  : search_path_find(name, caller()->search_path, err),
+		.arguments = words.items,
+		.environment = (const char *const *)environ,
+		DESCRIPTORS(STDIN_FILENO, output, STDERR_FILENO),
+		.keeps_session = true,
+		.is_callers = true,
+	};
 
-	if (!file) {
-		complain("cannot run %s: %s", name, err.text);
-		_exit(STATUS_NOT_FOUND);
+	if (!start.file) {
+		complain("cannot run %s: %s", name, err->text);
+		return STATUS_NOT_FOUND;
 	}
-	signals_reset();
-	if (dup2(output, STDOUT_FILENO) >= 0)
-		execvp(file, (char *const *)words.items);
-	complain("cannot run %s: %s", name, strerror(errno));
-	_exit(STATUS_NOT_FOUND);
+
+	pid_t child = spawn(&start, err);
+
+	return child < 0 ? -1 : witnesses_attend(witnesses, child, clock_now() + SANDBOX_WAIT, err);
 }
 
 static struct findings read_findings(int output, int status, bool has_inner)
@@ -130,10 +131,7 @@ static int run_probe(struct witnesses *witnesses, const struct foreign_targets *
 	strings_extend(&words, inner ? ARGUMENTS(inner) : ARGUMENTS(self, "probe"));
 	strings_extend(&words, ARGUMENTS("--targets", argument));
 
-	pid_t child = start_sandbox(words, output);
-	int status = child < 0
-			     ? fail_errno(err, "cannot start %s", prefix[0])
-			     : witnesses_attend(witnesses, child, clock_now() + SANDBOX_WAIT, err);
+	int status = run_sandbox(witnesses, words, output, err);
 
 	TRY(status);
 	*findings = read_findings(output, status, inner);

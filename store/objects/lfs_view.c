@@ -169,10 +169,7 @@ static int take_objects(const struct repo_store *store, const struct generation 
 
 static const char *latest_name(const struct repo_store *store)
 {
-	char name[64] = "";
-
-	return readlink(path_join(store->path, LATEST), name, sizeof name - 1) > 0 ? pool_copy(name)
-										   : "";
+	return read_link(AT_FDCWD, path_join(store->path, LATEST)) ?: "";
 }
 
 static struct generation read_latest(const struct repo_store *store)

@@ -50,12 +50,9 @@ static int restore_inside(const struct watcher *watcher, const struct cover *cov
 /* The task may have moved its folder. */
 static const char *present_path(const struct cover *cover)
 {
-	char folder[PATH_MAX] = "";
+	const char *folder = read_link(AT_FDCWD, pool_format("/proc/self/fd/%d", cover->folder));
 
-	return readlink(pool_format("/proc/self/fd/%d", cover->folder), folder, sizeof folder - 1) >
-			       0
-		       ? path_join(folder, cover->name)
-		       : cover->step->target;
+	return folder ? path_join(folder, cover->name) : cover->step->target;
 }
 
 /* Returns 1 if it is back, and 0 if the name went again meanwhile. */

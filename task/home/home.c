@@ -56,10 +56,7 @@ static int enter_parent(int home, const char *path)
 /* "" if it is no link. */
 static const char *link_text(int folder, const char *name)
 {
-	char found[PATH_MAX];
-	ssize_t length = readlinkat(folder, name, found, sizeof found);
-
-	return length < 0 ? "" : pool_slice(found, (size_t)length);
+	return read_link(folder, name) ?: "";
 }
 
 static mode_t type_needed(const struct mount_step *step)

@@ -1,10 +1,10 @@
-#include "common/remove.h"
 #include "tests/unit/unit.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "common/json.h"
+#include "common/remove.h"
 
 #include <sys/stat.h>
 

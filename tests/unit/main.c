@@ -1,8 +1,8 @@
-#include "common/remove.h"
 #include "tests/unit/unit.h"
 
 #include "base/files.h"
 #include "base/path.h"
+#include "common/remove.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
-#include "common/process_id.h"
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
+#include "common/process_id.h"
 #include "reaper/timer.h"
 #include "task/idleness.h"
 #include "task/staleness.h"

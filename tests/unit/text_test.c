@@ -1,8 +1,8 @@
-#include "common/units.h"
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "common/units.h"
 #include "task/record.h"
 
 TEST(escaping_leaves_nothing_that_a_terminal_would_act_on)

@@ -1,3 +1,4 @@
+#include "base/spawn.h"
 #include "worktree/confined/jobs.h"
 
 #include "base/cleanup.h"
@@ -68,15 +69,18 @@ static const char *expand(const char *command, const struct question *question, 
 
 static pid_t start(const char *command, int input, int output, int errors)
 {
-	pid_t child = fork();
+	struct error err;
 
-	if (child != 0)
-		return child;
-	signal(SIGPIPE, SIG_DFL);
-	if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-	    dup2(errors, STDERR_FILENO) >= 0)
-		execl("/bin/sh", "sh", "-c", command, NULL);
-	_exit(STATUS_NOT_EXECUTABLE);
+	/* spawn() would put /dev/null there, and the result would pass for an empty file. */
+	if (input < 0 || output < 0)
+		return -1;
+	return spawn(&(struct spawn){ .file = "/bin/sh",
+				      .arguments = ARGUMENTS("sh", "-c", command),
+				      .environment = (const char *const *)environ,
+				      DESCRIPTORS(input, output, errors),
+				      .keeps_session = true,
+				      .is_quoted = true },
+		     &err);
 }
 
 static int run(const char *command, int input, int output, int errors)

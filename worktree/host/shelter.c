@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "common/child.h"
 #include "common/remove.h"
 #include "worktree/host/empty_refs.h"
 #include "worktree/host/lfs.h"
@@ -26,37 +27,21 @@ static int open_folder(const char *folder)
 	return open_without_links(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, 0);
 }
 
-static _Noreturn void run_apart(const struct program *git, int lock, int outcome)
+static int run_apart(const struct program *git, int lock, struct error *err)
 {
-	struct error err = { 0 };
-
-	if (process_detach((const int[]){ lock, outcome }, 2) < 0)
-		error_set(&err, STATUS_FAILED, errno, "cannot detach git");
-	else if (program_run(git, NULL, &err) == 0)
-		_exit(0);
-	write_all(outcome, &err, sizeof err);
-	_exit(1);
+	if (process_detach(&lock, 1) < 0)
+		return fail_errno(err, "cannot detach git");
+	return program_run(git, NULL, err);
 }
 
 int shelter_run(const char *folder, const struct program *git, struct error *err)
 {
 	autoclose int lock = open_folder(folder);
-	autoclose int outcome = open_memory_file("", 0);
 
 	/* A child shares this kind of lock. Where a folder cannot have one, git still finishes. */
 	if (lock >= 0)
 		flock(lock, LOCK_SH);
-
-	pid_t child = outcome < 0 ? -1 : fork();
-
-	if (child < 0)
-		return fail_errno(err, "cannot start git");
-	if (child == 0)
-		run_apart(git, lock, outcome);
-	if (process_wait(child) == 0)
-		return 0;
-	return pread(outcome, err, sizeof *err, 0) == sizeof *err ? -1
-								  : fail(err, "git was killed");
+	return IN_CHILD("git", run_apart(git, lock, err), err);
 }
 
 int shelter_await(const char *folder, struct error *err)

@@ -4,17 +4,15 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/links.h"
 #include "worktree/host/command_paths.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define INCLUDE_KEYS "^include(if\\..*)?\\.path$"
 #define SIGNER_KEYS "^gpg\\.(.*\\.)?program$"
-
-enum { LINKS_MOST = 40 };
 
 static void add_if_inside(strings tops, const char *path, strings *inside)
 {
@@ -29,25 +27,14 @@ static void add_if_inside(strings tops, const char *path, strings *inside)
 /* Each link on the way to `path`, and where it ends: a task can make what is missing there. */
 static const char *add_steps(strings tops, const char *path, const char *folder, strings *inside)
 {
-	char link[PATH_MAX];
+	struct walk walk = { .folder = folder, .rest = path };
 
-	for (int links = 0; *path && links <= LINKS_MOST;) {
-		size_t length = strcspn(path, "/");
-		const char *step = length ? path_tidy(pool_slice(path, length), folder) : "/";
-		ssize_t size = readlink(step, link, sizeof link);
-
-		path += length + strspn(path + length, "/");
-		if (size < 0) {
-			folder = step;
-			continue;
-		}
-		add_if_inside(tops, step, inside);
-		path = pool_format("%.*s/%s", (int)size, link, path);
-		links++;
-	}
-	if (!*path)
-		add_if_inside(tops, folder, inside);
-	return folder;
+	while (walk_next(&walk))
+		if (walk_read_link(&walk))
+			add_if_inside(tops, walk.step, inside);
+	if (!walk.has_looped)
+		add_if_inside(tops, walk.folder, inside);
+	return walk.folder;
 }
 
 /* Each setting is two items: where it is from, and "KEY\nVALUE". Overridden ones are there too. */
