@@ -295,7 +295,7 @@ int work_in_place_begin(const struct in_place *place, const struct task *task, s
 	TRY(neighbours_join(task, err));
 	make_room_for(place->covers);
 	TRY(view_make(task->state, place->git, err));
-	TRY(stand_in_view_make(place, task, err));
+	TRY(stand_in_view_make(place, task->state, task->path, err));
 	FOR_EACH_PART (part, place->git)
 		if (make_folders(worktree_git_dir(part), 0755) < 0)
 			return fail_errno(err, "cannot make %s", worktree_git_dir(part));

@@ -104,6 +104,19 @@ def test_a_worktree_in_the_home_is_saved_though_the_journal_lost_the_home(ordina
     assert user.git("log", "--all", "--format=%h", "--", "new")
 
 
+def test_a_resumed_run_knows_the_home_from_its_first_note(ordinary):
+    user = ordinary
+    user.task("echo kept >~/.notes", "--name", "t")
+    user.task("true", "--resume", "t")
+    journal = user.state / "tasks/t/task.jsonl"
+    text = journal.read_text()
+    journal.write_text(text[:text.index("\n", text.index('"anew"'))])
+    for spare in journal.parent.glob("spare.*"):
+        spare.unlink()
+    user.cordon("cp", "t:~/.notes", user.home)
+    assert (user.home / ".notes").read_text() == "kept\n"
+
+
 def test_a_resumed_run_that_the_journal_lost_does_not_count_as_saved(user):
     user.task("echo first >work", "--name", "t")
     journal = user.state / "tasks/t/task.jsonl"
