@@ -77,14 +77,15 @@ static void add_narrowed(const struct worktree *surveyed, const struct stand_in_
 	}
 }
 
-int stand_in_view_make(const struct in_place *place, const struct task *task, struct error *err)
+int stand_in_view_make(const struct in_place *place, const struct state *state,
+		       const char *task_folder, struct error *err)
 {
 	if (place->git || place->all_objects)
 		return 0;
-	worktree_assign(place->surveyed, task->path);
-	TRY(view_make(task->state, place->surveyed, err));
+	worktree_assign(place->surveyed, task_folder);
+	TRY(view_make(state, place->surveyed, err));
 	FOR_EACH_PART (part, place->surveyed)
-		TRY(lend_checkout(task->state, part, err));
+		TRY(lend_checkout(state, part, err));
 	FOR_EACH (cover, place->covers->all) {
 		stand_in_parts parts = { 0 };
 

@@ -5,8 +5,9 @@
  */
 #pragma once
 
-#include "task/record.h"
+#include "common/state.h"
 #include "worktree/in_place/in_place.h"
 
 /* Changes the covers of `place`. It does nothing for a task that has a private git directory. */
-int stand_in_view_make(const struct in_place *place, const struct task *task, struct error *err);
+int stand_in_view_make(const struct in_place *place, const struct state *state,
+		       const char *task_folder, struct error *err);
