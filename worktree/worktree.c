@@ -5,7 +5,6 @@
 #include "worktree/host/durable.h"
 #include "worktree/host/import.h"
 #include "worktree/host/lfs.h"
-#include "worktree/host/plain_refs.h"
 #include "worktree/host/stores.h"
 
 #include <sys/stat.h>
@@ -27,25 +26,6 @@ static int check_branch_is_free(const struct worktree *worktree, struct error *e
 	return 0;
 }
 
-int worktree_list_refs(const struct worktree *worktree, const char **refs, struct error *err)
-{
-	struct program_result listed;
-
-	*refs = plain_refs_list(&worktree->source, worktree->snapshot.settings);
-	if (*refs)
-		return 0;
-
-	struct program git =
-		repository_git(&worktree->source,
-			       ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)",
-					 "refs/heads", "refs/remotes", "refs/tags"),
-			       NULL);
-
-	TRY(program_run(&git, &listed, err));
-	*refs = listed.output;
-	return 0;
-}
-
 int worktree_take_snapshot(struct worktree *worktree, struct error *err)
 {
 	struct snapshot *snapshot = &worktree->snapshot;
@@ -58,7 +38,7 @@ int worktree_take_snapshot(struct worktree *worktree, struct error *err)
 		worktree->source.object_format =
 			format && text_equal(format, "sha256") ? "sha256" : "sha1";
 	}
-	TRY(worktree_list_refs(worktree, &snapshot->refs, err));
+	TRY(repository_refs(&worktree->source, &snapshot->refs, err));
 	snapshot->has_lfs = lfs_is_set_up(worktree);
 	snapshot->withheld_filters = drivers_withheld(snapshot->settings, snapshot->has_lfs);
 	filters_lend(worktree);

@@ -82,8 +82,6 @@ struct worktree {
 int worktree_survey(struct worktree *worktree, const char *from, struct error *err);
 /* Reads the snapshot of a source that is known, and learns its object format. */
 int worktree_take_snapshot(struct worktree *worktree, struct error *err);
-/* The branches, tags and remotes as they are now, in the format of packed-refs. */
-int worktree_list_refs(const struct worktree *worktree, const char **refs, struct error *err);
 /* Gives it and its submodules their task, and its `lending`. */
 void worktree_assign(struct worktree *worktree, const char *folder);
 /* It and its submodules, by their numbers; NULL behind the last, and for no worktree. */

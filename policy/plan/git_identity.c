@@ -19,21 +19,20 @@ struct reading {
 /* A conditional include is for certain repositories, and a task's new one is none of them. */
 static void read_config(struct reading *reading, const char *path)
 {
+	const struct config_reader reader = { .owner = caller()->id };
 	const char *real = reading->files++ < FILES_MOST ? path_resolve(path) : NULL;
 	strings settings = { 0 };
 
 	if (!real || path_within_any(real, reading->withheld))
 		return;
-	config_file_read((struct config_reader){ .owner = caller()->id }, real, &settings);
+	config_file_read(reader, real, &settings);
 	FOR_EACH (setting, settings) {
-		const char *included = text_after(*setting, "include.path\n");
-		const char *in_home = included ? text_after(included, "~/") : NULL;
+		const char *included = config_included_by(reader, path, *setting);
 
-		if (!included)
-			APPEND(reading->settings, *setting);
+		if (included && text_after(*setting, "include."))
+			read_config(reading, included);
 		else
-			read_config(reading, in_home ? path_join(caller()->home, in_home)
-						     : path_tidy(included, path_parent(path)));
+			APPEND(reading->settings, *setting);
 	}
 }
 

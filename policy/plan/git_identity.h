@@ -1,6 +1,6 @@
 /*
  * The user's global settings, as far as worktree/host/config.c carries them, for the repositories
- * that a task makes or clones for itself. git is asked only about a file that is not plain.
+ * that a task makes or clones for itself.
  */
 #pragma once
 

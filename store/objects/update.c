@@ -330,7 +330,7 @@ static int purge_if_needed(struct update *update, struct error *err)
 		return 0;
 	/* A launch that read the refs after this one may have been here first. Its work is to stay.
 	 */
-	TRY(worktree_list_refs(update->store->part, &refs, err));
+	TRY(repository_refs(&update->store->part->source, &refs, err));
 	if (!text_equal(refs, update->store->part->snapshot.refs)) {
 		add_refs(update, refs);
 		layers->refs_digest = OUTDATED;

@@ -10,6 +10,9 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+/* In the place of a setting or a credential, so that its file does not pass for harmless. */
+#define LEFT_OUT "cordon.leftout"
+
 enum reach {
 	TASK = 1,
 	SAVING = 2,
@@ -211,7 +214,7 @@ const char *config_text(strings settings)
 static bool is_among(const char *key, const char *const *patterns, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (fnmatch(patterns[i], key, 0) == 0)
+		if (key[0] == patterns[i][0] && fnmatch(patterns[i], key, 0) == 0)
 			return true;
 	return false;
 }
@@ -277,18 +280,35 @@ static bool only_chooses_key(const char *base, const char *prefix)
 	       text_equal(host_of(base), host_of(prefix));
 }
 
-static bool carry_rewrite(struct pair *setting, const struct config_wishes *wishes)
+static const char *rewritten_to(const char *key)
 {
-	const char *key = setting->first;
 	const char *start = key + strlen("url.");
-	const char *name = strrchr(key, '.');
-	const char *base = url_without_credentials(pool_slice(start, (size_t)(name - start)));
-	const char *prefix = url_without_credentials(setting->second);
-	bool works_over_https = wishes->may_have_token || text_equal(name, ".insteadof");
 
-	*setting = (struct pair){ pool_format("url.%s%s", base, name), prefix };
+	return pool_slice(start, (size_t)(strrchr(key, '.') - start));
+}
+
+static bool is_useful_rewrite(struct pair setting, const struct config_wishes *wishes)
+{
+	const char *base = rewritten_to(setting.first);
+	bool works_over_https =
+		wishes->may_have_token || text_ends_with(setting.first, ".insteadof");
+
 	/* "https://user:TOKEN@" for "https://" leaves nothing to do. */
-	return !text_equal(base, prefix) && !(works_over_https && only_chooses_key(base, prefix));
+	return !text_equal(base, setting.second) &&
+	       !(works_over_https && only_chooses_key(base, setting.second));
+}
+
+/* Takes the credentials out of a setting of that row. Returns false if nothing can be kept. */
+static bool clean(const struct carried *row, struct pair *setting)
+{
+	if (row->value == REWRITE)
+		setting->first = pool_format("url.%s%s",
+					     url_without_credentials(rewritten_to(setting->first)),
+					     strrchr(setting->first, '.'));
+	if (row->value == REWRITE || row->value == URL)
+		setting->second = url_without_credentials(setting->second);
+	return (row->value != ALIAS || is_plain_alias(setting->second)) &&
+	       (row->value != WORDS || !text_may_hold_token(setting->second));
 }
 
 bool config_hooks_are_in_checkout(const char *value, const char *top)
@@ -310,15 +330,97 @@ static bool carry(struct pair *setting, const struct config_wishes *wishes)
 	if (text_equal(key, "core.hookspath") ||
 	    (wishes->in_place && text_equal(key, "core.excludesfile")))
 		return config_hooks_are_in_checkout(value, wishes->top);
-	if (!row || !(row->reach & reach))
+	if (!row || !(row->reach & reach) || !clean(row, setting))
 		return false;
-	if (row->value == REWRITE)
-		return carry_rewrite(setting, wishes);
-	if (row->value == URL)
-		setting->second = url_without_credentials(value);
 	/* A partial clone that was fetched from a bare URL has that URL for a remote's name. */
-	return !strstr(key, "://") && (row->value != ALIAS || is_plain_alias(value)) &&
-	       (row->value != WORDS || !text_may_hold_token(value));
+	return row->value == REWRITE ? is_useful_rewrite(*setting, wishes) : !strstr(key, "://");
+}
+
+bool config_is_command(const char *key)
+{
+	static const char *const keys[] = {
+		"core.alternaterefscommand",
+		"core.askpass",
+		"core.editor",
+		"core.fsmonitor",
+		"core.gitproxy",
+		"core.pager",
+		"core.sshcommand",
+		"credential*.helper",
+		"diff.*.command",
+		"diff.*.textconv",
+		"diff.external",
+		"difftool.*.cmd",
+		"filter.*.clean",
+		"filter.*.process",
+		"filter.*.smudge",
+		"gc.recentobjectshook",
+		"gpg.ssh.defaultkeycommand",
+		"hook.*.command",
+		"interactive.difffilter",
+		"merge.*.driver",
+		"mergetool.*.cmd",
+		"pager.*",
+		"sequence.editor",
+		"submodule.*.update",
+		"trailer.*.cmd",
+		"trailer.*.command",
+	};
+
+	return is_among(key, keys, COUNT(keys));
+}
+
+/* A program with nothing but switches and well-known words. Any other word may be a password. */
+static bool is_bare_command(const char *command)
+{
+	strings words = text_split(command, strlen(command), ' ');
+
+	FOR_EACH (word, words)
+		if (word == words.items
+			    ? !text_made_of(*word, TEXT_ALPHANUMERIC "!~/._+-")
+			    : fnmatch("@(--*([a-z-])|[-%]?|-[A-Z][A-Z]?([A-Z])|--timeout=+([0-9])|"
+				      "clean|smudge|filter-process|auth|git-credential)",
+				      *word, FNM_EXTMATCH) != 0)
+			return false;
+	return true;
+}
+
+bool config_reduce(strings settings, strings *used)
+{
+	static const char *const by_value[] = { "core.attributesfile", "core.excludesfile",
+						"include.path",	       "includeif.*.path",
+						"filter.*.required",   "filter.*.cordon",
+						"submodule.*.gitdir" };
+	static const char *const by_name[] = { "filter.*", "gpg.*" };
+	bool has_no_secret = true;
+
+	FOR_EACH (each, settings) {
+		const struct pair given = split_setting(*each);
+		const char *key = given.first;
+		const struct carried *row = find_row(key);
+		bool is_command = config_is_command(key) || text_after(key, "hook.");
+		struct pair setting = given;
+
+		if (row ? !clean(row, &setting)
+			: !is_command && !is_among(key, by_value, COUNT(by_value)) &&
+				    !is_among(key, harmless, COUNT(harmless))) {
+			bool is_named =
+				is_among(key, by_name, COUNT(by_name)) && !strstr(key, "://");
+
+			APPEND(*used, is_named ? key : LEFT_OUT);
+			continue;
+		}
+		if (text_equal(setting.first, key) && text_equal(setting.second, given.second))
+			APPEND(*used, *each);
+		else
+			strings_extend(used, ARGUMENTS(pool_format("%s\n%s", setting.first,
+								   setting.second),
+						       LEFT_OUT));
+		has_no_secret &= (!is_command || is_bare_command(given.second)) &&
+				 ((row && row->value == REWRITE) ||
+				  text_equal(key, url_without_credentials(key)));
+	}
+	return has_no_secret;
 }
 
 bool config_is_harmless(strings settings)

@@ -31,6 +31,13 @@ const char *config_text(strings settings);
 bool config_carries(const char *key);
 /* Whether that value of core.hooksPath names files of the checkout. */
 bool config_hooks_are_in_checkout(const char *value, const char *top);
+/* What git starts in the course of another command. An alias is asked for, as a Makefile is. */
+bool config_is_command(const char *key);
+/*
+ * Appends to `used` what a task's launch and save need of `settings`, with no credential in a URL.
+ * Returns false if that may still hold a secret, as in a filter's command.
+ */
+bool config_reduce(strings settings, strings *used);
 /* Whether each of them is of a kind that is known to hold no credential. */
 bool config_is_harmless(strings settings);
 const char *url_without_credentials(const char *url);

@@ -4,13 +4,17 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "worktree/host/plain_config.h"
+#include "common/search_path.h"
+#include "worktree/host/config.h"
 #include "worktree/host/repository.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 
 /* git's own limit. */
 enum { INCLUDE_DEPTH_MOST = 10 };
+/* It ends a loop of includes too. */
+enum { WATCHED_MOST = 100 };
 
 static char *read_as(struct owner owner, const char *path, size_t *size)
 {
@@ -19,32 +23,79 @@ static char *read_as(struct owner owner, const char *path, size_t *size)
 	return read_file(AT_FDCWD, path, MIB(1), size);
 }
 
+const char *config_home(struct owner owner)
+{
+	return owner.uid == caller()->id.uid ? caller()->home : user_home(owner.uid);
+}
+
+strings config_files_of_user(struct owner owner)
+{
+	/* Another user's git has none of the caller's variables. */
+	bool is_caller = owner.uid == caller()->id.uid;
+	const char *folder = is_caller ? getenv("XDG_CONFIG_HOME") : NULL;
+	const char *const paths[] = {
+		"/etc/gitconfig",
+		path_join(folder && folder[0] ? folder : path_join(config_home(owner), ".config"),
+			  "git/config"),
+		path_join(config_home(owner), ".gitconfig"),
+		is_caller ? getenv("GIT_CONFIG_SYSTEM") : NULL,
+		is_caller ? getenv("GIT_CONFIG_GLOBAL") : NULL,
+	};
+	strings files = { 0 };
+
+	for (size_t i = 0; i < COUNT(paths); i++)
+		if (paths[i] && paths[i][0])
+			APPEND(files, paths[i]);
+	return files;
+}
+
+bool config_text_read(struct config_reader reader, const char *text, size_t size, strings *settings)
+{
+	const struct repository none = { .top = reader.top, .owner = reader.owner };
+	struct query query = {
+		.git = repository_git_reading(
+			&none, ARGUMENTS("config", "--no-includes", "-z", "--file=-", "--list")),
+	};
+	strings variables = { 0 };
+	strings answer = { 0 };
+	strings all = { 0 };
+	struct error ignored;
+
+	/* So that no other file has a say, not even by being broken. */
+	for (const char *const *variable = query.git.environment; *variable; variable++)
+		if (!text_after(*variable, "GIT_CONFIG_"))
+			APPEND(variables, *variable);
+	strings_extend(&variables, ARGUMENTS("GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
+					     "GIT_DIR=/dev/null"));
+	query.git.environment = variables.items;
+	/* A launch in a plain folder needs no git on the caller's PATH. */
+	query.git.search_path = pool_format("%s:" SEARCH_PATH_SYSTEM, caller()->search_path);
+	query.git.directory = "/";
+	query.git.input = text;
+	query.git.input_size = size;
+	query.git.time_limit = SECONDS(10);
+	if (size && !answer_recall(&query, &answer)) {
+		if (repository_list(&query.git, '\0', &all, &ignored) < 0)
+			return false;
+
+		bool may_store = config_reduce(all, &answer);
+
+		answer_keep(&query, answer, may_store);
+	}
+	strings_extend(settings, answer.items);
+	return true;
+}
+
 bool config_file_read(struct config_reader reader, const char *path, strings *settings)
 {
 	size_t size = 0;
 	const char *text = read_as(reader.owner, path, &size);
-	strings found = { 0 };
-	struct error ignored;
 
-	if (!text)
-		return errno == ENOENT || errno == ENOTDIR;
-	if (strlen(text) == size && plain_config_parse_alone(text, &found)) {
-		strings_extend(settings, found.items);
-		return true;
-	}
-
-	const struct repository none = { .top = reader.top, .owner = reader.owner };
-	struct program git = repository_git(
-		&none, ARGUMENTS("config", "--no-includes", "-z", "--file=-", "--list"), NULL);
-
-	git.directory = "/";
-	git.input = text;
-	git.input_size = size;
-	git.time_limit = SECONDS(10);
-	return repository_list(&git, '\0', settings, &ignored) == 0;
+	return text ? config_text_read(reader, text, size, settings)
+		    : errno == ENOENT || errno == ENOTDIR;
 }
 
-static const char *included_by(struct config_reader reader, const char *path, const char *setting)
+const char *config_included_by(struct config_reader reader, const char *path, const char *setting)
 {
 	const char *key = pool_slice(setting, strcspn(setting, "\n"));
 	const char *value = text_after(setting + strlen(key), "\n");
@@ -52,10 +103,43 @@ static const char *included_by(struct config_reader reader, const char *path, co
 	if (!value || !(text_equal(key, "include.path") || !fnmatch("includeif.*.path", key, 0)))
 		return NULL;
 	if (text_after(value, "~/"))
-		return path_join(reader.owner.uid == caller()->id.uid ? caller()->home
-								      : user_home(reader.owner.uid),
-				 value + 2);
+		return path_join(config_home(reader.owner), value + 2);
 	return value[0] == '/' ? value : path_join(path_parent(path), value);
+}
+
+/* Git expands ~USER, %(prefix) and :(optional), and matches a condition's ~ and . by real paths. */
+static bool depends_on_more(struct config_reader reader, const char *setting)
+{
+	const char *value = strchr(setting, '\n') + 1;
+	const char *home = config_home(reader.owner);
+
+	return (strchr("~%:", value[0]) && !text_after(value, "~/")) || strstr(setting, ":./") ||
+	       (strstr(setting, ":~") &&
+		(!strstr(setting, ":~/") || !text_equal(path_resolve(home) ?: "", home)));
+}
+
+bool config_files_watch(struct query *query, struct config_reader reader, strings files)
+{
+	size_t given = files.count;
+
+	for (size_t i = 0; i < files.count && !query->is_open_ended; i++) {
+		const char *path = files.items[i];
+		const char *text = query_watch(query, path);
+		strings settings = { 0 };
+
+		/* A section's name has no escapes, so a file without the word includes nothing. */
+		query->is_open_ended |= !text || i >= WATCHED_MOST ||
+					(strcasestr(text, "include") &&
+					 !config_text_read(reader, text, strlen(text), &settings));
+		FOR_EACH (setting, settings) {
+			const char *included = config_included_by(reader, path, *setting);
+
+			if (included)
+				APPEND(files, included);
+			query->is_open_ended |= included && depends_on_more(reader, *setting);
+		}
+	}
+	return files.count > given;
 }
 
 static bool is_listed(strings files, const char *path)
@@ -70,7 +154,7 @@ static void add_includes(struct config_reader reader, const char *path, strings 
 			 strings *files)
 {
 	FOR_EACH (setting, settings) {
-		const char *spelled = included_by(reader, path, *setting);
+		const char *spelled = config_included_by(reader, path, *setting);
 		const char *real = spelled ? path_resolve(spelled) : NULL;
 		strings inner = { 0 };
 

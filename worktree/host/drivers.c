@@ -49,9 +49,8 @@ int git_without_drivers(const struct repository *source, const char *const *argu
 			struct program *git, struct error *err)
 {
 	strings settings = { 0 };
-	strings global = { 0 };
 
-	TRY(repository_settings(source, &settings, &global, err));
+	TRY(repository_settings(source, &settings, NULL, err));
 	*git = git_knowing_drivers(source, settings, arguments);
 	return 0;
 }

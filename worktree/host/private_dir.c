@@ -154,25 +154,6 @@ static int write_filters(const struct worktree *worktree, struct error *err)
 	return write_file(origin, LENT_FILTERS, config_text(filters_for_job(worktree)), err);
 }
 
-/* The text of a loose ref, also where the source has reftables. */
-static const char *remote_head(const struct worktree *worktree, const char *name)
-{
-	const struct repository *source = &worktree->source;
-	const char *storage = settings_value(worktree->snapshot.settings, "extensions.refstorage");
-	struct program_result result;
-	struct error ignored;
-
-	if (!storage || text_equal(storage, "files"))
-		return repository_file(source, source->common_dir, name);
-
-	struct program git =
-		repository_git_knowing(source, worktree->snapshot.settings,
-				       ARGUMENTS("symbolic-ref", "--quiet", name), NULL);
-
-	return program_run(&git, &result, &ignored) == 0 ? pool_format("ref: %s", result.output)
-							 : NULL;
-}
-
 /* packed-refs has the commit of each remote's HEAD, but cannot say which branch that is. */
 static int name_remote_heads(const struct worktree *worktree, struct error *err)
 {
@@ -183,11 +164,14 @@ static int name_remote_heads(const struct worktree *worktree, struct error *err)
 		const char *name =
 			space ? pool_slice(space + 1, (size_t)(end - space - 1) + strlen("/HEAD"))
 			      : "";
-		const char *text =
-			text_after(name, "refs/remotes/") ? remote_head(worktree, name) : NULL;
+		const char *target = NULL;
 
-		if (text && text_after(text, "ref: refs/remotes/"))
-			TRY(write_file(worktree_git_dir(worktree), name, text, err));
+		if (text_after(name, "refs/remotes/"))
+			repository_symbolic_ref(&worktree->source, name, &target,
+						&(struct error){ 0 });
+		if (target && text_after(target, "refs/remotes/"))
+			TRY(write_file(worktree_git_dir(worktree), name,
+				       pool_format("ref: %s\n", target), err));
 	}
 	return 0;
 }

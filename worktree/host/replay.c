@@ -169,11 +169,10 @@ static int find_program(struct replay *replay, struct error *err)
 
 int replay_begin(const struct repository *repository, struct replay *replay, struct error *err)
 {
-	strings global = { 0 };
 
 	replay->repository = *repository;
 	replay->path = path_join(repository->git_dir, FOLDER);
-	TRY(repository_settings(repository, &replay->settings, &global, err));
+	TRY(repository_all_settings(repository, &replay->settings, err));
 	find_drivers(replay);
 	TRY(signals_watch(err));
 	TRY(take_folder(replay, err));

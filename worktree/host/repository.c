@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "common/search_path.h"
 #include "common/writable.h"
+#include "worktree/host/config.h"
+#include "worktree/host/config_file.h"
 #include "worktree/host/hooks.h"
-#include "worktree/host/plain_config.h"
+#include "worktree/host/ref_queries.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -171,6 +173,12 @@ static struct program make_git(const struct repository *repository, strings guar
 				 .user = &repository->owner };
 }
 
+struct program repository_git_reading(const struct repository *repository,
+				      const char *const *arguments)
+{
+	return make_git(repository, (strings){ 0 }, arguments, NULL);
+}
+
 struct program repository_git_knowing(const struct repository *repository, strings settings,
 				      const char *const *arguments,
 				      const char *const *extra_variables)
@@ -187,14 +195,13 @@ struct program repository_git(const struct repository *repository, const char *c
 			      const char *const *extra_variables)
 {
 	strings settings = { 0 };
-	strings global = { 0 };
 	struct error err;
 
 	/* With no repository there are no refs or files to change. */
 	if (hooks_are_out_of_reach(arguments[0]) || !repository->git_dir)
 		return make_git(repository, (strings){ 0 }, arguments, extra_variables);
 
-	int known = repository_settings(repository, &settings, &global, &err);
+	int known = repository_settings(repository, &settings, NULL, &err);
 	struct program git =
 		repository_git_knowing(repository, settings, arguments, extra_variables);
 
@@ -204,8 +211,7 @@ struct program repository_git(const struct repository *repository, const char *c
 
 const char *repository_home(const struct repository *repository)
 {
-	return repository->owner.uid == caller()->id.uid ? caller()->home
-							 : user_home(repository->owner.uid);
+	return config_home(repository->owner);
 }
 
 void repository_lend_path(struct program *git)
@@ -331,56 +337,87 @@ int repository_adopt(struct repository *repository, struct error *err)
 	return check_owner(repository, err);
 }
 
-/* Only of the distribution's git is it known which files it reads, and only with no variable set.
- */
-static bool has_usual_files(const struct repository *repository)
+/* Only of the distribution's git is it known which files it reads. */
+static void watch_settings(struct query *query, const struct repository *repository)
 {
+	const struct config_reader reader = { .owner = repository->owner, .top = repository->top };
 	const char *home = getenv("HOME");
+	strings files = config_files_of_user(repository->owner);
 
-	for (char **variable = environ; *variable; variable++)
-		if (text_after(*variable, "GIT_CONFIG_"))
-			return false;
-	return has_distributions_git(repository) && repository->common_dir && home &&
-	       home[0] == '/';
+	query->is_open_ended = !has_distributions_git(repository) || !repository->common_dir ||
+			       !home || !text_equal(home, caller()->home);
+	for (const char *const *variable = query->git.environment; *variable; variable++)
+		query->is_open_ended |=
+			text_after(*variable, "GIT_CONFIG_") && strcasestr(*variable, "include");
+	if (query->is_open_ended)
+		return;
+	APPEND(files, path_join(repository->common_dir, "config"));
+	APPEND(files, path_join(repository->git_dir, "config.worktree"));
+	query_watch(query, path_join(repository->git_dir, "commondir"));
+	/* For includeIf "onbranch:". */
+	if (config_files_watch(query, reader, files))
+		query_watch_ref(query, repository, "HEAD");
 }
 
-static bool read_plain_settings(const struct repository *repository, strings *settings,
-				strings *global)
+static struct program git_for_settings(const struct repository *repository)
 {
-	bool is_caller = repository->owner.uid == caller()->id.uid;
-	const char *home = is_caller ? getenv("HOME") : user_home(repository->owner.uid);
-	const char *folder = is_caller ? getenv("XDG_CONFIG_HOME") : NULL;
-	ACT_ON_FILES_AS(repository->owner);
+	return repository_git_reading(repository,
+				      ARGUMENTS("config", "--list", "-z", "--show-scope"));
+}
 
-	folder = folder && folder[0] ? folder : path_join(home, ".config");
-	if (folder[0] != '/' || !plain_config_read("/etc/gitconfig", global) ||
-	    !plain_config_read(path_join(folder, "git/config"), global) ||
-	    !plain_config_read(path_join(home, ".gitconfig"), global))
-		return false;
-	strings_extend(settings, global->items);
-	return plain_config_read(path_join(repository->common_dir, "config"), settings) &&
-	       !settings_value(*settings, "extensions.worktreeconfig");
+/* The global ones come first, and `global` is their number. */
+static int list_settings(const struct program *git, strings *settings, size_t *global,
+			 struct error *err)
+{
+	strings items = { 0 };
+
+	TRY(repository_list(git, '\0', &items, err));
+	/* Those of our own command line come last. */
+	for (size_t i = 0; i + 1 + 2 * COUNT(own_settings) < items.count; i += 2) {
+		APPEND(*settings, items.items[i + 1]);
+		*global += text_equal(items.items[i], "global") ||
+			   text_equal(items.items[i], "system");
+	}
+	return 0;
+}
+
+int repository_all_settings(const struct repository *repository, strings *settings,
+			    struct error *err)
+{
+	struct program git = git_for_settings(repository);
+
+	return list_settings(&git, settings, &(size_t){ 0 }, err);
 }
 
 int repository_settings(const struct repository *repository, strings *settings, strings *global,
 			struct error *err)
 {
-	strings items = { 0 };
+	static const char end_of_global[] = "-";
+	struct query query = { .git = git_for_settings(repository) };
+	strings answer = { 0 };
+	strings all = { 0 };
+	size_t count = 0;
 
-	*settings = *global = (strings){ 0 };
-	if (has_usual_files(repository) && read_plain_settings(repository, settings, global))
-		return 0;
-	*settings = *global = (strings){ 0 };
+	watch_settings(&query, repository);
+	if (!answer_recall(&query, &answer)) {
+		TRY(list_settings(&query.git, &all, &count, err));
 
-	struct program git = make_git(repository, (strings){ 0 },
-				      ARGUMENTS("config", "--list", "-z", "--show-scope"), NULL);
+		bool may_store = config_reduce((strings){ all.items, count }, &answer);
 
-	TRY(repository_list(&git, '\0', &items, err));
-	/* Those of our own command line come last. */
-	for (size_t i = 0; i + 1 + 2 * COUNT(own_settings) < items.count; i += 2) {
-		APPEND(*settings, items.items[i + 1]);
-		if (text_equal(items.items[i], "global") || text_equal(items.items[i], "system"))
-			APPEND(*global, items.items[i + 1]);
+		APPEND(answer, end_of_global);
+		if (all.count)
+			may_store &= config_reduce(
+				(strings){ all.items + count, all.count - count }, &answer);
+		answer_keep(&query, answer, may_store);
+	}
+	*settings = (strings){ 0 };
+	FOR_EACH (item, answer) {
+		if (!text_equal(*item, end_of_global)) {
+			APPEND(*settings, *item);
+		} else if (global) {
+			*global = *settings;
+			UNSHARE(*global);
+		}
 	}
 	return 0;
 }
@@ -404,24 +441,6 @@ bool settings_flag(strings settings, const char *key)
 
 	return value && (strcasecmp(value, "true") == 0 || strcasecmp(value, "yes") == 0 ||
 			 strcasecmp(value, "on") == 0 || strtoll(value, NULL, 0) != 0);
-}
-
-int repository_branch(const struct repository *repository, const char **ref, struct error *err)
-{
-	const char *text = repository_file(repository, repository->git_dir, "HEAD");
-	strings answer = { 0 };
-
-	*ref = text ? text_after(text_trim(pool_copy(text)), "ref: ") : NULL;
-	/* With reftables the file is a stand-in. */
-	if (text && !(*ref && text_equal(*ref, "refs/heads/.invalid")))
-		return 0;
-
-	struct program git =
-		repository_git(repository, ARGUMENTS("symbolic-ref", "--quiet", "HEAD"), NULL);
-
-	TRY(repository_list(&git, '\n', &answer, err));
-	*ref = answer.count ? answer.items[0] : NULL;
-	return 0;
 }
 
 bool repository_is_bare(const struct repository *repository)

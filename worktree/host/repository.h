@@ -32,6 +32,9 @@ struct program repository_git(const struct repository *repository, const char *c
 struct program repository_git_knowing(const struct repository *repository, strings settings,
 				      const char *const *arguments,
 				      const char *const *extra_variables);
+/* The same, for a command that changes no ref, index or file, and so has no hook. */
+struct program repository_git_reading(const struct repository *repository,
+				      const char *const *arguments);
 /* For such a git that has to find a program of the user's, as the one that signs a commit. */
 void repository_lend_path(struct program *git);
 /* Runs such a git and appends what it lists. Status 1 with no complaint is an empty list. */
@@ -41,13 +44,24 @@ int repository_list(const struct program *git, char separator, strings *items, s
  */
 int repository_resolve(const struct repository *repository, const char *revision,
 		       const char **commit, struct error *err);
-/* Its effective settings, each as "KEY\nVALUE". `global` gets those that are not its own. */
+/*
+ * Its effective settings, each as "KEY\nVALUE", as far as config_reduce() keeps them. `global`,
+ * unless it is NULL, gets those that are not its own. The answer is remembered: see answers.h.
+ */
 int repository_settings(const struct repository *repository, strings *settings, strings *global,
 			struct error *err);
+/* All of them, credentials included. Git is asked each time. */
+int repository_all_settings(const struct repository *repository, strings *settings,
+			    struct error *err);
 /* The last value of `key` among such settings, or NULL. */
 const char *settings_value(strings settings, const char *key);
 /* The same as a boolean, in any spelling that git takes. */
 bool settings_flag(strings settings, const char *key);
+/* A line "OBJECT NAME" for each branch, remote branch and tag, as in packed-refs. */
+int repository_refs(const struct repository *repository, const char **refs, struct error *err);
+/* The ref that `name`, such as HEAD, points to; NULL if it is not symbolic. */
+int repository_symbolic_ref(const struct repository *repository, const char *name,
+			    const char **target, struct error *err);
 /* The branch that HEAD names, in full; NULL if it is detached. */
 int repository_branch(const struct repository *repository, const char **ref, struct error *err);
 /* Its checkout; the main one if that is a linked worktree; and its superproject's. */

@@ -201,14 +201,13 @@ static int find(const struct worktree *part, strings withheld, struct hooks *hoo
 		struct error *err)
 {
 	const struct repository *source = &part->source;
-	strings global;
 
 	*hooks = (struct hooks){ .part = part,
 				 .settings = part->snapshot.settings,
 				 .withheld = withheld,
 				 .folder = path_join(source->common_dir, "hooks") };
 	if (!part->snapshot.refs)
-		TRY(repository_settings(source, &hooks->settings, &global, err));
+		TRY(repository_settings(source, &hooks->settings, NULL, err));
 
 	const char *named = settings_value(hooks->settings, "core.hookspath");
 

@@ -6,8 +6,9 @@
 #include "base/text.h"
 #include "common/links.h"
 #include "worktree/host/command_paths.h"
+#include "worktree/host/config.h"
+#include "worktree/host/config_file.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -62,44 +63,6 @@ static void add_hooks(strings tops, const char *spelled, strings *inside)
 	}
 }
 
-/* What git starts in the course of another command. An alias is asked for, as a Makefile is. */
-static bool is_command(const char *key)
-{
-	static const char *const keys[] = {
-		"core.alternaterefscommand",
-		"core.askpass",
-		"core.editor",
-		"core.fsmonitor",
-		"core.gitproxy",
-		"core.pager",
-		"core.sshcommand",
-		"credential*.helper",
-		"diff.*.command",
-		"diff.*.textconv",
-		"diff.external",
-		"difftool.*.cmd",
-		"filter.*.clean",
-		"filter.*.process",
-		"filter.*.smudge",
-		"gc.recentobjectshook",
-		"gpg.ssh.defaultkeycommand",
-		"hook.*.command",
-		"interactive.difffilter",
-		"merge.*.driver",
-		"mergetool.*.cmd",
-		"pager.*",
-		"sequence.editor",
-		"submodule.*.update",
-		"trailer.*.cmd",
-		"trailer.*.command",
-	};
-
-	for (size_t i = 0; i < COUNT(keys); i++)
-		if (key[0] == keys[i][0] && fnmatch(keys[i], key, 0) == 0)
-			return true;
-	return false;
-}
-
 static void add_commands(const struct repository *source, strings settings, strings *inside)
 {
 	strings tops = repository_tops(source);
@@ -107,7 +70,7 @@ static void add_commands(const struct repository *source, strings settings, stri
 	FOR_EACH (setting, settings) {
 		const char *value = strchr(*setting, '\n');
 
-		if (!value || !is_command(pool_slice(*setting, (size_t)(value - *setting))))
+		if (!value || !config_is_command(pool_slice(*setting, (size_t)(value - *setting))))
 			continue;
 
 		strings paths = command_paths(value + 1 + (value[1] == '!'), source->top,
@@ -121,18 +84,10 @@ static void add_commands(const struct repository *source, strings settings, stri
 /* With dotfiles in a repository, the user's own settings are a link into its checkout. */
 static void add_global_files(const struct repository *source, strings *inside)
 {
-	const char *home = repository_home(source);
-	const char *folder = getenv("XDG_CONFIG_HOME");
-	const char *const files[] = {
-		path_join(home, ".gitconfig"),
-		path_join(folder && folder[0] ? folder : path_join(home, ".config"), "git/config"),
-		getenv("GIT_CONFIG_GLOBAL"),
-		getenv("GIT_CONFIG_SYSTEM"),
-	};
+	strings files = config_files_of_user(source->owner);
 
-	for (size_t i = 0; i < COUNT(files); i++)
-		if (files[i] && files[i][0])
-			add_steps(repository_tops(source), files[i], source->top, inside);
+	FOR_EACH (file, files)
+		add_steps(repository_tops(source), *file, source->top, inside);
 }
 
 static bool may_name_a_path(strings settings)
@@ -149,11 +104,10 @@ int configured_find(const struct repository *source, const strings *known, strin
 {
 	strings tops = repository_tops(source);
 	strings settings = known ? *known : (strings){ 0 };
-	strings global = { 0 };
 	strings items = { 0 };
 
 	if (!known)
-		TRY(repository_settings(source, &settings, &global, err));
+		TRY(repository_settings(source, &settings, NULL, err));
 	add_commands(source, settings, inside);
 	add_global_files(source, inside);
 	if (may_name_a_path(settings))

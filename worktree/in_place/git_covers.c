@@ -171,29 +171,15 @@ static bool includes_anything(strings settings)
 	return false;
 }
 
-static void add_includes_of_user(struct search *search)
-{
-	uid_t uid = search->reader.owner.uid;
-	bool is_caller = uid == caller()->id.uid;
-	const char *home = is_caller ? caller()->home : user_home(uid);
-	const char *folder = is_caller ? getenv("XDG_CONFIG_HOME") : NULL;
-	const char *named = is_caller ? getenv("GIT_CONFIG_GLOBAL") : NULL;
-
-	add_includes_of(search, "/etc/gitconfig");
-	add_includes_of(search, path_join(home, ".gitconfig"));
-	add_includes_of(search, folder && folder[0] == '/' ? path_join(folder, "git/config")
-							   : path_join(home, ".config/git/config"));
-	if (named && named[0] == '/')
-		add_includes_of(search, named);
-}
-
 /* Those that the snapshots show to have none are not read again. */
 static void add_includes_of_private(struct search *search)
 {
 	const struct worktree *git = search->place->git;
+	strings global = config_files_of_user(search->reader.owner);
 
-	if (!git || includes_anything(git->snapshot.global_settings))
-		add_includes_of_user(search);
+	FOR_EACH (file, global)
+		if (**file == '/' && (!git || includes_anything(git->snapshot.global_settings)))
+			add_includes_of(search, *file);
 	FOR_EACH_PART (part, git) {
 		const char *const files[] = { path_join(part->source.common_dir, "config"),
 					      path_join(part->source.git_dir, "config.worktree") };

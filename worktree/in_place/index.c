@@ -46,12 +46,11 @@ int index_follow(const struct worktree *worktree, const char *began, strings ent
 {
 	const struct repository *source = &worktree->source;
 	strings settings = { 0 };
-	strings global = { 0 };
 	strings users = { 0 };
 	strings applied = { 0 };
 	strings absent = { 0 };
 
-	TRY(repository_settings(source, &settings, &global, err));
+	TRY(repository_settings(source, &settings, NULL, err));
 	TRY(list_users_own(source, settings, began, &users, err));
 	FOR_EACH (entry, entries) {
 		const char *path = *entry + strcspn(*entry, "\t") + 1;
