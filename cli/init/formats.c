@@ -288,24 +288,6 @@ tool_settings format_apt_mirrors(const char *text)
 	return found;
 }
 
-tool_settings format_git(const char *text)
-{
-	strings lines = lines_of(text);
-	tool_settings found = { 0 };
-	bool wanted = false;
-
-	FOR_EACH (line, lines) {
-		struct tool_setting pair = split_pair(*line, "=");
-
-		if (pair.key[0] == '[')
-			wanted = text_after(pair.key, "[remote") ||
-				 text_after(pair.key, "[submodule");
-		else if (wanted)
-			APPEND(found, pair);
-	}
-	return found;
-}
-
 /* The first URL in `line` that one of the `marks` stands before, without backslashes; or NULL. */
 static const char *find_marked_url(char *line, strings marks)
 {

@@ -23,8 +23,6 @@ format_reader format_maven;
 format_reader format_apt_list;
 format_reader format_apt_stanzas;
 format_reader format_apt_mirrors;
-/* The settings of remotes and submodules, by their last word. It follows no include. */
-format_reader format_git;
 /*
  * For lock files and other formats that are not worth a reader: one URL for each host that stands
  * behind one of the `marks` on a line, up to a hundred.

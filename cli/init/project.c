@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/init/formats.h"
 #include "cli/init/ignored.h"
+#include "worktree/host/config_file.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -253,9 +254,28 @@ static void take_subfolder(struct survey *survey, const struct folder *top, cons
 	take_folder(survey, &folder);
 }
 
+/* Of remotes and submodules. It follows no include. */
+static tool_settings git_urls(const char *text)
+{
+	strings settings = { 0 };
+	tool_settings found = { 0 };
+
+	config_text_read((struct config_reader){ .owner = caller()->id }, text, strlen(text),
+			 &settings);
+	FOR_EACH (setting, settings) {
+		const char *url = strstr(*setting, ".url\n");
+
+		if (url)
+			APPEND(found, (struct tool_setting){
+					      .key = "url",
+					      .words = format_words(strchr(url, '\n') + 1) });
+	}
+	return found;
+}
+
 static void take_git(struct survey *survey, const struct folder *top, const char *git_dir)
 {
-	static const struct sign remotes = { .reader = format_git, .keys = "url" };
+	static const struct sign remotes = { .reader = git_urls, .keys = "url" };
 	autoclose int fd =
 		open_without_links(top->fd, git_dir ? git_dir : ".git", O_PATH | O_DIRECTORY, 0);
 	const struct folder git = { fd, ".git/" };
