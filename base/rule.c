@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #define RULE_FORMS \
 	"write a name (example.com), *.suffix, an address or a CIDR range, with or without :PORT"
 
@@ -126,4 +129,41 @@ int pin_parse(const char *text, struct pin *pin, struct error *err)
 		return fail(err, "'%s' is not an IPv4 or IPv6 address", address);
 	pin->address = target.address;
 	return check_spelling(address, &target, err);
+}
+
+void wire_rule(struct wire *wire, struct rule *rule)
+{
+	WIRE_NUMBER(wire, rule->kind);
+	wire_host(wire, &rule->host);
+	WIRE_NUMBER(wire, rule->prefix);
+	WIRE_NUMBER(wire, rule->port);
+	WIRE(wire, rule->text);
+	WIRE(wire, rule->may_be_private);
+	wire_require(wire, rule->text && (unsigned)rule->prefix <= 128);
+}
+
+static void wire_pin(struct wire *wire, struct pin *pin)
+{
+	wire_host(wire, &pin->host);
+	wire_address(wire, &pin->address);
+	WIRE(wire, pin->vouched);
+	WIRE_NUMBER(wire, pin->port);
+}
+
+void wire_egress_rules(struct wire *wire, struct egress_rules *rules)
+{
+	WIRE_LIST(wire, rules->allow, wire_rule);
+	WIRE_LIST(wire, rules->deny, wire_rule);
+	WIRE_LIST(wire, rules->brokered, wire_rule);
+	WIRE_LIST(wire, rules->pins, wire_pin);
+	WIRE_LIST(wire, rules->host_ports, wire_port);
+	WIRE(wire, rules->report);
+}
+
+int added_rules_map(int fd, struct egress_rules *rules, struct error *err)
+{
+	rules->added = mmap(NULL, sizeof *rules->added, PROT_READ, MAP_SHARED, fd, 0);
+	if (rules->added == MAP_FAILED || close(fd) < 0)
+		return fail_errno(err, "cannot share the rules that 'cordon allow' adds");
+	return 0;
 }

@@ -41,10 +41,10 @@ struct pin {
  */
 struct added_rules {
 	_Atomic size_t count;
-	struct rule items[ADDED_RULES_MOST];
 	struct {
+		struct rule rule; /* without its `text`, as each process maps this elsewhere */
 		char text[HOST_NAME_MOST + 16];
-	} texts[ADDED_RULES_MOST];
+	} items[ADDED_RULES_MOST];
 };
 
 struct egress_rules {
@@ -69,3 +69,8 @@ bool port_is_web(uint16_t port);
 struct host_text rule_for(const char *host, uint16_t port);
 bool ports_contain(port_list ports, uint16_t port);
 int pin_parse(const char *text, struct pin *pin, struct error *err);
+
+void wire_rule(struct wire *wire, struct rule *rule);
+/* All but `added`, which the next call sets, from a file that it closes. */
+void wire_egress_rules(struct wire *wire, struct egress_rules *rules);
+int added_rules_map(int fd, struct egress_rules *rules, struct error *err);

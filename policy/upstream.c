@@ -123,3 +123,19 @@ bool upstream_is_at(const struct upstream *upstream, const struct host *host, ui
 	return is_at(&upstream->for_tunnels.url, host, port) ||
 	       is_at(&upstream->for_plain_http.url, host, port);
 }
+
+static void wire_proxy(struct wire *wire, struct upstream_proxy *proxy)
+{
+	WIRE(wire, proxy->url.text);
+	wire_host(wire, &proxy->url.host);
+	WIRE_NUMBER(wire, proxy->url.port);
+	WIRE(wire, proxy->authorization);
+	wire_require(wire, !proxy->url.text || proxy->authorization);
+}
+
+void wire_upstream(struct wire *wire, struct upstream *upstream)
+{
+	wire_proxy(wire, &upstream->for_tunnels);
+	wire_proxy(wire, &upstream->for_plain_http);
+	WIRE_LIST(wire, upstream->exempt, wire_rule);
+}

@@ -190,13 +190,13 @@ static void print(program instructions)
 		printf("\t{ %#x, %u, %u, %#x },\n", at->code, at->jt, at->jf, at->k);
 }
 
-static int print_filter(int filter, uint32_t architecture, struct error *err)
+static int print_filter(enum syscall_filter filter, uint32_t architecture, struct error *err)
 {
 	program refusals;
 	program allowlist = { 0 };
 
-	TRY(compile_refusals(&filter_rules[filter], architecture, &refusals, err));
-	TRY(compile_allowlist(&filter_rules[filter], architecture, &allowlist, err));
+	TRY(compile_refusals(filter_rules(filter), architecture, &refusals, err));
+	TRY(compile_allowlist(filter_rules(filter), architecture, &allowlist, err));
 	for (size_t i = 0; i < refusals.count; i++) {
 		struct sock_filter *at = &refusals.items[i];
 
@@ -217,7 +217,7 @@ static int print_filters(const char *name, struct error *err)
 	/* The rules take clone's flags for its first argument and know no socketcall. */
 	if (architecture != SCMP_ARCH_X86_64 && architecture != SCMP_ARCH_AARCH64)
 		return fail(err, "cordon builds for x86_64 and aarch64, not for '%s'", name);
-	for (int filter = 0; filter < FILTER_COUNT; filter++)
+	for (enum syscall_filter filter = 0; filter < FILTER_COUNT; filter++)
 		TRY(print_filter(filter, architecture, err));
 	printf("static const struct sock_fprog programs[] = {\n");
 	for (int filter = 0; filter < FILTER_COUNT; filter++)

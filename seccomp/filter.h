@@ -15,6 +15,7 @@ enum syscall_filter {
 	FILTER_PRETENCE, /* on top of any of them, for a task that is uid 0: chown succeeds */
 	FILTER_PROXY,
 	FILTER_BROKERS_PROXY, /* may also hand connections over */
+	FILTER_RESOLVER,
 	FILTER_BROKER,
 	FILTER_UNPACKER,
 	FILTER_COUNT,

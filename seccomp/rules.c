@@ -6,17 +6,11 @@
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 /* clang-format off */
 
-#define HAS(argument, bits) { argument, SCMP_CMP_MASKED_EQ, bits, bits }
-/* The kernel reads an int from the low half of the register, whatever the high half holds. */
-#define IS(argument, value) { argument, SCMP_CMP_MASKED_EQ, 0xffffffff, value }
-#define IS_NOT(argument, value) { argument, SCMP_CMP_NE, value, 0 }
-#define ABOVE(argument, value) { argument, SCMP_CMP_GT, value, 0 }
 #define TYPE_IS(type) { 1, SCMP_CMP_MASKED_EQ, 0xf, type }
 
 #define BROWSERS_NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC)
@@ -50,7 +44,7 @@ static const struct refusal nesting_refusals[] = {
 	{ 0 },
 };
 
-static const struct refusal task_refusals[] = {
+const struct refusal task_refusals[] = {
 	/* Typing into a terminal. */
 	{ "ioctl", EPERM, { IS(1, TIOCSTI) } },
 	{ "ioctl", EPERM, { IS(1, TIOCLINUX) } },
@@ -87,7 +81,7 @@ static const struct refusal task_refusals[] = {
 	{ "openat", EPERM, { HAS(2, O_TMPFILE & ~O_DIRECTORY), HAS(3, bit) } }
 
 /* Through an idmapped mount, a setuid file that the task makes is setuid root on the host. */
-static const struct refusal root_task_refusals[] = {
+const struct refusal root_task_refusals[] = {
 	NO_MODE(S_ISUID),
 	NO_MODE(S_ISGID),
 	/* Its mode is in memory, where a filter cannot look. */
@@ -184,65 +178,11 @@ static const char *const task_calls[] = {
 	NULL,
 };
 
-/* The proxy makes TCP sockets and no others, and no new code. */
-static const struct refusal proxy_refusals[] = {
-	{ "socket", EPERM, { IS(0, AF_UNIX) } },
-	{ "socket", EPERM, { IS_NOT(1, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC) } },
-	{ "socket", EPERM, { IS_NOT(2, IPPROTO_TCP) } },
-	{ "socket", EPERM, { ABOVE(0, AF_INET6) } },
-	{ "mmap", EPERM, { HAS(2, PROT_EXEC) } },
-	{ "fcntl", EPERM, { IS_NOT(1, F_SETPIPE_SZ) } },
-	{ 0 },
-};
-
-/* No call that takes a path. */
-static const char *const proxy_calls[] = {
-	"socket connect accept4 shutdown close getsockopt setsockopt getsockname sendto recvfrom "
-	"recvmsg epoll_ctl epoll_wait epoll_pwait brk mmap munmap mremap madvise clock_gettime "
-	"pipe2 fcntl splice sigaltstack restart_syscall exit_group",
-	NULL,
-};
-
-/* A stream that is connected cannot be turned to another socket, as one for datagrams could. */
-static const struct refusal handover_refusals[] = {
-	{ "socketpair", EPERM, { IS_NOT(0, AF_UNIX) } },
-	{ "socketpair", EPERM, { IS_NOT(1, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC) } },
-	{ 0 },
-};
-
-static const struct refusal broker_refusals[] = {
-	{ "mmap", EPERM, { HAS(2, PROT_EXEC) } },
-	{ "sendto", EPERM, { IS_NOT(4, 0) } },
-	{ 0 },
-};
-
-/* No call that takes a path or an address, or that makes a socket: it has only what it is handed. */
-static const char *const broker_calls[] = {
-	"read write sendto recvfrom recvmsg shutdown close poll ppoll brk mmap munmap mremap madvise "
-	"getrandom getpid futex time gettimeofday clock_gettime sigaltstack restart_syscall exit_group",
-	NULL,
-};
-
-/* So that not even libc can be talked into loading a library of the image. */
-static const struct refusal unpacker_refusals[] = {
-	{ "mmap", EPERM, { HAS(2, PROT_EXEC) } },
-	{ 0 },
-};
-
-/* Files, folders and links. No socket, process, device, owner or attribute. */
-static const char *const unpacker_calls[] = {
-	"openat close read pread64 write lseek ftruncate syncfs fcntl fstat lstat stat newfstatat "
-	"getdents64 getcwd chdir mkdir mkdirat unlink unlinkat linkat symlink symlinkat readlink "
-	"readlinkat chmod fchmod fchmodat utimensat brk mmap munmap mremap madvise futex getpid "
-	"time gettimeofday clock_gettime sigaltstack restart_syscall exit_group",
-	NULL,
-};
-
 /* clang-format on */
 
 #define ROOTS(namespaces) namespaces, task_refusals, root_task_refusals
 
-const struct filter_rules filter_rules[FILTER_COUNT] = {
+static const struct filter_rules task_filter_rules[FILTER_PROXY] = {
 	[FILTER_TASK] = { { namespace_refusals, task_refusals }, task_calls },
 	[FILTER_ROOT_TASK] = { { ROOTS(namespace_refusals), modes_refused }, task_calls },
 	[FILTER_ROOT_INSTALLER] = { { ROOTS(namespace_refusals), modes_handed_over }, task_calls },
@@ -256,10 +196,9 @@ const struct filter_rules filter_rules[FILTER_COUNT] = {
 					    task_calls,
 					    "chroot" },
 	[FILTER_PRETENCE] = { { pretences } },
-	[FILTER_PROXY] = { { proxy_refusals }, proxy_calls },
-	[FILTER_BROKERS_PROXY] = { { proxy_refusals, handover_refusals },
-				   proxy_calls,
-				   "socketpair sendmsg" },
-	[FILTER_BROKER] = { { broker_refusals }, broker_calls },
-	[FILTER_UNPACKER] = { { unpacker_refusals, root_task_refusals }, unpacker_calls },
 };
+
+const struct filter_rules *filter_rules(enum syscall_filter filter)
+{
+	return filter < FILTER_PROXY ? &task_filter_rules[filter] : &helper_filter_rules[filter];
+}

@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "helpers/broker/order.h"
+#include "helpers/broker/protocol.h"
+
+#include <openssl/types.h>
 
 /* Gives `server` that certificate and its key, and `greeting` the authority's certificate. */
 int authority_equip(const struct order *order, SSL_CTX *server, struct broker_greeting *greeting,

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "helpers/broker/message.h"
-#include "helpers/broker/order.h"
+#include "helpers/broker/protocol.h"
+#include "helpers/broker/substitution.h"
 
 enum { HTTPS_PORT = 443 };
 

@@ -1,7 +1,10 @@
 /* One socket of a session, with or without TLS. Nothing here waits. */
 #pragma once
 
-#include "helpers/broker/order.h"
+#include "helpers/broker/buffer.h"
+#include "helpers/broker/protocol.h"
+
+#include <openssl/types.h>
 
 struct link {
 	int fd;

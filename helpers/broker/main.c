@@ -5,19 +5,16 @@
  */
 #include "base/channel.h"
 #include "base/clock.h"
-#include "base/process.h"
-#include "base/say.h"
+#include "base/files.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "helpers/broker/authority.h"
 #include "helpers/broker/session.h"
 #include "seccomp/filter.h"
-#include "seccomp/privileges.h"
 
 #include <poll.h>
-#include <signal.h>
-#include <sys/resource.h>
 #include <unistd.h>
+
+#define AUTHORITIES_MOST MIB(16)
 
 enum { SESSIONS_MOST = 1024, SPARE_DESCRIPTORS = 16 };
 
@@ -32,39 +29,34 @@ static size_t slots_used;
 static size_t sessions_most;
 static struct pollfd watched[FIRST_SESSION + 2 * SESSIONS_MOST];
 
-static size_t count_affordable_sessions(void)
+static int read_authorities(struct site *site, struct error *err)
 {
-	struct rlimit files = { 0 };
+	const char *file = site->authorities_file;
 
-	process_allow_many_files();
-	getrlimit(RLIMIT_NOFILE, &files);
-	if (files.rlim_cur >= 2 * SESSIONS_MOST + SPARE_DESCRIPTORS)
-		return SESSIONS_MOST;
-	return files.rlim_cur * 3 / 8;
+	for (const struct site *earlier = broker.order.sites.items; earlier < site; earlier++)
+		if (text_equal(earlier->authorities_file, file))
+			site->authorities = earlier->authorities;
+	if (!site->authorities)
+		site->authorities = read_file(AT_FDCWD, file, AUTHORITIES_MOST, NULL);
+	if (!site->authorities)
+		return fail_errno(err, "cannot read %s", file);
+	if (!strstr(site->authorities, "CERTIFICATE-----"))
+		return fail(err, "%s has no PEM certificate", file);
+	return 0;
 }
 
-static int confine(const json_t *order, struct error *err)
+static int start(struct broker_greeting *greeting, struct error *err)
 {
-	struct owner id = { (uid_t)json_get_number(order, "uid", -1),
-			    (gid_t)json_get_number(order, "gid", -1) };
-
-	signal(SIGPIPE, SIG_IGN);
-	sessions_most = count_affordable_sessions();
-	TRY(privileges_leave_root(id, err));
-	if (process_die_with((pid_t)json_get_number(order, "parent", 0), SIGKILL) < 0)
-		return fail_errno(err, "cannot tie the broker to its supervisor");
-	TRY(privileges_drop(err));
-	return syscall_filter_load(FILTER_BROKER, err);
-}
-
-static int start(const json_t *order, struct broker_greeting *greeting, struct error *err)
-{
-	if (!text_equal(json_peek_text(order, "runner"), RUNNER))
-		return fail(err, BROKER_PROGRAM " is of " RUNNER
-						", and cordon is not; install both from one build");
-	TRY(order_read(order, &broker.order, err));
+	TRY(broker_order_read(ORDER_FD, &broker.order, err));
+	FOR_EACH (site, broker.order.sites)
+		if (read_authorities(site, err) < 0)
+			return fail_advising(
+				err, "the secret's ca names the authorities that vouch for %s",
+				site->rule.host.name);
 	TRY(tls_contexts_make(&broker.tls, err));
-	TRY(confine(order, err));
+	sessions_most = helper_connection_limit(SESSIONS_MOST, SPARE_DESCRIPTORS);
+	TRY(helper_drop_privileges(broker.order.id, err));
+	TRY(syscall_filter_load(FILTER_BROKER, err));
 	return authority_equip(&broker.order, broker.tls.server, greeting, err);
 }
 
@@ -76,8 +68,12 @@ static void take_values(void)
 		if (channel_receive(BROKER_SUPERVISOR_FD, &value, sizeof value) < 0 ||
 		    value.secret >= broker.order.credentials.count)
 			_exit(0);
-		order_take_value(&broker.order, &broker.order.credentials.items[value.secret],
-				 value.text);
+
+		struct credential *credential = &broker.order.credentials.items[value.secret];
+
+		credential->value = pool_copy(value.text);
+		disguises_add_forms(&broker.order.disguises, slice_of(value.text),
+				    slice_of(credential->placeholder));
 	} while (poll(&watched[SUPERVISOR], 1, 0) == 1);
 	/* While the command starts. */
 	FOR_EACH (site, broker.order.sites)
@@ -146,15 +142,10 @@ static void advance_sessions(void)
 int main(void)
 {
 	static struct broker_greeting greeting;
-	json_t *order = isatty(STDIN_FILENO) ? NULL : json_loadfd(STDIN_FILENO, 0, NULL);
 
-	if (!order) {
-		complain(BROKER_PROGRAM
-			 " is started by 'cordon run --secret NAME', and not by hand");
-		return STATUS_FAILED;
-	}
+	helper_begin(BROKER_PROGRAM);
 
-	int started = start(order, &greeting, &greeting.trouble);
+	int started = start(&greeting, &greeting.trouble);
 
 	if (channel_send(BROKER_SUPERVISOR_FD, &greeting, sizeof greeting) < 0 || started < 0)
 		_exit(STATUS_FAILED);

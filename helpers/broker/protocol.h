@@ -1,18 +1,43 @@
 /*
- * What passes between the supervisor and cordon-broker. The broker's standard input is its order:
- *
- *	{"runner": TEXT, "parent": PID, "uid": N, "gid": N, "sites": [{"host": HOST:PORT, "ca":
- *FILE}], "secrets": [{"name", "placeholder", "hosts", "headers", "permits", "anonymous"}]}
- *
- * It answers with a greeting. Then come the values, once the probes have held, and go the events.
+ * What passes between the supervisor and cordon-broker. The broker reads its order, and answers
+ * with a greeting. Then come the values, once the probes have held, and go the events.
  */
 #pragma once
 
+#include "helpers/startup.h"
 #include "policy/secret_policy.h"
 
 #define BROKER_PROGRAM "cordon-broker"
 
-enum { BROKER_SUPERVISOR_FD = 3, BROKER_PROXY_FD = 4 };
+enum { BROKER_SUPERVISOR_FD = ORDER_FD + 1, BROKER_PROXY_FD };
+
+struct site {
+	struct rule rule;
+	const char *authorities_file;
+	/* In the broker: */
+	const char *authorities;     /* its text */
+	struct x509_store_st *trust; /* made of that when it is first needed */
+};
+
+struct credential {
+	const char *name;
+	const char *placeholder;
+	const char *value; /* in the broker, once the probes have held */
+	rule_list hosts;
+	strings headers;
+	permit_list permits;
+};
+
+struct order {
+	struct owner id;
+	LIST(struct site) sites;
+	LIST(struct credential) credentials;
+	struct disguise *disguises; /* in the broker */
+};
+
+/* Returns the sealed file, or -1. */
+int broker_order_write(struct order *order, struct error *err);
+int broker_order_read(int fd, struct order *order, struct error *err);
 
 struct broker_greeting {
 	struct error trouble; /* all zero if it is ready */

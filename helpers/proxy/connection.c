@@ -169,7 +169,7 @@ struct egress_event connection_report(const struct connection *connection, struc
 	text_copy(event.host, sizeof event.host, connection->host.name);
 	text_copy(event.detail, sizeof event.detail, decision.detail);
 	/* Nothing goes out that the supervisor cannot be told of. */
-	if (channel_send(connection->proxy->events, &event, sizeof event) < 0)
+	if (channel_send(PROXY_SUPERVISOR_FD, &event, sizeof event) < 0)
 		_exit(0);
 	return event;
 }

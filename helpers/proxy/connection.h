@@ -1,17 +1,18 @@
 /*
- * One connection, from the door that it came in by to its last byte:
+ * One connection, from the listener that accepted it to its last byte:
  *
  *	(reading a request) -> resolving -> dialling -> (awaiting a response's head) -> relaying
  *
  * and from any of them to refusing. One that asks for names stays in answering. Its sockets are
  * watched edge-triggered, and every event leads to the step of its phase, which does all that can
- * be done without waiting. This header is for the steps; proxy.c has their table.
+ * be done without waiting. This header is for the steps; main.c has their table.
  */
 #pragma once
 
 #include "helpers/proxy/dial.h"
 #include "helpers/proxy/inspector.h"
 #include "helpers/proxy/names.h"
+#include "helpers/proxy/order.h"
 
 #include <sys/queue.h>
 
@@ -66,15 +67,18 @@ struct connection {
 
 TAILQ_HEAD(connections, connection);
 
+struct listener {
+	int fd;
+	uint16_t inner_port; /* for a published port, which listens on the host; else 0 */
+};
+
 struct proxy {
-	const struct network_policy *policy;
+	struct proxy_order order;
 	struct names names;
+	LIST(struct listener) listeners;
 	struct meter *meter;
 	int poller;
-	int events;
-	int resolver;
 	int inside; /* to borrow sockets from init */
-	int broker;
 	bool may_borrow;
 	bool crowded; /* some connections wait in the kernel, and no event will say so again */
 	size_t questions_out;

@@ -78,28 +78,24 @@ const char *reason_decision(enum reason reason)
 	return reasons[reason].decision;
 }
 
-static bool covers(const struct rule *rule, const struct host *host, uint16_t port)
+static bool fits(const struct rule *rule, const struct host *host, uint16_t port, struct rule like)
 {
-	return (!port || (rule->port ? rule->port == port : port_is_web(port))) &&
+	return rule->prefix >= like.prefix && rule->may_be_private >= like.may_be_private &&
+	       (!port || (rule->port ? rule->port == port : port_is_web(port))) &&
 	       rule_matches_host(rule, host);
 }
 
-/* Among those of the policy and those added since, the first that is at least as narrow as `like`.
+/* The text of the first rule, given or added since, that is at least as narrow as `like`; or NULL.
  */
-static const struct rule *find_allow(const struct egress_rules *rules, const struct host *host,
-				     uint16_t port, struct rule like)
+static const char *find_allow(const struct egress_rules *rules, const struct host *host,
+			      uint16_t port, struct rule like)
 {
-	size_t count = rules->allow.count + (rules->added ? rules->added->count : 0);
-
-	for (size_t i = 0; i < count; i++) {
-		const struct rule *rule = i < rules->allow.count
-						  ? &rules->allow.items[i]
-						  : &rules->added->items[i - rules->allow.count];
-
-		if (rule->prefix >= like.prefix && rule->may_be_private >= like.may_be_private &&
-		    covers(rule, host, port))
-			return rule;
-	}
+	FOR_EACH (rule, rules->allow)
+		if (fits(rule, host, port, like))
+			return rule->text;
+	for (size_t i = 0; rules->added && i < rules->added->count; i++)
+		if (fits(&rules->added->items[i].rule, host, port, like))
+			return rules->added->items[i].text;
 	return NULL;
 }
 
@@ -123,14 +119,14 @@ struct decision decide_host(const struct egress_rules *rules, const struct host 
 			    uint16_t port)
 {
 	const struct rule *rule = rules_find(rules->deny, host, port);
+	const char *allowed = find_allow(rules, host, port, (struct rule){ 0 });
 
 	if (rule)
 		return (struct decision){ REASON_DENY_RULE, rule->text };
 	if (ports_contain(rules->host_ports, port) && host_is_loopback(host))
 		return decide_host_port(rules, port);
-	rule = find_allow(rules, host, port, (struct rule){ 0 });
-	if (rule)
-		return (struct decision){ REASON_ALLOW_RULE, rule->text };
+	if (allowed)
+		return (struct decision){ REASON_ALLOW_RULE, allowed };
 	return (struct decision){ rules->report ? REASON_REPORTED : REASON_NOT_ALLOWED, "" };
 }
 

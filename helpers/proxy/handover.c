@@ -12,7 +12,7 @@
 /* Behind a --host-port, every spelling of loopback is one host. */
 static const struct rule *find_site(const struct connection *connection)
 {
-	FOR_EACH (rule, connection->proxy->policy->rules.brokered)
+	FOR_EACH (rule, connection->proxy->order.rules.brokered)
 		if (rule->port == connection->port &&
 		    (text_equal(rule->host.name, connection->host.name) ||
 		     (connection->decision.reason == REASON_HOST_PORT &&
@@ -38,7 +38,7 @@ static int pass_client(struct connection *connection, const struct handover *han
 	connection->refusal = PROTOCOL_UNKNOWN;
 	/* Closing it would not do, as it stays open in the broker. */
 	TRY(epoll_ctl(proxy->poller, EPOLL_CTL_DEL, connection->client, NULL));
-	TRY(channel_send_with(proxy->broker, handover, sizeof *handover,
+	TRY(channel_send_with(PROXY_BROKER_FD, handover, sizeof *handover,
 			      (const int[]){ connection->client, onward }, HANDOVER_DESCRIPTORS));
 	TRY(connection_watch(connection, own));
 	return take_fd(&own);
@@ -47,7 +47,7 @@ static int pass_client(struct connection *connection, const struct handover *han
 static void hand_over(struct connection *connection, const struct rule *site, struct slice early)
 {
 	struct handover handover = { (uint32_t)(site -
-						connection->proxy->policy->rules.brokered.items) };
+						connection->proxy->order.rules.brokered.items) };
 	struct writer writer = { handover.early, sizeof handover.early };
 
 	write_slice(&writer, early);

@@ -34,15 +34,15 @@ static void open_directly(struct connection *connection)
 	route_begin(connection);
 }
 
-void door_admit(struct connection *connection, const struct door *door)
+void listener_admit(struct connection *connection, uint16_t inner_port)
 {
 	uint16_t port;
 	struct host dialled = host_of_address(address_of_socket(connection->client, &port));
 	bool own = host_is_loopback(&dialled) || address_equal(&dialled.address, &INNER_ADDRESS);
-	bool to_proxy = !door->inner_port && own && port == PROXY_PORT;
-	bool to_dns = !door->inner_port && own && port == DNS_PORT;
+	bool to_proxy = !inner_port && own && port == PROXY_PORT;
+	bool to_dns = !inner_port && own && port == DNS_PORT;
 
-	if (!door->inner_port && !to_proxy && !to_dns)
+	if (!inner_port && !to_proxy && !to_dns)
 		route_aim(connection, own ? &(struct host){ "localhost" } : &dialled, port);
 	if (to_proxy || connection->port == HTTP_PORT)
 		connection->refusal = PROTOCOL_HTTP;
@@ -50,11 +50,11 @@ void door_admit(struct connection *connection, const struct door *door)
 	if (connection->proxy->open > connection->proxy->open_most) {
 		refuse_for(connection, REASON_TOO_MANY_CONNECTIONS,
 			   "the task has too many connections open");
-	} else if (door->inner_port) {
+	} else if (inner_port) {
 		/* It may have come before its listener was tuned. */
 		socket_tune(connection->client);
 		connection->manner = MANNER_INBOUND;
-		route_inward(connection, door->inner_port);
+		route_inward(connection, inner_port);
 	} else if (to_proxy || to_dns) {
 		connection_enter(connection, to_dns ? PHASE_ANSWERING : PHASE_READING,
 				 connection->deadline);
@@ -149,7 +149,7 @@ static void take_request(struct connection *connection, size_t head_size)
 		route_begin(connection);
 }
 
-void door_read_request(struct connection *connection)
+void listener_read_request(struct connection *connection)
 {
 	size_t size;
 	int more = connection_gather_head(connection, connection->client, &size);

@@ -1,10 +1,9 @@
-/* The doors: what a new connection wants, told by where it came in and by what it sends first. */
+/* What a new connection wants, told by where it came in and by what it sends first. */
 #pragma once
 
 #include "helpers/proxy/connection.h"
-#include "helpers/proxy/proxy.h"
 
-void door_admit(struct connection *connection, const struct door *door);
+void listener_admit(struct connection *connection, uint16_t inner_port);
 
 /* The step of a connection that is to send a request. */
-void door_read_request(struct connection *connection);
+void listener_read_request(struct connection *connection);

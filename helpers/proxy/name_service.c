@@ -16,7 +16,7 @@ static enum dns_code resolve(struct connection *connection, const struct dns_que
 	if (query->type == DNS_TYPE_PTR && text_ends_with(query->host.name, ".arpa"))
 		return DNS_NO_SUCH_NAME;
 	if (query->named)
-		decision = decide_host(&connection->proxy->policy->rules, &query->host, 0);
+		decision = decide_host(&connection->proxy->order.rules, &query->host, 0);
 	if (reason_permits(decision.reason)) {
 		if (query->type != DNS_TYPE_A)
 			return DNS_FINE;

@@ -9,8 +9,8 @@
 enum { NAMES_MOST = 65536 };
 
 struct names {
-	void *by_name;		      /* for tsearch() */
-	LIST(const char *) by_number; /* in the pool, which their limit makes safe */
+	void *by_name;	   /* for tsearch() */
+	strings by_number; /* in the pool, which their limit makes safe */
 };
 
 /* Starts with the names that the rules allow exactly, so it is the same table in any process. */

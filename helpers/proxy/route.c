@@ -59,7 +59,7 @@ void route_aim(struct connection *connection, const struct host *host, uint16_t 
 		text_copy(connection->host.name, sizeof connection->host.name, name);
 	connection->port = port;
 	connection->inspector =
-		(struct inspector){ &connection->proxy->policy->rules, &connection->host, port };
+		(struct inspector){ &connection->proxy->order.rules, &connection->host, port };
 }
 
 static void add_found(struct answer *answer, struct address address, enum provenance provenance)
@@ -80,7 +80,7 @@ static struct answer find_given(const struct connection *connection)
 		add_found(&given, address_loopback_v6, ADDRESS_PINNED);
 		return given;
 	}
-	FOR_EACH (pin, connection->proxy->policy->rules.pins)
+	FOR_EACH (pin, connection->proxy->order.rules.pins)
 		if (text_equal(pin->host.name, connection->host.name) &&
 		    (!pin->port || pin->port == connection->port))
 			add_found(&given, pin->address,
@@ -90,17 +90,17 @@ static struct answer find_given(const struct connection *connection)
 
 bool route_judge(struct connection *connection)
 {
-	const struct network_policy *policy = connection->proxy->policy;
+	const struct proxy_order *order = &connection->proxy->order;
 
 	/* It can be dialled, and to decide_host() and to another proxy it would mean any port. */
 	connection->decision =
-		connection->port ? decide_host(&policy->rules, &connection->host, connection->port)
+		connection->port ? decide_host(&order->rules, &connection->host, connection->port)
 				 : (struct decision){ REASON_BAD_REQUEST, "0 is no port" };
 	if (!reason_permits(connection->decision.reason)) {
 		connection_refuse(connection, connection->decision, NULL);
 		return false;
 	}
-	connection->via = upstream_for(&policy->upstream, &connection->host, connection->port,
+	connection->via = upstream_for(&order->upstream, &connection->host, connection->port,
 				       connection->manner != MANNER_PLAIN);
 	if (connection->via && find_given(connection).count)
 		connection->via = NULL;
@@ -143,8 +143,8 @@ static bool judge_addresses(struct connection *connection, const struct answer *
 	for (size_t i = 0; i < answer->count && i < ADDRESSES_MOST; i++) {
 		const struct address *address = &answer->found[i].address;
 		struct decision verdict =
-			decide_address(&connection->proxy->policy->rules, &connection->host,
-				       address, answer->found[i].provenance, connection->port);
+			decide_address(&connection->proxy->order.rules, &connection->host, address,
+				       answer->found[i].provenance, connection->port);
 
 		if (reason_permits(verdict.reason) && !connection->via) {
 			dial_add(&connection->dial, *address);
@@ -277,7 +277,7 @@ void routes_ask(struct proxy *proxy)
 
 		if (connection->phase != PHASE_RESOLVING || connection->asked ||
 		    proxy->questions_out >= threads ||
-		    send(proxy->resolver, &connection->question, sizeof connection->question,
+		    send(PROXY_RESOLVER_FD, &connection->question, sizeof connection->question,
 			 MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
 			continue;
 		proxy->questions_out++;

@@ -1,6 +1,6 @@
 /*
- * From a host to a connected socket. Every door leads through here, so there is one decision: the
- * name, then one look-up, then each address, and only those that passed are dialled.
+ * From a host to a connected socket. Every listener leads through here, so there is one decision:
+ * the name, then one look-up, then each address, and only those that passed are dialled.
  */
 #pragma once
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 struct service {
-	const struct network_policy *policy;
+	const struct resolver_order *order;
 	int channel;
 };
 
@@ -52,14 +52,14 @@ static const char *mark_own_addresses(struct answer *answer)
 	return NULL;
 }
 
-static const char *resolve(const struct network_policy *policy, struct answer *answer)
+static const char *resolve(const struct resolver_order *order, struct answer *answer)
 {
 	const struct question *question = &answer->question;
 	struct host host;
 
 	if (!host_parse(question->name, strnlen(question->name, sizeof question->name), &host) ||
-	    !(reason_permits(decide_host(&policy->rules, &host, question->port).reason) ||
-	      upstream_is_at(&policy->upstream, &host, question->port)))
+	    !(reason_permits(decide_host(&order->rules, &host, question->port).reason) ||
+	      upstream_is_at(&order->upstream, &host, question->port)))
 		return "the policy does not permit it";
 
 	const char *failure = look_up(&host, answer);
@@ -78,7 +78,7 @@ static void *serve(void *context)
 		if (channel_receive(service->channel, &answer.question, sizeof answer.question) < 0)
 			_exit(0);
 
-		const char *failure = resolve(service->policy, &answer);
+		const char *failure = resolve(service->order, &answer);
 
 		if (failure) {
 			answer.count = 0;
@@ -89,9 +89,9 @@ static void *serve(void *context)
 	}
 }
 
-void resolver_serve(const struct network_policy *policy, int channel)
+void resolver_serve(const struct resolver_order *order, int channel)
 {
-	struct service service = { policy, channel };
+	struct service service = { order, channel };
 	pthread_t thread;
 
 	/* With fewer threads it is merely slower. */

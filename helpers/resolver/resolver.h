@@ -6,7 +6,7 @@
 #pragma once
 
 #include "helpers/proxy/decision.h"
-#include "policy/network_policy.h"
+#include "helpers/resolver/order.h"
 
 enum {
 	ADDRESSES_MOST = 16,
@@ -29,4 +29,4 @@ struct answer {
 };
 
 /* Answers questions on `channel` until it closes. */
-_Noreturn void resolver_serve(const struct network_policy *policy, int channel);
+_Noreturn void resolver_serve(const struct resolver_order *order, int channel);

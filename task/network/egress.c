@@ -3,15 +3,18 @@
 #include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/files.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "helpers/resolver/resolver.h"
+#include "common/program.h"
+#include "helpers/proxy/order.h"
+#include "helpers/resolver/order.h"
 #include "netns/filter.h"
 #include "netns/loopback.h"
-#include "seccomp/privileges.h"
-#include "task/network/publish.h"
+#include "policy/plan/identity.h"
+
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -21,24 +24,31 @@
 
 enum { EVENTS_A_TURN = 64 };
 
-/* A child of the supervisor that keeps nothing of the caller's, and of root's not even the uid. */
-static int detach(const struct egress *egress, const struct identity *identity, pid_t supervisor,
-		  const int *kept, size_t count, struct error *err)
+static int listen_on(struct egress *egress, struct publication on, struct error *err)
 {
-	autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	int listener = address_open_port(&on.address, SOCK_STREAM, &on.port);
 
-	for (int fd = 0; fd < 3; fd++)
-		if (dup2(null, fd) < 0)
-			return fail_errno(err, "cannot close the caller's streams");
-	close_fd(&null);
-	if (process_close_others(kept, count) < 0)
-		return fail_errno(err, "cannot close the caller's descriptors");
-	if (mprotect(egress->policy.rules.added, sizeof(struct added_rules), PROT_READ) < 0)
-		return fail_errno(err, "cannot protect the rules");
-	TRY(privileges_leave_root(identity->host, err));
-	if (process_die_with(supervisor, SIGKILL) < 0)
-		return fail_errno(err, "cannot tie the process to its supervisor");
-	return 0;
+	if (listener >= 0) {
+		APPEND(egress->published, listener);
+		APPEND(egress->inner_ports, on.inner_port);
+		return 0;
+	}
+	error_set(err, STATUS_FAILED, errno, "cannot listen on %s",
+		  host_format(address_format(&on.address).text, on.port).text);
+	return fail_advising(err, err->code == EADDRNOTAVAIL
+					  ? "give --publish an address of this machine"
+					  : "give --publish a free port above 1023");
+}
+
+static int publish(struct egress *egress, struct publication on, struct error *err)
+{
+	if (on.address.family)
+		return listen_on(egress, on, err);
+	/* Both, as "localhost" is either to a browser; but not every machine has IPv6. */
+	on.address = address_loopback;
+	TRY(listen_on(egress, on, err));
+	on.address = address_loopback_v6;
+	return listen_on(egress, on, err) < 0 && err->code == EADDRINUSE ? -1 : 0;
 }
 
 int egress_prepare(struct egress *egress, const struct network_policy *policy, struct error *err)
@@ -63,7 +73,9 @@ int egress_prepare(struct egress *egress, const struct network_policy *policy, s
 		if (rule->host.address.family && host_is_loopback(&rule->host) &&
 		    !egress->policy.rules.host_ports.count)
 			say("host = %s: " LOOPBACK_ADVICE, rule->text);
-	return publish_ports(&egress->policy, &egress->doors, err);
+	FOR_EACH (publication, egress->policy.published)
+		TRY(publish(egress, *publication, err));
+	return 0;
 }
 
 static int lead_to_proxy(struct egress *egress, struct error *err)
@@ -79,8 +91,6 @@ static int lead_to_proxy(struct egress *egress, struct error *err)
 			"only programs that honour http_proxy can reach the network, as the kernel "
 			"refused a tproxy rule (%s); try 'sudo modprobe nft_tproxy'",
 			strerror(errno));
-	FOR_EACH (listener, netns->listeners)
-		APPEND(egress->doors, (struct door){ *listener });
 	return loopback_route(netns->routes,
 			      egress->policy.rules.report
 				      ? (rule_list){ everywhere, COUNT(everywhere) }
@@ -88,62 +98,85 @@ static int lead_to_proxy(struct egress *egress, struct error *err)
 			      err);
 }
 
-static _Noreturn void become_proxy(const struct egress *egress, const struct identity *identity,
-				   pid_t supervisor, struct proxy_channels channels)
+static void close_listeners(struct egress *egress)
 {
-	LIST(int) kept = { 0 };
-	struct error err;
-
-	APPEND(kept, channels.events);
-	APPEND(kept, channels.resolver);
-	APPEND(kept, channels.inside);
-	APPEND(kept, channels.broker);
-	FOR_EACH (door, channels.doors)
-		APPEND(kept, door->listener);
-	if (detach(egress, identity, supervisor, kept.items, kept.count, &err) == 0)
-		proxy_serve(&egress->policy, egress->names, channels, &err);
-	channel_send(channels.events, &err, sizeof err);
-	_exit(STATUS_FAILED);
+	FOR_EACH (listener, egress->netns.listeners)
+		close_fd(listener);
+	FOR_EACH (listener, egress->published)
+		close_fd(listener);
 }
 
-static void close_doors(struct egress *egress)
+/* No other holder of `*file` can take the memory away, and no fork has a share in it. */
+static void *share_memory(size_t size, int more_seals, int *file)
 {
-	FOR_EACH (door, egress->doors)
-		close_fd(&door->listener);
+	*file = memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (*file < 0 || ftruncate(*file, (off_t)size) < 0)
+		return NULL;
+
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
+
+	return memory == MAP_FAILED || madvise(memory, size, MADV_DONTFORK) < 0 ||
+			       fcntl(*file, F_ADD_SEALS,
+				     F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | more_seals) < 0
+		       ? NULL
+		       : memory;
 }
 
-static void *share_memory(size_t size)
+int egress_start(struct egress *egress, int broker, struct error *err)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-	return memory == MAP_FAILED ? NULL : memory;
-}
-
-int egress_start(struct egress *egress, const struct identity *identity, int handover, int broker,
-		 struct error *err)
-{
+	struct proxy_order order = { .id = identity_choose().host,
+				     .rules = egress->policy.rules,
+				     .upstream = egress->policy.upstream,
+				     .names = egress->names.by_number,
+				     .inner_ports = egress->inner_ports };
 	autoclose int events = -1;
 	autoclose int resolver = -1;
-	pid_t supervisor = getpid();
+	autoclose int meter = -1;
 
 	if (egress->policy.none)
 		return 0;
-	TRY(lead_to_proxy(egress, err));
-	/* Only now, so that init has no share in them. */
-	egress->policy.rules.added = share_memory(sizeof(struct added_rules));
-	egress->meter = share_memory(sizeof(struct meter));
-	if (!egress->policy.rules.added || !egress->meter ||
+	/* It starts on demand, by when cordon may have been upgraded. */
+	TRY(program_hold(RESOLVER_PROGRAM, err));
+	if (!(egress->policy.rules.added = share_memory(
+		      sizeof(struct added_rules), F_SEAL_FUTURE_WRITE, &egress->added_rules)) ||
+	    !(egress->meter = share_memory(sizeof(struct meter), 0, &meter)) ||
 	    channel_open(&egress->events, &events) < 0 ||
-	    channel_open(&egress->questions, &resolver) < 0 || (egress->proxy = fork()) < 0)
+	    channel_open(&egress->questions, &resolver) < 0)
 		return fail_errno(err, "cannot start the proxy");
-	if (egress->proxy == 0)
-		become_proxy(
-			egress, identity, supervisor,
-			(struct proxy_channels){ events, resolver,
-						 egress->policy.published.count ? handover : -1,
-						 broker, egress->doors, egress->meter });
+
+	autoclose int file = proxy_order_write(&order, err);
+	const struct spawn how = {
+		DESCRIPTORS(-1, -1, -1, file, events, resolver, egress->added_rules, meter, broker),
+		.death_signal = SIGKILL,
+	};
+
+	TRY(file);
+	TRY(egress->proxy = program_start_own(PROXY_PROGRAM, how, err));
+	return 0;
+}
+
+static int send_listeners(const struct egress *egress, int handover)
+{
+	LIST(int) inward = { 0 };
+
+	APPEND(inward, handover);
+	FOR_EACH (listener, egress->published)
+		APPEND(inward, *listener);
+	TRY(channel_send_fds(egress->events, egress->netns.listeners.items,
+			     egress->netns.listeners.count));
+	return inward.count > 1 ? channel_send_fds(egress->events, inward.items, inward.count) : 0;
+}
+
+int egress_connect(struct egress *egress, int handover, struct error *err)
+{
+	if (egress->policy.none)
+		return 0;
+	TRY(lead_to_proxy(egress, err));
+	/* A proxy that has ended has left its reason for egress_await_proxy(). */
+	if (send_listeners(egress, handover) < 0 && errno != EPIPE && errno != ECONNRESET)
+		return fail_errno(err, "cannot hand the listeners to the proxy");
 	/* They must close when the proxy ends. */
-	close_doors(egress);
+	close_listeners(egress);
 	return 0;
 }
 
@@ -158,19 +191,43 @@ int egress_await_proxy(struct egress *egress, struct error *err)
 	return err->status == 0 ? 0 : -1;
 }
 
+static struct resolver_order order_resolver(const struct egress *egress)
+{
+	static const char *const settings[] = { "RES_OPTIONS", "LOCALDOMAIN", "HOSTALIASES" };
+	const char *const private[] = { caller()->home, caller()->account_home,
+					state_whole(egress->log.state), "/run/user" };
+	struct resolver_order order = { .id = identity_choose().host,
+					.rules = egress->policy.rules,
+					.upstream = egress->policy.upstream };
+
+	order.upstream.for_tunnels.authorization = order.upstream.for_plain_http.authorization = "";
+	for (size_t i = 0; i < COUNT(settings); i++)
+		if (getenv(settings[i]))
+			APPEND(order.variables,
+			       pool_format("%s=%s", settings[i], getenv(settings[i])));
+	for (size_t i = 0; i < COUNT(private); i++) {
+		const char *real = private[i] ? path_resolve(private[i]) : NULL;
+
+		/* That is the home of an account that has none. */
+		if (real && !text_equal(real, "/"))
+			APPEND(order.hidden, real);
+	}
+	return order;
+}
+
 void egress_start_resolver(void *context)
 {
 	struct egress *egress = context;
-	struct identity identity = identity_choose();
-	pid_t supervisor = getpid();
+	struct resolver_order order = order_resolver(egress);
 	struct error err;
+	autoclose int file = resolver_order_write(&order, &err);
+	const struct spawn how = {
+		DESCRIPTORS(-1, -1, STDERR_FILENO, file, egress->questions, egress->added_rules),
+		.death_signal = SIGKILL,
+	};
 
-	egress->resolver = fork();
-	if (egress->resolver == 0) {
-		if (detach(egress, &identity, supervisor, &egress->questions, 1, &err) < 0)
-			_exit(STATUS_FAILED);
-		resolver_serve(&egress->policy, egress->questions);
-	}
+	if (file < 0 || (egress->resolver = program_start_own(RESOLVER_PROGRAM, how, &err)) < 0)
+		complain_of(&err);
 	/* Should there be no resolver, the proxy sees this channel close, and ends. */
 	close_fd(&egress->questions);
 }
@@ -270,7 +327,8 @@ void egress_stop(struct egress *egress)
 	uint64_t dropped = packet_filter_dropped(egress->netns.filter);
 
 	egress->dropped = dropped > egress->dropped ? dropped - egress->dropped : 0;
-	close_doors(egress);
+	close_listeners(egress);
+	close_fd(&egress->added_rules);
 	close_fd(&egress->netns.routes);
 	close_fd(&egress->netns.filter);
 }

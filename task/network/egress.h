@@ -1,9 +1,10 @@
 /* The supervisor's side of the network: it starts the proxy and the resolver, and hears them. */
 #pragma once
 
-#include "helpers/proxy/proxy.h"
+#include "helpers/proxy/names.h"
+#include "helpers/proxy/traffic.h"
 #include "netns/netns.h"
-#include "policy/plan/identity.h"
+#include "policy/network_policy.h"
 #include "task/network/egress_log.h"
 
 #include <poll.h>
@@ -19,7 +20,8 @@ struct egress {
 	struct network_policy policy; /* as it is in effect, with what the probes need */
 	struct names names;
 	struct netns netns;
-	door_list doors; /* until the proxy has them */
+	LIST(int) published;   /* the listeners on the host, until the proxy has them */
+	port_list inner_ports; /* where each of them leads */
 	struct egress_log log;
 	const char *warning; /* about the way out, for when something is allowed; or NULL */
 	uint64_t dropped;    /* packets; those of the probes until the task has ended */
@@ -30,15 +32,19 @@ struct egress {
 	int events;
 	int64_t next_hearing; /* of events */
 	int questions;	      /* the resolver's end, until there is a resolver */
+	int added_rules;      /* the file behind `policy.rules.added` */
 };
 
-#define EGRESS_NONE ((struct egress){ .netns = NETNS_NONE, .events = -1, .questions = -1 })
+#define EGRESS_NONE \
+	((struct egress){ .netns = NETNS_NONE, .events = -1, .questions = -1, .added_rules = -1 })
 
 /* Settles the policy, and takes the ports that it publishes. */
 int egress_prepare(struct egress *egress, const struct network_policy *policy, struct error *err);
-/* Once init has handed `netns` over: leads what is allowed to the proxy, and starts it. */
-int egress_start(struct egress *egress, const struct identity *identity, int handover, int broker,
-		 struct error *err);
+/* Once the rules are complete. It returns at once. `broker` is its channel to that, or -1. */
+int egress_start(struct egress *egress, int broker, struct error *err);
+/* Once init has handed `netns` over: leads what is allowed to the proxy, and sends it the
+ * listeners. */
+int egress_connect(struct egress *egress, int handover, struct error *err);
 int egress_await_proxy(struct egress *egress, struct error *err);
 /* For when `questions` is readable. The argument is a struct egress. */
 void egress_start_resolver(void *context);

@@ -1,6 +1,7 @@
 #include "task/network/widen.h"
 
 #include "base/text.h"
+#include "common/caller.h"
 #include "netns/loopback.h"
 #include "task/audit/audit.h"
 
@@ -58,12 +59,10 @@ static int log_rules(const struct egress_log *log, rule_list rules, bool may_be_
 
 static void add_rule(struct added_rules *added, struct rule rule, bool may_be_private)
 {
-	char *text = added->texts[added->count].text;
-
-	text_copy(text, sizeof added->texts[0].text, rule.text);
-	rule.text = text;
+	text_copy(added->items[added->count].text, sizeof added->items[0].text, rule.text);
+	rule.text = NULL;
 	rule.may_be_private = may_be_private;
-	added->items[added->count] = rule;
+	added->items[added->count].rule = rule;
 	added->count++;
 }
 

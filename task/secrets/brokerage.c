@@ -3,11 +3,9 @@
 #include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/process.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "common/program.h"
 #include "policy/plan/certificates.h"
 #include "policy/plan/identity.h"
@@ -15,6 +13,7 @@
 #include "task/audit/audit.h"
 
 #include <poll.h>
+#include <signal.h>
 
 #define BROKER_WAIT SECONDS(60)
 
@@ -26,68 +25,32 @@ enum {
 	EVENTS_A_TURN = 64,
 };
 
-static json_t *describe_site(const struct rule *site, secret_values values)
+static const char *authorities_of(const struct rule *site, secret_values values)
 {
-	const char *authorities = certificates_of_caller();
+	const char *file = certificates_of_caller();
 
 	FOR_EACH (value, values)
 		if (value->secret->authorities &&
 		    rules_find(value->secret->hosts, &site->host, site->port))
-			authorities = value->secret->authorities;
-	return json_pack("{ss so}", "host", site->text, "ca", json_bytes(authorities));
+			file = value->secret->authorities;
+	return file;
 }
 
-static json_t *describe_secret(const struct secret_value *value)
+static int write_order(const struct brokerage *brokerage, struct error *err)
 {
-	const struct secret *secret = value->secret;
-	strings permits[2] = { { 0 } };
-	strings hosts = { 0 };
-
-	FOR_EACH (rule, secret->hosts)
-		APPEND(hosts, rule->text);
-	FOR_EACH (permit, secret->permits)
-		APPEND(permits[permit->anonymous], permit->text);
-	return json_pack("{ss ss so so so so}", "name", secret->name, "placeholder",
-			 value->placeholder, "hosts", json_byte_list(hosts), "headers",
-			 json_byte_list(secret->headers), "permits", json_byte_list(permits[false]),
-			 "anonymous", json_byte_list(permits[true]));
-}
-
-static int write_order(const struct brokerage *brokerage)
-{
-	struct owner id = identity_choose().host;
-	json_auto_t *order =
-		json_pack("{ss si sI sI s[] s[]}", "runner", RUNNER, "parent", getpid(), "uid",
-			  (json_int_t)id.uid, "gid", (json_int_t)id.gid, "sites", "secrets");
-	autoclose int file = open_memory_file("", 0);
+	struct order order = { .id = identity_choose().host };
 
 	FOR_EACH (site, brokerage->sites)
-		json_array_append_new(json_object_get(order, "sites"),
-				      describe_site(site, brokerage->values));
+		APPEND(order.sites, (struct site){ .rule = *site,
+						   .authorities_file = authorities_of(
+							   site, brokerage->values) });
 	FOR_EACH (value, brokerage->values)
-		json_array_append_new(json_object_get(order, "secrets"), describe_secret(value));
-	if (file < 0 || json_dumpfd(order, file, JSON_COMPACT) < 0 || lseek(file, 0, SEEK_SET) < 0)
-		return -1;
-	return take_fd(&file);
-}
-
-/* With none of the caller's variables and streams. */
-static _Noreturn void become_broker(const char *program, int order, int supervisor, int proxy)
-{
-	struct broker_greeting greeting = { 0 };
-
-	supervisor = fcntl(supervisor, F_DUPFD_CLOEXEC, BROKER_PROXY_FD + 1);
-	proxy = fcntl(proxy, F_DUPFD_CLOEXEC, BROKER_PROXY_FD + 1);
-	if (setsid() >= 0 && dup2(order, STDIN_FILENO) >= 0 &&
-	    dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO) >= 0 &&
-	    dup2(STDOUT_FILENO, STDERR_FILENO) >= 0 &&
-	    dup2(supervisor, BROKER_SUPERVISOR_FD) >= 0 && dup2(proxy, BROKER_PROXY_FD) >= 0 &&
-	    close_range(BROKER_PROXY_FD + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0)
-		execve(program, (char *const *)ARGUMENTS(BROKER_PROGRAM), (char *[]){ NULL });
-	error_set(&greeting.trouble, STATUS_FAILED, errno, "cannot run %s", program);
-	error_advise(&greeting.trouble, "install it beside cordon");
-	channel_send(supervisor, &greeting, sizeof greeting);
-	_exit(STATUS_FAILED);
+		APPEND(order.credentials, (struct credential){ .name = value->secret->name,
+							       .placeholder = value->placeholder,
+							       .hosts = value->secret->hosts,
+							       .headers = value->secret->headers,
+							       .permits = value->secret->permits });
+	return broker_order_write(&order, err);
 }
 
 int brokerage_start(struct brokerage *brokerage, const struct policy *policy, secret_values values,
@@ -100,20 +63,19 @@ int brokerage_start(struct brokerage *brokerage, const struct policy *policy, se
 		return 0;
 	brokerage->sites = policy->network.rules.brokered;
 
-	const char *program = program_beside(BROKER_PROGRAM, err);
-
-	if (!program)
-		return -1;
-
-	autoclose int order = write_order(brokerage);
+	autoclose int order = write_order(brokerage, err);
 	autoclose int supervisor = -1;
 	autoclose int proxy = -1;
 
-	if (order < 0 || channel_open(&brokerage->channel, &supervisor) < 0 ||
-	    channel_open(&brokerage->proxys_end, &proxy) < 0 || (brokerage->pid = fork()) < 0)
+	TRY(order);
+	if (channel_open(&brokerage->channel, &supervisor) < 0 ||
+	    channel_open(&brokerage->proxys_end, &proxy) < 0)
 		return fail_errno(err, "cannot start the broker");
-	if (brokerage->pid == 0)
-		become_broker(program, order, supervisor, proxy);
+
+	const struct spawn how = { DESCRIPTORS(-1, -1, -1, order, supervisor, proxy),
+				   .death_signal = SIGKILL };
+
+	TRY(brokerage->pid = program_start_own(BROKER_PROGRAM, how, err));
 	return 0;
 }
 
@@ -241,7 +203,7 @@ static bool hear(struct brokerage *brokerage)
 	struct error err;
 
 	if (receive_event(brokerage, &event) < 0) {
-		if (brokerage->pid)
+		if (brokerage->pid > 0)
 			complain("the broker has ended, so the task has lost its secrets' hosts");
 	} else if (take_event(brokerage, &event, &err) < 0) {
 		complain("%s; the task has lost its secrets' hosts, as no use must go unlogged",

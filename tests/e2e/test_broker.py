@@ -418,5 +418,5 @@ def test_without_the_broker_program_nothing_starts(ordinary, api):
     os.link(ordinary.programs / "cordon", alone)
     os.link(ordinary.programs / "cordon-git-job", alone.with_name("cordon-git-job"))
     result = ordinary.call([alone, "run", "--in-place", "touch", "marker"], status=125)
-    assert "install it beside cordon" in result.stderr and not (ordinary.repo / "marker").exists()
-    assert "not by hand" in ordinary.call(["cordon-broker"], status=125).stderr
+    assert "cordon-broker" in result.stderr and "install" in result.stderr
+    assert not (ordinary.repo / "marker").exists()

@@ -7,7 +7,7 @@
 #include <netdb.h>
 #include <pthread.h>
 
-static struct network_policy policy;
+static struct resolver_order order;
 static int resolvers_end;
 
 /* No query leaves for a name that is not permitted. */
@@ -23,7 +23,7 @@ WRAP(int, getaddrinfo, const char *name, const char *port, const void *hints, vo
 static void *serve(void *unused)
 {
 	(void)unused;
-	resolver_serve(&policy, resolvers_end);
+	resolver_serve(&order, resolvers_end);
 }
 
 static int start_resolver(void)
@@ -36,9 +36,9 @@ static int start_resolver(void)
 	assert(rule_parse("a.test", &rules[0], &err) == 0 &&
 	       rule_parse("*.b.test:8443", &rules[1], &err) == 0 &&
 	       rule_parse("no.b.test", &rules[2], &err) == 0);
-	APPEND(policy.rules.allow, rules[0]);
-	APPEND(policy.rules.allow, rules[1]);
-	APPEND(policy.rules.deny, rules[2]);
+	APPEND(order.rules.allow, rules[0]);
+	APPEND(order.rules.allow, rules[1]);
+	APPEND(order.rules.deny, rules[2]);
 	keep_pool();
 	assert(channel_open(&channel, &resolvers_end) == 0 &&
 	       pthread_create(&thread, NULL, serve, NULL) == 0);

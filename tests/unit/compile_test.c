@@ -54,19 +54,20 @@ static const char *const refused_anyway[FILTER_COUNT] = {
 	[FILTER_NESTING_ROOT_INSTALLER] = "socket socketpair openat2 setxattr lsetxattr fsetxattr",
 	[FILTER_PROXY] = "socket fcntl",
 	[FILTER_BROKERS_PROXY] = "socket socketpair fcntl",
+	[FILTER_RESOLVER] = "socket clone",
 	[FILTER_BROKER] = "",
 	[FILTER_UNPACKER] = "",
 };
 
 TEST(each_filter_allows_exactly_the_calls_on_its_list)
 {
-	for (int filter = 0; filter < FILTER_COUNT; filter++) {
+	for (enum syscall_filter filter = 0; filter < FILTER_COUNT; filter++) {
 		for (int number = 0; number < 600; number++) {
-			const char *more = filter_rules[filter].also_allowed;
+			const char *more = filter_rules(filter)->also_allowed;
 			bool listed =
-				!filter_rules[filter].allowed || (more && names(more, number));
+				!filter_rules(filter)->allowed || (more && names(more, number));
 
-			for (const char *const *calls = filter_rules[filter].allowed;
+			for (const char *const *calls = filter_rules(filter)->allowed;
 			     calls && *calls; calls++)
 				listed |= names(*calls, number);
 			if (names(refused_anyway[filter], number))

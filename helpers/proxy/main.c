@@ -1,5 +1,8 @@
-#include "helpers/proxy/proxy.h"
-
+/*
+ * cordon-proxy: one process on the host's network that accepts from sockets inside the task's. It
+ * parses hostile bytes, so it first gives up everything but TCP: no capability, no file and no new
+ * process. It starts while the walls are built, and is sent its listeners once they exist.
+ */
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/process.h"
@@ -10,19 +13,16 @@
 #include "helpers/proxy/route.h"
 #include "netns/netns.h"
 #include "seccomp/filter.h"
-#include "seccomp/privileges.h"
 
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { CONNECTIONS_MOST = 4096, SPARE_DESCRIPTORS = 256, EVENTS_A_TURN = 64 };
 
 /* The descriptors that are not connections, as epoll knows them. No pointer is that small. */
-enum { SOURCE_RESOLVER, SOURCE_SUPERVISOR, SOURCE_INIT, SOURCE_FIRST_DOOR };
+enum { SOURCE_RESOLVER, SOURCE_SUPERVISOR, SOURCE_INIT, SOURCE_FIRST_LISTENER };
 
 typedef void step(struct connection *connection);
 
@@ -32,7 +32,7 @@ static const struct {
 	step *on_deadline;
 } phases[PHASE_CLOSED + 1] = {
 	[PHASE_ANSWERING]         = { name_service_answer,   connection_finish },
-	[PHASE_READING]           = { door_read_request,     relay_stop_waiting },
+	[PHASE_READING]           = { listener_read_request, relay_stop_waiting },
 	[PHASE_AWAITING_BROKER]   = { handover_await_broker, NULL },
 	[PHASE_RESOLVING]         = { NULL,                  route_stop_resolving },
 	[PHASE_DIALLING]          = { route_dial,            NULL },
@@ -55,44 +55,23 @@ static void advance(struct connection *connection)
 	} while (connection->phase != before);
 }
 
-static size_t connection_limit(void)
-{
-	struct rlimit files = { 0 };
-
-	process_allow_many_files();
-	getrlimit(RLIMIT_NOFILE, &files);
-	if (files.rlim_cur >= 2 * CONNECTIONS_MOST + SPARE_DESCRIPTORS)
-		return CONNECTIONS_MOST;
-	return files.rlim_cur * 3 / 8;
-}
-
-static int confine(const struct proxy *proxy, struct error *err)
-{
-	for (char **variable = environ; variable && *variable; variable++)
-		explicit_bzero(*variable, strlen(*variable));
-	/* splice() has no MSG_NOSIGNAL. */
-	signal(SIGPIPE, SIG_IGN);
-	TRY(privileges_drop(err));
-	return syscall_filter_load(proxy->broker < 0 ? FILTER_PROXY : FILTER_BROKERS_PROXY, err);
-}
-
 static int watch(const struct proxy *proxy, int fd, uint32_t events, uint64_t source)
 {
 	return epoll_ctl(proxy->poller, EPOLL_CTL_ADD, fd,
 			 &(struct epoll_event){ events, { .u64 = source } });
 }
 
-static void accept_clients(struct proxy *proxy, const struct door *door)
+static void accept_clients(struct proxy *proxy, const struct listener *listener)
 {
 	int client;
 
-	if (door->inner_port && !proxy->may_borrow)
+	if (listener->inner_port && !proxy->may_borrow)
 		return;
-	while ((client = accept4(door->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
+	while ((client = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
 		struct connection *connection = connection_open(proxy, client);
 
 		if (connection)
-			door_admit(connection, door);
+			listener_admit(connection, listener->inner_port);
 	}
 	proxy->crowded |= errno != EAGAIN;
 }
@@ -101,7 +80,7 @@ static void take_answer(struct proxy *proxy)
 {
 	struct answer answer;
 
-	if (channel_receive(proxy->resolver, &answer, sizeof answer) < 0)
+	if (channel_receive(PROXY_RESOLVER_FD, &answer, sizeof answer) < 0)
 		_exit(STATUS_FAILED);
 	routes_take_answer(proxy, &answer);
 }
@@ -134,7 +113,7 @@ static void free_closed(struct proxy *proxy)
 }
 
 /* Returns whether anything happened. */
-static bool take_events(struct proxy *proxy, door_list doors, int64_t deadline)
+static bool take_events(struct proxy *proxy, int64_t deadline)
 {
 	struct epoll_event ready[EVENTS_A_TURN];
 	int count = epoll_wait(proxy->poller, ready, EVENTS_A_TURN, clock_until(deadline));
@@ -148,27 +127,27 @@ static bool take_events(struct proxy *proxy, door_list doors, int64_t deadline)
 			take_answer(proxy);
 		else if (source == SOURCE_INIT)
 			proxy->crowded = proxy->may_borrow = netns_take_offer(proxy->inside) == 0;
-		else if (source < SOURCE_FIRST_DOOR + doors.count)
-			accept_clients(proxy, &doors.items[source - SOURCE_FIRST_DOOR]);
+		else if (source < SOURCE_FIRST_LISTENER + proxy->listeners.count)
+			accept_clients(proxy,
+				       &proxy->listeners.items[source - SOURCE_FIRST_LISTENER]);
 		else
 			advance(ready[i].data.ptr);
 	}
 	if (proxy->crowded) {
 		proxy->crowded = false;
-		FOR_EACH (door, doors)
-			accept_clients(proxy, door);
+		FOR_EACH (listener, proxy->listeners)
+			accept_clients(proxy, listener);
 	}
 	return count > 0 || proxy->crowded;
 }
 
-static _Noreturn void serve(struct proxy *proxy, door_list doors)
+static _Noreturn void serve(struct proxy *proxy)
 {
 	int64_t deadline = NO_DEADLINE;
 	int64_t rest = NO_DEADLINE;
 
 	for (;;) {
-		if (take_events(proxy, doors, deadline < rest ? deadline : rest) &&
-		    rest == NO_DEADLINE)
+		if (take_events(proxy, deadline < rest ? deadline : rest) && rest == NO_DEADLINE)
 			rest = clock_now() + PROCESS_REST_AFTER;
 		routes_ask(proxy);
 		deadline = meet_deadlines(proxy);
@@ -181,39 +160,77 @@ static _Noreturn void serve(struct proxy *proxy, door_list doors)
 	}
 }
 
-int proxy_serve(const struct network_policy *policy, struct names names,
-		struct proxy_channels channels, struct error *err)
+static int confine(struct proxy *proxy, struct error *err)
 {
-	struct proxy proxy = {
-		.policy = policy,
-		.names = names,
-		.meter = channels.meter,
-		.poller = epoll_create1(EPOLL_CLOEXEC),
-		.events = channels.events,
-		.resolver = channels.resolver,
-		.inside = channels.inside,
-		.broker = channels.broker,
-		.open_most = connection_limit(),
-	};
-
-	if (proxy.poller < 0)
+	TRY(proxy_order_read(ORDER_FD, &proxy->order, err));
+	TRY(added_rules_map(PROXY_ADDED_RULES_FD, &proxy->order.rules, err));
+	FOR_EACH (name, proxy->order.names)
+		names_address(&proxy->names, *name);
+	proxy->meter = mmap(NULL, sizeof *proxy->meter, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    PROXY_METER_FD, 0);
+	if (proxy->meter == MAP_FAILED || close(PROXY_METER_FD) < 0)
+		return fail_errno(err, "cannot share the count of bytes");
+	proxy->open_most = helper_connection_limit(CONNECTIONS_MOST, SPARE_DESCRIPTORS);
+	proxy->poller = epoll_create1(EPOLL_CLOEXEC);
+	if (proxy->poller < 0)
 		return fail_errno(err, "cannot create an epoll instance");
-	TAILQ_INIT(&proxy.opening);
-	TAILQ_INIT(&proxy.established);
-	TAILQ_INIT(&proxy.closed);
-	TRY(confine(&proxy, err));
-	for (size_t i = 0; i < channels.doors.count; i++) {
-		int listener = channels.doors.items[i].listener;
+	TRY(helper_drop_privileges(proxy->order.id, err));
+	return syscall_filter_load(
+		proxy->order.rules.brokered.count ? FILTER_BROKERS_PROXY : FILTER_PROXY, err);
+}
 
-		socket_tune(listener);
-		if (watch(&proxy, listener, EPOLLIN | EPOLLET, SOURCE_FIRST_DOOR + i) < 0)
-			return fail_errno(err, "cannot watch the task's listening sockets");
-	}
-	if ((proxy.inside >= 0 &&
-	     watch(&proxy, proxy.inside, EPOLLIN | EPOLLONESHOT, SOURCE_INIT) < 0) ||
-	    watch(&proxy, proxy.resolver, EPOLLIN, SOURCE_RESOLVER) < 0 ||
-	    watch(&proxy, proxy.events, EPOLLRDHUP, SOURCE_SUPERVISOR) < 0 ||
-	    channel_send(proxy.events, &(struct error){ 0 }, sizeof(struct error)) < 0)
+static int add_listener(struct proxy *proxy, int fd, uint16_t inner_port)
+{
+	socket_tune(fd);
+	APPEND(proxy->listeners, (struct listener){ .fd = fd, .inner_port = inner_port });
+	return watch(proxy, fd, EPOLLIN | EPOLLET,
+		     SOURCE_FIRST_LISTENER + proxy->listeners.count - 1);
+}
+
+static int take_listeners(struct proxy *proxy)
+{
+	port_list published = proxy->order.inner_ports;
+	int fds[CHANNEL_DESCRIPTORS_MOST];
+	int count = channel_receive_fds(PROXY_SUPERVISOR_FD, fds, COUNT(fds));
+
+	TRY(count);
+	for (int i = 0; i < count; i++)
+		TRY(add_listener(proxy, fds[i], 0));
+	if (!published.count)
+		return 0;
+	TRY(channel_receive_with(PROXY_SUPERVISOR_FD, &(char){ 0 }, 1, fds, 1 + published.count));
+	for (size_t i = 0; i < published.count; i++)
+		TRY(add_listener(proxy, fds[1 + i], published.items[i]));
+	proxy->inside = fds[0];
+	return watch(proxy, proxy->inside, EPOLLIN | EPOLLONESHOT, SOURCE_INIT);
+}
+
+static int start(struct proxy *proxy, struct error *err)
+{
+	TRY(confine(proxy, err));
+	if (take_listeners(proxy) < 0)
+		return fail_errno(err, "cannot watch the task's listening sockets");
+	if (watch(proxy, PROXY_RESOLVER_FD, EPOLLIN, SOURCE_RESOLVER) < 0 ||
+	    watch(proxy, PROXY_SUPERVISOR_FD, EPOLLRDHUP, SOURCE_SUPERVISOR) < 0)
 		return fail_errno(err, "cannot watch the channels to the supervisor");
-	serve(&proxy, channels.doors);
+	return 0;
+}
+
+int main(void)
+{
+	static struct proxy proxy = {
+		.inside = -1,
+		.opening = TAILQ_HEAD_INITIALIZER(proxy.opening),
+		.established = TAILQ_HEAD_INITIALIZER(proxy.established),
+		.closed = TAILQ_HEAD_INITIALIZER(proxy.closed),
+	};
+	static struct error trouble;
+
+	helper_begin(PROXY_PROGRAM);
+
+	int started = start(&proxy, &trouble);
+
+	if (channel_send(PROXY_SUPERVISOR_FD, &trouble, sizeof trouble) == 0 && started == 0)
+		serve(&proxy);
+	_exit(STATUS_FAILED);
 }

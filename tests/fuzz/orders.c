@@ -1,0 +1,58 @@
+/*
+ * The orders that the proxy, the resolver and the broker read. The input is what follows the name
+ * of the build. What is accepted must be safe to decide by, and be written back at the same length.
+ */
+#include "tests/fuzz/fuzz.h"
+
+#include "base/cleanup.h"
+#include "helpers/broker/protocol.h"
+#include "helpers/proxy/order.h"
+#include "helpers/resolver/resolver.h"
+
+static const struct host hosts[] = { { "a.test" }, { "::1", { AF_INET6, { [15] = 1 } } } };
+
+static int seal(const char *kind, struct slice input)
+{
+	struct wire wire = wire_writer(kind);
+
+	wire_bytes(&wire, (char *)input.bytes, input.size);
+	return wire_seal(&wire, &(struct error){ 0 });
+}
+
+static void check_copy(int file, int written)
+{
+	autoclose int again = written;
+
+	assert(lseek(again, 0, SEEK_END) == lseek(file, 0, SEEK_END));
+}
+
+static void decide(const struct egress_rules *rules, const struct upstream *upstream)
+{
+	for (size_t i = 0; i < COUNT(hosts); i++) {
+		const struct upstream_proxy *via = upstream_for(upstream, &hosts[i], 443, true);
+
+		assert(decide_host(rules, &hosts[i], 443).detail && (!via || via->authorization));
+	}
+}
+
+static void fuzz(struct slice input)
+{
+	autoclose int for_proxy = seal(PROXY_PROGRAM, input);
+	autoclose int for_resolver = seal(RESOLVER_PROGRAM, input);
+	autoclose int for_broker = seal(BROKER_PROGRAM, input);
+	struct proxy_order proxy = { 0 };
+	struct resolver_order resolver = { 0 };
+	struct order broker = { 0 };
+	struct error err;
+
+	if (proxy_order_read(for_proxy, &proxy, &err) == 0) {
+		decide(&proxy.rules, &proxy.upstream);
+		check_copy(for_proxy, proxy_order_write(&proxy, &err));
+	}
+	if (resolver_order_read(for_resolver, &resolver, &err) == 0) {
+		decide(&resolver.rules, &resolver.upstream);
+		check_copy(for_resolver, resolver_order_write(&resolver, &err));
+	}
+	if (broker_order_read(for_broker, &broker, &err) == 0)
+		check_copy(for_broker, broker_order_write(&broker, &err));
+}
