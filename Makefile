@@ -40,8 +40,8 @@ step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $
 
 # Every program takes what it needs of these from one archive.
 MODULES := base common launcher mounts netns probes seccomp \
-	$(shell find cli policy reaper store task worktree -type d) helpers/git_job helpers/proxy helpers/resolver
-FILTER_SOURCES := seccomp/compile.c seccomp/rules.c
+	$(shell find cli policy reaper store task worktree -type d) helpers helpers/git_job helpers/proxy helpers/resolver
+FILTER_SOURCES := seccomp/compile.c seccomp/rules.c helpers/filters.c
 PROBE_SOURCES := $(addprefix cli/probe/,standalone.c foreign.c lenient.c lenient_network.c targets.c) \
 	$(wildcard probes/*.c) task/probing/findings.c \
 	$(addprefix base/,channel.c clock.c error.c files.c host.c path.c pool.c process.c rule.c say.c text.c \
@@ -69,7 +69,7 @@ GENERATED := $(BUILD)/filters.inc $(BUILD)/version.inc
 .PHONY: all clean demo bench compatibility scorecard size FORCE
 .DELETE_ON_ERROR:
 
-PROGRAMS := cordon cordon-broker cordon-git-job cordon-probe cordon-unpack
+PROGRAMS := cordon cordon-broker cordon-git-job cordon-probe cordon-proxy cordon-resolver cordon-unpack
 
 all: $(PROGRAMS:%=$(BUILD)/%)
 
@@ -97,6 +97,9 @@ $(PARTS): $(filter-out %/main.o,$(OBJECTS))
 	$(call step,AR,$@)rm -f $@ && $(AR) qcsT $@ $^
 
 $(BUILD)/cordon-git-job: $(BUILD)/helpers/git_job/main.o $(PARTS)
+	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/cordon-proxy $(BUILD)/cordon-resolver: $(BUILD)/cordon-%: $(BUILD)/helpers/%/main.o $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/cordon: $(BUILD)/cli/main.o $(PARTS)

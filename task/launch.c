@@ -135,9 +135,7 @@ static int start_processes(struct run *run, struct error *err)
 	streams_hand_over(&run->streams);
 	close_job(&job);
 	STEP("network", netns_take_over(handover, &run->egress.netns, err));
-	STEP("proxy", egress_start(&run->egress, &run->plan.identity, handover,
-				   run->secrets.brokerage.proxys_end, err));
-	close_fd(&run->secrets.brokerage.proxys_end);
+	STEP("proxy", egress_connect(&run->egress, handover, err));
 	return 0;
 }
 
@@ -257,6 +255,8 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 	const char *authority;
 
 	STEP("witnesses", set_out_witnesses(run, err));
+	STEP("proxy", egress_start(&run->egress, run->secrets.brokerage.proxys_end, err));
+	close_fd(&run->secrets.brokerage.proxys_end);
 	STEP("broker", brokerage_await(&run->secrets.brokerage, &authority, err));
 	TRY(launch_plan(run, authority, err));
 	TRY(prepare_for_plan(run, err));

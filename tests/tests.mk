@@ -17,7 +17,7 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=DEBIAN_MIRROR,VM_
 # Exported, so that the sanitized run, which has another BUILD, uses the same.
 export CORDON_TEST_GITS ?= $(abspath $(BUILD))/gits
 export CORDON_RELEASED ?= $(abspath $(BUILD))/released
-SABOTAGED := $(patsubst %,$(BUILD)/%-sabotaged,cordon)
+SABOTAGED := $(patsubst %,$(BUILD)/%-sabotaged,cordon-proxy cordon-resolver cordon)
 RELEASED_COMMIT := cfb3437
 
 .PHONY: test test-crashes test-losses test-vm test-agents test-sanitized test-programs test-unit test-e2e fuzz lint lint-style lint-gcc lint-action
@@ -107,12 +107,14 @@ test-losses: all $(SABOTAGED)
 test-agents: all
 	$(PYTHON) -B tests/agents/try_agents.py $(BUILD)/cordon $(BUILD)/agents
 
-$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/seccomp/rules.o $(EXCHANGE_OBJECTS) $(PARTS)
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/seccomp/rules.o $(BUILD)/helpers/filters.o $(EXCHANGE_OBJECTS) $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(BROKER_LIBS) $(shell $(PKG_CONFIG) --libs cmocka)
 
 # The same objects, with the linker sending some calls through sabotage.c.
 WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/e2e/sabotage.c)
 $(BUILD)/cordon-sabotaged: $(BUILD)/cli/main.o
+$(BUILD)/cordon-proxy-sabotaged: $(BUILD)/helpers/proxy/main.o
+$(BUILD)/cordon-resolver-sabotaged: $(BUILD)/helpers/resolver/main.o
 $(SABOTAGED): $(BUILD)/tests/e2e/sabotage.o $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $(filter %.o,$^) $(PARTS) $(LIBS) $(WRAPPED:%=-Wl,--wrap=%)
 
@@ -124,8 +126,8 @@ FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZED := $(filter-out common/program.c base/spawn.c,$(wildcard tests/fuzz/*.c base/*.c common/*.c policy/*.c))
 FUZZED += $(patsubst %,cli/%.c,colours playback)
 FUZZED += $(patsubst %,cli/docker/%.c,commands containers filters flags mounts ports process run template)
-FUZZED += $(patsubst %,helpers/proxy/%.c,decision dns flow http http_body inspector reader refusal request_line tls)
-FUZZED += $(patsubst %,helpers/resolver/%.c,resolver)
+FUZZED += $(patsubst %,helpers/proxy/%.c,decision dns flow http http_body inspector order reader refusal request_line tls)
+FUZZED += $(patsubst %,helpers/resolver/%.c,order resolver)
 FUZZED += $(patsubst %,mounts/%.c,table)
 FUZZED += $(patsubst %,policy/plan/%.c,account profile profile_fields profile_rules)
 FUZZED += $(patsubst %,probes/%.c,verdict walls)
@@ -191,5 +193,5 @@ tidy/%: $(GENERATED)
 lint-gcc: $(UNPACKER_OBJECTS) $(BUILD)/packaging/describe.o
 lint-gcc: $(OBJECTS) $(BROKER_SOURCES:%.c=$(BUILD)/%.o) $(FILTER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/cli/probe/standalone.o
 
--include $(UNIT_OBJECTS:.o=.d) $(BUILD)/tests/e2e/sabotage.d $(BUILD)/seccomp/rules.d
+-include $(UNIT_OBJECTS:.o=.d) $(BUILD)/tests/e2e/sabotage.d $(BUILD)/seccomp/rules.d $(BUILD)/helpers/filters.d
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

@@ -6,6 +6,7 @@
 #include "base/inner.h"
 #include "base/text.h"
 #include "common/program.h"
+#include "helpers/broker/protocol.h"
 #include "helpers/proxy/decision.h"
 #include "helpers/proxy/reader.h"
 #include "mounts/tree.h"
@@ -30,7 +31,7 @@
 
 static strings broken;
 
-/* At the start, since the proxy wipes its environment and the task has another. */
+/* At the start, since the task has another environment. */
 __attribute__((constructor)) static void read_orders(void)
 {
 	const char *orders = getenv("SABOTAGE");
@@ -351,13 +352,17 @@ WRAP(bool, handover_take, void *connection, struct slice early)
 	return !is_broken("handover") && __real_handover_take(connection, early);
 }
 
-WRAP(json_t *, json_byte_list, strings texts)
+WRAP(int, broker_order_write, struct order *order, struct error *err)
 {
-	static const char *everything[] = { "* /*", NULL };
+	FOR_EACH (credential, order->credentials) {
+		struct permit everything;
 
-	if (is_broken("permits") && texts.count && text_after(texts.items[0], "GET /"))
-		texts = (strings){ everything, 1 };
-	return __real_json_byte_list(texts);
+		TRY(permit_parse("* /*", &everything, err));
+		UNSHARE(credential->permits);
+		if (is_broken("permits"))
+			APPEND(credential->permits, everything);
+	}
+	return __real_broker_order_write(order, err);
 }
 
 /* The probes themselves */

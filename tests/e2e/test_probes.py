@@ -299,7 +299,7 @@ def test_ctrl_z_cannot_stop_the_founder_and_leave_the_supervisor_stuck(user):
     ("pipe2", {"streams"}),
     ("socketpair", {"streams", "namespaces", "proxy", "mounts"}),
     ("listen", {"witnesses", "network", "start"}),
-    ("sendmsg", {"network", "mounts"}),
+    ("sendmsg", {"network", "proxy", "mounts"}),
     ("setresuid", {"identity"}),
     ("keyctl", {"identity"}),
     *[(call, {"mounts", "idmap"}) for call in (
