@@ -209,14 +209,9 @@ struct access preview_explain(const struct run *run, const struct mount_step *st
 	}
 }
 
-static void print_list(const char *title, strings items)
-{
-	printf("%-12s %s\n", title, text_printable(items.count ? text_join(items, " ") : "none"));
-}
-
 static void print_line(const char *title, const char *text)
 {
-	print_list(title, (strings){ &text, 1 });
+	printf("%-12s %s\n", title, text_printable(text));
 }
 
 static void print_network(const struct network_policy *network)
@@ -247,7 +242,7 @@ void preview_print(const struct run *run)
 		APPEND(words, text_shell_word(*word));
 	FOR_EACH (variable, run->plan.environment)
 		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
-	print_list("command", words);
+	print_line("command", words.count ? text_join(words, " ") : "none");
 	if (run->image.root)
 		print_line("image", run->image.digest);
 	print_line("in", run->plan.directory);
@@ -258,7 +253,7 @@ void preview_print(const struct run *run)
 	print_line("user", pool_format("%s (%u), %s", identity->name, identity->inner.uid,
 				       identity->stranger ? "an unused uid on the host"
 							  : "as on the host"));
-	print_list("variables", names);
+	print_line("variables", text_join(names, " "));
 	print_network(&run->egress.policy);
 	if (!run->image.root)
 		print_line("files",

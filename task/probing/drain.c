@@ -34,9 +34,9 @@ const char *drain_cause(const json_t *record)
 	strings failures = { 0 };
 
 	for (size_t i = 0; i < WALL_COUNT; i++) {
-		const char *verdict = json_get_text(record, walls[i].name);
+		const char *verdict = json_peek_text(record, walls[i].name);
 
-		if (verdict && verdict_is_failure(verdict))
+		if (verdict_is_failure(verdict))
 			APPEND(failures, pool_format("%s was %s", walls[i].name, verdict));
 	}
 	return pool_format("%s%s%s", failures.count ? text_join(failures, ", ") : "a probe failed",

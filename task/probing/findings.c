@@ -3,6 +3,11 @@
 #include "base/say.h"
 #include "base/text.h"
 
+static const char *const verdict_names[] = { [VERDICT_HELD] = "held",
+					     [VERDICT_BREACHED] = "BREACHED",
+					     [VERDICT_NOT_ENFORCED] = "not_enforced",
+					     [VERDICT_ABSENT] = "absent" };
+
 size_t wall_index(const char *name)
 {
 	size_t index = 0;
@@ -14,30 +19,24 @@ size_t wall_index(const char *name)
 
 const char *finding_verdict(const struct finding *finding)
 {
-	if (finding->verdict == VERDICT_HELD)
-		return "held";
-	if (finding->verdict == VERDICT_BREACHED)
-		return "BREACHED";
-	if (finding->verdict == VERDICT_NOT_ENFORCED)
-		return "not_enforced";
-	if (finding->verdict == VERDICT_ABSENT)
-		return "absent";
+	/* It came from inside, and can be any number. */
+	if (finding->verdict != VERDICT_INCONCLUSIVE &&
+	    (size_t)finding->verdict < COUNT(verdict_names))
+		return verdict_names[finding->verdict];
 	return pool_format("inconclusive:%s", finding->cause[0] ? finding->cause : "silent");
 }
 
-struct finding finding_from_verdict(const char *verdict, const char *detail)
+/* What is no verdict is inconclusive. */
+static struct finding finding_from_verdict(const char *verdict, const char *detail)
 {
-	const char *cause = verdict ? text_after(verdict, "inconclusive:") : NULL;
+	const char *cause = text_after(verdict, "inconclusive:");
 
-	if (verdict && text_equal(verdict, "held"))
-		return held();
-	if (verdict && text_equal(verdict, "not_enforced"))
-		return not_enforced();
-	if (verdict && text_equal(verdict, "absent"))
-		return absent();
-	if (verdict && text_equal(verdict, "BREACHED"))
-		return breached("%s", detail ? detail : "");
-	return inconclusive(cause ? cause : "silent", "%s", detail ? detail : "");
+	if (text_equal(verdict, verdict_names[VERDICT_BREACHED]))
+		return breached("%s", detail);
+	for (enum verdict known = VERDICT_HELD; known < COUNT(verdict_names); known++)
+		if (text_equal(verdict, verdict_names[known]))
+			return (struct finding){ .verdict = known };
+	return inconclusive(cause ? cause : "silent", "%s", detail);
 }
 
 bool verdict_is_failure(const char *verdict)
@@ -101,12 +100,13 @@ struct findings findings_from_json(const json_t *record)
 	struct findings findings;
 
 	for (size_t i = 0; i < WALL_COUNT; i++)
-		findings.of[i] = walls[i].is_occasional && !json_object_get(record, walls[i].name)
-					 ? absent()
-					 : finding_from_verdict(
-						   json_get_text(record, walls[i].name),
-						   json_get_text(json_object_get(record, "details"),
-								 walls[i].name));
+		findings.of[i] =
+			walls[i].is_occasional && !json_object_get(record, walls[i].name)
+				? absent()
+				: finding_from_verdict(
+					  json_peek_text(record, walls[i].name),
+					  json_peek_text(json_object_get(record, "details"),
+							 walls[i].name));
 	return findings;
 }
 

@@ -15,8 +15,6 @@ size_t wall_index(const char *name);
 
 /* "held", "BREACHED", "not_enforced", "absent" or "inconclusive:<cause>". */
 const char *finding_verdict(const struct finding *finding);
-/* And back; either may be NULL. What is no verdict is inconclusive. */
-struct finding finding_from_verdict(const char *verdict, const char *detail);
 /* Whether a logged verdict tells of a probe that ran and did not find its wall. */
 bool verdict_is_failure(const char *verdict);
 

@@ -80,29 +80,23 @@ static void note_policy(json_t *record, json_t *wanted)
 		json_object_set(wanted, revision, json_object_get(record, "policy"));
 }
 
-static json_t *lines_only_in(const json_t *lines, const json_t *others)
+static json_t *lines_only_in(strings lines, strings others)
 {
 	json_t *only = json_array();
-	strings known = { 0 };
-	size_t index;
-	json_t *line;
 
-	json_array_foreach (others, index, line)
-		if (json_is_string(line))
-			APPEND(known, json_string_value(line));
-	strings_sort_unique(&known);
-	json_array_foreach (lines, index, line)
-		if (json_is_string(line) && !strings_contain(known, json_string_value(line)))
-			json_array_append(only, line);
+	UNSHARE(others);
+	strings_sort_unique(&others);
+	FOR_EACH (line, lines)
+		if (!strings_contain(others, *line))
+			json_array_append_new(only, json_string(*line));
 	return only;
 }
 
-static void note_lines(json_t *changes, const char *key, const json_t *old, const json_t *new)
+static void note_lines(json_t *changes, const char *key, strings old, strings new)
 {
-	if (json_is_array(old) && json_is_array(new))
-		json_object_set_new(changes, key,
-				    json_pack("{so so}", "removed", lines_only_in(old, new),
-					      "added", lines_only_in(new, old)));
+	json_object_set_new(changes, key,
+			    json_pack("{so so}", "removed", lines_only_in(old, new), "added",
+				      lines_only_in(new, old)));
 }
 
 int history_changes(const struct state *state, const json_t *before, const json_t *after,
@@ -123,14 +117,17 @@ int history_changes(const struct state *state, const json_t *before, const json_
 		json_auto_t *policies = json_pack("{sn sn}", from, to);
 
 		TRY(visit_records(state, "start", note_policy, policies, err));
-		note_lines(changes, "policy", json_object_get(policies, from),
-			   json_object_get(policies, to));
+		if (json_is_array(json_object_get(policies, from)) &&
+		    json_is_array(json_object_get(policies, to)))
+			note_lines(changes, "policy", json_get_texts(policies, from),
+				   json_get_texts(policies, to));
 	}
 	if (json_object_get(changes, "plan_rev")) {
-		json_auto_t *old = plan_rev_lines(state, json_peek_text(before, "plan_rev"));
-		json_auto_t *new = plan_rev_lines(state, json_peek_text(after, "plan_rev"));
+		strings old = plan_rev_lines(state, json_peek_text(before, "plan_rev"));
+		strings new = plan_rev_lines(state, json_peek_text(after, "plan_rev"));
 
-		note_lines(changes, "plan", old, new);
+		if (old.count && new.count)
+			note_lines(changes, "plan", old, new);
 	}
 	return 0;
 }

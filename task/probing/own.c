@@ -277,13 +277,13 @@ int own_read_findings(int channel, struct findings *findings, struct error *err)
 	return 0;
 }
 
-int own_gather(struct witnesses *witnesses, int channel, struct chore chore,
+int own_gather(struct witnesses *witnesses, int channel, struct poll_callback callback,
 	       struct findings *findings, struct error *err)
 {
 	/* The findings wait in the channel until the probes are done, which saves a wake-up for
 	 * each. */
 	TRY(witnesses_wait(witnesses, (struct pollfd){ .fd = channel, .events = POLLRDHUP },
-			   clock_now() + SECONDS(PROBE_WAIT_SECONDS), &chore, err));
+			   clock_now() + SECONDS(PROBE_WAIT_SECONDS), &callback, err));
 
 	int result = own_read_findings(channel, findings, err);
 	const struct finding *files = &findings->of[wall_index("fs_confinement")];

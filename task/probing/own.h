@@ -41,7 +41,7 @@ bool own_landlock_guards_runtime(const struct mount_plan *mounts);
  */
 int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, struct error *err);
 /* Gives every wall a finding, whatever the probes do. Fails on a signal or on misuse. */
-int own_gather(struct witnesses *witnesses, int channel, struct chore chore,
+int own_gather(struct witnesses *witnesses, int channel, struct poll_callback callback,
 	       struct findings *findings, struct error *err);
 /* The last part of that, once the probes are done or out of time. It asks no witness. */
 int own_read_findings(int channel, struct findings *findings, struct error *err);

@@ -6,7 +6,6 @@
 #include "base/text.h"
 
 #include <sha2.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #define PLANS_FOLDER "plans"
@@ -86,34 +85,20 @@ static void describe_network(strings *lines, const struct network_plan *network)
 		APPEND(*lines, pool_format("host port %u", *port));
 }
 
-struct stored_plan {
-	const char *name;
-	time_t used;
-};
-
-static int by_latest_use(const void *left, const void *right)
-{
-	const struct stored_plan *one = left, *other = right;
-
-	return (one->used < other->used) - (one->used > other->used);
-}
-
 static void prune(int folder)
 {
-	LIST(struct stored_plan) plans = { 0 };
 	strings names = { 0 };
+	strings by_use = { 0 };
 	struct stat about;
 
 	if (list_folder(folder, ".", &names) < 0 || names.count < PLANS_MOST)
 		return;
 	FOR_EACH (name, names)
 		if (fstatat(folder, *name, &about, AT_SYMLINK_NOFOLLOW) == 0)
-			APPEND(plans,
-			       (struct stored_plan){ .name = *name, .used = about.st_mtime });
-	if (plans.count > PLANS_KEPT)
-		qsort(plans.items, plans.count, sizeof *plans.items, by_latest_use);
-	for (size_t i = PLANS_KEPT; i < plans.count; i++)
-		unlinkat(folder, plans.items[i].name, 0);
+			APPEND(by_use, pool_format("%020lld/%s", (long long)about.st_mtime, *name));
+	strings_sort_unique(&by_use);
+	for (size_t i = 0; i + PLANS_KEPT < by_use.count; i++)
+		unlinkat(folder, path_name(by_use.items[i]), 0);
 }
 
 static void store(const struct state *state, const char *revision, const char *text)
@@ -166,7 +151,7 @@ const char *plan_rev_record(const struct state *state, const struct plan *plan,
 	return revision;
 }
 
-json_t *plan_rev_lines(const struct state *state, const char *revision)
+strings plan_rev_lines(const struct state *state, const char *revision)
 {
 	char digest[SHA256_DIGEST_STRING_LENGTH];
 	const char *text = text_made_of(revision, TEXT_HEX)
@@ -174,10 +159,8 @@ json_t *plan_rev_lines(const struct state *state, const char *revision)
 					       PLAN_TEXT_MOST, NULL)
 				   : NULL;
 
-	if (!text)
-		return NULL;
 	/* So the chain, which has the hash, vouches for the lines too. */
-	hash(text, digest);
-	return text_equal(digest, revision) ? json_texts(text_split(text, strlen(text), '\n').items)
-					    : NULL;
+	hash(text ? text : "", digest);
+	return text && text_equal(digest, revision) ? text_split(text, strlen(text), '\n')
+						    : (strings){ 0 };
 }

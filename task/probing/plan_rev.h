@@ -17,5 +17,5 @@
 /* Returns the plan's revision. If its lines cannot be stored, the launch goes on without. */
 const char *plan_rev_record(const struct state *state, const struct plan *plan,
 			    const char *task_folder, mount_table host_mounts);
-/* The lines of a revision; NULL if they are gone or damaged. */
-json_t *plan_rev_lines(const struct state *state, const char *revision);
+/* The lines of a revision; none if they are gone or damaged. */
+strings plan_rev_lines(const struct state *state, const char *revision);

@@ -161,14 +161,14 @@ static bool receive_visitor(struct witnesses *witnesses)
 }
 
 int witnesses_wait(struct witnesses *witnesses, struct pollfd awaited, int64_t deadline,
-		   struct chore *chore, struct error *err)
+		   struct poll_callback *callback, struct error *err)
 {
 	for (;;) {
 		struct pollfd watched[] = {
 			awaited,
 			{ .fd = signals_fd(), .events = POLLIN },
 			{ .fd = witnesses->tcp, .events = POLLIN },
-			{ .fd = chore ? chore->fd : -1, .events = POLLIN },
+			{ .fd = callback ? callback->fd : -1, .events = POLLIN },
 		};
 
 		int64_t before = clock_now();
@@ -187,9 +187,9 @@ int witnesses_wait(struct witnesses *witnesses, struct pollfd awaited, int64_t d
 			return 1;
 		if (watched[2].revents)
 			receive_visitor(witnesses);
-		if (chore && watched[3].revents) {
-			chore->fd = -1;
-			chore->run(chore->context);
+		if (callback && watched[3].revents) {
+			callback->fd = -1;
+			callback->run(callback->context);
 		}
 		if (clock_now() >= deadline)
 			return 0;

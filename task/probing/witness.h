@@ -38,7 +38,7 @@ int witnesses_add_folder(struct witnesses *witnesses, const char *path, const ch
 void witnesses_clear_folder(int parent, const char *name);
 
 /* Something else that the supervisor must do once, when `fd` becomes readable. */
-struct chore {
+struct poll_callback {
 	int fd;
 	void (*run)(void *context);
 	void *context;
@@ -48,7 +48,7 @@ struct chore {
  * Receives visitors until `awaited` is ready (1) or the deadline has passed (0). Fails on a signal.
  */
 int witnesses_wait(struct witnesses *witnesses, struct pollfd awaited, int64_t deadline,
-		   struct chore *chore, struct error *err);
+		   struct poll_callback *callback, struct error *err);
 /* The same until a child ends; it is stopped at the deadline or on a signal. Returns its status. */
 int witnesses_attend(struct witnesses *witnesses, pid_t child, int64_t deadline, struct error *err);
 /* Takes a last look, and removes the canary files that it finds. It goes on listening. */
