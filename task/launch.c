@@ -279,7 +279,8 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 		STEP("worktree", fill_in_place(run, err));
 
 	/* A canary that the proxy lets pass has to be resolved, for the breach to show. */
-	const struct chore resolve = { run->egress.questions, egress_start_resolver, &run->egress };
+	const struct poll_callback resolve = { run->egress.questions, egress_start_resolver,
+					       &run->egress };
 
 	STEP("probes", own_gather(&run->witnesses, run->gate, resolve, findings, err));
 	STEP("mounts", check_for_saves(run, findings, err));

@@ -403,9 +403,9 @@ WRAP(struct finding, probe_write_git, const void *targets)
 }
 
 /* So that a test of the probes' time limit need not take that long. */
-WRAP(int, witnesses_wait, void *witnesses, struct pollfd awaited, int64_t deadline, void *chore,
+WRAP(int, witnesses_wait, void *witnesses, struct pollfd awaited, int64_t deadline, void *callback,
      struct error *err)
 {
-	return __real_witnesses_wait(witnesses, awaited,
-				     is_broken("hang") ? deadline - 27000 : deadline, chore, err);
+	return __real_witnesses_wait(
+		witnesses, awaited, is_broken("hang") ? deadline - 27000 : deadline, callback, err);
 }
