@@ -1,6 +1,6 @@
 /*
  * cordon-git-job checks a worktree out, packs a task's work, or runs one of the user's filters or
- * merge drivers. cordon starts it behind the walls: see worktree/confined/order.h.
+ * merge drivers. cordon starts it behind the walls: see worktree/git_order.h.
  */
 #include "base/say.h"
 #include "base/spawn.h"

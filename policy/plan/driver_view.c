@@ -8,7 +8,7 @@
 #include "common/writable.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/layout.h"
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 #include "worktree/host/command_paths.h"
 #include "worktree/host/copy.h"
 

@@ -1,10 +1,10 @@
-/* Runs cordon-git-job (worktree/confined/order.h) in a sandbox of its own. */
+/* Runs cordon-git-job (worktree/git_order.h) in a sandbox of its own. */
 #pragma once
 
 #include "base/clock.h"
 #include "common/state.h"
 #include "task/sandbox.h"
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 
 struct git_job {
 	const struct git_order *order;

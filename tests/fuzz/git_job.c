@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/wire.h"
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 
 #include <unistd.h>
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 
 /* Who else answers for a checkout's files. */
 enum checkout_place {

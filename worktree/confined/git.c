@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 #include "worktree/host/hooks.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What cordon-git-job does for each kind of order. */
 #pragma once
 
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 
 /* For GIT_JOB_REFRESH too. */
 int confined_check_out(const struct git_order *order, struct error *err);

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 
 #include <stdlib.h>
 

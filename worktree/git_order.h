@@ -4,7 +4,7 @@
  * nothing else. A submodule has a job of its own, in which it appears at the same paths.
  *
  * The program knows only its order and the plan's environment. Of a worktree it gets the fields
- * that order.c names, and the others are zero.
+ * that git_order.c names, and the others are zero.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ enum git_job_kind {
 	 * `carried` paths that were taken out again, each ended by a NUL.
 	 */
 	GIT_JOB_REFRESH,
-	/* The result is a pack, and standard output gets its manifest: see jobs.h. */
+	/* The result is a pack, and standard output gets its manifest: see confined/jobs.h. */
 	GIT_JOB_PACK,
 	/* Runs a filter or merge driver. The result has a driver_outcome for each question. */
 	GIT_JOB_DRIVER,

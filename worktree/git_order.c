@@ -1,4 +1,4 @@
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 
 #include "base/wire.h"
 
