@@ -27,7 +27,7 @@ HARDENING = $(FORTIFY) -fPIE -fstack-protector-strong -fstack-clash-protection \
 	$(if $(filter x86_64,$(ARCH)),-fcf-protection,-mbranch-protection=standard)
 INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive openssl $(HAS_LIBLLHTTP))) \
 	$(LLHTTP_INCLUDES)
-COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(HARDENING) $(SECTIONS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
 # Each shared library slows every launch, so those that come as archives are linked in.
 # STATIC_LIBS=0 links them all dynamically, as distributions prefer.
@@ -96,6 +96,8 @@ $(BUILD)/static/%.o: %.c Makefile | $(GENERATED)
 $(PARTS): $(filter-out %/main.o,$(OBJECTS))
 	$(call step,AR,$@)rm -f $@ && $(AR) qcsT $@ $^
 
+# The job uses a few functions of the host's modules, and the linker is to drop the rest.
+$(BUILD)/worktree/%.o: SECTIONS := -ffunction-sections -fdata-sections
 $(BUILD)/cordon-git-job: $(BUILD)/helpers/git_job/main.o $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)
 

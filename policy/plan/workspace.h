@@ -3,7 +3,7 @@
 
 #include "policy/plan/layout.h"
 #include "policy/policy.h"
-#include "worktree/confined/order.h"
+#include "worktree/git_order.h"
 #include "worktree/in_place/in_place.h"
 
 /* One of the two is set, or neither for --no-workspace. */

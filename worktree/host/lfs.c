@@ -15,7 +15,7 @@
 
 enum { NAME_DIGITS = 64, FOLDER_LEVELS = 2, TOTAL_MOST_GIB = 64 };
 
-struct homecoming {
+struct lfs_import {
 	const struct worktree *worktree;
 	off_t room;
 	bool failed;
@@ -76,7 +76,7 @@ static int copy_and_hash(int from, int to, off_t size, char *digest)
 	return 0;
 }
 
-static int store_object(struct homecoming *work, int from, off_t size, const char *name)
+static int store_object(struct lfs_import *work, int from, off_t size, const char *name)
 {
 	const struct repository *source = &work->worktree->source;
 	const char *lfs = path_join(source->common_dir, "lfs");
@@ -110,7 +110,7 @@ static int store_object(struct homecoming *work, int from, off_t size, const cha
 	return -1;
 }
 
-static int take_object(struct homecoming *work, int folder, const char *name)
+static int take_object(struct lfs_import *work, int folder, const char *name)
 {
 	autoclose int from = open_without_links(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
 	struct stat about;
@@ -120,7 +120,7 @@ static int take_object(struct homecoming *work, int folder, const char *name)
 	return store_object(work, from, about.st_size, name);
 }
 
-static int take_folder(struct homecoming *work, int parent, const char *path, int level)
+static int take_folder(struct lfs_import *work, int parent, const char *path, int level)
 {
 	autoclose int folder = open_without_links(parent, path, O_PATH | O_DIRECTORY, 0);
 	size_t digits = level < FOLDER_LEVELS ? 2 : NAME_DIGITS;
@@ -140,7 +140,7 @@ static int take_folder(struct homecoming *work, int parent, const char *path, in
 
 int lfs_bring_home(const struct worktree *worktree, struct error *err)
 {
-	struct homecoming work = { worktree, (off_t)TOTAL_MOST_GIB << 30, .err = err };
+	struct lfs_import work = { worktree, (off_t)TOTAL_MOST_GIB << 30, .err = err };
 
 	TRY(take_folder(&work, AT_FDCWD, path_join(worktree_git_dir(worktree), "lfs/objects"), 0));
 	return work.failed ? -1 : 0;
