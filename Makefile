@@ -33,7 +33,8 @@ LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-
 # STATIC_LIBS=0 links them all dynamically, as distributions prefer.
 STATIC_LIBS ?= 1
 archive = $(and $(filter 1,$(STATIC_LIBS)),$(filter /%,$(shell $(CC) -print-file-name=$(1:-l%=lib%.a))))
-LIBS = $(foreach flag,$(shell $(PKG_CONFIG) --libs $(LIBRARIES)),$(or $(call archive,$(flag)),$(flag))) -pthread
+libs = $(foreach flag,$(shell $(PKG_CONFIG) --libs $1),$(or $(call archive,$(flag)),$(flag))) -pthread
+LIBS = $(call libs,$(LIBRARIES))
 
 # V=1 shows whole commands.
 step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $2'; ))
@@ -47,11 +48,13 @@ PROBE_SOURCES := $(addprefix cli/probe/,standalone.c foreign.c lenient.c lenient
 	$(addprefix base/,channel.c clock.c error.c files.c host.c path.c pool.c process.c rule.c say.c text.c \
 		url.c wire.c) \
 	$(addprefix common/,caller.c json.c options.c pair.c spelling.c state.c table.c units.c) \
-	policy/plan/credentials.c mounts/plan.c mounts/table.c seccomp/become.c \
+	policy/plan/credentials.c mounts/plan.c mounts/table.c \
 	worktree/in_place/in_place.c
 SOURCES := $(filter-out $(FILTER_SOURCES) cli/probe/standalone.c,$(wildcard $(MODULES:=/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/helpers/broker/protocol.o
 PARTS := $(BUILD)/parts.a
+WALL_FOLDERS := launcher mounts netns probes seccomp
+WALL_OBJECTS := $(filter $(addprefix $(BUILD)/,$(addsuffix /%,$(WALL_FOLDERS))),$(OBJECTS))
 
 # Before Debian 13 there is no libllhttp, but a package with its sources.
 LLHTTP_SOURCES ?= /usr/share/llhttp
@@ -69,9 +72,14 @@ GENERATED := $(BUILD)/filters.inc $(BUILD)/version.inc
 .PHONY: all clean demo bench compatibility scorecard size FORCE
 .DELETE_ON_ERROR:
 
-PROGRAMS := cordon cordon-broker cordon-git-job cordon-probe cordon-proxy cordon-resolver cordon-unpack
+PROGRAMS := cordon cordon-broker cordon-git-job cordon-probe cordon-proxy cordon-resolver cordon-unpack cordon-walls
 
 all: $(PROGRAMS:%=$(BUILD)/%)
+
+# The walls' folders whole, and what they need of base/. An include or a symbol from anywhere else fails.
+$(BUILD)/cordon-walls: $(WALL_OBJECTS) $(BUILD)/base.a
+	@packaging/check-includes $(wildcard $(WALL_FOLDERS:=/*.[ch]) base/*.[ch])
+	$(call step,LINK,$@)$(LINK) -Wl,--no-gc-sections -o $@ $^ $(call libs,libcap libmnl libnl-3.0)
 
 $(BUILD)/cordon-unpack: $(UNPACKER_OBJECTS) $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs libarchive libcrypto)
@@ -93,7 +101,9 @@ $(BUILD)/static/%.o: %.c Makefile | $(GENERATED)
 	$(call step,CC,$<)$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -Os -ffunction-sections -fdata-sections \
 		-MMD -MP -c -o $@ $<
 
+$(BUILD)/base.a: $(filter $(BUILD)/base/%,$(OBJECTS))
 $(PARTS): $(filter-out %/main.o,$(OBJECTS))
+$(BUILD)/base.a $(PARTS):
 	$(call step,AR,$@)rm -f $@ && $(AR) qcsT $@ $^
 
 # The job uses a few functions of the host's modules, and the linker is to drop the rest.

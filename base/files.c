@@ -48,11 +48,20 @@ int open_without_links(int folder, const char *path, int flags, mode_t mode)
 
 int open_memory_file(const char *bytes, size_t size)
 {
-	autoclose int fd = memfd_create("cordon", MFD_CLOEXEC);
+	autoclose int file = memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-	if (fd < 0 || write_all(fd, bytes, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+	if (file < 0 || write_all(file, bytes, size) < 0 || lseek(file, 0, SEEK_SET) < 0)
 		return -1;
-	return take_fd(&fd);
+	return take_fd(&file);
+}
+
+int open_sealed_file(const char *bytes, size_t size)
+{
+	autoclose int file = open_memory_file(bytes, size);
+
+	if (file < 0 || fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
+		return -1;
+	return take_fd(&file);
 }
 
 static char *read_into(size_t capacity, int fd, size_t most, size_t *size)

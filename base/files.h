@@ -18,6 +18,8 @@
 int open_without_links(int folder, const char *path, int flags, mode_t mode);
 /* An unnamed file in memory that holds `size` bytes, positioned at its start. */
 int open_memory_file(const char *bytes, size_t size);
+/* The same, which nobody can change. */
+int open_sealed_file(const char *bytes, size_t size);
 
 /* The rest of an open file, in the pool and ended by a NUL; EFBIG past `most` bytes. */
 char *read_rest(int fd, size_t most, size_t *size);

@@ -3,9 +3,7 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 
-#include <malloc.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -73,18 +71,6 @@ void process_end(pid_t *child)
 	kill(*child, SIGKILL);
 	process_wait(*child);
 	*child = 0;
-}
-
-void process_rest(void)
-{
-	/* The kernel maps nothing within 1 MiB below the stack. */
-	const size_t depth = KIB(256);
-	const size_t page = (size_t)getpagesize();
-	char *frame = __builtin_frame_address(0);
-
-	malloc_trim(0);
-	/* One page down, to spare this frame. Where the stack ends, ENOMEM is no harm. */
-	madvise(frame - (uintptr_t)frame % page - page - depth, depth, MADV_DONTNEED);
 }
 
 int process_open(pid_t pid)

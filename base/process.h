@@ -27,10 +27,8 @@ int process_wait(pid_t child);
 int process_status(int wait_status);
 /* Kills and reaps a child, if `*child` is one, and forgets it. */
 void process_end(pid_t *child);
-/* A process that has been busy rests this long after, in milliseconds. */
+/* A process that has been busy gives its free heap back this long after, in milliseconds. */
 #define PROCESS_REST_AFTER 1000
-/* Gives the kernel back the heap and the stack that are no longer in use. Not for a thread. */
-void process_rest(void);
 /* A descriptor that becomes readable when the process ends. */
 int process_open(pid_t pid);
 /* Raises the limit on open files as far as it goes. Not for a process that starts tasks. */

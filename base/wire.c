@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/version.h"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #define BUILD_NAME VERSION " " COMMIT
@@ -30,16 +29,14 @@ struct wire wire_writer(const char *kind)
 
 int wire_seal(struct wire *wire, struct error *err)
 {
-	autoclose int file = memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	bool sealed = file >= 0 && write_all(file, wire->bytes, wire->at) == 0 &&
-		      fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) == 0;
+	autoclose int file = open_sealed_file(wire->bytes, wire->at);
 
 	free(wire->bytes);
 	wire->bytes = NULL;
 	if (wire->failed)
 		return fail(err, "there is over %d MiB to hand to one of cordon's programs",
 			    WIRE_MOST_MIB);
-	return sealed ? take_fd(&file) : fail_errno(err, "cannot make a file in memory");
+	return file >= 0 ? take_fd(&file) : fail_errno(err, "cannot make a file in memory");
 }
 
 struct wire wire_reader(const char *kind, int fd)

@@ -1,5 +1,4 @@
 /* cordon exec: one more command in a running task, whose streams this relays. */
-#include "launcher/exec.h"
 #include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -55,23 +54,26 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static int send_guest(struct visit *visit, const struct task *task, const struct guest_order *order,
-		      struct error *err)
+static int send_command(struct visit *visit, const struct task *task, struct command *command,
+			struct error *err)
 {
-	autoclose int file = guest_order_write(order);
+	autoclose int file = command_write(command, err);
 	autoclose int control = -1;
-	autoclose int terminal = order->pty.channel;
+	autoclose int terminal = take_fd(&visit->terminal.inner_channel);
+	struct descriptors fds = DESCRIPTORS_NONE;
 
-	if (file < 0 || channel_open(&visit->guest.control, &control) < 0)
+	TRY(file);
+	if (channel_open(&visit->guest.control, &control) < 0)
 		return fail_errno(err, "cannot make a channel to the task");
+	memcpy(fds.of, visit->streams.inner, sizeof visit->streams.inner);
+	fds.of[FD_ORDER] = file;
+	fds.of[FD_CONTROL] = control;
+	fds.of[FD_TERMINAL] = terminal;
 
-	const int *inner = visit->streams.inner;
-	const int fds[GUEST_GATE] = { inner[0], inner[1], inner[2],
-				      file,	control,  terminal < 0 ? file : terminal };
 	int connection = control_send(task, &(struct request){ REQUEST_GUEST }, err);
 
 	/* If that fails, it has answered already. */
-	channel_send_fds(connection, fds, COUNT(fds));
+	descriptors_send(connection, &fds);
 	streams_hand_over(&visit->streams);
 	return connection;
 }
@@ -79,8 +81,8 @@ static int send_guest(struct visit *visit, const struct task *task, const struct
 static int enter(struct visit *visit, const struct task *task, strings command, struct error *err)
 {
 	const struct invocation *invocation = &visit->parser.invocation;
-	struct guest_order order = { command, visit->parser.policy.variables, visit->directory,
-				     invocation->detach };
+	struct command order = { command, visit->parser.policy.variables, visit->directory,
+				 invocation->detach };
 	struct error inside = { 0 };
 
 	TRY(streams_open(&visit->streams, caller()->id, err));
@@ -89,9 +91,9 @@ static int enter(struct visit *visit, const struct task *task, strings command, 
 		     : terminal_plan)(&visit->terminal,
 				      invocation->detach ? TRISTATE_NO : invocation->terminal,
 				      &order.pty, err));
-	order.has_terminal = order.pty.channel >= 0;
 
-	autoclose int connection = send_guest(visit, task, &order, err);
+	bool has_terminal = visit->terminal.inner_channel >= 0;
+	autoclose int connection = send_command(visit, task, &order, err);
 
 	struct pollfd awaited[] = { { .fd = connection, .events = POLLIN },
 				    { .fd = signals_fd(), .events = POLLIN } };
@@ -110,7 +112,7 @@ static int enter(struct visit *visit, const struct task *task, strings command, 
 	    inside.status)
 		return fail(err, "%.2000s", inside.text);
 	TRY(granted);
-	if (!invocation->interactive && !order.has_terminal)
+	if (!invocation->interactive && !has_terminal)
 		streams_end_input(&visit->streams);
 	return terminal_attach(&visit->terminal, &visit->streams, err);
 }

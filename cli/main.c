@@ -3,7 +3,6 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "common/arguments.h"
-#include "seccomp/become.h"
 #include "worktree/host/replay.h"
 #include "worktree/host/signer.h"
 
@@ -123,9 +122,6 @@ static const char *const *command_words(strings arguments)
 
 int main(int argc, char **argv)
 {
-	if (argc > 2 && text_equal(argv[0], COMMAND_COPY) && !getauxval(AT_SECURE))
-		return command_become(argv[1], (const char *const *)argv + 2);
-
 	struct error err = { 0 };
 	int status = dispatch(command_words(arguments_adopt(argc, argv)), &err);
 

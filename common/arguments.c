@@ -35,16 +35,3 @@ void arguments_wipe(const char *text)
 		memset(original + place, 'x', length);
 	memset((char *)text, 'x', length);
 }
-
-void arguments_conceal(void)
-{
-	if (!size)
-		return;
-
-	size_t length = size > strlen(INIT_TITLE) ? strlen(INIT_TITLE) : size - 1;
-
-	/* With no NUL in the last byte, the kernel shows no more than the first string. */
-	memset(original, ' ', size);
-	memcpy(original, INIT_TITLE, length);
-	original[length] = '\0';
-}

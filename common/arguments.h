@@ -6,12 +6,8 @@
 
 #include "base/pool.h"
 
-#define INIT_TITLE "cordon-init"
-
 /* In main(), first of all. Returns the copy. */
 strings arguments_adopt(int count, char **words);
 strings arguments_all(void);
 /* Overwrites a secret, and if it is part of an argument, what /proc shows of it too. */
 void arguments_wipe(const char *text);
-/* From now on /proc shows INIT_TITLE, or as much of it as there is room for. */
-void arguments_conceal(void);

@@ -5,71 +5,58 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
-#include "base/text.h"
+#include "base/wire.h"
 
-/* In front of each value. */
-struct label {
-	char name[SECRET_NAME_MOST + 1];
-	bool is_file;
-	size_t size;
-};
+#include <string.h>
 
-static int pack(int parcel, const struct secret_value *value)
+static void wire_delivered(struct wire *wire, struct delivered *secret)
 {
-	struct label label;
-
-	memset(&label, 0, sizeof label);
-	text_copy(label.name, sizeof label.name, value->secret->name);
-	label.is_file = value->secret->delivery == DELIVER_FILE;
-	label.size = value->size;
-	return write_all(parcel, &label, sizeof label) < 0
-		       ? -1
-		       : write_all(parcel, value->bytes, value->size);
+	WIRE(wire, secret->name);
+	WIRE(wire, secret->is_file);
+	wire_blob(wire, &secret->bytes, &secret->size);
+	wire_require(wire, secret->name && secret->bytes);
 }
 
-int delivery_send(int gate, secret_values values, bool with_files)
+int delivery_send(int start, deliveries secrets, struct error *err)
 {
-	autoclose int parcel = -1;
+	struct wire wire = wire_writer("secrets");
 
-	FOR_EACH (value, values) {
-		enum delivery delivery = value->secret->delivery;
+	WIRE_LIST(&wire, secrets, wire_delivered);
 
-		if (delivery == DELIVER_BROKER || (delivery == DELIVER_FILE && !with_files))
-			continue;
-		if (parcel < 0)
-			TRY(parcel = open_memory_file("", 0));
-		TRY(pack(parcel, value));
-	}
-	if (parcel < 0)
-		return channel_send(gate, "", 1);
-	return lseek(parcel, 0, SEEK_SET) < 0 ? -1 : channel_send_fds(gate, &parcel, 1);
+	autoclose int file = wire_seal(&wire, err);
+
+	TRY(file);
+	if (channel_send_fds(start, &file, 1) < 0)
+		return fail_errno(err, "the command's process is gone");
+	return 0;
 }
 
-static int unpack(int parcel, const struct label *label)
+static int deliver(const struct delivered *secret)
 {
-	char *bytes = pool_zeroed(label->size + 1);
-
-	if (read(parcel, bytes, label->size) != (ssize_t)label->size)
-		return -1;
 	/* What `cordon exec -e` has set stays. */
-	if (!label->is_file)
-		return setenv(label->name, bytes, 0);
+	if (!secret->is_file)
+		return setenv(secret->name, secret->bytes, 0);
 
-	autoclose int file = open(path_join(INNER_SECRETS, label->name),
+	autoclose int file = open(path_join(INNER_SECRETS, secret->name),
 				  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	return file < 0 ? -1 : write_all(file, bytes, label->size);
+	return file < 0 ? -1 : write_all(file, secret->bytes, secret->size);
 }
 
-int delivery_await(int gate)
+int delivery_await(int start)
 {
-	autoclose int parcel = -1;
-	struct label label;
+	autoclose int file = -1;
+	deliveries secrets = { 0 };
 
-	TRY(channel_receive_fds(gate, &parcel, 1));
-	while (parcel >= 0 && read(parcel, &label, sizeof label) == sizeof label)
-		if (unpack(parcel, &label) < 0) {
-			complain("cannot deliver the secret %s: %s", label.name, strerror(errno));
+	TRY(channel_receive_with(start, &(char){ 0 }, 1, &file, 1));
+
+	struct wire wire = wire_reader("secrets", file);
+
+	WIRE_LIST(&wire, secrets, wire_delivered);
+	TRY(wire_finish(&wire, &(struct error){ 0 }));
+	FOR_EACH (secret, secrets)
+		if (deliver(secret) < 0) {
+			complain("cannot deliver the secret %s: %s", secret->name, strerror(errno));
 			return -1;
 		}
 	return 0;

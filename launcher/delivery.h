@@ -1,12 +1,25 @@
-/* Values on their way inside: a file in memory, which comes with the supervisor's word to start. */
+/*
+ * The start message. A secret's value is in no plan: it comes with this message, once the probes
+ * have passed, and only to the process that becomes the command.
+ */
 #pragma once
 
-#include "policy/secret_value.h"
+#include "base/pool.h"
+
+#include <stdbool.h>
 
 /* A tmpfs of the task's own. */
 #define INNER_SECRETS "/run/cordon/secrets"
 
-/* Gives the word. The task's first command also gets the files, which later ones find there. */
-int delivery_send(int gate, secret_values values, bool with_files);
-/* Inside: waits for the word, and sets the variables and writes the files that come with it. */
-int delivery_await(int gate);
+struct delivered {
+	const char *name;
+	bool is_file; /* in INNER_SECRETS; otherwise it is a variable */
+	const char *bytes;
+	size_t size;
+};
+
+typedef LIST(struct delivered) deliveries;
+
+int delivery_send(int start, deliveries secrets, struct error *err);
+/* Inside: waits for it, and sets the variables and writes the files that come with it. */
+int delivery_await(int start);

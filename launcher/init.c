@@ -1,40 +1,67 @@
 /*
- * Process 1 of a sandbox. It watches its channel rather than asking for a parent-death signal,
- * which is tied to a thread and would kill tasks that were started from a thread pool.
+ * Process 1 of a sandbox: it builds the walls around itself, in the order of build_walls(), and all
+ * that runs there inherits them. It watches its channel rather than asking for a parent-death
+ * signal, which is tied to a thread and would kill tasks that were started from a thread pool.
  */
-#include "task/sandbox.h"
+#include "launcher/inside.h"
 
 #include "base/channel.h"
 #include "base/cleanup.h"
+#include "base/files.h"
 #include "base/process.h"
-#include "common/arguments.h"
 #include "mounts/build.h"
+#include "probes/walls.h"
+#include "seccomp/filter.h"
 #include "seccomp/privileges.h"
-#include "task/covers/watch.h"
 
 #include <sched.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-static int shed_descriptors(const struct plan *plan, const struct job *job, int control,
-			    struct error *err)
+/* Threads count too. */
+enum { PROCESSES_BY_DEFAULT = 16384 };
+
+/*
+ * Since Linux 5.14 this counts the processes of one user namespace, and init's is new. The caller's
+ * own limit goes on counting all of the user's, so a task gets no more than half of that.
+ */
+static int cap_processes(struct error *err)
+{
+	struct rlimit cap;
+
+	if (getrlimit(RLIMIT_NPROC, &cap) < 0)
+		return fail_errno(err, "cannot read the limit on processes");
+	cap.rlim_cur =
+		cap.rlim_cur / 2 < PROCESSES_BY_DEFAULT ? cap.rlim_cur / 2 : PROCESSES_BY_DEFAULT;
+	cap.rlim_max = cap.rlim_cur;
+	return setrlimit(RLIMIT_NPROC, &cap) < 0 ? fail_errno(err, "cannot cap the processes") : 0;
+}
+
+static int enter_limits(const struct limits_plan *limits, int control, struct error *err)
+{
+	if (limits->awaits_scope && channel_receive(control, &(char){ 0 }, 1) < 0)
+		return fail_errno(err, "init was not moved to the task's scope");
+	FOR_EACH (file, limits->cgroups)
+		if (write_setting(*file, "0") < 0)
+			return fail_errno(err, "cannot write '0' to %s", *file);
+	return limits->has_process_cap ? 0 : cap_processes(err);
+}
+
+static int shed_descriptors(const struct mount_plan *mounts, const struct descriptors *fds,
+			    int setup, struct error *err)
 {
 	LIST(int) kept = { 0 };
 
-	APPEND(kept, control);
-	APPEND(kept, job->extra);
-	APPEND(kept, job->program);
-	APPEND(kept, job->order);
-	APPEND(kept, job->handover);
-	APPEND(kept, job->pty ? job->pty->channel : -1);
-	FOR_EACH (step, plan->mounts.steps)
+	APPEND(kept, setup);
+	APPEND(kept, mounts->changes_tree);
+	for (int i = FD_CONTROL; i < FD_COUNT; i++)
+		APPEND(kept, fds->of[i]);
+	FOR_EACH (step, mounts->steps)
 		if (step->tree >= 0)
 			APPEND(kept, step->tree);
-	if (plan->mounts.changes)
-		APPEND(kept, plan->mounts.changes_tree);
 	for (int fd = 0; fd < 3; fd++)
-		if (dup2(job->streams[fd], fd) < 0)
+		if (dup2(fds->of[fd], fd) < 0)
 			return fail_errno(err, "cannot set up the standard streams");
 	if (process_close_others(kept.items, kept.count) < 0)
 		return fail_errno(err, "cannot close the caller's descriptors");
@@ -44,40 +71,38 @@ static int shed_descriptors(const struct plan *plan, const struct job *job, int 
 static int enter_namespaces(const char *hostname, struct error *err)
 {
 	if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) < 0)
-		return fail_over_identity(err, "cannot create the task's namespaces");
+		return fail_errno(err, "cannot create the task's namespaces");
 	if (sethostname(hostname, strlen(hostname)) < 0)
 		return fail_errno(err, "cannot set the host name");
 	return 0;
 }
 
-static int take_identity(const struct identity *identity, int control, struct error *err)
+static int take_identity(const struct identity *identity, int setup, struct error *err)
 {
-	char mapped;
-
-	if (channel_receive(control, &mapped, 1) < 0)
-		return fail_errno(err, "the supervisor did not map the ids");
+	if (channel_receive(setup, &(char){ 0 }, 1) < 0)
+		return fail_errno(err, "init's ids were not mapped");
 	TRY(identity_assume(identity, err));
-	/* A stranger has a quota of keys to itself. For the others, see keyring.h. */
-	return identity->stranger ? keyring_leave(err) : 0;
+	/* For the others, see keyring.h. */
+	return identity->is_unmapped ? keyring_leave(err) : 0;
 }
 
-static int join_network(int control, struct error *err)
+static int join_network(int setup, struct error *err)
 {
 	autoclose int network = -1;
 
-	if (channel_receive_with(control, &(char){ 0 }, 1, &network, 1) < 0 ||
+	if (channel_receive_with(setup, &(char){ 0 }, 1, &network, 1) < 0 ||
 	    setns(network, CLONE_NEWNET) < 0)
 		return fail_errno(err, "cannot join the task's network");
 	return 0;
 }
 
-static int build_root(const struct plan *plan, int control, struct error *err)
+static int build_root(const struct plan *plan, int setup, struct error *err)
 {
 	mode_t callers_mask = umask(022);
 	struct mount_builder *builder;
 
 	TRY(mounts_begin(&plan->mounts, &builder, err));
-	STEP("network", join_network(control, err));
+	STEP("network", join_network(setup, err));
 	TRY(mounts_finish(&plan->mounts, builder, err));
 	umask(callers_mask);
 	if (chdir(plan->directory) == 0)
@@ -87,47 +112,73 @@ static int build_root(const struct plan *plan, int control, struct error *err)
 				  "that the task has; see 'cordon why'");
 }
 
-static int load_filters(const struct plan *plan, int *listener, struct error *err)
+static int show_view(int start, struct error *err)
 {
-	if (plan->filter == FILTER_ROOT_INSTALLER || plan->filter == FILTER_NESTING_ROOT_INSTALLER)
-		TRY(syscall_filter_listen(plan->filter, listener, err));
-	else
-		TRY(syscall_filter_load(plan->filter, err));
-	return plan->identity.inner.uid == 0 ? syscall_filter_load(FILTER_PRETENCE, err) : 0;
+	autoclose int root = open("/", O_PATH | O_CLOEXEC);
+	autoclose int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+	autoclose int table = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+	const int view[] = {
+		[VIEW_ROOT] = root, [VIEW_NAMESPACE] = namespace, [VIEW_TABLE] = table
+	};
+
+	if (root < 0 || namespace < 0 || table < 0 ||
+	    channel_send_fds(start, view, COUNT(view)) < 0)
+		return fail_errno(err, "cannot show the supervisor the task's mounts");
+	return 0;
 }
 
-static int build_walls(const struct plan *plan, const struct job *job, struct attendance *own,
-		       struct error *err)
+/* The plan names no filter, so it cannot name one that is not a task's. */
+static int load_filters(const struct plan *plan, int *listener, struct error *err)
 {
-	STEP("limits", limits_enter(job->limits, err));
-	STEP("descriptors", shed_descriptors(plan, job, own->control, err));
+	bool nests = plan->user_namespaces;
+	bool is_root_inside = plan->identity.inner.uid == 0;
+
+	if (!plan->identity.is_unmapped)
+		TRY(syscall_filter_load(nests ? FILTER_NESTING_TASK : FILTER_TASK, err));
+	else if (!is_root_inside)
+		TRY(syscall_filter_load(nests ? FILTER_NESTING_ROOT_TASK : FILTER_ROOT_TASK, err));
+	else
+		TRY(syscall_filter_listen(nests ? FILTER_NESTING_ROOT_INSTALLER
+						: FILTER_ROOT_INSTALLER,
+					  listener, err));
+	return is_root_inside ? syscall_filter_load(FILTER_PRETENCE, err) : 0;
+}
+
+static int build_walls(struct attendant *own, int setup, struct error *err)
+{
+	const struct plan *plan = own->plan;
+	const int *fds = own->fds->of;
+
+	/* Before the cgroup namespace, whose root is the cgroup that init is in then. */
+	STEP("limits", enter_limits(&plan->limits, fds[FD_CONTROL], err));
+	STEP("descriptors", shed_descriptors(&plan->mounts, own->fds, setup, err));
 	STEP("namespaces", enter_namespaces(plan->hostname, err));
 	/* Before the mounts: a process whose ids are not mapped cannot create a file. */
-	STEP("identity", take_identity(&plan->identity, own->control, err));
-	STEP("mounts", build_root(plan, own->control, err));
-	if (job->shows_view)
-		STEP("mounts", cover_watch_show_view(job->extra, err));
-	STEP("terminal", pty_create(job->pty, &own->terminal, err));
+	STEP("identity", take_identity(&plan->identity, setup, err));
+	STEP("mounts", build_root(plan, setup, err));
+	if (fds[FD_START] >= 0)
+		STEP("mounts", show_view(fds[FD_START], err));
+	STEP("terminal", pty_create(&plan->command.pty, fds[FD_TERMINAL], &own->terminal, err));
 	STEP("privileges", privileges_bound(err));
 	STEP("privileges", privileges_drop(err));
-	STEP("landlock", landlock_restrict(&plan->landlock, err));
+	STEP("landlock", landlock_restrict(&plan->landlock, fds[FD_PROGRAM], err));
 	/* Last, because the filter forbids the calls that the steps above make. */
 	STEP("seccomp", load_filters(plan, &own->listener, err));
 	return 0;
 }
 
-void init_main(const struct plan *plan, const struct job *job, int control)
+void init_main(const struct plan *plan, const struct descriptors *fds, int setup)
 {
+	struct attendant own = { .plan = plan, .fds = fds, .terminal = -1, .listener = -1 };
 	struct error err = { 0 };
-	struct attendance own = { control, -1, -1 };
 	int status = STATUS_FAILED;
 
-	arguments_conceal();
-	if (build_walls(plan, job, &own, &err) == 0)
-		status = job_attend(plan, job, own);
+	prctl(PR_SET_NAME, INIT_TITLE, 0, 0, 0);
+	if (build_walls(&own, setup, &err) == 0)
+		status = attend(&own);
 	else
-		channel_send(control, &err, sizeof err);
+		channel_send(fds->of[FD_CONTROL], &err, sizeof err);
 	/* Now, so that the supervisor can end the proxy while the kernel takes the mounts down. */
-	close(control);
+	close(fds->of[FD_CONTROL]);
 	_exit(status);
 }

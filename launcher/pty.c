@@ -7,12 +7,12 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-int pty_create(const struct pty_plan *plan, int *slave, struct error *err)
+int pty_create(const struct pty_plan *plan, int channel, int *slave, struct error *err)
 {
 	const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
 
 	*slave = -1;
-	if (!plan)
+	if (channel < 0)
 		return 0;
 
 	autoclose int master = open("/dev/pts/ptmx", flags | O_NONBLOCK);
@@ -25,7 +25,7 @@ int pty_create(const struct pty_plan *plan, int *slave, struct error *err)
 	for (int fd = 0; fd < 3; fd++)
 		if (plan->is_stream[fd] && dup2(*slave, fd) < 0)
 			return fail_errno(err, "cannot set up the standard streams");
-	if (channel_send_fds(plan->channel, &master, 1) < 0)
+	if (channel_send_fds(channel, &master, 1) < 0)
 		return fail_errno(err, "cannot hand the task's terminal to the supervisor");
 	return 0;
 }
@@ -44,9 +44,9 @@ int pty_begin_job(int slave)
 	return setpgid(0, 0) < 0 ? -1 : tcsetpgrp(slave, getpid());
 }
 
-void pty_report(const struct pty_plan *plan, bool stopped)
+void pty_report(int channel, bool stopped)
 {
 	/* A task can stop without end, and init must never wait for the supervisor. */
-	if (plan)
-		send(plan->channel, &stopped, sizeof stopped, MSG_DONTWAIT | MSG_NOSIGNAL);
+	if (channel >= 0)
+		send(channel, &stopped, sizeof stopped, MSG_DONTWAIT | MSG_NOSIGNAL);
 }

@@ -10,8 +10,6 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <stdalign.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -40,25 +38,18 @@ static int write_map(pid_t holder, const char *file, unsigned owner, unsigned ta
 	return write_setting(path, wide) == 0 ? 0 : write_setting(path, map);
 }
 
-/* It shares our memory, so it touches none and only waits to be killed. */
-static int hold_namespace(void *parent)
-{
-	if (syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL) == 0 &&
-	    syscall(SYS_getppid) == *(pid_t *)parent)
-		syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
-	return 0;
-}
-
+/* A namespace needs a process in it until it has been opened. */
 static int make_mapping(struct owner owner, struct owner task)
 {
-	static alignas(16) char stack[64 << 10];
 	pid_t parent = getpid();
-	/*
-	 * A namespace needs a process in it until it has been opened. If it shared our descriptors,
-	 * it would hold the task's lock for a moment after we were killed.
-	 */
-	pid_t holder = clone(hold_namespace, stack + sizeof stack,
-			     CLONE_NEWUSER | CLONE_VM | SIGCHLD, &parent);
+	pid_t holder = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
+
+	if (holder == 0) {
+		if (process_die_with(parent, SIGKILL) == 0)
+			pause();
+		_exit(0);
+	}
+
 	int user_namespace = -1;
 
 	if (holder > 0 && write_map(holder, "uid_map", owner.uid, task.uid) == 0 &&
@@ -116,7 +107,8 @@ static int share_socket_unmapped(const struct mount_step *step, struct error *er
 		file_systems_of(step->source));
 }
 
-/* /dev has no idmapped mounts, and the stranger is in no group. So it gets a node of its own. */
+/* /dev has no idmapped mounts, and the unmapped uid is in no group. So it gets a node of its own.
+ */
 static int prepare_device(struct mount_step *step, struct owner task, struct error *err)
 {
 	step->tree = tree_create("tmpfs", (const char *[]){ "mode", "755", NULL },
@@ -132,7 +124,7 @@ static int prepare_device(struct mount_step *step, struct owner task, struct err
 
 /*
  * Only a task with a worktree is resumed, and that needs idmapped mounts anyway. So this home is
- * new, and can simply be the stranger's. The task's folder keeps later strangers out of it.
+ * new, and can simply be the unmapped uid's. The task's folder keeps later tasks out of it.
  */
 static int give_home_away(const struct mount_step *step, struct owner task, struct error *err)
 {

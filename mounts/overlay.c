@@ -6,20 +6,6 @@
 
 #include <sys/stat.h>
 
-int overlay_prepare(const char *changes, struct owner task, struct error *err)
-{
-	static const char *const folders[] = { ".", "upper", "work" };
-
-	for (size_t i = 0; i < COUNT(folders); i++) {
-		const char *path = path_tidy(folders[i], changes);
-
-		if (mkdir(path, 0755) < 0 || chmod(path, 0755) < 0 ||
-		    chown(path, task.uid, task.gid) < 0)
-			return fail_errno(err, "cannot make %s", path);
-	}
-	return 0;
-}
-
 /* Before Linux 6.15, overlayfs takes only attached mounts, and only by their names. */
 static int attach(int stage, const char *name, int tree)
 {

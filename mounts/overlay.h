@@ -9,7 +9,5 @@
 /* That layer, in the stage: a tmpfs that is attached, and that the task will not see. */
 #define OVERLAY_LAYER "/layer"
 
-/* In the supervisor: makes the plan's `changes` folder, for the task's uid on the host. */
-int overlay_prepare(const char *changes, struct owner task, struct error *err);
 /* Once the layer is complete. Returns the root, which is attached in the stage. */
 int overlay_mount(const struct mount_plan *plan, int stage, struct error *err);

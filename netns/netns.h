@@ -10,6 +10,9 @@
 
 #include "base/rule.h"
 
+/* Each takes two listeners, and all go in one message. */
+enum { HOST_PORTS_MOST = 100 };
+
 /* Zeroed, it is a network with no way out. */
 struct network_plan {
 	bool proxied;

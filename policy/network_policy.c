@@ -2,6 +2,7 @@
 
 #include "base/inner.h"
 #include "base/text.h"
+#include "netns/netns.h"
 #include "policy/handlers.h"
 
 #define PUBLICATION_FORM "write [ADDRESS:]HOST_PORT:INNER_PORT, as in 8080:3000"

@@ -5,7 +5,7 @@
 #include "policy/group.h"
 #include "policy/upstream.h"
 
-enum { HOST_PORTS_MOST = 100, PUBLICATIONS_MOST = 100 };
+enum { PUBLICATIONS_MOST = 100 };
 
 struct publication {
 	struct address address; /* none for the host's loopback */

@@ -10,21 +10,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int profile_load(const char *program, struct error *err)
+int profile_load(struct profile profile, struct error *err)
 {
-	size_t size = strlen(program) / 2;
+	const struct sock_fprog filter = { (unsigned short)(profile.size /
+							    sizeof(struct sock_filter)),
+					   (struct sock_filter *)profile.program };
 
-	if (!program[0])
-		return 0;
-
-	uint8_t *bytes = pool_zeroed(size);
-	const struct sock_fprog filter = { (unsigned short)(size / sizeof(struct sock_filter)),
-					   (struct sock_filter *)bytes };
-
-	for (size_t i = 0; i < size; i++)
-		bytes[i] = (uint8_t)strtoul((char[]){ program[2 * i], program[2 * i + 1], '\0' },
-					    NULL, 16);
-	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) < 0)
+	if (profile.program && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) < 0)
 		return fail_errno(err, "cannot load the seccomp profile");
 	return 0;
 }
@@ -62,14 +54,8 @@ static int explain_failure(const char *name, int code)
 	return STATUS_NOT_FOUND;
 }
 
-int command_become(const char *profile, const char *const *words)
+int command_become(const char *const *words)
 {
-	struct error err;
-
-	if (profile_load(profile, &err) < 0) {
-		complain_of(&err);
-		return STATUS_FAILED;
-	}
 	execvp(words[0], (char *const *)words);
 	return explain_failure(words[0], errno);
 }

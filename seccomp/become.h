@@ -3,13 +3,15 @@
 
 #include "base/error.h"
 
-/*
- * As argv[0], it has cordon or cordon-probe do nothing but command_become() with the other
- * arguments.
- */
-#define COMMAND_COPY "cordon: about to run"
+#include <stddef.h>
 
-/* `program` is from profile_compile(). Needs no_new_privs. */
-int profile_load(const char *program, struct error *err);
+/* A user's further filter, compiled (policy/plan/profile.h). Zeroed, it is none. */
+struct profile {
+	const char *program;
+	size_t size;
+};
+
+/* Needs no_new_privs. */
+int profile_load(struct profile profile, struct error *err);
 /* Returns only if the command cannot be run, with the status for that. */
-int command_become(const char *profile, const char *const *words);
+int command_become(const char *const *words);

@@ -44,8 +44,6 @@ static const struct {
 	{ LANDLOCK_GUARDS_SOCKETS, ACCESS_RESOLVE_UNIX, 0 },
 };
 
-static bool in_force;
-
 static int grant(int ruleset, const char *path, uint64_t access, struct error *err)
 {
 	autoclose int place = open(path, O_PATH | O_CLOEXEC);
@@ -72,7 +70,7 @@ static int grant_program(int ruleset, int program, struct error *err)
 							 .parent_fd = program };
 
 	/* EBADFD is for a file in memory, which needs no rule. */
-	if (program &&
+	if (program >= 0 &&
 	    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0 &&
 	    errno != EBADFD)
 		return fail_errno(err, "cannot add a Landlock rule for the job's program");
@@ -96,7 +94,7 @@ int landlock_version(void)
 	return known;
 }
 
-int landlock_restrict(const struct landlock_grants *grants, struct error *err)
+int landlock_restrict(const struct landlock_grants *grants, int program, struct error *err)
 {
 	long version = find_version();
 	struct ruleset handled = { 0 };
@@ -117,7 +115,7 @@ int landlock_restrict(const struct landlock_grants *grants, struct error *err)
 		return fail_errno(err, "cannot create a Landlock ruleset");
 	/* All but cordon's own file, which /proc/self/exe reaches on the host's writable mount. */
 	TRY(grant(ruleset, "/", LANDLOCK_ACCESS_FS_EXECUTE, err));
-	TRY(grant_program(ruleset, grants->program, err));
+	TRY(grant_program(ruleset, program, err));
 	FOR_EACH (path, grants->writable)
 		TRY(grant(ruleset, *path,
 			  handled.files & (ACCESS_CHANGE_FILE | ACCESS_CHANGE_FOLDER), err));
@@ -125,11 +123,5 @@ int landlock_restrict(const struct landlock_grants *grants, struct error *err)
 		TRY(grant(ruleset, *path, handled.files & ACCESS_RESOLVE_UNIX, err));
 	if (syscall(SYS_landlock_restrict_self, ruleset, 0) < 0)
 		return fail_errno(err, "cannot enforce the Landlock ruleset");
-	in_force = true;
 	return 0;
-}
-
-bool landlock_is_in_force(void)
-{
-	return in_force;
 }

@@ -12,7 +12,6 @@
 struct landlock_grants {
 	strings writable;
 	strings sockets; /* host sockets that were shared by name */
-	int program;	 /* an open file that may be executed, wherever it lies; or 0 */
 };
 
 /* From this version on, it refuses Unix sockets that were bound outside. */
@@ -20,7 +19,8 @@ enum { LANDLOCK_GUARDS_SOCKETS = 9 };
 
 /* The kernel's, or 0 if it has none that is usable. */
 int landlock_version(void);
-/* Does nothing on a kernel without a usable Landlock. Needs no_new_privs. */
-int landlock_restrict(const struct landlock_grants *grants, struct error *err);
-/* In this process, by the call above. */
-bool landlock_is_in_force(void);
+/*
+ * Does nothing on a kernel without a usable Landlock. Needs no_new_privs. `program` is a file from
+ * outside that may be executed, or -1.
+ */
+int landlock_restrict(const struct landlock_grants *grants, int program, struct error *err);

@@ -1,12 +1,9 @@
 /* Giving up privilege for good. */
 #pragma once
 
-#include "common/caller.h"
+#include "base/user.h"
 
-/*
- * Drops every capability, sets no_new_privs, and closes this process to tracing and to /proc: its
- * memory is a copy of the supervisor's, with the caller's environment in it.
- */
+/* Drops every capability, sets no_new_privs, and closes this process to tracing and to /proc. */
 int privileges_drop(struct error *err);
 /* Becomes `id`, with no groups, unless that is the present user. */
 int privileges_leave_root(struct owner id, struct error *err);

@@ -133,6 +133,11 @@ int control_receive_fds(int peer, int *fds, size_t most)
 	return await_message(peer, REQUEST_WAIT) < 0 ? -1 : channel_receive_fds(peer, fds, most);
 }
 
+int control_receive_descriptors(int peer, struct descriptors *fds)
+{
+	return await_message(peer, REQUEST_WAIT) < 0 ? -1 : descriptors_receive(peer, fds);
+}
+
 static int fail_not_running(const struct task *task, struct error *err)
 {
 	error_set(err, STATUS_FAILED, 0, "the task '%s' is not running; see 'cordon ps'",

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "launcher/protocol.h"
 #include "task/record.h"
 
 #include <stdint.h>
@@ -24,7 +25,7 @@ enum request_kind {
 	REQUEST_ALLOW = 6,
 	REQUEST_INPUT, /* the answer is followed by a detached task's input, if it has one */
 	REQUEST_SIZE,
-	REQUEST_GUEST, /* it is followed by the descriptors of launcher/exec.h */
+	REQUEST_GUEST, /* it is followed by the descriptors of launcher/protocol.h */
 };
 
 struct request {
@@ -47,6 +48,8 @@ void control_close(const struct task *task, int *listener);
 
 /* Returns how many came in good time, or -1. */
 int control_receive_fds(int peer, int *fds, size_t most);
+/* Fails unless they come in good time. */
+int control_receive_descriptors(int peer, struct descriptors *fds);
 
 /*
  * The other side. It returns the connection, which is the caller's to close. The error's code is

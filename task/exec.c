@@ -4,7 +4,6 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "launcher/delivery.h"
 #include "netns/filter.h"
 #include "task/audit/audit.h"
 #include "task/control.h"
@@ -12,24 +11,16 @@
 
 #include <sys/stat.h>
 
-struct descriptors {
-	int of[GUEST_DESCRIPTORS];
-};
-
-static void close_all(struct descriptors *fds)
-{
-	for (int i = 0; i < GUEST_DESCRIPTORS; i++)
-		close_fd(&fds->of[i]);
-}
-
 static int take_descriptors(const struct run *run, int peer, struct descriptors *fds,
 			    struct error *err)
 {
 	struct owner task = run->plan.identity.host;
 	struct stat about;
 
-	if (control_receive_fds(peer, fds->of, GUEST_GATE) != GUEST_GATE)
+	if (control_receive_descriptors(peer, fds) < 0)
 		return fail(err, "the task was started by another version of cordon");
+	for (int i = FD_START; i < FD_COUNT; i++)
+		close_fd(&fds->of[i]);
 	/* The task's, or it could not open /dev/stdout. */
 	for (int i = 0; i < 3; i++)
 		if (fstat(fds->of[i], &about) < 0 || !S_ISFIFO(about.st_mode) ||
@@ -40,10 +31,10 @@ static int take_descriptors(const struct run *run, int peer, struct descriptors 
 
 static int send_in(const struct run *run, struct descriptors *fds, int *gate, struct error *err)
 {
-	if (channel_open(gate, &fds->of[GUEST_GATE]) < 0)
+	if (channel_open(gate, &fds->of[FD_START]) < 0)
 		return fail_errno(err, "cannot make a channel to the task");
-	sandbox_signal(&run->sandbox, ADMIT_A_GUEST);
-	if (channel_send_fds(run->sandbox.control, fds->of, GUEST_DESCRIPTORS) < 0) {
+	sandbox_signal(&run->sandbox, ORDER_EXEC);
+	if (descriptors_send(run->sandbox.control, fds) < 0) {
 		error_set(err, STATUS_FAILED, errno, "cannot reach the task's init");
 		/* It is waiting for one more message. */
 		channel_send(run->sandbox.control, "", 1);
@@ -54,10 +45,9 @@ static int send_in(const struct run *run, struct descriptors *fds, int *gate, st
 
 int admission_begin(struct run *run, struct admissions *admissions, int *peer, struct error *err)
 {
-	__attribute__((cleanup(close_all))) struct descriptors fds;
+	__attribute__((cleanup(descriptors_close))) struct descriptors fds = DESCRIPTORS_NONE;
 	autoclose int gate = -1;
 
-	memset(&fds, -1, sizeof fds);
 	TRY(take_descriptors(run, *peer, &fds, err));
 	TRY(drain_check(&run->state, err));
 	if (!admissions->count)
@@ -69,7 +59,7 @@ int admission_begin(struct run *run, struct admissions *admissions, int *peer, s
 	run->egress.log.probe_names[1] = run->witnesses.targets.guarded_name;
 	TRY(send_in(run, &fds, &gate, err));
 	admissions->pending[admissions->count++] =
-		(struct admission){ take_fd(peer), take_fd(&gate), take_fd(&fds.of[GUEST_ORDER]),
+		(struct admission){ take_fd(peer), take_fd(&gate), take_fd(&fds.of[FD_ORDER]),
 				    clock_now() + SECONDS(PROBE_WAIT_SECONDS) };
 	return 0;
 }
@@ -82,7 +72,7 @@ int64_t admissions_watch(const struct admissions *admissions, struct pollfd *wat
 	return admissions->count ? admissions->pending[0].deadline : NO_DEADLINE;
 }
 
-static int log_guest(const struct run *run, const struct guest_order *order,
+static int log_guest(const struct run *run, const struct command *order,
 		     const struct findings *findings, struct error *err)
 {
 	strings names = { 0 };
@@ -91,9 +81,8 @@ static int log_guest(const struct run *run, const struct guest_order *order,
 		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
 	return audit(&run->state, "exec", run->id,
 		     json_pack("{ss so so ss so so*}", "task", run->task.name, "command",
-			       json_texts(order->command.items), "variables",
-			       json_texts(names.items), "action",
-			       findings_block(findings) ? "refused" : "run", "verdicts",
+			       json_texts(order->words.items), "variables", json_texts(names.items),
+			       "action", findings_block(findings) ? "refused" : "run", "verdicts",
 			       findings_verdicts(findings), "details", findings_details(findings)),
 		     err);
 }
@@ -112,19 +101,17 @@ static int judge(struct run *run, const struct admission *admission, bool is_too
 		 struct error *err)
 {
 	struct pollfd ended = { .fd = run->sandbox.control, .events = POLLIN };
-	struct guest_order order;
+	struct command order;
 	struct findings findings;
 
 	if (is_too_late || !run->sandbox.init || poll(&ended, 1, 0) != 0)
 		return fail(err, "the task '%s' is not running; see 'cordon ps'", run->task.name);
-	TRY(guest_order_read(admission->order, &order, err));
+	TRY(command_read(admission->order, &order, err));
 	TRY(own_read_findings(admission->gate, &findings, err));
 	TRY(log_guest(run, &order, &findings, err));
 	if (findings_block(&findings))
 		return refuse(&findings, err);
-	return delivery_send(admission->gate, run->secrets.values, false) < 0
-		       ? fail_errno(err, "the command's process is gone")
-		       : 0;
+	return secrets_deliver(run, admission->gate, false, err);
 }
 
 void admissions_serve(struct run *run, struct admissions *admissions, const struct pollfd *watched)

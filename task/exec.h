@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "launcher/exec.h"
 #include "task/run.h"
 
 enum { ADMISSIONS_MOST = 32 };

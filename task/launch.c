@@ -12,10 +12,6 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "common/writable.h"
-#include "launcher/command.h"
-#include "launcher/delivery.h"
-#include "launcher/exec.h"
-#include "mounts/overlay.h"
 #include "policy/plan/image_root.h"
 #include "task/audit/audit.h"
 #include "task/control.h"
@@ -24,6 +20,8 @@
 #include "task/probing/plan_rev.h"
 #include "task/result.h"
 #include "task/work/in_place.h"
+
+#include <sys/stat.h>
 
 static int set_out_witnesses(struct run *run, struct error *err)
 {
@@ -35,6 +33,21 @@ static int set_out_witnesses(struct run *run, struct error *err)
 	 */
 	return witnesses_add_folder(&run->witnesses, path_join(run->task.path, CANARY_FOLDER),
 				    INNER_CANARY, 0777, err);
+}
+
+/* Where a writable image takes what is written. */
+static int make_changes(const char *changes, struct owner task, struct error *err)
+{
+	static const char *const folders[] = { ".", "upper", "work" };
+
+	for (size_t i = 0; i < COUNT(folders); i++) {
+		const char *path = path_tidy(folders[i], changes);
+
+		if (mkdir(path, 0755) < 0 || chmod(path, 0755) < 0 ||
+		    chown(path, task.uid, task.gid) < 0)
+			return fail_errno(err, "cannot make %s", path);
+	}
+	return 0;
 }
 
 int launch_plan(struct run *run, const char *authority, struct error *err)
@@ -57,7 +70,7 @@ int launch_plan(struct run *run, const char *authority, struct error *err)
 		.unmade = run->is_preview,
 	};
 
-	return plan_task(&request, &run->plan, err);
+	return plan_task(&request, &run->plan, &run->search, err);
 }
 
 static int prepare_for_plan(struct run *run, struct error *err)
@@ -73,67 +86,52 @@ static int prepare_for_plan(struct run *run, struct error *err)
 
 	if (run->plan.mounts.changes)
 		STEP("mounts",
-		     overlay_prepare(run->plan.mounts.changes, run->plan.identity.host, err));
+		     make_changes(run->plan.mounts.changes, run->plan.identity.host, err));
 	STEP("mounts", home_prepare(&run->task, &run->plan.mounts, err));
 	TRY(own_aim(&run->witnesses, &sandbox, err));
-	run->witnesses.targets.linked = run->plan.search.linked;
-	run->witnesses.targets.may_have_missed_sockets = run->plan.search.may_have_missed_sockets;
+	run->witnesses.targets.linked = run->search.linked;
+	run->witnesses.targets.may_have_missed_sockets = run->search.may_have_missed_sockets;
 	secrets_aim(run);
 	return 0;
 }
 
-static int open_channels(int *gate, struct job *job, int *handover, struct error *err)
+static int open_channels(struct run *run, struct descriptors *fds, int *handover, struct error *err)
 {
-	if (channel_open(gate, &job->extra) < 0 || channel_open(handover, &job->handover) < 0)
+	if (channel_open(&run->start_channel, &fds->of[FD_START]) < 0 ||
+	    channel_open(handover, &fds->of[FD_NETWORK]) < 0)
 		return fail_errno(err, "cannot make a channel to the task");
 	return 0;
 }
 
-static void close_job(struct job *job)
+static int start_walls(struct run *run, int *handover, struct error *err)
 {
-	close_fd(&job->extra);
-	close_fd(&job->handover);
-}
+	__attribute__((cleanup(descriptors_close))) struct descriptors far_ends = DESCRIPTORS_NONE;
+	struct plan *plan = &run->plan;
 
-static void close_pty_plan(struct pty_plan *pty)
-{
-	close_fd(&pty->channel);
-}
+	run->streams.log = run->detachment.on ? &run->detachment.log : NULL;
+	STEP("streams", streams_open(&run->streams, plan->identity.host, err));
+	STEP("streams", open_channels(run, &far_ends, handover, err));
+	STEP("terminal",
+	     (run->detachment.on ? terminal_plan_unattended : terminal_plan)(
+		     &run->terminal, run->invocation.terminal, &plan->command.pty, err));
+	far_ends.of[FD_TERMINAL] = take_fd(&run->terminal.inner_channel);
+	strings_extend(&plan->command.words, run->command);
+	limits_add_to_plan(&run->limits, &plan->limits);
+	plan->targets = run->witnesses.targets;
 
-/*
- * A process may open the memory that it shares, if /proc lets it. It does for root of a rootless
- * container, so there the probe of init's privacy has to run in a copy, as the command will.
- */
-static bool can_lend_memory(void)
-{
-	return caller()->id.uid != 0 || caller()->is_root;
+	struct descriptors fds = far_ends;
+
+	memcpy(fds.of, run->streams.inner, sizeof run->streams.inner);
+	TRY(sandbox_start(&run->sandbox, plan, fds, &run->limits, err));
+	streams_hand_over(&run->streams);
+	return 0;
 }
 
 static int start_processes(struct run *run, struct error *err)
 {
-	struct command command = { &run->witnesses.targets, run->command, run->plan.profile,
-				   &run->policy.process };
-	__attribute__((cleanup(close_job))) struct job job = { command_main, &command, .extra = -1,
-							       .handover = -1,
-							       .execs = can_lend_memory() };
-	__attribute__((cleanup(close_pty_plan))) struct pty_plan pty = { .channel = -1 };
 	autoclose int handover = -1;
 
-	if (run->image.root)
-		TRY(command_find_stand_in(&command.stand_in, err));
-	run->streams.log = run->detachment.on ? &run->detachment.log : NULL;
-	STEP("streams", streams_open(&run->streams, run->plan.identity.host, err));
-	STEP("streams", open_channels(&run->gate, &job, &handover, err));
-	STEP("terminal", (run->detachment.on ? terminal_plan_unattended : terminal_plan)(
-				 &run->terminal, run->invocation.terminal, &pty, err));
-	job.pty = pty.channel < 0 ? NULL : &pty;
-	job.limits = &run->limits;
-	job.admit = guest_admit;
-	job.shows_view = true;
-	memcpy(job.streams, run->streams.inner, sizeof job.streams);
-	STEP("namespaces", sandbox_start(&run->plan, &job, &run->sandbox, err));
-	streams_hand_over(&run->streams);
-	close_job(&job);
+	TRY(start_walls(run, &handover, err));
 	STEP("network", netns_take_over(handover, &run->egress.netns, err));
 	STEP("proxy", egress_connect(&run->egress, handover, err));
 	return 0;
@@ -168,7 +166,7 @@ static void say_what_is_lifted(const struct run *run)
 	if (run->policy.hard_links)
 		say("hard_links not_enforced: a write to a hard link changes the file elsewhere "
 		    "too");
-	if (run->plan.search.may_have_missed_sockets)
+	if (run->search.may_have_missed_sockets)
 		say("host_sockets not_enforced: this kernel cannot refuse the host's sockets, and "
 		    "the task sees too much to search for them; share less");
 }
@@ -182,7 +180,7 @@ static int record_writable(const struct run *run, struct error *err)
 	return 0;
 }
 
-static int give_the_word(struct run *run, struct error *err)
+static int start_command(struct run *run, struct error *err)
 {
 	json_auto_t *limits = run_limits(run);
 	struct process_id init;
@@ -209,9 +207,7 @@ static int give_the_word(struct run *run, struct error *err)
 	run->began = clock_now();
 	idleness_begin(&run->idleness, run->policy.idle_timeout);
 	say_what_is_lifted(run);
-	return delivery_send(run->gate, run->secrets.values, true) < 0
-		       ? fail_errno(err, "the task's first process is gone")
-		       : 0;
+	return secrets_deliver(run, run->start_channel, true, err);
 }
 
 static int fill_in_place(const struct run *run, struct error *err)
@@ -233,7 +229,7 @@ static int watch_covers(struct run *run, struct error *err)
 					    .can_shed_covers = run->policy.user_namespaces };
 	autoclose int root = -1;
 
-	TRY(cover_watch_begin(&run->covers, run->gate, &root, err));
+	TRY(cover_watch_begin(&run->covers, run->start_channel, &root, err));
 	return storage_open(run, root, err);
 }
 
@@ -241,7 +237,7 @@ static int watch_covers(struct run *run, struct error *err)
 static int check_for_saves(struct run *run, const struct findings *findings, struct error *err)
 {
 	const char *relinked = finding_blocks(&findings->of[wall_index("hard_links")])
-				       ? hard_links_find_changed(run->plan.search.samples)
+				       ? hard_links_find_changed(run->search.samples)
 				       : NULL;
 
 	if (relinked)
@@ -282,7 +278,7 @@ int launch_probe(struct run *run, struct findings *findings, struct error *err)
 	const struct poll_callback resolve = { run->egress.questions, egress_start_resolver,
 					       &run->egress };
 
-	STEP("probes", own_gather(&run->witnesses, run->gate, resolve, findings, err));
+	STEP("probes", own_gather(&run->witnesses, run->start_channel, resolve, findings, err));
 	STEP("mounts", check_for_saves(run, findings, err));
 	return 0;
 }
@@ -307,7 +303,7 @@ int launch_command(struct run *run, const struct findings *findings, struct erro
 	STEP("journal", record_writable(run, err));
 	STEP("limits", storage_begin(run, err));
 	STEP("secrets", secrets_issue(run, err));
-	STEP("start", give_the_word(run, err));
+	STEP("start", start_command(run, err));
 	if (run->detachment.on)
 		detach_complete(&run->detachment, &run->task);
 	return 0;

@@ -251,8 +251,8 @@ void preview_print(const struct run *run)
 			   : run->workspace.in_place ? "in place"
 						     : "no workspace");
 	print_line("user", pool_format("%s (%u), %s", identity->name, identity->inner.uid,
-				       identity->stranger ? "an unused uid on the host"
-							  : "as on the host"));
+				       identity->is_unmapped ? "an unused uid on the host"
+							     : "as on the host"));
 	print_line("variables", text_join(names, " "));
 	print_network(&run->egress.policy);
 	if (!run->image.root)

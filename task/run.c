@@ -52,7 +52,7 @@ void run_begin(struct run *run, const struct policy *policy, const struct policy
 	run->secrets.brokerage = BROKERAGE_NONE;
 	run->terminal = TERMINAL_NONE;
 	run->detachment = DETACHMENT_NONE;
-	run->gate = run->control = -1;
+	run->start_channel = run->control = -1;
 }
 
 static const char *task_name(const struct run *run)
@@ -209,8 +209,8 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 	run->secrets.brokerage.log = &run->egress.log;
 	STEP("journal", open_journal(run, err));
 	STEP("limits", limits_prepare(&run->limits, &run->policy.limits, &run->task, err));
-	run->limits.has_own_cap = run->policy.process.ulimits[RLIMIT_NPROC].given;
 	STEP("limits", ulimits_make_room(&run->policy.process, err));
+	STEP("namespaces", sandbox_prepare(&run->sandbox, err));
 	STEP("publish", egress_prepare(&run->egress, &run->policy.network, err));
 	if (run->is_resumed)
 		STEP("worktree", worktree_pin(&run->worktree, err));
@@ -226,8 +226,7 @@ static int set_up(struct run *run, struct findings *findings, struct error *err)
 	return launch_probe(run, findings, err);
 }
 
-/* Not inlined, or the findings would stay on the stack for as long as the task runs. */
-static __attribute__((noinline)) int start(struct run *run, struct error *err)
+static int start(struct run *run, struct error *err)
 {
 	struct findings findings;
 

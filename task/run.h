@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/invocation.h"
+#include "policy/plan/plan.h"
 #include "task/covers/watch.h"
 #include "task/detach.h"
 #include "task/idleness.h"
@@ -31,6 +32,7 @@ struct run {
 	struct host_survey host;
 	struct plan plan;
 	const char *plan_rev;
+	struct search_result search;
 	struct witnesses witnesses;
 	struct sandbox sandbox;
 	struct cover_watch covers;
@@ -38,8 +40,8 @@ struct run {
 	struct secrets secrets;
 	struct terminal terminal;
 	struct detachment detachment;
-	int gate;    /* to the process that probes, and then becomes the command */
-	int control; /* the control socket, while the command runs */
+	int start_channel; /* to the process that probes, and then becomes the command */
+	int control;	   /* the control socket, while the command runs */
 	struct limits limits;
 	struct storage storage;
 	struct idleness idleness;

@@ -3,153 +3,134 @@
 #include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "common/program.h"
 #include "common/units.h"
-#include "launcher/keyring.h"
-#include "mounts/idmap.h"
+#include "probes/walls.h"
+#include "task/namespace_advice.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define WALLS_WAIT MINUTES(2)
 
-/* Returns only in the caller. */
-static int spawn_init(const struct plan *plan, const struct job *job, int control, pid_t *init,
-		      struct error *err)
+int sandbox_open_program(const char *name, bool as_copy, struct error *err)
 {
-	/* init makes the other namespaces itself, as they take long and need not hold us up. */
-	pid_t made = (pid_t)syscall(
-		SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
+	int held = program_hold(name, err);
+	size_t size;
 
-	if (made == 0)
-		init_main(plan, job, control);
-	if (made < 0)
-		return fail_over_identity(err, "cannot create a user namespace");
-	*init = made;
-	return 0;
-}
+	TRY(held);
+	if (landlock_version() && !as_copy) {
+		int same = fcntl(held, F_DUPFD_CLOEXEC, 0);
 
-static int fail_over_namespaces(struct error *err)
-{
-	return fail_over_identity(err, "cannot create the task's namespaces");
-}
-
-/* In this order, since init is closed to others as soon as it has taken its ids. */
-static int join_and_release(const struct sandbox *sandbox, struct error *err)
-{
-	autoclose int handle = process_open(sandbox->init);
-
-	if (handle < 0 || setns(handle, CLONE_NEWUSER) < 0)
-		return fail_over_namespaces(err);
-	if (channel_send(sandbox->control, "", 1) < 0)
-		return fail_errno(err, "cannot tell init that its ids are mapped");
-	return 0;
-}
-
-static int provide_network(const struct plan *plan, const struct job *job, int control,
-			   struct error *err)
-{
-	autoclose int network =
-		unshare(CLONE_NEWNET) < 0 ? -1 : open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
-
-	STEP("namespaces", network < 0 ? fail_over_namespaces(err) : 0);
-	TRY(netns_build(&plan->network, job->handover, err));
-	if (channel_send_fds(control, &network, 1) < 0)
-		return fail_errno(err, "cannot hand init its network");
-	return 0;
-}
-
-static int lay_foundations(const struct plan *plan, const struct job *job, int inner_end,
-			   struct sandbox *sandbox, struct error *err)
-{
-	/* A stranger has a quota of keys to itself, and its init makes a keyring. */
-	if (!plan->identity.stranger)
-		STEP("identity", keyring_join_empty(err));
-	STEP("namespaces", spawn_init(plan, job, inner_end, &sandbox->init, err));
-	STEP("identity", identity_map(&plan->identity, sandbox->init, err));
-	STEP("namespaces", join_and_release(sandbox, err));
-	STEP("network", provide_network(plan, job, sandbox->control, err));
-	return 0;
-}
-
-/*
- * The founder borrows our memory, makes init a child of ours, and builds the network while init
- * builds the mounts. The supervisor cannot do that itself: it needs the caller's keyring for git,
- * and could never leave the task's user namespace again.
- */
-static int run_founder(const struct plan *plan, const struct job *job, struct sandbox *sandbox,
-		       struct error *err)
-{
-	autoclose int inner_end = -1;
-	sigset_t stops;
-	sigset_t before;
-
-	if (channel_open(&sandbox->control, &inner_end) < 0)
-		return fail_errno(err, "cannot make a channel to init");
-	/* Ctrl-Z would stop it alone, and leave us waiting where no signal gets through. */
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGTSTP);
-	sigaddset(&stops, SIGTTIN);
-	sigaddset(&stops, SIGTTOU);
-	sigprocmask(SIG_BLOCK, &stops, &before);
-
-	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-	pid_t founder = vfork();
-
-	if (founder == 0)
-		_exit(lay_foundations(plan, job, inner_end, sandbox, err) < 0 ? STATUS_FAILED : 0);
-	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-
-	int status = founder < 0 ? -1 : process_wait(founder);
-
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	if (status != 0 && status != STATUS_FAILED)
-		return fail(err, "cannot start init; is a limit on processes reached?");
-	return status == 0 ? 0 : -1;
-}
-
-static int prepare_and_found(struct plan *plan, const struct job *job, struct sandbox *sandbox,
-			     struct error *err)
-{
-	if (plan->identity.stranger && idmap_prepare(&plan->mounts, plan->identity.host, err) < 0) {
-		error_name_step(err, "idmap");
-		return err->code == EINVAL ? -1 : identity_explain(err);
+		return same < 0 ? fail_errno(err, "cannot open %s", name) : same;
 	}
-	STEP("namespaces", run_founder(plan, job, sandbox, err));
+
+	POOL_SCOPE;
+	const char *bytes =
+		read_file(AT_FDCWD, pool_format("/proc/self/fd/%d", held), MIB(64), &size);
+	int copy = bytes ? open_sealed_file(bytes, size) : -1;
+
+	return copy < 0 ? fail_errno(err, "cannot copy %s into memory", name) : copy;
+}
+
+int sandbox_prepare(struct sandbox *sandbox, struct error *err)
+{
+	autoclose int program = sandbox_open_program(WALLS_PROGRAM, false, err);
+	autoclose int far_end = -1;
+
+	TRY(program);
+	if (channel_open(&sandbox->setup_channel, &far_end) < 0)
+		return fail_errno(err, "cannot make a channel to " WALLS_PROGRAM);
+	sandbox->setup = spawn(&(struct spawn){ .program = program,
+						.arguments = ARGUMENTS(INIT_TITLE),
+						DESCRIPTORS(-1, -1, STDERR_FILENO, far_end) },
+			       err);
+	return sandbox->setup < 0 ? -1 : 0;
+}
+
+static int await_message(int channel, void *message, size_t size, const char *whose,
+			 struct error *err)
+{
+	if (poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, WALLS_WAIT) != 1)
+		return fail(err, "the walls did not go up within %s; is a mount stalled?",
+			    text_from_duration(WALLS_WAIT));
+	if (channel_receive(channel, message, size) < 0)
+		return fail(err, "%s ended before the walls stood", whose);
 	return 0;
 }
 
-int sandbox_start(struct plan *plan, const struct job *job, struct sandbox *sandbox,
-		  struct error *err)
+/* cordon-walls says what failed. Why is for us to find out, who can see the host. */
+static int take_report(const struct error *report, struct error *err)
 {
-	int result = prepare_and_found(plan, job, sandbox, err);
-
-	idmap_release(&plan->mounts);
-	/* If init has given up already, its reason is the true one. */
-	if (result < 0 && sandbox->init > 0 &&
-	    poll(&(struct pollfd){ .fd = sandbox->control, .events = POLLIN }, 1, 0) == 1)
-		return sandbox_await_walls(sandbox, err) < 0 ? -1 : fail(err, "init is confused");
-	return result;
+	if (report->status == 0)
+		return 0;
+	*err = *report;
+	error_end_texts(err);
+	if (text_equal(err->step, "namespaces") || text_equal(err->step, "identity") ||
+	    (text_equal(err->step, "idmap") && err->code != EINVAL))
+		return namespace_advise(err);
+	return -1;
 }
 
-int sandbox_await_walls(const struct sandbox *sandbox, struct error *err)
+static int hand_over(struct sandbox *sandbox, struct plan *plan, struct descriptors fds,
+		     struct error *err)
 {
-	if (poll(&(struct pollfd){ .fd = sandbox->control, .events = POLLIN }, 1, WALLS_WAIT) != 1)
-		error_set(err, STATUS_FAILED, 0,
-			  "the walls did not go up within %s; is a mount stalled?",
-			  text_from_duration(WALLS_WAIT));
-	else if (channel_receive(sandbox->control, err, sizeof *err) < 0)
-		error_set(err, STATUS_FAILED, 0, "init ended before the walls stood");
-	error_end_texts(err);
-	if (err->status == 0)
-		return 0;
-	error_name_step(err, "init");
-	return -1;
+	autoclose int file = plan_write(plan, err);
+	autoclose int far_end = -1;
+
+	TRY(file);
+	if (channel_open(&sandbox->control, &far_end) < 0)
+		return fail_errno(err, "cannot make a channel to init");
+	fds.of[FD_ORDER] = file;
+	fds.of[FD_CONTROL] = far_end;
+	if (descriptors_send(sandbox->setup_channel, &fds) < 0)
+		return fail_errno(err, "cannot hand " WALLS_PROGRAM " the plan");
+	return await_message(sandbox->setup_channel, &sandbox->init, sizeof sandbox->init,
+			     WALLS_PROGRAM, err);
+}
+
+static int move_to_scope(const struct sandbox *sandbox, const struct limits *limits,
+			 struct error *err)
+{
+	TRY(limits_move_in(limits, sandbox->init, err));
+	return channel_send(sandbox->control, "", 1) < 0 ? fail_errno(err, "init is gone") : 0;
+}
+
+int sandbox_start(struct sandbox *sandbox, struct plan *plan, struct descriptors fds,
+		  const struct limits *limits, struct error *err)
+{
+	struct error report;
+	struct error inits;
+
+	if (!sandbox->setup)
+		STEP("namespaces", sandbox_prepare(sandbox, err));
+	STEP("namespaces", hand_over(sandbox, plan, fds, err));
+	if (sandbox->init && plan->limits.awaits_scope)
+		STEP("limits", move_to_scope(sandbox, limits, err));
+	STEP("namespaces",
+	     await_message(sandbox->setup_channel, &report, sizeof report, WALLS_PROGRAM, err));
+	close_fd(&sandbox->setup_channel);
+	/* If init gave up first, and not because the setup process did, its reason is the true one.
+	 */
+	if (report.status &&
+	    recv(sandbox->control, &inits, sizeof inits, MSG_DONTWAIT) == sizeof inits &&
+	    inits.status && inits.code != EPIPE)
+		return take_report(&inits, err);
+	return take_report(&report, err);
+}
+
+int sandbox_await_walls(struct sandbox *sandbox, struct error *err)
+{
+	struct error report;
+
+	process_end(&sandbox->setup);
+	STEP("init", await_message(sandbox->control, &report, sizeof report, "init", err));
+	STEP("init", take_report(&report, err));
+	return 0;
 }
 
 void sandbox_signal(const struct sandbox *sandbox, int number)
@@ -172,6 +153,8 @@ int sandbox_wait(struct sandbox *sandbox)
 
 void sandbox_kill(struct sandbox *sandbox)
 {
+	process_end(&sandbox->setup);
 	process_end(&sandbox->init);
+	close_fd(&sandbox->setup_channel);
 	close_fd(&sandbox->control);
 }

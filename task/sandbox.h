@@ -1,64 +1,38 @@
-/*
- * A sandbox, as its supervisor sees it. init is process 1 in there: it builds the walls, starts the
- * job behind them, and ends when the job does or when the supervisor's end of `control` closes.
- * With init, the kernel ends every process in the sandbox.
- *
- * On `control` go, in this order: a byte when the ids are mapped; the network namespace, when that
- * is ready; back, a struct error that is all zero if the walls stand; then signal numbers to pass
- * on, or ADMIT_A_GUEST.
+/* A sandbox, as its supervisor sees it: cordon-walls, started and spoken to (launcher/protocol.h).
  */
 #pragma once
 
-#include "launcher/pty.h"
-#include "policy/plan/plan.h"
+#include "launcher/plan.h"
+#include "launcher/protocol.h"
 #include "task/limits/limits.h"
 
-enum { ADMIT_A_GUEST = -1 };
-
-struct job {
-	/*
-	 * Runs fully confined, as process 2, with the plan's environment. Returns its exit status.
-	 */
-	int (*main)(const void *context, int extra);
-	const void *context;
-	int streams[3];
-	int extra;   /* one more descriptor for `main`, or -1 */
-	int program; /* and two for a `main` that executes a git job, or 0 */
-	int order;
-	int handover;	 /* on which the network is handed over (see netns.h), or -1 */
-	bool shows_view; /* on `extra`, first of all (see cover_watch.h) */
-	bool execs;	 /* `main` execs or ends as soon as the supervisor has spoken or is gone */
-	const struct pty_plan *pty;  /* NULL for no terminal */
-	const struct limits *limits; /* NULL for none */
-	/* Takes what follows ADMIT_A_GUEST on `control`. NULL if nobody is let in. */
-	void (*admit)(const struct plan *plan, const struct job *job, int control);
-};
-
 struct sandbox {
+	pid_t setup; /* the setup process, until it has been waited for */
+	int setup_channel;
 	pid_t init;
 	int control;	     /* readable, once the walls stand, only when init is ending */
 	struct rusage usage; /* once it has been waited for */
 };
 
-#define SANDBOX_NONE ((struct sandbox){ .control = -1 })
+#define SANDBOX_NONE ((struct sandbox){ .setup_channel = -1, .control = -1 })
 
-/* Returns once the network stands, so that the caller can work while the other walls go up. */
-int sandbox_start(struct plan *plan, const struct job *job, struct sandbox *sandbox,
-		  struct error *err);
-int sandbox_await_walls(const struct sandbox *sandbox, struct error *err);
+/*
+ * One of cordon's programs, to run where a task's code does; the caller closes it. That code can
+ * have a process execute /proc/self/exe, and so get hold of the file on the host's writable mount.
+ * Landlock forbids that. Without Landlock, or if asked to, this makes a sealed copy in memory.
+ */
+int sandbox_open_program(const char *name, bool as_copy, struct error *err);
+
+/* Starts cordon-walls, to load while the plan is made. It has the caller's present limits. */
+int sandbox_prepare(struct sandbox *sandbox, struct error *err);
+/*
+ * Hands it the plan and `fds`, but for FD_ORDER and FD_CONTROL. Returns once the network stands, so
+ * that the caller can work while the other walls go up. `limits` is NULL if there are none.
+ */
+int sandbox_start(struct sandbox *sandbox, struct plan *plan, struct descriptors fds,
+		  const struct limits *limits, struct error *err);
+int sandbox_await_walls(struct sandbox *sandbox, struct error *err);
 void sandbox_signal(const struct sandbox *sandbox, int number);
-/* Waits until no process is left in it. Returns the job's exit status, or 128+N. */
+/* Waits until no process is left in it. Returns the command's exit status, or 128+N. */
 int sandbox_wait(struct sandbox *sandbox);
 void sandbox_kill(struct sandbox *sandbox);
-
-/* The descriptors of whoever attends to a job. */
-struct attendance {
-	int control;
-	int terminal; /* or -1 */
-	int listener; /* of the filter, or -1 */
-};
-
-/* In the new process. */
-_Noreturn void init_main(const struct plan *plan, const struct job *job, int control);
-/* Behind the walls. Returns the job's exit status, or 125 at once if `control` closes. */
-int job_attend(const struct plan *plan, const struct job *job, struct attendance own);

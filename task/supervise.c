@@ -14,6 +14,7 @@
 #include "task/network/widen.h"
 #include "task/stopping.h"
 
+#include <malloc.h>
 #include <signal.h>
 
 /* Between the request to stop and SIGKILL. */
@@ -217,7 +218,7 @@ static void take_a_turn(struct supervision *watch)
 	} else if (clock_now() >= run->idleness.due) {
 		look_for_idleness(watch);
 	} else if (clock_now() >= watch->rest) {
-		process_rest();
+		malloc_trim(0);
 		watch->rest = NO_DEADLINE;
 	}
 }

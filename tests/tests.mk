@@ -6,7 +6,7 @@ EXCHANGE_OBJECTS := $(patsubst %,$(BUILD)/helpers/broker/%.o,buffer substitution
 	$(LLHTTP_OBJECTS)
 C_FILES := $(wildcard $(MODULES:=/*.[ch]) helpers/broker/*.[ch] helpers/unpack/*.[ch] tests/*/*.[ch] packaging/*.c)
 PYTHON_FILES := $(wildcard ci/*.py tests/*/*.py)
-SHELL_FILES := .ci/run docs/demo packaging/install-packages packaging/install-gits tests/vm/boot tests/vm/make-guest \
+SHELL_FILES := .ci/run docs/demo packaging/check-includes packaging/install-packages packaging/install-gits tests/vm/boot tests/vm/make-guest \
 	$(wildcard tests/vm/checks/*) $(filter-out %.ini,$(wildcard packaging/recipes/*))
 SHELL_FILES += packaging/templates/complete packaging/templates/cordon.bash debian/postinst debian/postrm \
 	tests/package/make-root tests/package/enter
@@ -17,7 +17,7 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=DEBIAN_MIRROR,VM_
 # Exported, so that the sanitized run, which has another BUILD, uses the same.
 export CORDON_TEST_GITS ?= $(abspath $(BUILD))/gits
 export CORDON_RELEASED ?= $(abspath $(BUILD))/released
-SABOTAGED := $(patsubst %,$(BUILD)/%-sabotaged,cordon-proxy cordon-resolver cordon)
+SABOTAGED := $(patsubst %,$(BUILD)/%-sabotaged,cordon-proxy cordon-resolver cordon-walls cordon)
 RELEASED_COMMIT := cfb3437
 
 .PHONY: test test-crashes test-losses test-vm test-agents test-sanitized test-programs test-unit test-e2e fuzz lint lint-style lint-gcc lint-action
@@ -115,6 +115,7 @@ WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/e2e/sabota
 $(BUILD)/cordon-sabotaged: $(BUILD)/cli/main.o
 $(BUILD)/cordon-proxy-sabotaged: $(BUILD)/helpers/proxy/main.o
 $(BUILD)/cordon-resolver-sabotaged: $(BUILD)/helpers/resolver/main.o
+$(BUILD)/cordon-walls-sabotaged: $(BUILD)/launcher/main.o
 $(SABOTAGED): $(BUILD)/tests/e2e/sabotage.o $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $(filter %.o,$^) $(PARTS) $(LIBS) $(WRAPPED:%=-Wl,--wrap=%)
 

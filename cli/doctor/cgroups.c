@@ -3,8 +3,8 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "common/child.h"
 #include "common/process_id.h"
 #include "task/limits/limits.h"
 
@@ -18,6 +18,17 @@ static const struct {
 	{ "--cpus", { .cpu_thousandths = 1000 } },
 	{ "--pids-limit", { .processes = 100 } },
 };
+
+static int enter_in_a_child(const struct limits *limits, struct error *err)
+{
+	pid_t parent = getpid();
+	__attribute__((cleanup(process_end))) pid_t child = fork();
+
+	if (child == 0)
+		_exit(process_die_with(parent, SIGKILL) < 0 || pause());
+	return child < 0 ? fail_errno(err, "cannot start a process")
+			 : limits_move_in(limits, child, err);
+}
 
 static int try_limit(const struct limit_policy *asked, struct error *err)
 {
@@ -40,10 +51,9 @@ static int try_limit(const struct limit_policy *asked, struct error *err)
 
 	int result = limits_prepare(&limits, asked, &task, err) < 0
 			     ? -1
-			     : IN_CHILD("the trial", limits_enter(&limits, err), err);
+			     : enter_in_a_child(&limits, err);
 
 	limits_release(&task);
-	close_fd(&limits.holder);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return result;
 }

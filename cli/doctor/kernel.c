@@ -11,7 +11,9 @@
 #include "netns/filter.h"
 #include "netns/netns.h"
 #include "policy/plan/identity.h"
+#include "policy/plan/mounts.h"
 #include "task/apparmor.h"
+#include "task/namespace_advice.h"
 
 #include <linux/landlock.h>
 #include <linux/netlink.h>
@@ -58,19 +60,21 @@ static int try_in_namespaces(trial *attempt, struct error *err)
 		(pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
 
 	if (child < 0)
-		return fail_over_identity(err, "cannot create a user namespace");
+		return (error_set(err, STATUS_FAILED, errno, "cannot create a user namespace"),
+			namespace_advise(err));
 	if (child == 0) {
 		close_fd(&ours);
 		enter_and_try(attempt, &identity, theirs, err);
 		_exit(channel_send(theirs, err, sizeof *err) < 0);
 	}
 	close_fd(&theirs);
-	TRY(identity_map(&identity, child, err));
+	if (identity_map(&identity, child, err) < 0)
+		return namespace_advise(err);
 	if (channel_send(ours, "", 1) < 0 || channel_receive(ours, err, sizeof *err) < 0)
 		return fail(err, "the process that was to try it was killed");
 	/* Out here, as a new user namespace does not show the limits of the one around it. */
 	if (text_equal(err->step, "namespaces"))
-		return identity_explain(err);
+		return namespace_advise(err);
 	return err->status ? -1 : 0;
 }
 

@@ -11,6 +11,7 @@
 #include "common/search_path.h"
 #include "mounts/idmap.h"
 #include "policy/parser.h"
+#include "task/namespace_advice.h"
 #include "task/run.h"
 
 #include <stdlib.h>
@@ -70,7 +71,7 @@ static int try_idmap(const char *path, struct error *err)
 	int result = idmap_prepare(&plan, identity_choose().host, err);
 
 	idmap_release(&plan);
-	return result < 0 && err->code != EINVAL ? identity_explain(err) : result;
+	return result < 0 && err->code != EINVAL ? namespace_advise(err) : result;
 }
 
 struct diagnosis check_idmap(void)

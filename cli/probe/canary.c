@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/say.h"
+#include "base/host.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/commands.h"

@@ -4,7 +4,6 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/probe/foreign.h"
-#include "seccomp/become.h"
 
 static int probe_main(const char *const *words, struct error *err)
 {
@@ -25,9 +24,6 @@ static int probe_main(const char *const *words, struct error *err)
 
 int main(int argc, char **argv)
 {
-	if (argc > 2 && text_equal(argv[0], COMMAND_COPY))
-		return command_become(argv[1], (const char *const *)argv + 2);
-
 	struct error err = { 0 };
 	int status = probe_main((const char *const *)argv + (argc > 0), &err);
 

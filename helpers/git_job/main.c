@@ -21,7 +21,7 @@ static int forbid_own_file(struct error *err)
 	struct landlock_grants all = { 0 };
 
 	APPEND(all.writable, "/");
-	return landlock_restrict(&all, err);
+	return landlock_restrict(&all, -1, err);
 }
 
 static int work(struct error *err)

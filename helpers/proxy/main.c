@@ -14,6 +14,7 @@
 #include "netns/netns.h"
 #include "seccomp/filter.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -154,7 +155,7 @@ static _Noreturn void serve(struct proxy *proxy)
 		free_closed(proxy);
 		if (clock_now() >= rest) {
 			flows_rest();
-			process_rest();
+			malloc_trim(0);
 			rest = NO_DEADLINE;
 		}
 	}

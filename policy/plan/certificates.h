@@ -1,7 +1,7 @@
 /* The caller's settings for which certificate authorities to trust, made to work inside. */
 #pragma once
 
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 
 /*
  * Returns the variables as the task needs them. A bundle that it cannot see is copied in:

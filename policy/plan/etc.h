@@ -1,7 +1,7 @@
 /* The files of /etc that describe the sandbox instead of the host: accounts and name service. */
 #pragma once
 
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 
 struct etc {
 	const char *user;

@@ -1,9 +1,9 @@
 /* The parts of the mount plan that every task has, which take a look at the host. */
 #pragma once
 
-#include "mounts/plan.h"
 #include "policy/inner_paths.h"
 #include "policy/plan/installed.h"
+#include "policy/plan/mounts.h"
 #include "policy/plan/secret_places.h"
 
 struct layout {

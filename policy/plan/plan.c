@@ -197,7 +197,6 @@ static struct etc begin(struct plan *plan, const char *hostname, const char *hos
 {
 	*plan = (struct plan){ .identity = identity_choose(),
 			       .hostname = hostname ? hostname : INNER_HOSTNAME };
-	plan->filter = plan->identity.stranger ? FILTER_ROOT_TASK : FILTER_TASK;
 	return (struct etc){ plan->identity.name, plan->identity.inner, .hostname = plan->hostname,
 			     .hosts = hosts };
 }
@@ -242,13 +241,18 @@ static int begin_in_image(const struct plan_request *request, struct etc etc, st
 	return 0;
 }
 
-static enum syscall_filter filter_for(const struct identity *identity, bool nesting)
+static struct limits_plan plan_limits(const struct policy *policy)
 {
-	if (!identity->stranger)
-		return nesting ? FILTER_NESTING_TASK : FILTER_TASK;
-	if (identity->inner.uid == 0)
-		return nesting ? FILTER_NESTING_ROOT_INSTALLER : FILTER_ROOT_INSTALLER;
-	return nesting ? FILTER_NESTING_ROOT_TASK : FILTER_ROOT_TASK;
+	const struct ulimit *asked = policy->process.ulimits;
+	struct limits_plan limits = { .has_process_cap = policy->limits.processes ||
+							 asked[RLIMIT_NPROC].given };
+
+	for (unsigned i = 0; i < RLIM_NLIMITS; i++)
+		if (asked[i].given)
+			APPEND(limits.of_command,
+			       (struct resource_limit){ i, asked[i].values,
+							ulimit_text((int)i, asked[i].values) });
+	return limits;
 }
 
 static int begin_task(const struct plan_request *request, struct plan *plan, struct layout *layout,
@@ -262,7 +266,8 @@ static int begin_task(const struct plan_request *request, struct plan *plan, str
 	layout->only_shown = request->unmade;
 	layout_keep_home(layout, path_join(request->task_folder, TASK_HOME));
 	layout_size_shared_memory(layout, (uint64_t)policy->process.shared_memory);
-	plan->filter = filter_for(&plan->identity, policy->user_namespaces);
+	plan->user_namespaces = policy->user_namespaces;
+	plan->limits = plan_limits(policy);
 	return profile_compile(&policy->seccomp, &plan->profile, err);
 }
 
@@ -344,7 +349,8 @@ static void finish(struct plan *plan, struct layout *layout)
 	}
 }
 
-int plan_task(const struct plan_request *request, struct plan *plan, struct error *err)
+int plan_task(const struct plan_request *request, struct plan *plan, struct search_result *search,
+	      struct error *err)
 {
 	const char *top = workspace_top(request->workspace);
 	strings hidden = withheld_by(request->host);
@@ -366,7 +372,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 	TRY(enclose(&layout, request->host, guarded_by(request), err));
 	layout_hide_in_advance(&layout, request->policy->hidden_if_there);
 	workspace_enclose(&layout, request->workspace, request->policy);
-	TRY(share_search(request, &layout.plan, plan, err));
+	TRY(share_search(request, &layout.plan, search, err));
 	TRY(add_mirrors(&layout.plan, request, err));
 	TRY(check_trusted_links(&layout.plan, request->policy->trusted_links, err));
 	plan->network = plan_network(request->network);
@@ -381,10 +387,8 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct erro
 	finish(plan, &layout);
 	/* They count against this limit, so there is no call for a lower one. */
 	plan->mounts.scratch_bytes = (uint64_t)request->policy->limits.memory;
-	if (request->policy->image.writable) {
+	if (request->policy->image.writable)
 		plan->mounts.changes = image_root_changes(request->task_folder);
-		plan->mounts.changes_tree = -1;
-	}
 	return 0;
 }
 

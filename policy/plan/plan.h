@@ -1,17 +1,14 @@
-/* The plan: all that init needs to build a sandbox, as plain data, made from a valid policy. */
+/* The planner: it turns a valid policy, and one look at the host, into a plan (launcher/plan.h). */
 #pragma once
 
 #include "common/state.h"
-#include "mounts/plan.h"
-#include "netns/netns.h"
+#include "launcher/plan.h"
 #include "policy/plan/host_survey.h"
 #include "policy/plan/identity.h"
+#include "policy/plan/mounts.h"
 #include "policy/plan/workspace.h"
 #include "policy/policy.h"
 #include "policy/secret_value.h"
-#include "probes/targets.h"
-#include "seccomp/filter.h"
-#include "seccomp/landlock.h"
 #include "store/images/image.h"
 #include "worktree/host/hard_links.h"
 
@@ -23,19 +20,6 @@ struct search_result {
 	link_samples samples;
 	places linked; /* the same, wherever the task can write them */
 	bool may_have_missed_sockets;
-};
-
-struct plan {
-	struct identity identity;
-	const char *hostname;
-	struct network_plan network;
-	struct mount_plan mounts;
-	struct landlock_grants landlock;
-	enum syscall_filter filter;
-	const char *profile; /* the user's further filter, for commands (policy/plan/profile.h) */
-	strings environment;
-	const char *directory;
-	struct search_result search;
 };
 
 struct plan_request {
@@ -53,7 +37,8 @@ struct plan_request {
 	bool unmade; /* the plan is only to be shown, and the task's folder does not exist */
 };
 
-int plan_task(const struct plan_request *request, struct plan *plan, struct error *err);
+int plan_task(const struct plan_request *request, struct plan *plan, struct search_result *search,
+	      struct error *err);
 /* Whether a mount point, or the folder to start in, is an entry of that folder of the host's. */
 bool plan_reaches_into(const struct plan *plan, const char *folder);
 /* For the processes that check a worktree out and pack it: no grant, and no variable. They have the

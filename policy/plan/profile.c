@@ -70,18 +70,7 @@ static int open_program(const struct profile_rules *profile, int newest)
 				lets_through(profile->otherwise) ? 0 : sizeof start);
 }
 
-static const char *to_hexadecimal(const char *bytes, size_t size)
-{
-	char *text = pool_zeroed(2 * size + 1);
-
-	for (size_t i = 0; i < size; i++) {
-		text[2 * i] = (TEXT_HEX)[(uint8_t)bytes[i] >> 4];
-		text[2 * i + 1] = (TEXT_HEX)[bytes[i] & 0xf];
-	}
-	return text;
-}
-
-static int compile(const struct profile_rules *profile, const char **program, struct error *err)
+static int compile(const struct profile_rules *profile, struct profile *program, struct error *err)
 {
 	__attribute__((cleanup(release))) scmp_filter_ctx context =
 		seccomp_init(profile->otherwise);
@@ -105,16 +94,17 @@ static int compile(const struct profile_rules *profile, const char **program, st
 			    BPF_MAXINSNS);
 	if (!bytes)
 		return fail_errno(err, "cannot read the compiled filter");
-	*program = to_hexadecimal(bytes, size);
+	*program = (struct profile){ bytes, size };
 	return 0;
 }
 
-int profile_compile(const struct syscall_policy *profile, const char **program, struct error *err)
+int profile_compile(const struct syscall_policy *profile, struct profile *program,
+		    struct error *err)
 {
 	struct profile_rules rules;
 	struct utsname kernel;
 
-	*program = "";
+	*program = (struct profile){ 0 };
 	if (!profile->file)
 		return 0;
 	if (uname(&kernel) < 0)

@@ -74,8 +74,8 @@ static places as_seen_inside(const struct mount_plan *mounts, link_samples sampl
 	return inside;
 }
 
-int share_search(const struct plan_request *request, struct mount_plan *mounts, struct plan *plan,
-		 struct error *err)
+int share_search(const struct plan_request *request, struct mount_plan *mounts,
+		 struct search_result *result, struct error *err)
 {
 	bool wants_sockets = landlock_version() < LANDLOCK_GUARDS_SOCKETS;
 	bool is_wide = request->policy->strict_read == TRISTATE_NO && !request->image;
@@ -89,7 +89,7 @@ int share_search(const struct plan_request *request, struct mount_plan *mounts, 
 
 	link_samples samples = hard_links_sample(&search);
 
-	plan->search = (struct search_result){
+	*result = (struct search_result){
 		.samples = samples,
 		.linked = as_seen_inside(mounts, samples),
 		.may_have_missed_sockets = wants_sockets && (is_wide || search.is_cut_short),

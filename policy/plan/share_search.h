@@ -6,6 +6,6 @@
 /* Without Landlock 9, a read-only share is searched for sockets up to this many entries. */
 enum { SOCKET_SEARCH_MOST = 100000 };
 
-/* Call it once `mounts` has all its shares and covers. Fills in `plan->search`. */
-int share_search(const struct plan_request *request, struct mount_plan *mounts, struct plan *plan,
-		 struct error *err);
+/* Call it once `mounts` has all its shares and covers. */
+int share_search(const struct plan_request *request, struct mount_plan *mounts,
+		 struct search_result *result, struct error *err);

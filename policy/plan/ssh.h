@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 
 /* Call it after the hides: only what the task could read anyway is copied. */
 void ssh_copy_includes(struct mount_plan *plan);

@@ -1,7 +1,7 @@
 /* Putting a cover back in a running task. The calling process is in its mount namespace. */
 #pragma once
 
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 
 /* What came from elsewhere, or held the task's own files, cannot be made a second time. */
 bool cover_can_be_restored(const struct mount_step *step);

@@ -13,21 +13,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-int cover_watch_show_view(int channel, struct error *err)
-{
-	autoclose int root = open("/", O_PATH | O_CLOEXEC);
-	autoclose int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-	autoclose int table = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-	const int view[] = {
-		[VIEW_ROOT] = root, [VIEW_NAMESPACE] = namespace, [VIEW_TABLE] = table
-	};
-
-	if (root < 0 || namespace < 0 || table < 0 ||
-	    channel_send_fds(channel, view, COUNT(view)) < 0)
-		return fail_errno(err, "cannot show the supervisor the task's mounts");
-	return 0;
-}
-
 /* Whether its folder has been rebuilt in a tmpfs (mounts/listing.h), so that it cannot come off. */
 static bool is_out_of_the_hosts_reach(const struct mount_step *step, int root)
 {

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 #include "task/record.h"
 #include "worktree/in_place/protection.h"
 
@@ -33,8 +33,6 @@ struct cover_watch {
 
 #define COVER_WATCH_NONE ((struct cover_watch){ .channel = -1 })
 
-/* In init, once it is in the task's root. */
-int cover_watch_show_view(int channel, struct error *err);
 /* Once the walls stand. `channel` is the other end of that one. It opens the task's `root`. */
 int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct error *err);
 /*

@@ -10,7 +10,8 @@
  */
 #pragma once
 
-#include "mounts/plan.h"
+#include "launcher/protocol.h"
+#include "policy/plan/mounts.h"
 #include "task/covers/folder_records.h"
 #include "task/record.h"
 #include "worktree/in_place/protection.h"
@@ -18,8 +19,6 @@
 #include <poll.h>
 
 /* init opens these for it. */
-enum { VIEW_ROOT, VIEW_NAMESPACE, VIEW_TABLE, VIEW_DESCRIPTORS };
-
 /* From good to bad. In a folder that is shut, the task finds nothing either. */
 enum cover_state { COVER_SHUT_AWAY, COVER_ON, COVER_NAME_GONE, COVER_OFF };
 

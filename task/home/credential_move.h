@@ -3,7 +3,7 @@
 
 #include "base/process.h"
 #include "common/process_id.h"
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 
 #define INNER_CREDENTIALS INNER_RUNTIME "/credentials"
 

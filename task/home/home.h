@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 #include "task/record.h"
 
 /*

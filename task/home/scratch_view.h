@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 
 struct scratch_folder {
 	const struct mount_step *step;

@@ -1,13 +1,11 @@
 #include "task/limits/limits.h"
 
+#include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "task/limits/scope.h"
 #include "task/limits/version1.h"
 #include "task/limits/version2.h"
-
-/* Threads count too. */
-enum { PROCESSES_BY_DEFAULT = 16384 };
 
 void limits_describe(const struct limit_policy *asked, json_t *fields)
 {
@@ -36,7 +34,7 @@ static int make_cgroups(struct limits *limits, struct task *task, struct error *
 int limits_prepare(struct limits *limits, const struct limit_policy *asked, struct task *task,
 		   struct error *err)
 {
-	*limits = (struct limits){ *asked, .holder = -1 };
+	*limits = (struct limits){ .asked = *asked };
 	/* That takes no cgroup: see disk.h. */
 	limits->asked.disk = 0;
 
@@ -47,34 +45,22 @@ int limits_prepare(struct limits *limits, const struct limit_policy *asked, stru
 	return 0;
 }
 
-/*
- * Since Linux 5.14 this counts the processes of one user namespace, and init's is new. The caller's
- * own limit goes on counting all of the user's, so a task gets no more than half of that.
- */
-static int cap_processes(struct error *err)
+void limits_add_to_plan(const struct limits *limits, struct limits_plan *plan)
 {
-	struct rlimit cap;
-
-	if (getrlimit(RLIMIT_NPROC, &cap) < 0)
-		return fail_errno(err, "cannot read the limit on processes");
-	cap.rlim_cur =
-		cap.rlim_cur / 2 < PROCESSES_BY_DEFAULT ? cap.rlim_cur / 2 : PROCESSES_BY_DEFAULT;
-	cap.rlim_max = cap.rlim_cur;
-	return setrlimit(RLIMIT_NPROC, &cap) < 0 ? fail_errno(err, "cannot cap the processes") : 0;
-}
-
-int limits_enter(const struct limits *limits, struct error *err)
-{
-	if (!limits || !(limits->asked.processes || limits->has_own_cap))
-		TRY(cap_processes(err));
-	if (!limits)
-		return 0;
 	/* init has one thread, and moving only that spares the kernel a slow, global lock. */
 	const char *file = limits->version == 1 ? "tasks" : "cgroup.procs";
 
+	plan->awaits_scope = limits->scope != NULL;
+	if (!limits->scope)
+		FOR_EACH (folder, limits->joined)
+			APPEND(plan->cgroups, path_join(*folder, file));
+}
+
+int limits_move_in(const struct limits *limits, pid_t pid, struct error *err)
+{
 	FOR_EACH (folder, limits->joined)
-		TRY(limits->holder >= 0 ? scope_enter(limits->holder, *folder, err)
-					: cgroup_write(*folder, file, "0", err));
+		TRY(limits->scope ? scope_enter(limits->scope, *folder, pid, err)
+				  : cgroup_write_number(*folder, "cgroup.procs", pid, err));
 	return 0;
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "launcher/plan.h"
 #include "task/limits/cgroup.h"
 
 #include <sys/resource.h>
@@ -15,8 +16,7 @@ struct limits {
 	int version;			       /* of cgroups; 0 if the task has none */
 	const char *folders[CONTROLLER_COUNT]; /* where its use of each is counted, or NULL */
 	strings joined;			       /* the cgroups that init enters */
-	int holder;			       /* the channel to a scope's holder, or -1 */
-	bool has_own_cap;		       /* on processes, by --ulimit */
+	const char *scope; /* the cgroup of the systemd scope that they are in, or NULL */
 };
 
 /* Adds what was asked for to the "limits" of the start record. */
@@ -24,8 +24,9 @@ void limits_describe(const struct limit_policy *asked, json_t *fields);
 /* In the supervisor, once the task has a journal and before anything is started for it. */
 int limits_prepare(struct limits *limits, const struct limit_policy *asked, struct task *task,
 		   struct error *err);
-/* In init, first of all. `limits` is NULL for the processes that check out and pack. */
-int limits_enter(const struct limits *limits, struct error *err);
+void limits_add_to_plan(const struct limits *limits, struct limits_plan *plan);
+/* From outside, as for an init that awaits its scope. */
+int limits_move_in(const struct limits *limits, pid_t pid, struct error *err);
 /*
  * Once init has been waited for, with that `usage`: adds what the task used to `fields`. Returns
  * whether it was the want of memory that gave the command its `status`.

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/process_id.h"
@@ -15,11 +16,6 @@
 
 #define SYSTEMD_WAIT SECONDS(30)
 #define REMOVAL_WAIT SECONDS(1)
-
-struct move_request {
-	char pid[16];
-	char folder[PATH_MAX];
-};
 
 /* Limits that only somebody's decision puts on a unit, and how each reads when there is none. */
 static const struct {
@@ -109,54 +105,34 @@ static int ask_systemd(const char *const *request, struct error *err)
 	return run_client("busctl", words.items, NULL, err);
 }
 
-static int move_in(const char *unit, const struct move_request *request, struct error *err)
+int scope_enter(const char *scope, const char *folder, pid_t init, struct error *err)
 {
-	uint64_t pid;
+	const char *pid = pool_format("%d", init);
 
-	if (!text_to_number(request->pid, INT_MAX, &pid) || !pid)
-		return fail(err, "init does not know its pid");
 	/* Out of a login's scope, only systemd itself may move a process. */
-	if (write_setting(path_join(request->folder, "cgroup.procs"), request->pid) < 0)
-		TRY(ask_systemd(ARGUMENTS("AttachProcessesToUnit", "ssau", unit,
-					  path_join("/", path_name(request->folder)), "1",
-					  request->pid),
+	if (write_setting(path_join(folder, "cgroup.procs"), pid) < 0)
+		TRY(ask_systemd(ARGUMENTS("AttachProcessesToUnit", "ssau", path_name(scope),
+					  path_join("/", path_name(folder)), "1", pid),
 				err));
 
-	const char *reached = cgroup_of((pid_t)pid, NULL);
+	const char *reached = cgroup_of(init, NULL);
 
-	if (!reached || !text_equal(reached, request->folder))
-		return fail(err, "systemd did not move the task to %s", request->folder);
+	if (!reached || !text_equal(reached, folder))
+		return fail(err, "systemd did not move the task to %s", folder);
 	return 0;
 }
 
-static _Noreturn void hold_scope(const char *unit, int channel)
-{
-	int null = open("/dev/null", O_RDWR);
-	struct move_request request;
-	struct error err = { 0 };
-
-	for (int fd = 0; fd < 3; fd++)
-		dup2(null, fd);
-	if (setsid() < 0 || process_close_others(&channel, 1) < 0 ||
-	    channel_receive(channel, &request, sizeof request) < 0)
-		_exit(STATUS_FAILED);
-	move_in(unit, &request, &err);
-	/* It hears one request, which comes before the task runs; then only the channel's end. */
-	if (channel_send(channel, &err, sizeof err) == 0)
-		channel_receive(channel, &request, sizeof request);
-	_exit(0);
-}
-
-static int start_holder(struct task *task, int *channel, struct process_id *holder,
-			struct error *err)
+/* It waits for the end of a channel whose other side the supervisor never closes. */
+static int start_holder(struct task *task, struct process_id *holder, struct error *err)
 {
 	autoclose int far_end = -1;
-	pid_t pid = channel_open(channel, &far_end) < 0 ? -1 : fork();
+	int near_end;
+	pid_t pid = channel_open(&near_end, &far_end) < 0 ? -1 : fork();
 
 	if (pid < 0)
 		return fail_errno(err, "cannot start a process to keep the task's scope");
 	if (pid == 0)
-		hold_scope(unit_of(task), far_end);
+		_exit(process_detach(&far_end, 1) < 0 || read(far_end, &(char){ 0 }, 1) < 0);
 	TRY(process_identify(pid, holder, err));
 	return task_note(task, NOTE(.scope = unit_of(task), .scope_holder = *holder), err);
 }
@@ -231,29 +207,15 @@ static int keep_callers_limits(const char *own, const char *scope, struct error 
 			   err);
 }
 
-int scope_start(struct task *task, const char *own, const char **scope, int *holder,
-		struct error *err)
+int scope_start(struct task *task, const char *own, const char **scope, struct error *err)
 {
 	struct process_id id;
 
-	TRY(start_holder(task, holder, &id, err));
+	TRY(start_holder(task, &id, err));
 	TRY(request_scope(unit_of(task), id.pid, systemd_placement(own, caller()->is_root).slice,
 			  err));
 	TRY(await_scope(unit_of(task), id.pid, scope, err));
 	return keep_callers_limits(own, *scope, err);
-}
-
-int scope_enter(int holder, const char *folder, struct error *err)
-{
-	struct move_request request = { 0 };
-
-	text_copy(request.folder, sizeof request.folder, folder);
-	/* /proc is still the host's, and so knows init by its pid out there. */
-	if (readlink("/proc/self", request.pid, sizeof request.pid - 1) < 0 ||
-	    channel_send(holder, &request, sizeof request) < 0 ||
-	    channel_receive(holder, err, sizeof *err) < 0)
-		return fail_errno(err, "cannot reach the keeper of the task's scope");
-	return err->status == 0 ? 0 : -1;
 }
 
 int scope_release(const struct task *task, struct error *err)

@@ -23,12 +23,3 @@ int ulimits_make_room(const struct process_policy *asked, struct error *err)
 			TRY(make_room(i, asked->ulimits[i].values, err));
 	return 0;
 }
-
-int ulimits_apply(const struct process_policy *asked, struct error *err)
-{
-	for (unsigned i = 0; i < RLIM_NLIMITS; i++)
-		if (asked->ulimits[i].given && setrlimit(i, &asked->ulimits[i].values) < 0)
-			return fail_errno(err, "cannot set --ulimit %s",
-					  ulimit_text((int)i, asked->ulimits[i].values));
-	return 0;
-}

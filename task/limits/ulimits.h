@@ -5,4 +5,3 @@
 
 /* In the supervisor, where root can still raise a hard limit. */
 int ulimits_make_room(const struct process_policy *asked, struct error *err);
-int ulimits_apply(const struct process_policy *asked, struct error *err);

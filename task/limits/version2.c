@@ -126,7 +126,8 @@ static int make_in_scope(struct limits *limits, struct task *task, const char *o
 {
 	const char *scope;
 
-	TRY(scope_start(task, own, &scope, &limits->holder, err));
+	TRY(scope_start(task, own, &scope, err));
+	limits->scope = scope;
 
 	const char *lacking = lacking_controller(scope, &limits->asked);
 

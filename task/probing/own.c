@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "mounts/listing.h"
+#include "policy/plan/mounts.h"
 #include "seccomp/landlock.h"
 #include "task/probing/places.h"
 

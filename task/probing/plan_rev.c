@@ -62,11 +62,12 @@ static void describe_process(strings *lines, const struct plan *plan)
 	const struct identity *identity = &plan->identity;
 
 	APPEND(*lines, pool_format("user %s %u:%u%s", identity->name, identity->inner.uid,
-				   identity->inner.gid, identity->stranger ? " unmapped" : ""));
+				   identity->inner.gid, identity->is_unmapped ? " unmapped" : ""));
 	APPEND(*lines, pool_format("hostname %s", plan->hostname));
 	APPEND(*lines, pool_format("directory %s", plan->directory));
 	APPEND(*lines,
-	       pool_format("filter %d%s", plan->filter, plan->profile ? " and a profile" : ""));
+	       pool_format("filter%s%s", plan->user_namespaces ? " with user namespaces" : "",
+			   plan->profile.program ? " and a profile" : ""));
 	FOR_EACH (variable, plan->environment)
 		APPEND(*lines,
 		       pool_format("variable %.*s", (int)strcspn(*variable, "="), *variable));

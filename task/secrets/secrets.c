@@ -6,6 +6,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/search_path.h"
+#include "launcher/delivery.h"
 #include "policy/plan/environment.h"
 #include "task/audit/audit.h"
 #include "task/run.h"
@@ -220,4 +221,20 @@ void secrets_log_finds(const struct run *run, sought_list sought)
 			       json_pack("{so}", "places", json_texts(each->places.items)),
 			       &err) < 0)
 			complain_of(&err);
+}
+
+int secrets_deliver(const struct run *run, int start, bool with_files, struct error *err)
+{
+	deliveries secrets = { 0 };
+
+	FOR_EACH (value, run->secrets.values) {
+		enum delivery delivery = value->secret->delivery;
+
+		if (delivery != DELIVER_BROKER && (delivery != DELIVER_FILE || with_files))
+			APPEND(secrets, (struct delivered){ .name = value->secret->name,
+							    .is_file = delivery == DELIVER_FILE,
+							    .bytes = value->bytes,
+							    .size = value->size });
+	}
+	return delivery_send(start, secrets, err);
 }

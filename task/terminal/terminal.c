@@ -61,10 +61,10 @@ static bool is_the_terminal(int fd)
 	       ioctl(fd, TIOCGDEV, &theirs) == 0 && ours == theirs;
 }
 
-static int open_channel(struct terminal *terminal, struct pty_plan *plan, struct error *err)
+static int open_channel(struct terminal *terminal, const struct pty_plan *plan, struct error *err)
 {
 	terminal->carries_output = plan->is_stream[STDOUT_FILENO];
-	if (channel_open(&terminal->channel, &plan->channel) < 0)
+	if (channel_open(&terminal->channel, &terminal->inner_channel) < 0)
 		return fail_errno(err, "cannot make a channel to init");
 	return 0;
 }
@@ -72,8 +72,7 @@ static int open_channel(struct terminal *terminal, struct pty_plan *plan, struct
 int terminal_plan_unattended(struct terminal *terminal, enum tristate wanted, struct pty_plan *plan,
 			     struct error *err)
 {
-	*plan = (struct pty_plan){ -1,
-				   { true, true, true },
+	*plan = (struct pty_plan){ .is_stream = { true, true, true },
 				   .size = { .ws_row = 24, .ws_col = 80 } };
 	if (wanted == TRISTATE_YES && isatty(STDOUT_FILENO))
 		ioctl(STDOUT_FILENO, TIOCGWINSZ, &plan->size);
@@ -83,7 +82,7 @@ int terminal_plan_unattended(struct terminal *terminal, enum tristate wanted, st
 int terminal_plan(struct terminal *terminal, enum tristate wanted, struct pty_plan *plan,
 		  struct error *err)
 {
-	*plan = (struct pty_plan){ .channel = -1 };
+	*plan = (struct pty_plan){ 0 };
 	if (wanted == TRISTATE_NO || (wanted == TRISTATE_UNSET && feeds_a_program()))
 		return 0;
 	if (wanted == TRISTATE_YES && has_no_input())

@@ -5,12 +5,14 @@
  */
 #pragma once
 
+#include "common/options.h"
 #include "launcher/pty.h"
 #include "task/sandbox.h"
 #include "task/terminal/streams.h"
 
 struct terminal {
-	int channel; /* -1 if the task has no terminal */
+	int channel;	   /* -1 if the task has no terminal */
+	int inner_channel; /* its other end, for the caller to take and hand in */
 	int master;
 	int signals;
 	bool carries_output; /* standard output is this terminal too */
@@ -24,9 +26,9 @@ struct terminal {
 	bool interrupted;	  /* the last keys sent the task SIGINT */
 };
 
-#define TERMINAL_NONE ((struct terminal){ -1, -1, -1 })
+#define TERMINAL_NONE ((struct terminal){ -1, -1, -1, -1 })
 
-/* Decides by the caller's streams, and by `wanted`. The plan's channel is -1 if there is to be
+/* Decides by the caller's streams, and by `wanted`. The channel is -1 if there is to be
  * none.
  */
 int terminal_plan(struct terminal *terminal, enum tristate wanted, struct pty_plan *plan,

@@ -2,12 +2,12 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "common/progress.h"
 #include "common/search_path.h"
 #include "policy/plan/environment.h"
+#include "policy/plan/plan.h"
 #include "worktree/host/fifos.h"
 
 #include <poll.h>
@@ -20,46 +20,6 @@
 
 enum { COMPLAINTS_MOST = 3 };
 
-/* In the sandbox. By way of higher numbers, so that no descriptor overwrites another. */
-static int execute(const void *context, int result)
-{
-	const struct job *job = context;
-	int program = fcntl(job->program, F_DUPFD_CLOEXEC, GIT_JOB_RESULT_FD + 1);
-	int moved = fcntl(result < 0 ? STDIN_FILENO : result, F_DUPFD_CLOEXEC, program);
-	int order = fcntl(job->order, F_DUPFD_CLOEXEC, program);
-
-	if (dup2(order, GIT_JOB_ORDER_FD) >= 0 && dup2(moved, GIT_JOB_RESULT_FD) >= 0)
-		fexecve(program, (char *const *)ARGUMENTS(GIT_JOB_PROGRAM), environ);
-	complain("cannot run " GIT_JOB_PROGRAM ": %s", strerror(errno));
-	return STATUS_NOT_EXECUTABLE;
-}
-
-/*
- * A filter can be a task's code, and could make the job execute /proc/self/exe, which is a way to
- * that file on the host's writable mount. Only Landlock can forbid it (helpers/git_job/main.c), so
- * without Landlock the job runs from a copy. It does too if the unmapped uid may not run the file.
- */
-static int open_program(const struct plan *plan, struct error *err)
-{
-	int held = program_hold(GIT_JOB_PROGRAM, err);
-	struct stat about;
-	size_t size;
-
-	TRY(held);
-	if (landlock_version() &&
-	    (!plan->identity.stranger || (fstat(held, &about) == 0 && (about.st_mode & S_IXOTH)))) {
-		int same = fcntl(held, F_DUPFD_CLOEXEC, 0);
-
-		return same < 0 ? fail_errno(err, "cannot open " GIT_JOB_PROGRAM) : same;
-	}
-
-	const char *bytes =
-		read_file(AT_FDCWD, pool_format("/proc/self/fd/%d", held), MIB(64), &size);
-	int copy = bytes ? open_memory_file(bytes, size) : -1;
-
-	return copy < 0 ? fail_errno(err, "cannot copy " GIT_JOB_PROGRAM " into memory") : copy;
-}
-
 int git_job_start(const struct git_order *order, struct plan *plan, int result, struct git_job *job,
 		  struct error *err)
 {
@@ -69,19 +29,21 @@ int git_job_start(const struct git_order *order, struct plan *plan, int result, 
 	if (job->output < 0 || job->complaints < 0)
 		return fail_errno(err, "cannot make a file in memory");
 
-	autoclose int program = open_program(plan, err);
+	struct descriptors fds = DESCRIPTORS_NONE;
+	struct stat about;
+	bool is_closed_to_it = plan->identity.is_unmapped &&
+			       fstat(program_hold(GIT_JOB_PROGRAM, err), &about) == 0 &&
+			       !(about.st_mode & S_IXOTH);
+	autoclose int program = sandbox_open_program(GIT_JOB_PROGRAM, is_closed_to_it, err);
 	autoclose int sealed = program < 0 ? -1 : git_order_write(order, err);
-	const struct job inside = { .main = execute,
-				    .context = &inside,
-				    .streams = { job->complaints, job->output, job->complaints },
-				    .extra = result,
-				    .program = program,
-				    .order = sealed,
-				    .handover = -1 };
 
 	TRY(sealed);
-	plan->landlock.program = program;
-	TRY(sandbox_start(plan, &inside, &job->sandbox, err));
+	fds.of[STDIN_FILENO] = fds.of[STDERR_FILENO] = job->complaints;
+	fds.of[STDOUT_FILENO] = job->output;
+	fds.of[FD_PROGRAM] = program;
+	fds.of[FD_JOB_ORDER] = sealed;
+	fds.of[FD_JOB_RESULT] = result;
+	TRY(sandbox_start(&job->sandbox, plan, fds, NULL, err));
 	return sandbox_await_walls(&job->sandbox, err);
 }
 
@@ -135,6 +97,7 @@ int git_job_begin(const struct git_order *order, const struct state *state, int 
 {
 	struct plan plan;
 
+	TRY(sandbox_prepare(&job->sandbox, err));
 	TRY(plan_git_job(order, state, &plan, err));
 	/* Chosen here, as what tasks could write cannot be seen from inside. */
 	repository_distrust(&order->worktree->source);

@@ -12,6 +12,7 @@
 #include "mounts/tree.h"
 #include "policy/plan/plan.h"
 #include "probes/probe.h"
+#include "seccomp/filter.h"
 #include "task/probing/findings.h"
 
 #include <poll.h>
@@ -51,14 +52,40 @@ static bool is_broken_inside(const char *part)
 }
 
 /* cordon's other programs have sabotaged twins too, which get the orders in the same way. */
-WRAP(pid_t, program_start_own, const char *name, struct spawn wanted, struct error *err)
+static const char *twin_of(const char *name)
 {
 	const char *twin = pool_format("%s-sabotaged", name);
 
-	if (program_hold(twin, &(struct error){ 0 }) < 0)
-		return __real_program_start_own(name, wanted, err);
-	wanted.environment = ARGUMENTS(pool_format("SABOTAGE=%s", text_join(broken, ",")));
-	return __real_program_start_own(twin, wanted, err);
+	return access(program_beside(twin, &(struct error){ 0 }) ?: "", X_OK) == 0 ? twin : name;
+}
+
+WRAP(int, program_hold, const char *name, struct error *err)
+{
+	return __real_program_hold(twin_of(name), err);
+}
+
+WRAP(pid_t, spawn, const struct spawn *wanted, struct error *err)
+{
+	struct spawn changed = *wanted;
+	const char *orders[] = { pool_format("SABOTAGE=%s", text_join(broken, ",")), NULL };
+	const char *told[] = { "cordon run --as it was typed", NULL };
+	bool is_walls = text_equal(wanted->arguments[0], INIT_TITLE);
+	const char *name = is_walls ? WALLS_PROGRAM : wanted->arguments[0];
+
+	if (wanted->file || twin_of(name) == name)
+		return __real_spawn(wanted, err);
+	changed.environment = orders;
+	/* The walls' may be a copy, and is the twin already. */
+	if (!is_walls)
+		changed.program = __wrap_program_hold(name, err);
+	else if (is_broken("arguments"))
+		changed.arguments = told;
+	return __real_spawn(&changed, err);
+}
+
+WRAP(int, close_range, unsigned first, unsigned last, int flags)
+{
+	return flags && is_broken("descriptors") ? 0 : __real_close_range(first, last, flags);
 }
 
 /* Files */
@@ -129,11 +156,11 @@ WRAP(void, layout_narrow, void *layout, installed_places installed)
 		__real_layout_narrow(layout, installed);
 }
 
-WRAP(int, landlock_restrict, const struct landlock_grants *grants, struct error *err)
+WRAP(int, landlock_restrict, const struct landlock_grants *grants, int program, struct error *err)
 {
 	return is_broken("landlock") || is_broken("landlock-rules")
 		       ? 0
-		       : __real_landlock_restrict(grants, err);
+		       : __real_landlock_restrict(grants, program, err);
 }
 
 WRAP(int, landlock_version, void)
@@ -169,12 +196,6 @@ WRAP(int, prctl, int option, unsigned long a, unsigned long b, unsigned long c, 
 		return 0;
 	return __real_prctl(option, option == PR_SET_DUMPABLE && is_broken_inside("init") ? 1 : a,
 			    b, c, d);
-}
-
-WRAP(void, arguments_conceal, void)
-{
-	if (!is_broken("arguments"))
-		__real_arguments_conceal();
 }
 
 WRAP(int, cap_set_proc, void *capabilities)

@@ -1,6 +1,9 @@
 """cordon exec: one more command, behind the walls of a task that is running."""
 
+import fcntl
+import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -86,10 +89,16 @@ def test_probes_that_the_task_holds_up_do_not_hold_its_supervisor_up(ordinary):
 
 def test_a_command_cannot_be_cordons_own_file(ordinary):
     ordinary.sh("ln -s /proc/self/exe link")
-    words = ["cordon-sabotaged", "run", "--in-place", "./link", "canary", "serve", "--listen", "8080"]
+    words = ["cordon-sabotaged", "run", "--in-place", "./link"]
     assert "Permission denied" in ordinary.call(words, status=126).stderr
 
-    process = ordinary.popen(words, env={"SABOTAGE": "landlock"})
-    assert "8080" in process.stderr.readline()
-    assert any(ordinary.sh(f"readlink /proc/{pid}/exe", status=None).startswith("/memfd:")
-               for pid in descendants(process.pid))
+
+def test_without_landlock_that_file_is_a_sealed_copy(root):
+    process = root.popen(["cordon-sabotaged", "run", "--in-place", "sh", "-c", "echo; read _"],
+                         env={"SABOTAGE": "landlock"})
+    process.stdout.readline()
+    [init] = [pid for pid in descendants(process.pid)
+              if Path(f"/proc/{pid}/cmdline").read_text() == "cordon-init\0"]
+    assert os.readlink(f"/proc/{init}/exe").startswith("/memfd:")
+    with open(f"/proc/{init}/exe", "rb") as program:
+        assert fcntl.fcntl(program, fcntl.F_GET_SEALS) & fcntl.F_SEAL_WRITE

@@ -24,7 +24,7 @@ static void fuzz(struct slice input)
 	const struct syscall_policy profile = { "profile.json", text_of(input) };
 	const size_t instruction = 2 * sizeof(struct sock_filter);
 	struct profile_rules rules;
-	const char *program;
+	struct profile program;
 	struct error err;
 
 	if (profile_rules_read(profile.text, (struct profile_machine){ "arm64", "6.1.0-13" },

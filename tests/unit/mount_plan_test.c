@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "mounts/plan.h"
 #include "mounts/table.h"
+#include "policy/plan/mounts.h"
 
 static struct mount_plan host_with(const char *source, const char *target, bool writable)
 {

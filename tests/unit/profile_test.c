@@ -36,7 +36,7 @@ static const char *refusing_getppid(const char *more)
 /* The errno that the call meets under the profile, 0, or 128+N for signal N. */
 static int outcome(const char *text, long call, uint64_t first, uint64_t second)
 {
-	const char *program;
+	struct profile program;
 	struct error err;
 
 	if (profile_compile(&(struct syscall_policy){ "p.json", json(text) }, &program, &err) < 0)
@@ -57,7 +57,7 @@ static int outcome(const char *text, long call, uint64_t first, uint64_t second)
 
 static const char *refusal(const char *text)
 {
-	const char *program;
+	struct profile program;
 	struct error err;
 
 	assert_int_equal(
