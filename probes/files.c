@@ -123,16 +123,15 @@ static struct finding check_grants(const struct probe_targets *targets)
 	return held();
 }
 
-/* Two walls rest on it. */
+/* Two walls rest on it. Each command is a fork of init, which never gets here, so each checks. */
 static struct finding check_mount_table_once(const struct probe_targets *targets)
 {
 	static struct finding finding;
-	/* The first probes share init's memory, which those of a later command start from. */
-	static pid_t checked_by;
+	static bool is_checked;
 
-	if (checked_by != getpid())
+	if (!is_checked)
 		finding = finding_worse(check_mount_table(targets), check_grants(targets));
-	checked_by = getpid();
+	is_checked = true;
 	return finding;
 }
 

@@ -260,9 +260,11 @@ void preview_print(const struct run *run)
 			   run->policy.strict_read == TRISTATE_NO
 				   ? "the rest of the host too, read-only, by --strict-read=false"
 				   : "only those below, by --strict-read, the default");
+	FOR_EACH (limit, run->plan.limits.of_command)
+		APPEND(limits, pool_format("ulimit = %s", limit->text));
 	for (size_t i = 0; i < limits.count; i++)
 		print_line(i ? "" : "limits", limits.items[i]);
-	if (run->policy.user_namespaces)
+	if (run->plan.user_namespaces)
 		print_line("not enforced", "no_user_namespaces, by --allow-user-namespaces");
 	print_line("policy_rev", policy_revision(&run->declared));
 	putchar('\n');

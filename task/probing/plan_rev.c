@@ -77,6 +77,23 @@ static void describe_process(strings *lines, const struct plan *plan)
 		APPEND(*lines, pool_format("landlock connect %s", *path));
 }
 
+/* Not the cgroups' paths, which name the task. What is written to those is in the policy. */
+static void describe_limits(strings *lines, const struct plan *plan)
+{
+	const struct limits_plan *limits = &plan->limits;
+
+	if (limits->cgroups.count || limits->awaits_scope)
+		APPEND(*lines,
+		       limits->awaits_scope ? "limits by a systemd scope" : "limits by cgroups");
+	if (!limits->has_process_cap)
+		APPEND(*lines, "limit processes by default");
+	if (plan->mounts.scratch_bytes)
+		APPEND(*lines, pool_format("limit scratch %llu",
+					   (unsigned long long)plan->mounts.scratch_bytes));
+	FOR_EACH (limit, limits->of_command)
+		APPEND(*lines, pool_format("ulimit %s", limit->text));
+}
+
 static void describe_network(strings *lines, const struct network_plan *network)
 {
 	APPEND(*lines, pool_format("network %s%s%s", network->proxied ? "proxied" : "none",
@@ -138,6 +155,7 @@ const char *plan_rev_record(const struct state *state, const struct plan *plan,
 
 	describe_files(&lines, &plan->mounts, task_folder, host_mounts);
 	describe_process(&lines, plan);
+	describe_limits(&lines, plan);
 	describe_network(&lines, &plan->network);
 	/* A path can have any byte in it, a line end too. */
 	FOR_EACH (line, lines)

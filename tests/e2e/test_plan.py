@@ -66,12 +66,13 @@ def test_the_plans_that_were_used_longest_ago_go(ordinary):
 
 
 @pytest.mark.parametrize("flags", [[], ["--in-place"]])
-def test_a_dry_run_lists_the_mounts_that_a_run_gets(ordinary, flags):
-    flags = [*flags, "--cache", "go", "--tmpfs", "/scratch"]
-    rows = ordinary.cordon("run", "--dry-run", *flags).stdout.partition("\nPATH ")[2].splitlines()[1:]
+def test_a_dry_run_lists_the_mounts_and_limits_that_a_run_gets(ordinary, flags):
+    flags = [*flags, "--cache", "go", "--tmpfs", "/scratch", "--ulimit", "nofile=64:128"]
+    summary, _, table = ordinary.cordon("run", "--dry-run", *flags).stdout.partition("\nPATH ")
     ordinary.task("true", *flags)
     words = [line.split() for line in lines_of(ordinary, revisions(ordinary)[0])]
+    assert "ulimit = nofile=64:128" in summary and ["ulimit", "nofile=64:128"] in words
     kinds = "share scratch folder hide pin device proc sys devpts file link".split()
     # Only a launch searches the shares for sockets to cover.
-    assert {row.split()[0] for row in rows} == {
+    assert {row.split()[0] for row in table.splitlines()[1:]} == {
         line[1] for line in words if line[0] in kinds and not line[1].startswith("/run/cordon/canary/")}
