@@ -12,8 +12,8 @@ enum { ATTEMPTS_MOST = 2500 };
 /* Clears up after a git that failed, or that the kernel killed for its size. */
 static void recover(void)
 {
-	unlink(pool_format("%s.lock", confined_git_index()));
-	confined_git_clear_unfinished();
+	unlink(pool_format("%s.lock", confined_index()));
+	confined_clear_unfinished();
 }
 
 static int attempt(struct program git, int *status, struct error *err)
@@ -34,9 +34,8 @@ static int list_stale(strings spared, strings *stale, struct error *err)
 {
 	strings paths;
 
-	TRY(confined_git_list(
-		ARGUMENTS("diff-files", "--name-only", "--ignore-submodules=dirty", "-z"), '\0',
-		&paths, err));
+	TRY(confined_list(GIT("diff-files", "--name-only", "--ignore-submodules=dirty", "-z"), '\0',
+			  &paths, err));
 	FOR_EACH (path, paths)
 		if (!strings_contain(spared, pool_format("%s/", *path)))
 			APPEND(*stale, *path);
@@ -53,8 +52,8 @@ static int add_by_halves(strings paths, struct error *err)
 	for (size_t i = 0; i < batches.count && i < ATTEMPTS_MOST; i++) {
 		strings batch = batches.items[i];
 		size_t half = batch.count / 2;
-		struct program git = confined_git(ARGUMENTS("update-index", "--add", "--remove",
-							    "--replace", "-z", "--stdin"));
+		struct program git =
+			GIT("update-index", "--add", "--remove", "--replace", "-z", "--stdin");
 		int status;
 
 		program_feed(&git, batch);
@@ -74,8 +73,8 @@ static int add_what_is_left(strings spared, struct error *err)
 	strings untracked;
 
 	TRY(list_stale(spared, &paths, err));
-	TRY(confined_git_list(ARGUMENTS("ls-files", "--others", "--exclude-standard", "-z"), '\0',
-			      &untracked, err));
+	TRY(confined_list(GIT("ls-files", "--others", "--exclude-standard", "-z"), '\0', &untracked,
+			  err));
 	FOR_EACH (path, untracked)
 		if (!text_ends_with(*path, "/"))
 			APPEND(paths, *path);

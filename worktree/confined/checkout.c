@@ -17,8 +17,7 @@
 
 static int overlook_paths(strings tracked, struct error *err)
 {
-	return confined_git_feed(ARGUMENTS("update-index", "--skip-worktree", "-z", "--stdin"),
-				 tracked, err);
+	return confined_feed(GIT("update-index", "--skip-worktree", "-z", "--stdin"), tracked, err);
 }
 
 /*
@@ -47,13 +46,12 @@ static int overlook(const struct worktree *worktree, strings hidden, struct erro
 		const char *pathspec =
 			pool_format(":(literal)%s", path_below(*path, worktree->source.top) + 1);
 
-		TRY(confined_git_list(ARGUMENTS("ls-files", "-z", "--", pathspec), '\0', &tracked,
-				      err));
+		TRY(confined_list(GIT("ls-files", "-z", "--", pathspec), '\0', &tracked, err));
 		TRY(overlook_paths(tracked, err));
 	}
 	if (!worktree->in_place || !filters.count)
 		return 0;
-	TRY(confined_git_list(ARGUMENTS("ls-files", "-z"), '\0', &tracked, err));
+	TRY(confined_list(GIT("ls-files", "-z"), '\0', &tracked, err));
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &tracked, err));
 	if (tracked.count)
 		outwait_users_index();
@@ -79,17 +77,17 @@ static int override_settings(strings filters, struct error *err)
 	for (size_t i = 0; i < pairs.count; i++)
 		APPEND(variables, pool_format("GIT_CONFIG_%s_%zu=%s", i % 2 ? "VALUE" : "KEY",
 					      i / 2, pairs.items[i]));
-	return confined_git_export(variables.items, err);
+	return confined_export(variables.items, err);
 }
 
 /* git cleans files too when it writes the index, and would give up if a filter failed at that. */
 static int write_smudged(strings paths, struct error *err)
 {
-	TRY(confined_git_export(ARGUMENTS(ONLY_SMUDGE "=yes"), err));
+	TRY(confined_export(ARGUMENTS(ONLY_SMUDGE "=yes"), err));
 
-	int result = confined_git_feed(
-		ARGUMENTS("-c", JOB_FILTERS, "checkout-index", "--force", "-u", "-z", "--stdin"),
-		paths, err);
+	int result = confined_feed(
+		GIT("-c", JOB_FILTERS, "checkout-index", "--force", "-u", "-z", "--stdin"), paths,
+		err);
 
 	unsetenv(ONLY_SMUDGE);
 	return result;
@@ -104,7 +102,7 @@ static int smudge(struct error *err)
 
 	if (!filters.count)
 		return 0;
-	TRY(confined_git_list(ARGUMENTS("ls-files", "-z"), '\0', &paths, err));
+	TRY(confined_list(GIT("ls-files", "-z"), '\0', &paths, err));
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &paths, err));
 	/* git writes no file that looks unchanged, and a sparse checkout lacks some. */
 	FOR_EACH (path, paths)
@@ -116,9 +114,9 @@ static int smudge(struct error *err)
 static int read_tree(struct error *err)
 {
 	/* A file whose LFS object the source lacks stays a pointer. */
-	struct program git = confined_git(
-		ARGUMENTS("-c", "checkout.workers=0", "-c", "lfs.skipdownloaderrors=true", "-c",
-			  "lfs.transfer.maxretries=1", "read-tree", "-v", "--reset", "-u", "HEAD"));
+	struct program git =
+		GIT("-c", "checkout.workers=0", "-c", "lfs.skipdownloaderrors=true", "-c",
+		    "lfs.transfer.maxretries=1", "read-tree", "-v", "--reset", "-u", "HEAD");
 
 	git.output_fd = git.errors_fd = STDOUT_FILENO;
 	return program_run(&git, NULL, err);
@@ -139,8 +137,8 @@ static int take_out_unfilterable(strings carried, struct error *err)
 		    write_all(STDOUT_FILENO, *path, strlen(*path) + 1) < 0)
 			return fail_errno(err, "cannot take %s out of the worktree", *path);
 
-		const char *entry = confined_git_ask(
-			ARGUMENTS("--literal-pathspecs", "ls-files", "-t", "--", *path));
+		const char *entry =
+			confined_ask(GIT("--literal-pathspecs", "ls-files", "-t", "--", *path));
 
 		if (entry && entry[0] == 'H')
 			APPEND(tracked, *path);
@@ -152,20 +150,19 @@ static int take_out_unfilterable(strings carried, struct error *err)
 static int refresh(const struct worktree *worktree, struct error *err)
 {
 	/* A file that needs a filter stays in doubt, for a git that has it. */
-	return worktree->base
-		       ? confined_git_run(ARGUMENTS("update-index", "-q", "--ignore-submodules",
-						    "--unmerged", "--refresh"),
-					  NULL, err)
-		       : 0;
+	return worktree->base ? confined_run(GIT("update-index", "-q", "--ignore-submodules",
+						 "--unmerged", "--refresh"),
+					     NULL, err)
+			      : 0;
 }
 
 int confined_check_out(const struct git_order *order, struct error *err)
 {
 	strings filters;
 
-	TRY(confined_git_export(ARGUMENTS("GIT_DIR=" INNER_GIT, "GIT_WORK_TREE=" INNER_WORK,
-					  "GIT_PROGRESS_DELAY=0"),
-				err));
+	TRY(confined_export(ARGUMENTS("GIT_DIR=" INNER_GIT, "GIT_WORK_TREE=" INNER_WORK,
+				      "GIT_PROGRESS_DELAY=0"),
+			    err));
 	TRY(held_back_filters(&filters, err));
 	TRY(override_settings(filters, err));
 	if (order->kind == GIT_JOB_REFRESH) {
@@ -176,7 +173,7 @@ int confined_check_out(const struct git_order *order, struct error *err)
 		TRY(read_tree(err));
 		TRY(smudge(err));
 	}
-	TRY(confined_git_stage(order->staged, err));
+	TRY(confined_stage(order->staged, err));
 	if (make_folders(pool_format(INNER_WORK "%s", order->subfolder), 0755) < 0)
 		return fail_errno(err, "cannot make the folder .%s to start in", order->subfolder);
 	return overlook(order->worktree, order->hidden, err);

@@ -48,7 +48,7 @@ const char *checkout_branch(const struct checkout *checkout)
 	const char *head = first_line(checkout->stand_in, "HEAD");
 
 	if (checkout->has_reftable)
-		return confined_git_ask(ARGUMENTS("symbolic-ref", "--quiet", "HEAD"));
+		return confined_ask(GIT("symbolic-ref", "--quiet", "HEAD"));
 	return head ? text_after(head, "ref: ") : NULL;
 }
 
@@ -151,15 +151,13 @@ int checkout_enter(struct checkout *checkout, const struct worktree *worktree, s
 	}
 	/* /tmp is memory. */
 	if (getenv("GIT_DIR"))
-		unlink(confined_git_index());
-	TRY(confined_git_export(ARGUMENTS(pool_format("GIT_DIR=%s", checkout->stand_in),
-					  pool_format("GIT_WORK_TREE=%s", folder),
-					  confined_git_alternates(worktree, own_objects)),
-				err));
+		unlink(confined_index());
+	TRY(confined_export(ARGUMENTS(pool_format("GIT_DIR=%s", checkout->stand_in),
+				      pool_format("GIT_WORK_TREE=%s", folder),
+				      confined_alternates(worktree, own_objects)),
+			    err));
 	/* Before 2.45, git knows no reftables. */
-	return checkout->has_reftable
-		       ? confined_git_run(ARGUMENTS("rev-parse", "--git-dir"), NULL, err)
-		       : 0;
+	return checkout->has_reftable ? confined_run(GIT("rev-parse", "--git-dir"), NULL, err) : 0;
 }
 
 const char *checkout_path_here(const char *path, const struct git_order *order)

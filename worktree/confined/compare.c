@@ -164,7 +164,7 @@ static void sort_link(struct walk *walk, const char *folder)
 		return;
 	}
 
-	const char *linked = confined_git_entry(packing->worktree->base, relative(walk, folder));
+	const char *linked = confined_entry(packing->worktree->base, relative(walk, folder));
 
 	packing->nested.items[packing->nested.count - 1].linked = linked ? linked : "";
 }
@@ -221,7 +221,7 @@ static const char *as_question(const struct walk *walk, const struct entry *entr
 static int ask_ignored(const struct walk *walk, entry_list strays, strings *ignored,
 		       struct error *err)
 {
-	struct program git = confined_git(ARGUMENTS("check-ignore", "--no-index", "-z", "--stdin"));
+	struct program git = GIT("check-ignore", "--no-index", "-z", "--stdin");
 	struct program_result result;
 	strings paths = { 0 };
 

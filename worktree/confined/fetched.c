@@ -88,7 +88,7 @@ bool fetched_covers(const struct trial *trial, strings fetched, const char *obje
 		return true;
 
 	/* A tag with a message is an object of its own, whoever made the commit. */
-	const char *type = confined_git_ask(ARGUMENTS("cat-file", "-t", object));
+	const char *type = confined_ask(GIT("cat-file", "-t", object));
 
 	return type && text_equal(type, "commit") &&
 	       trial_list(trial, ARGUMENTS("--max-count=1"),

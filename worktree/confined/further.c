@@ -73,11 +73,11 @@ int further_commit(struct packing *packing, struct checkout *checkout, struct pa
 			if (path_beneath(*path, checkout->folder))
 				APPEND(checkout->excluded, *path);
 	TRY(checkout_enter(checkout, packing->worktree, err));
-	TRY(confined_git_set_date(last_move_of_head(checkout), err));
-	own->head = own->parent = confined_git_object("HEAD", "commit");
+	TRY(confined_set_date(last_move_of_head(checkout), err));
+	own->head = own->parent = confined_object("HEAD", "commit");
 	/* A HEAD that git cannot read must not pass for one with no commit yet. */
 	if (!own->parent)
-		TRY(confined_git_run(ARGUMENTS("symbolic-ref", "HEAD"), NULL, err));
+		TRY(confined_run(GIT("symbolic-ref", "HEAD"), NULL, err));
 	TRY(leftovers_gather(packing, checkout, own, &leftovers, err));
 	if (!leftovers.are_none)
 		TRY(leftovers_commit(own, leftovers.tree, NULL, "uncommitted", &own->head, err));

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-int confined_git_export(const char *const *variables, struct error *err)
+int confined_export(const char *const *variables, struct error *err)
 {
 	for (; *variables; variables++)
 		if (putenv(pool_copy(*variables)) != 0)
@@ -18,15 +18,15 @@ int confined_git_export(const char *const *variables, struct error *err)
 	return 0;
 }
 
-int confined_git_set_date(int64_t date, struct error *err)
+int confined_set_date(int64_t date, struct error *err)
 {
-	return confined_git_export(
+	return confined_export(
 		ARGUMENTS(pool_format("GIT_AUTHOR_DATE=@%lld +0000", (long long)date),
 			  pool_format("GIT_COMMITTER_DATE=@%lld +0000", (long long)date)),
 		err);
 }
 
-const char *confined_git_alternates(const struct worktree *worktree, const char *further)
+const char *confined_alternates(const struct worktree *worktree, const char *further)
 {
 	strings stores = { 0 };
 
@@ -36,14 +36,14 @@ const char *confined_git_alternates(const struct worktree *worktree, const char 
 	return pool_format("GIT_ALTERNATE_OBJECT_DIRECTORIES=%s", text_join(stores, ":"));
 }
 
-const char *confined_git_folder(void)
+const char *confined_folder(void)
 {
 	const char *folder = getenv("GIT_WORK_TREE");
 
 	return folder ? folder : INNER_WORK;
 }
 
-const char *confined_git_index(void)
+const char *confined_index(void)
 {
 	const char *git_dir = getenv("GIT_DIR");
 
@@ -61,7 +61,7 @@ struct program confined_git(const char *const *arguments)
 	strings_extend(&words, hooks_off((strings){ 0 }).items);
 	strings_extend(&words, arguments);
 	return (struct program){ .arguments = words.items,
-				 .directory = confined_git_folder(),
+				 .directory = confined_folder(),
 				 .search_path = getenv("PATH"),
 				 .is_confined = true };
 }
@@ -94,7 +94,7 @@ struct program git_given(struct program git, strings lines)
 
 static bool met_full_disk;
 
-void confined_git_clear_unfinished(void)
+void confined_clear_unfinished(void)
 {
 	strings folders = { 0 };
 
@@ -124,107 +124,93 @@ static bool is_disk_full(void)
 	return is_full;
 }
 
-int confined_git_check_room(struct error *err)
+int confined_check_room(struct error *err)
 {
 	return met_full_disk ? fail(err, "the state folder's disk is full") : 0;
 }
 
-int confined_git_execute(struct program git, struct program_result *result, struct error *err)
+int confined_execute(struct program git, struct program_result *result, struct error *err)
 {
-	struct program_result own = { 0 };
-	int outcome = program_run(&git, &own, err);
-
+	*result = (struct program_result){ 0 };
+	if (program_run(&git, result, err) == 0)
+		return 0;
 	/* 1 is git's "no". */
-	if (outcome < 0 && own.status != 1 && is_disk_full())
+	if (result->status != 1 && is_disk_full())
 		met_full_disk = true;
-	if (result)
-		*result = own;
-	return outcome;
+	return -1;
 }
 
-int confined_git_split(struct program git, char separator, strings *items, struct error *err)
+int confined_run(struct program git, const char **output, struct error *err)
 {
 	struct program_result result;
 
-	TRY(confined_git_execute(git, &result, err));
-	*items = text_split(result.output, result.output_size, separator);
-	return 0;
-}
-
-int confined_git_run(const char *const *arguments, const char **output, struct error *err)
-{
-	struct program_result result;
-
-	TRY(confined_git_execute(confined_git(arguments), &result, err));
+	TRY(confined_execute(git, &result, err));
 	if (output)
 		*output = text_trim(result.output);
 	return 0;
 }
 
-int confined_git_list(const char *const *arguments, char separator, strings *items,
-		      struct error *err)
+int confined_list(struct program git, char separator, strings *items, struct error *err)
 {
-	return confined_git_split(confined_git(arguments), separator, items, err);
+	struct program_result result;
+
+	TRY(confined_execute(git, &result, err));
+	*items = text_split(result.output, result.output_size, separator);
+	return 0;
 }
 
-const char *confined_git_ask(const char *const *arguments)
+const char *confined_ask(struct program git)
 {
-	struct error ignored;
-	strings lines;
+	strings lines = { 0 };
 
-	return confined_git_list(arguments, '\n', &lines, &ignored) == 0 && lines.count
-		       ? lines.items[0]
-		       : NULL;
+	confined_list(git, '\n', &lines, &(struct error){ 0 });
+	return lines.count ? lines.items[0] : NULL;
 }
 
-int confined_git_feed(const char *const *arguments, strings items, struct error *err)
+int confined_feed(struct program git, strings items, struct error *err)
 {
-	struct program git = confined_git(arguments);
-
 	program_feed(&git, items);
 	return items.count ? program_run(&git, NULL, err) : 0;
 }
 
-int confined_git_stage(strings entries, struct error *err)
+int confined_stage(strings entries, struct error *err)
 {
-	return confined_git_feed(ARGUMENTS("update-index", "-z", "--index-info"), entries, err);
+	return confined_feed(GIT("update-index", "-z", "--index-info"), entries, err);
 }
 
-int confined_git_walk(const char *const *arguments, strings revisions, strings *lines,
-		      struct error *err)
+int confined_walk(struct program git, strings input, strings *lines, struct error *err)
 {
-	return confined_git_split(git_given(confined_git(arguments), revisions), '\n', lines, err);
+	return confined_list(git_given(git, input), '\n', lines, err);
 }
 
-const char *confined_git_object(const char *name, const char *type)
+const char *confined_object(const char *name, const char *type)
 {
-	return name ? confined_git_ask(ARGUMENTS("rev-parse", "--verify", "--quiet",
-						 "--end-of-options",
-						 pool_format("%s^{%s}", name, type)))
+	return name ? confined_ask(GIT("rev-parse", "--verify", "--quiet", "--end-of-options",
+				       pool_format("%s^{%s}", name, type)))
 		    : NULL;
 }
 
-const char *confined_git_entry(const char *commit, const char *path)
+const char *confined_entry(const char *commit, const char *path)
 {
-	return commit ? confined_git_ask(ARGUMENTS("rev-parse", "--verify",
-						   pool_format("%s:%s", commit, path)))
+	return commit ? confined_ask(
+				GIT("rev-parse", "--verify", pool_format("%s:%s", commit, path)))
 		      : NULL;
 }
 
-bool confined_git_is_ancestor(const char *commit, const char *descendant)
+bool confined_is_ancestor(const char *commit, const char *descendant)
 {
-	return confined_git_run(ARGUMENTS("merge-base", "--is-ancestor", commit, descendant), NULL,
-				&(struct error){ 0 }) == 0;
+	return confined_run(GIT("merge-base", "--is-ancestor", commit, descendant), NULL,
+			    &(struct error){ 0 }) == 0;
 }
 
 /* Each is ":OLD_MODE MODE OLD_OBJECT OBJECT STATUS" and the path. Any other item names a commit. */
-int confined_git_diff(struct program git, change_list *changes, struct error *err)
+int confined_diff(struct program git, change_list *changes, struct error *err)
 {
 	enum { OLD_MODE, MODE, OLD_OBJECT, OBJECT, STATUS };
 	const char *commit = NULL;
 	strings items;
 
-	TRY(confined_git_split(git, '\0', &items, err));
+	TRY(confined_list(git, '\0', &items, err));
 	for (size_t i = 0; i + 1 < items.count; i++) {
 		if (items.items[i][0] != ':') {
 			commit = items.items[i];
@@ -249,14 +235,14 @@ int confined_git_diff(struct program git, change_list *changes, struct error *er
 	return 0;
 }
 
-int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err)
+int confined_changes(const char *from, const char *to, strings *paths, struct error *err)
 {
-	return confined_git_list(from ? ARGUMENTS("diff-tree", "-r", "-z", "--name-only", from, to)
-				      : ARGUMENTS("ls-tree", "-r", "-z", "--name-only", to),
-				 '\0', paths, err);
+	return confined_list(from ? GIT("diff-tree", "-r", "-z", "--name-only", from, to)
+				  : GIT("ls-tree", "-r", "-z", "--name-only", to),
+			     '\0', paths, err);
 }
 
-strings confined_git_newest(strings lines)
+strings confined_newest(strings lines)
 {
 	strings parents = { 0 };
 	strings commits = { 0 };

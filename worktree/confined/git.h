@@ -6,38 +6,36 @@
 
 /* With no configuration but the git directory's own. */
 struct program confined_git(const char *const *arguments);
+#define GIT(...) confined_git(ARGUMENTS(__VA_ARGS__))
 /* For history that may be incomplete: it fetches nothing. It has more `variables`, or NULL. */
 struct program offline_git(const char *const *arguments, const char *const *variables);
+#define OFFLINE_GIT(...) offline_git(ARGUMENTS(__VA_ARGS__), NULL)
 /* That git, with `lines` as its input. */
 struct program git_given(struct program git, strings lines);
 
-/* program_run(), with an eye on the disk for confined_git_check_room(). `result` may be NULL. */
-int confined_git_execute(struct program git, struct program_result *result, struct error *err);
-/* The same, with its output as a list that git separated with `separator`. */
-int confined_git_split(struct program git, char separator, strings *items, struct error *err);
-
-/* Runs confined_git() and gives its output, trimmed. `output` may be NULL. */
-int confined_git_run(const char *const *arguments, const char **output, struct error *err);
-int confined_git_list(const char *const *arguments, char separator, strings *items,
-		      struct error *err);
+/* program_run(), with an eye on the disk for confined_check_room(). */
+int confined_execute(struct program git, struct program_result *result, struct error *err);
+/* The same, with its output trimmed. `output` may be NULL. */
+int confined_run(struct program git, const char **output, struct error *err);
+/* The same, as a list that git separated with `separator`. */
+int confined_list(struct program git, char separator, strings *items, struct error *err);
 /* The first line of the output, or NULL if git failed or said nothing. */
-const char *confined_git_ask(const char *const *arguments);
+const char *confined_ask(struct program git);
 /* Gives it `items` as input, each ended by a NUL. With none, it is not run. */
-int confined_git_feed(const char *const *arguments, strings items, struct error *err);
+int confined_feed(struct program git, strings items, struct error *err);
 /* Enters each "MODE OBJECT\tPATH" in the index. */
-int confined_git_stage(strings entries, struct error *err);
-/* Gives it `revisions` as input, one a line, and lists the lines of its output. */
-int confined_git_walk(const char *const *arguments, strings revisions, strings *lines,
-		      struct error *err);
+int confined_stage(strings entries, struct error *err);
+/* Gives it the lines of `input`, and lists the lines of its output. */
+int confined_walk(struct program git, strings input, strings *lines, struct error *err);
 /* The object of that type that `name` leads to, or NULL. `name` may be NULL too. */
-const char *confined_git_object(const char *name, const char *type);
+const char *confined_object(const char *name, const char *type);
 /* What `commit` has at `path`, or NULL. `commit` may be NULL too. */
-const char *confined_git_entry(const char *commit, const char *path);
-bool confined_git_is_ancestor(const char *commit, const char *descendant);
+const char *confined_entry(const char *commit, const char *path);
+bool confined_is_ancestor(const char *commit, const char *descendant);
 /* Of lines "COMMIT PARENT...", the commits that are no other's parent. */
-strings confined_git_newest(strings lines);
+strings confined_newest(strings lines);
 /* The paths that differ between two trees or commits. `from` may be NULL for nothing. */
-int confined_git_changes(const char *from, const char *to, strings *paths, struct error *err);
+int confined_changes(const char *from, const char *to, strings *paths, struct error *err);
 
 /* One path of git diff-tree. */
 struct change {
@@ -52,22 +50,22 @@ struct change {
 typedef LIST(struct change) change_list;
 
 /* `git` is a diff-tree with -z that looks for no renames. */
-int confined_git_diff(struct program git, change_list *changes, struct error *err);
+int confined_diff(struct program git, change_list *changes, struct error *err);
 
 /* Sets each "NAME=VALUE" for every git from now on. */
-int confined_git_export(const char *const *variables, struct error *err);
+int confined_export(const char *const *variables, struct error *err);
 /* For GIT_ALTERNATE_OBJECT_DIRECTORIES: what the task was lent, and `further` unless NULL. */
-const char *confined_git_alternates(const struct worktree *worktree, const char *further);
+const char *confined_alternates(const struct worktree *worktree, const char *further);
 /* For the commits that git makes from now on, in seconds. */
-int confined_git_set_date(int64_t date, struct error *err);
+int confined_set_date(int64_t date, struct error *err);
 /* The folder that git works in, and the index that it uses. */
-const char *confined_git_folder(void);
-const char *confined_git_index(void);
+const char *confined_folder(void);
+const char *confined_index(void);
 
 /* git leaves an unfinished object behind whenever the disk fills up. */
-void confined_git_clear_unfinished(void);
+void confined_clear_unfinished(void);
 /*
  * Fails if the disk was full when some git failed. A step that may fail for the task's own fault
  * must not pass over a full disk in the same way.
  */
-int confined_git_check_room(struct error *err);
+int confined_check_room(struct error *err);

@@ -16,9 +16,7 @@ static int list_filtered(const char *from, const char *to, strings filters, chan
 	change_list all = { 0 };
 	strings paths = { 0 };
 
-	TRY(confined_git_diff(
-		confined_git(ARGUMENTS("diff-tree", "-r", "-z", "--no-renames", from, to, "--")),
-		&all, err));
+	TRY(confined_diff(GIT("diff-tree", "-r", "-z", "--no-renames", from, to, "--"), &all, err));
 	FOR_EACH (change, all)
 		if (change->is_regular)
 			APPEND(paths, change->path);
@@ -34,7 +32,7 @@ static const char *commit_being_merged(const char *file)
 	char *text = read_file(AT_FDCWD, path_join(INNER_GIT, file), KIB(4), NULL);
 	const char *name = text ? pool_slice(text, strspn(text, TEXT_HEX)) : "";
 
-	return confined_git_object(name[0] ? name : NULL, "commit");
+	return confined_object(name[0] ? name : NULL, "commit");
 }
 
 /* Blobs that are filtered already, so that a file may be moved, or come with a merge. */
@@ -82,7 +80,7 @@ int held_back_from(const char **tree, const char *parent, strings *held, struct 
 	TRY(held_back_filters(&filters, err));
 	if (!filters.count)
 		return 0;
-	TRY(confined_git_run(ARGUMENTS("hash-object", "-t", "tree", "--stdin"), &empty, err));
+	TRY(confined_run(GIT("hash-object", "-t", "tree", "--stdin"), &empty, err));
 	TRY(list_filtered(parent ? parent : empty, *tree, filters, &changes, err));
 	if (changes.count)
 		TRY(list_stored(empty, parent, filters, &stored, err));
@@ -100,7 +98,7 @@ int held_back_from(const char **tree, const char *parent, strings *held, struct 
 	}
 	if (!undone.count)
 		return 0;
-	TRY(confined_git_run(ARGUMENTS("read-tree", *tree), NULL, err));
-	TRY(confined_git_stage(undone, err));
-	return confined_git_run(ARGUMENTS("write-tree"), tree, err);
+	TRY(confined_run(GIT("read-tree", *tree), NULL, err));
+	TRY(confined_stage(undone, err));
+	return confined_run(GIT("write-tree"), tree, err);
 }

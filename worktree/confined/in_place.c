@@ -13,15 +13,15 @@ enum { NAMED_MOST = 100000 };
 
 static const char *tree_after(strings entries)
 {
-	return confined_git_stage(entries, &(struct error){ 0 }) < 0
+	return confined_stage(entries, &(struct error){ 0 }) < 0
 		       ? NULL
-		       : confined_git_ask(ARGUMENTS("write-tree", "--missing-ok"));
+		       : confined_ask(GIT("write-tree", "--missing-ok"));
 }
 
 /* All are NULL if the index file cannot be read. */
 static struct index_trees split_index(const struct repository *source, const char *index)
 {
-	const char *copy = confined_git_index();
+	const char *copy = confined_index();
 	struct index_trees trees = { 0 };
 	strings entries[STAGES] = { 0 };
 	strings unmerged;
@@ -30,8 +30,7 @@ static struct index_trees split_index(const struct repository *source, const cha
 	unlink(copy);
 	trees.of[0] = leftovers_of_index(index);
 	if (trees.of[0] ||
-	    confined_git_list(ARGUMENTS("ls-files", "--unmerged", "-z"), '\0', &unmerged,
-			      &ignored) < 0 ||
+	    confined_list(GIT("ls-files", "--unmerged", "-z"), '\0', &unmerged, &ignored) < 0 ||
 	    !unmerged.count)
 		return trees;
 	/* Each is "MODE OBJECT STAGE\tPATH". */
@@ -66,8 +65,7 @@ static int find_named(struct packing *packing, const struct operation *operation
 
 	if (!wanted.count)
 		return 0;
-	TRY(confined_git_walk(ARGUMENTS("cat-file", "--batch-check=%(objectname)"), wanted, &lines,
-			      err));
+	TRY(confined_walk(GIT("cat-file", "--batch-check=%(objectname)"), wanted, &lines, err));
 	FOR_EACH (line, lines)
 		if (repository_is_object_name(source, *line) && packing->named.count < NAMED_MOST)
 			APPEND(packing->named, *line);
@@ -78,7 +76,7 @@ static void note_index(struct packing *packing, const char *field, struct index_
 		       const char *commit)
 {
 	if (!trees.of[0])
-		trees.of[0] = confined_git_object(commit, "tree");
+		trees.of[0] = confined_object(commit, "tree");
 	for (int stage = 0; stage < STAGES; stage++)
 		note_object(packing, conflicts_field(field, stage), trees.of[stage]);
 }
@@ -96,8 +94,7 @@ int describe_in_place(struct packing *packing, const struct checkout *own, struc
 		staged = (struct index_trees){ 0 };
 	packing->on = checkout_branch(own);
 	if (!same_name(packing->on, worktree->head_ref))
-		note_object(packing, "first_tip",
-			    confined_git_object(worktree->head_ref, "commit"));
+		note_object(packing, "first_tip", confined_object(worktree->head_ref, "commit"));
 	note_index(packing, "began", began, worktree->base);
 	note_index(packing, "staged", staged, packing->head);
 	if (follow_is_bisecting(INNER_GIT))

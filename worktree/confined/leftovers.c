@@ -34,23 +34,23 @@ static int copy_index(const char *path, const char *copy_path)
 
 const char *leftovers_of_index(const char *path)
 {
-	return copy_index(path, confined_git_index()) < 0
+	return copy_index(path, confined_index()) < 0
 		       ? NULL
-		       : confined_git_ask(ARGUMENTS("write-tree", "--missing-ok"));
+		       : confined_ask(GIT("write-tree", "--missing-ok"));
 }
 
 /* Starts from the task's index, which knows of forced adds, or from `parent` if that is broken. */
 static int list_index(const char *git_dir, const char *parent, strings *entries, struct error *err)
 {
-	const char *const *listing = ARGUMENTS("ls-files", "--stage", "-v", "-z");
-	const char *index = confined_git_index();
+	struct program listing = GIT("ls-files", "--stage", "-v", "-z");
+	const char *index = confined_index();
 
 	if (copy_index(path_join(git_dir, "index"), index) == 0 &&
-	    confined_git_list(listing, '\0', entries, err) == 0)
+	    confined_list(listing, '\0', entries, err) == 0)
 		return 0;
 	unlink(index);
-	TRY(confined_git_run(ARGUMENTS("read-tree", parent ? parent : "--empty"), NULL, err));
-	return confined_git_list(listing, '\0', entries, err);
+	TRY(confined_run(GIT("read-tree", parent ? parent : "--empty"), NULL, err));
+	return confined_list(listing, '\0', entries, err);
 }
 
 static bool has_entries(const char *folder)
@@ -69,7 +69,7 @@ static strings filled_links(strings entries)
 		const char *tab = strchr(*entry, '\t');
 
 		if (tab && text_after(*entry + 1, " 160000 ") &&
-		    has_entries(path_join(confined_git_folder(), tab + 1)))
+		    has_entries(path_join(confined_folder(), tab + 1)))
 			APPEND(folders, pool_format("%s/", tab + 1));
 	}
 	return folders;
@@ -87,7 +87,7 @@ static int open_up(const struct worktree *worktree, strings folders, struct erro
 	FOR_EACH (folder, folders)
 		APPEND(lines, pool_format("100644 %0*d\t%s.cordon-%s", digits, 1, *folder,
 					  worktree->run_id));
-	return confined_git_stage(lines, err);
+	return confined_stage(lines, err);
 }
 
 /* Whether a repository in the checkout is saved by itself, and its files are no part of the tree.
@@ -107,8 +107,8 @@ static int open_up_untracked(const struct packing *packing, const struct checkou
 		strings untracked;
 		strings nested = { 0 };
 
-		TRY(confined_git_list(ARGUMENTS("ls-files", "--others", "--exclude-standard", "-z"),
-				      '\0', &untracked, err));
+		TRY(confined_list(GIT("ls-files", "--others", "--exclude-standard", "-z"), '\0',
+				  &untracked, err));
 		FOR_EACH (path, untracked) {
 			if (!text_ends_with(*path, "/"))
 				continue;
@@ -134,15 +134,15 @@ static int heed_every_file(strings entries, struct error *err)
 		const char *tab = strchr(*entry, '\t');
 
 		if (tab && strchr("hsS", **entry) &&
-		    lstat(path_join(confined_git_folder(), tab + 1), &about) == 0)
+		    lstat(path_join(confined_folder(), tab + 1), &about) == 0)
 			APPEND(overlooked, tab + 1);
 	}
 	racy_reassure();
-	TRY(confined_git_feed(ARGUMENTS("update-index", "--no-assume-unchanged", "-z", "--stdin"),
-			      overlooked, err));
+	TRY(confined_feed(GIT("update-index", "--no-assume-unchanged", "-z", "--stdin"), overlooked,
+			  err));
 	racy_reassure();
-	return confined_git_feed(ARGUMENTS("update-index", "--no-skip-worktree", "-z", "--stdin"),
-				 overlooked, err);
+	return confined_feed(GIT("update-index", "--no-skip-worktree", "-z", "--stdin"), overlooked,
+			     err);
 }
 
 /* Whether some file was changed and staged, and then changed again. */
@@ -153,8 +153,8 @@ static bool has_versions_of_its_own(const char *staged, const char *parent, cons
 	struct error ignored;
 
 	if (!staged || text_equal(staged, tree) ||
-	    confined_git_changes(parent, staged, &before, &ignored) < 0 || !before.count ||
-	    confined_git_changes(staged, tree, &after, &ignored) < 0)
+	    confined_changes(parent, staged, &before, &ignored) < 0 || !before.count ||
+	    confined_changes(staged, tree, &after, &ignored) < 0)
 		return false;
 	strings_sort_unique(&after);
 	FOR_EACH (path, before)
@@ -170,10 +170,10 @@ static int record_link(const struct git_order *order, const char *folder, struct
 		if (!text_equal(folder, pool_format("%s/", link->path)))
 			continue;
 		/* One that the task never moved must not undo what a merge or a rebase brought. */
-		if (!same_name(confined_git_entry(order->worktree->base, link->path), link->commit))
-			TRY(confined_git_run(ARGUMENTS("update-index", "--cacheinfo", "160000",
-						       link->commit, link->path),
-					     NULL, err));
+		if (!same_name(confined_entry(order->worktree->base, link->path), link->commit))
+			TRY(confined_run(GIT("update-index", "--cacheinfo", "160000", link->commit,
+					     link->path),
+					 NULL, err));
 		return 1;
 	}
 	return 0;
@@ -222,8 +222,8 @@ static int settle_conflicts(strings entries, const char **tree, struct error *er
 		if (tab && tab > mode && tab[-1] != '0')
 			APPEND(settled, pool_format("%.*s0%s", (int)(tab - 1 - mode), mode, tab));
 	}
-	TRY(confined_git_stage(settled, err));
-	return confined_git_run(ARGUMENTS("write-tree"), tree, err);
+	TRY(confined_stage(settled, err));
+	return confined_run(GIT("write-tree"), tree, err);
 }
 
 /* The index's `entries` do as well if it gave the same tree, which spares most saves a process. */
@@ -233,8 +233,8 @@ static int list_tree(struct leftovers *leftovers, const char *staged, strings en
 	bool is_same = same_name(staged, leftovers->tree);
 
 	if (!is_same)
-		TRY(confined_git_list(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree), '\0',
-				      &entries, err));
+		TRY(confined_list(GIT("ls-tree", "-r", "-z", leftovers->tree), '\0', &entries,
+				  err));
 	FOR_EACH (entry, entries) {
 		const char *tab = strchr(*entry, '\t');
 
@@ -258,12 +258,12 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 	TRY(list_index(checkout->git_dir, parent, &entries, err));
 
 	/* In the middle of a merge there is no such tree. */
-	const char *staged = confined_git_ask(ARGUMENTS("write-tree"));
+	const char *staged = confined_ask(GIT("write-tree"));
 
 	leftovers->tree = staged;
 	if (checkout->folder) {
 		TRY(add_files(packing, checkout, entries, &leftovers->stale, err));
-		TRY(confined_git_run(ARGUMENTS("write-tree"), &leftovers->tree, err));
+		TRY(confined_run(GIT("write-tree"), &leftovers->tree, err));
 		TRY(list_tree(leftovers, staged, entries, err));
 	}
 	if (!leftovers->tree)
@@ -278,7 +278,7 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 		side_refs_keep(own, "stash/staged", staged);
 	}
 	leftovers->are_none =
-		same_name(leftovers->tree, parent ? confined_git_object(parent, "tree")
+		same_name(leftovers->tree, parent ? confined_object(parent, "tree")
 						  : changes_empty_tree(&own->worktree->source));
 	return 0;
 }
@@ -288,9 +288,9 @@ int leftovers_commit(const struct packing *packing, const char *tree, const char
 {
 	const char *message = pool_format("Save what %s left %s", packing->worktree->branch, what);
 
-	return confined_git_run(ARGUMENTS("commit-tree", "-m", message, tree,
-					  packing->parent || other ? "-p" : NULL,
-					  packing->parent ? packing->parent : other,
-					  packing->parent && other ? "-p" : NULL, other),
-				commit, err);
+	return confined_run(GIT("commit-tree", "-m", message, tree,
+				packing->parent || other ? "-p" : NULL,
+				packing->parent ? packing->parent : other,
+				packing->parent && other ? "-p" : NULL, other),
+			    commit, err);
 }

@@ -47,12 +47,11 @@ static int list_refs(ref_list *refs, struct error *err)
 	strings lines;
 
 	/* for-each-ref would pass over one that it cannot read, as in another object format. */
-	TRY(confined_git_run(ARGUMENTS("rev-list", "--quiet", "--no-walk", "--glob=refs/*"), NULL,
-			     err));
+	TRY(confined_run(GIT("rev-list", "--quiet", "--no-walk", "--glob=refs/*"), NULL, err));
 	/* With a 0 in front, as a ref to a file has no date. */
-	TRY(confined_git_list(
-		ARGUMENTS("for-each-ref",
-			  "--format=%(objectname) %(refname) 0%(creatordate:unix) %(*objectname)"),
+	TRY(confined_list(
+		GIT("for-each-ref",
+		    "--format=%(objectname) %(refname) 0%(creatordate:unix) %(*objectname)"),
 		'\n', &lines, err));
 	FOR_EACH (line, lines) {
 		strings words = text_split(*line, strlen(*line), ' ');
@@ -147,8 +146,8 @@ static int keep_own_work(struct packing *own, const struct checkout *nested, boo
 
 	FOR_EACH (ref, refs)
 		APPEND(tips, ref->commit);
-	TRY(confined_git_walk(
-		ARGUMENTS("rev-list", "--ignore-missing", "--stdin"),
+	TRY(confined_walk(
+		GIT("rev-list", "--ignore-missing", "--stdin"),
 		list_excluding(list_excluding(tips, fetched), list_of(own->worktree->base)),
 		&commits, err));
 	strings_sort_unique(&commits);
@@ -178,9 +177,9 @@ static int bring_objects(struct nesting *nesting, const struct packing *own, str
 
 	make_folders(path_parent(start), 0755);
 	/* With one thread the pack is the same each time, and a second save adds none. */
-	TRY(confined_git_walk(ARGUMENTS("pack-objects", "--revs", "--quiet", "--threads=1",
-					"--missing=allow-any", "--delta-base-offset", start),
-			      revisions, &hashes, err));
+	TRY(confined_walk(GIT("pack-objects", "--revs", "--quiet", "--threads=1",
+			      "--missing=allow-any", "--delta-base-offset", start),
+			  revisions, &hashes, err));
 	if (!hashes.count || stat(pool_format("%s-%s.pack", start, hashes.items[0]), &about) < 0)
 		return fail(err, "git made no pack");
 	if (about.st_size <= BYTES_MOST - nesting->bytes) {

@@ -18,10 +18,10 @@
 static bool is_saved_already(const struct packing *packing, const char *tree)
 {
 	const char *previous = packing->worktree->previous;
-	const char *found = previous ? confined_git_ask(ARGUMENTS("rev-list", "--max-count=1",
-								  "--no-commit-header",
-								  "--format=%T %P", previous, "--"))
-				     : NULL;
+	const char *found =
+		previous ? confined_ask(GIT("rev-list", "--max-count=1", "--no-commit-header",
+					    "--format=%T %P", previous, "--"))
+			 : NULL;
 
 	return found && text_equal(found, pool_format("%s %s", tree,
 						      packing->parent ? packing->parent : ""));
@@ -38,7 +38,7 @@ static int commit_leftovers(struct packing *packing, const struct checkout *own,
 
 	const char *merged = order->previous_is_merged ? packing->worktree->previous : NULL;
 
-	if (merged && parent && confined_git_is_ancestor(merged, parent))
+	if (merged && parent && confined_is_ancestor(merged, parent))
 		merged = NULL;
 	packing->head = parent;
 	if (!merged && leftovers.are_none)
@@ -58,10 +58,10 @@ static int print_manifest(const struct packing *packing, struct error *err)
 	strings files = { 0 };
 
 	if (head && !same_name(head, base)) {
-		TRY(confined_git_run(
-			ARGUMENTS("rev-list", "--count", head, base ? "--not" : "--", base, "--"),
+		TRY(confined_run(
+			GIT("rev-list", "--count", head, base ? "--not" : "--", base, "--"),
 			&commits, err));
-		TRY(confined_git_changes(base, head, &files, err));
+		TRY(confined_changes(base, head, &files, err));
 	}
 
 	json_auto_t *manifest = json_pack(
@@ -84,12 +84,12 @@ static int begin(struct packing *packing, struct checkout *own, struct error *er
 {
 	const struct git_order *order = packing->order;
 
-	TRY(confined_git_set_date(order->ended / 1000, err));
+	TRY(confined_set_date(order->ended / 1000, err));
 	/* The task may have deleted these. If they cannot be made, git will say so. */
 	make_folders(INNER_GIT "/objects", 0755);
 	make_folders(INNER_GIT "/refs", 0755);
 	make_folders(INNER_GIT "/lfs", 0755);
-	confined_git_clear_unfinished();
+	confined_clear_unfinished();
 	strings_extend(&own->excluded, packing->apart.items);
 	FOR_EACH (link, order->links)
 		APPEND(packing->apart, path_join(INNER_WORK, link->path));
@@ -133,7 +133,7 @@ int confined_pack(const struct git_order *order, int pack, struct error *err)
 	checkout_list further = further_find(&packing);
 
 	TRY(begin(&packing, &own, err));
-	packing.parent = confined_git_object("HEAD", "commit");
+	packing.parent = confined_object("HEAD", "commit");
 	if (!packing.parent && !worktree->in_place)
 		packing.parent = worktree->base;
 	packing.head = packing.parent;
@@ -145,12 +145,12 @@ int confined_pack(const struct git_order *order, int pack, struct error *err)
 	further_save(&packing, further);
 	nested_save(&packing);
 	TRY(checkout_enter(&own, worktree, err));
-	TRY(confined_git_set_date(order->ended / 1000, err));
+	TRY(confined_set_date(order->ended / 1000, err));
 	if (packing.has_too_many_refs)
 		left_unsaved(&packing.left, INNER_GIT,
 			     pool_format("refs beyond the first %d", SIDE_REFS_MOST));
 	sort_git_dirs(&packing);
-	TRY(confined_git_check_room(err));
+	TRY(confined_check_room(err));
 	TRY(pack_write(&packing, pack, err));
 	return print_manifest(&packing, err);
 }

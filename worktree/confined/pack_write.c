@@ -36,10 +36,8 @@ static bool is_loose(const char *object)
 static bool builds_on_base_alone(const struct packing *packing, strings tips, size_t *count)
 {
 	const char *base = packing->worktree->base;
-	struct program git = offline_git(
-		ARGUMENTS("rev-list", pool_format("--max-count=%d", OWN_COMMITS_MOST + 1),
-			  "--stdin"),
-		NULL);
+	struct program git = OFFLINE_GIT(
+		"rev-list", pool_format("--max-count=%d", OWN_COMMITS_MOST + 1), "--stdin");
 	struct error ignored;
 	strings commits;
 
@@ -47,8 +45,7 @@ static bool builds_on_base_alone(const struct packing *packing, strings tips, si
 	if (!packing->worktree->in_place && !json_object_size(packing->refs) &&
 	    same_name(packing->parent, base))
 		return true;
-	if (confined_git_split(git_given(git, list_excluding(tips, list_of(base))), '\n', &commits,
-			       &ignored) < 0)
+	if (confined_walk(git, list_excluding(tips, list_of(base)), &commits, &ignored) < 0)
 		return false;
 	*count = commits.count;
 	FOR_EACH (commit, commits)
@@ -75,7 +72,7 @@ static int pack_from_base(struct packing *packing, struct trial *trial, strings 
 		    trial_pack(trial, tips, err) == 0)
 			return 0;
 	}
-	TRY(confined_git_check_room(err));
+	TRY(confined_check_room(err));
 	packing->head = NULL;
 	json_object_set_new(packing->objects, NEEDS_ROUND, json_true());
 	return 0;
@@ -93,10 +90,10 @@ static int pack_by_negotiation(struct packing *packing, struct trial *trial, str
 		return 0;
 	/* A task may have restored an old file or tree of the source's that git dislikes today. */
 	trial->borrows = may_borrow;
-	TRY(confined_git_check_room(err));
+	TRY(confined_check_room(err));
 	TRY(salvage(packing, trial, err));
 	/* A try that met a full disk says nothing of the work. */
-	TRY(confined_git_check_room(err));
+	TRY(confined_check_room(err));
 	tips = list_tips(packing);
 	trial->borrows = false;
 	if (may_borrow && trial_passes(trial, tips))

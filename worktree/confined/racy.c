@@ -5,24 +5,20 @@
 #include "base/text.h"
 #include "worktree/confined/git.h"
 #include "worktree/conventions.h"
+#include "worktree/host/copy.h"
 
 #include <sys/stat.h>
 #include <time.h>
 
-static bool is_before(struct timespec one, struct timespec other)
-{
-	return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
-}
-
 int racy_settle(strings entries, bool is_main, struct error *err)
 {
-	autoclose int work = open(confined_git_folder(), O_PATH | O_CLOEXEC);
+	autoclose int work = open(confined_folder(), O_PATH | O_CLOEXEC);
 	strings doubted = { 0 };
 	struct stat stamp;
 	struct stat written;
 	struct stat file;
 
-	if (work < 0 || stat(confined_git_index(), &written) < 0)
+	if (work < 0 || stat(confined_index(), &written) < 0)
 		return 0;
 	if (!is_main || stat(INNER_ORIGIN "/" CHECKOUT_STAMP, &stamp) < 0)
 		stamp = (struct stat){ 0 };
@@ -33,16 +29,16 @@ int racy_settle(strings entries, bool is_main, struct error *err)
 		if (tab && fstatat(work, tab + 1, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    !S_ISDIR(file.st_mode) &&
 		    (file.st_mtime >= written.st_mtime || file.st_ctime >= written.st_mtime) &&
-		    !is_before(file.st_ctim, stamp.st_mtim))
+		    !time_is_before(file.st_ctim, stamp.st_mtim))
 			APPEND(doubted, *entry + strlen("H "));
 	}
 	racy_reassure();
-	return confined_git_stage(doubted, err);
+	return confined_stage(doubted, err);
 }
 
 void racy_reassure(void)
 {
 	const struct timespec later[] = { { .tv_nsec = UTIME_OMIT }, { time(NULL) + 2 } };
 
-	utimensat(AT_FDCWD, confined_git_index(), later, 0);
+	utimensat(AT_FDCWD, confined_index(), later, 0);
 }

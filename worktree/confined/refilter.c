@@ -20,8 +20,8 @@ static const char *filter_of(const char *path)
 	struct error ignored;
 	strings answer;
 
-	return confined_git_list(ARGUMENTS("check-attr", "-z", "filter", "--", path), '\0', &answer,
-				 &ignored) == 0 &&
+	return confined_list(GIT("check-attr", "-z", "filter", "--", path), '\0', &answer,
+			     &ignored) == 0 &&
 			       answer.count == 3
 		       ? answer.items[2]
 		       : NULL;
@@ -35,10 +35,10 @@ static strings list_lent(const char *setting, const char *value)
 	strings keys = { 0 };
 
 	if (access(INNER_ORIGIN "/" LENT_FILTERS, F_OK) == 0)
-		confined_git_list(ARGUMENTS("config", "-z", "--name-only", "--file",
-					    INNER_ORIGIN "/" LENT_FILTERS, "--get-regexp",
-					    pool_format("\\.%s$", setting), value),
-				  '\0', &keys, &ignored);
+		confined_list(GIT("config", "-z", "--name-only", "--file",
+				  INNER_ORIGIN "/" LENT_FILTERS, "--get-regexp",
+				  pool_format("\\.%s$", setting), value),
+			      '\0', &keys, &ignored);
 	FOR_EACH (key, keys)
 		*key = pool_slice(*key + strlen("filter."),
 				  strlen(*key) - strlen("filter..") - strlen(setting));
@@ -69,14 +69,13 @@ static bool is_regular(const char *path)
 {
 	struct stat about;
 
-	return lstat(path_join(confined_git_folder(), path), &about) == 0 && S_ISREG(about.st_mode);
+	return lstat(path_join(confined_folder(), path), &about) == 0 && S_ISREG(about.st_mode);
 }
 
 const char *refilter_file(const char *path)
 {
 	static int64_t deadline;
-	struct program git =
-		confined_git(ARGUMENTS("-c", JOB_FILTERS, "hash-object", "-w", "--", path));
+	struct program git = GIT("-c", JOB_FILTERS, "hash-object", "-w", "--", path);
 	struct program_result result;
 	struct error ignored;
 
@@ -95,8 +94,7 @@ const char *refilter(const char *path, const char *blob)
 		return NULL;
 
 	bool is_file = is_regular(path);
-	const char *as_it_is =
-		is_file ? confined_git_ask(ARGUMENTS("hash-object", "--", path)) : NULL;
+	const char *as_it_is = is_file ? confined_ask(GIT("hash-object", "--", path)) : NULL;
 
 	if (as_it_is && text_equal(as_it_is, blob))
 		return refilter_file(path);
@@ -112,7 +110,7 @@ const char *refilter(const char *path, const char *blob)
 /* Each as "BLOB\tPATH". */
 static int list_blobs(const char *tree, strings *blobs, strings *paths, struct error *err)
 {
-	TRY(confined_git_list(ARGUMENTS("ls-tree", "-r", "-z", tree), '\0', blobs, err));
+	TRY(confined_list(GIT("ls-tree", "-r", "-z", tree), '\0', blobs, err));
 	FOR_EACH (entry, *blobs) {
 		const char *blob = text_after(*entry + strlen("100644"), " blob ");
 
@@ -147,7 +145,7 @@ int refilter_list_stripped(const char *tree, strings *stripped, struct error *er
 		strings_extend(&words, ARGUMENTS("hash-object", "--"));
 		strings_extend(&words, files.items);
 		/* What git cannot tell is kept. */
-		confined_git_list(words.items, '\n', &hashes, &ignored);
+		confined_list(confined_git(words.items), '\n', &hashes, &ignored);
 		for (size_t i = 0; i < files.count; i++)
 			if (i >= hashes.count ||
 			    !strings_contain(

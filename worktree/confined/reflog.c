@@ -19,9 +19,9 @@ static strings list_entries(const struct checkout *checkout)
 	struct error ignored;
 
 	if (checkout->has_reftable) {
-		confined_git_list(ARGUMENTS("log", "--walk-reflogs", "--no-show-signature",
-					    "--format=%H %gs", "HEAD", "--"),
-				  '\n', &entries, &ignored);
+		confined_list(GIT("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs",
+				  "HEAD", "--"),
+			      '\n', &entries, &ignored);
 		return entries;
 	}
 
@@ -66,8 +66,8 @@ static void add_detached(strings commits, strings *left)
 	strings on_branches = { 0 };
 
 	if (commits.count)
-		confined_git_list(ARGUMENTS("rev-list", "--walk-reflogs", "--branches", "--"), '\n',
-				  &on_branches, &(struct error){ 0 });
+		confined_list(GIT("rev-list", "--walk-reflogs", "--branches", "--"), '\n',
+			      &on_branches, &(struct error){ 0 });
 	strings_sort_unique(&on_branches);
 	strings_extend(left, list_without(commits, on_branches).items);
 }

@@ -52,13 +52,13 @@ static const char *with_copies(const char *text, const json_t *copies)
 static int copy_object(const char *type, const char *object, const json_t *parents, json_t *copies,
 		       struct error *err)
 {
-	struct program writer = confined_git(ARGUMENTS("hash-object", "-t", type, "-w", "--stdin"));
+	struct program writer = GIT("hash-object", "-t", type, "-w", "--stdin");
 	struct program_result result;
 
-	TRY(confined_git_execute(confined_git(ARGUMENTS("cat-file", type, object)), &result, err));
+	TRY(confined_execute(GIT("cat-file", type, object), &result, err));
 	writer.input = with_copies(result.output, parents);
 	writer.input_size = strlen(writer.input);
-	TRY(confined_git_execute(writer, &result, err));
+	TRY(confined_execute(writer, &result, err));
 	json_object_set_new(copies, object, json_string(text_trim(result.output)));
 	return 0;
 }
@@ -66,7 +66,7 @@ static int copy_object(const char *type, const char *object, const json_t *paren
 /* For a fetched commit. One that the source has needs no copy. */
 static int copy_root(const char *commit, const char *base, json_t *copies, struct error *err)
 {
-	if (!base || !confined_git_is_ancestor(commit, base))
+	if (!base || !confined_is_ancestor(commit, base))
 		return copy_object("commit", commit, NULL, copies, err);
 	json_object_set_new(copies, commit, json_string(commit));
 	return 0;
@@ -74,7 +74,7 @@ static int copy_root(const char *commit, const char *base, json_t *copies, struc
 
 static int copy_tag(const char *tag, const char *base, json_t *copies, struct error *err)
 {
-	const char *commit = confined_git_object(tag, "commit");
+	const char *commit = confined_object(tag, "commit");
 
 	if (commit && !json_object_get(copies, commit))
 		TRY(copy_root(commit, base, copies, err));
@@ -88,9 +88,9 @@ int reroot(struct packing *own, strings fetched, struct error *err)
 	const char *name;
 	json_t *object;
 
-	TRY(confined_git_walk(ARGUMENTS("rev-list", "--topo-order", "--reverse", "--boundary",
-					"--ignore-missing", "--stdin"),
-			      list_excluding(list_values(own->refs), fetched), &commits, err));
+	TRY(confined_walk(GIT("rev-list", "--topo-order", "--reverse", "--boundary",
+			      "--ignore-missing", "--stdin"),
+			  list_excluding(list_values(own->refs), fetched), &commits, err));
 	if (commits.count > COMMITS_MOST)
 		return 0;
 	FOR_EACH (commit, commits)
@@ -102,7 +102,7 @@ int reroot(struct packing *own, strings fetched, struct error *err)
 	json_object_foreach (own->refs, name, object) {
 		const char *original = pool_copy(json_string_value(object));
 
-		if (!json_object_get(copies, original) && confined_git_object(original, "tag"))
+		if (!json_object_get(copies, original) && confined_object(original, "tag"))
 			TRY(copy_tag(original, own->worktree->base, copies, err));
 		if (json_object_get(copies, original))
 			json_string_set(object, json_peek_text(copies, original));

@@ -26,10 +26,9 @@ static bool passes(struct salvage *work, strings objects)
 static const char *merged_previous(const struct packing *packing)
 {
 	const char *previous = packing->worktree->previous;
-	const char *second =
-		previous ? confined_git_ask(ARGUMENTS("rev-parse", "--verify",
-						      pool_format("%s^2", packing->head)))
-			 : NULL;
+	const char *second = previous ? confined_ask(GIT("rev-parse", "--verify",
+							 pool_format("%s^2", packing->head)))
+				      : NULL;
 
 	return same_name(second, previous) ? previous : NULL;
 }
@@ -217,7 +216,7 @@ static bool salvage_in_place(struct salvage *work, bool has_own_head)
 	if (can_follow)
 		return true;
 
-	const char *committed = confined_git_object(packing->parent, "tree");
+	const char *committed = confined_object(packing->parent, "tree");
 	const char *began = json_get_text(packing->objects, conflicts_field("began", 0));
 
 	if (staged && !same_name(staged, committed) && !same_name(staged, began))

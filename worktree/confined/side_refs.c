@@ -60,8 +60,8 @@ const char *side_refs_word(const char *text)
 
 bool side_refs_is_on_branch(const struct packing *packing, const char *object)
 {
-	return packing->head && (same_name(object, packing->parent) ||
-				 confined_git_is_ancestor(object, packing->head));
+	return packing->head &&
+	       (same_name(object, packing->parent) || confined_is_ancestor(object, packing->head));
 }
 
 /* Whether the manifest tells of that ref in another way. Only the task's own packing has those. */
@@ -90,8 +90,8 @@ static int keep_stashes(struct packing *packing, const char *newest, struct erro
 {
 	strings stashes;
 
-	TRY(confined_git_list(ARGUMENTS("rev-list", "--walk-reflogs", "refs/stash", "--"), '\n',
-			      &stashes, err));
+	TRY(confined_list(GIT("rev-list", "--walk-reflogs", "refs/stash", "--"), '\n', &stashes,
+			  err));
 	if (!stashes.count)
 		APPEND(stashes, newest);
 	FOR_EACH (stash, stashes)
@@ -106,8 +106,8 @@ int side_refs_of_repository(struct packing *packing, const char *below, strings 
 	side_ref_list spare = { 0 };
 
 	strings_sort_unique(&known);
-	TRY(confined_git_list(ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)", below),
-			      '\n', &present, err));
+	TRY(confined_list(GIT("for-each-ref", "--format=%(objectname) %(refname)", below), '\n',
+			  &present, err));
 
 	/* A fetch can bring thousands, which must not take the room of the task's own. */
 	strings fetched = present.count > FETCHED_MOST
@@ -146,10 +146,10 @@ static void keep_autostash(struct packing *packing, const struct checkout *check
 	const char *commit = text ? text_trim(text) : NULL;
 
 	if (commit && repository_is_object_name(&packing->worktree->source, commit))
-		commit = confined_git_object(commit, "commit");
+		commit = confined_object(commit, "commit");
 	else
 		commit = checkout->has_reftable && !strchr(file, '/')
-				 ? confined_git_object(file, "commit")
+				 ? confined_object(file, "commit")
 				 : NULL;
 	if (commit && !side_refs_is_on_branch(packing, commit))
 		side_refs_keep(packing, name, commit);
@@ -164,12 +164,12 @@ static int keep_unreached(struct packing *packing, strings commits, struct error
 	strings_extend(&reached, ARGUMENTS(packing->head));
 	strings_extend(&reached, list_values(packing->refs).items);
 	/* It fails on history that was fetched only in part. Then none is known to be reached. */
-	if (confined_git_walk(ARGUMENTS("rev-list", "--parents", "--ignore-missing", "--stdin",
-					"--not", "--glob=refs/*"),
-			      list_excluding(commits, reached), &lines, err) < 0)
+	if (confined_walk(GIT("rev-list", "--parents", "--ignore-missing", "--stdin", "--not",
+			      "--glob=refs/*"),
+			  list_excluding(commits, reached), &lines, err) < 0)
 		lines = commits;
 
-	strings newest = confined_git_newest(lines);
+	strings newest = confined_newest(lines);
 
 	FOR_EACH (commit, newest)
 		side_refs_keep(packing, pool_format("detached/%.12s", *commit), *commit);

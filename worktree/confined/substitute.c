@@ -14,14 +14,6 @@ static bool passes(struct trial *trial, const char *commit)
 	return commit && trial_passes(trial, list_of(commit));
 }
 
-static const char *ask(struct program git)
-{
-	struct program_result result;
-	struct error ignored;
-
-	return confined_git_execute(git, &result, &ignored) < 0 ? NULL : text_trim(result.output);
-}
-
 /* Whatever descends from a commit that fails, fails. So the line can be halved. */
 static const char *find_parent(struct trial *trial, const struct substitute *substitute)
 {
@@ -52,9 +44,8 @@ static const char *find_parent(struct trial *trial, const struct substitute *sub
 
 static const char *commit_tree(const struct substitute *substitute, const char *tree)
 {
-	const char *time = ask(offline_git(ARGUMENTS("rev-list", "--no-walk", "--no-commit-header",
-						     "--format=%ct", substitute->original, "--"),
-					   NULL));
+	const char *time = confined_ask(OFFLINE_GIT("rev-list", "--no-walk", "--no-commit-header",
+						    "--format=%ct", substitute->original, "--"));
 	uint64_t seconds = 0;
 	strings words = { 0 };
 
@@ -73,30 +64,31 @@ static const char *commit_tree(const struct substitute *substitute, const char *
 
 	const char *date = pool_format("DATE=@%llu +0000", (unsigned long long)seconds);
 
-	return ask(offline_git(words.items, ARGUMENTS(pool_format("GIT_AUTHOR_%s", date),
-						      pool_format("GIT_COMMITTER_%s", date))));
+	return confined_ask(
+		offline_git(words.items, ARGUMENTS(pool_format("GIT_AUTHOR_%s", date),
+						   pool_format("GIT_COMMITTER_%s", date))));
 }
 
-static const char *on_index(const char *const *arguments, strings entries)
+static struct program on_index(const char *const *arguments)
 {
-	struct program git = offline_git(arguments, ARGUMENTS("GIT_INDEX_FILE=" INDEX));
-
-	program_feed(&git, entries);
-	return ask(git);
+	return offline_git(arguments, ARGUMENTS("GIT_INDEX_FILE=" INDEX));
 }
 
 /* The parent's files with those changes. git passes over a path that no checkout may have. */
 static const char *commit_changes(const struct substitute *substitute, strings entries)
 {
+	const char *start = substitute->parent ? substitute->parent : "--empty";
+	struct program update = on_index(ARGUMENTS("update-index", "-z", "--index-info"));
+	struct error ignored;
+	const char *tree;
+
 	unlink(INDEX);
-	if (!on_index(ARGUMENTS("read-tree", substitute->parent ? substitute->parent : "--empty"),
-		      (strings){ 0 }) ||
-	    !on_index(ARGUMENTS("update-index", "-z", "--index-info"), entries))
+	program_feed(&update, entries);
+	if (confined_run(on_index(ARGUMENTS("read-tree", start)), NULL, &ignored) < 0 ||
+	    confined_run(update, NULL, &ignored) < 0 ||
+	    confined_run(on_index(ARGUMENTS("write-tree", "--missing-ok")), &tree, &ignored) < 0)
 		return NULL;
-
-	const char *tree = on_index(ARGUMENTS("write-tree", "--missing-ok"), (strings){ 0 });
-
-	return tree ? commit_tree(substitute, tree) : NULL;
+	return commit_tree(substitute, tree);
 }
 
 static void take_changes(struct trial *trial, struct substitute *substitute, strings *taken,
@@ -122,9 +114,8 @@ static void take_changes(struct trial *trial, struct substitute *substitute, str
 
 static int list_changes(const char *from, const struct substitute *substitute, change_list *changes)
 {
-	return confined_git_diff(
-		offline_git(ARGUMENTS("diff-tree", "-r", "-z", from, substitute->original), NULL),
-		changes, &(struct error){ 0 });
+	return confined_diff(OFFLINE_GIT("diff-tree", "-r", "-z", from, substitute->original),
+			     changes, &(struct error){ 0 });
 }
 
 void substitute_make(struct trial *trial, struct substitute *substitute)

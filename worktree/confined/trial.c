@@ -14,6 +14,7 @@
 /* Where history ends for the source, and where it ends for the task. */
 #define SOURCE_SHALLOW "/tmp/cordon-shallow-source"
 #define TASK_SHALLOW "/tmp/cordon-shallow-task"
+#define SHALLOW_IN "GIT_SHALLOW_FILE="
 #define SIFTING_WAIT MINUTES(10)
 
 static int list(const char *const *options, const char *shallow, strings revisions, strings *lines,
@@ -24,17 +25,14 @@ static int list(const char *const *options, const char *shallow, strings revisio
 	strings_extend(&words, ARGUMENTS("rev-list", "--ignore-missing", "--missing=allow-any"));
 	strings_extend(&words, options);
 	APPEND(words, "--stdin");
-	return confined_git_split(
-		git_given(offline_git(words.items,
-				      ARGUMENTS(pool_format("GIT_SHALLOW_FILE=%s", shallow))),
-			  revisions),
-		'\n', lines, err);
+	return confined_walk(offline_git(words.items, ARGUMENTS(shallow)), revisions, lines, err);
 }
 
 int trial_list(const struct trial *trial, const char *const *options, strings tips, strings *lines,
 	       struct error *err)
 {
-	return list(options, TASK_SHALLOW, list_excluding(tips, trial->known), lines, err);
+	return list(options, SHALLOW_IN TASK_SHALLOW, list_excluding(tips, trial->known), lines,
+		    err);
 }
 
 static int add_shallow(const struct trial *trial, const char *text, strings *commits,
@@ -67,9 +65,9 @@ static int find_known(struct trial *trial, struct error *err)
 {
 	strings lines;
 
-	TRY(list(ARGUMENTS("--no-walk", "--parents"), SOURCE_SHALLOW,
+	TRY(list(ARGUMENTS("--no-walk", "--parents"), SHALLOW_IN SOURCE_SHALLOW,
 		 trial->worktree->negotiation.commits, &lines, err));
-	trial->known = confined_git_newest(lines);
+	trial->known = confined_newest(lines);
 	return 0;
 }
 
@@ -81,9 +79,9 @@ int trial_begin(struct trial *trial, struct error *err)
 	trial->deadline = clock_now() + SIFTING_WAIT;
 	TRY(write_shallow_files(trial, err));
 	/* For every other git of this job: the source may have what the task has only in part. */
-	TRY(confined_git_export(ARGUMENTS("GIT_SHALLOW_FILE=" TASK_SHALLOW), err));
+	TRY(confined_export(ARGUMENTS(SHALLOW_IN TASK_SHALLOW), err));
 	TRY(find_known(trial, err));
-	if (!base || !confined_git_ask(ARGUMENTS("cat-file", "-t", base)))
+	if (!base || !confined_ask(GIT("cat-file", "-t", base)))
 		return 0;
 	TRY(trial_list(trial, ARGUMENTS("--max-count=1"), list_of(base), &lacking, err));
 	/* git leaves out a known commit's files only for its children, and the index is none. */
@@ -100,7 +98,7 @@ static int check_filtered(struct trial *trial, strings tips, struct error *err)
 		TRY(unfiltered_find(&trial->unfiltered, tips, trial->known, err));
 	if (!trial->unfiltered.blobs.count)
 		return 0;
-	TRY(list(ARGUMENTS("--objects", "--no-object-names"), SOURCE_SHALLOW,
+	TRY(list(ARGUMENTS("--objects", "--no-object-names"), SHALLOW_IN SOURCE_SHALLOW,
 		 list_excluding(tips, trial->known), &objects, err));
 	if (list_among(objects, trial->unfiltered.blobs).count)
 		return fail(err, "a file did not go through its git filter");
@@ -111,28 +109,27 @@ int trial_pack(struct trial *trial, strings tips, struct error *err)
 {
 	bool is_first = trial->worktree->negotiation.round == ROUND_FROM_BASE;
 	/* Whether what is missing may be, the check finds. */
-	struct program git = offline_git(
-		ARGUMENTS("pack-objects", "--revs", "--quiet", "--missing=allow-any",
-			  "--delta-base-offset", "--stdout", trial->borrows ? "--local" : NULL),
-		ARGUMENTS(is_first ? "GIT_SHALLOW_FILE=" INNER_ORIGIN "/shallow"
-				   : "GIT_SHALLOW_FILE=" SOURCE_SHALLOW));
+	struct program git = offline_git(ARGUMENTS("pack-objects", "--revs", "--quiet",
+						   "--missing=allow-any", "--delta-base-offset",
+						   "--stdout", trial->borrows ? "--local" : NULL),
+					 ARGUMENTS(is_first ? SHALLOW_IN INNER_ORIGIN "/shallow"
+							    : SHALLOW_IN SOURCE_SHALLOW));
 
 	TRY(check_filtered(trial, tips, err));
 	if (ftruncate(trial->pack, 0) < 0 || lseek(trial->pack, 0, SEEK_SET) < 0)
 		return fail_errno(err, "cannot write the pack");
 	git.output_fd = trial->pack;
-	return confined_git_execute(git_given(git, list_excluding(tips, trial->known)), NULL, err);
+	return confined_run(git_given(git, list_excluding(tips, trial->known)), NULL, err);
 }
 
 /* git on the scratch directory, with what the task was lent in sight, and maybe its own objects. */
 static struct program scratch_git(const struct trial *trial, bool sees_own,
 				  const char *const *arguments)
 {
-	return offline_git(
-		arguments,
-		ARGUMENTS("GIT_OBJECT_DIRECTORY=" SCRATCH, "GIT_SHALLOW_FILE=" SOURCE_SHALLOW,
-			  confined_git_alternates(trial->worktree,
-						  sees_own ? INNER_GIT "/objects" : NULL)));
+	return offline_git(arguments,
+			   ARGUMENTS("GIT_OBJECT_DIRECTORY=" SCRATCH, SHALLOW_IN SOURCE_SHALLOW,
+				     confined_alternates(trial->worktree,
+							 sees_own ? INNER_GIT "/objects" : NULL)));
 }
 
 static int check(const struct trial *trial, strings tips, struct error *err)
@@ -157,10 +154,10 @@ static int check(const struct trial *trial, strings tips, struct error *err)
 	if (lseek(trial->pack, 0, SEEK_SET) < 0)
 		return fail_errno(err, "cannot read the pack");
 	index.input_fd = trial->pack;
-	TRY(confined_git_execute(index, NULL, err));
-	if (confined_git_execute(git_given(whole, revisions), NULL, err) == 0)
+	TRY(confined_run(index, NULL, err));
+	if (confined_run(git_given(whole, revisions), NULL, err) == 0)
 		return 0;
-	return partial ? confined_git_execute(git_given(promised, revisions), NULL, &ignored) : -1;
+	return partial ? confined_run(git_given(promised, revisions), NULL, &ignored) : -1;
 }
 
 bool trial_passes(struct trial *trial, strings tips)

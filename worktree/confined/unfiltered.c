@@ -26,22 +26,21 @@ struct content {
 
 typedef LIST(struct content) content_list;
 
-static int ask(const char *const *arguments, const char *const *variables, strings input,
-	       strings *items, struct error *err)
+/* With no input, git is not run. */
+static int ask(struct program git, strings input, strings *items, struct error *err)
 {
 	*items = (strings){ 0 };
-	return input.count ? confined_git_split(git_given(offline_git(arguments, variables), input),
-						'\n', items, err)
-			   : 0;
+	return input.count ? confined_walk(git, input, items, err) : 0;
 }
 
 /* Sorted: those of `revisions` that are here, with all that they reach. */
 static int list_objects(const char *option, const char *const *variables, strings revisions,
 			strings *objects, struct error *err)
 {
-	TRY(ask(ARGUMENTS("rev-list", "--objects", "--no-object-names", "--ignore-missing", option,
-			  "--stdin"),
-		variables, revisions, objects, err));
+	TRY(ask(offline_git(ARGUMENTS("rev-list", "--objects", "--no-object-names",
+				      "--ignore-missing", option, "--stdin"),
+			    variables),
+		revisions, objects, err));
 	strings_sort_unique(objects);
 	return 0;
 }
@@ -55,16 +54,16 @@ static int list_heads(const struct unfiltered *search, strings tips, strings *he
 	tips = list_without(tips, search->searched);
 	FOR_EACH (tip, tips)
 		*tip = pool_format("%s^{}", *tip);
-	TRY(ask(ARGUMENTS("cat-file", "--batch-check=%(objecttype) %(objectname)"), NULL, tips,
-		&lines, err));
+	TRY(ask(OFFLINE_GIT("cat-file", "--batch-check=%(objecttype) %(objectname)"), tips, &lines,
+		err));
 	FOR_EACH (line, lines) {
 		const char *commit = text_after(*line, "commit ");
 		const char *tree = text_after(*line, "tree ");
 
 		if (tree)
-			TRY(confined_git_run(ARGUMENTS("commit-tree", "-m", "staged", tree,
-						       search->base ? "-p" : NULL, search->base),
-					     &commit, err));
+			TRY(confined_run(GIT("commit-tree", "-m", "staged", tree,
+					     search->base ? "-p" : NULL, search->base),
+					 &commit, err));
 		if (commit)
 			APPEND(*heads, commit);
 	}
@@ -75,14 +74,13 @@ static int list_heads(const struct unfiltered *search, strings tips, strings *he
 static int list_versions(strings revisions, change_list *versions, strings *rules,
 			 struct error *err)
 {
-	struct program diff = offline_git(
-		ARGUMENTS("diff-tree", "--stdin", "-r", "-m", "--root", "-z", "--no-renames"),
-		NULL);
+	struct program diff =
+		OFFLINE_GIT("diff-tree", "--stdin", "-r", "-m", "--root", "-z", "--no-renames");
 	change_list all = { 0 };
 	strings commits = { 0 };
 	strings items;
 
-	TRY(ask(ARGUMENTS("rev-list", "--boundary", "--ignore-missing", "--stdin"), NULL, revisions,
+	TRY(ask(OFFLINE_GIT("rev-list", "--boundary", "--ignore-missing", "--stdin"), revisions,
 		&items, err));
 	FOR_EACH (line, items) {
 		strings *kind = **line == '-' ? rules : &commits;
@@ -90,7 +88,7 @@ static int list_versions(strings revisions, change_list *versions, strings *rule
 		APPEND(*kind, *line + (**line == '-'));
 	}
 	if (commits.count)
-		TRY(confined_git_diff(git_given(diff, commits), &all, err));
+		TRY(confined_diff(git_given(diff, commits), &all, err));
 	FOR_EACH (change, all) {
 		if (change->commit && text_equal(path_name(change->path), ".gitattributes"))
 			APPEND(*rules, change->commit);
@@ -123,7 +121,7 @@ static int apply_rules(const char *commit, strings paths, strings filters, strin
 	unlink(INDEX);
 	/* The source may have pruned the base, and then nothing can build on that. */
 	if (program_run(&read, NULL, err) < 0)
-		return confined_git_object(commit, "commit") ? -1 : 0;
+		return confined_object(commit, "commit") ? -1 : 0;
 	TRY(drivers_select(question, filters, &paths, err));
 	strings_extend(filtered, paths.items);
 	strings_sort_unique(filtered);
@@ -138,7 +136,7 @@ static int read_objects(strings objects, size_t size_most, content_list *content
 	strings wanted = { 0 };
 	strings lines;
 
-	TRY(ask(ARGUMENTS("cat-file", "--batch-check=%(objectsize) %(objectname)"), NULL, objects,
+	TRY(ask(OFFLINE_GIT("cat-file", "--batch-check=%(objectsize) %(objectname)"), objects,
 		&lines, err));
 	FOR_EACH (line, lines) {
 		char *name;
@@ -153,10 +151,10 @@ static int read_objects(strings objects, size_t size_most, content_list *content
 	if (!wanted.count)
 		return 0;
 
-	struct program git = offline_git(ARGUMENTS("cat-file", "--batch=-"), NULL);
+	struct program git = OFFLINE_GIT("cat-file", "--batch=-");
 	size_t at = 0;
 
-	TRY(confined_git_execute(git_given(git, wanted), &result, err));
+	TRY(confined_execute(git_given(git, wanted), &result, err));
 	FOR_EACH (content, *contents) {
 		if (result.output_size - at < strlen("-\n\n") + content->size)
 			return fail(err, "git cat-file gave half an answer");
@@ -207,7 +205,7 @@ static int drop_stored(const struct unfiltered *search, strings known, strings *
 	make_folders(NO_OBJECTS, 0700);
 	TRY(list_objects("--missing=allow-any",
 			 ARGUMENTS("GIT_OBJECT_DIRECTORY=" NO_OBJECTS,
-				   confined_git_alternates(search->worktree, NULL)),
+				   confined_alternates(search->worktree, NULL)),
 			 *blobs, &found, err));
 	*blobs = list_without(*blobs, found);
 	/* If git cannot list them, none counts as fetched. */
@@ -231,10 +229,10 @@ static int list_sound_lines(const struct unfiltered *search, strings known, stri
 	FOR_EACH (path, paths)
 		if (!strchr(*path, '\n'))
 			APPEND(input, pool_format(":(literal)%s", *path));
-	TRY(ask(ARGUMENTS("rev-list", "--objects", "--no-object-names", "--missing=allow-any",
-			  "--filter=object:type=blob", "--filter-provided-objects", VERSIONS_MOST,
-			  "--all", "--reflog", "--stdin"),
-		NULL, input, &objects, err));
+	TRY(ask(OFFLINE_GIT("rev-list", "--objects", "--no-object-names", "--missing=allow-any",
+			    "--filter=object:type=blob", "--filter-provided-objects", VERSIONS_MOST,
+			    "--all", "--reflog", "--stdin"),
+		input, &objects, err));
 	strings_sort_unique(&objects);
 
 	strings unsound = objects;
