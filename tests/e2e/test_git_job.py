@@ -10,8 +10,9 @@ from harness import WAIT
 def install(user):
     """A copy of the programs in a folder that no sandbox shows. Returns the job's file."""
     folder = user.mkdir(user.home / "installed")
-    for name in ("cordon", "cordon-git-job", "cordon-probe", "cordon-proxy", "cordon-resolver"):
-        user.own(shutil.copy(user.programs / name, folder))
+    for program in user.programs.glob("cordon*"):
+        if "sabotaged" not in program.name:
+            user.own(shutil.copy(program, folder))
     user.env["PATH"] = f"{folder}:/usr/bin:/bin"
     return folder / "cordon-git-job"
 
