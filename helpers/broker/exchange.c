@@ -10,8 +10,8 @@ void exchange_free(struct exchange *exchange)
 {
 	message_free(&exchange->request);
 	message_free(&exchange->response);
-	disguises_drop(&exchange->disguises, exchange->shared_disguises);
-	buffer_free(&exchange->undisguised);
+	substitutions_drop(&exchange->substitutions, exchange->shared_substitutions);
+	buffer_free(&exchange->unsubstitutiond);
 }
 
 void exchange_begin(struct exchange *exchange)

@@ -22,15 +22,15 @@ struct exchange {
 	struct message response;
 	struct broker_event event;
 	bool is_permitted;
-	bool is_refused;	    /* then nothing in `to_server` may be sent */
-	bool is_answered;	    /* the client has the head of a final response */
-	bool is_last;		    /* of its connection */
-	bool sends_chunks;	    /* the request */
-	bool is_chunked;	    /* the response, as the client gets it */
-	uint32_t end_of_body;	    /* the last four bytes of the request's, in lower case */
-	struct disguise *disguises; /* its own, and then the order's */
-	const struct disguise *shared_disguises;
-	struct buffer undisguised;
+	bool is_refused;      /* then nothing in `to_server` may be sent */
+	bool is_answered;     /* the client has the head of a final response */
+	bool is_last;	      /* of its connection */
+	bool sends_chunks;    /* the request */
+	bool is_chunked;      /* the response, as the client gets it */
+	uint32_t end_of_body; /* the last four bytes of the request's, in lower case */
+	struct substitution *substitutions; /* its own, and then the order's */
+	const struct substitution *shared_substitutions;
+	struct buffer unsubstitutiond;
 };
 
 /* Readies it for the connection's next request. */

@@ -72,8 +72,8 @@ static void take_values(void)
 		struct credential *credential = &broker.order.credentials.items[value.secret];
 
 		credential->value = pool_copy(value.text);
-		disguises_add_forms(&broker.order.disguises, slice_of(value.text),
-				    slice_of(credential->placeholder));
+		substitutions_add_forms(&broker.order.substitutions, slice_of(value.text),
+					slice_of(credential->placeholder));
 	} while (poll(&watched[SUPERVISOR], 1, 0) == 1);
 	/* While the command starts. */
 	FOR_EACH (site, broker.order.sites)

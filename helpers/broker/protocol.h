@@ -32,7 +32,7 @@ struct order {
 	struct owner id;
 	LIST(struct site) sites;
 	LIST(struct credential) credentials;
-	struct disguise *disguises; /* in the broker */
+	struct substitution *substitutions; /* in the broker */
 };
 
 /* Returns the sealed file, or -1. */

@@ -102,7 +102,7 @@ static bool substitute(struct exchange *exchange, const struct field *field,
 		return false;
 	buffer_add_base64(&encoded, buffered(&real));
 	buffer_format(head, "Basic %s", buffered(&encoded).bytes);
-	disguises_add(&exchange->disguises, buffered(&encoded), slice_trimmed(value));
+	substitutions_add(&exchange->substitutions, buffered(&encoded), slice_trimmed(value));
 	return true;
 }
 
@@ -221,7 +221,7 @@ bool request_take_head(void *context)
 		return false;
 	}
 	/* Only now, as a connection can be older than the values. */
-	exchange->shared_disguises = exchange->disguises = exchange->order->disguises;
+	exchange->shared_substitutions = exchange->substitutions = exchange->order->substitutions;
 	exchange->sends_chunks = request->parser.flags & F_CHUNKED;
 	write_head(exchange, &target, &head);
 	judge(exchange, &target);

@@ -1,4 +1,4 @@
-/* Writes a response anew, disguised. As that can change its length, a body goes on in chunks. */
+/* Writes a response anew, substituted. As that can change its length, a body goes on in chunks. */
 #include "helpers/broker/exchange.h"
 
 #include "base/text.h"
@@ -59,7 +59,7 @@ static void write_head(struct exchange *exchange)
 		     !field_is_among(&field, (const char *[]){ "content-length", NULL })))
 			buffer_format(&head, "%s: %.*s\r\n", field.name, (int)field.value.size,
 				      field.value.bytes);
-	disguises_apply(exchange->disguises, &head, exchange->to_client, true);
+	substitutions_apply(exchange->substitutions, &head, exchange->to_client, true);
 	buffer_format(exchange->to_client, "%s%s\r\n",
 		      exchange->is_chunked ? "Transfer-Encoding: chunked\r\n" : "",
 		      exchange->is_answered && exchange->is_last ? "Connection: close\r\n" : "");
@@ -88,18 +88,19 @@ bool response_take_head(void *context)
 
 static void pass_on(struct exchange *exchange, bool last)
 {
-	autobuffer struct buffer disguised = { 0 };
+	autobuffer struct buffer substituted = { 0 };
 
-	disguises_apply(exchange->disguises, &exchange->undisguised, &disguised, last);
+	substitutions_apply(exchange->substitutions, &exchange->unsubstitutiond, &substituted,
+			    last);
 	(exchange->is_chunked ? buffer_add_chunk : buffer_add)(exchange->to_client,
-							       buffered(&disguised));
+							       buffered(&substituted));
 }
 
 void response_take_body(void *context, struct slice bytes)
 {
 	struct exchange *exchange = context;
 
-	buffer_add(&exchange->undisguised, bytes);
+	buffer_add(&exchange->unsubstitutiond, bytes);
 	pass_on(exchange, false);
 }
 

@@ -8,22 +8,22 @@
 
 #define TOKEN_CHARACTERS TEXT_ALPHANUMERIC "+/=_.~%:\\-"
 
-void disguises_add(struct disguise **list, struct slice real, struct slice shown)
+void substitutions_add(struct substitution **list, struct slice real, struct slice shown)
 {
-	struct disguise *disguise = calloc(1, sizeof *disguise);
+	struct substitution *substitution = calloc(1, sizeof *substitution);
 
-	if (!disguise)
+	if (!substitution)
 		_exit(STATUS_FAILED);
-	buffer_add(&disguise->real, real);
-	buffer_add(&disguise->shown, shown);
-	disguise->next = *list;
-	*list = disguise;
+	buffer_add(&substitution->real, real);
+	buffer_add(&substitution->shown, shown);
+	substitution->next = *list;
+	*list = substitution;
 }
 
-void disguises_drop(struct disguise **list, const struct disguise *rest)
+void substitutions_drop(struct substitution **list, const struct substitution *rest)
 {
 	while (*list && *list != rest) {
-		struct disguise *first = *list;
+		struct substitution *first = *list;
 
 		*list = first->next;
 		buffer_free(&first->real);
@@ -73,7 +73,8 @@ static void add_escaped(struct buffer *to, const struct escape *escape, char byt
 			      byte);
 }
 
-void disguises_add_forms(struct disguise **list, struct slice value, struct slice placeholder)
+void substitutions_add_forms(struct substitution **list, struct slice value,
+			     struct slice placeholder)
 {
 	autobuffer struct buffer padded = { 0 };
 
@@ -85,8 +86,8 @@ void disguises_add_forms(struct disguise **list, struct slice value, struct slic
 		autobuffer struct buffer real = { 0 };
 		autobuffer struct buffer shown = { 0 };
 
-		disguises_add(list, within_base64(&real, value, offset),
-			      within_base64(&shown, buffered(&padded), offset));
+		substitutions_add(list, within_base64(&real, value, offset),
+				  within_base64(&shown, buffered(&padded), offset));
 	}
 	for (size_t i = 0; i < COUNT(escapes); i++) {
 		autobuffer struct buffer real = { 0 };
@@ -94,16 +95,16 @@ void disguises_add_forms(struct disguise **list, struct slice value, struct slic
 		for (size_t at = 0; at < value.size; at++)
 			add_escaped(&real, &escapes[i], value.bytes[at]);
 		if (buffer_size(&real) != value.size)
-			disguises_add(list, buffered(&real), placeholder);
+			substitutions_add(list, buffered(&real), placeholder);
 	}
-	disguises_add(list, value, placeholder);
+	substitutions_add(list, value, placeholder);
 }
 
 /* The one that starts first, and of those the longest. */
-static const struct disguise *find_first(const struct disguise *list, struct slice bytes,
-					 size_t *offset)
+static const struct substitution *find_first(const struct substitution *list, struct slice bytes,
+					     size_t *offset)
 {
-	const struct disguise *first = NULL;
+	const struct substitution *first = NULL;
 
 	for (; list; list = list->next) {
 		struct slice real = buffered(&list->real);
@@ -120,7 +121,7 @@ static const struct disguise *find_first(const struct disguise *list, struct sli
 	return first;
 }
 
-static size_t count_doubtful(const struct disguise *list, struct slice bytes)
+static size_t count_doubtful(const struct substitution *list, struct slice bytes)
 {
 	bool are_tokens = true;
 	size_t longest = 0;
@@ -140,11 +141,12 @@ static size_t count_doubtful(const struct disguise *list, struct slice bytes)
 	return count;
 }
 
-void disguises_apply(const struct disguise *list, struct buffer *from, struct buffer *to, bool last)
+void substitutions_apply(const struct substitution *list, struct buffer *from, struct buffer *to,
+			 bool last)
 {
 	struct slice rest = buffered(from);
 	size_t doubtful = last ? 0 : count_doubtful(list, rest);
-	const struct disguise *found;
+	const struct substitution *found;
 	struct slice taken;
 	size_t offset = 0;
 

@@ -6,23 +6,24 @@
 
 #include "helpers/broker/buffer.h"
 
-struct disguise {
-	struct disguise *next;
+struct substitution {
+	struct substitution *next;
 	struct buffer real;
 	struct buffer shown;
 };
 
 /* Puts one in front of `*list`. */
-void disguises_add(struct disguise **list, struct slice real, struct slice shown);
+void substitutions_add(struct substitution **list, struct slice real, struct slice shown);
 /* The same for each form of a value. */
-void disguises_add_forms(struct disguise **list, struct slice value, struct slice placeholder);
+void substitutions_add_forms(struct substitution **list, struct slice value,
+			     struct slice placeholder);
 /* Frees those in front of `rest`. */
-void disguises_drop(struct disguise **list, const struct disguise *rest);
+void substitutions_drop(struct substitution **list, const struct substitution *rest);
 
 /*
- * Moves bytes from `from` to `to`, disguised. Unless they are the `last`, an end that could be the
- * start of a value stays behind. That goes by its kind of characters and not by what the value is,
- * or a task could have a server send guesses, and watch which are held back.
+ * Moves bytes from `from` to `to`, substituted. Unless they are the `last`, an end that could be
+ * the start of a value stays behind. That goes by its kind of characters and not by what the value
+ * is, or a task could have a server send guesses, and watch which are held back.
  */
-void disguises_apply(const struct disguise *list, struct buffer *from, struct buffer *to,
-		     bool last);
+void substitutions_apply(const struct substitution *list, struct buffer *from, struct buffer *to,
+			 bool last);

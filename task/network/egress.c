@@ -232,7 +232,7 @@ void egress_start_resolver(void *context)
 	close_fd(&egress->questions);
 }
 
-/* The proxy reads hostile bytes, so its word is checked like anybody's. */
+/* The proxy reads hostile bytes, so what it sends is checked too. */
 static int receive_event(const struct egress *egress, struct egress_event *event)
 {
 	TRY(channel_receive(egress->events, event, sizeof *event));

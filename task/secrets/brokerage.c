@@ -114,7 +114,7 @@ int brokerage_give_values(const struct brokerage *brokerage, struct error *err)
 	return 0;
 }
 
-/* The broker reads hostile bytes, so its word is checked like anybody's. */
+/* The broker reads hostile bytes, so what it sends is checked too. */
 static int receive_event(const struct brokerage *brokerage, struct broker_event *event)
 {
 	TRY(channel_receive(brokerage->channel, event, sizeof *event));

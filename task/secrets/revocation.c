@@ -23,19 +23,20 @@
 
 enum { FAILURES_LOGGED_MOST = 10, LOOK_PAUSE = 20 };
 
-static int lock(const struct duty *duty, int command)
+static int lock(const struct revocation *revocation, int command)
 {
-	return fcntl(duty->fd, command, &(struct flock){ .l_type = F_WRLCK });
+	return fcntl(revocation->fd, command, &(struct flock){ .l_type = F_WRLCK });
 }
 
-static int open_record(struct duty *duty, int flags)
+static int open_record(struct revocation *revocation, int flags)
 {
-	duty->fd = open_without_links(duty->state->folder, path_join(FOLDER, duty->name),
-				      O_RDWR | O_APPEND | O_NONBLOCK | flags, flags ? 0600 : 0);
-	return duty->fd;
+	revocation->fd =
+		open_without_links(revocation->state->folder, path_join(FOLDER, revocation->name),
+				   O_RDWR | O_APPEND | O_NONBLOCK | flags, flags ? 0600 : 0);
+	return revocation->fd;
 }
 
-static int write_record(struct duty *duty, const struct hook *revoke)
+static int write_record(struct revocation *revocation, const struct hook *revoke)
 {
 	const struct hook_facts *facts = &revoke->facts;
 	json_auto_t *record =
@@ -43,36 +44,37 @@ static int write_record(struct duty *duty, const struct hook *revoke)
 			  "task", facts->task, "secret", facts->secret, "lifetime",
 			  (json_int_t)facts->lifetime, "revoke", json_bytes(revoke->command));
 
-	if (mkdirat(duty->state->folder, FOLDER, 0700) < 0 && errno != EEXIST)
+	if (mkdirat(revocation->state->folder, FOLDER, 0700) < 0 && errno != EEXIST)
 		return -1;
 
 	autoclose int folder =
-		open_without_links(duty->state->folder, FOLDER, O_RDONLY | O_DIRECTORY, 0);
+		open_without_links(revocation->state->folder, FOLDER, O_RDONLY | O_DIRECTORY, 0);
 
-	if (folder < 0 || open_record(duty, O_CREAT | O_EXCL) < 0)
+	if (folder < 0 || open_record(revocation, O_CREAT | O_EXCL) < 0)
 		return -1;
-	return lock(duty, F_SETLKW) < 0 || json_append_line(duty->fd, record) < 0 ||
-			       fsync(duty->fd) < 0 || fsync(folder) < 0 ||
-			       fsync(duty->state->folder) < 0
+	return lock(revocation, F_SETLKW) < 0 || json_append_line(revocation->fd, record) < 0 ||
+			       fsync(revocation->fd) < 0 || fsync(folder) < 0 ||
+			       fsync(revocation->state->folder) < 0
 		       ? -1
 		       : 0;
 }
 
 /* Emptied first, so that a kill in between cannot have it revoked again without its value. */
-static void remove_duty(struct duty *duty)
+static void remove_record(struct revocation *revocation)
 {
 	struct error ignored;
 	autoclose int store = store_open(&ignored);
 
-	if (duty->fd >= 0 && ftruncate(duty->fd, 0) == 0) {
-		unlinkat(store, duty->name, 0);
-		unlinkat(store, pool_format("%s" VARIABLES, duty->name), 0);
-		unlinkat(duty->state->folder, path_join(FOLDER, duty->name), 0);
+	if (revocation->fd >= 0 && ftruncate(revocation->fd, 0) == 0) {
+		unlinkat(store, revocation->name, 0);
+		unlinkat(store, pool_format("%s" VARIABLES, revocation->name), 0);
+		unlinkat(revocation->state->folder, path_join(FOLDER, revocation->name), 0);
 	}
-	close_fd(&duty->fd);
+	close_fd(&revocation->fd);
 }
 
-static int prepare_store(const struct duty *duty, strings environment, struct error *err)
+static int prepare_store(const struct revocation *revocation, strings environment,
+			 struct error *err)
 {
 	autoclose int store = store_open(err);
 
@@ -80,10 +82,11 @@ static int prepare_store(const struct duty *duty, strings environment, struct er
 
 	json_auto_t *record = json_pack("{si so}", "format", STORED_FORMAT, "variables",
 					json_byte_list(environment));
-	autoclose int variables = open_without_links(store, pool_format("%s" VARIABLES, duty->name),
-						     O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600);
-	autoclose int value =
-		open_without_links(store, duty->name, O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600);
+	autoclose int variables =
+		open_without_links(store, pool_format("%s" VARIABLES, revocation->name),
+				   O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600);
+	autoclose int value = open_without_links(store, revocation->name,
+						 O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600);
 
 	/* Whoever inherits the file shares this kind of lock. */
 	if (variables < 0 || value < 0 || json_append_line(variables, record) < 0 ||
@@ -92,28 +95,29 @@ static int prepare_store(const struct duty *duty, strings environment, struct er
 	return take_fd(&value);
 }
 
-int duty_begin(const struct state *state, const struct hook *revoke, struct duty *duty,
-	       struct error *err)
+int revocation_begin(const struct state *state, const struct hook *revoke,
+		     struct revocation *revocation, struct error *err)
 {
-	*duty = (struct duty){ state,
-			       pool_format("%s.%s", revoke->facts.run_id, revoke->facts.secret),
-			       -1 };
+	*revocation = (struct revocation){
+		state, pool_format("%s.%s", revoke->facts.run_id, revoke->facts.secret), -1
+	};
 
-	int value = write_record(duty, revoke) < 0
+	int value = write_record(revocation, revoke) < 0
 			    ? fail_errno(err, "cannot write in %s/" FOLDER, state->path)
-			    : prepare_store(duty, revoke->environment, err);
+			    : prepare_store(revocation, revoke->environment, err);
 
 	if (value < 0)
-		remove_duty(duty);
+		remove_record(revocation);
 	return value;
 }
 
 /* The first line. `failures` gets the number of the others. */
-static json_t *read_record(const struct duty *duty, size_t *failures)
+static json_t *read_record(const struct revocation *revocation, size_t *failures)
 {
 	size_t size = 0;
-	const char *text =
-		lseek(duty->fd, 0, SEEK_SET) < 0 ? NULL : read_rest(duty->fd, RECORD_MOST, &size);
+	const char *text = lseek(revocation->fd, 0, SEEK_SET) < 0
+				   ? NULL
+				   : read_rest(revocation->fd, RECORD_MOST, &size);
 	strings lines = text ? text_split(text, size, '\n') : (strings){ 0 };
 
 	*failures = lines.count ? lines.count - 1 : 0;
@@ -132,11 +136,11 @@ static int recall_value(int store, const char *name, bool may_straggle)
 	return value < 0 && errno == ENOENT ? open_memory_file("", 0) : value;
 }
 
-static bool may_yet_be_printed(const struct duty *duty, int value)
+static bool may_yet_be_printed(const struct revocation *revocation, int value)
 {
 	struct stat about;
 
-	return !duty->is_minted && flock(value, LOCK_EX | LOCK_NB) < 0 &&
+	return !revocation->is_minted && flock(value, LOCK_EX | LOCK_NB) < 0 &&
 	       fstat(value, &about) == 0 && about.st_size == 0;
 }
 
@@ -153,14 +157,14 @@ static strings recall_variables(int store, const char *name)
 	return variables;
 }
 
-static void log_attempt(const struct duty *duty, const struct hook *revoke,
+static void log_attempt(const struct revocation *revocation, const struct hook *revoke,
 			const struct error *failure)
 {
 	struct stat value = { 0 };
 	struct error err;
 
 	fstat(revoke->value, &value);
-	if (audit(duty->state, "secret", revoke->facts.run_id,
+	if (audit(revocation->state, "secret", revoke->facts.run_id,
 		  json_pack("{ss ss ss sb so*}", "task", revoke->facts.task, "secret",
 			    revoke->facts.secret, "event", failure ? "revoke_failed" : "revoked",
 			    "with_value", value.st_size > 0, "error",
@@ -169,21 +173,22 @@ static void log_attempt(const struct duty *duty, const struct hook *revoke,
 		complain_of(&err);
 }
 
-static int attempt(const struct duty *duty, struct error *err)
+static int attempt(const struct revocation *revocation, struct error *err)
 {
 	size_t failures;
-	json_auto_t *record = read_record(duty, &failures);
+	json_auto_t *record = read_record(revocation, &failures);
 	autoclose int store = store_open(err);
 
 	TRY(store);
 
-	autoclose int value = recall_value(store, duty->name, !duty->is_minted && !failures);
+	autoclose int value =
+		recall_value(store, revocation->name, !revocation->is_minted && !failures);
 	const struct hook revoke = {
 		"revoke",
 		json_get_bytes(record, "revoke"),
 		{ json_get_text(record, "run_id"), json_get_text(record, "task"),
 		  json_get_text(record, "secret"), json_get_number(record, "lifetime", 0) },
-		recall_variables(store, duty->name),
+		recall_variables(store, revocation->name),
 		value,
 	};
 
@@ -193,34 +198,34 @@ static int attempt(const struct duty *duty, struct error *err)
 	if (value < 0)
 		return fail_errno(err, "cannot read it from %s", store_path());
 
-	bool is_early = may_yet_be_printed(duty, value);
+	bool is_early = may_yet_be_printed(revocation, value);
 	int result = hook_run(&revoke, err);
 
 	if (result == 0 && is_early)
 		result = fail(err, "what its mint command started is still running");
 	if (result == 0 || failures < FAILURES_LOGGED_MOST)
-		log_attempt(duty, &revoke, result < 0 ? err : NULL);
+		log_attempt(revocation, &revoke, result < 0 ? err : NULL);
 	if (result < 0 && failures < FAILURES_LOGGED_MOST)
-		write_all(duty->fd, "{}\n", 3);
+		write_all(revocation->fd, "{}\n", 3);
 	return result;
 }
 
-int duty_discharge(struct duty *duty, struct error *err)
+int revocation_discharge(struct revocation *revocation, struct error *err)
 {
-	if (duty->fd < 0)
+	if (revocation->fd < 0)
 		return 0;
-	if (attempt(duty, err) == 0) {
-		remove_duty(duty);
+	if (attempt(revocation, err) == 0) {
+		remove_record(revocation);
 		return 0;
 	}
-	close_fd(&duty->fd);
-	error_prefix(err, "the secret %s is not revoked", duty->name);
+	close_fd(&revocation->fd);
+	error_prefix(err, "the secret %s is not revoked", revocation->name);
 	return fail_advising(err,
 			     "'cordon reap' tries again, until you empty the file %s/" FOLDER "/%s",
-			     duty->state->path, duty->name);
+			     revocation->state->path, revocation->name);
 }
 
-strings duty_names(const struct state *state)
+strings revocation_names(const struct state *state)
 {
 	strings names = { 0 };
 
@@ -229,28 +234,28 @@ strings duty_names(const struct state *state)
 	return names;
 }
 
-int duty_claim(const struct state *state, const char *name, bool only_looking, struct duty *duty,
-	       json_t **facts, struct error *err)
+int revocation_claim(const struct state *state, const char *name, bool only_looking,
+		     struct revocation *revocation, json_t **facts, struct error *err)
 {
 	struct stat about;
 	size_t failures;
 
-	*duty = (struct duty){ state, name, -1 };
-	if (open_record(duty, 0) < 0)
+	*revocation = (struct revocation){ state, name, -1 };
+	if (open_record(revocation, 0) < 0)
 		return errno == ENOENT
 			       ? 0
 			       : fail_errno(err, "cannot open %s/" FOLDER "/%s", state->path, name);
 
-	bool is_ours =
-		lock(duty, F_SETLK) == 0 && fstat(duty->fd, &about) == 0 && about.st_nlink > 0;
+	bool is_ours = lock(revocation, F_SETLK) == 0 && fstat(revocation->fd, &about) == 0 &&
+		       about.st_nlink > 0;
 	bool is_due = is_ours && about.st_size > 0;
 
 	if (is_due)
-		*facts = read_record(duty, &failures);
+		*facts = read_record(revocation, &failures);
 	else if (is_ours && !only_looking &&
 		 clock_calendar() - SECONDS(about.st_mtime) > CREATION_ALLOWANCE)
-		remove_duty(duty);
+		remove_record(revocation);
 	if (!is_due || only_looking)
-		close_fd(&duty->fd);
+		close_fd(&revocation->fd);
 	return is_due;
 }

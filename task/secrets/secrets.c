@@ -128,18 +128,19 @@ static int mint(struct run *run, struct secret_value *value, struct error *err)
 			     secret->revoke,
 			     { run->id, run->task.name, secret->name, (lifetime + 999) / 1000 },
 			     hook_environment(run) };
-	struct duty duty = { .fd = -1 };
-	autoclose int output = secret->revoke ? duty_begin(&run->state, &hook, &duty, err)
-					      : open_memory_file("", 0);
+	struct revocation revocation = { .fd = -1 };
+	autoclose int output = secret->revoke
+				       ? revocation_begin(&run->state, &hook, &revocation, err)
+				       : open_memory_file("", 0);
 
 	if (output < 0)
 		return secret->revoke ? -1 : fail_errno(err, "cannot make a file in memory");
 	hook.key = "mint";
 	hook.command = secret->mint;
 	hook.value = output;
-	duty.is_minted = hook_run(&hook, err) == 0;
-	APPEND(run->secrets.duties, duty);
-	if (!duty.is_minted)
+	revocation.is_minted = hook_run(&hook, err) == 0;
+	APPEND(run->secrets.revocations, revocation);
+	if (!revocation.is_minted)
 		return -1;
 	TRY(log_secret(run, secret->name, "minted",
 		       json_pack("{sI}", "lifetime_s", (json_int_t)hook.facts.lifetime), err));
@@ -160,8 +161,8 @@ void secrets_withdraw(struct run *run)
 	struct error err;
 
 	brokerage_stop(&run->secrets.brokerage);
-	FOR_EACH (duty, run->secrets.duties)
-		if (duty_discharge(duty, &err) < 0)
+	FOR_EACH (revocation, run->secrets.revocations)
+		if (revocation_discharge(revocation, &err) < 0)
 			complain_of(&err);
 }
 

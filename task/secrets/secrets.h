@@ -8,7 +8,7 @@
 
 struct secrets {
 	secret_values values;
-	LIST(struct duty) duties;
+	LIST(struct revocation) revocations;
 	struct brokerage brokerage;
 };
 

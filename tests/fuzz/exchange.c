@@ -23,7 +23,7 @@ static struct order *make_order(void)
 	APPEND(credential.permits, permit);
 	APPEND(order.sites, site);
 	APPEND(order.credentials, credential);
-	disguises_add_forms(&order.disguises, slice_of(VALUE), slice_of("PLACEHOLDER"));
+	substitutions_add_forms(&order.substitutions, slice_of(VALUE), slice_of("PLACEHOLDER"));
 	keep_pool();
 	return &order;
 }

@@ -165,64 +165,64 @@ TEST(a_secrets_description_restores_it_and_leaves_its_commands_out)
 }
 
 /* What is let through of `text`, as it arrives in pieces of that size. */
-static const char *disguised(const char *value, const char *text, size_t piece_size,
-			     bool to_the_end)
+static const char *substituted(const char *value, const char *text, size_t piece_size,
+			       bool to_the_end)
 {
 	autobuffer struct buffer held = { 0 };
 	autobuffer struct buffer shown = { 0 };
-	struct disguise *list = NULL;
+	struct substitution *list = NULL;
 	struct slice rest = slice_of(text);
 	struct slice piece;
 
-	disguises_add_forms(&list, slice_of(value), slice_of("PLACEHOLDER"));
+	substitutions_add_forms(&list, slice_of(value), slice_of("PLACEHOLDER"));
 	while (rest.size &&
 	       read_bytes(&rest, piece_size < rest.size ? piece_size : rest.size, &piece)) {
 		buffer_add(&held, piece);
-		disguises_apply(list, &held, &shown, to_the_end && !rest.size);
+		substitutions_apply(list, &held, &shown, to_the_end && !rest.size);
 	}
-	disguises_drop(&list, NULL);
+	substitutions_drop(&list, NULL);
 	return pool_copy(buffered(&shown).bytes);
 }
 
-TEST(an_echo_is_disguised_wherever_the_pieces_part)
+TEST(an_echo_is_substitutiond_wherever_the_pieces_part)
 {
 	for (size_t size = 1; size < 40; size++) {
-		assert_string_equal(disguised("abab/cd1",
-					      "ababab/cd1abab/cd1 abab%2Fcd1 abab\\/cd1 abab/cd",
-					      size, true),
+		assert_string_equal(substituted("abab/cd1",
+						"ababab/cd1abab/cd1 abab%2Fcd1 abab\\/cd1 abab/cd",
+						size, true),
 				    "abPLACEHOLDERPLACEHOLDER PLACEHOLDER PLACEHOLDER abab/cd");
-		assert_string_equal(disguised("pass word!", "a pass word!\n", size, false),
+		assert_string_equal(substituted("pass word!", "a pass word!\n", size, false),
 				    "a PLACEHOLDER\n");
 		/* "secret-value", and the same behind "x" and "xy". */
-		assert_null(
-			strstr(disguised("secret-value", "c2VjcmV0LXZhbHVl", size, true), "cmV0"));
-		assert_null(strstr(disguised("secret-value", "eHNlY3JldC12YWx1ZQ==", size, true),
+		assert_null(strstr(substituted("secret-value", "c2VjcmV0LXZhbHVl", size, true),
+				   "cmV0"));
+		assert_null(strstr(substituted("secret-value", "eHNlY3JldC12YWx1ZQ==", size, true),
 				   "Y3Jl"));
-		assert_null(strstr(disguised("secret-value", "eHlzZWNyZXQtdmFsdWU=", size, true),
+		assert_null(strstr(substituted("secret-value", "eHlzZWNyZXQtdmFsdWU=", size, true),
 				   "ZWNy"));
 	}
 }
 
-TEST(each_usual_escape_of_a_value_is_disguised)
+TEST(each_usual_escape_of_a_value_is_substitutiond)
 {
 	static const char *const forms[] = { "a%2Fb%2Bc%3D", "a/b%2Bc%3D",   "a%2fb%2bc%3d",
 					     "a\\/b+c=",     "a/b\\u002Bc=", "a/b+c\\u003d" };
 
 	for (size_t i = 0; i < COUNT(forms); i++)
-		assert_string_equal(disguised("a/b+c=", forms[i], 3, true), "PLACEHOLDER");
+		assert_string_equal(substituted("a/b+c=", forms[i], 3, true), "PLACEHOLDER");
 }
 
 TEST(what_follows_a_value_in_base64_still_decodes)
 {
 	/* "secret" and "PLACEHOLDER-", each before "end". */
-	assert_string_equal(disguised("secret", "c2VjcmV0ZW5k", 5, true), "UExBQ0VIT0xERVItZW5k");
+	assert_string_equal(substituted("secret", "c2VjcmV0ZW5k", 5, true), "UExBQ0VIT0xERVItZW5k");
 }
 
 TEST(what_is_held_back_of_a_stream_says_nothing_about_the_value)
 {
-	assert_string_equal(disguised("secret-value", "data: {}\n\n", 99, false), "data: {}\n\n");
-	assert_string_equal(disguised("secret-value", "guess: sec", 99, false), "guess: ");
-	assert_string_equal(disguised("secret-value", "guess: abc", 99, false), "guess: ");
+	assert_string_equal(substituted("secret-value", "data: {}\n\n", 99, false), "data: {}\n\n");
+	assert_string_equal(substituted("secret-value", "guess: sec", 99, false), "guess: ");
+	assert_string_equal(substituted("secret-value", "guess: abc", 99, false), "guess: ");
 }
 
 TEST(a_fingerprint_finds_its_value_anywhere_in_a_text)
