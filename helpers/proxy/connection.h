@@ -9,10 +9,10 @@
  */
 #pragma once
 
+#include "helpers/egress_order.h"
 #include "helpers/proxy/dial.h"
 #include "helpers/proxy/inspector.h"
 #include "helpers/proxy/names.h"
-#include "helpers/proxy/order.h"
 
 #include <sys/queue.h>
 
@@ -73,7 +73,7 @@ struct listener {
 };
 
 struct proxy {
-	struct proxy_order order;
+	struct egress_order order;
 	struct names names;
 	LIST(struct listener) listeners;
 	struct meter *meter;

@@ -163,7 +163,7 @@ static _Noreturn void serve(struct proxy *proxy)
 
 static int confine(struct proxy *proxy, struct error *err)
 {
-	TRY(proxy_order_read(ORDER_FD, &proxy->order, err));
+	TRY(egress_order_read(ORDER_FD, &proxy->order, err));
 	TRY(added_rules_map(PROXY_ADDED_RULES_FD, &proxy->order.rules, err));
 	FOR_EACH (name, proxy->order.names)
 		names_address(&proxy->names, *name);

@@ -90,7 +90,7 @@ static struct answer find_given(const struct connection *connection)
 
 bool route_judge(struct connection *connection)
 {
-	const struct proxy_order *order = &connection->proxy->order;
+	const struct egress_order *order = &connection->proxy->order;
 
 	/* It can be dialled, and to decide_host() and to another proxy it would mean any port. */
 	connection->decision =

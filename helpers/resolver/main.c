@@ -91,9 +91,9 @@ static int narrow_sight(strings hidden)
 	return (int)syscall(SYS_landlock_restrict_self, ruleset, 0);
 }
 
-static int start(struct resolver_order *order, struct error *err)
+static int start(struct egress_order *order, struct error *err)
 {
-	TRY(resolver_order_read(ORDER_FD, order, err));
+	TRY(egress_order_read(ORDER_FD, order, err));
 	TRY(added_rules_map(RESOLVER_ADDED_RULES_FD, &order->rules, err));
 	FOR_EACH (variable, order->variables)
 		putenv(pool_copy(*variable));
@@ -109,7 +109,7 @@ static int start(struct resolver_order *order, struct error *err)
 
 int main(void)
 {
-	static struct resolver_order order;
+	static struct egress_order order;
 	struct error err;
 
 	helper_begin(RESOLVER_PROGRAM);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 struct service {
-	const struct resolver_order *order;
+	const struct egress_order *order;
 	int channel;
 };
 
@@ -52,7 +52,7 @@ static const char *mark_own_addresses(struct answer *answer)
 	return NULL;
 }
 
-static const char *resolve(const struct resolver_order *order, struct answer *answer)
+static const char *resolve(const struct egress_order *order, struct answer *answer)
 {
 	const struct question *question = &answer->question;
 	struct host host;
@@ -89,7 +89,7 @@ static void *serve(void *context)
 	}
 }
 
-void resolver_serve(const struct resolver_order *order, int channel)
+void resolver_serve(const struct egress_order *order, int channel)
 {
 	struct service service = { order, channel };
 	pthread_t thread;

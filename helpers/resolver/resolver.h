@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "helpers/egress_order.h"
 #include "helpers/proxy/decision.h"
-#include "helpers/resolver/order.h"
 
 enum {
 	ADDRESSES_MOST = 16,
@@ -29,4 +29,4 @@ struct answer {
 };
 
 /* Answers questions on `channel` until it closes. */
-_Noreturn void resolver_serve(const struct resolver_order *order, int channel);
+_Noreturn void resolver_serve(const struct egress_order *order, int channel);

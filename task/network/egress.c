@@ -8,8 +8,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/program.h"
-#include "helpers/proxy/order.h"
-#include "helpers/resolver/order.h"
+#include "helpers/egress_order.h"
 #include "netns/filter.h"
 #include "netns/loopback.h"
 #include "policy/plan/identity.h"
@@ -124,11 +123,11 @@ static void *share_memory(size_t size, int more_seals, int *file)
 
 int egress_start(struct egress *egress, int broker, struct error *err)
 {
-	struct proxy_order order = { .id = identity_choose().host,
-				     .rules = egress->policy.rules,
-				     .upstream = egress->policy.upstream,
-				     .names = egress->names.by_number,
-				     .inner_ports = egress->inner_ports };
+	struct egress_order order = { .id = identity_choose().host,
+				      .rules = egress->policy.rules,
+				      .upstream = egress->policy.upstream,
+				      .names = egress->names.by_number,
+				      .inner_ports = egress->inner_ports };
 	autoclose int events = -1;
 	autoclose int resolver = -1;
 	autoclose int meter = -1;
@@ -144,7 +143,7 @@ int egress_start(struct egress *egress, int broker, struct error *err)
 	    channel_open(&egress->questions, &resolver) < 0)
 		return fail_errno(err, "cannot start the proxy");
 
-	autoclose int file = proxy_order_write(&order, err);
+	autoclose int file = egress_order_write(&order, err);
 	const struct spawn how = {
 		DESCRIPTORS(-1, -1, -1, file, events, resolver, egress->added_rules, meter, broker),
 		.death_signal = SIGKILL,
@@ -191,14 +190,14 @@ int egress_await_proxy(struct egress *egress, struct error *err)
 	return err->status == 0 ? 0 : -1;
 }
 
-static struct resolver_order order_resolver(const struct egress *egress)
+static struct egress_order order_resolver(const struct egress *egress)
 {
 	static const char *const settings[] = { "RES_OPTIONS", "LOCALDOMAIN", "HOSTALIASES" };
 	const char *const private[] = { caller()->home, caller()->account_home,
 					state_whole(egress->log.state), "/run/user" };
-	struct resolver_order order = { .id = identity_choose().host,
-					.rules = egress->policy.rules,
-					.upstream = egress->policy.upstream };
+	struct egress_order order = { .id = identity_choose().host,
+				      .rules = egress->policy.rules,
+				      .upstream = egress->policy.upstream };
 
 	order.upstream.for_tunnels.authorization = order.upstream.for_plain_http.authorization = "";
 	for (size_t i = 0; i < COUNT(settings); i++)
@@ -218,9 +217,9 @@ static struct resolver_order order_resolver(const struct egress *egress)
 void egress_start_resolver(void *context)
 {
 	struct egress *egress = context;
-	struct resolver_order order = order_resolver(egress);
+	struct egress_order order = order_resolver(egress);
 	struct error err;
-	autoclose int file = resolver_order_write(&order, &err);
+	autoclose int file = egress_order_write(&order, &err);
 	const struct spawn how = {
 		DESCRIPTORS(-1, -1, STDERR_FILENO, file, egress->questions, egress->added_rules),
 		.death_signal = SIGKILL,

@@ -6,8 +6,8 @@
 
 #include "base/cleanup.h"
 #include "helpers/broker/protocol.h"
-#include "helpers/proxy/order.h"
-#include "helpers/resolver/resolver.h"
+#include "helpers/egress_order.h"
+#include "helpers/proxy/decision.h"
 
 static const struct host hosts[] = { { "a.test" }, { "::1", { AF_INET6, { [15] = 1 } } } };
 
@@ -37,21 +37,15 @@ static void decide(const struct egress_rules *rules, const struct upstream *upst
 
 static void fuzz(struct slice input)
 {
-	autoclose int for_proxy = seal(PROXY_PROGRAM, input);
-	autoclose int for_resolver = seal(RESOLVER_PROGRAM, input);
+	autoclose int for_egress = seal("egress", input);
 	autoclose int for_broker = seal(BROKER_PROGRAM, input);
-	struct proxy_order proxy = { 0 };
-	struct resolver_order resolver = { 0 };
+	struct egress_order egress = { 0 };
 	struct order broker = { 0 };
 	struct error err;
 
-	if (proxy_order_read(for_proxy, &proxy, &err) == 0) {
-		decide(&proxy.rules, &proxy.upstream);
-		check_copy(for_proxy, proxy_order_write(&proxy, &err));
-	}
-	if (resolver_order_read(for_resolver, &resolver, &err) == 0) {
-		decide(&resolver.rules, &resolver.upstream);
-		check_copy(for_resolver, resolver_order_write(&resolver, &err));
+	if (egress_order_read(for_egress, &egress, &err) == 0) {
+		decide(&egress.rules, &egress.upstream);
+		check_copy(for_egress, egress_order_write(&egress, &err));
 	}
 	if (broker_order_read(for_broker, &broker, &err) == 0)
 		check_copy(for_broker, broker_order_write(&broker, &err));

@@ -7,7 +7,7 @@
 #include <netdb.h>
 #include <pthread.h>
 
-static struct resolver_order order;
+static struct egress_order order;
 static int resolvers_end;
 
 /* No query leaves for a name that is not permitted. */

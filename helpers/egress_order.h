@@ -1,10 +1,11 @@
-/* All that cordon-proxy is handed. */
+/* All that cordon-proxy and cordon-resolver are handed. Each has an order of its own. */
 #pragma once
 
 #include "helpers/startup.h"
 #include "policy/upstream.h"
 
 #define PROXY_PROGRAM "cordon-proxy"
+#define RESOLVER_PROGRAM "cordon-resolver"
 
 enum {
 	/*
@@ -18,14 +19,20 @@ enum {
 	PROXY_BROKER_FD, /* if the rules have brokered hosts */
 };
 
-struct proxy_order {
+enum { RESOLVER_PROXY_FD = ORDER_FD + 1, RESOLVER_ADDED_RULES_FD };
+
+struct egress_order {
 	struct owner id;
 	struct egress_rules rules;
-	struct upstream upstream;
+	struct upstream upstream; /* the resolver's lacks the passwords */
+	/* For the proxy: */
 	strings names;	       /* those of the task's /etc/hosts, in their order */
 	port_list inner_ports; /* one for each listener of a published port */
+	/* For the resolver: */
+	strings variables; /* the caller's settings for libc's resolver */
+	strings hidden;	   /* folders, with every link resolved */
 };
 
 /* Returns the sealed file, or -1. */
-int proxy_order_write(struct proxy_order *order, struct error *err);
-int proxy_order_read(int fd, struct proxy_order *order, struct error *err);
+int egress_order_write(struct egress_order *order, struct error *err);
+int egress_order_read(int fd, struct egress_order *order, struct error *err);
