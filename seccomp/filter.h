@@ -12,7 +12,7 @@ enum syscall_filter {
 	/* Those two for a task that is uid 0, where chmod goes to init (see plain_modes.h). */
 	FILTER_ROOT_INSTALLER,
 	FILTER_NESTING_ROOT_INSTALLER,
-	FILTER_PRETENCE, /* on top of any of them, for a task that is uid 0: chown succeeds */
+	FILTER_FAKE_CHOWN, /* on top of any of them, for a task that is uid 0: chown succeeds */
 	FILTER_PROXY,
 	FILTER_BROKERS_PROXY, /* may also hand connections over */
 	FILTER_RESOLVER,

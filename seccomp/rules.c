@@ -118,7 +118,7 @@ static const struct refusal nesting_root_refusals[] = {
  * With one id mapped, no file can change hands, and dpkg and tar give up over that. So these calls
  * do nothing, and say that they succeeded.
  */
-static const struct refusal pretences[] = {
+static const struct refusal fake_successes[] = {
 	{ .calls = "chown lchown fchown fchownat", .code = 0 },
 	{ 0 },
 };
@@ -195,7 +195,7 @@ static const struct filter_rules task_filter_rules[FILTER_PROXY] = {
 					      modes_handed_over },
 					    task_calls,
 					    "chroot" },
-	[FILTER_PRETENCE] = { { pretences } },
+	[FILTER_FAKE_CHOWN] = { { fake_successes } },
 };
 
 const struct filter_rules *filter_rules(enum syscall_filter filter)

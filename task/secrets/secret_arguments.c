@@ -1,12 +1,15 @@
 #include "task/secrets/secret_arguments.h"
 
+#include "base/files.h"
 #include "base/text.h"
-#include "common/arguments.h"
+
+/* The kernel takes at most 6 MiB. */
+#define ARGUMENTS_MOST MIB(8)
 
 static void wipe(const char *text)
 {
 	if (text)
-		arguments_wipe(text);
+		memset((char *)text, 'x', strlen(text));
 }
 
 static void wipe_settings(const struct policy *policy, const char *name,
@@ -23,10 +26,18 @@ static void wipe_settings(const struct policy *policy, const char *name,
 }
 
 static int check_is_absent(const struct secret_value *value, const struct policy *policy,
-			   strings words, struct error *err)
+			   const char *const *command, struct error *err)
 {
 	const char *name = value->secret->name;
+	size_t size;
+	const char *shown = read_file(AT_FDCWD, "/proc/self/cmdline", ARGUMENTS_MOST, &size);
 
+	if (!shown)
+		return fail_errno(err, "cannot read /proc/self/cmdline");
+
+	strings words = text_split(shown, size, '\0');
+
+	strings_extend(&words, command);
 	FOR_EACH (variable, policy->variables)
 		if (strstr(*variable, value->bytes))
 			return fail(
@@ -46,15 +57,11 @@ static int check_is_absent(const struct secret_value *value, const struct policy
 int secret_arguments_clear(const struct policy *policy, const struct command_line *line,
 			   secret_values values, const char *const *command, struct error *err)
 {
-	strings words = arguments_all();
-
-	UNSHARE(words);
 	/* None of them is passed on, whatever its delivery. */
 	FOR_EACH (name, policy->secrets.chosen)
 		wipe_settings(policy, *name, line);
-	strings_extend(&words, command);
 	FOR_EACH (value, values)
 		if (value->placeholder && value->size)
-			TRY(check_is_absent(value, policy, words, err));
+			TRY(check_is_absent(value, policy, command, err));
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* Keeps brokered values off cordon's own command line, which a task can read as that of init. */
+/* Keeps brokered values off cordon's own command line, which the host's other users can read. */
 #pragma once
 
 #include "policy/policy.h"

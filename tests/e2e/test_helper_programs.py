@@ -51,7 +51,8 @@ def test_no_process_that_faces_a_task_holds_a_secret_that_it_does_not_need(root,
                            "https_proxy": f"http://me:{values['password']}@127.0.0.1:9"})
     assert task.stdout.readline() == "200\n"
     processes = by_name(task)
-    needs = {"cordon-proxy": {"password"}, "cordon-resolver": set(), "cordon-broker": {"brokered"}}
+    needs = {"cordon-proxy": {"password"}, "cordon-resolver": set(), "cordon-broker": {"brokered"},
+             "cordon-init": {"passed"}}
     assert {name: found_in_memory(processes[name], planted) for name in needs} == needs
     assert found_in_memory(task.pid, planted) == set(planted)
     for name in HELPERS:
