@@ -1,6 +1,7 @@
 """The proxy, the resolver and the broker are programs of their own, and hold only what they need."""
 
 import base64
+import contextlib
 import os
 import shutil
 import signal
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LANDLOCK, WAIT, descendants
+from harness import LANDLOCK, WAIT, descendants, wait_until
 from isolation import TEST_HOST
 from servers import make_certificate
 
@@ -17,7 +18,12 @@ FETCH = "fetch() { curl -so /dev/null -w '%{http_code}\\n' $1; }; "
 
 
 def by_name(task):
-    return {Path(f"/proc/{pid}/comm").read_text().strip(): pid for pid in descendants(task.pid)}
+    found = {}
+    for pid in descendants(task.pid):
+        # The task's own commands come and go.
+        with contextlib.suppress(OSError):
+            found[Path(f"/proc/{pid}/comm").read_text().strip()] = pid
+    return found
 
 
 def found_in_memory(pid, planted):
@@ -51,6 +57,7 @@ def test_no_process_that_faces_a_task_holds_a_secret_that_it_does_not_need(root,
                            "https_proxy": f"http://me:{values['password']}@127.0.0.1:9"})
     assert task.stdout.readline() == "200\n"
     processes = by_name(task)
+    wait_until(lambda: found_in_memory(processes["cordon-broker"], planted), "the broker has its value")
     needs = {"cordon-proxy": {"password"}, "cordon-resolver": set(), "cordon-broker": {"brokered"},
              "cordon-init": {"passed"}}
     assert {name: found_in_memory(processes[name], planted) for name in needs} == needs
