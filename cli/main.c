@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "common/arguments.h"
 #include "worktree/host/replay.h"
 #include "worktree/host/signer.h"
 
@@ -106,24 +105,25 @@ static int dispatch(const char *const *words, struct error *err)
 }
 
 /* By way of a link that is named docker, the program's name is the command too. */
-static const char *const *command_words(strings arguments)
+static const char *const *command_words(const char *const *arguments)
 {
-	static const char *const none[] = { NULL };
 	strings words = { 0 };
 
-	if (!arguments.count)
-		return none;
-	if (!text_equal(basename(arguments.items[0]), subcommand_docker.name))
-		return arguments.items + 1;
+	if (!arguments[0])
+		return arguments;
+	if (!text_equal(basename(arguments[0]), subcommand_docker.name))
+		return arguments + 1;
 	APPEND(words, subcommand_docker.name);
-	strings_extend(&words, arguments.items + 1);
+	strings_extend(&words, arguments + 1);
 	return words.items;
 }
 
 int main(int argc, char **argv)
 {
+	(void)argc;
+
 	struct error err = { 0 };
-	int status = dispatch(command_words(arguments_adopt(argc, argv)), &err);
+	int status = dispatch(command_words((const char *const *)argv), &err);
 
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		status = fail_errno(&err, "cannot write to standard output");

@@ -141,7 +141,7 @@ static int load_filters(const struct plan *plan, int *listener, struct error *er
 		TRY(syscall_filter_listen(nests ? FILTER_NESTING_ROOT_INSTALLER
 						: FILTER_ROOT_INSTALLER,
 					  listener, err));
-	return is_root_inside ? syscall_filter_load(FILTER_PRETENCE, err) : 0;
+	return is_root_inside ? syscall_filter_load(FILTER_FAKE_CHOWN, err) : 0;
 }
 
 static int build_walls(struct attendant *own, int setup, struct error *err)

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "common/arguments.h"
 #include "common/caller.h"
 #include "common/links.h"
 #include "common/pair.h"
@@ -163,7 +162,7 @@ static int take_upstream(const struct option *option, void *settings, const char
 	TRY(upstream_name(option_field(option, settings), value, err));
 	if (!parser->policy.network.upstream.for_tunnels.url.credentials)
 		return 0;
-	arguments_wipe(value);
+	memset((char *)value, 'x', strlen(value));
 	if (file && is_standard_input(file))
 		return fail(err, "the task would read the password from its standard input; "
 				 "give --policy the file's own name, and redirect from another");

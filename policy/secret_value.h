@@ -1,6 +1,6 @@
 /*
  * The values of a run's secrets. They lie in memory that no child of the supervisor inherits and no
- * core dump has, so init, the proxy and the processes that pack the work never hold one.
+ * core dump has, so its forks, such as the watcher of the covers, never hold one.
  */
 #pragma once
 

@@ -253,13 +253,14 @@ static void mend_refs(struct progress_of_pass *progress)
 		}
 }
 
-static void tend_duty(struct progress_of_pass *progress, const char *name)
+static void tend_revocation(struct progress_of_pass *progress, const char *name)
 {
 	json_auto_t *facts = NULL;
 	struct error err;
-	struct duty duty;
-	int claimed = duty_claim(progress->state, name, progress->pass->dry, &duty, &facts, &err);
-	bool failed = claimed < 0 || duty_discharge(&duty, &err) < 0;
+	struct revocation revocation;
+	int claimed = revocation_claim(progress->state, name, progress->pass->dry, &revocation,
+				       &facts, &err);
+	bool failed = claimed < 0 || revocation_discharge(&revocation, &err) < 0;
 
 	if (!claimed)
 		return;
@@ -310,11 +311,11 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 			examine(&progress, entry->name);
 	if (!pass->dry)
 		finish_stopping(&progress);
-	strings duties = duty_names(state);
+	strings revocations = revocation_names(state);
 
 	/* Before any saving, which can be slow. */
-	FOR_EACH (name, duties)
-		tend_duty(&progress, *name);
+	FOR_EACH (name, revocations)
+		tend_revocation(&progress, *name);
 	/* Before any deleting, as a task whose branch is empty has the only copy of its work. */
 	if (!pass->dry)
 		mend_refs(&progress);
