@@ -1,5 +1,6 @@
 #include "worktree/worktree.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/durable.h"
@@ -32,12 +33,8 @@ int worktree_take_snapshot(struct worktree *worktree, struct error *err)
 
 	TRY(repository_settings(&worktree->source, &snapshot->settings, &snapshot->global_settings,
 				err));
-	if (!worktree->source.object_format) {
-		const char *format = settings_value(snapshot->settings, "extensions.objectformat");
-
-		worktree->source.object_format =
-			format && text_equal(format, "sha256") ? "sha256" : "sha1";
-	}
+	if (!worktree->source.object_format)
+		worktree->source.object_format = settings_object_format(snapshot->settings);
 	TRY(repository_refs(&worktree->source, &snapshot->refs, err));
 	snapshot->has_lfs = lfs_is_set_up(worktree);
 	snapshot->withheld_filters = drivers_withheld(snapshot->settings, snapshot->has_lfs);
@@ -136,4 +133,14 @@ int worktree_check_source(const struct worktree *worktree, struct error *err)
 		return fail(err, "%s is no longer the repository that the task started from",
 			    source->common_dir);
 	return 0;
+}
+
+const struct worktree *worktree_part_with(const struct worktree *worktree, const char *path)
+{
+	const struct worktree *found = NULL;
+
+	FOR_EACH_PART (part, worktree)
+		if (path_beneath(path, part->source.top))
+			found = part;
+	return found;
 }

@@ -5,8 +5,8 @@
  *	git/		the private git directory, which borrows objects (stores.h)
  *	origin/		how git/ began, out of the task's reach
  *
- * Git on the host never sees the first two. They are filled and read by confined processes, and
- * the work comes home as one pack, which the host checks as it would a stranger's push.
+ * Git on the host never sees the first two. They are written and read by confined processes, and
+ * the work comes home as one pack, which the host checks as it would anybody's push.
  *
  * A submodule is a worktree too, with a source of its own and a part of each of the three folders.
  * In place there is no worktree/, and the rest is the same.
@@ -86,6 +86,9 @@ int worktree_take_snapshot(struct worktree *worktree, struct error *err);
 void worktree_assign(struct worktree *worktree, const char *folder);
 /* It and its submodules, by their numbers; NULL behind the last, and for no worktree. */
 struct worktree *worktree_part(const struct worktree *worktree, size_t number);
+
+/* The innermost of them whose source has that host path beneath its top, or NULL. */
+const struct worktree *worktree_part_with(const struct worktree *worktree, const char *path);
 
 #define FOR_EACH_PART(part, whole)                                                                \
 	for (__auto_type part /* NOLINT(bugprone-macro-parentheses) */ = worktree_part(whole, 0); \

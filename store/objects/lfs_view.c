@@ -112,10 +112,9 @@ static int add_pointers(const struct repo_store *store, const struct pack *pack,
 
 static int open_in_source(const struct worktree *part, const char *name)
 {
-	ACT_ON_FILES_AS(part->source.owner);
 	const char *folder = path_join(part->source.common_dir, "lfs/objects");
-	autoclose int file = open_without_links(AT_FDCWD, object_path(folder, name),
-						O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+	autoclose int file = open_as(part->source.owner, AT_FDCWD, object_path(folder, name),
+				     O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	struct stat about;
 
 	return file >= 0 && fstat(file, &about) == 0 && S_ISREG(about.st_mode) ? take_fd(&file)

@@ -5,6 +5,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/remove.h"
+#include "worktree/confined/lists.h"
+#include "worktree/host/quarantine.h"
 #include "worktree/host/stores.h"
 
 #include <sys/stat.h>
@@ -59,11 +61,8 @@ int packer_stream(struct program git, FILE **output, struct error *err)
 
 static void feed_range(struct program *git, struct range range)
 {
-	strings lines = { 0 };
+	strings lines = list_excluding(range.wanted, range.known);
 
-	strings_extend(&lines, range.wanted.items);
-	FOR_EACH (commit, range.known)
-		APPEND(lines, pool_format("^%s", *commit));
 	APPEND(lines, "");
 	git->input = text_join(lines, "\n");
 	git->input_size = strlen(git->input);
@@ -117,33 +116,14 @@ static void clear_draft(const struct repo_store *store, const char *draft)
 	remove_tree(AT_FDCWD, draft);
 }
 
-/*
- * git writes a pack in its object folder and then renames it, which fails across file systems. So
- * the draft is its object folder, and the source's is an alternate.
- */
-static int open_draft(const struct repo_store *store, const char *draft, struct error *err)
-{
-	const char *sources = text_join(repository_stores(&store->part->source), "\n");
-	ACT_ON_FILES_AS(store->part->source.owner);
-
-	if (make_folders(path_join(draft, "pack"), 0700) < 0 ||
-	    make_folders(path_join(draft, "info"), 0700) < 0 ||
-	    create_file(AT_FDCWD, path_join(draft, "info/alternates"), sources) < 0)
-		return fail_errno(err, "cannot make %s", draft);
-	return 0;
-}
-
 static int take_file(const struct repo_store *store, const char *from, const char *to)
 {
-	autoclose int file = -1;
-
 	if (!is_anothers(store))
 		return rename(from, to);
-	{
-		ACT_ON_FILES_AS(store->part->source.owner);
 
-		file = open_without_links(AT_FDCWD, from, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-	}
+	autoclose int file = open_as(store->part->source.owner, AT_FDCWD, from,
+				     O_RDONLY | O_NONBLOCK | O_NOCTTY);
+
 	return file < 0 ? -1 : copy_durably(file, to);
 }
 
@@ -171,6 +151,7 @@ static int take_pack(const struct repo_store *store, const char *draft, const ch
 static int fill_draft(const struct repo_store *store, const char *draft, const struct program *fed,
 		      bool revisions, struct pack *pack, struct error *err)
 {
+	const struct repository *source = &store->part->source;
 	struct program_result result;
 	strings words = { 0 };
 
@@ -187,7 +168,11 @@ static int fill_draft(const struct repo_store *store, const char *draft, const s
 	git.input = fed->input;
 	git.input_size = fed->input_size;
 	git.input_fd = fed->input_fd;
-	TRY(open_draft(store, draft, err));
+	/*
+	 * git writes a pack in its object folder and then renames it, which fails across file
+	 * systems. So the draft is its object folder, and the source's is an alternate.
+	 */
+	TRY(quarantine_make(source, draft, text_join(repository_stores(source), "\n"), err));
 	TRY(program_run(&git, &result, err));
 	return result.output_size ? take_pack(store, draft, text_trim(result.output), pack, err)
 				  : 0;

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "store/objects/pack.h"
 #include "store/objects/repo_store.h"
+#include "worktree/host/pack_files.h"
 
 #include <stdio.h>
 

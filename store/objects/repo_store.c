@@ -106,10 +106,11 @@ void repo_store_sweep(const struct repo_store *store, strings layer_packs)
 	UNSHARE(packs);
 	list_folder(AT_FDCWD, store->path, &names);
 	FOR_EACH (name, names) {
-		char text[256] = "";
+		const char *text = text_after(*name, STAGED_PREFIX)
+					   ? read_link(AT_FDCWD, path_join(store->path, *name))
+					   : NULL;
 
-		if (text_after(*name, STAGED_PREFIX) &&
-		    readlink(path_join(store->path, *name), text, sizeof text - 1) > 0)
+		if (text)
 			strings_extend(&packs, text_words(text).items);
 	}
 	strings_sort_unique(&packs);

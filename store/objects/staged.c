@@ -54,13 +54,8 @@ static const char *memo_path(const struct repo_store *store)
 
 static bool lend_remembered(const struct repo_store *store, const char *identity)
 {
-	char text[256] = "";
+	strings words = text_words(read_link(AT_FDCWD, memo_path(store)) ?: "");
 	struct error ignored;
-
-	if (readlink(memo_path(store), text, sizeof text - 1) < 0)
-		return false;
-
-	strings words = text_words(text);
 
 	return words.count && text_equal(words.items[0], identity) &&
 	       (words.count == 1 || (pack_is_name(words.items[1]) &&
@@ -108,14 +103,10 @@ static int lend_index(struct repo_store *store, const char *git_dir, struct erro
 	const struct worktree *part = store->part;
 	bool is_copy = !text_equal(git_dir, part->source.git_dir);
 	const char *path = path_join(git_dir, "index");
-	autoclose int index = -1;
+	autoclose int index = open_as(is_copy ? caller()->id : part->source.owner, AT_FDCWD, path,
+				      O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	struct stat about;
 
-	{
-		ACT_ON_FILES_AS(is_copy ? caller()->id : part->source.owner);
-
-		index = open_without_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-	}
 	if (index < 0 && errno == ENOENT)
 		return 0;
 	if (index < 0 || fstat(index, &about) < 0)

@@ -16,6 +16,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/objects/packer.h"
+#include "worktree/confined/git.h"
+#include "worktree/confined/lists.h"
 
 #include <sys/param.h>
 
@@ -101,7 +103,7 @@ static void add_refs(struct update *update, const char *refs)
 	struct tips tips = { 0 };
 
 	FOR_EACH (line, lines) {
-		const char *object = pool_slice(*line, strcspn(*line, " "));
+		const char *object = first_word(*line);
 
 		if (strstr(*line, " refs/tags/") || strstr(*line, "/cordon/"))
 			APPEND(tips.others, object);
@@ -112,16 +114,6 @@ static void add_refs(struct update *update, const char *refs)
 	strings_sort_unique(&tips.others);
 	update->tips = tips_joined(update->tips, tips);
 	update->reached = tips_all(update->tips);
-}
-
-static strings without(strings list, strings sorted)
-{
-	strings rest = { 0 };
-
-	FOR_EACH (item, list)
-		if (!strings_contain(sorted, *item))
-			APPEND(rest, *item);
-	return rest;
 }
 
 static strings known_below(const struct update *update, size_t place)
@@ -205,9 +197,9 @@ static void drop_late(struct layers *layers)
 /* A commit that has got its parents, or lost them, changes what every layer from there on means. */
 static void follow_shallow(struct layers *layers, strings shallow)
 {
-	strings changed = without(shallow, layers->shallow);
+	strings changed = list_without(shallow, layers->shallow);
 
-	strings_extend(&changed, without(layers->shallow, shallow).items);
+	strings_extend(&changed, list_without(layers->shallow, shallow).items);
 	FOR_EACH (commit, changed)
 		if (layers_have(layers, layers->all.count, *commit)) {
 			layers_cut(layers, 0);
@@ -223,7 +215,7 @@ static void follow_shallow(struct layers *layers, strings shallow)
 static bool may_have_lost(const struct update *update, strings gone)
 {
 	struct range range = { .wanted = gone,
-			       .known = without(update->reached, update->layers->reached) };
+			       .known = list_without(update->reached, update->layers->reached) };
 	autoclosestream FILE *lost = NULL;
 	struct error ignored;
 
@@ -247,7 +239,7 @@ static bool *find_clean(const struct update *update, FILE *commits)
 	FOR_EACH (layer, layers->all)
 		all = tips_joined(all, layer->tips);
 
-	strings doubtful = without(tips_all(all), update->reached);
+	strings doubtful = list_without(tips_all(all), update->reached);
 
 	while (stream_line(commits, line)) {
 		line[strcspn(line, " ")] = '\0';
@@ -256,13 +248,10 @@ static bool *find_clean(const struct update *update, FILE *commits)
 	}
 	strings_sort_unique(&found);
 
-	strings lost = without(doubtful, found);
+	strings lost = list_without(doubtful, found);
 
-	for (size_t i = 0; i < layers->all.count; i++) {
-		strings tips = tips_all(layers->all.items[i].tips);
-
-		is_clean[i] = without(tips, lost).count == tips.count;
-	}
+	for (size_t i = 0; i < layers->all.count; i++)
+		is_clean[i] = !list_among(tips_all(layers->all.items[i].tips), lost).count;
 	return is_clean;
 }
 
@@ -271,25 +260,17 @@ static strings newest_in(const struct pack *pack, FILE *commits)
 {
 	char line[STREAM_LINE_MOST];
 	strings members = { 0 };
-	strings parents = { 0 };
 
 	rewind(commits);
-	while (stream_line(commits, line)) {
-		char *rest = line;
-		const char *commit = strsep(&rest, " ");
-
-		if (!pack_has(pack, commit))
-			continue;
-		APPEND(members, pool_copy(commit));
-		strings_extend(&parents, text_words(rest ? rest : "").items);
-	}
-	strings_sort_unique(&parents);
-	return without(members, parents);
+	while (stream_line(commits, line))
+		if (pack_has(pack, line))
+			APPEND(members, pool_copy(line));
+	return confined_git_newest(members);
 }
 
 static struct tips what_is_left(const struct update *update, const struct pack *pack, FILE *commits)
 {
-	struct tips left = { .anchors = without(newest_in(pack, commits), update->tips.others),
+	struct tips left = { .anchors = list_without(newest_in(pack, commits), update->tips.others),
 			     .others = only_in(pack, update->tips.others) };
 
 	strings_sort_unique(&left.anchors);
@@ -326,7 +307,7 @@ static int purge_if_needed(struct update *update, struct error *err)
 	struct layers *layers = update->layers;
 	const char *refs;
 
-	if (!layers->all.count || !without(layers->reached, update->reached).count)
+	if (!layers->all.count || !list_without(layers->reached, update->reached).count)
 		return 0;
 	/* A launch that read the refs after this one may have been here first. Its work is to stay.
 	 */
@@ -336,7 +317,7 @@ static int purge_if_needed(struct update *update, struct error *err)
 		layers->refs_digest = OUTDATED;
 	}
 
-	strings gone = without(layers->reached, update->reached);
+	strings gone = list_without(layers->reached, update->reached);
 
 	return gone.count && may_have_lost(update, gone) ? purge(update, err) : 0;
 }
@@ -344,11 +325,6 @@ static int purge_if_needed(struct update *update, struct error *err)
 static bool is_one_line(struct tips tips)
 {
 	return tips.anchors.count == 1 && !tips.others.count;
-}
-
-static strings only_reached(const struct update *update, strings tips)
-{
-	return without(tips, without(tips, update->reached));
 }
 
 /* HEAD's line is kept apart from other branches, so that deleting one of those costs it nothing. */
@@ -363,8 +339,8 @@ static int add_layer(struct update *update, struct tips tips, struct error *err)
 
 	/* Nothing leans on the top, and whichever ref reaches its other tips will bring them back.
 	 */
-	struct tips kept = { .anchors = only_reached(update, top->tips.anchors),
-			     .others = only_reached(update, top->tips.others) };
+	struct tips kept = { .anchors = list_among(top->tips.anchors, update->reached),
+			     .others = list_among(top->tips.others, update->reached) };
 
 	update->has_left_out |= tips_all(kept).count < tips_all(top->tips).count;
 	return replace(update, count - 1, 1, tips_joined(kept, tips), err);
@@ -467,7 +443,7 @@ static int drop_ancestors(const struct update *update, size_t place, strings *an
 	while (stream_line(commits, line))
 		strings_extend(&parents, text_words(line + strcspn(line, " ")).items);
 	strings_sort_unique(&parents);
-	*anchors = without(*anchors, parents);
+	*anchors = list_without(*anchors, parents);
 	return 0;
 }
 
@@ -490,7 +466,7 @@ static int merge(struct update *update, struct error *err)
 static bool may_have_latecomers(const struct update *update, const char *packs)
 {
 	const struct worktree *part = update->store->part;
-	strings fresh = without(text_words(packs), text_words(update->layers->late_packs));
+	strings fresh = list_without(text_words(packs), text_words(update->layers->late_packs));
 	ACT_ON_FILES_AS(part->source.owner);
 
 	if (text_equal(update->layers->late_packs, OUTDATED) || !source_is_partial(part))
@@ -559,7 +535,7 @@ int update_store(const struct repo_store *store, struct layers *layers, struct e
 	strings base = text_words(part->base ? part->base : "");
 
 	layers->refs_digest = store->refs_digest;
-	layers->unnamed = without(base, update.reached);
+	layers->unnamed = list_without(base, update.reached);
 	update.tips = tips_joined(update.tips, (struct tips){ .anchors = base });
 	update.reached = tips_all(update.tips);
 	strings_sort_unique(&ends);

@@ -9,6 +9,7 @@
 #include "store/objects/lfs_view.h"
 #include "store/objects/packer.h"
 #include "store/objects/update.h"
+#include "worktree/confined/lists.h"
 #include "worktree/host/lfs.h"
 #include "worktree/host/stores.h"
 
@@ -146,7 +147,7 @@ strings ref_values(const char *refs)
 	strings values = { 0 };
 
 	FOR_EACH (line, lines)
-		APPEND(values, pool_slice(*line, strcspn(*line, " ")));
+		APPEND(values, first_word(*line));
 	return values;
 }
 

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "store/objects/pack.h"
 #include "store/objects/repo_store.h"
+#include "worktree/host/pack_files.h"
 
 /* For a new task and each of its submodules, unless it gets the source's objects. May be NULL. */
 int view_make(const struct state *state, const struct worktree *worktree, struct error *err);

@@ -31,7 +31,8 @@ TEST(only_harmless_settings_reach_a_task)
 				 "core.hookspath\n../secret", "submodule.m.update\n!secret",
 				 "filter.lfs.clean\nsecret"));
 
-	const char *config = config_for_task(settings, &(struct config_wishes){ "sha256", "/top" });
+	const char *config =
+		config_for_task(settings, &(struct config_options){ "sha256", "/top" });
 
 	assert_null(strstr(config, "secret"));
 	assert_contains(config, "[user]\n\tname = \"A \\\"B\\\"\\n[core]\"\n");

@@ -204,12 +204,10 @@ static int keep_filtered(const struct worktree *part, const char *path, struct e
 int carry_path(const struct worktree *worktree, const char *path, strings withheld,
 	       struct timespec *newest, struct error *err)
 {
-	const struct worktree *owner = NULL;
+	const struct worktree *owner = worktree_part_with(worktree, path);
 
-	FOR_EACH_PART (part, worktree)
-		if (path_beneath(path, part->source.top) && !repository_is_bare(&part->source))
-			owner = part;
-	if (!owner || path_within(path, worktree->source.common_dir) ||
+	if (!owner || repository_is_bare(&owner->source) ||
+	    path_within(path, worktree->source.common_dir) ||
 	    strcasestr(pool_format("%s/", path_below(path, worktree->source.top)), "/.git/"))
 		return fail(err, "it is no file of the checkout %s; --ro shares any other",
 			    worktree->source.top);

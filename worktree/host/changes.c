@@ -28,11 +28,8 @@ int changes_bases(const struct repository *source, const char *commit, strings o
 	*bases = (strings){ 0 };
 	strings_extend(&words, ARGUMENTS("merge-base", "--all", commit));
 	strings_extend(&words, others.items);
-	if (others.count) {
-		struct program git = repository_git(source, words.items, NULL);
-
-		TRY(repository_list(&git, '\n', bases, err));
-	}
+	if (others.count)
+		TRY(repository_lines(source, words.items, bases, err));
 	if (!bases->count)
 		APPEND(*bases, changes_empty_tree(source));
 	return 0;
@@ -112,9 +109,15 @@ int changes_as_entries(const struct repository *source, const char *from, const 
 		       strings *entries, struct error *err)
 {
 	enum { OLD_MODE, MODE, OLD_OBJECT, OBJECT, FIELDS };
+	strings items = { 0 };
+
+	from = from ? from : changes_empty_tree(source);
+	to = to ? to : changes_empty_tree(source);
+	if (text_equal(from, to))
+		return 0;
+
 	struct program git =
 		changes_git(source, ARGUMENTS("--raw", "--no-renames", "-z"), from, to);
-	strings items = { 0 };
 
 	TRY(list_at_most(&git, ENTRIES_MOST, &items, err));
 	for (size_t i = 0; i + 1 < items.count; i += 2) {

@@ -20,7 +20,10 @@ int changes_bases(const struct repository *source, const char *commit, strings o
 /* What differs between `commit` and any of `bases`. Fails past `most` bytes of paths. */
 int changes_find(const struct repository *source, strings bases, const char *commit, size_t most,
 		 struct flag_rules rules, struct changes *changes, struct error *err);
-/* What makes the tree `to` of `from`, each as "MODE OBJECT\tPATH"; the mode 000000 deletes. */
+/*
+ * What makes the tree `to` of `from`, each as "MODE OBJECT\tPATH"; the mode 000000 deletes. NULL is
+ * the empty tree.
+ */
 int changes_as_entries(const struct repository *source, const char *from, const char *to,
 		       strings *entries, struct error *err);
 /* git diff-tree with `format`, such that no attribute or setting keeps a change out of it. */

@@ -2,10 +2,12 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 
-#include <fnmatch.h>
 #include <sys/stat.h>
 
+/* They run their argument. */
+#define INTERPRETERS ". bash dash env exec node perl php python* ruby source sh zsh"
 #define QUOTES "'\""
 #define BETWEEN_COMMANDS ";&|()`\n"
 #define BETWEEN_WORDS " \t<>=" QUOTES
@@ -27,18 +29,6 @@ static strings split_at_any(const char *text, const char *separators)
 	return pieces;
 }
 
-static bool runs_its_argument(const char *word)
-{
-	static const char *const programs[] = { ".",	  "bash", "dash", "env",     "exec",
-						"node",	  "perl", "php",  "python*", "ruby",
-						"source", "sh",	  "zsh" };
-
-	for (size_t i = 0; i < COUNT(programs); i++)
-		if (fnmatch(programs[i], path_name(word), 0) == 0)
-			return true;
-	return false;
-}
-
 /* Any variable but HOME is taken for the top, as $PWD and $GIT_WORK_TREE are. */
 static const char *locate(const struct reading *reading, const char *word)
 {
@@ -51,18 +41,11 @@ static const char *locate(const struct reading *reading, const char *word)
 	return word[0] == '/' ? word : path_join(reading->top, word);
 }
 
-static bool is_file(const char *path)
+static bool is_a(mode_t type, const char *path)
 {
 	struct stat about;
 
-	return stat(path, &about) == 0 && S_ISREG(about.st_mode);
-}
-
-static bool is_folder(const char *path)
-{
-	struct stat about;
-
-	return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+	return stat(path, &about) == 0 && (about.st_mode & S_IFMT) == type;
 }
 
 /* A folder, as in "ruff check .", is what the command works on, and so may a missing word be. */
@@ -72,9 +55,9 @@ static void take_word(struct reading *reading, const char *word, bool is_run)
 	/* What is left of "$(git rev-parse --show-toplevel)/script". */
 	const char *beneath = word[0] == '/' ? path_join(reading->top, word + 1) : NULL;
 
-	if (is_file(path) || (is_run && !is_folder(path) && !strpbrk(word, "*?")))
+	if (is_a(S_IFREG, path) || (is_run && !is_a(S_IFDIR, path) && !strpbrk(word, "*?")))
 		APPEND(reading->paths, path);
-	if (beneath && is_file(beneath))
+	if (beneath && is_a(S_IFREG, beneath))
 		APPEND(reading->paths, beneath);
 }
 
@@ -90,7 +73,8 @@ static void take_command(struct reading *reading, const char *command)
 			take_word(reading, word, true);
 		else if (i > 0)
 			take_word(reading, word,
-				  word[0] != '-' && runs_its_argument(words.items[i - 1]));
+				  word[0] != '-' && name_matches(path_name(words.items[i - 1]),
+								 INTERPRETERS));
 	}
 }
 

@@ -5,11 +5,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/host/durable.h"
+#include "worktree/host/pack_files.h"
 #include "worktree/host/quarantine.h"
 #include "worktree/host/refs.h"
 #include "worktree/host/shelter.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -19,26 +19,13 @@ enum { PACKS_LEAST = 16, PACKS_MOST = 10000, BACKLOG_FILES = 500, LOOSE_REFS_MOS
 /* Packs up to the first size are always merged. No more than the second is rewritten at once. */
 #define TINY KIB(64)
 #define MERGED_MOST MIB(64)
-#define INDEX_MOST (4 * MERGED_MOST)
 /* git gc takes an older lock for stale too. */
 #define LOCK_AGE HOURS(12)
 
 /* The index first: without it git no longer sees the pack. Any other file marks one as special. */
 static const char *const plain_endings[] = { ".idx", ".pack", ".rev" };
 
-struct pack {
-	const char *stem;
-	size_t size;
-};
-
-typedef LIST(struct pack) pack_list;
-
-/* Of an object. */
-struct name {
-	uint8_t start[20];
-};
-
-typedef LIST(struct name) name_list;
+typedef LIST(struct pack) pack_set;
 
 static const char *in_source(const struct worktree *worktree, const char *name)
 {
@@ -76,13 +63,9 @@ static bool is_being_maintained(const struct worktree *worktree)
 
 static bool is_set_to(const struct worktree *worktree, const char *key, const char *value)
 {
-	struct program git = repository_git(
-		&worktree->source, ARGUMENTS("config", "--type=bool-or-str", "--get", key), NULL);
-	strings answer = { 0 };
-	struct error ignored;
-
-	return repository_list(&git, '\n', &answer, &ignored) == 0 && answer.count &&
-	       text_equal(answer.items[0], value);
+	return text_same(repository_ask(&worktree->source,
+					ARGUMENTS("config", "--type=bool-or-str", "--get", key)),
+			 value);
 }
 
 static const char *stem_of(const char *name)
@@ -133,16 +116,16 @@ static strings find_special(const struct worktree *worktree, strings names)
 
 static int by_size(const void *one, const void *other)
 {
-	size_t left = ((const struct pack *)one)->size;
-	size_t right = ((const struct pack *)other)->size;
+	int64_t left = ((const struct pack *)one)->bytes;
+	int64_t right = ((const struct pack *)other)->bytes;
 
 	return (left > right) - (left < right);
 }
 
-static pack_list list_plain_packs(const struct worktree *worktree, int folder, strings names)
+static pack_set list_plain_packs(const struct worktree *worktree, int folder, strings names)
 {
 	strings special = find_special(worktree, names);
-	pack_list packs = { 0 };
+	pack_set packs = { 0 };
 	struct stat about;
 
 	FOR_EACH (name, names) {
@@ -154,7 +137,7 @@ static pack_list list_plain_packs(const struct worktree *worktree, int folder, s
 		    fstatat(folder, pool_format("%s.pack", stem), &about, AT_SYMLINK_NOFOLLOW) ==
 			    0 &&
 		    S_ISREG(about.st_mode))
-			APPEND(packs, (struct pack){ .stem = stem, .size = (size_t)about.st_size });
+			APPEND(packs, (struct pack){ .name = stem, .bytes = about.st_size });
 	}
 	if (packs.count)
 		qsort(packs.items, packs.count, sizeof *packs.items, by_size);
@@ -162,29 +145,32 @@ static pack_list list_plain_packs(const struct worktree *worktree, int folder, s
 }
 
 /* A pack is rewritten only with half as much again, so each byte is copied a few times in all. */
-static pack_list choose(pack_list packs)
+static pack_set choose(pack_set packs)
 {
 	size_t chosen = 0;
 	size_t total = 0;
 
-	for (size_t i = 0;
-	     i < packs.count && i < PACKS_MOST && total + packs.items[i].size <= MERGED_MOST; i++) {
-		if (packs.items[i].size <= TINY || packs.items[i].size <= 2 * total)
+	for (size_t i = 0; i < packs.count && i < PACKS_MOST; i++) {
+		size_t size = (size_t)packs.items[i].bytes;
+
+		if (total + size > MERGED_MOST)
+			break;
+		if (size <= TINY || size <= 2 * total)
 			chosen = i + 1;
-		total += packs.items[i].size;
+		total += size;
 	}
 	packs.count = chosen;
 	return packs;
 }
 
 /* Gives the hashes of what it has written, which can be several by pack.packSizeLimit. */
-static int write_merged(const struct worktree *worktree, pack_list packs, strings *hashes,
+static int write_merged(const struct worktree *worktree, pack_set packs, strings *hashes,
 			struct error *err)
 {
 	strings names = { 0 };
 
 	FOR_EACH (pack, packs)
-		APPEND(names, pool_format("%s.pack", pack->stem));
+		APPEND(names, pool_format("%s.pack", pack->name));
 
 	struct program git = refs_fed_git(
 		worktree,
@@ -201,78 +187,43 @@ static int write_merged(const struct worktree *worktree, pack_list packs, string
 							       : -1;
 }
 
-/* Adds the start of each name in a pack's index, which has to be of today's format, version 2. */
-static bool list_objects(const struct worktree *worktree, int folder, const char *stem,
-			 name_list *objects)
-{
-	enum { NAMES_AT = 8 + 256 * 4 };
-	size_t width = text_equal(worktree->source.object_format, "sha256") ? 32 : 20;
-	size_t size = 0;
-	const char *index = read_file(folder, pool_format("%s.idx", stem), INDEX_MOST, &size);
-	struct name name;
-	uint32_t count;
-
-	if (!index || size < NAMES_AT || memcmp(index, "\377tOc\0\0\0\2", 8) != 0)
-		return false;
-	memcpy(&count, index + NAMES_AT - sizeof count, sizeof count);
-	if (be32toh(count) > (size - NAMES_AT) / width)
-		return false;
-	for (size_t i = 0; i < be32toh(count); i++) {
-		memcpy(&name, index + NAMES_AT + i * width, sizeof name);
-		APPEND(*objects, name);
-	}
-	return true;
-}
-
-static int by_name(const void *one, const void *other)
-{
-	return memcmp(one, other, sizeof(struct name));
-}
-
-/* With a damaged .rev file, git copies a part of a pack and reports success. */
-static bool is_copied(const struct worktree *worktree, int folder, const char *stem,
-		      name_list copied)
-{
-	name_list objects = { 0 };
-
-	if (!list_objects(worktree, folder, stem, &objects))
-		return false;
-	FOR_EACH (object, objects)
-		if (!bsearch(object, copied.items, copied.count, sizeof *object, by_name))
-			return false;
-	return true;
-}
-
-static void delete_merged(const struct worktree *worktree, int folder, pack_list packs,
+static void delete_merged(const struct worktree *worktree, int folder, pack_set packs,
 			  strings hashes)
 {
 	/* Anew, as somebody may have come to count on one meanwhile. */
 	strings special = find_special(worktree, list_names(worktree, "objects/pack"));
-	name_list copied = { 0 };
+	const char *path = in_source(worktree, "objects/pack");
+	const char *format = worktree->source.object_format;
+	pack_set merged = { 0 };
 	ACT_ON_FILES_AS(worktree->source.owner);
 
-	FOR_EACH (hash, hashes)
-		list_objects(worktree, folder, pool_format("pack-%s", *hash), &copied);
-	if (!copied.count)
-		return;
-	qsort(copied.items, copied.count, sizeof *copied.items, by_name);
+	FOR_EACH (hash, hashes) {
+		APPEND(merged, (struct pack){ .name = pool_format("pack-%s", *hash) });
+		pack_open(&merged.items[merged.count - 1], path, format);
+	}
 	FOR_EACH (pack, packs) {
 		/* If one of them had all the objects, the new pack may have its name. */
-		if (strings_contain(special, pack->stem) ||
-		    strings_contain(hashes, text_after(pack->stem, "pack-")) ||
-		    !is_copied(worktree, folder, pack->stem, copied))
+		if (strings_contain(special, pack->name) ||
+		    strings_contain(hashes, text_after(pack->name, "pack-")) ||
+		    pack_open(pack, path, format) < 0)
 			continue;
-		for (size_t i = 0; i < COUNT(plain_endings); i++)
-			unlinkat(folder, pool_format("%s%s", pack->stem, plain_endings[i]), 0);
+		/* With a damaged .rev file, git copies a part of a pack and reports success. */
+		if (pack_is_within(pack, merged.items, merged.count))
+			for (size_t i = 0; i < COUNT(plain_endings); i++)
+				unlinkat(folder, pool_format("%s%s", pack->name, plain_endings[i]),
+					 0);
+		pack_close(pack);
 	}
+	FOR_EACH (pack, merged)
+		pack_close(pack);
 }
 
 static void merge_packs(const struct worktree *worktree, int folder)
 {
 	strings names = list_names(worktree, "objects/pack");
-	pack_list packs = names.count < 2 * (size_t)PACKS_LEAST
-				  ? (pack_list){ 0 }
-				  : choose(list_plain_packs(worktree, folder, names));
+	pack_set packs = names.count < 2 * (size_t)PACKS_LEAST
+				 ? (pack_set){ 0 }
+				 : choose(list_plain_packs(worktree, folder, names));
 	struct error ignored;
 	strings hashes;
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/pair.h"
+#include "common/patterns.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/filter_command.h"
 
@@ -102,17 +103,9 @@ static const struct carried {
 };
 
 /* Not carried, but git writes them by itself, and they are no secret. */
-static const char *const harmless[] = {
-	"core.repositoryformatversion",
-	"core.bare",
-	"core.logallrefupdates",
-	"core.precomposeunicode",
-	"core.worktree",
-	"core.hookspath",
-	"extensions.*",
-	"remote.*.mirror",
-	"lfs.repositoryformatversion",
-};
+static const char harmless[] =
+	"core.repositoryformatversion core.bare core.logallrefupdates core.precomposeunicode "
+	"core.worktree core.hookspath extensions.* remote.*.mirror lfs.repositoryformatversion";
 
 /* cordon's own words, whatever the source has for them. */
 static const char *const lfs_settings[][2] = {
@@ -176,10 +169,9 @@ static const char *setting_start(const char *key)
 
 static bool takes_many_values(const char *key)
 {
-	return text_after(key, "remote.") || text_after(key, "branch.") ||
-	       text_after(key, "submodule.") || text_after(key, "url.") ||
-	       text_after(key, "hook.") || text_equal(key, "push.pushoption") ||
-	       text_equal(key, "merge.suppressdest");
+	return name_matches(
+		key,
+		"remote.* branch.* submodule.* url.* hook.* push.pushoption merge.suppressdest");
 }
 
 static void add_setting(strings *lines, const char *key, const char *value)
@@ -211,23 +203,13 @@ const char *config_text(strings settings)
 	return text_join(lines, "");
 }
 
-static bool is_among(const char *key, const char *const *patterns, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (key[0] == patterns[i][0] && fnmatch(patterns[i], key, 0) == 0)
-			return true;
-	return false;
-}
-
 static const struct carried *find_row(const char *key)
 {
 	const char *dot = strrchr(key, '.');
 	const char *section = dot ? pool_slice(key, (size_t)(dot - key)) : "";
-	const char *name = dot ? pool_format(" %s ", dot + 1) : "";
 
 	for (const struct carried *row = carried; row < carried + COUNT(carried); row++)
-		if (key[0] == row->section[0] && fnmatch(row->section, section, 0) == 0 &&
-		    (row->names[0] == '*' || strstr(pool_format(" %s ", row->names), name)))
+		if (dot && name_matches(section, row->section) && name_matches(dot + 1, row->names))
 			return row;
 	return NULL;
 }
@@ -287,11 +269,11 @@ static const char *rewritten_to(const char *key)
 	return pool_slice(start, (size_t)(strrchr(key, '.') - start));
 }
 
-static bool is_useful_rewrite(struct pair setting, const struct config_wishes *wishes)
+static bool is_useful_rewrite(struct pair setting, const struct config_options *options)
 {
 	const char *base = rewritten_to(setting.first);
 	bool works_over_https =
-		wishes->may_have_token || text_ends_with(setting.first, ".insteadof");
+		options->may_have_token || text_ends_with(setting.first, ".insteadof");
 
 	/* "https://user:TOKEN@" for "https://" leaves nothing to do. */
 	return !text_equal(base, setting.second) &&
@@ -319,55 +301,34 @@ bool config_hooks_are_in_checkout(const char *value, const char *top)
 }
 
 /* Returns whether it is carried, and changes it to what is. */
-static bool carry(struct pair *setting, const struct config_wishes *wishes)
+static bool carry(struct pair *setting, const struct config_options *options)
 {
 	const char *key = setting->first;
 	const char *value = setting->second;
 	const struct carried *row = find_row(key);
-	unsigned reach = (wishes->for_saving ? SAVING : TASK) | (wishes->in_place ? IN_PLACE : 0);
+	unsigned reach = (options->for_saving ? SAVING : TASK) | (options->in_place ? IN_PLACE : 0);
 
 	/* Files that the checkout itself has. Its hooks are the task's to run, behind its walls. */
 	if (text_equal(key, "core.hookspath") ||
-	    (wishes->in_place && text_equal(key, "core.excludesfile")))
-		return config_hooks_are_in_checkout(value, wishes->top);
+	    (options->in_place && text_equal(key, "core.excludesfile")))
+		return config_hooks_are_in_checkout(value, options->top);
 	if (!row || !(row->reach & reach) || !clean(row, setting))
 		return false;
 	/* A partial clone that was fetched from a bare URL has that URL for a remote's name. */
-	return row->value == REWRITE ? is_useful_rewrite(*setting, wishes) : !strstr(key, "://");
+	return row->value == REWRITE ? is_useful_rewrite(*setting, options) : !strstr(key, "://");
 }
 
 bool config_is_command(const char *key)
 {
-	static const char *const keys[] = {
-		"core.alternaterefscommand",
-		"core.askpass",
-		"core.editor",
-		"core.fsmonitor",
-		"core.gitproxy",
-		"core.pager",
-		"core.sshcommand",
-		"credential*.helper",
-		"diff.*.command",
-		"diff.*.textconv",
-		"diff.external",
-		"difftool.*.cmd",
-		"filter.*.clean",
-		"filter.*.process",
-		"filter.*.smudge",
-		"gc.recentobjectshook",
-		"gpg.ssh.defaultkeycommand",
-		"hook.*.command",
-		"interactive.difffilter",
-		"merge.*.driver",
-		"mergetool.*.cmd",
-		"pager.*",
-		"sequence.editor",
-		"submodule.*.update",
-		"trailer.*.cmd",
-		"trailer.*.command",
-	};
+	static const char keys[] =
+		"core.alternaterefscommand core.askpass core.editor core.fsmonitor core.gitproxy "
+		"core.pager core.sshcommand credential*.helper diff.*.command diff.*.textconv "
+		"diff.external difftool.*.cmd filter.*.clean filter.*.process filter.*.smudge "
+		"gc.recentobjectshook gpg.ssh.defaultkeycommand hook.*.command "
+		"interactive.difffilter merge.*.driver mergetool.*.cmd pager.* sequence.editor "
+		"submodule.*.update trailer.*.cmd trailer.*.command";
 
-	return is_among(key, keys, COUNT(keys));
+	return name_matches(key, keys);
 }
 
 /* A program with nothing but switches and well-known words. Any other word may be a password. */
@@ -387,11 +348,10 @@ static bool is_bare_command(const char *command)
 
 bool config_reduce(strings settings, strings *used)
 {
-	static const char *const by_value[] = { "core.attributesfile", "core.excludesfile",
-						"include.path",	       "includeif.*.path",
-						"filter.*.required",   "filter.*.cordon",
-						"submodule.*.gitdir" };
-	static const char *const by_name[] = { "filter.*", "gpg.*" };
+	static const char by_value[] =
+		"core.attributesfile core.excludesfile include.path includeif.*.path "
+		"filter.*.required filter.*.cordon submodule.*.gitdir";
+	static const char by_name[] = "filter.* gpg.*";
 	bool has_no_secret = true;
 
 	FOR_EACH (each, settings) {
@@ -402,10 +362,9 @@ bool config_reduce(strings settings, strings *used)
 		struct pair setting = given;
 
 		if (row ? !clean(row, &setting)
-			: !is_command && !is_among(key, by_value, COUNT(by_value)) &&
-				    !is_among(key, harmless, COUNT(harmless))) {
-			bool is_named =
-				is_among(key, by_name, COUNT(by_name)) && !strstr(key, "://");
+			: !is_command && !name_matches(key, by_value) &&
+				    !name_matches(key, harmless)) {
+			bool is_named = name_matches(key, by_name) && !strstr(key, "://");
 
 			APPEND(*used, is_named ? key : LEFT_OUT);
 			continue;
@@ -425,23 +384,22 @@ bool config_reduce(strings settings, strings *used)
 
 bool config_is_harmless(strings settings)
 {
-	const struct config_wishes wishes = { .in_place = true };
+	const struct config_options options = { .in_place = true };
 
 	FOR_EACH (each, settings) {
 		const struct pair given = split_setting(*each);
 		struct pair setting = given;
 
-		if (carry(&setting, &wishes)
+		if (carry(&setting, &options)
 			    ? !text_equal(setting.first, given.first) ||
 				      !text_equal(setting.second, given.second)
-			    : strstr(given.first, "://") ||
-				      !is_among(given.first, harmless, COUNT(harmless)))
+			    : strstr(given.first, "://") || !name_matches(given.first, harmless))
 			return false;
 	}
 	return true;
 }
 
-static void add_carried(strings *lines, strings settings, const struct config_wishes *wishes)
+static void add_carried(strings *lines, strings settings, const struct config_options *options)
 {
 	static const char *const variables[][3] = {
 		{ "GIT_AUTHOR_NAME", "user.name", "author.name" },
@@ -455,9 +413,9 @@ static void add_carried(strings *lines, strings settings, const struct config_wi
 		 * New commits are fetched whole, as the source cannot take a task's word that its
 		 * remote has the rest. Were the key unset, git's first lazy fetch would set it.
 		 */
-		if (fnmatch("remote.*.partialclonefilter", setting.first, 0) == 0)
+		if (name_matches(setting.first, "remote.*.partialclonefilter"))
 			setting.second = "";
-		if (carry(&setting, wishes))
+		if (carry(&setting, options))
 			add_setting(lines, setting.first, setting.second);
 	}
 	for (size_t i = 0; i < COUNT(variables); i++) {
@@ -480,45 +438,45 @@ const char *config_for_any_repository(strings settings)
 		if (!takes_many_values(split_setting(*setting).first) ||
 		    text_after(*setting, "url."))
 			APPEND(general, *setting);
-	add_carried(&lines, general, &(struct config_wishes){ .may_have_token = true });
+	add_carried(&lines, general, &(struct config_options){ .may_have_token = true });
 	return text_join(lines, "");
 }
 
-const char *config_for_task(strings settings, const struct config_wishes *wishes)
+const char *config_for_task(strings settings, const struct config_options *options)
 {
-	const char *object_format = wishes->object_format;
+	const char *object_format = options->object_format;
 	strings lines = { 0 };
 
 	/* So that a machine with no git identity can commit. */
 	add_setting(&lines, "user.name", caller()->name);
 	add_setting(&lines, "user.email", caller_stand_in_email());
-	if (wishes->ignore_file)
-		add_setting(&lines, "core.excludesfile", wishes->ignore_file);
-	if (wishes->attributes_file)
-		add_setting(&lines, "core.attributesfile", wishes->attributes_file);
-	add_carried(&lines, settings, wishes);
-	for (size_t i = 0; wishes->lfs && i < COUNT(lfs_settings); i++)
+	if (options->ignore_file)
+		add_setting(&lines, "core.excludesfile", options->ignore_file);
+	if (options->attributes_file)
+		add_setting(&lines, "core.attributesfile", options->attributes_file);
+	add_carried(&lines, settings, options);
+	for (size_t i = 0; options->lfs && i < COUNT(lfs_settings); i++)
 		add_setting(&lines, lfs_settings[i][0], lfs_settings[i][1]);
-	FOR_EACH (name, wishes->refused_filters) {
-		add_setting(&lines, pool_format("filter.%s.clean", *name), wishes->refusal);
+	FOR_EACH (name, options->refused_filters) {
+		add_setting(&lines, pool_format("filter.%s.clean", *name), options->refusal);
 		add_setting(&lines, pool_format("filter.%s.required", *name), "true");
 		/* Files stay as they are stored, but no ciphertext goes into the user's checkout.
 		 */
-		if (!wishes->in_place || !driver_is_required(settings, *name))
+		if (!options->in_place || !driver_is_required(settings, *name))
 			add_setting(&lines, pool_format("filter.%s.smudge", *name), "cat");
 	}
 	add_setting(&lines, "core.repositoryformatversion",
-		    text_equal(object_format, "sha1") && !wishes->reftables ? "0" : "1");
+		    text_equal(object_format, "sha1") && !options->reftables ? "0" : "1");
 	if (!text_equal(object_format, "sha1"))
 		add_setting(&lines, "extensions.objectformat", object_format);
-	if (wishes->reftables)
+	if (options->reftables)
 		add_setting(&lines, "extensions.refstorage", "reftable");
-	add_setting(&lines, "core.bare", wishes->bare ? "true" : "false");
+	add_setting(&lines, "core.bare", options->bare ? "true" : "false");
 	/* For tags too: by the reflogs, a save tells what was only fetched. */
 	add_setting(&lines, "core.logallrefupdates", "always");
 	/* A gc in the background would be killed with the task, half-way. */
 	add_setting(&lines, "gc.auto", "0");
 	add_setting(&lines, "maintenance.auto", "false");
-	APPEND(lines, config_text(wishes->more));
+	APPEND(lines, config_text(options->more));
 	return text_join(lines, "");
 }

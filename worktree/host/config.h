@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-struct config_wishes {
+struct config_options {
 	const char *object_format;
 	const char *top; /* of the checkout */
 	bool in_place;
@@ -23,7 +23,7 @@ struct config_wishes {
 };
 
 /* `settings` is the entries of `git config --list -z`. Returns the text of a config file. */
-const char *config_for_task(strings settings, const struct config_wishes *wishes);
+const char *config_for_task(strings settings, const struct config_options *options);
 /* The same for the repositories that a task makes itself, of the user's global settings. */
 const char *config_for_any_repository(strings settings);
 /* The text of a file with just these settings. */

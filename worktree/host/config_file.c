@@ -16,13 +16,6 @@ enum { INCLUDE_DEPTH_MOST = 10 };
 /* It ends a loop of includes too. */
 enum { WATCHED_MOST = 100 };
 
-static char *read_as(struct owner owner, const char *path, size_t *size)
-{
-	ACT_ON_FILES_AS(owner);
-
-	return read_file(AT_FDCWD, path, MIB(1), size);
-}
-
 const char *config_home(struct owner owner)
 {
 	return owner.uid == caller()->id.uid ? caller()->home : user_home(owner.uid);
@@ -56,18 +49,14 @@ bool config_text_read(struct config_reader reader, const char *text, size_t size
 		.git = repository_git_reading(
 			&none, ARGUMENTS("config", "--no-includes", "-z", "--file=-", "--list")),
 	};
-	strings variables = { 0 };
 	strings answer = { 0 };
 	strings all = { 0 };
 	struct error ignored;
 
 	/* So that no other file has a say, not even by being broken. */
-	for (const char *const *variable = query.git.environment; *variable; variable++)
-		if (!text_after(*variable, "GIT_CONFIG_"))
-			APPEND(variables, *variable);
-	strings_extend(&variables, ARGUMENTS("GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
-					     "GIT_DIR=/dev/null"));
-	query.git.environment = variables.items;
+	git_change_variables(&query.git, "GIT_CONFIG_",
+			     ARGUMENTS("GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
+				       "GIT_DIR=/dev/null"));
 	/* A launch in a plain folder needs no git on the caller's PATH. */
 	query.git.search_path = pool_format("%s:" SEARCH_PATH_SYSTEM, caller()->search_path);
 	query.git.directory = "/";
@@ -89,7 +78,7 @@ bool config_text_read(struct config_reader reader, const char *text, size_t size
 bool config_file_read(struct config_reader reader, const char *path, strings *settings)
 {
 	size_t size = 0;
-	const char *text = read_as(reader.owner, path, &size);
+	const char *text = read_file_as(reader.owner, path, MIB(1), &size);
 
 	return text ? config_text_read(reader, text, size, settings)
 		    : errno == ENOENT || errno == ENOTDIR;
@@ -97,7 +86,7 @@ bool config_file_read(struct config_reader reader, const char *path, strings *se
 
 const char *config_included_by(struct config_reader reader, const char *path, const char *setting)
 {
-	const char *key = pool_slice(setting, strcspn(setting, "\n"));
+	const char *key = setting_key(setting);
 	const char *value = text_after(setting + strlen(key), "\n");
 
 	if (!value || !(text_equal(key, "include.path") || !fnmatch("includeif.*.path", key, 0)))

@@ -11,6 +11,7 @@
 #include "base/prefix.h"
 #include "base/text.h"
 #include "common/rebuildable.h"
+#include "worktree/confined/lists.h"
 
 #include <limits.h>
 #include <sha2.h>
@@ -87,23 +88,13 @@ static int write_record(const struct worktree *part, strings entries, struct err
 	return 0;
 }
 
-static const struct worktree *owner_of(const struct worktree *worktree, const char *path)
-{
-	const struct worktree *owner = NULL;
-
-	FOR_EACH_PART (part, worktree)
-		if (path_beneath(path, part->source.top))
-			owner = part;
-	return owner;
-}
-
 int copies_record(const struct worktree *worktree, strings paths, struct error *err)
 {
 	FOR_EACH_PART (part, worktree) {
 		struct recording recording = { .top = worktree_checkout(part) };
 
 		FOR_EACH (path, paths)
-			if (owner_of(worktree, *path) == part)
+			if (worktree_part_with(worktree, *path) == part)
 				record(&recording,
 				       path_moved(*path, part->source.top, recording.top));
 		if (recording.entries.count)
@@ -119,10 +110,7 @@ static const char *look_up(const char *path, char end)
 	static bool is_read;
 
 	if (!is_read) {
-		size_t size = 0;
-		const char *text = read_file(AT_FDCWD, INNER_ORIGIN "/" RECORD, MIB(512), &size);
-
-		entries = text_split(text ? text : "", size, '\0');
+		entries = list_from_file(INNER_ORIGIN "/" RECORD, MIB(512), '\0');
 		strings_sort_unique(&entries);
 		is_read = true;
 	}

@@ -219,3 +219,14 @@ int copy_out(int top, const char *path, const char *target, struct error *err)
 		return fail_within(err, "the copy to %s failed", target);
 	return 0;
 }
+
+int put_file(const char *folder, const char *name, const char *text, struct error *err)
+{
+	const char *path = path_join(folder, name);
+
+	if (!text || create_file(AT_FDCWD, path, text) == 0 ||
+	    (errno == ENOENT && make_folders(path_parent(path), 0755) == 0 &&
+	     create_file(AT_FDCWD, path, text) == 0))
+		return 0;
+	return fail_errno(err, "cannot write %s", path);
+}

@@ -1,22 +1,12 @@
 #include "worktree/host/drivers.h"
 
 #include "base/text.h"
+#include "common/patterns.h"
 
-#include <fnmatch.h>
-
+#define DRIVER_KEYS \
+	"filter.*.clean filter.*.smudge filter.*.process filter.*.required merge.*.driver"
 /* An empty driver would succeed, and drop the other side's changes. */
 #define PLAIN_MERGE "git merge-file -L ours -L base -L theirs %A %O %B || exit 1"
-
-static bool is_driver(const char *key)
-{
-	static const char *const keys[] = { "filter.*.clean", "filter.*.smudge", "filter.*.process",
-					    "filter.*.required", "merge.*.driver" };
-
-	for (size_t i = 0; i < COUNT(keys); i++)
-		if (fnmatch(keys[i], key, 0) == 0)
-			return true;
-	return false;
-}
 
 struct program git_knowing_drivers(const struct repository *source, strings settings,
 				   const char *const *arguments)
@@ -24,10 +14,10 @@ struct program git_knowing_drivers(const struct repository *source, strings sett
 	strings words = { 0 };
 
 	FOR_EACH (setting, settings) {
-		const char *key = pool_slice(*setting, strcspn(*setting, "\n"));
+		const char *key = setting_key(*setting);
 
 		/* Not -c, which cannot take a driver with "=" in its name. */
-		if (is_driver(key))
+		if (name_matches(key, DRIVER_KEYS))
 			APPEND(words, pool_format("--config-env=%s=%s", key,
 						  text_after(key, "merge.") ? "CORDON_MERGE"
 									    : "CORDON_OFF"));
@@ -55,11 +45,11 @@ int git_without_drivers(const struct repository *source, const char *const *argu
 	return 0;
 }
 
-static const char *filter_setting(strings settings, const char *filter, const char *name)
+const char *driver_command(strings settings, const char *section, const char *name)
 {
-	const char *value = settings_value(settings, pool_format("filter.%s.%s", filter, name));
+	const char *command = settings_value(settings, pool_format("%s.%s", section, name));
 
-	return value ? value : "";
+	return command && command[0] ? command : NULL;
 }
 
 bool driver_is_required(strings settings, const char *filter)
@@ -72,14 +62,13 @@ strings drivers_withheld(strings settings, bool has_lfs)
 	strings names = { 0 };
 
 	FOR_EACH (setting, settings) {
-		const char *rest =
-			text_after(pool_slice(*setting, strcspn(*setting, "\n")), "filter.");
+		const char *rest = text_after(setting_key(*setting), "filter.");
 		const char *dot = rest ? strrchr(rest, '.') : NULL;
 		const char *name = dot ? pool_slice(rest, (size_t)(dot - rest)) : NULL;
 
 		if (name && !(has_lfs && text_equal(name, "lfs")) &&
-		    (filter_setting(settings, name, "clean")[0] ||
-		     filter_setting(settings, name, "process")[0] ||
+		    (driver_command(settings, pool_format("filter.%s", name), "clean") ||
+		     driver_command(settings, pool_format("filter.%s", name), "process") ||
 		     driver_is_required(settings, name)))
 			APPEND(names, name);
 	}

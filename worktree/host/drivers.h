@@ -17,6 +17,8 @@ struct program git_knowing_drivers(const struct repository *source, strings sett
  * required, but LFS. They are withheld from a task, but for those that filters_lend() picks.
  */
 strings drivers_withheld(strings settings, bool has_lfs);
+/* The setting `name` of a section such as "filter.lfs"; NULL if it is unset or empty. */
+const char *driver_command(strings settings, const char *section, const char *name);
 bool driver_is_required(strings settings, const char *filter);
 
 /* Not a pathspec, which cannot take a filter with "." or "=" in its name. */

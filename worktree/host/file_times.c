@@ -20,9 +20,7 @@ struct alignment {
 
 static int open_twin(const struct alignment *alignment, int folder, const char *name, int flags)
 {
-	ACT_ON_FILES_AS(alignment->worktree->source.owner);
-
-	return folder == -1 ? -1 : open_without_links(folder, name, flags, 0);
+	return folder == -1 ? -1 : open_as(alignment->worktree->source.owner, folder, name, flags);
 }
 
 static bool have_one_content(int one, int other, off_t size)

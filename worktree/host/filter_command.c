@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -31,11 +32,6 @@ static const char *const hints[] = { "key",  "pass",	   "secret", "token",
 
 typedef LIST(strings) command_list;
 
-static bool is_listed(const char *list, const char *word)
-{
-	return !strchr(word, ' ') && strstr(pool_format(" %s ", list), pool_format(" %s ", word));
-}
-
 static bool mentions(const char *text, const char *const *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -64,7 +60,7 @@ bool text_may_hold_token(const char *text)
 	strings words = literal_words(text);
 
 	FOR_EACH (word, words)
-		if (strlen(*word) >= SECRET_LEAST && !is_listed(converters, *word) &&
+		if (strlen(*word) >= SECRET_LEAST && !name_matches(*word, converters) &&
 		    (strpbrk(*word, TEXT_DIGITS) ||
 		     (strlen(*word) > WORD_MOST && text_made_of(*word, TEXT_ALPHANUMERIC))))
 			return true;
@@ -143,7 +139,7 @@ static bool may_be_secret(const char *argument)
 
 	FOR_EACH (word, words)
 		if (strlen(*word) >= SECRET_LEAST && !text_made_of(*word, CAPITALS "_@%") &&
-		    !is_listed(harmless_words, *word) && !is_listed(converters, *word))
+		    !name_matches(*word, harmless_words) && !name_matches(*word, converters))
 			return true;
 	return mentions(argument, hints, COUNT(hints));
 }
@@ -161,13 +157,13 @@ static void judge_one(strings words, strings files, bool restores, struct filter
 	bool is_module = words.count > 2 && !fnmatch("python*", path_name(words.items[0]), 0) &&
 			 text_equal(words.items[1], "-m");
 	const char *name = is_module ? words.items[2] : path_name(words.items[0]);
-	bool is_editor = is_listed(editors, name);
+	bool is_editor = name_matches(name, editors);
 	/* NAME=VALUE in front of a program. */
 	bool sets_variable = strchr(words.items[0], '=');
 
 	APPEND(judged->programs, words.items[0]);
 	judged->module = is_module ? name : judged->module;
-	if (!sets_variable && is_listed(converters, name))
+	if (!sets_variable && name_matches(name, converters))
 		return;
 	if (sets_variable || !is_editor)
 		judged->trust = TRUST_NONE;

@@ -3,8 +3,11 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
+#include "worktree/confined/lists.h"
 #include "worktree/host/command_paths.h"
 #include "worktree/host/config.h"
+#include "worktree/host/drivers.h"
 #include "worktree/host/filter_script.h"
 #include "worktree/host/refusing_filter.h"
 #include "worktree/host/user_rules.h"
@@ -13,24 +16,17 @@
 
 #define SCRIPT_MOST MIB(1)
 
-static const char *command_of(strings settings, const char *filter, const char *step)
-{
-	const char *value = settings_value(settings, pool_format("filter.%s.%s", filter, step));
-
-	return value && value[0] ? value : NULL;
-}
-
 /* Such as a key's name, which the filter would look for in vain. */
 static bool has_further_settings(strings settings, const char *filter)
 {
 	const char *start = pool_format("filter.%s.", filter);
 
 	FOR_EACH (setting, settings) {
-		const char *key = pool_slice(*setting, strcspn(*setting, "\n"));
+		const char *key = setting_key(*setting);
 		const char *name = text_after(key, start);
 
 		if (name && !strchr(name, '.') && !config_carries(key) &&
-		    !strstr(" clean smudge process required cordon ", pool_format(" %s ", name)))
+		    !name_matches(name, "clean smudge process required cordon"))
 			return true;
 	}
 	return false;
@@ -56,9 +52,8 @@ static bool is_installed(const char *path, const char *module)
 
 static bool script_needs_host(const struct repository *source, const char *path)
 {
-	ACT_ON_FILES_AS(source->owner);
 	size_t size = 0;
-	const char *text = read_file(AT_FDCWD, path, SCRIPT_MOST, &size);
+	const char *text = read_file_as(source->owner, path, SCRIPT_MOST, &size);
 
 	return text && strlen(text) == size && filter_text_needs_host(text);
 }
@@ -111,18 +106,19 @@ static bool may_lend_command(const struct repository *source, const char *comman
 static bool may_lend(const struct worktree *part, const char *name, struct lent_filter *filter)
 {
 	strings settings = part->snapshot.settings;
-	const char *choice = pool_format("filter.%s.cordon", name);
+	const char *section = pool_format("filter.%s", name);
+	const char *choice = pool_format("%s.cordon", section);
 	bool is_vouched_for = settings_flag(settings, choice);
-	const char *process = command_of(settings, name, "process");
-	const char *smudge = process ? NULL : command_of(settings, name, "smudge");
+	const char *process = driver_command(settings, section, "process");
+	const char *smudge = process ? NULL : driver_command(settings, section, "smudge");
 
 	*filter = (struct lent_filter){
 		.name = name,
-		.clean = process ? NULL : command_of(settings, name, "clean"),
+		.clean = process ? NULL : driver_command(settings, section, "clean"),
 		.smudge = smudge && !text_equal(smudge, "cat") ? smudge : NULL,
 		.process = process,
 		.trust = TRUST_WHOLE,
-		.is_required = settings_flag(settings, pool_format("filter.%s.required", name)),
+		.is_required = driver_is_required(settings, name),
 	};
 	if (!is_vouched_for &&
 	    (settings_value(settings, choice) || text_equal(name, "lfs") ||
@@ -255,9 +251,7 @@ strings filters_for_job(const struct worktree *part)
 bool filters_run_in_job(const struct worktree *part, strings *hidden)
 {
 	const char *origin = worktree_origin(part);
-	const char *text =
-		read_file(AT_FDCWD, path_join(origin, HIDDEN_FROM_FILTERS), MIB(64), NULL);
-	strings lines = text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
+	strings lines = list_from_file(path_join(origin, HIDDEN_FROM_FILTERS), MIB(64), '\n');
 
 	FOR_EACH (line, lines)
 		APPEND(*hidden, text_decode(*line));

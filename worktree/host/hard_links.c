@@ -216,8 +216,7 @@ static int replace(const struct found_file *file, struct copy_made *copy, int64_
 	if (folder < 0 || fstat(folder, &about) < 0 || !is_still_there(folder, file))
 		return 0;
 
-	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
-		rights_lend(folder, ".", &about, S_IRWXU);
+	LEND_RIGHTS(folder, ".", &about, S_IRWXU);
 
 	unlinkat(folder, UNFINISHED, 0);
 

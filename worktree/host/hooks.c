@@ -1,18 +1,13 @@
 #include "worktree/host/hooks.h"
 
 #include "base/text.h"
-#include "common/program.h"
+#include "common/patterns.h"
+#include "worktree/host/repository.h"
 
 bool hooks_are_out_of_reach(const char *command)
 {
-	static const char *const readers[] = { "config",     "diff-tree", "for-each-ref",
-					       "index-pack", "ls-tree",	  "merge-base",
-					       "rev-list",   "rev-parse", "version" };
-
-	for (size_t i = 0; i < COUNT(readers); i++)
-		if (text_equal(command, readers[i]))
-			return true;
-	return false;
+	return name_matches(command, "config diff-tree for-each-ref index-pack ls-tree merge-base "
+				     "rev-list rev-parse version");
 }
 
 strings hooks_off(strings settings)
@@ -31,8 +26,7 @@ strings hooks_off(strings settings)
 		strings_extend(&options,
 			       ARGUMENTS("-c", pool_format("hook.%s.enabled=false", events[i])));
 	FOR_EACH (setting, settings) {
-		const char *rest =
-			text_after(pool_slice(*setting, strcspn(*setting, "\n")), "hook.");
+		const char *rest = text_after(setting_key(*setting), "hook.");
 
 		/* Not -c, which cannot take a name with "=" in it. */
 		if (rest && text_ends_with(rest, ".event"))

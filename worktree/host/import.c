@@ -6,7 +6,6 @@
 #include "worktree/host/compact.h"
 #include "worktree/host/durable.h"
 #include "worktree/host/quarantine.h"
-#include "worktree/host/replaced_refs.h"
 #include "worktree/in_place/follow.h"
 
 #include <unistd.h>
@@ -67,11 +66,15 @@ static int check_pack(const struct worktree *worktree, int pack, strings tips, s
 	if (has_objects(pack) &&
 	    (lseek(pack, 0, SEEK_SET) < 0 || program_run(&index, NULL, err) < 0))
 		return fail_within(err, "the task's pack was refused");
-	if (refs_git(worktree,
-		     ARGUMENTS("rev-list", "--objects", "--quiet",
-			       partial ? "--missing=allow-promisor" : "--missing=error", "--stdin",
-			       "--not", known_history(worktree), "--"),
-		     tips, variables, err) < 0)
+
+	struct program walk =
+		refs_fed_git(worktree,
+			     ARGUMENTS("rev-list", "--objects", "--quiet",
+				       partial ? "--missing=allow-promisor" : "--missing=error",
+				       "--stdin", "--not", known_history(worktree), "--"),
+			     tips, variables);
+
+	if (program_run(&walk, NULL, err) < 0)
 		return fail_within(err, "the task's history is incomplete");
 	return 0;
 }
@@ -82,8 +85,7 @@ static int check_base(const struct worktree *worktree, struct error *err)
 	if (!worktree->in_place || !worktree->base ||
 	    worktree->negotiation.round != ROUND_FROM_BASE)
 		return 0;
-	return refs_git(worktree, ARGUMENTS("merge-base", "--is-ancestor", worktree->base, "HEAD"),
-			(strings){ 0 }, NULL, err);
+	return refs_check_ancestor(worktree, worktree->base, "HEAD", err);
 }
 
 static int pack_again(struct worktree *part, struct error *err)
@@ -128,7 +130,7 @@ static int read_object(const struct worktree *worktree, const json_t *manifest, 
 	*object = json_get_text(manifest, field);
 	if (*object && !repository_is_object_name(&worktree->source, *object))
 		return fail(err, "the manifest of the task's work is malformed");
-	if (*object && !(worktree->base && text_equal(*object, worktree->base)))
+	if (*object && !text_same(*object, worktree->base))
 		APPEND(*tips, *object);
 	return 0;
 }
@@ -158,13 +160,9 @@ static int read_ending(const struct worktree *worktree, const json_t *manifest,
 
 static bool has_staged(const struct ending_in_place *ending)
 {
-	for (int stage = 0; stage < STAGES; stage++) {
-		const char *began = ending->began.of[stage];
-		const char *staged = ending->staged.of[stage];
-
-		if (began && staged ? !text_equal(began, staged) : began != staged)
+	for (int stage = 0; stage < STAGES; stage++)
+		if (!text_same(ending->began.of[stage], ending->staged.of[stage]))
 			return true;
-	}
 	return false;
 }
 
@@ -175,7 +173,7 @@ static int place_in_place(const struct worktree *worktree, const struct ending_i
 	if (!is_altered)
 		return follow_in_place(worktree, ending, saved, err);
 	saved->not_followed = "the task's history could not be saved as it is";
-	return saved->commit && !(worktree->base && text_equal(saved->commit, worktree->base))
+	return saved->commit && !text_same(saved->commit, worktree->base)
 		       ? refs_place_head(worktree, saved, err)
 		       : 0;
 }
@@ -220,7 +218,7 @@ int worktree_import(struct worktree *part, int pack, json_t *manifest, struct sa
 	if (taken <= 0)
 		return taken < 0 ? -1 : pack_again(part, err);
 	leaks_in_objects(worktree, tips);
-	TRY(replaced_refs_keep(worktree, side_refs, err));
+	TRY(refs_keep_replaced(worktree, side_refs, err));
 	TRY(refs_keep(worktree, side_refs, err));
 	if (worktree->in_place)
 		TRY(place_in_place(worktree, &ending, json_get_flag(manifest, IS_ALTERED), saved,

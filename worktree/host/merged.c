@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "worktree/confined/lists.h"
 #include "worktree/host/changes.h"
 #include "worktree/host/refs.h"
 
@@ -40,10 +41,7 @@ int branch_look_up(const struct worktree *worktree, const char *ref, const char 
 	if (!repository_is_object_name(&worktree->source, text_trim(found.output)))
 		return found.complaint[0] ? fail(err, "git says: %s", found.complaint) : 0;
 	*tip = text_trim(found.output);
-	*state = text_equal(*tip, commit) ||
-				 refs_git(worktree,
-					  ARGUMENTS("merge-base", "--is-ancestor", commit, *tip),
-					  (strings){ 0 }, NULL, err) == 0
+	*state = text_equal(*tip, commit) || refs_check_ancestor(worktree, commit, *tip, err) == 0
 			 ? BRANCH_HOLDS_WORK
 			 : BRANCH_MOVED_OFF;
 	return 0;
@@ -84,7 +82,7 @@ static strings patch_ids(const struct worktree *worktree, strings commits, strin
 	strings lines = listed(sum);
 
 	FOR_EACH (line, lines)
-		APPEND(ids, pool_slice(*line, strcspn(*line, " ")));
+		APPEND(ids, first_word(*line));
 	strings_sort_unique(&ids);
 	return ids;
 }
@@ -113,10 +111,7 @@ static strings versions(const struct worktree *worktree, strings commits, string
 
 static bool is_among(strings some, strings all)
 {
-	FOR_EACH (one, some)
-		if (!strings_contain(all, *one))
-			return false;
-	return some.count;
+	return some.count && !list_without(some, all).count;
 }
 
 /* `own` are the task's commits, which part from the user's branches at `fork`. */
@@ -124,7 +119,7 @@ static bool has_arrived(const struct worktree *worktree, const char *commit, con
 			strings own)
 {
 	struct changes changes;
-	strings whole = { 0 };
+	strings whole = list_of(pool_format("%s %s", commit, fork));
 
 	if (changes_find(&worktree->source, (strings){ &fork, 1 }, commit, MIB(16),
 			 (struct flag_rules){ 0 }, &changes, &(struct error){ 0 }) < 0)
@@ -138,7 +133,6 @@ static bool has_arrived(const struct worktree *worktree, const char *commit, con
 
 	if (!paths.count || !theirs.count)
 		return false;
-	APPEND(whole, pool_format("%s %s", commit, fork));
 	if (is_among(versions(worktree, whole, paths), versions(worktree, theirs, paths)))
 		return true;
 
@@ -151,15 +145,14 @@ static bool has_arrived(const struct worktree *worktree, const char *commit, con
 
 bool branch_is_merged(const struct worktree *worktree, const char *commit)
 {
-	struct program git = repository_git(&worktree->source,
-					    ARGUMENTS("rev-list", "--boundary", "--topo-order",
-						      commit, "--not", USERS_BRANCHES, "--"),
-					    NULL);
 	const char *fork = NULL;
 	strings lines = { 0 };
 	strings own = { 0 };
 
-	if (repository_list(&git, '\n', &lines, &(struct error){ 0 }) < 0)
+	if (repository_lines(&worktree->source,
+			     ARGUMENTS("rev-list", "--boundary", "--topo-order", commit, "--not",
+				       USERS_BRANCHES, "--"),
+			     &lines, &(struct error){ 0 }) < 0)
 		return false;
 	FOR_EACH (line, lines)
 		if (**line != '-')
@@ -182,14 +175,11 @@ static const json_t *branches_of(const struct worktree *worktree)
 	if (json_object_get(known, source))
 		return json_object_get(known, source);
 
-	struct program git =
-		repository_git(&worktree->source,
-			       ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)",
-					 "refs/heads", "refs/remotes", "refs/cordon/*/head"),
-			       NULL);
-
 	if (worktree_check_source(worktree, &(struct error){ 0 }) < 0 ||
-	    repository_list(&git, '\n', &lines, &(struct error){ 0 }) < 0)
+	    repository_lines(&worktree->source,
+			     ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)",
+				       "refs/heads", "refs/remotes", "refs/cordon/*/head"),
+			     &lines, &(struct error){ 0 }) < 0)
 		return NULL;
 
 	json_t *tips = json_object();

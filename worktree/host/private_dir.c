@@ -26,42 +26,42 @@ static const char *inner_alternates(const struct worktree *worktree)
 	return text;
 }
 
-static struct config_wishes common_wishes(const struct worktree *worktree)
+static struct config_options common_options(const struct worktree *worktree)
 {
-	return (struct config_wishes){ .object_format = worktree->source.object_format,
-				       .top = worktree->source.top,
-				       .in_place = worktree->in_place,
-				       .lfs = worktree->snapshot.has_lfs };
+	return (struct config_options){ .object_format = worktree->source.object_format,
+					.top = worktree->source.top,
+					.in_place = worktree->in_place,
+					.lfs = worktree->snapshot.has_lfs };
 }
 
 static const char *tasks_config(const struct worktree *worktree, struct user_rules ignore,
 				struct user_rules attributes)
 {
-	struct config_wishes wishes = common_wishes(worktree);
+	struct config_options options = common_options(worktree);
 
-	wishes.refused_filters = worktree->snapshot.withheld_filters;
+	options.refused_filters = worktree->snapshot.withheld_filters;
 	/* Not by its path, in which a submodule's name would have to be quoted. */
-	wishes.refusal = "sh \"$(git rev-parse --git-common-dir)/" REFUSING_FILTER "\" %f";
-	wishes.may_have_token = worktree->terms.has_secrets;
-	wishes.more = filters_for_task(worktree);
-	APPEND(wishes.more, source_hooks_setting(worktree));
+	options.refusal = "sh \"$(git rev-parse --git-common-dir)/" REFUSING_FILTER "\" %f";
+	options.may_have_token = worktree->terms.has_secrets;
+	options.more = filters_for_task(worktree);
+	APPEND(options.more, source_hooks_setting(worktree));
 	if (ignore.for_task)
-		wishes.ignore_file = pool_format(INNER_GIT "%s/" USER_IGNORE, worktree->module);
+		options.ignore_file = pool_format(INNER_GIT "%s/" USER_IGNORE, worktree->module);
 	if (attributes.for_task)
-		wishes.attributes_file =
+		options.attributes_file =
 			pool_format(INNER_GIT "%s/" USER_ATTRIBUTES, worktree->module);
-	return config_for_task(worktree->snapshot.settings, &wishes);
+	return config_for_task(worktree->snapshot.settings, &options);
 }
 
 /* The work is saved by copies of the rules that the task cannot change. */
 static const char *saving_config(const struct worktree *worktree)
 {
-	struct config_wishes wishes = common_wishes(worktree);
+	struct config_options options = common_options(worktree);
 
-	wishes.for_saving = true;
-	wishes.ignore_file = INNER_ORIGIN "/" USER_IGNORE;
-	wishes.attributes_file = INNER_ORIGIN "/" USER_ATTRIBUTES;
-	return config_for_task(worktree->snapshot.settings, &wishes);
+	options.for_saving = true;
+	options.ignore_file = INNER_ORIGIN "/" USER_IGNORE;
+	options.attributes_file = INNER_ORIGIN "/" USER_ATTRIBUTES;
+	return config_for_task(worktree->snapshot.settings, &options);
 }
 
 static const char *first_head(const struct worktree *worktree)
@@ -78,14 +78,9 @@ static int copy_index_file(const struct worktree *worktree, const char *name, co
 			   struct error *err)
 {
 	const char *path = path_join(worktree->source.git_dir, name);
-	autoclose int from = -1;
+	autoclose int from = open_as(worktree->source.owner, AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
 	struct stat about;
 
-	{
-		ACT_ON_FILES_AS(worktree->source.owner);
-
-		from = open_without_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
-	}
 	if (from < 0 && errno == ENOENT)
 		return 0;
 
@@ -125,17 +120,6 @@ static int copy_index(const struct worktree *worktree, struct error *err)
 	return 0;
 }
 
-static int write_file(const char *folder, const char *name, const char *text, struct error *err)
-{
-	const char *path = path_join(folder, name);
-
-	if (!text || create_file(AT_FDCWD, path, text) == 0 ||
-	    (errno == ENOENT && make_folders(path_parent(path), 0755) == 0 &&
-	     create_file(AT_FDCWD, path, text) == 0))
-		return 0;
-	return fail_errno(err, "cannot write %s", path);
-}
-
 static int write_filters(const struct worktree *worktree, struct error *err)
 {
 	const char *origin = worktree_origin(worktree);
@@ -143,15 +127,15 @@ static int write_filters(const struct worktree *worktree, struct error *err)
 
 	if (!worktree->snapshot.lent_filters.count)
 		return 0;
-	TRY(write_file(worktree_git_dir(worktree), FILTER_SCRIPT, filter_script, err));
+	TRY(put_file(worktree_git_dir(worktree), FILTER_SCRIPT, filter_script, err));
 	/* No git job has the files of a task in place. */
 	if (worktree->in_place)
 		return 0;
 	FOR_EACH (path, worktree->terms.hidden)
 		APPEND(hidden, text_encode(*path));
-	TRY(write_file(origin, FILTER_SCRIPT, filter_script, err));
-	TRY(write_file(origin, HIDDEN_FROM_FILTERS, text_join(hidden, "\n"), err));
-	return write_file(origin, LENT_FILTERS, config_text(filters_for_job(worktree)), err);
+	TRY(put_file(origin, FILTER_SCRIPT, filter_script, err));
+	TRY(put_file(origin, HIDDEN_FROM_FILTERS, text_join(hidden, "\n"), err));
+	return put_file(origin, LENT_FILTERS, config_text(filters_for_job(worktree)), err);
 }
 
 /* packed-refs has the commit of each remote's HEAD, but cannot say which branch that is. */
@@ -170,8 +154,8 @@ static int name_remote_heads(const struct worktree *worktree, struct error *err)
 			repository_symbolic_ref(&worktree->source, name, &target,
 						&(struct error){ 0 });
 		if (target && text_after(target, "refs/remotes/"))
-			TRY(write_file(worktree_git_dir(worktree), name,
-				       pool_format("ref: %s\n", target), err));
+			TRY(put_file(worktree_git_dir(worktree), name,
+				     pool_format("ref: %s\n", target), err));
 	}
 	return 0;
 }
@@ -223,7 +207,7 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 		if (make_folders(path_join(git, folders[i]), 0755) < 0)
 			return fail_errno(err, "cannot make %s/%s", git, folders[i]);
 	for (size_t i = 0; i < COUNT(files); i++)
-		TRY(write_file(files[i][0], files[i][1], files[i][2], err));
+		TRY(put_file(files[i][0], files[i][1], files[i][2], err));
 	TRY(write_filters(worktree, err));
 	TRY(name_remote_heads(worktree, err));
 	TRY(operation_copy(&worktree->snapshot.operation, git, true, err));

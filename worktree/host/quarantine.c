@@ -32,18 +32,22 @@ void quarantine_clear(const struct worktree *worktree)
 	remove_tree(AT_FDCWD, quarantine_path(worktree));
 }
 
+int quarantine_make(const struct repository *source, const char *path, const char *alternates,
+		    struct error *err)
+{
+	ACT_ON_FILES_AS(source->owner);
+
+	if (make_folders(path_join(path, "pack"), 0700) < 0 ||
+	    make_folders(path_join(path, "info"), 0700) < 0 ||
+	    create_file(AT_FDCWD, path_join(path, "info/alternates"), alternates) < 0)
+		return fail_errno(err, "cannot make %s", path);
+	return 0;
+}
+
 int quarantine_open(const struct worktree *worktree, struct error *err)
 {
-	const char *quarantine = quarantine_path(worktree);
-
 	quarantine_clear(worktree);
-	ACT_ON_FILES_AS(worktree->source.owner);
-
-	if (make_folders(path_join(quarantine, "pack"), 0700) < 0 ||
-	    make_folders(path_join(quarantine, "info"), 0700) < 0 ||
-	    create_file(AT_FDCWD, path_join(quarantine, "info/alternates"), "..\n") < 0)
-		return fail_errno(err, "cannot make %s", quarantine);
-	return 0;
+	return quarantine_make(&worktree->source, quarantine_path(worktree), "..\n", err);
 }
 
 int quarantine_release(const struct worktree *worktree, struct error *err)

@@ -15,3 +15,6 @@ int quarantine_release(const struct worktree *worktree, struct error *err);
 void quarantine_clear(const struct worktree *worktree);
 /* In a partial clone, a sound tree may name blobs that the remote has promised and never sent. */
 bool quarantine_allows_promises(const struct repository *source);
+/* Any empty object folder that borrows from `alternates`. */
+int quarantine_make(const struct repository *source, const char *path, const char *alternates,
+		    struct error *err);

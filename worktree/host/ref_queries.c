@@ -1,4 +1,5 @@
-#include "worktree/host/ref_queries.h"
+/* What git says of a repository's refs, remembered while their files are unchanged (answers.h). */
+#include "worktree/host/repository.h"
 
 #include "base/files.h"
 #include "base/path.h"

@@ -1,7 +1,10 @@
 #include "worktree/host/refs.h"
 
 #include "base/path.h"
+#include "base/prefix.h"
 #include "base/text.h"
+#include "common/patterns.h"
+#include "worktree/confined/lists.h"
 #include "worktree/host/durable.h"
 #include "worktree/host/shelter.h"
 
@@ -18,10 +21,12 @@ struct program refs_fed_git(const struct worktree *worktree, const char *const *
 	return git;
 }
 
-int refs_git(const struct worktree *worktree, const char *const *arguments, strings lines,
-	     const char *const *variables, struct error *err)
+int refs_check_ancestor(const struct worktree *worktree, const char *older, const char *newer,
+			struct error *err)
 {
-	struct program git = refs_fed_git(worktree, arguments, lines, variables);
+	struct program git =
+		refs_fed_git(worktree, ARGUMENTS("merge-base", "--is-ancestor", older, newer),
+			     (strings){ 0 }, NULL);
 
 	return program_run(&git, NULL, err);
 }
@@ -49,16 +54,13 @@ int refs_update(const struct worktree *worktree, strings updates, struct error *
 /* git checks the rest; this keeps a name inside its place and inside one line of git's input. */
 static bool is_side_ref_name(const char *name)
 {
-	static const char *const places[] = { "heads/",	   "tags/",   "notes/",	    "stash/",
-					      "detached/", "nested/", "worktrees/", "other/" };
-
 	for (const char *at = name; *at; at++)
 		if ((unsigned char)*at <= ' ')
 			return false;
-	for (size_t i = 0; i < COUNT(places); i++)
-		if (text_after(name, places[i]))
-			return !strstr(name, "..");
-	return false;
+	return !strstr(name, "..") &&
+	       name_matches(
+		       name,
+		       "heads/* tags/* notes/* stash/* detached/* nested/* worktrees/* other/*");
 }
 
 static const char *side_ref_update(const struct worktree *worktree, struct side_ref ref)
@@ -92,6 +94,38 @@ int refs_keep(const struct worktree *worktree, side_ref_list refs, struct error 
 	}
 	updates.items[0] = side_ref_update(
 		worktree, (struct side_ref){ .name = "", .object = refs.items[0].object });
+	return refs_update(worktree, updates, err);
+}
+
+/*
+ * A later run of a task can give a side ref's name, such as stash/0 or worktrees/fix, to other
+ * work. Once the task has been slimmed, that ref is the only copy of the earlier work.
+ */
+int refs_keep_replaced(const struct worktree *worktree, side_ref_list refs, struct error *err)
+{
+	const char *space = worktree_ref_space(worktree);
+	strings present = { 0 };
+	strings objects = { 0 };
+	strings updates = { 0 };
+
+	if (!refs.count)
+		return 0;
+	TRY(repository_lines(&worktree->source,
+			     ARGUMENTS("for-each-ref", "--format=%(refname) %(objectname)",
+				       pool_format("%s/", space)),
+			     &present, err));
+	strings_sort_unique(&present);
+	FOR_EACH (ref, refs)
+		APPEND(objects, ref->object);
+	strings_sort_unique(&objects);
+	FOR_EACH (ref, refs) {
+		const char *old = strings_after(present, pool_format("%s/%s ", space, ref->name));
+
+		if (old && !strings_contain(objects, old) &&
+		    refs_check_ancestor(worktree, old, ref->object, err) < 0)
+			APPEND(updates, pool_format("update %s/earlier/%.12s %s", space, old, old));
+	}
+	strings_sort_unique(&updates);
 	return refs_update(worktree, updates, err);
 }
 
@@ -140,38 +174,32 @@ int refs_switch(const struct worktree *worktree, const char *branch, struct erro
 	return shelter_run(worktree->folder, &git, err);
 }
 
-static bool is_at(const struct worktree *worktree, const char *ref, const char *commit)
+bool refs_is_at(const struct worktree *worktree, const char *ref, const char *commit)
 {
-	struct program git =
-		repository_git(&worktree->source,
-			       ARGUMENTS("rev-parse", "--verify", "--end-of-options", ref), NULL);
-	struct program_result result;
-	struct error ignored;
+	const char *present = repository_ask(
+		&worktree->source, ARGUMENTS("rev-parse", "--verify", "--end-of-options", ref));
 
-	return program_run(&git, &result, &ignored) == 0 &&
-	       text_equal(text_trim(result.output), commit);
+	return present && text_equal(present, commit);
 }
 
 /* "create" is a compare-and-swap from nothing. An earlier attempt may have done it already. */
 int refs_create(const struct worktree *worktree, const char *ref, const char *commit,
 		struct error *err)
 {
-	strings update = { 0 };
+	strings update = list_of(pool_format("create %s %s", ref, commit));
 
-	APPEND(update, pool_format("create %s %s", ref, commit));
-	return refs_update(worktree, update, err) == 0 || is_at(worktree, ref, commit) ? 0 : -1;
+	return refs_update(worktree, update, err) == 0 || refs_is_at(worktree, ref, commit) ? 0
+											    : -1;
 }
 
 bool refs_is_merged(const struct worktree *worktree, const char *commit)
 {
-	struct program git = repository_git(&worktree->source,
-					    ARGUMENTS("for-each-ref", "--format=%(refname:strip=2)",
-						      "--contains", commit, "refs/heads"),
-					    NULL);
 	strings branches = { 0 };
-	struct error ignored;
 
-	if (commit && repository_list(&git, '\n', &branches, &ignored) == 0)
+	if (commit && repository_lines(&worktree->source,
+				       ARGUMENTS("for-each-ref", "--format=%(refname:strip=2)",
+						 "--contains", commit, "refs/heads"),
+				       &branches, &(struct error){ 0 }) == 0)
 		FOR_EACH (branch, branches)
 			if (!text_equal(*branch, worktree->branch))
 				return true;
@@ -180,13 +208,10 @@ bool refs_is_merged(const struct worktree *worktree, const char *commit)
 
 bool refs_is_checked_out(const struct worktree *worktree, const char *branch)
 {
-	struct program git = repository_git(&worktree->source,
-					    ARGUMENTS("worktree", "list", "--porcelain"), NULL);
-	struct program_result result;
-	struct error ignored;
+	const char *list =
+		repository_ask(&worktree->source, ARGUMENTS("worktree", "list", "--porcelain"));
 
-	return program_run(&git, &result, &ignored) < 0 ||
-	       strstr(result.output, pool_format("\nbranch %s\n", branch));
+	return !list || strstr(pool_format("%s\n", list), pool_format("\nbranch %s\n", branch));
 }
 
 void refs_add_move(const struct worktree *worktree, const char *ref, const char *from,
@@ -199,8 +224,7 @@ void refs_add_move(const struct worktree *worktree, const char *ref, const char 
 		return;
 	}
 	APPEND(*updates, pool_format("update %s %s %s", ref, to, from));
-	if (refs_git(worktree, ARGUMENTS("merge-base", "--is-ancestor", from, to), (strings){ 0 },
-		     NULL, &ignored) == 0)
+	if (refs_check_ancestor(worktree, from, to, &ignored) == 0)
 		return;
 
 	const char *keep =
@@ -224,19 +248,14 @@ int refs_move(const struct worktree *worktree, const char *ref, const char *from
 	if (refs_update(worktree, updates, err) == 0)
 		return 0;
 	saved->side_refs = side_refs;
-	return is_at(worktree, ref, to) ? 0 : -1;
+	return refs_is_at(worktree, ref, to) ? 0 : -1;
 }
 
 static const char *tree_and_parents(const struct worktree *worktree, const char *commit)
 {
-	struct program git = repository_git(&worktree->source,
-					    ARGUMENTS("rev-parse", pool_format("%s^{tree}", commit),
-						      pool_format("%s^@", commit)),
-					    NULL);
-	struct program_result result;
-	struct error ignored;
-
-	return program_run(&git, &result, &ignored) < 0 ? NULL : result.output;
+	return repository_ask(&worktree->source,
+			      ARGUMENTS("rev-parse", pool_format("%s^{tree}", commit),
+					pool_format("%s^@", commit)));
 }
 
 /*
@@ -266,12 +285,11 @@ static bool adopt_twin(const struct worktree *worktree, const char *branch,
 static bool is_name_taken(const struct worktree *worktree, const char *branch)
 {
 	const char *above = path_parent(branch);
-	struct program git = repository_git(
-		&worktree->source, ARGUMENTS("for-each-ref", "--format=%(refname)", above), NULL);
 	strings refs = { 0 };
-	struct error ignored;
 
-	if (repository_list(&git, '\n', &refs, &ignored) == 0)
+	if (repository_lines(&worktree->source,
+			     ARGUMENTS("for-each-ref", "--format=%(refname)", above), &refs,
+			     &(struct error){ 0 }) == 0)
 		FOR_EACH (ref, refs)
 			if (text_equal(*ref, above) || path_within(*ref, branch))
 				return true;
@@ -287,7 +305,7 @@ int refs_place_head(const struct worktree *worktree, struct saved_work *saved, s
 	    adopt_twin(worktree, branch, saved))
 		return 0;
 	/* Under a checkout, its files would look like a change that undoes the task's. */
-	if (worktree->previous && is_at(worktree, branch, worktree->previous) &&
+	if (worktree->previous && refs_is_at(worktree, branch, worktree->previous) &&
 	    !refs_is_checked_out(worktree, branch))
 		return refs_move(worktree, branch, worktree->previous, saved->commit, saved, err);
 	/* A lock or a full disk is told as what it is, and the save is tried again. */

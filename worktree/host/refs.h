@@ -48,13 +48,16 @@ typedef LIST(struct side_ref) side_ref_list;
 /* git for the source, with `lines` as its input. */
 struct program refs_fed_git(const struct worktree *worktree, const char *const *arguments,
 			    strings lines, const char *const *variables);
-/* Runs that. */
-int refs_git(const struct worktree *worktree, const char *const *arguments, strings lines,
-	     const char *const *variables, struct error *err);
+/* Fails unless `newer` has `older` in its history. */
+int refs_check_ancestor(const struct worktree *worktree, const char *older, const char *newer,
+			struct error *err);
+bool refs_is_at(const struct worktree *worktree, const char *ref, const char *commit);
 /* Commands for git update-ref --stdin, which take effect all or none. */
 int refs_update(const struct worktree *worktree, strings updates, struct error *err);
 /* Below worktree_ref_space(). One whose name cannot be used there is kept as other/OBJECT. */
 int refs_keep(const struct worktree *worktree, side_ref_list refs, struct error *err);
+/* Before that: keeps what `refs` would cut off, as earlier/OBJECT. */
+int refs_keep_replaced(const struct worktree *worktree, side_ref_list refs, struct error *err);
 /* Sets or deletes the ref that keeps the base from a gc. */
 int refs_pin(const struct worktree *worktree, bool pinned, struct error *err);
 /* Lets HEAD name that branch, and touches no file. */

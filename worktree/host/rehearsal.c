@@ -4,58 +4,31 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 #include "common/remove.h"
+#include "worktree/host/copy.h"
 #include "worktree/host/drivers.h"
-
-#include <fnmatch.h>
 
 #define BRANCH "rehearsal"
 
 /* What decides the outcome of a merge. Nothing here names a program. */
-static const char *const carried[] = {
-	"attr.tree",
-	"core.abbrev",
-	"core.attributesfile",
-	"core.autocrlf",
-	"core.eol",
-	"core.ignorecase",
-	"core.symlinks",
-	"core.sparsecheckout",
-	"core.sparsecheckoutcone",
-	"diff.algorithm",
-	"diff.renamelimit",
-	"diff.renames",
-	"merge.*.recursive",
-	"merge.conflictstyle",
-	"merge.default",
-	"merge.renamelimit",
-	"merge.renames",
-	"merge.renormalize",
-	"pull.twohead",
-};
-
-/* With no text it makes nothing. */
-static int put(const char *folder, const char *name, const char *text, struct error *err)
-{
-	const char *path = path_join(folder, name);
-
-	if (text &&
-	    (make_folders(path_parent(path), 0700) < 0 || create_file(AT_FDCWD, path, text) < 0))
-		return fail_errno(err, "cannot write %s", path);
-	return 0;
-}
+static const char carried[] =
+	"attr.tree core.abbrev core.attributesfile core.autocrlf core.eol core.ignorecase "
+	"core.symlinks core.sparsecheckout core.sparsecheckoutcone diff.algorithm diff.renamelimit "
+	"diff.renames merge.*.recursive merge.conflictstyle merge.default merge.renamelimit "
+	"merge.renames merge.renormalize pull.twohead";
 
 int rehearsal_make_git_dir(const struct repository *source, const char *path, struct error *err)
 {
 	ACT_ON_FILES_AS(source->owner);
 
-	TRY(put(path, "HEAD", "ref: refs/heads/" BRANCH "\n", err));
-	TRY(put(path, "config",
-		text_equal(source->object_format, "sha256")
-			? "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = "
-			  "sha256\n"
-			: "",
-		err));
+	TRY(put_file(path, "HEAD", "ref: refs/heads/" BRANCH "\n", err));
+	TRY(put_file(path, "config",
+		     text_equal(source->object_format, "sha256")
+			     ? "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = "
+			       "sha256\n"
+			     : "",
+		     err));
 	if (make_folders(path_join(path, "objects"), 0700) < 0 ||
 	    make_folders(path_join(path, "refs"), 0700) < 0)
 		return fail_errno(err, "cannot make %s", path);
@@ -99,7 +72,7 @@ static int make(const struct rehearsal *rehearsal, struct repository *scratch, s
 	ACT_ON_FILES_AS(source->owner);
 
 	for (size_t i = 0; i < COUNT(files); i++)
-		TRY(put(git, files[i][0], files[i][1], err));
+		TRY(put_file(git, files[i][0], files[i][1], err));
 	return 0;
 }
 
@@ -108,15 +81,13 @@ static strings carried_options(const struct rehearsal *rehearsal)
 	strings words = { 0 };
 
 	FOR_EACH (setting, rehearsal->replay->settings) {
-		const char *key = pool_slice(*setting, strcspn(*setting, "\n"));
+		const char *key = setting_key(*setting);
 		const char *value = (*setting)[strlen(key)] ? *setting + strlen(key) + 1 : "true";
 
 		if (text_equal(key, "core.attributesfile") && value[0] && !strchr("/~%", value[0]))
 			value = path_join(rehearsal->source->top, value);
-		for (size_t i = 0; i < COUNT(carried); i++)
-			if (fnmatch(carried[i], key, 0) == 0 && !strchr(key, '='))
-				strings_extend(&words,
-					       ARGUMENTS("-c", pool_format("%s=%s", key, value)));
+		if (name_matches(key, carried) && !strchr(key, '='))
+			strings_extend(&words, ARGUMENTS("-c", pool_format("%s=%s", key, value)));
 	}
 	return words;
 }
@@ -127,7 +98,6 @@ static struct program scratch_git(const struct rehearsal *rehearsal,
 				  const char *const *arguments)
 {
 	strings words = carried_options(rehearsal);
-	strings variables = { 0 };
 
 	strings_extend(&words, arguments);
 
@@ -135,12 +105,8 @@ static struct program scratch_git(const struct rehearsal *rehearsal,
 		replays ? replay_git_in(rehearsal->replay, scratch, (strings){ 0 }, words.items)
 			: git_knowing_drivers(scratch, (strings){ 0 }, words.items);
 
-	for (const char *const *variable = git.environment; *variable; variable++)
-		if (!text_after(*variable, "GIT_CONFIG_"))
-			APPEND(variables, *variable);
-	strings_extend(&variables,
-		       ARGUMENTS("GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"));
-	git.environment = variables.items;
+	git_change_variables(&git, "GIT_CONFIG_",
+			     ARGUMENTS("GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1"));
 	git.interruptible = true;
 	return git;
 }
@@ -163,7 +129,7 @@ static int copy_attributes(const struct rehearsal *rehearsal, const struct repos
 			repository_file(rehearsal->source, rehearsal->source->top, *name);
 		ACT_ON_FILES_AS(scratch->owner);
 
-		TRY(put(scratch->top, *name, text, err));
+		TRY(put_file(scratch->top, *name, text, err));
 	}
 	return 0;
 }

@@ -23,25 +23,18 @@
 
 const char *const action_names[ACTIONS] = { "smudge", "clean", "merge" };
 
-static const char *command_of(strings settings, const char *section, const char *name)
-{
-	const char *command = settings_value(settings, pool_format("%s.%s", section, name));
-
-	return command && command[0] ? command : NULL;
-}
-
 static struct driver read_driver(strings settings, const char *section)
 {
 	struct driver driver = { .section = section };
 
 	if (text_after(section, "merge.")) {
-		driver.commands[ACTION_MERGE] = command_of(settings, section, "driver");
+		driver.commands[ACTION_MERGE] = driver_command(settings, section, "driver");
 		return driver;
 	}
 	/* Even an empty one makes git pass over the other two. */
 	driver.is_process = settings_value(settings, pool_format("%s.process", section)) != NULL;
 	for (enum action action = 0; action < ACTION_MERGE; action++)
-		driver.commands[action] = command_of(
+		driver.commands[action] = driver_command(
 			settings, section, driver.is_process ? "process" : action_names[action]);
 	return driver;
 }
@@ -51,7 +44,7 @@ static void find_drivers(struct replay *replay)
 	strings sections = { 0 };
 
 	FOR_EACH (setting, replay->settings) {
-		const char *key = pool_slice(*setting, strcspn(*setting, "\n"));
+		const char *key = setting_key(*setting);
 		const char *last = strrchr(key, '.');
 
 		if ((text_after(key, "filter.") || text_after(key, "merge.")) && last &&
@@ -227,10 +220,7 @@ struct program replay_git_in(const struct replay *replay, const struct repositor
 
 	struct program git = git_knowing_drivers(repository, settings, words.items);
 
-	for (const char *const *variable = git.environment; *variable; variable++)
-		if (!text_after(*variable, "CORDON_REPLAY_"))
-			APPEND(variables, *variable);
-	git.environment = variables.items;
+	git_change_variables(&git, "CORDON_REPLAY_", variables.items);
 	git.interruptible = true;
 	return git;
 }

@@ -4,12 +4,12 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 #include "common/search_path.h"
 #include "common/writable.h"
 #include "worktree/host/config.h"
 #include "worktree/host/config_file.h"
 #include "worktree/host/hooks.h"
-#include "worktree/host/ref_queries.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -19,17 +19,10 @@
 /* Of git's own variables, only those that say how it is set up, and who commits. */
 static bool is_passed_to_git(const char *variable)
 {
-	static const char *const passed[] = {
-		"GIT_CONFIG_",		"GIT_EXEC_PATH=",    "GIT_CEILING_DIRECTORIES=",
-		"GIT_AUTHOR_NAME=",	"GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=",
-		"GIT_COMMITTER_EMAIL=",
-	};
-
-	for (size_t i = 0; i < COUNT(passed); i++)
-		if (text_after(variable, passed[i]))
-			return true;
-	return !text_after(variable, "GIT_") && !text_after(variable, "LC_ALL=") &&
-	       !text_after(variable, "SUDO_UID=") && !text_after(variable, "PATH=");
+	return name_matches(variable, "GIT_CONFIG_* GIT_EXEC_PATH=* GIT_CEILING_DIRECTORIES=* "
+				      "GIT_AUTHOR_NAME=* GIT_AUTHOR_EMAIL=* GIT_COMMITTER_NAME=* "
+				      "GIT_COMMITTER_EMAIL=*") ||
+	       !name_matches(variable, "GIT_* LC_ALL=* SUDO_UID=* PATH=*");
 }
 
 strings repository_tops(const struct repository *repository)
@@ -159,10 +152,8 @@ static struct program make_git(const struct repository *repository, strings guar
 	APPEND(words, "git");
 	if (repository->git_dir)
 		APPEND(words, pool_format("--git-dir=%s", spelled_git_dir(repository)));
-	for (size_t i = 0; i < COUNT(own_settings); i++) {
-		APPEND(words, "-c");
-		APPEND(words, own_settings[i]);
-	}
+	for (size_t i = 0; i < COUNT(own_settings); i++)
+		strings_extend(&words, ARGUMENTS("-c", own_settings[i]));
 	strings_extend(&words, guards.items);
 	strings_extend(&words, arguments);
 	APPEND(variables, HOOKS_OFF_VARIABLE);
@@ -209,20 +200,21 @@ struct program repository_git(const struct repository *repository, const char *c
 	return git;
 }
 
-const char *repository_home(const struct repository *repository)
-{
-	return config_home(repository->owner);
-}
-
-void repository_lend_path(struct program *git)
+void git_change_variables(struct program *git, const char *prefix, const char *const *instead)
 {
 	strings variables = { 0 };
 
 	for (const char *const *variable = git->environment; *variable; variable++)
-		if (!text_after(*variable, "PATH="))
+		if (!text_after(*variable, prefix))
 			APPEND(variables, *variable);
-	APPEND(variables, pool_format("PATH=%s", caller()->search_path));
+	strings_extend(&variables, instead);
 	git->environment = variables.items;
+}
+
+void repository_lend_path(struct program *git)
+{
+	git_change_variables(git,
+			     "PATH=", ARGUMENTS(pool_format("PATH=%s", caller()->search_path)));
 }
 
 int repository_list(const struct program *git, char separator, strings *items, struct error *err)
@@ -234,6 +226,23 @@ int repository_list(const struct program *git, char separator, strings *items, s
 		return fail(err, "git ended with status %d: %s", result.status, result.complaint);
 	strings_extend(items, text_split(result.output, result.output_size, separator).items);
 	return 0;
+}
+
+int repository_lines(const struct repository *repository, const char *const *arguments,
+		     strings *lines, struct error *err)
+{
+	struct program git = repository_git(repository, arguments, NULL);
+
+	return repository_list(&git, '\n', lines, err);
+}
+
+const char *repository_ask(const struct repository *repository, const char *const *arguments)
+{
+	struct program git = repository_git(repository, arguments, NULL);
+	struct program_result result;
+
+	return program_run(&git, &result, &(struct error){ 0 }) < 0 ? NULL
+								    : text_trim(result.output);
 }
 
 /* Root takes the owner's place; anybody else stays who they are, and git judges that. */
@@ -435,12 +444,28 @@ const char *settings_value(strings settings, const char *key)
 	return value;
 }
 
+const char *setting_key(const char *setting)
+{
+	return pool_slice(setting, strcspn(setting, "\n"));
+}
+
+const char *settings_object_format(strings settings)
+{
+	return text_same(settings_value(settings, "extensions.objectformat"), "sha256") ? "sha256"
+											: "sha1";
+}
+
 bool settings_flag(strings settings, const char *key)
 {
 	const char *value = settings_value(settings, key);
 
 	return value && (strcasecmp(value, "true") == 0 || strcasecmp(value, "yes") == 0 ||
 			 strcasecmp(value, "on") == 0 || strtoll(value, NULL, 0) != 0);
+}
+
+const char *repository_home(const struct repository *repository)
+{
+	return config_home(repository->owner);
 }
 
 bool repository_is_bare(const struct repository *repository)
@@ -491,10 +516,23 @@ int repository_resolve(const struct repository *repository, const char *revision
 const char *repository_file(const struct repository *repository, const char *folder,
 			    const char *name)
 {
-	ACT_ON_FILES_AS(repository->owner);
 	/* Its text goes to the task, so it must not be a link to something else. */
-	autoclose int fd =
-		open_without_links(AT_FDCWD, path_join(folder, name), O_RDONLY | O_NONBLOCK, 0);
+	autoclose int fd = open_as(repository->owner, AT_FDCWD, path_join(folder, name),
+				   O_RDONLY | O_NONBLOCK);
 
 	return fd < 0 ? NULL : read_rest(fd, MIB(64), NULL);
+}
+
+int open_as(struct owner owner, int folder, const char *path, int flags)
+{
+	ACT_ON_FILES_AS(owner);
+
+	return open_without_links(folder, path, flags, 0);
+}
+
+const char *read_file_as(struct owner owner, const char *path, size_t most, size_t *size)
+{
+	ACT_ON_FILES_AS(owner);
+
+	return read_file(AT_FDCWD, path, most, size);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/program.h"
+#include "worktree/host/answers.h"
 
 #include <stdint.h>
 
@@ -37,8 +37,15 @@ struct program repository_git_reading(const struct repository *repository,
 				      const char *const *arguments);
 /* For such a git that has to find a program of the user's, as the one that signs a commit. */
 void repository_lend_path(struct program *git);
+/* Takes the variables that begin with `prefix` from such a git, and gives it others. */
+void git_change_variables(struct program *git, const char *prefix, const char *const *instead);
 /* Runs such a git and appends what it lists. Status 1 with no complaint is an empty list. */
 int repository_list(const struct program *git, char separator, strings *items, struct error *err);
+/* The same for the lines of a plain command. */
+int repository_lines(const struct repository *repository, const char *const *arguments,
+		     strings *lines, struct error *err);
+/* What a command prints, trimmed; NULL if it fails. */
+const char *repository_ask(const struct repository *repository, const char *const *arguments);
 /*
  * The commit that `revision` names. For NULL it is HEAD, or NULL again if there is no commit yet.
  */
@@ -57,6 +64,8 @@ int repository_all_settings(const struct repository *repository, strings *settin
 const char *settings_value(strings settings, const char *key);
 /* The same as a boolean, in any spelling that git takes. */
 bool settings_flag(strings settings, const char *key);
+const char *settings_object_format(strings settings);
+const char *setting_key(const char *setting);
 /* A line "OBJECT NAME" for each branch, remote branch and tag, as in packed-refs. */
 int repository_refs(const struct repository *repository, const char **refs, struct error *err);
 /* The ref that `name`, such as HEAD, points to; NULL if it is not symbolic. */
@@ -64,12 +73,17 @@ int repository_symbolic_ref(const struct repository *repository, const char *nam
 			    const char **target, struct error *err);
 /* The branch that HEAD names, in full; NULL if it is detached. */
 int repository_branch(const struct repository *repository, const char **ref, struct error *err);
+/* For a query whose answer depends on where the ref `name` points. */
+void query_watch_ref(struct query *query, const struct repository *repository, const char *name);
 /* Its checkout; the main one if that is a linked worktree; and its superproject's. */
 strings repository_tops(const struct repository *repository);
 
 /* A file of the repository, read with its owner's rights; NULL if it has none. */
 const char *repository_file(const struct repository *repository, const char *folder,
 			    const char *name);
+/* open_without_links() and read_file(), with no more rights than `owner` has. */
+int open_as(struct owner owner, int folder, const char *path, int flags);
+const char *read_file_as(struct owner owner, const char *path, size_t most, size_t *size);
 /* What ~ is to its git. */
 const char *repository_home(const struct repository *repository);
 bool repository_is_bare(const struct repository *repository);

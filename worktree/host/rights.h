@@ -11,3 +11,8 @@ struct lent_rights {
 /* `about` is what lstat says of `name` in `parent`. */
 struct lent_rights rights_lend(int parent, const char *name, const struct stat *about, mode_t bits);
 void rights_return(struct lent_rights *lent);
+
+/* Until the end of the scope. */
+#define LEND_RIGHTS(...)                                                          \
+	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent = \
+		rights_lend(__VA_ARGS__)

@@ -103,7 +103,7 @@ const char *signer_guard(const struct repository *source, strings settings, stri
 	return refusal;
 }
 
-struct signing signer_wishes(strings settings, const char *merge_options)
+struct signing signer_settings(strings settings, const char *merge_options)
 {
 	const char *forward = settings_value(settings, "merge.ff");
 	strings words = text_words(merge_options);

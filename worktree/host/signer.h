@@ -27,7 +27,7 @@ struct signing {
 };
 
 /* `merge_options` is the value of branch.NAME.mergeOptions. */
-struct signing signer_wishes(strings settings, const char *merge_options);
+struct signing signer_settings(strings settings, const char *merge_options);
 /* How many commits that `commit` has and `head` lacks have no signature. `head` may be NULL. */
 int signer_count_unsigned(const struct repository *source, const char *head, const char *commit,
 			  int64_t *count, struct error *err);

@@ -1,6 +1,6 @@
 /*
- * Finds the submodules that can be filled from what is on this machine. Their names and paths are
- * a stranger's or a task's words, and can lead only to a git directory that is part of the source.
+ * Finds the submodules that can be checked out from what is on this machine. Their names and paths
+ * are anybody's or a task's words, and can lead only to a git directory that is part of the source.
  */
 #pragma once
 

@@ -21,13 +21,6 @@ static const char *locate(const struct repository *source, const char *named, co
 	return named[0] == '/' ? named : path_join(source->top, named);
 }
 
-static const char *read_as(struct owner owner, const char *path)
-{
-	ACT_ON_FILES_AS(owner);
-
-	return read_file(AT_FDCWD, path, MIB(64), NULL);
-}
-
 /*
  * A repository's own settings could name any file of the user's, and so could a link in its
  * checkout. Such rules bind the saving commit, but their text is kept from the task.
@@ -43,7 +36,7 @@ static struct user_rules find(const struct worktree *worktree, const char *key, 
 
 	const char *path = locate(source, named, usual);
 	const char *within = path_below(path_tidy(path, "/"), source->top);
-	struct user_rules rules = { .text = read_as(source->owner, path) };
+	struct user_rules rules = { .text = read_file_as(source->owner, path, MIB(64), NULL) };
 
 	if (within && within[0])
 		rules.for_task = repository_file(source, source->top, within + 1);

@@ -47,8 +47,7 @@ static int move_aside(void *context, const struct protected *entry, struct error
 	fstat(entry->folder, &folder);
 
 	const char *harmless = pool_format(ASIDE_PREFIX "%s-%.100s", random_hex(8), entry->name);
-	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
-		rights_lend(entry->folder, ".", &folder, S_IRWXU);
+	LEND_RIGHTS(entry->folder, ".", &folder, S_IRWXU);
 
 	/* First, as that cannot fail for want of space, or for anything in it. */
 	if (renameat(entry->folder, entry->name, entry->folder, harmless) < 0) {

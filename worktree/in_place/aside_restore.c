@@ -141,8 +141,7 @@ int aside_restore(int task_folder, int top, const char *path, struct error *err)
 	if (faccessat(to, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		return fail(err, "something else has that name now; move that away");
 
-	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
-		rights_lend(to, ".", &about, S_IRWXU);
+	LEND_RIGHTS(to, ".", &about, S_IRWXU);
 
 	if (rename_to_a_free_name(from, to, name) == 0)
 		return 0;

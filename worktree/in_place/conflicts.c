@@ -18,14 +18,6 @@ const char *conflicts_removal(const struct repository *source, const char *path)
 	return pool_format("000000 %0*d\t%s", (int)strlen(changes_empty_tree(source)), 0, path);
 }
 
-static int list_changes(const struct repository *source, const char *from, const char *to,
-			strings *entries, struct error *err)
-{
-	from = from ? from : changes_empty_tree(source);
-	to = to ? to : changes_empty_tree(source);
-	return text_equal(from, to) ? 0 : changes_as_entries(source, from, to, entries, err);
-}
-
 int conflicts_as_entries(const struct repository *source, struct index_trees from,
 			 struct index_trees to, strings *entries, struct error *err)
 {
@@ -35,17 +27,17 @@ int conflicts_as_entries(const struct repository *source, struct index_trees fro
 	if (!to.of[0])
 		return 0;
 	for (int stage = 1; stage < STAGES; stage++)
-		TRY(list_changes(source, from.of[stage], to.of[stage], &changes, err));
+		TRY(changes_as_entries(source, from.of[stage], to.of[stage], &changes, err));
 	FOR_EACH (change, changes)
 		APPEND(paths, path_of(*change));
 	strings_sort_unique(&paths);
 	FOR_EACH (path, paths)
 		APPEND(*entries, conflicts_removal(source, *path));
-	TRY(list_changes(source, from.of[0], to.of[0], entries, err));
+	TRY(changes_as_entries(source, from.of[0], to.of[0], entries, err));
 	for (int stage = 1; stage < STAGES; stage++) {
 		strings all = { 0 };
 
-		TRY(list_changes(source, NULL, to.of[stage], &all, err));
+		TRY(changes_as_entries(source, NULL, to.of[stage], &all, err));
 		FOR_EACH (entry, all)
 			if (strings_contain(paths, path_of(*entry)))
 				APPEND(*entries,

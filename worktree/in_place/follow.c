@@ -12,25 +12,9 @@
 
 enum { BRANCH_MOST = 200 };
 
-static bool are_equal(const char *left, const char *right)
-{
-	return left && right ? text_equal(left, right) : left == right;
-}
-
 bool follow_is_bisecting(const char *git_dir)
 {
 	return access(path_join(git_dir, "BISECT_LOG"), F_OK) == 0;
-}
-
-static int list_changes(const struct worktree *worktree, const char *from, const char *to,
-			strings *entries, struct error *err)
-{
-	const struct repository *source = &worktree->source;
-
-	if (!to || are_equal(from, to))
-		return 0;
-	return changes_as_entries(source, from ? from : changes_empty_tree(source), to, entries,
-				  err);
 }
 
 /* git status would run what is in its folder, which nothing moves aside. */
@@ -58,22 +42,26 @@ static int find_objection(const struct worktree *worktree, const struct ending_i
 
 	TRY(repository_branch(&worktree->source, &branch, err));
 	TRY(repository_resolve(&worktree->source, NULL, &head, err));
-	TRY(list_changes(worktree, worktree->base, saved->commit, &entries, err));
-	TRY(list_changes(worktree, worktree->base, ending->left, &entries, err));
+	if (saved->commit)
+		TRY(changes_as_entries(&worktree->source, worktree->base, saved->commit, &entries,
+				       err));
+	if (ending->left)
+		TRY(changes_as_entries(&worktree->source, worktree->base, ending->left, &entries,
+				       err));
 	strings_extend(&entries, staged.items);
 	/* The task's own commit, and its branch, are there after an attempt that was cut short. */
-	saved->switched = branch && !are_equal(branch, worktree->head_ref) &&
-			  !are_equal(ending->on, worktree->head_ref) &&
-			  are_equal(head, saved->commit) &&
-			  (are_equal(branch, ending->on) ||
-			   are_equal(text_after(branch, "refs/heads/"), worktree->branch));
-	if (!(saved->switched || are_equal(branch, worktree->head_ref)) ||
-	    !(are_equal(head, worktree->base) || are_equal(head, saved->commit)))
+	saved->switched = branch && !text_same(branch, worktree->head_ref) &&
+			  !text_same(ending->on, worktree->head_ref) &&
+			  text_same(head, saved->commit) &&
+			  (text_same(branch, ending->on) ||
+			   text_same(text_after(branch, "refs/heads/"), worktree->branch));
+	if (!(saved->switched || text_same(branch, worktree->head_ref)) ||
+	    !(text_same(head, worktree->base) || text_same(head, saved->commit)))
 		saved->not_followed = "HEAD was moved while the task ran";
 	else if (obstacle)
 		saved->not_followed = obstacle;
 	else if ((saved->unfinished || made->after.kind) &&
-		 !are_equal(ending->on, worktree->head_ref))
+		 !text_same(ending->on, worktree->head_ref))
 		saved->not_followed = "the task was not done with them";
 	else if (!saved->commit && worktree->base)
 		saved->not_followed = "the task ended on no commit";
@@ -87,7 +75,7 @@ static int move_first_branch(const struct worktree *worktree, const char *tip,
 {
 	const char *ref = worktree->head_ref ? worktree->head_ref : "HEAD";
 
-	if (!tip || are_equal(tip, worktree->base))
+	if (!tip || text_same(tip, worktree->base))
 		return 0;
 	saved->ref = text_after(ref, "refs/heads/") ? text_after(ref, "refs/heads/") : ref;
 	return worktree->base ? refs_move(worktree, ref, worktree->base, tip, saved, err)
@@ -109,7 +97,7 @@ static bool may_be_named(const struct worktree *worktree, const char *name, cons
 	if (text_ends_with(pool_format("/%s", name), "/git-annex"))
 		return false;
 	return repository_resolve(&worktree->source, name, &present, &ignored) < 0 ||
-	       (are_equal(present, commit) &&
+	       (text_same(present, commit) &&
 		!refs_is_checked_out(worktree, pool_format("refs/heads/%s", name)));
 }
 
@@ -123,7 +111,7 @@ static int switch_branch(const struct worktree *worktree, const char *on, const 
 		saved->ref = on ? text_after(on, "refs/heads/") : NULL;
 		return 0;
 	}
-	if (name && (are_equal(on, rebased) || may_be_named(worktree, name, saved->commit)) &&
+	if (name && (text_same(on, rebased) || may_be_named(worktree, name, saved->commit)) &&
 	    refs_create(worktree, on, saved->commit, err) == 0)
 		saved->ref = name;
 	else
@@ -141,12 +129,12 @@ static int keep_apart(const struct worktree *worktree, const struct ending_in_pl
 
 	saved->ref = NULL;
 	saved->switched = false;
-	if (ending->left && !are_equal(ending->left, worktree->base))
+	if (ending->left && !text_same(ending->left, worktree->base))
 		APPEND(updates, pool_format("update %s/%s %s", worktree_ref_space(worktree),
 					    worktree->head_ref + strlen("refs/"), ending->left));
 	TRY(refs_update(worktree, updates, err));
 	saved->side_refs += updates.count;
-	return saved->commit && !are_equal(saved->commit, worktree->base)
+	return saved->commit && !text_same(saved->commit, worktree->base)
 		       ? refs_place_head(worktree, saved, err)
 		       : 0;
 }
@@ -157,14 +145,14 @@ static int move_refs(const struct worktree *worktree, const struct ending_in_pla
 	const char *first = worktree->head_ref;
 	/* A detached HEAD is moved before it is left, for the sake of the commits that only it has.
 	 */
-	const char *tip = are_equal(ending->on, first) || (made->before.kind && !first)
+	const char *tip = text_same(ending->on, first) || (made->before.kind && !first)
 				  ? saved->commit
 				  : ending->left;
 
 	if (!made->before.kind)
 		return move_first_branch(worktree, tip, saved, err);
 	TRY(operation_move_refs(worktree, made, tip, ending->on, ending->refs, saved, err));
-	if (tip && !are_equal(tip, worktree->base))
+	if (tip && !text_same(tip, worktree->base))
 		saved->ref = first ? text_after(first, "refs/heads/") : "HEAD";
 	return 0;
 }
@@ -185,7 +173,7 @@ static void follow_index(const struct worktree *worktree, const struct ending_in
 int follow_in_place(const struct worktree *worktree, const struct ending_in_place *ending,
 		    struct saved_work *saved, struct error *err)
 {
-	bool stayed = are_equal(ending->on, worktree->head_ref);
+	bool stayed = text_same(ending->on, worktree->head_ref);
 	struct progress_made made;
 	strings staged = { 0 };
 
@@ -195,7 +183,7 @@ int follow_in_place(const struct worktree *worktree, const struct ending_in_plac
 	if (made.after.kind || made.refusal)
 		saved->unfinished = NULL;
 	TRY(conflicts_as_entries(&worktree->source, ending->began, ending->staged, &staged, err));
-	if (stayed && are_equal(saved->commit, worktree->base) && !staged.count &&
+	if (stayed && text_same(saved->commit, worktree->base) && !staged.count &&
 	    !operation_has_advanced(&made))
 		return 0;
 	TRY(find_objection(worktree, ending, &made, staged, saved, err));
@@ -203,7 +191,7 @@ int follow_in_place(const struct worktree *worktree, const struct ending_in_plac
 		saved->not_followed = pool_copy(err->text);
 	if (saved->not_followed)
 		return keep_apart(worktree, ending, saved, err);
-	if (!stayed && !are_equal(ending->left, worktree->base))
+	if (!stayed && !text_same(ending->left, worktree->base))
 		saved->first_tip = ending->left;
 	if (!stayed && saved->commit)
 		TRY(switch_branch(worktree, ending->on, operation_branch(&made.before), saved,

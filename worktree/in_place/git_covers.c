@@ -28,14 +28,9 @@ struct search {
 /* The innermost checkout with a private git directory that could track it, or NULL. */
 static const struct worktree *checkout_of(const struct search *search, const char *path)
 {
-	const struct worktree *found = NULL;
-
-	if (strcasestr(pool_format("%s/", path), "/.git/"))
-		return NULL;
-	FOR_EACH_PART (part, search->place->git)
-		if (path_beneath(path, part->source.top))
-			found = part;
-	return found;
+	return strcasestr(pool_format("%s/", path), "/.git/")
+		       ? NULL
+		       : worktree_part_with(search->place->git, path);
 }
 
 static enum tracking tracking_of(const struct search *search, const char *path)

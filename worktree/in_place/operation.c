@@ -197,14 +197,12 @@ int operation_read(const char *folder, struct owner reader, struct operation *op
 static int read_reftables(const struct repository *source, struct operation *operation,
 			  struct error *err)
 {
-	struct program git =
-		repository_git(source,
-			       ARGUMENTS("for-each-ref", "--include-root-refs",
-					 "--format=%(objectname) %(refname)", "*_*", LABELS),
-			       NULL);
 	strings lines = { 0 };
 
-	TRY(repository_list(&git, '\n', &lines, err));
+	TRY(repository_lines(source,
+			     ARGUMENTS("for-each-ref", "--include-root-refs",
+				       "--format=%(objectname) %(refname)", "*_*", LABELS),
+			     &lines, err));
 	FOR_EACH (line, lines) {
 		int digits = (int)strcspn(*line, " ");
 		const char *name = text_after(*line + digits, " ");

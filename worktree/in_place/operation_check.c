@@ -1,6 +1,7 @@
 #include "worktree/in_place/operation_check.h"
 
 #include "base/text.h"
+#include "common/patterns.h"
 
 enum { ABBREVIATION_LEAST = 4, REF_LIST_FIELDS = 3 };
 
@@ -179,17 +180,12 @@ static const char *check_ref_list(const struct check *check, const struct state_
 /* Not any word: git would follow a "ref: ..." in MERGE_HEAD. Digits are hexadecimal too. */
 static bool are_plain_words(const char *text)
 {
-	static const char *const keywords[] = { "no-ff", "fixup", "squash", "t" };
+
 	strings words = text_words(text);
 
-	FOR_EACH (word, words) {
-		bool is_plain = text_made_of(*word, TEXT_HEX);
-
-		for (size_t i = 0; i < COUNT(keywords); i++)
-			is_plain |= text_equal(*word, keywords[i]);
-		if (!is_plain)
+	FOR_EACH (word, words)
+		if (!text_made_of(*word, TEXT_HEX) && !name_matches(*word, "no-ff fixup squash t"))
 			return false;
-	}
 	return !text[0] || text_made_of(text, TEXT_LOWER TEXT_DIGITS "- \n");
 }
 

@@ -80,15 +80,6 @@ const char *operation_objection(const struct worktree *worktree, const struct pr
 	return NULL;
 }
 
-static bool is_at(const struct worktree *worktree, const char *ref, const char *commit)
-{
-	struct error ignored;
-	const char *present;
-
-	return repository_resolve(&worktree->source, ref, &present, &ignored) == 0 && present &&
-	       text_equal(present, commit);
-}
-
 /* By the user's own list, and from where it says: a branch that has moved since stops them all. */
 static void add_branches(const struct worktree *worktree, const struct progress_made *made,
 			 const char *on, const json_t *tips, struct saved_work *saved,
@@ -103,7 +94,7 @@ static void add_branches(const struct worktree *worktree, const struct progress_
 
 		if (!tip)
 			continue;
-		if (!is_at(worktree, ref->name, tip))
+		if (!refs_is_at(worktree, ref->name, tip))
 			refs_add_move(worktree, ref->name, ref->from, tip, saved, updates);
 		if (!aside)
 			continue;
@@ -171,7 +162,7 @@ int operation_move_refs(const struct worktree *worktree, const struct progress_m
 	struct saved_work result = *saved;
 	strings updates = { 0 };
 
-	if (tip && !is_at(worktree, first, tip))
+	if (tip && !refs_is_at(worktree, first, tip))
 		refs_add_move(worktree, first, worktree->base, tip, &result, &updates);
 	if (!made->after.kind) {
 		add_branches(worktree, made, on, tips, &result, &updates);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 #include "common/progress.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/rights.h"
@@ -18,7 +19,8 @@
 enum { DEPTH_MOST = 100, PATH_MOST = 2048 };
 
 /* Their code runs on the host anyway, and their managers must be free to replace all of it. */
-static const char *const package_folders[] = { "node_modules", "site-packages" };
+#define PACKAGE_FOLDERS "node_modules site-packages"
+
 /* Of a git directory with another name than .git. Without the first it is none. */
 static const char *const git_parts[] = { "HEAD", "commondir", "config", "config.worktree",
 					 "hooks" };
@@ -48,18 +50,10 @@ struct folder {
 
 bool protection_passes_over(const char *path)
 {
-	const char *wrapped = pool_format("/%s/", path);
+	strings names = text_split(path, strlen(path), '/');
 
-	for (size_t i = 0; i < COUNT(package_folders); i++)
-		if (strstr(wrapped, pool_format("/%s/", package_folders[i])))
-			return true;
-	return false;
-}
-
-static bool is_package_folder(const char *name)
-{
-	for (size_t i = 0; i < COUNT(package_folders); i++)
-		if (text_equal(name, package_folders[i]))
+	FOR_EACH (name, names)
+		if (name_matches(*name, PACKAGE_FOLDERS))
 			return true;
 	return false;
 }
@@ -86,7 +80,7 @@ static bool leads_into_packages(const struct walk *walk, const struct folder *fo
 	const char *top = walk->protection->top;
 	struct stat about;
 
-	if (is_package_folder(name) || fstatat(folder->fd, name, &about, 0) < 0 ||
+	if (name_matches(name, PACKAGE_FOLDERS) || fstatat(folder->fd, name, &about, 0) < 0 ||
 	    !S_ISDIR(about.st_mode))
 		return false;
 
@@ -141,8 +135,8 @@ static void sort_entry(const struct walk *walk, struct folder *folder, const cha
 		       (struct protected){ folder->fd, pool_copy(name),
 					   pool_format("%s%s", folder->path, name), true });
 	} else if (type == DT_DIR) {
-		strings *list =
-			is_package_folder(name) ? &folder->package_folders : &folder->subfolders;
+		strings *list = name_matches(name, PACKAGE_FOLDERS) ? &folder->package_folders
+								    : &folder->subfolders;
 
 		APPEND(*list, pool_copy(name));
 	}
@@ -230,8 +224,7 @@ static int walk_again(const struct walk *walk, int parent, const char *name, str
 		return 0;
 
 	/* git finds a repository in a folder that cannot be listed, too. */
-	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
-		rights_lend(parent, name, about, S_IRUSR | S_IXUSR);
+	LEND_RIGHTS(parent, name, about, S_IRUSR | S_IXUSR);
 
 	return walk_folder(walk, parent, name, folder);
 }
@@ -290,8 +283,7 @@ static int walk_down(const struct walk *walk, int folder, const char *path, size
 	if (flag_of(pool_slice(path, end + 1), walk->protection->rules) == FLAG_CONFIGURATION)
 		return 0;
 
-	__attribute__((cleanup(rights_return), unused)) struct lent_rights lent =
-		rights_lend(folder, name, &about, S_IXUSR);
+	LEND_RIGHTS(folder, name, &about, S_IXUSR);
 	autoclose int next = open_without_links(folder, name, O_PATH | O_DIRECTORY, 0);
 
 	return next < 0 ? 0 : walk_down(walk, next, path, end + 1);

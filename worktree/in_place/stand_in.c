@@ -5,10 +5,10 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 #include "worktree/host/config.h"
 #include "worktree/host/repository.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,12 +20,10 @@ enum { DEPTH_MOST = 32 };
 #define COPIED_MOST KIB(64)
 #define LOG_MOST MIB(64)
 
-static const char *const ref_names[] = { "HEAD", "refs", "packed-refs" };
-static const char *const other_names[] = {
-	"objects",   "index",	     "sharedindex.*",	 "shallow",	"commondir",
-	"gitdir",    "MERGE_HEAD",   "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD",
-	"MERGE_MSG", "rebase-merge", "rebase-apply",	 "sequencer",	"BISECT_*",
-};
+static const char ref_names[] = "HEAD refs packed-refs";
+static const char other_names[] =
+	"objects index sharedindex.* shallow commondir gitdir MERGE_HEAD CHERRY_PICK_HEAD "
+	"REVERT_HEAD REBASE_HEAD MERGE_MSG rebase-merge rebase-apply sequencer BISECT_*";
 static const char *const inner_paths[] = { "info/exclude", "info/attributes",
 					   "info/sparse-checkout", "lfs/objects" };
 
@@ -34,14 +32,6 @@ struct making {
 	bool may_ask_git;
 	struct stand_in made;
 };
-
-static bool is_among(const char *name, const char *const *patterns, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (fnmatch(patterns[i], name, 0) == 0)
-			return true;
-	return false;
-}
 
 static void add_text(stand_in_parts *parts, const char *path, const char *text)
 {
@@ -124,27 +114,20 @@ static bool read_config(struct making *making, const char *path, strings *settin
 	return true;
 }
 
-static const char *object_format_in(strings settings)
-{
-	const char *format = settings_value(settings, "extensions.objectformat");
-
-	return format && text_equal(format, "sha256") ? "sha256" : "sha1";
-}
-
 static void add_config(struct making *making, const char *git_dir, bool has_reftables)
 {
 	const char *path = path_join(git_dir, "config");
 	strings settings = { 0 };
 	bool is_harmless = read_config(making, path, &settings);
-	struct config_wishes wishes = { .object_format = object_format_in(settings),
-					.in_place = true,
-					.lfs = settings_value(settings, "filter.lfs.clean"),
-					.bare = settings_flag(settings, "core.bare") };
+	struct config_options options = { .object_format = settings_object_format(settings),
+					  .in_place = true,
+					  .lfs = settings_value(settings, "filter.lfs.clean"),
+					  .bare = settings_flag(settings, "core.bare") };
 
-	add_text(&making->made.parts, path, config_for_task(settings, &wishes));
-	wishes.reftables = has_reftables;
+	add_text(&making->made.parts, path, config_for_task(settings, &options));
+	options.reftables = has_reftables;
 	if (!is_harmless)
-		add_text(&making->made.configs, path, config_for_task(settings, &wishes));
+		add_text(&making->made.configs, path, config_for_task(settings, &options));
 }
 
 static const char *ask(const struct making *making, const char *git_dir,
@@ -220,8 +203,8 @@ static void add_git_dir(struct making *making, const char *git_dir, strings name
 		const char *path = path_join(git_dir, *name);
 		strings settings = { 0 };
 
-		if (is_among(*name, other_names, COUNT(other_names)) ||
-		    (!has_reftables && is_among(*name, ref_names, COUNT(ref_names))))
+		if (name_matches(*name, other_names) ||
+		    (!has_reftables && name_matches(*name, ref_names)))
 			add_real(making, path);
 		else if (text_equal(*name, "config"))
 			add_config(making, git_dir, has_reftables);

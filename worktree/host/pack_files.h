@@ -23,8 +23,10 @@ bool pack_is_name(const char *name);
 /* Maps its index, and checks that both files are of one pack. Returns -1 and sets errno. */
 int pack_open(struct pack *pack, const char *folder, const char *object_format);
 void pack_close(struct pack *pack);
-/* `object` is a whole name, in hexadecimal. */
+/* `object` is a whole name in hexadecimal, or a line that starts with one. */
 bool pack_has(const struct pack *pack, const char *object);
+/* Whether each of its objects is in one of the `others`. */
+bool pack_is_within(const struct pack *pack, const struct pack *others, size_t count);
 /* The names of all its objects, one a line. */
 const char *pack_list(const struct pack *pack);
 /* Gives it a second name in the folder `to`, or a copy where no link can be made. */

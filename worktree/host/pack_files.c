@@ -1,4 +1,4 @@
-#include "store/objects/pack.h"
+#include "worktree/host/pack_files.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
@@ -80,14 +80,8 @@ static int value_of(char digit)
 	return digit <= '9' ? digit - '0' : digit - 'a' + 10;
 }
 
-bool pack_has(const struct pack *pack, const char *object)
+static bool has_name(const struct pack *pack, const uint8_t *name)
 {
-	uint8_t name[WIDTH_MOST];
-
-	if (!pack->count || strlen(object) != 2 * pack->width)
-		return false;
-	for (size_t i = 0; i < pack->width; i++)
-		name[i] = (uint8_t)(16 * value_of(object[2 * i]) + value_of(object[2 * i + 1]));
 	for (size_t low = 0, high = pack->count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 		int order =
@@ -101,6 +95,31 @@ bool pack_has(const struct pack *pack, const char *object)
 			low = middle + 1;
 	}
 	return false;
+}
+
+bool pack_has(const struct pack *pack, const char *object)
+{
+	uint8_t name[WIDTH_MOST];
+
+	if (!pack->count || strcspn(object, " ") != 2 * pack->width)
+		return false;
+	for (size_t i = 0; i < pack->width; i++)
+		name[i] = (uint8_t)(16 * value_of(object[2 * i]) + value_of(object[2 * i + 1]));
+	return has_name(pack, name);
+}
+
+bool pack_is_within(const struct pack *pack, const struct pack *others, size_t count)
+{
+	for (size_t i = 0; i < pack->count; i++) {
+		size_t other = 0;
+
+		while (other < count &&
+		       !has_name(&others[other], pack->index + NAMES_AT + i * pack->width))
+			other++;
+		if (other == count)
+			return false;
+	}
+	return true;
 }
 
 const char *pack_list(const struct pack *pack)
