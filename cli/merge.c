@@ -170,7 +170,7 @@ static int find_target(const struct review *review, strings settings, struct tar
 		.name = pool_format("%s in %s", branch ? branch : "the detached HEAD", source->top),
 		.options = given ? given : "",
 	};
-	target->signing = signer_wishes(settings, target->options);
+	target->signing = signer_settings(settings, target->options);
 	target->signing.only_forward |= !review->head;
 	if (!target->signing.is_wanted)
 		return 0;

@@ -138,9 +138,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	const char *tip = fresh.base;
 
 	/* So that its diff and its summary still start where the task did. */
-	if (tip && worktree->base &&
-	    refs_git(&fresh, ARGUMENTS("merge-base", "--is-ancestor", worktree->base, tip),
-		     (strings){ 0 }, NULL, err) == 0)
+	if (tip && worktree->base && refs_check_ancestor(&fresh, worktree->base, tip, err) == 0)
 		fresh.base = worktree->base;
 
 	json_auto_t *fact = worktree_fact(&fresh);
