@@ -68,6 +68,11 @@ strings text_split(const char *text, size_t length, char separator)
 	return pieces;
 }
 
+strings text_lines(const char *text)
+{
+	return text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
+}
+
 strings text_words(const char *list)
 {
 	char *spaced = pool_copy(list);

@@ -1,6 +1,6 @@
 /*
  * The one reader of lines, from memory or from a stream. It takes nothing from the pool. Where
- * empty lines and line numbers do not matter, text_split() will do.
+ * empty lines and line numbers do not matter, text_lines() will do.
  */
 #pragma once
 

@@ -13,7 +13,7 @@
 
 #define KILL_WAIT SECONDS(30)
 
-static int parse_facts(const char *line, pid_t pid, struct process_facts *facts)
+int process_parse(const char *line, pid_t pid, struct process_facts *facts)
 {
 	/* By their numbers in proc(5). */
 	enum { PARENT = 4, USER = 14, SYSTEM, ITS_USER, ITS_SYSTEM, THREADS = 20, STARTED = 22 };
@@ -60,7 +60,7 @@ int process_look(pid_t pid, pid_t thread, struct process_facts *facts)
 
 	if (fd < 0 || read(fd, line, sizeof line - 1) < 0)
 		return -1;
-	return parse_facts(line, pid, facts);
+	return process_parse(line, pid, facts);
 }
 
 char process_state(struct process_id id)

@@ -20,6 +20,8 @@ struct process_facts {
 	int64_t cpu; /* milliseconds, with those of the children that it has waited for */
 };
 
+/* From the text of /proc/PID/stat. It sets errno. */
+int process_parse(const char *line, pid_t pid, struct process_facts *facts);
 /* Of a process, or of its `thread` unless that is 0. It sets errno, and uses no pool. */
 int process_look(pid_t pid, pid_t thread, struct process_facts *facts);
 /* Its state as ps shows it, or 0 if it has ended. */

@@ -24,7 +24,7 @@ static bool read_id(const char *text, unsigned *id)
 /* By name or by number. */
 static bool find_entry(const char *list, const char *key, struct entry *entry)
 {
-	strings lines = text_split(list, strlen(list), '\n');
+	strings lines = text_lines(list);
 	int field = text_made_of(key, TEXT_DIGITS) ? ID : NAME;
 
 	FOR_EACH (line, lines) {

@@ -56,7 +56,7 @@ static void copy_matches(struct mount_plan *plan, const char *pattern, strings *
 	globfree(&files);
 }
 
-static void take_line(struct mount_plan *plan, const char *line, strings *texts)
+static void take_line(const char *line, strings *patterns)
 {
 	line += strspn(line, " \t");
 	if (strcspn(line, " \t=") != strlen(KEYWORD) ||
@@ -65,9 +65,19 @@ static void take_line(struct mount_plan *plan, const char *line, strings *texts)
 	for (line += strlen(KEYWORD); line += strspn(line, " \t\r=\""), *line && *line != '#';) {
 		size_t length = strcspn(line, line[-1] == '"' ? "\"" : " \t\r");
 
-		copy_matches(plan, pool_slice(line, length), texts);
+		APPEND(*patterns, pool_slice(line, length));
 		line += length;
 	}
+}
+
+strings ssh_includes(const char *text)
+{
+	strings lines = text_lines(text);
+	strings patterns = { 0 };
+
+	FOR_EACH (line, lines)
+		take_line(*line, &patterns);
+	return patterns;
 }
 
 void ssh_copy_includes(struct mount_plan *plan)
@@ -76,9 +86,9 @@ void ssh_copy_includes(struct mount_plan *plan)
 
 	APPEND(texts, read_setting(FOLDER "/ssh_config"));
 	for (size_t i = 0; i < texts.count; i++) {
-		strings lines = text_split(texts.items[i], strlen(texts.items[i]), '\n');
+		strings patterns = ssh_includes(texts.items[i]);
 
-		FOR_EACH (line, lines)
-			take_line(plan, *line, &texts);
+		FOR_EACH (pattern, patterns)
+			copy_matches(plan, *pattern, &texts);
 	}
 }

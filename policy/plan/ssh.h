@@ -8,3 +8,5 @@
 
 /* Call it after the hides: only what the task could read anyway is copied. */
 void ssh_copy_includes(struct mount_plan *plan);
+/* The patterns that a file's Include lines name. */
+strings ssh_includes(const char *text);

@@ -158,7 +158,7 @@ static void bring_back_prefix(const struct search *search, const char *prefix)
 static void bring_back_base_of(const struct search *search, const char *venv)
 {
 	const char *text = read_file(AT_FDCWD, path_join(venv, VENV_SETTINGS), KIB(64), NULL);
-	strings lines = text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
+	strings lines = text_lines(text);
 
 	FOR_EACH (line, lines) {
 		const char *bin = text_after(*line, "home = /");

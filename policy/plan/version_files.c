@@ -7,7 +7,7 @@
 /* The [tools] tables of a mise configuration. Its [env] is where people put tokens. */
 static const char *tools_of(const char *toml)
 {
-	strings lines = text_split(toml, strlen(toml), '\n');
+	strings lines = text_lines(toml);
 	strings kept = { 0 };
 	bool in_tools = false;
 

@@ -92,6 +92,11 @@ WRAP(ssize_t, readlink, const char *path, char *text, size_t size)
 	return exists(AT_FDCWD, path) ? __real_readlink(path, text, size) : -1;
 }
 
+WRAP(ssize_t, readlinkat, int folder, const char *path, char *text, size_t size)
+{
+	return exists(folder, path) ? __real_readlinkat(folder, path, text, size) : -1;
+}
+
 WRAP(char *, realpath, const char *path, char *resolved)
 {
 	return exists(AT_FDCWD, path) ? __real_realpath(path, resolved) : NULL;

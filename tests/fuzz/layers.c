@@ -10,7 +10,7 @@ enum { WIDTH = 20 };
 static void check_pack(const struct pack *pack)
 {
 	const char *list = pack_list(pack);
-	strings names = text_split(list, strlen(list), '\n');
+	strings names = text_lines(list);
 	bool is_sorted = true;
 
 	assert(names.count == pack->count);

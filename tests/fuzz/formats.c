@@ -1,0 +1,39 @@
+/* Other tools' files and commands, which a repository may hold. Each goes to every reader. */
+#include "tests/fuzz/fuzz.h"
+
+#include "cli/init/formats.h"
+#include "cli/init/ignored.h"
+#include "policy/plan/ssh.h"
+#include "worktree/host/command_paths.h"
+#include "worktree/host/filter_command.h"
+
+static tool_settings marked_urls(const char *text)
+{
+	return format_urls(text, text_words("resolved url"));
+}
+
+static void fuzz(struct slice input)
+{
+	static format_reader *const readers[] = {
+		format_pairs,	 format_pip,	     format_toml,	 format_maven,
+		format_apt_list, format_apt_stanzas, format_apt_mirrors, marked_urls,
+	};
+	const char *text = text_of(input);
+	strings includes = ssh_includes(text);
+	strings paths = command_paths(text, scratch.path, scratch.path);
+
+	for (size_t i = 0; i < COUNT(readers); i++) {
+		tool_settings settings = readers[i](text);
+
+		FOR_EACH (setting, settings)
+			assert(setting->key && !strpbrk(text_join(setting->words, ""), " \t\r\n"));
+	}
+	FOR_EACH (pattern, includes)
+		assert(**pattern && strstr(text, *pattern));
+	FOR_EACH (path, paths)
+		assert(**path == '/');
+	ignored_by(text, "a/node_modules", true, false);
+	filter_command_judge(text, paths, input.size % 2);
+	filter_text_needs_host(text);
+	text_may_hold_token(text);
+}
