@@ -98,6 +98,11 @@ char *read_rest(int fd, size_t most, size_t *size)
 	return read_into(511, fd, most, size);
 }
 
+char *read_whole(int fd, size_t most, size_t *size)
+{
+	return lseek(fd, 0, SEEK_SET) < 0 ? NULL : read_rest(fd, most, size);
+}
+
 char *read_file(int folder, const char *path, size_t most, size_t *size)
 {
 	autoclose int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -156,13 +161,19 @@ const struct dirent *next_entry(DIR *listing)
 int list_folder(int folder, const char *path, strings *names)
 {
 	autoclosedir DIR *listing = open_listing(folder, path);
-	const struct dirent *entry;
 
 	if (!listing)
 		return -1;
-	while ((entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		APPEND(*names, pool_copy(entry->d_name));
 	return errno ? -1 : 0;
+}
+
+mode_t file_mode(int folder, const char *path, int flags)
+{
+	struct stat about;
+
+	return fstatat(folder, path, &about, flags) < 0 ? 0 : about.st_mode;
 }
 
 bool are_one_file(int left, int right)

@@ -23,6 +23,8 @@ int open_sealed_file(const char *bytes, size_t size);
 
 /* The rest of an open file, in the pool and ended by a NUL; EFBIG past `most` bytes. */
 char *read_rest(int fd, size_t most, size_t *size);
+/* The same from its start. */
+char *read_whole(int fd, size_t most, size_t *size);
 /* The same for a named regular file. It never waits for a FIFO or a device. `size` may be NULL. */
 char *read_file(int folder, const char *path, size_t most, size_t *size);
 /* The text of a symlink, in the pool; EINVAL for any other file. "" is `folder` itself. */
@@ -33,8 +35,14 @@ const char *read_setting(const char *path);
 /* Opens a folder for next_entry(), which leaves out "." and "..". It follows no final link. */
 DIR *open_listing(int folder, const char *path);
 const struct dirent *next_entry(DIR *listing);
+/* It has no turn for a NULL listing. */
+#define FOR_EACH_ENTRY(entry, listing)                                            \
+	for (const struct dirent *entry /* NOLINT(bugprone-macro-parentheses) */; \
+	     (listing) && ((entry) = next_entry(listing));)
 int list_folder(int folder, const char *path, strings *names);
 
+/* For S_ISDIR() and the like, with the flags of fstatat(); 0 if it cannot be told. */
+mode_t file_mode(int folder, const char *path, int flags);
 bool are_one_file(int left, int right);
 
 int write_all(int fd, const void *bytes, size_t size);

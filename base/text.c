@@ -112,12 +112,19 @@ void strings_sort_unique(strings *list)
 {
 	strings unique = { 0 };
 
-	if (list->count)
-		qsort(list->items, list->count, sizeof *list->items, compare_strings);
+	SORT(*list, compare_strings);
 	FOR_EACH (item, *list)
 		if (item == list->items || !text_equal(item[-1], *item))
 			APPEND(unique, *item);
 	*list = unique;
+}
+
+bool texts_contain(const char *const *texts, size_t count, const char *text)
+{
+	for (size_t i = 0; i < count; i++)
+		if (text_equal(texts[i], text))
+			return true;
+	return false;
 }
 
 bool strings_contain(strings list, const char *text)

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 static inline bool text_equal(const char *left, const char *right)
@@ -46,7 +47,13 @@ strings text_words(const char *list);
 const char *text_join(strings pieces, const char *separator);
 /* Appends a list that ends with NULL, or nothing for NULL. */
 void strings_extend(strings *list, const char *const *more);
+/* qsort() must not be given the NULL of an empty list. */
+#define SORT(list, compare) \
+	((list).count ? qsort((list).items, (list).count, sizeof *(list).items, compare) : (void)0)
 void strings_sort_unique(strings *list);
+/* For an array, and for a list in any order. */
+#define TEXT_AMONG(text, array) texts_contain(array, COUNT(array), text)
+bool texts_contain(const char *const *texts, size_t count, const char *text);
 /* For a sorted list. */
 bool strings_contain(strings list, const char *text);
 

@@ -138,9 +138,7 @@ int program_try(const struct program *wanted, struct program_result *result, str
 	TRY(await_end(program, child, err));
 	result->status = process_wait(child);
 	result->complaint = program_complaint(errors);
-	result->output = lseek(output, 0, SEEK_SET) < 0
-				 ? NULL
-				 : read_rest(output, OUTPUT_MOST, &result->output_size);
+	result->output = read_whole(output, OUTPUT_MOST, &result->output_size);
 	if (result->status < 0 || !result->output)
 		return fail_errno(err, "cannot read the answer of %s", name);
 	return 0;

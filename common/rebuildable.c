@@ -41,10 +41,9 @@ static bool is_only_a_venv(int folder, const char *name)
 	autoclosedir DIR *listing = starts_with(folder, name, "pyvenv.cfg", "home = ")
 					    ? open_listing(folder, name)
 					    : NULL;
-	const struct dirent *entry;
 	char part[NAME_MAX + sizeof "//"];
 
-	while (listing && (entry = next_entry(listing))) {
+	FOR_EACH_ENTRY (entry, listing) {
 		snprintf(part, sizeof part, "/%s/", entry->d_name);
 		if (!strstr(VENV_PARTS, part))
 			return false;
@@ -54,13 +53,11 @@ static bool is_only_a_venv(int folder, const char *name)
 
 bool is_rebuildable(int folder, const char *name)
 {
-	for (size_t i = 0; i < COUNT(names); i++)
-		if (text_equal(name, names[i]))
-			return true;
 	for (size_t i = 0; i < COUNT(endings); i++)
 		if (text_ends_with(name, endings[i]))
 			return true;
-	return starts_with(folder, name, "CACHEDIR.TAG", CACHE_SIGNATURE) ||
+	return TEXT_AMONG(name, names) ||
+	       starts_with(folder, name, "CACHEDIR.TAG", CACHE_SIGNATURE) ||
 	       is_only_a_venv(folder, name) ||
 	       (text_equal(name, "_") && starts_with(folder, name, "husky.sh", ""));
 }

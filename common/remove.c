@@ -69,11 +69,10 @@ static bool is_hollow(int parent, const char *name, int depth)
 		return about.st_size == 0;
 
 	autoclosedir DIR *listing = depth > REMOVE_DEPTH_MOST ? NULL : open_listing(parent, name);
-	const struct dirent *entry;
 
 	if (!listing)
 		return false;
-	while ((entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		if (!is_hollow(dirfd(listing), entry->d_name, depth + 1))
 			return false;
 	return errno == 0;

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/remove.h"
+#include "common/sha256.h"
 #include "common/writable.h"
 
-#include <sha2.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -81,7 +81,6 @@ const char *search_path_folders(const char *search_path, const char *const *prog
 /* A folder with links to just these programs of `folder`; NULL if it cannot be made. */
 static const char *substitute(const char *folder, strings names)
 {
-	char digest[SHA256_DIGEST_STRING_LENGTH];
 	const char *state = path_resolve(state_location());
 	struct stat about;
 
@@ -92,9 +91,8 @@ static const char *substitute(const char *folder, strings names)
 	if (!names.count || !state || strchr(state, ':') || stat(state, &about) < 0 ||
 	    about.st_uid != caller()->id.uid)
 		return NULL;
-	SHA256Data((const uint8_t *)key, strlen(key), digest);
 
-	const char *place = pool_format("%s/" SUBSTITUTES "/%s", state, digest);
+	const char *place = pool_format("%s/" SUBSTITUTES "/%s", state, sha256_of(key));
 	const char *draft = pool_format("%s.%s", place, random_hex(8));
 
 	if (access(place, F_OK) == 0)

@@ -110,6 +110,14 @@ const char *state_whole(const struct state *state)
 	return text_equal(path_name(parent), NODES) ? path_parent(parent) : state->path;
 }
 
+int state_list(const struct state *state, const char *path, strings *names, struct error *err)
+{
+	if (list_folder(state->folder, path, names) < 0 && errno != ENOENT)
+		return fail_errno(err, "cannot list %s/%s", state->path, path);
+	strings_sort_unique(names);
+	return 0;
+}
+
 json_t *state_load(const struct state *state, const char *name)
 {
 	const char *text = read_file(state->folder, name, MIB(64), NULL);

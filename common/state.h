@@ -33,6 +33,8 @@ strings state_nodes(const struct state *state);
 /* What no task may see: the state folder, or for a node's the one that it is within. */
 const char *state_whole(const struct state *state);
 
+/* The names in one of its directories, sorted; none if that is missing. */
+int state_list(const struct state *state, const char *path, strings *names, struct error *err);
 /* A small JSON file of the state folder; NULL if it is missing or damaged. */
 json_t *state_load(const struct state *state, const char *name);
 /* Replaces it in one step. It takes `object` over, and gives it the format version. */

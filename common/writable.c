@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/links.h"
+#include "common/sha256.h"
 
-#include <sha2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,13 +19,6 @@
 enum { CLOCK_TICK = 20 };
 
 static strings assumed;
-
-static const char *record_name(const char *path)
-{
-	char digest[SHA256_DIGEST_STRING_LENGTH];
-
-	return pool_copy(SHA256Data((const uint8_t *)path, strlen(path), digest));
-}
 
 static bool exists(const char *folder, const char *name)
 {
@@ -42,7 +35,7 @@ static const char *real_home(void)
 int writable_record(const struct state *state, const char *path, struct error *err)
 {
 	const char *records = path_join(state_whole(state), RECORDS);
-	const char *name = record_name(path);
+	const char *name = sha256_of(path);
 
 	if (path_within(path, state_whole(state)) || exists(records, name))
 		return 0;
@@ -129,12 +122,9 @@ static bool is_installation(const char *top, const char *home)
 					       ".git/../bin/spack" };
 	const char *name = path_name(top);
 
-	if (path_within(home, top) ||
+	if (path_within(home, top) || TEXT_AMONG(top, system) ||
 	    (text_equal(path_parent(top), home) && (name[0] == '.' || text_equal(name, "bin"))))
 		return true;
-	for (size_t i = 0; i < COUNT(system); i++)
-		if (text_equal(top, system[i]))
-			return true;
 	/* By way of .git, which in a task's worktree is no folder. */
 	for (size_t i = 0; i < COUNT(markers); i++)
 		if (exists(top, markers[i]))
@@ -165,7 +155,7 @@ static const char *judge_step(const struct judge *judge, const char *step, bool 
 	if (text_equal(step, "/proc"))
 		return "it is named by way of /proc; name its real folder";
 	FOR_EACH (state, judge->states) {
-		const char *record = pool_format("%s/" RECORDS "/%s", *state, record_name(step));
+		const char *record = pool_format("%s/" RECORDS "/%s", *state, sha256_of(step));
 		struct stat about;
 
 		if (text_equal(step, *state))
@@ -214,13 +204,12 @@ strings writable_sift(const char *folder, bool *is_whole)
 {
 	const char *real = path_resolve(folder);
 	autoclosedir DIR *listing = real ? open_listing(AT_FDCWD, real) : NULL;
-	const struct dirent *entry;
 	strings names = { 0 };
 	JUDGE(judge);
 
 	*is_whole = listing != NULL;
 	/* Not only links: a single file can be shared for writing. */
-	while (listing && (entry = next_entry(listing))) {
+	FOR_EACH_ENTRY (entry, listing) {
 		if (entry->d_type != DT_DIR && judge_path(&judge, real, entry->d_name))
 			*is_whole = false;
 		else

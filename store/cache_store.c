@@ -6,8 +6,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/remove.h"
+#include "common/sha256.h"
 
-#include <sha2.h>
 #include <sys/stat.h>
 
 #define CACHES "caches"
@@ -16,17 +16,11 @@
 
 enum { KEY_DIGITS = 32, LOCK_DIGITS = 15, MEASURE_DEPTH_MOST = 64, BLOCK_BYTES = 512 };
 
-static const char *digest_of(const char *text, size_t digits)
-{
-	char digest[SHA256_DIGEST_STRING_LENGTH];
-
-	return pool_slice(SHA256Data((const uint8_t *)text, strlen(text), digest), digits);
-}
-
 struct stored_cache cache_store_locate(const char *name, const char *repository)
 {
-	return (struct stored_cache){ pool_format("%s-%s", name, digest_of(repository, KEY_DIGITS)),
-				      name, repository };
+	return (struct stored_cache){
+		pool_format("%s-%.*s", name, KEY_DIGITS, sha256_of(repository)), name, repository
+	};
 }
 
 static const char *part_name(const char *part)
@@ -67,7 +61,7 @@ static int lock(int caches, const struct stored_cache *cache, int command, short
 	if (file < 0)
 		file = open_without_links(caches, "lock", O_RDWR | O_CREAT, 0600);
 	TRY(file);
-	byte.l_start = strtoll(digest_of(cache->folder, LOCK_DIGITS), NULL, 16);
+	byte.l_start = strtoll(pool_slice(sha256_of(cache->folder), LOCK_DIGITS), NULL, 16);
 	return fcntl(file, command, &byte);
 }
 
@@ -129,19 +123,11 @@ int cache_store_make_point(const char *root, const char *path, bool folder)
 	return names.count ? make_below(top, names.items, folder) : 0;
 }
 
-static int list_names(const struct state *state, strings *names, struct error *err)
-{
-	if (list_folder(state->folder, CACHES, names) < 0 && errno != ENOENT)
-		return fail_errno(err, "cannot list %s/" CACHES, state->path);
-	strings_sort_unique(names);
-	return 0;
-}
-
 int cache_store_list(const struct state *state, stored_caches *caches, struct error *err)
 {
 	strings names = { 0 };
 
-	TRY(list_names(state, &names, err));
+	TRY(state_list(state, CACHES, &names, err));
 	FOR_EACH (name, names) {
 		const char *label = pool_format(CACHES "/%s/" LABEL, *name);
 		const char *repository = read_file(state->folder, label, KIB(8), NULL);
@@ -167,9 +153,8 @@ static int64_t measure(int parent, const char *name, int depth)
 	int64_t bytes = about.st_blocks * BLOCK_BYTES;
 	bool enter = S_ISDIR(about.st_mode) && depth < MEASURE_DEPTH_MOST;
 	autoclosedir DIR *listing = enter ? open_listing(parent, name) : NULL;
-	const struct dirent *entry;
 
-	while (listing && (entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		bytes += measure(dirfd(listing), entry->d_name, depth + 1);
 	return bytes;
 }
@@ -204,7 +189,7 @@ int cache_store_sweep(const struct state *state, struct error *err)
 	autoclose int caches = open_caches(state);
 	strings names = { 0 };
 
-	TRY(list_names(state, &names, err));
+	TRY(state_list(state, CACHES, &names, err));
 	FOR_EACH (name, names)
 		if (text_after(*name, CLEARED) && remove_tree(caches, *name) < 0)
 			return fail_errno(err, "cannot delete %s/" CACHES "/%s", state->path,

@@ -197,20 +197,13 @@ static strings list_entries(struct survey *survey, const struct folder *folder)
 	return names;
 }
 
-static mode_t type_of(const struct folder *folder, const char *name)
-{
-	struct stat about;
-
-	return fstatat(folder->fd, name, &about, AT_SYMLINK_NOFOLLOW) < 0 ? 0
-									  : about.st_mode & S_IFMT;
-}
-
 static void take_ignored_files(struct survey *survey, const struct folder *folder, strings entries)
 {
 	strings patterns = text_words(worth_copying);
 
 	FOR_EACH (name, entries) {
-		if (!matches_any(patterns, *name) || type_of(folder, *name) != S_IFREG)
+		if (!matches_any(patterns, *name) ||
+		    !S_ISREG(file_mode(folder->fd, *name, AT_SYMLINK_NOFOLLOW)))
 			continue;
 		if (survey->files_read++ >= FILES_MOST) {
 			survey->cut_short = true;
@@ -238,7 +231,7 @@ static strings take_folder(struct survey *survey, const struct folder *folder)
 
 static void take_subfolder(struct survey *survey, const struct folder *top, const char *name)
 {
-	if (name[0] == '.' || type_of(top, name) != S_IFDIR)
+	if (name[0] == '.' || !S_ISDIR(file_mode(top->fd, name, AT_SYMLINK_NOFOLLOW)))
 		return;
 	if (survey->folders_entered++ >= FOLDERS_MOST) {
 		survey->cut_short = true;

@@ -103,8 +103,7 @@ static int make_file(struct archive *layer, struct archive_entry *entry, const c
 
 static int make_folder(struct archive_entry *entry, const char *name, struct error *err)
 {
-	struct stat about;
-	bool is_there = lstat(name, &about) == 0 && S_ISDIR(about.st_mode);
+	bool is_there = S_ISDIR(file_mode(AT_FDCWD, name, AT_SYMLINK_NOFOLLOW));
 
 	if ((!is_there && (tree_remove(name) < 0 || mkdir(name, S_IRWXU) < 0)) ||
 	    chmod(name, mode_of(entry, S_IRWXU)) < 0)

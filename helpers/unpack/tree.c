@@ -155,12 +155,11 @@ static int remove_one(int folder, const char *folder_path, const char *name, boo
 static int remove_within(int outer, const char *name, const char *path, bool spare_claimed)
 {
 	autoclosedir DIR *listing = open_listing(outer, name);
-	const struct dirent *entry;
 	struct stat about;
 
 	if (!listing || fstat(dirfd(listing), &about) < 0)
 		return -1;
-	while ((entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		TRY(remove_one(dirfd(listing), path, entry->d_name, spare_claimed));
 	return errno ? -1
 		     : futimens(dirfd(listing),
@@ -192,11 +191,10 @@ static int measure(int outer, const char *name, int64_t *bytes)
 		return 0;
 
 	autoclosedir DIR *listing = open_listing(outer, name);
-	const struct dirent *entry;
 
 	if (!listing)
 		return -1;
-	while ((entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		TRY(measure(dirfd(listing), entry->d_name, bytes));
 	return errno ? -1 : 0;
 }

@@ -30,8 +30,7 @@ static inner_places list_places(struct policy *policy)
 		APPEND(places, (struct inner_place){ grant->target, &grant->target });
 	FOR_EACH (folder, policy->scratch)
 		APPEND(places, (struct inner_place){ *folder, folder });
-	if (places.count)
-		qsort(places.items, places.count, sizeof *places.items, shallower_first);
+	SORT(places, shallower_first);
 	return places;
 }
 

@@ -73,11 +73,10 @@ static int add_host_entry(struct mount_plan *plan, const struct dirent *entry, s
 static int add_host_entries(struct mount_plan *plan, struct error *err)
 {
 	autoclosedir DIR *root = open_listing(AT_FDCWD, "/");
-	const struct dirent *entry;
 
 	if (!root)
 		return fail_errno(err, "cannot list /");
-	while ((entry = next_entry(root)))
+	FOR_EACH_ENTRY (entry, root)
 		TRY(add_host_entry(plan, entry, err));
 	return 0;
 }
@@ -122,10 +121,8 @@ static void find_home(struct layout *layout)
 {
 	const char *spelled = caller()->home;
 	const char *resolved = path_resolve(spelled);
-	struct stat about;
 
-	if (resolved && !text_equal(resolved, "/") && stat(resolved, &about) == 0 &&
-	    S_ISDIR(about.st_mode)) {
+	if (resolved && !text_equal(resolved, "/") && S_ISDIR(file_mode(AT_FDCWD, resolved, 0))) {
 		layout->home = resolved;
 		layout_alias(layout, spelled, resolved);
 	} else {
@@ -327,8 +324,8 @@ void layout_hide(struct layout *layout, const struct secret_places *secret)
 }
 
 /*
- * A root caller's task is a stranger to the host's folders. One that it could not enter, on the
- * way to a mount, is replaced by an empty one; the task loses nothing that it could have seen.
+ * A root caller's task has an unmapped uid on the host's folders. One that it could not enter, on
+ * the way to a mount, is replaced by an empty one; the task loses nothing that it could have seen.
  */
 static void open_the_way_to(struct mount_plan *plan, const char *target)
 {

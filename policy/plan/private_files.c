@@ -122,12 +122,9 @@ static void judge_folder(struct search *search, struct folder parent, bool is_in
 
 static bool is_folder(DIR *listing, const struct dirent *entry)
 {
-	struct stat about;
-
 	if (entry->d_type != DT_UNKNOWN)
 		return entry->d_type == DT_DIR;
-	return fstatat(dirfd(listing), entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       S_ISDIR(about.st_mode);
+	return S_ISDIR(file_mode(dirfd(listing), entry->d_name, AT_SYMLINK_NOFOLLOW));
 }
 
 static void look_into(struct search *search, struct folder folder, bool is_top, size_t *budget)

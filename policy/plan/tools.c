@@ -1,5 +1,6 @@
 #include "policy/plan/tools.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/plan/environment.h"
@@ -11,13 +12,6 @@
 #include <sys/stat.h>
 
 #define INNER_GIT_CONFIG INNER_RUNTIME "/gitconfig"
-
-static bool is_folder(const char *path)
-{
-	struct stat about;
-
-	return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
-}
 
 /* Over a share it needs a place that is there, as cordon adds none to a tree of the user's. */
 static int check_place(const struct plan_request *request, const struct mount_plan *plan,
@@ -53,8 +47,9 @@ static int make_points(const struct mount_plan *plan, const struct mount_step *p
 	FOR_EACH (step, plan->steps) {
 		if ((step->kind != MOUNT_SHARE && !step->is_users_scratch) ||
 		    !path_beneath(step->target, part->target) ||
-		    cache_store_make_point(part->source, path_below(step->target, part->target),
-					   !step->source || is_folder(step->source)) == 0)
+		    cache_store_make_point(
+			    part->source, path_below(step->target, part->target),
+			    !step->source || S_ISDIR(file_mode(AT_FDCWD, step->source, 0))) == 0)
 			continue;
 		error_set(err, STATUS_FAILED, errno, "cannot make a place for %s in it",
 			  step->target);

@@ -67,8 +67,7 @@ int drafts_sweep(const struct state *state, struct error *err)
 	strings names = { 0 };
 	int result = 0;
 
-	if (list_folder(state->folder, STORE_DRAFTS, &names) < 0 && errno != ENOENT)
-		return fail_errno(err, "cannot list %s/" STORE_DRAFTS, state->path);
+	TRY(state_list(state, STORE_DRAFTS, &names, err));
 	FOR_EACH (name, names) {
 		const char *path = path_join(STORE_DRAFTS, *name);
 		autoclose int lock = store_lock(state, path, LOCK_EX | LOCK_NB);

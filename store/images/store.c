@@ -3,9 +3,9 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "common/sha256.h"
 #include "store/images/digest.h"
 
-#include <sha2.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -14,10 +14,7 @@
 
 const char *store_key(const char *name, const char *platform)
 {
-	const char *both = pool_format("%s %s", platform, name);
-
-	return SHA256Data((const uint8_t *)both, strlen(both),
-			  pool_zeroed(SHA256_DIGEST_STRING_LENGTH));
+	return sha256_of(pool_format("%s %s", platform, name));
 }
 
 const char *store_image_path(const char *digest)

@@ -113,9 +113,7 @@ int unpacker_start(const struct unpack_order *order, struct unpacker *unpacker,
 	TRY(start_unpacker(order, unpacker, err));
 	TRY(await_news(unpacker, NEWS_DESCRIBED, &news, err));
 
-	const char *text = lseek(unpacker->description, 0, SEEK_SET) < 0
-				   ? NULL
-				   : read_rest(unpacker->description, DESCRIPTION_MOST, NULL);
+	const char *text = read_whole(unpacker->description, DESCRIPTION_MOST, NULL);
 
 	*description = text ? json_loads(text, 0, NULL) : NULL;
 	if (!digest_is_valid(json_peek_text(*description, "digest")))

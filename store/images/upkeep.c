@@ -16,14 +16,6 @@ enum { PREFIX_LEAST = 4 };
 
 typedef LIST(struct image_name) image_names;
 
-static int list(const struct state *state, const char *path, strings *entries, struct error *err)
-{
-	if (list_folder(state->folder, path, entries) < 0 && errno != ENOENT)
-		return fail_errno(err, "cannot list %s/%s", state->path, path);
-	strings_sort_unique(entries);
-	return 0;
-}
-
 static int compare_names(const void *left, const void *right)
 {
 	return strcmp(((const struct image_name *)left)->name,
@@ -35,12 +27,11 @@ static int list_names(const struct state *state, image_names *names, struct erro
 	strings keys = { 0 };
 	struct image_name name;
 
-	TRY(list(state, STORE_NAMES, &keys, err));
+	TRY(state_list(state, STORE_NAMES, &keys, err));
 	FOR_EACH (key, keys)
 		if (store_read_name(state, *key, &name))
 			APPEND(*names, name);
-	if (names->count)
-		qsort(names->items, names->count, sizeof *names->items, compare_names);
+	SORT(*names, compare_names);
 	return 0;
 }
 
@@ -65,7 +56,7 @@ int images_list(const struct state *state, stored_images *images, struct error *
 	image_names names = { 0 };
 	strings folders = { 0 };
 
-	TRY(list(state, STORE_IMAGES, &folders, err));
+	TRY(state_list(state, STORE_IMAGES, &folders, err));
 	TRY(list_names(state, &names, err));
 	FOR_EACH (folder, folders) {
 		const char *digest = pool_format(DIGEST_PREFIX "%s", *folder);

@@ -135,9 +135,8 @@ bool audit_is_rotated(const char *name)
 static void catch_up_with_rotated(struct link *head, const struct state *state)
 {
 	autoclosedir DIR *listing = open_listing(state->folder, ".");
-	const struct dirent *entry;
 
-	while (listing && (entry = next_entry(listing))) {
+	FOR_EACH_ENTRY (entry, listing) {
 		autoclose int fd = audit_is_rotated(entry->d_name)
 					   ? open_without_links(state->folder, entry->d_name,
 								O_RDONLY | O_NONBLOCK, 0)

@@ -57,9 +57,7 @@ int audit_reader_open(const struct state *state, struct audit_reader *reader, st
 		else if (audit_is_rotated(*name) || text_equal(*name, AUDIT_LOG))
 			TRY(add_file(state, reader, *name, err));
 	}
-	if (reader->files.count)
-		qsort(reader->files.items, reader->files.count, sizeof *reader->files.items,
-		      compare_files);
+	SORT(reader->files, compare_files);
 	if (!buffer)
 		buffer = pool_zeroed(LINE_MOST + 1);
 	reader->line = buffer;

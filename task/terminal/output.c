@@ -34,10 +34,9 @@ static struct name name_of(int64_t number)
 static int64_t find_file(int folder, int64_t from, int direction)
 {
 	autoclosedir DIR *listing = open_listing(folder, ".");
-	const struct dirent *entry;
 	int64_t nearest = -1;
 
-	while (listing && (entry = next_entry(listing))) {
+	FOR_EACH_ENTRY (entry, listing) {
 		const char *digits = text_after(entry->d_name, PREFIX);
 		uint64_t found;
 

@@ -82,6 +82,11 @@ WRAP(int, lstat, const char *path, struct stat *about)
 	return exists(AT_FDCWD, path) ? __real_lstat(path, about) : -1;
 }
 
+WRAP(int, fstatat, int folder, const char *path, struct stat *about, int flags)
+{
+	return exists(folder, path) ? __real_fstatat(folder, path, about, flags) : -1;
+}
+
 WRAP(int, access, const char *path, int mode)
 {
 	return exists(AT_FDCWD, path) ? __real_access(path, mode) : -1;
