@@ -55,14 +55,13 @@ static int copy_from(const struct task *task, const char *wanted, const char *ta
 	const char *path;
 	const char *folder;
 	const char *below;
-	struct stat about;
 
 	TRY(locate(task, wanted, &path, &folder, &below, err));
 
 	autoclose int top = open_without_links(task->folder, folder, O_PATH | O_DIRECTORY, 0);
 	bool is_slim = task->record.slim && !text_equal(folder, TASK_HOME);
 
-	if (stat(target, &about) == 0 && S_ISDIR(about.st_mode))
+	if (S_ISDIR(file_mode(AT_FDCWD, target, 0)))
 		target = path_join(target, path_name(path));
 
 	int result = top < 0 ? fail_errno(err, "cannot open %s/%s", task->path, folder)
@@ -71,7 +70,7 @@ static int copy_from(const struct task *task, const char *wanted, const char *ta
 	if (is_slim && result < 0)
 		return fail_advising(err, "the task is slimmed, so only its output is left; what "
 					  "git tracks is on its branch");
-	if (is_slim && stat(target, &about) == 0 && S_ISDIR(about.st_mode))
+	if (is_slim && S_ISDIR(file_mode(AT_FDCWD, target, 0)))
 		complain("%s is slimmed, so that is its output alone; what git tracks is on its "
 			 "branch",
 			 task->name);

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/say.h"
 #include "base/signals.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "common/program.h"
 #include "common/table.h"
@@ -107,8 +108,7 @@ static int list_main(const char *const *words, struct error *err)
 	TRY(subcommand_parse(&subcommand_image_ls, &json, words, NULL, err));
 	TRY(state_open(&state, err));
 	TRY(images_list(&state, &images, err));
-	if (images.count)
-		qsort(images.items, images.count, sizeof *images.items, compare_newest_first);
+	SORT(images, compare_newest_first);
 	table_add(&rows, ARGUMENTS("NAME", "DIGEST", "PLATFORM", "SIZE", "PULLED"));
 	FOR_EACH (image, images) {
 		if (json)

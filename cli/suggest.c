@@ -161,8 +161,7 @@ static int suggest_main(const char *const *words, struct error *err)
 
 	freeifaddrs(tally.interfaces);
 	TRY(result);
-	if (tally.list.count)
-		qsort(tally.list.items, tally.list.count, sizeof *tally.list.items, by_requests);
+	SORT(tally.list, by_requests);
 	FOR_EACH (one, tally.list) {
 		json_array_append_new(all, json_pack("{ss ss sI sI sb}", "key", one->key, "rule",
 						     one->rule, "requests", one->requests, "runs",

@@ -1,5 +1,6 @@
 #include "policy/grants.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/pair.h"
@@ -42,15 +43,12 @@ static const char *tidied(const struct policy_parser *parser, const char *path)
 int grant_add(struct policy_parser *parser, struct grant grant, const char *source,
 	      const char *target, struct error *err)
 {
-	struct stat about;
-
 	TRY(policy_check_room(parser->policy.grants.count, PATHS_MOST, "shared paths", err));
 	if (target && target[0] != '/' && !text_after(target, "~/"))
 		return fail(err, "%sDEST must be an absolute path",
 			    grant.paired ? "" : "in PATH:DEST, ");
 	TRY(policy_resolve(parser, source, &grant.source, err));
-	if (grant.kind == GRANT_SOCKET &&
-	    (stat(grant.source, &about) < 0 || !S_ISSOCK(about.st_mode)))
+	if (grant.kind == GRANT_SOCKET && !S_ISSOCK(file_mode(AT_FDCWD, grant.source, 0)))
 		return fail(err, "that is no socket; --ro and --rw share files, folders and FIFOs");
 	TRY(policy_check_links(parser, source, err));
 	grant.spelled = tidied(parser, source);

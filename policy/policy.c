@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "policy/parser.h"
 
 #include "base/path.h"
@@ -29,12 +30,10 @@ static int take_path(const struct option *option, void *settings, const char *va
 {
 	strings *paths = option_field(option, settings);
 	const char *path;
-	struct stat about;
 
 	TRY(policy_check_room(paths->count, PATHS_MOST, "such paths", err));
 	TRY(policy_resolve(settings, value, &path, err));
-	if (text_equal(option->value_name, "DIR") &&
-	    (stat(path, &about) < 0 || !S_ISDIR(about.st_mode)))
+	if (text_equal(option->value_name, "DIR") && !S_ISDIR(file_mode(AT_FDCWD, path, 0)))
 		return fail(err, "that is not a folder");
 	APPEND(*paths, path);
 	return 0;
@@ -188,7 +187,6 @@ static int take_policy_file(const struct option *option, void *settings, const c
 			    struct error *err)
 {
 	struct policy_parser *parser = settings;
-	struct stat about;
 	const char *text;
 
 	(void)option;
@@ -200,7 +198,7 @@ static int take_policy_file(const struct option *option, void *settings, const c
 	const char *link = path_loose_link(parser->invocation.policy_file, caller()->home);
 
 	/* Or a task could have the next run's secrets sent elsewhere, and its own command run. */
-	if (real && stat(real, &about) == 0 && S_ISREG(about.st_mode))
+	if (real && S_ISREG(file_mode(AT_FDCWD, real, 0)))
 		APPEND(parser->policy.layer_files, real);
 	if (link && (parser->policy.secrets.defined.count || parser->policy.secrets.chosen.count))
 		APPEND(parser->policy.trusted_links, link);

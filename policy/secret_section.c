@@ -1,4 +1,5 @@
 /* Reads one [secret NAME] section. */
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/handlers.h"
@@ -180,8 +181,6 @@ static int open_section(void *settings, const char *name, void **fields, struct 
 
 static int settle_source(struct policy_parser *parser, struct secret *secret, struct error *err)
 {
-	struct stat about;
-
 	if (!!secret->variable + !!secret->file + !!secret->mint > 1)
 		return fail(err, "keep one of from-env, from-file and mint");
 	if (!secret->mint && (secret->revoke || secret->lifetime))
@@ -196,7 +195,7 @@ static int settle_source(struct policy_parser *parser, struct secret *secret, st
 	const char *real = path_resolve(secret->file);
 
 	/* From every task, whether or not it has chosen the secret. */
-	if (real && stat(real, &about) == 0 && S_ISREG(about.st_mode))
+	if (real && S_ISREG(file_mode(AT_FDCWD, real, 0)))
 		APPEND(parser->policy.secrets.files, real);
 	return 0;
 }

@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "common/sha256.h"
 
-#include <sha2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,9 +11,7 @@
 
 const char *trust_digest(const char *text)
 {
-	char digest[SHA256_DIGEST_STRING_LENGTH];
-
-	return pool_copy(SHA256Data((const uint8_t *)text, strlen(text), digest));
+	return sha256_of(text);
 }
 
 static const char *record_name(const char *path)

@@ -189,7 +189,7 @@ static int holds(pid_t thread, const char *path)
 	if (!maps)
 		return errno == ENOENT || errno == ESRCH ? 0 : -1;
 
-	strings lines = text_split(maps, strlen(maps), '\n');
+	strings lines = text_lines(maps);
 	int found = leads_to(pool_format("/proc/%d/cwd", thread), path);
 
 	FOR_EACH (line, lines)

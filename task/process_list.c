@@ -6,10 +6,9 @@
 
 static pid_t next_pid(DIR *listing)
 {
-	const struct dirent *entry;
 	uint64_t pid;
 
-	while ((entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		if (text_to_number(entry->d_name, INT32_MAX, &pid))
 			return (pid_t)pid;
 	return 0;
@@ -30,8 +29,7 @@ process_list process_list_all(void)
 	for (pid_t pid; listing && (pid = next_pid(listing));)
 		if (process_look(pid, 0, &process) == 0)
 			APPEND(all, process);
-	if (all.count)
-		qsort(all.items, all.count, sizeof *all.items, by_parent);
+	SORT(all, by_parent);
 	return all;
 }
 

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "common/json_fields.h"
+#include "common/lines.h"
 #include "common/remove.h"
 #include "task/index.h"
 #include "task/spare.h"
@@ -231,14 +232,11 @@ static bool learn_lines(struct task *task, const char *text, size_t size, const 
 	bool found = false;
 
 	/* A line that is no object was cut short by a full disk, and never counted. */
-	for (size_t start = 0; start < size;) {
-		const char *newline = memchr(text + start, '\n', size - start);
-		size_t length = newline ? (size_t)(newline - text) - start : size - start;
-		json_auto_t *line = json_loadb(text + start, length, 0, NULL);
+	for (struct lines lines = { .rest = text, .left = size }; lines_next(&lines);) {
+		json_auto_t *line = json_loadb(lines.text, lines.length, 0, NULL);
 
 		learn(task, line);
 		found = found || json_equal(json_object_get(line, "run_id"), run_id);
-		start += length + 1;
 	}
 	return found;
 }

@@ -27,10 +27,9 @@ const char *git_pattern_for(const char *path)
 strings home_folders_to_search(int parent, const char *home)
 {
 	autoclosedir DIR *listing = open_listing(parent, home);
-	const struct dirent *entry;
 	strings names = { 0 };
 
-	while (listing && (entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		if (entry->d_name[0] != '.' &&
 		    (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
 		    !is_rebuildable(dirfd(listing), entry->d_name) &&

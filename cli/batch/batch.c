@@ -195,9 +195,7 @@ static void schedule(struct batch *batch)
 /* One whose command never started is tried again by the next run of the file. */
 static void collect(struct batch *batch, struct worker *worker)
 {
-	const char *text = lseek(worker->report, 0, SEEK_SET) < 0
-				   ? NULL
-				   : read_rest(worker->report, MIB(16), NULL);
+	const char *text = read_whole(worker->report, MIB(16), NULL);
 	json_auto_t *report = text ? json_loads(text, 0, NULL) : NULL;
 	const struct task_outcome *result = outcome_from_json(report);
 	struct error ignored;

@@ -7,11 +7,10 @@
 #include "common/caller.h"
 #include "common/child.h"
 #include "common/lines.h"
+#include "common/sha256.h"
 #include "common/spelling.h"
 #include "policy/settings_file.h"
 #include "task/record.h"
-
-#include <sha2.h>
 
 enum { FILE_MOST_MIB = 64, TASKS_MOST = 100000, KEY_DIGITS = 32 };
 /* A fork takes time in proportion to the file, so their number must not grow with it. */
@@ -19,9 +18,7 @@ enum { TRIALS_MOST = 32, LINES_A_TRIAL_LEAST = 200 };
 
 static const char *digest_of(const char *text)
 {
-	char digest[SHA256_DIGEST_STRING_LENGTH];
-
-	return pool_slice(SHA256Data((const uint8_t *)text, strlen(text), digest), KEY_DIGITS);
+	return pool_slice(sha256_of(text), KEY_DIGITS);
 }
 
 static int take_value(const struct option *option, const json_t *value,

@@ -109,8 +109,7 @@ static task_rows choose(const struct docker_request *request, task_rows tasks)
 	FOR_EACH (task, tasks)
 		if ((all || is(task, "running")) && filters_match(request->filters, task))
 			APPEND(chosen, *task);
-	if (chosen.items)
-		qsort(chosen.items, chosen.count, sizeof *chosen.items, newest_first);
+	SORT(chosen, newest_first);
 	if (request->latest && chosen.count)
 		chosen.count = 1;
 	return chosen;

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "cli/docker/binds.h"
 #include "common/caller.h"
+#include "common/sha256.h"
 #include "common/state.h"
 #include "worktree/host/repository.h"
 
-#include <sha2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,10 +21,7 @@
 
 static const char *mark_of(const char *state, const char *folder)
 {
-	char digest[SHA256_DIGEST_STRING_LENGTH];
-
-	return pool_format("%s/" PLAIN_FOLDERS "/%s", state,
-			   SHA256Data((const uint8_t *)folder, strlen(folder), digest));
+	return pool_format("%s/" PLAIN_FOLDERS "/%s", state, sha256_of(folder));
 }
 
 static void drop_marks_of_gone_folders(const char *marks)

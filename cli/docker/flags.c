@@ -11,10 +11,7 @@ bool flag_is_among(const char *word, const char *words)
 {
 	strings list = text_words(words);
 
-	FOR_EACH (item, list)
-		if (text_equal(*item, word))
-			return true;
-	return false;
+	return texts_contain(list.items, list.count, word);
 }
 
 int flag_read_truth(const char *text, bool *truth, struct error *err)

@@ -257,8 +257,7 @@ static int hold_drill(struct drill *drill, struct error *err)
 
 	int status = run_attempts(drill, output, err);
 	json_auto_t *drain = status == STATUS_WALL_OPEN ? drain_record(&drill->state) : NULL;
-	const char *text =
-		lseek(output, 0, SEEK_SET) < 0 ? NULL : read_rest(output, OUTPUT_MOST, &size);
+	const char *text = read_whole(output, OUTPUT_MOST, &size);
 
 	witnesses_testify(&drill->witnesses, &seen);
 	inspect_image(drill, &seen);

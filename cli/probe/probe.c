@@ -102,8 +102,7 @@ static int run_sandbox(struct witnesses *witnesses, strings words, int output, s
 
 static struct findings read_findings(int output, int status, bool has_inner)
 {
-	const char *text =
-		lseek(output, 0, SEEK_SET) < 0 ? NULL : read_rest(output, OUTPUT_MOST, NULL);
+	const char *text = read_whole(output, OUTPUT_MOST, NULL);
 	const char *mark = text ? strstr(text, REPORT_MARK) : NULL;
 	json_auto_t *report =
 		mark ? json_loads(mark + strlen(REPORT_MARK), JSON_DISABLE_EOF_CHECK, NULL) : NULL;

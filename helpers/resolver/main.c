@@ -64,9 +64,7 @@ static int grant(int ruleset, const char *real, uint64_t access, strings hidden)
 /* For a file that the caller's settings name, which counts even in the home. */
 static int grant_file(int ruleset, const char *path)
 {
-	struct stat about;
-
-	return path && stat(path, &about) == 0 && S_ISREG(about.st_mode)
+	return path && S_ISREG(file_mode(AT_FDCWD, path, 0))
 		       ? grant(ruleset, path_resolve(path), READ, (strings){ 0 })
 		       : 0;
 }

@@ -8,11 +8,11 @@
 #include "base/text.h"
 #include "common/progress.h"
 #include "common/remove.h"
+#include "common/sha256.h"
 #include "store/objects/layers.h"
 #include "store/objects/lfs_view.h"
 
 #include <poll.h>
-#include <sha2.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -23,9 +23,7 @@ enum { DIGEST_DIGITS = 32, LOCK_PAUSE_MOST = 32 };
 
 const char *repo_store_digest(const char *text)
 {
-	char digest[SHA256_DIGEST_STRING_LENGTH];
-
-	return pool_slice(SHA256Data((const uint8_t *)text, strlen(text), digest), DIGEST_DIGITS);
+	return pool_slice(sha256_of(text), DIGEST_DIGITS);
 }
 
 struct repo_store repo_store_of(const struct state *state, const struct worktree *part)

@@ -36,11 +36,10 @@ struct inquiry {
 static bool guards_a_file_of_the_users(const struct watcher *watcher, const struct cover *cover)
 {
 	const struct mount_step *step = cover->step;
-	struct stat about;
 
 	return step->is_over_itself && !step->writable && step->source &&
-	       fstatat(cover->folder, cover->name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       S_ISREG(about.st_mode) && keeps_true_times(cover->folder) &&
+	       S_ISREG(file_mode(cover->folder, cover->name, AT_SYMLINK_NOFOLLOW)) &&
+	       keeps_true_times(cover->folder) &&
 	       protection_knows(watcher->protection, cover->folder, cover->name, step->source);
 }
 
@@ -157,11 +156,10 @@ static bool has_held_no_link(struct inquiry *inquiry, int parent, const char *na
 		return true;
 
 	autoclosedir DIR *listing = open_listing(parent, name);
-	const struct dirent *entry;
 
 	if (!listing || depth > DEPTH_MOST || clock_now() > inquiry->deadline)
 		return false;
-	while ((entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
 		    !has_held_no_link(inquiry, dirfd(listing), entry->d_name, depth + 1))
 			return false;

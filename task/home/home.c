@@ -176,18 +176,15 @@ static bool is_drafts_ending(const char *text)
 /* A link of the task's own holds nothing. One of ours counts under any name, as `mv` leaves it. */
 static bool is_store(int folder, const struct dirent *entry, strings stores)
 {
-	struct stat about;
-
 	if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
 	    link_text(folder, entry->d_name)[0])
 		return path_beneath(link_text(folder, entry->d_name), INNER_CREDENTIALS);
 	FOR_EACH (store, stores) {
 		const char *rest = text_after(entry->d_name, *store);
 
-		if (rest && (!rest[0] ||
-			     (is_drafts_ending(rest) &&
-			      fstatat(folder, entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
-			      S_ISREG(about.st_mode))))
+		if (rest &&
+		    (!rest[0] || (is_drafts_ending(rest) &&
+				  S_ISREG(file_mode(folder, entry->d_name, AT_SYMLINK_NOFOLLOW)))))
 			return true;
 	}
 	return false;
@@ -208,9 +205,8 @@ static void remove_store(int folder, const char *name, const char *path, strings
 static void remove_credentials(int folder, const char *path, strings stores, strings *removed)
 {
 	autoclosedir DIR *listing = open_listing(folder, ".");
-	const struct dirent *entry;
 
-	while (listing && (entry = next_entry(listing))) {
+	FOR_EACH_ENTRY (entry, listing) {
 		const char *name = entry->d_name;
 		strings within = { 0 };
 

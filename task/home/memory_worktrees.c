@@ -49,10 +49,8 @@ static int open_in_memory(const struct memory_worktrees *request, const char *pl
 
 	autoclose int folder = scratch_open(
 		top, pool_format(".%s", path_below(place, step->target)), O_PATH | O_DIRECTORY);
-	struct stat about;
 
-	if (folder < 0 || fstatat(folder, ".git", &about, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    !S_ISREG(about.st_mode))
+	if (folder < 0 || !S_ISREG(file_mode(folder, ".git", AT_SYMLINK_NOFOLLOW)))
 		return -1;
 	return take_fd(&folder);
 }

@@ -59,7 +59,7 @@ bool cgroup_lists(const char *list, const char *word)
 /* The lines are NUMBER:CONTROLLERS:PATH. */
 static const char *membership(const char *memberships, const char *controller)
 {
-	strings lines = text_split(memberships, strlen(memberships), '\n');
+	strings lines = text_lines(memberships);
 
 	FOR_EACH (line, lines) {
 		const char *first = strchr(*line, ':');
@@ -116,7 +116,7 @@ const char *cgroup_read(const char *folder, const char *file)
 int64_t cgroup_count(const char *folder, const char *file, const char *key)
 {
 	const char *text = cgroup_read(folder, file);
-	strings lines = text_split(text, strlen(text), '\n');
+	strings lines = text_lines(text);
 	uint64_t number;
 
 	FOR_EACH (line, lines) {

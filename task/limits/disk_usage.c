@@ -84,11 +84,10 @@ static struct amount weigh(struct meter *meter, int parent, const char *name, in
 	}
 
 	autoclosedir DIR *listing = open_listing(parent, name);
-	const struct dirent *entry;
 
 	if (!listing && errno == EACCES && overcome_modes(meter))
 		listing = open_listing(parent, name);
-	while (listing && (entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		add(&sum, weigh(meter, dirfd(listing), entry->d_name, depth + 1));
 	return sum;
 }

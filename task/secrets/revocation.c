@@ -115,9 +115,7 @@ int revocation_begin(const struct state *state, const struct hook *revoke,
 static json_t *read_record(const struct revocation *revocation, size_t *failures)
 {
 	size_t size = 0;
-	const char *text = lseek(revocation->fd, 0, SEEK_SET) < 0
-				   ? NULL
-				   : read_rest(revocation->fd, RECORD_MOST, &size);
+	const char *text = read_whole(revocation->fd, RECORD_MOST, &size);
 	strings lines = text ? text_split(text, size, '\n') : (strings){ 0 };
 
 	*failures = lines.count ? lines.count - 1 : 0;

@@ -133,8 +133,7 @@ static int finish(struct git_job *job, struct error *err)
 strings git_job_output(const struct git_job *job, char separator)
 {
 	size_t size;
-	const char *text =
-		lseek(job->output, 0, SEEK_SET) < 0 ? NULL : read_rest(job->output, MIB(16), &size);
+	const char *text = read_whole(job->output, MIB(16), &size);
 
 	return text ? text_split(text, size, separator) : (strings){ 0 };
 }

@@ -274,9 +274,7 @@ struct inventory inventory_take(const struct task *task, const json_t *findings)
 	if (walk_task(task, &walk) < 0)
 		APPEND(inventory->unsaved, (struct unsaved_path){ task->path, "cannot be listed" });
 	strings_sort_unique(&inventory->output);
-	if (inventory->unsaved.count)
-		qsort(inventory->unsaved.items, inventory->unsaved.count,
-		      sizeof *inventory->unsaved.items, by_path);
+	SORT(inventory->unsaved, by_path);
 	return *inventory;
 }
 

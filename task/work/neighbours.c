@@ -69,9 +69,8 @@ void neighbours_find(const struct state *state, const char *top, const char *sel
 {
 	autoclosedir DIR *listing = open_listing(state->folder, REGISTER);
 	json_auto_t *kinds = json_array();
-	const struct dirent *entry;
 
-	while (listing && (entry = next_entry(listing))) {
+	FOR_EACH_ENTRY (entry, listing) {
 		json_auto_t *fact = meet(state, dirfd(listing), entry->d_name, self);
 		const char *other = json_get_bytes(fact, "top");
 

@@ -27,7 +27,7 @@ static const char *policy_for(const char *variable, const char *value)
 
 static const char *settings_in(const char *policy)
 {
-	strings lines = text_split(policy, strlen(policy), '\n');
+	strings lines = text_lines(policy);
 	strings settings = { 0 };
 
 	FOR_EACH (line, lines)

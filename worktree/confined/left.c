@@ -50,8 +50,7 @@ static left_list one_for_each_path(left_list all)
 {
 	left_list kept = { 0 };
 
-	if (all.count)
-		qsort(all.items, all.count, sizeof *all.items, by_path);
+	SORT(all, by_path);
 	FOR_EACH (finding, all) {
 		struct left_path *last = kept.count ? &kept.items[kept.count - 1] : NULL;
 

@@ -212,10 +212,7 @@ static const char *ref_space(const char *folder)
 
 static bool is_among(strings list, const char *text)
 {
-	FOR_EACH (item, list)
-		if (text_equal(*item, text))
-			return true;
-	return false;
+	return texts_contain(list.items, list.count, text);
 }
 
 /* Its own worktrees may be where nothing is searched, and must not pass for a tool's state there.

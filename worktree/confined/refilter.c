@@ -67,9 +67,8 @@ static const char *notes_for(const char *path)
 
 static bool is_regular(const char *path)
 {
-	struct stat about;
-
-	return lstat(path_join(confined_folder(), path), &about) == 0 && S_ISREG(about.st_mode);
+	return S_ISREG(
+		file_mode(AT_FDCWD, path_join(confined_folder(), path), AT_SYMLINK_NOFOLLOW));
 }
 
 const char *refilter_file(const char *path)

@@ -1,4 +1,5 @@
 /* Confined: what a task made besides its head. */
+#include "common/sha256.h"
 #include "worktree/confined/packing.h"
 
 #include "base/files.h"
@@ -8,8 +9,6 @@
 #include "worktree/confined/git.h"
 #include "worktree/confined/reflog.h"
 #include "worktree/host/refs.h"
-
-#include <sha2.h>
 
 enum { WORD_MOST = 200, WORD_START = 100, FETCHED_MOST = 100 };
 
@@ -39,7 +38,6 @@ void side_refs_keep(struct packing *packing, const char *name, const char *objec
 
 const char *side_refs_word(const char *text)
 {
-	char digest[SHA256_DIGEST_STRING_LENGTH];
 	char *word = pool_zeroed(strlen("%XX") * strlen(text) + 1);
 	char *end = word;
 
@@ -54,8 +52,7 @@ const char *side_refs_word(const char *text)
 	}
 	if (end - word <= WORD_MOST)
 		return word;
-	return pool_format("%.*s-%.16s", WORD_START, word,
-			   SHA256Data((const uint8_t *)text, strlen(text), digest));
+	return pool_format("%.*s-%.16s", WORD_START, word, sha256_of(text));
 }
 
 bool side_refs_is_on_branch(const struct packing *packing, const char *object)

@@ -139,8 +139,7 @@ static pack_set list_plain_packs(const struct worktree *worktree, int folder, st
 		    S_ISREG(about.st_mode))
 			APPEND(packs, (struct pack){ .name = stem, .bytes = about.st_size });
 	}
-	if (packs.count)
-		qsort(packs.items, packs.count, sizeof *packs.items, by_size);
+	SORT(packs, by_size);
 	return packs;
 }
 

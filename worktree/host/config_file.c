@@ -133,10 +133,7 @@ bool config_files_watch(struct query *query, struct config_reader reader, string
 
 static bool is_listed(strings files, const char *path)
 {
-	FOR_EACH (file, files)
-		if (text_equal(*file, path))
-			return true;
-	return false;
+	return texts_contain(files.items, files.count, path);
 }
 
 static void add_includes(struct config_reader reader, const char *path, strings settings, int depth,

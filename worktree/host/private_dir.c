@@ -255,7 +255,6 @@ static bool is_marked(int parent, const char *name, bool marks, int depth)
 {
 	static const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = MARK } };
 	autoclosedir DIR *listing = open_listing(parent, name);
-	const struct dirent *entry;
 	struct stat about;
 
 	if (!listing)
@@ -263,7 +262,7 @@ static bool is_marked(int parent, const char *name, bool marks, int depth)
 	if (depth == MARKED_DEPTH_MOST || (marks && futimens(dirfd(listing), times) < 0) ||
 	    fstat(dirfd(listing), &about) < 0 || about.st_mtime != MARK)
 		return false;
-	while ((entry = next_entry(listing)))
+	FOR_EACH_ENTRY (entry, listing)
 		if (entry->d_type != DT_REG &&
 		    !is_marked(dirfd(listing), entry->d_name, marks, depth + 1))
 			return false;

@@ -29,12 +29,11 @@ static void watch(struct query *query, const struct repository *repository, cons
 	const char *text = query_watch(query, path);
 	const char *target = text ? text_after(text, "ref:") : NULL;
 	strings names = { 0 };
-	struct stat about;
 
 	target = target ? text_trim(pool_copy(target)) : NULL;
 	/* Git takes a link for a symbolic ref, and keeps some other refs for each worktree. */
 	query->is_open_ended |= depth > DEPTH_MOST ||
-				(lstat(path, &about) == 0 && S_ISLNK(about.st_mode)) ||
+				S_ISLNK(file_mode(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW)) ||
 				(!text && list_folder(AT_FDCWD, path, &names) < 0) ||
 				(target && !is_listed(target));
 	strings_sort_unique(&names);

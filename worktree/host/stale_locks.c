@@ -39,14 +39,13 @@ static void clear(int parent, const char *name, enum place place, int depth)
 {
 	autoclosedir DIR *listing =
 		place == ELSEWHERE || depth > DEPTH_MOST ? NULL : open_listing(parent, name);
-	const struct dirent *entry;
 
 	if (!listing)
 		return;
 	if (place == ABOVE_GIT_DIRS &&
 	    faccessat(dirfd(listing), "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		place = GIT_DIR;
-	while ((entry = next_entry(listing))) {
+	FOR_EACH_ENTRY (entry, listing) {
 		if (place != ABOVE_GIT_DIRS && (text_ends_with(entry->d_name, ".lock") ||
 						text_equal(entry->d_name, "packed-refs.new")))
 			unlinkat(dirfd(listing), entry->d_name, 0);

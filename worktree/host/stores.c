@@ -1,5 +1,6 @@
 #include "worktree/host/stores.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -11,14 +12,13 @@ static void add_store(const struct repository *repository, strings *stores, cons
 {
 	ACT_ON_FILES_AS(repository->owner);
 	const char *store = path_resolve(path);
-	struct stat packs;
 
 	/*
 	 * A store is shared with the task, so an alternates file must not name just any folder. If
 	 * one is left out that held something, git will say that an object is missing.
 	 */
-	if (!store || stores->count >= STORES_MOST || lstat(path_join(store, "pack"), &packs) < 0 ||
-	    !S_ISDIR(packs.st_mode))
+	if (!store || stores->count >= STORES_MOST ||
+	    !S_ISDIR(file_mode(AT_FDCWD, path_join(store, "pack"), AT_SYMLINK_NOFOLLOW)))
 		return;
 	FOR_EACH (known, *stores)
 		if (text_equal(*known, store))

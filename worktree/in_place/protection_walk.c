@@ -78,10 +78,8 @@ static bool leads_into_packages(const struct walk *walk, const struct folder *fo
 				const char *name)
 {
 	const char *top = walk->protection->top;
-	struct stat about;
 
-	if (name_matches(name, PACKAGE_FOLDERS) || fstatat(folder->fd, name, &about, 0) < 0 ||
-	    !S_ISDIR(about.st_mode))
+	if (name_matches(name, PACKAGE_FOLDERS) || !S_ISDIR(file_mode(folder->fd, name, 0)))
 		return false;
 
 	const char *target = path_resolve(pool_format("%s/%s%s", top, folder->path, name));
@@ -103,9 +101,8 @@ static bool is_suspect(const struct walk *walk, const struct folder *folder, con
 static void note_cloned_packages(const struct walk *walk, int parent, const char *path)
 {
 	autoclosedir DIR *listing = open_listing(parent, path_name(path_join("/", path)));
-	const struct dirent *entry;
 
-	while (listing && (entry = next_entry(listing))) {
+	FOR_EACH_ENTRY (entry, listing) {
 		char inner[NAME_MAX + sizeof "/.git"] = "";
 		struct stat about;
 
