@@ -5,9 +5,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/remove.h"
-#include "worktree/confined/lists.h"
 #include "worktree/host/quarantine.h"
 #include "worktree/host/stores.h"
+#include "worktree/lists.h"
 
 #include <sys/stat.h>
 

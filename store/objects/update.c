@@ -16,8 +16,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "store/objects/packer.h"
-#include "worktree/confined/git.h"
-#include "worktree/confined/lists.h"
+#include "worktree/lists.h"
 
 #include <sys/param.h>
 
@@ -265,7 +264,7 @@ static strings newest_in(const struct pack *pack, FILE *commits)
 	while (stream_line(commits, line))
 		if (pack_has(pack, line))
 			APPEND(members, pool_copy(line));
-	return confined_git_newest(members);
+	return list_newest(members);
 }
 
 static struct tips what_is_left(const struct update *update, const struct pack *pack, FILE *commits)

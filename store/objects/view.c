@@ -9,9 +9,9 @@
 #include "store/objects/lfs_view.h"
 #include "store/objects/packer.h"
 #include "store/objects/update.h"
-#include "worktree/confined/lists.h"
 #include "worktree/host/lfs.h"
 #include "worktree/host/stores.h"
+#include "worktree/lists.h"
 
 #include <sys/stat.h>
 

@@ -11,7 +11,7 @@
 #include "base/prefix.h"
 #include "base/text.h"
 #include "common/rebuildable.h"
-#include "worktree/confined/lists.h"
+#include "worktree/lists.h"
 
 #include <limits.h>
 #include <sha2.h>

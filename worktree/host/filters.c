@@ -4,13 +4,13 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/patterns.h"
-#include "worktree/confined/lists.h"
 #include "worktree/host/command_paths.h"
 #include "worktree/host/config.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/filter_script.h"
 #include "worktree/host/refusing_filter.h"
 #include "worktree/host/user_rules.h"
+#include "worktree/lists.h"
 
 #include <unistd.h>
 

@@ -3,9 +3,9 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "worktree/confined/lists.h"
 #include "worktree/host/changes.h"
 #include "worktree/host/refs.h"
+#include "worktree/lists.h"
 
 #include <sha2.h>
 

@@ -4,9 +4,9 @@
 #include "base/prefix.h"
 #include "base/text.h"
 #include "common/patterns.h"
-#include "worktree/confined/lists.h"
 #include "worktree/host/durable.h"
 #include "worktree/host/shelter.h"
+#include "worktree/lists.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-/* The lists of object names, revisions and lines that the git job deals in. */
+/* The lists of object names, revisions and lines that git deals in. */
 #pragma once
 
 #include "base/text.h"
@@ -23,3 +23,5 @@ strings list_excluding(strings tips, strings excluded);
 /* Those of `items` that `sorted` has, and those that it lacks. */
 strings list_among(strings items, strings sorted);
 strings list_without(strings items, strings sorted);
+/* Of lines "COMMIT PARENT...", the commits that are no other's parent. */
+strings list_newest(strings lines);

@@ -1,4 +1,4 @@
-#include "worktree/confined/lists.h"
+#include "worktree/lists.h"
 
 #include "base/files.h"
 
@@ -85,4 +85,17 @@ strings list_among(strings items, strings sorted)
 strings list_without(strings items, strings sorted)
 {
 	return select_items(items, sorted, false);
+}
+
+strings list_newest(strings lines)
+{
+	strings parents = { 0 };
+	strings commits = { 0 };
+
+	FOR_EACH (line, lines) {
+		APPEND(commits, first_word(*line));
+		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
+	}
+	strings_sort_unique(&parents);
+	return list_without(commits, parents);
 }
