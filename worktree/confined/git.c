@@ -241,16 +241,3 @@ int confined_changes(const char *from, const char *to, strings *paths, struct er
 				  : GIT("ls-tree", "-r", "-z", "--name-only", to),
 			     '\0', paths, err);
 }
-
-strings confined_newest(strings lines)
-{
-	strings parents = { 0 };
-	strings commits = { 0 };
-
-	FOR_EACH (line, lines) {
-		APPEND(commits, first_word(*line));
-		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
-	}
-	strings_sort_unique(&parents);
-	return list_without(commits, parents);
-}

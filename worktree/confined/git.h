@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/program.h"
-#include "worktree/confined/lists.h"
+#include "worktree/lists.h"
 
 /* With no configuration but the git directory's own. */
 struct program confined_git(const char *const *arguments);
@@ -32,8 +32,6 @@ const char *confined_object(const char *name, const char *type);
 /* What `commit` has at `path`, or NULL. `commit` may be NULL too. */
 const char *confined_entry(const char *commit, const char *path);
 bool confined_is_ancestor(const char *commit, const char *descendant);
-/* Of lines "COMMIT PARENT...", the commits that are no other's parent. */
-strings confined_newest(strings lines);
 /* The paths that differ between two trees or commits. `from` may be NULL for nothing. */
 int confined_changes(const char *from, const char *to, strings *paths, struct error *err);
 

@@ -4,10 +4,10 @@
 #include "base/path.h"
 #include "base/prefix.h"
 #include "common/remove.h"
-#include "worktree/confined/lists.h"
 #include "worktree/host/filter_script.h"
 #include "worktree/host/refusing_filter.h"
 #include "worktree/host/user_rules.h"
+#include "worktree/lists.h"
 
 #include <fnmatch.h>
 

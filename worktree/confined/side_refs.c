@@ -9,6 +9,7 @@
 #include "worktree/confined/git.h"
 #include "worktree/confined/reflog.h"
 #include "worktree/host/refs.h"
+#include "worktree/lists.h"
 
 enum { WORD_MOST = 200, WORD_START = 100, FETCHED_MOST = 100 };
 
@@ -166,7 +167,7 @@ static int keep_unreached(struct packing *packing, strings commits, struct error
 			  list_excluding(commits, reached), &lines, err) < 0)
 		lines = commits;
 
-	strings newest = confined_newest(lines);
+	strings newest = list_newest(lines);
 
 	FOR_EACH (commit, newest)
 		side_refs_keep(packing, pool_format("detached/%.12s", *commit), *commit);

@@ -6,6 +6,7 @@
 #include "common/remove.h"
 #include "worktree/confined/git.h"
 #include "worktree/host/quarantine.h"
+#include "worktree/lists.h"
 
 #include <unistd.h>
 
@@ -67,7 +68,7 @@ static int find_known(struct trial *trial, struct error *err)
 
 	TRY(list(ARGUMENTS("--no-walk", "--parents"), SHALLOW_IN SOURCE_SHALLOW,
 		 trial->worktree->negotiation.commits, &lines, err));
-	trial->known = confined_newest(lines);
+	trial->known = list_newest(lines);
 	return 0;
 }
 
