@@ -82,7 +82,7 @@ static int write_files(const struct review *review, const struct repository *mad
 }
 
 /* A step of its own, as an includeIf can give the new worktree drivers that the source lacks. */
-static int fill(const struct review *review, const char *folder, struct error *err)
+static int populate(const struct review *review, const char *folder, struct error *err)
 {
 	const char *top = path_resolve(folder);
 	struct repository made;
@@ -107,7 +107,7 @@ static int check_out(const struct review *review, const char *folder, struct err
 		ARGUMENTS("worktree", "add", "--quiet", "--no-checkout", folder, review->ref), &git,
 		err));
 	TRY(program_run(&git, NULL, err));
-	if (fill(review, folder, err) == 0)
+	if (populate(review, folder, err) == 0)
 		return 0;
 	git = repository_git(&review->source, ARGUMENTS("worktree", "remove", "--force", folder),
 			     NULL);

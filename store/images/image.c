@@ -7,17 +7,17 @@
 
 #include <sys/file.h>
 
-static int choose_name(const char *wished, struct image_pull *pull, struct error *err)
+static int choose_name(const char *wanted, struct image_pull *pull, struct error *err)
 {
 	struct reference name;
 
 	pull->name = pull->reference.name;
-	if (!wished)
+	if (!wanted)
 		return 0;
-	TRY(reference_parse(wished, &name, err));
+	TRY(reference_parse(wanted, &name, err));
 	/* A name with a digest in it would vouch for an image that has another. */
 	if (name.kind != REFERENCE_REGISTRY || strchr(name.name, '@'))
-		return fail(err, "an image cannot be called '%.200s'; write NAME[:TAG]", wished);
+		return fail(err, "an image cannot be called '%.200s'; write NAME[:TAG]", wanted);
 	if (pull->reference.kind == REFERENCE_FOLDER || pull->reference.kind == REFERENCE_DIGEST)
 		return fail(err, "only what is pulled can be given a name: an archive, a layout or "
 				 "an image at a registry");
