@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/lines.h"
 #include "common/pair.h"
 
 #include <ctype.h>
@@ -10,13 +11,6 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 enum { FILE_MOST_MIB = 4, KEY_MOST = 196 };
-
-struct lines {
-	const char *path;
-	char *rest;
-	char *current;
-	int number;
-};
 
 int settings_load(const char *path, const char **loaded, struct error *err)
 {
@@ -42,25 +36,9 @@ int settings_read_text(int fd, const char *path, int mebibytes, const char **loa
 	return 0;
 }
 
-static struct lines lines_of(const char *path, const char *text)
+static char *trimmed(struct lines lines)
 {
-	return (struct lines){ path,
-			       pool_copy(text_after(text, "\xef\xbb\xbf") ? text + 3 : text) };
-}
-
-/* Steps to the next line, trimmed. A line ends with LF, CRLF or CR. */
-static bool lines_next(struct lines *lines)
-{
-	char *line = lines->rest;
-	char *end = line + strcspn(line, "\r\n");
-
-	if (!*line)
-		return false;
-	lines->rest = text_after(end, "\r\n") ? end + 2 : *end ? end + 1 : end;
-	*end = '\0';
-	lines->current = text_trim(line);
-	lines->number++;
-	return true;
+	return text_trim(pool_slice(lines.text, lines.length));
 }
 
 /* Takes quotes and a trailing comment off a value. A comment starts behind white space. */
@@ -131,16 +109,18 @@ int settings_read_variables(const char *path, const struct option *option, void 
 
 	TRY(settings_load(path, &text, err));
 
-	struct lines lines = lines_of(path, text);
+	for (struct lines lines = lines_of_text(text); lines_next(&lines);) {
+		char *line = trimmed(lines);
 
-	while (lines_next(&lines))
-		if (lines.current[0] && lines.current[0] != '#' &&
-		    take_variable_line(lines.current, option, settings, err) < 0)
-			return fail_within(err, "%s:%d", path, lines.number);
+		if (line[0] && line[0] != '#' &&
+		    take_variable_line(line, option, settings, err) < 0)
+			return fail_within(err, "%s:%zu", path, lines.number);
+	}
 	return 0;
 }
 
 struct ini_reading {
+	const char *path;
 	struct lines lines;
 	const struct option *table;
 	const struct section *section;
@@ -149,13 +129,13 @@ struct ini_reading {
 	/* Of the section that is open: */
 	void *fields;
 	const char *name;
-	int first_line;
+	size_t first_line;
 };
 
 static int close_section(struct ini_reading *reading, struct error *err)
 {
 	if (reading->fields && reading->section->close(reading->settings, reading->fields, err) < 0)
-		return fail_within(err, "%s:%d: [%s %s]", reading->lines.path, reading->first_line,
+		return fail_within(err, "%s:%zu: [%s %s]", reading->path, reading->first_line,
 				   reading->section->kind, reading->name);
 	reading->fields = NULL;
 	return 0;
@@ -214,7 +194,7 @@ static int take_key(const struct ini_reading *reading, const char *key, const ch
 {
 	const struct option *option =
 		options_find(reading->fields ? reading->section->keys : reading->table, key);
-	const char *origin = pool_format("%s:%d", reading->lines.path, reading->lines.number);
+	const char *origin = pool_format("%s:%zu", reading->path, reading->lines.number);
 
 	if (reading->unknown)
 		return fail(
@@ -250,18 +230,19 @@ static int take_line(struct ini_reading *reading, const char *line, struct error
 int settings_take_ini(const char *path, const char *text, const struct option *table,
 		      const struct section *section, void *settings, struct error *err)
 {
-	struct ini_reading reading = { .lines = lines_of(path, text),
+	struct ini_reading reading = { .path = path,
+				       .lines = lines_of_text(text),
 				       .table = table,
 				       .section = section,
 				       .settings = settings };
 
 	while (lines_next(&reading.lines)) {
-		const char *line = reading.lines.current;
+		const char *line = trimmed(reading.lines);
 
 		if (line[0] == '[')
 			TRY(close_section(&reading, err));
 		if (line[0] && !strchr("#;", line[0]) && take_line(&reading, line, err) < 0)
-			return fail_within(err, "%s:%d", path, reading.lines.number);
+			return fail_within(err, "%s:%zu", path, reading.lines.number);
 	}
 	return close_section(&reading, err);
 }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/lines.h"
 #include "policy/settings_file.h"
 #include "policy/variable_file.h"
 
@@ -25,21 +26,23 @@ int process_take_file(const struct docker_flag *flag, struct docker_request *req
 	/* Docker takes such a file for one line, and so for one variable or one comment. */
 	if (!strchr(text, '\n') && strchr(text, '\r') && strchr(text, '\r')[1])
 		return fail(err, "its lines end with CR alone; save it with LF or CRLF");
-	for (int number = 1; *text; number++) {
-		size_t length = strcspn(text, "\n");
-		const char *line = pool_slice(text, length - (length && text[length - 1] == '\r'));
+	for (struct lines lines = { .rest = text, .left = strlen(text) }; lines_next(&lines);) {
+		size_t number = lines.number;
+		const char *line = pool_slice(
+			lines.text,
+			lines.length - (lines.length && lines.text[lines.length - 1] == '\r'));
 
-		text += length + (text[length] != '\0');
 		line += strspn(line, " \t\r\v\f");
 		if (!line[0] || line[0] == '#')
 			continue;
 		if (line[0] == '=' || strcspn(line, " \t") < strcspn(line, "="))
-			return fail(err,
-				    "line %d: write NAME=VALUE or NAME, with no blank in or behind "
-				    "NAME, and no 'export'",
-				    number);
+			return fail(
+				err,
+				"line %zu: write NAME=VALUE or NAME, with no blank in or behind "
+				"NAME, and no 'export'",
+				number);
 		if (is_wary && variable_file_check_line(line, err) < 0)
-			return fail_within(err, "line %d", number);
+			return fail_within(err, "line %zu", number);
 		request_add(request, "env", line);
 	}
 	return 0;

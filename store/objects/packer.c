@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/lines.h"
 #include "common/remove.h"
 #include "worktree/host/quarantine.h"
 #include "worktree/host/stores.h"
@@ -219,10 +220,7 @@ int packer_pack_list(const struct repo_store *store, strings objects, struct pac
 
 char *stream_line(FILE *stream, char line[STREAM_LINE_MOST])
 {
-	if (!fgets(line, STREAM_LINE_MOST, stream))
-		return NULL;
-	line[strcspn(line, "\n")] = '\0';
-	return line;
+	return line_read(stream, line, STREAM_LINE_MOST) < 0 ? NULL : line;
 }
 
 strings stream_lines(FILE *stream)
