@@ -3,6 +3,7 @@
 import fcntl
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -95,7 +96,7 @@ def test_a_command_cannot_be_cordons_own_file(ordinary):
 
 def test_without_landlock_that_file_is_a_sealed_copy(root):
     process = root.popen(["cordon-sabotaged", "run", "--in-place", "sh", "-c", "echo; read _"],
-                         env={"SABOTAGE": "landlock"})
+                         stdin=subprocess.PIPE, env={"SABOTAGE": "landlock"})
     process.stdout.readline()
     [init] = [pid for pid in descendants(process.pid)
               if Path(f"/proc/{pid}/cmdline").read_text() == "cordon-init\0"]
