@@ -177,8 +177,7 @@ scorecard: all
 	$(PYTHON) tests/bench/scorecard.py $(BUILD)/cordon
 
 size: all
-	@$(PYTHON) -B tests/bench/size.py $(BUILD) '$(OBJECTS)' '$(BROKER_OBJECTS)' '$(UNPACKER_OBJECTS)' \
-		$(filter-out tests/%,$(C_FILES))
+	@$(PYTHON) -B tests/bench/size.py $(BUILD) $(SOURCE_FILES)
 
 include packaging/packaging.mk
 -include tests/tests.mk

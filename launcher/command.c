@@ -52,7 +52,8 @@ int command_main(const struct plan *plan, const struct descriptors *fds)
 			return STATUS_FAILED;
 	if (fds->of[FD_PROGRAM] >= 0)
 		return become_git_job(fds->of);
-	if (probes_run(&plan->targets, fds->of[FD_START]) < 0 ||
+	/* `cordon doctor` has the walls built for no command at all. */
+	if (fds->of[FD_START] < 0 || probes_run(&plan->targets, fds->of[FD_START]) < 0 ||
 	    delivery_await(fds->of[FD_START]) < 0 || !plan->command.words.count)
 		return STATUS_FAILED;
 	if (restrict_command(plan, &err) == 0)

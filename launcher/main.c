@@ -11,11 +11,13 @@
 #include "launcher/inside.h"
 #include "launcher/keyring.h"
 #include "mounts/idmap.h"
+#include "probes/walls.h"
 
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 struct setup {
@@ -99,6 +101,7 @@ int main(int argc, char **argv)
 	struct error err = { 0 };
 
 	(void)argv;
+	prctl(PR_SET_NAME, WALLS_PROGRAM, 0, 0, 0);
 	if (argc > 1 || getauxval(AT_SECURE) ||
 	    descriptors_receive(SETUP_CHANNEL, &setup.fds) < 0) {
 		/* That is how a supervisor that needs no sandbox after all sends it away. */

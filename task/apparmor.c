@@ -36,10 +36,17 @@ static const char *profile_name(const char *program)
 	return name;
 }
 
-const char *apparmor_profile(const char *program)
+static const char *grant_to(const char *program)
 {
-	return pool_format("abi <abi/4.0>, profile %s \"%s\" flags=(unconfined) { userns, }",
+	return pool_format("profile %s \"%s\" flags=(unconfined) { userns, }",
 			   profile_name(program), program);
+}
+
+/* cordon itself makes no user namespace, and gets no grant that git or a hook could inherit. */
+const char *apparmor_profile(const char *cordon)
+{
+	return pool_format("abi <abi/4.0>, %s %s", grant_to(pool_format("%s-walls", cordon)),
+			   grant_to(pool_format("%s-unpack", cordon)));
 }
 
 static const char *profile_commands(const char *program)
@@ -59,7 +66,8 @@ static bool fits_a_profile(const char *program)
 
 const char *apparmor_restriction(void)
 {
-	const char *program = path_resolve("/proc/self/exe");
+	const char *self = path_resolve("/proc/self/exe");
+	const char *program = self ? path_join(path_parent(self), "cordon") : NULL;
 
 	/* It spares root, and a program with a profile answers to that. */
 	if (!text_equal(read_setting("/proc/sys/kernel/" SWITCH), "1") || caller()->is_root ||
@@ -68,8 +76,8 @@ const char *apparmor_restriction(void)
 	return pool_format(
 		"AppArmor restricts user namespaces: %s `%s`, or allow them to every "
 		"program with 'sudo sysctl kernel." SWITCH "=0'",
-		program && fits_a_profile(program) ? "allow them to this program with"
-						   : "copy cordon to " USUAL_PLACE
-						     " and allow them to that with",
+		program && fits_a_profile(program)
+			? "allow them to cordon's two programs that make them with"
+			: "install cordon as " USUAL_PLACE " and allow them to that with",
 		profile_commands(program && fits_a_profile(program) ? program : USUAL_PLACE));
 }

@@ -7,5 +7,5 @@ const char *apparmor_restriction(void);
 /* cordon runs under an enforced profile, such as a container's. */
 const char *apparmor_confinement(void);
 
-/* The text of the profile that lifts the restriction for the program at this path. */
-const char *apparmor_profile(const char *program);
+/* The text of the profile that lifts the restriction for the cordon at this path. */
+const char *apparmor_profile(const char *cordon);

@@ -5,6 +5,7 @@ UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 EXCHANGE_OBJECTS := $(patsubst %,$(BUILD)/helpers/broker/%.o,buffer substitution exchange message protocol request response) \
 	$(LLHTTP_OBJECTS)
 C_FILES := $(wildcard $(MODULES:=/*.[ch]) helpers/broker/*.[ch] helpers/unpack/*.[ch] tests/*/*.[ch] packaging/*.c)
+SOURCE_FILES := $(filter-out tests/% packaging/%,$(C_FILES))
 PYTHON_FILES := $(wildcard ci/*.py tests/*/*.py)
 SHELL_FILES := .ci/run docs/demo packaging/check-includes packaging/install-packages packaging/install-gits tests/vm/boot tests/vm/make-guest \
 	$(wildcard tests/vm/checks/*) $(filter-out %.ini,$(wildcard packaging/recipes/*))
@@ -130,9 +131,10 @@ FUZZED += $(patsubst %,cli/%.c,batch/file batch/ledger init/formats init/ignored
 FUZZED += $(patsubst %,cli/docker/%.c,commands containers filters flags mounts ports process run template)
 FUZZED += $(patsubst %,helpers/proxy/%.c,decision dns flow http http_body inspector reader refusal request_line tls)
 FUZZED += helpers/egress_order.c helpers/resolver/resolver.c
-FUZZED += $(patsubst %,mounts/%.c,table)
+FUZZED += $(patsubst %,mounts/%.c,plan table)
+FUZZED += launcher/plan.c
 FUZZED += $(patsubst %,policy/plan/%.c,account profile profile_fields profile_rules ssh)
-FUZZED += $(patsubst %,probes/%.c,verdict walls)
+FUZZED += $(patsubst %,probes/%.c,targets verdict walls)
 FUZZED += $(patsubst %,store/%.c,cache)
 FUZZED += $(patsubst %,store/images/%.c,platform reference registry_name unpacker)
 FUZZED += $(patsubst %,store/objects/%.c,layers)
@@ -177,6 +179,8 @@ lint:
 
 lint-style:
 	clang-format --dry-run --Werror $(C_FILES)
+	packaging/check-includes $(SOURCE_FILES)
+	$(PYTHON) -B tests/bench/size.py
 	$(PYTHON) -m flake8 $(PYTHON_FILES)
 	$(PYTHON) -m mypy --strict --cache-dir=/dev/null tests/bench ci
 	shellcheck $(SHELL_FILES)

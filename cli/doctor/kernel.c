@@ -1,81 +1,49 @@
-/* What a launch needs of the kernel, tried piece by piece in namespaces such as a task gets. */
+/* What a launch needs of the kernel, tried piece by piece by having cordon-walls build a sandbox.
+ */
 #include "cli/doctor/doctor.h"
 
 #include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
-#include "mounts/build.h"
 #include "mounts/table.h"
 #include "netns/filter.h"
-#include "netns/netns.h"
 #include "policy/plan/identity.h"
 #include "policy/plan/mounts.h"
 #include "task/apparmor.h"
-#include "task/namespace_advice.h"
+#include "task/sandbox.h"
 
+#include <fcntl.h>
 #include <linux/landlock.h>
-#include <linux/netlink.h>
-#include <sched.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #define LEAST_KERNEL "5.15"
-#define TASK_NAMESPACES (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)
 #define ASK_THE_KERNEL "see what the kernel logged, with 'sudo dmesg'"
 
 enum { LEAST_LANDLOCK = 2, MASKS_SHOWN = 5 };
 
-typedef int trial(struct error *err);
-
-static int enter_and_try(trial *attempt, const struct identity *identity, int channel,
-			 struct error *err)
+/* It runs no command. `network` is the FD_NETWORK of launcher/protocol.h. */
+static int build(struct plan plan, int network, struct error *err)
 {
-	char mapped;
-
-	if (channel_receive(channel, &mapped, 1) < 0)
-		return fail_errno(err, "the ids were not mapped");
-	if (unshare(TASK_NAMESPACES) < 0) {
-		error_set(err, STATUS_FAILED, errno, "cannot create the task's namespaces");
-		error_name_step(err, "namespaces");
-		return -1;
-	}
-	TRY(identity_assume(identity, err));
-	return attempt ? attempt(err) : 0;
-}
-
-static int try_in_namespaces(trial *attempt, struct error *err)
-{
-	const struct identity identity = identity_choose();
-	autoclose int ours = -1;
-	autoclose int theirs = -1;
+	__attribute__((cleanup(sandbox_kill))) struct sandbox sandbox = SANDBOX_NONE;
+	autoclose int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+	struct descriptors fds = DESCRIPTORS_NONE;
 
 	*err = (struct error){ 0 };
-	if (channel_open(&ours, &theirs) < 0)
-		return fail_errno(err, "cannot make a channel");
+	plan.identity = identity_choose();
+	plan.hostname = "cordon";
+	plan.directory = "/";
+	fds.of[STDIN_FILENO] = fds.of[STDOUT_FILENO] = fds.of[STDERR_FILENO] = nowhere;
+	fds.of[FD_NETWORK] = network;
+	TRY(sandbox_start(&sandbox, &plan, fds, NULL, err));
+	return sandbox_await_walls(&sandbox, err);
+}
 
-	__attribute__((cleanup(process_end))) pid_t child =
-		(pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
-
-	if (child < 0)
-		return (error_set(err, STATUS_FAILED, errno, "cannot create a user namespace"),
-			namespace_advise(err));
-	if (child == 0) {
-		close_fd(&ours);
-		enter_and_try(attempt, &identity, theirs, err);
-		_exit(channel_send(theirs, err, sizeof *err) < 0);
-	}
-	close_fd(&theirs);
-	if (identity_map(&identity, child, err) < 0)
-		return namespace_advise(err);
-	if (channel_send(ours, "", 1) < 0 || channel_receive(ours, err, sizeof *err) < 0)
-		return fail(err, "the process that was to try it was killed");
-	/* Out here, as a new user namespace does not show the limits of the one around it. */
-	if (text_equal(err->step, "namespaces"))
-		return namespace_advise(err);
-	return err->status ? -1 : 0;
+/* Whether building it fails at one of these steps. The other steps have checks of their own. */
+static bool fails_at(const char *steps, struct plan plan, struct error *err)
+{
+	return build(plan, -1, err) < 0 && strstr(steps, err->step);
 }
 
 struct diagnosis check_kernel(void)
@@ -98,19 +66,6 @@ static bool is_refusal(const struct error *err)
 	return err->code == EPERM || err->code == EACCES;
 }
 
-static int build_root(const struct mount_plan *plan, struct error *err)
-{
-	struct mount_builder *builder;
-
-	TRY(mounts_begin(plan, &builder, err));
-	return mounts_finish(plan, builder, err);
-}
-
-static int mount_root(struct error *err)
-{
-	return build_root(&(struct mount_plan){ 0 }, err);
-}
-
 struct diagnosis check_apparmor(void)
 {
 	const char *restriction = apparmor_restriction();
@@ -119,7 +74,7 @@ struct diagnosis check_apparmor(void)
 
 	if (!fix)
 		return healthy("does not restrict this user's namespaces");
-	if (try_in_namespaces(mount_root, &err) == 0)
+	if (!fails_at("namespaces identity network mounts", (struct plan){ 0 }, &err))
 		return healthy("is on, and lets this program through");
 	if (!is_refusal(&err))
 		return healthy("is on, and has refused nothing so far");
@@ -130,20 +85,9 @@ struct diagnosis check_user_namespaces(void)
 {
 	struct error err;
 
-	if (try_in_namespaces(NULL, &err) < 0)
+	if (fails_at("init namespaces identity", (struct plan){ 0 }, &err))
 		return failure_from(&err, ASK_THE_KERNEL);
 	return healthy("made one, with a task's six other namespaces");
-}
-
-static int mount_kernel_views(struct error *err)
-{
-	struct mount_plan plan = { 0 };
-
-	mount_plan_add(&plan,
-		       (struct mount_step){ MOUNT_PROC, "/proc", "/proc", .writable = true });
-	mount_plan_add(&plan, (struct mount_step){ MOUNT_SYS, "/sys", "/sys" });
-	mount_plan_finish(&plan);
-	return build_root(&plan, err);
 }
 
 static const char *mounts_below(const char *folder)
@@ -161,10 +105,18 @@ static const char *mounts_below(const char *folder)
 
 struct diagnosis check_mounts(void)
 {
+	struct plan plan = { 0 };
 	struct error err;
 
-	if (try_in_namespaces(mount_kernel_views, &err) == 0)
+	mount_plan_add(&plan.mounts,
+		       (struct mount_step){ MOUNT_PROC, "/proc", "/proc", .writable = true });
+	mount_plan_add(&plan.mounts, (struct mount_step){ MOUNT_SYS, "/sys", "/sys" });
+	mount_plan_finish(&plan.mounts);
+	if (!fails_at("network mounts", plan, &err))
 		return healthy("built a root with a fresh /proc and /sys");
+	/* /sys shows the network, so it is mounted only once that stands. */
+	if (text_equal(err.step, "network"))
+		return (struct diagnosis){ HEALTH_SKIPPED, "mend nftables first" };
 
 	struct diagnosis found = failure_from(&err, ASK_THE_KERNEL);
 
@@ -177,26 +129,28 @@ struct diagnosis check_mounts(void)
 	return found;
 }
 
-static int filter_packets(struct error *err)
-{
-	return netns_build(&(struct network_plan){ 0 }, -1, err);
-}
-
 struct diagnosis check_nftables(void)
 {
 	struct error err;
 
-	if (try_in_namespaces(filter_packets, &err) < 0)
+	if (fails_at("network", (struct plan){ 0 }, &err))
 		return failure_from(&err, ASK_THE_KERNEL);
 	return healthy("loaded the packet filter");
 }
 
 static int divert_packets(struct error *err)
 {
-	autoclose int filter = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_NETFILTER);
-	autoclose int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	autoclose int near_end = -1;
+	autoclose int far_end = -1;
+	struct netns netns;
 
-	if (filter < 0 || listener < 0 || packet_filter_divert(filter, listener) < 0)
+	if (channel_open(&near_end, &far_end) < 0)
+		return fail_errno(err, "cannot make a channel");
+	/* The network is handed over even if a later wall fails. */
+	build((struct plan){ .network.proxied = true }, far_end, err);
+	close_fd(&far_end);
+	TRY(netns_take_over(near_end, &netns, err));
+	if (packet_filter_divert(netns.filter, netns.listeners.items[0]) < 0)
 		return fail_errno(err, "the kernel refused a tproxy rule");
 	return 0;
 }
@@ -205,7 +159,7 @@ struct diagnosis check_tproxy(void)
 {
 	struct error err;
 
-	if (try_in_namespaces(divert_packets, &err) == 0)
+	if (divert_packets(&err) == 0)
 		return healthy("programs reach allowed hosts with no proxy setting");
 	return warning(
 		pool_format("only programs that honour http_proxy can reach the network, as %s",

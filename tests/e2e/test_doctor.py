@@ -108,16 +108,17 @@ def test_apparmors_restriction_gets_a_profile_for_this_very_program(ordinary, sy
             f'sudo() {{ echo "$@"; [ $1 != tee ] || cat; }}; {commands}').splitlines()
         name = re.fullmatch(r"tee /etc/apparmor.d/([\w.-]+)", file)[1]
         assert load == f"apparmor_parser -r /etc/apparmor.d/{name}"
-        assert profile == (f'abi <abi/4.0>, profile {name} "{ordinary.programs}/cordon" '
-                           "flags=(unconfined) { userns, }")
+        assert profile == "abi <abi/4.0>, " + " ".join(
+            f'profile {name}-{part} "{ordinary.programs}/cordon-{part}" flags=(unconfined) {{ userns, }}'
+            for part in ("walls", "unpack"))
 
 
 def test_a_path_that_would_widen_the_profile_is_not_put_in_one(ordinary, sysctl):
     sysctl(APPARMOR_SWITCH, 1)
-    ordinary.sh("cp $(command -v cordon) ~/'*'")
-    message = failure(ordinary, "apparmor", program=[ordinary.home / "*"],
+    ordinary.sh(f"mkdir ~/'*'; cd {ordinary.programs}; cp cordon cordon-walls ~/'*'")
+    message = failure(ordinary, "apparmor", program=[ordinary.home / "*/cordon"],
                       preexec_fn=refusing("unshare", errno.EPERM))
-    assert "copy cordon to /usr/local/bin/cordon" in message and "*" not in message
+    assert "install cordon as /usr/local/bin/cordon" in message and "*" not in message
 
 
 @pytest.mark.parametrize("profile, fix", [

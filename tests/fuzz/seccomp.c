@@ -22,7 +22,7 @@ static void check_rule(const struct profile_rule *rule)
 static void fuzz(struct slice input)
 {
 	const struct syscall_policy profile = { "profile.json", text_of(input) };
-	const size_t instruction = 2 * sizeof(struct sock_filter);
+	const size_t instruction = sizeof(struct sock_filter);
 	struct profile_rules rules;
 	struct profile program;
 	struct error err;
@@ -35,7 +35,7 @@ static void fuzz(struct slice input)
 		check_error(&err);
 		return;
 	}
-	/* Never the empty text, which stands for no filter. */
-	assert(text_made_of(program, TEXT_HEX) && strlen(program) % instruction == 0 &&
-	       strlen(program) / instruction <= BPF_MAXINSNS);
+	/* Never NULL, which stands for no filter. */
+	assert(program.program && program.size && program.size % instruction == 0 &&
+	       program.size / instruction <= BPF_MAXINSNS);
 }

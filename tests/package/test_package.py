@@ -104,7 +104,7 @@ def test_systemd_accepts_the_units_and_none_is_enabled(workstation):
 
 def test_only_an_apparmor_that_can_parse_the_profile_gets_it(workstation):
     names = workstation.sh("apparmor_parser --names /etc/apparmor.d").splitlines()
-    assert ("cordon.usr.bin.cordon" in names) == (workstation.name == "trixie")
+    assert ("cordon.usr.bin.cordon-walls" in names) == (workstation.name == "trixie")
     compile_it = "apparmor_parser --skip-kernel-load --skip-cache /usr/share/cordon/apparmor-profile"
     workstation.sh(compile_it, status=0 if workstation.name == "trixie" else 1)
 
