@@ -127,7 +127,7 @@ def test_the_arm64_programs_have_the_filters_for_arm64(crossed):
         return len(re.findall(start + b".." + re.escape(struct.pack("<I", architecture)), program, re.DOTALL))
 
     filters = len(re.findall(r"^\tFILTER_(?!COUNT)", (PROJECT / "seccomp/filter.h").read_text(), re.M))
-    for name in ("cordon", "cordon-broker", "cordon-git-job", "cordon-unpack"):
+    for name in ("cordon-broker", "cordon-proxy", "cordon-resolver", "cordon-unpack", "cordon-walls"):
         program = (crossed.top / "home/tester/arm64/usr/bin" / name).read_bytes()
         assert checks_for(AUDIT_ARCH_AARCH64, program) == filters
         assert checks_for(AUDIT_ARCH_X86_64, program) == 0
