@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/progress.h"
-#include "task/probing/own.h"
 #include "worktree/host/hard_links.h"
 
 /* Not the system, a toolchain, or a folder that only tasks have written. */
