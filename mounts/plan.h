@@ -11,6 +11,8 @@
 
 /* cordon's own folder inside. */
 #define INNER_RUNTIME "/run/cordon"
+/* Where cordon's own canary folder is shared, as any read-only grant would be. */
+#define INNER_CANARY INNER_RUNTIME "/canary"
 
 enum mount_kind {
 	MOUNT_SHARE,	 /* the host tree `source`, with everything mounted in it */

@@ -5,9 +5,6 @@
 #include "policy/policy.h"
 #include "task/probing/witness.h"
 
-/* Where cordon's own canary folder is shared, as any read-only grant would be. */
-#define INNER_CANARY INNER_RUNTIME "/canary"
-
 /*
  * Adds ordinary entries that lead to the TCP witness: a pinned name that no rule allows, and an
  * allowed name whose address the guard has to refuse. Both are one random label, which no
