@@ -10,6 +10,8 @@
 #include "task/audit/audit.h"
 #include "task/covers/watcher.h"
 
+#include <linux/nsfs.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -45,9 +47,10 @@ int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct 
 		.can_shed_covers = watch->can_shed_covers
 	};
 
-	watch->channel = -1;
+	watch->channel = watch->user_namespace = -1;
 	if (channel_receive_fds(channel, watcher.view, VIEW_DESCRIPTORS) != VIEW_DESCRIPTORS)
 		return fail(err, "init did not show the task's mounts");
+	watch->user_namespace = ioctl(watcher.view[VIEW_NAMESPACE], NS_GET_USERNS);
 	*root = fcntl(watcher.view[VIEW_ROOT], F_DUPFD_CLOEXEC, 0);
 	FOR_EACH (step, watch->plan->steps)
 		if (step->must_last && !is_out_of_the_hosts_reach(step, watcher.view[VIEW_ROOT]))
@@ -139,4 +142,5 @@ void cover_watch_end(struct cover_watch *watch)
 void cover_watch_reap(struct cover_watch *watch)
 {
 	process_end(&watch->watcher);
+	close_fd(&watch->user_namespace);
 }

@@ -28,10 +28,11 @@ struct cover_watch {
 	/* cover_watch_begin() fills in the rest. */
 	pid_t watcher;	    /* 0 if the task has no cover that could come off */
 	int channel;	    /* to poll, or -1 */
+	int user_namespace; /* the task's, for the disk meter; open until cover_watch_reap() */
 	struct error ended; /* its status is 0, unless the task was killed for a cover */
 };
 
-#define COVER_WATCH_NONE ((struct cover_watch){ .channel = -1 })
+#define COVER_WATCH_NONE ((struct cover_watch){ .channel = -1, .user_namespace = -1 })
 
 /* Once the walls stand. `channel` is the other end of that one. It opens the task's `root`. */
 int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct error *err);

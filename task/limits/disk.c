@@ -77,7 +77,9 @@ static void start_count(struct disk_watch *watch, bool is_short)
 	if (watch->meter == 0) {
 		signals_reset();
 		if (process_die_with(parent, SIGKILL) < 0 ||
-		    process_detach((int[]){ childs_end, survey.task->folder }, 2) < 0)
+		    process_detach(
+			    (int[]){ childs_end, survey.task->folder, survey.user_namespace }, 3) <
+			    0)
 			_exit(STATUS_FAILED);
 
 		struct disk_usage usage = disk_usage_measure(&survey);

@@ -26,7 +26,6 @@ struct meter {
 	dev_t disk;
 	const char *written; /* its label in /proc/PID/io */
 	json_t *seen;	     /* deleted files, by device and inode */
-	bool has_tried_namespace;
 };
 
 static void add(struct amount *sum, struct amount more)
@@ -50,17 +49,13 @@ static dev_t device_of(const struct statx *about)
 	return makedev(about->stx_dev_major, about->stx_dev_minor);
 }
 
-/* In a user namespace of its own, a process can read its user's folders whatever their modes. */
-static bool overcome_modes(struct meter *meter)
+/*
+ * The caller owns the task's user namespace, and in it can read the task's folders whatever their
+ * modes. Root can anyway, and is nobody there. A second call fails.
+ */
+static bool overcome_modes(const struct meter *meter)
 {
-	struct owner id = caller()->id;
-
-	if (meter->has_tried_namespace)
-		return false;
-	meter->has_tried_namespace = true;
-	return unshare(CLONE_NEWUSER) == 0 && write_setting("/proc/self/setgroups", "deny") == 0 &&
-	       write_setting("/proc/self/uid_map", pool_format("%u %u 1", id.uid, id.uid)) == 0 &&
-	       write_setting("/proc/self/gid_map", pool_format("%u %u 1", id.gid, id.gid)) == 0;
+	return !caller()->is_root && setns(meter->survey->user_namespace, CLONE_NEWUSER) == 0;
 }
 
 /* It follows no link, and enters no other mount. What vanishes meanwhile is passed over. */

@@ -23,6 +23,7 @@ struct disk_usage {
 struct disk_survey {
 	const struct task *task;
 	pid_t init;	     /* 0 once it has ended */
+	int user_namespace;  /* the task's, which this keeps in being after init has ended */
 	uint64_t home_mount; /* the id of the home's mount inside, or 0 if it is not kept */
 	bool only_home;
 	strings shares; /* host folders; those on another disk are left out */
