@@ -63,6 +63,7 @@ int storage_begin(struct run *run, struct error *err)
 	storage->disk = (struct disk_watch){
 		.survey = { .task = &run->task,
 			    .init = run->sandbox.init,
+			    .user_namespace = run->covers.user_namespace,
 			    .home_mount = home ? mount_id_of(where.home) : 0,
 			    .shares = writable_shares(run) },
 		.limit = run->policy.limits.disk,

@@ -1,6 +1,7 @@
 """--disk-limit, the reserve, and what happens when a task fills the state folder's disk."""
 
 import os
+import re
 
 import pytest
 
@@ -67,6 +68,16 @@ def test_the_limit_leaves_out_the_checkout_holes_second_names_and_memory(ordinar
 def test_a_task_that_outruns_the_polling_ends_the_same(ordinary):
     ordinary.cordon("run", *LIMIT, "--name", "t", "--", "fallocate", "-l", "8M", "big", status=137)
     assert causes(ordinary) == {"t": "disk_limit"}
+
+
+def test_a_closed_folder_is_counted_after_the_task_with_no_new_user_namespace(ordinary):
+    """AppArmor lets only cordon-walls make one."""
+    trace = ordinary.home / "trace"
+    ordinary.call(["strace", "-f", "-Y", "-o", trace, "-e", "trace=clone,unshare", "cordon", "run", *LIMIT,
+                   "--no-workspace", "--", "sh", "-c",
+                   "mkdir ~/shut; exec 3>~/shut/big; chmod 0 ~/shut; fallocate -l 8M /dev/fd/3"],
+                  env={"ASAN_OPTIONS": "detect_leaks=0"}, status=137)
+    assert not re.search(r"<cordon>.*CLONE_NEWUSER", trace.read_text())
 
 
 def test_in_place_the_limit_is_on_the_home_and_not_the_workspace(ordinary):
