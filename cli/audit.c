@@ -27,14 +27,13 @@ struct settings {
 	struct log_choice logs;
 };
 
-static int take_kind(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+static int take_kind(struct option_target to, const char *value, struct error *err)
 {
 	strings known = { 0 };
 
 	for (size_t i = 0; i < COUNT(kinds); i++) {
 		if (text_equal(kinds[i], value))
-			return option_set_text(option, settings, value, err);
+			return option_set_text(to, value, err);
 		APPEND(known, kinds[i]);
 	}
 	return fail(err, "the kinds are %s", text_join(known, ", "));

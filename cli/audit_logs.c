@@ -13,12 +13,11 @@ static const char *name_in(const char *choice)
 	return pool_slice(choice, strcspn(choice, "="));
 }
 
-int option_add_node(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int option_add_node(struct option_target to, const char *value, struct error *err)
 {
 	if (!state_is_node_name(name_in(value)))
 		return fail(err, "write NAME or NAME=FOLDER; a name has letters, digits and ._-");
-	APPEND(*(strings *)option_field(option, settings), value);
+	APPEND(*(strings *)to.field, value);
 	return 0;
 }
 

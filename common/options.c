@@ -9,78 +9,65 @@
 
 enum { VALUE_SHOWN_MOST = 200 };
 
-void *option_field(const struct option *option, void *settings)
-{
-	return (char *)settings + option->offset;
-}
-
-int option_set_switch(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+int option_set_switch(struct option_target to, const char *value, struct error *err)
 {
 	static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "0", "1" };
 
 	for (size_t i = 0; i < COUNT(words); i++) {
 		if (strcasecmp(value, words[i]) == 0) {
-			*(bool *)option_field(option, settings) = i % 2;
+			*(bool *)to.field = i % 2;
 			return 0;
 		}
 	}
 	return fail(err, "write true or false");
 }
 
-int option_set_tristate(const struct option *option, void *settings, const char *value,
-			struct error *err)
+int option_set_tristate(struct option_target to, const char *value, struct error *err)
 {
 	bool wanted = false;
 
-	TRY(option_set_switch(&(struct option){ 0 }, &wanted, value, err));
-	*(enum tristate *)option_field(option, settings) = wanted ? TRISTATE_YES : TRISTATE_NO;
+	TRY(option_set_switch((struct option_target){ .field = &wanted }, value, err));
+	*(enum tristate *)to.field = wanted ? TRISTATE_YES : TRISTATE_NO;
 	return 0;
 }
 
-int option_set_any_text(const struct option *option, void *settings, const char *value,
-			struct error *err)
+int option_set_any_text(struct option_target to, const char *value, struct error *err)
 {
 	(void)err;
-	*(const char **)option_field(option, settings) = value;
+	*(const char **)to.field = value;
 	return 0;
 }
 
-int option_set_text(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int option_set_text(struct option_target to, const char *value, struct error *err)
 {
 	if (!value[0])
-		return fail(err, "it needs a value, %s", option->value_name);
-	return option_set_any_text(option, settings, value, err);
+		return fail(err, "it needs a value, %s", to.option->value_name);
+	return option_set_any_text(to, value, err);
 }
 
-int option_set_duration(const struct option *option, void *settings, const char *value,
-			struct error *err)
+int option_set_duration(struct option_target to, const char *value, struct error *err)
 {
-	if (!text_to_duration(value, option_field(option, settings)))
+	if (!text_to_duration(value, to.field))
 		return fail(err, "write a duration such as 90s, 15m or 1h30m, of at most 366d");
 	return 0;
 }
 
-int option_set_grace(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+int option_set_grace(struct option_target to, const char *value, struct error *err)
 {
-	*(int64_t *)option_field(option, settings) = -1;
-	return text_equal(value, "-1") ? 0 : option_set_duration(option, settings, value, err);
+	*(int64_t *)to.field = -1;
+	return text_equal(value, "-1") ? 0 : option_set_duration(to, value, err);
 }
 
-int option_set_size(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int option_set_size(struct option_target to, const char *value, struct error *err)
 {
-	if (!text_to_size(value, option_field(option, settings)))
+	if (!text_to_size(value, to.field))
 		return fail(err, "write a size such as 512k, 64m or 1.5g, of at most 1024t");
 	return 0;
 }
 
-int option_set_time(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int option_set_time(struct option_target to, const char *value, struct error *err)
 {
-	int64_t *time = option_field(option, settings);
+	int64_t *time = to.field;
 	uint64_t seconds;
 	int64_t ago;
 
@@ -96,32 +83,30 @@ int option_set_time(const struct option *option, void *settings, const char *val
 	return 0;
 }
 
-int option_set_url(const struct option *option, void *settings, const char *value,
-		   struct error *err)
+int option_set_url(struct option_target to, const char *value, struct error *err)
 {
-	struct url *url = option_field(option, settings);
+	struct url *url = to.field;
 
 	TRY(url_parse(value, url, err));
 	return url->credentials ? fail(err, "this URL cannot have a user or a password") : 0;
 }
 
-int option_set_choice(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+int option_set_choice(struct option_target to, const char *value, struct error *err)
 {
-	strings names = text_split(option->value_name, strlen(option->value_name), '|');
+	strings names = text_split(to.option->value_name, strlen(to.option->value_name), '|');
 
 	for (unsigned i = 0; i < names.count; i++) {
 		if (strcasecmp(value, names.items[i]) != 0)
 			continue;
-		if (option->size == sizeof(bool))
-			*(bool *)option_field(option, settings) = i;
+		if (to.option->size == sizeof(bool))
+			*(bool *)to.field = i;
 		else
-			*(unsigned *)option_field(option, settings) = i;
+			*(unsigned *)to.field = i;
 		return 0;
 	}
 	names.count--;
 	return fail(err, "write %s or %s", text_join(names, ", "),
-		    strrchr(option->value_name, '|') + 1);
+		    strrchr(to.option->value_name, '|') + 1);
 }
 
 const char *option_print_text(const void *value)
@@ -134,6 +119,13 @@ const char *option_print_duration(const void *value)
 	return text_from_duration(*(const int64_t *)value);
 }
 
+int option_apply(const struct option *option, void *settings, const char *value, struct error *err)
+{
+	const struct option_target to = { option, (char *)settings + option->offset, settings };
+
+	return option->take(to, value, err);
+}
+
 static option_observer *observing;
 
 void options_observe(option_observer *observer)
@@ -144,29 +136,10 @@ void options_observe(option_observer *observer)
 int option_take(const struct option *option, const char *section, void *settings, const char *value,
 		const char *origin, struct error *err)
 {
-	TRY(option->take(option, settings, value, err));
+	TRY(option_apply(option, settings, value, err));
 	if (observing)
 		observing(option, section, value, origin);
 	return 0;
-}
-
-static size_t count_of(const struct option *table)
-{
-	size_t count = 0;
-
-	while (table[count].name)
-		count++;
-	return count;
-}
-
-const struct option *options_joined(const struct option *first, const struct option *second)
-{
-	struct option *joined =
-		pool_zeroed((count_of(first) + count_of(second) + 1) * sizeof *joined);
-
-	memcpy(joined, first, count_of(first) * sizeof *joined);
-	memcpy(joined + count_of(first), second, count_of(second) * sizeof *joined);
-	return joined;
 }
 
 const struct option *options_find(const struct option *table, const char *name)

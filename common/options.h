@@ -11,10 +11,17 @@
 #include <stdio.h>
 
 struct option;
+struct policy_parser;
 
-/* Takes the value of an option into `settings`. A switch has the value "true" or "false". */
-typedef int option_handler(const struct option *option, void *settings, const char *value,
-			   struct error *err);
+/* Where an option's value goes. */
+struct option_target {
+	const struct option *option;
+	void *field;
+	struct policy_parser *parser; /* for the options of `cordon run`, whose settings are one */
+};
+
+/* A switch has the value "true" or "false". */
+typedef int option_handler(struct option_target to, const char *value, struct error *err);
 
 /* The value as the option would take it back, from its field or one item of it; NULL for none. */
 typedef const char *option_printer(const void *value);
@@ -53,9 +60,6 @@ struct option {
 /* A switch that cordon decides unless it is given. */
 enum tristate { TRISTATE_UNSET, TRISTATE_NO, TRISTATE_YES };
 
-/* The field of `settings` that the option sets. */
-void *option_field(const struct option *option, void *settings);
-
 option_handler option_set_switch;   /* a bool */
 option_handler option_set_tristate; /* an enum tristate */
 option_handler option_set_text;	    /* a const char * */
@@ -91,15 +95,14 @@ struct command_line options_split(const struct option *table, const char *const 
 const char *options_last(const struct command_line *line, const char *name);
 /* Hands each value to its handler, up to the first fault. */
 int options_take(const struct command_line *line, void *settings, struct error *err);
-/* Every value that has been taken is told to the observer, if there is one. */
+int option_apply(const struct option *option, void *settings, const char *value, struct error *err);
+/* Every value that option_take() has applied is told to the observer, if there is one. */
 typedef void option_observer(const struct option *option, const char *section, const char *value,
 			     const char *origin);
 void options_observe(option_observer *observer);
 /* `section` is the name of a policy file's section, or NULL. */
 int option_take(const struct option *option, const char *section, void *settings, const char *value,
 		const char *origin, struct error *err);
-/* A table with the rows of both. */
-const struct option *options_joined(const struct option *first, const struct option *second);
 /* NULL if there is no such option. */
 const struct option *options_find(const struct option *table, const char *name);
 /* The option that `name` most looks like, or NULL if none is near. */

@@ -136,24 +136,22 @@ static int add_gpus(struct policy_parser *parser, struct error *err)
 			 "/dev/dxg; load the GPU's driver");
 }
 
-int device_take(const struct option *option, void *settings, const char *value, struct error *err)
+int device_take(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
-	size_t before = parser->policy.grants.count;
+	size_t before = to.parser->policy.grants.count;
 	const char *real;
 	struct stat about;
 
-	(void)option;
 	if (strcasecmp(value, "gpu") == 0)
-		return add_gpus(parser, err);
-	TRY(policy_resolve(parser, value, &real, err));
+		return add_gpus(to.parser, err);
+	TRY(policy_resolve(to.parser, value, &real, err));
 	if (stat(real, &about) < 0)
 		return fail_errno(err, "cannot look at it");
 	if (!S_ISDIR(about.st_mode))
-		return add_device(parser, value, real, &about, err);
-	TRY(policy_check_links(parser, value, err));
-	TRY(add_matching(parser, real, "*", err));
-	return parser->policy.grants.count > before
+		return add_device(to.parser, value, real, &about, err);
+	TRY(policy_check_links(to.parser, value, err));
+	TRY(add_matching(to.parser, real, "*", err));
+	return to.parser->policy.grants.count > before
 		       ? 0
 		       : fail(err, "there is no device in that folder");
 }

@@ -71,21 +71,19 @@ static int add_with_colon(struct policy_parser *parser, struct grant grant, cons
 	return grant_add(parser, grant, pool_slice(value, (size_t)(colon - value)), colon + 1, err);
 }
 
-int grant_take_path(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int grant_take_path(struct option_target to, const char *value, struct error *err)
 {
-	return add_with_colon(
-		settings, (struct grant){ .writable = text_equal(option->name, "rw") }, value, err);
+	return add_with_colon(to.parser,
+			      (struct grant){ .writable = text_equal(to.option->name, "rw") },
+			      value, err);
 }
 
-int grant_take_socket(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+int grant_take_socket(struct option_target to, const char *value, struct error *err)
 {
-	(void)option;
 	if (value[0] == '@')
 		return fail(err, "an abstract socket belongs to the host's network and cannot be "
 				 "shared; have the service listen on a path");
-	return add_with_colon(settings, (struct grant){ .kind = GRANT_SOCKET }, value, err);
+	return add_with_colon(to.parser, (struct grant){ .kind = GRANT_SOCKET }, value, err);
 }
 
 static bool is_part_of_the_system(const char *path)
@@ -95,28 +93,27 @@ static bool is_part_of_the_system(const char *path)
 	return real && is_in_a_system_folder(path) && is_in_a_system_folder(real);
 }
 
-int grant_take_pair(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int grant_take_pair(struct option_target to, const char *value, struct error *err)
 {
-	const struct grant grant = { .writable = text_equal(option->name, "bind"), .paired = true };
-	struct policy_parser *parser = settings;
+	const struct grant grant = { .writable = text_equal(to.option->name, "bind"),
+				     .paired = true };
 	struct pair pair;
 
 	TRY(pair_parse(value, &pair, err));
 
-	const char *source = tidied(parser, pair.first);
+	const char *source = tidied(to.parser, pair.first);
 
-	if (!pair.first[0] || !pair.second[0] || parser->policy.image.reference ||
-	    !text_equal(source, tidied(parser, pair.second)))
-		return grant_add(parser, grant, pair.first, pair.second, err);
+	if (!pair.first[0] || !pair.second[0] || to.parser->policy.image.reference ||
+	    !text_equal(source, tidied(to.parser, pair.second)))
+		return grant_add(to.parser, grant, pair.first, pair.second, err);
 	/* It is there already; and as root's grant, /etc would give the task /etc/shadow. */
 	if (!grant.writable &&
 	    (is_system_folder(source) || is_part_of_the_system(source) ||
 	     path_within(source, "/sys") || is_among(source, provided, COUNT(provided)))) {
-		APPEND(parser->spelled.system_binds, source);
+		APPEND(to.parser->spelled.system_binds, source);
 		return 0;
 	}
-	return grant_add(parser, grant, pair.first, NULL, err);
+	return grant_add(to.parser, grant, pair.first, NULL, err);
 }
 
 const char *grant_option(const struct grant *grant)

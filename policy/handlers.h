@@ -28,11 +28,11 @@ strings options_describe(const struct option *table, const void *settings, const
 
 option_handler device_take, grant_take_path, grant_take_socket, grant_take_pair, hide_take,
 	image_take_reference, inner_take_scratch, inner_take_directory, inner_take_mirror,
-	limit_take_memory, limit_take_cpus, limit_take_processes, limit_take_disk,
-	network_take_rule, network_take_group, network_take_pin, network_take_publication,
-	network_take_host_port, network_take_exemption, process_take_user, process_take_hostname,
-	process_take_ulimit, secret_take_choice, syscall_take_profile, tool_take_cache,
-	tool_take_profile, workspace_take_copy, workspace_take_pattern;
+	limit_take_size, limit_take_cpus, limit_take_processes, network_take_rule,
+	network_take_group, network_take_pin, network_take_publication, network_take_host_port,
+	network_take_exemption, process_take_user, process_take_hostname, process_take_ulimit,
+	secret_take_choice, syscall_take_profile, tool_take_cache, tool_take_profile,
+	workspace_take_copy, workspace_take_pattern;
 option_printer grant_print_paths, limit_print_size, limit_print_cpus, limit_print_count,
 	network_print_rule, network_print_pin, network_print_port, network_print_publication,
 	network_print_upstream, process_print_user, syscall_print_profile, tool_print_cache;

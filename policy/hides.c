@@ -95,26 +95,24 @@ static int pass_over(struct policy_parser *parser, const char *value, struct err
 	return 0;
 }
 
-int hide_take(const struct option *option, void *settings, const char *value, struct error *err)
+int hide_take(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
 	const char *path;
 
-	(void)option;
-	TRY(policy_check_room(parser->policy.hidden.count, PATHS_MOST, "such paths", err));
-	if (policy_resolve(parser, value, &path, err) < 0)
-		return pass_over(parser, value, err);
+	TRY(policy_check_room(to.parser->policy.hidden.count, PATHS_MOST, "such paths", err));
+	if (policy_resolve(to.parser, value, &path, err) < 0)
+		return pass_over(to.parser, value, err);
 	if (is_indispensable(path))
 		return fail(err, "the task has its own %s, which cannot be hidden; drop this",
 			    path);
-	APPEND(parser->policy.hidden, path);
+	APPEND(to.parser->policy.hidden, path);
 
 	const char *link =
-		parser->layer == LAYER_FLAGS
+		to.parser->layer == LAYER_FLAGS
 			? NULL
-			: path_loose_link(policy_absolute(parser, value), caller()->home);
+			: path_loose_link(policy_absolute(to.parser, value), caller()->home);
 
 	if (link)
-		APPEND(parser->policy.trusted_links, link);
+		APPEND(to.parser->policy.trusted_links, link);
 	return 0;
 }

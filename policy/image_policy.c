@@ -37,13 +37,12 @@ static int settle(struct policy_parser *parser, const char *reference, const cha
 	return 0;
 }
 
-int image_take_reference(const struct option *option, void *settings, const char *value,
-			 struct error *err)
+int image_take_reference(struct option_target to, const char *value, struct error *err)
 {
 	if (!value[0])
 		return fail(err, "name an image, such as debian:12, or a path that starts with ./");
-	TRY(settle(settings, value, option_field(option, settings), err));
-	return inner_paths_leave_host(settings, err);
+	TRY(settle(to.parser, value, to.field, err));
+	return inner_paths_leave_host(to.parser, err);
 }
 
 void image_describe_platform(const void *settings, strings *lines)

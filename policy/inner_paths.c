@@ -49,27 +49,24 @@ static int take_terms(const char **value, struct scratch_terms *terms, struct er
 	return 0;
 }
 
-int inner_take_scratch(const struct option *option, void *settings, const char *value,
-		       struct error *err)
+int inner_take_scratch(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
 	struct scratch_terms terms = { 0 };
 	const char *spelled;
 
-	(void)option;
-	TRY(policy_check_room(parser->policy.scratch.count, PATHS_MOST, "such paths", err));
+	TRY(policy_check_room(to.parser->policy.scratch.count, PATHS_MOST, "such paths", err));
 	TRY(take_terms(&value, &terms, err));
-	TRY(spell(parser, value, &spelled, err));
+	TRY(spell(to.parser, value, &spelled, err));
 
-	const char *folder = follow(parser, spelled);
+	const char *folder = follow(to.parser, spelled);
 
 	if (text_equal(folder, "/"))
 		return fail(err,
 			    "DEST cannot be /; drop it, as --strict-read, the default, leaves only "
 			    "the system's folders");
-	APPEND(parser->policy.scratch, folder);
-	APPEND(parser->policy.scratch_terms, terms);
-	APPEND(parser->spelled.scratch, spelled);
+	APPEND(to.parser->policy.scratch, folder);
+	APPEND(to.parser->policy.scratch_terms, terms);
+	APPEND(to.parser->spelled.scratch, spelled);
 	return 0;
 }
 
@@ -94,34 +91,27 @@ void inner_describe_scratch(const void *settings, strings *lines)
 							      policy->scratch_terms.items[i])));
 }
 
-int inner_take_directory(const struct option *option, void *settings, const char *value,
-			 struct error *err)
+int inner_take_directory(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
-
-	(void)option;
-	TRY(spell(parser, value, &parser->spelled.directory, err));
-	parser->policy.directory = follow(parser, parser->spelled.directory);
+	TRY(spell(to.parser, value, &to.parser->spelled.directory, err));
+	to.parser->policy.directory = follow(to.parser, to.parser->spelled.directory);
 	return 0;
 }
 
-int inner_take_mirror(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+int inner_take_mirror(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
 	const char *colon = strrchr(value, ':');
 	struct grant mirror = { .moved = true, .writable = true };
 
-	(void)option;
-	TRY(policy_check_room(parser->policy.mirrors.count, PATHS_MOST, "such paths", err));
+	TRY(policy_check_room(to.parser->policy.mirrors.count, PATHS_MOST, "such paths", err));
 	if (!colon || colon[1] != '/')
 		return fail(err, "write PATH:DEST, where DEST is an absolute path");
-	TRY(policy_resolve(parser, pool_slice(value, (size_t)(colon - value)), &mirror.source,
+	TRY(policy_resolve(to.parser, pool_slice(value, (size_t)(colon - value)), &mirror.source,
 			   err));
-	TRY(spell(parser, colon + 1, &mirror.target, err));
+	TRY(spell(to.parser, colon + 1, &mirror.target, err));
 	if (text_equal(mirror.target, "/"))
 		return fail(err, "DEST cannot be /; name a folder in it");
-	APPEND(parser->policy.mirrors, mirror);
+	APPEND(to.parser->policy.mirrors, mirror);
 	return 0;
 }
 

@@ -10,12 +10,12 @@ enum { MEMORY_MIB_LEAST = 6, CPUS_MOST = 8192, PROCESSES_MOST = (4 << 20) - 1 };
 enum { DISK_MIB_LEAST = 1 };
 #define CPUS_LEAST 0.01
 
-static int take_size(const struct option *option, void *settings, const char *value, int least_mib,
-		     struct error *err)
+int limit_take_size(struct option_target to, const char *value, struct error *err)
 {
-	const int64_t *bytes = option_field(option, settings);
+	int least_mib = text_equal(to.option->name, "memory") ? MEMORY_MIB_LEAST : DISK_MIB_LEAST;
+	const int64_t *bytes = to.field;
 
-	TRY(option_set_size(option, settings, value, err));
+	TRY(option_set_size(to, value, err));
 	/* By the digits, since a fraction of a byte comes out as 0 and does not mean "none". */
 	if (*bytes < (int64_t)least_mib << 20 && strpbrk(value, "123456789"))
 		return fail(err,
@@ -24,20 +24,7 @@ static int take_size(const struct option *option, void *settings, const char *va
 	return 0;
 }
 
-int limit_take_memory(const struct option *option, void *settings, const char *value,
-		      struct error *err)
-{
-	return take_size(option, settings, value, MEMORY_MIB_LEAST, err);
-}
-
-int limit_take_disk(const struct option *option, void *settings, const char *value,
-		    struct error *err)
-{
-	return take_size(option, settings, value, DISK_MIB_LEAST, err);
-}
-
-int limit_take_cpus(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int limit_take_cpus(struct option_target to, const char *value, struct error *err)
 {
 	char *end;
 	double cpus = strtod(value, &end);
@@ -50,12 +37,11 @@ int limit_take_cpus(const struct option *option, void *settings, const char *val
 			CPUS_MOST);
 	/* In two steps, or 1.001, which a double holds as a little less, would lose its last digit.
 	 */
-	*(int64_t *)option_field(option, settings) = ((int64_t)(cpus * 1e6) + 1) / 1000;
+	*(int64_t *)to.field = ((int64_t)(cpus * 1e6) + 1) / 1000;
 	return 0;
 }
 
-int limit_take_processes(const struct option *option, void *settings, const char *value,
-			 struct error *err)
+int limit_take_processes(struct option_target to, const char *value, struct error *err)
 {
 	uint64_t count = 0;
 
@@ -63,7 +49,7 @@ int limit_take_processes(const struct option *option, void *settings, const char
 		return fail(err,
 			    "write a number of processes from 1 to %d, or 0 or -1 for no limit",
 			    PROCESSES_MOST);
-	*(int64_t *)option_field(option, settings) = (int64_t)count;
+	*(int64_t *)to.field = (int64_t)count;
 	return 0;
 }
 

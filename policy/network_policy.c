@@ -22,46 +22,39 @@ static int add_rules(const struct option *option, struct egress_rules *all, rule
 	return 0;
 }
 
-int network_take_rule(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+int network_take_rule(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
-	struct network_policy *network = &parser->policy.network;
+	struct network_policy *network = &to.parser->policy.network;
 	rule_list rules = { 0 };
 
 	TRY(group_expand(network->groups, value, &rules, err));
 	if (value[0] == '@')
-		APPEND(parser->group_uses, (struct group_use){ value + 1, option });
-	return add_rules(option, &network->rules, rules, err);
+		APPEND(to.parser->group_uses, (struct group_use){ value + 1, to.option });
+	return add_rules(to.option, &network->rules, rules, err);
 }
 
-int network_take_group(const struct option *option, void *settings, const char *value,
-		       struct error *err)
+int network_take_group(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
-	struct network_policy *network = &parser->policy.network;
+	struct network_policy *network = &to.parser->policy.network;
 	rule_list rules = { 0 };
 	const char *name;
 
-	(void)option;
 	TRY(group_parse(network->groups, value, &name, &rules, err));
 	if (network->groups.count + rules.count > RULES_MOST)
 		return fail(err, "a policy's groups can have at most %d hosts in all", RULES_MOST);
 	FOR_EACH (rule, rules)
 		APPEND(network->groups, (struct group_member){ name, *rule });
-	FOR_EACH (use, parser->group_uses)
+	FOR_EACH (use, to.parser->group_uses)
 		if (strcasecmp(use->group, name) == 0)
 			TRY(add_rules(use->option, &network->rules, rules, err));
 	return 0;
 }
 
-int network_take_pin(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+int network_take_pin(struct option_target to, const char *value, struct error *err)
 {
-	struct network_policy *network = &((struct policy_parser *)settings)->policy.network;
+	struct network_policy *network = &to.parser->policy.network;
 	struct pin pin;
 
-	(void)option;
 	TRY(policy_check_room(network->rules.pins.count, RULES_MOST, "added hosts", err));
 	TRY(pin_parse(value, &pin, err));
 	APPEND(network->rules.pins, pin);
@@ -97,10 +90,9 @@ static bool parse_outer_end(const char *text, struct publication *publication)
 		(host.address.family || text_equal(host.name, "localhost")));
 }
 
-int network_take_publication(const struct option *option, void *settings, const char *value,
-			     struct error *err)
+int network_take_publication(struct option_target to, const char *value, struct error *err)
 {
-	publication_list *published = option_field(option, settings);
+	publication_list *published = to.field;
 	char *text = pool_slice(value, strlen(value) - (text_ends_with(value, "/tcp") ? 4 : 0));
 	char *colon = strrchr(text, ':');
 	struct publication publication;
@@ -126,10 +118,9 @@ int network_take_publication(const struct option *option, void *settings, const 
 	return 0;
 }
 
-int network_take_host_port(const struct option *option, void *settings, const char *value,
-			   struct error *err)
+int network_take_host_port(struct option_target to, const char *value, struct error *err)
 {
-	port_list *ports = option_field(option, settings);
+	port_list *ports = to.field;
 	uint16_t port;
 
 	TRY(policy_check_room(ports->count, HOST_PORTS_MOST, "host ports", err));
@@ -139,12 +130,9 @@ int network_take_host_port(const struct option *option, void *settings, const ch
 	return 0;
 }
 
-int network_take_exemption(const struct option *option, void *settings, const char *value,
-			   struct error *err)
+int network_take_exemption(struct option_target to, const char *value, struct error *err)
 {
-	(void)option;
-	return upstream_exempt(&((struct policy_parser *)settings)->policy.network.upstream, value,
-			       err);
+	return upstream_exempt(&to.parser->policy.network.upstream, value, err);
 }
 
 int network_policy_check(const struct network_policy *network, struct error *err)

@@ -18,35 +18,31 @@
 
 enum { VARIABLES_MOST = 10000, LABELS_MOST = 100, LABEL_MOST = 4096 };
 
-static int take_name(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+static int take_name(struct option_target to, const char *value, struct error *err)
 {
 	TRY(task_check_name(value, err));
-	return option_set_text(option, settings, value, err);
+	return option_set_text(to, value, err);
 }
 
-static int take_path(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+static int take_path(struct option_target to, const char *value, struct error *err)
 {
-	strings *paths = option_field(option, settings);
+	strings *paths = to.field;
 	const char *path;
 
 	TRY(policy_check_room(paths->count, PATHS_MOST, "such paths", err));
-	TRY(policy_resolve(settings, value, &path, err));
-	if (text_equal(option->value_name, "DIR") && !S_ISDIR(file_mode(AT_FDCWD, path, 0)))
+	TRY(policy_resolve(to.parser, value, &path, err));
+	if (text_equal(to.option->value_name, "DIR") && !S_ISDIR(file_mode(AT_FDCWD, path, 0)))
 		return fail(err, "that is not a folder");
 	APPEND(*paths, path);
 	return 0;
 }
 
-static int take_probe_path(const struct option *option, void *settings, const char *value,
-			   struct error *err)
+static int take_probe_path(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
+	TRY(take_path(to, value, err));
 
-	TRY(take_path(option, settings, value, err));
-
-	const char *path = parser->policy.probe_paths.items[parser->policy.probe_paths.count - 1];
+	const char *path =
+		to.parser->policy.probe_paths.items[to.parser->policy.probe_paths.count - 1];
 
 	if (path_within(path, "/proc") || path_within(path, "/sys"))
 		return fail(err,
@@ -55,10 +51,9 @@ static int take_probe_path(const struct option *option, void *settings, const ch
 	return 0;
 }
 
-static int take_label(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+static int take_label(struct option_target to, const char *value, struct error *err)
 {
-	strings *labels = option_field(option, settings);
+	strings *labels = to.field;
 
 	TRY(policy_check_room(labels->count, LABELS_MOST, "labels", err));
 	if (!strcspn(value, "=") || strlen(value) > LABEL_MOST)
@@ -67,29 +62,24 @@ static int take_label(const struct option *option, void *settings, const char *v
 	return 0;
 }
 
-static int take_new_file(const struct option *option, void *settings, const char *value,
-			 struct error *err)
+static int take_new_file(struct option_target to, const char *value, struct error *err)
 {
 	if (!value[0])
 		return fail(err, "the path is empty");
-	return option_set_text(option, settings, policy_absolute(settings, value), err);
+	return option_set_text(to, policy_absolute(to.parser, value), err);
 }
 
-static int take_script(const struct option *option, void *settings, const char *value,
-		       struct error *err)
+static int take_script(struct option_target to, const char *value, struct error *err)
 {
-	TRY(take_path(option, settings, value, err));
-	return policy_check_links(settings, value, err);
+	TRY(take_path(to, value, err));
+	return policy_check_links(to.parser, value, err);
 }
 
-static int take_variable(const struct option *option, void *settings, const char *value,
-			 struct error *err)
+static int take_variable(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
 	const char *name = pool_slice(value, strcspn(value, "="));
 
-	(void)option;
-	TRY(policy_check_room(parser->policy.variables.count, VARIABLES_MOST, "variables", err));
+	TRY(policy_check_room(to.parser->policy.variables.count, VARIABLES_MOST, "variables", err));
 	if (!text_made_of(name, VARIABLE_NAME))
 		return fail(err, "write NAME or NAME=VALUE, with letters, digits and _ in NAME");
 
@@ -97,48 +87,43 @@ static int take_variable(const struct option *option, void *settings, const char
 
 	/* A bare name passes on the caller's value, if there is one, as in Docker. */
 	if (strchr(value, '='))
-		APPEND(parser->policy.variables, value);
+		APPEND(to.parser->policy.variables, value);
 	else if (inherited)
-		APPEND(parser->policy.variables, pool_format("%s=%s", name, inherited));
+		APPEND(to.parser->policy.variables, pool_format("%s=%s", name, inherited));
 	return 0;
 }
 
-static int take_name_and_value(const struct option *option, void *settings, const char *value,
-			       struct error *err)
+static int take_name_and_value(struct option_target to, const char *value, struct error *err)
 {
 	struct pair pair;
 
 	TRY(pair_parse(value, &pair, err));
 	if (!text_made_of(pair.first, VARIABLE_NAME))
 		return fail(err, "write NAME and then VALUE, with letters, digits and _ in NAME");
-	return take_variable(option, settings, pool_format("%s=%s", pair.first, pair.second), err);
+	return take_variable(to, pool_format("%s=%s", pair.first, pair.second), err);
 }
 
-static int take_assignment(const struct option *option, void *settings, const char *value,
-			   struct error *err)
+static int take_assignment(struct option_target to, const char *value, struct error *err)
 {
 	TRY(variable_file_check_line(value, err));
-	return take_variable(option, settings, value, err);
+	return take_variable(to, value, err);
 }
 
 /* Trust in a repository's policy does not reach to the files that it names. */
-static int take_variable_file(const struct option *option, void *settings, const char *value,
-			      struct error *err)
+static int take_variable_file(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
-	const char *path = policy_absolute(parser, value);
-	bool is_repositorys = parser->layer == LAYER_REPOSITORY;
+	const char *path = policy_absolute(to.parser, value);
+	bool is_repositorys = to.parser->layer == LAYER_REPOSITORY;
 	bool is_wary;
 
-	(void)option;
 	TRY(variable_file_check(path, is_repositorys, &is_wary, err));
 	if (is_repositorys)
-		TRY(policy_check_links(parser, value, err));
+		TRY(policy_check_links(to.parser, value, err));
 	else
-		policy_note_exposure(parser, value, false);
+		policy_note_exposure(to.parser, value, false);
 	return settings_read_variables(
 		path, &(struct option){ .take = is_wary ? take_assignment : take_variable },
-		settings, err);
+		to.parser, err);
 }
 
 static bool is_standard_input(const char *file)
@@ -152,21 +137,19 @@ static bool is_standard_input(const char *file)
 }
 
 /* Other users can read a command line, and a task may be shown the policy's file. */
-static int take_upstream(const struct option *option, void *settings, const char *value,
-			 struct error *err)
+static int take_upstream(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
-	const char *file = parser->reading ? path_resolve(parser->reading) : NULL;
+	const char *file = to.parser->reading ? path_resolve(to.parser->reading) : NULL;
 
-	TRY(upstream_name(option_field(option, settings), value, err));
-	if (!parser->policy.network.upstream.for_tunnels.url.credentials)
+	TRY(upstream_name(to.field, value, err));
+	if (!to.parser->policy.network.upstream.for_tunnels.url.credentials)
 		return 0;
 	memset((char *)value, 'x', strlen(value));
 	if (file && is_standard_input(file))
 		return fail(err, "the task would read the password from its standard input; "
 				 "give --policy the file's own name, and redirect from another");
 	if (file)
-		APPEND(parser->policy.hidden, file);
+		APPEND(to.parser->policy.hidden, file);
 	return 0;
 }
 
@@ -183,25 +166,23 @@ int policy_take_text(struct policy_parser *parser, const char *file, const char 
 	return 0;
 }
 
-static int take_policy_file(const struct option *option, void *settings, const char *value,
-			    struct error *err)
+static int take_policy_file(struct option_target to, const char *value, struct error *err)
 {
-	struct policy_parser *parser = settings;
 	const char *text;
 
-	(void)option;
-	parser->invocation.policy_file = policy_absolute(parser, value);
-	TRY(settings_load(parser->invocation.policy_file, &text, err));
-	TRY(policy_take_text(parser, parser->invocation.policy_file, text, err));
+	to.parser->invocation.policy_file = policy_absolute(to.parser, value);
+	TRY(settings_load(to.parser->invocation.policy_file, &text, err));
+	TRY(policy_take_text(to.parser, to.parser->invocation.policy_file, text, err));
 
-	const char *real = path_resolve(parser->invocation.policy_file);
-	const char *link = path_loose_link(parser->invocation.policy_file, caller()->home);
+	const char *real = path_resolve(to.parser->invocation.policy_file);
+	const char *link = path_loose_link(to.parser->invocation.policy_file, caller()->home);
 
 	/* Or a task could have the next run's secrets sent elsewhere, and its own command run. */
 	if (real && S_ISREG(file_mode(AT_FDCWD, real, 0)))
-		APPEND(parser->policy.layer_files, real);
-	if (link && (parser->policy.secrets.defined.count || parser->policy.secrets.chosen.count))
-		APPEND(parser->policy.trusted_links, link);
+		APPEND(to.parser->policy.layer_files, real);
+	if (link &&
+	    (to.parser->policy.secrets.defined.count || to.parser->policy.secrets.chosen.count))
+		APPEND(to.parser->policy.trusted_links, link);
 	return 0;
 }
 
@@ -348,13 +329,13 @@ const struct option policy_options[] = {
 	{ "idle-timeout", "DURATION", "stop the task once it has done nothing for this long (default: never)",
 	  option_set_duration, FIELD(idle_timeout), LINE(8, option_print_duration) },
 	{ "memory", "SIZE", "the most memory that the task may use, with no swap on top",
-	  limit_take_memory, FIELD(limits.memory), .letter = 'm', LINE(8, limit_print_size) },
+	  limit_take_size, FIELD(limits.memory), .letter = 'm', LINE(8, limit_print_size) },
 	{ "cpus", "N", "the most CPU time that it may use, in CPUs, such as 1.5",
 	  limit_take_cpus, FIELD(limits.cpu_thousandths), LINE(8, limit_print_cpus) },
 	{ "pids-limit", "N", "the most processes and threads that it may have at once",
 	  limit_take_processes, FIELD(limits.processes), LINE(8, limit_print_count) },
 	{ "disk-limit", "SIZE", "the most that it may add to its worktree, its home and an image",
-	  limit_take_disk, FIELD(limits.disk), LINE(8, limit_print_size) },
+	  limit_take_size, FIELD(limits.disk), LINE(8, limit_print_size) },
 	{ "ulimit", "NAME=SOFT[:HARD]", "set a resource limit of the command, such as nofile",
 	  process_take_ulimit, FIELD(process), .repeats = true,
 	  .rank = 2, .describe = process_describe_ulimits },

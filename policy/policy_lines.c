@@ -89,7 +89,7 @@ static int restore(const struct option *table, void *settings, const char *prefi
 			continue;
 		if (!option)
 			return fail(err, "'%s' is no line of a policy", *line);
-		if (!option->lossy && option->take(option, settings, separator + 3, err) < 0)
+		if (!option->lossy && option_apply(option, settings, separator + 3, err) < 0)
 			return fail_within(err, "%s", *line);
 	}
 	return 0;
@@ -110,16 +110,16 @@ int policy_restore(struct policy_parser *parser, strings lines, struct error *er
 }
 
 /* Gives the options' lists from offset `first` up to `end` items of their own. */
-static void unshare_lists(void *settings, size_t first, size_t end)
+static void unshare_lists(char *settings, size_t first, size_t end)
 {
 	any_list list;
 
 	for (const struct option *option = policy_options; option->name; option++) {
 		if (!option->is_list || option->offset < first || option->offset >= end)
 			continue;
-		memcpy(&list, option_field(option, settings), sizeof list);
+		memcpy(&list, settings + option->offset, sizeof list);
 		list.items = pool_copy_items(list.items, list.count, option->size);
-		memcpy(option_field(option, settings), &list, sizeof list);
+		memcpy(settings + option->offset, &list, sizeof list);
 	}
 }
 
@@ -127,7 +127,7 @@ struct policy policy_copy(const struct policy *policy)
 {
 	struct policy copy = *policy;
 
-	unshare_lists(&copy, 0, sizeof copy);
+	unshare_lists((char *)&copy, 0, sizeof copy);
 	/* No option has these for its field. */
 	UNSHARE(copy.hidden_if_there);
 	UNSHARE(copy.scratch_terms);
@@ -142,7 +142,7 @@ struct policy_parser parser_copy(const struct policy_parser *parser)
 	struct policy_parser copy = *parser;
 
 	copy.policy = policy_copy(&parser->policy);
-	unshare_lists(&copy, sizeof copy.policy, sizeof copy);
+	unshare_lists((char *)&copy, sizeof copy.policy, sizeof copy);
 	UNSHARE(copy.spelled.scratch);
 	UNSHARE(copy.spelled.system_binds);
 	UNSHARE(copy.exposures);

@@ -36,10 +36,9 @@ static bool is_account(const char *text)
 	       strlen(text) <= ACCOUNT_MOST;
 }
 
-int process_take_user(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+int process_take_user(struct option_target to, const char *value, struct error *err)
 {
-	struct process_policy *process = option_field(option, settings);
+	struct process_policy *process = to.field;
 	const char *colon = strchr(value, ':');
 
 	process->user = pool_slice(value, strcspn(value, ":"));
@@ -50,8 +49,7 @@ int process_take_user(const struct option *option, void *settings, const char *v
 	return 0;
 }
 
-int process_take_hostname(const struct option *option, void *settings, const char *value,
-			  struct error *err)
+int process_take_hostname(struct option_target to, const char *value, struct error *err)
 {
 	if (!text_made_of(value, TEXT_ALPHANUMERIC "_.-") || !strchr(TEXT_ALPHANUMERIC, value[0]) ||
 	    strlen(value) > HOST_NAME_MAX)
@@ -59,7 +57,7 @@ int process_take_hostname(const struct option *option, void *settings, const cha
 			    "write up to %d letters, digits, '.', '_' and '-', starting with a "
 			    "letter or digit",
 			    HOST_NAME_MAX);
-	return option_set_text(option, settings, value, err);
+	return option_set_text(to, value, err);
 }
 
 static bool read_limit(const char *text, rlim_t *limit)
@@ -71,10 +69,9 @@ static bool read_limit(const char *text, rlim_t *limit)
 	return is_valid;
 }
 
-int process_take_ulimit(const struct option *option, void *settings, const char *value,
-			struct error *err)
+int process_take_ulimit(struct option_target to, const char *value, struct error *err)
 {
-	struct process_policy *process = option_field(option, settings);
+	struct process_policy *process = to.field;
 	const char *name = pool_slice(value, strcspn(value, "="));
 	const char *soft = strchr(value, '=') ? strchr(value, '=') + 1 : "";
 	const char *hard = strchr(soft, ':') ? strchr(soft, ':') + 1 : soft;

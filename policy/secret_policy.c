@@ -45,10 +45,9 @@ void secret_policy_settle(struct policy *policy)
 	policy->network.rules.brokered = hosts;
 }
 
-int secret_take_choice(const struct option *option, void *settings, const char *value,
-		       struct error *err)
+int secret_take_choice(struct option_target to, const char *value, struct error *err)
 {
-	strings *chosen = option_field(option, settings);
+	strings *chosen = to.field;
 
 	/* It may be the value itself, which must not be repeated. */
 	if (!text_made_of(value, TEXT_ALPHANUMERIC "_") || strlen(value) > SECRET_NAME_MOST)
@@ -58,7 +57,7 @@ int secret_take_choice(const struct option *option, void *settings, const char *
 			return 0;
 	TRY(policy_check_room(chosen->count, SECRETS_CHOSEN_MOST, "chosen secrets", err));
 	APPEND(*chosen, value);
-	secret_policy_settle(settings);
+	secret_policy_settle(&to.parser->policy);
 	return 0;
 }
 

@@ -31,25 +31,22 @@ static int check_name(const char *name, struct error *err)
 	return 0;
 }
 
-static int take_variable(const struct option *option, void *secret, const char *value,
-			 struct error *err)
+static int take_variable(struct option_target to, const char *value, struct error *err)
 {
 	TRY(check_name(value, err));
-	return option_set_text(option, secret, value, err);
+	return option_set_text(to, value, err);
 }
 
-static int take_delivery(const struct option *option, void *secret, const char *value,
-			 struct error *err)
+static int take_delivery(struct option_target to, const char *value, struct error *err)
 {
-	TRY(option_set_choice(option, secret, value, err));
-	((struct secret *)secret)->delivery += DELIVER_BROKER;
+	TRY(option_set_choice(to, value, err));
+	*(enum delivery *)to.field += DELIVER_BROKER;
 	return 0;
 }
 
-static int take_host(const struct option *option, void *secret, const char *value,
-		     struct error *err)
+static int take_host(struct option_target to, const char *value, struct error *err)
 {
-	rule_list *hosts = option_field(option, secret);
+	rule_list *hosts = to.field;
 	struct rule rule;
 
 	TRY(policy_check_room(hosts->count, BROKERED_HOSTS_MOST, "hosts for secrets", err));
@@ -66,12 +63,11 @@ static int take_host(const struct option *option, void *secret, const char *valu
 	return 0;
 }
 
-static int take_header(const struct option *option, void *secret, const char *value,
-		       struct error *err)
+static int take_header(struct option_target to, const char *value, struct error *err)
 {
 	strings own =
 		text_words("host connection content-length transfer-encoding accept-encoding");
-	strings *headers = option_field(option, secret);
+	strings *headers = to.field;
 
 	TRY(policy_check_room(headers->count, HEADERS_MOST, "headers for a secret", err));
 	if (!text_made_of(value, TEXT_ALPHANUMERIC "-_"))
@@ -83,25 +79,23 @@ static int take_header(const struct option *option, void *secret, const char *va
 	return 0;
 }
 
-static int take_permit(const struct option *option, void *secret, const char *value,
-		       struct error *err)
+static int take_permit(struct option_target to, const char *value, struct error *err)
 {
-	permit_list *permits = option_field(option, secret);
+	permit_list *permits = to.field;
 	struct permit permit;
 
 	TRY(policy_check_room(permits->count, PERMITS_MOST, "rules for a secret", err));
 	TRY(permit_parse(value, &permit, err));
-	permit.anonymous = text_equal(option->name, "anonymous");
+	permit.anonymous = text_equal(to.option->name, "anonymous");
 	APPEND(*permits, permit);
 	return 0;
 }
 
-static int take_user(const struct option *option, void *secret, const char *value,
-		     struct error *err)
+static int take_user(struct option_target to, const char *value, struct error *err)
 {
 	if (!text_made_of(value, TEXT_ALPHANUMERIC "._@+-"))
 		return fail(err, "write a name of letters, digits and ._@+-");
-	return option_set_text(option, secret, value, err);
+	return option_set_text(to, value, err);
 }
 
 /* A command may hold a password. */

@@ -95,11 +95,11 @@ static int take_variable_line(char *line, const struct option *option, void *set
 
 	if (!equals) {
 		TRY(clean_value(line, "#", &value, err));
-		return option->take(option, settings, value, err);
+		return option_apply(option, settings, value, err);
 	}
 	*equals = '\0';
 	TRY(clean_value(equals + 1, "#", &value, err));
-	return option->take(option, settings, pool_format("%s=%s", text_trim(line), value), err);
+	return option_apply(option, settings, pool_format("%s=%s", text_trim(line), value), err);
 }
 
 int settings_read_variables(const char *path, const struct option *option, void *settings,

@@ -5,12 +5,10 @@
 
 #include <sha2.h>
 
-int syscall_take_profile(const struct option *option, void *settings, const char *value,
-			 struct error *err)
+int syscall_take_profile(struct option_target to, const char *value, struct error *err)
 {
-	struct syscall_policy *profile = option_field(option, settings);
-	struct policy_parser *parser = settings;
-	const char *path = policy_absolute(parser, value);
+	struct syscall_policy *profile = to.field;
+	const char *path = policy_absolute(to.parser, value);
 	const char *real = path_resolve(path);
 
 	if (!value[0])
@@ -20,7 +18,7 @@ int syscall_take_profile(const struct option *option, void *settings, const char
 	profile->file = real ? real : path;
 	/* Or a task could lift the next run's profile. */
 	if (real)
-		APPEND(parser->policy.layer_files, real);
+		APPEND(to.parser->policy.layer_files, real);
 	return 0;
 }
 

@@ -33,13 +33,11 @@ static const struct profile profiles[] = {
 	  "NO_BROWSER=true" },
 };
 
-int tool_take_cache(const struct option *option, void *settings, const char *value,
-		    struct error *err)
+int tool_take_cache(struct option_target to, const char *value, struct error *err)
 {
-	struct policy *policy = &((struct policy_parser *)settings)->policy;
+	struct policy *policy = &to.parser->policy;
 	struct cache cache;
 
-	(void)option;
 	TRY(cache_parse(value, &cache, err));
 	FOR_EACH (earlier, policy->caches) {
 		if (text_equal(cache_text(earlier), cache_text(&cache)))
@@ -94,15 +92,13 @@ static int take_profile(struct policy_parser *parser, const struct profile *prof
 	return take_each(parser, profile, "env", profile->env, err);
 }
 
-int tool_take_profile(const struct option *option, void *settings, const char *value,
-		      struct error *err)
+int tool_take_profile(struct option_target to, const char *value, struct error *err)
 {
 	strings names = { 0 };
 
-	(void)option;
 	for (size_t i = 0; i < COUNT(profiles); i++) {
 		if (strcasecmp(profiles[i].name, value) == 0)
-			return take_profile(settings, &profiles[i], err);
+			return take_profile(to.parser, &profiles[i], err);
 		APPEND(names, profiles[i].name);
 	}
 	return fail(err, "there is no such profile; there are %s", text_join(names, ", "));

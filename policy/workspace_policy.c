@@ -16,11 +16,9 @@ static int add_item(strings *items, const char *item, struct error *err)
 	return 0;
 }
 
-int workspace_take_copy(const struct option *option, void *settings, const char *value,
-			struct error *err)
+int workspace_take_copy(struct option_target to, const char *value, struct error *err)
 {
-	const struct policy_parser *parser = settings;
-	const char *spelled = path_tidy(policy_absolute(parser, value), "/");
+	const char *spelled = path_tidy(policy_absolute(to.parser, value), "/");
 	const char *folder = path_resolve(path_parent(spelled));
 	struct stat about;
 
@@ -28,7 +26,7 @@ int workspace_take_copy(const struct option *option, void *settings, const char 
 		return fail(err, "the path is empty");
 	/* A layer serves many checkouts, and each has ignored files of its own. */
 	if (!folder || lstat(spelled, &about) < 0)
-		return parser->layer != LAYER_FLAGS && errno == ENOENT
+		return to.parser->layer != LAYER_FLAGS && errno == ENOENT
 			       ? 0
 			       : fail_errno(err, "cannot find it");
 
@@ -36,11 +34,10 @@ int workspace_take_copy(const struct option *option, void *settings, const char 
 
 	if (link)
 		return fail(err, "it lies behind the link %s; name the real path", link);
-	return add_item(option_field(option, settings), path_join(folder, path_name(spelled)), err);
+	return add_item(to.field, path_join(folder, path_name(spelled)), err);
 }
 
-int workspace_take_pattern(const struct option *option, void *settings, const char *value,
-			   struct error *err)
+int workspace_take_pattern(struct option_target to, const char *value, struct error *err)
 {
 	const char *pattern = path_tidy(value, "/") + 1;
 	const char *star = strchr(pattern, '*');
@@ -52,5 +49,5 @@ int workspace_take_pattern(const struct option *option, void *settings, const ch
 			"write a name or a relative path of up to %d bytes, such as .vscode or "
 			"tools/hooks; it matches at any depth, and only a final * is a wildcard",
 			PATTERN_MOST);
-	return add_item(option_field(option, settings), pattern, err);
+	return add_item(to.field, pattern, err);
 }

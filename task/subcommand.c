@@ -7,9 +7,15 @@
 
 static const struct option *options_of(const struct subcommand *subcommand)
 {
-	return subcommand->shared_options
-		       ? options_joined(subcommand->options, subcommand->shared_options)
-		       : subcommand->options;
+	LIST(struct option) joined = { 0 };
+
+	if (!subcommand->shared_options)
+		return subcommand->options;
+	for (const struct option *own = subcommand->options; own->name; own++)
+		APPEND(joined, *own);
+	for (const struct option *shared = subcommand->shared_options; shared->name; shared++)
+		APPEND(joined, *shared);
+	return joined.items;
 }
 
 static int take_policy(const struct command_line *line, struct policy_parser *parser,

@@ -5,8 +5,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/say.h"
 #include "base/host.h"
+#include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -191,15 +191,13 @@ struct settings {
 	const char *log;
 };
 
-static int take_listen(const struct option *option, void *context, const char *value,
-		       struct error *err)
+static int take_listen(struct option_target to, const char *value, struct error *err)
 {
-	struct settings *settings = context;
+	struct settings *settings = to.field;
 	const char *colon = strrchr(value, ':');
 	struct host host = { 0 };
 	uint64_t port;
 
-	(void)option;
 	if (!text_to_number(colon ? colon + 1 : value, UINT16_MAX, &port) ||
 	    (colon && colon > value &&
 	     (!host_parse(value, (size_t)(colon - value), &host) || !host.address.family)))

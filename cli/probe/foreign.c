@@ -13,17 +13,16 @@
 #include <poll.h>
 #include <signal.h>
 
-static int take_path(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+static int take_path(struct option_target to, const char *value, struct error *err)
 {
 	const char *path = path_resolve(value);
 
 	/* What is writable may be a path inside the sandbox that the host does not have. */
-	if (!path && value[0] == '/' && text_equal(option->name, "writable"))
+	if (!path && value[0] == '/' && text_equal(to.option->name, "writable"))
 		path = path_tidy(value, "/");
 	if (!path)
 		return fail_errno(err, "cannot find it");
-	APPEND(*(strings *)option_field(option, settings), path);
+	APPEND(*(strings *)to.field, path);
 	return 0;
 }
 
