@@ -32,12 +32,9 @@ struct visit {
 
 #define FIELD(name) .offset = offsetof(struct visit, name)
 
-static int take_as_run_does(const struct option *option, void *settings, const char *value,
-			    struct error *err)
+static int take_as_run_does(struct option_target to, const char *value, struct error *err)
 {
-	const struct option *own = options_find(policy_options, option->name);
-
-	return own->take(own, settings, value, err);
+	return option_apply(options_find(policy_options, to.option->name), to.parser, value, err);
 }
 
 static const struct option options[] = {

@@ -15,10 +15,9 @@ struct settings {
 	uint64_t tail;
 };
 
-static int take_tail(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+static int take_tail(struct option_target to, const char *value, struct error *err)
 {
-	uint64_t *tail = option_field(option, settings);
+	uint64_t *tail = to.field;
 
 	*tail = UINT64_MAX;
 	if (text_equal(value, "all") || text_equal(value, "-1") ||

@@ -40,10 +40,9 @@ static int signal_named(const char *text)
 	return 0;
 }
 
-static int take_signal(const struct option *option, void *settings, const char *value,
-		       struct error *err)
+static int take_signal(struct option_target to, const char *value, struct error *err)
 {
-	*(int *)option_field(option, settings) = signal_named(value);
+	*(int *)to.field = signal_named(value);
 	if (!signal_named(value))
 		return fail(err, "write a signal's name, such as TERM or SIGHUP, or its number");
 	return 0;

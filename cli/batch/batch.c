@@ -19,25 +19,23 @@
 
 enum { STATUS_SOME_FAILED = 1, LOOK_INTERVAL = 200 };
 
-static int take_jobs(const struct option *option, void *settings, const char *value,
-		     struct error *err)
+static int take_jobs(struct option_target to, const char *value, struct error *err)
 {
 	uint64_t jobs;
 
 	if (!text_to_number(value, JOBS_MOST, &jobs) || !jobs)
 		return fail(err, "write a number from 1 to %d", JOBS_MOST);
-	*(size_t *)option_field(option, settings) = jobs;
+	*(size_t *)to.field = jobs;
 	return 0;
 }
 
 /* Anything else would be taken for the job's script. */
-static int take_sbatch(const struct option *option, void *settings, const char *value,
-		       struct error *err)
+static int take_sbatch(struct option_target to, const char *value, struct error *err)
 {
 	if (!text_after(value, "--") || !value[2])
 		return fail(err,
 			    "write one long option with its value, such as --sbatch=--time=30");
-	APPEND(*(strings *)option_field(option, settings), value);
+	APPEND(*(strings *)to.field, value);
 	return 0;
 }
 

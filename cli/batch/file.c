@@ -29,7 +29,7 @@ static int take_value(const struct option *option, const json_t *value,
 			   : json_is_number(value)  ? pool_format("%.15g", json_number_value(value))
 						    : NULL;
 
-	return text ? option->take(option, parser, text, err)
+	return text ? option_apply(option, parser, text, err)
 		    : fail(err, "write a string, a number, true or false");
 }
 
@@ -42,7 +42,7 @@ static int take_variables(const struct option *option, json_t *object, struct po
 	json_object_foreach (object, name, value) {
 		if (!json_is_string(value) || strchr(name, '='))
 			return fail(err, "write {\"NAME\": \"VALUE\"}, with each value in quotes");
-		TRY(option->take(option, parser,
+		TRY(option_apply(option, parser,
 				 pool_format("%s=%s", name, json_string_value(value)), err));
 	}
 	return 0;

@@ -125,7 +125,7 @@ static int take_native(const struct option *option, struct docker_request *reque
 		APPEND(request->words, *(*words)++);
 	}
 	if (!option->value_name && attached &&
-	    option_set_switch(&(struct option){ 0 }, &is_on, attached, err) < 0)
+	    option_set_switch((struct option_target){ .field = &is_on }, attached, err) < 0)
 		return fail_within(err, "--%s", option->name);
 	if (is_on && flag_is_among(option->name, WORKSPACE_OPTIONS))
 		request->needs_workspace = option->name;

@@ -49,7 +49,7 @@ static void add_setting(struct draft *draft, const char *key, const char *value)
 	struct policy_parser trial = parser_defaults();
 	struct error err;
 
-	if (option->take(option, &trial, value, &err) < 0)
+	if (option_apply(option, &trial, value, &err) < 0)
 		add_line(draft, pool_format("# Left out: %s: %s", key, text_printable(err.text)));
 	else
 		add_line(draft, pool_format("%s = %s", key, value));

@@ -12,7 +12,7 @@ static void read_as_cordon(const char *file, enum layer layer)
 	struct error err;
 
 	parser.layer = layer;
-	if (option->take(option, &parser, file, &err) < 0)
+	if (option_apply(option, &parser, file, &err) < 0)
 		check_error(&err);
 	FOR_EACH (variable, parser.policy.variables) {
 		size_t length = strspn(*variable, TEXT_ALPHANUMERIC "_.-");

@@ -12,7 +12,7 @@ static const char *taken(const char *key, const char *value)
 	struct policy_parser again = parser_defaults();
 	struct error err;
 
-	if (option->take(option, &parser, value, &err) < 0)
+	if (option_apply(option, &parser, value, &err) < 0)
 		return pool_copy(err.text);
 	assert_int_equal(policy_restore(&again, policy_describe(&parser.policy), &err), 0);
 	assert_memory_equal(&again.policy.limits, &parser.policy.limits,
