@@ -25,7 +25,7 @@ enum request_kind {
 	REQUEST_ALLOW = 6,
 	REQUEST_INPUT, /* the answer is followed by a detached task's input, if it has one */
 	REQUEST_SIZE,
-	REQUEST_GUEST, /* it is followed by the descriptors of launcher/protocol.h */
+	REQUEST_EXEC, /* it is followed by the descriptors of launcher/protocol.h */
 };
 
 struct request {
