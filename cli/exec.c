@@ -67,7 +67,7 @@ static int send_command(struct visit *visit, const struct task *task, struct com
 	fds.of[FD_CONTROL] = control;
 	fds.of[FD_TERMINAL] = terminal;
 
-	int connection = control_send(task, &(struct request){ REQUEST_GUEST }, err);
+	int connection = control_send(task, &(struct request){ REQUEST_EXEC }, err);
 
 	/* If that fails, it has answered already. */
 	descriptors_send(connection, &fds);
@@ -102,7 +102,7 @@ static int enter(struct visit *visit, const struct task *task, strings command, 
 			       ? -1
 			       : fail(err, "the supervisor of '%s' did not answer", task->name);
 
-	int granted = control_hear(task, connection, REQUEST_GUEST, err);
+	int granted = control_hear(task, connection, REQUEST_EXEC, err);
 
 	/* If it could not be set up, that is why its probes were silent. */
 	if (recv(visit->guest.control, &inside, sizeof inside, MSG_DONTWAIT) == sizeof inside &&

@@ -45,6 +45,7 @@ static int send_in(const struct run *run, struct descriptors *fds, int *gate, st
 
 int admission_begin(struct run *run, struct admissions *admissions, int *peer, struct error *err)
 {
+	POOL_SCOPE;
 	__attribute__((cleanup(descriptors_close))) struct descriptors fds = DESCRIPTORS_NONE;
 	autoclose int gate = -1;
 
@@ -100,6 +101,7 @@ static int refuse(const struct findings *findings, struct error *err)
 static int judge(struct run *run, const struct admission *admission, bool is_too_late,
 		 struct error *err)
 {
+	POOL_SCOPE;
 	struct pollfd ended = { .fd = run->sandbox.control, .events = POLLIN };
 	struct command order;
 	struct findings findings;

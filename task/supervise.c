@@ -104,7 +104,7 @@ static void serve_request(struct supervision *watch)
 		signal_task(watch, request.signal);
 	if (request.kind == REQUEST_SIZE)
 		ioctl(run->terminal.master, TIOCSWINSZ, &request.size);
-	if (request.kind == REQUEST_GUEST &&
+	if (request.kind == REQUEST_EXEC &&
 	    admission_begin(run, &watch->admissions, &peer, &answer) == 0)
 		return;
 	control_answer(peer, &answer);
