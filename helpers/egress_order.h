@@ -15,7 +15,7 @@ enum {
 	PROXY_SUPERVISOR_FD = ORDER_FD + 1,
 	PROXY_RESOLVER_FD,
 	PROXY_ADDED_RULES_FD,
-	PROXY_METER_FD,
+	PROXY_SHARE_FD,
 	PROXY_BROKER_FD, /* if the rules have brokered hosts */
 };
 
@@ -24,13 +24,26 @@ enum { RESOLVER_PROXY_FD = ORDER_FD + 1, RESOLVER_ADDED_RULES_FD };
 struct egress_order {
 	struct owner id;
 	struct egress_rules rules;
-	struct upstream upstream; /* the resolver's lacks the passwords */
+	struct upstream upstream; /* without the passwords */
 	/* For the proxy: */
 	strings names;	       /* those of the task's /etc/hosts, in their order */
 	port_list inner_ports; /* one for each listener of a published port */
 	/* For the resolver: */
 	strings variables; /* the caller's settings for libc's resolver */
 	strings hidden;	   /* folders, with every link resolved */
+};
+
+/* Room for the header line with the password of the longest URL. */
+enum { AUTHORIZATION_MOST = 3000 };
+
+/* Memory that only the supervisor and the proxy share, so that neither needs a system call. */
+struct proxy_share {
+	/* The bytes that the proxy has exchanged with the world outside the task. */
+	_Atomic uint64_t sent;
+	_Atomic uint64_t received;
+	/* The upstream proxy's passwords. They are empty for as long as no host is allowed. */
+	char for_tunnels[AUTHORIZATION_MOST];
+	char for_plain_http[AUTHORIZATION_MOST];
 };
 
 /* Returns the sealed file, or -1. */

@@ -76,7 +76,7 @@ struct proxy {
 	struct egress_order order;
 	struct names names;
 	LIST(struct listener) listeners;
-	struct meter *meter;
+	struct proxy_share *share;
 	int poller;
 	int inside; /* to borrow sockets from init */
 	bool may_borrow;

@@ -6,7 +6,10 @@
 #pragma once
 
 #include "helpers/proxy/reader.h"
-#include "helpers/proxy/traffic.h"
+
+#include <stdatomic.h>
+
+typedef _Atomic uint64_t byte_count;
 
 struct flow {
 	char *backlog;
@@ -43,3 +46,12 @@ enum flow_result flow_pump(struct flow *flow, int from, int to);
 void flow_release(struct flow *flow);
 /* Closes the pipes that no flow has borrowed. */
 void flows_rest(void);
+
+/* `count` can be NULL. There is one writer, so no locked instruction is needed. */
+static inline void count_bytes(byte_count *count, size_t bytes)
+{
+	if (count)
+		atomic_store_explicit(count,
+				      atomic_load_explicit(count, memory_order_relaxed) + bytes,
+				      memory_order_relaxed);
+}

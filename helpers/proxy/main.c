@@ -167,10 +167,12 @@ static int confine(struct proxy *proxy, struct error *err)
 	TRY(added_rules_map(PROXY_ADDED_RULES_FD, &proxy->order.rules, err));
 	FOR_EACH (name, proxy->order.names)
 		names_address(&proxy->names, *name);
-	proxy->meter = mmap(NULL, sizeof *proxy->meter, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    PROXY_METER_FD, 0);
-	if (proxy->meter == MAP_FAILED || close(PROXY_METER_FD) < 0)
+	proxy->share = mmap(NULL, sizeof *proxy->share, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    PROXY_SHARE_FD, 0);
+	if (proxy->share == MAP_FAILED || close(PROXY_SHARE_FD) < 0)
 		return fail_errno(err, "cannot share the count of bytes");
+	proxy->order.upstream.for_tunnels.authorization = proxy->share->for_tunnels;
+	proxy->order.upstream.for_plain_http.authorization = proxy->share->for_plain_http;
 	proxy->open_most = helper_connection_limit(CONNECTIONS_MOST, SPARE_DESCRIPTORS);
 	proxy->poller = epoll_create1(EPOLL_CLOEXEC);
 	if (proxy->poller < 0)

@@ -74,8 +74,8 @@ static void attach_meter(struct connection *connection)
 {
 	bool inbound = connection->manner == MANNER_INBOUND;
 
-	(inbound ? &connection->down : &connection->up)->written = &connection->proxy->meter->sent;
-	(inbound ? &connection->up : &connection->down)->read = &connection->proxy->meter->received;
+	(inbound ? &connection->down : &connection->up)->written = &connection->proxy->share->sent;
+	(inbound ? &connection->up : &connection->down)->read = &connection->proxy->share->received;
 }
 
 void relay_begin(struct connection *connection)

@@ -8,13 +8,13 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/program.h"
-#include "helpers/egress_order.h"
 #include "netns/filter.h"
 #include "netns/loopback.h"
 #include "policy/plan/identity.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 #define PROXY_WAIT SECONDS(60)
@@ -56,6 +56,7 @@ int egress_prepare(struct egress *egress, const struct network_policy *policy, s
 
 	egress->policy = network_policy_in_effect(policy);
 	egress->names = names_of_rules(&egress->policy.rules);
+	egress->began_open = egress->policy.rules.allow.count || egress->policy.rules.report;
 	if (policy->none && (policy->published.count || policy->rules.host_ports.count))
 		say("with --network none, --publish and --host-port have no effect");
 	if (upstream_inherit(&egress->policy.upstream, &trouble) < 0)
@@ -63,7 +64,7 @@ int egress_prepare(struct egress *egress, const struct network_policy *policy, s
 			pool_format("%s, so it is not used (--upstream-proxy names another, "
 				    "or none)",
 				    trouble.text);
-	if (egress->warning && (egress->policy.rules.allow.count || egress->policy.rules.report))
+	if (egress->warning && egress->began_open)
 		complain("%s", egress->warning);
 	FOR_EACH (rule, egress->policy.rules.allow)
 		if (text_equal(rule->host.name, "localhost"))
@@ -105,20 +106,36 @@ static void close_listeners(struct egress *egress)
 		close_fd(listener);
 }
 
-/* No other holder of `*file` can take the memory away, and no fork has a share in it. */
-static void *share_memory(size_t size, int more_seals, int *file)
+/*
+ * No other holder of `*file` can take the memory away, and no fork has a share in it. Only the
+ * first `backed` bytes can be used until the file has grown.
+ */
+static void *share_memory(size_t size, size_t backed, int more_seals, int *file)
 {
 	*file = memfd_create("cordon", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (*file < 0 || ftruncate(*file, (off_t)size) < 0)
+	if (*file < 0 || ftruncate(*file, (off_t)backed) < 0)
 		return NULL;
 
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
 
-	return memory == MAP_FAILED || madvise(memory, size, MADV_DONTFORK) < 0 ||
-			       fcntl(*file, F_ADD_SEALS,
-				     F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | more_seals) < 0
-		       ? NULL
-		       : memory;
+	if (memory == MAP_FAILED || madvise(memory, size, MADV_DONTFORK) < 0 ||
+	    fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL | more_seals) < 0)
+		return NULL;
+	return memory;
+}
+
+static void copy_password(char line[AUTHORIZATION_MOST], const struct upstream_proxy *proxy)
+{
+	text_copy(line, AUTHORIZATION_MOST, proxy->url.text ? proxy->authorization : "");
+}
+
+void egress_give_passwords(struct egress *egress)
+{
+	if (egress->has_given_passwords)
+		return;
+	copy_password(egress->share->for_tunnels, &egress->policy.upstream.for_tunnels);
+	copy_password(egress->share->for_plain_http, &egress->policy.upstream.for_plain_http);
+	egress->has_given_passwords = true;
 }
 
 int egress_start(struct egress *egress, int broker, struct error *err)
@@ -130,22 +147,28 @@ int egress_start(struct egress *egress, int broker, struct error *err)
 				      .inner_ports = egress->inner_ports };
 	autoclose int events = -1;
 	autoclose int resolver = -1;
-	autoclose int meter = -1;
+	autoclose int share = -1;
 
 	if (egress->policy.none)
 		return 0;
 	/* It starts on demand, by when cordon may have been upgraded. */
 	TRY(program_hold(RESOLVER_PROGRAM, err));
-	if (!(egress->policy.rules.added = share_memory(
-		      sizeof(struct added_rules), F_SEAL_FUTURE_WRITE, &egress->added_rules)) ||
-	    !(egress->meter = share_memory(sizeof(struct meter), 0, &meter)) ||
+	/* With no room for a rule yet, as a file in memory counts against `ulimit -f` too. */
+	egress->policy.rules.added =
+		share_memory(sizeof(struct added_rules), offsetof(struct added_rules, items),
+			     F_SEAL_FUTURE_WRITE, &egress->added_rules);
+	egress->share =
+		share_memory(sizeof *egress->share, sizeof *egress->share, F_SEAL_GROW, &share);
+	if (!egress->policy.rules.added || !egress->share ||
 	    channel_open(&egress->events, &events) < 0 ||
 	    channel_open(&egress->questions, &resolver) < 0)
 		return fail_errno(err, "cannot start the proxy");
+	if (egress->began_open)
+		egress_give_passwords(egress);
 
 	autoclose int file = egress_order_write(&order, err);
 	const struct spawn how = {
-		DESCRIPTORS(-1, -1, -1, file, events, resolver, egress->added_rules, meter, broker),
+		DESCRIPTORS(-1, -1, -1, file, events, resolver, egress->added_rules, share, broker),
 		.death_signal = SIGKILL,
 	};
 
@@ -199,7 +222,6 @@ static struct egress_order order_resolver(const struct egress *egress)
 				      .rules = egress->policy.rules,
 				      .upstream = egress->policy.upstream };
 
-	order.upstream.for_tunnels.authorization = order.upstream.for_plain_http.authorization = "";
 	for (size_t i = 0; i < COUNT(settings); i++)
 		if (getenv(settings[i]))
 			APPEND(order.variables,
@@ -300,17 +322,17 @@ void egress_serve(struct egress *egress, const struct pollfd watched[2])
 }
 
 /* Whatever the proxy has written, the result fits a signed number in the log. */
-static uint64_t read_count(byte_count *count, uint64_t start)
+static uint64_t read_count(_Atomic uint64_t *count, uint64_t start)
 {
 	return (atomic_load_explicit(count, memory_order_relaxed) - start) & INT64_MAX;
 }
 
 struct traffic egress_traffic(const struct egress *egress)
 {
-	if (!egress->meter)
+	if (!egress->share)
 		return (struct traffic){ 0 };
-	return (struct traffic){ read_count(&egress->meter->sent, egress->of_probes.sent),
-				 read_count(&egress->meter->received, egress->of_probes.received) };
+	return (struct traffic){ read_count(&egress->share->sent, egress->of_probes.sent),
+				 read_count(&egress->share->received, egress->of_probes.received) };
 }
 
 void egress_stop(struct egress *egress)

@@ -1,8 +1,8 @@
 /* The supervisor's side of the network: it starts the proxy and the resolver, and hears them. */
 #pragma once
 
+#include "helpers/egress_order.h"
 #include "helpers/proxy/names.h"
-#include "helpers/proxy/traffic.h"
 #include "netns/netns.h"
 #include "policy/network_policy.h"
 #include "task/network/egress_log.h"
@@ -23,9 +23,11 @@ struct egress {
 	LIST(int) published;   /* the listeners on the host, until the proxy has them */
 	port_list inner_ports; /* where each of them leads */
 	struct egress_log log;
-	const char *warning; /* about the way out, for when something is allowed; or NULL */
-	uint64_t dropped;    /* packets; those of the probes until the task has ended */
-	struct meter *meter; /* NULL while there is no proxy */
+	const char *warning;	   /* about the way out, for when something is allowed; or NULL */
+	uint64_t dropped;	   /* packets; those of the probes until the task has ended */
+	struct proxy_share *share; /* NULL while there is no proxy */
+	bool began_open; /* some host was allowed at the start, besides those of the probes */
+	bool has_given_passwords;
 	struct traffic of_probes;
 	pid_t proxy;
 	pid_t resolver;
@@ -42,6 +44,8 @@ struct egress {
 int egress_prepare(struct egress *egress, const struct network_policy *policy, struct error *err);
 /* Once the rules are complete. It returns at once. `broker` is its channel to that, or -1. */
 int egress_start(struct egress *egress, int broker, struct error *err);
+/* Those for the upstream proxy. Before the first rule that allows a host takes effect. */
+void egress_give_passwords(struct egress *egress);
 /* Once init has handed `netns` over: leads what is allowed to the proxy, and sends it the
  * listeners. */
 int egress_connect(struct egress *egress, int handover, struct error *err);

@@ -5,6 +5,8 @@
 #include "netns/loopback.h"
 #include "task/audit/audit.h"
 
+#include <fcntl.h>
+
 /* A deny rule that leaves nothing of `rule`, or NULL. */
 static const struct rule *find_denial(rule_list denials, const struct rule *rule)
 {
@@ -84,9 +86,14 @@ int widen(struct egress *egress, const char *list, bool may_be_private, struct e
 	if (!rules.count || added->count + rules.count > ADDED_RULES_MOST)
 		return fail(err, "from 1 to %d rules can be added to a running task",
 			    ADDED_RULES_MOST);
+	if (fallocate(egress->added_rules, 0, 0,
+		      (char *)&added->items[added->count + rules.count] - (char *)added) < 0)
+		return fail_errno(err,
+				  "cannot make room for more rules within the task's ulimit -f");
 	/* A route allows nothing by itself. */
 	TRY(loopback_route(egress->netns.routes, rules, err));
 	TRY(log_rules(&egress->log, rules, may_be_private, err));
+	egress_give_passwords(egress);
 	FOR_EACH (rule, rules)
 		add_rule(added, *rule, may_be_private);
 	if (egress->warning)
