@@ -129,8 +129,6 @@ static void wire_proxy(struct wire *wire, struct upstream_proxy *proxy)
 	WIRE(wire, proxy->url.text);
 	wire_host(wire, &proxy->url.host);
 	WIRE_NUMBER(wire, proxy->url.port);
-	WIRE(wire, proxy->authorization);
-	wire_require(wire, !proxy->url.text || proxy->authorization);
 }
 
 void wire_upstream(struct wire *wire, struct upstream *upstream)

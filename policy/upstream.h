@@ -27,5 +27,5 @@ int upstream_inherit(struct upstream *upstream, struct error *err);
 const struct upstream_proxy *upstream_for(const struct upstream *upstream, const struct host *host,
 					  uint16_t port, bool tunnel);
 bool upstream_is_at(const struct upstream *upstream, const struct host *host, uint16_t port);
-/* The passwords travel in `authorization` alone. */
+/* All but the passwords. */
 void wire_upstream(struct wire *wire, struct upstream *upstream);

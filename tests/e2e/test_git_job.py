@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import WAIT
+from harness import LANDLOCK, WAIT
 
 
 def install(user):
@@ -48,3 +48,13 @@ def test_a_filter_reaches_neither_the_jobs_file_nor_its_descriptors(ordinary, br
     ordinary.git("config", "filter.f.smudge", "./look")
     ordinary.call(["cordon-sabotaged", "merge", "t"], env={"SABOTAGE": broken})
     assert (ordinary.repo / "new.x").read_text().split() == ["cordon-git-job", "0", "1", "2", "3"]
+
+
+def test_the_job_cannot_be_led_to_execute_its_own_file_again(ordinary):
+    # This link leads nowhere on the host, and nowhere in the job until the task has run.
+    folder = ordinary.mkdir(ordinary.home / "bin")
+    ordinary.sh(f"ln -s /run/cordon/work/again {folder}/git")
+    ordinary.env["PATH"] = f"{folder}:{ordinary.env['PATH']}"
+    said = ordinary.task("ln -s /proc/self/exe again", "--name", "t", status=None).stderr
+    # Without Landlock it is a sealed copy that runs.
+    assert ("Permission denied" if LANDLOCK >= 2 else "not by hand") in said

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import resource
 import shutil
 import signal
 from pathlib import Path
@@ -66,6 +67,27 @@ def test_no_process_that_faces_a_task_holds_a_secret_that_it_does_not_need(root,
         assert Path(f"/proc/{processes[name]}/environ").read_bytes() == b""
         assert Path(f"/proc/{processes[name]}/cmdline").read_text() == f"{name}\0"
     task.communicate("\n", timeout=WAIT)
+
+
+def test_the_proxy_gets_the_upstream_password_only_once_a_host_is_allowed(root):
+    planted = {"password": [base64.b64encode(b"me:s3cret-pw")]}
+    task = root.start("echo ready; read line", "--in-place", "--name", "t",
+                      env={"https_proxy": "http://me:s3cret-pw@127.0.0.1:9"})
+    proxy = by_name(task)["cordon-proxy"]
+    assert not found_in_memory(proxy, planted)
+    root.cordon("allow", "t", "a.test")
+    assert found_in_memory(proxy, planted)
+    task.communicate("\n", timeout=WAIT)
+
+
+def test_a_small_limit_on_file_size_only_limits_the_rules_that_can_be_added(ordinary, dns, site):
+    dns.addresses["a.test"] = [TEST_HOST]
+    task = ordinary.start(FETCH + "echo ready; read line; fetch a.test", "--in-place", "--name", "t",
+                          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000)))
+    refused = ordinary.cordon("allow", "t", *(f"h{n}" for n in range(800)), status=125)
+    assert "ulimit -f" in refused.stderr
+    ordinary.cordon("allow", "t", *(f"h{n}" for n in range(20)), "a.test")
+    assert task.communicate("\n", timeout=WAIT)[0] == "200\n"
 
 
 def test_the_resolver_is_confined_and_heeds_the_callers_settings(user, dns, site):

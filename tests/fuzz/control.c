@@ -4,6 +4,7 @@
 
 #include "base/channel.h"
 #include "base/cleanup.h"
+#include "base/files.h"
 #include "netns/loopback.h"
 #include "task/control.h"
 #include "task/network/widen.h"
@@ -18,6 +19,7 @@ static void allow(const struct request *request)
 {
 	struct egress egress = EGRESS_NONE;
 	struct added_rules *added = pool_zeroed(sizeof *added);
+	autoclose int file = open_memory_file("", 0);
 	struct rule denial;
 	struct error err;
 	struct host host;
@@ -25,6 +27,8 @@ static void allow(const struct request *request)
 	assert(rule_parse("no.test", &denial, &err) == 0 && host_parse("no.test", 7, &host));
 	APPEND(egress.policy.rules.deny, denial);
 	egress.policy.rules.added = added;
+	egress.added_rules = file;
+	egress.share = pool_zeroed(sizeof *egress.share);
 	egress.proxy = 1;
 	egress.log = (struct egress_log){ &scratch, "run-0", "a" };
 	if (widen(&egress, request->hosts, request->may_be_private, &err) < 0) {

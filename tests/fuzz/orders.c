@@ -31,7 +31,7 @@ static void decide(const struct egress_rules *rules, const struct upstream *upst
 	for (size_t i = 0; i < COUNT(hosts); i++) {
 		const struct upstream_proxy *via = upstream_for(upstream, &hosts[i], 443, true);
 
-		assert(decide_host(rules, &hosts[i], 443).detail && (!via || via->authorization));
+		assert(decide_host(rules, &hosts[i], 443).detail && (!via || via->url.text));
 	}
 }
 
