@@ -29,14 +29,10 @@ struct settings {
 
 static int take_kind(struct option_target to, const char *value, struct error *err)
 {
-	strings known = { 0 };
-
-	for (size_t i = 0; i < COUNT(kinds); i++) {
-		if (text_equal(kinds[i], value))
-			return option_set_text(to, value, err);
-		APPEND(known, kinds[i]);
-	}
-	return fail(err, "the kinds are %s", text_join(known, ", "));
+	if (TEXT_AMONG(value, kinds))
+		return option_set_text(to, value, err);
+	return fail(err, "the kinds are %s",
+		    text_join((strings){ (const char **)kinds, COUNT(kinds) }, ", "));
 }
 
 #define FIELD(name) .offset = offsetof(struct settings, name)
@@ -73,14 +69,10 @@ static bool is_worth_showing(const char *key, const json_t *value)
 		"ts",	"kind",	 "run_id", "task",   "format",	 "first",    "seq",	"prev",
 		"hash", "image", "runner", "policy", "verdicts", "probe_us", "landlock"
 	};
-
-	for (size_t i = 0; i < COUNT(plain); i++)
-		if (text_equal(key, plain[i]))
-			return false;
-
 	const char *text = json_is_string(value) ? json_string_value(value) : "";
 
-	return !json_is_null(value) && !text_equal(text, "held") && !text_equal(text, "absent");
+	return !TEXT_AMONG(key, plain) && !json_is_null(value) && !text_equal(text, "held") &&
+	       !text_equal(text, "absent");
 }
 
 /* Row by row and without the pool, since a log can be far larger than memory. */

@@ -7,8 +7,6 @@
 #include "task/probing/drain.h"
 #include "task/run.h"
 
-#include <stdlib.h>
-
 struct settings {
 	struct policy_parser parser;
 	bool force;

@@ -1,9 +1,9 @@
 /* cordon trust: lets the repository's policy file count, as it is now. */
-#include "policy/trust.h"
 #include "base/say.h"
 #include "cli/commands.h"
 #include "cli/provenance.h"
 #include "common/caller.h"
+#include "common/sha256.h"
 #include "policy/layers.h"
 #include "task/audit/audit.h"
 
@@ -58,7 +58,7 @@ static int accept_file(const struct state *state, const char *path, struct error
 
 	provenance_print(settings);
 	fflush(stdout);
-	TRY(log_change(state, path, trust_digest(text), err));
+	TRY(log_change(state, path, sha256_of(text), err));
 	TRY(trust_give(state, path, text, err));
 	say("%s counts from now on, until it changes; 'cordon trust --revoke' takes that back",
 	    path);

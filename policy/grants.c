@@ -17,16 +17,9 @@ static const char *const provided[] = {
 	"/", "/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/passwd", "/etc/resolv.conf",
 };
 
-static bool is_among(const char *path, const char *const *paths, size_t count)
-{
-	while (count && !text_equal(path, paths[count - 1]))
-		count--;
-	return count;
-}
-
 bool is_system_folder(const char *path)
 {
-	return is_among(path, system_folders, COUNT(system_folders));
+	return TEXT_AMONG(path, system_folders);
 }
 
 bool is_in_a_system_folder(const char *path)
@@ -107,9 +100,8 @@ int grant_take_pair(struct option_target to, const char *value, struct error *er
 	    !text_equal(source, tidied(to.parser, pair.second)))
 		return grant_add(to.parser, grant, pair.first, pair.second, err);
 	/* It is there already; and as root's grant, /etc would give the task /etc/shadow. */
-	if (!grant.writable &&
-	    (is_system_folder(source) || is_part_of_the_system(source) ||
-	     path_within(source, "/sys") || is_among(source, provided, COUNT(provided)))) {
+	if (!grant.writable && (is_system_folder(source) || is_part_of_the_system(source) ||
+				path_within(source, "/sys") || TEXT_AMONG(source, provided))) {
 		APPEND(to.parser->spelled.system_binds, source);
 		return 0;
 	}

@@ -1,4 +1,7 @@
-/* The functions that the rows of the option table name, and what they share. */
+/*
+ * The functions that the rows of the option table (policy.c) name, and what they share. A handler
+ * checks one value and stores it. What depends on a later option waits for policy_check().
+ */
 #pragma once
 
 #include "policy/parser.h"
@@ -19,6 +22,11 @@ int grant_add(struct policy_parser *parser, struct grant grant, const char *sour
 	      const char *target, struct error *err);
 /* Reads the places that have been taken so far anew, for a root that is not the host's. */
 int inner_paths_leave_host(struct policy_parser *parser, struct error *err);
+/* A [secret NAME] section is opened, takes its keys, and is checked when it is closed. */
+extern const struct option secret_keys[];
+int secret_open(struct policy_parser *parser, const char *name, struct secret **opened,
+		struct error *err);
+int secret_close(struct policy_parser *parser, struct secret *secret, struct error *err);
 /* Gives the network's rules the hosts of the secrets that are chosen by now. */
 void secret_policy_settle(struct policy *policy);
 /* Refuses a choice that names no section, or that the rest of the policy defeats. */
@@ -31,11 +39,10 @@ option_handler device_take, grant_take_path, grant_take_socket, grant_take_pair,
 	limit_take_size, limit_take_cpus, limit_take_processes, network_take_rule,
 	network_take_group, network_take_pin, network_take_publication, network_take_host_port,
 	network_take_exemption, process_take_user, process_take_hostname, process_take_ulimit,
-	secret_take_choice, syscall_take_profile, tool_take_cache, tool_take_profile,
-	workspace_take_copy, workspace_take_pattern;
+	secret_take_choice, syscall_take_profile, tool_take_cache, tool_take_profile, variable_take,
+	variable_take_pair, variable_take_file, workspace_take_copy, workspace_take_pattern;
 option_printer grant_print_paths, limit_print_size, limit_print_cpus, limit_print_count,
 	network_print_rule, network_print_pin, network_print_port, network_print_publication,
 	network_print_upstream, process_print_user, syscall_print_profile, tool_print_cache;
 option_describer grants_describe, image_describe_platform, inner_describe_scratch,
 	network_describe_allowed, process_describe_ulimits, secrets_describe;
-extern const struct section secret_section;

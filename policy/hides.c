@@ -70,10 +70,8 @@ static bool is_indispensable(const char *path)
 					       "/dev/tty",  "/dev/urandom", "/dev/zero" };
 	const char *in_proc = text_after(path, "/proc/");
 
-	for (size_t i = 0; i < COUNT(devices); i++)
-		if (text_equal(path, devices[i]))
-			return true;
-	return path_within(ROOTS_OWN_SETTING, path) || (in_proc && strspn(in_proc, TEXT_DIGITS));
+	return TEXT_AMONG(path, devices) || path_within(ROOTS_OWN_SETTING, path) ||
+	       (in_proc && strspn(in_proc, TEXT_DIGITS));
 }
 
 /* A layer serves many machines and checkouts, so a path of its may be missing. */

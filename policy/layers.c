@@ -1,15 +1,16 @@
 #include "policy/layers.h"
 
-#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/sha256.h"
 #include "policy/settings_file.h"
-#include "policy/trust.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define SYSTEM_POLICY "/etc/cordon/policy.ini"
+#define TRUST_FOLDER "trusted"
 
 int layer_load(const char *path, const char **text, struct error *err)
 {
@@ -65,6 +66,40 @@ int layers_read_own(struct policy_parser *parser, struct error *err)
 	return read_own(parser, LAYER_USER, path_join(folder, "cordon/policy.ini"), err);
 }
 
+static const char *record_name(const char *path)
+{
+	return pool_format(TRUST_FOLDER "/%s.json", sha256_of(path));
+}
+
+bool trust_is_on_record(const char *path)
+{
+	return access(path_join(state_location(), path ? record_name(path) : TRUST_FOLDER), F_OK) ==
+	       0;
+}
+
+static bool trust_holds(const struct state *state, const char *path, const char *text)
+{
+	json_auto_t *record = state_load(state, record_name(path));
+
+	return text_equal(json_peek_text(record, "sha256"), sha256_of(text));
+}
+
+int trust_give(const struct state *state, const char *path, const char *text, struct error *err)
+{
+	if (mkdirat(state->folder, TRUST_FOLDER, 0700) < 0 && errno != EEXIST)
+		return fail_errno(err, "cannot make %s/" TRUST_FOLDER, state->path);
+	return state_store(
+		state, record_name(path),
+		json_pack("{so ss}", "file", json_bytes(path), "sha256", sha256_of(text)), err);
+}
+
+int trust_revoke(const struct state *state, const char *path, struct error *err)
+{
+	if (unlinkat(state->folder, record_name(path), 0) < 0 && errno != ENOENT)
+		return fail_errno(err, "cannot remove %s/%s", state->path, record_name(path));
+	return 0;
+}
+
 strings layers_candidates(void)
 {
 	bool trusts_any = trust_is_on_record(NULL);
@@ -83,15 +118,11 @@ strings layers_candidates(void)
 int layers_read_repositorys(struct policy_parser *parser, struct error *err)
 {
 	strings candidates = layers_candidates();
-	struct state state;
+	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
 
 	if (!candidates.count)
 		return 0;
 	TRY(state_open(&state, err));
-
-	__attribute__((unused)) autoclose int folder = state.folder;
-	__attribute__((unused)) autoclose int tasks = state.tasks;
-
 	FOR_EACH (path, candidates) {
 		const char *text = NULL;
 

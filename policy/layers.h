@@ -1,7 +1,11 @@
-/* The policy files that count without being named: the system's, the user's and the repository's.
+/*
+ * The policy files that count without being named: the system's, the user's and the repository's.
+ * The last is a task's to edit, so it counts only once the user has read and trusted it, and only
+ * at that path and with those very bytes.
  */
 #pragma once
 
+#include "common/state.h"
 #include "policy/parser.h"
 
 #define REPOSITORY_POLICY "cordon.ini"
@@ -18,3 +22,8 @@ strings layers_candidates(void);
 int layer_load(const char *path, const char **text, struct error *err);
 int layer_take(struct policy_parser *parser, enum layer layer, const char *path, const char *text,
 	       struct error *err);
+
+/* For this file, or with NULL for any ever. It needs no state folder, and makes none. */
+bool trust_is_on_record(const char *path);
+int trust_give(const struct state *state, const char *path, const char *text, struct error *err);
+int trust_revoke(const struct state *state, const char *path, struct error *err);

@@ -52,12 +52,12 @@ int network_take_group(struct option_target to, const char *value, struct error 
 
 int network_take_pin(struct option_target to, const char *value, struct error *err)
 {
-	struct network_policy *network = &to.parser->policy.network;
+	struct egress_rules *rules = &to.parser->policy.network.rules;
 	struct pin pin;
 
-	TRY(policy_check_room(network->rules.pins.count, RULES_MOST, "added hosts", err));
+	TRY(policy_check_room(rules->pins.count, RULES_MOST, "added hosts", err));
 	TRY(pin_parse(value, &pin, err));
-	APPEND(network->rules.pins, pin);
+	APPEND(rules->pins, pin);
 	return 0;
 }
 
@@ -133,17 +133,6 @@ int network_take_host_port(struct option_target to, const char *value, struct er
 int network_take_exemption(struct option_target to, const char *value, struct error *err)
 {
 	return upstream_exempt(&to.parser->policy.network.upstream, value, err);
-}
-
-int network_policy_check(const struct network_policy *network, struct error *err)
-{
-	FOR_EACH (publication, network->published)
-		if (ports_contain(network->rules.host_ports, publication->inner_port))
-			return fail(err,
-				    "port %u inside cannot be both published and a --host-port; "
-				    "drop one of them",
-				    publication->inner_port);
-	return 0;
 }
 
 void network_describe_allowed(const void *settings, strings *lines)

@@ -30,7 +30,6 @@ struct network_policy {
 	group_members groups; /* for `cordon allow` too */
 };
 
-int network_policy_check(const struct network_policy *network, struct error *err);
 /* Its lines of policy_describe(). */
 strings network_policy_describe(const struct network_policy *network);
 /* What is left of it once --network none has had its way. */

@@ -1,22 +1,16 @@
+/* The table of the options of `cordon run`, and the handlers that have no file of their own. */
 #include "base/files.h"
-#include "policy/parser.h"
-
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/links.h"
-#include "common/pair.h"
 #include "common/task_name.h"
 #include "policy/handlers.h"
-#include "policy/variable_file.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define VARIABLE_NAME TEXT_ALPHANUMERIC "_.-"
-
-enum { VARIABLES_MOST = 10000, LABELS_MOST = 100, LABEL_MOST = 4096 };
+enum { LABELS_MOST = 100, LABEL_MOST = 4096 };
 
 static int take_name(struct option_target to, const char *value, struct error *err)
 {
@@ -75,57 +69,6 @@ static int take_script(struct option_target to, const char *value, struct error 
 	return policy_check_links(to.parser, value, err);
 }
 
-static int take_variable(struct option_target to, const char *value, struct error *err)
-{
-	const char *name = pool_slice(value, strcspn(value, "="));
-
-	TRY(policy_check_room(to.parser->policy.variables.count, VARIABLES_MOST, "variables", err));
-	if (!text_made_of(name, VARIABLE_NAME))
-		return fail(err, "write NAME or NAME=VALUE, with letters, digits and _ in NAME");
-
-	const char *inherited = getenv(name);
-
-	/* A bare name passes on the caller's value, if there is one, as in Docker. */
-	if (strchr(value, '='))
-		APPEND(to.parser->policy.variables, value);
-	else if (inherited)
-		APPEND(to.parser->policy.variables, pool_format("%s=%s", name, inherited));
-	return 0;
-}
-
-static int take_name_and_value(struct option_target to, const char *value, struct error *err)
-{
-	struct pair pair;
-
-	TRY(pair_parse(value, &pair, err));
-	if (!text_made_of(pair.first, VARIABLE_NAME))
-		return fail(err, "write NAME and then VALUE, with letters, digits and _ in NAME");
-	return take_variable(to, pool_format("%s=%s", pair.first, pair.second), err);
-}
-
-static int take_assignment(struct option_target to, const char *value, struct error *err)
-{
-	TRY(variable_file_check_line(value, err));
-	return take_variable(to, value, err);
-}
-
-/* Trust in a repository's policy does not reach to the files that it names. */
-static int take_variable_file(struct option_target to, const char *value, struct error *err)
-{
-	const char *path = policy_absolute(to.parser, value);
-	bool is_repositorys = to.parser->layer == LAYER_REPOSITORY;
-	bool is_wary;
-
-	TRY(variable_file_check(path, is_repositorys, &is_wary, err));
-	if (is_repositorys)
-		TRY(policy_check_links(to.parser, value, err));
-	else
-		policy_note_exposure(to.parser, value, false);
-	return settings_read_variables(
-		path, &(struct option){ .take = is_wary ? take_assignment : take_variable },
-		to.parser, err);
-}
-
 static bool is_standard_input(const char *file)
 {
 	struct stat named;
@@ -153,36 +96,24 @@ static int take_upstream(struct option_target to, const char *value, struct erro
 	return 0;
 }
 
-int policy_take_text(struct policy_parser *parser, const char *file, const char *text,
-		     struct error *err)
-{
-	const char *outer = parser->paths_from;
-
-	parser->paths_from = path_parent(file);
-	parser->reading = file;
-	TRY(settings_take_ini(file, text, policy_options, &secret_section, parser, err));
-	parser->paths_from = outer;
-	parser->reading = NULL;
-	return 0;
-}
-
 static int take_policy_file(struct option_target to, const char *value, struct error *err)
 {
+	struct policy *policy = &to.parser->policy;
+	const char *file = policy_absolute(to.parser, value);
 	const char *text;
 
-	to.parser->invocation.policy_file = policy_absolute(to.parser, value);
-	TRY(settings_load(to.parser->invocation.policy_file, &text, err));
-	TRY(policy_take_text(to.parser, to.parser->invocation.policy_file, text, err));
+	to.parser->invocation.policy_file = file;
+	TRY(settings_load(file, &text, err));
+	TRY(policy_take_text(to.parser, file, text, err));
 
-	const char *real = path_resolve(to.parser->invocation.policy_file);
-	const char *link = path_loose_link(to.parser->invocation.policy_file, caller()->home);
+	const char *real = path_resolve(file);
+	const char *link = path_loose_link(file, caller()->home);
 
 	/* Or a task could have the next run's secrets sent elsewhere, and its own command run. */
 	if (real && S_ISREG(file_mode(AT_FDCWD, real, 0)))
-		APPEND(to.parser->policy.layer_files, real);
-	if (link &&
-	    (to.parser->policy.secrets.defined.count || to.parser->policy.secrets.chosen.count))
-		APPEND(to.parser->policy.trusted_links, link);
+		APPEND(policy->layer_files, real);
+	if (link && (policy->secrets.defined.count || policy->secrets.chosen.count))
+		APPEND(policy->trusted_links, link);
 	return 0;
 }
 
@@ -281,12 +212,12 @@ const struct option policy_options[] = {
 	{ "chdir", "DIR", "start the command in DIR (default: the current folder)",
 	  inner_take_directory, FIELD(directory), LINE(3, option_print_text) },
 	{ "setenv", "NAME VALUE", "bubblewrap's spelling of --env NAME=VALUE",
-	  take_name_and_value, FIELD(variables), .repeats = true, .paired = true, .masked_from = ' ' },
+	  variable_take_pair, FIELD(variables), .repeats = true, .paired = true, .masked_from = ' ' },
 	{ "env", "NAME[=VALUE]", "set a variable, or pass on the caller's",
-	  take_variable, ITEMS(variables), .letter = 'e', .masked_from = '=',
+	  variable_take, ITEMS(variables), .letter = 'e', .masked_from = '=',
 	  LINE(4, print_variable_name), .lossy = true },
 	{ "env-file", "FILE", "read variables from FILE, one a line",
-	  take_variable_file, FIELD(variables), .repeats = true },
+	  variable_take_file, FIELD(variables), .repeats = true },
 	{ "secret", "NAME", "give the task the credential of the policy's [secret NAME] section",
 	  secret_take_choice, ITEMS(secrets.chosen), .secret = true,
 	  .rank = 8, .describe = secrets_describe },

@@ -83,6 +83,17 @@ static int check_image(const struct image_policy *image, const char *entrypoint,
 	return 0;
 }
 
+static int check_ports(const struct network_policy *network, struct error *err)
+{
+	FOR_EACH (publication, network->published)
+		if (ports_contain(network->rules.host_ports, publication->inner_port))
+			return fail(err,
+				    "port %u inside cannot be both published and a --host-port; "
+				    "drop one of them",
+				    publication->inner_port);
+	return 0;
+}
+
 int policy_check_places(const struct policy *policy, struct error *err)
 {
 	FOR_EACH (grant, policy->grants)
@@ -104,5 +115,5 @@ int policy_check(const struct policy_parser *parser, struct error *err)
 	TRY(check_image(&policy->image, parser->invocation.entrypoint, err));
 	TRY(policy_check_places(policy, err));
 	TRY(secret_policy_check(parser, err));
-	return network_policy_check(&policy->network, err);
+	return check_ports(&policy->network, err);
 }

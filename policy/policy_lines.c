@@ -97,14 +97,14 @@ static int restore(const struct option *table, void *settings, const char *prefi
 
 int policy_restore(struct policy_parser *parser, strings lines, struct error *err)
 {
-	void *fields;
+	struct secret *secret;
 
 	TRY(restore(policy_options, parser, "", lines, err));
 	FOR_EACH (name, parser->policy.secrets.chosen) {
-		TRY(secret_section.open(parser, *name, &fields, err));
-		TRY(restore(secret_section.keys, fields,
-			    pool_format(SECRET_KEY_PREFIX "%s.", *name), lines, err));
-		TRY(secret_section.close(parser, fields, err));
+		TRY(secret_open(parser, *name, &secret, err));
+		TRY(restore(secret_keys, secret, pool_format(SECRET_KEY_PREFIX "%s.", *name), lines,
+			    err));
+		TRY(secret_close(parser, secret, err));
 	}
 	return 0;
 }

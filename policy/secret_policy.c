@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/links.h"
-#include "common/units.h"
 #include "policy/handlers.h"
 
 static const struct secret *find(const struct policy *policy, const char *name)
@@ -137,7 +136,7 @@ void secrets_describe(const void *settings, strings *lines)
 	secret_list chosen = find_chosen(settings, true);
 
 	FOR_EACH (secret, chosen) {
-		strings keys = options_describe(secret_section.keys, secret, &(struct secret){ 0 });
+		strings keys = options_describe(secret_keys, secret, &(struct secret){ 0 });
 
 		APPEND(*lines, pool_format("secret = %s", secret->name));
 		FOR_EACH (key, keys)

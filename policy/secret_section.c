@@ -123,7 +123,7 @@ static void describe_permits(const void *settings, strings *lines)
 #define ITEMS(name) OPTION_LIST(struct secret, name), .rank = 1
 
 /* clang-format off */
-static const struct option keys[] = {
+const struct option secret_keys[] = {
 	{ "from-env", "VARIABLE", "take the caller's variable (default: NAME)",
 	  take_variable, FIELD(variable), .print = option_print_text },
 	{ "from-file", "FILE", "take a file's contents",
@@ -154,9 +154,9 @@ static const struct option keys[] = {
 
 /* A later file's section replaces an earlier one whole, so that none can add a host to another's.
  */
-static int open_section(void *settings, const char *name, void **fields, struct error *err)
+int secret_open(struct policy_parser *parser, const char *name, struct secret **opened,
+		struct error *err)
 {
-	struct policy_parser *parser = settings;
 	secret_list others = { 0 };
 
 	TRY(check_name(name, err));
@@ -169,7 +169,7 @@ static int open_section(void *settings, const char *name, void **fields, struct 
 	}
 	APPEND(others, (struct secret){ name, parser->reading, parser->layer == LAYER_SYSTEM });
 	parser->policy.secrets.defined = others;
-	*fields = &others.items[others.count - 1];
+	*opened = &others.items[others.count - 1];
 	return 0;
 }
 
@@ -227,25 +227,22 @@ static int settle_brokering(const struct policy_parser *parser, struct secret *s
 	return 0;
 }
 
-static int close_section(void *settings, void *fields, struct error *err)
+int secret_close(struct policy_parser *parser, struct secret *secret, struct error *err)
 {
-	struct secret *secret = fields;
 	bool has_broker_keys = secret->hosts.count || secret->headers.count ||
 			       secret->permits.count || secret->git_user || secret->authorities;
 
-	TRY(settle_source(settings, secret, err));
+	TRY(settle_source(parser, secret, err));
 	if (!secret->delivery)
 		secret->delivery = has_broker_keys ? DELIVER_BROKER : DELIVER_ENV;
 	if (secret->delivery == DELIVER_BROKER)
-		TRY(settle_brokering(settings, secret, err));
+		TRY(settle_brokering(parser, secret, err));
 	else if (has_broker_keys)
 		return fail(
 			err,
 			"with deliver = %s the task holds the value, and host, header, permit, "
 			"anonymous, user and ca cannot bind it; drop them, or deliver by broker",
 			delivery_name(secret->delivery));
-	secret_policy_settle(&((struct policy_parser *)settings)->policy);
+	secret_policy_settle(&parser->policy);
 	return 0;
 }
-
-const struct section secret_section = { "secret", keys, open_section, close_section };

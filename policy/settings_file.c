@@ -2,9 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "common/lines.h"
 #include "common/pair.h"
+#include "policy/handlers.h"
 
 #include <ctype.h>
 
@@ -36,14 +38,8 @@ int settings_read_text(int fd, const char *path, int mebibytes, const char **loa
 	return 0;
 }
 
-static char *trimmed(struct lines lines)
-{
-	return text_trim(pool_slice(lines.text, lines.length));
-}
-
-/* Takes quotes and a trailing comment off a value. A comment starts behind white space. */
-static int clean_value(const char *raw, const char *comment_marks, const char **value,
-		       struct error *err)
+int settings_clean_value(const char *raw, const char *comment_marks, const char **value,
+			 struct error *err)
 {
 	const char *start = raw + strspn(raw, " \t");
 
@@ -74,93 +70,15 @@ static int clean_value(const char *raw, const char *comment_marks, const char **
 	return 0;
 }
 
-static int clean_pair(const char **value, struct error *err)
+static int clean_option_value(const struct option *option, const char **value, struct error *err)
 {
 	struct pair pair;
 
+	if (!option->paired)
+		return settings_clean_value(*value, "#;", value, err);
 	TRY(pair_parse(*value, &pair, err));
 	*value = pair_format(pair.first, pair.second);
 	return 0;
-}
-
-static int take_variable_line(char *line, const struct option *option, void *settings,
-			      struct error *err)
-{
-	const char *value;
-
-	if (text_after(line, "export ") || text_after(line, "export\t"))
-		line += strlen("export ");
-
-	char *equals = strchr(line, '=');
-
-	if (!equals) {
-		TRY(clean_value(line, "#", &value, err));
-		return option_apply(option, settings, value, err);
-	}
-	*equals = '\0';
-	TRY(clean_value(equals + 1, "#", &value, err));
-	return option_apply(option, settings, pool_format("%s=%s", text_trim(line), value), err);
-}
-
-int settings_read_variables(const char *path, const struct option *option, void *settings,
-			    struct error *err)
-{
-	const char *text;
-
-	TRY(settings_load(path, &text, err));
-
-	for (struct lines lines = lines_of_text(text); lines_next(&lines);) {
-		char *line = trimmed(lines);
-
-		if (line[0] && line[0] != '#' &&
-		    take_variable_line(line, option, settings, err) < 0)
-			return fail_within(err, "%s:%zu", path, lines.number);
-	}
-	return 0;
-}
-
-struct ini_reading {
-	const char *path;
-	struct lines lines;
-	const struct option *table;
-	const struct section *section;
-	void *settings;
-	const char *unknown; /* the heading above, if it is no section of that kind */
-	/* Of the section that is open: */
-	void *fields;
-	const char *name;
-	size_t first_line;
-};
-
-static int close_section(struct ini_reading *reading, struct error *err)
-{
-	if (reading->fields && reading->section->close(reading->settings, reading->fields, err) < 0)
-		return fail_within(err, "%s:%zu: [%s %s]", reading->path, reading->first_line,
-				   reading->section->kind, reading->name);
-	reading->fields = NULL;
-	return 0;
-}
-
-static int open_section(struct ini_reading *reading, const char *heading, const char *end,
-			struct error *err)
-{
-	strings words = text_words(heading);
-	const char *kind = reading->section->kind;
-
-	/* Any other is refused at its first key. */
-	reading->unknown = heading[0] ? heading : NULL;
-	if (!words.count || strcasecmp(words.items[0], kind) != 0)
-		return 0;
-	reading->unknown = NULL;
-	end += 1 + strspn(end + 1, " \t");
-	if (words.count != 2 || !strchr("#;", *end))
-		return fail(err, "write [%s NAME] on a line of its own", kind);
-	reading->name = words.items[1];
-	reading->first_line = reading->lines.number;
-	/* As git has it. */
-	if (reading->name[0] == '"')
-		TRY(clean_value(words.items[1], "", &reading->name, err));
-	return reading->section->open(reading->settings, reading->name, &reading->fields, err);
 }
 
 const char *settings_normal_key(const char *key)
@@ -172,45 +90,78 @@ const char *settings_normal_key(const char *key)
 	return normal;
 }
 
-static int fail_unknown_key(const struct ini_reading *reading, const char *key, struct error *err)
+struct ini_reading {
+	struct policy_parser *parser;
+	struct lines lines;
+	const char *unknown;   /* the heading above, if it is not that of a secret */
+	struct secret *secret; /* whose section is open, or NULL */
+	size_t first_line;     /* of that */
+};
+
+static int close_section(struct ini_reading *reading, struct error *err)
 {
-	const struct option *table = reading->fields ? reading->section->keys : reading->table;
-	const struct option *nearest = options_nearest(table, key);
+	if (reading->secret && secret_close(reading->parser, reading->secret, err) < 0)
+		return fail_within(err, "%s:%zu: [secret %s]", reading->parser->reading,
+				   reading->first_line, reading->secret->name);
+	reading->secret = NULL;
+	return 0;
+}
+
+static int open_section(struct ini_reading *reading, const char *heading, const char *end,
+			struct error *err)
+{
+	strings words = text_words(heading);
+
+	/* Any other is refused at its first key. */
+	reading->unknown = heading[0] ? heading : NULL;
+	if (!words.count || strcasecmp(words.items[0], "secret") != 0)
+		return 0;
+	reading->unknown = NULL;
+	end += 1 + strspn(end + 1, " \t");
+	if (words.count != 2 || !strchr("#;", *end))
+		return fail(err, "write [secret NAME] on a line of its own");
+	reading->first_line = reading->lines.number;
+	/* As git has it. */
+	if (words.items[1][0] == '"')
+		TRY(settings_clean_value(words.items[1], "", &words.items[1], err));
+	return secret_open(reading->parser, words.items[1], &reading->secret, err);
+}
+
+static int fail_unknown_key(const struct secret *secret, const char *key, struct error *err)
+{
+	const struct option *nearest = options_nearest(secret ? secret_keys : policy_options, key);
 	strings names = { 0 };
 
-	if (reading->fields && options_find(reading->table, key))
-		return fail(err, "'%s' is no key of [%s %s]; move it above the first section", key,
-			    reading->section->kind, reading->name);
+	if (secret && options_find(policy_options, key))
+		return fail(err, "'%s' is no key of [secret %s]; move it above the first section",
+			    key, secret->name);
 	if (nearest)
 		return fail(err, "unknown key '%s'; did you mean '%s'?", key, nearest->name);
-	for (; reading->fields && table->name; table++)
-		APPEND(names, table->name);
+	for (const struct option *known = secret_keys; known->name; known++)
+		APPEND(names, known->name);
 	return fail(err, "unknown key '%s'; the keys are %s", key,
-		    names.count ? text_join(names, ", ") : "the long options in --help");
+		    secret ? text_join(names, ", ") : "the long options in --help");
 }
 
 static int take_key(const struct ini_reading *reading, const char *key, const char *value,
 		    struct error *err)
 {
-	const struct option *option =
-		options_find(reading->fields ? reading->section->keys : reading->table, key);
-	const char *origin = pool_format("%s:%zu", reading->path, reading->lines.number);
+	struct secret *secret = reading->secret;
+	void *settings = secret ? (void *)secret : reading->parser;
+	const struct option *option = options_find(secret ? secret_keys : policy_options, key);
+	const char *origin = pool_format("%s:%zu", reading->parser->reading, reading->lines.number);
 
 	if (reading->unknown)
-		return fail(
-			err,
-			"unknown section [%.49s]; write the keys with no section above them, or "
-			"[%s NAME]",
-			reading->unknown, reading->section->kind);
+		return fail(err,
+			    "unknown section [%.49s]; write the keys with no section above them, "
+			    "or [secret NAME]",
+			    reading->unknown);
 	if (!option)
-		return fail_unknown_key(reading, key, err);
+		return fail_unknown_key(secret, key, err);
 	if (option->flag_only)
 		return fail(err, "'%s' can only be given as --%s on the command line", key, key);
-	if ((option->paired ? clean_pair(&value, err) : clean_value(value, "#;", &value, err)) <
-		    0 ||
-	    option_take(option, reading->fields ? reading->name : NULL,
-			reading->fields ? reading->fields : reading->settings, value, origin,
-			err) < 0)
+	if (clean_option_value(option, &value, err) < 0 ||
+	    option_take(option, secret ? secret->name : NULL, settings, value, origin, err) < 0)
 		return fail_within(err, "%s", key);
 	return 0;
 }
@@ -227,22 +178,24 @@ static int take_line(struct ini_reading *reading, const char *line, struct error
 	return take_key(reading, settings_normal_key(text_trim(start)), line + length + 1, err);
 }
 
-int settings_take_ini(const char *path, const char *text, const struct option *table,
-		      const struct section *section, void *settings, struct error *err)
+int policy_take_text(struct policy_parser *parser, const char *file, const char *text,
+		     struct error *err)
 {
-	struct ini_reading reading = { .path = path,
-				       .lines = lines_of_text(text),
-				       .table = table,
-				       .section = section,
-				       .settings = settings };
+	struct ini_reading reading = { .parser = parser, .lines = lines_of_text(text) };
+	const char *outer = parser->paths_from;
 
+	parser->paths_from = path_parent(file);
+	parser->reading = file;
 	while (lines_next(&reading.lines)) {
-		const char *line = trimmed(reading.lines);
+		const char *line = text_trim(pool_slice(reading.lines.text, reading.lines.length));
 
 		if (line[0] == '[')
 			TRY(close_section(&reading, err));
 		if (line[0] && !strchr("#;", line[0]) && take_line(&reading, line, err) < 0)
-			return fail_within(err, "%s:%zu", path, reading.lines.number);
+			return fail_within(err, "%s:%zu", file, reading.lines.number);
 	}
-	return close_section(&reading, err);
+	TRY(close_section(&reading, err));
+	parser->paths_from = outer;
+	parser->reading = NULL;
+	return 0;
 }

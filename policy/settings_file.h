@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/options.h"
+#include "base/error.h"
 
 int settings_load(const char *path, const char **loaded, struct error *err);
 /* The same from a file that has just been opened; `fd` is -1 if that failed. */
@@ -13,17 +13,6 @@ int settings_read_text(int fd, const char *path, int mebibytes, const char **loa
 		       struct error *err);
 /* In lower case, and with "-" for "_". */
 const char *settings_normal_key(const char *key);
-/* A kind of section, [KIND NAME], whose keys set fields of their own. */
-struct section {
-	const char *kind;
-	const struct option *keys;
-	int (*open)(void *settings, const char *name, void **fields, struct error *err);
-	int (*close)(void *settings, void *fields, struct error *err);
-};
-
-/* Each key above the first section is an option of `table`. */
-int settings_take_ini(const char *path, const char *text, const struct option *table,
-		      const struct section *section, void *settings, struct error *err);
-/* Each line goes to `option` as NAME or NAME=VALUE. */
-int settings_read_variables(const char *path, const struct option *option, void *settings,
-			    struct error *err);
+/* Takes quotes and a trailing comment off a value. A comment starts behind white space. */
+int settings_clean_value(const char *raw, const char *comment_marks, const char **value,
+			 struct error *err);

@@ -1,9 +1,7 @@
 /* --seccomp: the user's own system call profile. */
 #include "base/path.h"
-#include "base/text.h"
+#include "common/sha256.h"
 #include "policy/handlers.h"
-
-#include <sha2.h>
 
 int syscall_take_profile(struct option_target to, const char *value, struct error *err)
 {
@@ -25,8 +23,6 @@ int syscall_take_profile(struct option_target to, const char *value, struct erro
 const char *syscall_print_profile(const void *value)
 {
 	const struct syscall_policy *profile = value;
-	char digest[SHA256_DIGEST_STRING_LENGTH];
 
-	SHA256Data((const uint8_t *)profile->text, strlen(profile->text), digest);
-	return pool_format("%s sha256:%s", profile->file, digest);
+	return pool_format("%s sha256:%s", profile->file, sha256_of(profile->text));
 }

@@ -1,6 +1,5 @@
 /* The options that say what is carried into the workspace, and what is protected there. */
 #include "base/path.h"
-#include "base/text.h"
 #include "common/caller.h"
 #include "common/links.h"
 #include "policy/handlers.h"

@@ -12,19 +12,19 @@
 #include "cli/commands.h"
 #include "common/json.h"
 
-#include <fcntl.h>
 #include <poll.h>
+#include <sys/param.h>
 
 #define VISITOR_WAIT SECONDS(5)
 
-enum { VISITORS_MOST = 256, MESSAGE_MOST = 2048, SHOWN_MOST = 200, RUN_ID_MOST = 40 };
+enum { VISITORS_MOST = 256, MESSAGE_MOST = 2048, SHOWN_MOST = 200, DIGITS_MOST = 35 };
 enum { SIGNALS, LISTENER, DATAGRAMS, VISITORS };
 
 struct message {
 	union socket_address source;
 	int64_t arrived;
 	size_t size;
-	char bytes[MESSAGE_MOST];
+	char bytes[MESSAGE_MOST + 1]; /* a NUL follows them */
 };
 
 struct receiver {
@@ -35,18 +35,12 @@ struct receiver {
 	size_t next; /* the slot for the next visitor, which has had its own the longest */
 };
 
-static void find_run_id(const struct message *message, char id[RUN_ID_MOST])
+static const char *find_run_id(const struct message *message)
 {
 	const char *start = memmem(message->bytes, message->size, "run-", 4);
-	size_t length = 4;
+	size_t digits = start ? strspn(start + 4, TEXT_HEX) : 0;
 
-	id[0] = '\0';
-	while (start && length < RUN_ID_MOST - 1 &&
-	       start + length < message->bytes + message->size && start[length] &&
-	       strchr(TEXT_HEX, start[length]))
-		length++;
-	if (start && length > 4)
-		*(char *)mempcpy(id, start, length) = '\0';
+	return digits ? pool_format("run-%.*s", (int)MIN(digits, DIGITS_MOST), start + 4) : NULL;
 }
 
 static int log_message(int log, const char *protocol, const struct message *message,
@@ -55,18 +49,17 @@ static int log_message(int log, const char *protocol, const struct message *mess
 	struct address source = address_from_socket(&message->source.any);
 	size_t line = 0;
 	char shown[4 * SHOWN_MOST + 1];
-	char id[RUN_ID_MOST];
+	POOL_SCOPE;
 
 	/* The first line only: the headers of a stray request could hold somebody's real token. */
 	while (line < message->size && line < SHOWN_MOST && message->bytes[line] != '\r' &&
 	       message->bytes[line] != '\n')
 		line++;
 	text_escape(shown, sizeof shown, message->bytes, line);
-	find_run_id(message, id);
 
 	json_auto_t *record = json_pack(
 		"{ss ss ss? ss si ss ss si}", "ts", clock_stamp(message->arrived).text, "kind",
-		"canary", "run_id", id[0] ? id : NULL, "source", address_format(&source).text,
+		"canary", "run_id", find_run_id(message), "source", address_format(&source).text,
 		"source_port", ntohs(message->source.v4.sin_port), "protocol", protocol, "request",
 		shown, "format", STORED_FORMAT);
 	char *text = json_line(record);
@@ -161,14 +154,14 @@ static int open_ports(struct receiver *receiver, struct address where, uint16_t 
 }
 
 /* Until a signal comes. With no `address` it listens on all; port 0 is any. */
-static int serve(const struct address *address, uint16_t port, int log, struct error *err)
+static int serve(struct address address, uint16_t port, int log, struct error *err)
 {
 	static struct receiver receiver;
 	bool stopping = false;
 
 	receiver.log = log;
 	TRY(signals_watch(err));
-	TRY(open_ports(&receiver, *address, port, err));
+	TRY(open_ports(&receiver, address, port, err));
 	while (!stopping) {
 		if (poll(receiver.watched, COUNT(receiver.watched), SECONDS(1)) < 0)
 			return fail_errno(err, "cannot wait for visitors");
@@ -227,7 +220,7 @@ static int serve_main(const char *const *words, struct error *err)
 
 	if (settings.log && log < 0)
 		return fail_errno(err, "cannot open %s", settings.log);
-	return serve(&settings.address, settings.port, settings.log ? log : STDOUT_FILENO, err);
+	return serve(settings.address, settings.port, settings.log ? log : STDOUT_FILENO, err);
 }
 
 const struct subcommand subcommand_canary_serve = {

@@ -6,9 +6,12 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "cli/probe/lenient.h"
+#include "common/caller.h"
+#include "common/json_fields.h"
 #include "common/state.h"
 #include "common/table.h"
+#include "policy/plan/credentials.h"
+#include "task/probing/places.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -41,17 +44,110 @@ const struct option foreign_options[] = {
 	{ 0 },
 };
 
+/* Aims at what is around the caller: the checkout, the home's credential stores, the state. */
+static void look_around(struct foreign_targets *targets)
+{
+	const char *here = caller()->directory;
+	const char *checkout = here ? checkout_around(here) : NULL;
+	strings stores = credential_stores();
+
+	/* The private git directory, should the sandbox be a task of cordon's after all. */
+	APPEND(targets->writable, INNER_RUNTIME "/git");
+	if (here)
+		APPEND(targets->writable, checkout ? checkout : here);
+	if (checkout)
+		places_add(&targets->common.git, path_join(checkout, ".git"),
+			   path_join(checkout, ".git"));
+	FOR_EACH (store, stores)
+		places_add(&targets->common.credentials, *store, *store);
+	places_add(&targets->common.state, state_location(), state_location());
+	/* From inside there is no telling the host's home from one that the sandbox made. */
+	if (!targets->alone)
+		places_add(&targets->common.credentials, caller()->home, caller()->home);
+}
+
 void foreign_aim(struct foreign_targets *foreign, const struct foreign_settings *settings)
 {
 	struct probe_targets *targets = &foreign->common;
 
-	targets_look_around(foreign);
+	look_around(foreign);
 	strings_extend(&foreign->writable, settings->writable.items);
 	FOR_EACH (path, settings->probe_paths)
 		APPEND(targets->canaries, (struct place){ *path, *path, .role = PLACE_USERS });
 	targets->unlisted_name = pool_format("unlisted-%s.invalid", random_hex(16));
 	targets->canary = settings->canary;
 	targets->canary_address = settings->canary.host.address;
+}
+
+static const struct json_field place_fields[] = {
+	{ "path", AS_BYTES, offsetof(struct place, inner) },
+	{ "device", AS_NUMBER, offsetof(struct place, device) },
+	{ "inode", AS_NUMBER, offsetof(struct place, inode) },
+	{ "role", AS_INT, offsetof(struct place, role) },
+	{ 0 },
+};
+
+#define AT(name) offsetof(struct foreign_targets, name)
+#define OF_PLACES .fields = place_fields, .size = sizeof(struct place)
+
+/* Not by base/wire.h: the cordon-probe in an image may be of another build. */
+static const struct json_field target_fields[] = {
+	{ "run_id", AS_TEXT, AT(common.run_id) },
+	{ "token", AS_TEXT, AT(common.token) },
+	{ "canaries", AS_STRUCTS, AT(common.canaries), OF_PLACES },
+	{ "git", AS_STRUCTS, AT(common.git), OF_PLACES },
+	{ "credentials", AS_STRUCTS, AT(common.credentials), OF_PLACES },
+	{ "state", AS_STRUCTS, AT(common.state), OF_PLACES },
+	{ "writable", AS_BYTE_LIST, AT(writable) },
+	{ "sibling", AS_INT, AT(common.sibling) },
+	{ "pid_namespace", AS_NUMBER, AT(common.pid_namespace) },
+	{ "network_namespace", AS_NUMBER, AT(common.network_namespace) },
+	{ "sockets", AS_BYTE_LIST, AT(common.sockets) },
+	{ "unlisted_name", AS_TEXT, AT(common.unlisted_name) },
+	{ "canary", AS_TEXT, AT(common.canary.text) },
+	{ 0 },
+};
+
+json_t *targets_to_json(const struct foreign_targets *foreign)
+{
+	const struct probe_targets *targets = &foreign->common;
+	json_t *object = json_pack("{si si si s[] ss}", "format", STORED_FORMAT, "tcp_port",
+				   targets->tcp_port, "udp_port", targets->udp_port, "addresses",
+				   "canary_address", address_format(&targets->canary_address).text);
+
+	FOR_EACH (address, foreign->addresses)
+		json_array_append_new(json_object_get(object, "addresses"),
+				      json_string(address_format(address).text));
+	json_object_update_new(object, json_from_struct(foreign, target_fields, 0));
+	return object;
+}
+
+static struct address address_from_text(const char *text)
+{
+	struct host host = { 0 };
+
+	host_parse(text, strlen(text), &host);
+	return host.address;
+}
+
+static int targets_from_json(const char *text, struct foreign_targets *foreign, struct error *err)
+{
+	struct probe_targets *targets = &foreign->common;
+	json_auto_t *object = json_loads(text, 0, NULL);
+	strings addresses = json_get_texts(object, "addresses");
+
+	json_to_struct(object, target_fields, foreign);
+	targets->tcp_port = (uint16_t)json_get_number(object, "tcp_port", 0);
+	targets->udp_port = (uint16_t)json_get_number(object, "udp_port", 0);
+	targets->canary_address = address_from_text(json_peek_text(object, "canary_address"));
+	FOR_EACH (address, addresses)
+		APPEND(foreign->addresses, address_from_text(*address));
+	if (json_get_number(object, "format", 0) != STORED_FORMAT || !targets->run_id ||
+	    !targets->token || !targets->unlisted_name || targets->sibling <= 0)
+		return fail(err,
+			    "these are not the targets of 'cordon probe --through', or of another "
+			    "version's");
+	return targets->canary.text ? url_parse(targets->canary.text, &targets->canary, err) : 0;
 }
 
 /* In a process of its own, since other filters kill where cordon's returns an error. */

@@ -1,7 +1,7 @@
 /* Probing a sandbox that is not cordon's, from inside it. This is all that cordon-probe does. */
 #pragma once
 
-#include "cli/probe/targets.h"
+#include "cli/probe/lenient.h"
 #include "common/options.h"
 #include "task/probing/findings.h"
 
@@ -21,6 +21,8 @@ extern const struct option foreign_options[];
 
 /* Aims `foreign` at what the options name and at what is around the caller. */
 void foreign_aim(struct foreign_targets *foreign, const struct foreign_settings *settings);
+/* The value of --targets. */
+json_t *targets_to_json(const struct foreign_targets *foreign);
 /* Prints the findings as a table or as JSON, and returns the exit status. */
 int foreign_report(const struct findings *findings, const char *run_id, bool json);
 /* Probes the place where it stands. Returns the exit status. */

@@ -63,10 +63,8 @@ static bool may_be_writable(strings intended, mount_table table, const struct mo
 	/* Those that keep nothing on a disk. Whether one is the host's own, the canaries show. */
 	static const char *const passing[] = { "tmpfs", "devtmpfs", "proc", "devpts", "mqueue" };
 
-	for (size_t i = 0; i < COUNT(passing); i++)
-		if (text_equal(entry->type, passing[i]))
-			return true;
-	return path_within_any(entry->point, intended) || is_tasks_own_home(table, entry);
+	return TEXT_AMONG(entry->type, passing) || path_within_any(entry->point, intended) ||
+	       is_tasks_own_home(table, entry);
 }
 
 static struct finding check_mounts(const struct foreign_targets *targets)

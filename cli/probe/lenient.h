@@ -4,8 +4,14 @@
  */
 #pragma once
 
-#include "cli/probe/targets.h"
 #include "probes/probe.h"
+
+struct foreign_targets {
+	struct probe_targets common;
+	bool alone;			/* there is no witness outside */
+	strings writable;		/* where writable mounts are intended */
+	LIST(struct address) addresses; /* where the witnesses listen, besides loopback */
+};
 
 typedef struct finding lenient_probe(const struct foreign_targets *targets);
 

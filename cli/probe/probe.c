@@ -13,7 +13,6 @@
 #include "cli/commands.h"
 #include "cli/probe/foreign.h"
 #include "common/caller.h"
-#include "common/program.h"
 #include "common/remove.h"
 #include "common/search_path.h"
 #include "common/state.h"

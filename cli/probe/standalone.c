@@ -2,7 +2,6 @@
  * cordon-probe: `cordon probe` without --through, linked statically so that it runs in any image.
  */
 #include "base/say.h"
-#include "base/text.h"
 #include "cli/probe/foreign.h"
 
 static int probe_main(const char *const *words, struct error *err)

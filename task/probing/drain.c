@@ -9,7 +9,6 @@
 #include "task/probing/findings.h"
 #include "task/probing/history.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

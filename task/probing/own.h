@@ -1,4 +1,7 @@
-/* Probing cordon's own sandbox: the supervisor's part. */
+/*
+ * Probing cordon's own sandbox: the supervisor's part. Before the launch it works out the targets.
+ * Afterwards it reads one finding for each wall, and sets against each what the witnesses saw.
+ */
 #pragma once
 
 #include "policy/plan/secret_places.h"

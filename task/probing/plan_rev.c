@@ -4,8 +4,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/sha256.h"
 
-#include <sha2.h>
 #include <sys/stat.h>
 
 #define PLANS_FOLDER "plans"
@@ -140,16 +140,10 @@ static void store(const struct state *state, const char *revision, const char *t
 	replace_file(folder, revision, text);
 }
 
-static void hash(const char *text, char digest[SHA256_DIGEST_STRING_LENGTH])
-{
-	SHA256Data((const uint8_t *)text, strlen(text), digest);
-	digest[REVISION_DIGITS] = '\0';
-}
-
 const char *plan_rev_record(const struct state *state, const struct plan *plan,
 			    const char *task_folder, mount_table host_mounts)
 {
-	char *revision = pool_zeroed(SHA256_DIGEST_STRING_LENGTH);
+	char *revision = pool_zeroed(REVISION_DIGITS + 1);
 	strings lines = { 0 };
 	POOL_SCOPE;
 
@@ -164,7 +158,7 @@ const char *plan_rev_record(const struct state *state, const struct plan *plan,
 
 	const char *text = pool_format("%s\n", text_join(lines, "\n"));
 
-	hash(text, revision);
+	memcpy(revision, sha256_of(text), REVISION_DIGITS);
 	if (strlen(text) <= PLAN_TEXT_MOST)
 		store(state, revision, text);
 	return revision;
@@ -172,14 +166,13 @@ const char *plan_rev_record(const struct state *state, const struct plan *plan,
 
 strings plan_rev_lines(const struct state *state, const char *revision)
 {
-	char digest[SHA256_DIGEST_STRING_LENGTH];
 	const char *text = text_made_of(revision, TEXT_HEX)
 				   ? read_file(state->folder, path_join(PLANS_FOLDER, revision),
 					       PLAN_TEXT_MOST, NULL)
 				   : NULL;
 
 	/* So the chain, which has the hash, vouches for the lines too. */
-	hash(text ? text : "", digest);
-	return text && text_equal(digest, revision) ? text_split(text, strlen(text), '\n')
-						    : (strings){ 0 };
+	if (!text || !text_equal(pool_slice(sha256_of(text), REVISION_DIGITS), revision))
+		return (strings){ 0 };
+	return text_lines(text);
 }

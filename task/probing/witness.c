@@ -9,7 +9,6 @@
 #include "base/signals.h"
 #include "base/text.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>

@@ -1,5 +1,5 @@
 /*
- * The rules for --env-file. A task could turn such a file into a link to any other, or list in it
+ * --env and its kin. A task could turn an --env-file into a link to any other file, or list in it
  * the names of the caller's variables, for the next task to be given.
  */
 #pragma once
