@@ -43,11 +43,11 @@ step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $
 MODULES := base common launcher mounts netns probes seccomp \
 	$(shell find cli policy reaper store task worktree -type d) helpers helpers/git_job helpers/proxy helpers/resolver
 FILTER_SOURCES := seccomp/compile.c seccomp/rules.c helpers/filters.c
-PROBE_SOURCES := $(addprefix cli/probe/,standalone.c foreign.c lenient.c lenient_network.c targets.c) \
+PROBE_SOURCES := $(addprefix cli/probe/,standalone.c foreign.c lenient.c lenient_network.c) \
 	$(wildcard probes/*.c) task/probing/findings.c \
 	$(addprefix base/,channel.c clock.c error.c files.c host.c path.c pool.c process.c rule.c say.c text.c \
 		url.c wire.c) \
-	$(addprefix common/,caller.c json.c options.c pair.c spelling.c state.c table.c units.c) \
+	$(addprefix common/,caller.c json.c json_fields.c options.c pair.c spelling.c state.c table.c units.c) \
 	policy/plan/credentials.c mounts/plan.c mounts/table.c \
 	worktree/in_place/in_place.c
 SOURCES := $(filter-out $(FILTER_SOURCES) cli/probe/standalone.c,$(wildcard $(MODULES:=/*.c)))

@@ -103,7 +103,7 @@ static void print_policy_keys(void)
 
 static void print_secret_keys(void)
 {
-	print_keys(secret_section.keys);
+	print_keys(secret_keys);
 }
 
 static void print_flag_rows(const char *command, const struct option *option)

@@ -5,7 +5,7 @@
 #include "common/caller.h"
 #include "common/lines.h"
 #include "policy/settings_file.h"
-#include "policy/variable_file.h"
+#include "policy/variables.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 

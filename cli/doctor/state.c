@@ -9,7 +9,6 @@
 #include "cli/status.h"
 #include "common/caller.h"
 #include "policy/layers.h"
-#include "policy/trust.h"
 #include "reaper/timer.h"
 #include "task/audit/audit.h"
 #include "task/listing.h"
