@@ -58,13 +58,14 @@ void wire_strings(struct wire *wire, strings *list);
 /* An integer or an enum. The cast keeps a structure from compiling, and the product a pointer. */
 #define WIRE_NUMBER(wire, field) wire_bytes(wire, &(field), sizeof((__typeof__(field))((field)*1)))
 
+/* A list that is read must start empty. */
 #define WIRE_LIST(wire, list, wire_item)                                        \
 	do {                                                                    \
 		size_t count_ = (list).count;                                   \
                                                                                 \
 		WIRE_NUMBER(wire, count_);                                      \
 		for (size_t i_ = 0; i_ < count_ && !(wire)->failed; i_++) {     \
-			if ((wire)->reading)                                    \
+			if (i_ == (list).count)                                 \
 				APPEND(list, (__typeof__(*(list).items)){ 0 }); \
 			wire_item(wire, &(list).items[i_]);                     \
 		}                                                               \
