@@ -31,5 +31,5 @@ void process_end(pid_t *child);
 #define PROCESS_REST_AFTER 1000
 /* A descriptor that becomes readable when the process ends. */
 int process_open(pid_t pid);
-/* Raises the limit on open files as far as it goes. Not for a process that starts tasks. */
+/* Raises the limit on open files as far as it goes. No task is to inherit that. */
 void process_allow_many_files(void);

@@ -105,6 +105,8 @@ static int build_root(const struct plan *plan, int setup, struct error *err)
 	STEP("network", join_network(setup, err));
 	TRY(mounts_finish(&plan->mounts, builder, err));
 	umask(callers_mask);
+	if (setrlimit(RLIMIT_NOFILE, &plan->limits.callers_files) < 0)
+		return fail_errno(err, "cannot restore the limit on open files");
 	if (chdir(plan->directory) == 0)
 		return 0;
 	error_set(err, STATUS_FAILED, errno, "cannot start in %s", plan->directory);
@@ -149,9 +151,10 @@ static int build_walls(struct attendant *own, int setup, struct error *err)
 	const struct plan *plan = own->plan;
 	const int *fds = own->fds->of;
 
+	/* Before any wait, or the setup process's channels would stay open if it were killed. */
+	STEP("descriptors", shed_descriptors(&plan->mounts, own->fds, setup, err));
 	/* Before the cgroup namespace, whose root is the cgroup that init is in then. */
 	STEP("limits", enter_limits(&plan->limits, fds[FD_CONTROL], err));
-	STEP("descriptors", shed_descriptors(&plan->mounts, own->fds, setup, err));
 	STEP("namespaces", enter_namespaces(plan->hostname, err));
 	/* Before the mounts: a process whose ids are not mapped cannot create a file. */
 	STEP("identity", take_identity(&plan->identity, setup, err));

@@ -53,6 +53,11 @@ static int start_init(struct setup *setup, struct error *err)
 	/* So that a task's `kill -1` does not end the parents of its execs, which inherit this. */
 	STEP("init", signals_watch(err));
 	STEP("init", plan_read(setup->fds.of[FD_ORDER], &setup->plan, err));
+	/* A mount can hold a descriptor until all are made. init goes back to the caller's limit.
+	 */
+	if (getrlimit(RLIMIT_NOFILE, &setup->plan.limits.callers_files) < 0)
+		return fail_errno(err, "cannot read the limit on open files");
+	process_allow_many_files();
 	/* An unmapped uid has a quota of keys to itself, and its init makes a keyring. */
 	if (identity->is_unmapped)
 		STEP("idmap", idmap_prepare(&setup->plan.mounts, identity->host, err));
@@ -113,7 +118,10 @@ int main(int argc, char **argv)
 
 	int result = start_init(&setup, &err);
 
-	if (channel_send(SETUP_CHANNEL, &setup.init, sizeof setup.init) == 0 && result == 0)
-		assist_init(&setup, &err);
+	if (channel_send(SETUP_CHANNEL, &setup.init, sizeof setup.init) < 0)
+		_exit(STATUS_FAILED);
+	/* A step that succeeds may have noted a failure that it then got around. */
+	if (result == 0 && assist_init(&setup, &err) == 0)
+		err = (struct error){ 0 };
 	_exit(channel_send(SETUP_CHANNEL, &err, sizeof err) < 0 ? STATUS_FAILED : err.status);
 }

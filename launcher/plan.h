@@ -26,6 +26,7 @@ struct limits_plan {
 	bool awaits_scope;    /* or else the supervisor has systemd move it */
 	bool has_process_cap; /* of the user's; otherwise init sets one */
 	LIST(struct resource_limit) of_command;
+	struct rlimit callers_files; /* does not travel: the setup process notes its own */
 };
 
 /* The first command of a task, or one that `cordon exec` adds. */

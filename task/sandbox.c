@@ -81,6 +81,7 @@ static int hand_over(struct sandbox *sandbox, struct plan *plan, struct descript
 {
 	autoclose int file = plan_write(plan, err);
 	autoclose int far_end = -1;
+	pid_t init;
 
 	TRY(file);
 	if (channel_open(&sandbox->control, &far_end) < 0)
@@ -89,8 +90,10 @@ static int hand_over(struct sandbox *sandbox, struct plan *plan, struct descript
 	fds.of[FD_CONTROL] = far_end;
 	if (descriptors_send(sandbox->setup_channel, &fds) < 0)
 		return fail_errno(err, "cannot hand " WALLS_PROGRAM " the plan");
-	return await_message(sandbox->setup_channel, &sandbox->init, sizeof sandbox->init,
-			     WALLS_PROGRAM, err);
+	/* Not in place: the start of any other message would be a pid for us to kill. */
+	TRY(await_message(sandbox->setup_channel, &init, sizeof init, WALLS_PROGRAM, err));
+	sandbox->init = init;
+	return 0;
 }
 
 static int move_to_scope(const struct sandbox *sandbox, const struct limits *limits,
@@ -114,8 +117,7 @@ int sandbox_start(struct sandbox *sandbox, struct plan *plan, struct descriptors
 	STEP("namespaces",
 	     await_message(sandbox->setup_channel, &report, sizeof report, WALLS_PROGRAM, err));
 	close_fd(&sandbox->setup_channel);
-	/* If init gave up first, and not because the setup process did, its reason is the true one.
-	 */
+	/* If init gave up first, its reason is the true one. EPIPE says that it was second. */
 	if (report.status &&
 	    recv(sandbox->control, &inits, sizeof inits, MSG_DONTWAIT) == sizeof inits &&
 	    inits.status && inits.code != EPIPE)
