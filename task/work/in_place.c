@@ -23,10 +23,7 @@
 #include "worktree/in_place/follow.h"
 #include "worktree/in_place/git_covers.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
-
-enum { OTHER_DESCRIPTORS = 512 };
 
 static int find_base(struct worktree *git, struct error *err)
 {
@@ -275,25 +272,9 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 	return git_job_await_checkout(&job, err);
 }
 
-/* A mount holds a descriptor until all are made. No more is asked for, as the task inherits it. */
-static void make_room_for(const struct git_covers *covers)
-{
-	rlim_t needed = OTHER_DESCRIPTORS + covers->all.count;
-	struct rlimit files;
-
-	FOR_EACH (cover, covers->all)
-		FOR_EACH (part, cover->parts)
-			needed += part->kind == PART_SHARED;
-	if (covers->all.count && getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < needed) {
-		files.rlim_cur = needed < files.rlim_max ? needed : files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-}
-
 int work_in_place_begin(const struct in_place *place, const struct task *task, struct error *err)
 {
 	TRY(neighbours_join(task, err));
-	make_room_for(place->covers);
 	TRY(view_make(task->state, place->git, err));
 	TRY(stand_in_view_make(place, task->state, task->path, err));
 	FOR_EACH_PART (part, place->git)

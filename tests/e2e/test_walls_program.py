@@ -29,6 +29,12 @@ def test_only_cordon_walls_makes_a_user_namespace_for_the_doctor(ordinary):
     assert set(makers) == {"cordon-walls", "cordon-init"}
 
 
+def test_the_mounts_may_take_more_descriptors_than_the_command_gets(user):
+    user.sh("mkdir $(seq 80)")
+    hides = " ".join(f"--hide {number}" for number in range(1, 81))
+    assert user.sh(f"ulimit -Sn 64; cordon run --in-place {hides} sh -c 'ulimit -Sn'") == "64"
+
+
 def test_a_person_who_starts_it_is_sent_to_cordon_run(ordinary):
     assert "use 'cordon run'" in ordinary.call(["cordon-walls", "true"], status=125).stderr
 
