@@ -73,8 +73,7 @@ static const char *record_name(const char *path)
 
 bool trust_is_on_record(const char *path)
 {
-	return access(path_join(state_location(), path ? record_name(path) : TRUST_FOLDER), F_OK) ==
-	       0;
+	return access(path_join(state_location(), record_name(path)), F_OK) == 0;
 }
 
 static bool trust_holds(const struct state *state, const char *path, const char *text)
@@ -102,7 +101,7 @@ int trust_revoke(const struct state *state, const char *path, struct error *err)
 
 strings layers_candidates(void)
 {
-	bool trusts_any = trust_is_on_record(NULL);
+	bool trusts_any = access(path_join(state_location(), TRUST_FOLDER), F_OK) == 0;
 	strings found = { 0 };
 	struct stat about;
 

@@ -23,7 +23,7 @@ int layer_load(const char *path, const char **text, struct error *err);
 int layer_take(struct policy_parser *parser, enum layer layer, const char *path, const char *text,
 	       struct error *err);
 
-/* For this file, or with NULL for any ever. It needs no state folder, and makes none. */
+/* It needs no state folder, and makes none. */
 bool trust_is_on_record(const char *path);
 int trust_give(const struct state *state, const char *path, const char *text, struct error *err);
 int trust_revoke(const struct state *state, const char *path, struct error *err);

@@ -4,6 +4,7 @@
 #include "common/links.h"
 #include "policy/handlers.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 enum { ITEMS_MOST = 500, PATTERN_MOST = 255 };
