@@ -1,10 +1,12 @@
-/* The way from a plan to a running command. Whatever fails on it, the command does not start. */
-#include "common/process_id.h"
+/*
+ * The way from a policy to a running command, as the list of stages at the end of this file. They
+ * are prepared in order. If one fails the command does not start, and they are undone in reverse,
+ * beginning with that one, so an undo must cope with a stage that got only part of the way.
+ */
 #include "task/run.h"
 
 #include "base/channel.h"
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
@@ -16,12 +18,120 @@
 #include "task/audit/audit.h"
 #include "task/control.h"
 #include "task/home/home.h"
+#include "task/limits/ulimits.h"
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
 #include "task/result.h"
-#include "task/work/in_place.h"
+#include "task/work/checkout.h"
+#include "task/work/work.h"
 
 #include <sys/stat.h>
+
+static int find_workspace(struct run *run, struct error *err)
+{
+	if (!caller()->directory)
+		return fail(err, "the current folder is gone; change to one that exists");
+	FOR_EACH (grant, run->policy.grants)
+		if (grant->writable)
+			writable_assume(grant->source);
+	run->kind = workspace_kind_asked(&run->policy, &run->invocation);
+	return run->kind->find ? run->kind->find(run, err) : 0;
+}
+
+/* Early, to spare a pull and a checkout. */
+static int check_may_start(struct run *run, struct error *err)
+{
+	const char *name_file = run->invocation.name_file;
+
+	TRY(state_open(&run->state, err));
+	TRY(drain_check(&run->state, err));
+	if (name_file && faccessat(AT_FDCWD, name_file, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return fail(err, "--cidfile: %s exists; remove it, unless its task still runs",
+			    name_file);
+	return 0;
+}
+
+static int find_image(struct run *run, struct error *err)
+{
+	const char *reference = run->policy.image.reference;
+
+	if (!reference)
+		return 0;
+	TRY(image_root_obtain(&run->policy, &run->invocation, &run->state, run->workspace,
+			      run->purpose == RUN_PREVIEW, &run->image, err));
+	run->command = image_root_command(run->invocation.entrypoint, &run->image, run->command);
+	if (run->purpose == RUN_TASK && !run->command[0])
+		return fail(err, "%s names no command of its own; write one after the options",
+			    reference);
+	return 0;
+}
+
+static int take_task(struct run *run, struct error *err)
+{
+	TRY(signals_watch(err));
+	TRY(run->kind->take_task(run, err));
+	run->has_task = true;
+	return 0;
+}
+
+static void give_task_back(struct run *run)
+{
+	struct error err;
+
+	if (!run->has_task)
+		return;
+	work_tidy(&run->task);
+	if (run->kind->give_back(run, &err) < 0)
+		complain_of(&err);
+}
+
+static int start_broker(struct run *run, struct error *err)
+{
+	run->egress.log = (struct egress_log){ &run->state, run->id, run->task.name };
+	run->secrets.brokerage.log = &run->egress.log;
+	return brokerage_start(&run->secrets.brokerage, &run->policy, run->secrets.values, err);
+}
+
+static int survey_workspace(struct run *run, struct error *err)
+{
+	return run->kind->survey ? run->kind->survey(run, err) : 0;
+}
+
+static int prepare_limits(struct run *run, struct error *err)
+{
+	TRY(limits_prepare(&run->limits, &run->policy.limits, &run->task, err));
+	return ulimits_make_room(&run->policy.process, err);
+}
+
+static int load_walls(struct run *run, struct error *err)
+{
+	return sandbox_prepare(&run->sandbox, err);
+}
+
+static void unload_walls(struct run *run)
+{
+	sandbox_kill(&run->sandbox);
+}
+
+static int open_network(struct run *run, struct error *err)
+{
+	return egress_prepare(&run->egress, &run->policy.network, err);
+}
+
+static void close_network(struct run *run)
+{
+	close_fd(&run->egress.events);
+	egress_stop(&run->egress);
+}
+
+static int make_workspace(struct run *run, struct error *err)
+{
+	if (run->kind->make)
+		TRY(run->kind->make(run, err));
+	STEP("worktree",
+	     checkout_hooks(workspace_git(run->workspace), &run->policy, &run->state, err));
+	return 0;
+}
 
 static int set_out_witnesses(struct run *run, struct error *err)
 {
@@ -33,6 +143,40 @@ static int set_out_witnesses(struct run *run, struct error *err)
 	 */
 	return witnesses_add_folder(&run->witnesses, path_join(run->task.path, CANARY_FOLDER),
 				    INNER_CANARY, 0777, err);
+}
+
+static int start_proxy(struct run *run, struct error *err)
+{
+	TRY(egress_start(&run->egress, run->secrets.brokerage.proxys_end, err));
+	close_fd(&run->secrets.brokerage.proxys_end);
+	return 0;
+}
+
+static int await_broker(struct run *run, struct error *err)
+{
+	return brokerage_await(&run->secrets.brokerage, &run->authority, err);
+}
+
+static int make_plan(struct run *run, struct error *err)
+{
+	const struct plan_request request = {
+		.policy = &run->policy,
+		.state = &run->state,
+		.workspace = run->workspace,
+		.run_id = run->id,
+		.task_folder = run->task.path,
+		.host = &run->host,
+		.network = &run->egress.policy,
+		.hosts = names_as_hosts(&run->egress.names),
+		.secrets = run->secrets.values,
+		.authority = run->authority,
+		.image = run->image.root ? &run->image : NULL,
+		.unmade = run->purpose == RUN_PREVIEW,
+	};
+
+	TRY(host_survey_take(&run->policy, &run->state, run->workspace, request.unmade, &run->host,
+			     err));
+	return plan_task(&request, &run->plan, &run->search, err);
 }
 
 /* Where a writable image takes what is written. */
@@ -50,30 +194,15 @@ static int make_changes(const char *changes, struct owner task, struct error *er
 	return 0;
 }
 
-int launch_plan(struct run *run, const char *authority, struct error *err)
+/* The folders that the plan mounts, and that do not exist yet. */
+static int make_sources(struct run *run, struct error *err)
 {
-	TRY(host_survey_take(&run->policy, &run->state, run->workspace, run->is_preview, &run->host,
-			     err));
-
-	const struct plan_request request = {
-		&run->policy,
-		&run->state,
-		run->workspace,
-		run->id,
-		run->task.path,
-		&run->host,
-		&run->egress.policy,
-		names_as_hosts(&run->egress.names),
-		run->secrets.values,
-		authority,
-		run->image.root ? &run->image : NULL,
-		.unmade = run->is_preview,
-	};
-
-	return plan_task(&request, &run->plan, &run->search, err);
+	if (run->plan.mounts.changes)
+		TRY(make_changes(run->plan.mounts.changes, run->plan.identity.host, err));
+	return home_prepare(&run->task, &run->plan.mounts, err);
 }
 
-static int prepare_for_plan(struct run *run, struct error *err)
+static int aim_probes(struct run *run, struct error *err)
 {
 	const struct own_sandbox sandbox = {
 		.policy = &run->policy,
@@ -84,14 +213,27 @@ static int prepare_for_plan(struct run *run, struct error *err)
 		.root = run->image.is_folder ? run->image.root : NULL,
 	};
 
-	if (run->plan.mounts.changes)
-		STEP("mounts",
-		     make_changes(run->plan.mounts.changes, run->plan.identity.host, err));
-	STEP("mounts", home_prepare(&run->task, &run->plan.mounts, err));
 	TRY(own_aim(&run->witnesses, &sandbox, err));
 	run->witnesses.targets.linked = run->search.linked;
 	run->witnesses.targets.may_have_missed_sockets = run->search.may_have_missed_sockets;
 	secrets_aim(run);
+	return 0;
+}
+
+static int fill_workspace(struct run *run, struct error *err)
+{
+	if (!run->kind->fill || run->is_filled)
+		return 0;
+	run->is_filled = true;
+	return run->kind->fill(run, err);
+}
+
+/* That waits for the probes, unless init needs what is in there, as --chdir may by a link. */
+static int fill_for_init(struct run *run, struct error *err)
+{
+	if (run->policy.directory ||
+	    plan_reaches_into(&run->plan, path_join(run->task.path, "git")))
+		return fill_workspace(run, err);
 	return 0;
 }
 
@@ -103,7 +245,7 @@ static int open_channels(struct run *run, struct descriptors *fds, int *handover
 	return 0;
 }
 
-static int start_walls(struct run *run, int *handover, struct error *err)
+static int hand_over_plan(struct run *run, int *handover, struct error *err)
 {
 	__attribute__((cleanup(descriptors_close))) struct descriptors far_ends = DESCRIPTORS_NONE;
 	struct plan *plan = &run->plan;
@@ -127,18 +269,78 @@ static int start_walls(struct run *run, int *handover, struct error *err)
 	return 0;
 }
 
-static int start_processes(struct run *run, struct error *err)
+static int build_walls(struct run *run, struct error *err)
 {
 	autoclose int handover = -1;
 
-	TRY(start_walls(run, &handover, err));
+	TRY(hand_over_plan(run, &handover, err));
 	STEP("network", netns_take_over(handover, &run->egress.netns, err));
 	STEP("proxy", egress_connect(&run->egress, handover, err));
-	return 0;
+	/* While init builds the walls. */
+	run->plan_rev = plan_rev_record(&run->state, &run->plan, run->task.path, run->host.mounts);
+	return sandbox_await_walls(&run->sandbox, err);
 }
 
-static json_t *probe_record(const struct run *run, const struct findings *findings)
+static void kill_walls(struct run *run)
 {
+	cover_watch_end(&run->covers);
+	sandbox_kill(&run->sandbox);
+	cover_watch_reap(&run->covers);
+	terminal_release(&run->terminal);
+}
+
+static int watch_covers(struct run *run, struct error *err)
+{
+	run->covers = (struct cover_watch){ .plan = &run->plan.mounts,
+					    .init = run->sandbox.init,
+					    .state = &run->state,
+					    .run_id = run->id,
+					    .task = run->task.name,
+					    .protection = workspace_protection(run->workspace),
+					    .journal = &run->task,
+					    .can_shed_covers = run->policy.user_namespaces };
+	autoclose int root = -1;
+
+	TRY(cover_watch_begin(&run->covers, run->start_channel, &root, err));
+	return scratch_view_open(&run->storage.scratch, &run->plan.mounts, root, err);
+}
+
+static int attach_terminal(struct run *run, struct error *err)
+{
+	return terminal_attach(&run->terminal, &run->streams, err);
+}
+
+static int await_proxy(struct run *run, struct error *err)
+{
+	return egress_await_proxy(&run->egress, err);
+}
+
+static int gather_findings(struct run *run, struct error *err)
+{
+	/* A canary that the proxy lets pass has to be resolved, for the breach to show. */
+	const struct poll_callback resolve = { run->egress.questions, egress_start_resolver,
+					       &run->egress };
+
+	return own_gather(&run->witnesses, run->start_channel, resolve, &run->findings, err);
+}
+
+/* What the user's own programs did to a file meanwhile is no fault of the machine's. */
+static int check_for_saves(struct run *run, struct error *err)
+{
+	const struct findings *findings = &run->findings;
+	const char *relinked = finding_blocks(&findings->of[wall_index("hard_links")])
+				       ? hard_links_find_changed(run->search.samples)
+				       : NULL;
+
+	if (relinked)
+		return fail(err, "%s was linked anew on the host during the launch; try again",
+			    relinked);
+	return cover_watch_arm(&run->covers, findings_block(findings), err);
+}
+
+static json_t *probe_record(const struct run *run)
+{
+	const struct findings *findings = &run->findings;
 	json_t *fields = findings_verdicts(findings);
 	json_int_t microseconds = 0;
 
@@ -155,6 +357,36 @@ static json_t *probe_record(const struct run *run, const struct findings *findin
 	return audit_record("sandbox_probe", run->id, fields);
 }
 
+/* Logs the verdicts, or drains. */
+static int judge(struct run *run, struct error *err)
+{
+	json_auto_t *record = probe_record(run);
+
+	run->is_judged = true;
+	if (findings_block(&run->findings)) {
+		sandbox_kill(&run->sandbox);
+		drain_begin(&run->state, record, &run->declared, run->invocation.on_drain);
+		return fail_status(
+			err, STATUS_WALL_OPEN,
+			"the command was not started, and nothing will be until the wall is "
+			"mended and you run 'cordon resume'");
+	}
+	/* Another run may have drained the queue while this one was being set up. */
+	TRY(drain_check(&run->state, err));
+	TRY(signals_check(err));
+	STEP("audit", audit_append(&run->state, record, err));
+	return 0;
+}
+
+/* From the mounts and not from the options, so that no way to share a path can be left out. */
+static int record_writable(struct run *run, struct error *err)
+{
+	FOR_EACH (step, run->plan.mounts.steps)
+		if (step->kind == MOUNT_SHARE && step->writable && !step->is_socket)
+			TRY(writable_record(&run->state, step->source, err));
+	return 0;
+}
+
 static void say_what_is_lifted(const struct run *run)
 {
 	if (run->egress.policy.rules.report)
@@ -169,15 +401,6 @@ static void say_what_is_lifted(const struct run *run)
 	if (run->search.may_have_missed_sockets)
 		say("host_sockets not_enforced: this kernel cannot refuse the host's sockets, and "
 		    "the task sees too much to search for them; share less");
-}
-
-/* From the mounts and not from the options, so that no way to share a path can be left out. */
-static int record_writable(const struct run *run, struct error *err)
-{
-	FOR_EACH (step, run->plan.mounts.steps)
-		if (step->kind == MOUNT_SHARE && step->writable && !step->is_socket)
-			TRY(writable_record(&run->state, step->source, err));
-	return 0;
 }
 
 static int start_command(struct run *run, struct error *err)
@@ -207,104 +430,90 @@ static int start_command(struct run *run, struct error *err)
 	run->began = clock_now();
 	idleness_begin(&run->idleness, run->policy.idle_timeout);
 	say_what_is_lifted(run);
-	return secrets_deliver(run, run->start_channel, true, err);
-}
-
-static int fill_in_place(const struct run *run, struct error *err)
-{
-	return run->workspace.in_place
-		       ? work_in_place_fill(&run->in_place, &run->policy, &run->task, err)
-		       : 0;
-}
-
-static int watch_covers(struct run *run, struct error *err)
-{
-	run->covers = (struct cover_watch){ .plan = &run->plan.mounts,
-					    .init = run->sandbox.init,
-					    .state = &run->state,
-					    .run_id = run->id,
-					    .task = run->task.name,
-					    .protection = run->in_place.protection,
-					    .journal = &run->task,
-					    .can_shed_covers = run->policy.user_namespaces };
-	autoclose int root = -1;
-
-	TRY(cover_watch_begin(&run->covers, run->start_channel, &root, err));
-	return storage_open(run, root, err);
-}
-
-/* What the user's own programs did to a file meanwhile is no fault of the machine's. */
-static int check_for_saves(struct run *run, const struct findings *findings, struct error *err)
-{
-	const char *relinked = finding_blocks(&findings->of[wall_index("hard_links")])
-				       ? hard_links_find_changed(run->search.samples)
-				       : NULL;
-
-	if (relinked)
-		return fail(err, "%s was linked anew on the host during the launch; try again",
-			    relinked);
-	return cover_watch_arm(&run->covers, findings_block(findings), err);
-}
-
-int launch_probe(struct run *run, struct findings *findings, struct error *err)
-{
-	const char *authority;
-
-	STEP("witnesses", set_out_witnesses(run, err));
-	STEP("proxy", egress_start(&run->egress, run->secrets.brokerage.proxys_end, err));
-	close_fd(&run->secrets.brokerage.proxys_end);
-	STEP("broker", brokerage_await(&run->secrets.brokerage, &authority, err));
-	TRY(launch_plan(run, authority, err));
-	TRY(prepare_for_plan(run, err));
-	TRY(result_hold_place(&run->plan.mounts, err));
-
-	/* While the probes run, unless init needs what is in there, as --chdir may by a link. */
-	bool fills_early = run->policy.directory ||
-			   plan_reaches_into(&run->plan, path_join(run->task.path, "git"));
-
-	if (fills_early)
-		STEP("worktree", fill_in_place(run, err));
-	TRY(start_processes(run, err));
-	/* While init builds the walls. */
-	run->plan_rev = plan_rev_record(&run->state, &run->plan, run->task.path, run->host.mounts);
-	TRY(sandbox_await_walls(&run->sandbox, err));
-	STEP("mounts", watch_covers(run, err));
-	STEP("terminal", terminal_attach(&run->terminal, &run->streams, err));
-	STEP("proxy", egress_await_proxy(&run->egress, err));
-	if (!fills_early)
-		STEP("worktree", fill_in_place(run, err));
-
-	/* A canary that the proxy lets pass has to be resolved, for the breach to show. */
-	const struct poll_callback resolve = { run->egress.questions, egress_start_resolver,
-					       &run->egress };
-
-	STEP("probes", own_gather(&run->witnesses, run->start_channel, resolve, findings, err));
-	STEP("mounts", check_for_saves(run, findings, err));
+	TRY(secrets_deliver(run, run->start_channel, true, err));
+	if (run->detachment.on)
+		detach_complete(&run->detachment, &run->task);
 	return 0;
 }
 
-int launch_command(struct run *run, const struct findings *findings, struct error *err)
+static void close_control(struct run *run)
 {
-	json_auto_t *record = probe_record(run, findings);
+	control_close(&run->task, &run->control);
+}
 
-	result_note_findings(findings);
-	if (findings_block(findings)) {
-		sandbox_kill(&run->sandbox);
-		drain_begin(&run->state, record, &run->declared, run->invocation.on_drain);
-		return fail_status(
-			err, STATUS_WALL_OPEN,
-			"the command was not started, and nothing will be until the wall is "
-			"mended and you run 'cordon resume'");
+static const struct stage {
+	const char *name; /* of the step that has failed, unless `prepare` names one */
+	int (*prepare)(struct run *run, struct error *err);
+	void (*undo)(struct run *run);
+	enum { NO_PREVIEW, EVERY_RUN, TASK_ONLY } part_of;
+} stages[] = {
+	{ .prepare = result_follow, .part_of = TASK_ONLY },
+	{ .prepare = secrets_fetch, .part_of = EVERY_RUN },
+	{ .prepare = find_workspace, .part_of = EVERY_RUN },
+	{ .prepare = check_may_start, .part_of = TASK_ONLY },
+	{ .prepare = find_image, .part_of = EVERY_RUN },
+	/* Undone last, so that the task's files go only once its processes have. */
+	{ .prepare = take_task, .undo = give_task_back },
+	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },
+	/* Early, so that it loads its libraries and makes its keys meanwhile. */
+	{ .name = "broker", .prepare = start_broker, .undo = secrets_withdraw },
+	{ .name = "worktree", .prepare = survey_workspace, .part_of = EVERY_RUN },
+	/* Before anything else is made, so that the reaper can undo whatever follows. */
+	{ .name = "journal", .prepare = run_open_journal },
+	{ .name = "limits", .prepare = prepare_limits },
+	/* It inherits those limits, and loads beside the checkout. */
+	{ .name = "namespaces", .prepare = load_walls, .undo = unload_walls },
+	{ .name = "publish", .prepare = open_network, .undo = close_network },
+	{ .prepare = make_workspace },
+	{ .name = "witnesses", .prepare = set_out_witnesses },
+	{ .name = "proxy", .prepare = start_proxy },
+	{ .name = "broker", .prepare = await_broker },
+	{ .prepare = make_plan, .part_of = EVERY_RUN },
+	{ .name = "mounts", .prepare = make_sources },
+	{ .prepare = aim_probes },
+	{ .prepare = result_hold_place },
+	{ .name = "worktree", .prepare = fill_for_init },
+	{ .prepare = build_walls, .undo = kill_walls },
+	/* These four go on while the probes run. */
+	{ .name = "mounts", .prepare = watch_covers },
+	{ .name = "terminal", .prepare = attach_terminal },
+	{ .name = "proxy", .prepare = await_proxy },
+	{ .name = "worktree", .prepare = fill_workspace },
+	{ .name = "probes", .prepare = gather_findings },
+	{ .name = "mounts", .prepare = check_for_saves },
+	/* Nothing gets past this unless every wall has held. */
+	{ .prepare = judge, .part_of = TASK_ONLY },
+	{ .name = "journal", .prepare = record_writable, .part_of = TASK_ONLY },
+	{ .name = "limits", .prepare = storage_begin, .part_of = TASK_ONLY },
+	{ .name = "secrets", .prepare = secrets_issue, .part_of = TASK_ONLY },
+	{ .name = "start", .prepare = start_command, .undo = close_control, .part_of = TASK_ONLY },
+};
+
+static bool has_stage(const struct run *run, const struct stage *stage)
+{
+	return run->purpose == RUN_TASK || stage->part_of == EVERY_RUN ||
+	       (run->purpose == RUN_REHEARSAL && stage->part_of == NO_PREVIEW);
+}
+
+static void undo_stages(struct run *run, size_t count)
+{
+	while (count-- > 0)
+		if (stages[count].undo && has_stage(run, &stages[count]))
+			stages[count].undo(run);
+}
+
+int launch(struct run *run, struct error *err)
+{
+	for (size_t i = 0; i < COUNT(stages); i++) {
+		if (!has_stage(run, &stages[i]) || stages[i].prepare(run, err) >= 0)
+			continue;
+		if (stages[i].name && run->purpose != RUN_PREVIEW)
+			error_name_step(err, stages[i].name);
+		run_log_failure(run, err);
+		undo_stages(run, i + 1);
+		return -1;
 	}
-	/* Another run may have drained the queue while this one was being set up. */
-	TRY(drain_check(&run->state, err));
-	TRY(signals_check(err));
-	STEP("audit", audit_append(&run->state, record, err));
-	STEP("journal", record_writable(run, err));
-	STEP("limits", storage_begin(run, err));
-	STEP("secrets", secrets_issue(run, err));
-	STEP("start", start_command(run, err));
-	if (run->detachment.on)
-		detach_complete(&run->detachment, &run->task);
+	if (run->purpose == RUN_REHEARSAL)
+		undo_stages(run, COUNT(stages));
 	return 0;
 }

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "common/table.h"
 #include "policy/devices.h"
-#include "task/work/in_place.h"
 
 #include <fcntl.h>
 
@@ -18,37 +17,22 @@ static struct state state_as_it_is(void)
 			       openat(folder, "tasks", O_PATH | O_DIRECTORY | O_CLOEXEC) };
 }
 
-/* What set_up() does before it plans, but for all that makes or starts something. */
-static int survey(struct run *run, struct error *err)
-{
-	const char *name = run->invocation.name ? run->invocation.name : run->id;
-
-	run->task.path = pool_format("%s/tasks/%s", run->state.path, name);
-	if (run->workspace.in_place)
-		TRY(work_in_place_survey(&run->in_place, &run->policy, &run->state, run->id, name,
-					 err));
-	worktree_assign(run->workspace.worktree ? &run->worktree : run->in_place.git,
-			run->task.path);
-	run->egress.policy = network_policy_in_effect(&run->policy.network);
-	run->egress.names = names_of_rules(&run->egress.policy.rules);
-	/* If that fails, a run would say so; here the plan shows the result. */
-	upstream_inherit(&run->egress.policy.upstream, err);
-	return values_make(secrets_in_effect(&run->policy), &run->secrets.values, err);
-}
-
 int preview_make(struct run *run, const struct policy *policy, const struct invocation *invocation,
 		 const char *const *command, struct error *err)
 {
 	if (invocation->resume)
 		return fail(err, "the plan is shown for a new task only; drop --resume");
-	run_begin(run, policy, policy, invocation, command);
-	run->is_preview = true;
+	run_begin(run, RUN_PREVIEW, policy, invocation, command);
+	/* In the place of the stages that make or start something. */
 	run->id = "NAME";
 	run->state = state_as_it_is();
-	TRY(run_find_workspace(run, err));
-	TRY(run_find_root(run, err));
-	TRY(survey(run, err));
-	return launch_plan(run, run->egress.policy.rules.brokered.count ? "" : NULL, err);
+	run->task.path = pool_format("%s/tasks/%s", run->state.path, run_name(run));
+	run->egress.policy = network_policy_in_effect(&run->policy.network);
+	run->egress.names = names_of_rules(&run->egress.policy.rules);
+	run->authority = run->egress.policy.rules.brokered.count ? "" : NULL;
+	/* If that fails, a run would say so; here the plan shows the result. */
+	upstream_inherit(&run->egress.policy.upstream, err);
+	return launch(run, err);
 }
 
 static const char *find_around(strings folders, const char *path)
@@ -248,8 +232,8 @@ void preview_print(const struct run *run)
 	print_line("in", run->plan.directory);
 	print_line("work", worktree ? pool_format("on the branch %s, from %s", worktree->branch,
 						  worktree->base ? worktree->base : "no commit")
-			   : run->workspace.in_place ? "in place"
-						     : "no workspace");
+			   : workspace_top(run->workspace) ? "in place"
+							   : "no workspace");
 	print_line("user", pool_format("%s (%u), %s", identity->name, identity->inner.uid,
 				       identity->is_unmapped ? "an unused uid on the host"
 							     : "as on the host"));

@@ -3,7 +3,7 @@
 
 #include "task/run.h"
 
-/* Takes `run`, which is zeroed, as far as its plan, by the steps of a launch. */
+/* Takes `run`, which is zeroed, as far as its plan, by the stages of a launch. */
 int preview_make(struct run *run, const struct policy *policy, const struct invocation *invocation,
 		 const char *const *command, struct error *err);
 

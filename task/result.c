@@ -16,8 +16,6 @@ static struct {
 	const char *path; /* with no link in it; NULL if there is nothing to write */
 	bool climbs;	  /* it was spelled with a ".." */
 	const struct run *run;
-	json_t *verdicts;
-	json_t *details;
 } pending;
 
 /* Anew each time, as a detached supervisor closes every descriptor. */
@@ -98,11 +96,11 @@ int result_follow(struct run *run, struct error *err)
 	return signals_watch(err);
 }
 
-int result_hold_place(const struct mount_plan *plan, struct error *err)
+int result_hold_place(struct run *run, struct error *err)
 {
 	if (!pending.path)
 		return 0;
-	FOR_EACH (step, plan->steps) {
+	FOR_EACH (step, run->plan.mounts.steps) {
 		if (step->kind != MOUNT_PIN || !text_equal(step->source, pending.path))
 			continue;
 		if (pending.climbs)
@@ -112,14 +110,6 @@ int result_hold_place(const struct mount_plan *plan, struct error *err)
 		return put(pending.path, "", err);
 	}
 	return 0;
-}
-
-void result_note_findings(const struct findings *findings)
-{
-	if (!pending.path)
-		return;
-	pending.verdicts = findings_verdicts(findings);
-	pending.details = findings_details(findings);
 }
 
 static json_t *describe_refusal(const struct egress_event *event)
@@ -170,6 +160,7 @@ static json_t *describe(const struct run *run, int status, const char *error)
 	bool has_ended =
 		run && run->task.record.ended && text_same(run->task.record.run_id, run->id);
 	const struct task *task = has_ended ? &run->task : NULL;
+	const struct findings *findings = run && run->is_judged ? &run->findings : NULL;
 	struct task_outcome *outcome =
 		task ? outcome_of(task, status, error)
 		     : outcome_unstarted(run ? run->task.name : NULL, status, error);
@@ -180,10 +171,12 @@ static json_t *describe(const struct run *run, int status, const char *error)
 		outcome->cause = why_not_started(run, status);
 	}
 	json_object_update_new(result, outcome_json(outcome));
-	json_object_update_new(result, json_pack("{so? sO? sO? so}", "command_status",
-						 task ? command_status(&task->record) : NULL,
-						 "verdicts", pending.verdicts, "details",
-						 pending.details, "refused", refusals(run)));
+	json_object_update_new(result,
+			       json_pack("{so? so? so? so}", "command_status",
+					 task ? command_status(&task->record) : NULL, "verdicts",
+					 findings ? findings_verdicts(findings) : NULL, "details",
+					 findings ? findings_details(findings) : NULL, "refused",
+					 refusals(run)));
 	return result;
 }
 

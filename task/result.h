@@ -12,7 +12,6 @@ int result_open(const struct command_line *line, struct error *err);
 /* In the supervisor, before it does anything. */
 int result_follow(struct run *run, struct error *err);
 /* Between planning the mounts and making them. */
-int result_hold_place(const struct mount_plan *plan, struct error *err);
-void result_note_findings(const struct findings *findings);
+int result_hold_place(struct run *run, struct error *err);
 /* Writes the file, once. Takes and returns an exit status, or -1 with `err`. */
 int result_close(int status, struct error *err);

@@ -13,8 +13,16 @@
 #include "task/secrets/secrets.h"
 #include "task/storage.h"
 #include "task/terminal/terminal.h"
+#include "task/work/kinds.h"
+
+enum run_purpose {
+	RUN_PREVIEW,   /* it is planned only, and nothing is made for it */
+	RUN_REHEARSAL, /* its walls are built and probed, and then taken back */
+	RUN_TASK,
+};
 
 struct run {
+	enum run_purpose purpose;
 	struct policy policy;
 	struct policy declared; /* as the records name it: without what a drill adds */
 	struct invocation invocation;
@@ -22,18 +30,21 @@ struct run {
 	const char *id;
 	int64_t timeout; /* milliseconds, or TIMEOUT_NONE */
 	struct state state;
+	const struct workspace_kind *kind;
 	struct workspace workspace;
 	struct worktree worktree;
-	struct in_place in_place;
+	bool is_filled;	    /* see struct workspace_kind */
 	struct image image; /* its `root` is NULL for the host's */
 	struct task task;
-	bool is_resumed;
-	bool is_preview; /* it is planned only, and nothing is made for it */
+	bool has_task;
+	const char *authority; /* the broker's certificate, or NULL */
 	struct host_survey host;
 	struct plan plan;
 	const char *plan_rev;
 	struct search_result search;
 	struct witnesses witnesses;
+	struct findings findings;
+	bool is_judged; /* by those */
 	struct sandbox sandbox;
 	struct cover_watch covers;
 	struct egress egress;
@@ -57,18 +68,18 @@ int run_task(const struct policy *policy, const struct policy *declared,
 int run_rehearse(const struct policy *policy, const struct invocation *invocation,
 		 const struct state *state, struct findings *findings, struct error *err);
 
-/* The steps that a preview shares with a launch. `run` starts out zeroed. */
-void run_begin(struct run *run, const struct policy *policy, const struct policy *declared,
+/* `run` starts out zeroed. */
+void run_begin(struct run *run, enum run_purpose purpose, const struct policy *policy,
 	       const struct invocation *invocation, const char *const *command);
-int run_find_workspace(struct run *run, struct error *err);
-int run_find_root(struct run *run, struct error *err);
-/* `authority` is the broker's certificate, or NULL. */
-int launch_plan(struct run *run, const char *authority, struct error *err);
+/* The name of the task that it makes. */
+const char *run_name(const struct run *run);
+/* Goes through the stages that its purpose has. If one fails, those before it are undone. */
+int launch(struct run *run, struct error *err);
 
-/* Builds the walls and probes them. The command has not started when this returns. */
-int launch_probe(struct run *run, struct findings *findings, struct error *err);
-/* Logs the verdicts; then drains, or starts the command. */
-int launch_command(struct run *run, const struct findings *findings, struct error *err);
+/* The stages that only write down what is done, and the record of a launch that fails. */
+int run_log_start(struct run *run, struct error *err);
+int run_open_journal(struct run *run, struct error *err);
+void run_log_failure(const struct run *run, const struct error *cause);
 /* As the log and the journal have them. */
 json_t *run_limits(const struct run *run);
 

@@ -10,11 +10,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-int storage_open(struct run *run, int root, struct error *err)
-{
-	return scratch_view_open(&run->storage.scratch, &run->plan.mounts, root, err);
-}
-
 /* The workspace in place, caches and --rw. */
 static strings writable_shares(const struct run *run)
 {
@@ -69,7 +64,7 @@ int storage_begin(struct run *run, struct error *err)
 		.limit = run->policy.limits.disk,
 		.home_cap = home_cap(run),
 	};
-	return disk_watch_begin(&storage->disk, run->is_resumed, err);
+	return disk_watch_begin(&storage->disk, run->invocation.resume != NULL, err);
 }
 
 int64_t storage_poll(const struct storage *storage, struct pollfd watched[STORAGE_WATCHED])
@@ -98,8 +93,7 @@ void storage_end(struct run *run)
 	struct error err;
 	const struct memory_worktrees worktrees = {
 		.task = &run->task,
-		.git = run->workspace.in_place ? run->workspace.in_place->git
-					       : run->workspace.worktree,
+		.git = workspace_git(run->workspace),
 		.plan = &run->plan.mounts,
 		.view = storage->scratch,
 		.bytes_most = home_cap(run).bytes,

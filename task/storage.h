@@ -17,8 +17,6 @@ struct storage {
 	struct error lost; /* its status is 0, unless work in memory could not be kept */
 };
 
-/* Once the walls stand. `root` is the task's. */
-int storage_open(struct run *run, int root, struct error *err);
 /* Just before the command starts. */
 int storage_begin(struct run *run, struct error *err);
 /* Returns when to serve it at the latest. */

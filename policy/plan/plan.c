@@ -6,6 +6,7 @@
 #include "common/fate.h"
 #include "policy/plan/account.h"
 #include "policy/plan/certificates.h"
+#include "policy/plan/credentials.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/image_files.h"
 #include "policy/plan/image_root.h"
@@ -18,8 +19,6 @@
 #include "policy/plan/ssh.h"
 #include "policy/plan/toolchains.h"
 #include "policy/plan/tools.h"
-#include "task/home/credential_watch.h"
-#include "task/probing/own.h"
 
 #include <sys/stat.h>
 
@@ -303,6 +302,34 @@ static void complete_environment(const struct plan_request *request, struct plan
 	secret_plan_add(request, mounts, &plan->environment);
 }
 
+/* See task/home/credential_watch.h. Once all that is shared beneath the home has been added. */
+static void add_credential_scratch(struct mount_plan *plan, const char *home)
+{
+	const struct mount_step *top = mount_plan_top(plan, home);
+	strings stores = credential_stores_in_home();
+	strings in_home = { 0 };
+
+	if (!top || !top->kept)
+		return;
+	FOR_EACH (step, plan->steps)
+		if (path_beneath(step->target, home) && step->kind != MOUNT_HIDE)
+			APPEND(in_home, path_parent(step->target));
+	/* One with a mount in it, as by --ro ~/.ssh/known_hosts, could never be moved. */
+	FOR_EACH (store, stores) {
+		const char *path = path_join(home, *store);
+
+		if (path_holds_any(path, in_home) && mount_plan_top(plan, path)->kept)
+			mount_plan_add(plan,
+				       (struct mount_step){
+					       MOUNT_SCRATCH, path, .writable = true, .mode = 0700,
+					       .why = "a credential store, in memory" });
+	}
+	mount_plan_add(plan,
+		       (struct mount_step){ MOUNT_SCRATCH, INNER_CREDENTIALS, .writable = true,
+					    .mode = 0700,
+					    .why = "the home's credential stores, in memory" });
+}
+
 static strings withheld_by(const struct host_survey *host)
 {
 	strings withheld = { 0 };
@@ -383,7 +410,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct sear
 	else
 		ssh_copy_includes(&layout.plan);
 	complete_environment(request, plan, &layout.plan);
-	credential_watch_plan(&layout.plan, layout.home);
+	add_credential_scratch(&layout.plan, layout.home);
 	finish(plan, &layout);
 	/* They count against this limit, so there is no call for a lower one. */
 	plan->mounts.scratch_bytes = (uint64_t)request->policy->limits.memory;

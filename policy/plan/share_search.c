@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/progress.h"
-#include "worktree/host/hard_links.h"
 
 /* Not the system, a toolchain, or a folder that only tasks have written. */
 static bool is_given(const struct mount_step *step)

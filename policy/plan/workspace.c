@@ -18,6 +18,23 @@ const char *workspace_top(struct workspace workspace)
 	return workspace.in_place ? workspace.in_place->top : NULL;
 }
 
+const struct worktree *workspace_git(struct workspace workspace)
+{
+	return workspace.in_place ? workspace.in_place->git : workspace.worktree;
+}
+
+const char *workspace_common_dir(struct workspace workspace)
+{
+	if (workspace.worktree)
+		return workspace.worktree->source.common_dir;
+	return workspace.in_place ? workspace.in_place->common_dir : NULL;
+}
+
+const struct protection *workspace_protection(struct workspace workspace)
+{
+	return workspace.in_place ? workspace.in_place->protection : NULL;
+}
+
 bool workspace_holds(struct workspace workspace, const char *path)
 {
 	return workspace_top(workspace) && path_within(path, workspace_top(workspace));
@@ -152,14 +169,9 @@ int workspace_share(struct layout *layout, struct workspace workspace, struct er
 	return share_git(layout, workspace.worktree, err);
 }
 
-static const struct worktree *git_of(struct workspace workspace)
-{
-	return workspace.in_place ? workspace.in_place->git : workspace.worktree;
-}
-
 strings workspace_git_paths(struct workspace workspace)
 {
-	const struct worktree *git = git_of(workspace);
+	const struct worktree *git = workspace_git(workspace);
 	strings paths = { 0 };
 
 	if (workspace.in_place)
@@ -299,9 +311,8 @@ static void cover_git_dirs(struct mount_plan *plan, const struct in_place *place
 void workspace_enclose(struct layout *layout, struct workspace workspace,
 		       const struct policy *policy)
 {
-	const struct protection *protection =
-		workspace.in_place ? workspace.in_place->protection : NULL;
-	const struct worktree *git = git_of(workspace);
+	const struct protection *protection = workspace_protection(workspace);
+	const struct worktree *git = workspace_git(workspace);
 	strings guarded = workspace_git_paths(workspace);
 
 	if (workspace.worktree) {

@@ -6,14 +6,19 @@
 #include "worktree/git_order.h"
 #include "worktree/in_place/in_place.h"
 
-/* One of the two is set, or neither for --no-workspace. */
+/* One of the two is set, or neither for --no-workspace. Others ask the functions below. */
 struct workspace {
 	const struct worktree *worktree;
-	const struct in_place *in_place;
+	struct in_place *in_place;
 };
 
-/* NULL if there is none. */
+/* Each of these four is NULL if there is none. */
 const char *workspace_top(struct workspace workspace);
+const char *workspace_common_dir(struct workspace workspace);
+/* The task's private git directory. */
+const struct worktree *workspace_git(struct workspace workspace);
+const struct protection *workspace_protection(struct workspace workspace);
+
 bool workspace_holds(struct workspace workspace, const char *path);
 /* What all the checkouts of one repository have in common; for a plain folder, itself. */
 const char *workspace_identity(struct workspace workspace);

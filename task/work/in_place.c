@@ -1,4 +1,9 @@
-#include "task/work/in_place.h"
+/*
+ * The workspace of --in-place: the user's own folder. The task gets a private git directory over
+ * the real one, and the paths that the host would run are read-only. What the task has added to
+ * those is moved aside when it ends.
+ */
+#include "task/work/kinds.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
@@ -7,9 +12,11 @@
 #include "base/text.h"
 #include "common/remove.h"
 #include "common/search_path.h"
+#include "common/writable.h"
 #include "store/objects/staged.h"
 #include "store/objects/stand_in_view.h"
 #include "store/objects/view.h"
+#include "task/run.h"
 #include "task/summary.h"
 #include "task/work/authors.h"
 #include "task/work/checkout.h"
@@ -24,6 +31,14 @@
 #include "worktree/in_place/git_covers.h"
 
 #include <unistd.h>
+
+static int find(struct run *run, struct error *err)
+{
+	run->workspace.in_place = pool_zeroed(sizeof(struct in_place));
+	TRY(in_place_find(run->workspace.in_place, err));
+	writable_assume(workspace_top(run->workspace));
+	return 0;
+}
 
 static int find_base(struct worktree *git, struct error *err)
 {
@@ -190,18 +205,20 @@ static int find_covers(struct in_place *place, neighbours others, struct error *
 	return git_covers_find(place, doubted, place->covers, err);
 }
 
-int work_in_place_survey(struct in_place *place, const struct policy *policy,
-			 const struct state *state, const char *run_id, const char *name,
-			 struct error *err)
+static int survey(struct run *run, struct error *err)
 {
+	struct in_place *place = run->workspace.in_place;
+	const struct policy *policy = &run->policy;
+	const struct state *state = &run->state;
+	const char *name = run_name(run);
 	struct protection *protection = pool_zeroed(sizeof *protection);
-	struct worktree *git = pool_zeroed(sizeof *git);
+	struct worktree *git = &run->worktree;
 	neighbours others = { 0 };
 
 	*git = (struct worktree){ { place->top, place->git_dir, place->common_dir },
 				  .lending =
 					  policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW,
-				  .run_id = run_id,
+				  .run_id = run->id,
 				  .branch = pool_format("cordon/%s", name),
 				  .in_place = true,
 				  .flags = policy->workspace.flags,
@@ -224,7 +241,19 @@ int work_in_place_survey(struct in_place *place, const struct policy *policy,
 	forget_doubtful(protection, others);
 	/* Whatever the rules lift. */
 	protect_git_stores(place);
-	return find_covers(place, others, err);
+	TRY(find_covers(place, others, err));
+	worktree_assign(place->git, run->task.path);
+	return 0;
+}
+
+static int begin_journal(struct run *run, struct task_record note, struct error *err)
+{
+	const struct in_place *place = run->workspace.in_place;
+	json_auto_t *protection = protection_fact(place->protection);
+	json_auto_t *git = place->git ? worktree_fact(place->git) : NULL;
+
+	note.in_place = (struct in_place_facts){ .protection = protection, .git = git };
+	return task_begin(&run->task, &note, err);
 }
 
 /*
@@ -272,36 +301,39 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 	return git_job_await_checkout(&job, err);
 }
 
-int work_in_place_begin(const struct in_place *place, const struct task *task, struct error *err)
+/* The private git directories stay empty, which is all that the plan needs of them. */
+static int make(struct run *run, struct error *err)
 {
-	TRY(neighbours_join(task, err));
-	TRY(view_make(task->state, place->git, err));
-	TRY(stand_in_view_make(place, task->state, task->path, err));
+	const struct in_place *place = run->workspace.in_place;
+
+	STEP("worktree", neighbours_join(&run->task, err));
+	STEP("worktree", view_make(&run->state, place->git, err));
+	STEP("worktree", stand_in_view_make(place, &run->state, run->task.path, err));
 	FOR_EACH_PART (part, place->git)
 		if (make_folders(worktree_git_dir(part), 0755) < 0)
-			return fail_errno(err, "cannot make %s", worktree_git_dir(part));
+			STEP("worktree", fail_errno(err, "cannot make %s", worktree_git_dir(part)));
 	return 0;
 }
 
-int work_in_place_fill(const struct in_place *place, const struct policy *policy,
-		       const struct task *task, struct error *err)
+static int fill(struct run *run, struct error *err)
 {
+	const struct in_place *place = run->workspace.in_place;
 	strings ignored = { 0 };
 	strings overlooked = { 0 };
 
-	strings_extend(&ignored, policy->hidden.items);
+	strings_extend(&ignored, run->policy.hidden.items);
 	strings_extend(&ignored, place->covers->ignored.items);
-	strings_extend(&overlooked, policy->hidden.items);
+	strings_extend(&overlooked, run->policy.hidden.items);
 	strings_extend(&overlooked, place->covers->overlooked.items);
 	FOR_EACH_PART (part, place->git)
-		TRY(set_up_part(part, ignored, overlooked, task->state, err));
+		TRY(set_up_part(part, ignored, overlooked, &run->state, err));
 	FOR_EACH_PART (part, place->git)
 		TRY(private_dir_mark(part, err));
 	return 0;
 }
 
-static int sweep(const struct task *task, struct protection *protection, struct aside *aside,
-		 struct error *err)
+static int search(const struct task *task, struct protection *protection, struct aside *aside,
+		  struct error *err)
 {
 	neighbours others = { 0 };
 
@@ -334,7 +366,7 @@ static void tell_of_aside(const struct task *task, const struct aside *aside)
 			 summary_list(aside->renamed));
 }
 
-int work_in_place_sweep(struct task *task, struct error *err)
+static int sweep(struct task *task, struct error *err)
 {
 	struct aside aside = { 0 };
 	struct error noting;
@@ -353,7 +385,7 @@ int work_in_place_sweep(struct task *task, struct error *err)
 	if (!protection.top)
 		return fail(err, "the journal in %s is damaged", task->path);
 
-	int result = sweep(task, &protection, &aside, err);
+	int result = search(task, &protection, &aside, err);
 
 	tell_of_aside(task, &aside);
 	strings_extend(&aside.moved, aside.renamed.items);
@@ -368,7 +400,7 @@ int work_in_place_sweep(struct task *task, struct error *err)
 	return result;
 }
 
-strings work_in_place_aside(const struct task *task, bool prunes)
+strings workspace_aside(const struct task *task, bool prunes)
 {
 	const json_t *fact = task->record.in_place.protection;
 	struct aside_folder aside = { .task_folder = task->folder };
@@ -382,7 +414,7 @@ strings work_in_place_aside(const struct task *task, bool prunes)
 	return aside_list(&aside, prunes);
 }
 
-int work_in_place_recall(const struct task *task, struct worktree *worktree, struct error *err)
+static int recall(const struct task *task, struct worktree *worktree, struct error *err)
 {
 	*worktree = (struct worktree){ .folder = task->path };
 	if (!(task->record.has & HAS_PRIVATE_GIT))
@@ -390,7 +422,8 @@ int work_in_place_recall(const struct task *task, struct worktree *worktree, str
 	return worktree_from_fact(task->record.in_place.git, worktree, err) < 0 ? -1 : 1;
 }
 
-bool work_in_place_settle(const struct task *task, struct task_record *note)
+/* It deletes the copies that the task no longer needs. */
+static bool settle(const struct task *task, struct task_record *note)
 {
 	/* An agent may start thousands of tasks before the first one's folder expires. */
 	static const char *const copies[] = { "git/index", "origin/index", "git/packed-refs",
@@ -402,3 +435,19 @@ bool work_in_place_settle(const struct task *task, struct task_record *note)
 		remove_tree(task->folder, copies[i]);
 	return has_folder || note->aside.count;
 }
+
+const struct workspace_kind workspace_in_place = {
+	.find = find,
+	.take_task = workspace_create_task,
+	.survey = survey,
+	.begin_journal = begin_journal,
+	.make = make,
+	.fill = fill,
+	.give_back = workspace_discard_task,
+	.seek_secrets = leaks_in_files,
+	.sweep = sweep,
+	.recall = recall,
+	.settle = settle,
+	.unsaved = "its commits",
+	.unsaved_folder = "git",
+};

@@ -5,7 +5,7 @@
 #include "task/audit/audit.h"
 #include "task/work/fates.h"
 #include "task/work/import.h"
-#include "task/work/in_place.h"
+#include "task/work/kinds.h"
 #include "task/work/leak_notes.h"
 #include "task/work/work.h"
 
@@ -28,7 +28,7 @@ static int note_and_log(struct task *task, const struct task_record *note, struc
 	return logged;
 }
 
-static int keep_unsaved(struct task *task, struct error *err)
+static int keep_unsaved(struct task *task, const struct workspace_kind *kind, struct error *err)
 {
 	const char *reason = text_printable(err->text);
 	struct error ignored;
@@ -40,17 +40,8 @@ static int keep_unsaved(struct task *task, struct error *err)
 	}
 	err->step[0] = '\0';
 	error_prefix(err, "the work of %s is not saved", task->name);
-	return fail_advising(err, "%s kept in %s/%s, and 'cordon reap' tries again",
-			     task_has_worktree(task) ? "its files are" : "its commits are",
-			     task->path, task_has_worktree(task) ? "worktree" : "git");
-}
-
-static int bring_home(const struct task *task, struct worktree *worktree, sought_list sought,
-		      struct import *home, struct error *err)
-{
-	FOR_EACH_PART (part, worktree)
-		part->sought = sought;
-	return import_work(task, worktree, home, err);
+	return fail_advising(err, "%s are kept in %s/%s, and 'cordon reap' tries again",
+			     kind->unsaved, task->path, kind->unsaved_folder);
 }
 
 /* Or a power cut during the deletion would have what is left of the files saved as new work. */
@@ -64,6 +55,7 @@ static int sync_journal(const struct task *task, const struct import *home, stru
 
 /* One attempt at bringing a task's work home, and what it leaves in the folder. */
 struct saving {
+	const struct workspace_kind *kind;
 	struct import home;
 	sought_list sought;
 	struct inventory inventory;
@@ -102,65 +94,74 @@ static bool is_known(const struct task_record *record, const struct task_record 
 	       text_same(record->error, json_string_value(error));
 }
 
+static void unpin(struct task *task, struct worktree *worktree, const struct import *home)
+{
+	struct error err;
+
+	/* To delete the pin, git may rewrite the table or the packed-refs that has the branch. */
+	FOR_EACH_PART (part, worktree)
+		part->source.syncs = home->parts.items[part->number].synced;
+	if (worktree_unpin(worktree, &err) < 0) {
+		complain_of(&err);
+		task_note(task, NOTE(.pinned = true), &err);
+	}
+}
+
+static int import_all(const struct task *task, struct worktree *worktree, struct saving *saving,
+		      struct error *err)
+{
+	int has_git = saving->kind->recall(task, worktree, err);
+
+	if (has_git <= 0)
+		return has_git;
+	FOR_EACH_PART (part, worktree)
+		part->sought = saving->sought;
+	return import_work(task, worktree, &saving->home, err);
+}
+
 static int save(struct task *task, struct saving *saving, struct error *err)
 {
+	const struct workspace_kind *kind = saving->kind;
 	struct import *home = &saving->home;
 	struct worktree worktree;
-	struct error unpinning;
 
-	if (work_recall(task, &worktree, err) < 0 ||
-	    bring_home(task, &worktree, saving->sought, home, err) < 0)
+	if (import_all(task, &worktree, saving, err) < 0)
 		return home->attempt == ATTEMPT_FIRST
-			       ? keep_unsaved(task, err)
+			       ? keep_unsaved(task, kind, err)
 			       : fail_within(err, "cannot tell what of %s is saved", task->name);
-	/* To delete the pin, git may rewrite the table or the packed-refs that has the branch. */
-	FOR_EACH_PART (part, &worktree)
-		part->source.syncs = home->parts.items[part->number].synced;
-	if (worktree_unpin(&worktree, &unpinning) < 0) {
-		complain_of(&unpinning);
-		task_note(task, NOTE(.pinned = true), &unpinning);
-	}
+	if (kind->is_pinned)
+		unpin(task, &worktree, home);
 
-	const struct task_record note = take_stock(task, &worktree, saving);
+	struct task_record note = take_stock(task, &worktree, saving);
 
 	if (home->attempt != ATTEMPT_FIRST && is_known(&task->record, &note))
 		return home->attempt == ATTEMPT_AGAIN && saving->inventory.has_failed
 			       ? 0
 			       : task_note(task, &note, err);
 
+	bool is_news = !kind->settle || kind->settle(task, &note) || import_is_news(home) ||
+		       saving->inventory.unsaved.count || saving->inventory.output.count;
 	/* Before the summary, which a task can make slow. */
-	int noted = note_and_log(task, &note, err);
+	int noted = (is_news ? note_and_log : task_note)(task, &note, err);
 
 	if (home->attempt != ATTEMPT_COMPARE)
 		import_tell(&worktree, home);
 	return noted < 0 ? -1 : sync_journal(task, home, err);
 }
 
-static int save_in_place(struct task *task, struct saving *saving, struct error *err)
+static int sweep_and_save(struct task *task, struct saving *saving, struct error *err)
 {
-	struct import *home = &saving->home;
-	struct worktree worktree;
 	struct error sweeping;
-	int swept = work_in_place_sweep(task, &sweeping);
-	int has_git = work_in_place_recall(task, &worktree, err);
+	int swept = saving->kind->sweep ? saving->kind->sweep(task, &sweeping) : 0;
+	int saved = save(task, saving, err);
 
-	if (has_git < 0 ||
-	    (has_git && bring_home(task, &worktree, saving->sought, home, err) < 0)) {
-		if (swept < 0)
-			complain_of(&sweeping);
-		return keep_unsaved(task, err);
-	}
-
-	struct task_record note = take_stock(task, &worktree, saving);
-	bool is_news = work_in_place_settle(task, &note) || import_is_news(home) ||
-		       saving->inventory.unsaved.count || saving->inventory.output.count;
-
-	TRY((is_news ? note_and_log : task_note)(task, &note, err));
-	import_tell(&worktree, home);
-	TRY(sync_journal(task, home, err));
-	if (swept < 0)
+	if (swept == 0)
+		return saved;
+	if (saved < 0)
+		complain_of(&sweeping);
+	else
 		*err = sweeping;
-	return swept;
+	return -1;
 }
 
 /* A task with no workspace has only its home. */
@@ -210,7 +211,7 @@ json_t *saving_known_findings(const struct task *task)
 int saving_compare(struct task *task, json_t **findings, struct inventory *inventory,
 		   struct error *err)
 {
-	struct saving saving = { .home.attempt = ATTEMPT_COMPARE };
+	struct saving saving = { .kind = workspace_kind_of(task), .home.attempt = ATTEMPT_COMPARE };
 	struct worktree worktree;
 	struct timespec when;
 	json_auto_t *stored = fates_load(task, &when);
@@ -235,7 +236,9 @@ int saving_attempt(struct task *task, sought_list sought, struct inventory *inve
 		   struct error *err)
 {
 	json_auto_t *findings = json_object();
-	struct saving saving = { .home.findings = findings, .sought = sought };
+	struct saving saving = { .kind = workspace_kind_of(task),
+				 .home.findings = findings,
+				 .sought = sought };
 	int result;
 
 	/* On a full disk this note fails, and saving is still worth a try. */
@@ -246,7 +249,7 @@ int saving_attempt(struct task *task, sought_list sought, struct inventory *inve
 	} else if (task_awaits_saving(task)) {
 		saving.home.attempt =
 			task_work(task) == WORK_UNSAVED ? ATTEMPT_FIRST : ATTEMPT_AGAIN;
-		result = (task_has_worktree(task) ? save : save_in_place)(task, &saving, err);
+		result = sweep_and_save(task, &saving, err);
 	} else {
 		json_auto_t *known = NULL;
 

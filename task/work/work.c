@@ -12,7 +12,7 @@
 #include "task/limits/limits.h"
 #include "task/limits/reserve.h"
 #include "task/staleness.h"
-#include "task/work/in_place.h"
+#include "task/work/kinds.h"
 #include "task/work/neighbours.h"
 #include "task/work/saving.h"
 #include "worktree/host/shelter.h"
@@ -31,6 +31,7 @@ int work_claim(struct task *task, struct error *err)
 /* For a task that was another process's, which may have been killed in the middle of anything. */
 static int take_over(const struct task *task, struct error *err)
 {
+	const struct workspace_kind *kind = workspace_kind_of(task);
 	struct worktree worktree;
 	struct error ignored;
 
@@ -40,8 +41,7 @@ static int take_over(const struct task *task, struct error *err)
 	if (!task_is_finished(task))
 		reserve_draw(task->state);
 	TRY(shelter_await(task->path, err));
-	if (task_has_worktree(task) ? work_recall(task, &worktree, &ignored) == 0
-				    : work_in_place_recall(task, &worktree, &ignored) > 0)
+	if (kind->recall && kind->recall(task, &worktree, &ignored) > 0)
 		shelter_clear(&worktree);
 	return 0;
 }

@@ -1,0 +1,166 @@
+#include "task/work/kinds.h"
+
+#include "base/path.h"
+#include "common/remove.h"
+#include "store/objects/view.h"
+#include "task/control.h"
+#include "task/run.h"
+#include "task/work/checkout.h"
+#include "task/work/import.h"
+#include "task/work/revive.h"
+#include "task/work/work.h"
+#include "worktree/host/stale_locks.h"
+
+int workspace_create_task(struct run *run, struct error *err)
+{
+	return task_create(&run->state, run_name(run), &run->task, err);
+}
+
+int workspace_discard_task(struct run *run, struct error *err)
+{
+	return work_discard(&run->task, err);
+}
+
+static int find_source(struct run *run, struct error *err)
+{
+	run->workspace.worktree = &run->worktree;
+	run->worktree.run_id = run->id;
+	run->worktree.branch = pool_format("cordon/%s", run_name(run));
+	run->worktree.named = run->invocation.name != NULL;
+	return checkout_survey(&run->worktree, &run->policy, run->invocation.from, err);
+}
+
+static int assign(struct run *run, struct error *err)
+{
+	(void)err;
+	worktree_assign(&run->worktree, run->task.path);
+	return 0;
+}
+
+static int note_worktree(struct run *run, struct task_record note, struct error *err)
+{
+	json_auto_t *fact = worktree_fact(&run->worktree);
+
+	note.worktree = fact;
+	return task_begin(&run->task, &note, err);
+}
+
+static int check_out(struct run *run, struct error *err)
+{
+	return checkout_worktree(&run->worktree, &run->policy,
+				 run->invocation.quiet || run->invocation.from, &run->state, err);
+}
+
+static int recall_worktree(const struct task *task, struct worktree *worktree, struct error *err)
+{
+	return work_recall(task, worktree, err) < 0 ? -1 : 1;
+}
+
+static const struct workspace_kind new_worktree = {
+	.find = find_source,
+	.take_task = workspace_create_task,
+	.survey = assign,
+	.begin_journal = note_worktree,
+	.make = check_out,
+	.give_back = workspace_discard_task,
+	.recall = recall_worktree,
+	.is_pinned = true,
+	.unsaved = "its files",
+	.unsaved_folder = "worktree",
+};
+
+/* Takes the task's lock, recalls its worktree and clears git's stale locks. */
+static int claim(const struct state *state, const char *name, struct task *task,
+		 struct worktree *worktree, struct error *err)
+{
+	TRY(task_find(state, name, task, err));
+	if (task_has_worktree(task)) {
+		TRY(work_claim(task, err));
+		TRY(work_end_writers(task, err));
+		limits_release(task);
+		if (!work_may_exist(task))
+			return fail(err, "%s never started; 'cordon rm --force' clears it away",
+				    task->name);
+	}
+	TRY(work_recall(task, worktree, err));
+	TRY(worktree_check_source(worktree, err));
+	/* From anywhere else, the repository's policy file would not count. */
+	if (!path_within(caller()->directory, worktree->source.top))
+		return fail(err, "%s is a task of %s; go there first", task->name,
+			    worktree->source.top);
+	import_recall(task, worktree);
+	stale_locks_clear(task->folder);
+	return 0;
+}
+
+static int reopen(struct run *run, struct error *err)
+{
+	run->workspace.worktree = &run->worktree;
+	TRY(claim(&run->state, run->invocation.resume, &run->task, &run->worktree, err));
+	if (run->task.record.slim)
+		TRY(revive(&run->task, &run->policy, &run->worktree, err));
+	if (remove_tree(run->task.folder, CANARY_FOLDER) < 0 ||
+	    remove_tree(run->task.folder, CONTROL_SOCKET) < 0)
+		return fail_errno(err, "cannot prepare %s", run->task.path);
+	work_tidy(&run->task);
+	return 0;
+}
+
+static int reopen_view(struct run *run, struct error *err)
+{
+	worktree_assign(&run->worktree, run->task.path);
+	STEP("objects", view_reopen(&run->state, &run->worktree, run->policy.workspace.all_objects,
+				    task_work(&run->task) == WORK_SAVED, err));
+	return 0;
+}
+
+static int pin_again(struct run *run, struct error *err)
+{
+	STEP("worktree", worktree_pin(&run->worktree, err));
+	return 0;
+}
+
+static int close_again(struct run *run, struct error *err)
+{
+	limits_release(&run->task);
+	TRY(task_undo_beginning(&run->task, err));
+	return task_work(&run->task) == WORK_UNSAVED ? 0 : worktree_unpin(&run->worktree, err);
+}
+
+/* Only for its launch: its record is that of any worktree. */
+static const struct workspace_kind resumed_worktree = {
+	.take_task = reopen,
+	.survey = reopen_view,
+	.begin_journal = note_worktree,
+	.make = pin_again,
+	.give_back = close_again,
+};
+
+static int note_no_workspace(struct run *run, struct task_record note, struct error *err)
+{
+	note.no_workspace = true;
+	return task_begin(&run->task, &note, err);
+}
+
+static const struct workspace_kind no_workspace = {
+	.take_task = workspace_create_task,
+	.begin_journal = note_no_workspace,
+	.give_back = workspace_discard_task,
+};
+
+const struct workspace_kind *workspace_kind_asked(const struct policy *policy,
+						  const struct invocation *invocation)
+{
+	if (policy->no_workspace)
+		return &no_workspace;
+	if (policy->in_place)
+		return &workspace_in_place;
+	return invocation->resume ? &resumed_worktree : &new_worktree;
+}
+
+const struct workspace_kind *workspace_kind_of(const struct task *task)
+{
+	if (task_has_worktree(task))
+		return &new_worktree;
+	return task_work(task) == WORK_NONE ? &no_workspace : &workspace_in_place;
+}

@@ -1,0 +1,51 @@
+/*
+ * The kinds of workspace: a new worktree, a resumed one, the user's own folder, or none. A run
+ * chooses its kind once, from its options, and whoever comes to the task later does so from its
+ * record. Both then call these operations. One that is NULL has nothing to do for that kind.
+ */
+#pragma once
+
+#include "policy/invocation.h"
+#include "policy/policy.h"
+#include "task/record.h"
+#include "worktree/worktree.h"
+
+struct run;
+
+struct workspace_kind {
+	/* For a launch, in this order. Only `find` and `survey` change nothing. */
+	int (*find)(struct run *run, struct error *err);
+	int (*take_task)(struct run *run, struct error *err);
+	int (*survey)(struct run *run, struct error *err);
+	/* task_begin(), with what the record needs to find the workspace again. */
+	int (*begin_journal)(struct run *run, struct task_record note, struct error *err);
+	int (*make)(struct run *run, struct error *err);
+	/* The rest of that, which the plan does not need. */
+	int (*fill)(struct run *run, struct error *err);
+	/* If the command never started. An earlier run's work stays as it was. */
+	int (*give_back)(struct run *run, struct error *err);
+
+	/* Once the task's processes are gone, in this order. */
+	void (*seek_secrets)(sought_list sought, const char *top, int64_t since);
+	/* Moves aside what the host could run, and says so. It does that once. */
+	int (*sweep)(struct task *task, struct error *err);
+	/* Returns 1 with the task's private git directory, or 0 if it had none. */
+	int (*recall)(const struct task *task, struct worktree *worktree, struct error *err);
+	/* Completes the note of its work. If it returns false, an empty save is not logged. */
+	bool (*settle)(const struct task *task, struct task_record *note);
+	bool is_pinned; /* a ref holds its base until the work is saved */
+	/* What stays of work that cannot be saved, and where in the task's folder. */
+	const char *unsaved, *unsaved_folder;
+};
+
+extern const struct workspace_kind workspace_in_place;
+
+const struct workspace_kind *workspace_kind_asked(const struct policy *policy,
+						  const struct invocation *invocation);
+const struct workspace_kind *workspace_kind_of(const struct task *task);
+
+/* The `take_task` and `give_back` of all kinds but a resumed worktree. */
+int workspace_create_task(struct run *run, struct error *err);
+int workspace_discard_task(struct run *run, struct error *err);
+/* What `sweep` has left in the task's folder: aside_list(), relative to the workspace. */
+strings workspace_aside(const struct task *task, bool prunes);
