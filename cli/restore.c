@@ -8,7 +8,7 @@
 #include "common/caller.h"
 #include "task/audit/audit.h"
 #include "task/work/authors.h"
-#include "task/work/in_place.h"
+#include "task/work/kinds.h"
 #include "task/work/neighbours.h"
 #include "task/work/saving.h"
 #include "task/work/work.h"
@@ -108,7 +108,7 @@ static int move_back(const struct task *task, strings aside, strings wanted, str
 /* With the last path aside/ goes, and the task is no longer kept for its sake. */
 static int take_stock(struct task *task, struct error *err)
 {
-	if (work_in_place_aside(task, true).count || task_work(task) != WORK_PARTIAL ||
+	if (workspace_aside(task, true).count || task_work(task) != WORK_PARTIAL ||
 	    task_has_worktree(task))
 		return 0;
 	/* That is all that a journal with no findings beside it says of the rest. */
@@ -135,7 +135,7 @@ static int restore_main(const char *const *words, struct error *err)
 	TRY(work_claim(&task, err));
 
 	strings wanted = { operands.items + 1, operands.count - 1 };
-	strings aside = work_in_place_aside(&task, false);
+	strings aside = workspace_aside(&task, false);
 	int status = aside.count ? move_back(&task, aside, wanted, err) : 0;
 
 	TRY(status);

@@ -4,8 +4,8 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "task/work/fates.h"
-#include "task/work/in_place.h"
 #include "task/work/inventory.h"
+#include "task/work/kinds.h"
 #include "task/work/revive.h"
 #include "task/work/saving.h"
 #include "task/work/work.h"
@@ -91,10 +91,10 @@ static int check_nothing_is_at_stake(struct task *task, struct inventory *invent
 /* What goes aside only now may be the user's, who has not had it in mind in asking for force. */
 static int sweep_workspace(struct task *task, struct error *err)
 {
-	size_t before = work_in_place_aside(task, false).count;
+	size_t before = workspace_aside(task, false).count;
 
-	TRY(work_in_place_sweep(task, err));
-	if (work_in_place_aside(task, false).count > before)
+	TRY(workspace_kind_of(task)->sweep(task, err));
+	if (workspace_aside(task, false).count > before)
 		return fail(err,
 			    "%s is not removed, as those paths would go with it; run 'cordon "
 			    "restore %s', or this command again",
@@ -110,7 +110,8 @@ int retention_remove(struct task *task, bool force, bool *was_forced, struct err
 	*was_forced = check_nothing_is_at_stake(task, &inventory, err) < 0;
 	if (*was_forced && !force)
 		return fail_advising(err, "--force deletes it anyway");
-	if (!task_has_worktree(task) && task_work(task) == WORK_UNSAVED && work_may_exist(task))
+	if (workspace_kind_of(task)->sweep && task_work(task) == WORK_UNSAVED &&
+	    work_may_exist(task))
 		TRY(sweep_workspace(task, err));
 	return work_delete(task, &inventory, err);
 }

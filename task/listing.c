@@ -9,7 +9,7 @@
 #include "common/units.h"
 #include "task/index.h"
 #include "task/summary.h"
-#include "task/work/in_place.h"
+#include "task/work/kinds.h"
 
 #include <stdio.h>
 
@@ -24,8 +24,7 @@ struct task_row listing_row(const struct task *task)
 		.is_locked = task_is_locked(task),
 		.is_in_place = !task->record.worktree && !task->record.no_workspace,
 		/* From the folder, as some may have been restored since the record was written. */
-		.aside = task->record.in_place.protection ? work_in_place_aside(task, false)
-							  : (strings){ 0 },
+		.aside = workspace_aside(task, false),
 		.record = task->record,
 	};
 }

@@ -14,8 +14,6 @@ struct subcommand {
 	const struct option *shared_options;
 };
 
-extern const struct subcommand subcommand_run;
-
 struct command_line subcommand_split(const struct subcommand *subcommand, const char *const *words);
 /* Takes the options into `settings`, after the layers if they are a policy's. For --help it exits.
  */

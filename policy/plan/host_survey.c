@@ -8,9 +8,7 @@
 /* Of a linked worktree. It has the ignored files, such as .env, that the worktree lacks. */
 static const char *main_checkout(struct workspace workspace)
 {
-	const char *common_dir = workspace.worktree   ? workspace.worktree->source.common_dir
-				 : workspace.in_place ? workspace.in_place->common_dir
-						      : NULL;
+	const char *common_dir = workspace_common_dir(workspace);
 
 	if (!common_dir || !text_equal(path_name(common_dir), ".git") ||
 	    workspace_holds(workspace, common_dir))

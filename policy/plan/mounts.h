@@ -10,6 +10,9 @@
 #include "common/caller.h"
 #include "mounts/plan.h"
 
+/* In memory: see task/home/credential_watch.h. */
+#define INNER_CREDENTIALS INNER_RUNTIME "/credentials"
+
 /* Whether it shows a folder of the user's, and none that cordon keeps for tasks. May be NULL. */
 bool mount_step_is_hosts_folder(const struct mount_step *step);
 

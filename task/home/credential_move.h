@@ -5,8 +5,6 @@
 #include "common/process_id.h"
 #include "policy/plan/mounts.h"
 
-#define INNER_CREDENTIALS INNER_RUNTIME "/credentials"
-
 struct credential_places {
 	const char *home_path; /* inside */
 	int home;	       /* as it is mounted inside */

@@ -20,33 +20,6 @@
 /* Milliseconds. A burst of 50 looks is made at once, and then one for each LOOK_COST. */
 enum { LOOK_COST = 20, BURST = 50 * LOOK_COST, RETRY_LEAST = 20, RETRY_MOST = 10000 };
 
-void credential_watch_plan(struct mount_plan *plan, const char *home)
-{
-	const struct mount_step *top = mount_plan_top(plan, home);
-	strings stores = credential_stores_in_home();
-	strings in_home = { 0 };
-
-	if (!top || !top->kept)
-		return;
-	FOR_EACH (step, plan->steps)
-		if (path_beneath(step->target, home) && step->kind != MOUNT_HIDE)
-			APPEND(in_home, path_parent(step->target));
-	/* One with a mount in it, as by --ro ~/.ssh/known_hosts, could never be moved. */
-	FOR_EACH (store, stores) {
-		const char *path = path_join(home, *store);
-
-		if (path_holds_any(path, in_home) && mount_plan_top(plan, path)->kept)
-			mount_plan_add(plan,
-				       (struct mount_step){
-					       MOUNT_SCRATCH, path, .writable = true, .mode = 0700,
-					       .why = "a credential store, in memory" });
-	}
-	mount_plan_add(plan,
-		       (struct mount_step){ MOUNT_SCRATCH, INNER_CREDENTIALS, .writable = true,
-					    .mode = 0700,
-					    .why = "the home's credential stores, in memory" });
-}
-
 static void list_places(struct credential_watch *watch)
 {
 	strings stores = credential_stores_in_home();

@@ -36,8 +36,6 @@ struct credential_watch {
 	int64_t retry_wait;
 };
 
-/* The steps that it needs. Call it once all that is shared beneath the home has been added. */
-void credential_watch_plan(struct mount_plan *plan, const char *home);
 void credential_watch_begin(struct credential_watch *watch, struct credential_places where);
 /* Returns when to serve it at the latest. */
 int64_t credential_watch_poll(const struct credential_watch *watch, struct pollfd *watched);

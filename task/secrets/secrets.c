@@ -17,15 +17,17 @@
 
 enum { API_KEY_LEAST = 12 };
 
-int secrets_fetch(struct run *run, bool is_rehearsal, struct error *err)
+int secrets_fetch(struct run *run, struct error *err)
 {
 	secret_values *values = &run->secrets.values;
 
 	TRY(values_make(secrets_in_effect(&run->policy), values, err));
+	if (run->purpose == RUN_PREVIEW)
+		return 0;
 	if (values->count < run->policy.secrets.chosen.count)
 		say("with --network none, a secret for the broker has no effect");
 	FOR_EACH (value, *values)
-		if (!value->secret->mint && value_fetch(value, err) < 0 && !is_rehearsal)
+		if (!value->secret->mint && value_fetch(value, err) < 0 && run->purpose == RUN_TASK)
 			return fail_within(err, "the secret %s", value->secret->name);
 	FOR_EACH (value, *values)
 		if (value->placeholder)

@@ -15,7 +15,7 @@ struct secrets {
 struct run;
 
 /* Before any process is forked. A rehearsal does without a value that it cannot have. */
-int secrets_fetch(struct run *run, bool is_rehearsal, struct error *err);
+int secrets_fetch(struct run *run, struct error *err);
 /* Gives the probes what they know the brokered values by. */
 void secrets_aim(struct run *run);
 /* Once the probes have held: mints, and gives the broker its values. */
