@@ -71,6 +71,11 @@ static const char *record_name(const char *path)
 	return pool_format(TRUST_FOLDER "/%s.json", sha256_of(path));
 }
 
+bool trust_was_ever_given(void)
+{
+	return access(path_join(state_location(), TRUST_FOLDER), F_OK) == 0;
+}
+
 bool trust_is_on_record(const char *path)
 {
 	return access(path_join(state_location(), record_name(path)), F_OK) == 0;
@@ -101,7 +106,7 @@ int trust_revoke(const struct state *state, const char *path, struct error *err)
 
 strings layers_candidates(void)
 {
-	bool trusts_any = access(path_join(state_location(), TRUST_FOLDER), F_OK) == 0;
+	bool trusts_any = trust_was_ever_given();
 	strings found = { 0 };
 	struct stat about;
 

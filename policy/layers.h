@@ -23,7 +23,8 @@ int layer_load(const char *path, const char **text, struct error *err);
 int layer_take(struct policy_parser *parser, enum layer layer, const char *path, const char *text,
 	       struct error *err);
 
-/* It needs no state folder, and makes none. */
+/* These two need no state folder, and make none. */
+bool trust_was_ever_given(void);
 bool trust_is_on_record(const char *path);
 int trust_give(const struct state *state, const char *path, const char *text, struct error *err);
 int trust_revoke(const struct state *state, const char *path, struct error *err);
