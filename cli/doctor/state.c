@@ -88,7 +88,7 @@ static int read_repositorys(struct policy_parser *parser, struct error *err)
 	strings candidates = layers_candidates();
 
 	/* That opens the state folder, which is there already if anything is trusted. */
-	if (trust_is_on_record(NULL))
+	if (trust_was_ever_given())
 		return layers_read_repositorys(parser, err);
 	parser->untrusted = candidates.count ? candidates.items[0] : NULL;
 	return 0;
