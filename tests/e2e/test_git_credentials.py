@@ -89,6 +89,18 @@ def test_a_file_that_the_configuration_includes_is_hidden_and_not_committed(user
     assert user.git("show", "--format=", "--name-only") == "new"
 
 
+@pytest.mark.parametrize("damage, git", [("", "exit 127"), ("", "exit 1"), ("[", 'exec /usr/bin/git "$@"')])
+def test_an_included_file_is_hidden_where_git_cannot_name_it(ordinary, damage, git):
+    ordinary.write(ordinary.repo / "conf/first", '[Include]PATH = "sec#"\\\nond ; a comment\n')
+    ordinary.write(ordinary.repo / "conf/sec#ond", "[http]\nextraheader = TOKEN-included\n")
+    ordinary.sh(f"git config include.path ../../conf/first; echo '{damage}' >>.git/config; "
+                "mv .git sub")
+    programs = ordinary.write(ordinary.home / "programs/git", f"#!/bin/sh\n{git}\n", 0o755).parent
+    script = SEARCH + "cat conf/first file"
+    result = in_place(ordinary, script, env={"PATH": f"{programs}:{ordinary.env['PATH']}"})
+    assert result.stdout == (ordinary.repo / "file").read_text()
+
+
 def test_a_committed_repository_or_include_is_a_file_like_any_other(ordinary):
     ordinary.sh("git clone -q --bare . fixture.git; git config -f shared alias.st status; git add -A; "
                 "git commit -qm fixtures; git config include.path ../shared")

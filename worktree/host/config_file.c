@@ -9,6 +9,7 @@
 #include "worktree/host/repository.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 
 /* git's own limit. */
@@ -50,7 +51,7 @@ bool config_text_read(struct config_reader reader, const char *text, size_t size
 			&none, ARGUMENTS("config", "--no-includes", "-z", "--file=-", "--list")),
 	};
 	strings answer = { 0 };
-	strings all = { 0 };
+	struct program_result all;
 	struct error ignored;
 
 	/* So that no other file has a say, not even by being broken. */
@@ -64,10 +65,11 @@ bool config_text_read(struct config_reader reader, const char *text, size_t size
 	query.git.input_size = size;
 	query.git.time_limit = SECONDS(10);
 	if (size && !answer_recall(&query, &answer)) {
-		if (repository_list(&query.git, '\0', &all, &ignored) < 0)
+		if (program_run(&query.git, &all, &ignored) < 0)
 			return false;
 
-		bool may_store = config_reduce(all, &answer);
+		bool may_store =
+			config_reduce(text_split(all.output, all.output_size, '\0'), &answer);
 
 		answer_keep(&query, answer, may_store);
 	}
@@ -131,29 +133,67 @@ bool config_files_watch(struct query *query, struct config_reader reader, string
 	return files.count > given;
 }
 
-static bool is_listed(strings files, const char *path)
+/* Takes "= VALUE" off `*text`, and gives the value without its quotes, escapes and comment. */
+static const char *take_value(const char **text)
 {
-	return texts_contain(files.items, files.count, path);
+	char value[PATH_MAX] = "";
+	size_t length = 0;
+	const char *at = *text + 1;
+
+	for (bool is_quoted = false; !strchr(is_quoted ? "\n" : "\n#;", *at); at++) {
+		if (*at == '"') {
+			is_quoted = !is_quoted;
+			continue;
+		}
+		at += *at == '\\' && at[1];
+		if (*at != '\n' && length < sizeof value - 1)
+			value[length++] = *at;
+	}
+	*text = at;
+	return pool_copy(text_trim(value));
 }
 
-static void add_includes(struct config_reader reader, const char *path, strings settings, int depth,
-			 strings *files)
+/* Any key named "path" counts, in whatever section: to cover a file too many leaks nothing. */
+static strings guess_includes(const char *text)
 {
+	strings settings = { 0 };
+
+	for (const char *at = text; (at = strcasestr(at, "path"));) {
+		bool starts_key = at > text && strchr("] \t\n", at[-1]);
+
+		at += strlen("path");
+		at += strspn(at, " \t");
+		if (starts_key && *at == '=')
+			APPEND(settings, pool_format("include.path\n%s", take_value(&at)));
+	}
+	return settings;
+}
+
+static void add_includes(struct config_reader reader, const char *path, int depth, strings *files)
+{
+	size_t size = 0;
+	const char *text = read_file_as(reader.owner, path, MIB(1), &size);
+	strings settings = { 0 };
+
+	if (!text || depth == INCLUDE_DEPTH_MOST ||
+	    (strlen(text) == size && !strcasestr(text, "include")))
+		return;
+	/* There may be no git, or the file may be damaged. What it includes is secret all the same.
+	 */
+	if (!config_text_read(reader, text, size, &settings))
+		settings = guess_includes(text);
 	FOR_EACH (setting, settings) {
 		const char *spelled = config_included_by(reader, path, *setting);
 		const char *real = spelled ? path_resolve(spelled) : NULL;
-		strings inner = { 0 };
 
-		if (!real || is_listed(*files, real))
+		if (!real || texts_contain(files->items, files->count, real))
 			continue;
 		APPEND(*files, real);
-		if (depth < INCLUDE_DEPTH_MOST && config_file_read(reader, real, &inner))
-			add_includes(reader, spelled, inner, depth + 1, files);
+		add_includes(reader, spelled, depth + 1, files);
 	}
 }
 
-void config_file_includes(struct config_reader reader, const char *path, strings settings,
-			  strings *files)
+void config_file_includes(struct config_reader reader, const char *path, strings *files)
 {
-	add_includes(reader, path, settings, 1, files);
+	add_includes(reader, path, 0, files);
 }

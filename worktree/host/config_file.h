@@ -29,8 +29,8 @@ const char *config_included_by(struct config_reader reader, const char *path, co
 /* Watches `files` and all that they may include. Returns whether they include any. */
 bool config_files_watch(struct query *query, struct config_reader reader, strings files);
 /*
- * Appends the real paths of the files that `settings`, those of the file `path`, include, and of
- * those that they include in turn. A condition counts as met, as it may be tomorrow.
+ * Appends the real paths of the files that the file `path` includes, and of those that they include
+ * in turn. A condition counts as met, as it may be tomorrow. Where git cannot tell, it errs towards
+ * too many.
  */
-void config_file_includes(struct config_reader reader, const char *path, strings settings,
-			  strings *files);
+void config_file_includes(struct config_reader reader, const char *path, strings *files);

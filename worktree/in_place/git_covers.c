@@ -149,15 +149,6 @@ static void cover_git_dir(struct search *search, const char *git_dir)
 								   .may_hold_credentials = true });
 }
 
-static void add_includes_of(struct search *search, const char *path)
-{
-	const char *real = path_resolve(path);
-	strings settings = { 0 };
-
-	if (real && config_file_read(search->reader, path, &settings))
-		config_file_includes(search->reader, path, settings, &search->includes);
-}
-
 static bool includes_anything(strings settings)
 {
 	FOR_EACH (setting, settings)
@@ -174,7 +165,7 @@ static void add_includes_of_private(struct search *search)
 
 	FOR_EACH (file, global)
 		if (**file == '/' && (!git || includes_anything(git->snapshot.global_settings)))
-			add_includes_of(search, *file);
+			config_file_includes(search->reader, *file, &search->includes);
 	FOR_EACH_PART (part, git) {
 		const char *const files[] = { path_join(part->source.common_dir, "config"),
 					      path_join(part->source.git_dir, "config.worktree") };
@@ -185,7 +176,7 @@ static void add_includes_of_private(struct search *search)
 			if (real && !text_equal(real, files[i]))
 				APPEND(search->includes, real);
 			if (real && includes_anything(part->snapshot.settings))
-				add_includes_of(search, files[i]);
+				config_file_includes(search->reader, files[i], &search->includes);
 		}
 	}
 }

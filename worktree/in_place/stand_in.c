@@ -106,7 +106,7 @@ static bool read_config(struct making *making, const char *path, strings *settin
 	bool is_harmless =
 		config_file_read(making->reader, real, settings) && config_is_harmless(*settings);
 
-	config_file_includes(making->reader, path, *settings, &making->made.includes);
+	config_file_includes(making->reader, path, &making->made.includes);
 	if (text_equal(real, path))
 		return is_harmless;
 	if (!is_harmless)
