@@ -41,7 +41,7 @@ struct driver_outcome {
 	uint8_t sought_history; /* by then; it finds none, and may not notice */
 };
 
-/* A submodule whose work is home already. */
+/* A submodule whose work has been imported. */
 struct saved_link {
 	const char *path;
 	const char *commit;
@@ -59,7 +59,7 @@ struct git_order {
 
 	int64_t ended; /* the date of what is committed, so that packing again gives the same */
 	LIST(struct saved_link) links;
-	strings modules;  /* below INNER_GIT: the git directories of the submodules that are home */
+	strings modules;  /* below INNER_GIT: the git directories of the imported submodules */
 	const char *home; /* where the task had its home; NULL if none was kept */
 	bool previous_is_merged; /* so it stays in the history, or a second merge would conflict */
 

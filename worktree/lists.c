@@ -1,6 +1,7 @@
 #include "worktree/lists.h"
 
 #include "base/files.h"
+#include "common/patterns.h"
 
 #include <fnmatch.h>
 
@@ -27,6 +28,22 @@ bool matches_any(const char *const *patterns, const char *text, int flags)
 	while (*patterns && fnmatch(*patterns, text, flags) != 0)
 		patterns++;
 	return *patterns;
+}
+
+bool list_has_match(strings items, const char *patterns)
+{
+	FOR_EACH (item, items)
+		if (name_matches(*item, patterns))
+			return true;
+	return false;
+}
+
+strings list_directory(const char *path)
+{
+	strings names = { 0 };
+
+	list_folder(AT_FDCWD, path, &names);
+	return names;
 }
 
 strings list_of(const char *item)

@@ -11,7 +11,11 @@ const char *first_word(const char *line);
 void add_leading_object(strings *objects, const struct repository *source, const char *line);
 /* Whether one of the `patterns`, which end with NULL, matches. `flags` are for fnmatch(). */
 bool matches_any(const char *const *patterns, const char *text, int flags);
+/* Whether one of the items matches, as by name_matches(). */
+bool list_has_match(strings items, const char *patterns);
 
+/* The names in a directory, as far as it can be read. */
+strings list_directory(const char *path);
 /* Empty for NULL. */
 strings list_of(const char *item);
 /* Empty if the file cannot be read, or has over `most` bytes. */

@@ -6,7 +6,7 @@
  *	origin/		how git/ began, out of the task's reach
  *
  * Git on the host never sees the first two. They are written and read by confined processes, and
- * the work comes home as one pack, which the host checks as it would anybody's push.
+ * the work is imported as one pack, which the host checks as it would anybody's push.
  *
  * A submodule is a worktree too, with a source of its own and a part of each of the three folders.
  * In place there is no worktree/, and the rest is the same.
@@ -68,7 +68,7 @@ struct worktree {
 	struct flag_rules flags;
 	struct git_terms terms;
 	struct snapshot snapshot;
-	sought_list sought; /* in its work, as that comes home */
+	sought_list sought; /* in its work, as that is imported */
 	struct negotiation negotiation;
 
 	size_t number;	    /* of a submodule, from 1; else 0 */

@@ -10,6 +10,7 @@
 #include "common/remove.h"
 #include "store/objects/packer.h"
 #include "worktree/host/lfs.h"
+#include "worktree/lists.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -19,8 +20,8 @@
 #define CONTENTS "contents"
 #define END "\nend\n"
 
-/* In bytes. git-lfs takes nothing longer for a pointer, and nothing shorter has room for a name. */
-enum { POINTER_LEAST = 100, POINTER_MOST = 1024, NAME_DIGITS = 64 };
+/* In bytes. Nothing shorter has room for a name. */
+enum { POINTER_LEAST = 100 };
 
 struct generation {
 	const char *path; /* NULL for none */
@@ -28,11 +29,6 @@ struct generation {
 	strings wanted; /* sorted */
 	strings absent;
 };
-
-static const char *object_path(const char *folder, const char *name)
-{
-	return pool_format("%s/%.2s/%.2s/%s", folder, name, name + 2, name);
-}
 
 static int ask_of(const struct repo_store *store, const char *question, const char *objects,
 		  FILE **answer, struct error *err)
@@ -57,7 +53,7 @@ static int list_small_blobs(const struct repo_store *store, const struct pack *p
 		long size =
 			text_after(line, "blob ") ? strtol(line + strlen("blob "), &rest, 10) : 0;
 
-		if (size >= POINTER_LEAST && size < POINTER_MOST)
+		if (size >= POINTER_LEAST && size < LFS_POINTER_MOST)
 			APPEND(*blobs, pool_format("%s\n", rest + 1));
 	}
 	return 0;
@@ -77,7 +73,7 @@ static int find_pointers(const struct repo_store *store, const struct pack *pack
 	while (stream_line(texts, line)) {
 		const char *name = text_after(text_trim(line), "oid sha256:");
 
-		if (name && strlen(name) == NAME_DIGITS && text_made_of(name, TEXT_HEX))
+		if (name && strlen(name) == LFS_NAME_DIGITS && text_made_of(name, TEXT_HEX))
 			APPEND(*names, pool_copy(name));
 	}
 	return 0;
@@ -113,12 +109,10 @@ static int add_pointers(const struct repo_store *store, const struct pack *pack,
 static int open_in_source(const struct worktree *part, const char *name)
 {
 	const char *folder = path_join(part->source.common_dir, "lfs/objects");
-	autoclose int file = open_as(part->source.owner, AT_FDCWD, object_path(folder, name),
+	autoclose int file = open_as(part->source.owner, AT_FDCWD, lfs_path(folder, name),
 				     O_RDONLY | O_NONBLOCK | O_NOCTTY);
-	struct stat about;
 
-	return file >= 0 && fstat(file, &about) == 0 && S_ISREG(about.st_mode) ? take_fd(&file)
-									       : -1;
+	return file >= 0 && S_ISREG(file_mode(file, "", AT_EMPTY_PATH)) ? take_fd(&file) : -1;
 }
 
 /* Another user's file is copied: a mount shows the task one owner's files as its own. */
@@ -138,7 +132,7 @@ static int place_object(int file, const char *path)
 static bool has_object(const struct generation *generation, const char *name)
 {
 	return generation->path &&
-	       access(object_path(path_join(generation->path, "objects"), name), F_OK) == 0;
+	       access(lfs_path(path_join(generation->path, "objects"), name), F_OK) == 0;
 }
 
 /* Those that neither `earlier` nor the source has become `absent`. */
@@ -150,7 +144,7 @@ static int take_objects(const struct repo_store *store, const struct generation 
 	FOR_EACH (name, names) {
 		autoclose int file =
 			has_object(earlier, *name)
-				? open(object_path(path_join(earlier->path, "objects"), *name),
+				? open(lfs_path(path_join(earlier->path, "objects"), *name),
 				       O_RDONLY | O_CLOEXEC)
 				: open_in_source(store->part, *name);
 
@@ -158,8 +152,8 @@ static int take_objects(const struct repo_store *store, const struct generation 
 			APPEND(generation->absent, *name);
 			continue;
 		}
-		if (place_object(file, object_path(folder, *name)) < 0)
-			return fail_errno(err, "cannot write %s", object_path(folder, *name));
+		if (place_object(file, lfs_path(folder, *name)) < 0)
+			return fail_errno(err, "cannot write %s", lfs_path(folder, *name));
 		progress_tick(NO_DEADLINE);
 		TRY(signals_check(err));
 	}
@@ -243,7 +237,7 @@ static strings find_arrivals(const struct repo_store *store, strings names, stri
 	struct stat about;
 
 	FOR_EACH (name, names)
-		if (fstatat(folder, object_path(".", *name), &about, AT_SYMLINK_NOFOLLOW) < 0)
+		if (fstatat(folder, lfs_path(".", *name), &about, AT_SYMLINK_NOFOLLOW) < 0)
 			APPEND(*absent, *name);
 		else
 			APPEND(arrivals, *name);
@@ -291,7 +285,7 @@ static int update_generation(const struct repo_store *store, const struct layers
 		arrivals = next->wanted;
 	}
 	FOR_EACH (name, lost)
-		if (unlink(object_path(path_join(next->path, "objects"), *name)) < 0 &&
+		if (unlink(lfs_path(path_join(next->path, "objects"), *name)) < 0 &&
 		    errno != ENOENT)
 			return fail_errno(err, "cannot delete an object in %s", next->path);
 	TRY(take_objects(store, &last, arrivals, next, err));
@@ -317,7 +311,7 @@ int lfs_view_lend(const struct repo_store *store, const struct layers *layers, s
 
 static int copy_for_task(const struct worktree *part, const char *name)
 {
-	const char *path = object_path("lfs/objects", name);
+	const char *path = lfs_path("lfs/objects", name);
 	autoclose int file = open_in_source(part, name);
 	autoclose int git_dir =
 		open_without_links(AT_FDCWD, worktree_git_dir(part), O_PATH | O_DIRECTORY, 0);
@@ -349,7 +343,7 @@ int lfs_view_add(const struct repo_store *store, const char *pack_name, struct e
 	pack_close(&pack);
 	TRY(listed);
 	FOR_EACH (name, names)
-		if ((!lent || access(object_path(lent, *name), F_OK) < 0) &&
+		if ((!lent || access(lfs_path(lent, *name), F_OK) < 0) &&
 		    copy_for_task(part, *name) < 0)
 			return fail_errno(err, "cannot copy the Git LFS object %s", *name);
 	return 0;
@@ -358,10 +352,9 @@ int lfs_view_add(const struct repo_store *store, const char *pack_name, struct e
 bool lfs_view_sweep(const struct repo_store *store)
 {
 	const char *latest = latest_name(store);
-	strings names = { 0 };
+	strings names = list_directory(store->path);
 	bool is_held = false;
 
-	list_folder(AT_FDCWD, store->path, &names);
 	FOR_EACH (name, names) {
 		const char *path = path_join(store->path, *name);
 

@@ -72,9 +72,8 @@ static void feed_range(struct program *git, struct range range)
 int packer_walk(const struct repo_store *store, const char *const *options, struct range range,
 		FILE **output, struct error *err)
 {
-	strings words = { 0 };
+	strings words = list_of("rev-list");
 
-	APPEND(words, "rev-list");
 	strings_extend(&words, options);
 	APPEND(words, "--stdin");
 
@@ -149,8 +148,8 @@ static int take_pack(const struct repo_store *store, const char *draft, const ch
 }
 
 /* `fed` has the input: revisions, or else objects. */
-static int fill_draft(const struct repo_store *store, const char *draft, const struct program *fed,
-		      bool revisions, struct pack *pack, struct error *err)
+static int write_draft(const struct repo_store *store, const char *draft, const struct program *fed,
+		       bool revisions, struct pack *pack, struct error *err)
 {
 	const struct repository *source = &store->part->source;
 	struct program_result result;
@@ -187,7 +186,7 @@ static int make_pack(const struct repo_store *store, const struct program *fed, 
 	*pack = (struct pack){ 0 };
 	clear_draft(store, draft);
 
-	int result = fill_draft(store, draft, fed, revisions, pack, err);
+	int result = write_draft(store, draft, fed, revisions, pack, err);
 
 	clear_draft(store, draft);
 	return result;

@@ -38,7 +38,7 @@ int packer_pack_list(const struct repo_store *store, strings objects, struct pac
 
 enum { STREAM_LINE_MOST = 4096 };
 
-/* The next line, without its end; one that is too long comes in pieces. */
+/* The next line, without its end; one that is too long is cut short. */
 char *stream_line(FILE *stream, char line[STREAM_LINE_MOST]);
 strings stream_lines(FILE *stream);
 void stream_close(FILE **stream);

@@ -11,6 +11,7 @@
 #include "common/sha256.h"
 #include "store/objects/layers.h"
 #include "store/objects/lfs_view.h"
+#include "worktree/lists.h"
 
 #include <poll.h>
 #include <sys/file.h>
@@ -18,6 +19,7 @@
 
 /* Less than the reaper allows a launch. */
 #define LOCK_WAIT MINUTES(50)
+#define KEPT_FOR DAYS(1)
 
 enum { DIGEST_DIGITS = 32, LOCK_PAUSE_MOST = 32 };
 
@@ -39,7 +41,8 @@ struct repo_store repo_store_of(const struct state *state, const struct worktree
 	};
 }
 
-int repo_store_try_lock(struct repo_store *store)
+/* Returns 1, or 0 if another process holds it or has just deleted the store. */
+static int try_lock(struct repo_store *store)
 {
 	const char *path = path_join(store->path, STORE_LOCK);
 	autoclose int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -62,7 +65,7 @@ int repo_store_lock(struct repo_store *store, struct error *err)
 	int64_t deadline = clock_now() + LOCK_WAIT;
 
 	for (int pause = 1; store->lock < 0; pause += pause < LOCK_PAUSE_MOST) {
-		int taken = make_folders(store->path, 0700) < 0 ? -1 : repo_store_try_lock(store);
+		int taken = make_folders(store->path, 0700) < 0 ? -1 : try_lock(store);
 
 		if (taken < 0)
 			return fail_errno(err, "cannot lock %s", store->path);
@@ -99,10 +102,9 @@ static bool is_kept(const char *name, strings packs)
 void repo_store_sweep(const struct repo_store *store, strings layer_packs)
 {
 	strings packs = layer_packs;
-	strings names = { 0 };
+	strings names = list_directory(store->path);
 
 	UNSHARE(packs);
-	list_folder(AT_FDCWD, store->path, &names);
 	FOR_EACH (name, names) {
 		const char *text = text_after(*name, STAGED_PREFIX)
 					   ? read_link(AT_FDCWD, path_join(store->path, *name))
@@ -115,4 +117,70 @@ void repo_store_sweep(const struct repo_store *store, strings layer_packs)
 	FOR_EACH (name, names)
 		if (!is_kept(*name, packs))
 			remove_tree(AT_FDCWD, path_join(store->path, *name));
+}
+
+static bool is_old(const char *path)
+{
+	struct stat about;
+
+	return lstat(path, &about) == 0 && clock_calendar() - SECONDS(about.st_mtime) > KEPT_FOR;
+}
+
+/* To delete it would free no room. */
+static bool is_lent(const struct repo_store *store, const struct layers *layers)
+{
+	struct stat about;
+
+	FOR_EACH (layer, layers->all)
+		if (lstat(pool_format("%s/%s.pack", store->path, layer->pack.name), &about) == 0 &&
+		    about.st_nlink > 1)
+			return true;
+	return false;
+}
+
+static bool has_lost_its_source(const struct layers *layers)
+{
+	return !layers->source || (access(layers->source, F_OK) < 0 && errno == ENOENT);
+}
+
+/* The lock last, so that no launch is in the folder while it is emptied. */
+static void delete_store(const struct repo_store *store, strings names)
+{
+	unlink(path_join(store->path, LAYERS_FILE));
+	FOR_EACH (name, names)
+		if (!text_equal(*name, STORE_LOCK))
+			remove_tree(AT_FDCWD, path_join(store->path, *name));
+	unlink(path_join(store->path, STORE_LOCK));
+	rmdir(store->path);
+}
+
+static void collect(const char *path)
+{
+	autounlock struct repo_store store = { .path = path, .lock = -1 };
+	struct layers layers;
+
+	if (try_lock(&store) <= 0)
+		return;
+	layers_read(path, false, &layers);
+
+	strings names = list_directory(path);
+	bool is_unused = is_old(path_join(path, STORE_LOCK)) && !is_lent(&store, &layers);
+
+	if (!lfs_view_sweep(&store) && (is_unused || has_lost_its_source(&layers))) {
+		delete_store(&store, names);
+		return;
+	}
+	FOR_EACH (name, names)
+		if (text_after(*name, STAGED_PREFIX) && is_old(path_join(path, *name)))
+			unlink(path_join(path, *name));
+	repo_store_sweep(&store, layers_packs(&layers));
+}
+
+void stores_collect(const struct state *state)
+{
+	const char *folder = path_join(state->path, STORES_FOLDER);
+	strings names = list_directory(folder);
+
+	FOR_EACH (name, names)
+		collect(path_join(folder, *name));
 }

@@ -17,7 +17,6 @@
  *	update.c	brings the layers in line with the refs
  *	packer.c	has git list and pack the source's objects
  *	staged.c	the objects of a carried index, and of a merge or rebase under way
- *	collect.c	the reaper's part
  */
 #pragma once
 
@@ -44,10 +43,13 @@ struct repo_store repo_store_of(const struct state *state, const struct worktree
 /* Makes it if need be, and waits for any other launch that is changing it. It may be held already.
  */
 int repo_store_lock(struct repo_store *store, struct error *err);
-/* Returns 1, or 0 if another process holds it or has just deleted the store. */
-int repo_store_try_lock(struct repo_store *store);
 void repo_store_unlock(struct repo_store *store);
 /* Under the lock: deletes the packs that nothing names any more, and what a kill has left. */
 void repo_store_sweep(const struct repo_store *store, strings layer_packs);
+/*
+ * The reaper's part: deletes the stores, and the parts of stores, that are of no more use. One that
+ * is locked, or cannot be deleted, waits for the next pass.
+ */
+void stores_collect(const struct state *state);
 /* A short name for a text of any length. */
 const char *repo_store_digest(const char *text);

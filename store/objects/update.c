@@ -40,11 +40,8 @@ struct update {
 
 bool source_is_partial(const struct worktree *part)
 {
-	FOR_EACH (setting, part->snapshot.settings)
-		if (text_after(*setting, "extensions.partialclone") ||
-		    (text_after(*setting, "remote.") && strstr(*setting, ".promisor\n")))
-			return true;
-	return false;
+	return list_has_match(part->snapshot.settings,
+			      "extensions.partialclone* remote.*.promisor\n*");
 }
 
 static const char *source_packs(const struct worktree *part)
@@ -60,10 +57,9 @@ static const char *list_packs(const struct worktree *part)
 {
 	ACT_ON_FILES_AS(part->source.owner);
 	const char *suffix = source_is_partial(part) ? ".promisor" : ".pack";
-	strings names = { 0 };
+	strings names = list_directory(source_packs(part));
 	strings packs = { 0 };
 
-	list_folder(AT_FDCWD, source_packs(part), &names);
 	FOR_EACH (name, names) {
 		const char *stem = pool_slice(*name, strcspn(*name, "."));
 
@@ -77,9 +73,8 @@ static const char *list_packs(const struct worktree *part)
 void update_survey(struct repo_store *store)
 {
 	const struct worktree *part = store->part;
-	const char *shallow = repository_file(&part->source, part->source.common_dir, "shallow");
 
-	store->shallow = shallow ? shallow : "";
+	store->shallow = repository_file(&part->source, part->source.common_dir, "shallow") ?: "";
 	store->refs_digest =
 		repo_store_digest(pool_format("%s%s", part->snapshot.refs, store->shallow));
 }
@@ -89,16 +84,16 @@ bool update_is_needless(const struct repo_store *store, const struct layers *lay
 	const struct worktree *part = store->part;
 
 	FOR_EACH (commit, layers->unnamed)
-		if (!part->base || !text_equal(*commit, part->base))
+		if (!text_same(*commit, part->base))
 			return false;
-	return layers->refs_digest && text_equal(layers->refs_digest, store->refs_digest) &&
+	return text_same(layers->refs_digest, store->refs_digest) &&
 	       (!part->base || layers_have(layers, layers->all.count, part->base)) &&
 	       (!layers->late_packs || text_equal(layers->late_packs, list_packs(part)));
 }
 
 static void add_refs(struct update *update, const char *refs)
 {
-	strings lines = text_split(refs, strlen(refs), '\n');
+	strings lines = text_lines(refs);
 	struct tips tips = { 0 };
 
 	FOR_EACH (line, lines) {
@@ -119,9 +114,8 @@ static strings known_below(const struct update *update, size_t place)
 {
 	strings known = { 0 };
 
-	FOR_EACH (layer, update->layers->all)
-		if (layer < update->layers->all.items + place)
-			strings_extend(&known, layer->tips.anchors.items);
+	for (size_t i = 0; i < place; i++)
+		strings_extend(&known, update->layers->all.items[i].tips.anchors.items);
 	FOR_EACH (commit, update->tips.anchors)
 		if (layers_have(update->layers, place, *commit))
 			APPEND(known, *commit);
@@ -531,7 +525,7 @@ int update_store(const struct repo_store *store, struct layers *layers, struct e
 	repo_store_sweep(store, layers_packs(layers));
 	add_refs(&update, part->snapshot.refs);
 
-	strings base = text_words(part->base ? part->base : "");
+	strings base = list_of(part->base);
 
 	layers->refs_digest = store->refs_digest;
 	layers->unnamed = list_without(base, update.reached);

@@ -54,7 +54,7 @@ static bool link_as_it_is(const struct repo_store *store)
 	       link_layers(store, &layers) == 0;
 }
 
-static int fill_view(struct repo_store *store, struct error *err)
+static int link_view(struct repo_store *store, struct error *err)
 {
 	const struct worktree *part = store->part;
 	autocloselayers struct layers layers = { 0 };
@@ -89,7 +89,7 @@ int view_make(const struct state *state, const struct worktree *worktree, struct
 	FOR_EACH_PART (part, worktree) {
 		autounlock struct repo_store store = repo_store_of(state, part);
 
-		if (part->lending != LEND_SOURCE && fill_view(&store, err) < 0)
+		if (part->lending != LEND_SOURCE && link_view(&store, err) < 0)
 			return explain(part, err);
 	}
 	return 0;
@@ -97,9 +97,8 @@ int view_make(const struct state *state, const struct worktree *worktree, struct
 
 static strings not_in_view(const struct worktree *part, strings objects)
 {
-	strings names = { 0 };
+	strings names = list_directory(packs_folder(part));
 
-	list_folder(AT_FDCWD, packs_folder(part), &names);
 	FOR_EACH (name, names) {
 		struct pack pack = { .name = pool_slice(*name, strcspn(*name, ".")) };
 		strings rest = { 0 };
@@ -143,7 +142,7 @@ int view_add_objects(struct repo_store *store, strings objects, struct error *er
 
 strings ref_values(const char *refs)
 {
-	strings lines = refs ? text_split(refs, strlen(refs), '\n') : (strings){ 0 };
+	strings lines = text_lines(refs);
 	strings values = { 0 };
 
 	FOR_EACH (line, lines)
@@ -192,7 +191,7 @@ static int make_late(const struct state *state, const struct worktree *part, str
 
 	autounlock struct repo_store store = repo_store_of(state, &now);
 
-	TRY(fill_view(&store, err));
+	TRY(link_view(&store, err));
 	TRY(list_own_tips(&store, part, &tips, err));
 	return view_add_history(&store, tips, err);
 }
@@ -211,7 +210,7 @@ static void renew_alternates(const struct worktree *part)
 	if (!text)
 		return;
 
-	strings old = text_split(text, strlen(text), '\n');
+	strings old = text_lines(text);
 
 	for (size_t i = 0; i < part->stores.count; i++)
 		APPEND(lines, worktree_inner_store(part, i));

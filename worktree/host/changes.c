@@ -70,9 +70,7 @@ static int list_at_most(struct program *git, size_t most, strings *paths, struct
 		return fail(err, "the names of the changed files take over %zu MiB", most / MIB(1));
 	TRY(listed);
 
-	const char *text = ftruncate(file, end) < 0 || lseek(file, 0, SEEK_SET) < 0
-				   ? NULL
-				   : read_rest(file, most, &size);
+	const char *text = ftruncate(file, end) < 0 ? NULL : read_whole(file, most, &size);
 
 	if (!text)
 		return fail_errno(err, "cannot read the answer of git");

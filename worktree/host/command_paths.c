@@ -1,5 +1,6 @@
 #include "worktree/host/command_paths.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/patterns.h"
@@ -41,23 +42,17 @@ static const char *locate(const struct reading *reading, const char *word)
 	return word[0] == '/' ? word : path_join(reading->top, word);
 }
 
-static bool is_a(mode_t type, const char *path)
-{
-	struct stat about;
-
-	return stat(path, &about) == 0 && (about.st_mode & S_IFMT) == type;
-}
-
 /* A folder, as in "ruff check .", is what the command works on, and so may a missing word be. */
 static void take_word(struct reading *reading, const char *word, bool is_run)
 {
 	const char *path = locate(reading, word);
+	mode_t mode = file_mode(AT_FDCWD, path, 0);
 	/* What is left of "$(git rev-parse --show-toplevel)/script". */
 	const char *beneath = word[0] == '/' ? path_join(reading->top, word + 1) : NULL;
 
-	if (is_a(S_IFREG, path) || (is_run && !is_a(S_IFDIR, path) && !strpbrk(word, "*?")))
+	if (S_ISREG(mode) || (is_run && !S_ISDIR(mode) && !strpbrk(word, "*?")))
 		APPEND(reading->paths, path);
-	if (beneath && is_a(S_IFREG, beneath))
+	if (beneath && S_ISREG(file_mode(AT_FDCWD, beneath, 0)))
 		APPEND(reading->paths, beneath);
 }
 

@@ -9,8 +9,8 @@
 #include "worktree/host/quarantine.h"
 #include "worktree/host/refs.h"
 #include "worktree/host/shelter.h"
+#include "worktree/lists.h"
 
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -34,11 +34,9 @@ static const char *in_source(const struct worktree *worktree, const char *name)
 
 static strings list_names(const struct worktree *worktree, const char *folder)
 {
-	strings names = { 0 };
 	ACT_ON_FILES_AS(worktree->source.owner);
 
-	list_folder(AT_FDCWD, in_source(worktree, folder), &names);
-	return names;
+	return list_directory(in_source(worktree, folder));
 }
 
 static bool is_recent(const char *path)
@@ -73,14 +71,6 @@ static const char *stem_of(const char *name)
 	return pool_slice(name, strcspn(name, "."));
 }
 
-static bool is_plain(const char *name)
-{
-	for (size_t i = 0; i < COUNT(plain_endings); i++)
-		if (text_equal(name + strcspn(name, "."), plain_endings[i]))
-			return true;
-	return false;
-}
-
 /* A multi-pack index has the names of its packs near its start, each ended by a NUL. */
 static void add_named_in(const char *path, strings *stems)
 {
@@ -103,7 +93,7 @@ static strings find_special(const struct worktree *worktree, strings names)
 	ACT_ON_FILES_AS(worktree->source.owner);
 
 	FOR_EACH (name, names)
-		if (!is_plain(*name))
+		if (!TEXT_AMONG(*name + strcspn(*name, "."), plain_endings))
 			APPEND(stems, stem_of(*name));
 	FOR_EACH (layer, layers)
 		if (text_ends_with(*layer, ".midx"))

@@ -22,6 +22,13 @@ const char *config_home(struct owner owner)
 	return owner.uid == caller()->id.uid ? caller()->home : user_home(owner.uid);
 }
 
+const char *config_path(struct owner owner, const char *folder, const char *value)
+{
+	if (text_after(value, "~/"))
+		return path_join(config_home(owner), value + 2);
+	return value[0] == '/' ? value : path_join(folder, value);
+}
+
 strings config_files_of_user(struct owner owner)
 {
 	/* Another user's git has none of the caller's variables. */
@@ -93,9 +100,7 @@ const char *config_included_by(struct config_reader reader, const char *path, co
 
 	if (!value || !(text_equal(key, "include.path") || !fnmatch("includeif.*.path", key, 0)))
 		return NULL;
-	if (text_after(value, "~/"))
-		return path_join(config_home(reader.owner), value + 2);
-	return value[0] == '/' ? value : path_join(path_parent(path), value);
+	return config_path(reader.owner, path_parent(path), value);
 }
 
 /* Git expands ~USER, %(prefix) and :(optional), and matches a condition's ~ and . by real paths. */

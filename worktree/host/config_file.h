@@ -14,6 +14,8 @@ struct config_reader {
 
 /* What ~ is to that user's git. */
 const char *config_home(struct owner owner);
+/* A path as its settings spell it: from ~, absolute, or from `folder`. It is not tidied. */
+const char *config_path(struct owner owner, const char *folder, const char *value);
 /* Each file that it may read outside a repository, present or not, but for includes. */
 strings config_files_of_user(struct owner owner);
 

@@ -13,7 +13,6 @@
 #include "common/rebuildable.h"
 #include "worktree/lists.h"
 
-#include <limits.h>
 #include <sha2.h>
 #include <sys/stat.h>
 
@@ -32,13 +31,10 @@ static const char *time_stamp(const struct stat *about)
 static const char *hash_stamp(const char *path, const struct stat *about)
 {
 	char digest[SHA256_DIGEST_STRING_LENGTH];
-	char target[PATH_MAX] = "";
-	const char *bytes = target;
-	size_t size = 0;
+	const char *bytes = S_ISLNK(about->st_mode) ? read_link(AT_FDCWD, path) : NULL;
+	size_t size = bytes ? strlen(bytes) : 0;
 
-	if (S_ISLNK(about->st_mode) && readlink(path, target, sizeof target - 1) > 0)
-		size = strlen(target);
-	else
+	if (!bytes)
 		bytes = read_file(AT_FDCWD, path, HASHED_FILE_MOST, &size);
 	return bytes ? pool_format(HASH_MARK "%s", SHA256Data((const uint8_t *)bytes, size, digest))
 		     : NULL;
@@ -141,5 +137,5 @@ bool copy_is_unedited(const char *file)
 	const char *now =
 		text_after(then, HASH_MARK) ? hash_stamp(file, &about) : time_stamp(&about);
 
-	return now && text_equal(now, then);
+	return text_same(now, then);
 }

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "common/progress.h"
 
-#include <limits.h>
 #include <linux/fs.h>
 #include <strings.h>
 #include <sys/ioctl.h>
@@ -30,9 +29,9 @@ bool link_stays_inside(const char *text, int depth)
 
 static int copy_link(int handle, const struct copy *item)
 {
-	char text[PATH_MAX + 1] = "";
+	const char *text = read_link(handle, "");
 
-	if (readlinkat(handle, "", text, PATH_MAX) < 0)
+	if (!text)
 		return -1;
 	if (item->manner != COPY_WARY || link_stays_inside(text, item->depth))
 		return symlinkat(text, item->folder, item->name);
@@ -122,15 +121,12 @@ static int copy_folder(int handle, mode_t mode, const struct copy *item, struct 
 	if (made < 0)
 		return fail_errno(err, "cannot copy %s", item->path);
 	FOR_EACH (name, names) {
-		struct copy inner = { path_join(item->path, *name),
-				      made,
-				      *name,
-				      item->manner,
-				      item->withheld,
-				      item->reader,
-				      item->depth + 1,
-				      item->newest };
+		struct copy inner = *item;
 
+		inner.path = path_join(item->path, *name);
+		inner.folder = made;
+		inner.name = *name;
+		inner.depth++;
 		if (item->manner == COPY_WARY && strcasecmp(*name, "HEAD") == 0 &&
 		    names_make_a_git_directory(names))
 			complain("skipped %s: it would make its folder a git directory",

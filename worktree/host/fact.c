@@ -11,8 +11,8 @@ static const char *const lendings[] = {
 
 static enum lending lending_named(const char *word)
 {
-	for (size_t i = 0; word && i < COUNT(lendings); i++)
-		if (lendings[i] && text_equal(word, lendings[i]))
+	for (size_t i = 0; i < COUNT(lendings); i++)
+		if (text_same(word, lendings[i]))
 			return (enum lending)i;
 	return LEND_SOURCE;
 }
@@ -65,8 +65,7 @@ static int read_part(const json_t *fact, struct worktree *worktree, struct error
 	worktree->head_ref = json_get_bytes(fact, "head_ref");
 	worktree->module = worktree->number ? json_get_bytes(fact, "module") : "";
 	worktree->place = worktree->number ? json_get_bytes(fact, "place") : "";
-	if (json_get_text(fact, "run_id"))
-		worktree->run_id = json_get_text(fact, "run_id");
+	worktree->run_id = json_get_text(fact, "run_id") ?: worktree->run_id;
 	if (!source->top || !source->common_dir || !source->object_format || !worktree->branch ||
 	    !worktree->run_id || !worktree->module || !worktree->place ||
 	    source->owner.uid == (uid_t)-1 || source->owner.gid == (gid_t)-1)

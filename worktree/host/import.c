@@ -7,6 +7,7 @@
 #include "worktree/host/durable.h"
 #include "worktree/host/quarantine.h"
 #include "worktree/in_place/follow.h"
+#include "worktree/lists.h"
 
 #include <unistd.h>
 
@@ -18,10 +19,9 @@ static const char *keep_note(const struct worktree *worktree)
 void import_let_go(const struct worktree *worktree)
 {
 	const char *packs = path_join(worktree->source.common_dir, "objects/pack");
-	strings names = { 0 };
 	ACT_ON_FILES_AS(worktree->source.owner);
+	strings names = list_directory(packs);
 
-	list_folder(AT_FDCWD, packs, &names);
 	FOR_EACH (name, names) {
 		char *note = text_ends_with(*name, ".keep")
 				     ? read_file(AT_FDCWD, path_join(packs, *name), KIB(1), NULL)
@@ -211,7 +211,7 @@ int worktree_import(struct worktree *part, int pack, json_t *manifest, struct sa
 	/* A run that changed nothing has nothing to lose, and does not wait for the disk. */
 	own.source.syncs = side_refs.count || ending.left || has_staged(&ending) ||
 			   json_array_size(json_object_get(manifest, "named")) ||
-			   (changed && !(own.previous && text_equal(saved->commit, own.previous)));
+			   (changed && !text_same(saved->commit, own.previous));
 
 	int taken = tips.count ? take_pack(worktree, pack, tips, err) : 1;
 

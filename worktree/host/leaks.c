@@ -2,8 +2,10 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "worktree/host/lfs.h"
 #include "worktree/host/refs.h"
 
 #include <fts.h>
@@ -12,7 +14,7 @@
 #define ONE_MOST MIB(64)
 #define ALL_MOST MIB(4096)
 
-enum { PLACES_MOST = 8, LFS_POINTER_MOST = 1024, LFS_NAME_DIGITS = 64 };
+enum { PLACES_MOST = 8 };
 
 struct search {
 	sought_list sought;
@@ -74,7 +76,7 @@ static void search_part(struct search *search, int fd, off_t offset, size_t size
 	free(bytes);
 }
 
-/* The pointer at `offset`, if it is one, stands for a file that has come home by now. */
+/* The pointer at `offset`, if it is one, stands for a file that has been imported by now. */
 static void search_behind_pointer(struct search *search, int fd, off_t offset, size_t size,
 				  const char *place)
 {
@@ -91,9 +93,9 @@ static void search_behind_pointer(struct search *search, int fd, off_t offset, s
 		return;
 
 	ACT_ON_FILES_AS(search->source->owner);
-	autoclose int file = open(pool_format("%s/lfs/objects/%.2s/%.2s/%.64s",
-					      search->source->common_dir, name, name + 2, name),
-				  O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	autoclose int file =
+		open(lfs_path(path_join(search->source->common_dir, "lfs/objects"), name),
+		     O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	if (file >= 0 && fstat(file, &about) == 0 && has_room(search, (size_t)about.st_size, place))
 		search_part(search, file, 0, (size_t)about.st_size, place);
@@ -144,14 +146,16 @@ static int list_objects(const struct worktree *worktree, strings tips, objects *
 		strings words = text_split(rest, strlen(rest), ' ');
 		const char *path = strstr(rest, " blob ");
 
-		if (words.count >= 2)
-			APPEND(*found, (struct object){ words.items[0],
-							path && words.count > 2
-								? path + strlen(" blob ")
-								: pool_format("the %s %.12s",
-									      words.items[1],
-									      words.items[0]),
-							size });
+		if (words.count < 2)
+			continue;
+
+		const char *place =
+			path && words.count > 2
+				? path + strlen(" blob ")
+				: pool_format("the %s %.12s", words.items[1], words.items[0]);
+
+		APPEND(*found,
+		       (struct object){ .name = words.items[0], .place = place, .size = size });
 	}
 	return 0;
 }

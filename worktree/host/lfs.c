@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum { NAME_DIGITS = 64, FOLDER_LEVELS = 2, TOTAL_MOST_GIB = 64 };
+enum { FOLDER_LEVELS = 2, TOTAL_MOST_GIB = 64 };
 
 struct lfs_import {
 	const struct worktree *worktree;
@@ -21,6 +21,11 @@ struct lfs_import {
 	bool failed;
 	struct error *err;
 };
+
+const char *lfs_path(const char *folder, const char *name)
+{
+	return pool_format("%s/%.2s/%.2s/%.64s", folder, name, name + 2, name);
+}
 
 bool lfs_is_set_up(const struct worktree *worktree)
 {
@@ -79,8 +84,7 @@ static int copy_and_hash(int from, int to, off_t size, char *digest)
 static int store_object(struct lfs_import *work, int from, off_t size, const char *name)
 {
 	const struct repository *source = &work->worktree->source;
-	const char *lfs = path_join(source->common_dir, "lfs");
-	const char *target = pool_format("%s/objects/%.2s/%.2s/%s", lfs, name, name + 2, name);
+	const char *target = lfs_path(path_join(source->common_dir, "lfs/objects"), name);
 	const char *draft = lfs_draft(work->worktree);
 	char digest[SHA256_DIGEST_STRING_LENGTH] = "";
 	struct stat present;
@@ -123,7 +127,7 @@ static int take_object(struct lfs_import *work, int folder, const char *name)
 static int take_folder(struct lfs_import *work, int parent, const char *path, int level)
 {
 	autoclose int folder = open_without_links(parent, path, O_PATH | O_DIRECTORY, 0);
-	size_t digits = level < FOLDER_LEVELS ? 2 : NAME_DIGITS;
+	size_t digits = level < FOLDER_LEVELS ? 2 : LFS_NAME_DIGITS;
 	strings names = { 0 };
 
 	if (folder < 0 && errno == ENOENT)
@@ -138,9 +142,11 @@ static int take_folder(struct lfs_import *work, int parent, const char *path, in
 	return 0;
 }
 
-int lfs_bring_home(const struct worktree *worktree, struct error *err)
+int lfs_import(const struct worktree *worktree, struct error *err)
 {
-	struct lfs_import work = { worktree, (off_t)TOTAL_MOST_GIB << 30, .err = err };
+	struct lfs_import work = { .worktree = worktree,
+				   .room = (off_t)TOTAL_MOST_GIB << 30,
+				   .err = err };
 
 	TRY(take_folder(&work, AT_FDCWD, path_join(worktree_git_dir(worktree), "lfs/objects"), 0));
 	return work.failed ? -1 : 0;

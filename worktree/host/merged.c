@@ -3,11 +3,10 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/sha256.h"
 #include "worktree/host/changes.h"
 #include "worktree/host/refs.h"
 #include "worktree/lists.h"
-
-#include <sha2.h>
 
 /* A task's branch that has been pushed is not merged by that. */
 #define USERS_BRANCHES "--exclude=cordon/*", "--branches", "--exclude=*/cordon/*", "--remotes"
@@ -167,9 +166,8 @@ static const json_t *branches_of(const struct worktree *worktree)
 {
 	static json_t *known;
 	const char *source = text_encode(worktree->source.common_dir);
-	char hash[SHA256_DIGEST_STRING_LENGTH];
 	strings lines = { 0 };
-	SHA2_CTX users;
+	strings users = { 0 };
 
 	known = known ? known : json_object();
 	if (json_object_get(known, source))
@@ -184,13 +182,12 @@ static const json_t *branches_of(const struct worktree *worktree)
 
 	json_t *tips = json_object();
 
-	SHA256Init(&users);
 	FOR_EACH (line, lines)
 		if (strstr(*line, "/cordon/"))
 			json_object_set_new(tips, strchr(*line, ' ') + 1, json_text(*line));
 		else
-			SHA256Update(&users, (const uint8_t *)*line, strlen(*line));
-	json_object_set_new(tips, "others", json_string(SHA256End(&users, hash)));
+			APPEND(users, *line);
+	json_object_set_new(tips, "others", json_string(sha256_of(text_join(users, ""))));
 	json_object_set_new(known, source, tips);
 	return json_object_get(known, source);
 }

@@ -1,4 +1,4 @@
-/* On the host: what the user has done with a task's branch since its work came home. */
+/* On the host: what the user has done with a task's branch since its work was imported. */
 #pragma once
 
 #include "worktree/worktree.h"

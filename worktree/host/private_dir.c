@@ -8,7 +8,6 @@
 #include "worktree/host/config.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/filter_script.h"
-#include "worktree/host/refusing_filter.h"
 #include "worktree/host/source_hooks.h"
 #include "worktree/host/user_rules.h"
 

@@ -5,24 +5,20 @@
 #include "base/text.h"
 #include "common/remove.h"
 #include "worktree/host/durable.h"
+#include "worktree/lists.h"
 
 #include <stdio.h>
 #include <unistd.h>
-
-/* Named as git names its own, so that its gc clears away one that a crash left. */
-static const char *quarantine_name(const struct worktree *worktree)
-{
-	return pool_format("tmp_objdir-cordon-%s", worktree->run_id);
-}
 
 static const char *objects_folder(const struct worktree *worktree)
 {
 	return path_join(worktree->source.common_dir, "objects");
 }
 
+/* Named as git names its own, so that its gc clears away one that a crash left. */
 const char *quarantine_path(const struct worktree *worktree)
 {
-	return path_join(objects_folder(worktree), quarantine_name(worktree));
+	return pool_format("%s/tmp_objdir-cordon-%s", objects_folder(worktree), worktree->run_id);
 }
 
 void quarantine_clear(const struct worktree *worktree)
@@ -97,11 +93,6 @@ const char *const *quarantine_variables(const struct worktree *worktree)
 
 bool quarantine_allows_promises(const struct repository *source)
 {
-	strings names = { 0 };
-
-	list_folder(AT_FDCWD, path_join(source->common_dir, "objects/pack"), &names);
-	FOR_EACH (name, names)
-		if (text_ends_with(*name, ".promisor"))
-			return true;
-	return false;
+	return list_has_match(list_directory(path_join(source->common_dir, "objects/pack")),
+			      "*.promisor");
 }

@@ -1,4 +1,4 @@
-/* On the host: a directory in the source where a pack lies, unseen by git, until it is admitted. */
+/* On the host: a directory in the source where a pack lies, unseen by git, until it is accepted. */
 #pragma once
 
 #include "worktree/worktree.h"

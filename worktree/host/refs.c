@@ -179,7 +179,7 @@ bool refs_is_at(const struct worktree *worktree, const char *ref, const char *co
 	const char *present = repository_ask(
 		&worktree->source, ARGUMENTS("rev-parse", "--verify", "--end-of-options", ref));
 
-	return present && text_equal(present, commit);
+	return same_name(present, commit);
 }
 
 /* "create" is a compare-and-swap from nothing. An earlier attempt may have done it already. */
@@ -231,9 +231,8 @@ void refs_add_move(const struct worktree *worktree, const char *ref, const char 
 		pool_format("update %s/earlier/%.12s %s", worktree_ref_space(worktree), from, from);
 
 	/* git refuses two commands for one ref. */
-	FOR_EACH (update, *updates)
-		if (text_equal(*update, keep))
-			return;
+	if (texts_contain(updates->items, updates->count, keep))
+		return;
 	APPEND(*updates, keep);
 	saved->side_refs++;
 }
@@ -275,7 +274,7 @@ static bool adopt_twin(const struct worktree *worktree, const char *branch,
 	const char *theirs = tree_and_parents(worktree, present);
 	const char *ours = tree_and_parents(worktree, saved->commit);
 
-	if (!theirs || !ours || !text_equal(theirs, ours))
+	if (!same_name(theirs, ours))
 		return false;
 	saved->commit = present;
 	return true;

@@ -1,4 +1,4 @@
-/* On the host: the source's refs, for work whose objects are home. */
+/* On the host: the source's refs, for work whose objects have been imported. */
 #pragma once
 
 #include "base/clock.h"
@@ -34,7 +34,7 @@ struct saved_work {
 	const char *ended;   /* the user's merge or the like, if the task brought it to an end */
 	const char *goes_on; /* the same, if it did not */
 	strings moved;	     /* further refs that went along */
-	/* What else has come home that the user's git may check out. */
+	/* What else was imported that the user's git may check out. */
 	LIST(struct tree_change) to_review;
 };
 

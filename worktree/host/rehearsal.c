@@ -1,6 +1,5 @@
 #include "worktree/host/rehearsal.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"

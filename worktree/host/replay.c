@@ -162,7 +162,6 @@ static int find_program(struct replay *replay, struct error *err)
 
 int replay_begin(const struct repository *repository, struct replay *replay, struct error *err)
 {
-
 	replay->repository = *repository;
 	replay->path = path_join(repository->git_dir, FOLDER);
 	TRY(repository_all_settings(repository, &replay->settings, err));

@@ -8,7 +8,6 @@
 #include "worktree/host/packets.h"
 
 #include <sha2.h>
-#include <stdio.h>
 
 enum { STATUS_CONFLICT = 1 };
 

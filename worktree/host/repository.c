@@ -11,7 +11,6 @@
 #include "worktree/host/config_file.h"
 #include "worktree/host/hooks.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -54,8 +53,7 @@ static bool has_distributions_git(const struct repository *repository)
 
 	const char *git = search_path_program("git");
 
-	git = git ? path_resolve(git) : NULL;
-	return git && text_equal(git, "/usr/bin/git");
+	return git && text_same(path_resolve(git), "/usr/bin/git");
 }
 
 static strings git_environment(const struct repository *repository)
@@ -99,21 +97,15 @@ static const char *const own_settings[] = {
 	"reftable.lockTimeout=60000",
 };
 
-static bool writes_reflog(const char *command)
-{
-	return text_equal(command, "update-ref") || text_equal(command, "symbolic-ref");
-}
-
 /* Whether only the user can have decided where `spelled`, another name of `top`, leads. */
 static bool is_users_spelling(const char *spelled, const char *top)
 {
-	char link[PATH_MAX] = "";
+	const char *link = read_link(AT_FDCWD, spelled);
 	const char *folder = path_resolve(path_parent(spelled));
 
 	return folder && !writable_reason(path_parent(spelled)) &&
-	       (readlink(spelled, link, sizeof link - 1) < 0 ||
-		(text_equal(path_tidy(link, folder), top) &&
-		 !strstr(link + strspn(link, "./"), "..")));
+	       (!link || (text_equal(path_tidy(link, folder), top) &&
+			  !strstr(link + strspn(link, "./"), "..")));
 }
 
 /*
@@ -130,9 +122,7 @@ static const char *spelled_git_dir(const struct repository *repository)
 		return repository->git_dir;
 	repository_distrust(repository);
 	for (here = path_tidy(here, "/"); !text_equal(here, "/"); here = path_parent(here)) {
-		const char *real = path_resolve(here);
-
-		if (real && text_equal(real, top) && is_users_spelling(here, top))
+		if (text_same(path_resolve(here), top) && is_users_spelling(here, top))
 			return path_moved(repository->git_dir, top, here);
 	}
 	return repository->git_dir;
@@ -147,7 +137,7 @@ static struct program make_git(const struct repository *repository, strings guar
 
 	/* For a reflog's line, a git that knows no address would ask DNS for this machine's name.
 	 */
-	if (writes_reflog(arguments[0]) && !getenv("EMAIL"))
+	if (name_matches(arguments[0], "update-ref symbolic-ref") && !getenv("EMAIL"))
 		APPEND(variables, pool_format("EMAIL=%s", caller_stand_in_email()));
 	APPEND(words, "git");
 	if (repository->git_dir)
@@ -339,9 +329,7 @@ int repository_adopt(struct repository *repository, struct error *err)
 	if (lstat(repository->git_dir, &about) < 0 || !S_ISDIR(about.st_mode) ||
 	    (!caller()->is_root && about.st_uid != caller()->id.uid))
 		return fail(err, "%s is no git directory of yours", repository->git_dir);
-	TRY(find_owner(repository,
-		       repository->superproject ? path_join(repository->superproject, ".git")
-						: path_join(repository->top, ".git"),
+	TRY(find_owner(repository, path_join(repository->superproject ?: repository->top, ".git"),
 		       err));
 	return check_owner(repository, err);
 }
@@ -350,11 +338,10 @@ int repository_adopt(struct repository *repository, struct error *err)
 static void watch_settings(struct query *query, const struct repository *repository)
 {
 	const struct config_reader reader = { .owner = repository->owner, .top = repository->top };
-	const char *home = getenv("HOME");
 	strings files = config_files_of_user(repository->owner);
 
 	query->is_open_ended = !has_distributions_git(repository) || !repository->common_dir ||
-			       !home || !text_equal(home, caller()->home);
+			       !text_same(getenv("HOME"), caller()->home);
 	for (const char *const *variable = query->git.environment; *variable; variable++)
 		query->is_open_ended |=
 			text_after(*variable, "GIT_CONFIG_") && strcasestr(*variable, "include");

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "common/writable.h"
 #include "worktree/host/command_paths.h"
+#include "worktree/host/config_file.h"
+#include "worktree/lists.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,16 +15,9 @@
 /* A bare name is looked up on a PATH that program_try() has seen to. */
 static strings paths_of(const struct repository *source, const char *key, const char *value)
 {
-	const char *home = repository_home(source);
-	strings paths = { 0 };
-
 	if (text_equal(key, KEY_COMMAND))
-		return command_paths(value, source->top, home);
-	if (text_after(value, "~/"))
-		APPEND(paths, path_join(home, value + 2));
-	else if (strchr(value, '/'))
-		APPEND(paths, value[0] == '/' ? value : path_join(source->top, value));
-	return paths;
+		return command_paths(value, source->top, repository_home(source));
+	return list_of(strchr(value, '/') ? config_path(source->owner, source->top, value) : NULL);
 }
 
 /* The last of its settings counts. */
@@ -46,8 +41,7 @@ const char *signer_divert(const struct repository *source, strings settings, con
 			  strings *options)
 {
 	const char *key_command = settings_value(settings, KEY_COMMAND);
-	const char *chosen = settings_value(settings, "gpg.format");
-	const char *format = chosen ? chosen : "openpgp";
+	const char *format = settings_value(settings, "gpg.format") ?: "openpgp";
 	const char *key = pool_format("gpg.%s.program", format);
 	const char *program = program_for(settings, format);
 	strings paths = paths_of(source, key, program);
@@ -105,11 +99,10 @@ const char *signer_guard(const struct repository *source, strings settings, stri
 
 struct signing signer_settings(strings settings, const char *merge_options)
 {
-	const char *forward = settings_value(settings, "merge.ff");
 	strings words = text_words(merge_options);
 	struct signing signing = {
 		.is_wanted = settings_flag(settings, "commit.gpgsign"),
-		.only_forward = forward && text_equal(forward, "only"),
+		.only_forward = text_same(settings_value(settings, "merge.ff"), "only"),
 	};
 
 	FOR_EACH (each, words) {

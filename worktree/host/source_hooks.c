@@ -37,22 +37,21 @@ struct hooks {
 	size_t copied;
 };
 
-static bool is_hook(const struct hooks *hooks, const char *folder, const char *name)
+static bool is_hook(const struct hooks *hooks, const char *name)
 {
 	ACT_ON_FILES_AS(hooks->part->source.owner);
-	struct stat about;
+	mode_t mode = file_mode(AT_FDCWD, path_join(hooks->folder, name), 0);
 
-	return stat(path_join(folder, name), &about) == 0 && S_ISREG(about.st_mode) &&
-	       (about.st_mode & S_IXUSR);
+	return S_ISREG(mode) && (mode & S_IXUSR);
 }
 
-static bool has_any_hook(const struct hooks *hooks, const char *folder)
+static bool has_any_hook(const struct hooks *hooks)
 {
 	for (size_t i = 0; i < COUNT(of_commits); i++)
-		if (is_hook(hooks, folder, of_commits[i]))
+		if (is_hook(hooks, of_commits[i]))
 			return true;
 	for (size_t i = 0; i < COUNT(others); i++)
-		if (is_hook(hooks, folder, others[i]))
+		if (is_hook(hooks, others[i]))
 			return true;
 	return false;
 }
@@ -110,8 +109,7 @@ static const char *hook_of_commits(const struct hooks *hooks)
 		const char *name = of_commits[i];
 
 		if (is_configured(hooks->settings, name) ||
-		    (is_hook(hooks, hooks->folder, name) && !task_has(hooks, name) &&
-		     !is_of_lfs(hooks, name)))
+		    (is_hook(hooks, name) && !task_has(hooks, name) && !is_of_lfs(hooks, name)))
 			return name;
 	}
 	return NULL;
@@ -178,7 +176,7 @@ static int lend(const struct worktree *worktree, struct hooks *hooks, bool is_ne
 {
 	size_t number = hooks->part->number;
 	const char *place = pool_format("%s/" LENT "/%zu", worktree_origin(worktree), number);
-	const char *real = has_any_hook(hooks, hooks->folder) ? path_resolve(hooks->folder) : NULL;
+	const char *real = has_any_hook(hooks) ? path_resolve(hooks->folder) : NULL;
 	strings settings = { 0 };
 
 	if (make_folders(place, 0755) < 0)
@@ -192,9 +190,7 @@ static int lend(const struct worktree *worktree, struct hooks *hooks, bool is_ne
 		TRY(copy_hooks(hooks, real, path_join(place, "hooks"), 0, err));
 		APPEND(settings, pool_format("core.hookspath\n" INNER_HOOKS "/%zu/hooks", number));
 	}
-	if (create_file(AT_FDCWD, path_join(place, "config"), config_text(settings)) < 0)
-		return fail_errno(err, "cannot write %s/config", place);
-	return 0;
+	return put_file(place, "config", config_text(settings), err);
 }
 
 static int find(const struct worktree *part, strings withheld, struct hooks *hooks,
@@ -243,9 +239,7 @@ int source_hooks_prepare(const struct worktree *worktree, bool wanted, strings w
 
 		if (!is_new)
 			unlink(note);
-		if (name &&
-		    (make_folders(origin, 0755) < 0 || create_file(AT_FDCWD, note, name) < 0))
-			return fail_errno(err, "cannot write %s", note);
+		TRY(put_file(origin, path_name(note), name, err));
 		if (wanted && lend(worktree, &hooks, is_new, err) < 0)
 			return fail_within(err, "--hooks");
 	}

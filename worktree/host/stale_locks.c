@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/patterns.h"
 
 enum { DEPTH_MOST = 64 };
 
@@ -14,25 +15,14 @@ enum place {
 	ABOVE_GIT_DIRS, /* a submodule's name may have slashes */
 };
 
-static const struct {
-	const char *name;
-	enum place place;
-} subfolders[] = {
-	{ "info", GITS_OWN },	       { "logs", GITS_OWN },
-	{ "objects", GITS_OWN },       { "rebase-apply", GITS_OWN },
-	{ "rebase-merge", GITS_OWN },  { "refs", GITS_OWN },
-	{ "reftable", GITS_OWN },      { "sequencer", GITS_OWN },
-	{ "modules", ABOVE_GIT_DIRS }, { "worktrees", ABOVE_GIT_DIRS },
-};
-
 static enum place place_within(enum place parent, const char *name)
 {
 	if (parent != GIT_DIR)
 		return parent;
-	for (size_t i = 0; i < COUNT(subfolders); i++)
-		if (text_equal(name, subfolders[i].name))
-			return subfolders[i].place;
-	return ELSEWHERE;
+	if (name_matches(name,
+			 "info logs objects rebase-apply rebase-merge refs reftable sequencer"))
+		return GITS_OWN;
+	return name_matches(name, "modules worktrees") ? ABOVE_GIT_DIRS : ELSEWHERE;
 }
 
 static void clear(int parent, const char *name, enum place place, int depth)

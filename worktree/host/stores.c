@@ -20,26 +20,22 @@ static void add_store(const struct repository *repository, strings *stores, cons
 	if (!store || stores->count >= STORES_MOST ||
 	    !S_ISDIR(file_mode(AT_FDCWD, path_join(store, "pack"), AT_SYMLINK_NOFOLLOW)))
 		return;
-	FOR_EACH (known, *stores)
-		if (text_equal(*known, store))
-			return;
-	APPEND(*stores, store);
+	if (!texts_contain(stores->items, stores->count, store))
+		APPEND(*stores, store);
 }
 
 strings repository_stores(const struct repository *repository)
 {
 	strings stores = { 0 };
 	const char *own = path_join(repository->common_dir, "objects");
-	const char *resolved = path_resolve(own);
 
 	/* A copy of a repository may have lost its empty pack folder. */
-	if (resolved && text_equal(own, resolved))
+	if (text_same(own, path_resolve(own)))
 		APPEND(stores, own);
 	add_store(repository, &stores, own);
 	for (size_t i = 0; i < stores.count; i++) {
 		const char *store = stores.items[i];
-		const char *text = repository_file(repository, store, "info/alternates");
-		strings lines = text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
+		strings lines = text_lines(repository_file(repository, store, "info/alternates"));
 
 		FOR_EACH (line, lines)
 			if ((*line)[0] != '#')

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/in_place/in_place.h"
+#include "worktree/lists.h"
 
 enum { SUBMODULES_MOST = 500 };
 
@@ -96,9 +97,7 @@ static const char *find_git_dir(const struct repository *parent, const char *nam
 
 bool submodule_is_checked_out(const struct worktree *submodule)
 {
-	const char *in_use = checkout_git_dir(submodule->source.top);
-
-	return in_use && text_equal(in_use, submodule->source.git_dir) &&
+	return same_name(checkout_git_dir(submodule->source.top), submodule->source.git_dir) &&
 	       is_there(submodule->source.top, O_DIRECTORY);
 }
 
@@ -145,7 +144,10 @@ static int add_submodule(const struct survey *survey, size_t parent_number, cons
 	const char *wanted = NULL;
 	struct error ignored;
 	struct worktree submodule = {
-		{ top, git_dir, git_dir, .superproject = outermost->source.top },
+		.source = { .top = top,
+			    .git_dir = git_dir,
+			    .common_dir = git_dir,
+			    .superproject = outermost->source.top },
 		.run_id = outermost->run_id,
 		.branch = outermost->branch,
 		.in_place = outermost->in_place,

@@ -1,11 +1,11 @@
 #include "worktree/host/uncommitted.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/host/changes.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,22 +22,20 @@ static int is_edited(const struct replay *replay, const char *name, const char *
 		     struct error *err)
 {
 	const char *path = path_join(replay->repository.top, name);
+	mode_t mode = file_mode(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW);
+	const char *link = read_link(AT_FDCWD, path);
 	struct program_result result;
-	char link[PATH_MAX];
-	struct program git;
-	struct stat about;
 
-	if (lstat(path, &about) < 0)
+	if (!mode)
 		return 0;
-
-	ssize_t length = readlink(path, link, sizeof link);
-
-	if (length < 0 && !S_ISREG(about.st_mode))
+	if (!link && !S_ISREG(mode))
 		return 1;
-	git = replay_git(replay, length < 0 ? ARGUMENTS("hash-object", "--", name)
-					    : ARGUMENTS("hash-object", "--stdin"));
+
+	struct program git = replay_git(replay, link ? ARGUMENTS("hash-object", "--stdin")
+						     : ARGUMENTS("hash-object", "--", name));
+
 	git.input = link;
-	git.input_size = length < 0 ? 0 : (size_t)length;
+	git.input_size = link ? strlen(link) : 0;
 	TRY(program_run(&git, &result, err));
 	return !text_equal(text_trim(result.output), object);
 }

@@ -1,9 +1,9 @@
 #include "worktree/host/user_rules.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "worktree/host/config_file.h"
 
 #include <stdlib.h>
 
@@ -16,9 +16,7 @@ static const char *locate(const struct repository *source, const char *named, co
 		return path_join(folder, usual);
 	if (!named)
 		return path_join(path_join(repository_home(source), ".config"), usual);
-	if (text_after(named, "~/"))
-		return path_join(repository_home(source), named + 2);
-	return named[0] == '/' ? named : path_join(source->top, named);
+	return config_path(source->owner, source->top, named);
 }
 
 /*
@@ -40,7 +38,7 @@ static struct user_rules find(const struct worktree *worktree, const char *key, 
 
 	if (within && within[0])
 		rules.for_task = repository_file(source, source->top, within + 1);
-	else if (!named || (global && text_equal(named, global)))
+	else if (!named || text_same(named, global))
 		rules.for_task = rules.text;
 	return rules;
 }

@@ -10,6 +10,9 @@
 
 #include <stdio.h>
 
+/* The search goes no deeper, so a folder down there was moved as a whole. */
+enum { DEPTH_MOST = 101 };
+
 struct sweep {
 	const struct protection *protection;
 	int task_folder;
@@ -72,5 +75,148 @@ int aside_sweep(struct protection *protection, int task_folder, struct aside *as
 	int result = protection_walk(protection, move_aside, &sweep, err);
 
 	strings_sort_unique(&aside->moved);
+	return result;
+}
+
+/* As against a folder that was only made on the way to one. */
+static bool is_one_piece(const struct aside_folder *aside, const char *path, int depth)
+{
+	const char *name = path_name(path);
+
+	return depth >= DEPTH_MOST || strcasecmp(name, ".git") == 0 ||
+	       text_after(name, ASIDE_PREFIX) || strings_contain(aside->noted, path) ||
+	       flag_of(pool_format("%s/", path), aside->rules) == FLAG_CONFIGURATION;
+}
+
+static void list_below(const struct aside_folder *aside, int parent, const char *name,
+		       const char *path, int depth, bool prunes, strings *paths)
+{
+	autoclose int folder = open_without_links(parent, name, O_PATH | O_DIRECTORY, 0);
+	strings names = { 0 };
+
+	if (folder < 0 && errno == ENOENT)
+		return;
+	if (folder < 0 || (depth && is_one_piece(aside, path, depth)) ||
+	    list_folder(folder, ".", &names) < 0) {
+		APPEND(*paths, depth ? path : ".");
+		return;
+	}
+	FOR_EACH (inner, names)
+		list_below(aside, folder, *inner, depth ? path_join(path, *inner) : *inner,
+			   depth + 1, prunes, paths);
+	if (prunes)
+		unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+strings aside_list(const struct aside_folder *aside, bool prunes)
+{
+	strings paths = { 0 };
+
+	list_below(aside, aside->task_folder, ASIDE_FOLDER, "", 0, prunes, &paths);
+	strings_sort_unique(&paths);
+	return paths;
+}
+
+/* What root makes in another's workspace is to be that user's. */
+static int hand_over(int folder, const char *name, const struct stat *owner)
+{
+	strings names = { 0 };
+
+	if (!caller()->is_root)
+		return 0;
+
+	autoclose int inner = open_without_links(folder, name, O_PATH | O_DIRECTORY, 0);
+
+	if (inner >= 0)
+		TRY(list_folder(inner, ".", &names));
+	FOR_EACH (entry, names)
+		TRY(hand_over(inner, *entry, owner));
+	return fchownat(folder, name, owner->st_uid, owner->st_gid, AT_SYMLINK_NOFOLLOW);
+}
+
+/* As open_parent_beneath(), but each new folder gets the owner of the one above it. */
+static int open_place(int top, const char *path)
+{
+	autoclose int folder = open_without_links(top, ".", O_PATH | O_DIRECTORY, 0);
+	strings names = text_split(path, strlen(path), '/');
+	struct stat above;
+
+	for (size_t i = 0; i + 1 < names.count && folder >= 0; i++) {
+		autoclose int outer = take_fd(&folder);
+		bool is_new = mkdirat(outer, names.items[i], 0777) == 0;
+
+		if (is_new || errno == EEXIST)
+			folder = open_without_links(outer, names.items[i], O_PATH | O_DIRECTORY, 0);
+		if (is_new && caller()->is_root && fstat(outer, &above) == 0)
+			TRY(fchownat(folder, "", above.st_uid, above.st_gid, AT_EMPTY_PATH));
+	}
+	return take_fd(&folder);
+}
+
+/* NFS, for one, cannot refuse by itself. */
+static int rename_to_a_free_name(int from, int to, const char *name)
+{
+	if (renameat2(from, name, to, name, RENAME_NOREPLACE) == 0)
+		return 0;
+	if (errno != EINVAL)
+		return -1;
+	if (faccessat(to, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		errno = EEXIST;
+	return errno == ENOENT ? renameat(from, name, to, name) : -1;
+}
+
+/* By way of a private folder, so that it comes whole or not at all. */
+static int copy_back(int from, const struct copy *place, const char *draft,
+		     const struct stat *owner, struct error *err)
+{
+	autoclose int folder = open_without_links(place->folder, draft, O_RDONLY | O_DIRECTORY, 0);
+	struct copy copy = *place;
+
+	if (folder < 0)
+		return fail_errno(err, "cannot open a folder beside it");
+	copy.folder = folder;
+	TRY(copy_item(from, place->name, &copy, err));
+	if (hand_over(folder, place->name, owner) < 0 ||
+	    rename_to_a_free_name(folder, place->folder, place->name) < 0 || syncfs(folder) < 0)
+		return fail_errno(err, "cannot put its copy in place");
+	return remove_tree(from, place->name) < 0
+		       ? fail_errno(err, "it is back, but cannot be deleted from the task's folder")
+		       : 0;
+}
+
+int aside_restore(int task_folder, int top, const char *path, struct error *err)
+{
+	const char *kept = path_join("/" ASIDE_FOLDER, path);
+	const char *name = path_name(kept);
+	autoclose int from =
+		open_without_links(task_folder, path_parent(kept) + 1, O_PATH | O_DIRECTORY, 0);
+	struct stat about;
+
+	if (from < 0 || faccessat(from, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+		return fail(err, "it is not among what was moved aside, which 'cordon ps' lists");
+
+	autoclose int to = open_place(top, path);
+
+	if (to < 0 && (errno == ELOOP || errno == ENOTDIR))
+		return fail(err, "a link or a file is in the place of its folder; move that away");
+	if (to < 0 || fstat(to, &about) < 0)
+		return fail_errno(err, "cannot open its folder");
+	if (faccessat(to, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return fail(err, "something else has that name now; move that away");
+
+	LEND_RIGHTS(to, ".", &about, S_IRWXU);
+
+	if (rename_to_a_free_name(from, to, name) == 0)
+		return 0;
+
+	const char *draft = errno == EXDEV ? pool_format(ASIDE_PREFIX "%s", random_hex(8)) : NULL;
+
+	if (!draft || mkdirat(to, draft, 0700) < 0)
+		return fail_errno(err, "cannot move it");
+
+	int result =
+		copy_back(from, &(struct copy){ path, to, name, COPY_WHOLE }, draft, &about, err);
+
+	remove_tree(to, draft);
 	return result;
 }

@@ -1,4 +1,6 @@
-/* In place: takes what is new among the protected paths out of the workspace. Nothing is deleted.
+/*
+ * In place: takes what is new among the protected paths out of the workspace, and back. Nothing is
+ * deleted. The folder alone says what is aside; the journal only helps to group it.
  */
 #pragma once
 

@@ -8,12 +8,9 @@
 #include "worktree/host/command_paths.h"
 #include "worktree/host/config.h"
 #include "worktree/host/config_file.h"
+#include "worktree/lists.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-#define INCLUDE_KEYS "^include(if\\..*)?\\.path$"
-#define SIGNER_KEYS "^gpg\\.(.*\\.)?program$"
+#define PATH_KEYS "^core\\.hookspath$|^include(if\\..*)?\\.path$|^gpg\\.(.*\\.)?program$"
 
 static void add_if_inside(strings tops, const char *path, strings *inside)
 {
@@ -39,13 +36,12 @@ static const char *add_steps(strings tops, const char *path, const char *folder,
 }
 
 /* Each setting is two items: where it is from, and "KEY\nVALUE". Overridden ones are there too. */
-static int list_settings(const struct repository *source, const char *keys, strings *items,
-			 struct error *err)
+static int list_paths(const struct repository *source, strings *items, struct error *err)
 {
-	struct program git = repository_git(
-		source,
-		ARGUMENTS("config", "-z", "--show-origin", "--type=path", "--get-regexp", keys),
-		NULL);
+	struct program git = repository_git(source,
+					    ARGUMENTS("config", "-z", "--show-origin",
+						      "--type=path", "--get-regexp", PATH_KEYS),
+					    NULL);
 
 	return repository_list(&git, '\0', items, err);
 }
@@ -56,9 +52,8 @@ static void add_hooks(strings tops, const char *spelled, strings *inside)
 		const char *folder = spelled[0] == '/' ? spelled : path_join(*top, spelled);
 		autoclosedir DIR *listing = open_listing(AT_FDCWD, path_join(folder, "."));
 		const char *real = add_steps(tops, folder, "/", inside);
-		const struct dirent *entry;
 
-		while (listing && (entry = next_entry(listing)))
+		FOR_EACH_ENTRY (entry, listing)
 			add_steps(tops, entry->d_name, real, inside);
 	}
 }
@@ -70,7 +65,7 @@ static void add_commands(const struct repository *source, strings settings, stri
 	FOR_EACH (setting, settings) {
 		const char *value = strchr(*setting, '\n');
 
-		if (!value || !config_is_command(pool_slice(*setting, (size_t)(value - *setting))))
+		if (!value || !config_is_command(setting_key(*setting)))
 			continue;
 
 		strings paths = command_paths(value + 1 + (value[1] == '!'), source->top,
@@ -90,15 +85,6 @@ static void add_global_files(const struct repository *source, strings *inside)
 		add_steps(repository_tops(source), *file, source->top, inside);
 }
 
-static bool may_name_a_path(strings settings)
-{
-	FOR_EACH (setting, settings)
-		if (text_after(*setting, "core.hookspath") || text_after(*setting, "include") ||
-		    text_after(*setting, "gpg."))
-			return true;
-	return false;
-}
-
 int configured_find(const struct repository *source, const strings *known, strings *inside,
 		    struct error *err)
 {
@@ -110,9 +96,8 @@ int configured_find(const struct repository *source, const strings *known, strin
 		TRY(repository_settings(source, &settings, NULL, err));
 	add_commands(source, settings, inside);
 	add_global_files(source, inside);
-	if (may_name_a_path(settings))
-		TRY(list_settings(source, "^core\\.hookspath$|" INCLUDE_KEYS "|" SIGNER_KEYS,
-				  &items, err));
+	if (list_has_match(settings, "core.hookspath* include* gpg.*"))
+		TRY(list_paths(source, &items, err));
 	add_hooks(tops, path_join(source->common_dir, "hooks"), inside);
 	for (size_t i = 0; i + 1 < items.count; i += 2) {
 		const char *file = text_after(items.items[i], "file:");

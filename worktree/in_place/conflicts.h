@@ -1,6 +1,6 @@
 /*
  * An index with conflicts, as trees: one of the paths that have none, and one for each of the three
- * stages. So it comes home in the pack, where git checks every path, and no index file that a task
+ * stages. So it travels in the pack, where git checks every path, and no index file that a task
  * wrote is ever read on the host.
  */
 #pragma once

@@ -2,15 +2,21 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 #include "worktree/host/changes.h"
-#include "worktree/in_place/index.h"
+#include "worktree/host/drivers.h"
+#include "worktree/host/shelter.h"
 #include "worktree/in_place/operation_check.h"
 #include "worktree/in_place/operation_follow.h"
 #include "worktree/in_place/protection.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 enum { BRANCH_MOST = 200 };
+/* An editor's git status holds the index's lock for a moment now and then. */
+enum { LOCK_TRIES = 20, LOCK_PAUSE = 100 };
 
 bool follow_is_bisecting(const char *git_dir)
 {
@@ -77,7 +83,7 @@ static int move_first_branch(const struct worktree *worktree, const char *tip,
 
 	if (!tip || text_same(tip, worktree->base))
 		return 0;
-	saved->ref = text_after(ref, "refs/heads/") ? text_after(ref, "refs/heads/") : ref;
+	saved->ref = text_after(ref, "refs/heads/") ?: ref;
 	return worktree->base ? refs_move(worktree, ref, worktree->base, tip, saved, err)
 			      : refs_create(worktree, ref, tip, err);
 }
@@ -89,9 +95,8 @@ static bool may_be_named(const struct worktree *worktree, const char *name, cons
 	const char *present;
 
 	if (!name || !text_made_of(name, TEXT_ALPHANUMERIC "._/+-") || name[0] == '-' ||
-	    strlen(name) > BRANCH_MOST || text_ends_with(name, "HEAD") ||
-	    text_after(name, "refs/") || text_after(name, "heads/") || text_after(name, "tags/") ||
-	    text_after(name, "remotes/"))
+	    strlen(name) > BRANCH_MOST ||
+	    name_matches(name, "*HEAD refs/* heads/* tags/* remotes/*"))
 		return false;
 	/* git-annex merges any such branch into its own, unasked. */
 	if (text_ends_with(pool_format("/%s", name), "/git-annex"))
@@ -157,6 +162,81 @@ static int move_refs(const struct worktree *worktree, const struct ending_in_pla
 	return 0;
 }
 
+static int update_index(const struct worktree *worktree, strings settings,
+			const char *const *arguments, strings items, struct error *err)
+{
+	struct program git = git_knowing_drivers(&worktree->source, settings, arguments);
+
+	program_feed(&git, items);
+	git.time_limit = MINUTES(5);
+	for (int tries = 1; shelter_run(worktree->folder, &git, err) < 0; poll(NULL, 0, LOCK_PAUSE))
+		if (!strstr(err->text, "index.lock") || tries++ == LOCK_TRIES)
+			return -1;
+	return 0;
+}
+
+static int list_users_own(const struct repository *source, strings settings, const char *began,
+			  strings *paths, struct error *err)
+{
+	struct program git = git_knowing_drivers(
+		source, settings,
+		ARGUMENTS("diff-index", "--cached", "--name-only", "-z", "--no-renames",
+			  "--ita-invisible-in-index", "--ignore-submodules=none", "--diff-filter=u",
+			  began ? began : changes_empty_tree(source), "--"));
+
+	TRY(repository_list(&git, '\0', paths, err));
+	strings_sort_unique(paths);
+	return 0;
+}
+
+/*
+ * Makes the changes in the user's index that the task made in its own. `entries` are as
+ * conflicts_as_entries() gives them, from the tree `began` (NULL for none). Where the user has
+ * staged something since, that stays, and `contested` gets the path.
+ */
+static int apply_to_index(const struct worktree *worktree, const char *began, strings entries,
+			  strings *contested, struct error *err)
+{
+	const struct repository *source = &worktree->source;
+	strings settings = { 0 };
+	strings users = { 0 };
+	strings applied = { 0 };
+	strings absent = { 0 };
+
+	TRY(repository_settings(source, &settings, NULL, err));
+	TRY(list_users_own(source, settings, began, &users, err));
+	FOR_EACH (entry, entries) {
+		const char *path = *entry + strcspn(*entry, "\t") + 1;
+
+		if (strings_contain(users, path)) {
+			APPEND(*contested, path);
+			continue;
+		}
+		APPEND(applied, *entry);
+		/* A conflict has its stage as a third field, and cannot be marked. */
+		if (!text_after(*entry, "000000 ") &&
+		    text_words(pool_slice(*entry, (size_t)(path - *entry))).count == 2 &&
+		    faccessat(AT_FDCWD, path_join(source->top, path), F_OK, AT_SYMLINK_NOFOLLOW) <
+			    0)
+			APPEND(absent, path);
+	}
+	strings_sort_unique(contested);
+	TRY(update_index(worktree, settings, ARGUMENTS("update-index", "-z", "--index-info"),
+			 applied, err));
+
+	/* A new entry has no mark of being outside a sparse checkout, and would look deleted. */
+	if (absent.count && settings_flag(settings, "core.sparsecheckout"))
+		TRY(update_index(worktree, settings,
+				 ARGUMENTS("update-index", "--skip-worktree", "-z", "--stdin"),
+				 absent, err));
+	/* Until then git's plumbing would call each of those files changed. */
+	update_index(
+		worktree, settings,
+		ARGUMENTS("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"),
+		(strings){ 0 }, err);
+	return 0;
+}
+
 static void follow_index(const struct worktree *worktree, const struct ending_in_place *ending,
 			 strings staged, struct saved_work *saved)
 {
@@ -166,7 +246,7 @@ static void follow_index(const struct worktree *worktree, const struct ending_in
 	for (int stage = 0; stage < STAGES; stage++)
 		APPEND(saved->to_review, (struct tree_change){ .from = ending->began.of[stage],
 							       .to = ending->staged.of[stage] });
-	if (index_follow(worktree, ending->began.of[0], staged, &saved->contested, &err) < 0)
+	if (apply_to_index(worktree, ending->began.of[0], staged, &saved->contested, &err) < 0)
 		saved->stale_index = pool_copy(err.text);
 }
 

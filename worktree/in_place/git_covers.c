@@ -6,9 +6,8 @@
 #include "base/text.h"
 #include "worktree/host/drivers.h"
 #include "worktree/in_place/protection.h"
-#include "worktree/worktree.h"
+#include "worktree/lists.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -149,14 +148,6 @@ static void cover_git_dir(struct search *search, const char *git_dir)
 								   .may_hold_credentials = true });
 }
 
-static bool includes_anything(strings settings)
-{
-	FOR_EACH (setting, settings)
-		if (text_after(*setting, "include"))
-			return true;
-	return false;
-}
-
 /* Those that the snapshots show to have none are not read again. */
 static void add_includes_of_private(struct search *search)
 {
@@ -164,7 +155,8 @@ static void add_includes_of_private(struct search *search)
 	strings global = config_files_of_user(search->reader.owner);
 
 	FOR_EACH (file, global)
-		if (**file == '/' && (!git || includes_anything(git->snapshot.global_settings)))
+		if (**file == '/' &&
+		    (!git || list_has_match(git->snapshot.global_settings, "include*")))
 			config_file_includes(search->reader, *file, &search->includes);
 	FOR_EACH_PART (part, git) {
 		const char *const files[] = { path_join(part->source.common_dir, "config"),
@@ -175,17 +167,10 @@ static void add_includes_of_private(struct search *search)
 
 			if (real && !text_equal(real, files[i]))
 				APPEND(search->includes, real);
-			if (real && includes_anything(part->snapshot.settings))
+			if (real && list_has_match(part->snapshot.settings, "include*"))
 				config_file_includes(search->reader, files[i], &search->includes);
 		}
 	}
-}
-
-static bool is_of_type(const char *path, mode_t type)
-{
-	struct stat about;
-
-	return lstat(path, &about) == 0 && (about.st_mode & S_IFMT) == type;
 }
 
 static strings list_git_dirs(const struct in_place *place)
@@ -196,7 +181,8 @@ static strings list_git_dirs(const struct in_place *place)
 		APPEND(git_dirs, path_tidy(*relative, place->top));
 	/* A .git file may name any folder. */
 	FOR_EACH (path, place->git_paths)
-		if (is_of_type(*path, S_IFDIR) && access(path_join(*path, "HEAD"), F_OK) == 0)
+		if (S_ISDIR(file_mode(AT_FDCWD, *path, AT_SYMLINK_NOFOLLOW)) &&
+		    access(path_join(*path, "HEAD"), F_OK) == 0)
 			APPEND(git_dirs, *path);
 	/* Each before those that lie in it. */
 	strings_sort_unique(&git_dirs);
@@ -227,7 +213,8 @@ int git_covers_find(const struct in_place *place, strings doubted, struct git_co
 		cover_git_dir(&search, *git_dir);
 	add_includes_of_private(&search);
 	FOR_EACH (file, search.includes)
-		if (path_beneath(*file, place->top) && is_of_type(*file, S_IFREG) &&
+		if (path_beneath(*file, place->top) &&
+		    S_ISREG(file_mode(AT_FDCWD, *file, AT_SYMLINK_NOFOLLOW)) &&
 		    !is_out_of_sight(&search, *file))
 			cover_unless_committed(
 				&search,

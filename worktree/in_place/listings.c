@@ -169,12 +169,10 @@ static bool could_count(const struct listings *listings, const char *name)
 
 static int type_of(DIR *folder, const struct dirent *entry)
 {
-	struct stat about;
 	int type = entry->d_type;
 
-	if (type == DT_UNKNOWN &&
-	    fstatat(dirfd(folder), entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0)
-		type = (int)IFTODT(about.st_mode);
+	if (type == DT_UNKNOWN)
+		type = (int)IFTODT(file_mode(dirfd(folder), entry->d_name, AT_SYMLINK_NOFOLLOW));
 	return type == DT_DIR || type == DT_LNK ? type : DT_REG;
 }
 

@@ -97,9 +97,7 @@ static int by_name(const void *one, const void *other)
 
 void operation_complete(struct operation *operation)
 {
-	if (operation->files.count)
-		qsort(operation->files.items, operation->files.count, sizeof(struct state_file),
-		      by_name);
+	SORT(operation->files, by_name);
 	for (size_t i = 0; i < COUNT(kinds); i++)
 		FOR_EACH (file, operation->files)
 			if (text_after(file->name, kinds[i].sign)) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "common/patterns.h"
+#include "worktree/lists.h"
 
 enum { ABBREVIATION_LEAST = 4, REF_LIST_FIELDS = 3 };
 
@@ -15,7 +16,7 @@ struct check {
 
 static strings lines_of(const struct state_file *file)
 {
-	return file ? text_split(file->text, strlen(file->text), '\n') : (strings){ 0 };
+	return text_lines(file ? file->text : NULL);
 }
 
 /* The commit of a step that does nothing but apply or leave out that commit; else NULL. */
@@ -123,17 +124,6 @@ static const char *check_patch(const struct check *check, const char *patch)
 	return "";
 }
 
-/* Git deletes each ref in this list. */
-static bool lists_only_labels(const struct check *check, const struct state_file *file)
-{
-	strings lines = lines_of(file);
-
-	FOR_EACH (line, lines)
-		if (!strings_contain(check->labels, *line))
-			return false;
-	return true;
-}
-
 /* For each ref its name, where it was and where it is to go. */
 static bool parse_ref_list(const struct repository *source, const struct state_file *file,
 			   operation_refs *refs)
@@ -180,7 +170,6 @@ static const char *check_ref_list(const struct check *check, const struct state_
 /* Not any word: git would follow a "ref: ..." in MERGE_HEAD. Digits are hexadecimal too. */
 static bool are_plain_words(const char *text)
 {
-
 	strings words = text_words(text);
 
 	FOR_EACH (word, words)
@@ -213,7 +202,8 @@ static const char *check_file(const struct check *check, const struct state_file
 	case STATE_PATCH:
 		return check_patch(check, text);
 	case STATE_LABEL_LIST:
-		return lists_only_labels(check, file) ? text : NULL;
+		/* Git deletes each ref in this list. */
+		return list_without(lines_of(file), check->labels).count ? NULL : text;
 	case STATE_REF_LIST:
 		return check_ref_list(check, file);
 	case STATE_USERS:

@@ -68,14 +68,12 @@ bool protection_knows(const struct protection *protection, int folder, const cha
 static void follow_links(struct protection *protection, int parent, const char *path, int depth)
 {
 	const char *name = path_name(path);
-	struct stat about;
+	mode_t mode = file_mode(parent, name, AT_SYMLINK_NOFOLLOW);
 	strings names = { 0 };
 
-	if (fstatat(parent, name, &about, AT_SYMLINK_NOFOLLOW) < 0)
-		return;
-	if (S_ISLNK(about.st_mode))
+	if (S_ISLNK(mode))
 		configured_follow(protection->top, path, &protection->anchored);
-	if (!S_ISDIR(about.st_mode) || depth >= LINK_DEPTH_MOST || protection_passes_over(name))
+	if (!S_ISDIR(mode) || depth >= LINK_DEPTH_MOST || protection_passes_over(name))
 		return;
 
 	autoclose int folder = open_without_links(parent, name, O_PATH | O_DIRECTORY, 0);
@@ -134,13 +132,13 @@ struct protection protection_from_fact(const json_t *fact)
 
 	strings_sort_unique(&known);
 	return (struct protection){
-		json_get_bytes(fact, "top"),
-		flag_rules_from_fact(json_object_get(fact, "flags")),
-		json_get_byte_list(fact, "anchored"),
-		json_get_byte_list(fact, "skipped"),
-		json_get_number(fact, "since", 1),
-		json_get_bytes(fact, "top_identity"),
-		json_get_flag(fact, "had_git"),
+		.top = json_get_bytes(fact, "top"),
+		.rules = flag_rules_from_fact(json_object_get(fact, "flags")),
+		.anchored = json_get_byte_list(fact, "anchored"),
+		.skipped = json_get_byte_list(fact, "skipped"),
+		.since = json_get_number(fact, "since", 1),
+		.top_identity = json_get_bytes(fact, "top_identity"),
+		.had_git = json_get_flag(fact, "had_git"),
 		.known = known,
 		.until = json_get_number(fact, "until", 0),
 	};

@@ -11,6 +11,7 @@
 #include "worktree/host/copy.h"
 #include "worktree/host/rights.h"
 #include "worktree/in_place/listings.h"
+#include "worktree/lists.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -50,12 +51,7 @@ struct folder {
 
 bool protection_passes_over(const char *path)
 {
-	strings names = text_split(path, strlen(path), '/');
-
-	FOR_EACH (name, names)
-		if (name_matches(*name, PACKAGE_FOLDERS))
-			return true;
-	return false;
+	return list_has_match(text_split(path, strlen(path), '/'), PACKAGE_FOLDERS);
 }
 
 static int visit_entry(const struct walk *walk, struct protected entry)
@@ -104,15 +100,13 @@ static void note_cloned_packages(const struct walk *walk, int parent, const char
 
 	FOR_EACH_ENTRY (entry, listing) {
 		char inner[NAME_MAX + sizeof "/.git"] = "";
-		struct stat about;
 
 		if (entry->d_type != DT_DIR && entry->d_type != DT_UNKNOWN)
 			continue;
 		text_append(inner, sizeof inner, "%s/.git", entry->d_name);
 		if (entry->d_name[0] == '@' && !strstr(path, "/@"))
 			note_cloned_packages(walk, dirfd(listing), path_join(path, entry->d_name));
-		else if (fstatat(dirfd(listing), inner, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
-			 S_ISDIR(about.st_mode))
+		else if (S_ISDIR(file_mode(dirfd(listing), inner, AT_SYMLINK_NOFOLLOW)))
 			APPEND(walk->protection->git_dirs, path_join(path, inner));
 	}
 }

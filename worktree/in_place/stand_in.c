@@ -9,7 +9,6 @@
 #include "worktree/host/config.h"
 #include "worktree/host/repository.h"
 
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,16 +55,17 @@ static void add_real(struct making *making, const char *path)
 {
 	ACT_ON_FILES_AS(making->reader.owner);
 	autoclose int handle = open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0);
-	char link[PATH_MAX] = "";
 	struct stat about;
 	size_t size = 0;
 
 	if (handle < 0 || fstat(handle, &about) < 0 || is_shut_to_task(making, path))
 		return;
-	if (S_ISLNK(about.st_mode) && readlinkat(handle, "", link, sizeof link - 1) > 0)
-		APPEND(making->made.parts, (struct stand_in_part){ .kind = PART_LINK,
-								   .path = path,
-								   .text = pool_copy(link) });
+
+	const char *link = S_ISLNK(about.st_mode) ? read_link(handle, "") : NULL;
+
+	if (link)
+		APPEND(making->made.parts,
+		       (struct stand_in_part){ .kind = PART_LINK, .path = path, .text = link });
 	if (!S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode))
 		return;
 
