@@ -9,7 +9,7 @@
 #include "common/remove.h"
 #include "reaper/mending.h"
 #include "reaper/retention.h"
-#include "store/objects/collect.h"
+#include "store/objects/repo_store.h"
 #include "task/audit/health.h"
 #include "task/idleness.h"
 #include "task/index.h"

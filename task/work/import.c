@@ -153,7 +153,7 @@ static int import_part(const struct task *task, struct git_order order, struct w
 	TRY(git_job_pack(&order, task->state, pack, &manifest, err));
 
 	/* Before any ref names them. */
-	int lfs = lfs_bring_home(part, &of_lfs);
+	int lfs = lfs_import(part, &of_lfs);
 	int result =
 		import->attempt == ATTEMPT_FIRST
 			? worktree_import(part, pack, manifest, saved, err)

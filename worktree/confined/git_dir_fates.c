@@ -5,7 +5,6 @@
 #include "base/prefix.h"
 #include "common/remove.h"
 #include "worktree/host/filter_script.h"
-#include "worktree/host/refusing_filter.h"
 #include "worktree/host/user_rules.h"
 #include "worktree/lists.h"
 

@@ -7,7 +7,7 @@
 #include "worktree/confined/refilter.h"
 #include "worktree/conventions.h"
 #include "worktree/host/drivers.h"
-#include "worktree/host/refusing_filter.h"
+#include "worktree/host/filter_script.h"
 
 /* The regular files that `to` adds or changes and that need one of `filters`. */
 static int list_filtered(const char *from, const char *to, strings filters, change_list *changes,

@@ -6,7 +6,7 @@
 #include "worktree/confined/git.h"
 #include "worktree/confined/held_back.h"
 #include "worktree/host/drivers.h"
-#include "worktree/host/refusing_filter.h"
+#include "worktree/host/filter_script.h"
 
 #include <stdlib.h>
 #include <unistd.h>
