@@ -1,26 +1,22 @@
 #include "task/pause.h"
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
-#include "common/process_id.h"
 
 #include <limits.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define STOP_WAIT SECONDS(5)
 /* For a call that waits for a disk to return. A parent in vfork() looks the same, for good. */
 #define DISK_WAIT 200
 
-enum { PID_MOST = 1 << 22, PF_FORKNOEXEC = 0x40, FIELDS_BEFORE_FLAGS = 7 };
+enum { PF_FORKNOEXEC = 0x40 };
 
 struct pause {
-	thread_list *threads;
+	pid_list *threads;
 	unsigned char *seen; /* a bit for each thread id */
 	bool is_unsettled;
 	bool waits_for_disk;
@@ -28,18 +24,14 @@ struct pause {
 
 /*
  * The processes that attend to `cordon exec` are forks of init that never ran a program, and so are
- * closed to us as init is. They touch no file of the task's.
+ * closed to us as init is. They touch no file of the task's. A link that is merely too long to be
+ * read proves nothing: any process of the task can have one.
  */
-static bool is_cordons_own(pid_t thread)
+static bool is_cordons_own(pid_t thread, const struct process_facts *facts)
 {
-	const char *stat = strrchr(read_setting(pool_format("/proc/%d/stat", thread)), ')');
-	strings fields = text_words(stat ? stat : "");
-	uint64_t flags = 0;
-
-	return readlink(pool_format("/proc/%d/exe", thread), (char[1]){ 0 }, 1) < 0 &&
-	       fields.count > FIELDS_BEFORE_FLAGS &&
-	       text_to_number(fields.items[FIELDS_BEFORE_FLAGS], UINT32_MAX, &flags) &&
-	       (flags & PF_FORKNOEXEC);
+	return (facts->flags & PF_FORKNOEXEC) &&
+	       !read_link(AT_FDCWD, pool_format("/proc/%d/exe", thread)) &&
+	       (errno == EACCES || errno == ENOENT);
 }
 
 static int stop_thread(struct pause *pause, pid_t process, pid_t thread, struct error *err)
@@ -63,52 +55,40 @@ static int stop_thread(struct pause *pause, pid_t process, pid_t thread, struct 
 		pause->waits_for_disk |= facts.state == 'D';
 		return 0;
 	}
+	if (is_cordons_own(thread, &facts))
+		return 0;
 	errno = code;
-	return is_cordons_own(thread)
-		       ? 0
-		       : fail_errno(err,
-				    "process %d, which may be in a debugger, cannot be stopped",
-				    process);
+	return fail_errno(err, "process %d, which may be in a debugger, cannot be stopped",
+			  process);
 }
 
-static int add_children(pid_t process, pid_t thread, thread_list *queue, struct error *err)
+static int add_children(pid_t process, pid_t thread, pid_list *queue, struct error *err)
 {
-	const char *folder = pool_format("/proc/%d/task/%d", process, thread);
-	const char *text = read_file(AT_FDCWD, path_join(folder, "children"), MIB(64), NULL);
-	strings children = text_words(text ? text : "");
-	uint64_t child;
-
-	if (!text && access(folder, F_OK) == 0)
+	if (process_add_children(process, thread, queue) < 0 &&
+	    access(pool_format("/proc/%d/task/%d", process, thread), F_OK) == 0)
 		return fail_errno(err, "cannot list the children of process %d", process);
-	FOR_EACH (word, children)
-		if (text_to_number(*word, PID_MOST, &child))
-			APPEND(*queue, (pid_t)child);
 	return 0;
 }
 
 /* Parents first, so that they start no more. */
 static int go_round(struct pause *pause, pid_t init, struct error *err)
 {
-	thread_list queue = { 0 };
-	uint64_t thread;
+	pid_list queue = { 0 };
 
 	TRY(add_children(init, init, &queue, err));
 	for (size_t i = 0; i < queue.count; i++) {
 		pid_t process = queue.items[i];
-		strings names = { 0 };
+		pid_list threads = process_threads(process);
 
-		list_folder(AT_FDCWD, pool_format("/proc/%d/task", process), &names);
-		FOR_EACH (name, names) {
-			if (!text_to_number(*name, PID_MOST, &thread))
-				continue;
-			TRY(stop_thread(pause, process, (pid_t)thread, err));
-			TRY(add_children(process, (pid_t)thread, &queue, err));
+		FOR_EACH (thread, threads) {
+			TRY(stop_thread(pause, process, *thread, err));
+			TRY(add_children(process, *thread, &queue, err));
 		}
 	}
 	return 0;
 }
 
-int pause_task(pid_t init, thread_list *threads, struct error *err)
+int pause_task(pid_t init, pid_list *threads, struct error *err)
 {
 	struct pause pause = { .threads = threads, .seen = pool_zeroed(PID_MOST / CHAR_BIT + 1) };
 	int64_t began = clock_now();
@@ -146,7 +126,7 @@ static int leads_to(const char *link, const char *path)
 }
 
 /* A descriptor that waits in a socket could be of any file. */
-static int descriptor_holds(pid_t owner, const char *fd, const char *path)
+static int descriptor_holds(pid_t owner, const char *fd, void *path)
 {
 	const char *facts =
 		read_file(AT_FDCWD, pool_format("/proc/%d/fdinfo/%s", owner, fd), MIB(64), NULL);
@@ -156,35 +136,10 @@ static int descriptor_holds(pid_t owner, const char *fd, const char *path)
 	return leads_to(pool_format("/proc/%d/fd/%s", owner, fd), path);
 }
 
-/* ssh-agent and others close their fd folder to their own user. A tracer can still take copies. */
-static int closed_process_holds(pid_t thread, const char *path)
-{
-	const char *status =
-		read_file(AT_FDCWD, pool_format("/proc/%d/status", thread), MIB(1), NULL);
-	const char *size = status ? strstr(status, "\nFDSize:") : NULL;
-	const char *leader = status ? strstr(status, "\nTgid:") : NULL;
-	autoclose int process =
-		leader ? process_open((pid_t)strtol(strchr(leader, ':') + 1, NULL, 10)) : -1;
-	int found = 0;
-
-	if (!size || process < 0)
-		return -1;
-	for (long fd = strtol(strchr(size, ':') + 1, NULL, 10) - 1; fd >= 0 && !found; fd--) {
-		autoclose int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
-
-		if (copy >= 0)
-			found = descriptor_holds(getpid(), pool_format("%d", copy), path);
-		else if (errno != EBADF)
-			found = -1;
-	}
-	return found;
-}
-
 static int holds(pid_t thread, const char *path)
 {
 	const char *maps =
 		read_file(AT_FDCWD, pool_format("/proc/%d/maps", thread), MIB(256), NULL);
-	strings fds = { 0 };
 
 	if (!maps)
 		return errno == ENOENT || errno == ESRCH ? 0 : -1;
@@ -194,14 +149,10 @@ static int holds(pid_t thread, const char *path)
 
 	FOR_EACH (line, lines)
 		found |= strchr(*line, '/') && names(strchr(*line, '/'), path);
-	if (list_folder(AT_FDCWD, pool_format("/proc/%d/fd", thread), &fds) < 0 && errno != ENOENT)
-		return found | closed_process_holds(thread, path);
-	FOR_EACH (fd, fds)
-		found |= descriptor_holds(thread, *fd, path);
-	return found;
+	return found | process_visit_descriptors(thread, descriptor_holds, (void *)path);
 }
 
-int pause_check_holders(thread_list threads, const char *path, struct error *err)
+int pause_check_holders(pid_list threads, const char *path, struct error *err)
 {
 	FOR_EACH (thread, threads) {
 		int found = holds(*thread, path);

@@ -5,13 +5,9 @@
  */
 #pragma once
 
-#include "base/pool.h"
-
-#include <sys/types.h>
-
-typedef LIST(pid_t) thread_list;
+#include "task/process_list.h"
 
 /* All that descend from `init`. `threads` has those that were stopped, also after a failure. */
-int pause_task(pid_t init, thread_list *threads, struct error *err);
+int pause_task(pid_t init, pid_list *threads, struct error *err);
 /* Fails if one of them has something at or below `path` open, mapped or as its current folder. */
-int pause_check_holders(thread_list threads, const char *path, struct error *err);
+int pause_check_holders(pid_list threads, const char *path, struct error *err);

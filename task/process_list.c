@@ -4,14 +4,40 @@
 #include "base/files.h"
 #include "base/text.h"
 
-static pid_t next_pid(DIR *listing)
+#include <sys/syscall.h>
+
+static void add_pids(strings words, pid_list *list)
 {
 	uint64_t pid;
 
-	FOR_EACH_ENTRY (entry, listing)
-		if (text_to_number(entry->d_name, INT32_MAX, &pid))
-			return (pid_t)pid;
-	return 0;
+	FOR_EACH (word, words)
+		if (text_to_number(*word, PID_MOST, &pid))
+			APPEND(*list, (pid_t)pid);
+}
+
+static pid_list pids_in(const char *folder)
+{
+	strings names = { 0 };
+	pid_list pids = { 0 };
+
+	list_folder(AT_FDCWD, folder, &names);
+	add_pids(names, &pids);
+	return pids;
+}
+
+pid_list process_threads(pid_t pid)
+{
+	return pids_in(pool_format("/proc/%d/task", pid));
+}
+
+int process_add_children(pid_t pid, pid_t thread, pid_list *list)
+{
+	const char *path = pool_format("/proc/%d/task/%d/children", pid, thread);
+	const char *text = read_file(AT_FDCWD, path, MIB(64), NULL);
+
+	if (text)
+		add_pids(text_words(text), list);
+	return text ? 0 : -1;
 }
 
 static int by_parent(const void *left, const void *right)
@@ -22,12 +48,12 @@ static int by_parent(const void *left, const void *right)
 
 process_list process_list_all(void)
 {
-	autoclosedir DIR *listing = open_listing(AT_FDCWD, "/proc");
+	pid_list pids = pids_in("/proc");
 	process_list all = { 0 };
 	struct process_facts process;
 
-	for (pid_t pid; listing && (pid = next_pid(listing));)
-		if (process_look(pid, 0, &process) == 0)
+	FOR_EACH (pid, pids)
+		if (process_look(*pid, 0, &process) == 0)
 			APPEND(all, process);
 	SORT(all, by_parent);
 	return all;
@@ -76,11 +102,11 @@ static bool wants_to_run(const struct process_facts *thread)
 
 static bool has_thread_that_wants_to_run(pid_t pid)
 {
-	autoclosedir DIR *listing = open_listing(AT_FDCWD, pool_format("/proc/%d/task", pid));
+	pid_list threads = process_threads(pid);
 	struct process_facts facts;
 
-	for (pid_t thread; listing && (thread = next_pid(listing));)
-		if (process_look(pid, thread, &facts) == 0 && wants_to_run(&facts))
+	FOR_EACH (thread, threads)
+		if (process_look(pid, *thread, &facts) == 0 && wants_to_run(&facts))
 			return true;
 	return false;
 }
@@ -124,4 +150,34 @@ int64_t process_list_traffic(process_list family)
 	FOR_EACH (process, family)
 		bytes += (uint64_t)process_figure(process->id.pid, "io", "wchar:");
 	return (int64_t)(bytes & INT64_MAX);
+}
+
+/* ssh-agent and others close their fd folder to their own user, who can still take copies. */
+static int visit_copies(pid_t thread, descriptor_visitor *visit, void *context)
+{
+	int64_t count = process_figure(thread, "status", "\nFDSize:");
+	autoclose int process = process_open((pid_t)process_figure(thread, "status", "\nTgid:"));
+	int found = process < 0 ? -1 : 0;
+
+	for (int fd = 0; fd < count && !found; fd++) {
+		autoclose int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+
+		if (copy >= 0)
+			found = visit(getpid(), pool_format("%d", copy), context);
+		else if (errno != EBADF)
+			found = -1;
+	}
+	return found;
+}
+
+int process_visit_descriptors(pid_t thread, descriptor_visitor *visit, void *context)
+{
+	strings fds = { 0 };
+	int found = 0;
+
+	if (list_folder(AT_FDCWD, pool_format("/proc/%d/fd", thread), &fds) < 0 && errno != ENOENT)
+		return visit_copies(thread, visit, context);
+	for (size_t i = 0; i < fds.count && !found; i++)
+		found = visit(thread, fds.items[i], context);
+	return found;
 }

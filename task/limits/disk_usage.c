@@ -9,9 +9,9 @@
 
 #include <linux/magic.h>
 #include <sched.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
@@ -40,8 +40,7 @@ static struct amount amount_of(const struct statx *about)
 
 	if (!S_ISDIR(about->stx_mode) && about->stx_nlink > 1)
 		bytes /= about->stx_nlink;
-	return (struct amount){ .bytes = bytes > DISK_ENTRY_LEAST ? bytes : DISK_ENTRY_LEAST,
-				.files = 1 };
+	return (struct amount){ .bytes = MAX(bytes, DISK_ENTRY_LEAST), .files = 1 };
 }
 
 static dev_t device_of(const struct statx *about)
@@ -87,74 +86,45 @@ static struct amount weigh(struct meter *meter, int parent, const char *name, in
 	return sum;
 }
 
-/* `link` is one of /proc's, for a descriptor. */
-static void weigh_if_deleted(struct meter *meter, const char *link)
+static int weigh_if_deleted(pid_t owner, const char *fd, void *context)
 {
+	const char *link = pool_format("/proc/%d/fd/%s", owner, fd);
+	struct meter *meter = context;
 	struct statx about;
 	struct statfs mount;
 
 	if (statx(AT_FDCWD, link, QUIETLY, WANTED, &about) < 0 || about.stx_nlink ||
 	    !S_ISREG(about.stx_mode) || statfs(link, &mount) < 0 || (mount.f_flags & ST_RDONLY))
-		return;
+		return 0;
 	/* The files of a writable image have a device number of their own. */
 	if (device_of(&about) != meter->disk && mount.f_type != OVERLAYFS_SUPER_MAGIC)
-		return;
+		return 0;
 
 	const char *key = pool_format("%llu:%llu", (unsigned long long)device_of(&about),
 				      (unsigned long long)about.stx_ino);
 
 	if (json_object_get(meter->seen, key))
-		return;
+		return 0;
 	json_object_set_new(meter->seen, key, json_true());
 	add(about.stx_mnt_id == meter->survey->home_mount ? &meter->usage.home : &meter->usage.own,
 	    amount_of(&about));
-}
-
-/* A process can close its fd folder to its own user, who can still take copies. */
-static void weigh_copies(struct meter *meter, pid_t process)
-{
-	autoclose int handle = process_open(process);
-
-	for (int64_t fd = process_figure(process, "status", "\nFDSize:") - 1; fd >= 0; fd--) {
-		autoclose int copy = (int)syscall(SYS_pidfd_getfd, handle, (int)fd, 0);
-
-		if (copy >= 0)
-			weigh_if_deleted(meter, pool_format("/proc/self/fd/%d", copy));
-		else if (errno != EBADF || handle < 0)
-			return;
-	}
-}
-
-static void weigh_open_files(struct meter *meter, pid_t process)
-{
-	strings fds = { 0 };
-
-	if (list_folder(AT_FDCWD, pool_format("/proc/%d/fd", process), &fds) < 0)
-		weigh_copies(meter, process);
-	FOR_EACH (fd, fds)
-		weigh_if_deleted(meter, pool_format("/proc/%d/fd/%s", process, *fd));
+	return 0;
 }
 
 /* From init down, since to list all of /proc would cost more the more tasks there are. */
 static void weigh_processes(struct meter *meter)
 {
-	strings queue = { 0 };
+	pid_list queue = { 0 };
 
 	if (meter->survey->init)
-		APPEND(queue, pool_format("%d", meter->survey->init));
+		APPEND(queue, meter->survey->init);
 	for (size_t i = 0; i < queue.count; i++) {
-		pid_t process = (pid_t)strtol(queue.items[i], NULL, 10);
-		strings threads = { 0 };
+		pid_t process = queue.items[i];
+		pid_list threads = process_threads(process);
 
-		list_folder(AT_FDCWD, pool_format("/proc/%d/task", process), &threads);
-		FOR_EACH (thread, threads) {
-			const char *path =
-				pool_format("/proc/%d/task/%s/children", process, *thread);
-			const char *children = read_file(AT_FDCWD, path, MIB(64), NULL);
-
-			strings_extend(&queue, text_words(children ? children : "").items);
-		}
-		weigh_open_files(meter, process);
+		FOR_EACH (thread, threads)
+			process_add_children(process, *thread, &queue);
+		process_visit_descriptors(process, weigh_if_deleted, meter);
 		meter->usage.written += process_figure(process, "io", meter->written);
 	}
 }
