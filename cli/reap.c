@@ -3,6 +3,7 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "cli/commands.h"
+#include "common/child.h"
 #include "common/program.h"
 #include "common/table.h"
 #include "reaper/reaper.h"
@@ -10,7 +11,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 struct settings {
@@ -80,33 +80,25 @@ static int reap_and_tell(const struct settings *settings, struct error *err)
 	return result;
 }
 
-/* Each pass is a process of its own, so that nothing grows, and a crash is not the end. */
-static void reap_in_child(struct error *err)
+static int reap_for(pid_t watcher, struct error *err)
 {
-	pid_t watcher = getpid();
-	pid_t child = fork();
-
-	if (child < 0)
-		complain("cannot start a pass of the reaper");
-	else if (child > 0)
-		process_wait(child);
-	if (child != 0)
-		return;
-	if (process_die_with(watcher, SIGKILL) == 0 &&
-	    reap_and_tell(&(struct settings){ 0 }, err) < 0)
-		complain_of(err);
-	_exit(0);
+	if (process_die_with(watcher, SIGKILL) < 0)
+		return fail_errno(err, "cannot start a pass of the reaper");
+	return reap_and_tell(&(struct settings){ 0 }, err);
 }
 
 static int watch(int64_t interval, struct error *err)
 {
+	pid_t self = getpid();
 	struct state state;
 
 	/* A state folder that cannot be used is to be known now, not from the first pass's log. */
 	TRY(state_open(&state, err));
 	TRY(signals_watch(err));
 	for (;;) {
-		reap_in_child(err);
+		/* A process for each, so that nothing grows, and a crash is not the end. */
+		if (IN_CHILD("a pass of the reaper", reap_for(self, err), err) < 0)
+			complain_of(err);
 		poll(&(struct pollfd){ .fd = signals_fd(), .events = POLLIN }, 1,
 		     clock_until(clock_now() + interval));
 

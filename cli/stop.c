@@ -9,7 +9,6 @@
 #include "cli/outcome.h"
 #include "common/process_id.h"
 #include "policy/invocation.h"
-#include "policy/policy.h"
 #include "task/control.h"
 #include "task/listing.h"
 #include "task/staleness.h"
@@ -149,8 +148,7 @@ static int stop_in_its_way(struct task *task, const struct settings *asked, stru
 
 static int see_stopped(struct task *task, const struct settings *settings, struct error *err)
 {
-	/* One that was stopped before its command started has no status, and is gone all the same.
-	 */
+	/* One that was stopped before its command started has no status, but is gone. */
 	if (outcome_await(task, err) < 0 && (task->record.has & HAS_START))
 		return -1;
 	return settings->json ? 0 : puts(task->name);

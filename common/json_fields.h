@@ -15,18 +15,16 @@ enum json_form {
 	AS_BYTE_LIST, /* strings */
 	AS_OBJECT,    /* json_t *: an object that another module reads; borrowed */
 	AS_STRUCT,    /* a structure of `fields` */
-	AS_STRUCTS,   /* a LIST() of them, each of `size` bytes and with a string in its first field
-		       */
+	AS_STRUCTS,   /* a LIST() of them, each of `size` bytes and with a string first */
 };
 
 struct json_field {
 	const char *key;
 	enum json_form form;
 	size_t offset;
-	unsigned tags;	   /* bits, to which the table's owner gives a meaning */
-	int64_t otherwise; /* for a number that is missing */
-	const char *const
-		*words; /* ends with NULL; the first is "", and stands for any other too */
+	unsigned tags;		  /* bits, to which the table's owner gives a meaning */
+	int64_t otherwise;	  /* for a number that is missing */
+	const char *const *words; /* ends with NULL; the first is "", which stands for any other */
 	const struct json_field *fields;
 	size_t size;
 };

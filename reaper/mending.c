@@ -6,25 +6,15 @@
 #include "base/user.h"
 #include "common/caller.h"
 #include "task/audit/reader.h"
+#include "task/background_reap.h"
+#include "task/staleness.h"
 #include "task/work/work.h"
 #include "worktree/host/empty_refs.h"
 
 #include <sys/stat.h>
 
-void mending_add_sources(const struct task *task, strings *sources)
-{
-	struct worktree worktree = { 0 };
-
-	if (!task_has_worktree(task))
-		mending_add_checkout(task->record.workspace, sources);
-	/* Of a damaged record, as much as can be read. */
-	work_recall(task, &worktree, &(struct error){ 0 });
-	FOR_EACH_PART (part, &worktree)
-		if (part->source.common_dir)
-			APPEND(*sources, part->source.common_dir);
-}
-
-void mending_add_checkout(const char *folder, strings *sources)
+/* It runs no git. */
+static void add_checkout(const char *folder, strings *sources)
 {
 	const char *top = folder && folder[0] == '/' ? checkout_around(folder) : NULL;
 
@@ -32,7 +22,20 @@ void mending_add_checkout(const char *folder, strings *sources)
 		APPEND(*sources, path_join(top, ".git"));
 }
 
-void mending_add_logged(const struct state *state, strings *sources)
+void mending_add_sources(const struct task *task, strings *sources)
+{
+	struct worktree worktree = { 0 };
+
+	if (!task_has_worktree(task))
+		add_checkout(task->record.workspace, sources);
+	/* Of a damaged record, as much as can be read. */
+	work_recall(task, &worktree, &(struct error){ 0 });
+	FOR_EACH_PART (part, &worktree)
+		if (part->source.common_dir)
+			APPEND(*sources, part->source.common_dir);
+}
+
+static void add_logged(const struct state *state, strings *sources)
 {
 	autoclosereader struct audit_reader reader = { 0 };
 	json_auto_t *seen = json_object();
@@ -46,11 +49,11 @@ void mending_add_logged(const struct state *state, strings *sources)
 
 		if (!json_object_get(seen, workspace) &&
 		    json_object_set_new(seen, workspace, json_true()) == 0)
-			mending_add_checkout(workspace, sources);
+			add_checkout(workspace, sources);
 	}
 }
 
-void mending_add_tasks(const struct state *state, strings *sources)
+static void add_tasks(const struct state *state, strings *sources)
 {
 	strings names = { 0 };
 	struct error ignored;
@@ -77,12 +80,11 @@ static bool has_saved_to(const struct task *task, const char *source, strings re
 	const char *space = pool_format("refs/cordon/%s/", worktree.run_id);
 
 	mending_add_sources(task, &sources);
-	strings_sort_unique(&sources);
 	FOR_EACH (ref, refs) {
 		const char *side = text_after(*ref, space);
 
 		if (text_equal(*ref, branch) || (side && !text_equal(side, "base")))
-			return strings_contain(sources, source);
+			return texts_contain(sources.items, sources.count, source);
 	}
 	return false;
 }
@@ -117,7 +119,7 @@ static strings find_as(struct owner owner, const char *source)
 	return empty_refs_find(source);
 }
 
-int mending_mend(const struct state *state, const char *source, strings *unsaved, struct error *err)
+static int mend(const struct state *state, const char *source, strings *unsaved, struct error *err)
 {
 	struct stat about;
 
@@ -140,4 +142,26 @@ int mending_mend(const struct state *state, const char *source, strings *unsaved
 		say("removed the empty ref %s from %s", *ref, source);
 	}
 	return 0;
+}
+
+bool mending_run(const struct state *state, strings sources, strings *unsaved)
+{
+	json_auto_t *last = state_load(state, LAST_PASS_FILE);
+	const char *realm = json_get_text(last, "realm");
+	bool is_mended = true;
+	struct error err;
+
+	add_checkout(caller()->directory, &sources);
+	/* Both are slow. A power cut ends a boot, and may have left no record of the last pass. */
+	if (!realm || is_of_another_boot(realm))
+		add_logged(state, &sources);
+	if (is_of_another_boot(realm))
+		add_tasks(state, &sources);
+	strings_sort_unique(&sources);
+	FOR_EACH (source, sources)
+		if (mend(state, *source, unsaved, &err) < 0) {
+			complain_of(&err);
+			is_mended = false;
+		}
+	return is_mended;
 }

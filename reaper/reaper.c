@@ -4,8 +4,6 @@
 #include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "common/caller.h"
-#include "common/process_id.h"
 #include "common/remove.h"
 #include "reaper/mending.h"
 #include "reaper/retention.h"
@@ -23,7 +21,7 @@
 struct progress_of_pass {
 	const struct state *state;
 	const struct pass *pass;
-	sentences stopped;
+	stopping_list stopped;
 	process_list processes; /* once they are needed */
 	strings to_delete;
 	strings to_save;
@@ -31,7 +29,7 @@ struct progress_of_pass {
 	strings sources; /* git directories in which to look for empty refs */
 	size_t troubles;
 	size_t unrevoked; /* of those */
-	size_t unmended;
+	bool has_empty_refs;
 };
 
 static enum task_verdict judge(const struct task *task)
@@ -163,9 +161,9 @@ static void tend_in_pass(struct progress_of_pass *progress, const char *name)
 			account_for(progress, name, NOTE(0), verdict, &err);
 		return;
 	}
-	FOR_EACH (sentence, progress->stopped)
-		if (text_equal(sentence->name, name) && sentence->deadline == task.record.deadline)
-			verdict = sentence->verdict;
+	FOR_EACH (stop, progress->stopped)
+		if (text_equal(stop->name, name) && stop->deadline == task.record.deadline)
+			verdict = stop->verdict;
 
 	int result = tend(&task, progress->pass->dry, &verdict, &err);
 
@@ -210,7 +208,7 @@ static void examine(struct progress_of_pass *progress, const char *name)
 		progress->processes = process_list_all();
 	if (cause)
 		APPEND(progress->stopped,
-		       dry ? (struct sentence){ name, cause, .deadline = task.record.deadline }
+		       dry ? (struct stopping){ name, cause, .deadline = task.record.deadline }
 			   : stopping_begin(&task, cause, progress->processes));
 	if (verdict == TASK_HALF_MADE || verdict == TASK_EXPIRED)
 		APPEND(progress->to_delete, name);
@@ -225,32 +223,12 @@ static void finish_stopping(struct progress_of_pass *progress)
 	struct error err;
 
 	stopping_wait(progress->stopped);
-	FOR_EACH (sentence, progress->stopped) {
-		if (stopping_finish(progress->state, sentence, &err) == 0)
+	FOR_EACH (stop, progress->stopped) {
+		if (stopping_finish(progress->state, stop, &err) == 0)
 			continue;
-		error_prefix(&err, "%s", sentence->name);
-		account_for(progress, sentence->name, NOTE(0), sentence->verdict, &err);
+		error_prefix(&err, "%s", stop->name);
+		account_for(progress, stop->name, NOTE(0), stop->verdict, &err);
 	}
-}
-
-static void mend_refs(struct progress_of_pass *progress)
-{
-	json_auto_t *last = state_load(progress->state, LAST_PASS_FILE);
-	const char *realm = json_get_text(last, "realm");
-	struct error err;
-
-	mending_add_checkout(caller()->directory, &progress->sources);
-	/* A power cut ends a boot, and may have left no record of the last pass. */
-	if (!realm || is_of_another_boot(realm))
-		mending_add_logged(progress->state, &progress->sources);
-	if (is_of_another_boot(realm))
-		mending_add_tasks(progress->state, &progress->sources);
-	strings_sort_unique(&progress->sources);
-	FOR_EACH (source, progress->sources)
-		if (mending_mend(progress->state, *source, &progress->to_retry, &err) < 0) {
-			complain_of(&err);
-			progress->unmended++;
-		}
 }
 
 static void tend_revocation(struct progress_of_pass *progress, const char *name)
@@ -296,7 +274,7 @@ static int record_pass(const struct progress_of_pass *progress, size_t tasks, st
 				     "tasks", (json_int_t)tasks, "troubles",
 				     (json_int_t)progress->troubles, "by_launch",
 				     progress->pass->by_launch, "realm",
-				     progress->unmended ? NULL : process_realm()),
+				     progress->has_empty_refs ? NULL : process_realm()),
 			   err);
 }
 
@@ -318,7 +296,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 		tend_revocation(&progress, *name);
 	/* Before any deleting, as a task whose branch is empty has the only copy of its work. */
 	if (!pass->dry)
-		mend_refs(&progress);
+		progress.has_empty_refs = !mending_run(state, progress.sources, &progress.to_retry);
 	/* Before the saving, for which a full disk then has room. */
 	FOR_EACH (name, progress.to_delete)
 		tend_in_pass(&progress, *name);
@@ -337,7 +315,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 	if (progress.troubles > progress.unrevoked)
 		return fail(err, "%zu of %zu tasks could not be reaped",
 			    progress.troubles - progress.unrevoked, tasks.count);
-	if (progress.unmended)
+	if (progress.has_empty_refs)
 		return fail(err,
 			    "empty refs remain, on which git gc and git fetch fail; delete them");
 	return progress.unrevoked ? fail(err, "%s could not be revoked",

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "task/work/fates.h"
 #include "task/work/inventory.h"
 #include "task/work/kinds.h"
 #include "task/work/revive.h"
@@ -16,7 +15,7 @@
 /* In the task's folder: the branch_stamp() at which its work was last found not to be merged. */
 #define UNMERGED_FILE "unmerged"
 
-/* Where the work is that came home. */
+/* Where its saved work is. */
 struct branch {
 	struct worktree worktree;
 	const char *ref; /* NULL if there was none, or the task cannot be resumed */

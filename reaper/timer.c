@@ -7,25 +7,21 @@
 #include "common/lines.h"
 #include "common/program.h"
 #include "common/search_path.h"
-#include "common/state.h"
-#include "reaper/reaper.h"
+#include "common/sha256.h"
+#include "task/background_reap.h"
 
-#include <sha2.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static int describe_job(struct reap_job *job, struct error *err)
 {
 	const char *location = state_location();
 	const char *git = search_path_program("git");
-	char digest[SHA256_DIGEST_STRING_LENGTH];
 
 	/* Each state folder has a timer of its own. */
-	SHA256Data((const uint8_t *)location, strlen(location), digest);
 	*job = (struct reap_job){
 		.name = text_equal(location, state_default_location())
 				? "cordon-reap"
-				: pool_format("cordon-reap-%.8s", digest),
+				: pool_format("cordon-reap-%.8s", sha256_of(location)),
 		.program = path_resolve("/proc/self/exe"),
 		.state = location,
 		.search_path =
@@ -271,7 +267,7 @@ static enum timer_state judge_crontab(const struct reap_job *job)
 	if (program_run(&list, &present, &ignored) < 0)
 		return TIMER_MISSING;
 
-	strings lines = text_split(present.output, present.output_size, '\n');
+	strings lines = text_lines(present.output);
 
 	FOR_EACH (line, lines)
 		if ((*line)[0] != '#' && text_ends_with(*line, crontab_mark(job)))

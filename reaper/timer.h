@@ -1,6 +1,4 @@
-/*
- * The timer that runs `cordon reap` for this state folder: systemd's where there is one, else cron.
- */
+/* The timer that runs `cordon reap` for this state folder: systemd's, or else cron's. */
 #pragma once
 
 #include "base/error.h"

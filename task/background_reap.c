@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "base/spawn.h"
 #include "common/child.h"
-#include "common/program.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>

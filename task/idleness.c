@@ -1,13 +1,12 @@
 #include "task/idleness.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "common/process_id.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #define PULSE_FILE "pulse"
@@ -24,7 +23,7 @@ enum {
 bool idle_sample_holds(struct idle_sample *sample, struct idle_sample now, bool wants_to_run,
 		       int64_t timeout)
 {
-	int64_t allowed = timeout / CPU_SHARE > CPU_NOISE ? timeout / CPU_SHARE : CPU_NOISE;
+	int64_t allowed = MAX(timeout / CPU_SHARE, CPU_NOISE);
 
 	/*
 	 * On a crowded machine a busy task gets next to no time, but it does ask for it. The sum
@@ -90,11 +89,10 @@ static int64_t last_stir(const struct task *task)
 
 bool idleness_check(struct idleness *idleness, struct task *task, uint64_t bytes)
 {
-	int64_t pause = idleness->timeout / LOOKS_A_TIMEOUT;
 	struct idle_sample now = { clock_now(), (int64_t)bytes + last_stir(task), -1 };
 	struct activity activity = { .cpu = -1 };
 
-	idleness->due = now.since + (pause > PAUSE_LEAST ? pause : PAUSE_LEAST);
+	idleness->due = now.since + MAX(idleness->timeout / LOOKS_A_TIMEOUT, PAUSE_LEAST);
 	/* A task that talks, or that has only just started, needs no list of processes. */
 	if (idleness->is_noted && now.bytes == idleness->sample.bytes)
 		activity = process_list_activity_now(task->record.init);

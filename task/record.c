@@ -418,11 +418,6 @@ bool task_is_finished(const struct task *task)
 	return task->record.finished;
 }
 
-bool task_lacks_workspace(const struct task *task)
-{
-	return task->record.no_workspace;
-}
-
 bool task_has_worktree(const struct task *task)
 {
 	return task->record.worktree;

@@ -98,8 +98,8 @@ struct task_record {
 	int64_t deadline; /* of its present stage, or NO_DEADLINE */
 	strings command;
 	const char *workspace;
-	bool no_workspace;
-	json_t *worktree; /* worktree_fact(), and the part of it that needs no repository: */
+	bool no_workspace; /* by --no-workspace */
+	json_t *worktree;  /* worktree_fact(), and the part of it that needs no repository: */
 	struct task_origin {
 		const char *branch, *base, *previous;
 	} origin;
@@ -149,8 +149,7 @@ struct task_record {
 	/* From the saving of its work. */
 	const char *ref, *commit;
 	LIST(struct saved_branch) submodules;
-	const char *first_ref,
-		*first_commit; /* in place: the branch that it began on, if it left */
+	const char *first_ref, *first_commit; /* in place: the branch that it left */
 	enum task_work work;
 	const char *error;
 	strings output, aside;
@@ -219,8 +218,6 @@ bool task_awaits_saving(const struct task *task);
 /* How long after its end the reaper has nothing to do for a finished task; NO_DEADLINE for ever. */
 int64_t task_rest(const struct task *task);
 bool task_has_worktree(const struct task *task);
-/* By --no-workspace. */
-bool task_lacks_workspace(const struct task *task);
 
 /* Whether another process holds the lock. */
 bool task_is_locked(const struct task *task);

@@ -1,8 +1,6 @@
 #include "task/staleness.h"
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "common/process_id.h"
 
 #include <sys/stat.h>
 

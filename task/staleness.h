@@ -21,7 +21,7 @@ enum task_verdict {
 	TASK_REBOOTED,	/* it never finished, and began in an earlier boot */
 	TASK_ORPHANED,	/* it never finished, and nobody holds its lock */
 	TASK_HALF_MADE, /* its supervisor died before it wrote anything */
-	TASK_UNSAVED,	/* it finished, but its work did not come home */
+	TASK_UNSAVED,	/* it finished, but its work was not saved */
 	TASK_EXPIRED,	/* its rest is over; what is in its folder decides whether it goes */
 	TASK_AGED,	/* what such a task turns out to be if it has to stay, slimmed */
 	TASK_UNREVOKED, /* of a pending revocation, which may outlive its task */

@@ -1,7 +1,5 @@
 #include "task/stopping.h"
 
-#include "base/clock.h"
-
 #include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -25,27 +23,27 @@ enum task_verdict stopping_recall(const struct task *task, enum task_verdict oth
 					    : otherwise;
 }
 
-struct sentence stopping_begin(struct task *task, enum task_verdict verdict, process_list all)
+struct stopping stopping_begin(struct task *task, enum task_verdict verdict, process_list all)
 {
 	const struct stop_order earlier = earlier_order(task);
-	struct sentence sentence = { .name = task->name,
-				     .verdict = verdict,
-				     .supervisor = task->record.supervisor,
-				     .init = task->record.init,
-				     .deadline = task->record.deadline,
-				     .grace_end = clock_now() + GRACE };
-	process_list family = process_list_family(all, sentence.init);
+	struct stopping stop = { .name = task->name,
+				 .verdict = verdict,
+				 .supervisor = task->record.supervisor,
+				 .init = task->record.init,
+				 .deadline = task->record.deadline,
+				 .grace_end = clock_now() + GRACE };
+	process_list family = process_list_family(all, stop.init);
 	struct error ignored;
 
 	if (earlier.cause) {
-		sentence.grace_end = MIN(earlier.grace_end, sentence.grace_end);
-		return sentence;
+		stop.grace_end = MIN(earlier.grace_end, stop.grace_end);
+		return stop;
 	}
 	/* First, for a supervisor that wakes. Without the lock, as a line is one write. */
 	task_note(task,
 		  NOTE(.stop = { .cause = task_verdicts[verdict].cause,
-				 .deadline = sentence.deadline,
-				 .grace_end = sentence.grace_end }),
+				 .deadline = stop.deadline,
+				 .grace_end = stop.grace_end }),
 		  &ignored);
 	/* init has no handler for it, and so is not affected. */
 	FOR_EACH (process, family) {
@@ -53,31 +51,31 @@ struct sentence stopping_begin(struct task *task, enum task_verdict verdict, pro
 		/* One that is stopped could not act on it. */
 		process_signal(process->id, SIGCONT, &ignored);
 	}
-	return sentence;
+	return stop;
 }
 
 /* init ends with the command, and the rest of the task with init. */
-static bool is_in_grace(const struct sentence *sentence)
+static bool is_in_grace(const struct stopping *stop)
 {
-	return clock_now() < sentence->grace_end && process_state(sentence->init);
+	return clock_now() < stop->grace_end && process_state(stop->init);
 }
 
-void stopping_wait(sentences all)
+void stopping_wait(stopping_list all)
 {
-	FOR_EACH (sentence, all)
-		while (is_in_grace(sentence))
+	FOR_EACH (stop, all)
+		while (is_in_grace(stop))
 			poll(NULL, 0, LOOK_PAUSE);
 }
 
-int stopping_finish(const struct state *state, const struct sentence *sentence, struct error *err)
+int stopping_finish(const struct state *state, const struct stopping *stop, struct error *err)
 {
 	autoclosetask struct task task = TASK_CLOSED;
 
-	if (task_open(state, sentence->name, &task, err) < 0)
+	if (task_open(state, stop->name, &task, err) < 0)
 		return err->code == ENOENT ? 0 : -1;
-	if (task.record.deadline != sentence->deadline)
+	if (task.record.deadline != stop->deadline)
 		return 0;
-	TRY(process_kill(sentence->supervisor, err));
+	TRY(process_kill(stop->supervisor, err));
 	/* init is the last process of a task to go, so once it is gone, all are. */
-	return process_kill(sentence->init, err);
+	return process_kill(stop->init, err);
 }

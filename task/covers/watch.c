@@ -2,14 +2,13 @@
 
 #include "base/channel.h"
 #include "base/cleanup.h"
-#include "base/files.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/say.h"
-#include "base/text.h"
 #include "task/audit/audit.h"
 #include "task/covers/watcher.h"
 
+#include <fcntl.h>
 #include <linux/nsfs.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>

@@ -23,8 +23,7 @@ struct cover_watch {
 	/* In place, for saves.h and authors.h; else NULL. */
 	const struct protection *protection;
 	struct task *journal;
-	bool can_shed_covers; /* in a mount namespace of the task's own making, a name is not busy
-			       */
+	bool can_shed_covers; /* in a mount namespace that the task made, a name is not busy */
 	/* cover_watch_begin() fills in the rest. */
 	pid_t watcher;	    /* 0 if the task has no cover that could come off */
 	int channel;	    /* to poll, or -1 */

@@ -14,6 +14,8 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -115,14 +117,13 @@ static bool needs_mending(struct watcher *watcher)
 /* The mender's mounts are news in the table, so whatever has come off since is not missed. */
 static void mend_if_needed(struct watcher *watcher)
 {
+	struct mending *mending = watcher->mending;
 	strings renewed = { 0 };
 
 	if (!needs_mending(watcher))
 		return;
 	saves_notice(watcher);
-
-	const struct mending *mending = covers_mend(watcher);
-
+	covers_mend(watcher, mending);
 	if (mending->failed)
 		give_up(watcher, mending->failed, mending->error.text);
 	saves_settle(watcher, mending);
@@ -139,8 +140,7 @@ static void mend_if_needed(struct watcher *watcher)
 	}
 }
 
-/* From Linux 6.12, a process that asks for short turns gets ahead of the busy ones when it wakes.
- */
+/* From Linux 6.12, a process that asks for short turns gets ahead of busy ones when it wakes. */
 static void ask_for_short_turns(void)
 {
 	struct {
@@ -167,6 +167,7 @@ static int settle(struct watcher *watcher)
 			     watcher->view[VIEW_TABLE],
 			     watcher->init_handle,
 			     watcher->task ? watcher->task->journal : -1 };
+	size_t size = sizeof(struct mending) + watcher->covers.count * sizeof(enum cover_outcome);
 	sigset_t signals;
 
 	sigfillset(&signals);
@@ -176,18 +177,19 @@ static int settle(struct watcher *watcher)
 	prctl(PR_SET_NAME, "cordon-covers");
 	process_allow_many_files();
 	ask_for_short_turns();
+	watcher->mending =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	int changes = process_detach(kept, COUNT(kept)) < 0
 			      ? -1
 			      : signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 
-	if (changes < 0 && watcher->covers.count)
+	if ((changes < 0 || watcher->mending == MAP_FAILED) && watcher->covers.count)
 		give_up(watcher, watcher->covers.items, "the watcher could not start");
 	watcher->next_look = NO_DEADLINE;
 	FOR_EACH (cover, watcher->covers) {
 		watch_folder(watcher, cover);
-		/* init passes over such a one if its name is missing, or out of the task's reach.
-		 */
+		/* init passes over one whose name is missing, or out of the task's reach. */
 		cover->state = cover->step->optional ? cover_look(cover) : COVER_ON;
 	}
 	saves_begin(watcher);
@@ -227,9 +229,7 @@ void watcher_main(struct watcher *watcher)
 	await_probes(watcher);
 	saves_tidy(watcher, &watched[RECORDS]);
 	while (poll(watched, COUNT(watched),
-		    clock_until(watcher->next_look < watcher->forgets_at ? watcher->next_look
-									 : watcher->forgets_at)) <
-		       0 ||
+		    clock_until(MIN(watcher->next_look, watcher->forgets_at))) < 0 ||
 	       !watched[CHANNEL].revents) {
 		/* The supervisor may be suspended. */
 		if (watched[INIT].revents)

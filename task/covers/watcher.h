@@ -18,7 +18,6 @@
 
 #include <poll.h>
 
-/* init opens these for it. */
 /* From good to bad. In a folder that is shut, the task finds nothing either. */
 enum cover_state { COVER_SHUT_AWAY, COVER_ON, COVER_NAME_GONE, COVER_OFF };
 
@@ -33,11 +32,12 @@ struct cover {
 };
 
 struct watcher {
-	LIST(struct cover) covers; /* shallowest first */
-	int view[VIEW_DESCRIPTORS];
+	LIST(struct cover) covers;  /* shallowest first */
+	int view[VIEW_DESCRIPTORS]; /* init opens these for it */
 	int channel;
 	pid_t init;
 	int64_t next_look;
+	struct mending *mending; /* in memory that is shared with the mender */
 	/* In place; else NULL, and the rest is not used. */
 	const struct protection *protection;
 	struct task *task;
@@ -65,6 +65,5 @@ struct mending {
 	enum cover_outcome outcomes[]; /* for each cover */
 };
 
-/* Stops the task, puts back what is off, and lets it go on. The result lasts until the next call.
- */
-const struct mending *covers_mend(struct watcher *watcher);
+/* Stops the task, puts back what is off, and lets it go on. */
+void covers_mend(struct watcher *watcher, struct mending *mending);

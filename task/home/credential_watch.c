@@ -2,14 +2,22 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/child.h"
+#include "common/remove.h"
 #include "policy/plan/credentials.h"
 #include "task/home/scratch_view.h"
+#include "task/pause.h"
+#include "worktree/host/copy.h"
 
-#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/fsuid.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 /*
  * By dnotify, as a user has only 128 inotify descriptors, and closing one takes milliseconds. This
@@ -19,6 +27,154 @@
 
 /* Milliseconds. A burst of 50 looks is made at once, and then one for each LOOK_COST. */
 enum { LOOK_COST = 20, BURST = 50 * LOOK_COST, RETRY_LEAST = 20, RETRY_MOST = 10000 };
+
+enum {
+	/* The task stands still for the copy. */
+	ENTRIES_MOST = 10000,
+	BYTES_MOST = 64 << 20,
+	NAMES_MOST = 100, /* of a store that can only move in parts */
+	CALM_WAIT = 50,
+	CALM_LOOK_MICROSECONDS = 500,
+};
+
+struct budget {
+	int64_t entries;
+	int64_t bytes;
+};
+
+static mode_t type_of(int home, const char *path)
+{
+	autoclose int found = scratch_open(home, path, O_PATH);
+	struct stat about;
+
+	return found >= 0 && fstat(found, &about) == 0 ? about.st_mode & S_IFMT : 0;
+}
+
+/* Whether a file or a folder of the home's own, and no link or mount, has that relative path. */
+static bool is_on_disk(int home, const char *path)
+{
+	mode_t type = type_of(home, path);
+
+	return type == S_IFREG || type == S_IFDIR;
+}
+
+/* Whether a copy elsewhere would be as good. Not of a socket, or of a lock made by a hard link. */
+static bool can_be_copied(int parent, const char *name, int depth, struct budget *budget)
+{
+	autoclose int found = scratch_open(parent, name, O_PATH);
+	const char *text;
+	strings names = { 0 };
+	struct stat about;
+
+	if (found < 0 || fstat(found, &about) < 0 || --budget->entries < 0 ||
+	    (budget->bytes -= about.st_size) < 0 || depth >= COPY_DEPTH_MOST)
+		return false;
+	if (S_ISLNK(about.st_mode))
+		return depth && (text = read_link(found, "")) &&
+		       (text[0] == '/' || link_stays_inside(text, depth));
+	if (!S_ISDIR(about.st_mode))
+		return S_ISREG(about.st_mode) && about.st_nlink == 1;
+	if (list_folder(found, ".", &names) < 0)
+		return false;
+	FOR_EACH (entry, names)
+		if (!can_be_copied(found, *entry, depth + 1, budget))
+			return false;
+	return true;
+}
+
+static bool is_movable(int home, const char *path)
+{
+	return can_be_copied(home, path, 0,
+			     &(struct budget){ .entries = ENTRIES_MOST, .bytes = BYTES_MOST });
+}
+
+static strings find_movable(int home)
+{
+	strings stores = credential_stores_in_home();
+	strings movable = { 0 };
+
+	FOR_EACH (store, stores) {
+		if (is_movable(home, *store)) {
+			APPEND(movable, *store);
+			continue;
+		}
+
+		autoclose int folder = scratch_open(home, *store, O_PATH | O_DIRECTORY);
+		strings names = { 0 };
+
+		if (folder >= 0)
+			list_folder(folder, ".", &names);
+		for (size_t i = 0; i < names.count && i < NAMES_MOST; i++)
+			if (type_of(folder, names.items[i]) == S_IFDIR &&
+			    is_movable(folder, names.items[i]))
+				APPEND(movable, pool_format("%s/%s", *store, names.items[i]));
+	}
+	return movable;
+}
+
+/* A tool that has just made a folder may go on to open it as one, and would not take a link. */
+static void await_calm(struct process_id init)
+{
+	int64_t deadline = clock_now() + CALM_WAIT;
+
+	do
+		usleep(CALM_LOOK_MICROSECONDS);
+	while (process_list_activity_now(init).wants_to_run && clock_now() < deadline);
+}
+
+/* The link is made first, so that on a full disk the store stays as it was. */
+static void move(const struct credential_places *where, const char *path)
+{
+	const char *inner = path_join(where->home_path, path);
+	const char *name = path_name(inner);
+	autoclose int folder = scratch_open(
+		where->home, pool_format(".%s", path_below(path_parent(inner), where->home_path)),
+		O_PATH | O_DIRECTORY);
+	const char *copy = pool_format("%s-%.200s", random_hex(8), name);
+	const char *link = pool_format(".%s", copy);
+	const struct copy item = {
+		.path = inner, .folder = where->memory, .name = copy, .manner = COPY_WHOLE
+	};
+	struct error ignored;
+
+	if (folder < 0)
+		return;
+	if (copy_item(folder, name, &item, &ignored) < 0 ||
+	    symlinkat(path_join(INNER_CREDENTIALS, copy), folder, link) < 0)
+		remove_tree(where->memory, copy);
+	else if (remove_tree(folder, name) < 0 || renameat(folder, link, folder, name) < 0)
+		unlinkat(folder, link, 0);
+}
+
+/*
+ * Pauses the task until this process ends, and moves each store that none of its processes is
+ * using. Of a folder that is in use, as ~/.gnupg is by its agent, the folders in it are moved.
+ */
+static int move_unused(const struct credential_places *where, struct error *err)
+{
+	pid_list threads = { 0 };
+	strings unused = { 0 };
+
+	TRY(process_detach((int[]){ where->home, where->memory }, 2));
+	if (!find_movable(where->home).count)
+		return 0;
+	await_calm(where->init);
+	TRY(pause_task(where->init.pid, &threads, err));
+
+	/* Again, now that nothing changes. */
+	strings movable = find_movable(where->home);
+
+	FOR_EACH (path, movable)
+		if (pause_check_holders(threads, path_join(where->home_path, *path), err) == 0)
+			APPEND(unused, *path);
+	/* Root is nobody inside, and could make no file there. */
+	setfsgid(where->task.gid);
+	setfsuid(where->task.uid);
+	umask(0);
+	FOR_EACH (path, unused)
+		move(where, *path);
+	return 0;
+}
 
 static void list_places(struct credential_watch *watch)
 {
@@ -83,45 +239,41 @@ static bool take_stock(struct credential_watch *watch, bool *is_any_stuck)
 
 	*is_any_stuck = false;
 	FOR_EACH (store, watch->stores) {
-		bool is_on_disk = may_exist(watch, store->path) &&
-				  credential_is_on_disk(watch->where.home, store->path);
+		bool is_stuck =
+			may_exist(watch, store->path) && is_on_disk(watch->where.home, store->path);
 
-		is_news |= is_on_disk && !store->is_stuck;
-		store->is_stuck = is_on_disk;
-		*is_any_stuck |= is_on_disk;
+		is_news |= is_stuck && !store->is_stuck;
+		store->is_stuck = is_stuck;
+		*is_any_stuck |= is_stuck;
 	}
 	return is_news;
 }
 
 static void look(struct credential_watch *watch)
 {
+	struct error ignored = { 0 };
 	bool is_any_stuck;
 
 	watch_folders(watch);
 	if (take_stock(watch, &is_any_stuck))
 		watch->retry_due = watch->retry_wait = 0;
 	if (is_any_stuck && clock_now() >= watch->retry_due) {
-		credential_move(&watch->where);
+		IN_CHILD("the mover", move_unused(&watch->where, &ignored), &ignored);
 		/* One that appeared meanwhile has not had its try. */
 		if (take_stock(watch, &is_any_stuck))
 			watch->retry_wait = 0;
 		watch->retry_due = clock_now() + watch->retry_wait;
-		watch->retry_wait = watch->retry_wait < RETRY_MOST / 2
-					    ? 2 * watch->retry_wait + RETRY_LEAST
-					    : RETRY_MOST;
+		watch->retry_wait = MIN(2 * watch->retry_wait + RETRY_LEAST, RETRY_MOST);
 	}
 	if (!is_any_stuck)
 		watch->retry_due = NO_DEADLINE;
 	watch->look_due = NO_DEADLINE;
-	watch->busy_until =
-		(watch->busy_until > clock_now() ? watch->busy_until : clock_now()) + LOOK_COST;
+	watch->busy_until = MAX(watch->busy_until, clock_now()) + LOOK_COST;
 }
 
 static int64_t next_look(const struct credential_watch *watch)
 {
-	int64_t due = watch->look_due < watch->retry_due ? watch->look_due : watch->retry_due;
-
-	return due > watch->busy_until - BURST ? due : watch->busy_until - BURST;
+	return MAX(MIN(watch->look_due, watch->retry_due), watch->busy_until - BURST);
 }
 
 int64_t credential_watch_poll(const struct credential_watch *watch, struct pollfd *watched)

@@ -4,15 +4,25 @@
  * They cannot be set out beforehand. A mount refuses the rename by which tools save a file, and
  * with a link there `mkdir ~/.ssh` and `cp FILE ~/.netrc` fail. So the home starts empty, and the
  * kernel tells the supervisor when a name appears in it. A store that has appeared is moved to
- * INNER_CREDENTIALS, and a link takes its place (credential_move.h); so again if a tool replaces
+ * INNER_CREDENTIALS, and a link takes its place; so again if a tool replaces
  * the link. That is done long before the kernel would write the file out unasked. What could not be
  * moved is removed by home_settle().
  */
 #pragma once
 
-#include "task/home/credential_move.h"
+#include "base/user.h"
+#include "common/process_id.h"
+#include "policy/plan/mounts.h"
 
 #include <poll.h>
+
+struct credential_places {
+	const char *home_path; /* inside */
+	int home;	       /* as it is mounted inside */
+	int memory;	       /* INNER_CREDENTIALS */
+	struct process_id init;
+	struct owner task; /* on the host */
+};
 
 struct watched_store {
 	const char *path; /* in the home */

@@ -9,12 +9,18 @@
 
 #include "policy/plan/mounts.h"
 #include "task/record.h"
+#include "worktree/host/leaks.h"
 
 /*
  * Before the walls go up: makes the home, and moves aside what an earlier run left where a mount
  * has to go. Notes its path inside. Does nothing if the finished `plan` keeps no home.
  */
 int home_prepare(struct task *task, const struct mount_plan *plan, struct error *err);
-/* Once the task's processes are gone, however it ended. It names what it deletes, and may be
- * called again. */
+/* Once the task is gone, however it ended. It names what it deletes, and may be called again. */
 void home_settle(const struct task *task);
+/*
+ * Tools write a token that they are given into their settings and logs, as `git config --global`
+ * and `npm config set` do, which would leave a delivered secret on the disk. Once the task is gone,
+ * this deletes and names each such file. Output that has one of the values is only named.
+ */
+void home_secrets_remove(const struct task *task, sought_list sought);

@@ -162,9 +162,8 @@ int memory_worktrees_keep(const struct memory_worktrees *request, struct error *
 			open_without_links(AT_FDCWD, path_join(worktree_git_dir(part), "worktrees"),
 					   O_PATH | O_DIRECTORY, 0);
 		autoclosedir DIR *listing = all < 0 ? NULL : open_listing(all, ".");
-		const struct dirent *entry;
 
-		while (listing && (entry = next_entry(listing))) {
+		FOR_EACH_ENTRY (entry, listing) {
 			if (++seen > WORKTREES_MOST)
 				return fail(
 					err,

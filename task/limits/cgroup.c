@@ -7,7 +7,6 @@
 #include "mounts/table.h"
 
 #include <linux/magic.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <sys/vfs.h>
@@ -52,8 +51,7 @@ bool cgroup_lists(const char *list, const char *word)
 {
 	strings words = text_words(list);
 
-	strings_sort_unique(&words);
-	return strings_contain(words, word);
+	return texts_contain(words.items, words.count, word);
 }
 
 /* The lines are NUMBER:CONTROLLERS:PATH. */
@@ -115,8 +113,7 @@ const char *cgroup_read(const char *folder, const char *file)
 
 int64_t cgroup_count(const char *folder, const char *file, const char *key)
 {
-	const char *text = cgroup_read(folder, file);
-	strings lines = text_lines(text);
+	strings lines = text_lines(cgroup_read(folder, file));
 	uint64_t number;
 
 	FOR_EACH (line, lines) {
@@ -162,9 +159,8 @@ int cgroup_make(struct task *task, const char *parent, const char **folder, stru
 
 	*folder = path_join(parent, pool_format(CGROUP_PREFIX "%s", task->record.run_id));
 	/* In version 1, controllers can share a hierarchy. */
-	FOR_EACH (earlier, noted)
-		if (text_equal(*earlier, *folder))
-			return 0;
+	if (texts_contain(noted.items, noted.count, *folder))
+		return 0;
 	UNSHARE(noted);
 	APPEND(noted, *folder);
 	TRY(task_note(task, NOTE(.cgroups = noted), err));

@@ -53,6 +53,5 @@ int disk_watch_begin(struct disk_watch *watch, bool is_resumed, struct error *er
 int64_t disk_watch_poll(const struct disk_watch *watch, struct pollfd *watched);
 /* Sets `cause` if the task has to end. It uses the pool only then. */
 void disk_watch_serve(struct disk_watch *watch, const struct pollfd *watched);
-/* When the task's processes are gone. One that was quicker than the polling gets its `cause` now.
- */
+/* Once the task is gone. One that was quicker than the polling gets its `cause` now. */
 void disk_watch_end(struct disk_watch *watch);

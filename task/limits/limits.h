@@ -5,6 +5,7 @@
 #pragma once
 
 #include "launcher/plan.h"
+#include "policy/process_policy.h"
 #include "task/limits/cgroup.h"
 
 #include <sys/resource.h>
@@ -24,6 +25,11 @@ void limits_describe(const struct limit_policy *asked, json_t *fields);
 /* In the supervisor, once the task has a journal and before anything is started for it. */
 int limits_prepare(struct limits *limits, const struct limit_policy *asked, struct task *task,
 		   struct error *err);
+/*
+ * Those of --ulimit bind the command alone, so that none can fail a probe. But only here, in the
+ * supervisor, can root still raise a hard limit.
+ */
+int ulimits_make_room(const struct process_policy *asked, struct error *err);
 void limits_add_to_plan(const struct limits *limits, struct limits_plan *plan);
 /* From outside, as for an init that awaits its scope. */
 int limits_move_in(const struct limits *limits, pid_t pid, struct error *err);

@@ -17,8 +17,7 @@ enum {
 	PIECE_LEAST = 16 << 10,
 	SHARE = 8, /* the reserve is at most this part of the disk, and a loan this part of it */
 	LOANS_MOST = 3,
-	/* Long enough for a supervisor to see that its task has taken a loan (task/limits/disk.h).
-	 */
+	/* Long enough for a supervisor to see that its task has taken a loan (disk.h). */
 	LOAN_WAIT_MICROSECONDS = 300000,
 };
 

@@ -37,8 +37,8 @@ bool systemd_is_running(void)
 
 struct placement systemd_placement(const char *folder, bool is_root)
 {
-	const char *path = path_below(folder, CGROUP_MOUNT);
-	strings names = text_split(path ? path : "", path ? strlen(path) : 0, '/');
+	const char *path = path_below(folder, CGROUP_MOUNT) ?: "";
+	strings names = text_split(path, strlen(path), '/');
 	struct placement found = { 0 };
 	bool is_reached = is_root;
 
@@ -89,11 +89,6 @@ bool systemd_has_delegated(const char *folder)
 	       text_equal(answer.output, "Delegate=yes\n");
 }
 
-static const char *unit_of(const struct task *task)
-{
-	return pool_format(CGROUP_PREFIX "%s.scope", task->record.run_id);
-}
-
 static int ask_systemd(const char *const *request, struct error *err)
 {
 	strings words = { 0 };
@@ -123,7 +118,8 @@ int scope_enter(const char *scope, const char *folder, pid_t init, struct error 
 }
 
 /* It waits for the end of a channel whose other side the supervisor never closes. */
-static int start_holder(struct task *task, struct process_id *holder, struct error *err)
+static int start_holder(struct task *task, const char *unit, struct process_id *holder,
+			struct error *err)
 {
 	autoclose int far_end = -1;
 	int near_end;
@@ -134,7 +130,7 @@ static int start_holder(struct task *task, struct process_id *holder, struct err
 	if (pid == 0)
 		_exit(process_detach(&far_end, 1) < 0 || read(far_end, &(char){ 0 }, 1) < 0);
 	TRY(process_identify(pid, holder, err));
-	return task_note(task, NOTE(.scope = unit_of(task), .scope_holder = *holder), err);
+	return task_note(task, NOTE(.scope = unit, .scope_holder = *holder), err);
 }
 
 static int request_scope(const char *unit, pid_t holder, const char *slice, struct error *err)
@@ -209,12 +205,12 @@ static int keep_callers_limits(const char *own, const char *scope, struct error 
 
 int scope_start(struct task *task, const char *own, const char **scope, struct error *err)
 {
+	const char *unit = pool_format(CGROUP_PREFIX "%s.scope", task->record.run_id);
 	struct process_id id;
 
-	TRY(start_holder(task, &id, err));
-	TRY(request_scope(unit_of(task), id.pid, systemd_placement(own, caller()->is_root).slice,
-			  err));
-	TRY(await_scope(unit_of(task), id.pid, scope, err));
+	TRY(start_holder(task, unit, &id, err));
+	TRY(request_scope(unit, id.pid, systemd_placement(own, caller()->is_root).slice, err));
+	TRY(await_scope(unit, id.pid, scope, err));
 	return keep_callers_limits(own, *scope, err);
 }
 

@@ -26,17 +26,6 @@ static int limit_cpu(const char *folder, int64_t quota, struct error *err)
 	return 0;
 }
 
-static int limit_pids(const char *folder, int64_t count, struct error *err)
-{
-	return cgroup_write_number(folder, "pids.max", count, err);
-}
-
-static int (*const setters[CONTROLLER_COUNT])(const char *, int64_t, struct error *) = {
-	[CONTROLLER_MEMORY] = limit_memory,
-	[CONTROLLER_CPU] = limit_cpu,
-	[CONTROLLER_PIDS] = limit_pids,
-};
-
 static int make(struct task *task, const char *controller, const char **folder, struct error *err)
 {
 	const char *own = cgroup_of(getpid(), controller);
@@ -72,7 +61,12 @@ int version1_prepare(struct limits *limits, struct task *task, struct error *err
 		if (!amount)
 			continue;
 		TRY(make(task, controller_names[i], &limits->folders[i], err));
-		TRY(setters[i](limits->folders[i], amount, err));
+		if (i == CONTROLLER_MEMORY)
+			TRY(limit_memory(limits->folders[i], amount, err));
+		else if (i == CONTROLLER_CPU)
+			TRY(limit_cpu(limits->folders[i], amount, err));
+		else
+			TRY(cgroup_write_number(limits->folders[i], "pids.max", amount, err));
 	}
 	if (!limits->asked.memory)
 		TRY(make_if_possible(task, "memory", &limits->folders[CONTROLLER_MEMORY], err));
