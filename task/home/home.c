@@ -8,7 +8,6 @@
 #include "common/fate.h"
 #include "common/remove.h"
 #include "policy/plan/credentials.h"
-#include "task/home/credential_watch.h"
 #include "task/home/scratch_view.h"
 #include "task/summary.h"
 
