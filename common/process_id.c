@@ -16,7 +16,16 @@
 int process_parse(const char *line, pid_t pid, struct process_facts *facts)
 {
 	/* By their numbers in proc(5). */
-	enum { PARENT = 4, USER = 14, SYSTEM, ITS_USER, ITS_SYSTEM, THREADS = 20, STARTED = 22 };
+	enum {
+		PARENT = 4,
+		FLAGS = 9,
+		USER = 14,
+		SYSTEM,
+		ITS_USER,
+		ITS_SYSTEM,
+		THREADS = 20,
+		STARTED = 22
+	};
 	/* The name, in parentheses, may hold anything; the fields behind it cannot. */
 	const char *name_end = strrchr(line, ')');
 	int64_t fields[STARTED + 1];
@@ -42,7 +51,8 @@ int process_parse(const char *line, pid_t pid, struct process_facts *facts)
 					 (pid_t)fields[PARENT],
 					 name_end[2],
 					 fields[THREADS],
-					 SECONDS(ticks) / sysconf(_SC_CLK_TCK) };
+					 SECONDS(ticks) / sysconf(_SC_CLK_TCK),
+					 fields[FLAGS] };
 	return 0;
 }
 

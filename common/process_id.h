@@ -17,7 +17,8 @@ struct process_facts {
 	pid_t parent;
 	char state; /* as ps shows it */
 	int64_t threads;
-	int64_t cpu; /* milliseconds, with those of the children that it has waited for */
+	int64_t cpu;   /* milliseconds, with those of the children that it has waited for */
+	int64_t flags; /* the kernel's PF_* */
 };
 
 /* From the text of /proc/PID/stat. It sets errno. */

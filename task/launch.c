@@ -18,7 +18,6 @@
 #include "task/audit/audit.h"
 #include "task/control.h"
 #include "task/home/home.h"
-#include "task/limits/ulimits.h"
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
 #include "task/result.h"

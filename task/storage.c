@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "common/process_id.h"
 #include "mounts/build.h"
-#include "task/home/home_secrets.h"
+#include "task/home/home.h"
 #include "task/home/memory_worktrees.h"
 #include "task/run.h"
 

@@ -60,7 +60,7 @@ const char *work_full_ref(const char *ref)
 
 int work_recall(const struct task *task, struct worktree *worktree, struct error *err)
 {
-	if (task_lacks_workspace(task))
+	if (task->record.no_workspace)
 		return fail(err, "%s ran with no workspace, so it has no work", task->name);
 	if (!task_has_worktree(task))
 		return fail(err, "%s has no worktree or branch of its own; its work is in %s",

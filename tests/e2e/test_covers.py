@@ -130,6 +130,28 @@ def test_a_task_that_got_hold_of_the_file_is_ended_and_nothing_drains(user, hold
     user.task("true", "--in-place")
 
 
+def test_a_traced_process_ends_the_run_however_long_its_programs_path(ordinary):
+    """The kernel does not tell such a path, as it does not tell that of cordon's own processes."""
+    ordinary.write(ordinary.repo / ".env", "one\n")
+    ordinary.write(ordinary.repo / "traced.py", """import ctypes, os, shutil, sys
+if len(sys.argv) == 1:
+    script = os.path.abspath("traced.py")
+    for name in ["/tmp"] + 17 * [250 * "d"]:
+        os.makedirs(name, exist_ok=True)
+        os.chdir(name)
+    os.execv(shutil.copy(sys.executable, "./python"), [sys.executable, script, "again"])
+os.chdir("/")
+if os.fork():
+    os.wait()
+assert ctypes.CDLL(None).ptrace(0, 0, 0, 0) == 0  # PTRACE_TRACEME
+print("ready", flush=True)
+input()
+""")
+    task = ordinary.start("exec /usr/bin/python3 traced.py", "--in-place", "--hide", ".env")
+    ordinary.sh("sed -i s/one/two/ .env")
+    assert task.wait(WAIT) == 125 and "cannot be stopped" in task.communicate()[1]
+
+
 def test_a_mount_that_cannot_be_made_again_ends_the_run(user):
     task = user.start("echo ready; read line", "--in-place", "--tmpfs", user.repo / "sub")
     user.sh("mv sub old; mkdir sub")
