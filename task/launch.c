@@ -68,7 +68,8 @@ static int find_image(struct run *run, struct error *err)
 static int take_task(struct run *run, struct error *err)
 {
 	TRY(signals_watch(err));
-	TRY(run->kind->take_task(run, err));
+	TRY(run->kind->reopen ? run->kind->reopen(run, err)
+			      : task_create(&run->state, run_name(run), &run->task, err));
 	run->has_task = true;
 	return 0;
 }
@@ -80,7 +81,8 @@ static void give_task_back(struct run *run)
 	if (!run->has_task)
 		return;
 	work_tidy(&run->task);
-	if (run->kind->give_back(run, &err) < 0)
+	if ((run->kind->reopen ? run->kind->close_again(run, &err)
+			       : work_discard(&run->task, &err)) < 0)
 		complain_of(&err);
 }
 

@@ -69,6 +69,7 @@ int run_open_journal(struct run *run, struct error *err)
 		.realm = process_realm(),
 		.deadline = clock_now() + SETUP_ALLOWANCE,
 		.workspace = workspace_top(run->workspace),
+		.no_workspace = !workspace_top(run->workspace),
 		/* A resumed task has one already, with work in it. */
 		.home = run->task.record.home,
 		.labels = labels,
@@ -85,7 +86,8 @@ int run_open_journal(struct run *run, struct error *err)
 	TRY(process_identify(getpid(), &note.supervisor, err));
 	strings_extend(&note.command, run->command);
 	leak_notes_begin(&run->task, secrets_to_seek(run), &note);
-	return run->kind->begin_journal(run, note, err);
+	return run->kind->begin_journal ? run->kind->begin_journal(run, note, err)
+					: task_begin(&run->task, &note, err);
 }
 
 json_t *run_limits(const struct run *run)
@@ -215,7 +217,6 @@ int run_rehearse(const struct policy *policy, const struct invocation *invocatio
 	/* They are no wall, and a task that is still running may have them. */
 	run->policy.network.published.count = 0;
 	run->invocation.terminal = TRISTATE_UNSET;
-	run->invocation.resume = NULL;
 
 	int result = launch(run, err);
 

@@ -438,12 +438,10 @@ static bool settle(const struct task *task, struct task_record *note)
 
 const struct workspace_kind workspace_in_place = {
 	.find = find,
-	.take_task = workspace_create_task,
 	.survey = survey,
 	.begin_journal = begin_journal,
 	.make = make,
 	.fill = fill,
-	.give_back = workspace_discard_task,
 	.seek_secrets = leaks_in_files,
 	.sweep = sweep,
 	.recall = recall,

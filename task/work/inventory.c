@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "common/rebuildable.h"
 #include "common/remove.h"

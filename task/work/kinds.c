@@ -11,16 +11,6 @@
 #include "task/work/work.h"
 #include "worktree/host/stale_locks.h"
 
-int workspace_create_task(struct run *run, struct error *err)
-{
-	return task_create(&run->state, run_name(run), &run->task, err);
-}
-
-int workspace_discard_task(struct run *run, struct error *err)
-{
-	return work_discard(&run->task, err);
-}
-
 static int find_source(struct run *run, struct error *err)
 {
 	run->workspace.worktree = &run->worktree;
@@ -58,22 +48,22 @@ static int recall_worktree(const struct task *task, struct worktree *worktree, s
 
 static const struct workspace_kind new_worktree = {
 	.find = find_source,
-	.take_task = workspace_create_task,
 	.survey = assign,
 	.begin_journal = note_worktree,
 	.make = check_out,
-	.give_back = workspace_discard_task,
 	.recall = recall_worktree,
 	.is_pinned = true,
 	.unsaved = "its files",
 	.unsaved_folder = "worktree",
 };
 
-/* Takes the task's lock, recalls its worktree and clears git's stale locks. */
-static int claim(const struct state *state, const char *name, struct task *task,
-		 struct worktree *worktree, struct error *err)
+static int reopen(struct run *run, struct error *err)
 {
-	TRY(task_find(state, name, task, err));
+	struct task *task = &run->task;
+	struct worktree *worktree = &run->worktree;
+
+	run->workspace.worktree = worktree;
+	TRY(task_find(&run->state, run->invocation.resume, task, err));
 	if (task_has_worktree(task)) {
 		TRY(work_claim(task, err));
 		TRY(work_end_writers(task, err));
@@ -90,19 +80,12 @@ static int claim(const struct state *state, const char *name, struct task *task,
 			    worktree->source.top);
 	import_recall(task, worktree);
 	stale_locks_clear(task->folder);
-	return 0;
-}
-
-static int reopen(struct run *run, struct error *err)
-{
-	run->workspace.worktree = &run->worktree;
-	TRY(claim(&run->state, run->invocation.resume, &run->task, &run->worktree, err));
-	if (run->task.record.slim)
-		TRY(revive(&run->task, &run->policy, &run->worktree, err));
-	if (remove_tree(run->task.folder, CANARY_FOLDER) < 0 ||
-	    remove_tree(run->task.folder, CONTROL_SOCKET) < 0)
-		return fail_errno(err, "cannot prepare %s", run->task.path);
-	work_tidy(&run->task);
+	if (task->record.slim)
+		TRY(revive(task, &run->policy, worktree, err));
+	if (remove_tree(task->folder, CANARY_FOLDER) < 0 ||
+	    remove_tree(task->folder, CONTROL_SOCKET) < 0)
+		return fail_errno(err, "cannot prepare %s", task->path);
+	work_tidy(task);
 	return 0;
 }
 
@@ -129,24 +112,14 @@ static int close_again(struct run *run, struct error *err)
 
 /* Only for its launch: its record is that of any worktree. */
 static const struct workspace_kind resumed_worktree = {
-	.take_task = reopen,
+	.reopen = reopen,
 	.survey = reopen_view,
 	.begin_journal = note_worktree,
 	.make = pin_again,
-	.give_back = close_again,
+	.close_again = close_again,
 };
 
-static int note_no_workspace(struct run *run, struct task_record note, struct error *err)
-{
-	note.no_workspace = true;
-	return task_begin(&run->task, &note, err);
-}
-
-static const struct workspace_kind no_workspace = {
-	.take_task = workspace_create_task,
-	.begin_journal = note_no_workspace,
-	.give_back = workspace_discard_task,
-};
+static const struct workspace_kind no_workspace = { 0 };
 
 const struct workspace_kind *workspace_kind_asked(const struct policy *policy,
 						  const struct invocation *invocation)

@@ -15,15 +15,16 @@ struct run;
 struct workspace_kind {
 	/* For a launch, in this order. Only `find` and `survey` change nothing. */
 	int (*find)(struct run *run, struct error *err);
-	int (*take_task)(struct run *run, struct error *err);
+	/* Takes an earlier task, where other kinds make a new one. */
+	int (*reopen)(struct run *run, struct error *err);
 	int (*survey)(struct run *run, struct error *err);
 	/* task_begin(), with what the record needs to find the workspace again. */
 	int (*begin_journal)(struct run *run, struct task_record note, struct error *err);
 	int (*make)(struct run *run, struct error *err);
 	/* The rest of that, which the plan does not need. */
 	int (*fill)(struct run *run, struct error *err);
-	/* If the command never started. An earlier run's work stays as it was. */
-	int (*give_back)(struct run *run, struct error *err);
+	/* Undoes `reopen` if the command never started. The earlier work stays as it was. */
+	int (*close_again)(struct run *run, struct error *err);
 
 	/* Once the task's processes are gone, in this order. */
 	void (*seek_secrets)(sought_list sought, const char *top, int64_t since);
@@ -44,8 +45,5 @@ const struct workspace_kind *workspace_kind_asked(const struct policy *policy,
 						  const struct invocation *invocation);
 const struct workspace_kind *workspace_kind_of(const struct task *task);
 
-/* The `take_task` and `give_back` of all kinds but a resumed worktree. */
-int workspace_create_task(struct run *run, struct error *err);
-int workspace_discard_task(struct run *run, struct error *err);
 /* What `sweep` has left in the task's folder: aside_list(), relative to the workspace. */
 strings workspace_aside(const struct task *task, bool prunes);

@@ -1,7 +1,6 @@
 #include "task/work/work.h"
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
