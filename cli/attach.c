@@ -2,6 +2,7 @@
  * cordon attach: joins a detached task's streams. Its output is read from its files, so no number
  * of slow readers holds it up, and its input is a pipe that its supervisor hands out.
  */
+#include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/say.h"
 #include "base/signals.h"
@@ -48,8 +49,8 @@ static int fetch_input(struct attachment *self, struct error *err)
 
 	TRY(connection);
 	TRY(control_hear(&self->task, connection, REQUEST_INPUT, err));
-	if (!self->no_input)
-		control_receive_fds(connection, &self->input, 1);
+	if (!self->no_input && control_await(connection) == 0)
+		channel_receive_fds(connection, &self->input, 1);
 	return 0;
 }
 

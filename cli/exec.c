@@ -21,16 +21,14 @@
 /* After SIGTERM or SIGHUP, until the command is killed. */
 #define GRACE SECONDS(10)
 
-struct visit {
+struct exec {
 	struct policy_parser parser;
 	const char *directory;
-	struct sandbox guest;
+	struct sandbox process; /* only its control channel */
 	struct terminal terminal;
 	struct streams streams;
 	int64_t deadline;
 };
-
-#define FIELD(name) .offset = offsetof(struct visit, name)
 
 static int take_as_run_does(struct option_target to, const char *value, struct error *err)
 {
@@ -46,23 +44,23 @@ static const struct option options[] = {
 	{ "env", "NAME[=VALUE]", "set a variable, or pass on the caller's", take_as_run_does,
 	  .letter = 'e' },
 	{ "env-file", "FILE", "read variables from FILE, one a line", take_as_run_does },
-	{ "workdir", "DIR", "start it in DIR, a path inside", option_set_text, FIELD(directory),
-	  .letter = 'w' },
+	{ "workdir", "DIR", "start it in DIR, a path inside", option_set_text,
+	  offsetof(struct exec, directory), .letter = 'w' },
 	{ 0 },
 };
 
-static int send_command(struct visit *visit, const struct task *task, struct command *command,
+static int send_command(struct exec *exec, const struct task *task, struct command *command,
 			struct error *err)
 {
 	autoclose int file = command_write(command, err);
 	autoclose int control = -1;
-	autoclose int terminal = take_fd(&visit->terminal.inner_channel);
+	autoclose int terminal = take_fd(&exec->terminal.inner_channel);
 	struct descriptors fds = DESCRIPTORS_NONE;
 
 	TRY(file);
-	if (channel_open(&visit->guest.control, &control) < 0)
+	if (channel_open(&exec->process.control, &control) < 0)
 		return fail_errno(err, "cannot make a channel to the task");
-	memcpy(fds.of, visit->streams.inner, sizeof visit->streams.inner);
+	memcpy(fds.of, exec->streams.inner, sizeof exec->streams.inner);
 	fds.of[FD_ORDER] = file;
 	fds.of[FD_CONTROL] = control;
 	fds.of[FD_TERMINAL] = terminal;
@@ -71,26 +69,26 @@ static int send_command(struct visit *visit, const struct task *task, struct com
 
 	/* If that fails, it has answered already. */
 	descriptors_send(connection, &fds);
-	streams_hand_over(&visit->streams);
+	streams_hand_over(&exec->streams);
 	return connection;
 }
 
-static int enter(struct visit *visit, const struct task *task, strings command, struct error *err)
+static int enter(struct exec *exec, const struct task *task, strings command, struct error *err)
 {
-	const struct invocation *invocation = &visit->parser.invocation;
-	struct command order = { command, visit->parser.policy.variables, visit->directory,
+	const struct invocation *invocation = &exec->parser.invocation;
+	struct command order = { command, exec->parser.policy.variables, exec->directory,
 				 invocation->detach };
 	struct error inside = { 0 };
 
-	TRY(streams_open(&visit->streams, caller()->id, err));
+	TRY(streams_open(&exec->streams, caller()->id, err));
 	TRY((invocation->terminal == TRISTATE_YES && !isatty(STDIN_FILENO)
 		     ? terminal_plan_unattended
-		     : terminal_plan)(&visit->terminal,
+		     : terminal_plan)(&exec->terminal,
 				      invocation->detach ? TRISTATE_NO : invocation->terminal,
 				      &order.pty, err));
 
-	bool has_terminal = visit->terminal.inner_channel >= 0;
-	autoclose int connection = send_command(visit, task, &order, err);
+	bool has_terminal = exec->terminal.inner_channel >= 0;
+	autoclose int connection = send_command(exec, task, &order, err);
 
 	struct pollfd awaited[] = { { .fd = connection, .events = POLLIN },
 				    { .fd = signals_fd(), .events = POLLIN } };
@@ -105,85 +103,85 @@ static int enter(struct visit *visit, const struct task *task, strings command, 
 	int granted = control_hear(task, connection, REQUEST_EXEC, err);
 
 	/* If it could not be set up, that is why its probes were silent. */
-	if (recv(visit->guest.control, &inside, sizeof inside, MSG_DONTWAIT) == sizeof inside &&
+	if (recv(exec->process.control, &inside, sizeof inside, MSG_DONTWAIT) == sizeof inside &&
 	    inside.status)
 		return fail(err, "%.2000s", inside.text);
 	TRY(granted);
 	if (!invocation->interactive && !has_terminal)
-		streams_end_input(&visit->streams);
-	return terminal_attach(&visit->terminal, &visit->streams, err);
+		streams_end_input(&exec->streams);
+	return terminal_attach(&exec->terminal, &exec->streams, err);
 }
 
-static void pass_on_signal(struct visit *visit)
+static void pass_on_signal(struct exec *exec)
 {
 	int number = signals_take();
 
-	sandbox_signal(&visit->guest, number);
-	if ((number == SIGTERM || number == SIGHUP) && visit->deadline == NO_DEADLINE)
-		visit->deadline = clock_now() + GRACE;
+	sandbox_signal(&exec->process, number);
+	if ((number == SIGTERM || number == SIGHUP) && exec->deadline == NO_DEADLINE)
+		exec->deadline = clock_now() + GRACE;
 }
 
 /* Returns whether anything was ready. */
-static bool take_a_turn(struct visit *visit, int *status)
+static bool take_a_turn(struct exec *exec, int *status)
 {
 	enum {
 		SIGNALS,
-		GUEST,
+		PROCESS,
 		TERMINAL,
 		STREAMS = TERMINAL + 2,
 		WATCHED_COUNT = STREAMS + STREAM_COUNT
 	};
 	struct pollfd watched[WATCHED_COUNT] = {
 		[SIGNALS] = { .fd = signals_fd(), .events = POLLIN },
-		[GUEST] = { .fd = visit->guest.control, .events = POLLIN },
+		[PROCESS] = { .fd = exec->process.control, .events = POLLIN },
 	};
-	int64_t wake = terminal_watch(&visit->terminal, &visit->streams, watched + TERMINAL);
-	int wait = clock_until(wake < visit->deadline ? wake : visit->deadline);
+	int64_t wake = terminal_watch(&exec->terminal, &exec->streams, watched + TERMINAL);
+	int wait = clock_until(wake < exec->deadline ? wake : exec->deadline);
 
-	streams_watch(&visit->streams, watched + STREAMS);
-	if (visit->guest.control < 0 && !streams_are_backed_up(&visit->streams))
+	streams_watch(&exec->streams, watched + STREAMS);
+	if (exec->process.control < 0 && !streams_are_backed_up(&exec->streams))
 		wait = QUIET_ENOUGH;
 
 	int ready = poll(watched, WATCHED_COUNT, wait);
 
-	terminal_serve(&visit->terminal, &visit->streams, &visit->guest, NO_DEADLINE,
+	terminal_serve(&exec->terminal, &exec->streams, &exec->process, NO_DEADLINE,
 		       watched + TERMINAL);
-	streams_move(&visit->streams, watched + STREAMS);
-	if (watched[SIGNALS].revents && visit->guest.control < 0)
+	streams_move(&exec->streams, watched + STREAMS);
+	if (watched[SIGNALS].revents && exec->process.control < 0)
 		return false;
 	if (watched[SIGNALS].revents)
-		pass_on_signal(visit);
-	if (watched[GUEST].revents) {
-		/* With no word, the task has ended, and taken the command along. */
-		if (channel_receive(visit->guest.control, status, sizeof *status) < 0)
+		pass_on_signal(exec);
+	if (watched[PROCESS].revents) {
+		/* With no status, the task has ended, and taken the command along. */
+		if (channel_receive(exec->process.control, status, sizeof *status) < 0)
 			*status = STATUS_SIGNAL_BASE + SIGKILL;
-		close_fd(&visit->guest.control);
-		streams_end_input(&visit->streams);
+		close_fd(&exec->process.control);
+		streams_end_input(&exec->streams);
 	}
-	return ready > 0 || streams_are_backed_up(&visit->streams);
+	return ready > 0 || streams_are_backed_up(&exec->streams);
 }
 
-static int relay(struct visit *visit, const struct task *task, struct error *err)
+static int relay(struct exec *exec, const struct task *task, struct error *err)
 {
-	struct streams *streams = &visit->streams;
+	struct streams *streams = &exec->streams;
 	int status = STATUS_SIGNAL_BASE + SIGKILL;
 
-	while (visit->guest.control >= 0 && clock_now() < visit->deadline) {
+	while (exec->process.control >= 0 && clock_now() < exec->deadline) {
 		uint64_t moved = streams->moved;
 
-		take_a_turn(visit, &status);
+		take_a_turn(exec, &status);
 		if (streams->moved != moved)
 			idleness_stir(task);
 	}
-	sandbox_signal(&visit->guest, SIGKILL);
-	close_fd(&visit->guest.control);
+	sandbox_signal(&exec->process, SIGKILL);
+	close_fd(&exec->process.control);
 	streams_end_input(streams);
 	for (uint64_t most = streams->moved + LATE_OUTPUT_MOST;
 	     streams_have_output(streams) && streams->moved < most &&
-	     clock_now() < visit->deadline && take_a_turn(visit, &status);)
+	     clock_now() < exec->deadline && take_a_turn(exec, &status);)
 		;
-	terminal_release(&visit->terminal);
-	terminal_pass_on_interrupt(&visit->terminal, status);
+	terminal_release(&exec->terminal);
+	terminal_pass_on_interrupt(&exec->terminal, status);
 	errno = streams->output_error;
 	return errno && status == 0 ? fail_errno(err, "some of the command's output was lost")
 				    : status;
@@ -191,16 +189,16 @@ static int relay(struct visit *visit, const struct task *task, struct error *err
 
 static int exec_main(const char *const *words, struct error *err)
 {
-	static struct visit visit;
+	static struct exec exec;
 	autoclosetask struct task task = TASK_CLOSED;
 	strings command = { 0 };
 	struct state state;
 
-	visit.parser = parser_defaults();
-	visit.deadline = NO_DEADLINE;
-	visit.guest = SANDBOX_NONE;
-	visit.terminal = TERMINAL_NONE;
-	TRY(subcommand_parse(&subcommand_exec, &visit, words, &words, err));
+	exec.parser = parser_defaults();
+	exec.deadline = NO_DEADLINE;
+	exec.process = SANDBOX_NONE;
+	exec.terminal = TERMINAL_NONE;
+	TRY(subcommand_parse(&subcommand_exec, &exec, words, &words, err));
 	if (words[0])
 		strings_extend(&command, words + 1 + (words[1] && text_equal(words[1], "--")));
 	if (!command.count)
@@ -208,9 +206,9 @@ static int exec_main(const char *const *words, struct error *err)
 	TRY(state_open(&state, err));
 	TRY(task_find(&state, words[0], &task, err));
 	TRY(signals_watch(err));
-	TRY(enter(&visit, &task, command, err));
+	TRY(enter(&exec, &task, command, err));
 	idleness_stir(&task);
-	return visit.parser.invocation.detach ? 0 : relay(&visit, &task, err);
+	return exec.parser.invocation.detach ? 0 : relay(&exec, &task, err);
 }
 
 const struct subcommand subcommand_exec = {

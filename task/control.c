@@ -94,10 +94,15 @@ static int check_peer(int peer, struct error *err)
 	return 0;
 }
 
+int control_await(int peer)
+{
+	return await_message(peer, REQUEST_WAIT);
+}
+
 static int receive_request(int peer, struct request *request, struct error *refusal)
 {
 	TRY(check_peer(peer, refusal));
-	TRY(await_message(peer, REQUEST_WAIT));
+	TRY(control_await(peer));
 	if (channel_receive(peer, request, sizeof *request) < 0)
 		return errno == EPROTO ? fail(refusal, OTHER_VERSION) : -1;
 	request->hosts[sizeof request->hosts - 1] = '\0';
@@ -126,16 +131,6 @@ void control_answer(int peer, const struct error *outcome)
 
 	text_copy(answer.text, sizeof answer.text, outcome->text);
 	channel_send(peer, &answer, sizeof answer);
-}
-
-int control_receive_fds(int peer, int *fds, size_t most)
-{
-	return await_message(peer, REQUEST_WAIT) < 0 ? -1 : channel_receive_fds(peer, fds, most);
-}
-
-int control_receive_descriptors(int peer, struct descriptors *fds)
-{
-	return await_message(peer, REQUEST_WAIT) < 0 ? -1 : descriptors_receive(peer, fds);
 }
 
 static int fail_not_running(const struct task *task, struct error *err)

@@ -10,7 +10,6 @@
  */
 #pragma once
 
-#include "launcher/protocol.h"
 #include "task/record.h"
 
 #include <stdint.h>
@@ -46,10 +45,8 @@ int control_take(int listener, struct request *request);
 void control_answer(int peer, const struct error *outcome);
 void control_close(const struct task *task, int *listener);
 
-/* Returns how many came in good time, or -1. */
-int control_receive_fds(int peer, int *fds, size_t most);
-/* Fails unless they come in good time. */
-int control_receive_descriptors(int peer, struct descriptors *fds);
+/* For descriptors that follow a request or an answer: fails unless they come in good time. */
+int control_await(int peer);
 
 /*
  * The other side. It returns the connection, which is the caller's to close. The error's code is

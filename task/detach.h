@@ -17,8 +17,7 @@ struct detachment {
 
 #define DETACHMENT_NONE ((struct detachment){ .starter = -1, .input = -1 })
 
-/* Returns 0 with `on` set in the new supervisor. In the caller's cordon it returns the exit status.
- */
+/* Returns 0 with `on` set in the new supervisor, and the exit status in the caller's cordon. */
 int detach_fork(struct detachment *detachment, bool interactive, struct error *err);
 /* Once the command has been started, and the log is open: lets the caller go. */
 void detach_complete(struct detachment *detachment, const struct task *task);

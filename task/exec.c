@@ -3,12 +3,12 @@
 #include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "netns/filter.h"
 #include "task/audit/audit.h"
 #include "task/control.h"
 #include "task/probing/drain.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 static int take_descriptors(const struct run *run, int peer, struct descriptors *fds,
@@ -17,7 +17,7 @@ static int take_descriptors(const struct run *run, int peer, struct descriptors 
 	struct owner task = run->plan.identity.host;
 	struct stat about;
 
-	if (control_receive_descriptors(peer, fds) < 0)
+	if (control_await(peer) < 0 || descriptors_receive(peer, fds) < 0)
 		return fail(err, "the task was started by another version of cordon");
 	for (int i = FD_START; i < FD_COUNT; i++)
 		close_fd(&fds->of[i]);
@@ -29,9 +29,9 @@ static int take_descriptors(const struct run *run, int peer, struct descriptors 
 	return 0;
 }
 
-static int send_in(const struct run *run, struct descriptors *fds, int *gate, struct error *err)
+static int send_in(const struct run *run, struct descriptors *fds, int *start, struct error *err)
 {
-	if (channel_open(gate, &fds->of[FD_START]) < 0)
+	if (channel_open(start, &fds->of[FD_START]) < 0)
 		return fail_errno(err, "cannot make a channel to the task");
 	sandbox_signal(&run->sandbox, ORDER_EXEC);
 	if (descriptors_send(run->sandbox.control, fds) < 0) {
@@ -43,38 +43,39 @@ static int send_in(const struct run *run, struct descriptors *fds, int *gate, st
 	return 0;
 }
 
-int admission_begin(struct run *run, struct admissions *admissions, int *peer, struct error *err)
+int execs_add(struct run *run, struct pending_execs *execs, int *peer, struct error *err)
 {
 	POOL_SCOPE;
 	__attribute__((cleanup(descriptors_close))) struct descriptors fds = DESCRIPTORS_NONE;
-	autoclose int gate = -1;
+	autoclose int start = -1;
 
 	TRY(take_descriptors(run, *peer, &fds, err));
 	TRY(drain_check(&run->state, err));
-	if (!admissions->count)
-		admissions->dropped = packet_filter_dropped(run->egress.netns.filter);
-	if (admissions->count == ADMISSIONS_MOST)
+	if (!execs->count)
+		execs->dropped = packet_filter_dropped(run->egress.netns.filter);
+	if (execs->count == EXECS_MOST)
 		return fail(err, "%d commands are being started in the task already; try again",
-			    ADMISSIONS_MOST);
+			    EXECS_MOST);
 	run->egress.log.probe_names[0] = run->witnesses.targets.unlisted_name;
 	run->egress.log.probe_names[1] = run->witnesses.targets.guarded_name;
-	TRY(send_in(run, &fds, &gate, err));
-	admissions->pending[admissions->count++] =
-		(struct admission){ take_fd(peer), take_fd(&gate), take_fd(&fds.of[FD_ORDER]),
-				    clock_now() + SECONDS(PROBE_WAIT_SECONDS) };
+	TRY(send_in(run, &fds, &start, err));
+	execs->items[execs->count++] =
+		(struct pending_exec){ .peer = take_fd(peer),
+				       .start = take_fd(&start),
+				       .order = take_fd(&fds.of[FD_ORDER]),
+				       .deadline = clock_now() + SECONDS(PROBE_WAIT_SECONDS) };
 	return 0;
 }
 
-int64_t admissions_watch(const struct admissions *admissions, struct pollfd *watched)
+int64_t execs_watch(const struct pending_execs *execs, struct pollfd *watched)
 {
-	for (size_t i = 0; i < admissions->count; i++)
-		watched[i] =
-			(struct pollfd){ .fd = admissions->pending[i].gate, .events = POLLRDHUP };
-	return admissions->count ? admissions->pending[0].deadline : NO_DEADLINE;
+	for (size_t i = 0; i < execs->count; i++)
+		watched[i] = (struct pollfd){ .fd = execs->items[i].start, .events = POLLRDHUP };
+	return execs->count ? execs->items[0].deadline : NO_DEADLINE;
 }
 
-static int log_guest(const struct run *run, const struct command *order,
-		     const struct findings *findings, struct error *err)
+static int log_exec(const struct run *run, const struct command *order,
+		    const struct findings *findings, struct error *err)
 {
 	strings names = { 0 };
 
@@ -98,7 +99,7 @@ static int refuse(const struct findings *findings, struct error *err)
 			   json_peek_text(details, wall));
 }
 
-static int judge(struct run *run, const struct admission *admission, bool is_too_late,
+static int judge(struct run *run, const struct pending_exec *exec, bool is_too_late,
 		 struct error *err)
 {
 	POOL_SCOPE;
@@ -108,35 +109,35 @@ static int judge(struct run *run, const struct admission *admission, bool is_too
 
 	if (is_too_late || !run->sandbox.init || poll(&ended, 1, 0) != 0)
 		return fail(err, "the task '%s' is not running; see 'cordon ps'", run->task.name);
-	TRY(command_read(admission->order, &order, err));
-	TRY(own_read_findings(admission->gate, &findings, err));
-	TRY(log_guest(run, &order, &findings, err));
+	TRY(command_read(exec->order, &order, err));
+	TRY(own_read_findings(exec->start, &findings, err));
+	TRY(log_exec(run, &order, &findings, err));
 	if (findings_block(&findings))
 		return refuse(&findings, err);
-	return secrets_deliver(run, admission->gate, false, err);
+	return secrets_deliver(run, exec->start, false, err);
 }
 
-void admissions_serve(struct run *run, struct admissions *admissions, const struct pollfd *watched)
+void execs_serve(struct run *run, struct pending_execs *execs, const struct pollfd *watched)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < admissions->count; i++) {
-		struct admission *admission = &admissions->pending[i];
+	for (size_t i = 0; i < execs->count; i++) {
+		struct pending_exec *exec = &execs->items[i];
 		struct error answer = { 0 };
 
-		if (!watched[i].revents && clock_now() < admission->deadline) {
-			admissions->pending[kept++] = *admission;
+		if (!watched[i].revents && clock_now() < exec->deadline) {
+			execs->items[kept++] = *exec;
 			continue;
 		}
-		/* Before the word, after which a packet is the command's. */
-		if (!kept && i + 1 == admissions->count)
-			run->egress.dropped += packet_filter_dropped(run->egress.netns.filter) -
-					       admissions->dropped;
-		judge(run, admission, admissions->are_too_late, &answer);
-		control_answer(admission->peer, &answer);
-		close_fd(&admission->peer);
-		close_fd(&admission->gate);
-		close_fd(&admission->order);
+		/* Before the start message, after which a packet is the command's. */
+		if (!kept && i + 1 == execs->count)
+			run->egress.dropped +=
+				packet_filter_dropped(run->egress.netns.filter) - execs->dropped;
+		judge(run, exec, execs->are_too_late, &answer);
+		control_answer(exec->peer, &answer);
+		close_fd(&exec->peer);
+		close_fd(&exec->start);
+		close_fd(&exec->order);
 	}
-	admissions->count = kept;
+	execs->count = kept;
 }

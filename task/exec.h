@@ -1,33 +1,33 @@
 /*
- * The supervisor's part in `cordon exec`: it hears the probes of the guest's process, and gives it
- * the word. It never waits for them, as the task beside them could make that last.
+ * The supervisor's part in `cordon exec`. It passes the command to init, which forks a process that
+ * probes the walls and reports on a start channel. If they hold, the supervisor sends the start
+ * message. It never waits for the probes, as the task beside them could make that last.
  *
  * That task can also kill or mislead them, and forge what a witness looks for. So a wall that does
- * not hold here refuses the guest, and does not drain the queue.
+ * not hold here refuses the exec, and does not drain the queue.
  */
 #pragma once
 
 #include "task/run.h"
 
-enum { ADMISSIONS_MOST = 32 };
+enum { EXECS_MOST = 32 };
 
-struct admission {
+struct pending_exec {
 	int peer;
-	int gate;
+	int start; /* the start channel */
 	int order;
 	int64_t deadline;
 };
 
-struct admissions {
-	struct admission pending[ADMISSIONS_MOST];
+struct pending_execs {
+	struct pending_exec items[EXECS_MOST];
 	size_t count;
 	bool are_too_late; /* the task was killed, which is why their probes fall silent */
 	uint64_t dropped;  /* the count of packets when the first of them began */
 };
 
-/* `peer` is about to send the descriptors of guest.h. Unless this fails, it is taken, and answered
- * later. */
-int admission_begin(struct run *run, struct admissions *admissions, int *peer, struct error *err);
+/* `peer` is about to send its descriptors. Unless this fails, it is taken, and answered later. */
+int execs_add(struct run *run, struct pending_execs *execs, int *peer, struct error *err);
 /* Fills `count` of them. Returns when it wants to be asked again, even if nothing has happened. */
-int64_t admissions_watch(const struct admissions *admissions, struct pollfd *watched);
-void admissions_serve(struct run *run, struct admissions *admissions, const struct pollfd *watched);
+int64_t execs_watch(const struct pending_execs *execs, struct pollfd *watched);
+void execs_serve(struct run *run, struct pending_execs *execs, const struct pollfd *watched);
