@@ -1,27 +1,87 @@
 #include "cli/docker/binds.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "cli/docker/engines.h"
-#include "cli/docker/flags.h"
 #include "common/caller.h"
 #include "common/links.h"
+#include "policy/plan/sockets.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define DIRECT_WAY "cordon's --rw PATH:DEST shares the folder itself"
+
+/* Below the system's runtime folder, or a user's. Whoever can connect to one has the host. */
+static const char *const engine_sockets[] = {
+	"docker.sock",	    "containerd/containerd.sock", "podman/podman.sock",
+	"cri-dockerd.sock", "buildkit/buildkitd.sock",	  "crio/crio.sock",
+};
+
+static const char *const engine_variables[] = { "DOCKER_HOST", "CONTAINER_HOST" };
+
+static bool has_engines_name(const char *path)
+{
+	for (size_t i = 0; i < COUNT(engine_sockets); i++)
+		if (text_equal(path_name(path), path_name(engine_sockets[i])))
+			return true;
+	return false;
+}
+
+static strings find_engine_sockets(void)
+{
+	const char *runtime = getenv("XDG_RUNTIME_DIR");
+	strings sockets = { 0 };
+	strings bound = { 0 };
+
+	for (size_t i = 0; i < COUNT(engine_sockets); i++) {
+		APPEND(sockets, path_join("/run", engine_sockets[i]));
+		if (runtime && runtime[0] == '/')
+			APPEND(sockets, path_join(runtime, engine_sockets[i]));
+	}
+	for (size_t i = 0; i < COUNT(engine_variables); i++) {
+		const char *address = getenv(engine_variables[i]);
+
+		if (address && text_after(address, "unix:///"))
+			APPEND(sockets, text_after(address, "unix://"));
+	}
+	sockets_list(&bound);
+	FOR_EACH (socket, bound)
+		if (has_engines_name(*socket))
+			APPEND(sockets, *socket);
+	FOR_EACH (socket, sockets)
+		*socket = path_resolve_start(path_tidy(*socket, "/"));
+	return sockets;
+}
+
+/* The socket that `path` is, or holds, or will hold once its engine runs; or NULL. */
+static const char *engine_socket_in(const char *path)
+{
+	static strings sockets;
+	const char *real = path_resolve_start(path);
+
+	if (has_engines_name(path) || has_engines_name(real))
+		return path;
+	if (!sockets.count)
+		sockets = find_engine_sockets();
+	FOR_EACH (socket, sockets)
+		if (path_within(*socket, real))
+			return *socket;
+	/* An engine in another network namespace is not among those that listen in this one. */
+	for (size_t i = 0; i < COUNT(engine_sockets); i++) {
+		const char *socket = path_join(real, path_name(engine_sockets[i]));
+
+		if (access(socket, F_OK) == 0)
+			return socket;
+	}
+	return NULL;
+}
 
 static void add_grant(struct docker_request *request, const struct docker_bind *bind)
 {
 	request_add(request, bind->writable ? "bind" : "ro-bind", bind->source);
 	APPEND(request->words, bind->target);
-}
-
-static mode_t type_of(const char *path)
-{
-	struct stat about;
-
-	return stat(path, &about) == 0 ? about.st_mode & S_IFMT : 0;
 }
 
 /* `*top` stays NULL unless the folder is part of a checkout's work. */
@@ -32,7 +92,7 @@ static int find_checkout(const char *folder, tracking_test *is_tracked, const ch
 
 	if (around && path_within(folder, path_join(around, ".git")))
 		return fail(err, "a repository's git directory is never writable; add :ro");
-	if (!around || type_of(folder) != S_IFDIR)
+	if (!around || !S_ISDIR(file_mode(AT_FDCWD, folder, 0)))
 		return 0;
 
 	int tracked = is_tracked(around, folder, err);
@@ -85,6 +145,7 @@ static int plan_bind(struct docker_request *request, const struct docker_bind *b
 		     tracking_test *is_tracked, struct bind_plan *plan, struct error *err)
 {
 	const char *socket = engine_socket_in(bind->source);
+	mode_t mode = file_mode(AT_FDCWD, bind->source, 0);
 	const char *real = path_resolve(bind->source);
 	const char *top = NULL;
 
@@ -96,7 +157,7 @@ static int plan_bind(struct docker_request *request, const struct docker_bind *b
 			    socket);
 	if (!real)
 		return plan_missing(request, bind, plan, err);
-	if (type_of(real) == S_IFCHR || type_of(real) == S_IFBLK)
+	if (S_ISCHR(mode) || S_ISBLK(mode))
 		return fail(err, "the task could not open a device there; --device PATH shares "
 				 "one, and --hide PATH shows a file as empty");
 
@@ -107,7 +168,7 @@ static int plan_bind(struct docker_request *request, const struct docker_bind *b
 		TRY(find_checkout(real, is_tracked, &top, err));
 	if (top)
 		return add_mirror(request, real, bind->target, top, plan, err);
-	if (can_be_work && type_of(real) == S_IFDIR)
+	if (can_be_work && S_ISDIR(mode))
 		APPEND(plan->plain, real);
 	add_grant(request, bind);
 	return 0;

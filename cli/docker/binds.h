@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cli/docker/request.h"
+#include "cli/docker/flags.h"
 
 /* Returns 1 if `folder` is the checkout `top`, or git tracks something in it; else 0. */
 typedef int tracking_test(const char *top, const char *folder, struct error *err);

@@ -1,45 +1,17 @@
 #include "cli/docker/commands.h"
 
+#include "base/spawn.h"
 #include "base/text.h"
-#include "cli/docker/process.h"
 #include "cli/docker/run.h"
-#include "common/program.h"
+#include "common/patterns.h"
 
 #include <stdint.h>
 #include <stdio.h>
 
 #define MANY SIZE_MAX
 
-static int finish_exec(struct docker_request *request, struct error *err)
-{
-	strings operands = { 0 };
-
-	(void)err;
-	process_finish(request);
-	/* cordon takes one "--" away there, and Docker does not. */
-	APPEND(operands, request->operands.items[0]);
-	APPEND(operands, "--");
-	strings_extend(&operands, request->operands.items + 1);
-	request->operands = operands;
-	return 0;
-}
-
 /* clang-format off */
 static const struct docker_flag no_flags[] = { { 0 } };
-
-static const struct docker_flag exec_flags[] = {
-	{ "detach", 'd', NULL, flag_set_switch, REQUEST_FIELD(detach) },
-	{ "env", 'e', "NAME[=VALUE]", flag_add_text, REQUEST_FIELD(variables) },
-	{ "env-file", 0, "FILE", process_take_file },
-	{ "interactive", 'i', NULL, flag_set_switch, REQUEST_FIELD(interactive) },
-	{ "tty", 't', NULL, flag_set_switch, REQUEST_FIELD(tty) },
-	{ "workdir", 'w', "DIR", process_take_folder },
-	{ "privileged", 0, NULL, flag_refuse, .refusal =
-	  "a further command has the task's walls; give 'run' what the task needs" },
-	{ "user", 'u', "USER", flag_refuse, .refusal =
-	  "a task has one uid; drop the flag, and give --user to 'run'" },
-	{ 0 },
-};
 
 static const struct docker_flag ps_flags[] = {
 	{ "all", 'a', NULL, flag_set_switch, REQUEST_FIELD(all) },
@@ -108,7 +80,7 @@ static const struct docker_command commands[] = {
 	{ "run,container run", "IMAGE [COMMAND [ARG...]]", "run", DOCKER_RUN,
 	  docker_run_flags, 1, MANY, docker_run_finish },
 	{ "exec,container exec", "CONTAINER COMMAND [ARG...]", "exec", DOCKER_EXEC,
-	  exec_flags, 2, MANY, finish_exec },
+	  docker_exec_flags, 2, MANY, docker_exec_finish },
 	{ "ps,container ls,container list,container ps", "", "ps", DOCKER_PS, ps_flags },
 	{ "inspect,container inspect", "CONTAINER...", "inspect", DOCKER_INSPECT, inspect_flags, 1, MANY },
 	{ "logs,container logs", "CONTAINER", "logs", DOCKER_PLAIN, logs_flags, 1, 1 },
@@ -156,7 +128,7 @@ static size_t match(const char *names, const char *const *words)
 static int fail_unknown(const char *const *words, struct error *err)
 {
 	const char *advice = "'cordon docker --help' lists the commands";
-	bool is_group = words[1] && flag_is_among(words[0], "container image");
+	bool is_group = words[1] && name_matches(words[0], "container image");
 
 	for (size_t i = 0; i < COUNT(other_ways); i++)
 		if (match(other_ways[i].names, words))
@@ -194,7 +166,7 @@ int docker_translate(const char *const *words, struct docker_request *request, s
 	size_t used = 0;
 
 	*request = (struct docker_request){ .format = "" };
-	if (!words[0] || flag_is_among(words[0], "help --help -h")) {
+	if (!words[0] || name_matches(words[0], "help --help -h")) {
 		request->help = true;
 		return 0;
 	}

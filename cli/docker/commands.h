@@ -1,7 +1,7 @@
 /* From a command line of Docker's to cordon's words. It reads the files that flags name. */
 #pragma once
 
-#include "cli/docker/request.h"
+#include "cli/docker/flags.h"
 
 /* Docker's status for a failure of anything but `run`, and but a fault in the flags. */
 enum { DOCKER_FAILED = 1 };

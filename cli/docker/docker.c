@@ -1,17 +1,141 @@
 /* cordon docker: Docker's command line, translated and given to cordon's commands. */
 #include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
 #include "base/say.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/docker/binds.h"
 #include "cli/docker/commands.h"
 #include "cli/docker/containers.h"
-#include "cli/docker/docker_run.h"
-#include "cli/docker/flags.h"
 #include "cli/stop.h"
-#include "common/program.h"
+#include "common/caller.h"
+#include "common/patterns.h"
+#include "common/sha256.h"
+#include "worktree/host/repository.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+
+/* What `docker run` does on the host before `cordon run` takes over */
+
+/*
+ * In the state folder: a link to each plain folder that was mounted for writing. A task could
+ * leave a .git there, whose settings git on the host would obey when the same line is run again.
+ */
+#define PLAIN_FOLDERS "plain-mounts"
+
+static const char *mark_of(const char *state, const char *folder)
+{
+	return pool_format("%s/" PLAIN_FOLDERS "/%s", state, sha256_of(folder));
+}
+
+static void drop_marks_of_gone_folders(const char *marks)
+{
+	strings names = { 0 };
+
+	list_folder(AT_FDCWD, marks, &names);
+	FOR_EACH (name, names)
+		if (access(path_join(marks, *name), F_OK) < 0 && errno == ENOENT)
+			unlink(path_join(marks, *name));
+}
+
+static int mark_as_plain(const char *state, const char *folder, struct error *err)
+{
+	const char *mark = mark_of(state, folder);
+
+	if (access(mark, F_OK) == 0)
+		return 0;
+	drop_marks_of_gone_folders(path_parent(mark));
+	if (make_folders(path_parent(mark), 0700) < 0 ||
+	    (symlink(folder, mark) < 0 && errno != EEXIST))
+		return fail_errno(err, "cannot make %s", mark);
+	return 0;
+}
+
+static int check_checkout(const char *top, struct error *err)
+{
+	const char *mark = mark_of(state_location(), top);
+
+	if (access(mark, F_OK) == 0)
+		return fail(err,
+			    "%s had no .git when a task could write to it, so that may be the "
+			    "task's; if you made it or have read it, run 'rm %s'",
+			    top, text_shell_word(mark));
+	return 0;
+}
+
+static int is_work(const char *top, const char *folder, struct error *err)
+{
+	struct repository repository = { .top = top, .owner = caller()->id };
+	strings files = { 0 };
+	struct stat about;
+
+	TRY(check_checkout(top, err));
+	if (text_equal(top, folder))
+		return 1;
+	if (caller()->is_root && lstat(path_join(top, ".git"), &about) == 0)
+		repository.owner = user_with_uid(about.st_uid);
+
+	const char *pattern = pool_format(":(literal)%s/", folder);
+	struct program git =
+		repository_git(&repository, ARGUMENTS("ls-files", "-z", "--", pattern), NULL);
+
+	git.directory = top;
+	TRY(repository_list(&git, '\0', &files, err));
+	return files.count > 0;
+}
+
+static int prepare_folders(const struct bind_plan *plan, struct error *err)
+{
+	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
+
+	FOR_EACH (folder, plan->missing)
+		if (make_folders(*folder, 0755) < 0)
+			return fail_errno(err, "cannot make %s, to mount it", *folder);
+	if (!plan->plain.count)
+		return 0;
+	TRY(state_open(&state, err));
+	FOR_EACH (folder, plan->plain)
+		TRY(mark_as_plain(state.path, path_resolve(*folder) ?: *folder, err));
+	return 0;
+}
+
+/* From within it there is no need to move, and a cordon.ini of that folder still counts. */
+static int enter_checkout(const char *top, struct error *err)
+{
+	const char *around = caller()->directory ? checkout_around(caller()->directory) : NULL;
+
+	if (around && text_equal(around, top) &&
+	    !path_within(caller()->directory, path_join(top, ".git")))
+		return 0;
+	return caller_move(top) < 0 ? fail_errno(err, "cannot enter %s", top) : 0;
+}
+
+/* Adds the binds to the request, makes their missing folders, and moves to their checkout. */
+static int prepare_binds(struct docker_request *request, struct error *err)
+{
+	struct bind_plan plan;
+
+	say_quietly(request->quiet);
+	TRY(binds_plan(request, is_work, &plan, err));
+	if (request->dry_run)
+		FOR_EACH (folder, plan.missing)
+			say("%s would be made and mounted, which the plan does not show", *folder);
+	else
+		TRY(prepare_folders(&plan, err));
+	if (!plan.checkout)
+		return 0;
+	if (!request->in_place)
+		say("%s is mounted as a worktree, and changes come home on a branch; --in-place "
+		    "mounts the checkout itself",
+		    plan.checkout);
+	return enter_checkout(plan.checkout, err);
+}
+
+/* The commands */
 
 static int run_native(const struct docker_request *request, struct error *err)
 {
@@ -19,27 +143,6 @@ static int run_native(const struct docker_request *request, struct error *err)
 		if (text_equal(subcommand_at(i)->name, request->command->native))
 			return subcommand_at(i)->main(docker_words(request).items, err);
 	return fail(err, "cordon has no command '%s'", request->command->native);
-}
-
-static int list_tasks(const struct docker_request *request, struct error *err)
-{
-	task_rows tasks = { 0 };
-	struct state state;
-
-	TRY(state_open(&state, err));
-	TRY(listing_gather(&state, containers_need_all(request), &tasks, err));
-	return containers_list(request, tasks, err);
-}
-
-static int inspect_tasks(const struct docker_request *request, struct error *err)
-{
-	task_rows tasks = { 0 };
-	struct state state;
-
-	TRY(state_open(&state, err));
-	listing_find(&state, request->operands, &tasks);
-	TRY(containers_inspect(request, tasks, err));
-	return tasks.count == request->operands.count ? 0 : STATUS_FAILED;
 }
 
 static const struct task_row *find(task_rows tasks, const char *id)
@@ -110,17 +213,26 @@ static int arrange_input(const struct docker_request *request, struct error *err
 
 static int carry_out(struct docker_request *request, struct error *err)
 {
-	switch (request->command->kind) {
+	enum docker_kind kind = request->command->kind;
+	task_rows tasks = { 0 };
+	struct state state;
+
+	switch (kind) {
 	case DOCKER_RUN:
 	case DOCKER_EXEC:
 		TRY(arrange_input(request, err));
-		if (request->command->kind == DOCKER_RUN)
-			TRY(docker_run_prepare(request, err));
+		if (kind == DOCKER_RUN)
+			TRY(prepare_binds(request, err));
 		return run_native(request, err);
 	case DOCKER_PS:
-		return list_tasks(request, err);
+		TRY(state_open(&state, err));
+		TRY(listing_gather(&state, containers_need_all(request), &tasks, err));
+		return containers_list(request, tasks, err);
 	case DOCKER_INSPECT:
-		return inspect_tasks(request, err);
+		TRY(state_open(&state, err));
+		listing_find(&state, request->operands, &tasks);
+		TRY(containers_inspect(request, tasks, err));
+		return tasks.count == request->operands.count ? 0 : STATUS_FAILED;
 	case DOCKER_RM:
 		return remove_tasks(request, err);
 	default:
@@ -133,7 +245,7 @@ static int docker_main(const char *const *words, struct error *err)
 	struct docker_request request;
 
 	/* Scripts try these to see whether there is a Docker. */
-	if (words[0] && !words[1] && flag_is_among(words[0], "info version --version -v"))
+	if (words[0] && !words[1] && name_matches(words[0], "info version --version -v"))
 		return printf("cordon " VERSION "+" COMMIT ", in place of Docker\n") < 0;
 	TRY(docker_translate(words, &request, err));
 	if (request.help) {

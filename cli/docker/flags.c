@@ -1,23 +1,17 @@
 #include "cli/docker/flags.h"
 
 #include "base/text.h"
+#include "common/patterns.h"
 #include "policy/parser.h"
 
 #define WORKSPACE_OPTIONS "from resume in-place dirty copy protect unprotect"
 
 enum { VALUE_SHOWN_MOST = 200, REPEATS_MOST = 10000 };
 
-bool flag_is_among(const char *word, const char *words)
-{
-	strings list = text_words(words);
-
-	return texts_contain(list.items, list.count, word);
-}
-
 int flag_read_truth(const char *text, bool *truth, struct error *err)
 {
-	*truth = flag_is_among(text, "1 t T true TRUE True");
-	if (!*truth && !flag_is_among(text, "0 f F false FALSE False"))
+	*truth = name_matches(text, "1 t T true TRUE True");
+	if (!*truth && !name_matches(text, "0 f F false FALSE False"))
 		return fail(err, "write true or false");
 	return 0;
 }
@@ -30,57 +24,51 @@ void request_add(struct docker_request *request, const char *option, const char 
 		APPEND(request->words, value);
 }
 
-int flag_pass(const struct docker_flag *flag, struct docker_request *request, const char *value,
-	      struct error *err)
+int flag_pass(struct docker_request *request, const char *value, struct error *err)
 {
-	const char *name = flag->native ? flag->native : flag->name;
+	const char *name = request->flag->native ?: request->flag->name;
 
 	(void)err;
-	if (flag->value_name)
+	if (request->flag->value_name)
 		request_add(request, name, value);
 	else
 		request_add(request, pool_format("%s=%s", name, value), NULL);
 	return 0;
 }
 
-int flag_pass_if_set(const struct docker_flag *flag, struct docker_request *request,
-		     const char *value, struct error *err)
+int flag_pass_if_set(struct docker_request *request, const char *value, struct error *err)
 {
-	return value[0] ? flag_pass(flag, request, value, err) : 0;
+	return value[0] ? flag_pass(request, value, err) : 0;
 }
 
-int flag_refuse(const struct docker_flag *flag, struct docker_request *request, const char *value,
-		struct error *err)
+int flag_refuse(struct docker_request *request, const char *value, struct error *err)
 {
+	const struct docker_flag *flag = request->flag;
 	const char *usual = flag->usual ? flag->usual : flag->value_name ? "" : "false";
 
-	(void)request;
 	return !value[0] || text_equal(value, usual) ? 0 : fail(err, "%s", flag->refusal);
 }
 
-static void *field(const struct docker_flag *flag, struct docker_request *request)
+static void *field(struct docker_request *request)
 {
-	return (char *)request + flag->offset;
+	return (char *)request + request->flag->offset;
 }
 
-int flag_set_switch(const struct docker_flag *flag, struct docker_request *request,
-		    const char *value, struct error *err)
+int flag_set_switch(struct docker_request *request, const char *value, struct error *err)
 {
-	return flag_read_truth(value, field(flag, request), err);
+	return flag_read_truth(value, field(request), err);
 }
 
-int flag_set_text(const struct docker_flag *flag, struct docker_request *request, const char *value,
-		  struct error *err)
+int flag_set_text(struct docker_request *request, const char *value, struct error *err)
 {
 	(void)err;
-	*(const char **)field(flag, request) = value;
+	*(const char **)field(request) = value;
 	return 0;
 }
 
-int flag_add_text(const struct docker_flag *flag, struct docker_request *request, const char *value,
-		  struct error *err)
+int flag_add_text(struct docker_request *request, const char *value, struct error *err)
 {
-	strings *list = field(flag, request);
+	strings *list = field(request);
 
 	if (list->count >= REPEATS_MOST)
 		return fail(err, "it can be given at most %d times", REPEATS_MOST);
@@ -103,7 +91,8 @@ static int take(const struct docker_flag *flag, struct docker_request *request,
 			return fail_within(err, "--%s", flag->name);
 		value = truth ? "true" : "false";
 	}
-	if (!flag->take || flag->take(flag, request, value, err) == 0)
+	request->flag = flag;
+	if (!flag->take || flag->take(request, value, err) == 0)
 		return 0;
 	/* A variable's value may be a secret. */
 	if (!flag->value_name || text_equal(flag->name, "env"))
@@ -127,7 +116,7 @@ static int take_native(const struct option *option, struct docker_request *reque
 	if (!option->value_name && attached &&
 	    option_set_switch((struct option_target){ .field = &is_on }, attached, err) < 0)
 		return fail_within(err, "--%s", option->name);
-	if (is_on && flag_is_among(option->name, WORKSPACE_OPTIONS))
+	if (is_on && name_matches(option->name, WORKSPACE_OPTIONS))
 		request->needs_workspace = option->name;
 	if (text_equal(option->name, "in-place"))
 		request->in_place = is_on;
@@ -155,7 +144,7 @@ static int parse_long(struct docker_request *request, const char *word, const ch
 	for (const struct docker_flag *flag = request->command->flags; flag->name; flag++)
 		if (text_equal(flag->name, name))
 			return take(flag, request, attached, words, err);
-	if (request->command->kind == DOCKER_RUN && flag_is_among(name, "image no-workspace"))
+	if (request->command->kind == DOCKER_RUN && name_matches(name, "image no-workspace"))
 		return fail(
 			err,
 			"--%s follows from the rest of Docker's line; drop it, or use 'cordon run'",

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/patterns.h"
 #include "common/units.h"
 #include "policy/handlers.h"
 
@@ -80,9 +81,9 @@ static int read_modes(const char *text, bool *read_only, struct error *err)
 	int accesses = 0;
 
 	FOR_EACH (mode, modes) {
-		bool is_access = flag_is_among(*mode, "ro rw");
+		bool is_access = name_matches(*mode, "ro rw");
 
-		if (!is_access && !flag_is_among(*mode, IDLE_VOLUME_MODES))
+		if (!is_access && !name_matches(*mode, IDLE_VOLUME_MODES))
 			return fail(err, "the mode '%.100s' is not supported; write ro or rw",
 				    *mode);
 		accesses += is_access;
@@ -91,17 +92,15 @@ static int read_modes(const char *text, bool *read_only, struct error *err)
 	return accesses > 1 ? fail(err, "write one of ro and rw, once") : 0;
 }
 
-int mounts_take_volume(const struct docker_flag *flag, struct docker_request *request,
-		       const char *value, struct error *err)
+int mounts_take_volume(struct docker_request *request, const char *value, struct error *err)
 {
 	strings parts = text_split(value, strlen(value), ':');
 
-	(void)flag;
 	/* An empty part is most often a variable that was not set. */
 	if (!parts.count || parts.count > 3 || !text_equal(text_join(parts, ":"), value))
 		return fail(err, "write SOURCE:DEST or SOURCE:DEST:ro; --mount takes a path that "
 				 "has a colon");
-	if (parts.count == 1 || (parts.count == 2 && flag_is_among(parts.items[1], "ro rw")))
+	if (parts.count == 1 || (parts.count == 2 && name_matches(parts.items[1], "ro rw")))
 		return fail_volume("", err);
 	if (!is_host_path(parts.items[0]))
 		return fail_volume(parts.items[0], err);
@@ -125,21 +124,19 @@ static int read_size(const char *text, struct mount *mount, struct error *err)
 	return text_to_size(text, &mount->terms.bytes) ? 0 : fail(err, "write a size such as 64m");
 }
 
-int mounts_take_tmpfs(const struct docker_flag *flag, struct docker_request *request,
-		      const char *value, struct error *err)
+int mounts_take_tmpfs(struct docker_request *request, const char *value, struct error *err)
 {
 	size_t length = strcspn(value, ":");
 	const char *rest = value + length + (value[length] != '\0');
 	strings options = text_split(rest, strlen(rest), ',');
 	struct mount mount = { .target = pool_slice(value, length), .terms.no_exec = true };
 
-	(void)flag;
 	FOR_EACH (option, options) {
-		if (flag_is_among(*option, "exec noexec"))
+		if (name_matches(*option, "exec noexec"))
 			mount.terms.no_exec = text_equal(*option, "noexec");
 		else if (text_after(*option, "size="))
 			TRY(read_size(text_after(*option, "size="), &mount, err));
-		else if (!flag_is_among(*option, IDLE_TMPFS_OPTIONS))
+		else if (!name_matches(*option, IDLE_TMPFS_OPTIONS))
 			return fail(err,
 				    "'%.100s' is not supported; there are size=, exec and noexec",
 				    *option);
@@ -178,17 +175,17 @@ static int read_field(const char *field, struct mount *mount, struct error *err)
 
 	for (char *letter = key; *letter; letter++)
 		*letter = (char)tolower((unsigned char)*letter);
-	if (flag_is_among(key, "readonly ro"))
+	if (name_matches(key, "readonly ro"))
 		return flag_read_truth(value ? value : "true", &mount->read_only, err);
 	if (value && text_equal(key, "type"))
 		mount->type = value;
-	else if (value && flag_is_among(key, "source src"))
+	else if (value && name_matches(key, "source src"))
 		mount->source = value;
-	else if (value && flag_is_among(key, "target destination dst"))
+	else if (value && name_matches(key, "target destination dst"))
 		mount->target = value;
 	else if (value && text_equal(key, "tmpfs-size"))
 		return read_size(value, mount, err);
-	else if (!flag_is_among(field, IDLE_MOUNT_FIELDS))
+	else if (!name_matches(field, IDLE_MOUNT_FIELDS))
 		return fail(err,
 			    "the field '%.100s' is not supported; there are type=, source=, "
 			    "target=, tmpfs-size= and readonly",
@@ -196,13 +193,11 @@ static int read_field(const char *field, struct mount *mount, struct error *err)
 	return 0;
 }
 
-int mounts_take_mount(const struct docker_flag *flag, struct docker_request *request,
-		      const char *value, struct error *err)
+int mounts_take_mount(struct docker_request *request, const char *value, struct error *err)
 {
 	struct mount mount = { "volume", "", "", .terms.no_exec = true };
 	strings fields = { 0 };
 
-	(void)flag;
 	TRY(split_fields(value, &fields, err));
 	FOR_EACH (field, fields)
 		TRY(read_field(*field, &mount, err));

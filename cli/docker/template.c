@@ -123,12 +123,10 @@ static const char *with_tabs_and_newlines(const char *format)
 
 static void add_row(table *rows, const char *line)
 {
-	char *rest = pool_copy(line);
 	strings cells = { 0 };
 
-	do
+	for (char *rest = pool_copy(line); rest;)
 		APPEND(cells, strsep(&rest, "\t"));
-	while (rest);
 	table_add(rows, cells.items);
 }
 
