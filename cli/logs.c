@@ -1,6 +1,5 @@
 /* cordon logs: a detached task's output. */
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/outcome.h"
@@ -60,7 +59,6 @@ static void keep_to_colours(struct playback *playback)
 {
 	static const int fatal[] = { SIGINT, SIGTERM, SIGQUIT };
 	static struct colours colours[3];
-	static char buffer[BUFSIZ];
 
 	for (int stream = STDERR_FILENO; stream >= STDOUT_FILENO; stream--) {
 		if (isatty(stream)) {
@@ -68,9 +66,6 @@ static void keep_to_colours(struct playback *playback)
 			painted_terminal = stream;
 		}
 	}
-	/* Or each character would be a write of its own. */
-	if (playback->colours[STDERR_FILENO])
-		setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
 	for (size_t i = 0; painted_terminal && i < COUNT(fatal); i++)
 		if (signal(fatal[i], end_without_colours) == SIG_IGN)
 			signal(fatal[i], SIG_IGN);

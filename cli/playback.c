@@ -13,12 +13,6 @@ enum { PIECES_A_TURN = 64 };
 static struct output_piece piece;
 static struct timestamp piece_stamp;
 
-/* The piece's lines and their timestamps, gathered so that each is not a write of its own. */
-static struct {
-	size_t size;
-	char bytes[OUTPUT_PIECE_MOST];
-} pending;
-
 int playback_begin(struct playback *playback, const struct task *task, struct error *err)
 {
 	if (task->record.detached)
@@ -126,46 +120,33 @@ static int print_whole_characters(char *unfinished, const char *line, size_t siz
 	return whole ? print_json(joined, whole) : 0;
 }
 
+/* Not stderr itself, which has no buffer: each timestamp or character would be a write. */
 static FILE *file_of(int stream)
 {
-	return stream == STDOUT_FILENO ? stdout : stderr;
-}
+	static FILE *errors;
 
-static int flush_pending(void)
-{
-	size_t size = pending.size;
-
-	pending.size = 0;
-	return write_all(piece.stream, pending.bytes, size);
-}
-
-static int add_pending(const char *bytes, size_t size)
-{
-	if (size > sizeof pending.bytes - pending.size)
-		TRY(flush_pending());
-	memcpy(pending.bytes + pending.size, bytes, size);
-	pending.size += size;
-	return 0;
+	if (stream == STDERR_FILENO && !errors)
+		errors = fdopen(STDERR_FILENO, "w") ?: stderr;
+	return stream == STDERR_FILENO ? errors : stdout;
 }
 
 static int print_line(struct playback *playback, const char *line, size_t size)
 {
 	bool *within_line = &playback->within_line[piece.stream];
+	FILE *out = file_of(piece.stream);
 
 	if (playback->json)
 		return print_whole_characters(playback->unfinished[piece.stream], line, size);
-	if (playback->timestamps && !*within_line) {
-		TRY(add_pending(piece_stamp.text, strlen(piece_stamp.text)));
-		TRY(add_pending(" ", 1));
-	}
+	if (playback->timestamps && !*within_line)
+		fprintf(out, "%s ", piece_stamp.text);
 	*within_line = line[size - 1] != '\n';
-	if (!playback->screens[piece.stream] && !playback->colours[piece.stream])
-		return add_pending(line, size);
-	TRY(flush_pending());
 	if (playback->screens[piece.stream])
 		return screen_write_all(playback->screens[piece.stream], line, size);
-	colours_print(playback->colours[piece.stream], file_of(piece.stream), line, size);
-	return fflush(file_of(piece.stream)) < 0 || ferror(file_of(piece.stream)) ? -1 : 0;
+	if (playback->colours[piece.stream])
+		colours_print(playback->colours[piece.stream], out, line, size);
+	else
+		fwrite(line, 1, size, out);
+	return ferror(out) ? -1 : 0;
 }
 
 static int print_piece(struct playback *playback)
@@ -183,8 +164,7 @@ static int print_piece(struct playback *playback)
 		else
 			TRY(print_line(playback, piece.bytes + done, size));
 	}
-	TRY(flush_pending());
-	return fflush(stdout);
+	return fflush(playback->json ? stdout : file_of(piece.stream));
 }
 
 int playback_finish(struct playback *playback, struct error *err)

@@ -19,8 +19,7 @@ struct playback {
 	struct colours *colours[3];
 	struct screen *screens[3];
 	bool within_line[3];
-	char unfinished[3]
-		       [4]; /* for JSON: the start of a character that the next piece completes */
+	char unfinished[3][4]; /* for JSON: a character that the next piece completes */
 };
 
 /* Fails if the task's output is not kept. */
