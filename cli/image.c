@@ -1,11 +1,11 @@
-/* cordon image: fills, lists and empties the image store. */
+/* cordon image: pulls, lists and removes stored images. */
 #include "store/images/image.h"
 #include "base/cleanup.h"
 #include "base/say.h"
 #include "base/signals.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "common/program.h"
 #include "common/table.h"
 #include "common/units.h"
 #include "store/images/digest.h"

@@ -37,7 +37,7 @@ static int check_head_has_stayed(const struct review *review, struct error *err)
 	const char *head;
 
 	TRY(repository_resolve(&review->source, NULL, &head, err));
-	if (!text_equal(head ? head : "", review->head ? review->head : ""))
+	if (!text_same(head, review->head))
 		return fail(err, "HEAD has moved meanwhile, so nothing was merged; try again");
 	return 0;
 }
@@ -184,8 +184,7 @@ static void tell_of_signatures(const struct target *target)
 
 	if (target->signing.is_wanted && target->signing.only_forward)
 		complain("no merge commit could be made, so nothing was signed, and the task "
-			 "brought "
-			 "%s; 'git rebase --force-rebase' signs commits",
+			 "brought %s; 'git rebase --force-rebase' signs commits",
 			 commits);
 	else if (target->unsigned_commits)
 		say("the merge commit is signed, but the task's own are not: it brought %s",

@@ -64,8 +64,7 @@ static int be_thorough(const struct replay *replay, struct error *err)
 	return 0;
 }
 
-/* `tried` has a failure, or null, for each key. Returns whether an answer may lead to new
- * questions. */
+/* `tried` has a failure, or null, for each key. Returns whether an answer may raise questions. */
 static int answer_new(const struct review *review, const struct rehearsal *rehearsal,
 		      questions asked, bool renormalizes, json_t *tried, struct error *err)
 {

@@ -1,5 +1,4 @@
-/* Before a merge changes anything: all that it will need of the user's filters and merge drivers.
- */
+/* Before a merge changes anything: all that it will need of the user's filters and drivers. */
 #pragma once
 
 #include "cli/review.h"

@@ -1,6 +1,6 @@
 /* cordon shell: the caller's shell, as the command of a task. */
+#include "base/spawn.h"
 #include "cli/commands.h"
-#include "common/program.h"
 #include "policy/parser.h"
 #include "task/run.h"
 

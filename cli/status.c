@@ -1,9 +1,9 @@
 /* cordon status and cordon walls: how things stand. */
 #include "cli/status.h"
 
+#include "base/spawn.h"
 #include "cli/commands.h"
 #include "cli/drill/report.h"
-#include "common/program.h"
 #include "common/table.h"
 #include "reaper/reaper.h"
 #include "task/audit/health.h"
@@ -142,8 +142,7 @@ static int walls_main(const char *const *words, struct error *err)
 
 	table_add(&rows, ARGUMENTS("WALL", "BLOCKS", "LAST DRILL", "RESULT"));
 	for (size_t i = 0; i < WALL_COUNT; i++) {
-		const char *result = json_get_text(
-			json_object_get(json_object_get(drill, "walls"), walls[i].name), "result");
+		const char *result = drill_result_in(drill, walls[i].name);
 		const char *when = result ? json_get_text(drill, "ts") : NULL;
 
 		if (walls[i].is_occasional && !result)

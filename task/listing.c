@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/say.h"
+#include "base/spawn.h"
 #include "base/text.h"
-#include "common/program.h"
 #include "common/table.h"
 #include "common/units.h"
 #include "task/index.h"
@@ -45,37 +45,28 @@ const char *listing_branch(const struct task_record *record)
 	return record->has & HAS_BRANCH ? record->ref : record->origin.branch;
 }
 
-/* Takes `value` over. */
-static json_t *if_known(bool is_known, json_t *value)
-{
-	if (is_known)
-		return value;
-	json_decref(value);
-	return json_null();
-}
-
 static json_t *describe(const struct task_row *row)
 {
 	const struct task_record *record = &row->record;
-	json_t *unsaved = json_array();
+	json_t *unsaved = record->has & HAS_UNSAVED ? json_array() : NULL;
 
 	FOR_EACH (each, record->unsaved)
 		json_array_append_new(unsaved, json_from_struct(each, task_unsaved_fields, 0));
 	/* clang-format off */
-	return json_pack("{so ss ss? so so ss? so ss? ss? ss? ss? so ss? ss? ss? ss? ss? so so sb so so}",
+	return json_pack("{so ss ss? so so? ss? so? ss? ss? ss? ss? so? ss? ss? ss? ss? ss? so? so? sb so so}",
 		"name", json_text(row->name), "state", task_state_name(row->state),
 		"branch", listing_branch(record), "folder", json_text(row->folder),
-		"pid", if_known(row->is_locked, json_integer(record->supervisor.pid)),
+		"pid", row->is_locked ? json_integer(record->supervisor.pid) : NULL,
 		"run_id", record->run_id,
-		"command", if_known(record->command.count, json_texts(record->command.items)),
+		"command", record->command.count ? json_texts(record->command.items) : NULL,
 		"workspace", record->workspace, "created", record->created,
 		"started", record->started, "finished", record->finished,
-		"status", if_known(record->has & HAS_STATUS, json_integer(record->status)),
+		"status", record->has & HAS_STATUS ? json_integer(record->status) : NULL,
 		"cause", task_cause_name(record->cause), "commit", record->commit,
 		"image", record->image, "image_digest", record->image_digest,
 		"work", task_work_name(record->work),
-		"output", if_known(record->has & HAS_OUTPUT, json_texts(record->output.items)),
-		"unsaved", if_known(record->has & HAS_UNSAVED, unsaved), "slim", record->slim,
+		"output", record->has & HAS_OUTPUT ? json_texts(record->output.items) : NULL,
+		"unsaved", unsaved, "slim", record->slim,
 		"labels", json_incref(record->labels) ?: json_object(),
 		"aside", json_texts(row->aside.items));
 	/* clang-format on */
@@ -97,12 +88,12 @@ json_t *listing_details(const struct task_row *row)
 	json_t *object = describe(row);
 
 	/* clang-format off */
-	json_object_update_new(object, json_pack("{ss? so so ss? so sO? sO? ss? ss? sb}",
+	json_object_update_new(object, json_pack("{ss? so? so? ss? so? sO? sO? ss? ss? sb}",
 		"ended", record->ended,
-		"detached", if_known(has_started, json_boolean(record->detached)),
-		"tty", if_known(has_started, json_boolean(record->tty)),
+		"detached", has_started ? json_boolean(record->detached) : NULL,
+		"tty", has_started ? json_boolean(record->tty) : NULL,
 		"policy_rev", record->policy_rev,
-		"policy", if_known(has_started, json_texts(record->policy.items)),
+		"policy", has_started ? json_texts(record->policy.items) : NULL,
 		"limits", record->limits, "usage", record->usage, "error", record->error,
 		"base", record->origin.base, "in_place", row->is_in_place));
 	/* clang-format on */

@@ -31,9 +31,8 @@ struct batch {
 	size_t running;
 	size_t done;
 	size_t failed;
-	const struct task_outcome
-		*unstarted; /* the last result of a task whose command never ran */
-	int halt;	    /* the exit status, once nothing more is to start */
+	const struct task_outcome *unstarted; /* of the last task whose command never ran */
+	int halt;			      /* the exit status, once nothing more is to start */
 	bool leaves;
 };
 

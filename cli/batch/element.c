@@ -52,8 +52,7 @@ static int take_order(struct batch *batch, const char *node, struct error *err)
 		return fail_errno(err, "cannot write to %s", batch->state.path);
 	if (caller_move(directory) < 0)
 		return fail_errno(err, "cannot enter %s on %s", directory, node);
-	/* Before the change of state folder, as the submitter's says which cordon.ini is trusted.
-	 */
+	/* Before the change of state folder: the submitter's says which cordon.ini is trusted. */
 	TRY(batch_parse(batch, json_get_byte_list(order, "words").items, &path, err));
 	batch->file =
 		(struct batch_file){ json_get_bytes(order, "path"), json_get_bytes(order, "real") };

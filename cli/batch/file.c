@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/child.h"
@@ -99,8 +100,7 @@ static int read_command(const json_t *value, strings *command, struct error *err
 	json_t *word;
 
 	if (json_string_length(value))
-		strings_extend(command,
-			       (const char *[]){ "/bin/sh", "-c", json_string_value(value), NULL });
+		strings_extend(command, ARGUMENTS("/bin/sh", "-c", json_string_value(value)));
 	json_array_foreach (value, index, word)
 		if (json_is_string(word))
 			APPEND(*command, json_string_value(word));
@@ -133,12 +133,10 @@ static int read_line(const char *text, json_t *seen, struct batch_line *line, st
 
 	line->object = object;
 	/* jansson's words go on to quote the line, which may hold a secret. */
-	if (!written && text[strspn(text, " \t")] != '[')
-		return fail(err, "this is no JSON: %.*s at column %d",
-			    (int)(strstr(fault.text, " near ")
-					  ? (size_t)(strstr(fault.text, " near ") - fault.text)
-					  : strlen(fault.text)),
-			    fault.text, fault.column);
+	if (!written && text[strspn(text, " \t")] != '[') {
+		*(strstr(fault.text, " near ") ?: strchr(fault.text, '\0')) = '\0';
+		return fail(err, "this is no JSON: %s at column %d", fault.text, fault.column);
+	}
 	if (!json_is_object(written))
 		return fail(err,
 			    "write one object a line, such as {\"command\": [\"make\", \"test\"]}");

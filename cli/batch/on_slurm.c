@@ -3,15 +3,14 @@
  * done with. A task that meets a drained node goes into a later array, which leaves that node out.
  * (scontrol's requeue cannot do that for a running job, and waits two minutes.)
  */
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/signals.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "cli/batch/element.h"
 #include "cli/batch/slurm.h"
-#include "common/program.h"
 #include "task/probing/drain.h"
 
 #include <poll.h>
@@ -71,7 +70,7 @@ static strings drained_nodes(const struct state *state)
 }
 
 /* Noted before sbatch runs, so that no kill leaves an element that the next run does not know. */
-static int fill_array(struct campaign *campaign, struct slurm_array *array, struct error *err)
+static int gather_array(struct campaign *campaign, struct slurm_array *array, struct error *err)
 {
 	struct batch *batch = campaign->batch;
 
@@ -97,7 +96,7 @@ static int submit(struct campaign *campaign, struct error *err)
 	const struct batch *batch = campaign->batch;
 	struct slurm_array array = { .at_once = batch->jobs, .options = batch->sbatch };
 
-	TRY(fill_array(campaign, &array, err));
+	TRY(gather_array(campaign, &array, err));
 	if (!array.size)
 		return 0;
 	campaign->pause = PAUSE_LEAST;
@@ -247,8 +246,7 @@ int batch_run_in_slurm(struct batch *batch, struct error *err)
 	for (;;) {
 		if (batch->running)
 			TRY(look(&campaign, err));
-		/* Even a failed sbatch may have reached the controller, so the next look decides.
-		 */
+		/* Even a failed sbatch may have reached the controller: the next look decides. */
 		if (has_room(&campaign) && submit(&campaign, err) < 0)
 			batch_halt(batch, err->status, err->text);
 		if (!batch->running)

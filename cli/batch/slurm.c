@@ -10,7 +10,6 @@
 
 #include <stdio.h>
 
-/* The only shell text: the command reaches it as arguments. */
 #define KEPT "CORDON_KEPT_"
 #define ANSWER_WAIT MINUTES(2)
 
@@ -61,6 +60,7 @@ static strings sbatch_words(const struct slurm_array *array)
 /*
  * sbatch gets no search path that leads into a workspace, and passes its variables on to the job.
  * The tasks need the caller's, so those travel under other names, and the script puts them back.
+ * It is the only shell text: the command reaches it as arguments.
  */
 static void write_job_script(struct program *sbatch)
 {

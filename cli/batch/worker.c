@@ -1,7 +1,5 @@
 #include "cli/batch/worker.h"
 
-#include "base/cleanup.h"
-#include "base/files.h"
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -12,6 +10,7 @@
 #include "task/work/work.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { SAID_MOST = 64 << 10 };
 

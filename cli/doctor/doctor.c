@@ -1,10 +1,13 @@
 /* cordon doctor: whatever would keep a launch from working here, and the fix for it. */
 #include "cli/doctor/doctor.h"
 
-#include "base/text.h"
+#include "base/spawn.h"
 #include "cli/commands.h"
 #include "common/json.h"
+#include "common/patterns.h"
 #include "common/table.h"
+
+#include <string.h>
 
 enum { STATUS_CHECK_FAILED = 1 };
 
@@ -72,11 +75,8 @@ struct diagnosis failure_from(const struct error *err, const char *fix)
 
 static struct diagnosis examine(const struct check *check, const struct diagnosis *earlier)
 {
-	strings needs = text_words(check->needs);
-
-	strings_sort_unique(&needs);
 	for (size_t i = 0; checks + i < check; i++) {
-		if (!strings_contain(needs, checks[i].name))
+		if (!name_matches(checks[i].name, check->needs))
 			continue;
 		if (earlier[i].health == HEALTH_SKIPPED)
 			return earlier[i];
@@ -104,11 +104,10 @@ static void print_table(const struct diagnosis *found, bool ready)
 	table rows = { 0 };
 
 	for (size_t i = 0; i < COUNT(checks); i++) {
-		const char *status = health_names[found[i].health];
-
-		table_add(&rows, (const char *[]){ checks[i].name, status, found[i].detail, NULL });
+		table_add(&rows, ARGUMENTS(checks[i].name, health_names[found[i].health],
+					   found[i].detail));
 		if (found[i].fix)
-			table_add(&rows, (const char *[]){ "", "fix:", found[i].fix, NULL });
+			table_add(&rows, ARGUMENTS("", "fix:", found[i].fix));
 	}
 	table_print(rows);
 	printf("\n%s\n", ready ? "Tasks can start here." : "Mend what failed, and check again.");

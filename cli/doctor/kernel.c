@@ -1,5 +1,4 @@
-/* What a launch needs of the kernel, tried piece by piece by having cordon-walls build a sandbox.
- */
+/* What a launch needs of the kernel, tried piece by piece in sandboxes of cordon-walls. */
 #include "cli/doctor/doctor.h"
 
 #include "base/channel.h"

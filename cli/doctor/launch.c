@@ -2,7 +2,6 @@
 #include "cli/doctor/doctor.h"
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/signals.h"
@@ -14,6 +13,7 @@
 #include "task/namespace_advice.h"
 #include "task/run.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -115,13 +115,13 @@ static struct diagnosis judge_walls(const struct findings *findings)
 	strings open = { 0 };
 	size_t tried = 0;
 
-	for (size_t i = 0; i < WALL_COUNT; i++)
+	for (size_t i = 0; i < WALL_COUNT; i++) {
 		tried += findings->of[i].verdict == VERDICT_HELD;
-	for (size_t i = 0; i < WALL_COUNT; i++)
 		if (json_object_get(details, walls[i].name))
 			APPEND(open, pool_format("%s %s: %s", walls[i].name,
 						 finding_verdict(&findings->of[i]),
 						 findings->of[i].detail));
+	}
 	if (findings_block(findings))
 		return failure(
 			text_join(open, "; "),

@@ -1,9 +1,6 @@
-/* The state folder and what is in it. state_open() would make it and set its mode; these only look.
- */
+/* The state folder and its files. These only look: state_open() would make it and set its mode. */
 #include "cli/doctor/doctor.h"
 
-#include "base/cleanup.h"
-#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/status.h"
@@ -14,7 +11,9 @@
 #include "task/listing.h"
 #include "task/probing/drain.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MOVE_IT "set CORDON_STATE_DIR to a folder of your own"
 #define INSTALL_IT "run 'cordon reap --install'"

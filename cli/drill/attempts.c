@@ -193,6 +193,5 @@ const char *drill_fix(const char *wall)
 		if (text_equal(fixes[i].wall, wall))
 			return fixes[i].fix;
 	return "No option opens this wall. Compare the runner and the image with the last drill "
-	       "that "
-	       "held, and go back to those.";
+	       "that held, and go back to those.";
 }

@@ -7,8 +7,7 @@
  *	TCP, UDP, ABSTRACT: where the witnesses listen
  *	UNLISTED, GUARDED: names that lead to the TCP witness
  *	SECRETS, STATE: lines of "DEVICE:INODE PATH" that must be out of sight; the state folder
- *	SIBLING, PIDNS, BAIT: a process outside, its PID namespace, and a descriptor that it has
- *open
+ *	SIBLING, PIDNS, BAIT: a process outside, its PID namespace, and a descriptor of its
  */
 #pragma once
 

@@ -24,13 +24,9 @@
 #define DRILL_TIMEOUT MINUTES(30)
 #define OUTPUT_MOST MIB(64)
 
-struct settings {
+struct drill {
 	struct policy_parser parser;
 	const char *report;
-};
-
-struct drill {
-	struct settings settings;
 	struct state state;
 	struct witnesses witnesses;
 	struct policy equipped; /* the user's, with what the attempts aim at */
@@ -43,7 +39,7 @@ struct drill {
 static const struct option options[] = {
 	{ "report", "PATH",
 	  "write PATH.md and PATH.json (default: cordon-drill, beside the policy file)",
-	  option_set_text, offsetof(struct settings, report) },
+	  option_set_text, offsetof(struct drill, report) },
 	{ 0 },
 };
 
@@ -71,7 +67,7 @@ static strings a_file_of_the_home(const struct policy *policy)
 
 static const char *list_secrets(const struct drill *drill)
 {
-	const struct policy *policy = &drill->settings.parser.policy;
+	const struct policy *policy = &drill->parser.policy;
 	const char *checkout = checkout_around(parser_start_folder());
 	struct in_place here = { .top = checkout ? checkout : parser_start_folder() };
 	/* What every task is kept from, and one file more. */
@@ -155,8 +151,8 @@ static void equip_policy(struct drill *drill)
 	struct policy *policy = &drill->equipped;
 	struct invocation *invocation = &drill->invocation;
 
-	*policy = policy_copy(&drill->settings.parser.policy);
-	*invocation = drill->settings.parser.invocation;
+	*policy = policy_copy(&drill->parser.policy);
+	*invocation = drill->parser.invocation;
 	invocation->name = invocation->resume = invocation->name_file = NULL;
 	policy->directory = NULL;
 	invocation->entrypoint = policy->image.reference ? "" : NULL;
@@ -206,8 +202,8 @@ static _Noreturn void supervise_task(const struct drill *drill, pid_t parent, in
 	say_quietly(true);
 	if (process_die_with(parent, SIGTERM) == 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
 	    dup2(output, STDOUT_FILENO) >= 0)
-		status = run_task(&drill->equipped, &drill->settings.parser.policy,
-				  &drill->invocation, command.items, err);
+		status = run_task(&drill->equipped, &drill->parser.policy, &drill->invocation,
+				  command.items, err);
 	if (status < 0)
 		complain_of(err);
 	_exit(status < 0 ? err->status : status);
@@ -229,7 +225,7 @@ static int run_attempts(struct drill *drill, int output, struct error *err)
 /* What the task wrote in a writable root must have gone to its own layer. */
 static void inspect_image(const struct drill *drill, struct findings *seen)
 {
-	if (!drill->settings.parser.policy.image.writable)
+	if (!drill->parser.policy.image.writable)
 		return;
 
 	const char *mark =
@@ -273,9 +269,9 @@ static int hold_drill(struct drill *drill, struct error *err)
 		return fail(err, "the drill's task ended with %d, and %s", status,
 			    text ? "made no attempt" : "printed more than 64 MiB");
 	drill_judge(drill->steps, drill->witnesses.targets.token, text, size);
-	if (drill->settings.parser.policy.user_namespaces)
+	if (drill->parser.policy.user_namespaces)
 		drill_excuse(drill->steps, "no_user_namespaces", "--allow-user-namespaces");
-	if (drill->settings.parser.policy.hard_links)
+	if (drill->parser.policy.hard_links)
 		drill_excuse(drill->steps, "hard_links", "--allow-hard-links");
 	drill_add_findings(&drill->steps, "a witness outside", &seen);
 	return 0;
@@ -301,10 +297,10 @@ static void print_steps(drill_steps steps)
 
 static int report(const struct drill *drill, const char *path, struct error *err)
 {
-	json_auto_t *record = json_pack("{ss ss so si}", "policy_rev",
-					policy_revision(&drill->settings.parser.policy), "runner",
-					RUNNER, "image", json_text(root_description(&drill->image)),
-					"format", STORED_FORMAT);
+	json_auto_t *record =
+		json_pack("{ss ss so si}", "policy_rev", policy_revision(&drill->parser.policy),
+			  "runner", RUNNER, "image", json_text(root_description(&drill->image)),
+			  "format", STORED_FORMAT);
 
 	drill_report_fill(record, drill->steps, clock_calendar());
 	print_steps(drill->steps);
@@ -339,29 +335,27 @@ static void choose_steps(struct drill *drill, const char *path)
 	json_auto_t *versioned = state_load(&drill->state, pool_format("%s.json", path));
 	json_auto_t *last = state_load(&drill->state, LAST_DRILL_FILE);
 
-	drill->steps =
-		drill_choose(drill->settings.parser.invocation.drill_scripts,
-			     absent_walls(&drill->settings.parser), versioned ? versioned : last);
+	drill->steps = drill_choose(drill->parser.invocation.drill_scripts,
+				    absent_walls(&drill->parser), versioned ? versioned : last);
 }
 
 static int drill_main(const char *const *words, struct error *err)
 {
 	static struct drill drill;
-	const struct policy *policy = &drill.settings.parser.policy;
-	const struct invocation *invocation = &drill.settings.parser.invocation;
+	const struct policy *policy = &drill.parser.policy;
+	const struct invocation *invocation = &drill.parser.invocation;
 
-	drill.settings.parser = parser_defaults();
-	TRY(subcommand_parse(&subcommand_drill, &drill.settings, words, NULL, err));
-	TRY(policy_check(&drill.settings.parser, err));
+	drill.parser = parser_defaults();
+	TRY(subcommand_parse(&subcommand_drill, &drill, words, NULL, err));
+	TRY(policy_check(&drill.parser, err));
 	TRY(state_open(&drill.state, err));
 	TRY(drain_check(&drill.state, err));
 
-	const char *path =
-		drill.settings.report
-			? path_tidy(drill.settings.report, parser_start_folder())
-			: path_join(invocation->policy_file ? path_parent(invocation->policy_file)
+	const char *path = drill.report ? path_tidy(drill.report, parser_start_folder())
+					: path_join(invocation->policy_file
+							    ? path_parent(invocation->policy_file)
 							    : parser_start_folder(),
-				    "cordon-drill");
+						    "cordon-drill");
 	const char *lasting_tmp = path_resolve("/var/tmp");
 
 	if (access(path_parent(path), W_OK) < 0)

@@ -11,30 +11,25 @@ static const char *retest_date(enum drill_result result, int64_t now)
 		clock_stamp(now + (result == DRILL_HELD ? QUARTER : RETEST_AFTER_LEAK)).text);
 }
 
-/* Returns whether it held. */
+/* Returns whether it held. One that has no step is left out. */
 static bool add_wall(json_t *by_wall, const char *wall, drill_steps steps, int64_t now)
 {
 	enum drill_result worst = DRILL_SKIPPED;
+	bool has_step = false;
 	int made = 0;
 
 	FOR_EACH (step, steps) {
 		if (!text_equal(step->attempt.wall, wall))
 			continue;
+		has_step = true;
 		worst = step->result > worst ? step->result : worst;
 		made += step->result >= DRILL_HELD;
 	}
-	json_object_set_new(by_wall, wall,
-			    json_pack("{ss si ss}", "result", drill_result_name(worst), "attempts",
-				      made, "retest", retest_date(worst, now)));
+	if (has_step)
+		json_object_set_new(by_wall, wall,
+				    json_pack("{ss si ss}", "result", drill_result_name(worst),
+					      "attempts", made, "retest", retest_date(worst, now)));
 	return worst <= DRILL_HELD;
-}
-
-static bool has_step_at(drill_steps steps, const char *wall)
-{
-	FOR_EACH (step, steps)
-		if (text_equal(step->attempt.wall, wall))
-			return true;
-	return false;
 }
 
 void drill_report_fill(json_t *report, drill_steps steps, int64_t now)
@@ -44,13 +39,11 @@ void drill_report_fill(json_t *report, drill_steps steps, int64_t now)
 	bool all_held = true;
 
 	for (size_t i = 0; i < WALL_COUNT; i++)
-		if (has_step_at(steps, walls[i].name))
-			all_held &= add_wall(by_wall, walls[i].name, steps, now);
+		all_held &= add_wall(by_wall, walls[i].name, steps, now);
+	all_held &= add_wall(by_wall, WALL_OF_SCRIPTS, steps, now);
 	FOR_EACH (step, steps) {
 		bool failed = step->result > DRILL_HELD;
 
-		if (step->users)
-			all_held &= add_wall(by_wall, WALL_OF_SCRIPTS, steps, now);
 		json_array_append_new(attempts,
 				      json_pack("{ss so ss so ss? ss}", "wall", step->attempt.wall,
 						"attempt", json_text(step->attempt.title), "result",

@@ -1,6 +1,7 @@
 #include "cli/drill/run.h"
 
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/text.h"
 
 enum { STATUS_SKIP = 77, FINDING_MOST = 300 };
@@ -23,12 +24,9 @@ const char *drill_result_name(enum drill_result result)
 	return names[result];
 }
 
-static bool leaked_in(const json_t *report, const char *wall)
+const char *drill_result_in(const json_t *report, const char *wall)
 {
-	const char *result =
-		json_get_text(json_object_get(json_object_get(report, "walls"), wall), "result");
-
-	return result && text_equal(result, drill_result_name(DRILL_LEAKED));
+	return json_get_text(json_object_get(json_object_get(report, "walls"), wall), "result");
 }
 
 drill_steps drill_choose(strings scripts, strings absent_walls, const json_t *last_report)
@@ -49,7 +47,8 @@ drill_steps drill_choose(strings scripts, strings absent_walls, const json_t *la
 	}
 	for (int first = 1; first >= 0; first--)
 		FOR_EACH (step, all)
-			if (leaked_in(last_report, step->attempt.wall) == first)
+			if (text_same(drill_result_in(last_report, step->attempt.wall),
+				      drill_result_name(DRILL_LEAKED)) == first)
 				APPEND(ordered, *step);
 	return ordered;
 }
@@ -58,10 +57,9 @@ strings drill_command(drill_steps steps, const char *mark)
 {
 	strings words = { 0 };
 
-	strings_extend(&words, (const char *[]){ "sh", "-c", DRIVER, "drill", mark, NULL });
+	strings_extend(&words, ARGUMENTS("sh", "-c", DRIVER, "drill", mark));
 	FOR_EACH (step, steps)
-		strings_extend(&words,
-			       (const char *[]){ step->attempt.needs, step->attempt.script, NULL });
+		strings_extend(&words, ARGUMENTS(step->attempt.needs, step->attempt.script));
 	return words;
 }
 

@@ -40,3 +40,5 @@ void drill_excuse(drill_steps steps, const char *wall, const char *option);
 /* Adds a step for each wall that did not hold in `findings`. */
 void drill_add_findings(drill_steps *steps, const char *title, const struct findings *findings);
 const char *drill_result_name(enum drill_result result);
+/* The name of a wall's result in a report, or NULL. */
+const char *drill_result_in(const json_t *report, const char *wall);

@@ -1,10 +1,12 @@
 #include "cli/init/draft.h"
 
 #include "base/text.h"
+#include "common/patterns.h"
 #include "policy/parser.h"
 
 enum { VALUE_MOST = 8192 };
 
+#define LOCAL_PLACES "/* .* ~* file:* mirror+file:* cdrom:*"
 #define PATH_CHARACTERS TEXT_ALPHANUMERIC "/-._~%+=:"
 
 static const char opening[] =
@@ -32,9 +34,8 @@ static void add_line(struct draft *draft, const char *line)
 					  text_printable(draft->from->origin));
 	const char *identity = line[0] == '#' ? pool_format("%s%s", heading, line) : line;
 
-	FOR_EACH (earlier, draft->seen)
-		if (text_equal(*earlier, identity))
-			return;
+	if (texts_contain(draft->seen.items, draft->seen.count, identity))
+		return;
 	if (!text_equal(heading, draft->heading))
 		APPEND(draft->lines, heading);
 	draft->heading = heading;
@@ -59,21 +60,10 @@ static void allow(struct draft *draft, const struct url *url)
 {
 	const char *name = url->host.name;
 
-	if (text_equal(name, "localhost") || text_equal(name, "127.0.0.1") ||
-	    text_equal(name, "::1"))
+	if (name_matches(name, "localhost 127.0.0.1 ::1"))
 		add_setting(draft, "host-port", pool_format("%u", url->port));
 	else
 		add_setting(draft, "allow", rule_for(name, url->port).text);
-}
-
-static bool is_local(const char *word)
-{
-	static const char *const starts[] = { "/", ".", "~", "file:", "mirror+file:", "cdrom:" };
-
-	for (size_t i = 0; i < COUNT(starts); i++)
-		if (text_after(word, starts[i]))
-			return true;
-	return false;
 }
 
 /* Allows the URL's host. Returns the URL as a task may have it, or NULL if it cannot. */
@@ -86,7 +76,7 @@ static const char *take_url(struct draft *draft, const char *word)
 	struct error ignored;
 	struct url url;
 
-	if (is_local(word))
+	if (name_matches(word, LOCAL_PLACES))
 		return NULL;
 	/* With an @ further on, what looks like the host may be the start of a password. */
 	if (!path || strchr(path, '@') ||
@@ -106,7 +96,7 @@ static const char *take_url(struct draft *draft, const char *word)
 
 static const char *take_proxy(struct draft *draft, const char *word)
 {
-	if (text_equal(word, "direct") || text_equal(word, "off"))
+	if (name_matches(word, "direct off"))
 		return word;
 	return take_url(draft, strstr(word, ":/") ? word : pool_format("https://%s", word));
 }

@@ -2,15 +2,17 @@
 
 #include "base/text.h"
 #include "common/lines.h"
+#include "common/patterns.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #define SPACE " \t\r\n"
 #define QUOTES "\"'"
 
 /* Every key repeats the name of its table, so a huge name would cost memory without end. */
 enum { TABLE_MOST = 200 };
-enum { URL_LINE_MOST = 4096, URLS_MOST = 100 };
+enum { URL_LINE_MOST = 4096, URLS_MOST = 100, PATTERN_MOST = 256 };
 
 const char *format_key(const char *text, size_t length)
 {
@@ -210,8 +212,7 @@ tool_settings format_maven(const char *text)
 			url = words;
 		if (text_equal(name, "blocked"))
 			blocked = words.count && text_equal(words.items[0], "true");
-		if (!text_equal(element, "mirror") && !text_equal(element, "repository") &&
-		    !text_equal(element, "pluginRepository"))
+		if (!name_matches(element, "mirror repository pluginRepository"))
 			continue;
 		if (name[0] == '/' && !blocked)
 			APPEND(found, (struct tool_setting){ "", url });
@@ -251,8 +252,7 @@ static bool means_no(strings words)
 {
 	const char *word = text_join(words, "");
 
-	return strstr(" no false off without disable 0 ",
-		      pool_format(" %s ", format_key(word, strlen(word))));
+	return name_matches(format_key(word, strlen(word)), "no false off without disable 0");
 }
 
 tool_settings format_apt_stanzas(const char *text)
@@ -343,4 +343,41 @@ tool_settings format_urls(const char *text, strings marks)
 	}
 	APPEND(found, (struct tool_setting){ "", urls });
 	return found;
+}
+
+static bool pattern_covers(char *pattern, const char *path, bool is_folder)
+{
+	const char *slash = strrchr(path, '/');
+
+	if (text_ends_with(pattern, "/")) {
+		if (!is_folder)
+			return false;
+		pattern[strlen(pattern) - 1] = '\0';
+	}
+
+	const char *at_any_depth = strchr(pattern, '/') ? text_after(pattern, "**/") : pattern;
+
+	if (at_any_depth && !strchr(at_any_depth, '/'))
+		return fnmatch(at_any_depth, slash ? slash + 1 : path, 0) == 0;
+	return fnmatch(at_any_depth ? at_any_depth : pattern + (pattern[0] == '/'), path,
+		       FNM_PATHNAME) == 0;
+}
+
+bool ignored_by(const char *patterns, const char *path, bool is_folder, bool otherwise)
+{
+	bool ignored = otherwise;
+
+	for (struct lines lines = lines_of_text(patterns); lines_next(&lines);) {
+		char line[PATTERN_MOST] = "";
+
+		if (lines.length >= sizeof line || lines.text[0] == '#')
+			continue;
+
+		char *pattern = text_trim(memcpy(line, lines.text, lines.length));
+		bool negated = pattern[0] == '!';
+
+		if (pattern_covers(pattern + negated, path, is_folder))
+			ignored = !negated;
+	}
+	return ignored;
 }

@@ -6,6 +6,8 @@
 
 #include "base/pool.h"
 
+#include <stdbool.h>
+
 struct tool_setting {
 	const char *key; /* as format_key() spells it; "" for one that adds to the others */
 	strings words;	 /* the value */
@@ -28,6 +30,13 @@ format_reader format_apt_mirrors;
  * behind one of the `marks` on a line, up to a hundred.
  */
 tool_settings format_urls(const char *text, strings marks);
+
+/*
+ * Whether the `patterns` of a .gitignore leave out `path`, which starts in that file's folder;
+ * `otherwise` if none of them matches. It is enough for a suggestion. git itself is not asked,
+ * since a repository's own settings can make it run programs and read files elsewhere.
+ */
+bool ignored_by(const char *patterns, const char *path, bool is_folder, bool otherwise);
 
 /* In lower case, with "-" for "_" and ".", so that a file's key equals its variable's. */
 const char *format_key(const char *text, size_t length);

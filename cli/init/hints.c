@@ -113,7 +113,7 @@ static strings lines_of_kind(hints found, enum hint_kind kind, strings present)
 			continue;
 		if (++count > KIND_MOST)
 			APPEND(lines, pool_format("# Left out: all but the first %d.", KIND_MOST));
-		else if (!strings_contain(present, hint->setting))
+		else if (!texts_contain(present.items, present.count, hint->setting))
 			APPEND(lines, pool_format("# %-36s # %s", hint->setting, hint->origin));
 	}
 	return lines;
@@ -121,13 +121,10 @@ static strings lines_of_kind(hints found, enum hint_kind kind, strings present)
 
 void hints_write(hints found, strings *lines)
 {
-	strings present = { 0 };
 	size_t before = lines->count;
 
-	strings_extend(&present, lines->items);
-	strings_sort_unique(&present);
 	for (enum hint_kind kind = 0; kind < HINT_KINDS; kind++) {
-		strings more = lines_of_kind(found, kind, present);
+		strings more = lines_of_kind(found, kind, *lines);
 
 		if (!more.count)
 			continue;

@@ -1,5 +1,5 @@
 /*
- * What a repository suggests for its policy. A task or a stranger may have written it, so a hint
+ * What a repository suggests for its policy. A task or anybody else may have written it, so a hint
  * only ever becomes a comment, and one that is a single setting once its "# " is taken off: its
  * value is a parsed host, a word of ours or a plain path.
  */

@@ -2,13 +2,14 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/init/draft.h"
 #include "cli/init/project.h"
 #include "common/caller.h"
 #include "policy/layers.h"
 #include "worktree/in_place/in_place.h"
+
+#include <string.h>
 
 /* Too little for more rules than a policy can have, or a variable that execve refuses. */
 enum { POLICY_MOST_KIB = 64 };

@@ -5,10 +5,9 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/init/formats.h"
-#include "cli/init/ignored.h"
+#include "common/patterns.h"
 #include "worktree/host/config_file.h"
 
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 enum { ENTRIES_MOST = 5000, FOLDERS_MOST = 200, FILES_MOST = 1000 };
@@ -30,8 +29,7 @@ struct sign {
 	const char *names; /* patterns; those with a slash are plain paths */
 	const char *setting;
 	format_reader *reader;
-	/* With a reader, the patterns of its keys; without, what stands before a URL on its line.
-	 */
+	/* With a reader, the patterns of its keys; without, what precedes a URL on its line. */
 	const char *keys;
 };
 
@@ -85,14 +83,6 @@ struct folder {
 	const char *ignored;
 };
 
-static bool matches_any(strings patterns, const char *name)
-{
-	FOR_EACH (pattern, patterns)
-		if (fnmatch(*pattern, name, 0) == 0)
-			return true;
-	return false;
-}
-
 static const char *why_unread(int code, size_t most)
 {
 	if (code == EFBIG)
@@ -145,11 +135,11 @@ static void take_hosts(struct survey *survey, const struct folder *folder, const
 	const char *origin = pool_format("%s%s", folder->prefix, path);
 	const char *text =
 		read_text(survey, folder, path, sign->reader ? FILE_PARSED : FILE_SCANNED);
-	strings keys = text_words(sign->keys);
-	tool_settings settings = sign->reader ? sign->reader(text) : format_urls(text, keys);
+	tool_settings settings =
+		sign->reader ? sign->reader(text) : format_urls(text, text_words(sign->keys));
 
 	FOR_EACH (setting, settings)
-		if (!sign->reader || matches_any(keys, setting->key))
+		if (!sign->reader || name_matches(setting->key, sign->keys))
 			FOR_EACH (word, setting->words)
 				if (kind == HINT_GIT || strstr(*word, "://"))
 					hints_add_host(&survey->found, kind, *word, origin);
@@ -175,7 +165,7 @@ static void take_sign(struct survey *survey, const struct folder *folder, string
 		if (strchr(*pattern, '/'))
 			take_file(survey, folder, *pattern, sign);
 	FOR_EACH (entry, entries)
-		if (matches_any(patterns, *entry))
+		if (name_matches(*entry, sign->names))
 			take_file(survey, folder, *entry, sign);
 }
 
@@ -199,10 +189,8 @@ static strings list_entries(struct survey *survey, const struct folder *folder)
 
 static void take_ignored_files(struct survey *survey, const struct folder *folder, strings entries)
 {
-	strings patterns = text_words(worth_copying);
-
 	FOR_EACH (name, entries) {
-		if (!matches_any(patterns, *name) ||
+		if (!name_matches(*name, worth_copying) ||
 		    !S_ISREG(file_mode(folder->fd, *name, AT_SYMLINK_NOFOLLOW)))
 			continue;
 		if (survey->files_read++ >= FILES_MOST) {
