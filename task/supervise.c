@@ -32,8 +32,8 @@ enum {
 	EGRESS = STORAGE + STORAGE_WATCHED,
 	TERMINAL = EGRESS + 2,
 	STREAMS = TERMINAL + 2,
-	GUESTS = STREAMS + STREAM_COUNT,
-	WATCHED_MOST = GUESTS + ADMISSIONS_MOST
+	EXECS = STREAMS + STREAM_COUNT,
+	WATCHED_MOST = EXECS + EXECS_MOST
 };
 
 struct supervision {
@@ -41,7 +41,7 @@ struct supervision {
 	struct ending ending;
 	enum { RUNNING, STOPPING, KILLED } stage;
 	int64_t rest;
-	struct admissions admissions;
+	struct pending_execs execs;
 };
 
 /* A `grace` of -1 leaves the deadline as it is. A later request can only bring the end nearer. */
@@ -82,7 +82,7 @@ static void pass_on_signal(struct supervision *watch)
 
 static void signal_task(struct supervision *watch, int number)
 {
-	watch->admissions.are_too_late |= number == SIGKILL;
+	watch->execs.are_too_late |= number == SIGKILL;
 	sandbox_signal(&watch->run->sandbox, number);
 }
 
@@ -104,8 +104,7 @@ static void serve_request(struct supervision *watch)
 		signal_task(watch, request.signal);
 	if (request.kind == REQUEST_SIZE)
 		ioctl(run->terminal.master, TIOCSWINSZ, &request.size);
-	if (request.kind == REQUEST_EXEC &&
-	    admission_begin(run, &watch->admissions, &peer, &answer) == 0)
+	if (request.kind == REQUEST_EXEC && execs_add(run, &watch->execs, &peer, &answer) == 0)
 		return;
 	control_answer(peer, &answer);
 	if (request.kind == REQUEST_INPUT && run->detachment.input >= 0)
@@ -172,11 +171,11 @@ static void take_a_turn(struct supervision *watch)
 	/* Past the kill, output that the caller will not take at once is given up. */
 	bool impatient = watch->stage == KILLED && !run->sandbox.init;
 
-	wake = sooner(wake, admissions_watch(&watch->admissions, watched + GUESTS));
+	wake = sooner(wake, execs_watch(&watch->execs, watched + EXECS));
 	wake = sooner(wake, storage_poll(&run->storage, watched + STORAGE));
 	wake = sooner(wake, watch->rest);
 	streams_watch(&run->streams, watched + STREAMS);
-	if (poll(watched, GUESTS + watch->admissions.count,
+	if (poll(watched, EXECS + watch->execs.count,
 		 impatient ? 0
 			   : clock_until(sooner(sooner(wake, run->deadline), run->idleness.due))) <=
 		    0 &&
@@ -196,7 +195,7 @@ static void take_a_turn(struct supervision *watch)
 	terminal_serve(&run->terminal, &run->streams, &run->sandbox, run->deadline,
 		       watched + TERMINAL);
 	streams_move(&run->streams, watched + STREAMS);
-	admissions_serve(run, &watch->admissions, watched + GUESTS);
+	execs_serve(run, &watch->execs, watched + EXECS);
 	if (watched[BROKER].revents)
 		brokerage_serve(&run->secrets.brokerage);
 	if (watched[SIGNALS].revents)

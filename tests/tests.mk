@@ -127,8 +127,8 @@ FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
 # Compiling takes most of the time, so this is only what the targets reach. A call of anything else fails.
 FUZZED := $(filter-out common/program.c base/spawn.c,$(wildcard tests/fuzz/*.c base/*.c common/*.c policy/*.c))
 FUZZED += $(patsubst %,cli/%.c,colours playback)
-FUZZED += $(patsubst %,cli/%.c,batch/file batch/ledger init/formats init/ignored)
-FUZZED += $(patsubst %,cli/docker/%.c,commands containers filters flags mounts ports process run template)
+FUZZED += $(patsubst %,cli/%.c,batch/file batch/ledger init/formats)
+FUZZED += $(patsubst %,cli/docker/%.c,commands containers flags mounts run template)
 FUZZED += $(patsubst %,helpers/proxy/%.c,decision dns flow http http_body inspector reader refusal request_line tls)
 FUZZED += helpers/egress_order.c helpers/resolver/resolver.c
 FUZZED += $(patsubst %,mounts/%.c,plan table)

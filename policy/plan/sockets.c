@@ -9,7 +9,7 @@
 #define SOCKET_TABLE "/proc/net/unix"
 
 /* Line by line, as a busy host's table is larger than all else that a launch keeps in memory. */
-static int list_sockets(strings *paths)
+int sockets_list(strings *paths)
 {
 	FILE *table = fopen(SOCKET_TABLE, "re");
 	char line[512];
@@ -34,7 +34,7 @@ int sockets_cover(struct mount_plan *plan, struct error *err)
 {
 	strings paths = { 0 };
 
-	if (list_sockets(&paths) < 0)
+	if (sockets_list(&paths) < 0)
 		return fail_errno(err, "cannot list the host's sockets in " SOCKET_TABLE);
 	/* Each accepted connection repeats its listener's path. */
 	strings_sort_unique(&paths);

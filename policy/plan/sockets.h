@@ -3,5 +3,6 @@
 
 #include "policy/plan/mounts.h"
 
-/* Covers the sockets that are bound now, in the caller's network namespace, to an absolute path. */
+/* Those that are bound now, in the caller's network namespace, to an absolute path. Sets errno. */
+int sockets_list(strings *paths);
 int sockets_cover(struct mount_plan *plan, struct error *err);

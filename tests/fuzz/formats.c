@@ -2,7 +2,6 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "cli/init/formats.h"
-#include "cli/init/ignored.h"
 #include "policy/plan/ssh.h"
 #include "worktree/host/command_paths.h"
 #include "worktree/host/filter_command.h"

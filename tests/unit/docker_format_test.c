@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/docker/filters.h"
+#include "cli/docker/containers.h"
 #include "cli/docker/template.h"
 
 static json_t *a_task(void)

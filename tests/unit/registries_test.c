@@ -2,7 +2,6 @@
 
 #include "cli/init/draft.h"
 #include "cli/init/formats.h"
-#include "cli/init/ignored.h"
 
 static const char *read_as(format_reader *reader, const char *text)
 {
