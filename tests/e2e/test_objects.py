@@ -236,7 +236,8 @@ def test_lfs_objects_are_lent_by_their_pointers_to_another_file_system_too(user,
 @BOTH_MODES
 def test_a_launch_with_unchanged_refs_starts_no_more_gits_than_one_with_no_store(ordinary, mode):
     ordinary.sh(COMMIT + "commit a; echo b >b; git add b")
-    ordinary.task("true", *mode)
+    for _ in range(2):  # The first finds no state directory in which to keep git's answers.
+        ordinary.task("true", *mode)
     assert len(gits_of(ordinary, *mode)) == len(gits_of(ordinary, *mode, "--all-objects"))
 
 
