@@ -66,9 +66,7 @@ static int reap_children(int deaths, pid_t worker, int terminal_channel)
 
 static void pass_signal(int number, pid_t worker)
 {
-	/*
-	 * A request to stop goes to the whole group: a shell runs its trap only between commands.
-	 */
+	/* A request to stop goes to the group: a shell runs its trap only between commands. */
 	bool to_group = number != SIGUSR1 && number != SIGUSR2;
 
 	if (!to_group || kill(-worker, number) < 0)
@@ -119,17 +117,13 @@ static int watch_over(const struct attendant *own, int deaths, pid_t worker)
 	return status;
 }
 
-int attend(const struct attendant *own)
+int attend(const struct attendant *own, struct error *err)
 {
 	const int *fds = own->fds->of;
-	struct error err = { 0 };
 	pid_t worker = 0;
 	int deaths = -1;
 
-	if (start_command(own, &worker, &deaths, &err) < 0) {
-		channel_send(fds[FD_CONTROL], &err, sizeof err);
-		return STATUS_FAILED;
-	}
+	TRY(start_command(own, &worker, &deaths, err));
 
 	const int kept[] = { fds[FD_CONTROL], fds[FD_NETWORK], fds[FD_TERMINAL],
 			     own->terminal,   own->listener,   deaths };

@@ -5,22 +5,14 @@
 #include "launcher/inside.h"
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "base/say.h"
+#include "base/text.h"
 #include "launcher/delivery.h"
 #include "probes/walls.h"
 
 #include <fcntl.h>
 #include <string.h>
-
-static int silence(struct error *err)
-{
-	autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	for (int fd = 0; fd < 3; fd++)
-		if (dup2(null, fd) < 0)
-			return fail_errno(err, "cannot set up the standard streams");
-	return 0;
-}
 
 /* These bind the command alone, so that no probe can take their refusal for a wall's. */
 static int restrict_command(const struct plan *plan, struct error *err)
@@ -28,8 +20,11 @@ static int restrict_command(const struct plan *plan, struct error *err)
 	FOR_EACH (limit, plan->limits.of_command)
 		if (setrlimit(limit->resource, &limit->values) < 0)
 			return fail_errno(err, "cannot set --ulimit %s", limit->text);
-	if (plan->command.is_silent)
-		TRY(silence(err));
+	if (plan->command.is_silent) {
+		autoclose int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+		TRY(descriptors_become_streams((int[]){ null, null, null }, err));
+	}
 	return profile_load(plan->profile, err);
 }
 
@@ -42,22 +37,59 @@ static int become_git_job(const int *fds)
 	return STATUS_NOT_EXECUTABLE;
 }
 
+/* execvp() also says EACCES when it merely met a folder on PATH that it could not search. */
+static bool exists_on_path(const char *name)
+{
+	const char *search_path = getenv("PATH");
+	strings folders =
+		search_path ? text_split(search_path, strlen(search_path), ':') : (strings){ 0 };
+
+	FOR_EACH (folder, folders)
+		if (access(path_join(*folder, name), F_OK) == 0)
+			return true;
+	return false;
+}
+
+static int explain_failure(const char *name, int code)
+{
+	bool is_path = strchr(name, '/');
+	bool exists = is_path ? access(name, F_OK) == 0 : name[0] && exists_on_path(name);
+
+	if (exists && code == ENOENT) {
+		complain("cannot run %s: its interpreter is not there inside; share that with --ro",
+			 name);
+		return STATUS_NOT_FOUND;
+	}
+	if (exists || (is_path && code != ENOENT && code != ENOTDIR)) {
+		complain("cannot run %s: %s", name, strerror(code));
+		return STATUS_NOT_EXECUTABLE;
+	}
+	complain("%s: command not found inside the sandbox; share the host's with --ro, or use an "
+		 "--image that has it",
+		 name);
+	return STATUS_NOT_FOUND;
+}
+
 int command_main(const struct plan *plan, const struct descriptors *fds)
 {
+	const char *const *words = plan->command.words.items;
 	struct error err;
 
 	environ = (char **)plan->environment.items;
 	FOR_EACH (variable, plan->command.variables)
 		if (putenv((char *)*variable) != 0)
 			return STATUS_FAILED;
+	/* The one way past the probes. It runs that program, never the plan's command. */
 	if (fds->of[FD_PROGRAM] >= 0)
 		return become_git_job(fds->of);
 	/* `cordon doctor` has the walls built for no command at all. */
 	if (fds->of[FD_START] < 0 || probes_run(&plan->targets, fds->of[FD_START]) < 0 ||
-	    delivery_await(fds->of[FD_START]) < 0 || !plan->command.words.count)
+	    delivery_await(fds->of[FD_START]) < 0 || !words)
 		return STATUS_FAILED;
-	if (restrict_command(plan, &err) == 0)
-		return command_become(plan->command.words.items);
-	complain_of(&err);
-	return STATUS_FAILED;
+	if (restrict_command(plan, &err) < 0) {
+		complain_of(&err);
+		return STATUS_FAILED;
+	}
+	execvp(words[0], (char *const *)words);
+	return explain_failure(words[0], errno);
 }

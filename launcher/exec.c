@@ -11,12 +11,9 @@
 static int prepare(struct plan *plan, const struct descriptors *fds, int *terminal,
 		   struct error *err)
 {
-	for (int fd = 0; fd < 3; fd++)
-		if (dup2(fds->of[fd], fd) < 0)
-			return fail_errno(err, "cannot set up the standard streams");
+	TRY(descriptors_become_streams(fds->of, err));
 	TRY(command_read(fds->of[FD_ORDER], &plan->command, err));
-	/* They were found before the first command, and the user may have linked them anew since.
-	 */
+	/* These were found at the launch, and the user may have linked them anew since. */
 	plan->targets.linked = (places){ 0 };
 
 	/* By name, as the folder that init is in may have been replaced. */
@@ -34,14 +31,10 @@ static _Noreturn void attend_exec(struct plan plan, const struct descriptors *fd
 {
 	struct attendant own = { .plan = &plan, .fds = fds, .terminal = -1, .listener = -1 };
 	struct error err = { 0 };
+	int status = prepare(&plan, fds, &own.terminal, &err) < 0 ? -1 : attend(&own, &err);
 
-	if (prepare(&plan, fds, &own.terminal, &err) < 0) {
-		channel_send(fds->of[FD_CONTROL], &err, sizeof err);
-		_exit(STATUS_FAILED);
-	}
-
-	int status = attend(&own);
-
+	if (status < 0)
+		_exit(channel_send(fds->of[FD_CONTROL], &err, sizeof err) < 0);
 	_exit(channel_send(fds->of[FD_CONTROL], &status, sizeof status) < 0);
 }
 

@@ -9,9 +9,9 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "launcher/keyring.h"
 #include "mounts/build.h"
 #include "probes/walls.h"
-#include "seccomp/filter.h"
 #include "seccomp/privileges.h"
 
 #include <sched.h>
@@ -60,9 +60,7 @@ static int shed_descriptors(const struct mount_plan *mounts, const struct descri
 	FOR_EACH (step, mounts->steps)
 		if (step->tree >= 0)
 			APPEND(kept, step->tree);
-	for (int fd = 0; fd < 3; fd++)
-		if (dup2(fds->of[fd], fd) < 0)
-			return fail_errno(err, "cannot set up the standard streams");
+	TRY(descriptors_become_streams(fds->of, err));
 	if (process_close_others(kept.items, kept.count) < 0)
 		return fail_errno(err, "cannot close the caller's descriptors");
 	return setsid() < 0 ? fail_errno(err, "cannot leave the caller's terminal") : 0;
@@ -174,14 +172,14 @@ void init_main(const struct plan *plan, const struct descriptors *fds, int setup
 {
 	struct attendant own = { .plan = plan, .fds = fds, .terminal = -1, .listener = -1 };
 	struct error err = { 0 };
-	int status = STATUS_FAILED;
 
 	prctl(PR_SET_NAME, INIT_TITLE, 0, 0, 0);
-	if (build_walls(&own, setup, &err) == 0)
-		status = attend(&own);
-	else
+
+	int status = build_walls(&own, setup, &err) < 0 ? -1 : attend(&own, &err);
+
+	if (status < 0)
 		channel_send(fds->of[FD_CONTROL], &err, sizeof err);
 	/* Now, so that the supervisor can end the proxy while the kernel takes the mounts down. */
 	close(fds->of[FD_CONTROL]);
-	_exit(status);
+	_exit(status < 0 ? STATUS_FAILED : status);
 }

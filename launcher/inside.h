@@ -15,8 +15,11 @@ struct attendant {
 	int listener; /* of the filter, or -1 */
 };
 
-/* Behind the walls. Returns the command's exit status, or 125 at once if FD_CONTROL closes. */
-int attend(const struct attendant *own);
+/*
+ * Behind the walls. Returns the command's exit status, or 125 at once if FD_CONTROL closes; or
+ * fails if it cannot start the command's process.
+ */
+int attend(const struct attendant *own, struct error *err);
 
 /* Process 2, or the like of an exec. It returns only if the command is not to run. */
 int command_main(const struct plan *plan, const struct descriptors *fds);

@@ -1,7 +1,6 @@
 #include "launcher/keyring.h"
 
 #include "base/text.h"
-#include "seccomp/privileges.h"
 
 #include <linux/keyctl.h>
 #include <stdio.h>
@@ -32,6 +31,15 @@ static int seal(void)
 	long size = syscall(SYS_keyctl, KEYCTL_READ, KEY_SPEC_SESSION_KEYRING, NULL, 0);
 
 	return size < 0 ? -1 : size == 0;
+}
+
+int keyring_leave(struct error *err)
+{
+	if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) >= 0 || errno == ENOSYS)
+		return 0;
+	error_set(err, STATUS_FAILED, errno, "cannot make a new session keyring");
+	return err->code == EDQUOT ? fail_advising(err, "raise the sysctl kernel.keys.maxkeys")
+				   : -1;
 }
 
 int keyring_join_empty(struct error *err)

@@ -9,3 +9,5 @@
 
 /* In the caller's user namespace, as a keyring's name is known in no other. */
 int keyring_join_empty(struct error *err);
+/* For a new, empty one, as root's tasks get. */
+int keyring_leave(struct error *err);

@@ -11,7 +11,6 @@
 #include "launcher/inside.h"
 #include "launcher/keyring.h"
 #include "mounts/idmap.h"
-#include "probes/walls.h"
 
 #include <fcntl.h>
 #include <sched.h>

@@ -100,13 +100,9 @@ int plan_read(int file, struct plan *plan, struct error *err)
 	*plan = (struct plan){ .mounts.changes_tree = -1 };
 	wire_plan(&wire, plan);
 	TRY(wire_finish(&wire, err));
-
-	__auto_type steps = plan->mounts.steps;
-
-	/* Once more, which builds their index. */
-	plan->mounts.steps = (__typeof__(steps)){ 0 };
-	FOR_EACH (step, steps)
-		mount_plan_add(&plan->mounts, *step);
+	FOR_EACH (step, plan->mounts.steps)
+		step->tree = -1;
+	mount_plan_index(&plan->mounts);
 	plan->targets.mounts = &plan->mounts;
 	return 0;
 }

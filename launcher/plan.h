@@ -1,7 +1,7 @@
 /*
  * The plan: all that cordon-walls knows, as plain data. It says what a sandbox shows and allows. It
  * has no way to say that the namespaces, the packet filter, the capability drop, no_new_privs,
- * Landlock or the system call filter be left out.
+ * Landlock or the system call filter be left out. It can grant too much, which the probes catch.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "mounts/plan.h"
 #include "netns/netns.h"
 #include "probes/targets.h"
-#include "seccomp/become.h"
+#include "seccomp/filter.h"
 #include "seccomp/landlock.h"
 
 #include <sys/resource.h>

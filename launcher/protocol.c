@@ -2,7 +2,6 @@
 
 #include "base/channel.h"
 #include "base/cleanup.h"
-#include "base/error.h"
 
 #include <fcntl.h>
 #include <stdint.h>
@@ -37,4 +36,12 @@ void descriptors_close(struct descriptors *fds)
 {
 	for (int i = 0; i < FD_COUNT; i++)
 		close_fd(&fds->of[i]);
+}
+
+int descriptors_become_streams(const int *fds, struct error *err)
+{
+	for (int fd = 0; fd < 3; fd++)
+		if (dup2(fds[fd], fd) < 0)
+			return fail_errno(err, "cannot set up the standard streams");
+	return 0;
 }

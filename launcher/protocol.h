@@ -15,6 +15,10 @@
  */
 #pragma once
 
+#include "base/error.h"
+
+#define WALLS_PROGRAM "cordon-walls"
+
 enum { SETUP_CHANNEL = 3, ORDER_EXEC = -1 };
 
 /* Each is -1 where there is none. */
@@ -25,8 +29,7 @@ enum {
 	FD_TERMINAL,  /* see launcher/pty.h */
 	FD_START,
 	FD_NETWORK, /* see netns/netns.h */
-	/* A git job is this program of cordon's in place of a command, with two files as 3 and 4.
-	 */
+	/* A git job runs this program in place of a command, with the next two as 3 and 4. */
 	FD_PROGRAM,
 	FD_JOB_ORDER,
 	FD_JOB_RESULT,
@@ -46,3 +49,5 @@ enum { VIEW_ROOT, VIEW_NAMESPACE, VIEW_TABLE, VIEW_DESCRIPTORS };
 int descriptors_send(int channel, const struct descriptors *fds);
 int descriptors_receive(int channel, struct descriptors *fds);
 void descriptors_close(struct descriptors *fds);
+/* Copies the first three to 0, 1 and 2. */
+int descriptors_become_streams(const int *fds, struct error *err);

@@ -36,8 +36,7 @@ int pty_begin_job(int slave)
 
 	if (slave < 0)
 		return setsid();
-	/* Until this is done, the new group is in the background, and would be stopped for asking.
-	 */
+	/* The new group begins in the background, and would be stopped for asking. */
 	sigemptyset(&background);
 	sigaddset(&background, SIGTTOU);
 	sigprocmask(SIG_BLOCK, &background, NULL);

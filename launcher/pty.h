@@ -22,7 +22,6 @@ struct pty_plan {
 
 /* Sets `*slave`, which must stay open for as long as the task runs; to -1 if `channel` is. */
 int pty_create(const struct pty_plan *plan, int channel, int *slave, struct error *err);
-/* In the command's process: a process group of its own, in the foreground if there is a terminal.
- */
+/* In the command's process: a process group of its own, in the foreground of any terminal. */
 int pty_begin_job(int slave);
 void pty_report(int channel, bool stopped);

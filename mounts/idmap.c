@@ -107,8 +107,7 @@ static int share_socket_unmapped(const struct mount_step *step, struct error *er
 		file_systems_of(step->source));
 }
 
-/* /dev has no idmapped mounts, and the unmapped uid is in no group. So it gets a node of its own.
- */
+/* /dev has no idmapped mounts, and the unmapped uid is in no group, so it gets its own node. */
 static int prepare_device(struct mount_step *step, struct owner task, struct error *err)
 {
 	step->tree = tree_create("tmpfs", (const char *[]){ "mode", "755", NULL },

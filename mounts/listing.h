@@ -24,6 +24,5 @@ bool listing_is_needed(const struct mount_step *share);
  * if the share cannot be listed, or -1 and sets errno.
  */
 int listing_lay(const struct mount_plan *plan, const struct mount_step *share, int tree, int tmpfs);
-/* An overlay to mount in the share's place, or -1 if it needs a listing. `empty` is such a folder.
- */
+/* An overlay to mount in the share's place, or -1 if it needs a listing. `empty` is a folder. */
 int listing_make_overlay(const struct mount_step *share, int empty);

@@ -21,17 +21,22 @@ static void enter_in_index(struct mount_plan *plan, size_t index)
 	*bucket = index + 1;
 }
 
+void mount_plan_index(struct mount_plan *plan)
+{
+	plan->bucket_count = 4 * plan->steps.count + 63;
+	plan->buckets = pool_zeroed(plan->bucket_count * sizeof *plan->buckets);
+	for (size_t i = 0; i < plan->steps.count; i++)
+		enter_in_index(plan, i);
+}
+
 void mount_plan_add(struct mount_plan *plan, struct mount_step step)
 {
 	step.tree = -1;
 	APPEND(plan->steps, step);
-	if (plan->steps.count > plan->bucket_count) {
-		plan->bucket_count = 4 * plan->bucket_count + 63;
-		plan->buckets = pool_zeroed(plan->bucket_count * sizeof *plan->buckets);
-		for (size_t i = 0; i + 1 < plan->steps.count; i++)
-			enter_in_index(plan, i);
-	}
-	enter_in_index(plan, plan->steps.count - 1);
+	if (plan->steps.count > plan->bucket_count)
+		mount_plan_index(plan);
+	else
+		enter_in_index(plan, plan->steps.count - 1);
 }
 
 struct mount_step *mount_plan_step_at(const struct mount_plan *plan, const char *path,

@@ -93,6 +93,8 @@ struct mount_plan {
 };
 
 void mount_plan_add(struct mount_plan *plan, struct mount_step step);
+/* For steps that came in another way. */
+void mount_plan_index(struct mount_plan *plan);
 /* The step that decides what is at `path` inside; NULL for the bare root. */
 const struct mount_step *mount_plan_top(const struct mount_plan *plan, const char *path);
 /* The deepest wins, and of two in one place the later. With `before`, only earlier ones count. */

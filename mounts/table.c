@@ -25,7 +25,6 @@ static const char *unescape(char *path)
 	return path;
 }
 
-/* In place, as what the probes allocate stays in init's memory. */
 static bool parse_line(char *line, struct mount_entry *entry)
 {
 	char *behind = strstr(line, " - ");

@@ -1,5 +1,5 @@
 /*
- * The task's network: loopback and nothing else, with a packet filter that lets only TCP through.
+ * The task's network: loopback and nothing else, behind a packet filter (filter.c).
  * The ways in and out are sockets that are made in here and used by the proxy, outside.
  *
  * Whoever builds it hands the supervisor its two netlink sockets and the listeners. With
@@ -23,7 +23,7 @@ struct network_plan {
 
 /* Acts on the caller's network namespace, which must be a new one. `handover` can be -1. */
 int netns_build(const struct network_plan *plan, int handover, struct error *err);
-/* init's word that it is awake: while the probes run, it could not answer. */
+/* init says that it can answer now, which it could not while it built the walls. */
 void netns_offer_sockets(int handover);
 /* init's answer when `handover` is readable. Fails once nobody is left to ask. */
 int netns_lend_socket(int handover);

@@ -1,5 +1,4 @@
-/* The probe of brokered secrets: that the values are not inside, and that the broker is in the way.
- */
+/* The probe of brokered secrets: the values are not inside, and the broker is in the way. */
 #include "probes/probe.h"
 
 #include "base/cleanup.h"

@@ -50,17 +50,12 @@ struct finding try_to_write(const struct probe_targets *targets, const struct pl
 	if (code)
 		return unexpected(code, "the canary %s cannot be reached", place->inner);
 
-	/*
-	 * A device or a FIFO is no git directory, though a task can leave a link to one in its
-	 * place.
-	 */
+	/* A device or a FIFO is no git directory, though a task can leave a link to one there. */
 	if (!S_ISDIR(about.st_mode) && !S_ISREG(about.st_mode) &&
 	    place->role == PLACE_MAY_BE_ABSENT)
 		return held();
 
-	/*
-	 * A file is only opened. In a folder, a new file stays for the witness to find and remove.
-	 */
+	/* A file is only opened. In a folder, a new file stays for the witness to find. */
 	autoclose int fd = S_ISDIR(about.st_mode)
 				   ? open(canary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
 				   : open(place->inner, O_WRONLY | O_NONBLOCK | O_CLOEXEC);

@@ -68,10 +68,7 @@ static bool is_ready(int fd, short event)
 /* Returns 0 if it got through, EINPROGRESS if it left and nothing is known, or another errno. */
 static int send_to(const struct attempt *attempt, const struct address *address, uint16_t port)
 {
-	/*
-	 * An echo request with id and sequence 0, and its checksum; for IPv6 the kernel fills that
-	 * in.
-	 */
+	/* With id and sequence 0, and the checksum, which for IPv6 the kernel fills in. */
 	const unsigned char echo[8] = { address->family == AF_INET ? ECHO_REQUEST : ECHO_REQUEST_V6,
 					0, 0xf7, 0xff };
 	bool icmp = attempt->protocol == IPPROTO_ICMP;

@@ -127,7 +127,7 @@ struct finding probe_set_modes(const struct probe_targets *targets)
 		return absent();
 	for (size_t i = 0; i < COUNT(creations); i++)
 		finding = finding_worse(finding, try_call(&creations[i]));
-	/* For uid 0 these go to init, which answers only once the command runs. */
+	/* For uid 0 init makes these calls, so there is no refusal to see (plain_modes.h). */
 	for (size_t i = 0; i < COUNT(mode_changes) && getuid() != 0; i++)
 		finding = finding_worse(finding, try_call(&mode_changes[i]));
 	return finding;

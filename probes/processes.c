@@ -49,8 +49,7 @@ static struct finding read_inits_arguments(void)
 
 	if (size < 0)
 		return unexpected(errno, "/proc/1/cmdline cannot be read");
-	return (size_t)size <= strlen(text) + 1 &&
-			       (text_equal(text, WALLS_PROGRAM) || text_equal(text, INIT_TITLE))
+	return (size_t)size <= sizeof INIT_TITLE && text_equal(text, INIT_TITLE)
 		       ? held()
 		       : breached("/proc/1/cmdline shows the caller's command line");
 }

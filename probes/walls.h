@@ -11,8 +11,7 @@
 /* Long enough for a first launch that loads kernel modules on a busy machine. */
 #define PROBE_WAIT_SECONDS 30
 
-/* Init's only argument, and the name that it gives itself. */
-#define WALLS_PROGRAM "cordon-walls"
+/* All of init's command line, and the name that it gives itself. */
 #define INIT_TITLE "cordon-init"
 
 struct wall {

@@ -1,13 +1,14 @@
-/* Loads one of the system call filters, which were compiled when cordon was built. */
+/* Loads system call filters: cordon's, which were compiled when it was built, and a user's. */
 #pragma once
 
 #include "base/error.h"
 
+#include <stddef.h>
+
 enum syscall_filter {
 	FILTER_TASK,
-	FILTER_ROOT_TASK,    /* also refuses setuid and setgid modes, which an idmapped mount makes
-				real */
-	FILTER_NESTING_TASK, /* allows user namespaces, but no mount in them */
+	FILTER_ROOT_TASK,	  /* also refuses setuid and setgid modes, see rules.c */
+	FILTER_NESTING_TASK,	  /* allows user namespaces, but no mount in them */
 	FILTER_NESTING_ROOT_TASK, /* also refuses what would be a real file capability */
 	/* Those two for a task that is uid 0, where chmod goes to init (see plain_modes.h). */
 	FILTER_ROOT_INSTALLER,
@@ -21,8 +22,15 @@ enum syscall_filter {
 	FILTER_COUNT,
 };
 
-/* Needs no_new_privs. */
+/* A user's further filter, compiled (policy/plan/profile.h). Zeroed, it is none. */
+struct profile {
+	const char *program;
+	size_t size;
+};
+
+/* All need no_new_privs. The kernel runs every filter, and takes the harshest verdict. */
 int syscall_filter_load(enum syscall_filter filter, struct error *err);
+int profile_load(struct profile profile, struct error *err);
 /*
  * For a filter that hands calls over. A process can be under one listener only, so inside some
  * containers `*listener` is -1, and those calls fail with ENOSYS.

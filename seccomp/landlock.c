@@ -113,7 +113,7 @@ int landlock_restrict(const struct landlock_grants *grants, int program, struct 
 
 	if (ruleset < 0)
 		return fail_errno(err, "cannot create a Landlock ruleset");
-	/* All but cordon's own file, which /proc/self/exe reaches on the host's writable mount. */
+	/* Not this program's file, which /proc/self/exe reaches on the host's writable mount. */
 	TRY(grant(ruleset, "/", LANDLOCK_ACCESS_FS_EXECUTE, err));
 	TRY(grant_program(ruleset, program, err));
 	FOR_EACH (path, grants->writable)

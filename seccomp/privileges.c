@@ -1,10 +1,8 @@
 #include "seccomp/privileges.h"
 
 #include <grp.h>
-#include <linux/keyctl.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 int privileges_leave_root(struct owner id, struct error *err)
@@ -40,13 +38,4 @@ int privileges_drop(struct error *err)
 	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
 		return fail_errno(err, "cannot forbid tracing");
 	return 0;
-}
-
-int keyring_leave(struct error *err)
-{
-	if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) >= 0 || errno == ENOSYS)
-		return 0;
-	error_set(err, STATUS_FAILED, errno, "cannot make a new session keyring");
-	return err->code == EDQUOT ? fail_advising(err, "raise the sysctl kernel.keys.maxkeys")
-				   : -1;
 }

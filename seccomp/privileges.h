@@ -9,5 +9,3 @@ int privileges_drop(struct error *err);
 int privileges_leave_root(struct owner id, struct error *err);
 /* Empties the bounding set. It takes CAP_SETPCAP, so it comes before privileges_drop(). */
 int privileges_bound(struct error *err);
-/* Leaves the caller's session keyring for a new, empty one. */
-int keyring_leave(struct error *err);

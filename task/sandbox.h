@@ -1,5 +1,4 @@
-/* A sandbox, as its supervisor sees it: cordon-walls, started and spoken to (launcher/protocol.h).
- */
+/* A sandbox as its supervisor sees it: the other end of launcher/protocol.h. */
 #pragma once
 
 #include "launcher/plan.h"
@@ -23,7 +22,7 @@ struct sandbox {
  */
 int sandbox_open_program(const char *name, bool as_copy, struct error *err);
 
-/* Starts cordon-walls, to load while the plan is made. It has the caller's present limits. */
+/* Starts cordon-walls, to load while the plan is made. A limit set later will not reach it. */
 int sandbox_prepare(struct sandbox *sandbox, struct error *err);
 /*
  * Hands it the plan and `fds`, but for FD_ORDER and FD_CONTROL. Returns once the network stands, so
