@@ -5,7 +5,7 @@
 #pragma once
 
 #include "policy/policy.h"
-#include "seccomp/become.h"
+#include "seccomp/filter.h"
 
 int profile_compile(const struct syscall_policy *profile, struct profile *program,
 		    struct error *err);

@@ -9,6 +9,7 @@
 #include "helpers/broker/protocol.h"
 #include "helpers/proxy/decision.h"
 #include "helpers/proxy/reader.h"
+#include "launcher/protocol.h"
 #include "mounts/tree.h"
 #include "policy/plan/plan.h"
 #include "probes/probe.h"

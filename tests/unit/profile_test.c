@@ -3,7 +3,7 @@
 #include "base/process.h"
 #include "policy/plan/profile.h"
 #include "policy/plan/profile_rules.h"
-#include "seccomp/become.h"
+#include "seccomp/filter.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
