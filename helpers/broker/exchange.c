@@ -1,7 +1,7 @@
 #include "helpers/broker/exchange.h"
 
+#include "base/inner.h"
 #include "base/text.h"
-#include "helpers/proxy/refusal.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@ void exchange_free(struct exchange *exchange)
 	message_free(&exchange->request);
 	message_free(&exchange->response);
 	substitutions_drop(&exchange->substitutions, exchange->shared_substitutions);
-	buffer_free(&exchange->unsubstitutiond);
+	buffer_free(&exchange->unsearched);
 }
 
 void exchange_begin(struct exchange *exchange)

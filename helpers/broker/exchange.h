@@ -30,7 +30,7 @@ struct exchange {
 	uint32_t end_of_body; /* the last four bytes of the request's, in lower case */
 	struct substitution *substitutions; /* its own, and then the order's */
 	const struct substitution *shared_substitutions;
-	struct buffer unsubstitutiond;
+	struct buffer unsearched; /* the end of the body so far, which may start a value */
 };
 
 /* Readies it for the connection's next request. */

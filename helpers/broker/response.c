@@ -90,8 +90,7 @@ static void pass_on(struct exchange *exchange, bool last)
 {
 	autobuffer struct buffer substituted = { 0 };
 
-	substitutions_apply(exchange->substitutions, &exchange->unsubstitutiond, &substituted,
-			    last);
+	substitutions_apply(exchange->substitutions, &exchange->unsearched, &substituted, last);
 	(exchange->is_chunked ? buffer_add_chunk : buffer_add)(exchange->to_client,
 							       buffered(&substituted));
 }
@@ -100,7 +99,7 @@ void response_take_body(void *context, struct slice bytes)
 {
 	struct exchange *exchange = context;
 
-	buffer_add(&exchange->unsubstitutiond, bytes);
+	buffer_add(&exchange->unsearched, bytes);
 	pass_on(exchange, false);
 }
 

@@ -211,6 +211,11 @@ void connection_refuse(struct connection *connection, struct decision decision,
 		connection_turn_away(connection);
 }
 
+void connection_refuse_for(struct connection *connection, enum reason reason, const char *detail)
+{
+	connection_refuse(connection, (struct decision){ reason, detail }, NULL);
+}
+
 void connection_give_up(struct connection *connection, const char *failure, const char *cause)
 {
 	char detail[sizeof((struct egress_event){ 0 }.detail)] = "";
@@ -221,5 +226,5 @@ void connection_give_up(struct connection *connection, const char *failure, cons
 		return;
 	}
 	text_append(detail, sizeof detail, "%s: %s", failure, cause);
-	connection_refuse(connection, (struct decision){ REASON_UNREACHABLE, detail }, NULL);
+	connection_refuse_for(connection, REASON_UNREACHABLE, detail);
 }

@@ -114,8 +114,15 @@ struct egress_event connection_report(const struct connection *connection, struc
 /* The same, and tells the client, and ends the connection. */
 void connection_refuse(struct connection *connection, struct decision decision,
 		       const struct address *address);
+void connection_refuse_for(struct connection *connection, enum reason reason, const char *detail);
 /* Likewise, for a host that was permitted. */
 void connection_give_up(struct connection *connection, const char *failure, const char *cause);
 /* The steps of hearing out. */
 void connection_await_word(struct connection *connection);
 void connection_turn_away(struct connection *connection);
+
+/* For a new connection, by where it came in. */
+void listener_take(struct connection *connection, uint16_t inner_port);
+/* The steps of one that is to send a request, and of one that asks for names. */
+void listener_read_request(struct connection *connection);
+void name_service_answer(struct connection *connection);

@@ -2,6 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "helpers/proxy/relay.h"
+#include "netns/netns.h"
 
 #define HEAD_START 250
 #define DIAL_WAIT SECONDS(30)
@@ -51,14 +53,29 @@ static void prefer_other_family(struct dial *dial)
 	}
 }
 
-static void start_another(struct dial *dial, socket_maker *make_socket, void *context)
+static int make_socket(struct connection *connection, int family)
 {
+	autoclose int fd =
+		connection->manner == MANNER_INBOUND
+			? netns_borrow_socket(connection->proxy->inside, family)
+			: socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP);
+
+	TRY(fd);
+	socket_tune(fd);
+	TRY(connection_watch(connection, fd));
+	return take_fd(&fd);
+}
+
+static void start_another(struct connection *connection)
+{
+	struct dial *dial = &connection->dial;
+
 	if (dial->started)
 		prefer_other_family(dial);
 	else
 		dial->deadline = clock_now() + DIAL_WAIT;
 
-	int fd = make_socket(context, dial->addresses[dial->started].family);
+	int fd = make_socket(connection, dial->addresses[dial->started].family);
 
 	dial->attempts[dial->started++] = fd;
 	dial->next = fd < 0 ? 0 : clock_now() + HEAD_START;
@@ -66,15 +83,17 @@ static void start_another(struct dial *dial, socket_maker *make_socket, void *co
 		dial->error = errno;
 }
 
-int dial_advance(struct dial *dial, socket_maker *make_socket, void *context)
+/* Returns the connected socket, or -1 with errno: EINPROGRESS while there is hope. */
+static int advance(struct connection *connection)
 {
+	struct dial *dial = &connection->dial;
 	bool pending = false;
 
 	for (size_t i = 0; i < dial->count; i++) {
 		if (i == dial->started && pending && clock_now() < dial->next)
 			break;
 		if (i == dial->started)
-			start_another(dial, make_socket, context);
+			start_another(connection);
 		if (dial->attempts[i] >= 0 && has_answered(dial, i)) {
 			int winner = take_fd(&dial->attempts[i]);
 
@@ -87,7 +106,19 @@ int dial_advance(struct dial *dial, socket_maker *make_socket, void *context)
 	return -1;
 }
 
-int64_t dial_wake(const struct dial *dial)
+void dial_step(struct connection *connection)
 {
-	return dial->started < dial->count ? dial->next : dial->deadline;
+	const struct dial *dial = &connection->dial;
+
+	connection->upstream = advance(connection);
+	if (connection->upstream >= 0)
+		relay_begin(connection);
+	else if (errno == EINPROGRESS)
+		connection_enter(connection, PHASE_DIALLING,
+				 dial->started < dial->count ? dial->next : dial->deadline);
+	else
+		connection_give_up(connection,
+				   connection->via ? "the upstream proxy cannot be reached"
+						   : "cannot be reached",
+				   strerrordesc_np(errno));
 }

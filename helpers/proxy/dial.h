@@ -6,8 +6,7 @@
 
 #include "helpers/resolver/resolver.h"
 
-/* Makes a non-blocking TCP socket that is being watched, or returns -1 and sets errno. */
-typedef int socket_maker(void *context, int family);
+struct connection;
 
 struct dial {
 	struct address addresses[ADDRESSES_MOST];
@@ -21,8 +20,6 @@ struct dial {
 };
 
 void dial_add(struct dial *dial, struct address address);
-/* Returns the connected socket, or -1 with errno: EINPROGRESS while there is hope. */
-int dial_advance(struct dial *dial, socket_maker *make_socket, void *context);
-/* When it has to be advanced, even if no socket has stirred. */
-int64_t dial_wake(const struct dial *dial);
+/* The step of its phase. */
+void dial_step(struct connection *connection);
 void dial_release(struct dial *dial);

@@ -1,12 +1,30 @@
-/* The heads of HTTP/1, in pure functions. Whatever is ambiguous is refused. */
+/* HTTP/1, in pure functions. Whatever is ambiguous is refused. */
 #pragma once
 
 #include "base/text.h"
-#include "helpers/proxy/http_body.h"
+#include "helpers/proxy/reader.h"
 
 #define HTTP_TOKEN TEXT_ALPHANUMERIC "!#$%&'*+-.^_`|~"
 
 enum { HTTP_HEAD_MOST = 64 << 10 };
+
+/* Finds where a request's body ends, without keeping any of it. A zeroed one has ended. */
+struct http_body {
+	enum {
+		BODY_ENDED,
+		BODY_COUNTED,
+		BODY_CHUNK_START,
+		BODY_CHUNK_SIZE,
+		BODY_CHUNK_EXTENSION,
+		BODY_CHUNK_DATA,
+		BODY_TRAILER_START,
+		BODY_TRAILER,
+		BODY_MALFORMED,
+	} state,
+		after_line;
+	const char *expected; /* what is left of a line end */
+	uint64_t left;
+};
 
 struct http_request {
 	enum { HTTP_TUNNEL, HTTP_WHOLE_URL, HTTP_PATH_ONLY } form;
@@ -27,6 +45,8 @@ struct http_request {
 size_t http_head_size(struct slice bytes);
 /* Returns NULL, or what is wrong. `host` is set as far as it could be told even then. */
 const char *http_parse_request(struct slice head, struct http_request *request);
+/* How many of these next bytes belong to the body. */
+size_t http_body_measure(struct http_body *body, struct slice bytes);
 /* The status of a response, or 0 if it is none. */
 int http_status(struct slice head);
 

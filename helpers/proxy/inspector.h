@@ -11,7 +11,6 @@
 #include "helpers/proxy/decision.h"
 #include "helpers/proxy/flow.h"
 #include "helpers/proxy/http.h"
-#include "helpers/proxy/request_line.h"
 
 enum protocol { PROTOCOL_UNKNOWN, PROTOCOL_HTTP, PROTOCOL_TLS };
 
@@ -23,6 +22,15 @@ enum inspection {
 	INSPECT_BODY,
 	INSPECT_OVER, /* the rest is not ours to read */
 	INSPECT_REFUSED,
+};
+
+/* What is known of a first line, from its first byte that is not blank. */
+struct request_line {
+	unsigned word;	 /* 0 for the method, 1 for the target, and so on */
+	uint64_t length; /* of that word so far */
+	uint64_t last;	 /* its last eight bytes, in lower case */
+	bool gets;	 /* the method is GET, which needs no version behind its target */
+	bool has_path;	 /* the target is a path, "*" or a URL */
 };
 
 /* Set the first three, and leave the rest zero. */

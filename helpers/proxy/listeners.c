@@ -1,5 +1,4 @@
-#include "helpers/proxy/listeners.h"
-
+/* What a new connection wants, told by where it came in and by what it sends first. */
 #include "base/inner.h"
 #include "base/text.h"
 #include "helpers/proxy/handover.h"
@@ -7,11 +6,6 @@
 #include "helpers/proxy/route.h"
 
 enum { HTTP_PORT = 80 };
-
-static void refuse_for(struct connection *connection, enum reason reason, const char *detail)
-{
-	connection_refuse(connection, (struct decision){ reason, detail }, NULL);
-}
 
 static void open_directly(struct connection *connection)
 {
@@ -34,7 +28,7 @@ static void open_directly(struct connection *connection)
 	route_begin(connection);
 }
 
-void listener_admit(struct connection *connection, uint16_t inner_port)
+void listener_take(struct connection *connection, uint16_t inner_port)
 {
 	uint16_t port;
 	struct host dialled = host_of_address(address_of_socket(connection->client, &port));
@@ -48,8 +42,8 @@ void listener_admit(struct connection *connection, uint16_t inner_port)
 		connection->refusal = PROTOCOL_HTTP;
 
 	if (connection->proxy->open > connection->proxy->open_most) {
-		refuse_for(connection, REASON_TOO_MANY_CONNECTIONS,
-			   "the task has too many connections open");
+		connection_refuse_for(connection, REASON_TOO_MANY_CONNECTIONS,
+				      "the task has too many connections open");
 	} else if (inner_port) {
 		/* It may have come before its listener was tuned. */
 		socket_tune(connection->client);
@@ -78,7 +72,8 @@ static bool aim_by_request(struct connection *connection, const struct http_requ
 		fault = "this is a proxy: send CONNECT, or a whole http:// URL";
 	if (!fault && named)
 		return route_judge(connection);
-	refuse_for(connection, fault ? REASON_BAD_REQUEST : REASON_BAD_NAME, fault ? fault : "");
+	connection_refuse_for(connection, fault ? REASON_BAD_REQUEST : REASON_BAD_NAME,
+			      fault ? fault : "");
 	return false;
 }
 
@@ -87,7 +82,7 @@ static bool keeps_to_its_host(struct connection *connection, const struct http_r
 			      const char *fault)
 {
 	if (fault)
-		refuse_for(connection, REASON_BAD_REQUEST, fault);
+		connection_refuse_for(connection, REASON_BAD_REQUEST, fault);
 	else if (!inspector_judge(&connection->inspector, request))
 		connection_refuse(connection, connection->inspector.refusal, NULL);
 	return connection->phase == PHASE_READING;
@@ -144,7 +139,7 @@ static void take_request(struct connection *connection, size_t head_size)
 	if (connection->inspector.state == INSPECT_REFUSED)
 		connection_refuse(connection, connection->inspector.refusal, NULL);
 	else if (fault)
-		refuse_for(connection, REASON_BAD_REQUEST, fault);
+		connection_refuse_for(connection, REASON_BAD_REQUEST, fault);
 	else
 		route_begin(connection);
 }
@@ -157,7 +152,7 @@ void listener_read_request(struct connection *connection)
 	if (size)
 		take_request(connection, size);
 	else if (connection->head.size == HTTP_HEAD_MOST)
-		refuse_for(connection, REASON_BAD_REQUEST, "its head is over 64 KiB");
+		connection_refuse_for(connection, REASON_BAD_REQUEST, "its head is over 64 KiB");
 	else if (more < 0)
 		connection_finish(connection);
 }

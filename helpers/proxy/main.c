@@ -7,8 +7,6 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "helpers/proxy/handover.h"
-#include "helpers/proxy/listeners.h"
-#include "helpers/proxy/name_service.h"
 #include "helpers/proxy/relay.h"
 #include "helpers/proxy/route.h"
 #include "netns/netns.h"
@@ -36,7 +34,7 @@ static const struct {
 	[PHASE_READING]           = { listener_read_request, relay_stop_waiting },
 	[PHASE_AWAITING_BROKER]   = { handover_await_broker, NULL },
 	[PHASE_RESOLVING]         = { NULL,                  route_stop_resolving },
-	[PHASE_DIALLING]          = { route_dial,            NULL },
+	[PHASE_DIALLING]          = { dial_step,             NULL },
 	[PHASE_AWAITING_TUNNEL]   = { relay_await_tunnel,    relay_stop_waiting },
 	[PHASE_AWAITING_RESPONSE] = { relay_await_response,  NULL },
 	[PHASE_RELAYING]          = { relay_move,            relay_stop_waiting },
@@ -72,7 +70,7 @@ static void accept_clients(struct proxy *proxy, const struct listener *listener)
 		struct connection *connection = connection_open(proxy, client);
 
 		if (connection)
-			listener_admit(connection, listener->inner_port);
+			listener_take(connection, listener->inner_port);
 	}
 	proxy->crowded |= errno != EAGAIN;
 }

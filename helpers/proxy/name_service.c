@@ -1,7 +1,10 @@
-#include "helpers/proxy/name_service.h"
-
+/*
+ * The task's name server. It asks nobody: a permitted name gets a synthetic address, and is
+ * resolved only once that is connected to; any other does not exist.
+ */
 #include "base/clock.h"
 #include "base/text.h"
+#include "helpers/proxy/connection.h"
 #include "helpers/proxy/dns.h"
 
 enum { QUERIES_A_TURN = 64 };
@@ -70,10 +73,8 @@ void name_service_answer(struct connection *connection)
 		if (!flow_flush(&connection->down, connection->client))
 			return;
 		if (read_number(&rest, 2, &size) && size > DNS_QUERY_MOST) {
-			connection_refuse(connection,
-					  (struct decision){ REASON_BAD_REQUEST,
-							     "a DNS query is over 4 KiB" },
-					  NULL);
+			connection_refuse_for(connection, REASON_BAD_REQUEST,
+					      "a DNS query is over 4 KiB");
 			return;
 		}
 		if (connection->head.size >= 2 && read_bytes(&rest, size, &message)) {

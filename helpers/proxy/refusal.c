@@ -1,5 +1,6 @@
 #include "helpers/proxy/refusal.h"
 
+#include "base/inner.h"
 #include "base/text.h"
 
 static void explain_guard(const struct egress_event *event, struct refusal *why)

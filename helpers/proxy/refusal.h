@@ -1,7 +1,6 @@
 /* How a refusal is put to a person, and to a client that speaks HTTP. */
 #pragma once
 
-#include "base/inner.h"
 #include "helpers/proxy/decision.h"
 
 struct refusal {

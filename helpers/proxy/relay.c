@@ -214,11 +214,8 @@ void relay_move(struct connection *connection)
 	bool waiting = holding && !connection->up.done && !connection->up.backlog;
 
 	if (holding && connection->up.done && !connection->up.spilling)
-		connection_refuse(
-			connection,
-			(struct decision){ REASON_BAD_REQUEST,
-					   "it ended within a TLS hello or an HTTP head" },
-			NULL);
+		connection_refuse_for(connection, REASON_BAD_REQUEST,
+				      "it ended within a TLS hello or an HTTP head");
 	else if (connection->up.done && connection->down.done)
 		connection_finish(connection);
 	else if (connection->phase == PHASE_RELAYING &&
@@ -233,8 +230,6 @@ void relay_stop_waiting(struct connection *connection)
 		connection_give_up(connection, "the upstream proxy gave no answer",
 				   "30 s have passed");
 	else
-		connection_refuse(connection,
-				  (struct decision){ REASON_TIMEOUT,
-						     "no whole hello or request came in 30 s" },
-				  NULL);
+		connection_refuse_for(connection, REASON_TIMEOUT,
+				      "no whole hello or request came in 30 s");
 }

@@ -1,10 +1,7 @@
 #include "helpers/proxy/route.h"
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "helpers/proxy/relay.h"
-#include "netns/netns.h"
 
 #define RESOLVE_WAIT SECONDS(30)
 /* Behind a company's proxy, outside names often do not resolve, and may take long not to. */
@@ -62,29 +59,21 @@ void route_aim(struct connection *connection, const struct host *host, uint16_t 
 		(struct inspector){ &connection->proxy->order.rules, &connection->host, port };
 }
 
-static void add_found(struct answer *answer, struct address address, enum provenance provenance)
-{
-	if (answer->count < ADDRESSES_MOST) {
-		answer->found[answer->count].address = address;
-		answer->found[answer->count++].provenance = provenance;
-	}
-}
-
 /* The addresses that the policy itself gives the host, if any. */
 static struct answer find_given(const struct connection *connection)
 {
 	struct answer given = { 0 };
 
 	if (connection->decision.reason == REASON_HOST_PORT) {
-		add_found(&given, address_loopback, ADDRESS_PINNED);
-		add_found(&given, address_loopback_v6, ADDRESS_PINNED);
+		answer_add(&given, address_loopback, ADDRESS_PINNED);
+		answer_add(&given, address_loopback_v6, ADDRESS_PINNED);
 		return given;
 	}
 	FOR_EACH (pin, connection->proxy->order.rules.pins)
 		if (text_equal(pin->host.name, connection->host.name) &&
 		    (!pin->port || pin->port == connection->port))
-			add_found(&given, pin->address,
-				  pin->vouched ? ADDRESS_PINNED : ADDRESS_FOUND);
+			answer_add(&given, pin->address,
+				   pin->vouched ? ADDRESS_PINNED : ADDRESS_FOUND);
 	return given;
 }
 
@@ -215,34 +204,6 @@ void route_stop_resolving(struct connection *connection)
 	take_answer(connection, &silence);
 	/* The upstream proxy's address may be wanted now. */
 	connection_yield(connection);
-}
-
-static int make_socket(void *context, int family)
-{
-	struct connection *connection = context;
-	autoclose int fd =
-		connection->manner == MANNER_INBOUND
-			? netns_borrow_socket(connection->proxy->inside, family)
-			: socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP);
-
-	TRY(fd);
-	socket_tune(fd);
-	TRY(connection_watch(connection, fd));
-	return take_fd(&fd);
-}
-
-void route_dial(struct connection *connection)
-{
-	connection->upstream = dial_advance(&connection->dial, make_socket, connection);
-	if (connection->upstream >= 0)
-		relay_begin(connection);
-	else if (errno == EINPROGRESS)
-		connection_enter(connection, PHASE_DIALLING, dial_wake(&connection->dial));
-	else
-		connection_give_up(connection,
-				   connection->via ? "the upstream proxy cannot be reached"
-						   : "cannot be reached",
-				   strerrordesc_np(errno));
 }
 
 static bool waits_for(const struct connection *connection, const struct question *question)

@@ -15,9 +15,8 @@ void route_begin(struct connection *connection);
 /* For a published port: the task's own loopback, which needs no decision. */
 void route_inward(struct connection *connection, uint16_t port);
 
-/* The steps of its phases. */
+/* For when the resolver takes too long. */
 void route_stop_resolving(struct connection *connection);
-void route_dial(struct connection *connection);
 
 /* Sends the questions that the resolver does not have yet. */
 void routes_ask(struct proxy *proxy);

@@ -13,19 +13,13 @@ struct service {
 	int channel;
 };
 
-static void add_address(struct answer *answer, struct address address)
-{
-	if (address.family && answer->count < ADDRESSES_MOST)
-		answer->found[answer->count++].address = address;
-}
-
 static const char *look_up(const struct host *host, struct answer *answer)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	struct addrinfo *found;
 
 	if (host->address.family) {
-		add_address(answer, host->address);
+		answer_add(answer, host->address, ADDRESS_FOUND);
 		return NULL;
 	}
 
@@ -34,7 +28,7 @@ static const char *look_up(const struct host *host, struct answer *answer)
 	if (result != 0)
 		return gai_strerror(result);
 	for (const struct addrinfo *entry = found; entry; entry = entry->ai_next)
-		add_address(answer, address_from_socket(entry->ai_addr));
+		answer_add(answer, address_from_socket(entry->ai_addr), ADDRESS_FOUND);
 	freeaddrinfo(found);
 	return answer->count ? NULL : "it has no IPv4 or IPv6 address";
 }

@@ -28,5 +28,14 @@ struct answer {
 	} found[ADDRESSES_MOST];
 };
 
+static inline void answer_add(struct answer *answer, struct address address,
+			      enum provenance provenance)
+{
+	if (address.family && answer->count < ADDRESSES_MOST) {
+		answer->found[answer->count].address = address;
+		answer->found[answer->count++].provenance = provenance;
+	}
+}
+
 /* Answers questions on `channel` until it closes. */
 _Noreturn void resolver_serve(const struct egress_order *order, int channel);
