@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/held_back.h"
 #include "worktree/confined/refilter.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/user_rules.h"

@@ -26,6 +26,7 @@ static bool exists(const char *folder, const char *name)
 	return faccessat(AT_FDCWD, path_join(folder, name), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+/* git cannot be asked until the stand-in has a HEAD, and settings that fit its refs. */
 static bool keeps_refs_in_reftable(const struct checkout *checkout)
 {
 	const char *head = first_line(checkout->common_dir, "HEAD");
@@ -43,6 +44,7 @@ static const char *final_head(const struct checkout *checkout, const struct work
 	return pool_format("ref: refs/heads/%s", worktree->branch);
 }
 
+/* The HEAD that cordon wrote. git cannot name a branch whose file a crash has left empty. */
 const char *checkout_branch(const struct checkout *checkout)
 {
 	const char *head = first_line(checkout->stand_in, "HEAD");

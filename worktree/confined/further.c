@@ -1,4 +1,5 @@
-#include "worktree/confined/further.h"
+/* Confined: the work in the worktrees that a task made with `git worktree add`. */
+#include "worktree/confined/packing.h"
 
 #include "base/files.h"
 #include "base/path.h"
@@ -67,7 +68,7 @@ int further_commit(struct packing *packing, struct checkout *checkout, struct pa
 	struct leftovers leftovers;
 
 	strings_extend(&checkout->excluded, packing->apart.items);
-	/* What the outer checkout's rules kept off the branch must not come home this way. */
+	/* What the outer checkout's rules kept off the branch must not be imported this way. */
 	if (checkout->place == CHECKOUT_IN_TREE)
 		FOR_EACH (path, packing->kept_off)
 			if (path_beneath(*path, checkout->folder))

@@ -102,9 +102,8 @@ void confined_clear_unfinished(void)
 	FOR_EACH (folder, folders) {
 		autoclosedir DIR *listing =
 			open_listing(AT_FDCWD, path_join(INNER_GIT "/objects", *folder));
-		const struct dirent *entry;
 
-		while (listing && (entry = next_entry(listing)))
+		FOR_EACH_ENTRY (entry, listing)
 			if (text_after(entry->d_name, "tmp_"))
 				unlinkat(dirfd(listing), entry->d_name, 0);
 	}
@@ -159,11 +158,18 @@ int confined_list(struct program git, char separator, strings *items, struct err
 	return 0;
 }
 
+strings confined_items(struct program git, char separator)
+{
+	strings items = { 0 };
+
+	confined_list(git, separator, &items, &(struct error){ 0 });
+	return items;
+}
+
 const char *confined_ask(struct program git)
 {
-	strings lines = { 0 };
+	strings lines = confined_items(git, '\n');
 
-	confined_list(git, '\n', &lines, &(struct error){ 0 });
 	return lines.count ? lines.items[0] : NULL;
 }
 

@@ -19,6 +19,8 @@ int confined_execute(struct program git, struct program_result *result, struct e
 int confined_run(struct program git, const char **output, struct error *err);
 /* The same, as a list that git separated with `separator`. */
 int confined_list(struct program git, char separator, strings *items, struct error *err);
+/* That list, which is empty if git failed. */
+strings confined_items(struct program git, char separator);
 /* The first line of the output, or NULL if git failed or said nothing. */
 const char *confined_ask(struct program git);
 /* Gives it `items` as input, each ended by a NUL. With none, it is not run. */

@@ -1,4 +1,5 @@
-#include "worktree/confined/git_dir_fates.h"
+/* Confined: tells git's, git-lfs's and cordon's files in a git directory from the task's own. */
+#include "worktree/confined/packing.h"
 
 #include "base/files.h"
 #include "base/path.h"
@@ -24,7 +25,7 @@ static const char known[] =
 	"*_EDITMSG MERGE_MODE MERGE_MSG MERGE_RR SQUASH_MSG EDIT_DESCRIPTION ADD_EDIT.patch "
 	"addp-hunk-edit.diff BISECT_* NOTES_MERGE_* REPLACE_EDITOBJ rebase-apply rebase-merge "
 	"sequencer rr-cache lost-found gc.log gc.pid fsmonitor--daemon* "
-	/* git-lfs. The host takes its objects home. */
+	/* git-lfs. The host imports its objects. */
 	"lfs/objects lfs/tmp lfs/cache lfs/incomplete lfs/logs lfs/lockcache.db "
 	/* cordon. */
 	USER_IGNORE " " USER_ATTRIBUTES " " REFUSING_FILTER " " COPIED_IN_CLEAR " " FILTER_SCRIPT

@@ -24,14 +24,15 @@ static struct index_trees split_index(const struct repository *source, const cha
 	const char *copy = confined_index();
 	struct index_trees trees = { 0 };
 	strings entries[STAGES] = { 0 };
-	strings unmerged;
-	struct error ignored;
 
 	unlink(copy);
 	trees.of[0] = leftovers_of_index(index);
-	if (trees.of[0] ||
-	    confined_list(GIT("ls-files", "--unmerged", "-z"), '\0', &unmerged, &ignored) < 0 ||
-	    !unmerged.count)
+	if (trees.of[0])
+		return trees;
+
+	strings unmerged = confined_items(GIT("ls-files", "--unmerged", "-z"), '\0');
+
+	if (!unmerged.count)
 		return trees;
 	/* Each is "MODE OBJECT STAGE\tPATH". */
 	FOR_EACH (entry, unmerged) {

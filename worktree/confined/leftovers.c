@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "worktree/confined/adding.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/held_back.h"
-#include "worktree/confined/racy.h"
 #include "worktree/confined/refilter.h"
 #include "worktree/host/changes.h"
 
@@ -163,7 +161,7 @@ static bool has_versions_of_its_own(const char *staged, const char *parent, cons
 	return false;
 }
 
-/* Returns 1 if the folder is a submodule whose work is home, and records where that is. */
+/* Returns 1 if the folder is a submodule whose work is imported, and records where that is. */
 static int record_link(const struct git_order *order, const char *folder, struct error *err)
 {
 	FOR_EACH (link, order->links) {

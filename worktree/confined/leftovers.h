@@ -12,7 +12,7 @@ struct leftovers {
 	strings stale; /* files that git could not add, and of which the tree has an older version
 			*/
 	strings stripped; /* see refilter.h */
-	strings held;	  /* see held_back.h */
+	strings held;	  /* likewise */
 };
 
 /*

@@ -1,4 +1,5 @@
-#include "worktree/confined/nested.h"
+/* Confined: the work in the repositories that a task made or cloned, in a checkout or its home. */
+#include "worktree/confined/packing.h"
 
 #include "base/files.h"
 #include "base/path.h"
@@ -6,7 +7,6 @@
 #include "base/text.h"
 #include "common/remove.h"
 #include "worktree/confined/compare.h"
-#include "worktree/confined/further.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/reflog.h"
 #include "worktree/confined/reroot.h"
@@ -91,6 +91,7 @@ static int64_t time_of(const char *folder, const char *name)
  */
 static void find_own_tags(const struct checkout *nested, ref_list refs)
 {
+	/* No git command tells whether a ref is packed. One that is missed here is saved. */
 	strings packed = lines_of(nested->common_dir, "packed-refs");
 	strings last_fetch = lines_of(nested->git_dir, "FETCH_HEAD");
 	int64_t began = time_of(INNER_ORIGIN, "config");

@@ -4,12 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/compare.h"
-#include "worktree/confined/further.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/git_dir_fates.h"
-#include "worktree/confined/leftovers.h"
-#include "worktree/confined/nested.h"
-#include "worktree/confined/packing.h"
 
 #include <stdlib.h>
 #include <unistd.h>

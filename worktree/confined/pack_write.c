@@ -2,9 +2,9 @@
 #include "worktree/confined/packing.h"
 
 #include "base/text.h"
-#include "worktree/confined/fetched.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/salvage.h"
+#include "worktree/confined/reflog.h"
+#include "worktree/confined/trial.h"
 
 #include <unistd.h>
 
@@ -84,7 +84,8 @@ static int pack_by_negotiation(struct packing *packing, struct trial *trial, str
 	bool may_borrow = packing->worktree->negotiation.round == ROUND_HOPEFUL;
 
 	TRY(trial_begin(trial, err));
-	trial->unfiltered.fetched = fetched_tips(&packing->worktree->source, packing->git_dirs);
+	trial->unfiltered.fetched =
+		reflog_fetched_tips(&packing->worktree->source, packing->git_dirs);
 	trial->is_searched = unfiltered_find(&trial->unfiltered, tips, trial->known, err) == 0;
 	if (trial_passes(trial, tips))
 		return 0;

@@ -1,10 +1,16 @@
-/* Confined: what has been found of a task's work so far, on its way into the pack. */
+/*
+ * Confined: what has been found of a task's work so far, and the steps that add to it. pack.c takes
+ * the main checkout, then further worktrees, then nested repositories. Each gives commits, which
+ * become side refs, and a fate for each file that is in none. Last, one pack is made of it all.
+ */
 #pragma once
 
 #include "worktree/confined/checkouts.h"
 #include "worktree/confined/left.h"
 
 enum { SIDE_REFS_MOST = 1000 };
+
+struct trial;
 
 /* A further worktree or a nested repository has one of its own for a while, with no order. */
 struct packing {
@@ -44,6 +50,30 @@ int side_refs_of_checkout(struct packing *packing, const struct checkout *checko
 			  struct error *err);
 int side_refs_find(struct packing *packing, const struct checkout *checkout, struct error *err);
 
+/* Before the main checkout is saved, which is to leave their folders alone. */
+checkout_list further_find(struct packing *packing);
+/* One that cannot be saved gets a finding, and costs the others nothing. */
+void further_save(struct packing *packing, checkout_list worktrees);
+
+/*
+ * Enters a checkout besides the main one, and commits what is uncommitted there. `own` gets its
+ * HEAD as the parent, that commit or else the parent as the head, and any "stash/staged".
+ */
+int further_commit(struct packing *packing, struct checkout *checkout, struct packing *own,
+		   struct error *err);
+/*
+ * Saves the repositories in packing->nested, those in the home, and any that they hold in turn. One
+ * that cannot be saved gets a finding, and costs the others nothing.
+ */
+void nested_save(struct packing *packing);
+/*
+ * For a git directory whose refs and index are saved. `apart` is sorted, and has the git
+ * directories within it that get findings of their own.
+ */
+void git_dir_sort(const char *git_dir, strings apart, left_list *left);
+
 int describe_in_place(struct packing *packing, const struct checkout *own, struct error *err);
 /* Writes every object that the head, the refs and the further fields need. */
 int pack_write(struct packing *packing, int pack, struct error *err);
+/* For work that the host would refuse. Fails if the head is lost and no ancestor can replace it. */
+int salvage(struct packing *packing, struct trial *trial, struct error *err);

@@ -5,6 +5,10 @@
 #include "base/text.h"
 #include "worktree/confined/git.h"
 
+/* For the search for what was fetched. */
+enum { DEPTH_MOST = 32 };
+#define BYTES_MOST MIB(256)
+
 /* Subjects are a stored format, which git never translates and itself parses for @{-1}. */
 static const char *const makings[] = {
 	"commit*",	"cherry-pick: *",  "revert: *",	  "am: *",	  "*: Merge made *",
@@ -12,18 +16,25 @@ static const char *const makings[] = {
 	"* (merge): *", "* (continue): *", NULL,
 };
 
+static const char *const fetchings[] = {
+	"clone: *",
+	"fetch*",
+	"pull*: storing *",
+	"pull*: fast-forward",
+	"pull*: forced-update",
+	"pull*: updating tag",
+	NULL,
+};
+
 /* As "COMMIT SUBJECT", the newest first. */
 static strings list_entries(const struct checkout *checkout)
 {
 	strings entries = { 0 };
-	struct error ignored;
 
-	if (checkout->has_reftable) {
-		confined_list(GIT("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs",
-				  "HEAD", "--"),
-			      '\n', &entries, &ignored);
-		return entries;
-	}
+	if (checkout->has_reftable)
+		return confined_items(GIT("log", "--walk-reflogs", "--no-show-signature",
+					  "--format=%H %gs", "HEAD", "--"),
+				      '\n');
 
 	/* Its lines are "OLD NEW WHO WHEN\tSUBJECT". To read it spares most saves a process. */
 	strings lines = list_from_file(path_join(checkout->git_dir, "logs/HEAD"), MIB(256), '\n');
@@ -37,11 +48,6 @@ static strings list_entries(const struct checkout *checkout)
 						    space + 1, tab ? tab + 1 : ""));
 	}
 	return entries;
-}
-
-bool reflog_is_making(const char *subject)
-{
-	return matches_any(makings, subject, 0);
 }
 
 /* Whether `entry` took HEAD from `commit` to elsewhere. An amend or reset replaces it. */
@@ -63,11 +69,9 @@ static bool starts_rebase(const char *entry)
 /* Adds those of `commits` that no branch has ever been on. */
 static void add_detached(strings commits, strings *left)
 {
-	strings on_branches = { 0 };
+	struct program git = GIT("rev-list", "--walk-reflogs", "--branches", "--");
+	strings on_branches = commits.count ? confined_items(git, '\n') : (strings){ 0 };
 
-	if (commits.count)
-		confined_list(GIT("rev-list", "--walk-reflogs", "--branches", "--"), '\n',
-			      &on_branches, &(struct error){ 0 });
 	strings_sort_unique(&on_branches);
 	strings_extend(left, list_without(commits, on_branches).items);
 }
@@ -86,7 +90,7 @@ struct reflog reflog_read(const struct checkout *checkout, const struct reposito
 		if (!subject || !repository_is_object_name(source, commit))
 			continue;
 		APPEND(log.all, commit);
-		if (reflog_is_making(subject))
+		if (matches_any(makings, subject, 0))
 			APPEND(log.made, commit);
 		if (text_after(subject, "clone: "))
 			APPEND(log.cloned, commit);
@@ -102,4 +106,62 @@ struct reflog reflog_read(const struct checkout *checkout, const struct reposito
 	strings_sort_unique(&left);
 	log.left = list_among(left, log.made);
 	return log;
+}
+
+struct records {
+	const struct repository *source;
+	size_t room;
+	strings fetched;
+	strings made;
+};
+
+static strings read_lines(struct records *records, const char *path)
+{
+	size_t size = 0;
+	const char *text = read_file(AT_FDCWD, path, records->room, &size);
+
+	if (!text)
+		return (strings){ 0 };
+	records->room -= size;
+	return text_split(text, size, '\n');
+}
+
+/* Each line is "OLD NEW WHO WHEN\tMESSAGE". */
+static void read_reflogs(struct records *records, const char *path, int depth)
+{
+	strings lines = read_lines(records, path);
+	strings names = { 0 };
+
+	FOR_EACH (line, lines) {
+		const char *blank = strchr(*line, ' ');
+		const char *tab = strchr(*line, '\t');
+
+		if (blank && tab && matches_any(makings, tab + 1, 0))
+			add_leading_object(&records->made, records->source, blank + 1);
+		else if (blank && tab && matches_any(fetchings, tab + 1, 0))
+			add_leading_object(&records->fetched, records->source, blank + 1);
+	}
+	if (depth < DEPTH_MOST && list_folder(AT_FDCWD, path, &names) == 0)
+		FOR_EACH (name, names)
+			read_reflogs(records, path_join(path, *name), depth + 1);
+}
+
+strings reflog_fetched_tips(const struct repository *source, strings git_dirs)
+{
+	static const char *const lists[] = { "FETCH_HEAD", "shallow" };
+	struct records records = { .source = source, .room = BYTES_MOST };
+
+	FOR_EACH (git_dir, git_dirs) {
+		read_reflogs(&records, path_join(*git_dir, "logs"), 0);
+		for (size_t i = 0; i < COUNT(lists); i++) {
+			strings lines = read_lines(&records, path_join(*git_dir, lists[i]));
+
+			FOR_EACH (line, lines)
+				add_leading_object(&records.fetched, source, *line);
+		}
+	}
+	/* A fetch can bring a task's own commit back, from where it has pushed that. */
+	strings_sort_unique(&records.made);
+	strings_sort_unique(&records.fetched);
+	return list_without(records.fetched, records.made);
 }

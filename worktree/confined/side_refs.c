@@ -5,27 +5,12 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "worktree/confined/fetched.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/reflog.h"
 #include "worktree/host/refs.h"
 #include "worktree/lists.h"
 
 enum { WORD_MOST = 200, WORD_START = 100, FETCHED_MOST = 100 };
-
-/* What becomes of the refs of each namespace. All others go below "other/". */
-static const struct {
-	const char *start;
-	bool is_work;
-} namespaces[] = {
-	{ .start = "heads/", .is_work = true },
-	{ .start = "tags/", .is_work = true },
-	{ .start = "notes/", .is_work = true },
-	{ .start = "remotes/" },
-	{ .start = "prefetch/" },
-	{ .start = "bisect/" },
-	{ .start = "rewritten/" },
-};
 
 void side_refs_keep(struct packing *packing, const char *name, const char *object)
 {
@@ -78,9 +63,10 @@ static bool is_followed(const struct packing *packing, const char *name, const c
 /* NULL for a ref that is no work. */
 static const char *saved_name(const char *name)
 {
-	for (size_t i = 0; i < COUNT(namespaces); i++)
-		if (text_after(name, namespaces[i].start))
-			return namespaces[i].is_work ? name : NULL;
+	if (matches_any(ARGUMENTS("remotes/*", "prefetch/*", "bisect/*", "rewritten/*"), name, 0))
+		return NULL;
+	if (matches_any(ARGUMENTS("heads/*", "tags/*", "notes/*"), name, 0))
+		return name;
 	return path_join("other", name);
 }
 
@@ -108,9 +94,10 @@ int side_refs_of_repository(struct packing *packing, const char *below, strings 
 			  &present, err));
 
 	/* A fetch can bring thousands, which must not take the room of the task's own. */
-	strings fetched = present.count > FETCHED_MOST
-				  ? fetched_tips(&packing->worktree->source, packing->git_dirs)
-				  : (strings){ 0 };
+	strings fetched =
+		present.count > FETCHED_MOST
+			? reflog_fetched_tips(&packing->worktree->source, packing->git_dirs)
+			: (strings){ 0 };
 
 	FOR_EACH (line, present) {
 		if (strings_contain(known, *line))

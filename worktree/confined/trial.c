@@ -179,3 +179,21 @@ bool trial_may_go_on(struct trial *trial)
 	trial->tries_left--;
 	return true;
 }
+
+bool trial_is_fetched(const struct trial *trial, const char *object)
+{
+	strings fetched = trial->unfiltered.fetched;
+	struct error ignored;
+	strings own;
+
+	if (strings_contain(fetched, object))
+		return true;
+
+	/* A tag with a message is an object of its own, whoever made the commit. */
+	const char *type = confined_ask(GIT("cat-file", "-t", object));
+
+	return type && text_equal(type, "commit") &&
+	       trial_list(trial, ARGUMENTS("--max-count=1"),
+			  list_excluding(list_of(object), fetched), &own, &ignored) == 0 &&
+	       !own.count;
+}

@@ -29,3 +29,5 @@ bool trial_may_go_on(struct trial *trial);
 /* git rev-list with those options, of `tips` less what the source has, as far as it was fetched. */
 int trial_list(const struct trial *trial, const char *const *options, strings tips, strings *lines,
 	       struct error *err);
+/* Whether `object` and its history are all either fetched or the source's. */
+bool trial_is_fetched(const struct trial *trial, const char *object);
