@@ -5,17 +5,68 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/patterns.h"
 #include "common/search_path.h"
 #include "launcher/delivery.h"
 #include "policy/plan/environment.h"
 #include "task/audit/audit.h"
 #include "task/run.h"
-#include "task/secrets/secret_arguments.h"
 
 #define LIFETIME_WITHOUT_TIMEOUT HOURS(4)
+/* The kernel takes at most 6 MiB. */
+#define ARGUMENTS_MOST MIB(8)
 #define PATH_ENDS ":;, \t\"'"
 
 enum { API_KEY_LEAST = 12 };
+
+static void wipe(const char *text)
+{
+	if (text)
+		memset((char *)text, 'x', strlen(text));
+}
+
+/* What -e and --setenv have under that name. The host's other users can read the command line. */
+static void wipe_settings(const struct run *run, const char *name)
+{
+	const char *start = pool_format("%s=", name);
+
+	FOR_EACH (variable, run->policy.variables)
+		wipe(text_after(*variable, start));
+	FOR_EACH (given, run->invocation.line.given)
+		if (given->second && text_equal(given->option->name, "setenv") &&
+		    text_equal(given->value, name))
+			wipe(given->second);
+}
+
+/* Refuses a run in which a brokered value stands anywhere else on it. */
+static int check_is_absent(const struct run *run, const struct secret_value *value,
+			   struct error *err)
+{
+	const char *name = value->secret->name;
+	size_t size;
+	const char *shown = read_file(AT_FDCWD, "/proc/self/cmdline", ARGUMENTS_MOST, &size);
+
+	if (!shown)
+		return fail_errno(err, "cannot read /proc/self/cmdline");
+
+	strings words = text_split(shown, size, '\0');
+
+	strings_extend(&words, run->command);
+	FOR_EACH (variable, run->policy.variables)
+		if (strstr(*variable, value->bytes))
+			return fail(
+				err,
+				"the value of the secret %s is in the variable %.*s; drop that, "
+				"or set it from $%s inside",
+				name, (int)strcspn(*variable, "="), *variable, name);
+	FOR_EACH (word, words)
+		if (strstr(*word, value->bytes))
+			return fail(err,
+				    "the value of the secret %s is on the command line; put $%s in "
+				    "single quotes, for a shell inside to expand",
+				    name, name);
+	return 0;
+}
 
 int secrets_fetch(struct run *run, struct error *err)
 {
@@ -32,8 +83,13 @@ int secrets_fetch(struct run *run, struct error *err)
 	FOR_EACH (value, *values)
 		if (value->placeholder)
 			value_wipe_variable(value);
-	return secret_arguments_clear(&run->policy, &run->invocation.line, *values, run->command,
-				      err);
+	/* None of them is passed on, whatever its delivery. */
+	FOR_EACH (name, run->policy.secrets.chosen)
+		wipe_settings(run, *name);
+	FOR_EACH (value, *values)
+		if (value->placeholder && value->size)
+			TRY(check_is_absent(run, value, err));
+	return 0;
 }
 
 /* A cover is a mount, and falls off a file that the host replaces. */
@@ -171,12 +227,8 @@ void secrets_withdraw(struct run *run)
 /* By the endings of the profiles' variables. A short value is a dummy for a local server. */
 static bool is_api_key(const char *name, const char *value)
 {
-	static const char *const endings[] = { "_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN" };
-
-	for (size_t i = 0; i < COUNT(endings); i++)
-		if (text_ends_with(name, endings[i]))
-			return strlen(value) >= API_KEY_LEAST;
-	return false;
+	return name_matches(name, "*_API_KEY *_AUTH_TOKEN *_OAUTH_TOKEN") &&
+	       strlen(value) >= API_KEY_LEAST;
 }
 
 static void add_api_keys(const struct run *run, sought_list *sought)

@@ -10,6 +10,7 @@
 #include "common/units.h"
 #include "policy/plan/driver_view.h"
 #include "task/work/git_job.h"
+#include "worktree/host/copy.h"
 #include "worktree/host/drivers.h"
 
 #include <stdio.h>
@@ -62,21 +63,6 @@ static int run_job(const struct rehearsal *rehearsal, questions batch, int outco
 			     err));
 	TRY(git_job_start(&order, &plan, outcomes, &job, err));
 	return git_job_await(&job, err);
-}
-
-static bool have_same_bytes(int left, int right)
-{
-	static char bytes[2][1 << 16];
-
-	for (;;) {
-		ssize_t got = read(left, bytes[0], sizeof bytes[0]);
-
-		if (got < 0 || read(right, bytes[1], sizeof bytes[1]) != got ||
-		    memcmp(bytes[0], bytes[1], (size_t)got) != 0)
-			return false;
-		if (got == 0)
-			return true;
-	}
 }
 
 /* A driver that could not start, or lacks a module, fails too, but leaves our side as it was. */

@@ -53,9 +53,8 @@ int checkout_survey(struct worktree *worktree, const struct policy *policy, cons
 	TRY(worktree_survey(worktree, from, err));
 	TRY(submodules_survey(worktree, policy->workspace.dirty, &missing, err));
 	FOR_EACH (path, missing)
-		say("the submodule %s stays empty, as .git/modules lacks its commit; run 'git "
-		    "submodule "
-		    "absorbgitdirs' and 'git submodule update'",
+		say("the submodule %s stays empty, as .git/modules lacks its commit; run "
+		    "'git submodule absorbgitdirs' and 'git submodule update'",
 		    *path);
 	return 0;
 }
@@ -242,9 +241,8 @@ int checkout_worktree(const struct worktree *worktree, const struct policy *poli
 	progress_percent(-1);
 	TRY(bring_copies(&work, worktree, err));
 	if (work.left_out)
-		say("%s left out; --dirty carries %s in",
-		    pool_format("%s %s", text_counted((int64_t)work.left_out, "uncommitted change"),
-				work.left_out == 1 ? "was" : "were"),
-		    work.left_out == 1 ? "it" : "them");
+		say("%s %s left out; --dirty carries %s in",
+		    text_counted((int64_t)work.left_out, "uncommitted change"),
+		    work.left_out == 1 ? "was" : "were", work.left_out == 1 ? "it" : "them");
 	return 0;
 }
