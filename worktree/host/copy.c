@@ -226,3 +226,18 @@ int put_file(const char *folder, const char *name, const char *text, struct erro
 		return 0;
 	return fail_errno(err, "cannot write %s", path);
 }
+
+bool have_same_bytes(int left, int right)
+{
+	static char bytes[2][1 << 16];
+
+	for (;;) {
+		ssize_t got = read(left, bytes[0], sizeof bytes[0]);
+
+		if (got < 0 || read(right, bytes[1], sizeof bytes[1]) != got ||
+		    memcmp(bytes[0], bytes[1], (size_t)got) != 0)
+			return false;
+		if (got == 0)
+			return true;
+	}
+}

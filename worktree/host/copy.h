@@ -35,6 +35,8 @@ struct copy {
 int copy_item(int from, const char *name, const struct copy *item, struct error *err);
 /* The first `size` bytes of a file. Returns -1 and sets errno. */
 int copy_data(int from, int to, off_t size);
+/* From where each of the two files stands. */
+bool have_same_bytes(int left, int right);
 /* A new file with its folders, where no task has been. With no text it makes nothing. */
 int put_file(const char *folder, const char *name, const char *text, struct error *err);
 /* Whether git takes a folder with these names for a repository, if it has a HEAD too. */

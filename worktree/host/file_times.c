@@ -23,19 +23,6 @@ static int open_twin(const struct alignment *alignment, int folder, const char *
 	return folder == -1 ? -1 : open_as(alignment->worktree->source.owner, folder, name, flags);
 }
 
-static bool have_one_content(int one, int other, off_t size)
-{
-	static char bytes[2][1 << 16];
-
-	for (ssize_t got; size > 0; size -= got) {
-		got = read(one, bytes[0], sizeof bytes[0]);
-		if (got <= 0 || read(other, bytes[1], (size_t)got) != got ||
-		    memcmp(bytes[0], bytes[1], (size_t)got) != 0)
-			return false;
-	}
-	return true;
-}
-
 /* Returns whether the user's checkout has the same file or link, and then `about` is of that. */
 static bool is_same(const struct alignment *alignment, int own, int theirs, const char *name,
 		    struct stat *about)
@@ -54,7 +41,7 @@ static bool is_same(const struct alignment *alignment, int own, int theirs, cons
 	autoclose int one = open_without_links(own, name, O_RDONLY | O_NONBLOCK, 0);
 	autoclose int other = open_twin(alignment, theirs, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
 
-	return one >= 0 && other >= 0 && have_one_content(one, other, first.st_size);
+	return one >= 0 && other >= 0 && have_same_bytes(one, other);
 }
 
 static const char *extension_of(const char *name)
