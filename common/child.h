@@ -14,8 +14,7 @@ struct child child_fork(void);
 _Noreturn void child_exit(struct child child, int result, const struct error *err);
 int child_wait(struct child child, const char *name, struct error *err);
 
-/* Waits for `call`, and returns 0, or -1 with its `err`. `name` is for a child that never answers.
- */
+/* Waits for `call`. Returns 0, or -1 with its `err`. `name` is for a child that never answers. */
 #define IN_CHILD(name, call, err)                      \
 	({                                             \
 		struct child child_ = child_fork();    \

@@ -55,8 +55,7 @@ struct link_search {
 	strings trusted;
 };
 
-/* A later link of a chain is not the user's to spell, so one that the caller cannot change passes.
- */
+/* A later link of a chain is not the user's to spell, so it passes if they cannot change it. */
 static bool is_suspect(const struct link_search *search, const char *link, bool is_spelled)
 {
 	const char *folder = path_parent(link);

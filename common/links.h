@@ -1,7 +1,6 @@
 /*
  * The one walker of symlinks. It goes through a path name by name as the kernel does, so that its
- * caller can judge each directory and link on the way. A name that is missing counts as a
- *directory.
+ * caller can judge each directory and link on the way. A missing name counts as a directory.
  *
  *	struct walk walk = { .folder = "/", .rest = path };
  *

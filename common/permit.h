@@ -1,5 +1,4 @@
-/* The rules that say which requests a brokered secret is for, and the one form of a request's path.
- */
+/* The rules for which requests get a brokered secret, and the one form of a request's path. */
 #pragma once
 
 #include "base/host.h"

@@ -30,8 +30,6 @@ char process_state(struct process_id id);
 int process_identify(pid_t pid, struct process_id *id, struct error *err);
 /* This boot and PID namespace: where a stored process_id means something. */
 const char *process_realm(void);
-/* Another process that has its pid now is left alone. */
+/* Both leave alone another process that has its pid now. The second waits until it is gone. */
 int process_signal(struct process_id id, int number, struct error *err);
-/* Kills the process and waits until it is gone. Another process that has its pid now is left alone.
- */
 int process_kill(struct process_id id, struct error *err);

@@ -26,8 +26,7 @@ struct program {
 	bool is_confined;    /* behind a git job's walls, whose PATH the host has chosen */
 	bool interruptible;  /* a signal to cordon ends it, and is the error */
 	int64_t time_limit;  /* in milliseconds; 0 for none */
-	size_t output_most; /* it is ended soon after the file `output_fd` is longer; 0 for no limit
-			     */
+	size_t output_most;  /* it is ended soon after `output_fd` is longer; 0 for none */
 };
 
 struct program_result {

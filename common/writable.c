@@ -27,9 +27,7 @@ static bool exists(const char *folder, const char *name)
 
 static const char *real_home(void)
 {
-	const char *home = path_resolve(caller()->home);
-
-	return home ? home : caller()->home;
+	return path_resolve(caller()->home) ?: caller()->home;
 }
 
 int writable_record(const struct state *state, const char *path, struct error *err)

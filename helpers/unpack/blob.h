@@ -1,4 +1,4 @@
-/* A stretch of a file, as it is or decompressed. */
+/* A stretch of a file, as it is or decompressed, and its digest. */
 #pragma once
 
 #include "base/error.h"
@@ -12,6 +12,16 @@ struct blob {
 	int64_t start;
 	int64_t size;
 };
+
+/* SHA-256 by OpenSSL, which uses the processor's instructions for it. One hash at a time. */
+
+/* Before the process is confined, as OpenSSL reads its configuration. */
+int hash_prepare(struct error *err);
+void hash_begin(void);
+void hash_add(const void *bytes, size_t size);
+/* The digest; after any failure one that matches nothing. */
+const char *hash_end(void);
+const char *hash_of(const void *bytes, size_t size);
 
 /* All of a small one, in the pool. */
 int blob_read(struct blob blob, const char **bytes, struct error *err);

@@ -10,7 +10,6 @@
 #include "base/version.h"
 #include "helpers/unpack/config.h"
 #include "helpers/unpack/confine.h"
-#include "helpers/unpack/hash.h"
 #include "helpers/unpack/layer.h"
 #include "helpers/unpack/news.h"
 #include "helpers/unpack/tree.h"

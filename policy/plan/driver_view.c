@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 #include "common/search_path.h"
 #include "common/writable.h"
 #include "policy/plan/environment.h"
@@ -14,12 +15,10 @@
 
 #include <sys/stat.h>
 
-struct known_program {
+static const struct known_program {
 	const char *name;
 	const char *folder; /* of the git directory; lent read-only */
-};
-
-static const struct known_program known_programs[] = {
+} known_programs[] = {
 	{ "git-lfs", "lfs/objects" },
 	{ "git-crypt", "git-crypt/keys" },
 	{ "cat" },
@@ -30,8 +29,7 @@ static const struct known_program known_programs[] = {
 static const char *const carried[] = { "user.name", "user.email", "merge.conflictstyle",
 				       "lfs.fetchinclude", "lfs.fetchexclude" };
 
-static const char *const script_endings[] = { ".sh", ".bash", ".py",  ".pl",  ".rb",
-					      ".js", ".mjs",  ".awk", ".sed", ".jq" };
+static const char scripts[] = "*.sh *.bash *.py *.pl *.rb *.js *.mjs *.awk *.sed *.jq";
 
 static const struct known_program *known_program_of(const char *command)
 {
@@ -89,10 +87,8 @@ static int lend_folder(const struct repository *source, const char *name, const 
 /* Any other file that a command names may be its key. */
 static bool is_program(const char *path, const struct stat *about)
 {
-	for (size_t i = 0; i < COUNT(script_endings); i++)
-		if (text_ends_with(path, script_endings[i]))
-			return S_ISREG(about->st_mode);
-	return S_ISREG(about->st_mode) && (about->st_mode & S_IXUSR);
+	return S_ISREG(about->st_mode) &&
+	       ((about->st_mode & S_IXUSR) || name_matches(path_name(path), scripts));
 }
 
 /* As the user has it now, which HEAD may not. If this fails, so does the driver, and says why. */
@@ -144,10 +140,7 @@ static bool is_carried(const char *key, const struct driver *driver)
 {
 	const char *rest = text_after(key, driver->section);
 
-	for (size_t i = 0; i < COUNT(carried); i++)
-		if (text_equal(key, carried[i]))
-			return true;
-	return rest && strrchr(key, '.') == rest;
+	return TEXT_AMONG(key, carried) || (rest && strrchr(key, '.') == rest);
 }
 
 static void add_variables(strings settings, const struct driver *driver, strings *variables)

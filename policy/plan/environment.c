@@ -3,18 +3,15 @@
 #include "base/inner.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/patterns.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *const terminal_settings[] = { "TERM=", "COLORTERM=" };
-static const char *const locale_settings[] = { "LANG=", "LANGUAGE=", "TZ=" };
-
 /* By name and not as LC_*, since ssh users pass anything at all under that prefix. */
-static const char *const locale_categories[] = {
-	"ALL=",	 "COLLATE=", "CTYPE=",	 "MESSAGES=",  "MONETARY=",    "NUMERIC=",	  "TIME=",
-	"NAME=", "PAPER=",   "ADDRESS=", "TELEPHONE=", "MEASUREMENT=", "IDENTIFICATION=",
-};
+static const char locale_names[] =
+	"LANG LANGUAGE TZ LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME "
+	"LC_NAME LC_PAPER LC_ADDRESS LC_TELEPHONE LC_MEASUREMENT LC_IDENTIFICATION";
 
 static const char *const proxy_names[] = { "http_proxy", "https_proxy", "HTTP_PROXY",
 					   "HTTPS_PROXY" };
@@ -53,28 +50,24 @@ strings environment_bare(const char *home, const char *user)
 	return environment;
 }
 
-static bool starts_with_any(const char *text, const char *const *prefixes, size_t count)
+void environment_inherit(strings *environment, const char *names)
 {
-	for (size_t i = 0; text && i < count; i++)
-		if (text_after(text, prefixes[i]))
-			return true;
-	return false;
+	for (char **variable = environ; *variable; variable++) {
+		size_t length = strcspn(*variable, "=");
+
+		if ((*variable)[length] && name_matches(pool_slice(*variable, length), names))
+			environment_set(environment, *variable);
+	}
 }
 
 void environment_add_locale(strings *environment)
 {
-	for (char **variable = environ; *variable; variable++)
-		if (starts_with_any(*variable, locale_settings, COUNT(locale_settings)) ||
-		    starts_with_any(text_after(*variable, "LC_"), locale_categories,
-				    COUNT(locale_categories)))
-			environment_set(environment, *variable);
+	environment_inherit(environment, locale_names);
 }
 
 void environment_complete(strings *environment, const char *run_id, strings variables)
 {
-	for (char **variable = environ; *variable; variable++)
-		if (starts_with_any(*variable, terminal_settings, COUNT(terminal_settings)))
-			environment_set(environment, *variable);
+	environment_inherit(environment, "TERM COLORTERM");
 	APPEND(*environment, pool_format("CORDON_RUN_ID=%s", run_id));
 	FOR_EACH (variable, variables)
 		environment_set(environment, *variable);

@@ -5,6 +5,8 @@
 
 /* Only what says where things are: PATH, HOME and USER. */
 strings environment_bare(const char *home, const char *user);
+/* Those of the caller's variables whose `names` match, as for name_matches(). */
+void environment_inherit(strings *environment, const char *names);
 /* The caller's locale and time zone. */
 void environment_add_locale(strings *environment);
 /* Adds the terminal, the run id, and then `variables`. */

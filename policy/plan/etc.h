@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/plan/mounts.h"
+#include "policy/process_policy.h"
 
 struct etc {
 	const char *user;
@@ -15,4 +16,11 @@ struct etc {
 	bool is_listed; /* the user is one of the image's */
 };
 
+/*
+ * Who the task is inside, where --user or an image has a say. On the host that changes nothing.
+ * `etc` comes with the default user, and with an image's lists if there is one. `images_user` may
+ * be NULL, and never makes the task root. `etc->home` is set only for an account on those lists.
+ */
+int account_choose(const struct process_policy *asked, const char *images_user, struct etc *etc,
+		   struct error *err);
 void etc_add_files(struct mount_plan *plan, const struct etc *etc);

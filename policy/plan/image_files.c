@@ -45,10 +45,9 @@ static const char *find(const char *root, const char *path, mode_t type)
 	const char *real = image_follow(root, path, (strings){ 0 });
 	const char *on_host = real ? path_moved(real, "/", root) : NULL;
 	autoclose int entry = real ? open_without_links(AT_FDCWD, on_host, O_PATH, 0) : -1;
-	struct stat about;
 
-	return entry >= 0 && fstat(entry, &about) == 0 && (about.st_mode & S_IFMT) == type ? on_host
-											   : NULL;
+	return entry >= 0 && (file_mode(entry, "", AT_EMPTY_PATH) & S_IFMT) == type ? on_host
+										    : NULL;
 }
 
 bool image_has_folder(const char *root, const char *path)

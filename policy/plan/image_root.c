@@ -2,17 +2,91 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/text.h"
-#include "common/remove.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/image_files.h"
-#include "policy/plan/image_places.h"
+#include "policy/plan/layout.h"
 
 #include <sys/utsname.h>
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define CHANGES_FOLDER "root"
+
+struct inner_place {
+	const char *spelled;
+	const char **real;
+};
+
+typedef LIST(struct inner_place) inner_places;
+
+static int shallower_first(const void *one, const void *other)
+{
+	return strcmp(((const struct inner_place *)one)->spelled,
+		      ((const struct inner_place *)other)->spelled);
+}
+
+static inner_places list_places(struct policy *policy)
+{
+	inner_places places = { 0 };
+
+	FOR_EACH (mirror, policy->mirrors)
+		APPEND(places, (struct inner_place){ mirror->target, &mirror->target });
+	FOR_EACH (grant, policy->grants)
+		APPEND(places, (struct inner_place){ grant->target, &grant->target });
+	FOR_EACH (folder, policy->scratch)
+		APPEND(places, (struct inner_place){ *folder, folder });
+	SORT(places, shallower_first);
+	return places;
+}
+
+static int check_nesting(inner_places places, struct error *err)
+{
+	FOR_EACH (one, places)
+		FOR_EACH (other, places)
+			if (path_within(one->spelled, other->spelled) !=
+			    path_within(*one->real, *other->real))
+				return fail(err,
+					    "by the image's links %s is %s, and %s is %s, which "
+					    "changes what covers what; name those paths if you "
+					    "mean them",
+					    one->spelled, *one->real, other->spelled, *other->real);
+	return 0;
+}
+
+/*
+ * The places inside that a policy names follow an image's links, as /lib leads to /usr/lib. The
+ * image is hostile, so that must not change which of them lies in which: a read-only grant could
+ * be led out of the writable one that it is meant to cover.
+ *
+ * In the policy itself, so that the probes look where the mounts are. `workspace` may be NULL.
+ */
+static int follow_places(struct policy *policy, const char *root, const char *workspace,
+			 struct error *err)
+{
+	*policy = policy_copy(policy);
+
+	inner_places places = list_places(policy);
+	strings covered = layout_own_places();
+
+	if (workspace)
+		APPEND(covered, workspace);
+	FOR_EACH (place, places) {
+		const char *real = image_follow(root, place->spelled, covered);
+
+		if (!real || (text_equal(real, "/") && !text_equal(place->spelled, "/")))
+			return fail(
+				err, "in the image, %s is a link that leads %s; name another place",
+				place->spelled, real ? "to /" : "round in a circle, or too far");
+		*place->real = real;
+		APPEND(covered, real);
+	}
+	if (workspace)
+		APPEND(places, (struct inner_place){ workspace, &workspace });
+	TRY(check_nesting(places, err));
+	FOR_EACH (grant, policy->grants)
+		grant->moved |= !text_equal(grant->target, grant->source);
+	return policy_check_places(policy, err);
+}
 
 struct image_request image_root_request(const struct policy *policy,
 					const struct invocation *invocation)
@@ -34,7 +108,7 @@ int image_root_obtain(struct policy *policy, const struct invocation *invocation
 		return fail(err,
 			    "%s is in the state folder, which no task may see; copy it elsewhere",
 			    image->root);
-	return image_places_follow(policy, image->root, workspace_top(workspace), err);
+	return follow_places(policy, image->root, workspace_top(workspace), err);
 }
 
 const char *root_description(const struct image *image)
@@ -87,11 +161,9 @@ static void add_setting(const struct image *image, struct mount_step setting,
 			struct mount_plan *plan)
 {
 	const char *folder = path_parent(setting.target);
-	const char *real = image_has_folder(image->root, folder)
-				   ? image_follow(image->root, folder, (strings){ 0 })
-				   : NULL;
 
-	if (real && text_equal(real, folder))
+	if (image_has_folder(image->root, folder) &&
+	    text_same(image_follow(image->root, folder, (strings){ 0 }), folder))
 		mount_plan_add(plan, setting);
 }
 

@@ -87,10 +87,10 @@ static void add_scratch(struct layout *layout, const char *target, mode_t mode)
 							   .mode = mode });
 }
 
-static void begin(struct layout *layout)
+static void add_steps(struct layout *layout, const struct mount_step *steps, size_t count)
 {
-	for (size_t i = 0; i < COUNT(own_steps); i++)
-		mount_plan_add(&layout->plan, own_steps[i]);
+	for (size_t i = 0; i < count; i++)
+		mount_plan_add(&layout->plan, steps[i]);
 }
 
 static bool may_overlay(mount_table table, const char *folder)
@@ -135,9 +135,8 @@ int layout_begin(struct layout *layout, struct error *err)
 	const char *lasting_tmp = path_resolve("/var/tmp");
 
 	*layout = (struct layout){ 0 };
-	for (size_t i = 0; i < COUNT(emptied); i++)
-		mount_plan_add(&layout->plan, emptied[i]);
-	begin(layout);
+	add_steps(layout, emptied, COUNT(emptied));
+	add_steps(layout, own_steps, COUNT(own_steps));
 	TRY(add_host_entries(&layout->plan, err));
 	if (lasting_tmp)
 		add_scratch(layout, lasting_tmp, 01777);
@@ -157,12 +156,10 @@ static bool overlays_idmapped_layers(void)
 
 static void add_temporary_folders(struct layout *layout, const char *root, bool writable)
 {
-	const char *lasting_tmp = writable ? NULL : image_follow(root, "/var/tmp", (strings){ 0 });
-
 	if (!writable || !image_has_folder(root, "/tmp"))
 		add_scratch(layout, "/tmp", 01777);
-	if (lasting_tmp && text_equal(lasting_tmp, "/var/tmp"))
-		add_scratch(layout, lasting_tmp, 01777);
+	if (!writable && text_same(image_follow(root, "/var/tmp", (strings){ 0 }), "/var/tmp"))
+		add_scratch(layout, "/var/tmp", 01777);
 }
 
 int layout_begin_in_image(struct layout *layout, const char *root, bool writable, const char *home,
@@ -181,7 +178,7 @@ int layout_begin_in_image(struct layout *layout, const char *root, bool writable
 		       (struct mount_step){ MOUNT_IMAGE, "/", root, .writable = writable,
 					    .idmapped = idmapped,
 					    .owner = { about.st_uid, about.st_gid } });
-	begin(layout);
+	add_steps(layout, own_steps, COUNT(own_steps));
 	add_temporary_folders(layout, root, writable);
 	find_home(layout);
 	if (home && !text_equal(home, "/"))

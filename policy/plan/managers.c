@@ -1,5 +1,9 @@
 #include "policy/plan/managers.h"
 
+#include "base/path.h"
+
+#include <stdlib.h>
+
 /*
  * Where a manager takes a lock or keeps notes beside its toolchains, they come back one by one,
  * into a folder of the task's own.
@@ -88,8 +92,31 @@ const char *const path_variables[] = {
 	"MAMBA_ROOT_PREFIX", NULL,
 };
 
-const char *const version_variables[] = {
-	"PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION", "GOENV_VERSION", "ASDF_*_VERSION",
-	"MISE_*_VERSION", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "UV_PYTHON", "CONDA_DEFAULT_ENV", NULL,
-};
+const char version_variables[] =
+	"PYENV_VERSION RBENV_VERSION NODENV_VERSION GOENV_VERSION ASDF_*_VERSION MISE_*_VERSION "
+	"RUSTUP_TOOLCHAIN GOTOOLCHAIN UV_PYTHON CONDA_DEFAULT_ENV";
 /* clang-format on */
+
+strings managers_folders(const char *home)
+{
+	strings folders = { 0 };
+
+	APPEND(folders, path_join(home, ".local"));
+	APPEND(folders, path_join(home, ".cargo"));
+	for (const struct manager *manager = managers; manager->root; manager++) {
+		const char *moved = manager->variable ? getenv(manager->variable) : NULL;
+
+		APPEND(folders, moved && moved[0] == '/' ? path_tidy(moved, "/")
+							 : path_join(home, manager->root));
+	}
+	return folders;
+}
+
+bool is_in_a_project(const char *path, const char *home)
+{
+	const char *real = path_resolve(path);
+	const char *checkout = real ? checkout_around(real) : NULL;
+
+	return checkout && !path_within(home, checkout) &&
+	       !path_within_any(checkout, managers_folders(home));
+}

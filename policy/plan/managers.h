@@ -18,8 +18,7 @@ struct manager {
 	const char *setting;	      /* NAME=VALUE, for the task */
 };
 
-/* A folder with a bin/ in it that is known to be an installation, and what else its programs load.
- */
+/* A folder with a bin/ that is known to be an installation, and what else its programs load. */
 struct prefix_kind {
 	const char *markers[14]; /* any of these paths tells this kind */
 	const char *needs[14];	 /* besides `prefix_parts` */
@@ -38,12 +37,10 @@ extern const char *const prefix_packages[];
 extern const char *const prefix_variables[];
 /* These name a path, and count if the task can see it. */
 extern const char *const path_variables[];
-/* These choose a version. They may have wildcards. */
-extern const char *const version_variables[];
+/* These choose a version. They are for environment_inherit(). */
+extern const char version_variables[];
 
-/* Where installers keep things in `home`, and no task has worked: the managers' roots and ~/.local.
- */
+/* Where installers keep things, and no task has worked: the managers' roots and ~/.local. */
 strings managers_folders(const char *home);
-/* Whether it lies in a checkout that is none of those, nor the home, and so may be a task's work.
- */
+/* Whether it is in a checkout that is none of those, nor the home, and so may be a task's work. */
 bool is_in_a_project(const char *path, const char *home);

@@ -4,11 +4,16 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/plan/programs.h"
+#include "common/patterns.h"
+
+#include <elf.h>
+#include <sys/stat.h>
 
 #define NOT_ONLY_THE_OWNER (S_IRGRP | S_IROTH)
 /* Deep in a package, and so looked for by name in every lib. */
 #define NPMS_OWN_SETTINGS "node_modules/npm/npmrc"
+
+enum { PROGRAMS_MOST = 20000 };
 
 static const struct token_file {
 	const char *ending;
@@ -59,14 +64,42 @@ struct search {
 	private_files found;
 };
 
-static bool is_among(const char *name, const char *list)
+/* An executable or a script with a #! line, or by its name a library. `about` is its lstat. */
+static bool is_program(int folder, const char *name, const struct stat *about)
 {
-	size_t length = strlen(name);
+	char start[SELFMAG + 1] = "";
 
-	for (const char *at = list; (at = strstr(at, name)); at++)
-		if ((at == list || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
-			return true;
-	return false;
+	if (!S_ISREG(about->st_mode))
+		return false;
+	if (name[0] != '.' && name_matches(name, "*.so *.so.[0-9]* lib*.a *.jar"))
+		return true;
+
+	/* The mode alone says little: on some file systems every file has that bit. */
+	autoclose int file = about->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)
+				     ? open_without_links(folder, name, O_RDONLY | O_NONBLOCK, 0)
+				     : -1;
+
+	return file >= 0 && read(file, start, SELFMAG) > 0 &&
+	       (text_after(start, "#!") || text_equal(start, ELFMAG));
+}
+
+strings programs_in(const char *folder)
+{
+	autoclosedir DIR *listing = open_listing(AT_FDCWD, folder);
+	const struct dirent *entry;
+	strings names = { 0 };
+	struct stat about;
+
+	for (size_t seen = 0; listing && seen < PROGRAMS_MOST && (entry = next_entry(listing));
+	     seen++) {
+		/* A folder may be a stalled mount, which is not to be asked anything. */
+		if (entry->d_type != DT_DIR &&
+		    fstatat(dirfd(listing), entry->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    (S_ISLNK(about.st_mode) || is_program(dirfd(listing), entry->d_name, &about)))
+			APPEND(names, pool_copy(entry->d_name));
+	}
+	strings_sort_unique(&names);
+	return names;
 }
 
 static const struct token_file *token_file_at(const char *path)
@@ -98,7 +131,7 @@ static void judge_file(struct search *search, struct folder folder, int fd, cons
 
 	const char *path = path_join(folder.path, name);
 	const struct token_file *known = token_file_at(path);
-	bool is_private = folder.has_plain_modes && !is_among(name, needed_files) &&
+	bool is_private = folder.has_plain_modes && !name_matches(name, needed_files) &&
 			  (folder.is_closed || !(about.st_mode & NOT_ONLY_THE_OWNER));
 
 	if ((is_private || (known && has_sign(path, known->signs))) &&
@@ -112,9 +145,9 @@ static void judge_folder(struct search *search, struct folder parent, bool is_in
 	struct folder folder = parent;
 
 	folder.path = path_join(parent.path, name);
-	folder.is_package |= is_in_prefix ? name[0] != '.' && !is_among(name, settings_folders)
-					  : is_among(name, package_folders);
-	if (!parent.is_package && is_among(name, token_folders))
+	folder.is_package |= is_in_prefix ? name[0] != '.' && !name_matches(name, settings_folders)
+					  : name_matches(name, package_folders);
+	if (!parent.is_package && name_matches(name, token_folders))
 		APPEND(search->found, (struct private_file){ folder.path, NULL });
 	else if (!text_ends_with(parent.path, "/.git"))
 		APPEND(search->queues[folder.is_package], folder);
@@ -137,7 +170,6 @@ static void look_into(struct search *search, struct folder folder, bool is_top, 
 		return;
 
 	bool has_bin = fstatat(dirfd(listing), "bin", &bin, 0) == 0 && S_ISDIR(bin.st_mode);
-
 	struct stat own = { 0 };
 
 	fstat(dirfd(listing), &own);
@@ -193,8 +225,8 @@ static void look_for_npms_settings(struct search *search, struct folder folder)
 private_files private_files_in(const char *folder)
 {
 	bool is_package =
-		is_among(path_name(folder), package_folders) ||
-		is_among(path_name(path_parent(folder)), "include lib lib64 libexec share");
+		name_matches(path_name(folder), package_folders) ||
+		name_matches(path_name(path_parent(folder)), "include lib lib64 libexec share");
 	size_t budgets[] = { SETTINGS_ENTRIES_MOST, PACKAGE_ENTRIES_MOST };
 	struct search search = { 0 };
 

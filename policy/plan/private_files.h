@@ -21,3 +21,5 @@ enum { PRIVATE_FILES_MOST = 500, SETTINGS_ENTRIES_MOST = 20000, PACKAGE_ENTRIES_
 
 /* `folder` has its links resolved. Stops with one more than PRIVATE_FILES_MOST. */
 private_files private_files_in(const char *folder);
+/* The sorted names of a folder's programs, and of its links, which show nothing by themselves. */
+strings programs_in(const char *folder);

@@ -6,7 +6,6 @@
 #include "policy/plan/profile_rules.h"
 
 #include <linux/filter.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
 
 static void release(scmp_filter_ctx *context)
@@ -83,11 +82,10 @@ static int compile(const struct profile_rules *profile, struct profile *program,
 
 	autoclose int file = open_program(profile, newest);
 
-	if (file < 0 || lseek(file, 0, SEEK_END) < 0 || seccomp_export_bpf(context, file) < 0 ||
-	    lseek(file, 0, SEEK_SET) < 0)
+	if (file < 0 || lseek(file, 0, SEEK_END) < 0 || seccomp_export_bpf(context, file) < 0)
 		return fail_errno(err, "libseccomp cannot compile it");
 
-	const char *bytes = read_rest(file, BPF_MAXINSNS * sizeof(struct sock_filter), &size);
+	const char *bytes = read_whole(file, BPF_MAXINSNS * sizeof(struct sock_filter), &size);
 
 	if (!bytes && errno == EFBIG)
 		return fail(err, "it takes more than the kernel's %d instructions; drop some args",

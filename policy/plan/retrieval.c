@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "common/links.h"
 #include "policy/plan/private_files.h"
-#include "policy/plan/programs.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -17,9 +16,8 @@ enum { MATCHES_MOST = 200 };
 const char *retrieval_place(const struct retrieval *retrieval, const char *spelled)
 {
 	const char *path = path_tidy(spelled, "/");
-	const char *in_home = path_moved(path, caller()->home, retrieval->layout->home);
 
-	return in_home ? in_home : path;
+	return path_moved(path, caller()->home, retrieval->layout->home) ?: path;
 }
 
 bool retrieval_withholds(const struct retrieval *retrieval, const char *path)
@@ -59,8 +57,7 @@ bool retrieval_shows(const struct retrieval *retrieval, const char *path)
 	return false;
 }
 
-/* A virtualenv or a folder of dotfiles may have been a workspace. There only lib64 is ever a link.
- */
+/* A virtualenv or a folder of dotfiles may have been a workspace. There only lib64 is a link. */
 static bool is_misleading(const struct layout *layout, const char *path, const char *source)
 {
 	strings trusted = managers_folders(layout->home);

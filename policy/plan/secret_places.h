@@ -11,13 +11,3 @@ struct secret_places {
 	strings secrets; /* credential stores, and what the policy hides */
 	strings state;
 };
-
-struct secret_sources {
-	strings stores;
-	strings hidden;
-	const char *state;
-	const char *workspace;	   /* NULL for none */
-	const char *main_checkout; /* likewise */
-};
-
-struct secret_places secret_places_find(mount_table table, struct secret_sources sources);

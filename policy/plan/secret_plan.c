@@ -76,15 +76,10 @@ static void trust_broker(const struct plan_request *request, struct mount_plan *
 	strings variables = certificates_add(mounts, request->authority);
 
 	environment_translate(environment, variables, request->policy->variables);
-	FOR_EACH (variable, variables) {
-		bool is_set = false;
-
-		FOR_EACH (present, *environment)
-			is_set |= text_equal(*present, *variable);
-		if (!is_set)
+	FOR_EACH (variable, variables)
+		if (!texts_contain(environment->items, environment->count, *variable))
 			say("the policy sets %.*s, so what heeds that will not trust the broker",
 			    (int)strcspn(*variable, "="), *variable);
-	}
 }
 
 void secret_plan_add(const struct plan_request *request, struct mount_plan *mounts,

@@ -1,5 +1,6 @@
 #include "policy/plan/sockets.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/lines.h"
@@ -40,9 +41,8 @@ int sockets_cover(struct mount_plan *plan, struct error *err)
 	strings_sort_unique(&paths);
 	FOR_EACH (path, paths) {
 		const char *socket = path_resolve(*path);
-		struct stat about;
 
-		if (socket && lstat(socket, &about) == 0 && S_ISSOCK(about.st_mode))
+		if (socket && S_ISSOCK(file_mode(AT_FDCWD, socket, AT_SYMLINK_NOFOLLOW)))
 			mount_plan_hide(plan, socket, true);
 	}
 	return 0;

@@ -6,10 +6,9 @@
 #include "base/text.h"
 #include "common/links.h"
 #include "common/writable.h"
+#include "policy/plan/environment.h"
 #include "policy/plan/retrieval.h"
-#include "policy/plan/version_files.h"
 
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 #define DATA_HOME ".local/share"
@@ -104,6 +103,68 @@ static bool is_in_use(const struct search *search, const struct manager *manager
 	       path_find_program(manager->program, caller()->search_path);
 }
 
+/* The [tools] tables of a mise configuration. Its [env] is where people put tokens. */
+static const char *tools_of(const char *toml)
+{
+	strings lines = text_lines(toml);
+	strings kept = { 0 };
+	bool in_tools = false;
+
+	FOR_EACH (raw, lines) {
+		const char *line = text_trim(pool_copy(*raw));
+
+		if (line[0] == '[')
+			in_tools = text_after(line, "[tools]") || text_after(line, "[tools.");
+		if (in_tools && line[0] != '#')
+			APPEND(kept, pool_format("%s\n", line));
+	}
+	return text_join(kept, "");
+}
+
+/* Collections of dotfiles often keep them without the dot. */
+static bool is_named_like(const char *path, const char *name)
+{
+	const char *last = strchr(name, '/') ? strchr(name, '/') + 1 : name + (name[0] == '.');
+
+	return text_ends_with(path, last);
+}
+
+static void copy_version_file(const struct retrieval *retrieval, const char *folder,
+			      const char *name)
+{
+	const char *path = path_join(folder, name);
+	const char *text =
+		retrieval_is_due(retrieval, path) ? read_file(AT_FDCWD, path, KIB(64), NULL) : NULL;
+	const char *real = text ? path_resolve(path) : NULL;
+
+	/* A task may have left a link on the way, in a folder above or among the dotfiles. */
+	if (!real || retrieval_withholds(retrieval, real) || !is_named_like(real, name))
+		return;
+	mount_plan_add(&retrieval->layout->plan,
+		       (struct mount_step){ MOUNT_TEXT, path, .optional = true,
+					    .text = strstr(name, "mise") ? tools_of(text) : text,
+					    .why = "a copy of what chooses a toolchain's version",
+					    .change = pool_format("--hide %s hides it",
+								  text_shell_word(path)) });
+}
+
+/*
+ * Files such as .python-version choose a toolchain for all the folders below their own. Those in
+ * the home come back, and those between it and `folder`.
+ */
+static void copy_version_files(const struct retrieval *retrieval, const char *folder,
+			       const char *const *names)
+{
+	const char *home = retrieval->layout->home;
+
+	for (; *names; names++) {
+		copy_version_file(retrieval, home, *names);
+		for (const char *above = path_parent(folder); path_beneath(above, home);
+		     above = path_parent(above))
+			copy_version_file(retrieval, above, *names);
+	}
+}
+
 static void bring_back_manager(struct search *search, const struct manager *manager)
 {
 	const struct retrieval *retrieval = &search->retrieval;
@@ -119,8 +180,8 @@ static void bring_back_manager(struct search *search, const struct manager *mana
 			retrieve(retrieval, root);
 	}
 	pass_path(search, manager->variable, moved);
-	version_files_share(retrieval, search->workspace ? search->workspace : search->home,
-			    manager->version_files);
+	copy_version_files(retrieval, search->workspace ? search->workspace : search->home,
+			   manager->version_files);
 	if (manager->setting)
 		APPEND(search->variables, manager->setting);
 }
@@ -245,15 +306,6 @@ static void follow_links(const struct search *search, const char *folder)
 	}
 }
 
-static void pass_versions(struct search *search)
-{
-	for (char **variable = environ; *variable; variable++)
-		for (const char *const *name = version_variables; *name; name++)
-			if (strncmp(*variable, *name, strcspn(*name, "*")) == 0 &&
-			    fnmatch(*name, pool_slice(*variable, strcspn(*variable, "=")), 0) == 0)
-				APPEND(search->variables, *variable);
-}
-
 void toolchains_share(struct layout *layout, const char *search_path, strings withheld)
 {
 	struct search search = search_begin(layout, search_path, withheld);
@@ -280,6 +332,6 @@ strings toolchains_provide(struct layout *layout, const char *workspace, strings
 			follow_links(&search, path_tidy(link_folders[i], search.home));
 	for (const char *const *name = path_variables; *name; name++)
 		pass_path(&search, *name, path_in(&search, *name));
-	pass_versions(&search);
+	environment_inherit(&search.variables, version_variables);
 	return search.variables;
 }

@@ -3,15 +3,20 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/caller.h"
 #include "policy/plan/environment.h"
-#include "policy/plan/git_identity.h"
 #include "policy/plan/secret_plan.h"
 #include "policy/plan/toolchains.h"
 #include "store/cache_store.h"
+#include "worktree/host/config.h"
+#include "worktree/host/config_file.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #define INNER_GIT_CONFIG INNER_RUNTIME "/gitconfig"
+
+enum { CONFIG_FILES_MOST = 20 };
 
 /* Over a share it needs a place that is there, as cordon adds none to a tree of the user's. */
 static int check_place(const struct plan_request *request, const struct mount_plan *plan,
@@ -96,6 +101,62 @@ static void set_variables(const struct cache *cache, const char *home, strings *
 				in_home ? pool_format("%.*s=%s/%s", name, *variable, home, in_home)
 					: *variable);
 	}
+}
+
+struct reading {
+	strings withheld;
+	strings settings;
+	size_t files;
+};
+
+/* A conditional include is for certain repositories, and a task's new one is none of them. */
+static void read_config(struct reading *reading, const char *path)
+{
+	const struct config_reader reader = { .owner = caller()->id };
+	const char *real = reading->files++ < CONFIG_FILES_MOST ? path_resolve(path) : NULL;
+	strings settings = { 0 };
+
+	if (!real || path_within_any(real, reading->withheld))
+		return;
+	config_file_read(reader, real, &settings);
+	FOR_EACH (setting, settings) {
+		const char *included = config_included_by(reader, path, *setting);
+
+		if (included && text_after(*setting, "include."))
+			read_config(reading, included);
+		else
+			APPEND(reading->settings, *setting);
+	}
+}
+
+static void read_global(struct reading *reading)
+{
+	const char *only = getenv("GIT_CONFIG_GLOBAL");
+	const char *shared = getenv("XDG_CONFIG_HOME");
+
+	if (only) {
+		read_config(reading, only);
+		return;
+	}
+	read_config(reading, shared && shared[0] ? path_join(shared, "git/config")
+						 : path_join(caller()->home, ".config/git/config"));
+	read_config(reading, path_join(caller()->home, ".gitconfig"));
+}
+
+/*
+ * The user's global settings, as far as worktree/host/config.c carries them, for the repositories
+ * that a task makes or clones for itself. It stands in for the system's file, and includes that.
+ */
+static const char *git_identity_config(strings withheld)
+{
+	struct reading reading = { withheld };
+	/* First a stand-in, so that a machine with no git identity can commit. */
+	const char *text = pool_format("[user]\n\tname = %s\n\temail = %s\n"
+				       "[include]\n\tpath = /etc/gitconfig\n",
+				       caller()->name, caller_stand_in_email());
+
+	read_global(&reading);
+	return pool_format("%s%s", text, config_for_any_repository(reading.settings));
 }
 
 /* As the system's file, it yields to every other, and `git config --global` still works. */

@@ -1,4 +1,4 @@
-/* The part of a task's plan that serves its tools: toolchains, caches, and their variables. */
+/* The part of a task's plan that serves its tools: toolchains, caches and git's settings. */
 #pragma once
 
 #include "policy/plan/plan.h"

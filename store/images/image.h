@@ -30,7 +30,6 @@ struct image {
 	int lock; /* the image cannot be removed while this is open; -1 for a folder */
 };
 
-/* With PULL_NEVER it writes nothing, and `err->code` is ENODATA if a pull is all that is lacking.
- */
+/* With PULL_NEVER it writes nothing, and `err->code` is ENODATA if only a pull is lacking. */
 int image_obtain(const struct state *state, struct image_request request, struct image *image,
 		 struct error *err);

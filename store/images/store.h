@@ -3,7 +3,7 @@
  *
  *   images/sha256/DIGITS/   root/ and image.json; it comes and goes by one rename
  *   images/names/KEY        the digest that a name stands for on one platform
- *   images/drafts/          what is being made or removed (draft.h)
+ *   images/drafts/          what is being made or removed
  *
  * Whoever uses an image holds a shared lock on its folder, and removing it takes the exclusive one.
  * A name whose image is gone means nothing. Paths here are relative to the state folder.
@@ -44,3 +44,20 @@ int store_add_name(const struct state *state, const char *draft, const struct im
 /* `draft` holds the root, and becomes the image. Returns the shared lock. */
 int store_add_image(const struct state *state, const char *draft, const char *digest,
 		    json_t *record, struct error *err);
+
+/*
+ * Where a pull works. Each name has one folder, whose lock makes pulls of that name take turns.
+ * A folder whose lock is free was left by a process that died, and anyone may remove it.
+ */
+struct draft {
+	const struct state *state;
+	const char *turn; /* the locked folder */
+	int lock;
+	const char *path; /* a new folder within it; like `turn`, relative to the state folder */
+};
+
+/* Makes the store if need be, and waits for its turn. */
+int draft_begin(const struct state *state, const char *key, struct draft *draft, struct error *err);
+void draft_end(struct draft *draft);
+/* Removes what was left behind. */
+int drafts_sweep(const struct state *state, struct error *err);

@@ -6,7 +6,6 @@
 #include "base/say.h"
 #include "common/remove.h"
 #include "store/images/digest.h"
-#include "store/images/draft.h"
 #include "store/images/reference.h"
 
 #include <stdio.h>

@@ -5,18 +5,17 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "common/lines.h"
+#include "common/patterns.h"
+#include "common/process_id.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Above the longest record: a command line of the kernel's limit, each byte escaped. */
 #define LINE_MOST MIB(64)
-
-static bool is_compressed(const char *name)
-{
-	return text_ends_with(name, ".gz") || text_ends_with(name, ".xz") ||
-	       text_ends_with(name, ".zst") || text_ends_with(name, ".bz2");
-}
+#define NEWEST_PART ((off_t)MIB(2))
+#define CHECK_INTERVAL HOURS(24)
 
 static int add_file(const struct state *state, struct audit_reader *reader, const char *name,
 		    struct error *err)
@@ -52,7 +51,7 @@ int audit_reader_open(const struct state *state, struct audit_reader *reader, st
 	if (list_folder(state->folder, ".", &names) < 0)
 		return fail_errno(err, "cannot list %s", state->path);
 	FOR_EACH (name, names) {
-		if (audit_is_rotated(*name) && is_compressed(*name))
+		if (audit_is_rotated(*name) && name_matches(*name, "*.gz *.xz *.zst *.bz2"))
 			reader->compressed++;
 		else if (audit_is_rotated(*name) || text_equal(*name, AUDIT_LOG))
 			TRY(add_file(state, reader, *name, err));
@@ -195,15 +194,6 @@ static const char *find_fault_at_end(const struct audit_reader *reader, const st
 	return NULL;
 }
 
-static off_t total_size(const struct audit_reader *reader)
-{
-	off_t size = 0;
-
-	FOR_EACH (file, reader->files)
-		size += file->size;
-	return size;
-}
-
 /* Passes over `size` bytes and the rest of that line. `last` gets the link of the line after it. */
 static int skip(struct audit_reader *reader, off_t size, struct link *last, struct error *err)
 {
@@ -258,23 +248,16 @@ static int verify_rest(struct audit_reader *reader, const char *known,
 	return 0;
 }
 
-int audit_verify(const struct state *state, const char *known, struct audit_verdict *verdict,
-		 struct error *err)
+/* Only the lines in the last `most` bytes. */
+static int verify(const struct state *state, const char *known, off_t most,
+		  struct audit_verdict *verdict, struct error *err)
 {
 	autoclosereader struct audit_reader reader = { 0 };
 
 	TRY(audit_reader_open(state, &reader, err));
-	*verdict = (struct audit_verdict){ .last = chain_start(), .size = total_size(&reader) };
-	return verify_rest(&reader, known, verdict, err);
-}
-
-int audit_verify_newest(const struct state *state, off_t most, struct audit_verdict *verdict,
-			struct error *err)
-{
-	autoclosereader struct audit_reader reader = { 0 };
-
-	TRY(audit_reader_open(state, &reader, err));
-	*verdict = (struct audit_verdict){ .last = chain_start(), .size = total_size(&reader) };
+	*verdict = (struct audit_verdict){ .last = chain_start() };
+	FOR_EACH (file, reader.files)
+		verdict->size += file->size;
 	if (verdict->size > most) {
 		int has_link = skip(&reader, verdict->size - most, &verdict->last, err);
 
@@ -282,5 +265,61 @@ int audit_verify_newest(const struct state *state, off_t most, struct audit_verd
 		if (has_link <= 0)
 			return has_link;
 	}
-	return verify_rest(&reader, NULL, verdict, err);
+	return verify_rest(&reader, known, verdict, err);
+}
+
+int audit_verify(const struct state *state, const char *known, struct audit_verdict *verdict,
+		 struct error *err)
+{
+	return verify(state, known, INT64_MAX, verdict, err);
+}
+
+const char *audit_health_fault(const struct state *state)
+{
+	struct audit_verdict verdict;
+	struct error err;
+
+	if (verify(state, NULL, NEWEST_PART, &verdict, &err) < 0)
+		return pool_copy(err.text);
+	if (verdict.fault || verdict.size <= NEWEST_PART)
+		return verdict.fault;
+
+	json_auto_t *checked = state_load(state, AUDIT_CHECKED);
+
+	return json_get_text(checked, "fault");
+}
+
+static const char *this_boot(void)
+{
+	const char *realm = process_realm();
+
+	return pool_slice(realm, strcspn(realm, "/"));
+}
+
+void audit_health_remember(const struct state *state, const struct audit_verdict *verdict)
+{
+	struct error ignored;
+
+	if (verdict->size <= NEWEST_PART)
+		unlinkat(state->folder, AUDIT_CHECKED, 0);
+	else
+		state_store(state, AUDIT_CHECKED,
+			    json_pack("{ss ss so}", "ts", clock_stamp(clock_calendar()).text,
+				      "boot", this_boot(), "fault", json_text(verdict->fault)),
+			    &ignored);
+}
+
+void audit_health_refresh(const struct state *state)
+{
+	json_auto_t *checked = state_load(state, AUDIT_CHECKED);
+	struct audit_verdict verdict;
+	struct error ignored;
+	int64_t then;
+
+	if (text_equal(json_peek_text(checked, "boot"), this_boot()) &&
+	    clock_from_stamp(json_peek_text(checked, "ts"), &then) &&
+	    clock_calendar() - then < CHECK_INTERVAL)
+		return;
+	if (audit_verify(state, NULL, &verdict, &ignored) == 0)
+		audit_health_remember(state, &verdict);
 }

@@ -1,4 +1,4 @@
-/* Reading the audit log with its rotated files, oldest first, as it stood at one moment. */
+/* Reads and verifies the audit log and its rotated files, oldest first, as at one moment. */
 #pragma once
 
 #include "task/audit/audit.h"
@@ -49,6 +49,17 @@ struct audit_verdict {
 /* `known` is the hash of an earlier head, which must be in the chain; or NULL. */
 int audit_verify(const struct state *state, const char *known, struct audit_verdict *verdict,
 		 struct error *err);
-/* The same for the lines in its last `most` bytes. */
-int audit_verify_newest(const struct state *state, off_t most, struct audit_verdict *verdict,
-			struct error *err);
+
+/*
+ * Whether the audit log verifies, at a cost that does not grow with it. The newest part is verified
+ * on the spot. For the rest, audit.checked has the result of the last full verification, which the
+ * reaper repeats daily and after a boot.
+ */
+#define AUDIT_CHECKED "audit.checked"
+
+/* Returns the fault, or NULL if none is known. A log that cannot be read is a fault too. */
+const char *audit_health_fault(const struct state *state);
+/* Keeps the verdict of a full verification, if the state folder can be written. */
+void audit_health_remember(const struct state *state, const struct audit_verdict *verdict);
+/* Verifies a large log in full, if that is due. */
+void audit_health_refresh(const struct state *state);

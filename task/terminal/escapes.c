@@ -7,31 +7,23 @@
 
 #define ESC '\033'
 
-struct pass {
-	struct lexer *lexer;
-	token_handler *handle;
-	void *context;
-};
-
 static bool is_between(char byte, unsigned first, unsigned last)
 {
 	return (unsigned char)byte >= first && (unsigned char)byte <= last;
 }
 
-static void report(const struct pass *pass, enum token_kind kind, const char *bytes, size_t size)
+static void report(struct lexer *lexer, enum token_kind kind, const char *bytes, size_t size)
 {
-	pass->handle(pass->context,
-		     &(struct token){ .kind = kind, .bytes = bytes, .size = size, .name = "" });
+	lexer->handle(lexer->context,
+		      &(struct token){ .kind = kind, .bytes = bytes, .size = size, .name = "" });
 }
 
-static void abandon(const struct pass *pass)
+static void abandon(struct lexer *lexer)
 {
-	struct lexer *lexer = pass->lexer;
-
 	if (lexer->state == IN_SEQUENCE)
-		report(pass, TOKEN_MALFORMED, lexer->sequence, lexer->size);
+		report(lexer, TOKEN_MALFORMED, lexer->sequence, lexer->size);
 	else if (lexer->state != IN_TEXT)
-		report(pass, TOKEN_MALFORMED, lexer->string->bytes, lexer->size);
+		report(lexer, TOKEN_MALFORMED, lexer->string->bytes, lexer->size);
 	lexer->state = IN_TEXT;
 }
 
@@ -55,9 +47,8 @@ static const char *read_parameters(const char *at, struct parameter *parameters,
 	return at;
 }
 
-static void end_sequence(const struct pass *pass)
+static void end_sequence(struct lexer *lexer)
 {
-	struct lexer *lexer = pass->lexer;
 	struct parameter parameters[PARAMETERS_MOST] = { 0 };
 	char name[SEQUENCE_MOST] = "";
 	char *name_end = name;
@@ -76,12 +67,12 @@ static void end_sequence(const struct pass *pass)
 	while (at && is_between(*at, ' ', '/'))
 		*name_end++ = *at++;
 	if (at != lexer->sequence + lexer->size - 1) {
-		abandon(pass);
+		abandon(lexer);
 		return;
 	}
 	*name_end = *at;
 	lexer->state = IN_TEXT;
-	pass->handle(pass->context, &token);
+	lexer->handle(lexer->context, &token);
 }
 
 static void begin_sequence(struct lexer *lexer)
@@ -91,18 +82,16 @@ static void begin_sequence(struct lexer *lexer)
 	lexer->size = 1;
 }
 
-static void continue_sequence(const struct pass *pass, char byte)
+static void continue_sequence(struct lexer *lexer, char byte)
 {
-	struct lexer *lexer = pass->lexer;
-
 	lexer->sequence[lexer->size++] = byte;
 	if (lexer->size == 2 && lexer->string && strchr("]P_^Xk", byte)) {
 		memcpy(lexer->string->bytes, lexer->sequence, lexer->size);
 		lexer->state = IN_STRING;
 	} else if (lexer->sequence[1] == '[' ? lexer->size > 2 && byte >= '@' : byte >= '0') {
-		end_sequence(pass);
+		end_sequence(lexer);
 	} else if (lexer->size == SEQUENCE_MOST) {
-		abandon(pass);
+		abandon(lexer);
 	}
 }
 
@@ -113,40 +102,37 @@ static void extend_string(struct lexer *lexer, const char *bytes, size_t size)
 		lexer->string->bytes[lexer->size++] = bytes[i];
 }
 
-static void end_string(const struct pass *pass, const char *terminator)
+static void end_string(struct lexer *lexer, const char *terminator)
 {
-	struct lexer *lexer = pass->lexer;
 	struct string_buffer *string = lexer->string;
 
 	*(char *)mempcpy(string->name, string->bytes + 1, lexer->size - 1) = '\0';
 	extend_string(lexer, terminator, strlen(terminator));
 	if (lexer->size == CONTROL_STRING_MOST) {
-		abandon(pass);
+		abandon(lexer);
 		return;
 	}
 	lexer->state = IN_TEXT;
-	pass->handle(pass->context, &(struct token){ .kind = TOKEN_STRING,
-						     .bytes = string->bytes,
-						     .size = lexer->size,
-						     .name = string->name });
+	lexer->handle(lexer->context, &(struct token){ .kind = TOKEN_STRING,
+						       .bytes = string->bytes,
+						       .size = lexer->size,
+						       .name = string->name });
 }
 
 /* Returns whether the character belongs to the string. */
-static bool continue_string(const struct pass *pass, enum token_kind kind, const char *bytes,
+static bool continue_string(struct lexer *lexer, enum token_kind kind, const char *bytes,
 			    size_t size)
 {
-	struct lexer *lexer = pass->lexer;
-
 	if (lexer->state == IN_STRING_AFTER_ESC && *bytes == '\\') {
-		end_string(pass, "\033\\");
+		end_string(lexer, "\033\\");
 	} else if (lexer->state == IN_STRING_AFTER_ESC) {
-		abandon(pass);
+		abandon(lexer);
 		begin_sequence(lexer);
 		return false;
 	} else if (*bytes == ESC) {
 		lexer->state = IN_STRING_AFTER_ESC;
 	} else if (*bytes == '\a' && lexer->string->bytes[1] == ']') {
-		end_string(pass, "\a");
+		end_string(lexer, "\a");
 	} else if (kind == TOKEN_TEXT) {
 		extend_string(lexer, bytes, size);
 	} else {
@@ -156,36 +142,31 @@ static bool continue_string(const struct pass *pass, enum token_kind kind, const
 	return true;
 }
 
-static void take_character(const struct pass *pass, enum token_kind kind, const char *bytes,
+static void take_character(struct lexer *lexer, enum token_kind kind, const char *bytes,
 			   size_t size)
 {
-	struct lexer *lexer = pass->lexer;
-
-	if (lexer->state >= IN_STRING && continue_string(pass, kind, bytes, size))
+	if (lexer->state >= IN_STRING && continue_string(lexer, kind, bytes, size))
 		return;
 	if (lexer->state == IN_SEQUENCE && is_between(*bytes, ' ', '~')) {
-		continue_sequence(pass, *bytes);
+		continue_sequence(lexer, *bytes);
 		return;
 	}
-	abandon(pass);
+	abandon(lexer);
 	if (*bytes == ESC)
 		begin_sequence(lexer);
 	else
-		report(pass, kind, bytes, size);
+		report(lexer, kind, bytes, size);
 }
 
-static void abandon_character(const struct pass *pass)
+static void abandon_character(struct lexer *lexer)
 {
-	struct lexer *lexer = pass->lexer;
-
 	for (size_t i = 0; i < lexer->character_size; i++)
-		take_character(pass, TOKEN_NOT_UTF8, lexer->character + i, 1);
+		take_character(lexer, TOKEN_NOT_UTF8, lexer->character + i, 1);
 	lexer->character_size = 0;
 }
 
-static void take_byte(const struct pass *pass, char byte)
+static void take_byte(struct lexer *lexer, char byte)
 {
-	struct lexer *lexer = pass->lexer;
 	size_t size = lexer->character_size + 1;
 	uint32_t point;
 
@@ -194,23 +175,23 @@ static void take_byte(const struct pass *pass, char byte)
 	size_t whole = text_character(lexer->character, size, &point);
 
 	if (!whole && size > 1) {
-		abandon_character(pass);
-		take_byte(pass, byte);
+		abandon_character(lexer);
+		take_byte(lexer, byte);
 		return;
 	}
 	lexer->character_size = size < whole ? size : 0;
 	if (!whole)
-		take_character(pass, TOKEN_NOT_UTF8, &byte, 1);
+		take_character(lexer, TOKEN_NOT_UTF8, &byte, 1);
 	else if (size == whole)
-		take_character(pass, text_is_control(point) ? TOKEN_CONTROL : TOKEN_TEXT,
+		take_character(lexer, text_is_control(point) ? TOKEN_CONTROL : TOKEN_TEXT,
 			       lexer->character, whole);
 }
 
 void lexer_feed(struct lexer *lexer, const char *bytes, size_t size, token_handler *handle,
 		void *context)
 {
-	const struct pass pass = { .lexer = lexer, .handle = handle, .context = context };
-
+	lexer->handle = handle;
+	lexer->context = context;
 	for (size_t at = 0; at < size;) {
 		size_t plain = 0;
 
@@ -219,17 +200,17 @@ void lexer_feed(struct lexer *lexer, const char *bytes, size_t size, token_handl
 			while (at + plain < size && is_between(bytes[at + plain], ' ', '~'))
 				plain++;
 		if (plain)
-			report(&pass, TOKEN_TEXT, bytes + at, plain);
+			report(lexer, TOKEN_TEXT, bytes + at, plain);
 		else
-			take_byte(&pass, bytes[at]);
+			take_byte(lexer, bytes[at]);
 		at += plain ? plain : 1;
 	}
 }
 
 void lexer_finish(struct lexer *lexer, token_handler *handle, void *context)
 {
-	const struct pass pass = { .lexer = lexer, .handle = handle, .context = context };
-
-	abandon_character(&pass);
-	abandon(&pass);
+	lexer->handle = handle;
+	lexer->context = context;
+	abandon_character(lexer);
+	abandon(lexer);
 }

@@ -52,6 +52,8 @@ struct lexer {
 	char sequence[SEQUENCE_MOST];
 	size_t character_size;
 	char character[4];
+	token_handler *handle; /* these two are of the present call */
+	void *context;
 };
 
 void lexer_feed(struct lexer *lexer, const char *bytes, size_t size, token_handler *handle,

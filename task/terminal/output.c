@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -123,12 +124,10 @@ static int write_piece(struct output_log *log, int stream, const char *bytes, si
 void output_write(struct output_log *log, int stream, const char *bytes, size_t size)
 {
 	/* Small beside a file, so that little of one is left empty. */
-	size_t most = (size_t)log->file_most / 4 < OUTPUT_PIECE_MOST ? (size_t)log->file_most / 4
-								     : OUTPUT_PIECE_MOST;
+	size_t most = MIN((size_t)log->file_most / 4, OUTPUT_PIECE_MOST);
 
 	for (size_t done = 0; done < size; done += most) {
-		if (write_piece(log, stream, bytes + done,
-				size - done < most ? size - done : most) < 0) {
+		if (write_piece(log, stream, bytes + done, MIN(size - done, most)) < 0) {
 			log->error = errno;
 			fchmod(log->fd, 0600 | LOSS_MARK);
 		}

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -38,11 +39,13 @@ static struct screen slots[3];
 static LIST(struct screen) screens = { .items = slots };
 
 /* By the device, as /dev/tty is another file than the terminal that it stands for. */
-static bool leads_to(int fd, unsigned int device)
+bool are_one_terminal(int left, int right)
 {
-	unsigned int found;
+	unsigned int one;
+	unsigned int other;
 
-	return isatty(fd) && ioctl(fd, TIOCGDEV, &found) == 0 && found == device;
+	return isatty(left) && isatty(right) && ioctl(left, TIOCGDEV, &one) == 0 &&
+	       ioctl(right, TIOCGDEV, &other) == 0 && one == other;
 }
 
 int screen_open(int fd, struct screen **screen)
@@ -66,8 +69,8 @@ int screen_open(int fd, struct screen **screen)
 
 	*added = (struct screen){ .fd = fd,
 				  .device = device,
-				  .is_input = leads_to(STDIN_FILENO, device),
-				  .is_errors = leads_to(STDERR_FILENO, device) };
+				  .is_input = are_one_terminal(fd, STDIN_FILENO),
+				  .is_errors = are_one_terminal(fd, STDERR_FILENO) };
 	added->filter.out = open_memstream(&added->queue, &added->queued);
 	added->filter.lexer.string = malloc(sizeof *added->filter.lexer.string);
 	if (!added->filter.out || !added->filter.lexer.string)
@@ -94,9 +97,9 @@ static int send_some(struct screen *screen)
 	TRY(fflush(screen->filter.out));
 
 	size_t waiting = screen->queued - screen->sent;
-	ssize_t wrote = waiting ? write(screen->fd, screen->queue + screen->sent,
-					waiting < PIPE_BUF ? waiting : PIPE_BUF)
-				: 0;
+	ssize_t wrote =
+		waiting ? write(screen->fd, screen->queue + screen->sent, MIN(waiting, PIPE_BUF))
+			: 0;
 
 	if (wrote < 0 && errno == EAGAIN)
 		return 0;

@@ -9,6 +9,7 @@
 
 struct screen;
 
+bool are_one_terminal(int left, int right);
 /* Sets `screen` to NULL if `fd` is no terminal. The descriptor must stay open. */
 int screen_open(int fd, struct screen **screen);
 /* One short write(). Returns how many of the bytes it took: none while it is backed up. */

@@ -9,19 +9,17 @@
 #include <sys/stat.h>
 
 /* The caller's descriptors cannot be made non-blocking, as other processes share that flag. */
-static size_t safe_step(int fd, size_t whole)
+static size_t safe_step(int fd)
 {
-	struct stat about;
+	mode_t mode = file_mode(fd, "", AT_EMPTY_PATH);
 
-	if (fstat(fd, &about) == 0 && (S_ISREG(about.st_mode) || S_ISCHR(about.st_mode)))
-		return whole;
-	return PIPE_BUF;
+	return S_ISREG(mode) || S_ISCHR(mode) ? STREAM_BUFFER : PIPE_BUF;
 }
 
 static int direct_output(const struct streams *streams, struct stream *stream, int fd)
 {
 	stream->to = fd;
-	stream->step = safe_step(fd, STREAM_BUFFER);
+	stream->step = safe_step(fd);
 	stream->is_piped = stream->step == PIPE_BUF;
 	return streams->log ? 0 : screen_open(fd, &stream->screen);
 }

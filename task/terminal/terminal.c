@@ -51,16 +51,6 @@ static bool has_no_input(void)
 	       about.st_rdev == makedev(1, 3);
 }
 
-/* By the device behind them, as /dev/tty is another file than the terminal that it stands for. */
-static bool is_the_terminal(int fd)
-{
-	unsigned int ours;
-	unsigned int theirs;
-
-	return isatty(fd) && ioctl(TERMINAL, TIOCGDEV, &ours) == 0 &&
-	       ioctl(fd, TIOCGDEV, &theirs) == 0 && ours == theirs;
-}
-
 static int open_channel(struct terminal *terminal, const struct pty_plan *plan, struct error *err)
 {
 	terminal->carries_output = plan->is_stream[STDOUT_FILENO];
@@ -95,7 +85,7 @@ int terminal_plan(struct terminal *terminal, enum tristate wanted, struct pty_pl
 	plan->has_modes = (plan->modes.c_lflag & ICANON) && is_in_foreground();
 	ioctl(TERMINAL, TIOCGWINSZ, &plan->size);
 	for (int fd = 0; fd < 3; fd++)
-		plan->is_stream[fd] = fd == TERMINAL || is_the_terminal(fd);
+		plan->is_stream[fd] = fd == TERMINAL || are_one_terminal(TERMINAL, fd);
 	return open_channel(terminal, plan, err);
 }
 
@@ -115,7 +105,7 @@ static int find_screen(const struct terminal *terminal)
 {
 	if (terminal->carries_output)
 		return STDOUT_FILENO;
-	if (is_the_terminal(STDERR_FILENO))
+	if (are_one_terminal(TERMINAL, STDERR_FILENO))
 		return STDERR_FILENO;
 	if ((fcntl(TERMINAL, F_GETFL) & O_ACCMODE) != O_RDONLY)
 		return TERMINAL;
@@ -191,7 +181,7 @@ static void make_raw(struct terminal *terminal)
 		terminal->to_restore = was_raw ? RESTORE_OUTPUT : RESTORE_ALL;
 		tcsetattr(TERMINAL, TCSANOW, &raw);
 	}
-	say_with_returns(!(raw.c_oflag & OPOST) && is_the_terminal(STDERR_FILENO));
+	say_with_returns(!(raw.c_oflag & OPOST) && are_one_terminal(TERMINAL, STDERR_FILENO));
 	pass_on_size(terminal);
 	screens_take_input(true);
 }
@@ -292,8 +282,7 @@ static void take_signal(struct terminal *terminal)
 		return;
 	if (about.ssi_signo == SIGWINCH)
 		pass_on_size(terminal);
-	/* While we were stopped, the shell may have changed the modes, or sent us to the
-	 * background. */
+	/* Meanwhile the shell may have changed the modes, or sent us to the background. */
 	if (about.ssi_signo == SIGCONT)
 		terminal->raw = false;
 	if (about.ssi_signo == SIGTSTP) {

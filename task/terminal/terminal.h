@@ -28,9 +28,7 @@ struct terminal {
 
 #define TERMINAL_NONE ((struct terminal){ -1, -1, -1, -1 })
 
-/* Decides by the caller's streams, and by `wanted`. The channel is -1 if there is to be
- * none.
- */
+/* Decides by the caller's streams, and by `wanted`. The channel is -1 if there is to be none. */
 int terminal_plan(struct terminal *terminal, enum tristate wanted, struct pty_plan *plan,
 		  struct error *err);
 /* The same for a detached task, which gets one only if it asks, and has none to go by. */
