@@ -172,7 +172,7 @@ def test_nothing_private_comes_back_from_a_managers_folder(user):
     folders = [".pyenv/bin", f"{conda}/bin", f"{node}/bin", ".sdkman/candidates/gradle/8/bin"]
     for number, folder in enumerate(folders):
         program(user, user.home / folder / f"tool{number}", "echo works")
-    plant(user, ".pyenv/notes", ".pyenv/bin/token", f"{conda}/keys/id",
+    plant(user, ".pyenv/notes", ".pyenv/settings.toml version", ".pyenv/bin/token", f"{conda}/keys/id",
           f"{node}/lib/node_modules/a/login.json")
     for name in (".pyenv/vars", f"{conda}/.condarc", f"{conda}/etc/conda/activate.d/keys.sh", f"{node}/.env",
                  f"{node}/lib/node_modules/npm/npmrc", ".sdkman/candidates/gradle/8/gradle.properties"):
