@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/audit_logs.h"
 #include "cli/commands.h"
-#include "task/audit/health.h"
+#include "task/audit/reader.h"
 #include "task/probing/findings.h"
 #include "task/probing/history.h"
 

@@ -9,7 +9,6 @@
 #include "common/table.h"
 #include "common/units.h"
 #include "store/images/digest.h"
-#include "store/images/draft.h"
 #include "store/images/upkeep.h"
 
 static const struct option pull_options[] = {

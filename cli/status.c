@@ -6,7 +6,7 @@
 #include "cli/drill/report.h"
 #include "common/table.h"
 #include "reaper/reaper.h"
-#include "task/audit/health.h"
+#include "task/audit/reader.h"
 #include "task/listing.h"
 #include "task/probing/drain.h"
 

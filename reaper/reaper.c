@@ -8,7 +8,7 @@
 #include "reaper/mending.h"
 #include "reaper/retention.h"
 #include "store/objects/repo_store.h"
-#include "task/audit/health.h"
+#include "task/audit/reader.h"
 #include "task/idleness.h"
 #include "task/index.h"
 #include "task/secrets/revocation.h"

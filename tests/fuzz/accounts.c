@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/path.h"
-#include "policy/plan/account.h"
+#include "policy/plan/etc.h"
 
 static void check_account(const struct etc *etc)
 {
