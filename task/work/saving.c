@@ -107,7 +107,7 @@ static void unpin(struct task *task, struct worktree *worktree, const struct imp
 	}
 }
 
-static int import_all(const struct task *task, struct worktree *worktree, struct saving *saving,
+static int import_all(struct task *task, struct worktree *worktree, struct saving *saving,
 		      struct error *err)
 {
 	int has_git = saving->kind->recall(task, worktree, err);
@@ -116,7 +116,10 @@ static int import_all(const struct task *task, struct worktree *worktree, struct
 		return has_git;
 	FOR_EACH_PART (part, worktree)
 		part->sought = saving->sought;
-	return import_work(task, worktree, &saving->home, err);
+	TRY(import_work(task, worktree, &saving->home, err));
+	if (saving->kind->is_pinned)
+		unpin(task, worktree, &saving->home);
+	return 0;
 }
 
 static int save(struct task *task, struct saving *saving, struct error *err)
@@ -129,8 +132,6 @@ static int save(struct task *task, struct saving *saving, struct error *err)
 		return home->attempt == ATTEMPT_FIRST
 			       ? keep_unsaved(task, kind, err)
 			       : fail_within(err, "cannot tell what of %s is saved", task->name);
-	if (kind->is_pinned)
-		unpin(task, &worktree, home);
 
 	struct task_record note = take_stock(task, &worktree, saving);
 
