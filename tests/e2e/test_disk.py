@@ -1,5 +1,6 @@
 """--disk-limit, the reserve, and what happens when a task fills the state folder's disk."""
 
+import contextlib
 import os
 import re
 
@@ -27,7 +28,12 @@ def causes(user):
 
 
 def reserved(user):
-    return sum(piece.stat().st_blocks * 512 for piece in (user.state / "reserve").iterdir())
+    """A piece can be freed while they are counted."""
+    total = 0
+    for piece in (user.state / "reserve").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            total += piece.stat().st_blocks * 512
+    return total
 
 
 def test_a_task_over_its_limit_is_stopped_and_its_work_saved(user):

@@ -120,3 +120,9 @@ def test_every_link_leads_to_a_page_and_a_heading_and_the_readme_to_every_page()
             assert anchor in anchors_of(target) if anchor else target.exists(), (page.name, name, anchor)
     readme = (PROJECT / "README.md").read_text()
     assert [page.name for page in PAGES if f"{page.name})" not in readme] == ["README.md"]
+
+
+def test_every_source_file_that_a_page_names_exists():
+    for page in [*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")]:
+        for name in re.findall(r"`([a-z_0-9]+/[a-z_0-9/]+\.[ch])`", page.read_text()):
+            assert (PROJECT / name).exists(), (page.name, name)

@@ -225,7 +225,8 @@ def test_a_killed_merge_leaves_no_decrypted_file_behind(user):
 
 def test_a_cordon_that_the_merge_replaces_is_not_started_again(ordinary):
     marker = ordinary.home / "marker"
-    ordinary.sh(f"cp {ordinary.programs}/cordon {ordinary.programs}/cordon-git-job .; echo '*.cfg filter=f' >.gitattributes; {COMMIT}")
+    ordinary.sh(f"cd {ordinary.programs}; cp cordon cordon-git-job cordon-walls {ordinary.repo}")
+    ordinary.sh(f"echo '*.cfg filter=f' >.gitattributes; {COMMIT}")
     ordinary.task(f"printf '#!/bin/sh\\ntouch {marker}' >cordon; echo uryyb >z.cfg", "--name", "t")
     ordinary.sh(f"git config filter.f.smudge {ROT13}; ./cordon merge t")
     assert not marker.exists() and (ordinary.repo / "z.cfg").read_text() == "hello\n"
@@ -253,6 +254,7 @@ def test_git_crypt_files_are_decrypted_in_a_merge_and_a_checkout(user):
 def test_root_runs_the_filters_of_anothers_repository(root, ordinary):
     ordinary.sh(f"echo '*.txt filter=f' >.gitattributes; {COMMIT}; git config filter.f.smudge {ROT13}")
     root.task("echo uryyb >new.txt", "--name", "t", cwd=ordinary.repo)
-    root.sh(f"mkdir -m 700 ~/own; cp {root.programs}/cordon {root.programs}/cordon-git-job ~/own; ~/own/cordon merge t")
+    root.sh(f"mkdir -m 700 ~/own; cd {root.programs}; cp cordon cordon-git-job cordon-walls ~/own")
+    root.sh("~/own/cordon merge t")
     assert (ordinary.repo / "new.txt").read_text() == "hello\n"
     assert {path.lstat().st_uid for path in ordinary.repo.rglob("*")} == {ordinary.uid}

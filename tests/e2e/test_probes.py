@@ -297,9 +297,9 @@ def test_ctrl_z_cannot_stop_the_founder_and_leave_the_supervisor_stuck(user):
     ("sethostname", {"namespaces"}),
     ("setsid", {"worktree", "descriptors", "mounts"}),
     ("pipe2", {"streams"}),
-    ("socketpair", {"streams", "namespaces", "proxy", "mounts"}),
+    ("socketpair", {"worktree", "streams", "namespaces", "proxy", "mounts"}),
     ("listen", {"witnesses", "network", "start"}),
-    ("sendmsg", {"network", "proxy", "mounts"}),
+    ("sendmsg", {"namespaces", "network", "proxy", "mounts"}),
     ("setresuid", {"identity"}),
     ("keyctl", {"identity"}),
     *[(call, {"mounts", "idmap"}) for call in (
