@@ -32,6 +32,8 @@ void error_end_texts(struct error *err);
 /* Pass a failure on, with where it happened in front of it, or with the remedy behind it. */
 #define fail_within(err, ...) (error_prefix(err, __VA_ARGS__), -1)
 #define fail_advising(err, ...) (error_advise(err, __VA_ARGS__), -1)
+/* In place of `err`, where the cause of a failure is of no interest. */
+#define IGNORED (&(struct error){ 0 })
 
 #define TRY(call)                  \
 	do {                       \

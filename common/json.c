@@ -7,6 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+const char *json_key_after(json_t *object, const char *key)
+{
+	return json_object_iter_key(
+		key ? json_object_iter_next(object, json_object_key_to_iter(key))
+		    : json_object_iter(object));
+}
+
 json_t *json_text(const char *text)
 {
 	json_t *string = text ? json_string(text) : json_null();
@@ -40,10 +47,8 @@ json_t *json_byte_list(strings texts)
 strings json_get_texts(const json_t *object, const char *key)
 {
 	strings texts = { 0 };
-	size_t index;
-	json_t *text;
 
-	json_array_foreach (json_object_get(object, key), index, text)
+	FOR_EACH_ELEMENT (text, json_object_get(object, key))
 		if (json_is_string(text))
 			APPEND(texts, pool_copy(json_string_value(text)));
 	return texts;

@@ -9,6 +9,27 @@
 /* The version of every JSON record that cordon stores, in its "format" field. */
 enum { STORED_FORMAT = 1 };
 
+/*
+ * Unlike jansson's loops, these declare their variables. A value of another type, or NULL, counts
+ * as empty. The outer loop runs once, so `break` and `continue` do what they seem to.
+ */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define WITH_JSON_CURSOR(cursor, whole) \
+	for (json_t * cursor, *cursor##_in = (json_t *)(whole); cursor##_in; cursor##_in = NULL)
+#define FOR_EACH_ELEMENT(value, array)                                                        \
+	WITH_JSON_CURSOR (value, array)                                                       \
+		for (size_t value##_at = 0; (value = json_array_get(value##_in, value##_at)); \
+		     value##_at++)
+#define FOR_EACH_MEMBER(key, value, object)                                                 \
+	WITH_JSON_CURSOR (value, object)                                                    \
+		for (const char *key = json_key_after(value##_in, NULL);                    \
+		     key && (value = json_object_iter_value(json_object_key_to_iter(key))); \
+		     key = json_key_after(value##_in, key))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* With NULL, the first key. Gives NULL after the last. */
+const char *json_key_after(json_t *object, const char *key);
+
 /* For people to read: valid UTF-8 as it is, anything else escaped. NULL gives null. */
 json_t *json_text(const char *text);
 json_t *json_texts(const char *const *texts);

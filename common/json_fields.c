@@ -15,10 +15,8 @@ static unsigned word_number(const char *const *words, const char *word)
 static void read_structs(const json_t *array, const struct json_field *field, void *place)
 {
 	any_list list = { 0 };
-	size_t index;
-	json_t *item;
 
-	json_array_foreach (array, index, item) {
+	FOR_EACH_ELEMENT (item, array) {
 		if (!json_is_string(json_object_get(item, field->fields->key)))
 			continue;
 		list.items = pool_grow(list.items, list.count, field->size);
