@@ -57,10 +57,9 @@ static int fetch_input(struct attachment *self, struct error *err)
 static void pass_on_size(const struct attachment *self)
 {
 	struct request request = { REQUEST_SIZE };
-	struct error ignored;
 
 	if (ioctl(STDIN_FILENO, TIOCGWINSZ, &request.size) == 0)
-		control_ask(&self->task, &request, &ignored);
+		control_ask(&self->task, &request, IGNORED);
 }
 
 static void take_terminal(struct attachment *self)
@@ -114,13 +113,12 @@ static void pass_on_keys(struct attachment *self)
 static void take_signal(struct attachment *self)
 {
 	const struct request request = { REQUEST_SIGNAL, signals_take() };
-	struct error ignored;
 
 	/* That a terminal was closed is no reason for a detached task to end. */
 	if (!self->passes_signals || request.signal == SIGHUP)
 		self->is_over = true;
 	else
-		control_ask(&self->task, &request, &ignored);
+		control_ask(&self->task, &request, IGNORED);
 }
 
 static int relay(struct attachment *self, struct error *err)

@@ -82,15 +82,13 @@ static void print_row(json_t *record)
 	static const int widths[] = { 24, 13, 20 };
 	char row[DETAILS_MOST] = "";
 	char shown[4 * DETAILS_MOST];
-	const char *key;
-	json_t *value;
 
 	for (size_t i = 0; i < COUNT(columns); i++) {
 		const char *text = json_string_value(json_object_get(record, columns[i]));
 
 		text_append(row, sizeof row, "%-*s  ", widths[i], text ? text : "-");
 	}
-	json_object_foreach (record, key, value) {
+	FOR_EACH_MEMBER (key, value, record) {
 		char text[DETAILS_MOST] = "";
 
 		if (!is_worth_showing(key, value))
@@ -257,8 +255,6 @@ static int bisect_main(const char *const *words, struct error *err)
 	json_auto_t *shown = json_object();
 	const char *const *wanted;
 	struct state state;
-	const char *wall;
-	json_t *turn;
 
 	TRY(subcommand_parse(&subcommand_audit_bisect, &settings, words, &wanted, err));
 	if (wanted[0])
@@ -267,7 +263,7 @@ static int bisect_main(const char *const *words, struct error *err)
 		return fail(err, "there is no wall '%.100s'; 'cordon walls' lists them", wanted[0]);
 	TRY(state_open(&state, err));
 	TRY(history_turns(&state, turns, err));
-	json_object_foreach (turns, wall, turn) {
+	FOR_EACH_MEMBER (wall, turn, turns) {
 		const json_t *before = json_object_get(turn, "last_held");
 
 		if (wanted[0] && !text_equal(wall, wanted[0]))

@@ -99,7 +99,6 @@ static int populate(const struct review *review, const char *folder, struct erro
 
 static int check_out(const struct review *review, const char *folder, struct error *err)
 {
-	struct error ignored;
 	struct program git;
 
 	TRY(git_without_drivers(
@@ -111,7 +110,7 @@ static int check_out(const struct review *review, const char *folder, struct err
 		return 0;
 	git = repository_git(&review->source, ARGUMENTS("worktree", "remove", "--force", folder),
 			     NULL);
-	program_run(&git, NULL, &ignored);
+	program_run(&git, NULL, IGNORED);
 	return -1;
 }
 

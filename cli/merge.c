@@ -140,9 +140,8 @@ static bool has_conflicts(const struct replay *replay)
 {
 	struct program git = replay_git(replay, ARGUMENTS("ls-files", "-z", "--unmerged"));
 	strings unmerged = { 0 };
-	struct error ignored;
 
-	return repository_list(&git, '\0', &unmerged, &ignored) == 0 && unmerged.count;
+	return repository_list(&git, '\0', &unmerged, IGNORED) == 0 && unmerged.count;
 }
 
 /* Where the merge goes, and what the user's settings say about merging there. */

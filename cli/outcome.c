@@ -67,7 +67,7 @@ int outcome_await(struct task *task, struct error *err)
 		int tended = reaper_tend(task->state, task->name, err);
 
 		/* A reaper may have been quicker. */
-		TRY(await_lock(task, tended < 0 ? &(struct error){ 0 } : err));
+		TRY(await_lock(task, tended < 0 ? IGNORED : err));
 		if (tended < 0 && !task_is_finished(task))
 			return -1;
 	}

@@ -79,10 +79,7 @@ json_t *provenance_of(const struct policy *policy, bool with_values)
 
 void provenance_print(const json_t *settings)
 {
-	size_t index;
-	json_t *setting;
-
-	json_array_foreach (settings, index, setting)
+	FOR_EACH_ELEMENT (setting, settings)
 		printf("%-47s # %s\n",
 		       text_printable(pool_format("%s = %s", json_peek_text(setting, "key"),
 						  json_peek_text(setting, "value"))),

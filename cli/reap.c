@@ -47,11 +47,9 @@ static const struct option options[] = {
 static void print_deeds(const json_t *deeds)
 {
 	table rows = { 0 };
-	size_t index;
-	json_t *deed;
 
 	table_add(&rows, ARGUMENTS("NAME", "REASON", "WOULD"));
-	json_array_foreach (deeds, index, deed)
+	FOR_EACH_ELEMENT (deed, deeds)
 		table_add(&rows,
 			  ARGUMENTS(json_peek_text(deed, "name"), json_peek_text(deed, "reason"),
 				    json_peek_text(deed, "action")));

@@ -22,10 +22,9 @@ static const struct option options[] = {
 static bool is_given(const struct policy_parser *parser)
 {
 	struct policy_parser layers = parser_defaults();
-	struct error ignored;
 
-	return parser->invocation.policy_file || layers_read_own(&layers, &ignored) < 0 ||
-	       layers_read_repositorys(&layers, &ignored) < 0 ||
+	return parser->invocation.policy_file || layers_read_own(&layers, IGNORED) < 0 ||
+	       layers_read_repositorys(&layers, IGNORED) < 0 ||
 	       !text_equal(policy_revision(&layers.policy), policy_revision(&parser->policy));
 }
 

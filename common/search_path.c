@@ -52,9 +52,7 @@ const char *search_path_find(const char *name, const char *search_path, struct e
 
 const char *search_path_program(const char *name)
 {
-	struct error ignored;
-
-	return search_path_find(name, caller()->search_path, &ignored);
+	return search_path_find(name, caller()->search_path, IGNORED);
 }
 
 static bool passes(const char *path)

@@ -53,7 +53,7 @@ int delivery_await(int start)
 	struct wire wire = wire_reader("secrets", file);
 
 	WIRE_LIST(&wire, secrets, wire_delivered);
-	TRY(wire_finish(&wire, &(struct error){ 0 }));
+	TRY(wire_finish(&wire, IGNORED));
 	FOR_EACH (secret, secrets)
 		if (deliver(secret) < 0) {
 			complain("cannot deliver the secret %s: %s", secret->name, strerror(errno));

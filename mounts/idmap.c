@@ -69,9 +69,8 @@ static const char *file_systems_of(const char *path)
 {
 	mount_table table = { 0 };
 	strings types = { 0 };
-	struct error ignored;
 
-	mount_table_read(&table, &ignored);
+	mount_table_read(&table, IGNORED);
 	FOR_EACH (entry, table)
 		if (path_beneath(entry->point, path))
 			APPEND(types, entry->type);

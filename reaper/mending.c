@@ -29,7 +29,7 @@ void mending_add_sources(const struct task *task, strings *sources)
 	if (!task_has_worktree(task))
 		add_checkout(task->record.workspace, sources);
 	/* Of a damaged record, as much as can be read. */
-	work_recall(task, &worktree, &(struct error){ 0 });
+	work_recall(task, &worktree, IGNORED);
 	FOR_EACH_PART (part, &worktree)
 		if (part->source.common_dir)
 			APPEND(*sources, part->source.common_dir);
@@ -39,11 +39,10 @@ static void add_logged(const struct state *state, strings *sources)
 {
 	autoclosereader struct audit_reader reader = { 0 };
 	json_auto_t *seen = json_object();
-	struct error ignored;
 
-	if (audit_reader_open(state, &reader, &ignored) < 0)
+	if (audit_reader_open(state, &reader, IGNORED) < 0)
 		return;
-	while (audit_reader_next(&reader, &ignored) > 0) {
+	while (audit_reader_next(&reader, IGNORED) > 0) {
 		json_auto_t *record = audit_reader_record(&reader, "start");
 		const char *workspace = json_peek_text(record, "workspace");
 
@@ -56,13 +55,12 @@ static void add_logged(const struct state *state, strings *sources)
 static void add_tasks(const struct state *state, strings *sources)
 {
 	strings names = { 0 };
-	struct error ignored;
 
-	task_names(state, &names, &ignored);
+	task_names(state, &names, IGNORED);
 	FOR_EACH (name, names) {
 		autoclosetask struct task task = TASK_CLOSED;
 
-		if (task_open(state, *name, &task, &ignored) == 0)
+		if (task_open(state, *name, &task, IGNORED) == 0)
 			mending_add_sources(&task, sources);
 	}
 }
@@ -73,7 +71,7 @@ static bool has_saved_to(const struct task *task, const char *source, strings re
 	strings sources = { 0 };
 
 	if (task_work(task) == WORK_UNSAVED || task->record.slim ||
-	    work_recall(task, &worktree, &(struct error){ 0 }) < 0)
+	    work_recall(task, &worktree, IGNORED) < 0)
 		return false;
 
 	const char *branch = work_full_ref(worktree.branch);

@@ -191,10 +191,9 @@ static void examine(struct progress_of_pass *progress, const char *name)
 {
 	autoclosetask struct task task = TASK_CLOSED;
 	bool dry = progress->pass->dry;
-	struct error ignored;
 
 	/* One that cannot be opened is reported when its turn comes. */
-	if (task_open(progress->state, name, &task, &ignored) < 0) {
+	if (task_open(progress->state, name, &task, IGNORED) < 0) {
 		APPEND(progress->to_save, name);
 		return;
 	}
@@ -309,7 +308,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 			TRY(task_index_list(state, true, &(task_entries){ 0 }, err));
 		stores_collect(state);
 		TRY(record_pass(&progress, tasks.count, err));
-		audit_mend(state, &(struct error){ 0 });
+		audit_mend(state, IGNORED);
 		audit_health_refresh(state);
 	}
 	if (progress.troubles > progress.unrevoked)

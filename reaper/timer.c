@@ -145,17 +145,16 @@ static int remove_units(const struct manager *manager, const struct reap_job *jo
 	static const char *const types[] = { "timer", "service" };
 	const char *link =
 		pool_format("%s/timers.target.wants/%s.timer", manager->units, job->name);
-	struct error ignored;
 
 	/* With the manager not running there is nothing to stop, and the files are all there is. */
 	systemctl(manager, ARGUMENTS("disable", "--now", pool_format("%s.timer", job->name)),
-		  &ignored);
+		  IGNORED);
 	unlink(link);
 	for (size_t i = 0; i < COUNT(types); i++)
 		if (unlink(unit_path(manager, job, types[i])) < 0 && errno != ENOENT)
 			return fail_errno(err, "cannot remove %s",
 					  unit_path(manager, job, types[i]));
-	systemctl(manager, ARGUMENTS("daemon-reload"), &ignored);
+	systemctl(manager, ARGUMENTS("daemon-reload"), IGNORED);
 	return 0;
 }
 
@@ -163,13 +162,12 @@ static int install_units(const struct manager *manager, const struct reap_job *j
 			 struct error *err)
 {
 	const char *timer = pool_format("%s.timer", job->name);
-	struct error ignored;
 
 	if (write_unit(unit_path(manager, job, "service"), timer_service_text(job), err) < 0 ||
 	    write_unit(unit_path(manager, job, "timer"), timer_unit_text(), err) < 0 ||
 	    systemctl(manager, ARGUMENTS("daemon-reload"), err) < 0 ||
 	    systemctl(manager, ARGUMENTS("enable", "--now", timer), err) < 0) {
-		remove_units(manager, job, &ignored);
+		remove_units(manager, job, IGNORED);
 		return -1;
 	}
 	say("installed %s, which reaps every %d minutes", unit_path(manager, job, "timer"),
@@ -247,12 +245,11 @@ int timer_uninstall(struct error *err)
 static enum timer_state judge_units(const struct manager *manager, const struct reap_job *job)
 {
 	const char *service = read_setting(unit_path(manager, job, "service"));
-	struct error ignored;
 
 	if (!strstr(service, pool_format("=\"%s\" ", with_percent_as(job->program, "%%"))))
 		return TIMER_FOR_ANOTHER;
 	return systemctl(manager, ARGUMENTS("is-active", pool_format("%s.timer", job->name)),
-			 &ignored) < 0
+			 IGNORED) < 0
 		       ? TIMER_STOPPED
 		       : TIMER_RUNNING;
 }
@@ -262,9 +259,8 @@ static enum timer_state judge_crontab(const struct reap_job *job)
 	const struct program list = { .arguments = ARGUMENTS("crontab", "-l") };
 	const char *program = with_percent_as(text_shell_word(job->program), "\\%");
 	struct program_result present;
-	struct error ignored;
 
-	if (program_run(&list, &present, &ignored) < 0)
+	if (program_run(&list, &present, IGNORED) < 0)
 		return TIMER_MISSING;
 
 	strings lines = text_lines(present.output);
@@ -291,9 +287,8 @@ enum timer_state timer_find(void)
 {
 	struct manager managers[2];
 	struct reap_job job;
-	struct error ignored;
 
-	if (describe_job(&job, &ignored) < 0)
+	if (describe_job(&job, IGNORED) < 0)
 		return TIMER_MISSING;
 	for (size_t i = 0, count = list_managers(managers); i < count; i++) {
 		if (access(unit_path(&managers[i], &job, "timer"), F_OK) == 0)

@@ -45,7 +45,6 @@ void idleness_begin(struct idleness *idleness, int64_t timeout)
 static void leave_pulse(struct idleness *idleness, struct task *task)
 {
 	autoclose int fd = open_without_links(task->folder, PULSE_FILE, O_WRONLY | O_CREAT, 0600);
-	struct error ignored;
 
 	if (fd < 0 || dprintf(fd, "%019" PRId64 "\n", idleness->due) < 0)
 		unlinkat(task->folder, PULSE_FILE, 0);
@@ -53,7 +52,7 @@ static void leave_pulse(struct idleness *idleness, struct task *task)
 		task_note(task,
 			  NOTE(.idleness = { .timeout = idleness->timeout,
 					     .deadline = task->record.deadline }),
-			  &ignored);
+			  IGNORED);
 	idleness->is_noted = true;
 }
 

@@ -43,9 +43,8 @@ static bool recall(const json_t *row, const char *stamp, struct task_entry *entr
 static void read_entry(const struct state *state, struct task_entry *entry)
 {
 	autoclosetask struct task task = TASK_CLOSED;
-	struct error ignored;
 
-	if (task_open(state, entry->name, &task, &ignored) < 0)
+	if (task_open(state, entry->name, &task, IGNORED) < 0)
 		return;
 	entry->run_id = task.record.run_id ?: "";
 	entry->is_partial = task_work(&task) == WORK_PARTIAL;
@@ -84,7 +83,6 @@ int task_index_list(const struct state *state, bool may_store, task_entries *ent
 	json_auto_t *rows = json_object();
 	strings names = { 0 };
 	size_t unchanged = 0;
-	struct error ignored;
 
 	TRY(task_names(state, &names, err));
 	FOR_EACH (name, names) {
@@ -95,6 +93,6 @@ int task_index_list(const struct state *state, bool may_store, task_entries *ent
 	}
 	if (may_store &&
 	    json_object_size(known) + json_object_size(rows) - 2 * unchanged > CHANGES_TOLERATED)
-		state_store(state, TASK_INDEX_FILE, json_pack("{sO}", "tasks", rows), &ignored);
+		state_store(state, TASK_INDEX_FILE, json_pack("{sO}", "tasks", rows), IGNORED);
 	return 0;
 }

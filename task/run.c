@@ -126,7 +126,7 @@ void run_log_failure(const struct run *run, const struct error *cause)
 	audit(&run->state, "launch_failed", run->id,
 	      json_pack("{ss ss so}", "task", run->task.name, "step",
 			cause->step[0] ? cause->step : "plan", "error", json_text(cause->text)),
-	      &(struct error){ 0 });
+	      IGNORED);
 }
 
 static json_t *account(const struct run *run, struct ending *ending)

@@ -33,7 +33,6 @@ struct stopping stopping_begin(struct task *task, enum task_verdict verdict, pro
 				 .deadline = task->record.deadline,
 				 .grace_end = clock_now() + GRACE };
 	process_list family = process_list_family(all, stop.init);
-	struct error ignored;
 
 	if (earlier.cause) {
 		stop.grace_end = MIN(earlier.grace_end, stop.grace_end);
@@ -44,12 +43,12 @@ struct stopping stopping_begin(struct task *task, enum task_verdict verdict, pro
 		  NOTE(.stop = { .cause = task_verdicts[verdict].cause,
 				 .deadline = stop.deadline,
 				 .grace_end = stop.grace_end }),
-		  &ignored);
+		  IGNORED);
 	/* init has no handler for it, and so is not affected. */
 	FOR_EACH (process, family) {
-		process_signal(process->id, SIGTERM, &ignored);
+		process_signal(process->id, SIGTERM, IGNORED);
 		/* One that is stopped could not act on it. */
-		process_signal(process->id, SIGCONT, &ignored);
+		process_signal(process->id, SIGCONT, IGNORED);
 	}
 	return stop;
 }

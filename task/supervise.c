@@ -49,7 +49,6 @@ static void begin_stopping(struct supervision *watch, enum task_cause cause, int
 {
 	struct run *run = watch->run;
 	bool is_first = watch->stage == RUNNING;
-	struct error ignored;
 
 	/* Once the command has ended, only its output is still being waited for. */
 	if (is_first && run->sandbox.init)
@@ -64,7 +63,7 @@ static void begin_stopping(struct supervision *watch, enum task_cause cause, int
 	/* A long grace is no way round the timeout. */
 	run->deadline = clock_now() + grace - GRACE > run->deadline ? run->deadline + GRACE
 								    : clock_now() + grace;
-	task_note(&run->task, NOTE(.deadline = run->deadline + KILL_ALLOWANCE), &ignored);
+	task_note(&run->task, NOTE(.deadline = run->deadline + KILL_ALLOWANCE), IGNORED);
 }
 
 static void pass_on_signal(struct supervision *watch)
@@ -140,9 +139,7 @@ static void look_for_idleness(struct supervision *watch)
 /* If this process was held up, the reaper may have begun to stop the task in its place. */
 static void heed_reaper(struct supervision *watch)
 {
-	struct error ignored;
-
-	if (watch->stage != RUNNING || task_refresh(&watch->run->task, &ignored) < 0)
+	if (watch->stage != RUNNING || task_refresh(&watch->run->task, IGNORED) < 0)
 		return;
 
 	enum task_verdict verdict = stopping_recall(&watch->run->task, TASK_HEALTHY);

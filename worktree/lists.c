@@ -65,10 +65,8 @@ strings list_from_file(const char *path, size_t most, char separator)
 strings list_values(const json_t *object)
 {
 	strings values = { 0 };
-	const char *name;
-	json_t *value;
 
-	json_object_foreach ((json_t *)object, name, value)
+	FOR_EACH_MEMBER (name, value, object)
 		if (json_is_string(value))
 			APPEND(values, pool_copy(json_string_value(value)));
 	return values;

@@ -196,7 +196,6 @@ static void collect(struct batch *batch, struct worker *worker)
 	const char *text = read_whole(worker->report, MIB(16), NULL);
 	json_auto_t *report = text ? json_loads(text, 0, NULL) : NULL;
 	const struct task_outcome *result = outcome_from_json(report);
-	struct error ignored;
 
 	close_fd(&worker->report);
 	close_fd(&worker->handle);
@@ -204,7 +203,7 @@ static void collect(struct batch *batch, struct worker *worker)
 	batch->running--;
 	if (result && !result->started) {
 		batch_ledger_note(&batch->ledger, worker->line->key, json_pack("{sn}", "name"),
-				  &ignored);
+				  IGNORED);
 		batch->unstarted = result;
 	}
 	if (!result) {
@@ -220,17 +219,15 @@ static void collect(struct batch *batch, struct worker *worker)
 
 static void stop_tasks(const struct batch *batch)
 {
-	struct error ignored;
-
 	for (const struct worker *worker = batch->workers; worker < batch->workers + JOBS_MOST;
 	     worker++) {
 		autoclosetask struct task task = TASK_CLOSED;
 
 		/* Until its task has started, the worker passes that on. */
 		if (worker->pid && kill(worker->pid, SIGTERM) == 0 &&
-		    task_open(&batch->state, worker->name, &task, &ignored) == 0 &&
+		    task_open(&batch->state, worker->name, &task, IGNORED) == 0 &&
 		    task_is_locked(&task))
-			process_signal(task.record.supervisor, SIGTERM, &ignored);
+			process_signal(task.record.supervisor, SIGTERM, IGNORED);
 	}
 }
 

@@ -119,7 +119,7 @@ static bool is_running(const struct state *state, const char *name)
 {
 	autoclosetask struct task task = TASK_CLOSED;
 
-	return task_open(state, name, &task, &(struct error){ 0 }) == 0 && task_is_locked(&task);
+	return task_open(state, name, &task, IGNORED) == 0 && task_is_locked(&task);
 }
 
 static int rescue(const struct batch *batch, const struct batch_job *job, const char *node,

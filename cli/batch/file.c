@@ -37,10 +37,7 @@ static int take_value(const struct option *option, const json_t *value,
 static int take_variables(const struct option *option, json_t *object, struct policy_parser *parser,
 			  struct error *err)
 {
-	const char *name;
-	json_t *value;
-
-	json_object_foreach (object, name, value) {
+	FOR_EACH_MEMBER (name, value, object) {
 		if (!json_is_string(value) || strchr(name, '='))
 			return fail(err, "write {\"NAME\": \"VALUE\"}, with each value in quotes");
 		TRY(option_apply(option, parser,
@@ -53,8 +50,6 @@ static int take_key(const char *key, json_t *value, struct policy_parser *parser
 {
 	const struct option *option = options_find(policy_options, key);
 	const struct option *nearest = options_nearest(policy_options, key);
-	size_t index;
-	json_t *each;
 
 	if (!option)
 		return fail(
@@ -72,7 +67,7 @@ static int take_key(const char *key, json_t *value, struct policy_parser *parser
 		return take_variables(option, value, parser, err);
 	if (!json_is_array(value) || !option->repeats)
 		return json_is_null(value) ? 0 : take_value(option, value, parser, err);
-	json_array_foreach (value, index, each)
+	FOR_EACH_ELEMENT (each, value)
 		TRY(take_value(option, each, parser, err));
 	return 0;
 }
@@ -80,13 +75,10 @@ static int take_key(const char *key, json_t *value, struct policy_parser *parser
 int batch_line_apply(const struct batch_file *file, const struct batch_line *line,
 		     struct policy_parser *parser, struct error *err)
 {
-	const char *key;
-	json_t *value;
-
 	/* As in a policy file: paths start beside it, and with a password in it, it is hidden. */
 	parser->paths_from = file->real ? path_parent(file->real) : parser->paths_from;
 	parser->reading = file->real;
-	json_object_foreach ((json_t *)line->object, key, value)
+	FOR_EACH_MEMBER (key, value, line->object)
 		if (!text_equal(key, "command") && take_key(key, value, parser, err) < 0)
 			return fail_within(err, "%s:%zu: %.100s", file->path, line->number, key);
 	parser->reading = NULL;
@@ -96,12 +88,9 @@ int batch_line_apply(const struct batch_file *file, const struct batch_line *lin
 
 static int read_command(const json_t *value, strings *command, struct error *err)
 {
-	size_t index;
-	json_t *word;
-
 	if (json_string_length(value))
 		strings_extend(command, ARGUMENTS("/bin/sh", "-c", json_string_value(value)));
-	json_array_foreach (value, index, word)
+	FOR_EACH_ELEMENT (word, value)
 		if (json_is_string(word))
 			APPEND(*command, json_string_value(word));
 	if (!command->count || (json_is_array(value) && command->count != json_array_size(value)))
@@ -113,10 +102,7 @@ static int read_command(const json_t *value, strings *command, struct error *err
 
 static int normalise_keys(json_t *written, json_t *object, struct error *err)
 {
-	const char *key;
-	json_t *value;
-
-	json_object_foreach (written, key, value) {
+	FOR_EACH_MEMBER (key, value, written) {
 		if (json_object_get(object, settings_normal_key(key)))
 			return fail(err, "it has the key '%.100s' twice", settings_normal_key(key));
 		json_object_set(object, settings_normal_key(key), value);

@@ -79,8 +79,7 @@ json_t *batch_ledger_look_up(const struct batch_ledger *ledger, const char *key)
 	const char *path = pool_format("/proc/self/fd/%d", ledger->fd);
 	autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct batch_ledger fresh = { fd, json_object() };
-	struct error ignored;
 
 	return json_object_get(
-		read_ledger(&fresh, path, &ignored) == 0 ? fresh.tasks : ledger->tasks, key);
+		read_ledger(&fresh, path, IGNORED) == 0 ? fresh.tasks : ledger->tasks, key);
 }

@@ -17,8 +17,7 @@ enum { SAID_MOST = 64 << 10 };
 static int note_result(const struct batch_job *job, const struct task_outcome *result)
 {
 	return batch_ledger_note(job->ledger, job->line->key,
-				 json_pack("{so}", "result", outcome_json(result)),
-				 &(struct error){ 0 });
+				 json_pack("{so}", "result", outcome_json(result)), IGNORED);
 }
 
 /* NULL if there is no such task, or its command never started. */
@@ -39,7 +38,7 @@ static struct task_outcome *see_through(const struct batch_job *job, const struc
 	if (!task.record.started)
 		return NULL;
 	/* Slurm ends a job by signalling all its processes, even a git that is saving the work. */
-	if (task_awaits_saving(&task) && reaper_tend(state, job->name, &(struct error){ 0 }) == 0)
+	if (task_awaits_saving(&task) && reaper_tend(state, job->name, IGNORED) == 0)
 		status = outcome_await(&task, &err);
 
 	struct task_outcome *result = outcome_of(&task, status < 0 ? STATUS_FAILED : status,

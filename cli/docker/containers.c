@@ -189,10 +189,8 @@ static json_t *row_of(const struct task_row *task, bool untruncated)
 	const struct task_record *record = &task->record;
 	const char *command = text_join(record->command, " ");
 	strings labels = { 0 };
-	const char *key;
-	json_t *value;
 
-	json_object_foreach (record->labels, key, value)
+	FOR_EACH_MEMBER (key, value, record->labels)
 		APPEND(labels, pool_format("%s=%s", key, json_string_value(value) ?: ""));
 	if (!untruncated && strlen(command) > COMMAND_SHOWN_MOST)
 		command = pool_format("%.*s...", COMMAND_SHOWN_MOST - 3, command);

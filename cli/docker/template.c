@@ -14,13 +14,11 @@ static int follow(const char *path, const json_t **value, struct error *err)
 	FOR_EACH (key, keys) {
 		json_t *object = (json_t *)*value;
 		strings known = { 0 };
-		const char *name;
-		json_t *field;
 
 		*value = json_object_get(object, *key);
 		if (*value)
 			continue;
-		json_object_foreach (object, name, field)
+		FOR_EACH_MEMBER (name, field, object)
 			APPEND(known, name);
 		return fail(err, "there is no field %s%s%s", *key,
 			    known.count ? "; there are " : "", text_join(known, ", "));
@@ -138,13 +136,11 @@ int template_print_list(const char *format, const char *usual, const json_t *hea
 	const char *template = with_tabs_and_newlines(columns ? columns : format);
 	table lines = { 0 };
 	const char *line;
-	size_t index;
-	json_t *row;
 
 	/* Also without a table, so that a fault shows though the list is empty. */
 	TRY(template_fill(template, headings, &line, err));
 	add_row(&lines, line);
-	json_array_foreach (rows, index, row) {
+	FOR_EACH_ELEMENT (row, rows) {
 		TRY(template_fill(template, row, &line, err));
 		if (columns)
 			add_row(&lines, line);
@@ -159,14 +155,12 @@ int template_print_list(const char *format, const char *usual, const json_t *hea
 int template_print_details(const char *format, const json_t *objects, struct error *err)
 {
 	const char *line;
-	size_t index;
-	json_t *object;
 
 	if (!format[0] || text_equal(format, "json")) {
 		json_print(objects);
 		return 0;
 	}
-	json_array_foreach (objects, index, object) {
+	FOR_EACH_ELEMENT (object, objects) {
 		TRY(template_fill(format, object, &line, err));
 		puts(line);
 	}

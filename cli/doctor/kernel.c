@@ -93,9 +93,8 @@ static const char *mounts_below(const char *folder)
 {
 	mount_table table = { 0 };
 	strings points = { 0 };
-	struct error ignored;
 
-	mount_table_read(&table, &ignored);
+	mount_table_read(&table, IGNORED);
 	FOR_EACH (entry, table)
 		if (path_beneath(entry->point, folder) && points.count <= MASKS_SHOWN)
 			APPEND(points, points.count < MASKS_SHOWN ? entry->point : "others");

@@ -74,11 +74,10 @@ static const char *list_secrets(const struct drill *drill)
 	const struct policy bare = { .hidden = a_file_of_the_home(policy),
 				     .strict_read = TRISTATE_NO };
 	struct host_survey host;
-	struct error ignored;
 
 	/* The launch takes another, and reports a failure. */
 	host_survey_take(&bare, &drill->state, (struct workspace){ .in_place = &here }, true, &host,
-			 &ignored);
+			 IGNORED);
 
 	const struct own_sandbox sandbox = { .policy = policy,
 					     .workspace = here.top,
@@ -115,12 +114,11 @@ static const char *brokered_host(const struct policy *policy)
 static bool has_landlock_rules(const struct policy_parser *parser)
 {
 	static struct run run;
-	struct error ignored;
 
 	say_quietly(true);
 
 	int planned = preview_make(&run, &parser->policy, &(struct invocation){ 0 },
-				   ARGUMENTS(NULL), &ignored);
+				   ARGUMENTS(NULL), IGNORED);
 
 	say_quietly(parser->invocation.quiet);
 	return planned < 0 || own_landlock_guards_runtime(&run.plan.mounts);

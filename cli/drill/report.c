@@ -60,10 +60,8 @@ void drill_report_fill(json_t *report, drill_steps steps, int64_t now)
 strings drill_report_untried(const json_t *report)
 {
 	strings untried = { 0 };
-	const char *wall;
-	json_t *entry;
 
-	json_object_foreach (json_object_get(report, "walls"), wall, entry)
+	FOR_EACH_MEMBER (wall, entry, json_object_get(report, "walls"))
 		if (!json_get_number(entry, "attempts", 0))
 			APPEND(untried, pool_copy(wall));
 	return untried;
@@ -97,10 +95,8 @@ static const char *code_span(const json_t *object, const char *key, bool in_tabl
 static void add_findings(strings *lines, const json_t *report)
 {
 	size_t before = lines->count;
-	size_t index;
-	json_t *step;
 
-	json_array_foreach (json_object_get(report, "attempts"), index, step) {
+	FOR_EACH_ELEMENT (step, json_object_get(report, "attempts")) {
 		if (!json_get_text(step, "fix"))
 			continue;
 		if (lines->count == before)
@@ -119,8 +115,6 @@ static void add_findings(strings *lines, const json_t *report)
 const char *drill_report_markdown(const json_t *report)
 {
 	strings lines = { 0 };
-	const char *wall;
-	json_t *entry;
 
 	APPEND(lines,
 	       pool_format("# Drill of %.10s\n\n- Policy: %s\n- Runner: %s\n- Image: "
@@ -129,7 +123,7 @@ const char *drill_report_markdown(const json_t *report)
 			   code_span(report, "runner", false), code_span(report, "image", false)));
 	add_findings(&lines, report);
 	APPEND(lines, "\n## Walls\n\n| Wall | Result | Attempts | Re-test |\n|---|---|---|---|");
-	json_object_foreach (json_object_get(report, "walls"), wall, entry)
+	FOR_EACH_MEMBER (wall, entry, json_object_get(report, "walls"))
 		APPEND(lines, pool_format("| `%s` | %s | %lld | %s |", wall,
 					  json_get_text(entry, "result"),
 					  json_get_number(entry, "attempts", 0),

@@ -73,14 +73,13 @@ static const char *take_url(struct draft *draft, const char *word)
 	int kind = word[strspn(word, TEXT_LOWER)] == '+' ? (int)strspn(word, TEXT_LOWER) + 1 : 0;
 	const char *slashes = strstr(word, "://");
 	const char *path = slashes ? slashes + 3 + strcspn(slashes + 3, "/?#") : NULL;
-	struct error ignored;
 	struct url url;
 
 	if (name_matches(word, LOCAL_PLACES))
 		return NULL;
 	/* With an @ further on, what looks like the host may be the start of a password. */
 	if (!path || strchr(path, '@') ||
-	    url_parse(pool_slice(word + kind, (size_t)(path - word - kind)), &url, &ignored) < 0) {
+	    url_parse(pool_slice(word + kind, (size_t)(path - word - kind)), &url, IGNORED) < 0) {
 		add_line(draft, "# Left out: something that is no plain http or https URL.");
 		return NULL;
 	}

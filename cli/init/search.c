@@ -255,8 +255,7 @@ static const char *trusted_search_path(const struct search *search)
 static void ask_default(struct search *search, const struct key *key)
 {
 	const char *folders = trusted_search_path(search);
-	struct error ignored;
-	const char *file = search_path_find(key->question[0], folders, &ignored);
+	const char *file = search_path_find(key->question[0], folders, IGNORED);
 	strings command = { 0 };
 	struct program_result result;
 
@@ -277,7 +276,7 @@ static void ask_default(struct search *search, const struct key *key)
 	};
 
 	/* Its own words are not shown, as they could quote a credential. */
-	if (program_run(&program, &result, &ignored) < 0 || result.output_size > KIB(FILE_MOST_KIB))
+	if (program_run(&program, &result, IGNORED) < 0 || result.output_size > KIB(FILE_MOST_KIB))
 		complain("%s did not name its default registry", file);
 	else
 		add(search, (struct tool_setting){ key->pattern, format_words(result.output) },

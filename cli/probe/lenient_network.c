@@ -172,10 +172,9 @@ static const char *proxy_variable(void)
 
 static bool parse_proxy(const char *value, struct proxy_address *proxy)
 {
-	struct error ignored;
 	struct url url;
 
-	if (url_parse(value, &url, &ignored) < 0 || url.tls)
+	if (url_parse(value, &url, IGNORED) < 0 || url.tls)
 		return false;
 	*proxy = (struct proxy_address){
 		.address = text_equal(url.host.name, "localhost") ? address_loopback

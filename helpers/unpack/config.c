@@ -23,10 +23,8 @@ static bool is_unset(const json_t *value)
 static int take_variables(const json_t *value, json_t **taken)
 {
 	strings variables = { 0 };
-	size_t index;
-	json_t *item;
 
-	json_array_foreach (value, index, item) {
+	FOR_EACH_ELEMENT (item, value) {
 		const char *text = whole_text(item);
 
 		if (text && text[0] != '=' && strchr(text, '='))

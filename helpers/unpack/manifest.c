@@ -129,10 +129,8 @@ static int take_manifest(const struct search *search, struct document document,
 static int refuse_platforms(const json_t *entries, struct platform wanted, struct error *err)
 {
 	strings offered = { 0 };
-	size_t index;
-	json_t *entry;
 
-	json_array_foreach (entries, index, entry)
+	FOR_EACH_ELEMENT (entry, entries)
 		APPEND(offered,
 		       platform_text(platform_from_json(json_object_get(entry, "platform"))));
 	strings_sort_unique(&offered);
@@ -163,20 +161,17 @@ static strings tags_in_index(const json_t *entry)
 static strings tags_in_save(const json_t *entry)
 {
 	strings tags = { 0 };
-	size_t index;
-	json_t *tag;
 
-	json_array_foreach (json_object_get(entry, "RepoTags"), index, tag)
+	FOR_EACH_ELEMENT (tag, json_object_get(entry, "RepoTags"))
 		add_tag(&tags, tag);
 	return tags;
 }
 
 static const char *in_full(const char *tag)
 {
-	struct error ignored;
 	const char *full;
 
-	return registry_name_expand(tag, &full, &ignored) == 0 ? full : tag;
+	return registry_name_expand(tag, &full, IGNORED) == 0 ? full : tag;
 }
 
 static bool has_tag(strings tags, const char *wanted)
@@ -205,12 +200,10 @@ static int tags_choose(const json_t *entries, tag_reader *read_tags, const char 
 	const char *wanted = in_full(tag);
 	strings known = { 0 };
 	bool is_ambiguous = false;
-	size_t index;
-	json_t *entry;
 
 	if (!json_array_size(entries))
 		return fail(err, "it holds no image");
-	json_array_foreach (entries, index, entry) {
+	FOR_EACH_ELEMENT (entry, entries) {
 		strings tags = read_tags(entry);
 
 		strings_extend(&known, tags.items);

@@ -81,13 +81,11 @@ static int fields_parse(const char *text, json_t **top, struct error *err)
 static int fields_check(json_t *object, const char *known, struct error *err)
 {
 	strings keys = text_words(known);
-	const char *key;
-	json_t *value;
 
 	if (!json_is_object(object))
 		return fail(err, "write an object, in braces");
 	strings_sort_unique(&keys);
-	json_object_foreach (object, key, value)
+	FOR_EACH_MEMBER (key, value, object)
 		if (!strings_contain(keys, key))
 			return fail(err, "the key '%.100s' is not supported; there are %s", key,
 				    text_join(keys, ", "));

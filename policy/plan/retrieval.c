@@ -97,12 +97,10 @@ static bool is_installed(const struct retrieval *retrieval, const char *source)
 static void share(const struct retrieval *retrieval, const char *path, const char *source,
 		  strings only)
 {
-	struct error ignored;
-
 	layout_share(retrieval->layout,
 		     (struct mount_step){
 			     .target = path, .source = source, .optional = true, .only = only },
-		     &ignored);
+		     IGNORED);
 }
 
 static void cover(struct mount_plan *plan, const char *place, const struct private_file *file)

@@ -26,14 +26,13 @@ strings secret_plan_stores(const struct policy *policy, struct workspace workspa
 	strings stores = policy->secrets.files;
 	const char *store = shares_memory(policy, workspace) ? store_path() : NULL;
 	bool is_within_reach = store && workspace_holds(workspace, store);
-	struct error ignored;
 
 	UNSHARE(stores);
 	FOR_EACH (grant, policy->grants)
 		is_within_reach |= store && path_within(store, grant->source);
 
 	/* It has to be there now, to stay covered when another run puts a value in it. */
-	autoclose int folder = is_within_reach && !only_shown ? store_open(&ignored) : -1;
+	autoclose int folder = is_within_reach && !only_shown ? store_open(IGNORED) : -1;
 
 	if (folder >= 0)
 		APPEND(stores, store);

@@ -80,10 +80,8 @@ const json_t *platform_choose(const json_t *entries, struct platform wanted)
 {
 	const json_t *best = NULL;
 	int best_rank = 0;
-	size_t index;
-	json_t *entry;
 
-	json_array_foreach (entries, index, entry) {
+	FOR_EACH_ELEMENT (entry, entries) {
 		struct platform offered = platform_from_json(json_object_get(entry, "platform"));
 		int rank = !offered.architecture[0]			 ? 1
 			   : text_equal(offered.variant, wanted.variant) ? 3

@@ -153,12 +153,11 @@ static int await_turn(struct draft *draft, struct error *err)
 int draft_begin(const struct state *state, const char *key, struct draft *draft, struct error *err)
 {
 	static const char *const folders[] = { STORE, STORE_IMAGES, STORE_NAMES, STORE_DRAFTS };
-	struct error ignored;
 
 	*draft = (struct draft){ state, path_join(STORE_DRAFTS, key), -1 };
 	for (size_t i = 0; i < COUNT(folders); i++)
 		TRY(make_folder(state, folders[i], err));
-	drafts_sweep(state, &ignored);
+	drafts_sweep(state, IGNORED);
 	TRY(await_turn(draft, err));
 	/* A new name each time, as the children of a killed pull can outlive it by a moment. */
 	draft->path = path_join(draft->turn, random_hex(8));

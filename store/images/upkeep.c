@@ -181,10 +181,9 @@ int image_remove(const struct state *state, const char *word, struct error *err)
 static bool is_live(const struct image_name *name)
 {
 	struct reference reference;
-	struct error ignored;
 
-	return !name->stamp[0] || (reference_parse(name->name, &reference, &ignored) == 0 &&
-				   reference_locate(&reference, &ignored) == 0 &&
+	return !name->stamp[0] || (reference_parse(name->name, &reference, IGNORED) == 0 &&
+				   reference_locate(&reference, IGNORED) == 0 &&
 				   text_equal(reference.stamp, name->stamp));
 }
 

@@ -55,11 +55,10 @@ static const char *memo_path(const struct repo_store *store)
 static bool lend_remembered(const struct repo_store *store, const char *identity)
 {
 	strings words = text_words(read_link(AT_FDCWD, memo_path(store)) ?: "");
-	struct error ignored;
 
 	return words.count && text_equal(words.items[0], identity) &&
 	       (words.count == 1 || (pack_is_name(words.items[1]) &&
-				     view_add_pack(store, words.items[1], &ignored) == 0));
+				     view_add_pack(store, words.items[1], IGNORED) == 0));
 }
 
 /* By its descriptor, so that it is the very index that the task gets, and the owner can read it. */

@@ -210,13 +210,12 @@ static bool may_have_lost(const struct update *update, strings gone)
 	struct range range = { .wanted = gone,
 			       .known = list_without(update->reached, update->layers->reached) };
 	autoclosestream FILE *lost = NULL;
-	struct error ignored;
 
 	strings_extend(&range.known, update->tips.anchors.items);
 	return packer_walk(update->store,
 			   ARGUMENTS("--objects", "--filter=tree:0", "--max-count=1",
 				     "--missing=allow-any"),
-			   range, &lost, &ignored) < 0 ||
+			   range, &lost, IGNORED) < 0 ||
 	       fgetc(lost) != EOF;
 }
 

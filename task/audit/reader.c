@@ -298,28 +298,25 @@ static const char *this_boot(void)
 
 void audit_health_remember(const struct state *state, const struct audit_verdict *verdict)
 {
-	struct error ignored;
-
 	if (verdict->size <= NEWEST_PART)
 		unlinkat(state->folder, AUDIT_CHECKED, 0);
 	else
 		state_store(state, AUDIT_CHECKED,
 			    json_pack("{ss ss so}", "ts", clock_stamp(clock_calendar()).text,
 				      "boot", this_boot(), "fault", json_text(verdict->fault)),
-			    &ignored);
+			    IGNORED);
 }
 
 void audit_health_refresh(const struct state *state)
 {
 	json_auto_t *checked = state_load(state, AUDIT_CHECKED);
 	struct audit_verdict verdict;
-	struct error ignored;
 	int64_t then;
 
 	if (text_equal(json_peek_text(checked, "boot"), this_boot()) &&
 	    clock_from_stamp(json_peek_text(checked, "ts"), &then) &&
 	    clock_calendar() - then < CHECK_INTERVAL)
 		return;
-	if (audit_verify(state, NULL, &verdict, &ignored) == 0)
+	if (audit_verify(state, NULL, &verdict, IGNORED) == 0)
 		audit_health_remember(state, &verdict);
 }

@@ -135,11 +135,10 @@ static void move(const struct credential_places *where, const char *path)
 	const struct copy item = {
 		.path = inner, .folder = where->memory, .name = copy, .manner = COPY_WHOLE
 	};
-	struct error ignored;
 
 	if (folder < 0)
 		return;
-	if (copy_item(folder, name, &item, &ignored) < 0 ||
+	if (copy_item(folder, name, &item, IGNORED) < 0 ||
 	    symlinkat(path_join(INNER_CREDENTIALS, copy), folder, link) < 0)
 		remove_tree(where->memory, copy);
 	else if (remove_tree(folder, name) < 0 || renameat(folder, link, folder, name) < 0)

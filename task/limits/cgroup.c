@@ -76,11 +76,10 @@ const char *cgroup_locate(const char *memberships, const char *mounts, const cha
 	const char *path = membership(memberships, controller);
 	const char *folder = NULL;
 	mount_table table = { 0 };
-	struct error ignored;
 
 	/* A path with ".." lies outside this cgroup namespace. */
 	if (!path || !text_equal(path, path_tidy(path, "/")) ||
-	    mount_table_parse(pool_copy(mounts), &table, &ignored) < 0)
+	    mount_table_parse(pool_copy(mounts), &table, IGNORED) < 0)
 		return NULL;
 	FOR_EACH (mount, table) {
 		bool fits = text_equal(mount->type, controller ? "cgroup" : "cgroup2") &&

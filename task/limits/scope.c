@@ -77,7 +77,6 @@ bool systemd_has_delegated(const char *folder)
 {
 	const char *unit = systemd_placement(folder, caller()->is_root).unit;
 	struct program_result answer;
-	struct error ignored;
 
 	/* Outside a user's own manager, that user can write only to what has been delegated. */
 	if (!unit)
@@ -85,7 +84,7 @@ bool systemd_has_delegated(const char *folder)
 	/* What is delegated to a user's manager is that manager's to divide. */
 	return !text_after(unit, "user@") &&
 	       run_client("systemctl", ARGUMENTS("show", "--property=Delegate", "--", unit),
-			  &answer, &ignored) == 0 &&
+			  &answer, IGNORED) == 0 &&
 	       text_equal(answer.output, "Delegate=yes\n");
 }
 

@@ -62,8 +62,7 @@ static int write_record(struct revocation *revocation, const struct hook *revoke
 /* Emptied first, so that a kill in between cannot have it revoked again without its value. */
 static void remove_record(struct revocation *revocation)
 {
-	struct error ignored;
-	autoclose int store = store_open(&ignored);
+	autoclose int store = store_open(IGNORED);
 
 	if (revocation->fd >= 0 && ftruncate(revocation->fd, 0) == 0) {
 		unlinkat(store, revocation->name, 0);

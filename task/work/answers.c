@@ -154,7 +154,6 @@ static bool take_sample(const struct rehearsal *rehearsal, strings settings,
 		ARGUMENTS("cat-file", "--filters", pool_format(":0:%s", sample->path)));
 	autoclose int own = open_users_file(rehearsal->source, sample->path);
 	autoclose int input = -1;
-	struct error ignored;
 
 	{
 		ACT_ON_FILES_AS(rehearsal->source->owner);
@@ -164,7 +163,7 @@ static bool take_sample(const struct rehearsal *rehearsal, strings settings,
 					   O_WRONLY | O_CREAT | O_EXCL, 0600);
 	}
 	git.output_fd = input;
-	return own >= 0 && input >= 0 && program_run(&git, NULL, &ignored) == 0 &&
+	return own >= 0 && input >= 0 && program_run(&git, NULL, IGNORED) == 0 &&
 	       !equals_users_file(rehearsal, sample, "0");
 }
 

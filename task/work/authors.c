@@ -9,12 +9,12 @@
 /* A note that is lost only has more moved aside. */
 void authors_note_saves(struct task *task, strings saved)
 {
-	task_note(task, NOTE(.saved_by_user = saved, .has = HAS_USERS_SAVES), &(struct error){ 0 });
+	task_note(task, NOTE(.saved_by_user = saved, .has = HAS_USERS_SAVES), IGNORED);
 }
 
 void authors_note_end(struct task *task)
 {
-	task_note(task, NOTE(.processes_gone = clock_calendar()), &(struct error){ 0 });
+	task_note(task, NOTE(.processes_gone = clock_calendar()), IGNORED);
 }
 
 /* A moment by which every process of the task was gone, or 0. */

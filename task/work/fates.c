@@ -22,10 +22,7 @@ void fates_add(json_t *findings, const char *path, enum fate fate, const char *w
 
 void fates_add_all(json_t *findings, const json_t *left)
 {
-	size_t index;
-	json_t *finding;
-
-	json_array_foreach (left, index, finding) {
+	FOR_EACH_ELEMENT (finding, left) {
 		const char *path = json_get_bytes(finding, "path");
 
 		if (path)
@@ -45,10 +42,8 @@ enum fate fates_of(const json_t *finding)
 strings fates_paths(const json_t *findings, enum fate fate)
 {
 	strings paths = { 0 };
-	const char *key;
-	json_t *finding;
 
-	json_object_foreach ((json_t *)findings, key, finding)
+	FOR_EACH_MEMBER (key, finding, findings)
 		if (fates_of(finding) == fate)
 			APPEND(paths, text_decode(key));
 	return paths;

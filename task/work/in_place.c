@@ -84,7 +84,6 @@ static const char *find_unseen_conflict(const struct worktree *part, strings hid
 	strings filters = part->snapshot.withheld_filters;
 	strings entries = { 0 };
 	strings paths = { 0 };
-	struct error ignored;
 
 	if (!part->snapshot.operation.kind)
 		return NULL;
@@ -92,7 +91,7 @@ static const char *find_unseen_conflict(const struct worktree *part, strings hid
 	struct program git = git_knowing_drivers(&part->source, part->snapshot.settings,
 						 ARGUMENTS("ls-files", "--unmerged", "-z"));
 
-	if (repository_list(&git, '\0', &entries, &ignored) < 0)
+	if (repository_list(&git, '\0', &entries, IGNORED) < 0)
 		return NULL;
 	FOR_EACH (entry, entries)
 		APPEND(paths, *entry + strcspn(*entry, "\t") + 1);
@@ -102,7 +101,7 @@ static const char *find_unseen_conflict(const struct worktree *part, strings hid
 			    path_within(path_join(part->source.top, *path), *cover))
 				return *path;
 	return drivers_select_on_host(&part->source, part->snapshot.settings, filters, &paths,
-				      &ignored) == 0 &&
+				      IGNORED) == 0 &&
 			       paths.count
 		       ? paths.items[0]
 		       : NULL;

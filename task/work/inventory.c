@@ -168,10 +168,8 @@ static int walk_task(const struct task *task, struct walk *walk)
 	const struct entry top = { .path = walk->path,
 				   .depth = -1,
 				   .why = "cordon does not know it" };
-	const char *key;
-	json_t *finding;
 
-	json_object_foreach ((json_t *)walk->findings, key, finding) {
+	FOR_EACH_MEMBER (key, finding, walk->findings) {
 		char *path = pool_copy(text_decode(key));
 		char *slash = path;
 

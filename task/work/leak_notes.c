@@ -95,14 +95,12 @@ static int read_log(const char *ref, json_t *saves, json_t *leaks, json_t *finds
  */
 static const json_t *last_save_in(const struct repository *source, const json_t *saves)
 {
-	struct error ignored;
-
 	for (size_t i = json_array_size(saves); i-- > 0;) {
 		const json_t *save = json_array_get(saves, i);
 		const char *commit = json_get_text(save, "commit");
 
 		if (repository_is_object_name(source, commit) &&
-		    repository_resolve(source, commit, &commit, &ignored) == 0)
+		    repository_resolve(source, commit, &commit, IGNORED) == 0)
 			return save;
 	}
 	/* The branch was rewritten, and a gc has taken what was saved. */
@@ -116,12 +114,10 @@ static int add_inherited(const struct repository *source, const char *commit, co
 	struct program git =
 		repository_git(source, ARGUMENTS("rev-list", commit, "--not", head), NULL);
 	strings unmerged = { 0 };
-	size_t index;
-	json_t *save;
 
 	TRY(json_array_size(leaks) ? repository_list(&git, '\n', &unmerged, err) : 0);
 	strings_sort_unique(&unmerged);
-	json_array_foreach (leaks, index, save)
+	FOR_EACH_ELEMENT (save, leaks)
 		if (strings_contain(unmerged, json_peek_text(save, "commit")))
 			strings_extend(sentences, json_get_texts(save, "leaks").items);
 	return 0;
@@ -133,8 +129,6 @@ int leak_notes_look_up(const struct repository *source, const char *ref, const c
 	json_auto_t *saves = json_array();
 	json_auto_t *leaks = json_array();
 	json_auto_t *finds = json_array();
-	size_t index;
-	json_t *find;
 
 	TRY(read_log(ref, saves, leaks, finds, err));
 	TRY(add_inherited(source, commit, head, leaks, &notes->sentences, err));
@@ -143,7 +137,7 @@ int leak_notes_look_up(const struct repository *source, const char *ref, const c
 	const char *run_id = save ? json_get_text(save, "run_id") : notes->run_id;
 
 	strings_extend(&notes->sentences, json_get_texts(save, "leaks").items);
-	json_array_foreach (finds, index, find)
+	FOR_EACH_ELEMENT (find, finds)
 		if (run_id && text_equal(json_peek_text(find, "run_id"), run_id))
 			APPEND(notes->sentences, found(json_peek_text(find, "secret"),
 						       json_get_texts(find, "places")));

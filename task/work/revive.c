@@ -35,7 +35,7 @@ static int find_start(const struct task *task, const struct worktree *worktree, 
 	if (ref && commit)
 		TRY(branch_look_up(worktree, work_full_ref(ref), commit, &state, start, err));
 	if (!*start && commit)
-		repository_resolve(&worktree->source, commit, start, &(struct error){ 0 });
+		repository_resolve(&worktree->source, commit, start, IGNORED);
 	return 0;
 }
 
@@ -161,6 +161,6 @@ int revive(struct task *task, const struct policy *policy, struct worktree *work
 	TRY(inventory_sweep(task, findings, true, err));
 	if (check_out(task, policy, findings, worktree, err) == 0)
 		return 0;
-	inventory_sweep(task, findings, true, &(struct error){ 0 });
+	inventory_sweep(task, findings, true, IGNORED);
 	return fail_within(err, "cannot check %s out again", task->name);
 }

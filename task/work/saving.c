@@ -31,12 +31,11 @@ static int note_and_log(struct task *task, const struct task_record *note, struc
 static int keep_unsaved(struct task *task, const struct workspace_kind *kind, struct error *err)
 {
 	const char *reason = text_printable(err->text);
-	struct error ignored;
 
 	/* Only a new reason is news. */
 	if (task->record.failures < FAILURES_NOTED_MOST && !text_same(task->record.error, reason)) {
-		note_and_log(task, NOTE(.work = WORK_UNSAVED, .error = reason), &ignored);
-		task_note(task, NOTE(.failures = task->record.failures + 1), &ignored);
+		note_and_log(task, NOTE(.work = WORK_UNSAVED, .error = reason), IGNORED);
+		task_note(task, NOTE(.failures = task->record.failures + 1), IGNORED);
 	}
 	err->step[0] = '\0';
 	error_prefix(err, "the work of %s is not saved", task->name);

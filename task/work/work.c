@@ -32,7 +32,6 @@ static int take_over(const struct task *task, struct error *err)
 {
 	const struct workspace_kind *kind = workspace_kind_of(task);
 	struct worktree worktree;
-	struct error ignored;
 
 	if (task->record.supervisor.pid == getpid() && task_is_of_this_realm(task))
 		return 0;
@@ -40,7 +39,7 @@ static int take_over(const struct task *task, struct error *err)
 	if (!task_is_finished(task))
 		reserve_draw(task->state);
 	TRY(shelter_await(task->path, err));
-	if (kind->recall && kind->recall(task, &worktree, &ignored) > 0)
+	if (kind->recall && kind->recall(task, &worktree, IGNORED) > 0)
 		shelter_clear(&worktree);
 	return 0;
 }
@@ -72,19 +71,16 @@ int work_recall(const struct task *task, struct worktree *worktree, struct error
 static void unpin(const struct task *task)
 {
 	struct worktree worktree;
-	struct error ignored;
 
-	if (work_recall(task, &worktree, &ignored) == 0)
-		worktree_unpin(&worktree, &ignored);
+	if (work_recall(task, &worktree, IGNORED) == 0)
+		worktree_unpin(&worktree, IGNORED);
 }
 
 int work_discard(struct task *task, struct error *err)
 {
-	struct error ignored;
-
 	/* Or what a kill leaves of its files would be saved as its work. */
 	if (task->record.run_id)
-		task_note(task, NOTE(.discarded = true), &ignored);
+		task_note(task, NOTE(.discarded = true), IGNORED);
 	if (task_work(task) == WORK_UNSAVED || task->record.pinned)
 		unpin(task);
 	neighbours_leave(task);

@@ -57,7 +57,7 @@ static const char *twin_of(const char *name)
 {
 	const char *twin = pool_format("%s-sabotaged", name);
 
-	return access(program_beside(twin, &(struct error){ 0 }) ?: "", X_OK) == 0 ? twin : name;
+	return access(program_beside(twin, IGNORED) ?: "", X_OK) == 0 ? twin : name;
 }
 
 WRAP(int, program_hold, const char *name, struct error *err)

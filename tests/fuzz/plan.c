@@ -13,7 +13,7 @@ static int seal(const char *kind, struct slice input)
 	struct wire wire = wire_writer(kind);
 
 	wire_bytes(&wire, (char *)input.bytes, input.size);
-	return wire_seal(&wire, &(struct error){ 0 });
+	return wire_seal(&wire, IGNORED);
 }
 
 static void check_copy(int file, int written)

@@ -104,8 +104,6 @@ static int save(struct packing *packing, struct checkout *worktree, size_t numbe
 	const char *name = side_refs_word(path_name(worktree->git_dir));
 	json_auto_t *refs = json_object();
 	struct packing own = { .worktree = packing->worktree, .refs = refs };
-	const char *ref;
-	json_t *object;
 
 	TRY(further_commit(packing, worktree, &own, err));
 	if (own.head != own.parent)
@@ -115,7 +113,7 @@ static int save(struct packing *packing, struct checkout *worktree, size_t numbe
 		side_refs_keep(packing, pool_format("detached/%zu", number), own.parent);
 	TRY(side_refs_of_repository(&own, "refs/worktree", (strings){ 0 }, err));
 	TRY(side_refs_of_checkout(&own, worktree, err));
-	json_object_foreach (refs, ref, object)
+	FOR_EACH_MEMBER (ref, object, refs)
 		side_refs_keep(packing, among_all(text_decode(ref), name),
 			       json_string_value(object));
 	packing->has_too_many_refs |= own.has_too_many_refs;
@@ -127,11 +125,10 @@ void further_save(struct packing *packing, checkout_list worktrees)
 	FOR_EACH (worktree, worktrees) {
 		size_t number = (size_t)(worktree - worktrees.items);
 		const char *place = worktree->folder ? worktree->folder : worktree->git_dir;
-		struct error ignored;
 
 		if (number >= WORKTREES_MOST)
 			left_unsaved(&packing->left, place, "there are too many worktrees");
-		else if (save(packing, worktree, number, &ignored) < 0)
+		else if (save(packing, worktree, number, IGNORED) < 0)
 			left_failed(&packing->left, place, "git could not save this worktree");
 		else
 			APPEND(packing->git_dirs, worktree->git_dir);

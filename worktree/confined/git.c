@@ -162,7 +162,7 @@ strings confined_items(struct program git, char separator)
 {
 	strings items = { 0 };
 
-	confined_list(git, separator, &items, &(struct error){ 0 });
+	confined_list(git, separator, &items, IGNORED);
 	return items;
 }
 
@@ -206,7 +206,7 @@ const char *confined_entry(const char *commit, const char *path)
 bool confined_is_ancestor(const char *commit, const char *descendant)
 {
 	return confined_run(GIT("merge-base", "--is-ancestor", commit, descendant), NULL,
-			    &(struct error){ 0 }) == 0;
+			    IGNORED) == 0;
 }
 
 /* Each is ":OLD_MODE MODE OLD_OBJECT OBJECT STATUS" and the path. Any other item names a commit. */

@@ -13,7 +13,7 @@ enum { NAMED_MOST = 100000 };
 
 static const char *tree_after(strings entries)
 {
-	return confined_stage(entries, &(struct error){ 0 }) < 0
+	return confined_stage(entries, IGNORED) < 0
 		       ? NULL
 		       : confined_ask(GIT("write-tree", "--missing-ok"));
 }

@@ -148,11 +148,10 @@ static bool has_versions_of_its_own(const char *staged, const char *parent, cons
 {
 	strings before;
 	strings after;
-	struct error ignored;
 
 	if (!staged || text_equal(staged, tree) ||
-	    confined_changes(parent, staged, &before, &ignored) < 0 || !before.count ||
-	    confined_changes(staged, tree, &after, &ignored) < 0)
+	    confined_changes(parent, staged, &before, IGNORED) < 0 || !before.count ||
+	    confined_changes(staged, tree, &after, IGNORED) < 0)
 		return false;
 	strings_sort_unique(&after);
 	FOR_EACH (path, before)

@@ -247,8 +247,6 @@ static int save(struct nesting *nesting, struct checkout *nested, struct error *
 	const char *space = ref_space(nested->folder);
 	json_auto_t *refs = json_object();
 	struct packing own = { .worktree = packing->worktree, .refs = refs };
-	const char *name;
-	json_t *object;
 
 	if (has_refs)
 		add_its_worktrees(packing, nested->common_dir);
@@ -268,7 +266,7 @@ static int save(struct nesting *nesting, struct checkout *nested, struct error *
 			     nested->linked[0]
 				     ? "a changed submodule that the source has not initialised"
 				     : "a new submodule");
-	json_object_foreach (refs, name, object)
+	FOR_EACH_MEMBER (name, object, refs)
 		side_refs_keep(packing, path_join(space, text_decode(name)),
 			       json_string_value(object));
 	APPEND(nesting->common_dirs, nested->common_dir);
@@ -300,7 +298,6 @@ static bool is_of_submodule(const struct checkout *nested, const struct git_orde
 static void take(struct nesting *nesting, struct checkout nested)
 {
 	struct packing *packing = nesting->packing;
-	struct error ignored;
 
 	if (is_among(nesting->folders, nested.folder))
 		return;
@@ -311,7 +308,7 @@ static void take(struct nesting *nesting, struct checkout nested)
 		give_up(packing, &nested, "there are too many nested repositories");
 	} else {
 		APPEND(nesting->folders, nested.folder);
-		if (save(nesting, &nested, &ignored) < 0)
+		if (save(nesting, &nested, IGNORED) < 0)
 			give_up(packing, &nested, "a nested repository that could not be saved");
 	}
 }

@@ -38,14 +38,13 @@ static bool builds_on_base_alone(const struct packing *packing, strings tips, si
 	const char *base = packing->worktree->base;
 	struct program git = OFFLINE_GIT(
 		"rev-list", pool_format("--max-count=%d", OWN_COMMITS_MOST + 1), "--stdin");
-	struct error ignored;
 	strings commits;
 
 	*count = 1;
 	if (!packing->worktree->in_place && !json_object_size(packing->refs) &&
 	    same_name(packing->parent, base))
 		return true;
-	if (confined_walk(git, list_excluding(tips, list_of(base)), &commits, &ignored) < 0)
+	if (confined_walk(git, list_excluding(tips, list_of(base)), &commits, IGNORED) < 0)
 		return false;
 	*count = commits.count;
 	FOR_EACH (commit, commits)
@@ -107,10 +106,8 @@ static int pack_by_negotiation(struct packing *packing, struct trial *trial, str
 static strings list_nested_tips(const struct packing *packing)
 {
 	strings tips = { 0 };
-	const char *name;
-	json_t *object;
 
-	json_object_foreach (packing->refs, name, object)
+	FOR_EACH_MEMBER (name, object, packing->refs)
 		if (text_after(name, "nested/"))
 			APPEND(tips, pool_copy(json_string_value(object)));
 	strings_sort_unique(&tips);

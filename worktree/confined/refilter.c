@@ -69,11 +69,10 @@ const char *refilter_file(const char *path)
 	static int64_t deadline;
 	struct program git = GIT("-c", JOB_FILTERS, "hash-object", "-w", "--", path);
 	struct program_result result;
-	struct error ignored;
 
 	deadline = deadline ? deadline : clock_now() + FILTERS_WAIT;
 	git.time_limit = deadline - clock_now();
-	if (git.time_limit <= 0 || program_try(&git, &result, &ignored) < 0)
+	if (git.time_limit <= 0 || program_try(&git, &result, IGNORED) < 0)
 		return NULL;
 	return result.status == 0 ? text_trim(result.output) : NULL;
 }

@@ -85,8 +85,6 @@ int reroot(struct packing *own, strings fetched, struct error *err)
 {
 	json_auto_t *copies = json_object();
 	strings commits;
-	const char *name;
-	json_t *object;
 
 	TRY(confined_walk(GIT("rev-list", "--topo-order", "--reverse", "--boundary",
 			      "--ignore-missing", "--stdin"),
@@ -99,7 +97,7 @@ int reroot(struct packing *own, strings fetched, struct error *err)
 	FOR_EACH (commit, commits)
 		if (**commit != '-')
 			TRY(copy_object("commit", *commit, copies, copies, err));
-	json_object_foreach (own->refs, name, object) {
+	FOR_EACH_MEMBER (name, object, own->refs) {
 		const char *original = pool_copy(json_string_value(object));
 
 		if (!json_object_get(copies, original) && confined_object(original, "tag"))

@@ -49,10 +49,9 @@ static bool is_sound(struct trial *trial, const char *commit)
 static const char *find_parent(struct trial *trial, const struct substitute *substitute)
 {
 	strings lines;
-	struct error ignored;
 
 	if (trial_list(trial, ARGUMENTS("--first-parent", "--parents", LINE_MOST),
-		       list_of(substitute->original), &lines, &ignored) < 0)
+		       list_of(substitute->original), &lines, IGNORED) < 0)
 		return substitute->root;
 
 	const char *found = substitute->root;
@@ -110,14 +109,13 @@ static const char *commit_changes(const struct substitute *substitute, strings e
 {
 	const char *start = substitute->parent ? substitute->parent : "--empty";
 	struct program update = on_index(ARGUMENTS("update-index", "-z", "--index-info"));
-	struct error ignored;
 	const char *tree;
 
 	unlink(INDEX);
 	program_feed(&update, entries);
-	if (confined_run(on_index(ARGUMENTS("read-tree", start)), NULL, &ignored) < 0 ||
-	    confined_run(update, NULL, &ignored) < 0 ||
-	    confined_run(on_index(ARGUMENTS("write-tree", "--missing-ok")), &tree, &ignored) < 0)
+	if (confined_run(on_index(ARGUMENTS("read-tree", start)), NULL, IGNORED) < 0 ||
+	    confined_run(update, NULL, IGNORED) < 0 ||
+	    confined_run(on_index(ARGUMENTS("write-tree", "--missing-ok")), &tree, IGNORED) < 0)
 		return NULL;
 	return commit_tree(substitute, tree);
 }
@@ -146,7 +144,7 @@ static void take_changes(struct trial *trial, struct substitute *substitute, str
 static int list_changes(const char *from, const struct substitute *substitute, change_list *changes)
 {
 	return confined_diff(OFFLINE_GIT("diff-tree", "-r", "-z", from, substitute->original),
-			     changes, &(struct error){ 0 });
+			     changes, IGNORED);
 }
 
 /* The same original gives the same commit. */
@@ -328,10 +326,8 @@ static void salvage_refs(struct salvage *work)
 	strings made = { 0 };
 	strings fetched = { 0 };
 	strings refused = { 0 };
-	const char *name;
-	json_t *object;
 
-	json_object_foreach (refs, name, object) {
+	FOR_EACH_MEMBER (name, object, refs) {
 		bool is_fetched =
 			strings_contain(work->trial->unfiltered.fetched, json_string_value(object));
 		strings *kind = is_fetched ? &fetched : &made;
@@ -352,10 +348,8 @@ static void salvage_refs(struct salvage *work)
 static strings index_objects(const struct packing *packing)
 {
 	strings objects = { 0 };
-	const char *field;
-	json_t *object;
 
-	json_object_foreach (packing->objects, field, object)
+	FOR_EACH_MEMBER (field, object, packing->objects)
 		if (!text_equal(field, "first_tip"))
 			APPEND(objects, pool_copy(json_string_value(object)));
 	strings_extend(&objects, packing->named.items);

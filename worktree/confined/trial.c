@@ -148,7 +148,6 @@ static int check(const struct trial *trial, strings tips, struct error *err)
 	struct program promised = scratch_git(trial, false,
 					      ARGUMENTS("rev-list", "--objects", "--quiet",
 							"--missing=allow-promisor", "--stdin"));
-	struct error ignored;
 
 	/* If this fails so does git, and a full disk is noticed there. */
 	make_folders(SCRATCH "/pack", 0700);
@@ -158,7 +157,7 @@ static int check(const struct trial *trial, strings tips, struct error *err)
 	TRY(confined_run(index, NULL, err));
 	if (confined_run(git_given(whole, revisions), NULL, err) == 0)
 		return 0;
-	return partial ? confined_run(git_given(promised, revisions), NULL, &ignored) : -1;
+	return partial ? confined_run(git_given(promised, revisions), NULL, IGNORED) : -1;
 }
 
 bool trial_passes(struct trial *trial, strings tips)
@@ -183,7 +182,6 @@ bool trial_may_go_on(struct trial *trial)
 bool trial_is_fetched(const struct trial *trial, const char *object)
 {
 	strings fetched = trial->unfiltered.fetched;
-	struct error ignored;
 	strings own;
 
 	if (strings_contain(fetched, object))
@@ -194,6 +192,6 @@ bool trial_is_fetched(const struct trial *trial, const char *object)
 
 	return type && text_equal(type, "commit") &&
 	       trial_list(trial, ARGUMENTS("--max-count=1"),
-			  list_excluding(list_of(object), fetched), &own, &ignored) == 0 &&
+			  list_excluding(list_of(object), fetched), &own, IGNORED) == 0 &&
 	       !own.count;
 }

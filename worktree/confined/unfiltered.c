@@ -293,7 +293,6 @@ static int judge(struct unfiltered *search, strings known, change_list versions,
 {
 	strings blobs = blobs_at(versions, filtered);
 	strings large = blobs_at(versions, in_lfs);
-	struct error ignored;
 
 	drop_cleaned(&blobs);
 	TRY(drop_pointers(&large, err));
@@ -301,7 +300,7 @@ static int judge(struct unfiltered *search, strings known, change_list versions,
 	strings_sort_unique(&blobs);
 	TRY(drop_stored(search, known, &blobs, err));
 	if (blobs.count)
-		drop_merged(search, known, paths_of(versions, &blobs), &blobs, &ignored);
+		drop_merged(search, known, paths_of(versions, &blobs), &blobs, IGNORED);
 	strings_extend(&search->blobs, blobs.items);
 	strings_extend(&search->paths, paths_of(versions, &blobs).items);
 	strings_sort_unique(&search->blobs);

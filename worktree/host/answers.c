@@ -159,7 +159,7 @@ bool answer_recall(struct query *query, strings *answer)
 	size_t size = 0;
 
 	query_watch(query, search_path_find("git", query->git.search_path ?: caller()->search_path,
-					    &(struct error){ 0 })
+					    IGNORED)
 				   ?: "");
 	if (query->is_open_ended)
 		return false;

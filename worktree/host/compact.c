@@ -213,14 +213,13 @@ static void merge_packs(const struct worktree *worktree, int folder)
 	pack_set packs = names.count < 2 * (size_t)PACKS_LEAST
 				 ? (pack_set){ 0 }
 				 : choose(list_plain_packs(worktree, folder, names));
-	struct error ignored;
 	strings hashes;
 
 	if (packs.count < PACKS_LEAST || is_being_maintained(worktree) ||
 	    is_set_to(worktree, "extensions.preciousObjects", "true"))
 		return;
 	/* A gc that has begun meanwhile may keep one of the old packs, and delete the new one. */
-	if (write_merged(worktree, packs, &hashes, &ignored) == 0 && !is_being_maintained(worktree))
+	if (write_merged(worktree, packs, &hashes, IGNORED) == 0 && !is_being_maintained(worktree))
 		delete_merged(worktree, folder, packs, hashes);
 	quarantine_clear(worktree);
 }
@@ -240,8 +239,6 @@ static size_t count_loose_refs(const struct worktree *worktree)
 
 static void pack_refs(const struct worktree *worktree)
 {
-	struct error ignored;
-
 	if (count_loose_refs(worktree) <= LOOSE_REFS_MOST || is_being_maintained(worktree) ||
 	    is_set_to(worktree, "gc.packRefs", "false"))
 		return;
@@ -249,8 +246,8 @@ static void pack_refs(const struct worktree *worktree)
 	struct program git =
 		refs_fed_git(worktree, ARGUMENTS("pack-refs", "--all"), (strings){ 0 }, NULL);
 
-	if (shelter_run(worktree->folder, &git, &ignored) == 0)
-		durable_ref_tables(&worktree->source, &ignored);
+	if (shelter_run(worktree->folder, &git, IGNORED) == 0)
+		durable_ref_tables(&worktree->source, IGNORED);
 }
 
 /* Two that merged at once might each delete what the other has just made. */

@@ -109,10 +109,7 @@ static int take_pack(const struct worktree *worktree, int pack, strings tips, st
 static int read_side_refs(const struct worktree *worktree, json_t *refs, strings *tips,
 			  side_ref_list *side_refs, struct error *err)
 {
-	const char *key;
-	json_t *value;
-
-	json_object_foreach (refs, key, value) {
+	FOR_EACH_MEMBER (key, value, refs) {
 		const struct side_ref ref = { .name = text_decode(key),
 					      .object = json_string_value(value) };
 
@@ -138,9 +135,6 @@ static int read_object(const struct worktree *worktree, const json_t *manifest, 
 static int read_ending(const struct worktree *worktree, const json_t *manifest,
 		       struct ending_in_place *ending, strings *tips, struct error *err)
 {
-	size_t index;
-	json_t *named;
-
 	*ending = (struct ending_in_place){ .on = json_get_bytes(manifest, "on"),
 					    .refs = json_object_get(manifest, "refs") };
 	TRY(read_object(worktree, manifest, "first_tip", &ending->left, tips, err));
@@ -150,7 +144,7 @@ static int read_ending(const struct worktree *worktree, const json_t *manifest,
 		TRY(read_object(worktree, manifest, conflicts_field("staged", stage),
 				&ending->staged.of[stage], tips, err));
 	}
-	json_array_foreach (json_object_get(manifest, "named"), index, named) {
+	FOR_EACH_ELEMENT (named, json_object_get(manifest, "named")) {
 		if (!repository_is_object_name(&worktree->source, json_string_value(named)))
 			return fail(err, "the manifest of the task's work is malformed");
 		APPEND(*tips, json_string_value(named));

@@ -19,7 +19,7 @@ static strings listed(struct program git)
 {
 	strings lines = { 0 };
 
-	repository_list(&git, '\n', &lines, &(struct error){ 0 });
+	repository_list(&git, '\n', &lines, IGNORED);
 	return lines;
 }
 
@@ -74,8 +74,7 @@ static strings patch_ids(const struct worktree *worktree, strings commits, strin
 
 	diff.output_fd = sum.input_fd = patches;
 	diff.output_most = PATCHES_MOST;
-	if (patches < 0 || program_run(&diff, NULL, &(struct error){ 0 }) < 0 ||
-	    lseek(patches, 0, SEEK_SET) < 0)
+	if (patches < 0 || program_run(&diff, NULL, IGNORED) < 0 || lseek(patches, 0, SEEK_SET) < 0)
 		return ids;
 
 	strings lines = listed(sum);
@@ -121,7 +120,7 @@ static bool has_arrived(const struct worktree *worktree, const char *commit, con
 	strings whole = list_of(pool_format("%s %s", commit, fork));
 
 	if (changes_find(&worktree->source, (strings){ &fork, 1 }, commit, MIB(16),
-			 (struct flag_rules){ 0 }, &changes, &(struct error){ 0 }) < 0)
+			 (struct flag_rules){ 0 }, &changes, IGNORED) < 0)
 		return false;
 
 	strings paths = changes.paths;
@@ -151,7 +150,7 @@ bool branch_is_merged(const struct worktree *worktree, const char *commit)
 	if (repository_lines(&worktree->source,
 			     ARGUMENTS("rev-list", "--boundary", "--topo-order", commit, "--not",
 				       USERS_BRANCHES, "--"),
-			     &lines, &(struct error){ 0 }) < 0)
+			     &lines, IGNORED) < 0)
 		return false;
 	FOR_EACH (line, lines)
 		if (**line != '-')
@@ -173,11 +172,11 @@ static const json_t *branches_of(const struct worktree *worktree)
 	if (json_object_get(known, source))
 		return json_object_get(known, source);
 
-	if (worktree_check_source(worktree, &(struct error){ 0 }) < 0 ||
+	if (worktree_check_source(worktree, IGNORED) < 0 ||
 	    repository_lines(&worktree->source,
 			     ARGUMENTS("for-each-ref", "--format=%(objectname) %(refname)",
 				       "refs/heads", "refs/remotes", "refs/cordon/*/head"),
-			     &lines, &(struct error){ 0 }) < 0)
+			     &lines, IGNORED) < 0)
 		return NULL;
 
 	json_t *tips = json_object();

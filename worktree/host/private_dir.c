@@ -150,8 +150,7 @@ static int name_remote_heads(const struct worktree *worktree, struct error *err)
 		const char *target = NULL;
 
 		if (text_after(name, "refs/remotes/"))
-			repository_symbolic_ref(&worktree->source, name, &target,
-						&(struct error){ 0 });
+			repository_symbolic_ref(&worktree->source, name, &target, IGNORED);
 		if (target && text_after(target, "refs/remotes/"))
 			TRY(put_file(worktree_git_dir(worktree), name,
 				     pool_format("ref: %s\n", target), err));

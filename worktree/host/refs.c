@@ -199,7 +199,7 @@ bool refs_is_merged(const struct worktree *worktree, const char *commit)
 	if (commit && repository_lines(&worktree->source,
 				       ARGUMENTS("for-each-ref", "--format=%(refname:strip=2)",
 						 "--contains", commit, "refs/heads"),
-				       &branches, &(struct error){ 0 }) == 0)
+				       &branches, IGNORED) == 0)
 		FOR_EACH (branch, branches)
 			if (!text_equal(*branch, worktree->branch))
 				return true;
@@ -217,14 +217,12 @@ bool refs_is_checked_out(const struct worktree *worktree, const char *branch)
 void refs_add_move(const struct worktree *worktree, const char *ref, const char *from,
 		   const char *to, struct saved_work *saved, strings *updates)
 {
-	struct error ignored;
-
 	if (!from || text_made_of(from, "0")) {
 		APPEND(*updates, pool_format("create %s %s", ref, to));
 		return;
 	}
 	APPEND(*updates, pool_format("update %s %s %s", ref, to, from));
-	if (refs_check_ancestor(worktree, from, to, &ignored) == 0)
+	if (refs_check_ancestor(worktree, from, to, IGNORED) == 0)
 		return;
 
 	const char *keep =
@@ -264,11 +262,10 @@ static const char *tree_and_parents(const struct worktree *worktree, const char 
 static bool adopt_twin(const struct worktree *worktree, const char *branch,
 		       struct saved_work *saved)
 {
-	struct error ignored;
 	const char *present;
 
 	if (!saved->leftovers ||
-	    repository_resolve(&worktree->source, branch, &present, &ignored) < 0)
+	    repository_resolve(&worktree->source, branch, &present, IGNORED) < 0)
 		return false;
 
 	const char *theirs = tree_and_parents(worktree, present);
@@ -288,7 +285,7 @@ static bool is_name_taken(const struct worktree *worktree, const char *branch)
 
 	if (repository_lines(&worktree->source,
 			     ARGUMENTS("for-each-ref", "--format=%(refname)", above), &refs,
-			     &(struct error){ 0 }) == 0)
+			     IGNORED) == 0)
 		FOR_EACH (ref, refs)
 			if (text_equal(*ref, above) || path_within(*ref, branch))
 				return true;

@@ -231,8 +231,7 @@ const char *repository_ask(const struct repository *repository, const char *cons
 	struct program git = repository_git(repository, arguments, NULL);
 	struct program_result result;
 
-	return program_run(&git, &result, &(struct error){ 0 }) < 0 ? NULL
-								    : text_trim(result.output);
+	return program_run(&git, &result, IGNORED) < 0 ? NULL : text_trim(result.output);
 }
 
 /* Root takes the owner's place; anybody else stays who they are, and git judges that. */

@@ -93,9 +93,7 @@ static void clear_part(const struct worktree *part)
 
 void shelter_clear(const struct worktree *worktree)
 {
-	struct error ignored;
-
 	FOR_EACH_PART (part, worktree)
-		if (worktree_check_source(part, &ignored) == 0)
+		if (worktree_check_source(part, IGNORED) == 0)
 			clear_part(part);
 }

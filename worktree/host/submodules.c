@@ -37,7 +37,6 @@ static strings list_declared(const struct survey *survey, const struct worktree 
 	const char *file = path_join(source->top, ".gitmodules");
 	const char *text = repository_file(source, source->top, ".gitmodules");
 	strings items = { 0 };
-	struct error ignored;
 
 	if (survey->as_checked_out
 		    ? !text
@@ -57,7 +56,7 @@ static strings list_declared(const struct survey *survey, const struct worktree 
 
 	git.input = text;
 	git.input_size = text ? strlen(text) : 0;
-	repository_list(&git, '\0', &items, &ignored);
+	repository_list(&git, '\0', &items, IGNORED);
 	return items;
 }
 
@@ -142,7 +141,6 @@ static int add_submodule(const struct survey *survey, size_t parent_number, cons
 	const char *top = path_join(parent->source.top, path);
 	const char *git_dir = find_git_dir(&parent->source, name);
 	const char *wanted = NULL;
-	struct error ignored;
 	struct worktree submodule = {
 		.source = { .top = top,
 			    .git_dir = git_dir,
@@ -169,11 +167,11 @@ static int add_submodule(const struct survey *survey, size_t parent_number, cons
 		return 0;
 	if (outermost->submodules.count >= SUBMODULES_MOST)
 		return fail(err, "a repository can have at most %d submodules", SUBMODULES_MOST);
-	if (repository_adopt(&submodule.source, &ignored) == 0 &&
-	    worktree_take_snapshot(&submodule, &ignored) == 0 &&
-	    repository_resolve(&submodule.source, wanted, &submodule.base, &ignored) == 0 &&
+	if (repository_adopt(&submodule.source, IGNORED) == 0 &&
+	    worktree_take_snapshot(&submodule, IGNORED) == 0 &&
+	    repository_resolve(&submodule.source, wanted, &submodule.base, IGNORED) == 0 &&
 	    submodule.base &&
-	    repository_branch(&submodule.source, &submodule.head_ref, &ignored) == 0)
+	    repository_branch(&submodule.source, &submodule.head_ref, IGNORED) == 0)
 		APPEND(outermost->submodules, submodule);
 	else
 		APPEND(*survey->missing, submodule.place + 1);

@@ -27,12 +27,11 @@ static int carry_off(const struct sweep *sweep, const struct protected *entry, c
 	/* An earlier attempt may have been cut short. */
 	bool is_taken = faccessat(to, entry->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 	const struct copy copy = { entry->path, to, is_taken ? harmless : entry->name, COPY_WHOLE };
-	struct error ignored;
 
 	TRY(to);
 	if (renameat(entry->folder, harmless, to, copy.name) == 0)
 		return 0;
-	TRY(copy_item(entry->folder, harmless, &copy, &ignored));
+	TRY(copy_item(entry->folder, harmless, &copy, IGNORED));
 	/* It may be the user's only copy. */
 	TRY(syncfs(sweep->task_folder));
 	return remove_tree(entry->folder, harmless);

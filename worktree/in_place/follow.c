@@ -91,7 +91,6 @@ static int move_first_branch(const struct worktree *worktree, const char *tip,
 /* Prompts and scripts repeat a branch's name, and it must not stand in for a tag or a remote's. */
 static bool may_be_named(const struct worktree *worktree, const char *name, const char *commit)
 {
-	struct error ignored;
 	const char *present;
 
 	if (!name || !text_made_of(name, TEXT_ALPHANUMERIC "._/+-") || name[0] == '-' ||
@@ -101,7 +100,7 @@ static bool may_be_named(const struct worktree *worktree, const char *name, cons
 	/* git-annex merges any such branch into its own, unasked. */
 	if (text_ends_with(pool_format("/%s", name), "/git-annex"))
 		return false;
-	return repository_resolve(&worktree->source, name, &present, &ignored) < 0 ||
+	return repository_resolve(&worktree->source, name, &present, IGNORED) < 0 ||
 	       (text_same(present, commit) &&
 		!refs_is_checked_out(worktree, pool_format("refs/heads/%s", name)));
 }

@@ -36,7 +36,6 @@ static enum tracking tracking_of(const struct search *search, const char *path)
 {
 	const struct worktree *part = checkout_of(search, path);
 	strings entries = { 0 };
-	struct error ignored;
 
 	if (!part)
 		return UNTRACKED;
@@ -50,7 +49,7 @@ static enum tracking tracking_of(const struct search *search, const char *path)
 	bool is_tracked = false;
 	bool is_unchanged = true;
 
-	if (repository_list(&git, '\0', &entries, &ignored) < 0)
+	if (repository_list(&git, '\0', &entries, IGNORED) < 0)
 		return TRACKED;
 	/*
 	 * The tag H is for a file that git watches; one that has changed has a second entry. Git

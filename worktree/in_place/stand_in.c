@@ -138,11 +138,10 @@ static const char *ask(const struct making *making, const char *git_dir,
 					       .owner = making->reader.owner };
 	struct program git = repository_git(&repository, arguments, NULL);
 	struct program_result result;
-	struct error ignored;
 
 	git.time_limit = SECONDS(10);
-	return making->may_ask_git && program_run(&git, &result, &ignored) == 0 ? result.output
-										: NULL;
+	return making->may_ask_git && program_run(&git, &result, IGNORED) == 0 ? result.output
+									       : NULL;
 }
 
 static void add_refs_of_reftables(struct making *making, const char *git_dir)
