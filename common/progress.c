@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/say.h"
+#include "base/signals.h"
 #include "base/text.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #define TERMINAL_PAUSE 500
@@ -66,4 +68,13 @@ int64_t progress_tick(int64_t deadline)
 	if (clock_now() >= shown.due)
 		show(clock_now());
 	return shown.due < deadline ? shown.due : deadline;
+}
+
+int progress_wait(int fd, int64_t deadline)
+{
+	struct pollfd watched[] = { { .fd = fd, .events = POLLIN },
+				    { .fd = signals_fd(), .events = POLLIN } };
+
+	TRY(poll(watched, COUNT(watched), clock_until(progress_tick(deadline))));
+	return watched[0].revents != 0;
 }

@@ -16,3 +16,8 @@ void progress_end(const bool *showing);
 void progress_percent(int percent);
 /* For whatever waits or loops. Returns when to call it again, or `deadline` if that is sooner. */
 int64_t progress_tick(int64_t deadline);
+/*
+ * Waits for input on `fd`, which can be -1, and returns 1; or -1 with errno. It returns 0 at the
+ * deadline, while a signal is waiting (see base/signals.h), and at each tick.
+ */
+int progress_wait(int fd, int64_t deadline);
