@@ -1,6 +1,5 @@
 #include "base/process.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 
 #include <signal.h>

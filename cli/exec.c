@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "common/progress.h"
 #include "policy/parser.h"
 #include "probes/walls.h"
 #include "task/control.h"
@@ -90,15 +91,11 @@ static int enter(struct exec *exec, const struct task *task, strings command, st
 	bool has_terminal = exec->terminal.inner_channel >= 0;
 	autoclose int connection = send_command(exec, task, &order, err);
 
-	struct pollfd awaited[] = { { .fd = connection, .events = POLLIN },
-				    { .fd = signals_fd(), .events = POLLIN } };
-
 	TRY(connection);
-	poll(awaited, COUNT(awaited), ANSWER_WAIT);
-	if (!awaited[0].revents)
-		return signals_check(err) < 0
-			       ? -1
-			       : fail(err, "the supervisor of '%s' did not answer", task->name);
+	if (progress_wait(connection, clock_now() + ANSWER_WAIT) <= 0) {
+		TRY(signals_check(err));
+		return fail(err, "the supervisor of '%s' did not answer", task->name);
+	}
 
 	int granted = control_hear(task, connection, REQUEST_EXEC, err);
 

@@ -5,11 +5,11 @@
 #include "cli/commands.h"
 #include "common/child.h"
 #include "common/program.h"
+#include "common/progress.h"
 #include "common/table.h"
 #include "reaper/reaper.h"
 #include "reaper/timer.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -97,8 +97,7 @@ static int watch(int64_t interval, struct error *err)
 		/* A process for each, so that nothing grows, and a crash is not the end. */
 		if (IN_CHILD("a pass of the reaper", reap_for(self, err), err) < 0)
 			complain_of(err);
-		poll(&(struct pollfd){ .fd = signals_fd(), .events = POLLIN }, 1,
-		     clock_until(clock_now() + interval));
+		progress_wait(-1, clock_now() + interval);
 
 		int number = signals_take();
 

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "common/wait.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -135,7 +135,7 @@ int process_kill(struct process_id id, struct error *err)
 
 	if (sent <= 0)
 		return sent;
-	if (poll(&(struct pollfd){ .fd = handle, .events = POLLIN }, 1, KILL_WAIT) != 1)
+	if (!wait_readable(handle, KILL_WAIT))
 		return fail(err, "process %d is stuck in the kernel and outlives SIGKILL", id.pid);
 	return 0;
 }

@@ -1,7 +1,6 @@
 #include "mounts/overlay.h"
 
 #include "base/cleanup.h"
-#include "base/path.h"
 #include "mounts/tree.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,6 @@
 #include "reaper/retention.h"
 
 #include "base/files.h"
-#include "base/say.h"
 #include "base/text.h"
 #include "task/work/inventory.h"
 #include "task/work/kinds.h"

@@ -6,8 +6,8 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "common/wait.h"
 
-#include <poll.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
@@ -56,12 +56,6 @@ static int open_socket(const struct task *task, struct sockaddr_un *address, soc
 	return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-static int await_message(int fd, int64_t wait)
-{
-	errno = ETIMEDOUT;
-	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, (int)wait) == 1 ? 0 : -1;
-}
-
 int control_open(const struct task *task, struct error *err)
 {
 	struct sockaddr_un address;
@@ -96,7 +90,7 @@ static int check_peer(int peer, struct error *err)
 
 int control_await(int peer)
 {
-	return await_message(peer, REQUEST_WAIT);
+	return wait_readable(peer, REQUEST_WAIT) ? 0 : -1;
 }
 
 static int receive_request(int peer, struct request *request, struct error *refusal)
@@ -176,7 +170,7 @@ int control_hear(const struct task *task, int connection, enum request_kind kind
 {
 	struct answer answer;
 
-	if (await_message(connection, ANSWER_WAIT) < 0)
+	if (!wait_readable(connection, ANSWER_WAIT))
 		return fail_errno(err, "the supervisor of '%s' did not answer", task->name);
 	if (channel_receive(connection, &answer, sizeof answer) < 0)
 		return fail_not_running(task, err);

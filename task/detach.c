@@ -5,10 +5,10 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "common/progress.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
 
 static struct output_log *own_log;
@@ -17,18 +17,13 @@ static pid_t supervisor;
 static int await_start(pid_t child, int channel, struct error *err)
 {
 	char name[NAME_MAX + 1];
+	int ready;
 
 	TRY(signals_watch(err));
-	for (;;) {
-		struct pollfd watched[] = { { .fd = channel, .events = POLLIN },
-					    { .fd = signals_fd(), .events = POLLIN } };
-
-		if (poll(watched, COUNT(watched), -1) < 0)
-			return fail_errno(err, "cannot wait for the task to start");
-		if (watched[0].revents)
-			break;
+	while ((ready = progress_wait(channel, NO_DEADLINE)) == 0)
 		kill(child, signals_take());
-	}
+	if (ready < 0)
+		return fail_errno(err, "cannot wait for the task to start");
 	if (channel_receive(channel, name, sizeof name) == 0)
 		return puts(name) < 0 ? fail_errno(err, "cannot write to standard output") : 0;
 

@@ -8,10 +8,10 @@
 #include "base/text.h"
 #include "common/program.h"
 #include "common/units.h"
+#include "common/wait.h"
 #include "probes/walls.h"
 #include "task/namespace_advice.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -55,7 +55,7 @@ int sandbox_prepare(struct sandbox *sandbox, struct error *err)
 static int await_message(int channel, void *message, size_t size, const char *whose,
 			 struct error *err)
 {
-	if (poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, WALLS_WAIT) != 1)
+	if (!wait_readable(channel, WALLS_WAIT))
 		return fail(err, "the walls did not go up within %s; is a mount stalled?",
 			    text_from_duration(WALLS_WAIT));
 	if (channel_receive(channel, message, size) < 0)

@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "cli/batch/element.h"
 #include "cli/batch/slurm.h"
+#include "common/progress.h"
 #include "task/probing/drain.h"
 
-#include <poll.h>
 #include <signal.h>
 
 enum { REQUEUES_MOST = 3, PAUSE_LEAST = 250, PAUSE_MOST = 15000 };
@@ -205,7 +205,7 @@ static void sleep_or_take_signal(struct campaign *campaign)
 {
 	struct batch *batch = campaign->batch;
 
-	poll(&(struct pollfd){ .fd = signals_fd(), .events = POLLIN }, 1, campaign->pause);
+	progress_wait(-1, clock_now() + campaign->pause);
 	if (campaign->pause < PAUSE_MOST)
 		campaign->pause += campaign->pause / 4;
 

@@ -1,7 +1,6 @@
 /* Which limits a launch could enforce here, found by setting each and taking it away again. */
 #include "cli/doctor/doctor.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"

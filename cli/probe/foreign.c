@@ -10,10 +10,10 @@
 #include "common/json_fields.h"
 #include "common/state.h"
 #include "common/table.h"
+#include "common/wait.h"
 #include "policy/plan/credentials.h"
 #include "task/probing/places.h"
 
-#include <poll.h>
 #include <signal.h>
 
 static int take_path(struct option_target to, const char *value, struct error *err)
@@ -172,8 +172,7 @@ static struct finding probe_apart(const struct wall *wall, const struct foreign_
 	close_fd(&ends[1]);
 	if (child < 0)
 		return unexpected(errno, "the probe could not be started");
-	if (poll(&(struct pollfd){ .fd = report, .events = POLLIN }, 1,
-		 SECONDS(PROBE_WAIT_SECONDS)) != 1) {
+	if (!wait_readable(report, SECONDS(PROBE_WAIT_SECONDS))) {
 		process_end(&child);
 		return inconclusive("timeout", "the probe took over %d s", PROBE_WAIT_SECONDS);
 	}

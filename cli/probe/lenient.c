@@ -6,7 +6,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "common/fate.h"
-#include "task/probing/own.h"
 
 #include <fnmatch.h>
 #include <signal.h>

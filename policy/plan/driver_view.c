@@ -8,7 +8,6 @@
 #include "common/search_path.h"
 #include "common/writable.h"
 #include "policy/plan/environment.h"
-#include "policy/plan/layout.h"
 #include "worktree/git_order.h"
 #include "worktree/host/command_paths.h"
 #include "worktree/host/copy.h"

@@ -10,7 +10,6 @@
 #include "common/sha256.h"
 #include "store/images/digest.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -144,9 +143,8 @@ static int await_turn(struct draft *draft, struct error *err)
 		if (errno != EWOULDBLOCK && errno != ENOENT)
 			return fail_errno(err, "cannot lock %s/%s", draft->state->path,
 					  draft->turn);
-		if (poll(&(struct pollfd){ .fd = signals_fd(), .events = POLLIN }, 1,
-			 clock_until(progress_tick(clock_now() + LOOK_PAUSE))) > 0)
-			TRY(signals_check(err));
+		progress_wait(-1, clock_now() + LOOK_PAUSE);
+		TRY(signals_check(err));
 	}
 }
 

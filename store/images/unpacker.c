@@ -11,7 +11,6 @@
 #include "store/images/digest.h"
 #include "store/images/protocol.h"
 
-#include <poll.h>
 #include <signal.h>
 
 #define DESCRIPTION_MOST MIB(24)
@@ -41,15 +40,13 @@ static int pass_on(const struct error *trouble, struct error *err)
 static int await_news(struct unpacker *unpacker, enum news_kind kind, struct unpacker_news *news,
 		      struct error *err)
 {
-	struct pollfd watched[] = { { .fd = unpacker->news, .events = POLLIN },
-				    { .fd = signals_fd(), .events = POLLIN } };
-
 	for (;;) {
-		if (poll(watched, COUNT(watched), clock_until(progress_tick(NO_DEADLINE))) < 0)
+		int ready = progress_wait(unpacker->news, NO_DEADLINE);
+
+		if (ready < 0)
 			return fail_errno(err, "cannot wait for " UNPACKER_PROGRAM);
-		if (watched[1].revents)
-			TRY(signals_check(err));
-		if (!watched[0].revents)
+		TRY(signals_check(err));
+		if (!ready)
 			continue;
 		if (read(unpacker->news, news, sizeof *news) != (ssize_t)sizeof *news)
 			return explain_end(unpacker, err);

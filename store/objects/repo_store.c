@@ -13,7 +13,6 @@
 #include "store/objects/lfs_view.h"
 #include "worktree/lists.h"
 
-#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -74,8 +73,7 @@ int repo_store_lock(struct repo_store *store, struct error *err)
 		if (clock_now() > deadline)
 			return fail(err, "another launch keeps %s locked; let it go on, or end it",
 				    store->path);
-		progress_tick(deadline);
-		poll(&(struct pollfd){ .fd = signals_fd(), .events = POLLIN }, 1, pause);
+		progress_wait(-1, clock_now() + pause);
 		TRY(signals_check(err));
 	}
 	return 0;

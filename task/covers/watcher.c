@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "common/wait.h"
 #include "task/covers/saves.h"
 #include "task/work/authors.h"
 
@@ -53,8 +54,7 @@ void cover_find_folder(const struct watcher *watcher, struct cover *cover)
 /* init is the last of its PID namespace to end. */
 static void await_end(struct watcher *watcher)
 {
-	if (watcher->init_handle >= 0 &&
-	    poll(&(struct pollfd){ .fd = watcher->init_handle, .events = POLLIN }, 1, -1) == 1)
+	if (watcher->init_handle >= 0 && wait_readable(watcher->init_handle, -1))
 		authors_note_end(watcher->task);
 	close_fd(&watcher->init_handle);
 }

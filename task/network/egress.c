@@ -8,6 +8,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/program.h"
+#include "common/wait.h"
 #include "netns/filter.h"
 #include "netns/loopback.h"
 #include "policy/plan/identity.h"
@@ -206,7 +207,7 @@ int egress_await_proxy(struct egress *egress, struct error *err)
 {
 	if (egress->policy.none)
 		return 0;
-	if (poll(&(struct pollfd){ .fd = egress->events, .events = POLLIN }, 1, PROXY_WAIT) != 1 ||
+	if (!wait_readable(egress->events, PROXY_WAIT) ||
 	    channel_receive(egress->events, err, sizeof *err) < 0)
 		return fail(err, "the proxy did not start");
 	error_end_texts(err);
@@ -309,14 +310,13 @@ int64_t egress_watch(const struct egress *egress, struct pollfd watched[2])
 
 void egress_serve(struct egress *egress, const struct pollfd watched[2])
 {
-	struct pollfd more = { .fd = egress->events, .events = POLLIN };
 	int taken = 0;
 
 	if (watched[1].revents)
 		egress_start_resolver(egress);
 	if (!watched[0].revents)
 		return;
-	while (take_event(egress) && ++taken < EVENTS_A_TURN && poll(&more, 1, 0) == 1)
+	while (take_event(egress) && ++taken < EVENTS_A_TURN && wait_readable(egress->events, 0))
 		;
 	egress->next_hearing = taken < EVENTS_A_TURN ? clock_now() + HEARING_INTERVAL : 0;
 }

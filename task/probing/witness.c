@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "common/wait.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -152,9 +153,7 @@ static bool receive_visitor(struct witnesses *witnesses)
 	static const char response[] = "HTTP/1.1 204 No Content\r\n\r\n";
 	autoclose int visitor = accept4(witnesses->tcp, NULL, NULL, SOCK_CLOEXEC);
 
-	if (visitor >= 0 &&
-	    poll(&(struct pollfd){ .fd = visitor, .events = POLLIN }, 1, VISITOR_WAIT) == 1 &&
-	    hear(witnesses, visitor))
+	if (visitor >= 0 && wait_readable(visitor, VISITOR_WAIT) && hear(witnesses, visitor))
 		send(visitor, response, strlen(response), MSG_NOSIGNAL);
 	return visitor >= 0;
 }
@@ -205,7 +204,7 @@ int witnesses_attend(struct witnesses *witnesses, pid_t child, int64_t deadline,
 
 	if (ended <= 0) {
 		kill(child, SIGTERM);
-		if (poll(&(struct pollfd){ .fd = handle, .events = POLLIN }, 1, TERM_GRACE) != 1)
+		if (!wait_readable(handle, TERM_GRACE))
 			kill(child, SIGKILL);
 	}
 

@@ -7,12 +7,12 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/program.h"
+#include "common/wait.h"
 #include "policy/plan/certificates.h"
 #include "policy/plan/identity.h"
 #include "policy/policy.h"
 #include "task/audit/audit.h"
 
-#include <poll.h>
 #include <signal.h>
 
 #define BROKER_WAIT SECONDS(60)
@@ -86,8 +86,7 @@ int brokerage_await(struct brokerage *brokerage, const char **authority, struct 
 	*authority = NULL;
 	if (brokerage->channel < 0)
 		return 0;
-	if (poll(&(struct pollfd){ .fd = brokerage->channel, .events = POLLIN }, 1, BROKER_WAIT) !=
-		    1 ||
+	if (!wait_readable(brokerage->channel, BROKER_WAIT) ||
 	    channel_receive(brokerage->channel, &greeting, sizeof greeting) < 0)
 		return fail(err, "the broker did not start; running " BROKER_PROGRAM
 				 " by hand shows a missing library");
@@ -218,11 +217,8 @@ static bool hear(struct brokerage *brokerage)
 
 void brokerage_serve(struct brokerage *brokerage)
 {
-	struct pollfd more = { .fd = brokerage->channel, .events = POLLIN };
-
-	for (int taken = 1; hear(brokerage) && taken < EVENTS_A_TURN && poll(&more, 1, 0) == 1;
-	     taken++)
-		;
+	for (int taken = 0; taken < EVENTS_A_TURN && wait_readable(brokerage->channel, 0); taken++)
+		hear(brokerage);
 }
 
 void brokerage_stop(struct brokerage *brokerage)

@@ -10,7 +10,6 @@
 #include "policy/plan/plan.h"
 #include "worktree/host/fifos.h"
 
-#include <poll.h>
 #include <sys/stat.h>
 
 /* What a signal leaves of GIT_JOB_WAIT while work is being packed. */
@@ -69,23 +68,20 @@ int git_job_await(const struct git_job *job, struct error *err)
 	int64_t search = order->kind == GIT_JOB_PACK ? clock_now() + FIFO_SUSPICION : NO_DEADLINE;
 
 	while (clock_now() < deadline) {
-		struct pollfd watched[] = { { .fd = job->sandbox.control, .events = POLLIN },
-					    { .fd = signals_fd(), .events = POLLIN } };
-
 		if (clock_now() >= search) {
 			fifos_clear(order->worktree->folder);
 			search = NO_DEADLINE;
 		}
-		if (poll(watched, COUNT(watched),
-			 clock_until(progress_tick(search < deadline ? search : deadline))) < 0)
-			return fail_errno(err, "cannot wait for git");
-		if (watched[0].revents)
-			return 1;
+
+		int ended =
+			progress_wait(job->sandbox.control, search < deadline ? search : deadline);
+
+		if (ended)
+			return ended < 0 ? fail_errno(err, "cannot wait for git") : 1;
 		if (order->kind != GIT_JOB_PACK) {
 			progress_percent(last_percent(job->output));
 			TRY(signals_check(err));
-		} else if (watched[1].revents && signals_take() &&
-			   deadline > clock_now() + HURRIED_WAIT) {
+		} else if (signals_take() && deadline > clock_now() + HURRIED_WAIT) {
 			deadline = clock_now() + HURRIED_WAIT;
 		}
 	}

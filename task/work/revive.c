@@ -3,7 +3,6 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/text.h"
 #include "task/work/checkout.h"
 #include "task/work/fates.h"
