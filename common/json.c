@@ -102,35 +102,36 @@ bool json_get_flag(const json_t *object, const char *key)
 	return json_is_true(json_object_get(object, key));
 }
 
-char *json_line(const json_t *object)
+const char *json_dump(const json_t *value, size_t flags)
 {
-	char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII);
-	size_t size = text ? strlen(text) : 0;
-	char *line = text ? realloc(text, size + 2) : NULL;
+	char *dumped = json_dumps(value, flags);
+	const char *text = dumped ? pool_copy(dumped) : NULL;
 
-	if (!line) {
-		free(text);
+	free(dumped);
+	if (!text)
 		errno = ENOMEM;
-		return NULL;
-	}
-	line[size] = '\n';
-	line[size + 1] = '\0';
-	return line;
+	return text;
+}
+
+const char *json_line(const json_t *object)
+{
+	const char *text = json_dump(object, JSON_ONE_LINE);
+
+	return text ? pool_format("%s\n", text) : NULL;
 }
 
 int json_append_line(int fd, const json_t *object)
 {
 	struct stat about;
 	char last = '\n';
+	POOL_SCOPE;
 
 	if (fstat(fd, &about) < 0 ||
 	    (about.st_size > 0 && pread(fd, &last, 1, about.st_size - 1) < 0) ||
 	    (last != '\n' && write_all(fd, "\n", 1) < 0))
 		return -1;
 
-	char *line = json_line(object);
-	int result = line ? write_all(fd, line, strlen(line)) : -1;
+	const char *line = json_line(object);
 
-	free(line);
-	return result;
+	return line ? write_all(fd, line, strlen(line)) : -1;
 }

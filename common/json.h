@@ -8,6 +8,7 @@
 
 /* The version of every JSON record that cordon stores, in its "format" field. */
 enum { STORED_FORMAT = 1 };
+enum { JSON_ONE_LINE = JSON_COMPACT | JSON_ENSURE_ASCII };
 
 /*
  * Unlike jansson's loops, these declare their variables. A value of another type, or NULL, counts
@@ -49,8 +50,10 @@ bool json_get_flag(const json_t *object, const char *key);
 
 /* Indented, on standard output. */
 void json_print(const json_t *value);
-/* One line of pure ASCII with its newline, to be freed; NULL for no memory. */
-char *json_line(const json_t *object);
+/* json_dumps(), into the pool. NULL, with errno, for no memory. */
+const char *json_dump(const json_t *value, size_t flags);
+/* The same as JSON_ONE_LINE, with a newline. */
+const char *json_line(const json_t *object);
 /*
  * Appends one line in one write to a file that is open with O_RDWR | O_APPEND. A line that a full
  * disk cut short is ended first, so that it does not spoil this one. Returns -1 and sets errno.
