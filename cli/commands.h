@@ -1,18 +1,25 @@
-/* The subcommands. Each has a row in main.c. */
+/* The subcommands. */
 #pragma once
 
 #include "task/subcommand.h"
 
-extern const struct subcommand subcommand_run, subcommand_ps, subcommand_status, subcommand_resume,
-	subcommand_reap, subcommand_walls, subcommand_drill, subcommand_probe,
-	subcommand_canary_serve, subcommand_audit, subcommand_audit_verify, subcommand_audit_bisect,
-	subcommand_audit_rotate, subcommand_allow, subcommand_suggest, subcommand_init,
-	subcommand_shell, subcommand_trust, subcommand_policy, subcommand_diff, subcommand_merge,
-	subcommand_checkout, subcommand_cp, subcommand_rm, subcommand_why, subcommand_doctor,
-	subcommand_cache, subcommand_cache_clear, subcommand_logs, subcommand_attach,
-	subcommand_exec, subcommand_wait, subcommand_stop, subcommand_kill, subcommand_inspect,
-	subcommand_batch, subcommand_slurm_element, subcommand_docker, subcommand_image_pull,
-	subcommand_image_ls, subcommand_image_rm, subcommand_image_prune, subcommand_restore;
+/* In the order of --help, with `op` in front of each. */
+#define SUBCOMMANDS(op)                                                                            \
+	op subcommand_run, op subcommand_shell, op subcommand_batch, op subcommand_docker,         \
+		op subcommand_init, op subcommand_trust, op subcommand_policy, op subcommand_why,  \
+		op subcommand_cache, op subcommand_cache_clear, op subcommand_image_pull,          \
+		op subcommand_image_ls, op subcommand_image_rm, op subcommand_image_prune,         \
+		op subcommand_ps, op subcommand_logs, op subcommand_attach, op subcommand_exec,    \
+		op subcommand_wait, op subcommand_stop, op subcommand_kill, op subcommand_inspect, \
+		op subcommand_diff, op subcommand_merge, op subcommand_checkout, op subcommand_cp, \
+		op subcommand_rm, op subcommand_restore, op subcommand_allow,                      \
+		op subcommand_suggest, op subcommand_status, op subcommand_doctor,                 \
+		op subcommand_resume, op subcommand_reap, op subcommand_walls,                     \
+		op subcommand_drill, op subcommand_probe, op subcommand_canary_serve,              \
+		op subcommand_audit, op subcommand_audit_verify, op subcommand_audit_bisect,       \
+		op subcommand_audit_rotate, op subcommand_slurm_element
 
-/* In the order of --help; NULL past the last. */
+extern const struct subcommand SUBCOMMANDS();
+
+/* NULL past the last. */
 const struct subcommand *subcommand_at(size_t index);

@@ -11,23 +11,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-static const struct subcommand *const subcommands[] = {
-	&subcommand_run,	   &subcommand_shell,	     &subcommand_batch,
-	&subcommand_docker,	   &subcommand_init,	     &subcommand_trust,
-	&subcommand_policy,	   &subcommand_why,	     &subcommand_cache,
-	&subcommand_cache_clear,   &subcommand_image_pull,   &subcommand_image_ls,
-	&subcommand_image_rm,	   &subcommand_image_prune,  &subcommand_ps,
-	&subcommand_logs,	   &subcommand_attach,	     &subcommand_exec,
-	&subcommand_wait,	   &subcommand_stop,	     &subcommand_kill,
-	&subcommand_inspect,	   &subcommand_diff,	     &subcommand_merge,
-	&subcommand_checkout,	   &subcommand_cp,	     &subcommand_rm,
-	&subcommand_restore,	   &subcommand_allow,	     &subcommand_suggest,
-	&subcommand_status,	   &subcommand_doctor,	     &subcommand_resume,
-	&subcommand_reap,	   &subcommand_walls,	     &subcommand_drill,
-	&subcommand_probe,	   &subcommand_canary_serve, &subcommand_audit,
-	&subcommand_audit_verify,  &subcommand_audit_bisect, &subcommand_audit_rotate,
-	&subcommand_slurm_element,
-};
+static const struct subcommand *const subcommands[] = { SUBCOMMANDS(&) };
 
 const struct subcommand *subcommand_at(size_t index)
 {

@@ -5,6 +5,13 @@
 
 #include <stdlib.h>
 
+const struct option no_options[] = { { 0 } };
+const struct option json_options[] = { { "json", NULL, "print JSON", option_set_switch }, { 0 } };
+const struct option json_array_options[] = {
+	{ "json", NULL, "print a JSON array", option_set_switch },
+	{ 0 },
+};
+
 static const struct option *options_of(const struct subcommand *subcommand)
 {
 	LIST(struct option) joined = { 0 };

@@ -14,6 +14,9 @@ struct subcommand {
 	const struct option *shared_options;
 };
 
+/* For a command with no options, and for one whose settings are the bool of --json. */
+extern const struct option no_options[], json_options[], json_array_options[];
+
 struct command_line subcommand_split(const struct subcommand *subcommand, const char *const *words);
 /* Takes the options into `settings`, after the layers if they are a policy's. For --help it exits.
  */
