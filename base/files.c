@@ -190,8 +190,7 @@ int write_all(int fd, const void *bytes, size_t size)
 	for (size_t done = 0; done < size;) {
 		ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
 
-		if (wrote < 0)
-			return -1;
+		TRY(wrote);
 		done += (size_t)wrote;
 	}
 	return 0;

@@ -44,8 +44,7 @@ int process_detach(const int *keep, size_t count)
 
 int process_die_with(pid_t parent, int signal_number)
 {
-	if (prctl(PR_SET_PDEATHSIG, signal_number, 0, 0, 0) < 0)
-		return -1;
+	TRY(prctl(PR_SET_PDEATHSIG, signal_number, 0, 0, 0));
 	errno = ESRCH;
 	return getppid() == parent ? 0 : -1;
 }

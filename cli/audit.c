@@ -111,7 +111,7 @@ static void print_record(json_t *record, const char *node, bool json)
 	}
 	if (node)
 		json_object_set_new(record, "node", json_string(node));
-	if (json_dumpf(record, stdout, JSON_COMPACT | JSON_ENSURE_ASCII) == 0)
+	if (json_dumpf(record, stdout, JSON_ONE_LINE) == 0)
 		putchar('\n');
 }
 
@@ -282,8 +282,6 @@ static int bisect_main(const char *const *words, struct error *err)
 		say("the log has no failure of %s", wanted[0] ? wanted[0] : "any wall");
 	return 0;
 }
-
-static const struct option no_options[] = { { 0 } };
 
 static int rotate_main(const char *const *words, struct error *err)
 {

@@ -8,11 +8,6 @@
 #include "policy/plan/workspace.h"
 #include "store/cache_store.h"
 
-static const struct option list_options[] = {
-	{ "json", NULL, "print a JSON array", option_set_switch },
-	{ 0 },
-};
-
 static const struct option clear_options[] = {
 	{ "all", NULL, "those of every repository, and not only of this one", option_set_switch },
 	{ 0 },
@@ -120,7 +115,8 @@ static int clear_main(const char *const *words, struct error *err)
 }
 
 const struct subcommand subcommand_cache = {
-	"cache", "[--json]", "List what --cache and --profile have kept", list_options, list_main,
+	"cache",   "[--json]", "List what --cache and --profile have kept", json_array_options,
+	list_main,
 };
 
 const struct subcommand subcommand_cache_clear = {

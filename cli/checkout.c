@@ -10,8 +10,6 @@
 #include "worktree/host/copy.h"
 #include "worktree/host/drivers.h"
 
-static const struct option options[] = { { 0 } };
-
 /*
  * git-crypt looks for its keys in each worktree's own git directory, and fails without. Through a
  * link, 'git-crypt lock' in the new worktree would delete what may be their only copy.
@@ -139,5 +137,5 @@ static int checkout_main(const char *const *words, struct error *err)
 
 const struct subcommand subcommand_checkout = {
 	"checkout", "TASK [DIR]",  "Check a task's branch out as an ordinary worktree",
-	options,    checkout_main,
+	no_options, checkout_main,
 };

@@ -11,8 +11,6 @@
 
 #include <sys/stat.h>
 
-static const struct option options[] = { { 0 } };
-
 /* `folder` gets the part of the task's folder that has the path `whole`, and `below` the rest. */
 static int locate(const struct task *task, const char *wanted, const char **whole,
 		  const char **folder, const char **below, struct error *err)
@@ -97,6 +95,6 @@ static int cp_main(const char *const *words, struct error *err)
 }
 
 const struct subcommand subcommand_cp = {
-	"cp",	 "TASK:PATH DEST", "Copy a file or folder out of a task's worktree or home",
-	options, cp_main,
+	"cp",	    "TASK:PATH DEST", "Copy a file or folder out of a task's worktree or home",
+	no_options, cp_main,
 };

@@ -21,13 +21,6 @@ static const struct option pull_options[] = {
 	{ 0 },
 };
 
-static const struct option list_options[] = {
-	{ "json", NULL, "print a JSON array", option_set_switch },
-	{ 0 },
-};
-
-static const struct option no_options[] = { { 0 } };
-
 static const struct option prune_options[] = {
 	{ "all", NULL, "every image that no task is using", option_set_switch, .letter = 'a' },
 	{ 0 },
@@ -161,7 +154,7 @@ const struct subcommand subcommand_image_pull = {
 };
 
 const struct subcommand subcommand_image_ls = {
-	"image ls", "[--json]", "List the stored images", list_options, list_main,
+	"image ls", "[--json]", "List the stored images", json_array_options, list_main,
 };
 
 const struct subcommand subcommand_image_rm = {

@@ -102,8 +102,7 @@ static int print_json(const char *line, size_t size)
 		json_pack("{ss ss so}", "ts", piece_stamp.text, "stream",
 			  piece.stream == STDOUT_FILENO ? "stdout" : "stderr", "text", text);
 
-	return json_dumpf(record, stdout, JSON_COMPACT | JSON_ENSURE_ASCII) < 0 ? -1
-										: putchar('\n');
+	return json_dumpf(record, stdout, JSON_ONE_LINE) < 0 ? -1 : putchar('\n');
 }
 
 static int print_whole_characters(char *unfinished, const char *line, size_t size)

@@ -14,8 +14,6 @@
 #include "task/work/work.h"
 #include "worktree/in_place/aside.h"
 
-static const struct option options[] = { { 0 } };
-
 /* Returns the workspace, open. */
 static int open_workspace(const struct task *task, const struct protection *protection,
 			  struct error *err)
@@ -148,6 +146,6 @@ static int restore_main(const char *const *words, struct error *err)
 }
 
 const struct subcommand subcommand_restore = {
-	"restore", "TASK [PATH...]", "Move back what a task in place had moved aside",
-	options,   restore_main,
+	"restore",  "TASK [PATH...]", "Move back what a task in place had moved aside",
+	no_options, restore_main,
 };

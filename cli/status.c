@@ -13,11 +13,6 @@
 /* Three passes missed. */
 #define REAPER_LATE (3 * MINUTES(REAP_MINUTES))
 
-static const struct option options[] = {
-	{ "json", NULL, "print JSON", option_set_switch },
-	{ 0 },
-};
-
 struct status {
 	json_t *drain;
 	struct reaper_status reaper;
@@ -166,11 +161,11 @@ const struct subcommand subcommand_status = {
 	"status",
 	"[--json]",
 	"Show the drain, the reaper's last pass, the last drill and the tasks",
-	options,
+	json_options,
 	status_main,
 };
 
 const struct subcommand subcommand_walls = {
-	"walls", "[--json]", "List the walls, and how each did in the last drill",
-	options, walls_main,
+	"walls",      "[--json]", "List the walls, and how each did in the last drill",
+	json_options, walls_main,
 };

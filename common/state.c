@@ -129,12 +129,10 @@ int state_store(const struct state *state, const char *name, json_t *object, str
 {
 	json_object_set_new(object, "format", json_integer(STORED_FORMAT));
 
-	char *line = json_line(object);
-	int result = line ? replace_file(state->folder, name, line) : -1;
+	const char *line = json_line(object);
 
-	if (result < 0)
-		error_set(err, STATUS_FAILED, errno, "cannot write %s/%s", state->path, name);
-	free(line);
 	json_decref(object);
-	return result;
+	if (!line || replace_file(state->folder, name, line) < 0)
+		return fail_errno(err, "cannot write %s/%s", state->path, name);
+	return 0;
 }

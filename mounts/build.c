@@ -179,15 +179,13 @@ static int make_cover(struct mount_builder *builder, const struct mount_step *st
 {
 	autoclose int place = open_inner(builder, step->target);
 
-	if (place < 0)
-		return -1;
+	TRY(place);
 	if (!is_folder(place))
 		return make_text(builder, step);
 
 	int tree = make_tmpfs();
 
-	if (tree < 0)
-		return -1;
+	TRY(tree);
 	APPEND(builder->unsealed, tree);
 	return fcntl(tree, F_DUPFD_CLOEXEC, 0);
 }

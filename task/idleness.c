@@ -130,11 +130,10 @@ static void keep_sample(const struct task *task, int64_t pulse, struct idle_samp
 	json_auto_t *kept = json_pack("{sI sI sI sI si}", "pulse", (json_int_t)pulse, "since",
 				      (json_int_t)sample.since, "bytes", (json_int_t)sample.bytes,
 				      "cpu", (json_int_t)sample.cpu, "format", STORED_FORMAT);
-	char *line = json_line(kept);
+	const char *line = json_line(kept);
 
 	if (!line || replace_file(task->folder, SAMPLE_FILE, line) < 0)
 		unlinkat(task->folder, SAMPLE_FILE, 0);
-	free(line);
 }
 
 bool idleness_is_unattended(const struct task *task, process_list *all, bool dry)

@@ -192,11 +192,10 @@ int result_close(int status, struct error *err)
 	int failure = err->status ? err->status : STATUS_FAILED;
 	json_auto_t *result =
 		describe(pending.run, status < 0 ? failure : status, status < 0 ? err->text : NULL);
-	char *line = json_line(result);
+	const char *line = json_line(result);
 	struct error writing = { 0 };
 	int written = line ? put(path, line, &writing) : fail(&writing, "--result: out of memory");
 
-	free(line);
 	if (written == 0)
 		return status;
 	if (status < 0)

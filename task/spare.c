@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 /* No such directory exists, so a program that follows the link finds nothing. */
@@ -25,14 +24,13 @@ void task_spare_remove(int folder)
 
 static void write_from(int folder, size_t number, const json_t *facts)
 {
-	char *text = json_dumps(facts, JSON_COMPACT | JSON_ENSURE_ASCII);
+	const char *text = json_dump(facts, JSON_ONE_LINE);
 	size_t size = text ? strlen(text) : 0;
 
 	for (size_t done = 0; done < size && number < PIECES_MOST; done += PIECE_MOST)
 		if (symlinkat(pool_format(NOWHERE "%.*s", PIECE_MOST, text + done), folder,
 			      name_of(number++)) < 0)
 			break;
-	free(text);
 }
 
 void task_spare_write(int folder, const json_t *facts)

@@ -88,7 +88,7 @@ void batch_tell(struct batch *batch, const struct batch_line *line,
 	count(batch, result);
 	json_object_update_new(record, outcome_json(result));
 	say_in_passing("");
-	if (json_dumpf(record, stdout, JSON_COMPACT | JSON_ENSURE_ASCII) < 0 || putchar('\n') < 0 ||
+	if (json_dumpf(record, stdout, JSON_ONE_LINE) < 0 || putchar('\n') < 0 ||
 	    fflush(stdout) != 0)
 		batch_halt(batch, STATUS_FAILED, "the results cannot be written");
 	else if (result->started && batch_ledger_note(&batch->ledger, line->key,

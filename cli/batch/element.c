@@ -101,8 +101,6 @@ static int element_main(const char *const *words, struct error *err)
 	return batch.halt ? batch.halt : batch.failed > 0;
 }
 
-static const struct option no_options[] = { { 0 } };
-
 const struct subcommand subcommand_slurm_element = {
 	"slurm-element", "STATE ARRAY", "Run one task of 'cordon batch --slurm'; Slurm calls it",
 	no_options,	 element_main,

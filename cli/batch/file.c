@@ -137,12 +137,11 @@ static int read_line(const char *text, json_t *seen, struct batch_line *line, st
 	if (line->name)
 		TRY(task_check_name(line->name, err));
 
-	char *canonical = json_dumps(object, JSON_SORT_KEYS | JSON_COMPACT);
+	const char *canonical = json_dump(object, JSON_SORT_KEYS | JSON_COMPACT);
 	const char *key = line->name ? line->name
 				     : pool_format("#%s", digest_of(canonical ? canonical : text));
 	json_int_t earlier = json_get_number(seen, key, 0);
 
-	free(canonical);
 	if (earlier && line->name)
 		return fail(err, "an earlier line has the name '%s' too", line->name);
 	json_object_set_new(seen, key, json_integer(earlier + 1));

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "common/table.h"
 
-#include <stdlib.h>
-
 enum { TEMPLATE_MOST = 4096 };
 
 static int follow(const char *path, const json_t **value, struct error *err)
@@ -28,11 +26,7 @@ static int follow(const char *path, const json_t **value, struct error *err)
 
 static const char *as_json(const json_t *value)
 {
-	char *dumped = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-	const char *text = pool_copy(dumped ? dumped : "");
-
-	free(dumped);
-	return text;
+	return json_dump(value, JSON_ONE_LINE | JSON_ENCODE_ANY) ?: "";
 }
 
 static const char *as_text(const json_t *value)

@@ -44,11 +44,6 @@ static const char *const health_names[] = {
 	[HEALTH_SKIPPED] = "skipped",
 };
 
-static const struct option options[] = {
-	{ "json", NULL, "print JSON", option_set_switch },
-	{ 0 },
-};
-
 struct diagnosis healthy(const char *detail)
 {
 	return (struct diagnosis){ HEALTH_OK, detail };
@@ -132,6 +127,6 @@ const struct subcommand subcommand_doctor = {
 	"doctor",
 	"[--json]",
 	"Check that tasks can start here, and say how to fix what is in the way",
-	options,
+	json_options,
 	doctor_main,
 };

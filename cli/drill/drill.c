@@ -303,11 +303,10 @@ static int report(const struct drill *drill, const char *path, struct error *err
 	drill_report_fill(record, drill->steps, clock_calendar());
 	print_steps(drill->steps);
 
-	char *dump = json_dumps(record, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+	const char *dump = json_dump(record, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 	const char *json = pool_format("%s\n", dump ? dump : "");
 	bool all_held = json_get_flag(record, "held");
 
-	free(dump);
 	TRY(audit(&drill->state, "drill", NULL,
 		  json_pack("{sb sO}", "held", all_held, "policy_rev",
 			    json_object_get(record, "policy_rev")),

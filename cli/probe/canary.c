@@ -62,13 +62,11 @@ static int log_message(int log, const char *protocol, const struct message *mess
 		"canary", "run_id", find_run_id(message), "source", address_format(&source).text,
 		"source_port", ntohs(message->source.v4.sin_port), "protocol", protocol, "request",
 		shown, "format", STORED_FORMAT);
-	char *text = json_line(record);
-	int result = text ? write_all(log, text, strlen(text)) : -1;
+	const char *text = json_line(record);
 
-	if (result < 0)
-		error_set(err, STATUS_FAILED, errno, "cannot write the log");
-	free(text);
-	return result;
+	if (!text || write_all(log, text, strlen(text)) < 0)
+		return fail_errno(err, "cannot write the log");
+	return 0;
 }
 
 static int see_off(struct receiver *receiver, size_t slot, struct error *err)

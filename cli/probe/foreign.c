@@ -233,7 +233,7 @@ int foreign_probe_here(const struct foreign_settings *settings, struct error *er
 	json_auto_t *report = report_of(&findings, targets.common.run_id);
 
 	printf("\n" REPORT_MARK);
-	json_dumpf(report, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+	json_dumpf(report, stdout, JSON_ONE_LINE);
 	printf("\n");
 	return 0;
 }

@@ -122,11 +122,9 @@ static int run_probe(struct witnesses *witnesses, const struct foreign_targets *
 	json_auto_t *targets = targets_to_json(aimed);
 	const char *self = path_resolve("/proc/self/exe");
 	autoclose int output = open_memory_file("", 0);
-	char *line = json_line(targets);
-	const char *argument = line ? text_trim(pool_copy(line)) : NULL;
+	const char *argument = json_dump(targets, JSON_ONE_LINE);
 	strings words = { 0 };
 
-	free(line);
 	if (!self || !argument || output < 0)
 		return fail_errno(err, "cannot prepare the probe");
 	strings_extend(&words, prefix);

@@ -76,10 +76,8 @@ static int write_json(const struct state *state, const char *path, json_t *objec
 {
 	json_object_set_new(object, "format", json_integer(STORED_FORMAT));
 
-	char *line = json_line(object);
-	const char *text = line ? pool_copy(line) : NULL;
+	const char *text = json_line(object);
 
-	free(line);
 	return !text || create_file(state->folder, path, text) < 0 ? -1 : sync_path(state, path);
 }
 

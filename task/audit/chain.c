@@ -22,7 +22,7 @@ struct link chain_start(void)
 
 char *chain_extend(struct link *link, const json_t *record, bool opens_file)
 {
-	char *text = json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII);
+	char *text = json_dumps(record, JSON_ONE_LINE);
 	size_t size = text ? strlen(text) : 0;
 	size_t room = size + CHAIN_TAIL_MOST + 2;
 	char *line = size ? realloc(text, room) : NULL;

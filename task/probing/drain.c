@@ -63,12 +63,8 @@ static void write_drain_file(const struct state *state, const json_t *record,
 			  json_bytes(caller()->directory));
 
 	json_object_update(stored, (json_t *)record);
-
-	char *line = json_line(stored);
-
-	if (create_file(state->folder, DRAIN_FILE, line ? line : "") < 0 && errno != EEXIST)
+	if (create_file(state->folder, DRAIN_FILE, json_line(stored) ?: "") < 0 && errno != EEXIST)
 		complain("cannot write %s/" DRAIN_FILE ": %s", state->path, strerror(errno));
-	free(line);
 }
 
 static void tell_what_changed(const struct state *state, const json_t *record)
@@ -95,11 +91,11 @@ static void tell_what_changed(const struct state *state, const json_t *record)
 /* Returns the command's status, or null. */
 static json_t *run_on_drain(const char *command, const json_t *record)
 {
-	char *line = json_line(record);
+	const char *line = json_line(record) ?: "";
 	const struct program shell = {
 		.arguments = ARGUMENTS("/bin/sh", "-c", command),
-		.input = pool_copy(line ? line : ""),
-		.input_size = line ? strlen(line) : 0,
+		.input = line,
+		.input_size = strlen(line),
 		/* Not the caller's folder, which a task may have written to. */
 		.directory = "/",
 		.time_limit = ON_DRAIN_WAIT,
@@ -107,7 +103,6 @@ static json_t *run_on_drain(const char *command, const json_t *record)
 	struct program_result result;
 	struct error err;
 
-	free(line);
 	if (program_try(&shell, &result, &err) < 0) {
 		complain("the on-drain command failed: %s", err.text);
 		return json_null();

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,13 +52,12 @@ void fates_store(const struct task *task, json_t *findings)
 {
 	json_auto_t *record = json_pack("{si ss? sO}", "format", STORED_FORMAT, "run_id",
 					task->record.run_id, "findings", findings);
-	char *line = json_line(record);
+	const char *line = json_line(record);
 
 	/* Not by a draft and a rename, at which ext4 waits for the disk. Half of it is no JSON. */
 	unlinkat(task->folder, FATES_FILE, 0);
 	if (line)
 		create_file(task->folder, FATES_FILE, line);
-	free(line);
 }
 
 json_t *fates_load(const struct task *task, struct timespec *when)

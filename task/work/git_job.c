@@ -53,8 +53,7 @@ static int last_percent(int output)
 	off_t end = lseek(output, 0, SEEK_CUR);
 	off_t start = end < (off_t)sizeof text ? 0 : end - (off_t)sizeof text + 1;
 
-	if (pread(output, text, sizeof text - 1, start) < 0)
-		return -1;
+	TRY(pread(output, text, sizeof text - 1, start));
 
 	const char *sign = strrchr(text, '%');
 

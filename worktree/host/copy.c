@@ -58,8 +58,7 @@ int copy_data(int from, int to, off_t size)
 				       ? -1
 				       : sendfile(to, from, &at, (size_t)(end - at));
 
-		if (sent < 0)
-			return -1;
+		TRY(sent);
 		if (sent == 0)
 			break;
 	}
@@ -75,8 +74,7 @@ static int copy_file(int handle, const struct stat *about, const struct copy *it
 	autoclose int from =
 		open(pool_format("/proc/self/fd/%d", handle), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
-	if (from < 0)
-		return -1;
+	TRY(from);
 
 	autoclose int to = openat(item->folder, item->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 				  about->st_mode & 0755);

@@ -43,14 +43,13 @@ static const char *key_of(const struct asking *asking, const int *inputs, size_t
 	static uint8_t bytes[1 << 16];
 	char digest[SHA256_DIGEST_STRING_LENGTH];
 	json_auto_t *description = describe(asking);
-	char *line = json_line(description);
+	const char *line = json_line(description);
 	SHA2_CTX hash;
 
 	if (!line)
 		return NULL;
 	SHA256Init(&hash);
 	SHA256Update(&hash, (const uint8_t *)line, strlen(line));
-	free(line);
 	for (size_t i = 0; i < count; i++) {
 		off_t size = 0;
 		ssize_t got;
@@ -173,8 +172,7 @@ static int serve_filter(struct asking *asking, strings commands)
 	autoclose int input = open_without_links(asking->folder, pool_format("input-%d", getpid()),
 						 O_RDWR | O_CREAT, 0600);
 
-	if (input < 0)
-		return -1;
+	TRY(input);
 	TRY(greet());
 	strings_sort_unique(&commands);
 	for (strings head = { 0 }; packets_take_lines(STDIN_FILENO, &head) == 0;
