@@ -97,3 +97,15 @@ const char *path_loose_link(const char *path, const char *home)
 {
 	return path_untrusted_link(path, home, false, (strings){ 0 });
 }
+
+bool path_barred_by_another(const char *path)
+{
+	struct stat about;
+
+	while (stat(path, &about) < 0) {
+		if (text_equal(path, "/"))
+			return false;
+		path = path_parent(path);
+	}
+	return about.st_uid != geteuid();
+}

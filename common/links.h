@@ -41,3 +41,5 @@ const char *path_stray_link(const char *path, const char *home);
 const char *path_loose_link(const char *path, const char *home);
 /* Either, and the links within `trusted` are harmless too. */
 const char *path_untrusted_link(const char *path, const char *home, bool stray, strings trusted);
+/* After EACCES: whether the folder in the way is another user's, which no task could have shut. */
+bool path_barred_by_another(const char *path);
