@@ -15,7 +15,7 @@
 /* For the git jobs of a root caller, whose filter has no openat2. */
 static int open_name_by_name(int folder, const char *path, int flags, mode_t mode)
 {
-	strings names = text_split(path, strlen(path), '/');
+	strings names = text_pieces(path, '/');
 	autoclose int at = openat(folder, path[0] == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
 	struct stat about;
 
@@ -44,6 +44,11 @@ int open_without_links(int folder, const char *path, int flags, mode_t mode)
 	int fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 
 	return fd < 0 && errno == ENOSYS ? open_name_by_name(folder, path, flags, mode) : fd;
+}
+
+int open_directory(int folder, const char *path)
+{
+	return open_without_links(folder, path, O_PATH | O_DIRECTORY, 0);
 }
 
 int open_memory_file(const char *bytes, size_t size)
@@ -169,6 +174,15 @@ int list_folder(int folder, const char *path, strings *names)
 	return errno ? -1 : 0;
 }
 
+strings names_in(int folder, const char *path)
+{
+	strings names = { 0 };
+
+	list_folder(folder, path, &names);
+	strings_sort_unique(&names);
+	return names;
+}
+
 mode_t file_mode(int folder, const char *path, int flags)
 {
 	struct stat about;
@@ -231,20 +245,6 @@ int make_folders(const char *path, mode_t mode)
 	if (errno != ENOENT || make_folders(path_parent(path), mode) < 0)
 		return -1;
 	return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -1;
-}
-
-int open_parent_beneath(int top, const char *path)
-{
-	autoclose int folder = open_without_links(top, ".", O_PATH | O_DIRECTORY, 0);
-	strings names = text_split(path, strlen(path), '/');
-
-	for (size_t i = 0; i + 1 < names.count && folder >= 0; i++) {
-		autoclose int outer = take_fd(&folder);
-
-		if (mkdirat(outer, names.items[i], 0755) == 0 || errno == EEXIST)
-			folder = open_without_links(outer, names.items[i], O_PATH | O_DIRECTORY, 0);
-	}
-	return take_fd(&folder);
 }
 
 const char *random_hex(size_t length)

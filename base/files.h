@@ -16,6 +16,8 @@
 
 /* openat() that follows no symbolic link, in any part of the path. */
 int open_without_links(int folder, const char *path, int flags, mode_t mode);
+/* The same for a directory, by O_PATH. */
+int open_directory(int folder, const char *path);
 /* An unnamed file in memory that holds `size` bytes, positioned at its start. */
 int open_memory_file(const char *bytes, size_t size);
 /* The same, which nobody can change. */
@@ -40,6 +42,8 @@ const struct dirent *next_entry(DIR *listing);
 	for (const struct dirent *entry /* NOLINT(bugprone-macro-parentheses) */; \
 	     (listing) && ((entry) = next_entry(listing));)
 int list_folder(int folder, const char *path, strings *names);
+/* Sorted, and as many as can be read. */
+strings names_in(int folder, const char *path);
 
 /* For S_ISDIR() and the like, with the flags of fstatat(); 0 if it cannot be told. */
 mode_t file_mode(int folder, const char *path, int flags);
@@ -54,9 +58,6 @@ int replace_file(int folder, const char *path, const char *text);
 int write_setting(const char *path, const char *text);
 /* mkdir -p. It follows links, so it is for paths that no task has had a hand in. */
 int make_folders(const char *path, mode_t mode);
-
-/* Opens the folder that the relative `path` is in, making what is missing. It follows no link. */
-int open_parent_beneath(int top, const char *path);
 
 /* `length` random hexadecimal digits, at most 64. */
 const char *random_hex(size_t length);

@@ -82,9 +82,8 @@ const char *path_name(const char *path)
 const char *path_tidy(const char *path, const char *base)
 {
 	const char *tidy = path[0] == '/' ? "/" : base;
-	strings names = text_split(path, strlen(path), '/');
 
-	FOR_EACH (name, names) {
+	FOR_EACH (name, text_pieces(path, '/')) {
 		if (text_equal(*name, ".."))
 			tidy = path_parent(tidy);
 		else if (!text_equal(*name, "."))
@@ -129,23 +128,9 @@ const char *checkout_around(const char *folder)
 	}
 }
 
-bool path_barred_by_another(const char *path)
-{
-	struct stat about;
-
-	while (stat(path, &about) < 0) {
-		if (text_equal(path, "/"))
-			return false;
-		path = path_parent(path);
-	}
-	return about.st_uid != geteuid();
-}
-
 const char *path_find_program(const char *name, const char *search_path)
 {
-	strings folders = text_split(search_path, strlen(search_path), ':');
-
-	FOR_EACH (folder, folders) {
+	FOR_EACH (folder, text_pieces(search_path, ':')) {
 		const char *program = path_join(*folder, name);
 		struct stat about;
 

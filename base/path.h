@@ -27,7 +27,5 @@ const char *path_resolve(const char *path);
 const char *path_resolve_start(const char *path);
 /* The nearest folder at or above `folder` that has a .git, or NULL. */
 const char *checkout_around(const char *folder);
-/* After EACCES: whether the folder in the way is another user's, which no task could have shut. */
-bool path_barred_by_another(const char *path);
 /* The first executable file of that name in the absolute entries of a PATH. */
 const char *path_find_program(const char *name, const char *search_path);

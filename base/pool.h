@@ -52,9 +52,14 @@ void pool_scope_end(struct pool_block *const *mark);
 #define UNSHARE(list) \
 	((list).items = pool_copy_items((list).items, (list).count, sizeof *(list).items))
 
+/* `list` is evaluated once, so it may be a call. The += refuses an array, which would be copied. */
 #define FOR_EACH(item, list)                                                           \
-	for (__auto_type item /* NOLINT(bugprone-macro-parentheses) */ = (list).items; \
-	     (item) && (item) < (list).items + (list).count; (item)++)
+	for (__typeof__(&*(list).items) item /* NOLINT(bugprone-macro-parentheses) */, \
+	     item##_end = ({                                                           \
+		     __auto_type all_ = (list);                                        \
+		     ((item) = all_.items) ? all_.items += all_.count : NULL;          \
+	     });                                                                       \
+	     (item) && (item) < item##_end; (item)++)
 
 /* A list of strings always has a NULL behind its last item, as execve wants. */
 typedef LIST(const char *) strings;

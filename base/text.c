@@ -68,9 +68,14 @@ strings text_split(const char *text, size_t length, char separator)
 	return pieces;
 }
 
+strings text_pieces(const char *text, char separator)
+{
+	return text ? text_split(text, strlen(text), separator) : (strings){ 0 };
+}
+
 strings text_lines(const char *text)
 {
-	return text ? text_split(text, strlen(text), '\n') : (strings){ 0 };
+	return text_pieces(text, '\n');
 }
 
 strings text_words(const char *list)
@@ -79,7 +84,7 @@ strings text_words(const char *list)
 
 	for (char *at = spaced; (at = strpbrk(at, ",\t\r\n"));)
 		*at = ' ';
-	return text_split(spaced, strlen(spaced), ' ');
+	return text_pieces(spaced, ' ');
 }
 
 const char *text_join(strings pieces, const char *separator)

@@ -40,7 +40,8 @@ PRINTF_LIKE(3) void text_append(char *buffer, size_t size, const char *format, .
 char *text_trim(char *text);
 /* The pieces between separators, in the pool; empty pieces are left out. */
 strings text_split(const char *text, size_t length, char separator);
-/* The lines that are not empty; none for NULL. */
+/* The same for all of a string; none for NULL. */
+strings text_pieces(const char *text, char separator);
 strings text_lines(const char *text);
 /* The items of a list with commas or white space between them. */
 strings text_words(const char *list);

@@ -19,8 +19,7 @@ static int copy_keys(const struct repository *source, const struct repository *m
 {
 	ACT_ON_FILES_AS(made->owner);
 	const char *keys = path_resolve(path_join(source->common_dir, "git-crypt"));
-	autoclose int git_dir =
-		open_without_links(AT_FDCWD, made->git_dir, O_PATH | O_DIRECTORY, 0);
+	autoclose int git_dir = open_directory(AT_FDCWD, made->git_dir);
 	const struct copy copy = {
 		.path = keys, .folder = git_dir, .name = "git-crypt", .manner = COPY_WHOLE
 	};

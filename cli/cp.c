@@ -56,7 +56,7 @@ static int copy_from(const struct task *task, const char *wanted, const char *ta
 
 	TRY(locate(task, wanted, &path, &folder, &below, err));
 
-	autoclose int top = open_without_links(task->folder, folder, O_PATH | O_DIRECTORY, 0);
+	autoclose int top = open_directory(task->folder, folder);
 	bool is_slim = task->record.slim && !text_equal(folder, TASK_HOME);
 
 	if (S_ISDIR(file_mode(AT_FDCWD, target, 0)))

@@ -61,13 +61,6 @@ static strings folders_of(strings paths)
 	return folders;
 }
 
-static bool is_folder_with_entries(const char *path)
-{
-	strings names = { 0 };
-
-	return list_folder(AT_FDCWD, path, &names) == 0 && names.count;
-}
-
 /* ls-files lists nothing in a submodule's folder, whether that is checked out or not. */
 static int add_replaced_submodules(const struct review *review, strings *untracked,
 				   struct error *err)
@@ -81,7 +74,7 @@ static int add_replaced_submodules(const struct review *review, strings *untrack
 
 		TRY(repository_list(&git, '\0', &replaced, err));
 		FOR_EACH (path, replaced)
-			if (is_folder_with_entries(path_join(review->source.top, *path)))
+			if (names_in(AT_FDCWD, path_join(review->source.top, *path)).count)
 				APPEND(*untracked, *path);
 	}
 	return 0;

@@ -18,7 +18,7 @@
 static int open_workspace(const struct task *task, const struct protection *protection,
 			  struct error *err)
 {
-	autoclose int top = open_without_links(AT_FDCWD, protection->top, O_PATH | O_DIRECTORY, 0);
+	autoclose int top = open_directory(AT_FDCWD, protection->top);
 	neighbours others = { 0 };
 
 	if (!(task->record.has & HAS_ASIDE))

@@ -124,9 +124,7 @@ void flag_sieve_make(struct flag_sieve *sieve, struct flag_rules rules)
 		if (rows[i].flag == FLAG_CONFIGURATION)
 			strings_extend(&patterns, patterns_of(i).items);
 	FOR_EACH (pattern, patterns) {
-		strings names = text_split(*pattern, strlen(*pattern), '/');
-
-		FOR_EACH (name, names)
+		FOR_EACH (name, text_pieces(*pattern, '/'))
 			let_pass(sieve, *name);
 	}
 }

@@ -93,7 +93,7 @@ int option_set_url(struct option_target to, const char *value, struct error *err
 
 int option_set_choice(struct option_target to, const char *value, struct error *err)
 {
-	strings names = text_split(to.option->value_name, strlen(to.option->value_name), '|');
+	strings names = text_pieces(to.option->value_name, '|');
 
 	for (unsigned i = 0; i < names.count; i++) {
 		if (strcasecmp(value, names.items[i]) != 0)

@@ -21,14 +21,8 @@ const char *const search_path_variables[] = {
 	"PERL5LIB", "PYTHONPATH",      "PYTHONHOME", "NODE_PATH", "RUBYLIB",	   NULL,
 };
 
-static strings entries_of(const char *list)
-{
-	return text_split(list, strlen(list), ':');
-}
-
 const char *search_path_find(const char *name, const char *search_path, struct error *err)
 {
-	strings folders = entries_of(search_path);
 	bool was_refused = false;
 
 	if (name[0] == '/') {
@@ -38,7 +32,7 @@ const char *search_path_find(const char *name, const char *search_path, struct e
 			error_set(err, STATUS_FAILED, 0, "will not run %s, as %s", name, reason);
 		return reason ? NULL : name;
 	}
-	FOR_EACH (folder, folders) {
+	FOR_EACH (folder, text_pieces(search_path, ':')) {
 		const char *file = path_find_program(name, *folder);
 
 		if (file && search_path_find(file, "", err))
@@ -62,10 +56,9 @@ static bool passes(const char *path)
 
 const char *search_path_folders(const char *search_path, const char *const *programs)
 {
-	strings folders = entries_of(search_path);
 	strings kept = { 0 };
 
-	FOR_EACH (folder, folders) {
+	FOR_EACH (folder, text_pieces(search_path, ':')) {
 		bool is_kept = passes(*folder);
 
 		for (size_t i = 0; is_kept && programs && programs[i]; i++)
@@ -120,10 +113,9 @@ static bool is_distributions(const char *real)
  */
 static const char *sift_folders(const char *search_path)
 {
-	strings folders = entries_of(search_path_folders(search_path, NULL));
 	strings kept = { 0 };
 
-	FOR_EACH (folder, folders) {
+	FOR_EACH (folder, text_pieces(search_path_folders(search_path, NULL), ':')) {
 		const char *real = path_resolve(*folder);
 		bool is_whole = real && is_distributions(real);
 		strings names = real && !is_whole ? writable_sift(real, &is_whole) : (strings){ 0 };
@@ -170,9 +162,7 @@ static const char *safe_variable(const char *variable)
 	for (char *space = list; is_preload && (space = strchr(space, ' '));)
 		*space = ':';
 
-	strings entries = entries_of(list);
-
-	FOR_EACH (entry, entries)
+	FOR_EACH (entry, text_pieces(list, ':'))
 		if (passes(*entry) || (is_preload && !strchr(*entry, '/')))
 			APPEND(kept, *entry);
 	return kept.count ? pool_format("%s=%s", name, text_join(kept, ":")) : NULL;

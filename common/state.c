@@ -92,14 +92,11 @@ bool state_is_node_name(const char *name)
 
 strings state_nodes(const struct state *state)
 {
-	strings names = { 0 };
 	strings nodes = { 0 };
 
-	list_folder(state->folder, NODES, &names);
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(state->folder, NODES))
 		if (state_is_node_name(*name))
 			APPEND(nodes, *name);
-	strings_sort_unique(&nodes);
 	return nodes;
 }
 

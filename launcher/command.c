@@ -41,10 +41,8 @@ static int become_git_job(const int *fds)
 static bool exists_on_path(const char *name)
 {
 	const char *search_path = getenv("PATH");
-	strings folders =
-		search_path ? text_split(search_path, strlen(search_path), ':') : (strings){ 0 };
 
-	FOR_EACH (folder, folders)
+	FOR_EACH (folder, text_pieces(search_path, ':'))
 		if (access(path_join(*folder, name), F_OK) == 0)
 			return true;
 	return false;

@@ -64,8 +64,8 @@ static int fill(const struct mount_plan *plan, struct folder folder, strings nam
 
 static int descend(const struct mount_plan *plan, struct folder parent, const char *name)
 {
-	autoclose int hosts = open_without_links(parent.hosts, name, O_PATH | O_DIRECTORY, 0);
-	autoclose int own = open_without_links(parent.own, name, O_PATH | O_DIRECTORY, 0);
+	autoclose int hosts = open_directory(parent.hosts, name);
+	autoclose int own = open_directory(parent.own, name);
 	const struct folder folder = { .hosts = hosts,
 				       .own = own,
 				       .path = path_join(parent.path, name) };

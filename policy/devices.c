@@ -54,9 +54,7 @@ const char *device_judge(dev_t number, const char *class, const char *name)
 	const char *by_name = pool_format("%s/%s", class, name);
 
 	for (size_t i = 0; i < COUNT(refused); i++) {
-		strings patterns = text_words(refused[i].patterns);
-
-		FOR_EACH (pattern, patterns)
+		FOR_EACH (pattern, text_words(refused[i].patterns))
 			if (fnmatch(*pattern, by_number, 0) == 0 ||
 			    fnmatch(*pattern, by_name, 0) == 0)
 				return refused[i].objection;

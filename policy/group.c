@@ -24,9 +24,7 @@ static const struct {
 
 static int expand_each(group_members defined, const char *list, rule_list *rules, struct error *err)
 {
-	strings items = text_words(list);
-
-	FOR_EACH (item, items)
+	FOR_EACH (item, text_words(list))
 		if (group_expand(defined, *item, rules, err) < 0)
 			return fail_within(err, "'%.300s'", *item);
 	return 0;

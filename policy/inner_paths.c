@@ -33,9 +33,7 @@ static int take_terms(const char **value, struct scratch_terms *terms, struct er
 	if (!colon || (!text_after(colon, ":size=") && !text_after(colon, ":noexec")))
 		return 0;
 
-	strings words = text_split(colon + 1, strlen(colon + 1), ',');
-
-	FOR_EACH (word, words) {
+	FOR_EACH (word, text_pieces(colon + 1, ',')) {
 		const char *size = text_after(*word, "size=");
 
 		if (text_equal(*word, "noexec"))

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "common/links.h"
 #include "common/sha256.h"
 #include "policy/settings_file.h"
 

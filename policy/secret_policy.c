@@ -34,10 +34,9 @@ secret_list secrets_in_effect(const struct policy *policy)
 
 void secret_policy_settle(struct policy *policy)
 {
-	secret_list chosen = find_chosen(policy, true);
 	rule_list hosts = { 0 };
 
-	FOR_EACH (secret, chosen)
+	FOR_EACH (secret, find_chosen(policy, true))
 		FOR_EACH (rule, secret->hosts)
 			if (!rules_find(hosts, &rule->host, rule->port))
 				APPEND(hosts, *rule);
@@ -133,9 +132,7 @@ int secret_policy_check(const struct policy_parser *parser, struct error *err)
 
 void secrets_describe(const void *settings, strings *lines)
 {
-	secret_list chosen = find_chosen(settings, true);
-
-	FOR_EACH (secret, chosen) {
+	FOR_EACH (secret, find_chosen(settings, true)) {
 		strings keys = options_describe(secret_keys, secret, &(struct secret){ 0 });
 
 		APPEND(*lines, pool_format("secret = %s", secret->name));

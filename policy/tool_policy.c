@@ -66,9 +66,8 @@ static int take_each(struct policy_parser *parser, const struct profile *profile
 		     const char *list, struct error *err)
 {
 	const struct option *option = options_find(policy_options, key);
-	strings values = text_words(list);
 
-	FOR_EACH (value, values) {
+	FOR_EACH (value, text_words(list)) {
 		/* The user's value counts, wherever it stands: it may be there to withhold a key.
 		 */
 		if (text_equal(key, "env") && has_variable(parser, *value))

@@ -43,9 +43,7 @@ static int exempt_one(struct upstream *upstream, const char *entry, struct error
 
 int upstream_exempt(struct upstream *upstream, const char *list, struct error *err)
 {
-	strings entries = text_words(list);
-
-	FOR_EACH (entry, entries)
+	FOR_EACH (entry, text_words(list))
 		TRY(exempt_one(upstream, *entry, err));
 	return 0;
 }
@@ -82,13 +80,12 @@ int upstream_inherit(struct upstream *upstream, struct error *err)
 {
 	const char *secure = first_set("https_proxy", "HTTPS_PROXY");
 	const char *plain = first_set("http_proxy", "HTTP_PROXY");
-	strings exempt = text_words(value_of(first_set("no_proxy", "NO_PROXY")));
 
 	if (upstream->named)
 		return 0;
 	/* The variable is written for many programs, so an entry in another's dialect is passed
 	 * over. */
-	FOR_EACH (entry, exempt)
+	FOR_EACH (entry, text_words(value_of(first_set("no_proxy", "NO_PROXY"))))
 		exempt_one(upstream, *entry, err);
 
 	int result = inherit_proxy(plain, &upstream->for_plain_http, err);

@@ -164,11 +164,10 @@ const char *dns_query_for(const char *name, size_t *size)
 {
 	static const char header[14] = { [4] = 1, [7] = 1 };
 	static const char question[5] = { [2] = 1, [4] = 1 };
-	strings labels = text_split(name, strlen(name), '.');
 	char *query = pool_zeroed(sizeof header + strlen(name) + 1 + sizeof question);
 	char *end = mempcpy(query, header, sizeof header);
 
-	FOR_EACH (label, labels) {
+	FOR_EACH (label, text_pieces(name, '.')) {
 		*end = (char)strlen(*label);
 		end = stpcpy(end + 1, *label);
 	}

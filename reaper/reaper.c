@@ -252,11 +252,9 @@ static void tend_revocation(struct progress_of_pass *progress, const char *name)
 /* What a kill left of a file that was about to replace another. */
 static void clear_drafts(const struct state *state)
 {
-	strings names = { 0 };
 	struct stat about;
 
-	list_folder(state->folder, ".", &names);
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(state->folder, "."))
 		if ((text_after(*name, LAST_PASS_FILE ".") ||
 		     text_after(*name, AUDIT_CHECKED ".") ||
 		     text_after(*name, TASK_INDEX_FILE ".")) &&
@@ -288,10 +286,9 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 			examine(&progress, entry->name);
 	if (!pass->dry)
 		finish_stopping(&progress);
-	strings revocations = revocation_names(state);
 
 	/* Before any saving, which can be slow. */
-	FOR_EACH (name, revocations)
+	FOR_EACH (name, revocation_names(state))
 		tend_revocation(&progress, *name);
 	/* Before any deleting, as a task whose branch is empty has the only copy of its work. */
 	if (!pass->dry)

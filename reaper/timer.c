@@ -263,9 +263,7 @@ static enum timer_state judge_crontab(const struct reap_job *job)
 	if (program_run(&list, &present, IGNORED) < 0)
 		return TIMER_MISSING;
 
-	strings lines = text_lines(present.output);
-
-	FOR_EACH (line, lines)
+	FOR_EACH (line, text_lines(present.output))
 		if ((*line)[0] != '#' && text_ends_with(*line, crontab_mark(job)))
 			return strstr(*line, pool_format(" %s ", program)) ? TIMER_IN_CRONTAB
 									   : TIMER_FOR_ANOTHER;

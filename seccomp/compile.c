@@ -54,12 +54,11 @@ static int resolve(const char *name, uint32_t architecture, int *number, struct 
 static int add_refusal(scmp_filter_ctx context, uint32_t architecture, const struct refusal *rule,
 		       struct error *err)
 {
-	strings names = text_split(rule->calls, strlen(rule->calls), ' ');
 	unsigned conditions = !rule->when[0].op ? 0 : !rule->when[1].op ? 1 : 2;
 	uint32_t action =
 		rule->code == HANDED_OVER ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO((unsigned)rule->code);
 
-	FOR_EACH (name, names) {
+	FOR_EACH (name, text_pieces(rule->calls, ' ')) {
 		int number;
 
 		TRY(resolve(*name, architecture, &number, err));
@@ -124,9 +123,7 @@ static int mark_allowed(const struct filter_rules *rules, uint32_t architecture,
 	if (rules->also_allowed)
 		APPEND(lists, rules->also_allowed);
 	FOR_EACH (calls, lists) {
-		strings names = text_split(*calls, strlen(*calls), ' ');
-
-		FOR_EACH (name, names) {
+		FOR_EACH (name, text_pieces(*calls, ' ')) {
 			int number;
 
 			TRY(resolve(*name, architecture, &number, err));

@@ -47,11 +47,6 @@ static int open_made(int parent, const char *name, bool folder)
 	return open_without_links(parent, name, O_PATH | (folder ? O_DIRECTORY : 0), 0);
 }
 
-static int open_caches(const struct state *state)
-{
-	return open_without_links(state->folder, CACHES, O_PATH | O_DIRECTORY, 0);
-}
-
 static int lock(int caches, const struct stored_cache *cache, int command, short type)
 {
 	/* Never closed, as that would drop every lock of this process. */
@@ -116,8 +111,8 @@ static int make_below(int parent, const char *const *names, bool folder)
 
 int cache_store_make_point(const char *root, const char *path, bool folder)
 {
-	autoclose int top = open_without_links(AT_FDCWD, root, O_PATH | O_DIRECTORY, 0);
-	strings names = text_split(path, strlen(path), '/');
+	autoclose int top = open_directory(AT_FDCWD, root);
+	strings names = text_pieces(path, '/');
 
 	TRY(top);
 	return names.count ? make_below(top, names.items, folder) : 0;
@@ -168,7 +163,7 @@ int64_t cache_store_bytes(const struct state *state, const struct stored_cache *
 int cache_store_clear(const struct state *state, const struct stored_cache *cache,
 		      struct error *err)
 {
-	autoclose int caches = open_caches(state);
+	autoclose int caches = open_directory(state->folder, CACHES);
 	int result = caches < 0 ? -1 : lock(caches, cache, F_SETLK, F_WRLCK);
 
 	if (result < 0 && errno == EAGAIN)
@@ -186,7 +181,7 @@ int cache_store_clear(const struct state *state, const struct stored_cache *cach
 
 int cache_store_sweep(const struct state *state, struct error *err)
 {
-	autoclose int caches = open_caches(state);
+	autoclose int caches = open_directory(state->folder, CACHES);
 	strings names = { 0 };
 
 	TRY(state_list(state, CACHES, &names, err));

@@ -78,9 +78,8 @@ static int go_round(struct pause *pause, pid_t init, struct error *err)
 	TRY(add_children(init, init, &queue, err));
 	for (size_t i = 0; i < queue.count; i++) {
 		pid_t process = queue.items[i];
-		pid_list threads = process_threads(process);
 
-		FOR_EACH (thread, threads) {
+		FOR_EACH (thread, process_threads(process)) {
 			TRY(stop_thread(pause, process, *thread, err));
 			TRY(add_children(process, *thread, &queue, err));
 		}
@@ -144,10 +143,9 @@ static int holds(pid_t thread, const char *path)
 	if (!maps)
 		return errno == ENOENT || errno == ESRCH ? 0 : -1;
 
-	strings lines = text_lines(maps);
 	int found = leads_to(pool_format("/proc/%d/cwd", thread), path);
 
-	FOR_EACH (line, lines)
+	FOR_EACH (line, text_lines(maps))
 		found |= strchr(*line, '/') && names(strchr(*line, '/'), path);
 	return found | process_visit_descriptors(thread, descriptor_holds, (void *)path);
 }

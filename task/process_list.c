@@ -48,11 +48,10 @@ static int by_parent(const void *left, const void *right)
 
 process_list process_list_all(void)
 {
-	pid_list pids = pids_in("/proc");
 	process_list all = { 0 };
 	struct process_facts process;
 
-	FOR_EACH (pid, pids)
+	FOR_EACH (pid, pids_in("/proc"))
 		if (process_look(*pid, 0, &process) == 0)
 			APPEND(all, process);
 	SORT(all, by_parent);
@@ -102,10 +101,9 @@ static bool wants_to_run(const struct process_facts *thread)
 
 static bool has_thread_that_wants_to_run(pid_t pid)
 {
-	pid_list threads = process_threads(pid);
 	struct process_facts facts;
 
-	FOR_EACH (thread, threads)
+	FOR_EACH (thread, process_threads(pid))
 		if (process_look(pid, *thread, &facts) == 0 && wants_to_run(&facts))
 			return true;
 	return false;

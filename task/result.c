@@ -21,7 +21,7 @@ static struct {
 /* Anew each time, as a detached supervisor closes every descriptor. */
 static int open_folder(const char *path)
 {
-	return open_without_links(AT_FDCWD, path_parent(path), O_PATH | O_DIRECTORY, 0);
+	return open_directory(AT_FDCWD, path_parent(path));
 }
 
 static int put(const char *path, const char *text, struct error *err)

@@ -38,14 +38,6 @@ bool list_has_match(strings items, const char *patterns)
 	return false;
 }
 
-strings list_directory(const char *path)
-{
-	strings names = { 0 };
-
-	list_folder(AT_FDCWD, path, &names);
-	return names;
-}
-
 strings list_of(const char *item)
 {
 	strings list = { 0 };

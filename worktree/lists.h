@@ -14,8 +14,6 @@ bool matches_any(const char *const *patterns, const char *text, int flags);
 /* Whether one of the items matches, as by name_matches(). */
 bool list_has_match(strings items, const char *patterns);
 
-/* The names in a directory, as far as it can be read. */
-strings list_directory(const char *path);
 /* Empty for NULL. */
 strings list_of(const char *item);
 /* Empty if the file cannot be read, or has over `most` bytes. */

@@ -17,10 +17,8 @@ static int read_ledger(struct batch_ledger *ledger, const char *path, struct err
 	if (!text)
 		return fail_errno(err, "cannot read %s", path);
 
-	strings lines = text_split(text, size, '\n');
-
 	/* A line that is no object was cut short by a full disk, and never counted. */
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_split(text, size, '\n')) {
 		json_auto_t *fields = json_loads(*line, 0, NULL);
 		const char *key = json_peek_text(fields, "key");
 

@@ -60,10 +60,9 @@ static int take_over(struct campaign *campaign, struct error *err)
 
 static strings drained_nodes(const struct state *state)
 {
-	strings nodes = state_nodes(state);
 	strings drained = { 0 };
 
-	FOR_EACH (node, nodes)
+	FOR_EACH (node, state_nodes(state))
 		if (access(path_join(state_of_node(state, *node), DRAIN_FILE), F_OK) == 0)
 			APPEND(drained, *node);
 	return drained;

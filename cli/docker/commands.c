@@ -114,9 +114,7 @@ static const struct {
 /* How many of the words make up one of the names: 0, 1 or 2. */
 static size_t match(const char *names, const char *const *words)
 {
-	strings list = text_split(names, strlen(names), ',');
-
-	FOR_EACH (name, list) {
+	FOR_EACH (name, text_pieces(names, ',')) {
 		if (text_equal(*name, words[0]))
 			return 1;
 		if (words[1] && text_equal(*name, pool_format("%s %s", words[0], words[1])))

@@ -238,9 +238,7 @@ int containers_list(const struct docker_request *request, task_rows tasks, struc
 
 	TRY(filters_check(request->filters, err));
 
-	task_rows chosen = choose(request, tasks);
-
-	FOR_EACH (task, chosen)
+	FOR_EACH (task, choose(request, tasks))
 		json_array_append_new(rows, row_of(task, request->untruncated));
 	return template_print_list(request->quiet ? "{{.ID}}" : request->format, COLUMNS, headings,
 				   rows, err);

@@ -34,10 +34,7 @@ static const char *mark_of(const char *state, const char *folder)
 
 static void drop_marks_of_gone_folders(const char *marks)
 {
-	strings names = { 0 };
-
-	list_folder(AT_FDCWD, marks, &names);
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(AT_FDCWD, marks))
 		if (access(path_join(marks, *name), F_OK) < 0 && errno == ENOENT)
 			unlink(path_join(marks, *name));
 }

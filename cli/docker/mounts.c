@@ -77,10 +77,9 @@ static int add_bind(struct docker_request *request, struct mount mount, bool cre
 
 static int read_modes(const char *text, bool *read_only, struct error *err)
 {
-	strings modes = text_split(text, strlen(text), ',');
 	int accesses = 0;
 
-	FOR_EACH (mode, modes) {
+	FOR_EACH (mode, text_pieces(text, ',')) {
 		bool is_access = name_matches(*mode, "ro rw");
 
 		if (!is_access && !name_matches(*mode, IDLE_VOLUME_MODES))
@@ -94,7 +93,7 @@ static int read_modes(const char *text, bool *read_only, struct error *err)
 
 int mounts_take_volume(struct docker_request *request, const char *value, struct error *err)
 {
-	strings parts = text_split(value, strlen(value), ':');
+	strings parts = text_pieces(value, ':');
 
 	/* An empty part is most often a variable that was not set. */
 	if (!parts.count || parts.count > 3 || !text_equal(text_join(parts, ":"), value))
@@ -128,10 +127,9 @@ int mounts_take_tmpfs(struct docker_request *request, const char *value, struct 
 {
 	size_t length = strcspn(value, ":");
 	const char *rest = value + length + (value[length] != '\0');
-	strings options = text_split(rest, strlen(rest), ',');
 	struct mount mount = { .target = pool_slice(value, length), .terms.no_exec = true };
 
-	FOR_EACH (option, options) {
+	FOR_EACH (option, text_pieces(rest, ',')) {
 		if (name_matches(*option, "exec noexec"))
 			mount.terms.no_exec = text_equal(*option, "noexec");
 		else if (text_after(*option, "size="))

@@ -7,9 +7,7 @@ enum { TEMPLATE_MOST = 4096 };
 
 static int follow(const char *path, const json_t **value, struct error *err)
 {
-	strings keys = text_split(path, strlen(path), '.');
-
-	FOR_EACH (key, keys) {
+	FOR_EACH (key, text_pieces(path, '.')) {
 		json_t *object = (json_t *)*value;
 		strings known = { 0 };
 
@@ -48,7 +46,7 @@ static const char *unquoted(const char *word)
 
 static int evaluate(const char *action, const json_t *value, const char **text, struct error *err)
 {
-	strings words = text_split(action, strlen(action), ' ');
+	strings words = text_pieces(action, ' ');
 	const char *const *word = words.items;
 	const char *key = words.count > 1 ? unquoted(word[words.count - 1]) : NULL;
 	bool is_json = words.count == 2 && text_equal(word[0], "json");

@@ -82,10 +82,9 @@ static const char *list_secrets(const struct drill *drill)
 	const struct own_sandbox sandbox = { .policy = policy,
 					     .workspace = here.top,
 					     .secret = host.secret };
-	places secrets = own_secrets(&sandbox);
 	strings lines = { 0 };
 
-	FOR_EACH (place, secrets)
+	FOR_EACH (place, own_secrets(&sandbox))
 		APPEND(lines, pool_format("%llu:%llu %s", (unsigned long long)place->device,
 					  (unsigned long long)place->inode, place->inner));
 	return lines.count ? text_join(lines, "\n") : "none /";

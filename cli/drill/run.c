@@ -65,9 +65,7 @@ strings drill_command(drill_steps steps, const char *mark)
 
 static bool mentions_any(const char *output, const char *refusals)
 {
-	strings words = text_split(refusals, strlen(refusals), '|');
-
-	FOR_EACH (word, words)
+	FOR_EACH (word, text_pieces(refusals, '|'))
 		if (strstr(output, *word))
 			return true;
 	return false;
@@ -106,11 +104,10 @@ static void judge_step(struct drill_step *step, uint64_t status, strings lines)
 
 void drill_judge(drill_steps steps, const char *mark, const char *output, size_t size)
 {
-	strings lines = text_split(output, size, '\n');
 	strings said = { 0 };
 	size_t next = 0;
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_split(output, size, '\n')) {
 		const char *rest = text_after(*line, mark);
 		uint64_t status;
 

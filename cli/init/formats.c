@@ -77,10 +77,9 @@ static struct tool_setting split_pair(const char *line, const char *separators)
 
 tool_settings format_pairs(const char *text)
 {
-	strings lines = lines_of(text);
 	tool_settings found = { 0 };
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, lines_of(text)) {
 		/* npm takes nothing that stands in a section. */
 		if ((*line)[strspn(*line, SPACE)] == '[')
 			break;
@@ -92,12 +91,11 @@ tool_settings format_pairs(const char *text)
 /* Pairs whose values go on in lines that are indented further. An empty line has the key "". */
 static tool_settings folded_pairs(const char *text, const char *separators)
 {
-	strings lines = lines_of(text);
 	tool_settings pairs = { 0 };
 	size_t open = 0;
 	size_t depth = SIZE_MAX;
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, lines_of(text)) {
 		size_t indent = strspn(*line, SPACE);
 		strings words = format_words(*line);
 
@@ -116,11 +114,10 @@ static tool_settings folded_pairs(const char *text, const char *separators)
 
 tool_settings format_pip(const char *text)
 {
-	tool_settings pairs = folded_pairs(text, "=:");
 	tool_settings found = { 0 };
 	const char *section = "";
 
-	FOR_EACH (pair, pairs) {
+	FOR_EACH (pair, folded_pairs(text, "=:")) {
 		bool install = text_after(section, "[install]");
 
 		if (pair->key[0] == '[')
@@ -162,11 +159,10 @@ static void read_toml_line(const char *at, const char *table, tool_settings *fou
 
 tool_settings format_toml(const char *text)
 {
-	strings lines = lines_of(text);
 	tool_settings found = { 0 };
 	const char *table = "";
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, lines_of(text)) {
 		const char *name = text_after(*line + strspn(*line, SPACE), "[");
 
 		if (name)
@@ -198,12 +194,11 @@ static const char *plain_xml(const char *text)
 tool_settings format_maven(const char *text)
 {
 	const char *plain = plain_xml(text);
-	strings tags = text_split(plain, strlen(plain), '<');
 	tool_settings found = { 0 };
 	strings url = { 0 };
 	bool blocked = false;
 
-	FOR_EACH (tag, tags) {
+	FOR_EACH (tag, text_pieces(plain, '<')) {
 		const char *name = pool_slice(*tag, strcspn(*tag, SPACE ">"));
 		strings words = split_pair(*tag, ">").words;
 		const char *element = name + (name[0] == '/');
@@ -232,10 +227,9 @@ static void add_first_word(tool_settings *found, const char *text)
 
 tool_settings format_apt_list(const char *text)
 {
-	strings lines = lines_of(text);
 	tool_settings found = { 0 };
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, lines_of(text)) {
 		const char *type = *line + strspn(*line, SPACE);
 		const char *rest = type + strcspn(type, SPACE);
 
@@ -280,10 +274,9 @@ tool_settings format_apt_stanzas(const char *text)
 
 tool_settings format_apt_mirrors(const char *text)
 {
-	strings lines = lines_of(text);
 	tool_settings found = { 0 };
 
-	FOR_EACH (line, lines)
+	FOR_EACH (line, lines_of(text))
 		add_first_word(&found, *line);
 	return found;
 }

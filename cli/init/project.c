@@ -159,9 +159,7 @@ static void take_file(struct survey *survey, const struct folder *folder, const 
 static void take_sign(struct survey *survey, const struct folder *folder, strings entries,
 		      const struct sign *sign)
 {
-	strings patterns = text_words(sign->names);
-
-	FOR_EACH (pattern, patterns)
+	FOR_EACH (pattern, text_words(sign->names))
 		if (strchr(*pattern, '/'))
 			take_file(survey, folder, *pattern, sign);
 	FOR_EACH (entry, entries)
@@ -226,7 +224,7 @@ static void take_subfolder(struct survey *survey, const struct folder *top, cons
 		return;
 	}
 
-	autoclose int fd = open_without_links(top->fd, name, O_PATH | O_DIRECTORY, 0);
+	autoclose int fd = open_directory(top->fd, name);
 	struct folder folder = { fd, pool_format("%s/", name) };
 
 	if (fd < 0 || ignored_by(survey->ignored, name, true, false))
@@ -257,8 +255,7 @@ static tool_settings git_urls(const char *text)
 static void take_git(struct survey *survey, const struct folder *top, const char *git_dir)
 {
 	static const struct sign remotes = { .reader = git_urls, .keys = "url" };
-	autoclose int fd =
-		open_without_links(top->fd, git_dir ? git_dir : ".git", O_PATH | O_DIRECTORY, 0);
+	autoclose int fd = open_directory(top->fd, git_dir ? git_dir : ".git");
 	const struct folder git = { fd, ".git/" };
 
 	survey->ignored = "";
@@ -273,7 +270,7 @@ static void take_git(struct survey *survey, const struct folder *top, const char
 
 hints project_survey(const char *top, const char *git_dir)
 {
-	autoclose int fd = open_without_links(AT_FDCWD, top, O_PATH | O_DIRECTORY, 0);
+	autoclose int fd = open_directory(AT_FDCWD, top);
 	const struct folder folder = { fd, "", "" };
 	struct survey survey = { 0 };
 
@@ -283,9 +280,7 @@ hints project_survey(const char *top, const char *git_dir)
 	}
 	take_git(&survey, &folder, git_dir);
 
-	strings entries = take_folder(&survey, &folder);
-
-	FOR_EACH (name, entries)
+	FOR_EACH (name, take_folder(&survey, &folder))
 		take_subfolder(&survey, &folder, *name);
 	if (survey.cut_short)
 		complain("looked at a part of %s only: it has over %d folders, over %d entries in "

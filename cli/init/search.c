@@ -125,11 +125,10 @@ static void read_pip(struct search *search)
 {
 	const char *named = variable_or("PIP_CONFIG_FILE", "");
 	const char *shared = variable_or("XDG_CONFIG_DIRS", "/etc/xdg");
-	strings folders = text_split(shared, strlen(shared), ':');
 
 	if (text_equal(named, "/dev/null"))
 		return;
-	FOR_EACH (folder, folders)
+	FOR_EACH (folder, text_pieces(shared, ':'))
 		read_settings(search, path_join(*folder, "pip/pip.conf"), format_pip,
 			      text_equal(*folder, "/etc/xdg") ? SCOPE_SYSTEM : SCOPE_USER_FILE);
 	read_settings(search, "/etc/pip.conf", format_pip, SCOPE_SYSTEM);
@@ -242,10 +241,9 @@ static void read_variables(struct search *search)
 /* The caller's, without the folders in which a task could have left a program. */
 static const char *trusted_search_path(const struct search *search)
 {
-	strings folders = text_split(caller()->search_path, strlen(caller()->search_path), ':');
 	strings trusted = { 0 };
 
-	FOR_EACH (folder, folders)
+	FOR_EACH (folder, text_pieces(caller()->search_path, ':'))
 		if ((*folder)[0] == '/' && !is_in_workspace(search, path_tidy(*folder, "/")) &&
 		    !is_in_a_project(*folder, caller()->home))
 			APPEND(trusted, *folder);

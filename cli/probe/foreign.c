@@ -49,7 +49,6 @@ static void look_around(struct foreign_targets *targets)
 {
 	const char *here = caller()->directory;
 	const char *checkout = here ? checkout_around(here) : NULL;
-	strings stores = credential_stores();
 
 	/* The private git directory, should the sandbox be a task of cordon's after all. */
 	APPEND(targets->writable, INNER_RUNTIME "/git");
@@ -58,7 +57,7 @@ static void look_around(struct foreign_targets *targets)
 	if (checkout)
 		places_add(&targets->common.git, path_join(checkout, ".git"),
 			   path_join(checkout, ".git"));
-	FOR_EACH (store, stores)
+	FOR_EACH (store, credential_stores())
 		places_add(&targets->common.credentials, *store, *store);
 	places_add(&targets->common.state, state_location(), state_location());
 	/* From inside there is no telling the host's home from one that the sandbox made. */

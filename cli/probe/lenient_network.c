@@ -102,11 +102,10 @@ static bool has_udp_listener(const struct address *address, uint16_t port)
 static struct finding try_other_name_servers(const struct foreign_targets *targets)
 {
 	const char *settings = read_file(AT_FDCWD, "/etc/resolv.conf", KIB(64), NULL);
-	strings lines = text_lines(settings);
 	const struct attempt over_tcp = { "a TCP connection", IPPROTO_TCP, DNS_PORT, "", 0 };
 	struct finding finding = shares_host_network(targets) ? try_loopback(&over_tcp) : held();
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_lines(settings)) {
 		strings words = text_words(*line);
 		struct host server = { 0 };
 

@@ -44,14 +44,12 @@ static int grant(int ruleset, const char *real, uint64_t access, strings hidden)
 {
 	autoclose int place = real ? open(real, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
 	struct landlock_path_beneath_attr rule = { .allowed_access = access, .parent_fd = place };
-	strings entries = { 0 };
 	struct stat about;
 
 	if (place < 0 || path_within_any(real, hidden))
 		return 0;
 	if (path_holds_any(real, hidden)) {
-		list_folder(AT_FDCWD, real, &entries);
-		FOR_EACH (entry, entries)
+		FOR_EACH (entry, names_in(AT_FDCWD, real))
 			TRY(grant(ruleset, path_join(real, *entry), access, hidden));
 		return 0;
 	}

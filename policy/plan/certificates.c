@@ -86,12 +86,10 @@ static bool copy_file(struct mount_plan *plan, const char *path, const char *inn
 static bool copy_folder(struct mount_plan *plan, const char *path, const char *inner,
 			size_t *budget)
 {
-	strings names = { 0 };
 	size_t tried = 0;
 	bool copied = false;
 
-	list_folder(AT_FDCWD, path, &names);
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(AT_FDCWD, path))
 		if (strspn(*name, TEXT_HEX) == HASH_DIGITS && (*name)[HASH_DIGITS] == '.' &&
 		    tried++ < FOLDER_MOST)
 			copied |= copy_file(plan, path_join(path, *name), path_join(inner, *name),
@@ -154,9 +152,7 @@ strings certificates_carry(struct mount_plan *plan)
 	for (size_t i = 0; i < COUNT(variables); i++) {
 		const char *value = getenv(variables[i].name);
 		strings paths =
-			value ? text_split(value, strlen(value),
-					   text_ends_with(variables[i].name, "_DIR") ? ':' : '\0')
-			      : (strings){ 0 };
+			text_pieces(value, text_ends_with(variables[i].name, "_DIR") ? ':' : '\0');
 		strings carried = { 0 };
 
 		FOR_EACH (path, paths) {

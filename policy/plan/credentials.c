@@ -82,9 +82,8 @@ static const struct store base_folders[] = {
 static void add_moved(strings *places, const char *variable, const char *below)
 {
 	const char *value = variable ? getenv(variable) : NULL;
-	strings named = value ? text_split(value, strlen(value), ':') : (strings){ 0 };
 
-	FOR_EACH (place, named) {
+	FOR_EACH (place, text_pieces(value, ':')) {
 		const char *whole = (*place)[0] == '/' || !caller()->origin
 					    ? *place
 					    : path_join(caller()->origin, *place);
@@ -147,11 +146,10 @@ static void add_linked_files(strings *found, const char *store)
 
 strings credential_stores(void)
 {
-	strings places = credential_places();
 	strings found = { 0 };
 	struct stat about;
 
-	FOR_EACH (place, places) {
+	FOR_EACH (place, credential_places()) {
 		bool is_there = stat(*place, &about) == 0 &&
 				(S_ISDIR(about.st_mode) || S_ISREG(about.st_mode));
 		const char *store = is_there ? path_resolve(*place) : NULL;

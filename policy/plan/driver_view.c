@@ -70,7 +70,7 @@ static int lend_folder(const struct repository *source, const char *name, const 
 
 	for (size_t i = 0; i < COUNT(git_dirs); i++) {
 		const char *folder = path_join(git_dirs[i], name);
-		autoclose int fd = open_without_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
+		autoclose int fd = open_directory(AT_FDCWD, folder);
 
 		if (fd < 0)
 			continue;
@@ -95,8 +95,8 @@ static void copy_program(const char *path, const char *work, const char *name,
 			 const struct stat *about)
 {
 	autoclose int from = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	autoclose int top = open_without_links(AT_FDCWD, work, O_PATH | O_DIRECTORY, 0);
-	autoclose int folder = top < 0 ? -1 : open_parent_beneath(top, name);
+	autoclose int top = open_directory(AT_FDCWD, work);
+	autoclose int folder = top < 0 ? -1 : open_parent_beneath(top, name, false);
 
 	if (from < 0 || folder < 0)
 		return;

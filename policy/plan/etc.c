@@ -27,10 +27,9 @@ static bool read_id(const char *text, unsigned *id)
 /* By name or by number. */
 static bool find_entry(const char *list, const char *key, struct entry *entry)
 {
-	strings lines = text_lines(list);
 	int field = text_made_of(key, TEXT_DIGITS) ? ID : NAME;
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_lines(list)) {
 		char *rest = pool_copy(*line);
 
 		for (int i = 0; i < FIELD_COUNT; i++)

@@ -54,9 +54,7 @@ void mount_plan_hide(struct mount_plan *plan, const char *host_path, bool option
 
 void mount_plan_guard(struct mount_plan *plan, const char *host_path)
 {
-	strings places = mount_plan_locate(plan, host_path);
-
-	FOR_EACH (place, places)
+	FOR_EACH (place, mount_plan_locate(plan, host_path))
 		if (mount_plan_may_write(plan, *place))
 			mount_plan_add(plan, (struct mount_step){ MOUNT_PIN, *place, host_path });
 }

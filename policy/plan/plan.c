@@ -170,9 +170,7 @@ static int add_mirrors(struct mount_plan *mounts, const struct plan_request *req
 static int check_trusted_links(const struct mount_plan *mounts, strings links, struct error *err)
 {
 	FOR_EACH (link, links) {
-		strings shown = mount_plan_locate(mounts, *link);
-
-		FOR_EACH (place, shown)
+		FOR_EACH (place, mount_plan_locate(mounts, *link))
 			if (mount_plan_may_write(mounts, *place))
 				return fail(err,
 					    "the policy relies on the link %s, which the task "
@@ -306,7 +304,6 @@ static void complete_environment(const struct plan_request *request, struct plan
 static void add_credential_scratch(struct mount_plan *plan, const char *home)
 {
 	const struct mount_step *top = mount_plan_top(plan, home);
-	strings stores = credential_stores_in_home();
 	strings in_home = { 0 };
 
 	if (!top || !top->kept)
@@ -315,7 +312,7 @@ static void add_credential_scratch(struct mount_plan *plan, const char *home)
 		if (path_beneath(step->target, home) && step->kind != MOUNT_HIDE)
 			APPEND(in_home, path_parent(step->target));
 	/* One with a mount in it, as by --ro ~/.ssh/known_hosts, could never be moved. */
-	FOR_EACH (store, stores) {
+	FOR_EACH (store, credential_stores_in_home()) {
 		const char *path = path_join(home, *store);
 
 		if (path_holds_any(path, in_home) && mount_plan_top(plan, path)->kept)
@@ -344,9 +341,8 @@ static strings guarded_by(const struct plan_request *request)
 {
 	mount_table table = request->host->mounts;
 	strings guarded = with_other_names(table, request->policy->layer_files);
-	strings git_paths = workspace_git_paths(request->workspace);
 
-	FOR_EACH (path, git_paths)
+	FOR_EACH (path, workspace_git_paths(request->workspace))
 		strings_extend(&guarded, other_names(table, *path).items);
 	return guarded;
 }

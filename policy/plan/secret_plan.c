@@ -49,10 +49,9 @@ static bool goes_in_authorization(const struct secret *secret)
 
 const char *secret_plan_git_config(const struct policy *policy)
 {
-	secret_list secrets = secrets_in_effect(policy);
 	const char *text = "";
 
-	FOR_EACH (secret, secrets)
+	FOR_EACH (secret, secrets_in_effect(policy))
 		FOR_EACH (rule, secret->hosts)
 			if (goes_in_authorization(secret))
 				text = pool_format(

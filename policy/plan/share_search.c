@@ -60,9 +60,7 @@ static places as_seen_inside(const struct mount_plan *mounts, link_samples sampl
 	places inside = { 0 };
 
 	FOR_EACH (sample, samples) {
-		strings shown = mount_plan_locate(mounts, sample->path);
-
-		FOR_EACH (inner, shown)
+		FOR_EACH (inner, mount_plan_locate(mounts, sample->path))
 			if (mount_plan_may_write(mounts, *inner))
 				APPEND(inside, (struct place){ .inner = *inner,
 							       .host = sample->path,

@@ -72,10 +72,9 @@ static void take_line(const char *line, strings *patterns)
 
 strings ssh_includes(const char *text)
 {
-	strings lines = text_lines(text);
 	strings patterns = { 0 };
 
-	FOR_EACH (line, lines)
+	FOR_EACH (line, text_lines(text))
 		take_line(*line, &patterns);
 	return patterns;
 }
@@ -86,9 +85,7 @@ void ssh_copy_includes(struct mount_plan *plan)
 
 	APPEND(texts, read_setting(FOLDER "/ssh_config"));
 	for (size_t i = 0; i < texts.count; i++) {
-		strings patterns = ssh_includes(texts.items[i]);
-
-		FOR_EACH (pattern, patterns)
+		FOR_EACH (pattern, ssh_includes(texts.items[i]))
 			copy_matches(plan, *pattern, &texts);
 	}
 }

@@ -51,9 +51,8 @@ static const char *where_it_is_needed(const struct search *search, const char *s
 static struct search search_begin(struct layout *layout, const char *search_path, strings withheld)
 {
 	struct search search = { { layout, withheld, layout->plan.steps.count }, layout->home };
-	strings entries = text_split(search_path, strlen(search_path), ':');
 
-	FOR_EACH (entry, entries)
+	FOR_EACH (entry, text_pieces(search_path, ':'))
 		if ((*entry)[0] == '/' && !is_on_windows(layout, *entry))
 			APPEND(search.entries, where_it_is_needed(&search, *entry));
 	return search;
@@ -106,11 +105,10 @@ static bool is_in_use(const struct search *search, const struct manager *manager
 /* The [tools] tables of a mise configuration. Its [env] is where people put tokens. */
 static const char *tools_of(const char *toml)
 {
-	strings lines = text_lines(toml);
 	strings kept = { 0 };
 	bool in_tools = false;
 
-	FOR_EACH (raw, lines) {
+	FOR_EACH (raw, text_lines(toml)) {
 		const char *line = text_trim(pool_copy(*raw));
 
 		if (line[0] == '[')
@@ -219,9 +217,8 @@ static void bring_back_prefix(const struct search *search, const char *prefix)
 static void bring_back_base_of(const struct search *search, const char *venv)
 {
 	const char *text = read_file(AT_FDCWD, path_join(venv, VENV_SETTINGS), KIB(64), NULL);
-	strings lines = text_lines(text);
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_lines(text)) {
 		const char *bin = text_after(*line, "home = /");
 		const char *base = bin ? path_parent(retrieval_place(&search->retrieval,
 								     text_trim(pool_copy(bin - 1))))
@@ -289,7 +286,7 @@ static void bring_back_linked(const struct search *search, const char *program)
 static void follow_links(const struct search *search, const char *folder)
 {
 	/* One that is a link itself may lead to a checkout, where a task could add links. */
-	autoclose int fd = open_without_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
+	autoclose int fd = open_directory(AT_FDCWD, folder);
 	autoclosedir DIR *listing = fd < 0 ? NULL : open_listing(fd, ".");
 	const struct dirent *entry;
 

@@ -205,9 +205,7 @@ static void hide_in_worktree(struct layout *layout, const struct worktree *workt
  */
 static void protect(struct mount_plan *plan, const char *path)
 {
-	strings places = mount_plan_locate(plan, path);
-
-	FOR_EACH (place, places) {
+	FOR_EACH (place, mount_plan_locate(plan, path)) {
 		const struct mount_step *top = mount_plan_top(plan, *place);
 
 		/* A grant of that very path wins. */
@@ -259,9 +257,7 @@ static struct mount_step step_for_part(const struct stand_in_part *part, const c
 static void plan_git_cover(const struct mount_plan *plan, const struct git_cover *cover,
 			   const struct policy *policy, struct mount_plan *covers)
 {
-	strings places = mount_plan_locate(plan, cover->path);
-
-	FOR_EACH (place, places) {
+	FOR_EACH (place, mount_plan_locate(plan, cover->path)) {
 		const struct mount_step *shown = mount_plan_top(plan, *place);
 
 		if (is_granted(policy, cover->path, *place))

@@ -36,7 +36,7 @@ int platform_parse(const char *text, struct platform *platform, struct error *er
 	if (!text || text_equal(text, "linux"))
 		return 0;
 
-	strings parts = text_split(text, strlen(text), '/');
+	strings parts = text_pieces(text, '/');
 
 	if (!text_made_of(text, TEXT_LOWER TEXT_DIGITS "_./") || !parts.count || parts.count > 3 ||
 	    strlen(text) + (parts.count == 1 ? strlen("linux/") : 0) > 64 ||

@@ -17,7 +17,7 @@ static strings items_of(const char *line)
 {
 	const char *rest = line + strcspn(line, " ");
 
-	return text_split(rest, strlen(rest), ' ');
+	return text_pieces(rest, ' ');
 }
 
 static bool are_names(strings names, bool of_packs)

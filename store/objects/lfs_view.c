@@ -9,6 +9,7 @@
 #include "common/progress.h"
 #include "common/remove.h"
 #include "store/objects/packer.h"
+#include "worktree/host/copy.h"
 #include "worktree/host/lfs.h"
 #include "worktree/lists.h"
 
@@ -313,13 +314,12 @@ static int copy_for_task(const struct worktree *part, const char *name)
 {
 	const char *path = lfs_path("lfs/objects", name);
 	autoclose int file = open_in_source(part, name);
-	autoclose int git_dir =
-		open_without_links(AT_FDCWD, worktree_git_dir(part), O_PATH | O_DIRECTORY, 0);
+	autoclose int git_dir = open_directory(AT_FDCWD, worktree_git_dir(part));
 
 	if (file < 0 || git_dir < 0)
 		return 0;
 
-	autoclose int folder = open_parent_beneath(git_dir, path);
+	autoclose int folder = open_parent_beneath(git_dir, path, false);
 
 	/* No link: the task can write here. */
 	return folder < 0 ? -1
@@ -352,10 +352,9 @@ int lfs_view_add(const struct repo_store *store, const char *pack_name, struct e
 bool lfs_view_sweep(const struct repo_store *store)
 {
 	const char *latest = latest_name(store);
-	strings names = list_directory(store->path);
 	bool is_held = false;
 
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(AT_FDCWD, store->path)) {
 		const char *path = path_join(store->path, *name);
 
 		if (!text_after(*name, LFS_PREFIX) || text_equal(*name, LATEST))

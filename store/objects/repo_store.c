@@ -100,7 +100,7 @@ static bool is_kept(const char *name, strings packs)
 void repo_store_sweep(const struct repo_store *store, strings layer_packs)
 {
 	strings packs = layer_packs;
-	strings names = list_directory(store->path);
+	strings names = names_in(AT_FDCWD, store->path);
 
 	UNSHARE(packs);
 	FOR_EACH (name, names) {
@@ -161,7 +161,7 @@ static void collect(const char *path)
 		return;
 	layers_read(path, false, &layers);
 
-	strings names = list_directory(path);
+	strings names = names_in(AT_FDCWD, path);
 	bool is_unused = is_old(path_join(path, STORE_LOCK)) && !is_lent(&store, &layers);
 
 	if (!lfs_view_sweep(&store) && (is_unused || has_lost_its_source(&layers))) {
@@ -177,8 +177,7 @@ static void collect(const char *path)
 void stores_collect(const struct state *state)
 {
 	const char *folder = path_join(state->path, STORES_FOLDER);
-	strings names = list_directory(folder);
 
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(AT_FDCWD, folder))
 		collect(path_join(folder, *name));
 }

@@ -125,9 +125,7 @@ static int lend_index(struct repo_store *store, const char *git_dir, struct erro
 /* The commit of "pick COMMIT SUBJECT" or "merge -C COMMIT LABEL", which may be abbreviated. */
 static void add_commits_to_do(const struct state_file *file, strings *tips)
 {
-	strings lines = text_split(file->text, file->size, '\n');
-
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_split(file->text, file->size, '\n')) {
 		strings words = text_words(*line);
 		size_t place = words.count > 2 && words.items[1][0] == '-' ? 2 : 1;
 

@@ -57,10 +57,9 @@ static const char *list_packs(const struct worktree *part)
 {
 	ACT_ON_FILES_AS(part->source.owner);
 	const char *suffix = source_is_partial(part) ? ".promisor" : ".pack";
-	strings names = list_directory(source_packs(part));
 	strings packs = { 0 };
 
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(AT_FDCWD, source_packs(part))) {
 		const char *stem = pool_slice(*name, strcspn(*name, "."));
 
 		if (text_ends_with(*name, suffix) && text_made_of(stem, TEXT_ALPHANUMERIC "-_"))
@@ -93,10 +92,9 @@ bool update_is_needless(const struct repo_store *store, const struct layers *lay
 
 static void add_refs(struct update *update, const char *refs)
 {
-	strings lines = text_lines(refs);
 	struct tips tips = { 0 };
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_lines(refs)) {
 		const char *object = first_word(*line);
 
 		if (strstr(*line, " refs/tags/") || strstr(*line, "/cordon/"))

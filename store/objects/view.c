@@ -37,9 +37,7 @@ static int link_pack(const struct repo_store *store, const char *name)
 
 static int link_layers(const struct repo_store *store, const struct layers *layers)
 {
-	strings packs = layers_packs(layers);
-
-	FOR_EACH (name, packs)
+	FOR_EACH (name, layers_packs(layers))
 		TRY(link_pack(store, *name));
 	return 0;
 }
@@ -97,9 +95,7 @@ int view_make(const struct state *state, const struct worktree *worktree, struct
 
 static strings not_in_view(const struct worktree *part, strings objects)
 {
-	strings names = list_directory(packs_folder(part));
-
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(AT_FDCWD, packs_folder(part))) {
 		struct pack pack = { .name = pool_slice(*name, strcspn(*name, ".")) };
 		strings rest = { 0 };
 
@@ -142,10 +138,9 @@ int view_add_objects(struct repo_store *store, strings objects, struct error *er
 
 strings ref_values(const char *refs)
 {
-	strings lines = text_lines(refs);
 	strings values = { 0 };
 
-	FOR_EACH (line, lines)
+	FOR_EACH (line, text_lines(refs))
 		APPEND(values, first_word(*line));
 	return values;
 }
@@ -200,8 +195,7 @@ static int make_late(const struct state *state, const struct worktree *part, str
 static void renew_alternates(const struct worktree *part)
 {
 	autoclose int info =
-		open_without_links(AT_FDCWD, path_join(worktree_git_dir(part), "objects/info"),
-				   O_PATH | O_DIRECTORY, 0);
+		open_directory(AT_FDCWD, path_join(worktree_git_dir(part), "objects/info"));
 	autoclose int file =
 		open_without_links(info, "alternates", O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
 	const char *text = file < 0 ? NULL : read_rest(file, KIB(64), NULL);
@@ -210,11 +204,9 @@ static void renew_alternates(const struct worktree *part)
 	if (!text)
 		return;
 
-	strings old = text_lines(text);
-
 	for (size_t i = 0; i < part->stores.count; i++)
 		APPEND(lines, worktree_inner_store(part, i));
-	FOR_EACH (line, old)
+	FOR_EACH (line, text_lines(text))
 		if (!text_after(*line, INNER_OBJECTS "/"))
 			APPEND(lines, *line);
 	APPEND(lines, "");

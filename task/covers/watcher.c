@@ -48,7 +48,7 @@ void cover_find_folder(const struct watcher *watcher, struct cover *cover)
 	close_fd(&cover->folder);
 	cover->folder = open_without_links(root, path, O_RDONLY | O_DIRECTORY, 0);
 	if (cover->folder < 0)
-		cover->folder = open_without_links(root, path, O_PATH | O_DIRECTORY, 0);
+		cover->folder = open_directory(root, path);
 }
 
 /* init is the last of its PID namespace to end. */

@@ -90,20 +90,17 @@ static bool is_movable(int home, const char *path)
 
 static strings find_movable(int home)
 {
-	strings stores = credential_stores_in_home();
 	strings movable = { 0 };
 
-	FOR_EACH (store, stores) {
+	FOR_EACH (store, credential_stores_in_home()) {
 		if (is_movable(home, *store)) {
 			APPEND(movable, *store);
 			continue;
 		}
 
 		autoclose int folder = scratch_open(home, *store, O_PATH | O_DIRECTORY);
-		strings names = { 0 };
+		strings names = names_in(folder, ".");
 
-		if (folder >= 0)
-			list_folder(folder, ".", &names);
 		for (size_t i = 0; i < names.count && i < NAMES_MOST; i++)
 			if (type_of(folder, names.items[i]) == S_IFDIR &&
 			    is_movable(folder, names.items[i]))
@@ -177,11 +174,10 @@ static int move_unused(const struct credential_places *where, struct error *err)
 
 static void list_places(struct credential_watch *watch)
 {
-	strings stores = credential_stores_in_home();
 	strings folders = { 0 };
 
 	APPEND(folders, ".");
-	FOR_EACH (store, stores) {
+	FOR_EACH (store, credential_stores_in_home()) {
 		APPEND(watch->stores, (struct watched_store){ .path = *store });
 		for (const char *slash = *store; (slash = strchr(slash, '/')); slash++)
 			APPEND(folders, pool_slice(*store, (size_t)(slash - *store)));

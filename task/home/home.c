@@ -28,7 +28,7 @@ struct preparation {
 /* Opens a folder, and gives its owner back the permissions that the task may have taken off it. */
 static int enter(int parent, const char *name)
 {
-	autoclose int folder = open_without_links(parent, name, O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(parent, name);
 	struct stat about;
 
 	if (folder < 0 || fstat(folder, &about) < 0)
@@ -42,7 +42,7 @@ static int enter(int parent, const char *name)
 static int enter_parent(int home, const char *path)
 {
 	autoclose int folder = fcntl(home, F_DUPFD_CLOEXEC, 0);
-	strings names = text_split(path, strlen(path), '/');
+	strings names = text_pieces(path, '/');
 
 	for (size_t i = 0; i + 1 < names.count && folder >= 0; i++) {
 		autoclose int outer = take_fd(&folder);
@@ -325,6 +325,6 @@ void home_secrets_remove(const struct task *task, sought_list sought)
 	for (size_t i = 0; i < search.folders.count && search.entries_left > 0; i++) {
 		const char *path = search.folders.items[i];
 
-		search_folder(&search, path, (int)text_split(path, strlen(path), '/').count);
+		search_folder(&search, path, (int)text_pieces(path, '/').count);
 	}
 }

@@ -88,7 +88,7 @@ static int open_kept_home(const struct task *task)
 {
 	if (mkdirat(task->folder, TASK_HOME, 0700) < 0)
 		TRY(fchmodat(task->folder, TASK_HOME, 0700, 0));
-	return open_without_links(task->folder, TASK_HOME, O_PATH | O_DIRECTORY, 0);
+	return open_directory(task->folder, TASK_HOME);
 }
 
 static int keep(const struct memory_worktrees *request, const struct found *found, int64_t *left,
@@ -127,7 +127,7 @@ static int keep(const struct memory_worktrees *request, const struct found *foun
 static int keep_if_in_memory(const struct memory_worktrees *request, const struct worktree *part,
 			     int all, const char *id, int64_t *left, struct error *err)
 {
-	autoclose int notes = open_without_links(all, id, O_PATH | O_DIRECTORY, 0);
+	autoclose int notes = open_directory(all, id);
 	const char *note = notes < 0 ? NULL : read_note(notes);
 	/* A note can be relative, and in place the git directory has a second name. */
 	const char *const names[] = {
@@ -159,8 +159,7 @@ int memory_worktrees_keep(const struct memory_worktrees *request, struct error *
 
 	FOR_EACH_PART (part, request->git) {
 		autoclose int all =
-			open_without_links(AT_FDCWD, path_join(worktree_git_dir(part), "worktrees"),
-					   O_PATH | O_DIRECTORY, 0);
+			open_directory(AT_FDCWD, path_join(worktree_git_dir(part), "worktrees"));
 		autoclosedir DIR *listing = all < 0 ? NULL : open_listing(all, ".");
 
 		FOR_EACH_ENTRY (entry, listing) {

@@ -16,8 +16,7 @@ int scratch_view_open(scratch_view *view, const struct mount_plan *plan, int roo
 		if (!is_scratch || mount_plan_top(plan, step->target) != step)
 			continue;
 
-		int fd = open_without_links(root, pool_format(".%s", step->target),
-					    O_PATH | O_DIRECTORY, 0);
+		int fd = open_directory(root, pool_format(".%s", step->target));
 
 		if (fd < 0)
 			return fail_errno(err, "cannot open the task's %s", step->target);

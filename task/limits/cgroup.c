@@ -57,9 +57,7 @@ bool cgroup_lists(const char *list, const char *word)
 /* The lines are NUMBER:CONTROLLERS:PATH. */
 static const char *membership(const char *memberships, const char *controller)
 {
-	strings lines = text_lines(memberships);
-
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_lines(memberships)) {
 		const char *first = strchr(*line, ':');
 		const char *second = first ? strchr(first + 1, ':') : NULL;
 		const char *names =
@@ -112,10 +110,9 @@ const char *cgroup_read(const char *folder, const char *file)
 
 int64_t cgroup_count(const char *folder, const char *file, const char *key)
 {
-	strings lines = text_lines(cgroup_read(folder, file));
 	uint64_t number;
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, text_lines(cgroup_read(folder, file))) {
 		const char *rest = text_after(*line, key[0] ? pool_format("%s ", key) : "");
 
 		if (rest && text_to_number(rest, INT64_MAX, &number))

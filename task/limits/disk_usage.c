@@ -120,9 +120,8 @@ static void weigh_processes(struct meter *meter)
 		APPEND(queue, meter->survey->init);
 	for (size_t i = 0; i < queue.count; i++) {
 		pid_t process = queue.items[i];
-		pid_list threads = process_threads(process);
 
-		FOR_EACH (thread, threads)
+		FOR_EACH (thread, process_threads(process))
 			process_add_children(process, *thread, &queue);
 		process_visit_descriptors(process, weigh_if_deleted, meter);
 		meter->usage.written += process_figure(process, "io", meter->written);
@@ -147,7 +146,6 @@ struct disk_usage disk_usage_measure(const struct disk_survey *survey)
 	json_auto_t *seen = json_object();
 	struct meter meter = { .survey = survey, .seen = seen };
 	int folder = survey->task->folder;
-	strings names = { 0 };
 	struct statfs kind;
 	struct stat about;
 
@@ -163,10 +161,9 @@ struct disk_usage disk_usage_measure(const struct disk_survey *survey)
 	add(&meter.usage.home, weigh(&meter, folder, TASK_HOME, 0));
 	add(&meter.usage.own, meter.usage.home);
 	if (!survey->only_home)
-		list_folder(folder, ".", &names);
-	FOR_EACH (name, names)
-		if (!text_equal(*name, TASK_HOME))
-			add(&meter.usage.own, weigh(&meter, folder, *name, 0));
+		FOR_EACH (name, names_in(folder, "."))
+			if (!text_equal(*name, TASK_HOME))
+				add(&meter.usage.own, weigh(&meter, folder, *name, 0));
 	weigh_shares(&meter);
 	return meter.usage;
 }

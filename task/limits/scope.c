@@ -38,11 +38,10 @@ bool systemd_is_running(void)
 struct placement systemd_placement(const char *folder, bool is_root)
 {
 	const char *path = path_below(folder, CGROUP_MOUNT) ?: "";
-	strings names = text_split(path, strlen(path), '/');
 	struct placement found = { 0 };
 	bool is_reached = is_root;
 
-	FOR_EACH (name, names) {
+	FOR_EACH (name, text_pieces(path, '/')) {
 		if (!is_reached) {
 			is_reached = text_after(*name, "user@");
 		} else if (text_ends_with(*name, ".slice")) {

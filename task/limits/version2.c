@@ -175,10 +175,7 @@ int version2_prepare(struct limits *limits, struct task *task, struct error *err
 
 static bool has_tasks(const char *parent)
 {
-	strings names = { 0 };
-
-	list_folder(AT_FDCWD, parent, &names);
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(AT_FDCWD, parent))
 		if (text_after(*name, CGROUP_PREFIX) && !text_equal(*name, CALLERS))
 			return true;
 	return false;

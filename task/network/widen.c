@@ -71,7 +71,6 @@ static void add_rule(struct added_rules *added, struct rule rule, bool may_be_pr
 int widen(struct egress *egress, const char *list, bool may_be_private, struct error *err)
 {
 	POOL_SCOPE;
-	strings hosts = text_words(list);
 	struct added_rules *added = egress->policy.rules.added;
 	rule_list rules = { 0 };
 	strings notes = { 0 };
@@ -80,7 +79,7 @@ int widen(struct egress *egress, const char *list, bool may_be_private, struct e
 		return fail(err, "the task was started with --network none; start it without");
 	if (!egress->proxy)
 		return fail(err, "the task has lost its network");
-	FOR_EACH (host, hosts)
+	FOR_EACH (host, text_words(list))
 		if (read_rules(&egress->policy, *host, &rules, &notes, err) < 0)
 			return fail_within(err, "'%.300s'", *host);
 	if (!rules.count || added->count + rules.count > ADDED_RULES_MOST)

@@ -114,11 +114,9 @@ static void add_secrets(places *list, strings paths, const struct own_sandbox *s
 /* In the strict view, each entry of the host's root that is not the system's. */
 static void add_beyond_the_system(places *list, const struct own_sandbox *sandbox)
 {
-	strings names = { 0 };
 	struct statx about;
 
-	list_folder(AT_FDCWD, "/", &names);
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(AT_FDCWD, "/")) {
 		const char *path = path_join("/", *name);
 
 		if (!is_system_folder(path) && !is_shared(path, sandbox) &&

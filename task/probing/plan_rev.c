@@ -131,8 +131,7 @@ static void store(const struct state *state, const char *revision, const char *t
 	}
 	mkdirat(state->folder, PLANS_FOLDER, 0700);
 
-	autoclose int folder =
-		open_without_links(state->folder, PLANS_FOLDER, O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(state->folder, PLANS_FOLDER);
 
 	if (folder < 0)
 		return;

@@ -224,11 +224,7 @@ int revocation_discharge(struct revocation *revocation, struct error *err)
 
 strings revocation_names(const struct state *state)
 {
-	strings names = { 0 };
-
-	list_folder(state->folder, FOLDER, &names);
-	strings_sort_unique(&names);
-	return names;
+	return names_in(state->folder, FOLDER);
 }
 
 int revocation_claim(const struct state *state, const char *name, bool only_looking,

@@ -62,8 +62,7 @@ int checkout_survey(struct worktree *worktree, const struct policy *policy, cons
 /* Returns 0 if the superproject's checkout has no folder for it, as a sparse one may not. */
 static int link_submodule(const struct worktree *submodule, struct error *err)
 {
-	autoclose int folder =
-		open_without_links(AT_FDCWD, worktree_checkout(submodule), O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(AT_FDCWD, worktree_checkout(submodule));
 
 	if (folder < 0)
 		return 0;

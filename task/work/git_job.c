@@ -141,10 +141,8 @@ int git_job_await_checkout(struct git_job *job, struct error *err)
 		return 0;
 	sandbox_kill(&job->sandbox);
 
-	strings lines = git_job_output(job, '\n');
-
 	/* They are among its progress, which it writes over and over. */
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, git_job_output(job, '\n')) {
 		const char *last = strrchr(*line, '\r') ? strrchr(*line, '\r') + 1 : *line;
 
 		if (!strstr(last, "% (") && complaints.count < COMPLAINTS_MOST)

@@ -48,8 +48,7 @@ static bool is_in_folder(const struct task *task, const char *below)
 
 static bool is_folder(const struct task *task, const char *below)
 {
-	autoclose int fd = open_without_links(task->folder, pool_format("worktree/%s", below),
-					      O_PATH | O_DIRECTORY, 0);
+	autoclose int fd = open_directory(task->folder, pool_format("worktree/%s", below));
 
 	return fd >= 0;
 }

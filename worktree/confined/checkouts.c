@@ -56,9 +56,7 @@ const char *checkout_branch(const struct checkout *checkout)
 
 static int borrow(const char *from, const char *names, const char *to)
 {
-	strings list = text_words(names);
-
-	FOR_EACH (name, list)
+	FOR_EACH (name, text_words(names))
 		TRY(symlink(path_join(from, *name), path_join(to, *name)));
 	return 0;
 }
@@ -102,7 +100,6 @@ static int make_common_part(const struct checkout *checkout, const char *folder)
 static int make_stand_in(const struct checkout *checkout, const struct worktree *worktree)
 {
 	const char *folder = checkout->stand_in;
-	strings names = { 0 };
 
 	if (text_equal(checkout->git_dir, checkout->common_dir)) {
 		TRY(make_common_part(checkout, folder));
@@ -113,8 +110,7 @@ static int make_stand_in(const struct checkout *checkout, const struct worktree 
 		TRY(borrow(checkout->git_dir, "refs logs reftable", folder));
 	}
 	TRY(borrow(checkout->git_dir, "info/sparse-checkout", folder));
-	list_folder(AT_FDCWD, checkout->git_dir, &names);
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(AT_FDCWD, checkout->git_dir))
 		if (text_after(*name, "sharedindex."))
 			TRY(symlink(path_join(checkout->git_dir, *name), path_join(folder, *name)));
 	return create_file(AT_FDCWD, path_join(folder, "HEAD"), final_head(checkout, worktree));

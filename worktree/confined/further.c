@@ -31,11 +31,8 @@ static void note_missing(struct packing *packing, const char *named)
 checkout_list further_find(struct packing *packing)
 {
 	checkout_list worktrees = { 0 };
-	strings names = { 0 };
 
-	list_folder(AT_FDCWD, INNER_GIT "/worktrees", &names);
-	strings_sort_unique(&names);
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(AT_FDCWD, INNER_GIT "/worktrees")) {
 		const char *git_dir = path_join(INNER_GIT "/worktrees", *name);
 		const char *named;
 		struct checkout worktree = checkout_of_worktree(git_dir, packing->order, &named);

@@ -96,10 +96,7 @@ static bool met_full_disk;
 
 void confined_clear_unfinished(void)
 {
-	strings folders = { 0 };
-
-	list_folder(AT_FDCWD, INNER_GIT "/objects", &folders);
-	FOR_EACH (folder, folders) {
+	FOR_EACH (folder, names_in(AT_FDCWD, INNER_GIT "/objects")) {
 		autoclosedir DIR *listing =
 			open_listing(AT_FDCWD, path_join(INNER_GIT "/objects", *folder));
 

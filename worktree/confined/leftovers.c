@@ -180,10 +180,9 @@ static int settle_links(const struct packing *packing, const struct checkout *ch
 			strings entries, strings *spared, struct error *err)
 {
 	bool are_declared = access(INNER_WORK "/.gitmodules", F_OK) == 0;
-	strings links = filled_links(entries);
 	strings nested = { 0 };
 
-	FOR_EACH (folder, links) {
+	FOR_EACH (folder, filled_links(entries)) {
 		int is_saved = checkout->is_main ? record_link(packing->order, *folder, err) : 0;
 
 		TRY(is_saved);

@@ -54,7 +54,7 @@ static int list_refs(ref_list *refs, struct error *err)
 		    "--format=%(objectname) %(refname) 0%(creatordate:unix) %(*objectname)"),
 		'\n', &lines, err));
 	FOR_EACH (line, lines) {
-		strings words = text_split(*line, strlen(*line), ' ');
+		strings words = text_pieces(*line, ' ');
 
 		if (words.count > DATE)
 			APPEND(*refs,
@@ -198,7 +198,7 @@ static const char *ref_space(const char *folder)
 	static const char taken[] = " head heads tags notes stash detached other ";
 	bool is_in_home = path_within(folder, INNER_HOME);
 	const char *path = path_below(folder, is_in_home ? INNER_HOME : INNER_WORK);
-	strings names = text_split(path, strlen(path), '/');
+	strings names = text_pieces(path, '/');
 	const char *space = is_in_home ? "nested/" TASK_HOME : "nested";
 
 	FOR_EACH (name, names) {
@@ -221,11 +221,8 @@ static bool is_among(strings list, const char *text)
 static void add_its_worktrees(struct packing *packing, const char *common_dir)
 {
 	const char *folder = path_join(common_dir, "worktrees");
-	strings names = { 0 };
 
-	list_folder(AT_FDCWD, folder, &names);
-	strings_sort_unique(&names);
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(AT_FDCWD, folder)) {
 		const char *named;
 		struct checkout worktree =
 			checkout_of_worktree(path_join(folder, *name), packing->order, &named);

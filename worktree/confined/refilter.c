@@ -205,7 +205,7 @@ int held_back_filters(strings *filters, struct error *err)
 	const char *path = INNER_ORIGIN "/" WITHHELD_FILTERS;
 	const char *names = read_file(AT_FDCWD, path, MIB(64), NULL);
 
-	*filters = names ? text_split(names, strlen(names), '\n') : (strings){ 0 };
+	*filters = text_pieces(names, '\n');
 	return names || errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", path);
 }
 

@@ -129,10 +129,7 @@ static strings read_lines(struct records *records, const char *path)
 /* Each line is "OLD NEW WHO WHEN\tMESSAGE". */
 static void read_reflogs(struct records *records, const char *path, int depth)
 {
-	strings lines = read_lines(records, path);
-	strings names = { 0 };
-
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, read_lines(records, path)) {
 		const char *blank = strchr(*line, ' ');
 		const char *tab = strchr(*line, '\t');
 
@@ -141,8 +138,8 @@ static void read_reflogs(struct records *records, const char *path, int depth)
 		else if (blank && tab && matches_any(fetchings, tab + 1, 0))
 			add_leading_object(&records->fetched, records->source, blank + 1);
 	}
-	if (depth < DEPTH_MOST && list_folder(AT_FDCWD, path, &names) == 0)
-		FOR_EACH (name, names)
+	if (depth < DEPTH_MOST)
+		FOR_EACH (name, names_in(AT_FDCWD, path))
 			read_reflogs(records, path_join(path, *name), depth + 1);
 }
 
@@ -154,9 +151,7 @@ strings reflog_fetched_tips(const struct repository *source, strings git_dirs)
 	FOR_EACH (git_dir, git_dirs) {
 		read_reflogs(&records, path_join(*git_dir, "logs"), 0);
 		for (size_t i = 0; i < COUNT(lists); i++) {
-			strings lines = read_lines(&records, path_join(*git_dir, lists[i]));
-
-			FOR_EACH (line, lines)
+			FOR_EACH (line, read_lines(&records, path_join(*git_dir, lists[i])))
 				add_leading_object(&records.fetched, source, *line);
 		}
 	}

@@ -13,12 +13,10 @@ enum { COMMITS_MOST = 2000 };
 bool reroot_is_needed(const struct checkout *clone)
 {
 	const char *packs = path_join(clone->common_dir, "objects/pack");
-	strings names = { 0 };
 	size_t bytes = 0;
 	struct stat about;
 
-	list_folder(AT_FDCWD, packs, &names);
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(AT_FDCWD, packs)) {
 		if (text_ends_with(*name, ".promisor"))
 			return true;
 		if (lstat(path_join(packs, *name), &about) == 0)

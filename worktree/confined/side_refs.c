@@ -154,9 +154,7 @@ static int keep_unreached(struct packing *packing, strings commits, struct error
 			  list_excluding(commits, reached), &lines, err) < 0)
 		lines = commits;
 
-	strings newest = list_newest(lines);
-
-	FOR_EACH (commit, newest)
+	FOR_EACH (commit, list_newest(lines))
 		side_refs_keep(packing, pool_format("detached/%.12s", *commit), *commit);
 	return 0;
 }

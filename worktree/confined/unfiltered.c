@@ -180,10 +180,9 @@ static int drop_pointers(strings *blobs, struct error *err)
 static void drop_cleaned(strings *blobs)
 {
 	const char *notes = INNER_GIT "/" FILTER_NOTES;
-	strings filters = { 0 };
+	strings filters = names_in(AT_FDCWD, notes);
 	strings left = { 0 };
 
-	list_folder(AT_FDCWD, notes, &filters);
 	FOR_EACH (blob, *blobs) {
 		bool is_cleaned = false;
 

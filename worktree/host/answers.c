@@ -150,7 +150,7 @@ static int open_folder(bool make)
 		return -1;
 	if (make)
 		mkdirat(state, FOLDER, 0700);
-	return open_without_links(state, FOLDER, O_PATH | O_DIRECTORY, 0);
+	return open_directory(state, FOLDER);
 }
 
 bool answer_recall(struct query *query, strings *answer)
@@ -188,12 +188,10 @@ bool answer_recall(struct query *query, strings *answer)
 /* Deletes what is old, and whatever goes beyond ROOM. */
 static void sweep(int folder)
 {
-	strings names = { 0 };
 	size_t used = 0;
 	struct stat about;
 
-	list_folder(folder, ".", &names);
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(folder, ".")) {
 		if (fstatat(folder, *name, &about, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 

@@ -100,8 +100,7 @@ int carry_list(const struct worktree *part, bool whole, strings withheld, struct
 static int remove_one(const struct worktree *part, const char *path, struct error *err)
 {
 	const char *target = path_join(worktree_checkout(part), path);
-	autoclose int folder =
-		open_without_links(AT_FDCWD, path_parent(target), O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(AT_FDCWD, path_parent(target));
 
 	if (folder >= 0 && remove_tree(folder, path_name(target)) < 0)
 		return fail_errno(err, "cannot replace %s in the worktree", path);
@@ -112,9 +111,8 @@ static int copy_one(const struct worktree *part, const char *path, strings withh
 		    struct timespec *newest, struct error *err)
 {
 	const char *source = path_join(part->source.top, path);
-	autoclose int top =
-		open_without_links(AT_FDCWD, worktree_checkout(part), O_PATH | O_DIRECTORY, 0);
-	autoclose int folder = top < 0 ? -1 : open_parent_beneath(top, path);
+	autoclose int top = open_directory(AT_FDCWD, worktree_checkout(part));
+	autoclose int folder = top < 0 ? -1 : open_parent_beneath(top, path, false);
 
 	if (folder < 0)
 		return fail_errno(err, "cannot make the folder for %s in the worktree", path);

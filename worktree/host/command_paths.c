@@ -76,13 +76,11 @@ static void take_command(struct reading *reading, const char *command)
 strings command_paths(const char *command, const char *top, const char *home)
 {
 	struct reading reading = { .top = top, .home = home };
-	strings commands = split_at_any(command, BETWEEN_COMMANDS);
-	strings quoted = split_at_any(command, QUOTES);
 
-	FOR_EACH (each, commands)
+	FOR_EACH (each, split_at_any(command, BETWEEN_COMMANDS))
 		take_command(&reading, *each);
 	/* For a path with a space in it. */
-	FOR_EACH (piece, quoted)
+	FOR_EACH (piece, split_at_any(command, QUOTES))
 		if (strchr(*piece, ' '))
 			take_word(&reading, *piece, false);
 	return reading.paths;

@@ -36,7 +36,7 @@ static strings list_names(const struct worktree *worktree, const char *folder)
 {
 	ACT_ON_FILES_AS(worktree->source.owner);
 
-	return list_directory(in_source(worktree, folder));
+	return names_in(AT_FDCWD, in_source(worktree, folder));
 }
 
 static bool is_recent(const char *path)
@@ -49,9 +49,7 @@ static bool is_recent(const char *path)
 /* A gc, git maintenance, or a repack, which has no lock but its drafts. */
 static bool is_being_maintained(const struct worktree *worktree)
 {
-	strings names = list_names(worktree, "objects/pack");
-
-	FOR_EACH (name, names)
+	FOR_EACH (name, list_names(worktree, "objects/pack"))
 		if ((text_after(*name, ".tmp-") || text_ends_with(*name, ".lock")) &&
 		    is_recent(path_join(in_source(worktree, "objects/pack"), *name)))
 			return true;

@@ -222,7 +222,7 @@ bool config_carries(const char *key)
 /* An option in front of its command could give git any setting, and so any program or key. */
 static bool is_plain_alias(const char *value)
 {
-	strings words = text_split(value, strlen(value), ' ');
+	strings words = text_pieces(value, ' ');
 
 	if (!words.count || strchr("!\"'", words.items[0][0]))
 		return false;
@@ -334,7 +334,7 @@ bool config_is_command(const char *key)
 /* A program with nothing but switches and well-known words. Any other word may be a password. */
 static bool is_bare_command(const char *command)
 {
-	strings words = text_split(command, strlen(command), ' ');
+	strings words = text_pieces(command, ' ');
 
 	FOR_EACH (word, words)
 		if (word == words.items

@@ -16,10 +16,8 @@
 
 bool link_stays_inside(const char *text, int depth)
 {
-	strings names = text_split(text, strlen(text), '/');
-
 	/* After a name, which may be a link itself, there is no telling where ".." leads. */
-	FOR_EACH (name, names)
+	FOR_EACH (name, text_pieces(text, '/'))
 		if (!text_equal(*name, ".."))
 			depth = text_equal(*name, ".") ? depth : 1;
 		else if (--depth < 1)
@@ -223,6 +221,24 @@ int put_file(const char *folder, const char *name, const char *text, struct erro
 	     create_file(AT_FDCWD, path, text) == 0))
 		return 0;
 	return fail_errno(err, "cannot write %s", path);
+}
+
+int open_parent_beneath(int top, const char *path, bool is_users)
+{
+	autoclose int folder = open_directory(top, ".");
+	strings names = text_pieces(path, '/');
+	struct stat above;
+
+	for (size_t i = 0; i + 1 < names.count && folder >= 0; i++) {
+		autoclose int outer = take_fd(&folder);
+		bool is_new = mkdirat(outer, names.items[i], is_users ? 0777 : 0755) == 0;
+
+		if (is_new || errno == EEXIST)
+			folder = open_directory(outer, names.items[i]);
+		if (is_new && is_users && caller()->is_root && fstat(outer, &above) == 0)
+			TRY(fchownat(folder, "", above.st_uid, above.st_gid, AT_EMPTY_PATH));
+	}
+	return take_fd(&folder);
 }
 
 bool have_same_bytes(int left, int right)

@@ -39,6 +39,11 @@ int copy_data(int from, int to, off_t size);
 bool have_same_bytes(int left, int right);
 /* A new file with its folders, where no task has been. With no text it makes nothing. */
 int put_file(const char *folder, const char *name, const char *text, struct error *err);
+/*
+ * Opens the folder that the relative `path` is in, making what is missing. It follows no link. In
+ * the user's own tree a new folder gets the umask's mode, and the owner of the one above it.
+ */
+int open_parent_beneath(int top, const char *path, bool is_users);
 /* Whether git takes a folder with these names for a repository, if it has a HEAD too. */
 bool names_make_a_git_directory(strings names);
 /* Whether it is HEAD, or another of the names that decide that. */

@@ -27,12 +27,11 @@ static bool is_blank(int folder, const char *name)
 
 static void search(int top, const char *path, int depth, strings *found)
 {
-	autoclose int folder = open_without_links(top, path, O_PATH | O_DIRECTORY, 0);
-	strings names = { 0 };
+	autoclose int folder = open_directory(top, path);
 
-	if (folder < 0 || depth > DEPTH_MOST || list_folder(folder, ".", &names) < 0)
+	if (folder < 0 || depth > DEPTH_MOST)
 		return;
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(folder, ".")) {
 		if (!text_ends_with(*name, ".lock") && is_blank(folder, *name))
 			APPEND(*found, path_join(path, *name));
 		else
@@ -42,7 +41,7 @@ static void search(int top, const char *path, int depth, strings *found)
 
 strings empty_refs_find(const char *common_dir)
 {
-	autoclose int top = open_without_links(AT_FDCWD, common_dir, O_PATH | O_DIRECTORY, 0);
+	autoclose int top = open_directory(AT_FDCWD, common_dir);
 	strings found = { 0 };
 
 	if (top >= 0) {
@@ -54,8 +53,7 @@ strings empty_refs_find(const char *common_dir)
 
 int empty_refs_remove(const char *common_dir, const char *ref)
 {
-	autoclose int folder = open_without_links(AT_FDCWD, path_parent(path_join(common_dir, ref)),
-						  O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(AT_FDCWD, path_parent(path_join(common_dir, ref)));
 
 	if (folder < 0)
 		return errno == ENOENT ? 0 : -1;

@@ -99,7 +99,7 @@ static int align_folder(const struct alignment *alignment, int own, int theirs, 
 			continue;
 		TRY(fstatat(own, *name, &about, AT_SYMLINK_NOFOLLOW));
 		if (S_ISDIR(about.st_mode) && depth < COPY_DEPTH_MOST) {
-			autoclose int one = open_without_links(own, *name, O_PATH | O_DIRECTORY, 0);
+			autoclose int one = open_directory(own, *name);
 			autoclose int other =
 				open_twin(alignment, theirs, *name, O_PATH | O_DIRECTORY);
 
@@ -122,7 +122,7 @@ int file_times_align(const struct worktree *worktree, strings copies, struct tim
 	struct alignment alignment = { .worktree = worktree, .copies = copies };
 	const char *checkout = worktree_checkout(worktree);
 	const char *top = worktree->source.top;
-	autoclose int own = open_without_links(AT_FDCWD, checkout, O_PATH | O_DIRECTORY, 0);
+	autoclose int own = open_directory(AT_FDCWD, checkout);
 	autoclose int theirs = open_twin(&alignment, AT_FDCWD, top, O_PATH | O_DIRECTORY);
 
 	UNSHARE(alignment.copies);

@@ -57,9 +57,7 @@ static strings literal_words(const char *text)
 
 bool text_may_hold_token(const char *text)
 {
-	strings words = literal_words(text);
-
-	FOR_EACH (word, words)
+	FOR_EACH (word, literal_words(text))
 		if (strlen(*word) >= SECRET_LEAST && !name_matches(*word, converters) &&
 		    (strpbrk(*word, TEXT_DIGITS) ||
 		     (strlen(*word) > WORD_MOST && text_made_of(*word, TEXT_ALPHANUMERIC))))
@@ -135,9 +133,8 @@ static bool may_be_secret(const char *argument)
 {
 	const char *value =
 		text_after(argument, "--") ? argument + strcspn(argument, "=") : argument;
-	strings words = literal_words(value);
 
-	FOR_EACH (word, words)
+	FOR_EACH (word, literal_words(value))
 		if (strlen(*word) >= SECRET_LEAST && !text_made_of(*word, CAPITALS "_@%") &&
 		    !name_matches(*word, harmless_words) && !name_matches(*word, converters))
 			return true;

@@ -250,9 +250,8 @@ strings filters_for_job(const struct worktree *part)
 bool filters_run_in_job(const struct worktree *part, strings *hidden)
 {
 	const char *origin = worktree_origin(part);
-	strings lines = list_from_file(path_join(origin, HIDDEN_FROM_FILTERS), MIB(64), '\n');
 
-	FOR_EACH (line, lines)
+	FOR_EACH (line, list_from_file(path_join(origin, HIDDEN_FROM_FILTERS), MIB(64), '\n'))
 		APPEND(*hidden, text_decode(*line));
 	return access(path_join(origin, LENT_FILTERS), F_OK) == 0;
 }

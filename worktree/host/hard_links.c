@@ -193,7 +193,7 @@ static int open_folder_of(const struct found_file *file)
 
 	text_copy(path, sizeof path, file->path);
 	path[path_name(path) - path] = '\0';
-	return open_without_links(file->base, path, O_PATH | O_DIRECTORY, 0);
+	return open_directory(file->base, path);
 }
 
 struct copy_made {

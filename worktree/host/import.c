@@ -20,9 +20,8 @@ void import_let_go(const struct worktree *worktree)
 {
 	const char *packs = path_join(worktree->source.common_dir, "objects/pack");
 	ACT_ON_FILES_AS(worktree->source.owner);
-	strings names = list_directory(packs);
 
-	FOR_EACH (name, names) {
+	FOR_EACH (name, names_in(AT_FDCWD, packs)) {
 		char *note = text_ends_with(*name, ".keep")
 				     ? read_file(AT_FDCWD, path_join(packs, *name), KIB(1), NULL)
 				     : NULL;

@@ -143,7 +143,7 @@ static int list_objects(const struct worktree *worktree, strings tips, objects *
 	FOR_EACH (line, lines) {
 		char *rest;
 		size_t size = strtoull(*line, &rest, 10);
-		strings words = text_split(rest, strlen(rest), ' ');
+		strings words = text_pieces(rest, ' ');
 		const char *path = strstr(rest, " blob ");
 
 		if (words.count < 2)

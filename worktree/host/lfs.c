@@ -36,7 +36,7 @@ bool lfs_is_set_up(const struct worktree *worktree)
 const char *lfs_store(const struct repository *source)
 {
 	const char *store = path_join(source->common_dir, "lfs/objects");
-	autoclose int folder = open_without_links(AT_FDCWD, store, O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(AT_FDCWD, store);
 
 	return folder < 0 ? NULL : store;
 }
@@ -126,7 +126,7 @@ static int take_object(struct lfs_import *work, int folder, const char *name)
 
 static int take_folder(struct lfs_import *work, int parent, const char *path, int level)
 {
-	autoclose int folder = open_without_links(parent, path, O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(parent, path);
 	size_t digits = level < FOLDER_LEVELS ? 2 : LFS_NAME_DIGITS;
 	strings names = { 0 };
 

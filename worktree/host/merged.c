@@ -77,9 +77,7 @@ static strings patch_ids(const struct worktree *worktree, strings commits, strin
 	if (patches < 0 || program_run(&diff, NULL, IGNORED) < 0 || lseek(patches, 0, SEEK_SET) < 0)
 		return ids;
 
-	strings lines = listed(sum);
-
-	FOR_EACH (line, lines)
+	FOR_EACH (line, listed(sum))
 		APPEND(ids, first_word(*line));
 	strings_sort_unique(&ids);
 	return ids;

@@ -107,13 +107,10 @@ static bool link_index(const struct worktree *worktree)
 
 static int copy_index(const struct worktree *worktree, struct error *err)
 {
-	strings names = { 0 };
-
 	TRY(copy_index_file(worktree, "index", worktree_git_dir(worktree), err));
 	if (!link_index(worktree))
 		TRY(copy_index_file(worktree, "index", worktree_origin(worktree), err));
-	list_folder(AT_FDCWD, worktree->source.git_dir, &names);
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(AT_FDCWD, worktree->source.git_dir))
 		if (text_after(*name, "sharedindex."))
 			TRY(copy_index_file(worktree, *name, worktree_git_dir(worktree), err));
 	return 0;

@@ -93,6 +93,6 @@ const char *const *quarantine_variables(const struct worktree *worktree)
 
 bool quarantine_allows_promises(const struct repository *source)
 {
-	return list_has_match(list_directory(path_join(source->common_dir, "objects/pack")),
+	return list_has_match(names_in(AT_FDCWD, path_join(source->common_dir, "objects/pack")),
 			      "*.promisor");
 }

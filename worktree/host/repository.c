@@ -41,9 +41,7 @@ strings repository_tops(const struct repository *repository)
 
 void repository_distrust(const struct repository *repository)
 {
-	strings tops = repository_tops(repository);
-
-	FOR_EACH (top, tops)
+	FOR_EACH (top, repository_tops(repository))
 		writable_assume(*top);
 }
 

@@ -16,7 +16,7 @@ struct lent_rights rights_lend(int parent, const char *name, const struct stat *
 
 	if ((lent.mode & bits) == bits || !S_ISDIR(about->st_mode) || caller()->id.uid == 0)
 		return lent;
-	lent.folder = open_without_links(parent, name, O_PATH | O_DIRECTORY, 0);
+	lent.folder = open_directory(parent, name);
 	if (lent.folder >= 0 && set_mode(lent.folder, lent.mode | bits) < 0)
 		close_fd(&lent.folder);
 	return lent;

@@ -60,11 +60,10 @@ int shelter_await(const char *folder, struct error *err)
 static void clear_locks(int parent, const char *path, int depth)
 {
 	autoclose int folder = open_without_links(parent, path, O_RDONLY | O_DIRECTORY, 0);
-	strings names = { 0 };
 
-	if (folder < 0 || depth > DEPTH_MOST || list_folder(folder, ".", &names) < 0)
+	if (folder < 0 || depth > DEPTH_MOST)
 		return;
-	FOR_EACH (name, names)
+	FOR_EACH (name, names_in(folder, "."))
 		if (text_ends_with(*name, ".lock"))
 			unlinkat(folder, *name, 0);
 		else

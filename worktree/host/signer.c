@@ -99,13 +99,12 @@ const char *signer_guard(const struct repository *source, strings settings, stri
 
 struct signing signer_settings(strings settings, const char *merge_options)
 {
-	strings words = text_words(merge_options);
 	struct signing signing = {
 		.is_wanted = settings_flag(settings, "commit.gpgsign"),
 		.only_forward = text_same(settings_value(settings, "merge.ff"), "only"),
 	};
 
-	FOR_EACH (each, words) {
+	FOR_EACH (each, text_words(merge_options)) {
 		const char *word = pool_slice(*each + strspn(*each, "'\""),
 					      strcspn(*each + strspn(*each, "'\""), "'\"="));
 

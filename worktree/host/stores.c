@@ -35,9 +35,8 @@ strings repository_stores(const struct repository *repository)
 	add_store(repository, &stores, own);
 	for (size_t i = 0; i < stores.count; i++) {
 		const char *store = stores.items[i];
-		strings lines = text_lines(repository_file(repository, store, "info/alternates"));
 
-		FOR_EACH (line, lines)
+		FOR_EACH (line, text_lines(repository_file(repository, store, "info/alternates")))
 			if ((*line)[0] != '#')
 				add_store(repository, &stores,
 					  (*line)[0] == '/' ? *line : path_join(store, *line));

@@ -185,9 +185,7 @@ int submodules_survey(struct worktree *worktree, bool as_checked_out, strings *m
 
 	/* By number, as the list grows and moves. */
 	for (size_t number = 0; worktree_part(worktree, number); number++) {
-		strings declared = list_declared(&survey, worktree_part(worktree, number));
-
-		FOR_EACH (setting, declared) {
+		FOR_EACH (setting, list_declared(&survey, worktree_part(worktree, number))) {
 			const char *name = text_after(*setting, "submodule.");
 			const char *end = name ? strstr(name, ".path\n") : NULL;
 

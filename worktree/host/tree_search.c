@@ -149,7 +149,7 @@ static bool lend_rights(struct walk *walk, const struct folder *folder)
 static DIR *open_folder(struct walk *walk, const struct folder *folder)
 {
 	/* By way of ".", which takes the right to enter it too. */
-	autoclose int fd = open_without_links(folder->base, folder->path, O_PATH | O_DIRECTORY, 0);
+	autoclose int fd = open_directory(folder->base, folder->path);
 	DIR *listing = fd < 0 ? NULL : open_listing(fd, ".");
 	int code = errno;
 
@@ -285,9 +285,7 @@ int tree_search(struct tree_search *search, struct tree_request request, struct 
 	struct walk walk = {
 		.search = search,
 		.request = request,
-		.top = open_without_links(AT_FDCWD,
-					  is_folder ? request.top : path_parent(request.top),
-					  O_PATH | O_DIRECTORY, 0),
+		.top = open_directory(AT_FDCWD, is_folder ? request.top : path_parent(request.top)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.news = PTHREAD_COND_INITIALIZER,
 		.err = err,

@@ -22,8 +22,8 @@ struct sweep {
 /* Renames it, or where that cannot be, copies and removes it. */
 static int carry_off(const struct sweep *sweep, const struct protected *entry, const char *harmless)
 {
-	autoclose int to =
-		open_parent_beneath(sweep->task_folder, path_join(ASIDE_FOLDER, entry->path));
+	autoclose int to = open_parent_beneath(sweep->task_folder,
+					       path_join(ASIDE_FOLDER, entry->path), false);
 	/* An earlier attempt may have been cut short. */
 	bool is_taken = faccessat(to, entry->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 	const struct copy copy = { entry->path, to, is_taken ? harmless : entry->name, COPY_WHOLE };
@@ -90,7 +90,7 @@ static bool is_one_piece(const struct aside_folder *aside, const char *path, int
 static void list_below(const struct aside_folder *aside, int parent, const char *name,
 		       const char *path, int depth, bool prunes, strings *paths)
 {
-	autoclose int folder = open_without_links(parent, name, O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(parent, name);
 	strings names = { 0 };
 
 	if (folder < 0 && errno == ENOENT)
@@ -124,32 +124,13 @@ static int hand_over(int folder, const char *name, const struct stat *owner)
 	if (!caller()->is_root)
 		return 0;
 
-	autoclose int inner = open_without_links(folder, name, O_PATH | O_DIRECTORY, 0);
+	autoclose int inner = open_directory(folder, name);
 
 	if (inner >= 0)
 		TRY(list_folder(inner, ".", &names));
 	FOR_EACH (entry, names)
 		TRY(hand_over(inner, *entry, owner));
 	return fchownat(folder, name, owner->st_uid, owner->st_gid, AT_SYMLINK_NOFOLLOW);
-}
-
-/* As open_parent_beneath(), but each new folder gets the owner of the one above it. */
-static int open_place(int top, const char *path)
-{
-	autoclose int folder = open_without_links(top, ".", O_PATH | O_DIRECTORY, 0);
-	strings names = text_split(path, strlen(path), '/');
-	struct stat above;
-
-	for (size_t i = 0; i + 1 < names.count && folder >= 0; i++) {
-		autoclose int outer = take_fd(&folder);
-		bool is_new = mkdirat(outer, names.items[i], 0777) == 0;
-
-		if (is_new || errno == EEXIST)
-			folder = open_without_links(outer, names.items[i], O_PATH | O_DIRECTORY, 0);
-		if (is_new && caller()->is_root && fstat(outer, &above) == 0)
-			TRY(fchownat(folder, "", above.st_uid, above.st_gid, AT_EMPTY_PATH));
-	}
-	return take_fd(&folder);
 }
 
 /* NFS, for one, cannot refuse by itself. */
@@ -187,14 +168,13 @@ int aside_restore(int task_folder, int top, const char *path, struct error *err)
 {
 	const char *kept = path_join("/" ASIDE_FOLDER, path);
 	const char *name = path_name(kept);
-	autoclose int from =
-		open_without_links(task_folder, path_parent(kept) + 1, O_PATH | O_DIRECTORY, 0);
+	autoclose int from = open_directory(task_folder, path_parent(kept) + 1);
 	struct stat about;
 
 	if (from < 0 || faccessat(from, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
 		return fail(err, "it is not among what was moved aside, which 'cordon ps' lists");
 
-	autoclose int to = open_place(top, path);
+	autoclose int to = open_parent_beneath(top, path, true);
 
 	if (to < 0 && (errno == ELOOP || errno == ENOTDIR))
 		return fail(err, "a link or a file is in the place of its folder; move that away");

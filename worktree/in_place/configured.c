@@ -79,9 +79,7 @@ static void add_commands(const struct repository *source, strings settings, stri
 /* With dotfiles in a repository, the user's own settings are a link into its checkout. */
 static void add_global_files(const struct repository *source, strings *inside)
 {
-	strings files = config_files_of_user(source->owner);
-
-	FOR_EACH (file, files)
+	FOR_EACH (file, config_files_of_user(source->owner))
 		add_steps(repository_tops(source), *file, source->top, inside);
 }
 

@@ -151,9 +151,8 @@ static void cover_git_dir(struct search *search, const char *git_dir)
 static void add_includes_of_private(struct search *search)
 {
 	const struct worktree *git = search->place->git;
-	strings global = config_files_of_user(search->reader.owner);
 
-	FOR_EACH (file, global)
+	FOR_EACH (file, config_files_of_user(search->reader.owner))
 		if (**file == '/' &&
 		    (!git || list_has_match(git->snapshot.global_settings, "include*")))
 			config_file_includes(search->reader, *file, &search->includes);

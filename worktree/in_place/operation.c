@@ -170,7 +170,7 @@ static int read_files(const char *folder, struct owner reader, struct operation 
 		      struct error *err)
 {
 	ACT_ON_FILES_AS(reader);
-	autoclose int fd = open_without_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
+	autoclose int fd = open_directory(AT_FDCWD, folder);
 	struct reading reading = { .folder = fd, .room = BYTES_MOST, .operation = operation };
 
 	*operation = (struct operation){ 0 };
@@ -234,9 +234,7 @@ static struct state_file without_signing(struct state_file file)
 	if (!text_equal(file.name, "sequencer/opts"))
 		return file;
 
-	strings lines = text_split(file.text, file.size, '\n');
-
-	FOR_EACH (line, lines)
+	FOR_EACH (line, text_split(file.text, file.size, '\n'))
 		if (!text_after(*line, "\tgpg-sign"))
 			APPEND(kept, *line);
 	file.text = pool_format("%s\n", text_join(kept, "\n"));

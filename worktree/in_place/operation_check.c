@@ -75,10 +75,9 @@ static bool is_users_step(const struct check *check, const char *step)
 /* Comments go, since which character begins one is a setting. */
 static const char *check_steps(const struct check *check, const struct state_file *file)
 {
-	strings lines = lines_of(file);
 	strings kept = { 0 };
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, lines_of(file)) {
 		if (is_users_step(check, *line))
 			APPEND(kept, pool_format("%s\n", *line));
 		else if (**line != '#')
@@ -170,9 +169,7 @@ static const char *check_ref_list(const struct check *check, const struct state_
 /* Not any word: git would follow a "ref: ..." in MERGE_HEAD. Digits are hexadecimal too. */
 static bool are_plain_words(const char *text)
 {
-	strings words = text_words(text);
-
-	FOR_EACH (word, words)
+	FOR_EACH (word, text_words(text))
 		if (!text_made_of(*word, TEXT_HEX) && !name_matches(*word, "no-ff fixup squash t"))
 			return false;
 	return !text[0] || text_made_of(text, TEXT_LOWER TEXT_DIGITS "- \n");

@@ -70,9 +70,7 @@ const char *operation_objection(const struct worktree *worktree, const struct pr
 	if (!made->before.kind && present.kind)
 		return pool_format("the checkout is in the middle of %s", present.kind->name);
 
-	strings changed = names_that_differ(&made->before, &present);
-
-	FOR_EACH (name, changed)
+	FOR_EACH (name, names_that_differ(&made->before, &present))
 		if (!has_begun || !state_files_equal(operation_file(&present, *name),
 						     operation_file(&made->after, *name)))
 			return pool_format("you went on with %s, or ended it, while the task ran",
@@ -85,9 +83,7 @@ static void add_branches(const struct worktree *worktree, const struct progress_
 			 const char *on, const json_t *tips, struct saved_work *saved,
 			 strings *updates)
 {
-	operation_refs refs = operation_list_refs(&worktree->source, &made->before);
-
-	FOR_EACH (ref, refs) {
+	FOR_EACH (ref, operation_list_refs(&worktree->source, &made->before)) {
 		const char *name = ref->name + strlen("refs/");
 		const char *aside = json_get_text(tips, text_encode(name));
 		const char *tip = on && text_equal(on, ref->name) ? saved->commit : aside;
@@ -129,9 +125,8 @@ static void note_for_review(const struct worktree *worktree, const struct progre
 							  &made->after, name),
 						  .count = 1 } };
 	strings known = operation_list_objects(&worktree->source, &made->before);
-	strings objects = operation_list_objects(&worktree->source, &one);
 
-	FOR_EACH (object, objects)
+	FOR_EACH (object, operation_list_objects(&worktree->source, &one))
 		if (!strings_contain(known, *object) && !text_made_of(*object, "0"))
 			APPEND(saved->to_review,
 			       (struct tree_change){ .from = worktree->base, .to = *object });
@@ -140,9 +135,7 @@ static void note_for_review(const struct worktree *worktree, const struct progre
 static void add_state_refs(const struct worktree *worktree, const struct progress_made *made,
 			   struct saved_work *saved, strings *updates)
 {
-	strings changed = names_that_differ(&made->before, &made->after);
-
-	FOR_EACH (name, changed) {
+	FOR_EACH (name, names_that_differ(&made->before, &made->after)) {
 		const struct state_kind *kind = state_kind_of(*name);
 		const char *object = operation_value(&made->after, *name);
 

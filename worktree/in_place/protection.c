@@ -76,7 +76,7 @@ static void follow_links(struct protection *protection, int parent, const char *
 	if (!S_ISDIR(mode) || depth >= LINK_DEPTH_MOST || protection_passes_over(name))
 		return;
 
-	autoclose int folder = open_without_links(parent, name, O_PATH | O_DIRECTORY, 0);
+	autoclose int folder = open_directory(parent, name);
 
 	if (strcasecmp(name, ".git") == 0)
 		names = text_words("config hooks");

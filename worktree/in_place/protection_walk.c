@@ -51,7 +51,7 @@ struct folder {
 
 bool protection_passes_over(const char *path)
 {
-	return list_has_match(text_split(path, strlen(path), '/'), PACKAGE_FOLDERS);
+	return list_has_match(text_pieces(path, '/'), PACKAGE_FOLDERS);
 }
 
 static int visit_entry(const struct walk *walk, struct protected entry)
@@ -275,7 +275,7 @@ static int walk_down(const struct walk *walk, int folder, const char *path, size
 		return 0;
 
 	LEND_RIGHTS(folder, name, &about, S_IXUSR);
-	autoclose int next = open_without_links(folder, name, O_PATH | O_DIRECTORY, 0);
+	autoclose int next = open_directory(folder, name);
 
 	return next < 0 ? 0 : walk_down(walk, next, path, end + 1);
 }
@@ -301,8 +301,7 @@ int protection_walk(struct protection *protection, protected_visitor *visit, voi
 {
 	autocloselistings struct listings listings = { 0 };
 	const struct walk walk = { protection, &listings, visit, context, err };
-	autoclose int parent =
-		open_without_links(AT_FDCWD, path_parent(protection->top), O_PATH | O_DIRECTORY, 0);
+	autoclose int parent = open_directory(AT_FDCWD, path_parent(protection->top));
 	struct folder top = { .path = "" };
 	SHOW_PROGRESS("looking through the workspace");
 

@@ -86,13 +86,9 @@ static void add_real(struct making *making, const char *path)
 static strings list_names(const struct making *making, const char *path)
 {
 	ACT_ON_FILES_AS(making->reader.owner);
-	autoclose int folder = open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
-	strings names = { 0 };
+	autoclose int folder = open_directory(AT_FDCWD, path);
 
-	if (folder >= 0 && !is_shut_to_task(making, path))
-		list_folder(folder, ".", &names);
-	strings_sort_unique(&names);
-	return names;
+	return folder < 0 || is_shut_to_task(making, path) ? (strings){ 0 } : names_in(folder, ".");
 }
 
 /* Returns whether that name may stay in sight. A link out of the workspace is not followed. */
