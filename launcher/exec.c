@@ -5,6 +5,7 @@
 #include "launcher/inside.h"
 
 #include "base/channel.h"
+#include "base/cleanup.h"
 #include "base/path.h"
 
 static int prepare(struct plan *plan, const struct descriptors *fds, int *terminal,
