@@ -135,8 +135,8 @@ void drain_begin(const struct state *state, const json_t *record, const struct p
 	findings_complain(&findings);
 	if (audit_append(state, record, &err) < 0)
 		complain_of(&err);
-	for (void *at = json_object_iter(details); at; at = json_object_iter_next(details, at))
-		json_array_append_new(failed, json_string(json_object_iter_key(at)));
+	FOR_EACH_MEMBER (wall, detail, details)
+		json_array_append_new(failed, json_string(wall));
 	/* First, as a command that drains the node may well end this process. */
 	log_step(state, "drain", record, "walls", failed);
 	if (on_drain)
