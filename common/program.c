@@ -106,13 +106,11 @@ static const char *locate(struct program *program, struct error *err)
 	return file;
 }
 
-int program_try(const struct program *wanted, struct program_result *result, struct error *err)
+int program_try(struct program program, struct program_result *result, struct error *err)
 {
-	struct program located = *wanted;
-	const struct program *program = &located;
-	const char *name = program->arguments[0];
-	const char *file = locate(&located, err);
-	autoclose int input = open_memory_file(program->input, program->input_size);
+	const char *name = program.arguments[0];
+	const char *file = locate(&program, err);
+	autoclose int input = open_memory_file(program.input, program.input_size);
 	autoclose int output = open_memory_file("", 0);
 	autoclose int errors = open_memory_file("", 0);
 
@@ -123,19 +121,19 @@ int program_try(const struct program *wanted, struct program_result *result, str
 
 	struct spawn start = {
 		.file = file,
-		.arguments = program->arguments,
-		.environment = program->environment,
-		.directory = program->directory,
-		.user = program->user,
-		DESCRIPTORS(program->input_fd ?: input, program->output_fd ?: output,
-			    program->errors_fd ?: errors),
+		.arguments = program.arguments,
+		.environment = program.environment,
+		.directory = program.directory,
+		.user = program.user,
+		DESCRIPTORS(program.input_fd ?: input, program.output_fd ?: output,
+			    program.errors_fd ?: errors),
 		.is_quoted = true,
 		.death_signal = SIGTERM, /* git then removes its lock files */
 	};
 	pid_t child = spawn(&start, err);
 
 	TRY(child);
-	TRY(await_end(program, child, err));
+	TRY(await_end(&program, child, err));
 	result->status = process_wait(child);
 	result->complaint = program_complaint(errors);
 	result->output = read_whole(output, OUTPUT_MOST, &result->output_size);
@@ -144,7 +142,7 @@ int program_try(const struct program *wanted, struct program_result *result, str
 	return 0;
 }
 
-int program_run(const struct program *program, struct program_result *result, struct error *err)
+int program_run(struct program program, struct program_result *result, struct error *err)
 {
 	struct program_result ignored;
 
@@ -154,8 +152,23 @@ int program_run(const struct program *program, struct program_result *result, st
 	if (result->status == 0)
 		return 0;
 	if (result->complaint[0])
-		return fail(err, "%s says: %s", program->arguments[0], result->complaint);
-	return fail(err, "%s ended with status %d", program->arguments[0], result->status);
+		return fail(err, "%s says: %s", program.arguments[0], result->complaint);
+	return fail(err, "%s ended with status %d", program.arguments[0], result->status);
+}
+
+int program_stream(struct program program, FILE **output, struct error *err)
+{
+	autoclose int file = open_memory_file("", 0);
+
+	if (file < 0)
+		return fail_errno(err, "cannot make a file in memory");
+	program.output_fd = file;
+	TRY(program_run(program, NULL, err));
+	*output = lseek(file, 0, SEEK_SET) < 0 ? NULL : fdopen(file, "r");
+	if (!*output)
+		return fail_errno(err, "cannot read the answer of %s", program.arguments[0]);
+	take_fd(&file);
+	return 0;
 }
 
 const char *program_beside(const char *name, struct error *err)

@@ -10,6 +10,9 @@
 #include "base/pool.h"
 #include "base/spawn.h"
 #include "common/caller.h"
+#include "common/string_list.h"
+
+#include <stdio.h>
 
 struct program {
 	const char *const *arguments;	/* the first is looked up in `search_path` */
@@ -38,10 +41,20 @@ struct program_result {
 
 /* Makes `items`, each ended by a NUL, its standard input. */
 void program_feed(struct program *program, strings items);
+/* That program, with `text` as its standard input. NULL is empty. */
+static inline struct program program_given(struct program program, const char *text)
+{
+	program.input = text;
+	program.input_size = text ? strlen(text) : 0;
+	return program;
+}
+
 /* Fails only if the program could not be run to its end; the caller judges the status. */
-int program_try(const struct program *wanted, struct program_result *result, struct error *err);
+int program_try(struct program program, struct program_result *result, struct error *err);
 /* Fails on a status other than 0 too, with the program's own words. `result` may be NULL. */
-int program_run(const struct program *program, struct program_result *result, struct error *err);
+int program_run(struct program program, struct program_result *result, struct error *err);
+/* The same, for output that is too long or too frequent to keep in the pool. */
+int program_stream(struct program program, FILE **output, struct error *err);
 /* The start of what a process wrote to the file `fd`, as one line. */
 const char *program_complaint(int fd);
 /* The path of one of cordon's own programs, which are installed in one folder; or NULL. */

@@ -15,6 +15,11 @@ const char *first_word(const char *line)
 	return pool_slice(line, strcspn(line, " "));
 }
 
+const char *entry_path(const char *entry)
+{
+	return entry + strcspn(entry, "\t") + 1;
+}
+
 void add_leading_object(strings *objects, const struct repository *source, const char *line)
 {
 	const char *object = pool_slice(line, strspn(line, TEXT_HEX));
@@ -32,18 +37,12 @@ bool matches_any(const char *const *patterns, const char *text, int flags)
 
 bool list_has_match(strings items, const char *patterns)
 {
-	FOR_EACH (item, items)
-		if (name_matches(*item, patterns))
-			return true;
-	return false;
+	return strings_where(items, name_matches, patterns).count > 0;
 }
 
 strings list_of(const char *item)
 {
-	strings list = { 0 };
-
-	strings_extend(&list, ARGUMENTS(item));
-	return list;
+	return CONCAT(ARGUMENTS(item));
 }
 
 strings list_from_file(const char *path, size_t most, char separator)
@@ -66,9 +65,8 @@ strings list_values(const json_t *object)
 
 strings list_excluding(strings tips, strings excluded)
 {
-	strings revisions = { 0 };
+	strings revisions = CONCAT(tips.items);
 
-	strings_extend(&revisions, tips.items);
 	FOR_EACH (object, excluded)
 		APPEND(revisions, pool_format("^%s", *object));
 	return revisions;
@@ -94,15 +92,16 @@ strings list_without(strings items, strings sorted)
 	return select_items(items, sorted, false);
 }
 
+struct program git_given(struct program git, strings lines)
+{
+	return program_given(git, lines.count ? pool_format("%s\n", text_join(lines, "\n")) : "");
+}
+
 strings list_newest(strings lines)
 {
 	strings parents = { 0 };
-	strings commits = { 0 };
 
-	FOR_EACH (line, lines) {
-		APPEND(commits, first_word(*line));
+	FOR_EACH (line, lines)
 		strings_extend(&parents, text_words(*line + strcspn(*line, " ")).items);
-	}
-	strings_sort_unique(&parents);
-	return list_without(commits, parents);
+	return list_without(strings_map(lines, first_word), strings_sorted(parents));
 }

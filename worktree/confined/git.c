@@ -52,14 +52,12 @@ const char *confined_index(void)
 
 struct program confined_git(const char *const *arguments)
 {
-	strings words = { 0 };
-
 	/* The settings reach the git that looks into a nested repository too. */
-	strings_extend(&words, ARGUMENTS("git", "--no-replace-objects", "--no-optional-locks", "-c",
+	strings words = CONCAT(ARGUMENTS("git", "--no-replace-objects", "--no-optional-locks", "-c",
 					 "core.fsmonitor=", "-c", "core.hooksPath=/dev/null", "-c",
-					 "core.commitGraph=false"));
-	strings_extend(&words, hooks_off((strings){ 0 }).items);
-	strings_extend(&words, arguments);
+					 "core.commitGraph=false"),
+			       hooks_off((strings){ 0 }).items, arguments);
+
 	return (struct program){ .arguments = words.items,
 				 .directory = confined_folder(),
 				 .search_path = getenv("PATH"),
@@ -69,9 +67,8 @@ struct program confined_git(const char *const *arguments)
 struct program offline_git(const char *const *arguments, const char *const *variables)
 {
 	struct program git = confined_git(arguments);
-	strings all = list_of("GIT_NO_LAZY_FETCH=1");
+	strings all = CONCAT(ARGUMENTS("GIT_NO_LAZY_FETCH=1"), variables);
 
-	strings_extend(&all, variables);
 	for (char **variable = environ; *variable; variable++) {
 		const char *name = pool_slice(*variable, strcspn(*variable, "=") + 1);
 		bool is_replaced = false;
@@ -82,13 +79,6 @@ struct program offline_git(const char *const *arguments, const char *const *vari
 			APPEND(all, *variable);
 	}
 	git.environment = all.items;
-	return git;
-}
-
-struct program git_given(struct program git, strings lines)
-{
-	git.input = lines.count ? pool_format("%s\n", text_join(lines, "\n")) : "";
-	git.input_size = strlen(git.input);
 	return git;
 }
 
@@ -128,7 +118,7 @@ int confined_check_room(struct error *err)
 int confined_execute(struct program git, struct program_result *result, struct error *err)
 {
 	*result = (struct program_result){ 0 };
-	if (program_run(&git, result, err) == 0)
+	if (program_run(git, result, err) == 0)
 		return 0;
 	/* 1 is git's "no". */
 	if (result->status != 1 && is_disk_full())
@@ -173,7 +163,7 @@ const char *confined_ask(struct program git)
 int confined_feed(struct program git, strings items, struct error *err)
 {
 	program_feed(&git, items);
-	return items.count ? program_run(&git, NULL, err) : 0;
+	return items.count ? program_run(git, NULL, err) : 0;
 }
 
 int confined_stage(strings entries, struct error *err)

@@ -10,8 +10,6 @@ struct program confined_git(const char *const *arguments);
 /* For history that may be incomplete: it fetches nothing. It has more `variables`, or NULL. */
 struct program offline_git(const char *const *arguments, const char *const *variables);
 #define OFFLINE_GIT(...) offline_git(ARGUMENTS(__VA_ARGS__), NULL)
-/* That git, with `lines` as its input. */
-struct program git_given(struct program git, strings lines);
 
 /* program_run(), with an eye on the disk for confined_check_room(). */
 int confined_execute(struct program git, struct program_result *result, struct error *err);

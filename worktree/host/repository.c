@@ -142,12 +142,9 @@ static struct program make_git(const struct repository *repository, strings guar
 		APPEND(words, pool_format("--git-dir=%s", spelled_git_dir(repository)));
 	for (size_t i = 0; i < COUNT(own_settings); i++)
 		strings_extend(&words, ARGUMENTS("-c", own_settings[i]));
-	strings_extend(&words, guards.items);
-	strings_extend(&words, arguments);
 	APPEND(variables, HOOKS_OFF_VARIABLE);
-	strings_extend(&variables, extra_variables);
-	return (struct program){ .arguments = words.items,
-				 .environment = variables.items,
+	return (struct program){ .arguments = CONCAT(words.items, guards.items, arguments).items,
+				 .environment = CONCAT(variables.items, extra_variables).items,
 				 .directory = repository->git_dir,
 				 .user = &repository->owner };
 }
@@ -190,13 +187,9 @@ struct program repository_git(const struct repository *repository, const char *c
 
 void git_change_variables(struct program *git, const char *prefix, const char *const *instead)
 {
-	strings variables = { 0 };
+	strings others = strings_not_starting(CONCAT(git->environment), prefix);
 
-	for (const char *const *variable = git->environment; *variable; variable++)
-		if (!text_after(*variable, prefix))
-			APPEND(variables, *variable);
-	strings_extend(&variables, instead);
-	git->environment = variables.items;
+	git->environment = CONCAT(others.items, instead).items;
 }
 
 void repository_lend_path(struct program *git)
@@ -205,7 +198,7 @@ void repository_lend_path(struct program *git)
 			     "PATH=", ARGUMENTS(pool_format("PATH=%s", caller()->search_path)));
 }
 
-int repository_list(const struct program *git, char separator, strings *items, struct error *err)
+int repository_list(struct program git, char separator, strings *items, struct error *err)
 {
 	struct program_result result;
 
@@ -216,12 +209,18 @@ int repository_list(const struct program *git, char separator, strings *items, s
 	return 0;
 }
 
+strings repository_items(struct program git, char separator)
+{
+	strings items = { 0 };
+
+	repository_list(git, separator, &items, IGNORED);
+	return items;
+}
+
 int repository_lines(const struct repository *repository, const char *const *arguments,
 		     strings *lines, struct error *err)
 {
-	struct program git = repository_git(repository, arguments, NULL);
-
-	return repository_list(&git, '\n', lines, err);
+	return repository_list(repository_git(repository, arguments, NULL), '\n', lines, err);
 }
 
 const char *repository_ask(const struct repository *repository, const char *const *arguments)
@@ -229,7 +228,7 @@ const char *repository_ask(const struct repository *repository, const char *cons
 	struct program git = repository_git(repository, arguments, NULL);
 	struct program_result result;
 
-	return program_run(&git, &result, IGNORED) < 0 ? NULL : text_trim(result.output);
+	return program_run(git, &result, IGNORED) < 0 ? NULL : text_trim(result.output);
 }
 
 /* Root takes the owner's place; anybody else stays who they are, and git judges that. */
@@ -298,15 +297,13 @@ int repository_find(struct repository *repository, struct error *err)
 	*repository = (struct repository){ .top = checkout };
 	TRY(find_owner(repository, checkout ? path_join(checkout, ".git") : here, err));
 
-	struct program git = repository_git(
-		repository,
-		ARGUMENTS("rev-parse", "--show-object-format", "--is-bare-repository",
-			  "--is-inside-work-tree", "--path-format=absolute", "--git-dir",
-			  "--git-common-dir", "--show-cdup"),
-		NULL);
+	struct program git =
+		HOST_GIT(repository, "rev-parse", "--show-object-format", "--is-bare-repository",
+			 "--is-inside-work-tree", "--path-format=absolute", "--git-dir",
+			 "--git-common-dir", "--show-cdup");
 
 	git.directory = here;
-	TRY(program_try(&git, &result, err));
+	TRY(program_try(git, &result, err));
 	if (result.status != 0 && strstr(result.complaint, "not a git repository"))
 		return fail(err,
 			    "%s is not in a git repository; use --in-place to work in the folder "
@@ -359,8 +356,7 @@ static struct program git_for_settings(const struct repository *repository)
 }
 
 /* The global ones come first, and `global` is their number. */
-static int list_settings(const struct program *git, strings *settings, size_t *global,
-			 struct error *err)
+static int list_settings(struct program git, strings *settings, size_t *global, struct error *err)
 {
 	strings items = { 0 };
 
@@ -377,9 +373,7 @@ static int list_settings(const struct program *git, strings *settings, size_t *g
 int repository_all_settings(const struct repository *repository, strings *settings,
 			    struct error *err)
 {
-	struct program git = git_for_settings(repository);
-
-	return list_settings(&git, settings, &(size_t){ 0 }, err);
+	return list_settings(git_for_settings(repository), settings, &(size_t){ 0 }, err);
 }
 
 int repository_settings(const struct repository *repository, strings *settings, strings *global,
@@ -393,7 +387,7 @@ int repository_settings(const struct repository *repository, strings *settings, 
 
 	watch_settings(&query, repository);
 	if (!answer_recall(&query, &answer)) {
-		TRY(list_settings(&query.git, &all, &count, err));
+		TRY(list_settings(query.git, &all, &count, err));
 
 		bool may_store = config_reduce((strings){ all.items, count }, &answer);
 
@@ -466,12 +460,11 @@ bool repository_is_object_name(const struct repository *repository, const char *
 static int look_up(const struct repository *repository, const char *revision, const char **name,
 		   struct error *err)
 {
-	struct program git = repository_git(
-		repository,
-		ARGUMENTS("rev-parse", "--quiet", "--verify", "--end-of-options", revision), NULL);
+	struct program git = HOST_GIT(repository, "rev-parse", "--quiet", "--verify",
+				      "--end-of-options", revision);
 	struct program_result result;
 
-	TRY(program_try(&git, &result, err));
+	TRY(program_try(git, &result, err));
 	*name = text_trim(result.output);
 	if (result.status != 0 || !repository_is_object_name(repository, *name))
 		*name = NULL;

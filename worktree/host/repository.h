@@ -28,6 +28,7 @@ void repository_distrust(const struct repository *repository);
 /* git for the repository, ready for program_run(). `extra_variables` may be NULL. */
 struct program repository_git(const struct repository *repository, const char *const *arguments,
 			      const char *const *extra_variables);
+#define HOST_GIT(repository, ...) repository_git(repository, ARGUMENTS(__VA_ARGS__), NULL)
 /* The same, for a caller that has just read the repository's settings. */
 struct program repository_git_knowing(const struct repository *repository, strings settings,
 				      const char *const *arguments,
@@ -40,8 +41,10 @@ void repository_lend_path(struct program *git);
 /* Takes the variables that begin with `prefix` from such a git, and gives it others. */
 void git_change_variables(struct program *git, const char *prefix, const char *const *instead);
 /* Runs such a git and appends what it lists. Status 1 with no complaint is an empty list. */
-int repository_list(const struct program *git, char separator, strings *items, struct error *err);
-/* The same for the lines of a plain command. */
+int repository_list(struct program git, char separator, strings *items, struct error *err);
+/* That list, which is empty if git failed. */
+strings repository_items(struct program git, char separator);
+/* repository_list() for the lines of a plain command. */
 int repository_lines(const struct repository *repository, const char *const *arguments,
 		     strings *lines, struct error *err);
 /* What a command prints, trimmed; NULL if it fails. */
