@@ -62,7 +62,7 @@ static int write_files(const struct review *review, const struct repository *mad
 
 	struct program reset = replay_git(&replay, ARGUMENTS("reset", "--hard", "--quiet"));
 
-	TRY(program_run(&reset, NULL, err));
+	TRY(program_run(reset, NULL, err));
 	TRY(replay_take_questions(&replay, &asked, err));
 	TRY(answer(review, &replay, false, asked, &answered, err));
 	TRY(answer(review, &replay, true, asked, &answered, err));
@@ -74,8 +74,8 @@ static int write_files(const struct review *review, const struct repository *mad
 		replay_git(&replay, ARGUMENTS("update-index", "--force-remove", "-z", "--stdin"));
 
 	program_feed(&forget, answered);
-	TRY(program_run(&forget, NULL, err));
-	return program_run(&reset, NULL, err);
+	TRY(program_run(forget, NULL, err));
+	return program_run(reset, NULL, err);
 }
 
 /* A step of its own, as an includeIf can give the new worktree drivers that the source lacks. */
@@ -102,12 +102,11 @@ static int check_out(const struct review *review, const char *folder, struct err
 		&review->source,
 		ARGUMENTS("worktree", "add", "--quiet", "--no-checkout", folder, review->ref), &git,
 		err));
-	TRY(program_run(&git, NULL, err));
+	TRY(program_run(git, NULL, err));
 	if (populate(review, folder, err) == 0)
 		return 0;
-	git = repository_git(&review->source, ARGUMENTS("worktree", "remove", "--force", folder),
-			     NULL);
-	program_run(&git, NULL, IGNORED);
+	program_run(HOST_GIT(&review->source, "worktree", "remove", "--force", folder), NULL,
+		    IGNORED);
 	return -1;
 }
 

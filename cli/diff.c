@@ -84,7 +84,7 @@ static int show(const struct review *review, const char *base, bool stat, struct
 
 	git.output_fd = isatty(STDOUT_FILENO) ? 0 : STDOUT_FILENO;
 	/* A reader may stop early, as head does. */
-	if (program_run(&git, &result, err) < 0)
+	if (program_run(git, &result, err) < 0)
 		return result.status == STATUS_SIGNAL_BASE + SIGPIPE ? 0 : -1;
 	show_on_terminal(result.output, result.output_size);
 	return 0;

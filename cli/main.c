@@ -91,15 +91,11 @@ static int dispatch(const char *const *words, struct error *err)
 /* By way of a link that is named docker, the program's name is the command too. */
 static const char *const *command_words(const char *const *arguments)
 {
-	strings words = { 0 };
-
 	if (!arguments[0])
 		return arguments;
 	if (!text_equal(basename(arguments[0]), subcommand_docker.name))
 		return arguments + 1;
-	APPEND(words, subcommand_docker.name);
-	strings_extend(&words, arguments + 1);
-	return words.items;
+	return CONCAT(ARGUMENTS(subcommand_docker.name), arguments + 1).items;
 }
 
 int main(int argc, char **argv)

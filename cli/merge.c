@@ -57,8 +57,7 @@ static strings folders_of(strings paths)
 			APPEND(folders, pool_slice(*path, (size_t)(slash - *path)));
 		previous = *path;
 	}
-	strings_sort_unique(&folders);
-	return folders;
+	return strings_sorted(folders);
 }
 
 /* ls-files lists nothing in a submodule's folder, whether that is checked out or not. */
@@ -72,7 +71,7 @@ static int add_replaced_submodules(const struct review *review, strings *untrack
 			review->commit);
 		strings replaced = { 0 };
 
-		TRY(repository_list(&git, '\0', &replaced, err));
+		TRY(repository_list(git, '\0', &replaced, err));
 		FOR_EACH (path, replaced)
 			if (names_in(AT_FDCWD, path_join(review->source.top, *path)).count)
 				APPEND(*untracked, *path);
@@ -102,7 +101,7 @@ static int check_nothing_is_in_the_way(const struct review *review, struct error
 
 	TRY(git_without_drivers(&review->source, ARGUMENTS("ls-files", "-z", "--others"), &git,
 				err));
-	TRY(repository_list(&git, '\0', &untracked, err));
+	TRY(repository_list(git, '\0', &untracked, err));
 	TRY(add_replaced_submodules(review, &untracked, err));
 	FOR_EACH (path, untracked) {
 		/* A nested repository is listed as a folder, with a final slash. */
@@ -132,9 +131,8 @@ static bool is_merging(const struct repository *source)
 static bool has_conflicts(const struct replay *replay)
 {
 	struct program git = replay_git(replay, ARGUMENTS("ls-files", "-z", "--unmerged"));
-	strings unmerged = { 0 };
 
-	return repository_list(&git, '\0', &unmerged, IGNORED) == 0 && unmerged.count;
+	return repository_items(git, '\0').count > 0;
 }
 
 /* Where the merge goes, and what the user's settings say about merging there. */
@@ -188,7 +186,6 @@ static int merge(const struct review *review, const struct replay *replay,
 {
 	struct program_result result;
 	strings words = { 0 };
-	strings variables = { 0 };
 	const char *signer =
 		signer_divert(&review->source, replay->settings, replay->program, &words);
 	const char *refusal = signer_guard(&review->source, replay->settings, &words);
@@ -205,11 +202,9 @@ static int merge(const struct review *review, const struct replay *replay,
 
 	struct program git = replay_git(replay, words.items);
 
-	strings_extend(&variables, git.environment);
-	APPEND(variables, signer);
-	git.environment = variables.items;
+	git.environment = CONCAT(git.environment, ARGUMENTS(signer)).items;
 	repository_lend_path(&git);
-	TRY(program_try(&git, &result, err));
+	TRY(program_try(git, &result, err));
 	if (result.status == 0 || is_merging(&review->source))
 		merge_name_surprises(replay);
 	if (result.status == 0) {

@@ -101,11 +101,9 @@ struct manager {
 
 static int systemctl(const struct manager *manager, const char *const *arguments, struct error *err)
 {
-	strings words = { 0 };
+	strings words = CONCAT(ARGUMENTS("systemctl", manager->scope), arguments);
 
-	strings_extend(&words, ARGUMENTS("systemctl", manager->scope));
-	strings_extend(&words, arguments);
-	return program_run(&(struct program){ .arguments = words.items }, NULL, err);
+	return program_run((struct program){ .arguments = words.items }, NULL, err);
 }
 
 /* The managers that may hold the timer. Root's own comes and goes with root's logins. */
@@ -184,7 +182,7 @@ static int edit_crontab(const struct reap_job *job, bool wanted, struct error *e
 {
 	struct program_result present;
 
-	TRY(program_try(&(struct program){ .arguments = ARGUMENTS("crontab", "-l") }, &present,
+	TRY(program_try((struct program){ .arguments = ARGUMENTS("crontab", "-l") }, &present,
 			err));
 	/* Any other failure must not pass for an empty table, which we would then write. */
 	if (present.status != 0 && !strcasestr(present.complaint, "no crontab") &&
@@ -195,10 +193,9 @@ static int edit_crontab(const struct reap_job *job, bool wanted, struct error *e
 
 	if (text_equal(table, present.output))
 		return 0;
-	TRY(program_run(&(struct program){ .arguments = ARGUMENTS("crontab", "-"),
-					   .input = table,
-					   .input_size = strlen(table) },
-			NULL, err));
+	TRY(program_run(
+		program_given((struct program){ .arguments = ARGUMENTS("crontab", "-") }, table),
+		NULL, err));
 	return 1;
 }
 
@@ -260,7 +257,7 @@ static enum timer_state judge_crontab(const struct reap_job *job)
 	const char *program = with_percent_as(text_shell_word(job->program), "\\%");
 	struct program_result present;
 
-	if (program_run(&list, &present, IGNORED) < 0)
+	if (program_run(list, &present, IGNORED) < 0)
 		return TIMER_MISSING;
 
 	FOR_EACH (line, text_lines(present.output))

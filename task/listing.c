@@ -115,12 +115,7 @@ const char *listing_age(const char *stamp)
 
 static const char *shown_command(strings command)
 {
-	strings words = { 0 };
-
-	FOR_EACH (word, command)
-		APPEND(words, text_shell_word(*word));
-
-	const char *line = text_join(words, " ");
+	const char *line = text_join(strings_map(command, text_shell_word), " ");
 
 	return strlen(line) > COMMAND_SHOWN_MOST
 		       ? pool_format("%.*s...", COMMAND_SHOWN_MOST - 3, line)

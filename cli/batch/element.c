@@ -17,14 +17,13 @@ int element_order(const struct batch *batch, const struct batch_line *line, cons
 		  struct error *err)
 {
 	autocloseledger struct batch_ledger ledger = LEDGER_CLOSED;
-	strings words = { 0 };
 
-	strings_extend(&words, batch->words);
 	TRY(batch_ledger_open(&batch->state, element, true, &ledger, err));
 	return batch_ledger_note(
 		&ledger, LINE,
 		json_pack("{s{so so so so sI sO so ss}}", "order", "directory",
-			  json_bytes(caller()->directory), "words", json_byte_list(words), "path",
+			  json_bytes(caller()->directory), "words",
+			  json_byte_list(CONCAT(batch->words)), "path",
 			  json_bytes(batch->file.path), "real", json_bytes(batch->file.real),
 			  "number", (json_int_t)line->number, "object", line->object, "command",
 			  json_byte_list(line->command), "name", batch_name_for(line)),

@@ -64,10 +64,9 @@ static strings sbatch_words(const struct slurm_array *array)
  */
 static void write_job_script(struct program *sbatch)
 {
-	strings variables = { 0 };
+	strings variables = CONCAT(sbatch->environment);
 	strings lines = { 0 };
 
-	strings_extend(&variables, sbatch->environment);
 	APPEND(lines, "#!/bin/sh");
 	for (const char *const *name = search_path_variables; *name; name++) {
 		const char *kept = pool_format(KEPT "%s", *name);
@@ -90,7 +89,7 @@ int slurm_submit(const struct slurm_array *array, struct error *err)
 	struct program_result result;
 
 	write_job_script(&sbatch);
-	TRY(program_run(&sbatch, &result, err));
+	TRY(program_run(sbatch, &result, err));
 	if (!text_made_of(pool_slice(result.output, strcspn(result.output, ";\n")), TEXT_DIGITS))
 		return fail(err, "sbatch named no job; it says: %s", result.complaint);
 	say("submitted %s as the job array %s", text_counted((int64_t)array->size, "task"),
@@ -104,21 +103,11 @@ int slurm_list(strings arrays, json_t *queue, struct error *err)
 	const char *const *words =
 		ARGUMENTS("squeue", "--all", "--array", "--noheader", "--format=%j_%K %t",
 			  pool_format("--name=%s", text_join(arrays, ",")));
-	struct program squeue = client(words);
-	autoclose int answer = open_memory_file("", 0);
+	FILE *lines;
 	char element[128];
 	char state[8];
 
-	if (answer < 0)
-		return fail_errno(err, "cannot ask squeue");
-	squeue.output_fd = answer;
-	TRY(program_run(&squeue, NULL, err));
-
-	FILE *lines = lseek(answer, 0, SEEK_SET) < 0 ? NULL : fdopen(answer, "r");
-
-	if (!lines)
-		return fail_errno(err, "cannot read the answer of squeue");
-	take_fd(&answer);
+	TRY(program_stream(client(words), &lines, err));
 	while (fscanf(lines, "%127s %7s", element, state) == 2)
 		json_object_set_new(queue, element, json_boolean(text_equal(state, "PD")));
 	fclose(lines);
@@ -131,9 +120,8 @@ int slurm_cancel(strings arrays, bool only_pending, struct error *err)
 		const char *const *words =
 			ARGUMENTS("scancel", "--quiet", pool_format("--name=%s", *name),
 				  only_pending ? "--state=PENDING" : NULL);
-		const struct program scancel = client(words);
 
-		TRY(program_run(&scancel, NULL, err));
+		TRY(program_run(client(words), NULL, err));
 	}
 	return 0;
 }

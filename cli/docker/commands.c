@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/docker/run.h"
 #include "common/patterns.h"
+#include "common/string_list.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -189,10 +190,7 @@ strings docker_words(const struct docker_request *request)
 		strings_extend(&words, ARGUMENTS("--image", request->image,
 						 request->read_only ? "--writable-root=false"
 								    : "--writable-root"));
-	strings_extend(&words, request->words.items);
-	APPEND(words, "--");
-	strings_extend(&words, request->operands.items);
-	return words;
+	return CONCAT(words.items, request->words.items, ARGUMENTS("--"), request->operands.items);
 }
 
 void docker_print_help(const struct docker_command *command)

@@ -76,12 +76,11 @@ static int is_work(const char *top, const char *folder, struct error *err)
 	if (caller()->is_root && lstat(path_join(top, ".git"), &about) == 0)
 		repository.owner = user_with_uid(about.st_uid);
 
-	const char *pattern = pool_format(":(literal)%s/", folder);
 	struct program git =
-		repository_git(&repository, ARGUMENTS("ls-files", "-z", "--", pattern), NULL);
+		HOST_GIT(&repository, "ls-files", "-z", "--", pool_format(":(literal)%s/", folder));
 
 	git.directory = top;
-	TRY(repository_list(&git, '\0', &files, err));
+	TRY(repository_list(git, '\0', &files, err));
 	return files.count > 0;
 }
 

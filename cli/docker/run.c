@@ -1,11 +1,13 @@
 #include "cli/docker/run.h"
 
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "cli/docker/mounts.h"
 #include "common/caller.h"
 #include "common/lines.h"
 #include "common/patterns.h"
+#include "common/string_list.h"
 #include "common/units.h"
 #include "policy/settings_file.h"
 #include "policy/variables.h"
@@ -300,14 +302,10 @@ int docker_run_finish(struct docker_request *request, struct error *err)
 
 int docker_exec_finish(struct docker_request *request, struct error *err)
 {
-	strings operands = { 0 };
-
 	(void)err;
 	add_variables_and_streams(request);
 	/* cordon takes one "--" away there, and Docker does not. */
-	APPEND(operands, request->operands.items[0]);
-	APPEND(operands, "--");
-	strings_extend(&operands, request->operands.items + 1);
-	request->operands = operands;
+	request->operands =
+		CONCAT(ARGUMENTS(request->operands.items[0], "--"), request->operands.items + 1);
 	return 0;
 }

@@ -27,7 +27,7 @@ static int run_git(const char *const *arguments, struct program_result *result, 
 
 	git.directory = "/";
 	git.time_limit = SECONDS(30);
-	return program_run(&git, result, err);
+	return program_run(git, result, err);
 }
 
 struct diagnosis check_git(void)

@@ -137,8 +137,7 @@ static strings absent_walls(const struct policy_parser *parser)
 		APPEND(names, "landlock_rules");
 	if (policy->image.reference)
 		APPEND(names, "lasting_covers");
-	strings_sort_unique(&names);
-	return names;
+	return strings_sorted(names);
 }
 
 /* A copy, so that the records name the policy as the user gave it. */

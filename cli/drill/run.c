@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "common/string_list.h"
 
 enum { STATUS_SKIP = 77, FINDING_MOST = 300 };
 
@@ -55,9 +56,8 @@ drill_steps drill_choose(strings scripts, strings absent_walls, const json_t *la
 
 strings drill_command(drill_steps steps, const char *mark)
 {
-	strings words = { 0 };
+	strings words = CONCAT(ARGUMENTS("sh", "-c", DRIVER, "drill", mark));
 
-	strings_extend(&words, ARGUMENTS("sh", "-c", DRIVER, "drill", mark));
 	FOR_EACH (step, steps)
 		strings_extend(&words, ARGUMENTS(step->attempt.needs, step->attempt.script));
 	return words;

@@ -181,8 +181,7 @@ static strings list_entries(struct survey *survey, const struct folder *folder)
 		if (hint_may_name(entry->d_name))
 			APPEND(names, pool_copy(entry->d_name));
 	}
-	strings_sort_unique(&names);
-	return names;
+	return strings_sorted(names);
 }
 
 static void take_ignored_files(struct survey *survey, const struct folder *folder, strings entries)

@@ -254,16 +254,13 @@ static void ask_default(struct search *search, const struct key *key)
 {
 	const char *folders = trusted_search_path(search);
 	const char *file = search_path_find(key->question[0], folders, IGNORED);
-	strings command = { 0 };
 	struct program_result result;
 
 	if (!file || is_in_workspace(search, file) || is_in_a_project(file, caller()->home))
 		return;
-	APPEND(command, file);
-	strings_extend(&command, key->question + 1);
 
 	const struct program program = {
-		.arguments = command.items,
+		.arguments = CONCAT(ARGUMENTS(file), key->question + 1).items,
 		/* No settings, so that no toolchain is fetched and no telemetry is sent. */
 		.environment = ARGUMENTS(pool_format("PATH=%s", folders),
 					 pool_format("HOME=%s", caller()->home),
@@ -274,7 +271,7 @@ static void ask_default(struct search *search, const struct key *key)
 	};
 
 	/* Its own words are not shown, as they could quote a credential. */
-	if (program_run(&program, &result, IGNORED) < 0 || result.output_size > KIB(FILE_MOST_KIB))
+	if (program_run(program, &result, IGNORED) < 0 || result.output_size > KIB(FILE_MOST_KIB))
 		complain("%s did not name its default registry", file);
 	else
 		add(search, (struct tool_setting){ key->pattern, format_words(result.output) },

@@ -16,6 +16,7 @@
 #include "common/remove.h"
 #include "common/search_path.h"
 #include "common/state.h"
+#include "common/string_list.h"
 #include "task/probing/witness.h"
 
 #include <ifaddrs.h>
@@ -123,14 +124,12 @@ static int run_probe(struct witnesses *witnesses, const struct foreign_targets *
 	const char *self = path_resolve("/proc/self/exe");
 	autoclose int output = open_memory_file("", 0);
 	const char *argument = json_dump(targets, JSON_ONE_LINE);
-	strings words = { 0 };
 
 	if (!self || !argument || output < 0)
 		return fail_errno(err, "cannot prepare the probe");
-	strings_extend(&words, prefix);
-	strings_extend(&words, inner ? ARGUMENTS(inner) : ARGUMENTS(self, "probe"));
-	strings_extend(&words, ARGUMENTS("--targets", argument));
 
+	strings words = CONCAT(prefix, inner ? ARGUMENTS(inner) : ARGUMENTS(self, "probe"),
+			       ARGUMENTS("--targets", argument));
 	int status = run_sandbox(witnesses, words, output, err);
 
 	TRY(status);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/patterns.h"
+#include "common/string_list.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -31,13 +32,7 @@ void environment_set(strings *environment, const char *variable)
 
 void environment_unset(strings *environment, const char *name)
 {
-	const char *start = pool_format("%s=", name);
-	strings others = { 0 };
-
-	FOR_EACH (present, *environment)
-		if (!text_after(*present, start))
-			APPEND(others, *present);
-	*environment = others;
+	*environment = strings_not_starting(*environment, pool_format("%s=", name));
 }
 
 strings environment_bare(const char *home, const char *user)

@@ -88,18 +88,12 @@ static installed_places find_installed(const struct policy *policy, const char *
 				       const struct host_survey *survey)
 {
 	installed_places kept = { 0 };
-	strings claimed = { 0 };
-	strings users = { 0 };
+	const struct secret_places *secret = &survey->secret;
+	strings claimed = CONCAT(secret->secrets.items, secret->state.items, secret->homes.items,
+				 policy->scratch.items);
+	installed_places all =
+		installed_software(CONCAT(secret->homes.items, ARGUMENTS(workspace)));
 
-	strings_extend(&users, survey->secret.homes.items);
-	strings_extend(&users, (const char *[]){ workspace, NULL });
-
-	installed_places all = installed_software(users);
-
-	strings_extend(&claimed, survey->secret.secrets.items);
-	strings_extend(&claimed, survey->secret.state.items);
-	strings_extend(&claimed, survey->secret.homes.items);
-	strings_extend(&claimed, policy->scratch.items);
 	FOR_EACH (grant, policy->grants)
 		APPEND(claimed, grant->target);
 	FOR_EACH (mirror, policy->mirrors)

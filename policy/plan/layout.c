@@ -190,10 +190,7 @@ int layout_begin_in_image(struct layout *layout, const char *root, bool writable
 
 strings layout_own_places(void)
 {
-	strings places = { 0 };
-
-	strings_extend(&places, (const char *[]){ "/dev", "/proc", "/sys", "/tmp", "/run", NULL });
-	return places;
+	return text_words("/dev /proc /sys /tmp /run");
 }
 
 void layout_size_shared_memory(struct layout *layout, uint64_t bytes)

@@ -134,17 +134,13 @@ static int add_mirror(const struct mount_plan *mounts, const struct grant *mirro
 
 static bool names_a_place_in(const struct policy *policy, const char *top)
 {
-	strings targets = policy->scratch;
+	strings targets = CONCAT(policy->scratch.items, ARGUMENTS(policy->directory));
 
-	UNSHARE(targets);
 	FOR_EACH (grant, policy->grants)
 		APPEND(targets, grant->target);
 	FOR_EACH (mirror, policy->mirrors)
 		APPEND(targets, mirror->target);
-	FOR_EACH (target, targets)
-		if (path_within(*target, top))
-			return true;
-	return policy->directory && path_within(policy->directory, top);
+	return strings_where(targets, path_within, top).count > 0;
 }
 
 /* Last of all that touches the workspace, so that a second name gets round nothing. */
@@ -329,11 +325,7 @@ static void add_credential_scratch(struct mount_plan *plan, const char *home)
 
 static strings withheld_by(const struct host_survey *host)
 {
-	strings withheld = { 0 };
-
-	strings_extend(&withheld, host->secret.secrets.items);
-	strings_extend(&withheld, host->secret.state.items);
-	return withheld;
+	return CONCAT(host->secret.secrets.items, host->secret.state.items);
 }
 
 /* Under their own names, workspace_enclose() sees to the git directories. */

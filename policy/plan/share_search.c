@@ -30,8 +30,7 @@ static strings skipped_in(const struct mount_plan *mounts, const struct mount_st
 		if (path_beneath(entry->point, share->source) && mount_may_stall(entry) &&
 		    text_equal(entry->root, "/"))
 			APPEND(skipped, entry->point);
-	strings_sort_unique(&skipped);
-	return skipped;
+	return strings_sorted(skipped);
 }
 
 static int search_shares(const struct plan_request *request, const struct mount_plan *mounts,

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/links.h"
+#include "common/string_list.h"
 #include "common/writable.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/retrieval.h"
@@ -60,10 +61,7 @@ static struct search search_begin(struct layout *layout, const char *search_path
 
 static bool is_on_path(const struct search *search, const char *folder)
 {
-	FOR_EACH (entry, search->entries)
-		if (path_within(*entry, folder))
-			return true;
-	return false;
+	return strings_where(search->entries, path_within, folder).count > 0;
 }
 
 /* NULL unless the caller has set it to an absolute path. */

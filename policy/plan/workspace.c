@@ -185,8 +185,7 @@ strings workspace_git_paths(struct workspace workspace)
 		if (!repository_is_bare(&part->source) && (part->in_place || !part->number))
 			APPEND(paths, path_join(part->source.top, ".git"));
 	}
-	strings_sort_unique(&paths);
-	return paths;
+	return strings_sorted(paths);
 }
 
 /* A path in the source's checkout stands for the same path in the task's worktree. */

@@ -73,7 +73,7 @@ static int run(const struct reference *reference, struct platform platform,
 	if (platform.variant[0])
 		APPEND(arguments, pool_format("--override-variant=%s", platform.variant));
 	strings_extend(&arguments, words);
-	TRY(program_try(&(struct program){ .arguments = arguments.items, .interruptible = true },
+	TRY(program_try((struct program){ .arguments = arguments.items, .interruptible = true },
 			result, err));
 	return result->status == 0 ? 0 : explain(reference, result, err);
 }

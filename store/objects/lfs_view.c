@@ -36,9 +36,7 @@ static int ask_of(const struct repo_store *store, const char *question, const ch
 {
 	struct program git = packer_git(store, ARGUMENTS("cat-file", "--buffer", question), NULL);
 
-	git.input = objects;
-	git.input_size = strlen(objects);
-	return packer_stream(git, answer, err);
+	return program_stream(program_given(git, objects), answer, err);
 }
 
 static int list_small_blobs(const struct repo_store *store, const struct pack *pack, strings *blobs,

@@ -32,12 +32,8 @@ static const char *const pack_options[] = {
 struct program packer_git(const struct repo_store *store, const char *const *arguments,
 			  const char *const *variables)
 {
-	strings all = { 0 };
-
-	strings_extend(&all,
-		       ARGUMENTS("GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null/none"));
-	strings_extend(&all, variables);
-
+	strings all = CONCAT(ARGUMENTS("GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null/none"),
+			     variables);
 	struct program git = repository_git_knowing(
 		&store->part->source, store->part->snapshot.settings, arguments, all.items);
 
@@ -45,42 +41,14 @@ struct program packer_git(const struct repo_store *store, const char *const *arg
 	return git;
 }
 
-int packer_stream(struct program git, FILE **output, struct error *err)
-{
-	autoclose int file = open_memory_file("", 0);
-
-	if (file < 0)
-		return fail_errno(err, "cannot make a file in memory");
-	git.output_fd = file;
-	TRY(program_run(&git, NULL, err));
-	*output = lseek(file, 0, SEEK_SET) < 0 ? NULL : fdopen(file, "r");
-	if (!*output)
-		return fail_errno(err, "cannot read the answer of git");
-	take_fd(&file);
-	return 0;
-}
-
-static void feed_range(struct program *git, struct range range)
-{
-	strings lines = list_excluding(range.wanted, range.known);
-
-	APPEND(lines, "");
-	git->input = text_join(lines, "\n");
-	git->input_size = strlen(git->input);
-}
-
 int packer_walk(const struct repo_store *store, const char *const *options, struct range range,
 		FILE **output, struct error *err)
 {
-	strings words = list_of("rev-list");
-
-	strings_extend(&words, options);
-	APPEND(words, "--stdin");
-
+	strings words = CONCAT(ARGUMENTS("rev-list"), options, ARGUMENTS("--stdin"));
 	struct program git = packer_git(store, words.items, NULL);
 
-	feed_range(&git, range);
-	return packer_stream(git, output, err);
+	return program_stream(git_given(git, list_excluding(range.wanted, range.known)), output,
+			      err);
 }
 
 int packer_walk_objects(const struct repo_store *store, struct range range, FILE **output,
@@ -173,7 +141,7 @@ static int write_draft(const struct repo_store *store, const char *draft, const 
 	 * systems. So the draft is its object folder, and the source's is an alternate.
 	 */
 	TRY(quarantine_make(source, draft, text_join(repository_stores(source), "\n"), err));
-	TRY(program_run(&git, &result, err));
+	TRY(program_run(git, &result, err));
 	return result.output_size ? take_pack(store, draft, text_trim(result.output), pack, err)
 				  : 0;
 }
@@ -195,9 +163,9 @@ static int make_pack(const struct repo_store *store, const struct program *fed, 
 int packer_pack_range(const struct repo_store *store, struct range range, struct pack *pack,
 		      struct error *err)
 {
-	struct program fed = { 0 };
+	struct program fed =
+		git_given((struct program){ 0 }, list_excluding(range.wanted, range.known));
 
-	feed_range(&fed, range);
 	return make_pack(store, &fed, true, pack, err);
 }
 
@@ -210,10 +178,9 @@ int packer_pack_stream(const struct repo_store *store, FILE *objects, struct pac
 int packer_pack_list(const struct repo_store *store, strings objects, struct pack *pack,
 		     struct error *err)
 {
-	struct program fed = { 0 };
+	struct program fed = git_given((struct program){ 0 }, objects);
 
 	*pack = (struct pack){ 0 };
-	feed_range(&fed, (struct range){ .wanted = objects });
 	return objects.count ? make_pack(store, &fed, false, pack, err) : 0;
 }
 

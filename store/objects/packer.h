@@ -16,8 +16,6 @@ struct range {
 /* A git that sees the history as a task will: with no grafts and no replacements. */
 struct program packer_git(const struct repo_store *store, const char *const *arguments,
 			  const char *const *variables);
-/* Runs one whose output may be too long to keep in the pool. */
-int packer_stream(struct program git, FILE **output, struct error *err);
 /* git rev-list, with `options`. */
 int packer_walk(const struct repo_store *store, const char *const *options, struct range range,
 		FILE **output, struct error *err);

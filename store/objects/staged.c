@@ -74,7 +74,7 @@ static int list_beyond_base(const struct repo_store *store, int index, strings *
 					ARGUMENTS("GIT_INDEX_FILE=/proc/self/fd/0"));
 
 	git.input_fd = index;
-	return repository_list(&git, '\n', objects, err);
+	return repository_list(git, '\n', objects, err);
 }
 
 static int lend_anew(struct repo_store *store, int index, const char *identity, struct error *err)

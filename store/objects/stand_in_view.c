@@ -21,7 +21,7 @@ static int lend_checkout(const struct state *state, struct worktree *part, struc
 	struct program_result marks;
 
 	TRY(staged_lend_checkout(state, part, part->source.git_dir, err));
-	TRY(program_run(&git, &marks, err));
+	TRY(program_run(git, &marks, err));
 	TRY(view_add_history(&store, ref_values(marks.output), err));
 	part->snapshot.refs = pool_format("%s%s", marks.output, part->snapshot.refs);
 	return 0;

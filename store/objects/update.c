@@ -117,8 +117,7 @@ static strings known_below(const struct update *update, size_t place)
 	FOR_EACH (commit, update->tips.anchors)
 		if (layers_have(update->layers, place, *commit))
 			APPEND(known, *commit);
-	strings_sort_unique(&known);
-	return known;
+	return strings_sorted(known);
 }
 
 static int pack_tips(struct update *update, struct range range, struct pack *pack,

@@ -138,11 +138,7 @@ int view_add_objects(struct repo_store *store, strings objects, struct error *er
 
 strings ref_values(const char *refs)
 {
-	strings values = { 0 };
-
-	FOR_EACH (line, text_lines(refs))
-		APPEND(values, first_word(*line));
-	return values;
+	return strings_map(text_lines(refs), first_word);
 }
 
 int view_add_history(struct repo_store *store, strings tips, struct error *err)
@@ -172,7 +168,7 @@ static int list_own_tips(const struct repo_store *store, const struct worktree *
 				     MIB(256), NULL));
 	strings_extend(tips, ARGUMENTS(part->base));
 	strings_extend(tips, ARGUMENTS(part->previous));
-	return repository_list(&git, '\n', tips, err);
+	return repository_list(git, '\n', tips, err);
 }
 
 static int make_late(const struct state *state, const struct worktree *part, struct error *err)
@@ -203,12 +199,9 @@ static void renew_alternates(const struct worktree *part)
 
 	if (!text)
 		return;
-
 	for (size_t i = 0; i < part->stores.count; i++)
 		APPEND(lines, worktree_inner_store(part, i));
-	FOR_EACH (line, text_lines(text))
-		if (!text_after(*line, INNER_OBJECTS "/"))
-			APPEND(lines, *line);
+	strings_extend(&lines, strings_not_starting(text_lines(text), INNER_OBJECTS "/").items);
 	APPEND(lines, "");
 	if (!text_equal(text, text_join(lines, "\n")))
 		replace_file(info, "alternates", text_join(lines, "\n"));

@@ -60,15 +60,14 @@ static int run_client(const char *name, const char *const *arguments, struct pro
 {
 	/* Not the caller's: cron has no such variable, and a nested session names another bus. */
 	const char *runtime = pool_format("XDG_RUNTIME_DIR=/run/user/%u", caller()->id.uid);
-	strings words = { 0 };
+	strings words =
+		CONCAT(ARGUMENTS(name, caller()->is_root ? "--system" : "--user"), arguments);
 
-	strings_extend(&words, ARGUMENTS(name, caller()->is_root ? "--system" : "--user"));
-	strings_extend(&words, arguments);
 	return program_run(
-		&(struct program){ .arguments = words.items,
-				   .environment = ARGUMENTS(runtime),
-				   .search_path = "/usr/bin:/bin:/run/current-system/sw/bin",
-				   .time_limit = SYSTEMD_WAIT },
+		(struct program){ .arguments = words.items,
+				  .environment = ARGUMENTS(runtime),
+				  .search_path = "/usr/bin:/bin:/run/current-system/sw/bin",
+				  .time_limit = SYSTEMD_WAIT },
 		result, err);
 }
 
@@ -89,12 +88,11 @@ bool systemd_has_delegated(const char *folder)
 
 static int ask_systemd(const char *const *request, struct error *err)
 {
-	strings words = { 0 };
+	strings words =
+		CONCAT(ARGUMENTS("call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+				 "org.freedesktop.systemd1.Manager"),
+		       request);
 
-	strings_extend(&words,
-		       ARGUMENTS("call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
-				 "org.freedesktop.systemd1.Manager"));
-	strings_extend(&words, request);
 	return run_client("busctl", words.items, NULL, err);
 }
 
@@ -133,16 +131,13 @@ static int start_holder(struct task *task, const char *unit, struct process_id *
 
 static int request_scope(const char *unit, pid_t holder, const char *slice, struct error *err)
 {
-	strings request = { 0 };
-
-	strings_extend(&request,
-		       ARGUMENTS("StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail",
+	strings request =
+		CONCAT(ARGUMENTS("StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail",
 				 slice ? "5" : "4", "PIDs", "au", "1", pool_format("%d", holder),
 				 "Delegate", "b", "true", "CollectMode", "s", "inactive-or-failed",
-				 "TasksMax", "t", pool_format("%llu", ULLONG_MAX)));
-	if (slice)
-		strings_extend(&request, ARGUMENTS("Slice", "s", slice));
-	APPEND(request, "0");
+				 "TasksMax", "t", pool_format("%llu", ULLONG_MAX)),
+		       slice ? ARGUMENTS("Slice", "s", slice) : NULL, ARGUMENTS("0"));
+
 	if (ask_systemd(request.items, err) == 0)
 		return 0;
 	error_prefix(err, "systemd gave no scope");

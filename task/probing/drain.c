@@ -103,7 +103,7 @@ static json_t *run_on_drain(const char *command, const json_t *record)
 	struct program_result result;
 	struct error err;
 
-	if (program_try(&shell, &result, &err) < 0) {
+	if (program_try(shell, &result, &err) < 0) {
 		complain("the on-drain command failed: %s", err.text);
 		return json_null();
 	}

@@ -80,13 +80,9 @@ bool own_is_granted(const struct policy *policy, const char *path)
 /* What the user shared by name is no secret. */
 static bool is_shared(const char *path, const struct own_sandbox *sandbox)
 {
-	if (own_is_granted(sandbox->policy, path))
-		return true;
-	FOR_EACH (folder, sandbox->git_paths)
-		if (text_equal(*folder, path))
-			return true;
-	return (sandbox->workspace && text_equal(path, sandbox->workspace)) ||
-	       (sandbox->root && text_equal(path, sandbox->root));
+	return own_is_granted(sandbox->policy, path) ||
+	       texts_contain(sandbox->git_paths.items, sandbox->git_paths.count, path) ||
+	       text_same(path, sandbox->workspace) || text_same(path, sandbox->root);
 }
 
 /*

@@ -74,7 +74,7 @@ int hook_run(const struct hook *hook, struct error *err)
 	if (errors < 0)
 		return fail_errno(err, "cannot make a file in memory");
 
-	int ran = program_try(&shell, &result, err);
+	int ran = program_try(shell, &result, err);
 
 	if (ran == 0 && result.status == 0)
 		return 0;

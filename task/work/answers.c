@@ -163,7 +163,7 @@ static bool take_sample(const struct rehearsal *rehearsal, strings settings,
 					   O_WRONLY | O_CREAT | O_EXCL, 0600);
 	}
 	git.output_fd = input;
-	return own >= 0 && input >= 0 && program_run(&git, NULL, IGNORED) == 0 &&
+	return own >= 0 && input >= 0 && program_run(git, NULL, IGNORED) == 0 &&
 	       !equals_users_file(rehearsal, sample, "0");
 }
 
@@ -180,7 +180,7 @@ static int find_samples(const struct rehearsal *rehearsal, const struct driver *
 		git_knowing_drivers(rehearsal->source, settings, ARGUMENTS("ls-files", "-z"));
 
 	APPEND(names, text_after(filter->section, "filter."));
-	TRY(repository_list(&git, '\0', &paths, err));
+	TRY(repository_list(git, '\0', &paths, err));
 	TRY(drivers_select_on_host(rehearsal->source, settings, names, &paths, err));
 	for (size_t i = 0; i < paths.count && i < CANDIDATES_MOST && samples->count < SAMPLES_MOST;
 	     i++) {

@@ -31,12 +31,10 @@ struct checking_out {
 
 struct git_terms checkout_terms(const struct policy *policy)
 {
-	struct git_terms terms = { .has_image = policy->image.reference != NULL,
-				   .has_secrets = secrets_in_effect(policy).count > 0 };
-
-	strings_extend(&terms.hidden, policy->hidden.items);
-	strings_extend(&terms.hidden, policy->secrets.files.items);
-	return terms;
+	return (struct git_terms){ .has_image = policy->image.reference != NULL,
+				   .has_secrets = secrets_in_effect(policy).count > 0,
+				   .hidden = CONCAT(policy->hidden.items,
+						    policy->secrets.files.items) };
 }
 
 int checkout_survey(struct worktree *worktree, const struct policy *policy, const char *from,
@@ -177,11 +175,8 @@ static int find_withheld(const struct worktree *worktree, const struct policy *p
 
 static strings hidden_in_checkout(const struct worktree *worktree, const struct state *state)
 {
-	strings paths = { 0 };
+	strings paths = strings_where(worktree->terms.hidden, path_beneath, worktree->source.top);
 
-	FOR_EACH (path, worktree->terms.hidden)
-		if (path_beneath(*path, worktree->source.top))
-			APPEND(paths, *path);
 	APPEND(paths, state_whole(state));
 	return paths;
 }

@@ -29,6 +29,7 @@
 #include "worktree/in_place/configured.h"
 #include "worktree/in_place/follow.h"
 #include "worktree/in_place/git_covers.h"
+#include "worktree/lists.h"
 
 #include <unistd.h>
 
@@ -82,19 +83,14 @@ static int go_without(const char *reason)
 static const char *find_unseen_conflict(const struct worktree *part, strings hidden)
 {
 	strings filters = part->snapshot.withheld_filters;
-	strings entries = { 0 };
-	strings paths = { 0 };
 
 	if (!part->snapshot.operation.kind)
 		return NULL;
 
 	struct program git = git_knowing_drivers(&part->source, part->snapshot.settings,
 						 ARGUMENTS("ls-files", "--unmerged", "-z"));
+	strings paths = strings_map(repository_items(git, '\0'), entry_path);
 
-	if (repository_list(&git, '\0', &entries, IGNORED) < 0)
-		return NULL;
-	FOR_EACH (entry, entries)
-		APPEND(paths, *entry + strcspn(*entry, "\t") + 1);
 	FOR_EACH (path, paths)
 		FOR_EACH (cover, hidden)
 			if (path_beneath(*cover, part->source.top) &&
@@ -172,7 +168,6 @@ static void protect_git_stores(const struct in_place *place)
 static void forget_doubtful(struct protection *protection, neighbours others)
 {
 	strings doubtful = { 0 };
-	strings known = { 0 };
 
 	FOR_EACH (relative, protection->paths) {
 		const char *path = path_join(protection->top, *relative);
@@ -180,11 +175,7 @@ static void forget_doubtful(struct protection *protection, neighbours others)
 		if (neighbours_doubt(others, path))
 			APPEND(doubtful, protected_identity(AT_FDCWD, path, path));
 	}
-	strings_sort_unique(&doubtful);
-	FOR_EACH (identity, protection->known)
-		if (!strings_contain(doubtful, *identity))
-			APPEND(known, *identity);
-	protection->known = known;
+	protection->known = list_without(protection->known, strings_sorted(doubtful));
 }
 
 static int find_covers(struct in_place *place, neighbours others, struct error *err)
@@ -317,13 +308,9 @@ static int make(struct run *run, struct error *err)
 static int fill(struct run *run, struct error *err)
 {
 	const struct in_place *place = run->workspace.in_place;
-	strings ignored = { 0 };
-	strings overlooked = { 0 };
+	strings ignored = CONCAT(run->policy.hidden.items, place->covers->ignored.items);
+	strings overlooked = CONCAT(run->policy.hidden.items, place->covers->overlooked.items);
 
-	strings_extend(&ignored, run->policy.hidden.items);
-	strings_extend(&ignored, place->covers->ignored.items);
-	strings_extend(&overlooked, run->policy.hidden.items);
-	strings_extend(&overlooked, place->covers->overlooked.items);
 	FOR_EACH_PART (part, place->git)
 		TRY(set_up_part(part, ignored, overlooked, &run->state, err));
 	FOR_EACH_PART (part, place->git)
@@ -407,9 +394,7 @@ strings workspace_aside(const struct task *task, bool prunes)
 	if (faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
 		return (strings){ 0 };
 	aside.rules = flag_rules_from_fact(json_object_get(fact, "flags"));
-	FOR_EACH (path, task->record.aside)
-		APPEND(aside.noted, text_decode(*path));
-	strings_sort_unique(&aside.noted);
+	aside.noted = strings_sorted(strings_map(task->record.aside, text_decode));
 	return aside_list(&aside, prunes);
 }
 

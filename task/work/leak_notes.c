@@ -111,11 +111,10 @@ static const json_t *last_save_in(const struct repository *source, const json_t 
 static int add_inherited(const struct repository *source, const char *commit, const char *head,
 			 const json_t *leaks, strings *sentences, struct error *err)
 {
-	struct program git =
-		repository_git(source, ARGUMENTS("rev-list", commit, "--not", head), NULL);
+	struct program git = HOST_GIT(source, "rev-list", commit, "--not", head);
 	strings unmerged = { 0 };
 
-	TRY(json_array_size(leaks) ? repository_list(&git, '\n', &unmerged, err) : 0);
+	TRY(json_array_size(leaks) ? repository_list(git, '\n', &unmerged, err) : 0);
 	strings_sort_unique(&unmerged);
 	FOR_EACH_ELEMENT (save, leaks)
 		if (strings_contain(unmerged, json_peek_text(save, "commit")))

@@ -26,9 +26,9 @@ static void check_line(const char *line)
 	       (text_after(words.items[1], "refs/cordon/run-0/") && !strstr(words.items[1], "..")));
 }
 
-int program_run(const struct program *program, struct program_result *result, struct error *err)
+int program_run(struct program program, struct program_result *result, struct error *err)
 {
-	strings lines = text_split(program->input ? program->input : "", program->input_size, '\n');
+	strings lines = text_split(program.input ? program.input : "", program.input_size, '\n');
 
 	(void)result, (void)err;
 	FOR_EACH (line, lines)
@@ -37,9 +37,9 @@ int program_run(const struct program *program, struct program_result *result, st
 }
 
 /* For the repository's settings, of which there are none. */
-int program_try(const struct program *wanted, struct program_result *result, struct error *err)
+int program_try(struct program program, struct program_result *result, struct error *err)
 {
-	(void)wanted, (void)err;
+	(void)program, (void)err;
 	*result = (struct program_result){ .output = pool_copy(""), .complaint = "" };
 	return 0;
 }
@@ -50,7 +50,7 @@ WRAP(void, writable_assume, const char *path)
 	(void)path;
 }
 
-int shelter_run(const char *folder, const struct program *git, struct error *err)
+int shelter_run(const char *folder, struct program git, struct error *err)
 {
 	(void)folder;
 	return program_run(git, NULL, err);

@@ -59,7 +59,7 @@ static int attempt(struct program git, int *status, struct error *err)
 	struct program_result result;
 
 	racy_reassure();
-	TRY(program_try(&git, &result, err));
+	TRY(program_try(git, &result, err));
 	*status = result.status;
 	if (*status != 0)
 		recover();
@@ -121,12 +121,11 @@ static int add_what_is_left(strings spared, struct error *err)
 
 int adding_all(strings spared, strings *stale, struct error *err)
 {
-	strings words = { 0 };
+	strings words =
+		CONCAT(ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--", ":/"));
 	int status;
 
 	strings_sort_unique(&spared);
-	strings_extend(&words,
-		       ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--", ":/"));
 	/* git would look into each with the configuration that the task left there. */
 	FOR_EACH (folder, spared)
 		APPEND(words,

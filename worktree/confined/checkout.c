@@ -60,10 +60,9 @@ static int overlook(const struct worktree *worktree, strings hidden, struct erro
 /* Files are written by the attributes that they will be saved by, and at first with no filter. */
 static int override_settings(strings filters, struct error *err)
 {
-	strings pairs = { 0 };
-
-	strings_extend(&pairs, ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES,
+	strings pairs = CONCAT(ARGUMENTS("core.attributesFile", INNER_ORIGIN "/" USER_ATTRIBUTES,
 					 "submodule.recurse", "false"));
+
 	FOR_EACH (name, filters)
 		strings_extend(&pairs,
 			       ARGUMENTS(pool_format("filter.%s.clean", *name), "",
@@ -118,7 +117,7 @@ static int read_tree(struct error *err)
 		    "lfs.transfer.maxretries=1", "read-tree", "-v", "--reset", "-u", "HEAD");
 
 	git.output_fd = git.errors_fd = STDOUT_FILENO;
-	return program_run(&git, NULL, err);
+	return program_run(git, NULL, err);
 }
 
 /* A filter that fails here may lack its key, and then the user's file is a secret in the clear. */

@@ -228,10 +228,9 @@ static int ask_ignored(const struct walk *walk, entry_list strays, strings *igno
 	FOR_EACH (stray, strays)
 		APPEND(paths, as_question(walk, stray));
 	program_feed(&git, paths);
-	TRY(program_try(&git, &result, err));
+	TRY(program_try(git, &result, err));
 	/* If git fails, what it has not named counts as not ignored, and so is kept. */
-	*ignored = text_split(result.output, result.output_size, '\0');
-	strings_sort_unique(ignored);
+	*ignored = strings_sorted(text_split(result.output, result.output_size, '\0'));
 	return 0;
 }
 

@@ -36,7 +36,7 @@ static struct index_trees split_index(const struct repository *source, const cha
 		return trees;
 	/* Each is "MODE OBJECT STAGE\tPATH". */
 	FOR_EACH (entry, unmerged) {
-		const char *path = *entry + strcspn(*entry, "\t") + 1;
+		const char *path = entry_path(*entry);
 		const char *stage = path - strlen("1\t");
 
 		APPEND(entries[0], conflicts_removal(source, path));

@@ -153,11 +153,7 @@ static bool has_versions_of_its_own(const char *staged, const char *parent, cons
 	    confined_changes(parent, staged, &before, IGNORED) < 0 || !before.count ||
 	    confined_changes(staged, tree, &after, IGNORED) < 0)
 		return false;
-	strings_sort_unique(&after);
-	FOR_EACH (path, before)
-		if (strings_contain(after, *path))
-			return true;
-	return false;
+	return list_among(before, strings_sorted(after)).count > 0;
 }
 
 /* Returns 1 if the folder is a submodule whose work is imported, and records where that is. */

@@ -72,10 +72,7 @@ static int list_refs(ref_list *refs, struct error *err)
 
 static strings lines_of(const char *folder, const char *name)
 {
-	strings lines = list_from_file(path_join(folder, name), MIB(64), '\n');
-
-	strings_sort_unique(&lines);
-	return lines;
+	return strings_sorted(list_from_file(path_join(folder, name), MIB(64), '\n'));
 }
 
 static int64_t time_of(const char *folder, const char *name)

@@ -103,9 +103,8 @@ static int begin(struct packing *packing, struct checkout *own, struct error *er
 
 static void sort_git_dirs(struct packing *packing)
 {
-	strings apart = { 0 };
+	strings apart = CONCAT(packing->git_dirs.items);
 
-	strings_extend(&apart, packing->git_dirs.items);
 	FOR_EACH (module, packing->order->modules)
 		APPEND(apart, pool_format(INNER_GIT "%s", *module));
 	strings_sort_unique(&apart);

@@ -110,8 +110,7 @@ static strings list_nested_tips(const struct packing *packing)
 	FOR_EACH_MEMBER (name, object, packing->refs)
 		if (text_after(name, "nested/"))
 			APPEND(tips, pool_copy(json_string_value(object)));
-	strings_sort_unique(&tips);
-	return tips;
+	return strings_sorted(tips);
 }
 
 int pack_write(struct packing *packing, int pack, struct error *err)

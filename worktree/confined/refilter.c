@@ -72,9 +72,9 @@ const char *refilter_file(const char *path)
 
 	deadline = deadline ? deadline : clock_now() + FILTERS_WAIT;
 	git.time_limit = deadline - clock_now();
-	if (git.time_limit <= 0 || program_try(&git, &result, IGNORED) < 0)
+	if (git.time_limit <= 0 || program_run(git, &result, IGNORED) < 0)
 		return NULL;
-	return result.status == 0 ? text_trim(result.output) : NULL;
+	return text_trim(result.output);
 }
 
 /*
@@ -110,7 +110,7 @@ static int list_blobs(const char *tree, strings *blobs, strings *paths, struct e
 		const char *blob = text_after(*entry + strlen("100644"), " blob ");
 
 		if (blob && text_after(*entry, "100"))
-			APPEND(*paths, *entry + strcspn(*entry, "\t") + 1);
+			APPEND(*paths, entry_path(*entry));
 		*entry = blob ? blob : "";
 	}
 	strings_sort_unique(blobs);
@@ -130,14 +130,12 @@ int refilter_list_stripped(const char *tree, strings *stripped, struct error *er
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), one_way, &paths, err));
 	for (size_t next = 0; next < paths.count;) {
 		strings files = { 0 };
-		strings words = { 0 };
 
 		for (; next < paths.count && files.count < BATCH; next++)
 			if (is_regular(paths.items[next]))
 				APPEND(files, paths.items[next]);
-		strings_extend(&words, ARGUMENTS("hash-object", "--"));
-		strings_extend(&words, files.items);
 
+		strings words = CONCAT(ARGUMENTS("hash-object", "--"), files.items);
 		/* What git cannot tell is kept. */
 		strings hashes = confined_items(confined_git(words.items), '\n');
 

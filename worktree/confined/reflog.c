@@ -72,8 +72,7 @@ static void add_detached(strings commits, strings *left)
 	struct program git = GIT("rev-list", "--walk-reflogs", "--branches", "--");
 	strings on_branches = commits.count ? confined_items(git, '\n') : (strings){ 0 };
 
-	strings_sort_unique(&on_branches);
-	strings_extend(left, list_without(commits, on_branches).items);
+	strings_extend(left, list_without(commits, strings_sorted(on_branches)).items);
 }
 
 struct reflog reflog_read(const struct checkout *checkout, const struct repository *source)

@@ -54,9 +54,8 @@ static int copy_object(const char *type, const char *object, const json_t *paren
 	struct program_result result;
 
 	TRY(confined_execute(GIT("cat-file", type, object), &result, err));
-	writer.input = with_copies(result.output, parents);
-	writer.input_size = strlen(writer.input);
-	TRY(confined_execute(writer, &result, err));
+	TRY(confined_execute(program_given(writer, with_copies(result.output, parents)), &result,
+			     err));
 	json_object_set_new(copies, object, json_string(text_trim(result.output)));
 	return 0;
 }

@@ -77,16 +77,13 @@ static const char *commit_tree(const struct substitute *substitute, const char *
 	const char *time = confined_ask(OFFLINE_GIT("rev-list", "--no-walk", "--no-commit-header",
 						    "--format=%ct", substitute->original, "--"));
 	uint64_t seconds = 0;
-	strings words = { 0 };
+	strings words = CONCAT(ARGUMENTS(
+		"commit-tree", "-m", pool_format("Save the files of %.12s", substitute->original),
+		"-m", "Its history is incomplete, fails git's checks, or has unfiltered files.",
+		tree));
 
 	if (!time || !text_to_number(time, INT32_MAX, &seconds))
 		seconds = 0;
-	strings_extend(
-		&words,
-		ARGUMENTS("commit-tree", "-m",
-			  pool_format("Save the files of %.12s", substitute->original), "-m",
-			  "Its history is incomplete, fails git's checks, or has unfiltered files.",
-			  tree));
 	if (substitute->parent)
 		strings_extend(&words, ARGUMENTS("-p", substitute->parent));
 	if (substitute->merged)
@@ -123,10 +120,9 @@ static const char *commit_changes(const struct substitute *substitute, strings e
 static void take_changes(struct trial *trial, struct substitute *substitute, strings *taken,
 			 const char *const *entries, size_t count)
 {
-	strings wanted = { 0 };
+	strings wanted = CONCAT(taken->items);
 	bool may_try = trial_may_go_on(trial);
 
-	strings_extend(&wanted, taken->items);
 	for (size_t i = 0; may_try && i < count; i++)
 		APPEND(wanted, entries[i]);
 
@@ -352,9 +348,7 @@ static strings index_objects(const struct packing *packing)
 	FOR_EACH_MEMBER (field, object, packing->objects)
 		if (!text_equal(field, "first_tip"))
 			APPEND(objects, pool_copy(json_string_value(object)));
-	strings_extend(&objects, packing->named.items);
-	strings_extend(&objects, ARGUMENTS(packing->worktree->base));
-	return objects;
+	return CONCAT(objects.items, packing->named.items, ARGUMENTS(packing->worktree->base));
 }
 
 /* Returns whether the user's HEAD and index can follow the task's. */

@@ -143,11 +143,10 @@ static void keep_autostash(struct packing *packing, const struct checkout *check
 /* Those of `commits` that no ref reaches, and no other of them. */
 static int keep_unreached(struct packing *packing, strings commits, struct error *err)
 {
-	strings reached = list_of(packing->worktree->base);
+	strings reached = CONCAT(ARGUMENTS(packing->worktree->base), ARGUMENTS(packing->head),
+				 list_values(packing->refs).items);
 	strings lines;
 
-	strings_extend(&reached, ARGUMENTS(packing->head));
-	strings_extend(&reached, list_values(packing->refs).items);
 	/* It fails on history that was fetched only in part. Then none is known to be reached. */
 	if (confined_walk(GIT("rev-list", "--parents", "--ignore-missing", "--stdin", "--not",
 			      "--glob=refs/*"),

@@ -21,11 +21,9 @@
 static int list(const char *const *options, const char *shallow, strings revisions, strings *lines,
 		struct error *err)
 {
-	strings words = { 0 };
+	strings words = CONCAT(ARGUMENTS("rev-list", "--ignore-missing", "--missing=allow-any"),
+			       options, ARGUMENTS("--stdin"));
 
-	strings_extend(&words, ARGUMENTS("rev-list", "--ignore-missing", "--missing=allow-any"));
-	strings_extend(&words, options);
-	APPEND(words, "--stdin");
 	return confined_walk(offline_git(words.items, ARGUMENTS(shallow)), revisions, lines, err);
 }
 

@@ -102,11 +102,8 @@ static int list_versions(strings revisions, change_list *versions, strings *rule
 /* A sparse checkout would leave out some of the attributes. */
 static struct program on_index(const char *const *arguments)
 {
-	strings words = { 0 };
-
-	strings_extend(&words, ARGUMENTS("-c", "core.sparseCheckout=false"));
-	strings_extend(&words, arguments);
-	return offline_git(words.items, ARGUMENTS("GIT_INDEX_FILE=" INDEX));
+	return offline_git(CONCAT(ARGUMENTS("-c", "core.sparseCheckout=false"), arguments).items,
+			   ARGUMENTS("GIT_INDEX_FILE=" INDEX));
 }
 
 /* Adds to `filtered` by that commit's attributes, and takes from `in_lfs`, as LFS can be given up.
@@ -120,7 +117,7 @@ static int apply_rules(const char *commit, strings paths, strings filters, strin
 
 	unlink(INDEX);
 	/* The source may have pruned the base, and then nothing can build on that. */
-	if (program_run(&read, NULL, err) < 0)
+	if (program_run(read, NULL, err) < 0)
 		return confined_object(commit, "commit") ? -1 : 0;
 	TRY(drivers_select(question, filters, &paths, err));
 	strings_extend(filtered, paths.items);
@@ -272,8 +269,7 @@ static strings blobs_at(change_list versions, strings paths)
 	FOR_EACH (version, versions)
 		if (strings_contain(paths, version->path))
 			APPEND(blobs, version->object);
-	strings_sort_unique(&blobs);
-	return blobs;
+	return strings_sorted(blobs);
 }
 
 static strings paths_of(change_list versions, const strings *blobs)
@@ -283,8 +279,7 @@ static strings paths_of(change_list versions, const strings *blobs)
 	FOR_EACH (version, versions)
 		if (!blobs || strings_contain(*blobs, version->object))
 			APPEND(paths, version->path);
-	strings_sort_unique(&paths);
-	return paths;
+	return strings_sorted(paths);
 }
 
 static int judge(struct unfiltered *search, strings known, change_list versions, strings filtered,
@@ -311,10 +306,7 @@ static int judge(struct unfiltered *search, strings known, change_list versions,
  */
 static strings list_refused(void)
 {
-	strings paths = list_from_file(INNER_GIT "/" REFUSED_PATHS, READ_MOST, '\0');
-
-	strings_sort_unique(&paths);
-	return paths;
+	return strings_sorted(list_from_file(INNER_GIT "/" REFUSED_PATHS, READ_MOST, '\0'));
 }
 
 int unfiltered_find(struct unfiltered *search, strings tips, strings known, struct error *err)

@@ -209,11 +209,8 @@ static void store(struct held kept)
 	static size_t added;
 	autoclose int folder = open_folder(true);
 	struct program content = { 0 };
-	strings items = { 0 };
 
-	APPEND(items, kept.seal);
-	strings_extend(&items, kept.answer.items);
-	program_feed(&content, items);
+	program_feed(&content, CONCAT(ARGUMENTS(kept.seal), kept.answer.items));
 	if (folder < 0 || content.input_size + FILE_COST > ROOM - added)
 		return;
 	if (!added)

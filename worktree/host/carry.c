@@ -64,23 +64,20 @@ int carry_list(const struct worktree *part, bool whole, strings withheld, struct
 	       struct error *err)
 {
 	strings entries = { 0 };
-	strings words = { 0 };
 
 	*dirt = (struct dirt){ 0 };
 	if (part->number ? !submodule_is_checked_out(part) : repository_is_bare(&part->source))
 		return 0;
-	/* git would look into a submodule with that one's filters on. */
-	strings_extend(&words,
-		       ARGUMENTS("--no-optional-locks", "status", "--porcelain=v2", "-z",
-				 "--no-renames", "--ignore-submodules=dirty",
-				 whole ? "--untracked-files=all" : "--untracked-files=normal",
-				 "--"));
 
-	struct program git =
-		git_knowing_drivers(&part->source, part->snapshot.settings, words.items);
+	/* git would look into a submodule with that one's filters on. */
+	struct program git = git_knowing_drivers(
+		&part->source, part->snapshot.settings,
+		ARGUMENTS("--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames",
+			  "--ignore-submodules=dirty",
+			  whole ? "--untracked-files=all" : "--untracked-files=normal", "--"));
 
 	git.interruptible = true;
-	TRY(repository_list(&git, '\0', &entries, err));
+	TRY(repository_list(git, '\0', &entries, err));
 	FOR_EACH (entry, entries)
 		if (path_of(*entry))
 			APPEND(dirt->filtered, path_of(*entry));
@@ -146,7 +143,7 @@ static int keep_ignored(const struct worktree *part, const char *path, struct er
 			  "--ignore-submodules=all", "--", path));
 	strings entries = { 0 };
 
-	TRY(repository_list(&git, '\0', &entries, err));
+	TRY(repository_list(git, '\0', &entries, err));
 	FOR_EACH (entry, entries)
 		if (text_after(*entry, "!! "))
 			TRY(private_dir_ignore(part, text_after(*entry, "!! "), err));
@@ -167,7 +164,7 @@ static int note_copy(const struct worktree *part, const char *path, struct error
 	if (copy < 0 || fstat(copy, &about) < 0 || !S_ISREG(about.st_mode) || strchr(path, '\n'))
 		return 0;
 	git.input_fd = copy;
-	TRY(program_run(&git, &result, err));
+	TRY(program_run(git, &result, err));
 	return private_dir_note_copy(part, path, text_trim(result.output), err);
 }
 
@@ -184,7 +181,7 @@ static int keep_filtered(const struct worktree *part, const char *path, struct e
 						 ARGUMENTS("--literal-pathspecs", "ls-files", "-z",
 							   "--cached", "--others", "--", path));
 
-	TRY(repository_list(&git, '\0', &files, err));
+	TRY(repository_list(git, '\0', &files, err));
 	FOR_EACH (filter, filters) {
 		strings filtered = files;
 

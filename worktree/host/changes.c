@@ -23,11 +23,9 @@ const char *changes_empty_tree(const struct repository *source)
 int changes_bases(const struct repository *source, const char *commit, strings others,
 		  strings *bases, struct error *err)
 {
-	strings words = { 0 };
+	strings words = CONCAT(ARGUMENTS("merge-base", "--all", commit), others.items);
 
 	*bases = (strings){ 0 };
-	strings_extend(&words, ARGUMENTS("merge-base", "--all", commit));
-	strings_extend(&words, others.items);
 	if (others.count)
 		TRY(repository_lines(source, words.items, bases, err));
 	if (!bases->count)
@@ -38,18 +36,16 @@ int changes_bases(const struct repository *source, const char *commit, strings o
 struct program changes_git(const struct repository *source, const char *const *format,
 			   const char *base, const char *commit)
 {
-	strings words = { 0 };
+	strings words = CONCAT(ARGUMENTS("diff-tree", "-r", "--text", "--no-textconv",
+					 "--no-ext-diff", "--ignore-submodules=none"),
+			       format, ARGUMENTS(base, commit, "--"));
 
-	strings_extend(&words, ARGUMENTS("diff-tree", "-r", "--text", "--no-textconv",
-					 "--no-ext-diff", "--ignore-submodules=none"));
-	strings_extend(&words, format);
-	strings_extend(&words, ARGUMENTS(base, commit, "--"));
 	/* Outside the checkout git takes attributes from the index, so it gets none. */
 	return repository_git(source, words.items, ARGUMENTS("GIT_INDEX_FILE="));
 }
 
 /* Into a file that cannot grow, so that git is stopped and not only left unread. */
-static int list_at_most(struct program *git, size_t most, strings *paths, struct error *err)
+static int list_at_most(struct program git, size_t most, strings *paths, struct error *err)
 {
 	autoclose int file = memfd_create("listing", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct rlimit limit;
@@ -60,8 +56,8 @@ static int list_at_most(struct program *git, size_t most, strings *paths, struct
 	if (file < 0 || ftruncate(file, (off_t)most) < 0 ||
 	    fcntl(file, F_ADD_SEALS, F_SEAL_GROW) < 0)
 		return fail_errno(err, "cannot make a file in memory");
-	git->output_fd = file;
-	git->time_limit = LISTING_WAIT;
+	git.output_fd = file;
+	git.time_limit = LISTING_WAIT;
 
 	int listed = program_run(git, NULL, err);
 	off_t end = lseek(file, 0, SEEK_CUR);
@@ -82,12 +78,10 @@ int changes_find(const struct repository *source, strings bases, const char *com
 		 struct flag_rules rules, struct changes *changes, struct error *err)
 {
 	*changes = (struct changes){ 0 };
-	FOR_EACH (base, bases) {
-		struct program git = changes_git(
-			source, ARGUMENTS("--name-only", "--no-renames", "-z"), *base, commit);
-
-		TRY(list_at_most(&git, most, &changes->paths, err));
-	}
+	FOR_EACH (base, bases)
+		TRY(list_at_most(changes_git(source, ARGUMENTS("--name-only", "--no-renames", "-z"),
+					     *base, commit),
+				 most, &changes->paths, err));
 	strings_sort_unique(&changes->paths);
 	UNSHARE(rules.added);
 	if (changes->paths.count)
@@ -113,11 +107,8 @@ int changes_as_entries(const struct repository *source, const char *from, const 
 	to = to ? to : changes_empty_tree(source);
 	if (text_equal(from, to))
 		return 0;
-
-	struct program git =
-		changes_git(source, ARGUMENTS("--raw", "--no-renames", "-z"), from, to);
-
-	TRY(list_at_most(&git, ENTRIES_MOST, &items, err));
+	TRY(list_at_most(changes_git(source, ARGUMENTS("--raw", "--no-renames", "-z"), from, to),
+			 ENTRIES_MOST, &items, err));
 	for (size_t i = 0; i + 1 < items.count; i += 2) {
 		strings fields = text_words(items.items[i]);
 

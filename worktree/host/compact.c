@@ -98,8 +98,7 @@ static strings find_special(const struct worktree *worktree, strings names)
 			add_named_in(path_join(in_source(worktree, chain), *layer), &stems);
 	add_named_in(in_source(worktree, "objects/pack/multi-pack-index"), &stems);
 	add_named_in(in_source(worktree, "objects/info/packs"), &stems);
-	strings_sort_unique(&stems);
-	return stems;
+	return strings_sorted(stems);
 }
 
 static int by_size(const void *one, const void *other)
@@ -167,9 +166,8 @@ static int write_merged(const struct worktree *worktree, pack_set packs, strings
 	struct program_result result;
 
 	TRY(quarantine_open(worktree, err));
-	TRY(program_run(&git, &result, err));
-	*hashes = text_split(result.output, result.output_size, '\n');
-	strings_sort_unique(hashes);
+	TRY(program_run(git, &result, err));
+	*hashes = strings_sorted(text_split(result.output, result.output_size, '\n'));
 	return hashes->count && !is_being_maintained(worktree) ? quarantine_release(worktree, err)
 							       : -1;
 }
@@ -244,7 +242,7 @@ static void pack_refs(const struct worktree *worktree)
 	struct program git =
 		refs_fed_git(worktree, ARGUMENTS("pack-refs", "--all"), (strings){ 0 }, NULL);
 
-	if (shelter_run(worktree->folder, &git, IGNORED) == 0)
+	if (shelter_run(worktree->folder, git, IGNORED) == 0)
 		durable_ref_tables(&worktree->source, IGNORED);
 }
 

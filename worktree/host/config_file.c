@@ -71,7 +71,7 @@ bool config_text_read(struct config_reader reader, const char *text, size_t size
 	query.git.input_size = size;
 	query.git.time_limit = SECONDS(10);
 	if (size && !answer_recall(&query, &answer)) {
-		if (program_run(&query.git, &all, IGNORED) < 0)
+		if (program_run(query.git, &all, IGNORED) < 0)
 			return false;
 
 		bool may_store =

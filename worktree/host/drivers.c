@@ -72,8 +72,7 @@ strings drivers_withheld(strings settings, bool has_lfs)
 		     driver_is_required(settings, name)))
 			APPEND(names, name);
 	}
-	strings_sort_unique(&names);
-	return names;
+	return strings_sorted(names);
 }
 
 int drivers_select(struct program git, strings filters, strings *paths, struct error *err)
@@ -85,7 +84,7 @@ int drivers_select(struct program git, strings filters, strings *paths, struct e
 	if (!filters.count || !asked.count)
 		return 0;
 	program_feed(&git, asked);
-	TRY(program_run(&git, &result, err));
+	TRY(program_run(git, &result, err));
 
 	const char *end = result.output + result.output_size;
 

@@ -45,11 +45,9 @@ static int sync_refs(const struct worktree *worktree, const struct saved_work *s
 	const char *common = worktree->source.common_dir;
 	const char *own = worktree->source.git_dir;
 	const char *space = path_join(common, worktree_ref_space(worktree));
-	strings refs = { 0 };
+	strings refs =
+		CONCAT(saved->moved.items, ARGUMENTS(saved->ref), ARGUMENTS(worktree->head_ref));
 
-	strings_extend(&refs, saved->moved.items);
-	strings_extend(&refs, ARGUMENTS(saved->ref));
-	strings_extend(&refs, ARGUMENTS(worktree->head_ref));
 	FOR_EACH (ref, refs)
 		TRY(durable_path(common, pool_format("%s/%s%s", common,
 						     text_after(*ref, "refs/") ? "" : "refs/heads/",

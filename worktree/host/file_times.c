@@ -66,8 +66,7 @@ static strings missing_extensions(int theirs, strings own_names, bool *is_whole)
 		if (extension_of(*name))
 			APPEND(extensions, extension_of(*name));
 	}
-	strings_sort_unique(&extensions);
-	return extensions;
+	return strings_sorted(extensions);
 }
 
 static int set_time(int folder, const char *name, struct timespec time)

@@ -168,8 +168,7 @@ strings filters_all(const struct worktree *part)
 	UNSHARE(names);
 	FOR_EACH (filter, part->snapshot.lent_filters)
 		APPEND(names, filter->name);
-	strings_sort_unique(&names);
-	return names;
+	return strings_sorted(names);
 }
 
 /* In a filter's command, git reads a percent sign before the shell reads anything. */

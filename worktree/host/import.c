@@ -63,7 +63,7 @@ static int check_pack(const struct worktree *worktree, int pack, strings tips, s
 	index.input_fd = pack;
 	index.time_limit = CHECK_WAIT;
 	if (has_objects(pack) &&
-	    (lseek(pack, 0, SEEK_SET) < 0 || program_run(&index, NULL, err) < 0))
+	    (lseek(pack, 0, SEEK_SET) < 0 || program_run(index, NULL, err) < 0))
 		return fail_within(err, "the task's pack was refused");
 
 	struct program walk =
@@ -73,7 +73,7 @@ static int check_pack(const struct worktree *worktree, int pack, strings tips, s
 				       "--stdin", "--not", known_history(worktree), "--"),
 			     tips, variables);
 
-	if (program_run(&walk, NULL, err) < 0)
+	if (program_run(walk, NULL, err) < 0)
 		return fail_within(err, "the task's history is incomplete");
 	return 0;
 }

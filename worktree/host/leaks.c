@@ -132,14 +132,14 @@ static int list_objects(const struct worktree *worktree, strings tips, objects *
 	strings names = { 0 };
 	strings lines = { 0 };
 
-	TRY(repository_list(&git, '\n', &names, err));
+	TRY(repository_list(git, '\n', &names, err));
 	if (!names.count)
 		return 0;
 	git = fed_git(worktree,
 		      ARGUMENTS("cat-file",
 				"--batch-check=%(objectsize) %(objectname) %(objecttype) %(rest)"),
 		      names);
-	TRY(repository_list(&git, '\n', &lines, err));
+	TRY(repository_list(git, '\n', &lines, err));
 	FOR_EACH (line, lines) {
 		char *rest;
 		size_t size = strtoull(*line, &rest, 10);
@@ -177,7 +177,7 @@ static int search_batch(const struct worktree *worktree, struct search *search, 
 		fed_git(worktree, ARGUMENTS("cat-file", "--batch=%(objectname)"), names);
 
 	git.output_fd = output;
-	TRY(batch.count ? program_run(&git, NULL, err) : 0);
+	TRY(batch.count ? program_run(git, NULL, err) : 0);
 	FOR_EACH (object, batch) {
 		offset += (off_t)strlen(object->name) + 1;
 		search_part(search, output, offset, object->size, object->place);

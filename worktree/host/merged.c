@@ -15,19 +15,11 @@
 
 enum { PATHS_MOST = 1000 };
 
-static strings listed(struct program git)
-{
-	strings lines = { 0 };
-
-	repository_list(&git, '\n', &lines, IGNORED);
-	return lines;
-}
-
 int branch_look_up(const struct worktree *worktree, const char *ref, const char *commit,
 		   enum branch_state *state, const char **tip, struct error *err)
 {
-	struct program git = repository_git(
-		&worktree->source, ARGUMENTS("for-each-ref", "--format=%(objectname)", ref), NULL);
+	struct program git =
+		HOST_GIT(&worktree->source, "for-each-ref", "--format=%(objectname)", ref);
 	struct program_result found;
 
 	*tip = NULL;
@@ -35,7 +27,7 @@ int branch_look_up(const struct worktree *worktree, const char *ref, const char 
 	if (worktree_check_source(worktree, err) < 0)
 		return 0;
 	/* Not by rev-parse, whose failure would look like a branch that was deleted. */
-	TRY(program_run(&git, &found, err));
+	TRY(program_run(git, &found, err));
 	*state = BRANCH_DELETED;
 	if (!repository_is_object_name(&worktree->source, text_trim(found.output)))
 		return found.complaint[0] ? fail(err, "git says: %s", found.complaint) : 0;
@@ -49,12 +41,9 @@ int branch_look_up(const struct worktree *worktree, const char *ref, const char 
 static struct program on_paths(const struct worktree *worktree, const char *const *arguments,
 			       strings paths, strings input)
 {
-	strings words = { 0 };
+	strings words =
+		CONCAT(arguments, ARGUMENTS("--"), paths.count <= PATHS_MOST ? paths.items : NULL);
 
-	strings_extend(&words, arguments);
-	APPEND(words, "--");
-	if (paths.count <= PATHS_MOST)
-		strings_extend(&words, paths.items);
 	return refs_fed_git(worktree, words.items, input,
 			    ARGUMENTS("GIT_LITERAL_PATHSPECS=1", "GIT_INDEX_FILE="));
 }
@@ -68,29 +57,24 @@ static strings patch_ids(const struct worktree *worktree, strings commits, strin
 			 ARGUMENTS("diff-tree", "--stdin", "-p", "--root", "--full-index",
 				   "--no-textconv", "--no-ext-diff", "--ignore-submodules=none"),
 			 paths, commits);
-	struct program sum =
-		repository_git(&worktree->source, ARGUMENTS("patch-id", "--stable"), NULL);
-	strings ids = { 0 };
+	struct program sum = HOST_GIT(&worktree->source, "patch-id", "--stable");
 
 	diff.output_fd = sum.input_fd = patches;
 	diff.output_most = PATCHES_MOST;
-	if (patches < 0 || program_run(&diff, NULL, IGNORED) < 0 || lseek(patches, 0, SEEK_SET) < 0)
-		return ids;
-
-	FOR_EACH (line, listed(sum))
-		APPEND(ids, first_word(*line));
-	strings_sort_unique(&ids);
-	return ids;
+	if (patches < 0 || program_run(diff, NULL, IGNORED) < 0 || lseek(patches, 0, SEEK_SET) < 0)
+		return (strings){ 0 };
+	return strings_sorted(strings_map(repository_items(sum, '\n'), first_word));
 }
 
 /* Sorted: each version of a file that those commits bring, as "MODE OBJECT PATH". */
 static strings versions(const struct worktree *worktree, strings commits, strings paths)
 {
 	enum { OLD_MODE, NEW_MODE, OLD_OBJECT, NEW_OBJECT };
-	strings lines = listed(on_paths(
-		worktree,
-		ARGUMENTS("diff-tree", "--stdin", "-r", "--root", "--ignore-submodules=none"),
-		paths, commits));
+	strings lines = repository_items(on_paths(worktree,
+						  ARGUMENTS("diff-tree", "--stdin", "-r", "--root",
+							    "--ignore-submodules=none"),
+						  paths, commits),
+					 '\n');
 	strings found = { 0 };
 
 	FOR_EACH (line, lines) {
@@ -101,8 +85,7 @@ static strings versions(const struct worktree *worktree, strings commits, string
 			       pool_format("%s %s %s", fields.items[NEW_MODE],
 					   fields.items[NEW_OBJECT], *line + strcspn(*line, "\t")));
 	}
-	strings_sort_unique(&found);
-	return found;
+	return strings_sorted(found);
 }
 
 static bool is_among(strings some, strings all)
@@ -122,10 +105,12 @@ static bool has_arrived(const struct worktree *worktree, const char *commit, con
 		return false;
 
 	strings paths = changes.paths;
-	strings theirs = listed(on_paths(worktree,
-					 ARGUMENTS("rev-list", "--no-merges", "--full-history",
-						   COMMITS_MOST, USERS_BRANCHES, "--not", commit),
-					 paths, (strings){ 0 }));
+	strings theirs =
+		repository_items(on_paths(worktree,
+					  ARGUMENTS("rev-list", "--no-merges", "--full-history",
+						    COMMITS_MOST, USERS_BRANCHES, "--not", commit),
+					  paths, (strings){ 0 }),
+				 '\n');
 
 	if (!paths.count || !theirs.count)
 		return false;

@@ -29,7 +29,7 @@ int negotiation_advance(struct negotiation *negotiation, const struct repository
 						 listings[i][1], "--"),
 				       ARGUMENTS("GIT_NO_REPLACE_OBJECTS=1", "GIT_REF_PARANOIA=0"));
 
-		if (repository_list(&git, '\n', &negotiation->commits, err) < 0)
+		if (repository_list(git, '\n', &negotiation->commits, err) < 0)
 			return fail_within(err, "cannot list the commits of %s", source->top);
 	}
 	strings_sort_unique(&negotiation->commits);

@@ -119,7 +119,7 @@ static int copy_index(const struct worktree *worktree, struct error *err)
 static int write_filters(const struct worktree *worktree, struct error *err)
 {
 	const char *origin = worktree_origin(worktree);
-	strings hidden = { 0 };
+	strings hidden = strings_map(worktree->terms.hidden, text_encode);
 
 	if (!worktree->snapshot.lent_filters.count)
 		return 0;
@@ -127,8 +127,6 @@ static int write_filters(const struct worktree *worktree, struct error *err)
 	/* No git job has the files of a task in place. */
 	if (worktree->in_place)
 		return 0;
-	FOR_EACH (path, worktree->terms.hidden)
-		APPEND(hidden, text_encode(*path));
 	TRY(put_file(origin, FILTER_SCRIPT, filter_script, err));
 	TRY(put_file(origin, HIDDEN_FROM_FILTERS, text_join(hidden, "\n"), err));
 	return put_file(origin, LENT_FILTERS, config_text(filters_for_job(worktree)), err);

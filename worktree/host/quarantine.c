@@ -82,13 +82,10 @@ int quarantine_release(const struct worktree *worktree, struct error *err)
 
 const char *const *quarantine_variables(const struct worktree *worktree)
 {
-	strings variables = { 0 };
-
 	/* A ref that is deleted as git lists it looks broken. Without it, only more is checked. */
-	strings_extend(&variables,
-		       ARGUMENTS(pool_format("GIT_OBJECT_DIRECTORY=%s", quarantine_path(worktree)),
-				 "GIT_NO_REPLACE_OBJECTS=1", "GIT_REF_PARANOIA=0"));
-	return variables.items;
+	return CONCAT(ARGUMENTS(pool_format("GIT_OBJECT_DIRECTORY=%s", quarantine_path(worktree)),
+				"GIT_NO_REPLACE_OBJECTS=1", "GIT_REF_PARANOIA=0"))
+		.items;
 }
 
 bool quarantine_allows_promises(const struct repository *source)

@@ -81,7 +81,7 @@ int repository_refs(const struct repository *repository, const char **refs, stru
 		watch(&query, repository, spaces[i], 0);
 	query_watch(&query, path_join(repository->common_dir, "packed-refs"));
 	if (!answer_recall(&query, &answer)) {
-		TRY(program_run(&query.git, &listed, err));
+		TRY(program_run(query.git, &listed, err));
 		if (listed.output[0])
 			APPEND(answer, listed.output);
 		/* It has left out a ref whose object is missing, and that may come back. */
@@ -103,7 +103,7 @@ int repository_symbolic_ref(const struct repository *repository, const char *nam
 
 	query_watch_ref(&query, repository, name);
 	if (!answer_recall(&query, &answer)) {
-		TRY(repository_list(&query.git, '\n', &answer, err));
+		TRY(repository_list(query.git, '\n', &answer, err));
 		answer_keep(&query, answer, true);
 	}
 	*target = answer.count ? answer.items[0] : NULL;

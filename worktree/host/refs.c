@@ -15,10 +15,8 @@ struct program refs_fed_git(const struct worktree *worktree, const char *const *
 {
 	struct program git = repository_git(&worktree->source, arguments, variables);
 
-	git.input = pool_format("%s\n", text_join(lines, "\n"));
-	git.input_size = strlen(git.input);
 	git.time_limit = CHECK_WAIT;
-	return git;
+	return program_given(git, pool_format("%s\n", text_join(lines, "\n")));
 }
 
 int refs_check_ancestor(const struct worktree *worktree, const char *older, const char *newer,
@@ -28,7 +26,7 @@ int refs_check_ancestor(const struct worktree *worktree, const char *older, cons
 		refs_fed_git(worktree, ARGUMENTS("merge-base", "--is-ancestor", older, newer),
 			     (strings){ 0 }, NULL);
 
-	return program_run(&git, NULL, err);
+	return program_run(git, NULL, err);
 }
 
 static const char *log_message(const struct worktree *worktree)
@@ -46,7 +44,7 @@ int refs_update(const struct worktree *worktree, strings updates, struct error *
 		ARGUMENTS("update-ref", "--no-deref", "-m", log_message(worktree), "--stdin"),
 		updates, NULL);
 
-	if (shelter_run(worktree->folder, &git, err) < 0)
+	if (shelter_run(worktree->folder, git, err) < 0)
 		return fail_within(err, "cannot update the refs of %s", worktree->source.top);
 	return 0;
 }
@@ -153,12 +151,10 @@ int refs_pin(const struct worktree *worktree, bool pinned, struct error *err)
 	/* A loose ref is deleted without a write, so this costs only if it was packed meanwhile. */
 	own.source.syncs = own.source.syncs || is_in_table || !pinned;
 
-	struct program git = repository_git(&own.source,
-					    pinned ? ARGUMENTS("update-ref", pin, worktree->base)
-						   : ARGUMENTS("update-ref", "-d", pin),
-					    NULL);
+	struct program git = pinned ? HOST_GIT(&own.source, "update-ref", pin, worktree->base)
+				    : HOST_GIT(&own.source, "update-ref", "-d", pin);
 
-	if (shelter_run(worktree->folder, &git, err) < 0)
+	if (shelter_run(worktree->folder, git, err) < 0)
 		return fail_within(err, "cannot %s %s in %s", pinned ? "make" : "delete", pin,
 				   worktree->source.top);
 	return is_in_table ? durable_ref_tables(&own.source, err) : 0;
@@ -171,7 +167,7 @@ int refs_switch(const struct worktree *worktree, const char *branch, struct erro
 						    "HEAD", pool_format("refs/heads/%s", branch)),
 					  (strings){ 0 }, NULL);
 
-	return shelter_run(worktree->folder, &git, err);
+	return shelter_run(worktree->folder, git, err);
 }
 
 bool refs_is_at(const struct worktree *worktree, const char *ref, const char *commit)
@@ -281,14 +277,12 @@ static bool adopt_twin(const struct worktree *worktree, const char *branch,
 static bool is_name_taken(const struct worktree *worktree, const char *branch)
 {
 	const char *above = path_parent(branch);
-	strings refs = { 0 };
+	strings refs = repository_items(
+		HOST_GIT(&worktree->source, "for-each-ref", "--format=%(refname)", above), '\n');
 
-	if (repository_lines(&worktree->source,
-			     ARGUMENTS("for-each-ref", "--format=%(refname)", above), &refs,
-			     IGNORED) == 0)
-		FOR_EACH (ref, refs)
-			if (text_equal(*ref, above) || path_within(*ref, branch))
-				return true;
+	FOR_EACH (ref, refs)
+		if (text_equal(*ref, above) || path_within(*ref, branch))
+			return true;
 	return false;
 }
 

@@ -96,10 +96,7 @@ static struct program scratch_git(const struct rehearsal *rehearsal,
 				  const struct repository *scratch, bool replays,
 				  const char *const *arguments)
 {
-	strings words = carried_options(rehearsal);
-
-	strings_extend(&words, arguments);
-
+	strings words = CONCAT(carried_options(rehearsal).items, arguments);
 	struct program git =
 		replays ? replay_git_in(rehearsal->replay, scratch, (strings){ 0 }, words.items)
 			: git_knowing_drivers(scratch, (strings){ 0 }, words.items);
@@ -118,7 +115,7 @@ static int copy_attributes(const struct rehearsal *rehearsal, const struct repos
 					 ARGUMENTS("ls-files", "-z", ":(glob)**/.gitattributes"));
 	strings names = { 0 };
 
-	TRY(repository_list(&git, '\0', &names, err));
+	TRY(repository_list(git, '\0', &names, err));
 	APPEND(names, ".gitattributes");
 	FOR_EACH (folder, folders)
 		APPEND(names, pool_format("%s/.gitattributes", *folder));
@@ -146,7 +143,7 @@ int rehearsal_merge(const struct rehearsal *rehearsal, const char *commit, const
 		scratch_git(rehearsal, &scratch, false,
 			    ARGUMENTS("read-tree", rehearsal->head ? rehearsal->head : "--empty"));
 
-	TRY(program_run(&git, NULL, err));
+	TRY(program_run(git, NULL, err));
 	TRY(copy_attributes(rehearsal, &scratch, folders, err));
 	git = scratch_git(rehearsal, &scratch, true,
 			  ARGUMENTS("-c", "user.name=cordon", "-c", "user.email=cordon@localhost",
@@ -156,14 +153,14 @@ int rehearsal_merge(const struct rehearsal *rehearsal, const char *commit, const
 				    "--no-stat", "--no-squash", "--no-autostash",
 				    "--no-verify-signatures", commit));
 	repository_lend_path(&git);
-	TRY(program_try(&git, &result, err));
+	TRY(program_try(git, &result, err));
 	if (result.status != 0 && !repository_file(&scratch, scratch.git_dir, "MERGE_HEAD"))
 		return fail(err, "git says: %s", result.complaint);
 	git = scratch_git(
 		rehearsal, &scratch, false,
 		ARGUMENTS("diff-index", "--cached", "--name-only", "-z", rehearsal->head, "--"));
 	*written = (strings){ 0 };
-	TRY(rehearsal->head ? repository_list(&git, '\0', written, err) : 0);
+	TRY(rehearsal->head ? repository_list(git, '\0', written, err) : 0);
 	strings_sort_unique(written);
 	return 0;
 }
@@ -178,5 +175,5 @@ int rehearsal_check_out(const struct rehearsal *rehearsal, const char **top, str
 	struct program git = scratch_git(rehearsal, &scratch, false,
 					 ARGUMENTS("read-tree", "--reset", "-u", rehearsal->head));
 
-	return rehearsal->head ? program_run(&git, NULL, err) : 0;
+	return rehearsal->head ? program_run(git, NULL, err) : 0;
 }

@@ -193,13 +193,12 @@ static const char *words_for(const struct driver *driver, size_t number)
 struct program replay_git_in(const struct replay *replay, const struct repository *repository,
 			     strings settings, const char *const *arguments)
 {
-	strings variables = { 0 };
-	strings words = { 0 };
-
-	strings_extend(&variables,
-		       ARGUMENTS(pool_format(REPLAY_FOLDER_VARIABLE "=%s", replay->path),
+	strings variables =
+		CONCAT(ARGUMENTS(pool_format(REPLAY_FOLDER_VARIABLE "=%s", replay->path),
 				 pool_format("CORDON_REPLAY_PROGRAM=%s", replay->program),
 				 "CORDON_REPLAY_TRUE=true"));
+	strings words = { 0 };
+
 	FOR_EACH (driver, replay->drivers) {
 		size_t number = (size_t)(driver - replay->drivers.items);
 		bool merges = driver->commands[ACTION_MERGE] != NULL;

@@ -195,11 +195,9 @@ int replay_main(const char *const *words, struct error *err)
 	const char *path = getenv(REPLAY_FOLDER_VARIABLE);
 	autoclose int folder = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
 	struct asking asking = { .folder = folder };
-	strings all = { 0 };
-	strings rest = { 0 };
+	strings all = CONCAT(words);
 	int status;
 
-	strings_extend(&all, words);
 	if (folder < 0 || all.count <= KIND ||
 	    !text_to_number(words[DRIVER], INT32_MAX, &asking.driver))
 		return fail(err, REPLAY_OPTION " is only for the git that 'cordon merge' runs");
@@ -209,8 +207,7 @@ int replay_main(const char *const *words, struct error *err)
 		strings_extend(&asking.labels, words + LABELS);
 		status = answer_merge(&asking, words + FILES);
 	} else {
-		strings_extend(&rest, words + FILES);
-		status = serve_filter(&asking, rest);
+		status = serve_filter(&asking, CONCAT(words + FILES));
 	}
 	return status < 0 ? fail_errno(err, "cannot pass a file through %s", path) : status;
 }

@@ -27,14 +27,14 @@ static int open_folder(const char *folder)
 	return open_without_links(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, 0);
 }
 
-static int run_apart(const struct program *git, int lock, struct error *err)
+static int run_apart(struct program git, int lock, struct error *err)
 {
 	if (process_detach(&lock, 1) < 0)
 		return fail_errno(err, "cannot detach git");
 	return program_run(git, NULL, err);
 }
 
-int shelter_run(const char *folder, const struct program *git, struct error *err)
+int shelter_run(const char *folder, struct program git, struct error *err)
 {
 	autoclose int lock = open_folder(folder);
 

@@ -8,7 +8,7 @@
 #include "worktree/worktree.h"
 
 /* program_run() for such a git. It outlives cordon, and holds a lock on the task's `folder`. */
-int shelter_run(const char *folder, const struct program *git, struct error *err);
+int shelter_run(const char *folder, struct program git, struct error *err);
 /* Waits for those that an earlier holder of the task has left running. */
 int shelter_await(const char *folder, struct error *err);
 /* After that: takes out of the source the drafts and locks that can only be this task's. */

@@ -123,11 +123,10 @@ struct signing signer_settings(strings settings, const char *merge_options)
 int signer_count_unsigned(const struct repository *source, const char *head, const char *commit,
 			  int64_t *count, struct error *err)
 {
-	struct program git = repository_git(
-		source, ARGUMENTS("rev-list", "--header", commit, "--not", head), NULL);
+	struct program git = HOST_GIT(source, "rev-list", "--header", commit, "--not", head);
 	strings commits = { 0 };
 
-	TRY(repository_list(&git, '\0', &commits, err));
+	TRY(repository_list(git, '\0', &commits, err));
 	*count = 0;
 	/* The lines of a message are indented. */
 	FOR_EACH (text, commits)

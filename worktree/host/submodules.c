@@ -36,28 +36,21 @@ static strings list_declared(const struct survey *survey, const struct worktree 
 	const struct repository *source = &parent->source;
 	const char *file = path_join(source->top, ".gitmodules");
 	const char *text = repository_file(source, source->top, ".gitmodules");
-	strings items = { 0 };
 
 	if (survey->as_checked_out
 		    ? !text
 		    : !parent->base || !(is_there(file, 0) ||
 					 is_there(path_join(source->git_dir, "modules"), 0) ||
 					 is_there(path_join(source->common_dir, "modules"), 0)))
-		return items;
+		return (strings){ 0 };
 
-	struct program git = repository_git(
-		source,
-		ARGUMENTS("config", "--no-includes", "-z",
-			  survey->as_checked_out
-				  ? "--file=-"
-				  : pool_format("--blob=%s:.gitmodules", parent->base),
-			  "--get-regexp", "^submodule\\..*\\.path$"),
-		NULL);
+	struct program git = HOST_GIT(source, "config", "--no-includes", "-z",
+				      survey->as_checked_out
+					      ? "--file=-"
+					      : pool_format("--blob=%s:.gitmodules", parent->base),
+				      "--get-regexp", "^submodule\\..*\\.path$");
 
-	git.input = text;
-	git.input_size = text ? strlen(text) : 0;
-	repository_list(&git, '\0', &items, IGNORED);
-	return items;
+	return repository_items(program_given(git, text), '\0');
 }
 
 /* What its git directory is called in modules/. Since git 2.54 the settings may say so. */
@@ -104,13 +97,11 @@ bool submodule_is_checked_out(const struct worktree *submodule)
 static int find_recorded(const struct worktree *parent, const char *path, const char **commit,
 			 struct error *err)
 {
-	struct program git = repository_git(&parent->source,
-					    ARGUMENTS("--literal-pathspecs", "ls-tree", "-z",
-						      "--full-tree", parent->base, "--", path),
-					    NULL);
+	struct program git = HOST_GIT(&parent->source, "--literal-pathspecs", "ls-tree", "-z",
+				      "--full-tree", parent->base, "--", path);
 	strings entries = { 0 };
 
-	TRY(repository_list(&git, '\0', &entries, err));
+	TRY(repository_list(git, '\0', &entries, err));
 	*commit = entries.count == 1 ? text_after(entries.items[0], "160000 commit ") : NULL;
 	if (*commit)
 		*commit = pool_slice(*commit, strcspn(*commit, "\t"));

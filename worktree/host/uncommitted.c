@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/host/changes.h"
+#include "worktree/lists.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -12,9 +13,7 @@
 static int list(const struct replay *replay, const char *const *arguments, strings *items,
 		struct error *err)
 {
-	struct program git = replay_git(replay, arguments);
-
-	return repository_list(&git, '\0', items, err);
+	return repository_list(replay_git(replay, arguments), '\0', items, err);
 }
 
 /* git has no way to compare an assume-unchanged file without writing the index. */
@@ -34,9 +33,7 @@ static int is_edited(const struct replay *replay, const char *name, const char *
 	struct program git = replay_git(replay, link ? ARGUMENTS("hash-object", "--stdin")
 						     : ARGUMENTS("hash-object", "--", name));
 
-	git.input = link;
-	git.input_size = link ? strlen(link) : 0;
-	TRY(program_run(&git, &result, err));
+	TRY(program_run(program_given(git, link), &result, err));
 	return !text_equal(text_trim(result.output), object);
 }
 
@@ -77,9 +74,7 @@ int uncommitted_find(const struct replay *replay, const char *head, strings chan
 			   "-z", head ? head : changes_empty_tree(&replay->repository), "--"),
 		 &found->staged, err));
 	TRY(list(replay, ARGUMENTS("ls-files", "-z", "--modified"), &modified, err));
-	FOR_EACH (path, modified)
-		if (strings_contain(changed, *path))
-			APPEND(found->overwritten, *path);
+	found->overwritten = list_among(modified, changed);
 	return find_assumed_unchanged(replay, &found->assumed_unchanged, err);
 }
 

@@ -38,12 +38,9 @@ static const char *add_steps(strings tops, const char *path, const char *folder,
 /* Each setting is two items: where it is from, and "KEY\nVALUE". Overridden ones are there too. */
 static int list_paths(const struct repository *source, strings *items, struct error *err)
 {
-	struct program git = repository_git(source,
-					    ARGUMENTS("config", "-z", "--show-origin",
-						      "--type=path", "--get-regexp", PATH_KEYS),
-					    NULL);
-
-	return repository_list(&git, '\0', items, err);
+	return repository_list(HOST_GIT(source, "config", "-z", "--show-origin", "--type=path",
+					"--get-regexp", PATH_KEYS),
+			       '\0', items, err);
 }
 
 static void add_hooks(strings tops, const char *spelled, strings *inside)

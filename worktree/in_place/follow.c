@@ -9,6 +9,7 @@
 #include "worktree/in_place/operation_check.h"
 #include "worktree/in_place/operation_follow.h"
 #include "worktree/in_place/protection.h"
+#include "worktree/lists.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -168,7 +169,7 @@ static int update_index(const struct worktree *worktree, strings settings,
 
 	program_feed(&git, items);
 	git.time_limit = MINUTES(5);
-	for (int tries = 1; shelter_run(worktree->folder, &git, err) < 0; poll(NULL, 0, LOCK_PAUSE))
+	for (int tries = 1; shelter_run(worktree->folder, git, err) < 0; poll(NULL, 0, LOCK_PAUSE))
 		if (!strstr(err->text, "index.lock") || tries++ == LOCK_TRIES)
 			return -1;
 	return 0;
@@ -183,7 +184,7 @@ static int list_users_own(const struct repository *source, strings settings, con
 			  "--ita-invisible-in-index", "--ignore-submodules=none", "--diff-filter=u",
 			  began ? began : changes_empty_tree(source), "--"));
 
-	TRY(repository_list(&git, '\0', paths, err));
+	TRY(repository_list(git, '\0', paths, err));
 	strings_sort_unique(paths);
 	return 0;
 }
@@ -205,7 +206,7 @@ static int apply_to_index(const struct worktree *worktree, const char *began, st
 	TRY(repository_settings(source, &settings, NULL, err));
 	TRY(list_users_own(source, settings, began, &users, err));
 	FOR_EACH (entry, entries) {
-		const char *path = *entry + strcspn(*entry, "\t") + 1;
+		const char *path = entry_path(*entry);
 
 		if (strings_contain(users, path)) {
 			APPEND(*contested, path);

@@ -49,7 +49,7 @@ static enum tracking tracking_of(const struct search *search, const char *path)
 	bool is_tracked = false;
 	bool is_unchanged = true;
 
-	if (repository_list(&git, '\0', &entries, IGNORED) < 0)
+	if (repository_list(git, '\0', &entries, IGNORED) < 0)
 		return TRACKED;
 	/*
 	 * The tag H is for a file that git watches; one that has changed has a second entry. Git
@@ -183,8 +183,7 @@ static strings list_git_dirs(const struct in_place *place)
 		    access(path_join(*path, "HEAD"), F_OK) == 0)
 			APPEND(git_dirs, *path);
 	/* Each before those that lie in it. */
-	strings_sort_unique(&git_dirs);
-	return git_dirs;
+	return strings_sorted(git_dirs);
 }
 
 int git_covers_find(const struct in_place *place, strings doubted, struct git_covers *covers,

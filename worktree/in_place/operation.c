@@ -227,16 +227,13 @@ int operation_of(const struct repository *source, struct operation *operation, s
 /* The task has no key, so each of its commits would fail. */
 static struct state_file without_signing(struct state_file file)
 {
-	strings kept = { 0 };
-
 	if (text_ends_with(file.name, "/gpg_sign_opt"))
 		return (struct state_file){ 0 };
 	if (!text_equal(file.name, "sequencer/opts"))
 		return file;
 
-	FOR_EACH (line, text_split(file.text, file.size, '\n'))
-		if (!text_after(*line, "\tgpg-sign"))
-			APPEND(kept, *line);
+	strings kept = strings_not_starting(text_split(file.text, file.size, '\n'), "\tgpg-sign");
+
 	file.text = pool_format("%s\n", text_join(kept, "\n"));
 	file.size = strlen(file.text);
 	return file;

@@ -316,6 +316,5 @@ strings operation_list_objects(const struct repository *source, const struct ope
 			if (repository_is_object_name(source, *word))
 				APPEND(objects, *word);
 	}
-	strings_sort_unique(&objects);
-	return objects;
+	return strings_sorted(objects);
 }

@@ -136,8 +136,8 @@ static const char *ask(const struct making *making, const char *git_dir,
 	struct program_result result;
 
 	git.time_limit = SECONDS(10);
-	return making->may_ask_git && program_run(&git, &result, IGNORED) == 0 ? result.output
-									       : NULL;
+	return making->may_ask_git && program_run(git, &result, IGNORED) == 0 ? result.output
+									      : NULL;
 }
 
 static void add_refs_of_reftables(struct making *making, const char *git_dir)
