@@ -124,35 +124,9 @@ $(SABOTAGED): $(BUILD)/tests/e2e/sabotage.o $(PARTS)
 # FUZZ=-max_total_time=600 looks longer.
 FUZZ ?= -seed=1 -runs=$(if $(filter $*,dns hello http inspector rule),50000,2000)
 FUZZERS := $(notdir $(wildcard tests/fuzz/seeds/*))
-# Compiling takes most of the time, so this is only what the targets reach. A call of anything else fails.
-FUZZED := $(filter-out common/program.c base/spawn.c,$(wildcard tests/fuzz/*.c base/*.c common/*.c policy/*.c))
-FUZZED += $(patsubst %,cli/%.c,colours playback)
-FUZZED += $(patsubst %,cli/%.c,batch/file batch/ledger init/formats)
-FUZZED += $(patsubst %,cli/docker/%.c,commands containers flags mounts run template)
-FUZZED += $(patsubst %,helpers/proxy/%.c,decision dns flow http inspector reader refusal tls)
-FUZZED += helpers/egress_order.c helpers/resolver/resolver.c
-FUZZED += $(patsubst %,mounts/%.c,plan table)
-FUZZED += launcher/plan.c
-FUZZED += $(patsubst %,policy/plan/%.c,etc profile profile_rules ssh)
-FUZZED += $(patsubst %,probes/%.c,targets verdict walls)
-FUZZED += $(patsubst %,store/%.c,cache)
-FUZZED += $(patsubst %,store/images/%.c,platform reference registry_name unpacker)
-FUZZED += $(patsubst %,store/objects/%.c,layers)
-FUZZED += $(patsubst %,task/%.c,control index listing record spare staleness summary)
-FUZZED += $(patsubst %,task/audit/%.c,audit chain reader)
-FUZZED += $(patsubst %,task/network/%.c,egress egress_log widen)
-FUZZED += $(patsubst %,task/probing/%.c,findings own)
-FUZZED += $(patsubst %,task/secrets/%.c,brokerage)
-FUZZED += $(patsubst %,task/terminal/%.c,escapes output screen screen_filter)
-FUZZED += $(patsubst %,task/work/%.c,fates in_place inventory)
-FUZZED += $(patsubst %,worktree/%.c,worktree)
-FUZZED += worktree/git_order.c
-FUZZED += worktree/lists.c
-FUZZED += $(patsubst %,worktree/host/%.c,answers config config_file durable fact filter_command hooks import negotiation pack_files packets quarantine ref_queries refs repository stores)
-FUZZED += $(patsubst %,worktree/host/%.c,command_paths filter_command)
-FUZZED += $(patsubst %,worktree/in_place/%.c,conflicts listings operation operation_check)
 FUZZ_WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' tests/fuzz/*.c)
-FUZZ_CFLAGS := -O1 -gline-tables-only -ffunction-sections -fdata-sections -D__SANITIZE_ADDRESS__ \
+# Compiling takes most of the time, and twice as long with -O1.
+FUZZ_CFLAGS := -O0 -gline-tables-only -D__SANITIZE_ADDRESS__ \
 	-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 
 fuzz:
@@ -161,9 +135,9 @@ fuzz:
 		FORTIFY= CFLAGS='$(FUZZ_CFLAGS)'
 
 # One program holds every target.
-$(BUILD)/fuzzer: $(FUZZED:%.c=$(BUILD)/%.o) $(EXCHANGE_OBJECTS)
+$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(EXCHANGE_OBJECTS) $(PARTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(FUZZ_WRAPPED:%=-Wl,--wrap=%) \
-		-no-pie -Wl,--unresolved-symbols=ignore-all,-z,lazy $(shell $(PKG_CONFIG) --libs $(LIBRARIES) libcrypto $(HAS_LIBLLHTTP))
+		$(shell $(PKG_CONFIG) --libs $(LIBRARIES) libcrypto $(HAS_LIBLLHTTP))
 
 fuzz/%: $(BUILD)/fuzzer
 	rm -rf $(BUILD)/runs/$* && mkdir -p $(BUILD)/runs/$*/corpus

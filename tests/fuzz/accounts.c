@@ -1,7 +1,6 @@
 /* An image's user, /etc/passwd and /etc/group, with a form feed between them. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/path.h"
 #include "policy/plan/etc.h"
 
 static void check_account(const struct etc *etc)
@@ -25,8 +24,8 @@ static void fuzz(struct slice input)
 
 	struct etc asked = etc;
 
-	if (account_choose(&(struct process_policy){ 0 }, text_of(parts[0]), &etc, &err) < 0)
-		check_error(&err);
+	check_result(account_choose(&(struct process_policy){ 0 }, text_of(parts[0]), &etc, &err),
+		     &err);
 	/* An image cannot make the task root. */
 	assert(etc.id.uid != 0);
 	check_account(&etc);

@@ -5,8 +5,6 @@
 #include "cli/batch/ledger.h"
 #include "common/child.h"
 
-#include <sys/stat.h>
-
 /* The lines are tried below, and not in a child. */
 WRAP(struct child, child_fork, void)
 {
@@ -41,11 +39,9 @@ static void fuzz(struct slice input)
 	struct batch_file file = { 0 };
 	struct error err;
 
-	mkdirat(scratch.folder, BATCHES, 0700);
-	if (read_file_of_tasks(scratch_file(BATCHES "/a.jsonl", input), &file, &err) < 0)
-		check_error(&err);
+	check_result(read_file_of_tasks(scratch_file(BATCHES "/a.jsonl", input), &file, &err),
+		     &err);
 	FOR_EACH (line, file.lines)
 		json_decref(line->object);
-	if (batch_ledger_open(&scratch, "a", false, &ledger, &err) < 0)
-		check_error(&err);
+	check_result(batch_ledger_open(&scratch, "a", false, &ledger, &err), &err);
 }

@@ -1,7 +1,6 @@
 /* What a broker that was taken over could tell the supervisor, as a greeting and as events. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/cleanup.h"
 #include "task/secrets/brokerage.h"
 
 static void greet(struct slice input)
@@ -24,12 +23,9 @@ static void fuzz(struct slice input)
 	struct brokerage brokerage = BROKERAGE_NONE;
 	const struct secret secret = { "TOKEN" };
 	const struct egress_log log = { &scratch, "run-0", "a" };
-	struct rule site;
-	struct error err;
 
 	greet(input);
-	assert(rule_parse("a.test:443", &site, &err) == 0);
-	APPEND(brokerage.sites, site);
+	APPEND(brokerage.sites, rule_of("a.test:443"));
 	APPEND(brokerage.values, (struct secret_value){ &secret });
 	brokerage.log = &log;
 	brokerage.channel = channel_of(input, sizeof(struct broker_event));

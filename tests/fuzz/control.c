@@ -2,14 +2,11 @@
  * it is sent. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/channel.h"
-#include "base/cleanup.h"
-#include "base/files.h"
 #include "netns/loopback.h"
 #include "task/control.h"
 #include "task/network/widen.h"
 
-int loopback_route(int routes, rule_list rules, struct error *err)
+WRAP(int, loopback_route, int routes, rule_list rules, struct error *err)
 {
 	(void)routes, (void)rules, (void)err;
 	return 0;
@@ -20,19 +17,17 @@ static void allow(const struct request *request)
 	struct egress egress = EGRESS_NONE;
 	struct added_rules *added = pool_zeroed(sizeof *added);
 	autoclose int file = open_memory_file("", 0);
-	struct rule denial;
 	struct error err;
 	struct host host;
 
-	assert(rule_parse("no.test", &denial, &err) == 0 && host_parse("no.test", 7, &host));
-	APPEND(egress.policy.rules.deny, denial);
+	assert(host_parse("no.test", 7, &host));
+	APPEND(egress.policy.rules.deny, rule_of("no.test"));
 	egress.policy.rules.added = added;
 	egress.added_rules = file;
 	egress.share = pool_zeroed(sizeof *egress.share);
 	egress.proxy = 1;
 	egress.log = (struct egress_log){ &scratch, "run-0", "a" };
-	if (widen(&egress, request->hosts, request->may_be_private, &err) < 0) {
-		check_error(&err);
+	if (!check_result(widen(&egress, request->hosts, request->may_be_private, &err), &err)) {
 		assert(!added->count);
 		return;
 	}

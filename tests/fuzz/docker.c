@@ -14,9 +14,7 @@ static void check_run(const struct docker_request *request)
 	struct error err;
 
 	parser.paths_from = scratch.path;
-	if (options_take(&line, &parser, &err) < 0)
-		check_error(&err);
-	else
+	if (check_result(options_take(&line, &parser, &err), &err))
 		assert(line.operands == words.items + words.count - request->operands.count);
 }
 
@@ -38,9 +36,9 @@ static void fuzz(struct slice input)
 
 	while (read_part(&input, '\n', &word))
 		APPEND(words, text_of(word));
-	if (docker_translate(words.items, &request, &err) < 0)
-		check_error(&err);
-	else if (request.help)
+	if (!check_result(docker_translate(words.items, &request, &err), &err))
+		return;
+	if (request.help)
 		docker_print_help(request.command);
 	else if (request.command->kind == DOCKER_RUN)
 		check_run(&request);

@@ -12,13 +12,12 @@ static struct order *make_order(void)
 	struct credential credential = { "TOKEN", "PLACEHOLDER", VALUE,
 					 .headers = text_words("Authorization") };
 	struct permit permit;
-	struct site site = { 0 };
+	struct site site = { .rule = rule_of("a.test:443") };
 	struct error err;
 
 	if (order.sites.count)
 		return &order;
-	assert(rule_parse("a.test:443", &site.rule, &err) == 0 &&
-	       permit_parse("GET,POST /v1/*", &permit, &err) == 0);
+	assert(permit_parse("GET,POST /v1/*", &permit, &err) == 0);
 	APPEND(credential.hosts, site.rule);
 	APPEND(credential.permits, permit);
 	APPEND(order.sites, site);

@@ -1,12 +1,8 @@
 /* A manifest's "left", or a stored fates.json, and how they sort the files of a task's folder. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/files.h"
-#include "base/path.h"
 #include "task/work/fates.h"
 #include "task/work/inventory.h"
-
-#include <unistd.h>
 
 static void make_task(struct task *task)
 {
@@ -16,10 +12,8 @@ static void make_task(struct task *task)
 					     "outside/hidden-file" };
 	struct error err;
 
-	for (size_t i = 0; i < COUNT(files); i++) {
-		assert(make_folders(path_parent(path_join(scratch.path, files[i])), 0700) == 0);
+	for (size_t i = 0; i < COUNT(files); i++)
 		scratch_file(files[i], slice_of("x"));
-	}
 	assert(symlinkat("../../../outside", scratch.tasks, "a/worktree/link") == 0 ||
 	       errno == EEXIST);
 	scratch_file("tasks/a/" TASK_JOURNAL, slice_of("{\"run_id\":\"run-0\"}\n"));

@@ -1,8 +1,6 @@
 /* The probes' findings: as messages from our own sandbox, and as JSON from another. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/channel.h"
-#include "base/cleanup.h"
 #include "task/probing/own.h"
 
 static void check_findings(const struct findings *findings)

@@ -4,11 +4,24 @@
 #include "cli/init/formats.h"
 #include "policy/plan/ssh.h"
 #include "worktree/host/command_paths.h"
+#include "worktree/host/config_file.h"
 #include "worktree/host/filter_command.h"
 
 static tool_settings marked_urls(const char *text)
 {
 	return format_urls(text, text_words("resolved url"));
+}
+
+/* No git can be run, so the fallback finds the includes. */
+static void check_git_includes(struct slice input)
+{
+	const struct config_reader reader = { caller()->id, scratch.path };
+	strings files = { 0 };
+
+	scratch_file("included", slice_of(""));
+	config_file_includes(reader, scratch_file("config", input), &files);
+	FOR_EACH (file, files)
+		assert(text_equal(*file, path_resolve(*file)));
 }
 
 static void fuzz(struct slice input)
@@ -31,6 +44,7 @@ static void fuzz(struct slice input)
 		assert(**pattern && strstr(text, *pattern));
 	FOR_EACH (path, paths)
 		assert(**path == '/');
+	check_git_includes(input);
 	ignored_by(text, "a/node_modules", true, false);
 	filter_command_judge(text, paths, input.size % 2);
 	filter_text_needs_host(text);

@@ -1,11 +1,7 @@
 #include "tests/fuzz/harness.h"
 
-#include "base/channel.h"
-#include "base/cleanup.h"
-#include "base/files.h"
-#include "base/path.h"
 #include "base/say.h"
-#include "common/caller.h"
+#include "base/wire.h"
 #include "common/writable.h"
 #include "task/audit/reader.h"
 
@@ -16,6 +12,7 @@
 enum { TARGETS_MOST = 64, MESSAGES_MOST = 8 };
 
 struct state scratch;
+int (*instead_of_running)(struct program program);
 
 static struct target {
 	const char *file;
@@ -125,13 +122,35 @@ WRAP(int, socket, int family, int type, int protocol)
 	return __real_socket(family, type, protocol);
 }
 
+WRAP(int, setenv, const char *name, const char *value, int replaces)
+{
+	assert(name && value);
+	return is_within_input ? 0 : __real_setenv(name, value, replaces);
+}
+
+WRAP(int, program_run, struct program program, void *result, struct error *err)
+{
+	(void)result;
+	return instead_of_running ? instead_of_running(program) : fail(err, "there is no program");
+}
+
 const char *text_of(struct slice input)
 {
 	return pool_copy(pool_slice(input.bytes, input.size));
 }
 
+struct rule rule_of(const char *text)
+{
+	struct rule rule;
+
+	assert(rule_parse(text, &rule, &(struct error){ 0 }) == 0);
+	return rule;
+}
+
 const char *scratch_file(const char *name, struct slice contents)
 {
+	assert(make_folders(path_parent(path_join(scratch.path, name)), 0700) == 0);
+
 	autoclose int fd = open_without_links(scratch.folder, name, O_WRONLY | O_CREAT, 0600);
 
 	/* Not O_TRUNC, after which ext4 writes the file out when it is closed. */
@@ -170,16 +189,38 @@ int channel_of(struct slice input, size_t size)
 	return receiver;
 }
 
+int wire_of(const char *kind, struct slice input)
+{
+	struct wire wire = wire_writer(kind);
+
+	wire_bytes(&wire, (char *)input.bytes, input.size);
+	return wire_seal(&wire, &(struct error){ 0 });
+}
+
 void check_printable(const char *text)
 {
 	assert(text_equal(text_printable(text), text));
 }
 
-void check_error(const struct error *err)
+bool check_result(int result, const struct error *err)
 {
+	if (result >= 0)
+		return true;
 	assert(err->status && err->text[0] && memchr(err->text, '\0', sizeof err->text) &&
 	       memchr(err->step, '\0', sizeof err->step));
 	complain_of(err);
+	return false;
+}
+
+bool check_copy(int file, int written)
+{
+	autoclose int again = written;
+	size_t sizes[2];
+	const char *original = read_rest(file, MIB(1), &sizes[0]);
+	const char *copy = read_rest(again, MIB(1), &sizes[1]);
+
+	assert(original && copy && sizes[0] == sizes[1]);
+	return memcmp(original, copy, sizes[0]) == 0;
 }
 
 void check_log(void)

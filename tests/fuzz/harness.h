@@ -5,7 +5,13 @@
  */
 #pragma once
 
+#include "base/channel.h"
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/rule.h"
 #include "base/text.h"
+#include "common/program.h"
 #include "common/state.h"
 #include "helpers/proxy/reader.h"
 
@@ -19,13 +25,16 @@
 
 /* It is the caller's home, and a state folder. */
 extern struct state scratch;
+/* Stands in for program_run(), which fails without it. */
+extern int (*instead_of_running)(struct program program);
 
 void harness_enlist(const char *file, void (*target)(struct slice input));
 /* What has been taken from the pool so far lasts. */
 void keep_pool(void);
 /* Up to its first NUL. */
 const char *text_of(struct slice input);
-/* Returns its path. */
+struct rule rule_of(const char *text);
+/* Makes the folders above it too. Returns its path. */
 const char *scratch_file(const char *name, struct slice contents);
 /* Up to the next `stop`, or all that is left. Returns false if nothing is. */
 bool read_part(struct slice *input, char stop, struct slice *part);
@@ -33,8 +42,13 @@ bool read_part(struct slice *input, char stop, struct slice *part);
 bool read_message(struct slice *input, void *message, size_t size);
 /* Returns a channel on which the first few such messages wait, and whose sender has gone. */
 int channel_of(struct slice input, size_t size);
+/* Returns a file for wire_reader(), in which the input follows the name of the build. */
+int wire_of(const char *kind, struct slice input);
 
 void check_printable(const char *text);
-void check_error(const struct error *err);
+/* Returns whether `result` is a success. If not, checks that `err` is fit to be shown. */
+bool check_result(int result, const struct error *err);
+/* `written`, which it closes, must be as long as `file`. Returns whether they are the same. */
+bool check_copy(int file, int written);
 /* Checks that the audit log is a whole chain of records, and empties it. */
 void check_log(void);

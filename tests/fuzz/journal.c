@@ -3,12 +3,9 @@
 
 #include "cli/docker/commands.h"
 #include "cli/docker/containers.h"
-#include "common/program.h"
 #include "task/listing.h"
 #include "task/staleness.h"
 #include "worktree/worktree.h"
-
-#include <sys/stat.h>
 
 static void check_worktree(const struct task *task)
 {
@@ -16,10 +13,8 @@ static void check_worktree(const struct task *task)
 	struct worktree again = worktree;
 	struct error err;
 
-	if (worktree_from_fact(task->record.worktree, &worktree, &err) < 0) {
-		check_error(&err);
+	if (!check_result(worktree_from_fact(task->record.worktree, &worktree, &err), &err))
 		return;
-	}
 
 	json_auto_t *fact = worktree_fact(&worktree);
 
@@ -61,12 +56,9 @@ static void fuzz(struct slice input)
 	autoclosetask struct task task = TASK_CLOSED;
 	struct error err;
 
-	mkdirat(scratch.tasks, "a", 0700);
 	scratch_file("tasks/a/" TASK_JOURNAL, input);
-	if (task_open(&scratch, "a", &task, &err) < 0) {
-		check_error(&err);
+	if (!check_result(task_open(&scratch, "a", &task, &err), &err))
 		return;
-	}
 
 	struct task_signs signs = task_signs(&task);
 

@@ -1,8 +1,6 @@
 /* The packer's manifest of a task's work. Git is not run, but what it would be told is checked. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/cleanup.h"
-#include "base/files.h"
 #include "task/summary.h"
 #include "worktree/host/compact.h"
 #include "worktree/host/import.h"
@@ -26,20 +24,19 @@ static void check_line(const char *line)
 	       (text_after(words.items[1], "refs/cordon/run-0/") && !strstr(words.items[1], "..")));
 }
 
-int program_run(struct program program, struct program_result *result, struct error *err)
+static int check_input(struct program program)
 {
 	strings lines = text_split(program.input ? program.input : "", program.input_size, '\n');
 
-	(void)result, (void)err;
 	FOR_EACH (line, lines)
 		check_line(*line);
 	return 0;
 }
 
 /* For the repository's settings, of which there are none. */
-int program_try(struct program program, struct program_result *result, struct error *err)
+WRAP(int, program_try, struct program wanted, struct program_result *result, struct error *err)
 {
-	(void)program, (void)err;
+	(void)wanted, (void)err;
 	*result = (struct program_result){ .output = pool_copy(""), .complaint = "" };
 	return 0;
 }
@@ -50,19 +47,19 @@ WRAP(void, writable_assume, const char *path)
 	(void)path;
 }
 
-int shelter_run(const char *folder, struct program git, struct error *err)
+WRAP(int, shelter_run, const char *folder, struct program git, struct error *err)
 {
-	(void)folder;
-	return program_run(git, NULL, err);
+	(void)folder, (void)err;
+	return check_input(git);
 }
 
 /* It reads nothing of the manifest. */
-void compact_source(const struct worktree *worktree)
+WRAP(void, compact_source, const struct worktree *worktree)
 {
 	(void)worktree;
 }
 
-void leaks_in_objects(const struct worktree *worktree, strings tips)
+WRAP(void, leaks_in_objects, const struct worktree *worktree, strings tips)
 {
 	(void)worktree;
 	FOR_EACH (tip, tips)
@@ -82,13 +79,12 @@ static void fuzz(struct slice input)
 	struct saved_work saved;
 	struct error err;
 
+	instead_of_running = check_input;
 	worktree.source = (struct repository){ .top = scratch.path,
 					       .git_dir = scratch.path,
 					       .common_dir = scratch.path,
 					       .object_format = "sha1",
 					       .owner = caller()->id };
-	if (worktree_import(&worktree, pack, manifest, &saved, &err) < 0)
-		check_error(&err);
-	else
+	if (check_result(worktree_import(&worktree, pack, manifest, &saved, &err), &err))
 		summary_of_work(&worktree, &saved);
 }

@@ -33,7 +33,6 @@ static void fuzz(struct slice input)
 	mount_table table = { 0 };
 	struct error err;
 
-	if (mount_table_parse(pool_copy(text_of(input)), &table, &err) < 0)
-		check_error(&err);
+	check_result(mount_table_parse(pool_copy(text_of(input)), &table, &err), &err);
 	check_path(pool_format("/%.255s", text_of(input)));
 }

@@ -53,10 +53,8 @@ static void fuzz(struct slice input)
 	struct error err;
 
 	operation_list_objects(&source, &tasks);
-	if (operation_check(&source, &before, &tasks, &after, &err) < 0) {
-		check_error(&err);
+	if (!check_result(operation_check(&source, &before, &tasks, &after, &err), &err))
 		return;
-	}
 	assert(after.kind == before.kind);
 	assert(text_equal(operation_value(&after, "rebase-merge/strategy"), "ort"));
 	FOR_EACH (file, after.files) {

@@ -1,30 +1,14 @@
 /*
- * The orders that the proxy, the resolver and the broker read. The input is what follows the name
- * of the build. What is accepted must be safe to decide by, and be written back at the same length.
+ * The orders that the proxy, the resolver and the broker read. What is accepted must be safe to
+ * decide by, and be written back at the same length.
  */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/cleanup.h"
 #include "helpers/broker/protocol.h"
 #include "helpers/egress_order.h"
 #include "helpers/proxy/decision.h"
 
 static const struct host hosts[] = { { "a.test" }, { "::1", { AF_INET6, { [15] = 1 } } } };
-
-static int seal(const char *kind, struct slice input)
-{
-	struct wire wire = wire_writer(kind);
-
-	wire_bytes(&wire, (char *)input.bytes, input.size);
-	return wire_seal(&wire, IGNORED);
-}
-
-static void check_copy(int file, int written)
-{
-	autoclose int again = written;
-
-	assert(lseek(again, 0, SEEK_END) == lseek(file, 0, SEEK_END));
-}
 
 static void decide(const struct egress_rules *rules, const struct upstream *upstream)
 {
@@ -37,8 +21,8 @@ static void decide(const struct egress_rules *rules, const struct upstream *upst
 
 static void fuzz(struct slice input)
 {
-	autoclose int for_egress = seal("egress", input);
-	autoclose int for_broker = seal(BROKER_PROGRAM, input);
+	autoclose int for_egress = wire_of("egress", input);
+	autoclose int for_broker = wire_of(BROKER_PROGRAM, input);
 	struct egress_order egress = { 0 };
 	struct order broker = { 0 };
 	struct error err;

@@ -1,7 +1,6 @@
 /* Two files of a detached task's output, with a form feed between them. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/cleanup.h"
 #include "cli/playback.h"
 
 static void play(struct playback playback, uint64_t last_lines)
@@ -9,11 +8,9 @@ static void play(struct playback playback, uint64_t last_lines)
 	struct error err;
 
 	assert(output_begin_reading(&playback.reader, scratch.folder, &err) == 0);
-	if (playback_keep_last(&playback, last_lines, &err) < 0 ||
-	    playback_play_all(&playback, &err) < 0) {
-		check_error(&err);
-		assert(strstr(err.text, "is damaged"));
-	}
+	assert((check_result(playback_keep_last(&playback, last_lines, &err), &err) &&
+		check_result(playback_play_all(&playback, &err), &err)) ||
+	       strstr(err.text, "is damaged"));
 	for (size_t i = 0; i < playback.reader.count; i++)
 		close_fd(&playback.reader.files[i].fd);
 }

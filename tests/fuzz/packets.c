@@ -1,11 +1,7 @@
 /* What a long-running filter says, as its job reads it: lines, a file, and lines again. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/cleanup.h"
-#include "base/files.h"
 #include "worktree/host/packets.h"
-
-#include <unistd.h>
 
 static void check_lines(int from)
 {

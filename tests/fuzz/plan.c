@@ -1,47 +1,39 @@
 /*
- * The plan, and the command of an exec, as cordon-walls reads them. The input is what follows the
- * name of the build. What is accepted must be safe to go through, and be written back unchanged.
+ * The plan, the command of an exec and the secrets, as cordon-walls reads them. What is accepted
+ * must be safe to go through, and be written back unchanged.
  */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/cleanup.h"
-#include "base/files.h"
+#include "launcher/delivery.h"
 #include "launcher/plan.h"
 
-static int seal(const char *kind, struct slice input)
+static void check_delivery(struct slice input)
 {
-	struct wire wire = wire_writer(kind);
+	autoclose int file = wire_of("secrets", input);
+	autoclose int sender = -1;
+	autoclose int start = -1;
 
-	wire_bytes(&wire, (char *)input.bytes, input.size);
-	return wire_seal(&wire, IGNORED);
-}
-
-static void check_copy(int file, int written)
-{
-	autoclose int again = written;
-	size_t sizes[2];
-	const char *original = read_rest(file, MIB(1), &sizes[0]);
-	const char *copy = read_rest(again, MIB(1), &sizes[1]);
-
-	assert(original && copy && sizes[0] == sizes[1] && memcmp(original, copy, sizes[0]) == 0);
+	assert(channel_open(&sender, &start) == 0 && channel_send_fds(sender, &file, 1) == 0);
+	delivery_await(start);
 }
 
 static void fuzz(struct slice input)
 {
-	autoclose int as_plan = seal("plan", input);
-	autoclose int as_command = seal("command", input);
+	autoclose int as_plan = wire_of("plan", input);
+	autoclose int as_command = wire_of("command", input);
 	struct command command;
 	struct plan plan;
 	struct error err;
 
+	check_delivery(input);
 	if (plan_read(as_plan, &plan, &err) == 0) {
 		FOR_EACH (step, plan.mounts.steps)
 			assert(mount_plan_top(&plan.mounts, step->target) && step->tree == -1);
 		assert(!plan.environment.count || !plan.environment.items[plan.environment.count]);
-		check_copy(as_plan, plan_write(&plan, &err));
+		assert(check_copy(as_plan, plan_write(&plan, &err)));
 	}
 	if (command_read(as_command, &command, &err) == 0) {
 		assert(command.words.items[0] && !command.words.items[command.words.count]);
-		check_copy(as_command, command_write(&command, &err));
+		assert(check_copy(as_command, command_write(&command, &err)));
 	}
 }

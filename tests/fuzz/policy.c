@@ -1,7 +1,6 @@
 /* A policy file. Beside it are a folder "src" and a file "vars". */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/path.h"
 #include "policy/parser.h"
 
 #include <sys/stat.h>
@@ -46,15 +45,12 @@ static void fuzz(struct slice input)
 	mkdirat(scratch.folder, "src", 0700);
 	scratch_file("vars", slice_of("A=1\n"));
 	parser.layer = input.size % 2 ? LAYER_FLAGS : LAYER_REPOSITORY;
-	if (policy_take_text(&parser, file, text_of(input), &err) < 0) {
-		check_error(&err);
+	if (!check_result(policy_take_text(&parser, file, text_of(input), &err), &err)) {
 		assert(text_after(err.text, pool_format("%s:", file)));
 		return;
 	}
 	FOR_EACH (secret, parser.policy.secrets.defined)
 		check_secret(secret);
-	if (policy_check(&parser, &err) < 0)
-		check_error(&err);
-	else
+	if (check_result(policy_check(&parser, &err), &err))
 		check_description(&parser.policy);
 }

@@ -22,10 +22,8 @@ static void fuzz(struct slice input)
 	struct error err;
 
 	check_platform(text_of(input));
-	if (reference_parse(text_of(input), &reference, &err) < 0) {
-		check_error(&err);
+	if (!check_result(reference_parse(text_of(input), &reference, &err), &err))
 		return;
-	}
 	/* The name that is stored and shown leads to the same image. */
 	assert(reference_parse(reference.name, &again, &err) == 0 && again.kind == reference.kind);
 	assert(text_equal(again.name, reference.name) &&

@@ -1,7 +1,6 @@
 /* What a proxy that was taken over could ask the resolver. The input is a port and a name. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/channel.h"
 #include "helpers/resolver/resolver.h"
 
 #include <netdb.h>
@@ -28,17 +27,12 @@ static void *serve(void *unused)
 
 static int start_resolver(void)
 {
-	struct rule rules[3];
-	struct error err;
 	pthread_t thread;
 	int channel;
 
-	assert(rule_parse("a.test", &rules[0], &err) == 0 &&
-	       rule_parse("*.b.test:8443", &rules[1], &err) == 0 &&
-	       rule_parse("no.b.test", &rules[2], &err) == 0);
-	APPEND(order.rules.allow, rules[0]);
-	APPEND(order.rules.allow, rules[1]);
-	APPEND(order.rules.deny, rules[2]);
+	APPEND(order.rules.allow, rule_of("a.test"));
+	APPEND(order.rules.allow, rule_of("*.b.test:8443"));
+	APPEND(order.rules.deny, rule_of("no.b.test"));
 	keep_pool();
 	assert(channel_open(&channel, &resolvers_end) == 0 &&
 	       pthread_create(&thread, NULL, serve, NULL) == 0);

@@ -31,10 +31,8 @@ static void fuzz(struct slice input)
 			       &rules, &err) == 0)
 		FOR_EACH (rule, rules.rules)
 			check_rule(rule);
-	if (profile_compile(&profile, &program, &err) < 0) {
-		check_error(&err);
+	if (!check_result(profile_compile(&profile, &program, &err), &err))
 		return;
-	}
 	/* Never NULL, which stands for no filter. */
 	assert(program.program && program.size && program.size % instruction == 0 &&
 	       program.size / instruction <= BPF_MAXINSNS);

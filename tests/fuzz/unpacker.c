@@ -1,8 +1,6 @@
 /* The news of an unpacker that a layer has taken over. */
 #include "tests/fuzz/fuzz.h"
 
-#include "base/channel.h"
-#include "base/cleanup.h"
 #include "store/images/protocol.h"
 #include "store/images/unpacker.h"
 

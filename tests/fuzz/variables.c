@@ -2,7 +2,6 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "cli/docker/commands.h"
-#include "common/program.h"
 #include "policy/parser.h"
 
 static void read_as_cordon(const char *file, enum layer layer)
@@ -12,8 +11,7 @@ static void read_as_cordon(const char *file, enum layer layer)
 	struct error err;
 
 	parser.layer = layer;
-	if (option_apply(option, &parser, file, &err) < 0)
-		check_error(&err);
+	check_result(option_apply(option, &parser, file, &err), &err);
 	FOR_EACH (variable, parser.policy.variables) {
 		size_t length = strspn(*variable, TEXT_ALPHANUMERIC "_.-");
 
@@ -29,10 +27,10 @@ static void read_as_docker(const char *file)
 	struct docker_request request;
 	struct error err;
 
-	if (docker_translate(ARGUMENTS("exec", "--env-file", file, "a", "b"), &request, &err) < 0) {
-		check_error(&err);
+	if (!check_result(docker_translate(ARGUMENTS("exec", "--env-file", file, "a", "b"),
+					   &request, &err),
+			  &err))
 		return;
-	}
 	/* The last word is --tty=false. */
 	assert(request.words.count % 2 == 1);
 	for (const char **word = request.words.items; word[1]; word += 2)
