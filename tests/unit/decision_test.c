@@ -5,18 +5,13 @@
 /* Rules as words: "+rule" allows, "-rule" denies. */
 static struct egress_rules rules_of(const char *text)
 {
-	strings words = text_split(text, strlen(text), ' ');
+	strings words = text_words(text);
 	struct egress_rules rules = { 0 };
 
 	FOR_EACH (word, words) {
-		struct rule rule;
-		struct error err;
+		rule_list *list = **word == '+' ? &rules.allow : &rules.deny;
 
-		assert_int_equal(rule_parse(*word + 1, &rule, &err), 0);
-		if (**word == '+')
-			APPEND(rules.allow, rule);
-		else
-			APPEND(rules.deny, rule);
+		APPEND(*list, rule_of(*word + 1));
 	}
 	return rules;
 }
@@ -38,12 +33,26 @@ static enum reason for_host(const char *rules_text, const char *name, uint16_t p
 	return decide_host(&rules, &host, port).reason;
 }
 
-static enum reason for_address(const char *rules_text, const char *text, enum provenance provenance)
+/* Each of the addresses is where `name` leads, or is asked for itself if that is NULL. */
+static void assert_led_to(const char *name, struct egress_rules rules, const char *addresses,
+			  enum provenance provenance, enum reason reason)
 {
-	struct egress_rules rules = rules_of(rules_text);
-	struct host host = host_of(text);
+	strings list = text_words(addresses);
 
-	return decide_address(&rules, &host, &host.address, provenance, 443).reason;
+	FOR_EACH (text, list) {
+		struct host asked = host_of(name ?: *text);
+		struct host found = host_of(*text);
+
+		if (decide_address(&rules, &asked, &found.address, provenance, 443).reason !=
+		    reason)
+			fail_msg("%s should have got %s", *text, reason_name(reason));
+	}
+}
+
+static void assert_addresses(const char *rules, const char *addresses, enum provenance provenance,
+			     enum reason reason)
+{
+	assert_led_to(NULL, rules_of(rules), addresses, provenance, reason);
 }
 
 TEST(every_spelling_of_a_host_has_one_normal_form)
@@ -98,8 +107,7 @@ TEST(rules_have_a_normal_spelling)
 	};
 
 	for (size_t i = 0; i < COUNT(same); i++)
-		assert_string_equal(rules_of(pool_format("+%s", same[i][0])).allow.items[0].text,
-				    same[i][1]);
+		assert_string_equal(rule_of(same[i][0]).text, same[i][1]);
 }
 
 TEST(malformed_rules_are_refused)
@@ -165,103 +173,57 @@ TEST(a_range_ends_at_its_prefix)
 
 TEST(the_guard_refuses_each_special_range_up_to_its_edges)
 {
-	static const char *const guarded[] = { "0.0.0.0",
-					       "10.0.0.0",
-					       "10.255.255.255",
-					       "100.64.0.0",
-					       "100.127.255.255",
-					       "127.255.0.1",
-					       "168.63.129.16",
-					       "169.254.169.254",
-					       "172.16.0.0",
-					       "172.31.255.255",
-					       "192.0.0.192",
-					       "192.168.1.1",
-					       "198.19.255.255",
-					       "224.0.0.1",
-					       "255.255.255.255",
-					       "::",
-					       "::1",
-					       "::ffff:10.0.0.1",
-					       "::10.0.0.1",
-					       "::ffff:0:a00:1",
-					       "64:ff9b::a00:1",
-					       "64:ff9b:1::1",
-					       "2002:a00:1::",
-					       "2001::1",
-					       "fd00:ec2::254",
-					       "fe80::1",
-					       "fec0::1",
-					       "ff02::1",
-					       "100::1",
-					       "5f00::1" };
-	static const char *const public[] = { "9.255.255.255", "11.0.0.0",	  "100.63.255.255",
-					      "100.128.0.0",   "172.15.255.255",  "172.32.0.0",
-					      "198.20.0.0",    "223.255.255.255", "2001:db8::1",
-					      "2600::1" };
+	const char *guarded =
+		"0.0.0.0 10.0.0.0 10.255.255.255 100.64.0.0 100.127.255.255 127.255.0.1 "
+		"168.63.129.16 169.254.169.254 172.16.0.0 172.31.255.255 192.0.0.192 192.168.1.1 "
+		"198.19.255.255 224.0.0.1 255.255.255.255 "
+		":: ::1 ::ffff:10.0.0.1 ::10.0.0.1 ::ffff:0:a00:1 64:ff9b::a00:1 64:ff9b:1::1 "
+		"2002:a00:1:: 2001::1 fd00:ec2::254 fe80::1 fec0::1 ff02::1 100::1 5f00::1";
+	const char *public = "9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 172.15.255.255 "
+			     "172.32.0.0 198.20.0.0 223.255.255.255 2001:db8::1 2600::1";
 
-	for (size_t i = 0; i < COUNT(guarded); i++)
-		if (for_address("+0.0.0.0/0 +::/0", guarded[i], ADDRESS_FOUND) !=
-		    REASON_ADDRESS_GUARD)
-			fail_msg("%s is not guarded", guarded[i]);
-	for (size_t i = 0; i < COUNT(public); i++)
-		assert_int_equal(for_address("", public[i], ADDRESS_FOUND), REASON_ALLOW_RULE);
+	assert_addresses("+0.0.0.0/0 +::/0", guarded, ADDRESS_FOUND, REASON_ADDRESS_GUARD);
+	assert_addresses("", public, ADDRESS_FOUND, REASON_ALLOW_RULE);
 }
 
 TEST(only_naming_or_pinning_an_address_lifts_the_guard)
 {
-	assert_int_equal(for_address("+10.1.2.3", "10.1.2.3", ADDRESS_FOUND), REASON_ALLOW_RULE);
-	assert_int_equal(for_address("+10.0.0.0/8", "10.1.2.3", ADDRESS_FOUND), REASON_ALLOW_RULE);
-	assert_int_equal(for_address("", "10.1.2.3", ADDRESS_PINNED), REASON_ALLOW_RULE);
-	assert_int_equal(for_address("+10.1.2.3:22", "10.1.2.3", ADDRESS_FOUND),
-			 REASON_ADDRESS_GUARD);
-	assert_int_equal(for_address("+192.0.2.0/24", "192.0.2.1", ADDRESS_OWN),
-			 REASON_ADDRESS_GUARD);
-	assert_int_equal(for_address("+192.0.2.1", "192.0.2.1", ADDRESS_OWN), REASON_ALLOW_RULE);
+	assert_addresses("+10.1.2.3", "10.1.2.3", ADDRESS_FOUND, REASON_ALLOW_RULE);
+	assert_addresses("+10.0.0.0/8", "10.1.2.3", ADDRESS_FOUND, REASON_ALLOW_RULE);
+	assert_addresses("", "10.1.2.3", ADDRESS_PINNED, REASON_ALLOW_RULE);
+	assert_addresses("+10.1.2.3:22", "10.1.2.3", ADDRESS_FOUND, REASON_ADDRESS_GUARD);
+	assert_addresses("+192.0.2.0/24", "192.0.2.1", ADDRESS_OWN, REASON_ADDRESS_GUARD);
+	assert_addresses("+192.0.2.1", "192.0.2.1", ADDRESS_OWN, REASON_ALLOW_RULE);
 }
 
 TEST(a_denied_address_is_denied_under_any_name)
 {
-	assert_int_equal(for_address("-192.0.2.0/24", "192.0.2.1", ADDRESS_FOUND),
-			 REASON_DENY_RULE);
-	assert_int_equal(for_address("-192.0.2.0/24", "192.0.2.1", ADDRESS_PINNED),
-			 REASON_DENY_RULE);
+	assert_addresses("-192.0.2.0/24", "192.0.2.1", ADDRESS_FOUND, REASON_DENY_RULE);
+	assert_addresses("-192.0.2.0/24", "192.0.2.1", ADDRESS_PINNED, REASON_DENY_RULE);
 }
 
-static enum reason for_name_at(const char *rules_text, const char *text, enum provenance provenance)
+static void assert_name_at(const char *rules_text, const char *addresses,
+			   enum provenance provenance, enum reason reason)
 {
 	struct egress_rules rules = rules_of(rules_text);
-	struct host name = host_of("db.test");
-	struct host found = host_of(text);
 
 	FOR_EACH (rule, rules.allow)
 		rule->may_be_private = true;
-	return decide_address(&rules, &name, &found.address, provenance, 443).reason;
+	assert_led_to("db.test", rules, addresses, provenance, reason);
 }
 
 TEST(a_private_name_may_lead_to_a_private_network_and_to_no_service_of_the_machine)
 {
-	static const char *const private[] = { "10.1.2.3", "192.168.0.1", "100.64.0.1", "fd12::1" };
-	static const char *const guarded[] = {
-		"127.0.0.1",	 "169.254.169.254", "100.100.100.200",
-		"168.63.129.16", "fd00:ec2::254",   "fd20:ce::254",
-		"::1",		 "0.0.0.0",	    "64:ff9b::a00:1"
-	};
+	const char *private = "10.1.2.3 192.168.0.1 100.64.0.1 fd12::1";
+	const char *guarded = "127.0.0.1 169.254.169.254 100.100.100.200 168.63.129.16 "
+			      "fd00:ec2::254 fd20:ce::254 ::1 0.0.0.0 64:ff9b::a00:1";
 
-	for (size_t i = 0; i < COUNT(private); i++) {
-		assert_int_equal(for_name_at("+db.test", private[i], ADDRESS_FOUND),
-				 REASON_ALLOW_RULE);
-		assert_int_equal(for_name_at("+db.test", private[i], ADDRESS_OWN),
-				 REASON_ADDRESS_GUARD);
-		assert_int_equal(for_name_at("+db.test:22 +other.test +0.0.0.0/0", private[i],
-					     ADDRESS_FOUND),
-				 REASON_ADDRESS_GUARD);
-	}
-	for (size_t i = 0; i < COUNT(guarded); i++)
-		assert_int_equal(for_name_at("+db.test", guarded[i], ADDRESS_FOUND),
-				 REASON_ADDRESS_GUARD);
-	assert_int_equal(for_name_at("+db.test -10.0.0.0/8", "10.1.2.3", ADDRESS_FOUND),
-			 REASON_DENY_RULE);
+	assert_name_at("+db.test", private, ADDRESS_FOUND, REASON_ALLOW_RULE);
+	assert_name_at("+db.test", private, ADDRESS_OWN, REASON_ADDRESS_GUARD);
+	assert_name_at("+db.test:22 +other.test +0.0.0.0/0", private, ADDRESS_FOUND,
+		       REASON_ADDRESS_GUARD);
+	assert_name_at("+db.test", guarded, ADDRESS_FOUND, REASON_ADDRESS_GUARD);
+	assert_name_at("+db.test -10.0.0.0/8", "10.1.2.3", ADDRESS_FOUND, REASON_DENY_RULE);
 }
 
 TEST(a_name_may_be_looked_up_if_any_port_of_it_is_permitted)

@@ -1,7 +1,5 @@
 #include "tests/unit/unit.h"
 
-#include "base/files.h"
-#include "base/path.h"
 #include "cli/docker/binds.h"
 #include "cli/docker/commands.h"
 #include "cli/docker/run.h"
@@ -175,13 +173,11 @@ TEST(what_docker_has_and_cordon_lacks_is_refused_by_name)
 
 TEST(dockers_env_file_is_taken_literally_and_before_any_env)
 {
-	const char *good = path_join(unit_folder(), "env");
-	const char *bad = path_join(unit_folder(), "env");
+	const char *good = unit_file("env", "\xef\xbb\xbf# a\r\n\n \tA=\"x\" # y \r\nB\nC==");
+	const char *bad = unit_file("env", "A=1\nexport hunter2=3\n");
 
-	create_file(AT_FDCWD, good, "\xef\xbb\xbf# a\r\n\n \tA=\"x\" # y \r\nB\nC==");
 	assert_flags(pool_format("-e A=2 --env-file %s", good),
 		     "--env A=\"x\" # y  --env B --env C== --env A=2");
-	create_file(AT_FDCWD, bad, "A=1\nexport hunter2=3\n");
 	assert_refused(pool_format("run --env-file %s i", bad), "line 2");
 	assert_null(strstr(translated(pool_format("run --env-file %s i", bad)), "hunter2"));
 	replace_file(AT_FDCWD, bad, "# a\rA=1\r");

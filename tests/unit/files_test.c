@@ -1,8 +1,6 @@
 #include "tests/unit/unit.h"
 
 #include "base/cleanup.h"
-#include "base/files.h"
-#include "base/path.h"
 #include "common/json.h"
 #include "common/remove.h"
 
@@ -10,18 +8,17 @@
 
 TEST(removing_a_tree_follows_no_link_and_minds_no_mode)
 {
-	const char *kept = unit_folder();
+	const char *kept = unit_file("file", "x");
 	const char *doomed = unit_folder();
 
-	assert_int_equal(create_file(AT_FDCWD, path_join(kept, "file"), "x"), 0);
 	assert_int_equal(make_folders(path_join(doomed, "a/b"), 0700), 0);
-	assert_int_equal(symlink(kept, path_join(doomed, "a/b/link")), 0);
+	assert_int_equal(symlink(path_parent(kept), path_join(doomed, "a/b/link")), 0);
 	assert_int_equal(chmod(path_join(doomed, "a/b"), 0), 0);
 	assert_int_equal(chmod(path_join(doomed, "a"), 0500), 0);
 
 	assert_int_equal(remove_tree(AT_FDCWD, doomed), 0);
 	assert_int_equal(access(doomed, F_OK), -1);
-	assert_int_equal(access(path_join(kept, "file"), F_OK), 0);
+	assert_int_equal(access(kept, F_OK), 0);
 }
 
 TEST(removing_a_tree_copes_with_more_depth_than_there_are_descriptors)
@@ -41,23 +38,20 @@ TEST(removing_a_tree_copes_with_more_depth_than_there_are_descriptors)
 
 TEST(reading_refuses_a_fifo_and_a_file_past_its_limit)
 {
-	const char *folder = unit_folder();
+	const char *fifo = path_join(unit_folder(), "fifo");
+	const char *file = unit_file("file", "12345");
 
-	assert_int_equal(mkfifo(path_join(folder, "fifo"), 0600), 0);
-	assert_null(read_file(AT_FDCWD, path_join(folder, "fifo"), 100, NULL));
-	assert_int_equal(create_file(AT_FDCWD, path_join(folder, "file"), "12345"), 0);
-	assert_string_equal(read_file(AT_FDCWD, path_join(folder, "file"), 5, NULL), "12345");
-	assert_null(read_file(AT_FDCWD, path_join(folder, "file"), 4, NULL));
+	assert_int_equal(mkfifo(fifo, 0600), 0);
+	assert_null(read_file(AT_FDCWD, fifo, 100, NULL));
+	assert_string_equal(read_file(AT_FDCWD, file, 5, NULL), "12345");
+	assert_null(read_file(AT_FDCWD, file, 4, NULL));
 	assert_int_equal(errno, EFBIG);
 }
 
 TEST(a_line_that_was_cut_short_does_not_spoil_the_next)
 {
-	const char *path = path_join(unit_folder(), "log");
+	const char *path = unit_file("log", "{\"cut");
 	json_auto_t *record = json_pack("{so}", "text", json_text("\xff\n"));
-
-	assert_int_equal(create_file(AT_FDCWD, path, "{\"cut"), 0);
-
 	autoclose int log = open(path, O_RDWR | O_APPEND | O_CLOEXEC);
 
 	assert_int_equal(json_append_line(log, record), 0);

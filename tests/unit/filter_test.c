@@ -16,6 +16,7 @@
 
 #define HIGH_BITS (1L << 32)
 #define RESULT(filter, ...) result_under(filter, (long[6]){ __VA_ARGS__ })
+#define assert_gives(result, ...) assert_int_equal(RESULT(__VA_ARGS__), result)
 
 /* The call's errno, 0 if it worked, or 128+N if signal N ended the child. */
 static int result_under(enum syscall_filter filter, const long call[6])
@@ -41,12 +42,12 @@ TEST(the_filter_refuses_every_new_namespace)
 
 	/* With these other flags the kernel itself would say EINVAL. */
 	for (size_t i = 0; i < COUNT(flags); i++) {
-		assert_int_equal(RESULT(FILTER_TASK, SYS_unshare, flags[i] | CLONE_PTRACE), EPERM);
-		assert_int_equal(RESULT(FILTER_TASK, SYS_clone, flags[i] | CLONE_THREAD), EPERM);
+		assert_gives(EPERM, FILTER_TASK, SYS_unshare, flags[i] | CLONE_PTRACE);
+		assert_gives(EPERM, FILTER_TASK, SYS_clone, flags[i] | CLONE_THREAD);
 	}
-	assert_int_equal(RESULT(FILTER_TASK, SYS_clone, CLONE_THREAD), EINVAL);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_unshare, CLONE_FILES), 0);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_clone3), ENOSYS);
+	assert_gives(EINVAL, FILTER_TASK, SYS_clone, CLONE_THREAD);
+	assert_gives(0, FILTER_TASK, SYS_unshare, CLONE_FILES);
+	assert_gives(ENOSYS, FILTER_TASK, SYS_clone3);
 }
 
 TEST(the_filter_refuses_dangerous_and_unknown_calls)
@@ -56,23 +57,23 @@ TEST(the_filter_refuses_dangerous_and_unknown_calls)
 				      SYS_keyctl, SYS_userfaultfd, SYS_finit_module };
 
 	for (size_t i = 0; i < COUNT(calls); i++)
-		assert_int_equal(RESULT(FILTER_TASK, calls[i], -1), EPERM);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_pidfd_getfd, -1), ENOSYS);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_getpid), 0);
+		assert_gives(EPERM, FILTER_TASK, calls[i], -1);
+	assert_gives(ENOSYS, FILTER_TASK, SYS_pidfd_getfd, -1);
+	assert_gives(0, FILTER_TASK, SYS_getpid);
 	/* Its neighbours in number are allowed; and a call far past the last that is. */
-	assert_int_equal(RESULT(FILTER_TASK, SYS_process_madvise, -1), ENOSYS);
-	assert_int_equal(RESULT(FILTER_TASK, 451 /* cachestat */, -1), ENOSYS);
+	assert_gives(ENOSYS, FILTER_TASK, SYS_process_madvise, -1);
+	assert_gives(ENOSYS, FILTER_TASK, 451 /* cachestat */, -1);
 #ifdef __x86_64__
-	assert_int_equal(RESULT(FILTER_TASK, __X32_SYSCALL_BIT | SYS_getpid), 128 + SIGSYS);
+	assert_gives(128 + SIGSYS, FILTER_TASK, __X32_SYSCALL_BIT | SYS_getpid);
 #endif
 }
 
 TEST(the_filter_refuses_typing_into_a_terminal_whatever_the_high_bits)
 {
-	assert_int_equal(RESULT(FILTER_TASK, SYS_ioctl, -1, TIOCSTI), EPERM);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_ioctl, -1, TIOCSTI | HIGH_BITS), EPERM);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_ioctl, -1, TIOCLINUX | HIGH_BITS), EPERM);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_ioctl, -1, TIOCGWINSZ), EBADF);
+	assert_gives(EPERM, FILTER_TASK, SYS_ioctl, -1, TIOCSTI);
+	assert_gives(EPERM, FILTER_TASK, SYS_ioctl, -1, TIOCSTI | HIGH_BITS);
+	assert_gives(EPERM, FILTER_TASK, SYS_ioctl, -1, TIOCLINUX | HIGH_BITS);
+	assert_gives(EBADF, FILTER_TASK, SYS_ioctl, -1, TIOCGWINSZ);
 }
 
 TEST(the_filter_allows_only_unix_ip_and_routing_sockets)
@@ -82,55 +83,46 @@ TEST(the_filter_allows_only_unix_ip_and_routing_sockets)
 		    family == AF_NETLINK)
 			continue;
 		/* With this type the kernel itself would say EINVAL. */
-		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x70), EAFNOSUPPORT);
-		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family | HIGH_BITS, 0x70),
-				 EAFNOSUPPORT);
-		assert_int_equal(RESULT(FILTER_TASK, SYS_socketpair, family, 0x70), EAFNOSUPPORT);
+		assert_gives(EAFNOSUPPORT, FILTER_TASK, SYS_socket, family, 0x70);
+		assert_gives(EAFNOSUPPORT, FILTER_TASK, SYS_socket, family | HIGH_BITS, 0x70);
+		assert_gives(EAFNOSUPPORT, FILTER_TASK, SYS_socketpair, family, 0x70);
 	}
-	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_UNIX, SOCK_SEQPACKET), 0);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_INET, SOCK_DGRAM), 0);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), 0);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER),
-			 EPROTONOSUPPORT);
+	assert_gives(0, FILTER_TASK, SYS_socket, AF_UNIX, SOCK_SEQPACKET);
+	assert_gives(0, FILTER_TASK, SYS_socket, AF_INET, SOCK_DGRAM);
+	assert_gives(0, FILTER_TASK, SYS_socket, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+	assert_gives(EPROTONOSUPPORT, FILTER_TASK, SYS_socket, AF_NETLINK, SOCK_RAW,
+		     NETLINK_NETFILTER);
 	assert_int_not_equal(RESULT(FILTER_TASK, SYS_socket, AF_NETLINK | HIGH_BITS, SOCK_RAW,
 				    NETLINK_NETFILTER),
 			     0);
-	assert_int_equal(RESULT(FILTER_TASK, SYS_socket, AF_INET, SOCK_STREAM, IPPROTO_MPTCP),
-			 EPROTONOSUPPORT);
+	assert_gives(EPROTONOSUPPORT, FILTER_TASK, SYS_socket, AF_INET, SOCK_STREAM, IPPROTO_MPTCP);
 }
 
 TEST(the_filter_refuses_the_rare_ip_protocols)
 {
 	for (long family = AF_INET; family <= AF_INET6; family += AF_INET6 - AF_INET) {
 		/* With this flag the kernel itself would say EINVAL. */
-		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x70 | SOCK_STREAM),
-				 EINVAL);
-		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x70 | SOCK_SEQPACKET),
-				 EPROTONOSUPPORT);
-		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x70 | SOCK_DCCP),
-				 EPROTONOSUPPORT);
-		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x71, IPPROTO_SCTP),
-				 EPROTONOSUPPORT);
-		assert_int_equal(RESULT(FILTER_TASK, SYS_socket, family, 0x71, IPPROTO_DCCP),
-				 EPROTONOSUPPORT);
+		assert_gives(EINVAL, FILTER_TASK, SYS_socket, family, 0x70 | SOCK_STREAM);
+		assert_gives(EPROTONOSUPPORT, FILTER_TASK, SYS_socket, family,
+			     0x70 | SOCK_SEQPACKET);
+		assert_gives(EPROTONOSUPPORT, FILTER_TASK, SYS_socket, family, 0x70 | SOCK_DCCP);
+		assert_gives(EPROTONOSUPPORT, FILTER_TASK, SYS_socket, family, 0x71, IPPROTO_SCTP);
+		assert_gives(EPROTONOSUPPORT, FILTER_TASK, SYS_socket, family, 0x71, IPPROTO_DCCP);
 	}
 }
 
 TEST(roots_task_cannot_make_a_setuid_or_setgid_file)
 {
 	for (long mode = 02000; mode <= 06000; mode += 02000) {
-		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_fchmod, -1, mode), EPERM);
-		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_fchmodat, -1, 0, mode), EPERM);
-		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_mknodat, -1, 0, mode), EPERM);
-		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_openat, -1, 0, O_CREAT, mode), EPERM);
-		assert_int_equal(
-			RESULT(FILTER_ROOT_TASK, SYS_openat, -1, 0, O_TMPFILE | O_RDWR, mode),
-			EPERM);
-		assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_openat, -1, 0, O_RDONLY, mode),
-				 EFAULT);
+		assert_gives(EPERM, FILTER_ROOT_TASK, SYS_fchmod, -1, mode);
+		assert_gives(EPERM, FILTER_ROOT_TASK, SYS_fchmodat, -1, 0, mode);
+		assert_gives(EPERM, FILTER_ROOT_TASK, SYS_mknodat, -1, 0, mode);
+		assert_gives(EPERM, FILTER_ROOT_TASK, SYS_openat, -1, 0, O_CREAT, mode);
+		assert_gives(EPERM, FILTER_ROOT_TASK, SYS_openat, -1, 0, O_TMPFILE | O_RDWR, mode);
+		assert_gives(EFAULT, FILTER_ROOT_TASK, SYS_openat, -1, 0, O_RDONLY, mode);
 	}
-	assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_fchmod, -1, 01777), EBADF);
-	assert_int_equal(RESULT(FILTER_ROOT_TASK, SYS_openat2, -1), ENOSYS);
+	assert_gives(EBADF, FILTER_ROOT_TASK, SYS_fchmod, -1, 01777);
+	assert_gives(ENOSYS, FILTER_ROOT_TASK, SYS_openat2, -1);
 }
 
 /* Refusals only, since these tests also run inside a task, under its filter. */
@@ -141,46 +133,42 @@ TEST(a_task_that_may_nest_gets_no_mount_and_no_raw_socket)
 	for (enum syscall_filter f = FILTER_NESTING_TASK; f <= FILTER_NESTING_ROOT_TASK; f++) {
 		for (int bit = 0; bit < 63; bit++)
 			if (!((browsers | CLONE_FILES | CLONE_FS) & 1L << bit))
-				assert_int_equal(RESULT(f, SYS_unshare, CLONE_NEWUSER | 1L << bit),
-						 EPERM);
-		assert_int_equal(RESULT(f, SYS_clone, CLONE_NEWNS | CLONE_THREAD), EPERM);
-		assert_int_equal(RESULT(f, SYS_umount2), EPERM);
-		assert_int_equal(RESULT(f, SYS_open_tree, -1), EPERM);
-		assert_int_equal(RESULT(f, SYS_setns, -1), EPERM);
+				assert_gives(EPERM, f, SYS_unshare, CLONE_NEWUSER | 1L << bit);
+		assert_gives(EPERM, f, SYS_clone, CLONE_NEWNS | CLONE_THREAD);
+		assert_gives(EPERM, f, SYS_umount2);
+		assert_gives(EPERM, f, SYS_open_tree, -1);
+		assert_gives(EPERM, f, SYS_setns, -1);
 		/* With this flag the kernel itself would say EINVAL. */
-		assert_int_equal(RESULT(f, SYS_socket, AF_INET, 0x70 | SOCK_PACKET), EPERM);
-		assert_int_equal(RESULT(f, SYS_socket, AF_INET6, 0x70 | SOCK_RAW), EPERM);
-		assert_int_equal(RESULT(f, SYS_socket, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), 0);
+		assert_gives(EPERM, f, SYS_socket, AF_INET, 0x70 | SOCK_PACKET);
+		assert_gives(EPERM, f, SYS_socket, AF_INET6, 0x70 | SOCK_RAW);
+		assert_gives(0, f, SYS_socket, AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
 	}
-	assert_int_equal(RESULT(FILTER_TASK, SYS_chroot), EPERM);
-	assert_int_equal(RESULT(FILTER_NESTING_ROOT_TASK, SYS_fchmod, -1, 04755), EPERM);
+	assert_gives(EPERM, FILTER_TASK, SYS_chroot);
+	assert_gives(EPERM, FILTER_NESTING_ROOT_TASK, SYS_fchmod, -1, 04755);
 }
 
 TEST(the_proxy_can_make_tcp_sockets_but_reach_no_file_or_process)
 {
 	const long flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 
-	assert_int_equal(
-		RESULT(FILTER_PROXY, SYS_socket, AF_INET, SOCK_STREAM | flags, IPPROTO_TCP), 0);
-	assert_int_equal(RESULT(FILTER_PROXY, SYS_socket, AF_INET, SOCK_DGRAM | flags), EPERM);
-	assert_int_equal(
-		RESULT(FILTER_PROXY, SYS_socket, AF_UNIX, SOCK_STREAM | flags, IPPROTO_TCP), EPERM);
-	assert_int_equal(RESULT(FILTER_PROXY, SYS_openat, -1), ENOSYS);
-	assert_int_equal(RESULT(FILTER_PROXY, SYS_execve), ENOSYS);
-	assert_int_equal(RESULT(FILTER_PROXY, SYS_mprotect), ENOSYS);
-	assert_int_equal(RESULT(FILTER_PROXY, SYS_fcntl, -1, F_SETOWN), EPERM);
-	assert_int_equal(RESULT(FILTER_PROXY, SYS_kill, getpid(), 0), ENOSYS);
-	assert_int_equal(RESULT(FILTER_PROXY, SYS_sendmsg, -1), ENOSYS);
-	assert_int_equal(RESULT(FILTER_BROKERS_PROXY, SYS_socketpair, AF_UNIX, SOCK_DGRAM | flags),
-			 EPERM);
+	assert_gives(0, FILTER_PROXY, SYS_socket, AF_INET, SOCK_STREAM | flags, IPPROTO_TCP);
+	assert_gives(EPERM, FILTER_PROXY, SYS_socket, AF_INET, SOCK_DGRAM | flags);
+	assert_gives(EPERM, FILTER_PROXY, SYS_socket, AF_UNIX, SOCK_STREAM | flags, IPPROTO_TCP);
+	assert_gives(ENOSYS, FILTER_PROXY, SYS_openat, -1);
+	assert_gives(ENOSYS, FILTER_PROXY, SYS_execve);
+	assert_gives(ENOSYS, FILTER_PROXY, SYS_mprotect);
+	assert_gives(EPERM, FILTER_PROXY, SYS_fcntl, -1, F_SETOWN);
+	assert_gives(ENOSYS, FILTER_PROXY, SYS_kill, getpid(), 0);
+	assert_gives(ENOSYS, FILTER_PROXY, SYS_sendmsg, -1);
+	assert_gives(EPERM, FILTER_BROKERS_PROXY, SYS_socketpair, AF_UNIX, SOCK_DGRAM | flags);
 }
 
 TEST(the_broker_has_only_what_it_is_handed)
 {
-	assert_int_equal(RESULT(FILTER_BROKER, SYS_read, -1), EBADF);
-	assert_int_equal(RESULT(FILTER_BROKER, SYS_sendto, -1, 0, 0, 0, 8), EPERM);
-	assert_int_equal(RESULT(FILTER_BROKER, SYS_socket, AF_INET, SOCK_STREAM), ENOSYS);
-	assert_int_equal(RESULT(FILTER_BROKER, SYS_connect, -1), ENOSYS);
-	assert_int_equal(RESULT(FILTER_BROKER, SYS_openat, -1), ENOSYS);
-	assert_int_equal(RESULT(FILTER_BROKER, SYS_execve), ENOSYS);
+	assert_gives(EBADF, FILTER_BROKER, SYS_read, -1);
+	assert_gives(EPERM, FILTER_BROKER, SYS_sendto, -1, 0, 0, 0, 8);
+	assert_gives(ENOSYS, FILTER_BROKER, SYS_socket, AF_INET, SOCK_STREAM);
+	assert_gives(ENOSYS, FILTER_BROKER, SYS_connect, -1);
+	assert_gives(ENOSYS, FILTER_BROKER, SYS_openat, -1);
+	assert_gives(ENOSYS, FILTER_BROKER, SYS_execve);
 }

@@ -6,6 +6,7 @@
 #define BYTES(literal) ((struct slice){ literal, sizeof(literal) - 1 })
 #define NAME(letter) "\0\0\6" letter ".test"
 #define SERVER_NAME(letter) "\0\0\0\x0b\0\x09" NAME(letter)
+#define HELLO(extensions) hello_with(BYTES(""), BYTES(extensions))
 
 struct outcome {
 	enum reason reason;
@@ -60,25 +61,20 @@ static struct slice hello_with(struct slice before, struct slice extensions)
 
 TEST(a_hello_passes_only_with_exactly_the_allowed_name)
 {
-	const struct slice none = BYTES("");
-
-	assert_int_equal(verdict(hello_with(none, BYTES("\xff\1\0\1\0" SERVER_NAME("a"))), 443),
-			 REASON_ALLOW_RULE);
-	assert_int_equal(verdict(hello_with(none, BYTES(SERVER_NAME("b"))), 443),
-			 REASON_NAME_MISMATCH);
-	assert_int_equal(verdict(hello_with(none, none), 8443), REASON_NAME_MISMATCH);
-	assert_int_equal(verdict(hello_with(none, BYTES(SERVER_NAME("a") SERVER_NAME("b"))), 443),
+	assert_int_equal(verdict(HELLO("\xff\1\0\1\0" SERVER_NAME("a")), 443), REASON_ALLOW_RULE);
+	assert_int_equal(verdict(HELLO(SERVER_NAME("b")), 443), REASON_NAME_MISMATCH);
+	assert_int_equal(verdict(HELLO(""), 8443), REASON_NAME_MISMATCH);
+	assert_int_equal(verdict(HELLO(SERVER_NAME("a") SERVER_NAME("b")), 443),
 			 REASON_BAD_REQUEST);
-	assert_int_equal(
-		verdict(hello_with(none, BYTES("\0\0\0\x14\0\x12" NAME("a") NAME("b"))), 443),
-		REASON_BAD_REQUEST);
+	assert_int_equal(verdict(HELLO("\0\0\0\x14\0\x12" NAME("a") NAME("b")), 443),
+			 REASON_BAD_REQUEST);
 }
 
 TEST(a_hello_cannot_hide_behind_a_record_that_servers_skip)
 {
 	const struct slice skipped[] = { BYTES("\x15\3\1\0\2\1\x5a"), BYTES("\x14\3\1\0\1\1"),
 					 BYTES("\x16\3\1\0\0"), BYTES("\x15\0\0\0\2\1\x5a") };
-	struct slice odd = hello_with(BYTES(""), BYTES(SERVER_NAME("b")));
+	struct slice odd = HELLO(SERVER_NAME("b"));
 
 	for (size_t i = 0; i < 2 * COUNT(skipped); i++)
 		assert_int_equal(verdict(hello_with(skipped[i / 2], BYTES(SERVER_NAME("b"))),

@@ -1,6 +1,5 @@
-#include "tests/unit/unit.h"
+#include "tests/unit/parsing.h"
 
-#include "policy/parser.h"
 #include "task/limits/cgroup.h"
 #include "task/limits/scope.h"
 
@@ -8,16 +7,16 @@
 static const char *taken(const char *key, const char *value)
 {
 	const struct option *option = options_find(policy_options, key);
-	struct policy_parser parser = parser_defaults();
-	struct policy_parser again = parser_defaults();
-	struct error err;
 
+	parser = parser_defaults();
 	if (option_apply(option, &parser, value, &err) < 0)
 		return pool_copy(err.text);
-	assert_int_equal(policy_restore(&again, policy_describe(&parser.policy), &err), 0);
-	assert_memory_equal(&again.policy.limits, &parser.policy.limits,
-			    sizeof parser.policy.limits);
-	return text_join(policy_describe(&parser.policy), "\n");
+
+	const struct policy before = parser.policy;
+
+	restore();
+	assert_memory_equal(&parser.policy.limits, &before.limits, sizeof before.limits);
+	return description();
 }
 
 TEST(limits_are_spelled_as_for_docker)

@@ -1,8 +1,6 @@
 #include "tests/unit/unit.h"
 
 #include "base/cleanup.h"
-#include "base/files.h"
-#include "base/path.h"
 #include "common/links.h"
 
 #include <linux/openat2.h>

@@ -1,7 +1,5 @@
 #include "tests/unit/unit.h"
 
-#include "base/files.h"
-#include "base/path.h"
 #include "common/remove.h"
 
 #include <stdlib.h>
@@ -21,6 +19,24 @@ const char *unit_folder(void)
 
 	assert_int_equal(mkdir(folder, 0700), 0);
 	return folder;
+}
+
+const char *unit_file(const char *name, const char *text)
+{
+	const char *path = path_join(unit_folder(), name);
+
+	assert_int_equal(create_file(AT_FDCWD, path, text), 0);
+	return path;
+}
+
+struct rule rule_of(const char *text)
+{
+	struct rule rule;
+	struct error err;
+
+	if (rule_parse(text, &rule, &err) != 0)
+		fail_msg("%s: %s", text, err.text);
+	return rule;
 }
 
 int main(void)

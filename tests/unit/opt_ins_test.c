@@ -1,35 +1,9 @@
-#include "tests/unit/unit.h"
+#include "tests/unit/parsing.h"
 
-#include "base/files.h"
-#include "base/path.h"
 #include "common/pair.h"
-#include "common/program.h"
 #include "policy/devices.h"
-#include "policy/parser.h"
 
 #include <sys/sysmacros.h>
-
-static struct policy_parser parser;
-static struct error err;
-
-static int parse(const char *const *words)
-{
-	const struct command_line line = options_split(policy_options, words);
-
-	parser = parser_defaults();
-	return options_take(&line, &parser, &err);
-}
-
-static int parse_text(const char *text)
-{
-	parser = parser_defaults();
-	return policy_take_text(&parser, "/policy.ini", text, &err);
-}
-
-static const char *description(void)
-{
-	return text_join(policy_describe(&parser.policy), "; ");
-}
 
 TEST(any_two_values_survive_being_a_pair)
 {
@@ -70,9 +44,9 @@ TEST(no_error_about_a_pair_repeats_a_variables_value)
 		assert_contains(err.text, "/policy.ini:1: setenv: ");
 		assert_null(strstr(err.text, "hunter2"));
 	}
-	assert_int_equal(parse(ARGUMENTS("--setenv", "A=hunter2", "hunter2")), -1);
+	assert_int_equal(parse("--setenv", "A=hunter2", "hunter2"), -1);
 	assert_null(strstr(err.text, "hunter2"));
-	assert_int_equal(parse(ARGUMENTS("--setenv", "A")), -1);
+	assert_int_equal(parse("--setenv", "A"), -1);
 	assert_string_equal(err.text, "--setenv needs two values, NAME VALUE");
 }
 
@@ -80,14 +54,12 @@ TEST(bubblewraps_spellings_make_the_same_policy_as_cordons)
 {
 	const char *folder = unit_folder();
 
-	assert_int_equal(
-		parse(ARGUMENTS("--ro", folder, "--rw", pool_format("%s:/a", folder), "-eA=1")), 0);
+	assert_int_equal(parse("--ro", folder, "--rw", pool_format("%s:/a", folder), "-eA=1"), 0);
 
 	const char *expected = description();
 
-	assert_int_equal(parse(ARGUMENTS("--ro-bind", "/", "/", "--ro-bind", "/etc/", "/etc",
-					 "--ro-bind", folder, folder, "--bind", folder, "/a",
-					 "--setenv", "A", "--policy")),
+	assert_int_equal(parse("--ro-bind", "/", "/", "--ro-bind", "/etc/", "/etc", "--ro-bind",
+			       folder, folder, "--bind", folder, "/a", "--setenv", "A", "--policy"),
 			 0);
 	assert_string_equal(description(), expected);
 }
@@ -99,17 +71,15 @@ TEST(the_opt_ins_are_restored_from_their_lines)
 
 	assert_int_equal(mkdir(folder, 0700), 0);
 	assert_int_equal(mknod(socket, S_IFSOCK | 0600, 0), 0);
-	assert_int_equal(parse(ARGUMENTS("--bind", folder, folder, "--ro-bind", folder, "/d:/e",
-					 "--socket", pool_format("%s:/s", socket), "--device",
-					 "/dev/zero", "--tmpfs", "/f g", "--chdir", "/h",
-					 "--strict-read", "--allow-user-namespaces")),
+	assert_int_equal(parse("--bind", folder, folder, "--ro-bind", folder, "/d:/e", "--socket",
+			       pool_format("%s:/s", socket), "--device", "/dev/zero", "--tmpfs",
+			       "/f g", "--chdir", "/h", "--strict-read", "--allow-user-namespaces"),
 			 0);
 
 	strings lines = policy_describe(&parser.policy);
 
 	assert_int_equal(lines.count, 8);
-	parser = parser_defaults();
-	assert_int_equal(policy_restore(&parser, lines, &err), 0);
+	restore();
 	assert_string_equal(description(), text_join(lines, "; "));
 	assert_string_equal(parser.policy.grants.items[1].target, "/d:/e");
 }

@@ -1,70 +1,43 @@
-#include "tests/unit/unit.h"
-
-#include "base/files.h"
-#include "base/path.h"
-#include "common/program.h"
-#include "policy/parser.h"
-
-static struct policy_parser parser;
-static struct command_line line;
-static struct error err;
-
-static int parse(const char *const *words)
-{
-	parser = parser_defaults();
-	line = options_split(policy_options, words);
-	return options_take(&line, &parser, &err);
-}
-
-static int parse_file(const char *option, const char *text)
-{
-	const char *file = path_join(unit_folder(), "file");
-
-	assert_int_equal(create_file(AT_FDCWD, file, text), 0);
-	return parse(ARGUMENTS(option, file));
-}
-
-static const char *description(void)
-{
-	return text_join(policy_describe(&parser.policy), "; ");
-}
+#include "tests/unit/parsing.h"
 
 TEST(options_end_at_the_command)
 {
-	assert_int_equal(
-		parse(ARGUMENTS("-qeA=1", "--allow=a.test", "--timeout", "2m", "ls", "--rm")), 0);
+	const char *const *words =
+		ARGUMENTS("-qeA=1", "--allow=a.test", "--timeout", "2m", "ls", "--rm");
+
+	assert_int_equal(parse_words(words), 0);
 	assert_string_equal(description(), "env = A; allow = a.test; timeout = 2m");
 	assert_true(parser.invocation.quiet);
 	assert_false(parser.invocation.remove);
-	assert_string_equal(line.operands[0], "ls");
-	assert_int_equal(parse(ARGUMENTS("--", "--rm")), 0);
-	assert_string_equal(line.operands[0], "--rm");
+	assert_string_equal(options_split(policy_options, words).operands[0], "ls");
+	assert_int_equal(parse("--", "--rm"), 0);
+	assert_string_equal(options_split(policy_options, ARGUMENTS("--", "--rm")).operands[0],
+			    "--rm");
 }
 
 TEST(an_unknown_option_is_named_with_its_nearest)
 {
-	assert_int_equal(parse(ARGUMENTS("--alow", "a.test")), -1);
+	assert_int_equal(parse("--alow", "a.test"), -1);
 	assert_string_equal(err.text, "unknown option --alow; did you mean --allow?");
-	assert_int_equal(parse(ARGUMENTS("--allow")), -1);
+	assert_int_equal(parse("--allow"), -1);
 	assert_contains(err.text, "--allow needs a value");
 }
 
 TEST(an_error_does_not_repeat_the_value_of_a_variable)
 {
-	assert_int_equal(parse(ARGUMENTS("-e", "A B=hunter2")), -1);
+	assert_int_equal(parse("-e", "A B=hunter2"), -1);
 	assert_null(strstr(err.text, "hunter2"));
 }
 
 TEST(the_revision_follows_the_walls_and_nothing_else)
 {
-	assert_int_equal(parse(ARGUMENTS("--allow", "a.test", "-e", "K=1", "--name", "x")), 0);
+	assert_int_equal(parse("--allow", "a.test", "-e", "K=1", "--name", "x"), 0);
 
 	const char *revision = policy_revision(&parser.policy);
 
-	assert_int_equal(parse(ARGUMENTS("-e", "K=2", "--allow", "A.test.", "--name", "y", "-q")),
-			 0);
+	assert_int_equal(parse("-e", "K=2", "--allow", "A.test.", "--name", "y", "-q"), 0);
 	assert_string_equal(policy_revision(&parser.policy), revision);
-	assert_int_equal(parse(ARGUMENTS("--allow", "a.test:22", "-e", "K=1")), 0);
+	assert_int_equal(parse("--allow", "a.test:22", "-e", "K=1"), 0);
 	assert_string_not_equal(policy_revision(&parser.policy), revision);
 }
 
@@ -88,7 +61,7 @@ TEST(a_copy_takes_more_options_without_changing_its_original)
 	const struct command_line more = options_split(policy_options, words);
 
 	/* A list of three has room for a fourth. */
-	assert_int_equal(parse(words), 0);
+	assert_int_equal(parse_words(words), 0);
 	assert_int_equal(options_take(&more, &parser, &err), 0);
 	assert_int_equal(options_take(&more, &parser, &err), 0);
 
@@ -112,7 +85,7 @@ TEST(a_policy_file_means_the_same_however_it_was_saved)
 	};
 
 	for (size_t i = 0; i < COUNT(same); i++) {
-		assert_int_equal(parse_file("--policy", same[i]), 0);
+		assert_int_equal(parse("--policy", unit_file("file", same[i])), 0);
 		assert_string_equal(description(),
 				    "in-place = true; allow = a.test:22; allow = b.test");
 	}
@@ -120,9 +93,9 @@ TEST(a_policy_file_means_the_same_however_it_was_saved)
 
 TEST(a_long_line_stays_one_line)
 {
-	assert_int_equal(parse_file("--policy",
-				    pool_format("#%0198dallow = a.test\nenv = A=%05000d\n", 0, 7)),
-			 0);
+	const char *text = pool_format("#%0198dallow = a.test\nenv = A=%05000d\n", 0, 7);
+
+	assert_int_equal(parse("--policy", unit_file("file", text)), 0);
 	assert_int_equal(parser.policy.network.rules.allow.count, 0);
 	assert_int_equal(strlen(parser.policy.variables.items[0]), 5002);
 }
@@ -141,18 +114,18 @@ TEST(a_bad_policy_line_is_refused_with_its_number)
 	};
 
 	for (size_t i = 0; i < COUNT(bad); i++) {
-		assert_int_equal(parse_file("--policy", bad[i][0]), -1);
+		assert_int_equal(parse("--policy", unit_file("file", bad[i][0])), -1);
 		assert_contains(err.text, bad[i][1]);
 	}
 }
 
 TEST(a_file_of_variables_is_read_as_dotenv_files_are)
 {
-	assert_int_equal(parse_file("--env-file",
-				    "# c\r\nexport A = 'x # y' # c\r\nB=a#b;c\nC=\nCORDON_UNSET\n"),
-			 0);
+	const char *text = "# c\r\nexport A = 'x # y' # c\r\nB=a#b;c\nC=\nCORDON_UNSET\n";
+
+	assert_int_equal(parse("--env-file", unit_file("file", text)), 0);
 	assert_string_equal(text_join(parser.policy.variables, "|"), "A=x # y|B=a#b;c|C=");
-	assert_int_equal(parse_file("--env-file", "A=1\nnot a variable\n"), -1);
+	assert_int_equal(parse("--env-file", unit_file("file", "A=1\nnot a variable\n")), -1);
 	assert_contains(err.text, "file:2:");
 }
 
@@ -160,13 +133,12 @@ TEST(the_network_options_are_described_so_that_they_can_be_read_back)
 {
 	char upstream[] = "ada:secret@Proxy.test:3128";
 
-	assert_int_equal(
-		parse(ARGUMENTS("--group", "in=a.test:22", "--allow-private", "@IN", "--group",
-				"in = *.b.test", "--egress=report", "--network", "none", "-p",
-				"80:3000", "-p[::1]:81:3001/tcp", "--host-port", "5432",
-				"--allow-loopback-udp", "--upstream-proxy", upstream, "--no-proxy",
-				".c.test, 10.0.0.0/8 *")),
-		0);
+	assert_int_equal(parse("--group", "in=a.test:22", "--allow-private", "@IN", "--group",
+			       "in = *.b.test", "--egress=report", "--network", "none", "-p",
+			       "80:3000", "-p[::1]:81:3001/tcp", "--host-port", "5432",
+			       "--allow-loopback-udp", "--upstream-proxy", upstream, "--no-proxy",
+			       ".c.test, 10.0.0.0/8 *"),
+			 0);
 
 	const char *expected =
 		"allow-private = a.test:22; allow-private = *.b.test; host-port = 5432; "
@@ -175,12 +147,10 @@ TEST(the_network_options_are_described_so_that_they_can_be_read_back)
 		"upstream-proxy = http://proxy.test:3128; no-proxy = c.test; no-proxy = "
 		"10.0.0.0/8; "
 		"no-proxy = *";
-	strings lines = policy_describe(&parser.policy);
 
 	assert_string_equal(description(), expected);
 	assert_null(strstr(upstream, "secret"));
-	parser = parser_defaults();
-	assert_int_equal(policy_restore(&parser, lines, &err), 0);
+	restore();
 	assert_string_equal(description(), expected);
 }
 
@@ -207,10 +177,10 @@ TEST(a_bad_network_option_names_its_fix)
 	};
 
 	for (size_t i = 0; i < COUNT(bad); i++) {
-		assert_int_equal(parse(ARGUMENTS(bad[i][0], bad[i][1])), -1);
+		assert_int_equal(parse(bad[i][0], bad[i][1]), -1);
 		assert_contains(err.text, bad[i][2]);
 	}
-	assert_int_equal(parse(ARGUMENTS("-p", "80:3000", "--host-port", "3000")), 0);
+	assert_int_equal(parse("-p", "80:3000", "--host-port", "3000"), 0);
 	assert_int_equal(policy_check(&parser, &err), -1);
 }
 
@@ -221,6 +191,6 @@ TEST(groups_that_double_each_other_meet_a_limit)
 	APPEND(words, "--group=g=a.test");
 	for (int i = 0; i < 40; i++)
 		APPEND(words, "--group=g=@g,@g");
-	assert_int_equal(parse(words.items), -1);
+	assert_int_equal(parse_words(words.items), -1);
 	assert_contains(err.text, "at most 10000");
 }

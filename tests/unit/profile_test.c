@@ -57,12 +57,10 @@ static int outcome(const char *text, long call, uint64_t first, uint64_t second)
 
 static const char *refusal(const char *text)
 {
-	struct profile program;
+	const struct syscall_policy policy = { "p.json", json(text) };
 	struct error err;
 
-	assert_int_equal(
-		profile_compile(&(struct syscall_policy){ "p.json", json(text) }, &program, &err),
-		-1);
+	assert_int_equal(profile_compile(&policy, &(struct profile){ 0 }, &err), -1);
 	assert_contains(err.text, "p.json");
 	return pool_copy(err.text);
 }

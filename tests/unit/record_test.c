@@ -1,6 +1,5 @@
 #include "tests/unit/unit.h"
 
-#include "base/files.h"
 #include "task/record.h"
 
 static void open_with_journal(const char *journal, struct task *task)

@@ -62,19 +62,14 @@ static const char *spell_address(uint32_t address, int style)
 			   address & 255);
 }
 
-static struct rule rule_of(const struct model *model)
+static struct rule rule_like(const struct model *model)
 {
 	const char *host =
 		model->count
 			? pool_format("%s%s", model->wild ? "*." : "", spell_name(model))
 			: pool_format("%s/%d", spell_address(model->address, 0), model->prefix);
-	struct rule rule;
-	struct error err;
 
-	assert_int_equal(rule_parse(model->port ? pool_format("%s:%u", host, model->port) : host,
-				    &rule, &err),
-			 0);
-	return rule;
+	return rule_of(model->port ? pool_format("%s:%u", host, model->port) : host);
 }
 
 static bool model_matches(const struct model *rule, const struct model *host, bool denies)
@@ -102,7 +97,7 @@ static enum reason play_a_round(void)
 		bool denies = pick(3) == 0;
 		rule_list *list = denies ? &rules.deny : &rules.allow;
 
-		APPEND(*list, rule_of(&rule));
+		APPEND(*list, rule_like(&rule));
 		if (model_matches(&rule, &asked, denies) && expected != REASON_DENY_RULE)
 			expected = denies ? REASON_DENY_RULE : REASON_ALLOW_RULE;
 	}

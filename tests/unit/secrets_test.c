@@ -1,7 +1,6 @@
-#include "tests/unit/unit.h"
+#include "tests/unit/parsing.h"
 
 #include "helpers/broker/substitution.h"
-#include "policy/parser.h"
 #include "policy/secret_value.h"
 #include "probes/probe.h"
 
@@ -82,7 +81,6 @@ TEST(a_permit_covers_what_it_says_and_no_more)
 	};
 	static struct target target;
 	struct permit permit;
-	struct error err;
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		assert_int_equal(permit_parse(cases[i].permit, &permit, &err), 0);
@@ -93,17 +91,6 @@ TEST(a_permit_covers_what_it_says_and_no_more)
 			fail_msg("'%s' on %s %s", cases[i].permit, cases[i].method,
 				 cases[i].target);
 	}
-}
-
-static const char *fault_of(const char *text)
-{
-	struct policy_parser parser = parser_defaults();
-	struct error err;
-
-	return policy_take_text(&parser, "/p.ini", text, &err) < 0 ||
-			       policy_check(&parser, &err) < 0
-		       ? pool_copy(err.text)
-		       : "";
 }
 
 TEST(a_faulty_section_is_refused_with_its_line_and_the_fix)
@@ -134,34 +121,24 @@ TEST(a_faulty_section_is_refused_with_its_line_and_the_fix)
 		{ "secret = B\n[secret A]\n", "they have A" },
 	};
 
-	for (size_t i = 0; i < COUNT(cases); i++)
-		assert_contains(fault_of(cases[i][0]), cases[i][1]);
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		assert_true(parse_text(cases[i][0]) < 0 || policy_check(&parser, &err) < 0);
+		assert_contains(err.text, cases[i][1]);
+	}
 }
 
 TEST(a_secrets_description_restores_it_and_leaves_its_commands_out)
 {
-	struct policy_parser parser = parser_defaults();
-	struct policy_parser restored = parser_defaults();
-	struct error err;
+	const char *text = "secret = A\r\n[ Secret \"A\" ] # why\r\n  Mint = echo hunter2\r\n"
+			   "lifetime: 90s\r\nhost = A.test\r\nanonymous = get /x\r\n"
+			   "[secret UNUSED]\r\nhost = b.test";
 
-	assert_int_equal(
-		policy_take_text(
-			&parser, "/p.ini",
-			"secret = A\r\n[ Secret \"A\" ] # why\r\n  Mint = echo "
-			"hunter2\r\nlifetime: 90s\r\n"
-			"host = A.test\r\nanonymous = get /x\r\n[secret UNUSED]\r\nhost = b.test",
-			&err),
-		0);
-
-	strings lines = policy_describe(&parser.policy);
-
-	assert_null(strstr(text_join(lines, "\n"), "hunter2"));
-	assert_contains(text_join(lines, "\n"),
-			"secret.A.anonymous = GET /x\nsecret.A.permit = * /*");
-	assert_int_equal(policy_restore(&restored, lines, &err), 0);
-	assert_string_equal(policy_revision(&restored.policy), policy_revision(&parser.policy));
-	assert_int_equal(restored.policy.network.rules.brokered.count, 1);
-	assert_string_equal(restored.policy.network.rules.brokered.items[0].text, "a.test:443");
+	assert_int_equal(parse_text(text), 0);
+	assert_null(strstr(description(), "hunter2"));
+	assert_contains(description(), "secret.A.anonymous = GET /x; secret.A.permit = * /*");
+	restore();
+	assert_int_equal(parser.policy.network.rules.brokered.count, 1);
+	assert_string_equal(parser.policy.network.rules.brokered.items[0].text, "a.test:443");
 }
 
 /* What is let through of `text`, as it arrives in pieces of that size. */
@@ -184,7 +161,7 @@ static const char *substituted(const char *value, const char *text, size_t piece
 	return pool_copy(buffered(&shown).bytes);
 }
 
-TEST(an_echo_is_substitutiond_wherever_the_pieces_part)
+TEST(an_echo_is_substituted_wherever_the_pieces_part)
 {
 	for (size_t size = 1; size < 40; size++) {
 		assert_string_equal(substituted("abab/cd1",
@@ -203,7 +180,7 @@ TEST(an_echo_is_substitutiond_wherever_the_pieces_part)
 	}
 }
 
-TEST(each_usual_escape_of_a_value_is_substitutiond)
+TEST(each_usual_escape_of_a_value_is_substituted)
 {
 	static const char *const forms[] = { "a%2Fb%2Bc%3D", "a/b%2Bc%3D",   "a%2fb%2bc%3d",
 					     "a\\/b+c=",     "a/b\\u002Bc=", "a/b+c\\u003d" };

@@ -1,7 +1,6 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "base/path.h"
 #include "common/units.h"
 #include "task/record.h"
 

@@ -1,6 +1,9 @@
 /* Each TEST registers itself, and main.c runs them all as one cmocka group. */
 #pragma once
 
+#include "base/files.h"
+#include "base/path.h"
+#include "base/rule.h"
 #include "base/text.h"
 
 #include <setjmp.h>
@@ -13,6 +16,9 @@
 void unit_register(const char *name, CMUnitTestFunction test);
 /* A new folder that is removed when the tests end. */
 const char *unit_folder(void);
+/* A new file of that name, in such a folder. */
+const char *unit_file(const char *name, const char *text);
+struct rule rule_of(const char *text);
 
 #define TEST(name)                                                     \
 	static void name(void **state);                                \
