@@ -11,11 +11,10 @@
 static uint64_t read_records(void)
 {
 	autoclosereader struct audit_reader reader = { 0 };
-	struct error err;
 	uint64_t count = 0;
 
-	assert(audit_reader_open(&scratch, &reader, &err) == 0);
-	for (; audit_reader_next(&reader, &err) > 0; count++) {
+	assert(audit_reader_open(&scratch, &reader, IGNORED) == 0);
+	for (; audit_reader_next(&reader, IGNORED) > 0; count++) {
 		json_auto_t *record = audit_reader_record(&reader, NULL);
 		json_auto_t *egress = audit_reader_record(&reader, "egress");
 
@@ -47,20 +46,19 @@ static void fuzz(struct slice input)
 	struct audit_verdict before;
 	struct audit_verdict after;
 	struct slice part;
-	struct error err;
 
 	check_edit(input);
 	for (size_t i = 0; i < COUNT(files); i++) {
 		read_part(&input, '\f', &part);
 		scratch_file(files[i], part);
 	}
-	assert(audit_is_rotated(ROTATED) && audit_verify(&scratch, NULL, &before, &err) == 0);
+	assert(audit_is_rotated(ROTATED) && audit_verify(&scratch, NULL, &before, IGNORED) == 0);
 
 	uint64_t lines = read_records();
 
 	assert(before.fault || !lines ||
 	       lines + before.lost == before.last.number - before.first + 1);
 	/* No damage keeps the next record out. */
-	assert(audit(&scratch, "test", NULL, json_object(), &err) == 0);
-	assert(audit_verify(&scratch, NULL, &after, &err) == 0 && read_records() > lines);
+	assert(audit(&scratch, "test", NULL, json_object(), IGNORED) == 0);
+	assert(audit_verify(&scratch, NULL, &after, IGNORED) == 0 && read_records() > lines);
 }

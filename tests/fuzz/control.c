@@ -49,7 +49,6 @@ static void fuzz(struct slice input)
 	enum { AS_HOSTS, AS_REQUEST, AS_IT_IS, WAYS };
 	const struct task task = { .name = "a", .path = scratch.path, .folder = scratch.folder };
 	struct request request = { .kind = REQUEST_ALLOW };
-	struct error err;
 	uint32_t way;
 
 	if (!read_number(&input, 1, &way) || input.size > 2 * sizeof request)
@@ -58,8 +57,8 @@ static void fuzz(struct slice input)
 	request.may_be_private = way / WAYS % 2;
 	way %= WAYS;
 
-	int listener = control_open(&task, &err);
-	autoclose int asker = control_connect(&task, &err);
+	int listener = control_open(&task, IGNORED);
+	autoclose int asker = control_connect(&task, IGNORED);
 
 	if (way == AS_HOSTS)
 		read_message(&input, request.hosts, sizeof request.hosts);

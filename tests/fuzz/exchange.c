@@ -13,11 +13,10 @@ static struct order *make_order(void)
 					 .headers = text_words("Authorization") };
 	struct permit permit;
 	struct site site = { .rule = rule_of("a.test:443") };
-	struct error err;
 
 	if (order.sites.count)
 		return &order;
-	assert(permit_parse("GET,POST /v1/*", &permit, &err) == 0);
+	assert(permit_parse("GET,POST /v1/*", &permit, IGNORED) == 0);
 	APPEND(credential.hosts, site.rule);
 	APPEND(credential.permits, permit);
 	APPEND(order.sites, site);

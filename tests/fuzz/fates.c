@@ -10,14 +10,13 @@ static void make_task(struct task *task)
 					     "tasks/a/git/HEAD",	  "tasks/a/home/.cache/x",
 					     "tasks/a/home/result",	  "tasks/a/unknown/file",
 					     "outside/hidden-file" };
-	struct error err;
 
 	for (size_t i = 0; i < COUNT(files); i++)
 		scratch_file(files[i], slice_of("x"));
 	assert(symlinkat("../../../outside", scratch.tasks, "a/worktree/link") == 0 ||
 	       errno == EEXIST);
 	scratch_file("tasks/a/" TASK_JOURNAL, slice_of("{\"run_id\":\"run-0\"}\n"));
-	assert(task_open(&scratch, "a", task, &err) == 0);
+	assert(task_open(&scratch, "a", task, IGNORED) == 0);
 }
 
 /* No finding leads through a link, or has a say in what the job did not compare. */

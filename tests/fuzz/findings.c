@@ -23,10 +23,9 @@ static void fuzz(struct slice input)
 	json_auto_t *report = json_loadb(input.bytes, input.size, 0, NULL);
 	autoclose int channel = channel_of(input, sizeof(struct finding));
 	struct findings findings = findings_from_json(report);
-	struct error err;
 
 	check_findings(&findings);
 	/* Fewer messages come than there are walls. */
-	assert(own_read_findings(channel, &findings, &err) == 0 && findings_block(&findings));
+	assert(own_read_findings(channel, &findings, IGNORED) == 0 && findings_block(&findings));
 	check_findings(&findings);
 }

@@ -7,10 +7,9 @@ static void fuzz(struct slice input)
 {
 	autoclose int file = wire_of("git job", input);
 	struct git_order order;
-	struct error err;
 
-	if (git_order_read(file, &order, &err) < 0)
+	if (git_order_read(file, &order, IGNORED) < 0)
 		return;
 	assert(order.kind < GIT_JOB_KINDS);
-	check_copy(file, git_order_write(&order, &err));
+	check_copy(file, git_order_write(&order, IGNORED));
 }

@@ -143,7 +143,7 @@ struct rule rule_of(const char *text)
 {
 	struct rule rule;
 
-	assert(rule_parse(text, &rule, &(struct error){ 0 }) == 0);
+	assert(rule_parse(text, &rule, IGNORED) == 0);
 	return rule;
 }
 
@@ -194,7 +194,7 @@ int wire_of(const char *kind, struct slice input)
 	struct wire wire = wire_writer(kind);
 
 	wire_bytes(&wire, (char *)input.bytes, input.size);
-	return wire_seal(&wire, &(struct error){ 0 });
+	return wire_seal(&wire, IGNORED);
 }
 
 void check_printable(const char *text)
@@ -226,9 +226,8 @@ bool check_copy(int file, int written)
 void check_log(void)
 {
 	struct audit_verdict verdict;
-	struct error err;
 
-	assert(audit_verify(&scratch, NULL, &verdict, &err) == 0 && !verdict.fault);
+	assert(audit_verify(&scratch, NULL, &verdict, IGNORED) == 0 && !verdict.fault);
 	scratch_file(AUDIT_LOG, slice_of(""));
 	scratch_file(AUDIT_HEAD, slice_of(""));
 }
@@ -241,10 +240,9 @@ static void check_said(const char *line)
 static void open_scratch(void)
 {
 	char *folder = pool_format("%s/scratch-XXXXXX", getenv("TMPDIR") ?: "/tmp");
-	struct error err;
 
 	assert(mkdtemp(folder) && setenv("CORDON_STATE_DIR", folder, 1) == 0);
-	assert(state_open(&scratch, &err) == 0 && setenv("HOME", scratch.path, 1) == 0);
+	assert(state_open(&scratch, IGNORED) == 0 && setenv("HOME", scratch.path, 1) == 0);
 }
 
 int LLVMFuzzerInitialize(const int *count, char **const *words)

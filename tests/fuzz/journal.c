@@ -31,24 +31,22 @@ static void list(const struct task *task)
 	const task_rows rows = { &row, 1 };
 	json_auto_t *entries = listing_json(rows);
 	struct docker_request request;
-	struct error err;
 
 	assert(json_array_size(entries) == 1);
 	listing_print(rows);
-	assert(docker_translate(ARGUMENTS("ps", "--all"), &request, &err) == 0 &&
-	       containers_list(&request, rows, &err) == 0);
-	assert(docker_translate(ARGUMENTS("inspect", "a"), &request, &err) == 0 &&
-	       containers_inspect(&request, rows, &err) == 0);
+	assert(docker_translate(ARGUMENTS("ps", "--all"), &request, IGNORED) == 0 &&
+	       containers_list(&request, rows, IGNORED) == 0);
+	assert(docker_translate(ARGUMENTS("inspect", "a"), &request, IGNORED) == 0 &&
+	       containers_inspect(&request, rows, IGNORED) == 0);
 }
 
 /* Whatever the journal ends with, the next note counts. */
 static void check_note(struct task *task)
 {
 	autoclosetask struct task again = TASK_CLOSED;
-	struct error err;
 
-	assert(task_note(task, NOTE(.failures = 7), &err) == 0);
-	assert(task_open(&scratch, "a", &again, &err) == 0 && again.record.failures == 7);
+	assert(task_note(task, NOTE(.failures = 7), IGNORED) == 0);
+	assert(task_open(&scratch, "a", &again, IGNORED) == 0 && again.record.failures == 7);
 }
 
 static void fuzz(struct slice input)

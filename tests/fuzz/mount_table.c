@@ -18,11 +18,10 @@ static void check_path(const char *path)
 {
 	const char *field = escaped(path);
 	mount_table table = { 0 };
-	struct error err;
 
 	assert(mount_table_parse(
 		       pool_format("7 1 0:5 %s %s rw shared:1 - ext4 %s ro\n", field, field, field),
-		       &table, &err) == 0);
+		       &table, IGNORED) == 0);
 	assert(table.count == 1 && text_equal(table.items->point, path) &&
 	       text_equal(table.items->root, path) && text_equal(table.items->type, "ext4") &&
 	       !table.items->read_only);

@@ -25,12 +25,11 @@ static void fuzz(struct slice input)
 	autoclose int for_broker = wire_of(BROKER_PROGRAM, input);
 	struct egress_order egress = { 0 };
 	struct order broker = { 0 };
-	struct error err;
 
-	if (egress_order_read(for_egress, &egress, &err) == 0) {
+	if (egress_order_read(for_egress, &egress, IGNORED) == 0) {
 		decide(&egress.rules, &egress.upstream);
-		check_copy(for_egress, egress_order_write(&egress, &err));
+		check_copy(for_egress, egress_order_write(&egress, IGNORED));
 	}
-	if (broker_order_read(for_broker, &broker, &err) == 0)
-		check_copy(for_broker, broker_order_write(&broker, &err));
+	if (broker_order_read(for_broker, &broker, IGNORED) == 0)
+		check_copy(for_broker, broker_order_write(&broker, IGNORED));
 }

@@ -23,17 +23,16 @@ static void fuzz(struct slice input)
 	autoclose int as_command = wire_of("command", input);
 	struct command command;
 	struct plan plan;
-	struct error err;
 
 	check_delivery(input);
-	if (plan_read(as_plan, &plan, &err) == 0) {
+	if (plan_read(as_plan, &plan, IGNORED) == 0) {
 		FOR_EACH (step, plan.mounts.steps)
 			assert(mount_plan_top(&plan.mounts, step->target) && step->tree == -1);
 		assert(!plan.environment.count || !plan.environment.items[plan.environment.count]);
-		assert(check_copy(as_plan, plan_write(&plan, &err)));
+		assert(check_copy(as_plan, plan_write(&plan, IGNORED)));
 	}
-	if (command_read(as_command, &command, &err) == 0) {
+	if (command_read(as_command, &command, IGNORED) == 0) {
 		assert(command.words.items[0] && !command.words.items[command.words.count]);
-		assert(check_copy(as_command, command_write(&command, &err)));
+		assert(check_copy(as_command, command_write(&command, IGNORED)));
 	}
 }

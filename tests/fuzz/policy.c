@@ -20,9 +20,8 @@ static strings restorable_lines(const struct policy *policy)
 static void check_description(const struct policy *policy)
 {
 	struct policy_parser again = parser_defaults();
-	struct error err;
 
-	assert(policy_restore(&again, policy_describe(policy), &err) == 0);
+	assert(policy_restore(&again, policy_describe(policy), IGNORED) == 0);
 	assert(text_equal(text_join(restorable_lines(policy), "\n"),
 			  text_join(restorable_lines(&again.policy), "\n")));
 }

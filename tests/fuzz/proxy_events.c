@@ -6,7 +6,6 @@
 static void fuzz(struct slice input)
 {
 	struct egress egress = EGRESS_NONE;
-	struct error err;
 
 	egress.log = (struct egress_log){ &scratch, "run-0", "a" };
 	/* So that repeats are counted too. */
@@ -14,7 +13,7 @@ static void fuzz(struct slice input)
 	egress.events = channel_of(input, sizeof(struct egress_event));
 	while (egress.events >= 0)
 		egress_serve(&egress, (struct pollfd[2]){ { .revents = POLLIN } });
-	assert(egress_log_flush(&egress.log, &err) == 0);
+	assert(egress_log_flush(&egress.log, IGNORED) == 0);
 	summary_of_egress(&egress);
 	check_log();
 }

@@ -8,10 +8,9 @@ static void check_platform(const char *text)
 {
 	struct platform platform;
 	struct platform again;
-	struct error err;
 
-	if (platform_parse(text, &platform, &err) == 0)
-		assert(platform_parse(platform_text(platform), &again, &err) == 0 &&
+	if (platform_parse(text, &platform, IGNORED) == 0)
+		assert(platform_parse(platform_text(platform), &again, IGNORED) == 0 &&
 		       text_equal(platform_text(again), platform_text(platform)));
 }
 

@@ -25,35 +25,32 @@ static void check_numbers(const char *text)
 
 static void check_url(const char *text)
 {
-	struct error err;
 	struct url url;
 	struct url again;
 
-	if (url_parse(text, &url, &err) == 0)
-		assert(url_parse(url.text, &again, &err) == 0 && !again.credentials &&
+	if (url_parse(text, &url, IGNORED) == 0)
+		assert(url_parse(url.text, &again, IGNORED) == 0 && !again.credentials &&
 		       again.port == url.port && text_equal(again.host.name, url.host.name));
 }
 
 static void check_pair(const char *text)
 {
-	struct error err;
 	struct pair pair;
 	struct pair again;
 
-	if (pair_parse(text, &pair, &err) == 0)
-		assert(pair_parse(pair_format(pair.first, pair.second), &again, &err) == 0 &&
+	if (pair_parse(text, &pair, IGNORED) == 0)
+		assert(pair_parse(pair_format(pair.first, pair.second), &again, IGNORED) == 0 &&
 		       text_equal(again.first, pair.first) &&
 		       text_equal(again.second, pair.second));
 }
 
 static void check_permit(const char *text)
 {
-	struct error err;
 	struct permit permit;
 	struct permit again;
 
-	if (permit_parse(text, &permit, &err) == 0)
-		assert(permit_parse(permit.text, &again, &err) == 0 &&
+	if (permit_parse(text, &permit, IGNORED) == 0)
+		assert(permit_parse(permit.text, &again, IGNORED) == 0 &&
 		       text_equal(again.text, permit.text));
 }
 

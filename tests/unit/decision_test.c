@@ -132,10 +132,9 @@ TEST(malformed_rules_are_refused)
 					   "a.test,b.test",
 					   "[::1]x:80" };
 	struct rule rule;
-	struct error err;
 
 	for (size_t i = 0; i < COUNT(bad); i++)
-		if (rule_parse(bad[i], &rule, &err) == 0)
+		if (rule_parse(bad[i], &rule, IGNORED) == 0)
 			fail_msg("'%s' was taken for a rule", bad[i]);
 }
 

@@ -57,13 +57,12 @@ TEST(filters_need_each_label_and_one_value_of_any_other_key)
 		.state = STATE_FINISHED,
 		.record = { .run_id = "run-1", .image = "app", .labels = labels }
 	};
-	struct error err;
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
-		assert_int_equal(filters_check(text_words(cases[i].filters), &err), 0);
+		assert_int_equal(filters_check(text_words(cases[i].filters), IGNORED), 0);
 		if (filters_match(text_words(cases[i].filters), &task) != cases[i].matches)
 			fail_msg("%s", cases[i].filters);
 	}
 	for (size_t i = 0; i < COUNT(faulty); i++)
-		assert_int_equal(filters_check(text_words(faulty[i]), &err), -1);
+		assert_int_equal(filters_check(text_words(faulty[i]), IGNORED), -1);
 }

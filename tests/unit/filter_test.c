@@ -21,13 +21,12 @@
 /* The call's errno, 0 if it worked, or 128+N if signal N ended the child. */
 static int result_under(enum syscall_filter filter, const long call[6])
 {
-	struct error err;
 	pid_t child = fork();
 
 	if (child == 0) {
 		signal(SIGSYS, SIG_DFL);
 		if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-		    syscall_filter_load(filter, &err) < 0)
+		    syscall_filter_load(filter, IGNORED) < 0)
 			_exit(255);
 		_exit(syscall(call[0], call[1], call[2], call[3], call[4], call[5]) < 0 ? errno
 											: 0);

@@ -89,13 +89,12 @@ TEST(the_mount_table_is_read_with_its_escapes)
 	char text[] = "7 1 0:1 / /a\\040b\\134 ro,nodev shared:1 - ext4 /dev/x rw\n"
 		      "8 7 0:2 / /c rw,errors=remount-ro - tmpfs t ro\n";
 	mount_table table = { 0 };
-	struct error err;
 
-	assert_int_equal(mount_table_parse(text, &table, &err), 0);
+	assert_int_equal(mount_table_parse(text, &table, IGNORED), 0);
 	assert_string_equal(table.items[0].point, "/a b\\");
 	assert_string_equal(table.items[0].type, "ext4");
 	assert_true(table.items[0].read_only);
 	assert_false(table.items[1].read_only);
-	assert_int_equal(mount_table_parse(pool_copy("nonsense\n"), &table, &err), -1);
-	assert_int_equal(mount_table_parse(pool_copy(""), &(mount_table){ 0 }, &err), -1);
+	assert_int_equal(mount_table_parse(pool_copy("nonsense\n"), &table, IGNORED), -1);
+	assert_int_equal(mount_table_parse(pool_copy(""), &(mount_table){ 0 }, IGNORED), -1);
 }

@@ -159,11 +159,10 @@ TEST(includes_and_excludes_choose_the_rules_for_this_task)
 	};
 	const struct profile_machine machine = { "arm64", "6.12.3-1-generic" };
 	struct profile_rules profile;
-	struct error err;
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		assert_int_equal(profile_rules_read(json(refusing_getppid(cases[i].scope)), machine,
-						    &profile, &err),
+						    &profile, IGNORED),
 				 0);
 		if (profile.rules.count != cases[i].rules)
 			fail_msg("%s gave %zu rules", cases[i].scope, profile.rules.count);

@@ -5,23 +5,21 @@
 static void open_with_journal(const char *journal, struct task *task)
 {
 	static struct state state;
-	struct error err;
 
 	state.path = unit_folder();
 	state.tasks = open(state.path, O_PATH | O_CLOEXEC);
 	assert_int_equal(make_folders(pool_format("%s/t", state.path), 0700), 0);
 	assert_int_equal(create_file(state.tasks, "t/" TASK_JOURNAL, journal), 0);
-	assert_int_equal(task_open(&state, "t", task, &err), 0);
+	assert_int_equal(task_open(&state, "t", task, IGNORED), 0);
 }
 
 TEST(a_run_that_is_taken_back_keeps_the_keys_of_a_later_release)
 {
 	autoclosetask struct task task = TASK_CLOSED;
-	struct error err;
 
 	open_with_journal("{\"run_id\":\"a\",\"cause\":\"novel\",\"later\":[1]}\n", &task);
-	assert_int_equal(task_begin(&task, NOTE(.run_id = "b"), &err), 0);
-	assert_int_equal(task_undo_beginning(&task, &err), 0);
+	assert_int_equal(task_begin(&task, NOTE(.run_id = "b"), IGNORED), 0);
+	assert_int_equal(task_undo_beginning(&task, IGNORED), 0);
 	assert_string_equal(task.record.run_id, "a");
 	assert_contains(strstr(read_file(task.folder, TASK_JOURNAL, KIB(4), NULL), "\"b\""),
 			"\"cause\":\"novel\",\"later\":[1]");

@@ -101,10 +101,9 @@ TEST(malformed_references_are_refused)
 		pool_format("a:%0129d", 0),
 	};
 	struct reference reference;
-	struct error err;
 
 	for (size_t i = 0; i < COUNT(texts); i++)
-		if (reference_parse(texts[i], &reference, &err) == 0)
+		if (reference_parse(texts[i], &reference, IGNORED) == 0)
 			fail_msg("'%s' was taken for %s", texts[i], reference.location);
 }
 
@@ -135,10 +134,9 @@ TEST(platforms_have_one_spelling)
 		{ "--a/b", NULL },
 	};
 	struct platform platform;
-	struct error err;
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
-		assert_int_equal(platform_parse(cases[i][0], &platform, &err),
+		assert_int_equal(platform_parse(cases[i][0], &platform, IGNORED),
 				 cases[i][1] ? 0 : -1);
 		if (cases[i][1])
 			assert_string_equal(platform_text(platform), cases[i][1]);

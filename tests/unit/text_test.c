@@ -87,11 +87,10 @@ TEST(task_names_are_safe_as_folders_branches_and_arguments)
 {
 	static const char *const bad[] = { "",	  "../x", ".git", "-f",	    "a b",
 					   "a/b", "a..b", "a.",	  "x.lock", "é" };
-	struct error err;
 
-	assert_int_equal(task_check_name("Fix_bug-1.2", &err), 0);
-	assert_int_equal(task_check_name(pool_format("%064d", 0), &err), 0);
-	assert_int_equal(task_check_name(pool_format("%065d", 0), &err), -1);
+	assert_int_equal(task_check_name("Fix_bug-1.2", IGNORED), 0);
+	assert_int_equal(task_check_name(pool_format("%064d", 0), IGNORED), 0);
+	assert_int_equal(task_check_name(pool_format("%065d", 0), IGNORED), -1);
 	for (size_t i = 0; i < COUNT(bad); i++)
-		assert_int_equal(task_check_name(bad[i], &err), -1);
+		assert_int_equal(task_check_name(bad[i], IGNORED), -1);
 }
