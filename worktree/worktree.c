@@ -10,6 +10,21 @@
 
 #include <sys/stat.h>
 
+enum { TASKS_WORKTREE, TASKS_SUBMODULE, USERS_CHECKOUT };
+
+static const struct git_kind kinds[] = {
+	[TASKS_WORKTREE] = { .has_own_files = true, .has_own_branch = true, .pins_base = true },
+	[TASKS_SUBMODULE] = { .has_own_files = true, .pins_base = true },
+	[USERS_CHECKOUT] = { .shares_head = true, .shares_index = true }, /* or a submodule of it */
+};
+
+const struct git_kind *git_kind(const struct worktree *worktree)
+{
+	if (worktree->in_place)
+		return &kinds[USERS_CHECKOUT];
+	return &kinds[worktree->number ? TASKS_SUBMODULE : TASKS_WORKTREE];
+}
+
 static int check_branch_is_free(const struct worktree *worktree, struct error *err)
 {
 	const char *taken = pool_format(" refs/heads/%s\n", worktree->branch);

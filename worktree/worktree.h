@@ -63,8 +63,9 @@ struct worktree {
 	const char *previous; /* where an earlier run of the task left the branch, or NULL */
 	bool named;	      /* by the user, who then gets the branch even if nothing changed */
 	bool has_run;	      /* so its branch may exist */
-	bool in_place;
-	const char *head_ref; /* in place: the branch that HEAD was on; NULL if it was detached */
+	bool in_place;	      /* decides its kind; ask git_kind() for what follows from that */
+	const char
+		*head_ref; /* the branch that the user's HEAD was on, for `shares_head`; or NULL */
 	struct flag_rules flags;
 	struct git_terms terms;
 	struct snapshot snapshot;
@@ -77,6 +78,17 @@ struct worktree {
 	/* The outermost worktree has them all, each before those that are nested in it. */
 	LIST(struct worktree) submodules;
 };
+
+/* How a private git directory relates to the user's repository. */
+struct git_kind {
+	bool has_own_files;  /* in worktree/; a git job sees them, and commits what is left */
+	bool has_own_branch; /* it starts on `branch` */
+	bool pins_base;	     /* by a ref, until the work is saved; else the user's HEAD holds it */
+	bool shares_head;    /* it starts on the user's HEAD, which follows it at the end */
+	bool shares_index;   /* it starts with a copy of the user's index, which follows likewise */
+};
+
+const struct git_kind *git_kind(const struct worktree *worktree);
 
 /* Reads the source and changes nothing. Fails if the branch could not be made at the end. */
 int worktree_survey(struct worktree *worktree, const char *from, struct error *err);

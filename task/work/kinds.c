@@ -52,7 +52,6 @@ static const struct workspace_kind new_worktree = {
 	.begin_journal = note_worktree,
 	.make = check_out,
 	.recall = recall_worktree,
-	.is_pinned = true,
 	.unsaved = "its files",
 	.unsaved_folder = "worktree",
 };

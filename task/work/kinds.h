@@ -22,7 +22,7 @@ struct workspace_kind {
 	int (*begin_journal)(struct run *run, struct task_record note, struct error *err);
 	int (*make)(struct run *run, struct error *err);
 	/* The rest of that, which the plan does not need. */
-	int (*fill)(struct run *run, struct error *err);
+	int (*complete)(struct run *run, struct error *err);
 	/* Undoes `reopen` if the command never started. The earlier work stays as it was. */
 	int (*close_again)(struct run *run, struct error *err);
 
@@ -34,7 +34,6 @@ struct workspace_kind {
 	int (*recall)(const struct task *task, struct worktree *worktree, struct error *err);
 	/* Completes the note of its work. If it returns false, an empty save is not logged. */
 	bool (*settle)(const struct task *task, struct task_record *note);
-	bool is_pinned; /* a ref holds its base until the work is saved */
 	/* What stays of work that cannot be saved, and where in the task's folder. */
 	const char *unsaved, *unsaved_folder;
 };
