@@ -12,10 +12,8 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "common/writable.h"
 #include "policy/plan/image_root.h"
-#include "task/audit/audit.h"
 #include "task/control.h"
 #include "task/home/home.h"
 #include "task/probing/drain.h"
@@ -134,18 +132,6 @@ static int make_workspace(struct run *run, struct error *err)
 	return 0;
 }
 
-static int set_out_witnesses(struct run *run, struct error *err)
-{
-	TRY(witnesses_set_out(&run->witnesses, PROBE_OWN, run->id, &run->egress.policy.rules, err));
-	own_add_rules(&run->witnesses, &run->egress.policy.rules);
-	/*
-	 * Any identity could write to it, so that only a mount is in the way. Its parent is
-	 * private.
-	 */
-	return witnesses_add_folder(&run->witnesses, path_join(run->task.path, CANARY_FOLDER),
-				    INNER_CANARY, 0777, err);
-}
-
 static int start_proxy(struct run *run, struct error *err)
 {
 	TRY(egress_start(&run->egress, run->secrets.brokerage.proxys_end, err));
@@ -203,38 +189,20 @@ static int make_sources(struct run *run, struct error *err)
 	return home_prepare(&run->task, &run->plan.mounts, err);
 }
 
-static int aim_probes(struct run *run, struct error *err)
+static int complete_workspace(struct run *run, struct error *err)
 {
-	const struct own_sandbox sandbox = {
-		.policy = &run->policy,
-		.mounts = &run->plan.mounts,
-		.workspace = workspace_top(run->workspace),
-		.git_paths = workspace_git_paths(run->workspace),
-		.secret = run->host.secret,
-		.root = run->image.is_folder ? run->image.root : NULL,
-	};
-
-	TRY(own_aim(&run->witnesses, &sandbox, err));
-	run->witnesses.targets.linked = run->search.linked;
-	run->witnesses.targets.may_have_missed_sockets = run->search.may_have_missed_sockets;
-	secrets_aim(run);
-	return 0;
-}
-
-static int fill_workspace(struct run *run, struct error *err)
-{
-	if (!run->kind->fill || run->is_filled)
+	if (!run->kind->complete || run->is_workspace_complete)
 		return 0;
-	run->is_filled = true;
-	return run->kind->fill(run, err);
+	run->is_workspace_complete = true;
+	return run->kind->complete(run, err);
 }
 
 /* That waits for the probes, unless init needs what is in there, as --chdir may by a link. */
-static int fill_for_init(struct run *run, struct error *err)
+static int complete_for_init(struct run *run, struct error *err)
 {
 	if (run->policy.directory ||
 	    plan_reaches_into(&run->plan, path_join(run->task.path, "git")))
-		return fill_workspace(run, err);
+		return complete_workspace(run, err);
 	return 0;
 }
 
@@ -314,69 +282,6 @@ static int attach_terminal(struct run *run, struct error *err)
 static int await_proxy(struct run *run, struct error *err)
 {
 	return egress_await_proxy(&run->egress, err);
-}
-
-static int gather_findings(struct run *run, struct error *err)
-{
-	/* A canary that the proxy lets pass has to be resolved, for the breach to show. */
-	const struct poll_callback resolve = { run->egress.questions, egress_start_resolver,
-					       &run->egress };
-
-	return own_gather(&run->witnesses, run->start_channel, resolve, &run->findings, err);
-}
-
-/* What the user's own programs did to a file meanwhile is no fault of the machine's. */
-static int check_for_saves(struct run *run, struct error *err)
-{
-	const struct findings *findings = &run->findings;
-	const char *relinked = finding_blocks(&findings->of[wall_index("hard_links")])
-				       ? hard_links_find_changed(run->search.samples)
-				       : NULL;
-
-	if (relinked)
-		return fail(err, "%s was linked anew on the host during the launch; try again",
-			    relinked);
-	return cover_watch_arm(&run->covers, findings_block(findings), err);
-}
-
-static json_t *probe_record(const struct run *run)
-{
-	const struct findings *findings = &run->findings;
-	json_t *fields = findings_verdicts(findings);
-	json_int_t microseconds = 0;
-
-	for (size_t i = 0; i < WALL_COUNT; i++)
-		microseconds += findings->of[i].microseconds;
-	json_object_update_new(fields, json_pack("{ss so ss ss ss ss si sI so*}", "action",
-						 findings_block(findings) ? "queue_drained" : "run",
-						 "image", json_text(root_description(&run->image)),
-						 "runner", RUNNER, "policy_rev",
-						 policy_revision(&run->declared), "plan_rev",
-						 run->plan_rev, "task", run->task.name, "landlock",
-						 landlock_version(), "probe_us", microseconds,
-						 "details", findings_details(findings)));
-	return audit_record("sandbox_probe", run->id, fields);
-}
-
-/* Logs the verdicts, or drains. */
-static int judge(struct run *run, struct error *err)
-{
-	json_auto_t *record = probe_record(run);
-
-	run->is_judged = true;
-	if (findings_block(&run->findings)) {
-		sandbox_kill(&run->sandbox);
-		drain_begin(&run->state, record, &run->declared, run->invocation.on_drain);
-		return fail_status(
-			err, STATUS_WALL_OPEN,
-			"the command was not started, and nothing will be until the wall is "
-			"mended and you run 'cordon resume'");
-	}
-	/* Another run may have drained the queue while this one was being set up. */
-	TRY(drain_check(&run->state, err));
-	TRY(signals_check(err));
-	STEP("audit", audit_append(&run->state, record, err));
-	return 0;
 }
 
 /* From the mounts and not from the options, so that no way to share a path can be left out. */
@@ -466,24 +371,24 @@ static const struct stage {
 	{ .name = "namespaces", .prepare = load_walls, .undo = unload_walls },
 	{ .name = "publish", .prepare = open_network, .undo = close_network },
 	{ .prepare = make_workspace },
-	{ .name = "witnesses", .prepare = set_out_witnesses },
+	{ .name = "witnesses", .prepare = run_set_out_witnesses },
 	{ .name = "proxy", .prepare = start_proxy },
 	{ .name = "broker", .prepare = await_broker },
 	{ .prepare = make_plan, .part_of = EVERY_RUN },
 	{ .name = "mounts", .prepare = make_sources },
-	{ .prepare = aim_probes },
+	{ .prepare = run_aim_probes },
 	{ .prepare = result_hold_place },
-	{ .name = "worktree", .prepare = fill_for_init },
+	{ .name = "worktree", .prepare = complete_for_init },
 	{ .prepare = build_walls, .undo = kill_walls },
 	/* These four go on while the probes run. */
 	{ .name = "mounts", .prepare = watch_covers },
 	{ .name = "terminal", .prepare = attach_terminal },
 	{ .name = "proxy", .prepare = await_proxy },
-	{ .name = "worktree", .prepare = fill_workspace },
-	{ .name = "probes", .prepare = gather_findings },
-	{ .name = "mounts", .prepare = check_for_saves },
+	{ .name = "worktree", .prepare = complete_workspace },
+	{ .name = "probes", .prepare = run_gather_findings },
+	{ .name = "mounts", .prepare = run_check_for_saves },
 	/* Nothing gets past this unless every wall has held. */
-	{ .prepare = judge, .part_of = TASK_ONLY },
+	{ .prepare = run_judge, .part_of = TASK_ONLY },
 	{ .name = "journal", .prepare = record_writable, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = storage_begin, .part_of = TASK_ONLY },
 	{ .name = "secrets", .prepare = secrets_issue, .part_of = TASK_ONLY },
