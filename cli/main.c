@@ -9,7 +9,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 static const struct subcommand *const subcommands[] = { SUBCOMMANDS(&) };
 

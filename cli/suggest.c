@@ -8,7 +8,6 @@
 #include "task/probing/own.h"
 
 #include <ifaddrs.h>
-#include <stdlib.h>
 
 #define DEFAULT_SPAN DAYS(14)
 

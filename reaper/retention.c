@@ -9,8 +9,6 @@
 #include "task/work/work.h"
 #include "worktree/host/merged.h"
 
-#include <unistd.h>
-
 /* In the task's folder: the branch_stamp() at which its work was last found not to be merged. */
 #define UNMERGED_FILE "unmerged"
 

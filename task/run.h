@@ -33,7 +33,7 @@ struct run {
 	const struct workspace_kind *kind;
 	struct workspace workspace;
 	struct worktree worktree;
-	bool is_filled;	    /* see struct workspace_kind */
+	bool is_workspace_complete;
 	struct image image; /* its `root` is NULL for the host's */
 	struct task task;
 	bool has_task;
@@ -82,6 +82,13 @@ int run_open_journal(struct run *run, struct error *err);
 void run_log_failure(const struct run *run, const struct error *cause);
 /* As the log and the journal have them. */
 json_t *run_limits(const struct run *run);
+
+/* The stages that probe the walls, in their order. The last one logs the verdicts, or drains. */
+int run_set_out_witnesses(struct run *run, struct error *err);
+int run_aim_probes(struct run *run, struct error *err);
+int run_gather_findings(struct run *run, struct error *err);
+int run_check_for_saves(struct run *run, struct error *err);
+int run_judge(struct run *run, struct error *err);
 
 struct ending {
 	int status;

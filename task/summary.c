@@ -64,7 +64,7 @@ void summary_of_work(const struct worktree *part, const struct saved_work *saved
 	if (saved->ref)
 		say("%s%s: %s%s%s", whose(part), saved->ref, count_changes(saved),
 		    saved->switched ? "; the checkout is on that branch now" : "", others);
-	else if (!part->in_place && !part->number)
+	else if (git_kind(part)->has_own_branch)
 		say("no changes, so no branch was made%s", others);
 	else if (saved->side_refs)
 		say("%sno new commit%s", whose(part), others);
@@ -75,7 +75,7 @@ void summary_of_work(const struct worktree *part, const struct saved_work *saved
 	if (saved->goes_on)
 		say("%sthe checkout is still in the middle of %s; see 'git status'", whose(part),
 		    saved->goes_on);
-	if (saved->stashed && part->in_place)
+	if (saved->stashed && git_kind(part)->shares_head)
 		say("%s'git stash apply %s/stash/0' brings back what the task stashed", whose(part),
 		    worktree_ref_space(part));
 }
@@ -116,7 +116,7 @@ void summary_of_flagged(const struct worktree *part, const struct saved_work *sa
 		complain("%scannot tell whether flagged paths changed: %s", whose(part), err.text);
 		return;
 	}
-	if (part->in_place)
+	if (git_kind(part)->shares_head)
 		strings_sort_unique(&flagged);
 	if (flagged.count)
 		say("%s%s to review: %s", whose(part),

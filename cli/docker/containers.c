@@ -6,7 +6,6 @@
 #include "common/patterns.h"
 
 #include <regex.h>
-#include <stdlib.h>
 
 #define COLUMNS "{{.ID}}\t{{.Image}}\t{{.Command}}\t{{.RunningFor}}\t{{.Status}}\t{{.Names}}"
 #define STATES "created running exited dead paused restarting removing"

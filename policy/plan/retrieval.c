@@ -8,7 +8,6 @@
 #include "policy/plan/private_files.h"
 
 #include <fnmatch.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MATCHES_MOST = 200 };

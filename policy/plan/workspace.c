@@ -182,7 +182,8 @@ strings workspace_git_paths(struct workspace workspace)
 		strings_extend(&paths, part->stores.items);
 		strings_extend(&paths, repository_stores(&part->source).items);
 		strings_extend(&paths, ARGUMENTS(part->source.common_dir, lfs));
-		if (!repository_is_bare(&part->source) && (part->in_place || !part->number))
+		if (!repository_is_bare(&part->source) &&
+		    (!git_kind(part)->has_own_files || !part->number))
 			APPEND(paths, path_join(part->source.top, ".git"));
 	}
 	return strings_sorted(paths);

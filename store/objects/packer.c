@@ -10,8 +10,6 @@
 #include "worktree/host/stores.h"
 #include "worktree/lists.h"
 
-#include <sys/stat.h>
-
 /* Whatever the user has set: one pack with a plain index, both on the disk before git ends. */
 static const char *const pack_settings[] = {
 	"pack.packSizeLimit=0",	  "pack.indexVersion=2",	   "pack.writeReverseIndex=false",

@@ -29,12 +29,13 @@ struct checking_out {
 	bool quiet; /* about what was left out */
 };
 
-struct git_terms checkout_terms(const struct policy *policy)
+void checkout_apply_policy(struct worktree *worktree, const struct policy *policy)
 {
-	return (struct git_terms){ .has_image = policy->image.reference != NULL,
-				   .has_secrets = secrets_in_effect(policy).count > 0,
-				   .hidden = CONCAT(policy->hidden.items,
-						    policy->secrets.files.items) };
+	worktree->terms.has_image = policy->image.reference != NULL;
+	worktree->terms.has_secrets = secrets_in_effect(policy).count > 0;
+	worktree->terms.hidden = CONCAT(policy->hidden.items, policy->secrets.files.items);
+	worktree->flags = policy->workspace.flags;
+	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;
 }
 
 int checkout_survey(struct worktree *worktree, const struct policy *policy, const char *from,
@@ -45,9 +46,7 @@ int checkout_survey(struct worktree *worktree, const struct policy *policy, cons
 	if (policy->workspace.dirty && from)
 		return fail(err, "uncommitted changes belong to HEAD; drop --from, or give "
 				 "--dirty=false");
-	worktree->flags = policy->workspace.flags;
-	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;
-	worktree->terms = checkout_terms(policy);
+	checkout_apply_policy(worktree, policy);
 	TRY(worktree_survey(worktree, from, err));
 	TRY(submodules_survey(worktree, policy->workspace.dirty, &missing, err));
 	FOR_EACH (path, missing)

@@ -5,7 +5,7 @@
 #include "policy/policy.h"
 #include "worktree/worktree.h"
 
-struct git_terms checkout_terms(const struct policy *policy);
+void checkout_apply_policy(struct worktree *worktree, const struct policy *policy);
 /* Reads the source and its submodules, and changes nothing. */
 int checkout_survey(struct worktree *worktree, const struct policy *policy, const char *from,
 		    struct error *err);

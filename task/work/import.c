@@ -38,8 +38,8 @@ static bool is_gone(const char *path)
 /* A submodule's folder may be empty by now, or hold another repository. */
 static bool has_files(const struct worktree *part)
 {
-	if (part->in_place || !part->number)
-		return !part->in_place;
+	if (!git_kind(part)->has_own_files || !part->number)
+		return git_kind(part)->has_own_files;
 
 	autoclose int fd = open_without_links(AT_FDCWD, path_join(worktree_checkout(part), ".git"),
 					      O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
@@ -128,6 +128,14 @@ static const char *git_dir_in_folder(const struct worktree *part)
 	return pool_format("git%s", part->module);
 }
 
+static bool has_nothing_to_import(const struct task *task, const struct worktree *part)
+{
+	if (!git_kind(part)->has_own_files && private_dir_is_untouched(part) &&
+	    (part->number || !home_folders_to_search(task->folder, TASK_HOME).count))
+		return true;
+	return !git_kind(part)->has_own_branch && is_gone(worktree_git_dir(part));
+}
+
 static int import_part(const struct task *task, struct git_order order, struct worktree *part,
 		       struct import *import, struct error *err)
 {
@@ -135,11 +143,7 @@ static int import_part(const struct task *task, struct git_order order, struct w
 	json_auto_t *manifest = NULL;
 	struct error of_lfs;
 
-	if (part->in_place
-		    ? (private_dir_is_untouched(part) &&
-		       (part->number || !home_folders_to_search(task->folder, TASK_HOME).count)) ||
-			      is_gone(worktree_git_dir(part))
-		    : part->number && is_gone(worktree_git_dir(part))) {
+	if (has_nothing_to_import(task, part)) {
 		fates_add(import->findings, git_dir_in_folder(part), FATE_SAVED, NULL, false);
 		return 0;
 	}

@@ -5,7 +5,6 @@
  */
 #include "task/work/kinds.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
@@ -206,15 +205,12 @@ static int survey(struct run *run, struct error *err)
 	neighbours others = { 0 };
 
 	*git = (struct worktree){ { place->top, place->git_dir, place->common_dir },
-				  .lending =
-					  policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW,
 				  .run_id = run->id,
 				  .branch = pool_format("cordon/%s", name),
 				  .in_place = true,
-				  .flags = policy->workspace.flags,
-				  .terms = checkout_terms(policy),
 				  .module = "",
 				  .place = "" };
+	checkout_apply_policy(git, policy);
 	*protection = (struct protection){ place->top, policy->workspace.flags, .state = state };
 	place->protection = protection;
 	place->all_objects = policy->workspace.all_objects;
@@ -246,25 +242,6 @@ static int begin_journal(struct run *run, struct task_record note, struct error 
 	return task_begin(&run->task, &note, err);
 }
 
-/*
- * git-annex would set itself up in the private git directory, move files there, and leave links
- * that lead nowhere on the host. It refuses a repository that has a version and no UUID.
- */
-static int keep_annex_out(const struct worktree *part, struct error *err)
-{
-	static const char setting[] = "[annex]\n\tversion = 10\n";
-
-	if (access(path_join(part->source.common_dir, "annex"), F_OK) < 0)
-		return 0;
-
-	const char *path = path_join(worktree_git_dir(part), "config");
-	autoclose int config = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
-
-	return config < 0 || write_all(config, setting, strlen(setting)) < 0
-		       ? fail_errno(err, "cannot write %s", path)
-		       : 0;
-}
-
 /* The task's git is to take nothing that is `ignored` for new, nor `overlooked` for changed. */
 static int set_up_part(const struct worktree *part, strings ignored, strings overlooked,
 		       const struct state *state, struct error *err)
@@ -278,7 +255,6 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 	autoendjob struct git_job job = GIT_JOB_NONE;
 
 	TRY(private_dir_create(part, err));
-	TRY(keep_annex_out(part, err));
 	TRY(staged_lend_checkout(state, part, worktree_git_dir(part), err));
 	FOR_EACH (path, ignored)
 		if (path_beneath(*path, part->source.top))
@@ -305,7 +281,7 @@ static int make(struct run *run, struct error *err)
 	return 0;
 }
 
-static int fill(struct run *run, struct error *err)
+static int complete(struct run *run, struct error *err)
 {
 	const struct in_place *place = run->workspace.in_place;
 	strings ignored = CONCAT(run->policy.hidden.items, place->covers->ignored.items);
@@ -425,7 +401,7 @@ const struct workspace_kind workspace_in_place = {
 	.survey = survey,
 	.begin_journal = begin_journal,
 	.make = make,
-	.fill = fill,
+	.complete = complete,
 	.seek_secrets = leaks_in_files,
 	.sweep = sweep,
 	.recall = recall,

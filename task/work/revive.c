@@ -77,19 +77,19 @@ static int check_output_is_clear(const struct task *task, const struct worktree 
 }
 
 /* What was uncommitted is on the branch by now. The copies went with the checkout. */
-static struct policy policy_for_filling(const struct task *task, const struct policy *policy,
-					const struct worktree *worktree)
+static struct policy policy_for_checkout(const struct task *task, const struct policy *policy,
+					 const struct worktree *worktree)
 {
-	struct policy filling = *policy;
+	struct policy again = *policy;
 
-	filling.workspace.dirty = false;
-	filling.workspace.flags = worktree->flags;
-	filling.workspace.copies = (strings){ 0 };
+	again.workspace.dirty = false;
+	again.workspace.flags = worktree->flags;
+	again.workspace.copies = (strings){ 0 };
 	FOR_EACH (path, policy->workspace.copies)
 		if (path_beneath(*path, worktree->source.top) &&
 		    !is_in_folder(task, path_below(*path, worktree->source.top) + 1))
-			APPEND(filling.workspace.copies, *path);
-	return filling;
+			APPEND(again.workspace.copies, *path);
+	return again;
 }
 
 /* The task's own info/exclude went with its git directory. */
@@ -118,9 +118,9 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 
 	TRY(find_start(task, worktree, &start, err));
 
-	const struct policy filling = policy_for_filling(task, policy, worktree);
+	const struct policy again = policy_for_checkout(task, policy, worktree);
 
-	TRY(checkout_survey(&fresh, &filling, start, err));
+	TRY(checkout_survey(&fresh, &again, start, err));
 	if (!text_equal(fresh.source.common_dir, worktree->source.common_dir))
 		return fail(err, "this is another repository within %s; go there first",
 			    worktree->source.top);
@@ -130,7 +130,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	TRY(task_note(task,
 		      NOTE(.pinned = true, .slim = true, .trimmed = false, .has = HAS_SLIMMING),
 		      err));
-	TRY(checkout_worktree(&fresh, &filling, start != NULL, task->state, err));
+	TRY(checkout_worktree(&fresh, &again, start != NULL, task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
 
 	const char *tip = fresh.base;

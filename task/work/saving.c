@@ -116,7 +116,7 @@ static int import_all(struct task *task, struct worktree *worktree, struct savin
 	FOR_EACH_PART (part, worktree)
 		part->sought = saving->sought;
 	TRY(import_work(task, worktree, &saving->home, err));
-	if (saving->kind->is_pinned)
+	if (git_kind(worktree)->pins_base)
 		unpin(task, worktree, &saving->home);
 	return 0;
 }

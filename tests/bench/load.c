@@ -264,7 +264,7 @@ static void measure(struct route route)
 	printf("%.0f\n", connections_a_second(&route));
 }
 
-/* Says what state the connections are in, and waits for the word to go on. */
+/* Says what state the connections are in, and waits to be told to go on. */
 static bool pause_at(const char *state)
 {
 	puts(state);

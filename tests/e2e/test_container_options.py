@@ -42,7 +42,7 @@ def test_roots_task_as_uid_0_gets_the_modes_it_sets_without_their_setuid_and_set
         "ENOENT", "ENOENT", "EROFS", "ENAMETOOLONG", "EFAULT", "EBUSY"]
 
 
-def test_resource_limits_bind_the_command_and_its_guests_and_fail_no_probe(user):
+def test_resource_limits_bind_the_command_and_its_execs_and_fail_no_probe(user):
     user.cordon("run", "-d", "--name", "t", "--in-place", "--ulimit", "nofile=5:20", "--ulimit", "core=0",
                 "--ulimit", "nproc=1000", "sleep", "60")
     shown = user.cordon("exec", "t", "cat", "/proc/self/limits").stdout

@@ -169,13 +169,13 @@ threads = [threading.Thread(target=work) for _ in range(4)]
 print("ready", flush=True)
 """)
     task = user.start("exec /usr/bin/python3 busy.py", "--in-place", "--hide", ".env", "--name", "t")
-    guest = user.popen(["cordon", "exec", "-i", "t", "sh", "-c",
+    joined = user.popen(["cordon", "exec", "-i", "t", "sh", "-c",
                         "echo ready; read line; cat .env; echo done"], stdin=-1)
-    assert guest.stdout.readline() == "ready\n"
+    assert joined.stdout.readline() == "ready\n"
     for count in range(1, 6):
         user.sh("sed -i s/one/two/ .env")
         wait_until(lambda: len(restored(user)) == count, "the cover is back")
-    assert go_on(guest)[0] == "done\n"
+    assert go_on(joined)[0] == "done\n"
     (user.repo / "stop").touch()
     assert "Traceback" not in task.communicate(timeout=WAIT)[1] and task.returncode == 0
 

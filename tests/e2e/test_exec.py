@@ -81,11 +81,11 @@ def test_a_task_that_kills_the_probes_cannot_drain_the_queue(ordinary):
 
 def test_probes_that_the_task_holds_up_do_not_hold_its_supervisor_up(ordinary):
     process = ordinary.start("echo ready; while :; do kill -STOP -1; done 2>&-", "--in-place", "--name", "t")
-    guests = [ordinary.popen(["cordon", "exec", "t", "sleep", "100"]) for _ in range(4)]
+    execs = [ordinary.popen(["cordon", "exec", "t", "sleep", "100"]) for _ in range(4)]
     wait_until(lambda: len(descendants(process.pid)) >= 7, "they have been let in")
     ordinary.cordon("kill", "t")
     assert process.wait(WAIT) == 137 and ordinary.audit("exit")[0]["cause"] == "stopped"
-    assert {guest.wait(WAIT) for guest in guests} <= {125, 137}
+    assert {each.wait(WAIT) for each in execs} <= {125, 137}
 
 
 def test_a_command_cannot_be_cordons_own_file(ordinary):

@@ -333,7 +333,7 @@ def test_in_place_refuses_the_home_and_the_root(user):
     assert (user.home / "notes/new").exists() and not (user.home / "stray").exists()
 
 
-def test_roots_task_is_a_stranger_to_the_host(root):
+def test_roots_task_has_a_uid_that_the_host_does_not_use(root):
     secret = root.write(root.folder / "secret", "secret", 0o640)
     process = root.start(f"cat {secret} /etc/shadow; id -G >&2; echo ready; read line", WIDE,
                          extra_groups=[0, 42])

@@ -200,7 +200,7 @@ def test_a_task_in_an_image_reaches_what_is_allowed_and_nothing_else(ordinary, l
     assert [decision for _, _, decision, _ in ordinary.decisions()] == ["allow", "deny"]
 
 
-def test_a_detached_task_takes_guests_and_stops_in_its_images_way(ordinary):
+def test_a_detached_task_takes_execs_and_stops_in_its_images_way(ordinary):
     flags = stored(ordinary, busybox(StopSignal="SIGUSR1", WorkingDir="/etc"))
     ordinary.task("trap 'exit 7' USR1; mkfifo /tmp/up; sleep 60 & wait", "-d", "--name", "t", *flags)
     wait = "until test -e /tmp/up; do sleep 0.01; done; pwd"

@@ -113,7 +113,7 @@ def test_a_machine_with_no_gpu_refuses_the_flag_but_not_the_users_layer(ordinary
     assert json.loads(ordinary.cordon("policy", "--json").stdout)["policy"] == []
 
 
-def test_roots_task_opens_a_device_that_is_closed_to_strangers(root, ordinary, dev):
+def test_roots_task_opens_a_device_that_is_closed_to_other_users(root, ordinary, dev):
     os.mknod(dev / "closed", stat.S_IFCHR | 0o600, os.stat("/dev/zero").st_rdev)
     assert root.task("head -c1 /dev/closed; ! chmod 666 /dev/closed", "--in-place", "--device",
                      "/dev/closed").stdout == "\0"

@@ -286,7 +286,7 @@ def test_root_needs_no_right_to_trace_however_quick_init_is(root):
     launch_traced(root, "setns", "delay_enter=200000", "setpriv", "--bounding-set", "-sys_ptrace")
 
 
-def test_ctrl_z_cannot_stop_the_founder_and_leave_the_supervisor_stuck(user):
+def test_ctrl_z_cannot_stop_the_setup_process_and_leave_the_supervisor_stuck(user):
     launch_traced(user, "setns", "signal=SIGTSTP", preexec_fn=os.setpgrp)
 
 

@@ -16,7 +16,7 @@ def write(user, profile, folder=None):
     return user.write((folder or user.folder) / "profile.json", json.dumps(profile))
 
 
-def test_a_profile_binds_the_command_and_its_guests_but_not_the_saving_of_work(user):
+def test_a_profile_binds_the_command_and_its_execs_but_not_the_saving_of_work(user):
     script = "mkdir new 2>said; echo ready; cat"
     process = user.start(script, "--name", "t", "--seccomp", write(user, NO_MKDIR))
     assert "No space left" in user.cordon("exec", "t", "mkdir", "/tmp/new", status=1).stderr

@@ -229,7 +229,7 @@ def test_hooks_get_no_brokered_value_and_no_variable_that_leads_to_the_tasks_fil
     assert "PYTHONPATH" not in variables and "NODE_OPTIONS" not in variables
 
 
-def test_a_duty_stays_while_its_value_cannot_be_read(ordinary):
+def test_a_revocation_stays_pending_while_its_value_cannot_be_read(ordinary):
     write_minting(ordinary, revoke="test -e ~/go || exit;")
     ordinary.task("true", "--in-place")
     (ordinary.home / "go").touch()

@@ -48,7 +48,7 @@ static int overlook(const struct worktree *worktree, strings hidden, struct erro
 		TRY(confined_list(GIT("ls-files", "-z", "--", pathspec), '\0', &tracked, err));
 		TRY(overlook_paths(tracked, err));
 	}
-	if (!worktree->in_place || !filters.count)
+	if (!git_kind(worktree)->shares_index || !filters.count)
 		return 0;
 	TRY(confined_list(GIT("ls-files", "-z"), '\0', &tracked, err));
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &tracked, err));

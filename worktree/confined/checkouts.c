@@ -165,7 +165,7 @@ const char *checkout_path_here(const char *path, const struct git_order *order)
 	const char *here =
 		path_moved(path, pool_format(INNER_GIT "%s", worktree->module), INNER_GIT);
 
-	if (!here && worktree->in_place)
+	if (!here && !git_kind(worktree)->has_own_files)
 		here = path_moved(path, path_join(top, ".git"), INNER_GIT);
 	if (!here && path_within(path, top))
 		here = order->without_files ? NULL : path_moved(path, top, INNER_WORK);

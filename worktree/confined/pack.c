@@ -128,10 +128,10 @@ int confined_pack(const struct git_order *order, int pack, struct error *err)
 
 	TRY(begin(&packing, &own, err));
 	packing.parent = confined_object("HEAD", "commit");
-	if (!packing.parent && !worktree->in_place)
+	if (!packing.parent && !git_kind(worktree)->shares_head)
 		packing.parent = worktree->base;
 	packing.head = packing.parent;
-	if (worktree->in_place)
+	if (git_kind(worktree)->shares_head)
 		TRY(describe_in_place(&packing, &own, err));
 	else if (own.folder)
 		TRY(commit_leftovers(&packing, &own, err));

@@ -22,7 +22,8 @@ static strings list_tips(const struct packing *packing)
 	strings_extend(&tips, list_values(packing->objects).items);
 	strings_extend(&tips, packing->named.items);
 	/* The host compares with it, and has no pin on it. */
-	if (worktree->in_place && base && !json_object_get(packing->objects, IS_ALTERED))
+	if (!git_kind(worktree)->pins_base && base &&
+	    !json_object_get(packing->objects, IS_ALTERED))
 		APPEND(tips, base);
 	return tips;
 }
@@ -41,7 +42,7 @@ static bool builds_on_base_alone(const struct packing *packing, strings tips, si
 	strings commits;
 
 	*count = 1;
-	if (!packing->worktree->in_place && !json_object_size(packing->refs) &&
+	if (!git_kind(packing->worktree)->shares_head && !json_object_size(packing->refs) &&
 	    same_name(packing->parent, base))
 		return true;
 	if (confined_walk(git, list_excluding(tips, list_of(base)), &commits, IGNORED) < 0)
@@ -64,7 +65,7 @@ static int pack_from_base(struct packing *packing, struct trial *trial, strings 
 			       ARGUMENTS(worktree->base, pool_format("%s^{tree}", worktree->base)));
 	if (builds_on_base_alone(packing, tips, &commits)) {
 		/* Or each run would copy what the user has staged, which their index holds. */
-		trial->borrows = worktree->in_place && !commits;
+		trial->borrows = git_kind(worktree)->shares_index && !commits;
 		trial->is_searched =
 			unfiltered_find(&trial->unfiltered, tips, trial->known, err) == 0;
 		if (trial->is_searched && !trial->unfiltered.blobs.count &&

@@ -384,7 +384,8 @@ int salvage(struct packing *packing, struct trial *trial, struct error *err)
 	struct salvage work = { .packing = packing, .trial = trial };
 
 	TRY(salvage_head(&work, err));
-	if (packing->worktree->in_place && !salvage_in_place(&work, packing->head == head))
+	if (git_kind(packing->worktree)->shares_head &&
+	    !salvage_in_place(&work, packing->head == head))
 		json_object_set_new(packing->objects, IS_ALTERED, json_true());
 	salvage_refs(&work);
 	if (trial->unfiltered.paths.count)

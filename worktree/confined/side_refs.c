@@ -50,7 +50,8 @@ bool side_refs_is_on_branch(const struct packing *packing, const char *object)
 /* Whether the manifest tells of that ref in another way. Only the task's own packing has those. */
 static bool is_followed(const struct packing *packing, const char *name, const char *object)
 {
-	const char *first = packing->worktree->in_place ? packing->worktree->head_ref : NULL;
+	const char *first =
+		git_kind(packing->worktree)->shares_head ? packing->worktree->head_ref : NULL;
 	const char *ref = pool_format("refs/%s", name);
 
 	if (!packing->order)

@@ -54,7 +54,7 @@ static int sync_refs(const struct worktree *worktree, const struct saved_work *s
 						     *ref)));
 	TRY(durable_tree(space));
 	TRY(durable_path(common, path_parent(space)));
-	if (worktree->in_place) {
+	if (git_kind(worktree)->shares_head) {
 		TRY(sync_one(path_join(own, "HEAD")));
 		TRY(durable_tree(path_join(own, "reftable")));
 		TRY(durable_path(own, path_join(own, "index")));

@@ -146,7 +146,8 @@ void filters_lend(struct worktree *part)
 	 * An image may lack the programs, and the user's smudged files would then stop git status.
 	 * A git job has rules that the task may not read, and a filter could copy them out.
 	 */
-	if (!snapshot->withheld_filters.count || (part->in_place && part->terms.has_image) ||
+	if (!snapshot->withheld_filters.count ||
+	    (!git_kind(part)->has_own_files && part->terms.has_image) ||
 	    is_kept_from_task(user_rules_to_ignore(part)) ||
 	    is_kept_from_task(user_rules_for_attributes(part)))
 		return;
@@ -214,7 +215,7 @@ static const char *step_setting(const struct worktree *part, const struct lent_f
 		"notes=%s/" FILTER_NOTES "/%td; refuse() { %s; }; %s%s. %s/" FILTER_SCRIPT,
 		filter->name, step, command ? command : ":",
 		filter->process ? quoted(filter->process) : "", step, (int)filter->trust,
-		part->in_place && filter->is_required ? "yes" : "", git_dir,
+		!git_kind(part)->has_own_files && filter->is_required ? "yes" : "", git_dir,
 		filter - part->snapshot.lent_filters.items,
 		for_job ? "false" : pool_format("sh %s/" REFUSING_FILTER " \"$path\"", git_dir),
 		safe, for_job ? checks_for_job(part, filter) : "",

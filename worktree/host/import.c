@@ -46,7 +46,8 @@ static const char *known_history(const struct worktree *worktree)
 		return "--all";
 	if (!worktree->base)
 		return NULL;
-	return worktree->in_place ? "HEAD" : pool_format("%s/base", worktree_ref_space(worktree));
+	return git_kind(worktree)->pins_base ? pool_format("%s/base", worktree_ref_space(worktree))
+					     : "HEAD";
 }
 
 static int check_pack(const struct worktree *worktree, int pack, strings tips, struct error *err)
@@ -81,7 +82,7 @@ static int check_pack(const struct worktree *worktree, int pack, strings tips, s
 /* In place no pin holds the base. Once HEAD has left it, a gc may be about to prune it. */
 static int check_base(const struct worktree *worktree, struct error *err)
 {
-	if (!worktree->in_place || !worktree->base ||
+	if (git_kind(worktree)->pins_base || !worktree->base ||
 	    worktree->negotiation.round != ROUND_FROM_BASE)
 		return 0;
 	return refs_check_ancestor(worktree, worktree->base, "HEAD", err);
@@ -135,7 +136,8 @@ static int read_ending(const struct worktree *worktree, const json_t *manifest,
 		       struct ending_in_place *ending, strings *tips, struct error *err)
 {
 	*ending = (struct ending_in_place){ .on = json_get_bytes(manifest, "on"),
-					    .refs = json_object_get(manifest, "refs") };
+					    .refs = json_object_get(manifest, "refs"),
+					    .is_altered = json_get_flag(manifest, IS_ALTERED) };
 	TRY(read_object(worktree, manifest, "first_tip", &ending->left, tips, err));
 	for (int stage = 0; stage < STAGES; stage++) {
 		TRY(read_object(worktree, manifest, conflicts_field("began", stage),
@@ -159,23 +161,12 @@ static bool has_staged(const struct ending_in_place *ending)
 	return false;
 }
 
-/* A commit that stands in for the task's own is not put on the user's branch. */
-static int place_in_place(const struct worktree *worktree, const struct ending_in_place *ending,
-			  bool is_altered, struct saved_work *saved, struct error *err)
-{
-	if (!is_altered)
-		return follow_in_place(worktree, ending, saved, err);
-	saved->not_followed = "the task's history could not be saved as it is";
-	return saved->commit && !text_same(saved->commit, worktree->base)
-		       ? refs_place_head(worktree, saved, err)
-		       : 0;
-}
-
 int worktree_import(struct worktree *part, int pack, json_t *manifest, struct saved_work *saved,
 		    struct error *err)
 {
 	struct worktree own = *part;
 	const struct worktree *worktree = &own;
+	bool shares_head = git_kind(worktree)->shares_head;
 	strings tips = { 0 };
 	side_ref_list side_refs = { 0 };
 	struct ending_in_place ending;
@@ -185,7 +176,7 @@ int worktree_import(struct worktree *part, int pack, json_t *manifest, struct sa
 		.files = json_get_number(manifest, "files", 0),
 		.leftovers = json_get_flag(manifest, "leftovers"),
 		.left_behind = json_get_text(manifest, "left_behind"),
-		.unfinished = worktree->in_place ? json_get_text(manifest, "unfinished") : NULL,
+		.unfinished = shares_head ? json_get_text(manifest, "unfinished") : NULL,
 		.stashed = json_object_get(json_object_get(manifest, "refs"), "stash/0"),
 	};
 	if (!json_is_object(json_object_get(manifest, "refs")))
@@ -213,9 +204,8 @@ int worktree_import(struct worktree *part, int pack, json_t *manifest, struct sa
 	leaks_in_objects(worktree, tips);
 	TRY(refs_keep_replaced(worktree, side_refs, err));
 	TRY(refs_keep(worktree, side_refs, err));
-	if (worktree->in_place)
-		TRY(place_in_place(worktree, &ending, json_get_flag(manifest, IS_ALTERED), saved,
-				   err));
+	if (shares_head)
+		TRY(follow_in_place(worktree, &ending, saved, err));
 	else if (changed || (saved->commit && (worktree->named || worktree->previous)))
 		TRY(refs_place_head(worktree, saved, err));
 	saved->synced = own.source.syncs || saved->staged || saved->switched;

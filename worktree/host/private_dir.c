@@ -44,6 +44,13 @@ static const char *tasks_config(const struct worktree *worktree, struct user_rul
 	options.may_have_token = worktree->terms.has_secrets;
 	options.more = filters_for_task(worktree);
 	APPEND(options.more, source_hooks_setting(worktree));
+	/*
+	 * git-annex would set itself up here, move the user's files in, and leave links that lead
+	 * nowhere on the host. It refuses a repository that has a version and no UUID.
+	 */
+	if (!git_kind(worktree)->has_own_files &&
+	    access(path_join(worktree->source.common_dir, "annex"), F_OK) == 0)
+		APPEND(options.more, "annex.version\n10");
 	if (ignore.for_task)
 		options.ignore_file = pool_format(INNER_GIT "%s/" USER_IGNORE, worktree->module);
 	if (attributes.for_task)
@@ -65,9 +72,9 @@ static const char *saving_config(const struct worktree *worktree)
 
 static const char *first_head(const struct worktree *worktree)
 {
-	if (worktree->in_place && worktree->head_ref)
+	if (git_kind(worktree)->shares_head && worktree->head_ref)
 		return pool_format("ref: %s\n", worktree->head_ref);
-	if (worktree->in_place || worktree->number)
+	if (!git_kind(worktree)->has_own_branch)
 		return pool_format("%s\n", worktree->base);
 	return pool_format("ref: refs/heads/%s\n", worktree->branch);
 }
@@ -124,8 +131,7 @@ static int write_filters(const struct worktree *worktree, struct error *err)
 	if (!worktree->snapshot.lent_filters.count)
 		return 0;
 	TRY(put_file(worktree_git_dir(worktree), FILTER_SCRIPT, filter_script, err));
-	/* No git job has the files of a task in place. */
-	if (worktree->in_place)
+	if (!git_kind(worktree)->has_own_files)
 		return 0;
 	TRY(put_file(origin, FILTER_SCRIPT, filter_script, err));
 	TRY(put_file(origin, HIDDEN_FROM_FILTERS, text_join(hidden, "\n"), err));
@@ -167,7 +173,7 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	const char *shallow = repository_file(source, source->common_dir, "shallow");
 	const char *git = worktree_git_dir(worktree);
 	const char *origin = worktree_origin(worktree);
-	bool has_branch = !worktree->in_place && !worktree->number;
+	bool has_branch = git_kind(worktree)->has_own_branch;
 	/* A file with no text is not made. */
 	const char *const files[][3] = {
 		{ worktree_checkout(worktree), ".git",
@@ -206,7 +212,7 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	TRY(operation_copy(&worktree->snapshot.operation, git, true, err));
 	TRY(operation_copy(&worktree->snapshot.operation, path_join(origin, OPERATION_FOLDER),
 			   false, err));
-	return worktree->in_place ? copy_index(worktree, err) : 0;
+	return git_kind(worktree)->shares_index ? copy_index(worktree, err) : 0;
 }
 
 static int add_line(const char *folder, const char *name, const char *text, struct error *err)

@@ -142,7 +142,7 @@ int refs_pin(const struct worktree *worktree, bool pinned, struct error *err)
 	struct worktree own = *worktree;
 
 	/* In place the user's HEAD holds it, and a launch cannot spare the time. */
-	if (!worktree->base || worktree->in_place)
+	if (!worktree->base || !git_kind(worktree)->pins_base)
 		return 0;
 
 	bool is_in_table =

@@ -68,9 +68,9 @@ static const char *tasks_twin(const struct hooks *hooks)
 {
 	const struct worktree *part = hooks->part;
 
-	return part->in_place
-		       ? hooks->folder
-		       : path_moved(hooks->folder, part->source.top, worktree_checkout(part));
+	return git_kind(part)->has_own_files
+		       ? path_moved(hooks->folder, part->source.top, worktree_checkout(part))
+		       : hooks->folder;
 }
 
 /* Without following a link, as a task may have had the checkout. */

@@ -8,7 +8,6 @@
 
 #include <ctype.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static int list(const struct replay *replay, const char *const *arguments, strings *items,
 		struct error *err)

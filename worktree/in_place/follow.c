@@ -127,6 +127,14 @@ static int switch_branch(const struct worktree *worktree, const char *on, const 
 	return 0;
 }
 
+static int put_on_own_branch(const struct worktree *worktree, struct saved_work *saved,
+			     struct error *err)
+{
+	bool has_moved = saved->commit && !text_same(saved->commit, worktree->base);
+
+	return has_moved ? refs_place_head(worktree, saved, err) : 0;
+}
+
 static int keep_apart(const struct worktree *worktree, const struct ending_in_place *ending,
 		      struct saved_work *saved, struct error *err)
 {
@@ -139,9 +147,7 @@ static int keep_apart(const struct worktree *worktree, const struct ending_in_pl
 					    worktree->head_ref + strlen("refs/"), ending->left));
 	TRY(refs_update(worktree, updates, err));
 	saved->side_refs += updates.count;
-	return saved->commit && !text_same(saved->commit, worktree->base)
-		       ? refs_place_head(worktree, saved, err)
-		       : 0;
+	return put_on_own_branch(worktree, saved, err);
 }
 
 static int move_refs(const struct worktree *worktree, const struct ending_in_place *ending,
@@ -257,6 +263,10 @@ int follow_in_place(const struct worktree *worktree, const struct ending_in_plac
 	struct progress_made made;
 	strings staged = { 0 };
 
+	if (ending->is_altered) {
+		saved->not_followed = "the task's history could not be saved as it is";
+		return put_on_own_branch(worktree, saved, err);
+	}
 	if (ending->left && !worktree->head_ref)
 		return fail(err, "the manifest of the task's work is malformed");
 	TRY(operation_progress(worktree, &made, err));

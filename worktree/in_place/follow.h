@@ -15,6 +15,7 @@ struct ending_in_place {
 	struct index_trees began;
 	struct index_trees staged;
 	const json_t *refs; /* checked */
+	bool is_altered; /* its commit stands in for the task's, so is not for the user's branch */
 };
 
 /* A bisection is no operation that a task can take over: what it finds out cannot be checked. */

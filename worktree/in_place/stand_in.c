@@ -10,7 +10,6 @@
 #include "worktree/host/repository.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* Git directories that lie deeper in modules/ and worktrees/ are left out. */
 enum { DEPTH_MOST = 32 };
