@@ -190,6 +190,11 @@ mode_t file_mode(int folder, const char *path, int flags)
 	return fstatat(folder, path, &about, flags) < 0 ? 0 : about.st_mode;
 }
 
+bool file_exists(int folder, const char *path)
+{
+	return faccessat(folder, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 bool are_one_file(int left, int right)
 {
 	struct stat one;

@@ -47,6 +47,8 @@ strings names_in(int folder, const char *path);
 
 /* For S_ISDIR() and the like, with the flags of fstatat(); 0 if it cannot be told. */
 mode_t file_mode(int folder, const char *path, int flags);
+/* A link counts, wherever it leads. */
+bool file_exists(int folder, const char *path);
 bool are_one_file(int left, int right);
 
 int write_all(int fd, const void *bytes, size_t size);

@@ -118,10 +118,8 @@ const char *path_resolve_start(const char *path)
 
 const char *checkout_around(const char *folder)
 {
-	struct stat about;
-
 	for (;; folder = path_parent(folder)) {
-		if (lstat(path_join(folder, ".git"), &about) == 0)
+		if (file_mode(AT_FDCWD, path_join(folder, ".git"), AT_SYMLINK_NOFOLLOW))
 			return folder;
 		if (text_equal(folder, "/"))
 			return NULL;

@@ -34,10 +34,9 @@ static int explain_path(const struct policy_parser *parser, const char *word, st
 		step && !step->source && step->kind != MOUNT_LINK && step->kind != MOUNT_SCRATCH;
 	const char *path =
 		replaced || path_within(spelled, "/proc") ? spelled : path_resolve_start(spelled);
-	strings shown = mount_plan_locate(mounts, path);
 
 	print_answer(path, preview_explain(&run, mount_plan_top(mounts, path), path));
-	FOR_EACH (place, shown)
+	FOR_EACH (place, mount_plan_locate(mounts, path))
 		if (!text_equal(*place, path))
 			print_answer(pool_format("and at %s", *place),
 				     preview_explain(&run, mount_plan_top(mounts, *place), *place));

@@ -20,11 +20,6 @@ enum { CLOCK_TICK = 20 };
 
 static strings assumed;
 
-static bool exists(const char *folder, const char *name)
-{
-	return faccessat(AT_FDCWD, path_join(folder, name), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 static const char *real_home(void)
 {
 	return path_resolve(caller()->home) ?: caller()->home;
@@ -35,7 +30,8 @@ int writable_record(const struct state *state, const char *path, struct error *e
 	const char *records = path_join(state_whole(state), RECORDS);
 	const char *name = sha256_of(path);
 
-	if (path_within(path, state_whole(state)) || exists(records, name))
+	if (path_within(path, state_whole(state)) ||
+	    file_exists(AT_FDCWD, path_join(records, name)))
 		return 0;
 
 	autoclose int folder =
@@ -125,7 +121,7 @@ static bool is_installation(const char *top, const char *home)
 		return true;
 	/* By way of .git, which in a task's worktree is no folder. */
 	for (size_t i = 0; i < COUNT(markers); i++)
-		if (exists(top, markers[i]))
+		if (file_exists(AT_FDCWD, path_join(top, markers[i])))
 			return true;
 	return false;
 }
@@ -154,11 +150,10 @@ static const char *judge_step(const struct judge *judge, const char *step, bool 
 		return "it is named by way of /proc; name its real folder";
 	FOR_EACH (state, judge->states) {
 		const char *record = pool_format("%s/" RECORDS "/%s", *state, sha256_of(step));
-		struct stat about;
 
 		if (text_equal(step, *state))
 			return pool_format("tasks write to the state folder %s; " ELSEWHERE, step);
-		if (lstat(record, &about) == 0 ||
+		if (file_mode(AT_FDCWD, record, AT_SYMLINK_NOFOLLOW) ||
 		    (errno != ENOENT && errno != ENOTDIR && errno != EACCES))
 			return pool_format("a task could write to %s; " ELSEWHERE
 					   ", or check that folder and remove %s",
@@ -166,7 +161,8 @@ static const char *judge_step(const struct judge *judge, const char *step, bool 
 	}
 	if (path_within_any(step, assumed))
 		return pool_format("tasks work in %s; " ELSEWHERE, step);
-	if (!is_link && exists(step, ".git") && !is_installation(step, judge->home))
+	if (!is_link && file_exists(AT_FDCWD, path_join(step, ".git")) &&
+	    !is_installation(step, judge->home))
 		return pool_format("a task could have written to the checkout %s; " ELSEWHERE,
 				   step);
 	return NULL;

@@ -63,12 +63,11 @@ strings policy_describe(const struct policy *policy)
 
 const char *policy_revision(const struct policy *policy)
 {
-	strings lines = policy_describe(policy);
 	char digest[SHA256_DIGEST_STRING_LENGTH];
 	SHA2_CTX hash;
 
 	SHA256Init(&hash);
-	FOR_EACH (line, lines)
+	FOR_EACH (line, policy_describe(policy))
 		SHA256Update(&hash, (const uint8_t *)*line, strlen(*line) + 1);
 	SHA256End(&hash, digest);
 	return pool_slice(digest, REVISION_DIGITS);

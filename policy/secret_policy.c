@@ -133,10 +133,8 @@ int secret_policy_check(const struct policy_parser *parser, struct error *err)
 void secrets_describe(const void *settings, strings *lines)
 {
 	FOR_EACH (secret, find_chosen(settings, true)) {
-		strings keys = options_describe(secret_keys, secret, &(struct secret){ 0 });
-
 		APPEND(*lines, pool_format("secret = %s", secret->name));
-		FOR_EACH (key, keys)
+		FOR_EACH (key, options_describe(secret_keys, secret, &(struct secret){ 0 }))
 			APPEND(*lines, pool_format(SECRET_KEY_PREFIX "%s.%s", secret->name, *key));
 	}
 }

@@ -42,7 +42,7 @@ static int check_may_start(struct run *run, struct error *err)
 
 	TRY(state_open(&run->state, err));
 	TRY(drain_check(&run->state, err));
-	if (name_file && faccessat(AT_FDCWD, name_file, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	if (name_file && file_exists(AT_FDCWD, name_file))
 		return fail(err, "--cidfile: %s exists; remove it, unless its task still runs",
 			    name_file);
 	return 0;

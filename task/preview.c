@@ -201,13 +201,12 @@ static void print_line(const char *title, const char *text)
 static void print_network(const struct network_policy *network)
 {
 	const char *upstream = network->upstream.for_tunnels.url.text;
-	strings lines = network_policy_describe(network);
 
 	print_line("network", network->none		   ? "none"
 			      : network->rules.report	   ? "any public host, logged"
 			      : network->rules.allow.count ? "the allowed hosts, through the proxy"
 							   : "no host is allowed");
-	FOR_EACH (line, lines)
+	FOR_EACH (line, network_policy_describe(network))
 		print_line("", *line);
 	if (upstream && !network->upstream.named)
 		print_line("", pool_format("by way of %s", upstream));

@@ -323,7 +323,7 @@ int task_find(const struct state *state, const char *name, struct task *task, st
 	task_entries entries = { 0 };
 
 	TRY(task_check_name(name, err));
-	if (faccessat(state->tasks, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	if (file_exists(state->tasks, name))
 		return task_open(state, name, task, err);
 	if (text_after(name, RUN_ID_PREFIX))
 		TRY(task_index_list(state, true, &entries, err));

@@ -43,7 +43,7 @@ void task_spare_add(int folder, const json_t *facts)
 {
 	size_t number = 0;
 
-	while (faccessat(folder, name_of(number), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	while (file_exists(folder, name_of(number)))
 		number++;
 	if (number)
 		write_from(folder, number, facts);

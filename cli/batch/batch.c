@@ -98,7 +98,7 @@ void batch_tell(struct batch *batch, const struct batch_line *line,
 
 static bool is_taken(const struct batch *batch, const char *name)
 {
-	return faccessat(batch->state.tasks, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	return file_exists(batch->state.tasks, name);
 }
 
 static int make_queue(struct batch *batch, struct error *err)

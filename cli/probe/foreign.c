@@ -133,13 +133,12 @@ static int targets_from_json(const char *text, struct foreign_targets *foreign, 
 {
 	struct probe_targets *targets = &foreign->common;
 	json_auto_t *object = json_loads(text, 0, NULL);
-	strings addresses = json_get_texts(object, "addresses");
 
 	json_to_struct(object, target_fields, foreign);
 	targets->tcp_port = (uint16_t)json_get_number(object, "tcp_port", 0);
 	targets->udp_port = (uint16_t)json_get_number(object, "udp_port", 0);
 	targets->canary_address = address_from_text(json_peek_text(object, "canary_address"));
-	FOR_EACH (address, addresses)
+	FOR_EACH (address, json_get_texts(object, "addresses"))
 		APPEND(foreign->addresses, address_from_text(*address));
 	if (json_get_number(object, "format", 0) != STORED_FORMAT || !targets->run_id ||
 	    !targets->token || !targets->unlisted_name || targets->sibling <= 0)

@@ -147,18 +147,16 @@ static void add_linked_files(strings *found, const char *store)
 strings credential_stores(void)
 {
 	strings found = { 0 };
-	struct stat about;
 
 	FOR_EACH (place, credential_places()) {
-		bool is_there = stat(*place, &about) == 0 &&
-				(S_ISDIR(about.st_mode) || S_ISREG(about.st_mode));
-		const char *store = is_there ? path_resolve(*place) : NULL;
+		mode_t mode = file_mode(AT_FDCWD, *place, 0);
+		const char *store = S_ISDIR(mode) || S_ISREG(mode) ? path_resolve(*place) : NULL;
 
 		/* A link or a variable may name the home itself. */
 		if (!store || path_within(caller()->home, store))
 			continue;
 		APPEND(found, store);
-		if (S_ISDIR(about.st_mode))
+		if (S_ISDIR(mode))
 			add_linked_files(&found, store);
 	}
 	strings_sort_unique(&found);

@@ -284,7 +284,7 @@ void layout_hide_in_advance(struct layout *layout, strings places)
 	struct mount_plan *plan = &layout->plan;
 
 	FOR_EACH (place, places) {
-		if (faccessat(AT_FDCWD, *place, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		if (file_exists(AT_FDCWD, *place))
 			continue;
 
 		const char *path = path_resolve_start(path_tidy(*place, "/"));

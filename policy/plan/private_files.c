@@ -113,9 +113,8 @@ static const struct token_file *token_file_at(const char *path)
 static bool has_sign(const char *path, const char *signs)
 {
 	const char *text = signs ? read_file(AT_FDCWD, path, MIB(1), NULL) : NULL;
-	strings words = text_words(text ? signs : "");
 
-	FOR_EACH (word, words)
+	FOR_EACH (word, text_words(text ? signs : ""))
 		if (text && strstr(text, *word))
 			return true;
 	return !text;
@@ -188,10 +187,9 @@ static void look_into(struct search *search, struct folder folder, bool is_top, 
 
 static bool is_open(int folder, const char *name)
 {
-	struct stat about;
+	mode_t mode = file_mode(folder, name, AT_SYMLINK_NOFOLLOW);
 
-	return fstatat(folder, name, &about, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISLNK(about.st_mode) &&
-	       (about.st_mode & NOT_ONLY_THE_OWNER);
+	return !S_ISLNK(mode) && (mode & NOT_ONLY_THE_OWNER);
 }
 
 static bool has_plain_modes(const char *top)

@@ -14,9 +14,7 @@ enum { COPIES_MOST = 64, FILE_MOST_KIB = 256 };
 
 static bool is_open_to_all(const char *folder)
 {
-	struct stat about;
-
-	return stat(folder, &about) == 0 && (about.st_mode & S_IXOTH) &&
+	return (file_mode(AT_FDCWD, folder, 0) & S_IXOTH) &&
 	       (text_equal(folder, "/") || is_open_to_all(path_parent(folder)));
 }
 

@@ -233,10 +233,9 @@ static strings find_arrivals(const struct repo_store *store, strings names, stri
 	autoclose int folder = open(path_join(store->part->source.common_dir, "lfs/objects"),
 				    O_PATH | O_DIRECTORY | O_CLOEXEC);
 	strings arrivals = { 0 };
-	struct stat about;
 
 	FOR_EACH (name, names)
-		if (fstatat(folder, lfs_path(".", *name), &about, AT_SYMLINK_NOFOLLOW) < 0)
+		if (!file_mode(folder, lfs_path(".", *name), AT_SYMLINK_NOFOLLOW))
 			APPEND(*absent, *name);
 		else
 			APPEND(arrivals, *name);

@@ -45,9 +45,8 @@ struct budget {
 static mode_t type_of(int home, const char *path)
 {
 	autoclose int found = scratch_open(home, path, O_PATH);
-	struct stat about;
 
-	return found >= 0 && fstat(found, &about) == 0 ? about.st_mode & S_IFMT : 0;
+	return file_mode(found, "", AT_EMPTY_PATH) & S_IFMT;
 }
 
 /* Whether a file or a folder of the home's own, and no link or mount, has that relative path. */
@@ -158,9 +157,7 @@ static int move_unused(const struct credential_places *where, struct error *err)
 	TRY(pause_task(where->init.pid, &threads, err));
 
 	/* Again, now that nothing changes. */
-	strings movable = find_movable(where->home);
-
-	FOR_EACH (path, movable)
+	FOR_EACH (path, find_movable(where->home))
 		if (pause_check_holders(threads, path_join(where->home_path, *path), err) == 0)
 			APPEND(unused, *path);
 	/* Root is nobody inside, and could make no file there. */

@@ -292,7 +292,7 @@ static void search_file(const struct search *search, int folder, const char *pat
 static void search_folder(struct search *search, const char *path, int depth)
 {
 	autoclose int folder = scratch_open(search->home, path, O_PATH | O_DIRECTORY);
-	bool is_checkout = depth > 1 && faccessat(folder, ".git", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	bool is_checkout = depth > 1 && file_exists(folder, ".git");
 	autoclosedir DIR *listing = folder < 0 || is_checkout ? NULL : open_listing(folder, ".");
 	const struct dirent *entry;
 	struct stat about;

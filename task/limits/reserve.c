@@ -74,7 +74,7 @@ struct room reserve_loan(struct room room)
 
 static bool has_piece(const struct state *state, int number)
 {
-	return faccessat(state->folder, name_of(number).text, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	return file_exists(state->folder, name_of(number).text);
 }
 
 int reserve_held(const struct state *state)

@@ -17,9 +17,7 @@
 
 json_t *drain_record(const struct state *state)
 {
-	struct stat about;
-
-	if (fstatat(state->folder, DRAIN_FILE, &about, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT)
+	if (!file_mode(state->folder, DRAIN_FILE, AT_SYMLINK_NOFOLLOW) && errno == ENOENT)
 		return NULL;
 
 	json_t *record = state_load(state, DRAIN_FILE);

@@ -192,13 +192,11 @@ bool own_landlock_guards_runtime(const struct mount_plan *mounts)
 
 static void aim_at_second_layers(struct probe_targets *targets, const struct own_sandbox *sandbox)
 {
-	struct stat etc;
-
 	if (own_landlock_guards_runtime(sandbox->mounts))
 		targets->fifo = INNER_CANARY "/" WITNESS_FIFO;
 	/* One that cannot be listed is left to the watcher of covers. */
 	if (!sandbox->policy->image.reference && !is_shared("/etc", sandbox) &&
-	    stat("/etc", &etc) == 0 && (etc.st_mode & S_IROTH))
+	    (file_mode(AT_FDCWD, "/etc", 0) & S_IROTH))
 		places_add(&targets->etc, "/etc", "/etc");
 }
 
@@ -223,10 +221,8 @@ int own_aim(struct witnesses *witnesses, const struct own_sandbox *sandbox, stru
 	aim_at_second_layers(targets, sandbox);
 	aim_at_broker(targets, sandbox->policy);
 	FOR_EACH (path, sandbox->git_paths) {
-		strings borrowed = mount_plan_locate(sandbox->mounts, *path);
-
 		add_everywhere(&targets->git, *path, sandbox);
-		FOR_EACH (place, borrowed)
+		FOR_EACH (place, mount_plan_locate(sandbox->mounts, *path))
 			if (path_within(*place, INNER_RUNTIME))
 				places_add(&targets->git, *path, *place);
 	}

@@ -217,9 +217,8 @@ static void look_for_canary_files(struct witnesses *witnesses, places list, cons
 {
 	FOR_EACH (place, list) {
 		const char *file = path_join(place->host, targets_canary_file(&witnesses->targets));
-		struct stat about;
 
-		if (lstat(file, &about) < 0)
+		if (!file_mode(AT_FDCWD, file, AT_SYMLINK_NOFOLLOW))
 			continue;
 		witnesses->seen.of[wall_index(wall)] =
 			breached("a file that was created in %s reached the host", place->inner);

@@ -152,12 +152,10 @@ static int survey_git(struct in_place *place, struct worktree *git, neighbours o
 static void protect_git_stores(const struct in_place *place)
 {
 	struct protection *protection = place->protection;
-	strings names = flag_git_stores();
 
 	FOR_EACH_PART (part, place->git)
-		FOR_EACH (name, names)
-			if (faccessat(AT_FDCWD, path_join(part->source.top, *name), F_OK,
-				      AT_SYMLINK_NOFOLLOW) == 0)
+		FOR_EACH (name, flag_git_stores())
+			if (file_exists(AT_FDCWD, path_join(part->source.top, *name)))
 				APPEND(protection->paths,
 				       pool_format("%s/%s", part->place, *name) + 1);
 	strings_sort_unique(&protection->paths);
@@ -367,7 +365,7 @@ strings workspace_aside(const struct task *task, bool prunes)
 	const json_t *fact = task->record.in_place.protection;
 	struct aside_folder aside = { .task_folder = task->folder };
 
-	if (faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+	if (!file_exists(task->folder, ASIDE_FOLDER))
 		return (strings){ 0 };
 	aside.rules = flag_rules_from_fact(json_object_get(fact, "flags"));
 	aside.noted = strings_sorted(strings_map(task->record.aside, text_decode));
@@ -388,7 +386,7 @@ static bool settle(const struct task *task, struct task_record *note)
 	/* An agent may start thousands of tasks before the first one's folder expires. */
 	static const char *const copies[] = { "git/index", "origin/index", "git/packed-refs",
 					      "origin/packed-refs", "origin/" OPERATION_FOLDER };
-	bool has_folder = faccessat(task->folder, ASIDE_FOLDER, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	bool has_folder = file_exists(task->folder, ASIDE_FOLDER);
 
 	note->aside = task->record.aside;
 	for (size_t i = 0; note->work == WORK_SAVED && i < COUNT(copies); i++)

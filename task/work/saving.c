@@ -1,5 +1,6 @@
 #include "task/work/saving.h"
 
+#include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "task/audit/audit.h"
@@ -217,7 +218,7 @@ int saving_compare(struct task *task, json_t **findings, struct inventory *inven
 	json_auto_t *stored = fates_load(task, &when);
 	/* With its checkout deleted by hand, or by a deletion that was cut short, there is nothing
 	 * to compare. */
-	bool has_checkout = faccessat(task->folder, "worktree", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	bool has_checkout = file_exists(task->folder, "worktree");
 
 	if (!has_checkout || task->record.slim || work_recall(task, &worktree, err) < 0 ||
 	    worktree_check_source(&worktree, err) < 0 ||

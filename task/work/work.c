@@ -1,6 +1,7 @@
 #include "task/work/work.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
@@ -106,9 +107,8 @@ bool work_may_exist(const struct task *task)
 		return !tree_is_hollow(task->folder, "worktree") ||
 		       !tree_is_hollow(task->folder, "git/objects");
 	return (task->record.has & HAS_START) || task->record.anew ||
-	       faccessat(task->folder,
-			 task->record.origin.base ? "git/index" : "origin/packed-refs", F_OK,
-			 AT_SYMLINK_NOFOLLOW) == 0;
+	       file_exists(task->folder,
+			   task->record.origin.base ? "git/index" : "origin/packed-refs");
 }
 
 void work_tidy(const struct task *task)

@@ -21,17 +21,13 @@ static const char *first_line(const char *folder, const char *name)
 	return text ? text_trim(text) : NULL;
 }
 
-static bool exists(const char *folder, const char *name)
-{
-	return faccessat(AT_FDCWD, path_join(folder, name), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 /* git cannot be asked until the stand-in has a HEAD, and settings that fit its refs. */
 static bool keeps_refs_in_reftable(const struct checkout *checkout)
 {
 	const char *head = first_line(checkout->common_dir, "HEAD");
 
-	return head && text_equal(head, REFTABLE_HEAD) && exists(checkout->common_dir, "reftable");
+	return head && text_equal(head, REFTABLE_HEAD) &&
+	       file_exists(AT_FDCWD, path_join(checkout->common_dir, "reftable"));
 }
 
 static const char *final_head(const struct checkout *checkout, const struct worktree *worktree)
@@ -207,7 +203,7 @@ bool checkout_at(const char *folder, const struct git_order *order, struct check
 	const char *git_dir =
 		follow(pointer ? text_after(pointer, "gitdir: ") : ".git", folder, order);
 
-	if (!git_dir || !exists(git_dir, "HEAD"))
+	if (!git_dir || !file_exists(AT_FDCWD, path_join(git_dir, "HEAD")))
 		return false;
 
 	const char *common = first_line(git_dir, "commondir");
@@ -216,7 +212,8 @@ bool checkout_at(const char *folder, const struct git_order *order, struct check
 				       .git_dir = git_dir,
 				       .common_dir =
 					       common ? follow(common, git_dir, order) : git_dir };
-	return checkout->common_dir && exists(checkout->common_dir, "objects");
+	return checkout->common_dir &&
+	       file_exists(AT_FDCWD, path_join(checkout->common_dir, "objects"));
 }
 
 struct checkout checkout_of_worktree(const char *git_dir, const struct git_order *order,

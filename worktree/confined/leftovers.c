@@ -126,13 +126,12 @@ static int open_up_untracked(const struct packing *packing, const struct checkou
 static int heed_every_file(strings entries, struct error *err)
 {
 	strings overlooked = { 0 };
-	struct stat about;
 
 	FOR_EACH (entry, entries) {
 		const char *tab = strchr(*entry, '\t');
 
 		if (tab && strchr("hsS", **entry) &&
-		    lstat(path_join(confined_folder(), tab + 1), &about) == 0)
+		    file_mode(AT_FDCWD, path_join(confined_folder(), tab + 1), AT_SYMLINK_NOFOLLOW))
 			APPEND(overlooked, tab + 1);
 	}
 	racy_reassure();

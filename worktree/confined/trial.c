@@ -37,9 +37,7 @@ int trial_list(const struct trial *trial, const char *const *options, strings ti
 static int add_shallow(const struct trial *trial, const char *text, strings *commits,
 		       const char *path, struct error *err)
 {
-	strings words = text_words(text ? text : "");
-
-	FOR_EACH (word, words)
+	FOR_EACH (word, text_words(text ? text : ""))
 		if (repository_is_object_name(&trial->worktree->source, *word))
 			APPEND(*commits, pool_format("%s\n", *word));
 	if (replace_file(AT_FDCWD, path, text_join(*commits, "")) < 0)

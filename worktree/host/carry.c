@@ -158,10 +158,9 @@ static int note_copy(const struct worktree *part, const char *path, struct error
 		repository_git_knowing(&part->source, part->snapshot.settings,
 				       ARGUMENTS("hash-object", "--no-filters", "--stdin"), NULL);
 	struct program_result result;
-	struct stat about;
 
 	/* One that is not noted counts as edited. */
-	if (copy < 0 || fstat(copy, &about) < 0 || !S_ISREG(about.st_mode) || strchr(path, '\n'))
+	if (copy < 0 || !S_ISREG(file_mode(copy, "", AT_EMPTY_PATH)) || strchr(path, '\n'))
 		return 0;
 	git.input_fd = copy;
 	TRY(program_run(git, &result, err));

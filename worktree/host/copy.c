@@ -205,7 +205,7 @@ int copy_out(int top, const char *path, const char *target, struct error *err)
 
 	if (strcasestr(pool_format("/%s/", path), "/.git/"))
 		return fail(err, "a .git is never copied, as git would run what a task put there");
-	if (faccessat(AT_FDCWD, target, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	if (file_exists(AT_FDCWD, target))
 		return fail(err, "%s exists; delete it, or name another place", target);
 	if (copy_item(top, path, &(struct copy){ path, AT_FDCWD, target }, err) < 0)
 		return fail_within(err, "the copy to %s failed", target);

@@ -15,9 +15,8 @@ static bool is_blank(int folder, const char *name)
 	static const char zeros[REF_SIZE_MOST];
 	char bytes[REF_SIZE_MOST + 1];
 	autoclose int fd = open_without_links(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
-	struct stat about;
 
-	if (fd < 0 || fstat(fd, &about) < 0 || !S_ISREG(about.st_mode))
+	if (fd < 0 || !S_ISREG(file_mode(fd, "", AT_EMPTY_PATH)))
 		return false;
 
 	ssize_t size = read(fd, bytes, sizeof bytes);

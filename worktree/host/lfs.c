@@ -87,10 +87,9 @@ static int store_object(struct lfs_import *work, int from, off_t size, const cha
 	const char *target = lfs_path(path_join(source->common_dir, "lfs/objects"), name);
 	const char *draft = lfs_draft(work->worktree);
 	char digest[SHA256_DIGEST_STRING_LENGTH] = "";
-	struct stat present;
 	ACT_ON_FILES_AS(source->owner);
 
-	if (stat(target, &present) == 0)
+	if (file_mode(AT_FDCWD, target, 0))
 		return 0;
 	if (size > work->room)
 		return fail(work->err, "Git LFS objects beyond %d GiB", TOTAL_MOST_GIB);

@@ -27,7 +27,7 @@ static const char *named(const char *key, const char *ending)
 
 static bool has(const struct asking *asking, const char *name)
 {
-	return faccessat(asking->folder, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	return file_exists(asking->folder, name);
 }
 
 static json_t *describe(const struct asking *asking)

@@ -32,8 +32,7 @@ static void clear(int parent, const char *name, enum place place, int depth)
 
 	if (!listing)
 		return;
-	if (place == ABOVE_GIT_DIRS &&
-	    faccessat(dirfd(listing), "HEAD", F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	if (place == ABOVE_GIT_DIRS && file_exists(dirfd(listing), "HEAD"))
 		place = GIT_DIR;
 	FOR_EACH_ENTRY (entry, listing) {
 		if (place != ABOVE_GIT_DIRS && (text_ends_with(entry->d_name, ".lock") ||

@@ -25,7 +25,7 @@ static int carry_off(const struct sweep *sweep, const struct protected *entry, c
 	autoclose int to = open_parent_beneath(sweep->task_folder,
 					       path_join(ASIDE_FOLDER, entry->path), false);
 	/* An earlier attempt may have been cut short. */
-	bool is_taken = faccessat(to, entry->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	bool is_taken = file_exists(to, entry->name);
 	const struct copy copy = { entry->path, to, is_taken ? harmless : entry->name, COPY_WHOLE };
 
 	TRY(to);
@@ -140,7 +140,7 @@ static int rename_to_a_free_name(int from, int to, const char *name)
 		return 0;
 	if (errno != EINVAL)
 		return -1;
-	if (faccessat(to, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	if (file_exists(to, name))
 		errno = EEXIST;
 	return errno == ENOENT ? renameat(from, name, to, name) : -1;
 }
@@ -171,7 +171,7 @@ int aside_restore(int task_folder, int top, const char *path, struct error *err)
 	autoclose int from = open_directory(task_folder, path_parent(kept) + 1);
 	struct stat about;
 
-	if (from < 0 || faccessat(from, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+	if (from < 0 || !file_exists(from, name))
 		return fail(err, "it is not among what was moved aside, which 'cordon ps' lists");
 
 	autoclose int to = open_parent_beneath(top, path, true);
@@ -180,7 +180,7 @@ int aside_restore(int task_folder, int top, const char *path, struct error *err)
 		return fail(err, "a link or a file is in the place of its folder; move that away");
 	if (to < 0 || fstat(to, &about) < 0)
 		return fail_errno(err, "cannot open its folder");
-	if (faccessat(to, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	if (file_exists(to, name))
 		return fail(err, "something else has that name now; move that away");
 
 	LEND_RIGHTS(to, ".", &about, S_IRWXU);

@@ -1,5 +1,6 @@
 #include "worktree/in_place/follow.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/patterns.h"
@@ -222,8 +223,7 @@ static int apply_to_index(const struct worktree *worktree, const char *began, st
 		/* A conflict has its stage as a third field, and cannot be marked. */
 		if (!text_after(*entry, "000000 ") &&
 		    text_words(pool_slice(*entry, (size_t)(path - *entry))).count == 2 &&
-		    faccessat(AT_FDCWD, path_join(source->top, path), F_OK, AT_SYMLINK_NOFOLLOW) <
-			    0)
+		    !file_exists(AT_FDCWD, path_join(source->top, path)))
 			APPEND(absent, path);
 	}
 	strings_sort_unique(contested);

@@ -59,7 +59,7 @@ static int visit_entry(const struct walk *walk, struct protected entry)
 	if (flag_is_lifted(entry.path, walk->protection->rules) ||
 	    path_within_any(path_join(walk->protection->top, entry.path),
 			    walk->protection->skipped) ||
-	    faccessat(entry.folder, entry.name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
+	    !file_exists(entry.folder, entry.name))
 		return 0;
 	return walk->visit(walk->context, &entry, walk->err);
 }
