@@ -93,7 +93,6 @@ int review_open(const char *name, bool to_merge, struct review *review, struct e
 {
 	const struct repository *source = &review->source;
 	const char *base = NULL;
-	strings known = { 0 };
 
 	*review = (struct review){ .name = name };
 	TRY(find_work(review, &base, err));
@@ -106,9 +105,9 @@ int review_open(const char *name, bool to_merge, struct review *review, struct e
 	 * Not simply from the base: a task can name a later commit of the host's as a parent and
 	 * leave its changes out, which a merge then undoes.
 	 */
-	strings_extend(&known, ARGUMENTS(review->head));
-	strings_extend(&known, ARGUMENTS(to_merge ? NULL : base));
-	TRY(changes_bases(source, review->commit, known, &review->bases, err));
+	TRY(changes_bases(source, review->commit,
+			  CONCAT(ARGUMENTS(review->head), ARGUMENTS(to_merge ? NULL : base)),
+			  &review->bases, err));
 	/* Once it is merged, or if it cut its history off, only the journal knows where it began.
 	 */
 	if (!to_merge && base &&

@@ -83,17 +83,15 @@ int layers_write(const struct repo_store *store, const struct layers *layers, st
 	const char *path = path_join(store->path, LAYERS_FILE);
 	strings lines = { 0 };
 	strings packs = { 0 };
-	strings late = { 0 };
 
 	FOR_EACH (layer, layers->all)
 		APPEND(packs, layer->pack.name);
-	strings_extend(&late, ARGUMENTS(layers->late_packs, layers->late.name));
 	APPEND(lines, FORMAT_LINE);
 	APPEND(lines, text_encode(store->part->source.common_dir));
 	APPEND(lines, pool_format("refs %s", layers->refs_digest));
 	add_line(&lines, "unnamed", layers->unnamed);
 	add_line(&lines, "packs", packs);
-	add_line(&lines, "late", late);
+	add_line(&lines, "late", CONCAT(ARGUMENTS(layers->late_packs, layers->late.name)));
 	add_line(&lines, "reached", layers->reached);
 	add_line(&lines, "shallow", layers->shallow);
 	FOR_EACH (layer, layers->all) {

@@ -259,11 +259,10 @@ static strings newest_in(const struct pack *pack, FILE *commits)
 
 static struct tips what_is_left(const struct update *update, const struct pack *pack, FILE *commits)
 {
-	struct tips left = { .anchors = list_without(newest_in(pack, commits), update->tips.others),
-			     .others = only_in(pack, update->tips.others) };
+	strings anchors = list_without(newest_in(pack, commits), update->tips.others);
 
-	strings_sort_unique(&left.anchors);
-	return left;
+	return (struct tips){ .anchors = strings_sorted(anchors),
+			      .others = only_in(pack, update->tips.others) };
 }
 
 /* Every commit is walked, as a walk that stops by dates could take a reachable one for lost. */
@@ -431,8 +430,7 @@ static int drop_ancestors(const struct update *update, size_t place, strings *an
 			err));
 	while (stream_line(commits, line))
 		strings_extend(&parents, text_words(line + strcspn(line, " ")).items);
-	strings_sort_unique(&parents);
-	*anchors = list_without(*anchors, parents);
+	*anchors = list_without(*anchors, strings_sorted(parents));
 	return 0;
 }
 

@@ -166,8 +166,7 @@ static int list_own_tips(const struct repo_store *store, const struct worktree *
 
 	*tips = ref_values(read_file(AT_FDCWD, path_join(worktree_origin(part), "packed-refs"),
 				     MIB(256), NULL));
-	strings_extend(tips, ARGUMENTS(part->base));
-	strings_extend(tips, ARGUMENTS(part->previous));
+	*tips = CONCAT(tips->items, ARGUMENTS(part->base), ARGUMENTS(part->previous));
 	return repository_list(git, '\n', tips, err);
 }
 

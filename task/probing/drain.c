@@ -89,11 +89,8 @@ static void tell_what_changed(const struct state *state, const json_t *record)
 /* Returns the command's status, or null. */
 static json_t *run_on_drain(const char *command, const json_t *record)
 {
-	const char *line = json_line(record) ?: "";
 	const struct program shell = {
 		.arguments = ARGUMENTS("/bin/sh", "-c", command),
-		.input = line,
-		.input_size = strlen(line),
 		/* Not the caller's folder, which a task may have written to. */
 		.directory = "/",
 		.time_limit = ON_DRAIN_WAIT,
@@ -101,7 +98,7 @@ static json_t *run_on_drain(const char *command, const json_t *record)
 	struct program_result result;
 	struct error err;
 
-	if (program_try(shell, &result, &err) < 0) {
+	if (program_try(program_given(shell, json_line(record)), &result, &err) < 0) {
 		complain("the on-drain command failed: %s", err.text);
 		return json_null();
 	}

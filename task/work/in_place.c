@@ -212,9 +212,7 @@ static int survey(struct run *run, struct error *err)
 	*protection = (struct protection){ place->top, policy->workspace.flags, .state = state };
 	place->protection = protection;
 	place->all_objects = policy->workspace.all_objects;
-	FOR_EACH (path, policy->hidden)
-		if (path_beneath(*path, place->top))
-			APPEND(protection->skipped, *path);
+	protection->skipped = strings_where(policy->hidden, path_beneath, place->top);
 	if (path_beneath(state->path, place->top))
 		APPEND(protection->skipped, state->path);
 	/* Twice, as one may end, and another begin, during the search. */

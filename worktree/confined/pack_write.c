@@ -14,13 +14,10 @@ static strings list_tips(const struct packing *packing)
 {
 	const struct worktree *worktree = packing->worktree;
 	const char *base = worktree->base;
-	strings tips = { 0 };
+	strings tips = CONCAT(same_name(packing->head, base) ? NULL : ARGUMENTS(packing->head),
+			      list_values(packing->refs).items, list_values(packing->objects).items,
+			      packing->named.items);
 
-	if (packing->head && !same_name(packing->head, base))
-		APPEND(tips, packing->head);
-	strings_extend(&tips, list_values(packing->refs).items);
-	strings_extend(&tips, list_values(packing->objects).items);
-	strings_extend(&tips, packing->named.items);
 	/* The host compares with it, and has no pin on it. */
 	if (!git_kind(worktree)->pins_base && base &&
 	    !json_object_get(packing->objects, IS_ALTERED))

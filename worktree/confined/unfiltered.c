@@ -120,8 +120,7 @@ static int apply_rules(const char *commit, strings paths, strings filters, strin
 	if (program_run(read, NULL, err) < 0)
 		return confined_object(commit, "commit") ? -1 : 0;
 	TRY(drivers_select(question, filters, &paths, err));
-	strings_extend(filtered, paths.items);
-	strings_sort_unique(filtered);
+	*filtered = strings_sorted(CONCAT(filtered->items, paths.items));
 	return drivers_select(question, text_words("lfs"), in_lfs, err);
 }
 

@@ -24,8 +24,7 @@ struct program git_knowing_drivers(const struct repository *source, strings sett
 	}
 	if (!repository_is_bare(source))
 		APPEND(words, pool_format("--work-tree=%s", source->top));
-	strings_extend(&words, ARGUMENTS("-c", "submodule.recurse=false"));
-	strings_extend(&words, arguments);
+	words = CONCAT(words.items, ARGUMENTS("-c", "submodule.recurse=false"), arguments);
 
 	struct program git =
 		repository_git_knowing(source, settings, words.items,

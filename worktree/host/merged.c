@@ -70,14 +70,13 @@ static strings patch_ids(const struct worktree *worktree, strings commits, strin
 static strings versions(const struct worktree *worktree, strings commits, strings paths)
 {
 	enum { OLD_MODE, NEW_MODE, OLD_OBJECT, NEW_OBJECT };
-	strings lines = repository_items(on_paths(worktree,
-						  ARGUMENTS("diff-tree", "--stdin", "-r", "--root",
-							    "--ignore-submodules=none"),
-						  paths, commits),
-					 '\n');
+	struct program diff = on_paths(
+		worktree,
+		ARGUMENTS("diff-tree", "--stdin", "-r", "--root", "--ignore-submodules=none"),
+		paths, commits);
 	strings found = { 0 };
 
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, repository_items(diff, '\n')) {
 		strings fields = text_words(pool_slice(*line, strcspn(*line, "\t")));
 
 		if (fields.count > NEW_OBJECT)

@@ -123,8 +123,7 @@ int refs_keep_replaced(const struct worktree *worktree, side_ref_list refs, stru
 		    refs_check_ancestor(worktree, old, ref->object, err) < 0)
 			APPEND(updates, pool_format("update %s/earlier/%.12s %s", space, old, old));
 	}
-	strings_sort_unique(&updates);
-	return refs_update(worktree, updates, err);
+	return refs_update(worktree, strings_sorted(updates), err);
 }
 
 static bool has_file(const struct repository *source, const char *name)

@@ -260,11 +260,7 @@ int replay_take_questions(const struct replay *replay, questions *asked, struct 
 		return 0;
 	if (!text || unlinkat(replay->folder, REPLAY_ASKED, 0) < 0)
 		return fail_errno(err, "cannot read %s/" REPLAY_ASKED, replay->path);
-
-	strings lines = text_split(text, size, '\n');
-
-	strings_sort_unique(&lines);
-	FOR_EACH (line, lines) {
+	FOR_EACH (line, strings_sorted(text_split(text, size, '\n'))) {
 		if (!read_question(replay, *line, &question))
 			return fail(err, "%s/" REPLAY_ASKED " is damaged; try again", replay->path);
 		APPEND(*asked, question);

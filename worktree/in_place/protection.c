@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/string_list.h"
 #include "worktree/in_place/configured.h"
 #include "worktree/in_place/listings.h"
 
@@ -128,9 +129,6 @@ json_t *protection_fact(const struct protection *protection)
 
 struct protection protection_from_fact(const json_t *fact)
 {
-	strings known = json_get_byte_list(fact, "known");
-
-	strings_sort_unique(&known);
 	return (struct protection){
 		.top = json_get_bytes(fact, "top"),
 		.rules = flag_rules_from_fact(json_object_get(fact, "flags")),
@@ -139,7 +137,7 @@ struct protection protection_from_fact(const json_t *fact)
 		.since = json_get_number(fact, "since", 1),
 		.top_identity = json_get_bytes(fact, "top_identity"),
 		.had_git = json_get_flag(fact, "had_git"),
-		.known = known,
+		.known = strings_sorted(json_get_byte_list(fact, "known")),
 		.until = json_get_number(fact, "until", 0),
 	};
 }
