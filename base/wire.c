@@ -74,8 +74,10 @@ static char *advance(struct wire *wire, size_t size)
 		char *larger = realloc(wire->bytes, room);
 
 		wire_require(wire, larger);
-		if (larger)
-			*wire = (struct wire){ .bytes = larger, .size = room, .at = wire->at };
+		if (larger) {
+			wire->bytes = larger;
+			wire->size = room;
+		}
 	}
 	if (wire->failed)
 		return NULL;

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/say.h"
 #include "base/signals.h"
-#include "base/text.h"
 #include "task/background_reap.h"
 #include "task/control.h"
 #include "task/exec.h"

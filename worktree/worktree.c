@@ -1,7 +1,6 @@
 #include "worktree/worktree.h"
 
 #include "base/path.h"
-#include "base/text.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/durable.h"
 #include "worktree/host/import.h"

@@ -11,7 +11,6 @@
 #include "store/objects/packer.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/lfs.h"
-#include "worktree/lists.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -11,7 +11,6 @@
 #include "common/sha256.h"
 #include "store/objects/layers.h"
 #include "store/objects/lfs_view.h"
-#include "worktree/lists.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>

@@ -112,8 +112,9 @@ static strings known_below(const struct update *update, size_t place)
 {
 	strings known = { 0 };
 
-	for (size_t i = 0; i < place; i++)
-		strings_extend(&known, update->layers->all.items[i].tips.anchors.items);
+	FOR_EACH (layer, update->layers->all)
+		if (layer < update->layers->all.items + place)
+			strings_extend(&known, layer->tips.anchors.items);
 	FOR_EACH (commit, update->tips.anchors)
 		if (layers_have(update->layers, place, *commit))
 			APPEND(known, *commit);

@@ -9,7 +9,6 @@
 #include "task/probing/findings.h"
 #include "task/probing/history.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define ON_DRAIN_WAIT MINUTES(1)

@@ -11,7 +11,6 @@
 #include "task/work/work.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 /* For the packing and both checks of the pack, before the reaper takes the supervisor for hung. */
 #define SAVE_ALLOWANCE HOURS(2)

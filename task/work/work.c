@@ -17,7 +17,6 @@
 #include "task/work/saving.h"
 #include "worktree/host/shelter.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 int work_claim(struct task *task, struct error *err)

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/url.h"
-#include "common/json.h"
 #include "common/lines.h"
 #include "common/pair.h"
 #include "common/permit.h"

@@ -9,7 +9,6 @@
 #include "worktree/host/quarantine.h"
 #include "worktree/host/refs.h"
 #include "worktree/host/shelter.h"
-#include "worktree/lists.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>

@@ -7,7 +7,6 @@
 #include "worktree/host/durable.h"
 #include "worktree/host/quarantine.h"
 #include "worktree/in_place/follow.h"
-#include "worktree/lists.h"
 
 #include <unistd.h>
 
