@@ -216,13 +216,11 @@ void preview_print(const struct run *run)
 {
 	const struct worktree *worktree = run->workspace.worktree;
 	const struct identity *identity = &run->plan.identity;
-	strings words = { 0 };
+	strings words = strings_map(CONCAT(run->command), text_shell_word);
 	strings names = { 0 };
 	strings limits = limit_policy_describe(&run->policy.limits);
 	table rows = { 0 };
 
-	for (const char *const *word = run->command; *word; word++)
-		APPEND(words, text_shell_word(*word));
 	FOR_EACH (variable, run->plan.environment)
 		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
 	print_line("command", words.count ? text_join(words, " ") : "none");

@@ -1,5 +1,4 @@
 /* The supervisor's loop, while the command runs. */
-#include "common/units.h"
 #include "task/run.h"
 
 #include "base/channel.h"
@@ -7,10 +6,10 @@
 #include "base/clock.h"
 #include "base/say.h"
 #include "base/signals.h"
+#include "common/units.h"
 #include "task/background_reap.h"
 #include "task/control.h"
 #include "task/exec.h"
-#include "task/network/widen.h"
 #include "task/stopping.h"
 
 #include <malloc.h>

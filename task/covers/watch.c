@@ -41,7 +41,7 @@ int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct 
 		.recorder = RECORDER_NONE,
 		.init = watch->init,
 		.protection = watch->protection,
-		.task = watch->journal,
+		.task = watch->task,
 		.init_handle = watch->protection ? process_open(watch->init) : -1,
 		.can_shed_covers = watch->can_shed_covers
 	};
@@ -70,8 +70,8 @@ static void log_news(const struct cover_watch *watch, const struct cover_news *n
 	bool is_lost = news->kind == COVER_LOST;
 	struct error err;
 
-	if (audit(watch->state, "cover", watch->run_id,
-		  json_pack("{ss so ss so*}", "task", watch->task, "path",
+	if (audit(watch->task->state, "cover", watch->task->record.run_id,
+		  json_pack("{ss so ss so*}", "task", watch->task->name, "path",
 			    json_text(news->step->target), "action", is_lost ? "ended" : "restored",
 			    "error", is_lost ? json_text(news->reason) : NULL),
 		  &err) < 0)

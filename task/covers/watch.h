@@ -17,12 +17,9 @@
 struct cover_watch {
 	const struct mount_plan *plan;
 	pid_t init;
-	const struct state *state;
-	const char *run_id;
-	const char *task;
+	struct task *task;
 	/* In place, for saves.h and authors.h; else NULL. */
 	const struct protection *protection;
-	struct task *journal;
 	bool can_shed_covers; /* in a mount namespace that the task made, a name is not busy */
 	/* cover_watch_begin() fills in the rest. */
 	pid_t watcher;	    /* 0 if the task has no cover that could come off */

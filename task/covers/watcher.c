@@ -161,12 +161,10 @@ static void ask_for_short_turns(void)
 /* Returns what reads the signal that a folder has changed. */
 static int settle(struct watcher *watcher)
 {
-	const int kept[] = { watcher->channel,
-			     watcher->view[VIEW_ROOT],
-			     watcher->view[VIEW_NAMESPACE],
-			     watcher->view[VIEW_TABLE],
-			     watcher->init_handle,
-			     watcher->task ? watcher->task->journal : -1 };
+	const int kept[] = {
+		watcher->channel,	   watcher->view[VIEW_ROOT], watcher->view[VIEW_NAMESPACE],
+		watcher->view[VIEW_TABLE], watcher->init_handle,     watcher->task->journal
+	};
 	size_t size = sizeof(struct mending) + watcher->covers.count * sizeof(enum cover_outcome);
 	sigset_t signals;
 

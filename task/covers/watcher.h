@@ -36,11 +36,11 @@ struct watcher {
 	int view[VIEW_DESCRIPTORS]; /* init opens these for it */
 	int channel;
 	pid_t init;
+	struct task *task;
 	int64_t next_look;
 	struct mending *mending; /* in memory that is shared with the mender */
 	/* In place; else NULL, and the rest is not used. */
 	const struct protection *protection;
-	struct task *task;
 	int init_handle; /* readable once the task is gone; -1 after that has been noted */
 	bool can_shed_covers;
 	struct recorder recorder;

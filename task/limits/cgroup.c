@@ -138,10 +138,12 @@ int cgroup_write_number(const char *folder, const char *file, int64_t number, st
 	return cgroup_write(folder, file, pool_format("%lld", (long long)number), err);
 }
 
-int cgroup_do_without_swap_limit(struct error *err)
+int cgroup_limit_swap(const char *folder, const char *file, int64_t bytes, struct error *err)
 {
 	struct sysinfo machine;
 
+	if (cgroup_has(folder, file))
+		return cgroup_write_number(folder, file, bytes, err);
 	if (sysinfo(&machine) == 0 && machine.totalswap == 0)
 		return 0;
 	return fail(err,

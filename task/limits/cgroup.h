@@ -36,8 +36,8 @@ bool cgroup_has(const char *folder, const char *file);
 bool cgroup_lists(const char *list, const char *word);
 int cgroup_write(const char *folder, const char *file, const char *text, struct error *err);
 int cgroup_write_number(const char *folder, const char *file, int64_t number, struct error *err);
-/* For a cgroup that lacks the file that limits swap: that is harmless only while there is none. */
-int cgroup_do_without_swap_limit(struct error *err);
+/* A cgroup may lack that file, which is harmless only while the machine has no swap. */
+int cgroup_limit_swap(const char *folder, const char *file, int64_t bytes, struct error *err);
 
 /* Notes the task's cgroup in `parent` in the journal, and then makes it. */
 int cgroup_make(struct task *task, const char *parent, const char **folder, struct error *err);

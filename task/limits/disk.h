@@ -4,17 +4,46 @@
  *
  * Each look is one statvfs(). Only when the whole disk has grown by as much as the task has left,
  * when it is nearly full, or now and then if it has changed at all, does a child count the task's
- * files (disk_usage.h). After that it rests for ten times as long as the count took.
+ * files (disk_usage.c). After that it rests for ten times as long as the count took.
  *
  * On a disk that is nearly full, a task is stopped once it has taken more than is left. One that
  * meets a full disk and leaves it at that goes on, with a loan from the reserve (reserve.h).
  */
 #pragma once
 
-#include "task/limits/disk_usage.h"
 #include "task/limits/reserve.h"
+#include "task/record.h"
 
 #include <poll.h>
+
+/* Each name counts for at least this, or empty files would be free. */
+enum { DISK_ENTRY_LEAST = 1 << 10, DISK_DEPTH_MOST = 900 };
+
+/* Blocks that are in use, so a hole is nothing. Names of one file share its blocks. */
+struct amount {
+	int64_t bytes;
+	int64_t files;
+};
+
+struct disk_usage {
+	struct amount own; /* its folder, and deleted files that it still has open */
+	struct amount home;
+	struct amount shared;
+	int64_t written;  /* by its processes, to any disk */
+	bool is_too_deep; /* so something was not counted */
+};
+
+struct disk_survey {
+	const struct task *task;
+	pid_t init;	     /* 0 once it has ended */
+	int user_namespace;  /* the task's, which this keeps in being after init has ended */
+	uint64_t home_mount; /* the id of the home's mount inside, or 0 if it is not kept */
+	bool only_home;
+	strings shares; /* host folders; those on another disk are left out */
+};
+
+/* For a process that is made for the purpose: it may leave the caller's user namespace. */
+struct disk_usage disk_usage_measure(const struct disk_survey *survey);
 
 struct disk_watch {
 	struct disk_survey survey;

@@ -1,4 +1,5 @@
-#include "task/limits/disk_usage.h"
+/* What a running task has on the state folder's disk, found by looking at every file. */
+#include "task/limits/disk.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"

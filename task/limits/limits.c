@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "task/limits/scope.h"
-#include "task/limits/version1.h"
-#include "task/limits/version2.h"
 
 #include <signal.h>
 

@@ -41,3 +41,8 @@ bool limits_account(const struct limits *limits, const struct rusage *usage, int
 		    json_t *fields);
 /* Takes away whatever the journal says was made. The task's processes are gone. */
 void limits_release(const struct task *task);
+
+/* For limits.c. The release comes once the task's own cgroup is gone. */
+int version1_prepare(struct limits *limits, struct task *task, struct error *err);
+int version2_prepare(struct limits *limits, struct task *task, struct error *err);
+int version2_release(const struct task *task, struct error *err);

@@ -1,4 +1,5 @@
-#include "task/limits/version1.h"
+/* Version 1: a hierarchy for each controller, and in each a cgroup beneath the caller's. */
+#include "task/limits/limits.h"
 
 #include "common/caller.h"
 
@@ -6,14 +7,11 @@
 
 static int limit_memory(const char *folder, int64_t bytes, struct error *err)
 {
-	const char *with_swap = "memory.memsw.limit_in_bytes";
-
 	TRY(cgroup_write_number(folder, "memory.limit_in_bytes", bytes, err));
 	/* This is inherited, and would leave a task that is out of memory frozen. */
 	if (cgroup_count(folder, "memory.oom_control", "oom_kill_disable") > 0)
 		TRY(cgroup_write(folder, "memory.oom_control", "0", err));
-	return cgroup_has(folder, with_swap) ? cgroup_write_number(folder, with_swap, bytes, err)
-					     : cgroup_do_without_swap_limit(err);
+	return cgroup_limit_swap(folder, "memory.memsw.limit_in_bytes", bytes, err);
 }
 
 static int limit_cpu(const char *folder, int64_t quota, struct error *err)

@@ -1,4 +1,12 @@
-#include "task/limits/version2.h"
+/*
+ * Version 2: one cgroup, beneath the caller's if that is the caller's to divide, and else in a
+ * scope that systemd is asked for (scope.h).
+ *
+ * A cgroup that holds processes cannot hand controllers down. So its processes wait in a child,
+ * cordon-callers, for as long as there is a task beside that; the last task to go puts them back.
+ * They never leave the cgroup's limits.
+ */
+#include "task/limits/limits.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -101,9 +109,7 @@ static int set_limits(const char *folder, const struct limit_policy *asked, stru
 	if (!asked->memory)
 		return 0;
 	TRY(cgroup_write_number(folder, "memory.max", asked->memory, err));
-	return cgroup_has(folder, "memory.swap.max")
-		       ? cgroup_write(folder, "memory.swap.max", "0", err)
-		       : cgroup_do_without_swap_limit(err);
+	return cgroup_limit_swap(folder, "memory.swap.max", 0, err);
 }
 
 static int make_beneath(struct limits *limits, struct task *task, const char *parent,

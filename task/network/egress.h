@@ -57,6 +57,11 @@ void egress_forget(struct egress *egress);
 /* Returns when it wants to be asked again, even if nothing has happened. */
 int64_t egress_watch(const struct egress *egress, struct pollfd watched[2]);
 void egress_serve(struct egress *egress, const struct pollfd watched[2]);
+/*
+ * Adds values of --allow: all of them or none, and only once that is logged. On success, the text
+ * of `err` is what the user should still know, or "".
+ */
+int widen(struct egress *egress, const char *list, bool may_be_private, struct error *err);
 /* The bytes that have passed the proxy so far, also once it has been stopped. */
 struct traffic egress_traffic(const struct egress *egress);
 /* Ends both processes, logs the events that were still on their way, and lets the network go. */

@@ -37,18 +37,13 @@ static int flush_tally(const struct egress_log *log, struct egress_tally *tally,
 	return count ? write_event(log, &tally->first, count, err) : 0;
 }
 
-static int flush_ledger(const struct egress_log *log, struct egress_ledger *ledger,
-			struct error *err)
-{
-	FOR_EACH (tally, ledger->hosts)
-		TRY(flush_tally(log, tally, err));
-	return flush_tally(log, &ledger->others, err);
-}
-
 int egress_log_flush(struct egress_log *log, struct error *err)
 {
-	for (size_t i = 0; i < LEDGER_COUNT; i++)
-		TRY(flush_ledger(log, &log->ledgers[i], err));
+	for (size_t i = 0; i < LEDGER_COUNT; i++) {
+		FOR_EACH (tally, log->ledgers[i].hosts)
+			TRY(flush_tally(log, tally, err));
+		TRY(flush_tally(log, &log->ledgers[i].others, err));
+	}
 	return 0;
 }
 

@@ -1,4 +1,5 @@
-#include "task/network/widen.h"
+/* Adding allow rules to a task while it runs. */
+#include "task/network/egress.h"
 
 #include "base/text.h"
 #include "common/caller.h"

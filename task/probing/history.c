@@ -1,9 +1,10 @@
 #include "task/probing/history.h"
 
-#include "base/text.h"
+#include "common/string_list.h"
 #include "task/audit/reader.h"
 #include "task/probing/findings.h"
 #include "task/probing/plan_rev.h"
+#include "worktree/lists.h"
 
 static const char *const compared[] = { "image", "runner", "policy_rev", "plan_rev" };
 
@@ -82,14 +83,7 @@ static void note_policy(json_t *record, json_t *wanted)
 
 static json_t *lines_only_in(strings lines, strings others)
 {
-	json_t *only = json_array();
-
-	UNSHARE(others);
-	strings_sort_unique(&others);
-	FOR_EACH (line, lines)
-		if (!strings_contain(others, *line))
-			json_array_append_new(only, json_string(*line));
-	return only;
+	return json_texts(list_without(lines, strings_sorted(others)).items);
 }
 
 static void note_lines(json_t *changes, const char *key, strings old, strings new)

@@ -3,8 +3,8 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "common/sha256.h"
+#include "common/string_list.h"
 
 #include <sys/stat.h>
 
@@ -151,9 +151,7 @@ const char *plan_rev_record(const struct state *state, const struct plan *plan,
 	describe_limits(&lines, plan);
 	describe_network(&lines, &plan->network);
 	/* A path can have any byte in it, a line end too. */
-	FOR_EACH (line, lines)
-		*line = text_encode(*line);
-	strings_sort_unique(&lines);
+	lines = strings_sorted(strings_map(lines, text_encode));
 
 	const char *text = pool_format("%s\n", text_join(lines, "\n"));
 

@@ -85,23 +85,18 @@ int witnesses_set_out(struct witnesses *witnesses, enum probe_mode mode, const c
 	return 0;
 }
 
-/*
- * It is bound under another name, so that /proc/net/unix does not lead to it. Nor does that lead to
- * a socket with a relative path, or to one of another network namespace.
- */
-static int add_unlisted_socket(struct witnesses *witnesses, int folder, const char *inner)
-{
-	TRY(open_unix(witnesses, pool_format("/proc/self/fd/%d/new", folder),
-		      path_join(inner, WITNESS_UNLISTED_SOCKET)));
-	return renameat(folder, "new", folder, WITNESS_UNLISTED_SOCKET);
-}
-
 /* Through a descriptor, as the path can be too long. It stays open to keep that name true. */
 static int furnish(struct witnesses *witnesses, int folder, const char *inner)
 {
 	TRY(open_unix(witnesses, pool_format("/proc/self/fd/%d/" WITNESS_SOCKET, folder),
 		      path_join(inner, WITNESS_SOCKET)));
-	TRY(add_unlisted_socket(witnesses, folder, inner));
+	/*
+	 * This one is bound under another name, so that /proc/net/unix does not lead to it. Nor
+	 * does that lead to a socket with a relative path, or to one of another network namespace.
+	 */
+	TRY(open_unix(witnesses, pool_format("/proc/self/fd/%d/new", folder),
+		      path_join(inner, WITNESS_UNLISTED_SOCKET)));
+	TRY(renameat(folder, "new", folder, WITNESS_UNLISTED_SOCKET));
 	return mkfifoat(folder, WITNESS_FIFO, 0666);
 }
 

@@ -168,10 +168,8 @@ static void remember_refusal(struct brokerage *brokerage, const struct broker_ev
 	text_append(line, sizeof line, "%s %s%.100s (%s)",
 		    event->method[0] ? event->method : "a request to",
 		    brokerage->sites.items[event->site].host.name, event->path, event->detail);
-	FOR_EACH (known, brokerage->refusals)
-		if (text_equal(*known, line))
-			return;
-	if (brokerage->refusals.count <= REFUSALS_SHOWN_MOST)
+	if (brokerage->refusals.count <= REFUSALS_SHOWN_MOST &&
+	    !texts_contain(brokerage->refusals.items, brokerage->refusals.count, line))
 		APPEND(brokerage->refusals, brokerage->refusals.count < REFUSALS_SHOWN_MOST
 						    ? pool_copy(line)
 						    : "and more: see 'cordon audit'");

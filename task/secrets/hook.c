@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "common/program.h"
 #include "common/progress.h"
+#include "common/string_list.h"
 #include "policy/secret_value.h"
 
 enum { SHOWN_MOST = 1500 };
@@ -39,13 +40,10 @@ static void show_complaint(const struct hook *hook, int errors)
 
 static strings full_environment(const struct hook *hook)
 {
-	strings variables = { 0 };
+	strings variables = strings_not_starting(hook->environment, "CORDON_RUN_ID=");
 
-	FOR_EACH (variable, hook->environment)
-		if (!text_after(*variable, "CORDON_RUN_ID=") &&
-		    !text_after(*variable, "CORDON_SECRET=") &&
-		    !text_after(*variable, "CORDON_LIFETIME="))
-			APPEND(variables, *variable);
+	variables = strings_not_starting(variables, "CORDON_SECRET=");
+	variables = strings_not_starting(variables, "CORDON_LIFETIME=");
 	APPEND(variables, pool_format("CORDON_RUN_ID=%s", hook->facts.run_id));
 	APPEND(variables, pool_format("CORDON_SECRET=%s", hook->facts.secret));
 	APPEND(variables, pool_format("CORDON_LIFETIME=%lld", (long long)hook->facts.lifetime));

@@ -95,11 +95,10 @@ static const char *find_unseen_conflict(const struct worktree *part, strings hid
 			if (path_beneath(*cover, part->source.top) &&
 			    path_within(path_join(part->source.top, *path), *cover))
 				return *path;
-	return drivers_select_on_host(&part->source, part->snapshot.settings, filters, &paths,
-				      IGNORED) == 0 &&
-			       paths.count
-		       ? paths.items[0]
-		       : NULL;
+	if (drivers_select_on_host(&part->source, part->snapshot.settings, filters, &paths,
+				   IGNORED) != 0)
+		return NULL;
+	return paths.count ? paths.items[0] : NULL;
 }
 
 static int survey_git(struct in_place *place, struct worktree *git, neighbours others,
@@ -327,7 +326,6 @@ static void tell_of_aside(const struct task *task, const struct aside *aside)
 static int sweep(struct task *task, struct error *err)
 {
 	struct aside aside = { 0 };
-	struct error noting;
 
 	/* What is new by the time of a second attempt at saving is the user's. */
 	if (task->record.has & HAS_ASIDE) {
@@ -335,7 +333,7 @@ static int sweep(struct task *task, struct error *err)
 		return 0;
 	}
 	/* For the watcher's notes. */
-	task_refresh(task, &noting);
+	task_refresh(task, IGNORED);
 
 	json_auto_t *fact = authors_protection(task);
 	struct protection protection = protection_from_fact(fact);
@@ -349,7 +347,7 @@ static int sweep(struct task *task, struct error *err)
 	strings_extend(&aside.moved, aside.renamed.items);
 	if (aside.moved.count > ASIDE_LOGGED_MOST)
 		aside.moved.items[ASIDE_LOGGED_MOST] = NULL;
-	task_note(task, NOTE(.aside = aside.moved, .has = HAS_ASIDE), &noting);
+	task_note(task, NOTE(.aside = aside.moved, .has = HAS_ASIDE), IGNORED);
 	neighbours_leave(task);
 	if (result == 0 && aside.stuck.count)
 		return fail(err,

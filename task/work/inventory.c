@@ -9,7 +9,6 @@
 #include "policy/plan/plan.h"
 #include "task/summary.h"
 #include "task/work/fates.h"
-
 #include "worktree/in_place/aside.h"
 
 #include <limits.h>
@@ -122,9 +121,8 @@ static int visit(struct walk *walk, struct entry *entry);
 static int visit_within(struct walk *walk, DIR *listing, const struct entry *folder)
 {
 	char *end = strchr(walk->path, '\0');
-	const struct dirent *found;
 
-	while ((found = next_entry(listing))) {
+	FOR_EACH_ENTRY (found, listing) {
 		struct entry entry = *folder;
 
 		stpcpy(stpcpy(end, folder->name ? "/" : ""), found->d_name);

@@ -1,7 +1,7 @@
 #include "task/work/leak_notes.h"
 
 #include "base/say.h"
-#include "base/text.h"
+#include "common/string_list.h"
 #include "task/audit/reader.h"
 
 static const char *found(const char *name, strings places)
@@ -46,9 +46,8 @@ static bool is_among(sought_list sought, const char *name)
 void leak_notes_add(const struct task *task, sought_list sought, struct task_record *note)
 {
 	strings names = has_new_work(task, note) ? task->record.sought : (strings){ 0 };
-	strings sentences = task->record.leaks;
+	strings sentences = CONCAT(task->record.leaks.items);
 
-	UNSHARE(sentences);
 	FOR_EACH (each, sought) {
 		if (each->places.count)
 			APPEND(sentences, found(each->name, each->places));
@@ -64,8 +63,7 @@ void leak_notes_add(const struct task *task, sought_list sought, struct task_rec
 		complain("%s: %s", task->name, sentence);
 		APPEND(sentences, sentence);
 	}
-	strings_sort_unique(&sentences);
-	note->leaks = sentences;
+	note->leaks = strings_sorted(sentences);
 }
 
 static int read_log(const char *ref, json_t *saves, json_t *leaks, json_t *finds, struct error *err)

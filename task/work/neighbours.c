@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "task/work/authors.h"
 
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,10 +35,10 @@ void neighbours_leave(const struct task *task)
 static json_t *meet(const struct state *state, int folder, const char *run_id, const char *self)
 {
 	autoclosetask struct task task = TASK_CLOSED;
-	char name[NAME_MAX + 1] = "";
+	const char *name = read_link(folder, run_id);
 	struct error err = { 0 };
 
-	if (readlinkat(folder, run_id, name, NAME_MAX) < 0 || text_equal(name, self) ||
+	if (!name || text_equal(name, self) ||
 	    (task_open(state, name, &task, &err) < 0 && err.code != ENOENT))
 		return NULL;
 
@@ -57,8 +56,8 @@ static json_t *meet(const struct state *state, int folder, const char *run_id, c
 static bool is_new_kind(json_t *kinds, json_t *fact)
 {
 	json_object_del(fact, "since");
-	for (size_t i = 0; i < json_array_size(kinds); i++)
-		if (json_equal(json_array_get(kinds, i), fact))
+	FOR_EACH_ELEMENT (kind, kinds)
+		if (json_equal(kind, fact))
 			return false;
 	json_array_append(kinds, fact);
 	return true;
@@ -82,13 +81,10 @@ void neighbours_find(const struct state *state, const char *top, const char *sel
 
 bool neighbours_doubt(neighbours others, const char *path)
 {
-	FOR_EACH (other, others) {
-		const char *below =
-			path_beneath(path, other->top) ? path_below(path, other->top) : NULL;
-
-		if (below && protection_watches(other, below + 1) &&
+	FOR_EACH (other, others)
+		if (path_beneath(path, other->top) &&
+		    protection_watches(other, path_below(path, other->top) + 1) &&
 		    !protection_knows(other, AT_FDCWD, path, path))
 			return true;
-	}
 	return false;
 }

@@ -121,8 +121,6 @@ void work_tidy(const struct task *task)
 
 int work_conclude(struct task *task, sought_list sought, struct error *err)
 {
-	struct error noting;
-
 	TRY(take_over(task, err));
 	/* First, as saving may need the room. */
 	work_tidy(task);
@@ -140,7 +138,7 @@ int work_conclude(struct task *task, sought_list sought, struct error *err)
 	/* After a late save too, so that the folder is kept for a day from then. */
 	if ((result == 0 || !task_is_finished(task)) &&
 	    task_note(task, NOTE(.finished = clock_stamp(clock_calendar()).text),
-		      result == 0 ? err : &noting) < 0)
+		      result == 0 ? err : IGNORED) < 0)
 		return -1;
 	return result;
 }
