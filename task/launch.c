@@ -262,11 +262,8 @@ static int watch_covers(struct run *run, struct error *err)
 {
 	run->covers = (struct cover_watch){ .plan = &run->plan.mounts,
 					    .init = run->sandbox.init,
-					    .state = &run->state,
-					    .run_id = run->id,
-					    .task = run->task.name,
+					    .task = &run->task,
 					    .protection = workspace_protection(run->workspace),
-					    .journal = &run->task,
 					    .can_shed_covers = run->policy.user_namespaces };
 	autoclose int root = -1;
 

@@ -4,7 +4,7 @@
 
 #include "netns/loopback.h"
 #include "task/control.h"
-#include "task/network/widen.h"
+#include "task/network/egress.h"
 
 WRAP(int, loopback_route, int routes, rule_list rules, struct error *err)
 {
