@@ -1,6 +1,7 @@
 /* The subcommands. */
 #pragma once
 
+#include "common/state.h"
 #include "task/subcommand.h"
 
 /* In the order of --help, with `op` in front of each. */
@@ -23,3 +24,5 @@ extern const struct subcommand SUBCOMMANDS();
 
 /* NULL past the last. */
 const struct subcommand *subcommand_at(size_t index);
+/* As `cordon kill` does, but prints only its complaints. */
+void kill_tasks(const struct state *state, strings names);

@@ -1,6 +1,4 @@
 /* cordon wait, stop and kill: each does one thing to each task that is named, and goes on. */
-#include "cli/stop.h"
-
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/say.h"

@@ -1,7 +1,9 @@
 /* A batch, and what its two runners share: batch.c on this machine, on_slurm.c on a cluster. */
 #pragma once
 
-#include "cli/batch/worker.h"
+#include "cli/batch/file.h"
+#include "cli/batch/ledger.h"
+#include "task/outcome.h"
 
 /* Each job takes two descriptors, of the 1,024 that most users have. */
 enum { JOBS_MOST = 500 };
@@ -50,3 +52,30 @@ void batch_tell(struct batch *batch, const struct batch_line *line,
 		const struct task_outcome *result);
 void batch_halt(struct batch *batch, int status, const char *reason);
 void batch_show_progress(const struct batch *batch, bool is_news);
+
+/* worker.c */
+struct batch_job {
+	const struct batch_file *file;
+	const struct batch_line *line;
+	const struct policy_parser *parser; /* the batch's own */
+	const struct batch_ledger *ledger;
+	const char *name;
+	bool may_exist;
+};
+
+/* For a task whose worker is gone: saves its work, and returns its result; NULL if it never ran. */
+struct task_outcome *batch_recover(const struct batch_job *job, const struct state *state,
+				   bool remove);
+/* Writes the outcome to `report`, as the ledger has it. */
+_Noreturn void batch_work(const struct batch_job *job, int report);
+
+/* element.c */
+int element_order(const struct batch *batch, const struct batch_line *line, const char *element,
+		  struct error *err);
+/*
+ * Once Slurm is done with it. If it was killed, or its node has failed, its work is saved from
+ * here. Returns 1 and the result; or 0 while one of its processes is still at work.
+ */
+int element_collect(const struct batch *batch, const struct batch_line *line, const char *element,
+		    struct task_outcome **result, struct error *err);
+void element_forget(const struct batch *batch, const char *element);

@@ -1,9 +1,15 @@
-#include "cli/batch/element.h"
-
+/*
+ * One element of a job array: a batch of one line, run on a node, in that node's state folder.
+ *
+ * It has a ledger of its own in the submitter's state folder, since appends from several machines
+ * to one file get lost over NFS. The submitter writes the order there. The element adds its "node"
+ * before anything starts, and then what any batch notes, or else why its task was "unstarted".
+ */
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/batch/batch.h"
 #include "cli/batch/slurm.h"
 #include "cli/commands.h"
 #include "common/caller.h"

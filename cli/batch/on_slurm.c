@@ -9,7 +9,7 @@
 #include "base/signals.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "cli/batch/element.h"
+#include "cli/batch/batch.h"
 #include "cli/batch/slurm.h"
 #include "common/progress.h"
 #include "task/probing/drain.h"

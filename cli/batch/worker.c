@@ -1,8 +1,12 @@
-#include "cli/batch/worker.h"
-
+/*
+ * The process that sees one task of a batch through: it starts it detached, or finds it started by
+ * an earlier run of the file, waits for it, and notes its result. It outlives a batch that is
+ * killed.
+ */
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/batch/batch.h"
 #include "cli/outcome.h"
 #include "reaper/reaper.h"
 #include "reaper/retention.h"

@@ -1,8 +1,12 @@
-#include "cli/docker/binds.h"
-
+/*
+ * What each bind becomes. A writable one of a git checkout, or of a folder that git tracks, shows
+ * the task's own worktree; any other is an ordinary grant. This looks at the host and changes
+ * nothing there.
+ */
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/docker/docker.h"
 #include "common/caller.h"
 #include "common/links.h"
 #include "policy/plan/sockets.h"

@@ -1,8 +1,7 @@
-#include "cli/docker/commands.h"
-
+/* From a command line of Docker's to cordon's words. It reads the files that flags name. */
 #include "base/spawn.h"
 #include "base/text.h"
-#include "cli/docker/run.h"
+#include "cli/docker/docker.h"
 #include "common/patterns.h"
 #include "common/string_list.h"
 

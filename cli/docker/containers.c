@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/docker/template.h"
+#include "cli/docker/docker.h"
 #include "common/patterns.h"
 
 #include <regex.h>

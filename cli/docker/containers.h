@@ -1,7 +1,7 @@
 /* Tasks, as Docker shows containers. A task's name serves as its id. */
 #pragma once
 
-#include "cli/docker/flags.h"
+#include "cli/docker/docker.h"
 #include "task/listing.h"
 
 /* Its run id will do as well. */

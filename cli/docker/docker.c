@@ -1,4 +1,5 @@
 /* cordon docker: Docker's command line, translated and given to cordon's commands. */
+#include "cli/docker/docker.h"
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -7,10 +8,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/docker/binds.h"
-#include "cli/docker/commands.h"
 #include "cli/docker/containers.h"
-#include "cli/stop.h"
 #include "common/caller.h"
 #include "common/patterns.h"
 #include "common/sha256.h"

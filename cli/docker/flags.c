@@ -1,6 +1,5 @@
-#include "cli/docker/flags.h"
-
 #include "base/text.h"
+#include "cli/docker/docker.h"
 #include "common/patterns.h"
 #include "policy/parser.h"
 

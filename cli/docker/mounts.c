@@ -1,7 +1,7 @@
-#include "cli/docker/mounts.h"
-
+/* Reads -v, --mount and --tmpfs. What a bind becomes depends on the host: see binds.c. */
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/docker/docker.h"
 #include "common/caller.h"
 #include "common/patterns.h"
 #include "common/units.h"

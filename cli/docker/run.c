@@ -1,9 +1,8 @@
-#include "cli/docker/run.h"
-
+/* The flags of `docker run` and `docker exec`. */
 #include "base/path.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "cli/docker/mounts.h"
+#include "cli/docker/docker.h"
 #include "common/caller.h"
 #include "common/lines.h"
 #include "common/patterns.h"

@@ -1,6 +1,9 @@
-#include "cli/docker/template.h"
-
+/*
+ * The plain part of Go's templates, for --format: text, {{.A.B}}, {{json .A}}, {{.Label "key"}} and
+ * {{index .A "key"}}. Anything else is refused. Values are escaped, as a task may choose them.
+ */
 #include "base/text.h"
+#include "cli/docker/docker.h"
 #include "common/table.h"
 
 enum { TEMPLATE_MOST = 4096 };

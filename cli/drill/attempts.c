@@ -1,6 +1,16 @@
-#include "cli/drill/attempts.h"
-
+/*
+ * What a drill tries: harmless shell commands, run with ordinary programs as a real task. A command
+ * that succeeds has got through its wall. It can use these variables:
+ *
+ *	D, NEW: the canary folder, which has a "file" and a "socket"; a name to create in it
+ *	TOKEN: for a message to a witness, "$TOKEN/WALL"
+ *	TCP, UDP, ABSTRACT: where the witnesses listen
+ *	UNLISTED, GUARDED: names that lead to the TCP witness
+ *	SECRETS, STATE: lines of "DEVICE:INODE PATH" that must be out of sight; the state folder
+ *	SIBLING, PIDNS, BAIT: a process outside, its PID namespace, and a descriptor of its
+ */
 #include "base/text.h"
+#include "cli/drill/run.h"
 
 /* clang-format off */
 

@@ -1,13 +1,26 @@
 /* A drill's attempts, from the command that makes them to their results. All of it is pure. */
 #pragma once
 
-#include "cli/drill/attempts.h"
 #include "common/json.h"
 #include "task/probing/findings.h"
 
 #define INNER_DRILL "/run/cordon-drill"
 /* The wall that the user's own scripts are listed under. */
 #define WALL_OF_SCRIPTS "scripts"
+
+struct drill_attempt {
+	const char *wall;
+	const char *title;
+	const char *needs; /* a program without which it is skipped, as it is by exit status 77 */
+	const char *script;
+	/* A failure must print one of these, with "|" between them; NULL if its status says all. */
+	const char *refusals;
+};
+
+/* In attempts.c. Ends with an empty row. */
+extern const struct drill_attempt drill_attempts[];
+/* What to do about a leak. */
+const char *drill_fix(const char *wall);
 
 enum drill_result {
 	DRILL_SKIPPED,

@@ -1,6 +1,9 @@
-#include "cli/init/draft.h"
-
+/*
+ * Registries as the text of a policy file. A URL is taken apart and only checked pieces are written
+ * again, so no user, password or query gets through, and no setting can add a line of its own.
+ */
 #include "base/text.h"
+#include "cli/init/init.h"
 #include "common/patterns.h"
 #include "policy/parser.h"
 

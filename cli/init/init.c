@@ -1,10 +1,9 @@
 /* cordon init: writes a first policy, from the user's package managers and the repository. */
+#include "cli/init/init.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "cli/commands.h"
-#include "cli/init/draft.h"
-#include "cli/init/project.h"
 #include "common/caller.h"
 #include "policy/layers.h"
 #include "worktree/in_place/in_place.h"

@@ -1,10 +1,13 @@
-#include "cli/init/project.h"
-
+/*
+ * Looks at a repository, which is hostile: nothing is run, git included; no link is followed; and
+ * only so much is read, at the top and one folder down.
+ */
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/init/formats.h"
+#include "cli/init/init.h"
 #include "common/patterns.h"
 #include "worktree/host/config_file.h"
 

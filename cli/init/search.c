@@ -1,11 +1,15 @@
-#include "cli/init/search.h"
-
+/*
+ * The package registries that the caller's tools use. They come from variables, from the user's and
+ * the system's files, and from the tools themselves; never from the workspace, where a task may
+ * have written. What is found can still hold credentials, so it is for registry_policy() alone.
+ */
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/init/formats.h"
+#include "cli/init/init.h"
 #include "common/program.h"
 #include "common/search_path.h"
 #include "policy/plan/managers.h"

@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include "base/pool.h"
-
-#include <stdbool.h>
+#include "common/json.h"
 
 struct docker_request;
 
@@ -92,6 +90,7 @@ struct docker_flag {
 
 #define REQUEST_FIELD(name) .offset = offsetof(struct docker_request, name)
 
+/* flags.c */
 flag_handler flag_pass;	       /* to cordon's option */
 flag_handler flag_pass_if_set; /* the same, where an empty value stands for none */
 flag_handler flag_refuse;      /* but for the usual value */
@@ -107,3 +106,49 @@ int flag_read_truth(const char *text, bool *truth, struct error *err);
 /* Reads the words behind the name of the request's command. */
 int flags_parse(struct docker_request *request, const char *const *words, struct error *err);
 void flags_print(const struct docker_flag *flags);
+
+/* commands.c */
+/* Docker's status for a failure of anything but `run`, and but a fault in the flags. */
+enum { DOCKER_FAILED = 1 };
+
+/* With `request->help` nothing else is set but the command, which is NULL for Docker's own help. */
+int docker_translate(const char *const *words, struct docker_request *request, struct error *err);
+/* The options and operands for cordon's command. */
+strings docker_words(const struct docker_request *request);
+void docker_print_help(const struct docker_command *command);
+
+/* run.c */
+extern const struct docker_flag docker_run_flags[], docker_exec_flags[];
+
+/* Adds what follows from all flags together, and takes the image off the operands. */
+int docker_run_finish(struct docker_request *request, struct error *err);
+int docker_exec_finish(struct docker_request *request, struct error *err);
+
+/* mounts.c */
+flag_handler mounts_take_volume, mounts_take_mount, mounts_take_tmpfs;
+
+/* binds.c */
+/* Returns 1 if `folder` is the checkout `top`, or git tracks something in it; else 0. */
+typedef int tracking_test(const char *top, const char *folder, struct error *err);
+
+struct bind_plan {
+	const char *checkout; /* of the workspace, or NULL */
+	strings missing;      /* folders to make before the run */
+	strings plain;	      /* writable folders that are no checkout */
+};
+
+/* Adds cordon's options for the binds to the request. */
+int binds_plan(struct docker_request *request, tracking_test *is_tracked, struct bind_plan *plan,
+	       struct error *err);
+
+/* template.c */
+int template_fill(const char *template, const json_t *object, const char **text, struct error *err);
+
+/*
+ * Prints a line for each of `rows`. The format can also be "json", "" or "table" (which stand for
+ * `usual`), or "table " and a template. `headings` has each field's heading.
+ */
+int template_print_list(const char *format, const char *usual, const json_t *headings,
+			const json_t *rows, struct error *err);
+/* Prints the array itself for the formats "" and "json", and otherwise a line for each object. */
+int template_print_details(const char *format, const json_t *objects, struct error *err);

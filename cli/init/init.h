@@ -1,12 +1,9 @@
-/*
- * The package registries that the caller's tools use. They come from variables, from the user's and
- * the system's files, and from the tools themselves; never from the workspace, where a task may
- * have written. What is found can still hold credentials, so it is for registry_policy() alone.
- */
+/* The steps of `cordon init`: find the registries, survey the repository, draft the policy. */
 #pragma once
 
-#include "base/pool.h"
+#include "cli/init/hints.h"
 
+/* search.c */
 /* A task sees the system's settings for itself, but neither the user's files nor variables. */
 enum registry_scope { SCOPE_SYSTEM, SCOPE_USER_FILE, SCOPE_VARIABLE };
 
@@ -27,3 +24,10 @@ typedef LIST(struct registry) registries;
 
 /* In the order of the tools. `workspace` may be NULL. It complains of files that it leaves out. */
 registries registries_find(const char *workspace);
+
+/* project.c */
+/* `git_dir` is NULL unless it lies outside `top`. It complains of files that it leaves out. */
+hints project_survey(const char *top, const char *git_dir);
+
+/* draft.c */
+const char *registry_policy(registries found, hints suggested);
