@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/say.h"
-#include "base/text.h"
+#include "common/string_list.h"
 
 #include <unistd.h>
 
@@ -53,11 +53,10 @@ int audit_logs_find(const struct log_choice *choice, audit_logs *logs, struct er
 		return 0;
 	}
 
-	strings nodes = choice->all_nodes ? state_nodes(&own) : (strings){ 0 };
+	const char *const *all = choice->all_nodes ? state_nodes(&own).items : NULL;
 
-	strings_extend(&nodes, choice->nodes.items);
 	process_allow_many_files();
-	FOR_EACH (node, nodes)
+	FOR_EACH (node, CONCAT(all, choice->nodes.items))
 		TRY(add_node(&own, *node, logs, err));
 	return logs->count ? 0
 			   : fail(err, "no node has a log in %s; name one with --node NAME=FOLDER",

@@ -79,9 +79,8 @@ static int choose(stored_caches stored, strings names, bool all, stored_caches *
 		else if (!names.count)
 			say("kept %s, which can hold a login; name it to clear it", cache->name);
 	}
-	strings_sort_unique(&met);
 	FOR_EACH (name, names)
-		if (!strings_contain(met, *name))
+		if (!texts_contain(met.items, met.count, *name))
 			return fail(err, "there is no cache '%.200s'%s; 'cordon cache' lists them",
 				    *name, all ? "" : " of this repository");
 	return 0;

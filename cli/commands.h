@@ -21,8 +21,10 @@
 		op subcommand_audit_rotate, op subcommand_slurm_element
 
 extern const struct subcommand SUBCOMMANDS();
+/* Ends with NULL. */
+extern const struct subcommand *const subcommands[];
 
-/* NULL past the last. */
-const struct subcommand *subcommand_at(size_t index);
+/* NULL if there is none. */
+const struct subcommand *subcommand_named(const char *name);
 /* As `cordon kill` does, but prints only its complaints. */
 void kill_tasks(const struct state *state, strings names);

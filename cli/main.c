@@ -10,11 +10,14 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
-static const struct subcommand *const subcommands[] = { SUBCOMMANDS(&) };
+const struct subcommand *const subcommands[] = { SUBCOMMANDS(&), NULL };
 
-const struct subcommand *subcommand_at(size_t index)
+const struct subcommand *subcommand_named(const char *name)
 {
-	return index < COUNT(subcommands) ? subcommands[index] : NULL;
+	for (size_t i = 0; subcommands[i]; i++)
+		if (text_equal(name, subcommands[i]->name))
+			return subcommands[i];
+	return NULL;
 }
 
 static int print_help(void)
@@ -22,7 +25,7 @@ static int print_help(void)
 	printf("Usage: cordon COMMAND [OPTIONS]\n"
 	       "Runs tasks in a sandbox whose walls are proven before each one "
 	       "starts.\n\nCommands:\n");
-	for (size_t i = 0; i < COUNT(subcommands); i++)
+	for (size_t i = 0; subcommands[i]; i++)
 		printf("  %-13s %s\n", subcommands[i]->name, subcommands[i]->summary);
 	printf("\n'cordon COMMAND --help' lists a command's options; 'cordon --version' names the "
 	       "build.\n");
@@ -44,19 +47,11 @@ static int prepare_process(struct error *err)
 	return 0;
 }
 
-static const struct subcommand *find(const char *name)
-{
-	for (size_t i = 0; i < COUNT(subcommands); i++)
-		if (text_equal(name, subcommands[i]->name))
-			return subcommands[i];
-	return NULL;
-}
-
 static int run_subcommand(const char *const *words, struct error *err)
 {
 	const struct subcommand *of_two =
-		words[1] ? find(pool_format("%s %s", words[0], words[1])) : NULL;
-	const struct subcommand *of_one = find(words[0]);
+		words[1] ? subcommand_named(pool_format("%s %s", words[0], words[1])) : NULL;
+	const struct subcommand *of_one = subcommand_named(words[0]);
 
 	if (of_two || of_one)
 		return of_two ? of_two->main(words + 2, err) : of_one->main(words + 1, err);
@@ -75,9 +70,8 @@ static int dispatch(const char *const *words, struct error *err)
 	    (text_equal(name, "help") && !words[1]))
 		return print_help();
 	if (text_equal(name, "help"))
-		return run_subcommand((const char *[]){ words[1], words[2] ? words[2] : "--help",
-							words[2] ? "--help" : NULL, NULL },
-				      err);
+		return run_subcommand(
+			CONCAT(ARGUMENTS(words[1], words[2]), ARGUMENTS("--help")).items, err);
 	if (text_equal(name, "--version"))
 		return printf("cordon " VERSION "+" COMMIT "\n") < 0;
 	if (text_equal(name, REPLAY_OPTION))

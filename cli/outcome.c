@@ -11,7 +11,7 @@ enum { SHORT_SLEEP = 20, LONG_SLEEP = 1000, OTHERS_MOST = 4 };
 
 struct vigil vigil_begin(struct task *task, bool heeds_files)
 {
-	struct vigil vigil = { task, process_open(task->record.supervisor.pid),
+	struct vigil vigil = { process_open(task->record.supervisor.pid),
 			       heeds_files ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1,
 			       heeds_files };
 

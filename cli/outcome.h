@@ -6,7 +6,6 @@
 #include <poll.h>
 
 struct vigil {
-	struct task *task;
 	int supervisor;
 	int folder; /* readable when a file of the task has changed; -1 if that cannot be watched */
 	bool heeds_files;

@@ -39,9 +39,7 @@ static int choose_policy(struct policy_parser *parser, const json_t *drain, stru
 		if (policy_restore(parser, lines, err) < 0)
 			return fail_within(err, "the policy that failed cannot be used again");
 	}
-	FOR_EACH (line, lines)
-		parser->policy.in_place =
-			parser->policy.in_place || text_equal(*line, "in-place = true");
+	parser->policy.in_place |= texts_contain(lines.items, lines.count, "in-place = true");
 	/* If that folder is gone, the current one will do. */
 	if (directory)
 		caller_move(directory);

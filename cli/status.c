@@ -3,7 +3,7 @@
 
 #include "base/spawn.h"
 #include "cli/commands.h"
-#include "cli/drill/report.h"
+#include "cli/drill/drill.h"
 #include "common/table.h"
 #include "reaper/reaper.h"
 #include "task/audit/reader.h"

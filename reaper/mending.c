@@ -1,4 +1,5 @@
-#include "reaper/mending.h"
+/* Removes the empty refs that a power cut left, and has the work that they named saved again. */
+#include "reaper/reaper.h"
 
 #include "base/path.h"
 #include "base/say.h"

@@ -5,7 +5,6 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/remove.h"
-#include "reaper/mending.h"
 #include "reaper/retention.h"
 #include "store/objects/repo_store.h"
 #include "task/audit/reader.h"

@@ -29,12 +29,9 @@ static int find_branch(const struct task *task, struct branch *branch, struct er
 	if (!task_has_worktree(task))
 		return 0;
 	TRY(work_recall(task, &branch->worktree, err));
-
-	const char *base = branch->worktree.base;
-
 	if (worktree_check_source(&branch->worktree, err) < 0)
 		branch->state = BRANCH_SOURCE_GONE;
-	if (ref && branch->commit && !(base && text_equal(branch->commit, base)))
+	if (ref && branch->commit && !text_same(branch->commit, branch->worktree.base))
 		branch->ref = work_full_ref(ref);
 	return 0;
 }
@@ -148,8 +145,7 @@ static bool is_still_unmerged(const struct task *task, const char *stamp)
 {
 	const char *known = read_file(task->folder, UNMERGED_FILE, KIB(4), NULL);
 
-	return stamp && known && text_equal(known, stamp) && task->record.trimmed &&
-	       !is_past_keeping(task);
+	return stamp && text_same(known, stamp) && task->record.trimmed && !is_past_keeping(task);
 }
 
 int retention_age(struct task *task, bool dry, enum task_verdict *verdict, struct error *err)

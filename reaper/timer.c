@@ -99,6 +99,8 @@ struct manager {
 	const char *units;
 };
 
+typedef LIST(struct manager) managers;
+
 static int systemctl(const struct manager *manager, const char *const *arguments, struct error *err)
 {
 	strings words = CONCAT(ARGUMENTS("systemctl", manager->scope), arguments);
@@ -107,20 +109,17 @@ static int systemctl(const struct manager *manager, const char *const *arguments
 }
 
 /* The managers that may hold the timer. Root's own comes and goes with root's logins. */
-static size_t list_managers(struct manager managers[2])
+static managers list_managers(void)
 {
 	const char *config = getenv("XDG_CONFIG_HOME");
+	managers found = { 0 };
 
-	managers[0] = (struct manager){ "--user",
-					path_join(config && config[0] == '/'
-							  ? config
-							  : path_join(caller()->home, ".config"),
-						  "systemd/user") };
-	if (caller()->id.uid != 0 || access("/run/systemd/system", F_OK) < 0)
-		return 1;
-	managers[1] = managers[0];
-	managers[0] = (struct manager){ "--system", "/etc/systemd/system" };
-	return 2;
+	if (!config || config[0] != '/')
+		config = path_join(caller()->home, ".config");
+	if (caller()->id.uid == 0 && access("/run/systemd/system", F_OK) == 0)
+		APPEND(found, (struct manager){ "--system", "/etc/systemd/system" });
+	APPEND(found, (struct manager){ "--user", path_join(config, "systemd/user") });
+	return found;
 }
 
 static const char *unit_path(const struct manager *manager, const struct reap_job *job,
@@ -140,7 +139,6 @@ static int write_unit(const char *path, const char *text, struct error *err)
 static int remove_units(const struct manager *manager, const struct reap_job *job,
 			struct error *err)
 {
-	static const char *const types[] = { "timer", "service" };
 	const char *link =
 		pool_format("%s/timers.target.wants/%s.timer", manager->units, job->name);
 
@@ -148,10 +146,9 @@ static int remove_units(const struct manager *manager, const struct reap_job *jo
 	systemctl(manager, ARGUMENTS("disable", "--now", pool_format("%s.timer", job->name)),
 		  IGNORED);
 	unlink(link);
-	for (size_t i = 0; i < COUNT(types); i++)
-		if (unlink(unit_path(manager, job, types[i])) < 0 && errno != ENOENT)
-			return fail_errno(err, "cannot remove %s",
-					  unit_path(manager, job, types[i]));
+	FOR_EACH (type, text_words("timer service"))
+		if (unlink(unit_path(manager, job, *type)) < 0 && errno != ENOENT)
+			return fail_errno(err, "cannot remove %s", unit_path(manager, job, *type));
 	systemctl(manager, ARGUMENTS("daemon-reload"), IGNORED);
 	return 0;
 }
@@ -201,13 +198,12 @@ static int edit_crontab(const struct reap_job *job, bool wanted, struct error *e
 
 int timer_install(struct error *err)
 {
-	struct manager managers[2];
+	const struct manager *first = list_managers().items;
 	struct reap_job job;
 
 	TRY(describe_job(&job, err));
-	list_managers(managers);
-	if (systemctl(&managers[0], ARGUMENTS("show-environment"), err) == 0)
-		return install_units(&managers[0], &job, err);
+	if (systemctl(first, ARGUMENTS("show-environment"), err) == 0)
+		return install_units(first, &job, err);
 	if (!search_path_program("crontab"))
 		return fail(
 			err,
@@ -220,14 +216,13 @@ int timer_install(struct error *err)
 
 int timer_uninstall(struct error *err)
 {
-	struct manager managers[2];
 	struct reap_job job;
 	int removed = 0;
 
 	TRY(describe_job(&job, err));
-	for (size_t i = 0, count = list_managers(managers); i < count; i++) {
-		if (access(unit_path(&managers[i], &job, "timer"), F_OK) == 0) {
-			TRY(remove_units(&managers[i], &job, err));
+	FOR_EACH (manager, list_managers()) {
+		if (access(unit_path(manager, &job, "timer"), F_OK) == 0) {
+			TRY(remove_units(manager, &job, err));
 			removed = 1;
 		}
 	}
@@ -280,15 +275,14 @@ static bool is_shipped_timer_running(const struct manager *manager, const struct
 
 enum timer_state timer_find(void)
 {
-	struct manager managers[2];
 	struct reap_job job;
 
 	if (describe_job(&job, IGNORED) < 0)
 		return TIMER_MISSING;
-	for (size_t i = 0, count = list_managers(managers); i < count; i++) {
-		if (access(unit_path(&managers[i], &job, "timer"), F_OK) == 0)
-			return judge_units(&managers[i], &job);
-		if (is_shipped_timer_running(&managers[i], &job))
+	FOR_EACH (manager, list_managers()) {
+		if (access(unit_path(manager, &job, "timer"), F_OK) == 0)
+			return judge_units(manager, &job);
+		if (is_shipped_timer_running(manager, &job))
 			return TIMER_RUNNING;
 	}
 	return judge_crontab(&job);

@@ -96,11 +96,6 @@ void batch_tell(struct batch *batch, const struct batch_line *line,
 		batch_halt(batch, STATUS_FAILED, err.text);
 }
 
-static bool is_taken(const struct batch *batch, const char *name)
-{
-	return file_exists(batch->state.tasks, name);
-}
-
 static int make_queue(struct batch *batch, struct error *err)
 {
 	LIST(struct batch_line) fresh = { 0 };
@@ -118,7 +113,7 @@ static int make_queue(struct batch *batch, struct error *err)
 			count(batch, result);
 		else if (result)
 			batch_tell(batch, line, result);
-		if (!result && name && is_taken(batch, name))
+		if (!result && name && file_exists(batch->state.tasks, name))
 			APPEND(batch->queue, *line);
 		else if (!result)
 			APPEND(fresh, *line);
@@ -150,7 +145,7 @@ static int start_worker(struct batch *batch, struct worker *worker, struct error
 				       earlier != NULL };
 
 	/* A task that has that name already is somebody else's, and not to be waited for later. */
-	if (!earlier && !is_taken(batch, job.name))
+	if (!earlier && !file_exists(batch->state.tasks, job.name))
 		TRY(batch_ledger_note(&batch->ledger, line->key,
 				      json_pack("{ss}", "name", job.name), err));
 	say_in_passing("");

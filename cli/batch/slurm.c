@@ -32,11 +32,9 @@ const char *slurm_element_name(const char *array, size_t index)
 
 static strings sbatch_words(const struct slurm_array *array)
 {
-	strings excluded = array->excluded;
-	strings words = { 0 };
+	strings excluded = CONCAT(array->excluded.items);
+	strings words = CONCAT(ARGUMENTS("sbatch"));
 
-	UNSHARE(excluded);
-	APPEND(words, "sbatch");
 	/* Of an option that is given twice the last counts, so ours come behind the user's. */
 	FOR_EACH (option, array->options)
 		if (text_after(*option, "--exclude="))
@@ -52,9 +50,7 @@ static strings sbatch_words(const struct slurm_array *array)
 				  array->at_once ? pool_format("%%%zu", array->at_once) : ""));
 	if (excluded.count)
 		APPEND(words, pool_format("--exclude=%s", text_join(excluded, ",")));
-	APPEND(words, "/dev/stdin");
-	strings_extend(&words, array->command);
-	return words;
+	return CONCAT(words.items, ARGUMENTS("/dev/stdin"), array->command);
 }
 
 /*
@@ -62,9 +58,9 @@ static strings sbatch_words(const struct slurm_array *array)
  * The tasks need the caller's, so those travel under other names, and the script puts them back.
  * It is the only shell text: the command reaches it as arguments.
  */
-static void write_job_script(struct program *sbatch)
+static struct program with_job_script(struct program sbatch)
 {
-	strings variables = CONCAT(sbatch->environment);
+	strings variables = CONCAT(sbatch.environment);
 	strings lines = { 0 };
 
 	APPEND(lines, "#!/bin/sh");
@@ -78,17 +74,15 @@ static void write_job_script(struct program *sbatch)
 					  kept, *name, kept, kept));
 	}
 	APPEND(lines, "exec \"$@\"\n");
-	sbatch->environment = variables.items;
-	sbatch->input = text_join(lines, "\n");
-	sbatch->input_size = strlen(sbatch->input);
+	sbatch.environment = variables.items;
+	return program_given(sbatch, text_join(lines, "\n"));
 }
 
 int slurm_submit(const struct slurm_array *array, struct error *err)
 {
-	struct program sbatch = client(sbatch_words(array).items);
+	struct program sbatch = with_job_script(client(sbatch_words(array).items));
 	struct program_result result;
 
-	write_job_script(&sbatch);
 	TRY(program_run(sbatch, &result, err));
 	if (!text_made_of(pool_slice(result.output, strcspn(result.output, ";\n")), TEXT_DIGITS))
 		return fail(err, "sbatch named no job; it says: %s", result.complaint);

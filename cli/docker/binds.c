@@ -23,8 +23,6 @@ static const char *const engine_sockets[] = {
 	"cri-dockerd.sock", "buildkit/buildkitd.sock",	  "crio/crio.sock",
 };
 
-static const char *const engine_variables[] = { "DOCKER_HOST", "CONTAINER_HOST" };
-
 static bool has_engines_name(const char *path)
 {
 	for (size_t i = 0; i < COUNT(engine_sockets); i++)
@@ -44,8 +42,8 @@ static strings find_engine_sockets(void)
 		if (runtime && runtime[0] == '/')
 			APPEND(sockets, path_join(runtime, engine_sockets[i]));
 	}
-	for (size_t i = 0; i < COUNT(engine_variables); i++) {
-		const char *address = getenv(engine_variables[i]);
+	FOR_EACH (name, text_words("DOCKER_HOST CONTAINER_HOST")) {
+		const char *address = getenv(*name);
 
 		if (address && text_after(address, "unix:///"))
 			APPEND(sockets, text_after(address, "unix://"));

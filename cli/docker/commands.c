@@ -183,13 +183,10 @@ int docker_translate(const char *const *words, struct docker_request *request, s
 
 strings docker_words(const struct docker_request *request)
 {
-	strings words = { 0 };
+	const char *root = request->read_only ? "--writable-root=false" : "--writable-root";
 
-	if (request->image)
-		strings_extend(&words, ARGUMENTS("--image", request->image,
-						 request->read_only ? "--writable-root=false"
-								    : "--writable-root"));
-	return CONCAT(words.items, request->words.items, ARGUMENTS("--"), request->operands.items);
+	return CONCAT(request->image ? ARGUMENTS("--image", request->image, root) : NULL,
+		      request->words.items, ARGUMENTS("--"), request->operands.items);
 }
 
 void docker_print_help(const struct docker_command *command)

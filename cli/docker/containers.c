@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/docker/docker.h"
 #include "common/patterns.h"
 
 #include <regex.h>
@@ -115,14 +114,6 @@ int filters_check(strings filters, struct error *err)
 	return 0;
 }
 
-static bool filters_have(strings filters, const char *key)
-{
-	FOR_EACH (filter, filters)
-		if (value_for(*filter, key))
-			return true;
-	return false;
-}
-
 static bool matches_kind(const struct kind *kind, strings filters, const struct task_row *task)
 {
 	size_t given = 0;
@@ -161,11 +152,6 @@ static const char *time_since(const char *stamp)
 	return age >= SECONDS(1) ? text_counted(age / SECONDS(1), "second") : "Less than a second";
 }
 
-static const char *ago(const char *stamp)
-{
-	return pool_format("%s ago", time_since(stamp));
-}
-
 /* One whose supervisor was killed has no status, and did not succeed. */
 static int exit_code(const struct task_row *task)
 {
@@ -179,7 +165,8 @@ static const char *status_of(const struct task_row *task)
 	if (is(task, "running"))
 		return pool_format("Up %s", time_since(task->record.started));
 	if (is(task, "exited"))
-		return pool_format("Exited (%d) %s", exit_code(task), ago(task->record.finished));
+		return pool_format("Exited (%d) %s ago", exit_code(task),
+				   time_since(task->record.finished));
 	return is(task, "dead") ? "Dead" : "Created";
 }
 
@@ -193,13 +180,13 @@ static json_t *row_of(const struct task_row *task, bool untruncated)
 		APPEND(labels, pool_format("%s=%s", key, json_string_value(value) ?: ""));
 	if (!untruncated && strlen(command) > COMMAND_SHOWN_MOST)
 		command = pool_format("%.*s...", COMMAND_SHOWN_MOST - 3, command);
-	return json_pack("{so so ss so ss ss ss ss ss so}", "ID", json_text(task->name), "Names",
-			 json_text(task->name), "Image", record->image ?: "", "Command",
-			 json_text(pool_format("\"%s\"", command)), "CreatedAt",
-			 record->created ?: "", "RunningFor", ago(record->created), "State",
-			 container_state(task), "Status", status_of(task), "Labels",
-			 text_join(labels, ","), "Label",
-			 json_incref(record->labels) ?: json_object());
+	return json_pack(
+		"{so so ss so ss ss ss ss ss so}", "ID", json_text(task->name), "Names",
+		json_text(task->name), "Image", record->image ?: "", "Command",
+		json_text(pool_format("\"%s\"", command)), "CreatedAt", record->created ?: "",
+		"RunningFor", pool_format("%s ago", time_since(record->created)), "State",
+		container_state(task), "Status", status_of(task), "Labels", text_join(labels, ","),
+		"Label", json_incref(record->labels) ?: json_object());
 }
 
 static int newest_first(const void *left, const void *right)
@@ -210,7 +197,10 @@ static int newest_first(const void *left, const void *right)
 
 bool containers_need_all(const struct docker_request *request)
 {
-	return request->all || request->latest || filters_have(request->filters, "status");
+	FOR_EACH (filter, request->filters)
+		if (value_for(*filter, "status"))
+			return true;
+	return request->all || request->latest;
 }
 
 static task_rows choose(const struct docker_request *request, task_rows tasks)

@@ -1,5 +1,6 @@
 /* cordon docker: Docker's command line, translated and given to cordon's commands. */
 #include "cli/docker/docker.h"
+
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -50,25 +51,18 @@ static int mark_as_plain(const char *state, const char *folder, struct error *er
 	return 0;
 }
 
-static int check_checkout(const char *top, struct error *err)
+static int is_work(const char *top, const char *folder, struct error *err)
 {
+	struct repository repository = { .top = top, .owner = caller()->id };
 	const char *mark = mark_of(state_location(), top);
+	strings files = { 0 };
+	struct stat about;
 
 	if (access(mark, F_OK) == 0)
 		return fail(err,
 			    "%s had no .git when a task could write to it, so that may be the "
 			    "task's; if you made it or have read it, run 'rm %s'",
 			    top, text_shell_word(mark));
-	return 0;
-}
-
-static int is_work(const char *top, const char *folder, struct error *err)
-{
-	struct repository repository = { .top = top, .owner = caller()->id };
-	strings files = { 0 };
-	struct stat about;
-
-	TRY(check_checkout(top, err));
 	if (text_equal(top, folder))
 		return 1;
 	if (caller()->is_root && lstat(path_join(top, ".git"), &about) == 0)
@@ -133,9 +127,10 @@ static int prepare_binds(struct docker_request *request, struct error *err)
 
 static int run_native(const struct docker_request *request, struct error *err)
 {
-	for (size_t i = 0; subcommand_at(i); i++)
-		if (text_equal(subcommand_at(i)->name, request->command->native))
-			return subcommand_at(i)->main(docker_words(request).items, err);
+	const struct subcommand *native = subcommand_named(request->command->native);
+
+	if (native)
+		return native->main(docker_words(request).items, err);
 	return fail(err, "cordon has no command '%s'", request->command->native);
 }
 

@@ -10,7 +10,7 @@
  *	SIBLING, PIDNS, BAIT: a process outside, its PID namespace, and a descriptor of its
  */
 #include "base/text.h"
-#include "cli/drill/run.h"
+#include "cli/drill/drill.h"
 
 /* clang-format off */
 

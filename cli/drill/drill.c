@@ -1,4 +1,6 @@
 /* cordon drill: one real task under the user's policy, which tries every wall in several ways. */
+#include "cli/drill/drill.h"
+
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -7,7 +9,6 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/drill/report.h"
 #include "common/remove.h"
 #include "common/table.h"
 #include "policy/parser.h"

@@ -1,6 +1,6 @@
-#include "cli/drill/report.h"
-
+/* A drill's report, as JSON and as Markdown. */
 #include "base/text.h"
+#include "cli/drill/drill.h"
 
 #define RETEST_AFTER_LEAK DAYS(7)
 
@@ -73,7 +73,7 @@ strings drill_report_untried(const json_t *report)
  */
 static const char *code_span(const json_t *object, const char *key, bool in_table)
 {
-	const char *text = text_printable(json_get_text(object, key) ?: "");
+	const char *text = text_printable(json_peek_text(object, key));
 	char *body = pool_zeroed(2 * strlen(text) + 1);
 	size_t longest = 0;
 	size_t backticks = 0;

@@ -1,8 +1,7 @@
-#include "cli/drill/run.h"
-
 #include "base/path.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "cli/drill/drill.h"
 #include "common/string_list.h"
 
 enum { STATUS_SKIP = 77, FINDING_MOST = 300 };

@@ -193,12 +193,11 @@ static const char *plain_xml(const char *text)
 
 tool_settings format_maven(const char *text)
 {
-	const char *plain = plain_xml(text);
 	tool_settings found = { 0 };
 	strings url = { 0 };
 	bool blocked = false;
 
-	FOR_EACH (tag, text_pieces(plain, '<')) {
+	FOR_EACH (tag, text_pieces(plain_xml(text), '<')) {
 		const char *name = pool_slice(*tag, strcspn(*tag, SPACE ">"));
 		strings words = split_pair(*tag, ">").words;
 		const char *element = name + (name[0] == '/');
@@ -251,13 +250,12 @@ static bool means_no(strings words)
 
 tool_settings format_apt_stanzas(const char *text)
 {
-	/* The empty lines end the last stanza. */
-	tool_settings fields = folded_pairs(pool_format("%s\n\n\n", text), ":");
 	tool_settings found = { 0 };
 	strings uris = { 0 };
 	bool disabled = false;
 
-	FOR_EACH (field, fields) {
+	/* The empty lines end the last stanza. */
+	FOR_EACH (field, folded_pairs(pool_format("%s\n\n\n", text), ":")) {
 		if (text_equal(field->key, "uris"))
 			uris = field->words;
 		if (text_equal(field->key, "enabled"))

@@ -1,5 +1,6 @@
 /* cordon init: writes a first policy, from the user's package managers and the repository. */
 #include "cli/init/init.h"
+
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
@@ -40,14 +41,13 @@ static int first_policy_main(const char *const *words, struct error *err)
 {
 	struct settings settings = { 0 };
 	struct in_place place;
-	struct error too_wide;
 
 	TRY(subcommand_parse(&subcommand_init, &settings, words, NULL, err));
 	if (!caller()->directory)
 		return fail(err, "the current folder is gone; change to one that exists");
 
 	/* A folder that is too wide, such as the home, has never been a task's workspace. */
-	const char *workspace = in_place_find(&place, &too_wide) == 0 ? place.top : NULL;
+	const char *workspace = in_place_find(&place, IGNORED) == 0 ? place.top : NULL;
 	const char *path =
 		path_join(workspace ? workspace : caller()->directory, REPOSITORY_POLICY);
 	hints suggested = workspace ? project_survey(workspace, place.outer_git_dir) : (hints){ 0 };

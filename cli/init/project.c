@@ -173,11 +173,11 @@ static void take_sign(struct survey *survey, const struct folder *folder, string
 static strings list_entries(struct survey *survey, const struct folder *folder)
 {
 	autoclosedir DIR *listing = open_listing(folder->fd, ".");
-	const struct dirent *entry;
 	strings names = { 0 };
+	size_t seen = 0;
 
-	for (size_t seen = 0; listing && (entry = next_entry(listing)); seen++) {
-		if (seen == ENTRIES_MOST) {
+	FOR_EACH_ENTRY (entry, listing) {
+		if (seen++ == ENTRIES_MOST) {
 			survey->cut_short = true;
 			break;
 		}

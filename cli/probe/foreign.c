@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/json_fields.h"
@@ -188,10 +189,9 @@ static struct finding probe_apart(const struct wall *wall, const struct foreign_
 static json_t *report_of(const struct findings *findings, const char *run_id)
 {
 	json_t *report = json_pack("{ss sb}", "run_id", run_id, "held", !findings_block(findings));
-	json_t *details = findings_details(findings);
 
 	json_object_update_new(report, findings_verdicts(findings));
-	json_object_set_new(report, "details", details ? details : json_object());
+	json_object_set_new(report, "details", findings_details(findings) ?: json_object());
 	return report;
 }
 
@@ -200,12 +200,11 @@ int foreign_report(const struct findings *findings, const char *run_id, bool jso
 	json_auto_t *report = report_of(findings, run_id);
 	table rows = { 0 };
 
-	table_add(&rows, (const char *[]){ "WALL", "VERDICT", "FINDING", NULL });
+	table_add(&rows, ARGUMENTS("WALL", "VERDICT", "FINDING"));
 	for (size_t i = 0; i < WALL_COUNT; i++)
 		if (findings_name_wall(findings, i))
-			table_add(&rows, (const char *[]){ walls[i].name,
-							   finding_verdict(&findings->of[i]),
-							   findings->of[i].detail, NULL });
+			table_add(&rows, ARGUMENTS(walls[i].name, finding_verdict(&findings->of[i]),
+						   findings->of[i].detail));
 	if (json)
 		json_print(report);
 	else

@@ -157,11 +157,8 @@ struct finding lenient_reach_sockets(const struct foreign_targets *targets)
 
 static const char *proxy_variable(void)
 {
-	static const char *const variables[] = { "https_proxy", "HTTPS_PROXY", "http_proxy",
-						 "HTTP_PROXY" };
-
-	for (size_t i = 0; i < COUNT(variables); i++) {
-		const char *value = getenv(variables[i]);
+	FOR_EACH (name, text_words("https_proxy HTTPS_PROXY http_proxy HTTP_PROXY")) {
+		const char *value = getenv(*name);
 
 		if (value && value[0])
 			return value;

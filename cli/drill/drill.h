@@ -1,6 +1,7 @@
-/* A drill's attempts, from the command that makes them to their results. All of it is pure. */
+/* A drill's attempts, from the command that makes them to their report. All of it is pure. */
 #pragma once
 
+#include "base/clock.h"
 #include "common/json.h"
 #include "task/probing/findings.h"
 
@@ -55,3 +56,14 @@ void drill_add_findings(drill_steps *steps, const char *title, const struct find
 const char *drill_result_name(enum drill_result result);
 /* The name of a wall's result in a report, or NULL. */
 const char *drill_result_in(const json_t *report, const char *wall);
+
+/* report.c */
+/* In the state folder: a copy of the last report. */
+#define LAST_DRILL_FILE "drill.json"
+#define QUARTER DAYS(92)
+
+/* Adds "ts", "held", "walls" and "attempts" to `report`. */
+void drill_report_fill(json_t *report, drill_steps steps, int64_t now);
+/* The walls whose attempts were all skipped. */
+strings drill_report_untried(const json_t *report);
+const char *drill_report_markdown(const json_t *report);
