@@ -78,7 +78,7 @@ static void print_commands(void)
 {
 	const struct subcommand *command;
 
-	for (size_t i = 0; (command = subcommand_at(i)); i++) {
+	for (size_t i = 0; (command = subcommands[i]); i++) {
 		printf(".SS \"cordon %s\"\n", command->name);
 		printf("\\fBcordon %s\\fR%s%s\n", command->name, command->usage[0] ? " " : "",
 		       roff(command->usage));
@@ -123,7 +123,7 @@ static void print_rows(void)
 {
 	const struct subcommand *command;
 
-	for (size_t i = 0; (command = subcommand_at(i)); i++) {
+	for (size_t i = 0; (command = subcommands[i]); i++) {
 		const char *line = pool_format("cordon %s", command->name);
 		const char *last = strrchr(line, ' ');
 

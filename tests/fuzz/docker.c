@@ -1,8 +1,8 @@
 /* A command line of Docker's, a word a line. */
 #include "tests/fuzz/fuzz.h"
 
-#include "cli/docker/commands.h"
 #include "cli/docker/containers.h"
+#include "cli/docker/docker.h"
 #include "policy/parser.h"
 
 /* No value of a flag ends cordon's options early, and none takes the command for its own. */

@@ -1,7 +1,7 @@
 /* A file of variables, as cordon reads it and as Docker does. */
 #include "tests/fuzz/fuzz.h"
 
-#include "cli/docker/commands.h"
+#include "cli/docker/docker.h"
 #include "policy/parser.h"
 
 static void read_as_cordon(const char *file, enum layer layer)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "cli/docker/containers.h"
-#include "cli/docker/template.h"
+#include "cli/docker/docker.h"
 
 static json_t *a_task(void)
 {

@@ -1,8 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/docker/binds.h"
-#include "cli/docker/commands.h"
-#include "cli/docker/run.h"
+#include "cli/docker/docker.h"
 #include "common/caller.h"
 #include "policy/parser.h"
 

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/drill/run.h"
+#include "cli/drill/drill.h"
 
 TEST(a_drills_attempt_holds_only_on_its_refusal)
 {

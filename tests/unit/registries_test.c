@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "cli/init/draft.h"
 #include "cli/init/formats.h"
+#include "cli/init/init.h"
 
 static const char *read_as(format_reader *reader, const char *text)
 {
