@@ -1,8 +1,7 @@
 #include "helpers/unpack/blob.h"
 
 #include "base/files.h"
-#include "helpers/unpack/bounds.h"
-#include "helpers/unpack/news.h"
+#include "helpers/unpack/unpack.h"
 #include "store/images/digest.h"
 
 #include <openssl/evp.h>

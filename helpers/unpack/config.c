@@ -1,8 +1,8 @@
-#include "helpers/unpack/config.h"
+/* Takes from an image's configuration the little that cordon uses. */
+#include "helpers/unpack/unpack.h"
 
 #include "base/path.h"
 #include "base/text.h"
-#include "helpers/unpack/bounds.h"
 
 #include <limits.h>
 

@@ -1,10 +1,10 @@
-#include "helpers/unpack/confine.h"
+/* Shuts the unpacker in, before it has read a byte of the image. */
+#include "helpers/unpack/unpack.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "helpers/unpack/bounds.h"
 #include "seccomp/filter.h"
 #include "seccomp/privileges.h"
 

@@ -1,10 +1,10 @@
-#include "helpers/unpack/layer.h"
+/* Verifies a layer and puts it on the root. */
+#include "helpers/unpack/unpack.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "helpers/unpack/blob.h"
-#include "helpers/unpack/bounds.h"
 #include "helpers/unpack/tree.h"
 
 #include <archive_entry.h>

@@ -8,11 +8,8 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "helpers/unpack/config.h"
-#include "helpers/unpack/confine.h"
-#include "helpers/unpack/layer.h"
-#include "helpers/unpack/news.h"
 #include "helpers/unpack/tree.h"
+#include "helpers/unpack/unpack.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
-#include "helpers/unpack/manifest.h"
+/* Finds one image in a source, and its parts. Each document is checked against its digest. */
+#include "helpers/unpack/unpack.h"
 
 #include "base/text.h"
-#include "helpers/unpack/bounds.h"
 #include "store/images/digest.h"
 #include "store/images/protocol.h"
 #include "store/images/registry_name.h"

@@ -1,4 +1,5 @@
-#include "helpers/unpack/news.h"
+/* What the unpacker tells cordon. If cordon is gone, the unpacker ends. */
+#include "helpers/unpack/unpack.h"
 
 #include "base/files.h"
 

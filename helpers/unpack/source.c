@@ -4,8 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "helpers/unpack/bounds.h"
-#include "helpers/unpack/news.h"
+#include "helpers/unpack/unpack.h"
 
 #include <archive_entry.h>
 #include <sys/stat.h>

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "common/links.h"
-#include "helpers/unpack/bounds.h"
+#include "helpers/unpack/unpack.h"
 
 #include <limits.h>
 #include <search.h>

@@ -1,4 +1,5 @@
-#include "policy/plan/grants.h"
+/* The mounts that the user asks for by name. Each is refused if it would get round a wall. */
+#include "policy/plan/parts.h"
 
 #include "base/path.h"
 #include "base/text.h"

@@ -7,7 +7,7 @@
 #include "policy/grants.h"
 #include "policy/plan/credentials.h"
 #include "policy/plan/other_names.h"
-#include "policy/plan/secret_plan.h"
+#include "policy/plan/parts.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -8,17 +8,13 @@
 #include "policy/plan/credentials.h"
 #include "policy/plan/environment.h"
 #include "policy/plan/etc.h"
-#include "policy/plan/grants.h"
 #include "policy/plan/image_files.h"
 #include "policy/plan/image_root.h"
 #include "policy/plan/other_names.h"
+#include "policy/plan/parts.h"
 #include "policy/plan/profile.h"
-#include "policy/plan/secret_plan.h"
-#include "policy/plan/share_search.h"
 #include "policy/plan/sockets.h"
 #include "policy/plan/ssh.h"
-#include "policy/plan/toolchains.h"
-#include "policy/plan/tools.h"
 
 /* No mount holds a link in place, so the next run could find nothing to hide, or another policy. */
 static int check_trusted_links(const struct mount_plan *mounts, strings links, struct error *err)

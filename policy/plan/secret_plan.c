@@ -1,4 +1,5 @@
-#include "policy/plan/secret_plan.h"
+/* What secrets add to a task's plan. None of it is a value. */
+#include "policy/plan/parts.h"
 
 #include "base/cleanup.h"
 #include "base/path.h"

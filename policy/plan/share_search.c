@@ -1,4 +1,5 @@
-#include "policy/plan/share_search.h"
+/* Closes the ways out of the host's folders that a task is given: hard links and sockets. */
+#include "policy/plan/parts.h"
 
 #include "base/path.h"
 #include "base/text.h"

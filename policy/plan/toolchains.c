@@ -1,4 +1,8 @@
-#include "policy/plan/toolchains.h"
+/*
+ * Toolchains that live in hidden folders, the home above all. What is on PATH comes back
+ * read-only, with the folders that it needs and without the tokens that sit beside them.
+ */
+#include "policy/plan/parts.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"

@@ -1,12 +1,11 @@
-#include "policy/plan/tools.h"
+/* The part of a task's plan that serves its tools: toolchains, caches and git's settings. */
+#include "policy/plan/parts.h"
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "policy/plan/environment.h"
-#include "policy/plan/secret_plan.h"
-#include "policy/plan/toolchains.h"
 #include "store/cache_store.h"
 #include "worktree/host/config.h"
 #include "worktree/host/config_file.h"

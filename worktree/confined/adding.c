@@ -1,4 +1,12 @@
-#include "worktree/confined/adding.h"
+/*
+ * Confined: brings the index up to date with the files, whichever of them git cannot add.
+ *
+ * git compares files' times by whole seconds, so it doubts each file that is no older than the
+ * index. After a checkout those can be thousands, which `git add` would read and, as the source's
+ * objects are read-only, store anew. A stamp, made when the checkout is done, tells to the
+ * nanosecond which of them anything has touched since.
+ */
+#include "worktree/confined/packing.h"
 
 #include "base/cleanup.h"
 #include "base/text.h"

@@ -1,9 +1,11 @@
 /*
+ * Confined: compares the files of a checkout with the tree that was made of them.
+ *
  * The walk reads each folder once and no file. What it does not find in the tree is a stray. git is
  * asked which strays it ignores, all at once; a stray folder that it does not ignore is walked in
  * turn, and gives the strays of the next round.
  */
-#include "worktree/confined/compare.h"
+#include "worktree/confined/packing.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"

@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/remove.h"
-#include "worktree/confined/compare.h"
 #include "worktree/confined/git.h"
 
 #include <sys/stat.h>

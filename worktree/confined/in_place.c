@@ -2,7 +2,6 @@
 #include "worktree/confined/packing.h"
 
 #include "worktree/confined/git.h"
-#include "worktree/confined/leftovers.h"
 #include "worktree/in_place/conflicts.h"
 #include "worktree/in_place/follow.h"
 #include "worktree/in_place/operation_check.h"

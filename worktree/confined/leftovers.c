@@ -1,10 +1,10 @@
-#include "worktree/confined/leftovers.h"
+/* Confined: turns the files that a task left in a checkout into a tree. */
+#include "worktree/confined/packing.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "worktree/confined/adding.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/refilter.h"
 #include "worktree/host/changes.h"

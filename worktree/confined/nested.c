@@ -6,10 +6,8 @@
 #include "base/prefix.h"
 #include "base/text.h"
 #include "common/remove.h"
-#include "worktree/confined/compare.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/reflog.h"
-#include "worktree/confined/reroot.h"
 #include "worktree/confined/unfiltered.h"
 #include "worktree/conventions.h"
 

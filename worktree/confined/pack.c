@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "worktree/confined/compare.h"
 #include "worktree/confined/git.h"
+#include "worktree/confined/packing.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -34,6 +34,53 @@ struct packing {
 	strings vanished;
 };
 
+struct leftovers {
+	const char *tree;
+	bool are_none; /* it is the tree of the commit that the checkout ended on */
+	/* The rest are sorted paths, relative to the checkout. */
+	strings files; /* in the tree, or held back from it */
+	strings links; /* to submodules */
+	strings stale; /* files that git could not add, and of which the tree has an older version
+			*/
+	strings stripped; /* see refilter.h */
+	strings held;	  /* likewise */
+};
+
+/*
+ * For the checkout that is entered; of one that has no folder, the index is all there is. `own`
+ * has the commit that it ended on as its parent. It gets "stash/staged" if the index has a version
+ * of some file that is nowhere else.
+ */
+int leftovers_gather(const struct packing *packing, const struct checkout *checkout,
+		     struct packing *own, struct leftovers *leftovers, struct error *err);
+/* On top of packing->parent. `other` is a second parent, or NULL; `what` ends the message. */
+int leftovers_commit(const struct packing *packing, const char *tree, const char *other,
+		     const char *what, const char **commit, struct error *err);
+/* An index file as a tree; NULL if it is missing or broken, or in the middle of a merge. */
+const char *leftovers_of_index(const char *path);
+
+/*
+ * With a copy of the task's index and its `entries` from ls-files --stage -v. Has git
+ * forget the times of those that it is right to doubt. Only the main checkout has a stamp.
+ */
+int racy_settle(strings entries, bool is_main, struct error *err);
+/* After that, and again whenever git has written the index: has it trust the times of the rest. */
+void racy_reassure(void);
+/*
+ * git is kept out of the `spared` folders, which each end with a slash. `stale` gets the paths, in
+ * order, that the index then has with other contents than the file.
+ */
+int adding_all(strings spared, strings *stale, struct error *err);
+
+/*
+ * For the checkout that is entered. It notes the fate of all that is not in the tree, and the
+ * repositories that it meets, in `packing`.
+ */
+int compare_checkout(struct packing *packing, const struct checkout *checkout,
+		     const struct leftovers *leftovers, struct error *err);
+/* Only looks for repositories, in a folder that is kept. Returns whether it holds any file. */
+bool compare_search(struct packing *packing, const char *folder);
+
 void side_refs_keep(struct packing *packing, const char *name, const char *object);
 /* Any text, such as a folder's name, as one part of a ref's name. */
 const char *side_refs_word(const char *text);
@@ -66,6 +113,13 @@ int further_commit(struct packing *packing, struct checkout *checkout, struct pa
  * that cannot be saved gets a finding, and costs the others nothing.
  */
 void nested_save(struct packing *packing);
+/* Whether the repository is shallow or partial, or has over 64 MiB in packs. */
+bool reroot_is_needed(const struct checkout *clone);
+/*
+ * Points own->refs at copies of their commits. The copies have the same files, messages and
+ * authors, but each `fetched` commit that they build on has no parent.
+ */
+int reroot(struct packing *own, strings fetched, struct error *err);
 /*
  * For a git directory whose refs and index are saved. `apart` is sorted, and has the git
  * directories within it that get findings of their own.

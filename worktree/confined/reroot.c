@@ -1,4 +1,8 @@
-#include "worktree/confined/reroot.h"
+/*
+ * Confined: a clone's own commits without the history that it fetched. That may be incomplete,
+ * which the source could not take, or far larger than the source itself.
+ */
+#include "worktree/confined/packing.h"
 
 #include "base/files.h"
 #include "base/path.h"

@@ -1,0 +1,39 @@
+/* The parts of the planner that only the planner calls. plan_task() shows their order. */
+#pragma once
+
+#include "policy/plan/plan.h"
+
+int grants_share(struct layout *layout, const struct plan_request *request, struct error *err);
+int grants_add_scratch(struct layout *layout, const struct plan_request *request,
+		       struct error *err);
+/* Last of all that touches the workspace, so that a second name gets round nothing. */
+int grants_add_mirrors(struct mount_plan *mounts, const struct plan_request *request,
+		       struct error *err);
+
+/* After the grants, and before anything is hidden. Nothing within `withheld` comes back. */
+int tools_plan(const struct plan_request *request, struct layout *layout, strings withheld,
+	       strings *environment, struct error *err);
+
+/* Nothing within `withheld` comes back, whatever PATH says. */
+void toolchains_share(struct layout *layout, const char *search_path, strings withheld);
+/*
+ * For a task: also what the caller's variables and the links on PATH lead to, and the files above
+ * `workspace` that choose a version. Returns the variables that go with them, as NAME=VALUE.
+ */
+strings toolchains_provide(struct layout *layout, const char *workspace, strings withheld);
+
+/* Without Landlock 9, a read-only share is searched for sockets up to this many entries. */
+enum { SOCKET_SEARCH_MOST = 100000 };
+
+/* Call it once `mounts` has all its shares and covers. */
+int share_search(const struct plan_request *request, struct mount_plan *mounts,
+		 struct search_result *result, struct error *err);
+
+/* The paths that no task may see, beside the home's credential stores. */
+strings secret_plan_stores(const struct policy *policy, struct workspace workspace,
+			   bool only_shown);
+/* Lines for git's configuration, so that it offers a brokered secret to that secret's hosts. */
+const char *secret_plan_git_config(const struct policy *policy);
+/* Once the environment is otherwise complete. */
+void secret_plan_add(const struct plan_request *request, struct mount_plan *mounts,
+		     strings *environment);
