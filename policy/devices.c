@@ -3,9 +3,9 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
 #include "policy/handlers.h"
 
-#include <fnmatch.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -53,12 +53,10 @@ const char *device_judge(dev_t number, const char *class, const char *name)
 	const char *by_number = pool_format("%u:%u", major(number), minor(number));
 	const char *by_name = pool_format("%s/%s", class, name);
 
-	for (size_t i = 0; i < COUNT(refused); i++) {
-		FOR_EACH (pattern, text_words(refused[i].patterns))
-			if (fnmatch(*pattern, by_number, 0) == 0 ||
-			    fnmatch(*pattern, by_name, 0) == 0)
-				return refused[i].objection;
-	}
+	for (size_t i = 0; i < COUNT(refused); i++)
+		if (name_matches(by_number, refused[i].patterns) ||
+		    name_matches(by_name, refused[i].patterns))
+			return refused[i].objection;
 	return NULL;
 }
 
@@ -113,7 +111,7 @@ static int add_matching(struct policy_parser *parser, const char *folder, const 
 	FOR_EACH (name, names) {
 		const char *path = path_join(folder, *name);
 
-		if (fnmatch(pattern, *name, 0) == 0 && lstat(path, &about) == 0 &&
+		if (name_matches(*name, pattern) && lstat(path, &about) == 0 &&
 		    (S_ISCHR(about.st_mode) || S_ISBLK(about.st_mode)) &&
 		    add_device(parser, path, path, &about, err) < 0)
 			return fail_within(err, "%s", path);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/links.h"
+#include "common/patterns.h"
 #include "policy/handlers.h"
 
 #include <unistd.h>
@@ -66,12 +67,9 @@ static const char *mistake_in(const struct policy_parser *parser, const char *va
 /* The task has its own of these, and the probes could not do their work without them. */
 static bool is_indispensable(const char *path)
 {
-	static const char *const devices[] = { "/dev/full", "/dev/null",    "/dev/random",
-					       "/dev/tty",  "/dev/urandom", "/dev/zero" };
-	const char *in_proc = text_after(path, "/proc/");
-
-	return TEXT_AMONG(path, devices) || path_within(ROOTS_OWN_SETTING, path) ||
-	       (in_proc && strspn(in_proc, TEXT_DIGITS));
+	return path_within(ROOTS_OWN_SETTING, path) ||
+	       name_matches(path, "/dev/full /dev/null /dev/random /dev/tty /dev/urandom /dev/zero "
+				  "/proc/[0-9]*");
 }
 
 /* A layer serves many machines and checkouts, so a path of its may be missing. */

@@ -50,9 +50,8 @@ int secret_take_choice(struct option_target to, const char *value, struct error 
 	/* It may be the value itself, which must not be repeated. */
 	if (!text_made_of(value, TEXT_ALPHANUMERIC "_") || strlen(value) > SECRET_NAME_MOST)
 		return fail(err, "write only the NAME of a policy's [secret NAME] section");
-	FOR_EACH (name, *chosen)
-		if (text_equal(*name, value))
-			return 0;
+	if (texts_contain(chosen->items, chosen->count, value))
+		return 0;
 	TRY(policy_check_room(chosen->count, SECRETS_CHOSEN_MOST, "chosen secrets", err));
 	APPEND(*chosen, value);
 	secret_policy_settle(&to.parser->policy);

@@ -82,9 +82,8 @@ static int take_each(struct policy_parser *parser, const struct profile *profile
 static int take_profile(struct policy_parser *parser, const struct profile *profile,
 			struct error *err)
 {
-	FOR_EACH (taken, parser->profiles)
-		if (text_equal(*taken, profile->name))
-			return 0;
+	if (texts_contain(parser->profiles.items, parser->profiles.count, profile->name))
+		return 0;
 	APPEND(parser->profiles, profile->name);
 	TRY(take_each(parser, profile, "cache", profile->cache, err));
 	TRY(take_each(parser, profile, "allow", profile->allow, err));

@@ -48,25 +48,17 @@ int upstream_exempt(struct upstream *upstream, const char *list, struct error *e
 	return 0;
 }
 
-/* The name of the first of the two that is set, as curl has it; or NULL. */
-static const char *first_set(const char *lower, const char *upper)
-{
-	const char *const names[] = { lower, upper };
-
-	for (size_t i = 0; i < COUNT(names); i++) {
-		const char *value = getenv(names[i]);
-
-		if (value && value[0])
-			return names[i];
-	}
-	return NULL;
-}
-
 static const char *value_of(const char *variable)
 {
 	const char *value = variable ? getenv(variable) : NULL;
 
 	return value ? value : "";
+}
+
+/* The name of the first of the two that is set, as curl has it; or NULL. */
+static const char *first_set(const char *lower, const char *upper)
+{
+	return value_of(lower)[0] ? lower : value_of(upper)[0] ? upper : NULL;
 }
 
 static int inherit_proxy(const char *variable, struct upstream_proxy *proxy, struct error *err)

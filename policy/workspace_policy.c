@@ -1,11 +1,11 @@
 /* The options that say what is carried into the workspace, and what is protected there. */
+#include "base/files.h"
 #include "base/path.h"
 #include "common/caller.h"
 #include "common/links.h"
 #include "policy/handlers.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 enum { ITEMS_MOST = 500, PATTERN_MOST = 255 };
 
@@ -20,12 +20,11 @@ int workspace_take_copy(struct option_target to, const char *value, struct error
 {
 	const char *spelled = path_tidy(policy_absolute(to.parser, value), "/");
 	const char *folder = path_resolve(path_parent(spelled));
-	struct stat about;
 
 	if (!value[0])
 		return fail(err, "the path is empty");
 	/* A layer serves many checkouts, and each has ignored files of its own. */
-	if (!folder || lstat(spelled, &about) < 0)
+	if (!folder || !file_exists(AT_FDCWD, spelled))
 		return to.parser->layer != LAYER_FLAGS && errno == ENOENT
 			       ? 0
 			       : fail_errno(err, "cannot find it");

@@ -4,7 +4,6 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "helpers/unpack/blob.h"
 #include "helpers/unpack/tree.h"
 
 #include <archive_entry.h>

@@ -2,8 +2,8 @@
 #include "helpers/unpack/unpack.h"
 
 #include "base/text.h"
+#include "common/string_list.h"
 #include "store/images/digest.h"
-#include "store/images/protocol.h"
 #include "store/images/registry_name.h"
 
 enum { INDEXES_MOST = 4 };
@@ -174,14 +174,6 @@ static const char *in_full(const char *tag)
 	return registry_name_expand(tag, &full, IGNORED) == 0 ? full : tag;
 }
 
-static bool has_tag(strings tags, const char *wanted)
-{
-	FOR_EACH (tag, tags)
-		if (text_equal(in_full(*tag), wanted))
-			return true;
-	return false;
-}
-
 /* Entries of one digest are one image, and so are those of one name for several platforms. */
 static bool are_one_image(const json_t *one, const json_t *other, tag_reader *read_tags)
 {
@@ -207,7 +199,7 @@ static int tags_choose(const json_t *entries, tag_reader *read_tags, const char 
 		strings tags = read_tags(entry);
 
 		strings_extend(&known, tags.items);
-		if (tag[0] && !has_tag(tags, wanted))
+		if (tag[0] && !strings_contain(strings_sorted(strings_map(tags, in_full)), wanted))
 			continue;
 		json_array_append(chosen, entry);
 		is_ambiguous |= !are_one_image(json_array_get(chosen, 0), entry, read_tags);

@@ -1,6 +1,7 @@
 #include "policy/plan/environment.h"
 
 #include "base/inner.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "common/caller.h"
 #include "common/patterns.h"
@@ -37,12 +38,8 @@ void environment_unset(strings *environment, const char *name)
 
 strings environment_bare(const char *home, const char *user)
 {
-	strings environment = { 0 };
-
-	APPEND(environment, pool_format("PATH=%s", caller()->search_path));
-	APPEND(environment, pool_format("HOME=%s", home));
-	APPEND(environment, pool_format("USER=%s", user));
-	return environment;
+	return CONCAT(ARGUMENTS(pool_format("PATH=%s", caller()->search_path),
+				pool_format("HOME=%s", home), pool_format("USER=%s", user)));
 }
 
 void environment_inherit(strings *environment, const char *names)

@@ -31,13 +31,10 @@ static void add_home(strings *homes, mount_table table, const char *spelled, con
 	    look_without_waiting(AT_FDCWD, home, STATX_TYPE, &about) < 0 ||
 	    !S_ISDIR(about.stx_mode))
 		return;
-
-	strings parts = other_names_of_parts(table, home);
-
 	APPEND(*homes, home);
 	strings_extend(homes, other_names(table, home).items);
 	/* Whoever mounted ~/nix on /nix, or data in the checkout, meant it to be used. */
-	FOR_EACH (part, parts)
+	FOR_EACH (part, other_names_of_parts(table, home))
 		if (!is_in_a_system_folder(*part) && !(workspace && path_within(*part, workspace)))
 			APPEND(*homes, *part);
 }
@@ -91,14 +88,12 @@ static installed_places find_installed(const struct policy *policy, const char *
 	const struct secret_places *secret = &survey->secret;
 	strings claimed = CONCAT(secret->secrets.items, secret->state.items, secret->homes.items,
 				 policy->scratch.items);
-	installed_places all =
-		installed_software(CONCAT(secret->homes.items, ARGUMENTS(workspace)));
 
 	FOR_EACH (grant, policy->grants)
 		APPEND(claimed, grant->target);
 	FOR_EACH (mirror, policy->mirrors)
 		APPEND(claimed, mirror->target);
-	FOR_EACH (place, all)
+	FOR_EACH (place, installed_software(CONCAT(secret->homes.items, ARGUMENTS(workspace))))
 		if (!path_within_any(place->first, claimed))
 			APPEND(kept, *place);
 	return kept;

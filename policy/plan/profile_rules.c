@@ -69,14 +69,6 @@ static const char *quote_long_numbers(const char *text)
 	return quoted;
 }
 
-static int fields_parse(const char *text, json_t **top, struct error *err)
-{
-	json_error_t fault;
-
-	*top = json_loads(quote_long_numbers(text), JSON_REJECT_DUPLICATES, &fault);
-	return *top ? 0 : fail(err, "line %d is not valid JSON: %s", fault.line, fault.text);
-}
-
 /* Fails unless it is an object with no keys but the words of `known`. */
 static int fields_check(json_t *object, const char *known, struct error *err)
 {
@@ -361,10 +353,12 @@ int profile_rules_read(const char *text, struct profile_machine machine,
 		       struct profile_rules *profile, struct error *err)
 {
 	struct reader reader = { machine, profile };
-	json_auto_t *top = NULL;
+	json_error_t fault;
+	json_auto_t *top = json_loads(quote_long_numbers(text), JSON_REJECT_DUPLICATES, &fault);
 
 	*profile = (struct profile_rules){ 0 };
-	TRY(fields_parse(text, &top, err));
+	if (!top)
+		return fail(err, "line %d is not valid JSON: %s", fault.line, fault.text);
 	TRY(fields_check(top, "defaultAction defaultErrnoRet architectures archMap syscalls", err));
 	TRY(read_action(top, "defaultAction", "defaultErrnoRet", &profile->otherwise, err));
 	TRY(check_architectures(top, err));

@@ -24,11 +24,10 @@ static bool shares_memory(const struct policy *policy, struct workspace workspac
 
 strings secret_plan_stores(const struct policy *policy, struct workspace workspace, bool only_shown)
 {
-	strings stores = policy->secrets.files;
+	strings stores = CONCAT(policy->secrets.files.items);
 	const char *store = shares_memory(policy, workspace) ? store_path() : NULL;
 	bool is_within_reach = store && workspace_holds(workspace, store);
 
-	UNSHARE(stores);
 	FOR_EACH (grant, policy->grants)
 		is_within_reach |= store && path_within(store, grant->source);
 

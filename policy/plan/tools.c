@@ -175,13 +175,11 @@ int tools_plan(const struct plan_request *request, struct layout *layout, string
 	       strings *environment, struct error *err)
 {
 	const char *top = workspace_top(request->workspace);
-	strings variables =
-		request->image
-			? (strings){ 0 }
-			: toolchains_provide(layout, top ? top : caller()->directory, withheld);
 
-	FOR_EACH (variable, variables)
-		environment_set(environment, *variable);
+	if (!request->image)
+		FOR_EACH (variable,
+			  toolchains_provide(layout, top ?: caller()->directory, withheld))
+			environment_set(environment, *variable);
 	provide_git_config(request->policy, layout, withheld, environment);
 	FOR_EACH (cache, request->policy->caches) {
 		if (share_cache(request, cache, layout, err) < 0)

@@ -309,7 +309,6 @@ void workspace_enclose(struct layout *layout, struct workspace workspace,
 {
 	const struct protection *protection = workspace_protection(workspace);
 	const struct worktree *git = workspace_git(workspace);
-	strings guarded = workspace_git_paths(workspace);
 
 	if (workspace.worktree) {
 		hide_in_worktree(layout, workspace.worktree, policy->hidden);
@@ -320,7 +319,7 @@ void workspace_enclose(struct layout *layout, struct workspace workspace,
 		mount_plan_hide(&layout->plan, git->source.common_dir, false);
 	if (workspace.in_place)
 		cover_git_dirs(&layout->plan, workspace.in_place, policy);
-	FOR_EACH (path, guarded)
+	FOR_EACH (path, workspace_git_paths(workspace))
 		mount_plan_guard(&layout->plan, *path);
 	if (protection)
 		FOR_EACH (path, protection->paths)

@@ -61,15 +61,14 @@ static int explain(const struct reference *reference, const struct program_resul
 static int run(const struct reference *reference, struct platform platform,
 	       const char *const *words, struct program_result *result, struct error *err)
 {
-	strings arguments = { 0 };
+	strings arguments =
+		CONCAT(ARGUMENTS("skopeo", pool_format("--override-os=%s", platform.system),
+				 pool_format("--override-arch=%s", platform.architecture)));
 
 	/* One that a task could have written is for program_try() to explain. */
 	if (!path_find_program("skopeo", caller()->search_path))
 		return fail(err, "a registry takes skopeo, which is not on PATH; install it ('sudo "
 				 "apt install skopeo'), or name an archive from 'docker save'");
-	strings_extend(&arguments,
-		       ARGUMENTS("skopeo", pool_format("--override-os=%s", platform.system),
-				 pool_format("--override-arch=%s", platform.architecture)));
 	if (platform.variant[0])
 		APPEND(arguments, pool_format("--override-variant=%s", platform.variant));
 	strings_extend(&arguments, words);

@@ -126,9 +126,8 @@ static int take_out_unfilterable(strings carried, struct error *err)
 	strings tracked = { 0 };
 
 	FOR_EACH (path, carried) {
-		struct stat about;
-
-		if (lstat(path_join(INNER_WORK, *path), &about) < 0 || !S_ISREG(about.st_mode) ||
+		if (!S_ISREG(file_mode(AT_FDCWD, path_join(INNER_WORK, *path),
+				       AT_SYMLINK_NOFOLLOW)) ||
 		    refilter_file(*path))
 			continue;
 		if (unlink(path_join(INNER_WORK, *path)) < 0 ||

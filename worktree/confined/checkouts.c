@@ -59,16 +59,13 @@ static int borrow(const char *from, const char *names, const char *to)
 
 static const char *text_of(const char *path)
 {
-	const char *text = read_file(AT_FDCWD, path, MIB(64), NULL);
-
-	return text ? text : "";
+	return read_file(AT_FDCWD, path, MIB(64), NULL) ?: "";
 }
 
 static const char *ignore_rules(const struct checkout *checkout)
 {
-	strings rules = { 0 };
+	strings rules = list_of(text_of(INNER_GIT "/info/exclude"));
 
-	APPEND(rules, text_of(INNER_GIT "/info/exclude"));
 	if (!text_equal(checkout->common_dir, INNER_GIT))
 		APPEND(rules, text_of(path_join(checkout->common_dir, "info/exclude")));
 	FOR_EACH (path, checkout->excluded)

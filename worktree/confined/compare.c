@@ -166,9 +166,8 @@ static void sort_link(struct walk *walk, const char *folder)
 		return;
 	}
 
-	const char *linked = confined_entry(packing->worktree->base, relative(walk, folder));
-
-	packing->nested.items[packing->nested.count - 1].linked = linked ? linked : "";
+	packing->nested.items[packing->nested.count - 1].linked =
+		confined_entry(packing->worktree->base, relative(walk, folder)) ?: "";
 }
 
 static void sort_dot_git(struct walk *walk, const char *folder, const char *path)

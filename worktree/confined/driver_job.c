@@ -69,8 +69,6 @@ static const char *expand(const char *command, const struct question *question, 
 
 static pid_t start(const char *command, int input, int output, int errors)
 {
-	struct error err;
-
 	/* spawn() would put /dev/null there, and the result would pass for an empty file. */
 	if (input < 0 || output < 0)
 		return -1;
@@ -80,7 +78,7 @@ static pid_t start(const char *command, int input, int output, int errors)
 				      DESCRIPTORS(input, output, errors),
 				      .keeps_session = true,
 				      .is_quoted = true },
-		     &err);
+		     IGNORED);
 }
 
 static int run(const char *command, int input, int output, int errors)

@@ -38,16 +38,12 @@ const char *confined_alternates(const struct worktree *worktree, const char *fur
 
 const char *confined_folder(void)
 {
-	const char *folder = getenv("GIT_WORK_TREE");
-
-	return folder ? folder : INNER_WORK;
+	return getenv("GIT_WORK_TREE") ?: INNER_WORK;
 }
 
 const char *confined_index(void)
 {
-	const char *git_dir = getenv("GIT_DIR");
-
-	return path_join(git_dir ? git_dir : INNER_GIT, "index");
+	return path_join(getenv("GIT_DIR") ?: INNER_GIT, "index");
 }
 
 struct program confined_git(const char *const *arguments)

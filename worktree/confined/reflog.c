@@ -144,15 +144,13 @@ static void read_reflogs(struct records *records, const char *path, int depth)
 
 strings reflog_fetched_tips(const struct repository *source, strings git_dirs)
 {
-	static const char *const lists[] = { "FETCH_HEAD", "shallow" };
 	struct records records = { .source = source, .room = BYTES_MOST };
 
 	FOR_EACH (git_dir, git_dirs) {
 		read_reflogs(&records, path_join(*git_dir, "logs"), 0);
-		for (size_t i = 0; i < COUNT(lists); i++) {
-			FOR_EACH (line, read_lines(&records, path_join(*git_dir, lists[i])))
+		FOR_EACH (name, text_words("FETCH_HEAD shallow"))
+			FOR_EACH (line, read_lines(&records, path_join(*git_dir, *name)))
 				add_leading_object(&records.fetched, source, *line);
-		}
 	}
 	/* A fetch can bring a task's own commit back, from where it has pushed that. */
 	strings_sort_unique(&records.made);

@@ -64,20 +64,10 @@ static void add_commands(const struct repository *source, strings settings, stri
 
 		if (!value || !config_is_command(setting_key(*setting)))
 			continue;
-
-		strings paths = command_paths(value + 1 + (value[1] == '!'), source->top,
-					      repository_home(source));
-
-		FOR_EACH (path, paths)
+		FOR_EACH (path, command_paths(value + 1 + (value[1] == '!'), source->top,
+					      repository_home(source)))
 			add_steps(tops, *path, "/", inside);
 	}
-}
-
-/* With dotfiles in a repository, the user's own settings are a link into its checkout. */
-static void add_global_files(const struct repository *source, strings *inside)
-{
-	FOR_EACH (file, config_files_of_user(source->owner))
-		add_steps(repository_tops(source), *file, source->top, inside);
 }
 
 int configured_find(const struct repository *source, const strings *known, strings *inside,
@@ -90,7 +80,9 @@ int configured_find(const struct repository *source, const strings *known, strin
 	if (!known)
 		TRY(repository_settings(source, &settings, NULL, err));
 	add_commands(source, settings, inside);
-	add_global_files(source, inside);
+	/* With dotfiles in a repository, the user's own settings are a link into its checkout. */
+	FOR_EACH (file, config_files_of_user(source->owner))
+		add_steps(tops, *file, source->top, inside);
 	if (list_has_match(settings, "core.hookspath* include* gpg.*"))
 		TRY(list_paths(source, &items, err));
 	add_hooks(tops, path_join(source->common_dir, "hooks"), inside);

@@ -67,9 +67,7 @@ static const char *find_outer_git_dir(const char *top, const char *git_dir)
 
 const char *checkout_git_dir(const char *top)
 {
-	const char *named = path_in_file(top, ".git", "gitdir: ");
-
-	return named ? named : path_resolve(path_join(top, ".git"));
+	return path_in_file(top, ".git", "gitdir: ") ?: path_resolve(path_join(top, ".git"));
 }
 
 const char *checkout_outer_git_dir(const char *top)

@@ -276,9 +276,8 @@ int operation_check(const struct repository *source, const struct operation *bef
 
 static const char *value_of_rebase(const struct operation *operation, const char *name)
 {
-	const char *value = operation_value(operation, pool_format("rebase-merge/%s", name));
-
-	return value ? value : operation_value(operation, pool_format("rebase-apply/%s", name));
+	return operation_value(operation, pool_format("rebase-merge/%s", name))
+		       ?: operation_value(operation, pool_format("rebase-apply/%s", name));
 }
 
 const char *operation_branch(const struct operation *operation)
