@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "common/links.h"
 #include "helpers/unpack/unpack.h"
@@ -74,16 +75,13 @@ static int make_way(char *path, int *links)
 static int note_place(const char *path)
 {
 	struct stat about;
-	int depth = 0;
 
 	if (!getcwd(here.real, sizeof here.real) || stat(".", &about) < 0)
 		return -1;
 	if (text_equal(here.real, "/"))
 		here.real[0] = '\0';
-	for (const char *at = here.real; *at; at++)
-		depth += *at == '/';
 	errno = ENAMETOOLONG;
-	if (depth > DEPTH_MOST)
+	if (path_depth(here.real) > DEPTH_MOST)
 		return -1;
 	text_copy(here.asked, sizeof here.asked, path);
 	here.modified = about.st_mtim;

@@ -11,19 +11,10 @@
 
 enum { NAMES_MOST = 128, FILE_MOST_MIB = 4 };
 
-static size_t count_names(const char *path)
-{
-	size_t count = 1;
-
-	for (; *path; path++)
-		count += *path == '/';
-	return count;
-}
-
 const char *image_follow(const char *root, const char *path, strings covered)
 {
 	struct walk walk = { .root = root, .folder = "/", .rest = path };
-	size_t names = count_names(path);
+	size_t names = path_depth(path) + 1;
 	size_t length = strlen(path);
 
 	while (names <= NAMES_MOST && length < PATH_MAX) {
@@ -33,7 +24,7 @@ const char *image_follow(const char *root, const char *path, strings covered)
 		    path_within_any(path_tidy(walk.rest, walk.step), covered) ||
 		    !walk_read_link(&walk))
 			continue;
-		names += count_names(walk.target);
+		names += path_depth(walk.target) + 1;
 		length = strlen(walk.target) + strlen(walk.rest);
 	}
 	return NULL;

@@ -201,22 +201,13 @@ static void place(struct mount_plan *ordered, struct mount_step step)
 		  step.wants_listing || step.kind == MOUNT_TEXT);
 }
 
-static size_t depth_of(const char *path)
-{
-	size_t depth = 0;
-
-	for (; *path; path++)
-		depth += *path == '/';
-	return depth;
-}
-
 void mount_plan_finish(struct mount_plan *plan)
 {
 	struct mount_plan ordered = { 0 };
 
 	for (size_t depth = 0, seen = 0; seen < plan->steps.count; depth++) {
 		FOR_EACH (step, plan->steps) {
-			if (depth_of(step->target) != depth)
+			if (path_depth(step->target) != depth)
 				continue;
 			seen++;
 			if (!is_superseded(plan, step))

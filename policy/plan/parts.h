@@ -37,3 +37,17 @@ const char *secret_plan_git_config(const struct policy *policy);
 /* Once the environment is otherwise complete. */
 void secret_plan_add(const struct plan_request *request, struct mount_plan *mounts,
 		     strings *environment);
+
+struct private_file {
+	const char *path;
+	const char *stand_in; /* what the task reads instead; NULL for a folder */
+};
+
+typedef LIST(struct private_file) private_files;
+
+enum { PRIVATE_FILES_MOST = 500, SETTINGS_ENTRIES_MOST = 20000, PACKAGE_ENTRIES_MOST = 200 };
+
+/* `folder` has its links resolved. Stops with one more than PRIVATE_FILES_MOST. */
+private_files private_files_in(const char *folder);
+/* The sorted names of a folder's programs, and of its links, which show nothing by themselves. */
+strings programs_in(const char *folder);

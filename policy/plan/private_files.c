@@ -1,4 +1,12 @@
-#include "policy/plan/private_files.h"
+/*
+ * What is private in a toolchain's folder: a file whose name says that it can hold a token, and one
+ * that is no program and that only its owner may read.
+ *
+ * An installation has a few files of settings beside its programs, and up to hundreds of thousands
+ * in its packages (lib, share and so on). The former are all looked at. The latter are installed
+ * code, and of them only the nearest are.
+ */
+#include "policy/plan/parts.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"

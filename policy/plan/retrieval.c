@@ -5,7 +5,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/links.h"
-#include "policy/plan/private_files.h"
+#include "policy/plan/parts.h"
 
 #include <fnmatch.h>
 #include <unistd.h>

@@ -18,7 +18,7 @@ bool retrieval_is_due(const struct retrieval *retrieval, const char *path);
 /* Whether the task will find the host's `path`, or a part of it. */
 bool retrieval_shows(const struct retrieval *retrieval, const char *path);
 
-/* A file or folder, but for what is private in it (see private_files.h). */
+/* A file or folder, but for what is private in it (see private_files.c). */
 void retrieve(const struct retrieval *retrieval, const char *path);
 void retrieve_matches(const struct retrieval *retrieval, const char *root,
 		      const char *const *patterns);

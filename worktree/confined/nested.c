@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "common/remove.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/reflog.h"
 #include "worktree/confined/unfiltered.h"
 #include "worktree/conventions.h"
 

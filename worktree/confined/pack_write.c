@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/reflog.h"
 #include "worktree/confined/trial.h"
 
 #include <unistd.h>

@@ -81,6 +81,24 @@ int compare_checkout(struct packing *packing, const struct checkout *checkout,
 /* Only looks for repositories, in a folder that is kept. Returns whether it holds any file. */
 bool compare_search(struct packing *packing, const char *folder);
 
+/* By the log of a checkout's HEAD. Each is a sorted list of commits, which may have been pruned
+ * since. */
+struct reflog {
+	strings all;
+	strings made;	/* there, and not fetched */
+	strings left;	/* made, and then left with no branch on them */
+	strings cloned; /* what a clone began with */
+};
+
+/* For the checkout that is entered. Without a log, all are empty. */
+struct reflog reflog_read(const struct checkout *checkout, const struct repository *source);
+/*
+ * The objects that fetches into these git directories have named, sorted. What the records do not
+ * show to be fetched counts as made. A task that forges them can lose only work of its own, and
+ * only such as the host would refuse.
+ */
+strings reflog_fetched_tips(const struct repository *source, strings git_dirs);
+
 void side_refs_keep(struct packing *packing, const char *name, const char *object);
 /* Any text, such as a folder's name, as one part of a ref's name. */
 const char *side_refs_word(const char *text);

@@ -1,4 +1,5 @@
-#include "worktree/confined/reflog.h"
+/* Confined: what git's own records tell of where a task's commits came from. */
+#include "worktree/confined/packing.h"
 
 #include "base/files.h"
 #include "base/path.h"

@@ -6,7 +6,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/git.h"
-#include "worktree/confined/reflog.h"
 #include "worktree/host/refs.h"
 #include "worktree/lists.h"
 
