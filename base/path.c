@@ -72,6 +72,15 @@ const char *path_parent(const char *path)
 	return slash && slash != path ? pool_slice(path, (size_t)(slash - path)) : "/";
 }
 
+size_t path_depth(const char *path)
+{
+	size_t depth = 0;
+
+	for (; *path; path++)
+		depth += *path == '/';
+	return depth;
+}
+
 const char *path_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -18,6 +18,8 @@ const char *path_moved(const char *path, const char *from, const char *to);
 const char *path_join(const char *folder, const char *name);
 const char *path_parent(const char *path);
 const char *path_name(const char *path);
+/* The number of its slashes. It takes any path. */
+size_t path_depth(const char *path);
 /* Makes any path absolute against `base` and tidies it, without asking the file system. */
 const char *path_tidy(const char *path, const char *base);
 
