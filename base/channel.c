@@ -1,7 +1,10 @@
 #include "base/channel.h"
 
-#include <errno.h>
+#include "base/cleanup.h"
+#include "base/error.h"
+
 #include <stdalign.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -72,42 +75,40 @@ int channel_send_fds(int channel, const int *fds, size_t count)
 	return channel_send_with(channel, "", 1, fds, count);
 }
 
-/* Returns how many descriptors came. */
-static int receive_parcel(int channel, struct iovec data, int *fds, size_t most)
+/* Returns how many descriptors came. Those of a message that is refused are closed. */
+static int receive_parcel(int channel, struct iovec data, int *fds, size_t least, size_t most)
 {
 	struct parcel parcel;
-	ssize_t got = parcel_prepare(&parcel, data, most) < 0
-			      ? -1
-			      : recvmsg(channel, &parcel.message, MSG_CMSG_CLOEXEC);
 
-	if (got < 0)
-		return -1;
-	if ((size_t)got != data.iov_len || (parcel.message.msg_flags & MSG_CTRUNC)) {
-		errno = got == 0 ? EPIPE : (size_t)got != data.iov_len ? EPROTO : EMFILE;
-		return -1;
-	}
+	TRY(parcel_prepare(&parcel, data, most));
+
+	ssize_t got = recvmsg(channel, &parcel.message, MSG_CMSG_CLOEXEC);
+
+	TRY(got);
 
 	const struct cmsghdr *header = CMSG_FIRSTHDR(&parcel.message);
+	size_t count = header && header->cmsg_type == SCM_RIGHTS
+			       ? (header->cmsg_len - CMSG_LEN(0)) / sizeof *fds
+			       : 0;
+	bool is_cut = parcel.message.msg_flags & MSG_CTRUNC;
 
-	if (!header || header->cmsg_type != SCM_RIGHTS)
-		return 0;
-
-	size_t size = header->cmsg_len - CMSG_LEN(0);
-
-	memcpy(fds, CMSG_DATA(header), size);
-	return (int)(size / sizeof *fds);
+	if (count)
+		memcpy(fds, CMSG_DATA(header), count * sizeof *fds);
+	if ((size_t)got == data.iov_len && !is_cut && count >= least)
+		return (int)count;
+	while (count)
+		close_fd(&fds[--count]);
+	errno = got == 0 ? EPIPE : (size_t)got == data.iov_len && is_cut ? EMFILE : EPROTO;
+	return -1;
 }
 
 int channel_receive_fds(int channel, int *fds, size_t most)
 {
-	return receive_parcel(channel, (struct iovec){ &(char){ 0 }, 1 }, fds, most);
+	return receive_parcel(channel, (struct iovec){ &(char){ 0 }, 1 }, fds, 0, most);
 }
 
 int channel_receive_with(int channel, void *message, size_t size, int *fds, size_t count)
 {
-	int got = receive_parcel(channel, (struct iovec){ message, size }, fds, count);
-
-	if (got >= 0 && (size_t)got != count)
-		errno = EPROTO;
-	return got >= 0 && (size_t)got == count ? 0 : -1;
+	return receive_parcel(channel, (struct iovec){ message, size }, fds, count, count) < 0 ? -1
+											       : 0;
 }

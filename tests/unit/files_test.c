@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "base/channel.h"
 #include "base/cleanup.h"
 #include "common/json.h"
 #include "common/remove.h"
@@ -57,4 +58,20 @@ TEST(a_line_that_was_cut_short_does_not_spoil_the_next)
 	assert_int_equal(json_append_line(log, record), 0);
 	assert_string_equal(read_file(AT_FDCWD, path, 100, NULL),
 			    "{\"cut\n{\"text\":\"\\\\xff\\\\x0a\"}\n");
+}
+
+TEST(a_message_that_is_refused_leaves_no_descriptor_open)
+{
+	int ends[2];
+	int came[2];
+
+	assert_int_equal(channel_open(&ends[0], &ends[1]), 0);
+
+	size_t before = names_in(AT_FDCWD, "/proc/self/fd/").count;
+
+	assert_int_equal(channel_send_fds(ends[0], ends, 2) | channel_send_fds(ends[0], ends, 1),
+			 0);
+	assert_int_equal(channel_receive_fds(ends[1], came, 1), -1);
+	assert_int_equal(channel_receive_with(ends[1], &(char){ 0 }, 1, came, 2), -1);
+	assert_int_equal(names_in(AT_FDCWD, "/proc/self/fd/").count, before);
 }
