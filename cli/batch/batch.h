@@ -3,6 +3,7 @@
 
 #include "cli/batch/file.h"
 #include "cli/batch/ledger.h"
+#include "common/json.h"
 #include "task/outcome.h"
 
 /* Each job takes two descriptors, of the 1,024 that most users have. */
@@ -79,3 +80,23 @@ int element_order(const struct batch *batch, const struct batch_line *line, cons
 int element_collect(const struct batch *batch, const struct batch_line *line, const char *element,
 		    struct task_outcome **result, struct error *err);
 void element_forget(const struct batch *batch, const char *element);
+
+/* What Slurm's default MaxArraySize allows. */
+enum { SLURM_ARRAY_MOST = 1000 };
+
+struct slurm_array {
+	const char *name;
+	size_t size;
+	size_t at_once;	    /* 0 for no limit */
+	strings options;    /* the user's, for sbatch */
+	strings excluded;   /* nodes */
+	const char *folder; /* where each element starts, and leaves ELEMENT.log */
+	const char *const *command;
+};
+
+/* ARRAY_INDEX, by which an element is known. */
+const char *slurm_element_name(const char *array, size_t index);
+int slurm_submit(const struct slurm_array *array, struct error *err);
+/* Gives `queue` a key for each element that has not ended, with whether it is still to start. */
+int slurm_list(strings arrays, json_t *queue, struct error *err);
+int slurm_cancel(strings arrays, bool only_pending, struct error *err);

@@ -10,7 +10,6 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/batch/batch.h"
-#include "cli/batch/slurm.h"
 #include "cli/commands.h"
 #include "common/caller.h"
 #include "common/program.h"

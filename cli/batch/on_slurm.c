@@ -10,7 +10,6 @@
 #include "base/spawn.h"
 #include "base/text.h"
 #include "cli/batch/batch.h"
-#include "cli/batch/slurm.h"
 #include "common/progress.h"
 #include "task/probing/drain.h"
 

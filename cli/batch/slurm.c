@@ -1,4 +1,8 @@
-#include "cli/batch/slurm.h"
+/*
+ * Slurm's own programs: sbatch, squeue and scancel. An array is known by its name, which is
+ * chosen, and so can be written down, before it is submitted.
+ */
+#include "cli/batch/batch.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"

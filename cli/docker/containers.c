@@ -1,4 +1,5 @@
-#include "cli/docker/containers.h"
+/* Tasks, as Docker shows containers. A task's name serves as its id. */
+#include "cli/docker/docker.h"
 
 #include "base/clock.h"
 #include "base/text.h"

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
-#include "cli/docker/containers.h"
 #include "common/caller.h"
 #include "common/patterns.h"
 #include "common/sha256.h"

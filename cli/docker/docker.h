@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "task/listing.h"
 
 struct docker_request;
 
@@ -152,3 +153,14 @@ int template_print_list(const char *format, const char *usual, const json_t *hea
 			const json_t *rows, struct error *err);
 /* Prints the array itself for the formats "" and "json", and otherwise a line for each object. */
 int template_print_details(const char *format, const json_t *objects, struct error *err);
+
+/* Its run id will do as well. */
+bool container_has_id(const struct task_row *task, const char *id);
+int filters_check(strings filters, struct error *err);
+/* For filters that have been checked. Each label must match, and one value of any other key. */
+bool filters_match(strings filters, const struct task_row *task);
+/* Whether `docker ps` is asked for more than the running ones. */
+bool containers_need_all(const struct docker_request *request);
+/* These print what `docker ps` and `docker inspect` would. */
+int containers_list(const struct docker_request *request, task_rows tasks, struct error *err);
+int containers_inspect(const struct docker_request *request, task_rows tasks, struct error *err);

@@ -126,3 +126,33 @@ void listener_take(struct connection *connection, uint16_t inner_port);
 /* The steps of one that is to send a request, and of one that asks for names. */
 void listener_read_request(struct connection *connection);
 void name_service_answer(struct connection *connection);
+
+#define TUNNEL_IS_OPEN "HTTP/1.1 200 Connection established\r\n\r\n"
+
+/* Puts the inspector, or for a plain request the end of its body, in the way of the client's bytes.
+ */
+void relay_screen(struct connection *connection);
+void relay_begin(struct connection *connection);
+
+/* The steps of its phases. */
+void relay_await_tunnel(struct connection *connection);
+void relay_await_response(struct connection *connection);
+void relay_move(struct connection *connection);
+void relay_stop_waiting(struct connection *connection);
+
+/* Makes it the connection's host; a synthetic address becomes the name that it stands for. */
+void route_aim(struct connection *connection, const struct host *host, uint16_t port);
+/* Judges that host and picks the upstream proxy, if any. Refuses and returns false, or true. */
+bool route_judge(struct connection *connection);
+/* Sets out for the host that has passed. */
+void route_begin(struct connection *connection);
+/* For a published port: the task's own loopback, which needs no decision. */
+void route_inward(struct connection *connection, uint16_t port);
+
+/* For when the resolver takes too long. */
+void route_stop_resolving(struct connection *connection);
+
+/* Sends the questions that the resolver does not have yet. */
+void routes_ask(struct proxy *proxy);
+/* Hands an answer to each connection that waits for it, and has its next step follow. */
+void routes_take_answer(struct proxy *proxy, const struct answer *answer);

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "helpers/proxy/relay.h"
+#include "helpers/proxy/connection.h"
 #include "netns/netns.h"
 
 #define HEAD_START 250

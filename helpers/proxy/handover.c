@@ -4,8 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "helpers/proxy/relay.h"
-#include "helpers/proxy/route.h"
+#include "helpers/proxy/connection.h"
 
 #include <sys/epoll.h>
 

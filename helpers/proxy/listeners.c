@@ -1,9 +1,8 @@
 /* What a new connection wants, told by where it came in and by what it sends first. */
 #include "base/inner.h"
 #include "base/text.h"
+#include "helpers/proxy/connection.h"
 #include "helpers/proxy/handover.h"
-#include "helpers/proxy/relay.h"
-#include "helpers/proxy/route.h"
 
 enum { HTTP_PORT = 80 };
 

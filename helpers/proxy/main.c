@@ -6,9 +6,8 @@
 #include "base/channel.h"
 #include "base/clock.h"
 #include "base/process.h"
+#include "helpers/proxy/connection.h"
 #include "helpers/proxy/handover.h"
-#include "helpers/proxy/relay.h"
-#include "helpers/proxy/route.h"
 #include "netns/netns.h"
 #include "seccomp/filter.h"
 

@@ -1,4 +1,5 @@
-#include "helpers/proxy/relay.h"
+/* From a connected socket on: the upstream proxy's tunnel, a response's head, and the two flows. */
+#include "helpers/proxy/connection.h"
 
 #include "base/clock.h"
 #include "base/text.h"

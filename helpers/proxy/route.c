@@ -1,4 +1,8 @@
-#include "helpers/proxy/route.h"
+/*
+ * From a host to a connected socket. Every listener leads through here, so there is one decision:
+ * the name, then one look-up, then each address, and only those that passed are dialled.
+ */
+#include "helpers/proxy/connection.h"
 
 #include "base/clock.h"
 #include "base/text.h"

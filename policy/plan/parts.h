@@ -1,6 +1,9 @@
 /* The parts of the planner that only the planner calls. plan_task() shows their order. */
 #pragma once
 
+#include "policy/plan/layout.h"
+#include "policy/plan/managers.h"
+#include "policy/plan/mounts.h"
 #include "policy/plan/plan.h"
 
 int grants_share(struct layout *layout, const struct plan_request *request, struct error *err);
@@ -51,3 +54,30 @@ enum { PRIVATE_FILES_MOST = 500, SETTINGS_ENTRIES_MOST = 20000, PACKAGE_ENTRIES_
 private_files private_files_in(const char *folder);
 /* The sorted names of a folder's programs, and of its links, which show nothing by themselves. */
 strings programs_in(const char *folder);
+
+/* Call it after the hides: only what the task could read anyway is copied. */
+void ssh_copy_includes(struct mount_plan *plan);
+/* The patterns that a file's Include lines name. */
+strings ssh_includes(const char *text);
+
+struct retrieval {
+	struct layout *layout;
+	strings withheld;  /* nothing within these comes back */
+	size_t first_step; /* the steps before it are the workspace's and the user's */
+};
+
+/* An absolute path as it is inside, where the home may be spelled without its links. */
+const char *retrieval_place(const struct retrieval *retrieval, const char *spelled);
+bool retrieval_withholds(const struct retrieval *retrieval, const char *path);
+/* Whether it is hidden as things stand, and may come back. */
+bool retrieval_is_due(const struct retrieval *retrieval, const char *path);
+/* Whether the task will find the host's `path`, or a part of it. */
+bool retrieval_shows(const struct retrieval *retrieval, const char *path);
+
+/* A file or folder, but for what is private in it (see private_files.c). */
+void retrieve(const struct retrieval *retrieval, const char *path);
+void retrieve_matches(const struct retrieval *retrieval, const char *root,
+		      const char *const *patterns);
+bool retrieval_finds(const char *root, const char *pattern);
+/* Only the programs of a folder. */
+void retrieve_programs(const struct retrieval *retrieval, const char *folder);

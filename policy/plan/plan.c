@@ -14,7 +14,6 @@
 #include "policy/plan/parts.h"
 #include "policy/plan/profile.h"
 #include "policy/plan/sockets.h"
-#include "policy/plan/ssh.h"
 
 /* No mount holds a link in place, so the next run could find nothing to hide, or another policy. */
 static int check_trusted_links(const struct mount_plan *mounts, strings links, struct error *err)

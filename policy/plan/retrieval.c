@@ -1,4 +1,4 @@
-#include "policy/plan/retrieval.h"
+/* Bringing parts of the hidden folders back, read-only. What is not there is passed over. */
 
 #include "base/files.h"
 #include "base/path.h"

@@ -1,4 +1,8 @@
-#include "policy/plan/ssh.h"
+/*
+ * ssh refuses to start if a file that its system-wide settings include belongs to neither root nor
+ * the user, and inside root's files are nobody's. So each is covered by a copy that is the task's.
+ */
+#include "policy/plan/parts.h"
 
 #include "base/files.h"
 #include "base/path.h"

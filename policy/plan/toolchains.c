@@ -12,7 +12,6 @@
 #include "common/string_list.h"
 #include "common/writable.h"
 #include "policy/plan/environment.h"
-#include "policy/plan/retrieval.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,6 @@
 /* A command line of Docker's, a word a line. */
 #include "tests/fuzz/fuzz.h"
 
-#include "cli/docker/containers.h"
 #include "cli/docker/docker.h"
 #include "policy/parser.h"
 

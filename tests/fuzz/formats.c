@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "cli/init/formats.h"
-#include "policy/plan/ssh.h"
+#include "policy/plan/parts.h"
 #include "worktree/host/command_paths.h"
 #include "worktree/host/config_file.h"
 #include "worktree/host/filter_command.h"

@@ -1,7 +1,6 @@
 /* A task's journal, and what `cordon ps`, the reaper and `cordon docker ps` make of it. */
 #include "tests/fuzz/fuzz.h"
 
-#include "cli/docker/containers.h"
 #include "cli/docker/docker.h"
 #include "task/listing.h"
 #include "task/staleness.h"

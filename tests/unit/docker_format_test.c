@@ -1,6 +1,5 @@
 #include "tests/unit/unit.h"
 
-#include "cli/docker/containers.h"
 #include "cli/docker/docker.h"
 
 static json_t *a_task(void)
