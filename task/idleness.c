@@ -89,15 +89,18 @@ static int64_t last_stir(const struct task *task)
 bool idleness_check(struct idleness *idleness, struct task *task, uint64_t bytes)
 {
 	struct idle_sample now = { clock_now(), (int64_t)bytes + last_stir(task), -1 };
-	struct activity activity = { .cpu = -1 };
+	bool wants_to_run = false;
 
 	idleness->due = now.since + MAX(idleness->timeout / LOOKS_A_TIMEOUT, PAUSE_LEAST);
 	/* A task that talks, or that has only just started, needs no list of processes. */
-	if (idleness->is_noted && now.bytes == idleness->sample.bytes)
-		activity = process_list_activity_now(task->record.init);
-	now.cpu = activity.cpu;
+	if (idleness->is_noted && now.bytes == idleness->sample.bytes) {
+		const struct activity activity = process_list_activity_now(task->record.init);
+
+		now.cpu = activity.cpu;
+		wants_to_run = activity.wants_to_run;
+	}
 	leave_pulse(idleness, task);
-	return idle_sample_holds(&idleness->sample, now, activity.wants_to_run, idleness->timeout);
+	return idle_sample_holds(&idleness->sample, now, wants_to_run, idleness->timeout);
 }
 
 /* When the supervisor meant to look next, or NO_DEADLINE. */

@@ -58,7 +58,7 @@ int subcommand_take(const struct subcommand *subcommand, void *settings,
 		return 0;
 	printf("Usage: cordon %s%s%s\n%s.\n", subcommand->name, subcommand->usage[0] ? " " : "",
 	       subcommand->usage, subcommand->summary);
-	if (options_of(subcommand)->name)
+	if (subcommand->options->name || subcommand->shared_options)
 		printf("\nOptions:\n");
 	options_print(options_of(subcommand), stdout);
 	exit(0);
