@@ -28,6 +28,8 @@ registries registries_find(const char *workspace);
 /* project.c */
 /* `git_dir` is NULL unless it lies outside `top`. It complains of files that it leaves out. */
 hints project_survey(const char *top, const char *git_dir);
+/* The patterns by which it knows a package manager or a build tool. */
+strings project_tool_files(void);
 
 /* draft.c */
 const char *registry_policy(registries found, hints suggested);

@@ -270,6 +270,16 @@ static void take_git(struct survey *survey, const struct folder *top, const char
 				      read_text(survey, top, ".gitignore", FILE_OF_PATTERNS));
 }
 
+strings project_tool_files(void)
+{
+	strings patterns = { 0 };
+
+	for (size_t i = 0; i < COUNT(signs); i++)
+		if (!signs[i].setting || !text_after(signs[i].setting, "profile"))
+			strings_extend(&patterns, text_words(signs[i].names).items);
+	return patterns;
+}
+
 hints project_survey(const char *top, const char *git_dir)
 {
 	autoclose int fd = open_directory(AT_FDCWD, top);
