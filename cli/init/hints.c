@@ -16,6 +16,7 @@ static const char *const headings[HINT_KINDS] = {
 	[HINT_ADDRESS] =
 		"Addresses and ports that it names. They may be this machine's or your network's:",
 	[HINT_CACHE] = "Caches for the tools that it uses:",
+	[HINT_SETUP] = "Run once and confined, so that every task starts with its dependencies:",
 	[HINT_COPY] = "Ignored files, which a task's worktree lacks. They may hold secrets:",
 	[HINT_PROFILE] = "Agents that it has files for:",
 };

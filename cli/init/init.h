@@ -31,5 +31,11 @@ hints project_survey(const char *top, const char *git_dir);
 /* The patterns by which it knows a package manager or a build tool. */
 strings project_tool_files(void);
 
+/* installers.c */
+/* The `setup` line for a checkout that has these sorted `names` at its top, if there is one. */
+void installers_suggest(strings names, hints *found);
+/* The files that it goes by. */
+strings installers_files(void);
+
 /* draft.c */
 const char *registry_policy(registries found, hints suggested);

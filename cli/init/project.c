@@ -272,7 +272,7 @@ static void take_git(struct survey *survey, const struct folder *top, const char
 
 strings project_tool_files(void)
 {
-	strings patterns = { 0 };
+	strings patterns = installers_files();
 
 	for (size_t i = 0; i < COUNT(signs); i++)
 		if (!signs[i].setting || !text_after(signs[i].setting, "profile"))
@@ -292,7 +292,10 @@ hints project_survey(const char *top, const char *git_dir)
 	}
 	take_git(&survey, &folder, git_dir);
 
-	FOR_EACH (name, take_folder(&survey, &folder))
+	strings names = take_folder(&survey, &folder);
+
+	installers_suggest(names, &survey.found);
+	FOR_EACH (name, names)
 		take_subfolder(&survey, &folder, *name);
 	if (survey.cut_short)
 		complain("looked at a part of %s only: it has over %d folders, over %d entries in "

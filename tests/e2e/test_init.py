@@ -217,6 +217,20 @@ def test_the_repository_suggests_and_only_in_comments(user, etc):
     assert "forge.test:22" in shown and "sub/.env" in shown
 
 
+@pytest.mark.parametrize("files, command", [
+    ("package.json package-lock.json pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
+    ("package.json yarn.lock", "yarn install --frozen-lockfile"),
+    ("package.json yarn.lock .yarnrc.yml", "yarn install --immutable"),
+    ("requirements.txt", "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt"),
+    ("go.mod uv.lock pyproject.toml package-lock.json", "npm ci && uv sync --locked && go mod download"),
+    ("sub/package.json CMakeLists.txt", None),
+])
+def test_the_files_at_the_top_suggest_one_setup(ordinary, files, command):
+    ordinary.sh(f"touch {files}")
+    text = ordinary.cordon("init", "--print", env={"PATH": str(ordinary.programs)}).stdout
+    assert re.findall(r"^# setup = (.*?) +# ", text, re.M) == ([command] if command else [])
+
+
 def test_a_linked_worktree_suggests_its_repositorys_remotes(ordinary):
     ordinary.sh("git remote add a https://forge.test/a; git worktree add -q ~/linked")
     printed = ordinary.cordon("init", "--print", cwd=ordinary.home / "linked",
