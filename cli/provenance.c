@@ -1,6 +1,7 @@
 #include "cli/provenance.h"
 
 #include "base/text.h"
+#include "policy/worktree_include.h"
 
 struct setting {
 	const struct option *option;
@@ -14,12 +15,14 @@ static LIST(struct setting) taken;
 static void note(const struct option *option, const char *section, const char *value,
 		 const char *origin)
 {
-	if (section || (options_find(policy_options, option->name) && !option->flag_only))
+	if (section || option == &worktree_include_line ||
+	    (options_find(policy_options, option->name) && !option->flag_only))
 		APPEND(taken, (struct setting){ option, section, value, origin });
 }
 
 void provenance_begin(void)
 {
+	taken.count = 0;
 	options_observe(note);
 }
 

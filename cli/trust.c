@@ -1,10 +1,12 @@
-/* cordon trust: lets the repository's policy file count, as it is now. */
+/* cordon trust: lets the repository's policy file and .worktreeinclude count, as they are now. */
+#include "base/files.h"
 #include "base/say.h"
 #include "cli/commands.h"
 #include "cli/provenance.h"
 #include "common/caller.h"
 #include "common/sha256.h"
 #include "policy/layers.h"
+#include "policy/worktree_include.h"
 #include "task/audit/audit.h"
 
 struct settings {
@@ -13,8 +15,7 @@ struct settings {
 };
 
 static const struct option options[] = {
-	{ "revoke", NULL, "stop using the file", option_set_switch,
-	  offsetof(struct settings, revoke) },
+	{ "revoke", NULL, "stop using them", option_set_switch, offsetof(struct settings, revoke) },
 	{ "force", NULL, "even if it takes the place of a trusted file in a folder above",
 	  option_set_switch, offsetof(struct settings, force) },
 	{ 0 },
@@ -23,7 +24,7 @@ static const struct option options[] = {
 /* A task may have left the nearer file there, for the user to trust by mistake. */
 static int check_displaced(strings candidates, struct error *err)
 {
-	for (size_t i = 1; !trust_is_on_record(candidates.items[0]) && i < candidates.count; i++)
+	for (size_t i = 1; i < candidates.count && !trust_is_on_record(candidates.items[0]); i++)
 		if (trust_is_on_record(candidates.items[i]))
 			return fail(err,
 				    "%s would take the place of %s, which you trusted; add --force "
@@ -42,19 +43,11 @@ static int log_change(const struct state *state, const char *path, const char *d
 		     err);
 }
 
-/* It is loaded on top of the other layers, whose groups it may use. */
-static int accept_file(const struct state *state, const char *path, struct error *err)
+/* Prints what the parser has taken since provenance_begin(). */
+static int show_and_trust(const struct state *state, const struct policy_parser *parser,
+			  const char *path, const char *text, struct error *err)
 {
-	struct policy_parser parser = parser_defaults();
-	const char *text;
-
-	TRY(layers_read_own(&parser, err));
-	TRY(layer_load(path, &text, err));
-	provenance_begin();
-	TRY(layer_take(&parser, LAYER_REPOSITORY, path, text, err));
-	TRY(policy_check(&parser, err));
-
-	json_auto_t *settings = provenance_of(&parser.policy, true);
+	json_auto_t *settings = provenance_of(&parser->policy, true);
 
 	provenance_print(settings);
 	fflush(stdout);
@@ -65,42 +58,81 @@ static int accept_file(const struct state *state, const char *path, struct error
 	return 0;
 }
 
-static int withdraw(const struct state *state, strings candidates, struct error *err)
+/* It is loaded on top of the other layers, whose groups it may use. */
+static int accept_policy(const struct state *state, const char *path, struct error *err)
 {
-	FOR_EACH (path, candidates) {
-		if (!trust_is_on_record(*path))
-			continue;
-		TRY(log_change(state, *path, NULL, err));
-		TRY(trust_revoke(state, *path, err));
-		say("%s no longer counts", *path);
-		return 0;
-	}
-	say("no " REPOSITORY_POLICY " here is trusted");
+	struct policy_parser parser = parser_defaults();
+	const char *text;
+
+	TRY(layers_read_own(&parser, err));
+	TRY(layer_load(path, &text, err));
+	provenance_begin();
+	TRY(layer_take(&parser, LAYER_REPOSITORY, path, text, err));
+	TRY(policy_check(&parser, err));
+	return show_and_trust(state, &parser, path, text, err);
+}
+
+static int accept_include(const struct state *state, const char *path, struct error *err)
+{
+	struct policy_parser parser = parser_defaults();
+	const char *text;
+
+	TRY(worktree_include_load(path, &text, err));
+	provenance_begin();
+	TRY(worktree_include_take(&parser, path, text, err));
+	return show_and_trust(state, &parser, path, text, err);
+}
+
+static int withdraw(const struct state *state, const char *path, struct error *err)
+{
+	TRY(log_change(state, path, NULL, err));
+	TRY(trust_revoke(state, path, err));
+	say("%s no longer counts", path);
+	return 0;
+}
+
+static int withdraw_both(const struct state *state, strings candidates, const char *include,
+			 struct error *err)
+{
+	bool has_include = include && trust_is_on_record(include);
+
+	if (has_include)
+		TRY(withdraw(state, include, err));
+	FOR_EACH (path, candidates)
+		if (trust_is_on_record(*path))
+			return withdraw(state, *path, err);
+	if (!has_include)
+		say("no " REPOSITORY_POLICY " here is trusted");
 	return 0;
 }
 
 static int trust_main(const char *const *words, struct error *err)
 {
 	strings candidates = layers_candidates();
+	const char *include = worktree_include_find();
 	struct state state;
 	struct settings settings = { 0 };
 
 	TRY(subcommand_parse(&subcommand_trust, &settings, words, NULL, err));
-	if (!candidates.count)
-		return fail(err, "there is no " REPOSITORY_POLICY " in this folder or above it; "
-				 "'cordon init' writes one");
+	if (include && !settings.revoke && !file_exists(AT_FDCWD, include))
+		include = NULL;
+	if (!candidates.count && !include)
+		return fail(err, "there is no " WORKTREE_INCLUDE ", and no " REPOSITORY_POLICY
+				 " in this folder or above it; 'cordon init' writes one");
 	TRY(state_open(&state, err));
 	if (settings.revoke)
-		return withdraw(&state, candidates, err);
+		return withdraw_both(&state, candidates, include, err);
 	if (!settings.force)
 		TRY(check_displaced(candidates, err));
-	return accept_file(&state, candidates.items[0], err);
+	if (candidates.count)
+		TRY(accept_policy(&state, candidates.items[0], err));
+	return include ? accept_include(&state, include, err) : 0;
 }
 
 const struct subcommand subcommand_trust = {
 	"trust",
 	"[--revoke] [--force]",
-	"Let the repository's cordon.ini count, as it is now",
+	"Let the repository's cordon.ini and .worktreeinclude count, as they are now",
 	options,
 	trust_main,
 };

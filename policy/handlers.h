@@ -45,4 +45,5 @@ option_printer grant_print_paths, limit_print_size, limit_print_cpus, limit_prin
 	network_print_rule, network_print_pin, network_print_port, network_print_publication,
 	network_print_upstream, process_print_user, syscall_print_profile, tool_print_cache;
 option_describer grants_describe, image_describe_platform, inner_describe_scratch,
-	network_describe_allowed, process_describe_ulimits, secrets_describe;
+	network_describe_allowed, process_describe_ulimits, secrets_describe,
+	workspace_describe_copies;

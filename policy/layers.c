@@ -6,6 +6,7 @@
 #include "common/links.h"
 #include "common/sha256.h"
 #include "policy/settings_file.h"
+#include "policy/worktree_include.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -82,7 +83,7 @@ bool trust_is_on_record(const char *path)
 	return access(path_join(state_location(), record_name(path)), F_OK) == 0;
 }
 
-static bool trust_holds(const struct state *state, const char *path, const char *text)
+bool trust_holds(const struct state *state, const char *path, const char *text)
 {
 	json_auto_t *record = state_load(state, record_name(path));
 
@@ -120,7 +121,7 @@ strings layers_candidates(void)
 }
 
 /* Not simply the nearest, or a task could switch the trusted one off with a file of its own. */
-int layers_read_repositorys(struct policy_parser *parser, struct error *err)
+static int read_nearest_trusted(struct policy_parser *parser, struct error *err)
 {
 	strings candidates = layers_candidates();
 	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
@@ -150,4 +151,10 @@ int layers_read_repositorys(struct policy_parser *parser, struct error *err)
 		return layer_take(parser, LAYER_REPOSITORY, *path, text, err);
 	}
 	return 0;
+}
+
+int layers_read_repositorys(struct policy_parser *parser, struct error *err)
+{
+	TRY(read_nearest_trusted(parser, err));
+	return worktree_include_read(parser, err);
 }

@@ -12,7 +12,10 @@
 
 /* The system's and the user's. */
 int layers_read_own(struct policy_parser *parser, struct error *err);
-/* The nearest trusted one at or above the current folder. Fails if it has changed since. */
+/*
+ * The nearest trusted one at or above the current folder, and the checkout's .worktreeinclude.
+ * Fails if the former has changed since.
+ */
 int layers_read_repositorys(struct policy_parser *parser, struct error *err);
 
 /* The files of that name at or above the current folder, the nearest first, even if trusted and
@@ -26,5 +29,6 @@ int layer_take(struct policy_parser *parser, enum layer layer, const char *path,
 /* These two need no state folder, and make none. */
 bool trust_was_ever_given(void);
 bool trust_is_on_record(const char *path);
+bool trust_holds(const struct state *state, const char *path, const char *text);
 int trust_give(const struct state *state, const char *path, const char *text, struct error *err);
 int trust_revoke(const struct state *state, const char *path, struct error *err);

@@ -20,10 +20,11 @@ struct policy_parser {
 	struct policy policy;
 	struct invocation invocation;
 	enum layer layer;
-	const char *paths_from; /* the folder that relative paths start in */
-	const char *reading;	/* the policy file that the options come from, or NULL */
-	const char *untrusted;	/* a repository's file that was passed over, or NULL */
-	size_t sealed_hides;	/* the first so many are the system's, and cannot be lifted */
+	const char *paths_from;	       /* the folder that relative paths start in */
+	const char *reading;	       /* the policy file that the options come from, or NULL */
+	const char *untrusted;	       /* a repository's file that was passed over, or NULL */
+	const char *untrusted_include; /* the same for a .worktreeinclude */
+	size_t sealed_hides; /* the first so many are the system's, and cannot be lifted */
 	LIST(struct exposure) exposures;
 	struct spellings spelled;
 	LIST(struct group_use) group_uses;
@@ -43,7 +44,10 @@ const char *policy_absolute(const struct policy_parser *parser, const char *path
 /* Takes the text of a policy file. */
 int policy_take_text(struct policy_parser *parser, const char *file, const char *text,
 		     struct error *err);
-/* Takes policy_describe()'s lines back, but for the variables and --seccomp: they lack the text. */
+/*
+ * Takes policy_describe()'s lines back, but for the variables and --seccomp, which lack the text,
+ * and a .worktreeinclude's.
+ */
 int policy_restore(struct policy_parser *parser, strings lines, struct error *err);
 /* Refuses options that contradict each other. */
 int policy_check(const struct policy_parser *parser, struct error *err);

@@ -7,6 +7,7 @@
 
 #include "common/flagged.h"
 #include "common/options.h"
+#include "common/path_pattern.h"
 #include "policy/grants.h"
 #include "policy/inner_paths.h"
 #include "policy/limit_policy.h"
@@ -29,11 +30,23 @@ struct syscall_policy {
 	const char *text;
 };
 
+enum { COPY_RULES_MOST = 500 };
+
+struct copy_rule {
+	struct path_pattern pattern;
+	bool negated;
+	bool required; /* it is an error if it matches nothing */
+};
+
+typedef LIST(struct copy_rule) copy_rules;
+
 struct workspace_policy {
 	bool dirty;
 	bool all_objects;
 	bool hooks;
 	strings copies; /* host paths, with every link resolved but a last one */
+	copy_rules copy_patterns;
+	copy_rules included; /* by a trusted .worktreeinclude */
 	struct flag_rules flags;
 };
 

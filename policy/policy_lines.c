@@ -6,6 +6,7 @@
 #include "policy/handlers.h"
 
 #include "base/text.h"
+#include "policy/worktree_include.h"
 
 #include <sha2.h>
 
@@ -84,7 +85,8 @@ static int restore(const struct option *table, void *settings, const char *prefi
 			separator ? options_find(table, pool_slice(key, (size_t)(separator - key)))
 				  : NULL;
 
-		if (!key || text_after(key, SECRET_KEY_PREFIX))
+		if (!key || text_after(key, SECRET_KEY_PREFIX) ||
+		    text_after(key, worktree_include_line.name))
 			continue;
 		if (!option)
 			return fail(err, "'%s' is no line of a policy", *line);
@@ -99,6 +101,9 @@ int policy_restore(struct policy_parser *parser, strings lines, struct error *er
 	struct secret *secret;
 
 	TRY(restore(policy_options, parser, "", lines, err));
+	/* Its line does not tell whether it was a layer's. */
+	FOR_EACH (rule, parser->policy.workspace.copy_patterns)
+		rule->required = false;
 	FOR_EACH (name, parser->policy.secrets.chosen) {
 		TRY(secret_open(parser, *name, &secret, err));
 		TRY(restore(secret_keys, secret, pool_format(SECRET_KEY_PREFIX "%s.", *name), lines,
@@ -133,6 +138,8 @@ struct policy policy_copy(const struct policy *policy)
 	UNSHARE(copy.trusted_links);
 	UNSHARE(copy.secrets.files);
 	UNSHARE(copy.layer_files);
+	UNSHARE(copy.workspace.copy_patterns);
+	UNSHARE(copy.workspace.included);
 	return copy;
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "common/table.h"
 #include "policy/devices.h"
+#include "policy/worktree_include.h"
 
 #include <fcntl.h>
 
@@ -231,6 +232,10 @@ void preview_print(const struct run *run)
 						  worktree->base ? worktree->base : "no commit")
 			   : workspace_top(run->workspace) ? "in place"
 							   : "no workspace");
+	FOR_EACH (line, policy_describe(&run->declared))
+		if (worktree &&
+		    (text_after(*line, "copy = ") || text_after(*line, worktree_include_line.name)))
+			print_line("", *line);
 	print_line("user", pool_format("%s (%u), %s", identity->name, identity->inner.uid,
 				       identity->is_unmapped ? "an unused uid on the host"
 							     : "as on the host"));

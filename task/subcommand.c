@@ -39,6 +39,12 @@ static int take_policy(const struct command_line *line, struct policy_parser *pa
 	if (parser->untrusted)
 		say("%s does not count until you have read it and run 'cordon trust'",
 		    parser->untrusted);
+	if (parser->untrusted_include && !parser->policy.in_place && !parser->policy.no_workspace)
+		say("%s %s until you have read it and run 'cordon trust'",
+		    parser->untrusted_include,
+		    trust_is_on_record(parser->untrusted_include)
+			    ? "has changed, and does not count"
+			    : "does not count");
 	return 0;
 }
 

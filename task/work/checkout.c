@@ -9,6 +9,7 @@
 #include "policy/plan/host_survey.h"
 #include "store/objects/staged.h"
 #include "store/objects/view.h"
+#include "task/work/copy_patterns.h"
 #include "task/work/git_job.h"
 #include "worktree/conventions.h"
 #include "worktree/host/carry.h"
@@ -183,9 +184,10 @@ static strings hidden_in_checkout(const struct worktree *worktree, const struct 
 static int bring_copies(const struct checking_out *work, const struct worktree *worktree,
 			struct error *err)
 {
-	strings copies = work->policy->workspace.copies;
+	strings copies;
 	struct timespec newest = { 0 };
 
+	TRY(copy_patterns_expand(worktree, &work->policy->workspace, work->withheld, &copies, err));
 	if (!copies.count)
 		return 0;
 	FOR_EACH (path, copies)
@@ -224,7 +226,7 @@ int checkout_worktree(const struct worktree *worktree, const struct policy *poli
 	SHOW_PROGRESS("checking out");
 
 	/* With nothing to copy they only keep paths out of a count, which is not worth a survey. */
-	if (policy->workspace.dirty || policy->workspace.copies.count)
+	if (policy->workspace.dirty || copy_is_asked(&policy->workspace))
 		STEP("worktree", find_withheld(worktree, policy, state, &work.withheld, err));
 	else
 		work.withheld = hidden_in_checkout(worktree, state);
