@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/process.h"
 #include "base/signals.h"
-#include "seccomp/plain_modes.h"
+#include "seccomp/listener.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -94,6 +94,8 @@ static int take_order(const struct attendant *own, pid_t worker)
 static int watch_over(const struct attendant *own, int deaths, pid_t worker)
 {
 	int network = own->fds->of[FD_NETWORK];
+	const struct mover mover = { .supervisor = own->fds->of[FD_CONTROL],
+				     .has_plain_modes = own->plan->identity.is_unmapped };
 	int status = STILL_RUNNING;
 
 	netns_offer_sockets(network);
@@ -112,7 +114,7 @@ static int watch_over(const struct attendant *own, int deaths, pid_t worker)
 		if (watched[2].revents && netns_lend_socket(network) < 0)
 			close_fd(&network);
 		if (watched[3].revents)
-			plain_modes_answer(own->listener);
+			listener_answer(own->listener, &mover);
 	}
 	return status;
 }

@@ -127,20 +127,38 @@ static int show_view(int start, struct error *err)
 	return 0;
 }
 
-/* The plan names no filter, so it cannot name one that is not a task's. */
-static int load_filters(const struct plan *plan, int *listener, struct error *err)
+/* Only a writable overlay has folders that the kernel will not rename (seccomp/renames.h). */
+static bool traps_renames(const struct attendant *own)
 {
-	bool nests = plan->user_namespaces;
-	bool is_root_inside = plan->identity.inner.uid == 0;
+	return own->plan->mounts.changes && own->fds->of[FD_PROGRAM] < 0;
+}
 
-	if (!plan->identity.is_unmapped)
+/* Where no listener can be had, renames pass as they are, and a setuid mode gets ENOSYS. */
+static int hand_calls_over(struct attendant *own, bool modes, struct error *err)
+{
+	if (traps_renames(own))
+		own->listener =
+			syscall_filter_listen(modes ? FILTER_MODES_AND_RENAMES : FILTER_RENAMES);
+	else if (modes)
+		own->listener = syscall_filter_listen(FILTER_MODES);
+	return modes && own->listener < 0 ? syscall_filter_load(FILTER_MODES, err) : 0;
+}
+
+/* The plan names no filter, so it cannot name one that is not a task's. */
+static int load_filters(struct attendant *own, struct error *err)
+{
+	bool nests = own->plan->user_namespaces;
+	bool is_roots = own->plan->identity.is_unmapped;
+	bool is_root_inside = own->plan->identity.inner.uid == 0;
+
+	if (!is_roots)
 		TRY(syscall_filter_load(nests ? FILTER_NESTING_TASK : FILTER_TASK, err));
 	else if (!is_root_inside)
 		TRY(syscall_filter_load(nests ? FILTER_NESTING_ROOT_TASK : FILTER_ROOT_TASK, err));
 	else
-		TRY(syscall_filter_listen(nests ? FILTER_NESTING_ROOT_INSTALLER
-						: FILTER_ROOT_INSTALLER,
-					  listener, err));
+		TRY(syscall_filter_load(
+			nests ? FILTER_NESTING_ROOT_INSTALLER : FILTER_ROOT_INSTALLER, err));
+	TRY(hand_calls_over(own, is_roots && is_root_inside, err));
 	return is_root_inside ? syscall_filter_load(FILTER_FAKE_CHOWN, err) : 0;
 }
 
@@ -164,7 +182,7 @@ static int build_walls(struct attendant *own, int setup, struct error *err)
 	STEP("privileges", privileges_drop(err));
 	STEP("landlock", landlock_restrict(&plan->landlock, fds[FD_PROGRAM], err));
 	/* Last, because the filter forbids the calls that the steps above make. */
-	STEP("seccomp", load_filters(plan, &own->listener, err));
+	STEP("seccomp", load_filters(own, err));
 	return 0;
 }
 

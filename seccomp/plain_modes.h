@@ -7,5 +7,11 @@
  */
 #pragma once
 
-/* Answers one call that waits on the filter's listener. */
-void plain_modes_answer(int listener);
+#include <linux/seccomp.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#define PLAIN_BITS (S_ISVTX | ACCESSPERMS)
+
+/* Makes the caller's chmod, fchmod or fchmodat. Sets errno. */
+int plain_modes_change(pid_t caller, const struct seccomp_data *call);

@@ -1,5 +1,7 @@
 #include "seccomp/rules.h"
 
+#include "seccomp/move_up.h"
+
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
@@ -105,6 +107,12 @@ static const struct refusal modes_handed_over[] = {
 	{ 0 },
 };
 
+static const struct refusal renames_handed_over[] = {
+	{ .calls = "rename renameat", .code = HANDED_OVER },
+	{ "renameat2", HANDED_OVER, { IS_NOT(5, OWN_RENAME) } },
+	{ 0 },
+};
+
 /*
  * Root of a nested namespace may give its files capabilities, which count where their owner is
  * root. Through an idmapped mount that is the host. The attribute's name is out of a filter's sight.
@@ -185,17 +193,19 @@ static const char *const task_calls[] = {
 static const struct filter_rules task_filter_rules[FILTER_PROXY] = {
 	[FILTER_TASK] = { { namespace_refusals, task_refusals }, task_calls },
 	[FILTER_ROOT_TASK] = { { ROOTS(namespace_refusals), modes_refused }, task_calls },
-	[FILTER_ROOT_INSTALLER] = { { ROOTS(namespace_refusals), modes_handed_over }, task_calls },
+	[FILTER_ROOT_INSTALLER] = { { ROOTS(namespace_refusals) }, task_calls },
 	[FILTER_NESTING_TASK] = { { nesting_refusals, task_refusals }, task_calls, "chroot" },
 	[FILTER_NESTING_ROOT_TASK] = { { ROOTS(nesting_refusals), nesting_root_refusals,
 					 modes_refused },
 				       task_calls,
 				       "chroot" },
-	[FILTER_NESTING_ROOT_INSTALLER] = { { ROOTS(nesting_refusals), nesting_root_refusals,
-					      modes_handed_over },
+	[FILTER_NESTING_ROOT_INSTALLER] = { { ROOTS(nesting_refusals), nesting_root_refusals },
 					    task_calls,
 					    "chroot" },
 	[FILTER_FAKE_CHOWN] = { { fake_successes } },
+	[FILTER_MODES] = { { modes_handed_over } },
+	[FILTER_RENAMES] = { { renames_handed_over } },
+	[FILTER_MODES_AND_RENAMES] = { { modes_handed_over, renames_handed_over } },
 };
 
 const struct filter_rules *filter_rules(enum syscall_filter filter)
