@@ -56,14 +56,18 @@ static int copy_from(const struct task *task, const char *wanted, const char *ta
 
 	TRY(locate(task, wanted, &path, &folder, &below, err));
 
-	autoclose int top = open_directory(task->folder, folder);
+	/* A layer's git directory was copied, and lies beneath nothing. */
+	const struct underlay underlay =
+		text_equal(folder, "git") ? (struct underlay){ 0 } : work_underlay(task);
+	autoclosestack struct stack top = { 0 };
 	bool is_slim = task->record.slim && !text_equal(folder, TASK_HOME);
 
 	if (S_ISDIR(file_mode(AT_FDCWD, target, 0)))
 		target = path_join(target, path_name(path));
 
-	int result = top < 0 ? fail_errno(err, "cannot open %s/%s", task->path, folder)
-			     : copy_out(top, below[0] ? below + 1 : ".", target, err);
+	int result = underlay_open(&underlay, task->path, folder, &top) < 0 || top.folders[0] < 0
+			     ? fail_errno(err, "cannot open %s/%s", task->path, folder)
+			     : copy_out(&top, below[0] ? below + 1 : ".", target, err);
 
 	if (is_slim && result < 0)
 		return fail_advising(err, "the task is slimmed, so only its output is left; what "

@@ -1,5 +1,8 @@
-/* cordon run: its own options. */
+/* cordon run and cordon fork: their own options. */
+#include "base/text.h"
 #include "cli/commands.h"
+#include "common/patterns.h"
+#include "common/string_list.h"
 #include "policy/parser.h"
 #include "task/preview.h"
 #include "task/result.h"
@@ -18,14 +21,22 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static int run_as_told(const struct command_line *line, struct error *err)
+/* `parent` is the record of the task `fork`; both are NULL for a plain run. */
+static int run_as_told(const struct command_line *line, const char *fork,
+		       const struct task_record *parent, struct error *err)
 {
 	struct settings settings = { parser_defaults() };
 	const struct policy *policy = &settings.parser.policy;
 	const struct invocation *invocation = &settings.parser.invocation;
 	const char *const *command = line->operands;
 
+	settings.parser.invocation.fork = fork;
 	TRY(subcommand_take(&subcommand_run, &settings, line, err));
+	if (parent && !command[0]) {
+		command = parent->command.items ?: command;
+		/* An image's entry point is a part of it. */
+		settings.parser.invocation.entrypoint = policy->image.reference ? "" : NULL;
+	}
 	TRY(policy_check(&settings.parser, err));
 	if (settings.dry_run) {
 		static struct run preview;
@@ -45,7 +56,7 @@ static int run_main(const char *const *words, struct error *err)
 	const struct command_line line = subcommand_split(&subcommand_run, words);
 
 	TRY(result_open(&line, err));
-	return result_close(run_as_told(&line, err), err);
+	return result_close(run_as_told(&line, NULL, NULL, err), err);
 }
 
 const struct subcommand subcommand_run = {
@@ -54,5 +65,72 @@ const struct subcommand subcommand_run = {
 	"Run a command confined, in a git worktree of its own",
 	options,
 	run_main,
+	policy_options,
+};
+
+/* The options that say what a task's files mean. None of them allows it anything. */
+static strings inherited_options(const struct task_record *parent)
+{
+	const char *digest = parent->image_digest;
+	strings words = { 0 };
+
+	if (digest)
+		APPEND(words, pool_format("--image=%s", text_after(digest, "folder:") ?: digest));
+	FOR_EACH (line, parent->policy) {
+		const char *key = pool_slice(*line, strcspn(*line, " "));
+
+		if (name_matches(key, "platform writable-root user mirror chdir"))
+			APPEND(words,
+			       pool_format("--%s=%s", key, *line + strlen(key) + strlen(" = ")));
+	}
+	return words;
+}
+
+static int read_parent(const char *name, struct task_record *record, struct error *err)
+{
+	autoclosetask struct task task = TASK_CLOSED;
+	struct state state;
+
+	TRY(state_open(&state, err));
+
+	int found = task_find(&state, name, &task, err);
+
+	*record = task.record;
+	state_close(&state);
+	return found;
+}
+
+static int fork_main(const char *const *words, struct error *err)
+{
+	const struct command_line before = subcommand_split(&subcommand_fork, words);
+	const char *name = before.help ? NULL : before.operands[0];
+	struct task_record parent = { 0 };
+	strings given = { 0 };
+
+	if (!name) {
+		TRY(subcommand_take(&subcommand_fork, &(struct settings){ parser_defaults() },
+				    &before, err));
+		return fail(err, "write 'cordon fork %s'; 'cordon ps --all' lists the tasks",
+			    subcommand_fork.usage);
+	}
+	for (; words < before.operands; words++)
+		if (words + 1 < before.operands || !text_equal(*words, "--"))
+			APPEND(given, *words);
+
+	int found = read_parent(name, &parent, err);
+	strings all = CONCAT(inherited_options(&parent).items, given.items, before.operands + 1);
+	const struct command_line line =
+		subcommand_split(&subcommand_fork, all.items ?: before.operands + 1);
+
+	TRY(result_open(&line, err));
+	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, err), err);
+}
+
+const struct subcommand subcommand_fork = {
+	"fork",
+	"TASK [OPTIONS OF cordon run] [-- COMMAND [ARG...]]",
+	"Start a task from where another stands, with its uncommitted work",
+	options,
+	fork_main,
 	policy_options,
 };

@@ -60,6 +60,8 @@ static int shed_descriptors(const struct mount_plan *mounts, const struct descri
 	FOR_EACH (step, mounts->steps)
 		if (step->tree >= 0)
 			APPEND(kept, step->tree);
+	FOR_EACH (layer, mounts->layers)
+		APPEND(kept, layer->tree);
 	TRY(descriptors_become_streams(fds->of, err));
 	if (process_close_others(kept.items, kept.count) < 0)
 		return fail_errno(err, "cannot close the caller's descriptors");
@@ -130,7 +132,9 @@ static int show_view(int start, struct error *err)
 /* Only a writable overlay has folders that the kernel will not rename (seccomp/renames.h). */
 static bool traps_renames(const struct attendant *own)
 {
-	return own->plan->mounts.changes && own->fds->of[FD_PROGRAM] < 0;
+	const struct mount_plan *mounts = &own->plan->mounts;
+
+	return (mounts->changes || mounts->layers.count) && own->fds->of[FD_PROGRAM] < 0;
 }
 
 /* Where no listener can be had, renames pass as they are, and a setuid mode gets ENOSYS. */

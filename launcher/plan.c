@@ -11,10 +11,10 @@ static void wire_owner(struct wire *wire, struct owner *owner)
 
 static void wire_step(struct wire *wire, struct mount_step *step)
 {
-	bool *const flags[] = { &step->writable,     &step->optional,	&step->is_host_entry,
-				&step->is_socket,    &step->is_file,	&step->may_overlay,
-				&step->no_exec,	     &step->idmapped,	&step->must_last,
-				&step->holds_covers, &step->holds_hides };
+	bool *const flags[] = { &step->writable,     &step->optional,	 &step->is_host_entry,
+				&step->is_socket,    &step->is_file,	 &step->may_overlay,
+				&step->no_exec,	     &step->idmapped,	 &step->must_last,
+				&step->holds_covers, &step->holds_hides, &step->is_layered };
 
 	WIRE_NUMBER(wire, step->kind);
 	WIRE(wire, step->target);
@@ -65,6 +65,8 @@ static void wire_plan(struct wire *wire, struct plan *plan)
 	WIRE_LIST(wire, plan->mounts.steps, wire_step);
 	WIRE_NUMBER(wire, plan->mounts.scratch_bytes);
 	WIRE(wire, plan->mounts.changes);
+	WIRE_LIST(wire, plan->mounts.layers, wire_step);
+	WIRE(wire, plan->mounts.is_volatile);
 	WIRE(wire, plan->network.proxied);
 	WIRE(wire, plan->network.loopback_udp);
 	WIRE(wire, plan->network.low_ports);
@@ -102,6 +104,8 @@ int plan_read(int file, struct plan *plan, struct error *err)
 	TRY(wire_finish(&wire, err));
 	FOR_EACH (step, plan->mounts.steps)
 		step->tree = -1;
+	FOR_EACH (layer, plan->mounts.layers)
+		layer->tree = -1;
 	mount_plan_index(&plan->mounts);
 	plan->targets.mounts = &plan->mounts;
 	return 0;

@@ -21,7 +21,7 @@
 struct mount_builder {
 	const struct mount_plan *plan;
 	int root;
-	int stage; /* under an image, the tmpfs in which the root is put together; else -1 */
+	int stage;	    /* the tmpfs in which overlays are put together, or -1 */
 	LIST(int) unsealed; /* hidden folders, which stay writable while mount points are made */
 	unsigned staged;
 	int staging;
@@ -85,14 +85,6 @@ static bool is_folder(int fd)
 	return look_without_waiting(fd, "", STATX_TYPE, &about) == 0 && S_ISDIR(about.stx_mode);
 }
 
-static int make_share(struct mount_builder *builder, const struct mount_step *step)
-{
-	(void)builder;
-	if (step->tree >= 0)
-		return step->tree;
-	return tree_clone_path(step->source, step->writable ? TREE_TAME : TREE_SEALED);
-}
-
 /* Before Linux 6.15, a part of a mount can be cloned only once that is attached. */
 static int stage_tree(struct mount_builder *builder, int tree)
 {
@@ -123,6 +115,27 @@ static int make_tmpfs(void)
 	return tree_create("tmpfs", (const char *[]){ "mode", "755", NULL }, TREE_TAME);
 }
 
+static int make_layered(struct mount_builder *builder, const char *path, uint64_t flags)
+{
+	if (builder->stage < 0) {
+		builder->stage = make_tmpfs();
+		TRY(builder->stage < 0 ? -1 : stage_tree(builder, builder->stage));
+	}
+
+	autoclose int folder = overlay_open(builder->plan, builder->stage, path);
+
+	return folder < 0 ? -1 : tree_clone(folder, flags);
+}
+
+static int make_share(struct mount_builder *builder, const struct mount_step *step)
+{
+	uint64_t flags = step->writable ? TREE_TAME : TREE_SEALED;
+
+	if (step->is_layered)
+		return make_layered(builder, step->source, flags);
+	return step->tree >= 0 ? step->tree : tree_clone_path(step->source, flags);
+}
+
 static int make_capped_tmpfs(const struct mount_builder *builder, const struct mount_step *step,
 			     uint64_t flags)
 {
@@ -142,6 +155,8 @@ static int make_scratch(struct mount_builder *builder, const struct mount_step *
 {
 	uint64_t flags = TREE_TAME | (step->no_exec ? MOUNT_ATTR_NOEXEC : 0);
 
+	if (step->kept && step->is_layered)
+		return make_layered(builder, step->kept, flags);
 	if (step->kept)
 		return step->tree >= 0 ? step->tree : tree_clone_path(step->kept, flags);
 	if (step->bytes)
@@ -397,7 +412,7 @@ static int enter(struct mount_builder *builder, struct error *err)
 		return fail_errno(err, "cannot put the task's memory out of its sight");
 	/* Off the old root and into it, so that one detaching takes both away. */
 	if (builder->stage >= 0 && tree_attach(builder->stage, AT_FDCWD, "/proc") < 0)
-		return fail_errno(err, "cannot clear the way to the image");
+		return fail_errno(err, "cannot put the overlays' layers out of sight");
 	/* Pivoting a folder onto itself leaves the old root on top of it, ready to be detached. */
 	if (fchdir(builder->root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
 	    syscall(SYS_umount2, ".", TREE_UNMOUNT_LAZILY) < 0 || chdir("/") < 0 || !is_root_bare())

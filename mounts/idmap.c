@@ -172,10 +172,13 @@ int idmap_prepare(struct mount_plan *plan, struct owner task_on_host, struct err
 	FOR_EACH (step, plan->steps)
 		if (result == 0 &&
 		    (step->kind == MOUNT_SHARE || step->kind == MOUNT_IMAGE || step->kept) &&
-		    !step->is_host_entry)
+		    !step->is_host_entry && !step->is_layered)
 			result = prepare_share(step, &known, task_on_host, err);
 		else if (result == 0 && step->device)
 			result = prepare_device(step, task_on_host, err);
+	FOR_EACH (layer, plan->layers)
+		if (result == 0)
+			result = prepare_share(layer, &known, task_on_host, err);
 	FOR_EACH (mapping, known)
 		close_fd(&mapping->user_namespace);
 	if (result == 0 && plan->changes &&

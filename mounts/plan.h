@@ -48,6 +48,7 @@ struct mount_step {
 	bool optional;	    /* left out if the source or the target is not there */
 	bool is_host_entry; /* one of the entries of the host's root folder */
 	bool is_worktree;
+	bool is_layered; /* its `source` or `kept` is within the upper folder of one of `layers` */
 	bool is_socket;
 	bool is_file;	       /* a share of anything but a folder */
 	bool is_users_scratch; /* by --tmpfs, and so to stay empty */
@@ -90,6 +91,13 @@ struct mount_plan {
 	/* For a writable image: the host folder that takes what is written, and its `tree`. */
 	const char *changes;
 	int changes_tree;
+	/*
+	 * The folders of snapshots, topmost first; see mounts/overlay.h. Each is a `source` that
+	 * lies beneath the host folder `target`, or over the image if that is "/". For each such
+	 * target one is `writable` instead: the folder that it is in, which has OVERLAY_WORK too.
+	 */
+	LIST(struct mount_step) layers;
+	bool is_volatile; /* nothing that is written on them needs to reach the disk */
 };
 
 void mount_plan_add(struct mount_plan *plan, struct mount_step step);

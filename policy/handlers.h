@@ -31,6 +31,8 @@ int secret_close(struct policy_parser *parser, struct secret *secret, struct err
 void secret_policy_settle(struct policy *policy);
 /* Refuses a choice that names no section, or that the rest of the policy defeats. */
 int secret_policy_check(const struct policy_parser *parser, struct error *err);
+/* Whether a profile passes NAME=VALUE, or that name with another value. */
+bool tool_is_agents_variable(const char *variable);
 /* The normal form of any settings, by their table. */
 strings options_describe(const struct option *table, const void *settings, const void *defaults);
 
@@ -40,7 +42,8 @@ option_handler device_take, grant_take_path, grant_take_socket, grant_take_pair,
 	network_take_group, network_take_pin, network_take_publication, network_take_host_port,
 	network_take_exemption, process_take_user, process_take_hostname, process_take_ulimit,
 	secret_take_choice, syscall_take_profile, tool_take_cache, tool_take_profile, variable_take,
-	variable_take_pair, variable_take_file, workspace_take_copy, workspace_take_pattern;
+	variable_take_pair, variable_take_file, workspace_take_copy, workspace_take_pattern,
+	workspace_take_setup, workspace_take_key;
 option_printer grant_print_paths, limit_print_size, limit_print_cpus, limit_print_count,
 	network_print_rule, network_print_pin, network_print_port, network_print_publication,
 	network_print_upstream, process_print_user, syscall_print_profile, tool_print_cache;

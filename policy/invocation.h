@@ -8,9 +8,12 @@ enum { GRACE_DEFAULT = -2 };
 
 struct invocation {
 	struct command_line line;
-	const char *name;   /* NULL for the run id */
-	const char *from;   /* NULL for HEAD */
-	const char *resume; /* the task to go on in, or NULL for a new one */
+	const char *name;		 /* NULL for the run id */
+	const char *from;		 /* NULL for HEAD */
+	const char *resume;		 /* the task to go on in, or NULL for a new one */
+	const char *snapshot;		 /* to start from, or NULL */
+	const char *fork;		 /* the task to start from, or NULL */
+	const struct setup_order *setup; /* if the run is a set-up (task/snapshots/setup.h) */
 	enum pull pull;
 	const char *entrypoint; /* NULL for the image's own; "" for none */
 	bool remove;

@@ -47,6 +47,8 @@ struct workspace_policy {
 	strings copies; /* host paths, with every link resolved but a last one */
 	copy_rules copy_patterns;
 	copy_rules included; /* by a trusted .worktreeinclude */
+	const char *setup;   /* a shell command, or NULL */
+	strings setup_keys;  /* patterns; none for the manifests */
 	struct flag_rules flags;
 };
 
@@ -83,6 +85,11 @@ struct policy {
 struct policy policy_defaults(void);
 /* A copy whose lists can grow without the original's. */
 struct policy policy_copy(const struct policy *policy);
+/*
+ * For the run's --setup in the checkout `top`: with no uncommitted change, copy, login, delivered
+ * secret or published port.
+ */
+struct policy policy_for_setup(const struct policy *run, const char *top);
 /* Refuses two things at one place inside. */
 int policy_check_places(const struct policy *policy, struct error *err);
 /*

@@ -74,6 +74,31 @@ static int check_workspace(const struct policy *policy, const struct invocation 
 	return 0;
 }
 
+/* A policy file serves runs of every kind, so only the command line is held to this. */
+static int check_snapshot(const struct policy *policy, const struct invocation *asked,
+			  struct error *err)
+{
+	const char *start = asked->fork ? "a fork" : asked->snapshot ? "--snapshot" : NULL;
+	bool has_setup = policy->workspace.setup && options_last(&asked->line, "setup");
+	bool has_carried = options_last(&asked->line, "copy") ||
+			   (policy->workspace.dirty && options_last(&asked->line, "dirty"));
+
+	if ((start || has_setup) && (policy->in_place || policy->no_workspace))
+		return fail(err, "%s needs a worktree; drop --%s", start ?: "--setup",
+			    policy->in_place ? "in-place" : "no-workspace");
+	if (start && (has_setup || asked->resume || (asked->fork && asked->snapshot)))
+		return fail(err, "%s says where the task starts; drop --%s", start,
+			    has_setup	    ? "setup"
+			    : asked->resume ? "resume"
+					    : "snapshot");
+	if (start && !asked->from && has_carried)
+		return fail(err,
+			    "%s has an earlier task's files, and --copy and --dirty are for a "
+			    "checkout; drop them, or give --from HEAD",
+			    start);
+	return 0;
+}
+
 static int check_image(const struct image_policy *image, const char *entrypoint, struct error *err)
 {
 	if (!image->reference && image->writable)
@@ -112,6 +137,7 @@ int policy_check(const struct policy_parser *parser, struct error *err)
 	if (parser->invocation.log_size < LOG_SIZE_LEAST)
 		return fail(err, "--log-size must be at least 4k");
 	TRY(check_workspace(policy, &parser->invocation, err));
+	TRY(check_snapshot(policy, &parser->invocation, err));
 	TRY(check_image(&policy->image, parser->invocation.entrypoint, err));
 	TRY(policy_check_places(policy, err));
 	TRY(secret_policy_check(parser, err));

@@ -106,3 +106,14 @@ const char *tool_print_cache(const void *value)
 {
 	return cache_text(value);
 }
+
+bool tool_is_agents_variable(const char *variable)
+{
+	const char *name = pool_slice(variable, strcspn(variable, "="));
+
+	for (size_t i = 0; i < COUNT(profiles); i++)
+		FOR_EACH (word, text_words(profiles[i].env))
+			if (text_equal(name, pool_slice(*word, strcspn(*word, "="))))
+				return true;
+	return false;
+}

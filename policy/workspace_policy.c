@@ -9,7 +9,7 @@
 
 #include <sys/stat.h>
 
-enum { ITEMS_MOST = 500, PATTERN_MOST = 255 };
+enum { ITEMS_MOST = 500, PATTERN_MOST = 255, SETUP_MOST = 64 << 10 };
 
 static int add_item(strings *items, const char *item, struct error *err)
 {
@@ -103,4 +103,28 @@ int workspace_take_pattern(struct option_target to, const char *value, struct er
 			"tools/hooks; it matches at any depth, and only a final * is a wildcard",
 			PATTERN_MOST);
 	return add_item(to.field, pattern, err);
+}
+
+int workspace_take_setup(struct option_target to, const char *value, struct error *err)
+{
+	if (strlen(value) > SETUP_MOST)
+		return fail(err, "it is over %d KiB; commit it as a script, and name that",
+			    SETUP_MOST >> 10);
+	*(const char **)to.field = value[strspn(value, " \t\n")] ? value : NULL;
+	return 0;
+}
+
+int workspace_take_key(struct option_target to, const char *value, struct error *err)
+{
+	struct path_pattern pattern;
+
+	if (!value[strspn(value, "./")] || value[0] == '/' || value[0] == '~' ||
+	    strlen(value) > PATTERN_MOST || strstr(pool_format("/%s/", value), "/../"))
+		return fail(
+			err,
+			"write a name such as '*.lock', or a path from the top of the repository "
+			"such as 'deps/**', in up to %d bytes",
+			PATTERN_MOST);
+	TRY(path_pattern_make("/", value, &pattern, err));
+	return add_item(to.field, value, err);
 }

@@ -11,6 +11,7 @@
 #include "task/idleness.h"
 #include "task/index.h"
 #include "task/secrets/revocation.h"
+#include "task/snapshots/collect.h"
 #include "task/stopping.h"
 #include "task/work/work.h"
 
@@ -302,6 +303,8 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 	if (!pass->dry) {
 		if (progress.to_delete.count)
 			TRY(task_index_list(state, true, &(task_entries){ 0 }, err));
+		snapshots_expire(state);
+		layers_collect(state);
 		stores_collect(state);
 		TRY(record_pass(&progress, tasks.count, err));
 		audit_mend(state, IGNORED);

@@ -137,6 +137,8 @@ static int slim(struct task *task, const json_t *findings, const struct inventor
 	if (saved_too)
 		TRY(task_sync(task, err));
 	TRY(inventory_sweep(task, findings, saved_too, err));
+	if (saved_too)
+		TRY(revive_leave_snapshot(task, err));
 	return task_note(task, NOTE(.trimmed = true), err);
 }
 
@@ -172,9 +174,10 @@ int retention_age(struct task *task, bool dry, enum task_verdict *verdict, struc
 	}
 	TRY(look_at(&branch, err));
 
-	bool saved_too = task->record.slim ||
-			 (!inventory.unsaved.count && revive_is_possible(findings, &inventory) &&
-			  branch.state != BRANCH_MOVED_OFF && branch.state != BRANCH_SOURCE_GONE);
+	bool saved_too =
+		task->record.slim ||
+		(!inventory.unsaved.count && revive_is_possible(task, findings, &inventory) &&
+		 branch.state != BRANCH_MOVED_OFF && branch.state != BRANCH_SOURCE_GONE);
 
 	if (may_delete(task, &inventory, &branch))
 		*verdict = TASK_EXPIRED;

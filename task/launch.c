@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "common/writable.h"
 #include "policy/plan/image_root.h"
+#include "store/snapshots/snapshot.h"
 #include "task/control.h"
 #include "task/home/home.h"
 #include "task/probing/drain.h"
@@ -61,6 +62,12 @@ static int find_image(struct run *run, struct error *err)
 		return fail(err, "%s names no command of its own; write one after the options",
 			    reference);
 	return 0;
+}
+
+static int choose_start(struct run *run, struct error *err)
+{
+	TRY(signals_watch(err));
+	return run->kind->choose_start ? run->kind->choose_start(run, err) : 0;
 }
 
 static int take_task(struct run *run, struct error *err)
@@ -127,6 +134,8 @@ static int make_workspace(struct run *run, struct error *err)
 {
 	if (run->kind->make)
 		TRY(run->kind->make(run, err));
+	/* The journal has them by now. */
+	layers_release();
 	STEP("worktree",
 	     checkout_hooks(workspace_git(run->workspace), &run->policy, &run->state, err));
 	return 0;
@@ -186,6 +195,7 @@ static int make_sources(struct run *run, struct error *err)
 {
 	if (run->plan.mounts.changes)
 		TRY(make_changes(run->plan.mounts.changes, run->plan.identity.host, err));
+	TRY(underlay_prepare(&run->worktree.underlay, run->task.path, err));
 	return home_prepare(&run->task, &run->plan.mounts, err);
 }
 
@@ -355,6 +365,8 @@ static const struct stage {
 	{ .prepare = find_workspace, .part_of = EVERY_RUN },
 	{ .prepare = check_may_start, .part_of = TASK_ONLY },
 	{ .prepare = find_image, .part_of = EVERY_RUN },
+	/* Before the task is made, since a set-up is one of its own, and can take long. */
+	{ .prepare = choose_start },
 	/* Undone last, so that the task's files go only once its processes have. */
 	{ .prepare = take_task, .undo = give_task_back },
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },

@@ -23,6 +23,7 @@ struct task_row listing_row(const struct task *task)
 		.state = task_state(task),
 		.is_locked = task_is_locked(task),
 		.is_in_place = !task->record.worktree && !task->record.no_workspace,
+		.snapshot = json_get_text(task->record.origin.underlay, "snapshot"),
 		/* From the folder, as some may have been restored since the record was written. */
 		.aside = workspace_aside(task, false),
 		.record = task->record,
@@ -88,14 +89,15 @@ json_t *listing_details(const struct task_row *row)
 	json_t *object = describe(row);
 
 	/* clang-format off */
-	json_object_update_new(object, json_pack("{ss? so? so? ss? so? sO? sO? ss? ss? sb}",
+	json_object_update_new(object, json_pack("{ss? so? so? ss? so? sO? sO? ss? ss? sb ss?}",
 		"ended", record->ended,
 		"detached", has_started ? json_boolean(record->detached) : NULL,
 		"tty", has_started ? json_boolean(record->tty) : NULL,
 		"policy_rev", record->policy_rev,
 		"policy", has_started ? json_texts(record->policy.items) : NULL,
 		"limits", record->limits, "usage", record->usage, "error", record->error,
-		"base", record->origin.base, "in_place", row->is_in_place));
+		"base", record->origin.base, "in_place", row->is_in_place,
+		"snapshot", row->snapshot));
 	/* clang-format on */
 	return object;
 }

@@ -9,7 +9,8 @@ struct task_row {
 	enum task_state state;
 	bool is_locked; /* so that the supervisor's pid means something */
 	bool is_in_place;
-	strings aside; /* what `cordon restore` would move back */
+	const char *snapshot; /* that it started from, or NULL */
+	strings aside;	      /* what `cordon restore` would move back */
 	struct task_record record;
 };
 

@@ -26,6 +26,7 @@ int preview_make(struct run *run, const struct policy *policy, const struct invo
 	run_begin(run, RUN_PREVIEW, policy, invocation, command);
 	/* In the place of the stages that make or start something. */
 	run->id = "NAME";
+	run->invocation.snapshot = run->invocation.fork = NULL;
 	run->state = state_as_it_is();
 	run->task.path = pool_format("%s/tasks/%s", run->state.path, run_name(run));
 	run->egress.policy = network_policy_in_effect(&run->policy.network);
@@ -236,6 +237,8 @@ void preview_print(const struct run *run)
 		if (worktree &&
 		    (text_after(*line, "copy = ") || text_after(*line, worktree_include_line.name)))
 			print_line("", *line);
+	if (worktree && run->policy.workspace.setup)
+		print_line("set-up", run->policy.workspace.setup);
 	print_line("user", pool_format("%s (%u), %s", identity->name, identity->inner.uid,
 				       identity->is_unmapped ? "an unused uid on the host"
 							     : "as on the host"));

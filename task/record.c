@@ -49,6 +49,7 @@ static const struct json_field origin_fields[] = {
 	{ "branch", AS_TEXT, offsetof(struct task_origin, branch) },
 	{ "base", AS_TEXT, offsetof(struct task_origin, base) },
 	{ "previous", AS_TEXT, offsetof(struct task_origin, previous) },
+	{ "underlay", AS_OBJECT, offsetof(struct task_origin, underlay) },
 	{ 0 },
 };
 
@@ -112,6 +113,7 @@ static const struct json_field fields[] = {
 	{ "image", AS_TEXT, AT(image) },
 	{ "image_digest", AS_TEXT, AT(image_digest) },
 	{ "writable_root", AS_FLAG, AT(writable_root), SPARED },
+	{ "is_setup", AS_FLAG, AT(is_setup), SPARED },
 	{ "stop_signal", AS_TEXT, AT(stop_signal) },
 	{ "stop_grace_ms", AS_NUMBER, AT(stop_grace), HAS_STOP_GRACE, .otherwise = SECONDS(10) },
 	{ "anew", AS_FLAG, AT(anew) },

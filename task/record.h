@@ -102,6 +102,7 @@ struct task_record {
 	json_t *worktree;  /* worktree_fact(), and the part of it that needs no repository: */
 	struct task_origin {
 		const char *branch, *base, *previous;
+		json_t *underlay;
 	} origin;
 	struct in_place_facts {
 		json_t *protection, *git; /* protection_fact(), worktree_fact() */
@@ -110,6 +111,7 @@ struct task_record {
 	const char *image, *image_digest, *stop_signal;
 	int64_t stop_grace, keep;
 	bool remove, writable_root;
+	bool is_setup;	       /* its files become a snapshot, and are never saved */
 	bool anew;	       /* it has run before, or is restored */
 	bool restored;	       /* from the spare */
 	strings sought, leaks; /* task/work/leak_notes.h */

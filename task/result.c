@@ -180,6 +180,11 @@ static json_t *describe(const struct run *run, int status, const char *error)
 	return result;
 }
 
+void result_forget(void)
+{
+	pending.path = NULL;
+}
+
 int result_close(int status, struct error *err)
 {
 	const char *path = pending.path;

@@ -13,5 +13,7 @@ int result_open(const struct command_line *line, struct error *err);
 int result_follow(struct run *run, struct error *err);
 /* Between planning the mounts and making them. */
 int result_hold_place(struct run *run, struct error *err);
+/* In a child that has a run of its own. */
+void result_forget(void);
 /* Writes the file, once. Takes and returns an exit status, or -1 with `err`. */
 int result_close(int status, struct error *err);

@@ -21,6 +21,9 @@ static struct run the_run;
 void run_begin(struct run *run, enum run_purpose purpose, const struct policy *policy,
 	       const struct invocation *invocation, const char *const *command)
 {
+	/* A set-up is a fork of the run that it is for. */
+	if (run->id)
+		memset(run, 0, sizeof *run);
 	run->purpose = purpose;
 	run->policy = run->declared = *policy;
 	run->invocation = *invocation;
@@ -110,12 +113,13 @@ int run_log_start(struct run *run, struct error *err)
 	FOR_EACH (variable, run->declared.variables)
 		APPEND(names, pool_slice(*variable, strcspn(*variable, "=")));
 	return audit(&run->state, "start", run->id,
-		     json_pack("{ss so so ss so so so}", "task", run->task.name, "command",
+		     json_pack("{ss so so ss so so so ss*}", "task", run->task.name, "command",
 			       json_texts(run->command), "workspace",
 			       json_text(workspace_top(run->workspace)), "policy_rev",
 			       policy_revision(&run->declared), "policy",
 			       json_texts(policy_describe(&run->declared).items), "variables",
-			       json_texts(names.items), "limits", run_limits(run)),
+			       json_texts(names.items), "limits", run_limits(run), "snapshot",
+			       run->worktree.underlay.snapshot),
 		     err);
 }
 
@@ -177,7 +181,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	 */
 	witnesses_clear_folder(run->task.folder, CANARY_FOLDER);
 
-	int result = save_work(run, err);
+	int result = (run->kind->conclude ?: save_work)(run, err);
 
 	summary_of_egress(&run->egress);
 	if (run->secrets.brokerage.refusals.count)

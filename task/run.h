@@ -13,6 +13,7 @@
 #include "task/secrets/secrets.h"
 #include "task/storage.h"
 #include "task/terminal/terminal.h"
+#include "task/work/checkout.h"
 #include "task/work/kinds.h"
 
 enum run_purpose {
@@ -33,6 +34,7 @@ struct run {
 	const struct workspace_kind *kind;
 	struct workspace workspace;
 	struct worktree worktree;
+	struct checkout_start start;
 	bool is_workspace_complete;
 	struct image image; /* its `root` is NULL for the host's */
 	struct task task;
@@ -68,7 +70,7 @@ int run_task(const struct policy *policy, const struct policy *declared,
 int run_rehearse(const struct policy *policy, const struct invocation *invocation,
 		 const struct state *state, struct findings *findings, struct error *err);
 
-/* `run` starts out zeroed. */
+/* `run` is zeroed, or has been begun before. */
 void run_begin(struct run *run, enum run_purpose purpose, const struct policy *policy,
 	       const struct invocation *invocation, const char *const *command);
 /* The name of the task that it makes. */

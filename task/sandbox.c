@@ -9,6 +9,7 @@
 #include "common/program.h"
 #include "common/units.h"
 #include "common/wait.h"
+#include "policy/plan/identity.h"
 #include "probes/walls.h"
 #include "task/namespace_advice.h"
 
@@ -159,4 +160,20 @@ void sandbox_kill(struct sandbox *sandbox)
 	process_end(&sandbox->init);
 	close_fd(&sandbox->setup_channel);
 	close_fd(&sandbox->control);
+}
+
+int sandbox_try(struct plan plan, int network, struct error *err)
+{
+	__attribute__((cleanup(sandbox_kill))) struct sandbox sandbox = SANDBOX_NONE;
+	autoclose int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+	struct descriptors fds = DESCRIPTORS_NONE;
+
+	*err = (struct error){ 0 };
+	plan.identity = identity_choose();
+	plan.hostname = "cordon";
+	plan.directory = "/";
+	fds.of[STDIN_FILENO] = fds.of[STDOUT_FILENO] = fds.of[STDERR_FILENO] = nowhere;
+	fds.of[FD_NETWORK] = network;
+	TRY(sandbox_start(&sandbox, &plan, fds, NULL, err));
+	return sandbox_await_walls(&sandbox, err);
 }

@@ -35,3 +35,5 @@ void sandbox_signal(const struct sandbox *sandbox, int number);
 /* Waits until no process is left in it. Returns the command's exit status, or 128+N. */
 int sandbox_wait(struct sandbox *sandbox);
 void sandbox_kill(struct sandbox *sandbox);
+/* Builds the walls of a bare plan, and runs nothing. `network` is its FD_NETWORK, or -1. */
+int sandbox_try(struct plan plan, int network, struct error *err);

@@ -101,7 +101,7 @@ void storage_end(struct run *run)
 
 	credential_watch_end(&storage->credentials);
 	disk_watch_end(&storage->disk);
-	home_secrets_remove(&run->task, secrets_to_seek(run));
+	home_secrets_remove(run->task.folder, secrets_to_seek(run), "task");
 	if (memory_worktrees_keep(&worktrees, &err) < 0)
 		storage->lost = err;
 	scratch_view_close(&storage->scratch);

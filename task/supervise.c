@@ -10,6 +10,7 @@
 #include "task/background_reap.h"
 #include "task/control.h"
 #include "task/exec.h"
+#include "task/home/home.h"
 #include "task/stopping.h"
 
 #include <malloc.h>
@@ -83,6 +84,18 @@ static void signal_task(struct supervision *watch, int number)
 	sandbox_signal(&watch->run->sandbox, number);
 }
 
+/* Only this process knows their values. */
+static void scrub(const struct run *run, int peer, struct error *answer)
+{
+	POOL_SCOPE;
+	autoclose int layer = -1;
+
+	if (control_await(peer) < 0 || channel_receive_fds(peer, &layer, 1) != 1)
+		error_set(answer, STATUS_FAILED, errno, "the supervisor got no snapshot to search");
+	else
+		home_secrets_remove(layer, secrets_to_seek(run), "snapshot");
+}
+
 static void serve_request(struct supervision *watch)
 {
 	static struct request request;
@@ -101,6 +114,8 @@ static void serve_request(struct supervision *watch)
 		signal_task(watch, request.signal);
 	if (request.kind == REQUEST_SIZE)
 		ioctl(run->terminal.master, TIOCSWINSZ, &request.size);
+	if (request.kind == REQUEST_SCRUB)
+		scrub(run, peer, &answer);
 	if (request.kind == REQUEST_EXEC && execs_add(run, &watch->execs, &peer, &answer) == 0)
 		return;
 	control_answer(peer, &answer);

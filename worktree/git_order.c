@@ -21,6 +21,10 @@ static void wire_worktree(struct wire *wire, struct worktree *worktree)
 	WIRE(wire, worktree->negotiation.commits);
 	WIRE(wire, worktree->negotiation.shallow);
 	WIRE(wire, worktree->negotiation.is_partial);
+	WIRE(wire, worktree->underlay.layers);
+	WIRE(wire, worktree->underlay.has_work);
+	WIRE_NUMBER(wire, worktree->underlay.copied_from);
+	WIRE_NUMBER(wire, worktree->underlay.copied_until);
 	WIRE_NUMBER(wire, worktree->number);
 	WIRE(wire, worktree->module);
 	WIRE(wire, worktree->place);
@@ -50,6 +54,10 @@ static void wire_order(struct wire *wire, struct git_order *order, struct worktr
 	WIRE(wire, order->hidden);
 	WIRE(wire, order->staged);
 	WIRE(wire, order->carried);
+	WIRE(wire, order->outdated);
+	WIRE_NUMBER(wire, order->found);
+	WIRE(wire, order->found_commit);
+	WIRE(wire, order->other_branch);
 	WIRE_NUMBER(wire, order->ended);
 	WIRE_LIST(wire, order->links, wire_link);
 	WIRE(wire, order->modules);

@@ -16,6 +16,11 @@
 /* Where the job that packs has the task's home. It is never that job's HOME. */
 #define INNER_HOME INNER_RUNTIME "/task-home"
 
+/* For that job, of a task on layers: its own TASK_WORKTREE and TASK_HOME, with no overlay. */
+#define INNER_CHANGES INNER_RUNTIME "/changes"
+/* In the private git directory, until the checkout is whole: the index of the files that it has. */
+#define START_INDEX "index.start"
+
 /* The inputs of question N are N.0 to N.2. Its result is N.1, and its standard error N.err. */
 #define INNER_DRIVER_FILES INNER_RUNTIME "/files"
 
@@ -29,12 +34,27 @@ enum git_job_kind {
 	 * `carried` paths that were taken out again, each ended by a NUL.
 	 */
 	GIT_JOB_REFRESH,
+	/* The git directory is a copy of another task's, whose branch `other_branch` becomes its
+	   own. */
+	GIT_JOB_FORK,
 	/* The result is a pack, and standard output gets its manifest: see confined/jobs.h. */
 	GIT_JOB_PACK,
 	/* Runs a filter or merge driver. The result has a driver_outcome for each question. */
 	GIT_JOB_DRIVER,
 	GIT_JOB_KINDS,
 };
+
+/* What a checkout finds in its folder. */
+enum found_files {
+	FOUND_NONE,
+	FOUND_COMMIT, /* those of `found_commit`, with START_INDEX */
+	FOUND_WORK,   /* any; those that are neither in the commit nor ignored are deleted */
+	FOUND_SETUP,  /* any; those stay, and SETUP_IGNORE and SETUP_RESTORED list what was found */
+};
+
+/* In the private git directory: a rule for each untracked path, and the files that had changed. */
+#define SETUP_IGNORE "setup.ignore"
+#define SETUP_RESTORED "setup.restored"
 
 struct driver_outcome {
 	uint8_t status;
@@ -56,6 +76,10 @@ struct git_order {
 	strings hidden;	       /* host paths; git is not to take their covers for changes */
 	strings staged;	       /* as "MODE OBJECT\tPATH" */
 	strings carried;       /* to refresh: the files that stay only if their filter works */
+	strings outdated;      /* to refresh: the files that get the present time first */
+	enum found_files found;
+	const char *found_commit;
+	const char *other_branch;
 
 	int64_t ended; /* the date of what is committed, so that packing again gives the same */
 	LIST(struct saved_link) links;

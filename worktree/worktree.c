@@ -24,17 +24,17 @@ const struct git_kind *git_kind(const struct worktree *worktree)
 	return &kinds[worktree->number ? TASKS_SUBMODULE : TASKS_WORKTREE];
 }
 
-static int check_branch_is_free(const struct worktree *worktree, struct error *err)
+int worktree_check_branch(const struct worktree *worktree, const char *refs, struct error *err)
 {
 	const char *taken = pool_format(" refs/heads/%s\n", worktree->branch);
 	const char *nested = pool_format(" refs/heads/%s/", worktree->branch);
 
-	if (strstr(worktree->snapshot.refs, taken) || strstr(worktree->snapshot.refs, nested))
+	if (strstr(refs, taken) || strstr(refs, nested))
 		return fail(err,
 			    "the name is taken: the branch %s exists; choose another --name, or "
 			    "delete the branch",
 			    worktree->branch);
-	if (strstr(worktree->snapshot.refs, " refs/heads/cordon\n"))
+	if (strstr(refs, " refs/heads/cordon\n"))
 		return fail(err,
 			    "the branch 'cordon' is in the way of %s; rename it with git branch -m",
 			    worktree->branch);
@@ -62,7 +62,8 @@ int worktree_survey(struct worktree *worktree, const char *from, struct error *e
 	TRY(repository_find(&worktree->source, err));
 	TRY(repository_resolve(&worktree->source, from, &worktree->base, err));
 	TRY(worktree_take_snapshot(worktree, err));
-	return worktree->has_run ? 0 : check_branch_is_free(worktree, err);
+	return worktree->has_run ? 0
+				 : worktree_check_branch(worktree, worktree->snapshot.refs, err);
 }
 
 struct worktree *worktree_part(const struct worktree *worktree, size_t number)
@@ -77,6 +78,7 @@ void worktree_assign(struct worktree *worktree, const char *folder)
 	FOR_EACH_PART (part, worktree) {
 		part->folder = folder;
 		part->lending = worktree->lending;
+		part->underlay = worktree->underlay;
 		part->stores = stores_lent(part);
 	}
 }
@@ -84,6 +86,21 @@ void worktree_assign(struct worktree *worktree, const char *folder)
 const char *worktree_checkout(const struct worktree *worktree)
 {
 	return pool_format("%s/worktree%s", worktree->folder, worktree->place);
+}
+
+int worktree_open_stack(const struct worktree *worktree, struct stack *stack)
+{
+	autoclosestack struct stack whole = { 0 };
+
+	TRY(underlay_open(&worktree->underlay, worktree->folder, TASK_WORKTREE, &whole));
+	return stack_enter(&whole, worktree->place, stack);
+}
+
+int worktree_open_file(const struct worktree *worktree, const char *path, int flags)
+{
+	autoclosestack struct stack top = { 0 };
+
+	return worktree_open_stack(worktree, &top) < 0 ? -1 : stack_open_file(&top, path, flags);
 }
 
 const char *worktree_git_dir(const struct worktree *worktree)

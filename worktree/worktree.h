@@ -1,7 +1,8 @@
 /*
  * A task's worktree. In the task's folder there are:
  *
- *	worktree/	the checkout; its .git is a file that names INNER_GIT, which the host lacks
+ *	worktree/	the checkout, or its changes (underlay.h); its .git is a file that names
+ *			INNER_GIT, which the host lacks
  *	git/		the private git directory, which borrows objects (stores.h)
  *	origin/		how git/ began, out of the task's reach
  *
@@ -20,6 +21,7 @@
 #include "worktree/host/negotiation.h"
 #include "worktree/host/repository.h"
 #include "worktree/in_place/operation.h"
+#include "worktree/underlay.h"
 
 #define INNER_GIT INNER_RUNTIME "/git"
 #define INNER_OBJECTS INNER_RUNTIME "/objects"
@@ -71,6 +73,7 @@ struct worktree {
 	struct snapshot snapshot;
 	sought_list sought; /* in its work, as that is imported */
 	struct negotiation negotiation;
+	struct underlay underlay;
 
 	size_t number;	    /* of a submodule, from 1; else 0 */
 	const char *module; /* below git/: "" or "/modules/NAME" */
@@ -92,9 +95,11 @@ const struct git_kind *git_kind(const struct worktree *worktree);
 
 /* Reads the source and changes nothing. Fails if the branch could not be made at the end. */
 int worktree_survey(struct worktree *worktree, const char *from, struct error *err);
+/* That check alone, by the source's `refs`. */
+int worktree_check_branch(const struct worktree *worktree, const char *refs, struct error *err);
 /* Reads the snapshot of a source that is known, and learns its object format. */
 int worktree_take_snapshot(struct worktree *worktree, struct error *err);
-/* Gives it and its submodules their task, and its `lending`. */
+/* Gives it and its submodules their task, its `lending` and its `underlay`. */
 void worktree_assign(struct worktree *worktree, const char *folder);
 /* It and its submodules, by their numbers; NULL behind the last, and for no worktree. */
 struct worktree *worktree_part(const struct worktree *worktree, size_t number);
@@ -110,6 +115,9 @@ const struct worktree *worktree_part_with(const struct worktree *worktree, const
 const char *worktree_checkout(const struct worktree *worktree);
 const char *worktree_git_dir(const struct worktree *worktree);
 const char *worktree_origin(const struct worktree *worktree);
+/* Its checkout as the task sees it. These two return -1 and set errno. */
+int worktree_open_stack(const struct worktree *worktree, struct stack *stack);
+int worktree_open_file(const struct worktree *worktree, const char *path, int flags);
 /* Where the source's objects are inside. git-lfs looks for its own beside them. */
 const char *worktree_inner_store(const struct worktree *worktree, size_t index);
 const char *worktree_inner_lfs_store(const struct worktree *worktree);

@@ -30,6 +30,7 @@ static const struct check checks[] = {
 	{ "workspace", check_workspace, "git" },
 	{ "state", check_state, "" },
 	{ "idmap", check_idmap, "user_namespaces state" },
+	{ "snapshots", check_snapshots, "mounts nftables idmap" },
 	{ "policy", check_policy, "state" },
 	{ "queue", check_queue, "state" },
 	{ "reaper", check_reaper, "state" },

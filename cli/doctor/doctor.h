@@ -30,7 +30,7 @@ checker check_cgroups;
 /* state.c */
 checker check_state, check_queue, check_policy, check_reaper;
 /* launch.c */
-checker check_git, check_workspace, check_idmap, check_walls;
+checker check_git, check_workspace, check_idmap, check_snapshots, check_walls;
 
 /* Makes a folder on the state folder's file system, for the caller to remove; NULL on failure. */
 const char *doctor_scratch(struct error *err);

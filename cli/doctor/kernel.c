@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "mounts/table.h"
 #include "netns/filter.h"
-#include "policy/plan/identity.h"
 #include "policy/plan/mounts.h"
 #include "task/apparmor.h"
 #include "task/sandbox.h"
@@ -22,27 +21,10 @@
 
 enum { LEAST_LANDLOCK = 2, MASKS_SHOWN = 5 };
 
-/* It runs no command. `network` is the FD_NETWORK of launcher/protocol.h. */
-static int build(struct plan plan, int network, struct error *err)
-{
-	__attribute__((cleanup(sandbox_kill))) struct sandbox sandbox = SANDBOX_NONE;
-	autoclose int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-	struct descriptors fds = DESCRIPTORS_NONE;
-
-	*err = (struct error){ 0 };
-	plan.identity = identity_choose();
-	plan.hostname = "cordon";
-	plan.directory = "/";
-	fds.of[STDIN_FILENO] = fds.of[STDOUT_FILENO] = fds.of[STDERR_FILENO] = nowhere;
-	fds.of[FD_NETWORK] = network;
-	TRY(sandbox_start(&sandbox, &plan, fds, NULL, err));
-	return sandbox_await_walls(&sandbox, err);
-}
-
 /* Whether building it fails at one of these steps. The other steps have checks of their own. */
 static bool fails_at(const char *steps, struct plan plan, struct error *err)
 {
-	return build(plan, -1, err) < 0 && strstr(steps, err->step);
+	return sandbox_try(plan, -1, err) < 0 && strstr(steps, err->step);
 }
 
 struct diagnosis check_kernel(void)
@@ -145,7 +127,7 @@ static int divert_packets(struct error *err)
 	if (channel_open(&near_end, &far_end) < 0)
 		return fail_errno(err, "cannot make a channel");
 	/* The network is handed over even if a later wall fails. */
-	build((struct plan){ .network.proxied = true }, far_end, err);
+	sandbox_try((struct plan){ .network.proxied = true }, far_end, err);
 	close_fd(&far_end);
 	TRY(netns_take_over(near_end, &netns, err));
 	if (packet_filter_divert(netns.filter, netns.listeners.items[0]) < 0)

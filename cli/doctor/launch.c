@@ -1,6 +1,7 @@
 /* git and the workspace, and at last a whole launch in a scratch repository. */
 #include "cli/doctor/doctor.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/say.h"
@@ -12,9 +13,12 @@
 #include "policy/parser.h"
 #include "task/namespace_advice.h"
 #include "task/run.h"
+#include "task/snapshots/method.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define LEAST_GIT "2.34"
@@ -93,6 +97,32 @@ struct diagnosis check_idmap(void)
 		return failure_from(&err, "run cordon as an ordinary user");
 	return healthy(checkout ? "the state folder and the checkout can be idmapped"
 				: "the state folder can be idmapped");
+}
+
+static bool can_share_blocks(const char *folder)
+{
+	autoclose int one = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	autoclose int other = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+	return one >= 0 && other >= 0 && ioctl(other, FICLONE, one) == 0;
+}
+
+struct diagnosis check_snapshots(void)
+{
+	struct error err;
+	const char *scratch = doctor_scratch(&err);
+
+	if (!scratch)
+		return failure_from(&err, "set CORDON_STATE_DIR to a folder of your own");
+
+	bool has_reflinks = can_share_blocks(scratch);
+
+	if (overlay_try(scratch, &err) == 0)
+		return healthy("overlay: a task starts on one without a copy");
+	return healthy(
+		pool_format("%s: each task gets its own, as the state folder cannot carry an "
+			    "overlay (%s)",
+			    has_reflinks ? "reflink" : "copy", err.text));
 }
 
 static int rehearse_in(const char *scratch, struct findings *findings, struct error *err)

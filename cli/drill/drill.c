@@ -150,9 +150,10 @@ static void equip_policy(struct drill *drill)
 
 	*policy = policy_copy(&drill->parser.policy);
 	*invocation = drill->parser.invocation;
-	invocation->name = invocation->resume = invocation->name_file = NULL;
+	invocation->name = invocation->resume = invocation->name_file = invocation->snapshot = NULL;
 	policy->directory = NULL;
 	invocation->entrypoint = policy->image.reference ? "" : NULL;
+	policy->workspace.setup = NULL;
 	invocation->pull = PULL_MISSING;
 	invocation->remove = true;
 	invocation->detach = false;

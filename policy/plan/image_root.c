@@ -10,7 +10,6 @@
 #include <sys/utsname.h>
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define CHANGES_FOLDER "root"
 
 struct inner_place {
 	const char *spelled;
@@ -185,5 +184,5 @@ void image_root_furnish(const struct image *image, const char *directory, bool i
 
 const char *image_root_changes(const char *task_folder)
 {
-	return path_join(task_folder, CHANGES_FOLDER);
+	return path_join(task_folder, TASK_ROOT);
 }

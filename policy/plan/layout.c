@@ -146,7 +146,7 @@ int layout_begin(struct layout *layout, struct error *err)
 }
 
 /* An older one mounts them all the same, and takes no notice of the mapping. */
-static bool overlays_idmapped_layers(void)
+bool overlays_idmapped_layers(void)
 {
 	struct utsname kernel = { 0 };
 

@@ -43,3 +43,5 @@ void layout_hide(struct layout *layout, const struct secret_places *secret);
 /* Hides paths that do not exist yet, where they would show read-only. */
 void layout_hide_in_advance(struct layout *layout, strings places);
 struct mount_plan layout_finish(struct layout *layout);
+/* Whether root's task can have an overlay of folders that are root's. */
+bool overlays_idmapped_layers(void);

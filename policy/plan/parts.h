@@ -81,3 +81,7 @@ void retrieve_matches(const struct retrieval *retrieval, const char *root,
 bool retrieval_finds(const char *root, const char *pattern);
 /* Only the programs of a folder. */
 void retrieve_programs(const struct retrieval *retrieval, const char *folder);
+
+/* snapshot_layers.c. `worktree` and `image` may be NULL. */
+void snapshot_layers_add(struct mount_plan *plan, const struct worktree *worktree,
+			 const struct image *image);

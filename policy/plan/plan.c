@@ -253,6 +253,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct sear
 	complete_environment(request, plan, &layout.plan);
 	add_credential_scratch(&layout.plan, layout.home);
 	finish(plan, &layout);
+	snapshot_layers_add(&plan->mounts, request->workspace.worktree, request->image);
 	/* They count against this limit, so there is no call for a lower one. */
 	plan->mounts.scratch_bytes = (uint64_t)request->policy->limits.memory;
 	if (request->policy->image.writable)
@@ -307,6 +308,10 @@ int plan_git_job(const struct git_order *order, const struct state *state, struc
 		toolchains_share(&layout, caller()->search_path, hidden);
 	TRY(enclose(&layout, &host, (strings){ 0 }, err));
 	finish(plan, &layout);
+	snapshot_layers_add(&plan->mounts, order->worktree, NULL);
+	/* Or its end would wait for all that is being written to that disk. A checkout never has.
+	 */
+	plan->mounts.is_volatile = true;
 	return 0;
 }
 

@@ -117,12 +117,14 @@ static int share_checkout(struct layout *layout, const struct worktree *worktree
 			  struct error *err)
 {
 	const char *checkout = worktree_checkout(worktree);
+	struct mount_step step = { MOUNT_SHARE, top, checkout, .writable = true,
+				   .is_worktree = true };
 
-	TRY(layout_share(
-		layout,
-		(struct mount_step){
-			.target = top, .source = checkout, .writable = true, .is_worktree = true },
-		err));
+	/* A submodule's folder may be in a lower layer alone. */
+	if (worktree->underlay.layers.count)
+		mount_plan_add(&layout->plan, step);
+	else
+		TRY(layout_share(layout, step, err));
 	mount_plan_guard(&layout->plan, path_join(checkout, ".git"));
 	return 0;
 }
@@ -326,6 +328,13 @@ void workspace_enclose(struct layout *layout, struct workspace workspace,
 			protect(&layout->plan, path_join(protection->top, *path));
 }
 
+static int share_changes(struct layout *layout, const struct worktree *part, const char *name,
+			 struct error *err)
+{
+	return share(layout, path_join(part->folder, name), path_join(INNER_CHANGES, name), false,
+		     err);
+}
+
 int workspace_share_with_git_job(struct layout *layout, const struct git_order *order,
 				 struct error *err)
 {
@@ -340,6 +349,11 @@ int workspace_share_with_git_job(struct layout *layout, const struct git_order *
 	TRY(share(layout, worktree_git_dir(part), INNER_GIT, true, err));
 	if (order->home)
 		TRY(share(layout, path_join(part->folder, TASK_HOME), INNER_HOME, false, err));
+	if (order->kind == GIT_JOB_PACK && part->underlay.layers.count) {
+		TRY(share_changes(layout, part, TASK_WORKTREE, err));
+		if (order->home)
+			TRY(share_changes(layout, part, TASK_HOME, err));
+	}
 	TRY(share_objects(layout, part, err));
 	return share(layout, worktree_origin(part), INNER_ORIGIN, false, err);
 }

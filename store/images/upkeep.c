@@ -7,6 +7,7 @@
 #include "common/remove.h"
 #include "store/images/digest.h"
 #include "store/images/reference.h"
+#include "store/snapshots/snapshot.h"
 
 #include <stdio.h>
 #include <sys/file.h>
@@ -114,6 +115,15 @@ static int remove_image(const struct state *state, const struct stored_image *im
 			word);
 	if (lock < 0)
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot lock %s", word);
+
+	const char *snapshot = snapshot_on_image(state, image->digest);
+
+	if (snapshot)
+		return fail(
+			err,
+			"cannot remove %s: the snapshot %s has changes to it; run 'cordon snapshot "
+			"rm %s' first",
+			word, snapshot, snapshot);
 	TRY(discard(state, image, err));
 	say("removed %s", digest_short(image->digest));
 	return 0;
@@ -214,6 +224,13 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 
 	if (!all && is_named(&image))
 		return 0;
+
+	const char *snapshot = snapshot_on_image(state, digest);
+
+	if (snapshot) {
+		say("kept %s, which the snapshot %s needs", digest_short(digest), snapshot);
+		return 0;
+	}
 	TRY(discard(state, &image, err));
 	APPEND(*removed, image);
 	return 0;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "common/fate.h"
 #include "common/remove.h"
+#include "common/stack.h"
 #include "policy/plan/credentials.h"
 #include "task/home/scratch_view.h"
 #include "task/summary.h"
@@ -87,6 +88,8 @@ static int clear_name(const struct preparation *work, const char *inner,
 
 	if (folder < 0 || fstatat(folder, path_name(inner), &about, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 1 : -1;
+	if (work->home->is_layered && is_whiteout(&about))
+		return 1;
 	if ((about.st_mode & S_IFMT) == type && type != S_IFLNK)
 		return 0;
 	return move_aside(folder, inner) < 0 ? -1 : 1;
@@ -225,10 +228,9 @@ static void remove_credentials(int folder, const char *path, strings stores, str
 	}
 }
 
-void home_settle(const struct task *task)
+void home_settle(int folder, home_points points, const char *whose)
 {
-	const home_points points = task->record.points;
-	autoclose int home = enter(task->folder, TASK_HOME);
+	autoclose int home = enter(folder, TASK_HOME);
 	strings removed = { 0 };
 
 	if (home < 0)
@@ -238,7 +240,7 @@ void home_settle(const struct task *task)
 		remove_point(home, points.items[i].path, points.items[i].link);
 	strings_sort_unique(&removed);
 	if (removed.count)
-		say("deleted from the home of %s, as credentials are not kept: %s", task->name,
+		say("deleted from the home of %s, as credentials are not kept: %s", whose,
 		    summary_list(removed));
 }
 
@@ -254,6 +256,7 @@ enum {
 
 struct search {
 	sought_list sought;
+	const char *whose;
 	int home;
 	strings folders; /* shallowest first */
 	int64_t entries_left;
@@ -282,10 +285,11 @@ static void search_file(const struct search *search, int folder, const char *pat
 	const char *secret = find_secret(search, folder, path_name(path));
 
 	if (secret && text_after(path, "./.") && unlinkat(folder, path_name(path), 0) == 0)
-		say("deleted ~%s from the task's home, as it held the secret %s", path + 1, secret);
+		say("deleted ~%s from the %s's home, as it held the secret %s", path + 1,
+		    search->whose, secret);
 	else if (secret)
-		complain("the value of the secret %s is in ~%s, which is kept with the task",
-			 secret, path + 1);
+		complain("the value of the secret %s is in ~%s, which is kept with the %s", secret,
+			 path + 1, search->whose);
 }
 
 /* A checkout is work, which the git job saves and searches. */
@@ -311,11 +315,12 @@ static void search_folder(struct search *search, const char *path, int depth)
 	}
 }
 
-void home_secrets_remove(const struct task *task, sought_list sought)
+void home_secrets_remove(int folder, sought_list sought, const char *whose)
 {
 	autoclose int home =
-		sought.count ? scratch_open(task->folder, TASK_HOME, O_PATH | O_DIRECTORY) : -1;
+		sought.count ? scratch_open(folder, TASK_HOME, O_PATH | O_DIRECTORY) : -1;
 	struct search search = { .sought = sought,
+				 .whose = whose,
 				 .home = home,
 				 .entries_left = ENTRIES_MOST,
 				 .bytes_left = BYTES_MOST };

@@ -16,11 +16,14 @@
  * has to go. Notes its path inside. Does nothing if the finished `plan` keeps no home.
  */
 int home_prepare(struct task *task, const struct mount_plan *plan, struct error *err);
-/* Once the task is gone, however it ended. It names what it deletes, and may be called again. */
-void home_settle(const struct task *task);
+/*
+ * Once the task is gone, however it ended, for its `folder`; or for a layer with a copy of its
+ * home. It names what it deletes, and may be called again.
+ */
+void home_settle(int folder, home_points points, const char *whose);
 /*
  * Tools write a token that they are given into their settings and logs, as `git config --global`
  * and `npm config set` do, which would leave a delivered secret on the disk. Once the task is gone,
  * this deletes and names each such file. Output that has one of the values is only named.
  */
-void home_secrets_remove(const struct task *task, sought_list sought);
+void home_secrets_remove(int folder, sought_list sought, const char *whose);

@@ -33,13 +33,13 @@ static const char *describe_step(const struct mount_step *step, const char *task
 
 	if (origin && text_equal(origin, step->target))
 		origin = NULL;
-	return pool_format("%s %s%s%s%s%s%s%s%s%s", kinds[step->kind], step->target,
-			   origin ? " = " : "", origin ? host_path(origin, task_folder) : "",
-			   step->writable ? " rw" : "", step->no_exec ? " noexec" : "",
-			   step->idmapped ? " idmapped" : "", step->may_overlay ? " overlay" : "",
-			   step->mode ? pool_format(" mode=%o", step->mode) : "",
-			   step->bytes ? pool_format(" size=%llu", (unsigned long long)step->bytes)
-				       : "");
+	return pool_format(
+		"%s %s%s%s%s%s%s%s%s%s%s", kinds[step->kind], step->target, origin ? " = " : "",
+		origin ? host_path(origin, task_folder) : "", step->writable ? " rw" : "",
+		step->no_exec ? " noexec" : "", step->is_layered ? " layered" : "",
+		step->idmapped ? " idmapped" : "", step->may_overlay ? " overlay" : "",
+		step->mode ? pool_format(" mode=%o", step->mode) : "",
+		step->bytes ? pool_format(" size=%llu", (unsigned long long)step->bytes) : "");
 }
 
 static void describe_files(strings *lines, const struct mount_plan *mounts, const char *task_folder,

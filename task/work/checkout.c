@@ -5,11 +5,14 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/file_clock.h"
 #include "common/progress.h"
+#include "common/remove.h"
 #include "policy/plan/host_survey.h"
 #include "store/objects/staged.h"
 #include "store/objects/view.h"
 #include "task/work/copy_patterns.h"
+#include "task/work/found_files.h"
 #include "task/work/git_job.h"
 #include "worktree/conventions.h"
 #include "worktree/host/carry.h"
@@ -19,12 +22,14 @@
 #include "worktree/host/private_dir.h"
 #include "worktree/host/source_hooks.h"
 #include "worktree/host/submodules.h"
+#include "worktree/lists.h"
 
 #include <unistd.h>
 
 struct checking_out {
 	const struct policy *policy;
 	const struct state *state;
+	const struct checkout_start *start;
 	strings withheld; /* host paths that no copy may bring in */
 	size_t left_out;
 	bool quiet; /* about what was left out */
@@ -60,11 +65,16 @@ int checkout_survey(struct worktree *worktree, const struct policy *policy, cons
 /* Returns 0 if the superproject's checkout has no folder for it, as a sparse one may not. */
 static int link_submodule(const struct worktree *submodule, struct error *err)
 {
-	autoclose int folder = open_directory(AT_FDCWD, worktree_checkout(submodule));
+	autoclosestack struct stack top = { 0 };
+	autoclosestack struct stack folder = { 0 };
 
-	if (folder < 0)
+	if (worktree_open_stack(submodule, &folder) < 0)
 		return 0;
-	if (create_file(folder, ".git",
+	stack_close(&folder);
+	if (underlay_open(&submodule->underlay, submodule->folder, TASK_WORKTREE, &top) < 0 ||
+	    stack_make_parent(&top, path_join(submodule->place, ".git"), &folder) < 0 ||
+	    remove_tree(folder.folders[0], ".git") < 0 ||
+	    create_file(folder.folders[0], ".git",
 			pool_format("gitdir: " INNER_GIT "%s\n", submodule->module)) < 0)
 		return fail_errno(err, "cannot set up the submodule %s", submodule->place + 1);
 	return 1;
@@ -99,14 +109,12 @@ static int stamp_checkout(const struct worktree *part, struct error *err)
 }
 
 /* `refused` gets those of `carried` that were taken out again. */
-static int revisit(const struct checking_out *work, const struct worktree *part, strings carried,
-		   strings *refused, struct error *err)
+static int revisit(const struct checking_out *work, struct git_order order, strings *refused,
+		   struct error *err)
 {
-	const struct git_order order = { .kind = GIT_JOB_REFRESH,
-					 .worktree = part,
-					 .carried = carried };
 	autoendjob struct git_job job = GIT_JOB_NONE;
 
+	order.kind = GIT_JOB_REFRESH;
 	TRY(git_job_begin(&order, work->state, -1, &job, err));
 	TRY(git_job_await_checkout(&job, err));
 	if (refused)
@@ -134,13 +142,22 @@ static int check_out_part(struct checking_out *work, const struct worktree *part
 		STEP("worktree", carry_list(part, true, work->withheld, &dirt, err));
 	STEP("objects", staged_lend_entries(work->state, part, dirt.staged, err));
 	order.staged = dirt.staged;
-	STEP("checkout", git_job_begin(&order, work->state, -1, &job, err));
+
+	int is_whole = found_files_prepare(work->start, &order, err);
+
+	STEP("snapshot", is_whole);
+	if (!is_whole)
+		STEP("checkout", git_job_begin(&order, work->state, -1, &job, err));
 	STEP("worktree", count_left_out(work, part, err));
-	STEP("checkout", git_job_await_checkout(&job, err));
+	if (!is_whole)
+		STEP("checkout", git_job_await_checkout(&job, err));
 	STEP("checkout", stamp_checkout(part, err));
 	STEP("checkout", carry_dirt(part, &dirt, work->withheld, err));
 	if (dirt.to_filter.count)
-		STEP("checkout", revisit(work, part, dirt.to_filter, &dirt.filtered, err));
+		STEP("checkout",
+		     revisit(work,
+			     (struct git_order){ .worktree = part, .carried = dirt.to_filter },
+			     &dirt.filtered, err));
 	if (dirt.filtered.count)
 		say("--dirty leaves out the files that need a git filter that only the host has, "
 		    "such as %s",
@@ -181,23 +198,57 @@ static strings hidden_in_checkout(const struct worktree *worktree, const struct 
 	return paths;
 }
 
+int checkout_list_copies(const struct worktree *worktree, const struct policy *policy,
+			 const struct state *state, struct checkout_start *start, struct error *err)
+{
+	if (!policy->workspace.dirty && !copy_is_asked(&policy->workspace))
+		return 0;
+	STEP("worktree", find_withheld(worktree, policy, state, &start->withheld, err));
+	TRY(copy_patterns_expand(worktree, &policy->workspace, start->withheld, &start->copies,
+				 err));
+	FOR_EACH (path, start->copies)
+		if (carry_check(worktree, *path, start->withheld, err) < 0)
+			return fail_within(err, "--copy '%s'", *path);
+	return carry_list_ignored(worktree, start->copies, &start->ignored, err);
+}
+
+/* See worktree/host/file_times.h. */
+static int set_times(const struct checking_out *work, const struct worktree *worktree,
+		     struct timespec newest, struct error *err)
+{
+	const struct checkout_start *start = work->start;
+
+	if (!start->found)
+		TRY(file_times_align(worktree, start->copies, newest, err));
+	FOR_EACH_PART (part, worktree) {
+		struct git_order order = { .worktree = part };
+
+		if (start->found && nanoseconds_of(newest) >= start->began)
+			TRY(file_times_list_outdated(part, start->began, &order.outdated, err));
+		if ((!start->found || order.outdated.count) &&
+		    access(path_join(worktree_git_dir(part), "index"), F_OK) == 0)
+			TRY(revisit(work, order, NULL, err));
+	}
+	return 0;
+}
+
 static int bring_copies(const struct checking_out *work, const struct worktree *worktree,
 			struct error *err)
 {
-	strings copies;
-	struct timespec newest = { 0 };
+	const struct checkout_start *start = work->start;
+	strings own = list_without(start->copies, start->in_layers);
+	struct timespec newest = start->newest;
 
-	TRY(copy_patterns_expand(worktree, &work->policy->workspace, work->withheld, &copies, err));
-	if (!copies.count)
+	if (!start->copies.count)
 		return 0;
-	FOR_EACH (path, copies)
-		if (carry_path(worktree, *path, work->withheld, &newest, err) < 0)
+	FOR_EACH (path, own)
+		if (carry_path(worktree, *path, NULL, work->withheld, &newest, err) < 0)
 			return fail_within(err, "--copy '%s'", *path);
-	TRY(copies_record(worktree, copies, err));
-	STEP("checkout", file_times_align(worktree, copies, newest, err));
-	FOR_EACH_PART (part, worktree)
-		if (access(path_join(worktree_git_dir(part), "index"), F_OK) == 0)
-			STEP("checkout", revisit(work, part, (strings){ 0 }, NULL, err));
+	TRY(carry_rules(worktree, start->copies, start->ignored, err));
+	TRY(copies_record(worktree, own, NULL, err));
+	FOR_EACH (layer, start->copy_layers)
+		TRY(copies_take_record(worktree, *layer, err));
+	STEP("checkout", set_times(work, worktree, newest, err));
 	return 0;
 }
 
@@ -216,19 +267,18 @@ int checkout_hooks(const struct worktree *worktree, const struct policy *policy,
 	return source_hooks_prepare(worktree, policy->workspace.hooks, withheld, err);
 }
 
-int checkout_worktree(const struct worktree *worktree, const struct policy *policy, bool quiet,
-		      const struct state *state, struct error *err)
+int checkout_worktree(const struct worktree *worktree, const struct policy *policy,
+		      const struct checkout_start *start, bool quiet, const struct state *state,
+		      struct error *err)
 {
-	struct checking_out work = { policy, state, .quiet = quiet };
+	struct checking_out work = { policy, state, start, start->withheld, .quiet = quiet };
 
 	compact_backlog(worktree);
 	STEP("objects", view_make(state, worktree, err));
 	SHOW_PROGRESS("checking out");
 
 	/* With nothing to copy they only keep paths out of a count, which is not worth a survey. */
-	if (policy->workspace.dirty || copy_is_asked(&policy->workspace))
-		STEP("worktree", find_withheld(worktree, policy, state, &work.withheld, err));
-	else
+	if (!work.withheld.count)
 		work.withheld = hidden_in_checkout(worktree, state);
 	STEP("worktree", worktree_pin(worktree, err));
 	FOR_EACH_PART (part, worktree)

@@ -93,6 +93,7 @@ int git_job_begin(const struct git_order *order, const struct state *state, int 
 	struct plan plan;
 
 	TRY(sandbox_prepare(&job->sandbox, err));
+	TRY(underlay_prepare(&order->worktree->underlay, order->worktree->folder, err));
 	TRY(plan_git_job(order, state, &plan, err));
 	/* Chosen here, as what tasks could write cannot be seen from inside. */
 	repository_distrust(&order->worktree->source);

@@ -41,8 +41,7 @@ static bool has_files(const struct worktree *part)
 	if (!git_kind(part)->has_own_files || !part->number)
 		return git_kind(part)->has_own_files;
 
-	autoclose int fd = open_without_links(AT_FDCWD, path_join(worktree_checkout(part), ".git"),
-					      O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+	autoclose int fd = worktree_open_file(part, ".git", O_RDONLY | O_NONBLOCK | O_NOCTTY);
 	char *text = fd < 0 ? NULL : read_rest(fd, KIB(8), NULL);
 
 	return text && text_ends_with(text_trim(text), pool_format(INNER_GIT "%s", part->module));

@@ -6,9 +6,11 @@
 #include "common/rebuildable.h"
 #include "common/remove.h"
 #include "common/units.h"
+#include "mounts/overlay.h"
 #include "policy/plan/plan.h"
 #include "task/summary.h"
 #include "task/work/fates.h"
+#include "task/work/work.h"
 #include "worktree/in_place/aside.h"
 
 #include <limits.h>
@@ -27,7 +29,8 @@ static const struct known_path {
 	{ "git", FATE_UNSAVED, "not compared with the source" },
 	{ "origin", FATE_SAVED },
 	{ CANARY_FOLDER, FATE_REBUILDABLE },
-	{ "root", FATE_REBUILDABLE },
+	{ TASK_ROOT, FATE_REBUILDABLE },
+	{ OVERLAY_WORK, FATE_REBUILDABLE },
 	{ ASIDE_FOLDER, FATE_UNSAVED, "moved aside" },
 	{ TASK_HOME, FATE_OUTPUT },
 	{ TASK_HOME "/.cache", FATE_REBUILDABLE },
@@ -67,6 +70,7 @@ struct walk {
 	/* For each entry that is not looked into. A failure ends the walk. */
 	int (*meet)(struct walk *walk, const struct entry *entry);
 	int (*leave)(struct walk *walk, const struct entry *entry); /* for each folder that was */
+	struct underlay underlay;
 	struct inventory inventory;
 	struct timespec since;
 	bool saved_too;
@@ -114,6 +118,10 @@ static void sort(const struct walk *walk, struct entry *entry)
 	if (is_kept_whole(entry->fate) && entry->depth > 0 && !entry->in_git_dir &&
 	    is_rebuildable(entry->folder, entry->name))
 		entry->fate = FATE_REBUILDABLE;
+	/* On an overlay it would not be in the folder, and would stay for as long as its layer. */
+	if (entry->fate == FATE_OUTPUT && !S_ISDIR(entry->about.st_mode) &&
+	    underlay_has_copied(&walk->underlay, &entry->about))
+		entry->fate = walk->underlay.has_work ? FATE_TOOL_STATE : FATE_REBUILDABLE;
 }
 
 static int visit(struct walk *walk, struct entry *entry);
@@ -182,6 +190,7 @@ static int walk_task(const struct task *task, struct walk *walk)
 	walk->by_path = by_path;
 	walk->is_slimmed = task->record.slim && task->record.trimmed;
 	walk->above = above;
+	walk->underlay = work_underlay(task);
 
 	int result = listing ? visit_within(walk, listing, &top) : -1;
 
@@ -220,7 +229,7 @@ static int note_entry(struct walk *walk, const struct entry *entry)
 	struct inventory *inventory = &walk->inventory;
 	mode_t mode = entry->about.st_mode;
 
-	if (S_ISFIFO(mode) || S_ISSOCK(mode))
+	if (S_ISFIFO(mode) || S_ISSOCK(mode) || is_whiteout(&entry->about))
 		return 0;
 	if (entry->fate == FATE_OUTPUT) {
 		if (!entry->is_in_output || inventory->output.count < entry->output_before + 2)
@@ -258,6 +267,20 @@ static int by_path(const void *left, const void *right)
 		      ((const struct unsaved_path *)right)->path);
 }
 
+/* What an earlier task could not save is in a layer, and not on this one's branch either. */
+static void add_unsaved_beneath(const struct task *task, struct walk *walk)
+{
+	FOR_EACH_MEMBER (key, finding, walk->findings) {
+		const char *path = text_decode(key);
+		const char *name = text_after(path, TASK_WORKTREE "/");
+
+		if (name && fates_of(finding) == FATE_UNSAVED && !file_exists(task->folder, path))
+			APPEND(walk->inventory.unsaved,
+			       (struct unsaved_path){ pool_format("%.*s", NAME_SHOWN_MOST, name),
+						      json_get_text(finding, "why") ?: "unknown" });
+	}
+}
+
 struct inventory inventory_take(const struct task *task, const json_t *findings)
 {
 	struct walk walk = { .findings = findings,
@@ -268,6 +291,8 @@ struct inventory inventory_take(const struct task *task, const json_t *findings)
 
 	if (walk_task(task, &walk) < 0)
 		APPEND(inventory->unsaved, (struct unsaved_path){ task->path, "cannot be listed" });
+	if (walk.underlay.has_work && walk.underlay.layers.count)
+		add_unsaved_beneath(task, &walk);
 	strings_sort_unique(&inventory->output);
 	SORT(inventory->unsaved, by_path);
 	return *inventory;

@@ -5,13 +5,15 @@
 #include "store/objects/view.h"
 #include "task/control.h"
 #include "task/run.h"
+#include "task/snapshots/setup.h"
+#include "task/snapshots/start.h"
 #include "task/work/checkout.h"
 #include "task/work/import.h"
 #include "task/work/revive.h"
 #include "task/work/work.h"
 #include "worktree/host/stale_locks.h"
 
-static int find_source(struct run *run, struct error *err)
+int workspace_find_source(struct run *run, struct error *err)
 {
 	run->workspace.worktree = &run->worktree;
 	run->worktree.run_id = run->id;
@@ -20,25 +22,46 @@ static int find_source(struct run *run, struct error *err)
 	return checkout_survey(&run->worktree, &run->policy, run->invocation.from, err);
 }
 
-static int assign(struct run *run, struct error *err)
+int workspace_assign(struct run *run, struct error *err)
 {
 	(void)err;
 	worktree_assign(&run->worktree, run->task.path);
 	return 0;
 }
 
-static int note_worktree(struct run *run, struct task_record note, struct error *err)
+int workspace_note(struct run *run, struct task_record note, struct error *err)
 {
 	json_auto_t *fact = worktree_fact(&run->worktree);
 
 	note.worktree = fact;
+	/* A secret that the snapshot's task had may be in this one's work. */
+	strings_extend(&note.sought, run->start.sought.items);
+	strings_extend(&note.leaks, run->start.leaks.items);
+	strings_sort_unique(&note.sought);
 	return task_begin(&run->task, &note, err);
+}
+
+int workspace_note_again(struct run *run, struct error *err)
+{
+	json_auto_t *fact = worktree_fact(&run->worktree);
+
+	if (json_equal(fact, run->task.record.worktree))
+		return 0;
+	STEP("journal", task_note(&run->task, NOTE(.worktree = fact), err));
+	return 0;
+}
+
+static int choose_start(struct run *run, struct error *err)
+{
+	return start_choose(run, &run->policy, &run->worktree, err);
 }
 
 static int check_out(struct run *run, struct error *err)
 {
-	return checkout_worktree(&run->worktree, &run->policy,
-				 run->invocation.quiet || run->invocation.from, &run->state, err);
+	STEP("snapshot", start_make_folders(run, &run->worktree, err));
+	TRY(checkout_worktree(&run->worktree, &run->policy, &run->start,
+			      run->invocation.quiet || run->invocation.from, &run->state, err));
+	return run->worktree.underlay.copied_until ? workspace_note_again(run, err) : 0;
 }
 
 static int recall_worktree(const struct task *task, struct worktree *worktree, struct error *err)
@@ -47,9 +70,10 @@ static int recall_worktree(const struct task *task, struct worktree *worktree, s
 }
 
 static const struct workspace_kind new_worktree = {
-	.find = find_source,
-	.survey = assign,
-	.begin_journal = note_worktree,
+	.find = workspace_find_source,
+	.choose_start = choose_start,
+	.survey = workspace_assign,
+	.begin_journal = workspace_note,
 	.make = check_out,
 	.recall = recall_worktree,
 	.unsaved = "its files",
@@ -80,7 +104,7 @@ static int reopen(struct run *run, struct error *err)
 	import_recall(task, worktree);
 	stale_locks_clear(task->folder);
 	if (task->record.slim)
-		TRY(revive(task, &run->policy, worktree, err));
+		TRY(revive(run, err));
 	if (remove_tree(task->folder, CANARY_FOLDER) < 0 ||
 	    remove_tree(task->folder, CONTROL_SOCKET) < 0)
 		return fail_errno(err, "cannot prepare %s", task->path);
@@ -113,7 +137,7 @@ static int close_again(struct run *run, struct error *err)
 static const struct workspace_kind resumed_worktree = {
 	.reopen = reopen,
 	.survey = reopen_view,
-	.begin_journal = note_worktree,
+	.begin_journal = workspace_note,
 	.make = pin_again,
 	.close_again = close_again,
 };
@@ -127,6 +151,10 @@ const struct workspace_kind *workspace_kind_asked(const struct policy *policy,
 		return &no_workspace;
 	if (policy->in_place)
 		return &workspace_in_place;
+	if (invocation->setup)
+		return &workspace_for_setup;
+	if ((invocation->snapshot || invocation->fork) && !invocation->from)
+		return &workspace_forked;
 	return invocation->resume ? &resumed_worktree : &new_worktree;
 }
 

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "task/snapshots/start.h"
 #include "task/work/checkout.h"
 #include "task/work/fates.h"
 #include "task/work/import.h"
@@ -16,10 +17,26 @@
 /* git tries each rule on each path. */
 enum { IGNORED_BY_NAME_MOST = 1000 };
 
-bool revive_is_possible(const json_t *findings, const struct inventory *inventory)
+bool revive_is_possible(const struct task *task, const json_t *findings,
+			const struct inventory *inventory)
 {
-	return !inventory->has_tracked_output &&
+	return !inventory->has_tracked_output && !work_underlay(task).has_work &&
 	       fates_paths(findings, FATE_OUTPUT).count <= IGNORED_BY_NAME_MOST;
+}
+
+int revive_leave_snapshot(struct task *task, struct error *err)
+{
+	struct worktree worktree;
+
+	if (!work_underlay(task).layers.count)
+		return 0;
+	TRY(work_recall(task, &worktree, err));
+	TRY(start_shed_layers(task, err));
+	worktree.underlay = (struct underlay){ 0 };
+
+	json_auto_t *fact = worktree_fact(&worktree);
+
+	return task_note(task, NOTE(.worktree = fact), err);
 }
 
 /* The branch as it is now; once that is deleted, the task's last commit; after a gc, HEAD. */
@@ -107,9 +124,10 @@ static int ignore_output(const struct worktree *fresh, const json_t *findings, s
 	return 0;
 }
 
-static int check_out(struct task *task, const struct policy *policy, const json_t *findings,
-		     struct worktree *worktree, struct error *err)
+static int check_out(struct run *run, const json_t *findings, struct error *err)
 {
+	struct task *task = &run->task;
+	struct worktree *worktree = &run->worktree;
 	struct worktree fresh = { .run_id = worktree->run_id,
 				  .branch = worktree->branch,
 				  .named = worktree->named,
@@ -118,7 +136,7 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 
 	TRY(find_start(task, worktree, &start, err));
 
-	const struct policy again = policy_for_checkout(task, policy, worktree);
+	const struct policy again = policy_for_checkout(task, &run->policy, worktree);
 
 	TRY(checkout_survey(&fresh, &again, start, err));
 	if (!text_equal(fresh.source.common_dir, worktree->source.common_dir))
@@ -127,10 +145,16 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	worktree_assign(&fresh, task->path);
 	FOR_EACH_PART (part, &fresh)
 		TRY(check_output_is_clear(task, part, err));
+	TRY(start_choose(run, &again, &fresh, err));
+	worktree_assign(&fresh, task->path);
+	/* Or what the task has written would pass for the marks of an overlay. */
+	if (fresh.underlay.layers.count)
+		TRY(start_shed_layers(task, err));
 	TRY(task_note(task,
 		      NOTE(.pinned = true, .slim = true, .trimmed = false, .has = HAS_SLIMMING),
 		      err));
-	TRY(checkout_worktree(&fresh, &again, start != NULL, task->state, err));
+	TRY(start_make_folders(run, &fresh, err));
+	TRY(checkout_worktree(&fresh, &again, &run->start, start != NULL, task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
 
 	const char *tip = fresh.base;
@@ -150,14 +174,15 @@ static int check_out(struct task *task, const struct policy *policy, const json_
 	return 0;
 }
 
-int revive(struct task *task, const struct policy *policy, struct worktree *worktree,
-	   struct error *err)
+int revive(struct run *run, struct error *err)
 {
+	struct task *task = &run->task;
 	json_auto_t *findings = saving_known_findings(task);
 
 	/* Whatever an earlier attempt has left. */
 	TRY(inventory_sweep(task, findings, true, err));
-	if (check_out(task, policy, findings, worktree, err) == 0)
+	TRY(revive_leave_snapshot(task, err));
+	if (check_out(run, findings, err) == 0)
 		return 0;
 	inventory_sweep(task, findings, true, IGNORED);
 	return fail_within(err, "cannot check %s out again", task->name);

@@ -8,6 +8,7 @@
 #include "common/process_id.h"
 #include "common/remove.h"
 #include "policy/plan/image_root.h"
+#include "store/snapshots/layer_files.h"
 #include "task/home/home.h"
 #include "task/limits/limits.h"
 #include "task/limits/reserve.h"
@@ -67,6 +68,11 @@ int work_recall(const struct task *task, struct worktree *worktree, struct error
 	return worktree_from_fact(task->record.worktree, worktree, err);
 }
 
+struct underlay work_underlay(const struct task *task)
+{
+	return underlay_from_fact(task->record.origin.underlay);
+}
+
 /* A source that is gone, or cannot be written, has no pin either. */
 static void unpin(const struct task *task)
 {
@@ -99,7 +105,7 @@ int work_delete(struct task *task, const struct inventory *inventory, struct err
 /* A power cut can cost the journal its last lines, so a checkout that was completed counts too. */
 bool work_may_exist(const struct task *task)
 {
-	if (task->record.discarded)
+	if (task->record.discarded || task->record.is_setup)
 		return false;
 	/* The cut came before the first byte of its checkout was on the disk. */
 	if (task->record.restored)
@@ -110,13 +116,26 @@ bool work_may_exist(const struct task *task)
 			   task->record.origin.base ? "git/index" : "origin/packed-refs");
 }
 
+void work_undo_moves(const struct task *task)
+{
+	const struct task_record *record = &task->record;
+	/* init moves a folder in one go, unless it is killed. */
+	bool ended_by_itself = record->cause == CAUSE_EXITED && record->status < STATUS_SIGNAL_BASE;
+
+	if (ended_by_itself || !work_underlay(task).layers.count)
+		return;
+	layer_undo_moves(path_join(task->path, TASK_WORKTREE));
+	layer_undo_moves(path_join(task->path, TASK_HOME));
+}
+
 void work_tidy(const struct task *task)
 {
 	const char *changes = image_root_changes(task->path);
 
+	work_undo_moves(task);
 	if (task->record.writable_root && remove_tree(task->folder, path_name(changes)) < 0)
 		complain("cannot remove %s: %s", changes, strerror(errno));
-	home_settle(task);
+	home_settle(task->folder, task->record.points, task->name);
 }
 
 int work_conclude(struct task *task, sought_list sought, struct error *err)

@@ -12,7 +12,9 @@
  * stays. Only its supervisor knows what secrets are `sought`.
  */
 int work_conclude(struct task *task, sought_list sought, struct error *err);
-/* Once its processes are gone: deletes its changes to an image, and settles its home. */
+/* Once its processes are gone: puts back any folder that init was making renamable. */
+void work_undo_moves(const struct task *task);
+/* That, and deletes its changes to an image, and settles its home. */
 void work_tidy(const struct task *task);
 /* Whether it got far enough to have any work. */
 bool work_may_exist(const struct task *task);
@@ -24,6 +26,8 @@ int work_end_writers(const struct task *task, struct error *err);
 const char *work_full_ref(const char *ref);
 /* The task's worktree as its journal has it. Fails for a task that ran in place. */
 int work_recall(const struct task *task, struct worktree *worktree, struct error *err);
+/* Zeroed for one that began with no snapshot. */
+struct underlay work_underlay(const struct task *task);
 /* Deletes the task, and names the output that goes with it. */
 int work_delete(struct task *task, const struct inventory *inventory, struct error *err);
 /* Deletes the task's folder and its pin, whatever work is in it. */

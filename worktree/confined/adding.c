@@ -9,8 +9,10 @@
 #include "worktree/confined/packing.h"
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/git.h"
+#include "worktree/confined/given.h"
 #include "worktree/conventions.h"
 #include "worktree/host/copy.h"
 
@@ -38,7 +40,8 @@ int racy_settle(strings entries, bool is_main, struct error *err)
 		const char *tab = strchr(*entry, '\t');
 
 		/* By the change time too: cp -p and tar set the other back. */
-		if (tab && fstatat(work, tab + 1, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+		if (tab && !(is_main && given_is_no_work(path_join(INNER_WORK, tab + 1))) &&
+		    fstatat(work, tab + 1, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    !S_ISDIR(file.st_mode) &&
 		    (file.st_mtime >= written.st_mtime || file.st_ctime >= written.st_mtime) &&
 		    !time_is_before(file.st_ctim, stamp.st_mtim))
@@ -76,12 +79,14 @@ static int attempt(struct program git, int *status, struct error *err)
 }
 
 /* By their times and sizes alone, so that no file is read. */
-static int list_stale(strings spared, strings *stale, struct error *err)
+static int list_stale(strings scope, strings spared, strings *stale, struct error *err)
 {
+	strings words = CONCAT(
+		ARGUMENTS("diff-files", "--name-only", "--ignore-submodules=dirty", "-z", "--"),
+		scope.items);
 	strings paths;
 
-	TRY(confined_list(GIT("diff-files", "--name-only", "--ignore-submodules=dirty", "-z"), '\0',
-			  &paths, err));
+	TRY(confined_list(confined_git(words.items), '\0', &paths, err));
 	FOR_EACH (path, paths)
 		if (!strings_contain(spared, pool_format("%s/", *path)))
 			APPEND(*stale, *path);
@@ -113,24 +118,31 @@ static int add_by_halves(strings paths, struct error *err)
 	return 0;
 }
 
-static int add_what_is_left(strings spared, struct error *err)
+int adding_list_untracked(strings scope, strings *paths, struct error *err)
+{
+	strings words = CONCAT(ARGUMENTS("ls-files", "--others", "--exclude-standard", "-z", "--"),
+			       scope.items);
+
+	return confined_list(confined_git(words.items), '\0', paths, err);
+}
+
+static int add_what_is_left(strings scope, strings spared, struct error *err)
 {
 	strings paths = { 0 };
 	strings untracked;
 
-	TRY(list_stale(spared, &paths, err));
-	TRY(confined_list(GIT("ls-files", "--others", "--exclude-standard", "-z"), '\0', &untracked,
-			  err));
+	TRY(list_stale(scope, spared, &paths, err));
+	TRY(adding_list_untracked(scope, &untracked, err));
 	FOR_EACH (path, untracked)
 		if (!text_ends_with(*path, "/"))
 			APPEND(paths, *path);
 	return paths.count ? add_by_halves(paths, err) : 0;
 }
 
-int adding_all(strings spared, strings *stale, struct error *err)
+int adding_all(strings scope, strings spared, strings *stale, struct error *err)
 {
 	strings words =
-		CONCAT(ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--", ":/"));
+		CONCAT(ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--"), scope.items);
 	int status;
 
 	strings_sort_unique(&spared);
@@ -143,6 +155,6 @@ int adding_all(strings spared, strings *stale, struct error *err)
 		return 0;
 	/* With 1 it has passed over some files. With any other it has given up, and added none. */
 	if (status != 1)
-		TRY(add_what_is_left(spared, err));
-	return list_stale(spared, stale, err);
+		TRY(add_what_is_left(scope, spared, err));
+	return list_stale(scope, spared, stale, err);
 }

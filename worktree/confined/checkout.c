@@ -3,12 +3,14 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "worktree/confined/found_files.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/refilter.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/user_rules.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -91,8 +93,8 @@ static int write_smudged(strings paths, struct error *err)
 	return result;
 }
 
-/* Once all files are there, since a filter may be a script among them. */
-static int smudge(struct error *err)
+/* Once all files are there, since a filter may be a script among them. NULL stands for all. */
+static int smudge(const strings *written, struct error *err)
 {
 	strings filters = refilter_list_smudging();
 	strings present = { 0 };
@@ -101,6 +103,8 @@ static int smudge(struct error *err)
 	if (!filters.count)
 		return 0;
 	TRY(confined_list(GIT("ls-files", "-z"), '\0', &paths, err));
+	if (written)
+		paths = list_among(paths, strings_sorted(*written));
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &paths, err));
 	/* git writes no file that looks unchanged, and a sparse checkout lacks some. */
 	FOR_EACH (path, paths)
@@ -109,12 +113,13 @@ static int smudge(struct error *err)
 	return write_smudged(present, err);
 }
 
-static int read_tree(struct error *err)
+/* With a commit to come `from`, git looks only at the files that differ. */
+static int read_tree(const char *from, struct error *err)
 {
 	/* A file whose LFS object the source lacks stays a pointer. */
-	struct program git =
-		GIT("-c", "checkout.workers=0", "-c", "lfs.skipdownloaderrors=true", "-c",
-		    "lfs.transfer.maxretries=1", "read-tree", "-v", "--reset", "-u", "HEAD");
+	struct program git = GIT("-c", "checkout.workers=0", "-c", "lfs.skipdownloaderrors=true",
+				 "-c", "lfs.transfer.maxretries=1", "read-tree", "-v", "--reset",
+				 "-u", from ?: "HEAD", from ? "HEAD" : NULL);
 
 	git.output_fd = git.errors_fd = STDOUT_FILENO;
 	return program_run(git, NULL, err);
@@ -153,6 +158,49 @@ static int refresh(const struct worktree *worktree, struct error *err)
 			      : 0;
 }
 
+static int switch_commit(const struct git_order *order, struct error *err)
+{
+	strings changed;
+
+	TRY(confined_changes(order->found_commit, "HEAD", &changed, err));
+	TRY(read_tree(order->found_commit, err));
+	TRY(smudge(&changed, err));
+	return order->worktree->underlay.copied_until ? refresh(order->worktree, err) : 0;
+}
+
+/* Reads every file, so that only those which differ from the commit's get a new time. */
+static int adopt_files(const struct git_order *order, struct error *err)
+{
+	strings changed;
+
+	TRY(confined_run(GIT("read-tree", "HEAD"), NULL, err));
+	if (refilter_list_smudging().count)
+		confined_run(GIT("-c", JOB_FILTERS, "update-index", "-q", "--ignore-submodules",
+				 "--refresh"),
+			     NULL, IGNORED);
+	TRY(refresh(order->worktree, err));
+	TRY(confined_list(GIT("diff-files", "--name-only", "--ignore-submodules", "-z"), '\0',
+			  &changed, err));
+	TRY(read_tree(NULL, err));
+	TRY(smudge(&changed, err));
+	return found_files_restored(order, changed, err);
+}
+
+/* A git directory with an index counts as work, so until the files match it that has another name.
+ */
+static int write_on_found(const struct git_order *order, struct error *err)
+{
+	TRY(confined_export(ARGUMENTS("GIT_INDEX_FILE=" INNER_GIT "/" START_INDEX), err));
+	if (order->worktree->base)
+		TRY((order->found == FOUND_COMMIT ? switch_commit : adopt_files)(order, err));
+	if (order->found != FOUND_COMMIT)
+		TRY(found_files_settle(order, err));
+	if (rename(INNER_GIT "/" START_INDEX, INNER_GIT "/index") < 0 && errno != ENOENT)
+		return fail_errno(err, "cannot put the index in its place");
+	unsetenv("GIT_INDEX_FILE");
+	return 0;
+}
+
 int confined_check_out(const struct git_order *order, struct error *err)
 {
 	strings filters;
@@ -164,11 +212,16 @@ int confined_check_out(const struct git_order *order, struct error *err)
 	TRY(override_settings(filters, err));
 	if (order->kind == GIT_JOB_REFRESH) {
 		TRY(take_out_unfilterable(order->carried, err));
+		FOR_EACH (path, order->outdated)
+			utimensat(AT_FDCWD, path_join(INNER_WORK, *path), NULL,
+				  AT_SYMLINK_NOFOLLOW);
 		return refresh(order->worktree, err);
 	}
-	if (order->worktree->base && !order->without_files) {
-		TRY(read_tree(err));
-		TRY(smudge(err));
+	if (order->found) {
+		TRY(write_on_found(order, err));
+	} else if (order->worktree->base && !order->without_files) {
+		TRY(read_tree(NULL, err));
+		TRY(smudge(NULL, err));
 	}
 	TRY(confined_stage(order->staged, err));
 	if (make_folders(pool_format(INNER_WORK "%s", order->subfolder), 0755) < 0)

@@ -14,6 +14,7 @@
 #include "common/rebuildable.h"
 #include "common/remove.h"
 #include "worktree/confined/git.h"
+#include "worktree/confined/given.h"
 #include "worktree/host/copies.h"
 
 #include <limits.h>
@@ -86,6 +87,10 @@ static bool meet_repository(struct packing *packing, const char *folder, enum ch
 bool compare_search(struct packing *packing, const char *folder)
 {
 	entry_list entries = { 0 };
+
+	if (given_is_untouched(folder))
+		return true;
+
 	bool has_files = list_entries(folder, &entries) < 0;
 
 	FOR_EACH (entry, entries)
@@ -122,6 +127,9 @@ static void sort_ignored(struct walk *walk, const struct entry *entry)
 	APPEND(packing->kept_off, path);
 	if (entry->is_in_cache || can_be_rebuilt(entry)) {
 		note(walk, path, FATE_REBUILDABLE);
+	} else if (given_is_untouched(path)) {
+		/* The host tells what is a copy from the task's own. */
+		note(walk, path, FATE_OUTPUT);
 	} else if (!entry->is_folder && copies_include(path)) {
 		if (!copy_is_unedited(path))
 			left_unsaved(&packing->left, path, "an edited --copy");
@@ -158,6 +166,8 @@ static void sort_link(struct walk *walk, const char *folder)
 {
 	struct packing *packing = walk->packing;
 
+	if (!packing->worktree->underlay.has_work && given_is_untouched(folder))
+		return;
 	if (is_saved_apart(walk, folder))
 		return;
 	if (!meet_repository(packing, folder, CHECKOUT_APART)) {
@@ -193,6 +203,8 @@ static void walk_folder(struct walk *walk, const char *folder, bool is_cache)
 		const char *name = relative(walk, entry->path);
 
 		entry->is_in_cache = is_cache;
+		if (walk->checkout->is_main && given_is_no_work(entry->path))
+			continue;
 		if (is_dot_git(entry)) {
 			sort_dot_git(walk, folder, entry->path);
 		} else if (!entry->is_folder) {

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/git.h"
+#include "worktree/confined/given.h"
 #include "worktree/confined/refilter.h"
 #include "worktree/host/changes.h"
 
@@ -99,14 +100,13 @@ static bool is_apart(const struct packing *packing, const struct checkout *check
 
 /* `spared` gets the folders that git is to leave alone. */
 static int open_up_untracked(const struct packing *packing, const struct checkout *checkout,
-			     strings *spared, struct error *err)
+			     strings scope, strings *spared, struct error *err)
 {
 	for (int round = 0;; round++) {
 		strings untracked;
 		strings nested = { 0 };
 
-		TRY(confined_list(GIT("ls-files", "--others", "--exclude-standard", "-z"), '\0',
-				  &untracked, err));
+		TRY(adding_list_untracked(scope, &untracked, err));
 		FOR_EACH (path, untracked) {
 			if (!text_ends_with(*path, "/"))
 				continue;
@@ -178,6 +178,9 @@ static int settle_links(const struct packing *packing, const struct checkout *ch
 	strings nested = { 0 };
 
 	FOR_EACH (folder, filled_links(entries)) {
+		if (checkout->is_main && given_is_no_work(path_tidy(*folder, INNER_WORK)))
+			continue;
+
 		int is_saved = checkout->is_main ? record_link(packing->order, *folder, err) : 0;
 
 		TRY(is_saved);
@@ -193,12 +196,17 @@ static int add_files(const struct packing *packing, const struct checkout *check
 		     strings entries, strings *stale, struct error *err)
 {
 	strings spared = { 0 };
+	strings scope;
 
+	if (!checkout->is_main || !given_list_changes(entries, &scope))
+		scope = list_of(":/");
+	if (!scope.count)
+		return 0;
 	TRY(racy_settle(entries, checkout->is_main, err));
 	TRY(settle_links(packing, checkout, entries, &spared, err));
 	TRY(heed_every_file(entries, err));
-	TRY(open_up_untracked(packing, checkout, &spared, err));
-	return adding_all(spared, stale, err);
+	TRY(open_up_untracked(packing, checkout, scope, &spared, err));
+	return adding_all(scope, spared, stale, err);
 }
 
 /* Where the files are gone. Each side of a conflict is in some commit, so any one will do. */

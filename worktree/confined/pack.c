@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/git.h"
+#include "worktree/confined/given.h"
 #include "worktree/confined/packing.h"
 
 #include <stdlib.h>
@@ -124,6 +125,9 @@ int confined_pack(const struct git_order *order, int pack, struct error *err)
 				.git_dir = INNER_GIT,
 				.common_dir = INNER_GIT,
 				.is_main = true };
+
+	given_begin(order);
+
 	checkout_list further = further_find(&packing);
 
 	TRY(begin(&packing, &own, err));

@@ -67,10 +67,12 @@ int racy_settle(strings entries, bool is_main, struct error *err);
 /* After that, and again whenever git has written the index: has it trust the times of the rest. */
 void racy_reassure(void);
 /*
- * git is kept out of the `spared` folders, which each end with a slash. `stale` gets the paths, in
- * order, that the index then has with other contents than the file.
+ * git keeps to the pathspecs of `scope`, and out of the `spared` folders, which each end with a
+ * slash. `stale` gets the paths, in order, that the index then has with other contents than the
+ * file.
  */
-int adding_all(strings spared, strings *stale, struct error *err);
+int adding_all(strings scope, strings spared, strings *stale, struct error *err);
+int adding_list_untracked(strings scope, strings *paths, struct error *err);
 
 /*
  * For the checkout that is entered. It notes the fate of all that is not in the tree, and the

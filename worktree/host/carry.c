@@ -96,64 +96,110 @@ int carry_list(const struct worktree *part, bool whole, strings withheld, struct
 
 static int remove_one(const struct worktree *part, const char *path, struct error *err)
 {
-	const char *target = path_join(worktree_checkout(part), path);
-	autoclose int folder = open_directory(AT_FDCWD, path_parent(target));
+	autoclosestack struct stack top = { 0 };
 
-	if (folder >= 0 && remove_tree(folder, path_name(target)) < 0)
+	if (underlay_open(&part->underlay, part->folder, TASK_WORKTREE, &top) < 0 ||
+	    stack_remove(&top, path_join(part->place, path)) < 0)
 		return fail_errno(err, "cannot replace %s in the worktree", path);
 	return 0;
 }
 
-static int copy_one(const struct worktree *part, const char *path, strings withheld,
-		    struct timespec *newest, struct error *err)
+/* In the place of whatever has that path. */
+static int copy_one(const struct worktree *part, const struct stack *top, const char *path,
+		    strings withheld, struct timespec *newest, struct error *err)
 {
 	const char *source = path_join(part->source.top, path);
-	autoclose int top = open_directory(AT_FDCWD, worktree_checkout(part));
-	autoclose int folder = top < 0 ? -1 : open_parent_beneath(top, path, false);
+	const char *name = path_name(source);
+	autoclosestack struct stack parent = { 0 };
 
-	if (folder < 0)
+	if (stack_make_parent(top, path_join(part->place, path), &parent) < 0 ||
+	    remove_tree(parent.folders[0], name) < 0)
 		return fail_errno(err, "cannot make the folder for %s in the worktree", path);
-	return copy_item(AT_FDCWD, source,
-			 &(struct copy){ source, folder, path_name(source), COPY_FILES, withheld,
-					 &part->source.owner, .newest = newest },
-			 err);
+	TRY(copy_item(AT_FDCWD, source,
+		      &(struct copy){ source, parent.folders[0], name, COPY_FILES, withheld,
+				      &part->source.owner, .newest = newest },
+		      err));
+	return stack_mask(&parent, name) < 0 ? fail_errno(err, "cannot replace %s", path) : 0;
+}
+
+static int open_top(const struct worktree *part, struct stack *top, struct error *err)
+{
+	if (underlay_open(&part->underlay, part->folder, TASK_WORKTREE, top) < 0)
+		return fail_errno(err, "cannot open %s", worktree_checkout(part));
+	return 0;
 }
 
 /* All removals first, as a file may have become a folder. */
 int carry_dirt(const struct worktree *part, const struct dirt *dirt, strings withheld,
 	       struct error *err)
 {
+	autoclosestack struct stack top = { 0 };
 	strings copied = dirt->copied;
 
 	FOR_EACH (path, dirt->removed)
 		TRY(remove_one(part, *path, err));
 	strings_sort_unique(&copied);
+	if (copied.count)
+		TRY(open_top(part, &top, err));
 	FOR_EACH (path, copied)
-		TRY(copy_one(part, *path, withheld, NULL, err));
+		TRY(copy_one(part, &top, *path, withheld, NULL, err));
 	return 0;
 }
 
-/* The rule may be in the user's global settings, or in a .gitignore that is not committed. */
-static int keep_ignored(const struct worktree *part, const char *path, struct error *err)
+/* Relative to the part, for those of the host `paths` that are its own. */
+static strings own_paths(const struct worktree *worktree, const struct worktree *part,
+			 strings paths)
 {
-	struct program git = git_knowing_drivers(
-		&part->source, part->snapshot.settings,
-		ARGUMENTS("--no-optional-locks", "--literal-pathspecs", "status", "--porcelain",
-			  "-z", "--no-renames", "--ignored=matching", "--untracked-files=all",
-			  "--ignore-submodules=all", "--", path));
-	strings entries = { 0 };
+	strings own = { 0 };
 
-	TRY(repository_list(git, '\0', &entries, err));
-	FOR_EACH (entry, entries)
-		if (text_after(*entry, "!! "))
-			TRY(private_dir_ignore(part, text_after(*entry, "!! "), err));
+	FOR_EACH (path, paths)
+		if (worktree_part_with(worktree, *path) == part)
+			APPEND(own, path_below(*path, part->source.top) + 1);
+	return own;
+}
+
+/* That git for each batch of `paths`, which are too many for one command line. */
+static int list_for_paths(const struct worktree *part, const char *const *arguments, strings paths,
+			  strings *items, struct error *err)
+{
+	enum { BATCH = 200 };
+
+	for (size_t next = 0; next < paths.count;) {
+		strings words = CONCAT(ARGUMENTS("--no-optional-locks", "--literal-pathspecs"),
+				       arguments, ARGUMENTS("--"));
+
+		for (size_t end = next + BATCH; next < paths.count && next < end; next++)
+			APPEND(words, paths.items[next]);
+		TRY(repository_list(
+			git_knowing_drivers(&part->source, part->snapshot.settings, words.items),
+			'\0', items, err));
+	}
+	return 0;
+}
+
+int carry_list_ignored(const struct worktree *worktree, strings paths, strings *ignored,
+		       struct error *err)
+{
+	FOR_EACH_PART (part, worktree) {
+		strings entries = { 0 };
+
+		TRY(list_for_paths(part,
+				   ARGUMENTS("status", "--porcelain", "-z", "--no-renames",
+					     "--ignored=matching", "--untracked-files=all",
+					     "--ignore-submodules=all"),
+				   own_paths(worktree, part, paths), &entries, err));
+		FOR_EACH (entry, entries)
+			if (text_after(*entry, "!! "))
+				APPEND(*ignored,
+				       path_join(part->source.top, text_after(*entry, "!! ")));
+	}
+	strings_sort_unique(ignored);
 	return 0;
 }
 
 static int note_copy(const struct worktree *part, const char *path, struct error *err)
 {
-	autoclose int copy = open_without_links(AT_FDCWD, path_join(worktree_checkout(part), path),
-						O_RDONLY | O_NONBLOCK, 0);
+	autoclose int copy = worktree_open_file(part, path, O_RDONLY | O_NONBLOCK);
 	struct program git =
 		repository_git_knowing(&part->source, part->snapshot.settings,
 				       ARGUMENTS("hash-object", "--no-filters", "--stdin"), NULL);
@@ -168,19 +214,15 @@ static int note_copy(const struct worktree *part, const char *path, struct error
 }
 
 /* The copy is in the clear, and the commit that the task starts from may lack the attribute. */
-static int keep_filtered(const struct worktree *part, const char *path, struct error *err)
+static int keep_filtered(const struct worktree *part, strings paths, struct error *err)
 {
 	strings filters = filters_all(part);
 	strings files = { 0 };
 
 	if (!filters.count)
 		return 0;
-
-	struct program git = git_knowing_drivers(&part->source, part->snapshot.settings,
-						 ARGUMENTS("--literal-pathspecs", "ls-files", "-z",
-							   "--cached", "--others", "--", path));
-
-	TRY(repository_list(git, '\0', &files, err));
+	TRY(list_for_paths(part, ARGUMENTS("ls-files", "-z", "--cached", "--others"), paths, &files,
+			   err));
 	FOR_EACH (filter, filters) {
 		strings filtered = files;
 
@@ -195,8 +237,8 @@ static int keep_filtered(const struct worktree *part, const char *path, struct e
 	return 0;
 }
 
-int carry_path(const struct worktree *worktree, const char *path, strings withheld,
-	       struct timespec *newest, struct error *err)
+int carry_check(const struct worktree *worktree, const char *path, strings withheld,
+		struct error *err)
 {
 	const struct worktree *owner = worktree_part_with(worktree, path);
 
@@ -213,11 +255,34 @@ int carry_path(const struct worktree *worktree, const char *path, strings withhe
 				submodule->place + 1);
 	if (path_within_any(path, withheld))
 		return fail(err, "it is hidden from tasks; 'cordon why' tells by which rule");
+	return 0;
+}
 
-	const char *relative = path_below(path, owner->source.top) + 1;
+int carry_path(const struct worktree *worktree, const char *path, const char *layer,
+	       strings withheld, struct timespec *newest, struct error *err)
+{
+	const struct worktree *owner = worktree_part_with(worktree, path);
+	autoclosestack struct stack top = { 0 };
 
-	TRY(remove_one(owner, relative, err));
-	TRY(copy_one(owner, relative, withheld, newest, err));
-	TRY(keep_filtered(owner, relative, err));
-	return keep_ignored(owner, relative, err);
+	if (!layer)
+		TRY(open_top(owner, &top, err));
+	else if (stack_open((strings){ &layer, 1 }, &top) < 0)
+		return fail_errno(err, "cannot open %s", layer);
+	TRY(copy_one(owner, &top, path_below(path, owner->source.top) + 1, withheld, newest, err));
+	/* It takes the place of what any layer beneath has there. */
+	if (layer && make_opaque(top.folders[0], path_below(path, worktree->source.top) + 1) < 0)
+		return fail_errno(err, "cannot mark the copy in %s", layer);
+	return 0;
+}
+
+int carry_rules(const struct worktree *worktree, strings paths, strings ignored, struct error *err)
+{
+	FOR_EACH_PART (part, worktree) {
+		TRY(keep_filtered(part, own_paths(worktree, part, paths), err));
+		/* The rule may be in the user's global settings, or in an uncommitted .gitignore.
+		 */
+		FOR_EACH (path, own_paths(worktree, part, ignored))
+			TRY(private_dir_ignore(part, *path, err));
+	}
+	return 0;
 }

@@ -22,9 +22,19 @@ int carry_list(const struct worktree *part, bool whole, strings withheld, struct
 /* Into a worktree that has been checked out, and that no task has had yet. */
 int carry_dirt(const struct worktree *part, const struct dirt *dirt, strings withheld,
 	       struct error *err);
+
+/* For --copy, whose paths are the host's. */
+
+int carry_check(const struct worktree *worktree, const char *path, strings withheld,
+		struct error *err);
+/* What the source's git ignores among them; sorted. A folder ends with a slash. */
+int carry_list_ignored(const struct worktree *worktree, strings paths, strings *ignored,
+		       struct error *err);
 /*
- * The same for one host path. If the source ignores it, so will the task's git. Unless `newest` is
- * NULL its times are kept, and that is raised to the latest.
+ * Into the worktree or, for a folder, into the empty worktree of a `layer` unless that is NULL.
+ * Unless `newest` is NULL its times are kept, and that is raised to the latest.
  */
-int carry_path(const struct worktree *worktree, const char *path, strings withheld,
-	       struct timespec *newest, struct error *err);
+int carry_path(const struct worktree *worktree, const char *path, const char *layer,
+	       strings withheld, struct timespec *newest, struct error *err);
+/* Once they are there: has the task's git ignore and filter them as the source's does. */
+int carry_rules(const struct worktree *worktree, strings paths, strings ignored, struct error *err);

@@ -72,9 +72,13 @@ static void record(struct recording *recording, const char *path)
 					       stamp ? stamp : time_stamp(&about)));
 }
 
-static int write_record(const struct worktree *part, strings entries, struct error *err)
+static const char *record_in_layer(const char *layer, const struct worktree *part)
 {
-	const char *path = path_join(worktree_origin(part), RECORD);
+	return pool_format("%s/" RECORD ".%zu", layer, part->number);
+}
+
+static int write_record(const char *path, strings entries, struct error *err)
+{
 	struct program joined = { 0 };
 	autoclose int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
 
@@ -84,17 +88,34 @@ static int write_record(const struct worktree *part, strings entries, struct err
 	return 0;
 }
 
-int copies_record(const struct worktree *worktree, strings paths, struct error *err)
+int copies_record(const struct worktree *worktree, strings paths, const char *layer,
+		  struct error *err)
 {
 	FOR_EACH_PART (part, worktree) {
-		struct recording recording = { .top = worktree_checkout(part) };
+		struct recording recording = { .top = layer ? pool_format("%s/" TASK_WORKTREE "%s",
+									  layer, part->place)
+							    : worktree_checkout(part) };
 
 		FOR_EACH (path, paths)
 			if (worktree_part_with(worktree, *path) == part)
 				record(&recording,
 				       path_moved(*path, part->source.top, recording.top));
 		if (recording.entries.count)
-			TRY(write_record(part, recording.entries, err));
+			TRY(write_record(layer ? record_in_layer(layer, part)
+					       : path_join(worktree_origin(part), RECORD),
+					 recording.entries, err));
+	}
+	return 0;
+}
+
+int copies_take_record(const struct worktree *worktree, const char *layer, struct error *err)
+{
+	FOR_EACH_PART (part, worktree) {
+		const char *own =
+			pool_format("%s/" RECORD ".%s", worktree_origin(part), path_name(layer));
+
+		if (link(record_in_layer(layer, part), own) < 0 && errno != ENOENT)
+			return fail_errno(err, "cannot make %s", own);
 	}
 	return 0;
 }
@@ -106,7 +127,12 @@ static const char *look_up(const char *path, char end)
 	static bool is_read;
 
 	if (!is_read) {
-		entries = list_from_file(INNER_ORIGIN "/" RECORD, MIB(512), '\0');
+		FOR_EACH (name, names_in(AT_FDCWD, INNER_ORIGIN))
+			if (text_after(*name, RECORD))
+				strings_extend(&entries,
+					       list_from_file(path_join(INNER_ORIGIN, *name),
+							      MIB(512), '\0')
+						       .items);
 		strings_sort_unique(&entries);
 		is_read = true;
 	}

@@ -100,14 +100,19 @@ bool names_make_a_git_directory(strings names)
 	       (has_name(names, "objects") && has_name(names, "refs"));
 }
 
-static int copy_folder(int handle, mode_t mode, const struct copy *item, struct error *err)
+static int copy_stacked(const struct stack *from, const char *name, const struct copy *item,
+			struct error *err);
+
+/* `files` is the folder on its layers. */
+static int copy_folder(const struct stack *files, mode_t mode, const struct copy *item,
+		       struct error *err)
 {
 	strings names = { 0 };
 
 	if (item->depth >= COPY_DEPTH_MOST)
 		return fail(err, "folders are nested over %d deep at %.500s", COPY_DEPTH_MOST,
 			    item->path);
-	if (list_folder(handle, ".", &names) < 0 ||
+	if (stack_list(files, files->count, &names) < 0 ||
 	    mkdirat(item->folder, item->name, (mode & 0755) | 0700) < 0)
 		return fail_errno(err, "cannot copy %s", item->path);
 
@@ -128,7 +133,7 @@ static int copy_folder(int handle, mode_t mode, const struct copy *item, struct 
 			complain("skipped %s: it would make its folder a git directory",
 				 inner.path);
 		else if (item->manner == COPY_WHOLE || strcasecmp(*name, ".git") != 0)
-			TRY(copy_item(handle, *name, &inner, err));
+			TRY(copy_stacked(files, *name, &inner, err));
 	}
 	return 0;
 }
@@ -160,12 +165,15 @@ static int keep_time(const struct stat *about, const struct copy *item, struct e
 	return 0;
 }
 
-int copy_item(int from, const char *name, const struct copy *item, struct error *err)
+static int copy_stacked(const struct stack *from, const char *name, const struct copy *item,
+			struct error *err)
 {
 	/* What the host asked for by name must not be a link; any other is opened as such. */
 	bool by_name = item->manner == COPY_WARY && !item->depth;
-	autoclose int handle =
-		open_without_links(from, name, O_PATH | (by_name ? 0 : O_NOFOLLOW), 0);
+	int flags = O_PATH | (by_name ? 0 : O_NOFOLLOW);
+	autoclose int handle = from->count > 1
+				       ? stack_open_file(from, name, flags)
+				       : open_without_links(from->folders[0], name, flags, 0);
 	struct stat about;
 
 	progress_tick(NO_DEADLINE);
@@ -183,7 +191,14 @@ int copy_item(int from, const char *name, const struct copy *item, struct error 
 		return 0;
 	}
 	if (S_ISDIR(about.st_mode)) {
-		TRY(copy_folder(handle, about.st_mode, item, err));
+		autoclosestack struct stack files = { .folders = { take_fd(&handle) }, .count = 1 };
+
+		if (from->count > 1) {
+			stack_close(&files);
+			if (stack_enter(from, name, &files) < 0)
+				return fail_errno(err, "cannot copy %s", item->path);
+		}
+		TRY(copy_folder(&files, about.st_mode, item, err));
 		return keep_time(&about, item, err);
 	}
 	if (S_ISREG(about.st_mode) || S_ISLNK(about.st_mode)) {
@@ -199,7 +214,12 @@ int copy_item(int from, const char *name, const struct copy *item, struct error 
 	return 0;
 }
 
-int copy_out(int top, const char *path, const char *target, struct error *err)
+int copy_item(int from, const char *name, const struct copy *item, struct error *err)
+{
+	return copy_stacked(&(struct stack){ .folders = { from }, .count = 1 }, name, item, err);
+}
+
+int copy_out(const struct stack *top, const char *path, const char *target, struct error *err)
 {
 	SHOW_PROGRESS("copying");
 
@@ -207,7 +227,7 @@ int copy_out(int top, const char *path, const char *target, struct error *err)
 		return fail(err, "a .git is never copied, as git would run what a task put there");
 	if (file_exists(AT_FDCWD, target))
 		return fail(err, "%s exists; delete it, or name another place", target);
-	if (copy_item(top, path, &(struct copy){ path, AT_FDCWD, target }, err) < 0)
+	if (copy_stacked(top, path, &(struct copy){ path, AT_FDCWD, target }, err) < 0)
 		return fail_within(err, "the copy to %s failed", target);
 	return 0;
 }

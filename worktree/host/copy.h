@@ -6,6 +6,7 @@
 
 #include "base/pool.h"
 #include "common/caller.h"
+#include "common/stack.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -49,7 +50,7 @@ bool names_make_a_git_directory(strings names);
 /* Whether it is HEAD, or another of the names that decide that. */
 bool name_hints_at_a_git_directory(const char *name);
 /* `path` is relative to the folder `top`, and has no "..". `target` must not exist. */
-int copy_out(int top, const char *path, const char *target, struct error *err);
+int copy_out(const struct stack *top, const char *path, const char *target, struct error *err);
 bool time_is_before(struct timespec one, struct timespec other);
 /* Whether a link stays within a copy; `depth` is 1 for an entry of its top folder. */
 bool link_stays_inside(const char *text, int depth);

@@ -29,8 +29,8 @@ json_t *worktree_fact(const struct worktree *worktree)
 
 	FOR_EACH (submodule, worktree->submodules)
 		json_array_append_new(submodules, worktree_fact(submodule));
-	return json_pack("{so so ss sI sI sI ss ss? sb ss ss* so* so* so* so* so* so* ss*}", "top",
-			 json_bytes(source->top), "git_dir", json_bytes(source->common_dir),
+	return json_pack("{so so ss sI sI sI ss ss? sb ss ss* so* so* so* so* so* so* ss* so*}",
+			 "top", json_bytes(source->top), "git_dir", json_bytes(source->common_dir),
 			 "object_format", source->object_format, "uid",
 			 (json_int_t)source->owner.uid, "gid", (json_int_t)source->owner.gid,
 			 "inode", (json_int_t)source->inode, "branch", worktree->branch, "base",
@@ -40,7 +40,8 @@ json_t *worktree_fact(const struct worktree *worktree)
 			 "head_ref", bytes_if(worktree->in_place, worktree->head_ref), "module",
 			 bytes_if(worktree->number, worktree->module), "place",
 			 bytes_if(worktree->number, worktree->place), "submodules", submodules,
-			 "objects", lendings[worktree->lending]);
+			 "objects", lendings[worktree->lending], "underlay",
+			 worktree->number ? NULL : underlay_fact(&worktree->underlay));
 }
 
 static int read_part(const json_t *fact, struct worktree *worktree, struct error *err)
@@ -81,9 +82,11 @@ int worktree_from_fact(const json_t *fact, struct worktree *worktree, struct err
 	json_t *each;
 
 	TRY(read_part(fact, worktree, err));
+	worktree->underlay = underlay_from_fact(json_object_get(fact, "underlay"));
 	json_array_foreach (json_object_get(fact, "submodules"), index, each) {
 		struct worktree submodule = { .source.superproject = worktree->source.top,
 					      .folder = worktree->folder,
+					      .underlay = worktree->underlay,
 					      .number = index + 1 };
 
 		TRY(read_part(each, &submodule, err));

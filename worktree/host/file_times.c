@@ -5,8 +5,11 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/file_clock.h"
 #include "common/progress.h"
 #include "worktree/host/copy.h"
+#include "worktree/host/drivers.h"
+#include "worktree/host/submodules.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -85,6 +88,10 @@ static int align_folder(const struct alignment *alignment, int own, int theirs, 
 
 	if (own < 0 || list_folder(own, ".", &names) < 0)
 		return -1;
+	/* One that is in a layer is not in this folder. */
+	FOR_EACH (copy, alignment->copies)
+		if (path_beneath(*copy, path) && text_equal(path_parent(*copy), path))
+			APPEND(names, path_name(*copy));
 	strings_sort_unique(&names);
 
 	strings missing = missing_extensions(theirs, names, &is_whole);
@@ -132,5 +139,29 @@ int file_times_align(const struct worktree *worktree, strings copies, struct tim
 		alignment.later = (struct timespec){ .tv_sec = newest.tv_sec + 1 };
 	if (align_folder(&alignment, own, theirs, top, 0) < 0)
 		return fail_errno(err, "cannot set the times of the files in %s", checkout);
+	return 0;
+}
+
+int file_times_list_outdated(const struct worktree *part, int64_t since, strings *paths,
+			     struct error *err)
+{
+	const struct repository *source = &part->source;
+	strings settings = part->snapshot.settings;
+	strings tracked = { 0 };
+	struct stat about;
+
+	if (!part->base || repository_is_bare(source) ||
+	    (part->number && !submodule_is_checked_out(part)))
+		return 0;
+	TRY(repository_list(git_knowing_drivers(source, settings,
+						ARGUMENTS("diff-index", "--name-only", "-z",
+							  "--ignore-submodules", part->base, "--")),
+			    '\0', paths, err));
+	TRY(repository_list(git_knowing_drivers(source, settings, ARGUMENTS("ls-files", "-z")),
+			    '\0', &tracked, err));
+	FOR_EACH (path, tracked)
+		if (lstat(path_join(source->top, *path), &about) == 0 && !S_ISDIR(about.st_mode) &&
+		    nanoseconds_of(about.st_mtim) > since)
+			APPEND(*paths, *path);
 	return 0;
 }

@@ -12,3 +12,9 @@
 /* Before any task has had the worktree. `copies` are host paths, and `newest` their latest time. */
 int file_times_align(const struct worktree *worktree, strings copies, struct timespec newest,
 		     struct error *err);
+/*
+ * On a snapshot, the files keep their times, which are no earlier than `since`. These are the ones
+ * that a copy may be older than all the same: the user's differ from the base, or are later.
+ */
+int file_times_list_outdated(const struct worktree *part, int64_t since, strings *paths,
+			     struct error *err);

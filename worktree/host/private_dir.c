@@ -205,6 +205,9 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	for (size_t i = 0; i < COUNT(folders); i++)
 		if (make_folders(path_join(git, folders[i]), 0755) < 0)
 			return fail_errno(err, "cannot make %s/%s", git, folders[i]);
+	/* A snapshot has one. */
+	if (has_branch)
+		unlink(path_join(worktree_checkout(worktree), ".git"));
 	for (size_t i = 0; i < COUNT(files); i++)
 		TRY(put_file(files[i][0], files[i][1], files[i][2], err));
 	TRY(write_filters(worktree, err));
@@ -229,6 +232,11 @@ static int add_line(const char *folder, const char *name, const char *text, stru
 int private_dir_ignore(const struct worktree *worktree, const char *path, struct error *err)
 {
 	return add_line(worktree_git_dir(worktree), "info/exclude", git_pattern_for(path), err);
+}
+
+int private_dir_add_rules(const struct worktree *worktree, const char *rules, struct error *err)
+{
+	return add_line(worktree_git_dir(worktree), "info/exclude", rules, err);
 }
 
 int private_dir_filter(const struct worktree *worktree, const char *path, const char *filter,

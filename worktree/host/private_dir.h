@@ -17,3 +17,5 @@ int private_dir_note_copy(const struct worktree *worktree, const char *path, con
 int private_dir_mark(const struct worktree *worktree, struct error *err);
 /* Whether no file has been made, replaced or deleted there since. */
 bool private_dir_is_untouched(const struct worktree *worktree);
+/* Like private_dir_ignore(), with the lines of a file of ignore rules. */
+int private_dir_add_rules(const struct worktree *worktree, const char *rules, struct error *err);

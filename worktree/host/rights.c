@@ -14,9 +14,9 @@ struct lent_rights rights_lend(int parent, const char *name, const struct stat *
 {
 	struct lent_rights lent = { -1, about->st_mode & 07777 };
 
-	if ((lent.mode & bits) == bits || !S_ISDIR(about->st_mode) || caller()->id.uid == 0)
+	if ((lent.mode & bits) == bits || S_ISLNK(about->st_mode) || caller()->id.uid == 0)
 		return lent;
-	lent.folder = open_directory(parent, name);
+	lent.folder = open_without_links(parent, name, O_PATH, 0);
 	if (lent.folder >= 0 && set_mode(lent.folder, lent.mode | bits) < 0)
 		close_fd(&lent.folder);
 	return lent;

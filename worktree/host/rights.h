@@ -1,4 +1,5 @@
-/* A task can shut a folder of the caller's against the caller. This opens it for a while. */
+/* A task can shut a folder or a file of the caller's against the caller. This opens it for a while.
+ */
 #pragma once
 
 #include <sys/stat.h>

@@ -11,6 +11,7 @@
 #include "worktree/host/copies.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/private_dir.h"
+#include "worktree/lists.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -64,23 +65,19 @@ static bool is_of_lfs(const struct hooks *hooks, const char *name)
 	return text && text_ends_with(text, pool_format("\ngit lfs %s \"$@\"\n", name));
 }
 
-static const char *tasks_twin(const struct hooks *hooks)
-{
-	const struct worktree *part = hooks->part;
-
-	return git_kind(part)->has_own_files
-		       ? path_moved(hooks->folder, part->source.top, worktree_checkout(part))
-		       : hooks->folder;
-}
-
 /* Without following a link, as a task may have had the checkout. */
 static bool task_has(const struct hooks *hooks, const char *name)
 {
-	autoclose int fd =
-		hooks->is_in_checkout
-			? open_without_links(AT_FDCWD, path_tidy(name, tasks_twin(hooks)),
-					     O_PATH | O_NOFOLLOW, 0)
-			: -1;
+	const struct worktree *part = hooks->part;
+
+	if (!hooks->is_in_checkout)
+		return false;
+
+	const char *path = path_tidy(name, hooks->folder);
+	autoclose int fd = git_kind(part)->has_own_files
+				   ? worktree_open_file(part, path_below(path, part->source.top),
+							O_PATH | O_NOFOLLOW)
+				   : open_without_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0);
 
 	return fd >= 0;
 }
@@ -163,12 +160,12 @@ static int copy_hooks(struct hooks *hooks, const char *path, const char *target,
 static int bring_into_checkout(const struct worktree *worktree, const struct hooks *hooks,
 			       struct error *err)
 {
-	const struct worktree *part = hooks->part;
-	const char *folder = hooks->folder;
+	strings folder = list_of(hooks->folder);
 
-	TRY(carry_path(worktree, folder, hooks->withheld, NULL, err));
-	TRY(copies_record(worktree, (strings){ .items = &folder, .count = 1 }, err));
-	return private_dir_ignore(part, path_below(folder, part->source.top) + 1, err);
+	TRY(carry_check(worktree, hooks->folder, hooks->withheld, err));
+	TRY(carry_path(worktree, hooks->folder, NULL, hooks->withheld, NULL, err));
+	TRY(copies_record(worktree, folder, NULL, err));
+	return carry_rules(worktree, folder, folder, err);
 }
 
 static int lend(const struct worktree *worktree, struct hooks *hooks, bool is_new,

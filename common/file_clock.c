@@ -1,0 +1,28 @@
+#include "common/file_clock.h"
+
+#include "base/clock.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+/* Since Linux 6.13 a file that was looked at gets a finer stamp, which others can trail by this. */
+enum { TICK_MILLISECONDS = 10 };
+
+int64_t file_clock(const char *folder)
+{
+	struct stat about;
+
+	if (utimensat(AT_FDCWD, folder, NULL, 0) < 0 || stat(folder, &about) < 0)
+		return 0;
+	return nanoseconds_of(about.st_ctim);
+}
+
+void file_clock_pass(const char *folder, int64_t time)
+{
+	int64_t deadline = clock_now() + SECONDS(3);
+
+	do
+		poll(NULL, 0, TICK_MILLISECONDS);
+	while (file_clock(folder) <= time && clock_now() < deadline);
+}

@@ -1,0 +1,81 @@
+#include "task/work/found_files.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "store/snapshots/snapshot.h"
+#include "worktree/host/copy.h"
+#include "worktree/host/private_dir.h"
+
+#include <stdio.h>
+
+#define RULES_MOST MIB(64)
+
+static const struct worktree *part_at(const struct worktree *whole, const char *place)
+{
+	FOR_EACH_PART (part, whole)
+		if (text_equal(part->place, place))
+			return part;
+	return NULL;
+}
+
+/* `path` is in a layer, where a task may have put anything. */
+static int add_rules(const struct worktree *part, const char *path, struct error *err)
+{
+	autoclose int file = open_without_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
+	const char *rules = file < 0 ? NULL : read_rest(file, RULES_MOST, NULL);
+
+	return rules && rules[0] ? private_dir_add_rules(part, rules, err) : 0;
+}
+
+/* With its time, by which git tells the entries that it has to check again. */
+static int copy_index(const char *path, const char *git_dir, struct error *err)
+{
+	autoclose int to = open_directory(AT_FDCWD, git_dir);
+	const struct copy item = { path, to, START_INDEX, COPY_WHOLE,
+				   .newest = &(struct timespec){ 0 } };
+
+	return copy_item(AT_FDCWD, path, &item, err);
+}
+
+static bool has_folder(const struct worktree *part, const char *path)
+{
+	autoclose int folder = worktree_open_file(part, path, O_PATH | O_DIRECTORY);
+
+	return folder >= 0;
+}
+
+int found_files_prepare(const struct checkout_start *start, struct git_order *order,
+			struct error *err)
+{
+	const struct worktree *part = order->worktree;
+	const struct worktree *found = part_at(start->made_from, part->place);
+	const char *git = worktree_git_dir(part);
+
+	order->found = start->found == FOUND_COMMIT ? FOUND_WORK : start->found;
+	if (!found)
+		return 0;
+	if (start->found == FOUND_WORK)
+		return add_rules(part,
+				 pool_format("%s/git%s/info/exclude", found->folder, found->module),
+				 err);
+
+	const char *own = pool_format("%s/" LAYER_START "/%zu", found->folder, found->number);
+	bool is_same = text_same(found->base, part->base);
+
+	TRY(add_rules(part, pool_format("%s.ignore", own), err));
+	TRY(copy_index(pool_format("%s.index", own), git, err));
+	/* A submodule's other commit need not be an ancestor, which is all that the task can read.
+	 */
+	if (!file_exists(AT_FDCWD, path_join(git, START_INDEX)) || (part->number && !is_same))
+		return 0;
+	order->found = FOUND_COMMIT;
+	order->found_commit = found->base;
+	if (!is_same || !part->underlay.layers.count || order->staged.count ||
+	    !has_folder(part, order->subfolder))
+		return 0;
+	if (rename(path_join(git, START_INDEX), path_join(git, "index")) < 0)
+		return fail_errno(err, "cannot make %s/index", git);
+	return 1;
+}

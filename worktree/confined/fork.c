@@ -1,0 +1,81 @@
+/*
+ * Confined: makes a copy of another task's git directory this task's own. That one's settings are
+ * hostile, so git works in a stand-in, as it does when it saves.
+ */
+#include "worktree/confined/jobs.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "worktree/confined/checkouts.h"
+#include "worktree/confined/git.h"
+#include "worktree/host/copy.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* With its time, by which git tells the entries that it has to check again. */
+static int copy_index(const char *from, const char *to)
+{
+	const char *draft = pool_format("%s.lock", to);
+	autoclose int source = open_without_links(AT_FDCWD, from, O_RDONLY | O_NONBLOCK, 0);
+	struct stat about;
+
+	if (source < 0 || fstat(source, &about) < 0 || !S_ISREG(about.st_mode))
+		return -1;
+
+	autoclose int copy = open_without_links(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_EXCL, 0644);
+
+	if (copy >= 0 && copy_data(source, copy, about.st_size) == 0 &&
+	    futimens(copy, (struct timespec[]){ about.st_atim, about.st_mtim }) == 0)
+		return rename(draft, to);
+	unlink(draft);
+	return -1;
+}
+
+/* The copied files are new to it, and each git status would read them all. It can do without. */
+static void refresh_index(void)
+{
+	if (copy_index(INNER_GIT "/index", confined_index()) == 0 &&
+	    confined_run(GIT("update-index", "-q", "--ignore-submodules", "--unmerged",
+			     "--no-split-index", "--refresh"),
+			 NULL, IGNORED) == 0)
+		copy_index(confined_index(), INNER_GIT "/index");
+}
+
+static int rename_in(const char *file, const char *prefix, const struct git_order *order,
+		     struct error *err)
+{
+	const char *path = path_join(INNER_GIT, file);
+	const char *old = pool_format("%srefs/heads/%s\n", prefix, order->other_branch);
+	const char *new = pool_format("%srefs/heads/%s\n", prefix, order->worktree->branch);
+
+	if (text_same(read_file(AT_FDCWD, path, KIB(4), NULL), old) &&
+	    replace_file(AT_FDCWD, path, new) < 0)
+		return fail_errno(err, "cannot write %s", file);
+	return 0;
+}
+
+int confined_fork(const struct git_order *order, struct error *err)
+{
+	struct checkout own = { .folder = order->without_files ? NULL : INNER_WORK,
+				.git_dir = INNER_GIT,
+				.common_dir = INNER_GIT,
+				.is_main = true };
+
+	/* The stand-in has links to these. */
+	make_folders(INNER_GIT "/refs", 0755);
+	make_folders(INNER_GIT "/logs", 0755);
+	TRY(checkout_enter(&own, order->worktree, err));
+	if (own.folder)
+		refresh_index();
+	if (order->worktree->number || text_equal(order->other_branch, order->worktree->branch))
+		return 0;
+	if (confined_object(pool_format("refs/heads/%s", order->other_branch), "commit"))
+		TRY(confined_run(GIT("branch", "-M", order->other_branch, order->worktree->branch),
+				 NULL, err));
+	TRY(rename_in("rebase-merge/head-name", "", order, err));
+	TRY(rename_in("rebase-apply/head-name", "", order, err));
+	return rename_in("HEAD", "ref: ", order, err);
+}

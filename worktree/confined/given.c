@@ -1,0 +1,160 @@
+#include "worktree/confined/given.h"
+
+#include "base/cleanup.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "common/fate.h"
+#include "worktree/confined/git.h"
+
+#include <limits.h>
+
+/* git tries each pathspec on each path. */
+enum { PATHSPECS_MOST = 200, NAMES_MOST = 20, DEPTH_MOST = 64 };
+
+enum presence {
+	ABSENT, /* from the upper folder, and so as the lower layers have it */
+	MERGED,
+	OWN, /* it hides what they have, or there is no telling */
+};
+
+static const struct worktree *worktree;
+
+void given_begin(const struct git_order *order)
+{
+	worktree = order->worktree;
+}
+
+/* Its path in INNER_CHANGES, or NULL. */
+static const char *upper_path(const char *path)
+{
+	if (path_within(path, INNER_HOME))
+		return path_moved(path, INNER_HOME, INNER_CHANGES "/" TASK_HOME);
+	return path_moved(path, INNER_WORK,
+			  pool_format(INNER_CHANGES "/" TASK_WORKTREE "%s", worktree->place));
+}
+
+static enum presence presence_of(const char *upper);
+
+/* Paths mostly come in order, so the last folder is remembered. */
+static enum presence presence_of_folder(const char *upper)
+{
+	static char last[PATH_MAX];
+	static enum presence answer;
+
+	if (text_equal(upper, INNER_CHANGES))
+		return MERGED;
+	if (!text_equal(upper, last)) {
+		answer = presence_of(upper);
+		text_copy(last, sizeof last, upper);
+	}
+	return answer;
+}
+
+static enum presence presence_of(const char *upper)
+{
+	enum presence around = presence_of_folder(path_parent(upper));
+
+	if (around != MERGED)
+		return around;
+
+	autoclose int folder = open_directory(AT_FDCWD, upper);
+
+	if (folder < 0)
+		return errno == ENOENT ? ABSENT : OWN;
+	return is_opaque(folder) ? OWN : MERGED;
+}
+
+static bool is_copy(int parent, const char *name, int depth)
+{
+	struct stat about;
+
+	if (fstatat(parent, name, &about, AT_SYMLINK_NOFOLLOW) < 0 || depth > DEPTH_MOST ||
+	    !underlay_has_copied(&worktree->underlay, &about))
+		return false;
+	if (!S_ISDIR(about.st_mode))
+		return true;
+
+	autoclosedir DIR *listing = open_listing(parent, name);
+
+	FOR_EACH_ENTRY (entry, listing)
+		if (!is_copy(dirfd(listing), entry->d_name, depth + 1))
+			return false;
+	return listing;
+}
+
+bool given_is_untouched(const char *path)
+{
+	POOL_SCOPE;
+
+	if (!worktree->underlay.layers.count)
+		return worktree->underlay.copied_until && is_copy(AT_FDCWD, path, 0);
+
+	const char *upper = upper_path(path);
+
+	return upper && strlen(upper) < PATH_MAX && presence_of(upper) == ABSENT;
+}
+
+static bool lower_layers_have_no_work(void)
+{
+	return worktree->underlay.layers.count && !worktree->underlay.has_work;
+}
+
+bool given_is_no_work(const char *path)
+{
+	return lower_layers_have_no_work() && given_is_untouched(path);
+}
+
+static bool stands_for_its_files(strings names, int depth)
+{
+	return list_has_match(names, ".gitattributes .gitignore") ||
+	       (depth && (names.count > NAMES_MOST || list_has_match(names, ".git")));
+}
+
+static void list_upper(const char *path, int depth, strings *paths)
+{
+	const char *upper = upper_path(path_tidy(path, INNER_WORK));
+	strings names = { 0 };
+
+	if (presence_of(upper) == ABSENT || paths->count > PATHSPECS_MOST)
+		return;
+	if (presence_of(upper) == OWN || depth > DEPTH_MOST ||
+	    list_folder(AT_FDCWD, upper, &names) < 0 || stands_for_its_files(names, depth)) {
+		APPEND(*paths, path);
+		return;
+	}
+	FOR_EACH (name, names)
+		if (depth || !text_equal(*name, ".git"))
+			list_upper(depth ? path_join(path, *name) : *name, depth + 1, paths);
+}
+
+/* git add gives up at a pathspec that matches nothing. */
+static bool matches_something(const char *path, strings entries)
+{
+	if (file_exists(AT_FDCWD, path_join(INNER_WORK, path)))
+		return true;
+	FOR_EACH (entry, entries)
+		if (path_within(entry_path(*entry), path))
+			return true;
+	return false;
+}
+
+bool given_list_changes(strings entries, strings *pathspecs)
+{
+	strings paths;
+
+	if (!lower_layers_have_no_work() || !worktree->base ||
+	    confined_list(GIT("diff-index", "--cached", "--name-only", "--no-renames", "-z",
+			      worktree->base, "--"),
+			  '\0', &paths, IGNORED) < 0)
+		return false;
+	list_upper(".", 0, &paths);
+	strings_sort_unique(&paths);
+	if (paths.count > PATHSPECS_MOST)
+		return false;
+	*pathspecs = (strings){ 0 };
+	FOR_EACH (path, paths)
+		if (matches_something(*path, entries))
+			APPEND(*pathspecs, pool_format(":(literal)%s", *path));
+	return true;
+}
