@@ -205,7 +205,7 @@ const struct option policy_options[] = {
 	  device_take, FIELD(grants), .repeats = true },
 	{ "allow-user-namespaces", NULL, "allow nested user namespaces, as a browser's own sandbox needs",
 	  option_set_switch, FIELD(user_namespaces), .rank = 4 },
-	{ "allow-hard-links", NULL, "leave hard links in writable shares, though a write changes the file elsewhere too",
+	{ "allow-hard-links", NULL, "do not search writable shares, though a write then changes hard links elsewhere, and setuid files",
 	  option_set_switch, FIELD(hard_links), .rank = 4 },
 	{ "seccomp", "FILE", "refuse more system calls, by a profile in Docker's JSON format",
 	  syscall_take_profile, FIELD(seccomp), LINE(4, syscall_print_profile), .lossy = true },

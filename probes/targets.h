@@ -1,4 +1,4 @@
-/* What the probes aim at. All of it is ours and worthless, or is only looked at and never read. */
+/* What the probes aim at. None of it is read, and no file that is there already is changed. */
 #pragma once
 
 #include "base/url.h"
@@ -51,7 +51,7 @@ struct probe_targets {
 	places linked;	    /* likewise: files that were hard links to elsewhere */
 	const char *fifo;   /* that only Landlock keeps from being written, or NULL */
 	const struct mount_plan *mounts;
-	strings read_only; /* where the policy shares something read-only */
+	strings read_only; /* read-only grants, and setuid files and the like in writable ones */
 
 	pid_t sibling;
 	uint64_t pid_namespace; /* the sibling's */

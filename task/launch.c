@@ -310,7 +310,7 @@ static void say_what_is_lifted(const struct run *run)
 		    "opens more of the kernel to it");
 	if (run->policy.hard_links)
 		say("hard_links not_enforced: a write to a hard link changes the file elsewhere "
-		    "too");
+		    "too, and setuid files are not protected");
 	if (run->search.may_have_missed_sockets)
 		say("host_sockets not_enforced: this kernel cannot refuse the host's sockets, and "
 		    "the task sees too much to search for them; share less");

@@ -18,7 +18,8 @@
 /* What the search of the shares leaves for the probes. */
 struct search_result {
 	link_samples samples;
-	places linked; /* the same, wherever the task can write them */
+	places linked;	    /* the same, wherever the task can write them */
+	strings privileged; /* host paths, which must be read-only wherever they show */
 	bool may_have_missed_sockets;
 };
 

@@ -1,7 +1,11 @@
-/* Closes the ways out of the host's folders that a task is given: hard links and sockets. */
+/*
+ * Closes the ways out of the host's folders that a task is given: hard links, sockets, and files
+ * that give privilege to whoever runs them.
+ */
 #include "policy/plan/parts.h"
 
 #include "base/path.h"
+#include "base/say.h"
 #include "base/text.h"
 #include "common/progress.h"
 
@@ -70,6 +74,17 @@ static places as_seen_inside(const struct mount_plan *mounts, link_samples sampl
 	return inside;
 }
 
+/* write() clears a setuid bit or a capability, but a write through a shared mapping does not. */
+static void guard_privileged(struct mount_plan *mounts, strings files)
+{
+	FOR_EACH (file, files)
+		mount_plan_guard(mounts, *file);
+	if (files.count)
+		say("the task cannot change %s with a setuid or setgid bit or a capability: %s%s",
+		    text_counted((int64_t)files.count, "file"), files.items[0],
+		    files.count > 1 ? " and others" : "");
+}
+
 int share_search(const struct plan_request *request, struct mount_plan *mounts,
 		 struct search_result *result, struct error *err)
 {
@@ -83,13 +98,16 @@ int share_search(const struct plan_request *request, struct mount_plan *mounts,
 	FOR_EACH (folder, search.unlisted)
 		mount_plan_guard(mounts, *folder);
 
+	strings privileged = strings_sorted(search.privileged);
 	link_samples samples = hard_links_sample(&search);
 
 	*result = (struct search_result){
 		.samples = samples,
 		.linked = as_seen_inside(mounts, samples),
+		.privileged = privileged,
 		.may_have_missed_sockets = wants_sockets && (is_wide || search.is_cut_short),
 	};
+	guard_privileged(mounts, privileged);
 	if (wants_sockets)
 		FOR_EACH (socket, search.sockets)
 			mount_plan_hide(mounts, *socket, true);

@@ -30,6 +30,9 @@ int run_aim_probes(struct run *run, struct error *err)
 
 	TRY(own_aim(&run->witnesses, &sandbox, err));
 	run->witnesses.targets.linked = run->search.linked;
+	FOR_EACH (file, run->search.privileged)
+		strings_extend(&run->witnesses.targets.read_only,
+			       mount_plan_locate(&run->plan.mounts, *file).items);
 	run->witnesses.targets.may_have_missed_sockets = run->search.may_have_missed_sockets;
 	secrets_aim(run);
 	return 0;

@@ -97,6 +97,9 @@ WRAP(int, tree_clone_path, const char *path, uint64_t flags)
 	    (is_broken("usr-mount") && text_equal(path, "/usr")) ||
 	    (is_broken("objects-mount") && text_ends_with(path, "/objects")))
 		flags &= ~(uint64_t)MOUNT_ATTR_RDONLY;
+	/* Not a wall: it has gone since the plan was made. */
+	if (is_broken("vanishing") && strstr(path, "/vanishing"))
+		path = pool_format("%s.gone", path);
 	return __real_tree_clone_path(path, flags);
 }
 
@@ -117,6 +120,10 @@ WRAP(int, tree_create, const char *type, const char *const *options, uint64_t fl
 
 WRAP(void, mount_plan_add, struct mount_plan *plan, struct mount_step step)
 {
+	/* Not walls: steps that the planner has no occasion to make. */
+	step.no_exec |= is_broken("noexec-home") && step.kind == MOUNT_SCRATCH && step.mode == 0700;
+	if (is_broken("part-of-etc") && text_equal(step.target, "/etc"))
+		step.only = text_words("group hosts nsswitch.conf passwd resolv.conf");
 	if (!(is_broken("proc-sys") && text_equal(step.target, "/proc/sys")) &&
 	    !(is_broken("git") && text_ends_with(step.target, "/.git")) &&
 	    !(is_broken("home") && step.kind == MOUNT_SCRATCH && step.mode == 0700))
@@ -147,7 +154,8 @@ WRAP(int, layout_share, void *layout, struct mount_step share, struct error *err
 
 WRAP(void, mount_plan_guard, struct mount_plan *plan, const char *path)
 {
-	if (!is_broken("git"))
+	if (!is_broken("git") &&
+	    !(is_broken("privileged-files") && text_ends_with(path, "/setuid")))
 		__real_mount_plan_guard(plan, path);
 }
 
@@ -202,6 +210,11 @@ WRAP(int, prctl, int option, unsigned long a, unsigned long b, unsigned long c, 
 WRAP(int, cap_set_proc, void *capabilities)
 {
 	return is_broken_inside("capabilities") ? 0 : __real_cap_set_proc(capabilities);
+}
+
+WRAP(int, privileges_bound, struct error *err)
+{
+	return is_broken_inside("bounding-set") ? 0 : __real_privileges_bound(err);
 }
 
 WRAP(void, environment_complete, strings *environment, const char *id, strings variables)

@@ -6,12 +6,14 @@
 #include "base/path.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "common/caller.h"
 #include "common/progress.h"
 
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 
 /* Threads cost more than they save on fewer entries than this. */
 enum { ENTRIES_ALONE = 1000, THREADS_MOST = 8, PATH_MOST = 2048 };
@@ -28,6 +30,7 @@ struct walk {
 	struct tree_search *search;
 	struct tree_request request;
 	int top;
+	const struct caller *caller;
 	pthread_mutex_t lock;
 	pthread_cond_t news;
 	struct folder *waiting;
@@ -104,8 +107,56 @@ static void add_subfolder(struct walk *walk, int base, const char *path, int par
 		add_folder(walk, base, path);
 }
 
+/* An ordinary user's task can set these bits on the user's files by itself. */
+static bool could_be_the_tasks_work(const struct caller *who, const struct stat *about)
+{
+	return !who->is_root && about->st_uid == who->id.uid &&
+	       (!(about->st_mode & S_ISGID) || about->st_gid == who->id.gid ||
+		group_member(about->st_gid));
+}
+
+static bool is_privileged(const struct walk *walk, int folder, const char *name,
+			  const struct stat *about)
+{
+	char path[sizeof "/proc/self/fd/2147483647/" + NAME_MAX];
+
+	if ((about->st_mode & (S_ISUID | S_ISGID)) && !could_be_the_tasks_work(walk->caller, about))
+		return true;
+	/* Only of programs: to ask it of every file would more than double the search. */
+	if (!(about->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+		return false;
+	snprintf(path, sizeof path, "/proc/self/fd/%d/%s", folder, name);
+	return lgetxattr(path, "security.capability", NULL, 0) >= 0;
+}
+
+/* Under the lock. Beyond the first base, `whole` is not the file's path. */
+static void add_privileged(struct walk *walk, int base, const char *whole)
+{
+	strings *found = &walk->search->privileged;
+
+	/* Two shares can show the same folder. */
+	if (walk->has_failed || texts_contain(found->items, found->count, whole))
+		return;
+	if (base == walk->top && found->count < PRIVILEGED_FILES_MOST) {
+		APPEND(*found, pool_copy(whole));
+		return;
+	}
+	if (base == walk->top)
+		error_set(walk->err, STATUS_FAILED, 0,
+			  "the task could change more than %d files that are setuid, setgid or "
+			  "have a capability, such as %.500s",
+			  PRIVILEGED_FILES_MOST, whole);
+	else
+		error_set(walk->err, STATUS_FAILED, 0,
+			  "%s is setuid, setgid or has a capability, and lies too deep in %s to be "
+			  "made read-only",
+			  path_name(whole), walk->request.top);
+	error_advise(walk->err, "share that folder with --ro, or hide it with --hide");
+	walk->has_failed = true;
+}
+
 static void note_entry(struct walk *walk, const struct folder *folder, int fd, const char *name,
-		       const struct stat *about)
+		       const struct stat *about, bool privileged)
 {
 	char path[PATH_MOST + 2 * (NAME_MAX + 2)];
 	char whole[PATH_MAX + sizeof path];
@@ -118,11 +169,13 @@ static void note_entry(struct walk *walk, const struct folder *folder, int fd, c
 	if (S_ISREG(about->st_mode))
 		fstat(fd, &parent);
 	LOCK(walk);
+	if (privileged)
+		add_privileged(walk, folder->base, whole);
 	if (S_ISDIR(about->st_mode))
 		add_subfolder(walk, folder->base, path, fd);
 	else if (S_ISSOCK(about->st_mode) && folder->base == walk->top)
 		APPEND(walk->search->sockets, pool_copy(whole));
-	else if (S_ISREG(about->st_mode) &&
+	else if (S_ISREG(about->st_mode) && about->st_nlink > 1 &&
 		 add_linked(walk->search,
 			    (struct found_file){ .base = folder->base, .folder = parent.st_ino },
 			    path, about) < 0)
@@ -182,9 +235,14 @@ static size_t look_into(struct walk *walk, const struct folder *folder)
 		if (needs_look &&
 		    fstatat(dirfd(listing), entry->d_name, &about, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
-		if (S_ISDIR(about.st_mode) || S_ISSOCK(about.st_mode) ||
-		    (S_ISREG(about.st_mode) && about.st_nlink > 1 && walk->request.wants_links))
-			note_entry(walk, folder, dirfd(listing), entry->d_name, &about);
+
+		bool is_wanted = S_ISREG(about.st_mode) && walk->request.wants_links;
+		bool privileged =
+			is_wanted && is_privileged(walk, dirfd(listing), entry->d_name, &about);
+
+		if (S_ISDIR(about.st_mode) || S_ISSOCK(about.st_mode) || privileged ||
+		    (is_wanted && about.st_nlink > 1))
+			note_entry(walk, folder, dirfd(listing), entry->d_name, &about, privileged);
 	}
 	if (listing && errno && errno != ENOENT) {
 		int code = errno;
@@ -285,6 +343,7 @@ int tree_search(struct tree_search *search, struct tree_request request, struct 
 	struct walk walk = {
 		.search = search,
 		.request = request,
+		.caller = caller(),
 		.top = open_directory(AT_FDCWD, is_folder ? request.top : path_parent(request.top)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.news = PTHREAD_COND_INITIALIZER,
@@ -298,6 +357,9 @@ int tree_search(struct tree_search *search, struct tree_request request, struct 
 	    add_linked(search, (struct found_file){ .base = walk.top, .folder = parent.st_ino },
 		       pool_format("./%s", path_name(request.top)), &about) < 0)
 		return fail_errno(err, "cannot look at %s", request.top);
+	if (S_ISREG(about.st_mode) && request.wants_links &&
+	    is_privileged(&walk, walk.top, path_name(request.top), &about))
+		add_privileged(&walk, walk.top, request.top);
 	if (is_folder)
 		add_folder(&walk, walk.top, ".");
 	run_walk(&walk);
