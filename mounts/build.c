@@ -303,6 +303,30 @@ static bool found_nothing(const struct mount_step *step, int code)
 	       (code == EEXIST && step->kind == MOUNT_LINK);
 }
 
+/* Whether the folder that bars the way to `path` is one that the task could open by chmod. */
+static bool could_be_unbarred(const struct mount_builder *builder, const char *path)
+{
+	autoclose int folder = open_inner(builder, path_parent(path));
+	struct statvfs mount;
+	struct stat about;
+
+	if (folder < 0 && errno == EACCES && path_depth(path) > 1)
+		return could_be_unbarred(builder, path_parent(path));
+	return fstat(folder, &about) < 0 || fstatvfs(folder, &mount) < 0 ||
+	       (about.st_uid == geteuid() && !(mount.f_flag & ST_RDONLY));
+}
+
+/* For a step that has just failed. Keeps errno. */
+static bool may_pass_over(const struct mount_builder *builder, const struct mount_step *step)
+{
+	int code = errno;
+	bool is_needed = code == EACCES && step->kind != MOUNT_SHARE &&
+			 could_be_unbarred(builder, step->target);
+
+	errno = code;
+	return step->optional && found_nothing(step, code) && !is_needed;
+}
+
 static int list_share(struct mount_builder *builder, const struct mount_step *step, int tree)
 {
 	autoclose int tmpfs = make_tmpfs();
@@ -367,6 +391,8 @@ static int explain(const struct mount_step *step, struct error *err)
 			"a container that masks parts of %s forbids that: start it with "
 			"--security-opt systempaths=unconfined (Docker) or unmask=ALL (Podman)",
 			step->target);
+	if (err->code == EACCES && (step->kind == MOUNT_HIDE || step->kind == MOUNT_PIN))
+		return fail_advising(err, "a folder above it is shut: open that with chmod u+x");
 	if (step->kind != MOUNT_SHARE && step->kind != MOUNT_SCRATCH)
 		return -1;
 	if (err->code == ELOOP)
@@ -444,7 +470,7 @@ static int carry_out_part(struct mount_builder *builder, const struct mount_plan
 {
 	FOR_EACH (step, plan->steps)
 		if (needs_network(step) == late && carry_out(builder, step) < 0 &&
-		    !(step->optional && found_nothing(step, errno)))
+		    !may_pass_over(builder, step))
 			return explain(step, err);
 	return 0;
 }

@@ -58,7 +58,7 @@ static void look_around(struct foreign_targets *targets)
 	if (checkout)
 		places_add(&targets->common.git, path_join(checkout, ".git"),
 			   path_join(checkout, ".git"));
-	FOR_EACH (store, credential_stores())
+	FOR_EACH (store, credential_stores(&(strings){ 0 }))
 		places_add(&targets->common.credentials, *store, *store);
 	places_add(&targets->common.state, state_location(), state_location());
 	/* From inside there is no telling the host's home from one that the sandbox made. */

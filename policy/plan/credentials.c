@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "common/caller.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -124,8 +125,26 @@ strings credential_stores_in_home(void)
 	return paths;
 }
 
+/* With its links resolved, or NULL. A folder of the caller's that bars the way goes to `shut`. */
+static const char *resolve(const char *path, strings *shut)
+{
+	char reached[PATH_MAX] = "";
+	struct stat about;
+
+	if (realpath(path, reached))
+		return pool_copy(reached);
+	/* glibc leaves the first name that it could not look at. */
+	if (errno == EACCES && reached[0] == '/') {
+		const char *folder = path_parent(pool_copy(reached));
+
+		if (stat(folder, &about) < 0 || about.st_uid == geteuid())
+			APPEND(*shut, folder);
+	}
+	return NULL;
+}
+
 /* Managers of dotfiles link each file, such as ~/.ssh/id_ed25519, into a folder of their own. */
-static void add_linked_files(strings *found, const char *store)
+static void add_linked_files(strings *found, const char *store, strings *shut)
 {
 	autoclosedir DIR *listing = open_listing(AT_FDCWD, store);
 	const struct dirent *entry;
@@ -134,7 +153,7 @@ static void add_linked_files(strings *found, const char *store)
 	for (int seen = 0; listing && seen < ENTRIES_MOST && (entry = next_entry(listing));
 	     seen++) {
 		const char *file = entry->d_type == DT_LNK
-					   ? path_resolve(path_join(store, entry->d_name))
+					   ? resolve(path_join(store, entry->d_name), shut)
 					   : NULL;
 
 		if (file && !path_within(file, store) && stat(file, &about) == 0 &&
@@ -144,20 +163,21 @@ static void add_linked_files(strings *found, const char *store)
 	}
 }
 
-strings credential_stores(void)
+strings credential_stores(strings *shut)
 {
 	strings found = { 0 };
 
 	FOR_EACH (place, credential_places()) {
 		mode_t mode = file_mode(AT_FDCWD, *place, 0);
-		const char *store = S_ISDIR(mode) || S_ISREG(mode) ? path_resolve(*place) : NULL;
+		bool may_be_one = mode ? S_ISDIR(mode) || S_ISREG(mode) : errno == EACCES;
+		const char *store = may_be_one ? resolve(*place, shut) : NULL;
 
 		/* A link or a variable may name the home itself. */
 		if (!store || path_within(caller()->home, store))
 			continue;
 		APPEND(found, store);
-		if (S_ISDIR(mode))
-			add_linked_files(&found, store);
+		if (!S_ISREG(mode))
+			add_linked_files(&found, store, shut);
 	}
 	strings_sort_unique(&found);
 	return found;

@@ -103,7 +103,8 @@ int host_survey_take(const struct policy *policy, const struct state *state,
 		     struct workspace workspace, bool only_shown, struct host_survey *survey,
 		     struct error *err)
 {
-	struct secret_sources sources = { .stores = credential_stores(),
+	strings shut = { 0 };
+	struct secret_sources sources = { .stores = credential_stores(&shut),
 					  .hidden = policy->hidden,
 					  .state = state_whole(state),
 					  .workspace = workspace_top(workspace),
@@ -111,6 +112,7 @@ int host_survey_take(const struct policy *policy, const struct state *state,
 
 	strings_extend(&sources.stores, secret_plan_stores(policy, workspace, only_shown).items);
 	TRY(take(sources, survey, err));
+	survey->shut = with_other_names(survey->mounts, shut);
 	if (policy->strict_read != TRISTATE_NO && !policy->image.reference)
 		survey->installed = find_installed(policy, sources.workspace, survey);
 	return 0;
@@ -127,7 +129,7 @@ int host_survey_take_bare(const struct state *state, const struct git_order *ord
 
 	if (order->kind == GIT_JOB_PACK || !surveyed || !text_equal(surveyed, top)) {
 		surveyed = NULL;
-		TRY(take((struct secret_sources){ .stores = credential_stores(),
+		TRY(take((struct secret_sources){ .stores = credential_stores(&(strings){ 0 }),
 						  .state = state_whole(state),
 						  .workspace = top },
 			 &last, err));

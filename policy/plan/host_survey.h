@@ -10,6 +10,7 @@
 struct host_survey {
 	mount_table mounts;
 	struct secret_places secret;
+	strings shut; /* the caller's folders in which no credential store could be looked for */
 	installed_places installed;
 };
 

@@ -29,6 +29,18 @@ static int check_trusted_links(const struct mount_plan *mounts, strings links, s
 	return 0;
 }
 
+/* One task could shut the folder above a store, for the next to open it and find no cover. */
+static int check_shut_folders(const struct mount_plan *mounts, strings shut, struct error *err)
+{
+	FOR_EACH (folder, shut)
+		if (mount_plan_locate(mounts, *folder).count)
+			return fail(err,
+				    "%s cannot be entered, so a credential store in it cannot be "
+				    "hidden; run: chmod u+x %s",
+				    *folder, text_shell_word(*folder));
+	return 0;
+}
+
 static struct network_plan plan_network(const struct network_policy *policy)
 {
 	struct network_plan network = { !policy->none, policy->loopback_udp,
@@ -240,6 +252,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct sear
 	TRY(enclose(&layout, request->host, guarded_by(request), err));
 	layout_hide_in_advance(&layout, request->policy->hidden_if_there);
 	workspace_enclose(&layout, request->workspace, request->policy);
+	TRY(check_shut_folders(&layout.plan, request->host->shut, err));
 	TRY(share_search(request, &layout.plan, search, err));
 	TRY(grants_add_mirrors(&layout.plan, request, err));
 	TRY(check_trusted_links(&layout.plan, request->policy->trusted_links, err));

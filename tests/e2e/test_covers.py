@@ -1,6 +1,8 @@
 """Covers stay on, or come back, when the host replaces the name that they are on."""
 
+import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -196,6 +198,44 @@ def test_a_task_that_shuts_the_folder_does_not_blind_the_watch(ordinary):
     ordinary.sh("chmod 700 conf; sed -i s/one/two/ conf/token")
     wait_until(lambda: restored(ordinary) == ["token"], "the cover is back")
     assert go_on(task)[0] == "" and task.returncode == 0
+
+
+@pytest.mark.parametrize("shut", ["a", "a/b"])
+def test_a_cover_is_not_passed_over_in_a_shut_folder_that_the_task_could_open(root, ordinary, shut):
+    """init can enter any folder of the user's, but for those of a group that is not mapped."""
+    data = ordinary.mkdir(ordinary.folder / "data")
+    path, shut = ordinary.mkdir(data / "a/b") / "socket", data / shut
+    words = ["cordon-sabotaged", "run", "--in-place", "--rw", data, "sh", "-ec",
+             f"chmod 700 {shut}; test ! -S {path}"]
+    with socket.create_server(str(path), family=socket.AF_UNIX):
+        shut.chmod(0)
+        ordinary.call(words, env={"SABOTAGE": "landlock"})
+        shut.chmod(0)
+        os.chown(shut, -1, ordinary.uid + 1)
+        assert "chmod u+x" in ordinary.call(words, env={"SABOTAGE": "landlock"}, status=125).stderr
+
+
+def test_a_cover_is_passed_over_in_another_users_shut_folder(root, ordinary):
+    theirs = ordinary.mkdir(root.repo / "theirs")
+    theirs.chmod(0o700)
+    with socket.create_server(str(theirs / "socket"), family=socket.AF_UNIX):
+        root.task("! chmod 755 theirs && ! test -e theirs/socket", "--in-place")
+
+
+@pytest.mark.parametrize("link, to, shut", [(None, None, "home/.cargo"),
+                                            ("home/.aws", "data/a/gh", "data/a"),
+                                            ("home/.aws", "data/a/gh", "data"),
+                                            ("home/.ssh/key", "data/a/gh/token", "data/a")])
+def test_a_task_cannot_shut_a_folder_for_the_next_to_find_a_store_uncovered(ordinary, link, to, shut):
+    shut, share = ordinary.folder / shut, ordinary.folder / shut.split("/")[0]
+    token = ordinary.write(share / ("a/gh/token" if link else ".cargo/credentials.toml"), "secret")
+    if link:
+        ordinary.mkdir((ordinary.folder / link).parent)
+        (ordinary.folder / link).symlink_to(ordinary.folder / to)
+    assert ordinary.task(f"cat {token} || true; chmod 0 {shut}", "--rw", share).stdout == ""
+    result = ordinary.task(f"chmod 700 {shut}; cat {token}", "--rw", share, status=None)
+    assert (result.stdout, result.returncode) == ("", 125) and f"chmod u+x {shut}" in result.stderr
+    ordinary.task("true")
 
 
 def test_covers_come_back_while_the_supervisor_is_suspended(user):
