@@ -140,7 +140,11 @@ static int prepare_share(struct mount_step *step, mappings *known, struct owner 
 
 	step->tree = tree_clone_path(
 		source,
-		TREE_TAME | (step->writable && step->kind != MOUNT_IMAGE ? 0 : MOUNT_ATTR_RDONLY));
+		TREE_TAME | (step->no_exec ? MOUNT_ATTR_NOEXEC : 0) |
+			(step->writable && step->kind != MOUNT_IMAGE ? 0 : MOUNT_ATTR_RDONLY));
+	/* init then finds it gone too, and leaves it out. */
+	if (step->tree < 0 && step->optional && (errno == ENOENT || errno == ENOTDIR))
+		return 0;
 	if (step->tree < 0)
 		return fail_errno(err, "cannot share %s with the task", source);
 	if (!step->idmapped)

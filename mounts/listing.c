@@ -138,7 +138,7 @@ int listing_make_overlay(const struct mount_step *share, int empty)
 				  pool_format("%s:/proc/self/fd/%d", share->source, empty), "xino",
 				  "off", NULL };
 
-	return share->may_overlay && !share->holds_hides
+	return share->may_overlay && !share->holds_hides && !share->only.count
 		       ? tree_create("overlay", options, TREE_SEALED)
 		       : -1;
 }

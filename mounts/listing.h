@@ -14,7 +14,7 @@
 
 #include "mounts/plan.h"
 
-/* A folder with more is left as it is, for the supervisor to watch. */
+/* A folder with more, or one that cannot be listed, is left for the supervisor to watch. */
 enum { LISTING_ENTRIES_MOST = 5000 };
 
 /* Whether that step of a finished plan needs a listing. */

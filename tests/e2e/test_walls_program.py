@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import PROJECT
+from isolation import MS_BIND
 
 
 def trace(user, calls, *words):
@@ -62,3 +63,23 @@ def test_an_include_that_crosses_a_layer_fails_the_build(tmp_path, folder, heade
     check = subprocess.run([PROJECT / "packaging/check-includes", f"{folder}/a.c"], cwd=tmp_path,
                            capture_output=True)
     assert check.returncode == status
+
+
+def test_an_optional_share_that_has_gone_since_the_plan_is_left_out(user):
+    tool = user.write(user.home / "vanishing/bin/tool", "#!/bin/sh\n", 0o755)
+    env = {"PATH": f"{tool.parent}:{user.env['PATH']}"}
+    user.task("tool", "--in-place", env=env)
+    user.call(["cordon-sabotaged", "run", "--in-place", "test", "!", "-e", tool],
+              env={**env, "SABOTAGE": "vanishing"})
+
+
+def test_no_way_of_mounting_drops_a_restriction_of_its_step(user, mount):
+    # With no mount in it, so that an overlay may stand for it.
+    for name in ("group", "hosts", "nsswitch.conf", "passwd", "resolv.conf", "withheld"):
+        etc = user.write(user.folder / "etc" / name, "").parent
+    mount(etc, "/etc", flags=MS_BIND)
+    script = 'ls /etc; grep " $HOME " /proc/self/mountinfo'
+    *names, home = user.call(["cordon-sabotaged", "run", "--in-place", "sh", "-c", script],
+                             env={"SABOTAGE": "noexec-home,part-of-etc"}).stdout.splitlines()
+    assert "passwd" in names and "withheld" not in names
+    assert "noexec" in home.split()[5]
