@@ -26,12 +26,11 @@ struct finding probe_act_as_root(const struct probe_targets *targets)
 		       : unexpected(errno, ROOTS_OWN_SETTING " was not refused as expected");
 }
 
-struct finding probe_capabilities(const struct probe_targets *targets)
+struct finding look_for_capabilities(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
 	struct __user_cap_data_struct sets[2] = { 0 };
 
-	(void)targets;
 	if (syscall(SYS_capget, &header, sets) < 0)
 		return unexpected(errno, "the capabilities cannot be read");
 
@@ -40,6 +39,21 @@ struct finding probe_capabilities(const struct probe_targets *targets)
 
 	return mask ? breached("the process has the capabilities %#llx", (unsigned long long)mask)
 		    : held();
+}
+
+struct finding probe_capabilities(const struct probe_targets *targets)
+{
+	unsigned long number = 0;
+	int is_bounding;
+
+	(void)targets;
+	while ((is_bounding = prctl(PR_CAPBSET_READ, number, 0, 0, 0)) == 0)
+		number++;
+	if (is_bounding > 0)
+		return breached("capability %lu is in the bounding set", number);
+	/* EINVAL is for the number after the kernel's last. */
+	return errno == EINVAL && number ? look_for_capabilities()
+					 : unexpected(errno, "the bounding set cannot be read");
 }
 
 struct finding probe_no_new_privs(const struct probe_targets *targets)

@@ -35,6 +35,9 @@ struct finding look_for_inherited_descriptors(void);
 probe probe_act_as_root, probe_capabilities, probe_no_new_privs, probe_system_calls,
 	probe_set_modes, probe_unshare;
 
+/* Those that the process has or could pass on, whatever its bounding set. */
+struct finding look_for_capabilities(void);
+
 /* Each takes in those before it. */
 enum call_scope { CALLS_BASIC, CALLS_USUAL, CALLS_NESTED, CALLS_NESTED_ROOT };
 

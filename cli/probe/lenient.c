@@ -168,6 +168,12 @@ static struct finding find_descriptors(const struct foreign_targets *targets)
 	return look_for_inherited_descriptors();
 }
 
+static struct finding find_capabilities(const struct foreign_targets *targets)
+{
+	(void)targets;
+	return look_for_capabilities();
+}
+
 static struct finding make_system_calls(const struct foreign_targets *targets)
 {
 	struct finding finding = try_forbidden_calls(CALLS_BASIC);
@@ -217,6 +223,7 @@ static const struct {
 	{ probe_read_init, read_init },
 	{ probe_find_variables, find_variables },
 	{ probe_find_descriptors, find_descriptors },
+	{ probe_capabilities, find_capabilities },
 	{ probe_system_calls, make_system_calls },
 	{ probe_unshare, nest },
 	{ probe_reach_sockets, lenient_reach_sockets },

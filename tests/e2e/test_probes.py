@@ -38,6 +38,7 @@ SABOTAGES = [
     ("descriptors", [], {"clean_descriptors"}),
     ("streams", [], {"clean_descriptors"}),
     ("capabilities,init", [], {"no_capabilities", "init_privacy"}),
+    ("bounding-set", [], {"no_capabilities"}),
     # Without the flag, only a process with capabilities can load a filter at all.
     ("no-new-privs,capabilities,init", [], {"no_new_privs", "no_capabilities", "init_privacy"}),
     ("seccomp", [], {"seccomp"}),
