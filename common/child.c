@@ -5,12 +5,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+void *child_share(size_t size)
+{
+	void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	return shared == MAP_FAILED ? NULL : shared;
+}
+
 struct child child_fork(void)
 {
-	void *shared = mmap(NULL, sizeof(struct error), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct error *outcome = child_share(sizeof *outcome);
 
-	return (struct child){ .pid = shared == MAP_FAILED ? -1 : fork(), .outcome = shared };
+	return (struct child){ .pid = outcome ? fork() : -1, .outcome = outcome };
 }
 
 void child_exit(struct child child, int result, const struct error *err)
@@ -29,7 +35,7 @@ int child_wait(struct child child, const char *name, struct error *err)
 		*err = *child.outcome;
 	else if (child.pid > 0 && status != 0)
 		error_set(err, STATUS_FAILED, 0, "%s was killed", name);
-	if (child.outcome != MAP_FAILED)
+	if (child.outcome)
 		munmap(child.outcome, sizeof *child.outcome);
 	return status ? -1 : 0;
 }

@@ -4,12 +4,15 @@
 #include "base/error.h"
 
 #include <sys/types.h>
+#include <stddef.h>
 
 struct child {
 	pid_t pid;
 	struct error *outcome; /* shared memory, as the child may close every descriptor */
 };
 
+/* Zeroed memory in which a later child can leave its results; NULL if there is none. */
+void *child_share(size_t size);
 struct child child_fork(void);
 _Noreturn void child_exit(struct child child, int result, const struct error *err);
 int child_wait(struct child child, const char *name, struct error *err);

@@ -183,6 +183,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 
 	int result = (run->kind->conclude ?: save_work)(run, err);
 
+	left_out_tell(&run->left_out);
 	summary_of_egress(&run->egress);
 	if (run->secrets.brokerage.refusals.count)
 		say("the broker refused %s", text_join(run->secrets.brokerage.refusals, ", "));

@@ -35,6 +35,7 @@ struct run {
 	struct workspace workspace;
 	struct worktree worktree;
 	struct checkout_start start;
+	struct left_out left_out;
 	bool is_workspace_complete;
 	struct image image; /* its `root` is NULL for the host's */
 	struct task task;

@@ -26,8 +26,23 @@ static void stamp_file(int folder, const char *name, const char *label, strings 
 				   (long long)nanoseconds_of(about.st_mtim)));
 }
 
+static void stamp_folder(const char *path, strings *lines)
+{
+	struct stat about = { 0 };
+
+	lstat(path, &about);
+	APPEND(*lines, pool_format("%s %lld", path, (long long)nanoseconds_of(about.st_mtim)));
+}
+
 static void stamp_within(const char *path, strings *lines)
 {
+	/* They have thousands of files, which a package manager replaces and never rewrites. */
+	if (name_matches(path, "/bin /sbin /usr/bin /usr/sbin")) {
+		stamp_folder(path, lines);
+		stamp_folder("/etc/alternatives", lines);
+		return;
+	}
+
 	autoclosedir DIR *listing = open_listing(AT_FDCWD, path);
 
 	if (!listing && !name_matches(path_name(path), AGENTS))
@@ -56,17 +71,6 @@ static strings folders_on_path(const struct policy *policy, const struct layout 
 	return folders;
 }
 
-static void stamp_folder_image(const struct image *image, strings *lines)
-{
-	FOR_EACH (name, text_words("bin etc lib usr/bin usr/lib usr/local/bin")) {
-		struct stat about = { 0 };
-
-		lstat(path_join(image->root, *name), &about);
-		APPEND(*lines,
-		       pool_format("%s %lld", *name, (long long)nanoseconds_of(about.st_mtim)));
-	}
-}
-
 int toolchain_stamp(const struct policy *policy, const struct state *state,
 		    struct workspace workspace, const struct image *image, strings *lines,
 		    struct error *err)
@@ -75,7 +79,8 @@ int toolchain_stamp(const struct policy *policy, const struct state *state,
 	struct layout layout;
 
 	if (image && image->is_folder)
-		stamp_folder_image(image, lines);
+		FOR_EACH (name, text_words("bin etc lib usr/bin usr/lib usr/local/bin"))
+			stamp_folder(path_join(image->root, *name), lines);
 	if (image)
 		return 0;
 	TRY(host_survey_take(policy, state, workspace, true, &host, err));

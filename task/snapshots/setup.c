@@ -68,7 +68,7 @@ static int check_out_again(struct run *run, const char *layer, struct error *err
 	    remove_tree(run->task.folder, "origin") < 0 ||
 	    mkdir(path_join(layer, LAYER_START), 0700) < 0)
 		return fail_errno(err, "cannot clear %s", run->task.path);
-	TRY(checkout_worktree(&run->worktree, &run->policy, &start, true, &run->state, err));
+	TRY(checkout_worktree(&run->worktree, &run->policy, &start, NULL, &run->state, err));
 	FOR_EACH_PART (part, &run->worktree)
 		TRY(keep_start(part, layer, &restored, err));
 	if (restored.count)
@@ -121,7 +121,7 @@ static int begin_journal(struct run *run, struct task_record note, struct error 
 
 static int make(struct run *run, struct error *err)
 {
-	return checkout_worktree(&run->worktree, &run->policy, &run->start, true, &run->state, err);
+	return checkout_worktree(&run->worktree, &run->policy, &run->start, NULL, &run->state, err);
 }
 
 const struct workspace_kind workspace_for_setup = {

@@ -13,6 +13,8 @@
 #include "task/snapshots/take.h"
 #include "task/work/checkout.h"
 
+#include <unistd.h>
+
 static int find_named(const struct state *state, const char *name, struct snapshot_record *record,
 		      struct error *err)
 {
@@ -60,6 +62,7 @@ int start_on(struct run *run, const struct snapshot_record *record, struct workt
 	start->made_from = made_from;
 	start->found = record->kind == SNAPSHOT_SETUP ? FOUND_COMMIT : FOUND_WORK;
 	start->began = record->began;
+	start->is_in_a_hurry = !isatty(STDERR_FILENO) && !run->invocation.detach;
 	start->sought = record->sought;
 	start->leaks = record->leaks;
 	worktree->underlay = (struct underlay){ .snapshot = record->name,

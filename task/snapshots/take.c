@@ -23,8 +23,6 @@
 #include "task/work/work.h"
 #include "worktree/lists.h"
 
-#include <sys/mman.h>
-
 /* For a task that is starting, or being saved. */
 #define TASK_WAIT MINUTES(30)
 #define MOVE_WAIT MINUTES(5)
@@ -260,9 +258,8 @@ static int fill(struct taking *work, struct snapshot_record *record, struct erro
 	const struct state *state = work->task->state;
 
 	TRY(find_image(work, &record->image, err));
-	work->bytes = mmap(NULL, sizeof *work->bytes, PROT_READ | PROT_WRITE,
-			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (work->bytes == MAP_FAILED)
+	work->bytes = child_share(sizeof *work->bytes);
+	if (!work->bytes)
 		return fail_errno(err, "cannot set memory aside");
 	TRY(IN_CHILD("the copying", copy_folders(work, err), err));
 	TRY(settle_home(work, err));

@@ -31,8 +31,7 @@ struct checking_out {
 	const struct state *state;
 	const struct checkout_start *start;
 	strings withheld; /* host paths that no copy may bring in */
-	size_t left_out;
-	bool quiet; /* about what was left out */
+	struct left_out *left_out; /* NULL if that is not to be counted here */
 };
 
 void checkout_apply_policy(struct worktree *worktree, const struct policy *policy)
@@ -78,20 +77,6 @@ static int link_submodule(const struct worktree *submodule, struct error *err)
 			pool_format("gitdir: " INNER_GIT "%s\n", submodule->module)) < 0)
 		return fail_errno(err, "cannot set up the submodule %s", submodule->place + 1);
 	return 1;
-}
-
-/* It is only for a note, so whatever keeps git from telling does not stop the task. */
-static int count_left_out(struct checking_out *work, const struct worktree *part, struct error *err)
-{
-	const struct policy *policy = work->policy;
-	struct dirt found;
-
-	if (policy->workspace.dirty || work->quiet)
-		return 0;
-	if (carry_list(part, false, work->withheld, &found, err) < 0)
-		return err->status > STATUS_SIGNAL_BASE ? -1 : 0;
-	work->left_out += found.count;
-	return 0;
 }
 
 static const char *start_folder(const struct worktree *part)
@@ -148,7 +133,8 @@ static int check_out_part(struct checking_out *work, const struct worktree *part
 	STEP("snapshot", is_whole);
 	if (!is_whole)
 		STEP("checkout", git_job_begin(&order, work->state, -1, &job, err));
-	STEP("worktree", count_left_out(work, part, err));
+	if (work->left_out)
+		STEP("worktree", left_out_count(work->left_out, part, work->withheld, err));
 	if (!is_whole)
 		STEP("checkout", git_job_await_checkout(&job, err));
 	STEP("checkout", stamp_checkout(part, err));
@@ -268,10 +254,10 @@ int checkout_hooks(const struct worktree *worktree, const struct policy *policy,
 }
 
 int checkout_worktree(const struct worktree *worktree, const struct policy *policy,
-		      const struct checkout_start *start, bool quiet, const struct state *state,
+		      const struct checkout_start *start, struct left_out *left_out, const struct state *state,
 		      struct error *err)
 {
-	struct checking_out work = { policy, state, start, start->withheld, .quiet = quiet };
+	struct checking_out work = { policy, state, start, start->withheld };
 
 	compact_backlog(worktree);
 	STEP("objects", view_make(state, worktree, err));
@@ -280,14 +266,16 @@ int checkout_worktree(const struct worktree *worktree, const struct policy *poli
 	/* With nothing to copy they only keep paths out of a count, which is not worth a survey. */
 	if (!work.withheld.count)
 		work.withheld = hidden_in_checkout(worktree, state);
+	if (left_out && !policy->workspace.dirty && start->is_in_a_hurry)
+		left_out_count_aside(left_out, worktree, work.withheld);
+	else if (!policy->workspace.dirty)
+		work.left_out = left_out;
 	STEP("worktree", worktree_pin(worktree, err));
 	FOR_EACH_PART (part, worktree)
 		TRY(check_out_part(&work, part, err));
 	progress_percent(-1);
 	TRY(bring_copies(&work, worktree, err));
 	if (work.left_out)
-		say("%s %s left out; --dirty carries %s in",
-		    text_counted((int64_t)work.left_out, "uncommitted change"),
-		    work.left_out == 1 ? "was" : "were", work.left_out == 1 ? "it" : "them");
+		left_out_tell(left_out);
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include "common/state.h"
 #include "policy/policy.h"
 #include "worktree/git_order.h"
+#include "task/work/left_out.h"
 
 /* What a checkout is to start with. Zeroed, that is nothing. */
 struct checkout_start {
@@ -11,6 +12,7 @@ struct checkout_start {
 	/* Of a snapshot. Its `folder` is the top layer. */
 	const struct worktree *made_from;
 	int64_t began;
+	bool is_in_a_hurry; /* nobody is watching, so `left_out` is told at the end */
 	strings sought, leaks;
 	struct underlay to_copy; /* where there can be no overlay */
 
@@ -30,8 +32,9 @@ int checkout_survey(struct worktree *worktree, const struct policy *policy, cons
 int checkout_list_copies(const struct worktree *worktree, const struct policy *policy,
 			 const struct state *state, struct checkout_start *start,
 			 struct error *err);
+/* With `left_out`, it counts the uncommitted changes that it does not carry in. */
 int checkout_worktree(const struct worktree *worktree, const struct policy *policy,
-		      const struct checkout_start *start, bool quiet, const struct state *state,
+		      const struct checkout_start *start, struct left_out *left_out, const struct state *state,
 		      struct error *err);
 /* For every run, in place and resumed too. `worktree` is NULL if the task has no git directory. */
 int checkout_hooks(const struct worktree *worktree, const struct policy *policy,

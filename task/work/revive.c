@@ -154,7 +154,7 @@ static int check_out(struct run *run, const json_t *findings, struct error *err)
 		      NOTE(.pinned = true, .slim = true, .trimmed = false, .has = HAS_SLIMMING),
 		      err));
 	TRY(start_make_folders(run, &fresh, err));
-	TRY(checkout_worktree(&fresh, &again, &run->start, start != NULL, task->state, err));
+	TRY(checkout_worktree(&fresh, &again, &run->start, start ? NULL : &run->left_out, task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
 
 	const char *tip = fresh.base;

@@ -9,7 +9,6 @@
 #include "worktree/confined/packing.h"
 
 #include "base/cleanup.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/given.h"
@@ -40,7 +39,7 @@ int racy_settle(strings entries, bool is_main, struct error *err)
 		const char *tab = strchr(*entry, '\t');
 
 		/* By the change time too: cp -p and tar set the other back. */
-		if (tab && !(is_main && given_is_no_work(path_join(INNER_WORK, tab + 1))) &&
+		if (tab && !(is_main && given_entry_is_no_work(tab + 1)) &&
 		    fstatat(work, tab + 1, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    !S_ISDIR(file.st_mode) &&
 		    (file.st_mtime >= written.st_mtime || file.st_ctime >= written.st_mtime) &&

@@ -105,6 +105,20 @@ bool given_is_no_work(const char *path)
 	return lower_layers_have_no_work() && given_is_untouched(path);
 }
 
+bool given_entry_is_no_work(const char *path)
+{
+	static const char *untouched; /* a folder, with its slash */
+	const char *slash = strrchr(path, '/');
+
+	if (!lower_layers_have_no_work() || (untouched && text_after(path, untouched)))
+		return lower_layers_have_no_work();
+	if (slash && given_is_untouched(path_parent(path_join(INNER_WORK, path)))) {
+		untouched = pool_slice(path, (size_t)(slash + 1 - path));
+		return true;
+	}
+	return given_is_untouched(path_join(INNER_WORK, path));
+}
+
 static bool stands_for_its_files(strings names, int depth)
 {
 	return list_has_match(names, ".gitattributes .gitignore") ||

@@ -193,15 +193,10 @@ static int settle_links(const struct packing *packing, const struct checkout *ch
 }
 
 static int add_files(const struct packing *packing, const struct checkout *checkout,
-		     strings entries, strings *stale, struct error *err)
+		     strings entries, strings scope, strings *stale, struct error *err)
 {
 	strings spared = { 0 };
-	strings scope;
 
-	if (!checkout->is_main || !given_list_changes(entries, &scope))
-		scope = list_of(":/");
-	if (!scope.count)
-		return 0;
 	TRY(racy_settle(entries, checkout->is_main, err));
 	TRY(settle_links(packing, checkout, entries, &spared, err));
 	TRY(heed_every_file(entries, err));
@@ -227,13 +222,13 @@ static int settle_conflicts(strings entries, const char **tree, struct error *er
 
 /* The index's `entries` do as well if it gave the same tree, which spares most saves a process. */
 static int list_tree(struct leftovers *leftovers, const char *staged, strings entries,
-		     struct error *err)
+		     strings scope, struct error *err)
 {
+	strings words = CONCAT(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree, "--"), scope.items);
 	bool is_same = same_name(staged, leftovers->tree);
 
 	if (!is_same)
-		TRY(confined_list(GIT("ls-tree", "-r", "-z", leftovers->tree), '\0', &entries,
-				  err));
+		TRY(confined_list(confined_git(words.items), '\0', &entries, err));
 	FOR_EACH (entry, entries) {
 		const char *tab = strchr(*entry, '\t');
 
@@ -260,10 +255,16 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 	const char *staged = confined_ask(GIT("write-tree"));
 
 	leftovers->tree = staged;
-	if (checkout->folder) {
-		TRY(add_files(packing, checkout, entries, &leftovers->stale, err));
+
+	strings scope;
+
+	if (!checkout->folder || !checkout->is_main || !given_list_changes(entries, &scope))
+		scope = list_of(":/");
+	/* With no change the index is the base's, and so it has a tree. */
+	if (checkout->folder && scope.count) {
+		TRY(add_files(packing, checkout, entries, scope, &leftovers->stale, err));
 		TRY(confined_run(GIT("write-tree"), &leftovers->tree, err));
-		TRY(list_tree(leftovers, staged, entries, err));
+		TRY(list_tree(leftovers, staged, entries, scope, err));
 	}
 	if (!leftovers->tree)
 		TRY(settle_conflicts(entries, &leftovers->tree, err));

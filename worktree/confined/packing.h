@@ -38,7 +38,7 @@ struct leftovers {
 	const char *tree;
 	bool are_none; /* it is the tree of the commit that the checkout ended on */
 	/* The rest are sorted paths, relative to the checkout. */
-	strings files; /* in the tree, or held back from it */
+	strings files; /* in the tree, or held back from it; on layers, those that were touched */
 	strings links; /* to submodules */
 	strings stale; /* files that git could not add, and of which the tree has an older version
 			*/

@@ -18,6 +18,8 @@
 #define VERSIONS_MOST "--max-count=200"
 #define POINTER_MOST KIB(1)
 
+enum { NAMED_MOST = 100 };
+
 struct content {
 	const char *object;
 	const char *bytes;
@@ -106,18 +108,48 @@ static struct program on_index(const char *const *arguments)
 			   ARGUMENTS("GIT_INDEX_FILE=" INDEX));
 }
 
+/* Those that can say anything of `paths`. Returns false if they are too many to name. */
+static bool name_attribute_files(strings paths, strings *files)
+{
+	FOR_EACH (path, paths) {
+		APPEND(*files, ".gitattributes");
+		for (const char *slash = *path; (slash = strchr(slash, '/')); slash++)
+			APPEND(*files, pool_format("%.*s/.gitattributes", (int)(slash - *path), *path));
+		if (files->count > 4 * NAMED_MOST)
+			return false;
+	}
+	strings_sort_unique(files);
+	return files->count <= NAMED_MOST;
+}
+
+/* Into INDEX. For a few paths, a large commit is not read whole. */
+static int read_rules(const char *commit, strings paths, struct error *err)
+{
+	struct program enter = on_index(ARGUMENTS("update-index", "-z", "--index-info"));
+	strings files = { 0 };
+	strings entries;
+
+	unlink(INDEX);
+	if (commit[0] == '-' || !name_attribute_files(paths, &files))
+		return program_run(on_index(ARGUMENTS("read-tree", commit)), NULL, err);
+
+	strings words = CONCAT(ARGUMENTS("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--"),
+			       files.items);
+
+	TRY(confined_list(offline_git(words.items, NULL), '\0', &entries, err));
+	return confined_feed(enter, strings_not_starting(entries, "040000 "), err);
+}
+
 /* Adds to `filtered` by that commit's attributes, and takes from `in_lfs`, as LFS can be given up.
  */
 static int apply_rules(const char *commit, strings paths, strings filters, strings *filtered,
 		       strings *in_lfs, struct error *err)
 {
-	struct program read = on_index(ARGUMENTS("read-tree", commit));
 	struct program question =
 		on_index(ARGUMENTS("check-attr", "--cached", "-z", "--stdin", "filter"));
 
-	unlink(INDEX);
 	/* The source may have pruned the base, and then nothing can build on that. */
-	if (program_run(read, NULL, err) < 0)
+	if (read_rules(commit, paths, err) < 0)
 		return confined_object(commit, "commit") ? -1 : 0;
 	TRY(drivers_select(question, filters, &paths, err));
 	*filtered = strings_sorted(CONCAT(filtered->items, paths.items));
