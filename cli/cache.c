@@ -7,6 +7,7 @@
 #include "common/units.h"
 #include "policy/plan/workspace.h"
 #include "store/cache_store.h"
+#include "store/snapshots/snapshot.h"
 
 static const struct option clear_options[] = {
 	{ "all", NULL, "those of every repository, and not only of this one", option_set_switch },
@@ -103,6 +104,7 @@ static int clear_main(const char *const *words, struct error *err)
 		say("there is no cache to clear%s", all ? "" : " for this repository");
 	FOR_EACH (cache, chosen) {
 		if (cache_store_clear(&state, cache, err) == 0) {
+			snapshots_drop_with_cache(&state, cache->name);
 			say("cleared %s of %s", cache->name, cache->repository);
 		} else {
 			complain_of(err);

@@ -6,6 +6,7 @@
 #include "policy/parser.h"
 #include "task/preview.h"
 #include "task/result.h"
+#include "base/files.h"
 
 struct settings {
 	struct policy_parser parser;
@@ -68,7 +69,7 @@ const struct subcommand subcommand_run = {
 	policy_options,
 };
 
-/* The options that say what a task's files mean. None of them allows it anything. */
+/* The options that say what a task's files mean, and those that only hold it back. */
 static strings inherited_options(const struct task_record *parent)
 {
 	const char *digest = parent->image_digest;
@@ -78,10 +79,12 @@ static strings inherited_options(const struct task_record *parent)
 		APPEND(words, pool_format("--image=%s", text_after(digest, "folder:") ?: digest));
 	FOR_EACH (line, parent->policy) {
 		const char *key = pool_slice(*line, strcspn(*line, " "));
+		const char *value = *line + strlen(key) + strlen(" = ");
 
-		if (name_matches(key, "platform writable-root user mirror chdir"))
-			APPEND(words,
-			       pool_format("--%s=%s", key, *line + strlen(key) + strlen(" = ")));
+		if (name_matches(key, "platform writable-root user mirror chdir deny network memory cpus "
+				      "pids-limit disk-limit") ||
+		    (text_equal(key, "hide") && file_exists(AT_FDCWD, value)))
+			APPEND(words, pool_format("--%s=%s", key, value));
 	}
 	return words;
 }

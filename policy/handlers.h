@@ -31,8 +31,6 @@ int secret_close(struct policy_parser *parser, struct secret *secret, struct err
 void secret_policy_settle(struct policy *policy);
 /* Refuses a choice that names no section, or that the rest of the policy defeats. */
 int secret_policy_check(const struct policy_parser *parser, struct error *err);
-/* Whether a profile passes NAME=VALUE, or that name with another value. */
-bool tool_is_agents_variable(const char *variable);
 /* The normal form of any settings, by their table. */
 strings options_describe(const struct option *table, const void *settings, const void *defaults);
 

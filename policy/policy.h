@@ -90,6 +90,8 @@ struct policy policy_copy(const struct policy *policy);
  * secret or published port.
  */
 struct policy policy_for_setup(const struct policy *run, const char *top);
+/* Whether a profile passes NAME=VALUE, or that name with another value. */
+bool tool_is_agents_variable(const char *variable);
 /* Refuses two things at one place inside. */
 int policy_check_places(const struct policy *policy, struct error *err);
 /*

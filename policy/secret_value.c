@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "common/patterns.h"
 
 #include <ctype.h>
 #include <sys/mman.h>
@@ -10,7 +11,7 @@
 
 #define WORD_CHARACTERS TEXT_ALPHANUMERIC "+/_.~-"
 
-enum { ROOM = SECRET_MOST + 2, WORD_LEAST = 20, WORDS_MOST = 16, PLACEHOLDER_DIGITS = 32 };
+enum { API_KEY_LEAST = 12, ROOM = SECRET_MOST + 2, WORD_LEAST = 20, WORDS_MOST = 16, PLACEHOLDER_DIGITS = 32 };
 
 int values_make(secret_list secrets, secret_values *values, struct error *err)
 {
@@ -136,4 +137,13 @@ strings value_tokens(const char *bytes, size_t size)
 		APPEND(tokens, whole);
 	strings_sort_unique(&tokens);
 	return tokens;
+}
+
+/* A short value is a dummy for a local server. */
+bool variable_is_api_key(const char *variable)
+{
+	size_t length = strcspn(variable, "=");
+
+	return name_matches(pool_slice(variable, length), "*_API_KEY *_AUTH_TOKEN *_OAUTH_TOKEN") &&
+	       strlen(variable + length) > API_KEY_LEAST;
 }

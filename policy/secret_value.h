@@ -25,3 +25,5 @@ int value_read(struct secret_value *value, int fd, const char *source, struct er
 void value_wipe_variable(const struct secret_value *value);
 /* The parts by which it is known in other text: all of it, and each long word with a digit. */
 strings value_tokens(const char *bytes, size_t size);
+/* Whether NAME=VALUE is a key, by the endings of the profiles' variables. */
+bool variable_is_api_key(const char *variable);

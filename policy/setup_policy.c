@@ -2,6 +2,7 @@
 #include "policy/handlers.h"
 
 #include "base/text.h"
+#include "policy/secret_value.h"
 
 /* `cordon shell` sets this one for itself. */
 #define OWN_VARIABLE "SHELL="
@@ -31,7 +32,7 @@ struct policy policy_for_setup(const struct policy *run, const char *top)
 	setup.network.published.count = 0;
 	setup.variables = setup.secrets.chosen = (strings){ 0 };
 	FOR_EACH (variable, run->variables)
-		if (!tool_is_agents_variable(*variable) && !text_after(*variable, OWN_VARIABLE) &&
+		if (!tool_is_agents_variable(*variable) && !variable_is_api_key(*variable) && !text_after(*variable, OWN_VARIABLE) &&
 		    !is_secret_of(run, *variable))
 			APPEND(setup.variables, *variable);
 	FOR_EACH (name, run->secrets.chosen)

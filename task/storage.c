@@ -6,6 +6,7 @@
 #include "task/home/home.h"
 #include "task/home/memory_worktrees.h"
 #include "task/run.h"
+#include "common/fate.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -101,7 +102,7 @@ void storage_end(struct run *run)
 
 	credential_watch_end(&storage->credentials);
 	disk_watch_end(&storage->disk);
-	home_secrets_remove(run->task.folder, secrets_to_seek(run), "task");
+	home_secrets_remove(run->task.folder, TASK_HOME, secrets_to_seek(run), "task");
 	if (memory_worktrees_keep(&worktrees, &err) < 0)
 		storage->lost = err;
 	scratch_view_close(&storage->scratch);

@@ -12,6 +12,7 @@
 #include "task/exec.h"
 #include "task/home/home.h"
 #include "task/stopping.h"
+#include "common/fate.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -84,16 +85,18 @@ static void signal_task(struct supervision *watch, int number)
 	sandbox_signal(&watch->run->sandbox, number);
 }
 
-/* Only this process knows their values. */
+/* Only this process knows their values, and where in an image the home is. */
 static void scrub(const struct run *run, int peer, struct error *answer)
 {
 	POOL_SCOPE;
 	autoclose int layer = -1;
 
-	if (control_await(peer) < 0 || channel_receive_fds(peer, &layer, 1) != 1)
+	if (control_await(peer) < 0 || channel_receive_fds(peer, &layer, 1) != 1) {
 		error_set(answer, STATUS_FAILED, errno, "the supervisor got no snapshot to search");
-	else
-		home_secrets_remove(layer, secrets_to_seek(run), "snapshot");
+		return;
+	}
+	home_secrets_remove(layer, TASK_HOME, secrets_to_seek(run), "snapshot");
+	home_settle_in_root(layer, run->plan.environment, secrets_to_seek(run));
 }
 
 static void serve_request(struct supervision *watch)

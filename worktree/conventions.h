@@ -5,7 +5,10 @@
 
 /* In origin/: the names of the filters, lent or withheld, one a line. */
 #define WITHHELD_FILTERS "withheld-filters"
-/* In origin/: made before anything but git has written to the checkout. See confined/adding.c. */
+/*
+ * In origin/: the commit that was checked out. It is made before anything but git has written to the
+ * checkout: see confined/adding.c.
+ */
 #define CHECKOUT_STAMP "checked-out"
 
 /* For a file of ignore rules or attributes. `path` is relative to the checkout. */

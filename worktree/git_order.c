@@ -55,6 +55,8 @@ static void wire_order(struct wire *wire, struct git_order *order, struct worktr
 	WIRE(wire, order->staged);
 	WIRE(wire, order->carried);
 	WIRE(wire, order->outdated);
+	WIRE(wire, order->all_are_outdated);
+	WIRE(wire, order->given);
 	WIRE_NUMBER(wire, order->found);
 	WIRE(wire, order->found_commit);
 	WIRE(wire, order->other_branch);

@@ -49,12 +49,13 @@ enum found_files {
 	FOUND_NONE,
 	FOUND_COMMIT, /* those of `found_commit`, with START_INDEX */
 	FOUND_WORK,   /* any; those that are neither in the commit nor ignored are deleted */
-	FOUND_SETUP,  /* any; those stay, and SETUP_IGNORE and SETUP_RESTORED list what was found */
+	FOUND_SETUP,  /* any; those stay, and the three files below say what was found */
 };
 
-/* In the private git directory: a rule for each untracked path, and the files that had changed. */
-#define SETUP_IGNORE "setup.ignore"
-#define SETUP_RESTORED "setup.restored"
+/* In the private git directory. Each is a list, with a NUL behind each item. */
+#define SETUP_GIVEN "setup.given"	/* see host/given_paths.h */
+#define SETUP_RESTORED "setup.restored" /* the tracked files that had changed */
+#define SETUP_POINTERS "setup.pointers" /* the Git LFS objects that the source lacked */
 
 struct driver_outcome {
 	uint8_t status;
@@ -77,12 +78,14 @@ struct git_order {
 	strings staged;	       /* as "MODE OBJECT\tPATH" */
 	strings carried;       /* to refresh: the files that stay only if their filter works */
 	strings outdated;      /* to refresh: the files that get the present time first */
+	bool all_are_outdated;
 	enum found_files found;
 	const char *found_commit;
 	const char *other_branch;
 
 	int64_t ended; /* the date of what is committed, so that packing again gives the same */
 	LIST(struct saved_link) links;
+	strings given;	  /* untracked paths that are no work: see host/given_paths.h */
 	strings modules;  /* below INNER_GIT: the git directories of the imported submodules */
 	const char *home; /* where the task had its home; NULL if none was kept */
 	bool previous_is_merged; /* so it stays in the history, or a second merge would conflict */

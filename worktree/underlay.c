@@ -64,6 +64,7 @@ static const struct json_field fields[] = {
 	{ "snapshot", AS_TEXT, AT(snapshot) },
 	{ "layers", AS_TEXTS, AT(layers) },
 	{ "image", AS_BYTES, AT(image) },
+	{ "work_layers", AS_NUMBER, AT(work_layers) },
 	{ "has_work", AS_FLAG, AT(has_work) },
 	{ "copied_from", AS_NUMBER, AT(copied_from) },
 	{ "copied_until", AS_NUMBER, AT(copied_until) },

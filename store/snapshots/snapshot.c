@@ -33,6 +33,8 @@ static const struct json_field fields[] = {
 	{ "created", AS_TEXT, AT(created) },
 	{ "bytes", AS_NUMBER, AT(bytes) },
 	{ "layers", AS_TEXTS, AT(layers) },
+	{ "work_layers", AS_NUMBER, AT(work_layers) },
+	{ "caches", AS_TEXTS, AT(caches) },
 	{ "image", AS_BYTES, AT(image) },
 	{ "worktree", AS_OBJECT, AT(worktree) },
 	{ "about", AS_TEXT, AT(about) },
@@ -74,6 +76,11 @@ const char *layer_path(const struct state *state, const char *id)
 	return pool_format("%s/" LAYERS_FOLDER "/%s", state->path, id);
 }
 
+const char *layer_start_file(const char *layer, size_t part, const char *name)
+{
+	return pool_format("%s/" LAYER_START "/%zu.%s", layer, part, name);
+}
+
 static bool is_sound(const struct snapshot_record *record)
 {
 	FOR_EACH (id, record->layers)
@@ -83,10 +90,18 @@ static bool is_sound(const struct snapshot_record *record)
 	       record->layers.count <= LOWER_LAYERS_MOST;
 }
 
+/* As long as the pool's strings last. */
+static void keep_for_good(json_t *value)
+{
+	static json_t *kept;
+
+	kept = kept ?: json_array();
+	json_array_append(kept, value);
+}
+
 int snapshot_read(const struct state *state, const char *name, struct snapshot_record *record,
 		  struct error *err)
 {
-	static json_t *in_use;
 	const char *path = record_path(name);
 	struct stat about;
 
@@ -101,8 +116,7 @@ int snapshot_read(const struct state *state, const char *name, struct snapshot_r
 
 	*record = (struct snapshot_record){ .name = name, .used = SECONDS(about.st_mtime) };
 	json_to_struct(stored, fields, record);
-	in_use = in_use ?: json_array();
-	json_array_append(in_use, record->worktree);
+	keep_for_good(record->worktree);
 	if (json_get_number(stored, "format", 0) > STORED_FORMAT)
 		return fail(err, "the snapshot %s was made by a later cordon; use that one", name);
 	if (!is_sound(record))
@@ -166,6 +180,7 @@ int snapshot_publish(const struct state *state, struct snapshot_record *record, 
 	const char *path = layer_path(state, record->layers.items[0]);
 	autoclose int layer = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
+	keep_for_good(record->worktree);
 	record->created = pool_copy(clock_stamp(clock_calendar()).text);
 
 	json_auto_t *stored = json_from_struct(record, fields, 0);
@@ -189,6 +204,13 @@ int snapshot_drop(const struct state *state, const char *name, struct error *err
 	    sync_records(state) < 0)
 		return fail_errno(err, "cannot remove the snapshot %s", name);
 	return 0;
+}
+
+void snapshots_drop_with_cache(const struct state *state, const char *cache)
+{
+	FOR_EACH (record, snapshots_read(state, ""))
+		if (texts_contain(record->caches.items, record->caches.count, cache))
+			snapshot_drop(state, record->name, IGNORED);
 }
 
 static int lock_layer(const struct state *state, const char *id, int how)

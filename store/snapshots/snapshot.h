@@ -2,10 +2,11 @@
  * The store of snapshots, `snapshots/` in the state folder:
  *
  *	NAME.json	a snapshot's record; its time is that of its last use
- *	layers/ID/	worktree/, and any of home/ and root/: what this adds to the layers beneath
- *it git/, origin/: of a task's snapshot, its private git directory start/N.index, start/N.ignore:
- *of a set-up, for the checkout and each submodule copies.N: of a --copy, its stamps
- *(worktree/host/copies.h)
+ *	layers/ID/	a layer, which has:
+ *	  worktree/, and any of home/ and root/: what it adds to the layers beneath it
+ *	  git/, origin/: of a task's snapshot, that task's private git directory
+ *	  start/N.NAME: of a set-up, the index and lists (worktree/git_order.h) of each part
+ *	  copies.N: of a --copy, its stamps (worktree/host/copies.h)
  *
  * A layer is on the disk before a record names it, and never changes after that. It stays for as
  * long as a record or a task's journal names it, or a process holds it; task/snapshots/collect.h
@@ -30,12 +31,14 @@ struct snapshot_record {
 	int64_t used;  /* since 1970 */
 	int64_t bytes; /* of its top layer */
 	strings layers;
+	int64_t work_layers; /* the first so many of them, which tasks made */
 	const char *image; /* the digest of the one that its layers have changes to, or NULL */
 	json_t *worktree;  /* worktree_fact() of what it was made from; lasts as the pool does */
 	const char *about; /* for people: the task, the command or the paths */
 	const char *stamp; /* of what it is a copy of */
 	const char *default_branch; /* of a set-up: the one that had its commit, or NULL */
 	int64_t began;		    /* of a set-up: by file_clock(), before its checkout */
+	strings caches; /* of a set-up: the names of those that it had */
 	strings sought, leaks;	    /* of a task, as in its record */
 };
 
@@ -58,6 +61,8 @@ int snapshot_check_is_free(const struct state *state, const char *name, struct e
 int snapshot_publish(const struct state *state, struct snapshot_record *record, struct error *err);
 /* Its layers stay for the tasks that lie on them. */
 int snapshot_drop(const struct state *state, const char *name, struct error *err);
+/* Drops the set-ups that had a cache of that name, and may have installed what was in it. */
+void snapshots_drop_with_cache(const struct state *state, const char *cache);
 
 /* Holds its layers and notes the use. It returns false if the snapshot is gone by now. */
 bool snapshot_hold(const struct state *state, const struct snapshot_record *record);
@@ -67,6 +72,7 @@ const char *snapshot_on_image(const struct state *state, const char *digest);
 /* Makes an empty layer, which is held. Returns its id, or NULL. */
 const char *layer_begin(const struct state *state, struct error *err);
 const char *layer_path(const struct state *state, const char *id);
+const char *layer_start_file(const char *layer, size_t part, const char *name);
 /* For one that no record names. */
 void layer_abandon(const struct state *state, const char *id);
 /* Lets go of all that this process holds. */

@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "common/fate.h"
 #include "common/remove.h"
-#include "common/stack.h"
 #include "policy/plan/credentials.h"
 #include "task/home/scratch_view.h"
 #include "task/summary.h"
+#include "worktree/underlay.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -23,6 +23,7 @@ struct preparation {
 	const struct mount_step *home;
 	int folder;
 	bool is_new;
+	struct stack layers; /* of a home that has any */
 	home_points points;
 };
 
@@ -95,6 +96,20 @@ static int clear_name(const struct preparation *work, const char *inner,
 	return move_aside(folder, inner) < 0 ? -1 : 1;
 }
 
+/* What a lower layer has in the way is only covered, until the mount point is removed. */
+static int clear_beneath(const struct preparation *work, const char *path,
+			 const struct mount_step *step)
+{
+	autoclose int seen = stack_open_file(&work->layers, path, O_PATH | O_NOFOLLOW);
+	autoclose int own = open_without_links(work->folder, path, O_PATH | O_NOFOLLOW, 0);
+	mode_t type = step ? type_needed(step) : S_IFDIR;
+
+	if (seen < 0 || own >= 0 ||
+	    ((file_mode(seen, "", AT_EMPTY_PATH) & S_IFMT) == type && type != S_IFLNK))
+		return 0;
+	return stack_remove(&work->layers, path);
+}
+
 /* `step` is NULL for a folder on the way to one. */
 static int clear_the_way(struct preparation *work, const char *inner, const struct mount_step *step)
 {
@@ -107,6 +122,9 @@ static int clear_the_way(struct preparation *work, const char *inner, const stru
 		if (text_equal(point->path, path))
 			return 0;
 	TRY(clear_the_way(work, path_parent(inner), NULL));
+
+	if (work->home->is_layered)
+		TRY(clear_beneath(work, path, step));
 
 	int is_free = work->is_new ? 1 : clear_name(work, inner, step);
 
@@ -136,10 +154,14 @@ int home_prepare(struct task *task, const struct mount_plan *plan, struct error 
 
 	bool is_new = mkdirat(task->folder, TASK_HOME, home->mode) == 0;
 	autoclose int folder = is_new || errno == EEXIST ? enter(task->folder, TASK_HOME) : -1;
-	struct preparation work = { .home = home, .folder = folder, .is_new = is_new };
+	const struct underlay underlay = underlay_from_fact(task->record.origin.underlay);
+	autoclosestack struct stack layers = { 0 };
 
-	if (folder < 0)
+	if (folder < 0 || (home->is_layered && underlay_open(&underlay, task->path, TASK_HOME, &layers) < 0))
 		return fail_errno(err, "cannot make %s", home->kept);
+
+	struct preparation work = { home, folder, is_new, layers };
+
 	FOR_EACH (step, plan->steps)
 		if (path_beneath(step->target, home->target) && lies_in(plan, step->target, home) &&
 		    clear_the_way(&work, step->target, step) < 0)
@@ -228,9 +250,9 @@ static void remove_credentials(int folder, const char *path, strings stores, str
 	}
 }
 
-void home_settle(int folder, home_points points, const char *whose)
+void home_settle(int folder, const char *name, home_points points, const char *whose)
 {
-	autoclose int home = enter(folder, TASK_HOME);
+	autoclose int home = enter(folder, name);
 	strings removed = { 0 };
 
 	if (home < 0)
@@ -315,10 +337,10 @@ static void search_folder(struct search *search, const char *path, int depth)
 	}
 }
 
-void home_secrets_remove(int folder, sought_list sought, const char *whose)
+void home_secrets_remove(int folder, const char *name, sought_list sought, const char *whose)
 {
 	autoclose int home =
-		sought.count ? scratch_open(folder, TASK_HOME, O_PATH | O_DIRECTORY) : -1;
+		sought.count ? scratch_open(folder, name, O_PATH | O_DIRECTORY) : -1;
 	struct search search = { .sought = sought,
 				 .whose = whose,
 				 .home = home,
@@ -331,5 +353,18 @@ void home_secrets_remove(int folder, sought_list sought, const char *whose)
 		const char *path = search.folders.items[i];
 
 		search_folder(&search, path, (int)text_pieces(path, '/').count);
+	}
+}
+
+void home_settle_in_root(int layer, strings environment, sought_list sought)
+{
+	FOR_EACH (variable, environment) {
+		const char *home = text_after(*variable, "HOME=");
+		const char *name = home ? pool_format(TASK_ROOT "%s", path_tidy(home, "/")) : NULL;
+
+		if (name) {
+			home_settle(layer, name, (home_points){ 0 }, "the snapshot");
+			home_secrets_remove(layer, name, sought, "snapshot");
+		}
 	}
 }

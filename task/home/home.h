@@ -20,10 +20,12 @@ int home_prepare(struct task *task, const struct mount_plan *plan, struct error 
  * Once the task is gone, however it ended, for its `folder`; or for a layer with a copy of its
  * home. It names what it deletes, and may be called again.
  */
-void home_settle(int folder, home_points points, const char *whose);
+void home_settle(int folder, const char *name, home_points points, const char *whose);
 /*
  * Tools write a token that they are given into their settings and logs, as `git config --global`
  * and `npm config set` do, which would leave a delivered secret on the disk. Once the task is gone,
  * this deletes and names each such file. Output that has one of the values is only named.
  */
-void home_secrets_remove(int folder, sought_list sought, const char *whose);
+void home_secrets_remove(int folder, const char *name, sought_list sought, const char *whose);
+/* Both, for a home that is among a layer's changes to an image. `environment` is the task's. */
+void home_settle_in_root(int layer, strings environment, sought_list sought);

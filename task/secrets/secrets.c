@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "common/patterns.h"
 #include "common/search_path.h"
 #include "launcher/delivery.h"
 #include "policy/plan/environment.h"
@@ -16,8 +15,6 @@
 /* The kernel takes at most 6 MiB. */
 #define ARGUMENTS_MOST MIB(8)
 #define PATH_ENDS ":;, \t\"'"
-
-enum { API_KEY_LEAST = 12 };
 
 static void wipe(const char *text)
 {
@@ -224,13 +221,6 @@ void secrets_withdraw(struct run *run)
 			complain_of(&err);
 }
 
-/* By the endings of the profiles' variables. A short value is a dummy for a local server. */
-static bool is_api_key(const char *name, const char *value)
-{
-	return name_matches(name, "*_API_KEY *_AUTH_TOKEN *_OAUTH_TOKEN") &&
-	       strlen(value) >= API_KEY_LEAST;
-}
-
 static void add_api_keys(const struct run *run, sought_list *sought)
 {
 	strings variables = run->policy.variables;
@@ -243,7 +233,7 @@ static void add_api_keys(const struct run *run, sought_list *sought)
 		const char *name = pool_slice(variables.items[i], strcspn(variables.items[i], "="));
 		const char *value = text_after(variables.items[i] + strlen(name), "=");
 
-		if (value && !json_object_get(taken, name) && is_api_key(name, value))
+		if (value && !json_object_get(taken, name) && variable_is_api_key(variables.items[i]))
 			APPEND(*sought,
 			       (struct sought){ .name = name,
 						.tokens = value_tokens(value, strlen(value)) });

@@ -31,6 +31,8 @@ static int recall(struct run *run, const json_t *fact, const char *what, struct 
 	/* From anywhere else, the repository's policy file would not count. */
 	if (!path_within(caller()->directory, worktree->source.top))
 		return fail(err, "%s is of %s; go there first", what, worktree->source.top);
+	if (worktree->lending != LEND_VIEW && !run->policy.workspace.all_objects)
+		return fail(err, "%s builds on all of the repository's objects; give --all-objects", what);
 	FOR_EACH_PART (part, worktree) {
 		part->run_id = run->id;
 		part->branch = pool_format("cordon/%s", run_name(run));
@@ -95,7 +97,8 @@ static int make_own(const struct run *run, const struct worktree *part, struct e
 	if (part->number && (link < 0 || git < 0))
 		return 0;
 	TRY(git_job_begin(&order, &run->state, -1, &job, err));
-	return git_job_await_checkout(&job, err);
+	TRY(git_job_await_checkout(&job, err));
+	return checkout_stamp(part, err);
 }
 
 static int make(struct run *run, struct error *err)

@@ -25,14 +25,6 @@ struct folder {
 
 typedef LIST(struct folder) folder_list;
 
-static bool is_ignored(const char *path, const char *top, strings ignored)
-{
-	for (; path_beneath(path, top); path = path_parent(path))
-		if (strings_contain(ignored, pool_format("%s/", path)))
-			return true;
-	return false;
-}
-
 /* Whether the commit has nothing at that host path, and nothing but folders on the way to it. */
 static bool leaves_room(const struct worktree *part, const char *commit, const char *path)
 {
@@ -78,7 +70,7 @@ static folder_list find_large(const struct worktree *worktree, const struct chec
 		const struct worktree *found = worktree_part(start->made_from, part->number);
 
 		if (!S_ISDIR(file_mode(AT_FDCWD, *path, AT_SYMLINK_NOFOLLOW)) ||
-		    !is_ignored(*path, part->source.top, start->ignored))
+		    !carry_is_ignored(*path, start->ignored))
 			continue;
 
 		const struct tree_stamp stamp = tree_stamp(*path);

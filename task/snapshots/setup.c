@@ -20,11 +20,11 @@
 #include "task/work/checkout.h"
 #include "task/work/work.h"
 #include "worktree/lists.h"
+#include "worktree/host/given_paths.h"
+#include "policy/secret_value.h"
 
 #include <signal.h>
 #include <stdio.h>
-
-#define LIST_MOST MIB(64)
 
 static int move_to_layer(const char *from, const char *layer, const char *name, struct error *err)
 {
@@ -41,17 +41,20 @@ static int seal_part(const char *from, const char *layer, const char *name, bool
 	return rmdir(from) == 0 ? 0 : move_to_layer(from, layer, name, err);
 }
 
+/* A filter has run in that git directory, and may be the set-up's code. */
 static int keep_start(const struct worktree *part, const char *layer, strings *restored,
 		      struct error *err)
 {
 	const char *git = worktree_git_dir(part);
-	const char *start = pool_format(LAYER_START "/%zu", part->number);
+	autoclose int folder = open_directory(AT_FDCWD, git);
 
-	FOR_EACH (path, list_from_file(path_join(git, SETUP_RESTORED), LIST_MOST, '\n'))
+	FOR_EACH (path, given_paths_read(path_join(git, SETUP_RESTORED)))
 		APPEND(*restored, pool_format("%s/%s", part->place, *path) + 1);
-	TRY(move_to_layer(path_join(git, "index"), layer, pool_format("%s.index", start), err));
-	return move_to_layer(path_join(git, SETUP_IGNORE), layer, pool_format("%s.ignore", start),
-			     err);
+	FOR_EACH (name, text_words("index " SETUP_GIVEN " " SETUP_POINTERS))
+		if (S_ISREG(file_mode(folder, *name, AT_SYMLINK_NOFOLLOW)) &&
+		    renameat(folder, *name, AT_FDCWD, layer_start_file(layer, part->number, *name)) < 0)
+			return fail_errno(err, "cannot move %s/%s into the snapshot", git, *name);
+	return 0;
 }
 
 /* The set-up has had the git directory, so the files are taken stock of from a new one. */
@@ -59,11 +62,9 @@ static int check_out_again(struct run *run, const char *layer, struct error *err
 {
 	const struct checkout_start start = { .found = FOUND_SETUP };
 	strings restored = { 0 };
-	int64_t now = file_clock(layer);
 
-	/* git, and some build tools, tell files apart by whole seconds. */
-	file_clock_pass(layer, now - now % NANOSECONDS_A_SECOND + NANOSECONDS_A_SECOND +
-				       NANOSECONDS_A_SECOND / 50);
+	/* So that what a task changes is newer than all that was built, to any tool. */
+	file_clock_pass_second(layer);
 	if (remove_tree(run->task.folder, "git") < 0 ||
 	    remove_tree(run->task.folder, "origin") < 0 ||
 	    mkdir(path_join(layer, LAYER_START), 0700) < 0)
@@ -93,6 +94,9 @@ static int seal(struct run *run, struct error *err)
 		      err));
 	TRY(layer_seal(checkout, false, &record.bytes, err));
 	TRY(check_out_again(run, layer, err));
+	/* Again, as a filter may have run its code. */
+	if (run->worktree.submodules.count || run->worktree.snapshot.lent_filters.count)
+		TRY(layer_seal(checkout, false, &(int64_t){ 0 }, err));
 	TRY(move_to_layer(checkout, layer, TASK_WORKTREE, err));
 	record.image =
 		file_exists(AT_FDCWD, path_join(layer, TASK_ROOT)) ? run->image.digest : NULL;
@@ -202,6 +206,11 @@ static int run_setup(struct run *run, const struct policy *policy, const struct 
 	if (run->image.root && !run->image.is_folder)
 		request.policy.image.reference = run->image.digest;
 	say("setting up, once for the tasks that follow: %.200s", policy->workspace.setup);
+	FOR_EACH (variable, run->declared.variables)
+		if (variable_is_api_key(*variable) && !tool_is_agents_variable(*variable))
+			say("the set-up does not get %.*s, as all that it leaves is shared; a brokered "
+			    "secret works there",
+			    (int)strcspn(*variable, "="), *variable);
 	fflush(NULL);
 
 	struct child child = child_fork();
@@ -222,10 +231,16 @@ static int make_snapshot(struct run *run, const struct policy *policy,
 	if (!id)
 		return -1;
 
+	strings caches = { 0 };
+
+	FOR_EACH (cache, policy->caches)
+		APPEND(caches, cache->name);
+
 	const struct setup_order order = { {
 		.name = snapshot_new_name(SNAPSHOT_SETUP, key),
 		.kind = SNAPSHOT_SETUP,
 		.layers = list_of(id),
+		.caches = caches,
 		.about = policy->workspace.setup,
 		.default_branch = setup_default_branch(worktree),
 		.began = file_clock(layer_path(&run->state, id)),

@@ -10,10 +10,13 @@
 #include "worktree/host/changes.h"
 #include "worktree/host/user_rules.h"
 #include "worktree/lists.h"
+#include "worktree/host/given_paths.h"
+#include "worktree/git_order.h"
+#include "base/files.h"
 
 #define SHELL_SEPARATORS " \t\n\"'`;&|()<>="
 
-/* What decides how git writes a checkout's files. */
+/* What decides how git writes a checkout's files, and which it ignores. */
 static void describe_checkout(const struct worktree *part, strings *lines)
 {
 	const struct repository *source = &part->source;
@@ -21,7 +24,8 @@ static void describe_checkout(const struct worktree *part, strings *lines)
 	strings_extend(
 		lines,
 		ARGUMENTS(pool_format("checkout %s", part->place),
-			  user_rules_for_attributes(part).text ?: "",
+			  user_rules_for_attributes(part).text ?: "", user_rules_to_ignore(part).text ?: "",
+repository_file(source, source->common_dir, "info/exclude") ?: "",
 			  repository_file(source, source->common_dir, "info/attributes") ?: "",
 			  repository_file(source, source->git_dir, "info/sparse-checkout") ?: ""));
 	FOR_EACH (setting, part->snapshot.settings)
@@ -94,8 +98,8 @@ static bool is_key_file(const struct workspace_policy *asked, const char *path)
 {
 	POOL_SCOPE;
 
-	/* The first changes how files are written that have not changed themselves. */
-	if (name_matches(basename(path), ".gitattributes .gitmodules"))
+	/* These change what becomes of files that have not changed themselves. */
+	if (name_matches(basename(path), ".gitattributes .gitignore .gitmodules"))
 		return true;
 	FOR_EACH (key, asked->setup_keys)
 		if (key_matches(*key, path))
@@ -166,10 +170,14 @@ static const char *default_branch(const struct repository *source, const char *r
 		repository_symbolic_ref(source, "refs/remotes/origin/HEAD", &head, IGNORED);
 	if (head && text_after(head, "refs/remotes/origin/"))
 		return text_after(head, "refs/remotes/origin/");
+
+	strings present = { 0 };
+
 	FOR_EACH (name, text_words("main master trunk"))
 		if (tips_of(refs, *name).count)
-			return *name;
-	return NULL;
+			APPEND(present, *name);
+	/* Of two, one may be a stranger's that was checked out under its own name. */
+	return present.count == 1 ? present.items[0] : NULL;
 }
 
 enum ancestry { IS_ANCESTOR, IS_NO_ANCESTOR, NO_TELLING };
@@ -230,6 +238,21 @@ bool setup_is_merged(const struct snapshot_record *record)
 	       is_merged_into(record, source, refs, default_branch(source, refs));
 }
 
+/* It has a pointer where a new checkout would have the file. */
+static bool lacks_lfs_object(const struct state *state, const struct snapshot_record *record,
+			     const struct worktree *worktree)
+{
+	const char *layer = layer_path(state, record->layers.items[0]);
+
+	FOR_EACH_PART (part, worktree)
+		FOR_EACH (id, given_paths_read(layer_start_file(layer, part->number, SETUP_POINTERS)))
+			if (strlen(*id) > 4 && text_made_of(*id, TEXT_HEX) &&
+			    file_exists(AT_FDCWD, pool_format("%s/lfs/objects/%.2s/%.2s/%s",
+							      part->source.common_dir, *id, *id + 2, *id)))
+				return true;
+	return false;
+}
+
 bool setup_find(const struct policy *policy, const struct state *state,
 		const struct worktree *worktree, const char *key, struct snapshot_record *found)
 {
@@ -245,7 +268,7 @@ bool setup_find(const struct policy *policy, const struct state *state,
 		     ancestry(source, commit, list_of(worktree->base)) != IS_ANCESTOR ||
 		     has_key_changed(&policy->workspace, worktree, commit)))
 			continue;
-		if (is_merged_into(record, source, refs, branch)) {
+		if (is_merged_into(record, source, refs, branch) || lacks_lfs_object(state, record, worktree)) {
 			snapshot_drop(state, record->name, IGNORED);
 		} else if (snapshot_hold(state, record)) {
 			*found = *record;

@@ -12,6 +12,7 @@
 #include "task/snapshots/setup.h"
 #include "task/snapshots/take.h"
 #include "task/work/checkout.h"
+#include "base/say.h"
 
 #include <unistd.h>
 
@@ -63,10 +64,14 @@ int start_on(struct run *run, const struct snapshot_record *record, struct workt
 	start->found = record->kind == SNAPSHOT_SETUP ? FOUND_COMMIT : FOUND_WORK;
 	start->began = record->began;
 	start->is_in_a_hurry = !isatty(STDERR_FILENO) && !run->invocation.detach;
+	if (record->sought.count)
+		say("%s had %s, so any file of its own that holds one is here too", record->about,
+		    text_join(record->sought, ", "));
 	start->sought = record->sought;
 	start->leaks = record->leaks;
 	worktree->underlay = (struct underlay){ .snapshot = record->name,
 						.layers = record->layers,
+						.work_layers = record->work_layers,
 						.image = record->image,
 						.has_work = record->kind != SNAPSHOT_SETUP };
 	if (overlay_is_possible(&run->state))
@@ -77,6 +82,7 @@ int start_on(struct run *run, const struct snapshot_record *record, struct workt
 			    "'cordon doctor'");
 	start->to_copy = worktree->underlay;
 	worktree->underlay.layers = (strings){ 0 };
+	worktree->underlay.work_layers = 0;
 	return 0;
 }
 

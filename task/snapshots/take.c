@@ -22,6 +22,9 @@
 #include "task/staleness.h"
 #include "task/work/work.h"
 #include "worktree/lists.h"
+#include "worktree/host/given_paths.h"
+
+#include <sys/param.h>
 
 /* For a task that is starting, or being saved. */
 #define TASK_WAIT MINUTES(30)
@@ -177,6 +180,10 @@ static int copy_folders(const struct taking *work, struct error *err)
 			      work->image.root, err));
 	TRY(copy_plain(work, "git", false, err));
 	TRY(copy_plain(work, "origin", true, err));
+	/* To a fork, what this task has changed would look untouched. */
+	FOR_EACH_PART (part, &work->worktree)
+		TRY(given_paths_write(path_moved(path_join(worktree_origin(part), GIVEN_PATHS), task->path, work->layer),
+				      given_paths_untouched(part), err));
 	/* Its supervisor changes the folder once it has ended, and may delete it. */
 	if (work->is_running && !process_state(task->record.init)) {
 		error_set(err, STATUS_FAILED, 0, "%s ended while it was being copied", task->name);
@@ -205,8 +212,8 @@ static int settle_home(const struct taking *work, struct error *err)
 
 	if (layer < 0)
 		return fail_errno(err, "cannot open %s", work->layer);
-	home_settle(layer, work->task->record.points, "the snapshot");
-	if (work->is_running && work->task->record.sought.count)
+	home_settle(layer, TASK_HOME, work->task->record.points, "the snapshot");
+	if (work->is_running && (work->task->record.sought.count || work->image.root))
 		TRY(scrub(work->task, layer, err));
 	unlinkat(layer, TASK_HOME, AT_REMOVEDIR);
 	return 0;
@@ -295,8 +302,9 @@ static int attempt(struct task *task, const char *name, struct snapshot_record *
 		return -1;
 	work.layer = layer_path(task->state, id);
 	record->layers = CONCAT(ARGUMENTS(id), work.kept.layers.items);
+	record->work_layers = 1 + MAX(work.worktree.underlay.work_layers - (int64_t)work.merged.layers.count, 0);
 	if (fill(&work, record, err) == 0)
-		return snapshot_read(task->state, record->name, record, err);
+		return 0;
 	layer_abandon(task->state, id);
 	return -1;
 }

@@ -86,11 +86,13 @@ static const char *start_folder(const struct worktree *part)
 	return below && !repository_is_bare(&part->source) ? below : "";
 }
 
-static int stamp_checkout(const struct worktree *part, struct error *err)
+int checkout_stamp(const struct worktree *part, struct error *err)
 {
 	const char *path = path_join(worktree_origin(part), CHECKOUT_STAMP);
 
-	return create_file(AT_FDCWD, path, "") < 0 ? fail_errno(err, "cannot write %s", path) : 0;
+	/* A fork has its parent's. */
+	unlink(path);
+	return create_file(AT_FDCWD, path, part->base ?: "") < 0 ? fail_errno(err, "cannot write %s", path) : 0;
 }
 
 /* `refused` gets those of `carried` that were taken out again. */
@@ -116,7 +118,11 @@ static int check_out_part(struct checking_out *work, const struct worktree *part
 	autoendjob struct git_job job = GIT_JOB_NONE;
 	struct dirt dirt = { 0 };
 
-	STEP("worktree", private_dir_create(part, err));
+	STEP("worktree", private_dir_create(part, found_files_given(work->start, part), err));
+	/* Before the checkout, which may delete what is neither tracked nor ignored. */
+	FOR_EACH (path, work->start->in_layers)
+		if (path_beneath(*path, part->source.top))
+			STEP("worktree", private_dir_ignore(part, path_below(*path, part->source.top) + 1, err));
 
 	int has_folder = part->number ? link_submodule(part, err) : 1;
 
@@ -137,7 +143,7 @@ static int check_out_part(struct checking_out *work, const struct worktree *part
 		STEP("worktree", left_out_count(work->left_out, part, work->withheld, err));
 	if (!is_whole)
 		STEP("checkout", git_job_await_checkout(&job, err));
-	STEP("checkout", stamp_checkout(part, err));
+	STEP("checkout", checkout_stamp(part, err));
 	STEP("checkout", carry_dirt(part, &dirt, work->withheld, err));
 	if (dirt.to_filter.count)
 		STEP("checkout",
@@ -227,9 +233,13 @@ static int bring_copies(const struct checking_out *work, const struct worktree *
 
 	if (!start->copies.count)
 		return 0;
-	FOR_EACH (path, own)
-		if (carry_path(worktree, *path, NULL, work->withheld, &newest, err) < 0)
+	FOR_EACH (path, own) {
+		/* What git does not ignore is a source, and newer than what a snapshot has built. */
+		bool keeps_times = !start->found || carry_is_ignored(*path, start->ignored);
+
+		if (carry_path(worktree, *path, NULL, work->withheld, keeps_times ? &newest : NULL, err) < 0)
 			return fail_within(err, "--copy '%s'", *path);
+	}
 	TRY(carry_rules(worktree, start->copies, start->ignored, err));
 	TRY(copies_record(worktree, own, NULL, err));
 	FOR_EACH (layer, start->copy_layers)
@@ -275,6 +285,9 @@ int checkout_worktree(const struct worktree *worktree, const struct policy *poli
 		TRY(check_out_part(&work, part, err));
 	progress_percent(-1);
 	TRY(bring_copies(&work, worktree, err));
+	FOR_EACH_PART (part, worktree)
+		if (start->found && start->has_output && part->base && file_exists(AT_FDCWD, path_join(worktree_git_dir(part), "index")))
+			STEP("checkout", revisit(&work, (struct git_order){ .worktree = part, .all_are_outdated = true }, NULL, err));
 	if (work.left_out)
 		left_out_tell(left_out);
 	return 0;

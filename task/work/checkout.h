@@ -13,6 +13,7 @@ struct checkout_start {
 	const struct worktree *made_from;
 	int64_t began;
 	bool is_in_a_hurry; /* nobody is watching, so `left_out` is told at the end */
+	bool has_output; /* from before it was slimmed, which may be a build of other files */
 	strings sought, leaks;
 	struct underlay to_copy; /* where there can be no overlay */
 
@@ -36,6 +37,8 @@ int checkout_list_copies(const struct worktree *worktree, const struct policy *p
 int checkout_worktree(const struct worktree *worktree, const struct policy *policy,
 		      const struct checkout_start *start, struct left_out *left_out, const struct state *state,
 		      struct error *err);
+/* Notes that the index has been checked against the files. */
+int checkout_stamp(const struct worktree *part, struct error *err);
 /* For every run, in place and resumed too. `worktree` is NULL if the task has no git directory. */
 int checkout_hooks(const struct worktree *worktree, const struct policy *policy,
 		   const struct state *state, struct error *err);

@@ -7,6 +7,7 @@
 #include "store/snapshots/snapshot.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/private_dir.h"
+#include "worktree/host/given_paths.h"
 
 #include <stdio.h>
 
@@ -46,6 +47,17 @@ static bool has_folder(const struct worktree *part, const char *path)
 	return folder >= 0;
 }
 
+strings found_files_given(const struct checkout_start *start, const struct worktree *part)
+{
+	const struct worktree *found = part_at(start->made_from, part->place);
+
+	if (!found)
+		return (strings){ 0 };
+	return given_paths_read(start->found == FOUND_WORK
+					? path_join(worktree_origin(found), GIVEN_PATHS)
+					: layer_start_file(found->folder, found->number, SETUP_GIVEN));
+}
+
 int found_files_prepare(const struct checkout_start *start, struct git_order *order,
 			struct error *err)
 {
@@ -61,11 +73,9 @@ int found_files_prepare(const struct checkout_start *start, struct git_order *or
 				 pool_format("%s/git%s/info/exclude", found->folder, found->module),
 				 err);
 
-	const char *own = pool_format("%s/" LAYER_START "/%zu", found->folder, found->number);
 	bool is_same = text_same(found->base, part->base);
 
-	TRY(add_rules(part, pool_format("%s.ignore", own), err));
-	TRY(copy_index(pool_format("%s.index", own), git, err));
+	TRY(copy_index(layer_start_file(found->folder, found->number, "index"), git, err));
 	/* A submodule's other commit need not be an ancestor, which is all that the task can read.
 	 */
 	if (!file_exists(AT_FDCWD, path_join(git, START_INDEX)) || (part->number && !is_same))

@@ -15,6 +15,7 @@
 #include "worktree/host/lfs.h"
 #include "worktree/host/private_dir.h"
 #include "worktree/host/source_hooks.h"
+#include "worktree/host/given_paths.h"
 
 /* On disk, as a pack can be larger than memory; without a name, so that none is ever left. */
 static int open_pack_file(const struct task *task)
@@ -54,6 +55,7 @@ static struct git_order order_for(const struct task *task, const struct worktree
 	struct git_order order = { .kind = GIT_JOB_PACK,
 				   .worktree = part,
 				   .without_files = !has_files(part),
+				   .given = given_paths_untouched(part),
 				   .previous_is_merged = refs_is_merged(part, part->previous) };
 
 	if (!ended || !clock_from_stamp(ended, &order.ended))

@@ -249,7 +249,7 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 	bool overlooks_some = part->snapshot.withheld_filters.count;
 	autoendjob struct git_job job = GIT_JOB_NONE;
 
-	TRY(private_dir_create(part, err));
+	TRY(private_dir_create(part, (strings){ 0 }, err));
 	TRY(staged_lend_checkout(state, part, worktree_git_dir(part), err));
 	FOR_EACH (path, ignored)
 		if (path_beneath(*path, part->source.top))

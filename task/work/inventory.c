@@ -12,6 +12,7 @@
 #include "task/work/fates.h"
 #include "task/work/work.h"
 #include "worktree/in_place/aside.h"
+#include "base/path.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -71,6 +72,7 @@ struct walk {
 	int (*meet)(struct walk *walk, const struct entry *entry);
 	int (*leave)(struct walk *walk, const struct entry *entry); /* for each folder that was */
 	struct underlay underlay;
+	const struct stack *worktree, *home; /* as the task sees them, in the walk of a layer */
 	struct inventory inventory;
 	struct timespec since;
 	bool saved_too;
@@ -118,10 +120,10 @@ static void sort(const struct walk *walk, struct entry *entry)
 	if (is_kept_whole(entry->fate) && entry->depth > 0 && !entry->in_git_dir &&
 	    is_rebuildable(entry->folder, entry->name))
 		entry->fate = FATE_REBUILDABLE;
-	/* On an overlay it would not be in the folder, and would stay for as long as its layer. */
-	if (entry->fate == FATE_OUTPUT && !S_ISDIR(entry->about.st_mode) &&
+	/* On an overlay it would not be in the folder. */
+	if (entry->fate == FATE_OUTPUT && !walk->underlay.has_work && !S_ISDIR(entry->about.st_mode) &&
 	    underlay_has_copied(&walk->underlay, &entry->about))
-		entry->fate = walk->underlay.has_work ? FATE_TOOL_STATE : FATE_REBUILDABLE;
+		entry->fate = FATE_REBUILDABLE;
 }
 
 static int visit(struct walk *walk, struct entry *entry);
@@ -166,9 +168,10 @@ static int visit(struct walk *walk, struct entry *entry)
 	return walk->leave(walk, entry);
 }
 
-static int walk_task(const struct task *task, struct walk *walk)
+/* `folder` is the task's own, or that of one of its layers. */
+static int walk_folder(const struct task *task, int folder, struct walk *walk)
 {
-	autoclosedir DIR *listing = open_listing(task->folder, ".");
+	autoclosedir DIR *listing = open_listing(folder, ".");
 	json_auto_t *by_path = json_object();
 	json_auto_t *above = json_object();
 	const struct entry top = { .path = walk->path,
@@ -196,6 +199,24 @@ static int walk_task(const struct task *task, struct walk *walk)
 
 	walk->by_path = walk->above = NULL;
 	return result;
+}
+
+static int walk_task(const struct task *task, struct walk *walk)
+{
+	return walk_folder(task, task->folder, walk);
+}
+
+/* For an entry of a layer: whether the task has it still, as it is there. */
+static bool shows_through(const struct walk *walk, const struct entry *entry)
+{
+	POOL_SCOPE;
+	const char *in_home = path_below(entry->path, TASK_HOME);
+	const char *path = in_home ?: path_below(entry->path, TASK_WORKTREE);
+	autoclose int seen =
+		path ? stack_open_file(in_home ? walk->home : walk->worktree, path, O_PATH | O_NOFOLLOW) : -1;
+	struct stat about;
+
+	return seen >= 0 && fstat(seen, &about) == 0 && about.st_ino == entry->about.st_ino;
 }
 
 static const char *shown(const struct entry *entry)
@@ -230,6 +251,8 @@ static int note_entry(struct walk *walk, const struct entry *entry)
 	mode_t mode = entry->about.st_mode;
 
 	if (S_ISFIFO(mode) || S_ISSOCK(mode) || is_whiteout(&entry->about))
+		return 0;
+	if (walk->worktree && (entry->fate == FATE_OUTPUT || entry->fate == FATE_UNSAVED) && !shows_through(walk, entry))
 		return 0;
 	if (entry->fate == FATE_OUTPUT) {
 		if (!entry->is_in_output || inventory->output.count < entry->output_before + 2)
@@ -267,17 +290,23 @@ static int by_path(const void *left, const void *right)
 		      ((const struct unsaved_path *)right)->path);
 }
 
-/* What an earlier task could not save is in a layer, and not on this one's branch either. */
-static void add_unsaved_beneath(const struct task *task, struct walk *walk)
+/* What an earlier task left in a layer is this one's output too, or unsaved here too. */
+static void take_layers(const struct task *task, struct walk *walk)
 {
-	FOR_EACH_MEMBER (key, finding, walk->findings) {
-		const char *path = text_decode(key);
-		const char *name = text_after(path, TASK_WORKTREE "/");
+	const struct underlay underlay = walk->underlay;
+	strings folders = underlay_folders(&underlay, task->path, TASK_WORKTREE);
 
-		if (name && fates_of(finding) == FATE_UNSAVED && !file_exists(task->folder, path))
-			APPEND(walk->inventory.unsaved,
-			       (struct unsaved_path){ pool_format("%.*s", NAME_SHOWN_MOST, name),
-						      json_get_text(finding, "why") ?: "unknown" });
+	for (size_t i = 0; i < folders.count && (int64_t)i < underlay.work_layers; i++) {
+		autoclosestack struct stack worktree = { 0 };
+		autoclosestack struct stack home = { 0 };
+		autoclose int layer = open_directory(AT_FDCWD, path_parent(folders.items[i]));
+
+		underlay_open(&underlay, task->path, TASK_WORKTREE, &worktree);
+		underlay_open(&underlay, task->path, TASK_HOME, &home);
+		walk->worktree = &worktree;
+		walk->home = &home;
+		walk_folder(task, layer, walk);
+		walk->worktree = walk->home = NULL;
 	}
 }
 
@@ -291,8 +320,7 @@ struct inventory inventory_take(const struct task *task, const json_t *findings)
 
 	if (walk_task(task, &walk) < 0)
 		APPEND(inventory->unsaved, (struct unsaved_path){ task->path, "cannot be listed" });
-	if (walk.underlay.has_work && walk.underlay.layers.count)
-		add_unsaved_beneath(task, &walk);
+	take_layers(task, &walk);
 	strings_sort_unique(&inventory->output);
 	SORT(inventory->unsaved, by_path);
 	return *inventory;
@@ -348,6 +376,9 @@ int inventory_sweep(const struct task *task, const json_t *findings, bool saved_
 			     .leave = delete_if_emptied,
 			     .saved_too = saved_too };
 
+	/* On layers that it goes on with, older versions would show in their place. */
+	if (!saved_too && work_underlay(task).layers.count)
+		return 0;
 	if (walk_task(task, &walk) < 0)
 		return fail_errno(err, "cannot delete %s/%s", task->path, walk.path);
 	return 0;

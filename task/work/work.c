@@ -17,6 +17,7 @@
 #include "task/work/neighbours.h"
 #include "task/work/saving.h"
 #include "worktree/host/shelter.h"
+#include "common/fate.h"
 
 #include <unistd.h>
 
@@ -135,7 +136,7 @@ void work_tidy(const struct task *task)
 	work_undo_moves(task);
 	if (task->record.writable_root && remove_tree(task->folder, path_name(changes)) < 0)
 		complain("cannot remove %s: %s", changes, strerror(errno));
-	home_settle(task->folder, task->record.points, task->name);
+	home_settle(task->folder, TASK_HOME, task->record.points, task->name);
 }
 
 int work_conclude(struct task *task, sought_list sought, struct error *err)

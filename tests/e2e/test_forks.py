@@ -33,7 +33,7 @@ def test_forks_of_a_running_task_have_its_work_and_outlive_it(user, flags):
     for name, process in zip("abc", forks):
         stdout, stderr = process.communicate(timeout=WAIT)
         assert stdout.splitlines() == [f"## cordon/{name}", *STOOD], stderr
-        assert "output" not in stderr
+        assert "(1 file, 2 B: dist/out)" in stderr
     parent.communicate("\n", timeout=WAIT)
     assert parent.returncode == 0 and "later" in changed(user, "p")
     user.cordon("reap")
@@ -58,15 +58,16 @@ def test_a_named_snapshot_stays_until_it_is_removed(either):  # noqa: F811
     user.cordon("reap")
     assert [(each["name"], each["kind"], each["of"]) for each in snapshots(user)] == [("s", "named", "p")]
     result = user.task(LOOK, "--snapshot", "s", "--name", "t")
-    assert result.stdout.splitlines() == ["## cordon/t", *STOOD] and "output" not in result.stderr
+    assert result.stdout.splitlines() == ["## cordon/t", *STOOD] and ": dist/out)" in result.stderr
     # At another commit, only what git ignores is left.
     commit(user, "new")
     assert user.task(LOOK + "ls", "--snapshot", "s", "--from", "main", "--name", "u", "--rm").stdout.split() == [
         "##", "cordon/u", "more", "o", "talk", "dist", "file", "new", "sub"]
     user.cordon("snapshot", "rm", "s")
+    user.git("branch", "-qD", "cordon/t")
     assert age(user, "t") == {"t": "slim"} and not user.ps("--all")["t"]["slim"]
     assert user.task(LOOK, "--resume", "t").stdout.splitlines()[1:] == STOOD
-    user.cordon("rm", "t")
+    user.cordon("rm", "--force", "t")
     user.cordon("reap")
     assert layers(user) == [] and not [ref for ref in user.refs() if "snapshot" in ref]
 
@@ -140,9 +141,11 @@ def test_what_the_parent_could_not_save_is_unsaved_in_its_fork_too(user):
 
 def test_a_fork_has_its_parents_image_and_its_changes_to_it(user):
     busybox().layout(user.folder / "image")
-    parent = user.start("echo 1 >/installed; rm /bin/vi; echo ready; read x", "--name", "p", "--image",
-                        user.folder / "image", "--writable-root", "-u", "0", "--mirror", ".:/src", "--chdir", "/src")
+    parent = user.start("echo 1 | tee ~/.netrc >/installed; rm /bin/vi; echo ready; read x", "--name", "p",
+                        "--image", user.folder / "image", "--writable-root", "-u", "root", "--mirror", ".:/src",
+                        "--chdir", "/src")
     user.cordon("snapshot", "create", "p", "s")
+    assert not list((user.state / "snapshots").rglob(".netrc"))
     assert fork(user, "p", "f", "test ! -e /bin/vi; cat /installed file; id -u; touch /more").stdout == "1\none\n0\n"
     parent.communicate("\n", timeout=WAIT)
     digest = snapshots(user)[0]["image"]
@@ -177,3 +180,73 @@ def test_misuse_is_explained(user):
     assert json.loads(user.cordon("reap", "--json").stdout) == [] and len(layers(user)) == 1
     user.cordon("snapshot", "rm", "s")
     assert layers(user) == []
+
+
+@one_user
+def test_at_another_commit_nothing_of_the_parents_is_committed(user):
+    user.task("mkdir web; echo .env >web/.gitignore; echo key >web/.env", "--name", "p")
+    assert "no changes" in user.cordon("fork", "p", "--from", "main", "true").stderr
+
+
+@one_user
+def test_what_a_forks_parent_changed_of_a_set_ups_files_is_work(user):
+    user.task("echo 2 >lock", "--name", "p", "--setup", "echo 1 | tee lock >untouched")
+    fork(user, "p", "f", "true")
+    assert changed(user, "p") == changed(user, "f") == ["lock"]
+
+
+@one_user
+def test_after_a_day_a_fork_has_the_dependencies_that_it_left(user):
+    ignoring(user).task("true", "--name", "p", *SETUP)
+    fork(user, "p", "f", "echo newer >node_modules/x/id; echo 1 >new")
+    age(user, "f")
+    assert user.task("cat node_modules/x/id", "--resume", "f").stdout == "newer\n"
+
+
+def test_line_ends_that_nobody_changed_are_not_committed(either):  # noqa: F811
+    user = either
+    user.sh("printf 'a\\r\\n' >w.txt; git add .; git commit -qm crlf; echo '*.txt text' >.gitattributes; "
+            "git add .gitattributes; git commit -qm rule")
+    assert "tracked" not in user.task("true", "--name", "s", "--setup", "true").stderr
+    user.task("true", "--name", "p")
+    fork(user, "p", "f", "true")
+    assert changed(user, "s") == changed(user, "f") == []
+
+
+@one_user
+def test_a_fork_is_held_back_as_its_parent_was_and_allowed_no_more(user):
+    user.task("cat file; ln -sfn /tmp ~/.cache", "--name", "p", "--hide", "file", "--network", "none",
+              "--all-objects", "--allow", "example.com")
+    assert "give --all-objects" in user.cordon("fork", "p", status=125).stderr
+    assert fork(user, "p", "f", "cat file; test -d ~/.cache/pip", "--all-objects", "--cache", "pip").stdout == ""
+    policy = user.audit("start")[-1]["policy"]
+    assert "network = none" in policy and not [line for line in policy if line.startswith("allow")]
+
+
+@one_user
+def test_an_index_cannot_name_a_file_outside_the_checkout(user):
+    secret = user.write(user.folder / "outside/secret", "of the host\n")
+    program = f"""
+import hashlib, struct
+name = b"../../..{secret}"
+entry = struct.pack(">10I20sH", 0, 0, 0, 0, 0, 0, 0o100644, 0, 0, 0, b"1" * 20, len(name)) + name
+index = b"DIRC" + struct.pack(">II", 2, 1) + entry + bytes(8 - len(entry) % 8)
+open("/run/cordon/git/index", "wb").write(index + hashlib.sha1(index).digest())
+open(".gitattributes", "w").write("* filter=lfs\\nfile -filter\\n.gitattributes -filter")"""
+    user.git("lfs", "install")
+    user.cordon("run", "--name", "p", "/usr/bin/python3", "-c", program, status=None)
+    fork(user, "p", "f", "true", status=None)
+    stored = [path.read_text() for top in (user.state, user.repo) for path in top.rglob("lfs/objects/*/*/*")]
+    assert "of the host\n" not in stored and "file" in user.git("ls-tree", "--name-only", "cordon/f")
+
+
+@one_user
+def test_a_filter_that_runs_a_tasks_code_cannot_lead_the_host_to_a_file(user):
+    victim = user.write(user.home / "victim", "mine\n")
+    user.write(user.repo / "up.sh", "#!/bin/sh\n. ./lib.sh; tr a-z A-Z\n", 0o755)
+    user.sh("git config filter.up.clean ./up.sh; git config filter.up.smudge ./up.sh; touch lib.sh; echo A >a.up; "
+            "git config filter.up.cordon true; echo '*.up filter=up' >.gitattributes")
+    ignoring(user).sh("touch .env")
+    user.task(f"echo 'ln -sfn {victim} /run/cordon/git/info/exclude' >lib.sh", "--name", "p")
+    assert "info/exclude" in user.cordon("fork", "p", "--from", "main", "--copy", ".env", "true", status=125).stderr
+    assert victim.read_text() == "mine\n"

@@ -61,6 +61,8 @@ def test_a_copied_build_is_not_taken_for_fresh(user):
     installed(user)
     user.sh("echo mine >a.c; make; git checkout -q a.c")
     assert user.task("make -s; cat a.o", "--rm", *SETUP, "--copy", "a.o").stdout == "a.o\nold\n"
+    user.sh("echo mine >a.c; touch -d yesterday a.c")
+    assert user.task("make -s; cat a.o", "--rm", "--setup", "make", "--copy", "a.c").stdout == "a.o\nmine\n"
 
 
 @one_user
@@ -78,6 +80,10 @@ def test_it_runs_again_when_what_it_depends_on_changes(user):
     commit(user, "sub/package-lock.json")
     assert is_new() and not is_new("--from", "HEAD~")
     assert is_new("-e", "MODE=a") and is_new("-e", "MODE=b") and not is_new("-e", "MODE=a")
+    commit(user, "sub/.gitignore")
+    assert is_new() and is_new("--cache", "pip") and not is_new("--cache", "pip")
+    user.cordon("cache", "clear", "pip")
+    assert is_new("--cache", "pip")
     tool.write_text("#!/bin/sh\n# newer\n")
     assert is_new()
 
@@ -126,8 +132,9 @@ def test_the_reaper_drops_a_branchs_snapshot_once_that_is_merged(user):
 
 
 @one_user
-def test_with_no_default_branch_it_serves_its_own_commit_alone(user):
-    ignoring(user).git("branch", "-m", "whatever")
+@pytest.mark.parametrize("words", [("-m", "whatever"), ("master",)], ids=["none", "two"])
+def test_with_no_default_branch_it_serves_its_own_commit_alone(user, words):
+    ignoring(user).git("branch", *words)
     first = installed(user)
     assert installed(user) == first
     commit(user, "more")
@@ -171,15 +178,16 @@ def test_it_gets_no_dirt_copy_login_or_delivered_secret_and_the_broker_works(ord
     user = ignoring(ordinary)
     with open(user.home / ".config/cordon/policy.ini", "a") as policy:
         policy.write("[secret PLAIN]\n")
-    user.env.update(PLAIN="a delivered value", ANTHROPIC_API_KEY="an agent's key")
+    user.env.update(PLAIN="a delivered value", ANTHROPIC_API_KEY="an agent's key", NODE_AUTH_TOKEN="a registry's key")
     user.task("echo login >~/.claude/login", "--profile", "claude", "--rm")
     user.sh("echo dirty >file; echo copied >.env")
-    look = 'cat file; ls .env ~/.claude/login 2>/dev/null; echo "$PLAIN|$ANTHROPIC_API_KEY|$MODE"'
+    look = 'cat file; ls .env ~/.claude/login 2>/dev/null; echo "$PLAIN|$ANTHROPIC_API_KEY$NODE_AUTH_TOKEN|$MODE"'
     result = user.task(f"cat dist/seen; {look}", "--dirty", "--copy", ".env", "--profile", "claude",
-                       "--secret", "PLAIN", "-e", "MODE=given", "--setup",
+                       "--secret", "PLAIN", "-e", "MODE=given", "-e", "NODE_AUTH_TOKEN", "--setup",
                        f"mkdir dist; ({look}) >dist/seen; {CURL} -f {api.url}/echo >/dev/null")
     assert result.stdout.splitlines() == ["one", "||given", "dirty", ".env", f"{user.home}/.claude/login",
-                                          "a delivered value|an agent's key|given"]
+                                          "a delivered value|an agent's keya registry's key|given"]
+    assert "does not get NODE_AUTH_TOKEN" in result.stderr
     assert not files_with_traces(user.state) and TOKEN not in result.stderr
 
 
@@ -264,3 +272,46 @@ def test_a_policys_setup_is_for_worktrees_and_a_flag_lifts_it(user):
     user.task("true", "--in-place")
     user.task("true", "--setup", "")
     assert "exit 1" in user.cordon("run", "--dry-run").stdout and not layers(user)
+
+
+def test_what_a_task_changes_or_adds_among_its_files_is_work(either):  # noqa: F811
+    flags = ("--setup", "mkdir deps gen; touch lock other gen/a; cd deps; seq 200 | xargs touch")
+    assert either.task("git status -s; echo 1 | tee lock gen/mine deps/1 deps/new; git add -A; git commit -qm x",
+                       "--name", "t", *flags).stdout == "1\n"
+    assert either.git("diff", "--name-only", "main", "cordon/t").split() == ["deps/1", "deps/new", "gen/mine", "lock"]
+    assert either.git("diff", "--name-only", "main", "cordon/t~") == "gen/mine"
+    assert either.ps("--all")["t"]["output"] == []
+
+
+@one_user
+def test_a_task_that_is_checked_out_again_loses_no_work_and_has_no_stale_build(user):
+    user.write(user.repo / "Makefile", "a.o: a.c\n\t@cp $< $@\n")
+    commit(ignoring(user), "a.c", "good")
+    user.task("echo tried >a.c; make; git checkout a.c; echo 1 | tee file package.json", "--name", "t",
+              "--setup", "make")
+    user.task("true", "--rm", "--setup", "make", "--from", "cordon/t")
+    user.sh("touch ../state/tasks/t/worktree/a.o")
+    age(user, "t")
+    assert user.task("make -s; cat a.o", "--resume", "t", "--setup", "make").stdout == "good\n"
+    user.task("rm a.o", "--resume", "t")
+    age(user, "t")
+    user.task("git reset -q HEAD~; echo 1 >more", "--resume", "t", "--setup", "make")
+    assert user.git("diff", "--name-only", "main", "cordon/t").split() == ["file", "more", "package.json"]
+
+
+@one_user
+def test_it_runs_again_once_a_large_file_has_been_fetched(user):
+    user.sh("git lfs install; git lfs track '*.bin'; echo large >a.bin; git add .; git commit -qm lfs; "
+            "mv .git/lfs/objects ../objects")
+    assert "oid sha256" in user.task("cat a.bin", "--rm", "--setup", "true").stdout
+    user.sh("rm -rf .git/lfs/objects; mv ../objects .git/lfs")
+    assert user.task("cat a.bin", "--rm", "--setup", "true").stdout == "large\n"
+
+
+@one_user
+def test_it_works_in_a_repository_with_no_commit(user):
+    user.sh("rm -rf .git; git init -q; echo node_modules >.gitignore; mkdir node_modules; "
+            "seq 300 | (cd node_modules; xargs touch)")
+    user.task("test -e made -a -e node_modules/1; touch mine", "--name", "t", "--setup", "touch made",
+              "--copy", "node_modules")
+    assert user.git("ls-tree", "--name-only", "cordon/t") == "mine"

@@ -165,7 +165,7 @@ static int switch_commit(const struct git_order *order, struct error *err)
 	TRY(confined_changes(order->found_commit, "HEAD", &changed, err));
 	TRY(read_tree(order->found_commit, err));
 	TRY(smudge(&changed, err));
-	return order->worktree->underlay.copied_until ? refresh(order->worktree, err) : 0;
+	return order->worktree->underlay.copied_until ? found_files_refresh(err) : 0;
 }
 
 /* Reads every file, so that only those which differ from the commit's get a new time. */
@@ -178,7 +178,7 @@ static int adopt_files(const struct git_order *order, struct error *err)
 		confined_run(GIT("-c", JOB_FILTERS, "update-index", "-q", "--ignore-submodules",
 				 "--refresh"),
 			     NULL, IGNORED);
-	TRY(refresh(order->worktree, err));
+	TRY(found_files_refresh(err));
 	TRY(confined_list(GIT("diff-files", "--name-only", "--ignore-submodules", "-z"), '\0',
 			  &changed, err));
 	TRY(read_tree(NULL, err));
@@ -201,6 +201,17 @@ static int write_on_found(const struct git_order *order, struct error *err)
 	return 0;
 }
 
+static int renew_times(const struct git_order *order, struct error *err)
+{
+	strings paths = order->outdated;
+
+	if (order->all_are_outdated)
+		TRY(confined_list(GIT("ls-files", "-z"), '\0', &paths, err));
+	FOR_EACH (path, paths)
+		utimensat(AT_FDCWD, path_join(INNER_WORK, *path), NULL, AT_SYMLINK_NOFOLLOW);
+	return 0;
+}
+
 int confined_check_out(const struct git_order *order, struct error *err)
 {
 	strings filters;
@@ -212,9 +223,7 @@ int confined_check_out(const struct git_order *order, struct error *err)
 	TRY(override_settings(filters, err));
 	if (order->kind == GIT_JOB_REFRESH) {
 		TRY(take_out_unfilterable(order->carried, err));
-		FOR_EACH (path, order->outdated)
-			utimensat(AT_FDCWD, path_join(INNER_WORK, *path), NULL,
-				  AT_SYMLINK_NOFOLLOW);
+		TRY(renew_times(order, err));
 		return refresh(order->worktree, err);
 	}
 	if (order->found) {

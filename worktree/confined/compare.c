@@ -127,11 +127,11 @@ static void sort_ignored(struct walk *walk, const struct entry *entry)
 	APPEND(packing->kept_off, path);
 	if (entry->is_in_cache || can_be_rebuilt(entry)) {
 		note(walk, path, FATE_REBUILDABLE);
-	} else if (given_is_untouched(path)) {
-		/* The host tells what is a copy from the task's own. */
+	} else if (!packing->worktree->underlay.has_work && given_is_untouched(path)) {
+		/* The host tells what a set-up gave from the task's own. */
 		note(walk, path, FATE_OUTPUT);
 	} else if (!entry->is_folder && copies_include(path)) {
-		if (!copy_is_unedited(path))
+		if (!given_is_untouched(path) && !copy_is_unedited(path))
 			left_unsaved(&packing->left, path, "an edited --copy");
 	} else if (entry->is_folder &&
 		   (copies_lie_in(path) ||

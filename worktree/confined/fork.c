@@ -11,6 +11,7 @@
 #include "worktree/confined/checkouts.h"
 #include "worktree/confined/git.h"
 #include "worktree/host/copy.h"
+#include "worktree/confined/found_files.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -38,9 +39,7 @@ static int copy_index(const char *from, const char *to)
 static void refresh_index(void)
 {
 	if (copy_index(INNER_GIT "/index", confined_index()) == 0 &&
-	    confined_run(GIT("update-index", "-q", "--ignore-submodules", "--unmerged",
-			     "--no-split-index", "--refresh"),
-			 NULL, IGNORED) == 0)
+	    confined_list_index(&(strings){ 0 }, IGNORED) == 0 && found_files_refresh(IGNORED) == 0)
 		copy_index(confined_index(), INNER_GIT "/index");
 }
 
@@ -59,7 +58,7 @@ static int rename_in(const char *file, const char *prefix, const struct git_orde
 
 int confined_fork(const struct git_order *order, struct error *err)
 {
-	struct checkout own = { .folder = order->without_files ? NULL : INNER_WORK,
+	struct checkout own = { .folder = INNER_WORK,
 				.git_dir = INNER_GIT,
 				.common_dir = INNER_GIT,
 				.is_main = true };
@@ -68,8 +67,7 @@ int confined_fork(const struct git_order *order, struct error *err)
 	make_folders(INNER_GIT "/refs", 0755);
 	make_folders(INNER_GIT "/logs", 0755);
 	TRY(checkout_enter(&own, order->worktree, err));
-	if (own.folder)
-		refresh_index();
+	refresh_index();
 	if (order->worktree->number || text_equal(order->other_branch, order->worktree->branch))
 		return 0;
 	if (confined_object(pool_format("refs/heads/%s", order->other_branch), "commit"))

@@ -1,8 +1,13 @@
-/* Confined: what a checkout does about the files that it found, and that its commit has not. */
+/* Confined: what a checkout does about the files that a snapshot has put in its folder. */
 #pragma once
 
 #include "worktree/git_order.h"
 
+/*
+ * Brings the index's times up to date with files that are copies. Where git would store a file
+ * otherwise than it is committed, as with line ends under a later rule, it is not taken for changed.
+ */
+int found_files_refresh(struct error *err);
 /* Tells the host which of the `changed` files, which are now the commit's again, a set-up had. */
 int found_files_restored(const struct git_order *order, strings changed, struct error *err);
 /* Once the index is the commit's: deletes the untracked files, or lists them. */

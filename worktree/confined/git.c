@@ -162,6 +162,20 @@ int confined_feed(struct program git, strings items, struct error *err)
 	return items.count ? program_run(git, NULL, err) : 0;
 }
 
+static bool leads_out(const char *path)
+{
+	return path[0] == '/' || text_after(path, "../") || strstr(path, "/../");
+}
+
+int confined_list_index(strings *entries, struct error *err)
+{
+	TRY(confined_list(GIT("ls-files", "--stage", "-v", "-z"), '\0', entries, err));
+	FOR_EACH (entry, *entries)
+		if (leads_out(entry_path(*entry)))
+			return fail(err, "the index has a path outside the checkout");
+	return 0;
+}
+
 int confined_stage(strings entries, struct error *err)
 {
 	return confined_feed(GIT("update-index", "-z", "--index-info"), entries, err);

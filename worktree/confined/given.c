@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "common/fate.h"
 #include "worktree/confined/git.h"
+#include "worktree/conventions.h"
 
 #include <limits.h>
 
@@ -155,11 +156,13 @@ static bool matches_something(const char *path, strings entries)
 
 bool given_list_changes(strings entries, strings *pathspecs)
 {
+	/* Not the base, which is an earlier commit for a task that was checked out again. */
+	const char *start = read_setting(INNER_ORIGIN "/" CHECKOUT_STAMP);
 	strings paths;
 
-	if (!lower_layers_have_no_work() || !worktree->base ||
+	if (!lower_layers_have_no_work() || !start[0] ||
 	    confined_list(GIT("diff-index", "--cached", "--name-only", "--no-renames", "-z",
-			      worktree->base, "--"),
+			      start, "--"),
 			  '\0', &paths, IGNORED) < 0)
 		return false;
 	list_upper(".", 0, &paths);

@@ -33,7 +33,7 @@ static int copy_index(const char *path, const char *copy_path)
 
 const char *leftovers_of_index(const char *path)
 {
-	return copy_index(path, confined_index()) < 0
+	return copy_index(path, confined_index()) < 0 || confined_list_index(&(strings){ 0 }, IGNORED) < 0
 		       ? NULL
 		       : confined_ask(GIT("write-tree", "--missing-ok"));
 }
@@ -41,15 +41,14 @@ const char *leftovers_of_index(const char *path)
 /* Starts from the task's index, which knows of forced adds, or from `parent` if that is broken. */
 static int list_index(const char *git_dir, const char *parent, strings *entries, struct error *err)
 {
-	struct program listing = GIT("ls-files", "--stage", "-v", "-z");
 	const char *index = confined_index();
 
 	if (copy_index(path_join(git_dir, "index"), index) == 0 &&
-	    confined_list(listing, '\0', entries, err) == 0)
+	    confined_list_index(entries, err) == 0)
 		return 0;
 	unlink(index);
 	TRY(confined_run(GIT("read-tree", parent ? parent : "--empty"), NULL, err));
-	return confined_list(listing, '\0', entries, err);
+	return confined_list_index(entries, err);
 }
 
 static bool has_entries(const char *folder)
@@ -260,7 +259,7 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 
 	if (!checkout->folder || !checkout->is_main || !given_list_changes(entries, &scope))
 		scope = list_of(":/");
-	/* With no change the index is the base's, and so it has a tree. */
+	/* With no change the index is a commit's, and so it has a tree. */
 	if (checkout->folder && scope.count) {
 		TRY(add_files(packing, checkout, entries, scope, &leftovers->stale, err));
 		TRY(confined_run(GIT("write-tree"), &leftovers->tree, err));

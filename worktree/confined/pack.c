@@ -87,6 +87,8 @@ static int begin(struct packing *packing, struct checkout *own, struct error *er
 	make_folders(INNER_GIT "/lfs", 0755);
 	confined_clear_unfinished();
 	strings_extend(&own->excluded, packing->apart.items);
+	FOR_EACH (path, order->given)
+		APPEND(own->excluded, path_join(INNER_WORK, *path));
 	FOR_EACH (link, order->links)
 		APPEND(packing->apart, path_join(INNER_WORK, link->path));
 	strings_sort_unique(&packing->apart);

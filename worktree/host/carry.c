@@ -197,6 +197,16 @@ int carry_list_ignored(const struct worktree *worktree, strings paths, strings *
 	return 0;
 }
 
+bool carry_is_ignored(const char *path, strings ignored)
+{
+	if (strings_contain(ignored, path))
+		return true;
+	for (; path[1]; path = path_parent(path))
+		if (strings_contain(ignored, pool_format("%s/", path)))
+			return true;
+	return false;
+}
+
 static int note_copy(const struct worktree *part, const char *path, struct error *err)
 {
 	autoclose int copy = worktree_open_file(part, path, O_RDONLY | O_NONBLOCK);

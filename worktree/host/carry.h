@@ -30,6 +30,8 @@ int carry_check(const struct worktree *worktree, const char *path, strings withh
 /* What the source's git ignores among them; sorted. A folder ends with a slash. */
 int carry_list_ignored(const struct worktree *worktree, strings paths, strings *ignored,
 		       struct error *err);
+/* Whether all of it is, by that list. */
+bool carry_is_ignored(const char *path, strings ignored);
 /*
  * Into the worktree or, for a folder, into the empty worktree of a `layer` unless that is NULL.
  * Unless `newest` is NULL its times are kept, and that is raised to the latest.

@@ -10,6 +10,8 @@
 #include "worktree/host/filter_script.h"
 #include "worktree/host/source_hooks.h"
 #include "worktree/host/user_rules.h"
+#include "common/remove.h"
+#include "worktree/host/given_paths.h"
 
 #include <sys/stat.h>
 
@@ -159,14 +161,35 @@ static int name_remote_heads(const struct worktree *worktree, struct error *err)
 	return 0;
 }
 
+/* A filter has run in the git directory above it, and may be anybody's code. */
+static int make_modules_folder(const struct worktree *submodule)
+{
+	const char *path = pool_format("git%s", submodule->module);
+	autoclose int top = open_directory(AT_FDCWD, submodule->folder);
+	autoclose int parent = top < 0 ? -1 : open_parent_beneath(top, path, false);
+
+	if (parent < 0 || remove_tree(parent, path_name(path)) < 0)
+		return -1;
+	return mkdirat(parent, path_name(path), 0755);
+}
+
+/* The save goes by origin/, so for it these rules do not count. */
+static struct user_rules ignoring_too(struct user_rules rules, strings paths)
+{
+	if (paths.count)
+		rules.for_task = pool_format("%s\n%s\n", rules.for_task ?: "",
+					     text_join(strings_map(paths, git_pattern_for), "\n"));
+	return rules;
+}
+
 /* No task has been in these folders yet, so they have no links. */
-int private_dir_create(const struct worktree *worktree, struct error *err)
+int private_dir_create(const struct worktree *worktree, strings given, struct error *err)
 {
 	/* Without the last, the gc of git 2.34 complains. */
 	static const char *const folders[] = { "hooks",	  "info",	  "refs",
 					       "objects", "objects/info", "objects/pack" };
 	const struct repository *source = &worktree->source;
-	struct user_rules ignore = user_rules_to_ignore(worktree);
+	struct user_rules ignore = ignoring_too(user_rules_to_ignore(worktree), given);
 	struct user_rules attributes = user_rules_for_attributes(worktree);
 	const char *own_attributes = repository_file(source, source->common_dir, "info/attributes");
 	strings filters = filters_all(worktree);
@@ -202,6 +225,8 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 		{ origin, "shallow", shallow },
 	};
 
+	if (worktree->number && make_modules_folder(worktree) < 0)
+		return fail_errno(err, "cannot make %s", git);
 	for (size_t i = 0; i < COUNT(folders); i++)
 		if (make_folders(path_join(git, folders[i]), 0755) < 0)
 			return fail_errno(err, "cannot make %s/%s", git, folders[i]);
@@ -210,6 +235,8 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 		unlink(path_join(worktree_checkout(worktree), ".git"));
 	for (size_t i = 0; i < COUNT(files); i++)
 		TRY(put_file(files[i][0], files[i][1], files[i][2], err));
+	if (given.count)
+		TRY(given_paths_write(path_join(origin, GIVEN_PATHS), given, err));
 	TRY(write_filters(worktree, err));
 	TRY(name_remote_heads(worktree, err));
 	TRY(operation_copy(&worktree->snapshot.operation, git, true, err));
@@ -218,11 +245,12 @@ int private_dir_create(const struct worktree *worktree, struct error *err)
 	return git_kind(worktree)->shares_index ? copy_index(worktree, err) : 0;
 }
 
+/* After the checkout, in which a filter may have run. */
 static int add_line(const char *folder, const char *name, const char *text, struct error *err)
 {
 	const char *file = path_join(folder, name);
 	const char *line = pool_format("\n%s\n", text);
-	autoclose int fd = open(file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+	autoclose int fd = open_without_links(AT_FDCWD, file, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK, 0644);
 
 	if (fd < 0 || write_all(fd, line, strlen(line)) < 0)
 		return fail_errno(err, "cannot write %s", file);

@@ -4,7 +4,8 @@
 #include "worktree/worktree.h"
 
 /* A checkout is left empty. In place the index and operation are copied. Not for submodules. */
-int private_dir_create(const struct worktree *worktree, struct error *err);
+/* `given` is as in given_paths.h. */
+int private_dir_create(const struct worktree *worktree, strings given, struct error *err);
 /* Has the task's git ignore a path of the checkout. */
 int private_dir_ignore(const struct worktree *worktree, const char *path, struct error *err);
 /* Gives one a filter, for the task's git and for the save, whatever the checkout says. */
