@@ -1,4 +1,5 @@
 /* cordon run and cordon fork: their own options. */
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "common/patterns.h"
@@ -6,7 +7,6 @@
 #include "policy/parser.h"
 #include "task/preview.h"
 #include "task/result.h"
-#include "base/files.h"
 
 struct settings {
 	struct policy_parser parser;
@@ -81,8 +81,10 @@ static strings inherited_options(const struct task_record *parent)
 		const char *key = pool_slice(*line, strcspn(*line, " "));
 		const char *value = *line + strlen(key) + strlen(" = ");
 
-		if (name_matches(key, "platform writable-root user mirror chdir deny network memory cpus "
-				      "pids-limit disk-limit") ||
+		if (name_matches(
+			    key,
+			    "platform writable-root user mirror chdir deny network memory cpus "
+			    "pids-limit disk-limit") ||
 		    (text_equal(key, "hide") && file_exists(AT_FDCWD, value)))
 			APPEND(words, pool_format("--%s=%s", key, value));
 	}

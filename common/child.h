@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 
-#include <sys/types.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 struct child {
 	pid_t pid;

@@ -11,7 +11,13 @@
 
 #define WORD_CHARACTERS TEXT_ALPHANUMERIC "+/_.~-"
 
-enum { API_KEY_LEAST = 12, ROOM = SECRET_MOST + 2, WORD_LEAST = 20, WORDS_MOST = 16, PLACEHOLDER_DIGITS = 32 };
+enum {
+	API_KEY_LEAST = 12,
+	ROOM = SECRET_MOST + 2,
+	WORD_LEAST = 20,
+	WORDS_MOST = 16,
+	PLACEHOLDER_DIGITS = 32
+};
 
 int values_make(secret_list secrets, secret_values *values, struct error *err)
 {

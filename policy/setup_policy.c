@@ -32,8 +32,8 @@ struct policy policy_for_setup(const struct policy *run, const char *top)
 	setup.network.published.count = 0;
 	setup.variables = setup.secrets.chosen = (strings){ 0 };
 	FOR_EACH (variable, run->variables)
-		if (!tool_is_agents_variable(*variable) && !variable_is_api_key(*variable) && !text_after(*variable, OWN_VARIABLE) &&
-		    !is_secret_of(run, *variable))
+		if (!tool_is_agents_variable(*variable) && !variable_is_api_key(*variable) &&
+		    !text_after(*variable, OWN_VARIABLE) && !is_secret_of(run, *variable))
 			APPEND(setup.variables, *variable);
 	FOR_EACH (name, run->secrets.chosen)
 		if (is_brokered(run, *name))

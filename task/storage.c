@@ -1,12 +1,12 @@
 #include "task/storage.h"
 
 #include "base/path.h"
+#include "common/fate.h"
 #include "common/process_id.h"
 #include "mounts/build.h"
 #include "task/home/home.h"
 #include "task/home/memory_worktrees.h"
 #include "task/run.h"
-#include "common/fate.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -6,13 +6,13 @@
 #include "base/clock.h"
 #include "base/say.h"
 #include "base/signals.h"
+#include "common/fate.h"
 #include "common/units.h"
 #include "task/background_reap.h"
 #include "task/control.h"
 #include "task/exec.h"
 #include "task/home/home.h"
 #include "task/stopping.h"
-#include "common/fate.h"
 
 #include <malloc.h>
 #include <signal.h>

@@ -6,8 +6,8 @@
 /* In origin/: the names of the filters, lent or withheld, one a line. */
 #define WITHHELD_FILTERS "withheld-filters"
 /*
- * In origin/: the commit that was checked out. It is made before anything but git has written to the
- * checkout: see confined/adding.c.
+ * In origin/: the commit that was checked out. It is made before anything but git has written to
+ * the checkout: see confined/adding.c.
  */
 #define CHECKOUT_STAMP "checked-out"
 

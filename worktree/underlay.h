@@ -20,7 +20,7 @@ struct underlay {
 	const char *snapshot; /* its name; NULL if only --copy gave a layer */
 	strings layers;	      /* their ids, topmost first; none for a plain folder */
 	const char *image;    /* the digest that their changes to a root belong on, or NULL */
-	int64_t work_layers; /* the first so many, which earlier tasks made */
+	int64_t work_layers;  /* the first so many, which earlier tasks made */
 	bool has_work;	      /* of an earlier task; otherwise all of it can be made again */
 	/* For a copy: the change times of its files, in nanoseconds. */
 	int64_t copied_from, copied_until;

@@ -32,13 +32,13 @@ struct snapshot_record {
 	int64_t bytes; /* of its top layer */
 	strings layers;
 	int64_t work_layers; /* the first so many of them, which tasks made */
-	const char *image; /* the digest of the one that its layers have changes to, or NULL */
-	json_t *worktree;  /* worktree_fact() of what it was made from; lasts as the pool does */
-	const char *about; /* for people: the task, the command or the paths */
-	const char *stamp; /* of what it is a copy of */
+	const char *image;   /* the digest of the one that its layers have changes to, or NULL */
+	json_t *worktree;    /* worktree_fact() of what it was made from; lasts as the pool does */
+	const char *about;   /* for people: the task, the command or the paths */
+	const char *stamp;   /* of what it is a copy of */
 	const char *default_branch; /* of a set-up: the one that had its commit, or NULL */
 	int64_t began;		    /* of a set-up: by file_clock(), before its checkout */
-	strings caches; /* of a set-up: the names of those that it had */
+	strings caches;		    /* of a set-up: the names of those that it had */
 	strings sought, leaks;	    /* of a task, as in its record */
 };
 

@@ -157,7 +157,8 @@ int home_prepare(struct task *task, const struct mount_plan *plan, struct error 
 	const struct underlay underlay = underlay_from_fact(task->record.origin.underlay);
 	autoclosestack struct stack layers = { 0 };
 
-	if (folder < 0 || (home->is_layered && underlay_open(&underlay, task->path, TASK_HOME, &layers) < 0))
+	if (folder < 0 ||
+	    (home->is_layered && underlay_open(&underlay, task->path, TASK_HOME, &layers) < 0))
 		return fail_errno(err, "cannot make %s", home->kept);
 
 	struct preparation work = { home, folder, is_new, layers };
@@ -339,8 +340,7 @@ static void search_folder(struct search *search, const char *path, int depth)
 
 void home_secrets_remove(int folder, const char *name, sought_list sought, const char *whose)
 {
-	autoclose int home =
-		sought.count ? scratch_open(folder, name, O_PATH | O_DIRECTORY) : -1;
+	autoclose int home = sought.count ? scratch_open(folder, name, O_PATH | O_DIRECTORY) : -1;
 	struct search search = { .sought = sought,
 				 .whose = whose,
 				 .home = home,

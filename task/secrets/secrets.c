@@ -233,7 +233,8 @@ static void add_api_keys(const struct run *run, sought_list *sought)
 		const char *name = pool_slice(variables.items[i], strcspn(variables.items[i], "="));
 		const char *value = text_after(variables.items[i] + strlen(name), "=");
 
-		if (value && !json_object_get(taken, name) && variable_is_api_key(variables.items[i]))
+		if (value && !json_object_get(taken, name) &&
+		    variable_is_api_key(variables.items[i]))
 			APPEND(*sought,
 			       (struct sought){ .name = name,
 						.tokens = value_tokens(value, strlen(value)) });

@@ -32,7 +32,8 @@ static int recall(struct run *run, const json_t *fact, const char *what, struct 
 	if (!path_within(caller()->directory, worktree->source.top))
 		return fail(err, "%s is of %s; go there first", what, worktree->source.top);
 	if (worktree->lending != LEND_VIEW && !run->policy.workspace.all_objects)
-		return fail(err, "%s builds on all of the repository's objects; give --all-objects", what);
+		return fail(err, "%s builds on all of the repository's objects; give --all-objects",
+			    what);
 	FOR_EACH_PART (part, worktree) {
 		part->run_id = run->id;
 		part->branch = pool_format("cordon/%s", run_name(run));

@@ -13,15 +13,16 @@
 #include "common/remove.h"
 #include "policy/parser.h"
 #include "policy/plan/image_root.h"
+#include "policy/secret_value.h"
 #include "store/snapshots/layer_files.h"
 #include "task/result.h"
 #include "task/snapshots/setup_reuse.h"
 #include "task/summary.h"
 #include "task/work/checkout.h"
 #include "task/work/work.h"
-#include "worktree/lists.h"
+#include "worktree/host/filter_script.h"
 #include "worktree/host/given_paths.h"
-#include "policy/secret_value.h"
+#include "worktree/lists.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -52,9 +53,19 @@ static int keep_start(const struct worktree *part, const char *layer, strings *r
 		APPEND(*restored, pool_format("%s/%s", part->place, *path) + 1);
 	FOR_EACH (name, text_words("index " SETUP_GIVEN " " SETUP_POINTERS))
 		if (S_ISREG(file_mode(folder, *name, AT_SYMLINK_NOFOLLOW)) &&
-		    renameat(folder, *name, AT_FDCWD, layer_start_file(layer, part->number, *name)) < 0)
+		    renameat(folder, *name, AT_FDCWD,
+			     layer_start_file(layer, part->number, *name)) < 0)
 			return fail_errno(err, "cannot move %s/%s into the snapshot", git, *name);
-	return 0;
+
+	autoclose int notes = open_directory(folder, FILTER_NOTES);
+
+	if (notes < 0)
+		return 0;
+	return layer_copy(
+		&(struct layer_copy){ .from = list_of(path_join(git, FILTER_NOTES)),
+				      .own = 1,
+				      .to = layer_start_file(layer, part->number, "notes") },
+		err);
 }
 
 /* The set-up has had the git directory, so the files are taken stock of from a new one. */
@@ -208,7 +219,8 @@ static int run_setup(struct run *run, const struct policy *policy, const struct 
 	say("setting up, once for the tasks that follow: %.200s", policy->workspace.setup);
 	FOR_EACH (variable, run->declared.variables)
 		if (variable_is_api_key(*variable) && !tool_is_agents_variable(*variable))
-			say("the set-up does not get %.*s, as all that it leaves is shared; a brokered "
+			say("the set-up does not get %.*s, as all that it leaves is shared; a "
+			    "brokered "
 			    "secret works there",
 			    (int)strcspn(*variable, "="), *variable);
 	fflush(NULL);

@@ -1,5 +1,6 @@
 #include "task/snapshots/setup_reuse.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
@@ -7,12 +8,11 @@
 #include "common/path_pattern.h"
 #include "common/patterns.h"
 #include "policy/plan/toolchain_stamp.h"
+#include "worktree/git_order.h"
 #include "worktree/host/changes.h"
+#include "worktree/host/given_paths.h"
 #include "worktree/host/user_rules.h"
 #include "worktree/lists.h"
-#include "worktree/host/given_paths.h"
-#include "worktree/git_order.h"
-#include "base/files.h"
 
 #define SHELL_SEPARATORS " \t\n\"'`;&|()<>="
 
@@ -24,8 +24,9 @@ static void describe_checkout(const struct worktree *part, strings *lines)
 	strings_extend(
 		lines,
 		ARGUMENTS(pool_format("checkout %s", part->place),
-			  user_rules_for_attributes(part).text ?: "", user_rules_to_ignore(part).text ?: "",
-repository_file(source, source->common_dir, "info/exclude") ?: "",
+			  user_rules_for_attributes(part).text ?: "",
+			  user_rules_to_ignore(part).text ?: "",
+			  repository_file(source, source->common_dir, "info/exclude") ?: "",
 			  repository_file(source, source->common_dir, "info/attributes") ?: "",
 			  repository_file(source, source->git_dir, "info/sparse-checkout") ?: ""));
 	FOR_EACH (setting, part->snapshot.settings)
@@ -245,10 +246,12 @@ static bool lacks_lfs_object(const struct state *state, const struct snapshot_re
 	const char *layer = layer_path(state, record->layers.items[0]);
 
 	FOR_EACH_PART (part, worktree)
-		FOR_EACH (id, given_paths_read(layer_start_file(layer, part->number, SETUP_POINTERS)))
+		FOR_EACH (id,
+			  given_paths_read(layer_start_file(layer, part->number, SETUP_POINTERS)))
 			if (strlen(*id) > 4 && text_made_of(*id, TEXT_HEX) &&
-			    file_exists(AT_FDCWD, pool_format("%s/lfs/objects/%.2s/%.2s/%s",
-							      part->source.common_dir, *id, *id + 2, *id)))
+			    file_exists(AT_FDCWD,
+					pool_format("%s/lfs/objects/%.2s/%.2s/%s",
+						    part->source.common_dir, *id, *id + 2, *id)))
 				return true;
 	return false;
 }
@@ -268,7 +271,8 @@ bool setup_find(const struct policy *policy, const struct state *state,
 		     ancestry(source, commit, list_of(worktree->base)) != IS_ANCESTOR ||
 		     has_key_changed(&policy->workspace, worktree, commit)))
 			continue;
-		if (is_merged_into(record, source, refs, branch) || lacks_lfs_object(state, record, worktree)) {
+		if (is_merged_into(record, source, refs, branch) ||
+		    lacks_lfs_object(state, record, worktree)) {
 			snapshot_drop(state, record->name, IGNORED);
 		} else if (snapshot_hold(state, record)) {
 			*found = *record;

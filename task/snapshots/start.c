@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/say.h"
 #include "base/text.h"
 #include "common/fate.h"
 #include "common/file_clock.h"
@@ -12,7 +13,6 @@
 #include "task/snapshots/setup.h"
 #include "task/snapshots/take.h"
 #include "task/work/checkout.h"
-#include "base/say.h"
 
 #include <unistd.h>
 

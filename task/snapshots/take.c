@@ -21,8 +21,8 @@
 #include "task/snapshots/large_copies.h"
 #include "task/staleness.h"
 #include "task/work/work.h"
-#include "worktree/lists.h"
 #include "worktree/host/given_paths.h"
+#include "worktree/lists.h"
 
 #include <sys/param.h>
 
@@ -182,7 +182,8 @@ static int copy_folders(const struct taking *work, struct error *err)
 	TRY(copy_plain(work, "origin", true, err));
 	/* To a fork, what this task has changed would look untouched. */
 	FOR_EACH_PART (part, &work->worktree)
-		TRY(given_paths_write(path_moved(path_join(worktree_origin(part), GIVEN_PATHS), task->path, work->layer),
+		TRY(given_paths_write(path_moved(path_join(worktree_origin(part), GIVEN_PATHS),
+						 task->path, work->layer),
 				      given_paths_untouched(part), err));
 	/* Its supervisor changes the folder once it has ended, and may delete it. */
 	if (work->is_running && !process_state(task->record.init)) {
@@ -302,7 +303,8 @@ static int attempt(struct task *task, const char *name, struct snapshot_record *
 		return -1;
 	work.layer = layer_path(task->state, id);
 	record->layers = CONCAT(ARGUMENTS(id), work.kept.layers.items);
-	record->work_layers = 1 + MAX(work.worktree.underlay.work_layers - (int64_t)work.merged.layers.count, 0);
+	record->work_layers =
+		1 + MAX(work.worktree.underlay.work_layers - (int64_t)work.merged.layers.count, 0);
 	if (fill(&work, record, err) == 0)
 		return 0;
 	layer_abandon(task->state, id);

@@ -30,7 +30,7 @@ struct checking_out {
 	const struct policy *policy;
 	const struct state *state;
 	const struct checkout_start *start;
-	strings withheld; /* host paths that no copy may bring in */
+	strings withheld;	   /* host paths that no copy may bring in */
 	struct left_out *left_out; /* NULL if that is not to be counted here */
 };
 
@@ -92,7 +92,9 @@ int checkout_stamp(const struct worktree *part, struct error *err)
 
 	/* A fork has its parent's. */
 	unlink(path);
-	return create_file(AT_FDCWD, path, part->base ?: "") < 0 ? fail_errno(err, "cannot write %s", path) : 0;
+	return create_file(AT_FDCWD, path, part->base ?: "") < 0
+		       ? fail_errno(err, "cannot write %s", path)
+		       : 0;
 }
 
 /* `refused` gets those of `carried` that were taken out again. */
@@ -122,7 +124,9 @@ static int check_out_part(struct checking_out *work, const struct worktree *part
 	/* Before the checkout, which may delete what is neither tracked nor ignored. */
 	FOR_EACH (path, work->start->in_layers)
 		if (path_beneath(*path, part->source.top))
-			STEP("worktree", private_dir_ignore(part, path_below(*path, part->source.top) + 1, err));
+			STEP("worktree",
+			     private_dir_ignore(part, path_below(*path, part->source.top) + 1,
+						err));
 
 	int has_folder = part->number ? link_submodule(part, err) : 1;
 
@@ -234,10 +238,12 @@ static int bring_copies(const struct checking_out *work, const struct worktree *
 	if (!start->copies.count)
 		return 0;
 	FOR_EACH (path, own) {
-		/* What git does not ignore is a source, and newer than what a snapshot has built. */
+		/* What git does not ignore is a source, and newer than what a snapshot has built.
+		 */
 		bool keeps_times = !start->found || carry_is_ignored(*path, start->ignored);
 
-		if (carry_path(worktree, *path, NULL, work->withheld, keeps_times ? &newest : NULL, err) < 0)
+		if (carry_path(worktree, *path, NULL, work->withheld, keeps_times ? &newest : NULL,
+			       err) < 0)
 			return fail_within(err, "--copy '%s'", *path);
 	}
 	TRY(carry_rules(worktree, start->copies, start->ignored, err));
@@ -264,8 +270,8 @@ int checkout_hooks(const struct worktree *worktree, const struct policy *policy,
 }
 
 int checkout_worktree(const struct worktree *worktree, const struct policy *policy,
-		      const struct checkout_start *start, struct left_out *left_out, const struct state *state,
-		      struct error *err)
+		      const struct checkout_start *start, struct left_out *left_out,
+		      const struct state *state, struct error *err)
 {
 	struct checking_out work = { policy, state, start, start->withheld };
 
@@ -286,8 +292,12 @@ int checkout_worktree(const struct worktree *worktree, const struct policy *poli
 	progress_percent(-1);
 	TRY(bring_copies(&work, worktree, err));
 	FOR_EACH_PART (part, worktree)
-		if (start->found && start->has_output && part->base && file_exists(AT_FDCWD, path_join(worktree_git_dir(part), "index")))
-			STEP("checkout", revisit(&work, (struct git_order){ .worktree = part, .all_are_outdated = true }, NULL, err));
+		if (start->found && start->has_output && part->base &&
+		    file_exists(AT_FDCWD, path_join(worktree_git_dir(part), "index")))
+			STEP("checkout", revisit(&work,
+						 (struct git_order){ .worktree = part,
+								     .all_are_outdated = true },
+						 NULL, err));
 	if (work.left_out)
 		left_out_tell(left_out);
 	return 0;

@@ -3,8 +3,8 @@
 
 #include "common/state.h"
 #include "policy/policy.h"
-#include "worktree/git_order.h"
 #include "task/work/left_out.h"
+#include "worktree/git_order.h"
 
 /* What a checkout is to start with. Zeroed, that is nothing. */
 struct checkout_start {
@@ -13,7 +13,7 @@ struct checkout_start {
 	const struct worktree *made_from;
 	int64_t began;
 	bool is_in_a_hurry; /* nobody is watching, so `left_out` is told at the end */
-	bool has_output; /* from before it was slimmed, which may be a build of other files */
+	bool has_output;    /* from before it was slimmed, which may be a build of other files */
 	strings sought, leaks;
 	struct underlay to_copy; /* where there can be no overlay */
 
@@ -35,8 +35,8 @@ int checkout_list_copies(const struct worktree *worktree, const struct policy *p
 			 struct error *err);
 /* With `left_out`, it counts the uncommitted changes that it does not carry in. */
 int checkout_worktree(const struct worktree *worktree, const struct policy *policy,
-		      const struct checkout_start *start, struct left_out *left_out, const struct state *state,
-		      struct error *err);
+		      const struct checkout_start *start, struct left_out *left_out,
+		      const struct state *state, struct error *err);
 /* Notes that the index has been checked against the files. */
 int checkout_stamp(const struct worktree *part, struct error *err);
 /* For every run, in place and resumed too. `worktree` is NULL if the task has no git directory. */

@@ -6,8 +6,9 @@
 #include "base/text.h"
 #include "store/snapshots/snapshot.h"
 #include "worktree/host/copy.h"
-#include "worktree/host/private_dir.h"
+#include "worktree/host/filter_script.h"
 #include "worktree/host/given_paths.h"
+#include "worktree/host/private_dir.h"
 
 #include <stdio.h>
 
@@ -30,11 +31,13 @@ static int add_rules(const struct worktree *part, const char *path, struct error
 	return rules && rules[0] ? private_dir_add_rules(part, rules, err) : 0;
 }
 
-/* With its time, by which git tells the entries that it has to check again. */
-static int copy_index(const char *path, const char *git_dir, struct error *err)
+/* With its time, by which git tells the entries of an index that it has to check again. */
+static int copy_start_file(const struct worktree *found, const char *name, const char *to,
+			   struct error *err)
 {
-	autoclose int to = open_directory(AT_FDCWD, git_dir);
-	const struct copy item = { path, to, START_INDEX, COPY_WHOLE,
+	const char *path = layer_start_file(found->folder, found->number, name);
+	autoclose int folder = open_directory(AT_FDCWD, path_parent(to));
+	const struct copy item = { path, folder, path_name(to), COPY_WHOLE,
 				   .newest = &(struct timespec){ 0 } };
 
 	return copy_item(AT_FDCWD, path, &item, err);
@@ -53,9 +56,10 @@ strings found_files_given(const struct checkout_start *start, const struct workt
 
 	if (!found)
 		return (strings){ 0 };
-	return given_paths_read(start->found == FOUND_WORK
-					? path_join(worktree_origin(found), GIVEN_PATHS)
-					: layer_start_file(found->folder, found->number, SETUP_GIVEN));
+	return given_paths_read(
+		start->found == FOUND_WORK
+			? path_join(worktree_origin(found), GIVEN_PATHS)
+			: layer_start_file(found->folder, found->number, SETUP_GIVEN));
 }
 
 int found_files_prepare(const struct checkout_start *start, struct git_order *order,
@@ -75,7 +79,8 @@ int found_files_prepare(const struct checkout_start *start, struct git_order *or
 
 	bool is_same = text_same(found->base, part->base);
 
-	TRY(copy_index(layer_start_file(found->folder, found->number, "index"), git, err));
+	TRY(copy_start_file(found, "index", path_join(git, START_INDEX), err));
+	TRY(copy_start_file(found, "notes", path_join(git, FILTER_NOTES), err));
 	/* A submodule's other commit need not be an ancestor, which is all that the task can read.
 	 */
 	if (!file_exists(AT_FDCWD, path_join(git, START_INDEX)) || (part->number && !is_same))

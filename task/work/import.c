@@ -11,11 +11,12 @@
 #include "task/work/fates.h"
 #include "task/work/git_job.h"
 #include "worktree/conventions.h"
+#include "worktree/host/fifos.h"
+#include "worktree/host/given_paths.h"
 #include "worktree/host/import.h"
 #include "worktree/host/lfs.h"
 #include "worktree/host/private_dir.h"
 #include "worktree/host/source_hooks.h"
-#include "worktree/host/given_paths.h"
 
 /* On disk, as a pack can be larger than memory; without a name, so that none is ever left. */
 static int open_pack_file(const struct task *task)
@@ -178,6 +179,9 @@ int import_work(const struct task *task, const struct worktree *worktree, struct
 {
 	SHOW_PROGRESS("saving the work");
 
+	/* Beforehand, as one that git has opened on an overlay is out of the host's reach. */
+	if (worktree->underlay.layers.count)
+		fifos_clear(task->path);
 	FOR_EACH_PART (part, worktree)
 		APPEND(import->parts, (struct saved_work){ 0 });
 	for (size_t number = import->parts.count; number-- > 0;) {

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "common/rebuildable.h"
 #include "common/remove.h"
@@ -12,7 +13,6 @@
 #include "task/work/fates.h"
 #include "task/work/work.h"
 #include "worktree/in_place/aside.h"
-#include "base/path.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -121,8 +121,8 @@ static void sort(const struct walk *walk, struct entry *entry)
 	    is_rebuildable(entry->folder, entry->name))
 		entry->fate = FATE_REBUILDABLE;
 	/* On an overlay it would not be in the folder. */
-	if (entry->fate == FATE_OUTPUT && !walk->underlay.has_work && !S_ISDIR(entry->about.st_mode) &&
-	    underlay_has_copied(&walk->underlay, &entry->about))
+	if (entry->fate == FATE_OUTPUT && !walk->underlay.has_work &&
+	    !S_ISDIR(entry->about.st_mode) && underlay_has_copied(&walk->underlay, &entry->about))
 		entry->fate = FATE_REBUILDABLE;
 }
 
@@ -212,8 +212,9 @@ static bool shows_through(const struct walk *walk, const struct entry *entry)
 	POOL_SCOPE;
 	const char *in_home = path_below(entry->path, TASK_HOME);
 	const char *path = in_home ?: path_below(entry->path, TASK_WORKTREE);
-	autoclose int seen =
-		path ? stack_open_file(in_home ? walk->home : walk->worktree, path, O_PATH | O_NOFOLLOW) : -1;
+	autoclose int seen = path ? stack_open_file(in_home ? walk->home : walk->worktree, path,
+						    O_PATH | O_NOFOLLOW)
+				  : -1;
 	struct stat about;
 
 	return seen >= 0 && fstat(seen, &about) == 0 && about.st_ino == entry->about.st_ino;
@@ -252,7 +253,8 @@ static int note_entry(struct walk *walk, const struct entry *entry)
 
 	if (S_ISFIFO(mode) || S_ISSOCK(mode) || is_whiteout(&entry->about))
 		return 0;
-	if (walk->worktree && (entry->fate == FATE_OUTPUT || entry->fate == FATE_UNSAVED) && !shows_through(walk, entry))
+	if (walk->worktree && (entry->fate == FATE_OUTPUT || entry->fate == FATE_UNSAVED) &&
+	    !shows_through(walk, entry))
 		return 0;
 	if (entry->fate == FATE_OUTPUT) {
 		if (!entry->is_in_output || inventory->output.count < entry->output_before + 2)
@@ -376,8 +378,8 @@ int inventory_sweep(const struct task *task, const json_t *findings, bool saved_
 			     .leave = delete_if_emptied,
 			     .saved_too = saved_too };
 
-	/* On layers that it goes on with, older versions would show in their place. */
-	if (!saved_too && work_underlay(task).layers.count)
+	/* Another task's versions would show in their place. */
+	if (work_underlay(task).work_layers)
 		return 0;
 	if (walk_task(task, &walk) < 0)
 		return fail_errno(err, "cannot delete %s/%s", task->path, walk.path);

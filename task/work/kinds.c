@@ -60,7 +60,8 @@ static int check_out(struct run *run, struct error *err)
 {
 	STEP("snapshot", start_make_folders(run, &run->worktree, err));
 	TRY(checkout_worktree(&run->worktree, &run->policy, &run->start,
-			      run->invocation.quiet || run->invocation.from ? NULL : &run->left_out, &run->state, err));
+			      run->invocation.quiet || run->invocation.from ? NULL : &run->left_out,
+			      &run->state, err));
 	return run->worktree.underlay.copied_until ? workspace_note_again(run, err) : 0;
 }
 

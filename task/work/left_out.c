@@ -2,9 +2,9 @@
 
 #include "base/process.h"
 #include "base/say.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "worktree/host/carry.h"
-#include "base/signals.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -42,7 +42,8 @@ void left_out_count_aside(struct left_out *changes, const struct worktree *workt
 		return;
 	changes->counter = child_fork();
 	if (changes->counter.pid == 0)
-		child_exit(changes->counter, count_all(changes, worktree, withheld, parent, &err), &err);
+		child_exit(changes->counter, count_all(changes, worktree, withheld, parent, &err),
+			   &err);
 }
 
 void left_out_tell(struct left_out *changes)

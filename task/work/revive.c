@@ -154,9 +154,11 @@ static int check_out(struct run *run, const json_t *findings, struct error *err)
 		      NOTE(.pinned = true, .slim = true, .trimmed = false, .has = HAS_SLIMMING),
 		      err));
 	FOR_EACH (path, fates_paths(findings, FATE_OUTPUT))
-		run->start.has_output |= text_after(*path, TASK_WORKTREE "/") && file_exists(task->folder, *path);
+		run->start.has_output |=
+			text_after(*path, TASK_WORKTREE "/") && file_exists(task->folder, *path);
 	TRY(start_make_folders(run, &fresh, err));
-	TRY(checkout_worktree(&fresh, &again, &run->start, start ? NULL : &run->left_out, task->state, err));
+	TRY(checkout_worktree(&fresh, &again, &run->start, start ? NULL : &run->left_out,
+			      task->state, err));
 	TRY(ignore_output(&fresh, findings, err));
 
 	const char *tip = fresh.base;

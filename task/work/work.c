@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/fate.h"
 #include "common/process_id.h"
 #include "common/remove.h"
 #include "policy/plan/image_root.h"
@@ -17,7 +18,6 @@
 #include "task/work/neighbours.h"
 #include "task/work/saving.h"
 #include "worktree/host/shelter.h"
-#include "common/fate.h"
 
 #include <unistd.h>
 

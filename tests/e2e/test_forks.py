@@ -243,10 +243,10 @@ open(".gitattributes", "w").write("* filter=lfs\\nfile -filter\\n.gitattributes 
 @one_user
 def test_a_filter_that_runs_a_tasks_code_cannot_lead_the_host_to_a_file(user):
     victim = user.write(user.home / "victim", "mine\n")
-    user.write(user.repo / "up.sh", "#!/bin/sh\n. ./lib.sh; tr a-z A-Z\n", 0o755)
-    user.sh("git config filter.up.clean ./up.sh; git config filter.up.smudge ./up.sh; touch lib.sh; echo A >a.up; "
+    user.write(user.repo / "up.sh", "#!/bin/sh\n[ ! -e lib.o ] || . ./lib.o; tr a-z A-Z\n", 0o755)
+    user.sh("git config filter.up.clean ./up.sh; git config filter.up.smudge ./up.sh; echo A >a.up; "
             "git config filter.up.cordon true; echo '*.up filter=up' >.gitattributes")
     ignoring(user).sh("touch .env")
-    user.task(f"echo 'ln -sfn {victim} /run/cordon/git/info/exclude' >lib.sh", "--name", "p")
+    user.task(f"echo 'ln -sfn {victim} /run/cordon/git/info/exclude' >lib.o", "--name", "p")
     assert "info/exclude" in user.cordon("fork", "p", "--from", "main", "--copy", ".env", "true", status=125).stderr
     assert victim.read_text() == "mine\n"

@@ -165,3 +165,9 @@ def test_a_batch_and_a_detached_task_share_one_set_up(user):
     name = user.cordon("run", "-d", *SETUP, "cat", "dist/app").stdout.strip()
     user.cordon("wait", name)
     assert user.cordon("logs", name).stdout == "built\n" and len(layers(user)) == 1
+
+
+@one_user
+def test_a_fifo_does_not_hold_up_the_saving(user):
+    ignoring(user).task("echo 1 >sub/work; mkfifo .gitattributes sub/.gitignore", "--name", "t", *SETUP)
+    assert user.git("diff", "--name-only", "main", "cordon/t") == "sub/work"

@@ -226,12 +226,14 @@ def test_work_in_submodules_comes_home(project):  # noqa: F811
 
 @one_user
 def test_a_filtered_file_is_written_only_when_it_changes(user):
-    user.sh("git config filter.up.smudge 'tr a-z A-Z'; git config filter.up.clean 'tr A-Z a-z'; "
-            "git config filter.up.cordon true; echo '*.up filter=up' >.gitattributes; echo a | tee a.up b.up")
+    # What it stores is never the same twice, as with gzip.
+    user.sh("git config filter.up.smudge 'head -1 | tr a-z A-Z'; git config filter.up.clean 'tr A-Z a-z; date +%N'; "
+            "git config filter.up.cordon true; echo '*.up filter=up' >.gitattributes; echo a >a.up; echo z >b.up")
     flags = ("--rm", "--setup", "sleep 0.1; touch dist")
     ignoring(user).task("true", *flags)
-    commit(user, "b.up", "b")
-    assert user.task("cat a.up b.up; find *.up -newer dist; git status -s", *flags).stdout == "A\nB\nb.up\n"
+    user.sh("echo b >b.up; git add b.up; git commit -qm b")
+    result = user.task("cat a.up b.up; find *.up -newer dist; touch a.up; git diff", *flags)
+    assert result.stdout == "A\nB\nb.up\n" and "no changes" in result.stderr
 
 
 def test_a_task_is_slimmed_off_its_snapshot_and_resumed_on_the_next(either):  # noqa: F811

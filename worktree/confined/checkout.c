@@ -93,24 +93,31 @@ static int write_smudged(strings paths, struct error *err)
 	return result;
 }
 
+static int list_smudged(strings *paths, struct error *err)
+{
+	strings filters = refilter_list_smudging();
+
+	*paths = (strings){ 0 };
+	if (!filters.count)
+		return 0;
+	TRY(confined_list(GIT("ls-files", "-z"), '\0', paths, err));
+	return drivers_select(confined_git(DRIVERS_QUESTION), filters, paths, err);
+}
+
 /* Once all files are there, since a filter may be a script among them. NULL stands for all. */
 static int smudge(const strings *written, struct error *err)
 {
-	strings filters = refilter_list_smudging();
 	strings present = { 0 };
 	strings paths;
 
-	if (!filters.count)
-		return 0;
-	TRY(confined_list(GIT("ls-files", "-z"), '\0', &paths, err));
+	TRY(list_smudged(&paths, err));
 	if (written)
 		paths = list_among(paths, strings_sorted(*written));
-	TRY(drivers_select(confined_git(DRIVERS_QUESTION), filters, &paths, err));
 	/* git writes no file that looks unchanged, and a sparse checkout lacks some. */
 	FOR_EACH (path, paths)
 		if (unlink(path_join(INNER_WORK, *path)) == 0)
 			APPEND(present, *path);
-	return write_smudged(present, err);
+	return present.count ? write_smudged(present, err) : 0;
 }
 
 /* With a commit to come `from`, git looks only at the files that differ. */
@@ -172,18 +179,27 @@ static int switch_commit(const struct git_order *order, struct error *err)
 static int adopt_files(const struct git_order *order, struct error *err)
 {
 	strings changed;
+	strings filtered;
 
 	TRY(confined_run(GIT("read-tree", "HEAD"), NULL, err));
-	if (refilter_list_smudging().count)
-		confined_run(GIT("-c", JOB_FILTERS, "update-index", "-q", "--ignore-submodules",
-				 "--refresh"),
-			     NULL, IGNORED);
 	TRY(found_files_refresh(err));
 	TRY(confined_list(GIT("diff-files", "--name-only", "--ignore-submodules", "-z"), '\0',
 			  &changed, err));
+	TRY(list_smudged(&filtered, err));
+
+	/* These are all written again, as the filter script needs its notes of them. */
+	file_versions before = found_files_remember(filtered);
+
 	TRY(read_tree(NULL, err));
-	TRY(smudge(&changed, err));
-	return found_files_restored(order, changed, err);
+	TRY(smudge(NULL, err));
+
+	strings same = found_files_restore_times(before);
+
+	if (same.count)
+		confined_run(GIT("-c", JOB_FILTERS, "update-index", "-q", "--ignore-submodules",
+				 "--refresh"),
+			     NULL, IGNORED);
+	return found_files_restored(order, list_without(changed, same), err);
 }
 
 /* A git directory with an index counts as work, so until the files match it that has another name.

@@ -9,9 +9,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/checkouts.h"
+#include "worktree/confined/found_files.h"
 #include "worktree/confined/git.h"
 #include "worktree/host/copy.h"
-#include "worktree/confined/found_files.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -58,10 +58,9 @@ static int rename_in(const char *file, const char *prefix, const struct git_orde
 
 int confined_fork(const struct git_order *order, struct error *err)
 {
-	struct checkout own = { .folder = INNER_WORK,
-				.git_dir = INNER_GIT,
-				.common_dir = INNER_GIT,
-				.is_main = true };
+	struct checkout own = {
+		.folder = INNER_WORK, .git_dir = INNER_GIT, .common_dir = INNER_GIT, .is_main = true
+	};
 
 	/* The stand-in has links to these. */
 	make_folders(INNER_GIT "/refs", 0755);

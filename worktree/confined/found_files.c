@@ -4,11 +4,13 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/file_clock.h"
 #include "worktree/confined/git.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/user_rules.h"
-#include "common/file_clock.h"
 
+#include <sha2.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define POINTER_MOST KIB(1)
@@ -39,8 +41,8 @@ int found_files_refresh(struct error *err)
 	TRY(confined_run(GIT("update-index", "-q", "--ignore-submodules", "--unmerged",
 			     "--no-split-index", "--refresh"),
 			 NULL, err));
-	TRY(confined_diff(GIT("diff-files", "--ignore-submodules", "--diff-filter=M", "-z"), &changes,
-			  err));
+	TRY(confined_diff(GIT("diff-files", "--ignore-submodules", "--diff-filter=M", "-z"),
+			  &changes, err));
 	FOR_EACH (change, changes) {
 		if (change->is_regular && text_after(change->before, first_word(change->after)) &&
 		    !strpbrk(change->path, "\r\n\"")) {
@@ -48,8 +50,8 @@ int found_files_refresh(struct error *err)
 			APPEND(paths, change->path);
 		}
 	}
-	if (!paths.count ||
-	    confined_walk(GIT("hash-object", "--no-filters", "--stdin-paths"), paths, &hashes, err) < 0)
+	if (!paths.count || confined_walk(GIT("hash-object", "--no-filters", "--stdin-paths"),
+					  paths, &hashes, err) < 0)
 		return 0;
 	for (size_t i = 0; i < hashes.count && i < regular.count; i++)
 		if (text_after(regular.items[i].before + strlen("100644 "), hashes.items[i]))
@@ -60,6 +62,44 @@ int found_files_refresh(struct error *err)
 	/* git would read them again if they were of the index's own second. */
 	file_clock_pass_second(getenv("GIT_INDEX_FILE") ?: confined_index());
 	return 0;
+}
+
+/* NULL for anything but a file. */
+static const char *digest_of(const char *path, struct stat *about)
+{
+	const char *whole = path_join(INNER_WORK, path);
+
+	if (lstat(whole, about) < 0 || !S_ISREG(about->st_mode))
+		return NULL;
+	return SHA256File(whole, pool_zeroed(SHA256_DIGEST_STRING_LENGTH));
+}
+
+file_versions found_files_remember(strings paths)
+{
+	file_versions versions = { 0 };
+	struct stat about;
+
+	FOR_EACH (path, paths) {
+		const char *digest = digest_of(*path, &about);
+
+		if (digest)
+			APPEND(versions, (struct file_version){ *path, digest, about.st_mtim });
+	}
+	return versions;
+}
+
+strings found_files_restore_times(file_versions before)
+{
+	strings same = { 0 };
+	struct stat about;
+
+	FOR_EACH (file, before)
+		if (text_same(digest_of(file->path, &about), file->digest) &&
+		    utimensat(AT_FDCWD, path_join(INNER_WORK, file->path),
+			      (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, file->modified },
+			      0) == 0)
+			APPEND(same, file->path);
+	return strings_sorted(same);
 }
 
 int found_files_restored(const struct git_order *order, strings changed, struct error *err)
@@ -87,7 +127,8 @@ static int list_pointers(strings entries, strings *objects, struct error *err)
 
 	TRY(drivers_select(confined_git(DRIVERS_QUESTION), list_of("lfs"), &paths, err));
 	FOR_EACH (path, paths) {
-		const char *text = read_file(AT_FDCWD, path_join(INNER_WORK, *path), POINTER_MOST, NULL);
+		const char *text =
+			read_file(AT_FDCWD, path_join(INNER_WORK, *path), POINTER_MOST, NULL);
 		const char *line = text ? strstr(text, "\noid sha256:") : NULL;
 
 		if (line && text_after(text, "version https://")) {
@@ -104,7 +145,8 @@ static int list_untracked(strings *paths, struct error *err)
 	strings tops;
 	size_t next = 0;
 
-	TRY(confined_list(GIT("ls-files", "--others", "--exclude-standard", "-z"), '\0', &files, err));
+	TRY(confined_list(GIT("ls-files", "--others", "--exclude-standard", "-z"), '\0', &files,
+			  err));
 	TRY(confined_list(GIT("ls-files", "--others", "--exclude-standard", "--directory",
 			      "--no-empty-directory", "-z"),
 			  '\0', &tops, err));

@@ -24,8 +24,9 @@ const char *confined_ask(struct program git);
 /* Gives it `items` as input, each ended by a NUL. With none, it is not run. */
 int confined_feed(struct program git, strings items, struct error *err);
 /*
- * The entries of an index that a task wrote, as by ls-files --stage -v. It fails if a path leads out
- * of the checkout: git would not mind, and would hand that file of the host's to git-lfs to store.
+ * The entries of an index that a task wrote, as by ls-files --stage -v. It fails if a path leads
+ * out of the checkout: git would not mind, and would hand that file of the host's to git-lfs to
+ * store.
  */
 int confined_list_index(strings *entries, struct error *err);
 /* Enters each "MODE OBJECT\tPATH" in the index. */

@@ -161,9 +161,9 @@ bool given_list_changes(strings entries, strings *pathspecs)
 	strings paths;
 
 	if (!lower_layers_have_no_work() || !start[0] ||
-	    confined_list(GIT("diff-index", "--cached", "--name-only", "--no-renames", "-z",
-			      start, "--"),
-			  '\0', &paths, IGNORED) < 0)
+	    confined_list(
+		    GIT("diff-index", "--cached", "--name-only", "--no-renames", "-z", start, "--"),
+		    '\0', &paths, IGNORED) < 0)
 		return false;
 	list_upper(".", 0, &paths);
 	strings_sort_unique(&paths);

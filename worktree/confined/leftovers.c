@@ -33,7 +33,8 @@ static int copy_index(const char *path, const char *copy_path)
 
 const char *leftovers_of_index(const char *path)
 {
-	return copy_index(path, confined_index()) < 0 || confined_list_index(&(strings){ 0 }, IGNORED) < 0
+	return copy_index(path, confined_index()) < 0 ||
+			       confined_list_index(&(strings){ 0 }, IGNORED) < 0
 		       ? NULL
 		       : confined_ask(GIT("write-tree", "--missing-ok"));
 }
@@ -223,7 +224,8 @@ static int settle_conflicts(strings entries, const char **tree, struct error *er
 static int list_tree(struct leftovers *leftovers, const char *staged, strings entries,
 		     strings scope, struct error *err)
 {
-	strings words = CONCAT(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree, "--"), scope.items);
+	strings words =
+		CONCAT(ARGUMENTS("ls-tree", "-r", "-z", leftovers->tree, "--"), scope.items);
 	bool is_same = same_name(staged, leftovers->tree);
 
 	if (!is_same)

@@ -114,7 +114,8 @@ static bool name_attribute_files(strings paths, strings *files)
 	FOR_EACH (path, paths) {
 		APPEND(*files, ".gitattributes");
 		for (const char *slash = *path; (slash = strchr(slash, '/')); slash++)
-			APPEND(*files, pool_format("%.*s/.gitattributes", (int)(slash - *path), *path));
+			APPEND(*files,
+			       pool_format("%.*s/.gitattributes", (int)(slash - *path), *path));
 		if (files->count > 4 * NAMED_MOST)
 			return false;
 	}
@@ -133,8 +134,9 @@ static int read_rules(const char *commit, strings paths, struct error *err)
 	if (commit[0] == '-' || !name_attribute_files(paths, &files))
 		return program_run(on_index(ARGUMENTS("read-tree", commit)), NULL, err);
 
-	strings words = CONCAT(ARGUMENTS("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--"),
-			       files.items);
+	strings words = CONCAT(
+		ARGUMENTS("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--"),
+		files.items);
 
 	TRY(confined_list(offline_git(words.items, NULL), '\0', &entries, err));
 	return confined_feed(enter, strings_not_starting(entries, "040000 "), err);

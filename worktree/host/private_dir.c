@@ -4,14 +4,14 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/remove.h"
 #include "worktree/conventions.h"
 #include "worktree/host/config.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/filter_script.h"
+#include "worktree/host/given_paths.h"
 #include "worktree/host/source_hooks.h"
 #include "worktree/host/user_rules.h"
-#include "common/remove.h"
-#include "worktree/host/given_paths.h"
 
 #include <sys/stat.h>
 
@@ -250,7 +250,8 @@ static int add_line(const char *folder, const char *name, const char *text, stru
 {
 	const char *file = path_join(folder, name);
 	const char *line = pool_format("\n%s\n", text);
-	autoclose int fd = open_without_links(AT_FDCWD, file, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK, 0644);
+	autoclose int fd = open_without_links(AT_FDCWD, file,
+					      O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK, 0644);
 
 	if (fd < 0 || write_all(fd, line, strlen(line)) < 0)
 		return fail_errno(err, "cannot write %s", file);
