@@ -158,6 +158,7 @@ bench:
 	$(PYTHON) -B tests/bench/covers.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/image.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/work.py $(BUILD)/cordon
+	$(PYTHON) -B tests/bench/snapshots.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/objects.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/memory.py $(BUILD)/cordon
 	$(PYTHON) -B tests/bench/egress.py $(BUILD)/cordon $(BUILD)/load
