@@ -50,6 +50,12 @@ int underlay_prepare(const struct underlay *underlay, const char *folder, struct
 	return 0;
 }
 
+void underlay_tidy(int folder)
+{
+	remove_tree(folder, OVERLAY_WORK "/" TASK_WORKTREE);
+	remove_tree(folder, OVERLAY_WORK "/" TASK_HOME);
+}
+
 bool underlay_has_copied(const struct underlay *underlay, const struct stat *about)
 {
 	int64_t changed = nanoseconds_of(about->st_ctim);

@@ -30,6 +30,7 @@ def test_it_runs_once_and_no_task_changes_what_the_next_gets(user):
     assert user.git("rev-parse", "cordon/t") == user.git("rev-parse", "main")
     assert user.folders() == ["t", "u"] and len(user.refs()) == 3
     assert files_of(user, "u") >= {"worktree/gen/mine"} and "worktree/file" not in files_of(user, "u")
+    user.sh(f"du -s {user.state}")
     [made] = snapshots(user)
     assert [line.get("snapshot") for line in user.audit("start")] == [None, made["name"], made["name"]]
     assert len(user.audit("sandbox_probe")) == 3
