@@ -27,7 +27,8 @@ def changed(user, name):
 
 @pytest.mark.parametrize("flags", [(), SETUP], ids=["plain", "set-up"])
 def test_forks_of_a_running_task_have_its_work_and_outlive_it(user, flags):
-    parent = ignoring(user).start(WORK + "echo ready; read x; echo later >later", "--name", "p", "--rm", *flags)
+    parent = ignoring(user).start(WORK + "echo ready; read x; echo later >later", "--name", "p", "--rm",
+                                  *flags)
     forks = [user.popen(["cordon", "fork", "p", "--name", name, "sh", "-ec", LOOK + f"echo 1 >{name}"])
              for name in "abc"]
     for name, process in zip("abc", forks):
@@ -61,7 +62,8 @@ def test_a_named_snapshot_stays_until_it_is_removed(either):  # noqa: F811
     assert result.stdout.splitlines() == ["## cordon/t", *STOOD] and ": dist/out)" in result.stderr
     # At another commit, only what git ignores is left.
     commit(user, "new")
-    assert user.task(LOOK + "ls", "--snapshot", "s", "--from", "main", "--name", "u", "--rm").stdout.split() == [
+    assert user.task(LOOK + "ls", "--snapshot", "s", "--from", "main", "--name", "u",
+                     "--rm").stdout.split() == [
         "##", "cordon/u", "more", "o", "talk", "dist", "file", "new", "sub"]
     user.cordon("snapshot", "rm", "s")
     user.git("branch", "-qD", "cordon/t")
@@ -91,7 +93,8 @@ def test_forks_of_forks_lie_on_a_bounded_number_of_layers(user):
              f"rm kept/{n - 2} 2>/dev/null || :; test {n} != 7 || rm -r sub node_modules/x/id")
     user.cordon("snapshot", "create", "10", "deep")
     assert max(each["layers"] for each in snapshots(user)) <= 8
-    assert user.task("find again kept node_modules | sort; test ! -e sub", "--snapshot", "deep").stdout.split() == [
+    assert user.task("find again kept node_modules | sort; test ! -e sub", "--snapshot",
+                     "deep").stdout.split() == [
         "again", "again/10", "kept", "kept/10", "kept/9", "node_modules", "node_modules/x"]
 
 
@@ -112,7 +115,8 @@ def test_nothing_that_a_task_planted_runs_or_is_followed(user):
               f"ln -s {secret.parent} ~/link; mkdir shut; echo s >shut/s; chmod 0 shut/s shut; "
               "python3 -c \"import os; os.setxattr('sub', 'user.overlay.redirect', b'/shut')\"",
               "--name", "p", status=125)
-    assert fork(user, "p", "f", "test ! -e leaked -a ! -e link/secret; cat sub/file shut/s").stdout == "two\ns\n"
+    assert fork(user, "p", "f",
+                "test ! -e leaked -a ! -e link/secret; cat sub/file shut/s").stdout == "two\ns\n"
     assert not [path for path in user.state.rglob("secret")]
     assert (user.state / "tasks/p/worktree/shut").stat().st_mode & 0o777 == 0
     assert "is a link" in user.cordon("cp", "f:link/secret", user.home, status=125).stderr
@@ -126,7 +130,8 @@ def test_a_running_tasks_secrets_stay_out_of_its_snapshot(user):
     user.cordon("snapshot", "create", "p", "s")
     assert not files_with_traces(user.state / "snapshots")
     parent.communicate("\n", timeout=WAIT)
-    assert "not all of the work was searched" in user.task("ls -A ~ >seen", "--snapshot", "s", "--name", "t").stderr
+    said = user.task("ls -A ~ >seen", "--snapshot", "s", "--name", "t").stderr
+    assert "not all of the work was searched" in said
     assert user.git("show", "cordon/t:seen") == ""
 
 
@@ -142,11 +147,13 @@ def test_what_the_parent_could_not_save_is_unsaved_in_its_fork_too(user):
 def test_a_fork_has_its_parents_image_and_its_changes_to_it(user):
     busybox().layout(user.folder / "image")
     parent = user.start("echo 1 | tee ~/.netrc >/installed; rm /bin/vi; echo ready; read x", "--name", "p",
-                        "--image", user.folder / "image", "--writable-root", "-u", "root", "--mirror", ".:/src",
+                        "--image", user.folder / "image", "--writable-root", "-u", "root", "--mirror",
+                        ".:/src",
                         "--chdir", "/src")
     user.cordon("snapshot", "create", "p", "s")
     assert not list((user.state / "snapshots").rglob(".netrc"))
-    assert fork(user, "p", "f", "test ! -e /bin/vi; cat /installed file; id -u; touch /more").stdout == "1\none\n0\n"
+    assert fork(user, "p", "f",
+                "test ! -e /bin/vi; cat /installed file; id -u; touch /more").stdout == "1\none\n0\n"
     parent.communicate("\n", timeout=WAIT)
     digest = snapshots(user)[0]["image"]
     assert f"give --image {digest}" in user.task("true", "--snapshot", "s", status=125).stderr
@@ -218,7 +225,8 @@ def test_a_fork_is_held_back_as_its_parent_was_and_allowed_no_more(user):
     user.task("cat file; ln -sfn /tmp ~/.cache", "--name", "p", "--hide", "file", "--network", "none",
               "--all-objects", "--allow", "example.com")
     assert "give --all-objects" in user.cordon("fork", "p", status=125).stderr
-    assert fork(user, "p", "f", "cat file; test -d ~/.cache/pip", "--all-objects", "--cache", "pip").stdout == ""
+    assert fork(user, "p", "f", "cat file; test -d ~/.cache/pip", "--all-objects", "--cache",
+                "pip").stdout == ""
     policy = user.audit("start")[-1]["policy"]
     assert "network = none" in policy and not [line for line in policy if line.startswith("allow")]
 
@@ -248,5 +256,6 @@ def test_a_filter_that_runs_a_tasks_code_cannot_lead_the_host_to_a_file(user):
             "git config filter.up.cordon true; echo '*.up filter=up' >.gitattributes")
     ignoring(user).sh("touch .env")
     user.task(f"echo 'ln -sfn {victim} /run/cordon/git/info/exclude' >lib.o", "--name", "p")
-    assert "info/exclude" in user.cordon("fork", "p", "--from", "main", "--copy", ".env", "true", status=125).stderr
+    assert "info/exclude" in user.cordon("fork", "p", "--from", "main", "--copy", ".env", "true",
+                                         status=125).stderr
     assert victim.read_text() == "mine\n"

@@ -13,22 +13,25 @@ from snapshots import SETUP, either, ignoring, layers, one_user, snapshots  # no
 from test_reaper import orphan
 
 SEED, ROUNDS = os.environ.get("SEED", "1"), int(os.environ.get("ROUNDS", "8"))
-PATHS = ["a", "a/b", "a/b/c", "a/b/c/f", "a/f", "a/g", "d", "d/f", "d/e", "d/e/f", "f", "g", "new", "new/f", "x.o",
-         "a/x.o", "dist", "dist/app", "dist/deep", "dist/deep/f", "node_modules", "node_modules/x"]
+PATHS = ["a", "a/b", "a/b/c", "a/b/c/f", "a/f", "a/g", "d", "d/f", "d/e", "d/e/f", "f", "g", "new", "new/f",
+         "x.o", "a/x.o", "dist", "dist/app", "dist/deep", "dist/deep/f", "node_modules", "node_modules/x"]
 STEPS = ["rm -rf $P", "mkdir -p $P", "echo $N >$P", "echo $N >>$P", "chmod +x $P", "ln -s $Q $P", "ln $P $Q",
          "rename $P $Q", "git mv $P $Q", "rm -rf $P; mkdir $P; echo $N >$P/f", "rm -rf $P; echo $N >$P",
-         "rm -rf $P; ln -s d $P", "git add -f $P", "git rm -r --cached $P", "git commit -qam $N", "git stash -u",
+         "rm -rf $P; ln -s d $P", "git add -f $P", "git rm -r --cached $P", "git commit -qam $N",
+         "git stash -u",
          "git checkout -q main~ -- $P", "git reset -q main~", "git add -N $P", "echo $N >$P; touch -r d $P",
          "git update-index --assume-unchanged $P; echo $N >$P", "git clean -fdq", "echo f >>$P/.gitignore",
          "git init -q $P", ": >.gitignore"]
-BUILD = "mkdir -p dist/deep node_modules/x; echo 1 | tee dist/app dist/deep/f node_modules/x/i a/x.o >/dev/null"
+BUILD = ("mkdir -p dist/deep node_modules/x; "
+         "echo 1 | tee dist/app dist/deep/f node_modules/x/i a/x.o >/dev/null")
 RENAME = "rename() { perl -e 'rename $ARGV[0], $ARGV[1] or exit 1' $1 $2; }; "
 DESCRIBE = "find . -name .git -prune -o -printf '%p %y %m %l\\n' | sort; git status -s --ignored"
 
 
 def make_script(choose):
     return RENAME + "".join(
-        f"P={choose.choice(PATHS)} Q={choose.choice(PATHS)} N={n}; ({choose.choice(STEPS)}) >/dev/null 2>&1; echo $?; "
+        f"P={choose.choice(PATHS)} Q={choose.choice(PATHS)} N={n}; "
+        f"({choose.choice(STEPS)}) >/dev/null 2>&1; echo $?; "
         for n in range(choose.randint(1, 10)))
 
 
@@ -56,9 +59,11 @@ def test_any_steps_give_what_they_give_in_a_plain_folder(either):  # noqa: F811
         run("run", "--name", f"plain{number}", f"{BUILD}; {first}")
         run("run", "--name", f"p{number}", "--setup", BUILD, first)
         story = f"SEED={SEED} round {number}: {first}\n{second}"
-        assert len({user.git("rev-parse", f"cordon/{name}{number}^{{tree}}") for name in ("plain", "p")}) == 1, story
+        trees = {user.git("rev-parse", f"cordon/{name}{number}^{{tree}}") for name in ("plain", "p")}
+        assert len(trees) == 1, story
         wanted = outcome(user, f"plain{number}", run("run", "--resume", f"plain{number}", second))
-        assert outcome(user, f"f{number}", run("fork", f"p{number}", "--name", f"f{number}", second)) == wanted, story
+        forked = run("fork", f"p{number}", "--name", f"f{number}", second)
+        assert outcome(user, f"f{number}", forked) == wanted, story
         assert outcome(user, f"p{number}", run("run", "--resume", f"p{number}", second)) == wanted, story
 
 
@@ -91,7 +96,8 @@ def test_a_mirror_and_a_hide_work_on_layers(user):
 def test_saving_does_not_look_at_what_is_untouched(user):
     ignoring(user).task("true", "--rm", *SETUP)
     log = user.home / "trace"
-    user.call(["strace", "-f", "-y", "-o", log, "-e", "trace=%file,getdents64", "cordon", "run", "--name", "t",
+    user.call(["strace", "-f", "-y", "-o", log, "-e", "trace=%file,getdents64",
+               "cordon", "run", "--name", "t",
                *SETUP, "sh", "-c", "echo 1 >file"], env={"ASAN_OPTIONS": "detect_leaks=0"})
     in_job = [line for line in log.read_text().splitlines() if "/run/cordon/work" in line]
     assert any("/file" in line or '"file"' in line for line in in_job)
@@ -117,7 +123,8 @@ def test_a_layer_that_is_gone_is_not_taken_for_deletions(user):
     orphan(ignoring(user), "t", *SETUP)
     [layer] = layers(user)
     shutil.move(layer, user.home / "layer")
-    assert "put it back" in user.cordon("reap", status=125).stderr and "refs/heads/cordon/t" not in user.refs()
+    assert "put it back" in user.cordon("reap", status=125).stderr
+    assert "refs/heads/cordon/t" not in user.refs()
     shutil.move(user.home / "layer", layer)
     user.cordon("reap")
     assert user.git("diff", "--name-only", "main", "cordon/t") == "work"
@@ -140,7 +147,8 @@ def test_a_large_folder_is_copied_once_until_it_changes(user, flags):
     user.sh("echo hidden >dist/key")
     flags += ("--copy", "**/node_modules", "--copy", "dist", "--hide", "dist/key")
     look = "cat node_modules/1 sub/node_modules/1; test ! -e node_modules/x -a ! -e dist/key; git status -s; "
-    result = user.task(look + "echo 2 | tee node_modules/1 dist/2 dist/new; touch dist/1", "--name", "t", *flags)
+    result = user.task(look + "echo 2 | tee node_modules/1 dist/2 dist/new; touch dist/1", "--name", "t",
+                       *flags)
     assert result.stdout == "1\n1\n2\n" and not (user.state / "tasks/t/worktree/dist/3").exists()
     task = user.ps("--all")["t"]
     assert task["output"] == ["dist/new"] and [each["path"] for each in task["unsaved"]] == ["dist/2"]

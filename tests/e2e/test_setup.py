@@ -179,10 +179,12 @@ def test_it_gets_no_dirt_copy_login_or_delivered_secret_and_the_broker_works(ord
     user = ignoring(ordinary)
     with open(user.home / ".config/cordon/policy.ini", "a") as policy:
         policy.write("[secret PLAIN]\n")
-    user.env.update(PLAIN="a delivered value", ANTHROPIC_API_KEY="an agent's key", NODE_AUTH_TOKEN="a registry's key")
+    user.env.update(PLAIN="a delivered value", ANTHROPIC_API_KEY="an agent's key",
+                    NODE_AUTH_TOKEN="a registry's key")
     user.task("echo login >~/.claude/login", "--profile", "claude", "--rm")
     user.sh("echo dirty >file; echo copied >.env")
-    look = 'cat file; ls .env ~/.claude/login 2>/dev/null; echo "$PLAIN|$ANTHROPIC_API_KEY$NODE_AUTH_TOKEN|$MODE"'
+    look = ("cat file; ls .env ~/.claude/login 2>/dev/null; "
+            'echo "$PLAIN|$ANTHROPIC_API_KEY$NODE_AUTH_TOKEN|$MODE"')
     result = user.task(f"cat dist/seen; {look}", "--dirty", "--copy", ".env", "--profile", "claude",
                        "--secret", "PLAIN", "-e", "MODE=given", "-e", "NODE_AUTH_TOKEN", "--setup",
                        f"mkdir dist; ({look}) >dist/seen; {CURL} -f {api.url}/echo >/dev/null")
@@ -204,9 +206,11 @@ def test_its_changes_to_an_image_are_kept_too(user):
 
 @one_user
 def test_what_it_wrote_is_never_taken_for_an_overlays_marks(user):
-    plant = ("import os; os.makedirs('dist/a'); open('dist/a/f', 'w').write('f'); os.mknod('dist/w', 0o20600); "
+    plant = ("import os; os.makedirs('dist/a'); open('dist/a/f', 'w').write('f'); "
+             "os.mknod('dist/w', 0o20600); "
              "os.mkfifo('dist/p'); os.setxattr('dist/a', 'user.overlay.redirect', b'/sub'); "
-             "os.setxattr('dist/a/f', 'user.overlay.metacopy', b''); os.setxattr('dist/a/f', 'user.own', b'1'); "
+             "os.setxattr('dist/a/f', 'user.overlay.metacopy', b''); "
+             "os.setxattr('dist/a/f', 'user.own', b'1'); "
              "os.chmod('dist/a', 0)")
     look = "import os; print(os.listdir('dist'), open('dist/a/f').read(), os.listxattr('dist/a/f'))"
     assert ignoring(user).cordon("run", "--rm", "--setup", f'python3 -c "{plant}"', "python3", "-c",
@@ -228,8 +232,10 @@ def test_work_in_submodules_comes_home(project):  # noqa: F811
 @one_user
 def test_a_filtered_file_is_written_only_when_it_changes(user):
     # What it stores is never the same twice, as with gzip.
-    user.sh("git config filter.up.smudge 'head -1 | tr a-z A-Z'; git config filter.up.clean 'tr A-Z a-z; date +%N'; "
-            "git config filter.up.cordon true; echo '*.up filter=up' >.gitattributes; echo a >a.up; echo z >b.up")
+    user.sh("git config filter.up.smudge 'head -1 | tr a-z A-Z'; "
+            "git config filter.up.clean 'tr A-Z a-z; date +%N'; "
+            "git config filter.up.cordon true; echo '*.up filter=up' >.gitattributes; echo a >a.up; "
+            "echo z >b.up")
     flags = ("--rm", "--setup", "sleep 0.1; touch dist")
     ignoring(user).task("true", *flags)
     user.sh("echo b >b.up; git add b.up; git commit -qm b")
@@ -239,7 +245,8 @@ def test_a_filtered_file_is_written_only_when_it_changes(user):
 
 def test_a_task_is_slimmed_off_its_snapshot_and_resumed_on_the_next(either):  # noqa: F811
     user = either
-    said = user.task("rm dist/app sub/file; echo mine >dist/mine; echo work >work", "--name", "t", *SETUP).stderr
+    said = user.task("rm dist/app sub/file; echo mine >dist/mine; echo work >work", "--name", "t",
+                     *SETUP).stderr
     assert "(1 file, 5 B: dist/mine)" in said
     user.cordon("cp", "t:.", user.home / "all")
     assert {str(path.relative_to(user.home / "all")) for path in (user.home / "all").rglob("*")} == {
@@ -279,9 +286,11 @@ def test_a_policys_setup_is_for_worktrees_and_a_flag_lifts_it(user):
 
 def test_what_a_task_changes_or_adds_among_its_files_is_work(either):  # noqa: F811
     flags = ("--setup", "mkdir deps gen; touch lock other gen/a; cd deps; seq 200 | xargs touch")
-    assert either.task("git status -s; echo 1 | tee lock gen/mine deps/1 deps/new; git add -A; git commit -qm x",
+    assert either.task("git status -s; echo 1 | tee lock gen/mine deps/1 deps/new; git add -A; "
+                       "git commit -qm x",
                        "--name", "t", *flags).stdout == "1\n"
-    assert either.git("diff", "--name-only", "main", "cordon/t").split() == ["deps/1", "deps/new", "gen/mine", "lock"]
+    changed = either.git("diff", "--name-only", "main", "cordon/t").split()
+    assert changed == ["deps/1", "deps/new", "gen/mine", "lock"]
     assert either.git("diff", "--name-only", "main", "cordon/t~") == "gen/mine"
     assert either.ps("--all")["t"]["output"] == []
 
