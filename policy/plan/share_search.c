@@ -77,12 +77,12 @@ static places as_seen_inside(const struct mount_plan *mounts, link_samples sampl
 /* write() clears a setuid bit or a capability, but a write through a shared mapping does not. */
 static void guard_privileged(struct mount_plan *mounts, strings files)
 {
-	FOR_EACH (file, files)
-		mount_plan_guard(mounts, *file);
 	if (files.count)
 		say("the task cannot change %s with a setuid or setgid bit or a capability: %s%s",
 		    text_counted((int64_t)files.count, "file"), files.items[0],
 		    files.count > 1 ? " and others" : "");
+	FOR_EACH (file, files)
+		mount_plan_guard(mounts, *file);
 }
 
 int share_search(const struct plan_request *request, struct mount_plan *mounts,

@@ -103,18 +103,18 @@ static void trim(const char *layer)
 /* Whoever makes a record or a task holds the layers until it names them, so we look again. */
 static void collect(const struct state *state, strings ids)
 {
-	LIST(int) locks = { 0 };
+	int locks[SEIZED_MOST];
 	strings of_snapshots = { 0 };
 	strings of_tasks = { 0 };
 
-	FOR_EACH (id, ids)
-		APPEND(locks, layer_seize(state, *id));
+	for (size_t i = 0; i < ids.count; i++)
+		locks[i] = layer_seize(state, ids.items[i]);
 
 	bool is_known = add_needs_of_snapshots(state, &of_snapshots) &&
 			add_needs_of_tasks(state, &of_tasks);
 
 	for (size_t i = 0; i < ids.count; i++) {
-		autoclose int lock = locks.items[i];
+		autoclose int lock = locks[i];
 		const char *layer = layer_path(state, ids.items[i]);
 
 		if (!is_known || lock < 0 || strings_contain(of_snapshots, ids.items[i]))

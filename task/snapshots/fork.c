@@ -48,7 +48,7 @@ static int find(struct run *run, struct error *err)
 {
 	const struct invocation *asked = &run->invocation;
 	autoclosetask struct task parent = TASK_CLOSED;
-	struct snapshot_record record;
+	struct snapshot_record record = { 0 };
 	struct state state;
 
 	run->workspace.worktree = &run->worktree;

@@ -127,10 +127,14 @@ static void sort_ignored(struct walk *walk, const struct entry *entry)
 	APPEND(packing->kept_off, path);
 	if (entry->is_in_cache || can_be_rebuilt(entry)) {
 		note(walk, path, FATE_REBUILDABLE);
-	} else if (!packing->worktree->underlay.has_work && given_is_untouched(path)) {
-		/* The host tells what a set-up gave from the task's own. */
+		return;
+	}
+	/* The host tells what a set-up gave from the task's own. */
+	if (!packing->worktree->underlay.has_work && given_is_untouched(path)) {
 		note(walk, path, FATE_OUTPUT);
-	} else if (!entry->is_folder && copies_include(path)) {
+		return;
+	}
+	if (!entry->is_folder && copies_include(path)) {
 		if (!given_is_untouched(path) && !copy_is_unedited(path))
 			left_unsaved(&packing->left, path, "an edited --copy");
 	} else if (entry->is_folder &&

@@ -116,7 +116,7 @@ static bool name_attribute_files(strings paths, strings *files)
 		for (const char *slash = *path; (slash = strchr(slash, '/')); slash++)
 			APPEND(*files,
 			       pool_format("%.*s/.gitattributes", (int)(slash - *path), *path));
-		if (files->count > 4 * NAMED_MOST)
+		if (files->count > (size_t)4 * NAMED_MOST)
 			return false;
 	}
 	strings_sort_unique(files);
