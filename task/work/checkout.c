@@ -228,14 +228,36 @@ static int set_times(const struct checking_out *work, const struct worktree *wor
 	return 0;
 }
 
+/* As output, or as a file that it has committed. */
+static bool task_has(const struct worktree *worktree, const char *path)
+{
+	autoclose int fd = open_without_links(
+		AT_FDCWD, path_moved(path, worktree->source.top, worktree_checkout(worktree)),
+		O_PATH | O_NOFOLLOW, 0);
+
+	return fd >= 0 || errno != ENOENT;
+}
+
+/* One that is checked out again may have changed its copies, and keeps its own. */
+static strings copies_to_bring(const struct worktree *worktree, strings paths)
+{
+	strings lacking = { 0 };
+
+	FOR_EACH (path, paths)
+		if (!worktree->has_run || !task_has(worktree, *path))
+			APPEND(lacking, *path);
+	return lacking;
+}
+
 static int bring_copies(const struct checking_out *work, const struct worktree *worktree,
 			struct error *err)
 {
 	const struct checkout_start *start = work->start;
-	strings own = list_without(start->copies, start->in_layers);
+	strings copies = copies_to_bring(worktree, start->copies);
+	strings own = list_without(copies, start->in_layers);
 	struct timespec newest = start->newest;
 
-	if (!start->copies.count)
+	if (!copies.count)
 		return 0;
 	FOR_EACH (path, own) {
 		/* What git does not ignore is a source, and newer than what a snapshot has built.
@@ -246,7 +268,7 @@ static int bring_copies(const struct checking_out *work, const struct worktree *
 			       err) < 0)
 			return fail_within(err, "--copy '%s'", *path);
 	}
-	TRY(carry_rules(worktree, start->copies, start->ignored, err));
+	TRY(carry_rules(worktree, copies, start->ignored, err));
 	TRY(copies_record(worktree, own, NULL, err));
 	FOR_EACH (layer, start->copy_layers)
 		TRY(copies_take_record(worktree, *layer, err));

@@ -206,16 +206,6 @@ static int apply(struct search *search, copy_rules rules, bool only_ignored, str
 	return 0;
 }
 
-/* As output, or as a file that it has committed. */
-static bool task_has(const struct worktree *worktree, const char *path)
-{
-	autoclose int fd = open_without_links(
-		AT_FDCWD, path_moved(path, worktree->source.top, worktree_checkout(worktree)),
-		O_PATH | O_NOFOLLOW, 0);
-
-	return fd >= 0 || errno != ENOENT;
-}
-
 static strings outermost(strings paths)
 {
 	const strings all = strings_sorted(paths);
@@ -271,13 +261,9 @@ int copy_patterns_expand(const struct worktree *worktree, const struct workspace
 		.worktree = worktree,
 		.withheld = CONCAT(withheld.items, ARGUMENTS(worktree->source.common_dir)),
 	};
-	strings all = CONCAT(asked->copies.items);
 
 	if (asked->copy_patterns.count || asked->included.count)
 		TRY(find_matches(&search, asked, err));
-	FOR_EACH (path, search.found)
-		if (!worktree->has_run || !task_has(worktree, *path))
-			APPEND(all, *path);
-	*paths = outermost(all);
+	*paths = outermost(CONCAT(asked->copies.items, search.found.items));
 	return 0;
 }

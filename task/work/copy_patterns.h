@@ -7,7 +7,7 @@
 bool copy_is_asked(const struct workspace_policy *asked);
 /*
  * The host paths to copy, literal ones too: sorted, and none within another. For a task that has
- * run before, a pattern need not match, and leaves out what the task's worktree has already.
+ * run before, a pattern need not match.
  */
 int copy_patterns_expand(const struct worktree *worktree, const struct workspace_policy *asked,
 			 strings withheld, strings *paths, struct error *err);

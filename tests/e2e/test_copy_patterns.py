@@ -100,9 +100,10 @@ def test_a_layers_pattern_need_not_match_and_stays_a_pattern(ordinary):
     assert line in ordinary.task("true", "--dry-run").stdout
 
 
-def test_a_task_that_is_checked_out_again_keeps_its_own_files(ordinary):
+@pytest.mark.parametrize("named", ["*.new", "a.new"])
+def test_a_task_that_is_checked_out_again_keeps_its_own_files(ordinary, named):
     make(ordinary, "a.new node_modules/a gone.local", "node_modules *.local")
-    flags = ["--copy", "*.new", "--copy", "**/node_modules", "--copy", "*.local"]
+    flags = ["--copy", named, "--copy", "**/node_modules", "--copy", "*.local"]
     ordinary.task("echo mine >a.new; rm gone.local", "--name", "t", *flags)
     ordinary.sh("rm gone.local")
     assert age(ordinary, "t") == {"t": "slim"}
