@@ -29,7 +29,7 @@ test:
 	@$(MAKE) -s $(JOBS) test-programs $(CORDON_RELEASED)/build/cordon
 	@$(MAKE) -s test-unit test-e2e
 
-# A test runs at most once here, as root or as an ordinary user (see conftest.py).
+# Both this and the plain run are thinned out unless EVERY=1 is given (see conftest.py).
 test-sanitized:
 	@SANITIZED_RUN=1 $(MAKE) -s test $(SANITIZED)
 

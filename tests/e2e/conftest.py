@@ -1,7 +1,6 @@
 """Every test runs as an ordinary user and, when root runs the tests, as root too."""
 
 import itertools
-import math
 import os
 import shutil
 import signal
@@ -34,28 +33,40 @@ UNSANITIZED = ("test_real_work.py", "test_image_debian.py", "test_install.py", "
                "test_clients.py", "test_upgrade.py", "real_tools_write",
                "crash_on_a_full_disk", "under_200_writers",
                "test_memory.py")  # which the sanitizer's quarantine of freed memory would fail
-SANITIZED_CASES = 4
+# Without it, a run is thinned out to fit the time that CI has.
+EVERY = os.environ.get("EVERY")
+CASES_FOR_EACH_CALLER = 2
+SANITIZED_ONE_IN = 4
 
 
-def is_callers_turn(item):
-    """Of the tests that run as each caller, half fall to one and half to the other."""
-    caller = item.callspec.params.get("user") if hasattr(item, "callspec") else None
-    return caller in (None, list(UIDS)[zlib.crc32(item.originalname.encode()) % len(UIDS)])
+def mark(item):
+    """A number that stays with a test as others are added."""
+    return zlib.crc32(item.originalname.encode())
 
 
-def few_cases_of_each(items):
-    """At most SANITIZED_CASES of a test's cases, evenly spread. The plain run has them all."""
-    for _, cases in itertools.groupby(items, lambda item: (item.path, item.originalname)):
-        cases = list(cases)
-        yield from cases[::math.ceil(len(cases) / SANITIZED_CASES)]
+def once_each(cases):
+    """The callers take turns at a test's cases."""
+    alike = {}
+    for case in cases:
+        values = case.callspec.params if hasattr(case, "callspec") else {}
+        alike.setdefault(repr({**values, "user": None}), []).append(case)
+    return [callers[turn % len(callers)] for turn, callers in enumerate(alike.values(), mark(cases[0]))]
+
+
+def thinned(cases):
+    """Of one test's cases."""
+    once = once_each(cases)
+    if not SANITIZED_RUN:
+        is_whole = EVERY or len(once) <= CASES_FOR_EACH_CALLER or cases[0].path.name == "test_probes.py"
+        return cases if is_whole else once
+    once = [case for case in once if not any(words in case.nodeid for words in UNSANITIZED)]
+    return once if EVERY else once[:1] if mark(cases[0]) // len(UIDS) % SANITIZED_ONE_IN == 0 else []
 
 
 def pytest_collection_modifyitems(items):
     """With THIRD=0, 1 or 2, every third test. Each run has its own namespaces, so all can go at once."""
-    if SANITIZED_RUN:
-        items[:] = list(few_cases_of_each(
-            item for item in items
-            if is_callers_turn(item) and not any(words in item.nodeid for words in UNSANITIZED)))
+    tests = itertools.groupby(items, lambda item: (item.path, item.originalname))
+    items[:] = [case for _, cases in tests for case in thinned(list(cases))]
     if third := os.environ.get("THIRD"):
         items[:] = items[int(third)::3]
 
