@@ -144,4 +144,4 @@ def test_under_qemu_arm64_reads_a_policy_and_refuses_to_launch(crossed):
     assert "allowed" in crossed.sh(f"{cordon} why --allow a.example a.example", "tester")
     assert "--canary" in crossed.sh("qemu-aarch64 arm64/usr/bin/cordon-probe --help", "tester")
     said = crossed.sh(f"{cordon} run --no-workspace -- echo started", "tester", status=125)
-    assert "Function not implemented" in said and "started" not in said
+    assert "Exec format error" in said and "started" not in said
