@@ -19,13 +19,15 @@ JOBS := -j$(shell nproc)
 
 CFLAGS ?= -O2 -g
 LIBRARIES := libseccomp libcap libmnl libnl-3.0 jansson libmd
+# Those of the unpacker and the broker alone.
+HELPER_LIBRARIES := libarchive openssl
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -I$(BUILD)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 FORTIFY ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
 HARDENING = $(FORTIFY) -fPIE -fstack-protector-strong -fstack-clash-protection \
 	$(if $(filter x86_64,$(ARCH)),-fcf-protection,-mbranch-protection=standard)
-INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libarchive openssl $(HAS_LIBLLHTTP))) \
+INCLUDES = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(HELPER_LIBRARIES) $(HAS_LIBLLHTTP))) \
 	$(LLHTTP_INCLUDES)
 COMPILE = $(CC) $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(HARDENING) $(SECTIONS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections $(LDFLAGS)
@@ -122,8 +124,8 @@ $(BUILD)/%.o: %.c Makefile | $(GENERATED)
 	$(call step,CC,$<)$(COMPILE) -MMD -MP -c -o $@ $<
 
 $(BUILD)/libraries-found:
-	@$(PKG_CONFIG) --exists $(LIBRARIES) libarchive openssl && $(BUILD_PKG_CONFIG) --exists libseccomp && \
-		$(if $(HAS_LIBLLHTTP),true,test -e $(LLHTTP_SOURCES)/llhttp.c) || \
+	@$(PKG_CONFIG) --exists $(LIBRARIES) $(HELPER_LIBRARIES) && $(BUILD_PKG_CONFIG) --exists libseccomp && \
+		$(if $(HELPER_LIBRARIES),$(if $(HAS_LIBLLHTTP),true,test -e $(LLHTTP_SOURCES)/llhttp.c),true) || \
 		{ echo "Libraries are missing; 'packaging/install-packages build' installs them." >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 

@@ -10,7 +10,7 @@ else
 DESCRIBE := $(BUILD)/native/describe
 $(DESCRIBE): FORCE
 	@$(MAKE) $@ BUILD=$(@D) CC='$(BUILD_CC)' PKG_CONFIG='$(BUILD_PKG_CONFIG)' \
-		CFLAGS= CPPFLAGS= LDFLAGS= FORTIFY=
+		CFLAGS= CPPFLAGS= LDFLAGS= FORTIFY= HELPER_LIBRARIES=
 endif
 
 $(BUILD)/describe: $(BUILD)/packaging/describe.o $(BUILD)/cli/main.o $(PARTS)
