@@ -70,10 +70,38 @@ int settings_clean_value(const char *raw, const char *comment_marks, const char 
 	return 0;
 }
 
+/* Or half of it would pass for a comment, and the rest run as if it were all. */
+static int clean_shell_command(const char **value, struct error *err)
+{
+	const char *raw = *value;
+	size_t length = 0;
+	char quote = 0;
+
+	if (strchr("\"'", raw[strspn(raw, " \t")]))
+		return settings_clean_value(raw, "#;", value, err);
+	for (; raw[length]; length++) {
+		char letter = raw[length];
+		bool starts_word = !quote && length > 0 && isblank((unsigned char)raw[length - 1]);
+
+		if (starts_word && letter == '#')
+			break;
+		if (starts_word && letter == ';')
+			return fail(err, "' ;' could start a comment or a command; write ' #' for "
+					 "the one, or '; ' or ' && ' for the other");
+		if (letter == '\\' && quote != '\'' && raw[length + 1])
+			length++;
+		else if (quote ? letter == quote : letter == '"' || letter == '\'')
+			quote = quote ? 0 : letter;
+	}
+	return settings_clean_value(pool_slice(raw, length), "", value, err);
+}
+
 static int clean_option_value(const struct option *option, const char **value, struct error *err)
 {
 	struct pair pair;
 
+	if (option->take == workspace_take_setup)
+		return clean_shell_command(value, err);
 	if (!option->paired)
 		return settings_clean_value(*value, "#;", value, err);
 	TRY(pair_parse(*value, &pair, err));

@@ -327,3 +327,14 @@ def test_it_works_in_a_repository_with_no_commit(user):
     user.task("test -e made -a -e node_modules/1; touch mine", "--name", "t", "--setup", "touch made",
               "--copy", "node_modules")
     assert user.git("ls-tree", "--name-only", "cordon/t") == "mine"
+
+
+def test_no_part_of_the_command_passes_for_a_comment(ordinary):
+    file = ordinary.home / "policy.ini"
+    for typed, meant in [("a; b # why", "a; b"), ("""a "b # c" 'd ; e' #""", """a "b # c" 'd ; e'"""),
+                         (r"a \" \; # it's", r"a \" \;"), ('"a ; b" ; why', "a ; b")]:
+        ordinary.write(file, f"setup = {typed}\n")
+        shown = json.loads(ordinary.cordon("policy", "--json", "--policy", file).stdout)
+        assert shown["policy"] == [f"setup = {meant}"]
+    ordinary.write(file, "setup = install ; build\n")
+    assert "policy.ini:1" in ordinary.cordon("policy", "--policy", file, status=125).stderr
