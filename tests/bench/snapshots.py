@@ -81,10 +81,11 @@ def worktree(bench: Bench, then: str = "true") -> list[str]:
 
 
 def weigh(bench: Bench, cordon: str) -> None:
+    """du counts a file once, so the packs that a task has hard links to fall to the store of objects."""
     bench.run(launch(cordon, INSTALL, CHANGE, "--name", "weighed"))
-    folder = json.loads(bench.run([cordon, "inspect", "weighed"]))[0]["folder"]
-    kibibytes = int(bench.run(["du", "-sk", folder]).split()[0])
-    show(bench, "its folder on the disk", f"{kibibytes / 1024:.1f} MiB")
+    state = bench.folder / "home/.local/state/cordon"
+    sizes = bench.run(["du", "-sk", f"{state}/objects", f"{state}/tasks/weighed"]).splitlines()
+    show(bench, "its folder on the disk", f"{int(sizes[1].split()[0]) / 1024:.1f} MiB")
 
 
 def crowd(bench: Bench, cordon: str) -> None:
