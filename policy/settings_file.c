@@ -91,7 +91,7 @@ static int clean_shell_command(const char **value, struct error *err)
 		if (letter == '\\' && quote != '\'' && raw[length + 1])
 			length++;
 		else if (quote ? letter == quote : letter == '"' || letter == '\'')
-			quote = quote ? 0 : letter;
+			quote = (char)(quote ? 0 : letter);
 	}
 	return settings_clean_value(pool_slice(raw, length), "", value, err);
 }
