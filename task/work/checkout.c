@@ -18,12 +18,14 @@
 #include "worktree/host/carry.h"
 #include "worktree/host/compact.h"
 #include "worktree/host/copies.h"
+#include "worktree/host/copy.h"
 #include "worktree/host/file_times.h"
 #include "worktree/host/private_dir.h"
 #include "worktree/host/source_hooks.h"
 #include "worktree/host/submodules.h"
 #include "worktree/lists.h"
 
+#include <strings.h>
 #include <unistd.h>
 
 struct checking_out {
@@ -228,24 +230,42 @@ static int set_times(const struct checking_out *work, const struct worktree *wor
 	return 0;
 }
 
-/* As output, or as a file that it has committed. */
-static bool task_has(const struct worktree *worktree, const char *path)
+bool checkout_has(const struct worktree *worktree, const char *path)
 {
 	autoclose int fd = open_without_links(
-		AT_FDCWD, path_moved(path, worktree->source.top, worktree_checkout(worktree)),
+		AT_FDCWD, pool_format("%s/" TASK_WORKTREE "/%s", worktree->folder, path),
 		O_PATH | O_NOFOLLOW, 0);
 
 	return fd >= 0 || errno != ENOENT;
 }
 
-/* One that is checked out again may have changed its copies, and keeps its own. */
-static strings copies_to_bring(const struct worktree *worktree, strings paths)
+/*
+ * A task that is checked out again keeps what it has, as output or in a commit. Within such a
+ * folder it gets only ignored files, since it may have deleted any other.
+ */
+static void list_lacking(const struct checking_out *work, const struct worktree *worktree,
+			 const char *path, int depth, strings *lacking)
 {
+	if ((!depth || carry_is_ignored(path, work->start->ignored)) &&
+	    !checkout_has(worktree, path_below(path, worktree->source.top) + 1)) {
+		APPEND(*lacking, path);
+	} else if (depth < COPY_DEPTH_MOST) {
+		FOR_EACH (name, names_in(AT_FDCWD, path))
+			if (strcasecmp(*name, ".git") != 0)
+				list_lacking(work, worktree, path_join(path, *name), depth + 1,
+					     lacking);
+	}
+}
+
+static strings copies_to_bring(const struct checking_out *work, const struct worktree *worktree)
+{
+	strings paths = list_without(work->start->copies, work->start->in_layers);
 	strings lacking = { 0 };
 
+	if (!worktree->has_run)
+		return paths;
 	FOR_EACH (path, paths)
-		if (!worktree->has_run || !task_has(worktree, *path))
-			APPEND(lacking, *path);
+		list_lacking(work, worktree, *path, 0, &lacking);
 	return lacking;
 }
 
@@ -253,11 +273,10 @@ static int bring_copies(const struct checking_out *work, const struct worktree *
 			struct error *err)
 {
 	const struct checkout_start *start = work->start;
-	strings copies = copies_to_bring(worktree, start->copies);
-	strings own = list_without(copies, start->in_layers);
+	strings own = copies_to_bring(work, worktree);
 	struct timespec newest = start->newest;
 
-	if (!copies.count)
+	if (!start->copies.count)
 		return 0;
 	FOR_EACH (path, own) {
 		/* What git does not ignore is a source, and newer than what a snapshot has built.
@@ -268,7 +287,7 @@ static int bring_copies(const struct checking_out *work, const struct worktree *
 			       err) < 0)
 			return fail_within(err, "--copy '%s'", *path);
 	}
-	TRY(carry_rules(worktree, copies, start->ignored, err));
+	TRY(carry_rules(worktree, CONCAT(own.items, start->in_layers.items), start->ignored, err));
 	TRY(copies_record(worktree, own, NULL, err));
 	FOR_EACH (layer, start->copy_layers)
 		TRY(copies_take_record(worktree, *layer, err));

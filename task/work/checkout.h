@@ -42,3 +42,5 @@ int checkout_stamp(const struct worktree *part, struct error *err);
 /* For every run, in place and resumed too. `worktree` is NULL if the task has no git directory. */
 int checkout_hooks(const struct worktree *worktree, const struct policy *policy,
 		   const struct state *state, struct error *err);
+/* Whether the task's own folder has that path, which is relative to the top of its checkout. */
+bool checkout_has(const struct worktree *worktree, const char *path);

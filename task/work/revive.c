@@ -55,14 +55,6 @@ static int find_start(const struct task *task, const struct worktree *worktree, 
 	return 0;
 }
 
-static bool is_in_folder(const struct task *task, const char *below)
-{
-	autoclose int fd = open_without_links(task->folder, pool_format("worktree/%s", below),
-					      O_PATH | O_NOFOLLOW, 0);
-
-	return fd >= 0 || errno != ENOENT;
-}
-
 static bool is_folder(const struct task *task, const char *below)
 {
 	autoclose int fd = open_directory(task->folder, pool_format("worktree/%s", below));
@@ -83,7 +75,7 @@ static int check_output_is_clear(const struct task *task, const struct worktree 
 		const char *path = pool_format("%s/%s", part->place, strchr(*entry, '\t') + 1) + 1;
 
 		/* A submodule's folder may well have output in it. */
-		if (is_in_folder(task, path) &&
+		if (checkout_has(part, path) &&
 		    !(text_after(*entry, "160000 ") && is_folder(task, path)))
 			return fail(err,
 				    "the checkout would overwrite %s, which is output of %s; take "
@@ -94,18 +86,13 @@ static int check_output_is_clear(const struct task *task, const struct worktree 
 }
 
 /* What was uncommitted is on the branch by now. The copies went with the checkout. */
-static struct policy policy_for_checkout(const struct task *task, const struct policy *policy,
+static struct policy policy_for_checkout(const struct policy *policy,
 					 const struct worktree *worktree)
 {
 	struct policy again = *policy;
 
 	again.workspace.dirty = false;
 	again.workspace.flags = worktree->flags;
-	again.workspace.copies = (strings){ 0 };
-	FOR_EACH (path, policy->workspace.copies)
-		if (path_beneath(*path, worktree->source.top) &&
-		    !is_in_folder(task, path_below(*path, worktree->source.top) + 1))
-			APPEND(again.workspace.copies, *path);
 	return again;
 }
 
@@ -136,7 +123,7 @@ static int check_out(struct run *run, const json_t *findings, struct error *err)
 
 	TRY(find_start(task, worktree, &start, err));
 
-	const struct policy again = policy_for_checkout(task, &run->policy, worktree);
+	const struct policy again = policy_for_checkout(&run->policy, worktree);
 
 	TRY(checkout_survey(&fresh, &again, start, err));
 	if (!text_equal(fresh.source.common_dir, worktree->source.common_dir))

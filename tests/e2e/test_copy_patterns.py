@@ -175,3 +175,12 @@ def test_a_faulty_worktreeinclude_is_not_trusted_and_stops_no_run(ordinary, scri
     result = ordinary.cordon("trust", status=125)
     assert complaint in result.stderr and result.stdout == ""
     assert "does not count" in ordinary.cordon("policy").stderr
+
+
+def test_a_task_that_is_checked_out_again_gets_the_ignored_files_of_a_tracked_folder(ordinary):
+    make(ordinary, "conf/a.local conf/deep/b.local", "*.local")
+    ordinary.sh("touch conf/kept conf/dropped; git add conf; git commit -qm conf")
+    ordinary.task("echo mine >conf/kept; rm conf/dropped", "--name", "t", "--copy", "conf")
+    assert age(ordinary, "t") == {"t": "slim"}
+    again = ordinary.task("cat conf/kept; find conf -type f | sort", "--resume", "t", "--copy", "conf")
+    assert again.stdout.split() == ["mine", "conf/a.local", "conf/deep/b.local", "conf/kept"]
