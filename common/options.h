@@ -40,6 +40,7 @@ struct option {
 	char letter;
 	bool flag_only; /* not a key of the policy file */
 	bool secret;	/* no message repeats its value */
+	bool is_script; /* for a shell, so in a file no part of its value is a comment */
 	bool repeats;	/* each use adds to the earlier ones, instead of replacing them */
 	bool paired; /* it takes two values, which reach its handler as one pair (common/pair.h) */
 	char masked_from; /* `cordon policy` shows its value only up to this character */

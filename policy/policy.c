@@ -176,7 +176,7 @@ const struct option policy_options[] = {
 	{ "copy", "PATH", "copy ignored files of the checkout into the worktree; PATH can be a pattern",
 	  workspace_take_copy, ITEMS(workspace.copies), .rank = 5, .describe = workspace_describe_copies },
 	{ "setup", "COMMAND", "run this once, confined, and start tasks from its result; '' for none",
-	  workspace_take_setup, FIELD(workspace.setup), LINE(5, option_print_text) },
+	  workspace_take_setup, FIELD(workspace.setup), .is_script = true, LINE(5, option_print_text) },
 	{ "setup-key", "PATTERN", "files whose change makes it run again (default: lock files and manifests)",
 	  workspace_take_key, ITEMS(workspace.setup_keys), LINE(5, option_print_text) },
 	{ "protect", "PATTERN", "one more path of the workspace that runs on the host later",

@@ -100,7 +100,7 @@ static int clean_option_value(const struct option *option, const char **value, s
 {
 	struct pair pair;
 
-	if (option->take == workspace_take_setup)
+	if (option->is_script)
 		return clean_shell_command(value, err);
 	if (!option->paired)
 		return settings_clean_value(*value, "#;", value, err);
