@@ -103,9 +103,21 @@ char *read_rest(int fd, size_t most, size_t *size)
 	return read_into(511, fd, most, size);
 }
 
+static char *read_sized(int fd, const struct stat *about, size_t most, size_t *size)
+{
+	/* Those of /proc have no size. One byte more, for the read that finds the end. */
+	return about->st_size > 0 && (size_t)about->st_size <= most
+		       ? read_into((size_t)about->st_size + 1, fd, most, size)
+		       : read_rest(fd, most, size);
+}
+
 char *read_whole(int fd, size_t most, size_t *size)
 {
-	return lseek(fd, 0, SEEK_SET) < 0 ? NULL : read_rest(fd, most, size);
+	struct stat about;
+
+	if (lseek(fd, 0, SEEK_SET) < 0 || fstat(fd, &about) < 0)
+		return NULL;
+	return read_sized(fd, &about, most, size);
 }
 
 char *read_file(int folder, const char *path, size_t most, size_t *size)
@@ -119,10 +131,7 @@ char *read_file(int folder, const char *path, size_t most, size_t *size)
 		errno = S_ISDIR(about.st_mode) ? EISDIR : EINVAL;
 		return NULL;
 	}
-	/* Those of /proc have no size. One byte more, for the read that finds the end. */
-	return about.st_size > 0 && (size_t)about.st_size <= most
-		       ? read_into((size_t)about.st_size + 1, fd, most, size)
-		       : read_rest(fd, most, size);
+	return read_sized(fd, &about, most, size);
 }
 
 const char *read_link(int folder, const char *path)

@@ -106,18 +106,18 @@ static const char *locate(struct program *program, struct error *err)
 	return file;
 }
 
-int program_try(struct program program, struct program_result *result, struct error *err)
+int program_begin(struct program program, struct running *running, struct error *err)
 {
-	const char *name = program.arguments[0];
 	const char *file = locate(&program, err);
 	autoclose int input = open_memory_file(program.input, program.input_size);
 	autoclose int output = open_memory_file("", 0);
 	autoclose int errors = open_memory_file("", 0);
 
+	*running = (struct running){ .program = program, .pid = -1, .output = -1, .errors = -1 };
 	if (!file)
 		return -1;
 	if (input < 0 || output < 0 || errors < 0)
-		return fail_errno(err, "cannot start %s", name);
+		return fail_errno(err, "cannot start %s", program.arguments[0]);
 
 	struct spawn start = {
 		.file = file,
@@ -130,30 +130,57 @@ int program_try(struct program program, struct program_result *result, struct er
 		.is_quoted = true,
 		.death_signal = SIGTERM, /* git then removes its lock files */
 	};
-	pid_t child = spawn(&start, err);
 
-	TRY(child);
-	TRY(await_end(&program, child, err));
-	result->status = process_wait(child);
-	result->complaint = program_complaint(errors);
-	result->output = read_whole(output, OUTPUT_MOST, &result->output_size);
-	if (result->status < 0 || !result->output)
-		return fail_errno(err, "cannot read the answer of %s", name);
+	TRY(running->pid = spawn(&start, err));
+	running->output = take_fd(&output);
+	running->errors = take_fd(&errors);
 	return 0;
 }
 
-int program_run(struct program program, struct program_result *result, struct error *err)
+static int collect(struct running running, struct program_result *result, struct error *err)
 {
+	autoclose int output = running.output;
+	autoclose int errors = running.errors;
+
+	TRY(await_end(&running.program, running.pid, err));
+	result->status = process_wait(running.pid);
+	result->complaint = program_complaint(errors);
+	result->output = read_whole(output, OUTPUT_MOST, &result->output_size);
+	if (result->status < 0 || !result->output)
+		return fail_errno(err, "cannot read the answer of %s",
+				  running.program.arguments[0]);
+	return 0;
+}
+
+int program_finish(struct running running, struct program_result *result, struct error *err)
+{
+	const char *name = running.program.arguments[0];
 	struct program_result ignored;
 
 	if (!result)
 		result = &ignored;
-	TRY(program_try(program, result, err));
+	TRY(collect(running, result, err));
 	if (result->status == 0)
 		return 0;
 	if (result->complaint[0])
-		return fail(err, "%s says: %s", program.arguments[0], result->complaint);
-	return fail(err, "%s ended with status %d", program.arguments[0], result->status);
+		return fail(err, "%s says: %s", name, result->complaint);
+	return fail(err, "%s ended with status %d", name, result->status);
+}
+
+int program_try(struct program program, struct program_result *result, struct error *err)
+{
+	struct running running;
+
+	TRY(program_begin(program, &running, err));
+	return collect(running, result, err);
+}
+
+int program_run(struct program program, struct program_result *result, struct error *err)
+{
+	struct running running;
+
+	TRY(program_begin(program, &running, err));
+	return program_finish(running, result, err);
 }
 
 int program_stream(struct program program, FILE **output, struct error *err)

@@ -39,6 +39,12 @@ struct program_result {
 	const char *complaint; /* its standard error, as one line of limited length */
 };
 
+struct running {
+	struct program program;
+	pid_t pid;
+	int output, errors;
+};
+
 /* Makes `items`, each ended by a NUL, its standard input. */
 void program_feed(struct program *program, strings items);
 /* That program, with `text` as its standard input. NULL is empty. */
@@ -53,7 +59,11 @@ static inline struct program program_given(struct program program, const char *t
 int program_try(struct program program, struct program_result *result, struct error *err);
 /* Fails on a status other than 0 too, with the program's own words. `result` may be NULL. */
 int program_run(struct program program, struct program_result *result, struct error *err);
-/* The same, for output that is too long or too frequent to keep in the pool. */
+/* Its two halves, for a caller that has other work meanwhile. One that has begun must be finished.
+ */
+int program_begin(struct program program, struct running *running, struct error *err);
+int program_finish(struct running running, struct program_result *result, struct error *err);
+/* program_run(), for output that is too long or too frequent to keep in the pool. */
 int program_stream(struct program program, FILE **output, struct error *err);
 /* The start of what a process wrote to the file `fd`, as one line. */
 const char *program_complaint(int fd);

@@ -153,7 +153,8 @@ int work_conclude(struct task *task, sought_list sought, struct error *err)
 	struct inventory inventory;
 	int result = saving_attempt(task, sought, &inventory, err);
 
-	underlay_tidy(task->folder);
+	if (work_underlay(task).layers.count)
+		underlay_tidy(task->folder);
 	if (result == 0 && saving_ends_task(task, &inventory))
 		return work_delete(task, &inventory, err);
 	/* After a late save too, so that the folder is kept for a day from then. */

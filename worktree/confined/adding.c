@@ -16,12 +16,23 @@
 #include "worktree/host/copy.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 /* Enough to single out 100 bad files among 100,000. */
 enum { ATTEMPTS_MOST = 2500 };
+
+/*
+ * Whether git could take the file for unchanged in error. By the change time too, as cp -p and tar
+ * set the other back. If both are of a later second than the index, git sees that they differ.
+ */
+static bool is_racy(const struct stat *file, const struct stat *index)
+{
+	return MAX(file->st_mtime, file->st_ctime) >= index->st_mtime &&
+	       MIN(file->st_mtime, file->st_ctime) <= index->st_mtime;
+}
 
 int racy_settle(strings entries, bool is_main, struct error *err)
 {
@@ -38,11 +49,9 @@ int racy_settle(strings entries, bool is_main, struct error *err)
 	FOR_EACH (entry, entries) {
 		const char *tab = strchr(*entry, '\t');
 
-		/* By the change time too: cp -p and tar set the other back. */
 		if (tab && !(is_main && given_entry_is_no_work(tab + 1)) &&
 		    fstatat(work, tab + 1, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    !S_ISDIR(file.st_mode) &&
-		    (file.st_mtime >= written.st_mtime || file.st_ctime >= written.st_mtime) &&
+		    !S_ISDIR(file.st_mode) && is_racy(&file, &written) &&
 		    !time_is_before(file.st_ctim, stamp.st_mtim))
 			APPEND(doubted, *entry + strlen("H "));
 	}
@@ -140,8 +149,11 @@ static int add_what_is_left(strings scope, strings spared, struct error *err)
 
 int adding_all(strings scope, strings spared, strings *stale, struct error *err)
 {
+	/* To look ahead, git starts threads by the size of the index, however small the scope. */
+	bool is_whole = text_equal(scope.items[0], WHOLE_SCOPE);
 	strings words =
-		CONCAT(ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--"), scope.items);
+		CONCAT(is_whole ? NULL : ARGUMENTS("-c", "core.preloadIndex=false"),
+		       ARGUMENTS("add", "--all", "--sparse", "--ignore-errors", "--"), scope.items);
 	int status;
 
 	strings_sort_unique(&spared);

@@ -4,43 +4,19 @@
  */
 #include "worktree/confined/jobs.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/confined/checkouts.h"
 #include "worktree/confined/found_files.h"
 #include "worktree/confined/git.h"
-#include "worktree/host/copy.h"
-
-#include <stdio.h>
-#include <sys/stat.h>
-
-/* With its time, by which git tells the entries that it has to check again. */
-static int copy_index(const char *from, const char *to)
-{
-	const char *draft = pool_format("%s.lock", to);
-	autoclose int source = open_without_links(AT_FDCWD, from, O_RDONLY | O_NONBLOCK, 0);
-	struct stat about;
-
-	if (source < 0 || fstat(source, &about) < 0 || !S_ISREG(about.st_mode))
-		return -1;
-
-	autoclose int copy = open_without_links(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_EXCL, 0644);
-
-	if (copy >= 0 && copy_data(source, copy, about.st_size) == 0 &&
-	    futimens(copy, (struct timespec[]){ about.st_atim, about.st_mtim }) == 0)
-		return rename(draft, to);
-	unlink(draft);
-	return -1;
-}
 
 /* The copied files are new to it, and each git status would read them all. It can do without. */
 static void refresh_index(void)
 {
-	if (copy_index(INNER_GIT "/index", confined_index()) == 0 &&
+	if (confined_copy_index(INNER_GIT "/index", confined_index()) == 0 &&
 	    confined_list_index(&(strings){ 0 }, IGNORED) == 0 && found_files_refresh(IGNORED) == 0)
-		copy_index(confined_index(), INNER_GIT "/index");
+		confined_copy_index(confined_index(), INNER_GIT "/index");
 }
 
 static int rename_in(const char *file, const char *prefix, const struct git_order *order,

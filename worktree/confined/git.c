@@ -5,9 +5,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "worktree/git_order.h"
+#include "worktree/host/copy.h"
 #include "worktree/host/hooks.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int confined_export(const char *const *variables, struct error *err)
@@ -44,6 +47,24 @@ const char *confined_folder(void)
 const char *confined_index(void)
 {
 	return path_join(getenv("GIT_DIR") ?: INNER_GIT, "index");
+}
+
+int confined_copy_index(const char *from, const char *to)
+{
+	const char *draft = pool_format("%s.lock", to);
+	autoclose int source = open(from, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat about;
+
+	if (source < 0 || fstat(source, &about) < 0 || !S_ISREG(about.st_mode))
+		return -1;
+
+	autoclose int copy = open_without_links(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_EXCL, 0644);
+
+	if (copy >= 0 && copy_data(source, copy, about.st_size) == 0 &&
+	    futimens(copy, (struct timespec[]){ about.st_atim, about.st_mtim }) == 0)
+		return rename(draft, to);
+	unlink(draft);
+	return -1;
 }
 
 struct program confined_git(const char *const *arguments)
@@ -167,13 +188,29 @@ static bool leads_out(const char *path)
 	return path[0] == '/' || text_after(path, "../") || strstr(path, "/../");
 }
 
-int confined_list_index(strings *entries, struct error *err)
+int confined_begin_index(struct running *listing, struct error *err)
 {
-	TRY(confined_list(GIT("ls-files", "--stage", "-v", "-z"), '\0', entries, err));
+	return program_begin(GIT("ls-files", "--stage", "-v", "-z"), listing, err);
+}
+
+int confined_finish_index(struct running listing, strings *entries, struct error *err)
+{
+	struct program_result result;
+
+	TRY(program_finish(listing, &result, err));
+	*entries = text_split(result.output, result.output_size, '\0');
 	FOR_EACH (entry, *entries)
 		if (leads_out(entry_path(*entry)))
 			return fail(err, "the index has a path outside the checkout");
 	return 0;
+}
+
+int confined_list_index(strings *entries, struct error *err)
+{
+	struct running listing;
+
+	TRY(confined_begin_index(&listing, err));
+	return confined_finish_index(listing, entries, err);
 }
 
 int confined_stage(strings entries, struct error *err)

@@ -29,6 +29,9 @@ int confined_feed(struct program git, strings items, struct error *err);
  * store.
  */
 int confined_list_index(strings *entries, struct error *err);
+/* The same in two halves. Between them, no git may write the index or look at the files. */
+int confined_begin_index(struct running *listing, struct error *err);
+int confined_finish_index(struct running listing, strings *entries, struct error *err);
 /* Enters each "MODE OBJECT\tPATH" in the index. */
 int confined_stage(strings entries, struct error *err);
 /* Gives it the lines of `input`, and lists the lines of its output. */
@@ -65,6 +68,8 @@ int confined_set_date(int64_t date, struct error *err);
 /* The folder that git works in, and the index that it uses. */
 const char *confined_folder(void);
 const char *confined_index(void);
+/* With its time, by which git tells the entries that it has to check again. */
+int confined_copy_index(const char *from, const char *to);
 
 /* git leaves an unfinished object behind whenever the disk fills up. */
 void confined_clear_unfinished(void);

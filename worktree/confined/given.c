@@ -35,35 +35,29 @@ static const char *upper_path(const char *path)
 			  pool_format(INNER_CHANGES "/" TASK_WORKTREE "%s", worktree->place));
 }
 
-static enum presence presence_of(const char *upper);
-
-/* Paths mostly come in order, so the last folder is remembered. */
-static enum presence presence_of_folder(const char *upper)
-{
-	static char last[PATH_MAX];
-	static enum presence answer;
-
-	if (text_equal(upper, INNER_CHANGES))
-		return MERGED;
-	if (!text_equal(upper, last)) {
-		answer = presence_of(upper);
-		text_copy(last, sizeof last, upper);
-	}
-	return answer;
-}
-
+/* Paths mostly come in order, so the last merged folder is remembered. Those above it are too. */
 static enum presence presence_of(const char *upper)
 {
-	enum presence around = presence_of_folder(path_parent(upper));
+	static char merged[PATH_MAX] = INNER_CHANGES;
+
+	if (path_within(merged, upper))
+		return MERGED;
+
+	enum presence around = presence_of(path_parent(upper));
+	struct stat about;
 
 	if (around != MERGED)
 		return around;
-
-	autoclose int folder = open_directory(AT_FDCWD, upper);
-
-	if (folder < 0)
+	/* No link is on the way, as all that is above is a folder. */
+	if (lstat(upper, &about) < 0)
 		return errno == ENOENT ? ABSENT : OWN;
-	return is_opaque(folder) ? OWN : MERGED;
+
+	autoclose int folder = open(upper, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (folder < 0 || is_opaque(folder))
+		return OWN;
+	text_copy(merged, sizeof merged, upper);
+	return MERGED;
 }
 
 static bool is_copy(int parent, const char *name, int depth)
@@ -154,17 +148,23 @@ static bool matches_something(const char *path, strings entries)
 	return false;
 }
 
-bool given_list_changes(strings entries, strings *pathspecs)
+const char *given_list_staged(strings *paths)
 {
 	/* Not the base, which is an earlier commit for a task that was checked out again. */
 	const char *start = read_setting(INNER_ORIGIN "/" CHECKOUT_STAMP);
-	strings paths;
+	struct program git = GIT("diff-index", "--cached", "--name-only", "--no-renames",
+				 "--ignore-submodules=none", "-z", start, "--");
 
-	if (!lower_layers_have_no_work() || !start[0] ||
-	    confined_list(
-		    GIT("diff-index", "--cached", "--name-only", "--no-renames", "-z", start, "--"),
-		    '\0', &paths, IGNORED) < 0)
-		return false;
+	return lower_layers_have_no_work() && start[0] &&
+			       confined_list(git, '\0', paths, IGNORED) == 0
+		       ? start
+		       : NULL;
+}
+
+bool given_list_changes(strings entries, strings staged, strings *pathspecs)
+{
+	strings paths = CONCAT(staged.items);
+
 	list_upper(".", 0, &paths);
 	strings_sort_unique(&paths);
 	if (paths.count > PATHSPECS_MOST)

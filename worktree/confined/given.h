@@ -14,7 +14,12 @@ bool given_is_no_work(const char *path);
 /* The same for a path relative to INNER_WORK. It is quick for many that come in order. */
 bool given_entry_is_no_work(const char *path);
 /*
- * Pathspecs, in the main checkout, outside which all is no work and the index, with these
- * `entries`, is as it began. Returns false if there are too many, or there is no telling.
+ * Where the main checkout's index differs from the commit that the task began on, which it returns.
+ * NULL if the upper folder cannot tell the rest of the changes.
  */
-bool given_list_changes(strings entries, strings *pathspecs);
+const char *given_list_staged(strings *paths);
+/*
+ * Pathspecs for those and for what the upper folder has, so that all else is no work. `entries` are
+ * the index's. Returns false if there are too many.
+ */
+bool given_list_changes(strings entries, strings staged, strings *pathspecs);

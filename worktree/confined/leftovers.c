@@ -10,46 +10,55 @@
 #include "worktree/confined/refilter.h"
 #include "worktree/host/changes.h"
 
-#include <sys/sendfile.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 enum { NESTING_MOST = 16 };
 
-/* With its time, by which git tells the entries that it has to check again. */
-static int copy_index(const char *path, const char *copy_path)
-{
-	autoclose int index = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	struct stat about;
-
-	if (index < 0 || fstat(index, &about) < 0 || !S_ISREG(about.st_mode))
-		return -1;
-
-	autoclose int copy = open(copy_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-
-	if (copy < 0 || sendfile(copy, index, NULL, (size_t)about.st_size) != about.st_size)
-		return -1;
-	return futimens(copy, (struct timespec[]){ about.st_atim, about.st_mtim });
-}
-
 const char *leftovers_of_index(const char *path)
 {
-	return copy_index(path, confined_index()) < 0 ||
+	return confined_copy_index(path, confined_index()) < 0 ||
 			       confined_list_index(&(strings){ 0 }, IGNORED) < 0
 		       ? NULL
 		       : confined_ask(GIT("write-tree", "--missing-ok"));
 }
 
-/* Starts from the task's index, which knows of forced adds, or from `parent` if that is broken. */
-static int list_index(const char *git_dir, const char *parent, strings *entries, struct error *err)
-{
-	const char *index = confined_index();
+/* What is known before any file is looked at. */
+struct outset {
+	strings entries;       /* of the index */
+	const char *committed; /* the parent's tree */
+	const char *staged;    /* the index's; in the middle of a merge there is none */
+	strings scope;	       /* pathspecs outside which no file needs a look */
+};
 
-	if (copy_index(path_join(git_dir, "index"), index) == 0 &&
-	    confined_list_index(entries, err) == 0)
-		return 0;
-	unlink(index);
-	TRY(confined_run(GIT("read-tree", parent ? parent : "--empty"), NULL, err));
-	return confined_list_index(entries, err);
+/* Starts from the task's index, which knows of forced adds, or from `parent` if that is broken. */
+static int survey(const struct checkout *checkout, const struct packing *own, struct outset *outset,
+		  struct error *err)
+{
+	const char *parent = own->parent;
+	struct running listing;
+	strings paths = { 0 };
+	/* In a large checkout the listing is slow, so the other questions are asked meanwhile. */
+	bool is_listing =
+		confined_copy_index(path_join(checkout->git_dir, "index"), confined_index()) == 0 &&
+		confined_begin_index(&listing, err) == 0;
+	const char *start = is_listing && checkout->folder && checkout->is_main
+				    ? given_list_staged(&paths)
+				    : NULL;
+
+	outset->committed = parent ? confined_object(parent, "tree")
+				   : changes_empty_tree(&own->worktree->source);
+	if (!is_listing || confined_finish_index(listing, &outset->entries, err) < 0) {
+		start = NULL;
+		unlink(confined_index());
+		TRY(confined_run(GIT("read-tree", parent ? parent : "--empty"), NULL, err));
+		TRY(confined_list_index(&outset->entries, err));
+	}
+	outset->staged = start && same_name(start, parent) && !paths.count
+				 ? outset->committed
+				 : confined_ask(GIT("write-tree"));
+	if (!start || !given_list_changes(outset->entries, paths, &outset->scope))
+		outset->scope = list_of(WHOLE_SCOPE);
+	return 0;
 }
 
 static bool has_entries(const char *folder)
@@ -247,20 +256,16 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 		     struct packing *own, struct leftovers *leftovers, struct error *err)
 {
 	const char *parent = own->parent;
-	strings entries;
+	struct outset outset;
 
 	*leftovers = (struct leftovers){ 0 };
-	TRY(list_index(checkout->git_dir, parent, &entries, err));
+	TRY(survey(checkout, own, &outset, err));
 
-	/* In the middle of a merge there is no such tree. */
-	const char *staged = confined_ask(GIT("write-tree"));
+	const char *staged = outset.staged;
+	strings entries = outset.entries;
+	strings scope = outset.scope;
 
 	leftovers->tree = staged;
-
-	strings scope;
-
-	if (!checkout->folder || !checkout->is_main || !given_list_changes(entries, &scope))
-		scope = list_of(":/");
 	/* With no change the index is a commit's, and so it has a tree. */
 	if (checkout->folder && scope.count) {
 		TRY(add_files(packing, checkout, entries, scope, &leftovers->stale, err));
@@ -272,15 +277,15 @@ int leftovers_gather(const struct packing *packing, const struct checkout *check
 	TRY(held_back_from(&leftovers->tree, parent, &leftovers->held, err));
 	if (checkout->folder)
 		TRY(refilter_list_stripped(leftovers->tree, &leftovers->stripped, err));
+	if (same_name(staged, outset.committed))
+		staged = NULL;
 	if (staged)
 		TRY(held_back_from(&staged, parent, &leftovers->held, err));
 	if (has_versions_of_its_own(staged, parent, leftovers->tree)) {
 		TRY(leftovers_commit(own, staged, NULL, "staged", &staged, err));
 		side_refs_keep(own, "stash/staged", staged);
 	}
-	leftovers->are_none =
-		same_name(leftovers->tree, parent ? confined_object(parent, "tree")
-						  : changes_empty_tree(&own->worktree->source));
+	leftovers->are_none = same_name(leftovers->tree, outset.committed);
 	return 0;
 }
 

@@ -54,10 +54,18 @@ static int print_manifest(const struct packing *packing, struct error *err)
 	strings files = { 0 };
 
 	if (head && !same_name(head, base)) {
-		TRY(confined_run(
+		struct running counting;
+		struct program_result count;
+
+		TRY(program_begin(
 			GIT("rev-list", "--count", head, base ? "--not" : "--", base, "--"),
-			&commits, err));
-		TRY(confined_changes(base, head, &files, err));
+			&counting, err));
+
+		int listed = confined_changes(base, head, &files, err);
+
+		TRY(program_finish(counting, &count, err));
+		TRY(listed);
+		commits = count.output;
 	}
 
 	json_auto_t *manifest = json_pack(

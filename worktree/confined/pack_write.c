@@ -2,6 +2,7 @@
 #include "worktree/confined/packing.h"
 
 #include "base/text.h"
+#include "common/child.h"
 #include "worktree/confined/git.h"
 #include "worktree/confined/trial.h"
 
@@ -50,6 +51,23 @@ static bool builds_on_base_alone(const struct packing *packing, strings tips, si
 	return commits.count <= OWN_COMMITS_MOST;
 }
 
+/* Side by side, as the search seldom finds anything. If it does, the host is told to take no pack.
+ */
+static int search_and_pack(struct trial *trial, strings tips, struct error *err)
+{
+	trial->is_searched = true;
+
+	struct child packer = child_fork();
+
+	if (packer.pid == 0)
+		child_exit(packer, trial_pack(trial, tips, err), err);
+
+	int searched = unfiltered_find(&trial->unfiltered, tips, trial->known, err);
+
+	TRY(child_wait(packer, "git", err));
+	return searched < 0 || trial->unfiltered.blobs.count ? -1 : 0;
+}
+
 static int pack_from_base(struct packing *packing, struct trial *trial, strings tips,
 			  struct error *err)
 {
@@ -62,10 +80,7 @@ static int pack_from_base(struct packing *packing, struct trial *trial, strings 
 	if (builds_on_base_alone(packing, tips, &commits)) {
 		/* Or each run would copy what the user has staged, which their index holds. */
 		trial->borrows = git_kind(worktree)->shares_index && !commits;
-		trial->is_searched =
-			unfiltered_find(&trial->unfiltered, tips, trial->known, err) == 0;
-		if (trial->is_searched && !trial->unfiltered.blobs.count &&
-		    trial_pack(trial, tips, err) == 0)
+		if (search_and_pack(trial, tips, err) == 0)
 			return 0;
 	}
 	TRY(confined_check_room(err));

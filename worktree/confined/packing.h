@@ -8,6 +8,8 @@
 #include "worktree/confined/checkouts.h"
 #include "worktree/confined/left.h"
 
+#define WHOLE_SCOPE ":/"
+
 enum { SIDE_REFS_MOST = 1000 };
 
 struct trial;
