@@ -13,7 +13,7 @@ SHELL_FILES += packaging/templates/complete packaging/templates/cordon.bash debi
 	tests/package/make-root tests/package/enter
 SHELL_FILES += ci/common.sh ci/github-step ci/gitlab-executor
 SANITIZED := BUILD=$(BUILD)/sanitized FORTIFY= \
-	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+	CFLAGS='-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=DEBIAN_MIRROR,VM_SOURCES)
 # Exported, so that the sanitized run, which has another BUILD, uses the same.
 export CORDON_TEST_GITS ?= $(abspath $(BUILD))/gits
@@ -146,10 +146,14 @@ fuzz/%: $(BUILD)/fuzzer
 		2>$(BUILD)/runs/$*/log || { tail -60 $(BUILD)/runs/$*/log; exit 1; }
 	echo "$*: $$(tail -1 $(BUILD)/runs/$*/log)"
 
+ANALYZED ?= $(BUILD)/analyzed
+
+# Where the plain build has left its objects, they must not pass for analyzed.
 lint:
 	@packaging/install-packages build test lint
 	@$(MAKE) -s $(JOBS) lint-style $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
-	@$(MAKE) -s $(JOBS) lint-gcc BUILD=$(BUILD)/analyzed CFLAGS='-O2 -Werror -fanalyzer'
+	@$(MAKE) -s $(JOBS) $(if $(filter $(BUILD),$(ANALYZED)),-W Makefile) lint-gcc BUILD=$(ANALYZED) \
+		CFLAGS='-O2 -g -Werror -fanalyzer'
 
 lint-style:
 	clang-format --dry-run --Werror $(C_FILES)
