@@ -4,28 +4,42 @@
 #include "common/state.h"
 #include "task/subcommand.h"
 
-/* In the order of --help, with `op` in front of each. */
-#define SUBCOMMANDS(op)                                                                            \
-	op subcommand_run, op subcommand_shell, op subcommand_fork, op subcommand_batch,           \
-		op subcommand_docker, op subcommand_init, op subcommand_trust,                     \
-		op subcommand_policy, op subcommand_why, op subcommand_cache,                      \
-		op subcommand_cache_clear, op subcommand_image_pull, op subcommand_image_ls,       \
-		op subcommand_image_rm, op subcommand_image_prune, op subcommand_snapshot_create,  \
-		op subcommand_snapshot_ls, op subcommand_snapshot_rm, op subcommand_ps,            \
-		op subcommand_logs, op subcommand_attach, op subcommand_exec, op subcommand_wait,  \
-		op subcommand_stop, op subcommand_kill, op subcommand_inspect, op subcommand_diff, \
-		op subcommand_merge, op subcommand_checkout, op subcommand_cp, op subcommand_rm,   \
-		op subcommand_restore, op subcommand_allow, op subcommand_suggest,                 \
-		op subcommand_status, op subcommand_doctor, op subcommand_resume,                  \
-		op subcommand_reap, op subcommand_walls, op subcommand_drill, op subcommand_probe, \
-		op subcommand_canary_serve, op subcommand_audit, op subcommand_audit_verify,       \
-		op subcommand_audit_bisect, op subcommand_audit_rotate,                            \
-		op subcommand_slurm_element
+/* In the order of --help. */
+/* clang-format off */
+#define SUBCOMMANDS(job, command) \
+	job("Start a task") \
+		command(run) command(shell) command(fork) command(batch) command(docker) \
+	job("While it runs") \
+		command(ps) command(logs) command(attach) command(exec) command(allow) \
+		command(inspect) command(wait) command(stop) command(kill) \
+	job("Take its work") \
+		command(diff) command(merge) command(checkout) command(cp) command(restore) \
+	job("Clean up") \
+		command(rm) command(reap) command(cache) command(cache_clear) \
+	job("Decide what tasks may do") \
+		command(init) command(trust) command(policy) command(why) command(suggest) \
+	job("Snapshots and images") \
+		command(snapshot_create) command(snapshot_ls) command(snapshot_rm) \
+		command(image_pull) command(image_ls) command(image_rm) command(image_prune) \
+	job("Check the host and the walls") \
+		command(status) command(doctor) command(walls) command(drill) command(resume) \
+		command(probe) command(canary_serve) \
+	job("The audit log") \
+		command(audit) command(audit_verify) command(audit_bisect) command(audit_rotate) \
+	job("Called by other programs") \
+		command(slurm_element)
+/* clang-format on */
 
-extern const struct subcommand SUBCOMMANDS();
+#define NO_JOB(heading)
+#define DECLARE_SUBCOMMAND(name) extern const struct subcommand subcommand_##name;
+SUBCOMMANDS(NO_JOB, DECLARE_SUBCOMMAND)
+
 /* Ends with NULL. */
 extern const struct subcommand *const subcommands[];
 
+void help_print(void);
+/* For `words` that name no subcommand: the error says which they may mean. */
+int help_fail_unknown(const char *const *words, struct error *err);
 /* NULL if there is none. */
 const struct subcommand *subcommand_named(const char *name);
 /* As `cordon kill` does, but prints only its complaints. */

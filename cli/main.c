@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
-const struct subcommand *const subcommands[] = { SUBCOMMANDS(&), NULL };
+#define ADDRESS(name) &subcommand_##name,
+
+const struct subcommand *const subcommands[] = { SUBCOMMANDS(NO_JOB, ADDRESS) NULL };
 
 const struct subcommand *subcommand_named(const char *name)
 {
@@ -18,18 +20,6 @@ const struct subcommand *subcommand_named(const char *name)
 		if (text_equal(name, subcommands[i]->name))
 			return subcommands[i];
 	return NULL;
-}
-
-static int print_help(void)
-{
-	printf("Usage: cordon COMMAND [OPTIONS]\n"
-	       "Runs tasks in a sandbox whose walls are proven before each one "
-	       "starts.\n\nCommands:\n");
-	for (size_t i = 0; subcommands[i]; i++)
-		printf("  %-13s %s\n", subcommands[i]->name, subcommands[i]->summary);
-	printf("\n'cordon COMMAND --help' lists a command's options; 'cordon --version' names the "
-	       "build.\n");
-	return 0;
 }
 
 static int prepare_process(struct error *err)
@@ -55,7 +45,7 @@ static int run_subcommand(const char *const *words, struct error *err)
 
 	if (of_two || of_one)
 		return of_two ? of_two->main(words + 2, err) : of_one->main(words + 1, err);
-	return fail(err, "unknown command '%.200s'; 'cordon --help' lists the commands", words[0]);
+	return help_fail_unknown(words, err);
 }
 
 static int dispatch(const char *const *words, struct error *err)
@@ -68,7 +58,7 @@ static int dispatch(const char *const *words, struct error *err)
 			    "no command given; try 'cordon run -- COMMAND', or 'cordon --help'");
 	if (text_equal(name, "--help") || text_equal(name, "-h") ||
 	    (text_equal(name, "help") && !words[1]))
-		return print_help();
+		return help_print(), 0;
 	if (text_equal(name, "help"))
 		return run_subcommand(
 			CONCAT(ARGUMENTS(words[1], words[2]), ARGUMENTS("--help")).items, err);

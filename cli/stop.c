@@ -37,6 +37,16 @@ static int signal_named(const char *text)
 	return 0;
 }
 
+static strings signal_names(void)
+{
+	strings names = { 0 };
+
+	for (int each = 1; each < SIGRTMIN; each++)
+		if (sigabbrev_np(each))
+			APPEND(names, sigabbrev_np(each));
+	return names;
+}
+
 static int take_signal(struct option_target to, const char *value, struct error *err)
 {
 	*(int *)to.field = signal_named(value);
@@ -60,14 +70,14 @@ static const struct option stop_options[] = {
 	  FIELD(grace), .letter = 't' },
 	{ "time", "SECONDS", "the same", option_set_grace, FIELD(grace) },
 	{ "signal", "SIGNAL", "what to send first (default: its image's, or TERM)", take_signal,
-	  FIELD(signal), .letter = 's' },
+	  FIELD(signal), .choices = signal_names, .letter = 's' },
 	JSON_OPTION,
 	{ 0 },
 };
 
 static const struct option kill_options[] = {
 	{ "signal", "SIGNAL", "what to send (default: KILL)", take_signal, FIELD(signal),
-	  .letter = 's' },
+	  .choices = signal_names, .letter = 's' },
 	JSON_OPTION,
 	{ 0 },
 };

@@ -293,10 +293,14 @@ int options_take(const struct command_line *line, void *settings, struct error *
 
 void options_print(const struct option *table, FILE *out)
 {
+	if (table->name && !table->heading)
+		fprintf(out, "\nOptions:\n");
 	for (; table->name; table++) {
 		const char *letter = table->letter ? pool_format("-%c, ", table->letter) : "";
 		const char *value = table->value_name ? table->value_name : "";
 
+		if (table->heading)
+			fprintf(out, "\n%s:\n", table->heading);
 		fprintf(out, "  %-32s %s\n", pool_format("%s--%s %s", letter, table->name, value),
 			table->help);
 	}

@@ -43,9 +43,11 @@ struct option {
 	bool is_script; /* for a shell, so in a file no part of its value is a comment */
 	bool repeats;	/* each use adds to the earlier ones, instead of replacing them */
 	bool paired; /* it takes two values, which reach its handler as one pair (common/pair.h) */
-	char masked_from; /* `cordon policy` shows its value only up to this character */
-	size_t size;	  /* of the field, or of one item of it */
-	bool is_list;	  /* the field is a LIST, and this is the row that copies and prints it */
+	char masked_from;	  /* `cordon policy` shows its value only up to this character */
+	const char *heading;	  /* in --help, for the rows from this one on */
+	strings (*choices)(void); /* the values that cordon knows by name, for the completions */
+	size_t size;		  /* of the field, or of one item of it */
+	bool is_list; /* the field is a LIST, and this is the row that copies and prints it */
 	/* For the normal form (policy/policy_lines.c), which leaves out a row of rank 0: */
 	int rank;
 	option_printer *print; /* a bool needs none */

@@ -74,6 +74,14 @@ static void print_keys(const struct option *option)
 				    option->value_name ? option->value_name : "true|false", option);
 }
 
+static void print_examples(const char *lines)
+{
+	printf(".PP\n.RS\n.EX\n");
+	FOR_EACH (line, text_lines(lines))
+		puts(roff(replaced(*line, "\t", "  # ")));
+	printf(".EE\n.RE\n");
+}
+
 static void print_commands(void)
 {
 	const struct subcommand *command;
@@ -83,6 +91,8 @@ static void print_commands(void)
 		printf("\\fBcordon %s\\fR%s%s\n", command->name, command->usage[0] ? " " : "",
 		       roff(command->usage));
 		printf(".PP\n%s.\n", roff(command->summary));
+		if (command->examples)
+			print_examples(command->examples);
 		/* The policy's are listed once, in a section of their own. */
 		if (command->options != policy_options)
 			print_flags(command->options);
@@ -115,6 +125,13 @@ static void print_flag_rows(const char *command, const struct option *option)
 		printf("cordon %s\t--%s\t%s\n", command, option->name, rest);
 		if (option->letter)
 			printf("cordon %s\t-%c\t%s\n", command, option->letter, rest);
+		if (!option->choices)
+			continue;
+		printf("choices cordon %s\t--%s\t%s\n", command, option->name,
+		       text_join(option->choices(), " "));
+		if (option->letter)
+			printf("choices cordon %s\t-%c\t%s\n", command, option->letter,
+			       text_join(option->choices(), " "));
 	}
 }
 

@@ -30,19 +30,26 @@ static int expand_each(group_members defined, const char *list, rule_list *rules
 	return 0;
 }
 
-static int fail_unknown(group_members defined, struct error *err)
+strings group_names(void)
 {
 	strings names = { 0 };
 
 	for (size_t i = 0; i < COUNT(built_in); i++)
-		APPEND(names, built_in[i].name);
+		APPEND(names, pool_format("@%s", built_in[i].name));
+	return names;
+}
+
+static int fail_unknown(group_members defined, struct error *err)
+{
+	strings names = group_names();
+
 	FOR_EACH (member, defined)
-		APPEND(names, member->group);
+		APPEND(names, pool_format("@%s", member->group));
 	strings_sort_unique(&names);
 	return fail(err,
-		    "there is no such group; there are @%.1000s, and --group NAME=HOST,HOST "
+		    "there is no such group; there are %.1000s, and --group NAME=HOST,HOST "
 		    "defines one for the options that follow it",
-		    text_join(names, ", @"));
+		    text_join(names, ", "));
 }
 
 int group_expand(group_members defined, const char *text, rule_list *rules, struct error *err)

@@ -10,6 +10,8 @@ struct group_member {
 
 typedef LIST(struct group_member) group_members;
 
+/* Those that are built in, each with its @. */
+strings group_names(void);
 /* Appends what `text` stands for: one rule, or a group's. `defined` is the policy's own. */
 int group_expand(group_members defined, const char *text, rule_list *rules, struct error *err);
 /* Reads NAME=HOST,HOST... */

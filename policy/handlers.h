@@ -31,6 +31,7 @@ int secret_close(struct policy_parser *parser, struct secret *secret, struct err
 void secret_policy_settle(struct policy *policy);
 /* Refuses a choice that names no section, or that the rest of the policy defeats. */
 int secret_policy_check(const struct policy_parser *parser, struct error *err);
+strings process_ulimit_names(void);
 /* The normal form of any settings, by their table. */
 strings options_describe(const struct option *table, const void *settings, const void *defaults);
 

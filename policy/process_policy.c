@@ -26,6 +26,11 @@ static const char *const resources[RLIM_NLIMITS] = {
 	[RLIMIT_STACK] = "stack",
 };
 
+strings process_ulimit_names(void)
+{
+	return (strings){ (const char **)resources, COUNT(resources) };
+}
+
 static bool is_account(const char *text)
 {
 	uint64_t number;
@@ -88,8 +93,7 @@ int process_take_ulimit(struct option_target to, const char *value, struct error
 			return 0;
 		}
 	}
-	return fail(err, "NAME is one of %s",
-		    text_join((strings){ (const char **)resources, COUNT(resources) }, ", "));
+	return fail(err, "NAME is one of %s", text_join(process_ulimit_names(), ", "));
 }
 
 const char *ulimit_text(int resource, struct rlimit values)

@@ -1,6 +1,7 @@
 #include "task/subcommand.h"
 
 #include "base/say.h"
+#include "base/text.h"
 #include "policy/layers.h"
 
 #include <stdlib.h>
@@ -48,6 +49,16 @@ static int take_policy(const struct command_line *line, struct policy_parser *pa
 	return 0;
 }
 
+void examples_print(const char *lines)
+{
+	printf("\nExamples:\n");
+	FOR_EACH (line, text_lines(lines)) {
+		int length = (int)strcspn(*line, "\t");
+
+		printf("  $ %-50.*s # %s\n", length, *line, *line + length + 1);
+	}
+}
+
 struct command_line subcommand_split(const struct subcommand *subcommand, const char *const *words)
 {
 	return options_split(options_of(subcommand), words);
@@ -64,8 +75,8 @@ int subcommand_take(const struct subcommand *subcommand, void *settings,
 		return 0;
 	printf("Usage: cordon %s%s%s\n%s.\n", subcommand->name, subcommand->usage[0] ? " " : "",
 	       subcommand->usage, subcommand->summary);
-	if (subcommand->options->name || subcommand->shared_options)
-		printf("\nOptions:\n");
+	if (subcommand->examples)
+		examples_print(subcommand->examples);
 	options_print(options_of(subcommand), stdout);
 	exit(0);
 }

@@ -12,11 +12,14 @@ struct subcommand {
 	int (*main)(const char *const *words, struct error *err);
 	/* Options that it shares with another command; their settings come first in its own. */
 	const struct option *shared_options;
+	const char *examples; /* as examples_print() takes them, or NULL */
 };
 
 /* For a command with no options, and for one whose settings are the bool of --json. */
 extern const struct option no_options[], json_options[], json_array_options[];
 
+/* Each line has a command, a tab, and what that does. */
+void examples_print(const char *lines);
 struct command_line subcommand_split(const struct subcommand *subcommand, const char *const *words);
 /* Takes the options into `settings`, after the layers if they are a policy's. For --help it exits.
  */

@@ -59,10 +59,18 @@ def test_completion_follows_the_command_line(ordinary, prefix):
         "run --resume ": ["first"], "run --egress ": ["enforce", "report"], "run --policy=": "files",
         "run --bind a ": "files", "run --bind a b ": "command 5", "run --name ls ": "command 4",
         "run --rm ls --": "command 3", "run -- -": "command 3", "exec -it first ": "command 4",
-        "run --on-drain ": [], "image ": ["ls", "prune", "pull", "rm"], "cache ": ["clear"],
+        "run --on-drain ": "files", "image ": ["ls", "prune", "pull", "rm"], "cache ": ["clear"],
         "docker ": [], "ps ": [],
     }.items():
         assert complete(ordinary, prefix, line) == expected, line
+    ordinary.write(ordinary.home / ".config/cordon/policy.ini", "[secret TOKEN]\nfrom-env = TOKEN\n")
+    ordinary.cordon("snapshot", "create", "first", "kept")
+    for line, value in {
+        "run --snapshot ": "kept", "snapshot rm ": "kept", "run --secret ": "TOKEN", "run --from=": "main",
+        "run --allow ": "@github", "run -de ": "HOME", "run --ulimit ": "nofile", "kill -s ": "HUP",
+        "audit bisect ": "fs_confinement", "run --upstream-proxy ": "none", "run --timeout ": "1h",
+    }.items():
+        assert value in complete(ordinary, prefix, line), line
     assert {"run", "image", "canary"} <= set(complete(ordinary, prefix, ""))
 
 

@@ -108,3 +108,14 @@ def test_the_manual_has_every_command_and_option_of_the_help(ordinary):
         for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", ordinary.cordon(*command.split(), "-h").stdout,
                                  re.MULTILINE):
             assert re.search(f"{option}(?![\\w-])", manual), option
+
+
+def test_a_mistyped_command_gets_the_nearest(ordinary):
+    for typed, advice in {
+        "mrege": "mean 'cordon merge'?", "rnu -- true": "mean 'cordon run'?", "PS": "mean 'cordon ps'?",
+        "snapshto ls": "mean 'cordon snapshot ls'?", "image plul": "mean 'cordon image pull'?",
+        "snapshot": "'cordon snapshot create', or", "image everything": "or 'cordon image prune'",
+        "ls": "mean 'cordon ps'?", "sugg": "mean 'cordon suggest'?", "make": "'cordon run -- make'",
+    }.items():
+        result = ordinary.cordon(*typed.split(), status=125)
+        assert advice in result.stderr, typed
