@@ -4,6 +4,8 @@
 #include "common/spelling.h"
 #include "worktree/lists.h"
 
+#include <sys/param.h>
+
 #define PRINT_JOB(heading) printf("\n%s:\n", heading);
 #define PRINT_COMMAND(word) \
 	printf("  %-16s %s\n", subcommand_##word.name, subcommand_##word.summary);
@@ -68,7 +70,7 @@ static strings nearest_to(const char *const *words)
 
 		size_t distance = text_distance(typed, name);
 
-		if (distance > (strlen(name) + 1) / 3 || distance > least)
+		if (distance > MAX(strlen(name) / 3, 1) || distance > least)
 			continue;
 		names = distance < least ? (strings){ 0 } : names;
 		least = distance;
