@@ -188,11 +188,12 @@ class Aws(Vendor):
 
 
 class Models(Vendor):
-    names = ["api.anthropic.com", "api.openai.com"]
+    names = ["api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com"]
 
     def answer(self, request):
-        shown = request.headers["Host"], request.headers["x-api-key"], request.headers["Authorization"]
-        assert shown in [("api.anthropic.com", "sk-ant-real", None),
+        key = request.headers["x-api-key"] or request.headers["x-goog-api-key"]
+        shown = request.headers["Host"], key, request.headers["Authorization"]
+        assert shown in [("api.anthropic.com", "sk-ant-real", None), (self.names[2], "AIza-real", None),
                          ("api.openai.com", None, "Bearer sk-real")]
         return 200, {}
 
@@ -279,8 +280,9 @@ def test_github_example_reaches_one_repository_and_revokes_its_token(caller, git
         api() { status -X "$1" -H "Authorization: Bearer $GH_TOKEN" "https://api.github.com/repos/$2"; }
         api GET acme/widgets; api POST acme/widgets/pulls; api DELETE acme/widgets; api GET acme/widgets2
         status https://github.com/acme/other.git/info/refs
+        api GET '../repositories/7/issues?page=2'; api POST ../repositories/7/issues
         env >&2""", *github_example(caller))
-    assert result.stdout.split() == ["200", "200", "403", "403", "403"]
+    assert result.stdout.split() == ["200", "200", "403", "403", "403", "200", "403"]
     assert caller.git("-C", "../hub/acme/widgets.git", "rev-parse", "pushed")
     assert github.asked_for == [
         {"repositories": ["widgets"], "permissions": {"contents": "write", "pull_requests": "write"}}]
@@ -326,8 +328,9 @@ def test_vault_example_reads_one_path_and_revokes_its_token(caller, vault):
     result = caller.task(STATUS + """
         ask() { status -X "$1" -H "X-Vault-Token: $VAULT_TOKEN" "$VAULT_ADDR/v1/$2"; }
         ask GET secret/data/myapp/db; ask GET secret/data/other; ask POST auth/token/create
+        ask GET sys/internal/ui/mounts/secret; ask GET sys/internal/ui/mounts/secrets
         env >&2""", *example(caller, "vault.ini"), "--secret", "VAULT_TOKEN")
-    assert result.stdout.split() == ["200", "403", "403"]
+    assert result.stdout.split() == ["200", "403", "403", "200", "403"]
     assert vault.asked_for == [{
         "policies": ["myapp"], "type": "service", "ttl": "3600s", "explicit_max_ttl": "3600s",
         "renewable": False, "display_name": run_id(caller), "meta": {"cordon_run_id": run_id(caller)}}]
@@ -462,12 +465,17 @@ def test_model_keys_work_for_inference_only(caller, serve):
         openai() { status -X "$1" -H "Authorization: Bearer $OPENAI_API_KEY" "https://api.openai.com/v1/$2"; }
         anthropic POST 'messages?beta=true'; anthropic POST messages/count_tokens
         openai POST responses; openai POST chat/completions; openai GET models
-        anthropic POST files; anthropic POST messages/batches
+        google() { status -X POST -H "x-goog-api-key: $GEMINI_API_KEY" "$GOOGLE/v1beta/$1"; }
+        google 'models/gemini-2.5-flash:streamGenerateContent?alt=sse'
+        OPENAI_API_KEY=$CODEX_API_KEY openai POST responses
+        google files; anthropic POST files; anthropic POST messages/batches
         openai POST files; openai GET chat/completions; openai DELETE models/tuned
         env >&2""", *flags, "--secret", "ANTHROPIC_API_KEY", "--secret", "OPENAI_API_KEY",
-                         env={"ANTHROPIC_API_KEY": "sk-ant-real"})
-    assert result.stdout.split() == ["200"] * 5 + ["403"] * 5
-    assert len(models.requests) == 5
+                         "--secret", "CODEX_API_KEY", "--secret", "GEMINI_API_KEY",
+                         "-e", f"GOOGLE=https://{Models.names[2]}",
+                         env={"ANTHROPIC_API_KEY": "sk-ant-real", "GEMINI_API_KEY": "AIza-real"})
+    assert result.stdout.split() == ["200"] * 7 + ["403"] * 6
+    assert len(models.requests) == 7
     assert "sk-ant-real" not in result.stderr and "sk-real" not in result.stderr
 
 
