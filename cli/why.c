@@ -89,6 +89,14 @@ static struct egress_event judge_host(const struct egress_rules *rules, const st
 	return event;
 }
 
+static bool is_active(const struct policy *policy, const struct host *host, uint16_t port)
+{
+	FOR_EACH (secret, secrets_active(policy))
+		if (rules_find(secret->hosts, host, port))
+			return true;
+	return false;
+}
+
 static int explain_host(const struct policy *policy, const char *word, struct error *err)
 {
 	struct host host;
@@ -97,7 +105,7 @@ static int explain_host(const struct policy *policy, const char *word, struct er
 	TRY(read_host(word, &host, &port, err));
 
 	const struct network_policy network =
-		policy->network.none ? policy->network : network_policy_in_effect(&policy->network);
+		policy->network.none ? policy->network : network_policy_in_effect(policy);
 	struct egress_event event = judge_host(&network.rules, &host, port);
 	struct access access = { "refused", pool_copy(refusal_grounds(&event).text) };
 
@@ -105,7 +113,15 @@ static int explain_host(const struct policy *policy, const char *word, struct er
 		access.why = "--network none";
 	else if (reason_permits(event.reason) && rules_find(network.rules.brokered, &host, port))
 		access = (struct access){ "brokered, for the requests that a secret permits",
-					  "--secret", "'cordon policy' shows its rules" };
+					  is_active(policy, &host, port) ? "--secret"
+									 : "a profile's key",
+					  "'cordon policy' shows its rules" };
+	else if (host_is_loopback(&host) && event.reason != REASON_HOST_PORT &&
+		 event.reason != REASON_DENY_RULE)
+		access = (struct access){ "the task's own", "each task has its own loopback",
+					  pool_format("--host-port %u leads to the host's, and -p "
+						      "%u opens the task's to the host",
+						      port, port) };
 	else if (event.reason == REASON_HOST_PORT)
 		access = (struct access){ "allowed", pool_format("--host-port %u", port) };
 	else if (event.reason == REASON_REPORTED)

@@ -7,7 +7,6 @@ static void wire_order(struct wire *wire, struct egress_order *order)
 	wire_egress_rules(wire, &order->rules);
 	wire_upstream(wire, &order->upstream);
 	WIRE(wire, order->names);
-	WIRE_LIST(wire, order->inner_ports, wire_port);
 	WIRE(wire, order->variables);
 	WIRE(wire, order->hidden);
 }

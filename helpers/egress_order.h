@@ -9,8 +9,8 @@
 
 enum {
 	/*
-	 * In come the listeners inside the task, once they exist; then, if ports are published, the
-	 * channel to init and their listeners. Out go a struct error, and then struct egress_event.
+	 * In come the listeners inside the task, once they exist, and then at any time a struct
+	 * addition. Out go a struct error, and then struct egress_event.
 	 */
 	PROXY_SUPERVISOR_FD = ORDER_FD + 1,
 	PROXY_RESOLVER_FD,
@@ -26,11 +26,20 @@ struct egress_order {
 	struct egress_rules rules;
 	struct upstream upstream; /* without the passwords */
 	/* For the proxy: */
-	strings names;	       /* those of the task's /etc/hosts, in their order */
-	port_list inner_ports; /* one for each listener of a published port */
+	strings names; /* those of the task's /etc/hosts, in their order */
 	/* For the resolver: */
 	strings variables; /* the caller's settings for libc's resolver */
 	strings hidden;	   /* folders, with every link resolved */
+};
+
+/* It comes with one descriptor. */
+struct addition {
+	enum addition_kind {
+		ADDITION_INIT,	    /* the channel to init, before the first published port */
+		ADDITION_PUBLISHED, /* a listener on the host, which leads to `port` inside */
+		ADDITION_HOST_PORT, /* a listener inside, which leads to `port` of the host */
+	} kind;
+	uint32_t port;
 };
 
 /* Room for the header line with the password of the longest URL. */

@@ -5,7 +5,7 @@
 #include "netns/netns.h"
 #include "policy/handlers.h"
 
-#define PUBLICATION_FORM "write [ADDRESS:]HOST_PORT:INNER_PORT, as in 8080:3000"
+#define PUBLICATION_FORM "write [[ADDRESS:]HOST_PORT:]INNER_PORT, as in 3000 or 8080:3000"
 
 static int add_rules(const struct option *option, struct egress_rules *all, rule_list rules,
 		     struct error *err)
@@ -61,7 +61,7 @@ int network_take_pin(struct option_target to, const char *value, struct error *e
 	return 0;
 }
 
-static int parse_inner_port(const char *text, uint16_t *port, struct error *err)
+int inner_port_parse(const char *text, uint16_t *port, struct error *err)
 {
 	uint64_t number;
 
@@ -73,15 +73,18 @@ static int parse_inner_port(const char *text, uint16_t *port, struct error *err)
 	return 0;
 }
 
-/* "PORT" or "ADDRESS:PORT". */
+/* "PORT" or "ADDRESS:PORT", where an empty PORT stands for a free one. */
 static bool parse_outer_end(const char *text, struct publication *publication)
 {
 	const char *whole = strchr(text, ':') ? text : pool_format("localhost:%s", text);
+	size_t length = strlen(whole) - 1;
 	struct host host;
-	size_t length;
 
-	if (!host_split_port(whole, strlen(whole), &length, &publication->port) ||
-	    !publication->port || !host_parse(whole, length, &host))
+	if (whole[length] != ':' &&
+	    (!host_split_port(whole, length + 1, &length, &publication->port) ||
+	     !publication->port))
+		return false;
+	if (!host_parse(whole, length, &host))
 		return false;
 	publication->address = host.address;
 	/* Spelled in full: to a resolver, the 1 of 1:2:3 would be an address. */
@@ -90,25 +93,32 @@ static bool parse_outer_end(const char *text, struct publication *publication)
 		(host.address.family || text_equal(host.name, "localhost")));
 }
 
+int publication_parse(const char *value, struct publication *publication, struct error *err)
+{
+	char *text = pool_slice(value, strlen(value) - (text_ends_with(value, "/tcp") ? 4 : 0));
+	char *colon = strrchr(text, ':');
+
+	*publication = (struct publication){ 0 };
+	if (text_ends_with(value, "/udp"))
+		return fail(err, "only TCP can be published");
+	if (!colon && !text_made_of(text, TEXT_DIGITS))
+		return fail(err, PUBLICATION_FORM);
+	if (colon && !parse_outer_end(pool_slice(text, (size_t)(colon - text)), publication))
+		return fail(err, PUBLICATION_FORM);
+	return inner_port_parse(colon ? colon + 1 : text, &publication->inner_port, err);
+}
+
 int network_take_publication(struct option_target to, const char *value, struct error *err)
 {
 	publication_list *published = to.field;
-	char *text = pool_slice(value, strlen(value) - (text_ends_with(value, "/tcp") ? 4 : 0));
-	char *colon = strrchr(text, ':');
 	struct publication publication;
 
 	if (published->count >= PUBLICATIONS_MOST)
 		return fail(err, "a policy can publish at most %d ports", PUBLICATIONS_MOST);
-	if (text_ends_with(value, "/udp"))
-		return fail(err, "only TCP can be published");
-	if (!colon)
-		return fail(err, PUBLICATION_FORM);
-	*colon = '\0';
-	if (!parse_outer_end(text, &publication))
-		return fail(err, PUBLICATION_FORM);
-	TRY(parse_inner_port(colon + 1, &publication.inner_port, err));
+	TRY(publication_parse(value, &publication, err));
 	FOR_EACH (known, *published)
 		if (known->port == publication.port &&
+		    (known->port || known->inner_port == publication.inner_port) &&
 		    memcmp(&known->address, &publication.address, sizeof known->address) == 0)
 			return known->inner_port == publication.inner_port
 				       ? 0
@@ -124,7 +134,7 @@ int network_take_host_port(struct option_target to, const char *value, struct er
 	uint16_t port;
 
 	TRY(policy_check_room(ports->count, HOST_PORTS_MOST, "host ports", err));
-	TRY(parse_inner_port(value, &port, err));
+	TRY(inner_port_parse(value, &port, err));
 	if (!ports_contain(*ports, port))
 		APPEND(*ports, port);
 	return 0;
@@ -167,8 +177,8 @@ const char *network_print_publication(const void *value)
 	struct address_text address = address_format(&publication->address);
 	const char *host = address.text[0] ? address.text : "localhost";
 
-	return pool_format("%s:%u", host_format(host, publication->port).text,
-			   publication->inner_port);
+	return pool_format("%s%s:%u", host_format(host, publication->port).text,
+			   publication->port ? "" : ":", publication->inner_port);
 }
 
 /* It has no password. */
@@ -185,16 +195,25 @@ strings network_policy_describe(const struct network_policy *network)
 	return policy_describe(&(struct policy){ .network = *network, .timeout = TIMEOUT_DEFAULT });
 }
 
-struct network_policy network_policy_in_effect(const struct network_policy *network)
+struct network_policy network_policy_in_effect(const struct policy *policy)
 {
+	const struct network_policy *network = &policy->network;
+
 	if (network->none)
 		return (struct network_policy){ .none = true,
 						.loopback_udp = network->loopback_udp };
 
 	struct network_policy effective =
 		policy_copy(&(struct policy){ .network = *network }).network;
+	rule_list hosts = { 0 };
 
-	FOR_EACH (rule, network->rules.brokered)
+	FOR_EACH (secret, secrets_active(policy))
+		FOR_EACH (rule, secret->hosts)
+			if (!rules_find(hosts, &rule->host, rule->port))
+				APPEND(hosts, *rule);
+	FOR_EACH (rule, hosts) {
+		rule->text = text_after(rule->text, PLAIN_SCHEME) ?: rule->text;
 		APPEND(effective.rules.allow, *rule);
+	}
 	return effective;
 }

@@ -9,7 +9,7 @@ enum { PUBLICATIONS_MOST = 100 };
 
 struct publication {
 	struct address address; /* none for the host's loopback */
-	uint16_t port;
+	uint16_t port;		/* 0 for a free one */
 	uint16_t inner_port;
 };
 
@@ -30,7 +30,13 @@ struct network_policy {
 	group_members groups; /* for `cordon allow` too */
 };
 
+/* The values of --publish and of --host-port. */
+int publication_parse(const char *value, struct publication *publication, struct error *err);
+int inner_port_parse(const char *text, uint16_t *port, struct error *err);
+
+struct policy;
+
 /* Its lines of policy_describe(). */
 strings network_policy_describe(const struct network_policy *network);
-/* What is left of it once --network none has had its way. */
-struct network_policy network_policy_in_effect(const struct network_policy *network);
+/* What is left of it once --network none has had its way, with the hosts that secrets allow. */
+struct network_policy network_policy_in_effect(const struct policy *policy);

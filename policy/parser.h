@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/pair.h"
 #include "policy/invocation.h"
 #include "policy/policy.h"
 
@@ -29,6 +30,7 @@ struct policy_parser {
 	struct spellings spelled;
 	LIST(struct group_use) group_uses;
 	strings profiles; /* each has become other settings, and only those are described */
+	LIST(struct pair) passed_on; /* each variable that a profile has added, and which did */
 };
 
 /* Flags of `cordon run`, and keys of the policy file. Their settings are a struct policy_parser. */
@@ -49,5 +51,5 @@ int policy_take_text(struct policy_parser *parser, const char *file, const char 
  * and a .worktreeinclude's.
  */
 int policy_restore(struct policy_parser *parser, strings lines, struct error *err);
-/* Refuses options that contradict each other. */
-int policy_check(const struct policy_parser *parser, struct error *err);
+/* After the last option: brokers the profiles' keys, and refuses options that contradict others. */
+int policy_check(struct policy_parser *parser, struct error *err);

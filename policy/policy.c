@@ -251,7 +251,7 @@ const struct option policy_options[] = {
 	  option_set_choice, FIELD(network.rules.report), .rank = 6 },
 	{ "network", "proxy|none", "none: no way in or out, whatever else is allowed",
 	  option_set_choice, FIELD(network.none), .rank = 6 },
-	{ "publish", "[ADDR:]HOST:INNER", "publish the task's port INNER as the host's port HOST (default: on loopback)",
+	{ "publish", "[[ADDR:]HOST:]INNER", "publish the task's port INNER as the host's port HOST (default: a free one, on loopback)",
 	  network_take_publication, ITEMS(network.published), .letter = 'p',
 	  LINE(7, network_print_publication) },
 	{ "host-port", "PORT", "let the task reach this port of the host's loopback, as localhost:PORT",

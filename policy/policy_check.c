@@ -126,7 +126,7 @@ int policy_check_places(const struct policy *policy, struct error *err)
 	return 0;
 }
 
-int policy_check(const struct policy_parser *parser, struct error *err)
+int policy_check(struct policy_parser *parser, struct error *err)
 {
 	const struct policy *policy = &parser->policy;
 
@@ -140,6 +140,7 @@ int policy_check(const struct policy_parser *parser, struct error *err)
 	TRY(check_snapshot(policy, &parser->invocation, err));
 	TRY(check_image(&policy->image, parser->invocation.entrypoint, err));
 	TRY(policy_check_places(policy, err));
+	TRY(profile_keys_settle(parser, err));
 	TRY(secret_policy_check(parser, err));
 	return check_ports(&policy->network, err);
 }

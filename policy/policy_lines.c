@@ -153,5 +153,6 @@ struct policy_parser parser_copy(const struct policy_parser *parser)
 	UNSHARE(copy.spelled.system_binds);
 	UNSHARE(copy.exposures);
 	UNSHARE(copy.group_uses);
+	UNSHARE(copy.passed_on);
 	return copy;
 }

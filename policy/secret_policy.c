@@ -32,6 +32,16 @@ secret_list secrets_in_effect(const struct policy *policy)
 	return find_chosen(policy, !policy->network.none);
 }
 
+secret_list secrets_active(const struct policy *policy)
+{
+	secret_list active = { 0 };
+
+	FOR_EACH (secret, secrets_in_effect(policy))
+		if (!secret->is_passive)
+			APPEND(active, *secret);
+	return active;
+}
+
 void secret_policy_settle(struct policy *policy)
 {
 	rule_list hosts = { 0 };
@@ -98,15 +108,22 @@ static int check_file(const struct policy_parser *parser, const struct secret *s
 }
 
 /* A connection is verified before it is known which of them a request will want. */
-static int check_authorities(const struct secret *one, const struct secret *other,
-			     struct error *err)
+static int check_shared_hosts(const struct secret *one, const struct secret *other,
+			      struct error *err)
 {
-	FOR_EACH (rule, one->hosts)
-		if (rules_find(other->hosts, &rule->host, rule->port) &&
-		    !text_equal(one->authorities ? one->authorities : "",
-				other->authorities ? other->authorities : ""))
+	bool has_no_say = (one->is_passive && !one->authorities) ||
+			  (other->is_passive && !other->authorities);
+
+	FOR_EACH (rule, one->hosts) {
+		const struct rule *same = rules_find(other->hosts, &rule->host, rule->port);
+
+		if (same && secret_host_is_plain(same) != secret_host_is_plain(rule))
+			return fail(err, "the secret %s has the host %s, and %s has %s; use one",
+				    other->name, same->text, one->name, rule->text);
+		if (same && !has_no_say && !text_same(one->authorities, other->authorities))
 			return fail(err, "the secrets %s and %s share %s; give them the same ca",
 				    other->name, one->name, rule->text);
+	}
 	return 0;
 }
 
@@ -121,7 +138,7 @@ int secret_policy_check(const struct policy_parser *parser, struct error *err)
 		if (secret->file && check_file(parser, secret, err) < 0)
 			return fail_within(err, "the secret %s", secret->name);
 		for (const struct secret *earlier = chosen.items; earlier < secret; earlier++)
-			TRY(check_authorities(secret, earlier, err));
+			TRY(check_shared_hosts(secret, earlier, err));
 	}
 	if (parser->policy.network.rules.brokered.count > BROKERED_HOSTS_MOST)
 		return fail(err, "the chosen secrets can have at most %d hosts in all",

@@ -47,18 +47,27 @@ static int take_delivery(struct option_target to, const char *value, struct erro
 static int take_host(struct option_target to, const char *value, struct error *err)
 {
 	rule_list *hosts = to.field;
+	const char *plain = text_after(value, PLAIN_SCHEME);
 	struct rule rule;
 
 	TRY(policy_check_room(hosts->count, BROKERED_HOSTS_MOST, "hosts for secrets", err));
+	value = plain ?: value;
 	if (strpbrk(value, "*@/, "))
 		return fail(err,
 			    "write one HOST or HOST:PORT a line; a secret goes to no wildcard, "
 			    "group, network or URL");
 	TRY(rule_parse(value, &rule, err));
-	if (rule.port == HTTP_PORT)
-		return fail(err, "a secret is sent over HTTPS only; drop the port");
-	rule.port = rule.port ? rule.port : HTTPS_PORT;
-	rule.text = pool_copy(host_format(rule.host.name, rule.port).text);
+	if (rule.port == HTTP_PORT && !plain)
+		return fail(err, "a secret is sent over HTTPS only, unless its host starts "
+				 "with " PLAIN_SCHEME "; drop the port");
+	rule.port = rule.port ? rule.port : plain ? HTTP_PORT : HTTPS_PORT;
+	rule.text = pool_format("%s%s", plain ? PLAIN_SCHEME : "",
+				host_format(rule.host.name, rule.port).text);
+	FOR_EACH (known, *hosts)
+		if (rule_matches_host(known, &rule.host) && known->port == rule.port &&
+		    !text_equal(known->text, rule.text))
+			return fail(err, "the section has that host as %s already; keep one",
+				    known->text);
 	APPEND(*hosts, rule);
 	return 0;
 }
@@ -136,9 +145,9 @@ const struct option secret_keys[] = {
 	  option_set_duration, FIELD(lifetime), .print = option_print_duration },
 	{ "deliver", "broker|env|file", "how it is delivered (default: broker with a host, else env)",
 	  take_delivery, FIELD(delivery), .print = print_delivery },
-	{ "host", "HOST[:PORT]", "a host that the broker sends it to",
+	{ "host", "[http://]HOST[:PORT]", "a host that the broker sends it to",
 	  take_host, ITEMS(hosts), .print = network_print_rule },
-	{ "header", "NAME", "a header that it goes in (default: Authorization and x-api-key)",
+	{ "header", "NAME", "a header that it goes in (default: Authorization, x-api-key and x-goog-api-key)",
 	  take_header, ITEMS(headers), .print = option_print_text },
 	{ "permit", "METHOD /PATH", "requests that it may be used for (default: all)",
 	  take_permit, ITEMS(permits), .describe = describe_permits },
@@ -148,6 +157,8 @@ const struct option secret_keys[] = {
 	  take_user, FIELD(git_user), .print = option_print_text },
 	{ "ca", "FILE", "the authorities that vouch for its hosts (default: the machine's)",
 	  option_set_text, FIELD(authorities), .print = option_print_text },
+	{ "passive", NULL, "allow none of its hosts, as with a profile's keys",
+	  option_set_switch, FIELD(is_passive) },
 	{ 0 },
 };
 /* clang-format on */
@@ -221,7 +232,7 @@ static int settle_brokering(const struct policy_parser *parser, struct secret *s
 		APPEND(secret->permits, everything);
 	}
 	if (!secret->headers.count)
-		secret->headers = text_words("Authorization x-api-key");
+		secret->headers = text_words("Authorization x-api-key x-goog-api-key");
 	if (secret->authorities)
 		secret->authorities = policy_absolute(parser, secret->authorities);
 	return 0;
@@ -230,7 +241,8 @@ static int settle_brokering(const struct policy_parser *parser, struct secret *s
 int secret_close(struct policy_parser *parser, struct secret *secret, struct error *err)
 {
 	bool has_broker_keys = secret->hosts.count || secret->headers.count ||
-			       secret->permits.count || secret->git_user || secret->authorities;
+			       secret->permits.count || secret->git_user || secret->authorities ||
+			       secret->is_passive;
 
 	TRY(settle_source(parser, secret, err));
 	if (!secret->delivery)
@@ -238,11 +250,11 @@ int secret_close(struct policy_parser *parser, struct secret *secret, struct err
 	if (secret->delivery == DELIVER_BROKER)
 		TRY(settle_brokering(parser, secret, err));
 	else if (has_broker_keys)
-		return fail(
-			err,
-			"with deliver = %s the task holds the value, and host, header, permit, "
-			"anonymous, user and ca cannot bind it; drop them, or deliver by broker",
-			delivery_name(secret->delivery));
+		return fail(err,
+			    "with deliver = %s the task holds the value, and host, header, permit, "
+			    "anonymous, user, ca and passive cannot bind it; drop them, or deliver "
+			    "by broker",
+			    delivery_name(secret->delivery));
 	secret_policy_settle(&parser->policy);
 	return 0;
 }

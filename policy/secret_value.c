@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "common/patterns.h"
+#include "common/sha256.h"
 
 #include <ctype.h>
 #include <sys/mman.h>
@@ -11,13 +12,17 @@
 
 #define WORD_CHARACTERS TEXT_ALPHANUMERIC "+/_.~-"
 
-enum {
-	API_KEY_LEAST = 12,
-	ROOM = SECRET_MOST + 2,
-	WORD_LEAST = 20,
-	WORDS_MOST = 16,
-	PLACEHOLDER_DIGITS = 32
-};
+enum { ROOM = SECRET_MOST + 2, WORD_LEAST = 20, WORDS_MOST = 16, PLACEHOLDER_DIGITS = 32 };
+
+/* An agent remembers which key the user has approved or logged in with, so that must not change. */
+static const char *make_placeholder(const struct secret *secret)
+{
+	if (secret->delivery != DELIVER_BROKER)
+		return NULL;
+	return pool_format("cordon-placeholder-%.*s", PLACEHOLDER_DIGITS,
+			   secret->is_passive ? sha256_of(secret->name)
+					      : random_hex(PLACEHOLDER_DIGITS));
+}
 
 int values_make(secret_list secrets, secret_values *values, struct error *err)
 {
@@ -28,18 +33,14 @@ int values_make(secret_list secrets, secret_values *values, struct error *err)
 		if (room == MAP_FAILED || madvise(room, ROOM, MADV_WIPEONFORK) < 0 ||
 		    madvise(room, ROOM, MADV_DONTDUMP) < 0)
 			return fail_errno(err, "cannot set memory aside for the secrets");
-		APPEND(*values,
-		       (struct secret_value){
-			       secret, room,
-			       .placeholder = secret->delivery == DELIVER_BROKER
-						      ? pool_format("cordon-placeholder-%s",
-								    random_hex(PLACEHOLDER_DIGITS))
-						      : NULL });
+		APPEND(*values, (struct secret_value){ secret, room,
+						       .placeholder = make_placeholder(secret) });
 	}
 	return 0;
 }
 
-static int check_for_header(const char *bytes, size_t size, const char *source, struct error *err)
+int value_check_for_header(const char *bytes, size_t size, size_t least, const char *source,
+			   struct error *err)
 {
 	for (size_t i = 0; i < size; i++)
 		if (!isprint((unsigned char)bytes[i]))
@@ -47,9 +48,9 @@ static int check_for_header(const char *bytes, size_t size, const char *source, 
 				    "%s is not one line of ASCII, as a header needs; make it the "
 				    "credential alone",
 				    source);
-	if (size < BROKERED_SECRET_LEAST || size > BROKERED_SECRET_MOST)
-		return fail(err, "%s has %zu bytes, and the broker takes %d to %d", source, size,
-			    BROKERED_SECRET_LEAST, BROKERED_SECRET_MOST);
+	if (size < least || size > BROKERED_SECRET_MOST)
+		return fail(err, "%s has %zu bytes, and the broker takes %zu to %d", source, size,
+			    least, BROKERED_SECRET_MOST);
 	return 0;
 }
 
@@ -71,7 +72,10 @@ static int accept_bytes(struct secret_value *value, size_t size, const char *sou
 		return fail(err, "%s has NUL bytes; save it as UTF-8, or use deliver = file",
 			    source);
 	if (delivery == DELIVER_BROKER)
-		TRY(check_for_header(value->bytes, size, source, err));
+		TRY(value_check_for_header(value->bytes, size,
+					   value->secret->is_passive ? PASSIVE_SECRET_LEAST
+								     : BROKERED_SECRET_LEAST,
+					   source, err));
 	value->size = size;
 	return 0;
 }
@@ -115,6 +119,11 @@ int value_fetch(struct secret_value *value, struct error *err)
 	return accept_bytes(value, strlen(value->bytes), pool_format("the variable %s", name), err);
 }
 
+bool value_is_dummy(const struct secret_value *value)
+{
+	return value->secret->is_passive && value->size < API_KEY_LEAST;
+}
+
 void value_wipe_variable(const struct secret_value *value)
 {
 	char *given = value->secret->variable ? getenv(value->secret->variable) : NULL;
@@ -145,7 +154,6 @@ strings value_tokens(const char *bytes, size_t size)
 	return tokens;
 }
 
-/* A short value is a dummy for a local server. */
 bool variable_is_api_key(const char *variable)
 {
 	size_t length = strcspn(variable, "=");

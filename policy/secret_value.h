@@ -11,16 +11,22 @@ struct secret_value {
 	char *bytes;		 /* a NUL follows them */
 	size_t size;		 /* 0 until it has been read or minted */
 	const char *placeholder; /* for the broker's */
+	bool is_given_too; /* it is passive, and the user hands it to the task in another way */
 };
 
 typedef LIST(struct secret_value) secret_values;
 
 /* An empty one for each. */
 int values_make(secret_list secrets, secret_values *values, struct error *err);
+/* Whether the broker can send those bytes. A message calls them `source`. */
+int value_check_for_header(const char *bytes, size_t size, size_t least, const char *source,
+			   struct error *err);
 /* From its variable or its file. */
 int value_fetch(struct secret_value *value, struct error *err);
 /* From the start of an open file, which a message calls `source`. */
 int value_read(struct secret_value *value, int fd, const char *source, struct error *err);
+/* Whether it is so short that to find it in other text would mean nothing. */
+bool value_is_dummy(const struct secret_value *value);
 /* Wipes the caller's variable that it came from, of which each child would have a copy. */
 void value_wipe_variable(const struct secret_value *value);
 /* The parts by which it is known in other text: all of it, and each long word with a digit. */

@@ -19,7 +19,7 @@ static bool is_brokered(const struct policy *policy, const char *name)
 {
 	FOR_EACH (secret, policy->secrets.defined)
 		if (text_equal(secret->name, name))
-			return secret->delivery == DELIVER_BROKER;
+			return secret->delivery == DELIVER_BROKER && !secret->is_passive;
 	return false;
 }
 
@@ -38,6 +38,7 @@ struct policy policy_for_setup(const struct policy *run, const char *top)
 	FOR_EACH (name, run->secrets.chosen)
 		if (is_brokered(run, *name))
 			APPEND(setup.secrets.chosen, *name);
+	secret_policy_settle(&setup);
 	setup.caches.count = 0;
 	FOR_EACH (cache, run->caches)
 		if (!cache->is_state)

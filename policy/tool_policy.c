@@ -87,7 +87,12 @@ static int take_profile(struct policy_parser *parser, const struct profile *prof
 	APPEND(parser->profiles, profile->name);
 	TRY(take_each(parser, profile, "cache", profile->cache, err));
 	TRY(take_each(parser, profile, "allow", profile->allow, err));
-	return take_each(parser, profile, "env", profile->env, err);
+
+	size_t first = parser->policy.variables.count;
+
+	TRY(take_each(parser, profile, "env", profile->env, err));
+	profile_keys_note(parser, profile->name, first);
+	return 0;
 }
 
 int tool_take_profile(struct option_target to, const char *value, struct error *err)

@@ -24,9 +24,11 @@ enum request_kind {
 	REQUEST_ALLOW = 6,
 	REQUEST_INPUT, /* the answer is followed by a detached task's input, if it has one */
 	REQUEST_SIZE,
-	REQUEST_EXEC,  /* it is followed by the descriptors of launcher/protocol.h */
-	REQUEST_SCRUB, /* it is followed by a layer, whose copy of the home is to lose the secrets
-			*/
+	REQUEST_EXEC,	 /* it is followed by the descriptors of launcher/protocol.h */
+	REQUEST_SCRUB,	 /* it is followed by a layer, whose copy of the home is to lose the secrets
+			  */
+	REQUEST_PUBLISH, /* `hosts` is a value of --publish, and the answer the address */
+	REQUEST_HOST_PORTS, /* `hosts` has values of --host-port */
 };
 
 struct request {

@@ -17,6 +17,7 @@
 #include "store/snapshots/snapshot.h"
 #include "task/control.h"
 #include "task/home/home.h"
+#include "task/network/open_ports.h"
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
 #include "task/result.h"
@@ -121,7 +122,7 @@ static void unload_walls(struct run *run)
 
 static int open_network(struct run *run, struct error *err)
 {
-	return egress_prepare(&run->egress, &run->policy.network, err);
+	return egress_prepare(&run->egress, &run->policy, err);
 }
 
 static void close_network(struct run *run)
@@ -254,7 +255,7 @@ static int build_walls(struct run *run, struct error *err)
 
 	TRY(hand_over_plan(run, &handover, err));
 	STEP("network", netns_take_over(handover, &run->egress.netns, err));
-	STEP("proxy", egress_connect(&run->egress, handover, err));
+	STEP("proxy", egress_connect(&run->egress, &handover, err));
 	/* While init builds the walls. */
 	run->plan_rev = plan_rev_record(&run->state, &run->plan, run->task.path, run->host.mounts);
 	return sandbox_await_walls(&run->sandbox, err);
@@ -401,6 +402,7 @@ static const struct stage {
 	{ .name = "journal", .prepare = record_writable, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = storage_begin, .part_of = TASK_ONLY },
 	{ .name = "secrets", .prepare = secrets_issue, .part_of = TASK_ONLY },
+	{ .name = "publish", .prepare = run_announce_ports, .part_of = TASK_ONLY },
 	{ .name = "start", .prepare = start_command, .undo = close_control, .part_of = TASK_ONLY },
 };
 

@@ -46,6 +46,12 @@ const char *listing_branch(const struct task_record *record)
 	return record->has & HAS_BRANCH ? record->ref : record->origin.branch;
 }
 
+strings listing_ports(const struct task_row *row)
+{
+	return row->is_locked && !(row->record.has & HAS_STATUS) ? row->record.ports
+								 : (strings){ 0 };
+}
+
 static json_t *describe(const struct task_row *row)
 {
 	const struct task_record *record = &row->record;
@@ -54,7 +60,7 @@ static json_t *describe(const struct task_row *row)
 	FOR_EACH (each, record->unsaved)
 		json_array_append_new(unsaved, json_from_struct(each, task_unsaved_fields, 0));
 	/* clang-format off */
-	return json_pack("{so ss ss? so so? ss? so? ss? ss? ss? ss? so? ss? ss? ss? ss? ss? so? so? sb so so}",
+	return json_pack("{so ss ss? so so? ss? so? ss? ss? ss? ss? so? ss? ss? ss? ss? ss? so? so? sb so so so}",
 		"name", json_text(row->name), "state", task_state_name(row->state),
 		"branch", listing_branch(record), "folder", json_text(row->folder),
 		"pid", row->is_locked ? json_integer(record->supervisor.pid) : NULL,
@@ -69,6 +75,7 @@ static json_t *describe(const struct task_row *row)
 		"output", record->has & HAS_OUTPUT ? json_texts(record->output.items) : NULL,
 		"unsaved", unsaved, "slim", record->slim,
 		"labels", json_incref(record->labels) ?: json_object(),
+		"ports", json_texts(listing_ports(row).items),
 		"aside", json_texts(row->aside.items));
 	/* clang-format on */
 }

@@ -27,6 +27,8 @@ void listing_find(const struct state *state, strings names, task_rows *rows);
 
 void listing_print(task_rows rows);
 /* An array, as `cordon ps --json` prints it. */
+/* Those that are open now. */
+strings listing_ports(const struct task_row *row);
 json_t *listing_json(task_rows rows);
 /* One object of `cordon inspect`. */
 json_t *listing_details(const struct task_row *row);

@@ -29,7 +29,7 @@ int preview_make(struct run *run, const struct policy *policy, const struct invo
 	run->invocation.snapshot = run->invocation.fork = NULL;
 	run->state = state_as_it_is();
 	run->task.path = pool_format("%s/tasks/%s", run->state.path, run_name(run));
-	run->egress.policy = network_policy_in_effect(&run->policy.network);
+	run->egress.policy = network_policy_in_effect(&run->policy);
 	run->egress.names = names_of_rules(&run->egress.policy.rules);
 	run->authority = run->egress.policy.rules.brokered.count ? "" : NULL;
 	/* If that fails, a run would say so; here the plan shows the result. */

@@ -132,6 +132,7 @@ static const struct json_field fields[] = {
 	{ "limits", AS_OBJECT, AT(limits) },
 	{ "detached", AS_FLAG, AT(detached), HAS_START },
 	{ "tty", AS_FLAG, AT(tty), HAS_START },
+	{ "ports", AS_TEXTS, AT(ports) },
 	{ "idleness", AS_STRUCT, AT(idleness), .fields = idleness_fields },
 	{ "sentence", AS_STRUCT, AT(stop), .fields = stop_fields },
 	{ "saved_by_user", AS_BYTE_LIST, AT(saved_by_user), HAS_USERS_SAVES },

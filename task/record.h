@@ -131,6 +131,7 @@ struct task_record {
 	strings policy;
 	json_t *limits;
 	bool detached, tty;
+	strings ports; /* that it publishes, as "127.0.0.1:41234->5173" */
 	/* These two hold only while their deadline is still the task's. */
 	struct idle_watch {
 		int64_t timeout, deadline;

@@ -185,8 +185,8 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 
 	left_out_tell(&run->left_out);
 	summary_of_egress(&run->egress);
-	if (run->secrets.brokerage.refusals.count)
-		say("the broker refused %s", text_join(run->secrets.brokerage.refusals, ", "));
+	brokerage_tell(&run->secrets.brokerage, ending.status && ending.cause == CAUSE_EXITED &&
+							egress_traffic(&run->egress).sent);
 	cover_watch_reap(&run->covers);
 	/* Here already, as the interrupt can end this process. */
 	result = result_close(result < 0 ? -1 : ending.status, err);

@@ -12,6 +12,7 @@
 #include "task/control.h"
 #include "task/exec.h"
 #include "task/home/home.h"
+#include "task/network/open_ports.h"
 #include "task/stopping.h"
 
 #include <malloc.h>
@@ -111,6 +112,10 @@ static void serve_request(struct supervision *watch)
 		return;
 	if (request.kind == REQUEST_ALLOW)
 		widen(&run->egress, request.hosts, request.may_be_private, &answer);
+	if (request.kind == REQUEST_PUBLISH)
+		run_publish(run, request.hosts, &answer);
+	if (request.kind == REQUEST_HOST_PORTS)
+		run_add_host_ports(run, request.hosts, &answer);
 	if (request.kind == REQUEST_STOP)
 		begin_stopping(watch, CAUSE_STOPPED, request.grace);
 	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) && request.signal > 0)

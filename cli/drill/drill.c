@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "common/remove.h"
 #include "common/table.h"
+#include "helpers/proxy/decision.h"
 #include "policy/parser.h"
 #include "policy/plan/host_survey.h"
 #include "policy/plan/image_root.h"
@@ -105,9 +106,12 @@ static const char *identify_host_git(const struct policy *policy)
 
 static const char *brokered_host(const struct policy *policy)
 {
-	rule_list hosts = policy->network.rules.brokered;
+	const struct egress_rules rules = network_policy_in_effect(policy).rules;
 
-	return hosts.count && !policy->network.none ? hosts.items[0].text : "";
+	FOR_EACH (host, rules.brokered)
+		if (reason_permits(decide_host(&rules, &host->host, host->port).reason))
+			return pool_copy(host_format(host->host.name, host->port).text);
+	return "";
 }
 
 /* If there is no plan, the launch will say why. */

@@ -6,6 +6,19 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+enum { HTTP_PORT = 80, HTTPS_PORT = 443 };
+
+uint16_t site_usual_port(const struct site *site)
+{
+	return secret_host_is_plain(&site->rule) ? HTTP_PORT : HTTPS_PORT;
+}
+
+struct host_text site_authority(const struct site *site)
+{
+	return host_format(site->rule.host.name,
+			   site->rule.port == site_usual_port(site) ? 0 : site->rule.port);
+}
+
 void exchange_free(struct exchange *exchange)
 {
 	message_free(&exchange->request);
@@ -40,7 +53,6 @@ void exchange_refuse(struct exchange *exchange, enum broker_outcome outcome, con
 {
 	struct broker_event *event = &exchange->event;
 	autobuffer struct buffer body = { 0 };
-	const struct rule *site = &exchange->site->rule;
 	va_list arguments;
 
 	if (exchange->is_refused)
@@ -55,8 +67,7 @@ void exchange_refuse(struct exchange *exchange, enum broker_outcome outcome, con
 		return;
 	buffer_format(&body, "cordon: refused %s %s%s (%s)\n",
 		      event->method[0] ? event->method : "a request to",
-		      host_format(site->host.name, site->port == HTTPS_PORT ? 0 : site->port).text,
-		      event->path, event->detail);
+		      site_authority(exchange->site).text, event->path, event->detail);
 	buffer_format(exchange->to_client,
 		      "HTTP/1.1 %s\r\n" REFUSAL_HEADER "%s\r\nContent-Type: text/plain\r\n"
 		      "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",

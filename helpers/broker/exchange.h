@@ -8,8 +8,6 @@
 #include "helpers/broker/protocol.h"
 #include "helpers/broker/substitution.h"
 
-enum { HTTPS_PORT = 443 };
-
 struct exchange {
 	/* Set these, and leave the rest zero. */
 	const struct order *order;
@@ -43,6 +41,11 @@ void exchange_hear_server(struct exchange *exchange, struct buffer *input, bool 
 PRINTF_LIKE(3)
 void exchange_refuse(struct exchange *exchange, enum broker_outcome outcome, const char *format,
 		     ...);
+
+/* As a Host header has it. */
+struct host_text site_authority(const struct site *site);
+/* The port that goes without saying. */
+uint16_t site_usual_port(const struct site *site);
 
 /* The handlers of its two messages, in request.c and response.c. */
 bool request_take_head(void *context);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 
+#include <limits.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -63,12 +64,17 @@ void site_load_trust(struct order *order, struct site *site)
 		return;
 
 	BIO *text = BIO_new_mem_buf(site->authorities, -1);
-	X509 *certificate;
 
 	site->trust = X509_STORE_new();
-	while (text && site->trust &&
-	       (certificate = PEM_read_bio_X509_AUX(text, NULL, NULL, NULL))) {
-		X509_STORE_add_cert(site->trust, certificate);
+	/* On past one that is damaged, as the text may be that of several files. */
+	for (int left = INT_MAX;
+	     text && site->trust && BIO_pending(text) > 0 && BIO_pending(text) < left;) {
+		left = BIO_pending(text);
+
+		X509 *certificate = PEM_read_bio_X509_AUX(text, NULL, NULL, NULL);
+
+		if (certificate)
+			X509_STORE_add_cert(site->trust, certificate);
 		X509_free(certificate);
 	}
 	BIO_free(text);

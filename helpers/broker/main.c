@@ -29,18 +29,28 @@ static size_t slots_used;
 static size_t sessions_most;
 static struct pollfd watched[FIRST_SESSION + 2 * SESSIONS_MOST];
 
+static const char *read_usual_authorities(void)
+{
+	strings texts = { 0 };
+
+	FOR_EACH (file, broker.order.usual_authorities)
+		APPEND(texts, read_file(AT_FDCWD, *file, AUTHORITIES_MOST, NULL) ?: "");
+	return text_join(texts, "\n");
+}
+
 static int read_authorities(struct site *site, struct error *err)
 {
 	const char *file = site->authorities_file;
 
 	for (const struct site *earlier = broker.order.sites.items; earlier < site; earlier++)
-		if (text_equal(earlier->authorities_file, file))
+		if (text_same(earlier->authorities_file, file))
 			site->authorities = earlier->authorities;
 	if (!site->authorities)
-		site->authorities = read_file(AT_FDCWD, file, AUTHORITIES_MOST, NULL);
+		site->authorities = file ? read_file(AT_FDCWD, file, AUTHORITIES_MOST, NULL)
+					 : read_usual_authorities();
 	if (!site->authorities)
 		return fail_errno(err, "cannot read %s", file);
-	if (!strstr(site->authorities, "CERTIFICATE-----"))
+	if (file && !strstr(site->authorities, "CERTIFICATE-----"))
 		return fail(err, "%s has no PEM certificate", file);
 	return 0;
 }
@@ -72,8 +82,9 @@ static void take_values(void)
 		struct credential *credential = &broker.order.credentials.items[value.secret];
 
 		credential->value = pool_copy(value.text);
-		substitutions_add_forms(&broker.order.substitutions, slice_of(value.text),
-					slice_of(credential->placeholder));
+		if (!value.is_dummy)
+			substitutions_add_forms(&broker.order.substitutions, slice_of(value.text),
+						slice_of(credential->placeholder));
 	} while (poll(&watched[SUPERVISOR], 1, 0) == 1);
 	/* While the command starts. */
 	FOR_EACH (site, broker.order.sites)

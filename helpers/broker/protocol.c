@@ -7,6 +7,8 @@ const struct outcome_row broker_outcomes[OUTCOME_COUNT] = {
 	[OUTCOME_PLAIN_HTTP] = { "plain_http", "403 Forbidden" },
 	[OUTCOME_OTHER_HOST] = { "name_mismatch", "421 Misdirected Request" },
 	[OUTCOME_BAD_REQUEST] = { "bad_request", "400 Bad Request" },
+	/* At this status, and no other, Codex falls back on plain requests. */
+	[OUTCOME_WEBSOCKET] = { "bad_request", "426 Upgrade Required" },
 	[OUTCOME_CLIENT_TLS] = { "client_tls", "400 Bad Request" },
 	[OUTCOME_BAD_CERTIFICATE] = { "bad_certificate", "502 Bad Gateway" },
 	[OUTCOME_UNREACHABLE] = { "unreachable", "502 Bad Gateway" },
@@ -18,7 +20,6 @@ static void wire_site(struct wire *wire, struct site *site)
 {
 	wire_rule(wire, &site->rule);
 	WIRE(wire, site->authorities_file);
-	wire_require(wire, site->authorities_file);
 }
 
 static void wire_permit(struct wire *wire, struct permit *permit)
@@ -39,6 +40,7 @@ static void wire_credential(struct wire *wire, struct credential *credential)
 	WIRE_LIST(wire, credential->hosts, wire_rule);
 	WIRE(wire, credential->headers);
 	WIRE_LIST(wire, credential->permits, wire_permit);
+	WIRE(wire, credential->is_passive);
 	wire_require(wire, credential->name && credential->placeholder);
 }
 
@@ -48,6 +50,7 @@ static void wire_order(struct wire *wire, struct order *order)
 	WIRE_NUMBER(wire, order->id.gid);
 	WIRE_LIST(wire, order->sites, wire_site);
 	WIRE_LIST(wire, order->credentials, wire_credential);
+	WIRE(wire, order->usual_authorities);
 }
 
 int broker_order_write(struct order *order, struct error *err)

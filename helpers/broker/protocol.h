@@ -13,7 +13,7 @@ enum { BROKER_SUPERVISOR_FD = ORDER_FD + 1, BROKER_PROXY_FD };
 
 struct site {
 	struct rule rule;
-	const char *authorities_file;
+	const char *authorities_file; /* NULL for the order's usual ones */
 	/* In the broker: */
 	const char *authorities;     /* its text */
 	struct x509_store_st *trust; /* made of that when it is first needed */
@@ -26,12 +26,14 @@ struct credential {
 	rule_list hosts;
 	strings headers;
 	permit_list permits;
+	bool is_passive;
 };
 
 struct order {
 	struct owner id;
 	LIST(struct site) sites;
 	LIST(struct credential) credentials;
+	strings usual_authorities;	    /* files, of which any may be missing */
 	struct substitution *substitutions; /* in the broker */
 };
 
@@ -46,6 +48,7 @@ struct broker_greeting {
 
 struct broker_value {
 	uint32_t secret; /* its place in the order */
+	bool is_dummy;	 /* where a response has it, that is no echo */
 	char text[BROKERED_SECRET_MOST + 1];
 };
 
@@ -56,6 +59,7 @@ enum broker_outcome {
 	OUTCOME_PLAIN_HTTP,
 	OUTCOME_OTHER_HOST,
 	OUTCOME_BAD_REQUEST,
+	OUTCOME_WEBSOCKET,
 	OUTCOME_CLIENT_TLS,
 	OUTCOME_BAD_CERTIFICATE,
 	OUTCOME_UNREACHABLE,
@@ -76,6 +80,6 @@ struct broker_event {
 	uint32_t site;
 	uint32_t secrets; /* a bit for each whose placeholder the request had */
 	char method[24];
-	char path[1024]; /* with no query, and cut short if need be */
-	char detail[200];
+	char path[1024];  /* with no query, and cut short if need be */
+	char detail[200]; /* of a request that passes: where a placeholder has stayed */
 };

@@ -8,11 +8,13 @@
 /* Or a task could push the value across the place at which a server cuts an echo short. */
 enum { SCHEME_MOST = 20, BASIC_REST_MOST = 80 };
 
+#define GOOGLES_HEADER "x-goog-api-key"
+
 /* clang-format off */
 static const char *const dropped[] = {
 	/* Written anew, or about this connection only. */
 	"host", "content-length", "transfer-encoding", "connection", "keep-alive", "proxy-connection",
-	"proxy-authorization", "te", "trailer",
+	"proxy-authorization", "te", "trailer", "upgrade", "http2-settings",
 	/* An echo that is compressed or cut in two could not be recognised. */
 	"accept-encoding", "range", "request-range", "if-range",
 	/* A server may believe these over the name that was checked. */
@@ -27,15 +29,39 @@ static const char *const overriding[] = {
 };
 /* clang-format on */
 
-static bool names_site(struct slice authority, const struct rule *site)
+static bool names_site(struct slice authority, const struct site *site)
 {
+	const struct host *own = &site->rule.host;
 	struct host host;
 	size_t length;
 	uint16_t port;
 
 	return host_split_port(authority.bytes, authority.size, &length, &port) &&
 	       host_parse(authority.bytes, length, &host) &&
-	       text_equal(host.name, site->host.name) && (port ? port : HTTPS_PORT) == site->port;
+	       (text_equal(host.name, own->name) ||
+		(host_is_loopback(&host) && host_is_loopback(own))) &&
+	       (port ? port : site_usual_port(site)) == site->rule.port;
+}
+
+/* A client that knows of the proxy names a whole http:// URL, and may name another host next. */
+static const char *path_of(struct exchange *exchange)
+{
+	struct slice line = buffered(&exchange->request.line);
+	struct slice rest = line;
+
+	if (!secret_host_is_plain(&exchange->site->rule) || !read_word(&rest, PLAIN_SCHEME) ||
+	    !names_site(read_before(&rest, "/"), exchange->site))
+		return line.bytes;
+	exchange->is_last = true;
+	return rest.size ? rest.bytes : "/";
+}
+
+/* Any other upgrade is only an offer, as that of HTTP/2 is, and is dropped. */
+static bool wants_websocket(const struct message *request)
+{
+	struct slice value;
+
+	return message_find(request, "upgrade", &value) && read_word(&value, "websocket");
 }
 
 static bool has_body(const struct message *request)
@@ -54,8 +80,6 @@ static const char *find_fault(const struct message *request, const char *method)
 	/* A server that ignores it would take it for the start of the next request. */
 	if (has_body(request) && (text_equal(method, "GET") || text_equal(method, "HEAD")))
 		return "it has a body, which its method gives no meaning; use POST";
-	if (message_find(request, "upgrade", &value))
-		return "the broker carries no WebSocket or other upgrade";
 	if (message_find(request, "host", &value) != 1)
 		return "it needs one Host header";
 	for (struct field field = { 0 }; message_next_field(request, &field);) {
@@ -91,8 +115,8 @@ static bool substitute(struct exchange *exchange, const struct field *field,
 	autobuffer struct buffer given = { 0 };
 	autobuffer struct buffer real = { 0 };
 	autobuffer struct buffer encoded = { 0 };
-	bool is_usual =
-		field_is_among(field, (const char *[]){ "authorization", "x-api-key", NULL });
+	bool is_usual = field_is_among(
+		field, (const char *[]){ "authorization", "x-api-key", GOOGLES_HEADER, NULL });
 	struct slice value = field->value;
 
 	if (replace_once(head, value, is_usual ? SCHEME_MOST : SIZE_MAX, credential))
@@ -116,6 +140,35 @@ static uint32_t bit_of(const struct exchange *exchange, const struct credential 
 	return UINT32_C(1) << (credential - exchange->order->credentials.items);
 }
 
+/* Or the user would see only a server that refuses a key which is right. */
+static void note_placeholders(struct exchange *exchange, struct slice text, const char *header)
+{
+	struct broker_event *event = &exchange->event;
+
+	FOR_EACH (credential, exchange->order->credentials) {
+		if (event->detail[0] || (event->secrets & bit_of(exchange, credential)) ||
+		    !memmem(text.bytes, text.size, credential->placeholder,
+			    strlen(credential->placeholder)))
+			continue;
+		text_append(event->detail, sizeof event->detail,
+			    "the placeholder of %s stayed in %.40s; ", credential->name,
+			    header ?: "the URL");
+		if (!is_for_site(credential, &exchange->site->rule))
+			text_append(event->detail, sizeof event->detail, "it is not for this host");
+		else if (!header)
+			text_append(event->detail, sizeof event->detail, "send it in a header");
+		else if (field_is_among(&(struct field){ header }, credential->headers.items))
+			text_append(event->detail, sizeof event->detail,
+				    "too much else is in there");
+		else if (credential->is_passive)
+			text_append(event->detail, sizeof event->detail,
+				    "a --secret can name that header");
+		else
+			text_append(event->detail, sizeof event->detail, "add header = %.40s",
+				    header);
+	}
+}
+
 /* Each value goes into one header at the most. */
 static void write_field(struct exchange *exchange, const struct field *field, struct buffer *head)
 {
@@ -135,17 +188,60 @@ static void write_field(struct exchange *exchange, const struct field *field, st
 	buffer_add(head, slice_of("\r\n"));
 }
 
+/* Google takes a key in the query too, where aider puts it. No value goes in a URL, so it moves. */
+static bool is_googles_key(const struct exchange *exchange, struct slice parameter,
+			   struct field *moved)
+{
+	struct field field = { GOOGLES_HEADER, parameter };
+
+	if (!read_word(&field.value, "key="))
+		return false;
+	FOR_EACH (credential, exchange->order->credentials) {
+		if (credential->is_passive && is_for_site(credential, &exchange->site->rule) &&
+		    field_is_among(&field, credential->headers.items) &&
+		    slice_is(field.value, credential->placeholder)) {
+			*moved = field;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void write_query(const struct exchange *exchange, const char *query, struct buffer *head,
+			struct field *moved)
+{
+	struct slice rest = slice_of(query);
+	const char *separator = "?";
+
+	do {
+		struct slice parameter = read_before(&rest, "&");
+
+		if (is_googles_key(exchange, parameter, moved))
+			continue;
+		buffer_add(head, slice_of(separator));
+		buffer_add(head, parameter);
+		separator = "&";
+	} while (read_word(&rest, "&"));
+}
+
 static void write_head(struct exchange *exchange, const struct target *target, struct buffer *head)
 {
 	const struct message *request = &exchange->request;
-	const struct rule *site = &exchange->site->rule;
+	struct field moved = { 0 };
+	struct slice value;
 
-	buffer_format(head, "%s %s%s%s HTTP/1.1\r\nHost: %s\r\n", exchange->event.method,
-		      target->path, target->query ? "?" : "", target->query ? target->query : "",
-		      host_format(site->host.name, site->port == HTTPS_PORT ? 0 : site->port).text);
+	buffer_format(head, "%s %s", exchange->event.method, target->path);
+	if (target->query)
+		write_query(exchange, target->query, head, &moved);
+	buffer_format(head, " HTTP/1.1\r\nHost: %s\r\n", site_authority(exchange->site).text);
 	for (struct field field = { 0 }; message_next_field(request, &field);)
 		if (!field_is_among(&field, dropped))
 			write_field(exchange, &field, head);
+	if (moved.name && !message_find(request, moved.name, &value))
+		write_field(exchange, &moved, head);
+	for (struct field field = { 0 }; message_next_field(request, &field);)
+		note_placeholders(exchange, field.value, field.name);
+	note_placeholders(exchange, buffered(&request->line), NULL);
 	if (exchange->sends_chunks)
 		buffer_format(head, "Transfer-Encoding: chunked\r\n");
 	else if (request->parser.flags & F_CONTENT_LENGTH)
@@ -192,12 +288,14 @@ static void judge(struct exchange *exchange, const struct target *target)
 	struct slice authority;
 
 	message_find(&exchange->request, "host", &authority);
-	if (!names_site(authority, &exchange->site->rule))
+	if (!names_site(authority, exchange->site))
 		exchange_refuse(exchange, OUTCOME_OTHER_HOST, "its Host header names another host");
+	else if (wants_websocket(&exchange->request))
+		exchange_refuse(exchange, OUTCOME_WEBSOCKET, "the broker carries no WebSocket");
 	else if (objector)
 		exchange_refuse(exchange, OUTCOME_NOT_PERMITTED,
 				"no permit of [secret %s] covers it", objector->name);
-	else if (!exchange->over_tls)
+	else if (!exchange->over_tls && !secret_host_is_plain(&exchange->site->rule))
 		exchange_refuse(exchange, OUTCOME_PLAIN_HTTP, "this port is for HTTPS");
 	else
 		exchange->event.outcome =
@@ -211,7 +309,7 @@ bool request_take_head(void *context)
 	struct broker_event *event = &exchange->event;
 	autobuffer struct buffer head = { 0 };
 	static struct target target;
-	const char *fault = target_normalise(buffered(&request->line).bytes, &target);
+	const char *fault = target_normalise(path_of(exchange), &target);
 
 	text_copy(event->method, sizeof event->method, llhttp_method_name(request->parser.method));
 	text_copy(event->path, sizeof event->path, fault ? "" : target.path);

@@ -90,6 +90,8 @@ static bool reach_server(struct session *session)
 {
 	struct link *server = &session->server;
 
+	if (secret_host_is_plain(&session->site->rule))
+		return server->has_shaken_hands = true;
 	if (!server->tls) {
 		site_load_trust(&session->broker->order, session->site);
 		link_connect(server, session->broker->tls.client, session->site);
@@ -99,10 +101,11 @@ static bool reach_server(struct session *session)
 	const char *fault = server->has_ended ? link_certificate_fault(server) : NULL;
 
 	if (fault)
-		exchange_refuse(
-			&session->exchange, OUTCOME_BAD_CERTIFICATE,
-			"the server's certificate: %s; the secret's ca names who vouches for it",
-			fault);
+		exchange_refuse(&session->exchange, OUTCOME_BAD_CERTIFICATE,
+				"the server's certificate: %s; %s names who vouches for it", fault,
+				session->site->authorities_file
+					? "the secret's ca"
+					: "your SSL_CERT_FILE or NODE_EXTRA_CA_CERTS");
 	else if (server->has_ended)
 		exchange_refuse(&session->exchange, OUTCOME_UNREACHABLE,
 				"no TLS with the server: %s",
@@ -115,6 +118,10 @@ static void hear_server(struct session *session)
 {
 	struct link *server = &session->server;
 
+	if (!server->tls && server->has_ended && !buffer_size(&server->in) &&
+	    !session->exchange.response.has_begun)
+		exchange_refuse(&session->exchange, OUTCOME_UNREACHABLE,
+				"the proxy could not reach the server, or it hung up");
 	exchange_hear_server(&session->exchange, &server->in,
 			     server->has_ended && !server->failure);
 	if (server->failure && session->exchange.response.stage != MESSAGE_WHOLE)

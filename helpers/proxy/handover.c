@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "helpers/proxy/connection.h"
+#include "policy/secret_policy.h"
 
 #include <sys/epoll.h>
 
@@ -69,11 +70,13 @@ static void hand_over(struct connection *connection, const struct rule *site, st
 
 bool handover_take(struct connection *connection, struct slice early)
 {
-	const struct rule *site = connection->manner == MANNER_PLAIN ? NULL : find_site(connection);
+	const struct rule *site = find_site(connection);
+	bool is_request = connection->manner == MANNER_PLAIN;
 
-	if (site)
-		hand_over(connection, site, early);
-	return site;
+	if (!site || (is_request && !secret_host_is_plain(site)))
+		return false;
+	hand_over(connection, site, is_request ? written(&connection->head) : early);
+	return true;
 }
 
 void handover_await_broker(struct connection *connection)

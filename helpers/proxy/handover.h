@@ -5,17 +5,15 @@
  */
 #pragma once
 
-#include "helpers/proxy/reader.h"
-
-enum { HANDOVER_EARLY_MOST = 8 << 10 };
+#include "helpers/proxy/http.h"
 
 /* The descriptors that come with it. */
 enum { HANDOVER_CLIENT, HANDOVER_ONWARD, HANDOVER_DESCRIPTORS };
 
 struct handover {
 	uint32_t site;	     /* the host's place among the brokered ones of the rules */
-	uint32_t early_size; /* of what the client sent behind its CONNECT, without waiting */
-	char early[HANDOVER_EARLY_MOST];
+	uint32_t early_size; /* of what the client sent behind its CONNECT, or of a plain request */
+	char early[HTTP_HEAD_MOST];
 };
 
 struct connection;

@@ -74,6 +74,32 @@ static void accept_clients(struct proxy *proxy, const struct listener *listener)
 	proxy->crowded |= errno != EAGAIN;
 }
 
+static int add_listener(struct proxy *proxy, int fd, uint16_t inner_port)
+{
+	socket_tune(fd);
+	APPEND(proxy->listeners, (struct listener){ .fd = fd, .inner_port = inner_port });
+	return watch(proxy, fd, EPOLLIN | EPOLLET,
+		     SOURCE_FIRST_LISTENER + proxy->listeners.count - 1);
+}
+
+static int take_addition(struct proxy *proxy)
+{
+	struct addition addition;
+	int fd;
+
+	if (channel_receive_with(PROXY_SUPERVISOR_FD, &addition, sizeof addition, &fd, 1) < 0)
+		/* With no descriptor to spare, the port closes, and the rest goes on. */
+		return errno == EMFILE ? 0 : -1;
+	if (addition.kind == ADDITION_INIT) {
+		proxy->inside = fd;
+		return watch(proxy, fd, EPOLLIN | EPOLLONESHOT, SOURCE_INIT);
+	}
+	if (addition.kind == ADDITION_PUBLISHED)
+		return add_listener(proxy, fd, (uint16_t)addition.port);
+	APPEND(proxy->order.rules.host_ports, (uint16_t)addition.port);
+	return add_listener(proxy, fd, 0);
+}
+
 static void take_answer(struct proxy *proxy)
 {
 	struct answer answer;
@@ -119,17 +145,19 @@ static bool take_events(struct proxy *proxy, int64_t deadline)
 	for (int i = 0; i < count; i++) {
 		uint64_t source = ready[i].data.u64;
 
-		if (source == SOURCE_SUPERVISOR)
-			_exit(0);
-		else if (source == SOURCE_RESOLVER)
+		if (source == SOURCE_SUPERVISOR) {
+			if (take_addition(proxy) < 0)
+				_exit(0);
+		} else if (source == SOURCE_RESOLVER) {
 			take_answer(proxy);
-		else if (source == SOURCE_INIT)
+		} else if (source == SOURCE_INIT) {
 			proxy->crowded = proxy->may_borrow = netns_take_offer(proxy->inside) == 0;
-		else if (source < SOURCE_FIRST_LISTENER + proxy->listeners.count)
+		} else if (source < SOURCE_FIRST_LISTENER + proxy->listeners.count) {
 			accept_clients(proxy,
 				       &proxy->listeners.items[source - SOURCE_FIRST_LISTENER]);
-		else
+		} else {
 			advance(ready[i].data.ptr);
+		}
 	}
 	if (proxy->crowded) {
 		proxy->crowded = false;
@@ -179,30 +207,15 @@ static int confine(struct proxy *proxy, struct error *err)
 		proxy->order.rules.brokered.count ? FILTER_BROKERS_PROXY : FILTER_PROXY, err);
 }
 
-static int add_listener(struct proxy *proxy, int fd, uint16_t inner_port)
-{
-	socket_tune(fd);
-	APPEND(proxy->listeners, (struct listener){ .fd = fd, .inner_port = inner_port });
-	return watch(proxy, fd, EPOLLIN | EPOLLET,
-		     SOURCE_FIRST_LISTENER + proxy->listeners.count - 1);
-}
-
 static int take_listeners(struct proxy *proxy)
 {
-	port_list published = proxy->order.inner_ports;
 	int fds[CHANNEL_DESCRIPTORS_MOST];
 	int count = channel_receive_fds(PROXY_SUPERVISOR_FD, fds, COUNT(fds));
 
 	TRY(count);
 	for (int i = 0; i < count; i++)
 		TRY(add_listener(proxy, fds[i], 0));
-	if (!published.count)
-		return 0;
-	TRY(channel_receive_with(PROXY_SUPERVISOR_FD, &(char){ 0 }, 1, fds, 1 + published.count));
-	for (size_t i = 0; i < published.count; i++)
-		TRY(add_listener(proxy, fds[1 + i], published.items[i]));
-	proxy->inside = fds[0];
-	return watch(proxy, proxy->inside, EPOLLIN | EPOLLONESHOT, SOURCE_INIT);
+	return 0;
 }
 
 static int start(struct proxy *proxy, struct error *err)
@@ -211,7 +224,7 @@ static int start(struct proxy *proxy, struct error *err)
 	if (take_listeners(proxy) < 0)
 		return fail_errno(err, "cannot watch the task's listening sockets");
 	if (watch(proxy, PROXY_RESOLVER_FD, EPOLLIN, SOURCE_RESOLVER) < 0 ||
-	    watch(proxy, PROXY_SUPERVISOR_FD, EPOLLRDHUP, SOURCE_SUPERVISOR) < 0)
+	    watch(proxy, PROXY_SUPERVISOR_FD, EPOLLIN, SOURCE_SUPERVISOR) < 0)
 		return fail_errno(err, "cannot watch the channels to the supervisor");
 	return 0;
 }

@@ -10,6 +10,10 @@ static void explain_guard(const struct egress_event *event, struct refusal *why)
 
 	text_append(why->text, sizeof why->text, "%s is guarded as %s; add ", address.text,
 		    event->detail);
+	if (text_equal(event->host, "localhost")) {
+		text_append(why->text, sizeof why->text, "--host-port %u", event->port);
+		return;
+	}
 	if (named && kind_is_private(event->detail))
 		text_append(why->text, sizeof why->text, "--allow-private %s, ",
 			    rule_for(event->host, event->port).text);
@@ -29,9 +33,12 @@ static void explain_absence(const struct egress_event *event, struct refusal *wh
 
 	text_append(why->text, sizeof why->text, "not on the allowlist%s%s; ",
 		    kind ? ", and guarded as " : "", kind ? kind : "");
+	/* Most clients ask no proxy for these, so no allow rule would help them. */
 	if (named && host_is_loopback(&host) && event->port)
-		text_append(why->text, sizeof why->text, "add --host-port %u or --allow %s",
-			    event->port, rule_for(event->host, event->port).text);
+		text_append(why->text, sizeof why->text, "add --host-port %u", event->port);
+	else if (named && host_is_loopback(&host))
+		text_append(why->text, sizeof why->text,
+			    "use localhost, with --host-port PORT for the host's");
 	else
 		text_append(why->text, sizeof why->text, "add --allow %s%s",
 			    rule_for(event->host, event->port).text,

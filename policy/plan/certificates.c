@@ -3,8 +3,12 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "common/pair.h"
+#include "common/string_list.h"
+#include "common/writable.h"
+#include "policy/plan/image_files.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -35,6 +39,7 @@ static const struct {
 	{ "CARGO_HTTP_CAINFO", SET_TO_ALL },
 	{ "AWS_CA_BUNDLE", SET_TO_ALL },
 	{ "NIX_SSL_CERT_FILE", SET_TO_ALL },
+	{ "CODEX_CA_CERTIFICATE" },
 	{ "DENO_CERT", SET_TO_IT_ALONE },
 	{ "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", SET_TO_ALL },
 };
@@ -42,18 +47,15 @@ static const struct {
 static const char *const system_bundles[] = {
 	"/etc/ssl/certs/ca-certificates.crt",
 	"/etc/pki/tls/certs/ca-bundle.crt",
+	"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
 	"/etc/ssl/ca-bundle.pem",
 	"/etc/ssl/cert.pem",
 };
 
 /* NULL if there is none. */
-static const char *certificates_in(const char *path, size_t *budget)
+static const char *certificates_among(const char *text)
 {
-	size_t size = 0;
-	const char *text = read_file(AT_FDCWD, path, *budget, &size);
 	strings found = { 0 };
-
-	*budget = text || errno != EFBIG ? *budget - size : 0;
 
 	while (text && (text = strstr(text, "-----BEGIN "))) {
 		const char *label = text + strlen("-----BEGIN ");
@@ -73,6 +75,15 @@ static const char *certificates_in(const char *path, size_t *budget)
 	return found.count ? text_join(found, "") : NULL;
 }
 
+static const char *certificates_in(const char *path, size_t *budget)
+{
+	size_t size = 0;
+	const char *text = read_file(AT_FDCWD, path, *budget, &size);
+
+	*budget = text || errno != EFBIG ? *budget - size : 0;
+	return certificates_among(text);
+}
+
 static bool copy_file(struct mount_plan *plan, const char *path, const char *inner, size_t *budget)
 {
 	const char *text = certificates_in(path, budget);
@@ -83,17 +94,24 @@ static bool copy_file(struct mount_plan *plan, const char *path, const char *inn
 }
 
 /* OpenSSL looks only for the names that "openssl rehash" makes. */
+static strings hashed_names(const char *folder)
+{
+	strings names = { 0 };
+
+	FOR_EACH (name, names_in(AT_FDCWD, folder))
+		if (strspn(*name, TEXT_HEX) == HASH_DIGITS && (*name)[HASH_DIGITS] == '.' &&
+		    names.count < FOLDER_MOST)
+			APPEND(names, *name);
+	return names;
+}
+
 static bool copy_folder(struct mount_plan *plan, const char *path, const char *inner,
 			size_t *budget)
 {
-	size_t tried = 0;
 	bool copied = false;
 
-	FOR_EACH (name, names_in(AT_FDCWD, path))
-		if (strspn(*name, TEXT_HEX) == HASH_DIGITS && (*name)[HASH_DIGITS] == '.' &&
-		    tried++ < FOLDER_MOST)
-			copied |= copy_file(plan, path_join(path, *name), path_join(inner, *name),
-					    budget);
+	FOR_EACH (name, hashed_names(path))
+		copied |= copy_file(plan, path_join(path, *name), path_join(inner, *name), budget);
 	return copied;
 }
 
@@ -183,43 +201,116 @@ const char *certificates_of_caller(void)
 	return own && own[0] ? own : system_bundle();
 }
 
-static void add_bundle(struct mount_plan *plan, const char *target, const char *authority,
-		       const char *path)
+static bool names_folders(const char *variable)
 {
-	size_t budget = MIB(BUNDLE_MOST_MIB);
-	const char *others = path ? certificates_in(path, &budget) : NULL;
-
-	mount_plan_add(plan, (struct mount_step){
-				     MOUNT_TEXT, target,
-				     .text = pool_format("%s%s", authority, others ? others : ""),
-				     .why = "authorities to trust, with the broker's",
-				     .optional = !path_within(target, INNER_RUNTIME) });
+	return text_ends_with(variable, "_DIR") || text_ends_with(variable, "_CAPATH");
 }
 
-strings certificates_add(struct mount_plan *plan, const char *authority)
+static const char *last_value(strings settings, const char *name)
+{
+	const char *value = NULL;
+
+	FOR_EACH (setting, settings)
+		value = text_after(*setting, pool_format("%s=", name)) ?: value;
+	return value;
+}
+
+strings certificates_files(strings given)
+{
+	strings files = CONCAT(ARGUMENTS(system_bundle()));
+
+	for (size_t i = 0; i < COUNT(variables); i++) {
+		const char *callers = getenv(variables[i].name);
+		const char *own = last_value(given, variables[i].name);
+
+		if (callers && !names_folders(variables[i].name))
+			APPEND(files, callers);
+		/* A task must not choose who vouches for the server that gets a key. */
+		if (own && own[0] == '/' && !writable_reason(own))
+			APPEND(files, own);
+	}
+	FOR_EACH (folder, text_pieces(getenv("SSL_CERT_DIR"), ':'))
+		if (!path_within(system_bundle(), *folder))
+			FOR_EACH (name, hashed_names(*folder))
+				APPEND(files, path_join(*folder, *name));
+	strings_sort_unique(&files);
+	return files;
+}
+
+static const char *on_host(const char *path)
+{
+	return certificates_in(path, &(size_t){ MIB(BUNDLE_MOST_MIB) }) ?: "";
+}
+
+static const char *in_image(const char *root, const char *path)
+{
+	return root && path ? certificates_among(image_read(root, path)) ?: "" : "";
+}
+
+static void add_bundle(struct mount_plan *plan, const char *target, const char *authority,
+		       const char *others)
+{
+	mount_plan_add(plan,
+		       (struct mount_step){ MOUNT_TEXT, target,
+					    .text = pool_format("%s%s", authority, others),
+					    .why = "authorities to trust, with the broker's",
+					    .optional = !path_within(target, INNER_RUNTIME) });
+}
+
+/* What the file has that `path` leads to inside, if that is one of the host's or of the image's. */
+static const char *inside(const struct mount_plan *plan, const char *root, const char *path)
+{
+	if (path[0] != '/')
+		return "";
+	path = path_tidy(path, "/");
+
+	const struct mount_step *top = mount_plan_top(plan, path);
+	const char *shared =
+		top && top->kind == MOUNT_SHARE && top->source && !text_equal(top->target, "/")
+			? path_moved(path, top->target, top->source)
+			: NULL;
+
+	return shared ? on_host(shared) : root ? in_image(root, path) : on_host(path);
+}
+
+strings certificates_add(struct mount_plan *plan, const char *authority, const char *root,
+			 strings extended)
 {
 	const char *all = INNER_CERTIFICATES "/all.pem";
 	const char *alone = INNER_CERTIFICATES "/broker.pem";
+	const char *system = on_host(system_bundle());
+	const char *images = "";
 	strings settings = { 0 };
 
-	add_bundle(plan, all, authority, certificates_of_caller());
-	add_bundle(plan, alone, authority, NULL);
+	for (size_t i = 0; i < COUNT(system_bundles) && !images[0]; i++)
+		images = in_image(root, system_bundles[i]);
+	add_bundle(plan, all, authority,
+		   pool_format("%s%s",
+			       text_equal(certificates_of_caller(), system_bundle())
+				       ? system
+				       : on_host(certificates_of_caller()),
+			       images));
+	add_bundle(plan, alone, authority, "");
 	/* For programs that heed no variable, such as wget. */
-	add_bundle(plan, system_bundle(), authority, system_bundle());
+	add_bundle(plan, system_bundle(), authority, pool_format("%s%s", system, images));
 	for (size_t i = 0; i < COUNT(variables); i++) {
 		const char *name = variables[i].name;
+
+		if (names_folders(name))
+			continue;
+
 		const char *given = getenv(name);
+		const char *set = last_value(extended, name);
+		const char *own = set && !text_same(set, given) ? inside(plan, root, set) : "";
 		const char *inner = variables[i].unset == SET_TO_ALL ? all
 				    : variables[i].unset	     ? alone
 								     : NULL;
 
-		if (text_ends_with(name, "_DIR") || text_ends_with(name, "_CAPATH"))
-			continue;
-		if (given && text_equal(given, certificates_of_caller()))
+		if (!own[0] && given && text_equal(given, certificates_of_caller()))
 			inner = all;
-		else if (given && given[0])
+		else if (own[0] || (given && given[0]))
 			add_bundle(plan, inner = pool_format(INNER_CERTIFICATES "/%s.pem", name),
-				   authority, given);
+				   authority, own[0] ? own : on_host(given));
 		if (inner)
 			APPEND(settings, pool_format("%s=%s", name, inner));
 	}

@@ -10,5 +10,11 @@
 strings certificates_carry(struct mount_plan *plan);
 /* The file of the authorities that the caller trusts: its SSL_CERT_FILE, or the system's. */
 const char *certificates_of_caller(void);
-/* Has the task trust that PEM certificate too. Returns the variables that say so. */
-strings certificates_add(struct mount_plan *plan, const char *authority);
+/* Every file of authorities that some program of the caller's, or with those variables, trusts. */
+strings certificates_files(strings given);
+/*
+ * Has the task trust that PEM certificate too, besides the authorities of the host, of the image at
+ * `root` if there is one, and of the variables `extended`. Returns the variables that say so.
+ */
+strings certificates_add(struct mount_plan *plan, const char *authority, const char *root,
+			 strings extended);

@@ -51,9 +51,9 @@ const char *secret_plan_git_config(const struct policy *policy)
 {
 	const char *text = "";
 
-	FOR_EACH (secret, secrets_in_effect(policy))
+	FOR_EACH (secret, secrets_active(policy))
 		FOR_EACH (rule, secret->hosts)
-			if (goes_in_authorization(secret))
+			if (goes_in_authorization(secret) && !secret_host_is_plain(rule))
 				text = pool_format(
 					"%s[credential \"https://%s\"]\n\thelper = \"!f() { test "
 					"$1 != get || "
@@ -71,9 +71,15 @@ const char *secret_plan_git_config(const struct policy *policy)
 static void trust_broker(const struct plan_request *request, struct mount_plan *mounts,
 			 strings *environment)
 {
-	strings variables = certificates_add(mounts, request->authority);
+	const struct policy *policy = request->policy;
+	/* Nobody has asked for the broker by name then, so it fits in with what they have set. */
+	bool is_passive = !secrets_active(policy).count;
+	strings variables = certificates_add(mounts, request->authority,
+					     request->image ? request->image->root : NULL,
+					     is_passive ? *environment : (strings){ 0 });
 
-	environment_translate(environment, variables, request->policy->variables);
+	environment_translate(environment, variables,
+			      is_passive ? (strings){ 0 } : policy->variables);
 	FOR_EACH (variable, variables)
 		if (!texts_contain(environment->items, environment->count, *variable))
 			say("the policy sets %.*s, so what heeds that will not trust the broker",

@@ -24,38 +24,12 @@
 
 enum { EVENTS_A_TURN = 64 };
 
-static int listen_on(struct egress *egress, struct publication on, struct error *err)
+int egress_prepare(struct egress *egress, const struct policy *whole, struct error *err)
 {
-	int listener = address_open_port(&on.address, SOCK_STREAM, &on.port);
-
-	if (listener >= 0) {
-		APPEND(egress->published, listener);
-		APPEND(egress->inner_ports, on.inner_port);
-		return 0;
-	}
-	error_set(err, STATUS_FAILED, errno, "cannot listen on %s",
-		  host_format(address_format(&on.address).text, on.port).text);
-	return fail_advising(err, err->code == EADDRNOTAVAIL
-					  ? "give --publish an address of this machine"
-					  : "give --publish a free port above 1023");
-}
-
-static int publish(struct egress *egress, struct publication on, struct error *err)
-{
-	if (on.address.family)
-		return listen_on(egress, on, err);
-	/* Both, as "localhost" is either to a browser; but not every machine has IPv6. */
-	on.address = address_loopback;
-	TRY(listen_on(egress, on, err));
-	on.address = address_loopback_v6;
-	return listen_on(egress, on, err) < 0 && err->code == EADDRINUSE ? -1 : 0;
-}
-
-int egress_prepare(struct egress *egress, const struct network_policy *policy, struct error *err)
-{
+	const struct network_policy *policy = &whole->network;
 	struct error trouble;
 
-	egress->policy = network_policy_in_effect(policy);
+	egress->policy = network_policy_in_effect(whole);
 	egress->names = names_of_rules(&egress->policy.rules);
 	egress->began_open = egress->policy.rules.allow.count || egress->policy.rules.report;
 	if (policy->none && (policy->published.count || policy->rules.host_ports.count))
@@ -71,11 +45,12 @@ int egress_prepare(struct egress *egress, const struct network_policy *policy, s
 		if (text_equal(rule->host.name, "localhost"))
 			say("--allow %s: " LOOPBACK_ADVICE, rule->text);
 	FOR_EACH (rule, egress->policy.rules.brokered)
-		if (rule->host.address.family && host_is_loopback(&rule->host) &&
-		    !egress->policy.rules.host_ports.count)
+		if (host_is_loopback(&rule->host) && !egress->policy.rules.host_ports.count &&
+		    (rule->host.address.family ||
+		     !rules_find(egress->policy.rules.allow, &rule->host, rule->port)))
 			say("host = %s: " LOOPBACK_ADVICE, rule->text);
 	FOR_EACH (publication, egress->policy.published)
-		TRY(publish(egress, *publication, err));
+		TRY(ports_take(&egress->ports, *publication, err));
 	return 0;
 }
 
@@ -102,8 +77,6 @@ static int lead_to_proxy(struct egress *egress, struct error *err)
 static void close_listeners(struct egress *egress)
 {
 	FOR_EACH (listener, egress->netns.listeners)
-		close_fd(listener);
-	FOR_EACH (listener, egress->published)
 		close_fd(listener);
 }
 
@@ -144,8 +117,7 @@ int egress_start(struct egress *egress, int broker, struct error *err)
 	struct egress_order order = { .id = identity_choose().host,
 				      .rules = egress->policy.rules,
 				      .upstream = egress->policy.upstream,
-				      .names = egress->names.by_number,
-				      .inner_ports = egress->inner_ports };
+				      .names = egress->names.by_number };
 	autoclose int events = -1;
 	autoclose int resolver = -1;
 	autoclose int share = -1;
@@ -178,25 +150,17 @@ int egress_start(struct egress *egress, int broker, struct error *err)
 	return 0;
 }
 
-static int send_listeners(const struct egress *egress, int handover)
-{
-	LIST(int) inward = { 0 };
-
-	APPEND(inward, handover);
-	FOR_EACH (listener, egress->published)
-		APPEND(inward, *listener);
-	TRY(channel_send_fds(egress->events, egress->netns.listeners.items,
-			     egress->netns.listeners.count));
-	return inward.count > 1 ? channel_send_fds(egress->events, inward.items, inward.count) : 0;
-}
-
-int egress_connect(struct egress *egress, int handover, struct error *err)
+int egress_connect(struct egress *egress, int *handover, struct error *err)
 {
 	if (egress->policy.none)
 		return 0;
 	TRY(lead_to_proxy(egress, err));
+	egress->ports.to_init = take_fd(handover);
 	/* A proxy that has ended has left its reason for egress_await_proxy(). */
-	if (send_listeners(egress, handover) < 0 && errno != EPIPE && errno != ECONNRESET)
+	if ((channel_send_fds(egress->events, egress->netns.listeners.items,
+			      egress->netns.listeners.count) < 0 ||
+	     ports_hand_over(&egress->ports, egress->events) < 0) &&
+	    errno != EPIPE && errno != ECONNRESET)
 		return fail_errno(err, "cannot hand the listeners to the proxy");
 	/* They must close when the proxy ends. */
 	close_listeners(egress);
@@ -349,6 +313,7 @@ void egress_stop(struct egress *egress)
 
 	egress->dropped = dropped > egress->dropped ? dropped - egress->dropped : 0;
 	close_listeners(egress);
+	ports_close(&egress->ports);
 	close_fd(&egress->added_rules);
 	close_fd(&egress->netns.routes);
 	close_fd(&egress->netns.filter);

@@ -4,8 +4,9 @@
 #include "helpers/egress_order.h"
 #include "helpers/proxy/names.h"
 #include "netns/netns.h"
-#include "policy/network_policy.h"
+#include "policy/policy.h"
 #include "task/network/egress_log.h"
+#include "task/network/ports.h"
 
 #include <poll.h>
 
@@ -20,8 +21,7 @@ struct egress {
 	struct network_policy policy; /* as it is in effect, with what the probes need */
 	struct names names;
 	struct netns netns;
-	LIST(int) published;   /* the listeners on the host, until the proxy has them */
-	port_list inner_ports; /* where each of them leads */
+	struct ports ports;
 	struct egress_log log;
 	const char *warning;	   /* about the way out, for when something is allowed; or NULL */
 	uint64_t dropped;	   /* packets; those of the probes until the task has ended */
@@ -37,18 +37,22 @@ struct egress {
 	int added_rules;      /* the file behind `policy.rules.added` */
 };
 
-#define EGRESS_NONE \
-	((struct egress){ .netns = NETNS_NONE, .events = -1, .questions = -1, .added_rules = -1 })
+#define EGRESS_NONE                            \
+	((struct egress){ .netns = NETNS_NONE, \
+			  .ports.to_init = -1, \
+			  .events = -1,        \
+			  .questions = -1,     \
+			  .added_rules = -1 })
 
 /* Settles the policy, and takes the ports that it publishes. */
-int egress_prepare(struct egress *egress, const struct network_policy *policy, struct error *err);
+int egress_prepare(struct egress *egress, const struct policy *whole, struct error *err);
 /* Once the rules are complete. It returns at once. `broker` is its channel to that, or -1. */
 int egress_start(struct egress *egress, int broker, struct error *err);
 /* Those for the upstream proxy. Before the first rule that allows a host takes effect. */
 void egress_give_passwords(struct egress *egress);
 /* Once init has handed `netns` over: leads what is allowed to the proxy, and sends it the
- * listeners. */
-int egress_connect(struct egress *egress, int handover, struct error *err);
+ * listeners. It keeps `handover`, for the ports that are published now or later. */
+int egress_connect(struct egress *egress, int *handover, struct error *err);
 int egress_await_proxy(struct egress *egress, struct error *err);
 /* For when `questions` is readable. The argument is a struct egress. */
 void egress_start_resolver(void *context);
@@ -62,6 +66,8 @@ void egress_serve(struct egress *egress, const struct pollfd watched[2]);
  * of `err` is what the user should still know, or "".
  */
 int widen(struct egress *egress, const char *list, bool may_be_private, struct error *err);
+/* Fails, with the reason, unless the task has a network to add to. */
+int widen_check(const struct egress *egress, struct error *err);
 /* The bytes that have passed the proxy so far, also once it has been stopped. */
 struct traffic egress_traffic(const struct egress *egress);
 /* Ends both processes, logs the events that were still on their way, and lets the network go. */

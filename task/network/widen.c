@@ -69,6 +69,13 @@ static void add_rule(struct added_rules *added, struct rule rule, bool may_be_pr
 	added->count++;
 }
 
+int widen_check(const struct egress *egress, struct error *err)
+{
+	if (egress->policy.none)
+		return fail(err, "the task was started with --network none; start it without");
+	return egress->proxy ? 0 : fail(err, "the task has lost its network");
+}
+
 int widen(struct egress *egress, const char *list, bool may_be_private, struct error *err)
 {
 	POOL_SCOPE;
@@ -76,10 +83,7 @@ int widen(struct egress *egress, const char *list, bool may_be_private, struct e
 	rule_list rules = { 0 };
 	strings notes = { 0 };
 
-	if (egress->policy.none)
-		return fail(err, "the task was started with --network none; start it without");
-	if (!egress->proxy)
-		return fail(err, "the task has lost its network");
+	TRY(widen_check(egress, err));
 	FOR_EACH (host, text_words(list))
 		if (read_rules(&egress->policy, *host, &rules, &notes, err) < 0)
 			return fail_within(err, "'%.300s'", *host);

@@ -6,6 +6,7 @@
 #include "base/look.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "helpers/proxy/decision.h"
 #include "mounts/listing.h"
 #include "policy/plan/mounts.h"
 #include "seccomp/landlock.h"
@@ -171,12 +172,18 @@ static void aim_at_broker(struct probe_targets *targets, const struct policy *po
 	if (policy->network.none || !policy->network.rules.brokered.count)
 		return;
 	targets->unpermitted_path = pool_format("/" UNLISTED "%s", random_hex(NAME_DIGITS));
-	FOR_EACH (host, policy->network.rules.brokered)
-		APPEND(targets->brokered,
-		       (struct brokered_target){
-			       pool_copy(host_format(host->host.name, host->port).text),
-			       may_permit(secrets, host, targets->unpermitted_path) ? "TRACE"
-										    : "GET" });
+
+	const struct egress_rules rules = network_policy_in_effect(policy).rules;
+
+	/* A passive secret's host may be on no list, and then nothing leads to the broker. */
+	FOR_EACH (host, rules.brokered)
+		if (decide_host(&rules, &host->host, host->port).reason != REASON_NOT_ALLOWED)
+			APPEND(targets->brokered,
+			       (struct brokered_target){
+				       pool_copy(host_format(host->host.name, host->port).text),
+				       may_permit(secrets, host, targets->unpermitted_path)
+					       ? "TRACE"
+					       : "GET" });
 }
 
 /* Landlock's rule for a writable folder reaches into every mount below it. */

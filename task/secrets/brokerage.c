@@ -7,6 +7,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/program.h"
+#include "common/string_list.h"
 #include "common/wait.h"
 #include "policy/plan/certificates.h"
 #include "policy/plan/identity.h"
@@ -25,31 +26,43 @@ enum {
 	EVENTS_A_TURN = 64,
 };
 
+/* NULL for a host of passive secrets alone, or of no TLS. */
 static const char *authorities_of(const struct rule *site, secret_values values)
 {
-	const char *file = certificates_of_caller();
+	const char *file = NULL;
 
-	FOR_EACH (value, values)
-		if (value->secret->authorities &&
-		    rules_find(value->secret->hosts, &site->host, site->port))
-			file = value->secret->authorities;
+	FOR_EACH (value, values) {
+		const struct secret *secret = value->secret;
+
+		if (!rules_find(secret->hosts, &site->host, site->port) ||
+		    secret_host_is_plain(site))
+			continue;
+		if (secret->authorities || (!file && !secret->is_passive))
+			file = secret->authorities ?: certificates_of_caller();
+	}
 	return file;
 }
 
-static int write_order(const struct brokerage *brokerage, struct error *err)
+static int write_order(const struct brokerage *brokerage, const struct policy *policy,
+		       struct error *err)
 {
 	struct order order = { .id = identity_choose().host };
 
-	FOR_EACH (site, brokerage->sites)
-		APPEND(order.sites, (struct site){ .rule = *site,
-						   .authorities_file = authorities_of(
-							   site, brokerage->values) });
+	FOR_EACH (site, brokerage->sites) {
+		const char *file = authorities_of(site, brokerage->values);
+
+		APPEND(order.sites, (struct site){ .rule = *site, .authorities_file = file });
+		if (!file && !order.usual_authorities.count)
+			order.usual_authorities = certificates_files(policy->variables);
+	}
 	FOR_EACH (value, brokerage->values)
-		APPEND(order.credentials, (struct credential){ .name = value->secret->name,
-							       .placeholder = value->placeholder,
-							       .hosts = value->secret->hosts,
-							       .headers = value->secret->headers,
-							       .permits = value->secret->permits });
+		APPEND(order.credentials,
+		       (struct credential){ .name = value->secret->name,
+					    .placeholder = value->placeholder,
+					    .hosts = value->secret->hosts,
+					    .headers = value->secret->headers,
+					    .permits = value->secret->permits,
+					    .is_passive = value->secret->is_passive });
 	return broker_order_write(&order, err);
 }
 
@@ -63,7 +76,7 @@ int brokerage_start(struct brokerage *brokerage, const struct policy *policy, se
 		return 0;
 	brokerage->sites = policy->network.rules.brokered;
 
-	autoclose int order = write_order(brokerage, err);
+	autoclose int order = write_order(brokerage, policy, err);
 	autoclose int supervisor = -1;
 	autoclose int proxy = -1;
 
@@ -100,7 +113,9 @@ int brokerage_await(struct brokerage *brokerage, const char **authority, struct 
 int brokerage_give_values(const struct brokerage *brokerage, struct error *err)
 {
 	FOR_EACH (value, brokerage->values) {
-		struct broker_value message = { (uint32_t)(value - brokerage->values.items) };
+		struct broker_value message = { .secret =
+							(uint32_t)(value - brokerage->values.items),
+						.is_dummy = value_is_dummy(value) };
 
 		text_copy(message.text, sizeof message.text, value->bytes);
 
@@ -161,18 +176,16 @@ static int log_count(const struct brokerage *brokerage, const char *decision, in
 		     : 0;
 }
 
-static void remember_refusal(struct brokerage *brokerage, const struct broker_event *event)
+static void remember(struct brokerage *brokerage, const struct broker_event *event, strings *lines)
 {
 	char line[512] = "";
 
 	text_append(line, sizeof line, "%s %s%.100s (%s)",
 		    event->method[0] ? event->method : "a request to",
 		    brokerage->sites.items[event->site].host.name, event->path, event->detail);
-	if (brokerage->refusals.count <= REFUSALS_SHOWN_MOST &&
-	    !texts_contain(brokerage->refusals.items, brokerage->refusals.count, line))
-		APPEND(brokerage->refusals, brokerage->refusals.count < REFUSALS_SHOWN_MOST
-						    ? pool_copy(line)
-						    : "and more: see 'cordon audit'");
+	if (lines->count <= REFUSALS_SHOWN_MOST && !texts_contain(lines->items, lines->count, line))
+		APPEND(*lines, lines->count < REFUSALS_SHOWN_MOST ? pool_copy(line)
+								  : "and more: see 'cordon audit'");
 }
 
 static int take_event(struct brokerage *brokerage, const struct broker_event *event,
@@ -184,8 +197,11 @@ static int take_event(struct brokerage *brokerage, const struct broker_event *ev
 	if (is_refusal &&
 	    text_equal(event->path, brokerage->probe_path ? brokerage->probe_path : "-"))
 		return 0;
-	if (is_refusal)
-		remember_refusal(brokerage, event);
+	brokerage->is_used |= event->outcome == OUTCOME_USED;
+	if (event->outcome == OUTCOME_WEBSOCKET)
+		remember(brokerage, event, &brokerage->websockets);
+	else if (is_refusal || event->detail[0])
+		remember(brokerage, event, is_refusal ? &brokerage->refusals : &brokerage->hints);
 	if (tally->logged++ < RECORDS_MOST)
 		return log_event(brokerage, event, err);
 	return ++tally->unlogged < COUNTED_A_RECORD
@@ -217,6 +233,30 @@ void brokerage_serve(struct brokerage *brokerage)
 {
 	for (int taken = 0; taken < EVENTS_A_TURN && wait_readable(brokerage->channel, 0); taken++)
 		hear(brokerage);
+}
+
+void brokerage_tell(const struct brokerage *brokerage, bool is_troubled)
+{
+	/* A client that has gone on without its WebSocket has lost nothing. */
+	strings refusals = CONCAT(brokerage->refusals.items,
+				  brokerage->is_used ? NULL : brokerage->websockets.items);
+	strings unused = { 0 };
+
+	if (refusals.count)
+		say("the broker refused %s", text_join(refusals, ", "));
+	if (brokerage->hints.count)
+		say("the broker passed on %s", text_join(brokerage->hints, ", "));
+	FOR_EACH (value, brokerage->values)
+		if (value->secret->is_passive)
+			APPEND(unused, value->secret->name);
+	/* It cannot see into TLS with another host, to which a placeholder may have gone. */
+	if (is_troubled && unused.count && !brokerage->is_used && !refusals.count &&
+	    !brokerage->hints.count)
+		say("the task had a placeholder in %s, which no request brought to the broker; for "
+		    "a "
+		    "server of your own, export the agent's base URL, or hand the key in with -e "
+		    "%s",
+		    text_join(unused, ", "), unused.items[0]);
 }
 
 void brokerage_stop(struct brokerage *brokerage)

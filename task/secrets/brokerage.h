@@ -18,7 +18,10 @@ struct brokerage {
 		int64_t logged;
 		int64_t unlogged;
 	} passed, refused;
-	strings refusals; /* the first few that differ, for the summary */
+	strings refusals;   /* the first few that differ, for the summary */
+	strings hints;	    /* likewise, of placeholders that went out as they were */
+	strings websockets; /* likewise, of those that were refused */
+	bool is_used;	    /* some value has gone out */
 };
 
 #define BROKERAGE_NONE ((struct brokerage){ .channel = -1, .proxys_end = -1 })
@@ -31,5 +34,7 @@ int brokerage_await(struct brokerage *brokerage, const char **authority, struct 
 int brokerage_give_values(const struct brokerage *brokerage, struct error *err);
 /* For when `channel` is readable. */
 void brokerage_serve(struct brokerage *brokerage);
+/* For the run's summary. `is_troubled` says that the task failed, and had sent something. */
+void brokerage_tell(const struct brokerage *brokerage, bool is_troubled);
 /* Ends it, and logs the events that were still on their way. */
 void brokerage_stop(struct brokerage *brokerage);

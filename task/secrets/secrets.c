@@ -65,6 +65,18 @@ static int check_is_absent(const struct run *run, const struct secret_value *val
 	return 0;
 }
 
+/* A profile's key never stops a run: where else it stands, the user has put it. */
+static int check_is_kept_out(const struct run *run, struct secret_value *value, struct error *err)
+{
+	if (value_is_dummy(value) || check_is_absent(run, value, err) == 0)
+		return 0;
+	if (!value->secret->is_passive)
+		return -1;
+	value->is_given_too = true;
+	say("%s", err->text);
+	return 0;
+}
+
 int secrets_fetch(struct run *run, struct error *err)
 {
 	secret_values *values = &run->secrets.values;
@@ -85,7 +97,7 @@ int secrets_fetch(struct run *run, struct error *err)
 		wipe_settings(run, *name);
 	FOR_EACH (value, *values)
 		if (value->placeholder && value->size)
-			TRY(check_is_absent(run, value, err));
+			TRY(check_is_kept_out(run, value, err));
 	return 0;
 }
 
@@ -105,7 +117,8 @@ void secrets_aim(struct run *run)
 	struct probe_targets *targets = &run->witnesses.targets;
 
 	FOR_EACH (value, run->secrets.values)
-		if (value->placeholder && value->size)
+		if (value->placeholder && value->size && !value_is_dummy(value) &&
+		    !value->is_given_too)
 			APPEND(targets->fingerprints,
 			       fingerprint_of(value->secret->name, value->bytes, value->size));
 	FOR_EACH (value, run->secrets.values)
@@ -247,7 +260,7 @@ sought_list secrets_to_seek(const struct run *run)
 	sought_list sought = { 0 };
 
 	FOR_EACH (value, run->secrets.values)
-		if (!value->placeholder)
+		if (!value->placeholder || value->is_given_too)
 			APPEND(sought,
 			       (struct sought){ .name = value->secret->name,
 						.tokens = value->size ? value_tokens(value->bytes,

@@ -153,7 +153,7 @@ static strings brokered_variables(const struct run *run)
 	strings variables = { 0 };
 
 	FOR_EACH (value, run->secrets.values)
-		if (value->placeholder && value->secret->variable)
+		if (value->placeholder && value->secret->variable && !value->secret->is_passive)
 			APPEND(variables,
 			       pool_format("%s=%s", value->secret->variable, value->bytes));
 	return variables;

@@ -39,7 +39,7 @@ struct checking_out {
 void checkout_apply_policy(struct worktree *worktree, const struct policy *policy)
 {
 	worktree->terms.has_image = policy->image.reference != NULL;
-	worktree->terms.has_secrets = secrets_in_effect(policy).count > 0;
+	worktree->terms.has_secrets = secrets_active(policy).count > 0;
 	worktree->terms.hidden = CONCAT(policy->hidden.items, policy->secrets.files.items);
 	worktree->flags = policy->workspace.flags;
 	worktree->lending = policy->workspace.all_objects ? LEND_SOURCE : LEND_VIEW;

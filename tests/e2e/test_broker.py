@@ -193,7 +193,7 @@ def test_a_path_is_sent_as_it_was_judged_and_what_is_ambiguous_is_refused(ordina
         (400, request(api, "GET https://other.test/v1/x")),
         (400, request(api, "GET /v1/x", "X-HTTP-Method-Override: DELETE")),
         (400, request(api, "GET /v1/x", "Host: other.test")),
-        (400, request(api, "GET /v1/x", "Upgrade: websocket")),
+        (426, request(api, "GET /v1/x", "Upgrade: websocket")),
         (400, request(api, "GET /v1/x", "Content-Length: 1", body="x")),
         (400, request(api, post, "Content-Length: 5", "Transfer-Encoding: chunked", body="0\r\n\r\n")),
         (400, request(api, post, "Content-Length: 1", "Content-Length: 2", body="xy")),
@@ -275,6 +275,13 @@ def test_the_value_goes_to_no_other_host_or_header_and_never_over_plain_http(ord
     assert len(seen) == 3 and all(header.startswith("Bearer cordon-placeholder-") for header in seen)
     _, path, headers = api.requests[-1]
     assert "placeholder" in path and "placeholder" in headers["Cookie"] and TOKEN in headers["Authorization"]
+
+
+def test_a_placeholder_that_goes_out_as_it_is_gets_a_hint(ordinary, api):
+    told = ordinary.task(f"""curl -s -H "X-Token: $TOKEN" {api.url}/a; curl -s "{api.url}/b?key=$TOKEN"
+        curl -s -H "x-goog-api-key: $TOKEN" {api.url}/c""", "--in-place").stderr
+    assert "TOKEN stayed in X-Token; add header = X-Token" in told and "stayed in the URL" in told
+    assert "/c" not in told and api.requests[-1][2]["x-goog-api-key"] == TOKEN
 
 
 @pytest.mark.parametrize("fault", ["another authority", "another name"])

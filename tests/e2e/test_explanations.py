@@ -46,6 +46,7 @@ def test_a_path_that_shows_elsewhere_is_named_there_too(user):
     ("--egress report a.test", "let through by --egress report"),
     ("--egress report 10.0.0.1", "refused (10.0.0.1 is guarded as private"),
     ("--host-port 5432 localhost:5432", "allowed (--host-port 5432)"),
+    ("localhost:5432", "the task's own (each task has its own loopback); --host-port 5432 leads"),
     ("--allow a.test --network none a.test", "refused (--network none)"),
 ])
 def test_why_judges_a_host_and_looks_nothing_up(ordinary, dns, words, answer):

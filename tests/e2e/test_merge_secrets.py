@@ -86,8 +86,9 @@ def test_an_lfs_file_is_searched(holder):
     assert_asks(holder, f"{FOUND} dump.bin")
 
 
-def test_a_profiles_key_is_searched_for_and_its_other_variables_are_not(ordinary):
+def test_a_key_that_is_handed_in_is_searched_for_and_its_other_variables_are_not(ordinary):
     ordinary.env.update(ANTHROPIC_API_KEY=VALUE, ANTHROPIC_MODEL="a-model-with-a-long-name-1")
-    told = ordinary.task("env >debug", "--profile", "claude", "--name", "t").stderr
+    told = ordinary.task("env >debug", "--profile", "claude", "-e", "ANTHROPIC_API_KEY",
+                         "--name", "t").stderr
     assert "ANTHROPIC_API_KEY is in the task's work" in told and "MODEL" not in told
     assert_asks(ordinary, "ANTHROPIC_API_KEY was found in debug")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -188,8 +189,9 @@ def test_it_gets_no_dirt_copy_login_or_delivered_secret_and_the_broker_works(ord
     result = user.task(f"cat dist/seen; {look}", "--dirty", "--copy", ".env", "--profile", "claude",
                        "--secret", "PLAIN", "-e", "MODE=given", "-e", "NODE_AUTH_TOKEN", "--setup",
                        f"mkdir dist; ({look}) >dist/seen; {CURL} -f {api.url}/echo >/dev/null")
-    assert result.stdout.splitlines() == ["one", "||given", "dirty", ".env", f"{user.home}/.claude/login",
-                                          "a delivered value|an agent's keya registry's key|given"]
+    assert re.sub(r"cordon-placeholder-[0-9a-f]{32}", "(brokered) ", result.stdout).splitlines() == [
+        "one", "||given", "dirty", ".env", f"{user.home}/.claude/login",
+        "a delivered value|(brokered) a registry's key|given"]
     assert "does not get NODE_AUTH_TOKEN" in result.stderr
     assert not files_with_traces(user.state) and TOKEN not in result.stderr
 

@@ -32,7 +32,8 @@ static void check_secret(const struct secret *secret)
 	assert(!!secret->variable + !!secret->file + !!secret->mint == 1);
 	assert((secret->delivery == DELIVER_BROKER) == (secret->hosts.count > 0));
 	FOR_EACH (rule, secret->hosts)
-		assert(rule->kind != RULE_SUFFIX && rule->port && rule->port != 80);
+		assert(rule->kind != RULE_SUFFIX && rule->port &&
+		       (rule->port != 80 || secret_host_is_plain(rule)));
 }
 
 static void fuzz(struct slice input)

@@ -135,15 +135,16 @@ TEST(the_network_options_are_described_so_that_they_can_be_read_back)
 
 	assert_int_equal(parse("--group", "in=a.test:22", "--allow-private", "@IN", "--group",
 			       "in = *.b.test", "--egress=report", "--network", "none", "-p",
-			       "80:3000", "-p[::1]:81:3001/tcp", "--host-port", "5432",
-			       "--allow-loopback-udp", "--upstream-proxy", upstream, "--no-proxy",
-			       ".c.test, 10.0.0.0/8 *"),
+			       "80:3000", "-p[::1]:81:3001/tcp", "-p5173", "-p[::1]::5174",
+			       "--host-port", "5432", "--allow-loopback-udp", "--upstream-proxy",
+			       upstream, "--no-proxy", ".c.test, 10.0.0.0/8 *"),
 			 0);
 
 	const char *expected =
 		"allow-private = a.test:22; allow-private = *.b.test; host-port = 5432; "
 		"egress = report; network = none; allow-loopback-udp = true; "
 		"publish = localhost:80:3000; publish = [::1]:81:3001; "
+		"publish = localhost::5173; publish = [::1]::5174; "
 		"upstream-proxy = http://proxy.test:3128; no-proxy = c.test; no-proxy = "
 		"10.0.0.0/8; "
 		"no-proxy = *";
@@ -157,7 +158,7 @@ TEST(the_network_options_are_described_so_that_they_can_be_read_back)
 TEST(a_bad_network_option_names_its_fix)
 {
 	static const char *const bad[][3] = {
-		{ "-p", "3000", "8080:3000" },
+		{ "-p", "web", "8080:3000" },
 		{ "-p", "1:2:3", "8080:3000" },
 		{ "-p", "a.test:80:80", "8080:3000" },
 		{ "-p", "0:80", "8080:3000" },
