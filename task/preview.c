@@ -182,7 +182,7 @@ struct access preview_explain(const struct run *run, const struct mount_step *st
 	case MOUNT_TEXT:
 		return (struct access){ "read-only", "written by cordon, to describe the sandbox" };
 	case MOUNT_LINK:
-		return (struct access){ "a link", pool_format("to %s", step->text) };
+		return (struct access){ "a link", pool_format("to %s", step->text), step->change };
 	case MOUNT_DEVICE:
 		return (struct access){ "read-write", step->device ? granted_by(run, step)
 								   : "a harmless device" };

@@ -18,6 +18,8 @@ static const char *const headings[HINT_KINDS] = {
 	[HINT_CACHE] = "Caches for the tools that it uses:",
 	[HINT_SETUP] = "Run once and confined, so that every task starts with its dependencies:",
 	[HINT_COPY] = "Ignored files, which a task's worktree lacks. They may hold secrets:",
+	[HINT_SIBLING] =
+		"Dependencies outside the checkout. A task could read all that is in them:",
 	[HINT_PROFILE] = "Agents that it has files for:",
 };
 

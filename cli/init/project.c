@@ -9,6 +9,8 @@
 #include "cli/init/formats.h"
 #include "cli/init/init.h"
 #include "common/patterns.h"
+#include "policy/plan/siblings.h"
+#include "policy/plan/venv.h"
 #include "worktree/host/config_file.h"
 
 #include <sys/stat.h>
@@ -207,6 +209,31 @@ static void take_ignored_files(struct survey *survey, const struct folder *folde
 	}
 }
 
+static void take_venvs(struct survey *survey, const struct folder *folder, strings entries)
+{
+	FOR_EACH (name, entries)
+		if (name_matches(*name, ".venv venv env .env") &&
+		    S_ISDIR(file_mode(folder->fd, *name, AT_SYMLINK_NOFOLLOW)) &&
+		    file_exists(folder->fd, pool_format("%s/" VENV_SETTINGS, *name)))
+			hints_add(&survey->found, HINT_COPY,
+				  pool_format("copy = %s%s", folder->prefix, *name),
+				  "a virtualenv that tasks can install into");
+}
+
+static void take_siblings(struct survey *survey, const char *top)
+{
+	FOR_EACH (sibling, siblings_find(top, top)) {
+		const char *path = sibling_from(top, sibling->path);
+		bool is_plain = true;
+
+		FOR_EACH (name, text_pieces(pool_format("%s/%s", path, sibling->manifest), '/'))
+			is_plain &= hint_may_name(*name);
+		if (is_plain)
+			hints_add(&survey->found, HINT_SIBLING, pool_format("ro = %s", path),
+				  sibling->manifest);
+	}
+}
+
 static strings take_folder(struct survey *survey, const struct folder *folder)
 {
 	strings entries = list_entries(survey, folder);
@@ -214,6 +241,7 @@ static strings take_folder(struct survey *survey, const struct folder *folder)
 	for (size_t i = 0; i < COUNT(signs); i++)
 		take_sign(survey, folder, entries, &signs[i]);
 	take_ignored_files(survey, folder, entries);
+	take_venvs(survey, folder, entries);
 	return entries;
 }
 
@@ -297,6 +325,7 @@ hints project_survey(const char *top, const char *git_dir)
 	installers_suggest(names, &survey.found);
 	FOR_EACH (name, names)
 		take_subfolder(&survey, &folder, *name);
+	take_siblings(&survey, top);
 	if (survey.cut_short)
 		complain("looked at a part of %s only: it has over %d folders, over %d entries in "
 			 "one, or too many settings and lock files",

@@ -31,6 +31,16 @@ void environment_set(strings *environment, const char *variable)
 	APPEND(*environment, variable);
 }
 
+const char *environment_get(strings environment, const char *name)
+{
+	const char *start = pool_format("%s=", name);
+
+	FOR_EACH (variable, environment)
+		if (text_after(*variable, start))
+			return text_after(*variable, start);
+	return NULL;
+}
+
 void environment_unset(strings *environment, const char *name)
 {
 	*environment = strings_not_starting(*environment, pool_format("%s=", name));

@@ -13,6 +13,8 @@ void environment_add_locale(strings *environment);
 void environment_complete(strings *environment, const char *run_id, strings variables);
 /* Sets "NAME=VALUE", in place of an earlier value. */
 void environment_set(strings *environment, const char *variable);
+/* The value, or NULL. */
+const char *environment_get(strings environment, const char *name);
 void environment_unset(strings *environment, const char *name);
 void environment_add_proxy(strings *environment);
 /* Sets the inner forms of some of the caller's variables, unless `given` has other values. */

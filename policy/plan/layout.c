@@ -244,6 +244,12 @@ void layout_scratch(struct layout *layout, const char *target, struct scratch_te
 	mount_plan_add(&layout->plan, step);
 }
 
+bool layout_is_private(const struct layout *layout, const char *path)
+{
+	return path_within_any(path, layout->private) ||
+	       (layout->venv && path_within(path, layout->venv));
+}
+
 int layout_share(struct layout *layout, struct mount_step share, struct error *err)
 {
 	struct stat about = { 0 };
@@ -257,7 +263,7 @@ int layout_share(struct layout *layout, struct mount_step share, struct error *e
 		share.owner = (struct owner){ about.st_uid, about.st_gid };
 	/* A toolchain must not open root's files that are shut at their own path. */
 	share.idmapped = caller()->is_root && (!share.optional || share.writable ||
-					       path_within_any(share.source, layout->private));
+					       layout_is_private(layout, share.source));
 	mount_plan_add(&layout->plan, share);
 	return 0;
 }

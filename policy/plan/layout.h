@@ -11,7 +11,8 @@ struct layout {
 	const char *home; /* where the private home is mounted */
 	/* Host folders that are out of sight in either view. A share brings a part of one back. */
 	strings private;
-	bool only_shown; /* a share need not exist */
+	const char *venv; /* in the checkout, and out of sight as they are (venv.h); or NULL */
+	bool only_shown;  /* a share need not exist */
 	mount_table host_mounts;
 };
 
@@ -34,6 +35,7 @@ void layout_know_host(struct layout *layout, mount_table table, strings homes);
 void layout_narrow(struct layout *layout, installed_places installed);
 /* An empty, writable folder, unless the task has one there anyway. */
 void layout_scratch(struct layout *layout, const char *target, struct scratch_terms terms);
+bool layout_is_private(const struct layout *layout, const char *path);
 /* Shares a host path whose links are resolved. Its owner's files become the task's. */
 int layout_share(struct layout *layout, struct mount_step share, struct error *err);
 /* Lets `spelled`, a name through links that are now hidden, lead to `target` inside too. */

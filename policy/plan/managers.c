@@ -95,6 +95,26 @@ const char *const path_variables[] = {
 const char version_variables[] =
 	"PYENV_VERSION RBENV_VERSION NODENV_VERSION GOENV_VERSION ASDF_*_VERSION MISE_*_VERSION "
 	"RUSTUP_TOOLCHAIN GOTOOLCHAIN UV_PYTHON CONDA_DEFAULT_ENV";
+
+/*
+ * Version by version, so that a task can install another beside them. Playwright keeps the profiles
+ * of its MCP server there too, with their cookies, and Cypress notes that it has checked a version.
+ */
+const struct browsers browser_folders[] = {
+	{ "PLAYWRIGHT_BROWSERS_PATH", "ms-playwright", true,
+	  { "chromium*-[0-9]*", "firefox*-[0-9]*", "webkit*-[0-9]*", "ffmpeg*-[0-9]*" } },
+	{ "PUPPETEER_CACHE_DIR", "puppeteer", false, { "chrom*/linux*", "firefox/linux*" } },
+	{ "CYPRESS_CACHE_FOLDER", "Cypress", true, { "[0-9]*/Cypress" } },
+	{ "SE_CACHE_PATH", "selenium", false, { "*/linux*/[0-9]*" } },
+	{ 0 },
+};
+
+const char *const browser_programs[] = {
+	"PUPPETEER_EXECUTABLE_PATH", "CYPRESS_RUN_BINARY", "CHROME_BIN", "CHROME_PATH", "FIREFOX_BIN", NULL,
+};
+
+const char browser_switches[] =
+	"PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD PUPPETEER_SKIP_DOWNLOAD PUPPETEER_SKIP_CHROMIUM_DOWNLOAD";
 /* clang-format on */
 
 strings managers_folders(const char *home)

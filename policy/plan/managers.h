@@ -40,6 +40,20 @@ extern const char *const path_variables[];
 /* These choose a version. They are for environment_inherit(). */
 extern const char version_variables[];
 
+/* Where a test tool keeps the browsers that it has downloaded. */
+struct browsers {
+	const char *variable; /* moves the root */
+	const char *root;     /* below ~/.cache; NULL in the last row */
+	bool follows_xdg;
+	const char *needs[6]; /* patterns below the root */
+};
+
+extern const struct browsers browser_folders[];
+/* Variables that name a browser, and count if the task can see it. */
+extern const char *const browser_programs[];
+/* For environment_inherit(). */
+extern const char browser_switches[];
+
 /* Where installers keep things, and no task has worked: the managers' roots and ~/.local. */
 strings managers_folders(const char *home);
 /* Whether it is in a checkout that is none of those, nor the home, and so may be a task's work. */

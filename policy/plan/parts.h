@@ -24,6 +24,20 @@ void toolchains_share(struct layout *layout, const char *search_path, strings wi
  * `workspace` that choose a version. Returns the variables that go with them, as NAME=VALUE.
  */
 strings toolchains_provide(struct layout *layout, const char *workspace, strings withheld);
+/* The same for the browsers of test tools. After the caches, which win. */
+strings toolchains_provide_browsers(struct layout *layout, strings withheld);
+
+/* After the toolchains and the caches. */
+void pnpm_provide_store(const struct plan_request *request, struct layout *layout, strings withheld,
+			strings *environment);
+/* The store that a .modules.yaml names, or NULL. */
+const char *pnpm_noted_store(const char *notes);
+/* Once the workspace's paths are protected. */
+int husky_provide(const struct plan_request *request, struct layout *layout, strings *environment,
+		  struct error *err);
+/* Once the environment has its TERM. `image` may be NULL. */
+void terminfo_provide(const struct image *image, struct mount_plan *mounts, strings withheld,
+		      strings *environment);
 
 /* Without Landlock 9, a read-only share is searched for sockets up to this many entries. */
 enum { SOCKET_SEARCH_MOST = 100000 };
@@ -51,7 +65,7 @@ typedef LIST(struct private_file) private_files;
 enum { PRIVATE_FILES_MOST = 500, SETTINGS_ENTRIES_MOST = 20000, PACKAGE_ENTRIES_MOST = 200 };
 
 /* `folder` has its links resolved. Stops with one more than PRIVATE_FILES_MOST. */
-private_files private_files_in(const char *folder);
+private_files private_files_in(const char *folder, bool is_package);
 /* The sorted names of a folder's programs, and of its links, which show nothing by themselves. */
 strings programs_in(const char *folder);
 
@@ -64,6 +78,7 @@ struct retrieval {
 	struct layout *layout;
 	strings withheld;  /* nothing within these comes back */
 	size_t first_step; /* the steps before it are the workspace's and the user's */
+	bool of_packages;  /* what comes back has no settings, and is searched as packages are */
 };
 
 /* An absolute path as it is inside, where the home may be spelled without its links. */

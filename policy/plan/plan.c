@@ -252,6 +252,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct sear
 	TRY(enclose(&layout, request->host, guarded_by(request), err));
 	layout_hide_in_advance(&layout, request->policy->hidden_if_there);
 	workspace_enclose(&layout, request->workspace, request->policy);
+	TRY(husky_provide(request, &layout, &plan->environment, err));
 	TRY(check_shut_folders(&layout.plan, request->host->shut, err));
 	TRY(share_search(request, &layout.plan, search, err));
 	TRY(grants_add_mirrors(&layout.plan, request, err));
@@ -264,6 +265,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct sear
 	else
 		ssh_copy_includes(&layout.plan);
 	complete_environment(request, plan, &layout.plan);
+	terminfo_provide(request->image, &layout.plan, hidden, &plan->environment);
 	add_credential_scratch(&layout.plan, layout.home);
 	finish(plan, &layout);
 	snapshot_layers_add(&plan->mounts, request->workspace.worktree, request->image);

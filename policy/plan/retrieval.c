@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "common/links.h"
 #include "policy/plan/parts.h"
+#include "policy/plan/venv.h"
 
 #include <fnmatch.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MATCHES_MOST = 200 };
@@ -30,7 +32,7 @@ static bool is_out_of_sight(const struct layout *layout, const char *path)
 
 	if (top && (top->is_users_scratch || (top->kind == MOUNT_SHARE && !top->is_host_entry)))
 		return false;
-	return !top || path_within_any(path, layout->private);
+	return !top || layout_is_private(layout, path);
 }
 
 bool retrieval_is_due(const struct retrieval *retrieval, const char *path)
@@ -131,8 +133,9 @@ void retrieve(const struct retrieval *retrieval, const char *path)
 		return;
 	strings_sort_unique(&entries);
 
-	private_files files =
-		is_installed(retrieval, source) ? (private_files){ 0 } : private_files_in(source);
+	private_files files = is_installed(retrieval, source)
+				      ? (private_files){ 0 }
+				      : private_files_in(source, retrieval->of_packages);
 
 	if (files.count > PRIVATE_FILES_MOST) {
 		say("%s has over %d private files, so the task does not get it; --ro shares it",
@@ -149,9 +152,20 @@ void retrieve_programs(const struct retrieval *retrieval, const char *folder)
 	const char *source = source_for(retrieval, folder);
 	bool is_whole = source && is_installed(retrieval, source);
 	strings programs = source && !is_whole ? programs_in(source) : (strings){ 0 };
+	const char *activate = path_join(folder, "activate");
+	bool is_venvs = programs.count && !strings_contain(programs, "activate") &&
+			S_ISREG(file_mode(AT_FDCWD, activate, AT_SYMLINK_NOFOLLOW)) &&
+			file_exists(AT_FDCWD, path_join(path_parent(folder), VENV_SETTINGS));
 
+	if (is_venvs) {
+		APPEND(programs, "activate");
+		strings_sort_unique(&programs);
+	}
 	if (is_whole || programs.count)
 		share(retrieval, folder, source, programs);
+	if (is_venvs)
+		cover(&retrieval->layout->plan, activate,
+		      &(struct private_file){ activate, venv_activation(path_parent(folder)) });
 }
 
 /* Not glob(), to which the root would be a pattern too. The matches need not exist. */

@@ -12,11 +12,11 @@
 #include "common/string_list.h"
 #include "common/writable.h"
 #include "policy/plan/environment.h"
+#include "policy/plan/venv.h"
 
 #include <sys/stat.h>
 
 #define DATA_HOME ".local/share"
-#define VENV_SETTINGS "pyvenv.cfg"
 
 enum { LINKED_PROGRAMS_MOST = 200 };
 
@@ -236,6 +236,8 @@ static void bring_back_venv_bases(const struct search *search)
 {
 	FOR_EACH (entry, search->entries)
 		bring_back_base_of(search, path_parent(*entry));
+	if (path_in(search, "VIRTUAL_ENV"))
+		bring_back_base_of(search, path_in(search, "VIRTUAL_ENV"));
 	bring_back_base_of(search, path_join(search->workspace, ".venv"));
 	bring_back_base_of(search, path_join(search->workspace, "venv"));
 }
@@ -331,5 +333,39 @@ strings toolchains_provide(struct layout *layout, const char *workspace, strings
 	for (const char *const *name = path_variables; *name; name++)
 		pass_path(&search, *name, path_in(&search, *name));
 	environment_inherit(&search.variables, version_variables);
+	return search.variables;
+}
+
+/* NULL if they are at their usual place. */
+static const char *moved_browsers(const struct search *search, const struct browsers *browsers)
+{
+	const char *named = path_in(search, browsers->variable);
+	const char *caches =
+		named || !browsers->follows_xdg ? NULL : path_in(search, "XDG_CACHE_HOME");
+	const char *moved = caches ? path_join(caches, browsers->root) : named;
+
+	return moved && access(moved, F_OK) == 0 ? moved : NULL;
+}
+
+strings toolchains_provide_browsers(struct layout *layout, strings withheld)
+{
+	struct search search = search_begin(layout, NULL, withheld);
+
+	search.retrieval.of_packages = true;
+	for (const struct browsers *browsers = browser_folders; browsers->root; browsers++) {
+		const char *moved = moved_browsers(&search, browsers);
+		const char *root =
+			moved ?: pool_format("%s/.cache/%s", search.home, browsers->root);
+
+		if (access(root, F_OK) == 0)
+			retrieve_matches(&search.retrieval, root, browsers->needs);
+		pass_path(&search, browsers->variable, moved);
+	}
+	for (const char *const *name = browser_programs; *name; name++)
+		pass_path(&search, *name, path_in(&search, *name));
+	/* For browsers in node_modules. */
+	if (text_same(getenv("PLAYWRIGHT_BROWSERS_PATH"), "0"))
+		APPEND(search.variables, "PLAYWRIGHT_BROWSERS_PATH=0");
+	environment_inherit(&search.variables, browser_switches);
 	return search.variables;
 }

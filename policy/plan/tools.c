@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "common/caller.h"
 #include "policy/plan/environment.h"
+#include "policy/plan/image_files.h"
+#include "policy/plan/venv.h"
 #include "store/cache_store.h"
 #include "worktree/host/config.h"
 #include "worktree/host/config_file.h"
@@ -14,6 +16,7 @@
 #include <sys/stat.h>
 
 #define INNER_GIT_CONFIG INNER_RUNTIME "/gitconfig"
+#define POSTGRES_SOCKETS "/run/postgresql"
 
 enum { CONFIG_FILES_MOST = 20 };
 
@@ -171,20 +174,62 @@ static void provide_git_config(const struct policy *policy, struct layout *layou
 	environment_set(environment, "GIT_CONFIG_SYSTEM=" INNER_GIT_CONFIG);
 }
 
+/*
+ * Distributions build PostgreSQL and its clients to meet there. On the host's root it is a link,
+ * which costs a launch less than a mount, and gives way to --socket.
+ */
+static void provide_postgres_folder(const struct image *image, struct layout *layout)
+{
+	const struct mount_step *top = mount_plan_top(&layout->plan, POSTGRES_SOCKETS);
+
+	if (!image && (file_exists(AT_FDCWD, POSTGRES_SOCKETS) ||
+		       file_exists(AT_FDCWD, "/usr/lib/postgresql"))) {
+		layout_alias(layout, "/var/run", "/run");
+		/* For when that link has given way to a grant. */
+		layout_alias(layout, "/var" POSTGRES_SOCKETS, POSTGRES_SOCKETS);
+		mount_plan_add(&layout->plan,
+			       (struct mount_step){
+				       MOUNT_LINK, POSTGRES_SOCKETS, .text = "/tmp",
+				       .optional = true,
+				       .change = "--socket PATH shares a socket of the host's" });
+	} else if (image && top->kind == MOUNT_IMAGE && !top->writable &&
+		   image_has_folder(image->root, POSTGRES_SOCKETS) &&
+		   text_same(image_follow(image->root, POSTGRES_SOCKETS, (strings){ 0 }),
+			     POSTGRES_SOCKETS)) {
+		mount_plan_add(&layout->plan,
+			       (struct mount_step){ MOUNT_SCRATCH, POSTGRES_SOCKETS,
+						    .writable = true, .mode = 01777 });
+	}
+}
+
+static void set_all(strings *environment, strings variables)
+{
+	FOR_EACH (variable, variables)
+		environment_set(environment, *variable);
+}
+
 int tools_plan(const struct plan_request *request, struct layout *layout, strings withheld,
 	       strings *environment, struct error *err)
 {
 	const char *top = workspace_top(request->workspace);
 
-	if (!request->image)
-		FOR_EACH (variable,
-			  toolchains_provide(layout, top ?: caller()->directory, withheld))
-			environment_set(environment, *variable);
+	if (!request->image) {
+		venv_make_place(request, layout, withheld, environment);
+		set_all(environment,
+			toolchains_provide(layout, top ?: caller()->directory, withheld));
+	}
 	provide_git_config(request->policy, layout, withheld, environment);
 	FOR_EACH (cache, request->policy->caches) {
 		if (share_cache(request, cache, layout, err) < 0)
 			return fail_within(err, "--cache %s", cache->name);
 		set_variables(cache, layout->home, environment);
 	}
+	if (!request->image) {
+		set_all(environment, toolchains_provide_browsers(layout, withheld));
+		pnpm_provide_store(request, layout, withheld, environment);
+	}
+	provide_postgres_folder(request->image, layout);
+	/* It forgives a real chown its EPERM, but not the EINVAL for an id that is not mapped. */
+	environment_set(environment, "FAKEROOTDONTTRYCHOWN=1");
 	return 0;
 }

@@ -1,5 +1,7 @@
 #include "policy/plan/workspace.h"
 
+#include "base/cleanup.h"
+#include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/fate.h"
@@ -9,6 +11,7 @@
 #include "worktree/in_place/git_covers.h"
 #include "worktree/in_place/protection.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *workspace_top(struct workspace workspace)
@@ -38,6 +41,25 @@ const struct protection *workspace_protection(struct workspace workspace)
 bool workspace_holds(struct workspace workspace, const char *path)
 {
 	return workspace_top(workspace) && path_within(path, workspace_top(workspace));
+}
+
+int workspace_open_file(struct workspace workspace, const char *path)
+{
+	const char *top = workspace_top(workspace);
+
+	if (!top || !path_beneath(path, top))
+		return -1;
+
+	/* By O_PATH first, as merely opening a device can have an effect. */
+	autoclose int place =
+		workspace.worktree
+			? worktree_open_file(workspace.worktree, path_below(path, top) + 1, O_PATH)
+			: open_without_links(AT_FDCWD, path, O_PATH, 0);
+
+	return place >= 0 && S_ISREG(file_mode(place, "", AT_EMPTY_PATH))
+		       ? open(pool_format("/proc/self/fd/%d", place),
+			      O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+		       : -1;
 }
 
 const char *workspace_identity(struct workspace workspace)

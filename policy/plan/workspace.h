@@ -20,6 +20,8 @@ const struct worktree *workspace_git(struct workspace workspace);
 const struct protection *workspace_protection(struct workspace workspace);
 
 bool workspace_holds(struct workspace workspace, const char *path);
+/* The regular file that the task has at the host's `path` in it, through no link; or -1. */
+int workspace_open_file(struct workspace workspace, const char *path);
 /* What all the checkouts of one repository have in common; for a plain folder, itself. */
 const char *workspace_identity(struct workspace workspace);
 /* The parts of the source repository that no task may write to, under any name. */

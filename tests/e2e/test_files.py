@@ -42,7 +42,8 @@ def test_homes_temporary_folders_and_the_state_are_out_of_sight(user):
     user.write(user.repo / ".env", "secret")
     Path("/run/secret").write_text("secret")
     result = user.task(f"find ~ /home /root /tmp /var/tmp {user.state} -mindepth 1; ls -A /run .", WIDE)
-    assert result.stdout.split() == [".:", ".git", "file", "sub", "/run:", "cordon"]
+    shown = result.stdout.removesuffix("postgresql\n")
+    assert shown.split() == [".:", ".git", "file", "sub", "/run:", "cordon"]
 
 
 def test_scratch_folders_are_writable_and_private(user):

@@ -63,7 +63,7 @@ def test_the_environment_is_built_from_nothing(user):
     inside = dict(line.split("=", 1) for line in result.stdout.splitlines())
     assert set(inside) == {
         "PATH", "HOME", "USER", "LANG", "LC_TIME", "TZ", "CORDON_RUN_ID", "GIT_CONFIG_SYSTEM", "PASSED",
-        "FROM_FILE",
+        "FROM_FILE", "FAKEROOTDONTTRYCHOWN",
         "OVERRIDDEN", "http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY",
         "NO_PROXY"}
     assert (inside["PASSED"], inside["FROM_FILE"], inside["OVERRIDDEN"]) == ("p", "x y", "2")

@@ -42,7 +42,8 @@ def test_a_task_sees_no_other_project_unless_the_view_is_wide(user):
 
 
 def test_of_var_only_what_tools_read_is_there(user):
-    assert set(user.task("ls /var").stdout.split()) <= {"cache", "db", "guix", "lib", "tmp", "usrlocal"}
+    assert set(user.task("ls /var").stdout.split()) <= {
+        "cache", "db", "guix", "lib", "run", "tmp", "usrlocal"}
     if os.path.exists("/var/lib/dpkg/status"):
         assert user.task("dpkg-query -W dpkg").stdout.strip() == user.sh("dpkg-query -W dpkg")
 

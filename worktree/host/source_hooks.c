@@ -6,6 +6,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/remove.h"
+#include "common/string_list.h"
 #include "worktree/host/carry.h"
 #include "worktree/host/config.h"
 #include "worktree/host/copies.h"
@@ -168,6 +169,24 @@ static int bring_into_checkout(const struct worktree *worktree, const struct hoo
 	return carry_rules(worktree, folder, folder, err);
 }
 
+/* The committed hooks of husky 8 and earlier fail without this ignored script beside them. */
+static int bring_husky(const struct worktree *worktree, const struct hooks *hooks,
+		       struct error *err)
+{
+	const char *helpers = path_join(hooks->folder, "_");
+	strings withheld = CONCAT(hooks->withheld.items, worktree->terms.hidden.items);
+	const char *script = path_join(helpers, "husky.sh");
+	autoclose int file = hooks->is_in_checkout && git_kind(hooks->part)->has_own_files
+				     ? open_without_links(AT_FDCWD, script, O_PATH, 0)
+				     : -1;
+
+	if (file < 0 || !S_ISREG(file_mode(file, "", AT_EMPTY_PATH)) || !task_has(hooks, ".") ||
+	    task_has(hooks, "_") || carry_check(worktree, script, withheld, IGNORED) < 0)
+		return 0;
+	TRY(carry_path(worktree, script, NULL, withheld, NULL, err));
+	return carry_rules(worktree, (strings){ 0 }, list_of(helpers), err);
+}
+
 static int lend(const struct worktree *worktree, struct hooks *hooks, bool is_new,
 		struct error *err)
 {
@@ -237,6 +256,8 @@ int source_hooks_prepare(const struct worktree *worktree, bool wanted, strings w
 		if (!is_new)
 			unlink(note);
 		TRY(put_file(origin, path_name(note), name, err));
+		if (is_new)
+			TRY(bring_husky(worktree, &hooks, err));
 		if (wanted && lend(worktree, &hooks, is_new, err) < 0)
 			return fail_within(err, "--hooks");
 	}
