@@ -9,6 +9,7 @@
 #include "common/progress.h"
 #include "policy/parser.h"
 #include "probes/walls.h"
+#include "task/advice/advice.h"
 #include "task/control.h"
 #include "task/idleness.h"
 #include "task/terminal/terminal.h"
@@ -178,6 +179,7 @@ static int relay(struct exec *exec, const struct task *task, struct error *err)
 	     clock_now() < exec->deadline && take_a_turn(exec, &status);)
 		;
 	terminal_release(&exec->terminal);
+	advice_for_exec(streams, status);
 	terminal_pass_on_interrupt(&exec->terminal, status);
 	errno = streams->output_error;
 	return errno && status == 0 ? fail_errno(err, "some of the command's output was lost")

@@ -3,6 +3,7 @@
 
 #include "base/say.h"
 #include "base/text.h"
+#include "task/advice/advice.h"
 #include "task/audit/audit.h"
 #include "task/result.h"
 #include "task/summary.h"
@@ -180,6 +181,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	 * Not its folder too: freeing a block can cost a millisecond, which the reaper can spare.
 	 */
 	witnesses_clear_folder(run->task.folder, CANARY_FOLDER);
+	advice_for_run(run, ending);
 
 	int result = (run->kind->conclude ?: save_work)(run, err);
 

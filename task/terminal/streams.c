@@ -169,6 +169,8 @@ static void take_in(struct streams *streams, struct stream *stream)
 	stream->start = 0;
 	stream->end = (size_t)moved;
 	streams->moved += stream->end;
+	if (!input)
+		last_output_add(&streams->last[stream - streams->of], buffer, stream->end);
 	if (input) {
 		streams->taken += stream->end;
 		screens_note_input(buffer, stream->end);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/caller.h"
+#include "task/terminal/last_output.h"
 #include "task/terminal/lookahead.h"
 #include "task/terminal/output.h"
 #include "task/terminal/screen.h"
@@ -38,6 +39,8 @@ struct streams {
 	bool terminal_is_gone; /* the caller's can no longer be written to */
 	int output_error;      /* errno, if some of the task's output could not be written */
 	/* Last, so that none of their pages is touched before it is needed. */
+	struct last_output
+		last[STREAM_COUNT]; /* apart, as much output must not displace an error */
 	char buffers[STREAM_COUNT][STREAM_BUFFER];
 };
 

@@ -3,6 +3,9 @@
 
 #include "cli/init/formats.h"
 #include "policy/plan/parts.h"
+#include "policy/plan/siblings.h"
+#include "task/advice/refusals.h"
+#include "task/terminal/last_output.h"
 #include "worktree/host/command_paths.h"
 #include "worktree/host/config_file.h"
 #include "worktree/host/filter_command.h"
@@ -22,6 +25,22 @@ static void check_git_includes(struct slice input)
 	config_file_includes(reader, scratch_file("config", input), &files);
 	FOR_EACH (file, files)
 		assert(text_equal(*file, path_resolve(*file)));
+}
+
+/* What is read after a failure, and pnpm's notes. */
+static void check_traces(struct slice input)
+{
+	struct last_output last = { .total = LAST_OUTPUT_MOST - 3 };
+	const char *text = text_of(input);
+	const char *store = pnpm_noted_store(text);
+
+	assert(!store || text_equal(store, path_tidy(store, "/")));
+	FOR_EACH (path, siblings_named_in(text))
+		assert(strstr(text, *path) && !strchr(*path, '\n'));
+	last_output_add(&last, input.bytes, input.size);
+	refusals_explain(refusals_in_output(last_output_text(&last)) |
+				 refusals_in_program(input.bytes, input.size),
+			 input.size % 2);
 }
 
 static void fuzz(struct slice input)
@@ -45,6 +64,7 @@ static void fuzz(struct slice input)
 	FOR_EACH (path, paths)
 		assert(**path == '/');
 	check_git_includes(input);
+	check_traces(input);
 	ignored_by(text, "a/node_modules", true, false);
 	filter_command_judge(text, paths, input.size % 2);
 	filter_text_needs_host(text);
