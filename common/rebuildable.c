@@ -44,9 +44,14 @@ static bool is_only_a_venv(int folder, const char *name)
 	return listing;
 }
 
+bool is_rebuildable_name(const char *name)
+{
+	return name_matches(name, names);
+}
+
 bool is_rebuildable(int folder, const char *name)
 {
-	return name_matches(name, names) ||
+	return is_rebuildable_name(name) ||
 	       starts_with(folder, name, "CACHEDIR.TAG", CACHE_SIGNATURE) ||
 	       is_only_a_venv(folder, name) ||
 	       (text_equal(name, "_") && starts_with(folder, name, "husky.sh", ""));

@@ -5,6 +5,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/remove.h"
+#include "common/trash.h"
 #include "reaper/retention.h"
 #include "store/objects/repo_store.h"
 #include "task/audit/reader.h"
@@ -17,6 +18,9 @@
 
 #include <signal.h>
 #include <sys/stat.h>
+
+/* For a process that is emptying the trash, so that a pass ends with it empty. */
+#define TRASH_WAIT MINUTES(1)
 
 struct progress_of_pass {
 	const struct state *state;
@@ -280,6 +284,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 	struct progress_of_pass progress = { state, pass };
 	task_entries tasks = { 0 };
 
+	trash_bypass();
 	TRY(task_index_list(state, !pass->dry, &tasks, err));
 	FOR_EACH (entry, tasks)
 		if (!entry->is_settled || entry->due <= clock_calendar())
@@ -294,6 +299,8 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 	if (!pass->dry)
 		progress.has_empty_refs = !mending_run(state, progress.sources, &progress.to_retry);
 	/* Before the saving, for which a full disk then has room. */
+	if (!pass->dry)
+		trash_empty(state, 0, IGNORED);
 	FOR_EACH (name, progress.to_delete)
 		tend_in_pass(&progress, *name);
 	/* What failed before may be slow to fail again. */
@@ -309,6 +316,7 @@ int reaper_run(const struct state *state, const struct pass *pass, struct error 
 		TRY(record_pass(&progress, tasks.count, err));
 		audit_mend(state, IGNORED);
 		audit_health_refresh(state);
+		TRY(trash_empty(state, TRASH_WAIT, err));
 	}
 	if (progress.troubles > progress.unrevoked)
 		return fail(err, "%zu of %zu tasks could not be reaped",

@@ -5,12 +5,12 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "common/remove.h"
 #include "common/sha256.h"
+#include "common/trash.h"
 
 #include <sys/stat.h>
 
-#define CACHES "caches"
+#define CACHES CACHES_FOLDER
 #define LABEL "repository"
 #define CLEARED ".cleared-"
 
@@ -159,6 +159,14 @@ int64_t cache_store_bytes(const struct state *state, const struct stored_cache *
 	return measure(state->folder, path_join(CACHES, cache->folder), 0);
 }
 
+bool cache_store_is_in_use(const struct state *state, const struct stored_cache *cache)
+{
+	autoclose int caches = open_directory(state->folder, CACHES);
+
+	return lock(caches, cache, F_SETLK, F_WRLCK) < 0 ||
+	       lock(caches, cache, F_SETLK, F_UNLCK) < 0;
+}
+
 /* It is only moved aside under the lock, so that no launch has to wait for the deletion. */
 int cache_store_clear(const struct state *state, const struct stored_cache *cache,
 		      struct error *err)
@@ -186,7 +194,7 @@ int cache_store_sweep(const struct state *state, struct error *err)
 
 	TRY(state_list(state, CACHES, &names, err));
 	FOR_EACH (name, names)
-		if (text_after(*name, CLEARED) && remove_tree(caches, *name) < 0)
+		if (text_after(*name, CLEARED) && trash_remove(state, caches, *name) < 0)
 			return fail_errno(err, "cannot delete %s/" CACHES "/%s", state->path,
 					  *name);
 	return 0;

@@ -10,6 +10,8 @@
 
 #include "common/state.h"
 
+#define CACHES_FOLDER "caches"
+
 struct stored_cache {
 	const char *folder; /* NAME-KEY */
 	const char *name;
@@ -33,6 +35,7 @@ int cache_store_make_point(const char *root, const char *path, bool folder);
 int cache_store_list(const struct state *state, stored_caches *caches, struct error *err);
 /* On disk, as far as its folders can be read. */
 int64_t cache_store_bytes(const struct state *state, const struct stored_cache *cache);
+bool cache_store_is_in_use(const struct state *state, const struct stored_cache *cache);
 /* Fails if a task is using it. */
 int cache_store_clear(const struct state *state, const struct stored_cache *cache,
 		      struct error *err);

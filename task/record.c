@@ -6,6 +6,7 @@
 #include "common/json_fields.h"
 #include "common/lines.h"
 #include "common/remove.h"
+#include "common/trash.h"
 #include "task/index.h"
 #include "task/spare.h"
 
@@ -505,7 +506,8 @@ int task_delete(struct task *task, struct error *err)
 	if (list_folder(task->folder, ".", &names) < 0)
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot list %s", task->path);
 	FOR_EACH (name, names)
-		if (!text_equal(*name, TASK_JOURNAL) && remove_tree(task->folder, *name) < 0)
+		if (!text_equal(*name, TASK_JOURNAL) &&
+		    trash_remove(task->state, task->folder, *name) < 0)
 			return fail_errno(err, "cannot delete %s/%s", task->path, *name);
 	if (remove_tree(task->folder, TASK_JOURNAL) < 0 ||
 	    (unlinkat(task->state->tasks, task->name, AT_REMOVEDIR) < 0 && errno != ENOENT))

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
-#include "common/remove.h"
+#include "common/trash.h"
 #include "store/images/digest.h"
 #include "store/images/reference.h"
 #include "store/snapshots/snapshot.h"
@@ -97,7 +97,7 @@ static int discard(const struct state *state, const struct stored_image *image, 
 	/* The move reaches the disk first, or a crash could bring back half an image. */
 	if (images < 0 ||
 	    renameat(images, digest_digits(image->digest), state->folder, draft) < 0 ||
-	    fsync(images) < 0 || remove_tree(state->folder, draft) < 0)
+	    fsync(images) < 0 || trash_remove(state, state->folder, draft) < 0)
 		return fail_errno(err, "cannot remove the image %s", digest_short(image->digest));
 	return 0;
 }
@@ -197,7 +197,7 @@ static bool is_live(const struct image_name *name)
 				   text_equal(reference.stamp, name->stamp));
 }
 
-static bool is_named(const struct stored_image *image)
+bool image_is_named(const struct stored_image *image)
 {
 	FOR_EACH (name, image->names)
 		if (is_live(name))
@@ -222,7 +222,7 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 
 	struct stored_image image = describe(state, digest, names);
 
-	if (!all && is_named(&image))
+	if (!all && image_is_named(&image))
 		return 0;
 
 	const char *snapshot = snapshot_on_image(state, digest);
@@ -242,7 +242,7 @@ int images_prune(const struct state *state, bool all, stored_images *removed, st
 
 	TRY(images_list(state, &images, err));
 	FOR_EACH (image, images)
-		if (all || !is_named(image))
+		if (all || !image_is_named(image))
 			TRY(prune_one(state, image->digest, all, removed, err));
 	return drafts_sweep(state, err);
 }

@@ -14,6 +14,8 @@ struct stored_image {
 typedef LIST(struct stored_image) stored_images;
 
 int images_list(const struct state *state, stored_images *images, struct error *err);
+/* By a name that still leads to it. */
+bool image_is_named(const struct stored_image *image);
 bool image_is_in_use(const struct state *state, const char *digest);
 /*
  * `word` is a reference, or the start of a digest. A name goes, and with the last one its image;

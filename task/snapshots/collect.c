@@ -6,6 +6,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/remove.h"
+#include "common/trash.h"
 #include "mounts/overlay.h"
 #include "task/snapshots/setup_reuse.h"
 #include "task/work/work.h"
@@ -121,7 +122,7 @@ static void collect(const struct state *state, strings ids)
 			continue;
 		if (strings_contain(of_tasks, ids.items[i]))
 			trim(layer);
-		else if (remove_tree(AT_FDCWD, layer) < 0)
+		else if (trash_remove(state, AT_FDCWD, layer) < 0)
 			complain("cannot delete %s: %s", layer, strerror(errno));
 	}
 }

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/rebuildable.h"
-#include "common/remove.h"
+#include "common/trash.h"
 #include "common/units.h"
 #include "mounts/overlay.h"
 #include "policy/plan/plan.h"
@@ -71,6 +71,9 @@ struct walk {
 	/* For each entry that is not looked into. A failure ends the walk. */
 	int (*meet)(struct walk *walk, const struct entry *entry);
 	int (*leave)(struct walk *walk, const struct entry *entry); /* for each folder that was */
+	const struct state *state;
+	inventory_visitor *visitor;
+	void *context;
 	struct underlay underlay;
 	const struct stack *worktree, *home; /* as the task sees them, in the walk of a layer */
 	struct inventory inventory;
@@ -118,7 +121,8 @@ static void sort(const struct walk *walk, struct entry *entry)
 		entry->why = "put there after the task was slimmed";
 	}
 	if (is_kept_whole(entry->fate) && entry->depth > 0 && !entry->in_git_dir &&
-	    is_rebuildable(entry->folder, entry->name))
+	    (S_ISDIR(entry->about.st_mode) ? is_rebuildable(entry->folder, entry->name)
+					   : is_rebuildable_name(entry->name)))
 		entry->fate = FATE_REBUILDABLE;
 	/* On an overlay it would not be in the folder. */
 	if (entry->fate == FATE_OUTPUT && !walk->underlay.has_work &&
@@ -165,7 +169,7 @@ static int visit(struct walk *walk, struct entry *entry)
 	if (!listing)
 		return walk->meet(walk, entry);
 	TRY(visit_within(walk, listing, entry));
-	return walk->leave(walk, entry);
+	return walk->leave ? walk->leave(walk, entry) : 0;
 }
 
 /* `folder` is the task's own, or that of one of its layers. */
@@ -193,6 +197,7 @@ static int walk_folder(const struct task *task, int folder, struct walk *walk)
 	walk->by_path = by_path;
 	walk->is_slimmed = task->record.slim && task->record.trimmed;
 	walk->above = above;
+	walk->state = task->state;
 	walk->underlay = work_underlay(task);
 
 	int result = listing ? visit_within(walk, listing, &top) : -1;
@@ -354,11 +359,11 @@ static int delete_entry(struct walk *walk, const struct entry *entry)
 	if ((entry->fate != FATE_REBUILDABLE && (entry->fate != FATE_SAVED || !walk->saved_too)) ||
 	    json_object_get(walk->above, entry->path))
 		return 0;
-	if (remove_tree(entry->folder, entry->name) == 0)
+	if (trash_remove(walk->state, entry->folder, entry->name) == 0)
 		return 0;
 	/* A task can leave a folder read-only, as Go does with its modules. */
 	return errno == EACCES && fchmod(entry->folder, 0700) == 0
-		       ? remove_tree(entry->folder, entry->name)
+		       ? trash_remove(walk->state, entry->folder, entry->name)
 		       : -1;
 }
 
@@ -384,6 +389,24 @@ int inventory_sweep(const struct task *task, const json_t *findings, bool saved_
 	if (walk_task(task, &walk) < 0)
 		return fail_errno(err, "cannot delete %s/%s", task->path, walk.path);
 	return 0;
+}
+
+static int show_entry(struct walk *walk, const struct entry *entry)
+{
+	if (!json_object_get(walk->above, entry->path))
+		walk->visitor(entry->folder, entry->name, entry->fate, walk->context);
+	return 0;
+}
+
+void inventory_visit(const struct task *task, const json_t *findings, inventory_visitor *visitor,
+		     void *context)
+{
+	walk_task(task,
+		  &(struct walk){ .findings = findings,
+				  .enters = { [FATE_OUTPUT] = true, [FATE_TOOL_STATE] = true },
+				  .meet = show_entry,
+				  .visitor = visitor,
+				  .context = context });
 }
 
 void inventory_note(const struct inventory *inventory, struct task_record *note)

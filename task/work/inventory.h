@@ -27,6 +27,11 @@ bool inventory_is_outdated(const struct task *task, const json_t *findings, stru
 int inventory_sweep(const struct task *task, const json_t *findings, bool saved_too,
 		    struct error *err);
 
+/* Shows each entry that inventory_sweep() would decide on, and changes nothing. */
+typedef void inventory_visitor(int folder, const char *name, enum fate fate, void *context);
+void inventory_visit(const struct task *task, const json_t *findings, inventory_visitor *visitor,
+		     void *context);
+
 /* Sets its `work`, `error`, `output`, `unsaved` and `failed`. */
 void inventory_note(const struct inventory *inventory, struct task_record *note);
 /* For one with some output: "2 files, 1.5 MiB: dist/, ~/results.csv". */
