@@ -1,4 +1,5 @@
 /* cordon audit, with verify, bisect and rotate. */
+#include "base/clock.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/audit_logs.h"
@@ -8,14 +9,19 @@
 #include "task/probing/history.h"
 
 #include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
+
+/* The log is looked at, not watched, as a node's may be on another machine's disk. */
+#define FOLLOW_PAUSE 100
 
 enum { STATUS_BROKEN = 1, DETAILS_MOST = 400, NODE_WIDTH = 12 };
 
-static const char *const kinds[] = { "start",  "sandbox_probe", "egress",  "exit",
-				     "work",   "launch_failed", "drain",   "on_drain",
-				     "resume", "allow",		"trust",   "reap",
-				     "drill",  "remove",	"exec",	   "cover",
-				     "broker", "secret",	"restore", AUDIT_GAP };
+static const char *const kinds[] = {
+	"start",    "sandbox_probe", "egress", "exit",	 "work",    "launch_failed", "drain",
+	"on_drain", "resume",	     "allow",  "trust",	 "reap",    "drill",	     "remove",
+	"exec",	    "cover",	     "broker", "secret", "restore", "on_refuse",     AUDIT_GAP
+};
 
 struct settings {
 	const char *task;
@@ -23,6 +29,8 @@ struct settings {
 	int64_t since;
 	int64_t until;
 	const char *head;
+	bool refused;
+	bool follow;
 	bool json;
 	struct log_choice logs;
 };
@@ -55,8 +63,12 @@ static const struct option list_options[] = {
 	{ "task", "NAME", "only this task's records; a run id will do", option_set_text,
 	  FIELD(task) },
 	{ "kind", "KIND", "only records of this kind", take_kind, FIELD(kind) },
+	{ "refused", NULL, "only the requests that were refused", option_set_switch,
+	  FIELD(refused) },
 	{ "since", "TIME", "from this long ago, day or time on", option_set_time, FIELD(since) },
 	{ "until", "TIME", "before this long ago, day or time", option_set_time, FIELD(until) },
+	{ "follow", NULL, "go on, and print each record as it is written", option_set_switch,
+	  FIELD(follow), .letter = 'f' },
 	NODES_OPTION,
 	NODE_OPTION,
 	JSON_OPTION("print the records as they are, one a line"),
@@ -115,6 +127,39 @@ static void print_record(json_t *record, const char *node, bool json)
 		putchar('\n');
 }
 
+static int print_records(const struct settings *settings, audit_logs logs, struct error *err)
+{
+	for (struct audit_log *log; (log = audit_logs_earliest(logs));) {
+		if (audit_record_matches(log->record, settings->since, settings->until,
+					 settings->task) &&
+		    (!settings->refused ||
+		     text_equal(json_peek_text(log->record, "decision"), "deny")))
+			print_record(log->record, log->node, settings->json);
+		TRY(audit_log_advance(log, settings->kind, err));
+	}
+	return 0;
+}
+
+/* With no events to ask for, poll() returns early only if the reader has gone. */
+static bool pause_unless_unheard(void)
+{
+	return poll(&(struct pollfd){ .fd = STDOUT_FILENO }, 1, FOLLOW_PAUSE) <= 0;
+}
+
+static int follow(const struct settings *settings, audit_logs logs, struct error *err)
+{
+	while (fflush(stdout) == 0) {
+		bool is_over = clock_calendar() >= settings->until;
+		int more = audit_logs_extend(logs, settings->kind, err);
+
+		TRY(more);
+		TRY(print_records(settings, logs, err));
+		if (!more && (is_over || !pause_unless_unheard()))
+			break;
+	}
+	return 0;
+}
+
 static int list_main(const char *const *words, struct error *err)
 {
 	struct settings settings = { .since = INT64_MIN, .until = INT64_MAX };
@@ -127,13 +172,8 @@ static int list_main(const char *const *words, struct error *err)
 		printf("%-*s  ", NODE_WIDTH, "NODE");
 	if (!settings.json)
 		printf("%-24s  %-13s  %-20s  %s\n", "TIME", "KIND", "TASK", "DETAILS");
-	for (struct audit_log *log; (log = audit_logs_earliest(logs));) {
-		if (audit_record_matches(log->record, settings.since, settings.until,
-					 settings.task))
-			print_record(log->record, log->node, settings.json);
-		TRY(audit_log_advance(log, settings.kind, err));
-	}
-	return 0;
+	TRY(print_records(&settings, logs, err));
+	return settings.follow ? follow(&settings, logs, err) : 0;
 }
 
 static const struct option verify_options[] = {

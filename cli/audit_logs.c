@@ -84,9 +84,25 @@ int audit_logs_begin(audit_logs logs, const char *kind, struct error *err)
 {
 	FOR_EACH (log, logs) {
 		TRY(audit_reader_open(&log->state, &log->reader, err));
+		TRY(audit_tail_begin(&log->reader, &log->tail, err));
 		TRY(audit_log_advance(log, kind, err));
 	}
 	return 0;
+}
+
+int audit_logs_extend(audit_logs logs, const char *kind, struct error *err)
+{
+	int any = 0;
+
+	FOR_EACH (log, logs) {
+		int more = audit_tail_extend(&log->state, &log->tail, &log->reader, err);
+
+		TRY(more);
+		if (more)
+			TRY(audit_log_advance(log, kind, err));
+		any |= more;
+	}
+	return any;
 }
 
 struct audit_log *audit_logs_earliest(audit_logs logs)

@@ -28,5 +28,6 @@ struct invocation {
 	const char *name_file;	 /* of --cidfile, or NULL */
 	const char *policy_file; /* the last --policy, or NULL */
 	const char *on_drain;
+	const char *on_refuse;
 	strings drill_scripts;
 };

@@ -269,6 +269,8 @@ const struct option policy_options[] = {
 	  option_set_url, FIELD(canary), LINE(8, print_url) },
 	{ "on-drain", "COMMAND", "a shell command to run when a wall fails; it reads the record",
 	  option_set_text, INVOKED(on_drain) },
+	{ "on-refuse", "COMMAND", "a shell command to run when a host is first refused; it reads the record",
+	  option_set_text, INVOKED(on_refuse), .is_script = true },
 	{ "drill-script", "FILE", "a check of your own for 'cordon drill' to run inside",
 	  take_script, OPTION_LIST(struct policy_parser, invocation.drill_scripts) },
 	{ "timeout", "DURATION", "stop the task after this long; 0 for never (default: 4h)",

@@ -187,6 +187,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 
 	left_out_tell(&run->left_out);
 	summary_of_egress(&run->egress);
+	refusals_end(&run->egress.log.refusals);
 	brokerage_tell(&run->secrets.brokerage, ending.status && ending.cause == CAUSE_EXITED &&
 							egress_traffic(&run->egress).sent);
 	cover_watch_reap(&run->covers);

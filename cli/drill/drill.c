@@ -160,6 +160,8 @@ static void equip_policy(struct drill *drill)
 	policy->workspace.setup = NULL;
 	invocation->pull = PULL_MISSING;
 	invocation->remove = true;
+	/* Its attempts are meant to be refused, and a command that allowed them would spoil it. */
+	invocation->on_refuse = NULL;
 	invocation->detach = false;
 	policy->network.published.count = 0;
 	invocation->terminal = TRISTATE_NO;

@@ -88,8 +88,7 @@ int audit_hold(const struct state *state, struct link *head, int *lock, struct e
 	return *lock < 0 && err->code != ENOENT ? -1 : 0;
 }
 
-/* The size of the file up to its last newline. */
-static off_t whole_lines_size(int fd, off_t size)
+off_t audit_whole_size(int fd, off_t size)
 {
 	char block[1024];
 
@@ -122,7 +121,15 @@ void audit_catch_up(struct link *head, int fd)
 	struct stat about;
 
 	if (fstat(fd, &about) == 0)
-		catch_up(head, fd, whole_lines_size(fd, about.st_size));
+		catch_up(head, fd, audit_whole_size(fd, about.st_size));
+}
+
+uint64_t audit_last_number(int fd, off_t size)
+{
+	struct link last = { 0 };
+
+	catch_up(&last, fd, size);
+	return last.number;
 }
 
 bool audit_is_rotated(const char *name)
@@ -175,7 +182,7 @@ static int settle(const struct state *state, int log, int lock, struct link *hea
 
 	TRY(fstat(log, &about));
 
-	off_t size = whole_lines_size(log, about.st_size);
+	off_t size = audit_whole_size(log, about.st_size);
 
 	/* What a kill or a full disk cut short never was a record. */
 	if (size < 0 || (size < about.st_size &&

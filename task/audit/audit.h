@@ -29,5 +29,9 @@ int audit_rotate(const struct state *state, const char **rotated, struct error *
 int audit_hold(const struct state *state, struct link *head, int *lock, struct error *err);
 /* Moves `head` on to the last record in the file `fd`, if that is a later one. */
 void audit_catch_up(struct link *head, int fd);
+/* Of the first `size` bytes of that file: how many make whole lines, or -1. */
+off_t audit_whole_size(int fd, off_t size);
+/* Of the record that ends there, or 0. */
+uint64_t audit_last_number(int fd, off_t size);
 /* Whether this is the name of a rotated log, compressed or not. */
 bool audit_is_rotated(const char *name);

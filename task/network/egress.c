@@ -22,6 +22,8 @@
 /* Events may gather for this long, as waking for each would slow a busy proxy down. */
 #define HEARING_INTERVAL 4
 
+#define UNLOGGED "%s; the task has lost its network, as it must not go unlogged"
+
 enum { EVENTS_A_TURN = 64 };
 
 int egress_prepare(struct egress *egress, const struct policy *whole, struct error *err)
@@ -244,7 +246,7 @@ static bool take_event(struct egress *egress)
 		if (egress->proxy)
 			complain("the proxy has ended, so the task has lost its network");
 	} else if (egress_log_event(&egress->log, &event, &err) < 0) {
-		complain("%s; the task has lost its network, as it must not go unlogged", err.text);
+		complain(UNLOGGED, err.text);
 	} else {
 		return true;
 	}
@@ -269,13 +271,19 @@ int64_t egress_watch(const struct egress *egress, struct pollfd watched[2])
 
 	watched[0] = (struct pollfd){ .fd = listening ? egress->events : -1, .events = POLLIN };
 	watched[1] = (struct pollfd){ .fd = egress->questions, .events = POLLIN };
-	return listening ? NO_DEADLINE : egress->next_hearing;
+	return listening ? egress_log_due(&egress->log) : egress->next_hearing;
 }
 
 void egress_serve(struct egress *egress, const struct pollfd watched[2])
 {
+	struct error err;
 	int taken = 0;
 
+	if (clock_now() >= egress_log_due(&egress->log) &&
+	    egress_log_flush(&egress->log, &err) < 0) {
+		complain(UNLOGGED, err.text);
+		end_processes(egress);
+	}
 	if (watched[1].revents)
 		egress_start_resolver(egress);
 	if (!watched[0].revents)

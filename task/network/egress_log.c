@@ -7,8 +7,8 @@
 /* It doubles each time, so that the counts of a task of any length take few lines. */
 #define FIRST_FLUSH_INTERVAL SECONDS(10)
 
-static int write_event(const struct egress_log *log, const struct egress_event *event,
-		       int64_t count, struct error *err)
+static int write_event(struct egress_log *log, const struct egress_event *event, int64_t count,
+		       struct error *err)
 {
 	bool by_rule = event->reason == REASON_ALLOW_RULE || event->reason == REASON_DENY_RULE;
 	bool has_detail = !by_rule && event->detail[0];
@@ -16,20 +16,24 @@ static int write_event(const struct egress_log *log, const struct egress_event *
 
 	if (event->reason == REASON_UNREACHABLE)
 		return 0;
-	return audit(log->state, "egress", log->run_id,
-		     json_pack("{so si ss ss so* so* ss* so* so* ss}", "host",
-			       json_text(event->host), "port", event->port, "decision",
-			       reason_decision(event->reason), "reason", reason_name(event->reason),
-			       "rule",
-			       by_rule && event->detail[0] ? json_text(event->detail) : NULL,
-			       "detail", has_detail ? json_text(event->detail) : NULL, "address",
-			       address.text[0] ? address.text : NULL, "chained",
-			       event->chained ? json_true() : NULL, "count",
-			       count ? json_integer(count) : NULL, "task", log->task),
-		     err);
+
+	json_auto_t *record = audit_record(
+		"egress", log->run_id,
+		json_pack("{so si ss ss so* so* ss* so* so* ss}", "host", json_text(event->host),
+			  "port", event->port, "decision", reason_decision(event->reason), "reason",
+			  reason_name(event->reason), "rule",
+			  by_rule && event->detail[0] ? json_text(event->detail) : NULL, "detail",
+			  has_detail ? json_text(event->detail) : NULL, "address",
+			  address.text[0] ? address.text : NULL, "chained",
+			  event->chained ? json_true() : NULL, "count",
+			  count ? json_integer(count) : NULL, "task", log->task));
+
+	TRY(audit_append(log->state, record, err));
+	refusals_announce(&log->refusals, event, record);
+	return 0;
 }
 
-static int flush_tally(const struct egress_log *log, struct egress_tally *tally, struct error *err)
+static int flush_tally(struct egress_log *log, struct egress_tally *tally, struct error *err)
 {
 	int64_t count = tally->unlogged;
 
@@ -37,8 +41,14 @@ static int flush_tally(const struct egress_log *log, struct egress_tally *tally,
 	return count ? write_event(log, &tally->first, count, err) : 0;
 }
 
+int64_t egress_log_due(const struct egress_log *log)
+{
+	return log->has_counts ? log->next_flush : NO_DEADLINE;
+}
+
 int egress_log_flush(struct egress_log *log, struct error *err)
 {
+	log->has_counts = false;
 	for (size_t i = 0; i < LEDGER_COUNT; i++) {
 		FOR_EACH (tally, log->ledgers[i].hosts)
 			TRY(flush_tally(log, tally, err));
@@ -64,17 +74,14 @@ static struct egress_tally *find_tally(struct egress_ledger *ledger,
 	return NULL;
 }
 
-static int count(struct egress_log *log, struct egress_tally *tally, struct error *err)
+static void count(struct egress_log *log, struct egress_tally *tally)
 {
 	tally->unlogged++;
-	if (log->flush_interval && clock_now() < log->next_flush)
-		return 0;
-
-	bool due = log->flush_interval;
-
-	log->flush_interval = due ? 2 * log->flush_interval : FIRST_FLUSH_INTERVAL;
+	if (log->has_counts)
+		return;
+	log->has_counts = true;
+	log->flush_interval = log->flush_interval ? 2 * log->flush_interval : FIRST_FLUSH_INTERVAL;
 	log->next_flush = clock_now() + log->flush_interval;
-	return due ? egress_log_flush(log, err) : 0;
 }
 
 int egress_log_event(struct egress_log *log, const struct egress_event *event, struct error *err)
@@ -86,14 +93,19 @@ int egress_log_event(struct egress_log *log, const struct egress_event *event, s
 	     i++)
 		if (log->probe_names[i] && text_equal(event->host, log->probe_names[i]))
 			return 0;
+	if (ledger == &log->ledgers[LEDGER_REFUSED])
+		refusals_count(&log->refusals);
 	if (!tally && ledger->hosts.count < EGRESS_HOSTS_MOST) {
 		APPEND(ledger->hosts, (struct egress_tally){ *event });
 		return write_event(log, event, 0, err);
 	}
 	if (!tally) {
 		ledger->others.first = (struct egress_event){ event->reason, .host = "*" };
-		return count(log, &ledger->others, err);
+		count(log, &ledger->others);
+		return 0;
 	}
-	return ++ledger->repeats <= EGRESS_REPEATS_MOST ? write_event(log, event, 0, err)
-							: count(log, tally, err);
+	if (++ledger->repeats <= EGRESS_REPEATS_MOST)
+		return write_event(log, event, 0, err);
+	count(log, tally);
+	return 0;
 }

@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "common/state.h"
-#include "helpers/proxy/decision.h"
+#include "task/network/refusals.h"
 
 enum {
 	EGRESS_HOSTS_MOST =
@@ -39,10 +38,14 @@ struct egress_log {
 	const char *task;
 	const char *probe_names[2]; /* refusals of these are the probes' own, of a later command */
 	struct egress_ledger ledgers[LEDGER_COUNT];
+	struct refusals refusals;
+	bool has_counts; /* that are not logged yet */
 	int64_t next_flush;
 	int64_t flush_interval;
 };
 
 int egress_log_event(struct egress_log *log, const struct egress_event *event, struct error *err);
+/* When egress_log_flush() is to be called, or NO_DEADLINE. */
+int64_t egress_log_due(const struct egress_log *log);
 /* Logs what has been counted so far. */
 int egress_log_flush(struct egress_log *log, struct error *err);

@@ -1,17 +1,16 @@
 #include "task/probing/drain.h"
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "common/program.h"
+#include "common/caller.h"
 #include "task/audit/audit.h"
+#include "task/notify.h"
 #include "task/probing/findings.h"
 #include "task/probing/history.h"
 
 #include <unistd.h>
 
-#define ON_DRAIN_WAIT MINUTES(1)
 #define PLAN_LINES_TOLD 8
 
 json_t *drain_record(const struct state *state)
@@ -85,44 +84,15 @@ static void tell_what_changed(const struct state *state, const json_t *record)
 	}
 }
 
-/* Returns the command's status, or null. */
-static json_t *run_on_drain(const char *command, const json_t *record)
-{
-	const struct program shell = {
-		.arguments = ARGUMENTS("/bin/sh", "-c", command),
-		/* Not the caller's folder, which a task may have written to. */
-		.directory = "/",
-		.time_limit = ON_DRAIN_WAIT,
-	};
-	struct program_result result;
-	struct error err;
-
-	if (program_try(program_given(shell, json_line(record)), &result, &err) < 0) {
-		complain("the on-drain command failed: %s", err.text);
-		return json_null();
-	}
-	if (result.status != 0)
-		complain("the on-drain command ended with %d: %s", result.status, result.complaint);
-	return json_integer(result.status);
-}
-
-static void log_step(const struct state *state, const char *kind, const json_t *record,
-		     const char *key, json_t *value)
-{
-	struct error err;
-
-	if (audit(state, kind, json_get_text(record, "run_id"),
-		  json_pack("{sO so}", "task", json_object_get(record, "task"), key, value),
-		  &err) < 0)
-		complain_of(&err);
-}
-
 void drain_begin(const struct state *state, const json_t *record, const struct policy *policy,
 		 const char *on_drain)
 {
 	struct findings findings = findings_from_json(record);
 	json_auto_t *details = findings_details(&findings);
 	json_t *failed = json_array();
+	const struct notice notice = {
+		.option = "on-drain", .kind = "on_drain", .command = on_drain, .record = record
+	};
 	struct error err;
 
 	write_drain_file(state, record, policy);
@@ -132,9 +102,12 @@ void drain_begin(const struct state *state, const json_t *record, const struct p
 	FOR_EACH_MEMBER (wall, detail, details)
 		json_array_append_new(failed, json_string(wall));
 	/* First, as a command that drains the node may well end this process. */
-	log_step(state, "drain", record, "walls", failed);
-	if (on_drain)
-		log_step(state, "on_drain", record, "status", run_on_drain(on_drain, record));
+	if (audit(state, "drain", json_get_text(record, "run_id"),
+		  json_pack("{sO so}", "task", json_object_get(record, "task"), "walls", failed),
+		  &err) < 0)
+		complain_of(&err);
+	if (on_drain && notify(state, &notice, &err) < 0)
+		complain_of(&err);
 	tell_what_changed(state, record);
 }
 

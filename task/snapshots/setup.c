@@ -213,6 +213,7 @@ static int run_setup(struct run *run, const struct policy *policy, const struct 
 	invocation->terminal = TRISTATE_NO;
 	invocation->quiet = run->invocation.quiet;
 	invocation->on_drain = run->invocation.on_drain;
+	invocation->on_refuse = run->invocation.on_refuse;
 	/* The very one that the key has, though its tag may move. */
 	if (run->image.root && !run->image.is_folder)
 		request.policy.image.reference = run->image.digest;

@@ -5,9 +5,11 @@
 
 static void fuzz(struct slice input)
 {
+	const struct task task = { .folder = scratch.tasks, .record.run_id = "run-0" };
 	struct egress egress = EGRESS_NONE;
 
 	egress.log = (struct egress_log){ &scratch, "run-0", "a" };
+	egress.log.refusals.task = &task;
 	/* So that repeats are counted too. */
 	egress.log.ledgers[LEDGER_REFUSED].repeats = EGRESS_REPEATS_MOST - 1;
 	egress.events = channel_of(input, sizeof(struct egress_event));
