@@ -12,6 +12,7 @@
 #define PULSE_FILE "pulse"
 #define SAMPLE_FILE "lull.json"
 #define STIR_FILE "stirred"
+#define SHOWING_PAUSE SECONDS(1)
 
 enum {
 	LOOKS_A_TIMEOUT = 10,
@@ -39,6 +40,7 @@ void idleness_begin(struct idleness *idleness, int64_t timeout)
 {
 	*idleness =
 		(struct idleness){ timeout, timeout ? clock_now() : NO_DEADLINE, { .cpu = -1 } };
+	idleness->next_showing = clock_now() + SHOWING_PAUSE;
 }
 
 /* If this fails, as on a full disk, the reaper is left with the deadline. */
@@ -76,8 +78,17 @@ void idleness_stir(const struct task *task)
 		futimens(fd, NULL);
 }
 
-/* To be added to a count of bytes, of which only a change matters. */
-static int64_t last_stir(const struct task *task)
+void idleness_show_life(struct idleness *idleness, const struct task *task, uint64_t bytes)
+{
+	if (bytes != idleness->bytes_shown && clock_now() >= idleness->next_showing) {
+		idleness_stir(task);
+		idleness->next_showing = clock_now() + SHOWING_PAUSE;
+	}
+	idleness->bytes_shown = bytes;
+}
+
+/* It is also added to counts of bytes, of which only a change matters. */
+int64_t idleness_last_life(const struct task *task)
 {
 	struct stat about;
 
@@ -88,7 +99,7 @@ static int64_t last_stir(const struct task *task)
 
 bool idleness_check(struct idleness *idleness, struct task *task, uint64_t bytes)
 {
-	struct idle_sample now = { clock_now(), (int64_t)bytes + last_stir(task), -1 };
+	struct idle_sample now = { clock_now(), (int64_t)bytes + idleness_last_life(task), -1 };
 	bool wants_to_run = false;
 
 	idleness->due = now.since + MAX(idleness->timeout / LOOKS_A_TIMEOUT, PAUSE_LEAST);
@@ -157,7 +168,8 @@ bool idleness_is_unattended(const struct task *task, process_list *all, bool dry
 		return false;
 
 	struct activity activity = process_list_activity(family);
-	struct idle_sample now = { clock_now(), process_list_traffic(family) + last_stir(task),
+	struct idle_sample now = { clock_now(),
+				   process_list_traffic(family) + idleness_last_life(task),
 				   activity.cpu };
 	struct idle_sample sample = recall_sample(task, pulse);
 	bool is_idle = idle_sample_holds(&sample, now, activity.wants_to_run, timeout);

@@ -22,6 +22,8 @@ struct idleness {
 	int64_t due;	 /* when to check next, or NO_DEADLINE */
 	struct idle_sample sample;
 	bool is_noted; /* in the journal */
+	uint64_t bytes_shown;
+	int64_t next_showing;
 };
 
 /* Just before the command starts. */
@@ -32,6 +34,10 @@ bool idleness_check(struct idleness *idleness, struct task *task, uint64_t bytes
 void idleness_end(struct idleness *idleness, const struct task *task);
 /* For cordon exec, whose bytes do not pass the supervisor. */
 void idleness_stir(const struct task *task);
+/* After each turn of the supervisor, with or without a timeout: keeps idleness_last_life() true. */
+void idleness_show_life(struct idleness *idleness, const struct task *task, uint64_t bytes);
+/* When a byte last passed, to a second, since 1970; 0 if none has since its first second. */
+int64_t idleness_last_life(const struct task *task);
 
 /* Replaces `sample` if `now` shows life. Returns whether it has held for `timeout`. */
 bool idle_sample_holds(struct idle_sample *sample, struct idle_sample now, bool wants_to_run,

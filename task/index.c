@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "task/listing.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,7 +11,7 @@
 enum { CHANGES_TOLERATED = 32 };
 
 /* The fields of a task's row in the index. */
-enum { STAMP, RUN_ID, DUE, PARTIAL };
+enum { STAMP, RUN_ID, DUE, PARTIAL, PLACE, LEFT_SOMETHING };
 
 static const char *stamp_journal(const struct state *state, const char *name)
 {
@@ -30,12 +31,17 @@ static bool recall(const json_t *row, const char *stamp, struct task_entry *entr
 	const char *known = json_string_value(json_array_get(row, STAMP));
 	const char *run_id = json_string_value(json_array_get(row, RUN_ID));
 	const json_t *due = json_array_get(row, DUE);
+	const char *place = json_string_value(json_array_get(row, PLACE));
 
-	if (!text_same(known, stamp) || !run_id || !json_is_integer(due))
+	if (!text_same(known, stamp) || !run_id || !place || !json_is_integer(due))
 		return false;
-	*entry = (struct task_entry){ entry->name, pool_copy(run_id), true,
+	*entry = (struct task_entry){ entry->name,
+				      pool_copy(run_id),
+				      true,
 				      json_is_true(json_array_get(row, PARTIAL)),
-				      json_integer_value(due) };
+				      json_integer_value(due),
+				      text_decode(place),
+				      json_is_true(json_array_get(row, LEFT_SOMETHING)) };
 	return true;
 }
 
@@ -53,6 +59,15 @@ static void read_entry(const struct state *state, struct task_entry *entry)
 			    clock_from_stamp(task.record.finished, &entry->due);
 	if (__builtin_add_overflow(entry->due, task_rest(&task), &entry->due))
 		entry->due = NO_DEADLINE;
+	if (!entry->is_settled)
+		return;
+
+	const struct worktree *worktree = listing_worktree(&task);
+
+	entry->place = listing_place(&task.record, worktree);
+	entry->has_left_something = listing_has_work(&task.record, worktree) ||
+				    task.record.output.count ||
+				    (task.record.tty && task_has_worktree(&task));
 }
 
 /* Returns whether the index had it already. `rows` gets it if it is settled. */
@@ -68,8 +83,10 @@ static bool fill_entry(const struct state *state, const json_t *known, json_t *r
 	read_entry(state, entry);
 	if (stamp && entry->is_settled)
 		json_object_set_new(rows, entry->name,
-				    json_pack("[ss I b]", stamp, entry->run_id,
-					      (json_int_t)entry->due, entry->is_partial));
+				    json_pack("[ss I b sb]", stamp, entry->run_id,
+					      (json_int_t)entry->due, entry->is_partial,
+					      text_encode(entry->place),
+					      entry->has_left_something));
 	return false;
 }
 

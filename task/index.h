@@ -17,6 +17,8 @@ struct task_entry {
 	bool is_settled;    /* it has finished, and there is nothing to save */
 	bool is_partial;    /* see WORK_PARTIAL */
 	int64_t due;	    /* if it is settled: when its task_rest() is over, by the calendar */
+	const char *place;  /* if it is settled: its listing_place() */
+	bool has_left_something; /* likewise: work, output, or a session to go on with */
 };
 
 typedef LIST(struct task_entry) task_entries;

@@ -3,20 +3,60 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/say.h"
-#include "base/spawn.h"
 #include "base/text.h"
-#include "common/table.h"
 #include "common/units.h"
+#include "task/idleness.h"
 #include "task/index.h"
-#include "task/summary.h"
+#include "task/network/refusals.h"
 #include "task/work/kinds.h"
+#include "task/work/live_changes.h"
+#include "task/work/work.h"
 
-#include <stdio.h>
+/* For the files of all the running tasks together. */
+#define ESTIMATE_WAIT 500
 
-enum { COMMAND_SHOWN_MOST = 60 };
+/* More are a fleet, of which nobody reads each line. */
+enum { ESTIMATED_MOST = 30 };
+
+const struct worktree *listing_worktree(const struct task *task)
+{
+	const struct workspace_kind *kind = workspace_kind_of(task);
+	struct worktree *worktree = pool_zeroed(sizeof *worktree);
+
+	return kind->recall && kind->recall(task, worktree, IGNORED) > 0 ? worktree : NULL;
+}
+
+const char *listing_place(const struct task_record *record, const struct worktree *worktree)
+{
+	return worktree ? worktree->source.common_dir : record->workspace ?: "";
+}
+
+bool listing_has_work(const struct task_record *record, const struct worktree *worktree)
+{
+	if (!worktree || !worktree->branch || !record->ref || !record->commit ||
+	    text_same(record->commit, worktree->base))
+		return false;
+	/* In place, the user's own branch has followed the task, as a rule. */
+	return git_kind(worktree)->has_own_branch || text_equal(record->ref, worktree->branch) ||
+	       text_after(record->ref, worktree_ref_space(worktree));
+}
+
+static int64_t last_activity(const struct task *task)
+{
+	const struct task_record *record = &task->record;
+	const char *stamp = record->ended ?: record->finished ?: record->started ?: record->created;
+	int64_t life = record->ended || record->finished ? 0 : idleness_last_life(task);
+	int64_t then = 0;
+
+	if (stamp)
+		clock_from_stamp(stamp, &then);
+	return life > then ? life : then;
+}
 
 struct task_row listing_row(const struct task *task)
 {
+	const struct worktree *worktree = listing_worktree(task);
+
 	return (struct task_row){
 		.name = task->name,
 		.folder = task->path,
@@ -26,6 +66,11 @@ struct task_row listing_row(const struct task *task)
 		.snapshot = json_get_text(task->record.origin.underlay, "snapshot"),
 		/* From the folder, as some may have been restored since the record was written. */
 		.aside = workspace_aside(task, false),
+		.refusals = refusals_of(task),
+		.active = last_activity(task),
+		.worktree = worktree,
+		.place = listing_place(&task->record, worktree),
+		.changed_files = -1,
 		.record = task->record,
 	};
 }
@@ -60,7 +105,7 @@ static json_t *describe(const struct task_row *row)
 	FOR_EACH (each, record->unsaved)
 		json_array_append_new(unsaved, json_from_struct(each, task_unsaved_fields, 0));
 	/* clang-format off */
-	return json_pack("{so ss ss? so so? ss? so? ss? ss? ss? ss? so? ss? ss? ss? ss? ss? so? so? sb so so so}",
+	return json_pack("{so ss ss? so so? ss? so? ss? ss? ss? ss? so? ss? ss? ss? ss? ss? so? so? sb so so so sI ss? so? so?}",
 		"name", json_text(row->name), "state", task_state_name(row->state),
 		"branch", listing_branch(record), "folder", json_text(row->folder),
 		"pid", row->is_locked ? json_integer(record->supervisor.pid) : NULL,
@@ -75,8 +120,11 @@ static json_t *describe(const struct task_row *row)
 		"output", record->has & HAS_OUTPUT ? json_texts(record->output.items) : NULL,
 		"unsaved", unsaved, "slim", record->slim,
 		"labels", json_incref(record->labels) ?: json_object(),
-		"ports", json_texts(listing_ports(row).items),
-		"aside", json_texts(row->aside.items));
+		"aside", json_texts(row->aside.items), "ports", json_texts(listing_ports(row).items),
+		"refusals", (json_int_t)row->refusals,
+		"last_activity", row->active ? pool_copy(clock_stamp(row->active).text) : NULL,
+		"changed_files", row->changed_files < 0 ? NULL : json_integer(row->changed_files),
+		"merged", row->standing.is_known ? json_boolean(row->standing.is_merged) : NULL);
 	/* clang-format on */
 }
 
@@ -122,55 +170,6 @@ const char *listing_age(const char *stamp)
 	return text_from_duration(age < 0 ? 0 : age - age % unit);
 }
 
-static const char *shown_command(strings command)
-{
-	const char *line = text_join(strings_map(command, text_shell_word), " ");
-
-	return strlen(line) > COMMAND_SHOWN_MOST
-		       ? pool_format("%.*s...", COMMAND_SHOWN_MOST - 3, line)
-		       : line;
-}
-
-static const char *shown_state(const struct task_row *row)
-{
-	const struct task_record *record = &row->record;
-	bool is_partial = row->state == STATE_FINISHED && record->work == WORK_PARTIAL;
-
-	return pool_format("%s%s%s", is_partial ? "partial" : task_state_name(row->state),
-			   record->has & HAS_STATUS ? pool_format(" (%d)", record->status) : "",
-			   record->output.count ? ", output" : "");
-}
-
-static void tell_of_unsaved(const struct task_row *row)
-{
-	strings items = { 0 };
-
-	FOR_EACH (each, row->record.unsaved)
-		if (each->path && !path_within_any(each->path, row->aside))
-			APPEND(items, pool_format("%s (%s)", each->path, each->why ?: ""));
-	if (items.count)
-		say("only the folder of %s has %s", row->name, summary_list(items));
-	if (row->aside.count)
-		say("%s had these moved aside from %s: %s; 'cordon restore %s' moves them back",
-		    row->name, row->record.workspace ?: "", summary_list(row->aside), row->name);
-}
-
-void listing_print(task_rows rows)
-{
-	table lines = { 0 };
-
-	table_add(&lines, ARGUMENTS("NAME", "STATE", "AGE", "BRANCH", "COMMAND"));
-	FOR_EACH (row, rows)
-		table_add(&lines,
-			  ARGUMENTS(row->name, shown_state(row), listing_age(row->record.created),
-				    listing_branch(&row->record) ?: "-",
-				    shown_command(row->record.command)));
-	table_print(lines);
-	fflush(stdout);
-	FOR_EACH (row, rows)
-		tell_of_unsaved(row);
-}
-
 void listing_find(const struct state *state, strings names, task_rows *rows)
 {
 	struct error err;
@@ -185,25 +184,112 @@ void listing_find(const struct state *state, strings names, task_rows *rows)
 	}
 }
 
+void listing_open(const struct state *state, strings names, task_rows *rows)
+{
+	struct error err;
+
+	FOR_EACH (name, names) {
+		autoclosetask struct task task = TASK_CLOSED;
+
+		if (task_open(state, *name, &task, &err) == 0)
+			listing_add(rows, &task);
+		else if (err.code != ENOENT)
+			complain_of(&err);
+	}
+}
+
 int listing_gather(const struct state *state, bool all, task_rows *rows, struct error *err)
 {
 	task_entries tasks = { 0 };
+	task_rows found = { 0 };
 	strings names = { 0 };
 
 	TRY(all ? task_names(state, &names, err) : task_index_list(state, true, &tasks, err));
 	FOR_EACH (entry, tasks)
 		if (!entry->is_settled || entry->is_partial)
 			APPEND(names, entry->name);
-	FOR_EACH (name, names) {
-		autoclosetask struct task task = TASK_CLOSED;
-
-		if (task_open(state, *name, &task, err) < 0) {
-			if (err->code != ENOENT)
-				complain_of(err);
-		} else if (all || task_state(&task) != STATE_FINISHED ||
-			   task_work(&task) == WORK_PARTIAL) {
-			listing_add(rows, &task);
-		}
-	}
+	listing_open(state, names, &found);
+	FOR_EACH (row, found)
+		if (all || row->state != STATE_FINISHED || row->record.work == WORK_PARTIAL)
+			APPEND(*rows, *row);
 	return 0;
+}
+
+const struct repository *listing_repository_here(const struct state *state)
+{
+	static struct repository here;
+	static enum tristate is_found;
+	const char *folder = caller()->directory;
+
+	/* In the state folder it would be a task's. */
+	if (!is_found)
+		is_found = folder && !path_within(folder, state->path) &&
+					   repository_find(&here, IGNORED) == 0
+				   ? TRISTATE_YES
+				   : TRISTATE_NO;
+	return is_found == TRISTATE_YES ? &here : NULL;
+}
+
+/* For all the rows from `first` on that are of its repository, at once. */
+static void assess_branches(struct task_row *first, const struct task_row *end)
+{
+	standings asked = { 0 };
+	LIST(ptrdiff_t) offsets = { 0 };
+
+	for (struct task_row *row = first; row < end; row++) {
+		if (!listing_has_work(&row->record, row->worktree) ||
+		    !text_equal(row->place, first->place) ||
+		    row->worktree->source.inode != first->worktree->source.inode)
+			continue;
+		APPEND(asked, (struct standing){ .ref = work_full_ref(row->record.ref),
+						 .commit = row->record.commit,
+						 .base = row->worktree->base });
+		APPEND(offsets, row - first);
+	}
+	if (worktree_check_source(first->worktree, IGNORED) == 0)
+		standings_find(&first->worktree->source, asked);
+	for (size_t i = 0; i < asked.count; i++)
+		first[offsets.items[i]].standing = asked.items[i];
+}
+
+static bool can_be_estimated(const struct task_row *row)
+{
+	return row->state == STATE_RUNNING && !row->is_in_place && row->worktree;
+}
+
+static void assess_running(task_rows rows)
+{
+	int64_t deadline = clock_now() + ESTIMATE_WAIT;
+	size_t running = 0;
+
+	FOR_EACH (row, rows)
+		running += can_be_estimated(row);
+	FOR_EACH (row, rows) {
+		if (running > ESTIMATED_MOST || !can_be_estimated(row))
+			continue;
+
+		struct live_changes changes = live_changes_estimate(row->worktree, deadline);
+
+		row->changed_files = changes.files;
+		row->active = changes.latest > row->active ? changes.latest : row->active;
+	}
+}
+
+void listing_assess(const struct state *state, task_rows rows)
+{
+	const struct repository *here = rows.count ? listing_repository_here(state) : NULL;
+
+	assess_running(rows);
+	FOR_EACH (row, rows) {
+		bool has_work = listing_has_work(&row->record, row->worktree);
+
+		row->is_elsewhere =
+			row->place[0] && !(here && text_equal(row->place, here->common_dir));
+		if (has_work && !row->standing.ref)
+			assess_branches(row, rows.items + rows.count);
+		if (row->standing.is_known)
+			row->changed_files = row->standing.files;
+		else if (!has_work && !row->is_in_place && (row->record.has & HAS_BRANCH))
+			row->changed_files = 0;
+	}
 }

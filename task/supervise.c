@@ -143,15 +143,20 @@ static void meet_deadline(struct supervision *watch)
 	}
 }
 
+static uint64_t bytes_passed(const struct run *run)
+{
+	struct traffic traffic = egress_traffic(&run->egress);
+
+	return run->streams.moved + traffic.sent + traffic.received;
+}
+
 static void look_for_idleness(struct supervision *watch)
 {
 	struct run *run = watch->run;
-	struct traffic traffic = egress_traffic(&run->egress);
 
 	if (!run->sandbox.init) {
 		idleness_end(&run->idleness, &run->task);
-	} else if (idleness_check(&run->idleness, &run->task,
-				  run->streams.moved + traffic.sent + traffic.received)) {
+	} else if (idleness_check(&run->idleness, &run->task, bytes_passed(run))) {
 		sandbox_signal(&run->sandbox, SIGTERM);
 		begin_stopping(watch, CAUSE_IDLE, GRACE);
 	}
@@ -214,6 +219,7 @@ static void take_a_turn(struct supervision *watch)
 		       watched + TERMINAL);
 	streams_move(&run->streams, watched + STREAMS);
 	execs_serve(run, &watch->execs, watched + EXECS);
+	idleness_show_life(&run->idleness, &run->task, bytes_passed(run));
 	if (watched[BROKER].revents)
 		brokerage_serve(&run->secrets.brokerage);
 	if (watched[SIGNALS].revents)

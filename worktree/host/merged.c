@@ -8,9 +8,6 @@
 #include "worktree/host/refs.h"
 #include "worktree/lists.h"
 
-/* A task's branch that has been pushed is not merged by that. */
-#define USERS_BRANCHES "--exclude=cordon/*", "--branches", "--exclude=*/cordon/*", "--remotes"
-#define COMMITS_MOST "--max-count=1000"
 #define PATCHES_MOST MIB(256)
 
 enum { PATHS_MOST = 1000 };

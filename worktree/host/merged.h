@@ -3,6 +3,10 @@
 
 #include "worktree/worktree.h"
 
+/* For git rev-list. A task's branch that has been pushed is not merged by that. */
+#define USERS_BRANCHES "--exclude=cordon/*", "--branches", "--exclude=*/cordon/*", "--remotes"
+#define COMMITS_MOST "--max-count=1000"
+
 enum branch_state {
 	BRANCH_HOLDS_WORK, /* it is at the task's commit, or has gone on from there */
 	BRANCH_MOVED_OFF,  /* by a reset or a rebase */
