@@ -15,7 +15,7 @@
 	job("Take its work") \
 		command(diff) command(merge) command(checkout) command(cp) command(restore) \
 	job("Clean up") \
-		command(rm) command(reap) command(cache) command(cache_clear) \
+		command(rm) command(prune) command(df) command(reap) command(cache) command(cache_clear) \
 	job("Decide what tasks may do") \
 		command(init) command(trust) command(policy) command(why) command(suggest) \
 	job("Snapshots and images") \

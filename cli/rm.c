@@ -1,46 +1,27 @@
-/* cordon rm: deletes tasks' folders. Their branches stay. */
+/* cordon rm: deletes tasks' folders, and with --branch their branches. */
 #include "base/say.h"
 #include "cli/commands.h"
-#include "reaper/retention.h"
-#include "task/audit/audit.h"
-#include "task/work/work.h"
+#include "reaper/removal.h"
 
 static const struct option options[] = {
-	{ "force", NULL, "also delete work that is not on the branch", option_set_switch },
+	{ "branch", NULL, "delete its branch and side refs too, if they are merged",
+	  option_set_switch, offsetof(struct removal, branch) },
+	{ "force", NULL, "also delete work that is nowhere else", option_set_switch,
+	  offsetof(struct removal, force) },
 	{ 0 },
 };
 
-static int remove_task(const struct state *state, const char *name, bool force, struct error *err)
-{
-	autoclosetask struct task task = TASK_CLOSED;
-
-	TRY(task_find(state, name, &task, err));
-	TRY(work_claim(&task, err));
-
-	const char *ref = task_has_worktree(&task) ? task.record.ref : NULL;
-	bool was_forced;
-
-	TRY(retention_remove(&task, force, &was_forced, err));
-	say("removed %s%s", task.name,
-	    ref && !was_forced ? pool_format("; the branch %s stays", ref) : "");
-	return audit(state, "remove", task.record.run_id,
-		     json_pack("{so sb so sI}", "task", json_text(task.name), "forced", was_forced,
-			       "user", json_text(caller()->name), "uid",
-			       (json_int_t)caller()->id.uid),
-		     err);
-}
-
 static int rm_main(const char *const *words, struct error *err)
 {
+	struct removal removal = { 0 };
 	strings names = { 0 };
 	struct state state;
-	bool force = false;
 	int status = 0;
 
-	TRY(subcommand_parse_task(&subcommand_rm, &force, words, 1, SIZE_MAX, &names, err));
+	TRY(subcommand_parse_task(&subcommand_rm, &removal, words, 1, SIZE_MAX, &names, err));
 	TRY(state_open(&state, err));
 	FOR_EACH (name, names)
-		if (remove_task(&state, *name, force, err) < 0) {
+		if (removal_by_name(&state, *name, removal, err) < 0) {
 			complain_of(err);
 			status = STATUS_FAILED;
 		}
@@ -48,6 +29,9 @@ static int rm_main(const char *const *words, struct error *err)
 }
 
 const struct subcommand subcommand_rm = {
-	"rm",	 "[--force] TASK...", "Delete tasks' folders, and keep their branches", options,
+	"rm",
+	"[--branch] [--force] TASK...",
+	"Delete tasks, and with --branch their branches",
+	options,
 	rm_main,
 };

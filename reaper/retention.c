@@ -95,17 +95,24 @@ static int sweep_workspace(struct task *task, struct error *err)
 	return 0;
 }
 
-int retention_remove(struct task *task, bool force, bool *was_forced, struct error *err)
+int retention_release(struct task *task, bool force, bool *was_forced, struct inventory *inventory,
+		      struct error *err)
 {
-	struct inventory inventory = { 0 };
-
 	TRY(work_end_writers(task, err));
-	*was_forced = check_nothing_is_at_stake(task, &inventory, err) < 0;
+	*was_forced = check_nothing_is_at_stake(task, inventory, err) < 0;
 	if (*was_forced && !force)
 		return fail_advising(err, "--force deletes it anyway");
 	if (workspace_kind_of(task)->sweep && task_work(task) == WORK_UNSAVED &&
 	    work_may_exist(task))
-		TRY(sweep_workspace(task, err));
+		return sweep_workspace(task, err);
+	return 0;
+}
+
+int retention_remove(struct task *task, bool force, bool *was_forced, struct error *err)
+{
+	struct inventory inventory = { 0 };
+
+	TRY(retention_release(task, force, was_forced, &inventory, err));
 	return work_delete(task, &inventory, err);
 }
 

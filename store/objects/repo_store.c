@@ -173,6 +173,17 @@ static void collect(const char *path)
 	repo_store_sweep(&store, layers_packs(&layers));
 }
 
+bool repo_store_remove(const char *path, bool dry)
+{
+	autounlock struct repo_store store = { .path = path, .lock = -1 };
+
+	if (try_lock(&store) <= 0 || (!dry && lfs_view_sweep(&store)))
+		return false;
+	if (!dry)
+		delete_store(&store, names_in(AT_FDCWD, path));
+	return true;
+}
+
 void stores_collect(const struct state *state)
 {
 	const char *folder = path_join(state->path, STORES_FOLDER);

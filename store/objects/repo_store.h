@@ -51,5 +51,7 @@ void repo_store_sweep(const struct repo_store *store, strings layer_packs);
  * is locked, or cannot be deleted, waits for the next pass.
  */
 void stores_collect(const struct state *state);
+/* Whatever its age, unless a launch is at it or a task has its LFS objects. Returns whether. */
+bool repo_store_remove(const char *path, bool dry);
 /* A short name for a text of any length. */
 const char *repo_store_digest(const char *text);
