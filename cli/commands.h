@@ -11,7 +11,7 @@
 		command(run) command(shell) command(fork) command(batch) command(docker) \
 	job("While it runs") \
 		command(ps) command(logs) command(attach) command(exec) command(allow) \
-		command(port) command(inspect) command(wait) command(stop) command(kill) \
+		command(port) command(sync) command(inspect) command(wait) command(stop) command(kill) \
 	job("Take its work") \
 		command(diff) command(merge) command(checkout) command(cp) command(restore) \
 	job("Clean up") \

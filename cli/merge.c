@@ -4,8 +4,11 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/merge_drivers.h"
+#include "cli/merge_squash.h"
+#include "cli/merge_whole.h"
 #include "common/writable.h"
 #include "worktree/host/drivers.h"
+#include "worktree/host/merged.h"
 #include "worktree/host/signer.h"
 
 #include <strings.h>
@@ -13,8 +16,38 @@
 
 enum { STATUS_CONFLICTS = 1 };
 
+/* It is one argument of git's. */
+enum { MESSAGE_MOST = 64 << 10 };
+
+struct settings {
+	bool yes, squash, remove, branch_only;
+	const char *message;
+};
+
+/* As in git, each is a paragraph. */
+static int take_message(struct option_target to, const char *value, struct error *err)
+{
+	const char **message = to.field;
+
+	if (!value[strspn(value, " \t\r\n")])
+		return fail(err, "the message is empty");
+	*message = *message ? pool_format("%s\n\n%s", *message, value) : value;
+	return strlen(*message) > MESSAGE_MOST
+		       ? fail(err, "a message can have at most %d KiB", MESSAGE_MOST >> 10)
+		       : 0;
+}
+
 static const struct option options[] = {
-	{ "yes", NULL, "do not ask about flagged paths or secrets in the work", option_set_switch },
+	{ "squash", NULL, "make one commit of all the work", option_set_switch,
+	  offsetof(struct settings, squash) },
+	{ "message", "TEXT", "the message of the commit, which is then always made", take_message,
+	  offsetof(struct settings, message), .letter = 'm' },
+	{ "rm", NULL, "then delete the task and its branch", option_set_switch,
+	  offsetof(struct settings, remove) },
+	{ "branch-only", NULL, "merge the branch though it lacks some of the task's work",
+	  option_set_switch, offsetof(struct settings, branch_only) },
+	{ "yes", NULL, "do not ask about flagged paths or secrets in the work", option_set_switch,
+	  offsetof(struct settings, yes) },
 	{ 0 },
 };
 
@@ -137,14 +170,15 @@ static bool has_conflicts(const struct replay *replay)
 
 /* Where the merge goes, and what the user's settings say about merging there. */
 struct target {
+	const struct settings *asked;
 	const char *name;
 	const char *options;
 	struct signing signing;
 	int64_t unsigned_commits; /* of those that it gets, if signing is wanted */
 };
 
-static int find_target(const struct review *review, strings settings, struct target *target,
-		       struct error *err)
+static int find_target(const struct review *review, const struct settings *asked, strings settings,
+		       struct target *target, struct error *err)
 {
 	const struct repository *source = &review->source;
 	const char *ref;
@@ -157,12 +191,15 @@ static int find_target(const struct review *review, strings settings, struct tar
 		settings, pool_format("branch.%s.mergeoptions", branch ? branch : "HEAD"));
 
 	*target = (struct target){
+		.asked = asked,
 		.name = pool_format("%s in %s", branch ? branch : "the detached HEAD", source->top),
 		.options = given ? given : "",
 	};
 	target->signing = signer_settings(settings, target->options);
 	target->signing.only_forward |= !review->head;
-	if (!target->signing.is_wanted)
+	if (asked->squash || asked->message)
+		target->signing.only_forward = false;
+	if (!target->signing.is_wanted || asked->squash)
 		return 0;
 	return signer_count_unsigned(source, review->head, review->commit,
 				     &target->unsigned_commits, err);
@@ -181,6 +218,34 @@ static void tell_of_signatures(const struct target *target)
 		    commits);
 }
 
+static strings manner_of(const struct review *review, const struct target *target)
+{
+	const struct settings *asked = target->asked;
+	/* Even if the commits look signed: a task can write any header. */
+	bool needs_commit =
+		asked->message || (target->signing.is_wanted && !target->signing.only_forward);
+
+	if (asked->squash)
+		return CONCAT(ARGUMENTS("--squash", "--no-commit", "--ff"));
+	return CONCAT(ARGUMENTS("--no-squash", "--commit", "-m",
+				asked->message ?: pool_format("Merge branch 'cordon/%s'", review->name),
+				needs_commit ? "--no-ff" : NULL));
+}
+
+static int end_squash(const struct review *review, const struct replay *replay,
+		      const struct target *target, struct error *err)
+{
+	int is_made = squash_commit(review, target->asked->message, target->signing.is_wanted,
+				    replay->program, err);
+
+	TRY(is_made);
+	if (is_made)
+		say("squashed %s into %s", review->ref, target->name);
+	else
+		say("%s has all the changes of %s already", target->name, review->ref);
+	return 0;
+}
+
 static int merge(const struct review *review, const struct replay *replay,
 		 const struct target *target, struct error *err)
 {
@@ -192,12 +257,8 @@ static int merge(const struct review *review, const struct replay *replay,
 
 	/* Following a renamed folder would write to paths that nobody has examined. */
 	strings_extend(&words, ARGUMENTS("-c", "merge.directoryRenames=false", "merge", "--no-edit",
-					 "--no-stat", "--commit", "--no-squash", "--no-autostash",
-					 "--no-overwrite-ignore", "-m",
-					 pool_format("Merge branch '%s'", review->ref)));
-	/* Even if the commits look signed: a task can write any header. */
-	if (target->signing.is_wanted && !target->signing.only_forward)
-		APPEND(words, "--no-ff");
+					 "--no-stat", "--no-autostash", "--no-overwrite-ignore"));
+	strings_extend(&words, manner_of(review, target).items);
 	APPEND(words, review->commit);
 
 	struct program git = replay_git(replay, words.items);
@@ -205,8 +266,10 @@ static int merge(const struct review *review, const struct replay *replay,
 	git.environment = CONCAT(git.environment, ARGUMENTS(signer)).items;
 	repository_lend_path(&git);
 	TRY(program_try(git, &result, err));
-	if (result.status == 0 || is_merging(&review->source))
+	if (result.status == 0 || is_merging(&review->source) || has_conflicts(replay))
 		merge_name_surprises(replay);
+	if (result.status == 0 && target->asked->squash)
+		return end_squash(review, replay, target, err);
 	if (result.status == 0) {
 		say("merged %s into %s", review->ref, target->name);
 		tell_of_signatures(target);
@@ -216,8 +279,10 @@ static int merge(const struct review *review, const struct replay *replay,
 		return fail_status(
 			err, STATUS_CONFLICTS,
 			"%s conflicts with %s; 'git status' lists the files: resolve them and "
-			"commit, or run 'git merge --abort'",
-			review->ref, target->name);
+			"commit, or run 'git %s'%s",
+			review->ref, target->name,
+			target->asked->squash ? "reset --merge" : "merge --abort",
+			target->asked->remove ? "; the task is not removed" : "");
 	if (refusal)
 		complain("%s", refusal);
 	if (is_merging(&review->source))
@@ -230,13 +295,14 @@ static int merge(const struct review *review, const struct replay *replay,
 }
 
 /* Nothing of the user's changes before the last step. */
-static int check_and_merge(const struct review *review, struct error *err)
+static int check_and_merge(const struct review *review, const struct settings *asked,
+ struct error *err)
 {
 	autoendreplay struct replay replay = REPLAY_NONE;
 	struct target target;
 
 	TRY(replay_begin(&review->source, &replay, err));
-	TRY(find_target(review, replay.settings, &target, err));
+	TRY(find_target(review, asked, replay.settings, &target, err));
 	TRY(merge_check_uncommitted(review, &replay, review->changes.paths, err));
 	TRY(check_nothing_is_in_the_way(review, err));
 	TRY(merge_prepare_answers(review, &replay, target.options,
@@ -246,32 +312,117 @@ static int check_and_merge(const struct review *review, struct error *err)
 	return merge(review, &replay, &target, err);
 }
 
-static int merge_main(const char *const *words, struct error *err)
+static int check_is_whole(const struct review *review, const struct settings *asked,
+			  strings missing, struct error *err)
 {
-	strings operands = { 0 };
-	struct review review;
-	bool yes = false;
+	if (missing.count)
+		complain("a merge of %s leaves out:", review->name);
+	FOR_EACH (part, missing)
+		complain("  %s", *part);
+	if (missing.count && (!asked->branch_only || asked->remove))
+		return fail(err,
+			    "nothing was merged; go on with 'cordon run --resume %s' until all is on "
+			    "its branch, or merge the rest with --branch-only%s",
+			    review->name, asked->remove ? ", and without --rm" : "");
+	return 0;
+}
 
-	TRY(subcommand_parse_task(&subcommand_merge, &yes, words, 1, 1, &operands, err));
-	TRY(review_open(operands.items[0], true, &review, err));
-	if (!review.commit || text_equal(review.bases.items[0], review.commit)) {
-		say("%s has nothing that is not merged", review.name);
-		return 0;
-	}
-	if (repository_is_bare(&review.source))
+static int check_can_merge(const struct review *review, const struct settings *asked,
+			   struct error *err)
+{
+	if (repository_is_bare(&review->source))
 		return fail(err, "%s is bare; fetch %s into a clone and merge it there",
-			    review.source.top, review.ref);
-	if (is_merging(&review.source))
+			    review->source.top, review->ref);
+	if (is_merging(&review->source))
 		return fail(err,
 			    "%s is in the middle of a merge; commit it, or run 'git merge --abort'",
-			    review.source.top);
-	review_name_flagged(&review);
-	review_name_leaks(&review);
-	if ((review.changes.flagged.count || review.leaks.sentences.count) && !yes)
-		TRY(ask(&review, err));
-	return check_and_merge(&review, err);
+			    review->source.top);
+	if (!review->head && (asked->squash || asked->message))
+		return fail(err, "%s has no commit to merge into; drop --squash and -m",
+			    review->source.top);
+	return 0;
+}
+
+/* As after --from, or a rebase on another branch. `cordon diff` has not shown them. */
+static void tell_of_base(const struct review *review, const struct worktree *worktree)
+{
+	const char *base = worktree->base;
+	const char *count =
+		base && review->head
+			? repository_ask(&review->source,
+					 ARGUMENTS("rev-list", "--count", base, "--not", review->head))
+			: NULL;
+
+	if (count && !text_equal(count, "0"))
+		say("the merge also brings %s that the task builds on, up to %.12s",
+		    text_counted(strtoll(count, NULL, 10), "commit"), base);
+}
+
+static int merge_work(const struct review *review, const struct merged_task *task,
+		      const struct settings *asked, struct error *err)
+{
+	const struct worktree *worktree = &task->worktree;
+	const char *head;
+
+	if (!review->commit || text_equal(review->bases.items[0], review->commit) ||
+	    branch_is_squashed(worktree, review->commit, ARGUMENTS("HEAD"))) {
+		say("%s has nothing that is not merged", review->name);
+		return 0;
+	}
+	TRY(check_can_merge(review, asked, err));
+	tell_of_base(review, worktree);
+	review_name_flagged(review);
+	review_name_leaks(review);
+	if ((review->changes.flagged.count || review->leaks.sentences.count) && !asked->yes)
+		TRY(ask(review, err));
+	TRY(check_and_merge(review, asked, err));
+	if (asked->squash && repository_resolve(&review->source, NULL, &head, IGNORED) == 0)
+		branch_note_squash(worktree, review->commit, head);
+	FOR_EACH (part, worktree->submodules)
+		if (strings_contain(review->changes.paths, part->place + 1))
+			say("'git submodule update --recursive' checks out the work in %s",
+			    part->place + 1);
+	return 0;
+}
+
+/* Everything counts as merged there, and to delete the branch would take all of it away. */
+static int check_is_elsewhere(const struct review *review, const struct merged_task *task,
+			      struct error *err)
+{
+	const char *ref;
+
+	TRY(repository_branch(&review->source, &ref, err));
+	if (ref && !text_equal(ref, pool_format("refs/heads/%s", task->worktree.branch)))
+		return 0;
+	return fail(err, "%s is on %s; for --rm, switch to the branch that is to get the work",
+		    review->source.top, ref ? "the task's own branch" : "no branch");
+}
+
+static int merge_main(const char *const *words, struct error *err)
+{
+	struct settings asked = { 0 };
+	strings operands = { 0 };
+	strings missing = { 0 };
+	struct merged_task task;
+	struct review review;
+
+	TRY(subcommand_parse_task(&subcommand_merge, &asked, words, 1, 1, &operands, err));
+	TRY(merged_task_find(operands.items[0], &task, err));
+	TRY(review_open(operands.items[0], true, &review, err));
+	TRY(merged_task_compare(&task, &review, &missing, err));
+	TRY(check_is_whole(&review, &asked, missing, err));
+	if (asked.remove)
+		TRY(check_is_elsewhere(&review, &task, err));
+	/* The merge must be on the disk before the other copies go. */
+	review.source.syncs = asked.remove;
+	TRY(merge_work(&review, &task, &asked, err));
+	return asked.remove ? merged_task_remove(&task, &review, err) : 0;
 }
 
 const struct subcommand subcommand_merge = {
-	"merge", "[--yes] TASK", "Merge a task's work into the current branch", options, merge_main,
+	"merge",
+	"[--squash] [-m TEXT] [--rm] [--branch-only] [--yes] TASK",
+	"Merge a task's work into the current branch",
+	options,
+	merge_main,
 };

@@ -43,7 +43,7 @@ static int choose_policy(struct policy_parser *parser, const json_t *drain, stru
 	/* If that folder is gone, the current one will do. */
 	if (directory)
 		caller_move(directory);
-	parser->invocation.name = parser->invocation.from = parser->invocation.resume = NULL;
+	parser->invocation.name = parser->invocation.from = NULL;
 	return policy_check(parser, err);
 }
 
@@ -66,13 +66,21 @@ static int resume_main(const char *const *words, struct error *err)
 	struct findings findings;
 	struct state state;
 
-	TRY(subcommand_parse(&subcommand_resume, &settings, words, NULL, err));
+	TRY(subcommand_parse(&subcommand_resume, &settings, words, &words, err));
+
+	const char *task = words[0] ?: settings.parser.invocation.resume;
+
+	if (task)
+		return fail(err,
+			    "'cordon resume' ends a drain, and takes no task; to go on with one, write "
+			    "'cordon run --resume %.200s'",
+			    text_shell_word(task));
 	TRY(state_open(&state, err));
 
 	json_auto_t *drain = drain_record(&state);
 
 	if (!drain) {
-		say("the queue is not drained");
+		say("the queue is not drained; 'cordon run --resume TASK' goes on with a task");
 		return 0;
 	}
 

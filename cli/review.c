@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "task/record.h"
 #include "task/work/work.h"
+#include "worktree/host/merged.h"
 
 #define LISTING_MOST MIB(512)
 
@@ -46,6 +47,7 @@ static int find_by_task(const struct task *task, struct review *review, const ch
 			    worktree.source.common_dir);
 	if (!review->ref)
 		return 0;
+	review->ref = branch_with_work(&worktree, review->ref);
 	if (repository_resolve(&review->source, work_full_ref(review->ref), &review->commit, err) <
 	    0)
 		return fail(err, "%s is gone from %s; 'git branch %s %s' may bring it back",

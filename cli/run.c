@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/repeat.h"
 #include "common/patterns.h"
 #include "common/string_list.h"
 #include "policy/parser.h"
@@ -29,16 +30,26 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	struct settings settings = { parser_defaults() };
 	const struct policy *policy = &settings.parser.policy;
 	const struct invocation *invocation = &settings.parser.invocation;
-	const char *const *command = line->operands;
+	struct repeat repeat;
+
+	TRY(repeat_begin(&repeat, line, err));
+
+	const char *const *command = repeat.line.operands;
 
 	settings.parser.invocation.fork = fork;
-	TRY(subcommand_take(&subcommand_run, &settings, line, err));
+	if (subcommand_take(&subcommand_run, &settings, &repeat.line, err) < 0)
+		return repeat_explain(&repeat, err);
+	TRY(repeat_complete(&repeat, &settings.parser, err));
 	if (parent && !command[0]) {
 		command = parent->command.items ?: command;
 		/* An image's entry point is a part of it. */
 		settings.parser.invocation.entrypoint = policy->image.reference ? "" : NULL;
+		repeat_inherit(&repeat, command, invocation->entrypoint);
 	}
-	TRY(policy_check(&settings.parser, err));
+	if (policy_check(&settings.parser, err) < 0)
+		return repeat_explain(&repeat, err);
+	if (settings.dry_run && repeat.task)
+		return 0;
 	if (settings.dry_run) {
 		static struct run preview;
 
@@ -49,6 +60,10 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	if (!command[0] && !policy->image.reference)
 		return fail(err,
 			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
+
+	json_auto_t *fact = repeat_fact(&repeat, &settings.parser);
+
+	settings.parser.invocation.repeat = fact;
 	return run_task(policy, policy, invocation, command, err);
 }
 

@@ -1,6 +1,7 @@
 /* The options of a run that shape no wall. They are neither hashed nor shown to the planner. */
 #pragma once
 
+#include "common/json.h"
 #include "common/options.h"
 #include "store/images/image.h"
 
@@ -30,4 +31,5 @@ struct invocation {
 	const char *on_drain;
 	const char *on_refuse;
 	strings drill_scripts;
+	json_t *repeat; /* see cli/repeat.h; NULL leaves a resumed task the one that it has */
 };

@@ -144,7 +144,7 @@ const struct option policy_options[] = {
 	  .heading = "The task" },
 	{ "from", "REV", "start from REV (default: HEAD)",
 	  option_set_text, INVOKED(from) },
-	{ "resume", "TASK", "go on in the worktree of a task that has ended",
+	{ "resume", "TASK", "go on in a task that has ended; with no command, as it last ran",
 	  option_set_text, INVOKED(resume), .flag_only = true },
 	{ "snapshot", "NAME", "start where that snapshot's task stood; with --from, at REV on its ignored files",
 	  take_name, INVOKED(snapshot) },

@@ -108,6 +108,7 @@ struct task_record {
 		json_t *protection, *git; /* protection_fact(), worktree_fact() */
 	} in_place;
 	json_t *labels;
+	json_t *repeat; /* the command line: see cli/repeat.h */
 	const char *image, *image_digest, *stop_signal;
 	int64_t stop_grace, keep;
 	bool remove, writable_root;

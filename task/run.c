@@ -77,6 +77,7 @@ int run_open_journal(struct run *run, struct error *err)
 		/* A resumed task has one already, with work in it. */
 		.home = run->task.record.home,
 		.labels = labels,
+		.repeat = invocation->repeat ?: run->task.record.repeat,
 		.remove = invocation->remove,
 		.keep = invocation->keep,
 		.image = image->root ? run->policy.image.reference : NULL,

@@ -68,6 +68,8 @@ static void wire_order(struct wire *wire, struct git_order *order, struct worktr
 	WIRE(wire, order->command);
 	WIRE(wire, order->is_process);
 	WIRE_LIST(wire, order->asked, wire_question);
+	WIRE(wire, order->refs);
+	WIRE(wire, order->theirs);
 }
 
 int git_order_write(const struct git_order *order, struct error *err)

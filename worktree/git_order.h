@@ -41,6 +41,10 @@ enum git_job_kind {
 	GIT_JOB_PACK,
 	/* Runs a filter or merge driver. The result has a driver_outcome for each question. */
 	GIT_JOB_DRIVER,
+	/* Gives the task the source's `refs`. Standard output gets what came of it: see sync.h. */
+	GIT_JOB_SYNC,
+	/* Standard output gets the newest commits that HEAD and any of `refs` share. */
+	GIT_JOB_BASE,
 	GIT_JOB_KINDS,
 };
 
@@ -93,6 +97,9 @@ struct git_order {
 	const char *command; /* of the driver */
 	bool is_process;     /* it speaks git's protocol for long-running filters */
 	questions asked;     /* with only their action, path and labels */
+
+	strings refs;	    /* to sync, as "OBJECT NAME"; to find the base, objects */
+	const char *theirs; /* to sync: where the user has moved the task's branch, or NULL */
 };
 
 /* Returns a sealed file, or -1. */

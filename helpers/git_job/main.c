@@ -39,6 +39,10 @@ static int work(struct error *err)
 		return confined_pack(&order, GIT_JOB_RESULT_FD, err);
 	if (order.kind == GIT_JOB_FORK)
 		return confined_fork(&order, err);
+	if (order.kind == GIT_JOB_SYNC)
+		return confined_sync(&order, err);
+	if (order.kind == GIT_JOB_BASE)
+		return confined_find_base(&order, err);
 	return confined_check_out(&order, err);
 }
 

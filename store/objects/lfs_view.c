@@ -318,8 +318,29 @@ static int copy_for_task(const struct worktree *part, const char *name)
 	autoclose int folder = open_parent_beneath(git_dir, path, false);
 
 	/* No link: the task can write here. */
-	return folder < 0 ? -1
-			  : copy_durably(file, pool_format("/proc/self/fd/%d/%s", folder, name));
+	if (folder < 0 || file_exists(folder, name))
+		return folder < 0 ? -1 : 0;
+	return copy_durably(file, pool_format("/proc/self/fd/%d/%s", folder, name));
+}
+
+static int copy_lacking(const struct worktree *part, const char *lent, strings names,
+			struct error *err)
+{
+	FOR_EACH (name, names)
+		if ((!lent || access(lfs_path(lent, *name), F_OK) < 0) &&
+		    copy_for_task(part, *name) < 0)
+			return fail_errno(err, "cannot copy the Git LFS object %s", *name);
+	return 0;
+}
+
+int lfs_view_top_up(const struct repo_store *store, const char *lent, struct error *err)
+{
+	const struct generation latest =
+		lfs_store(&store->part->source) ? read_latest(store) : (struct generation){ 0 };
+
+	if (!latest.path || text_same(lent, path_join(latest.path, "objects")))
+		return 0;
+	return copy_lacking(store->part, lent, latest.wanted, err);
 }
 
 int lfs_view_add(const struct repo_store *store, const char *pack_name, struct error *err)
@@ -334,15 +355,10 @@ int lfs_view_add(const struct repo_store *store, const char *pack_name, struct e
 		return fail_errno(err, "cannot read %s/%s.idx", store->path, pack_name);
 
 	int listed = add_pointers(store, &pack, &names, err);
-	const char *lent = lfs_lent(part);
 
 	pack_close(&pack);
 	TRY(listed);
-	FOR_EACH (name, names)
-		if ((!lent || access(lfs_path(lent, *name), F_OK) < 0) &&
-		    copy_for_task(part, *name) < 0)
-			return fail_errno(err, "cannot copy the Git LFS object %s", *name);
-	return 0;
+	return copy_lacking(part, lfs_lent(part), names, err);
 }
 
 bool lfs_view_sweep(const struct repo_store *store)

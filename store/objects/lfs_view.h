@@ -21,5 +21,10 @@
 int lfs_view_lend(const struct repo_store *store, const struct layers *layers, struct error *err);
 /* Copies those that a pack of one task's own names to that task's git directory. */
 int lfs_view_add(const struct repo_store *store, const char *pack_name, struct error *err);
+/*
+ * After lfs_view_lend(), for a task that already had the folder `lent`, or NULL: copies what only a
+ * later generation has to its git directory.
+ */
+int lfs_view_top_up(const struct repo_store *store, const char *lent, struct error *err);
 /* Under the lock: deletes older generations that no task holds. Returns whether any is held. */
 bool lfs_view_sweep(const struct repo_store *store);

@@ -186,6 +186,24 @@ static int make_late(const struct state *state, const struct worktree *part, str
 	return view_add_history(&store, tips, err);
 }
 
+int view_catch_up(const struct state *state, const struct worktree *part, strings tips,
+		  struct error *err)
+{
+	SHOW_PROGRESS(DOING);
+	struct worktree now = *part;
+	const char *lfs = lfs_lent(part);
+
+	if (part->lending != LEND_VIEW)
+		return 0;
+	now.base = NULL;
+
+	autounlock struct repo_store store = repo_store_of(state, &now);
+
+	TRY(link_view(&store, err));
+	TRY(lfs_view_top_up(&store, lfs, err));
+	return view_add_history(&store, tips, err);
+}
+
 /* The file is the task's. If it is not as cordon made it, the task has to live with that. */
 static void renew_alternates(const struct worktree *part)
 {

@@ -16,6 +16,12 @@ int view_make(const struct state *state, const struct worktree *worktree, struct
  */
 int view_reopen(const struct state *state, struct worktree *worktree, bool all_objects,
 		bool is_saved, struct error *err);
+/*
+ * For a task that has run or is running: adds what the refs of its `snapshot` reach by now, and the
+ * history of `tips`. It loses nothing.
+ */
+int view_catch_up(const struct state *state, const struct worktree *part, strings tips,
+		  struct error *err);
 
 /* Adds a pack of the store that no layer has, and the LFS objects that it names. */
 int view_add_pack(const struct repo_store *store, const char *name, struct error *err);

@@ -64,7 +64,8 @@ int git_job_await(const struct git_job *job, struct error *err)
 {
 	const struct git_order *order = job->order;
 	int64_t deadline = clock_now() + GIT_JOB_WAIT;
-	int64_t search = order->kind == GIT_JOB_PACK ? clock_now() + FIFO_SUSPICION : NO_DEADLINE;
+	bool is_saving = order->kind == GIT_JOB_PACK || order->kind == GIT_JOB_BASE;
+	int64_t search = is_saving ? clock_now() + FIFO_SUSPICION : NO_DEADLINE;
 
 	while (clock_now() < deadline) {
 		if (clock_now() >= search) {
@@ -77,7 +78,7 @@ int git_job_await(const struct git_job *job, struct error *err)
 
 		if (ended)
 			return ended < 0 ? fail_errno(err, "cannot wait for git") : 1;
-		if (order->kind != GIT_JOB_PACK) {
+		if (!is_saving) {
 			progress_percent(last_percent(job->output));
 			TRY(signals_check(err));
 		} else if (signals_take() && deadline > clock_now() + HURRIED_WAIT) {

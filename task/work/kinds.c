@@ -7,6 +7,7 @@
 #include "task/run.h"
 #include "task/snapshots/setup.h"
 #include "task/snapshots/start.h"
+#include "task/work/catch_up.h"
 #include "task/work/checkout.h"
 #include "task/work/import.h"
 #include "task/work/revive.h"
@@ -124,6 +125,7 @@ static int reopen_view(struct run *run, struct error *err)
 static int pin_again(struct run *run, struct error *err)
 {
 	STEP("worktree", worktree_pin(&run->worktree, err));
+	STEP("worktree", catch_up_resumed(&run->task, &run->worktree, err));
 	return 0;
 }
 

@@ -117,6 +117,7 @@ static int check_out(struct run *run, const json_t *findings, struct error *err)
 	struct worktree *worktree = &run->worktree;
 	struct worktree fresh = { .run_id = worktree->run_id,
 				  .branch = worktree->branch,
+				  .previous = worktree->previous,
 				  .named = worktree->named,
 				  .has_run = true };
 	const char *start;

@@ -4,6 +4,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "task/audit/audit.h"
+#include "task/work/catch_up.h"
 #include "task/work/fates.h"
 #include "task/work/import.h"
 #include "task/work/kinds.h"
@@ -113,6 +114,8 @@ static int import_all(struct task *task, struct worktree *worktree, struct savin
 
 	if (has_git <= 0)
 		return has_git;
+	if (saving->home.attempt == ATTEMPT_FIRST && task_has_worktree(task))
+		catch_up_settle(task, worktree);
 	FOR_EACH_PART (part, worktree)
 		part->sought = saving->sought;
 	TRY(import_work(task, worktree, &saving->home, err));

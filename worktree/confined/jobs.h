@@ -6,6 +6,8 @@
 /* For GIT_JOB_REFRESH too. */
 int confined_check_out(const struct git_order *order, struct error *err);
 int confined_fork(const struct git_order *order, struct error *err);
+int confined_sync(const struct git_order *order, struct error *err);
+int confined_find_base(const struct git_order *order, struct error *err);
 int confined_run_driver(const struct git_order *order, int outcomes, struct error *err);
 
 /*

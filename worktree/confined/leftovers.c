@@ -9,6 +9,7 @@
 #include "worktree/confined/given.h"
 #include "worktree/confined/refilter.h"
 #include "worktree/host/changes.h"
+#include "worktree/sync.h"
 
 #include <unistd.h>
 
@@ -164,6 +165,20 @@ static bool has_versions_of_its_own(const char *staged, const char *parent, cons
 	return list_among(before, strings_sorted(after)).count > 0;
 }
 
+/* Whether the source had the submodule there in the history that the task has caught up with. */
+static bool is_outdated(const struct worktree *worktree, const struct saved_link *link)
+{
+	const char *first = upstreams_read(INNER_ORIGIN).first_base;
+
+	if (!first || !worktree->base)
+		return false;
+	return same_name(confined_entry(first, link->path), link->commit) ||
+	       confined_ask(GIT("--literal-pathspecs", "log", "--format=%H", "--max-count=1", "-m",
+				"--ignore-submodules=none",
+				pool_format("--find-object=%s", link->commit),
+				pool_format("%s..%s", first, worktree->base), "--", link->path));
+}
+
 /* Returns 1 if the folder is a submodule whose work is imported, and records where that is. */
 static int record_link(const struct git_order *order, const char *folder, struct error *err)
 {
@@ -171,7 +186,8 @@ static int record_link(const struct git_order *order, const char *folder, struct
 		if (!text_equal(folder, pool_format("%s/", link->path)))
 			continue;
 		/* One that the task never moved must not undo what a merge or a rebase brought. */
-		if (!same_name(confined_entry(order->worktree->base, link->path), link->commit))
+		if (!same_name(confined_entry(order->worktree->base, link->path), link->commit) &&
+		    !is_outdated(order->worktree, link))
 			TRY(confined_run(GIT("update-index", "--cacheinfo", "160000", link->commit,
 					     link->path),
 					 NULL, err));

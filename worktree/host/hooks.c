@@ -18,7 +18,7 @@ strings hooks_off(strings settings)
 	 */
 	static const char *const events[] = {
 		"commit-msg",	    "post-checkout",	  "post-index-change",	   "post-merge",
-		"pre-merge-commit", "prepare-commit-msg", "reference-transaction",
+		"pre-merge-commit", "prepare-commit-msg", "reference-transaction", "post-commit",
 	};
 	strings options = { 0 };
 

@@ -2,12 +2,15 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "common/sha256.h"
 #include "worktree/host/changes.h"
 #include "worktree/host/refs.h"
 #include "worktree/lists.h"
 
+/* In the task's folder: "COMMIT SQUASH" for each `cordon merge --squash`. */
+#define SQUASHES "squashes"
 #define PATCHES_MOST MIB(256)
 
 enum { PATHS_MOST = 1000 };
@@ -120,12 +123,54 @@ static bool has_arrived(const struct worktree *worktree, const char *commit, con
 	       is_among(patch_ids(worktree, own, paths), ids);
 }
 
+const char *branch_with_work(const struct worktree *worktree, const char *ref)
+{
+	return text_after(ref, "refs/") &&
+			       refs_check_ancestor(worktree, ref,
+						   pool_format("refs/heads/%s", worktree->branch),
+						   IGNORED) == 0
+		       ? worktree->branch
+		       : ref;
+}
+
+static strings list_squashes(const struct worktree *worktree)
+{
+	return worktree->folder ? list_from_file(path_join(worktree->folder, SQUASHES), MIB(1), '\n')
+				: (strings){ 0 };
+}
+
+void branch_note_squash(const struct worktree *worktree, const char *commit, const char *squash)
+{
+	strings lines = list_squashes(worktree);
+
+	APPEND(lines, pool_format("%s %s", commit, squash));
+	if (worktree->folder)
+		replace_file(AT_FDCWD, path_join(worktree->folder, SQUASHES), text_join(lines, "\n"));
+}
+
+bool branch_is_squashed(const struct worktree *worktree, const char *commit,
+			const char *const *into)
+{
+	FOR_EACH (line, list_squashes(worktree)) {
+		const char *squash = text_after(*line, pool_format("%s ", commit));
+		strings words = CONCAT(ARGUMENTS("rev-list", "--max-count=1", squash, "--not"), into);
+		strings beyond = { 0 };
+
+		if (squash && repository_lines(&worktree->source, words.items, &beyond, IGNORED) == 0 &&
+		    !beyond.count)
+			return true;
+	}
+	return false;
+}
+
 bool branch_is_merged(const struct worktree *worktree, const char *commit)
 {
 	const char *fork = NULL;
 	strings lines = { 0 };
 	strings own = { 0 };
 
+	if (branch_is_squashed(worktree, commit, ARGUMENTS(USERS_BRANCHES)))
+		return true;
 	if (repository_lines(&worktree->source,
 			     ARGUMENTS("rev-list", "--boundary", "--topo-order", commit, "--not",
 				       USERS_BRANCHES, "--"),

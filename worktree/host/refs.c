@@ -1,5 +1,6 @@
 #include "worktree/host/refs.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/prefix.h"
 #include "base/text.h"
@@ -9,6 +10,9 @@
 #include "worktree/lists.h"
 
 #include <unistd.h>
+
+/* In origin/. */
+#define SAVED_NAMES "saved-refs"
 
 struct program refs_fed_git(const struct worktree *worktree, const char *const *arguments,
 			    strings lines, const char *const *variables)
@@ -95,9 +99,26 @@ int refs_keep(const struct worktree *worktree, side_ref_list refs, struct error 
 	return refs_update(worktree, updates, err);
 }
 
+/* Those that the last save from this git directory had, and `refs` lack. It notes the new ones. */
+static strings names_given_up(const struct worktree *worktree, side_ref_list refs)
+{
+	const char *path = path_join(worktree_origin(worktree), SAVED_NAMES);
+	strings before = list_from_file(path, MIB(16), '\n');
+	strings names = { 0 };
+
+	FOR_EACH (ref, refs)
+		if (is_side_ref_name(ref->name))
+			APPEND(names, ref->name);
+	strings_sort_unique(&names);
+	if (git_kind(worktree)->has_own_files && (names.count || before.count))
+		replace_file(AT_FDCWD, path, text_join(names, "\n"));
+	return list_without(before, names);
+}
+
 /*
  * A later run of a task can give a side ref's name, such as stash/0 or worktrees/fix, to other
  * work. Once the task has been slimmed, that ref is the only copy of the earlier work.
+ * What it has given up, as by `git stash pop`, is marked in the same way, so that a merge can tell.
  */
 int refs_keep_replaced(const struct worktree *worktree, side_ref_list refs, struct error *err)
 {
@@ -105,8 +126,9 @@ int refs_keep_replaced(const struct worktree *worktree, side_ref_list refs, stru
 	strings present = { 0 };
 	strings objects = { 0 };
 	strings updates = { 0 };
+	strings given_up = names_given_up(worktree, refs);
 
-	if (!refs.count)
+	if (!refs.count && !given_up.count)
 		return 0;
 	TRY(repository_lines(&worktree->source,
 			     ARGUMENTS("for-each-ref", "--format=%(refname) %(objectname)",
@@ -121,6 +143,12 @@ int refs_keep_replaced(const struct worktree *worktree, side_ref_list refs, stru
 
 		if (old && !strings_contain(objects, old) &&
 		    refs_check_ancestor(worktree, old, ref->object, err) < 0)
+			APPEND(updates, pool_format("update %s/earlier/%.12s %s", space, old, old));
+	}
+	FOR_EACH (name, given_up) {
+		const char *old = strings_after(present, pool_format("%s/%s ", space, *name));
+
+		if (old && !strings_contain(objects, old))
 			APPEND(updates, pool_format("update %s/earlier/%.12s %s", space, old, old));
 	}
 	return refs_update(worktree, strings_sorted(updates), err);
@@ -196,7 +224,7 @@ bool refs_is_merged(const struct worktree *worktree, const char *commit)
 						 "--contains", commit, "refs/heads"),
 				       &branches, IGNORED) == 0)
 		FOR_EACH (branch, branches)
-			if (!text_equal(*branch, worktree->branch))
+			if (!text_after(*branch, "cordon/"))
 				return true;
 	return false;
 }
@@ -285,25 +313,57 @@ static bool is_name_taken(const struct worktree *worktree, const char *branch)
 	return false;
 }
 
+const char *refs_users_tip(const struct worktree *worktree, const char *tip)
+{
+	const char *own = worktree->previous ?: worktree->base;
+
+	return !tip || text_same(tip, own) ||
+			       (own && refs_check_ancestor(worktree, tip, own, IGNORED) == 0)
+		       ? NULL
+		       : tip;
+}
+
+/* Where the branch is, if the task's work may take its place. */
+static const char *replaceable_tip(const struct worktree *worktree, const char *branch,
+				   const char *commit)
+{
+	const char *tip;
+
+	if (!worktree->previous || repository_resolve(&worktree->source, branch, &tip, IGNORED) < 0)
+		return NULL;
+	return text_equal(tip, worktree->previous) ||
+			       (refs_users_tip(worktree, tip) &&
+				refs_check_ancestor(worktree, tip, commit, IGNORED) == 0)
+		       ? tip
+		       : NULL;
+}
+
 int refs_place_head(const struct worktree *worktree, struct saved_work *saved, struct error *err)
 {
 	const char *branch = pool_format("refs/heads/%s", worktree->branch);
+	const char *beside = pool_format("%s/head", worktree_ref_space(worktree));
+	const char *earlier;
 
 	saved->ref = worktree->branch;
 	if (refs_create(worktree, branch, saved->commit, err) == 0 ||
 	    adopt_twin(worktree, branch, saved))
 		return 0;
+
+	const char *tip = replaceable_tip(worktree, branch, saved->commit);
+
 	/* Under a checkout, its files would look like a change that undoes the task's. */
-	if (worktree->previous && refs_is_at(worktree, branch, worktree->previous) &&
-	    !refs_is_checked_out(worktree, branch))
-		return refs_move(worktree, branch, worktree->previous, saved->commit, saved, err);
+	if (tip && !refs_is_checked_out(worktree, branch)) {
+		TRY(refs_move(worktree, branch, tip, saved->commit, saved, err));
+		/* It goes along, or it would pass for work that the branch lacks. */
+		return repository_resolve(&worktree->source, beside, &earlier, err) == 0
+			       ? refs_move(worktree, beside, earlier, saved->commit, saved, err)
+			       : 0;
+	}
 	/* A lock or a full disk is told as what it is, and the save is tried again. */
 	if (!is_name_taken(worktree, branch))
 		return -1;
 	saved->displaced = true;
-	saved->ref = pool_format("%s/head", worktree_ref_space(worktree));
-	const char *earlier;
-
+	saved->ref = beside;
 	return repository_resolve(&worktree->source, saved->ref, &earlier, err) == 0
 		       ? refs_move(worktree, saved->ref, earlier, saved->commit, saved, err)
 		       : refs_create(worktree, saved->ref, saved->commit, err);

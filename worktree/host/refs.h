@@ -71,9 +71,11 @@ int refs_move(const struct worktree *worktree, const char *ref, const char *from
 /* The commands for that, to go with others. `from` is NULL or all zeros for a ref that is new. */
 void refs_add_move(const struct worktree *worktree, const char *ref, const char *from,
 		   const char *to, struct saved_work *saved, strings *updates);
-/* Whether a branch but the task's own has that commit. It may be NULL. */
+/* Whether a branch that is no task's has that commit. It may be NULL. */
 bool refs_is_merged(const struct worktree *worktree, const char *commit);
 /* In any checkout of the source. */
 bool refs_is_checked_out(const struct worktree *worktree, const char *branch);
+/* `tip`, that of the task's branch or NULL, if it has commits that no save put there; else NULL. */
+const char *refs_users_tip(const struct worktree *worktree, const char *tip);
 /* Puts `saved->commit` on the task's branch, or failing that among its side refs. */
 int refs_place_head(const struct worktree *worktree, struct saved_work *saved, struct error *err);
