@@ -227,9 +227,10 @@ static strings manner_of(const struct review *review, const struct target *targe
 
 	if (asked->squash)
 		return CONCAT(ARGUMENTS("--squash", "--no-commit", "--ff"));
-	return CONCAT(ARGUMENTS("--no-squash", "--commit", "-m",
-				asked->message ?: pool_format("Merge branch 'cordon/%s'", review->name),
-				needs_commit ? "--no-ff" : NULL));
+	return CONCAT(
+		ARGUMENTS("--no-squash", "--commit", "-m",
+			  asked->message ?: pool_format("Merge branch 'cordon/%s'", review->name),
+			  needs_commit ? "--no-ff" : NULL));
 }
 
 static int end_squash(const struct review *review, const struct replay *replay,
@@ -296,7 +297,7 @@ static int merge(const struct review *review, const struct replay *replay,
 
 /* Nothing of the user's changes before the last step. */
 static int check_and_merge(const struct review *review, const struct settings *asked,
- struct error *err)
+			   struct error *err)
 {
 	autoendreplay struct replay replay = REPLAY_NONE;
 	struct target target;
@@ -320,10 +321,11 @@ static int check_is_whole(const struct review *review, const struct settings *as
 	FOR_EACH (part, missing)
 		complain("  %s", *part);
 	if (missing.count && (!asked->branch_only || asked->remove))
-		return fail(err,
-			    "nothing was merged; go on with 'cordon run --resume %s' until all is on "
-			    "its branch, or merge the rest with --branch-only%s",
-			    review->name, asked->remove ? ", and without --rm" : "");
+		return fail(
+			err,
+			"nothing was merged; go on with 'cordon run --resume %s' until all is on "
+			"its branch, or merge the rest with --branch-only%s",
+			review->name, asked->remove ? ", and without --rm" : "");
 	return 0;
 }
 
@@ -349,8 +351,8 @@ static void tell_of_base(const struct review *review, const struct worktree *wor
 	const char *base = worktree->base;
 	const char *count =
 		base && review->head
-			? repository_ask(&review->source,
-					 ARGUMENTS("rev-list", "--count", base, "--not", review->head))
+			? repository_ask(&review->source, ARGUMENTS("rev-list", "--count", base,
+								    "--not", review->head))
 			: NULL;
 
 	if (count && !text_equal(count, "0"))
@@ -358,26 +360,36 @@ static void tell_of_base(const struct review *review, const struct worktree *wor
 		    text_counted(strtoll(count, NULL, 10), "commit"), base);
 }
 
-static int merge_work(const struct review *review, const struct merged_task *task,
-		      const struct settings *asked, struct error *err)
+/* It changes the review and the settings, and so has copies. */
+static int merge_work(struct review own, const struct merged_task *task, struct settings settings,
+		      struct error *err)
 {
 	const struct worktree *worktree = &task->worktree;
+	const struct squash earlier = branch_last_squash(worktree, ARGUMENTS("HEAD"));
+	const struct settings *asked = &settings;
+	struct review *review = &own;
+	const char *commit = review->commit;
 	const char *head;
 
 	if (!review->commit || text_equal(review->bases.items[0], review->commit) ||
-	    branch_is_squashed(worktree, review->commit, ARGUMENTS("HEAD"))) {
+	    text_same(earlier.of, commit)) {
 		say("%s has nothing that is not merged", review->name);
 		return 0;
 	}
 	TRY(check_can_merge(review, asked, err));
-	tell_of_base(review, worktree);
+	if (settings.squash && !settings.message)
+		settings.message = squash_message(review, earlier);
+	if (earlier.of)
+		TRY(squash_go_on(review, earlier, err));
+	else
+		tell_of_base(review, worktree);
 	review_name_flagged(review);
 	review_name_leaks(review);
 	if ((review->changes.flagged.count || review->leaks.sentences.count) && !asked->yes)
 		TRY(ask(review, err));
 	TRY(check_and_merge(review, asked, err));
 	if (asked->squash && repository_resolve(&review->source, NULL, &head, IGNORED) == 0)
-		branch_note_squash(worktree, review->commit, head);
+		branch_note_squash(worktree, commit, head);
 	FOR_EACH (part, worktree->submodules)
 		if (strings_contain(review->changes.paths, part->place + 1))
 			say("'git submodule update --recursive' checks out the work in %s",
@@ -415,7 +427,7 @@ static int merge_main(const char *const *words, struct error *err)
 		TRY(check_is_elsewhere(&review, &task, err));
 	/* The merge must be on the disk before the other copies go. */
 	review.source.syncs = asked.remove;
-	TRY(merge_work(&review, &task, &asked, err));
+	TRY(merge_work(review, &task, asked, err));
 	return asked.remove ? merged_task_remove(&task, &review, err) : 0;
 }
 
@@ -425,4 +437,6 @@ const struct subcommand subcommand_merge = {
 	"Merge a task's work into the current branch",
 	options,
 	merge_main,
+	.examples = "cordon merge fix\tkeep the task's commits\n"
+		    "cordon merge --squash --rm -m 'Fix it' fix\tone commit, and then clean up",
 };

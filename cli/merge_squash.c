@@ -1,37 +1,106 @@
 #include "cli/merge_squash.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/signer.h"
+#include "worktree/lists.h"
 
 #include <unistd.h>
 
 enum { SUBJECTS_MOST = 100 };
 
-/* One commit keeps its message. Several are listed. */
-static const char *message_for(const struct review *review)
+static const char *describe(const struct review *review, struct squash earlier, const char *format)
+{
+	return repository_ask(&review->source,
+			      ARGUMENTS("rev-list", "--no-merges", "--no-commit-header",
+					"--reverse", pool_format("--max-count=%d", SUBJECTS_MOST),
+					format, review->commit, "--not", review->head, earlier.of))
+		       ?: "";
+}
+
+/* One commit keeps its message, unless cordon wrote that. Several are listed. */
+const char *squash_message(const struct review *review, struct squash earlier)
+{
+	strings all = text_lines(describe(review, earlier, "--format=* %<(200,trunc)%s"));
+	strings subjects = strings_not_starting(all, "* Save what cordon/");
+	const char *whole =
+		all.count == 1 && subjects.count ? describe(review, earlier, "--format=%B") : "";
+
+	return whole[0] ? whole
+			: pool_format("Squash branch 'cordon/%s'\n\n%s", review->name,
+				      text_join(subjects, "\n"));
+}
+
+/* In an index of its own, and so with no file written and no driver run. NULL for a conflict. */
+static const char *apply_later_changes(const struct review *review, struct squash earlier,
+				       const char *index)
+{
+	const char *const *const steps[] = {
+		ARGUMENTS("read-tree", earlier.made),
+		ARGUMENTS("apply", "--cached", "--3way", "--whitespace=nowarn"),
+		ARGUMENTS("write-tree"),
+	};
+	struct program_result patch;
+	struct program_result result = { 0 };
+	struct program git =
+		changes_git(&review->source, ARGUMENTS("-p", "--binary", "--full-index"),
+			    earlier.of, review->commit);
+
+	if (program_run(git, &patch, IGNORED) < 0)
+		return NULL;
+	for (size_t i = 0; i < COUNT(steps); i++) {
+		if (!patch.output_size && text_equal(steps[i][0], "apply"))
+			continue;
+		if (git_without_drivers(&review->source, steps[i], &git, IGNORED) < 0)
+			return NULL;
+		git_change_variables(&git, "GIT_INDEX_FILE=",
+				     ARGUMENTS(pool_format("GIT_INDEX_FILE=%s", index)));
+		git.input = patch.output;
+		git.input_size = patch.output_size;
+		if (program_run(git, &result, IGNORED) < 0)
+			return NULL;
+	}
+	return text_trim(result.output);
+}
+
+static void delete_file(const struct repository *source, const char *path)
+{
+	ACT_ON_FILES_AS(source->owner);
+
+	unlink(path);
+}
+
+int squash_go_on(struct review *review, struct squash earlier, struct error *err)
 {
 	const struct repository *source = &review->source;
-	strings subjects = repository_items(
-		HOST_GIT(source, "rev-list", "--no-merges", "--no-commit-header", "--format=* %<(200,trunc)%s",
-			 pool_format("--max-count=%d", SUBJECTS_MOST + 1), review->commit, "--not",
-			 review->head),
-		'\n');
-	const char *only = subjects.count == 1
-				   ? repository_ask(source, ARGUMENTS("rev-list", "--no-merges",
-								      "--no-commit-header", "--format=%B",
-								      review->commit, "--not", review->head))
-				   : NULL;
-	strings lines = { 0 };
+	const char *index = pool_format("%s/cordon-index-%s", source->git_dir, random_hex(8));
+	struct program_result made;
 
-	if (subjects.count > SUBJECTS_MOST)
-		subjects.items[SUBJECTS_MOST] = "* ...";
-	for (size_t i = subjects.count; i-- > 0;)
-		APPEND(lines, subjects.items[i]);
-	return only ?: pool_format("Squash branch 'cordon/%s'\n\n%s", review->name,
-				   text_join(lines, "\n"));
+	/* A task that has been rebased since has other changes than its own between the two. */
+	FOR_EACH (base, review->bases)
+		if (!repository_ask(source,
+				    ARGUMENTS("merge-base", "--is-ancestor", *base, earlier.of)))
+			return 0;
+
+	const char *tree = apply_later_changes(review, earlier, index);
+
+	delete_file(source, index);
+	if (!tree)
+		return fail(err,
+			    "what %s did after its squash in %.12s conflicts with that commit, so "
+			    "nothing was merged; resume it, and rebase that part with 'git rebase "
+			    "--onto %.12s %.12s'",
+			    review->name, earlier.made, earlier.made, earlier.of);
+	TRY(program_run(HOST_GIT(source, "commit-tree", "--no-gpg-sign", "-p", review->commit, "-p",
+				 earlier.made, "-m", "Merge the squash of the earlier work", tree),
+			&made, err));
+	review->commit = text_trim(made.output);
+	TRY(changes_bases(source, review->commit, list_of(review->head), &review->bases, err));
+	return changes_find(source, review->bases, review->commit, MIB(512), review->flags,
+			    &review->changes, err);
 }
 
 /* This git starts after the task's files are in place, so the settings are read again. */
@@ -44,28 +113,28 @@ int squash_commit(const struct review *review, const char *message, bool is_sign
 	strings words = { 0 };
 
 	TRY(repository_all_settings(source, &settings, err));
-	TRY(repository_list(git_knowing_drivers(source, settings,
-						ARGUMENTS("diff-index", "--cached", "--name-only", "-z",
-							  "--ignore-submodules=none", "HEAD", "--")),
-			    '\0', &staged, err));
+	TRY(repository_list(
+		git_knowing_drivers(source, settings,
+				    ARGUMENTS("diff-index", "--cached", "--name-only", "-z",
+					      "--ignore-submodules=none", "HEAD", "--")),
+		'\0', &staged, err));
 	if (!staged.count) {
-		ACT_ON_FILES_AS(source->owner);
-
 		/* Or it would be offered for the user's next commit. */
-		unlink(path_join(source->git_dir, "SQUASH_MSG"));
+		delete_file(source, path_join(source->git_dir, "SQUASH_MSG"));
 		return 0;
 	}
 
 	const char *signer = signer_divert(source, settings, cordon, &words);
 	const char *refusal = signer_guard(source, settings, &words);
 
-	/* Or git takes a commit that only moves a submodule for empty, if it is told to ignore that. */
-	strings_extend(&words, ARGUMENTS("commit", "--quiet", "--no-verify", "--no-edit", "--allow-empty",
-					 "--cleanup=whitespace", "--file=-",
+	/* Or git takes a commit that only moves a submodule for empty, if it is told to ignore
+	 * that. */
+	strings_extend(&words, ARGUMENTS("commit", "--quiet", "--no-verify", "--no-edit",
+					 "--allow-empty", "--cleanup=whitespace", "--file=-",
 					 is_signed ? "--gpg-sign" : "--no-gpg-sign"));
 
-	struct program git = program_given(git_knowing_drivers(source, settings, words.items),
-					   message ?: message_for(review));
+	struct program git =
+		program_given(git_knowing_drivers(source, settings, words.items), message);
 
 	git.environment = CONCAT(git.environment, ARGUMENTS(signer)).items;
 	repository_lend_path(&git);
@@ -73,8 +142,9 @@ int squash_commit(const struct review *review, const char *message, bool is_sign
 		return 1;
 	if (refusal)
 		complain("%s", refusal);
-	return fail_within(err,
-			   "the files of %s are merged, but not committed; run 'git commit' or 'git "
-			   "reset --merge'",
-			   review->ref);
+	return fail_within(
+		err,
+		"the files of %s are merged, but not committed; run 'git commit' or 'git "
+		"reset --merge'",
+		review->ref);
 }

@@ -38,8 +38,9 @@ int merged_task_find(const char *name, struct merged_task *found, struct error *
 /* Each save signs the branch's reflog. */
 static const char *run_id_of(const struct review *review)
 {
-	struct program git = HOST_GIT(&review->source, "log", "--walk-reflogs", "--no-show-signature", "--format=%gs",
-				      work_full_ref(review->ref), "--");
+	struct program git =
+		HOST_GIT(&review->source, "log", "--walk-reflogs", "--no-show-signature",
+			 "--format=%gs", work_full_ref(review->ref), "--");
 
 	FOR_EACH (line, repository_items(git, '\n'))
 		if (text_after(*line, "cordon: " RUN_ID_PREFIX))
@@ -51,9 +52,10 @@ static const char *run_id_of(const struct review *review)
 static bool has_more(const struct worktree *part, const char *commit, const char *taken,
 		     const char *const *others)
 {
-	strings words = CONCAT(ARGUMENTS("rev-list", "--cherry-pick", "--right-only", "--no-merges",
-					 taken ? pool_format("%s...%s", taken, commit) : commit, "--not"),
-			       others);
+	strings words =
+		CONCAT(ARGUMENTS("rev-list", "--cherry-pick", "--right-only", "--no-merges",
+				 taken ? pool_format("%s...%s", taken, commit) : commit, "--not"),
+		       others);
 	const char *found = repository_ask(&part->source, words.items);
 
 	return !found || found[0];
@@ -85,12 +87,12 @@ static int list_side_refs(const struct worktree *part, const char *taken, string
 		&lines, err));
 	if (!lines.count)
 		return 0;
-	TRY(repository_list(refs_fed_git(part,
-					 ARGUMENTS("rev-list", "--ignore-missing", "--stdin", "--not",
-						   "HEAD", "--tags", USERS_BRANCHES),
-					 list_excluding(strings_map(lines, first_word), list_of(taken)),
-					 NULL),
-			    '\n', &beyond, err));
+	TRY(repository_list(
+		refs_fed_git(part,
+			     ARGUMENTS("rev-list", "--ignore-missing", "--stdin", "--not", "HEAD",
+				       "--tags", USERS_BRANCHES),
+			     list_excluding(strings_map(lines, first_word), list_of(taken)), NULL),
+		'\n', &beyond, err));
 	strings_sort_unique(&beyond);
 	strings_sort_unique(&lines);
 	FOR_EACH (line, lines) {
@@ -99,7 +101,8 @@ static int list_side_refs(const struct worktree *part, const char *taken, string
 		const char *name = text_after(ref, space) ?: "";
 
 		if (!strings_contain(beyond, commit) || is_no_work(part, name) ||
-		    strings_contain(lines, pool_format("%s %searlier/%.12s", commit, space, commit)))
+		    strings_contain(lines,
+				    pool_format("%s %searlier/%.12s", commit, space, commit)))
 			continue;
 		/* A stash is a merge, which has no patch to compare. */
 		if (name_matches(name, "stash/* nested/*") || compared++ >= COMPARED_MOST ||
@@ -120,15 +123,16 @@ static int compare_side_refs(const struct worktree *part, const char *taken, str
 	strings own = strings_not_starting(refs, nested);
 
 	if (own.count < refs.count)
-		say("the history of the task's nested repositories is no part of this one, and stays "
+		say("the history of the task's nested repositories is no part of this one, and "
+		    "stays "
 		    "under %s",
 		    nested);
 	if (own.count)
-		APPEND(*missing,
-		       pool_format("what it left on other branches or in stashes%s: %s",
-				   part->number ? pool_format(" of the submodule %s", part->place + 1)
-						: "",
-				   summary_list(own)));
+		APPEND(*missing, pool_format("what it left on other branches or in stashes%s: %s",
+					     part->number ? pool_format(" of the submodule %s",
+									part->place + 1)
+							  : "",
+					     summary_list(own)));
 	return 0;
 }
 
@@ -178,9 +182,10 @@ static void compare_last_save(const struct merged_task *task, const struct revie
 	if (has_more(worktree, review->commit, saved, ARGUMENTS(review->head)))
 		say("%s has been rewritten since the task left it at %.12s", review->ref, saved);
 	else
-		APPEND(*missing, pool_format("commits that %s has moved off; 'git branch -f %s %.12s' "
-					     "brings them back",
-					     review->ref, worktree->branch, saved));
+		APPEND(*missing,
+		       pool_format("commits that %s has moved off; 'git branch -f %s %.12s' "
+				   "brings them back",
+				   review->ref, worktree->branch, saved));
 }
 
 int merged_task_compare(struct merged_task *task, const struct review *review, strings *missing,
@@ -192,13 +197,15 @@ int merged_task_compare(struct merged_task *task, const struct review *review, s
 		*worktree = (struct worktree){ .source = review->source,
 					       .branch = review->ref,
 					       .run_id = run_id_of(review) };
-		return worktree->run_id ? compare_side_refs(worktree, review->commit, missing, err) : 0;
+		return worktree->run_id ? compare_side_refs(worktree, review->commit, missing, err)
+					: 0;
 	}
 	worktree->source = review->source;
 	if (task->record.work == WORK_PARTIAL)
-		APPEND(*missing, pool_format("what could not be saved, which 'cordon cp %s:PATH DEST' "
-					     "takes",
-					     task->name));
+		APPEND(*missing,
+		       pool_format("what could not be saved, which 'cordon cp %s:PATH DEST' "
+				   "takes",
+				   task->name));
 	compare_branch(task, review, missing);
 	compare_last_save(task, review, missing);
 	FOR_EACH (part, worktree->submodules)
@@ -219,8 +226,9 @@ static int remove_folder(const struct merged_task *merged, struct error *err)
 		return fail(err, "it has run again meanwhile");
 	TRY(retention_remove(&task, false, &was_forced, err));
 	return audit(&state, "remove", task.record.run_id,
-		     json_pack("{so sb so sI}", "task", json_text(task.name), "forced", false, "user",
-			       json_text(caller()->name), "uid", (json_int_t)caller()->id.uid),
+		     json_pack("{so sb so sI}", "task", json_text(task.name), "forced", false,
+			       "user", json_text(caller()->name), "uid",
+			       (json_int_t)caller()->id.uid),
 		     err);
 }
 
@@ -258,8 +266,8 @@ int merged_task_remove(const struct merged_task *task, const struct review *revi
 			 review->name, worktree->branch);
 	} else {
 		TRY(delete_ref(review, branch, tip, err));
-		say("removed %s and the branch %s (it was at %.12s)", review->name, worktree->branch,
-		    tip);
+		say("removed %s and the branch %s (it was at %.12s)", review->name,
+		    worktree->branch, tip);
 	}
 	return 0;
 }

@@ -13,7 +13,7 @@ struct merged_task {
 };
 
 /* Before review_open(). It fails for a task that is running. */
-int merged_task_find(const char *name, struct merged_task *task, struct error *err);
+int merged_task_find(const char *name, struct merged_task *found, struct error *err);
 /* After it. `missing` gets a phrase for each part of the work that the review's commit lacks. */
 int merged_task_compare(struct merged_task *task, const struct review *review, strings *missing,
 			struct error *err);

@@ -6,10 +6,13 @@
 #include "common/caller.h"
 #include "common/string_list.h"
 #include "task/work/work.h"
+#include "worktree/lists.h"
 
 static const char *const stand_ins[] = {
-	[VALUE_KEPT] = "",     [VALUE_OF_CALLER] = "caller",
-	[VALUE_ASKED] = "ask", [VALUE_GONE] = "gone",
+	[VALUE_KEPT] = "",
+	[VALUE_OF_CALLER] = "caller",
+	[VALUE_ASKED] = "ask",
+	[VALUE_GONE] = "gone",
 	NULL,
 };
 
@@ -28,6 +31,7 @@ static const struct json_field line_fields[] = {
 	{ "options", AS_STRUCTS, offsetof(struct kept_line, options), .fields = option_fields,
 	  .size = sizeof(struct kept_option) },
 	{ "policy", AS_BYTE_LIST, offsetof(struct kept_line, policy) },
+	{ "inherited", AS_TEXTS, offsetof(struct kept_line, inherited) },
 	{ "time", AS_NUMBER, offsetof(struct kept_line, time) },
 	{ 0 },
 };
@@ -93,7 +97,8 @@ static int recall(struct repeat *repeat, const struct command_line *given, bool 
 		return fail(
 			err,
 			"the options of %s are not on record, as an older cordon started it, or "
-			"another command than 'cordon run'; 'cordon inspect %s' shows its policy. In "
+			"another command than 'cordon run'; 'cordon inspect %s' shows its policy. "
+			"In "
 			"%s, write 'cordon run --resume %s [OPTIONS] -- %.1000s'",
 			task.name, task.name, worktree.source.top, task.name,
 			task.record.command.count
@@ -124,14 +129,14 @@ static int ask_for(const char *name, const char **value, struct error *err)
 }
 
 /* `variable` is its name, and becomes what --env is to take. */
-static int fill_in(struct repeat *repeat, enum stand_in stand_in, bool may_ask,
-		   const char **variable, struct error *err)
+static int fill_in(struct repeat *repeat, enum stand_in stand_in, const char **variable,
+		   struct error *err)
 {
 	const char *value = "";
 
 	if (stand_in == VALUE_KEPT || (stand_in == VALUE_OF_CALLER && getenv(*variable)))
 		return 0;
-	if (may_ask)
+	if (repeat->may_ask)
 		TRY(ask_for(*variable, &value, err));
 	else
 		APPEND(repeat->lacking, *variable);
@@ -139,8 +144,7 @@ static int fill_in(struct repeat *repeat, enum stand_in stand_in, bool may_ask,
 	return 0;
 }
 
-static int add_kept(struct repeat *repeat, const struct kept_option *kept, bool may_ask,
-		    struct error *err)
+static int add_kept(struct repeat *repeat, const struct kept_option *kept, struct error *err)
 {
 	struct argument argument = { .option = options_find(policy_options, kept->name),
 				     .value = kept->value,
@@ -149,26 +153,50 @@ static int add_kept(struct repeat *repeat, const struct kept_option *kept, bool 
 	if (!argument.option || !kept->folder)
 		return fail(err, "this cordon cannot repeat --%s", kept->name);
 	if (kept->stand_in == VALUE_GONE)
-		return fail(err,
-			    "the last run's --%s was a pipe or had a password, and is not on record; "
-			    "give it again",
-			    kept->name);
-	TRY(fill_in(repeat, kept->stand_in, may_ask, &argument.value, err));
+		return fail(
+			err,
+			"the last run's --%s was a pipe or had a password, and is not on record; "
+			"give it again",
+			kept->name);
+	TRY(fill_in(repeat, kept->stand_in, &argument.value, err));
 	add_folder(&repeat->line, kept->folder);
 	APPEND(repeat->line.given, argument);
+	return 0;
+}
+
+/* Whether a flag names that variable, and so decides on it. */
+static bool has_flag_for(const struct repeat *repeat, const char *name)
+{
+	return is_replaced(&(struct kept_option){ .name = "env", .value = name },
+			   repeat->next.options);
+}
+
+/* Those of a profile or a policy file, which look for them as they are read. */
+static int ask_for_inherited(const struct repeat *repeat, struct error *err)
+{
+	const char *value;
+
+	FOR_EACH (name, repeat->last.inherited) {
+		if (getenv(*name) || has_flag_for(repeat, *name))
+			continue;
+		TRY(ask_for(*name, &value, err));
+		if (value[0] && setenv(*name, value, 1) < 0)
+			return fail_errno(err, "cannot set %s", *name);
+	}
 	return 0;
 }
 
 static int put_in_front(struct repeat *repeat, const struct command_line *given, bool is_slim,
 			struct error *err)
 {
-	/* A file of variables may have what is lacking. */
-	bool may_ask = ask_is_possible() && !repeat->is_dry && !options_last(given, "env-file");
 	kept_options own = repeat->next.options;
 
+	/* A file of variables may have what is lacking. */
+	repeat->may_ask = ask_is_possible() && !repeat->is_dry && !options_last(given, "env-file");
 	repeat->next = (struct kept_line){ .directory = repeat->last.directory,
 					   .command = repeat->last.command };
-	repeat->line = (struct command_line){ .operands = repeat->last.command.items ?: given->operands };
+	repeat->line =
+		(struct command_line){ .operands = repeat->last.command.items ?: given->operands };
 	FOR_EACH (kept, repeat->last.options) {
 		kept->value = kept->value ?: "";
 		if (!is_replaced(kept, own))
@@ -177,14 +205,14 @@ static int put_in_front(struct repeat *repeat, const struct command_line *given,
 	/* Copies are for a new checkout, and need not exist until there is one. */
 	FOR_EACH (kept, repeat->next.options)
 		if (is_slim || !text_equal(kept->name, "copy"))
-			TRY(add_kept(repeat, kept, may_ask, err));
+			TRY(add_kept(repeat, kept, err));
 	add_folder(&repeat->line, parser_start_folder());
 	FOR_EACH (argument, given->given)
 		APPEND(repeat->line.given, *argument);
 	add_folder(&repeat->line, repeat->last.directory);
 	FOR_EACH (kept, own)
 		APPEND(repeat->next.options, *kept);
-	return 0;
+	return repeat->may_ask ? ask_for_inherited(repeat, err) : 0;
 }
 
 int repeat_begin(struct repeat *repeat, const struct command_line *given, struct error *err)
@@ -226,8 +254,11 @@ static bool has_value(strings variables, const char *name)
 	return value && value[0];
 }
 
-static int find_values(const struct repeat *repeat, const struct policy *policy, struct error *err)
+static int find_values(const struct repeat *repeat, const struct policy_parser *parser,
+		       struct error *err)
 {
+	const struct policy *policy = &parser->policy;
+	strings wanted = list_among(repeat->last.inherited, strings_sorted(parser->inherited));
 	strings names = { 0 };
 	const char *value;
 
@@ -239,6 +270,10 @@ static int find_values(const struct repeat *repeat, const struct policy *policy,
 
 	FOR_EACH (name, names)
 		overridden = getenv(*name) ? *name : overridden;
+	FOR_EACH (name, wanted)
+		if (!repeat->may_ask && !getenv(*name) && !has_flag_for(repeat, *name) &&
+		    !has_value(policy->variables, *name))
+			APPEND(names, *name);
 	FOR_EACH (secret, secrets_in_effect(policy)) {
 		if (!secret->variable || getenv(secret->variable))
 			continue;
@@ -255,13 +290,14 @@ static int find_values(const struct repeat *repeat, const struct policy *policy,
 		return 0;
 	error_set(err, STATUS_FAILED, 0,
 		  "values are never stored, and %s needs %.1000s; export each, or run this on a "
-		  "terminal to be asked",
+		  "terminal to be asked; '-e NAME=' does without a variable",
 		  repeat->task, text_join(strings_sorted(names), ", "));
-	return overridden ? fail_advising(err,
-					  "the last run did not get your own %s, so give -e %s=VALUE, "
-					  "or -e %s to pass yours on",
-					  overridden, overridden, overridden)
-			  : -1;
+	return overridden
+		       ? fail_advising(err,
+				       "the last run did not get your own %s, so give -e %s=VALUE, "
+				       "or -e %s to pass yours on",
+				       overridden, overridden, overridden)
+		       : -1;
 }
 
 int repeat_complete(struct repeat *repeat, struct policy_parser *parser, struct error *err)
@@ -281,7 +317,7 @@ int repeat_complete(struct repeat *repeat, struct policy_parser *parser, struct 
 	if (!parser->policy.directory && !text_same(caller()->directory, repeat->last.directory))
 		parser->policy.directory = repeat->last.directory;
 	if (!repeat->is_dry)
-		TRY(find_values(repeat, &parser->policy, err));
+		TRY(find_values(repeat, parser, err));
 	repeat_show(repeat, &parser->policy);
 	return 0;
 }
@@ -290,14 +326,18 @@ void repeat_inherit(struct repeat *repeat, const char *const *command, const cha
 {
 	repeat->next.command = CONCAT(command);
 	if (entrypoint)
-		APPEND(repeat->next.options, (struct kept_option){ .name = "entrypoint",
-								   .value = entrypoint,
-								   .folder = parser_start_folder() });
+		APPEND(repeat->next.options,
+		       (struct kept_option){ .name = "entrypoint",
+					     .value = entrypoint,
+					     .folder = parser_start_folder() });
 }
 
 json_t *repeat_fact(struct repeat *repeat, const struct policy_parser *parser)
 {
 	repeat->next.policy = policy_describe(&parser->policy);
+	FOR_EACH (name, strings_sorted(parser->inherited))
+		if (getenv(*name))
+			APPEND(repeat->next.inherited, *name);
 	repeat->next.time = clock_calendar();
 	return json_from_struct(&repeat->next, line_fields, 0);
 }

@@ -33,7 +33,8 @@ struct kept_line {
 	const char *directory;
 	strings command; /* as typed, so none if a profile or an image named it */
 	kept_options options;
-	strings policy; /* what all that came to, to tell what is new */
+	strings policy;	   /* what all that came to, to tell what is new */
+	strings inherited; /* the caller's variables that it got, by whatever option or file */
 	int64_t time;
 };
 
@@ -43,6 +44,7 @@ struct repeat {
 	/* If it is a repeat: */
 	const char *task;
 	struct kept_line last;
+	bool may_ask;
 	strings lacking; /* variables that the line has empty, for want of their values */
 	bool is_dry;
 };

@@ -6,10 +6,11 @@
 #include "common/patterns.h"
 #include "common/string_list.h"
 #include "task/audit/reader.h"
+#include "worktree/lists.h"
 
 /* The lines of a policy that open nothing. Any other is shown, so no new option can be missed. */
-#define OPENS_NOTHING                                                                          \
-	"secret.* hide deny protect timeout idle-timeout memory cpus pids-limit disk-limit "   \
+#define OPENS_NOTHING                                                                        \
+	"secret.* hide deny protect timeout idle-timeout memory cpus pids-limit disk-limit " \
 	"ulimit shm-size hostname chdir tmpfs probe-path canary seccomp platform setup-key " \
 	"no-proxy"
 
@@ -38,8 +39,9 @@ static void show_grants(const struct repeat *repeat, strings lines)
 
 	FOR_EACH (line, lines) {
 		const char *key = key_of(*line);
-		const char *value = pool_format("%s%s", text_after(*line + strlen(key), " = ") ?: "",
-						strings_contain(earlier, *line) ? "" : " (new)");
+		const char *value =
+			pool_format("%s%s", text_after(*line + strlen(key), " = ") ?: "",
+				    strings_contain(earlier, *line) ? "" : " (new)");
 
 		if (name_matches(key, OPENS_NOTHING))
 			continue;
@@ -55,20 +57,6 @@ static void show_grants(const struct repeat *repeat, strings lines)
 	tell(repeat, shown ?: "  no host, share or variable is allowed");
 }
 
-/* Those that a profile or a policy file passes on only if the caller has them. */
-static void show_unset(const struct repeat *repeat, strings lines)
-{
-	strings now = strings_sorted(lines);
-	strings names = { 0 };
-
-	FOR_EACH (line, strings_sorted(repeat->last.policy))
-		if (text_after(*line, "env = ") && !strings_contain(now, *line))
-			APPEND(names, text_after(*line, "env = "));
-	if (names.count)
-		tell(repeat, pool_format("the last run had variables that are not set now: %s",
-					 text_join(names, ", ")));
-}
-
 static void add_grants(const json_t *record, strings allowed, strings *flags)
 {
 	const char *key = json_get_flag(record, "private") ? "allow-private" : "allow";
@@ -76,6 +64,15 @@ static void add_grants(const json_t *record, strings allowed, strings *flags)
 	FOR_EACH (rule, json_get_texts(record, "rules"))
 		if (!strings_contain(allowed, pool_format("%s = %s", key, *rule)))
 			APPEND(*flags, pool_format("--%s %s", key, text_shell_word(*rule)));
+	FOR_EACH_ELEMENT (port, json_object_get(record, "host_ports"))
+		if (!strings_contain(allowed,
+				     pool_format("host-port = %lld", json_integer_value(port))))
+			APPEND(*flags, pool_format("--host-port %lld", json_integer_value(port)));
+
+	json_int_t inner = json_get_number(record, "inner_port", 0);
+
+	if (inner && !list_has_match(allowed, pool_format("publish?=*[!0-9]%lld", inner)))
+		APPEND(*flags, pool_format("-p %lld", inner));
 }
 
 static void show_live_grants(const struct repeat *repeat, strings lines)
@@ -88,15 +85,18 @@ static void show_live_grants(const struct repeat *repeat, strings lines)
 	if (state_open(&state, IGNORED) < 0 || audit_reader_open(&state, &reader, IGNORED) < 0)
 		return;
 	while (audit_reader_next(&reader, IGNORED) > 0) {
-		json_auto_t *record = audit_reader_record(&reader, "allow");
+		json_auto_t *record = audit_reader_record(&reader, "allow")
+					      ?: audit_reader_record(&reader, "port");
 
-		if (record && audit_record_matches(record, repeat->last.time, INT64_MAX, repeat->task))
+		if (record &&
+		    audit_record_matches(record, repeat->last.time, INT64_MAX, repeat->task))
 			add_grants(record, allowed, &flags);
 	}
 	if (flags.count)
 		tell(repeat,
-		     pool_format("what 'cordon allow' added was for that run; to keep it, add %s",
-				 text_join(strings_sorted(flags), " ")));
+		     pool_format(
+			     "what was allowed while it ran was for that run; to keep it, add %s",
+			     text_join(strings_sorted(flags), " ")));
 }
 
 void repeat_show(const struct repeat *repeat, const struct policy *policy)
@@ -106,6 +106,5 @@ void repeat_show(const struct repeat *repeat, const struct policy *policy)
 	tell(repeat, pool_format("repeating in %s: %s", repeat->next.directory,
 				 kept_line_text(&repeat->next)));
 	show_grants(repeat, lines);
-	show_unset(repeat, lines);
 	show_live_grants(repeat, lines);
 }

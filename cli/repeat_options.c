@@ -36,8 +36,8 @@ static void keep_variable(const char *name, const char *value, struct kept_optio
 	kept->value = value && !value[0] ? pool_format("%s=", name) : name;
 	if (value ? !value[0] : !callers)
 		return;
-	kept->stand_in = value && callers && !text_equal(value, callers) ? VALUE_ASKED
-									 : VALUE_OF_CALLER;
+	kept->stand_in =
+		value && callers && !text_equal(value, callers) ? VALUE_ASKED : VALUE_OF_CALLER;
 }
 
 /* Another reading of /dev/stdin or of <(...) would give something else, or nothing. */
@@ -64,7 +64,8 @@ bool kept_option_of(const struct argument *argument, struct kept_option *kept)
 		keep_variable(up_to(value, "="), strchr(value, '=') ? strchr(value, '=') + 1 : NULL,
 			      kept);
 	} else if ((option->secret && strpbrk(value, "@=")) ||
-		   (name_matches(option->name, FILES_READ) && is_read_once(absolute(kept, value)))) {
+		   (name_matches(option->name, FILES_READ) &&
+		    is_read_once(absolute(kept, value)))) {
 		kept->value = "";
 		kept->stand_in = VALUE_GONE;
 	}
@@ -82,15 +83,15 @@ static const char *subject_of(const struct kept_option *kept)
 	if (name_matches(name, "ro rw socket device mirror"))
 		return absolute(kept, colon ? colon + 1 : value);
 	if (name_matches(name, "ro-bind bind hide tmpfs"))
-		return absolute(kept, kept->second		  ?:
-				      text_equal(name, "tmpfs") ? up_to(value, ":")
-								: value);
+		return absolute(kept, kept->second
+					      ?: text_equal(name, "tmpfs") ? up_to(value, ":")
+									   : value);
 	if (name_matches(name, "allow allow-private deny"))
 		return pool_format("host %s", value);
 	if (name_matches(name, "env label ulimit cache add-host"))
 		value = up_to(value, name_matches(name, "cache add-host") ? ":" : "=");
 	else if (text_equal(name, "publish") && colon)
-		value = pool_slice(value, (size_t)(colon - value));
+		value = colon + 1;
 	else if (name_matches(name, "copy env-file policy probe-path drill-script"))
 		value = absolute(kept, value);
 	else if (!option || !option->repeats)
@@ -101,7 +102,14 @@ static const char *subject_of(const struct kept_option *kept)
 bool kept_option_replaces(const struct kept_option *later, const struct kept_option *earlier)
 {
 	POOL_SCOPE;
+	const char *colon = strrchr(later->value, ':');
 
+	/* A published port has two ends. */
+	if (text_equal(later->name, "publish") && text_equal(earlier->name, "publish") && colon &&
+	    text_after(earlier->value,
+		       pool_slice(later->value, (size_t)(colon + 1 - later->value))) &&
+	    !strchr(earlier->value + (colon + 1 - later->value), ':'))
+		return true;
 	return earlier->stand_in == VALUE_GONE ? text_equal(later->name, earlier->name)
 					       : text_equal(subject_of(later), subject_of(earlier));
 }
@@ -112,7 +120,8 @@ const char *kept_line_text(const struct kept_line *line)
 
 	FOR_EACH (kept, line->options) {
 		const struct option *option = options_find(policy_options, kept->name);
-		const char *value = kept->stand_in == VALUE_GONE ? "..." : text_shell_word(kept->value);
+		const char *value =
+			kept->stand_in == VALUE_GONE ? "..." : text_shell_word(kept->value);
 
 		if (option && !option->value_name)
 			APPEND(words, text_equal(value, "true")
@@ -125,5 +134,6 @@ const char *kept_line_text(const struct kept_line *line)
 	}
 	if (line->command.count)
 		APPEND(words, "--");
-	return text_join(CONCAT(words.items, strings_map(line->command, text_shell_word).items), " ");
+	return text_join(CONCAT(words.items, strings_map(line->command, text_shell_word).items),
+			 " ");
 }

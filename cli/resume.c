@@ -71,10 +71,11 @@ static int resume_main(const char *const *words, struct error *err)
 	const char *task = words[0] ?: settings.parser.invocation.resume;
 
 	if (task)
-		return fail(err,
-			    "'cordon resume' ends a drain, and takes no task; to go on with one, write "
-			    "'cordon run --resume %.200s'",
-			    text_shell_word(task));
+		return fail(
+			err,
+			"'cordon resume' ends a drain, and takes no task; to go on with one, write "
+			"'cordon run --resume %.200s'",
+			text_shell_word(task));
 	TRY(state_open(&state, err));
 
 	json_auto_t *drain = drain_record(&state);

@@ -1,4 +1,5 @@
 /* cordon sync: gives a running task the source's refs, and the user's commits on its branch. */
+#include "worktree/sync.h"
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -6,7 +7,6 @@
 #include "task/audit/audit.h"
 #include "task/work/catch_up.h"
 #include "task/work/work.h"
-#include "worktree/sync.h"
 
 enum { STATUS_NOT_TAKEN = 1 };
 
@@ -38,10 +38,11 @@ static int sync_main(const char *const *words, struct error *err)
 	TRY(task_find(&state, operands.items[0], &task, err));
 	TRY(work_recall(&task, &worktree, err));
 	if (!task_is_locked(&task) || !task.record.started || task.record.ended)
-		return fail(err,
-			    "%s is not running; 'cordon run --resume %s' brings it up to date as it "
-			    "starts",
-			    task.name, task.name);
+		return fail(
+			err,
+			"%s is not running; 'cordon run --resume %s' brings it up to date as it "
+			"starts",
+			task.name, task.name);
 	TRY(signals_watch(err));
 	TRY(audit(&state, "sync", task.record.run_id,
 		  json_pack("{so so sI}", "task", json_text(task.name), "user",
@@ -58,6 +59,10 @@ static int sync_main(const char *const *words, struct error *err)
 }
 
 const struct subcommand subcommand_sync = {
-	"sync",	    "TASK", "Give a running task your current branches, to rebase on",
-	no_options, sync_main,
+	"sync",
+	"TASK",
+	"Give a running task your current branches, to rebase on",
+	no_options,
+	sync_main,
+	.examples = "cordon sync fix\tthen 'git rebase main' works in the task",
 };

@@ -31,6 +31,7 @@ struct policy_parser {
 	LIST(struct group_use) group_uses;
 	strings profiles; /* each has become other settings, and only those are described */
 	LIST(struct pair) passed_on; /* each variable that a profile has added, and which did */
+	strings inherited; /* the names of those that are to be the caller's, set or not */
 };
 
 /* Flags of `cordon run`, and keys of the policy file. Their settings are a struct policy_parser. */

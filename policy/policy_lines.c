@@ -152,6 +152,7 @@ struct policy_parser parser_copy(const struct policy_parser *parser)
 	UNSHARE(copy.spelled.scratch);
 	UNSHARE(copy.spelled.system_binds);
 	UNSHARE(copy.exposures);
+	UNSHARE(copy.inherited);
 	UNSHARE(copy.group_uses);
 	UNSHARE(copy.passed_on);
 	return copy;

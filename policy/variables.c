@@ -31,6 +31,8 @@ int variable_take(struct option_target to, const char *value, struct error *err)
 		APPEND(*variables, value);
 	else if (inherited)
 		APPEND(*variables, pool_format("%s=%s", name, inherited));
+	if (!strchr(value, '=') && to.parser)
+		APPEND(to.parser->inherited, name);
 	return 0;
 }
 

@@ -28,9 +28,9 @@ int upstreams_write(const char *origin, struct upstreams upstreams)
  * A script, because only a process in its own sandbox can change the files of a running task.
  *
  * If the user has built on the commit that saved what was uncommitted, that becomes a commit in the
- * task too. If both have gone on, the merge is made in a spare index, from the commit that the
- * user saw, so that no conflict reaches the files. A fast-forward keeps uncommitted changes, and
- * refuses to overwrite any.
+ * task too, also if they have only reworded it. If both have gone on, the merge is made in a spare
+ * index, from the commit that the user saw, so that no conflict reaches the files. A fast-forward
+ * keeps uncommitted changes, and refuses to overwrite any.
  */
 static const char take_script[] =
 	"previous=$1 theirs=$2\n"
@@ -43,13 +43,17 @@ static const char take_script[] =
 	"exec >/dev/null 2>&1\n"
 	"cd \"$(git rev-parse --show-toplevel)\"\n"
 	"if has HEAD \"$theirs\"; then exit; fi\n"
-	"has \"$theirs\" \"$previous\"\n"
 	"git symbolic-ref HEAD\n"
 	"for state in MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-apply sequencer; do\n"
 	"	[ ! -e " INNER_GIT "/$state ]\n"
 	"done\n"
 	"ours=$(git rev-parse --verify HEAD) || ours=\n"
-	"if [ \"$(git rev-parse --verify \"$previous^\")\" = \"$ours\" ]; then\n"
+	"if git diff-tree --quiet -r \"$previous\" \"$theirs\" && has \"$theirs\" \"$ours\"; then\n"
+	"	git reset -q \"$theirs\"\n"
+	"	exit\n"
+	"elif ! has \"$theirs\" \"$previous\"; then\n"
+	"	has \"$theirs\" \"$ours\"\n"
+	"elif [ \"$(git rev-parse --verify \"$previous^\")\" = \"$ours\" ]; then\n"
 	"	git reset -q \"$previous\"\n"
 	"	ours=$previous\n"
 	"fi\n"
@@ -59,7 +63,8 @@ static const char take_script[] =
 	"	git diff-tree -p --binary --full-index \"$previous\" \"$theirs\" >\"$t/patch\"\n"
 	"	tree=$(export GIT_INDEX_FILE=\"$t/index\" && git read-tree \"$ours\" &&\n"
 	"		{ [ ! -s \"$t/patch\" ] ||\n"
-	"			git apply --cached --3way --whitespace=nowarn \"$t/patch\" >&2; } &&\n"
+	"			git apply --cached --3way --whitespace=nowarn \"$t/patch\" >&2; } "
+	"&&\n"
 	"		git write-tree)\n"
 	"	theirs=$(git commit-tree -p \"$ours\" -p \"$theirs\" \\\n"
 	"		-m \"Merge the commits that were added to the task's branch\" \"$tree\")\n"

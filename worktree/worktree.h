@@ -61,7 +61,7 @@ struct worktree {
 	const char *folder;   /* the task's */
 	const char *run_id;   /* of the task's first run */
 	const char *branch;   /* cordon/NAME */
-	const char *base;     /* NULL in a repository with no commit */
+	const char *base;     /* NULL in a repository with no commit; a rebase moves it (sync.h) */
 	const char *previous; /* where an earlier run of the task left the branch, or NULL */
 	bool named;	      /* by the user, who then gets the branch even if nothing changed */
 	bool has_run;	      /* so its branch may exist */

@@ -58,7 +58,8 @@ static strings other_refs(const struct worktree *part, strings lines, const char
 	return strings_sorted(others);
 }
 
-static int add_given(const struct worktree *part, const char *name, strings lines, struct error *err)
+static int add_given(const struct worktree *part, const char *name, strings lines,
+		     struct error *err)
 {
 	const char *path = path_join(worktree_origin(part), name);
 	strings given = strings_sorted(list_from_file(path, MIB(512), '\n'));
@@ -74,7 +75,8 @@ static int add_given(const struct worktree *part, const char *name, strings line
 static bool has_just_these(const struct worktree *part, strings refs)
 {
 	strings given = other_refs(
-		part, list_from_file(path_join(worktree_origin(part), "packed-refs"), MIB(512), '\n'),
+		part,
+		list_from_file(path_join(worktree_origin(part), "packed-refs"), MIB(512), '\n'),
 		NULL);
 
 	return given.count == refs.count && !list_without(refs, given).count;
@@ -85,10 +87,12 @@ static void read_report(const struct worktree *part, strings report, struct caug
 	static const char *const kinds[][2] = {
 		{ REPORT_MOVED, "updated in the task" },
 		{ REPORT_DELETED, "deleted in the task too" },
-		{ REPORT_OFFERED, "the task has moved or is on these, so there yours are " SYNC_REMOTE "/NAME" },
+		{ REPORT_OFFERED,
+		  "the task has moved or is on these, so there yours are " SYNC_REMOTE "/NAME" },
 		{ REPORT_KEPT, "not updated, as the task's own are in the way" },
 	};
-	const char *where = part->number ? pool_format("in the submodule %s, ", part->place + 1) : "";
+	const char *where =
+		part->number ? pool_format("in the submodule %s, ", part->place + 1) : "";
 
 	for (size_t i = 0; i < COUNT(kinds); i++) {
 		strings names = { 0 };
@@ -150,7 +154,8 @@ static int catch_up_part(const struct task *task, const struct worktree *whole, 
 static int catch_up(const struct task *task, const struct worktree *worktree, bool is_running,
 		    struct caught_up *result, struct error *err)
 {
-	autoclose int origin = open_without_links(task->folder, "origin", O_RDONLY | O_DIRECTORY, 0);
+	autoclose int origin =
+		open_without_links(task->folder, "origin", O_RDONLY | O_DIRECTORY, 0);
 
 	*result = (struct caught_up){ 0 };
 	if (origin < 0)
@@ -168,10 +173,11 @@ void catch_up_conclude(const struct worktree *worktree, const struct caught_up *
 	if (!result->theirs)
 		return;
 	if (!result->is_taken) {
-		complain("your commits on %s are not in the task's files, as they conflict with its "
-			 "work, or rewrite it; in the task, commit and run 'git merge " SYNC_REMOTE
-			 "/%s'",
-			 worktree->branch, worktree->branch);
+		complain(
+			"your commits on %s are not in the task's files, as they conflict with its "
+			"work, or rewrite it; in the task, commit and run 'git merge " SYNC_REMOTE
+			"/%s'",
+			worktree->branch, worktree->branch);
 		return;
 	}
 	/* Without that note, its work goes beside the branch and not onto it. */

@@ -9,9 +9,9 @@
 #include "worktree/worktree.h"
 
 struct caught_up {
-	bool has_news; /* of refs, which it has told */
-	const char *theirs; /* the tip of the user's on its branch, if that is news to the task */
-	bool is_taken;	    /* its HEAD has that */
+	bool has_news;	      /* of refs, which it has told */
+	const char *theirs;   /* the tip of the user's on its branch, if that is news to the task */
+	bool is_taken;	      /* its HEAD has that */
 	const char *previous; /* the last commit of that branch that it had, or NULL */
 };
 

@@ -63,6 +63,16 @@ def test_the_users_commits_reach_the_task_and_the_merge(ordinary):
     assert user.sh("cat draft file; git log --format=%s --grep clash").split() == ["fixed", "mine", "clash"]
 
 
+def test_uncommitted_work_outlasts_what_the_user_does_to_the_commit_that_saved_it(ordinary):
+    ordinary.task("echo draft >draft", "--name", "t")
+    for change, status in [("git reset -q --hard HEAD~; commit fix", "?? draft\n"),
+                           ("git commit -q --amend -m Draft", "")]:
+        ordinary.sh(f"{COMMIT}git checkout -q cordon/t; {change}; git checkout -q main")
+        result = ordinary.task("cat draft fix; git status -s", "--resume", "t")
+        assert result.stdout == "draft\nfix\n" + status
+    assert ordinary.git("log", "--format=%s", "cordon/t").split() == ["Draft", "fix", "start"]
+
+
 def test_a_copy_of_the_tasks_branch_or_a_strangers_hides_none_of_its_work(ordinary):
     ordinary.task(COMMIT + "commit first", "--name", "t")
     ordinary.sh(COMMIT + "git checkout -qb copy cordon/t; commit mine; git checkout -q --detach main; "
@@ -74,7 +84,8 @@ def test_a_copy_of_the_tasks_branch_or_a_strangers_hides_none_of_its_work(ordina
 def test_submodules_and_lfs_catch_up_and_a_rebase_is_not_undone(ordinary):
     user = ordinary
     user.sh("git config --global protocol.file.allow always; git clone -q . ../lib; git lfs install; "
-            "git submodule -q add ../lib lib; git lfs track '*.bin'; echo old >a.bin; git add .; git commit -qm lib")
+            "git submodule -q add ../lib lib; git lfs track '*.bin'; echo old >a.bin; "
+            "git add .; git commit -qm lib")
     user.task(COMMIT + "commit work", "--name", "t")
     user.sh(COMMIT + "cd lib; git checkout -q --detach; commit newer; cd ..; echo new >a.bin; "
             "git commit -qa --amend --no-edit; git branch -q before HEAD@{1}")

@@ -15,6 +15,10 @@ def test_a_squash_is_one_commit_and_counts_as_merged(user):
     assert user.git("log", "--format=%s", "HEAD^@").split() == ["three", "nine", "start"]
     assert user.git("status", "--short") == "M sub/file"
     assert "nothing that is not merged" in user.cordon("merge", "t").stderr
+    user.task("git rm -q a; sed -i s/five/FIVE/ file", "--resume", "t")
+    user.cordon("merge", "--squash", "t")
+    changed = user.sh("git diff --name-only HEAD~ HEAD; grep '[a-zA-Z]' file")
+    assert changed.split() == ["a", "file", "three", "FIVE"]
     user.git("branch", "-D", "cordon/t")
     user.cordon("rm", "t")
 
@@ -42,8 +46,8 @@ def test_a_merge_refuses_to_leave_work_out(ordinary):
     def refusal(name, *flags):
         return user.cordon("merge", name, *flags, status=125).stderr
 
-    running = user.start(COMMIT + "commit a; git branch copy; echo b >file; git stash -q; echo ready; read line",
-                         "--name", "t")
+    running = user.start(COMMIT + "commit a; git branch copy; echo b >file; git stash -q; "
+                         "echo ready; read line", "--name", "t")
     assert "still running" in refusal("t")
     running.communicate("\n", timeout=WAIT)
     assert "/stash/0" in refusal("t") and "without --rm" in refusal("t", "--branch-only", "--rm")
@@ -54,7 +58,8 @@ def test_a_merge_refuses_to_leave_work_out(ordinary):
     assert "moved off" in refusal("t") and user.git("rev-list", "--count", "main") == "1"
     user.sh("git branch -f cordon/t cordon/t@{1}")
     user.cordon("merge", "t")
-    user.task(COMMIT + "commit c; git checkout -qb side; commit d; git checkout -q -", "--name", "gone", "--rm")
+    user.task(COMMIT + "commit c; git checkout -qb side; commit d; git checkout -q -",
+              "--name", "gone", "--rm")
     assert "/heads/side" in refusal("gone")
     assert "/heads/side" in user.cordon("merge", "gone", "--branch-only").stderr
     assert user.sh("cat a file c") == "a\nb\nc"

@@ -104,10 +104,12 @@ static void follow(struct syncing *sync, const char *name, const char *theirs)
 	if (same_name(ours, theirs) || same_name(ours, ""))
 		return;
 	if (!strings_contain(sync->in_use, name) &&
-	    (!ours || is_given(sync, name, ours) || (!is_tag && confined_is_ancestor(ours, theirs)))) {
+	    (!ours || is_given(sync, name, ours) ||
+	     (!is_tag && confined_is_ancestor(ours, theirs)))) {
 		move(sync, name, ours, theirs);
 	} else if (is_tag || (branch && !(ours && confined_is_ancestor(theirs, ours)))) {
-		APPEND(sync->report, pool_format("%s%s", branch ? REPORT_OFFERED : REPORT_KEPT, name));
+		APPEND(sync->report,
+		       pool_format("%s%s", branch ? REPORT_OFFERED : REPORT_KEPT, name));
 		if (branch)
 			offer(sync, branch, theirs);
 	}
@@ -130,12 +132,14 @@ static strings list_deletions(const struct syncing *sync, const char *own_branch
 	return commands;
 }
 
-/* git takes all or none, so halving finds the few that it objects to, as a/b beside the task's a. */
+/* git takes all or none, so halving finds the few that it objects to, as a/b beside the task's a.
+ */
 static void apply(strings commands, const char *done, strings *report)
 {
 	size_t half = commands.count / 2;
 	/* So that reflog.c takes none of these for the task's own. */
-	struct program git = GIT("update-ref", "--no-deref", "-m", "fetch: from the host", "--stdin");
+	struct program git =
+		GIT("update-ref", "--no-deref", "-m", "fetch: from the host", "--stdin");
 	bool is_done =
 		!commands.count || confined_walk(git, commands, &(strings){ 0 }, IGNORED) == 0;
 
@@ -167,8 +171,8 @@ static int follow_shallow(struct error *err)
 
 static bool take_theirs(const struct git_order *order)
 {
-	struct program script = { .arguments =
-					  sync_take_command(order->worktree->previous, order->theirs),
+	struct program script = { .arguments = sync_take_command(order->worktree->previous,
+								 order->theirs),
 				  .directory = INNER_WORK,
 				  .search_path = getenv("PATH"),
 				  .is_confined = true };
@@ -196,7 +200,8 @@ int confined_sync(const struct git_order *order, struct error *err)
 	const struct worktree *worktree = order->worktree;
 	json_auto_t *present = json_object();
 	struct syncing sync = {
-		.given = strings_sorted(list_from_file(INNER_ORIGIN "/packed-refs", MIB(512), '\n')),
+		.given =
+			strings_sorted(list_from_file(INNER_ORIGIN "/packed-refs", MIB(512), '\n')),
 		.present = present,
 	};
 
@@ -210,7 +215,8 @@ int confined_sync(const struct git_order *order, struct error *err)
 			follow(&sync, strchr(*line, ' ') + 1, first_word(*line));
 	if (order->theirs)
 		offer(&sync, worktree->branch, order->theirs);
-	apply(list_deletions(&sync, pool_format("refs/heads/%s", worktree->branch)), REPORT_DELETED, &sync.report);
+	apply(list_deletions(&sync, pool_format("refs/heads/%s", worktree->branch)), REPORT_DELETED,
+	      &sync.report);
 	apply(sync.commands, REPORT_MOVED, &sync.report);
 	TRY(confined_check_room(err));
 	if (order->theirs && (confined_is_ancestor(order->theirs, "HEAD") ||

@@ -135,8 +135,9 @@ const char *branch_with_work(const struct worktree *worktree, const char *ref)
 
 static strings list_squashes(const struct worktree *worktree)
 {
-	return worktree->folder ? list_from_file(path_join(worktree->folder, SQUASHES), MIB(1), '\n')
-				: (strings){ 0 };
+	return worktree->folder
+		       ? list_from_file(path_join(worktree->folder, SQUASHES), MIB(1), '\n')
+		       : (strings){ 0 };
 }
 
 void branch_note_squash(const struct worktree *worktree, const char *commit, const char *squash)
@@ -145,22 +146,23 @@ void branch_note_squash(const struct worktree *worktree, const char *commit, con
 
 	APPEND(lines, pool_format("%s %s", commit, squash));
 	if (worktree->folder)
-		replace_file(AT_FDCWD, path_join(worktree->folder, SQUASHES), text_join(lines, "\n"));
+		replace_file(AT_FDCWD, path_join(worktree->folder, SQUASHES),
+			     text_join(lines, "\n"));
 }
 
-bool branch_is_squashed(const struct worktree *worktree, const char *commit,
-			const char *const *into)
+struct squash branch_last_squash(const struct worktree *worktree, const char *const *into)
 {
-	FOR_EACH (line, list_squashes(worktree)) {
-		const char *squash = text_after(*line, pool_format("%s ", commit));
-		strings words = CONCAT(ARGUMENTS("rev-list", "--max-count=1", squash, "--not"), into);
-		strings beyond = { 0 };
+	strings lines = list_squashes(worktree);
 
-		if (squash && repository_lines(&worktree->source, words.items, &beyond, IGNORED) == 0 &&
-		    !beyond.count)
-			return true;
+	for (size_t i = lines.count; i-- > 0;) {
+		strings pair = text_words(lines.items[i]);
+		const char *made = pair.count == 2 ? pair.items[1] : NULL;
+		strings words = CONCAT(ARGUMENTS("rev-list", "--max-count=1", made, "--not"), into);
+
+		if (made && text_same(repository_ask(&worktree->source, words.items), ""))
+			return (struct squash){ pair.items[0], made };
 	}
-	return false;
+	return (struct squash){ 0 };
 }
 
 bool branch_is_merged(const struct worktree *worktree, const char *commit)
@@ -169,7 +171,7 @@ bool branch_is_merged(const struct worktree *worktree, const char *commit)
 	strings lines = { 0 };
 	strings own = { 0 };
 
-	if (branch_is_squashed(worktree, commit, ARGUMENTS(USERS_BRANCHES)))
+	if (text_same(branch_last_squash(worktree, ARGUMENTS(USERS_BRANCHES)).of, commit))
 		return true;
 	if (repository_lines(&worktree->source,
 			     ARGUMENTS("rev-list", "--boundary", "--topo-order", commit, "--not",

@@ -23,12 +23,17 @@ int branch_look_up(const struct worktree *worktree, const char *ref, const char 
  * cherry-pick too. If git cannot tell, it has not.
  */
 bool branch_is_merged(const struct worktree *worktree, const char *commit);
+struct squash {
+	const char *of; /* the task's commit */
+	const char *made;
+};
+
 /* Notes that `squash` has all that `commit` brings, which their patches may not show. */
 void branch_note_squash(const struct worktree *worktree, const char *commit, const char *squash);
-/* Whether such a squash is in the history of the revisions `into`. */
-bool branch_is_squashed(const struct worktree *worktree, const char *commit,
-			const char *const *into);
-/* `ref` as the journal has it; or the task's branch, if the user has since merged `ref` into that. */
+/* The last such squash that is in the history of the revisions `into`; zeroed if there is none. */
+struct squash branch_last_squash(const struct worktree *worktree, const char *const *into);
+/* `ref` as the journal has it; or the task's branch, if the user has since merged `ref` into that.
+ */
 const char *branch_with_work(const struct worktree *worktree, const char *ref);
 /* A text that stays the same for as long as both answers do, for `ref`. NULL if git fails. */
 const char *branch_stamp(const struct worktree *worktree, const char *ref);

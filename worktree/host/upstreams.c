@@ -99,9 +99,9 @@ strings upstreams_candidates(const struct worktree *part)
 static bool is_reached(const struct worktree *part, const char *commit, strings tips,
 		       const char *const *options)
 {
-	strings words = CONCAT(ARGUMENTS("rev-list", "--max-count=1", "--ignore-missing", "--stdin",
-					 "--not"),
-			       options);
+	strings words = CONCAT(
+		ARGUMENTS("rev-list", "--max-count=1", "--ignore-missing", "--stdin", "--not"),
+		options);
 	struct program git =
 		refs_fed_git(part, words.items, list_excluding(list_of(commit), tips), NULL);
 	strings beyond = { 0 };
@@ -147,7 +147,8 @@ const char *upstreams_recorded(const struct worktree *whole, const struct worktr
 		return NULL;
 
 	const char *entry = pool_format("%s:%s", commit, part->place + strlen(above->place) + 1);
-	const char *link = repository_ask(&above->source, ARGUMENTS("rev-parse", "--verify", entry));
+	const char *link =
+		repository_ask(&above->source, ARGUMENTS("rev-parse", "--verify", entry));
 
 	return link && repository_resolve(&part->source, link, &link, IGNORED) == 0 ? link : NULL;
 }
