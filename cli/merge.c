@@ -7,6 +7,7 @@
 #include "cli/merge_squash.h"
 #include "cli/merge_whole.h"
 #include "common/writable.h"
+#include "reaper/removal.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/merged.h"
 #include "worktree/host/signer.h"
@@ -410,6 +411,24 @@ static int check_is_elsewhere(const struct review *review, const struct merged_t
 		    review->source.top, ref ? "the task's own branch" : "no branch");
 }
 
+/* If the branch has to stay, as it does under `cordon checkout`, the folder goes all the same. */
+static int remove_task(const struct review *review, const struct merged_task *task,
+		       struct error *err)
+{
+	const struct removal both = { .branch = true, .merged = review->commit };
+	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
+
+	TRY(state_open(&state, err));
+	if (removal_by_name(&state, review->name, both, err) == 0)
+		return 0;
+	if (!task->name || removal_by_name(&state, task->name, (struct removal){ 0 }, IGNORED) < 0)
+		return fail_within(err, "the merge is done, but --rm has failed");
+	complain("'cordon rm --branch %s' deletes the branch once it is not checked out, or says "
+		 "why it cannot",
+		 task->name);
+	return 0;
+}
+
 static int merge_main(const char *const *words, struct error *err)
 {
 	struct settings asked = { 0 };
@@ -428,7 +447,7 @@ static int merge_main(const char *const *words, struct error *err)
 	/* The merge must be on the disk before the other copies go. */
 	review.source.syncs = asked.remove;
 	TRY(merge_work(review, &task, asked, err));
-	return asked.remove ? merged_task_remove(&task, &review, err) : 0;
+	return asked.remove ? remove_task(&review, &task, err) : 0;
 }
 
 const struct subcommand subcommand_merge = {

@@ -3,12 +3,11 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/patterns.h"
-#include "reaper/retention.h"
-#include "task/audit/audit.h"
 #include "task/summary.h"
 #include "task/work/work.h"
 #include "worktree/host/merged.h"
 #include "worktree/host/refs.h"
+#include "worktree/host/task_refs.h"
 #include "worktree/host/upstreams.h"
 #include "worktree/lists.h"
 
@@ -33,19 +32,6 @@ int merged_task_find(const char *name, struct merged_task *found, struct error *
 	found->name = task.name;
 	found->record = task.record;
 	return task_has_worktree(&task) ? work_recall(&task, &found->worktree, err) : 0;
-}
-
-/* Each save signs the branch's reflog. */
-static const char *run_id_of(const struct review *review)
-{
-	struct program git =
-		HOST_GIT(&review->source, "log", "--walk-reflogs", "--no-show-signature",
-			 "--format=%gs", work_full_ref(review->ref), "--");
-
-	FOR_EACH (line, repository_items(git, '\n'))
-		if (text_after(*line, "cordon: " RUN_ID_PREFIX))
-			return text_after(*line, "cordon: ");
-	return NULL;
 }
 
 /* Whether it has a commit that `taken` has not even a copy of, and that the `others` lack. */
@@ -194,9 +180,8 @@ int merged_task_compare(struct merged_task *task, const struct review *review, s
 	struct worktree *worktree = &task->worktree;
 
 	if (!worktree->folder) {
-		*worktree = (struct worktree){ .source = review->source,
-					       .branch = review->ref,
-					       .run_id = run_id_of(review) };
+		TRY(task_refs_recall(&review->source, review->ref, worktree, err));
+		worktree->folder = NULL;
 		return worktree->run_id ? compare_side_refs(worktree, review->commit, missing, err)
 					: 0;
 	}
@@ -211,63 +196,4 @@ int merged_task_compare(struct merged_task *task, const struct review *review, s
 	FOR_EACH (part, worktree->submodules)
 		TRY(compare_submodule(task, review, part, missing, err));
 	return compare_side_refs(worktree, review->commit, missing, err);
-}
-
-static int remove_folder(const struct merged_task *merged, struct error *err)
-{
-	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
-	autoclosetask struct task task = TASK_CLOSED;
-	bool was_forced;
-
-	TRY(state_open(&state, err));
-	TRY(task_find(&state, merged->name, &task, err));
-	TRY(work_claim(&task, err));
-	if (!text_same(task.record.run_id, merged->record.run_id))
-		return fail(err, "it has run again meanwhile");
-	TRY(retention_remove(&task, false, &was_forced, err));
-	return audit(&state, "remove", task.record.run_id,
-		     json_pack("{so sb so sI}", "task", json_text(task.name), "forced", false,
-			       "user", json_text(caller()->name), "uid",
-			       (json_int_t)caller()->id.uid),
-		     err);
-}
-
-static int delete_ref(const struct review *review, const char *ref, const char *commit,
-		      struct error *err)
-{
-	return program_run(HOST_GIT(&review->source, "update-ref", "--no-deref", "-d", ref, commit),
-			   NULL, err);
-}
-
-int merged_task_remove(const struct merged_task *task, const struct review *review,
-		       struct error *err)
-{
-	const struct worktree *worktree = &task->worktree;
-	const char *branch = work_full_ref(worktree->branch);
-	bool is_beside = review->ref && !text_equal(review->ref, worktree->branch);
-	const char *tip = review->commit;
-
-	if (task->name && remove_folder(task, err) < 0)
-		return fail_within(err, "%s is merged, but 'cordon rm' refuses it", review->name);
-	if (is_beside) {
-		TRY(delete_ref(review, review->ref, review->commit, err));
-		/* Unless a save made it, the branch is somebody else's. */
-		if (!worktree->previous ||
-		    repository_resolve(&review->source, branch, &tip, IGNORED) < 0 ||
-		    (refs_users_tip(worktree, tip) &&
-		     refs_check_ancestor(worktree, tip, review->commit, IGNORED) < 0))
-			tip = NULL;
-	}
-	if (!tip) {
-		say("removed %s", review->name);
-	} else if (refs_is_checked_out(worktree, branch)) {
-		complain("removed %s; the branch %s stays, as it is checked out: see 'git worktree "
-			 "list'",
-			 review->name, worktree->branch);
-	} else {
-		TRY(delete_ref(review, branch, tip, err));
-		say("removed %s and the branch %s (it was at %.12s)", review->name,
-		    worktree->branch, tip);
-	}
-	return 0;
 }

@@ -1,4 +1,4 @@
-/* Whether a merge takes all of a task's work, and the removal of a task once one has. */
+/* Whether a merge takes all of a task's work. */
 #pragma once
 
 #include "cli/review.h"
@@ -17,6 +17,3 @@ int merged_task_find(const char *name, struct merged_task *found, struct error *
 /* After it. `missing` gets a phrase for each part of the work that the review's commit lacks. */
 int merged_task_compare(struct merged_task *task, const struct review *review, strings *missing,
 			struct error *err);
-/* Deletes its folder and its branch, unless either has changed since. */
-int merged_task_remove(const struct merged_task *task, const struct review *review,
-		       struct error *err);

@@ -38,6 +38,9 @@ def test_rm_follows_only_a_merge_that_took_all(ordinary):
     user.cordon("merge", "b", "--squash", "--rm", "-m", "Take b")
     assert (user.folders(), user.refs()) == ([], ["refs/heads/main"])
     assert user.sh("git log -1 --format=%s; cat file") == "Take b\nb" and len(user.audit("remove")) == 2
+    user.task("echo c >file", "--name", "c")
+    user.cordon("checkout", "c")
+    assert "the branch cordon/c stays" in user.cordon("merge", "c", "--rm").stderr and user.folders() == []
 
 
 def test_a_merge_refuses_to_leave_work_out(ordinary):
