@@ -1,14 +1,14 @@
 /*
  * The keys that a profile passes on go through the broker. Each becomes a passive [secret] section,
- * written here as a user would write it, once all options are known. It allows no host, so a base
- * URL, which may come from a file that a task wrote, leads a key nowhere that the user has not
- * allowed.
+ * written here as a user would write it, once all options are known. It allows no host, and takes
+ * no base URL from a file that a task could have written.
  */
 #include "policy/handlers.h"
 
 #include "base/say.h"
 #include "base/text.h"
 #include "policy/secret_value.h"
+#include "policy/variables.h"
 
 /* With no network there is no broker, and an agent may still want to see that it has a key. */
 #define STAND_IN "no-network"
@@ -91,16 +91,29 @@ static const char *base_in_option(const char *option, const char *value)
 	return url ? pool_slice(url, strcspn(url, "\"',} ")) : NULL;
 }
 
+/* The caller's counts even if it is not passed on: the agent's settings may say the same. */
+static const char *base_in_variable(const struct policy *policy, const char *name)
+{
+	const char *variable = find_variable(policy, name);
+	const char *base = variable ? strchr(variable, '=') + 1 : getenv(name);
+
+	if (!variable || !base[0] || !variable_is_suspect(variable) ||
+	    text_same(base, getenv(name)))
+		return base;
+	/* Any allowed host would do for a task: one that it can read from, or one with no TLS. */
+	complain("no key goes to the %s of an env file that a task could have written; if that is "
+		 "your server, export the variable too",
+		 name);
+	return NULL;
+}
+
 static strings find_bases(const struct policy_parser *parser, const struct service *service)
 {
 	const char *const *words = parser->invocation.line.operands;
 	strings bases = { 0 };
 
-	/* The caller's counts even if it is not passed on: the agent's settings may say the same.
-	 */
 	FOR_EACH (name, text_words(service->bases)) {
-		const char *variable = find_variable(&parser->policy, *name);
-		const char *base = variable ? strchr(variable, '=') + 1 : getenv(*name);
+		const char *base = base_in_variable(&parser->policy, *name);
 
 		if (base)
 			APPEND(bases, base);

@@ -9,11 +9,15 @@
 #include "common/writable.h"
 #include "policy/handlers.h"
 
+#include <jansson.h>
 #include <sys/stat.h>
 
 #define VARIABLE_NAME TEXT_ALPHANUMERIC "_.-"
 
 enum { VARIABLES_MOST = 10000 };
+
+/* Not in the parser, as the docker front end reads its files before there is one. */
+static json_t *suspects;
 
 int variable_take(struct option_target to, const char *value, struct error *err)
 {
@@ -74,8 +78,15 @@ int variable_file_check(const char *path, bool is_suspect, bool *is_wary, struct
 	return 0;
 }
 
+bool variable_is_suspect(const char *variable)
+{
+	return json_object_get(suspects, variable);
+}
+
 int variable_file_check_line(const char *line, struct error *err)
 {
+	suspects = suspects ?: json_object();
+	json_object_set_new_nocheck(suspects, line, json_true());
 	if (strchr(line, '='))
 		return 0;
 	return fail(

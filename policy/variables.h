@@ -15,3 +15,5 @@
 int variable_file_check(const char *path, bool is_suspect, bool *is_wary, struct error *err);
 /* For each line of a file that a task could have written. */
 int variable_file_check_line(const char *line, struct error *err);
+/* Whether that NAME=VALUE has been such a line. */
+bool variable_is_suspect(const char *variable);

@@ -9,6 +9,7 @@
 #include "common/string_list.h"
 #include "common/writable.h"
 #include "policy/plan/image_files.h"
+#include "policy/variables.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -226,7 +227,8 @@ strings certificates_files(strings given)
 		if (callers && !names_folders(variables[i].name))
 			APPEND(files, callers);
 		/* A task must not choose who vouches for the server that gets a key. */
-		if (own && own[0] == '/' && !writable_reason(own))
+		if (own && own[0] == '/' && !writable_reason(own) &&
+		    !variable_is_suspect(pool_format("%s=%s", variables[i].name, own)))
 			APPEND(files, own);
 	}
 	FOR_EACH (folder, text_pieces(getenv("SSL_CERT_DIR"), ':'))

@@ -109,6 +109,16 @@ def test_a_base_url_in_the_agents_options_counts_and_one_in_its_prompt_does_not(
                                script, *words, env={"OPENAI_API_KEY": TOKEN}).stdout == answer
 
 
+def test_an_env_file_that_a_task_could_have_written_leads_no_key_anywhere(ordinary, plain):
+    base = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{plain.port}"}
+    ordinary.env["ANTHROPIC_API_KEY"] = TOKEN
+    for folder, env, is_sent in (ordinary.repo, {}, False), (ordinary.repo, base, True), (ordinary.home, {}, True):
+        file = ordinary.write(folder / ".env", f"ANTHROPIC_BASE_URL={base['ANTHROPIC_BASE_URL']}\n")
+        result = ordinary.task(f"{ASK} $ANTHROPIC_BASE_URL/v1/x", "--profile", "claude", "--env-file", file,
+                               "--host-port", plain.port, env=env)
+        assert (result.stdout == "welcome\n") == is_sent != ("export the variable" in result.stderr)
+
+
 def test_what_the_user_says_of_a_key_wins(ordinary):
     def key(*flags, value=TOKEN):
         return ordinary.task('printf %s "$ANTHROPIC_API_KEY"', "--in-place", "--profile", "claude", *flags,
