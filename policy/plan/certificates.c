@@ -259,7 +259,10 @@ static void add_bundle(struct mount_plan *plan, const char *target, const char *
 					    .optional = !path_within(target, INNER_RUNTIME) });
 }
 
-/* What the file has that `path` leads to inside, if that is one of the host's or of the image's. */
+/*
+ * What the file has that `path` leads to inside, if that is one of the host's or of the image's.
+ * A task may have chosen the path, or made a link on the way, so the file must be in its sight.
+ */
 static const char *inside(const struct mount_plan *plan, const char *root, const char *path)
 {
 	if (path[0] != '/')
@@ -272,7 +275,16 @@ static const char *inside(const struct mount_plan *plan, const char *root, const
 			? path_moved(path, top->target, top->source)
 			: NULL;
 
-	return shared ? on_host(shared) : root ? in_image(root, path) : on_host(path);
+	if (root && !shared)
+		return in_image(root, path);
+
+	const char *real = path_resolve(shared ?: path);
+
+	FOR_EACH (place, real ? mount_plan_locate(plan, real) : (strings){ 0 })
+		if (!mount_plan_top(plan, *place)->is_host_entry ||
+		    file_mode(AT_FDCWD, real, 0) & S_IROTH)
+			return on_host(real);
+	return "";
 }
 
 strings certificates_add(struct mount_plan *plan, const char *authority, const char *root,

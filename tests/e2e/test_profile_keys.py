@@ -164,6 +164,10 @@ def test_the_users_own_authorities_count_on_both_sides_of_the_broker(ordinary, g
     result = ordinary.task(f"{ASK} {origin}/x; grep -c BEGIN $CURL_CA_BUNDLE", *flags,
                            "--ro", authority, "-e", f"CURL_CA_BUNDLE={authority}")
     assert result.stdout == "welcome\n2\n"
+    (ordinary.repo / "link.pem").symlink_to(unseen := ordinary.home / "unseen.pem")
+    ordinary.write(unseen, gateway.authority.read_text().replace("-\n", "-\nUNSEEN\n", 1))
+    ordinary.task("! grep UNSEEN $CURL_CA_BUNDLE $PIP_CERT", "--profile", "claude", "--in-place",
+                  "-e", f"CURL_CA_BUNDLE={unseen}", "-e", f"PIP_CERT={ordinary.repo}/link.pem")
 
 
 def test_a_system_with_only_fedoras_bundle_has_its_authorities_trusted(ordinary, gateway, mount):
