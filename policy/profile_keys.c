@@ -240,6 +240,28 @@ static int write_section(struct section *section, const char *name, const struct
 			   section->origin, err);
 }
 
+/* The command is logged, stored and shown to the host's other users, besides running inside. */
+static void take_out_of_command(const struct section *section, const char *key, size_t size)
+{
+	const char **words = (const char **)section->parser->invocation.line.operands;
+
+	for (; size >= API_KEY_LEAST && words && *words; words++) {
+		const char *rest = *words;
+		const char *start = "";
+
+		for (char *at; (at = memmem(rest, strlen(rest), key, size)); rest = at + size) {
+			start = pool_format("%s%.*s%s", start, (int)(at - rest), rest,
+					    secret_placeholder(section->secret));
+			memset(at, 'x', size);
+		}
+		if (!start[0])
+			continue;
+		*words = pool_format("%s%s", start, rest);
+		say("the command gets a placeholder for your %s; -e %s hands the key in",
+		    section->secret->name, section->secret->name);
+	}
+}
+
 static int settle_key(struct policy_parser *parser, struct pair passed, struct error *err)
 {
 	struct policy *policy = &parser->policy;
@@ -257,10 +279,13 @@ static int settle_key(struct policy_parser *parser, struct pair passed, struct e
 	    find_variable(policy, name) != passed.first ||
 	    texts_contain(policy->secrets.chosen.items, policy->secrets.chosen.count, name))
 		return 0;
-	if (value_check_for_header(value, size, PASSIVE_SECRET_LEAST, name, err) < 0)
+	if (value_check_for_header(value, size, PASSIVE_SECRET_LEAST, name, err) < 0) {
 		complain("%s; the task does not get it, unless you give -e %s", err->text, name);
-	else if (!policy->network.none)
-		return write_section(&section, name, service, err);
+	} else if (!policy->network.none) {
+		TRY(write_section(&section, name, service, err));
+		take_out_of_command(&section, value, size);
+		return 0;
+	}
 	FOR_EACH (variable, policy->variables)
 		if (*variable == passed.first)
 			*variable =

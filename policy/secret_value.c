@@ -15,7 +15,7 @@
 enum { ROOM = SECRET_MOST + 2, WORD_LEAST = 20, WORDS_MOST = 16, PLACEHOLDER_DIGITS = 32 };
 
 /* An agent remembers which key the user has approved or logged in with, so that must not change. */
-static const char *make_placeholder(const struct secret *secret)
+const char *secret_placeholder(const struct secret *secret)
 {
 	if (secret->delivery != DELIVER_BROKER)
 		return NULL;
@@ -34,7 +34,7 @@ int values_make(secret_list secrets, secret_values *values, struct error *err)
 		    madvise(room, ROOM, MADV_DONTDUMP) < 0)
 			return fail_errno(err, "cannot set memory aside for the secrets");
 		APPEND(*values, (struct secret_value){ secret, room,
-						       .placeholder = make_placeholder(secret) });
+						       .placeholder = secret_placeholder(secret) });
 	}
 	return 0;
 }

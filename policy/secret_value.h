@@ -16,6 +16,8 @@ struct secret_value {
 
 typedef LIST(struct secret_value) secret_values;
 
+/* A new one, but for a passive secret always the same. NULL unless it is the broker's. */
+const char *secret_placeholder(const struct secret *secret);
 /* An empty one for each. */
 int values_make(secret_list secrets, secret_values *values, struct error *err);
 /* Whether the broker can send those bytes. A message calls them `source`. */

@@ -136,6 +136,14 @@ def test_what_the_user_says_of_a_key_wins(ordinary):
     assert garbled.stdout == "" and "not one line" in garbled.stderr
 
 
+def test_a_key_in_the_command_is_brokered_too_and_not_logged(ordinary, plain):
+    base = f"http://127.0.0.1:{plain.port}"
+    result = ordinary.task(f"echo {TOKEN}; curl -sH 'x-api-key: {TOKEN}' {base}/v1/x", "--profile", "claude",
+                           "--host-port", plain.port, env={"ANTHROPIC_API_KEY": TOKEN, "ANTHROPIC_BASE_URL": base})
+    assert result.stdout.startswith(PLACEHOLDER) and result.stdout.endswith("\nwelcome\n")
+    assert "on the command line" not in result.stderr and not files_with_traces(ordinary.state)
+
+
 def test_a_profiles_key_gets_no_further_than_a_secret_of_that_host(ordinary, gateway):
     origin = f"https://gateway.test:{gateway.port}"
     own = ordinary.write(ordinary.folder / "own.ini", f"""[secret OWN]
