@@ -153,7 +153,7 @@ void retrieve_programs(const struct retrieval *retrieval, const char *folder)
 	bool is_whole = source && is_installed(retrieval, source);
 	strings programs = source && !is_whole ? programs_in(source) : (strings){ 0 };
 	const char *activate = path_join(folder, "activate");
-	bool is_venvs = programs.count && !strings_contain(programs, "activate") &&
+	bool is_venvs = programs.count &&
 			S_ISREG(file_mode(AT_FDCWD, activate, AT_SYMLINK_NOFOLLOW)) &&
 			file_exists(AT_FDCWD, path_join(path_parent(folder), VENV_SETTINGS));
 

@@ -117,7 +117,7 @@ def make_venv(user, venv):
     [packages] = venv.glob("lib/python3*/site-packages")
     user.write(packages / "editable.pth", f"{user.repo}/sub\n")
     user.write(venv / "pip.conf", "# secret")
-    user.write(venv / "bin/activate", "export TOKEN=secret\n")
+    user.write(venv / "bin/activate", "#!/bin/sh\nexport TOKEN=secret\n", 0o755)
     return {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{user.env['PATH']}"}
 
 
