@@ -110,7 +110,6 @@ void pnpm_provide_store(const struct plan_request *request, struct layout *layou
 	const char *store =
 		workspace_top(request->workspace) ? find_store(request->workspace) : NULL;
 
-	/* A task may have written the note. So it can do no more than cover a real store. */
 	if (!store || !retrieval_finds(store, "v[0-9]*/files"))
 		return;
 
@@ -118,7 +117,13 @@ void pnpm_provide_store(const struct plan_request *request, struct layout *layou
 	const struct mount_step *top = mount_plan_top(&layout->plan, place);
 	bool is_shown = top && top->kind == MOUNT_SHARE;
 	bool is_granted = is_shown && !top->optional;
+
+	/* A task may have written the note. So it can do no more than cover a real store. */
+	if (is_shown && !is_granted && !retrieval_finds(store, "v[0-9]*/files/[0-9a-f][0-9a-f]"))
+		return;
+
 	struct mount_step step = own_store(request, layout, place, *environment);
+	bool is_toolchains = is_shown && !top->is_host_entry;
 
 	if (retrieval_withholds(&retrieval, place) || path_holds_any(place, layout->private) ||
 	    (top && !is_shown && top->kind != MOUNT_SCRATCH && top->kind != MOUNT_FOLDER) ||
@@ -128,7 +133,7 @@ void pnpm_provide_store(const struct plan_request *request, struct layout *layou
 	if (!is_granted && !(top && top->writable && step.kind == MOUNT_SCRATCH))
 		mount_plan_add(&layout->plan, step);
 	/* Globally installed programs are links to there. */
-	if (is_shown && step.kind == MOUNT_SCRATCH)
+	if (is_toolchains && step.kind == MOUNT_SCRATCH)
 		retrieve_matches(&retrieval, place, ARGUMENTS("v[0-9]*/links"));
 	environment_set(environment, pool_format("npm_config_store_dir=%s", store));
 	environment_set(environment, pool_format("pnpm_config_store_dir=%s", store));

@@ -175,11 +175,11 @@ static void find_matches(const char *root, const char *pattern, strings *found)
 	const char *first = pool_slice(pattern, length);
 	strings names = { 0 };
 
-	if (!strchr(pattern, '*')) {
+	if (!strpbrk(pattern, "*[")) {
 		APPEND(*found, pattern[0] ? path_join(root, pattern) : root);
 		return;
 	}
-	if (strchr(first, '*'))
+	if (strpbrk(first, "*["))
 		list_folder(AT_FDCWD, path_join(root, "."), &names);
 	else
 		APPEND(names, first);

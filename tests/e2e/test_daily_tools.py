@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import snapshot
+from harness import WIDE, snapshot
 from images import busybox, folder
 
 HELPER = "echo helped\n"
@@ -72,8 +72,9 @@ def test_pnpm_gets_a_store_of_its_own_at_the_path_of_the_hosts(ordinary, notes):
                              (["--in-place", "--cache", "pnpm"], {}, ["new"])]:
         assert ordinary.task(add + ": >v11/files/new", *flags, env=env).stdout.split() == [str(store), *kept]
     assert snapshot(store) == before
-    ordinary.write(ordinary.repo / "node_modules/.modules.yaml", notes % "/usr")
-    ordinary.task('test -z "$npm_config_store_dir"', "--in-place")
+    ordinary.write(ordinary.repo / "node_modules/.modules.yaml", notes % (ordinary.folder / "app"))
+    file = ordinary.write(ordinary.folder / "app/v1/files/data", "no store")
+    ordinary.task(f'test -z "$npm_config_store_dir"; test -s {file}', "--in-place", WIDE)
 
 
 def test_fakeroot_gives_files_to_other_users(user):
