@@ -63,9 +63,11 @@ struct private_file {
 typedef LIST(struct private_file) private_files;
 
 enum { PRIVATE_FILES_MOST = 500, SETTINGS_ENTRIES_MOST = 20000, PACKAGE_ENTRIES_MOST = 200 };
+/* Every launch pays for each browser that a test tool has unpacked, and none has settings. */
+enum { DOWNLOAD_ENTRIES_MOST = 10 };
 
 /* `folder` has its links resolved. Stops with one more than PRIVATE_FILES_MOST. */
-private_files private_files_in(const char *folder, bool is_package);
+private_files private_files_in(const char *folder, bool is_download);
 /* The sorted names of a folder's programs, and of its links, which show nothing by themselves. */
 strings programs_in(const char *folder);
 
@@ -78,7 +80,7 @@ struct retrieval {
 	struct layout *layout;
 	strings withheld;  /* nothing within these comes back */
 	size_t first_step; /* the steps before it are the workspace's and the user's */
-	bool of_packages;  /* what comes back has no settings, and is searched as packages are */
+	bool of_downloads; /* what comes back is as a tool has unpacked it */
 };
 
 /* An absolute path as it is inside, where the home may be spelled without its links. */

@@ -228,13 +228,14 @@ static void look_for_npms_settings(struct search *search, struct folder folder)
 	judge_file(search, folder, fd, path_name(path));
 }
 
-private_files private_files_in(const char *folder, bool is_package)
+private_files private_files_in(const char *folder, bool is_download)
 {
-	is_package |=
-		name_matches(path_name(folder), package_folders) ||
+	bool is_package =
+		is_download || name_matches(path_name(folder), package_folders) ||
 		name_matches(path_name(path_parent(folder)), "include lib lib64 libexec share");
 
-	size_t budgets[] = { SETTINGS_ENTRIES_MOST, PACKAGE_ENTRIES_MOST };
+	size_t budgets[] = { SETTINGS_ENTRIES_MOST,
+			     is_download ? DOWNLOAD_ENTRIES_MOST : PACKAGE_ENTRIES_MOST };
 	struct search search = { 0 };
 
 	APPEND(search.queues[is_package],

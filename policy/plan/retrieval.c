@@ -135,7 +135,7 @@ void retrieve(const struct retrieval *retrieval, const char *path)
 
 	private_files files = is_installed(retrieval, source)
 				      ? (private_files){ 0 }
-				      : private_files_in(source, retrieval->of_packages);
+				      : private_files_in(source, retrieval->of_downloads);
 
 	if (files.count > PRIVATE_FILES_MOST) {
 		say("%s has over %d private files, so the task does not get it; --ro shares it",

@@ -351,7 +351,7 @@ strings toolchains_provide_browsers(struct layout *layout, strings withheld)
 {
 	struct search search = search_begin(layout, NULL, withheld);
 
-	search.retrieval.of_packages = true;
+	search.retrieval.of_downloads = true;
 	for (const struct browsers *browsers = browser_folders; browsers->root; browsers++) {
 		const char *moved = moved_browsers(&search, browsers);
 		const char *root =
