@@ -1,5 +1,6 @@
 #include "task/advice/refusals.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "common/lines.h"
 #include "common/patterns.h"
@@ -8,6 +9,7 @@
 #include <elf.h>
 #include <sys/syscall.h>
 
+#define SYMBOLS_WITHIN KIB(128)
 #define NO_OPTION ", and no option allows that"
 #define BY_NAMESPACES "; --allow-user-namespaces allows that"
 /* How the C library, Node, Rust and the mount program put EPERM and ENOSYS. */
@@ -96,6 +98,7 @@ refusals refusals_in_output(const char *output)
 /* The names of its symbols are among the strings that follow one another near its start. */
 static bool imports(const char *bytes, size_t size, const char *symbols)
 {
+	size = size < SYMBOLS_WITHIN ? size : SYMBOLS_WITHIN;
 	for (const char *end; symbols && (end = memchr(bytes, '\0', size));) {
 		if (end > bytes && name_matches(bytes, symbols))
 			return true;
