@@ -59,6 +59,17 @@ def test_husky_installs_in_place_and_the_hosts_hooks_stay_as_they_are(user):
     assert user.task("echo $HUSKY", "--in-place").stdout == "0\n"
 
 
+def test_the_scripts_that_husky_runs_from_a_folder_of_any_name_are_protected_in_place(ordinary):
+    hooks = ordinary.repo / "tools"
+    for name in "_/husky.sh", "_/pre-commit", "_/pre-push", "pre-commit":
+        ordinary.write(hooks / name, HELPER)
+    ordinary.git("config", "core.hooksPath", "tools/_")
+    ordinary.task("cd tools; for name in pre-commit pre-push other; do echo new | tee $name || :; done",
+                  "--in-place")
+    assert (hooks / "pre-commit").read_text() == HELPER
+    assert (hooks / "other").exists() and not (hooks / "pre-push").exists()
+
+
 @pytest.mark.parametrize("notes", ['{\n  "storeDir": "%s/v11",\n}', "version: 5\r\nstoreDir: %s/v11\r\n"])
 def test_pnpm_gets_a_store_of_its_own_at_the_path_of_the_hosts(ordinary, notes):
     store = ordinary.home / STORE

@@ -49,9 +49,14 @@ static void add_hooks(strings tops, const char *spelled, strings *inside)
 		const char *folder = spelled[0] == '/' ? spelled : path_join(*top, spelled);
 		autoclosedir DIR *listing = open_listing(AT_FDCWD, path_join(folder, "."));
 		const char *real = add_steps(tops, folder, "/", inside);
+		/* Each hook of husky 9 runs the script of its name in the folder above. */
+		bool is_huskys = text_ends_with(real, "/_");
 
-		FOR_EACH_ENTRY (entry, listing)
+		FOR_EACH_ENTRY (entry, listing) {
 			add_steps(tops, entry->d_name, real, inside);
+			if (is_huskys && entry->d_name[0] != '.')
+				add_steps(tops, entry->d_name, path_parent(real), inside);
+		}
 	}
 }
 
