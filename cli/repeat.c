@@ -334,6 +334,9 @@ void repeat_inherit(struct repeat *repeat, const char *const *command, const cha
 
 json_t *repeat_fact(struct repeat *repeat, const struct policy_parser *parser)
 {
+	/* Only now has a placeholder taken the place of a key in it. */
+	if (repeat->line.operands[0])
+		repeat->next.command = CONCAT(repeat->line.operands);
 	repeat->next.policy = policy_describe(&parser->policy);
 	FOR_EACH (name, strings_sorted(parser->inherited))
 		if (getenv(*name))

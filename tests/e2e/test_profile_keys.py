@@ -112,7 +112,8 @@ def test_a_base_url_in_the_agents_options_counts_and_one_in_its_prompt_does_not(
 def test_an_env_file_that_a_task_could_have_written_leads_no_key_anywhere(ordinary, plain):
     base = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{plain.port}"}
     ordinary.env["ANTHROPIC_API_KEY"] = TOKEN
-    for folder, env, is_sent in (ordinary.repo, {}, False), (ordinary.repo, base, True), (ordinary.home, {}, True):
+    for folder, env, is_sent in [(ordinary.repo, {}, False), (ordinary.repo, base, True),
+                                 (ordinary.home, {}, True)]:
         file = ordinary.write(folder / ".env", f"ANTHROPIC_BASE_URL={base['ANTHROPIC_BASE_URL']}\n")
         result = ordinary.task(f"{ASK} $ANTHROPIC_BASE_URL/v1/x", "--profile", "claude", "--env-file", file,
                                "--host-port", plain.port, env=env)
@@ -138,8 +139,10 @@ def test_what_the_user_says_of_a_key_wins(ordinary):
 
 def test_a_key_in_the_command_is_brokered_too_and_not_logged(ordinary, plain):
     base = f"http://127.0.0.1:{plain.port}"
-    result = ordinary.task(f"echo {TOKEN}; curl -sH 'x-api-key: {TOKEN}' {base}/v1/x", "--profile", "claude",
-                           "--host-port", plain.port, env={"ANTHROPIC_API_KEY": TOKEN, "ANTHROPIC_BASE_URL": base})
+    ordinary.env.update(ANTHROPIC_API_KEY=TOKEN, ANTHROPIC_BASE_URL=base)
+    result = ordinary.task(f"echo {TOKEN} | tee made; curl -sH 'x-api-key: {TOKEN}' {base}/v1/x",
+                           "--profile", "claude", "--host-port", plain.port, "--name", "t")
+    assert ordinary.cordon("run", "--resume", "t").stdout == result.stdout
     assert result.stdout.startswith(PLACEHOLDER) and result.stdout.endswith("\nwelcome\n")
     assert "on the command line" not in result.stderr and not files_with_traces(ordinary.state)
 
