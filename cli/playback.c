@@ -38,11 +38,16 @@ static size_t line_length(const char *bytes, size_t size)
 	return end ? (size_t)(end - bytes) + 1 : size;
 }
 
-int playback_catch_up(struct playback *playback, struct error *err)
+int playback_catch_up(struct playback *playback, size_t kept, struct error *err)
 {
-	int got;
+	struct output_reader counter = playback->reader;
+	size_t left = 0;
+	int got = 0;
 
-	while ((got = output_read(&playback->reader, &piece, err)) > 0) {
+	while (kept && output_read(&counter, &piece, IGNORED) > 0)
+		left += piece.size;
+	while ((!kept || left > kept) && (got = output_read(&playback->reader, &piece, err)) > 0) {
+		left -= kept ? piece.size : 0;
 		if (!piece.size)
 			screens_restore(true);
 		else if (playback->screens[piece.stream])
@@ -129,6 +134,16 @@ static FILE *file_of(int stream)
 	return stream == STDERR_FILENO ? errors : stdout;
 }
 
+/* Of a task with a terminal, only cordon's own lines are on standard error. */
+static int print_on_screen(const struct playback *playback, const char *line, size_t size)
+{
+	struct screen *screen = playback->screens[piece.stream];
+
+	TRY(screen_write_all(screen, line, size));
+	return playback->is_raw && piece.stream == STDERR_FILENO ? screen_write_all(screen, "\r", 1)
+								 : 0;
+}
+
 static int print_line(struct playback *playback, const char *line, size_t size)
 {
 	bool *within_line = &playback->within_line[piece.stream];
@@ -140,7 +155,7 @@ static int print_line(struct playback *playback, const char *line, size_t size)
 		fprintf(out, "%s ", piece_stamp.text);
 	*within_line = line[size - 1] != '\n';
 	if (playback->screens[piece.stream])
-		return screen_write_all(playback->screens[piece.stream], line, size);
+		return print_on_screen(playback, line, size);
 	if (playback->colours[piece.stream])
 		colours_print(playback->colours[piece.stream], out, line, size);
 	else
@@ -216,6 +231,8 @@ int playback_play(struct playback *playback, struct error *err)
 		/* cordon's closing lines follow, which nothing of the task's must affect. */
 		if (!piece.size) {
 			screens_restore(true);
+			if (playback->is_raw && playback->within_line[STDOUT_FILENO])
+				write_all(STDOUT_FILENO, "\r\n", 2);
 			TRY(playback_finish(playback, err));
 		}
 		if (is_wanted(playback) && print_piece(playback) < 0)

@@ -18,14 +18,18 @@ struct playback {
 	/* For a stream that goes to a terminal, one of these two. The others get every byte. */
 	struct colours *colours[3];
 	struct screen *screens[3];
+	bool is_raw; /* the terminal adds no carriage returns */
 	bool within_line[3];
 	char unfinished[3][4]; /* for JSON: a character that the next piece completes */
 };
 
 /* Fails if the task's output is not kept. */
 int playback_begin(struct playback *playback, const struct task *task, struct error *err);
-/* Skips all that there is now. The screens learn from it which modes the task has set. */
-int playback_catch_up(struct playback *playback, struct error *err);
+/*
+ * Skips what there is now, but for the last `kept` bytes at most. The screens learn from it which
+ * modes the task has set. Returns 1 if it has skipped some and stopped there.
+ */
+int playback_catch_up(struct playback *playback, size_t kept, struct error *err);
 /* Leaves only so many of the lines that there are now. */
 int playback_keep_last(struct playback *playback, uint64_t lines, struct error *err);
 /* Plays a good part of what there is. Returns 1 if there may be more at once. */

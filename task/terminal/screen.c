@@ -144,6 +144,20 @@ void screen_catch_up(struct screen *screen, const char *bytes, size_t size)
 	empty_queue(screen);
 }
 
+void screens_resume(void)
+{
+	FOR_EACH (screen, screens) {
+		screen_filter_redo(&screen->filter);
+		send_all(screen);
+	}
+}
+
+void screens_replay(bool on)
+{
+	FOR_EACH (screen, screens)
+		screen->filter.is_replay = on;
+}
+
 void screens_take_input(bool taken)
 {
 	FOR_EACH (screen, screens) {

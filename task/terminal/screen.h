@@ -19,6 +19,10 @@ bool screen_is_backed_up(const struct screen *screen);
 /* Learns the task's modes from earlier output, for screens_take_input(), and shows none of it. */
 void screen_catch_up(struct screen *screen, const char *bytes, size_t size);
 
+/* Sets the modes that the task has set, as far as they need no input. */
+void screens_resume(void);
+/* While this is on, what is written has been shown before: see `is_replay` of the filter. */
+void screens_replay(bool on);
 /* Standard input is raw and goes to the task, or no longer. If it does, its modes are set again. */
 void screens_take_input(bool taken);
 /* For all that is read from standard input. */

@@ -91,13 +91,24 @@ static bool is_applied(const struct screen_filter *filter, const struct mode *mo
 	return filter->modes_applied & bit_of(mode);
 }
 
+static bool is_alternate(uint64_t set)
+{
+	for (size_t i = 0; i < COUNT(modes); i++)
+		if (modes[i].is_screen && (set & bit_of(&modes[i])))
+			return true;
+	return false;
+}
+
 static unsigned *keyboard_levels(struct screen_filter *filter)
 {
-	bool is_alternate = false;
+	return &filter->keyboard_levels[is_alternate(filter->modes_applied)];
+}
 
-	for (size_t i = 0; i < COUNT(modes); i++)
-		is_alternate |= modes[i].is_screen && is_applied(filter, &modes[i]);
-	return &filter->keyboard_levels[is_alternate];
+static void forget_wanted(struct screen_filter *filter)
+{
+	filter->modes_wanted = 0;
+	filter->keyboard_wanted[false] = filter->keyboard_wanted[true] = 0;
+	filter->key_modifiers_wanted = 0;
 }
 
 static void pop_keyboard_levels(struct screen_filter *filter, unsigned *levels, unsigned count)
@@ -139,6 +150,8 @@ static void set_mode(struct screen_filter *filter, const struct mode *mode, bool
 
 	filter->modes_wanted &= ~bit_of(mode);
 	filter->modes_wanted |= changed ? bit_of(mode) : 0;
+	if (mode->is_screen && !changed)
+		filter->keyboard_wanted[true] = 0;
 	if (filter->has_input || !mode->sends_input || (!changed && is_applied(filter, mode)))
 		apply_mode(filter, mode, changed);
 }
@@ -192,7 +205,7 @@ static bool on_full_reset(struct screen_filter *filter, const struct token *toke
 {
 	(void)token;
 	screen_filter_undo(filter);
-	filter->modes_wanted = 0;
+	forget_wanted(filter);
 	fputs("\033[H\033[2J", filter->out);
 	return false;
 }
@@ -276,8 +289,32 @@ static bool on_window(struct screen_filter *filter, const struct token *token)
 
 static bool on_key_modifiers(struct screen_filter *filter, const struct token *token)
 {
-	(void)filter;
-	return parameter(token, 0) == 4;
+	if (parameter(token, 0) != 4)
+		return false;
+	filter->key_modifiers_wanted = parameter(token, 1);
+	return !filter->is_replay;
+}
+
+/* 3 erases the lines that have scrolled off, which by now are the user's. */
+static bool on_erase(struct screen_filter *filter, const struct token *token)
+{
+	return !filter->is_replay || parameter(token, 0) != 3;
+}
+
+static bool on_event(struct screen_filter *filter, const struct token *token)
+{
+	(void)token;
+	return !filter->is_replay;
+}
+
+/* The second parameter of "=" says whether to replace the flags, add them or take them away. */
+static void note_keyboard(struct screen_filter *filter, const struct token *token)
+{
+	unsigned *wanted = &filter->keyboard_wanted[is_alternate(filter->modes_wanted)];
+	unsigned flags = token->name[0] == '<' ? 0 : parameter(token, 0);
+	unsigned how = token->name[0] == '=' ? parameter(token, 1) : 0;
+
+	*wanted = how == 2 ? *wanted | flags : how == 3 ? *wanted & ~flags : flags;
 }
 
 /* Kitty's keyboard protocol: push, pop, or set the top. The user's own levels stay untouched. */
@@ -285,6 +322,9 @@ static bool on_keyboard(struct screen_filter *filter, const struct token *token)
 {
 	unsigned *levels = keyboard_levels(filter);
 
+	note_keyboard(filter, token);
+	if (filter->is_replay)
+		return false;
 	if (token->name[0] == '<') {
 		pop_keyboard_levels(filter, levels, parameter(token, 0) ?: 1);
 		return false;
@@ -319,6 +359,7 @@ static const struct rule {
 } rules[] = {
 #define CSI(glob) .kind = TOKEN_CSI, .pattern = (glob)
 	{ CSI("m"), .reset = ATTRIBUTES },
+	{ CSI("J"), .check = on_erase },
 	{ CSI("[@A-MPSTXZ`abdef]") },			/* move, erase, insert, scroll, repeat */
 	{ CSI("[?][JK]") },				/* erase selectively */
 	{ CSI("$[rtvxz]") },				/* rectangles */
@@ -349,11 +390,11 @@ static const struct rule {
 	{ STRING("][012];*"), .check = on_title },
 	{ STRING("]8;*"), .reset = LINK },
 	{ STRING("]9;4;*"), .reset = PROGRESS },
-	{ STRING("]9;[!0-9]*") },			/* notifications */
-	{ STRING("]777;notify;*") },
+	{ STRING("]9;[!0-9]*"), .check = on_event },	/* notifications */
+	{ STRING("]777;notify;*"), .check = on_event },
 	{ STRING("]133;*") },				/* marks of a shell's prompt */
 	{ STRING("]52;*[?]*"), .check = on_clipboard_query },
-	{ STRING("]52;*") },				/* copying to the clipboard */
+	{ STRING("]52;*"), .check = on_event },		/* copying to the clipboard */
 	/* Colours can only be asked for, as a reset would not bring back those of a user's theme. */
 	{ STRING("]1[0-9];[?]"), .check = on_query },
 	{ STRING("]4;[0-9];[?]"), .check = on_query },
@@ -389,7 +430,7 @@ static bool admit(struct screen_filter *filter, const struct token *token)
 	case TOKEN_CONTROL:
 		/* From BEL to SI. SO shifts to the second character set. */
 		filter->to_reset |= first == '\016' ? 1U << CHARSETS : 0;
-		return first >= '\a' && first <= '\017';
+		return first == '\a' ? !filter->is_replay : first > '\a' && first <= '\017';
 	case TOKEN_NOT_UTF8:
 		/* To a terminal of 8 bits these are letters, and those below them C1 controls. */
 		return first >= 0xa0;
@@ -444,15 +485,37 @@ void screen_filter_undo(struct screen_filter *filter)
 	filter->saved_origin_mode = false;
 }
 
+/* For the screen that is shown. Ctrl-C would stop being a signal, so only if the task has the keys.
+ */
+static void redo_keyboard(struct screen_filter *filter)
+{
+	unsigned *levels = keyboard_levels(filter);
+	unsigned flags = filter->keyboard_wanted[is_alternate(filter->modes_applied)];
+
+	if (!filter->has_input)
+		return;
+	if (flags && !*levels) {
+		fprintf(filter->out, "\033[>%uu", flags);
+		++*levels;
+		filter->expects_input = true;
+	}
+	if (filter->key_modifiers_wanted && !(filter->to_reset & 1U << KEY_MODIFIERS)) {
+		fprintf(filter->out, "\033[>4;%um", filter->key_modifiers_wanted);
+		filter->to_reset |= 1U << KEY_MODIFIERS;
+	}
+}
+
 void screen_filter_redo(struct screen_filter *filter)
 {
+	redo_keyboard(filter);
 	for (const struct mode *mode = modes; mode < modes + COUNT(modes); mode++)
 		if ((filter->modes_wanted & bit_of(mode)) && !is_applied(filter, mode))
 			set_mode(filter, mode, !mode->is_on);
+	redo_keyboard(filter);
 }
 
 void screen_filter_finish(struct screen_filter *filter)
 {
 	lexer_finish(&filter->lexer, take_token, filter);
-	filter->modes_wanted = 0;
+	forget_wanted(filter);
 }

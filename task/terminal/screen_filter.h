@@ -23,6 +23,8 @@ struct screen_filter {
 	bool expects_input;    /* the terminal has been asked to send something */
 	size_t status_queries; /* how many of the queries were STATUS_QUERY */
 	bool passed_escapes;
+	/* Earlier output is being shown again, so what is no part of the picture is dropped. */
+	bool is_replay;
 
 	uint64_t modes_wanted; /* those that the task has set against their default, a bit a row */
 	uint64_t modes_applied;
@@ -30,6 +32,8 @@ struct screen_filter {
 	bool saved_origin_mode;	     /* it may come back with a saved cursor */
 	unsigned titles;	     /* pushed on the terminal's stack */
 	unsigned keyboard_levels[2]; /* likewise, for the main and the alternate screen */
+	unsigned keyboard_wanted[2]; /* the flags of the task's top level on each */
+	unsigned key_modifiers_wanted;
 	struct lexer lexer;
 };
 

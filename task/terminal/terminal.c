@@ -159,6 +159,8 @@ static void make_raw(struct terminal *terminal)
 	struct termios found;
 
 	terminal->raw = true;
+	/* For a detached task, which suspend() lets go on at once, as no shell would. */
+	terminal->suspend_key = CSUSP;
 	if (tcgetattr(TERMINAL, &found) < 0)
 		return;
 	terminal->interrupt_key = found.c_cc[VINTR];
