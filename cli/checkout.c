@@ -1,10 +1,11 @@
-/* cordon checkout: a task's branch as an ordinary worktree of the source. */
+/* cordon checkout: a task's branch, or a running task's work, as an ordinary worktree of the
+ * source. */
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cli/review.h"
+#include "cli/live_branches.h"
 #include "common/writable.h"
 #include "task/work/answers.h"
 #include "worktree/host/copy.h"
@@ -51,7 +52,31 @@ static int answer(const struct review *review, const struct replay *replay, bool
 	return 0;
 }
 
-static int write_files(const struct review *review, const struct repository *made,
+/* git may have to clean a file to tell that it is unchanged. */
+static int check_is_clean(const struct review *review, const struct replay *replay,
+			  struct error *err)
+{
+	const struct rehearsal rehearsal = { .replay = replay,
+					     .source = &review->source,
+					     .head = review->head };
+	struct program status =
+		replay_git(replay, ARGUMENTS("--no-optional-locks", "status", "--porcelain", "-z",
+					     "--untracked-files=no", "--ignore-submodules=all"));
+	strings changes = { 0 };
+	questions asked;
+
+	program_run(status, NULL, IGNORED);
+	TRY(replay_take_questions(replay, &asked, err));
+	TRY(answers_find(&rehearsal, asked, err));
+	TRY(repository_list(status, '\0', &changes, err));
+	if (changes.count)
+		return fail(err, "%s has uncommitted changes; commit them, or name another folder",
+			    replay->repository.top);
+	return 0;
+}
+
+/* One that `is_earlier` has other files, and is on another branch. */
+static int write_files(const struct review *review, const struct repository *made, bool is_earlier,
 		       struct error *err)
 {
 	autoendreplay struct replay replay = REPLAY_NONE;
@@ -61,8 +86,14 @@ static int write_files(const struct review *review, const struct repository *mad
 	TRY(replay_begin(made, &replay, err));
 
 	struct program reset = replay_git(&replay, ARGUMENTS("reset", "--hard", "--quiet"));
+	/* It stops at an untracked file that is in the way, where a reset would not. */
+	struct program move =
+		replay_git(&replay, ARGUMENTS("checkout", "--quiet", "--no-overwrite-ignore",
+					      "--no-recurse-submodules", review->ref, "--"));
 
-	TRY(program_run(reset, NULL, err));
+	if (is_earlier)
+		TRY(check_is_clean(review, &replay, err));
+	TRY(program_run(is_earlier ? move : reset, NULL, err));
 	TRY(replay_take_questions(&replay, &asked, err));
 	TRY(answer(review, &replay, false, asked, &answered, err));
 	TRY(answer(review, &replay, true, asked, &answered, err));
@@ -91,7 +122,7 @@ static int populate(const struct review *review, const char *folder, struct erro
 		return fail(err, "git takes %s for a part of %s", folder, made.top);
 	TRY(writable_record_checkout(top, err));
 	TRY(copy_keys(&review->source, &made, err));
-	return write_files(review, &made, err);
+	return write_files(review, &made, false, err);
 }
 
 static int check_out(const struct review *review, const char *folder, struct error *err)
@@ -110,11 +141,41 @@ static int check_out(const struct review *review, const char *folder, struct err
 	return -1;
 }
 
+/* Whether the folder has a checkout that was made while the task ran. It then moves there. */
+static bool is_earlier_checkout(const struct review *review, const char *folder,
+				struct repository *earlier)
+{
+	const char *top = path_resolve(folder);
+
+	return top && live_branch_is_in(review, top) && caller_move(top) == 0 &&
+	       repository_find(earlier, IGNORED) == 0 && text_equal(earlier->top, top) &&
+	       text_equal(earlier->common_dir, review->source.common_dir);
+}
+
+static int make_live_branch(struct review *review, struct error *err)
+{
+	TRY(look_keep(&review->look, err));
+	review->source.quarantine = NULL;
+	review->ref = live_branch_name(review);
+	return program_run(HOST_GIT(&review->source, "update-ref",
+				    pool_format("refs/heads/%s", review->ref), review->commit, ""),
+			   NULL, err);
+}
+
+static void tell_of_running(const struct review *review)
+{
+	say("that is where %s stands now; the same command brings it up to date", review->name);
+	if (review->unsearched.count)
+		complain("push none of it, as only the save searches it for the task's secrets: %s",
+			 text_join(review->unsearched, ", "));
+}
+
 static int checkout_main(const char *const *words, struct error *err)
 {
 	const char *here = caller()->directory;
+	autoclosereview struct review review = { 0 };
 	strings operands = { 0 };
-	struct review review;
+	struct repository earlier;
 
 	TRY(subcommand_parse_task(&subcommand_checkout, NULL, words, 1, 2, &operands, err));
 	TRY(review_open(operands.items[0], false, &review, err));
@@ -125,15 +186,28 @@ static int checkout_main(const char *const *words, struct error *err)
 				     ? path_tidy(operands.items[1], here)
 				     : pool_format("%s-%s", review.source.top, review.name);
 
-	if (check_out(&review, folder, err) < 0)
+	if (review.is_running)
+		TRY(make_live_branch(&review, err));
+
+	int result = is_earlier_checkout(&review, folder, &earlier)
+			     ? write_files(&review, &earlier, true, err)
+			     : check_out(&review, folder, err);
+
+	live_branches_tidy(&review.source);
+	if (result < 0)
 		return fail_within(err, "cannot check out %s", review.ref);
 	say("%s is checked out in %s; 'git worktree remove' takes it away", review.ref, folder);
+	if (review.is_running)
+		tell_of_running(&review);
 	review_name_flagged(&review);
 	review_name_leaks(&review);
 	return 0;
 }
 
 const struct subcommand subcommand_checkout = {
-	"checkout", "TASK [DIR]",  "Check a task's branch out as an ordinary worktree",
-	no_options, checkout_main,
+	"checkout",
+	"TASK [DIR]",
+	"Check a task's work out as an ordinary worktree, even while it runs",
+	no_options,
+	checkout_main,
 };

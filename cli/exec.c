@@ -12,6 +12,7 @@
 #include "task/advice/advice.h"
 #include "task/control.h"
 #include "task/idleness.h"
+#include "task/staleness.h"
 #include "task/terminal/terminal.h"
 
 #include <signal.h>
@@ -204,6 +205,8 @@ static int exec_main(const char *const *words, struct error *err)
 		return fail(err, "write 'cordon exec %s'", subcommand_exec.usage);
 	TRY(state_open(&state, err));
 	TRY(task_find(&state, words[0], &task, err));
+	if (task_is_of_this_realm(&task) && process_state(task.record.supervisor) == 'T')
+		return fail(err, "%s is suspended; continue it with 'fg' or 'bg' first", task.name);
 	TRY(signals_watch(err));
 	TRY(enter(&exec, &task, command, err));
 	idleness_stir(&task);

@@ -3,7 +3,9 @@
 #include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "task/record.h"
+#include "cli/live_branches.h"
+#include "task/running.h"
+#include "task/work/kinds.h"
 #include "task/work/work.h"
 #include "worktree/host/merged.h"
 
@@ -13,8 +15,8 @@ static int check_is_saved(const struct task *task, struct error *err)
 {
 	if (task_work(task) == WORK_UNSAVED && task_is_locked(task))
 		return fail(err,
-			    "%s is still running; wait for it, or take files with 'cordon cp "
-			    "%s:PATH DEST'",
+			    "%s is still running; wait for it or stop it, and meanwhile read "
+			    "'cordon diff %s'",
 			    task->name, task->name);
 	if (task_work(task) == WORK_UNSAVED)
 		return fail(err,
@@ -27,6 +29,55 @@ static int check_is_saved(const struct task *task, struct error *err)
 	return 0;
 }
 
+static int find_source(const struct task *task, const struct worktree *worktree,
+		       struct review *review, const char **base, struct error *err)
+{
+	review->name = task->name;
+	review->flags = worktree->flags;
+	*base = worktree->base;
+	/* If that was a linked worktree and is gone, the current one may do. */
+	caller_move(worktree->source.top);
+	TRY(worktree_check_source(worktree, err));
+	TRY(repository_find(&review->source, err));
+	if (!text_equal(review->source.common_dir, worktree->source.common_dir))
+		return fail(err, "%s is gone; go to another checkout of %s", worktree->source.top,
+			    worktree->source.common_dir);
+	return 0;
+}
+
+static int find_running(const struct task *task, struct review *review, const char **base,
+			struct error *err)
+{
+	const struct workspace_kind *kind = workspace_kind_of(task);
+	struct worktree worktree;
+
+	/* work_recall() says why one with no git directory has nothing to show. */
+	if (!kind->recall || kind->recall(task, &worktree, err) <= 0)
+		TRY(work_recall(task, &worktree, err));
+	TRY(find_source(task, &worktree, review, base, err));
+	TRY(look_take(task, &worktree, &review->look, err));
+	review->is_running = true;
+	review->ref = worktree.branch;
+	review->commit = review->look.commits.items[0];
+	review->source.quarantine = look_source(&review->look.worktree).quarantine;
+	review->unsearched = task->record.sought;
+	return 0;
+}
+
+/* Returns 1 with its work, and 0 once it has ended. */
+static int find_if_running(struct task *task, struct review *review, const char **base,
+			   struct error *err)
+{
+	int is_running = task_await_running(task, err);
+
+	if (is_running <= 0)
+		return is_running;
+	if (find_running(task, review, base, err) == 0)
+		return 1;
+	review_close(review);
+	return err->code == ESRCH && task_await_running(task, IGNORED) == 0 ? 0 : -1;
+}
+
 static int find_by_task(const struct task *task, struct review *review, const char **base,
 			struct error *err)
 {
@@ -34,17 +85,8 @@ static int find_by_task(const struct task *task, struct review *review, const ch
 
 	TRY(work_recall(task, &worktree, err));
 	TRY(check_is_saved(task, err));
-	review->name = task->name;
 	review->ref = task->record.ref;
-	review->flags = worktree.flags;
-	*base = worktree.base;
-	/* If that was a linked worktree and is gone, the current one may do. */
-	caller_move(worktree.source.top);
-	TRY(worktree_check_source(&worktree, err));
-	TRY(repository_find(&review->source, err));
-	if (!text_equal(review->source.common_dir, worktree.source.common_dir))
-		return fail(err, "%s is gone; go to another checkout of %s", worktree.source.top,
-			    worktree.source.common_dir);
+	TRY(find_source(task, &worktree, review, base, err));
 	if (!review->ref)
 		return 0;
 	review->ref = branch_with_work(&worktree, review->ref);
@@ -69,7 +111,7 @@ static int find_by_branch(struct review *review, struct error *err)
 	return 0;
 }
 
-static int find_work(struct review *review, const char **base, struct error *err)
+static int find_work(struct review *review, bool to_merge, const char **base, struct error *err)
 {
 	autoclosetask struct task task = TASK_CLOSED;
 	struct state state;
@@ -80,8 +122,14 @@ static int find_work(struct review *review, const char **base, struct error *err
 	TRY(state_open(&state, err));
 	if (task_find(&state, review->name, &task, err) < 0)
 		return task.folder < 0 ? find_by_branch(review, err) : -1;
+
+	int is_running = to_merge ? 0 : find_if_running(&task, review, base, err);
+
+	TRY(is_running);
 	review->leaks =
 		(struct leak_notes){ .run_id = task.record.run_id, .sentences = task.record.leaks };
+	if (is_running)
+		return 0;
 	if (task_has_worktree(&task) ||
 	    !text_same(task.record.ref, pool_format("cordon/%s", task.name)))
 		return find_by_task(&task, review, base, err);
@@ -97,10 +145,11 @@ int review_open(const char *name, bool to_merge, struct review *review, struct e
 	const char *base = NULL;
 
 	*review = (struct review){ .name = name };
-	TRY(find_work(review, &base, err));
+	TRY(find_work(review, to_merge, &base, err));
+	TRY(repository_resolve(source, NULL, &review->head, err));
+	TRY(live_branches_check(review, to_merge, err));
 	if (!review->commit)
 		return 0;
-	TRY(repository_resolve(source, NULL, &review->head, err));
 	TRY(leak_notes_look_up(source, review->ref, review->commit, review->head, &review->leaks,
 			       err));
 	/*
@@ -118,6 +167,12 @@ int review_open(const char *name, bool to_merge, struct review *review, struct e
 		review->bases.items[0] = base;
 	return changes_find(source, review->bases, review->commit, LISTING_MOST, review->flags,
 			    &review->changes, err);
+}
+
+void review_close(struct review *review)
+{
+	look_end(&review->look);
+	review->source.quarantine = NULL;
 }
 
 void review_name_flagged(const struct review *review)

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "task/work/leak_notes.h"
+#include "task/work/look.h"
 #include "worktree/host/changes.h"
 
 struct review {
@@ -15,12 +16,20 @@ struct review {
 	strings bases;
 	struct changes changes;
 	struct leak_notes leaks;
+	bool is_running; /* so `commit` is that of `look`, and on no ref */
+	struct look look;
+	strings unsearched; /* then, its secrets: only its save searches the work for them */
 };
+
+#define autoclosereview __attribute__((cleanup(review_close)))
 
 /*
  * Finds the saved work of a task, and moves to its source. The changes are the task's own, or with
- * `to_merge` all that a merge would bring.
+ * `to_merge` all that a merge would bring. Without that, a running task gives its work as it
+ * stands.
  */
 int review_open(const char *name, bool to_merge, struct review *review, struct error *err);
+/* Needed only without `to_merge`. */
+void review_close(struct review *review);
 void review_name_flagged(const struct review *review);
 void review_name_leaks(const struct review *review);

@@ -52,6 +52,9 @@ static int start_init(struct setup *setup, struct error *err)
 	/* So that a task's `kill -1` does not end the parents of its execs, which inherit this. */
 	STEP("init", signals_watch(err));
 	STEP("init", plan_read(setup->fds.of[FD_ORDER], &setup->plan, err));
+	FOR_EACH (step, setup->plan.mounts.steps)
+		if (step->is_layered)
+			step->tree = take_fd(&setup->fds.of[FD_OVERLAY]);
 	/* A mount can hold a descriptor until all are made. init goes back to the caller's limit.
 	 */
 	if (getrlimit(RLIMIT_NOFILE, &setup->plan.limits.callers_files) < 0)

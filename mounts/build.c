@@ -131,7 +131,7 @@ static int make_share(struct mount_builder *builder, const struct mount_step *st
 {
 	uint64_t flags = step->writable ? TREE_TAME : TREE_SEALED;
 
-	if (step->is_layered)
+	if (step->is_layered && step->tree < 0)
 		return make_layered(builder, step->source, flags);
 	return step->tree >= 0 ? step->tree : tree_clone_path(step->source, flags);
 }

@@ -279,8 +279,11 @@ static int watch_covers(struct run *run, struct error *err)
 					    .protection = workspace_protection(run->workspace),
 					    .can_shed_covers = run->policy.user_namespaces };
 	autoclose int root = -1;
+	autoclose int namespace = -1;
 
-	TRY(cover_watch_begin(&run->covers, run->start_channel, &root, err));
+	TRY(cover_watch_begin(&run->covers, run->start_channel, &root, &namespace, err));
+	run->storage.mounts =
+		own_mounts_open(&run->plan.mounts, workspace_top(run->workspace), root, namespace);
 	return scratch_view_open(&run->storage.scratch, &run->plan.mounts, root, err);
 }
 
@@ -336,6 +339,7 @@ static int start_command(struct run *run, struct error *err)
 		      NOTE(.started = clock_stamp(clock_calendar()).text, .init = init,
 			   .deadline = run->deadline, .policy_rev = policy_revision(&run->declared),
 			   .policy = policy_describe(&run->declared), .limits = limits,
+			   .mounts = own_mounts_numbers(&run->storage.mounts),
 			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
 			   .has = HAS_START),
 		      err));

@@ -46,6 +46,13 @@ static const struct json_field process_fields[] = {
 	{ 0 },
 };
 
+static const struct json_field mount_fields[] = {
+	{ "workspace", AS_NUMBER, offsetof(struct mount_numbers, workspace) },
+	{ "home", AS_NUMBER, offsetof(struct mount_numbers, home) },
+	{ "namespace", AS_NUMBER, offsetof(struct mount_numbers, namespace) },
+	{ 0 },
+};
+
 static const struct json_field origin_fields[] = {
 	{ "branch", AS_TEXT, offsetof(struct task_origin, branch) },
 	{ "base", AS_TEXT, offsetof(struct task_origin, base) },
@@ -129,6 +136,7 @@ static const struct json_field fields[] = {
 	{ "pinned", AS_FLAG, AT(pinned) },
 	{ "started", AS_TEXT, AT(started), HAS_START },
 	{ "init", AS_STRUCT, AT(init), .fields = process_fields },
+	{ "mounts", AS_STRUCT, AT(mounts), .fields = mount_fields },
 	{ "policy_rev", AS_TEXT, AT(policy_rev) },
 	{ "policy", AS_TEXTS, AT(policy), HAS_START },
 	{ "limits", AS_OBJECT, AT(limits) },

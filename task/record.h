@@ -128,6 +128,9 @@ struct task_record {
 	/* From the start of its command. */
 	const char *started;
 	struct process_id init;
+	struct mount_numbers {
+		int64_t workspace, home, namespace;
+	} mounts; /* see task/own_mounts.h */
 	const char *policy_rev;
 	strings policy;
 	json_t *limits;

@@ -105,6 +105,7 @@ void storage_end(struct run *run)
 	home_secrets_remove(run->task.folder, TASK_HOME, secrets_to_seek(run), "task");
 	if (memory_worktrees_keep(&worktrees, &err) < 0)
 		storage->lost = err;
+	own_mounts_close(&storage->mounts);
 	scratch_view_close(&storage->scratch);
 	/* Last, so that nothing above takes the room. */
 	reserve_draw(&run->state);

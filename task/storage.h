@@ -5,6 +5,7 @@
 #include "task/home/credential_watch.h"
 #include "task/home/scratch_view.h"
 #include "task/limits/disk.h"
+#include "task/own_mounts.h"
 
 struct run;
 
@@ -12,6 +13,7 @@ enum { STORAGE_WATCHED = 2 };
 
 struct storage {
 	scratch_view scratch;
+	struct own_mounts mounts;
 	struct disk_watch disk;
 	struct credential_watch credentials;
 	struct error lost; /* its status is 0, unless work in memory could not be kept */

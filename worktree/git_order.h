@@ -18,6 +18,8 @@
 
 /* For that job, of a task on layers: its own TASK_WORKTREE and TASK_HOME, with no overlay. */
 #define INNER_CHANGES INNER_RUNTIME "/changes"
+/* The job that looks has the task's git directory here, read-only. Its INNER_GIT starts empty. */
+#define INNER_RUNNING_GIT INNER_RUNTIME "/running-git"
 /* In the private git directory, until the checkout is whole: the index of the files that it has. */
 #define START_INDEX "index.start"
 
@@ -45,6 +47,9 @@ enum git_job_kind {
 	GIT_JOB_SYNC,
 	/* Standard output gets the newest commits that HEAD and any of `refs` share. */
 	GIT_JOB_BASE,
+	/* As GIT_JOB_PACK, for the main checkout of a task that is running, which stays as it is.
+	 */
+	GIT_JOB_LOOK,
 	GIT_JOB_KINDS,
 };
 
@@ -93,6 +98,11 @@ struct git_order {
 	strings modules;  /* below INNER_GIT: the git directories of the imported submodules */
 	const char *home; /* where the task had its home; NULL if none was kept */
 	bool previous_is_merged; /* so it stays in the history, or a second merge would conflict */
+
+	/* To look. These do not travel. */
+	const char *scratch; /* the host folder that becomes INNER_GIT */
+	int overlay;	     /* for a task on layers: its files, as a detached mount; else 0 */
+	struct owner task;   /* whom those belong to */
 
 	const char *command; /* of the driver */
 	bool is_process;     /* it speaks git's protocol for long-running filters */

@@ -1,5 +1,7 @@
 #include "worktree/underlay.h"
 
+#include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/spawn.h"
@@ -10,6 +12,11 @@
 #include "common/remove.h"
 #include "common/string_list.h"
 #include "mounts/overlay.h"
+
+#include <poll.h>
+#include <sys/file.h>
+
+#define HOLDERS_WAIT SECONDS(10)
 
 strings underlay_folders(const struct underlay *underlay, const char *folder, const char *part)
 {
@@ -35,6 +42,30 @@ int underlay_open(const struct underlay *underlay, const char *folder, const cha
 			  stack);
 }
 
+/* origin/ serves as the lock, since no task can open it. */
+static int open_lock(const char *folder)
+{
+	return open_without_links(AT_FDCWD, path_join(folder, "origin"), O_RDONLY | O_DIRECTORY, 0);
+}
+
+int underlay_hold(const char *folder)
+{
+	autoclose int lock = open_lock(folder);
+
+	return lock < 0 || flock(lock, LOCK_SH) < 0 ? -1 : take_fd(&lock);
+}
+
+/* A holder lets go as soon as it sees the task end. One that is suspended must not stop a save. */
+static void await_holders(const char *folder)
+{
+	autoclose int lock = open_lock(folder);
+	int64_t deadline = clock_now() + HOLDERS_WAIT;
+
+	while (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+	       clock_now() < deadline)
+		poll(NULL, 0, 10);
+}
+
 int underlay_prepare(const struct underlay *underlay, const char *folder, struct error *err)
 {
 	const char *work = path_join(folder, OVERLAY_WORK);
@@ -43,6 +74,8 @@ int underlay_prepare(const struct underlay *underlay, const char *folder, struct
 		if (!file_exists(AT_FDCWD, *layer))
 			return fail(err, "%s, on which the task's files lie, is gone; put it back",
 				    path_parent(*layer));
+	if (underlay->layers.count)
+		await_holders(folder);
 	if (underlay->layers.count && (remove_tree(AT_FDCWD, work) < 0 ||
 				       make_folders(path_join(work, TASK_WORKTREE), 0700) < 0 ||
 				       mkdir(path_join(work, TASK_HOME), 0700) < 0))

@@ -33,6 +33,8 @@ int underlay_open(const struct underlay *underlay, const char *folder, const cha
 		  struct stack *stack);
 /* Before each mount, as the kernel refuses a work folder that a volatile mount has had. */
 int underlay_prepare(const struct underlay *underlay, const char *folder, struct error *err);
+/* For whoever keeps a running task's overlay in use: the next mount waits until this is closed. */
+int underlay_hold(const char *folder);
 /* The kernel leaves folders of mode 0 there, at which du and backups would stumble. */
 void underlay_tidy(int folder);
 bool underlay_has_copied(const struct underlay *underlay, const struct stat *about);

@@ -37,6 +37,8 @@ static int work(struct error *err)
 		return confined_run_driver(&order, GIT_JOB_RESULT_FD, err);
 	if (order.kind == GIT_JOB_PACK)
 		return confined_pack(&order, GIT_JOB_RESULT_FD, err);
+	if (order.kind == GIT_JOB_LOOK)
+		return confined_look(&order, GIT_JOB_RESULT_FD, err);
 	if (order.kind == GIT_JOB_FORK)
 		return confined_fork(&order, err);
 	if (order.kind == GIT_JOB_SYNC)

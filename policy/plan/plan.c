@@ -323,7 +323,11 @@ int plan_git_job(const struct git_order *order, const struct state *state, struc
 		toolchains_share(&layout, caller()->search_path, hidden);
 	TRY(enclose(&layout, &host, (strings){ 0 }, err));
 	finish(plan, &layout);
-	snapshot_layers_add(&plan->mounts, order->worktree, NULL);
+	/* An overlay that is mounted already shows its files as those of its task's uid. */
+	if (order->overlay && plan->identity.is_unmapped)
+		plan->identity.host = order->task;
+	if (order->kind != GIT_JOB_LOOK)
+		snapshot_layers_add(&plan->mounts, order->worktree, NULL);
 	/* Or its end would wait for all that is being written to that disk. A checkout never has.
 	 */
 	plan->mounts.is_volatile = true;

@@ -357,11 +357,38 @@ static int share_changes(struct layout *layout, const struct worktree *part, con
 		     err);
 }
 
+/* Of all that the task has, the job can write to nothing. */
+static int share_running(struct layout *layout, const struct git_order *order, struct error *err)
+{
+	const struct worktree *part = order->worktree;
+	const char *top = part->source.top;
+
+	if (order->without_files) {
+		mount_plan_add(&layout->plan, (struct mount_step){ MOUNT_FOLDER, INNER_WORK });
+	} else if (!git_kind(part)->has_own_files) {
+		TRY(share(layout, top, INNER_WORK, false, err));
+		mount_plan_hide(&layout->plan, path_join(top, ".git"), true);
+	} else if (order->overlay) {
+		mount_plan_add(&layout->plan,
+			       (struct mount_step){ MOUNT_SHARE, INNER_WORK,
+						    worktree_checkout(part), .is_layered = true });
+		TRY(share_changes(layout, part, TASK_WORKTREE, err));
+	} else {
+		TRY(share(layout, worktree_checkout(part), INNER_WORK, false, err));
+	}
+	TRY(share(layout, worktree_git_dir(part), INNER_RUNNING_GIT, false, err));
+	TRY(share(layout, order->scratch, INNER_GIT, true, err));
+	TRY(share_objects(layout, part, err));
+	return share(layout, worktree_origin(part), INNER_ORIGIN, false, err);
+}
+
 int workspace_share_with_git_job(struct layout *layout, const struct git_order *order,
 				 struct error *err)
 {
 	const struct worktree *part = order->worktree;
 
+	if (order->kind == GIT_JOB_LOOK)
+		return share_running(layout, order, err);
 	if (order->without_files)
 		mount_plan_add(&layout->plan,
 			       (struct mount_step){ MOUNT_SCRATCH, INNER_WORK, .writable = true,

@@ -33,7 +33,8 @@ static void close_watcher(struct watcher *watcher)
 	close_fd(&watcher->init_handle);
 }
 
-int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct error *err)
+int cover_watch_begin(struct cover_watch *watch, int channel, int *root, int *namespace,
+		      struct error *err)
 {
 	__attribute__((cleanup(close_watcher))) struct watcher watcher = {
 		.view = { -1, -1, -1 },
@@ -51,6 +52,7 @@ int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct 
 		return fail(err, "init did not show the task's mounts");
 	watch->user_namespace = ioctl(watcher.view[VIEW_NAMESPACE], NS_GET_USERNS);
 	*root = fcntl(watcher.view[VIEW_ROOT], F_DUPFD_CLOEXEC, 0);
+	*namespace = fcntl(watcher.view[VIEW_NAMESPACE], F_DUPFD_CLOEXEC, 0);
 	FOR_EACH (step, watch->plan->steps)
 		if (step->must_last && !is_out_of_the_hosts_reach(step, watcher.view[VIEW_ROOT]))
 			APPEND(watcher.covers, (struct cover){ .step = step,

@@ -30,8 +30,10 @@ struct cover_watch {
 
 #define COVER_WATCH_NONE ((struct cover_watch){ .channel = -1, .user_namespace = -1 })
 
-/* Once the walls stand. `channel` is the other end of that one. It opens the task's `root`. */
-int cover_watch_begin(struct cover_watch *watch, int channel, int *root, struct error *err);
+/* Once the walls stand. `channel` is the other end of that one. It opens the task's `root`
+ * and its mount `namespace`. */
+int cover_watch_begin(struct cover_watch *watch, int channel, int *root, int *namespace,
+		      struct error *err);
 /*
  * After the probes. If they found a wall open, this fails where a save of the user's explains that.
  * Otherwise it puts back what has come off, and from then on the watcher acts by itself.

@@ -42,6 +42,7 @@ int git_job_start(const struct git_order *order, struct plan *plan, int result, 
 	fds.of[FD_PROGRAM] = program;
 	fds.of[FD_JOB_ORDER] = sealed;
 	fds.of[FD_JOB_RESULT] = result;
+	fds.of[FD_OVERLAY] = order->overlay ?: -1;
 	TRY(sandbox_start(&job->sandbox, plan, fds, NULL, err));
 	return sandbox_await_walls(&job->sandbox, err);
 }
@@ -94,7 +95,8 @@ int git_job_begin(const struct git_order *order, const struct state *state, int 
 	struct plan plan;
 
 	TRY(sandbox_prepare(&job->sandbox, err));
-	TRY(underlay_prepare(&order->worktree->underlay, order->worktree->folder, err));
+	if (order->kind != GIT_JOB_LOOK)
+		TRY(underlay_prepare(&order->worktree->underlay, order->worktree->folder, err));
 	TRY(plan_git_job(order, state, &plan, err));
 	/* Chosen here, as what tasks could write cannot be seen from inside. */
 	repository_distrust(&order->worktree->source);

@@ -38,7 +38,7 @@ static bool is_gone(const char *path)
 }
 
 /* A submodule's folder may be empty by now, or hold another repository. */
-static bool has_files(const struct worktree *part)
+bool import_has_files(const struct worktree *part)
 {
 	if (!git_kind(part)->has_own_files || !part->number)
 		return git_kind(part)->has_own_files;
@@ -55,7 +55,7 @@ static struct git_order order_for(const struct task *task, const struct worktree
 	const char *ended = task->record.ended;
 	struct git_order order = { .kind = GIT_JOB_PACK,
 				   .worktree = part,
-				   .without_files = !has_files(part),
+				   .without_files = !import_has_files(part),
 				   .given = given_paths_untouched(part),
 				   .previous_is_merged = refs_is_merged(part, part->previous) };
 
@@ -64,7 +64,7 @@ static struct git_order order_for(const struct task *task, const struct worktree
 	FOR_EACH (inner, worktree->submodules) {
 		const char *commit = import->parts.items[inner->number].commit;
 
-		if (commit && path_beneath(inner->place, part->place) && has_files(inner))
+		if (commit && path_beneath(inner->place, part->place) && import_has_files(inner))
 			APPEND(order.links,
 			       (struct saved_link){ path_below(inner->place, part->place) + 1,
 						    commit });

@@ -21,6 +21,8 @@ struct import {
 /* Fails if that of the outermost worktree cannot be saved; a submodule's is then left behind. */
 int import_work(const struct task *task, const struct worktree *worktree, struct import *import,
 		struct error *err);
+/* Whether the task's folder has a checkout of that part. */
+bool import_has_files(const struct worktree *part);
 bool import_is_news(const struct import *import);
 /* For the journal and the audit log. */
 struct task_record import_note(const struct worktree *worktree, const struct import *import);

@@ -160,9 +160,11 @@ def test_a_task_with_nothing_to_review_is_told_apart(user):
     user.task("true", "--name", "here", "--in-place")
     idle = user.task("echo $CORDON_RUN_ID").stdout.strip()
     for command in ("diff", "merge", "checkout"):
-        for name, told in (("live", "running"), ("here", str(user.repo)), ("nobody", "no task")):
+        for name, told in (("here", str(user.repo)), ("nobody", "no task")):
             assert told in user.cordon(command, name, status=125).stderr
         assert "write 'cordon" in user.cordon(command, status=125).stderr
+    assert "running" in user.cordon("merge", "live", status=125).stderr
+    assert "no changes" in user.cordon("diff", "live").stderr
     assert "no changes" in user.cordon("diff", idle).stderr
     assert "nothing" in user.cordon("merge", idle).stderr
     assert "no branch" in user.cordon("checkout", idle, status=125).stderr

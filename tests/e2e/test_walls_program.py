@@ -43,7 +43,7 @@ def test_a_person_who_starts_it_is_sent_to_cordon_run(ordinary):
 def test_what_is_no_plan_is_refused_before_any_namespace(ordinary):
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     with ours, theirs, open(ordinary.write(ordinary.home / "plan", "no plan")) as plan:
-        socket.send_fds(ours, [b"\1" * 11], [plan.fileno()] * 11)
+        socket.send_fds(ours, [b"\1" * 12], [plan.fileno()] * 12)
         ordinary.call(["sh", "-c", "exec cordon-walls 3<&0"], stdin=theirs, status=125)
         assert ours.recv(4096) == bytes(4) and b"from one build" in ours.recv(4096)
 

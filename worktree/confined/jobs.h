@@ -25,3 +25,5 @@ int confined_run_driver(const struct git_order *order, int outcomes, struct erro
  * or the like that it is in the middle of; "named", a list of the objects in the state of that.
  */
 int confined_pack(const struct git_order *order, int pack, struct error *err);
+/* The same for "head" alone, in place too. "left" has only the files that the head lacks. */
+int confined_look(const struct git_order *order, int pack, struct error *err);

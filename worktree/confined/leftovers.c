@@ -224,7 +224,9 @@ static int add_files(const struct packing *packing, const struct checkout *check
 
 	TRY(racy_settle(entries, checkout->is_main, err));
 	TRY(settle_links(packing, checkout, entries, &spared, err));
-	TRY(heed_every_file(entries, err));
+	/* In place those marks are the user's, or are on files that are hidden from the task. */
+	if (!git_kind(packing->worktree)->shares_index || !checkout->is_main)
+		TRY(heed_every_file(entries, err));
 	TRY(open_up_untracked(packing, checkout, scope, &spared, err));
 	return adding_all(scope, spared, stale, err);
 }

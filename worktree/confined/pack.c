@@ -6,6 +6,8 @@
 #include "worktree/confined/git.h"
 #include "worktree/confined/given.h"
 #include "worktree/confined/packing.h"
+#include "worktree/host/copy.h"
+#include "worktree/host/filter_script.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -23,6 +25,16 @@ static bool is_saved_already(const struct packing *packing, const char *tree)
 						      packing->parent ? packing->parent : ""));
 }
 
+/* A running task's files cannot be compared with anything, and none of them is deleted now. */
+static void note_missing(struct packing *packing, const struct leftovers *leftovers)
+{
+	FOR_EACH (path, leftovers->held)
+		left_unsaved(&packing->left, path_join(INNER_WORK, *path),
+			     "it needs a git filter that only the host has");
+	FOR_EACH (path, leftovers->stale)
+		left_unsaved(&packing->left, path_join(INNER_WORK, *path), "git could not add it");
+}
+
 static int commit_leftovers(struct packing *packing, const struct checkout *own, struct error *err)
 {
 	const struct git_order *order = packing->order;
@@ -30,7 +42,10 @@ static int commit_leftovers(struct packing *packing, const struct checkout *own,
 	struct leftovers leftovers;
 
 	TRY(leftovers_gather(packing, own, packing, &leftovers, err));
-	TRY(compare_checkout(packing, own, &leftovers, err));
+	if (order->kind == GIT_JOB_LOOK)
+		note_missing(packing, &leftovers);
+	else
+		TRY(compare_checkout(packing, own, &leftovers, err));
 
 	const char *merged = order->previous_is_merged ? packing->worktree->previous : NULL;
 
@@ -100,7 +115,7 @@ static int begin(struct packing *packing, struct checkout *own, struct error *er
 	FOR_EACH (link, order->links)
 		APPEND(packing->apart, path_join(INNER_WORK, link->path));
 	strings_sort_unique(&packing->apart);
-	APPEND(packing->git_dirs, INNER_GIT);
+	APPEND(packing->git_dirs, own->git_dir);
 	if (checkout_enter(own, packing->worktree, err) == 0)
 		return 0;
 	if (!own->has_reftable)
@@ -110,6 +125,14 @@ static int begin(struct packing *packing, struct checkout *own, struct error *er
 	own->stand_in = NULL;
 	own->passes_over_reftable = true;
 	return checkout_enter(own, packing->worktree, err);
+}
+
+static void find_parent(struct packing *packing)
+{
+	packing->parent = confined_object("HEAD", "commit");
+	if (!packing->parent && !git_kind(packing->worktree)->shares_head)
+		packing->parent = packing->worktree->base;
+	packing->head = packing->parent;
 }
 
 static void sort_git_dirs(struct packing *packing)
@@ -141,10 +164,7 @@ int confined_pack(const struct git_order *order, int pack, struct error *err)
 	checkout_list further = further_find(&packing);
 
 	TRY(begin(&packing, &own, err));
-	packing.parent = confined_object("HEAD", "commit");
-	if (!packing.parent && !git_kind(worktree)->shares_head)
-		packing.parent = worktree->base;
-	packing.head = packing.parent;
+	find_parent(&packing);
 	if (git_kind(worktree)->shares_head)
 		TRY(describe_in_place(&packing, &own, err));
 	else if (own.folder)
@@ -158,6 +178,66 @@ int confined_pack(const struct git_order *order, int pack, struct error *err)
 		left_unsaved(&packing.left, INNER_GIT,
 			     pool_format("refs beyond the first %d", SIDE_REFS_MOST));
 	sort_git_dirs(&packing);
+	TRY(confined_check_room(err));
+	TRY(pack_write(&packing, pack, err));
+	return print_manifest(&packing, err);
+}
+
+/* What the steps read in INNER_GIT by name. The filters add to their notes, so those are copied. */
+static int borrow_state(struct error *err)
+{
+	const char *notes = INNER_RUNNING_GIT "/" FILTER_NOTES;
+
+	FOR_EACH (name, text_words("MERGE_HEAD CHERRY_PICK_HEAD REBASE_HEAD shallow"))
+		if (symlink(path_join(INNER_RUNNING_GIT, *name), path_join(INNER_GIT, *name)) < 0)
+			return fail_errno(err, "cannot make %s/%s", INNER_GIT, *name);
+	make_folders(path_parent(INNER_GIT "/" FILTER_NOTES), 0755);
+	return copy_item(AT_FDCWD, notes,
+			 &(struct copy){ .path = notes,
+					 .folder = AT_FDCWD,
+					 .name = INNER_GIT "/" FILTER_NOTES,
+					 .manner = COPY_WHOLE },
+			 err);
+}
+
+/* Their files are no part of the main checkout, even where they lie in it. */
+static void set_worktrees_apart(struct packing *packing)
+{
+	FOR_EACH (name, names_in(AT_FDCWD, INNER_RUNNING_GIT "/worktrees")) {
+		const char *named;
+
+		checkout_of_worktree(path_join(INNER_RUNNING_GIT "/worktrees", *name),
+				     packing->order, &named);
+
+		const char *here = named ? checkout_path_here(named, packing->order) : NULL;
+
+		if (here && path_beneath(here, INNER_WORK) &&
+		    file_exists(AT_FDCWD, path_join(here, ".git")))
+			APPEND(packing->apart, here);
+	}
+}
+
+int confined_look(const struct git_order *order, int pack, struct error *err)
+{
+	json_auto_t *refs = json_object();
+	json_auto_t *objects = json_object();
+	struct packing packing = {
+		.order = order, .worktree = order->worktree, .refs = refs, .objects = objects
+	};
+	struct checkout own = { .folder = order->without_files ? NULL : INNER_WORK,
+				.git_dir = INNER_RUNNING_GIT,
+				.common_dir = INNER_RUNNING_GIT,
+				.is_main = true };
+
+	given_begin(order);
+	TRY(borrow_state(err));
+	set_worktrees_apart(&packing);
+	TRY(begin(&packing, &own, err));
+	find_parent(&packing);
+	if (own.folder)
+		TRY(commit_leftovers(&packing, &own, err));
+	/* A version that is only staged waits for the save. */
+	json_object_clear(refs);
 	TRY(confined_check_room(err));
 	TRY(pack_write(&packing, pack, err));
 	return print_manifest(&packing, err);

@@ -1,6 +1,7 @@
 /* Confined: the pack of all the objects that a task's work needs. See negotiation.h. */
 #include "worktree/confined/packing.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "common/child.h"
 #include "worktree/confined/git.h"
@@ -27,7 +28,10 @@ static strings list_tips(const struct packing *packing)
 
 static bool is_loose(const char *object)
 {
-	return access(pool_format(INNER_GIT "/objects/%.2s/%s", object, object + 2), F_OK) == 0;
+	const char *name = pool_format("objects/%.2s/%s", object, object + 2);
+
+	return access(path_join(INNER_GIT, name), F_OK) == 0 ||
+	       access(path_join(INNER_RUNNING_GIT, name), F_OK) == 0;
 }
 
 /* A commit that the task made is a file of its own. Any other may bring a long history with it. */

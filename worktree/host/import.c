@@ -49,7 +49,8 @@ static const char *known_history(const struct worktree *worktree)
 					     : "HEAD";
 }
 
-static int check_pack(const struct worktree *worktree, int pack, strings tips, struct error *err)
+int import_check_pack(const struct worktree *worktree, int pack, strings tips, const char *known,
+		      struct error *err)
 {
 	const char *const *variables = quarantine_variables(worktree);
 	bool partial = quarantine_allows_promises(&worktree->source);
@@ -70,7 +71,7 @@ static int check_pack(const struct worktree *worktree, int pack, strings tips, s
 		refs_fed_git(worktree,
 			     ARGUMENTS("rev-list", "--objects", "--quiet",
 				       partial ? "--missing=allow-promisor" : "--missing=error",
-				       "--stdin", "--not", known_history(worktree), "--"),
+				       "--stdin", "--not", known, "--"),
 			     tips, variables);
 
 	if (program_run(walk, NULL, err) < 0)
@@ -99,7 +100,7 @@ static int take_pack(const struct worktree *worktree, int pack, strings tips, st
 	int taken = quarantine_open(worktree, err);
 
 	if (taken == 0 && check_base(worktree, err) == 0 &&
-	    check_pack(worktree, pack, tips, err) == 0)
+	    import_check_pack(worktree, pack, tips, known_history(worktree), err) == 0)
 		taken = quarantine_release(worktree, err) < 0 ? -1 : 1;
 	quarantine_clear(worktree);
 	return taken;

@@ -17,3 +17,6 @@ int worktree_import(struct worktree *part, int pack, json_t *manifest, struct sa
  * attempt leaves out what the source has. This ends that, for work that is saved or given up.
  */
 void import_let_go(const struct worktree *worktree);
+/* Into the open quarantine. `known` is a revision that the pack may count on, or NULL. */
+int import_check_pack(const struct worktree *worktree, int pack, strings tips, const char *known,
+		      struct error *err);

@@ -143,6 +143,8 @@ static struct program make_git(const struct repository *repository, strings guar
 	for (size_t i = 0; i < COUNT(own_settings); i++)
 		strings_extend(&words, ARGUMENTS("-c", own_settings[i]));
 	APPEND(variables, HOOKS_OFF_VARIABLE);
+	if (repository->quarantine)
+		APPEND(variables, pool_format("GIT_OBJECT_DIRECTORY=%s", repository->quarantine));
 	return (struct program){ .arguments = CONCAT(words.items, guards.items, arguments).items,
 				 .environment = CONCAT(variables.items, extra_variables).items,
 				 .directory = repository->git_dir,

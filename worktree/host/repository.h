@@ -16,6 +16,7 @@ struct repository {
 	struct owner owner;
 	int64_t inode;		  /* of common_dir, to know it again */
 	const char *superproject; /* for a submodule, the top of the outermost checkout */
+	const char *quarantine;	  /* if set, its git reads the objects there too */
 	bool syncs; /* its git syncs a ref or an index before it renames it into place */
 };
 
