@@ -1,10 +1,11 @@
-/* cordon cp: takes a file or a folder out of a task's worktree or home. */
+/* cordon cp: takes a file or a folder out of a task's worktree or home, or puts one in. */
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/cp_in.h"
 #include "common/fate.h"
 #include "task/work/work.h"
 #include "worktree/host/copy.h"
@@ -79,6 +80,14 @@ static int copy_from(const struct task *task, const char *wanted, const char *ta
 	return result;
 }
 
+/* The TASK of TASK:PATH, or NULL if the operand can only be a path. */
+static const char *task_in(const char *operand)
+{
+	const char *name = pool_slice(operand, strcspn(operand, ":"));
+
+	return strchr(operand, ':') && !strchr(name, '/') ? name : NULL;
+}
+
 static int cp_main(const char *const *words, struct error *err)
 {
 	autoclosetask struct task task = TASK_CLOSED;
@@ -87,18 +96,27 @@ static int cp_main(const char *const *words, struct error *err)
 
 	TRY(subcommand_parse_task(&subcommand_cp, NULL, words, 2, 2, &operands, err));
 
-	char *name = pool_copy(operands.items[0]);
-	char *colon = strchr(name, ':');
+	const char *source = operands.items[0];
+	const char *target = operands.items[1];
 
-	if (!colon)
-		return fail(err, "write 'cordon cp %s'", subcommand_cp.usage);
-	*colon = '\0';
+	if (!task_in(source) && !task_in(target))
+		return fail(err,
+			    "write 'cordon cp TASK:PATH DEST', or 'cordon cp SOURCE TASK:PATH'");
 	TRY(state_open(&state, err));
-	TRY(task_find(&state, name, &task, err));
-	return copy_from(&task, colon + 1, operands.items[1], err);
+	if (task_in(source) && task_find(&state, task_in(source), &task, err) == 0)
+		return copy_from(&task, strchr(source, ':') + 1, target, err);
+	/* A file can have a colon in its name too. */
+	if (task_in(source) && (!task_in(target) || !file_exists(AT_FDCWD, source)))
+		return -1;
+	task_close(&task);
+	TRY(task_find(&state, task_in(target), &task, err));
+	return cp_in(&task, source, strchr(target, ':') + 1, err);
 }
 
 const struct subcommand subcommand_cp = {
-	"cp",	    "TASK:PATH DEST", "Copy a file or folder out of a task's worktree or home",
-	no_options, cp_main,
+	"cp",
+	"TASK:PATH DEST | SOURCE TASK:PATH",
+	"Copy a file or folder out of a task's workspace or home, or into it",
+	no_options,
+	cp_main,
 };

@@ -102,7 +102,7 @@ static const struct {
 	  "cordon builds no images; build one elsewhere, and name it or its archive to 'run'" },
 	{ "create,start,restart,container create,container start,container restart",
 	  "'run -d' starts a task, and 'cordon run --resume' goes on with one that has ended" },
-	{ "cp,container cp", "'cordon cp' copies out of a task's worktree, and -v shares a folder" },
+	{ "cp,container cp", "'cordon cp' copies to and from a task's workspace or home, and -v shares a folder" },
 	{ "image inspect", "'cordon image ls --json' describes the images" },
 	{ "load,image load", "'cordon image pull --as NAME ./FILE' stores an archive" },
 	{ "image prune,container prune,system",

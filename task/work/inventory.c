@@ -10,6 +10,7 @@
 #include "mounts/overlay.h"
 #include "policy/plan/plan.h"
 #include "task/summary.h"
+#include "task/work/copied_in.h"
 #include "task/work/fates.h"
 #include "task/work/work.h"
 #include "worktree/in_place/aside.h"
@@ -57,6 +58,7 @@ struct entry {
 	const char *why;
 	bool retry;
 	bool in_git_dir; /* where a name says nothing: a branch can be called node_modules */
+	bool is_copied_in;
 	struct stat about;
 };
 
@@ -74,6 +76,7 @@ struct walk {
 	const struct state *state;
 	inventory_visitor *visitor;
 	void *context;
+	strings copied_in;
 	struct underlay underlay;
 	const struct stack *worktree, *home; /* as the task sees them, in the walk of a layer */
 	struct inventory inventory;
@@ -128,6 +131,10 @@ static void sort(const struct walk *walk, struct entry *entry)
 	if (entry->fate == FATE_OUTPUT && !walk->underlay.has_work &&
 	    !S_ISDIR(entry->about.st_mode) && underlay_has_copied(&walk->underlay, &entry->about))
 		entry->fate = FATE_REBUILDABLE;
+	entry->is_copied_in |= strings_contain(walk->copied_in, entry->path);
+	if (entry->is_copied_in &&
+	    (entry->fate == FATE_REBUILDABLE || entry->fate == FATE_TOOL_STATE))
+		entry->fate = FATE_OUTPUT;
 }
 
 static int visit(struct walk *walk, struct entry *entry);
@@ -194,6 +201,11 @@ static int walk_folder(const struct task *task, int folder, struct walk *walk)
 			*slash++ = '/';
 		}
 	}
+	walk->copied_in = copied_in_list(task);
+	FOR_EACH (path, walk->copied_in)
+		for (const char *end = *path; (end = strchr(end + 1, '/'));)
+			json_object_setn_new_nocheck(above, *path, (size_t)(end - *path),
+						     json_true());
 	walk->by_path = by_path;
 	walk->is_slimmed = task->record.slim && task->record.trimmed;
 	walk->above = above;
