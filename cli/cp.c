@@ -119,4 +119,6 @@ const struct subcommand subcommand_cp = {
 	"Copy a file or folder out of a task's workspace or home, or into it",
 	no_options,
 	cp_main,
+	.examples = "cordon cp fix:dist/app.tar .\tout of a task\n"
+		    "cordon cp spec.md fix:docs/\tinto it",
 };

@@ -205,4 +205,6 @@ const struct subcommand subcommand_diff = {
 	"Show what a task has changed, even while it runs",
 	options,
 	diff_main,
+	.examples = "cordon diff --stat fix\twhich files, and how much\n"
+		    "cordon diff fix -- src\tonly what is in src",
 };

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/live_branches.h"
 #include "task/running.h"
+#include "task/work/catch_up.h"
 #include "task/work/kinds.h"
 #include "task/work/work.h"
 #include "worktree/host/merged.h"
@@ -54,6 +55,8 @@ static int find_running(const struct task *task, struct review *review, const ch
 	/* work_recall() says why one with no git directory has nothing to show. */
 	if (!kind->recall || kind->recall(task, &worktree, err) <= 0)
 		TRY(work_recall(task, &worktree, err));
+	FOR_EACH_PART (part, &worktree)
+		part->base = catch_up_base(task, part);
 	TRY(find_source(task, &worktree, review, base, err));
 	TRY(look_take(task, &worktree, &review->look, err));
 	review->is_running = true;

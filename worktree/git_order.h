@@ -99,8 +99,9 @@ struct git_order {
 	const char *home; /* where the task had its home; NULL if none was kept */
 	bool previous_is_merged; /* so it stays in the history, or a second merge would conflict */
 
-	/* To look. These do not travel. */
-	const char *scratch; /* the host folder that becomes INNER_GIT */
+	/* For a task that is running. These do not travel. */
+	bool task_runs;
+	const char *scratch; /* to look: the host folder that becomes INNER_GIT */
 	int overlay;	     /* for a task on layers: its files, as a detached mount; else 0 */
 	struct owner task;   /* whom those belong to */
 

@@ -6,6 +6,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "store/objects/view.h"
+#include "task/running.h"
 #include "task/summary.h"
 #include "task/work/git_job.h"
 #include "task/work/work.h"
@@ -210,6 +211,7 @@ const char *catch_up_base(const struct task *task, const struct worktree *part)
 	const struct git_order order = { .kind = GIT_JOB_BASE,
 					 .worktree = part,
 					 .without_files = true,
+					 .task_runs = task_still_runs(task),
 					 .refs = upstreams_candidates(part) };
 	strings found;
 

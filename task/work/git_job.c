@@ -65,7 +65,8 @@ int git_job_await(const struct git_job *job, struct error *err)
 {
 	const struct git_order *order = job->order;
 	int64_t deadline = clock_now() + GIT_JOB_WAIT;
-	bool is_saving = order->kind == GIT_JOB_PACK || order->kind == GIT_JOB_BASE;
+	bool is_saving =
+		order->kind == GIT_JOB_PACK || (order->kind == GIT_JOB_BASE && !order->task_runs);
 	int64_t search = is_saving ? clock_now() + FIFO_SUSPICION : NO_DEADLINE;
 
 	while (clock_now() < deadline) {

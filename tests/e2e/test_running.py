@@ -157,6 +157,22 @@ def test_a_checkout_follows_a_running_task_and_the_users_commit_there_is_never_l
 
 
 @one_user
+def test_a_running_task_takes_the_users_commit_and_a_rebase_is_not_shown_as_its_work(user):
+    review = user.folder / "review"
+    task = start(user, "echo made >made; git add made; git commit -qm made;", "--setup", "true")
+    user.cordon("checkout", "t", review)
+    user.sh("echo fix >fix; git add fix; git commit -qm fix", cwd=review)
+    user.sh("git switch -qc next; echo next >next; git add next; git commit -qm next; git switch -q main")
+    advice = user.cordon("diff", "t").stderr.split("'")[3]
+    user.cordon("sync", "t")
+    user.cordon("exec", "t", "sh", "-ec", f"git rebase -q next; {advice}")
+    result = user.cordon("diff", "--name-only", "t")
+    assert (result.stdout.split(), result.stderr) == (["fix", "made"], "")
+    finish(task)
+    user.cordon("merge", "t")
+
+
+@one_user
 def test_the_branch_of_a_checkout_goes_once_that_is_removed(user):
     task = start(user, "echo new >new;")
     user.cordon("checkout", "t", user.folder / "review")
