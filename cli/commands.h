@@ -9,6 +9,7 @@
 #define SUBCOMMANDS(job, command) \
 	job("Start a task") \
 		command(run) command(shell) command(fork) command(batch) command(docker) \
+		command(login) command(logout) \
 	job("While it runs") \
 		command(ps) command(logs) command(attach) command(exec) command(allow) \
 		command(port) command(sync) command(inspect) command(wait) command(stop) command(kill) \

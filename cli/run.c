@@ -5,7 +5,9 @@
 #include "cli/repeat.h"
 #include "common/patterns.h"
 #include "common/string_list.h"
+#include "policy/agents/agents.h"
 #include "policy/parser.h"
+#include "task/agents/command.h"
 #include "task/preview.h"
 #include "task/result.h"
 
@@ -40,7 +42,9 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	if (subcommand_take(&subcommand_run, &settings, &repeat.line, err) < 0)
 		return repeat_explain(&repeat, err);
 	TRY(repeat_complete(&repeat, &settings.parser, err));
-	if (parent && !command[0]) {
+	/* An agent goes on with its conversation, which the launch finds. */
+	if (parent && !command[0] &&
+	    !agent_has_started(agent_by_default(policy, invocation), parent->command.items ?: command)) {
 		command = parent->command.items ?: command;
 		/* An image's entry point is a part of it. */
 		settings.parser.invocation.entrypoint = policy->image.reference ? "" : NULL;
@@ -57,7 +61,7 @@ static int run_as_told(const struct command_line *line, const char *fork,
 		preview_print(&preview);
 		return 0;
 	}
-	if (!command[0] && !policy->image.reference)
+	if (!command[0] && !policy->image.reference && !agent_by_default(policy, invocation))
 		return fail(err,
 			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
 

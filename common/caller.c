@@ -88,6 +88,12 @@ int caller_move(const char *directory)
 	return 0;
 }
 
+void caller_search_only(const char *search_path)
+{
+	caller();
+	who.search_path = search_path;
+}
+
 const char *caller_stand_in_email(void)
 {
 	return pool_format("%s@cordon.invalid", caller()->name);

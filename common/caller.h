@@ -19,5 +19,7 @@ struct caller {
 const struct caller *caller(void);
 /* Changes the current folder. Returns -1 and sets errno. */
 int caller_move(const char *directory);
+/* Replaces `search_path`. */
+void caller_search_only(const char *search_path);
 /* For git, on a machine that has no address for the caller. */
 const char *caller_stand_in_email(void);

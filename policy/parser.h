@@ -29,7 +29,6 @@ struct policy_parser {
 	LIST(struct exposure) exposures;
 	struct spellings spelled;
 	LIST(struct group_use) group_uses;
-	strings profiles; /* each has become other settings, and only those are described */
 	LIST(struct pair) passed_on; /* each variable that a profile has added, and which did */
 	strings inherited; /* the names of those that are to be the caller's, set or not */
 };

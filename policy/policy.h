@@ -73,6 +73,8 @@ struct policy {
 	strings variables; /* NAME=VALUE; the last of a name counts */
 	struct workspace_policy workspace;
 	LIST(struct cache) caches;
+	strings profiles;
+	const char *login_home; /* of `cordon login`: the host folder that has the agent's */
 	struct network_policy network;
 	struct secret_policy secrets;
 	strings probe_paths;

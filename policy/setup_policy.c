@@ -39,7 +39,7 @@ struct policy policy_for_setup(const struct policy *run, const char *top)
 		if (is_brokered(run, *name))
 			APPEND(setup.secrets.chosen, *name);
 	secret_policy_settle(&setup);
-	setup.caches.count = 0;
+	setup.caches.count = setup.profiles.count = 0;
 	FOR_EACH (cache, run->caches)
 		if (!cache->is_state)
 			setup.caches.items[setup.caches.count++] = *cache;

@@ -4,7 +4,7 @@
 
 enum { CACHES_MOST = 50 };
 
-/* A profile is the values of three options, each a list of words. */
+/* A profile is the values of three options, each a list of words, and an agent (agents/). */
 struct profile {
 	const char *name;
 	const char *cache;
@@ -23,14 +23,19 @@ static const struct profile profiles[] = {
 	  "openrouter.ai",
 	  "ANTHROPIC_API_KEY OPENAI_API_KEY OPENAI_API_BASE GEMINI_API_KEY DEEPSEEK_API_KEY "
 	  "OPENROUTER_API_KEY AIDER_MODEL AIDER_CHECK_UPDATE=false AIDER_ANALYTICS=false" },
-	{ "claude", "claude-state", "@anthropic",
+	{ "claude", "", "@anthropic",
 	  "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN ANTHROPIC_BASE_URL "
 	  "ANTHROPIC_MODEL CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1" },
-	{ "codex", "codex-state", "@openai", "OPENAI_API_KEY CODEX_API_KEY" },
-	{ "gemini", "gemini-state",
+	{ "codex", "", "@openai", "OPENAI_API_KEY CODEX_API_KEY" },
+	{ "gemini", "",
 	  "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com",
 	  "GEMINI_API_KEY GOOGLE_CLOUD_PROJECT GOOGLE_GEMINI_BASE_URL GEMINI_MODEL "
 	  "NO_BROWSER=true" },
+	{ "opencode", "",
+	  "opencode.ai models.opencode.ai models.dev api.anthropic.com @openai "
+	  "generativelanguage.googleapis.com api.deepseek.com openrouter.ai",
+	  "OPENCODE_API_KEY ANTHROPIC_API_KEY ANTHROPIC_BASE_URL OPENAI_API_KEY OPENAI_BASE_URL "
+	  "GEMINI_API_KEY GOOGLE_GENERATIVE_AI_API_KEY DEEPSEEK_API_KEY OPENROUTER_API_KEY" },
 };
 
 int tool_take_cache(struct option_target to, const char *value, struct error *err)
@@ -82,9 +87,10 @@ static int take_each(struct policy_parser *parser, const struct profile *profile
 static int take_profile(struct policy_parser *parser, const struct profile *profile,
 			struct error *err)
 {
-	if (texts_contain(parser->profiles.items, parser->profiles.count, profile->name))
+	if (texts_contain(parser->policy.profiles.items, parser->policy.profiles.count,
+			  profile->name))
 		return 0;
-	APPEND(parser->profiles, profile->name);
+	APPEND(parser->policy.profiles, profile->name);
 	TRY(take_each(parser, profile, "cache", profile->cache, err));
 	TRY(take_each(parser, profile, "allow", profile->allow, err));
 

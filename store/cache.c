@@ -35,6 +35,7 @@ static const struct cache known[] = {
 	{ "uv", { ".cache/uv/" }, { "UV_LINK_MODE=copy" } },
 	{ "yarn", { ".cache/yarn/", ".yarn/berry/cache/" } },
 
+	/* Only aider's profile has one. For the others, see policy/agents/agents.h. */
 	{ "aider-state", { ".aider/" }, .is_state = true },
 	/* The variable moves ~/.claude.json, which is replaced and so cannot be a mount, in there. */
 	{ "claude-state", { ".claude/" }, { "CLAUDE_CONFIG_DIR=~/.claude" }, .is_state = true },

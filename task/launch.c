@@ -15,6 +15,8 @@
 #include "common/writable.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/snapshot.h"
+#include "task/agents/command.h"
+#include "task/agents/furnish.h"
 #include "task/control.h"
 #include "task/home/home.h"
 #include "task/network/open_ports.h"
@@ -371,11 +373,14 @@ static const struct stage {
 	{ .prepare = secrets_fetch, .part_of = EVERY_RUN },
 	{ .prepare = find_workspace, .part_of = EVERY_RUN },
 	{ .prepare = check_may_start, .part_of = TASK_ONLY },
+	{ .prepare = agent_choose_command, .part_of = EVERY_RUN },
 	{ .prepare = find_image, .part_of = EVERY_RUN },
 	/* Before the task is made, since a set-up is one of its own, and can take long. */
 	{ .prepare = choose_start },
 	/* Undone last, so that the task's files go only once its processes have. */
 	{ .prepare = take_task, .undo = give_task_back },
+	{ .prepare = agent_find_conversation, .part_of = TASK_ONLY },
+	{ .prepare = agent_provide_logins, .part_of = TASK_ONLY },
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },
 	/* Early, so that it loads its libraries and makes its keys meanwhile. */
 	{ .name = "broker", .prepare = start_broker, .undo = secrets_withdraw },
@@ -392,6 +397,7 @@ static const struct stage {
 	{ .name = "broker", .prepare = await_broker },
 	{ .prepare = make_plan, .part_of = EVERY_RUN },
 	{ .name = "mounts", .prepare = make_sources },
+	{ .name = "mounts", .prepare = agents_furnish, .part_of = TASK_ONLY },
 	{ .prepare = run_aim_probes },
 	{ .prepare = result_hold_place },
 	{ .name = "worktree", .prepare = complete_for_init },

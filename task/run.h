@@ -3,6 +3,7 @@
 
 #include "policy/invocation.h"
 #include "policy/plan/plan.h"
+#include "task/agents/logins.h"
 #include "task/covers/watch.h"
 #include "task/detach.h"
 #include "task/idleness.h"
@@ -28,6 +29,7 @@ struct run {
 	struct policy declared; /* as the records name it: without what a drill adds */
 	struct invocation invocation;
 	const char *const *command;
+	const struct agent *default_agent; /* if the command is that of a profile */
 	const char *id;
 	int64_t timeout; /* milliseconds, or TIMEOUT_NONE */
 	struct state state;
@@ -59,6 +61,7 @@ struct run {
 	struct limits limits;
 	struct storage storage;
 	struct idleness idleness;
+	struct login_watch logins;
 	int64_t began; /* when the command started */
 	int64_t deadline;
 	struct streams streams; /* last, as its buffers are */

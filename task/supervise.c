@@ -197,6 +197,7 @@ static void take_a_turn(struct supervision *watch)
 	wake = sooner(wake, execs_watch(&watch->execs, watched + EXECS));
 	wake = sooner(wake, storage_poll(&run->storage, watched + STORAGE));
 	wake = sooner(wake, watch->rest);
+	wake = sooner(wake, login_watch_serve(&run->logins));
 	streams_watch(&run->streams, watched + STREAMS);
 	if (poll(watched, EXECS + watch->execs.count,
 		 impatient ? 0

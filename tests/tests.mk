@@ -106,7 +106,7 @@ test-losses: all $(SABOTAGED)
 	ROUNDS=$(or $(ROUNDS),2000) $(PYTEST) -s -k test_nothing_is_lost
 
 test-agents: all
-	$(PYTHON) -B tests/agents/try_agents.py $(BUILD)/cordon $(BUILD)/agents
+	CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -p no:cacheprovider tests/agents $(if $(ONLY),-k '$(ONLY)')
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/seccomp/rules.o $(BUILD)/helpers/filters.o $(EXCHANGE_OBJECTS) $(PARTS)
 	$(call step,LINK,$@)$(LINK) -o $@ $^ $(BROKER_LIBS) $(shell $(PKG_CONFIG) --libs cmocka)

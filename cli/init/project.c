@@ -65,6 +65,7 @@ static const struct sign signs[] = {
 	{ "CLAUDE.md .claude", "profile = claude" },
 	{ "AGENTS.md .codex", "profile = codex" },
 	{ "GEMINI.md .gemini", "profile = gemini" },
+	{ "opencode.json* .opencode", "profile = opencode" },
 	{ ".aider*", "profile = aider" },
 };
 /* clang-format on */

@@ -17,6 +17,17 @@ int grants_add_mirrors(struct mount_plan *mounts, const struct plan_request *req
 int tools_plan(const struct plan_request *request, struct layout *layout, strings withheld,
 	       strings *environment, struct error *err);
 
+/* For a folder that cordon shares beneath the home: whether it may go there, and what is below it. */
+int tools_check_place(const struct plan_request *request, const struct mount_plan *plan,
+		      const char *target, struct error *err);
+int tools_make_points(const struct mount_plan *plan, const struct mount_step *part,
+		      const char *name, struct error *err);
+/* After those, for the agents of the policy's profiles. */
+int agents_plan(const struct plan_request *request, struct layout *layout, strings withheld,
+		strings *environment, struct error *err);
+/* Once the environment is otherwise complete. */
+void agents_plan_path(const struct policy *policy, strings *environment);
+
 /* Nothing within `withheld` comes back, whatever PATH says. */
 void toolchains_share(struct layout *layout, const char *search_path, strings withheld);
 /*

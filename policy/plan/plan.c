@@ -159,6 +159,7 @@ static void complete_environment(const struct plan_request *request, struct plan
 	environment_complete(&plan->environment, request->run_id, given);
 	environment_translate(&plan->environment, certificates_carry(mounts), given);
 	secret_plan_add(request, mounts, &plan->environment);
+	agents_plan_path(request->policy, &plan->environment);
 }
 
 /* See task/home/credential_watch.h. Once all that is shared beneath the home has been added. */
@@ -249,6 +250,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct sear
 		       (struct mount_step){ MOUNT_SHARE, INNER_CANARY,
 					    path_join(request->task_folder, CANARY_FOLDER) });
 	TRY(tools_plan(request, &layout, hidden, &plan->environment, err));
+	TRY(agents_plan(request, &layout, hidden, &plan->environment, err));
 	TRY(enclose(&layout, request->host, guarded_by(request), err));
 	layout_hide_in_advance(&layout, request->policy->hidden_if_there);
 	workspace_enclose(&layout, request->workspace, request->policy);

@@ -21,7 +21,7 @@
 enum { CONFIG_FILES_MOST = 20 };
 
 /* Over a share it needs a place that is there, as cordon adds none to a tree of the user's. */
-static int check_place(const struct plan_request *request, const struct mount_plan *plan,
+int tools_check_place(const struct plan_request *request, const struct mount_plan *plan,
 		       const char *target, struct error *err)
 {
 	const struct mount_step *top = mount_plan_top(plan, target);
@@ -48,7 +48,7 @@ static int check_place(const struct plan_request *request, const struct mount_pl
 }
 
 /* For what is shared below it, such as --ro ~/.claude/CLAUDE.md. */
-static int make_points(const struct mount_plan *plan, const struct mount_step *part,
+int tools_make_points(const struct mount_plan *plan, const struct mount_step *part,
 		       const char *name, struct error *err)
 {
 	FOR_EACH (step, plan->steps) {
@@ -85,9 +85,9 @@ static int share_cache(const struct plan_request *request, const struct cache *c
 			.change = pool_format("'cordon cache clear %s' empties it", cache->name),
 		};
 
-		TRY(check_place(request, &layout->plan, step.target, err));
+		TRY(tools_check_place(request, &layout->plan, step.target, err));
 		if (!request->unmade)
-			TRY(make_points(&layout->plan, &step, cache->name, err));
+			TRY(tools_make_points(&layout->plan, &step, cache->name, err));
 		TRY(layout_share(layout, step, err));
 	}
 	return 0;

@@ -149,7 +149,7 @@ def test_tasks_share_a_cache_and_its_locks_and_it_is_not_cleared_under_them(user
 
 def test_to_show_a_plan_makes_no_cache(user):
     assert "--cache go" in user.cordon("run", "--dry-run", "--cache", "go").stdout
-    answer = user.cordon("why", "--profile", "claude", "~/.claude/settings.json").stdout
+    answer = user.cordon("why", "--profile", "claude", "--cache", "claude-state", "~/.claude/settings.json").stdout
     assert "read-write (--cache claude-state" in answer
     assert not (user.state / "caches").exists()
 
@@ -173,13 +173,14 @@ def test_an_agents_state_lasts_and_is_never_the_hosts(user):
         user.write(user.home / name, "secret")
     user.write(user.home / ".claude/CLAUDE.md", "notes\n")
     before = snapshot(user.home)
-    user.task("echo login >$CLAUDE_CONFIG_DIR/.claude.json; ! grep -r secret ~", "--profile", "claude")
+    shared = ["--profile", "claude", "--cache", "claude-state"]
+    user.task("echo login >$CLAUDE_CONFIG_DIR/.claude.json; ! grep -r secret ~", *shared)
     assert "kept claude-state" in user.cordon("cache", "clear").stderr
     result = user.task("cat ~/.claude/.claude.json ~/.claude/CLAUDE.md; ! touch ~/.claude/CLAUDE.md",
-                       "--profile", "claude", "--ro", "~/.claude/CLAUDE.md")
+                       *shared, "--ro", "~/.claude/CLAUDE.md")
     assert result.stdout == "login\nnotes\n" and snapshot(user.home) == before
     user.cordon("cache", "clear", "claude-state")
-    assert user.task("ls -A ~/.claude", "--profile", "claude").stdout == ""
+    assert user.task("ls -A ~/.claude", "--cache", "claude-state").stdout == ""
 
 
 def test_a_workspace_can_lie_in_an_agents_own_folder(user):
@@ -199,9 +200,9 @@ def test_each_profile_gives_its_host_and_its_key_and_shows_them(ordinary, dns, s
                                "--profile", name, env=keys)
         assert result.stdout.split() == ["hello", given]
         shown = json.loads(ordinary.cordon("policy", "--json", "--profile", name, env=keys).stdout)
-        assert {"key": "cache", "value": f"{name}-state", "origin": f"profile {name}"} in shown["settings"]
+        assert f"profile {name}" in {each["origin"] for each in shown["settings"] if each["key"] == "allow"}
         assert shown["policy"] == ordinary.audit("start")[-1]["policy"]
-        assert {f"allow = {host}", f"cache = {name}-state"} <= set(shown["policy"])
+        assert {f"allow = {host}", f"profile = {name}"} <= set(shown["policy"])
 
 
 def test_the_users_own_settings_win_over_a_profile(ordinary):

@@ -21,11 +21,11 @@ def test_a_project_on_path_brings_back_only_its_programs(user, plant):
 
 
 def test_a_git_file_does_not_bring_another_repositorys_caches(ordinary):
-    ordinary.task("touch ~/.claude/login", "--profile", "claude")
+    ordinary.task("touch ~/.claude/login", "--cache", "claude-state")
     other = ordinary.write(ordinary.folder / "other/.git", f"gitdir: {ordinary.repo}/.git\n").parent
     ordinary.git("worktree", "add", "-q", "../linked")
-    assert ordinary.task("ls ~/.claude", "--profile", "claude", cwd=other).stdout == ""
-    assert ordinary.task("ls ~/.claude", "--profile", "claude",
+    assert ordinary.task("ls ~/.claude", "--cache", "claude-state", cwd=other).stdout == ""
+    assert ordinary.task("ls ~/.claude", "--cache", "claude-state",
                          cwd=ordinary.folder / "linked").stdout == "login\n"
 
 

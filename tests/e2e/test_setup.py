@@ -182,7 +182,7 @@ def test_it_gets_no_dirt_copy_login_or_delivered_secret_and_the_broker_works(ord
         policy.write("[secret PLAIN]\n")
     user.env.update(PLAIN="a delivered value", ANTHROPIC_API_KEY="an agent's key",
                     NODE_AUTH_TOKEN="a registry's key")
-    user.task("echo login >~/.claude/login", "--profile", "claude", "--rm")
+    user.task("echo login >~/.claude/login", "--cache", "claude-state", "--rm")
     user.sh("echo dirty >file; echo copied >.env")
     look = ("cat file; ls .env ~/.claude/login 2>/dev/null; "
             'echo "$PLAIN|$ANTHROPIC_API_KEY$NODE_AUTH_TOKEN|$MODE"')

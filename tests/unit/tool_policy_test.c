@@ -2,13 +2,15 @@
 
 TEST(caches_and_profiles_are_restored_from_their_description)
 {
-	const char *text = "cache = NPM\ncache = own:~/a//b/../c\ncache = npm\nprofile = codex\n";
+	const char *text = "cache = NPM\ncache = own:~/a//b/../c\ncache = npm\nprofile = aider\n";
 
 	assert_int_equal(parse_text(text), 0);
 	/* Their values are not described, and the caller may have the profile's. */
 	parser.policy.variables.count = 0;
-	assert_contains(description(), "cache = npm; cache = own:~/a/c/; "
-				       "cache = codex-state; allow = api.openai.com; ");
+	assert_contains(description(), "profile = aider; cache = npm; cache = own:~/a/c/; "
+				       "cache = aider-state; allow = api.anthropic.com; ");
+	/* The other lines have all of it that shapes a wall. */
+	parser.policy.profiles.count = 0;
 	restore();
 }
 
