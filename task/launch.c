@@ -97,6 +97,7 @@ static void give_task_back(struct run *run)
 static int start_broker(struct run *run, struct error *err)
 {
 	run->egress.log = (struct egress_log){ &run->state, run->id, run->task.name };
+	run->egress.log.routine_host = agent_routine_host(run);
 	run->egress.log.refusals =
 		(struct refusals){ .task = &run->task, .command = run->invocation.on_refuse };
 	run->secrets.brokerage.log = &run->egress.log;

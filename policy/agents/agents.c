@@ -89,6 +89,8 @@ static const struct agent agents[] = {
 		.keys = "OPENAI_API_KEY CODEX_API_KEY OPENAI_BASE_URL",
 		.stronger_keys = "CODEX_API_KEY",
 		.api_keys = "OPENAI_API_KEY CODEX_API_KEY",
+		/* For a tip of the day. */
+		.routine_host = "raw.githubusercontent.com",
 		.key_file = CODEX_KEY_FILE,
 		.files = ".codex/AGENTS*.md .codex/prompts .codex/rules .codex/skills/* .agents/skills",
 		.left_out = ".codex/hooks.json .codex/*.config.toml .codex/agents",
@@ -107,7 +109,6 @@ static const struct agent agents[] = {
 			  /* The daemon would copy all of Codex, 400 MB, into the home. */
 			  .fixed = "{'sandbox_mode': 'danger-full-access', 'approval_policy': 'never',"
 				   " 'check_for_update_on_startup': false, 'analytics': {'enabled': false},"
-				   " 'tui': {'show_tooltips': false},"
 				   " 'features': {'daemon_auto_start': false, 'plugins': false}}",
 			  .per_project = "{'trust_level': 'trusted'}" },
 		},

@@ -70,6 +70,7 @@ struct agent {
 	const char *notes;	    /* the instructions that cordon adds to; the first is made */
 	const char *memory_folder;  /* a credential store that it makes at each start */
 	const char *needed_folder;  /* that has to be there */
+	const char *routine_host; /* that `command` asks for once, whatever its settings say */
 	struct agent_document documents[4];
 	struct agent_login login;
 };

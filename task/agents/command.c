@@ -122,6 +122,13 @@ int agent_find_conversation(struct run *run, struct error *err)
 	return 0;
 }
 
+const char *agent_routine_host(const struct run *run)
+{
+	const struct agent *agent = run->command[0] ? agent_named(run->command[0]) : NULL;
+
+	return agent_has_started(agent, run->command) ? agent->routine_host : NULL;
+}
+
 bool agent_has_started(const struct agent *agent, const char *const *command)
 {
 	if (!agent)

@@ -29,7 +29,8 @@ static int write_event(struct egress_log *log, const struct egress_event *event,
 			  count ? json_integer(count) : NULL, "task", log->task));
 
 	TRY(audit_append(log->state, record, err));
-	refusals_announce(&log->refusals, event, record);
+	if (!text_same(event->host, log->routine_host))
+		refusals_announce(&log->refusals, event, record);
 	return 0;
 }
 
@@ -93,6 +94,11 @@ int egress_log_event(struct egress_log *log, const struct egress_event *event, s
 	     i++)
 		if (log->probe_names[i] && text_equal(event->host, log->probe_names[i]))
 			return 0;
+	if (ledger == &log->ledgers[LEDGER_REFUSED] && text_same(event->host, log->routine_host)) {
+		TRY(write_event(log, event, 0, err));
+		log->routine_host = NULL;
+		return 0;
+	}
 	if (ledger == &log->ledgers[LEDGER_REFUSED])
 		refusals_count(&log->refusals);
 	if (!tally && ledger->hosts.count < EGRESS_HOSTS_MOST) {

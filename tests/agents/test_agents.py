@@ -1,6 +1,7 @@
 """Each real agent under its profile."""
 
 import json
+import re
 
 from harness import wait_until
 from vendors import KEY
@@ -39,7 +40,7 @@ def test_it_starts_ready_and_goes_on_with_its_own_conversation(agent, vendors, s
     agent.quit(screen)
     start("--resume a")
     agent.prompt(screen, vendors, "Topic apples", "echo edited >>file")
-    assert "deleted" not in agent.quit(screen)
+    assert not re.search("cordon: (deleted|refused|dropped)", agent.quit(screen))
     user.cordon("run", "--profile", agent.name, "--name", "b", "--", *agent.once, "Topic beans",
                 env={agent.key: KEY}, wait=180)
     start("--resume a")
@@ -49,7 +50,7 @@ def test_it_starts_ready_and_goes_on_with_its_own_conversation(agent, vendors, s
     assert "Topic apples" in sent and "Topic beans" not in sent
     assert user.git("show", "cordon/a:file") == "one\nedited"
     assert int(user.sh(f"du -sm {user.state}").split()[0]) < 100
-    assert not refused(user)
+    assert refused(user) <= ({"raw.githubusercontent.com"} if agent.name == "codex" else set())
 
 
 def test_the_first_run_logs_in_and_a_long_task_outlives_its_token(agent, vendors, screen, user):

@@ -60,6 +60,14 @@ def test_no_command_starts_the_agent_and_goes_on_with_the_tasks_own_conversation
     assert "npm install -g opencode-ai" in user.cordon("run", "--profile", "opencode", status=127).stderr
 
 
+def test_only_the_first_refusal_of_codexs_tip_is_no_news(ordinary):
+    ordinary.write(ordinary.home / ".local/bin/codex",
+                   "#!/bin/sh\nfor try in $TRIES; do curl -s raw.githubusercontent.com; done >/dev/null\n", 0o755)
+    for tries, is_told in (("1", False), ("1 2", True)):
+        assert ("refused" in ordinary.cordon("run", "--profile", "codex", "-e", f"TRIES={tries}").stderr) == is_told
+    assert len(ordinary.decisions()) == 3
+
+
 def test_one_login_serves_all_repositories_and_no_task_can_change_or_keep_it(user):
     with_agent(user)
     user.write(user.repo / "cordon.ini", "env = PLANTED=1\n")
