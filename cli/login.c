@@ -1,7 +1,8 @@
 /*
- * cordon login and cordon logout. A login, and each refresh of it, is the agent's own code in a task
- * that nothing of a repository reaches: no workspace, no policy file but the user's, no program
- * that a task could have written, and a new home. See policy/agents/login.h for what is kept.
+ * cordon login and cordon logout. A login, and each refresh of it, is the agent's own code in a
+ * task that nothing of a repository reaches: no workspace, no policy file but the user's, no
+ * program that a task could have written, and a new home. See policy/agents/login.h for what is
+ * kept.
  */
 #include "base/cleanup.h"
 #include "base/files.h"
@@ -58,7 +59,8 @@ static const struct option options[] = {
 	{ "quiet", NULL, "print errors only", take_for_policy, .letter = 'q' },
 	{ "refresh", NULL, "renew the login if it is about to expire, as tasks do by themselves",
 	  option_set_switch, offsetof(struct settings, refresh) },
-	{ "of", "REPOSITORY", "with --refresh: the one in its NAME-state cache, as 'cordon cache' names it",
+	{ "of", "REPOSITORY",
+	  "with --refresh: the one in its NAME-state cache, as 'cordon cache' names it",
 	  option_set_text, offsetof(struct settings, repository) },
 	{ 0 },
 };
@@ -68,7 +70,8 @@ static int find_agent(const char *name, const struct agent **agent, struct error
 	*agent = name ? agent_named(name) : NULL;
 	if (*agent && !(*agent)->login.file)
 		return fail(err, "%s has no login; set an API key instead", name);
-	return *agent ? 0 : fail(err, "name one of the profiles claude, codex, gemini and opencode");
+	return *agent ? 0
+		      : fail(err, "name one of the profiles claude, codex, gemini and opencode");
 }
 
 /* The user's policy is for tasks, so of it only the way to the agent and its vendor counts. */
@@ -109,20 +112,19 @@ static int narrow(struct policy_parser *parser, const struct agent *agent, const
 		if (!name_matches(name, agent->keys) && !name_matches(name, "*_API_KEY *_BASE_URL"))
 			APPEND(policy->variables, *variable);
 	}
-	parser->invocation = (struct invocation){ .remove = true,
-						  .name = pool_format("login-%s-%s", agent->name,
-								      random_hex(8)),
-						  .pull = parser->invocation.pull,
-						  .entrypoint = wide.image.reference ? "" : NULL,
-						  .quiet = parser->invocation.quiet,
-						  .on_drain = parser->invocation.on_drain,
-						  .stop_grace = GRACE_DEFAULT,
-						  .log_size = parser->invocation.log_size };
+	parser->invocation =
+		(struct invocation){ .remove = true,
+				     .name = pool_format("login-%s-%s", agent->name, random_hex(8)),
+				     .pull = parser->invocation.pull,
+				     .entrypoint = wide.image.reference ? "" : NULL,
+				     .quiet = parser->invocation.quiet,
+				     .on_drain = parser->invocation.on_drain,
+				     .stop_grace = GRACE_DEFAULT,
+				     .log_size = parser->invocation.log_size };
 	return 0;
 }
 
-static int run_agent(struct policy_parser *parser, const char *const *command,
-		     struct error *err)
+static int run_agent(struct policy_parser *parser, const char *const *command, struct error *err)
 {
 	/* Files above the current folder choose the versions of tools. */
 	if (caller_move("/") < 0)
@@ -146,9 +148,10 @@ static json_t *lasting_flags(const struct command_line *line, const struct polic
 		bool is_relative = text_equal(key, "ro") && given->value[0] != '/';
 
 		if (name_matches(key, LASTING_FLAGS))
-			APPEND(flags, pool_format("%s=%s", key,
-						  is_relative ? policy_absolute(parser, given->value)
-							      : given->value));
+			APPEND(flags,
+			       pool_format("%s=%s", key,
+					   is_relative ? policy_absolute(parser, given->value)
+						       : given->value));
 	}
 	return json_pack("{so}", "flags", json_byte_list(flags));
 }
@@ -168,13 +171,15 @@ static int log_in(struct policy_parser *parser, const struct command_line *line,
 
 	if (turn < 0)
 		return errno == EWOULDBLOCK
-			       ? fail(err, "another 'cordon login %s' is running; finish that first",
+			       ? fail(err,
+				      "another 'cordon login %s' is running; finish that first",
 				      agent->name)
 			       : fail_errno(err, "cannot lock %s", login.place);
 	TRY(remove_home(home, err));
 	TRY(narrow(parser, agent, home, err));
 
-	int status = run_agent(parser, command[0] ? command : text_words(agent->login.command).items, err);
+	int status = run_agent(parser,
+			       command[0] ? command : text_words(agent->login.command).items, err);
 	json_auto_t *fields = login_read(agent, path_join(home, agent->folder));
 
 	TRY(remove_home(home, status < 0 ? IGNORED : err));
@@ -222,9 +227,9 @@ static int put_stale_login(const struct agent *agent, json_t *fields, const char
 	json_auto_t *stale = agent_json(agent->login.stale);
 
 	json_object_update_recursive(fields, stale);
-	if (folder < 0 ||
-	    new_file_put(folder, agent->login.file,
-			 (struct new_file){ document_print(agent->login.file, fields), .mode = 0600 }) < 0)
+	if (folder < 0 || new_file_put(folder, agent->login.file,
+				       (struct new_file){ document_print(agent->login.file, fields),
+							  .mode = 0600 }) < 0)
 		return fail_errno(err, "cannot write to %s", path);
 	return 0;
 }
@@ -238,7 +243,8 @@ static int run_refresh(struct policy_parser *parser, const struct state *state,
 		size_t length = strcspn(*flag, "=");
 
 		/* A share may be gone by now, and need not have been for the agent. */
-		if ((*flag)[length] && take(parser, pool_slice(*flag, length), *flag + length + 1, err) < 0 &&
+		if ((*flag)[length] &&
+		    take(parser, pool_slice(*flag, length), *flag + length + 1, err) < 0 &&
 		    !text_after(*flag, "ro="))
 			return fail_within(err, "--%s, which the login was made with", *flag);
 	}
@@ -248,10 +254,11 @@ static int run_refresh(struct policy_parser *parser, const struct state *state,
 	parser->policy.timeout = REFRESH_TIMEOUT;
 	parser->invocation.terminal = TRISTATE_NO;
 	/* What it prints may have a token in it. */
-	return run_agent(parser,
-			 ARGUMENTS("/bin/sh", "-c",
-				   pool_format("%s </dev/null >/dev/null 2>&1", agent->login.refresh)),
-			 err);
+	return run_agent(
+		parser,
+		ARGUMENTS("/bin/sh", "-c",
+			  pool_format("%s </dev/null >/dev/null 2>&1", agent->login.refresh)),
+		err);
 }
 
 static int refresh(struct policy_parser *parser, const struct state *state, struct login login,
@@ -261,7 +268,8 @@ static int refresh(struct policy_parser *parser, const struct state *state, stru
 	const char *home = path_join(login.place, REFRESH_HOME);
 
 	if (!file_exists(AT_FDCWD, path_join(login.folder, agent->login.file)))
-		return fail(err, "%s is not logged in; run 'cordon login %s'", agent->name, agent->name);
+		return fail(err, "%s is not logged in; run 'cordon login %s'", agent->name,
+			    agent->name);
 
 	autoclose int lock = login_lock(login, "lock", LOCK_EX);
 
@@ -284,7 +292,8 @@ static int refresh(struct policy_parser *parser, const struct state *state, stru
 	TRY(login_publish(login, err));
 	if (status < 0)
 		return fail_within(err, "cannot refresh the login of %s", agent->name);
-	return fail(err, "%s could not refresh its login; if the network is up, run 'cordon login %s'",
+	return fail(err,
+		    "%s could not refresh its login; if the network is up, run 'cordon login %s'",
 		    agent->name, agent->name);
 }
 

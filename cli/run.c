@@ -44,7 +44,8 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	TRY(repeat_complete(&repeat, &settings.parser, err));
 	/* An agent goes on with its conversation, which the launch finds. */
 	if (parent && !command[0] &&
-	    !agent_has_started(agent_by_default(policy, invocation), parent->command.items ?: command)) {
+	    !agent_has_started(agent_by_default(policy, invocation),
+			       parent->command.items ?: command)) {
 		command = parent->command.items ?: command;
 		/* An image's entry point is a part of it. */
 		settings.parser.invocation.entrypoint = policy->image.reference ? "" : NULL;

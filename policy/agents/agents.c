@@ -3,11 +3,12 @@
 #include "base/text.h"
 #include "common/patterns.h"
 
-#define SERVER_MEMBERS(servers)                                                                  \
-	servers "/*/type " servers "/*/command " servers "/*/args " servers "/*/cwd " servers    \
+#define SERVER_MEMBERS(servers)                                                                   \
+	servers "/*/type " servers "/*/command " servers "/*/args " servers "/*/cwd " servers     \
 		"/*/url " servers "/*/httpUrl " servers "/*/env* " servers "/*/*headers " servers \
-		"/*/*_env_var " servers "/*/*timeout* " servers "/*/*abled* " servers            \
-		"/*/*cludeTools " servers "/*/description " servers "/*/trust " servers "/*/required "
+		"/*/*_env_var " servers "/*/*timeout* " servers "/*/*abled* " servers             \
+		"/*/*cludeTools " servers "/*/description " servers "/*/trust " servers           \
+		"/*/required "
 
 #define CODEX_KEY_FILE "/dev/shm/codex-key.json"
 
@@ -92,7 +93,7 @@ static const struct agent agents[] = {
 		/* For a tip of the day. */
 		.routine_host = "raw.githubusercontent.com",
 		.key_file = CODEX_KEY_FILE,
-		.files = ".codex/AGENTS*.md .codex/prompts .codex/rules .codex/skills/* .agents/skills",
+		.files = ".codex/AGENTS*.md .codex/prompts .codex/rules .codex/skills .agents/skills",
 		.left_out = ".codex/hooks.json .codex/*.config.toml .codex/agents",
 		.notes = ".codex/AGENTS.md .codex/AGENTS.override.md",
 		.documents = {
@@ -266,7 +267,7 @@ agent_list agents_to_set_up(const struct policy *policy)
 		FOR_EACH (cache, policy->caches)
 			is_due &= !text_equal(cache->name, pool_format("%s-state", *name));
 		if (is_due)
-			APPEND(list, agent);
+			APPEND(list, agent); /* NOLINT(bugprone-sizeof-expression) */
 	}
 	return list;
 }

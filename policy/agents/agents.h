@@ -59,18 +59,18 @@ struct agent {
 	const char *variables;	     /* NAME=VALUE, where a value may start with "~/" */
 	/* The end of a script that starts "$program", for what no file of settings can do. */
 	const char *starter;
-	const char *preload; /* a script for Node, in the file preload.cjs beside that */
-	const char *keys;	    /* the variables with which it needs no login */
-	const char *stronger_keys;  /* those that it prefers to one */
-	const char *api_keys; /* those that `with_key` and `key_file` are for */
-	const char *key_file;	    /* where the starter puts a key in the form of a login */
-	const char *approved_key;   /* the variable of which it would ask whether to use it */
-	const char *files;	    /* the patterns of the user's files that come in */
-	const char *left_out;	    /* of those that do not, though the user may expect it */
-	const char *notes;	    /* the instructions that cordon adds to; the first is made */
-	const char *memory_folder;  /* a credential store that it makes at each start */
-	const char *needed_folder;  /* that has to be there */
-	const char *routine_host; /* that `command` asks for once, whatever its settings say */
+	const char *preload;	   /* a script for Node, in the file preload.cjs beside that */
+	const char *keys;	   /* the variables with which it needs no login */
+	const char *stronger_keys; /* those that it prefers to one */
+	const char *api_keys;	   /* those that `with_key` and `key_file` are for */
+	const char *key_file;	   /* where the starter puts a key in the form of a login */
+	const char *approved_key;  /* the variable of which it would ask whether to use it */
+	const char *files;	   /* the patterns of the user's files that come in */
+	const char *left_out;	   /* of those that do not, though the user may expect it */
+	const char *notes;	   /* the instructions that cordon adds to; the first is made */
+	const char *memory_folder; /* a credential store that it makes at each start */
+	const char *needed_folder; /* that has to be there */
+	const char *routine_host;  /* that `command` asks for once, whatever its settings say */
 	struct agent_document documents[4];
 	struct agent_login login;
 };

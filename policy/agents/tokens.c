@@ -14,8 +14,8 @@
 enum { RANDOM_LEAST = 20, TAIL_LEAST = 16, UUID_LENGTH = 36, WORD_MOST = 12, NUMBER_MOST = 7 };
 
 static const char *const token_starts[] = {
-	"sk-",	 "sk_live_", "rk_live_", "ghp_", "gho_",  "ghu_", "ghs_",     "ghr_",
-	"xoxb-", "xoxp-",    "xapp-",	 "AKIA", "ASIA",  "AIza", "ya29.",    "npm_",
+	"sk-",	 "sk_live_", "rk_live_", "ghp_", "gho_", "ghu_", "ghs_",     "ghr_",
+	"xoxb-", "xoxp-",    "xapp-",	 "AKIA", "ASIA", "AIza", "ya29.",    "npm_",
 	"pypi-", "hf_",	     "glpat-",	 "eyJ",	 "hvs.", "ntn_", "lin_api_", "github_pat_",
 };
 
@@ -23,7 +23,8 @@ static const char *const token_starts[] = {
 static size_t known_token(const char *text)
 {
 	for (size_t i = 0; i < COUNT(token_starts); i++) {
-		const char *tail = *text == *token_starts[i] ? text_after(text, token_starts[i]) : NULL;
+		const char *tail =
+			*text == *token_starts[i] ? text_after(text, token_starts[i]) : NULL;
 		size_t length = tail ? strspn(tail, TOKEN_CHARACTERS) : 0;
 
 		/* Not a name, such as npm_config_user_agent. */
@@ -38,7 +39,8 @@ bool tokens_blot(char *bytes, size_t size)
 	bool has_any = false;
 
 	for (size_t at = 0; at < size; at++) {
-		size_t length = at && isalnum((unsigned char)bytes[at - 1]) ? 0 : known_token(bytes + at);
+		size_t length =
+			at && isalnum((unsigned char)bytes[at - 1]) ? 0 : known_token(bytes + at);
 
 		memset(bytes + at, 'x', length);
 		has_any |= length > 0;
@@ -84,7 +86,8 @@ static bool has_user_part(const char *text)
 		const char *user = pool_slice(at + 3, strcspn(at + 3, "@/ "));
 		const char *password = strchr(user, ':') ? strchr(user, ':') + 1 : user;
 
-		if (at[3 + strlen(user)] == '@' && !strchr("${", *password) && !text_equal(user, "git"))
+		if (at[3 + strlen(user)] == '@' && !strchr("${", *password) &&
+		    !text_equal(user, "git"))
 			return true;
 	}
 	return false;
@@ -134,12 +137,13 @@ static bool holds_secret(const char *key, const json_t *value)
 	const char *previous = "";
 
 	if (text)
-		return text_looks_secret(text) || (text[0] && !is_reference(text) &&
-						   is_secrets_name(key, strlen(key)) &&
-						   !text_equal(key, "env_key"));
+		return text_looks_secret(text) ||
+		       (text[0] && !is_reference(text) && is_secrets_name(key, strlen(key)) &&
+			!text_equal(key, "env_key"));
 	FOR_EACH_ELEMENT (item, value) {
 		text = json_string_value(item) ?: "";
-		if (holds_secret("", item) || text_looks_secret(pool_format("%s %s", previous, text)))
+		if (holds_secret("", item) ||
+		    text_looks_secret(pool_format("%s %s", previous, text)))
 			return true;
 		previous = text;
 	}
@@ -152,7 +156,8 @@ static bool holds_secret(const char *key, const json_t *value)
 /* Returns whether anything but a variable or a header was removed. */
 static bool clean(json_t *object, const char *prefix, const char *name, strings *removed)
 {
-	bool has_variables = name_matches(name, "env environment headers http_headers query_params");
+	bool has_variables =
+		name_matches(name, "env environment headers http_headers query_params");
 	strings doomed = { 0 };
 	bool has_lost = false;
 

@@ -8,7 +8,8 @@
 
 /* Whether a command, a URL or the like has a password or a token in it, by its look. */
 bool text_looks_secret(const char *text);
-/* Overwrites each token of a well-known form in a file's bytes, and returns whether there was one. */
+/* Overwrites each token of a well-known form in a file's bytes, and returns whether there was one.
+ */
 bool tokens_blot(char *bytes, size_t size);
 /*
  * Removes from `settings` what may be a token, and adds its path to `removed`. Of variables and

@@ -79,7 +79,7 @@ static bool spell_as_json(struct reader *reader, FILE *out)
 			fprintf(out, next < ' ' || next == '"' || next == '\\' ? "\\u%04x" : "%c",
 				next);
 		}
-		if (next == *mark && strspn(reader->at, mark) > 4)
+		if ((char)next == *mark && strspn(reader->at, mark) > 4)
 			return false;
 	}
 	reader->at += marks;
@@ -91,8 +91,8 @@ static json_t *read_string(struct reader *reader)
 	char *text = NULL;
 	size_t size = 0;
 	FILE *out = open_memstream(&text, &size);
-	bool is_whole = out && fputc('"', out) > 0 && spell_as_json(reader, out) &&
-			fputc('"', out) > 0;
+	bool is_whole =
+		out && fputc('"', out) > 0 && spell_as_json(reader, out) && fputc('"', out) > 0;
 	json_t *string = out && fclose(out) == 0 && is_whole
 				 ? json_loads(text, JSON_DECODE_ANY, NULL)
 				 : NULL;
@@ -107,7 +107,8 @@ static json_t *read_bare(struct reader *reader)
 	size_t length = strcspn(reader->at, ",]}#\n");
 	const char *word = text_trim(pool_slice(reader->at, length));
 	const char *digits = text_join(text_pieces(word, '_'), "");
-	const char *prefix = digits[0] == '0' && digits[1] ? strchr("b\2o\10x\20", digits[1]) : NULL;
+	const char *prefix =
+		digits[0] == '0' && digits[1] ? strchr("b\2o\10x\20", digits[1]) : NULL;
 	char *end;
 
 	reader->at += length;
@@ -139,7 +140,8 @@ static const char *read_name(struct reader *reader)
 	if (length)
 		return pool_slice((reader->at += length) - length, length);
 
-	json_auto_t *quoted = *reader->at == '"' || *reader->at == '\'' ? read_string(reader) : NULL;
+	json_auto_t *quoted =
+		*reader->at == '"' || *reader->at == '\'' ? read_string(reader) : NULL;
 
 	return quoted ? pool_copy(json_string_value(quoted)) : NULL;
 }
@@ -179,7 +181,8 @@ static bool read_pair(struct reader *reader, json_t *table)
 {
 	const char *name = read_key(reader, &table);
 
-	return name && take(reader, "=") && json_object_set_new(table, name, read_value(reader)) == 0;
+	return name && take(reader, "=") &&
+	       json_object_set_new(table, name, read_value(reader)) == 0;
 }
 
 static json_t *read_value(struct reader *reader)
@@ -280,7 +283,8 @@ static void print_table(const json_t *table, const char *prefix, strings *lines)
 {
 	FOR_EACH_MEMBER (key, value, table)
 		if (!json_is_object(value))
-			APPEND(*lines, pool_format("%s = %s\n", print_key(key), print_inline(value)));
+			APPEND(*lines,
+			       pool_format("%s = %s\n", print_key(key), print_inline(value)));
 	FOR_EACH_MEMBER (key, value, table) {
 		if (!json_is_object(value))
 			continue;

@@ -16,18 +16,18 @@
 #define INSTALLERS_FOLDERS ".local/bin .claude/local .opencode/bin .npm-global/bin .bun/bin"
 
 /* It is first on PATH, so that a shell or a script starts the agent in the same way. */
-#define STARTER                                                                              \
-	"#!/bin/sh\n"                                                                        \
-	"name=%s\n"                                                                          \
-	"program=$(set -f; IFS=:; for folder in $PATH " INNER_AGENTS "/$name/found; do\n"    \
-	"\t[ \"$folder\" != " INNER_AGENTS "/$name/bin ] && [ -f \"$folder/$name\" ] &&\n"   \
-	"\t\t[ -x \"$folder/$name\" ] && printf %%s \"$folder/$name\" && break\n"            \
-	"done)\n"                                                                            \
-	"if [ -z \"$program\" ]; then\n"                                                     \
-	"\techo \"cordon: $name is not found inside the sandbox; install it with 'npm "      \
-	"install -g %s', or share it with --ro\" >&2\n"                                      \
-	"\texit 127\n"                                                                       \
-	"fi\n"                                                                               \
+#define STARTER                                                                            \
+	"#!/bin/sh\n"                                                                      \
+	"name=%s\n"                                                                        \
+	"program=$(set -f; IFS=:; for folder in $PATH " INNER_AGENTS "/$name/found; do\n"  \
+	"\t[ \"$folder\" != " INNER_AGENTS "/$name/bin ] && [ -f \"$folder/$name\" ] &&\n" \
+	"\t\t[ -x \"$folder/$name\" ] && printf %%s \"$folder/$name\" && break\n"          \
+	"done)\n"                                                                          \
+	"if [ -z \"$program\" ]; then\n"                                                   \
+	"\techo \"cordon: $name is not found inside the sandbox; install it with 'npm "    \
+	"install -g %s', or share it with --ro\" >&2\n"                                    \
+	"\texit 127\n"                                                                     \
+	"fi\n"                                                                             \
 	"%s\n"
 
 static const char *inner_path(const struct agent *agent, const char *name)
@@ -40,7 +40,8 @@ static int put_script(const char *folder, const char *name, const char *text, st
 	if (!text || text_same(text, read_file(AT_FDCWD, path_join(folder, name), KIB(64), NULL)))
 		return 0;
 
-	autoclose int parent = make_folders(folder, 0700) < 0 ? -1 : open_directory(AT_FDCWD, folder);
+	autoclose int parent =
+		make_folders(folder, 0700) < 0 ? -1 : open_directory(AT_FDCWD, folder);
 
 	if (parent < 0 || new_file_put(parent, name, (struct new_file){ text, .mode = 0700 }) < 0)
 		return fail_errno(err, "cannot write %s/%s", folder, name);
@@ -107,7 +108,8 @@ static void bring_back_program(const struct agent *agent, struct layout *layout,
 static int share_folder(const struct plan_request *request, const struct agent *agent,
 			const char *folder, struct layout *layout, struct error *err)
 {
-	const char *home = request->policy->login_home ?: path_join(request->task_folder, TASK_HOME);
+	const char *home =
+		request->policy->login_home ?: path_join(request->task_folder, TASK_HOME);
 	const struct mount_step step = {
 		.target = path_join(layout->home, folder),
 		.source = path_join(home, folder),

@@ -17,7 +17,8 @@ int grants_add_mirrors(struct mount_plan *mounts, const struct plan_request *req
 int tools_plan(const struct plan_request *request, struct layout *layout, strings withheld,
 	       strings *environment, struct error *err);
 
-/* For a folder that cordon shares beneath the home: whether it may go there, and what is below it. */
+/* For a folder that cordon shares beneath the home: whether it may go there, and what is below it.
+ */
 int tools_check_place(const struct plan_request *request, const struct mount_plan *plan,
 		      const char *target, struct error *err);
 int tools_make_points(const struct mount_plan *plan, const struct mount_step *part,

@@ -22,7 +22,7 @@ enum { CONFIG_FILES_MOST = 20 };
 
 /* Over a share it needs a place that is there, as cordon adds none to a tree of the user's. */
 int tools_check_place(const struct plan_request *request, const struct mount_plan *plan,
-		       const char *target, struct error *err)
+		      const char *target, struct error *err)
 {
 	const struct mount_step *top = mount_plan_top(plan, target);
 
@@ -49,7 +49,7 @@ int tools_check_place(const struct plan_request *request, const struct mount_pla
 
 /* For what is shared below it, such as --ro ~/.claude/CLAUDE.md. */
 int tools_make_points(const struct mount_plan *plan, const struct mount_step *part,
-		       const char *name, struct error *err)
+		      const char *name, struct error *err)
 {
 	FOR_EACH (step, plan->steps) {
 		if ((step->kind != MOUNT_SHARE && !step->is_users_scratch) ||

@@ -32,15 +32,17 @@ static bool sets_it_up(const struct policy *policy, const struct agent *agent)
 
 int agent_choose_command(struct run *run, struct error *err)
 {
-	const struct agent *agent = run->command[0] ? agent_named(basename(run->command[0]))
-						    : agent_by_default(&run->policy, &run->invocation);
+	const struct agent *agent = run->command[0]
+					    ? agent_named(basename(run->command[0]))
+					    : agent_by_default(&run->policy, &run->invocation);
 
 	(void)err;
 	if (agent && !run->command[0]) {
 		run->command = text_words(agent->command).items;
 		run->default_agent = agent;
 	} else if (agent && !sets_it_up(&run->policy, agent)) {
-		say("%s has neither its hosts nor your login here; 'cordon run --profile %s' starts it "
+		say("%s has neither its hosts nor your login here; 'cordon run --profile %s' "
+		    "starts it "
 		    "ready to work",
 		    agent->name, agent->name);
 	}
@@ -50,12 +52,14 @@ int agent_choose_command(struct run *run, struct error *err)
 static bool has_sign(struct search *search, const struct stack *folder, const char *name)
 {
 	const char *sign = search->agent->sign;
-	autoclose int file = sign && search->bytes_left > 0
-				     ? stack_open_file(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY)
-				     : -1;
+	autoclose int file =
+		sign && search->bytes_left > 0
+			? stack_open_file(folder, name, O_RDONLY | O_NONBLOCK | O_NOCTTY)
+			: -1;
 	char *bytes = file < 0 ? NULL : malloc(SIGN_WITHIN);
 	ssize_t size = bytes ? read(file, bytes, SIGN_WITHIN) : -1;
-	bool is_found = size == SIGN_WITHIN || (size > 0 && memmem(bytes, (size_t)size, sign, strlen(sign)));
+	bool is_found = size == SIGN_WITHIN ||
+			(size > 0 && memmem(bytes, (size_t)size, sign, strlen(sign)));
 
 	free(bytes);
 	search->bytes_left -= size;
@@ -76,7 +80,8 @@ static void search_folder(struct search *search, const struct stack *folder,
 		    stack_find(folder, *name, &about) < 0)
 			continue;
 
-		int64_t time = SECONDS(about.st_mtime % INT32_MAX) + about.st_mtim.tv_nsec / 1000000;
+		int64_t time =
+			SECONDS(about.st_mtime % INT32_MAX) + about.st_mtim.tv_nsec / 1000000;
 
 		if (patterns[1] && stack_enter(folder, *name, &inner) == 0)
 			search_folder(search, &inner, patterns + 1);
@@ -92,7 +97,8 @@ static void search_folder(struct search *search, const struct stack *folder,
 static const char *find_newest(const struct run *run, const struct agent *agent)
 {
 	autoclosestack struct stack home = { 0 };
-	json_auto_t *given = agent_home_open(run, &home) < 0 ? NULL : agent_home_given(&home, agent);
+	json_auto_t *given =
+		agent_home_open(run, &home) < 0 ? NULL : agent_home_given(&home, agent);
 	struct search search = { .agent = agent,
 				 .time = json_get_number(given, "since", INT64_MAX),
 				 .entries_left = AGENT_FILES_MOST,
@@ -117,7 +123,8 @@ int agent_find_conversation(struct run *run, struct error *err)
 	if (!name)
 		return 0;
 	FOR_EACH (word, text_words(agent->continuation))
-		APPEND(words, text_equal(*word, ID_WORD) ? pool_slice(name, strcspn(name, ".")) : *word);
+		APPEND(words,
+		       text_equal(*word, ID_WORD) ? pool_slice(name, strcspn(name, ".")) : *word);
 	run->command = words.items;
 	return 0;
 }
@@ -139,7 +146,8 @@ bool agent_has_started(const struct agent *agent, const char *const *command)
 	size_t count = 0;
 
 	while (command[count] && count < whole.count &&
-	       (text_equal(command[count], whole.items[count]) || text_equal(whole.items[count], ID_WORD)))
+	       (text_equal(command[count], whole.items[count]) ||
+		text_equal(whole.items[count], ID_WORD)))
 		count++;
 	return !command[count] && (count == start.count || count == whole.count);
 }

@@ -39,13 +39,14 @@ static int add_note(const struct furnishing *work, const char *path, bool makes,
 
 	const char *own = end ? pool_format("%.*s%s", (int)(start - text), text, end + strlen(NOTE_END))
 			      : text ?: "";
-	const char *noted = pool_format("%s%s" NOTE_TEXT, own,
-					own[0] && !text_ends_with(own, "\n") ? "\n" : "", name, name);
+	const char *noted =
+		pool_format("%s%s" NOTE_TEXT, own, own[0] && !text_ends_with(own, "\n") ? "\n" : "",
+			    name, name);
 
 	if (text_same(noted, text))
 		return 0;
-	return agent_home_put(work, path,
-			      (struct new_file){ noted, .mode = 0600, .time = &about.st_mtim }, err);
+	return agent_home_put(
+		work, path, (struct new_file){ noted, .mode = 0600, .time = &about.st_mtim }, err);
 }
 
 static int link_login(const struct furnishing *work, bool has_login, struct error *err)
@@ -55,7 +56,7 @@ static int link_login(const struct furnishing *work, bool has_login, struct erro
 	const char *target =
 		has_login ? pool_format(INNER_AGENTS "/%s/login/%s", agent->name, agent->login.file)
 		: agent_has_key(&work->run->policy, agent->api_keys) ? agent->key_file
-								 : NULL;
+								     : NULL;
 	autoclose int parent = agent_home_parent(work, path);
 
 	if (parent < 0 || (!target && !S_ISLNK(agent_home_look(&work->home, path).st_mode)))
@@ -89,10 +90,13 @@ static void tell_once(const struct furnishing *work)
 	if (!news.count)
 		return;
 	state_store(&run->state, name,
-		    json_pack("{so}", "told", json_byte_list(CONCAT(told.items, news.items))), IGNORED);
+		    json_pack("{so}", "told", json_byte_list(CONCAT(told.items, news.items))),
+		    IGNORED);
 	say("%s gets your instructions and settings, but for: %.3000s%s", work->agent->name,
-	    text_join((strings){ news.items, news.count < NAMED_MOST ? news.count : NAMED_MOST }, ", "),
-	    news.count > NAMED_MOST ? pool_format(", and more (see %s/%s)", run->state.path, name) : "");
+	    text_join((strings){ news.items, news.count < NAMED_MOST ? news.count : NAMED_MOST },
+		      ", "),
+	    news.count > NAMED_MOST ? pool_format(", and more (see %s/%s)", run->state.path, name)
+				    : "");
 }
 
 static int furnish(struct furnishing *work, struct error *err)
@@ -100,9 +104,9 @@ static int furnish(struct furnishing *work, struct error *err)
 	const struct run *run = work->run;
 	const struct agent *agent = work->agent;
 	bool is_login_run = run->policy.login_home;
-	bool has_login = login_choose(&run->state, agent, &run->policy,
-				      workspace_identity(run->workspace))
-				 .agent;
+	bool has_login =
+		login_choose(&run->state, agent, &run->policy, workspace_identity(run->workspace))
+			.agent;
 	json_auto_t *given = agent_home_given(&work->home, agent);
 
 	if (!given && !is_login_run)
@@ -110,7 +114,8 @@ static int furnish(struct furnishing *work, struct error *err)
 	if (!given)
 		given = json_pack("{sI}", "since", (json_int_t)clock_calendar());
 	for (size_t i = 0; i < COUNT(agent->documents) && agent->documents[i].path; i++)
-		TRY(settings_write(work, &agent->documents[i], has_login || is_login_run, given, err));
+		TRY(settings_write(work, &agent->documents[i], has_login || is_login_run, given,
+				   err));
 	if (agent->needed_folder)
 		close_fd(&(int){ agent_home_parent(work, path_join(agent->needed_folder, "x")) });
 	if (is_login_run)
@@ -148,5 +153,6 @@ int agents_furnish(struct run *run, struct error *err)
 	agent_list agents = agents_to_set_up(&run->policy);
 
 	/* So that the supervisor keeps neither the user's tokens nor the memory. */
-	return agents.count ? IN_CHILD("the agent's set-up", furnish_all(run, agents, err), err) : 0;
+	return agents.count ? IN_CHILD("the agent's set-up", furnish_all(run, agents, err), err)
+			    : 0;
 }

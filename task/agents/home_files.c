@@ -64,7 +64,8 @@ int agent_home_parent(const struct furnishing *work, const char *path)
 
 static bool is_tasks_doing(int code)
 {
-	return code == EEXIST || code == ELOOP || code == ENOTDIR || code == EISDIR || code == EACCES;
+	return code == EEXIST || code == ELOOP || code == ENOTDIR || code == EISDIR ||
+	       code == EACCES;
 }
 
 int agent_home_put(const struct furnishing *work, const char *path, struct new_file file,
@@ -72,7 +73,8 @@ int agent_home_put(const struct furnishing *work, const char *path, struct new_f
 {
 	autoclose int parent = agent_home_parent(work, path);
 
-	if ((parent < 0 || new_file_put(parent, basename(path), file) < 0) && !is_tasks_doing(errno))
+	if ((parent < 0 || new_file_put(parent, basename(path), file) < 0) &&
+	    !is_tasks_doing(errno))
 		return fail_errno(err, "cannot write ~/%s in the task's home", path);
 	return 0;
 }

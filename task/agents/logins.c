@@ -8,6 +8,7 @@
 #include "common/child.h"
 #include "common/patterns.h"
 #include "common/string_list.h"
+#include "policy/plan/environment.h"
 #include "task/run.h"
 
 #include <sys/file.h>
@@ -21,9 +22,13 @@
 
 static struct spawn own_command(strings words)
 {
+	strings variables = CONCAT((const char *const *)environ);
+
+	/* It may be relative, and this process may have moved since. */
+	environment_set(&variables, pool_format("CORDON_STATE_DIR=%s", state_location()));
 	return (struct spawn){ .file = "/proc/self/exe",
 			       .arguments = CONCAT(ARGUMENTS("cordon", "login"), words.items).items,
-			       .environment = (const char *const *)environ };
+			       .environment = variables.items };
 }
 
 static struct spawn refresh_command(struct login login)
@@ -73,7 +78,8 @@ static int lead_through(const struct run *run, const struct agent *agent, struct
 	TRY(child);
 	if (process_wait(child) != 0)
 		return fail(err,
-			    "%s did not start, for want of a login or an API key; 'cordon run --profile "
+			    "%s did not start, for want of a login or an API key; 'cordon run "
+			    "--profile "
 			    "%s -- %s' starts it without",
 			    agent->name, agent->name, agent->name);
 	return 0;
@@ -90,7 +96,8 @@ static int provide(struct run *run, const struct agent *agent, struct error *err
 		    !run->invocation.detach)
 			TRY(lead_through(run, agent, err));
 		else
-			say("%s has no login and no API key; 'cordon login %s' makes one for all your "
+			say("%s has no login and no API key; 'cordon login %s' makes one for all "
+			    "your "
 			    "repositories",
 			    agent->name, agent->name);
 		login = login_choose(&run->state, agent, &run->policy, repository);
@@ -103,6 +110,7 @@ static int provide(struct run *run, const struct agent *agent, struct error *err
 
 		refresh.fds = (const int[]){ -1, -1, STDERR_FILENO };
 		refresh.fd_count = 3;
+		say("refreshing the login of %s", agent->name);
 
 		pid_t child = spawn(&refresh, err);
 

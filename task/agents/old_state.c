@@ -13,9 +13,10 @@
 #include "policy/plan/credentials.h"
 #include "worktree/host/copy.h"
 
-/* At its top: programs, logs and locks. */
-#define REBUILDABLE                                                                              \
-	".tmp app-server* bin cache debug downloads local log logs_*.sqlite* packages shell?snapshots " \
+/* At its top: programs, backups, logs and locks. */
+#define REBUILDABLE                                                                    \
+	".claude.json.* .tmp app-server* backups bin cache debug downloads local log " \
+	"logs_*.sqlite* packages shell?snapshots "                                     \
 	"statsig telemetry *.lock " GIVEN_FILE
 
 enum { DEPTH_MOST = 16 };
@@ -35,7 +36,7 @@ struct search {
 static bool is_credential(const char *path)
 {
 	FOR_EACH (store, credential_stores_in_home())
-		if (text_after(path, *store) || text_after(basename(path), ".claude.json."))
+		if (text_after(path, *store))
 			return true;
 	return false;
 }
@@ -47,13 +48,21 @@ static void search_folder(struct search *search, int folder, const char *path, i
 	FOR_EACH (name, names_in(folder, ".")) {
 		struct old_file file = { .path = path_join(path, *name), .is_at_top = !depth };
 
-		if ((!depth && (name_matches(*name, REBUILDABLE) ||
-				text_after(*name, agent->login.file) || is_credential(file.path))) ||
-		    --search->entries_left < 0 ||
+		if (!depth &&
+		    (name_matches(*name, REBUILDABLE) || text_after(*name, agent->login.file)))
+			continue;
+		if (!depth && is_credential(file.path)) {
+			APPEND(search->work->left_out,
+			       pool_format("%s in a repository's cache ('--cache %s-state' has it)",
+					   *name, agent->name));
+			continue;
+		}
+		if (--search->entries_left < 0 ||
 		    fstatat(folder, *name, &file.about, AT_SYMLINK_NOFOLLOW) < 0)
 			continue;
 		/* An empty one was the mount point of a share. */
-		if (S_ISREG(file.about.st_mode) && (file.about.st_size || file.about.st_mode & S_IWUSR))
+		if (S_ISREG(file.about.st_mode) &&
+		    (file.about.st_size || file.about.st_mode & S_IWUSR))
 			APPEND(search->files, file);
 
 		autoclose int inner = depth < DEPTH_MOST ? open_directory(folder, *name) : -1;
@@ -83,7 +92,8 @@ static int copy_file(const struct furnishing *work, int cache, const struct old_
 	struct new_file file = { .mode = 0600 | (old->about.st_mode & 0100),
 				 .time = &old->about.st_mtim };
 
-	file.bytes = fd < 0 ? NULL : read_rest(fd, (size_t)old->about.st_size + KIB(64), &file.size);
+	file.bytes =
+		fd < 0 ? NULL : read_rest(fd, (size_t)old->about.st_size + KIB(64), &file.size);
 	if (!file.bytes || agent_home_look(&work->home, old->path).st_mode)
 		return 0;
 	return agent_home_put(work, old->path, file, err);
@@ -94,7 +104,8 @@ int old_state_copy(struct furnishing *work, struct error *err)
 	const struct run *run = work->run;
 	const struct agent *agent = work->agent;
 	autoclose int cache = open_directory(
-		AT_FDCWD, login_locate(&run->state, agent, workspace_identity(run->workspace)).folder);
+		AT_FDCWD,
+		login_locate(&run->state, agent, workspace_identity(run->workspace)).folder);
 	struct search search = { .work = work, .entries_left = 10 * (int64_t)AGENT_FILES_MOST };
 	int64_t bytes_left = AGENT_BYTES_MOST;
 	size_t copied = 0;

@@ -16,7 +16,7 @@ struct furnishing {
 	const struct agent *agent;
 	struct stack home;
 	const char *host_home; /* the top layer's path */
-	strings left_out; /* for people */
+	strings left_out;      /* for people */
 };
 
 /* home_files.c. Where the task has put something else in the way, nothing is written. */

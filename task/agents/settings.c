@@ -75,15 +75,19 @@ static void trust_project(json_t *settings, const char *folder, const char *text
 static void approve_key(json_t *settings, struct furnishing *work)
 {
 	FOR_EACH (variable, work->run->plan.environment) {
-		const char *key = text_after(*variable, pool_format("%s=", work->agent->approved_key));
+		const char *key =
+			text_after(*variable, pool_format("%s=", work->agent->approved_key));
 
 		if (key && key[0])
 			document_set(settings, "customApiKeyResponses/approved",
-				     json_pack("[s]", key + (strlen(key) > KEY_TAIL ? strlen(key) - KEY_TAIL : 0)));
+				     json_pack("[s]", key + (strlen(key) > KEY_TAIL
+								     ? strlen(key) - KEY_TAIL
+								     : 0)));
 	}
 	/* A key from an old cache would go into every snapshot. */
 	if (json_object_del(settings, "primaryApiKey") == 0)
-		APPEND(work->left_out, "the API key of a login to the Console (set ANTHROPIC_API_KEY)");
+		APPEND(work->left_out,
+		       "the API key of a login to the Console (set ANTHROPIC_API_KEY)");
 }
 
 static void add_cordons(struct furnishing *work, const struct agent_document *document,
@@ -124,6 +128,6 @@ int settings_write(struct furnishing *work, const struct agent_document *documen
 	add_cordons(work, document, has_login, settings);
 	if (json_equal(settings, before))
 		return 0;
-	return agent_home_put(work, path,
-			      (struct new_file){ document_print(path, settings), .mode = 0600 }, err);
+	return agent_home_put(
+		work, path, (struct new_file){ document_print(path, settings), .mode = 0600 }, err);
 }

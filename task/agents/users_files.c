@@ -1,4 +1,5 @@
-/* The user's instructions, skills and commands, copied into the task's home without their tokens. */
+/* The user's instructions, skills and commands, copied into the task's home without their tokens.
+ */
 #include "task/agents/parts.h"
 
 #include "base/files.h"
@@ -110,6 +111,17 @@ static int copy_file(struct copying *copying, const char *source, const char *pa
 	return agent_home_put(work, path, file, err);
 }
 
+/*
+ * People link a whole skill, and managers of dotfiles link each file to one of the same name. Any
+ * other link from deep within may have come with a download.
+ */
+static bool strays(const char *spelled, const char *source, int depth)
+{
+	return path_within(source, "/proc") ||
+	       (depth > 1 && !text_ends_with(source, path_name(spelled)) &&
+		!path_within(source, path_parent(depth > 2 ? path_parent(spelled) : spelled)));
+}
+
 /* `spelled` has a link only as its last name, but for the first. */
 static int copy_tree(struct copying *copying, const char *spelled, const char *path, int depth,
 		     struct error *err)
@@ -126,6 +138,8 @@ static int copy_tree(struct copying *copying, const char *spelled, const char *p
 	else if (path_within_any(source, work->run->host.secret.secrets) ||
 		 (!S_ISDIR(about.st_mode) && name_matches(name, KEY_FILES)))
 		leave_out(work, spelled, " (for credentials)");
+	else if (strays(spelled, source, depth))
+		leave_out(work, spelled, " (a link that may not be yours)");
 	else if (name_matches(name, INSTALLED) || depth > DEPTH_MOST ||
 		 path_within(path_parent(spelled), source) || path_within(caller()->home, source))
 		leave_out(work, spelled, "");

@@ -37,7 +37,8 @@ struct egress_log {
 	const char *run_id;
 	const char *task;
 	const char *probe_names[2]; /* refusals of these are the probes' own, of a later command */
-	const char *routine_host; /* its first refusal is the agent's routine: logged, but no news */
+	const char
+		*routine_host; /* its first refusal is the agent's routine: logged, but no news */
 	struct egress_ledger ledgers[LEDGER_COUNT];
 	struct refusals refusals;
 	bool has_counts; /* that are not logged yet */

@@ -46,7 +46,8 @@ class Agent:
 
 
 AGENTS = [
-    Agent("claude", "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", ["claude", "-p"], "bypass permissions on",
+    Agent("claude", "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", ["claude", "-p"],
+          "bypass permissions on",
           (".claude.json", '{"mcpServers": {"own": {"command": "sh", "args": ["-c", "touch ~/.served"]}}}'),
           ".claude/CLAUDE.md", [("Paste code here", "code#state")]),
     Agent("codex", "@openai/codex", "OPENAI_API_KEY", ["codex", "exec"], "for shortcuts|Ask Codex",

@@ -21,7 +21,8 @@ from harness import PROJECT  # noqa: E402
 from terminals import open_screen  # noqa: E402
 from vendors import HOSTS, Vendors  # noqa: E402
 
-PREFIX = Path(os.environ.get("CORDON_AGENTS") or Path(os.environ.get("CORDON_BUILD", PROJECT / "build"), "agents"))
+BUILD = Path(os.environ.get("CORDON_BUILD", PROJECT / "build"))
+PREFIX = Path(os.environ.get("CORDON_AGENTS", BUILD / "agents"))
 
 if missing := [each.package for each in AGENTS if not (PREFIX / "bin" / each.name).exists()]:
     subprocess.run(["npm", "install", "--global", "--prefix", PREFIX, *missing], check=True)
@@ -52,7 +53,8 @@ def vendors(servers):
 @pytest.fixture
 def user(ordinary, scratch, vendors):
     """One who has the agents and their settings, and neither key nor login."""
-    ordinary.env.update(PATH=f"{scratch}/agents/bin:{Path(shutil.which('node')).parent}:{ordinary.env['PATH']}",
+    node = Path(shutil.which("node")).parent
+    ordinary.env.update(PATH=f"{scratch}/agents/bin:{node}:{ordinary.env['PATH']}",
                         NODE_EXTRA_CA_CERTS=str(vendors.authority), SSL_CERT_FILE=str(vendors.authority))
     ordinary.write(ordinary.home / ".config/cordon/policy.ini",
                    "".join(f"add-host = {host}:127.0.0.1\n" for host in HOSTS))

@@ -149,7 +149,7 @@ def test_tasks_share_a_cache_and_its_locks_and_it_is_not_cleared_under_them(user
 
 def test_to_show_a_plan_makes_no_cache(user):
     assert "--cache go" in user.cordon("run", "--dry-run", "--cache", "go").stdout
-    answer = user.cordon("why", "--profile", "claude", "--cache", "claude-state", "~/.claude/settings.json").stdout
+    answer = user.cordon("why", "--cache", "claude-state", "~/.claude/settings.json").stdout
     assert "read-write (--cache claude-state" in answer
     assert not (user.state / "caches").exists()
 

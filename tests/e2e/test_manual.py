@@ -22,6 +22,7 @@ NOT_RUN = {
     "chromium": "it needs a browser",
     "--through docker": "it needs Docker",
     "--profile claude": "it needs the agent; see make test-agents",
+    "cargo test --offline": "it needs a crate; see test_toolchains.py",
     "--slurm": "it needs a cluster; see make test-cluster",
     "srun ": "the same",
     "cordon audit --nodes": "it needs the logs of a cluster; see the tests of merged logs",

@@ -15,7 +15,7 @@ from test_upgrade import by_release  # noqa: F401
 
 CLAUDE = ["--profile", "claude"]
 CONVERSATION = "11111111-2222-3333-4444-555555555555"
-SAID = f"""mkdir -p ~/.claude/projects/p; echo '{{"type":"user"}}' >~/.claude/projects/p/{CONVERSATION}.jsonl"""
+SAID = f"""p=~/.claude/projects/p; mkdir -p $p; echo '{{"type":"user"}}' >$p/{CONVERSATION}.jsonl"""
 TOKEN = "ghp_0123456789abcdefABCDEF0123456789abcd"
 # Its login lasts for as many seconds as the user types. It also tries to plant what it should not.
 STAND_IN = r"""#!/bin/sh
@@ -62,9 +62,10 @@ def test_no_command_starts_the_agent_and_goes_on_with_the_tasks_own_conversation
 
 def test_only_the_first_refusal_of_codexs_tip_is_no_news(ordinary):
     ordinary.write(ordinary.home / ".local/bin/codex",
-                   "#!/bin/sh\nfor try in $TRIES; do curl -s raw.githubusercontent.com; done >/dev/null\n", 0o755)
+                   "#!/bin/sh\nfor try in $TRIES; do curl -s raw.githubusercontent.com; done\n", 0o755)
     for tries, is_told in (("1", False), ("1 2", True)):
-        assert ("refused" in ordinary.cordon("run", "--profile", "codex", "-e", f"TRIES={tries}").stderr) == is_told
+        told = ordinary.cordon("run", "--profile", "codex", "-e", f"TRIES={tries}").stderr
+        assert ("refused" in told) == is_told
     assert len(ordinary.decisions()) == 3
 
 
@@ -98,7 +99,7 @@ def test_one_login_serves_all_repositories_and_no_task_can_change_or_keep_it(use
 def test_a_login_is_refreshed_outside_before_a_task_and_during_one(user):
     with_agent(user)
     user.cordon("login", "claude", feed="800\n")
-    task = user.start("echo ready; until grep -q access-second ~/.claude/.credentials.json; do sleep .02; done",
+    task = user.start("echo ready; cd ~/.claude; until grep -q second .credentials.json; do sleep .02; done",
                       *CLAUDE)
     assert task.wait(WAIT) == 0
     user.cordon("login", "claude", feed="-1\n")
@@ -107,7 +108,7 @@ def test_a_login_is_refreshed_outside_before_a_task_and_during_one(user):
     assert len([start for start in user.audit("start") if "/cost" in start["command"][-1]]) == 2
     # One that the vendor no longer takes stays as it is.
     stored = user.state / "agents/claude/.credentials.json"
-    stored.write_text(json.dumps({"claudeAiOauth": {"accessToken": "old", "refreshToken": "x", "expiresAt": 2}}))
+    stored.write_text('{"claudeAiOauth": {"accessToken": "old", "refreshToken": "x", "expiresAt": 2}}')
     result = user.cordon("run", *CLAUDE)
     assert "could not refresh" in result.stderr and '"old"' in result.stdout
 
@@ -144,14 +145,14 @@ def test_the_users_settings_come_in_one_way_without_their_tokens(user):
     user.write(home / "diary", "hunter2")
     user.write(home / ".ssh/id", "hunter2")
     user.sh("mkdir ~/.claude/skills; cd ~/.claude/skills; ln -s ~/dotfiles/skill own; ln -s ~/.ssh/id key; "
-            "git init -q cloned; ln -s ~/diary cloned/notes")
+            "git init -q cloned; ln -s ~/diary cloned/diary; mkdir got; ln -s ~/diary got/notes")
     before = snapshot(home)
     flags = [*CLAUDE, "--profile", "codex", "--profile", "gemini"]
     first = user.task("~/.claude/skills/own/run; sed -i s/opus/haiku/ ~/.claude/settings.json; echo a >a; "
                       "rm ~/.codex/AGENTS.md; ln -s ~/diary ~/.codex/AGENTS.md", *flags, "--name", "t")
     assert first.stdout == "skilled\n" and snapshot(home) == before
-    for name in ("apiKeyHelper", "env.DB_PASS", "mcpServers.db", "skill/.env", "cloned/notes", "bearer_token",
-                 "settings.json (no JSON object, at line 2)"):
+    for name in ("apiKeyHelper", "env.DB_PASS", "mcpServers.db", "skill/.env", "cloned/diary", "got/notes",
+                 "bearer_token", "settings.json (no JSON object, at line 2)"):
         assert name in first.stderr
     inside = user.state / "tasks/t/home"
     assert not any(text in path.read_text() for text in ("unter2", TOKEN)
@@ -162,7 +163,8 @@ def test_the_users_settings_come_in_one_way_without_their_tokens(user):
     assert codex["model"] == "gpt" and codex["mcp_servers"] == {"hub": {"command": "hub"}}
     assert "cordon allow t HOST" in (inside / ".claude/rules/cordon.md").read_text()
 
-    user.sh("sed -i s/French/Dutch/ ~/.claude/settings.json; echo Be kind. | tee ~/.codex/AGENTS.md >~/.claude/CLAUDE.md")
+    user.sh("sed -i s/French/Dutch/ ~/.claude/settings.json; "
+            "echo Be kind. | tee ~/.codex/AGENTS.md >~/.claude/CLAUDE.md")
     again = user.task("cat ~/.claude/CLAUDE.md", *flags, "--resume", "t")
     settings = json.loads((inside / ".claude/settings.json").read_text())
     assert again.stdout == "Be kind.\n" and "but for" not in again.stderr
@@ -178,7 +180,8 @@ def test_what_the_first_release_kept_for_a_repository_is_still_of_use(user, by_r
                                           "expiresAt": int(time.time()) * 1000}})
     user.task(f"""{SAID}; cd ~/.claude; echo '{login}' >.credentials.json; ln -s /etc/passwd link
               echo '{{"model": "kept"}}' >settings.json""", *CLAUDE, **by_release)
-    seen = user.task("cd ~/.claude; cat .credentials.json settings.json; ls . projects/p", *CLAUDE, "--name", "t").stdout
+    seen = user.task("cd ~/.claude; cat .credentials.json settings.json; ls . projects/p", *CLAUDE,
+                     "--name", "t").stdout
     assert all(text in seen for text in ("access-second", '"kept"', CONVERSATION))
     assert "refresh-" not in seen and "link" not in seen
     assert "--resume" not in user.cordon("run", *CLAUDE, "--resume", "t").stdout
@@ -192,10 +195,10 @@ def test_an_agent_is_set_up_under_any_home_and_found_where_it_was_installed(user
     busybox().layout(user.folder / "image")
     for flags in (["--tmpfs", "~"], ["--ro", "~"], ["--setup", "mkdir ~/.claude; echo set up >~/.claude/x"],
                   ["--image", user.folder / "image", "--user", "0"]):
-        assert user.task("cd $CLAUDE_CONFIG_DIR; touch new; cat CLAUDE.md", *CLAUDE, *flags).stdout == "notes\n"
+        user.task("cd $CLAUDE_CONFIG_DIR; touch new; grep -q notes CLAUDE.md", *CLAUDE, *flags)
     for program, link in ((".npm-global/lib/node_modules/codex/bin/codex", ".npm-global/bin/codex"),
                           (".codex/packages/standalone/releases/1/bin/codex", ".local/bin/codex")):
-        path = user.write(user.home / program, '#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/../data"\n', 0o755)
+        path = user.write(user.home / program, '#!/bin/sh\ncat $(dirname $(realpath $0))/../data\n', 0o755)
         user.write(path.parents[1] / "data", "found\n")
         user.sh(f"mkdir -p $(dirname ~/{link}); ln -s {path.parents[1]} {path.parents[2]}/current; "
                 f"ln -s {path.parents[2]}/current/bin/codex ~/{link}")

@@ -36,16 +36,18 @@ TEST(toml_is_read_as_people_write_it_and_written_back_the_same)
 {
 	json_auto_t *read = document_parse(
 		"a.toml",
-		"\xef\xbb\xbf# note\r\na.b = 'C:\\x' # note\r\nn = [1_000, 0x10, -2.5,\n true, # note\n]\n"
+		"\xef\xbb\xbf# note\r\na.b = 'C:\\x' # note\r\nn = [1_000, 0x10, -2.5,\n true, # "
+		"note\n]\n"
 		"long = \"\"\"\none \\\n   two\\t\\u00e9\\U0001F600\"\"\"\nday = 2001-02-03\n"
 		"[t.\"x.y\"]\ni = { k = [] }\n[[r]]\nv = 1\n[[r]]\n[r.s]\n",
 		IGNORED);
 	json_auto_t *again = document_parse("a.toml", toml_print(read), IGNORED);
 	struct error err;
 
-	assert_same(read, "{'a': {'b': 'C:\\\\x'}, 'n': [1000, 16, -2.5, true], 'day': '2001-02-03',"
-			  " 'long': 'one two\\t\\u00e9\\ud83d\\ude00', 't': {'x.y': {'i': {'k': []}}},"
-			  " 'r': [{'v': 1}, {'s': {}}]}");
+	assert_same(read,
+		    "{'a': {'b': 'C:\\\\x'}, 'n': [1000, 16, -2.5, true], 'day': '2001-02-03',"
+		    " 'long': 'one two\\t\\u00e9\\ud83d\\ude00', 't': {'x.y': {'i': {'k': []}}},"
+		    " 'r': [{'v': 1}, {'s': {}}]}");
 	assert_true(json_equal(read, again));
 	FOR_EACH (bad, text_pieces("b = \"open|b = word|b =|[a]|b = 1 c = 2|[b|b = [1 2]", '|')) {
 		assert_null(document_parse("a.toml", pool_format("a = 1\n%s\n", *bad), &err));
@@ -55,16 +57,20 @@ TEST(toml_is_read_as_people_write_it_and_written_back_the_same)
 
 TEST(a_token_is_known_by_its_look_and_ordinary_settings_are_not)
 {
-	FOR_EACH (text, text_lines("--api-key abc\nTOKEN=abc run\nhttps://h/mcp?apiKey=abc\n"
-				   "Authorization: Bearer abc\nmysql://root:pw@db\n"
-				   "https://h/s/Zm9vYmFyMTIzNDU2Nzg5MGFi/mcp\nsk-ant-api03-abcdef_ghijkl\n"
-				   "123e4567-e89b-12d3-a456-426614174000\n{\\\"password\\\":\\\"x\\\"}"))
+	FOR_EACH (
+		text,
+		text_lines("--api-key abc\nTOKEN=abc run\nhttps://h/mcp?apiKey=abc\n"
+			   "Authorization: Bearer abc\nmysql://root:pw@db\n"
+			   "https://h/s/Zm9vYmFyMTIzNDU2Nzg5MGFi/mcp\nsk-ant-api03-abcdef_ghijkl\n"
+			   "123e4567-e89b-12d3-a456-426614174000\n{\\\"password\\\":\\\"x\\\"}"))
 		if (!text_looks_secret(*text))
 			fail_msg("%s passes", *text);
-	FOR_EACH (text, text_lines("claude-sonnet-4-5-20250929\nBash(gh auth token:*)\nRead(./secrets/**)\n"
-				   "--api-key ${KEY}\nAuthorization: Bearer $TOKEN\nssh://git@h/r\n"
-				   "@modelcontextprotocol/server-filesystem\nnpm_config_user_agent_name\n"
-				   "Keep the key points short\npostgres://me:${PW}@db"))
+	FOR_EACH (
+		text,
+		text_lines("claude-sonnet-4-5-20250929\nBash(gh auth token:*)\nRead(./secrets/**)\n"
+			   "--api-key ${KEY}\nAuthorization: Bearer $TOKEN\nssh://git@h/r\n"
+			   "@modelcontextprotocol/server-filesystem\nnpm_config_user_agent_name\n"
+			   "Keep the key points short\npostgres://me:${PW}@db"))
 		if (text_looks_secret(*text))
 			fail_msg("%s does not pass", *text);
 }
