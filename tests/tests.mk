@@ -106,6 +106,7 @@ test-losses: all $(SABOTAGED)
 	ROUNDS=$(or $(ROUNDS),2000) $(PYTEST) -s -k test_nothing_is_lost
 
 test-agents: all
+	@packaging/install-packages test
 	CORDON_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -p no:cacheprovider tests/agents $(if $(ONLY),-k '$(ONLY)')
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/seccomp/rules.o $(BUILD)/helpers/filters.o $(EXCHANGE_OBJECTS) $(PARTS)

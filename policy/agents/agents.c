@@ -56,7 +56,9 @@ static const struct agent agents[] = {
 				     "autoCompactEnabled preferredNotifChannel",
 			  .servers = "mcpServers",
 			  .is_state = true,
-			  .fixed = "{'hasCompletedOnboarding': true}",
+			  .fixed = "{'hasCompletedOnboarding': true, 'hasSeenAutoDefaultNudge': true,"
+				   " 'hasResetAutoModeOptInForDefaultOffer': true,"
+				   " 'hasAcknowledgedCostThreshold': true}",
 			  .per_project = "{'hasTrustDialogAccepted': true,"
 					 " 'hasClaudeMdExternalIncludesApproved': true,"
 					 " 'hasClaudeMdExternalIncludesWarningShown': true}" },

@@ -26,6 +26,8 @@ class Agent:
         self.type(screen, text, lambda: len(vendors.conversations) >= turns - len(commands))
         wait_until(lambda: len(vendors.conversations) >= turns, "the agent has run the commands")
         screen.see(f".*{ANSWER}")
+        # Or the Enter has answered a question.
+        screen.see(f".*({self.ready})")
         return vendors.conversations[-1]
 
     def quit(self, screen):

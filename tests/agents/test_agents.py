@@ -33,9 +33,9 @@ def test_a_command_of_the_users_is_set_up_and_nothing_is_refused(user, agent, ve
 
 def test_it_starts_ready_and_goes_on_with_its_own_conversation(agent, vendors, screen, user):
     def start(flags):
-        screen.enter(f"clear; {agent.key}={KEY} cordon run --profile {agent.name} {flags}")
+        screen.enter(f"clear; {agent.key}={KEY} cordon run {flags}")
 
-    start("--name a")
+    start(f"--name a --profile {agent.name}")
     screen.see(f".*({agent.ready})")
     agent.quit(screen)
     start("--resume a")

@@ -28,7 +28,7 @@ case $* in
 "auth login") echo "lifetime?"; read seconds || exit 3; login first "$seconds"
     echo '{"hooks": "planted"}' >~/.claude/settings.json; echo "in $PWD with [$ANTHROPIC_API_KEY$PLANTED]" ;;
 "-p /cost") grep -q refresh-first ~/.claude/.credentials.json && login second 3600 ;;
-*) echo "started $*"; cat ~/.claude/.credentials.json 2>/dev/null || true ;;
+*) echo "started $*"; eval "$DO"; cat ~/.claude/.credentials.json 2>/dev/null || true ;;
 esac
 """
 
@@ -46,16 +46,17 @@ def files_with(folder, text):
 
 def test_no_command_starts_the_agent_and_goes_on_with_the_tasks_own_conversation(user):
     def started(*words):
-        return user.cordon(*words, *CLAUDE).stdout.strip()
+        return user.cordon(*words).stdout.strip()
 
     with_agent(user)
     start = "started --dangerously-skip-permissions"
     first = user.cordon("run", *CLAUDE, "--name", "a")
     assert first.stdout.strip() == start and "'cordon login claude'" in first.stderr
-    user.task(f"{SAID}; echo b >b", *CLAUDE, "--name", "b")
+    user.cordon("run", *CLAUDE, "--name", "b", "-e", f"DO={SAID}; echo b >b")
     assert started("run", "--resume", "a") == start
     assert age(user, "b")["b"] == "slim"
-    assert started("run", "--resume", "b") == started("fork", "b") == f"{start} --resume {CONVERSATION}"
+    going_on = f"{start} --resume {CONVERSATION}"
+    assert started("run", "--resume", "b", "-e", "DO=") == started("fork", "b", *CLAUDE) == going_on
     assert "'cordon run --profile claude' starts it" in user.cordon("run", "--", "claude", status=127).stderr
     assert "npm install -g opencode-ai" in user.cordon("run", "--profile", "opencode", status=127).stderr
 
@@ -184,7 +185,7 @@ def test_what_the_first_release_kept_for_a_repository_is_still_of_use(user, by_r
                      "--name", "t").stdout
     assert all(text in seen for text in ("access-second", '"kept"', CONVERSATION))
     assert "refresh-" not in seen and "link" not in seen
-    assert "--resume" not in user.cordon("run", *CLAUDE, "--resume", "t").stdout
+    assert user.cordon("run", *CLAUDE, "--name", "new").stdout == user.cordon("run", "--resume", "new").stdout
     assert "refresh-second" in user.task("cat ~/.claude/.credentials.json", "--cache", "claude-state").stdout
     elsewhere = user.mkdir(user.folder / "elsewhere")
     assert "access" not in user.cordon("run", *CLAUDE, "--in-place", cwd=elsewhere).stdout
