@@ -18,7 +18,7 @@ static int inspect_main(const char *const *words, struct error *err)
 	TRY(subcommand_parse_task(&subcommand_inspect, &json, words, 1, SIZE_MAX, &names, err));
 	TRY(state_open(&state, err));
 	listing_find(&state, names, &rows);
-	listing_assess(&state, rows);
+	listing_assess(rows);
 	FOR_EACH (row, rows)
 		json_array_append_new(entries, listing_details(row));
 	json_print(entries);

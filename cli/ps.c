@@ -11,6 +11,7 @@ enum { DONE_SHOWN_MOST = 10 };
 struct settings {
 	bool all;
 	bool json;
+	bool names;
 };
 
 static const struct option options[] = {
@@ -19,6 +20,8 @@ static const struct option options[] = {
 	{ "json", NULL,
 	  "print a JSON array of all the unfinished tasks, or with --all of every one",
 	  option_set_switch, offsetof(struct settings, json) },
+	{ "names", NULL, "print the name of every task, and nothing else", option_set_switch,
+	  offsetof(struct settings, names) },
 	{ 0 },
 };
 
@@ -103,13 +106,23 @@ static int print_table(const struct state *state, bool all, struct error *err)
 	task_rows rows = { 0 };
 
 	TRY(all ? listing_gather(state, true, &rows, err) : gather(state, &rows, &left_out, err));
-	listing_assess(state, rows);
+	listing_assess_for_table(state, rows);
 	SORT(rows, unfinished_then_latest);
 	listing_print(all ? rows : without_most_done(rows, &left_out));
 	if (left_out.count)
 		say("--all lists %s%s", text_counted((int64_t)left_out.count, "more task"),
 		    left_out.running ? pool_format(" (%zu running elsewhere)", left_out.running)
 				     : "");
+	return 0;
+}
+
+static int print_names(const struct state *state, struct error *err)
+{
+	strings names = { 0 };
+
+	TRY(task_names(state, &names, err));
+	FOR_EACH (name, names)
+		puts(text_printable(*name));
 	return 0;
 }
 
@@ -120,11 +133,15 @@ static int ps_main(const char *const *words, struct error *err)
 	struct state state;
 
 	TRY(subcommand_parse(&subcommand_ps, &settings, words, NULL, err));
+	if (settings.names && settings.json)
+		return fail(err, "give --names or --json, not both");
 	TRY(state_open(&state, err));
+	if (settings.names)
+		return print_names(&state, err);
 	if (!settings.json)
 		return print_table(&state, settings.all, err);
 	TRY(listing_gather(&state, settings.all, &rows, err));
-	listing_assess(&state, rows);
+	listing_assess(rows);
 
 	json_auto_t *entries = listing_json(rows);
 
@@ -134,7 +151,7 @@ static int ps_main(const char *const *words, struct error *err)
 
 const struct subcommand subcommand_ps = {
 	"ps",
-	"[--all] [--json]",
+	"[--all] [--json] [--names]",
 	"List this repository's tasks, with their changes and activity",
 	options,
 	ps_main,

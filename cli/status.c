@@ -109,7 +109,10 @@ static int status_main(const char *const *words, struct error *err)
 	TRY(subcommand_parse(&subcommand_status, &json, words, NULL, err));
 	TRY(state_open(&state, err));
 	TRY(listing_gather(&state, false, &tasks, err));
-	listing_assess(&state, tasks);
+	if (json)
+		listing_assess(tasks);
+	else
+		listing_assess_for_table(&state, tasks);
 
 	json_auto_t *drain = drain_record(&state);
 	json_auto_t *drill = state_load(&state, LAST_DRILL_FILE);

@@ -243,7 +243,7 @@ static void assess_branches(struct task_row *first, const struct task_row *end)
 			continue;
 		APPEND(asked, (struct standing){ .ref = work_full_ref(row->record.ref),
 						 .commit = row->record.commit,
-						 .base = row->worktree->base });
+						 .worktree = row->worktree });
 		APPEND(offsets, row - first);
 	}
 	if (worktree_check_source(first->worktree, IGNORED) == 0)
@@ -275,16 +275,11 @@ static void assess_running(task_rows rows)
 	}
 }
 
-void listing_assess(const struct state *state, task_rows rows)
+void listing_assess(task_rows rows)
 {
-	const struct repository *here = rows.count ? listing_repository_here(state) : NULL;
-
-	assess_running(rows);
 	FOR_EACH (row, rows) {
 		bool has_work = listing_has_work(&row->record, row->worktree);
 
-		row->is_elsewhere =
-			row->place[0] && !(here && text_equal(row->place, here->common_dir));
 		if (has_work && !row->standing.ref)
 			assess_branches(row, rows.items + rows.count);
 		if (row->standing.is_known)
@@ -292,4 +287,15 @@ void listing_assess(const struct state *state, task_rows rows)
 		else if (!has_work && !row->is_in_place && (row->record.has & HAS_BRANCH))
 			row->changed_files = 0;
 	}
+}
+
+void listing_assess_for_table(const struct state *state, task_rows rows)
+{
+	const struct repository *here = rows.count ? listing_repository_here(state) : NULL;
+
+	assess_running(rows);
+	listing_assess(rows);
+	FOR_EACH (row, rows)
+		row->is_elsewhere =
+			row->place[0] && !(here && text_equal(row->place, here->common_dir));
 }

@@ -36,8 +36,10 @@ int listing_gather(const struct state *state, bool all, task_rows *rows, struct 
 void listing_find(const struct state *state, strings names, task_rows *rows);
 /* The same for names from the state folder, where one that is gone by now is no news. */
 void listing_open(const struct state *state, strings names, task_rows *rows);
-/* Adds what takes git, or a look at the tasks' files. */
-void listing_assess(const struct state *state, task_rows rows);
+/* Adds what takes git, of those that have saved work. */
+void listing_assess(task_rows rows);
+/* And what takes a look at the files of those that run, which a script that polls is spared. */
+void listing_assess_for_table(const struct state *state, task_rows rows);
 
 /* With its private git directory, also for a task in place; NULL if it had none. */
 const struct worktree *listing_worktree(const struct task *task);
@@ -49,9 +51,9 @@ bool listing_has_work(const struct task_record *record, const struct worktree *w
 const struct repository *listing_repository_here(const struct state *state);
 
 void listing_print(task_rows rows);
-/* An array, as `cordon ps --json` prints it. */
 /* Those that are open now. */
 strings listing_ports(const struct task_row *row);
+/* An array, as `cordon ps --json` prints it. */
 json_t *listing_json(task_rows rows);
 /* One object of `cordon inspect`. */
 json_t *listing_details(const struct task_row *row);

@@ -83,13 +83,21 @@ static strings without_ignored(const struct repository *source, strings paths)
 	return list_without(paths, strings_sorted(ignored));
 }
 
-/* On an overlay a deleted file leaves a whiteout, which the walk has met. */
-static void add_deleted(const struct worktree *worktree, int top, strings *paths)
+static bool is_sparse(const struct repository *source)
+{
+	strings settings;
+
+	return repository_settings(source, &settings, NULL, IGNORED) == 0 &&
+	       settings_flag(settings, "core.sparsecheckout");
+}
+
+/* Fails at the deadline. On an overlay a deleted file leaves a whiteout, which the walk has met. */
+static int add_deleted(const struct worktree *worktree, int top, int64_t deadline, strings *paths)
 {
 	const char *start = worktree->previous ?: worktree->base;
 
-	if (!start || worktree->underlay.layers.count)
-		return;
+	if (!start || worktree->underlay.layers.count || is_sparse(&worktree->source))
+		return 0;
 
 	struct program git =
 		HOST_GIT(&worktree->source, "ls-tree", "-r", "-z", "--name-only", start);
@@ -100,7 +108,10 @@ static void add_deleted(const struct worktree *worktree, int top, strings *paths
 
 		if (file < 0 && errno != EACCES)
 			APPEND(*paths, *path);
+		if (clock_now() > deadline)
+			return -1;
 	}
+	return 0;
 }
 
 struct live_changes live_changes_estimate(const struct worktree *worktree, int64_t deadline)
@@ -123,8 +134,8 @@ struct live_changes live_changes_estimate(const struct worktree *worktree, int64
 
 	strings paths = without_ignored(&worktree->source, search.written);
 
-	if (search.has_changed_folder)
-		add_deleted(worktree, top, &paths);
+	if (search.has_changed_folder && add_deleted(worktree, top, deadline, &paths) < 0)
+		return changes;
 	if (worktree->base && worktree->previous)
 		repository_list(changes_git(&worktree->source, ARGUMENTS("--name-only", "-z"),
 					    worktree->base, worktree->previous),

@@ -1,17 +1,19 @@
 #include "worktree/host/merged.h"
 
-#include "base/cleanup.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "common/sha256.h"
 #include "worktree/host/changes.h"
+#include "worktree/host/patches.h"
 #include "worktree/host/refs.h"
 #include "worktree/lists.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 /* In the task's folder: "COMMIT SQUASH" for each `cordon merge --squash`. */
 #define SQUASHES "squashes"
-#define PATCHES_MOST MIB(256)
 
 enum { PATHS_MOST = 1000 };
 
@@ -48,22 +50,11 @@ static struct program on_paths(const struct worktree *worktree, const char *cons
 			    ARGUMENTS("GIT_LITERAL_PATHSPECS=1", "GIT_INDEX_FILE="));
 }
 
-/* Sorted. Each of `commits` is one commit, or one and what stands for its parent. */
 static strings patch_ids(const struct worktree *worktree, strings commits, strings paths)
 {
-	autoclose int patches = open_memory_file("", 0);
-	struct program diff =
-		on_paths(worktree,
-			 ARGUMENTS("diff-tree", "--stdin", "-p", "--root", "--full-index",
-				   "--no-textconv", "--no-ext-diff", "--ignore-submodules=none"),
-			 paths, commits);
-	struct program sum = HOST_GIT(&worktree->source, "patch-id", "--stable");
+	json_auto_t *digests = patches_digest(&worktree->source, commits, paths, 0);
 
-	diff.output_fd = sum.input_fd = patches;
-	diff.output_most = PATCHES_MOST;
-	if (patches < 0 || program_run(diff, NULL, IGNORED) < 0 || lseek(patches, 0, SEEK_SET) < 0)
-		return (strings){ 0 };
-	return strings_sorted(strings_map(repository_items(sum, '\n'), first_word));
+	return strings_sorted(list_values(digests));
 }
 
 /* Sorted: each version of a file that those commits bring, as "MODE OBJECT PATH". */
@@ -92,9 +83,12 @@ static bool is_among(strings some, strings all)
 	return some.count && !list_without(some, all).count;
 }
 
-/* `own` are the task's commits, which part from the user's branches at `fork`. */
+/*
+ * `own` are the task's commits, which part from the user's branches at `fork`. A commit from before
+ * the first of them, at `since`, is no merge: the task may have picked it, as for a backport.
+ */
 static bool has_arrived(const struct worktree *worktree, const char *commit, const char *fork,
-			strings own)
+			strings own, int64_t since)
 {
 	struct changes changes;
 	strings whole = list_of(pool_format("%s %s", commit, fork));
@@ -104,12 +98,13 @@ static bool has_arrived(const struct worktree *worktree, const char *commit, con
 		return false;
 
 	strings paths = changes.paths;
-	strings theirs =
-		repository_items(on_paths(worktree,
-					  ARGUMENTS("rev-list", "--no-merges", "--full-history",
-						    COMMITS_MOST, USERS_BRANCHES, "--not", commit),
-					  paths, (strings){ 0 }),
-				 '\n');
+	strings theirs = repository_items(
+		on_paths(worktree,
+			 ARGUMENTS("rev-list", "--no-merges", "--full-history", COMMITS_MOST,
+				   pool_format("--max-age=%" PRId64, since), USERS_BRANCHES,
+				   "--not", commit),
+			 paths, (strings){ 0 }),
+		'\n');
 
 	if (!paths.count || !theirs.count)
 		return false;
@@ -150,6 +145,15 @@ void branch_note_squash(const struct worktree *worktree, const char *commit, con
 			     text_join(lines, "\n"));
 }
 
+const char *branch_squash_of(const struct worktree *worktree, const char *commit)
+{
+	const char *made = NULL;
+
+	FOR_EACH (line, list_squashes(worktree))
+		made = text_after(*line, pool_format("%s ", commit)) ?: made;
+	return made;
+}
+
 struct squash branch_last_squash(const struct worktree *worktree, const char *const *into)
 {
 	strings lines = list_squashes(worktree);
@@ -168,22 +172,30 @@ struct squash branch_last_squash(const struct worktree *worktree, const char *co
 bool branch_is_merged(const struct worktree *worktree, const char *commit)
 {
 	const char *fork = NULL;
+	int64_t since = INT64_MAX;
 	strings lines = { 0 };
 	strings own = { 0 };
 
 	if (text_same(branch_last_squash(worktree, ARGUMENTS(USERS_BRANCHES)).of, commit))
 		return true;
 	if (repository_lines(&worktree->source,
-			     ARGUMENTS("rev-list", "--boundary", "--topo-order", commit, "--not",
-				       USERS_BRANCHES, "--"),
+			     ARGUMENTS("rev-list", "--boundary", "--topo-order", "--timestamp",
+				       commit, "--not", USERS_BRANCHES, "--"),
 			     &lines, IGNORED) < 0)
 		return false;
-	FOR_EACH (line, lines)
-		if (**line != '-')
-			APPEND(own, *line);
-		else if (!fork)
-			fork = *line + 1;
-	return !own.count || (fork && has_arrived(worktree, commit, fork, own));
+	FOR_EACH (line, lines) {
+		char *name;
+		int64_t time = strtoll(*line, &name, 10);
+
+		name += strspn(name, " ");
+		if (*name == '-') {
+			fork = fork ?: name + 1;
+			continue;
+		}
+		APPEND(own, name);
+		since = time < since ? time : since;
+	}
+	return !own.count || (fork && has_arrived(worktree, commit, fork, own, since));
 }
 
 /* The reaper asks about thousands of tasks of one source, so git is asked once for them all. */

@@ -30,6 +30,8 @@ struct squash {
 
 /* Notes that `squash` has all that `commit` brings, which their patches may not show. */
 void branch_note_squash(const struct worktree *worktree, const char *commit, const char *squash);
+/* The last that was noted for `commit`, wherever that is by now; or NULL. */
+const char *branch_squash_of(const struct worktree *worktree, const char *commit);
 /* The last such squash that is in the history of the revisions `into`; zeroed if there is none. */
 struct squash branch_last_squash(const struct worktree *worktree, const char *const *into);
 /* `ref` as the journal has it; or the task's branch, if the user has since merged `ref` into that.

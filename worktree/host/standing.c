@@ -5,67 +5,83 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "worktree/host/merged.h"
+#include "worktree/host/patches.h"
 #include "worktree/lists.h"
+
+#include <stdlib.h>
 
 /* A task can make a commit whose diff has no end. */
 #define GIT_WAIT SECONDS(10)
 #define OUTPUT_MOST MIB(64)
 
-enum { PATHS_MOST = 1000 };
-
 struct work {
 	struct standing *standing;
 	const char *tip;
-	const char *fork; /* where it parts from the user's branches; NULL if it never met them */
-	strings own;	  /* its commits since then, by first parents */
-	strings changes;  /* lines of diff-tree */
-	json_int_t age;	  /* of the fork, as a place among the user's commits, newest first */
+	const char *fork;   /* where it parts from the user's branches; NULL if it never met them */
+	strings own;	    /* its commits since then, by first parents */
+	strings changes;    /* lines of diff-tree */
+	const char *squash; /* that `cordon merge` made of it; else the tip itself */
+	int64_t since;	    /* the time of the first of `own` */
+	json_int_t age;	    /* how many of the user's commits, newest first, may have merged it */
 };
 
 typedef LIST(struct work) works;
 
-/* Returns a file with what it printed, or -1. */
-static int run_git(const struct repository *source, const char *const *words, strings input)
+static int ask(const struct repository *source, const char *const *words, strings input,
+	       strings *lines)
 {
 	autoclose int output = open_memory_file("", 0);
 	struct program git =
-		git_given(repository_git(source, words,
-					 ARGUMENTS("GIT_LITERAL_PATHSPECS=1", "GIT_INDEX_FILE=")),
-			  input);
+		git_given(repository_git(source, words, ARGUMENTS("GIT_INDEX_FILE=")), input);
 
+	*lines = (strings){ 0 };
 	git.output_fd = output;
 	git.output_most = OUTPUT_MOST;
 	git.time_limit = GIT_WAIT;
 	if (output < 0 || program_run(git, NULL, IGNORED) < 0 || lseek(output, 0, SEEK_SET) < 0)
 		return -1;
-	return take_fd(&output);
-}
 
-static int ask(const struct repository *source, const char *const *words, strings input,
-	       strings *lines)
-{
-	autoclose int output = run_git(source, words, input);
-	const char *text = output < 0 ? NULL : read_rest(output, OUTPUT_MOST, NULL);
+	const char *text = read_rest(output, OUTPUT_MOST, NULL);
 
 	*lines = text_lines(text);
 	return text ? 0 : -1;
 }
 
+/* Of a line of `rev-list --timestamp`. */
+static int64_t time_of(const char *line)
+{
+	return strtoll(line, NULL, 10);
+}
+
+static const char *commit_of(const char *line)
+{
+	return first_word(line + strcspn(line, " ") + (strchr(line, ' ') != NULL));
+}
+
 /* The branch as it is now; once that is deleted, the task's own commit, until a gc takes it. */
 static int find_tips(const struct repository *source, standings all, works *found)
 {
+	enum { BRANCH, COMMIT, SQUASH, NAMES };
 	strings names = { 0 };
 	strings lines;
 
 	FOR_EACH (each, all)
-		strings_extend(&names, ARGUMENTS(each->ref, each->commit));
+		strings_extend(&names, ARGUMENTS(each->ref, each->commit,
+						 branch_squash_of(each->worktree, each->commit)
+							 ?: each->commit));
 	TRY(ask(source, ARGUMENTS("cat-file", "--batch-check=%(objectname)"), names, &lines));
 	for (size_t i = 0; i < all.count && lines.count == names.count; i++) {
-		const char *const *pair = &lines.items[2 * i];
-		const char *tip = repository_is_object_name(source, pair[0]) ? pair[0] : pair[1];
+		const char *const *its = &lines.items[NAMES * i];
+		const char *tip =
+			its[repository_is_object_name(source, its[BRANCH]) ? BRANCH : COMMIT];
+		bool is_squashed = text_equal(tip, its[COMMIT]) &&
+				   repository_is_object_name(source, its[SQUASH]);
 
 		if (repository_is_object_name(source, tip))
-			APPEND(*found, (struct work){ .standing = &all.items[i], .tip = tip });
+			APPEND(*found, (struct work){ .standing = &all.items[i],
+						      .tip = tip,
+						      .squash = is_squashed ? its[SQUASH] : tip,
+						      .since = INT64_MAX });
 	}
 	return found->count ? 0 : -1;
 }
@@ -75,7 +91,7 @@ static const char *parent_of(const json_t *graph, const char *commit, bool last)
 {
 	strings words = text_words(json_peek_text(graph, commit));
 
-	return words.count > 1 ? words.items[last ? words.count - 1 : 1] : NULL;
+	return words.count > 2 ? words.items[last ? words.count - 1 : 2] : NULL;
 }
 
 static int find_forks(const struct repository *source, works all)
@@ -85,19 +101,25 @@ static int find_forks(const struct repository *source, works all)
 	strings lines;
 
 	FOR_EACH (work, all)
-		APPEND(tips, work->tip);
+		strings_extend(&tips, ARGUMENTS(work->tip, work->squash));
 	TRY(ask(source,
-		ARGUMENTS("rev-list", "--parents", "--stdin", "--not", USERS_BRANCHES, "--"), tips,
-		&lines));
+		ARGUMENTS("rev-list", "--timestamp", "--parents", "--stdin", "--not",
+			  USERS_BRANCHES, "--"),
+		tips, &lines));
 	FOR_EACH (line, lines)
-		json_object_set_new(graph, first_word(*line), json_string(*line));
+		json_object_set_new(graph, commit_of(*line), json_string(*line));
 	FOR_EACH (work, all) {
 		for (const char *at = work->tip; at && json_object_get(graph, at);
-		     at = parent_of(graph, at, false))
+		     at = parent_of(graph, at, false)) {
+			int64_t time = time_of(json_peek_text(graph, at));
+
 			APPEND(work->own, at);
+			work->since = time < work->since ? time : work->since;
+		}
 		for (work->fork = work->tip; work->fork && json_object_get(graph, work->fork);)
 			work->fork = parent_of(graph, work->fork, true);
-		work->standing->is_merged = !work->own.count;
+		work->standing->is_merged =
+			!work->own.count || !json_object_get(graph, work->squash);
 	}
 	return 0;
 }
@@ -123,7 +145,7 @@ static int diff_each(const struct repository *source, strings commits, strings *
 
 static const char *whole_diff(const struct work *work)
 {
-	const char *from = work->own.count ? work->fork : work->standing->base;
+	const char *from = work->own.count ? work->fork : work->standing->worktree->base;
 
 	return from ? pool_format("%s %s", work->tip, from) : NULL;
 }
@@ -184,41 +206,33 @@ static bool has_seen_all(const json_t *seen, strings keys, const struct work *wo
 	return keys.count > 0;
 }
 
-/* The user's commits that are newer than some fork, each with its age. */
-static strings find_recent(const struct repository *source, works all, json_t *ages)
+/* The user's commits that are newer than some task's fork and its first commit. */
+static strings find_recent(const struct repository *source, works all)
 {
+	json_auto_t *ages = json_object();
 	json_int_t oldest = 0;
-	strings commits;
+	strings lines;
+	int asked = ask(source,
+			ARGUMENTS("rev-list", "--timestamp", COMMITS_MOST, USERS_BRANCHES, "--"),
+			(strings){ 0 }, &lines);
+	strings commits = strings_map(lines, commit_of);
 
-	ask(source, ARGUMENTS("rev-list", COMMITS_MOST, USERS_BRANCHES, "--"), (strings){ 0 },
-	    &commits);
 	FOR_EACH (commit, commits)
 		note_seen(ages, *commit, commit - commits.items);
 	FOR_EACH (work, all) {
-		if (work->own.count && work->fork)
-			work->age = json_get_number(ages, work->fork, (json_int_t)commits.count);
+		if (work->standing->is_merged || !work->fork)
+			continue;
+
+		json_int_t of_fork = json_get_number(ages, work->fork, (json_int_t)commits.count);
+
+		while (lines.items && work->age < of_fork &&
+		       time_of(lines.items[work->age]) >= work->since)
+			work->age++;
+		work->standing->is_surely_unmerged =
+			asked == 0 && work->age < (json_int_t)commits.count;
 		oldest = work->age > oldest ? work->age : oldest;
 	}
 	return (strings){ commits.items, (size_t)oldest };
-}
-
-/* By commit. */
-static json_t *patch_ids(const struct repository *source, strings commits, strings paths)
-{
-	strings words = CONCAT(ARGUMENTS("diff-tree", "--stdin", "-p", "--root", "--full-index",
-					 "--no-textconv", "--no-ext-diff",
-					 "--ignore-submodules=none", "--"),
-			       paths.count <= PATHS_MOST ? paths.items : NULL);
-	autoclose int patches = run_git(source, words.items, commits);
-	struct program sum = HOST_GIT(source, "patch-id", "--stable");
-	json_t *ids = json_object();
-
-	sum.input_fd = patches;
-	FOR_EACH (line, patches < 0 ? (strings){ 0 } : repository_items(sum, '\n'))
-		if (strchr(*line, ' '))
-			json_object_set_new(ids, strchr(*line, ' ') + 1,
-					    json_string(first_word(*line)));
-	return ids;
 }
 
 /* Where the user had changed the same files, only the patches are the same. */
@@ -240,8 +254,8 @@ static void compare_patches(const struct repository *source, works likely, strin
 	if (list_has_match(paths, "\"*"))
 		paths = (strings){ 0 };
 
-	json_auto_t *of_singles = patch_ids(source, singles, paths);
-	json_auto_t *of_wholes = patch_ids(source, wholes, paths);
+	json_auto_t *of_singles = patches_digest(source, singles, paths, GIT_WAIT);
+	json_auto_t *of_wholes = patches_digest(source, wholes, paths, GIT_WAIT);
 	json_auto_t *seen = json_object();
 
 	FOR_EACH (commit, recent)
@@ -262,25 +276,29 @@ static void compare_patches(const struct repository *source, works likely, strin
 /* After a squash, a rebase or a cherry-pick. */
 static void find_arrivals(const struct repository *source, works all)
 {
-	json_auto_t *ages = json_object();
 	json_auto_t *versions = json_object();
 	json_auto_t *touched = json_object();
-	strings recent = find_recent(source, all, ages);
+	strings recent = find_recent(source, all);
 	works likely = { 0 };
-	strings *changes;
+	strings *changes = NULL;
+	bool is_read = !recent.count || diff_each(source, recent, &changes) == 0;
 
-	if (!recent.count || diff_each(source, recent, &changes) < 0)
-		return;
-	for (size_t age = 0; age < recent.count; age++)
+	for (size_t age = 0; is_read && age < recent.count; age++)
 		FOR_EACH (change, changes[age]) {
 			note_seen(versions, version_of(*change), (json_int_t)age);
 			note_seen(touched, entry_path(*change), (json_int_t)age);
 		}
-	FOR_EACH (work, all)
-		if (has_seen_all(versions, strings_map(work->changes, version_of), work))
+	FOR_EACH (work, all) {
+		bool is_likely =
+			has_seen_all(touched, strings_map(work->changes, entry_path), work);
+
+		work->standing->is_surely_unmerged &= is_read && !is_likely;
+		if (is_likely &&
+		    has_seen_all(versions, strings_map(work->changes, version_of), work))
 			work->standing->is_merged = true;
-		else if (has_seen_all(touched, strings_map(work->changes, entry_path), work))
+		else if (is_likely)
 			APPEND(likely, *work);
+	}
 	if (likely.count)
 		compare_patches(source, likely, recent);
 }

@@ -5,15 +5,16 @@
  */
 #pragma once
 
-#include "worktree/host/repository.h"
+#include "worktree/worktree.h"
 
 struct standing {
 	const char *ref; /* in full */
 	const char *commit;
-	const char *base; /* NULL if the repository had no commit */
+	const struct worktree *worktree;
 	/* The answer, if git could give one: */
 	bool is_known;
 	bool is_merged;
+	bool is_surely_unmerged; /* so that merged.h has no further back to look */
 	int64_t files;
 };
 
