@@ -187,6 +187,12 @@ static int prune_shared(struct pruning *pruning, struct error *err)
 	strings caches = { 0 };
 
 	prune_snapshots(pruning, &caches);
+	if (pruning->needs_are_unknown) {
+		if (!pruning->only_room)
+			say("all that tasks share stays, as a task or a snapshot is just being "
+			    "made, or cannot be read");
+		return 0;
+	}
 	TRY(prune_caches(pruning, caches, err));
 	TRY(prune_images(pruning, err));
 	prune_stores(pruning);

@@ -115,6 +115,8 @@ static void judge(const struct removal_plan *plan, const json_t *findings, struc
 	if (!why && !has_work && task_signs(task).age < TASK_WHOLE_FOR &&
 	    contents_of(task, findings, NULL).has_tool_state)
 		why = "its home may have a conversation";
+	if (!why && !has_work && task_signs(task).age < TASK_WHOLE_FOR && task->record.detached)
+		why = "its log may be unread";
 	item->action = why && !task->record.discarded ? PRUNE_KEEP : PRUNE_DELETE;
 	item->why = item->action == PRUNE_KEEP ? why : has_work ? MERGED : "nothing to merge";
 }
@@ -158,8 +160,27 @@ static bool may_trim(const struct task *task)
 	return !underlay.copied_until && !underlay.work_layers;
 }
 
-static int prune_task(struct pruning *pruning, struct task *task, struct pruned *item,
-		      struct error *err)
+/* To ask about one task takes as many runs of git as to ask about all, and most are not merged. */
+static strings find_unmerged(const struct state *state, strings names)
+{
+	task_rows rows = { 0 };
+	strings unmerged = { 0 };
+
+	FOR_EACH (name, names) {
+		autoclosetask struct task task = TASK_CLOSED;
+
+		if (task_open(state, *name, &task, IGNORED) == 0 && !task.record.discarded)
+			listing_add(&rows, &task);
+	}
+	listing_assess(rows);
+	FOR_EACH (row, rows)
+		if (row->standing.is_surely_unmerged)
+			APPEND(unmerged, row->name);
+	return strings_sorted(unmerged);
+}
+
+static int prune_task(struct pruning *pruning, struct task *task, bool is_unmerged,
+		      struct pruned *item, struct error *err)
 {
 	struct removal_plan plan = { .task = task, .name = task->name };
 	/* A launch has its lock before it has a record, and must not find the lock taken. */
@@ -175,8 +196,12 @@ static int prune_task(struct pruning *pruning, struct task *task, struct pruned 
 	json_auto_t *findings = saving_known_findings(task);
 
 	plan.inventory = inventory_take(task, findings);
-	TRY(removal_find_refs(&plan, NULL, err));
-	judge(&plan, findings, item);
+	if (is_unmerged) {
+		item->why = plan.inventory.unsaved.count ? "unsaved" : "not merged";
+	} else {
+		TRY(removal_find_refs(&plan, NULL, err));
+		judge(&plan, findings, item);
+	}
 	/* Its deletion was cut short, and may have been one that leaves the branch. */
 	if (task->record.discarded)
 		plan.refs.count = 0;
@@ -199,6 +224,9 @@ int prune_tasks(struct pruning *pruning, struct error *err)
 	strings names = { 0 };
 
 	TRY(task_names(pruning->state, &names, err));
+
+	strings unmerged = find_unmerged(pruning->state, names);
+
 	FOR_EACH (name, names) {
 		autoclosetask struct task task = TASK_CLOSED;
 		struct pruned item = { .kind = PRUNE_TASK, .name = *name };
@@ -208,7 +236,8 @@ int prune_tasks(struct pruning *pruning, struct error *err)
 			continue;
 		pruning->needs_are_unknown |= !task.record.run_id;
 		if (result == 0)
-			result = prune_task(pruning, &task, &item, err);
+			result = prune_task(pruning, &task, strings_contain(unmerged, *name), &item,
+					    err);
 		if (result < 0 || item.action != PRUNE_DELETE)
 			add_needs(pruning, &task);
 		prune_report(pruning, item, result, err);

@@ -16,6 +16,11 @@ def table(user, *flags, **options):
     return {row[0]: dict(zip(names, row)) for row in cells}
 
 
+def runs_of_git(user, *flags, command="ps"):
+    return user.call(["strace", "-f", "-e", "execve", "cordon", command, *flags],
+                     env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr.count('["git"')
+
+
 def test_the_table_has_this_repositorys_tasks_and_the_json_all_unfinished_ones(ordinary):
     user = ignoring(ordinary)
     other = user.folder / "other"
@@ -35,7 +40,9 @@ def test_the_table_has_this_repositorys_tasks_and_the_json_all_unfinished_ones(o
     assert table(user, cwd="/").keys() == {"busy", "work", "far", "far-busy"}
     assert table(user, "--all")["far"]["WORKSPACE"] == "other" and "blank" in table(user, "--all")
     before = user.ps()
-    assert before.keys() == {"busy", "far-busy"} and before["busy"]["changed_files"] == 4
+    assert before.keys() == {"busy", "far-busy"} and before["busy"]["changed_files"] is None
+    assert runs_of_git(user, "--json") == runs_of_git(user, "--names") == 0
+    assert user.cordon("ps", "--names").stdout.split() == user.folders()
 
     def stirred():
         print(file=busy.stdin, flush=True)
@@ -62,19 +69,26 @@ def test_merged_is_told_in_every_form_with_as_many_runs_of_git_for_any_number_of
         "merge": (True, 1), "squash": (True, 1), "near": (True, 2), "picked": (True, 2), "half": (False, 2),
         "revert": (False, 1), "deleted": (False, 1)}
 
-    def runs_of_git():
-        return user.call(["strace", "-f", "-e", "execve", "cordon", "ps"],
-                         env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr.count('["git"')
-
-    few = runs_of_git()
+    few = runs_of_git(user)
     for number in range(16):
         journal = (user.state / f"tasks/{['half', 'near'][number % 2]}/task.jsonl").read_text()
         user.write(user.state / f"tasks/t{number}/task.jsonl",
                    journal + json.dumps({"run_id": f"run-{number}"}) + "\n")
-    assert 0 < runs_of_git() <= few
+    assert 0 < runs_of_git(user) <= few
     merged = [row["MERGED"] for row in table(user).values()]
     assert (merged.count("no"), merged.count("yes")) == (11, 10)
     # prune decides by other code, and the two must agree.
     going = json.loads(user.cordon("prune", "--dry-run", "--json", "--tasks").stdout)
     assert {item["name"] for item in going if item["action"] == "delete"} == {
         name for name, task in user.ps("--all").items() if task["merged"]}
+
+
+def test_unmerged_tasks_cost_df_no_git_and_a_sparse_checkout_has_deleted_nothing(ordinary):
+    user = ordinary
+    user.git("sparse-checkout", "set", "elsewhere")
+    user.task("echo a >a", "--name", "a")
+    few = runs_of_git(user, command="df")
+    user.task("echo b >b", "--name", "b")
+    busy = user.start("echo c >c; echo ready; read line", "--name", "busy")
+    assert runs_of_git(user, command="df") <= few and table(user)["busy"]["FILES"] == "~1"
+    busy.communicate("\n", timeout=WAIT)

@@ -83,6 +83,8 @@ def test_prune_takes_merged_tasks_and_of_others_only_what_is_rebuildable(ordinar
         user.task(script, "--name", name)
     user.sh("git merge -q --no-edit cordon/merged cordon/old cordon/edited; git branch -qD cordon/cut; "
             "cordon rm old")
+    user.task("echo result", "-d", "--name", "logged")
+    user.cordon("wait", "logged")
     user.write(user.state / "tasks/edited/worktree/late", "by hand\n")
     busy = user.start(BUILD + "echo ready; read line; cat node_modules/y", "--name", "busy")
     items, said = prune(user)
@@ -92,7 +94,7 @@ def test_prune_takes_merged_tasks_and_of_others_only_what_is_rebuildable(ordinar
         "open": ("trim", "not merged"), "cut": ("keep", "not merged"), "busy": ("keep", "running"),
         "stash": ("keep", "a side ref is not merged"), "result": ("keep", "it has only output"),
         "talk": ("keep", "its home may have a conversation"), "odd": ("keep", "unsaved"),
-        "edited": ("keep", "changed since it was saved")}
+        "edited": ("keep", "changed since it was saved"), "logged": ("keep", "its log may be unread")}
     assert "dist/app" in said and not {"merged", "blank", "old"} & {
         *user.folders(), *(ref.rpartition("/")[2] for ref in user.refs())}
     assert busy.communicate("\n", timeout=WAIT)[0].endswith("9999\n")
@@ -113,6 +115,10 @@ def test_prune_takes_what_tasks_share_once_nothing_needs_it(ordinary):
     busy = user.start("echo ready; read line", "--in-place", "--rm", "--cache", "go", "--name", "busy")
     old, new = (pull(user, saying(word).layout(user.folder / "layout")) for word in ("old", "new"))
     assert user.cordon("prune", "--dry-run", "--tasks").stdout.count("\n") == 2
+    # Nobody can tell what a task needs whose journal is not written yet.
+    user.mkdir(user.state / "tasks/unborn")
+    assert "all that tasks share stays" in user.cordon("prune", "--dry-run").stderr
+    (user.state / "tasks/unborn").rmdir()
     assert prune(user)[0].keys() == {"t", "busy", "pip", old.parent.name[:12]}
     assert [image["root"] for image in listed(user)] == [str(new)]
     busy.communicate("\n", timeout=WAIT)
@@ -148,3 +154,25 @@ def test_a_large_task_is_deleted_afterwards_and_by_the_reaper_if_that_is_cut_sho
     os.close(lock)
     user.cordon("reap")
     assert os.listdir(trash) == [] and user.folders() == ["t"]
+
+
+def test_work_that_only_looks_like_a_commit_of_the_users_is_not_merged(ordinary):
+    user = ordinary
+    user.sh("seq 99 >lines; git add .; git commit -qm lines; git branch release; sed -i 5s/$/fix/ lines; "
+            "GIT_COMMITTER_DATE=$(date -d '1 hour ago' +@%s) git commit -qam fix",
+            env={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"})
+    user.task("git cherry-pick main", "--name", "backport", "--from", "release")
+    user.task("printf 'if a:\\n  b\\nc\\n' >a.py", "--name", "indent")
+    user.task("sed -i 30s/$/x/ lines; git commit -qam x", "--name", "resolved")
+    user.task("sed -i 60s/$/x/ lines", "--name", "twice")
+    user.sh("git merge -q --squash cordon/indent; git commit -qm squash; cordon merge --squash twice; "
+            "git branch before; git cherry-pick cordon/resolved")
+    user.task("sed -i 's/^c/  c/' a.py", "--resume", "indent")
+    user.task("git merge -q --no-commit before; echo more >>lines; git commit -qam merge",
+              "--resume", "resolved")
+    user.task("sed -i 60s/x/y/ lines", "--resume", "twice")
+    user.sh("sed -i 90s/$/mine/ lines; git commit -qam mine; cordon merge --squash twice")
+    merged = {"backport": False, "indent": False, "resolved": False, "twice": True}
+    going = json.loads(user.cordon("prune", "--dry-run", "--json", "--tasks").stdout)
+    assert {item["name"]: item["action"] == "delete" for item in going} == merged
+    assert {name: task["merged"] for name, task in user.ps("--all").items()} == merged
