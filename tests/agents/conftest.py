@@ -28,7 +28,8 @@ if missing := [each.package for each in AGENTS if not (PREFIX / "bin" / each.nam
     subprocess.run(["npm", "install", "--global", "--prefix", PREFIX, *missing], check=True)
 # It enters the namespaces.
 shared = runpy.run_path(str(E2E / "conftest.py"))
-scratch, ordinary, mount = (shared[name] for name in ("scratch", "ordinary", "mount"))
+scratch, ordinary, mount, listen_on_test_host, site = (
+    shared[name] for name in ("scratch", "ordinary", "mount", "listen_on_test_host", "site"))
 
 
 @pytest.fixture(params=AGENTS, ids=lambda each: each.name)
