@@ -77,4 +77,6 @@ const struct subcommand subcommand_allow = {
 	"Let a running task reach more hosts, or a port of this machine",
 	options,
 	allow_main,
+	.examples = "cordon allow fix docs.example.com\ta host\n"
+		    "cordon allow fix --host-port 5432\tyour own database",
 };

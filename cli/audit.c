@@ -17,11 +17,12 @@
 
 enum { STATUS_BROKEN = 1, DETAILS_MOST = 400, NODE_WIDTH = 12 };
 
-static const char *const kinds[] = {
-	"start",    "sandbox_probe", "egress", "exit",	 "work",    "launch_failed", "drain",
-	"on_drain", "resume",	     "allow",  "trust",	 "reap",    "drill",	     "remove",
-	"exec",	    "cover",	     "broker", "secret", "restore", "on_refuse",     AUDIT_GAP
-};
+static const char *const kinds[] = { "start",  "sandbox_probe", "egress",  "exit",
+				     "work",   "launch_failed", "drain",   "on_drain",
+				     "resume", "allow",		"trust",   "reap",
+				     "drill",  "remove",	"exec",	   "cover",
+				     "broker", "secret",	"restore", "on_refuse",
+				     "port",   "sync",		AUDIT_GAP };
 
 struct settings {
 	const char *task;
@@ -35,12 +36,16 @@ struct settings {
 	struct log_choice logs;
 };
 
+static strings kind_names(void)
+{
+	return (strings){ (const char **)kinds, COUNT(kinds) };
+}
+
 static int take_kind(struct option_target to, const char *value, struct error *err)
 {
 	if (TEXT_AMONG(value, kinds))
 		return option_set_text(to, value, err);
-	return fail(err, "the kinds are %s",
-		    text_join((strings){ (const char **)kinds, COUNT(kinds) }, ", "));
+	return fail(err, "the kinds are %s", text_join(kind_names(), ", "));
 }
 
 #define FIELD(name) .offset = offsetof(struct settings, name)
@@ -62,7 +67,8 @@ static int take_kind(struct option_target to, const char *value, struct error *e
 static const struct option list_options[] = {
 	{ "task", "NAME", "only this task's records; a run id will do", option_set_text,
 	  FIELD(task) },
-	{ "kind", "KIND", "only records of this kind", take_kind, FIELD(kind) },
+	{ "kind", "KIND", "only records of this kind", take_kind, FIELD(kind),
+	  .choices = kind_names },
 	{ "refused", NULL, "only the requests that were refused", option_set_switch,
 	  FIELD(refused) },
 	{ "since", "TIME", "from this long ago, day or time on", option_set_time, FIELD(since) },
@@ -339,7 +345,12 @@ static int rotate_main(const char *const *words, struct error *err)
 }
 
 const struct subcommand subcommand_audit = {
-	"audit", "[OPTIONS]", "Show the audit log", list_options, list_main,
+	"audit",
+	"[OPTIONS]",
+	"Show the audit log",
+	list_options,
+	list_main,
+	.examples = "cordon audit --follow --refused --since 0s\trefusals, as they happen",
 };
 const struct subcommand subcommand_audit_verify = {
 	"audit verify", "[OPTIONS]", "Check the log's hash chain, and print its head",

@@ -362,6 +362,7 @@ const struct subcommand subcommand_login = {
 	.summary = "Log an agent in, once for all repositories",
 	.options = options,
 	.main = login_main,
+	.examples = "cordon login claude\tthen 'cordon run --profile claude'",
 };
 
 const struct subcommand subcommand_logout = {

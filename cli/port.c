@@ -50,4 +50,6 @@ const struct subcommand subcommand_port = {
 	"Publish a running task's port and print its address, or list its ports",
 	no_options,
 	port_main,
+	.examples = "cordon port fix 5173\ton a free port of this machine\n"
+		    "cordon port fix 8080:5173\ton port 8080",
 };

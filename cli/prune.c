@@ -106,4 +106,5 @@ const struct subcommand subcommand_prune = {
 	"Remove what is merged or can be made again",
 	options,
 	prune_main,
+	.examples = "cordon prune --dry-run\twhat would go, and how much room that makes",
 };

@@ -82,11 +82,16 @@ static int run_main(const char *const *words, struct error *err)
 
 const struct subcommand subcommand_run = {
 	"run",
-	"[OPTIONS] [--] COMMAND [ARG...]",
+	"[OPTIONS] [--] [COMMAND [ARG...]]",
 	"Run a command confined, in a git worktree of its own",
 	options,
 	run_main,
 	policy_options,
+	.examples = "cordon run -- make test\tone command, with no network\n"
+		    "cordon run --name fix --profile claude\tan agent, on the branch cordon/fix\n"
+		    "cordon run --resume fix\tthe same again, where it stopped\n"
+		    "cordon run -d -p 5173 -- npm run dev\tin the background, with a port\n"
+		    "cordon run --in-place --allow @github -- git pull\tin your own checkout",
 };
 
 /* The options that say what a task's files mean, and those that only hold it back. */
@@ -158,4 +163,5 @@ const struct subcommand subcommand_fork = {
 	options,
 	fork_main,
 	policy_options,
+	.examples = "cordon fork fix --name other -- ./agent.sh\tanother way from the same place",
 };

@@ -170,4 +170,6 @@ const struct subcommand subcommand_why = {
 	"Say what a task may do with a path or a host, and why",
 	policy_options,
 	why_main,
+	.examples = "cordon why ~/.ssh\ta path\n"
+		    "cordon why --allow @github github.com\ta host, under those options",
 };

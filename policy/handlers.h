@@ -32,6 +32,7 @@ void secret_policy_settle(struct policy *policy);
 /* Refuses a choice that names no section, or that the rest of the policy defeats. */
 int secret_policy_check(const struct policy_parser *parser, struct error *err);
 strings process_ulimit_names(void);
+strings tool_profile_names(void);
 /* The profile `name` has added the policy's variables from number `first` on. */
 void profile_keys_note(struct policy_parser *parser, const char *name, size_t first);
 /* Makes a passive secret of each key among those. */

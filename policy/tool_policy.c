@@ -101,16 +101,22 @@ static int take_profile(struct policy_parser *parser, const struct profile *prof
 	return 0;
 }
 
-int tool_take_profile(struct option_target to, const char *value, struct error *err)
+strings tool_profile_names(void)
 {
 	strings names = { 0 };
 
-	for (size_t i = 0; i < COUNT(profiles); i++) {
+	for (size_t i = 0; i < COUNT(profiles); i++)
+		APPEND(names, profiles[i].name);
+	return names;
+}
+
+int tool_take_profile(struct option_target to, const char *value, struct error *err)
+{
+	for (size_t i = 0; i < COUNT(profiles); i++)
 		if (strcasecmp(profiles[i].name, value) == 0)
 			return take_profile(to.parser, &profiles[i], err);
-		APPEND(names, profiles[i].name);
-	}
-	return fail(err, "there is no such profile; there are %s", text_join(names, ", "));
+	return fail(err, "there is no such profile; there are %s",
+		    text_join(tool_profile_names(), ", "));
 }
 
 const char *tool_print_cache(const void *value)

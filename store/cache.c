@@ -52,16 +52,21 @@ const struct cache *cache_known(const char *name)
 	return NULL;
 }
 
-/* To make an empty cache that no tool looks at would hide a typing mistake for good. */
-static int fail_unknown(struct error *err)
+strings cache_names(void)
 {
 	strings names = { 0 };
 
 	for (size_t i = 0; i < COUNT(known); i++)
 		if (!known[i].is_state)
 			APPEND(names, known[i].name);
+	return names;
+}
+
+/* To make an empty cache that no tool looks at would hide a typing mistake for good. */
+static int fail_unknown(struct error *err)
+{
 	return fail(err, "there is no such cache; there are %s, and NAME:~/DIR keeps any other",
-		    text_join(names, ", "));
+		    text_join(cache_names(), ", "));
 }
 
 static int parse_custom(const char *name, const char *folder, struct cache *cache,

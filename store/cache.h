@@ -16,6 +16,8 @@ struct cache {
 
 /* NULL if cordon knows no cache of that name. */
 const struct cache *cache_known(const char *name);
+/* Of the known ones that are no agent's state. */
+strings cache_names(void);
 /* Reads NAME, or NAME:~/DIR for one of the user's own. */
 int cache_parse(const char *text, struct cache *cache, struct error *err);
 /* The form that cache_parse() reads. */

@@ -39,7 +39,7 @@ def test_the_man_page_and_the_completions_have_the_options_of_the_help(ordinary,
     for command in set(commands) - {"docker"}:
         shown = ordinary.cordon(*command.split(), "-h").stdout
         flags = re.findall(r"^  ((?:-\w, )?--[\w-]+)", shown, re.MULTILINE)
-        described = sections[command] + (shared if "--add-host" in flags else "")
+        described = sections[command] + (shared if "--seccomp" in flags else "")
         assert set(flags) == set(re.findall(r"^\.TP\n((?:-\w, )?--[\w-]+)", described, re.MULTILINE))
         assert complete(ordinary, prefix, f"{command} -") == sorted(", ".join([*flags, "--help"]).split(", "))
 
@@ -53,8 +53,9 @@ def test_the_policys_man_page_has_keys_and_no_mere_flags(prefix):
 def test_completion_follows_the_command_line(ordinary, prefix):
     ordinary.task("true", "--name", "first")
     for line, expected in {
-        "diff ": ["first"], "diff --stat ": ["first"], "diff first ": [], "rm first ": ["first"],
-        "cp ": ["first:"], "cp first:file ": "files", "checkout first ": "folders",
+        "diff ": ["first"], "diff --stat ": ["first"], "diff first ": "files", "rm first ": ["first"],
+        "cp ": ["first:"], "cp first:file ": "files", "cp ./": "files", "cp file f": ["first:"],
+        "checkout first ": "folders",
         "logs -fn 5 ": ["first"], "logs -fn ": [], "logs -n5 ": ["first"], "audit --task ": ["first"],
         "run --resume ": ["first"], "run --egress ": ["enforce", "report"], "run --policy=": "files",
         "run --bind a ": "files", "run --bind a b ": "command 5", "run --name ls ": "command 4",
@@ -69,8 +70,11 @@ def test_completion_follows_the_command_line(ordinary, prefix):
         "run --snapshot ": "kept", "snapshot rm ": "kept", "run --secret ": "TOKEN", "run --from=": "main",
         "run --allow ": "@github", "run -de ": "HOME", "run --ulimit ": "nofile", "kill -s ": "HUP",
         "audit bisect ": "fs_confinement", "run --upstream-proxy ": "none", "run --timeout ": "1h",
+        "run --profile ": "opencode", "login ": "claude", "run --cache ": "npm",
     }.items():
         assert value in complete(ordinary, prefix, line), line
+    kinds = re.findall(r'"kind": {"const": "(\w+)"', (PROJECT / "docs/audit.schema.json").read_text())
+    assert complete(ordinary, prefix, "audit --kind ") == sorted(kinds)
     assert {"run", "image", "canary"} <= set(complete(ordinary, prefix, ""))
 
 
