@@ -161,7 +161,8 @@ class Vendors:
     def turn(self, request):
         """The tool call to answer with, if any. A request with no shell is for a title or the like."""
         shell = next((name for name in SHELLS if f'"name":"{name}"' in request.replace(" ", "")), None)
-        if not shell:
+        # Codex offers its tools even then.
+        if not shell or "thread_title" in request:
             return None
         self.conversations.append(request)
         if not self.commands:
