@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "common/spelling.h"
+#include "policy/handlers.h"
 #include "worktree/lists.h"
 
 #include <sys/param.h>
@@ -90,6 +91,9 @@ int help_fail_unknown(const char *const *words, struct error *err)
 	for (size_t i = 0; i < COUNT(synonyms); i++)
 		if (text_equal(words[0], synonyms[i].theirs))
 			names = list_of(synonyms[i].ours);
+	FOR_EACH (profile, tool_profile_names())
+		if (text_equal(words[0], *profile))
+			names = list_of(pool_format("run --profile %s", *profile));
 	if (!names.count && strlen(words[0]) > 2)
 		names = beginning_with(words[0]);
 	if (names.count)

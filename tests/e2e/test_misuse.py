@@ -115,6 +115,7 @@ def test_a_mistyped_command_gets_the_nearest(ordinary):
         "mrege": "mean 'cordon merge'?", "rnu -- true": "mean 'cordon run'?", "PS": "mean 'cordon ps'?",
         "snapshto ls": "mean 'cordon snapshot ls'?", "image plul": "mean 'cordon image pull'?",
         "snapshot": "'cordon snapshot create', or", "image everything": "or 'cordon image prune'",
+        "claude": "mean 'cordon run --profile claude'?",
         "ls": "mean 'cordon ps'?", "sugg": "mean 'cordon suggest'?", "make": "'cordon run -- make'",
     }.items():
         result = ordinary.cordon(*typed.split(), status=125)
