@@ -80,15 +80,12 @@ static int list_side_refs(const struct worktree *part, const char *taken, string
 			     list_excluding(strings_map(lines, first_word), list_of(taken)), NULL),
 		'\n', &beyond, err));
 	strings_sort_unique(&beyond);
-	strings_sort_unique(&lines);
 	FOR_EACH (line, lines) {
 		const char *commit = first_word(*line);
 		const char *ref = *line + strlen(commit) + 1;
 		const char *name = text_after(ref, space) ?: "";
 
-		if (!strings_contain(beyond, commit) || is_no_work(part, name) ||
-		    strings_contain(lines,
-				    pool_format("%s %searlier/%.12s", commit, space, commit)))
+		if (!strings_contain(beyond, commit) || is_no_work(part, name))
 			continue;
 		/* A stash is a merge, which has no patch to compare. */
 		if (name_matches(name, "stash/* nested/*") || compared++ >= COMPARED_MOST ||

@@ -66,3 +66,12 @@ def test_a_merge_refuses_to_leave_work_out(ordinary):
     assert "/heads/side" in refusal("gone")
     assert "/heads/side" in user.cordon("merge", "gone", "--branch-only").stderr
     assert user.sh("cat a file c") == "a\nb\nc"
+
+
+def test_an_earlier_runs_work_counts_while_the_task_has_a_name_for_it(ordinary):
+    ordinary.task(COMMIT + "commit first; git branch old", "--name", "t")
+    ordinary.task(COMMIT + "git branch -m old new; git reset -q --hard main; commit second", "--resume", "t")
+    refusal = ordinary.cordon("merge", "t", status=125).stderr
+    assert "/heads/new" in refusal and "/heads/old" not in refusal
+    ordinary.task("git branch -qD new", "--resume", "t")
+    ordinary.cordon("merge", "t")

@@ -11,7 +11,7 @@
 
 #include <unistd.h>
 
-/* In origin/. */
+/* In origin/: the side refs that the last save from this git directory had. */
 #define SAVED_NAMES "saved-refs"
 
 struct program refs_fed_git(const struct worktree *worktree, const char *const *arguments,
@@ -99,59 +99,66 @@ int refs_keep(const struct worktree *worktree, side_ref_list refs, struct error 
 	return refs_update(worktree, updates, err);
 }
 
-/* Those that the last save from this git directory had, and `refs` lack. It notes the new ones. */
-static strings names_given_up(const struct worktree *worktree, side_ref_list refs)
+static const char *keep_as_earlier(const struct worktree *worktree, const char *object)
 {
-	const char *path = path_join(worktree_origin(worktree), SAVED_NAMES);
-	strings before = list_from_file(path, MIB(16), '\n');
-	strings names = { 0 };
-
-	FOR_EACH (ref, refs)
-		if (is_side_ref_name(ref->name))
-			APPEND(names, ref->name);
-	strings_sort_unique(&names);
-	if (git_kind(worktree)->has_own_files && (names.count || before.count))
-		replace_file(AT_FDCWD, path, text_join(names, "\n"));
-	return list_without(before, names);
+	return pool_format("update %s/earlier/%.12s %s", worktree_ref_space(worktree), object,
+			   object);
 }
 
 /*
  * A later run of a task can give a side ref's name, such as stash/0 or worktrees/fix, to other
- * work. Once the task has been slimmed, that ref is the only copy of the earlier work.
- * What it has given up, as by `git stash pop`, is marked in the same way, so that a merge can tell.
+ * work, or give it up, as by `git stash pop`. A task that has been slimmed and checked out anew has
+ * given up nothing of that: the ref is the only copy, and still counts for a merge.
  */
 int refs_keep_replaced(const struct worktree *worktree, side_ref_list refs, struct error *err)
 {
 	const char *space = worktree_ref_space(worktree);
+	const char *path = path_join(worktree_origin(worktree), SAVED_NAMES);
+	const bool is_noted = git_kind(worktree)->has_own_files;
+	strings before = list_from_file(path, MIB(16), '\n');
 	strings present = { 0 };
+	strings names = { 0 };
 	strings objects = { 0 };
 	strings updates = { 0 };
-	strings given_up = names_given_up(worktree, refs);
 
-	if (!refs.count && !given_up.count)
+	if (!refs.count && !before.count)
 		return 0;
 	TRY(repository_lines(&worktree->source,
 			     ARGUMENTS("for-each-ref", "--format=%(refname) %(objectname)",
 				       pool_format("%s/", space)),
 			     &present, err));
 	strings_sort_unique(&present);
-	FOR_EACH (ref, refs)
+	FOR_EACH (ref, refs) {
 		APPEND(objects, ref->object);
+		if (is_side_ref_name(ref->name))
+			APPEND(names, ref->name);
+	}
 	strings_sort_unique(&objects);
+	strings_sort_unique(&names);
 	FOR_EACH (ref, refs) {
 		const char *old = strings_after(present, pool_format("%s/%s ", space, ref->name));
 
 		if (old && !strings_contain(objects, old) &&
 		    refs_check_ancestor(worktree, old, ref->object, err) < 0)
-			APPEND(updates, pool_format("update %s/earlier/%.12s %s", space, old, old));
+			APPEND(updates,
+			       is_noted && !strings_contain(before, ref->name)
+				       ? side_ref_update(
+						 worktree,
+						 (struct side_ref){ .name = "", .object = old })
+				       : keep_as_earlier(worktree, old));
 	}
-	FOR_EACH (name, given_up) {
+	FOR_EACH (name, list_without(before, names)) {
 		const char *old = strings_after(present, pool_format("%s/%s ", space, *name));
 
 		if (old && !strings_contain(objects, old))
-			APPEND(updates, pool_format("update %s/earlier/%.12s %s", space, old, old));
+			APPEND(updates, keep_as_earlier(worktree, old));
+		if (old)
+			APPEND(updates, pool_format("delete %s/%s %s", space, *name, old));
 	}
-	return refs_update(worktree, strings_sorted(updates), err);
+	TRY(refs_update(worktree, strings_sorted(updates), err));
+	if (is_noted)
+		replace_file(AT_FDCWD, path, text_join(names, "\n"));
+	return 0;
 }
 
 static bool has_file(const struct repository *source, const char *name)
@@ -248,8 +255,7 @@ void refs_add_move(const struct worktree *worktree, const char *ref, const char 
 	if (refs_check_ancestor(worktree, from, to, IGNORED) == 0)
 		return;
 
-	const char *keep =
-		pool_format("update %s/earlier/%.12s %s", worktree_ref_space(worktree), from, from);
+	const char *keep = keep_as_earlier(worktree, from);
 
 	/* git refuses two commands for one ref. */
 	if (texts_contain(updates->items, updates->count, keep))
