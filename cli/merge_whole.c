@@ -11,7 +11,7 @@
 #include "worktree/host/upstreams.h"
 #include "worktree/lists.h"
 
-/* Each takes a process. Any beyond these count as left out. */
+/* Each takes a few processes. Any beyond these count as left out. */
 enum { COMPARED_MOST = 50 };
 
 int merged_task_find(const char *name, struct merged_task *found, struct error *err)
@@ -45,6 +45,31 @@ static bool has_more(const struct worktree *part, const char *commit, const char
 	const char *found = repository_ask(&part->source, words.items);
 
 	return !found || found[0];
+}
+
+static const char *parent_of(const struct worktree *part, const char *commit, int number)
+{
+	return repository_ask(&part->source, ARGUMENTS("rev-parse", "--verify",
+						       pool_format("%s^%d", commit, number)));
+}
+
+/* As a stash that was applied and not dropped, or a branch that was picked from or squashed. */
+static bool is_copied(const struct worktree *part, const char *name, const char *commit,
+		      const char *taken)
+{
+	if (!taken)
+		return false;
+	if (text_after(name, "stash/")) {
+		const char *untracked = parent_of(part, commit, 3);
+
+		return branch_has_changes(part, taken, parent_of(part, commit, 1), commit) &&
+		       (!untracked || branch_has_changes(part, taken, NULL, untracked));
+	}
+	return !has_more(part, commit, taken, NULL) ||
+	       branch_has_changes(
+		       part, taken,
+		       repository_ask(&part->source, ARGUMENTS("merge-base", taken, commit)),
+		       commit);
 }
 
 /* A later run has replaced the first three. A submodule's HEAD leaves a trail whenever it moves. */
@@ -87,9 +112,8 @@ static int list_side_refs(const struct worktree *part, const char *taken, string
 
 		if (!strings_contain(beyond, commit) || is_no_work(part, name))
 			continue;
-		/* A stash is a merge, which has no patch to compare. */
-		if (name_matches(name, "stash/* nested/*") || compared++ >= COMPARED_MOST ||
-		    has_more(part, commit, taken, NULL))
+		if (text_after(name, "nested/") || compared++ >= COMPARED_MOST ||
+		    !is_copied(part, name, commit, taken))
 			APPEND(*refs, ref);
 	}
 	return 0;

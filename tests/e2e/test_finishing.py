@@ -75,3 +75,14 @@ def test_an_earlier_runs_work_counts_while_the_task_has_a_name_for_it(ordinary):
     assert "/heads/new" in refusal and "/heads/old" not in refusal
     ordinary.task("git branch -qD new", "--resume", "t")
     ordinary.cordon("merge", "t")
+
+
+def test_a_stash_or_a_branch_whose_changes_were_taken_is_not_left_out(ordinary):
+    ordinary.task(COMMIT + "echo a >file; echo b >b; git stash -qu; git checkout -qb scratch; commit c; "
+                  "commit d; git checkout -q -; git merge --squash scratch; git commit -qm both; "
+                  "git stash apply; git add .; git commit -qm all; "
+                  "echo e >file; echo f >f; git stash -qu; echo e >file", "--name", "t")
+    refusal = ordinary.cordon("merge", "t", status=125).stderr
+    assert "/stash/0" in refusal and refusal.count("refs/cordon/") == 1
+    ordinary.task("echo f >f", "--resume", "t")
+    ordinary.cordon("merge", "t")

@@ -84,29 +84,33 @@ static bool is_among(strings some, strings all)
 }
 
 /*
- * `own` are the task's commits, which part from the user's branches at `fork`. A commit from before
- * the first of them, at `since`, is no merge: the task may have picked it, as for a backport.
+ * `own` are the task's commits, which part from the revisions `into` at `fork`. A commit from
+ * before the first of them, at `since`, is no merge: the task may have picked it, as for a
+ * backport.
  */
 static bool has_arrived(const struct worktree *worktree, const char *commit, const char *fork,
-			strings own, int64_t since)
+			strings own, int64_t since, const char *const *into)
 {
 	struct changes changes;
-	strings whole = list_of(pool_format("%s %s", commit, fork));
+	strings whole = list_of(fork ? pool_format("%s %s", commit, fork) : commit);
+	const char *from = fork ?: changes_empty_tree(&worktree->source);
 
-	if (changes_find(&worktree->source, (strings){ &fork, 1 }, commit, MIB(16),
+	if (changes_find(&worktree->source, list_of(from), commit, MIB(16),
 			 (struct flag_rules){ 0 }, &changes, IGNORED) < 0)
 		return false;
 
 	strings paths = changes.paths;
-	strings theirs = repository_items(
-		on_paths(worktree,
-			 ARGUMENTS("rev-list", "--no-merges", "--full-history", COMMITS_MOST,
-				   pool_format("--max-age=%" PRId64, since), USERS_BRANCHES,
-				   "--not", commit),
-			 paths, (strings){ 0 }),
-		'\n');
 
-	if (!paths.count || !theirs.count)
+	if (!paths.count)
+		return !own.count;
+
+	strings words = CONCAT(ARGUMENTS("rev-list", "--no-merges", "--full-history", COMMITS_MOST,
+					 pool_format("--max-age=%" PRId64, since)),
+			       into, ARGUMENTS("--not", commit));
+	strings theirs =
+		repository_items(on_paths(worktree, words.items, paths, (strings){ 0 }), '\n');
+
+	if (!theirs.count)
 		return false;
 	if (is_among(versions(worktree, whole, paths), versions(worktree, theirs, paths)))
 		return true;
@@ -115,7 +119,13 @@ static bool has_arrived(const struct worktree *worktree, const char *commit, con
 	strings ids = patch_ids(worktree, theirs, paths);
 
 	return is_among(patch_ids(worktree, whole, paths), ids) ||
-	       is_among(patch_ids(worktree, own, paths), ids);
+	       (own.count && is_among(patch_ids(worktree, own, paths), ids));
+}
+
+bool branch_has_changes(const struct worktree *worktree, const char *tip, const char *fork,
+			const char *commit)
+{
+	return has_arrived(worktree, commit, fork, (strings){ 0 }, 0, ARGUMENTS(tip));
 }
 
 const char *branch_with_work(const struct worktree *worktree, const char *ref)
@@ -195,7 +205,8 @@ bool branch_is_merged(const struct worktree *worktree, const char *commit)
 		APPEND(own, name);
 		since = time < since ? time : since;
 	}
-	return !own.count || (fork && has_arrived(worktree, commit, fork, own, since));
+	return !own.count ||
+	       (fork && has_arrived(worktree, commit, fork, own, since, ARGUMENTS(USERS_BRANCHES)));
 }
 
 /* The reaper asks about thousands of tasks of one source, so git is asked once for them all. */

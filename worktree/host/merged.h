@@ -23,6 +23,10 @@ int branch_look_up(const struct worktree *worktree, const char *ref, const char 
  * cherry-pick too. If git cannot tell, it has not.
  */
 bool branch_is_merged(const struct worktree *worktree, const char *commit);
+/* Whether the history of `tip` has the changes from `fork` to `commit`. NULL is for a root. */
+bool branch_has_changes(const struct worktree *worktree, const char *tip, const char *fork,
+			const char *commit);
+
 struct squash {
 	const char *of; /* the task's commit */
 	const char *made;
