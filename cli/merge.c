@@ -370,7 +370,7 @@ static int merge_work(struct review own, const struct merged_task *task, struct 
 	const struct settings *asked = &settings;
 	struct review *review = &own;
 	const char *commit = review->commit;
-	const char *head;
+	const char *squash = NULL;
 
 	if (!review->commit || text_equal(review->bases.items[0], review->commit) ||
 	    text_same(earlier.of, commit)) {
@@ -388,9 +388,16 @@ static int merge_work(struct review own, const struct merged_task *task, struct 
 	review_name_leaks(review);
 	if ((review->changes.flagged.count || review->leaks.sentences.count) && !asked->yes)
 		TRY(ask(review, err));
-	TRY(check_and_merge(review, asked, err));
-	if (asked->squash && repository_resolve(&review->source, NULL, &head, IGNORED) == 0)
-		branch_note_squash(worktree, commit, head);
+
+	int merged = check_and_merge(review, asked, err);
+
+	if (asked->squash && merged == 0)
+		repository_resolve(&review->source, NULL, &squash, IGNORED);
+	else if (asked->squash && err->status == STATUS_CONFLICTS)
+		squash = squash_leave_to_user(review, asked->message);
+	if (squash)
+		branch_note_squash(worktree, commit, squash);
+	TRY(merged);
 	FOR_EACH (part, worktree->submodules)
 		if (strings_contain(review->changes.paths, part->place + 1))
 			say("'git submodule update --recursive' checks out the work in %s",

@@ -103,6 +103,43 @@ int squash_go_on(struct review *review, struct squash earlier, struct error *err
 			    &review->changes, err);
 }
 
+static void offer_message(const struct repository *source, const char *message)
+{
+	ACT_ON_FILES_AS(source->owner);
+
+	if (replace_file(AT_FDCWD, path_join(source->git_dir, "MERGE_MSG"), message) == 0)
+		unlink(path_join(source->git_dir, "SQUASH_MSG"));
+}
+
+/*
+ * git keeps no trace of a squash in the commit that ends it. But the one that ends a cherry-pick
+ * has the picked commit's time, whatever its message, and a reset gives the cherry-pick up.
+ */
+const char *squash_leave_to_user(const struct review *review, const char *message)
+{
+	const struct repository *source = &review->source;
+	struct program git =
+		HOST_GIT(source, "commit-tree", "--no-gpg-sign", "-p", review->bases.items[0],
+			 pool_format("%s^{tree}", review->commit));
+	struct program_result made;
+
+	offer_message(source, message);
+	if (program_run(program_given(git, message), &made, IGNORED) < 0)
+		return NULL;
+
+	const char *picked = text_trim(made.output);
+	const char *time =
+		repository_ask(source, ARGUMENTS("rev-list", "--no-commit-header", "--max-count=1",
+						 "--format=%at", picked));
+
+	if (!time || program_run(HOST_GIT(source, "update-ref", "CHERRY_PICK_HEAD", picked), NULL,
+				 IGNORED) < 0)
+		return NULL;
+	/* So that no other commit has that time, though a script resets and goes on at once. */
+	sleep(1);
+	return pool_format("%s %s", review->head, time);
+}
+
 /* This git starts after the task's files are in place, so the settings are read again. */
 int squash_commit(const struct review *review, const char *message, bool is_signed,
 		  const char *cordon, struct error *err)

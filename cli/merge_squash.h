@@ -16,3 +16,5 @@ int squash_commit(const struct review *review, const char *message, bool is_sign
  * former.
  */
 int squash_go_on(struct review *review, struct squash earlier, struct error *err);
+/* After a conflict. Returns how branch_note_squash() is to know the user's commit, or NULL. */
+const char *squash_leave_to_user(const struct review *review, const char *message);

@@ -86,3 +86,19 @@ def test_a_stash_or_a_branch_whose_changes_were_taken_is_not_left_out(ordinary):
     assert "/stash/0" in refusal and refusal.count("refs/cordon/") == 1
     ordinary.task("echo f >f", "--resume", "t")
     ordinary.cordon("merge", "t")
+
+
+def test_a_squash_that_the_user_ends_after_a_conflict_counts_as_merged(user):
+    user.task("echo task >file", "--name", "t")
+    user.sh("echo mine >file; git commit -qam mine")
+    user.cordon("merge", "--squash", "t", status=1)
+    user.sh("git reset -q --merge; echo again >file; git commit -qam again")
+    assert "not merged" in user.cordon("rm", "--branch", "t", status=125).stderr
+    user.cordon("merge", "--squash", "-m", "Take it", "t", status=1)
+    user.sh("echo both >file; git commit -qa --no-edit")
+    assert user.git("log", "-1", "--format=%B") == "Take it"
+    user.sh("git commit -q --amend -m Other")
+    assert "nothing that is not merged" in user.cordon("merge", "t").stderr
+    user.task("echo more >more", "--resume", "t")
+    user.cordon("merge", "--squash", "--rm", "t")
+    assert user.sh("cat file more") == "both\nmore" and user.folders() == []

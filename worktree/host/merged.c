@@ -12,7 +12,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* In the task's folder: "COMMIT SQUASH" for each `cordon merge --squash`. */
+/*
+ * In the task's folder: "COMMIT SQUASH" for each `cordon merge --squash`, or "COMMIT PARENT TIME"
+ * for one that the user is to commit.
+ */
 #define SQUASHES "squashes"
 
 enum { PATHS_MOST = 1000 };
@@ -155,12 +158,35 @@ void branch_note_squash(const struct worktree *worktree, const char *commit, con
 			     text_join(lines, "\n"));
 }
 
+/* `made` is NULL if the user has not committed it. */
+static struct squash read_squash(const struct worktree *worktree, const char *line)
+{
+	enum { COMMIT, OTHER, TIME };
+	strings words = text_words(line);
+
+	if (words.count <= TIME)
+		return words.count > OTHER
+			       ? (struct squash){ words.items[COMMIT], words.items[OTHER] }
+			       : (struct squash){ 0 };
+
+	struct squash found = { .of = words.items[COMMIT] };
+	const char *start = pool_format("%s %s ", words.items[OTHER], words.items[TIME]);
+	struct program git =
+		HOST_GIT(&worktree->source, "rev-list", "--no-commit-header", "--format=%P %at %H",
+			 "HEAD", USERS_BRANCHES, "--not", words.items[OTHER], "--");
+
+	FOR_EACH (later, repository_items(git, '\n'))
+		found.made = found.made ?: text_after(*later, start);
+	return found;
+}
+
 const char *branch_squash_of(const struct worktree *worktree, const char *commit)
 {
 	const char *made = NULL;
 
 	FOR_EACH (line, list_squashes(worktree))
-		made = text_after(*line, pool_format("%s ", commit)) ?: made;
+		if (text_after(*line, pool_format("%s ", commit)))
+			made = read_squash(worktree, *line).made ?: made;
 	return made;
 }
 
@@ -169,12 +195,12 @@ struct squash branch_last_squash(const struct worktree *worktree, const char *co
 	strings lines = list_squashes(worktree);
 
 	for (size_t i = lines.count; i-- > 0;) {
-		strings pair = text_words(lines.items[i]);
-		const char *made = pair.count == 2 ? pair.items[1] : NULL;
+		const struct squash squash = read_squash(worktree, lines.items[i]);
+		const char *made = squash.made;
 		strings words = CONCAT(ARGUMENTS("rev-list", "--max-count=1", made, "--not"), into);
 
 		if (made && text_same(repository_ask(&worktree->source, words.items), ""))
-			return (struct squash){ pair.items[0], made };
+			return squash;
 	}
 	return (struct squash){ 0 };
 }

@@ -32,7 +32,10 @@ struct squash {
 	const char *made;
 };
 
-/* Notes that `squash` has all that `commit` brings, which their patches may not show. */
+/*
+ * Notes that `squash` has all that `commit` brings, which their patches may not show. One that is
+ * yet to be committed is given as "PARENT TIME", with the author's time that it will have.
+ */
 void branch_note_squash(const struct worktree *worktree, const char *commit, const char *squash);
 /* The last that was noted for `commit`, wherever that is by now; or NULL. */
 const char *branch_squash_of(const struct worktree *worktree, const char *commit);
