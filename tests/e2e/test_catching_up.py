@@ -79,6 +79,16 @@ def test_a_copy_of_the_tasks_branch_or_a_strangers_hides_none_of_its_work(ordina
                 "commit strange; git update-ref refs/remotes/origin/stranger HEAD; git checkout -q main")
     result = ordinary.task("git merge -q copy; git rebase -q origin/stranger", "--resume", "t")
     assert ", 3 files changed" in result.stderr
+    ordinary.task("git reset -q --hard main", "--resume", "t")
+    assert ", 2 files changed" in ordinary.task("git merge -q copy", "--resume", "t").stderr
+
+
+def test_a_branch_made_from_a_running_tasks_checkout_hides_none_of_its_work(ordinary):
+    running = ordinary.start(COMMIT + "commit .envrc; echo ready; read line", "--name", "t")
+    ordinary.cordon("checkout", "t", "../review")
+    ordinary.sh("git -C ../review branch copy")
+    ordinary.cordon("sync", "t")
+    assert "1 flagged path" in running.communicate("\n", timeout=WAIT)[1]
 
 
 def test_submodules_and_lfs_catch_up_and_a_rebase_is_not_undone(ordinary):

@@ -22,26 +22,36 @@ static const char *branch_in(const char *line)
 	return branch && !text_after(branch, "cordon/") ? branch : "";
 }
 
-static strings list_branches(const struct worktree *part, const char *filter)
+static strings list_branches(const struct worktree *part, const char *const *filters)
 {
-	return repository_items(HOST_GIT(&part->source, "for-each-ref", "--sort=-committerdate",
-					 "--format=%(objectname) %(refname)", "refs/heads",
-					 "refs/remotes", filter),
-				'\n');
+	strings words =
+		CONCAT(ARGUMENTS("for-each-ref", "--sort=-committerdate",
+				 "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes"),
+		       filters);
+
+	return repository_items(repository_git(&part->source, words.items, NULL), '\n');
 }
 
-/* Sorted: the lines of those that have any of the task's saved commits. */
-static strings list_copies(const struct worktree *part)
+/* Sorted: those of the `lines` that have any commit that the task has shown, even one it has since
+ * dropped. */
+static strings list_copies(const struct worktree *part, strings lines)
 {
-	strings own = part->previous
-			      ? repository_items(HOST_GIT(&part->source, "rev-list", "--topo-order",
-							  part->previous, "--not", part->base),
-						 '\n')
-			      : (strings){ 0 };
+	strings words =
+		CONCAT(ARGUMENTS("rev-list", "--parents",
+				 pool_format("--glob=%s/earlier/*", worktree_ref_space(part)),
+				 pool_format("--branches=%s@*", part->branch), part->previous),
+		       ARGUMENTS("--not", part->base));
+	strings own = repository_items(repository_git(&part->source, words.items, NULL), '\n');
+	strings commits = strings_sorted(strings_map(own, first_word));
+	strings filters = { 0 };
 
-	return own.count ? strings_sorted(list_branches(
-				   part, pool_format("--contains=%s", own.items[own.count - 1])))
-			 : own;
+	FOR_EACH (line, own)
+		if (!strchr(*line, ' ') ||
+		    !strings_contain(commits, first_word(strchr(*line, ' ') + 1)))
+			APPEND(filters, pool_format("--contains=%s", first_word(*line)));
+	if (filters.count > TIPS_MOST)
+		return strings_sorted(lines);
+	return filters.count ? strings_sorted(list_branches(part, filters.items)) : filters;
 }
 
 /* Sorted: the names of those that were at the base when the task was given them. */
@@ -61,9 +71,9 @@ int upstreams_note(const struct worktree *part, strings more, struct error *err)
 	const char *origin = worktree_origin(part);
 	const struct upstreams before = upstreams_read(origin);
 	struct upstreams now = { before.first_base ?: part->base, CONCAT(more.items) };
-	strings lines =
-		list_branches(part, part->base ? pool_format("--no-merged=%s", part->base) : NULL);
-	strings copies = lines.count ? list_copies(part) : lines;
+	strings lines = list_branches(
+		part, ARGUMENTS(part->base ? pool_format("--no-merged=%s", part->base) : NULL));
+	strings copies = lines.count ? list_copies(part, lines) : lines;
 	strings roots = list_roots(part, now.first_base);
 	strings local = { 0 };
 
