@@ -42,10 +42,11 @@ int underlay_open(const struct underlay *underlay, const char *folder, const cha
 			  stack);
 }
 
-/* origin/ serves as the lock, since no task can open it. */
+/* No task can open that folder. origin/ will not do: a resume mounts while it has that locked. */
 static int open_lock(const char *folder)
 {
-	return open_without_links(AT_FDCWD, path_join(folder, "origin"), O_RDONLY | O_DIRECTORY, 0);
+	return open_without_links(AT_FDCWD, path_join(folder, OVERLAY_WORK), O_RDONLY | O_DIRECTORY,
+				  0);
 }
 
 int underlay_hold(const char *folder)
