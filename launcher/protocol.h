@@ -33,7 +33,7 @@ enum {
 	FD_PROGRAM,
 	FD_JOB_ORDER,
 	FD_JOB_RESULT,
-	FD_OVERLAY, /* a running task's, as a detached mount, for the step that is layered */
+	FD_OVERLAY, /* a running task's files, as a detached mount, for the step that is layered */
 	FD_COUNT,
 };
 

@@ -285,8 +285,7 @@ static int watch_covers(struct run *run, struct error *err)
 	autoclose int namespace = -1;
 
 	TRY(cover_watch_begin(&run->covers, run->start_channel, &root, &namespace, err));
-	run->storage.mounts =
-		own_mounts_open(&run->plan.mounts, workspace_top(run->workspace), root, namespace);
+	run->storage.mounts = own_mounts_open(&run->plan.mounts, run->workspace, root, namespace);
 	return scratch_view_open(&run->storage.scratch, &run->plan.mounts, root, err);
 }
 

@@ -21,19 +21,22 @@ static int open_step(const struct mount_step *step, int root)
 	return step ? open_directory(root, pool_format(".%s", step->target)) : -1;
 }
 
-struct own_mounts own_mounts_open(const struct mount_plan *plan, const char *top, int root,
-				  int namespace)
+struct own_mounts own_mounts_open(const struct mount_plan *plan, struct workspace workspace,
+				  int root, int namespace)
 {
+	const char *top = workspace_top(workspace);
 	const struct mount_step *step = top ? mount_plan_top(plan, top) : NULL;
 
 	/* A grant can lie over it. */
-	if (step &&
-	    (step->kind != MOUNT_SHARE || !text_equal(step->target, top) || !step->writable))
+	if (step && (step->kind != MOUNT_SHARE || !text_equal(step->target, top) ||
+		     (workspace.worktree && !step->is_worktree)))
 		step = NULL;
 	return (struct own_mounts){
 		.workspace = open_step(step, root),
 		.home = open_step(mount_plan_kept_home(plan), root),
-		.namespace = step && step->is_layered ? fcntl(namespace, F_DUPFD_CLOEXEC, 0) : -1,
+		.namespace = step && (step->is_layered || workspace.in_place)
+				     ? fcntl(namespace, F_DUPFD_CLOEXEC, 0)
+				     : -1,
 		.hold = -1,
 	};
 }
@@ -80,7 +83,7 @@ int own_mounts_borrow(const struct task *task, struct own_mounts *mounts, struct
 }
 
 /* In a child, as a mount can be cloned only from within its namespace. */
-static int send_clone(const struct own_mounts *mounts, const char *place, int channel,
+static int send_clone(const struct own_mounts *mounts, const char *place, bool covered, int channel,
 		      struct error *err)
 {
 	autoclose int owner = ioctl(mounts->namespace, NS_GET_USERNS);
@@ -90,31 +93,33 @@ static int send_clone(const struct own_mounts *mounts, const char *place, int ch
 	    setns(mounts->namespace, CLONE_NEWNS) < 0)
 		return fail_errno(err, "cannot reach the task's mounts");
 
+	const char *path = pool_format(".%s", place);
+	unsigned reach = AT_EMPTY_PATH | (covered ? AT_RECURSIVE : 0);
 	autoclose int folder =
-		scratch_open(mounts->workspace, pool_format(".%s", place), O_PATH | O_DIRECTORY);
-	autoclose int tree =
-		folder < 0 ? -1
-			   : (int)syscall(SYS_open_tree, folder, "",
-					  OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+		covered ? open_directory(mounts->workspace, path)
+			: scratch_open(mounts->workspace, path, O_PATH | O_DIRECTORY);
+	autoclose int tree = folder < 0 ? -1
+					: (int)syscall(SYS_open_tree, folder, "",
+						       OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | reach);
 
-	if (tree < 0 ||
-	    syscall(SYS_mount_setattr, tree, "", AT_EMPTY_PATH, &sealed, sizeof sealed) < 0 ||
+	if (tree < 0 || syscall(SYS_mount_setattr, tree, "", reach, &sealed, sizeof sealed) < 0 ||
 	    channel_send_fds(channel, &tree, 1) < 0)
 		return fail_errno(err, "cannot share the task's files");
 	return 0;
 }
 
-int own_mounts_clone(const struct own_mounts *mounts, const char *place, struct error *err)
+int own_mounts_clone(const struct own_mounts *mounts, const char *place, bool covered,
+		     struct error *err)
 {
 	autoclose int own_end = -1;
 	autoclose int childs_end = -1;
 	int tree;
 
 	if (mounts->namespace < 0)
-		return fail(err, "a grant lies over the task's worktree");
+		return fail(err, "a grant lies over the task's workspace");
 	if (channel_open(&own_end, &childs_end) < 0)
 		return fail_errno(err, "cannot make a channel");
-	TRY(IN_CHILD("the sharing", send_clone(mounts, place, childs_end, err), err));
+	TRY(IN_CHILD("the sharing", send_clone(mounts, place, covered, childs_end, err), err));
 	return channel_receive_fds(own_end, &tree, 1) == 1
 		       ? tree
 		       : fail_errno(err, "cannot share the task's files");

@@ -102,7 +102,7 @@ struct git_order {
 	/* For a task that is running. These do not travel. */
 	bool task_runs;
 	const char *scratch; /* to look: the host folder that becomes INNER_GIT */
-	int overlay;	     /* for a task on layers: its files, as a detached mount; else 0 */
+	int overlay;	     /* on layers or in place: its files, as a detached mount; else 0 */
 	struct owner task;   /* whom those belong to */
 
 	const char *command; /* of the driver */

@@ -361,13 +361,14 @@ static int share_changes(struct layout *layout, const struct worktree *part, con
 static int share_running(struct layout *layout, const struct git_order *order, struct error *err)
 {
 	const struct worktree *part = order->worktree;
-	const char *top = part->source.top;
 
 	if (order->without_files) {
 		mount_plan_add(&layout->plan, (struct mount_step){ MOUNT_FOLDER, INNER_WORK });
 	} else if (!git_kind(part)->has_own_files) {
-		TRY(share(layout, top, INNER_WORK, false, err));
-		mount_plan_hide(&layout->plan, path_join(top, ".git"), true);
+		/* Only such a step takes the task's mount, and it fails without one. */
+		mount_plan_add(&layout->plan,
+			       (struct mount_step){ MOUNT_SHARE, INNER_WORK, part->source.top,
+						    .is_layered = true });
 	} else if (order->overlay) {
 		mount_plan_add(&layout->plan,
 			       (struct mount_step){ MOUNT_SHARE, INNER_WORK,

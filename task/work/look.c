@@ -23,7 +23,7 @@
 
 /* In the state folder. Not in the task's, where it would count against --disk-limit. */
 #define LOOKS_FOLDER "looks"
-#define JOB_WAIT MINUTES(10)
+#define LOOK_WAIT MINUTES(10)
 #define SWEEP_WAIT SECONDS(2)
 
 /* The task may repack or delete what git is about to read, so a failure is worth more tries. */
@@ -33,6 +33,7 @@ struct looking {
 	const struct task *task;
 	struct look *look;
 	struct own_mounts mounts;
+	int64_t deadline; /* for all parts and tries */
 };
 
 static bool clear(const struct look *look)
@@ -94,6 +95,11 @@ static bool has_files(const struct worktree *part)
 		       : file_exists(AT_FDCWD, path_join(part->source.top, ".git"));
 }
 
+static bool needs_mount(const struct worktree *part)
+{
+	return part->underlay.layers.count || !git_kind(part)->has_own_files;
+}
+
 static struct git_order order_for(const struct look *look, const struct worktree *part)
 {
 	struct git_order order = { .kind = GIT_JOB_LOOK,
@@ -117,12 +123,10 @@ static struct git_order order_for(const struct look *look, const struct worktree
 }
 
 /* The task's save waits for its overlay to be let go of, so the job must not outlast the task. */
-static int await_job(const struct task *task, struct git_job *job, struct error *err)
+static int await_job(const struct looking *work, struct git_job *job, struct error *err)
 {
-	int64_t deadline = clock_now() + JOB_WAIT;
-
 	while (progress_wait(job->sandbox.control, clock_now() + CHECK_EVERY) == 0)
-		if (!task_still_runs(task) || clock_now() > deadline)
+		if (!task_still_runs(work->task) || clock_now() > work->deadline)
 			return fail(err, "git did not finish in time");
 	return git_job_await_checkout(job, err);
 }
@@ -137,14 +141,15 @@ static int run_job(const struct looking *work, const struct worktree *part, int 
 
 	if (remove_tree(AT_FDCWD, order.scratch) < 0 || make_folders(order.scratch, 0755) < 0)
 		return fail_errno(err, "cannot make %s", order.scratch);
-	if (part->underlay.layers.count && !order.without_files) {
-		TRY(order.overlay = overlay = own_mounts_clone(&work->mounts, part->place, err));
+	if (needs_mount(part) && !order.without_files) {
+		TRY(order.overlay = overlay = own_mounts_clone(
+			    &work->mounts, part->place, !git_kind(part)->has_own_files, err));
 		if (fstat(work->mounts.workspace, &about) < 0)
 			return fail_errno(err, "cannot look at the task's worktree");
 		order.task = (struct owner){ about.st_uid, about.st_gid };
 	}
 	TRY(git_job_begin(&order, work->task->state, pack, &job, err));
-	TRY(await_job(work->task, &job, err));
+	TRY(await_job(work, &job, err));
 
 	strings whole = git_job_output(&job, '\0');
 
@@ -227,7 +232,7 @@ static int look_at_all(struct looking *work, struct error *err)
 	SHOW_PROGRESS("looking at the running task");
 	const struct worktree *worktree = &work->look->worktree;
 
-	if (worktree->underlay.layers.count)
+	if (needs_mount(worktree))
 		TRY(own_mounts_borrow(work->task, &work->mounts, err));
 	for (size_t number = worktree->submodules.count; number > 0; number--) {
 		const struct worktree *part = worktree_part(worktree, number);
@@ -242,7 +247,10 @@ int look_take(const struct task *task, const struct worktree *worktree, struct l
 	      struct error *err)
 {
 	const char *id = pool_format("look-%s", random_hex(16));
-	struct looking work = { .task = task, .look = look, .mounts = OWN_MOUNTS_NONE };
+	struct looking work = { .task = task,
+				.look = look,
+				.mounts = OWN_MOUNTS_NONE,
+				.deadline = clock_now() + LOOK_WAIT };
 
 	*look = (struct look){
 		.worktree = *worktree,
