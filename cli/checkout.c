@@ -162,14 +162,6 @@ static int make_live_branch(struct review *review, struct error *err)
 			   NULL, err);
 }
 
-static void tell_of_running(const struct review *review)
-{
-	say("that is where %s stands now; the same command brings it up to date", review->name);
-	if (review->unsearched.count)
-		complain("push none of it, as only the save searches it for the task's secrets: %s",
-			 text_join(review->unsearched, ", "));
-}
-
 static int checkout_main(const char *const *words, struct error *err)
 {
 	const char *here = caller()->directory;
@@ -198,7 +190,8 @@ static int checkout_main(const char *const *words, struct error *err)
 		return fail_within(err, "cannot check out %s", review.ref);
 	say("%s is checked out in %s; 'git worktree remove' takes it away", review.ref, folder);
 	if (review.is_running)
-		tell_of_running(&review);
+		say("that is where %s stands now; the same command brings it up to date",
+		    review.name);
 	review_name_flagged(&review);
 	review_name_leaks(&review);
 	return 0;

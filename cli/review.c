@@ -63,7 +63,6 @@ static int find_running(const struct task *task, struct review *review, const ch
 	review->ref = worktree.branch;
 	review->commit = review->look.commits.items[0];
 	review->source.quarantine = look_source(&review->look.worktree).quarantine;
-	review->unsearched = task->record.sought;
 	return 0;
 }
 
@@ -193,4 +192,6 @@ void review_name_leaks(const struct review *review)
 			 review->ref);
 	FOR_EACH (sentence, review->leaks.sentences)
 		complain("  %s", *sentence);
+	if (review->is_running)
+		look_search(&review->look);
 }

@@ -18,7 +18,6 @@ struct review {
 	struct leak_notes leaks;
 	bool is_running; /* so `commit` is that of `look`, and on no ref */
 	struct look look;
-	strings unsearched; /* then, its secrets: only its save searches the work for them */
 };
 
 #define autoclosereview __attribute__((cleanup(review_close)))

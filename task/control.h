@@ -29,6 +29,7 @@ enum request_kind {
 			  */
 	REQUEST_PUBLISH, /* `hosts` is a value of --publish, and the answer the address */
 	REQUEST_HOST_PORTS, /* `hosts` has values of --host-port */
+	REQUEST_SOUGHT,	    /* the answer is followed by a file: see task/secrets/sought.h */
 };
 
 struct request {

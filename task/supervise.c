@@ -13,6 +13,7 @@
 #include "task/exec.h"
 #include "task/home/home.h"
 #include "task/network/open_ports.h"
+#include "task/secrets/sought.h"
 #include "task/stopping.h"
 
 #include <malloc.h>
@@ -129,6 +130,11 @@ static void serve_request(struct supervision *watch)
 	control_answer(peer, &answer);
 	if (request.kind == REQUEST_INPUT && run->detachment.input >= 0)
 		channel_send_fds(peer, &run->detachment.input, 1);
+	if (request.kind == REQUEST_SOUGHT) {
+		POOL_SCOPE;
+
+		sought_send(peer, secrets_to_seek(run));
+	}
 }
 
 static void meet_deadline(struct supervision *watch)

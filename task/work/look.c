@@ -9,6 +9,7 @@
 #include "common/remove.h"
 #include "task/own_mounts.h"
 #include "task/running.h"
+#include "task/secrets/sought.h"
 #include "task/work/git_job.h"
 #include "task/work/import.h"
 #include "worktree/host/given_paths.h"
@@ -255,6 +256,7 @@ int look_take(const struct task *task, const struct worktree *worktree, struct l
 	*look = (struct look){
 		.worktree = *worktree,
 		.scratch = pool_format("%s/" LOOKS_FOLDER "/%s", task->state->path, id),
+		.secrets = task->record.sought,
 		.lock = -1,
 	};
 	/* It names the quarantine and its packs, which the save and other looks have too. */
@@ -265,6 +267,9 @@ int look_take(const struct task *task, const struct worktree *worktree, struct l
 	}
 	TRY(start_sweeper(look, err));
 	TRY(make_scratch(look, err));
+	if (look->secrets.count && sought_fetch(task, &look->sought, &look->unsought) == 0)
+		error_set(&look->unsought, STATUS_FAILED, 0,
+			  "only the run that had it knew its value");
 
 	int result = look_at_all(&work, err);
 
@@ -300,6 +305,24 @@ int look_keep(struct look *look, struct error *err)
 		TRY(quarantine_release(part, err));
 	}
 	return 0;
+}
+
+void look_search(const struct look *look)
+{
+	strings known = { 0 };
+
+	FOR_EACH_PART (part, &look->worktree) {
+		struct worktree searched = *part;
+
+		searched.source = look_source(part);
+		searched.sought = look->sought;
+		leaks_in_objects(&searched, list_of(look->commits.items[part->number]));
+	}
+	FOR_EACH (each, look->sought)
+		APPEND(known, each->name);
+	FOR_EACH (name, list_without(look->secrets, strings_sorted(known)))
+		complain("the work was not searched for the secret %s: %s", *name,
+			 look->unsought.text);
 }
 
 void look_end(struct look *look)

@@ -125,9 +125,11 @@ static struct program fed_git(const struct worktree *worktree, const char *const
 static int list_objects(const struct worktree *worktree, strings tips, objects *found,
 			struct error *err)
 {
+	/* What was checked out while the task ran is still its work. */
 	struct program git = fed_git(worktree,
 				     ARGUMENTS("rev-list", "--objects", "--missing=allow-any",
-					       "--stdin", "--not", "--all"),
+					       "--single-worktree", "--stdin", "--not",
+					       "--exclude=refs/heads/cordon/*@*", "--all"),
 				     tips);
 	strings names = { 0 };
 	strings lines = { 0 };
