@@ -59,15 +59,21 @@ static strings hidden_at(const char *path, const char *workspace, strings hidden
 	return kept;
 }
 
-/* A task may have left a link in a checkout, for the user to hand it what that leads to. */
-static int check_links(const char *spelled, const char *real, struct error *err)
+/*
+ * A task may have left a link in a checkout, for the user to hand it what that leads to. One that
+ * runs can also swap it, so each link is read only once, both to judge it and to follow it.
+ */
+static int resolve(const char *spelled, const char **real, struct error *err)
 {
-	for (struct walk walk = { .folder = "/", .rest = spelled }; walk_next(&walk);)
+	struct walk walk = { .folder = "/", .rest = spelled };
+
+	while (walk_next(&walk))
 		if (walk_read_link(&walk) && writable_reason(walk.folder))
 			return fail(err,
 				    "%s is a link that a task could have made; if you mean %s, "
 				    "name that",
-				    walk.step, real);
+				    walk.step, path_resolve(spelled) ?: "what it leads to");
+	*real = walk.folder;
 	return 0;
 }
 
@@ -76,10 +82,9 @@ static int find_source(const char *given, struct transfer *transfer, struct erro
 	const char *spelled = given[0] == '/' ? given : path_join(caller()->directory, given);
 	const char *last = strrchr(spelled, '/') + 1;
 
-	transfer->source = path_resolve(given);
-	if (!transfer->source)
+	if (!path_resolve(given))
 		return fail_errno(err, "cannot find %s", given);
-	TRY(check_links(spelled, transfer->source, err));
+	TRY(resolve(spelled, &transfer->source, err));
 
 	mode_t mode = file_mode(AT_FDCWD, transfer->source, 0);
 
