@@ -5,11 +5,12 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cli/live_branches.h"
+#include "cli/review.h"
 #include "common/writable.h"
 #include "task/work/answers.h"
 #include "worktree/host/copy.h"
 #include "worktree/host/drivers.h"
+#include "worktree/host/live_branches.h"
 
 /*
  * git-crypt looks for its keys in each worktree's own git directory, and fails without. Through a
@@ -147,8 +148,9 @@ static bool is_earlier_checkout(const struct review *review, const char *folder,
 {
 	const char *top = path_resolve(folder);
 
-	return top && live_branch_is_in(review, top) && caller_move(top) == 0 &&
-	       repository_find(earlier, IGNORED) == 0 && text_equal(earlier->top, top) &&
+	return top && live_branch_is_in(&review->source, review->name, top) &&
+	       caller_move(top) == 0 && repository_find(earlier, IGNORED) == 0 &&
+	       text_equal(earlier->top, top) &&
 	       text_equal(earlier->common_dir, review->source.common_dir);
 }
 
@@ -156,7 +158,7 @@ static int make_live_branch(struct review *review, struct error *err)
 {
 	TRY(look_keep(&review->look, err));
 	review->source.quarantine = NULL;
-	review->ref = live_branch_name(review);
+	review->ref = live_branch_name(&review->source, review->name, review->commit);
 	return program_run(HOST_GIT(&review->source, "update-ref",
 				    pool_format("refs/heads/%s", review->ref), review->commit, ""),
 			   NULL, err);
@@ -185,7 +187,7 @@ static int checkout_main(const char *const *words, struct error *err)
 			     ? write_files(&review, &earlier, true, err)
 			     : check_out(&review, folder, err);
 
-	live_branches_tidy(&review.source);
+	live_branches_tidy(&review.source, "*");
 	if (result < 0)
 		return fail_within(err, "cannot check out %s", review.ref);
 	say("%s is checked out in %s; 'git worktree remove' takes it away", review.ref, folder);

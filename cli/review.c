@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "cli/live_branches.h"
+#include "cli/live_commits.h"
 #include "task/running.h"
 #include "task/work/catch_up.h"
 #include "task/work/kinds.h"
@@ -149,7 +149,7 @@ int review_open(const char *name, bool to_merge, struct review *review, struct e
 	*review = (struct review){ .name = name };
 	TRY(find_work(review, to_merge, &base, err));
 	TRY(repository_resolve(source, NULL, &review->head, err));
-	TRY(live_branches_check(review, to_merge, err));
+	TRY(live_commits_check(review, to_merge, err));
 	if (!review->commit)
 		return 0;
 	TRY(leak_notes_look_up(source, review->ref, review->commit, review->head, &review->leaks,

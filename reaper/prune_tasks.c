@@ -10,6 +10,7 @@
 #include "task/work/fates.h"
 #include "task/work/saving.h"
 #include "task/work/work.h"
+#include "worktree/host/live_branches.h"
 #include "worktree/host/merged.h"
 
 #define MERGED "merged"
@@ -276,6 +277,8 @@ void prune_branches(struct pruning *pruning)
 
 	if (!source)
 		return;
+	if (!pruning->dry)
+		live_branches_tidy(source, "*");
 
 	struct program git = HOST_GIT(source, "for-each-ref", "--format=%(refname:strip=2)",
 				      "refs/heads/cordon/*");

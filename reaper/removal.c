@@ -9,6 +9,7 @@
 #include "task/work/import.h"
 #include "task/work/kinds.h"
 #include "task/work/work.h"
+#include "worktree/host/live_branches.h"
 
 enum { LOGGED_REFS_MOST = 100 };
 
@@ -124,6 +125,8 @@ int removal_carry_out(const struct state *state, struct removal_plan *plan, stru
 	if (plan->task)
 		TRY(work_delete(plan->task, &plan->inventory, err));
 	if (task_refs_delete(&plan->worktree, doomed, err) == 0) {
+		if (plan->worktree.branch && worktree_check_source(&plan->worktree, IGNORED) == 0)
+			live_branches_tidy(&plan->worktree.source, plan->name);
 		tell(plan);
 		return log_removal(state, plan, doomed, err);
 	}
