@@ -1,5 +1,6 @@
 """cordon cp into a task."""
 
+import fcntl
 import os
 
 import pytest
@@ -7,7 +8,10 @@ import pytest
 from harness import WAIT, snapshot
 from snapshots import SETUP, ignoring, one_user
 
-plain_or_layers = pytest.mark.parametrize("flags", [(), SETUP], ids=["plain", "layers"])
+
+def plain_and_layers(plain, layers):
+    return pytest.mark.parametrize("user, flags", [(plain, ()), (layers, SETUP)], indirect=["user"],
+                                   ids=["plain", "layers"])
 
 
 def copy_some(user):
@@ -28,17 +32,21 @@ CHECK = ("cat file sub/note new/folder/note ~/.noterc dist/app | uniq -c | xargs
          "echo more >>file; rm -r kit")
 
 
-@plain_or_layers
+@plain_and_layers("ordinary", "root")
 def test_files_and_folders_go_into_a_running_task_as_its_own(user, flags):
     # An overlay remembers what it has looked up, and would miss a change to its layers.
     task = ignoring(user).start(f"cat file kit dist/app >/dev/null 2>&1; echo ready; read x; set -e; {CHECK}",
                                 "--name", "t", *flags)
+    # As a sync has it, and a resume while it mounts the layers.
+    origin = os.open(user.state / "tasks/t/origin", os.O_RDONLY)
+    fcntl.flock(origin, fcntl.LOCK_EX)
     copy_some(user)
+    os.close(origin)
     assert task.communicate("\n", timeout=WAIT)[0] == "5 note\ntwo\ntool\n" and task.returncode == 0
     assert user.git("show", "cordon/t:file") == "note\nmore"
 
 
-@plain_or_layers
+@plain_and_layers("root", "ordinary")
 def test_what_goes_into_an_ended_task_reaches_its_branch_or_is_its_output(user, flags):
     ignoring(user).task("echo own >own; rm file", "--name", "t", *flags)
     copy_some(user)

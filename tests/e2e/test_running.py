@@ -9,7 +9,7 @@ from harness import WAIT, snapshot, wait_until
 from images import busybox
 from snapshots import SETUP, ignoring, one_user
 from test_git_lent_filters import LENT, is_in_the_clear, set_up
-from test_submodules import project  # noqa: F401
+from test_submodules import lfs, project  # noqa: F401
 
 WORK = ("echo made >made; git add made; git commit -qm made; echo staged >staged; git add staged; "
         "echo changed >sub/file; rm file; echo new >new; echo ignored >a.o; ")
@@ -36,7 +36,8 @@ def times(folder):
     return {path: path.lstat().st_ctime_ns for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("flags", [(), SETUP, ("--in-place",)], ids=["plain", "layers", "in-place"])
+@pytest.mark.parametrize("user, flags", [("root", ()), ("ordinary", SETUP), ("ordinary", ("--in-place",))],
+                         indirect=["user"], ids=["plain", "layers", "in-place"])
 def test_diff_shows_a_running_task_as_it_stands_and_touches_nothing(user, flags):
     ignoring(user)
     task = start(user, WORK + "git worktree add -q inner; mkfifo pipe; "
@@ -56,6 +57,7 @@ def test_diff_shows_a_running_task_as_it_stands_and_touches_nothing(user, flags)
     assert "--in-place" in flags or user.cordon("diff", "t").stdout == patch
 
 
+@pytest.mark.parametrize("user", ["root"], indirect=True)
 def test_a_task_on_layers_is_seen_beneath_its_covers_as_any_user_and_while_suspended(user):
     ignoring(user)
     task = start(user, "git mv sub moved;", *SETUP, "--hide", "file", "--user", "0")
@@ -64,6 +66,35 @@ def test_a_task_on_layers_is_seen_beneath_its_covers_as_any_user_and_while_suspe
     assert "suspended" in user.cordon("shell", "t", status=125).stderr
     task.send_signal(signal.SIGCONT)
     finish(task)
+
+
+def test_in_place_no_more_is_shown_than_the_task_can_see(user):
+    ignoring(user)
+    for path in "file", ".env", "sub/private/key":
+        user.write(user.repo / path, "HIDDEN\n")
+    start(user, "git update-index --no-skip-worktree --no-assume-unchanged file; : >.gitignore; "
+          ": >.git/info/exclude; echo new >new;",
+          "--in-place", "--hide", "file", "--hide", ".env", "--hide", "sub/private")
+    patch = user.cordon("diff", "t").stdout
+    assert "+new" in patch and "HIDDEN" not in patch
+
+
+@one_user
+def test_a_secret_is_found_in_a_checkout_and_by_the_save_after_that(lfs):  # noqa: F811
+    user, review = lfs, lfs.folder / "review"
+    task = start(user, "echo $MY_API_KEY >leak; git add leak; git commit -qm leak; echo first >a.bin;",
+                 "-e", "MY_API_KEY=abcdef0123456789")
+    assert "MY_API_KEY is in the task's work, in leak" in user.cordon("diff", "t").stderr
+    user.cordon("checkout", "t", review)
+    assert (review / "a.bin").read_text() == "first\n"
+    user.cordon("exec", "t", "sh", "-c",
+                "echo $MY_API_KEY >a.bin; echo new >c.bin; git add c.bin; git commit -qm c")
+    os.utime(review / "a.bin", (0, 0))
+    told = user.cordon("checkout", "t", review).stderr
+    assert "work, in leak" in told and "work, in a.bin" in told
+    assert user.sh("cat a.bin b.bin c.bin; git status -s", cwd=review) == "abcdef0123456789\nabsent\nnew"
+    told = finish(task)
+    assert "work, in leak" in told and "work, in a.bin" in told
 
 
 @one_user
@@ -176,10 +207,14 @@ def test_a_running_task_takes_the_users_commit_and_a_rebase_is_not_shown_as_its_
 def test_the_branch_of_a_checkout_goes_once_that_is_removed(user):
     task = start(user, "echo new >new;")
     user.cordon("checkout", "t", user.folder / "review")
+    branch = user.git("branch", "--show-current", cwd=user.folder / "review")
+    commit = user.git("rev-parse", branch)
     user.git("worktree", "remove", user.folder / "review")
     finish(task)
-    user.cordon("merge", "t")
-    assert user.refs() == ["refs/heads/cordon/t", "refs/heads/main"]
+    for words in ["prune"], ["merge", "t"], ["rm", "--branch", "t"]:
+        user.git("branch", "-f", branch, commit)
+        user.cordon(*words)
+        assert f"refs/heads/{branch}" not in user.refs()
 
 
 @one_user

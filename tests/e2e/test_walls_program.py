@@ -41,10 +41,12 @@ def test_a_person_who_starts_it_is_sent_to_cordon_run(ordinary):
 
 
 def test_what_is_no_plan_is_refused_before_any_namespace(ordinary):
+    count = 3 + len(re.findall(r"^\tFD_(?!COUNT)", (PROJECT / "launcher/protocol.h").read_text(), re.M))
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     with ours, theirs, open(ordinary.write(ordinary.home / "plan", "no plan")) as plan:
-        socket.send_fds(ours, [b"\1" * 12], [plan.fileno()] * 12)
+        socket.send_fds(ours, [b"\1" * count], [plan.fileno()] * count)
         ordinary.call(["sh", "-c", "exec cordon-walls 3<&0"], stdin=theirs, status=125)
+        theirs.close()
         assert ours.recv(4096) == bytes(4) and b"from one build" in ours.recv(4096)
 
 
