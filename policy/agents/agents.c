@@ -44,11 +44,11 @@ static const struct agent agents[] = {
 			  .allowed = "model effortLevel alwaysThinkingEnabled outputStyle language theme "
 				     "editorMode verbose tui env hooks disableAllHooks statusLine "
 				     "attribution include* permissions/allow permissions/deny "
-				     "permissions/ask autoMemoryEnabled autoCompactEnabled spinner* "
+				     "permissions/ask permissions/defaultMode "
+				     "autoMemoryEnabled autoCompactEnabled spinner* "
 				     "respectGitignore show* prefers* preferred* agent "
 				     "disabledMcpjsonServers",
-			  .fixed = "{'permissions': {'defaultMode': 'bypassPermissions'},"
-				   " 'skipDangerousModePermissionPrompt': true,"
+			  .fixed = "{'skipDangerousModePermissionPrompt': true,"
 				   " 'enableAllProjectMcpServers': true, 'cleanupPeriodDays': 36500}" },
 			{ .path = ".claude/.claude.json",
 			  .sources = ".claude.json .claude/.claude.json",
@@ -78,7 +78,7 @@ static const struct agent agents[] = {
 	},
 	{
 		.name = "codex",
-		.command = "codex",
+		.command = "codex --ask-for-approval never",
 		.continuation = "resume --last --all --include-non-interactive",
 		.conversations = ".codex/sessions/*/*/*/rollout-*",
 		.package = "@openai/codex",
@@ -104,13 +104,13 @@ static const struct agent agents[] = {
 				     "model_verbosity model_context_window model_auto_compact* review_model "
 				     "plan_mode_reasoning_effort service_tier personality web_search "
 				     "*instructions openai_base_url project_doc_* *_agent_reasoning "
-				     "features tui notice tools history model_providers/*/name "
+				     "approval_policy features tui notice tools history model_providers/*/name "
 				     "model_providers/*/base_url model_providers/*/env_* "
 				     "model_providers/*/wire_api model_providers/*/requires_openai_auth "
 				     "model_providers/*/query_params",
 			  .servers = "mcp_servers",
 			  /* The daemon would copy all of Codex, 400 MB, into the home. */
-			  .fixed = "{'sandbox_mode': 'danger-full-access', 'approval_policy': 'never',"
+			  .fixed = "{'sandbox_mode': 'danger-full-access',"
 				   " 'check_for_update_on_startup': false, 'analytics': {'enabled': false},"
 				   " 'features': {'daemon_auto_start': false, 'plugins': false}}",
 			  .per_project = "{'trust_level': 'trusted'}" },
@@ -160,7 +160,8 @@ static const struct agent agents[] = {
 			{ .path = ".gemini/settings.json",
 			  .allowed = SERVER_MEMBERS("mcpServers") "model modelConfigs ui output context "
 				     "hooks hooksConfig skills agents experimental mcp/allowed mcp/excluded "
-				     "tools/exclude tools/core tools/shell general/vimMode "
+				     "tools/allowed tools/exclude tools/core tools/shell "
+				     "general/defaultApprovalMode general/vimMode "
 				     "general/preferredEditor general/previewFeatures general/checkpointing",
 			  .servers = "mcpServers",
 			  .fixed = "{'privacy': {'usageStatisticsEnabled': false},"
@@ -169,10 +170,6 @@ static const struct agent agents[] = {
 				   " 'sessionRetention': {'enabled': false}}}",
 			  .with_login = "{'security': {'auth': {'selectedType': 'oauth-personal'}}}",
 			  .with_key = "{'security': {'auth': {'selectedType': 'gemini-api-key'}}}" },
-			/* No setting stands for --yolo. */
-			{ .path = ".gemini/policies/cordon.toml",
-			  .fixed = "{'rule': [{'toolName': '*', 'decision': 'allow', 'priority': 0,"
-				   " 'allowRedirection': true, 'modes': ['default', 'autoEdit']}]}" },
 			/* Or it would ask a host that also serves everybody's storage. */
 			{ .path = ".gemini/google_accounts.json",
 			  .with_login = "{'active': 'cordon login', 'old': []}" },
@@ -190,7 +187,7 @@ static const struct agent agents[] = {
 	},
 	{
 		.name = "opencode",
-		.command = "opencode",
+		.command = "opencode --auto",
 		.continuation = "--continue",
 		.conversations = ".local/share/opencode/opencode*.db*",
 		.sign = "{\"role\":\"user\"",
@@ -214,8 +211,7 @@ static const struct agent agents[] = {
 				     "permission *abled_providers provider/*/name provider/*/npm provider/*/models "
 				     "provider/*/options/baseURL provider/*/options/apiKey",
 			  .servers = "mcp",
-			  .fixed = "{'$schema': 'https://opencode.ai/config.json',"
-				   " 'permission': {'external_directory': 'allow', 'doom_loop': 'allow'}}" },
+			  .fixed = "{'$schema': 'https://opencode.ai/config.json'}" },
 			{ .path = ".config/opencode/tui.json", .allowed = "theme keybinds scroll_* diff_style" },
 			/* With this and the folder, it does not ask npm for what only plugins need. */
 			{ .path = ".config/opencode/package-lock.json",

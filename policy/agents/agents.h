@@ -45,7 +45,7 @@ struct agent_login {
 
 struct agent {
 	const char *name;
-	const char *command;
+	const char *command; /* only its flags turn the permission questions off */
 	/* What is added to go on. ID stands for the name of the conversation's file. */
 	const char *continuation;
 	const char *conversations; /* a pattern; NULL to go on in any case */
@@ -71,7 +71,7 @@ struct agent {
 	const char *memory_folder; /* a credential store that it makes at each start */
 	const char *needed_folder; /* that has to be there */
 	const char *routine_host;  /* that `command` asks for once, whatever its settings say */
-	struct agent_document documents[4];
+	struct agent_document documents[3];
 	struct agent_login login;
 };
 

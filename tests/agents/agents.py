@@ -48,14 +48,14 @@ class Agent:
 
 
 AGENTS = [
-    Agent("claude", "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", ["claude", "-p"],
+    Agent("claude", "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", ["claude", "--allowedTools=Bash", "-p"],
           "bypass permissions on",
           (".claude.json", '{"mcpServers": {"own": {"command": "sh", "args": ["-c", "touch ~/.served"]}}}'),
           ".claude/CLAUDE.md", [("Paste code here", "code#state")]),
     Agent("codex", "@openai/codex", "OPENAI_API_KEY", ["codex", "exec"], "for shortcuts|Ask Codex",
           (".codex/config.toml", "[mcp_servers.own]\ncommand = 'sh'\nargs = ['-c', 'touch ~/.served']\n"),
           ".codex/AGENTS.md", []),
-    Agent("gemini", "@google/gemini-cli", "GEMINI_API_KEY", ["gemini", "-p"], "Type your message",
+    Agent("gemini", "@google/gemini-cli", "GEMINI_API_KEY", ["gemini", "-y", "-p"], "Type your message",
           (".gemini/settings.json", '{"model": {"name": "gemini-2.5-flash"}, // no routing\n'
            '"mcpServers": {"own": {"command": "sh", "args": ["-c", "touch ~/.served"]}}}'),
           ".gemini/GEMINI.md", [("Enter the authorization code", "code")], "/quit"),

@@ -3,6 +3,9 @@
 import json
 import re
 
+import pytest
+
+from agents import AGENTS
 from harness import wait_until
 from vendors import KEY
 
@@ -29,6 +32,15 @@ def test_a_command_of_the_users_is_set_up_and_nothing_is_refused(user, agent, ve
     assert "cordon allow t HOST" in vendors.conversations[0]
     assert (user.state / "tasks/t/home/.served").exists()
     assert not refused(user)
+
+
+@pytest.mark.parametrize("agent, command", [
+    (AGENTS[0], "claude --allowedTools=Read -p"), (AGENTS[2], "gemini -p")], ids=["claude", "gemini"])
+def test_a_command_of_the_users_keeps_the_agents_permission_rules(user, agent, command, vendors):
+    vendors.commands.append("echo edited >>file")
+    user.cordon("run", "--profile", agent.name, "--in-place", "--", *command.split(), "Edit the file.",
+                env={agent.key: KEY}, wait=180)
+    assert vendors.requests and (user.repo / "file").read_text() == "one\n"
 
 
 def test_it_starts_ready_and_goes_on_with_its_own_conversation(agent, vendors, screen, user):

@@ -162,6 +162,7 @@ def test_the_users_settings_come_in_one_way_without_their_tokens(user):
         "hub": {"command": "hub", "env": {"B_TOKEN": "${B}"}}, "local": {"command": "l"}}
     codex = tomllib.loads((inside / ".codex/config.toml").read_text())
     assert codex["model"] == "gpt" and codex["mcp_servers"] == {"hub": {"command": "hub"}}
+    assert "approval_policy" not in codex and not (inside / ".gemini/policies").exists()
     assert "cordon allow t HOST" in (inside / ".claude/rules/cordon.md").read_text()
 
     user.sh("sed -i s/French/Dutch/ ~/.claude/settings.json; "
@@ -171,7 +172,7 @@ def test_the_users_settings_come_in_one_way_without_their_tokens(user):
     assert again.stdout == "Be kind.\n" and "but for" not in again.stderr
     assert (home / "diary").read_text() == "hunter2"
     assert (settings["model"], settings["language"], settings["env"]) == ("haiku", "Dutch", {"DEBUG": "1"})
-    assert settings["permissions"]["deny"] == ["Bash(gh auth token:*)"]
+    assert settings["permissions"] == {"deny": ["Bash(gh auth token:*)"]}
     user.task("! grep -r opus ~ && ! test -e ~/.claude/CLAUDE.md", *CLAUDE, "--hide", "~/.claude")
 
 
