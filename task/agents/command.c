@@ -133,7 +133,9 @@ const char *agent_routine_host(const struct run *run)
 {
 	const struct agent *agent = run->command[0] ? agent_named(run->command[0]) : NULL;
 
-	return agent_has_started(agent, run->command) ? agent->routine_host : NULL;
+	return agent && sets_it_up(&run->policy, agent) && (run->default_agent || !run->command[1])
+		       ? agent->routine_host
+		       : NULL;
 }
 
 bool agent_has_started(const struct agent *agent, const char *const *command)

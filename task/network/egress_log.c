@@ -7,6 +7,14 @@
 /* It doubles each time, so that the counts of a task of any length take few lines. */
 #define FIRST_FLUSH_INTERVAL SECONDS(10)
 
+enum { HTTPS_PORT = 443 };
+
+static bool is_routine(const struct egress_log *log, const struct egress_event *event)
+{
+	return text_same(event->host, log->routine_host) && event->port == HTTPS_PORT &&
+	       event->reason == REASON_NOT_ALLOWED;
+}
+
 static int write_event(struct egress_log *log, const struct egress_event *event, int64_t count,
 		       struct error *err)
 {
@@ -29,7 +37,7 @@ static int write_event(struct egress_log *log, const struct egress_event *event,
 			  count ? json_integer(count) : NULL, "task", log->task));
 
 	TRY(audit_append(log->state, record, err));
-	if (!text_same(event->host, log->routine_host))
+	if (!is_routine(log, event))
 		refusals_announce(&log->refusals, event, record);
 	return 0;
 }
@@ -94,11 +102,14 @@ int egress_log_event(struct egress_log *log, const struct egress_event *event, s
 	     i++)
 		if (log->probe_names[i] && text_equal(event->host, log->probe_names[i]))
 			return 0;
-	if (ledger == &log->ledgers[LEDGER_REFUSED] && text_same(event->host, log->routine_host)) {
+	if (is_routine(log, event)) {
 		TRY(write_event(log, event, 0, err));
 		log->routine_host = NULL;
 		return 0;
 	}
+	/* The agent has had its turn, as when the host is allowed at first. */
+	if (text_same(event->host, log->routine_host))
+		log->routine_host = NULL;
 	if (ledger == &log->ledgers[LEDGER_REFUSED])
 		refusals_count(&log->refusals);
 	if (!tally && ledger->hosts.count < EGRESS_HOSTS_MOST) {

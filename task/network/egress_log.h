@@ -37,8 +37,8 @@ struct egress_log {
 	const char *run_id;
 	const char *task;
 	const char *probe_names[2]; /* refusals of these are the probes' own, of a later command */
-	const char
-		*routine_host; /* its first refusal is the agent's routine: logged, but no news */
+	/* If the first request for it is HTTPS and on no list, that is logged but is no news. */
+	const char *routine_host;
 	struct egress_ledger ledgers[LEDGER_COUNT];
 	struct refusals refusals;
 	bool has_counts; /* that are not logged yet */

@@ -63,11 +63,13 @@ def test_no_command_starts_the_agent_and_goes_on_with_the_tasks_own_conversation
 
 def test_only_the_first_refusal_of_codexs_tip_is_no_news(ordinary):
     ordinary.write(ordinary.home / ".local/bin/codex",
-                   "#!/bin/sh\nfor try in $TRIES; do curl -s raw.githubusercontent.com; done\n", 0o755)
-    for tries, is_told in (("1", False), ("1 2", True)):
-        told = ordinary.cordon("run", "--profile", "codex", "-e", f"TRIES={tries}").stderr
+                   "#!/bin/sh\nfor url in $URLS; do curl -s $url; done; true\n", 0o755)
+    tip = "https://raw.githubusercontent.com"
+    for urls, flags, is_told in ((tip, [], False), (f"{tip} {tip}", [], True), (f"{tip}:22", [], True),
+                                 (tip, ["--deny", tip[8:]], True), (tip, ["--", "codex", "exec"], True)):
+        told = ordinary.cordon("run", "--in-place", "--profile", "codex", "-e", f"URLS={urls}", *flags).stderr
         assert ("refused" in told) == is_told
-    assert len(ordinary.decisions()) == 3
+    assert len(ordinary.decisions()) == 6
 
 
 def test_one_login_serves_all_repositories_and_no_task_can_change_or_keep_it(user):
