@@ -6,11 +6,17 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* SIZE_MAX for one that is never closed. */
 static size_t comment_length(const char *at)
 {
-	const char *end = text_after(at, "/*") ? strstr(at + 2, "*/") : NULL;
+	if (text_after(at, "//"))
+		return strcspn(at, "\n");
+	if (!text_after(at, "/*"))
+		return 0;
 
-	return end ? (size_t)(end + 2 - at) : text_after(at, "//") ? strcspn(at, "\n") : 0;
+	const char *end = strstr(at + 2, "*/");
+
+	return end ? (size_t)(end + 2 - at) : SIZE_MAX;
 }
 
 /* Comments and trailing commas become spaces, so that an error's line is still the file's. */
@@ -23,6 +29,8 @@ static const char *plain_json(const char *text)
 	for (char *at = plain; *at; at++) {
 		size_t comment = is_quoted ? 0 : comment_length(at);
 
+		if (comment == SIZE_MAX)
+			break;
 		if (comment) {
 			for (size_t i = 0; i < comment; i++)
 				at[i] = at[i] == '\n' ? '\n' : ' ';
@@ -107,7 +115,7 @@ static json_t *pick(const json_t *object, const char *prefix, strings patterns, 
 	json_t *picked = json_object();
 
 	FOR_EACH_MEMBER (key, value, object) {
-		const char *path = pool_format("%s%s", prefix, key);
+		const char *path = pool_format("%.200s%s", prefix, key);
 		strings deeper = { 0 };
 		bool is_whole = false;
 

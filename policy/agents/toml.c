@@ -11,6 +11,9 @@
 #define BARE_KEY TEXT_ALPHANUMERIC "_-"
 #define BLANK " \t\r"
 
+/* Each heading repeats those above it, so below a longer one the tables are inline. */
+enum { HEADING_MOST = 200 };
+
 struct reader {
 	const char *at;
 	int depth;
@@ -281,12 +284,14 @@ static const char *print_inline(const json_t *value)
 
 static void print_table(const json_t *table, const char *prefix, strings *lines)
 {
+	bool is_inline = strlen(prefix) > HEADING_MOST;
+
 	FOR_EACH_MEMBER (key, value, table)
-		if (!json_is_object(value))
+		if (is_inline || !json_is_object(value))
 			APPEND(*lines,
 			       pool_format("%s = %s\n", print_key(key), print_inline(value)));
 	FOR_EACH_MEMBER (key, value, table) {
-		if (!json_is_object(value))
+		if (is_inline || !json_is_object(value))
 			continue;
 		APPEND(*lines, pool_format("\n[%s%s]\n", prefix, print_key(key)));
 		print_table(value, pool_format("%s%s.", prefix, print_key(key)), lines);

@@ -3,12 +3,15 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/say.h"
 #include "base/text.h"
 #include "policy/agents/document.h"
 #include "policy/agents/tokens.h"
 
 /* Claude Code knows an approved key by so many of its last characters. */
 enum { KEY_TAIL = 20 };
+/* Of the task's file. Parsed, it can take a hundred times that. */
+enum { SETTINGS_MOST = 2 << 20 };
 
 /* `claude mcp add` defines a server for the current project alone, unless it is told otherwise. */
 static void add_projects_servers(json_t *settings, const char *servers, const char *top)
@@ -113,6 +116,12 @@ int settings_write(struct furnishing *work, const struct agent_document *documen
 {
 	const char *path = document->path;
 	json_auto_t *wanted = json_object();
+
+	if (agent_home_look(&work->home, path).st_size > SETTINGS_MOST) {
+		complain("~/%s in the task's home is over 2 MiB, and gets none of your settings", path);
+		return 0;
+	}
+
 	const char *text = agent_home_read(&work->home, path, NULL);
 	json_auto_t *before = document_parse(path, text ?: "", IGNORED);
 	json_auto_t *settings = json_deep_copy(before);

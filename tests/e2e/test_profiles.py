@@ -178,6 +178,23 @@ def test_the_users_settings_come_in_one_way_without_their_tokens(user):
     user.task("! grep -r opus ~ && ! test -e ~/.claude/CLAUDE.md", *CLAUDE, "--hide", "~/.claude")
 
 
+def test_nothing_that_a_task_leaves_in_its_home_reaches_out_or_stops_the_next_run(user):
+    user.write(user.home / ".claude/CLAUDE.md", "notes\n")
+    outside = user.write(user.home / "outside/settings.json", "{}").parent
+    flags = [*CLAUDE, "--profile", "codex", "--profile", "gemini", "--profile", "opencode"]
+    with_agent(user).cordon("login", "claude", feed="3600\n")
+    user.task(f"""echo a >a; cd; rm -r .gemini .claude/rules .claude/CLAUDE.md; ln -s {outside} .gemini
+        ln -s {outside} .claude/rules; mkfifo .claude/CLAUDE.md; ln .codex/AGENTS.md hard
+        yes '/* ' | head -c 2000000 | tee .claude/settings.json .claude/.claude.json >.config/opencode/tui.json
+        truncate -s 3M .config/opencode/opencode.json
+        (printf '[%0100000d]\\n' 0; seq -f '%g = {{}}' 1000) >.codex/config.toml
+        rm .claude/.credentials.json; chmod 500 .claude""", *flags, "--name", "t")
+    again = user.task("cat ~/.claude/.credentials.json; test $(wc -c <~/.codex/config.toml) -lt 200000",
+                      *flags, "--resume", "t", wait=10)
+    assert "access-first" in again.stdout and "opencode.json in the task's home is over" in again.stderr
+    assert [path.read_text() for path in outside.iterdir()] == ["{}"]
+
+
 def test_what_the_first_release_kept_for_a_repository_is_still_of_use(user, by_release):  # noqa: F811
     with_agent(user)
     login = json.dumps({"claudeAiOauth": {"accessToken": "old", "refreshToken": "refresh-first",
