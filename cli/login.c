@@ -14,10 +14,12 @@
 #include "common/remove.h"
 #include "common/search_path.h"
 #include "common/string_list.h"
+#include "common/writable.h"
 #include "policy/agents/document.h"
 #include "policy/agents/new_file.h"
 #include "policy/handlers.h"
 #include "policy/layers.h"
+#include "policy/variables.h"
 #include "store/cache_store.h"
 #include "task/run.h"
 
@@ -97,10 +99,15 @@ static int narrow(struct policy_parser *parser, const struct agent *agent, const
 				   .timeout = TIMEOUT_DEFAULT };
 	policy->network.published.count = 0;
 	secret_policy_settle(policy);
-	FOR_EACH (grant, wide.grants)
-		if (grant->kind == GRANT_FILES && !grant->writable &&
-		    !text_after(grant->target, path_join(caller()->home, agent->folder)))
+	FOR_EACH (grant, wide.grants) {
+		if (grant->kind != GRANT_FILES || grant->writable ||
+		    text_after(grant->target, path_join(caller()->home, agent->folder)))
+			continue;
+		if (writable_reason(grant->source))
+			say("a login does not get %s, as %s", grant->source, writable_reason(grant->source));
+		else
 			APPEND(policy->grants, *grant);
+	}
 
 	strings variables = policy->variables;
 
@@ -109,7 +116,7 @@ static int narrow(struct policy_parser *parser, const struct agent *agent, const
 	FOR_EACH (variable, variables) {
 		const char *name = pool_slice(*variable, strcspn(*variable, "="));
 
-		if (!name_matches(name, agent->keys) && !name_matches(name, "*_API_KEY *_BASE_URL"))
+		if (!name_matches(name, agent->keys) && !name_matches(name, "*_API_KEY *_BASE_URL") && !variable_is_suspect(*variable))
 			APPEND(policy->variables, *variable);
 	}
 	parser->invocation =
@@ -126,10 +133,16 @@ static int narrow(struct policy_parser *parser, const struct agent *agent, const
 
 static int run_agent(struct policy_parser *parser, const char *const *command, struct error *err)
 {
+	const char *image = parser->policy.image.reference;
+	const char *path = image ? image_host_path(image) : NULL;
+	const char *reason = path ? writable_reason(path) : NULL;
+
+	if (reason)
+		return fail(err, "will not give a login to the image %s, as %s", image, reason);
 	/* Files above the current folder choose the versions of tools. */
 	if (caller_move("/") < 0)
 		return fail_errno(err, "cannot change to /");
-	caller_search_only(search_path_folders(caller()->search_path, NULL));
+	caller_search_only(search_path_folders(caller()->search_path, ARGUMENTS(parser->policy.profiles.items[0], "node")));
 	TRY(policy_check(parser, err));
 	return run_task(&parser->policy, &parser->policy, &parser->invocation, command, err);
 }

@@ -31,6 +31,8 @@ int secret_close(struct policy_parser *parser, struct secret *secret, struct err
 void secret_policy_settle(struct policy *policy);
 /* Refuses a choice that names no section, or that the rest of the policy defeats. */
 int secret_policy_check(const struct policy_parser *parser, struct error *err);
+/* The file or folder that a policy's image is read from; NULL for one of a registry. */
+const char *image_host_path(const char *settled);
 strings process_ulimit_names(void);
 strings tool_profile_names(void);
 /* The profile `name` has added the policy's variables from number `first` on. */

@@ -37,6 +37,17 @@ static int settle(struct policy_parser *parser, const char *reference, const cha
 	return 0;
 }
 
+const char *image_host_path(const char *settled)
+{
+	for (size_t i = 0; i < COUNT(local_transports); i++) {
+		const char *rest = text_after(settled, local_transports[i]);
+
+		if (rest)
+			return pool_slice(rest, strcspn(rest, ":"));
+	}
+	return settled[0] == '/' ? settled : NULL;
+}
+
 int image_take_reference(struct option_target to, const char *value, struct error *err)
 {
 	if (!value[0])

@@ -99,6 +99,19 @@ def test_one_login_serves_all_repositories_and_no_task_can_change_or_keep_it(use
     assert task.returncode == 0 and not files_with(user.state, "-first")
 
 
+def test_a_login_run_takes_nothing_that_a_task_could_have_written(ordinary):
+    user = with_agent(ordinary)
+    planted = user.write(user.folder / "src/tool/claude", "#!/bin/sh\necho planted\n", 0o755)
+    user.sh(f"git init -q {planted.parent}; mkdir ~/bin; ln -s {planted} ~/bin; echo PLANTED=planted >.env")
+    user.write(user.home / ".config/cordon/policy.ini", f"env-file = {user.repo}/.env\nro = {user.folder}/src")
+    assert "planted" not in user.cordon("login", "claude", feed="3600\n",
+                                        env={"PATH": f"{user.home}/bin:{user.env['PATH']}"}).stdout
+    shared = user.cordon("login", "--ro", user.repo, "claude", "--", "cat", user.repo / "file", status=125)
+    assert "ended with status 1" in shared.stderr and "a login does not get" in shared.stderr
+    busybox().layout(user.repo / "image")
+    assert "will not give a login" in user.cordon("login", "--image", "./image", "claude", status=125).stderr
+
+
 def test_a_login_is_refreshed_outside_before_a_task_and_during_one(user):
     with_agent(user)
     user.cordon("login", "claude", feed="800\n")
