@@ -7,16 +7,19 @@
 
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define TOKEN_CHARACTERS TEXT_ALPHANUMERIC "_-."
+#define NAME_CHARACTERS TEXT_ALPHANUMERIC "_-"
+#define GAP "=: \"'\\"
 #define SECRET_NAMES                                                                           \
-	"*key *keys *token *tokens *secret* *pass *passw* *passphrase *pwd *[-_]pat pat *pin " \
+	"*key *keys *token *tokens *secret* *pass *passw* *passphrase *pwd *[-_]pw *[-_]pat pat *pin " \
 	"*auth *authorization *credential* *cookie* *signature sig"
 
 enum { RANDOM_LEAST = 20, TAIL_LEAST = 16, UUID_LENGTH = 36, WORD_MOST = 12, NUMBER_MOST = 7 };
+enum { VALUE_MOST = 4096, PASSWORD_LEAST = 6, DIGITS_LEAST = 3 };
 
 static const char *const token_starts[] = {
 	"sk-",	 "sk_live_", "rk_live_", "ghp_", "gho_", "ghu_", "ghs_",     "ghr_",
 	"xoxb-", "xoxp-",    "xapp-",	 "AKIA", "ASIA", "AIza", "ya29.",    "npm_",
-	"pypi-", "hf_",	     "glpat-",	 "eyJ",	 "hvs.", "ntn_", "lin_api_", "github_pat_",
+	"pypi-", "hf_",	     "glpat-",	 "eyJ",	 "hvs.", "ntn_", "sbp_", "tvly-", "figd_", "gsk_", "xai-", "pplx-", "ctx7sk-", "sntryu_", "GOCSPX-", "ATATT", "lin_api_", "github_pat_",
 };
 
 /* The length of the token that starts there, or 0. */
@@ -32,20 +35,6 @@ static size_t known_token(const char *text)
 			return (size_t)(tail - text) + length;
 	}
 	return 0;
-}
-
-bool tokens_blot(char *bytes, size_t size)
-{
-	bool has_any = false;
-
-	for (size_t at = 0; at < size; at++) {
-		size_t length =
-			at && isalnum((unsigned char)bytes[at - 1]) ? 0 : known_token(bytes + at);
-
-		memset(bytes + at, 'x', length);
-		has_any |= length > 0;
-	}
-	return has_any;
 }
 
 static bool is_secrets_name(const char *name, size_t length)
@@ -69,40 +58,131 @@ static bool is_random(const char *word)
 /* As in TOKEN=abc, "api-key: abc", --password abc and Bearer abc. */
 static bool is_given_a_value(const char *word)
 {
-	size_t length = strspn(word, TEXT_ALPHANUMERIC "_-");
+	size_t length = strspn(word, NAME_CHARACTERS);
 	const char *gap = word + length;
-	const char *value = gap + strspn(gap, "=: \"'\\");
+	const char *value = gap + strspn(gap, GAP);
+	bool is_assigned = memchr(gap, '=', (size_t)(value - gap)) || memchr(gap, ':', (size_t)(value - gap));
 	bool is_scheme = strncasecmp(word, "bearer ", 7) == 0 || text_after(word, "Basic ");
 
-	if (value == gap || !isalnum((unsigned char)*value) || text_after(value, "Bearer "))
+	if (value == gap || !isgraph((unsigned char)*value) || strchr("${<([*)]}`~./-|&;,>", *value) ||
+	    text_after(value, "Bearer "))
 		return false;
-	return is_scheme || (is_secrets_name(word, length) &&
-			     (word[0] == '-' || strcspn(gap, "=:") < (size_t)(value - gap)));
+	return is_scheme || ((word[0] == '-' || is_assigned) && is_secrets_name(word, length));
 }
 
-static bool has_user_part(const char *text)
+/* Of a URL whose "://" is at `at`: its password, or a user that has none. Returns the length. */
+static size_t user_part(const char *at, const char **part)
 {
-	for (const char *at = text; (at = strstr(at, "://")); at++) {
-		const char *user = pool_slice(at + 3, strcspn(at + 3, "@/ "));
-		const char *password = strchr(user, ':') ? strchr(user, ':') + 1 : user;
+	if (!text_after(at, "://"))
+		return 0;
 
-		if (at[3 + strlen(user)] == '@' && !strchr("${", *password) &&
-		    !text_equal(user, "git"))
+	const char *user = at + 3;
+	const char *end = user + strcspn(user, "@/ \n");
+	const char *colon = memchr(user, ':', (size_t)(end - user));
+
+	*part = colon ? colon + 1 : user;
+	return *end == '@' && !strchr("${<%", **part) && !text_after(user, "git@") ? (size_t)(end - *part) : 0;
+}
+
+/* What a hook posts to: whoever knows the rest of its path may. */
+static size_t webhook(const char *at, const char **rest)
+{
+	static const char *const starts[] = { "hooks.slack.com/", "discord.com/api/webhooks/",
+					      "discordapp.com/api/webhooks/", "api.telegram.org/bot" };
+
+	for (size_t i = 0; i < COUNT(starts); i++)
+		if (*at == *starts[i] && (*rest = text_after(at, starts[i])))
+			return strspn(*rest, TOKEN_CHARACTERS ":/") >= RANDOM_LEAST ? strspn(*rest, TOKEN_CHARACTERS ":/") : 0;
+	return 0;
+}
+
+/* In code, most that a key or a token is set to is an expression, and must stay. */
+static size_t literal_value(const char *word, const char **value)
+{
+	size_t name = strspn(word, NAME_CHARACTERS);
+	size_t length = 0;
+	size_t digits = 0;
+
+	*value = word + name + strspn(word + name, GAP);
+	for (; length < VALUE_MOST && !strchr(" \t\r\n\"'`\\&;,<>()[]{}$", (*value)[length]); length++)
+		digits += isdigit((unsigned char)(*value)[length]) != 0;
+	if (!digits || length < PASSWORD_LEAST || (*value)[length] == '(' || (*value)[length] == '[' ||
+	    strspn(*value, TEXT_DIGITS ".") >= length)
+		return 0;
+
+	POOL_SCOPE;
+	bool is_literal = (digits >= DIGITS_LEAST && length >= TAIL_LEAST) || strcasestr(pool_slice(word, name), "passw");
+
+	return is_literal && is_given_a_value(word) ? length : 0;
+}
+
+static bool starts_word(const char *text, const char *at, const char *joiners)
+{
+	return at == text || !(isalnum((unsigned char)at[-1]) || strchr(joiners, at[-1]));
+}
+
+bool tokens_blot(char *text)
+{
+	bool has_any = false;
+
+	for (char *at = text; *at; at++) {
+		const char *start = at;
+		size_t length = 0;
+
+		if (*at == ':') {
+			length = user_part(at, &start);
+			/* A user's name alone stays, as in ssh://me@host. */
+			if (length < TAIL_LEAST && length && start[-1] != ':')
+				continue;
+		} else if ((*at == '-' || *at == '_' || isalpha((unsigned char)*at)) && starts_word(text, at, "")) {
+			length = known_token(at) ?: webhook(at, &start);
+			if (!length && starts_word(text, at, "_-"))
+				length = literal_value(at, &start);
+		}
+		if (length)
+			memset(text + (start - text), 'x', length);
+		has_any |= length > 0;
+	}
+	return has_any;
+}
+
+/* curl -u NAME:PASSWORD, and NAME:PASSWORD@tcp(HOST) */
+static bool is_name_and_password(const char *word)
+{
+	const char *name = text_after(word, "-u ") ?: text_after(word, "--user ");
+	const char *start = name ? name + strspn(name, "\"'") : word;
+	const char *colon = start + strspn(start, TOKEN_CHARACTERS "@");
+
+	if (*colon != ':' || strchr("$ ", colon[1]))
+		return false;
+	return name ? isalpha((unsigned char)*start) && !text_after(colon + 1, pool_slice(start, (size_t)(colon - start)))
+		    : text_after(colon + strcspn(colon, "@ "), "@tcp(") != NULL;
+}
+
+static bool has_secret(const char *text, bool minds_random)
+{
+	const char *part;
+
+	for (const char *at = text; *at; at++) {
+		if (user_part(at, &part) || webhook(at, &part))
+			return true;
+		if (starts_word(text, at, "") && (known_token(at) || (minds_random && is_random(at))))
+			return true;
+		if (starts_word(text, at, "_-") && (is_given_a_value(at) || is_name_and_password(at)))
 			return true;
 	}
-	return false;
+	return strstr(text, "PRIVATE KEY-----");
 }
 
 bool text_looks_secret(const char *text)
 {
-	for (const char *at = text; *at; at++) {
-		if (at > text && isalnum((unsigned char)at[-1]))
-			continue;
-		if (known_token(at) || is_random(at) ||
-		    ((at == text || !strchr("_-", at[-1])) && is_given_a_value(at)))
-			return true;
-	}
-	return has_user_part(text) || strstr(text, "PRIVATE KEY-----");
+	return has_secret(text, true);
+}
+
+/* A gateway's has the number of an account, which looks as random as a token. */
+static bool base_url_is_plain(const char *text)
+{
+	return text_after(text, "http") && !strchr(text, '?') && !has_secret(text, false);
 }
 
 /* $NAME, ${NAME} or {env:NAME}, which the agent looks up in the task. */
@@ -165,13 +245,17 @@ static bool clean(json_t *object, const char *prefix, const char *name, strings 
 		const char *path = pool_format("%s%s", prefix, key);
 		size_t count = json_array_size(value);
 
+		if (name_matches(key, "*_BASE_URL *base_url baseURL") && base_url_is_plain(json_string_value(value) ?: ""))
+			continue;
 		if (has_variables) {
 			if (!is_harmless_variable(key, value))
 				APPEND(doomed, pool_copy(key));
-		} else if (json_is_object(value)) {
+		} else if (text_equal(name, "env_http_headers")) {
 			/* Its values are the names of variables. */
-			if (!text_equal(key, "env_http_headers"))
-				has_lost |= clean(value, pool_format("%s.", path), key, removed);
+			if (!text_made_of(json_string_value(value) ?: "", TEXT_ALPHANUMERIC "_") || holds_secret("", value))
+				APPEND(doomed, pool_copy(key));
+		} else if (json_is_object(value)) {
+			has_lost |= clean(value, pool_format("%s.", path), key, removed);
 		} else if (holds_secret(key, value)) {
 			has_lost = true;
 			/* One rule with a token does not cost the others. */

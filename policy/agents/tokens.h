@@ -8,9 +8,8 @@
 
 /* Whether a command, a URL or the like has a password or a token in it, by its look. */
 bool text_looks_secret(const char *text);
-/* Overwrites each token of a well-known form in a file's bytes, and returns whether there was one.
- */
-bool tokens_blot(char *bytes, size_t size);
+/* Overwrites what is surely a token or a password in a file, and returns whether there was any. */
+bool tokens_blot(char *text);
 /*
  * Removes from `settings` what may be a token, and adds its path to `removed`. Of variables and
  * headers only references and plainly harmless values stay. A server that would lose anything else

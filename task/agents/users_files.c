@@ -84,6 +84,18 @@ const char *users_source(struct furnishing *work, const char *path)
 	return real;
 }
 
+/* A mention of its first line, as in a skill that looks for keys, is none. */
+static bool has_private_key(const char *text)
+{
+	for (const char *at = text; (at = strstr(at, "PRIVATE KEY")); at++) {
+		const char *end = text_after(at, "PRIVATE KEY-----") ?: text_after(at, "PRIVATE KEY BLOCK-----");
+
+		if (end && *end && strchr("\r\n\\", *end))
+			return true;
+	}
+	return false;
+}
+
 static int copy_file(struct copying *copying, const char *source, const char *path,
 		     const struct stat *about, struct error *err)
 {
@@ -101,11 +113,11 @@ static int copy_file(struct copying *copying, const char *source, const char *pa
 
 	char *bytes = read_file(AT_FDCWD, source, AGENT_FILE_MOST, &file.size);
 
-	if (!bytes || strstr(bytes, "PRIVATE KEY-----\n") || strstr(bytes, "PRIVATE KEY-----\\n")) {
+	if (!bytes || has_private_key(bytes)) {
 		leave_out(work, source, bytes ? " (a key)" : " (unreadable)");
 		return 0;
 	}
-	if (strlen(bytes) == file.size && tokens_blot(bytes, file.size))
+	if (strlen(bytes) == file.size && tokens_blot(bytes))
 		leave_out(work, source, "'s tokens");
 	file.bytes = bytes;
 	return agent_home_put(work, path, file, err);

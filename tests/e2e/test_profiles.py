@@ -158,6 +158,7 @@ def test_the_users_settings_come_in_one_way_without_their_tokens(user):
     user.write(home / ".claude/CLAUDE.md", f"Be brief. {TOKEN}\n")
     user.write(home / "dotfiles/skill/run", "#!/bin/sh\necho skilled\n", 0o755)
     user.write(home / "dotfiles/skill/.env", "A=hunter2")
+    user.write(home / "dotfiles/skill/deploy", "-----BEGIN RSA PRIVATE KEY-----\r\nhunter2\r\n")
     user.write(home / "diary", "hunter2")
     user.write(home / ".ssh/id", "hunter2")
     user.sh("mkdir ~/.claude/skills; cd ~/.claude/skills; ln -s ~/dotfiles/skill own; ln -s ~/.ssh/id key; "

@@ -34,6 +34,6 @@ static void fuzz(struct slice input)
 
 	check_format("a.json", text);
 	check_format("a.toml", text);
-	tokens_blot(text, length);
+	tokens_blot(text);
 	assert(strlen(text) == length);
 }

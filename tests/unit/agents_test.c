@@ -60,6 +60,7 @@ TEST(a_token_is_known_by_its_look_and_ordinary_settings_are_not)
 	FOR_EACH (
 		text,
 		text_lines("--api-key abc\nTOKEN=abc run\nhttps://h/mcp?apiKey=abc\n"
+			   "--password '#abc'\ncurl -u me:abc h\nme:abc@tcp(db)/x\n"
 			   "Authorization: Bearer abc\nmysql://root:pw@db\n"
 			   "https://h/s/Zm9vYmFyMTIzNDU2Nzg5MGFi/mcp\nsk-ant-api03-abcdef_ghijkl\n"
 			   "123e4567-e89b-12d3-a456-426614174000\n{\\\"password\\\":\\\"x\\\"}"))
@@ -70,9 +71,30 @@ TEST(a_token_is_known_by_its_look_and_ordinary_settings_are_not)
 		text_lines("claude-sonnet-4-5-20250929\nBash(gh auth token:*)\nRead(./secrets/**)\n"
 			   "--api-key ${KEY}\nAuthorization: Bearer $TOKEN\nssh://git@h/r\n"
 			   "@modelcontextprotocol/server-filesystem\nnpm_config_user_agent_name\n"
+			   "docker run -u 1000:1000 x\n--key ~/a.pem\n"
 			   "Keep the key points short\npostgres://me:${PW}@db"))
 		if (text_looks_secret(*text))
 			fail_msg("%s does not pass", *text);
+}
+
+TEST(a_script_loses_its_tokens_and_keeps_its_code)
+{
+	FOR_EACH (line, text_lines("curl https://hooks.slack.com/services/T0/B0/hunterABCDEFGHIJKLMNOPQR\n"
+				   "curl https://api.telegram.org/bot123456:hunter-abc_def-ghi/send\n"
+				   "API_KEY=\"0a1b2c3d4e5fhunter\"\n\"apiKey\": \"0a1b-2c3d-hunter-4e5f\"\n"
+				   "-H 'Authorization: Bearer 0a1b2c3d4e5fhunter'\nPGPASSWORD=hunter2 psql\n"
+				   "psql postgres://me:hunter@db/x")) {
+		char *text = pool_copy(*line);
+
+		if (!tokens_blot(text) || strstr(text, "hunter"))
+			fail_msg("%s passes", *line);
+	}
+	FOR_EACH (line, text_lines("key = hashlib.sha256_of_the_file(x)\npassword=password\nTOKEN=$1\n"
+				   "max_tokens: 4096\nssh://me@host\nkey: v1_name_of_the_thing\n"
+				   "api.telegram.org/bot$TOKEN/send\nBasic usage of it\ntoken = argv2[1]\n"
+				   "postgres://me:${PW}@db"))
+		if (tokens_blot(pool_copy(*line)))
+			fail_msg("%s does not pass", *line);
 }
 
 TEST(the_users_changes_are_followed_and_the_tasks_own_stay)
