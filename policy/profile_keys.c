@@ -7,6 +7,7 @@
 
 #include "base/say.h"
 #include "base/text.h"
+#include "policy/agents/users_settings.h"
 #include "policy/secret_value.h"
 #include "policy/variables.h"
 
@@ -16,6 +17,7 @@
 enum { HTTP_PORT = 80 };
 
 struct service {
+	const char *vendor;
 	const char *keys;
 	const char *host;
 	const char *bases; /* the variables that name another server */
@@ -25,15 +27,15 @@ struct service {
 
 /* clang-format off */
 static const struct service services[] = {
-	{ "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN", "api.anthropic.com",
+	{ "anthropic", "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN", "api.anthropic.com",
 	  "ANTHROPIC_BASE_URL ANTHROPIC_API_BASE", "Authorization x-api-key" },
-	{ "OPENAI_API_KEY CODEX_API_KEY", "api.openai.com",
+	{ "openai", "OPENAI_API_KEY CODEX_API_KEY", "api.openai.com",
 	  "OPENAI_BASE_URL OPENAI_API_BASE", "Authorization api-key", .is_named_by_options = true },
-	{ "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY", "generativelanguage.googleapis.com",
+	{ "google", "GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY", "generativelanguage.googleapis.com",
 	  "GOOGLE_GEMINI_BASE_URL GEMINI_API_BASE", "x-goog-api-key Authorization" },
-	{ "DEEPSEEK_API_KEY", "api.deepseek.com", "DEEPSEEK_API_BASE", "Authorization" },
-	{ "OPENROUTER_API_KEY", "openrouter.ai", "OPENROUTER_API_BASE", "Authorization" },
-	{ "OPENCODE_API_KEY", "opencode.ai", "", "Authorization x-api-key x-goog-api-key" },
+	{ "deepseek", "DEEPSEEK_API_KEY", "api.deepseek.com", "DEEPSEEK_API_BASE", "Authorization" },
+	{ "openrouter", "OPENROUTER_API_KEY", "openrouter.ai", "OPENROUTER_API_BASE", "Authorization" },
+	{ "opencode", "OPENCODE_API_KEY", "opencode.ai", "", "Authorization x-api-key x-goog-api-key" },
 };
 /* clang-format on */
 
@@ -107,10 +109,10 @@ static const char *base_in_variable(const struct policy *policy, const char *nam
 	return NULL;
 }
 
-static strings find_bases(const struct policy_parser *parser, const struct service *service)
+static strings find_bases(const struct policy_parser *parser, const char *key, const struct service *service)
 {
 	const char *const *words = parser->invocation.line.operands;
-	strings bases = { 0 };
+	strings bases = users_bases(&parser->policy, key, service->vendor);
 
 	FOR_EACH (name, text_words(service->bases)) {
 		const char *base = base_in_variable(&parser->policy, *name);
@@ -232,7 +234,7 @@ static int write_section(struct section *section, const char *name, const struct
 	/* An agent with a server of its own still asks its vendor for some things. */
 	TRY(url_parse(pool_format("https://%s", service->host), &url, err));
 	TRY(add_server(section, url, err));
-	FOR_EACH (base, find_bases(parser, service))
+	FOR_EACH (base, find_bases(parser, name, service))
 		if (parse_base(*base, &url))
 			TRY(add_server(section, url, err));
 	TRY(secret_close(parser, section->secret, err));

@@ -71,7 +71,7 @@ struct agent {
 	const char *memory_folder; /* a credential store that it makes at each start */
 	const char *needed_folder; /* that has to be there */
 	const char *routine_host;  /* that `command` asks for once, whatever its settings say */
-	struct agent_document documents[3];
+	struct agent_document documents[3]; /* the first may name a base URL */
 	struct agent_login login;
 };
 

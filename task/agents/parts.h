@@ -4,6 +4,7 @@
 #include "common/stack.h"
 #include "policy/agents/login.h"
 #include "policy/agents/new_file.h"
+#include "policy/agents/users_settings.h"
 #include "task/run.h"
 
 /* In the agent's folder: when it was first set up, and the settings that it was last given. */
@@ -33,9 +34,7 @@ int agent_home_put(const struct furnishing *work, const char *path, struct new_f
 /* Opens the folder that `path` is in, in the top layer. It is made if need be. */
 int agent_home_parent(const struct furnishing *work, const char *path);
 
-/* users_files.c. Where the user has `path`, which a variable may have moved. */
-const char *users_path(const struct agent *agent, const char *path);
-/* With its links resolved; NULL if it is missing, hidden, or behind a link that a task made. */
+/* users_files.c. With its links resolved; NULL if it is missing, hidden, or behind a link that a task made. */
 const char *users_source(struct furnishing *work, const char *path);
 int users_files_copy(struct furnishing *work, struct error *err);
 

@@ -26,18 +26,6 @@ struct copying {
 	int64_t bytes_left, files_left;
 };
 
-const char *users_path(const struct agent *agent, const char *path)
-{
-	const char *moved = agent->moved_by ? getenv(agent->moved_by) : NULL;
-	const char *settings = getenv("XDG_CONFIG_HOME");
-
-	if (moved && moved[0] == '/' && path_within(path, agent->folder))
-		return path_moved(path, agent->folder, path_tidy(moved, "/"));
-	if (settings && settings[0] == '/' && path_within(path, ".config"))
-		return path_moved(path, ".config", path_tidy(settings, "/"));
-	return path_join(caller()->home, path);
-}
-
 static void leave_out(struct furnishing *work, const char *path, const char *why)
 {
 	APPEND(work->left_out,

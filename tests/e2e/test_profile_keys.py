@@ -109,6 +109,26 @@ def test_a_base_url_in_the_agents_options_counts_and_one_in_its_prompt_does_not(
                                script, *words, env={"OPENAI_API_KEY": TOKEN}).stdout == answer
 
 
+@pytest.mark.parametrize("profile, key, path, text", [
+    ("claude", "ANTHROPIC_API_KEY", ".claude/settings.json", '{"env": {"ANTHROPIC_BASE_URL": "@"}}'),
+    ("codex", "OPENAI_API_KEY", ".codex/config.toml",
+     "[model_providers.own]\nbase_url = '@'\nenv_key = 'OPENAI_API_KEY'"),
+    ("opencode", "DEEPSEEK_API_KEY", ".config/opencode/opencode.json",
+     '{"provider": {"deepseek": {"options": {"baseURL": "@"}}}}')], ids=["claude", "codex", "opencode"])
+def test_a_base_url_counts_in_the_users_settings_and_not_in_a_tasks(ordinary, plain, profile, key, path, text):
+    def answer(*flags):
+        return ordinary.task(f'echo a >a; curl -sH "Authorization: Bearer ${key}" $(grep -o "http://[^\\"]*" ~/{path})',
+                             "--profile", profile, "--host-port", plain.port, *flags, env={key: TOKEN})
+
+    own = ordinary.write(ordinary.home / path,
+                         text.replace("@", f"http://127.0.0.1:{plain.port}/v1/{'0a' * 16}"))
+    assert answer("--name", "t").stdout == "welcome\n"
+    own.rename(ordinary.repo / "settings")
+    own.symlink_to(ordinary.repo / "settings")
+    linked = answer("--resume", "t")
+    assert linked.stdout == "who are you?\n" and "export it too" in linked.stderr
+
+
 def test_an_env_file_that_a_task_could_have_written_leads_no_key_anywhere(ordinary, plain):
     base = {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{plain.port}"}
     ordinary.env["ANTHROPIC_API_KEY"] = TOKEN
