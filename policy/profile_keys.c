@@ -7,6 +7,7 @@
 
 #include "base/say.h"
 #include "base/text.h"
+#include "policy/agents/login.h"
 #include "policy/agents/users_settings.h"
 #include "policy/secret_value.h"
 #include "policy/variables.h"
@@ -44,6 +45,7 @@ struct section {
 	struct policy_parser *parser;
 	struct secret *secret;
 	const char *origin;
+	const char *variable; /* that has the value, if that is not the one of its name */
 };
 
 void profile_keys_note(struct policy_parser *parser, const char *name, size_t first)
@@ -229,6 +231,8 @@ static int write_section(struct section *section, const char *name, const struct
 
 	TRY(secret_open(parser, name, &section->secret, err));
 	TRY(take(section, "passive", "true", err));
+	if (section->variable)
+		TRY(take(section, "from-env", section->variable, err));
 	FOR_EACH (header, text_words(service->headers))
 		TRY(take(section, "header", *header, err));
 	/* An agent with a server of its own still asks its vendor for some things. */
@@ -264,7 +268,7 @@ static void take_out_of_command(const struct section *section, const char *key, 
 	}
 }
 
-static int settle_key(struct policy_parser *parser, struct pair passed, struct error *err)
+static int settle_key(struct policy_parser *parser, struct pair passed, bool is_stored, struct error *err)
 {
 	struct policy *policy = &parser->policy;
 	const char *name = pool_slice(passed.first, strcspn(passed.first, "="));
@@ -284,6 +288,10 @@ static int settle_key(struct policy_parser *parser, struct pair passed, struct e
 	if (value_check_for_header(value, size, PASSIVE_SECRET_LEAST, name, err) < 0) {
 		complain("%s; the task does not get it, unless you give -e %s", err->text, name);
 	} else if (!policy->network.none) {
+		/* Under its own name, a repeat of the run would take it for the caller's, and ask. */
+		section.variable = is_stored ? pool_format("CORDON_LOGIN_%s", name) : NULL;
+		if (is_stored && setenv(section.variable, value, 1) < 0)
+			return fail_errno(err, "cannot set %s", section.variable);
 		TRY(write_section(&section, name, service, err));
 		take_out_of_command(&section, value, size);
 		return 0;
@@ -295,10 +303,29 @@ static int settle_key(struct policy_parser *parser, struct pair passed, struct e
 	return 0;
 }
 
+/* A key that the agent was logged in with counts as one that the caller has set. */
+static int settle_stored_keys(struct policy_parser *parser, const struct agent *agent, struct error *err)
+{
+	struct policy *policy = &parser->policy;
+
+	FOR_EACH (variable, login_keys(agent)) {
+		const char *name = pool_slice(*variable, strcspn(*variable, "="));
+
+		if (find_variable(policy, name) || agent_has_key(policy, name))
+			continue;
+		APPEND(policy->variables, *variable);
+		TRY(settle_key(parser, (struct pair){ *variable, agent->name }, true, err));
+	}
+	return 0;
+}
+
 int profile_keys_settle(struct policy_parser *parser, struct error *err)
 {
 	FOR_EACH (passed, parser->passed_on)
-		if (settle_key(parser, *passed, err) < 0)
+		if (settle_key(parser, *passed, false, err) < 0)
 			return fail_within(err, "profile %s", passed->second);
+	FOR_EACH (agent, agents_to_set_up(&parser->policy))
+		if (!parser->policy.login_home && settle_stored_keys(parser, *agent, err) < 0)
+			return fail_within(err, "the login of %s", (*agent)->name);
 	return 0;
 }

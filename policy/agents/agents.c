@@ -120,6 +120,7 @@ static const struct agent agents[] = {
 			.fields = "auth_mode OPENAI_API_KEY last_refresh tokens/*_token tokens/*_id "
 				  "tokens/oauth_provenance",
 			.expiry = "tokens/access_token",
+			.keys = "OPENAI_API_KEY=OPENAI_API_KEY",
 			.needs_refresh_member = true,
 			.command = "codex login --device-auth",
 			.refresh = "codex debug models",
@@ -222,6 +223,10 @@ static const struct agent agents[] = {
 			.fields = "*/type */key */access */refresh */expires */accountId */enterpriseUrl "
 				  "*/metadata",
 			.expiry = "openai/expires",
+			.keys = "anthropic/key=ANTHROPIC_API_KEY openai/key=OPENAI_API_KEY "
+				"google/key=GOOGLE_GENERATIVE_AI_API_KEY deepseek/key=DEEPSEEK_API_KEY "
+				"openrouter/key=OPENROUTER_API_KEY opencode/key=OPENCODE_API_KEY "
+				"opencode-go/key=OPENCODE_API_KEY",
 			.needs_refresh_member = true,
 			.command = "opencode auth login",
 			/* It refreshes only on its way to a model, which it is not let reach. */

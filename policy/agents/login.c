@@ -36,6 +36,44 @@ struct login login_locate(const struct state *state, const struct agent *agent,
 	return login;
 }
 
+static bool has_token(const json_t *fields)
+{
+	FOR_EACH_MEMBER (key, value, fields)
+		if (name_matches(key, ACCESS_TOKENS) ? json_string_length(value) : has_token(value))
+			return true;
+	return false;
+}
+
+/* Returns them as NAME=VALUE. Those in a repository's cache stay: its tasks can read that anyway. */
+static strings take_keys(struct login login, json_t *fields)
+{
+	strings variables = { 0 };
+
+	FOR_EACH (row, text_pieces(login.repository ? NULL : login.agent->login.keys, ' ')) {
+		const char *path = pool_slice(*row, strcspn(*row, "="));
+		const char *key = json_string_value(document_get(fields, path));
+
+		if (!key)
+			continue;
+		APPEND(variables, pool_format("%s=%s", *row + strlen(path) + 1, key));
+		json_object_del(fields, pool_slice(path, strcspn(path, "/")));
+	}
+	return variables;
+}
+
+strings login_keys(const struct agent *agent)
+{
+	const struct state state = { .path = path_resolve(state_location()) };
+
+	if (!agent->login.keys || !state.path)
+		return (strings){ 0 };
+
+	const struct login login = login_locate(&state, agent, NULL);
+	json_auto_t *fields = login_read(agent, login.folder);
+
+	return take_keys(login, fields);
+}
+
 struct login login_choose(const struct state *state, const struct agent *agent,
 			  const struct policy *policy, const char *repository)
 {
@@ -47,8 +85,9 @@ struct login login_choose(const struct state *state, const struct agent *agent,
 	for (size_t i = 0; i < COUNT(candidates); i++) {
 		json_auto_t *fields = login_read(agent, candidates[i].folder);
 
+		take_keys(candidates[i], fields);
 		if (fields)
-			return candidates[i];
+			return has_token(fields) ? candidates[i] : (struct login){ 0 };
 	}
 	return (struct login){ 0 };
 }
@@ -66,14 +105,6 @@ static json_t *read_all_fields(const struct agent *agent, const char *folder)
 	const char *text = read_text(folder, agent->login.file);
 
 	return text ? document_parse(agent->login.file, text, IGNORED) : NULL;
-}
-
-static bool has_token(const json_t *fields)
-{
-	FOR_EACH_MEMBER (key, value, fields)
-		if (name_matches(key, ACCESS_TOKENS) ? json_string_length(value) : has_token(value))
-			return true;
-	return false;
 }
 
 json_t *login_read(const struct agent *agent, const char *folder)
@@ -160,6 +191,7 @@ int login_publish(struct login login, struct error *err)
 	const struct agent_login *form = &login.agent->login;
 	json_auto_t *fields = login_read(login.agent, login.folder);
 
+	take_keys(login, fields);
 	remove_refresh_tokens(fields, form->needs_refresh_member);
 	if (form->hides_expiry)
 		document_set(fields, form->expiry, NULL);

@@ -140,6 +140,22 @@ def test_an_env_file_that_a_task_could_have_written_leads_no_key_anywhere(ordina
         assert (result.stdout == "welcome\n") == is_sent != ("export the variable" in result.stderr)
 
 
+@pytest.mark.parametrize("profile, path, login", [
+    ("codex", ".codex", {"auth_mode": "apikey", "OPENAI_API_KEY": TOKEN}),
+    ("opencode", ".local/share/opencode", {"openai": {"type": "api", "key": TOKEN},
+                                           "other": {"type": "oauth", "access": "a", "refresh": "r"}})])
+def test_a_key_that_an_agent_was_logged_in_with_is_brokered_too(ordinary, plain, profile, path, login):
+    ordinary.cordon("login", profile, "--", "sh", "-c", f"cat >~/{path}/auth.json", feed=json.dumps(login))
+    ordinary.env["OPENAI_BASE_URL"] = base = f"http://127.0.0.1:{plain.port}"
+    result = ordinary.task(f"""curl -sH "Authorization: Bearer $OPENAI_API_KEY" {base}/v1/x
+        env | tee made; cat /proc/[0-9]*/environ /run/cordon/agents/*/login/* || true""",
+                           "--profile", profile, "--host-port", plain.port, "--name", "t")
+    assert result.stdout.startswith("welcome\n") and TOKEN not in result.stdout
+    assert ordinary.cordon("run", "--resume", "t").stdout.startswith("welcome\n")
+    assert not files_with_traces(ordinary.state / "tasks")
+    ordinary.task('test -z "$OPENAI_API_KEY"', "--profile", profile, "-e", "OPENAI_API_KEY=")
+
+
 def test_what_the_user_says_of_a_key_wins(ordinary):
     def key(*flags, value=TOKEN):
         return ordinary.task('printf %s "$ANTHROPIC_API_KEY"', "--in-place", "--profile", "claude", *flags,
