@@ -100,16 +100,16 @@ static const char *read_text(const char *folder, const char *name)
 	return file < 0 ? NULL : read_rest(file, LOGIN_BYTES_MOST, NULL);
 }
 
-static json_t *read_all_fields(const struct agent *agent, const char *folder)
+json_t *login_read_file(const char *folder, const char *name)
 {
-	const char *text = read_text(folder, agent->login.file);
+	const char *text = read_text(folder, name);
 
-	return text ? document_parse(agent->login.file, text, IGNORED) : NULL;
+	return text ? document_parse(name, text, IGNORED) : NULL;
 }
 
 json_t *login_read(const struct agent *agent, const char *folder)
 {
-	json_auto_t *whole = read_all_fields(agent, folder);
+	json_auto_t *whole = login_read_file(folder, agent->login.file);
 	json_auto_t *fields = document_pick(whole, agent->login.fields, &(strings){ 0 });
 
 	return has_token(fields) ? json_incref(fields) : NULL;
@@ -202,7 +202,7 @@ int login_store(struct login login, const json_t *fields, struct error *err)
 {
 	/* In a cache the file has more, such as the tokens of MCP servers. */
 	json_auto_t *whole =
-		login.repository && fields ? read_all_fields(login.agent, login.folder) : NULL;
+		login.repository && fields ? login_read_file(login.folder, login.agent->login.file) : NULL;
 
 	json_object_update(whole, (json_t *)fields);
 	TRY(put(login.folder, login.agent->login.file, whole ?: fields, true, err));

@@ -33,7 +33,9 @@ struct login login_choose(const struct state *state, const struct agent *agent,
 /* The API keys in the shared login, as NAME=VALUE. They are for the broker, and not in the copy. */
 strings login_keys(const struct agent *agent);
 
-/* The login's own fields of the file in `folder`, which a task may have written; or NULL. */
+/* All of a file in `folder`, which a task may have written; or NULL. */
+json_t *login_read_file(const char *folder, const char *name);
+/* The login's own fields of its file there; or NULL. */
 json_t *login_read(const struct agent *agent, const char *folder);
 /* How many milliseconds it will last; NO_DEADLINE if it does not say. */
 int64_t login_time_left(const struct agent *agent, const json_t *fields);

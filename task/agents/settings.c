@@ -8,6 +8,8 @@
 #include "policy/agents/document.h"
 #include "policy/agents/tokens.h"
 
+#define CONSOLE_KEY "primaryApiKey"
+
 /* Claude Code knows an approved key by so many of its last characters. */
 enum { KEY_TAIL = 20 };
 /* Of the task's file. Parsed, it can take a hundred times that. */
@@ -87,10 +89,16 @@ static void approve_key(json_t *settings, struct furnishing *work)
 								     ? strlen(key) - KEY_TAIL
 								     : 0)));
 	}
-	/* A key from an old cache would go into every snapshot. */
-	if (json_object_del(settings, "primaryApiKey") == 0)
-		APPEND(work->left_out,
-		       "the API key of a login to the Console (set ANTHROPIC_API_KEY)");
+}
+
+/* A login to the Console is a key in this file. Only the repository's cache can keep one. */
+static void follow_console_login(json_t *settings, const struct furnishing *work, const char *path, bool has_login)
+{
+	const struct run *run = work->run;
+	json_auto_t *old = has_login || agent_has_key(&run->policy, work->agent->stronger_keys) ? NULL
+		: login_read_file(login_locate(&run->state, work->agent, workspace_identity(run->workspace)).folder, path_name(path));
+
+	document_set(settings, CONSOLE_KEY, json_incref(json_object_get(old, CONSOLE_KEY)));
 }
 
 static void add_cordons(struct furnishing *work, const struct agent_document *document,
@@ -107,8 +115,10 @@ static void add_cordons(struct furnishing *work, const struct agent_document *do
 		trust_project(settings, workspace_top(run->workspace), document->per_project);
 		trust_project(settings, run->plan.directory, document->per_project);
 	}
-	if (document->is_state && work->agent->approved_key)
+	if (document->is_state && work->agent->approved_key) {
 		approve_key(settings, work);
+		follow_console_login(settings, work, document->path, has_login);
+	}
 }
 
 int settings_write(struct furnishing *work, const struct agent_document *document, bool has_login,

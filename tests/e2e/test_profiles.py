@@ -221,6 +221,10 @@ def test_what_the_first_release_kept_for_a_repository_is_still_of_use(user, by_r
     assert "refresh-" not in seen and "link" not in seen
     assert user.cordon("run", *CLAUDE, "--name", "new").stdout == user.cordon("run", "--resume", "new").stdout
     assert "refresh-second" in user.task("cat ~/.claude/.credentials.json", "--cache", "claude-state").stdout
+    user.task("""cd ~/.claude; rm .credentials.json; echo '{"primaryApiKey": "console"}' >.claude.json""",
+              *CLAUDE, **by_release)
+    user.task("grep console ~/.claude/.claude.json", *CLAUDE)
+    user.task("! grep console ~/.claude/.claude.json", *CLAUDE, env={"ANTHROPIC_API_KEY": "a-long-enough-key"})
     elsewhere = user.mkdir(user.folder / "elsewhere")
     assert "access" not in user.cordon("run", *CLAUDE, "--in-place", cwd=elsewhere).stdout
 
