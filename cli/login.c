@@ -104,7 +104,8 @@ static int narrow(struct policy_parser *parser, const struct agent *agent, const
 		    text_after(grant->target, path_join(caller()->home, agent->folder)))
 			continue;
 		if (writable_reason(grant->source))
-			say("a login does not get %s, as %s", grant->source, writable_reason(grant->source));
+			say("a login does not get %s, as %s", grant->source,
+			    writable_reason(grant->source));
 		else
 			APPEND(policy->grants, *grant);
 	}
@@ -116,7 +117,8 @@ static int narrow(struct policy_parser *parser, const struct agent *agent, const
 	FOR_EACH (variable, variables) {
 		const char *name = pool_slice(*variable, strcspn(*variable, "="));
 
-		if (!name_matches(name, agent->keys) && !name_matches(name, "*_API_KEY *_BASE_URL") && !variable_is_suspect(*variable))
+		if (!name_matches(name, agent->keys) &&
+		    !name_matches(name, "*_API_KEY *_BASE_URL") && !variable_is_suspect(*variable))
 			APPEND(policy->variables, *variable);
 	}
 	parser->invocation =
@@ -142,7 +144,8 @@ static int run_agent(struct policy_parser *parser, const char *const *command, s
 	/* Files above the current folder choose the versions of tools. */
 	if (caller_move("/") < 0)
 		return fail_errno(err, "cannot change to /");
-	caller_search_only(search_path_folders(caller()->search_path, ARGUMENTS(parser->policy.profiles.items[0], "node")));
+	caller_search_only(search_path_folders(
+		caller()->search_path, ARGUMENTS(parser->policy.profiles.items[0], "node")));
 	TRY(policy_check(parser, err));
 	return run_task(&parser->policy, &parser->policy, &parser->invocation, command, err);
 }

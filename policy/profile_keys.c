@@ -111,7 +111,8 @@ static const char *base_in_variable(const struct policy *policy, const char *nam
 	return NULL;
 }
 
-static strings find_bases(const struct policy_parser *parser, const char *key, const struct service *service)
+static strings find_bases(const struct policy_parser *parser, const char *key,
+			  const struct service *service)
 {
 	const char *const *words = parser->invocation.line.operands;
 	strings bases = users_bases(&parser->policy, key, service->vendor);
@@ -268,7 +269,8 @@ static void take_out_of_command(const struct section *section, const char *key, 
 	}
 }
 
-static int settle_key(struct policy_parser *parser, struct pair passed, bool is_stored, struct error *err)
+static int settle_key(struct policy_parser *parser, struct pair passed, bool is_stored,
+		      struct error *err)
 {
 	struct policy *policy = &parser->policy;
 	const char *name = pool_slice(passed.first, strcspn(passed.first, "="));
@@ -288,7 +290,8 @@ static int settle_key(struct policy_parser *parser, struct pair passed, bool is_
 	if (value_check_for_header(value, size, PASSIVE_SECRET_LEAST, name, err) < 0) {
 		complain("%s; the task does not get it, unless you give -e %s", err->text, name);
 	} else if (!policy->network.none) {
-		/* Under its own name, a repeat of the run would take it for the caller's, and ask. */
+		/* Under its own name, a repeat of the run would take it for the caller's, and ask.
+		 */
 		section.variable = is_stored ? pool_format("CORDON_LOGIN_%s", name) : NULL;
 		if (is_stored && setenv(section.variable, value, 1) < 0)
 			return fail_errno(err, "cannot set %s", section.variable);
@@ -304,7 +307,8 @@ static int settle_key(struct policy_parser *parser, struct pair passed, bool is_
 }
 
 /* A key that the agent was logged in with counts as one that the caller has set. */
-static int settle_stored_keys(struct policy_parser *parser, const struct agent *agent, struct error *err)
+static int settle_stored_keys(struct policy_parser *parser, const struct agent *agent,
+			      struct error *err)
 {
 	struct policy *policy = &parser->policy;
 

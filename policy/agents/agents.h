@@ -35,7 +35,7 @@ struct agent_login {
 	const char *file;   /* in the agent's folder; NULL if it has no login */
 	const char *fields; /* the patterns of its own members */
 	const char *expiry; /* the member that tells, in milliseconds or as a JWT */
-	const char *keys; /* MEMBER=VARIABLE, for each API key that the broker can take */
+	const char *keys;   /* MEMBER=VARIABLE, for each API key that the broker can take */
 	bool needs_refresh_member;
 	bool hides_expiry;
 	const char *command;

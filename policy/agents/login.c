@@ -44,7 +44,8 @@ static bool has_token(const json_t *fields)
 	return false;
 }
 
-/* Returns them as NAME=VALUE. Those in a repository's cache stay: its tasks can read that anyway. */
+/* Returns them as NAME=VALUE. Those in a repository's cache stay: its tasks can read that anyway.
+ */
 static strings take_keys(struct login login, json_t *fields)
 {
 	strings variables = { 0 };
@@ -201,8 +202,9 @@ int login_publish(struct login login, struct error *err)
 int login_store(struct login login, const json_t *fields, struct error *err)
 {
 	/* In a cache the file has more, such as the tokens of MCP servers. */
-	json_auto_t *whole =
-		login.repository && fields ? login_read_file(login.folder, login.agent->login.file) : NULL;
+	json_auto_t *whole = login.repository && fields
+				     ? login_read_file(login.folder, login.agent->login.file)
+				     : NULL;
 
 	json_object_update(whole, (json_t *)fields);
 	TRY(put(login.folder, login.agent->login.file, whole ?: fields, true, err));

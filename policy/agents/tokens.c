@@ -9,17 +9,20 @@
 #define TOKEN_CHARACTERS TEXT_ALPHANUMERIC "_-."
 #define NAME_CHARACTERS TEXT_ALPHANUMERIC "_-"
 #define GAP "=: \"'\\"
-#define SECRET_NAMES                                                                           \
-	"*key *keys *token *tokens *secret* *pass *passw* *passphrase *pwd *[-_]pw *[-_]pat pat *pin " \
+#define SECRET_NAMES                                                                              \
+	"*key *keys *token *tokens *secret* *pass *passw* *passphrase *pwd *[-_]pw *[-_]pat pat " \
+	"*pin "                                                                                   \
 	"*auth *authorization *credential* *cookie* *signature sig"
 
 enum { RANDOM_LEAST = 20, TAIL_LEAST = 16, UUID_LENGTH = 36, WORD_MOST = 12, NUMBER_MOST = 7 };
 enum { VALUE_MOST = 4096, PASSWORD_LEAST = 6, DIGITS_LEAST = 3 };
 
 static const char *const token_starts[] = {
-	"sk-",	 "sk_live_", "rk_live_", "ghp_", "gho_", "ghu_", "ghs_",     "ghr_",
-	"xoxb-", "xoxp-",    "xapp-",	 "AKIA", "ASIA", "AIza", "ya29.",    "npm_",
-	"pypi-", "hf_",	     "glpat-",	 "eyJ",	 "hvs.", "ntn_", "sbp_", "tvly-", "figd_", "gsk_", "xai-", "pplx-", "ctx7sk-", "sntryu_", "GOCSPX-", "ATATT", "lin_api_", "github_pat_",
+	"sk-",	   "sk_live_", "rk_live_", "ghp_",  "gho_",	"ghu_",	       "ghs_",
+	"ghr_",	   "xoxb-",    "xoxp-",	   "xapp-", "AKIA",	"ASIA",	       "AIza",
+	"ya29.",   "npm_",     "pypi-",	   "hf_",   "glpat-",	"eyJ",	       "hvs.",
+	"ntn_",	   "sbp_",     "tvly-",	   "figd_", "gsk_",	"xai-",	       "pplx-",
+	"ctx7sk-", "sntryu_",  "GOCSPX-",  "ATATT", "lin_api_", "github_pat_",
 };
 
 /* The length of the token that starts there, or 0. */
@@ -61,11 +64,12 @@ static bool is_given_a_value(const char *word)
 	size_t length = strspn(word, NAME_CHARACTERS);
 	const char *gap = word + length;
 	const char *value = gap + strspn(gap, GAP);
-	bool is_assigned = memchr(gap, '=', (size_t)(value - gap)) || memchr(gap, ':', (size_t)(value - gap));
+	bool is_assigned =
+		memchr(gap, '=', (size_t)(value - gap)) || memchr(gap, ':', (size_t)(value - gap));
 	bool is_scheme = strncasecmp(word, "bearer ", 7) == 0 || text_after(word, "Basic ");
 
-	if (value == gap || !isgraph((unsigned char)*value) || strchr("${<([*)]}`~./-|&;,>", *value) ||
-	    text_after(value, "Bearer "))
+	if (value == gap || !isgraph((unsigned char)*value) ||
+	    strchr("${<([*)]}`~./-|&;,>", *value) || text_after(value, "Bearer "))
 		return false;
 	return is_scheme || ((word[0] == '-' || is_assigned) && is_secrets_name(word, length));
 }
@@ -81,18 +85,23 @@ static size_t user_part(const char *at, const char **part)
 	const char *colon = memchr(user, ':', (size_t)(end - user));
 
 	*part = colon ? colon + 1 : user;
-	return *end == '@' && !strchr("${<%", **part) && !text_after(user, "git@") ? (size_t)(end - *part) : 0;
+	return *end == '@' && !strchr("${<%", **part) && !text_after(user, "git@")
+		       ? (size_t)(end - *part)
+		       : 0;
 }
 
 /* What a hook posts to: whoever knows the rest of its path may. */
 static size_t webhook(const char *at, const char **rest)
 {
 	static const char *const starts[] = { "hooks.slack.com/", "discord.com/api/webhooks/",
-					      "discordapp.com/api/webhooks/", "api.telegram.org/bot" };
+					      "discordapp.com/api/webhooks/",
+					      "api.telegram.org/bot" };
 
 	for (size_t i = 0; i < COUNT(starts); i++)
 		if (*at == *starts[i] && (*rest = text_after(at, starts[i])))
-			return strspn(*rest, TOKEN_CHARACTERS ":/") >= RANDOM_LEAST ? strspn(*rest, TOKEN_CHARACTERS ":/") : 0;
+			return strspn(*rest, TOKEN_CHARACTERS ":/") >= RANDOM_LEAST
+				       ? strspn(*rest, TOKEN_CHARACTERS ":/")
+				       : 0;
 	return 0;
 }
 
@@ -104,14 +113,16 @@ static size_t literal_value(const char *word, const char **value)
 	size_t digits = 0;
 
 	*value = word + name + strspn(word + name, GAP);
-	for (; length < VALUE_MOST && !strchr(" \t\r\n\"'`\\&;,<>()[]{}$", (*value)[length]); length++)
+	for (; length < VALUE_MOST && !strchr(" \t\r\n\"'`\\&;,<>()[]{}$", (*value)[length]);
+	     length++)
 		digits += isdigit((unsigned char)(*value)[length]) != 0;
-	if (!digits || length < PASSWORD_LEAST || (*value)[length] == '(' || (*value)[length] == '[' ||
-	    strspn(*value, TEXT_DIGITS ".") >= length)
+	if (!digits || length < PASSWORD_LEAST || (*value)[length] == '(' ||
+	    (*value)[length] == '[' || strspn(*value, TEXT_DIGITS ".") >= length)
 		return 0;
 
 	POOL_SCOPE;
-	bool is_literal = (digits >= DIGITS_LEAST && length >= TAIL_LEAST) || strcasestr(pool_slice(word, name), "passw");
+	bool is_literal = (digits >= DIGITS_LEAST && length >= TAIL_LEAST) ||
+			  strcasestr(pool_slice(word, name), "passw");
 
 	return is_literal && is_given_a_value(word) ? length : 0;
 }
@@ -134,7 +145,8 @@ bool tokens_blot(char *text)
 			/* A user's name alone stays, as in ssh://me@host. */
 			if (length < TAIL_LEAST && length && start[-1] != ':')
 				continue;
-		} else if ((*at == '-' || *at == '_' || isalpha((unsigned char)*at)) && starts_word(text, at, "")) {
+		} else if ((*at == '-' || *at == '_' || isalpha((unsigned char)*at)) &&
+			   starts_word(text, at, "")) {
 			length = known_token(at) ?: webhook(at, &start);
 			if (!length && starts_word(text, at, "_-"))
 				length = literal_value(at, &start);
@@ -155,7 +167,8 @@ static bool is_name_and_password(const char *word)
 
 	if (*colon != ':' || strchr("$ ", colon[1]))
 		return false;
-	return name ? isalpha((unsigned char)*start) && !text_after(colon + 1, pool_slice(start, (size_t)(colon - start)))
+	return name ? isalpha((unsigned char)*start) &&
+			       !text_after(colon + 1, pool_slice(start, (size_t)(colon - start)))
 		    : text_after(colon + strcspn(colon, "@ "), "@tcp(") != NULL;
 }
 
@@ -166,9 +179,11 @@ static bool has_secret(const char *text, bool minds_random)
 	for (const char *at = text; *at; at++) {
 		if (user_part(at, &part) || webhook(at, &part))
 			return true;
-		if (starts_word(text, at, "") && (known_token(at) || (minds_random && is_random(at))))
+		if (starts_word(text, at, "") &&
+		    (known_token(at) || (minds_random && is_random(at))))
 			return true;
-		if (starts_word(text, at, "_-") && (is_given_a_value(at) || is_name_and_password(at)))
+		if (starts_word(text, at, "_-") &&
+		    (is_given_a_value(at) || is_name_and_password(at)))
 			return true;
 	}
 	return strstr(text, "PRIVATE KEY-----");
@@ -245,14 +260,16 @@ static bool clean(json_t *object, const char *prefix, const char *name, strings 
 		const char *path = pool_format("%s%s", prefix, key);
 		size_t count = json_array_size(value);
 
-		if (name_matches(key, "*_BASE_URL *base_url baseURL") && base_url_is_plain(json_string_value(value) ?: ""))
+		if (name_matches(key, "*_BASE_URL *base_url baseURL") &&
+		    base_url_is_plain(json_string_value(value) ?: ""))
 			continue;
 		if (has_variables) {
 			if (!is_harmless_variable(key, value))
 				APPEND(doomed, pool_copy(key));
 		} else if (text_equal(name, "env_http_headers")) {
 			/* Its values are the names of variables. */
-			if (!text_made_of(json_string_value(value) ?: "", TEXT_ALPHANUMERIC "_") || holds_secret("", value))
+			if (!text_made_of(json_string_value(value) ?: "", TEXT_ALPHANUMERIC "_") ||
+			    holds_secret("", value))
 				APPEND(doomed, pool_copy(key));
 		} else if (json_is_object(value)) {
 			has_lost |= clean(value, pool_format("%s.", path), key, removed);

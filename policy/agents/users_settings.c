@@ -74,7 +74,9 @@ static strings bases_in_file(const struct policy *policy, const char *path, cons
 
 	if (!bases.count || !writable_reason(path))
 		return bases;
-	say("%s does not go to the base URL in %s, which a task could have written, as in a checkout; if that is your server, export it too", key, path);
+	say("%s does not go to the base URL in %s, which a task could have written, as in a "
+	    "checkout; if that is your server, export it too",
+	    key, path);
 	return (strings){ 0 };
 }
 
@@ -87,7 +89,9 @@ strings users_bases(const struct policy *policy, const char *key, const char *ve
 		const struct agent_document *first = &agent->documents[0];
 
 		FOR_EACH (path, text_pieces(first->sources ?: first->path, ' '))
-			strings_extend(&bases, bases_in_file(policy, users_path(agent, *path), key, vendor).items);
+			strings_extend(
+				&bases,
+				bases_in_file(policy, users_path(agent, *path), key, vendor).items);
 	}
 	return bases;
 }

@@ -62,7 +62,8 @@ static int link_login(const struct furnishing *work, bool has_login, struct erro
 	if (parent < 0 || (!target && !S_ISLNK(agent_home_look(&work->home, path).st_mode)))
 		return 0;
 	/* The task may have made its folder read-only. */
-	chmod(pool_format("/proc/self/fd/%d", parent), (file_mode(parent, "", AT_EMPTY_PATH) & ACCESSPERMS) | S_IRWXU);
+	chmod(pool_format("/proc/self/fd/%d", parent),
+	      (file_mode(parent, "", AT_EMPTY_PATH) & ACCESSPERMS) | S_IRWXU);
 	if (stack_remove(&work->home, path) < 0)
 		return fail_errno(err, "cannot remove ~/%s in the task's home", path);
 	if (!target)

@@ -34,7 +34,8 @@ int agent_home_put(const struct furnishing *work, const char *path, struct new_f
 /* Opens the folder that `path` is in, in the top layer. It is made if need be. */
 int agent_home_parent(const struct furnishing *work, const char *path);
 
-/* users_files.c. With its links resolved; NULL if it is missing, hidden, or behind a link that a task made. */
+/* users_files.c. With its links resolved; NULL if it is missing, hidden, or behind a link that a
+ * task made. */
 const char *users_source(struct furnishing *work, const char *path);
 int users_files_copy(struct furnishing *work, struct error *err);
 

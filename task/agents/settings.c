@@ -92,11 +92,17 @@ static void approve_key(json_t *settings, struct furnishing *work)
 }
 
 /* A login to the Console is a key in this file. Only the repository's cache can keep one. */
-static void follow_console_login(json_t *settings, const struct furnishing *work, const char *path, bool has_login)
+static void follow_console_login(json_t *settings, const struct furnishing *work, const char *path,
+				 bool has_login)
 {
 	const struct run *run = work->run;
-	json_auto_t *old = has_login || agent_has_key(&run->policy, work->agent->stronger_keys) ? NULL
-		: login_read_file(login_locate(&run->state, work->agent, workspace_identity(run->workspace)).folder, path_name(path));
+	json_auto_t *old =
+		has_login || agent_has_key(&run->policy, work->agent->stronger_keys)
+			? NULL
+			: login_read_file(login_locate(&run->state, work->agent,
+						       workspace_identity(run->workspace))
+						  .folder,
+					  path_name(path));
 
 	document_set(settings, CONSOLE_KEY, json_incref(json_object_get(old, CONSOLE_KEY)));
 }
@@ -128,7 +134,8 @@ int settings_write(struct furnishing *work, const struct agent_document *documen
 	json_auto_t *wanted = json_object();
 
 	if (agent_home_look(&work->home, path).st_size > SETTINGS_MOST) {
-		complain("~/%s in the task's home is over 2 MiB, and gets none of your settings", path);
+		complain("~/%s in the task's home is over 2 MiB, and gets none of your settings",
+			 path);
 		return 0;
 	}
 

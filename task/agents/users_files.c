@@ -76,7 +76,8 @@ const char *users_source(struct furnishing *work, const char *path)
 static bool has_private_key(const char *text)
 {
 	for (const char *at = text; (at = strstr(at, "PRIVATE KEY")); at++) {
-		const char *end = text_after(at, "PRIVATE KEY-----") ?: text_after(at, "PRIVATE KEY BLOCK-----");
+		const char *end = text_after(at, "PRIVATE KEY-----")
+					  ?: text_after(at, "PRIVATE KEY BLOCK-----");
 
 		if (end && *end && strchr("\r\n\\", *end))
 			return true;

@@ -115,9 +115,10 @@ def test_a_base_url_in_the_agents_options_counts_and_one_in_its_prompt_does_not(
      "[model_providers.own]\nbase_url = '@'\nenv_key = 'OPENAI_API_KEY'"),
     ("opencode", "DEEPSEEK_API_KEY", ".config/opencode/opencode.json",
      '{"provider": {"deepseek": {"options": {"baseURL": "@"}}}}')], ids=["claude", "codex", "opencode"])
-def test_a_base_url_counts_in_the_users_settings_and_not_in_a_tasks(ordinary, plain, profile, key, path, text):
+def test_a_base_url_counts_in_the_users_settings_only(ordinary, plain, profile, key, path, text):
     def answer(*flags):
-        return ordinary.task(f'echo a >a; curl -sH "Authorization: Bearer ${key}" $(grep -o "http://[^\\"]*" ~/{path})',
+        return ordinary.task(f"""echo a >a; url=$(grep -o 'http://[^"]*' ~/{path})
+                                 curl -sH "Authorization: Bearer ${key}" $url""",
                              "--profile", profile, "--host-port", plain.port, *flags, env={key: TOKEN})
 
     own = ordinary.write(ordinary.home / path,

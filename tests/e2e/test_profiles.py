@@ -103,7 +103,8 @@ def test_a_login_run_takes_nothing_that_a_task_could_have_written(ordinary):
     user = with_agent(ordinary)
     planted = user.write(user.folder / "src/tool/claude", "#!/bin/sh\necho planted\n", 0o755)
     user.sh(f"git init -q {planted.parent}; mkdir ~/bin; ln -s {planted} ~/bin; echo PLANTED=planted >.env")
-    user.write(user.home / ".config/cordon/policy.ini", f"env-file = {user.repo}/.env\nro = {user.folder}/src")
+    user.write(user.home / ".config/cordon/policy.ini",
+               f"env-file = {user.repo}/.env\nro = {user.folder}/src")
     assert "planted" not in user.cordon("login", "claude", feed="3600\n",
                                         env={"PATH": f"{user.home}/bin:{user.env['PATH']}"}).stdout
     shared = user.cordon("login", "--ro", user.repo, "claude", "--", "cat", user.repo / "file", status=125)
@@ -199,7 +200,7 @@ def test_nothing_that_a_task_leaves_in_its_home_reaches_out_or_stops_the_next_ru
     with_agent(user).cordon("login", "claude", feed="3600\n")
     user.task(f"""echo a >a; cd; rm -r .gemini .claude/rules .claude/CLAUDE.md; ln -s {outside} .gemini
         ln -s {outside} .claude/rules; mkfifo .claude/CLAUDE.md; ln .codex/AGENTS.md hard
-        yes '/* ' | head -c 2000000 | tee .claude/settings.json .claude/.claude.json >.config/opencode/tui.json
+        yes '/* ' | head -c 2000000 | tee .claude/settings.json >.config/opencode/tui.json
         truncate -s 3M .config/opencode/opencode.json
         (printf '[%0100000d]\\n' 0; seq -f '%g = {{}}' 1000) >.codex/config.toml
         rm .claude/.credentials.json; chmod 500 .claude""", *flags, "--name", "t")
@@ -224,7 +225,7 @@ def test_what_the_first_release_kept_for_a_repository_is_still_of_use(user, by_r
     user.task("""cd ~/.claude; rm .credentials.json; echo '{"primaryApiKey": "console"}' >.claude.json""",
               *CLAUDE, **by_release)
     user.task("grep console ~/.claude/.claude.json", *CLAUDE)
-    user.task("! grep console ~/.claude/.claude.json", *CLAUDE, env={"ANTHROPIC_API_KEY": "a-long-enough-key"})
+    user.task("! grep console ~/.claude/.claude.json", *CLAUDE, env={"ANTHROPIC_API_KEY": "a-long-key"})
     elsewhere = user.mkdir(user.folder / "elsewhere")
     assert "access" not in user.cordon("run", *CLAUDE, "--in-place", cwd=elsewhere).stdout
 

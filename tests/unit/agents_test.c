@@ -79,20 +79,24 @@ TEST(a_token_is_known_by_its_look_and_ordinary_settings_are_not)
 
 TEST(a_script_loses_its_tokens_and_keeps_its_code)
 {
-	FOR_EACH (line, text_lines("curl https://hooks.slack.com/services/T0/B0/hunterABCDEFGHIJKLMNOPQR\n"
-				   "curl https://api.telegram.org/bot123456:hunter-abc_def-ghi/send\n"
-				   "API_KEY=\"0a1b2c3d4e5fhunter\"\n\"apiKey\": \"0a1b-2c3d-hunter-4e5f\"\n"
-				   "-H 'Authorization: Bearer 0a1b2c3d4e5fhunter'\nPGPASSWORD=hunter2 psql\n"
-				   "psql postgres://me:hunter@db/x")) {
+	FOR_EACH (line,
+		  text_lines(
+			  "curl https://hooks.slack.com/services/T0/B0/hunterABCDEFGHIJKLMNOPQR\n"
+			  "curl https://api.telegram.org/bot123456:hunter-abc_def-ghi/send\n"
+			  "API_KEY=\"0a1b2c3d4e5fhunter\"\n\"apiKey\": \"0a1b-2c3d-hunter-4e5f\"\n"
+			  "-H 'Authorization: Bearer 0a1b2c3d4e5fhunter'\nPGPASSWORD=hunter2 psql\n"
+			  "psql postgres://me:hunter@db/x")) {
 		char *text = pool_copy(*line);
 
 		if (!tokens_blot(text) || strstr(text, "hunter"))
 			fail_msg("%s passes", *line);
 	}
-	FOR_EACH (line, text_lines("key = hashlib.sha256_of_the_file(x)\npassword=password\nTOKEN=$1\n"
-				   "max_tokens: 4096\nssh://me@host\nkey: v1_name_of_the_thing\n"
-				   "api.telegram.org/bot$TOKEN/send\nBasic usage of it\ntoken = argv2[1]\n"
-				   "postgres://me:${PW}@db"))
+	FOR_EACH (
+		line,
+		text_lines("key = hashlib.sha256_of_the_file(x)\npassword=password\nTOKEN=$1\n"
+			   "max_tokens: 4096\nssh://me@host\nkey: v1_name_of_the_thing\n"
+			   "api.telegram.org/bot$TOKEN/send\nBasic usage of it\ntoken = argv2[1]\n"
+			   "postgres://me:${PW}@db"))
 		if (tokens_blot(pool_copy(*line)))
 			fail_msg("%s does not pass", *line);
 }
