@@ -1,6 +1,7 @@
 /* The subcommands. */
 #pragma once
 
+#include "common/json.h"
 #include "common/state.h"
 #include "task/subcommand.h"
 
@@ -43,5 +44,7 @@ void help_print(void);
 int help_fail_unknown(const char *const *words, struct error *err);
 /* NULL if there is none. */
 const struct subcommand *subcommand_named(const char *name);
+/* `cordon run`, for a task that has `container` in its record. */
+int run_as_container(const char *const *words, json_t *container, struct error *err);
 /* As `cordon kill` does, but prints only its complaints. */
 void kill_tasks(const struct state *state, strings names);

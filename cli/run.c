@@ -27,7 +27,7 @@ static const struct option options[] = {
 
 /* `parent` is the record of the task `fork`; both are NULL for a plain run. */
 static int run_as_told(const struct command_line *line, const char *fork,
-		       const struct task_record *parent, struct error *err)
+		       const struct task_record *parent, json_t *container, struct error *err)
 {
 	struct settings settings = { parser_defaults() };
 	const struct policy *policy = &settings.parser.policy;
@@ -39,6 +39,7 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	const char *const *command = repeat.line.operands;
 
 	settings.parser.invocation.fork = fork;
+	settings.parser.invocation.container = container;
 	if (subcommand_take(&subcommand_run, &settings, &repeat.line, err) < 0)
 		return repeat_explain(&repeat, err);
 	TRY(repeat_complete(&repeat, &settings.parser, err));
@@ -72,12 +73,17 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	return run_task(policy, policy, invocation, command, err);
 }
 
-static int run_main(const char *const *words, struct error *err)
+int run_as_container(const char *const *words, json_t *container, struct error *err)
 {
 	const struct command_line line = subcommand_split(&subcommand_run, words);
 
 	TRY(result_open(&line, err));
-	return result_close(run_as_told(&line, NULL, NULL, err), err);
+	return result_close(run_as_told(&line, NULL, NULL, container, err), err);
+}
+
+static int run_main(const char *const *words, struct error *err)
+{
+	return run_as_container(words, NULL, err);
 }
 
 const struct subcommand subcommand_run = {
@@ -153,7 +159,7 @@ static int fork_main(const char *const *words, struct error *err)
 		subcommand_split(&subcommand_fork, all.items ?: before.operands + 1);
 
 	TRY(result_open(&line, err));
-	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, err), err);
+	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, NULL, err), err);
 }
 
 const struct subcommand subcommand_fork = {

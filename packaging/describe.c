@@ -16,8 +16,6 @@
 
 #include <stdlib.h>
 
-int __wrap_main(int argc, char **argv);
-
 static const char *prefix;
 
 static const char *or_nothing(const char *text)
@@ -196,7 +194,7 @@ static void print_line(const char *line)
 	fputs(replaced(replaced(line, "@VERSION@", VERSION), "@PREFIX@", prefix), stdout);
 }
 
-int __wrap_main(int argc, char **argv)
+int main(int argc, char **argv)
 {
 	char *line = NULL;
 	size_t size = 0;

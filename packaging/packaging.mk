@@ -13,8 +13,8 @@ $(DESCRIBE): FORCE
 		CFLAGS= CPPFLAGS= LDFLAGS= FORTIFY= HELPER_LIBRARIES=
 endif
 
-$(BUILD)/describe: $(BUILD)/packaging/describe.o $(BUILD)/cli/main.o $(PARTS)
-	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS) -Wl,--wrap=main
+$(BUILD)/describe: $(BUILD)/packaging/describe.o $(PARTS)
+	$(call step,LINK,$@)$(LINK) -o $@ $^ $(LIBS)
 
 # Each is written from the file of its name in packaging/templates.
 DESCRIBED := share/man/man1/cordon.1 share/man/man5/cordon.ini.5 \

@@ -118,6 +118,7 @@ static const struct json_field fields[] = {
 	{ "in_place", AS_STRUCT, AT(in_place), HAS_IN_PLACE, .fields = in_place_fields },
 	{ "labels", AS_OBJECT, AT(labels) },
 	{ "repeat", AS_OBJECT, AT(repeat) },
+	{ "container", AS_OBJECT, AT(container) },
 	{ "keep_ms", AS_NUMBER, AT(keep) },
 	{ "image", AS_TEXT, AT(image) },
 	{ "image_digest", AS_TEXT, AT(image_digest) },

@@ -108,7 +108,8 @@ struct task_record {
 		json_t *protection, *git; /* protection_fact(), worktree_fact() */
 	} in_place;
 	json_t *labels;
-	json_t *repeat; /* the command line: see cli/repeat.h */
+	json_t *repeat;	   /* the command line: see cli/repeat.h */
+	json_t *container; /* of `cordon docker`: see cli/docker/description.c */
 	const char *image, *image_digest, *stop_signal;
 	int64_t stop_grace, keep;
 	bool remove, writable_root;

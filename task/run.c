@@ -78,6 +78,7 @@ int run_open_journal(struct run *run, struct error *err)
 		.home = run->task.record.home,
 		.labels = labels,
 		.repeat = invocation->repeat ?: run->task.record.repeat,
+		.container = invocation->container,
 		.remove = invocation->remove,
 		.keep = invocation->keep,
 		.image = image->root ? run->policy.image.reference : NULL,

@@ -5,93 +5,17 @@
 #include "common/patterns.h"
 #include "common/string_list.h"
 
-#include <stdint.h>
 #include <stdio.h>
 
-#define MANY SIZE_MAX
+const struct docker_flag docker_no_flags[] = { { 0 } };
 
 /* clang-format off */
-static const struct docker_flag no_flags[] = { { 0 } };
-
-static const struct docker_flag ps_flags[] = {
-	{ "all", 'a', NULL, flag_set_switch, REQUEST_FIELD(all) },
-	{ "filter", 'f', "KEY=VALUE", flag_add_text, REQUEST_FIELD(filters) },
-	{ "format", 0, "TEMPLATE", flag_set_text, REQUEST_FIELD(format) },
-	{ "latest", 'l', NULL, flag_set_switch, REQUEST_FIELD(latest) },
-	{ "no-trunc", 0, NULL, flag_set_switch, REQUEST_FIELD(untruncated) },
-	{ "quiet", 'q', NULL, flag_set_switch, REQUEST_FIELD(quiet) },
-	{ 0 },
-};
-
-static const struct docker_flag inspect_flags[] = {
-	{ "format", 'f', "TEMPLATE", flag_set_text, REQUEST_FIELD(format) },
-	{ "type", 0, "TYPE", flag_refuse, .usual = "container", .refusal =
-	  "that is not supported; 'cordon image ls --json' describes the images" },
-	{ 0 },
-};
-
-static const struct docker_flag logs_flags[] = {
-	{ "follow", 'f', NULL, flag_pass },
-	{ "since", 0, "TIME", flag_pass_if_set },
-	{ "tail", 'n', "N", flag_pass },
-	{ "timestamps", 't', NULL, flag_pass },
-	{ "until", 0, "TIME", flag_pass_if_set },
-	{ 0 },
-};
-
-static const struct docker_flag attach_flags[] = {
-	{ "no-stdin", 0, NULL, flag_pass },
-	{ "sig-proxy", 0, NULL, flag_pass },
-	{ 0 },
-};
-
-static const struct docker_flag stop_flags[] = {
-	{ "signal", 's', "SIGNAL", flag_pass_if_set },
-	{ "time", 0, "SECONDS", flag_pass },
-	{ "timeout", 't', "SECONDS", flag_pass },
-	{ 0 },
-};
-
-static const struct docker_flag kill_flags[] = {
-	{ "signal", 's', "SIGNAL", flag_pass_if_set },
-	{ 0 },
-};
-
-static const struct docker_flag rm_flags[] = {
-	{ "force", 'f', NULL, flag_set_switch, REQUEST_FIELD(force) },
-	/* A task has no anonymous volume to be left behind. */
-	{ "volumes", 'v', NULL },
-	{ 0 },
-};
-
-static const struct docker_flag pull_flags[] = {
-	{ "platform", 0, "OS/ARCH", flag_pass_if_set },
-	{ "quiet", 'q', NULL, flag_pass },
-	{ 0 },
-};
-
-static const struct docker_flag rmi_flags[] = {
-	/* Only a running task holds an image, and Docker's flag does not override that either. */
-	{ "force", 'f', NULL },
-	{ 0 },
-};
-
-static const struct docker_command commands[] = {
-	{ "run,container run", "IMAGE [COMMAND [ARG...]]", "run", DOCKER_RUN,
-	  docker_run_flags, 1, MANY, docker_run_finish },
-	{ "exec,container exec", "CONTAINER COMMAND [ARG...]", "exec", DOCKER_EXEC,
-	  docker_exec_flags, 2, MANY, docker_exec_finish },
-	{ "ps,container ls,container list,container ps", "", "ps", DOCKER_PS, ps_flags },
-	{ "inspect,container inspect", "CONTAINER...", "inspect", DOCKER_INSPECT, inspect_flags, 1, MANY },
-	{ "logs,container logs", "CONTAINER", "logs", DOCKER_PLAIN, logs_flags, 1, 1 },
-	{ "attach,container attach", "CONTAINER", "attach", DOCKER_ATTACH, attach_flags, 1, 1 },
-	{ "wait,container wait", "CONTAINER...", "wait", DOCKER_PLAIN, no_flags, 1, MANY },
-	{ "stop,container stop", "CONTAINER...", "stop", DOCKER_PLAIN, stop_flags, 1, MANY },
-	{ "kill,container kill", "CONTAINER...", "kill", DOCKER_PLAIN, kill_flags, 1, MANY },
-	{ "rm,container rm,container remove", "CONTAINER...", "rm", DOCKER_RM, rm_flags, 1, MANY },
-	{ "pull,image pull", "IMAGE", "image pull", DOCKER_PLAIN, pull_flags, 1, 1 },
-	{ "images,image ls,image list", "", "image ls", DOCKER_PLAIN, no_flags },
-	{ "rmi,image rm,image remove", "IMAGE...", "image rm", DOCKER_PLAIN, rmi_flags, 1, MANY },
+/* In the order of --help. */
+static const struct docker_command *const groups[] = {
+	docker_life_commands,
+	docker_exec_commands,
+	docker_query_commands,
+	docker_image_commands,
 };
 
 static const struct {
@@ -110,6 +34,16 @@ static const struct {
 	{ "login,logout", "images are pulled with the logins of 'skopeo login' and of Docker's own" },
 };
 /* clang-format on */
+
+docker_command_list docker_commands(void)
+{
+	docker_command_list all = { 0 };
+
+	for (size_t i = 0; i < COUNT(groups); i++)
+		for (const struct docker_command *command = groups[i]; command->names; command++)
+			APPEND(all, *command);
+	return all;
+}
 
 /* How many of the words make up one of the names: 0, 1 or 2. */
 static size_t match(const char *names, const char *const *words)
@@ -148,7 +82,7 @@ static const char *usage(const struct docker_command *command)
 static int check_operands(const struct docker_request *request, struct error *err)
 {
 	const struct docker_command *command = request->command;
-	int status = command->kind == DOCKER_RUN ? STATUS_FAILED : DOCKER_FAILED;
+	int status = command->describes_container ? STATUS_FAILED : DOCKER_FAILED;
 
 	if (request->operands.count < command->least || request->operands.count > command->most)
 		return fail_status(err, status, "write 'docker %s'", usage(command));
@@ -168,9 +102,10 @@ int docker_translate(const char *const *words, struct docker_request *request, s
 		request->help = true;
 		return 0;
 	}
-	for (size_t i = 0; i < COUNT(commands) && !used; i++) {
-		request->command = &commands[i];
-		used = match(commands[i].names, words);
+	FOR_EACH (command, docker_commands()) {
+		request->command = command;
+		if ((used = match(command->names, words)))
+			break;
 	}
 	if (!used)
 		return fail_unknown(words, err);
@@ -194,14 +129,14 @@ void docker_print_help(const struct docker_command *command)
 	if (!command) {
 		printf("Usage: cordon docker COMMAND [OPTIONS]\n"
 		       "Takes Docker's command line, and needs no daemon.\n\nCommands:\n");
-		for (size_t i = 0; i < COUNT(commands); i++)
-			printf("  %s\n", usage(&commands[i]));
+		FOR_EACH (each, docker_commands())
+			printf("  %s\n", usage(each));
 		printf("\n'cordon docker COMMAND --help' lists a command's options.\n");
 		return;
 	}
 	printf("Usage: cordon docker %s\nDocker's spelling of 'cordon %s'.\n%s", usage(command),
 	       command->native, command->flags->name ? "\nOptions:\n" : "");
 	flags_print(command->flags);
-	if (command->kind == DOCKER_RUN)
+	if (command->describes_container)
 		printf("\nThe other long options of 'cordon run' can be mixed in.\n");
 }

@@ -10,28 +10,26 @@
 
 struct docker_request;
 
-/* What is left to do once the words are known. */
-enum docker_kind {
-	DOCKER_PLAIN, /* run cordon's command */
-	DOCKER_RUN,
-	DOCKER_EXEC,
-	DOCKER_ATTACH,
-	DOCKER_PS,
-	DOCKER_INSPECT,
-	DOCKER_RM,
-};
+#define MANY SIZE_MAX
 
+typedef int docker_step(struct docker_request *request, struct error *err);
+
+/* A table ends with a row that has no names. */
 struct docker_command {
 	const char *names; /* with commas between them */
 	const char *operands;
-	const char *native; /* cordon's command */
-	enum docker_kind kind;
+	const char *native; /* cordon's command, if there is one */
 	const struct docker_flag *flags;
 	size_t least; /* operands */
 	size_t most;
 	/* For a command line that ends in a command, whose flags are not Docker's to read. */
-	int (*finish)(struct docker_request *request, struct error *err);
+	docker_step *finish;
+	docker_step *carry_out;	  /* returns the exit status; NULL to run `native` */
+	bool describes_container; /* so it takes cordon's options too, and fails with 125 */
+	bool has_tasks_status;	  /* so a 125 can be that of the task's command */
 };
+
+typedef LIST(struct docker_command) docker_command_list;
 
 struct docker_bind {
 	const char *source; /* absolute */
@@ -91,6 +89,11 @@ struct docker_flag {
 
 #define REQUEST_FIELD(name) .offset = offsetof(struct docker_request, name)
 
+/* docker.c */
+docker_step docker_run_native;
+/* Without -i the input is empty. */
+int docker_arrange_input(const struct docker_request *request, struct error *err);
+
 /* flags.c */
 flag_handler flag_pass;	       /* to cordon's option */
 flag_handler flag_pass_if_set; /* the same, where an empty value stands for none */
@@ -112,6 +115,9 @@ void flags_print(const struct docker_flag *flags);
 /* Docker's status for a failure of anything but `run`, and but a fault in the flags. */
 enum { DOCKER_FAILED = 1 };
 
+extern const struct docker_flag docker_no_flags[];
+
+docker_command_list docker_commands(void);
 /* With `request->help` nothing else is set but the command, which is NULL for Docker's own help. */
 int docker_translate(const char *const *words, struct docker_request *request, struct error *err);
 /* The options and operands for cordon's command. */
@@ -119,11 +125,24 @@ strings docker_words(const struct docker_request *request);
 void docker_print_help(const struct docker_command *command);
 
 /* run.c */
-extern const struct docker_flag docker_run_flags[], docker_exec_flags[];
+extern const struct docker_flag docker_run_flags[];
+extern const struct docker_command docker_exec_commands[];
 
 /* Adds what follows from all flags together, and takes the image off the operands. */
-int docker_run_finish(struct docker_request *request, struct error *err);
-int docker_exec_finish(struct docker_request *request, struct error *err);
+docker_step docker_run_finish;
+
+/* life.c */
+extern const struct docker_command docker_life_commands[];
+
+/* queries.c */
+extern const struct docker_command docker_query_commands[];
+
+/* images.c */
+extern const struct docker_command docker_image_commands[];
+
+/* description.c */
+/* For the task's record. */
+json_t *container_describe(const struct docker_request *request);
 
 /* mounts.c */
 flag_handler mounts_take_volume, mounts_take_mount, mounts_take_tmpfs;
@@ -142,6 +161,10 @@ struct bind_plan {
 int binds_plan(struct docker_request *request, tracking_test *is_tracked, struct bind_plan *plan,
 	       struct error *err);
 
+/* bind_setup.c */
+/* Adds the binds to the request, makes their missing folders, and moves to their checkout. */
+docker_step binds_prepare;
+
 /* template.c */
 int template_fill(const char *template, const json_t *object, const char **text, struct error *err);
 
@@ -154,6 +177,7 @@ int template_print_list(const char *format, const char *usual, const json_t *hea
 /* Prints the array itself for the formats "" and "json", and otherwise a line for each object. */
 int template_print_details(const char *format, const json_t *objects, struct error *err);
 
+/* containers.c */
 /* Its run id will do as well. */
 bool container_has_id(const struct task_row *task, const char *id);
 int filters_check(strings filters, struct error *err);

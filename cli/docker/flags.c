@@ -143,12 +143,12 @@ static int parse_long(struct docker_request *request, const char *word, const ch
 	for (const struct docker_flag *flag = request->command->flags; flag->name; flag++)
 		if (text_equal(flag->name, name))
 			return take(flag, request, attached, words, err);
-	if (request->command->kind == DOCKER_RUN && name_matches(name, "image no-workspace"))
+	if (request->command->describes_container && name_matches(name, "image no-workspace"))
 		return fail(
 			err,
 			"--%s follows from the rest of Docker's line; drop it, or use 'cordon run'",
 			name);
-	if (native && request->command->kind == DOCKER_RUN)
+	if (native && request->command->describes_container)
 		return take_native(native, request, word, attached, words, err);
 	request->help = text_equal(name, "help");
 	return request->help ? 0 : fail_unsupported(request, pool_slice(word, length), err);

@@ -256,7 +256,7 @@ const struct docker_flag docker_run_flags[] = {
 	{ 0 },
 };
 
-const struct docker_flag docker_exec_flags[] = {
+static const struct docker_flag exec_flags[] = {
 	{ "detach", 'd', NULL, flag_set_switch, REQUEST_FIELD(detach) },
 	{ "env", 'e', "NAME[=VALUE]", flag_add_text, REQUEST_FIELD(variables) },
 	{ "env-file", 0, "FILE", take_env_file },
@@ -299,7 +299,7 @@ int docker_run_finish(struct docker_request *request, struct error *err)
 	return 0;
 }
 
-int docker_exec_finish(struct docker_request *request, struct error *err)
+static int finish_exec(struct docker_request *request, struct error *err)
 {
 	(void)err;
 	add_variables_and_streams(request);
@@ -308,3 +308,15 @@ int docker_exec_finish(struct docker_request *request, struct error *err)
 		CONCAT(ARGUMENTS(request->operands.items[0], "--"), request->operands.items + 1);
 	return 0;
 }
+
+static int execute(struct docker_request *request, struct error *err)
+{
+	TRY(docker_arrange_input(request, err));
+	return docker_run_native(request, err);
+}
+
+const struct docker_command docker_exec_commands[] = {
+	{ "exec,container exec", "CONTAINER COMMAND [ARG...]", "exec", exec_flags, 2, MANY,
+	  .finish = finish_exec, .carry_out = execute, .has_tasks_status = true },
+	{ 0 },
+};

@@ -134,7 +134,9 @@ void work_tidy(const struct task *task)
 	const char *changes = image_root_changes(task->path);
 
 	work_undo_moves(task);
-	if (task->record.writable_root && remove_tree(task->folder, path_name(changes)) < 0)
+	/* A container keeps its files until it is removed. */
+	if (task->record.writable_root && !task->record.container &&
+	    remove_tree(task->folder, path_name(changes)) < 0)
 		complain("cannot remove %s: %s", changes, strerror(errno));
 	home_settle(task->folder, TASK_HOME, task->record.points, task->name);
 }

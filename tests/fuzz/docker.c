@@ -1,6 +1,7 @@
 /* A command line of Docker's, a word a line. */
 #include "tests/fuzz/fuzz.h"
 
+#include "base/text.h"
 #include "cli/docker/docker.h"
 #include "policy/parser.h"
 
@@ -39,10 +40,10 @@ static void fuzz(struct slice input)
 		return;
 	if (request.help)
 		docker_print_help(request.command);
-	else if (request.command->kind == DOCKER_RUN)
+	else if (request.command->describes_container)
 		check_run(&request);
-	else if (request.command->kind == DOCKER_PS)
+	else if (text_after(request.command->names, "ps,"))
 		containers_list(&request, tasks, &err);
-	else if (request.command->kind == DOCKER_INSPECT)
+	else if (text_after(request.command->names, "inspect,"))
 		containers_inspect(&request, tasks, &err);
 }

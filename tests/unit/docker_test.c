@@ -26,7 +26,7 @@ static const char *translated(const char *line)
 	FOR_EACH (word, words)
 		*word = text_equal(*word, "''") ? "" : *word;
 	if (docker_translate(words.items, &request, &err) < 0 ||
-	    (!request.help && request.command->kind == DOCKER_RUN &&
+	    (!request.help && request.command->describes_container &&
 	     binds_plan(&request, is_tracked, &plan, &err) < 0))
 		return pool_format("refused: %s", err.text);
 	words = docker_words(&request);
