@@ -265,7 +265,7 @@ agent_list agents_to_set_up(const struct policy *policy)
 
 	FOR_EACH (name, policy->profiles) {
 		const struct agent *agent = agent_named(*name);
-		bool is_due = agent->folder;
+		bool is_due = agent && agent->folder;
 
 		FOR_EACH (cache, policy->caches)
 			is_due &= !text_equal(cache->name, pool_format("%s-state", *name));
