@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "common/patterns.h"
 #include "common/progress.h"
 #include "policy/parser.h"
 #include "probes/walls.h"
@@ -47,10 +48,34 @@ static const struct option options[] = {
 	{ "env", "NAME[=VALUE]", "set a variable, or pass on the caller's", take_as_run_does,
 	  .letter = 'e' },
 	{ "env-file", "FILE", "read variables from FILE, one a line", take_as_run_does },
+	{ "user", "USER[:GROUP]", "the task's own user, or root, which is the same one",
+	  take_as_run_does, .letter = 'u' },
 	{ "workdir", "DIR", "start it in DIR, a path inside", option_set_text,
 	  offsetof(struct exec, directory), .letter = 'w' },
 	{ 0 },
 };
+
+static bool is_own_or_root(const char *given, const char *name, int64_t id)
+{
+	return !given || name_matches(given, "root 0") || text_same(given, name) ||
+	       text_equal(given, pool_format("%lld", (long long)id));
+}
+
+/* To run it under another's name would feign a separation that one uid cannot give. */
+static int check_user(const struct process_policy *asked, const struct task *task,
+		      struct error *err)
+{
+	const struct task_user *own = &task->record.user;
+
+	if (!own->name || (is_own_or_root(asked->user, own->name, own->uid) &&
+			   is_own_or_root(asked->group, own->name, own->gid)))
+		return 0;
+	return fail(err,
+		    "--user: a task has one user, and that of %s is %s (%lld:%lld); name that one "
+		    "or root, or give --user to 'run'",
+		    task->name, text_printable(own->name), (long long)own->uid,
+		    (long long)own->gid);
+}
 
 static int send_command(struct exec *exec, const struct task *task, struct command *command,
 			struct error *err)
@@ -207,6 +232,7 @@ static int exec_main(const char *const *words, struct error *err)
 	TRY(task_find(&state, words[0], &task, err));
 	if (task_is_of_this_realm(&task) && process_state(task.record.supervisor) == 'T')
 		return fail(err, "%s is suspended; continue it with 'fg' or 'bg' first", task.name);
+	TRY(check_user(&exec.parser.policy.process, &task, err));
 	TRY(signals_watch(err));
 	TRY(enter(&exec, &task, command, err));
 	idleness_stir(&task);

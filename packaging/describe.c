@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/docker/docker.h"
 #include "common/state.h"
 #include "policy/handlers.h"
 #include "reaper/timer.h"
@@ -99,6 +100,37 @@ static void print_commands(void)
 	}
 }
 
+/* As cordon's own options are described, for the manual and the completions. */
+static const struct option *options_of(const struct docker_command *command)
+{
+	LIST(struct option) options = { 0 };
+
+	for (const struct docker_flag *flag = command->flags; flag->name; flag++)
+		if (flag_is_offered(flag))
+			APPEND(options, ((struct option){ flag->name, flag_value_shown(flag), "",
+							  .letter = flag->letter }));
+	APPEND(options, (struct option){ 0 });
+	return options.items;
+}
+
+static void print_docker_commands(void)
+{
+	FOR_EACH (command, docker_commands()) {
+		strings names = text_pieces(command->names, ',');
+
+		printf(".TP\n\\fBdocker\\fR %s\n", roff(docker_usage(command)));
+		for (const struct option *flag = options_of(command); flag->name; flag++)
+			printf("[\\fB%s\\fR%s%s]\n",
+			       roff(pool_format("%s--%s",
+						flag->letter ? pool_format("-%c|", flag->letter) : "",
+						flag->name)),
+			       flag->value_name ? "\\ " : "", roff(or_nothing(flag->value_name)));
+		if (names.count > 1)
+			printf(".br\nAlso: %s.\n",
+			       roff(text_join((strings){ names.items + 1, names.count - 1 }, ", ")));
+	}
+}
+
 static void print_policy_flags(void)
 {
 	print_flags(policy_options);
@@ -133,20 +165,42 @@ static void print_flag_rows(const char *command, const struct option *option)
 	}
 }
 
+static void print_command_row(const char *name, const char *usage, const char *summary)
+{
+	const char *line = pool_format("cordon %s", name);
+	const char *last = strrchr(line, ' ');
+
+	printf("%.*s\t%s\t%s\t%s\n", (int)(last - line), line, last + 1, usage, summary);
+}
+
+static void print_docker_rows(void)
+{
+	FOR_EACH (command, docker_commands())
+		FOR_EACH (name, text_pieces(command->names, ',')) {
+			const char *whole = pool_format("docker %s", *name);
+
+			print_command_row(whole, command->operands, "");
+			print_flag_rows(whole, options_of(command));
+			for (const struct option *own = policy_options;
+			     command->describes_container && own->name; own++)
+				if (flag_is_native(command, own->name))
+					print_flag_rows(whole, (const struct option[]){
+						{ own->name, own->value_name, own->help, .choices = own->choices },
+						{ 0 } });
+		}
+}
+
 /* templates/complete says what a row holds. A command without a table has a grammar of its own. */
 static void print_rows(void)
 {
 	const struct subcommand *command;
 
 	for (size_t i = 0; (command = subcommands[i]); i++) {
-		const char *line = pool_format("cordon %s", command->name);
-		const char *last = strrchr(line, ' ');
-
-		printf("%.*s\t%s\t%s\t%s\n", (int)(last - line), line, last + 1,
-		       command->options ? command->usage : "", command->summary);
+		print_command_row(command->name, command->options ? command->usage : "", command->summary);
 		print_flag_rows(command->name, command->options);
 		print_flag_rows(command->name, command->shared_options);
 	}
+	print_docker_rows();
 }
 
 /* For the default state folder of whichever user systemd runs it for. */
@@ -176,6 +230,7 @@ static void print_line(const char *line)
 		void (*print)(void);
 	} blocks[] = {
 		{ "@COMMANDS@\n", print_commands },
+		{ "@DOCKER_COMMANDS@\n", print_docker_commands },
 		{ "@POLICY_FLAGS@\n", print_policy_flags },
 		{ "@POLICY_KEYS@\n", print_policy_keys },
 		{ "@SECRET_KEYS@\n", print_secret_keys },

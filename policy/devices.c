@@ -119,6 +119,23 @@ static int add_matching(struct policy_parser *parser, const char *folder, const 
 	return 0;
 }
 
+strings devices_of_gpus(void)
+{
+	strings devices = { 0 };
+
+	for (size_t i = 0; i < COUNT(gpus); i++)
+		FOR_EACH (name, names_in(AT_FDCWD, gpus[i].folder)) {
+			const char *path = path_join(gpus[i].folder, *name);
+
+			if (name_matches(*name, gpus[i].names) &&
+			    S_ISCHR(file_mode(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW)) &&
+			    access(path, R_OK) == 0)
+				APPEND(devices, path);
+		}
+	strings_sort_unique(&devices);
+	return devices;
+}
+
 static int add_gpus(struct policy_parser *parser, struct error *err)
 {
 	size_t before = parser->policy.grants.count;

@@ -128,6 +128,31 @@ int network_take_publication(struct option_target to, const char *value, struct 
 	return 0;
 }
 
+int network_policy_publish(struct network_policy *network, strings exposed, struct error *err)
+{
+	UNSHARE(network->published);
+	FOR_EACH (port, exposed) {
+		struct publication wanted = { 0 };
+		const char *number = pool_slice(*port, strcspn(*port, "/"));
+		/* An image chooses a port inside, and nothing of the host's end. */
+		bool is_due = (!strchr(*port, '/') || text_ends_with(*port, "/tcp")) &&
+			      inner_port_parse(number, &wanted.inner_port, IGNORED) == 0 &&
+			      !ports_contain(network->rules.host_ports, wanted.inner_port);
+
+		FOR_EACH (known, network->published)
+			is_due &= known->inner_port != wanted.inner_port;
+		if (!is_due)
+			continue;
+		if (network->published.count >= PUBLICATIONS_MOST)
+			return fail(err,
+				    "the image exposes over %d ports; name those that you need, "
+				    "with -p",
+				    PUBLICATIONS_MOST);
+		APPEND(network->published, wanted);
+	}
+	return 0;
+}
+
 int network_take_host_port(struct option_target to, const char *value, struct error *err)
 {
 	port_list *ports = to.field;

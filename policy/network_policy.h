@@ -24,6 +24,7 @@ struct group_use {
 struct network_policy {
 	bool none;
 	bool loopback_udp;
+	bool publish_all; /* the ports that the image exposes */
 	struct egress_rules rules;
 	publication_list published;
 	struct upstream upstream;
@@ -33,6 +34,9 @@ struct network_policy {
 /* The values of --publish and of --host-port. */
 int publication_parse(const char *value, struct publication *publication, struct error *err);
 int inner_port_parse(const char *text, uint16_t *port, struct error *err);
+
+/* For --publish-all: adds those of an image's ports, such as "80/tcp", that can be published. */
+int network_policy_publish(struct network_policy *network, strings exposed, struct error *err);
 
 struct policy;
 

@@ -254,6 +254,8 @@ const struct option policy_options[] = {
 	{ "publish", "[[ADDR:]HOST:]INNER", "publish the task's port INNER as the host's port HOST (default: a free one, on loopback)",
 	  network_take_publication, ITEMS(network.published), .letter = 'p',
 	  LINE(7, network_print_publication) },
+	{ "publish-all", NULL, "publish each TCP port that the image exposes, on a free one",
+	  option_set_switch, FIELD(network.publish_all), .rank = 7 },
 	{ "host-port", "PORT", "let the task reach this port of the host's loopback, as localhost:PORT",
 	  network_take_host_port, ITEMS(network.rules.host_ports), LINE(5, network_print_port) },
 	{ "allow-loopback-udp", NULL, "allow UDP on the task's own loopback",

@@ -326,6 +326,7 @@ static void say_what_is_lifted(const struct run *run)
 
 static int start_command(struct run *run, struct error *err)
 {
+	const struct identity *identity = &run->plan.identity;
 	json_auto_t *limits = run_limits(run);
 	struct process_id init;
 
@@ -342,6 +343,7 @@ static int start_command(struct run *run, struct error *err)
 			   .deadline = run->deadline, .policy_rev = policy_revision(&run->declared),
 			   .policy = policy_describe(&run->declared), .limits = limits,
 			   .mounts = own_mounts_numbers(&run->storage.mounts),
+			   .user = { identity->name, identity->inner.uid, identity->inner.gid },
 			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
 			   .has = HAS_START),
 		      err));

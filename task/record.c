@@ -53,6 +53,13 @@ static const struct json_field mount_fields[] = {
 	{ 0 },
 };
 
+static const struct json_field user_fields[] = {
+	{ "name", AS_BYTES, offsetof(struct task_user, name) },
+	{ "uid", AS_NUMBER, offsetof(struct task_user, uid) },
+	{ "gid", AS_NUMBER, offsetof(struct task_user, gid) },
+	{ 0 },
+};
+
 static const struct json_field origin_fields[] = {
 	{ "branch", AS_TEXT, offsetof(struct task_origin, branch) },
 	{ "base", AS_TEXT, offsetof(struct task_origin, base) },
@@ -138,6 +145,7 @@ static const struct json_field fields[] = {
 	{ "started", AS_TEXT, AT(started), HAS_START },
 	{ "init", AS_STRUCT, AT(init), .fields = process_fields },
 	{ "mounts", AS_STRUCT, AT(mounts), .fields = mount_fields },
+	{ "user", AS_STRUCT, AT(user), .fields = user_fields },
 	{ "policy_rev", AS_TEXT, AT(policy_rev) },
 	{ "policy", AS_TEXTS, AT(policy), HAS_START },
 	{ "limits", AS_OBJECT, AT(limits) },

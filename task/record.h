@@ -132,6 +132,10 @@ struct task_record {
 	struct mount_numbers {
 		int64_t workspace, home, namespace;
 	} mounts; /* see task/own_mounts.h */
+	struct task_user {
+		const char *name;
+		int64_t uid, gid;
+	} user; /* who it is inside */
 	const char *policy_rev;
 	strings policy;
 	json_t *limits;

@@ -73,9 +73,12 @@ static const char *absolute(const char *given)
 
 int result_open(const struct command_line *line, struct error *err)
 {
-	const char *given = options_last(line, "result");
+	return line->help ? 0 : result_open_file(options_last(line, "result"), err);
+}
 
-	if (!given || !given[0] || line->help)
+int result_open_file(const char *given, struct error *err)
+{
+	if (!given || !given[0])
 		return 0;
 	if (clear(absolute(given), err) < 0)
 		return fail_within(err, "--result");

@@ -9,6 +9,8 @@
 
 /* Before the options are read, so that a fault in them has a result. */
 int result_open(const struct command_line *line, struct error *err);
+/* The same for a command line of another kind, which has named a file or not. */
+int result_open_file(const char *given, struct error *err);
 /* In the supervisor, before it does anything. */
 int result_follow(struct run *run, struct error *err);
 /* Between planning the mounts and making them. */

@@ -299,10 +299,10 @@ int batch_parse(struct batch *batch, const char *const *words, const char **path
 			err,
 			"write 'cordon batch FILE [OPTIONS]', with the options all on one side");
 	if (parser->invocation.name || parser->invocation.resume || parser->policy.in_place ||
-	    parser->policy.no_workspace || parser->invocation.name_file)
+	    parser->invocation.name_file)
 		return fail(err,
-			    "each task of a batch has a name and a new worktree of its own; drop "
-			    "--name, --cidfile, --resume, --in-place and --no-workspace");
+			    "each task of a batch has a name of its own, and a new worktree or none; "
+			    "drop --name, --cidfile, --resume and --in-place");
 	if (batch->sbatch.count && !batch->slurm)
 		return fail(err, "--sbatch goes with --slurm");
 	return caller()->directory ? 0 : fail(err, "the current folder is gone; go to another");
@@ -316,7 +316,8 @@ static int batch_main(const char *const *words, struct error *err)
 
 	TRY(batch_parse(&batch, words, &path, err));
 	TRY(batch_file_read(path, &batch.parser, &batch.file, err));
-	TRY(repository_find(&repository, err));
+	if (batch_file_needs_workspace(&batch.file, &batch.parser))
+		TRY(repository_find(&repository, err));
 	TRY(state_open(&batch.state, err));
 	TRY(batch_ledger_open(&batch.state, batch.file.key, batch.again, &batch.ledger, err));
 	TRY(signals_watch(err));

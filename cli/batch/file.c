@@ -209,3 +209,19 @@ int batch_file_read(const char *path, const struct policy_parser *parser, struct
 		TRY(IN_CHILD("the check of the lines", try_lines(file, first, parser, err), err));
 	return 0;
 }
+
+bool batch_file_needs_workspace(const struct batch_file *file, const struct policy_parser *parser)
+{
+	const struct option *option = options_find(policy_options, "no-workspace");
+
+	FOR_EACH (line, file->lines) {
+		const json_t *value = json_object_get(line->object, option->name);
+		struct policy_parser own = { .policy.no_workspace = parser->policy.no_workspace };
+
+		if (value)
+			take_value(option, value, &own, IGNORED);
+		if (!own.policy.no_workspace)
+			return true;
+	}
+	return false;
+}

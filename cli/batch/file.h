@@ -25,3 +25,5 @@ int batch_file_read(const char *path, const struct policy_parser *parser, struct
 /* Adds the line's options to the policy. */
 int batch_line_apply(const struct batch_file *file, const struct batch_line *line,
 		     struct policy_parser *parser, struct error *err);
+/* Whether any of its tasks has a worktree. */
+bool batch_file_needs_workspace(const struct batch_file *file, const struct policy_parser *parser);

@@ -72,7 +72,7 @@ static int fail_unknown(const char *const *words, struct error *err)
 			   words[0], is_group ? " " : "", is_group ? words[1] : "", advice);
 }
 
-static const char *usage(const struct docker_command *command)
+const char *docker_usage(const struct docker_command *command)
 {
 	return pool_format("%.*s%s%s%s", (int)strcspn(command->names, ","), command->names,
 			   command->flags->name ? " [OPTIONS]" : "", command->most ? " " : "",
@@ -85,7 +85,7 @@ static int check_operands(const struct docker_request *request, struct error *er
 	int status = command->describes_container ? STATUS_FAILED : DOCKER_FAILED;
 
 	if (request->operands.count < command->least || request->operands.count > command->most)
-		return fail_status(err, status, "write 'docker %s'", usage(command));
+		return fail_status(err, status, "write 'docker %s'", docker_usage(command));
 	/* cordon's command would read it as an option of its own. */
 	FOR_EACH (operand, request->operands)
 		if (!command->finish && (*operand)[0] == '-')
@@ -93,11 +93,31 @@ static int check_operands(const struct docker_request *request, struct error *er
 	return 0;
 }
 
+/* The flags before the command. Returns how many words the first takes, or 0 if there is none. */
+static size_t take_global_flag(const char *const *words, struct docker_request *request)
+{
+	size_t length = strcspn(words[0], "=");
+	const char *name = pool_slice(words[0], length);
+	const char *value = words[0][length] ? words[0] + length + 1 : words[1];
+	bool is_config = text_equal(name, "--config");
+
+	if (name_matches(name, "-D --debug"))
+		return 1;
+	if (!value || !(is_config || name_matches(name, "-l --log-level") ||
+			(name_matches(name, "-c --context") && text_equal(value, "default"))))
+		return 0;
+	if (is_config)
+		request->config = value;
+	return words[0][length] ? 1 : 2;
+}
+
 int docker_translate(const char *const *words, struct docker_request *request, struct error *err)
 {
 	size_t used = 0;
 
 	*request = (struct docker_request){ .format = "" };
+	for (size_t taken; words[0] && (taken = take_global_flag(words, request));)
+		words += taken;
 	if (!words[0] || name_matches(words[0], "help --help -h")) {
 		request->help = true;
 		return 0;
@@ -130,11 +150,11 @@ void docker_print_help(const struct docker_command *command)
 		printf("Usage: cordon docker COMMAND [OPTIONS]\n"
 		       "Takes Docker's command line, and needs no daemon.\n\nCommands:\n");
 		FOR_EACH (each, docker_commands())
-			printf("  %s\n", usage(each));
+			printf("  %s\n", docker_usage(each));
 		printf("\n'cordon docker COMMAND --help' lists a command's options.\n");
 		return;
 	}
-	printf("Usage: cordon docker %s\nDocker's spelling of 'cordon %s'.\n%s", usage(command),
+	printf("Usage: cordon docker %s\nDocker's spelling of 'cordon %s'.\n%s", docker_usage(command),
 	       command->native, command->flags->name ? "\nOptions:\n" : "");
 	flags_print(command->flags);
 	if (command->describes_container)

@@ -2,11 +2,14 @@
 #include "cli/docker/docker.h"
 
 #include "base/cleanup.h"
+#include "base/say.h"
 #include "base/version.h"
 #include "cli/commands.h"
 #include "common/patterns.h"
+#include "task/result.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int docker_arrange_input(const struct docker_request *request, struct error *err)
@@ -33,6 +36,23 @@ int docker_run_native(struct docker_request *request, struct error *err)
 	return fail(err, "cordon has no command '%s'", request->command->native);
 }
 
+static int carry_out(struct docker_request *request, struct error *err)
+{
+	const struct docker_command *command = request->command;
+
+	if (request->config && setenv("DOCKER_CONFIG", request->config, true) < 0)
+		return fail_errno(err, "--config");
+	FOR_EACH (note, request->notes)
+		if (!request->quiet)
+			say("%s", *note);
+
+	int status = (command->carry_out ?: docker_run_native)(request, err);
+
+	if (!command->describes_container && status < 0 && err->status == STATUS_FAILED)
+		err->status = DOCKER_FAILED;
+	return status == STATUS_FAILED && !command->has_tasks_status ? DOCKER_FAILED : status;
+}
+
 static int docker_main(const char *const *words, struct error *err)
 {
 	struct docker_request request;
@@ -40,18 +60,16 @@ static int docker_main(const char *const *words, struct error *err)
 	/* Scripts try these to see whether there is a Docker. */
 	if (words[0] && !words[1] && name_matches(words[0], "info version --version -v"))
 		return printf("cordon " VERSION "+" COMMIT ", in place of Docker\n") < 0;
-	TRY(docker_translate(words, &request, err));
-	if (request.help) {
+
+	int translated = docker_translate(words, &request, err);
+
+	if (translated == 0 && request.help) {
 		docker_print_help(request.command);
 		return 0;
 	}
-
-	const struct docker_command *command = request.command;
-	int status = (command->carry_out ?: docker_run_native)(&request, err);
-
-	if (!command->describes_container && status < 0 && err->status == STATUS_FAILED)
-		err->status = DOCKER_FAILED;
-	return status == STATUS_FAILED && !command->has_tasks_status ? DOCKER_FAILED : status;
+	/* A fault in the line has a result too. */
+	TRY(result_open_file(request.result, err));
+	return result_close(translated < 0 ? -1 : carry_out(&request, err), err);
 }
 
 const struct subcommand subcommand_docker = {

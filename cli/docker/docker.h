@@ -45,6 +45,7 @@ struct docker_request {
 	strings operands;
 	bool help;
 	bool quiet;
+	const char *config; /* Docker's own folder, for logins */
 
 	/* run and exec */
 	bool interactive;
@@ -57,7 +58,13 @@ struct docker_request {
 	bool read_only;
 	bool dry_run;
 	const char *memory;
-	const char *memory_and_swap;
+	const char *cpu_period, *cpu_quota;
+	int64_t log_file_size;
+	uint64_t log_files;
+	strings exposed, published; /* the inner ports, as "80/tcp" */
+	bool publish_all;
+	const char *result;
+	strings notes; /* on flags that do less than in Docker */
 	LIST(struct docker_bind) binds;
 	bool in_place;
 	bool has_mirror;
@@ -109,6 +116,11 @@ int flag_read_truth(const char *text, bool *truth, struct error *err);
 
 /* Reads the words behind the name of the request's command. */
 int flags_parse(struct docker_request *request, const char *const *words, struct error *err);
+/* Whether the command takes the option of `cordon run` that has this name. */
+bool flag_is_native(const struct docker_command *command, const char *name);
+/* Whether any value of it is taken, and the name of that value or NULL. */
+bool flag_is_offered(const struct docker_flag *flag);
+const char *flag_value_shown(const struct docker_flag *flag);
 void flags_print(const struct docker_flag *flags);
 
 /* commands.c */
@@ -122,14 +134,30 @@ docker_command_list docker_commands(void);
 int docker_translate(const char *const *words, struct docker_request *request, struct error *err);
 /* The options and operands for cordon's command. */
 strings docker_words(const struct docker_request *request);
+/* Its first name, and what follows that. */
+const char *docker_usage(const struct docker_command *command);
 void docker_print_help(const struct docker_command *command);
 
 /* run.c */
 extern const struct docker_flag docker_run_flags[];
-extern const struct docker_command docker_exec_commands[];
 
 /* Adds what follows from all flags together, and takes the image off the operands. */
 docker_step docker_run_finish;
+
+/* exec.c */
+extern const struct docker_command docker_exec_commands[];
+
+/* process_flags.c */
+flag_handler process_take_env_file, process_take_workdir;
+void process_add_flags(struct docker_request *request);
+
+/* publish.c */
+flag_handler publish_take_ports, publish_take_exposed;
+void publish_add_flags(struct docker_request *request);
+
+/* resource_flags.c */
+flag_handler resources_take_gpus, resources_take_log_option, resources_take_storage_option;
+docker_step resources_add_flags;
 
 /* life.c */
 extern const struct docker_command docker_life_commands[];

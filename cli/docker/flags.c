@@ -4,6 +4,7 @@
 #include "policy/parser.h"
 
 #define WORKSPACE_OPTIONS "from resume in-place dirty copy protect unprotect"
+#define IMPLIED_OPTIONS "image no-workspace"
 
 enum { VALUE_SHOWN_MOST = 200, REPEATS_MOST = 10000 };
 
@@ -132,24 +133,37 @@ static int fail_unsupported(const struct docker_request *request, const char *fl
 		    (int)strcspn(names, ","), names);
 }
 
+static const struct docker_flag *find_flag(const struct docker_command *command, const char *name)
+{
+	for (const struct docker_flag *flag = command->flags; flag->name; flag++)
+		if (text_equal(flag->name, name))
+			return flag;
+	return NULL;
+}
+
+bool flag_is_native(const struct docker_command *command, const char *name)
+{
+	return command->describes_container && !find_flag(command, name) &&
+	       options_find(policy_options, name) && !name_matches(name, IMPLIED_OPTIONS);
+}
+
 static int parse_long(struct docker_request *request, const char *word, const char *const **words,
 		      struct error *err)
 {
 	size_t length = strcspn(word, "=");
 	const char *name = pool_slice(word + 2, length - 2);
 	const char *attached = word[length] ? word + length + 1 : NULL;
-	const struct option *native = options_find(policy_options, name);
+	const struct docker_flag *flag = find_flag(request->command, name);
 
-	for (const struct docker_flag *flag = request->command->flags; flag->name; flag++)
-		if (text_equal(flag->name, name))
-			return take(flag, request, attached, words, err);
-	if (request->command->describes_container && name_matches(name, "image no-workspace"))
+	if (flag)
+		return take(flag, request, attached, words, err);
+	if (request->command->describes_container && name_matches(name, IMPLIED_OPTIONS))
 		return fail(
 			err,
 			"--%s follows from the rest of Docker's line; drop it, or use 'cordon run'",
 			name);
-	if (native && request->command->describes_container)
-		return take_native(native, request, word, attached, words, err);
+	if (flag_is_native(request->command, name))
+		return take_native(options_find(policy_options, name), request, word, attached, words, err);
 	request->help = text_equal(name, "help");
 	return request->help ? 0 : fail_unsupported(request, pool_slice(word, length), err);
 }
@@ -179,32 +193,41 @@ static int parse_letters(struct docker_request *request, const char *letters,
 int flags_parse(struct docker_request *request, const char *const *words, struct error *err)
 {
 	bool has_ended = false;
+	int result = 0;
 
+	/* It goes on behind a fault, to find a --result that is to have it. */
 	while (*words && !request->help) {
 		const char *word = *words++;
+		struct error *fault = result < 0 ? IGNORED : err;
 
 		if (has_ended || word[0] != '-' || !word[1]) {
 			APPEND(request->operands, word);
 			has_ended |= request->command->finish != NULL;
 		} else if (text_equal(word, "--")) {
 			has_ended = true;
-		} else if (word[1] == '-') {
-			TRY(parse_long(request, word, &words, err));
-		} else {
-			TRY(parse_letters(request, word + 1, &words, err));
+		} else if ((word[1] == '-' ? parse_long(request, word, &words, fault)
+					   : parse_letters(request, word + 1, &words, fault)) < 0) {
+			result = -1;
 		}
 	}
-	return 0;
+	return result;
+}
+
+bool flag_is_offered(const struct docker_flag *flag)
+{
+	return flag->take != flag_refuse || flag->usual;
+}
+
+const char *flag_value_shown(const struct docker_flag *flag)
+{
+	return flag->value_name && flag->usual ? flag->usual : flag->value_name;
 }
 
 void flags_print(const struct docker_flag *flags)
 {
-	for (const struct docker_flag *flag = flags; flag->name; flag++) {
-		const char *value = flag->usual ? flag->usual : flag->value_name;
-
-		if (flag->take != flag_refuse || flag->usual)
+	for (const struct docker_flag *flag = flags; flag->name; flag++)
+		if (flag_is_offered(flag))
 			printf("  %s--%s%s%s\n",
 			       flag->letter ? pool_format("-%c, ", flag->letter) : "", flag->name,
-			       flag->value_name ? " " : "", flag->value_name ? value : "");
-	}
+			       flag->value_name ? " " : "", flag_value_shown(flag) ?: "");
 }

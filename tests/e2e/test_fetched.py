@@ -159,10 +159,11 @@ def test_one_bad_ref_costs_no_other(ordinary):
     check(ordinary, "partial")
 
 
-def test_a_ref_whose_name_is_in_the_way_gets_another(ordinary):
+def test_a_deleted_branch_makes_way_for_one_below_its_name_and_is_kept(ordinary):
     ordinary.task("git branch a", "--name", "t")
     ordinary.task(f"git branch -qD a; {WORK}; git branch a/b; git branch c", "--resume", "t")
-    assert {"heads/c", "other/" + ordinary.git("rev-parse", "cordon/t")} <= set(side_refs(ordinary))
+    earlier = "earlier/" + ordinary.git("rev-parse", "main")[:12]
+    assert set(side_refs(ordinary)) == {"heads/a/b", "heads/c", earlier}
     check(ordinary, "saved")
 
 
