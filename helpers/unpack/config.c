@@ -3,6 +3,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "common/patterns.h"
+#include "common/string_list.h"
 
 #include <limits.h>
 
@@ -72,6 +74,48 @@ static int take_directory(const json_t *value, json_t **taken)
 	return 0;
 }
 
+static int take_volumes(const json_t *value, json_t **taken)
+{
+	strings folders = { 0 };
+
+	FOR_EACH_MEMBER (folder, nothing, value) {
+		if (strlen(folder) >= PATH_MAX || folders.count == VOLUMES_MOST)
+			return -1;
+		APPEND(folders, path_tidy(folder, "/"));
+	}
+	*taken = json_byte_list(strings_sorted(folders));
+	return 0;
+}
+
+/* As in Docker, what is no port is passed over. */
+static int take_ports(const json_t *value, json_t **taken)
+{
+	strings ports = { 0 };
+
+	FOR_EACH_MEMBER (port, nothing, value) {
+		size_t digits = strcspn(port, "/");
+		const char *protocol = port[digits] ? port + digits + 1 : "tcp";
+		uint64_t number;
+
+		if (text_to_number(pool_slice(port, digits), UINT16_MAX, &number) && number &&
+		    name_matches(protocol, "tcp udp sctp"))
+			APPEND(ports, pool_format("%u/%s", (unsigned)number, protocol));
+	}
+	*taken = json_byte_list(strings_sorted(ports));
+	return 0;
+}
+
+static int take_labels(const json_t *value, json_t **taken)
+{
+	strings labels = { 0 };
+
+	FOR_EACH_MEMBER (key, text, value)
+		if (key[0] && !strchr(key, '=') && whole_text(text))
+			APPEND(labels, pool_format("%s=%s", key, whole_text(text)));
+	*taken = json_byte_list(strings_sorted(labels));
+	return 0;
+}
+
 static const struct {
 	const char *theirs;
 	const char *ours;
@@ -83,6 +127,9 @@ static const struct {
 	{ "WorkingDir", "directory", take_directory },
 	{ "User", "user", take_text },
 	{ "StopSignal", "stop_signal", take_text },
+	{ "Volumes", "volumes", take_volumes },
+	{ "ExposedPorts", "exposed_ports", take_ports },
+	{ "Labels", "labels", take_labels },
 };
 
 int config_describe(const struct manifest *manifest, struct platform wanted, json_t *description,
@@ -90,12 +137,16 @@ int config_describe(const struct manifest *manifest, struct platform wanted, jso
 {
 	const json_t *settings = json_object_get(manifest->config, "config");
 	struct platform own = platform_from_json(manifest->config);
+	const char *created = json_peek_text(manifest->config, "created");
 
 	if (!platform_suits(own, wanted))
 		return fail(err,
 			    "it is for %s, and not for %s; --platform %s takes it all the same",
 			    platform_text(own), platform_text(wanted), platform_text(own));
 	json_object_set_new(description, "digest", json_string(manifest->digest));
+	json_object_set_new(description, "config_digest", json_string(manifest->config_digest));
+	if (strlen(created) <= CREATED_MOST && text_made_of(created, TEXT_DIGITS "-+:.TZ"))
+		json_object_set_new(description, "created", json_string(created));
 	json_object_set_new(description, "platform",
 			    json_bytes(platform_text(own.architecture[0] ? own : wanted)));
 	for (size_t i = 0; i < COUNT(fields); i++) {

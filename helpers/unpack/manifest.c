@@ -122,7 +122,7 @@ static int take_manifest(const struct search *search, struct document document,
 			    "its manifest is not of version 2; push it again with a newer tool");
 	TRY(read_described(search, "configuration", json_object_get(document.json, "config"),
 			   &config, err));
-	*manifest = (struct manifest){ document.digest, config.json };
+	*manifest = (struct manifest){ document.digest, config.json, config.digest };
 	return find_layers(search, json_object_get(document.json, "layers"), manifest, err);
 }
 
@@ -256,7 +256,7 @@ static int find_in_save(const struct search *search, struct manifest *manifest, 
 	/* Or its digest would stand for two roots: this one, and that of the manifest. */
 	if (json_object_get(json_object_get(config.json, "config"), "digest"))
 		return fail(err, "its configuration could pass for another image's manifest");
-	*manifest = (struct manifest){ config.digest, config.json };
+	*manifest = (struct manifest){ config.digest, config.json, config.digest };
 	return find_layers(search, json_object_get(entry, "Layers"), manifest, err);
 }
 

@@ -13,6 +13,8 @@ enum {
 	MEMBERS_MOST = 65536,	/* of an archive */
 	DOCUMENT_MIB_MOST = 4,	/* an index, a manifest or a configuration */
 	VARIABLES_MOST = 4096,
+	VOLUMES_MOST = 256,
+	CREATED_MOST = 64, /* bytes */
 	UNPACKED_GIB_MOST = 128,
 	MEMORY_GIB_MOST = 4,
 };
@@ -34,6 +36,7 @@ struct layer {
 struct manifest {
 	const char *digest;
 	json_t *config;
+	const char *config_digest;
 	LIST(struct layer) layers;
 };
 

@@ -19,6 +19,7 @@ struct image_pull {
 	struct platform platform;
 	const char *name; /* in the store */
 	bool always;	  /* ask the registry, even if the store has the name */
+	bool completes;	  /* read the image again if its record is of the first release */
 	bool quiet;
 };
 
@@ -46,6 +47,13 @@ static struct image_name name_of(const struct image_pull *pull)
 				    .stamp = is_own ? pull->reference.stamp : "" };
 }
 
+static bool lacks_settings(const struct held_image *held)
+{
+	json_auto_t *record = store_read_record(held->lock);
+
+	return record && !json_object_get(record, "config_digest");
+}
+
 /* Whether the store has the name, from a source that has not changed since. It writes nothing. */
 static bool pull_find(const struct state *state, const struct image_pull *pull,
 		      struct held_image *held)
@@ -57,6 +65,8 @@ static bool pull_find(const struct state *state, const struct image_pull *pull,
 		return false;
 	held->digest = stored.digest;
 	held->lock = store_lock(state, store_image_path(stored.digest), LOCK_SH);
+	if (held->lock >= 0 && pull->completes && lacks_settings(held))
+		close_fd(&held->lock);
 	return held->lock >= 0;
 }
 
@@ -79,7 +89,9 @@ static int unpack(const struct draft *draft, const struct image_pull *pull, cons
 	held->digest = json_get_text(record, "digest");
 	held->lock = store_lock(state, store_image_path(held->digest), LOCK_SH);
 	if (held->lock >= 0)
-		return 0;
+		return lacks_settings(held)
+			       ? store_complete_record(state, image, held->lock, record, err)
+			       : 0;
 	TRY(unpacker_finish(&unpacker, &bytes, err));
 	json_object_set_new(record, "bytes", json_integer(bytes));
 	json_object_set_new(record, "pulled", json_string(clock_stamp(clock_calendar()).text));
@@ -166,6 +178,24 @@ static int hold(const struct state *state, const struct image_pull *pull, enum p
 	return -1;
 }
 
+struct image image_from_record(const json_t *record)
+{
+	return (struct image){
+		.environment = json_get_byte_list(record, "environment"),
+		.entrypoint = json_get_byte_list(record, "entrypoint"),
+		.command = json_get_byte_list(record, "command"),
+		.directory = json_get_bytes(record, "directory"),
+		.user = json_get_bytes(record, "user"),
+		.stop_signal = json_get_bytes(record, "stop_signal"),
+		.config_digest = json_get_text(record, "config_digest"),
+		.created = json_get_text(record, "created"),
+		.volumes = json_get_byte_list(record, "volumes"),
+		.exposed_ports = json_get_byte_list(record, "exposed_ports"),
+		.labels = json_get_byte_list(record, "labels"),
+		.lock = -1,
+	};
+}
+
 static int describe(const struct state *state, struct held_image *held, struct image *image,
 		    struct error *err)
 {
@@ -176,18 +206,10 @@ static int describe(const struct state *state, struct held_image *held, struct i
 			    "the stored image is damaged, or from another version of cordon; run "
 			    "'cordon image rm %s' and try again",
 			    digest_short(held->digest));
-	*image = (struct image){
-		.digest = held->digest,
-		.root = pool_format("%s/%s/" IMAGE_ROOT, state->path,
-				    store_image_path(held->digest)),
-		.environment = json_get_byte_list(record, "environment"),
-		.entrypoint = json_get_byte_list(record, "entrypoint"),
-		.command = json_get_byte_list(record, "command"),
-		.directory = json_get_bytes(record, "directory"),
-		.user = json_get_bytes(record, "user"),
-		.stop_signal = json_get_bytes(record, "stop_signal"),
-		.lock = take_fd(&held->lock),
-	};
+	*image = image_from_record(record);
+	image->digest = held->digest;
+	image->root = pool_format("%s/%s/" IMAGE_ROOT, state->path, store_image_path(held->digest));
+	image->lock = take_fd(&held->lock);
 	return 0;
 }
 
@@ -204,6 +226,7 @@ int image_obtain(const struct state *state, struct image_request request, struct
 	TRY(choose_name(request.name, &pull, err));
 	/* Of a file, the stamp tells whether it has changed. */
 	pull.always = request.pull == PULL_ALWAYS && pull.reference.kind == REFERENCE_REGISTRY;
+	pull.completes = request.pull == PULL_ALWAYS;
 	if (pull.reference.kind == REFERENCE_FOLDER) {
 		image->digest = pool_format("folder:%s", pull.reference.location);
 		image->root = pull.reference.location;

@@ -44,6 +44,9 @@ int store_add_name(const struct state *state, const char *draft, const struct im
 /* `draft` holds the root, and becomes the image. Returns the shared lock. */
 int store_add_image(const struct state *state, const char *draft, const char *digest,
 		    json_t *record, struct error *err);
+/* Gives the image that `lock` holds those fields of `record` that it lacks. */
+int store_complete_record(const struct state *state, const char *draft, int lock, json_t *record,
+			  struct error *err);
 
 /*
  * Where a pull works. Each name has one folder, whose lock makes pulls of that name take turns.
