@@ -60,6 +60,8 @@ static int find_image(struct run *run, struct error *err)
 		return 0;
 	TRY(image_root_obtain(&run->policy, &run->invocation, &run->state, run->workspace,
 			      run->purpose == RUN_PREVIEW, &run->image, err));
+	if (run->policy.network.publish_all)
+		TRY(network_policy_publish(&run->policy.network, run->image.exposed_ports, err));
 	run->command = image_root_command(run->invocation.entrypoint, &run->image, run->command);
 	if (run->purpose == RUN_TASK && !run->command[0])
 		return fail(err, "%s names no command of its own; write one after the options",

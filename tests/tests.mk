@@ -17,6 +17,7 @@ SANITIZED := BUILD=$(BUILD)/sanitized FORTIFY= \
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=DEBIAN_MIRROR,VM_SOURCES)
 # Exported, so that the sanitized run, which has another BUILD, uses the same.
 export CORDON_TEST_GITS ?= $(abspath $(BUILD))/gits
+export CORDON_TEST_CLIENTS ?= $(abspath $(BUILD))/clients
 export CORDON_RELEASED ?= $(abspath $(BUILD))/released
 SABOTAGED := $(patsubst %,$(BUILD)/%-sabotaged,cordon-proxy cordon-resolver cordon-walls cordon)
 RELEASED_COMMIT := cfb3437
@@ -26,7 +27,7 @@ RELEASED_COMMIT := cfb3437
 test:
 	@packaging/install-packages build test
 	@packaging/install-gits $(CORDON_TEST_GITS)
-	@$(MAKE) -s $(JOBS) test-programs $(CORDON_RELEASED)/build/cordon
+	@$(MAKE) -s $(JOBS) test-programs $(CORDON_RELEASED)/build/cordon $(CORDON_TEST_CLIENTS)/installed
 	@$(MAKE) -s test-unit test-e2e
 
 # Both this and the plain run are thinned out unless EVERY=1 is given (see conftest.py).
@@ -40,6 +41,11 @@ $(CORDON_RELEASED)/build/cordon:
 	if git cat-file -e $(RELEASED_COMMIT) 2>/dev/null; then \
 		mkdir -p $(CORDON_RELEASED) && git archive $(RELEASED_COMMIT) | tar -x -C $(CORDON_RELEASED) && \
 		$(MAKE) -s -C $(CORDON_RELEASED) BUILD=build CFLAGS=-O0 FORTIFY= build/cordon; fi
+
+# Real clients of Docker's command line.
+$(CORDON_TEST_CLIENTS)/installed: tests/e2e/docker_clients/package.json
+	mkdir -p $(@D) && cp $< $(@D) && cd $(@D) && npm install --silent --no-audit --no-fund --ignore-scripts
+	touch $@
 
 test-unit: $(BUILD)/unit-tests
 	$<

@@ -30,7 +30,7 @@ BUILD = Path(os.environ.get("CORDON_BUILD", PROJECT / "build"))
 SANITIZED_RUN = os.environ.get("SANITIZED_RUN")
 # These spend their time in other programs or in repetition, and show a sanitizer nothing new.
 UNSANITIZED = ("test_real_work.py", "test_image_debian.py", "test_install.py", "test_manual.py",
-               "test_clients.py", "test_upgrade.py", "real_tools_write",
+               "test_clients.py", "test_docker_clients.py", "test_upgrade.py", "real_tools_write",
                "crash_on_a_full_disk", "under_200_writers",
                "test_memory.py")  # which the sanitizer's quarantine of freed memory would fail
 # Without it, a run is thinned out to fit the time that CI has.

@@ -180,3 +180,13 @@ def test_no_task_of_a_node_sees_the_state_of_another(ordinary):
     assert ordinary.task(f"ls -A {ordinary.state}", "--in-place", WIDE, env=node).stdout == ""
     assert "state folder" in ordinary.task("true", "--ro", ordinary.state / "slurm-nodes/other", env=node,
                                            status=125).stderr
+
+
+def test_tasks_without_a_workspace_need_no_repository(ordinary):
+    bare = {"command": "ls", "no-workspace": True}
+    found = results(ordinary.cordon("batch", task_file(ordinary, bare), cwd=ordinary.home).stdout)
+    assert (found[1]["status"], found[1]["branch"]) == (0, None)
+    file = task_file(ordinary, bare, {"command": "exit 3"})
+    assert "not in a git repository" in ordinary.cordon("batch", file, cwd=ordinary.home, status=125).stderr
+    run = ordinary.cordon("batch", file, "--no-workspace", cwd=ordinary.home, status=1)
+    assert results(run.stdout)[2]["status"] == 3

@@ -156,7 +156,7 @@ def test_flags_that_would_take_a_wall_away_are_refused_with_the_way_to_their_end
             "--security-opt seccomp=unconfined": "--allow-user-namespaces",
             "--security-opt apparmor:unconfined": "--allow-user-namespaces",
             "--security-opt no-new-privileges=false": "--user 0", "--use-api-socket": "from outside",
-            "--stop-signal TERM": "stop -s", "--oom-kill-disable": "not supported",
+            "--cap-add NET_ADMIN": "no capability", "--sysctl a=1": "not supported",
             "--x\x1b": "--x\\x1b is not supported"}
     for flags, way in ways.items():
         result = run(ordinary, f"-v ./unmade:/a {flags}", "echo ran", status=125)

@@ -3,48 +3,22 @@
 import functools
 import hashlib
 import http.server
-import os
-import re
-import subprocess
 import tarfile
-from pathlib import Path
 
 import pytest
 
-from images import Image, file, folder, symlink, tar, write
+from debian import image_of
+from images import file, folder, tar, write
 
 PACKAGES = ["apt", "base-passwd", "coreutils", "dash", "diffutils", "dpkg", "libc-bin", "tar"]
-LEFT_OUT = re.compile(r"/usr/share/(doc|info|locale|man)/|/etc/apt/")
 CONTROL = "Package: greeter\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: greets\n"
-
-
-def output_of(*words):
-    return subprocess.run(words, capture_output=True, text=True).stdout
-
-
-def copy_of(path):
-    """Under its real folder's name, as /bin and its like are links."""
-    name = str(path.parent.resolve() / path.name)[1:]
-    if path.is_symlink():
-        return symlink(name, os.readlink(path))
-    return folder(name) if path.is_dir() else file(name, path.read_bytes(), path.stat().st_mode & 0o777)
 
 
 @pytest.fixture(scope="module")
 def debian(scratch):
-    listed = output_of("dpkg-query", "-L", *PACKAGES).splitlines()
-    paths = {Path(line) for line in listed if line.startswith("/") and not LEFT_OUT.match(line)}
-    programs = [path for path in paths if path.is_file() and os.access(path, os.X_OK)]
-    libraries = set(map(Path, re.findall(r"(/\S+) \(0x", output_of("ldd", *programs))))
-    paths |= libraries | {path.resolve() for path in libraries} | {Path("/etc/debian_version")}
-    paths |= {path for path in Path("/").glob("lib*") if path.is_symlink()}
-    copies = [copy_of(path) for path in sorted(paths) if path.name and os.access(path, os.R_OK)]
-    accounts = [file(f"etc/{name}", Path(f"/usr/share/base-passwd/{name}.master").read_text())
-                for name in ("passwd", "group")]
     state = [file("var/lib/dpkg/status"), folder("var/lib/dpkg/info"), folder("var/lib/dpkg/updates"),
-             folder("etc/apt/apt.conf.d"), folder("etc/apt/preferences.d"), folder("root"), folder("tmp"),
-             folder("etc/dpkg/dpkg.cfg.d")]
-    return Image(copies, accounts + state, compression=None, Cmd=["sh"]).layout(scratch / "debian")
+             folder("etc/apt/apt.conf.d"), folder("etc/apt/preferences.d"), folder("etc/dpkg/dpkg.cfg.d")]
+    return image_of(PACKAGES, state, Cmd=["sh"]).layout(scratch / "debian")
 
 
 def package():

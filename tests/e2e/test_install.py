@@ -44,6 +44,19 @@ def test_the_man_page_and_the_completions_have_the_options_of_the_help(ordinary,
         assert complete(ordinary, prefix, f"{command} -") == sorted(", ".join([*flags, "--help"]).split(", "))
 
 
+def test_the_man_page_and_the_completions_have_dockers_commands_and_flags(ordinary, prefix):
+    page = re.sub(r"\\&|\\f.|\\(?=[- ])", "", (prefix / "share/man/man1/cordon.1").read_text())
+    entries = re.findall(r"^\.TP\ndocker (.*)\n((?:\[.*\n)*)", page, re.MULTILINE)
+    usages = re.findall(r"^  (.*)", ordinary.cordon("docker", "--help").stdout, re.MULTILINE)
+    assert [usage for usage, _ in entries] == usages and len(usages) > 10
+    for usage, described in entries[:5]:
+        command = re.match(r"[a-z ]*", usage)[0].strip()
+        shown = ordinary.cordon("docker", *command.split(), "--help").stdout
+        flags = re.findall(r"^  (?:-\w, )?(--[\w-]+)", shown, re.MULTILINE)
+        assert re.findall(r"^\[(?:-\w\|)?(--[\w-]+)", described, re.MULTILINE) == flags
+        assert set(flags) <= set(complete(ordinary, prefix, f"docker {command} -"))
+
+
 def test_the_policys_man_page_has_keys_and_no_mere_flags(prefix):
     page = (prefix / "share/man/man5/cordon.ini.5").read_text().replace("\\-", "-")
     keys = set(re.findall(r"^\\fB\\&([\w-]+)\\fR = ", page, re.MULTILINE))
@@ -61,7 +74,8 @@ def test_completion_follows_the_command_line(ordinary, prefix):
         "run --bind a ": "files", "run --bind a b ": "command 5", "run --name ls ": "command 4",
         "run --rm ls --": "command 3", "run -- -": "command 3", "exec -it first ": "command 4",
         "run --on-drain ": "files", "image ": ["ls", "prune", "pull", "rm"], "cache ": ["clear"],
-        "docker ": [], "ps ": [],
+        "ps ": [], "docker stop ": ["first"], "docker container logs -f ": ["first"],
+        "docker run --pull ": ["always", "missing", "never"], "docker run -it i ": "command 5",
     }.items():
         assert complete(ordinary, prefix, line) == expected, line
     ordinary.write(ordinary.home / ".config/cordon/policy.ini", "[secret TOKEN]\nfrom-env = TOKEN\n")
@@ -71,6 +85,7 @@ def test_completion_follows_the_command_line(ordinary, prefix):
         "run --allow ": "@github", "run -de ": "HOME", "run --ulimit ": "nofile", "kill -s ": "HUP",
         "audit bisect ": "fs_confinement", "run --upstream-proxy ": "none", "run --timeout ": "1h",
         "run --profile ": "opencode", "login ": "claude", "run --cache ": "npm",
+        "docker ": "container", "docker image ": "pull", "docker run --allow ": "@github",
     }.items():
         assert value in complete(ordinary, prefix, line), line
     kinds = re.findall(r'"kind": {"const": "(\w+)"', (PROJECT / "docs/audit.schema.json").read_text())
