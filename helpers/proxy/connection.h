@@ -45,6 +45,7 @@ struct connection {
 	enum phase phase;
 	int64_t deadline;
 	enum manner manner;
+	bool is_inward;	       /* it is dialled on the task's own loopback, never on the host */
 	enum protocol refusal; /* in which the client could now be told no */
 	bool unheard;	       /* it came directly, and nothing has been read from it */
 	int client;

@@ -56,7 +56,7 @@ static void prefer_other_family(struct dial *dial)
 static int make_socket(struct connection *connection, int family)
 {
 	autoclose int fd =
-		connection->manner == MANNER_INBOUND
+		connection->is_inward
 			? netns_borrow_socket(connection->proxy->inside, family)
 			: socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP);
 
@@ -116,6 +116,8 @@ void dial_step(struct connection *connection)
 	else if (errno == EINPROGRESS)
 		connection_enter(connection, PHASE_DIALLING,
 				 dial->started < dial->count ? dial->next : dial->deadline);
+	else if (connection->is_inward && connection->manner == MANNER_PLAIN)
+		connection_refuse(connection, connection->decision, NULL);
 	else
 		connection_give_up(connection,
 				   connection->via ? "the upstream proxy cannot be reached"

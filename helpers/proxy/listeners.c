@@ -56,6 +56,22 @@ void listener_take(struct connection *connection, uint16_t inner_port)
 	}
 }
 
+/*
+ * BusyBox's wget ignores no_proxy, and so asks here for the task's own server. That is tried inside,
+ * as it could have done itself, and the refusal stands if nothing listens there.
+ */
+static bool turns_inward(struct connection *connection)
+{
+	const struct proxy *proxy = connection->proxy;
+
+	if (connection->manner != MANNER_PLAIN || !proxy->may_borrow || !connection->port ||
+	    !host_is_loopback(&connection->host))
+		return false;
+	connection->decision = decide_host(&proxy->order.rules, &connection->host, connection->port);
+	connection->is_inward = connection->decision.reason == REASON_NOT_ALLOWED;
+	return connection->is_inward;
+}
+
 /* For a client that knows that it speaks to a proxy. Refuses and returns false, or true. */
 static bool aim_by_request(struct connection *connection, const struct http_request *request,
 			   const char *fault)
@@ -70,7 +86,7 @@ static bool aim_by_request(struct connection *connection, const struct http_requ
 	if (!fault && request->form == HTTP_PATH_ONLY)
 		fault = "this is a proxy: send CONNECT, or a whole http:// URL";
 	if (!fault && named)
-		return route_judge(connection);
+		return turns_inward(connection) || route_judge(connection);
 	connection_refuse_for(connection, fault ? REASON_BAD_REQUEST : REASON_BAD_NAME,
 			      fault ? fault : "");
 	return false;
@@ -126,7 +142,7 @@ static void take_request(struct connection *connection, size_t head_size)
 									    fault)) {
 		return;
 	}
-	if (handover_take(connection, early)) {
+	if (!connection->is_inward && handover_take(connection, early)) {
 		connection_consume(connection, connection->head.size);
 		return;
 	}
@@ -139,6 +155,8 @@ static void take_request(struct connection *connection, size_t head_size)
 		connection_refuse(connection, connection->inspector.refusal, NULL);
 	else if (fault)
 		connection_refuse_for(connection, REASON_BAD_REQUEST, fault);
+	else if (connection->is_inward)
+		route_inward(connection, connection->port);
 	else
 		route_begin(connection);
 }

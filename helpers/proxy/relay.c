@@ -75,6 +75,9 @@ static void attach_meter(struct connection *connection)
 {
 	bool inbound = connection->manner == MANNER_INBOUND;
 
+	/* From the task to the task. */
+	if (connection->is_inward && !inbound)
+		return;
 	(inbound ? &connection->down : &connection->up)->written = &connection->proxy->share->sent;
 	(inbound ? &connection->up : &connection->down)->read = &connection->proxy->share->received;
 }

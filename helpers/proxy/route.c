@@ -190,6 +190,7 @@ void route_begin(struct connection *connection)
 
 void route_inward(struct connection *connection, uint16_t port)
 {
+	connection->is_inward = true;
 	dial_add(&connection->dial, address_loopback);
 	dial_add(&connection->dial, address_loopback_v6);
 	start_dialling(connection, port);

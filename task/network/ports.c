@@ -73,11 +73,11 @@ static int give(int proxy, struct addition addition, int *fd)
 
 int ports_hand_over(struct ports *ports, int proxy)
 {
+	TRY(give(proxy, (struct addition){ .kind = ADDITION_INIT }, &ports->to_init));
 	FOR_EACH (port, ports->open) {
 		const struct addition published = { .kind = ADDITION_PUBLISHED,
 						    .port = port->asked.inner_port };
 
-		TRY(give(proxy, (struct addition){ .kind = ADDITION_INIT }, &ports->to_init));
 		TRY(give(proxy, published, &port->listeners[0]));
 		TRY(give(proxy, published, &port->listeners[1]));
 	}

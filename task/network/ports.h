@@ -11,7 +11,7 @@ struct open_port {
 
 struct ports {
 	LIST(struct open_port) open;
-	int to_init; /* the channel on which init lends sockets, until the proxy needs it */
+	int to_init; /* the channel on which init lends sockets, until the proxy has it */
 };
 
 /* Listens, as the last of `open`. */

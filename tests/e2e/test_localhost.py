@@ -131,3 +131,13 @@ def test_network_none_outweighs_every_other_option(user, dns, listen_on_test_hos
         assert not was_visited(far)
     assert result.stdout.split() == ["7", "6", "7", "7"] and "have no effect" in result.stderr
     assert user.audit("sandbox_probe")[0]["egress_policy"] == "held" and dns.asked == []
+
+
+def test_a_request_to_the_proxy_for_localhost_reaches_the_task_and_never_the_host(user):
+    with socket.create_server(("127.0.0.1", 0)) as hosts:
+        port = hosts.getsockname()[1]
+        ask = f"curl -s --noproxy '' -o /dev/null -w '%{{http_code}} ' http://localhost:{port}/file"
+        result = user.task(f"{ask}; busybox httpd -p {port}; {ask}; ! {ask} --proxytunnel", "--in-place")
+        assert result.stdout.split() == ["403", "200", "000"] and not was_visited(hosts)
+    assert {decision[2] for decision in user.decisions()} == {"deny"}
+    assert user.audit("exit")[0]["usage"]["bytes_sent"] == 0
