@@ -1,6 +1,7 @@
 /* A policy file. Beside it are a folder "src" and a file "vars". */
 #include "tests/fuzz/fuzz.h"
 
+#include "common/patterns.h"
 #include "policy/parser.h"
 
 #include <sys/stat.h>
@@ -11,7 +12,7 @@ static strings restorable_lines(const struct policy *policy)
 	strings lines = { 0 };
 
 	FOR_EACH (line, all)
-		if (!text_after(*line, "env = ") && !text_after(*line, "seccomp = "))
+		if (!name_matches(pool_slice(*line, strcspn(*line, " ")), "env profile seccomp"))
 			APPEND(lines, *line);
 	return lines;
 }
