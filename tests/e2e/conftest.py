@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import signal
 import socket
@@ -36,7 +37,10 @@ UNSANITIZED = ("test_real_work.py", "test_image_debian.py", "test_install.py", "
 # Without it, a run is thinned out to fit the time that CI has.
 EVERY = os.environ.get("EVERY")
 CASES_FOR_EACH_CALLER = 2
-SANITIZED_ONE_IN = 4
+# In these, root's task is built in another way than a user's. In the rest the two take turns at all cases.
+FOR_BOTH_CALLERS = re.compile(r"test_(covers|docker.*|files|hard_links|home|image_root|in_place|network|objects|"
+                              r"opt_ins|processes|protected|reaper|renaming|secrets|view|walls_program)\.py")
+SANITIZED_ONE_IN = 7
 
 
 def mark(item):
@@ -57,7 +61,9 @@ def thinned(cases):
     """Of one test's cases."""
     once = once_each(cases)
     if not SANITIZED_RUN:
-        is_whole = EVERY or len(once) <= CASES_FOR_EACH_CALLER or cases[0].path.name == "test_probes.py"
+        name = cases[0].path.name
+        is_whole = EVERY or name == "test_probes.py" or (
+            len(once) <= CASES_FOR_EACH_CALLER and FOR_BOTH_CALLERS.fullmatch(name))
         return cases if is_whole else once
     once = [case for case in once if not any(words in case.nodeid for words in UNSANITIZED)]
     return once if EVERY else once[:1] if mark(cases[0]) // len(UIDS) % SANITIZED_ONE_IN == 0 else []
