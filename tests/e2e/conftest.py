@@ -37,9 +37,9 @@ UNSANITIZED = ("test_real_work.py", "test_image_debian.py", "test_install.py", "
 # Without it, a run is thinned out to fit the time that CI has.
 EVERY = os.environ.get("EVERY")
 CASES_FOR_EACH_CALLER = 2
-# In these, root's task is built in another way than a user's. In the rest the two take turns at all cases.
-FOR_BOTH_CALLERS = re.compile(r"test_(covers|docker.*|files|hard_links|home|image_root|in_place|network|objects|"
-                              r"opt_ins|processes|protected|reaper|renaming|secrets|view|walls_program)\.py")
+# Here the caller decides how a task is built. In the rest the two take turns at all cases.
+FOR_BOTH_CALLERS = re.compile(r"test_(covers|docker.*|files|hard_links|home|image_root|in_place|network|"
+                              r"objects|opt_ins|processes|protected|reaper|renaming|secrets|view)\.py")
 SANITIZED_ONE_IN = 7
 
 

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import http.server
 import tarfile
+from pathlib import Path
 
 import pytest
 
