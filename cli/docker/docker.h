@@ -167,6 +167,8 @@ docker_step binds_prepare;
 
 /* template.c */
 int template_fill(const char *template, const json_t *object, const char **text, struct error *err);
+/* Whether it can be read, and names only fields that `sample` has. */
+int template_check(const char *template, const json_t *sample, struct error *err);
 
 /*
  * Prints a line for each of `rows`. The format can also be "json", "" or "table" (which stand for
