@@ -344,6 +344,7 @@ static int start_command(struct run *run, struct error *err)
 			   .policy = policy_describe(&run->declared), .limits = limits,
 			   .mounts = own_mounts_numbers(&run->storage.mounts),
 			   .user = { identity->name, identity->inner.uid, identity->inner.gid },
+			   .directory = run->plan.directory,
 			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
 			   .has = HAS_START),
 		      err));

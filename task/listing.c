@@ -80,6 +80,7 @@ void listing_add(task_rows *rows, const struct task *task)
 	struct task_row row = listing_row(task);
 
 	json_incref(row.record.labels);
+	json_incref(row.record.container);
 	json_incref(row.record.limits);
 	json_incref(row.record.usage);
 	row.record.worktree = row.record.in_place.protection = row.record.in_place.git = NULL;

@@ -28,7 +28,7 @@ typedef LIST(struct task_row) task_rows;
 
 /* The JSON in its record lasts only as long as the task's. */
 struct task_row listing_row(const struct task *task);
-/* Appends a row whose labels, limits and usage outlast the task. */
+/* Appends a row whose labels, container, limits and usage outlast the task. */
 void listing_add(task_rows *rows, const struct task *task);
 /* Adds each task; the finished ones only with `all`. */
 int listing_gather(const struct state *state, bool all, task_rows *rows, struct error *err);

@@ -146,6 +146,7 @@ static const struct json_field fields[] = {
 	{ "init", AS_STRUCT, AT(init), .fields = process_fields },
 	{ "mounts", AS_STRUCT, AT(mounts), .fields = mount_fields },
 	{ "user", AS_STRUCT, AT(user), .fields = user_fields },
+	{ "directory", AS_BYTES, AT(directory) },
 	{ "policy_rev", AS_TEXT, AT(policy_rev) },
 	{ "policy", AS_TEXTS, AT(policy), HAS_START },
 	{ "limits", AS_OBJECT, AT(limits) },

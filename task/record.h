@@ -136,6 +136,7 @@ struct task_record {
 		const char *name;
 		int64_t uid, gid;
 	} user; /* who it is inside */
+	const char *directory; /* in which its command starts */
 	const char *policy_rev;
 	strings policy;
 	json_t *limits;

@@ -15,6 +15,8 @@ static const struct docker_command *const groups[] = {
 	docker_life_commands,
 	docker_exec_commands,
 	docker_query_commands,
+	docker_event_commands,
+	docker_system_commands,
 	docker_image_commands,
 };
 

@@ -1,193 +1,164 @@
-/* Tasks, as Docker shows containers. A task's name serves as its id. */
-#include "cli/docker/docker.h"
+/* The list that `docker ps` prints. */
+#include "cli/docker/container.h"
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "common/patterns.h"
+#include "cli/docker/template.h"
 
-#include <regex.h>
+#include <time.h>
 
-#define COLUMNS "{{.ID}}\t{{.Image}}\t{{.Command}}\t{{.RunningFor}}\t{{.Status}}\t{{.Names}}"
-#define STATES "created running exited dead paused restarting removing"
-#define NEVER "0001-01-01T00:00:00Z"
+#define COLUMNS \
+	"{{.ID}}\t{{.Image}}\t{{.Command}}\t{{.RunningFor}}\t{{.Status}}\t{{.Ports}}\t{{.Names}}"
 
-enum { COMMAND_SHOWN_MOST = 20, FILTER_MOST = 4096 };
-
-bool container_has_id(const struct task_row *task, const char *id)
-{
-	return text_equal(task->name, id) || text_same(task->record.run_id, id);
-}
-
-static const char *container_state(const struct task_row *task)
-{
-	static const char *const states[] = {
-		[STATE_STARTING] = "created", [STATE_RUNNING] = "running",
-		[STATE_SAVING] = "running",   [STATE_STALE] = "dead",
-		[STATE_UNSAVED] = "exited",   [STATE_FINISHED] = "exited",
-	};
-
-	return states[task->state];
-}
-
-static bool is(const struct task_row *task, const char *state)
-{
-	return text_equal(container_state(task), state);
-}
-
-/* Filters */
-
-/* Returns -1 for a pattern that is none. */
-static int search(const char *pattern, const char *text)
-{
-	regex_t compiled;
-
-	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-		return -1;
-
-	int found = regexec(&compiled, text, 0, NULL, 0) == 0;
-
-	regfree(&compiled);
-	return found;
-}
-
-/* Docker's names start with a slash, and scripts match them either way. */
-static bool has_name(const struct task_row *task, const char *pattern)
-{
-	return search(pattern, task->name) > 0 ||
-	       search(pattern, pool_format("/%s", task->name)) > 0;
-}
-
-static bool has_label(const struct task_row *task, const char *label)
-{
-	size_t length = strcspn(label, "=");
-	const char *value = json_get_text(task->record.labels, pool_slice(label, length));
-
-	return value && (!label[length] || text_equal(value, label + length + 1));
-}
-
-static bool has_image(const struct task_row *task, const char *image)
-{
-	const char *own = task->record.image ?: "";
-
-	return text_equal(own, image) || text_equal(own, pool_format("%s:latest", image)) ||
-	       text_equal(pool_format("%s:latest", own), image);
-}
-
-static const struct kind {
-	const char *key;
-	bool (*matches)(const struct task_row *task, const char *value);
-	bool needs_all;
-} kinds[] = {
-	{ "ancestor", has_image }, { "id", container_has_id }, { "label", has_label, true },
-	{ "name", has_name },	   { "status", is },
-};
-
-static const char *value_for(const char *filter, const char *key)
-{
-	return text_after(filter, pool_format("%s=", key));
-}
-
-static int check(const char *filter, struct error *err)
-{
-	const char *pattern = value_for(filter, "name");
-	const char *state = value_for(filter, "status");
-	strings keys = { 0 };
-
-	if (strlen(filter) > FILTER_MOST)
-		return fail(err, "a filter can have at most %d bytes", FILTER_MOST);
-	if (pattern && search(pattern, "") < 0)
-		return fail(err, "write a POSIX extended regular expression");
-	if (state && !name_matches(state, STATES))
-		return fail(err, "write created, running, exited or dead");
-	for (size_t i = 0; i < COUNT(kinds); i++) {
-		if (value_for(filter, kinds[i].key))
-			return 0;
-		APPEND(keys, kinds[i].key);
-	}
-	return fail(err, "write KEY=VALUE, with one of the keys %s", text_join(keys, ", "));
-}
-
-int filters_check(strings filters, struct error *err)
-{
-	FOR_EACH (filter, filters)
-		if (check(*filter, err) < 0)
-			return fail_within(err, "--filter '%.200s'", *filter);
-	return 0;
-}
-
-static bool matches_kind(const struct kind *kind, strings filters, const struct task_row *task)
-{
-	size_t given = 0;
-	size_t met = 0;
-
-	FOR_EACH (filter, filters) {
-		const char *value = value_for(*filter, kind->key);
-
-		given += value != NULL;
-		met += value && kind->matches(task, value);
-	}
-	return met == given || (met && !kind->needs_all);
-}
-
-bool filters_match(strings filters, const struct task_row *task)
-{
-	for (size_t i = 0; i < COUNT(kinds); i++)
-		if (!matches_kind(&kinds[i], filters, task))
-			return false;
-	return true;
-}
-
-/* Output */
+enum { COMMAND_SHOWN_MOST = 20, MOUNT_SHOWN_MOST = 15 };
 
 static const char *time_since(const char *stamp)
 {
 	int64_t then = 0;
 	int64_t age = stamp && clock_from_stamp(stamp, &then) ? clock_calendar() - then : 0;
+	int64_t hours = (age + MINUTES(30)) / HOURS(1);
 
-	if (age >= DAYS(2))
-		return text_counted(age / DAYS(1), "day");
-	if (age >= HOURS(1))
-		return text_counted(age / HOURS(1), "hour");
-	if (age >= MINUTES(1))
-		return text_counted(age / MINUTES(1), "minute");
-	return age >= SECONDS(1) ? text_counted(age / SECONDS(1), "second") : "Less than a second";
+	if (age < MINUTES(1))
+		return age < SECONDS(1) ? "Less than a second"
+					: text_counted(age / SECONDS(1), "second");
+	if (age < HOURS(1))
+		return age < MINUTES(2) ? "About a minute" : text_counted(age / MINUTES(1), "minute");
+	if (hours < 48)
+		return hours == 1 ? "About an hour" : text_counted(hours, "hour");
+
+	int64_t days = hours / 24;
+
+	return days < 14    ? text_counted(days, "day")
+	       : days < 60  ? text_counted(days / 7, "week")
+	       : days < 730 ? text_counted(days / 30, "month")
+			    : text_counted(days / 365, "year");
 }
 
-/* One whose supervisor was killed has no status, and did not succeed. */
-static int exit_code(const struct task_row *task)
+static const char *local_time(const char *stamp)
 {
-	if (task->record.has & HAS_STATUS)
-		return task->record.status;
-	return is(task, "exited") ? STATUS_FAILED : 0;
+	int64_t then = 0;
+	char text[64] = "";
+	struct tm parts;
+
+	if (stamp && clock_from_stamp(stamp, &then) &&
+	    localtime_r(&(time_t){ then / SECONDS(1) }, &parts))
+		strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S %z %Z", &parts);
+	return pool_copy(text);
 }
 
 static const char *status_of(const struct task_row *task)
 {
-	if (is(task, "running"))
-		return pool_format("Up %s", time_since(task->record.started));
-	if (is(task, "exited"))
-		return pool_format("Exited (%d) %s ago", exit_code(task),
+	if (container_runs(task))
+		return pool_format("Up %s%s", time_since(task->record.started),
+				   container_is(task, "paused") ? " (Paused)" : "");
+	if (container_is(task, "exited"))
+		return pool_format("Exited (%d) %s ago", container_exit_code(task),
 				   time_since(task->record.finished));
-	return is(task, "dead") ? "Dead" : "Created";
+	return container_is(task, "dead") ? "Dead" : "Created";
 }
 
-static json_t *row_of(const struct task_row *task, bool untruncated)
+static const char *shortened(const char *text, size_t most, bool untruncated)
+{
+	size_t kept = most - strlen("...");
+
+	if (untruncated || strlen(text) <= most)
+		return text;
+	while (kept && ((uint8_t)text[kept] & 0xc0) == 0x80)
+		kept--;
+	return pool_format("%.*s...", (int)kept, text);
+}
+
+static const char *ports_of(const struct task_row *task)
+{
+	strings exposed = { 0 };
+	strings published = { 0 };
+
+	FOR_EACH (port, container_ports_open(task))
+		if (port->address)
+			APPEND(published,
+			       pool_format("%s->%u/tcp", container_port_address(port), port->inner));
+		else
+			APPEND(exposed, pool_format("%u/tcp", port->inner));
+	strings_extend(&exposed, published.items);
+	return text_join(exposed, ", ");
+}
+
+/* In powers of 1000, with three digits. */
+static const char *decimal_size(int64_t bytes)
+{
+	static const char *const units[] = { "B", "kB", "MB", "GB", "TB", "PB" };
+	double size = (double)bytes;
+	size_t unit = 0;
+
+	while (size >= 999.5 && unit + 1 < COUNT(units)) {
+		size /= 1000;
+		unit++;
+	}
+	return pool_format("%.3g%s", size, units[unit]);
+}
+
+/* It is counted only if it is asked for, and Docker shows 0B otherwise. */
+static const char *size_of(const struct task_row *task, const struct docker_request *request)
+{
+	int64_t with_image;
+
+	if (!request->with_size && !strstr(request->format, ".Size"))
+		return "0B";
+
+	const char *written = decimal_size(container_size(task, &with_image));
+
+	return pool_format("%s (virtual %s)", written, decimal_size(with_image));
+}
+
+static json_t *row_of(const struct task_row *task, const struct docker_request *request)
 {
 	const struct task_record *record = &task->record;
-	const char *command = text_join(record->command, " ");
-	strings labels = { 0 };
+	const char *command =
+		shortened(text_join(record->command, " "), COMMAND_SHOWN_MOST, request->untruncated);
+	json_auto_t *labels = container_labels(record->labels, record->image_digest);
+	json_auto_t *mounts = container_mounts(task);
+	strings pairs = { 0 };
+	strings sources = { 0 };
+	size_t volumes = 0;
 
-	FOR_EACH_MEMBER (key, value, record->labels)
-		APPEND(labels, pool_format("%s=%s", key, json_string_value(value) ?: ""));
-	if (!untruncated && strlen(command) > COMMAND_SHOWN_MOST)
-		command = pool_format("%.*s...", COMMAND_SHOWN_MOST - 3, command);
-	return json_pack(
-		"{so so ss so ss ss ss ss ss so}", "ID", json_text(task->name), "Names",
-		json_text(task->name), "Image", record->image ?: "", "Command",
-		json_text(pool_format("\"%s\"", command)), "CreatedAt", record->created ?: "",
-		"RunningFor", pool_format("%s ago", time_since(record->created)), "State",
-		container_state(task), "Status", status_of(task), "Labels", text_join(labels, ","),
-		"Label", json_incref(record->labels) ?: json_object());
+	FOR_EACH_MEMBER (key, value, labels)
+		APPEND(pairs, pool_format("%s=%s", key, json_string_value(value) ?: ""));
+	strings_sort_unique(&pairs);
+	FOR_EACH_ELEMENT (mount, mounts) {
+		const char *name = json_get_text(mount, "Name");
+
+		volumes += name != NULL;
+		APPEND(sources, shortened(name ?: json_peek_text(mount, "Source"), MOUNT_SHOWN_MOST,
+					  request->untruncated));
+	}
+	/* clang-format off */
+	return json_pack("{so ss so so sO so ss so so ss ss ss ss ss ss}",
+		"Command", json_text(text_go_quoted(command)),
+		"CreatedAt", local_time(record->created),
+		"ID", json_text(task->name),
+		"Image", json_text(record->image ?: ""),
+		"Label", labels,
+		"Labels", json_text(text_join(pairs, ",")),
+		"LocalVolumes", pool_format("%zu", volumes),
+		"Mounts", json_text(text_join(sources, ",")),
+		"Names", json_text(task->name),
+		"Networks", container_network(task),
+		"Ports", ports_of(task),
+		"RunningFor", pool_format("%s ago", time_since(record->created)),
+		"Size", size_of(task, request),
+		"State", container_status(task),
+		"Status", status_of(task));
+	/* clang-format on */
+}
+
+static json_t *headings(void)
+{
+	return json_pack("{ss ss ss ss ss ss ss ss ss ss ss ss ss ss ss}", "Command", "COMMAND",
+			 "CreatedAt", "CREATED AT", "ID", "CONTAINER ID", "Image", "IMAGE", "Label",
+			 "LABEL", "Labels", "LABELS", "LocalVolumes", "LOCAL VOLUMES", "Mounts",
+			 "MOUNTS", "Names", "NAMES", "Networks", "NETWORKS", "Ports", "PORTS",
+			 "RunningFor", "CREATED", "Size", "SIZE", "State", "STATE", "Status",
+			 "STATUS");
 }
 
 static int newest_first(const void *left, const void *right)
@@ -196,73 +167,70 @@ static int newest_first(const void *left, const void *right)
 		      ((const struct task_row *)left)->record.created ?: "");
 }
 
-bool containers_need_all(const struct docker_request *request)
+/* How many of the newest are asked for; 0 for no limit. */
+static int read_limit(const struct docker_request *request, uint64_t *limit, struct error *err)
 {
-	FOR_EACH (filter, request->filters)
-		if (value_for(*filter, "status"))
-			return true;
-	return request->all || request->latest;
+	*limit = request->latest;
+	if (!request->last || text_equal(request->last, "-1") ||
+	    text_to_number(request->last, INT32_MAX, limit))
+		return 0;
+	return fail(err, "--last: write a number of containers");
 }
 
-static task_rows choose(const struct docker_request *request, task_rows tasks)
+static bool shows_all(const struct docker_request *request)
 {
-	bool all = containers_need_all(request);
-	task_rows chosen = { 0 };
+	uint64_t limit;
 
-	FOR_EACH (task, tasks)
-		if ((all || is(task, "running")) && filters_match(request->filters, task))
-			APPEND(chosen, *task);
-	SORT(chosen, newest_first);
-	if (request->latest && chosen.count)
-		chosen.count = 1;
-	return chosen;
+	return request->all || filters_values(request->filters, "status").count ||
+	       (read_limit(request, &limit, IGNORED) == 0 && limit);
+}
+
+bool containers_need_all(const struct docker_request *request)
+{
+	return shows_all(request) || filters_values(request->filters, "before").count ||
+	       filters_values(request->filters, "since").count;
+}
+
+/* Sets `place` if that filter is given. */
+static int find_bound(strings filters, const char *key, task_rows tasks, ptrdiff_t *place,
+		      struct error *err)
+{
+	FOR_EACH (id, filters_values(filters, key)) {
+		size_t at = 0;
+
+		while (at < tasks.count && !container_has_id(&tasks.items[at], *id))
+			at++;
+		if (at == tasks.count)
+			return fail(err, "--filter %s: No such container: %.200s", key, *id);
+		*place = (ptrdiff_t)at;
+	}
+	return 0;
 }
 
 int containers_list(const struct docker_request *request, task_rows tasks, struct error *err)
 {
-	json_auto_t *headings = json_pack(
-		"{ss ss ss ss ss ss ss ss ss ss}", "ID", "CONTAINER ID", "Names", "NAMES", "Image",
-		"IMAGE", "Command", "COMMAND", "CreatedAt", "CREATED AT", "RunningFor", "CREATED",
-		"State", "STATE", "Status", "STATUS", "Labels", "LABELS", "Label", "LABEL");
+	json_auto_t *heading = headings();
 	json_auto_t *rows = json_array();
+	ptrdiff_t before = -1;
+	ptrdiff_t since = (ptrdiff_t)tasks.count;
+	bool all = shows_all(request);
+	uint64_t limit;
 
 	TRY(filters_check(request->filters, err));
+	TRY(read_limit(request, &limit, err));
+	SORT(tasks, newest_first);
+	TRY(find_bound(request->filters, "before", tasks, &before, err));
+	TRY(find_bound(request->filters, "since", tasks, &since, err));
+	for (ptrdiff_t i = before + 1; i < since && (!limit || json_array_size(rows) < limit); i++) {
+		const struct task_row *task = &tasks.items[i];
+		POOL_SCOPE;
 
-	FOR_EACH (task, choose(request, tasks))
-		json_array_append_new(rows, row_of(task, request->untruncated));
-	return template_print_list(request->quiet ? "{{.ID}}" : request->format, COLUMNS, headings,
-				   rows, err);
-}
-
-static json_t *state_of(const struct task_row *task)
-{
-	const struct task_record *record = &task->record;
-
-	return json_pack("{ss sb sb sb sb sb si si ss ss ss}", "Status", container_state(task),
-			 "Running", is(task, "running"), "Paused", false, "Restarting", false,
-			 "OOMKilled", record->cause == CAUSE_OUT_OF_MEMORY, "Dead",
-			 is(task, "dead"), "Pid", task->is_locked ? record->supervisor.pid : 0,
-			 "ExitCode", exit_code(task), "Error", record->error ?: "", "StartedAt",
-			 record->started ?: NEVER, "FinishedAt", record->finished ?: NEVER);
-}
-
-static json_t *details_of(const struct task_row *task)
-{
-	const struct task_record *record = &task->record;
-
-	return json_pack("{ss ss ss so s{ss so? so sb} so}", "Id", task->name, "Name",
-			 pool_format("/%s", task->name), "Created", record->created ?: "", "State",
-			 state_of(task), "Config", "Image", record->image ?: "", "Cmd",
-			 record->command.count ? json_texts(record->command.items) : NULL, "Labels",
-			 json_incref(record->labels) ?: json_object(), "Tty", record->tty, "Cordon",
-			 listing_details(task));
-}
-
-int containers_inspect(const struct docker_request *request, task_rows tasks, struct error *err)
-{
-	json_auto_t *all = json_array();
-
-	FOR_EACH (task, tasks)
-		json_array_append_new(all, details_of(task));
-	return template_print_details(request->format, all, err);
+		if ((all || container_runs(task)) && filters_match(request->filters, task))
+			json_array_append_new(rows, request->quiet
+							    ? json_pack("{ss}", "ID", task->name)
+							    : row_of(task, request));
+	}
+	return template_print_list(request->quiet ? "{{.ID}}" : request->format,
+				   request->with_size ? COLUMNS "\t{{.Size}}" : COLUMNS, heading, rows,
+				   err);
 }

@@ -3,9 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/say.h"
-#include "base/version.h"
 #include "cli/commands.h"
-#include "common/patterns.h"
 #include "task/result.h"
 
 #include <fcntl.h>
@@ -56,11 +54,6 @@ static int carry_out(struct docker_request *request, struct error *err)
 static int docker_main(const char *const *words, struct error *err)
 {
 	struct docker_request request;
-
-	/* Scripts try these to see whether there is a Docker. */
-	if (words[0] && !words[1] && name_matches(words[0], "info version --version -v"))
-		return printf("cordon " VERSION "+" COMMIT ", in place of Docker\n") < 0;
-
 	int translated = docker_translate(words, &request, err);
 
 	if (translated == 0 && request.help) {

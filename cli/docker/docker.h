@@ -77,6 +77,12 @@ struct docker_request {
 	bool force;
 	const char *format;
 	strings filters;
+	bool with_size;
+	const char *last; /* how many */
+	const char *type; /* of object */
+
+	/* events */
+	const char *since, *until;
 };
 
 /* A switch has the value "true" or "false". */
@@ -207,14 +213,15 @@ int template_print_list(const char *format, const char *usual, const json_t *hea
 /* Prints the array itself for the formats "" and "json", and otherwise a line for each object. */
 int template_print_details(const char *format, const json_t *objects, struct error *err);
 
-/* containers.c */
+/* events.c */
+extern const struct docker_command docker_event_commands[];
+
+/* How long before `now`, Unix seconds, or a date, which is local unless it has a zone. */
+bool events_read_time(const char *text, int64_t now, int64_t *time);
+
+/* system.c */
+extern const struct docker_command docker_system_commands[];
+
+/* container.c; the rest is in container.h */
 /* Its run id will do as well. */
 bool container_has_id(const struct task_row *task, const char *id);
-int filters_check(strings filters, struct error *err);
-/* For filters that have been checked. Each label must match, and one value of any other key. */
-bool filters_match(strings filters, const struct task_row *task);
-/* Whether `docker ps` is asked for more than the running ones. */
-bool containers_need_all(const struct docker_request *request);
-/* These print what `docker ps` and `docker inspect` would. */
-int containers_list(const struct docker_request *request, task_rows tasks, struct error *err);
-int containers_inspect(const struct docker_request *request, task_rows tasks, struct error *err);

@@ -145,7 +145,7 @@ static const char *show(struct value value, const void *context)
 	const char *text = NULL;
 
 	/* A list has the width once for each element. The caller finds the run spent. */
-	if (template_spend(directive->run, directive->width + WIDTH_MOST * (directive->precision > 0),
+	if (template_spend(directive->run, directive->width + (size_t)(directive->precision + 1),
 			   IGNORED) < 0)
 		return "";
 	if (json_is_string(value.json))

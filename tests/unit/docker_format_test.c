@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/docker/docker.h"
+#include "cli/docker/container.h"
 
 static json_t *a_task(void)
 {

@@ -1,0 +1,244 @@
+/* --filter KEY=VALUE: how filters combine, and those of `docker ps`. */
+#include "cli/docker/container.h"
+
+#include "base/text.h"
+#include "common/patterns.h"
+
+#include <regex.h>
+
+#define STATES "created running paused exited dead restarting removing"
+
+enum { FILTER_MOST = 4096 };
+
+static const char *value_for(const char *filter, const char *key)
+{
+	return text_after(filter, pool_format("%s=", key));
+}
+
+strings filters_values(strings filters, const char *key)
+{
+	strings values = { 0 };
+
+	FOR_EACH (filter, filters)
+		if (value_for(*filter, key))
+			APPEND(values, value_for(*filter, key));
+	return values;
+}
+
+static int check(const struct filter_kind *kind, const char *filter, struct error *err)
+{
+	strings keys = { 0 };
+
+	if (strlen(filter) > FILTER_MOST)
+		return fail(err, "a filter can have at most %d bytes", FILTER_MOST);
+	for (; kind->key; kind++) {
+		const char *value = value_for(filter, kind->key);
+
+		if (value)
+			return kind->check ? kind->check(value, err) : 0;
+		APPEND(keys, kind->key);
+	}
+	return fail(err, "write KEY=VALUE, with one of the keys %s", text_join(keys, ", "));
+}
+
+int filters_check_by(const struct filter_kind *kinds, strings filters, struct error *err)
+{
+	FOR_EACH (filter, filters)
+		if (check(kinds, *filter, err) < 0)
+			return fail_within(err, "--filter '%.200s'", *filter);
+	return 0;
+}
+
+bool filters_match_by(const struct filter_kind *kinds, strings filters, const void *subject)
+{
+	for (const struct filter_kind *kind = kinds; kind->key; kind++) {
+		strings values = kind->matches ? filters_values(filters, kind->key) : (strings){ 0 };
+		size_t met = 0;
+
+		FOR_EACH (value, values)
+			met += kind->matches(subject, *value);
+		if (met < values.count && (!met || kind->needs_all))
+			return false;
+	}
+	return true;
+}
+
+bool labels_have(const json_t *labels, const char *label)
+{
+	size_t length = strcspn(label, "=");
+	const char *value = json_get_text(labels, pool_slice(label, length));
+
+	return value && (!label[length] || text_equal(value, label + length + 1));
+}
+
+bool image_is_meant(const char *image, const char *reference, const char *digest)
+{
+	enum { SHORT_ID = 12 };
+	const char *digits = text_after(image, "sha256:") ?: image;
+	const char *own = reference ?: "";
+
+	return text_equal(own, image) || text_equal(own, pool_format("%s:latest", image)) ||
+	       text_equal(pool_format("%s:latest", own), image) ||
+	       (digest && strlen(digits) >= SHORT_ID &&
+		text_after(digest, pool_format("sha256:%s", digits)));
+}
+
+/* Returns -1 for a pattern that is none. */
+static int search(const char *pattern, const char *text)
+{
+	regex_t compiled;
+
+	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+		return -1;
+
+	int found = regexec(&compiled, text, 0, NULL, 0) == 0;
+
+	regfree(&compiled);
+	return found;
+}
+
+static int check_name(const char *pattern, struct error *err)
+{
+	return search(pattern, "") < 0 ? fail(err, "write a POSIX extended regular expression") : 0;
+}
+
+/* Docker's names start with a slash, and scripts match them either way. */
+static bool has_name(const void *subject, const char *pattern)
+{
+	const struct task_row *task = subject;
+
+	return search(pattern, task->name) > 0 ||
+	       search(pattern, pool_format("/%s", task->name)) > 0;
+}
+
+static bool has_id(const void *task, const char *id)
+{
+	return container_has_id(task, id);
+}
+
+static bool has_label(const void *subject, const char *label)
+{
+	const struct task_row *task = subject;
+	json_auto_t *labels = container_labels(task->record.labels, task->record.image_digest);
+
+	return labels_have(labels, label);
+}
+
+static bool has_image(const void *subject, const char *image)
+{
+	const struct task_row *task = subject;
+
+	return image_is_meant(image, task->record.image, task->record.image_digest);
+}
+
+static int check_status(const char *status, struct error *err)
+{
+	return name_matches(status, STATES)
+		       ? 0
+		       : fail(err, "write created, running, paused, exited or dead");
+}
+
+static bool has_status(const void *task, const char *status)
+{
+	return container_is(task, status);
+}
+
+static int check_code(const char *code, struct error *err)
+{
+	return text_to_number(code, INT32_MAX, &(uint64_t){ 0 }) ? 0
+								 : fail(err, "write an exit status");
+}
+
+static bool has_exited(const void *task, const char *code)
+{
+	return (container_is(task, "exited") || container_is(task, "dead")) &&
+	       container_exit_code(task) == strtol(code, NULL, 10);
+}
+
+static bool has_volume(const void *task, const char *volume)
+{
+	json_auto_t *mounts = container_mounts(task);
+
+	FOR_EACH_ELEMENT (mount, mounts)
+		if (text_equal(json_get_text(mount, "Name") ?: json_peek_text(mount, "Source"),
+			       volume) ||
+		    text_equal(json_peek_text(mount, "Destination"), volume))
+			return true;
+	return false;
+}
+
+static bool has_network(const void *task, const char *network)
+{
+	return text_equal(container_network(task), network);
+}
+
+/* PORT or FIRST-LAST, and maybe /PROTOCOL. */
+static bool read_ports(const char *text, uint64_t *first, uint64_t *last)
+{
+	const char *range = pool_slice(text, strcspn(text, "/"));
+	const char *dash = strchr(range, '-');
+
+	return text_to_number(pool_slice(range, strcspn(range, "-")), UINT16_MAX, first) &&
+	       text_to_number(dash ? dash + 1 : range, UINT16_MAX, last);
+}
+
+static int check_ports(const char *ports, struct error *err)
+{
+	return read_ports(ports, &(uint64_t){ 0 }, &(uint64_t){ 0 })
+		       ? 0
+		       : fail(err, "write PORT or FIRST-LAST, as in 8080 or 8000-8080/tcp");
+}
+
+static bool is_among(uint16_t port, const char *ports)
+{
+	uint64_t first;
+	uint64_t last;
+
+	return port && read_ports(ports, &first, &last) && first <= port && port <= last &&
+	       text_equal(strchr(ports, '/') ?: "/tcp", "/tcp");
+}
+
+static bool publishes(const void *task, const char *ports)
+{
+	FOR_EACH (port, container_ports_open(task))
+		if (is_among(port->outer, ports))
+			return true;
+	return false;
+}
+
+static bool exposes(const void *task, const char *ports)
+{
+	FOR_EACH (port, container_ports_open(task))
+		if (is_among(port->inner, ports))
+			return true;
+	return false;
+}
+
+/* clang-format off */
+static const struct filter_kind container_kinds[] = {
+	{ "ancestor", has_image },
+	{ "exited", has_exited, check_code },
+	{ "expose", exposes, check_ports },
+	{ "id", has_id },
+	{ "label", has_label, .needs_all = true },
+	{ "name", has_name, check_name },
+	{ "network", has_network },
+	{ "publish", publishes, check_ports },
+	{ "status", has_status, check_status },
+	{ "volume", has_volume },
+	/* These two are about the order of the list: see containers.c. */
+	{ "before" },
+	{ "since" },
+	{ 0 },
+};
+/* clang-format on */
+
+int filters_check(strings filters, struct error *err)
+{
+	return filters_check_by(container_kinds, filters, err);
+}
+
+bool filters_match(strings filters, const struct task_row *task)
+{
+	return filters_match_by(container_kinds, filters, task);
+}

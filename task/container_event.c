@@ -1,0 +1,23 @@
+#include "task/container_event.h"
+
+#include "base/say.h"
+#include "task/audit/audit.h"
+
+/* It tells of what has happened already, so a log that cannot be written stops nothing. */
+void container_event(const struct task *task, const char *action, json_t *fields)
+{
+	const struct task_record *record = &task->record;
+	json_auto_t *more = fields;
+	struct error err;
+
+	if (!record->container)
+		return;
+
+	json_t *all = json_pack("{ss ss ss* ss* sO*}", "task", task->name, "action", action, "image",
+				record->image, "image_digest", record->image_digest, "labels",
+				record->labels);
+
+	json_object_update(all, more);
+	if (audit(task->state, CONTAINER_EVENT, record->run_id, all, &err) < 0)
+		complain_of(&err);
+}
