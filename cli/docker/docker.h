@@ -70,6 +70,13 @@ struct docker_request {
 	bool force;
 	const char *format;
 	strings filters;
+
+	/* images, volumes and logins */
+	struct {
+		const char *platform, *input, *name, *user, *password;
+		bool digests, reads_password;
+		strings labels;
+	} stored;
 };
 
 /* A switch has the value "true" or "false". */
@@ -139,6 +146,9 @@ extern const struct docker_command docker_query_commands[];
 
 /* images.c */
 extern const struct docker_command docker_image_commands[];
+
+/* login.c */
+extern const struct docker_command docker_login_commands[];
 
 /* description.c */
 /* For the task's record. */

@@ -145,6 +145,10 @@ int config_describe(const struct manifest *manifest, struct platform wanted, jso
 			    platform_text(own), platform_text(wanted), platform_text(own));
 	json_object_set_new(description, "digest", json_string(manifest->digest));
 	json_object_set_new(description, "config_digest", json_string(manifest->config_digest));
+	if (manifest->entries) {
+		json_object_set_new(description, "tags", json_byte_list(manifest->tags));
+		json_object_set_new(description, "entries", json_integer((json_int_t)manifest->entries));
+	}
 	if (strlen(created) <= CREATED_MOST && text_made_of(created, TEXT_DIGITS "-+:.TZ"))
 		json_object_set_new(description, "created", json_string(created));
 	json_object_set_new(description, "platform",

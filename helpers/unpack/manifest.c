@@ -122,7 +122,9 @@ static int take_manifest(const struct search *search, struct document document,
 			    "its manifest is not of version 2; push it again with a newer tool");
 	TRY(read_described(search, "configuration", json_object_get(document.json, "config"),
 			   &config, err));
-	*manifest = (struct manifest){ document.digest, config.json, config.digest };
+	manifest->digest = document.digest;
+	manifest->config = config.json;
+	manifest->config_digest = config.digest;
 	return find_layers(search, json_object_get(document.json, "layers"), manifest, err);
 }
 
@@ -185,9 +187,38 @@ static bool are_one_image(const json_t *one, const json_t *other, tag_reader *re
 	       text_equal(text_join(read_tags(one), " "), text_join(read_tags(other), " "));
 }
 
+/* A signature or an attestation is listed as an image is. */
+static bool is_about_another(const json_t *entry)
+{
+	return json_object_get(json_object_get(entry, "annotations"),
+			       "io.containerd.manifest.subject");
+}
+
+/* Adds that entry to `chosen`, and those of its name for other platforms. */
+static int choose_by_number(const json_t *entries, tag_reader *read_tags, const char *digits,
+			    json_t *chosen, struct manifest *manifest, struct error *err)
+{
+	const json_t *wanted = NULL;
+	uint64_t number = LOADED_MOST;
+
+	text_to_number(digits, LOADED_MOST, &number);
+	FOR_EACH_ELEMENT (entry, entries)
+		if (!is_about_another(entry) && manifest->entries++ == number)
+			wanted = entry;
+	if (!wanted)
+		return fail(err, "it holds no image");
+	manifest->tags = read_tags(wanted);
+	if (manifest->entries > LOADED_MOST || manifest->tags.count > LOADED_MOST)
+		return fail(err, "it has more than the limit of %d images or names", LOADED_MOST);
+	FOR_EACH_ELEMENT (entry, entries)
+		if (are_one_image(wanted, entry, read_tags) && (entry == wanted || manifest->tags.count))
+			json_array_append(chosen, entry);
+	return 0;
+}
+
 /* Adds the entries with that tag to `chosen`. With "" there must be only one image to choose. */
 static int tags_choose(const json_t *entries, tag_reader *read_tags, const char *tag,
-		       json_t *chosen, struct error *err)
+		       json_t *chosen, struct manifest *manifest, struct error *err)
 {
 	const char *wanted = in_full(tag);
 	strings known = { 0 };
@@ -195,6 +226,8 @@ static int tags_choose(const json_t *entries, tag_reader *read_tags, const char 
 
 	if (!json_array_size(entries))
 		return fail(err, "it holds no image");
+	if (text_after(tag, TAG_BY_NUMBER))
+		return choose_by_number(entries, read_tags, text_after(tag, TAG_BY_NUMBER), chosen, manifest, err);
 	FOR_EACH_ELEMENT (entry, entries) {
 		strings tags = read_tags(entry);
 
@@ -226,7 +259,7 @@ static int find_in_layout(const struct search *search, struct manifest *manifest
 
 	TRY(read_named(search, "index.json", &document, err));
 	TRY(tags_choose(json_object_get(document.json, "manifests"), tags_in_index,
-			search->selection->tag, tagged, err));
+			search->selection->tag, tagged, manifest, err));
 	for (int depth = 0; depth < INDEXES_MOST; depth++) {
 		const json_t *entry = platform_choose(entries, search->selection->platform);
 
@@ -248,7 +281,7 @@ static int find_in_save(const struct search *search, struct manifest *manifest, 
 	struct document config;
 
 	TRY(read_named(search, "manifest.json", &list, err));
-	TRY(tags_choose(list.json, tags_in_save, search->selection->tag, tagged, err));
+	TRY(tags_choose(list.json, tags_in_save, search->selection->tag, tagged, manifest, err));
 
 	const json_t *entry = json_array_get(tagged, 0);
 
@@ -256,7 +289,8 @@ static int find_in_save(const struct search *search, struct manifest *manifest, 
 	/* Or its digest would stand for two roots: this one, and that of the manifest. */
 	if (json_object_get(json_object_get(config.json, "config"), "digest"))
 		return fail(err, "its configuration could pass for another image's manifest");
-	*manifest = (struct manifest){ config.digest, config.json, config.digest };
+	manifest->digest = manifest->config_digest = config.digest;
+	manifest->config = config.json;
 	return find_layers(search, json_object_get(entry, "Layers"), manifest, err);
 }
 
@@ -285,6 +319,7 @@ int manifest_find(const struct source *source, const struct selection *selection
 	struct search search = { source, selection, "blobs/sha256/" };
 	struct document document;
 
+	*manifest = (struct manifest){ 0 };
 	if (text_equal(selection->form, FORM_ANY_ARCHIVE))
 		return find_in_archive(&search, manifest, err);
 	if (text_equal(selection->form, FORM_DOCKER_ARCHIVE))

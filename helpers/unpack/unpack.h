@@ -13,6 +13,7 @@ enum {
 	MEMBERS_MOST = 65536,	/* of an archive */
 	DOCUMENT_MIB_MOST = 4,	/* an index, a manifest or a configuration */
 	VARIABLES_MOST = 4096,
+	LOADED_MOST = 1024, /* images that are loaded from one archive, and names of each */
 	VOLUMES_MOST = 256,
 	CREATED_MOST = 64, /* bytes */
 	UNPACKED_GIB_MOST = 128,
@@ -38,6 +39,9 @@ struct manifest {
 	json_t *config;
 	const char *config_digest;
 	LIST(struct layer) layers;
+	/* For TAG_BY_NUMBER: the entry's names, and how many entries there are. */
+	strings tags;
+	size_t entries;
 };
 
 struct selection {

@@ -5,7 +5,7 @@
 
 #define DIGEST_PREFIX "sha256:"
 
-enum { DIGEST_DIGITS = 64, DIGEST_SHOWN = 12 };
+enum { DIGEST_DIGITS = 64, DIGEST_SHOWN = 12, DIGEST_PREFIX_LEAST = 4 };
 
 static inline bool digest_is_valid(const char *digest)
 {

@@ -2,10 +2,13 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
+#include "base/signals.h"
 #include "common/progress.h"
 #include "store/images/digest.h"
+#include "store/images/lookup.h"
 #include "store/images/protocol.h"
 #include "store/images/skopeo.h"
 #include "store/images/store.h"
@@ -13,6 +16,9 @@
 
 #include <sys/file.h>
 #include <sys/stat.h>
+
+/* Of a stream, which is copied before it is read. */
+#define ARCHIVE_GIB_MOST 128
 
 struct image_pull {
 	struct reference reference;
@@ -27,6 +33,9 @@ struct image_pull {
 struct held_image {
 	const char *digest;
 	int lock;
+	/* If it was just read from an archive: its names there, and how many entries that has. */
+	strings tags;
+	int64_t entries;
 };
 
 static const char *const forms[] = {
@@ -87,6 +96,10 @@ static int unpack(const struct draft *draft, const struct image_pull *pull, cons
 		return fail_errno(err, "cannot make %s", order.root);
 	TRY(unpacker_start(&order, &unpacker, &record, err));
 	held->digest = json_get_text(record, "digest");
+	held->tags = json_get_byte_list(record, "tags");
+	held->entries = json_get_number(record, "entries", 0);
+	json_object_del(record, "tags");
+	json_object_del(record, "entries");
 	held->lock = store_lock(state, store_image_path(held->digest), LOCK_SH);
 	if (held->lock >= 0)
 		return lacks_settings(held)
@@ -137,38 +150,58 @@ static int pull_in_turn(const struct state *state, const struct image_pull *pull
 
 static int choose_name(const char *wanted, struct image_pull *pull, struct error *err)
 {
-	struct reference name;
-
 	pull->name = pull->reference.name;
 	if (!wanted)
 		return 0;
-	TRY(reference_parse(wanted, &name, err));
-	/* A name with a digest in it would vouch for an image that has another. */
-	if (name.kind != REFERENCE_REGISTRY || strchr(name.name, '@'))
-		return fail(err, "an image cannot be called '%.200s'; write NAME[:TAG]", wanted);
+	TRY(reference_as_name(wanted, &pull->name, err));
 	if (pull->reference.kind == REFERENCE_FOLDER || pull->reference.kind == REFERENCE_DIGEST)
 		return fail(err, "only what is pulled can be given a name: an archive, a layout or "
 				 "an image at a registry");
-	pull->name = name.name;
 	return 0;
 }
 
-static int hold(const struct state *state, const struct image_pull *pull, enum pull when,
-		struct held_image *held, struct error *err)
+/* By the start of an id, or as REPOSITORY@DIGEST. Returns 1, or 0 if the store has no such image. */
+static int hold_by_digest(const struct state *state, const char *word, struct held_image *held,
+			  struct error *err)
+{
+	stored_images images = { 0 };
+	struct image_match match;
+
+	if (!image_word_has_digest(word))
+		return 0;
+	TRY(images_list(state, &images, err));
+	TRY(images_find(images, word, &match, err));
+	/* If it is a name, then one for another platform. */
+	if (!match.image || match.name)
+		return 0;
+	held->digest = match.image->digest;
+	held->lock = store_lock(state, store_image_path(held->digest), LOCK_SH);
+	return held->lock >= 0;
+}
+
+static int hold(const struct state *state, const struct image_pull *pull,
+		struct image_request request, struct held_image *held, struct error *err)
 {
 	const char *name = pull->reference.name;
 
 	if (pull->reference.kind == REFERENCE_DIGEST) {
 		*held = (struct held_image){ name,
 					     store_lock(state, store_image_path(name), LOCK_SH) };
-		if (held->lock < 0)
+		if (held->lock < 0 && hold_by_digest(state, name, held, err) <= 0)
 			return fail(err, "the store has no image %s; to pull it write NAME@%s",
 				    name, name);
 		return 0;
 	}
 	if (!pull->always && pull_find(state, pull, held))
 		return 0;
-	if (when != PULL_NEVER)
+
+	int found = pull->always || request.name || pull->reference.kind != REFERENCE_REGISTRY
+			    ? 0
+			    : hold_by_digest(state, request.reference, held, err);
+
+	if (found)
+		return found < 0 ? -1 : 0;
+	if (request.pull != PULL_NEVER)
 		return pull_in_turn(state, pull, held, err) < 0
 			       ? fail_within(err, "cannot pull %s", name)
 			       : 0;
@@ -234,10 +267,92 @@ int image_obtain(const struct state *state, struct image_request request, struct
 		return 0;
 	}
 
-	int result = hold(state, &pull, request.pull, &held, err);
+	int result = hold(state, &pull, request, &held, err);
 
 	if (result == 0)
 		result = describe(state, &held, image, err);
 	close_fd(&held.lock);
 	return result;
+}
+
+static int copy_stream(int from, const char *path, struct error *err)
+{
+	SHOW_PROGRESS("reading the archive");
+	autoclose int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	char *piece = pool_zeroed(MIB(1));
+
+	for (size_t total = 0; total <= MIB(ARCHIVE_GIB_MOST << 10);) {
+		int ready = progress_wait(from, NO_DEADLINE);
+
+		TRY(signals_check(err));
+		if (!ready)
+			continue;
+
+		ssize_t got = ready < 0 || to < 0 ? -1 : read(from, piece, MIB(1));
+
+		if (got < 0 || write_all(to, piece, (size_t)got) < 0)
+			return fail_errno(err, "cannot copy it to %s", path);
+		if (!got)
+			return 0;
+		total += (size_t)got;
+	}
+	return fail(err, "it is over the limit of %d GiB", ARCHIVE_GIB_MOST);
+}
+
+static void add_once(strings *list, const char *text)
+{
+	if (!texts_contain(list->items, list->count, text))
+		APPEND(*list, text);
+}
+
+static int load_entry(const struct state *state, struct image_pull *pull, int64_t *entries,
+		      strings *loaded, struct error *err)
+{
+	__attribute__((cleanup(draft_end))) struct draft draft = { .lock = -1 };
+	struct held_image held = { .lock = -1 };
+	bool is_named = false;
+
+	TRY(draft_begin(state, random_hex(16), &draft, err));
+
+	int result = unpack(&draft, pull, pull->reference.location, &held, err);
+	autoclose int lock = held.lock;
+
+	TRY(result);
+	*entries = held.entries;
+	FOR_EACH (tag, held.tags) {
+		/* An OCI index may have a tag alone, such as "latest", which is no name. */
+		if (!strpbrk(*tag, ":/") || reference_as_name(*tag, &pull->name, IGNORED) < 0)
+			continue;
+
+		struct image_name name = name_of(pull);
+
+		name.digest = held.digest;
+		TRY(store_add_name(state, draft.path, &name, err));
+		add_once(loaded, name.name);
+		is_named = true;
+	}
+	if (!is_named)
+		add_once(loaded, held.digest);
+	return 0;
+}
+
+int image_load(const struct state *state, int archive, const char *path, const char *platform,
+	       strings *loaded, struct error *err)
+{
+	__attribute__((cleanup(draft_end))) struct draft draft = { .lock = -1 };
+	struct image_pull pull = { .reference = { .kind = REFERENCE_PATH, .name = "", .stamp = "" } };
+	bool is_file = path && S_ISREG(file_mode(archive, "", AT_EMPTY_PATH));
+
+	TRY(platform_parse(platform, &pull.platform, err));
+	pull.reference.location = is_file ? path_resolve(path) : NULL;
+	if (!pull.reference.location) {
+		TRY(draft_begin(state, random_hex(16), &draft, err));
+		pull.reference.location = pool_format("%s/%s/archive", state->path, draft.path);
+		TRY(copy_stream(archive, pull.reference.location, err));
+	}
+	for (int64_t number = 0, entries = 1; number < entries; number++) {
+		pull.reference.tag = pool_format(TAG_BY_NUMBER "%lld", (long long)number);
+		TRY(load_entry(state, &pull, &entries, loaded, err));
+	}
+	return 0;
 }

@@ -41,3 +41,9 @@ struct image image_from_record(const json_t *record);
 /* With PULL_NEVER it writes nothing, and `err->code` is ENODATA if only a pull is lacking. */
 int image_obtain(const struct state *state, struct image_request request, struct image *image,
 		 struct error *err);
+/*
+ * Stores each image of an open archive under the names that it has there. `path` is NULL for a
+ * stream. `loaded` gets those names, and the digest of an image with none.
+ */
+int image_load(const struct state *state, int archive, const char *path, const char *platform,
+	       strings *loaded, struct error *err);

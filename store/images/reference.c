@@ -74,6 +74,18 @@ int reference_parse(const char *text, struct reference *reference, struct error 
 	return 0;
 }
 
+int reference_as_name(const char *text, const char **name, struct error *err)
+{
+	struct reference reference;
+
+	TRY(reference_parse(text, &reference, err));
+	/* A name with a digest in it would vouch for an image that has another. */
+	if (reference.kind != REFERENCE_REGISTRY || strchr(reference.name, '@'))
+		return fail(err, "an image cannot be called '%.200s'; write NAME[:TAG]", text);
+	*name = reference.name;
+	return 0;
+}
+
 static const char *spell(const struct reference *reference)
 {
 	for (size_t i = 0; i < COUNT(transports); i++)

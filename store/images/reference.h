@@ -23,6 +23,8 @@ struct reference {
 
 /* Asks no file system. */
 int reference_parse(const char *text, struct reference *reference, struct error *err);
+/* For a name that an image is to be given. */
+int reference_as_name(const char *text, const char **name, struct error *err);
 /*
  * Resolves a path, stamps it, and tells a folder from a layout; REFERENCE_PATH then means an
  * archive. It gives the reference its lasting name even if it fails.

@@ -8,7 +8,7 @@
 
 enum { NAME_MOST = 255, TAG_MOST = 128 };
 
-static bool is_host(const char *host)
+bool registry_host_is_valid(const char *host)
 {
 	const char *at = host;
 
@@ -85,7 +85,7 @@ int registry_name_expand(const char *text, const char **full, struct error *err)
 	char *repository = host == name ? cut(strchr(name, '/')) : name;
 	const char *tag = repository ? cut(strchr(repository, ':')) : NULL;
 
-	if (!is_host(host))
+	if (!registry_host_is_valid(host))
 		return refuse(text, "its host is malformed", err);
 	if (!repository || !is_repository(repository) ||
 	    strlen(host) + strlen(repository) >= NAME_MOST)

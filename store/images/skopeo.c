@@ -12,8 +12,8 @@ static const struct {
 	const char *sign;
 	const char *advice;
 } remedies[] = {
-	{ "unauthorized", "check the name, or log in with 'skopeo login'" },
-	{ "denied", "check the name, or log in with 'skopeo login'" },
+	{ "unauthorized", "check the name, or log in with 'cordon docker login'" },
+	{ "denied", "check the name, or log in with 'cordon docker login'" },
 	{ "manifest unknown", "check the name and the tag" },
 	{ "HTTP response to HTTPS",
 	  "a registry without TLS must be 'insecure' in registries.conf" },
@@ -58,6 +58,15 @@ static int explain(const struct reference *reference, const struct program_resul
 	return -1;
 }
 
+/* One that a task could have written is for program_try() to explain. */
+static int check_installed(struct error *err)
+{
+	if (!path_find_program("skopeo", caller()->search_path))
+		return fail(err, "a registry takes skopeo, which is not on PATH; install it ('sudo "
+				 "apt install skopeo'), or name an archive from 'docker save'");
+	return 0;
+}
+
 static int run(const struct reference *reference, struct platform platform,
 	       const char *const *words, struct program_result *result, struct error *err)
 {
@@ -65,10 +74,7 @@ static int run(const struct reference *reference, struct platform platform,
 		CONCAT(ARGUMENTS("skopeo", pool_format("--override-os=%s", platform.system),
 				 pool_format("--override-arch=%s", platform.architecture)));
 
-	/* One that a task could have written is for program_try() to explain. */
-	if (!path_find_program("skopeo", caller()->search_path))
-		return fail(err, "a registry takes skopeo, which is not on PATH; install it ('sudo "
-				 "apt install skopeo'), or name an archive from 'docker save'");
+	TRY(check_installed(err));
 	if (platform.variant[0])
 		APPEND(arguments, pool_format("--override-variant=%s", platform.variant));
 	strings_extend(&arguments, words);
@@ -113,4 +119,25 @@ int skopeo_is_current(const struct reference *reference, struct platform platfor
 	*current = text_equal(digits, digest_digits(digest)) ||
 		   text_equal(json_peek_text(entry, "digest"), digest);
 	return 0;
+}
+
+int skopeo_login(const char *host, const char *user, const char *password, const char *file,
+		 struct error *err)
+{
+	const struct program skopeo = {
+		.arguments = ARGUMENTS("skopeo", "login", "--authfile", file,
+				       pool_format("--username=%s", user), "--password-stdin", host),
+		.interruptible = true,
+	};
+	struct program_result result;
+
+	SHOW_PROGRESS("asking the registry");
+	TRY(check_installed(err));
+	TRY(program_try(program_given(skopeo, password), &result, err));
+	if (result.status == 0)
+		return 0;
+	/* The registry's own words are among them. */
+	return fail(err, "cannot log in to %s: %s", host,
+		    strstr(result.complaint, password) ? "check the name and the password"
+						       : cause(result.complaint));
 }

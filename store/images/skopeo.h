@@ -10,3 +10,6 @@ int skopeo_download(const struct reference *reference, struct platform platform,
 /* Whether the name still leads to the manifest `digest`. It fetches no layer. */
 int skopeo_is_current(const struct reference *reference, struct platform platform,
 		      const char *digest, bool *current, struct error *err);
+/* Has the registry check a login, which skopeo then writes to the new `file`. */
+int skopeo_login(const char *host, const char *user, const char *password, const char *file,
+		 struct error *err);

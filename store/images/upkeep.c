@@ -6,15 +6,12 @@
 #include "base/say.h"
 #include "common/trash.h"
 #include "store/images/digest.h"
+#include "store/images/platform.h"
 #include "store/images/reference.h"
 #include "store/snapshots/snapshot.h"
 
 #include <stdio.h>
 #include <sys/file.h>
-
-enum { PREFIX_LEAST = 4 };
-
-typedef LIST(struct image_name) image_names;
 
 static int compare_names(const void *left, const void *right)
 {
@@ -43,7 +40,8 @@ static struct stored_image describe(const struct state *state, const char *diges
 	json_auto_t *record = store_read_record(folder);
 	struct stored_image image = { digest, text_decode(json_peek_text(record, "platform")),
 				      pool_copy(json_peek_text(record, "pulled")),
-				      json_get_number(record, "bytes", 0) };
+				      json_get_number(record, "bytes", 0),
+ pool_copy(json_peek_text(record, "config_digest")), image_from_record(record) };
 
 	FOR_EACH (name, names)
 		if (text_equal(name->digest, digest))
@@ -79,7 +77,46 @@ bool image_is_in_use(const struct state *state, const char *digest)
 	return lock < 0 && errno == EWOULDBLOCK;
 }
 
-static int forget(const struct state *state, const struct image_name *name, struct error *err)
+const char *image_user_of(image_users users, const char *digest)
+{
+	FOR_EACH (user, users)
+		if (text_equal(user->digest, digest))
+			return user->task;
+	return NULL;
+}
+
+/* The platform for which a launch will look its names up. */
+static const char *platform_for_names(const struct stored_image *image)
+{
+	struct platform its;
+	struct platform own;
+
+	if (platform_parse(image->platform, &its, IGNORED) == 0 &&
+	    platform_parse(NULL, &own, IGNORED) == 0 && platform_suits(its, own))
+		return platform_text(own);
+	return image->names.count ? image->names.items[0].platform : image->platform;
+}
+
+int image_add_name(const struct state *state, const struct stored_image *image, const char *name,
+		   struct error *err)
+{
+	__attribute__((cleanup(draft_end))) struct draft draft = { .lock = -1 };
+	struct image_name added = { .platform = platform_for_names(image),
+				    .digest = image->digest,
+				    .stamp = "" };
+
+	TRY(reference_as_name(name, &added.name, err));
+	added.key = store_key(added.name, added.platform);
+	TRY(draft_begin(state, added.key, &draft, err));
+
+	autoclose int lock = store_lock(state, store_image_path(image->digest), LOCK_SH);
+
+	if (lock < 0)
+		return fail_errno(err, "cannot lock the image %s", digest_short(image->digest));
+	return store_add_name(state, draft.path, &added, err);
+}
+
+int image_forget_name(const struct state *state, const struct image_name *name, struct error *err)
 {
 	if (unlinkat(state->folder, path_join(STORE_NAMES, name->key), 0) < 0 && errno != ENOENT)
 		return fail_errno(err, "cannot remove the name %s", name->name);
@@ -93,7 +130,7 @@ static int discard(const struct state *state, const struct stored_image *image, 
 	autoclose int images = open_without_links(state->folder, STORE_IMAGES, O_RDONLY, 0);
 
 	FOR_EACH (name, image->names)
-		TRY(forget(state, name, err));
+		TRY(image_forget_name(state, name, err));
 	/* The move reaches the disk first, or a crash could bring back half an image. */
 	if (images < 0 ||
 	    renameat(images, digest_digits(image->digest), state->folder, draft) < 0 ||
@@ -103,7 +140,7 @@ static int discard(const struct state *state, const struct stored_image *image, 
 }
 
 static int remove_image(const struct state *state, const struct stored_image *image,
-			const char *word, struct error *err)
+			const char *word, image_users users, struct error *err)
 {
 	autoclose int lock = seize(state, image->digest);
 
@@ -117,7 +154,13 @@ static int remove_image(const struct state *state, const struct stored_image *im
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot lock %s", word);
 
 	const char *snapshot = snapshot_on_image(state, image->digest);
+	const char *user = image_user_of(users, image->digest);
 
+	if (user)
+		return fail(err,
+			    "cannot remove %s: the container %s has changes to it; run 'cordon "
+			    "docker rm %s' first",
+			    word, user, user);
 	if (snapshot)
 		return fail(
 			err,
@@ -131,7 +174,7 @@ static int remove_image(const struct state *state, const struct stored_image *im
 
 /* Returns whether the image had that name. */
 static int remove_name(const struct state *state, const struct stored_image *image,
-		       const char *wanted, struct error *err)
+		       const char *wanted, image_users users, struct error *err)
 {
 	image_names matching = { 0 };
 
@@ -141,21 +184,21 @@ static int remove_name(const struct state *state, const struct stored_image *ima
 	if (!matching.count)
 		return 0;
 	if (matching.count == image->names.count)
-		return remove_image(state, image, wanted, err) < 0 ? -1 : 1;
+		return remove_image(state, image, wanted, users, err) < 0 ? -1 : 1;
 	FOR_EACH (name, matching)
-		TRY(forget(state, name, err));
+		TRY(image_forget_name(state, name, err));
 	say("removed the name %s; %s has another", wanted, digest_short(image->digest));
 	return 1;
 }
 
 static int remove_by_digest(const struct state *state, stored_images images, const char *word,
-			    struct error *err)
+			    image_users users, struct error *err)
 {
 	const char *digits = text_after(word, DIGEST_PREFIX) ? digest_digits(word) : word;
 	const struct stored_image *found = NULL;
 
 	FOR_EACH (image, images) {
-		if (strlen(digits) < PREFIX_LEAST ||
+		if (strlen(digits) < DIGEST_PREFIX_LEAST ||
 		    !text_after(digest_digits(image->digest), digits))
 			continue;
 		if (found)
@@ -165,10 +208,10 @@ static int remove_by_digest(const struct state *state, stored_images images, con
 	if (!found)
 		return fail(err, "the store has no image %.300s; 'cordon image ls' lists them",
 			    word);
-	return remove_image(state, found, word, err);
+	return remove_image(state, found, word, users, err);
 }
 
-int image_remove(const struct state *state, const char *word, struct error *err)
+int image_remove(const struct state *state, const char *word, image_users users, struct error *err)
 {
 	stored_images images = { 0 };
 	struct reference reference;
@@ -179,16 +222,15 @@ int image_remove(const struct state *state, const char *word, struct error *err)
 	reference_locate(&reference, err);
 	TRY(images_list(state, &images, err));
 	FOR_EACH (image, images) {
-		int matched = remove_name(state, image, reference.name, err);
+		int matched = remove_name(state, image, reference.name, users, err);
 
 		TRY(matched);
 		matches += matched;
 	}
-	return matches ? 0 : remove_by_digest(state, images, word, err);
+	return matches ? 0 : remove_by_digest(state, images, word, users, err);
 }
 
-/* The path of an archive or a layout names an image only until that changes. */
-static bool is_live(const struct image_name *name)
+bool image_name_is_live(const struct image_name *name)
 {
 	struct reference reference;
 
@@ -200,7 +242,7 @@ static bool is_live(const struct image_name *name)
 bool image_is_named(const struct stored_image *image)
 {
 	FOR_EACH (name, image->names)
-		if (is_live(name))
+		if (image_name_is_live(name))
 			return true;
 	return false;
 }
@@ -236,13 +278,17 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 	return 0;
 }
 
-int images_prune(const struct state *state, bool all, stored_images *removed, struct error *err)
+int images_prune(const struct state *state, stored_images images, bool all, image_users users, stored_images *removed, struct error *err)
 {
-	stored_images images = { 0 };
+	FOR_EACH (image, images) {
+		const char *user = image_user_of(users, image->digest);
 
-	TRY(images_list(state, &images, err));
-	FOR_EACH (image, images)
-		if (all || !image_is_named(image))
+		if (!all && image_is_named(image))
+			continue;
+		if (user)
+			say("kept %s, which the container %s needs", digest_short(image->digest), user);
+		else
 			TRY(prune_one(state, image->digest, all, removed, err));
+	}
 	return drafts_sweep(state, err);
 }
