@@ -22,7 +22,7 @@ static const char *const kinds[] = { "start",  "sandbox_probe", "egress",  "exit
 				     "resume", "allow",		"trust",   "reap",
 				     "drill",  "remove",	"exec",	   "cover",
 				     "broker", "secret",	"restore", "on_refuse",
-				     "port",   "sync",		AUDIT_GAP };
+				     "port",   "sync",		"container", AUDIT_GAP };
 
 struct settings {
 	const char *task;

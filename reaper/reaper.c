@@ -9,6 +9,7 @@
 #include "reaper/retention.h"
 #include "store/objects/repo_store.h"
 #include "task/audit/reader.h"
+#include "task/container_event.h"
 #include "task/idleness.h"
 #include "task/index.h"
 #include "task/secrets/revocation.h"
@@ -63,13 +64,15 @@ static int rescue(struct task *task, enum task_verdict verdict, struct error *er
 	if (task_is_of_this_realm(task))
 		TRY(process_kill(task->record.init, err));
 	report(task, verdict);
-	if (!task->record.ended)
+	if (!task->record.ended) {
 		task_note(
 			task,
 			NOTE(.ended = clock_stamp(clock_calendar()).text,
 			     .cause = task_verdicts[verdict].cause,
 			     .status = timed_out ? STATUS_TIMED_OUT : STATUS_SIGNAL_BASE + SIGKILL),
 			err);
+		container_event_of_end(task);
+	}
 	return work_conclude(task, (sought_list){ 0 }, err);
 }
 

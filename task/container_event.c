@@ -21,3 +21,12 @@ void container_event(const struct task *task, const char *action, json_t *fields
 	if (audit(task->state, CONTAINER_EVENT, record->run_id, all, &err) < 0)
 		complain_of(&err);
 }
+
+void container_event_of_end(const struct task *task)
+{
+	if (task->record.cause == CAUSE_OUT_OF_MEMORY)
+		container_event(task, "oom", NULL);
+	container_event(task, "die", json_pack("{si}", "status", task->record.status));
+	if (task->record.cause == CAUSE_STOPPED)
+		container_event(task, "stop", NULL);
+}

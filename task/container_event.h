@@ -10,3 +10,5 @@
 
 /* `action` is Docker's word. It takes `fields` over, which may be NULL. */
 void container_event(const struct task *task, const char *action, json_t *fields);
+/* Those that follow from the status and the cause in its record. */
+void container_event_of_end(const struct task *task);

@@ -17,6 +17,7 @@
 #include "store/snapshots/snapshot.h"
 #include "task/agents/command.h"
 #include "task/agents/furnish.h"
+#include "task/container_event.h"
 #include "task/control.h"
 #include "task/home/home.h"
 #include "task/network/open_ports.h"
@@ -354,6 +355,8 @@ static int start_command(struct run *run, struct error *err)
 	    create_file(AT_FDCWD, run->invocation.name_file, run->task.name) < 0)
 		return fail_errno(err, "--cidfile: cannot make %s", run->invocation.name_file);
 	egress_forget(&run->egress);
+	/* By now `inspect` says so, and an `exec` waits on the socket until it is served. */
+	container_event(&run->task, "start", NULL);
 	run->began = clock_now();
 	idleness_begin(&run->idleness, run->policy.idle_timeout);
 	say_what_is_lifted(run);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "task/advice/advice.h"
 #include "task/audit/audit.h"
+#include "task/container_event.h"
 #include "task/result.h"
 #include "task/summary.h"
 #include "task/work/leak_notes.h"
@@ -178,6 +179,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 		complain_of(err);
 	if (audit(&run->state, "exit", run->id, fields, err) < 0)
 		complain_of(err);
+	container_event_of_end(&run->task);
 
 	/*
 	 * Not its folder too: freeing a block can cost a millisecond, which the reaper can spare.

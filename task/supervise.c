@@ -9,6 +9,7 @@
 #include "common/fate.h"
 #include "common/units.h"
 #include "task/background_reap.h"
+#include "task/container_event.h"
 #include "task/control.h"
 #include "task/exec.h"
 #include "task/home/home.h"
@@ -119,8 +120,10 @@ static void serve_request(struct supervision *watch)
 		run_add_host_ports(run, request.hosts, &answer);
 	if (request.kind == REQUEST_STOP)
 		begin_stopping(watch, CAUSE_STOPPED, request.grace);
-	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) && request.signal > 0)
+	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) && request.signal > 0) {
+		container_event(&run->task, "kill", json_pack("{si}", "signal", request.signal));
 		signal_task(watch, request.signal);
+	}
 	if (request.kind == REQUEST_SIZE)
 		ioctl(run->terminal.master, TIOCSWINSZ, &request.size);
 	if (request.kind == REQUEST_SCRUB)

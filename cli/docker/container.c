@@ -106,15 +106,10 @@ struct image container_image(const char *digest)
 
 json_t *container_labels(const json_t *own, const char *digest)
 {
+	json_auto_t *of_image = labels_as_json(container_image(digest).labels);
 	json_t *labels = json_object();
 
-	FOR_EACH (label, container_image(digest).labels) {
-		size_t length = strcspn(*label, "=");
-		json_auto_t *key = json_text(pool_slice(*label, length));
-
-		json_object_set_new(labels, json_string_value(key),
-				    json_text(*label + length + ((*label)[length] == '=')));
-	}
+	json_object_update(labels, of_image);
 	json_object_update(labels, (json_t *)own);
 	return labels;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cli/docker/docker.h"
+#include "cli/docker/stored.h"
 #include "store/images/image.h"
 
 struct container_port {
@@ -50,16 +50,6 @@ strings container_ports_exposed(const struct task_row *task);
 const char *container_port_address(const struct container_port *port);
 
 /* container_filters.c */
-struct filter_kind {
-	const char *key;
-	bool (*matches)(const void *subject, const char *value);
-	int (*check)(const char *value, struct error *err); /* NULL if any will do */
-	bool needs_all; /* of its values to match, where otherwise one is enough */
-};
-
-/* A table of kinds ends with a row that has no key. */
-int filters_check_by(const struct filter_kind *kinds, strings filters, struct error *err);
-bool filters_match_by(const struct filter_kind *kinds, strings filters, const void *subject);
 strings filters_values(strings filters, const char *key);
 /* `label` is KEY or KEY=VALUE. */
 bool labels_have(const json_t *labels, const char *label);

@@ -1,4 +1,4 @@
-/* --filter KEY=VALUE: how filters combine, and those of `docker ps`. */
+/* The filters of `docker ps`. */
 #include "cli/docker/container.h"
 
 #include "base/text.h"
@@ -8,59 +8,15 @@
 
 #define STATES "created running paused exited dead restarting removing"
 
-enum { FILTER_MOST = 4096 };
-
-static const char *value_for(const char *filter, const char *key)
-{
-	return text_after(filter, pool_format("%s=", key));
-}
-
 strings filters_values(strings filters, const char *key)
 {
+	const char *start = pool_format("%s=", key);
 	strings values = { 0 };
 
 	FOR_EACH (filter, filters)
-		if (value_for(*filter, key))
-			APPEND(values, value_for(*filter, key));
+		if (text_after(*filter, start))
+			APPEND(values, text_after(*filter, start));
 	return values;
-}
-
-static int check(const struct filter_kind *kind, const char *filter, struct error *err)
-{
-	strings keys = { 0 };
-
-	if (strlen(filter) > FILTER_MOST)
-		return fail(err, "a filter can have at most %d bytes", FILTER_MOST);
-	for (; kind->key; kind++) {
-		const char *value = value_for(filter, kind->key);
-
-		if (value)
-			return kind->check ? kind->check(value, err) : 0;
-		APPEND(keys, kind->key);
-	}
-	return fail(err, "write KEY=VALUE, with one of the keys %s", text_join(keys, ", "));
-}
-
-int filters_check_by(const struct filter_kind *kinds, strings filters, struct error *err)
-{
-	FOR_EACH (filter, filters)
-		if (check(kinds, *filter, err) < 0)
-			return fail_within(err, "--filter '%.200s'", *filter);
-	return 0;
-}
-
-bool filters_match_by(const struct filter_kind *kinds, strings filters, const void *subject)
-{
-	for (const struct filter_kind *kind = kinds; kind->key; kind++) {
-		strings values = kind->matches ? filters_values(filters, kind->key) : (strings){ 0 };
-		size_t met = 0;
-
-		FOR_EACH (value, values)
-			met += kind->matches(subject, *value);
-		if (met < values.count && (!met || kind->needs_all))
-			return false;
-	}
-	return true;
 }
 
 bool labels_have(const json_t *labels, const char *label)
@@ -214,8 +170,14 @@ static bool exposes(const void *task, const char *ports)
 	return false;
 }
 
+/* containers_list() asks only about that stretch of its list. */
+static bool is_in_stretch(const void *task, const char *id)
+{
+	return !container_has_id(task, id);
+}
+
 /* clang-format off */
-static const struct filter_kind container_kinds[] = {
+static const struct criterion criteria[] = {
 	{ "ancestor", has_image },
 	{ "exited", has_exited, check_code },
 	{ "expose", exposes, check_ports },
@@ -226,19 +188,18 @@ static const struct filter_kind container_kinds[] = {
 	{ "publish", publishes, check_ports },
 	{ "status", has_status, check_status },
 	{ "volume", has_volume },
-	/* These two are about the order of the list: see containers.c. */
-	{ "before" },
-	{ "since" },
+	{ "before", is_in_stretch },
+	{ "since", is_in_stretch },
 	{ 0 },
 };
 /* clang-format on */
 
 int filters_check(strings filters, struct error *err)
 {
-	return filters_check_by(container_kinds, filters, err);
+	return criteria_check(criteria, filters, err);
 }
 
 bool filters_match(strings filters, const struct task_row *task)
 {
-	return filters_match_by(container_kinds, filters, task);
+	return criteria_match(criteria, filters, task);
 }

@@ -83,20 +83,6 @@ static const char *ports_of(const struct task_row *task)
 	return text_join(exposed, ", ");
 }
 
-/* In powers of 1000, with three digits. */
-static const char *decimal_size(int64_t bytes)
-{
-	static const char *const units[] = { "B", "kB", "MB", "GB", "TB", "PB" };
-	double size = (double)bytes;
-	size_t unit = 0;
-
-	while (size >= 999.5 && unit + 1 < COUNT(units)) {
-		size /= 1000;
-		unit++;
-	}
-	return pool_format("%.3g%s", size, units[unit]);
-}
-
 /* It is counted only if it is asked for, and Docker shows 0B otherwise. */
 static const char *size_of(const struct task_row *task, const struct docker_request *request)
 {
@@ -105,9 +91,9 @@ static const char *size_of(const struct task_row *task, const struct docker_requ
 	if (!request->with_size && !strstr(request->format, ".Size"))
 		return "0B";
 
-	const char *written = decimal_size(container_size(task, &with_image));
+	const char *written = docker_size(container_size(task, &with_image));
 
-	return pool_format("%s (virtual %s)", written, decimal_size(with_image));
+	return pool_format("%s (virtual %s)", written, docker_size(with_image));
 }
 
 static json_t *row_of(const struct task_row *task, const struct docker_request *request)

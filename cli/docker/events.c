@@ -161,7 +161,7 @@ static bool is_of_type(const void *record, const char *type)
 }
 
 /* clang-format off */
-static const struct filter_kind event_kinds[] = {
+static const struct criterion criteria[] = {
 	{ "container", is_of_container },
 	{ "event", is_action },
 	{ "image", is_of_image },
@@ -199,7 +199,7 @@ static int print_event(const struct watch *watch, const json_t *record, struct e
 	const char *line;
 
 	if (!audit_record_matches(record, watch->since, watch->until, NULL) ||
-	    !filters_match_by(event_kinds, watch->request->filters, record))
+	    !criteria_match(criteria, watch->request->filters, record))
 		return 0;
 
 	json_auto_t *event = event_of(record);
@@ -281,7 +281,7 @@ static int show_events(struct docker_request *request, struct error *err)
 	struct watch watch = { .request = request, .since = own_start(), .until = INT64_MAX };
 	json_auto_t *sample = event_of(NULL);
 
-	TRY(filters_check_by(event_kinds, request->filters, err));
+	TRY(criteria_check(criteria, request->filters, err));
 	TRY(template_check(request->format, sample, err));
 	TRY(take_time("until", request->until, &watch.until, err));
 	/* As in Docker, an end alone asks for the past too, and the end itself is included. */

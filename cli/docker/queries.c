@@ -14,56 +14,57 @@ static int list(struct docker_request *request, struct error *err)
 	return containers_list(request, tasks, err);
 }
 
-static int find_container(const struct docker_request *request, const struct state *state,
-			  const char *name, json_t *found, struct error *err)
+static json_t *find_container(const struct state *state, const char *name, bool with_size,
+			      struct error *err)
 {
 	task_rows tasks = { 0 };
 
-	TRY(container_find(state, name, &tasks, err));
-	return json_array_append_new(found, container_details(tasks.items, request->with_size)) < 0
-		       ? fail(err, "the record of %s is damaged; see 'cordon inspect'", name)
-		       : 0;
+	if (container_find(state, name, &tasks, err) < 0)
+		return NULL;
+	/* For json_pack(), which fails in silence. */
+	error_set(err, STATUS_FAILED, EBADMSG, "cannot describe %s", name);
+	return container_details(tasks.items, with_size);
 }
 
-/* In the order in which `inspect` looks. Each adds to `found`, or fails with ENOENT. */
+/* In the order in which `inspect` looks. */
 static const struct {
 	const char *type;
-	int (*find)(const struct docker_request *request, const struct state *state,
-		    const char *name, json_t *found, struct error *err);
+	details_finder *find;
 } objects[] = {
-	{ "container", find_container },
+	{ "container" },
+	{ "image", docker_image_details },
 };
 
-static int find_object(const struct docker_request *request, const struct state *state,
-		       const char *name, json_t *found, struct error *err)
+static json_t *find_object(const struct docker_request *request, const struct state *state,
+			   const char *name, struct error *err)
 {
 	for (size_t i = 0; i < COUNT(objects); i++) {
 		if (request->type && !text_equal(request->type, objects[i].type))
 			continue;
 
-		int result = objects[i].find(request, state, name, found, err);
+		json_t *found = objects[i].find
+					? objects[i].find(state, name, err)
+					: find_container(state, name, request->with_size, err);
 
-		if (result == 0 || request->type || err->code != ENOENT)
-			return result;
+		/* With no code, it is no name for this type. */
+		if (found || request->type || (err->code && err->code != ENOENT))
+			return found;
 	}
-	return fail(err, "No such object: %.200s", name);
+	error_set(err, STATUS_FAILED, 0, "No such object: %.200s", name);
+	return NULL;
 }
 
 static int inspect(struct docker_request *request, struct error *err)
 {
 	json_auto_t *found = json_array();
 	struct state state;
-	int status = 0;
 
 	TRY(state_open(&state, err));
-	FOR_EACH (name, request->operands) {
-		if (find_object(request, &state, *name, found, err) == 0)
-			continue;
-		complain_of(err);
-		status = DOCKER_FAILED;
-	}
+	FOR_EACH (name, request->operands)
+		if (json_array_append_new(found, find_object(request, &state, *name, err)) < 0)
+			complain_of(err);
 	TRY(template_print_details(request->format, found, err));
-	return status;
+	return json_array_size(found) == request->operands.count ? 0 : DOCKER_FAILED;
 }
 
 static int inspect_containers(struct docker_request *request, struct error *err)

@@ -133,7 +133,7 @@ static const char *real_text(double real)
 
 	long power = strtol(strchr(text, 'e') + 1, NULL, 10);
 
-	if (power < -4 || power >= 21)
+	if (power < -4 || power >= 6)
 		return text;
 	return pool_format("%.*f", digits - 1 > power ? digits - 1 - (int)power : 0, real);
 }

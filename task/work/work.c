@@ -10,6 +10,7 @@
 #include "common/remove.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/layer_files.h"
+#include "task/container_event.h"
 #include "task/home/home.h"
 #include "task/limits/limits.h"
 #include "task/limits/reserve.h"
@@ -92,7 +93,9 @@ int work_discard(struct task *task, struct error *err)
 		unpin(task);
 	neighbours_leave(task);
 	limits_release(task);
-	return task_delete(task, err);
+	TRY(task_delete(task, err));
+	container_event(task, "destroy", NULL);
+	return 0;
 }
 
 int work_delete(struct task *task, const struct inventory *inventory, struct error *err)

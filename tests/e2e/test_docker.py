@@ -119,7 +119,7 @@ def test_exit_statuses_are_dockers(ordinary, image, run):
     for words in ("logs x", "stop x", "kill x", "wait x", "rm x", "exec x id", "attach x", "inspect x",
                   "rmi x", "stop", "build ."):
         assert docker(ordinary, *words.split(), status=1).stderr
-    docker(ordinary, "ps", "--size", status=125)
+    docker(ordinary, "ps", "--colour", status=125)
     assert lines(ordinary, "rm", "-f", "x") == []
 
 
@@ -244,6 +244,6 @@ def test_a_link_named_docker_behaves_the_same(user, image):
     link.symlink_to(user.programs / "cordon")
     script = f'id=$({link} run -d {image} echo hello) && {link} wait "$id" && {link} logs "$id"'
     assert user.sh(script, stderr=subprocess.DEVNULL).split() == ["0", "hello"]
-    assert user.call([link, "--version"]).stdout.startswith("cordon ")
+    assert user.call([link, "--version"]).stdout.startswith("Docker version ")
     assert "--device" in user.call([link, "run", "--privileged", image], status=125).stderr
     assert "--volume" in user.call([link, "run", "--help"]).stdout

@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/text.h"
-#include "cli/docker/docker.h"
+#include "cli/docker/container.h"
 #include "policy/parser.h"
 
 /* No value of a flag ends cordon's options early, and none takes the command for its own. */
@@ -29,6 +29,7 @@ static void fuzz(struct slice input)
 					     .labels = labels,
 					     .created = "2026-01-01T00:00:00.000Z" } };
 	const task_rows tasks = { &task, 1 };
+	json_auto_t *details = json_pack("[o]", container_details(&task, false));
 	strings words = { pool_copy_items(NULL, 0, sizeof(char *)) };
 	struct docker_request request;
 	struct slice word;
@@ -44,6 +45,8 @@ static void fuzz(struct slice input)
 		check_run(&request);
 	else if (text_after(request.command->names, "ps,"))
 		containers_list(&request, tasks, &err);
-	else if (text_after(request.command->names, "inspect,"))
-		containers_inspect(&request, tasks, &err);
+	else if (text_equal(request.command->names, "inspect"))
+		check_result(template_print_details(request.format, details, &err), &err);
+	else if (request.since)
+		events_read_time(request.since, 0, &(int64_t){ 0 });
 }
