@@ -4,6 +4,7 @@
 #include "common/json.h"
 
 #define STATE_IN_HOME ".local/state/cordon"
+#define VOLUMES_FOLDER "volumes" /* see store/volumes.h */
 #define RUN_ID_PREFIX "run-"
 
 struct state {

@@ -110,6 +110,8 @@ int grant_take_pair(struct option_target to, const char *value, struct error *er
 
 const char *grant_option(const struct grant *grant)
 {
+	if (grant->volume)
+		return "volume";
 	if (grant->kind != GRANT_FILES)
 		return grant->kind == GRANT_SOCKET ? "socket" : "device";
 	if (grant->paired)
@@ -123,6 +125,8 @@ const char *grant_print_paths(const void *value)
 
 	if (grant->kind == GRANT_DEVICE)
 		return grant->source;
+	if (grant->volume)
+		return pool_format("%s%s%s%s", grant->volume, grant->volume[0] ? ":" : "", grant->target, grant->writable ? "" : ":ro");
 	return grant->paired ? pair_format(grant->source, grant->target)
 			     : pool_format("%s:%s", grant->source, grant->target);
 }

@@ -17,6 +17,8 @@ struct grant {
 	bool paired; /* by --bind or --ro-bind */
 	enum grant_kind kind;
 	dev_t device;
+	/* Of a container's volume, "" for an anonymous one; else NULL. No option can set it. */
+	const char *volume;
 };
 
 /* The option that gave it, without the dashes. */

@@ -23,6 +23,7 @@
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
 #include "task/result.h"
+#include "task/volumes.h"
 #include "task/work/checkout.h"
 #include "task/work/work.h"
 
@@ -379,6 +380,7 @@ static const struct stage {
 	{ .prepare = choose_start },
 	/* Undone last, so that the task's files go only once its processes have. */
 	{ .prepare = take_task, .undo = give_task_back },
+	{ .prepare = volumes_attach, .undo = volumes_take_back, .part_of = EVERY_RUN },
 	{ .prepare = agent_find_conversation, .part_of = TASK_ONLY },
 	{ .prepare = agent_provide_logins, .part_of = TASK_ONLY },
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },
@@ -397,6 +399,7 @@ static const struct stage {
 	{ .name = "broker", .prepare = await_broker },
 	{ .prepare = make_plan, .part_of = EVERY_RUN },
 	{ .name = "mounts", .prepare = make_sources },
+	{ .name = "mounts", .prepare = volumes_make_points },
 	{ .name = "mounts", .prepare = agents_furnish, .part_of = TASK_ONLY },
 	{ .prepare = run_aim_probes },
 	{ .prepare = result_hold_place },

@@ -40,6 +40,7 @@ struct run {
 	struct left_out left_out;
 	bool is_workspace_complete;
 	struct image image; /* its `root` is NULL for the host's */
+	strings new_volumes; /* the anonymous ones that its launch has made */
 	struct task task;
 	bool has_task;
 	const char *authority; /* the broker's certificate, or NULL */

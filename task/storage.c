@@ -7,6 +7,7 @@
 #include "task/home/home.h"
 #include "task/home/memory_worktrees.h"
 #include "task/run.h"
+#include "task/volumes.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -14,12 +15,13 @@
 /* The workspace in place, caches and --rw. */
 static strings writable_shares(const struct run *run)
 {
+	strings volumes = volumes_writable(run);
 	strings shares = { 0 };
 
 	FOR_EACH (step, run->plan.mounts.steps)
 		if (step->kind == MOUNT_SHARE && step->writable &&
 		    !path_within(step->source, run->task.path) &&
-		    !path_within_any(step->source, shares))
+		    !path_within_any(step->source, volumes) && !path_within_any(step->source, shares))
 			APPEND(shares, step->source);
 	return shares;
 }
@@ -61,6 +63,7 @@ int storage_begin(struct run *run, struct error *err)
 			    .init = run->sandbox.init,
 			    .user_namespace = run->covers.user_namespace,
 			    .home_mount = home ? mount_id_of(where.home) : 0,
+			    .volumes = volumes_writable(run),
 			    .shares = writable_shares(run) },
 		.limit = run->policy.limits.disk,
 		.home_cap = home_cap(run),

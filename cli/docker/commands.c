@@ -16,6 +16,7 @@ static const struct docker_command *const groups[] = {
 	docker_exec_commands,
 	docker_query_commands,
 	docker_image_commands,
+	docker_volume_commands,
 	docker_login_commands,
 };
 
@@ -58,7 +59,7 @@ static size_t match(const char *names, const char *const *words)
 static int fail_unknown(const char *const *words, struct error *err)
 {
 	const char *advice = "'cordon docker --help' lists the commands";
-	bool is_group = words[1] && name_matches(words[0], "container image");
+	bool is_group = words[1] && name_matches(words[0], "container image volume");
 
 	for (size_t i = 0; i < COUNT(other_ways); i++)
 		if (match(other_ways[i].names, words))

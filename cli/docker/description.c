@@ -13,5 +13,7 @@ json_t *container_describe(const struct docker_request *request)
 
 	FOR_EACH (bind, request->binds)
 		json_array_append_new(mounts, mount_of(bind));
+	FOR_EACH (volume, request->volumes)
+		json_array_append_new(mounts, volume_mount_describe(volume));
 	return json_pack("{so}", "Mounts", mounts);
 }

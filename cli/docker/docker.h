@@ -7,6 +7,7 @@
 
 #include "common/json.h"
 #include "task/listing.h"
+#include "task/volumes.h"
 
 struct docker_request;
 
@@ -59,6 +60,9 @@ struct docker_request {
 	const char *memory;
 	const char *memory_and_swap;
 	LIST(struct docker_bind) binds;
+	LIST(struct volume_mount) volumes;
+	strings volumes_from;
+	strings tmpfs; /* the destinations */
 	bool in_place;
 	bool has_mirror;
 	const char *needs_workspace; /* one of cordon's options that does, or NULL */
@@ -156,6 +160,15 @@ json_t *container_describe(const struct docker_request *request);
 
 /* mounts.c */
 flag_handler mounts_take_volume, mounts_take_mount, mounts_take_tmpfs;
+bool mounts_have(const struct docker_request *request, const char *target);
+
+/* volumes.c */
+extern const struct docker_command docker_volume_commands[];
+
+/* Adds the mounts of the containers that --volumes-from names. */
+docker_step volumes_inherit;
+/* Those that go with `rm -v`, for volumes_release(). */
+strings volumes_of_container(const struct state *state, const char *name);
 
 /* binds.c */
 /* Returns 1 if `folder` is the checkout `top`, or git tracks something in it; else 0. */

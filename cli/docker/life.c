@@ -7,6 +7,7 @@
 static int run_container(struct docker_request *request, struct error *err)
 {
 	TRY(docker_arrange_input(request, err));
+	TRY(volumes_inherit(request, err));
 	TRY(binds_prepare(request, err));
 
 	json_auto_t *container = container_describe(request);

@@ -6,6 +6,7 @@
 #include "common/patterns.h"
 #include "common/units.h"
 #include "policy/handlers.h"
+#include "store/volumes.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -16,13 +17,14 @@
 #define IDLE_MOUNT_FIELDS                                                                      \
 	"consistency=cached consistency=delegated consistency=consistent consistency=default " \
 	"bind-propagation=private bind-propagation=rprivate bind-recursive=enabled "           \
-	"tmpfs-mode=1777"
+	"tmpfs-mode=1777 volume-driver=local"
 
 struct mount {
 	const char *type;
 	const char *source;
 	const char *target;
 	bool read_only;
+	bool no_copy;
 	struct scratch_terms terms;
 };
 
@@ -36,13 +38,38 @@ static int check_target(const char *target, struct error *err)
 	return 0;
 }
 
-static int fail_volume(const char *name, struct error *err)
+bool mounts_have(const struct docker_request *request, const char *target)
 {
-	if (name[0])
-		return fail(err, "there are no named volumes; mount a folder of the host, as in -v "
-				 "./data:DEST, or keep a package cache with --cache");
-	return fail(err, "there are no anonymous volumes; --tmpfs DEST gives an empty folder, and "
-			 "the image's own folders are writable without one");
+	FOR_EACH (bind, request->binds)
+		if (text_equal(bind->target, target))
+			return true;
+	FOR_EACH (volume, request->volumes)
+		if (text_equal(volume->target, target))
+			return true;
+	return texts_contain(request->tmpfs.items, request->tmpfs.count, target);
+}
+
+static int check_place(const struct docker_request *request, const char *target, struct error *err)
+{
+	TRY(policy_check_room(request->binds.count + request->volumes.count, PATHS_MOST, "mounts", err));
+	TRY(check_target(target, err));
+	if (mounts_have(request, path_tidy(target, "/")))
+		return fail(err, "%s is mounted twice; keep one", path_tidy(target, "/"));
+	return 0;
+}
+
+/* With no source it is an anonymous one. */
+static int add_volume(struct docker_request *request, struct mount mount, struct error *err)
+{
+	TRY(check_place(request, mount.target, err));
+	if (mount.source[0])
+		TRY(volume_check_name(mount.source, err));
+	APPEND(request->volumes, (struct volume_mount){ .name = mount.source,
+							.target = path_tidy(mount.target, "/"),
+							.writable = !mount.read_only,
+							.is_anonymous = !mount.source[0],
+							.stays_empty = mount.no_copy });
+	return 0;
 }
 
 static bool is_host_path(const char *source)
@@ -53,8 +80,9 @@ static bool is_host_path(const char *source)
 static int add_bind(struct docker_request *request, struct mount mount, bool creates,
 		    struct error *err)
 {
-	TRY(policy_check_room(request->binds.count, PATHS_MOST, "mounts", err));
-	TRY(check_target(mount.target, err));
+	TRY(check_place(request, mount.target, err));
+	if (mount.no_copy)
+		return fail(err, "nocopy is for a volume, and that is a path of the host");
 	if (!is_host_path(mount.source) || strlen(mount.source) >= PATH_MAX)
 		return fail(err, "the source must start with / or ./, and have at most %d bytes",
 			    PATH_MAX - 1);
@@ -68,25 +96,23 @@ static int add_bind(struct docker_request *request, struct mount mount, bool cre
 		creates,
 	};
 
-	FOR_EACH (earlier, request->binds)
-		if (text_equal(earlier->target, bind.target))
-			return fail(err, "%s is mounted twice; keep one", bind.target);
 	APPEND(request->binds, bind);
 	return 0;
 }
 
-static int read_modes(const char *text, bool *read_only, struct error *err)
+static int read_modes(const char *text, struct mount *mount, struct error *err)
 {
 	int accesses = 0;
 
 	FOR_EACH (mode, text_pieces(text, ',')) {
 		bool is_access = name_matches(*mode, "ro rw");
 
-		if (!is_access && !name_matches(*mode, IDLE_VOLUME_MODES))
-			return fail(err, "the mode '%.100s' is not supported; write ro or rw",
+		if (!is_access && !name_matches(*mode, "nocopy " IDLE_VOLUME_MODES))
+			return fail(err, "the mode '%.100s' is not supported; write ro, rw or nocopy",
 				    *mode);
 		accesses += is_access;
-		*read_only |= text_equal(*mode, "ro");
+		mount->read_only |= text_equal(*mode, "ro");
+		mount->no_copy |= text_equal(*mode, "nocopy");
 	}
 	return accesses > 1 ? fail(err, "write one of ro and rw, once") : 0;
 }
@@ -99,21 +125,22 @@ int mounts_take_volume(struct docker_request *request, const char *value, struct
 	if (!parts.count || parts.count > 3 || !text_equal(text_join(parts, ":"), value))
 		return fail(err, "write SOURCE:DEST or SOURCE:DEST:ro; --mount takes a path that "
 				 "has a colon");
-	if (parts.count == 1 || (parts.count == 2 && name_matches(parts.items[1], "ro rw")))
-		return fail_volume("", err);
-	if (!is_host_path(parts.items[0]))
-		return fail_volume(parts.items[0], err);
+	if (parts.count == 2 && name_matches(parts.items[1], "ro rw"))
+		return fail(err, "an anonymous volume takes no mode; write DEST, or SOURCE:DEST:%s", parts.items[1]);
+	if (parts.count == 1)
+		return add_volume(request, (struct mount){ .source = "", .target = value }, err);
 
 	struct mount mount = { .source = parts.items[0], .target = parts.items[1] };
 
 	if (parts.count == 3)
-		TRY(read_modes(parts.items[2], &mount.read_only, err));
-	return add_bind(request, mount, true, err);
+		TRY(read_modes(parts.items[2], &mount, err));
+	return is_host_path(mount.source) ? add_bind(request, mount, true, err) : add_volume(request, mount, err);
 }
 
 static int add_tmpfs(struct docker_request *request, struct mount mount, struct error *err)
 {
 	TRY(check_target(mount.target, err));
+	APPEND(request->tmpfs, path_tidy(mount.target, "/"));
 	request_add(request, "tmpfs", inner_scratch_text(mount.target, mount.terms));
 	return 0;
 }
@@ -175,6 +202,8 @@ static int read_field(const char *field, struct mount *mount, struct error *err)
 		*letter = (char)tolower((unsigned char)*letter);
 	if (name_matches(key, "readonly ro"))
 		return flag_read_truth(value ? value : "true", &mount->read_only, err);
+	if (text_equal(key, "volume-nocopy"))
+		return flag_read_truth(value ? value : "true", &mount->no_copy, err);
 	if (value && text_equal(key, "type"))
 		mount->type = value;
 	else if (value && name_matches(key, "source src"))
@@ -186,7 +215,7 @@ static int read_field(const char *field, struct mount *mount, struct error *err)
 	else if (!name_matches(field, IDLE_MOUNT_FIELDS))
 		return fail(err,
 			    "the field '%.100s' is not supported; there are type=, source=, "
-			    "target=, tmpfs-size= and readonly",
+			    "target=, tmpfs-size=, volume-nocopy and readonly",
 			    field);
 	return 0;
 }
@@ -205,9 +234,9 @@ int mounts_take_mount(struct docker_request *request, const char *value, struct 
 		return add_bind(request, mount, false, err);
 	if (strcasecmp(mount.type, "volume") == 0)
 		return is_host_path(mount.source) ? fail(err, "a path of the host needs type=bind")
-						  : fail_volume(mount.source, err);
+						  : add_volume(request, mount, err);
 	if (strcasecmp(mount.type, "tmpfs") != 0)
-		return fail(err, "write type=bind or type=tmpfs");
+		return fail(err, "write type=bind, type=volume or type=tmpfs");
 	if (mount.source[0] || mount.read_only)
 		return fail(err, "a tmpfs has no source, and is writable");
 	return add_tmpfs(request, mount, err);

@@ -191,7 +191,7 @@ const struct docker_flag docker_run_flags[] = {
 	{ "label", 'l', "KEY[=VALUE]", flag_pass },
 	{ "memory", 'm', "SIZE", flag_set_text, REQUEST_FIELD(memory) },
 	{ "memory-swap", 0, "SIZE", flag_set_text, REQUEST_FIELD(memory_and_swap) },
-	{ "mount", 0, "type=bind|tmpfs,...", mounts_take_mount },
+	{ "mount", 0, "type=bind|volume|tmpfs,...", mounts_take_mount },
 	{ "name", 0, "NAME", flag_pass_if_set },
 	{ "net", 0, "none|bridge", take_network },
 	{ "network", 0, "none|bridge", take_network },
@@ -209,7 +209,8 @@ const struct docker_flag docker_run_flags[] = {
 	{ "tty", 't', NULL, flag_set_switch, REQUEST_FIELD(tty) },
 	{ "ulimit", 0, "NAME=SOFT[:HARD]", flag_pass },
 	{ "user", 'u', "USER[:GROUP]", flag_pass_if_set },
-	{ "volume", 'v', "SOURCE:DEST[:ro]", mounts_take_volume },
+	{ "volume", 'v', "[SOURCE:]DEST[:ro]", mounts_take_volume },
+	{ "volumes-from", 0, "CONTAINER[:ro]", flag_add_text, REQUEST_FIELD(volumes_from) },
 	{ "workdir", 'w', "DIR", take_workdir, "chdir" },
 
 	/* Every task has these. */

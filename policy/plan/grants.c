@@ -23,12 +23,12 @@ static int check_grant(const struct grant *grant, const struct plan_request *req
 {
 	const char *top = workspace_top(request->workspace);
 
-	if (path_within_any(grant->source, request->host->secret.state))
+	if (!grant->volume && path_within_any(grant->source, request->host->secret.state))
 		return fail(err,
 			    "it is in the state folder, which no task may see; copy it elsewhere");
 	TRY(check_destination(grant->target, err));
 	/* An earlier task could have put that link there, to be given what it leads to. */
-	if (top && path_beneath(grant->spelled, top) && !path_within(grant->source, top))
+	if (top && !grant->volume && path_beneath(grant->spelled, top) && !path_within(grant->source, top))
 		return fail(err,
 			    "a link in the workspace leads it out to %s; name that path if you "
 			    "mean it",
@@ -54,7 +54,9 @@ int grants_share(struct layout *layout, const struct plan_request *request, stru
 	FOR_EACH (grant, request->policy->grants) {
 		const struct mount_step step = {
 			grant->kind == GRANT_DEVICE ? MOUNT_DEVICE : MOUNT_SHARE, grant->target,
-			grant->source, .writable = grant->writable, .device = grant->device
+			grant->source, .writable = grant->writable, .device = grant->device,
+			/* As with a cache, only tasks write there, so it is not searched. */
+			.why = grant->volume ? "a volume, kept in the state folder" : NULL
 		};
 
 		if (check_grant(grant, request, guarded, err) < 0)

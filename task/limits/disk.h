@@ -39,6 +39,7 @@ struct disk_survey {
 	int user_namespace;  /* the task's, which this keeps in being after init has ended */
 	uint64_t home_mount; /* the id of the home's mount inside, or 0 if it is not kept */
 	bool only_home;
+	strings volumes; /* which count as its own */
 	strings shares; /* host folders; those on another disk are left out */
 };
 

@@ -165,6 +165,9 @@ struct disk_usage disk_usage_measure(const struct disk_survey *survey)
 		FOR_EACH (name, names_in(folder, "."))
 			if (!text_equal(*name, TASK_HOME))
 				add(&meter.usage.own, weigh(&meter, folder, *name, 0));
+	FOR_EACH (volume, survey->volumes)
+		if (!survey->only_home)
+			add(&meter.usage.own, weigh(&meter, AT_FDCWD, *volume, 0));
 	weigh_shares(&meter);
 	return meter.usage;
 }

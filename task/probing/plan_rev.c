@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "common/sha256.h"
 #include "common/string_list.h"
+#include "store/volumes.h"
 
 #include <sys/stat.h>
 
@@ -18,6 +19,8 @@ static const char *host_path(const char *path, const char *task_folder)
 {
 	const char *rest = path_below(path, task_folder);
 
+	if (volume_below_random(path))
+		return pool_format("VOLUME%s", volume_below_random(path));
 	return rest ? pool_format("TASK%s", rest) : path;
 }
 

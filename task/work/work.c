@@ -10,6 +10,7 @@
 #include "common/remove.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/layer_files.h"
+#include "store/volumes.h"
 #include "task/home/home.h"
 #include "task/limits/limits.h"
 #include "task/limits/reserve.h"
@@ -92,7 +93,12 @@ int work_discard(struct task *task, struct error *err)
 		unpin(task);
 	neighbours_leave(task);
 	limits_release(task);
-	return task_delete(task, err);
+
+	strings volumes = task->record.remove ? volumes_owned(task->folder) : (strings){ 0 };
+
+	TRY(task_delete(task, err));
+	volumes_release(task->state, volumes);
+	return 0;
 }
 
 int work_delete(struct task *task, const struct inventory *inventory, struct error *err)

@@ -234,7 +234,7 @@ def test_kill_stop_attach_and_forced_removal(user, run):
 def test_images_are_pulled_listed_and_removed(ordinary, image):
     [digest] = lines(ordinary, "pull", "-q", "--platform", f"linux/{images.ARCHITECTURE}", image)
     assert digest[7:19] in docker(ordinary, "images").stdout
-    assert lines(ordinary, "run", "--pull=never", digest) == ["default"]
+    assert lines(ordinary, "run", "--rm", "--pull=never", digest) == ["default"]
     docker(ordinary, "rmi", "-f", digest[7:19])
     assert digest[7:19] not in docker(ordinary, "image", "ls").stdout
 

@@ -17,14 +17,14 @@ HOST = "127.0.0.1:5000"
 
 
 class Registry:
-    def __init__(self, user):
+    def __init__(self, user, **more):
         self.user, self.folder = user, user.mkdir(user.folder / "registry")
         self.log = self.folder / "log"
         user.write(user.home / ".config/containers/registries.conf",
                    f'[[registry]]\nlocation = "{HOST}"\ninsecure = true\n'
                    f'[[registry]]\nprefix = "mirrored.test"\nlocation = "{HOST}"\ninsecure = true\n')
         settings = user.write(self.folder / "settings", json.dumps({
-            "version": "0.1", "http": {"addr": HOST}, "log": {"level": "error"},
+            "version": "0.1", "http": {"addr": HOST}, "log": {"level": "error"}, **more,
             "storage": {"filesystem": {"rootdirectory": str(self.folder)}}}))
         with open(self.log, "w") as log:
             self.process = user.popen(["docker-registry", "serve", settings], stdout=log,

@@ -126,6 +126,16 @@ static const char *spelled_git_dir(const struct repository *repository)
 	return repository->git_dir;
 }
 
+/* A repository in a volume is a container's, and git would obey its settings. */
+static const char *refusal_for(const char *folder)
+{
+	const char *state = folder && strstr(folder, "/" VOLUMES_FOLDER "/") ? path_resolve(state_location()) : NULL;
+
+	return state && path_within(folder, path_join(state, VOLUMES_FOLDER))
+		       ? pool_format("%s is in a volume, where git is not run on the host; mount the volume by its name", folder)
+		       : NULL;
+}
+
 /* `guards` are more options, which come last and so override the user's settings. */
 static struct program make_git(const struct repository *repository, strings guards,
 			       const char *const *arguments, const char *const *extra_variables)
@@ -148,7 +158,8 @@ static struct program make_git(const struct repository *repository, strings guar
 	return (struct program){ .arguments = CONCAT(words.items, guards.items, arguments).items,
 				 .environment = CONCAT(variables.items, extra_variables).items,
 				 .directory = repository->git_dir,
-				 .user = &repository->owner };
+				 .user = &repository->owner,
+ .refusal = refusal_for(repository->git_dir) ?: refusal_for(repository->top) };
 }
 
 struct program repository_git_reading(const struct repository *repository,
@@ -183,7 +194,7 @@ struct program repository_git(const struct repository *repository, const char *c
 	struct program git =
 		repository_git_knowing(repository, settings, arguments, extra_variables);
 
-	git.refusal = known < 0 ? pool_copy(err.text) : NULL;
+	git.refusal = known < 0 ? pool_copy(err.text) : git.refusal;
 	return git;
 }
 
@@ -305,6 +316,7 @@ int repository_find(struct repository *repository, struct error *err)
 			 "--git-common-dir", "--show-cdup");
 
 	git.directory = here;
+	git.refusal = refusal_for(here);
 	TRY(program_try(git, &result, err));
 	if (result.status != 0 && strstr(result.complaint, "not a git repository"))
 		return fail(err,
