@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "common/progress.h"
 #include "common/remove.h"
+#include "common/sha256.h"
 #include "common/trash.h"
 #include "store/images/store.h"
 #include "store/snapshots/layer_files.h"
@@ -23,7 +24,9 @@
 #define COPIED "copied"
 /* No name starts so. */
 #define REMOVED ".removed-"
-#define OWN "own"
+/* The text of a claim is the name, behind this if the task did not ask for it by name. */
+#define OWN "own:"
+#define CLAIM "volume-"
 
 enum { NAME_MOST = 255, RANDOM_DIGITS = 64, LOOK_PAUSE = 5 };
 
@@ -199,15 +202,22 @@ int volume_provide(const struct state *state, const struct volume *volume, const
 	return move_in(folder) < 0 ? fail_errno(err, "cannot fill %s", data) : is_new;
 }
 
+/* A name may be too long to have anything put in front. */
+static const char *claim_on(const char *name)
+{
+	return pool_format(CLAIM "%s", sha256_of(name));
+}
+
 int volume_find_user(const struct state *state, const char *name, const char **task,
 		     struct error *err)
 {
+	const char *claim = claim_on(name);
 	strings tasks = { 0 };
 
 	TRY(state_list(state, "tasks", &tasks, err));
 	FOR_EACH (each, tasks) {
 		*task = *each;
-		if (file_mode(state->tasks, path_join(*each, folder_of(name)), AT_SYMLINK_NOFOLLOW))
+		if (file_mode(state->tasks, path_join(*each, claim), AT_SYMLINK_NOFOLLOW))
 			return 1;
 		if (errno != ENOENT && errno != ENOTDIR)
 			return fail_errno(err, "cannot tell whether %s uses the volume %s", *each, name);
@@ -268,24 +278,28 @@ int volume_remove(const struct state *state, const char *name, struct error *err
 
 int volume_claim(int task_folder, const char *name, bool is_own, struct error *err)
 {
-	if ((mkdirat(task_folder, VOLUMES_FOLDER, 0700) < 0 && errno != EEXIST) ||
-	    (symlinkat(is_own ? OWN : "named", task_folder, folder_of(name)) < 0 && errno != EEXIST))
+	const char *text = pool_format("%s%s", is_own ? OWN : "", name);
+
+	if (symlinkat(text, task_folder, claim_on(name)) < 0 && errno != EEXIST)
 		return fail_errno(err, "cannot note that the task has the volume %s", name);
 	return 0;
 }
 
 void volume_unclaim(int task_folder, const char *name)
 {
-	unlinkat(task_folder, folder_of(name), 0);
+	unlinkat(task_folder, claim_on(name), 0);
 }
 
 strings volumes_owned(int task_folder)
 {
 	strings names = { 0 };
 
-	FOR_EACH (name, names_in(task_folder, VOLUMES_FOLDER))
-		if (text_same(read_link(task_folder, folder_of(*name)), OWN))
-			APPEND(names, *name);
+	FOR_EACH (entry, names_in(task_folder, ".")) {
+		const char *text = text_after(*entry, CLAIM) ? read_link(task_folder, *entry) : NULL;
+
+		if (text && text_after(text, OWN))
+			APPEND(names, text_after(text, OWN));
+	}
 	return names;
 }
 

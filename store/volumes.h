@@ -3,10 +3,10 @@
  *
  *   volumes/NAME/data/          what is mounted; all that is in it, and its mode, is hostile
  *   volumes/NAME/volume.json    when it was made, its labels, and whether anybody named it
- *   tasks/TASK/volumes/NAME     that task's claim on it, which goes with the task's folder
+ *   tasks/TASK/volume-HASH      that task's claim on it, which goes with the task's folder
  *
  * A volume is made, filled and removed under the lock on its folder. A task makes its claim before
- * it takes that lock, so a removal either sees the claim or is over by then. Claims are files, and
+ * it takes that lock, so a removal either sees the claim or is over by then. Claims are links, and
  * not fields of the journal, so that a damaged journal cannot cost a volume.
  */
 #pragma once

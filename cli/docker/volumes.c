@@ -27,6 +27,7 @@ json_t *docker_volume_details(const struct state *state, const char *name, struc
 
 	if (!volume_read(state, name, &volume)) {
 		error_set(err, STATUS_FAILED, 0, "get %.300s: no such volume", name);
+		err->code = ENOENT;
 		return NULL;
 	}
 	return json_pack("{ss ss so so ss sn ss}", "CreatedAt", volume.created, "Driver", DRIVER,
