@@ -61,6 +61,8 @@ static int find_image(struct run *run, struct error *err)
 		return 0;
 	TRY(image_root_obtain(&run->policy, &run->invocation, &run->state, run->workspace,
 			      run->purpose == RUN_PREVIEW, &run->image, err));
+	if (run->policy.network.publish_all)
+		TRY(network_policy_publish(&run->policy.network, run->image.exposed_ports, err));
 	run->command = image_root_command(run->invocation.entrypoint, &run->image, run->command);
 	if (run->purpose == RUN_TASK && !run->command[0])
 		return fail(err, "%s names no command of its own; write one after the options",
@@ -327,6 +329,7 @@ static void say_what_is_lifted(const struct run *run)
 
 static int start_command(struct run *run, struct error *err)
 {
+	const struct identity *identity = &run->plan.identity;
 	json_auto_t *limits = run_limits(run);
 	struct process_id init;
 
@@ -343,6 +346,8 @@ static int start_command(struct run *run, struct error *err)
 			   .deadline = run->deadline, .policy_rev = policy_revision(&run->declared),
 			   .policy = policy_describe(&run->declared), .limits = limits,
 			   .mounts = own_mounts_numbers(&run->storage.mounts),
+			   .user = { identity->name, identity->inner.uid, identity->inner.gid },
+			   .directory = run->plan.directory,
 			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
 			   .has = HAS_START),
 		      err));

@@ -46,6 +46,7 @@ struct docker_request {
 	strings operands;
 	bool help;
 	bool quiet;
+	const char *config; /* Docker's own folder, for logins */
 
 	/* run and exec */
 	bool interactive;
@@ -58,7 +59,13 @@ struct docker_request {
 	bool read_only;
 	bool dry_run;
 	const char *memory;
-	const char *memory_and_swap;
+	const char *cpu_period, *cpu_quota;
+	int64_t log_file_size;
+	uint64_t log_files;
+	strings exposed, published; /* the inner ports, as "80/tcp" */
+	bool publish_all;
+	const char *result;
+	strings notes; /* on flags that do less than in Docker */
 	LIST(struct docker_bind) binds;
 	LIST(struct volume_mount) volumes;
 	strings volumes_from;
@@ -74,6 +81,12 @@ struct docker_request {
 	bool force;
 	const char *format;
 	strings filters;
+	bool with_size;
+	const char *last; /* how many */
+	const char *type; /* of object */
+
+	/* events */
+	const char *since, *until;
 
 	/* images, volumes and logins */
 	struct {
@@ -120,6 +133,11 @@ int flag_read_truth(const char *text, bool *truth, struct error *err);
 
 /* Reads the words behind the name of the request's command. */
 int flags_parse(struct docker_request *request, const char *const *words, struct error *err);
+/* Whether the command takes the option of `cordon run` that has this name. */
+bool flag_is_native(const struct docker_command *command, const char *name);
+/* Whether any value of it is taken, and the name of that value or NULL. */
+bool flag_is_offered(const struct docker_flag *flag);
+const char *flag_value_shown(const struct docker_flag *flag);
 void flags_print(const struct docker_flag *flags);
 
 /* commands.c */
@@ -133,14 +151,30 @@ docker_command_list docker_commands(void);
 int docker_translate(const char *const *words, struct docker_request *request, struct error *err);
 /* The options and operands for cordon's command. */
 strings docker_words(const struct docker_request *request);
+/* Its first name, and what follows that. */
+const char *docker_usage(const struct docker_command *command);
 void docker_print_help(const struct docker_command *command);
 
 /* run.c */
 extern const struct docker_flag docker_run_flags[];
-extern const struct docker_command docker_exec_commands[];
 
 /* Adds what follows from all flags together, and takes the image off the operands. */
 docker_step docker_run_finish;
+
+/* exec.c */
+extern const struct docker_command docker_exec_commands[];
+
+/* process_flags.c */
+flag_handler process_take_env_file, process_take_workdir;
+void process_add_flags(struct docker_request *request);
+
+/* publish.c */
+flag_handler publish_take_ports, publish_take_exposed;
+void publish_add_flags(struct docker_request *request);
+
+/* resource_flags.c */
+flag_handler resources_take_gpus, resources_take_log_option, resources_take_storage_option;
+docker_step resources_add_flags;
 
 /* life.c */
 extern const struct docker_command docker_life_commands[];
@@ -190,6 +224,8 @@ docker_step binds_prepare;
 
 /* template.c */
 int template_fill(const char *template, const json_t *object, const char **text, struct error *err);
+/* Whether it can be read, and names only fields that `sample` has. */
+int template_check(const char *template, const json_t *sample, struct error *err);
 
 /*
  * Prints a line for each of `rows`. The format can also be "json", "" or "table" (which stand for
@@ -200,14 +236,15 @@ int template_print_list(const char *format, const char *usual, const json_t *hea
 /* Prints the array itself for the formats "" and "json", and otherwise a line for each object. */
 int template_print_details(const char *format, const json_t *objects, struct error *err);
 
-/* containers.c */
+/* events.c */
+extern const struct docker_command docker_event_commands[];
+
+/* How long before `now`, Unix seconds, or a date, which is local unless it has a zone. */
+bool events_read_time(const char *text, int64_t now, int64_t *time);
+
+/* system.c */
+extern const struct docker_command docker_system_commands[];
+
+/* container.c; the rest is in container.h */
 /* Its run id will do as well. */
 bool container_has_id(const struct task_row *task, const char *id);
-int filters_check(strings filters, struct error *err);
-/* For filters that have been checked. Each label must match, and one value of any other key. */
-bool filters_match(strings filters, const struct task_row *task);
-/* Whether `docker ps` is asked for more than the running ones. */
-bool containers_need_all(const struct docker_request *request);
-/* These print what `docker ps` and `docker inspect` would. */
-int containers_list(const struct docker_request *request, task_rows tasks, struct error *err);
-int containers_inspect(const struct docker_request *request, task_rows tasks, struct error *err);
