@@ -109,7 +109,7 @@ const struct docker_flag docker_run_flags[] = {
 	{ "label", 'l', "KEY[=VALUE]", flag_pass },
 	{ "log-opt", 0, "KEY=VALUE", resources_take_log_option },
 	{ "memory", 'm', "SIZE", flag_set_text, REQUEST_FIELD(memory) },
-	{ "mount", 0, "type=bind|tmpfs,...", mounts_take_mount },
+	{ "mount", 0, "type=bind|volume|tmpfs,...", mounts_take_mount },
 	{ "name", 0, "NAME", flag_pass_if_set },
 	{ "net", 0, "none|bridge", take_network },
 	{ "network", 0, "none|bridge", take_network },
@@ -130,7 +130,8 @@ const struct docker_flag docker_run_flags[] = {
 	{ "tty", 't', NULL, flag_set_switch, REQUEST_FIELD(tty) },
 	{ "ulimit", 0, "NAME=SOFT[:HARD]", flag_pass },
 	{ "user", 'u', "USER[:GROUP]", flag_pass_if_set },
-	{ "volume", 'v', "SOURCE:DEST[:ro]", mounts_take_volume },
+	{ "volume", 'v', "[SOURCE:]DEST[:ro]", mounts_take_volume },
+	{ "volumes-from", 0, "CONTAINER[:ro]", flag_add_text, REQUEST_FIELD(volumes_from) },
 	{ "workdir", 'w', "DIR", process_take_workdir, "chdir" },
 
 	/* Every task has these. */

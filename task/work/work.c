@@ -10,6 +10,7 @@
 #include "common/remove.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/layer_files.h"
+#include "store/volumes.h"
 #include "task/container_event.h"
 #include "task/home/home.h"
 #include "task/limits/limits.h"
@@ -93,7 +94,11 @@ int work_discard(struct task *task, struct error *err)
 		unpin(task);
 	neighbours_leave(task);
 	limits_release(task);
+
+	strings volumes = task->record.remove ? volumes_owned(task->folder) : (strings){ 0 };
+
 	TRY(task_delete(task, err));
+	volumes_release(task->state, volumes);
 	container_event(task, "destroy", NULL);
 	return 0;
 }
