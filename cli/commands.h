@@ -45,6 +45,13 @@ int help_fail_unknown(const char *const *words, struct error *err);
 /* NULL if there is none. */
 const struct subcommand *subcommand_named(const char *name);
 /* `cordon run`, for a task that has `container` in its record. */
-int run_as_container(const char *const *words, json_t *container, struct error *err);
+struct container_order;
+int run_as_container(const char *const *words, json_t *container,
+		     const struct container_order *order, struct error *err);
 /* As `cordon kill` does, but prints only its complaints. */
 void kill_tasks(const struct state *state, strings names);
+/* As `cordon stop OPTIONS` does, for containers that are to start again. Returns their names. */
+int stop_for_restart(const char *const *options, strings names, strings *stopped,
+		     struct error *err);
+/* By its name or its number; 0 if it is none. */
+int signal_named(const char *text);

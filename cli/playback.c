@@ -15,10 +15,15 @@ static struct timestamp piece_stamp;
 
 int playback_begin(struct playback *playback, const struct task *task, struct error *err)
 {
-	if (task->record.detached)
+	/* A container that has not started has an empty one. */
+	if (task->record.detached || task->record.logged ||
+	    (task->record.container && !(task->record.has & HAS_START)))
 		return output_begin_reading(&playback->reader, task->folder, err);
 	if (!(task->record.has & HAS_START))
 		return fail(err, "the command of %s has not started", task->name);
+	if (task->record.container && task->record.remove)
+		return fail(err, "the output of %s goes only to whoever started it; to keep it, "
+				 "drop --rm or add -d", task->name);
 	return fail(
 		err,
 		"the output of %s went to whoever started it; only that of 'cordon run -d' is kept",

@@ -36,18 +36,11 @@ static const struct json_field line_fields[] = {
 	{ 0 },
 };
 
-/* As a merge or a checkout can delete a folder, or put a link in its place. */
-static void move_near(const char *folder)
-{
-	while (folder[1] && (!text_same(path_resolve(folder), folder) || caller_move(folder) < 0))
-		folder = path_parent(folder);
-}
-
 static int take_folder(struct option_target to, const char *value, struct error *err)
 {
 	(void)err;
 	to.parser->paths_from = value;
-	move_near(value);
+	caller_move_near(value);
 	return 0;
 }
 
@@ -105,7 +98,7 @@ static int recall(struct repeat *repeat, const struct command_line *given, bool 
 				? text_join(strings_map(task.record.command, text_shell_word), " ")
 				: "COMMAND");
 	TRY(worktree_check_source(&worktree, err));
-	move_near(repeat->last.directory);
+	caller_move_near(repeat->last.directory);
 	if (!caller()->directory || !path_within(caller()->directory, worktree.source.top))
 		return fail(err, "%s, which %s is a task of, is gone; put it back",
 			    worktree.source.top, task.name);

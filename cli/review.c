@@ -102,7 +102,7 @@ static int find_by_task(const struct task *task, struct review *review, const ch
 
 static int find_by_branch(struct review *review, struct error *err)
 {
-	review->ref = pool_format("cordon/%s", review->name);
+	review->ref = task_branch(review->name);
 	if (repository_find(&review->source, err) < 0 ||
 	    repository_resolve(&review->source, work_full_ref(review->ref), &review->commit, err) <
 		    0)
@@ -120,7 +120,7 @@ static int find_work(struct review *review, bool to_merge, const char **base, st
 
 	if (!caller()->directory)
 		return fail(err, "the current folder is gone; go to another");
-	TRY(task_check_name(review->name, err));
+	TRY(task_check_any_name(review->name, err));
 	TRY(state_open(&state, err));
 	if (task_find(&state, review->name, &task, err) < 0)
 		return task.folder < 0 ? find_by_branch(review, err) : -1;
@@ -133,7 +133,7 @@ static int find_work(struct review *review, bool to_merge, const char **base, st
 	if (is_running)
 		return 0;
 	if (task_has_worktree(&task) ||
-	    !text_same(task.record.ref, pool_format("cordon/%s", task.name)))
+	    !text_same(task.record.ref, task_branch(task.name)))
 		return find_by_task(&task, review, base, err);
 	/* It ran in place, and the checkout could not follow it. */
 	review->name = task.name;

@@ -25,13 +25,22 @@ static const struct option options[] = {
 	{ 0 },
 };
 
+/* Its line, or a policy file, may still say how that began. */
+static void go_on_in_worktree(struct invocation *invocation)
+{
+	invocation->resume = invocation->order->name;
+	invocation->name = invocation->from = invocation->snapshot = NULL;
+}
+
 /* `parent` is the record of the task `fork`; both are NULL for a plain run. */
 static int run_as_told(const struct command_line *line, const char *fork,
-		       const struct task_record *parent, json_t *container, struct error *err)
+		       const struct task_record *parent, json_t *container,
+		       const struct container_order *order, struct error *err)
 {
 	struct settings settings = { parser_defaults() };
 	const struct policy *policy = &settings.parser.policy;
 	const struct invocation *invocation = &settings.parser.invocation;
+	static struct run preview;
 	struct repeat repeat;
 
 	TRY(repeat_begin(&repeat, line, err));
@@ -40,9 +49,12 @@ static int run_as_told(const struct command_line *line, const char *fork,
 
 	settings.parser.invocation.fork = fork;
 	settings.parser.invocation.container = container;
+	settings.parser.invocation.order = order;
 	if (subcommand_take(&subcommand_run, &settings, &repeat.line, err) < 0)
 		return repeat_explain(&repeat, err);
 	TRY(repeat_complete(&repeat, &settings.parser, err));
+	if (order && order->has_worktree)
+		go_on_in_worktree(&settings.parser.invocation);
 	/* An agent goes on with its conversation, which the launch finds. */
 	if (parent && !command[0] &&
 	    !agent_has_started(agent_by_default(policy, invocation),
@@ -57,12 +69,12 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	if (settings.dry_run && repeat.task)
 		return 0;
 	if (settings.dry_run) {
-		static struct run preview;
-
 		TRY(preview_make(&preview, policy, invocation, command, err));
 		preview_print(&preview);
 		return 0;
 	}
+	if (order && order->only_creates)
+		return container_create(&preview, policy, invocation, command, err);
 	if (!command[0] && !policy->image.reference && !agent_by_default(policy, invocation))
 		return fail(err,
 			    "no command to run; write 'cordon run [OPTIONS] -- COMMAND [ARG...]'");
@@ -73,17 +85,18 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	return run_task(policy, policy, invocation, command, err);
 }
 
-int run_as_container(const char *const *words, json_t *container, struct error *err)
+int run_as_container(const char *const *words, json_t *container,
+		     const struct container_order *order, struct error *err)
 {
 	const struct command_line line = subcommand_split(&subcommand_run, words);
 
 	TRY(result_open(&line, err));
-	return result_close(run_as_told(&line, NULL, NULL, container, err), err);
+	return result_close(run_as_told(&line, NULL, NULL, container, order, err), err);
 }
 
 static int run_main(const char *const *words, struct error *err)
 {
-	return run_as_container(words, NULL, err);
+	return run_as_container(words, NULL, NULL, err);
 }
 
 const struct subcommand subcommand_run = {
@@ -159,7 +172,7 @@ static int fork_main(const char *const *words, struct error *err)
 		subcommand_split(&subcommand_fork, all.items ?: before.operands + 1);
 
 	TRY(result_open(&line, err));
-	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, NULL, err), err);
+	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, NULL, NULL, err), err);
 }
 
 const struct subcommand subcommand_fork = {

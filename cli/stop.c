@@ -1,12 +1,14 @@
 /* cordon wait, stop and kill: each does one thing to each task that is named, and goes on. */
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/say.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/outcome.h"
 #include "common/process_id.h"
 #include "policy/invocation.h"
+#include "task/container.h"
 #include "task/control.h"
 #include "task/listing.h"
 #include "task/staleness.h"
@@ -15,17 +17,18 @@
 
 /* How long past its own grace time a supervisor has to take a request to stop. */
 #define HEARING_WAIT SECONDS(5)
+#define RESTART_PAUSE 10
 
 struct settings {
 	bool json; /* the actions then print nothing */
 	int signal;
 	int64_t grace;
+	bool restarts; /* the caller starts the containers again */
 };
 
 typedef int action(struct task *task, const struct settings *settings, struct error *err);
 
-/* 0 if it is none. */
-static int signal_named(const char *text)
+int signal_named(const char *text)
 {
 	const char *name = strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
 	uint64_t number = 0;
@@ -84,7 +87,8 @@ static const struct option kill_options[] = {
 
 static int wait_for(struct task *task, const struct settings *settings, struct error *err)
 {
-	int status = outcome_await(task, err);
+	/* As in Docker, where a container that is only created has ended with 0. */
+	int status = task->record.unstarted ? 0 : outcome_await(task, err);
 
 	TRY(status);
 	if (!settings->json)
@@ -113,6 +117,9 @@ static int ask_to_stop(struct task *task, const struct settings *settings, struc
 	if (!task_is_locked(task))
 		return 0;
 	TRY(task_refresh(task, err));
+	/* Its supervisor, if it has had one, is gone. */
+	if (task->record.unstarted)
+		return 0;
 
 	const struct request request = { REQUEST_STOP, settings->signal, settings->grace };
 	bool has_started = task->record.has & HAS_START;
@@ -151,20 +158,53 @@ static int stop_in_its_way(struct task *task, const struct settings *asked, stru
 		settings.signal = own_signal ? own_signal : SIGTERM;
 	if (settings.grace == GRACE_DEFAULT)
 		settings.grace = task->record.stop_grace;
+	if (settings.restarts)
+		control_ask(task, &(struct request){ REQUEST_KEEP }, IGNORED);
 	return ask_to_stop(task, &settings, err);
+}
+
+static int await_end(struct task *task, struct error *err)
+{
+	/* One that was stopped before its command started has no status, but is gone. */
+	return outcome_await(task, err) < 0 && (task->record.has & HAS_START) ? -1 : 0;
+}
+
+/* A container may have ended by itself, and be waiting for its policy to start it again. */
+static int keep_stopped(struct task *task, const struct settings *settings, struct error *err)
+{
+	while (container_is_restarting(&task->record)) {
+		int claimed = task_claim(task, err);
+
+		TRY(claimed);
+		if (claimed)
+			return container_cancel_restart(task, err);
+		if (!task_is_locked(task) && !file_exists(task->folder, TASK_JOURNAL))
+			return 0;
+		/* Until the new run is on record, there is nobody to ask. */
+		poll(NULL, 0, RESTART_PAUSE);
+		TRY(task_refresh(task, err));
+		if (task_is_finished(task))
+			continue;
+		TRY(stop_in_its_way(task, settings, err));
+		TRY(await_end(task, err));
+	}
+	return 0;
 }
 
 static int see_stopped(struct task *task, const struct settings *settings, struct error *err)
 {
-	/* One that was stopped before its command started has no status, but is gone. */
-	if (outcome_await(task, err) < 0 && (task->record.has & HAS_START))
-		return -1;
+	TRY(await_end(task, err));
+	if (!settings->restarts)
+		TRY(keep_stopped(task, settings, err));
 	return settings->json ? 0 : puts(task->name);
 }
 
 static int send_signal(struct task *task, const struct settings *settings, struct error *err)
 {
-	if (settings->signal == SIGKILL && (task_is_locked(task) || !task_is_finished(task)))
+	bool has_ended = (task_is_finished(task) || task->record.unstarted) &&
+			 !container_is_restarting(&task->record);
+
+	if (settings->signal == SIGKILL && (task_is_locked(task) || !has_ended))
 		return ask_to_stop(task, settings, err);
 	return control_ask(task, &(struct request){ REQUEST_SIGNAL, settings->signal }, err);
 }
@@ -204,6 +244,8 @@ static task_rows act_on_each(const struct state *state, strings names, action *b
 			complain_of(&err);
 		else
 			listing_add(&done, task);
+		/* It may have been claimed, and the caller may open it again. */
+		task_close(task);
 		fflush(stdout);
 	}
 	return done;
@@ -213,6 +255,19 @@ void kill_tasks(const struct state *state, strings names)
 {
 	act_on_each(state, names, send_signal, see_signalled,
 		    &(struct settings){ .signal = SIGKILL, .json = true });
+}
+
+int stop_for_restart(const char *const *options, strings names, strings *stopped,
+		     struct error *err)
+{
+	struct settings settings = { .json = true, .grace = GRACE_DEFAULT, .restarts = true };
+	struct state state;
+
+	TRY(subcommand_parse(&subcommand_stop, &settings, options, NULL, err));
+	TRY(state_open(&state, err));
+	FOR_EACH (row, act_on_each(&state, names, stop_in_its_way, see_stopped, &settings))
+		APPEND(*stopped, row->name);
+	return 0;
 }
 
 static int carry_out(const struct subcommand *subcommand, action *begin, action *finish,

@@ -88,6 +88,19 @@ int caller_move(const char *directory)
 	return 0;
 }
 
+void caller_pretend(const char *directory)
+{
+	caller();
+	who.origin = who.directory = directory;
+}
+
+/* As a merge or a checkout can delete a folder, or put a link in its place. */
+void caller_move_near(const char *folder)
+{
+	while ((!text_same(path_resolve(folder), folder) || caller_move(folder) < 0) && folder[1])
+		folder = path_parent(folder);
+}
+
 void caller_search_only(const char *search_path)
 {
 	caller();

@@ -19,6 +19,10 @@ struct caller {
 const struct caller *caller(void);
 /* Changes the current folder. Returns -1 and sets errno. */
 int caller_move(const char *directory);
+/* For a stored command line: its relative paths start in that folder, which need not exist. */
+void caller_pretend(const char *directory);
+/* To that folder, or to the nearest above it that is there and is no link. */
+void caller_move_near(const char *folder);
 /* Replaces `search_path`. */
 void caller_search_only(const char *search_path);
 /* For git, on a machine that has no address for the caller. */

@@ -4,6 +4,7 @@
  */
 #include "launcher/inside.h"
 
+#include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/say.h"
@@ -72,6 +73,7 @@ int command_main(const struct plan *plan, const struct descriptors *fds)
 {
 	const char *const *words = plan->command.words.items;
 	struct error err;
+	int report = -1;
 
 	environ = (char **)plan->environment.items;
 	FOR_EACH (variable, plan->command.variables)
@@ -82,12 +84,17 @@ int command_main(const struct plan *plan, const struct descriptors *fds)
 		return become_git_job(fds->of);
 	/* `cordon doctor` has the walls built for no command at all. */
 	if (fds->of[FD_START] < 0 || probes_run(&plan->targets, fds->of[FD_START]) < 0 ||
-	    delivery_await(fds->of[FD_START]) < 0 || !words)
+	    delivery_await(fds->of[FD_START], &report) < 0 || !words)
 		return STATUS_FAILED;
 	if (restrict_command(plan, &err) < 0) {
 		complain_of(&err);
 		return STATUS_FAILED;
 	}
 	execvp(words[0], (char *const *)words);
-	return explain_failure(words[0], errno);
+
+	int status = explain_failure(words[0], errno);
+
+	if (report >= 0)
+		channel_send(report, &status, sizeof status);
+	return status;
 }

@@ -17,7 +17,7 @@ static void wire_delivered(struct wire *wire, struct delivered *secret)
 	wire_require(wire, secret->name && secret->bytes);
 }
 
-int delivery_send(int start, deliveries secrets, struct error *err)
+int delivery_send(int start, deliveries secrets, int report, struct error *err)
 {
 	struct wire wire = wire_writer("secrets");
 
@@ -26,7 +26,7 @@ int delivery_send(int start, deliveries secrets, struct error *err)
 	autoclose int file = wire_seal(&wire, err);
 
 	TRY(file);
-	if (channel_send_fds(start, &file, 1) < 0)
+	if (channel_send_fds(start, (int[]){ file, report }, report < 0 ? 1 : 2) < 0)
 		return fail_errno(err, "the command's process is gone");
 	return 0;
 }
@@ -43,13 +43,16 @@ static int deliver(const struct delivered *secret)
 	return file < 0 ? -1 : write_all(file, secret->bytes, secret->size);
 }
 
-int delivery_await(int start)
+int delivery_await(int start, int *report)
 {
-	autoclose int file = -1;
+	int fds[] = { -1, -1 };
 	deliveries secrets = { 0 };
 
-	TRY(channel_receive_with(start, &(char){ 0 }, 1, &file, 1));
+	if (channel_receive_fds(start, fds, COUNT(fds)) < 1)
+		return -1;
+	*report = fds[1];
 
+	autoclose int file = fds[0];
 	struct wire wire = wire_reader("secrets", file);
 
 	WIRE_LIST(&wire, secrets, wire_delivered);

@@ -20,6 +20,7 @@ struct delivered {
 
 typedef LIST(struct delivered) deliveries;
 
-int delivery_send(int start, deliveries secrets, struct error *err);
+/* `report` is -1, or a channel that gets the status of a command that cannot be run. */
+int delivery_send(int start, deliveries secrets, int report, struct error *err);
 /* Inside: waits for it, and sets the variables and writes the files that come with it. */
-int delivery_await(int start);
+int delivery_await(int start, int *report);

@@ -18,6 +18,14 @@ static int take_name(struct option_target to, const char *value, struct error *e
 	return option_set_text(to, value, err);
 }
 
+static int take_task_name(struct option_target to, const char *value, struct error *err)
+{
+	if (!to.parser->invocation.order)
+		return take_name(to, value, err);
+	TRY(task_check_any_name(task_name_meant(value), err));
+	return option_set_text(to, task_name_meant(value), err);
+}
+
 static int take_path(struct option_target to, const char *value, struct error *err)
 {
 	strings *paths = to.field;
@@ -140,7 +148,7 @@ static const char *print_url(const void *value)
 /* clang-format off */
 const struct option policy_options[] = {
 	{ "name", "NAME", "the task's name; its branch is cordon/NAME (default: the run id)",
-	  take_name, INVOKED(name),
+	  take_task_name, INVOKED(name),
 	  .heading = "The task" },
 	{ "from", "REV", "start from REV (default: HEAD)",
 	  option_set_text, INVOKED(from) },

@@ -110,6 +110,8 @@ static void judge(const struct removal_plan *plan, const json_t *findings, struc
 
 	if (!why && has_work)
 		why = why_work_stays(plan, task->record.commit);
+	if (!why && task->record.container)
+		why = "it is a container";
 	/* With no work to merge, these are all that the task was for. */
 	if (!why && !has_work && plan->inventory.output.count)
 		why = "it has only output";

@@ -141,11 +141,11 @@ static int find_by_branch(struct removal_plan *plan, struct error *err)
 {
 	struct repository source;
 
-	if (task_check_name(plan->name, IGNORED) < 0 || !caller()->directory ||
+	if (task_check_any_name(plan->name, IGNORED) < 0 || !caller()->directory ||
 	    repository_find(&source, IGNORED) < 0)
 		return -1;
 
-	const char *branch = pool_format("cordon/%s", plan->name);
+	const char *branch = task_branch(plan->name);
 
 	plan->task = NULL;
 	return task_refs_recall(&source, branch, &plan->worktree, err) > 0 ? 0 : -1;

@@ -128,7 +128,7 @@ static bool may_delete(const struct task *task, const struct inventory *inventor
 		return false;
 	if (branch->state != BRANCH_MOVED_OFF && (task->record.remove || is_past_keeping(task)))
 		return true;
-	return !inventory->output.count &&
+	return !inventory->output.count && !task->record.container &&
 	       (branch->state == BRANCH_DELETED || branch->state == BRANCH_SOURCE_GONE ||
 		is_merged(branch));
 }

@@ -30,6 +30,9 @@ enum request_kind {
 	REQUEST_PUBLISH, /* `hosts` is a value of --publish, and the answer the address */
 	REQUEST_HOST_PORTS, /* `hosts` has values of --host-port */
 	REQUEST_SOUGHT,	    /* the answer is followed by a file: see task/secrets/sought.h */
+	REQUEST_PAUSE,
+	REQUEST_UNPAUSE,
+	REQUEST_KEEP, /* it is about to be stopped and started again, so --rm is not to take it */
 };
 
 struct request {

@@ -19,5 +19,17 @@ struct detachment {
 
 /* Returns 0 with `on` set in the new supervisor, and the exit status in the caller's cordon. */
 int detach_fork(struct detachment *detachment, bool interactive, struct error *err);
-/* Once the command has been started, and the log is open: lets the caller go. */
-void detach_complete(struct detachment *detachment, const struct task *task);
+/*
+ * Once the command has been started, and the log is open: lets the caller go. `failure` is the
+ * status of a command that could not be run, or 0.
+ */
+void detach_complete(struct detachment *detachment, const struct task *task, int failure);
+
+/*
+ * For a task in the foreground that is to outlive the caller's cordon. The supervisor has the
+ * caller's streams for as long as that lives, and `starter` hangs up when it is gone. Returns 0 with
+ * that set in the new supervisor, and the exit status in the caller's cordon.
+ */
+int detach_fork_behind(struct detachment *detachment, struct error *err);
+/* Then: lets go of the streams, so that their reader meets their end. */
+void detach_from_streams(struct detachment *detachment);

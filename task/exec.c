@@ -114,7 +114,7 @@ static int judge(struct run *run, const struct pending_exec *exec, bool is_too_l
 	TRY(log_exec(run, &order, &findings, err));
 	if (findings_block(&findings))
 		return refuse(&findings, err);
-	return secrets_deliver(run, exec->start, false, err);
+	return secrets_deliver(run, exec->start, false, -1, err);
 }
 
 void execs_serve(struct run *run, struct pending_execs *execs, const struct pollfd *watched)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "task/container.h"
 #include "task/listing.h"
 
 #include <fcntl.h>
@@ -55,7 +56,7 @@ static void read_entry(const struct state *state, struct task_entry *entry)
 	entry->run_id = task.record.run_id ?: "";
 	entry->is_partial = task_work(&task) == WORK_PARTIAL;
 	entry->is_settled = entry->run_id[0] && !task_awaits_saving(&task) &&
-			    task.record.finished &&
+			    task.record.finished && !container_is_restarting(&task.record) &&
 			    clock_from_stamp(task.record.finished, &entry->due);
 	if (__builtin_add_overflow(entry->due, task_rest(&task), &entry->due))
 		entry->due = NO_DEADLINE;

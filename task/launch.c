@@ -12,6 +12,7 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "common/wait.h"
 #include "common/writable.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/snapshot.h"
@@ -27,6 +28,8 @@
 #include "task/work/work.h"
 
 #include <sys/stat.h>
+
+#define EXEC_WAIT SECONDS(10)
 
 static int find_workspace(struct run *run, struct error *err)
 {
@@ -76,8 +79,11 @@ static int choose_start(struct run *run, struct error *err)
 static int take_task(struct run *run, struct error *err)
 {
 	TRY(signals_watch(err));
-	TRY(run->kind->reopen ? run->kind->reopen(run, err)
-			      : task_create(&run->state, run_name(run), &run->task, err));
+	if (container_exists(run))
+		TRY(container_reopen(run, err));
+	else
+		TRY(run->kind->reopen ? run->kind->reopen(run, err)
+				      : task_create(&run->state, run_name(run), &run->task, err));
 	run->has_task = true;
 	return 0;
 }
@@ -89,8 +95,9 @@ static void give_task_back(struct run *run)
 	if (!run->has_task)
 		return;
 	work_tidy(&run->task);
-	if ((run->kind->reopen ? run->kind->close_again(run, &err)
-			       : work_discard(&run->task, &err)) < 0)
+	if ((container_exists(run) ? container_close_again(run, &err)
+	     : run->kind->reopen   ? run->kind->close_again(run, &err)
+				   : work_discard(&run->task, &err)) < 0)
 		complain_of(&err);
 }
 
@@ -189,7 +196,8 @@ static int make_changes(const char *changes, struct owner task, struct error *er
 	for (size_t i = 0; i < COUNT(folders); i++) {
 		const char *path = path_tidy(folders[i], changes);
 
-		if (mkdir(path, 0755) < 0 || chmod(path, 0755) < 0 ||
+		/* A container has them from its last run, or from `docker cp`. */
+		if ((mkdir(path, 0755) < 0 && errno != EEXIST) || chmod(path, 0755) < 0 ||
 		    chown(path, task.uid, task.gid) < 0)
 			return fail_errno(err, "cannot make %s", path);
 	}
@@ -230,12 +238,27 @@ static int open_channels(struct run *run, struct descriptors *fds, int *handover
 	return 0;
 }
 
+/* A container has a log in the foreground too, unless that would go before anybody read it. */
+static void choose_outlets(struct run *run)
+{
+	const struct container_order *order = run->invocation.order;
+	struct streams *streams = &run->streams;
+
+	streams->log = run->detachment.on ? &run->detachment.log : NULL;
+	if (!order || streams->log)
+		return;
+	streams->outlives_caller = order->outlives_client;
+	memcpy(streams->unshown, order->unshown, sizeof order->unshown);
+	if (!run->invocation.remove || order->outlives_client)
+		streams->copy = &run->detachment.log;
+}
+
 static int hand_over_plan(struct run *run, int *handover, struct error *err)
 {
 	__attribute__((cleanup(descriptors_close))) struct descriptors far_ends = DESCRIPTORS_NONE;
 	struct plan *plan = &run->plan;
 
-	run->streams.log = run->detachment.on ? &run->detachment.log : NULL;
+	choose_outlets(run);
 	STEP("streams", streams_open(&run->streams, plan->identity.host, err));
 	STEP("streams", open_channels(run, &far_ends, handover, err));
 	STEP("terminal",
@@ -324,6 +347,30 @@ static void say_what_is_lifted(const struct run *run)
 		    "the task sees too much to search for them; share less");
 }
 
+/* `docker run -d` fails if the command cannot be run. The channel closes when it is. */
+static int let_command_run(struct run *run, struct error *err)
+{
+	const struct container_order *order = run->invocation.order;
+	autoclose int report = -1;
+	autoclose int far_end = -1;
+	int status = 0;
+
+	if (order && (run->detachment.on || order->restart.when) &&
+	    channel_open(&report, &far_end) < 0)
+		return fail_errno(err, "cannot make a channel to the task");
+	TRY(secrets_deliver(run, run->start_channel, true, far_end, err));
+	close_fd(&far_end);
+	if (report >= 0 && wait_readable(report, EXEC_WAIT) &&
+	    channel_receive(report, &status, sizeof status) == 0)
+		run->exec_failure = status == STATUS_NOT_FOUND ? status : STATUS_NOT_EXECUTABLE;
+	if (run->detachment.on)
+		detach_complete(&run->detachment, &run->task, run->exec_failure);
+	/* As `docker run -a stdin` does. */
+	else if (run->streams.unshown[STDOUT_FILENO] && run->streams.unshown[STDERR_FILENO])
+		dprintf(STDOUT_FILENO, "%s\n", run->task.name);
+	return 0;
+}
+
 static int start_command(struct run *run, struct error *err)
 {
 	json_auto_t *limits = run_limits(run);
@@ -334,7 +381,7 @@ static int start_command(struct run *run, struct error *err)
 	TRY(process_identify(run->sandbox.init, &init, err));
 	run->control = control_open(&run->task, err);
 	TRY(run->control);
-	if (run->detachment.on)
+	if (run->streams.log || run->streams.copy)
 		TRY(output_open(&run->detachment.log, run->task.folder, run->invocation.log_size,
 				err));
 	TRY(task_note(&run->task,
@@ -343,7 +390,7 @@ static int start_command(struct run *run, struct error *err)
 			   .policy = policy_describe(&run->declared), .limits = limits,
 			   .mounts = own_mounts_numbers(&run->storage.mounts),
 			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
-			   .has = HAS_START),
+			   .logged = run->streams.copy, .has = HAS_START),
 		      err));
 	if (run->invocation.name_file &&
 	    create_file(AT_FDCWD, run->invocation.name_file, run->task.name) < 0)
@@ -352,10 +399,7 @@ static int start_command(struct run *run, struct error *err)
 	run->began = clock_now();
 	idleness_begin(&run->idleness, run->policy.idle_timeout);
 	say_what_is_lifted(run);
-	TRY(secrets_deliver(run, run->start_channel, true, err));
-	if (run->detachment.on)
-		detach_complete(&run->detachment, &run->task);
-	return 0;
+	return let_command_run(run, err);
 }
 
 static void close_control(struct run *run)
@@ -381,12 +425,14 @@ static const struct stage {
 	{ .prepare = take_task, .undo = give_task_back },
 	{ .prepare = agent_find_conversation, .part_of = TASK_ONLY },
 	{ .prepare = agent_provide_logins, .part_of = TASK_ONLY },
+	{ .name = "audit", .prepare = container_log_creation, .part_of = TASK_ONLY },
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },
 	/* Early, so that it loads its libraries and makes its keys meanwhile. */
 	{ .name = "broker", .prepare = start_broker, .undo = secrets_withdraw },
 	{ .name = "worktree", .prepare = survey_workspace, .part_of = EVERY_RUN },
 	/* Before anything else is made, so that the reaper can undo whatever follows. */
 	{ .name = "journal", .prepare = run_open_journal },
+	{ .name = "journal", .prepare = container_begin, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = prepare_limits },
 	/* It inherits those limits, and loads beside the checkout. */
 	{ .name = "namespaces", .prepare = load_walls, .undo = unload_walls },

@@ -5,6 +5,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/units.h"
+#include "task/container.h"
 #include "task/idleness.h"
 #include "task/index.h"
 #include "task/network/refusals.h"
@@ -210,7 +211,8 @@ int listing_gather(const struct state *state, bool all, task_rows *rows, struct 
 			APPEND(names, entry->name);
 	listing_open(state, names, &found);
 	FOR_EACH (row, found)
-		if (all || row->state != STATE_FINISHED || row->record.work == WORK_PARTIAL)
+		if (all || row->state != STATE_FINISHED || row->record.work == WORK_PARTIAL ||
+		    container_is_restarting(&row->record))
 			APPEND(*rows, *row);
 	return 0;
 }

@@ -36,6 +36,8 @@ static const char *state_cell(const struct task_row *row)
 	const struct task_record *record = &row->record;
 	bool is_partial = row->state == STATE_FINISHED && record->work == WORK_PARTIAL;
 
+	if (row->state == STATE_RUNNING && record->paused)
+		return "paused";
 	return pool_format("%s%s%s", is_partial ? "partial" : task_state_name(row->state),
 			   record->has & HAS_STATUS ? pool_format(" (%d)", record->status) : "",
 			   record->output.count ? ", output" : "");

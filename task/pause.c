@@ -1,5 +1,6 @@
 #include "task/pause.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/path.h"
@@ -13,10 +14,18 @@
 /* For a call that waits for a disk to return. A parent in vfork() looks the same, for good. */
 #define DISK_WAIT 200
 
+/*
+ * In the task's folder, for two record locks. By the first, others learn who holds a long pause.
+ * They share the second while they rely on that, and the holder takes it to begin and to end.
+ */
+#define LOCK_FILE "pause.lock"
+
 enum { PF_FORKNOEXEC = 0x40 };
+enum { BYTE_OF_HOLDER, BYTE_OF_CHANGE };
 
 struct pause {
 	pid_list *threads;
+	pid_t holder; /* of a long pause, or 0 */
 	unsigned char *seen; /* a bit for each thread id */
 	bool is_unsettled;
 	bool waits_for_disk;
@@ -38,7 +47,9 @@ static int stop_thread(struct pause *pause, pid_t process, pid_t thread, struct 
 {
 	struct process_facts facts;
 	bool is_new = !(pause->seen[thread / CHAR_BIT] & 1 << thread % CHAR_BIT);
-	bool is_stopped = !is_new || (ptrace(PTRACE_SEIZE, thread, 0, 0) == 0 &&
+	bool is_held = is_new && pause->holder &&
+		       process_figure(thread, "status", "\nTracerPid:") == pause->holder;
+	bool is_stopped = !is_new || is_held || (ptrace(PTRACE_SEIZE, thread, 0, 0) == 0 &&
 				      ptrace(PTRACE_INTERRUPT, thread, 0, 0) == 0);
 	int code = errno;
 
@@ -87,9 +98,9 @@ static int go_round(struct pause *pause, pid_t init, struct error *err)
 	return 0;
 }
 
-int pause_task(pid_t init, pid_list *threads, struct error *err)
+static int stop_all(pid_t init, pid_t holder, pid_list *threads, struct error *err)
 {
-	struct pause pause = { .threads = threads, .seen = pool_zeroed(PID_MOST / CHAR_BIT + 1) };
+	struct pause pause = { .threads = threads, .holder = holder, .seen = pool_zeroed(PID_MOST / CHAR_BIT + 1) };
 	int64_t began = clock_now();
 
 	/* A process that ends hands its children to init, behind our back. So two quiet rounds. */
@@ -107,6 +118,51 @@ int pause_task(pid_t init, pid_list *threads, struct error *err)
 		usleep(200);
 	}
 	return 0;
+}
+
+static struct flock one_byte(short type, off_t byte)
+{
+	return (struct flock){ .l_type = type, .l_start = byte, .l_len = 1 };
+}
+
+static int set_lock(int file, short type, off_t byte)
+{
+	struct flock lock = one_byte(type, byte);
+
+	return fcntl(file, F_SETLKW, &lock);
+}
+
+static int open_lock(const char *folder, int flags)
+{
+	return open_without_links(AT_FDCWD, path_join(folder, LOCK_FILE), O_RDWR | flags, 0600);
+}
+
+int pause_task(const char *folder, pid_t init, pid_list *threads, struct error *err)
+{
+	/* Open, and so locked, for as long as this process lives. */
+	int file = open_lock(folder, 0);
+	struct flock holder = one_byte(F_WRLCK, BYTE_OF_HOLDER);
+	bool is_held = file >= 0 && set_lock(file, F_RDLCK, BYTE_OF_CHANGE) == 0 &&
+		       fcntl(file, F_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
+
+	return stop_all(init, is_held ? holder.l_pid : 0, threads, err);
+}
+
+int pause_for_long(const char *folder, pid_t init, struct error *err)
+{
+	autoclose int file = open_lock(folder, O_CREAT);
+
+	if (file < 0 || set_lock(file, F_WRLCK, BYTE_OF_CHANGE) < 0 ||
+	    set_lock(file, F_WRLCK, BYTE_OF_HOLDER) < 0)
+		return fail_errno(err, "cannot lock %s/" LOCK_FILE, folder);
+	TRY(stop_all(init, 0, &(pid_list){ 0 }, err));
+	set_lock(file, F_UNLCK, BYTE_OF_CHANGE);
+	return take_fd(&file);
+}
+
+void pause_await_borrowers(int lock)
+{
+	set_lock(lock, F_WRLCK, BYTE_OF_CHANGE);
 }
 
 static bool names(const char *text, const char *path)

@@ -118,7 +118,14 @@ static const struct json_field fields[] = {
 	{ "in_place", AS_STRUCT, AT(in_place), HAS_IN_PLACE, .fields = in_place_fields },
 	{ "labels", AS_OBJECT, AT(labels) },
 	{ "repeat", AS_OBJECT, AT(repeat) },
-	{ "container", AS_OBJECT, AT(container) },
+	{ "container", AS_OBJECT, AT(container), SPARED },
+	{ "unstarted", AS_FLAG, AT(unstarted) },
+	{ "new_workspace", AS_FLAG, AT(has_new_workspace) },
+	{ "logged", AS_FLAG, AT(logged) },
+	{ "paused", AS_FLAG, AT(paused), HAS_PAUSE },
+	{ "restarts", AS_NUMBER, AT(restarts) },
+	{ "restart_wait_ms", AS_NUMBER, AT(restart_wait) },
+	{ "restart_due", AS_NUMBER, AT(restart_due) },
 	{ "keep_ms", AS_NUMBER, AT(keep) },
 	{ "image", AS_TEXT, AT(image) },
 	{ "image_digest", AS_TEXT, AT(image_digest) },
@@ -336,7 +343,9 @@ int task_find(const struct state *state, const char *name, struct task *task, st
 {
 	task_entries entries = { 0 };
 
-	TRY(task_check_name(name, err));
+	name = task_name_meant(name);
+	if (task_check_any_name(name, err) < 0)
+		return task_fail_missing(name, err);
 	if (file_exists(state->tasks, name))
 		return task_open(state, name, task, err);
 	if (text_after(name, RUN_ID_PREFIX))
@@ -344,7 +353,7 @@ int task_find(const struct state *state, const char *name, struct task *task, st
 	FOR_EACH (entry, entries)
 		if (text_equal(entry->run_id, name))
 			return task_open(state, entry->name, task, err);
-	return fail(err, "there is no task '%s'; 'cordon ps --all' lists them", name);
+	return task_fail_missing(name, err);
 }
 
 void task_close(struct task *task)
@@ -456,13 +465,16 @@ int64_t task_rest(const struct task *task)
 
 	if (record->discarded)
 		return 0;
+	if (record->unstarted)
+		return NO_DEADLINE;
 	if (task_work(task) == WORK_PARTIAL)
 		return record->trimmed ? NO_DEADLINE : TASK_WHOLE_FOR;
 	if (record->remove)
-		return 0;
+		return record->restart_due > 0 ? TASK_RESTART_ALLOWANCE : 0;
 
 	/* With no output, it stays only until its branch is merged. */
-	int64_t rest = record->trimmed && record->output.count ? NO_DEADLINE : TASK_WHOLE_FOR;
+	bool stays = record->output.count || record->container;
+	int64_t rest = record->trimmed && stays ? NO_DEADLINE : TASK_WHOLE_FOR;
 
 	return record->keep > 0 && record->keep < rest ? record->keep : rest;
 }

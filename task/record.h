@@ -57,6 +57,7 @@ enum task_fields {
 	HAS_USERS_SAVES = 1 << 10,
 	HAS_IN_PLACE = 1 << 11,
 	HAS_PRIVATE_GIT = 1 << 12, /* in_place.git */
+	HAS_PAUSE = 1 << 16,
 };
 
 /* A submodule's `path` is relative to the workspace. */
@@ -117,6 +118,14 @@ struct task_record {
 	bool anew;	       /* it has run before, or is restored */
 	bool restored;	       /* from the spare */
 	strings sought, leaks; /* task/work/leak_notes.h */
+
+	/* Of a container: see task/container.h. */
+	bool unstarted;		/* it is created, and no run has begun */
+	bool has_new_workspace; /* though its folder is an earlier run's */
+	bool logged;		/* its output is kept, though it is not detached */
+	bool paused;
+	int64_t restarts, restart_wait; /* by its policy: how many in a row, and the last wait */
+	int64_t restart_due;		/* since 1970; -1 if that is called off */
 
 	/* What was made for it, and has to be undone. */
 	const char *home;   /* its path inside */
@@ -222,6 +231,8 @@ bool task_awaits_saving(const struct task *task);
 
 /* After this a finished task is slimmed or deleted. */
 #define TASK_WHOLE_FOR DAYS(1)
+/* How late the start of a container that is restarting can be. */
+#define TASK_RESTART_ALLOWANCE MINUTES(2)
 
 /* How long after its end the reaper has nothing to do for a finished task; NO_DEADLINE for ever. */
 int64_t task_rest(const struct task *task);

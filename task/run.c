@@ -44,6 +44,8 @@ void run_begin(struct run *run, enum run_purpose purpose, const struct policy *p
 
 const char *run_name(const struct run *run)
 {
+	if (container_exists(run))
+		return run->invocation.order->name;
 	return run->invocation.name ? run->invocation.name : run->id;
 }
 
@@ -61,12 +63,11 @@ static json_t *label_facts(strings labels)
 	return facts;
 }
 
-int run_open_journal(struct run *run, struct error *err)
+struct task_record run_first_note(const struct run *run)
 {
 	const struct invocation *invocation = &run->invocation;
 	const struct image *image = &run->image;
 	bool has_grace = invocation->stop_grace != GRACE_DEFAULT;
-	json_auto_t *labels = label_facts(invocation->labels);
 	struct task_record note = {
 		.run_id = run->id,
 		.created = pool_copy(clock_stamp(clock_calendar()).text),
@@ -76,7 +77,7 @@ int run_open_journal(struct run *run, struct error *err)
 		.no_workspace = !workspace_top(run->workspace),
 		/* A resumed task has one already, with work in it. */
 		.home = run->task.record.home,
-		.labels = labels,
+		.labels = label_facts(invocation->labels),
 		.repeat = invocation->repeat ?: run->task.record.repeat,
 		.container = invocation->container,
 		.remove = invocation->remove,
@@ -89,8 +90,17 @@ int run_open_journal(struct run *run, struct error *err)
 		.has = has_grace ? HAS_STOP_GRACE : 0,
 	};
 
-	TRY(process_identify(getpid(), &note.supervisor, err));
 	strings_extend(&note.command, run->command);
+	container_amend(run, &note);
+	return note;
+}
+
+int run_open_journal(struct run *run, struct error *err)
+{
+	struct task_record note = run_first_note(run);
+	json_auto_t *labels = note.labels;
+
+	TRY(process_identify(getpid(), &note.supervisor, err));
 	leak_notes_begin(&run->task, secrets_to_seek(run), &note);
 	return run->kind->begin_journal ? run->kind->begin_journal(run, note, err)
 					: task_begin(&run->task, &note, err);
@@ -174,6 +184,7 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	json_object_set_new(fields, "dropped_packets",
 			    json_integer((json_int_t)run->egress.dropped));
 	note.ended = pool_copy(clock_stamp(clock_calendar()).text);
+	container_plan_restart(run, &note);
 	if (task_note(&run->task, &note, err) < 0)
 		complain_of(err);
 	if (audit(&run->state, "exit", run->id, fields, err) < 0)
@@ -211,9 +222,19 @@ int run_task(const struct policy *policy, const struct policy *declared,
 
 		if (!run->detachment.on)
 			return status;
+	} else if (invocation->order && invocation->order->outlives_client) {
+		int status = detach_fork_behind(&run->detachment, err);
+
+		if (run->detachment.starter < 0)
+			return status;
 	}
 	TRY(launch(run, err));
 	return wind_up(run, supervise(run), err);
+}
+
+const struct task *run_supervised(void)
+{
+	return the_run.has_task ? &the_run.task : NULL;
 }
 
 int run_rehearse(const struct policy *policy, const struct invocation *invocation,

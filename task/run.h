@@ -4,6 +4,7 @@
 #include "policy/invocation.h"
 #include "policy/plan/plan.h"
 #include "task/agents/logins.h"
+#include "task/container.h"
 #include "task/covers/watch.h"
 #include "task/detach.h"
 #include "task/idleness.h"
@@ -62,6 +63,8 @@ struct run {
 	struct storage storage;
 	struct idleness idleness;
 	struct login_watch logins;
+	int exec_failure;   /* 126 or 127, if a detached container's command could not be run */
+	bool is_to_restart; /* by `docker restart`, so that --rm leaves it */
 	int64_t began; /* when the command started */
 	int64_t deadline;
 	struct streams streams; /* last, as its buffers are */
@@ -70,6 +73,8 @@ struct run {
 /* A whole run. Returns its exit status. */
 int run_task(const struct policy *policy, const struct policy *declared,
 	     const struct invocation *invocation, const char *const *command, struct error *err);
+/* The task of that run, once it has returned; NULL in a process that was not its supervisor. */
+const struct task *run_supervised(void);
 /* Builds and probes the walls of a run as for a task, drained or not, and takes it all back. */
 int run_rehearse(const struct policy *policy, const struct invocation *invocation,
 		 const struct state *state, struct findings *findings, struct error *err);
@@ -84,6 +89,8 @@ int launch(struct run *run, struct error *err);
 
 /* The stages that only write down what is done, and the record of a launch that fails. */
 int run_log_start(struct run *run, struct error *err);
+/* Its `labels` are the caller's to free. */
+struct task_record run_first_note(const struct run *run);
 int run_open_journal(struct run *run, struct error *err);
 void run_log_failure(const struct run *run, const struct error *cause);
 /* As the log and the journal have them. */

@@ -64,6 +64,7 @@ struct task_signs task_signs(const struct task *task)
 	struct task_signs signs = {
 		.locked = task_is_locked(task),
 		.recorded = task->record.run_id,
+		.unstarted = task->record.unstarted,
 		.finished = finished,
 		.rebooted = is_of_another_boot(task->record.realm),
 		.awaits_saving = task_awaits_saving(task),
@@ -86,6 +87,8 @@ enum task_verdict judge_task(const struct task_signs *signs)
 		return !signs->finished && signs->time_left < 0 ? TASK_OVERDUE : TASK_HEALTHY;
 	if (!signs->recorded)
 		return signs->age > CREATION_ALLOWANCE ? TASK_HALF_MADE : TASK_HEALTHY;
+	if (signs->unstarted)
+		return signs->rest == 0 ? TASK_EXPIRED : TASK_HEALTHY;
 	if (!signs->finished)
 		return signs->rebooted ? TASK_REBOOTED : TASK_ORPHANED;
 	if (signs->awaits_saving)
@@ -97,6 +100,8 @@ enum task_state task_state(const struct task *task)
 {
 	struct task_signs signs = task_signs(task);
 
+	if (signs.unstarted)
+		return STATE_CREATED;
 	if (signs.finished)
 		return signs.awaits_saving ? STATE_UNSAVED : STATE_FINISHED;
 	if (!signs.locked || judge_task(&signs) == TASK_OVERDUE)
@@ -112,6 +117,7 @@ const char *task_state_name(enum task_state state)
 		[STATE_STARTING] = "starting", [STATE_RUNNING] = "running",
 		[STATE_SAVING] = "saving",     [STATE_STALE] = "stale",
 		[STATE_UNSAVED] = "unsaved",   [STATE_FINISHED] = "finished",
+		[STATE_CREATED] = "created",
 	};
 
 	return names[state];

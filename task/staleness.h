@@ -6,6 +6,7 @@
 struct task_signs {
 	bool locked;
 	bool recorded; /* its journal has a first line */
+	bool unstarted; /* it is a container that waits for its first run */
 	bool finished;
 	bool rebooted; /* since it began */
 	bool awaits_saving;
@@ -42,6 +43,7 @@ enum task_state {
 	STATE_STALE, /* its supervisor is gone, or overdue */
 	STATE_UNSAVED,
 	STATE_FINISHED,
+	STATE_CREATED, /* by `docker create` */
 };
 
 enum task_state task_state(const struct task *task);

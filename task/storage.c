@@ -1,6 +1,7 @@
 #include "task/storage.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "common/fate.h"
 #include "common/process_id.h"
 #include "mounts/build.h"
@@ -51,6 +52,7 @@ int storage_begin(struct run *run, struct error *err)
 		.home = scratch_view_of(storage->scratch, home),
 		.memory =
 			scratch_view_of(storage->scratch, mount_plan_top(plan, INNER_CREDENTIALS)),
+		.folder = run->task.path,
 		.task = run->plan.identity.host,
 	};
 
@@ -65,7 +67,8 @@ int storage_begin(struct run *run, struct error *err)
 		.limit = run->policy.limits.disk,
 		.home_cap = home_cap(run),
 	};
-	return disk_watch_begin(&storage->disk, run->invocation.resume != NULL, err);
+	return disk_watch_begin(&storage->disk, run->invocation.resume || container_exists(run),
+				err);
 }
 
 int64_t storage_poll(const struct storage *storage, struct pollfd watched[STORAGE_WATCHED])
@@ -88,6 +91,19 @@ int storage_serve(struct storage *storage, const struct pollfd watched[STORAGE_W
 	return -1;
 }
 
+/* A container's home can be a folder of its root, which outlasts the run as well. */
+static void scrub_kept_root(const struct run *run)
+{
+	if (!run->task.record.container || !run->plan.mounts.changes)
+		return;
+	FOR_EACH (variable, run->plan.environment)
+		if (text_after(*variable, "HOME="))
+			home_secrets_remove(run->task.folder,
+					    pool_format(TASK_ROOT "/upper%s",
+							path_tidy(text_after(*variable, "HOME="), "/")),
+					    secrets_to_seek(run), "container");
+}
+
 void storage_end(struct run *run)
 {
 	struct storage *storage = &run->storage;
@@ -103,6 +119,7 @@ void storage_end(struct run *run)
 	credential_watch_end(&storage->credentials);
 	disk_watch_end(&storage->disk);
 	home_secrets_remove(run->task.folder, TASK_HOME, secrets_to_seek(run), "task");
+	scrub_kept_root(run);
 	if (memory_worktrees_keep(&worktrees, &err) < 0)
 		storage->lost = err;
 	own_mounts_close(&storage->mounts);

@@ -11,6 +11,7 @@
 #include "task/background_reap.h"
 #include "task/control.h"
 #include "task/exec.h"
+#include "task/freeze.h"
 #include "task/home/home.h"
 #include "task/network/open_ports.h"
 #include "task/secrets/sought.h"
@@ -28,6 +29,7 @@ enum {
 	SIGNALS,
 	INIT,
 	REQUESTS,
+	CLIENT,
 	BROKER,
 	COVERS,
 	STORAGE,
@@ -44,6 +46,7 @@ struct supervision {
 	enum { RUNNING, STOPPING, KILLED } stage;
 	int64_t rest;
 	struct pending_execs execs;
+	struct freeze freeze;
 };
 
 /* A `grace` of -1 leaves the deadline as it is. A later request can only bring the end nearer. */
@@ -52,6 +55,8 @@ static void begin_stopping(struct supervision *watch, enum task_cause cause, int
 	struct run *run = watch->run;
 	bool is_first = watch->stage == RUNNING;
 
+	/* One that is paused could not act on the request. */
+	freeze_end(&watch->freeze, &run->task, true);
 	/* Once the command has ended, only its output is still being waited for. */
 	if (is_first && run->sandbox.init)
 		watch->ending.cause = cause;
@@ -101,6 +106,43 @@ static void scrub(const struct run *run, int peer, struct error *answer)
 	home_settle_in_root(layer, run->plan.environment, secrets_to_seek(run));
 }
 
+/* Its timeout goes on meanwhile, but to be paused is not to be idle. */
+static int pause_it(struct supervision *watch, struct error *err)
+{
+	struct run *run = watch->run;
+
+	if (watch->stage != RUNNING)
+		return fail(err, "%s is being stopped, and cannot be paused", run->task.name);
+	TRY(freeze_begin(&watch->freeze, &run->task, run->sandbox.init, err));
+	idleness_end(&run->idleness, &run->task);
+	return 0;
+}
+
+static int unpause_it(struct supervision *watch, struct error *err)
+{
+	struct run *run = watch->run;
+
+	if (!watch->freeze.holder)
+		return fail(err, "Container %s is not paused", run->task.name);
+	freeze_end(&watch->freeze, &run->task, true);
+	idleness_begin(&run->idleness, run->policy.idle_timeout);
+	return 0;
+}
+
+static int take_exec(struct supervision *watch, int *peer, struct error *err)
+{
+	if (!watch->freeze.holder)
+		return execs_add(watch->run, &watch->execs, peer, err);
+
+	struct descriptors fds = DESCRIPTORS_NONE;
+
+	/* Or the peer could meet a closed connection before it has read why. */
+	if (control_await(*peer) == 0 && descriptors_receive(*peer, &fds) == 0)
+		descriptors_close(&fds);
+	return fail(err, "Container %s is paused; run 'cordon docker unpause %s' first",
+		    watch->run->task.name, watch->run->task.name);
+}
+
 static void serve_request(struct supervision *watch)
 {
 	static struct request request;
@@ -125,7 +167,12 @@ static void serve_request(struct supervision *watch)
 		ioctl(run->terminal.master, TIOCSWINSZ, &request.size);
 	if (request.kind == REQUEST_SCRUB)
 		scrub(run, peer, &answer);
-	if (request.kind == REQUEST_EXEC && execs_add(run, &watch->execs, &peer, &answer) == 0)
+	if (request.kind == REQUEST_PAUSE)
+		pause_it(watch, &answer);
+	if (request.kind == REQUEST_UNPAUSE)
+		unpause_it(watch, &answer);
+	run->is_to_restart |= request.kind == REQUEST_KEEP;
+	if (request.kind == REQUEST_EXEC && take_exec(watch, &peer, &answer) == 0)
 		return;
 	control_answer(peer, &answer);
 	if (request.kind == REQUEST_INPUT && run->detachment.input >= 0)
@@ -180,6 +227,13 @@ static void heed_reaper(struct supervision *watch)
 		begin_stopping(watch, verdict == TASK_IDLE ? CAUSE_IDLE : CAUSE_TIMED_OUT, GRACE);
 }
 
+static void go_on_without_client(struct run *run)
+{
+	terminal_leave_caller(&run->terminal);
+	streams_leave_caller(&run->streams);
+	detach_from_streams(&run->detachment);
+}
+
 static int64_t sooner(int64_t one, int64_t other)
 {
 	return one < other ? one : other;
@@ -192,6 +246,7 @@ static void take_a_turn(struct supervision *watch)
 		[SIGNALS] = { .fd = signals_fd(), .events = POLLIN },
 		[INIT] = { .fd = run->sandbox.control, .events = POLLIN },
 		[REQUESTS] = { .fd = run->control, .events = POLLIN },
+		[CLIENT] = { .fd = run->detachment.starter, .events = POLLIN },
 		[COVERS] = { .fd = run->covers.channel, .events = POLLIN },
 		[BROKER] = { .fd = run->secrets.brokerage.channel, .events = POLLIN },
 	};
@@ -227,6 +282,8 @@ static void take_a_turn(struct supervision *watch)
 	streams_move(&run->streams, watched + STREAMS);
 	execs_serve(run, &watch->execs, watched + EXECS);
 	idleness_show_life(&run->idleness, &run->task, bytes_passed(run));
+	if (watched[CLIENT].revents)
+		go_on_without_client(run);
 	if (watched[BROKER].revents)
 		brokerage_serve(&run->secrets.brokerage);
 	if (watched[SIGNALS].revents)
@@ -236,6 +293,7 @@ static void take_a_turn(struct supervision *watch)
 	if (clock_now() >= sooner(run->deadline, run->idleness.due))
 		heed_reaper(watch);
 	if (watched[INIT].revents) {
+		freeze_end(&watch->freeze, &run->task, false);
 		cover_watch_end(&run->covers);
 		egress_stop(&run->egress);
 		watch->ending.status = sandbox_wait(&run->sandbox);

@@ -24,12 +24,15 @@ const struct git_kind *git_kind(const struct worktree *worktree)
 	return &kinds[worktree->number ? TASKS_SUBMODULE : TASKS_WORKTREE];
 }
 
-int worktree_check_branch(const struct worktree *worktree, const char *refs, struct error *err)
+int worktree_check_branch(struct worktree *worktree, const char *refs, struct error *err)
 {
 	const char *taken = pool_format(" refs/heads/%s\n", worktree->branch);
 	const char *nested = pool_format(" refs/heads/%s/", worktree->branch);
+	bool is_taken = strstr(refs, taken) || strstr(refs, nested);
 
-	if (strstr(refs, taken) || strstr(refs, nested))
+	if (is_taken && worktree->yields_branch)
+		worktree->branch = pool_format("%s-%s", worktree->branch, worktree->run_id);
+	else if (is_taken)
 		return fail(err,
 			    "the name is taken: the branch %s exists; choose another --name, or "
 			    "delete the branch",

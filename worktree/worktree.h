@@ -63,6 +63,7 @@ struct worktree {
 	const char *branch;   /* cordon/NAME */
 	const char *base;     /* NULL in a repository with no commit; a rebase moves it (sync.h) */
 	const char *previous; /* where an earlier run of the task left the branch, or NULL */
+	bool yields_branch;   /* if that exists, it takes another: a container's name is free again */
 	bool named;	      /* by the user, who then gets the branch even if nothing changed */
 	bool has_run;	      /* so its branch may exist */
 	bool in_place;	      /* decides its kind; ask git_kind() for what follows from that */
@@ -96,7 +97,7 @@ const struct git_kind *git_kind(const struct worktree *worktree);
 /* Reads the source and changes nothing. Fails if the branch could not be made at the end. */
 int worktree_survey(struct worktree *worktree, const char *from, struct error *err);
 /* That check alone, by the source's `refs`. */
-int worktree_check_branch(const struct worktree *worktree, const char *refs, struct error *err);
+int worktree_check_branch(struct worktree *worktree, const char *refs, struct error *err);
 /* Reads the snapshot of a source that is known, and learns its object format. */
 int worktree_take_snapshot(struct worktree *worktree, struct error *err);
 /* Gives it and its submodules their task, its `lending` and its `underlay`. */

@@ -24,12 +24,11 @@ static const struct {
 } other_ways[] = {
 	{ "build,buildx,commit,push,tag,image build",
 	  "cordon builds no images; build one elsewhere, and name it or its archive to 'run'" },
-	{ "create,start,restart,container create,container start,container restart",
-	  "'run -d' starts a task, and 'cordon run --resume' goes on with one that has ended" },
+	{ "rename,container rename", "a container's name is its id; make another under the new name" },
 	{ "cp,container cp", "'cordon cp' copies to and from a task's workspace or home, and -v shares a folder" },
 	{ "image inspect", "'cordon image ls --json' describes the images" },
 	{ "load,image load", "'cordon image pull --as NAME ./FILE' stores an archive" },
-	{ "image prune,container prune,system",
+	{ "image prune,system",
 	  "'cordon image prune' removes images, and the reaper removes tasks that have ended" },
 	{ "login,logout", "images are pulled with the logins of 'skopeo login' and of Docker's own" },
 };
@@ -134,8 +133,10 @@ void docker_print_help(const struct docker_command *command)
 		printf("\n'cordon docker COMMAND --help' lists a command's options.\n");
 		return;
 	}
-	printf("Usage: cordon docker %s\nDocker's spelling of 'cordon %s'.\n%s", usage(command),
-	       command->native, command->flags->name ? "\nOptions:\n" : "");
+	printf("Usage: cordon docker %s\n", usage(command));
+	if (command->native)
+		printf("Docker's spelling of 'cordon %s'.\n", command->native);
+	printf("%s", command->flags->name ? "\nOptions:\n" : "");
 	flags_print(command->flags);
 	if (command->describes_container)
 		printf("\nThe other long options of 'cordon run' can be mixed in.\n");

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/docker/status.h"
 #include "common/patterns.h"
 
 #include <regex.h>
@@ -16,17 +17,6 @@ enum { COMMAND_SHOWN_MOST = 20, FILTER_MOST = 4096 };
 bool container_has_id(const struct task_row *task, const char *id)
 {
 	return text_equal(task->name, id) || text_same(task->record.run_id, id);
-}
-
-static const char *container_state(const struct task_row *task)
-{
-	static const char *const states[] = {
-		[STATE_STARTING] = "created", [STATE_RUNNING] = "running",
-		[STATE_SAVING] = "running",   [STATE_STALE] = "dead",
-		[STATE_UNSAVED] = "exited",   [STATE_FINISHED] = "exited",
-	};
-
-	return states[task->state];
 }
 
 static bool is(const struct task_row *task, const char *state)
@@ -153,20 +143,14 @@ static const char *time_since(const char *stamp)
 	return age >= SECONDS(1) ? text_counted(age / SECONDS(1), "second") : "Less than a second";
 }
 
-/* One whose supervisor was killed has no status, and did not succeed. */
-static int exit_code(const struct task_row *task)
-{
-	if (task->record.has & HAS_STATUS)
-		return task->record.status;
-	return is(task, "exited") ? STATUS_FAILED : 0;
-}
-
 static const char *status_of(const struct task_row *task)
 {
-	if (is(task, "running"))
-		return pool_format("Up %s", time_since(task->record.started));
-	if (is(task, "exited"))
-		return pool_format("Exited (%d) %s ago", exit_code(task),
+	if (is(task, "running") || is(task, "paused"))
+		return pool_format("Up %s%s", time_since(task->record.started),
+				   is(task, "paused") ? " (Paused)" : "");
+	if (is(task, "exited") || is(task, "restarting"))
+		return pool_format("%s (%d) %s ago", is(task, "exited") ? "Exited" : "Restarting",
+				   container_exit_code(task),
 				   time_since(task->record.finished));
 	return is(task, "dead") ? "Dead" : "Created";
 }
@@ -210,7 +194,7 @@ static task_rows choose(const struct docker_request *request, task_rows tasks)
 	task_rows chosen = { 0 };
 
 	FOR_EACH (task, tasks)
-		if ((all || is(task, "running")) && filters_match(request->filters, task))
+		if ((all || container_is_up(task)) && filters_match(request->filters, task))
 			APPEND(chosen, *task);
 	SORT(chosen, newest_first);
 	if (request->latest && chosen.count)
@@ -239,10 +223,11 @@ static json_t *state_of(const struct task_row *task)
 	const struct task_record *record = &task->record;
 
 	return json_pack("{ss sb sb sb sb sb si si ss ss ss}", "Status", container_state(task),
-			 "Running", is(task, "running"), "Paused", false, "Restarting", false,
+			 "Running", container_is_up(task), "Paused", is(task, "paused"),
+			 "Restarting", is(task, "restarting"),
 			 "OOMKilled", record->cause == CAUSE_OUT_OF_MEMORY, "Dead",
 			 is(task, "dead"), "Pid", task->is_locked ? record->supervisor.pid : 0,
-			 "ExitCode", exit_code(task), "Error", record->error ?: "", "StartedAt",
+			 "ExitCode", container_exit_code(task), "Error", record->error ?: "", "StartedAt",
 			 record->started ?: NEVER, "FinishedAt", record->finished ?: NEVER);
 }
 

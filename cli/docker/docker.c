@@ -40,6 +40,7 @@ static int docker_main(const char *const *words, struct error *err)
 	/* Scripts try these to see whether there is a Docker. */
 	if (words[0] && !words[1] && name_matches(words[0], "info version --version -v"))
 		return printf("cordon " VERSION "+" COMMIT ", in place of Docker\n") < 0;
+	task_names_are_dockers();
 	TRY(docker_translate(words, &request, err));
 	if (request.help) {
 		docker_print_help(request.command);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "task/container.h"
 #include "task/listing.h"
 
 struct docker_request;
@@ -38,6 +39,13 @@ struct docker_bind {
 	bool creates; /* a missing source becomes a folder */
 };
 
+/* As the line had it: one of Docker's with its value, or some of the request's `words`. */
+struct given_flag {
+	const char *name;
+	const char *value; /* NULL for one of cordon's */
+	size_t first, count;
+};
+
 struct docker_request {
 	const struct docker_command *command;
 	const struct docker_flag *flag; /* the one that is being read */
@@ -62,6 +70,12 @@ struct docker_request {
 	bool in_place;
 	bool has_mirror;
 	const char *needs_workspace; /* one of cordon's options that does, or NULL */
+
+	/* run, create and start: see life.h */
+	LIST(struct given_flag) given;
+	struct container_order order;
+	bool attach;
+	bool has_streams; /* -a has named some */
 
 	/* ps, inspect and rm */
 	bool all;
@@ -133,6 +147,9 @@ docker_step docker_run_finish;
 
 /* life.c */
 extern const struct docker_command docker_life_commands[];
+
+/* life_flags.c */
+flag_handler life_take_attach, life_take_restart, life_take_sig_proxy, life_take_stop_signal;
 
 /* queries.c */
 extern const struct docker_command docker_query_commands[];

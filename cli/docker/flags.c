@@ -91,6 +91,7 @@ static int take(const struct docker_flag *flag, struct docker_request *request,
 		value = truth ? "true" : "false";
 	}
 	request->flag = flag;
+	APPEND(request->given, (struct given_flag){ flag->name, value });
 	if (!flag->take || flag->take(request, value, err) == 0)
 		return 0;
 	/* A variable's value may be a secret. */
@@ -104,6 +105,7 @@ static int take_native(const struct option *option, struct docker_request *reque
 		       const char *word, const char *attached, const char *const **words,
 		       struct error *err)
 {
+	size_t first = request->words.count;
 	bool is_on = true;
 
 	APPEND(request->words, word);
@@ -112,6 +114,8 @@ static int take_native(const struct option *option, struct docker_request *reque
 			return fail(err, "--%s needs %s", option->name, option->value_name);
 		APPEND(request->words, *(*words)++);
 	}
+	APPEND(request->given,
+	       (struct given_flag){ option->name, NULL, first, request->words.count - first });
 	if (!option->value_name && attached &&
 	    option_set_switch((struct option_target){ .field = &is_on }, attached, err) < 0)
 		return fail_within(err, "--%s", option->name);

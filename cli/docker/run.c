@@ -212,6 +212,12 @@ const struct docker_flag docker_run_flags[] = {
 	{ "volume", 'v', "SOURCE:DEST[:ro]", mounts_take_volume },
 	{ "workdir", 'w', "DIR", take_workdir, "chdir" },
 
+	/* A container's life. */
+	{ "attach", 'a', "STDIN|STDOUT|STDERR", life_take_attach },
+	{ "restart", 0, "no|on-failure[:N]|always|unless-stopped", life_take_restart },
+	{ "sig-proxy", 0, NULL, life_take_sig_proxy },
+	{ "stop-signal", 0, "SIGNAL", life_take_stop_signal },
+
 	/* Every task has these. */
 	{ "cap-drop", 0, "CAPABILITY" },
 	{ "init", 0, NULL, flag_refuse, .usual = "true",
@@ -247,12 +253,6 @@ const struct docker_flag docker_run_flags[] = {
 	{ "gpus", 0, "WHICH", flag_refuse, .refusal =
 	  "cordon puts no driver into an image; --device gpu shares the devices" },
 	{ "publish-all", 'P', NULL, flag_refuse, .refusal = "name each port, with -p HOST:INNER" },
-	{ "restart", 0, "POLICY", flag_refuse, .usual = "no", .refusal =
-	  "there is no daemon to restart a task; run cordon from a service that restarts" },
-	{ "sig-proxy", 0, NULL, flag_refuse, .usual = "true", .refusal =
-	  "signals reach a task in the foreground; use -d, and attach with --sig-proxy=false" },
-	{ "stop-signal", 0, "SIGNAL", flag_refuse, .refusal =
-	  "name the signal when you stop the task, with 'stop -s'" },
 	{ 0 },
 };
 

@@ -12,6 +12,9 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+/* In a container's folder. Its text is the digest. */
+#define HOLDING_LINK "image"
+
 enum { PREFIX_LEAST = 4 };
 
 typedef LIST(struct image_name) image_names;
@@ -72,6 +75,23 @@ static int seize(const struct state *state, const char *digest)
 	return store_lock(state, store_image_path(digest), LOCK_EX | LOCK_NB);
 }
 
+int image_hold_for(int task_folder, const char *digest, struct error *err)
+{
+	unlinkat(task_folder, HOLDING_LINK, 0);
+	if (digest_is_valid(digest) && symlinkat(digest, task_folder, HOLDING_LINK) < 0)
+		return fail_errno(err, "cannot note the container's image");
+	return 0;
+}
+
+/* A container that needs it to start again, or NULL. */
+static const char *container_on_image(const struct state *state, const char *digest)
+{
+	FOR_EACH (name, names_in(state->tasks, "."))
+		if (text_same(read_link(state->tasks, path_join(*name, HOLDING_LINK)), digest))
+			return *name;
+	return NULL;
+}
+
 bool image_is_in_use(const struct state *state, const char *digest)
 {
 	autoclose int lock = seize(state, digest);
@@ -117,7 +137,13 @@ static int remove_image(const struct state *state, const struct stored_image *im
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot lock %s", word);
 
 	const char *snapshot = snapshot_on_image(state, image->digest);
+	const char *container = container_on_image(state, image->digest);
 
+	if (container)
+		return fail(err,
+			    "cannot remove %s: the container %s is using it; run 'cordon docker rm "
+			    "%s' first",
+			    word, container, container);
 	if (snapshot)
 		return fail(
 			err,
@@ -226,7 +252,12 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 		return 0;
 
 	const char *snapshot = snapshot_on_image(state, digest);
+	const char *container = container_on_image(state, digest);
 
+	if (container) {
+		say("kept %s, which the container %s needs", digest_short(digest), container);
+		return 0;
+	}
 	if (snapshot) {
 		say("kept %s, which the snapshot %s needs", digest_short(digest), snapshot);
 		return 0;

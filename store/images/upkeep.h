@@ -24,3 +24,5 @@ bool image_is_in_use(const struct state *state, const char *digest);
 int image_remove(const struct state *state, const char *word, struct error *err);
 /* Removes leftovers and the images that nothing names, or with `all` every one. */
 int images_prune(const struct state *state, bool all, stored_images *removed, struct error *err);
+/* Keeps it from being removed for as long as that folder of a task is there. */
+int image_hold_for(int task_folder, const char *digest, struct error *err);

@@ -135,7 +135,7 @@ static int mend_once(struct watcher *watcher, pid_list threads, int64_t name_dea
 
 static int mend(struct watcher *watcher, pid_list *threads, struct mending *mending)
 {
-	TRY(pause_task(watcher->init, threads, &mending->error));
+	TRY(pause_task(watcher->task->path, watcher->init, threads, &mending->error));
 
 	int64_t name_deadline = clock_now() + NAME_WAIT;
 

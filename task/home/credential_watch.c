@@ -154,7 +154,7 @@ static int move_unused(const struct credential_places *where, struct error *err)
 	if (!find_movable(where->home).count)
 		return 0;
 	await_calm(where->init);
-	TRY(pause_task(where->init.pid, &threads, err));
+	TRY(pause_task(where->folder, where->init.pid, &threads, err));
 
 	/* Again, now that nothing changes. */
 	FOR_EACH (path, find_movable(where->home))

@@ -20,6 +20,7 @@ struct credential_places {
 	const char *home_path; /* inside */
 	int home;	       /* as it is mounted inside */
 	int memory;	       /* INNER_CREDENTIALS */
+	const char *folder;    /* the task's */
 	struct process_id init;
 	struct owner task; /* on the host */
 };

@@ -282,7 +282,8 @@ void secrets_log_finds(const struct run *run, sought_list sought)
 			complain_of(&err);
 }
 
-int secrets_deliver(const struct run *run, int start, bool with_files, struct error *err)
+int secrets_deliver(const struct run *run, int start, bool with_files, int report,
+		    struct error *err)
 {
 	deliveries secrets = { 0 };
 
@@ -295,5 +296,5 @@ int secrets_deliver(const struct run *run, int start, bool with_files, struct er
 							    .bytes = value->bytes,
 							    .size = value->size });
 	}
-	return delivery_send(start, secrets, err);
+	return delivery_send(start, secrets, report, err);
 }

@@ -27,4 +27,5 @@ sought_list secrets_to_seek(const struct run *run);
 /* Logs what the search of its work has found. */
 void secrets_log_finds(const struct run *run, sought_list sought);
 /* Sends the start message. The first command also gets the files, which later ones find there. */
-int secrets_deliver(const struct run *run, int start, bool with_files, struct error *err);
+int secrets_deliver(const struct run *run, int start, bool with_files, int report,
+		    struct error *err);

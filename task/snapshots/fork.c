@@ -36,7 +36,7 @@ static int recall(struct run *run, const json_t *fact, const char *what, struct 
 			    what);
 	FOR_EACH_PART (part, worktree) {
 		part->run_id = run->id;
-		part->branch = pool_format("cordon/%s", run_name(run));
+		part->branch = task_branch(run_name(run));
 		part->named = !part->number && run->invocation.name;
 		part->previous = NULL;
 	}

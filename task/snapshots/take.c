@@ -146,11 +146,12 @@ static int copy_plain(const struct taking *work, const char *name, bool links, s
 }
 
 /* init is not paused, and may be making a folder renamable. Otherwise it sleeps. */
-static int pause_all(struct process_id init, struct error *err)
+static int pause_all(const struct task *task, struct error *err)
 {
+	const struct process_id init = task->record.init;
 	int64_t deadline = clock_now() + MOVE_WAIT;
 
-	TRY(pause_task(init.pid, &(pid_list){ 0 }, err));
+	TRY(pause_task(task->path, init.pid, &(pid_list){ 0 }, err));
 	for (int quiet = 0; quiet < 2;
 	     quiet = strchr("RD", process_state(init) ?: 'X') ? 0 : quiet + 1) {
 		if (clock_now() > deadline)
@@ -168,7 +169,7 @@ static int copy_folders(const struct taking *work, struct error *err)
 	const char *changes = path_join(image_root_changes(task->path), "upper");
 
 	process_allow_many_files();
-	if (work->is_running && pause_all(task->record.init, err) < 0) {
+	if (work->is_running && pause_all(task, err) < 0) {
 		err->code = EAGAIN;
 		return fail_within(err, "cannot pause %s", task->name);
 	}

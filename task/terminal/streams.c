@@ -47,7 +47,8 @@ static int open_stream(struct streams *streams, int fd, struct owner task)
 
 int streams_open(struct streams *streams, struct owner task, struct error *err)
 {
-	int count = !streams->log && are_one_file(STDOUT_FILENO, STDERR_FILENO) ? 2 : 3;
+	bool are_alike = streams->unshown[STDOUT_FILENO] == streams->unshown[STDERR_FILENO];
+	int count = !streams->log && are_alike && are_one_file(STDOUT_FILENO, STDERR_FILENO) ? 2 : 3;
 
 	for (int i = count; i < STREAM_COUNT; i++)
 		streams->of[i].from = streams->of[i].to = -1;
@@ -122,10 +123,22 @@ static void end_stream(struct stream *stream)
 	stream->screen = NULL;
 }
 
+/* What comes from the task's terminal counts as its standard output. */
+static int number_of(const struct streams *streams, const struct stream *output)
+{
+	return output == &streams->of[STDERR_FILENO] ? STDERR_FILENO : STDOUT_FILENO;
+}
+
+static void stop_showing(struct streams *streams, struct stream *output)
+{
+	streams->unshown[number_of(streams, output)] = true;
+	output->start = output->end = 0;
+	output->screen = NULL;
+}
+
 static void log_output(struct streams *streams, struct stream *stream)
 {
-	output_write(streams->log,
-		     stream == &streams->of[STDERR_FILENO] ? STDERR_FILENO : STDOUT_FILENO,
+	output_write(streams->log, number_of(streams, stream),
 		     streams->buffers[stream - streams->of], stream->end);
 	stream->end = 0;
 	streams->output_error = streams->log->error;
@@ -143,6 +156,11 @@ static void pass_on(struct streams *streams, struct stream *stream)
 		stream->start += (size_t)moved;
 	if (moved >= 0 || errno == EAGAIN)
 		return;
+	if (stream != &streams->of[STDIN_FILENO] && streams->outlives_caller &&
+	    (errno == EPIPE || errno == EIO)) {
+		stop_showing(streams, stream);
+		return;
+	}
 	if (stream != &streams->of[STDIN_FILENO] && errno != EPIPE)
 		streams->output_error = errno;
 	if (stream == &streams->of[STREAM_TERMINAL]) {
@@ -162,8 +180,8 @@ static void take_in(struct streams *streams, struct stream *stream)
 		return;
 	if (moved <= 0) {
 		end_stream(stream);
-		if (streams->log && !input && !streams_have_output(streams))
-			output_mark_end(streams->log);
+		if ((streams->log || streams->copy) && !input && !streams_have_output(streams))
+			output_mark_end(streams->log ?: streams->copy);
 		return;
 	}
 	stream->start = 0;
@@ -171,11 +189,16 @@ static void take_in(struct streams *streams, struct stream *stream)
 	streams->moved += stream->end;
 	if (!input)
 		last_output_add(&streams->last[stream - streams->of], buffer, stream->end);
+	/* The caller has all of it, so a gap in this one is no failure. */
+	if (!input && streams->copy)
+		output_write(streams->copy, number_of(streams, stream), buffer, stream->end);
 	if (input) {
 		streams->taken += stream->end;
 		screens_note_input(buffer, stream->end);
 	} else if (streams->log) {
 		log_output(streams, stream);
+	} else if (streams->unshown[number_of(streams, stream)]) {
+		stream->end = 0;
 	} else if (stream->is_piped) {
 		screens_note_piped(buffer, stream->end);
 	}
@@ -252,6 +275,14 @@ void streams_end_input(struct streams *streams)
 		lseek(STDIN_FILENO, -(off_t)unread, SEEK_CUR);
 	end_stream(input);
 	close_fd(&streams->inner[0]);
+}
+
+void streams_leave_caller(struct streams *streams)
+{
+	lookahead_close(&streams->ahead);
+	end_stream(&streams->of[STDIN_FILENO]);
+	for (int i = STDOUT_FILENO; i < STREAM_COUNT; i++)
+		stop_showing(streams, &streams->of[i]);
 }
 
 bool streams_have_output(const struct streams *streams)

@@ -30,6 +30,9 @@ enum { STREAM_TERMINAL = 3, STREAM_COUNT, STREAM_BUFFER = LOOKAHEAD_MOST };
 struct streams {
 	struct stream of[STREAM_COUNT];
 	struct output_log *log; /* if set before they are opened, all output goes there */
+	struct output_log *copy; /* or else it can go there too */
+	bool unshown[3];	/* output that does not go to the caller */
+	bool outlives_caller;	/* the task gets no SIGPIPE */
 	int inner[3];		/* the task's ends */
 	size_t taken;		/* from the caller's standard input */
 	uint64_t moved;		/* in all, either way */
@@ -58,6 +61,8 @@ void streams_watch(const struct streams *streams, struct pollfd watched[STREAM_C
 void streams_move(struct streams *streams, const struct pollfd watched[STREAM_COUNT]);
 /* Stops reading. What the task left unread in a file, pipe or socket stays for the next reader. */
 void streams_end_input(struct streams *streams);
+/* The caller is gone: the input ends, and the output goes to its `copy` alone. */
+void streams_leave_caller(struct streams *streams);
 bool streams_have_output(const struct streams *streams);
 /* Whether output has been read that the caller has yet to take. */
 bool streams_are_backed_up(const struct streams *streams);

@@ -315,6 +315,11 @@ void terminal_serve(struct terminal *terminal, struct streams *streams,
 	streams->input_paused |= !terminal->raw;
 }
 
+void terminal_leave_caller(struct terminal *terminal)
+{
+	restore(terminal, true);
+}
+
 void terminal_release(struct terminal *terminal)
 {
 	sigset_t set = job_signals();

@@ -43,6 +43,8 @@ int64_t terminal_watch(struct terminal *terminal, struct streams *streams,
 void terminal_serve(struct terminal *terminal, struct streams *streams,
 		    const struct sandbox *sandbox, int64_t deadline,
 		    const struct pollfd watched[2]);
+/* For a task that goes on without them, and keeps its own. */
+void terminal_leave_caller(struct terminal *terminal);
 /* Gives the caller's terminals back as they were, whether or not the task had one of its own. */
 void terminal_release(struct terminal *terminal);
 /* Last of all, and it may not return: a final Ctrl-C goes on to the script that started cordon. */

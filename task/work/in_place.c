@@ -203,7 +203,7 @@ static int survey(struct run *run, struct error *err)
 
 	*git = (struct worktree){ { place->top, place->git_dir, place->common_dir },
 				  .run_id = run->id,
-				  .branch = pool_format("cordon/%s", name),
+				  .branch = task_branch(name),
 				  .in_place = true,
 				  .module = "",
 				  .place = "" };

@@ -33,7 +33,7 @@ static const struct known_path {
 	{ CANARY_FOLDER, FATE_REBUILDABLE },
 	{ TASK_ROOT, FATE_REBUILDABLE },
 	{ OVERLAY_WORK, FATE_REBUILDABLE },
-	{ ASIDE_FOLDER, FATE_UNSAVED, "moved aside" },
+	{ ASIDE_FOLDER, FATE_UNSAVED, WHY_ASIDE },
 	{ TASK_HOME, FATE_OUTPUT },
 	{ TASK_HOME "/.cache", FATE_REBUILDABLE },
 	{ TASK_HOME "/.bun/install/cache", FATE_REBUILDABLE },
@@ -59,6 +59,7 @@ struct entry {
 	bool retry;
 	bool in_git_dir; /* where a name says nothing: a branch can be called node_modules */
 	bool is_copied_in;
+	bool is_whole; /* all that is in it has its fate */
 	struct stat about;
 };
 
@@ -82,6 +83,7 @@ struct walk {
 	struct inventory inventory;
 	struct timespec since;
 	bool saved_too;
+	bool is_container;
 	bool is_slimmed; /* all that was saved is gone, so what is in its place is not */
 };
 
@@ -135,6 +137,12 @@ static void sort(const struct walk *walk, struct entry *entry)
 	if (entry->is_copied_in &&
 	    (entry->fate == FATE_REBUILDABLE || entry->fate == FATE_TOOL_STATE))
 		entry->fate = FATE_OUTPUT;
+	/* A container starts again with all that it had in its root and its home. */
+	if (walk->is_container && entry->fate == FATE_REBUILDABLE &&
+	    (text_equal(entry->path, TASK_ROOT) || text_after(entry->path, TASK_HOME "/"))) {
+		entry->fate = FATE_TOOL_STATE;
+		entry->is_whole = true;
+	}
 }
 
 static int visit(struct walk *walk, struct entry *entry);
@@ -150,6 +158,7 @@ static int visit_within(struct walk *walk, DIR *listing, const struct entry *fol
 		entry.folder = dirfd(listing);
 		entry.name = found->d_name;
 		entry.depth++;
+		entry.is_whole = false;
 		entry.is_in_output = folder->fate == FATE_OUTPUT && folder->depth > 0;
 		entry.output_before = folder->own_output;
 		entry.own_output = walk->inventory.output.count;
@@ -170,7 +179,7 @@ static int visit(struct walk *walk, struct entry *entry)
 	sort(walk, entry);
 
 	bool enters = S_ISDIR(entry->about.st_mode) && entry->depth < DEPTH_MOST &&
-		      (walk->enters[entry->fate] || json_object_get(walk->above, entry->path));
+		      ((walk->enters[entry->fate] && !entry->is_whole) || json_object_get(walk->above, entry->path));
 	autoclosedir DIR *listing = enters ? open_listing(entry->folder, entry->name) : NULL;
 
 	if (!listing)
@@ -208,6 +217,7 @@ static int walk_folder(const struct task *task, int folder, struct walk *walk)
 						     json_true());
 	walk->by_path = by_path;
 	walk->is_slimmed = task->record.slim && task->record.trimmed;
+	walk->is_container = task->record.container;
 	walk->above = above;
 	walk->state = task->state;
 	walk->underlay = work_underlay(task);

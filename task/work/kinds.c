@@ -18,7 +18,8 @@ int workspace_find_source(struct run *run, struct error *err)
 {
 	run->workspace.worktree = &run->worktree;
 	run->worktree.run_id = run->id;
-	run->worktree.branch = pool_format("cordon/%s", run_name(run));
+	run->worktree.branch = task_branch(run_name(run));
+	run->worktree.yields_branch = run->invocation.order != NULL;
 	run->worktree.named = run->invocation.name != NULL;
 	return checkout_survey(&run->worktree, &run->policy, run->invocation.from, err);
 }
@@ -88,7 +89,9 @@ static int reopen(struct run *run, struct error *err)
 	struct worktree *worktree = &run->worktree;
 
 	run->workspace.worktree = worktree;
-	TRY(task_find(&run->state, run->invocation.resume, task, err));
+	/* A container is open already. */
+	if (!task->name)
+		TRY(task_find(&run->state, run->invocation.resume, task, err));
 	if (task_has_worktree(task)) {
 		TRY(work_claim(task, err));
 		TRY(work_end_writers(task, err));

@@ -4,6 +4,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "task/audit/audit.h"
+#include "task/container.h"
 #include "task/work/catch_up.h"
 #include "task/work/fates.h"
 #include "task/work/import.h"
@@ -63,7 +64,8 @@ struct saving {
 
 bool saving_ends_task(const struct task *task, const struct inventory *inventory)
 {
-	return task->record.remove && !inventory->unsaved.count;
+	return task->record.remove && !inventory->unsaved.count &&
+	       !container_is_restarting(&task->record);
 }
 
 /* Returns what the journal and the log are to know. */

@@ -5,11 +5,14 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
+#include "common/caller.h"
 #include "common/fate.h"
 #include "common/process_id.h"
 #include "common/remove.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/layer_files.h"
+#include "task/audit/audit.h"
+#include "task/container.h"
 #include "task/home/home.h"
 #include "task/limits/limits.h"
 #include "task/limits/reserve.h"
@@ -83,15 +86,20 @@ static void unpin(const struct task *task)
 		worktree_unpin(&worktree, IGNORED);
 }
 
+void work_let_go(struct task *task)
+{
+	if (task_work(task) == WORK_UNSAVED || task->record.pinned)
+		unpin(task);
+	neighbours_leave(task);
+	limits_release(task);
+}
+
 int work_discard(struct task *task, struct error *err)
 {
 	/* Or what a kill leaves of its files would be saved as its work. */
 	if (task->record.run_id)
 		task_note(task, NOTE(.discarded = true), IGNORED);
-	if (task_work(task) == WORK_UNSAVED || task->record.pinned)
-		unpin(task);
-	neighbours_leave(task);
-	limits_release(task);
+	work_let_go(task);
 	return task_delete(task, err);
 }
 
@@ -112,7 +120,8 @@ bool work_may_exist(const struct task *task)
 	if (task->record.restored)
 		return !tree_is_hollow(task->folder, "worktree") ||
 		       !tree_is_hollow(task->folder, "git/objects");
-	return (task->record.has & HAS_START) || task->record.anew ||
+	return (task->record.has & HAS_START) ||
+	       (task->record.anew && !task->record.has_new_workspace) ||
 	       file_exists(task->folder,
 			   task->record.origin.base ? "git/index" : "origin/packed-refs");
 }
@@ -141,13 +150,27 @@ void work_tidy(const struct task *task)
 	home_settle(task->folder, TASK_HOME, task->record.points, task->name);
 }
 
+/* Docker's clients wait for the news that a container is gone. */
+static int remove_as_asked(struct task *task, const struct inventory *inventory, struct error *err)
+{
+	TRY(work_delete(task, inventory, err));
+	if (!task->record.container)
+		return 0;
+	return audit(task->state, "remove", task->record.run_id,
+		     json_pack("{ss sb so sI}", "task", task->name, "forced", false, "user",
+			       json_text(caller()->name), "uid", (json_int_t)caller()->id.uid),
+		     err);
+}
+
 int work_conclude(struct task *task, sought_list sought, struct error *err)
 {
 	TRY(take_over(task, err));
 	/* First, as saving may need the room. */
 	work_tidy(task);
 	if (!work_may_exist(task))
-		return work_discard(task, err);
+		return task->record.container && task->record.anew && !task->record.discarded
+			       ? container_fall_back(task, err)
+			       : work_discard(task, err);
 	limits_release(task);
 	if (task->record.pinned && task_work(task) != WORK_UNSAVED)
 		unpin(task);
@@ -158,7 +181,7 @@ int work_conclude(struct task *task, sought_list sought, struct error *err)
 	if (work_underlay(task).layers.count)
 		underlay_tidy(task->folder);
 	if (result == 0 && saving_ends_task(task, &inventory))
-		return work_delete(task, &inventory, err);
+		return remove_as_asked(task, &inventory, err);
 	/* After a late save too, so that the folder is kept for a day from then. */
 	if ((result == 0 || !task_is_finished(task)) &&
 	    task_note(task, NOTE(.finished = clock_stamp(clock_calendar()).text),

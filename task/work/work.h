@@ -30,5 +30,7 @@ int work_recall(const struct task *task, struct worktree *worktree, struct error
 struct underlay work_underlay(const struct task *task);
 /* Deletes the task, and names the output that goes with it. */
 int work_delete(struct task *task, const struct inventory *inventory, struct error *err);
+/* Gives back what it has outside its folder: its pin, its limits, its place in a checkout. */
+void work_let_go(struct task *task);
 /* Deletes the task's folder and its pin, whatever work is in it. */
 int work_discard(struct task *task, struct error *err);

@@ -14,7 +14,7 @@ static void check_delivery(struct slice input)
 	autoclose int start = -1;
 
 	assert(channel_open(&sender, &start) == 0 && channel_send_fds(sender, &file, 1) == 0);
-	delivery_await(start);
+	delivery_await(start, &(int){ -1 });
 }
 
 static void fuzz(struct slice input)

@@ -1,6 +1,7 @@
 #include "worktree/host/live_branches.h"
 
 #include "base/text.h"
+#include "common/task_name.h"
 
 #define HEADS "refs/heads/"
 
@@ -14,7 +15,7 @@ int live_branches_list(const struct repository *source, const char *task, live_b
 	TRY(repository_lines(source,
 			     ARGUMENTS("for-each-ref",
 				       "--format=%(objectname) %(refname:strip=2) %(worktreepath)",
-				       pool_format(HEADS "cordon/%s@*", task)),
+				       pool_format(HEADS "%s@*", task_branch(task))),
 			     &lines, err));
 	FOR_EACH (line, lines) {
 		strings words = text_pieces(*line, ' ');
@@ -36,7 +37,7 @@ int live_branches_list(const struct repository *source, const char *task, live_b
 
 const char *live_branch_name(const struct repository *source, const char *task, const char *commit)
 {
-	const char *first = pool_format("cordon/%s@%.*s", task, DIGITS, commit);
+	const char *first = pool_format("%s@%.*s", task_branch(task), DIGITS, commit);
 	const char *name = first;
 
 	for (int n = 2; repository_ask(source, ARGUMENTS("rev-parse", "--verify", "--quiet",
