@@ -28,10 +28,9 @@ static const struct {
 } other_ways[] = {
 	{ "build,buildx,commit,push,image build",
 	  "cordon builds no images; build one elsewhere, and name it or its archive to 'run'" },
-	{ "create,start,restart,container create,container start,container restart",
-	  "'run -d' starts a task, and 'cordon run --resume' goes on with one that has ended" },
+	{ "rename,container rename", "a container's name is its id; make another under the new name" },
 	{ "cp,container cp", "'cordon cp' copies to and from a task's workspace or home, and -v shares a folder" },
-	{ "container prune,system",
+	{ "system",
 	  "'cordon image prune' removes images, and the reaper removes tasks that have ended" },
 };
 /* clang-format on */

@@ -17,10 +17,8 @@ bool container_has_id(const struct task_row *task, const char *id)
 int container_find(const struct state *state, const char *id, task_rows *rows, struct error *err)
 {
 	autoclosetask struct task task = TASK_CLOSED;
-	/* As `inspect` shows its name. */
-	const char *name = text_after(id, "/") ?: id;
 
-	if (task_find(state, name, &task, err) == 0) {
+	if (task_find(state, id, &task, err) == 0) {
 		listing_add(rows, &task);
 		return 0;
 	}
@@ -32,33 +30,9 @@ int container_find(const struct state *state, const char *id, task_rows *rows, s
 	return -1;
 }
 
-const char *container_status(const struct task_row *task)
-{
-	static const char *const states[] = {
-		[STATE_STARTING] = "created", [STATE_RUNNING] = "running",
-		[STATE_SAVING] = "running",   [STATE_STALE] = "dead",
-		[STATE_UNSAVED] = "exited",   [STATE_FINISHED] = "exited",
-	};
-
-	return states[task->state];
-}
-
 bool container_is(const struct task_row *task, const char *status)
 {
-	return text_equal(container_status(task), status);
-}
-
-bool container_runs(const struct task_row *task)
-{
-	return container_is(task, "running") || container_is(task, "paused");
-}
-
-/* One whose supervisor was killed has no status, and did not succeed. */
-int container_exit_code(const struct task_row *task)
-{
-	if (task->record.has & HAS_STATUS)
-		return task->record.status;
-	return container_is(task, "exited") ? STATUS_FAILED : 0;
+	return text_equal(container_state(task), status);
 }
 
 strings container_settings(const struct task_row *task, const char *option)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "cli/docker/status.h"
 #include "cli/docker/stored.h"
 #include "store/images/image.h"
 
@@ -18,11 +19,7 @@ typedef LIST(struct container_port) container_ports;
 /* container.c */
 /* Adds its row. One that is missing fails with ENOENT, as "No such container". */
 int container_find(const struct state *state, const char *id, task_rows *rows, struct error *err);
-const char *container_status(const struct task_row *task);
 bool container_is(const struct task_row *task, const char *status);
-/* Paused or not. */
-bool container_runs(const struct task_row *task);
-int container_exit_code(const struct task_row *task);
 /* The values that its policy has for one of cordon's options, and the last of them or NULL. */
 strings container_settings(const struct task_row *task, const char *option);
 const char *container_setting(const struct task_row *task, const char *option);

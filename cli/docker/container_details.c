@@ -10,7 +10,7 @@
 #include "policy/plan/image_root.h"
 
 #define NEVER "0001-01-01T00:00:00Z"
-#define CONTAINER_FILE_MOST MIB(16)
+#define CONTAINER_FILE_MOST MIB(64)
 
 /* Docker has null for a list that is empty. */
 static json_t *list_or_null(const char *const *texts)
@@ -33,13 +33,13 @@ static json_t *state_of(const struct task_row *task)
 
 	/* clang-format off */
 	return json_pack("{ss sb sb sb sb sb si si so ss ss}",
-		"Status", container_status(task),
-		"Running", container_runs(task),
+		"Status", container_state(task),
+		"Running", container_is_up(task),
 		"Paused", container_is(task, "paused"),
-		"Restarting", false,
+		"Restarting", container_is(task, "restarting"),
 		"OOMKilled", record->cause == CAUSE_OUT_OF_MEMORY,
 		"Dead", container_is(task, "dead"),
-		"Pid", container_runs(task) ? record->supervisor.pid : 0,
+		"Pid", container_is_up(task) && task->is_locked ? record->supervisor.pid : 0,
 		"ExitCode", container_exit_code(task),
 		"Error", json_text(record->error ?: ""),
 		"StartedAt", record->started ?: NEVER,
@@ -50,7 +50,7 @@ static json_t *state_of(const struct task_row *task)
 /* No value is kept for a task of `cordon run`, so its variables are bare names. */
 static strings environment_of(const struct task_row *task, const struct image *image)
 {
-	const char *text = read_file(AT_FDCWD, path_join(task->folder, "container.json"),
+	const char *text = read_file(AT_FDCWD, path_join(task->folder, CONTAINER_FILE),
 				     CONTAINER_FILE_MOST, NULL);
 	json_auto_t *kept = text ? json_loads(text, 0, NULL) : NULL;
 	strings given = json_get_byte_list(kept, "environment");
@@ -204,18 +204,30 @@ static json_int_t nanocpus_of(const struct task_row *task)
 	return cpus > 0 && cpus < 1e6 ? (json_int_t)(cpus * 2000 + 1) / 2 * 1000000 : 0;
 }
 
+static json_t *restart_policy_of(const struct task_record *record)
+{
+	const char *policy = json_get_text(record->container, "Restart") ?: "no";
+	size_t length = strcspn(policy, ":");
+	uint64_t most = 0;
+
+	if (policy[length])
+		text_to_number(policy + length + 1, INT64_MAX, &most);
+	return json_pack("{ss sI}", "Name", pool_slice(policy, length), "MaximumRetryCount",
+			 (json_int_t)most);
+}
+
 static json_t *host_config_of(const struct task_row *task, const json_t *mounts)
 {
 	const struct task_record *record = &task->record;
 	json_int_t processes = amount_of(task, "pids-limit");
 
 	/* clang-format off */
-	return json_pack("{so s{ss s{}} ss so s{ss si} sb sn s[s] ss so ss ss sb sb sb s[s] so* sI ss sI sI so sI so? sb}",
+	return json_pack("{so s{ss s{}} ss so so sb sn s[s] ss so ss ss sb sb sb s[s] so* sI ss sI sI so sI so? sb}",
 		"Binds", binds_of(mounts),
-		"LogConfig", "Type", record->container || record->detached ? "local" : "none", "Config",
+		"LogConfig", "Type", record->logged || record->detached || record->unstarted ? "local" : "none", "Config",
 		"NetworkMode", container_network(task),
 		"PortBindings", bindings_of(container_ports_asked(task)),
-		"RestartPolicy", "Name", "no", "MaximumRetryCount", 0,
+		"RestartPolicy", restart_policy_of(record),
 		"AutoRemove", record->remove,
 		"CapAdd",
 		"CapDrop", "ALL",
@@ -266,7 +278,7 @@ json_t *container_details(const struct task_row *task, bool with_size)
 	int64_t written = with_size ? container_size(task, &with_image) : 0;
 
 	/* clang-format off */
-	return json_pack("{ss ss so so so so ss si ss so so* so* sO so so so}",
+	return json_pack("{ss ss so so so so ss sI ss so so* so* sO so so so}",
 		"Id", task->name,
 		"Created", record->created ?: NEVER,
 		"Path", json_text(command[0]),
@@ -274,7 +286,7 @@ json_t *container_details(const struct task_row *task, bool with_size)
 		"State", state_of(task),
 		"Image", json_text(record->image_digest ?: ""),
 		"Name", pool_format("/%s", task->name),
-		"RestartCount", 0,
+		"RestartCount", (json_int_t)record->restarts,
 		"Platform", "linux",
 		"HostConfig", host_config_of(task, mounts),
 		"SizeRw", with_size ? json_integer(written) : NULL,

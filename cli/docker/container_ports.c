@@ -80,7 +80,7 @@ container_ports container_ports_open(const struct task_row *task)
 	container_ports ports = published(task);
 	uint64_t inner;
 
-	if (!container_runs(task))
+	if (!container_is_up(task))
 		return (container_ports){ 0 };
 	FOR_EACH (port, container_ports_exposed(task))
 		if (text_ends_with(*port, "/tcp") &&

@@ -48,12 +48,14 @@ static const char *local_time(const char *stamp)
 
 static const char *status_of(const struct task_row *task)
 {
-	if (container_runs(task))
+	bool is_restarting = container_is(task, "restarting");
+
+	if (is_restarting || container_is(task, "exited"))
+		return pool_format("%s (%d) %s ago", is_restarting ? "Restarting" : "Exited",
+				   container_exit_code(task), time_since(task->record.finished));
+	if (container_is_up(task))
 		return pool_format("Up %s%s", time_since(task->record.started),
 				   container_is(task, "paused") ? " (Paused)" : "");
-	if (container_is(task, "exited"))
-		return pool_format("Exited (%d) %s ago", container_exit_code(task),
-				   time_since(task->record.finished));
 	return container_is(task, "dead") ? "Dead" : "Created";
 }
 
@@ -132,7 +134,7 @@ static json_t *row_of(const struct task_row *task, const struct docker_request *
 		"Ports", ports_of(task),
 		"RunningFor", pool_format("%s ago", time_since(record->created)),
 		"Size", size_of(task, request),
-		"State", container_status(task),
+		"State", container_state(task),
 		"Status", status_of(task));
 	/* clang-format on */
 }
@@ -211,7 +213,7 @@ int containers_list(const struct docker_request *request, task_rows tasks, struc
 		const struct task_row *task = &tasks.items[i];
 		POOL_SCOPE;
 
-		if ((all || container_runs(task)) && filters_match(request->filters, task))
+		if ((all || container_is_up(task)) && filters_match(request->filters, task))
 			json_array_append_new(rows, request->quiet
 							    ? json_pack("{ss}", "ID", task->name)
 							    : row_of(task, request));

@@ -1,6 +1,7 @@
 /* What a container was asked to be, in the fields of Docker's `inspect`. */
 #include "cli/docker/docker.h"
 
+#include "base/text.h"
 #include "common/patterns.h"
 #include "policy/parser.h"
 
@@ -35,6 +36,16 @@ static json_t *options_of(const struct command_line *line)
 	return json_texts(lines.items);
 }
 
+static const char *restart_policy_of(const struct docker_request *request)
+{
+	const char *policy = NULL;
+
+	FOR_EACH (flag, request->given)
+		if (text_equal(flag->name, "restart"))
+			policy = flag->value[0] ? flag->value : NULL;
+	return policy;
+}
+
 json_t *container_describe(const struct docker_request *request)
 {
 	const struct command_line line = options_split(policy_options, docker_words(request).items);
@@ -44,6 +55,6 @@ json_t *container_describe(const struct docker_request *request)
 		json_array_append_new(mounts, mount_of(bind));
 	FOR_EACH (volume, request->volumes)
 		json_array_append_new(mounts, volume_mount_describe(volume));
-	return json_pack("{so so so}", "Mounts", mounts, "Config", config_of(request, &line),
-			 "Options", options_of(&line));
+	return json_pack("{so so so ss*}", "Mounts", mounts, "Config", config_of(request, &line),
+			 "Options", options_of(&line), "Restart", restart_policy_of(request));
 }

@@ -54,6 +54,9 @@ static int carry_out(struct docker_request *request, struct error *err)
 static int docker_main(const char *const *words, struct error *err)
 {
 	struct docker_request request;
+
+	task_names_are_dockers();
+
 	int translated = docker_translate(words, &request, err);
 
 	if (translated == 0 && request.help) {

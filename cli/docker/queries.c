@@ -33,6 +33,7 @@ static const struct {
 } objects[] = {
 	{ "container" },
 	{ "image", docker_image_details },
+	{ "volume", docker_volume_details },
 };
 
 static json_t *find_object(const struct docker_request *request, const struct state *state,

@@ -55,7 +55,7 @@ int docker_top(struct docker_request *request, struct error *err)
 
 	const struct task_row *task = tasks.items;
 
-	if (!container_runs(task))
+	if (!container_is_up(task))
 		return fail(err, "the container %s is not running", task->name);
 	if (!text_same(task->record.realm, process_realm()))
 		return fail(err, "%s runs in another PID namespace; ask from there", task->name);

@@ -13,6 +13,9 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+/* In a container's folder. Its text is the digest. */
+#define HOLDING_LINK "image"
+
 static int compare_names(const void *left, const void *right)
 {
 	return strcmp(((const struct image_name *)left)->name,
@@ -68,6 +71,23 @@ int images_list(const struct state *state, stored_images *images, struct error *
 static int seize(const struct state *state, const char *digest)
 {
 	return store_lock(state, store_image_path(digest), LOCK_EX | LOCK_NB);
+}
+
+int image_hold_for(int task_folder, const char *digest, struct error *err)
+{
+	unlinkat(task_folder, HOLDING_LINK, 0);
+	if (digest_is_valid(digest) && symlinkat(digest, task_folder, HOLDING_LINK) < 0)
+		return fail_errno(err, "cannot note the container's image");
+	return 0;
+}
+
+/* A container that needs it to start again, or NULL. */
+static const char *container_on_image(const struct state *state, const char *digest)
+{
+	FOR_EACH (name, names_in(state->tasks, "."))
+		if (text_same(read_link(state->tasks, path_join(*name, HOLDING_LINK)), digest))
+			return *name;
+	return NULL;
 }
 
 bool image_is_in_use(const struct state *state, const char *digest)
@@ -154,11 +174,11 @@ static int remove_image(const struct state *state, const struct stored_image *im
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot lock %s", word);
 
 	const char *snapshot = snapshot_on_image(state, image->digest);
-	const char *user = image_user_of(users, image->digest);
+	const char *user = image_user_of(users, image->digest) ?: container_on_image(state, image->digest);
 
 	if (user)
 		return fail(err,
-			    "cannot remove %s: the container %s has changes to it; run 'cordon "
+			    "cannot remove %s: the container %s is using it; run 'cordon "
 			    "docker rm %s' first",
 			    word, user, user);
 	if (snapshot)
@@ -268,7 +288,12 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 		return 0;
 
 	const char *snapshot = snapshot_on_image(state, digest);
+	const char *container = container_on_image(state, digest);
 
+	if (container) {
+		say("kept %s, which the container %s needs", digest_short(digest), container);
+		return 0;
+	}
 	if (snapshot) {
 		say("kept %s, which the snapshot %s needs", digest_short(digest), snapshot);
 		return 0;
