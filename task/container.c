@@ -9,7 +9,7 @@
 #include "policy/plan/image_root.h"
 #include "policy/variables.h"
 #include "store/images/upkeep.h"
-#include "task/audit/audit.h"
+#include "task/container_event.h"
 #include "task/control.h"
 #include "task/preview.h"
 #include "task/run.h"
@@ -141,12 +141,10 @@ int container_begin(struct run *run, struct error *err)
 
 int container_log_creation(struct run *run, struct error *err)
 {
-	if (!run->invocation.order || container_exists(run))
-		return 0;
-	return audit(&run->state, "create", run->id,
-		     json_pack("{ss so}", "task", run->task.name, "image",
-			       json_text(run->policy.image.reference)),
-		     err);
+	(void)err;
+	if (run->invocation.order && !container_exists(run))
+		container_event(&run->task, "create", NULL);
+	return 0;
 }
 
 /* Creating it */

@@ -3,7 +3,7 @@
 #include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/say.h"
-#include "task/audit/audit.h"
+#include "task/container_event.h"
 #include "task/pause.h"
 
 #include <poll.h>
@@ -61,12 +61,6 @@ static void release(struct freeze *freeze)
 	freeze->holder = 0;
 }
 
-static int log_change(const struct task *task, const char *kind, struct error *err)
-{
-	return audit(task->state, kind, task->record.run_id, json_pack("{ss}", "task", task->name),
-		     err);
-}
-
 int freeze_begin(struct freeze *freeze, struct task *task, pid_t init, struct error *err)
 {
 	autoclose int far_end = -1;
@@ -85,9 +79,11 @@ int freeze_begin(struct freeze *freeze, struct task *task, pid_t init, struct er
 	close_fd(&far_end);
 	if (channel_receive(freeze->channel, &outcome, sizeof outcome) < 0)
 		error_set(&outcome, STATUS_FAILED, 0, "no process could hold it");
-	if (!outcome.status && log_change(task, "pause", &outcome) == 0 &&
-	    task_note(task, NOTE(.paused = true, .has = HAS_PAUSE), &outcome) == 0)
+	if (!outcome.status &&
+	    task_note(task, NOTE(.paused = true, .has = HAS_PAUSE), &outcome) == 0) {
+		container_event(task, "pause", NULL);
 		return 0;
+	}
 	release(freeze);
 	*err = outcome;
 	return fail_within(err, "cannot pause %s", task->name);
@@ -100,7 +96,8 @@ void freeze_end(struct freeze *freeze, struct task *task, bool is_news)
 	if (!freeze->holder)
 		return;
 	release(freeze);
-	if (task_note(task, NOTE(.paused = false, .has = HAS_PAUSE), &err) < 0 ||
-	    (is_news && log_change(task, "unpause", &err) < 0))
+	if (task_note(task, NOTE(.paused = false, .has = HAS_PAUSE), &err) < 0)
 		complain_of(&err);
+	if (is_news)
+		container_event(task, "unpause", NULL);
 }

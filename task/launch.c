@@ -435,13 +435,13 @@ static const struct stage {
 	{ .prepare = volumes_attach, .undo = volumes_take_back, .part_of = EVERY_RUN },
 	{ .prepare = agent_find_conversation, .part_of = TASK_ONLY },
 	{ .prepare = agent_provide_logins, .part_of = TASK_ONLY },
-	{ .name = "audit", .prepare = container_log_creation, .part_of = TASK_ONLY },
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },
 	/* Early, so that it loads its libraries and makes its keys meanwhile. */
 	{ .name = "broker", .prepare = start_broker, .undo = secrets_withdraw },
 	{ .name = "worktree", .prepare = survey_workspace, .part_of = EVERY_RUN },
 	/* Before anything else is made, so that the reaper can undo whatever follows. */
 	{ .name = "journal", .prepare = run_open_journal },
+	{ .name = "audit", .prepare = container_log_creation, .part_of = TASK_ONLY },
 	{ .name = "journal", .prepare = container_begin, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = prepare_limits },
 	/* It inherits those limits, and loads beside the checkout. */

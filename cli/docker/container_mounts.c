@@ -62,7 +62,7 @@ static json_t *complete(const json_t *mount)
 	return json_pack("{ss ss* ss ss ss* ss sb ss}", "Type", json_peek_text(mount, "Type"), "Name",
 			 name, "Source", json_peek_text(mount, "Source"), "Destination",
 			 json_peek_text(mount, "Destination"), "Driver", name ? "local" : NULL, "Mode",
-			 is_writable ? "" : "ro", "RW", is_writable, "Propagation",
+			 is_writable ? json_peek_text(mount, "Mode") : "ro", "RW", is_writable, "Propagation",
 			 is_bind ? "rprivate" : "");
 }
 

@@ -13,7 +13,7 @@
 
 #define FOLLOW_PAUSE 50
 /* A shell that has become this program may be much older than the command. */
-#define START_MOST SECONDS(5)
+#define START_MOST SECONDS(30)
 /* A record has its time before its writer waits for the log's lock. */
 #define DISORDER_MOST MINUTES(2)
 

@@ -5,14 +5,12 @@
 #include "base/path.h"
 #include "base/say.h"
 #include "base/text.h"
-#include "common/caller.h"
 #include "common/fate.h"
 #include "common/process_id.h"
 #include "common/remove.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/layer_files.h"
 #include "store/volumes.h"
-#include "task/audit/audit.h"
 #include "task/container.h"
 #include "task/container_event.h"
 #include "task/home/home.h"
@@ -158,18 +156,6 @@ void work_tidy(const struct task *task)
 	home_settle(task->folder, TASK_HOME, task->record.points, task->name);
 }
 
-/* Docker's clients wait for the news that a container is gone. */
-static int remove_as_asked(struct task *task, const struct inventory *inventory, struct error *err)
-{
-	TRY(work_delete(task, inventory, err));
-	if (!task->record.container)
-		return 0;
-	return audit(task->state, "remove", task->record.run_id,
-		     json_pack("{ss sb so sI}", "task", task->name, "forced", false, "user",
-			       json_text(caller()->name), "uid", (json_int_t)caller()->id.uid),
-		     err);
-}
-
 int work_conclude(struct task *task, sought_list sought, struct error *err)
 {
 	TRY(take_over(task, err));
@@ -189,7 +175,7 @@ int work_conclude(struct task *task, sought_list sought, struct error *err)
 	if (work_underlay(task).layers.count)
 		underlay_tidy(task->folder);
 	if (result == 0 && saving_ends_task(task, &inventory))
-		return remove_as_asked(task, &inventory, err);
+		return work_delete(task, &inventory, err);
 	/* After a late save too, so that the folder is kept for a day from then. */
 	if ((result == 0 || !task_is_finished(task)) &&
 	    task_note(task, NOTE(.finished = clock_stamp(clock_calendar()).text),

@@ -22,7 +22,8 @@ def state(user, name):
 
 def kinds(user, name):
     records = map(json.loads, (user.state / "audit.jsonl").read_text().splitlines())
-    return [record["kind"] for record in records if record.get("task") == name]
+    return [record["action" if record["kind"] == "container" else "kind"] for record in records
+            if record.get("task") == name]
 
 
 def test_a_created_container_starts_again_and_again_with_its_files_its_variables_and_its_image(user):
@@ -139,7 +140,7 @@ def test_restart_keeps_a_container_with_rm_and_a_dead_one_starts_again(ordinary,
     assert lines(ordinary, "restart", "-t", "20", "c") == ["c"] and lines(ordinary, "start", "c") == ["c"]
     wait_until(lambda: lines(ordinary, "logs", "c") == ["1", "ready", "2", "ready"], "it is ready again")
     docker(ordinary, "stop", "c")
-    assert ordinary.folders() == [] and kinds(ordinary, "c")[-1] == "remove"
+    assert ordinary.folders() == [] and kinds(ordinary, "c")[-1] == "destroy"
 
     start(ordinary, run, "--name d", f"{COUNTING}; {WAITING}")
     os.kill(ordinary.ps()["d"]["pid"], signal.SIGKILL)

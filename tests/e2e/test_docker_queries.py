@@ -4,6 +4,7 @@ import json
 import os
 import re
 import socket
+import subprocess
 import time
 
 import pytest
@@ -17,9 +18,9 @@ SERVING = "echo ready; while :; do echo served | nc -l -p 80; done"
 
 @pytest.fixture(scope="module")
 def image(scratch):
-    return images.busybox(Env=["PATH=/bin", "FROM=image", "OVER=image"], Entrypoint=["env"], User="nobody",
-                          Labels={"made": "here", "team": "image"}, ExposedPorts={"90/tcp": {}},
-                          WorkingDir="/etc").layout(scratch / "queried-image")
+    return str(images.busybox(Env=["PATH=/bin", "FROM=image", "OVER=image"], Entrypoint=["env"], User="nobody",
+                              Labels={"made": "here", "team": "image"}, ExposedPorts={"90/tcp": {}},
+                              WorkingDir="/etc").layout(scratch / "queried-image"))
 
 
 def details(user, *words):
@@ -106,17 +107,26 @@ def test_events_come_as_they_happen_and_across_a_rotation(ordinary, image, run):
     run(ordinary, "--rm --name earlier", "true")
     # The kernel has a process's start in ticks of the clock.
     time.sleep(2 / os.sysconf("SC_CLK_TCK"))
-    watcher = ordinary.popen(["cordon", "docker", "events", "--format", "{{json .}}"])
-    runner = ordinary.popen(["cordon", "docker", "run", "--rm", "--name", "job", "-l", "team=a", image,
-                             "sleep", str(WAIT)])
+    # A watcher that is slow to load misses nothing.
+    watcher = ordinary.popen(["sh", "-c", "read go; exec cordon docker events --format '{{json .}}'"],
+                             stdin=subprocess.PIPE)
+    docker(ordinary, "create", "--rm", "--name", "job", "-l", "team=a", "-u", "0", "-p", "8080:80",
+           "--entrypoint", "sleep", image, str(WAIT))
+    assert lines(ordinary, "inspect", "-f", "{{.State.Status}} {{.Config.User}} {{.Config.Entrypoint}} "
+                 "{{.HostConfig.PortBindings}}", "job") == [
+        "created 0 [sleep] map[80/tcp:[{127.0.0.1 8080}]]"]
+    watcher.stdin.close()
+    runner = ordinary.popen(["cordon", "docker", "start", "-a", "job"])
     created, started = (json.loads(watcher.stdout.readline()) for _ in range(2))
     assert (created["Action"], started["status"], started["id"], started["from"]) == ("create", "start", "job", image)
     assert started["Actor"] == {"ID": "job", "Attributes": {"image": image, "made": "here", "name": "job", "team": "a"}}
     assert started["time"] == started["timeNano"] // 10**9
     assert lines(ordinary, "exec", "job", "echo", "there") == ["there"]
     ordinary.cordon("audit", "rotate")
-    for command in ("pause", "unpause", "stop"):
-        docker(ordinary, command, "job")
+    docker(ordinary, "pause", "job")
+    assert lines(ordinary, "ps", "--format", "{{.State}}") == ["paused"]
+    docker(ordinary, "unpause", "job")
+    docker(ordinary, "stop", "job")
     events = [json.loads(watcher.stdout.readline()) for _ in range(6)]
     assert [event["Action"] for event in events] == ["pause", "unpause", "kill", "die", "stop", "destroy"]
     assert events[2]["Actor"]["Attributes"]["signal"] == "15"

@@ -198,6 +198,24 @@ TEST(a_template_is_bounded_and_its_faults_are_named)
 	}
 }
 
+TEST(inspect_has_limits_in_dockers_units)
+{
+	json_auto_t *asked = json_pack("{ss}", "Restart", "on-failure:3");
+	const struct task_row task = {
+		.name = "a",
+		.folder = "/nonexistent",
+		.record = { .container = asked,
+			    .policy = text_lines("memory = 64m\ncpus = 0.7\npids-limit = 50") }
+	};
+	json_auto_t *details = container_details(&task, false);
+	const char *text = NULL;
+
+	template_fill("{{with .HostConfig}}{{.Memory}} {{.NanoCPUs}} {{.PidsLimit}} "
+		      "{{.RestartPolicy}}{{end}}",
+		      details, &text, IGNORED);
+	assert_string_equal(text, "67108864 700000000 50 {on-failure 3}");
+}
+
 TEST(the_times_of_events_have_dockers_forms)
 {
 	static const struct {
