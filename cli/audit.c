@@ -17,11 +17,11 @@
 
 enum { STATUS_BROKEN = 1, DETAILS_MOST = 400, NODE_WIDTH = 12 };
 
-static const char *const kinds[] = { "start",  "sandbox_probe", "egress",  "exit",
-				     "work",   "launch_failed", "drain",   "on_drain",
-				     "resume", "allow",		"trust",   "reap",
-				     "drill",  "remove",	"exec",	   "cover",
-				     "broker", "secret",	"restore", "on_refuse",
+static const char *const kinds[] = { "start",  "sandbox_probe", "egress",    "exit",
+				     "work",   "launch_failed", "drain",     "on_drain",
+				     "resume", "allow",		"trust",     "reap",
+				     "drill",  "remove",	"exec",	     "cover",
+				     "broker", "secret",	"restore",   "on_refuse",
 				     "port",   "sync",		"container", AUDIT_GAP };
 
 struct settings {

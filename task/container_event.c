@@ -13,9 +13,9 @@ void container_event(const struct task *task, const char *action, json_t *fields
 	if (!record->container)
 		return;
 
-	json_t *all = json_pack("{ss ss ss* ss* sO*}", "task", task->name, "action", action, "image",
-				record->image, "image_digest", record->image_digest, "labels",
-				record->labels);
+	json_t *all = json_pack("{ss ss ss* ss* sO*}", "task", task->name, "action", action,
+				"image", record->image, "image_digest", record->image_digest,
+				"labels", record->labels);
 
 	json_object_update(all, more);
 	if (audit(task->state, CONTAINER_EVENT, record->run_id, all, &err) < 0)

@@ -74,7 +74,8 @@ static strings environment_of(const struct task_row *task, const struct image *i
 /* How many words of the command are its entry point. */
 static size_t entrypoint_length(const struct task_record *record, const struct image *image)
 {
-	const char *given = json_get_text(json_object_get(record->container, "Config"), "Entrypoint");
+	const char *given =
+		json_get_text(json_object_get(record->container, "Config"), "Entrypoint");
 
 	if (given)
 		return given[0] && record->command.count;
@@ -91,9 +92,9 @@ static const char *user_of(const struct task_row *task)
 	const struct task_user *user = &task->record.user;
 
 	return container_setting(task, "user")
-		       ?: user->name ? pool_format("%lld:%lld", (long long)user->uid,
-						   (long long)user->gid)
-				     : "";
+		       ?: user->name
+			  ? pool_format("%lld:%lld", (long long)user->uid, (long long)user->gid)
+			  : "";
 }
 
 static json_t *config_of(const struct task_row *task)
@@ -141,7 +142,8 @@ static json_t *bindings_of(container_ports ports)
 		const char *key = pool_format("%u/tcp", port->inner);
 
 		if (!json_object_get(bindings, key))
-			json_object_set_new(bindings, key, port->address ? json_array() : json_null());
+			json_object_set_new(bindings, key,
+					    port->address ? json_array() : json_null());
 		if (port->address)
 			json_array_append_new(
 				json_object_get(bindings, key),
@@ -183,9 +185,10 @@ static json_t *devices_of(const struct task_row *task)
 	json_t *devices = json_array();
 
 	FOR_EACH (path, container_settings(task, "device"))
-		json_array_append_new(devices, json_pack("{so so ss}", "PathOnHost", json_text(*path),
-							 "PathInContainer", json_text(*path),
-							 "CgroupPermissions", "rw"));
+		json_array_append_new(devices,
+				      json_pack("{so so ss}", "PathOnHost", json_text(*path),
+						"PathInContainer", json_text(*path),
+						"CgroupPermissions", "rw"));
 	return devices;
 }
 
@@ -265,7 +268,8 @@ static json_t *network_settings_of(const struct task_row *task)
 
 	json_object_update_new(network, no_addresses());
 	json_object_update_new(settings, no_addresses());
-	json_object_set_new(settings, "Networks", json_pack("{so}", container_network(task), network));
+	json_object_set_new(settings, "Networks",
+			    json_pack("{so}", container_network(task), network));
 	return settings;
 }
 

@@ -101,8 +101,9 @@ static bool has_status(const void *task, const char *status)
 
 static int check_code(const char *code, struct error *err)
 {
-	return text_to_number(code, INT32_MAX, &(uint64_t){ 0 }) ? 0
-								 : fail(err, "write an exit status");
+	return text_to_number(code, INT32_MAX, &(uint64_t){ 0 })
+		       ? 0
+		       : fail(err, "write an exit status");
 }
 
 static bool has_exited(const void *task, const char *code)

@@ -59,11 +59,11 @@ static json_t *complete(const json_t *mount)
 	bool is_writable = json_get_flag(mount, "RW");
 	const char *name = json_get_text(mount, "Name");
 
-	return json_pack("{ss ss* ss ss ss* ss sb ss}", "Type", json_peek_text(mount, "Type"), "Name",
-			 name, "Source", json_peek_text(mount, "Source"), "Destination",
-			 json_peek_text(mount, "Destination"), "Driver", name ? "local" : NULL, "Mode",
-			 is_writable ? json_peek_text(mount, "Mode") : "ro", "RW", is_writable, "Propagation",
-			 is_bind ? "rprivate" : "");
+	return json_pack("{ss ss* ss ss ss* ss sb ss}", "Type", json_peek_text(mount, "Type"),
+			 "Name", name, "Source", json_peek_text(mount, "Source"), "Destination",
+			 json_peek_text(mount, "Destination"), "Driver", name ? "local" : NULL,
+			 "Mode", is_writable ? json_peek_text(mount, "Mode") : "ro", "RW",
+			 is_writable, "Propagation", is_bind ? "rprivate" : "");
 }
 
 json_t *container_mounts(const struct task_row *task)

@@ -47,8 +47,9 @@ static container_ports published(const struct task_row *task)
 		const char *arrow = strstr(*port, "->");
 
 		if (arrow)
-			add_publication(pool_format("%.*s:%s", (int)(arrow - *port), *port, arrow + 2),
-					&ports);
+			add_publication(
+				pool_format("%.*s:%s", (int)(arrow - *port), *port, arrow + 2),
+				&ports);
 	}
 	return ports;
 }
@@ -56,7 +57,8 @@ static container_ports published(const struct task_row *task)
 strings container_ports_exposed(const struct task_row *task)
 {
 	const struct task_record *record = &task->record;
-	strings exposed = json_get_texts(json_object_get(record->container, "Config"), "ExposedPorts");
+	strings exposed =
+		json_get_texts(json_object_get(record->container, "Config"), "ExposedPorts");
 
 	strings_extend(&exposed, container_image(record->image_digest).exposed_ports.items);
 	FOR_EACH (port, container_ports_asked(task))

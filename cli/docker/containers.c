@@ -22,7 +22,8 @@ static const char *time_since(const char *stamp)
 		return age < SECONDS(1) ? "Less than a second"
 					: text_counted(age / SECONDS(1), "second");
 	if (age < HOURS(1))
-		return age < MINUTES(2) ? "About a minute" : text_counted(age / MINUTES(1), "minute");
+		return age < MINUTES(2) ? "About a minute"
+					: text_counted(age / MINUTES(1), "minute");
 	if (hours < 48)
 		return hours == 1 ? "About an hour" : text_counted(hours, "hour");
 
@@ -77,8 +78,8 @@ static const char *ports_of(const struct task_row *task)
 
 	FOR_EACH (port, container_ports_open(task))
 		if (port->address)
-			APPEND(published,
-			       pool_format("%s->%u/tcp", container_port_address(port), port->inner));
+			APPEND(published, pool_format("%s->%u/tcp", container_port_address(port),
+						      port->inner));
 		else
 			APPEND(exposed, pool_format("%u/tcp", port->inner));
 	strings_extend(&exposed, published.items);
@@ -101,8 +102,8 @@ static const char *size_of(const struct task_row *task, const struct docker_requ
 static json_t *row_of(const struct task_row *task, const struct docker_request *request)
 {
 	const struct task_record *record = &task->record;
-	const char *command =
-		shortened(text_join(record->command, " "), COMMAND_SHOWN_MOST, request->untruncated);
+	const char *command = shortened(text_join(record->command, " "), COMMAND_SHOWN_MOST,
+					request->untruncated);
 	json_auto_t *labels = container_labels(record->labels, record->image_digest);
 	json_auto_t *mounts = container_mounts(task);
 	strings pairs = { 0 };
@@ -209,7 +210,8 @@ int containers_list(const struct docker_request *request, task_rows tasks, struc
 	SORT(tasks, newest_first);
 	TRY(find_bound(request->filters, "before", tasks, &before, err));
 	TRY(find_bound(request->filters, "since", tasks, &since, err));
-	for (ptrdiff_t i = before + 1; i < since && (!limit || json_array_size(rows) < limit); i++) {
+	for (ptrdiff_t i = before + 1; i < since && (!limit || json_array_size(rows) < limit);
+	     i++) {
 		const struct task_row *task = &tasks.items[i];
 		POOL_SCOPE;
 
@@ -219,6 +221,6 @@ int containers_list(const struct docker_request *request, task_rows tasks, struc
 							    : row_of(task, request));
 	}
 	return template_print_list(request->quiet ? "{{.ID}}" : request->format,
-				   request->with_size ? COLUMNS "\t{{.Size}}" : COLUMNS, heading, rows,
-				   err);
+				   request->with_size ? COLUMNS "\t{{.Size}}" : COLUMNS, heading,
+				   rows, err);
 }

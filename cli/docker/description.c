@@ -6,7 +6,7 @@
 #include "policy/parser.h"
 
 /* What `inspect` shows of the options, until the container has a policy. None holds a secret. */
-#define SHOWN_OPTIONS \
+#define SHOWN_OPTIONS                                                                        \
 	"add-host chdir cpus device hostname memory network pids-limit publish publish-all " \
 	"shm-size tmpfs user"
 
@@ -20,8 +20,8 @@ static json_t *config_of(const struct docker_request *request, const struct comm
 {
 	const char *entrypoint = options_last(line, "entrypoint");
 
-	return json_pack("{sb sb sb so* so}", "OpenStdin", request->interactive, "Tty", request->tty,
-			 "Detached", request->detach, "Entrypoint",
+	return json_pack("{sb sb sb so* so}", "OpenStdin", request->interactive, "Tty",
+			 request->tty, "Detached", request->detach, "Entrypoint",
 			 entrypoint ? json_text(entrypoint) : NULL, "ExposedPorts",
 			 json_texts(request->exposed.items));
 }

@@ -187,8 +187,8 @@ static const char *local_time(int64_t time)
 				   : "Z");
 }
 
-#define USUAL_FORMAT                                                                  \
-	"{{.Type}} {{.Action}} {{.Actor.ID}} ({{$comma := \"\"}}"                     \
+#define USUAL_FORMAT                                                               \
+	"{{.Type}} {{.Action}} {{.Actor.ID}} ({{$comma := \"\"}}"                  \
 	"{{range $key, $value := .Actor.Attributes}}{{$comma}}{{$key}}={{$value}}" \
 	"{{$comma = \", \"}}{{end}})"
 

@@ -85,10 +85,10 @@ static json_t *side_with(json_t *more)
 
 	platform_parse(NULL, &platform, IGNORED);
 
-	json_t *side = json_pack("{s{ss} ss ss ss ss ss}", "Platform", "Name", "cordon " OWN_VERSION,
-				 "Version", DOCKER_VERSION, "ApiVersion", DOCKER_API_VERSION,
-				 "GitCommit", COMMIT, "Os", platform.system, "Arch",
-				 platform.architecture);
+	json_t *side =
+		json_pack("{s{ss} ss ss ss ss ss}", "Platform", "Name", "cordon " OWN_VERSION,
+			  "Version", DOCKER_VERSION, "ApiVersion", DOCKER_API_VERSION, "GitCommit",
+			  COMMIT, "Os", platform.system, "Arch", platform.architecture);
 
 	json_object_update_new(side, more);
 	return side;
@@ -96,26 +96,27 @@ static json_t *side_with(json_t *more)
 
 static json_t *client(void)
 {
-	return side_with(json_pack("{ss ss s[]}", "DefaultAPIVersion", DOCKER_API_VERSION, "Context",
-				   CONTEXT, "Plugins"));
+	return side_with(json_pack("{ss ss s[]}", "DefaultAPIVersion", DOCKER_API_VERSION,
+				   "Context", CONTEXT, "Plugins"));
 }
 
 static int show_version(struct docker_request *request, struct error *err)
 {
-	json_t *server = json_pack("{s[{ss ss s{}} {ss ss s{}}] ss so sb}", "Components", "Name",
-				   "Engine", "Version", DOCKER_VERSION, "Details", "Name", "cordon",
-				   "Version", OWN_VERSION, "Details", "MinAPIVersion",
-				   DOCKER_API_VERSION, "KernelVersion", json_text(kernel().release),
-				   "Experimental", false);
-	json_auto_t *version = json_pack("{so so}", "Client", client(), "Server", side_with(server));
+	json_t *server =
+		json_pack("{s[{ss ss s{}} {ss ss s{}}] ss so sb}", "Components", "Name", "Engine",
+			  "Version", DOCKER_VERSION, "Details", "Name", "cordon", "Version",
+			  OWN_VERSION, "Details", "MinAPIVersion", DOCKER_API_VERSION,
+			  "KernelVersion", json_text(kernel().release), "Experimental", false);
+	json_auto_t *version =
+		json_pack("{so so}", "Client", client(), "Server", side_with(server));
 
 	return print(request->format, version_text, version, err);
 }
 
 static int show_version_line(struct docker_request *request, struct error *err)
 {
-	return print(request->format, "Docker version " DOCKER_VERSION ", build cordon-" OWN_VERSION,
-		     NULL, err);
+	return print(request->format,
+		     "Docker version " DOCKER_VERSION ", build cordon-" OWN_VERSION, NULL, err);
 }
 
 static json_int_t count_with_status(task_rows tasks, const char *status)
@@ -201,9 +202,9 @@ static int list_contexts(struct docker_request *request, struct error *err)
 	json_auto_t *headings =
 		json_pack("{ss ss ss ss ss}", "Current", "", "Description", "DESCRIPTION",
 			  "DockerEndpoint", "DOCKER ENDPOINT", "Error", "ERROR", "Name", "NAME");
-	json_auto_t *rows =
-		json_pack("[{sb ss ss ss ss}]", "Current", true, "Description",
-			  "cordon, with no daemon", "DockerEndpoint", "", "Error", "", "Name", CONTEXT);
+	json_auto_t *rows = json_pack("[{sb ss ss ss ss}]", "Current", true, "Description",
+				      "cordon, with no daemon", "DockerEndpoint", "", "Error", "",
+				      "Name", CONTEXT);
 
 	return template_print_list(request->quiet ? "{{.Name}}" : request->format,
 				   "{{.Name}}{{if .Current}} *{{end}}\t{{.Description}}\t"
@@ -214,12 +215,14 @@ static int list_contexts(struct docker_request *request, struct error *err)
 /* Its host is empty, since a client would go to any socket that it named. */
 static int inspect_context(struct docker_request *request, struct error *err)
 {
-	json_auto_t *contexts = json_pack("[{ss s{} s{s{ss sb}}}]", "Name", CONTEXT, "Metadata",
-					  "Endpoints", "docker", "Host", "", "SkipTLSVerify", false);
+	json_auto_t *contexts =
+		json_pack("[{ss s{} s{s{ss sb}}}]", "Name", CONTEXT, "Metadata", "Endpoints",
+			  "docker", "Host", "", "SkipTLSVerify", false);
 
 	FOR_EACH (name, request->operands)
 		if (!text_equal(*name, CONTEXT))
-			return fail(err, "context \"%.200s\" does not exist; there is only " CONTEXT,
+			return fail(err,
+				    "context \"%.200s\" does not exist; there is only " CONTEXT,
 				    *name);
 	return template_print_details(request->format, contexts, err);
 }

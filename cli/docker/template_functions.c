@@ -101,7 +101,8 @@ static int call_order(struct template_call *call, struct error *err)
 		order = ORDER(json_real_value(left), json_real_value(right));
 	else
 		return fail_to_compare(call->given.items[0], call->given.items[1], err);
-	return give_truth(call, order ? (order < 0) == (call->name[0] == 'l') : call->name[1] == 'e');
+	return give_truth(call,
+			  order ? (order < 0) == (call->name[0] == 'l') : call->name[1] == 'e');
 }
 
 static size_t length_of(const json_t *json)
@@ -124,7 +125,8 @@ static int index_once(struct template_run *run, struct value *value, struct valu
 	const char *text = json_string_value(value->json);
 	size_t place;
 
-	if (json_is_object(value->json) || (json_is_null(value->json) && value->shape >= SHAPE_MAP)) {
+	if (json_is_object(value->json) ||
+	    (json_is_null(value->json) && value->shape >= SHAPE_MAP)) {
 		if (!json_is_string(key.json))
 			return fail(err, "a map's key is a string, not %s", value_kind(key));
 		*value = value_member(run, *value, json_string_value(key.json));
@@ -161,7 +163,8 @@ static int call_slice(struct template_call *call, struct error *err)
 	if (call->given.count > 1)
 		TRY(get_place(call->given.items[1], end + 1, &start, err));
 	if (json_is_string(whole.json))
-		return give_changed(call, json_stringn_nocheck(text_at(call, 0) + start, end - start));
+		return give_changed(call,
+				    json_stringn_nocheck(text_at(call, 0) + start, end - start));
 
 	json_t *part = json_array();
 
@@ -197,8 +200,9 @@ static int call_json(struct template_call *call, struct error *err)
 	if (value.shape == SHAPE_PLAIN && json_is_object(json_object_get(shown, "Label")))
 		json_object_del(shown, "Label");
 
-	const char *text = json_dump(shown, JSON_ONE_LINE | JSON_ENCODE_ANY |
-						    (value.shape >= SHAPE_MAP ? JSON_SORT_KEYS : 0));
+	const char *text =
+		json_dump(shown, JSON_ONE_LINE | JSON_ENCODE_ANY |
+					 (value.shape >= SHAPE_MAP ? JSON_SORT_KEYS : 0));
 	strings pieces = { 0 };
 
 	if (!text)
@@ -219,7 +223,8 @@ static int call_join(struct template_call *call, struct error *err)
 		return fail(err, "it takes a list, not %s", value_kind(list));
 	FOR_EACH_ELEMENT (element, list.json) {
 		TRY(template_spend(call->run, strlen(separator), err));
-		APPEND(pieces, value_text((struct value){ .json = element, .is_own = list.is_own }));
+		APPEND(pieces,
+		       value_text((struct value){ .json = element, .is_own = list.is_own }));
 	}
 	return give_own(call, text_join(pieces, separator));
 }
@@ -281,8 +286,8 @@ static int call_truncate(struct template_call *call, struct error *err)
 	size_t most;
 
 	TRY(get_place(call->given.items[1], SIZE_MAX, &most, err));
-	return give_changed(call,
-			    json_stringn_nocheck(text_at(call, 0), strnlen(text_at(call, 0), most)));
+	return give_changed(
+		call, json_stringn_nocheck(text_at(call, 0), strnlen(text_at(call, 0), most)));
 }
 
 /* clang-format off */

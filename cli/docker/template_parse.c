@@ -177,7 +177,6 @@ static bool at_field(const struct parser *parser)
 static int parse_pipeline(struct parser *parser, size_t variables_most, struct pipeline *pipeline,
 			  struct error *err);
 
-
 static int parse_parentheses(struct parser *parser, struct term *term, struct error *err)
 {
 	struct pipeline *inner = pool_zeroed(sizeof *inner);

@@ -99,11 +99,11 @@ static const char *show_real(const struct directive *directive, struct value val
 {
 	int precision = directive->precision < 0 ? 6 : directive->precision;
 	double real = json_real_value(value.json);
-	const char *text = directive->verb == 'f'	   ? pool_format("%.*f", precision, real)
-			   : directive->verb == 'e'	   ? pool_format("%.*e", precision, real)
+	const char *text = directive->verb == 'f'	    ? pool_format("%.*f", precision, real)
+			   : directive->verb == 'e'	    ? pool_format("%.*e", precision, real)
 			   : !strchr("gv", directive->verb) ? NULL
-			   : directive->precision < 0	   ? value_text(value)
-							   : pool_format("%.*g", precision, real);
+			   : directive->precision < 0	    ? value_text(value)
+							    : pool_format("%.*g", precision, real);
 
 	return text ? padded(directive, sign_of(directive, text[0] == '-'), text + (text[0] == '-'))
 		    : NULL;

@@ -66,7 +66,8 @@ static int set_variable(struct scope *scope, const struct pipeline *pipeline, si
 /* Docker's rows have the method .Label, for which ours have an object of that name. */
 static int call_label(struct template_call *call, struct error *err)
 {
-	const char *key = call->given.count == 1 ? json_string_value(call->given.items[0].json) : NULL;
+	const char *key =
+		call->given.count == 1 ? json_string_value(call->given.items[0].json) : NULL;
 
 	if (!key)
 		return fail(err, "write .Label \"KEY\"");
@@ -163,8 +164,8 @@ static int run_commands(struct scope *scope, const struct pipeline *pipeline, st
 	FOR_EACH (command, pipeline->commands) {
 		const struct value piped = *value;
 
-		TRY(run_command(scope, *command, command == pipeline->commands.items ? NULL : &piped,
-				value, err));
+		TRY(run_command(scope, *command,
+				command == pipeline->commands.items ? NULL : &piped, value, err));
 	}
 	return 0;
 }

@@ -51,9 +51,10 @@ bool value_is_true(struct value value)
 const char *value_kind(struct value value)
 {
 	static const char *const kinds[] = {
-		[JSON_OBJECT] = "a map",      [JSON_ARRAY] = "a list",	  [JSON_STRING] = "a string",
-		[JSON_INTEGER] = "an integer", [JSON_REAL] = "a fraction", [JSON_TRUE] = "a boolean",
-		[JSON_FALSE] = "a boolean",   [JSON_NULL] = "nil",
+		[JSON_OBJECT] = "a map",    [JSON_ARRAY] = "a list",
+		[JSON_STRING] = "a string", [JSON_INTEGER] = "an integer",
+		[JSON_REAL] = "a fraction", [JSON_TRUE] = "a boolean",
+		[JSON_FALSE] = "a boolean", [JSON_NULL] = "nil",
 	};
 
 	return value.json ? kinds[json_typeof(value.json)] : "nil";

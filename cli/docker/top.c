@@ -34,14 +34,15 @@ static void add_process(table *rows, const struct process_facts *process)
 
 	if (localtime_r(&(time_t){ started / SECONDS(1) }, &parts))
 		strftime(start, sizeof start, age < DAYS(1) ? "%H:%M" : "%b%d", &parts);
-	table_add(rows,
-		  ARGUMENTS(pool_format("%lld", (long long)process_figure(pid, "status", "Uid:")),
-			    pool_format("%d", pid), pool_format("%d", process->parent),
-			    pool_format("%lld", (long long)(age > 0 ? 100 * process->cpu / age : 0)),
-			    start, "?",
-			    pool_format("%02lld:%02lld:%02lld", seconds / 3600, seconds / 60 % 60,
-					seconds % 60),
-			    command_of(pid)));
+	table_add(
+		rows,
+		ARGUMENTS(pool_format("%lld", (long long)process_figure(pid, "status", "Uid:")),
+			  pool_format("%d", pid), pool_format("%d", process->parent),
+			  pool_format("%lld", (long long)(age > 0 ? 100 * process->cpu / age : 0)),
+			  start, "?",
+			  pool_format("%02lld:%02lld:%02lld", seconds / 3600, seconds / 60 % 60,
+				      seconds % 60),
+			  command_of(pid)));
 }
 
 int docker_top(struct docker_request *request, struct error *err)

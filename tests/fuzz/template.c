@@ -12,11 +12,11 @@ static void fuzz(struct slice input)
 	read_part(&input, '\0', &first);
 
 	const char *template = text_of(first);
-	json_auto_t *chosen = json_text(pool_format("%s\033[2J\n\t\u009b", text_of(input)));
-	json_auto_t *data = json_pack("{sO s[O O] s{sO} s{s[{sO}]} s{sb si} sf sn}", "Id", chosen, "Cmd",
-				      chosen, chosen, "Labels", json_string_value(chosen), chosen,
-				      "Ports", "80/tcp", "HostIp", chosen, "State", "Running", true,
-				      "Pid", 10, "Share", 1.5, "Env");
+	json_auto_t *chosen = json_text(pool_format("%s\033[2J\n\t\302\233", text_of(input)));
+	json_auto_t *data = json_pack("{sO s[O O] s{sO} s{s[{sO}]} s{sb si} sf sn}", "Id", chosen,
+				      "Cmd", chosen, chosen, "Labels", json_string_value(chosen),
+				      chosen, "Ports", "80/tcp", "HostIp", chosen, "State",
+				      "Running", true, "Pid", 10, "Share", 1.5, "Env");
 
 	if (!check_result(template_fill(template, data, &text, &err), &err))
 		return;

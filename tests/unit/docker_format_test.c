@@ -5,7 +5,8 @@
 static const char container[] =
 	"{\"Id\":\"web-1\",\"Name\":\"/web-1\",\"Share\":1.5,"
 	"\"State\":{\"Running\":true,\"ExitCode\":3},"
-	"\"Config\":{\"Cmd\":[\"sh\",\"-c\",\"a b\"],\"Entrypoint\":null,\"Env\":[\"A=1\",\"B=x=y\"],"
+	"\"Config\":{\"Cmd\":[\"sh\",\"-c\",\"a "
+	"b\"],\"Entrypoint\":null,\"Env\":[\"A=1\",\"B=x=y\"],"
 	"\"Labels\":{\"z\":\"\",\"a.b\":\"1\",\"team\":\"né\"},"
 	"\"ExposedPorts\":{\"80/tcp\":{}}},"
 	"\"Mounts\":[{\"Type\":\"bind\",\"Destination\":\"/w\",\"RW\":true},"
@@ -168,8 +169,10 @@ TEST(no_function_lets_a_tasks_control_character_out)
 		assert_non_null(text);
 		assert_string_equal(text, text_printable(text));
 	}
-	assert_string_equal(filled("{{eq (index .L 0) \"\\n\"}}{{len .S}}", data, IGNORED), "true6");
-	assert_string_equal(filled("{{json .S}}", data, IGNORED), "\"\\u001B\\n\\t\\u009B\\u007F\"");
+	assert_string_equal(filled("{{eq (index .L 0) \"\\n\"}}{{len .S}}", data, IGNORED),
+			    "true6");
+	assert_string_equal(filled("{{json .S}}", data, IGNORED),
+			    "\"\\u001B\\n\\t\\u009B\\u007F\"");
 }
 
 static const char *times(int count, const char *text)
@@ -186,7 +189,8 @@ TEST(a_template_is_bounded_and_its_faults_are_named)
 		{ pool_format("%5000s", ""), "at most 4096" },
 		{ pool_format("{{%s1%s}}", times(51, "("), times(51, ")")), "50 deep" },
 		{ pool_format("{{if 0}}%s{{end}}", times(50, "{{else if 0}}")), "50 deep" },
-		{ pool_format("%s%s", times(30, "{{range $.Mounts}}"), times(30, "{{end}}")), "steps" },
+		{ pool_format("%s%s", times(30, "{{range $.Mounts}}"), times(30, "{{end}}")),
+		  "steps" },
 		{ pool_format("{{$a := 1}}%s", times(40, "{{$a = print $a $a}}")), "16 MiB" },
 		{ "{{printf \"%9999d\" 1}}", "at most 1000" },
 	};
@@ -267,13 +271,18 @@ TEST(filters_need_each_label_and_one_value_of_any_other_key)
 		{ "network=none", true },
 		{ "publish=80", false },
 	};
-	static const char *const faulty[] = { "name", "name=(", "status=up", "exited=x", "publish=1-", "colour=red" };
+	static const char *const faulty[] = { "name",	  "name=(",	"status=up",
+					      "exited=x", "publish=1-", "colour=red" };
 	json_auto_t *labels = json_pack("{ss ss}", "a.b", "1", "c", "");
-	const struct task_row task = {
-		.name = "web-1",
-		.state = STATE_FINISHED,
-		.record = { .run_id = "run-1", .image = "app", .labels = labels, .has = HAS_STATUS, .status = 3, .policy = text_pieces("ro = /a:b:/in,network = none", ',') }
-	};
+	const struct task_row task = { .name = "web-1",
+				       .state = STATE_FINISHED,
+				       .record = { .run_id = "run-1",
+						   .image = "app",
+						   .labels = labels,
+						   .has = HAS_STATUS,
+						   .status = 3,
+						   .policy = text_pieces(
+							   "ro = /a:b:/in,network = none", ',') } };
 
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		assert_int_equal(filters_check(text_words(cases[i].filters), IGNORED), 0);
