@@ -333,9 +333,9 @@ static int check_arguments(const char *takes, value_list given, struct error *er
 	if (given.count < least || (given.count > least && !takes[least]))
 		return fail(err, "it takes %s%s", takes[least] ? "at least " : "",
 			    text_counted((int64_t)least, "argument"));
-	for (size_t i = 0; i < least; i++)
-		if (takes[i] == 's' && !json_is_string(given.items[i].json))
-			return fail(err, "it takes a string, not %s", value_kind(given.items[i]));
+	FOR_EACH (value, given)
+		if (*takes && *takes++ == 's' && !json_is_string(value->json))
+			return fail(err, "it takes a string, not %s", value_kind(*value));
 	return 0;
 }
 

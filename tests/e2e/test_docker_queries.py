@@ -18,8 +18,8 @@ SERVING = "echo ready; while :; do echo served | nc -l -p 80; done"
 
 @pytest.fixture(scope="module")
 def image(scratch):
-    return str(images.busybox(Env=["PATH=/bin", "FROM=image", "OVER=image"], Entrypoint=["env"], User="nobody",
-                              Labels={"made": "here", "team": "image"}, ExposedPorts={"90/tcp": {}},
+    return str(images.busybox(Env=["PATH=/bin", "FROM=image", "OVER=image"], Entrypoint=["env"],
+                              User="nobody", Labels={"made": "here", "team": "image"}, ExposedPorts={"90/tcp": {}},
                               WorkingDir="/etc").layout(scratch / "queried-image"))
 
 
@@ -39,9 +39,11 @@ def test_what_is_said_of_a_container_is_what_it_finds_inside(user, image, run):
     found = details(user, name)
     config, host = found["Config"], found["HostConfig"]
     assert lines(user, "exec", name, "sh", "-c", "hostname; pwd; echo $(id -u):$(id -g) $OVER; "
-                 "head -c 300000 /dev/zero >/written") == ["box", config["WorkingDir"], f"{config['User']} line"]
+                 "head -c 300000 /dev/zero >/written") == [
+        "box", config["WorkingDir"], f"{config['User']} line"]
     assert (found["Id"], found["Name"], config["Hostname"]) == ("web", "/web", "box")
-    assert [found["Path"], *found["Args"]] == config["Entrypoint"] + config["Cmd"] == ["env", "sh", "-ec", SERVING]
+    assert [found["Path"], *found["Args"]] == config["Entrypoint"] + config["Cmd"] == [
+        "env", "sh", "-ec", SERVING]
     assert config["Entrypoint"] == ["env"] and config["Env"] == ["PATH=/bin", "FROM=image", "OVER=line"]
     assert config["Labels"] == {"made": "here", "team": "a"}
     assert config["ExposedPorts"] == {"80/tcp": {}, "90/tcp": {}}
@@ -53,7 +55,8 @@ def test_what_is_said_of_a_container_is_what_it_finds_inside(user, image, run):
     assert details(user, found["Image"])["Config"]["User"] == "nobody"
 
     [port] = lines(user, "inspect", "-f", '{{(index (index .NetworkSettings.Ports "80/tcp") 0).HostPort}}'
-                   "{{range.NetworkSettings.Networks}}{{.IPAddress}}{{end}}{{if .State.Health}}!{{end}}", "/web")
+                   "{{range.NetworkSettings.Networks}}{{.IPAddress}}{{end}}"
+                   "{{if .State.Health}}!{{end}}", "/web")
     assert lines(user, "port", name, "80/tcp") == lines(user, "port", name, "80") == [f"127.0.0.1:{port}"]
     assert lines(user, "port", name) == [f"80/tcp -> 127.0.0.1:{port}"]
     assert "No public port '90'" in docker(user, "port", name, "90", status=1).stderr
@@ -79,7 +82,8 @@ def test_a_task_of_cordon_run_is_described_too(ordinary):
     [found] = json.loads(result.stdout)
     assert "No such object: missing" in result.stderr and "hunter2" not in result.stdout
     assert found["Config"]["Env"] == ["TOKEN"] and found["State"]["ExitCode"] == 3
-    assert found["HostConfig"]["NetworkMode"] == "none" and list(found["NetworkSettings"]["Networks"]) == ["none"]
+    assert found["HostConfig"]["NetworkMode"] == "none"
+    assert list(found["NetworkSettings"]["Networks"]) == ["none"]
     top = found["Config"]["WorkingDir"]
     assert mounts(found) == {(found["Cordon"]["folder"] + "/worktree", top, True)}
     for words in (["inspect", "--type", "container"], ["container", "inspect"]):
@@ -118,8 +122,10 @@ def test_events_come_as_they_happen_and_across_a_rotation(ordinary, image, run):
     watcher.stdin.close()
     runner = ordinary.popen(["cordon", "docker", "start", "-a", "job"])
     created, started = (json.loads(watcher.stdout.readline()) for _ in range(2))
-    assert (created["Action"], started["status"], started["id"], started["from"]) == ("create", "start", "job", image)
-    assert started["Actor"] == {"ID": "job", "Attributes": {"image": image, "made": "here", "name": "job", "team": "a"}}
+    assert created["Action"] == "create"
+    assert (started["status"], started["id"], started["from"]) == ("start", "job", image)
+    assert started["Actor"] == {
+        "ID": "job", "Attributes": {"image": image, "made": "here", "name": "job", "team": "a"}}
     assert started["time"] == started["timeNano"] // 10**9
     assert lines(ordinary, "exec", "job", "echo", "there") == ["there"]
     ordinary.cordon("audit", "rotate")
@@ -143,7 +149,8 @@ def test_events_come_as_they_happen_and_across_a_rotation(ordinary, image, run):
     assert past(f"--since {started['timeNano'] // 10**6 / 1000:.3f}")[0] == "job start"
     assert past("-f type=image") == []
     [line] = lines(ordinary, "system", "events", "--until=0s", "-f", "event=stop", env={"TZ": "UTC"})
-    assert re.fullmatch(rf"\S+\.\d{{9}}Z container stop job \(image={image}, made=here, name=job, team=a\)", line)
+    assert re.fullmatch(rf"\S+\.\d{{9}}Z container stop job \(image={image}, made=here, name=job, team=a\)",
+                        line)
     docker(ordinary, "events", "--format", "{{.Name}}", status=64)
     docker(ordinary, "events", "--since", "noon", status=1)
 
@@ -156,7 +163,8 @@ def test_version_and_info_have_dockers_shape_and_name_cordon(user):
     assert lines(user, "version", "-f", "{{.Server.Version}} {{.Client.Version}} {{.Server.APIVersion}}") == [
         f"{number} {number} 1.48"]
     info = json.loads(docker(user, "system", "info", "--format", "{{json .}}").stdout)
-    assert (info["OSType"], info["Architecture"], info["NCPU"]) == ("linux", os.uname().machine, os.cpu_count())
+    assert (info["OSType"], info["Architecture"]) == ("linux", os.uname().machine)
+    assert info["NCPU"] == os.cpu_count()
     assert info["MemTotal"] == os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
     assert ("name=rootless" in info["SecurityOptions"]) == (user.uid != 0)
     assert lines(user, "info", "-f", "{{.Runtimes.nvidia}}") == ["<no value>"]
