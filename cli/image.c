@@ -9,7 +9,7 @@
 #include "common/table.h"
 #include "common/units.h"
 #include "store/images/digest.h"
-#include "task/image_users.h"
+#include "store/images/upkeep.h"
 
 static const struct option pull_options[] = {
 	{ "platform", "OS/ARCH", "take the image for that platform, and not for this machine's",
@@ -118,15 +118,13 @@ static int list_main(const char *const *words, struct error *err)
 static int remove_main(const char *const *words, struct error *err)
 {
 	strings references = { 0 };
-	image_users users = { 0 };
 	struct state state;
 	int status = 0;
 
 	TRY(parse_references(&subcommand_image_rm, NULL, words, SIZE_MAX, &references, err));
 	TRY(state_open(&state, err));
-	TRY(image_users_list(&state, &users, err));
 	FOR_EACH (reference, references) {
-		if (image_remove(&state, *reference, users, err) < 0) {
+		if (image_remove(&state, *reference, err) < 0) {
 			complain_of(err);
 			status = STATUS_FAILED;
 		}
@@ -138,7 +136,6 @@ static int prune_main(const char *const *words, struct error *err)
 {
 	stored_images images = { 0 };
 	stored_images removed = { 0 };
-	image_users users = { 0 };
 	struct state state;
 	int64_t bytes = 0;
 	bool all = false;
@@ -146,8 +143,7 @@ static int prune_main(const char *const *words, struct error *err)
 	TRY(subcommand_parse(&subcommand_image_prune, &all, words, NULL, err));
 	TRY(state_open(&state, err));
 	TRY(images_list(&state, &images, err));
-	TRY(image_users_list(&state, &users, err));
-	TRY(images_prune(&state, images, all, users, &removed, err));
+	TRY(images_prune(&state, images, all, &removed, err));
 	FOR_EACH (image, removed)
 		bytes += image->bytes;
 	say("removed %s, %s", text_counted((int64_t)removed.count, "image"), text_from_size(bytes));

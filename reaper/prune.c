@@ -157,7 +157,7 @@ static int prune_images(struct pruning *pruning, struct error *err)
 			continue;
 		item.bytes = prune_measure(pruning, state->folder, store_image_path(image->digest));
 		prune_report(pruning, item,
-			     pruning->dry ? 0 : image_remove(state, image->digest, (image_users){ 0 }, err), err);
+			     pruning->dry ? 0 : image_remove(state, image->digest, err), err);
 	}
 	return 0;
 }

@@ -24,8 +24,8 @@
 #define COPIED "copied"
 /* No name starts so. */
 #define REMOVED ".removed-"
-/* The text of a claim is the name, behind this if the task did not ask for it by name. */
-#define OWN "own:"
+/* Empty files, so that the reaper takes a task that has only these for a half-made one. */
+#define OWN "own-volume-"
 #define CLAIM "volume-"
 
 enum { NAME_MOST = 255, RANDOM_DIGITS = 64, LOOK_PAUSE = 5 };
@@ -276,11 +276,15 @@ int volume_remove(const struct state *state, const char *name, struct error *err
 	return sweep(state, err);
 }
 
+static int mark(int task_folder, const char *name)
+{
+	return create_file(task_folder, name, "") < 0 && errno != EEXIST ? -1 : 0;
+}
+
 int volume_claim(int task_folder, const char *name, bool is_own, struct error *err)
 {
-	const char *text = pool_format("%s%s", is_own ? OWN : "", name);
-
-	if (symlinkat(text, task_folder, claim_on(name)) < 0 && errno != EEXIST)
+	if (mark(task_folder, claim_on(name)) < 0 ||
+	    (is_own && mark(task_folder, pool_format(OWN "%s", name)) < 0))
 		return fail_errno(err, "cannot note that the task has the volume %s", name);
 	return 0;
 }
@@ -294,12 +298,9 @@ strings volumes_owned(int task_folder)
 {
 	strings names = { 0 };
 
-	FOR_EACH (entry, names_in(task_folder, ".")) {
-		const char *text = text_after(*entry, CLAIM) ? read_link(task_folder, *entry) : NULL;
-
-		if (text && text_after(text, OWN))
-			APPEND(names, text_after(text, OWN));
-	}
+	FOR_EACH (entry, names_in(task_folder, "."))
+		if (text_after(*entry, OWN))
+			APPEND(names, text_after(*entry, OWN));
 	return names;
 }
 

@@ -4,9 +4,10 @@
  *   volumes/NAME/data/          what is mounted; all that is in it, and its mode, is hostile
  *   volumes/NAME/volume.json    when it was made, its labels, and whether anybody named it
  *   tasks/TASK/volume-HASH      that task's claim on it, which goes with the task's folder
+ *   tasks/TASK/own-volume-NAME  beside that, if the task did not ask for it by name
  *
  * A volume is made, filled and removed under the lock on its folder. A task makes its claim before
- * it takes that lock, so a removal either sees the claim or is over by then. Claims are links, and
+ * it takes that lock, so a removal either sees the claim or is over by then. Claims are files, and
  * not fields of the journal, so that a damaged journal cannot cost a volume.
  */
 #pragma once
@@ -40,7 +41,6 @@ int volume_provide(const struct state *state, const struct volume *volume, const
 /* `err->code` is ENOENT if there is none, and EBUSY if a task has a claim on it. */
 int volume_remove(const struct state *state, const char *name, struct error *err);
 
-/* A task's own volume is one that it did not ask for by name. */
 int volume_claim(int task_folder, const char *name, bool is_own, struct error *err);
 void volume_unclaim(int task_folder, const char *name);
 /* Returns 1 with the name of a task that has a claim on it, or 0. */

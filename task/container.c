@@ -14,6 +14,7 @@
 #include "task/preview.h"
 #include "task/run.h"
 #include "task/spare.h"
+#include "task/volumes.h"
 #include "task/work/saving.h"
 #include "task/work/work.h"
 
@@ -164,6 +165,7 @@ static int record_creation(struct run *run, struct error *err)
 	note.home = home ? home->target : NULL;
 	TRY(container_begin(run, err));
 	TRY(task_begin(&run->task, &note, err));
+	TRY(volumes_provide(run, err));
 	TRY(container_log_creation(run, err));
 	if (name_file && create_file(AT_FDCWD, name_file, run->task.name) < 0)
 		return fail_errno(err, "--cidfile: cannot make %s", name_file);
@@ -193,6 +195,7 @@ int container_create(struct run *run, const struct policy *policy,
 	TRY(task_create(&run->state, run_name(run), &run->task, err));
 	if (record_creation(run, err) == 0)
 		return puts(run->task.name) < 0;
+	volumes_take_back(run);
 	work_discard(&run->task, IGNORED);
 	return -1;
 }

@@ -432,7 +432,8 @@ static const struct stage {
 	{ .prepare = choose_start },
 	/* Undone last, so that the task's files go only once its processes have. */
 	{ .prepare = take_task, .undo = give_task_back },
-	{ .prepare = volumes_attach, .undo = volumes_take_back, .part_of = EVERY_RUN },
+	{ .prepare = volumes_attach, .part_of = EVERY_RUN },
+	{ .prepare = volumes_provide, .undo = volumes_take_back },
 	{ .prepare = agent_find_conversation, .part_of = TASK_ONLY },
 	{ .prepare = agent_provide_logins, .part_of = TASK_ONLY },
 	{ .name = "audit", .prepare = container_log_creation, .part_of = TASK_ONLY },

@@ -8,6 +8,7 @@
 #include "policy/plan/layout.h"
 #include "store/cache_store.h"
 #include "store/volumes.h"
+#include "task/container.h"
 #include "task/run.h"
 
 json_t *volume_mount_describe(const struct volume_mount *mount)
@@ -39,6 +40,19 @@ static const char *name_at(const json_t *container, const char *target)
 		if (volume_mount_read(entry, &mount) && text_equal(mount.target, target))
 			return mount.name;
 	return NULL;
+}
+
+/* `cordon run --resume` has no description of its own. */
+static json_t *container_of(const struct run *run)
+{
+	if (!run->image.root || run->invocation.setup)
+		return NULL;
+	return run->invocation.container ?: run->task.record.container;
+}
+
+static bool is_new(const struct run *run)
+{
+	return run->invocation.container && !container_exists(run);
 }
 
 static strings places_taken(const struct run *run)
@@ -93,9 +107,10 @@ static int find_first_files(const struct run *run, const struct volume_mount *mo
 static int provide(struct run *run, const struct volume_mount *mount, struct error *err)
 {
 	const struct volume volume = { .name = mount->name, .is_anonymous = mount->is_anonymous };
-	const char *first_files;
+	const char *first_files = NULL;
 
-	TRY(find_first_files(run, mount, &first_files, err));
+	if (is_new(run))
+		TRY(find_first_files(run, mount, &first_files, err));
 	TRY(volume_claim(run->task.folder, mount->name, mount->is_anonymous, err));
 	if (mount->is_anonymous && !volume_read(&run->state, mount->name, &(struct volume){ 0 }))
 		APPEND(run->new_volumes, mount->name);
@@ -125,7 +140,7 @@ static int attach(struct run *run, json_t *entry, struct volume_mount mount, str
 	TRY(policy_check_places(&run->policy, err));
 	json_object_set_new(entry, "Name", json_string(mount.name));
 	json_object_set_new(entry, "Source", json_text(grant.source));
-	return run->purpose == RUN_PREVIEW ? 0 : provide(run, &mount, err);
+	return 0;
 }
 
 static int attach_entry(struct run *run, json_t *entry, struct error *err)
@@ -139,17 +154,17 @@ static int attach_entry(struct run *run, json_t *entry, struct error *err)
 
 int volumes_attach(struct run *run, struct error *err)
 {
-	json_t *container = run->invocation.container;
+	json_t *container = container_of(run);
 	json_t *mounts = json_object_get(container, "Mounts");
 
-	if (!mounts || !run->image.root || run->invocation.setup)
+	if (!mounts)
 		return 0;
 	UNSHARE(run->policy.grants);
 	UNSHARE(run->declared.grants);
 	FOR_EACH_ELEMENT (entry, mounts)
 		TRY(attach_entry(run, entry, err));
 	FOR_EACH (target, run->image.volumes) {
-		if (name_at(container, *target) || !image_may_have(run, *target))
+		if (!is_new(run) || name_at(container, *target) || !image_may_have(run, *target))
 			continue;
 
 		json_t *entry = volume_mount_describe(&(struct volume_mount){
@@ -159,6 +174,16 @@ int volumes_attach(struct run *run, struct error *err)
 			return fail(err, "cannot describe the volume at %s", *target);
 		TRY(attach_entry(run, entry, err));
 	}
+	return 0;
+}
+
+int volumes_provide(struct run *run, struct error *err)
+{
+	struct volume_mount mount;
+
+	FOR_EACH_ELEMENT (entry, json_object_get(container_of(run), "Mounts"))
+		if (volume_mount_read(entry, &mount) && provide(run, &mount, err) < 0)
+			return fail_within(err, "the volume at %s", mount.target);
 	return 0;
 }
 

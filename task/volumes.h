@@ -21,8 +21,10 @@ json_t *volume_mount_describe(const struct volume_mount *mount);
 /* Returns false for a mount of another type. */
 bool volume_mount_read(const json_t *entry, struct volume_mount *mount);
 
-/* Once the image is known and the task is taken, and before its journal is begun. */
+/* Names them and adds their grants. It makes nothing, and comes before the journal is begun. */
 int volumes_attach(struct run *run, struct error *err);
+/* Claims, makes and fills them. */
+int volumes_provide(struct run *run, struct error *err);
 /* Removes the anonymous ones that the launch has made. */
 void volumes_take_back(struct run *run);
 /* Once there is a plan: what is mounted within a volume needs a place there. */

@@ -105,7 +105,7 @@ struct docker_request {
 	/* images, volumes and logins */
 	struct {
 		const char *platform, *input, *name, *user, *password;
-		bool digests, reads_password;
+		bool digests, reads_password, with_volumes;
 		strings labels;
 	} stored;
 };
@@ -216,8 +216,8 @@ bool mounts_have(const struct docker_request *request, const char *target);
 /* volumes.c */
 extern const struct docker_command docker_volume_commands[];
 
-/* Adds the mounts of the containers that --volumes-from names. */
-docker_step volumes_inherit;
+/* Adds the mounts of the containers that --volumes-from names. `described` is NULL for a new one. */
+int volumes_inherit(struct docker_request *request, const json_t *described, struct error *err);
 /* Those that go with `rm -v`, for volumes_release(). */
 strings volumes_of_container(const struct state *state, const char *name);
 

@@ -5,7 +5,6 @@
 #include "cli/docker/stored.h"
 #include "store/images/digest.h"
 #include "store/images/reference.h"
-#include "task/image_users.h"
 
 #include <fcntl.h>
 
@@ -123,7 +122,7 @@ static bool has_several_repositories(const struct stored_image *image)
 	return false;
 }
 
-static int remove_one(const struct state *state, const char *word, image_users users, bool force,
+static int remove_one(const struct state *state, const char *word, bool force,
 		      struct error *err)
 {
 	struct image_match match;
@@ -132,7 +131,7 @@ static int remove_one(const struct state *state, const char *word, image_users u
 	TRY(docker_image_find(state, word, &match, err));
 
 	const struct stored_image *image = match.image;
-	const char *user = image_user_of(users, image->digest);
+	const char *user = container_on_image(state, image->digest);
 
 	FOR_EACH (name, image->names)
 		if (!match.name || text_equal(name->name, match.name))
@@ -147,22 +146,20 @@ static int remove_one(const struct state *state, const char *word, image_users u
 	/* The container's files lie on the image, so that stays, without a name. */
 	if (user && force && (match.name || !image_is_in_use(state, image->digest)))
 		return untag(state, named, err);
-	TRY(image_remove(state, image->digest, users, err));
+	TRY(image_remove(state, image->digest, err));
 	print_deleted(image);
 	return 0;
 }
 
 static int remove_images(struct docker_request *request, struct error *err)
 {
-	image_users users = { 0 };
 	struct state state;
 	int status = 0;
 
 	say_quietly(true);
 	TRY(state_open(&state, err));
-	TRY(image_users_list(&state, &users, err));
 	FOR_EACH (word, request->operands) {
-		if (remove_one(&state, *word, users, request->force, err) == 0)
+		if (remove_one(&state, *word, request->force, err) == 0)
 			continue;
 		complain_of(err);
 		if (!request->force || err->code != ENOENT)
@@ -175,7 +172,6 @@ static int prune(struct docker_request *request, struct error *err)
 {
 	stored_images chosen = { 0 };
 	stored_images removed = { 0 };
-	image_users users = { 0 };
 	struct state state;
 	int64_t bytes = 0;
 
@@ -185,9 +181,8 @@ static int prune(struct docker_request *request, struct error *err)
 						    : "the images that have no name"))
 		return 0;
 	TRY(docker_images_choose(&state, request->filters, true, &chosen, err));
-	TRY(image_users_list(&state, &users, err));
 
-	int result = images_prune(&state, chosen, request->all, users, &removed, err);
+	int result = images_prune(&state, chosen, request->all, &removed, err);
 
 	if (removed.count)
 		puts("Deleted Images:");

@@ -32,7 +32,7 @@ int container_launch(struct docker_request *request, json_t *described, struct e
 	TRY(life_complete_order(request, err));
 	if (!order->only_creates)
 		TRY(docker_arrange_input(request, err));
-	TRY(volumes_inherit(request, err));
+	TRY(volumes_inherit(request, described, err));
 	TRY(binds_prepare(request, err));
 
 	json_auto_t *container = json_incref(described) ?: container_describe(request);
@@ -139,8 +139,7 @@ static const struct docker_flag kill_flags[] = {
 
 static const struct docker_flag rm_flags[] = {
 	{ "force", 'f', NULL, flag_set_switch, REQUEST_FIELD(force) },
-	/* A task has no anonymous volume to be left behind. */
-	{ "volumes", 'v', NULL },
+	{ "volumes", 'v', NULL, flag_set_switch, REQUEST_FIELD(stored.with_volumes) },
 	{ 0 },
 };
 

@@ -5,9 +5,11 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/docker/container.h"
+#include "cli/docker/stored.h"
 #include "common/meter.h"
 #include "common/units.h"
 #include "reaper/removal.h"
+#include "store/volumes.h"
 
 /* Returns 0 if there is none. */
 static int look_up(const struct state *state, const char *name, bool *is_up, struct error *err)
@@ -64,11 +66,14 @@ int containers_remove(struct docker_request *request, struct error *err)
 	if (request->force)
 		killed = kill_running(&state, request->operands);
 	FOR_EACH (name, request->operands) {
+		strings volumes = request->stored.with_volumes ? volumes_of_container(&state, *name) : (strings){ 0 };
+
 		if (remove_one(&state, *name, request->force,
 			       texts_contain(killed.items, killed.count, *name), err) < 0) {
 			complain_of(err);
 			status = DOCKER_FAILED;
 		}
+		volumes_release(&state, volumes);
 	}
 	return status;
 }

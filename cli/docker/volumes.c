@@ -228,17 +228,9 @@ static int prune(struct docker_request *request, struct error *err)
 
 /* Containers */
 
-static int inherit(struct docker_request *request, const struct state *state, const char *value,
-		   struct error *err)
+static void add_mounts(struct docker_request *request, const json_t *container, bool may_write)
 {
-	autoclosetask struct task task = TASK_CLOSED;
-	size_t length = strcspn(value, ":");
-	bool may_write = !text_equal(value + length, ":ro");
-
-	if (value[length] && !name_matches(value + length, ":ro :rw"))
-		return fail(err, "write CONTAINER, CONTAINER:ro or CONTAINER:rw");
-	TRY(task_find(state, pool_slice(value, length), &task, err));
-	FOR_EACH_ELEMENT (entry, json_object_get(task.record.container, "Mounts")) {
+	FOR_EACH_ELEMENT (entry, json_object_get(container, "Mounts")) {
 		const char *source = json_get_text(entry, "Source") ?: "";
 		struct volume_mount mount;
 		bool is_volume = volume_mount_read(entry, &mount);
@@ -254,16 +246,34 @@ static int inherit(struct docker_request *request, const struct state *state, co
 								     .target = mount.target,
 								     .writable = mount.writable });
 	}
+}
+
+static int inherit(struct docker_request *request, const struct state *state, const char *value,
+		   struct error *err)
+{
+	autoclosetask struct task task = TASK_CLOSED;
+	size_t length = strcspn(value, ":");
+
+	if (value[length] && !name_matches(value + length, ":ro :rw"))
+		return fail(err, "write CONTAINER, CONTAINER:ro or CONTAINER:rw");
+	TRY(task_find(state, pool_slice(value, length), &task, err));
+	add_mounts(request, task.record.container, !text_equal(value + length, ":ro"));
 	return 0;
 }
 
-int volumes_inherit(struct docker_request *request, struct error *err)
+int volumes_inherit(struct docker_request *request, const json_t *described, struct error *err)
 {
 	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
 	strings donors = request->volumes_from;
 
-	if (donors.count)
-		TRY(state_open(&state, err));
+	if (!donors.count)
+		return 0;
+	/* By a later start those may be gone, or their names be others'. */
+	if (described) {
+		add_mounts(request, described, true);
+		return 0;
+	}
+	TRY(state_open(&state, err));
 	/* Of two at one place the later counts, and the container's own mount over both. */
 	while (donors.count--)
 		if (inherit(request, &state, donors.items[donors.count], err) < 0)

@@ -81,8 +81,7 @@ int image_hold_for(int task_folder, const char *digest, struct error *err)
 	return 0;
 }
 
-/* A container that needs it to start again, or NULL. */
-static const char *container_on_image(const struct state *state, const char *digest)
+const char *container_on_image(const struct state *state, const char *digest)
 {
 	FOR_EACH (name, names_in(state->tasks, "."))
 		if (text_same(read_link(state->tasks, path_join(*name, HOLDING_LINK)), digest))
@@ -95,14 +94,6 @@ bool image_is_in_use(const struct state *state, const char *digest)
 	autoclose int lock = seize(state, digest);
 
 	return lock < 0 && errno == EWOULDBLOCK;
-}
-
-const char *image_user_of(image_users users, const char *digest)
-{
-	FOR_EACH (user, users)
-		if (text_equal(user->digest, digest))
-			return user->task;
-	return NULL;
 }
 
 /* The platform for which a launch will look its names up. */
@@ -160,7 +151,7 @@ static int discard(const struct state *state, const struct stored_image *image, 
 }
 
 static int remove_image(const struct state *state, const struct stored_image *image,
-			const char *word, image_users users, struct error *err)
+			const char *word, struct error *err)
 {
 	autoclose int lock = seize(state, image->digest);
 
@@ -174,7 +165,7 @@ static int remove_image(const struct state *state, const struct stored_image *im
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot lock %s", word);
 
 	const char *snapshot = snapshot_on_image(state, image->digest);
-	const char *user = image_user_of(users, image->digest) ?: container_on_image(state, image->digest);
+	const char *user = container_on_image(state, image->digest);
 
 	if (user)
 		return fail(err,
@@ -194,7 +185,7 @@ static int remove_image(const struct state *state, const struct stored_image *im
 
 /* Returns whether the image had that name. */
 static int remove_name(const struct state *state, const struct stored_image *image,
-		       const char *wanted, image_users users, struct error *err)
+		       const char *wanted, struct error *err)
 {
 	image_names matching = { 0 };
 
@@ -204,7 +195,7 @@ static int remove_name(const struct state *state, const struct stored_image *ima
 	if (!matching.count)
 		return 0;
 	if (matching.count == image->names.count)
-		return remove_image(state, image, wanted, users, err) < 0 ? -1 : 1;
+		return remove_image(state, image, wanted, err) < 0 ? -1 : 1;
 	FOR_EACH (name, matching)
 		TRY(image_forget_name(state, name, err));
 	say("removed the name %s; %s has another", wanted, digest_short(image->digest));
@@ -212,7 +203,7 @@ static int remove_name(const struct state *state, const struct stored_image *ima
 }
 
 static int remove_by_digest(const struct state *state, stored_images images, const char *word,
-			    image_users users, struct error *err)
+			    struct error *err)
 {
 	const char *digits = text_after(word, DIGEST_PREFIX) ? digest_digits(word) : word;
 	const struct stored_image *found = NULL;
@@ -228,10 +219,10 @@ static int remove_by_digest(const struct state *state, stored_images images, con
 	if (!found)
 		return fail(err, "the store has no image %.300s; 'cordon image ls' lists them",
 			    word);
-	return remove_image(state, found, word, users, err);
+	return remove_image(state, found, word, err);
 }
 
-int image_remove(const struct state *state, const char *word, image_users users, struct error *err)
+int image_remove(const struct state *state, const char *word, struct error *err)
 {
 	stored_images images = { 0 };
 	struct reference reference;
@@ -242,12 +233,12 @@ int image_remove(const struct state *state, const char *word, image_users users,
 	reference_locate(&reference, err);
 	TRY(images_list(state, &images, err));
 	FOR_EACH (image, images) {
-		int matched = remove_name(state, image, reference.name, users, err);
+		int matched = remove_name(state, image, reference.name, err);
 
 		TRY(matched);
 		matches += matched;
 	}
-	return matches ? 0 : remove_by_digest(state, images, word, users, err);
+	return matches ? 0 : remove_by_digest(state, images, word, err);
 }
 
 bool image_name_is_live(const struct image_name *name)
@@ -303,17 +294,10 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 	return 0;
 }
 
-int images_prune(const struct state *state, stored_images images, bool all, image_users users, stored_images *removed, struct error *err)
+int images_prune(const struct state *state, stored_images images, bool all, stored_images *removed, struct error *err)
 {
-	FOR_EACH (image, images) {
-		const char *user = image_user_of(users, image->digest);
-
-		if (!all && image_is_named(image))
-			continue;
-		if (user)
-			say("kept %s, which the container %s needs", digest_short(image->digest), user);
-		else
+	FOR_EACH (image, images)
+		if (all || !image_is_named(image))
 			TRY(prune_one(state, image->digest, all, removed, err));
-	}
 	return drafts_sweep(state, err);
 }

@@ -18,17 +18,6 @@ struct stored_image {
 
 typedef LIST(struct stored_image) stored_images;
 
-/* The containers that need an image though they do not run: see task/image_users.h. */
-struct image_user {
-	const char *task;
-	const char *digest;
-};
-
-typedef LIST(struct image_user) image_users;
-
-/* The name of one, or NULL. */
-const char *image_user_of(image_users users, const char *digest);
-
 int images_list(const struct state *state, stored_images *images, struct error *err);
 /* The path of an archive or a layout names an image only until that changes. */
 bool image_name_is_live(const struct image_name *name);
@@ -44,8 +33,10 @@ int image_forget_name(const struct state *state, const struct image_name *name, 
  * `word` is a reference, or the start of a digest. A name goes, and with the last one its image;
  * a digest takes the image and all its names.
  */
-int image_remove(const struct state *state, const char *word, image_users users, struct error *err);
+int image_remove(const struct state *state, const char *word, struct error *err);
 /* Removes leftovers and those of `images` that nothing names, or with `all` every one. */
-int images_prune(const struct state *state, stored_images images, bool all, image_users users, stored_images *removed, struct error *err);
+int images_prune(const struct state *state, stored_images images, bool all, stored_images *removed, struct error *err);
 /* Keeps it from being removed for as long as that folder of a task is there. */
 int image_hold_for(int task_folder, const char *digest, struct error *err);
+/* A container that needs it to start again, or NULL. */
+const char *container_on_image(const struct state *state, const char *digest);

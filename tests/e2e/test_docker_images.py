@@ -161,7 +161,7 @@ def test_the_host_follows_no_link_in_a_volume_and_runs_no_git_there(user, run):
     outside = user.mkdir(user.folder / "outside")
     user.write(outside / "kept", "kept")
     run(user, "--rm -v vol:/v", f"ln -s {outside} /v/link; mkdir /v/shut; touch /v/shut/a; chmod 0 /v/shut")
-    assert "in its volume" in run(user, "--rm -v vol:/v -v /v/link/new", "true", status=125).stderr
+    assert "link" in run(user, "--rm -v vol:/v -v /v/link/new", "true", status=125).stderr
     assert volumes(user) == ["vol"]
     data = user.state / "volumes/vol/data"
     user.sh(f"cp -r .git sub {data}")
