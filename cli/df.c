@@ -36,7 +36,8 @@ static const struct kind {
 	{ "agents", CACHES_FOLDER "/*-state-* agents logins", NOT_PRUNED,
 	  "agents' state and logins" },
 	{ "caches", CACHES_FOLDER " " CACHES_FOLDER "/*", PRUNE_CACHE, "cordon cache" },
-	{ "volumes", VOLUMES_FOLDER " " VOLUMES_FOLDER "/*", PRUNE_VOLUME, "cordon docker volume ls" },
+	{ "volumes", VOLUMES_FOLDER " " VOLUMES_FOLDER "/*", PRUNE_VOLUME,
+	  "cordon docker volume ls" },
 	{ "tasks", "tasks tasks/*", PRUNE_TASK, "cordon ps --all" },
 	{ "trash", TRASH_FOLDER, NOT_PRUNED, "removed, and being deleted" },
 	{ "log", "audit.*", NOT_PRUNED, "the audit log" },
@@ -46,8 +47,8 @@ static const struct kind {
 
 /* Each entry of these is listed by itself. */
 static const char *const divided[] = {
-	".",   "tasks",	     CACHES_FOLDER,    STORES_FOLDER,
-	STORE, STORE_IMAGES, SNAPSHOTS_FOLDER, LAYERS_FOLDER, VOLUMES_FOLDER,
+	".",	      "tasks",		CACHES_FOLDER, STORES_FOLDER,  STORE,
+	STORE_IMAGES, SNAPSHOTS_FOLDER, LAYERS_FOLDER, VOLUMES_FOLDER,
 };
 
 struct entry {

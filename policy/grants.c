@@ -126,7 +126,8 @@ const char *grant_print_paths(const void *value)
 	if (grant->kind == GRANT_DEVICE)
 		return grant->source;
 	if (grant->volume)
-		return pool_format("%s%s%s%s", grant->volume, grant->volume[0] ? ":" : "", grant->target, grant->writable ? "" : ":ro");
+		return pool_format("%s%s%s%s", grant->volume, grant->volume[0] ? ":" : "",
+				   grant->target, grant->writable ? "" : ":ro");
 	return grant->paired ? pair_format(grant->source, grant->target)
 			     : pool_format("%s:%s", grant->source, grant->target);
 }

@@ -209,12 +209,15 @@ static int prune_volumes(struct pruning *pruning, struct error *err)
 
 	TRY(volumes_list(state, &volumes, err));
 	FOR_EACH (volume, volumes) {
-		struct pruned item = doomed(PRUNE_VOLUME, volume->name, "anonymous, and its container is gone");
+		struct pruned item =
+			doomed(PRUNE_VOLUME, volume->name, "anonymous, and its container is gone");
 
 		if (!volume->is_anonymous || volume_find_user(state, volume->name, &user, err) != 0)
 			continue;
-		item.bytes = prune_measure(pruning, state->folder, path_join(VOLUMES_FOLDER, volume->name));
-		prune_report(pruning, item, pruning->dry ? 0 : volume_remove(state, volume->name, err), err);
+		item.bytes = prune_measure(pruning, state->folder,
+					   path_join(VOLUMES_FOLDER, volume->name));
+		prune_report(pruning, item,
+			     pruning->dry ? 0 : volume_remove(state, volume->name, err), err);
 	}
 	return 0;
 }

@@ -220,7 +220,8 @@ int volume_find_user(const struct state *state, const char *name, const char **t
 		if (file_mode(state->tasks, path_join(*each, claim), AT_SYMLINK_NOFOLLOW))
 			return 1;
 		if (errno != ENOENT && errno != ENOTDIR)
-			return fail_errno(err, "cannot tell whether %s uses the volume %s", *each, name);
+			return fail_errno(err, "cannot tell whether %s uses the volume %s", *each,
+					  name);
 	}
 	return 0;
 }
@@ -231,12 +232,14 @@ static int sweep(const struct state *state, struct error *err)
 	autoclose int volumes = open_directory(state->folder, VOLUMES_FOLDER);
 
 	FOR_EACH (name, names_in(state->folder, VOLUMES_FOLDER)) {
-		autoclose int lock = text_after(*name, REMOVED)
-					     ? store_lock(state, folder_of(*name), LOCK_EX | LOCK_NB)
-					     : -1;
+		autoclose int lock =
+			text_after(*name, REMOVED)
+				? store_lock(state, folder_of(*name), LOCK_EX | LOCK_NB)
+				: -1;
 
 		if (lock >= 0 && trash_remove(state, volumes, *name) < 0)
-			return fail_errno(err, "cannot delete %s/%s", state->path, folder_of(*name));
+			return fail_errno(err, "cannot delete %s/%s", state->path,
+					  folder_of(*name));
 	}
 	return 0;
 }
@@ -264,8 +267,8 @@ int volume_remove(const struct state *state, const char *name, struct error *err
 	TRY(is_used);
 	if (is_used) {
 		error_set(err, STATUS_FAILED, 0,
-			  "remove %s: volume is in use by the container %s; remove that first", name,
-			  task);
+			  "remove %s: volume is in use by the container %s; remove that first",
+			  name, task);
 		return fail_with(EBUSY, err);
 	}
 	/* In one step, or a kill could leave a part of its files under its name. */
@@ -309,6 +312,7 @@ void volumes_release(const struct state *state, strings names)
 	struct error err;
 
 	FOR_EACH (name, names)
-		if (volume_remove(state, *name, &err) < 0 && err.code != ENOENT && err.code != EBUSY)
+		if (volume_remove(state, *name, &err) < 0 && err.code != ENOENT &&
+		    err.code != EBUSY)
 			complain_of(&err);
 }

@@ -40,7 +40,7 @@ struct run {
 	struct checkout_start start;
 	struct left_out left_out;
 	bool is_workspace_complete;
-	struct image image; /* its `root` is NULL for the host's */
+	struct image image;  /* its `root` is NULL for the host's */
 	strings new_volumes; /* the anonymous ones that its launch has made */
 	struct task task;
 	bool has_task;
@@ -66,7 +66,7 @@ struct run {
 	struct login_watch logins;
 	int exec_failure;   /* 126 or 127, if a detached container's command could not be run */
 	bool is_to_restart; /* by `docker restart`, so that --rm leaves it */
-	int64_t began; /* when the command started */
+	int64_t began;	    /* when the command started */
 	int64_t deadline;
 	struct streams streams; /* last, as its buffers are */
 };

@@ -22,7 +22,8 @@ static strings writable_shares(const struct run *run)
 	FOR_EACH (step, run->plan.mounts.steps)
 		if (step->kind == MOUNT_SHARE && step->writable &&
 		    !path_within(step->source, run->task.path) &&
-		    !path_within_any(step->source, volumes) && !path_within_any(step->source, shares))
+		    !path_within_any(step->source, volumes) &&
+		    !path_within_any(step->source, shares))
 			APPEND(shares, step->source);
 	return shares;
 }
@@ -101,10 +102,11 @@ static void scrub_kept_root(const struct run *run)
 		return;
 	FOR_EACH (variable, run->plan.environment)
 		if (text_after(*variable, "HOME="))
-			home_secrets_remove(run->task.folder,
-					    pool_format(TASK_ROOT "/upper%s",
-							path_tidy(text_after(*variable, "HOME="), "/")),
-					    secrets_to_seek(run), "container");
+			home_secrets_remove(
+				run->task.folder,
+				pool_format(TASK_ROOT "/upper%s",
+					    path_tidy(text_after(*variable, "HOME="), "/")),
+				secrets_to_seek(run), "container");
 }
 
 void storage_end(struct run *run)

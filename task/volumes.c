@@ -209,7 +209,8 @@ int volumes_make_points(struct run *run, struct error *err)
 	const struct mount_plan *plan = &run->plan.mounts;
 
 	FOR_EACH (step, plan->steps) {
-		bool is_file = step->is_file || step->kind == MOUNT_TEXT || step->kind == MOUNT_DEVICE;
+		bool is_file =
+			step->is_file || step->kind == MOUNT_TEXT || step->kind == MOUNT_DEVICE;
 
 		if (step->optional || step->kind == MOUNT_HIDE || step->kind == MOUNT_LINK ||
 		    make_point(run, mount_plan_top_before(plan, step->target, step), step->target,

@@ -8,7 +8,8 @@
 
 struct run;
 
-/* An entry of `Mounts`. An anonymous one may have "" for a name, and then gets one at the launch. */
+/* An entry of `Mounts`. An anonymous one may have "" for a name, and then gets one at the launch.
+ */
 struct volume_mount {
 	const char *name;
 	const char *target;

@@ -292,8 +292,8 @@ static const char *time_since(int64_t then)
 	static const struct {
 		const char *name;
 		int64_t length;
-	} units[] = { { "year", DAYS(365) }, { "month", DAYS(30) },    { "week", DAYS(7) },
-		      { "day", DAYS(1) },    { "hour", HOURS(1) },     { "minute", MINUTES(1) },
+	} units[] = { { "year", DAYS(365) },   { "month", DAYS(30) }, { "week", DAYS(7) },
+		      { "day", DAYS(1) },      { "hour", HOURS(1) },  { "minute", MINUTES(1) },
 		      { "second", SECONDS(1) } };
 	int64_t age = clock_calendar() - then;
 
@@ -309,13 +309,14 @@ static json_t *row_of(const struct stored_image *image, const char *name, bool u
 	struct name_parts parts = name ? image_name_split(name) : (struct name_parts){ NONE };
 	const char *stamp = pool_copy(clock_stamp(created_at(image)).text);
 
-	return json_pack("{ss so ss ss ss ss ss}", "ID",
-			 untruncated ? image->digest : digest_short(image->digest), "Repository",
-			 json_text(parts.repository), "Tag", parts.tag ?: NONE, "Digest",
-			 (name ? digest_at_registry(image, name) : NULL) ?: NONE, "CreatedSince",
-			 time_since(created_at(image)), "CreatedAt",
-			 pool_format("%.10s %.8s +0000 UTC", stamp, stamp + strcspn(stamp, "T") + 1),
-			 "Size", docker_size(image->bytes));
+	return json_pack(
+		"{ss so ss ss ss ss ss}", "ID",
+		untruncated ? image->digest : digest_short(image->digest), "Repository",
+		json_text(parts.repository), "Tag", parts.tag ?: NONE, "Digest",
+		(name ? digest_at_registry(image, name) : NULL) ?: NONE, "CreatedSince",
+		time_since(created_at(image)), "CreatedAt",
+		pool_format("%.10s %.8s +0000 UTC", stamp, stamp + strcspn(stamp, "T") + 1), "Size",
+		docker_size(image->bytes));
 }
 
 int docker_images_list(struct docker_request *request, struct error *err)

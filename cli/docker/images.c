@@ -122,8 +122,7 @@ static bool has_several_repositories(const struct stored_image *image)
 	return false;
 }
 
-static int remove_one(const struct state *state, const char *word, bool force,
-		      struct error *err)
+static int remove_one(const struct state *state, const char *word, bool force, struct error *err)
 {
 	struct image_match match;
 	image_names named = { 0 };

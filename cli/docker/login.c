@@ -60,7 +60,8 @@ static int log_in(struct docker_request *request, struct error *err)
 	TRY(find_host(request, &host, err));
 	TRY(read_password(request, &password, err));
 	if (!user || !user[0] || !password || !password[0])
-		return fail(err, "name the user with -u, and pipe the password to --password-stdin");
+		return fail(err,
+			    "name the user with -u, and pipe the password to --password-stdin");
 	TRY(signals_watch(err));
 	TRY(login_add(host, user, password, err));
 	tell_of_another(host);

@@ -51,7 +51,8 @@ bool mounts_have(const struct docker_request *request, const char *target)
 
 static int check_place(const struct docker_request *request, const char *target, struct error *err)
 {
-	TRY(policy_check_room(request->binds.count + request->volumes.count, PATHS_MOST, "mounts", err));
+	TRY(policy_check_room(request->binds.count + request->volumes.count, PATHS_MOST, "mounts",
+			      err));
 	TRY(check_target(target, err));
 	if (mounts_have(request, path_tidy(target, "/")))
 		return fail(err, "%s is mounted twice; keep one", path_tidy(target, "/"));
@@ -108,7 +109,8 @@ static int read_modes(const char *text, struct mount *mount, struct error *err)
 		bool is_access = name_matches(*mode, "ro rw");
 
 		if (!is_access && !name_matches(*mode, "nocopy " IDLE_VOLUME_MODES))
-			return fail(err, "the mode '%.100s' is not supported; write ro, rw or nocopy",
+			return fail(err,
+				    "the mode '%.100s' is not supported; write ro, rw or nocopy",
 				    *mode);
 		accesses += is_access;
 		mount->read_only |= text_equal(*mode, "ro");
@@ -126,7 +128,8 @@ int mounts_take_volume(struct docker_request *request, const char *value, struct
 		return fail(err, "write SOURCE:DEST or SOURCE:DEST:ro; --mount takes a path that "
 				 "has a colon");
 	if (parts.count == 2 && name_matches(parts.items[1], "ro rw"))
-		return fail(err, "an anonymous volume takes no mode; write DEST, or SOURCE:DEST:%s", parts.items[1]);
+		return fail(err, "an anonymous volume takes no mode; write DEST, or SOURCE:DEST:%s",
+			    parts.items[1]);
 	if (parts.count == 1)
 		return add_volume(request, (struct mount){ .source = "", .target = value }, err);
 
@@ -134,7 +137,8 @@ int mounts_take_volume(struct docker_request *request, const char *value, struct
 
 	if (parts.count == 3)
 		TRY(read_modes(parts.items[2], &mount, err));
-	return is_host_path(mount.source) ? add_bind(request, mount, true, err) : add_volume(request, mount, err);
+	return is_host_path(mount.source) ? add_bind(request, mount, true, err)
+					  : add_volume(request, mount, err);
 }
 
 static int add_tmpfs(struct docker_request *request, struct mount mount, struct error *err)

@@ -66,7 +66,8 @@ int containers_remove(struct docker_request *request, struct error *err)
 	if (request->force)
 		killed = kill_running(&state, request->operands);
 	FOR_EACH (name, request->operands) {
-		strings volumes = request->stored.with_volumes ? volumes_of_container(&state, *name) : (strings){ 0 };
+		strings volumes = request->stored.with_volumes ? volumes_of_container(&state, *name)
+							       : (strings){ 0 };
 
 		if (remove_one(&state, *name, request->force,
 			       texts_contain(killed.items, killed.count, *name), err) < 0) {

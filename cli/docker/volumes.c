@@ -1,4 +1,5 @@
 /* docker volume, and what `run` and `rm` ask of other containers' volumes. */
+#include "store/volumes.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
@@ -7,7 +8,6 @@
 #include "common/meter.h"
 #include "common/patterns.h"
 #include "common/string_list.h"
-#include "store/volumes.h"
 
 #include <regex.h>
 
@@ -18,7 +18,8 @@ enum { LABEL_MOST = 4096 };
 
 static strings labels_of(const struct volume *volume)
 {
-	return CONCAT(volume->labels.items, volume->is_anonymous ? ARGUMENTS(ANONYMOUS_LABEL) : NULL);
+	return CONCAT(volume->labels.items,
+		      volume->is_anonymous ? ARGUMENTS(ANONYMOUS_LABEL) : NULL);
 }
 
 json_t *docker_volume_details(const struct state *state, const char *name, struct error *err)
@@ -50,7 +51,8 @@ static int take_label(struct docker_request *request, const char *value, struct 
 
 static int create(struct docker_request *request, struct error *err)
 {
-	const char *name = request->operands.count ? request->operands.items[0] : request->stored.name;
+	const char *name =
+		request->operands.count ? request->operands.items[0] : request->stored.name;
 	bool has_name = name && name[0];
 	const struct volume volume = { .name = has_name ? name : volume_random_name(),
 				       .labels = request->stored.labels,
@@ -72,7 +74,8 @@ static int remove_volumes(struct docker_request *request, struct error *err)
 
 	TRY(state_open(&state, err));
 	FOR_EACH (name, request->operands) {
-		if (volume_remove(&state, *name, err) == 0 || (request->force && err->code == ENOENT)) {
+		if (volume_remove(&state, *name, err) == 0 ||
+		    (request->force && err->code == ENOENT)) {
 			puts(text_printable(*name));
 			continue;
 		}
@@ -121,7 +124,8 @@ static bool has_name(const void *item, const char *pattern)
 	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
 		return false;
 
-	bool found = regexec(&compiled, ((const struct listed *)item)->volume->name, 0, NULL, 0) == 0;
+	bool found =
+		regexec(&compiled, ((const struct listed *)item)->volume->name, 0, NULL, 0) == 0;
 
 	regfree(&compiled);
 	return found;
@@ -200,8 +204,9 @@ static int prune(struct docker_request *request, struct error *err)
 
 	FOR_EACH (filter, request->filters)
 		request->all |= criterion_is_true(text_after(*filter, "all=") ?: "");
-	if (!docker_may_prune(request, request->all ? "all volumes that no container uses"
-						    : "the anonymous volumes that no container uses"))
+	if (!docker_may_prune(request, request->all
+					       ? "all volumes that no container uses"
+					       : "the anonymous volumes that no container uses"))
 		return 0;
 	TRY(state_open(&state, err));
 	TRY(choose(&state, prune_criteria, request->filters, &volumes, err));
@@ -277,7 +282,8 @@ int volumes_inherit(struct docker_request *request, const json_t *described, str
 	/* Of two at one place the later counts, and the container's own mount over both. */
 	while (donors.count--)
 		if (inherit(request, &state, donors.items[donors.count], err) < 0)
-			return fail_within(err, "--volumes-from '%.300s'", donors.items[donors.count]);
+			return fail_within(err, "--volumes-from '%.300s'",
+					   donors.items[donors.count]);
 	return 0;
 }
 
@@ -285,7 +291,8 @@ strings volumes_of_container(const struct state *state, const char *name)
 {
 	autoclosetask struct task task = TASK_CLOSED;
 
-	return task_find(state, name, &task, IGNORED) < 0 ? (strings){ 0 } : volumes_owned(task.folder);
+	return task_find(state, name, &task, IGNORED) < 0 ? (strings){ 0 }
+							  : volumes_owned(task.folder);
 }
 
 /* clang-format off */

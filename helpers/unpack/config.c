@@ -147,7 +147,8 @@ int config_describe(const struct manifest *manifest, struct platform wanted, jso
 	json_object_set_new(description, "config_digest", json_string(manifest->config_digest));
 	if (manifest->entries) {
 		json_object_set_new(description, "tags", json_byte_list(manifest->tags));
-		json_object_set_new(description, "entries", json_integer((json_int_t)manifest->entries));
+		json_object_set_new(description, "entries",
+				    json_integer((json_int_t)manifest->entries));
 	}
 	if (strlen(created) <= CREATED_MOST && text_made_of(created, TEXT_DIGITS "-+:.TZ"))
 		json_object_set_new(description, "created", json_string(created));

@@ -211,7 +211,8 @@ static int choose_by_number(const json_t *entries, tag_reader *read_tags, const 
 	if (manifest->entries > LOADED_MOST || manifest->tags.count > LOADED_MOST)
 		return fail(err, "it has more than the limit of %d images or names", LOADED_MOST);
 	FOR_EACH_ELEMENT (entry, entries)
-		if (are_one_image(wanted, entry, read_tags) && (entry == wanted || manifest->tags.count))
+		if (are_one_image(wanted, entry, read_tags) &&
+		    (entry == wanted || manifest->tags.count))
 			json_array_append(chosen, entry);
 	return 0;
 }
@@ -227,7 +228,8 @@ static int tags_choose(const json_t *entries, tag_reader *read_tags, const char 
 	if (!json_array_size(entries))
 		return fail(err, "it holds no image");
 	if (text_after(tag, TAG_BY_NUMBER))
-		return choose_by_number(entries, read_tags, text_after(tag, TAG_BY_NUMBER), chosen, manifest, err);
+		return choose_by_number(entries, read_tags, text_after(tag, TAG_BY_NUMBER), chosen,
+					manifest, err);
 	FOR_EACH_ELEMENT (entry, entries) {
 		strings tags = read_tags(entry);
 

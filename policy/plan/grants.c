@@ -28,7 +28,8 @@ static int check_grant(const struct grant *grant, const struct plan_request *req
 			    "it is in the state folder, which no task may see; copy it elsewhere");
 	TRY(check_destination(grant->target, err));
 	/* An earlier task could have put that link there, to be given what it leads to. */
-	if (top && !grant->volume && path_beneath(grant->spelled, top) && !path_within(grant->source, top))
+	if (top && !grant->volume && path_beneath(grant->spelled, top) &&
+	    !path_within(grant->source, top))
 		return fail(err,
 			    "a link in the workspace leads it out to %s; name that path if you "
 			    "mean it",

@@ -160,7 +160,8 @@ static int choose_name(const char *wanted, struct image_pull *pull, struct error
 	return 0;
 }
 
-/* By the start of an id, or as REPOSITORY@DIGEST. Returns 1, or 0 if the store has no such image. */
+/* By the start of an id, or as REPOSITORY@DIGEST. Returns 1, or 0 if the store has no such image.
+ */
 static int hold_by_digest(const struct state *state, const char *word, struct held_image *held,
 			  struct error *err)
 {
@@ -315,7 +316,7 @@ static int load_entry(const struct state *state, struct image_pull *pull, int64_
 	TRY(draft_begin(state, random_hex(16), &draft, err));
 
 	int result = unpack(&draft, pull, pull->reference.location, &held, err);
-	autoclose int lock = held.lock;
+	__attribute__((unused)) autoclose int lock = held.lock;
 
 	TRY(result);
 	*entries = held.entries;
@@ -340,7 +341,8 @@ int image_load(const struct state *state, int archive, const char *path, const c
 	       strings *loaded, struct error *err)
 {
 	__attribute__((cleanup(draft_end))) struct draft draft = { .lock = -1 };
-	struct image_pull pull = { .reference = { .kind = REFERENCE_PATH, .name = "", .stamp = "" } };
+	struct image_pull pull = { .reference = {
+					   .kind = REFERENCE_PATH, .name = "", .stamp = "" } };
 	bool is_file = path && S_ISREG(file_mode(archive, "", AT_EMPTY_PATH));
 
 	TRY(platform_parse(platform, &pull.platform, err));

@@ -27,13 +27,14 @@ struct image {
 	const char *directory; /* absolute; this and the next two are NULL if unset */
 	const char *user;
 	const char *stop_signal;
-	/* An image that the first release stored has none of these five until it is pulled again. */
+	/* An image that the first release stored has none of these five until it is pulled again.
+	 */
 	const char *config_digest;
 	const char *created;   /* RFC 3339, or NULL */
 	strings volumes;       /* absolute and tidy */
 	strings exposed_ports; /* as "80/tcp" */
 	strings labels;	       /* each KEY=VALUE */
-	int lock; /* the image cannot be removed while this is open; -1 for a folder */
+	int lock;	       /* the image cannot be removed while this is open; -1 for a folder */
 };
 
 /* The settings in an image.json, with no root and no lock. */

@@ -53,7 +53,8 @@ static int load(const char *path, json_t **settings, struct error *err)
 
 	if (!text && errno != ENOENT)
 		return fail_errno(err, "cannot read %s", path);
-	*settings = text && text[strspn(text, " \t\r\n")] ? json_loads(text, 0, NULL) : json_object();
+	*settings =
+		text && text[strspn(text, " \t\r\n")] ? json_loads(text, 0, NULL) : json_object();
 	return json_is_object(*settings)
 		       ? 0
 		       : fail(err, "%s is no JSON object; mend it or remove it", path);

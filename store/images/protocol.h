@@ -27,7 +27,8 @@ enum {
 #define FORM_DOCKER_ARCHIVE "docker-archive"
 #define FORM_ANY_ARCHIVE "archive"
 
-/* With a number behind it, this tag picks an entry; the description then has "tags" and "entries". */
+/* With a number behind it, this tag picks an entry; the description then has "tags" and "entries".
+ */
 #define TAG_BY_NUMBER "#"
 
 enum { UNPACKER_DESCRIPTION_FD = 0, UNPACKER_NEWS_FD = 1 };

@@ -125,8 +125,9 @@ int skopeo_login(const char *host, const char *user, const char *password, const
 		 struct error *err)
 {
 	const struct program skopeo = {
-		.arguments = ARGUMENTS("skopeo", "login", "--authfile", file,
-				       pool_format("--username=%s", user), "--password-stdin", host),
+		.arguments =
+			ARGUMENTS("skopeo", "login", "--authfile", file,
+				  pool_format("--username=%s", user), "--password-stdin", host),
 		.interruptible = true,
 	};
 	struct program_result result;

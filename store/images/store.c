@@ -128,9 +128,9 @@ int store_complete_record(const struct state *state, const char *draft, int lock
 	json_auto_t *stored = store_read_record(lock);
 	const char *path = path_join(draft, IMAGE_RECORD);
 
-	if (stored &&
-	    (json_object_update_missing(stored, record) < 0 || write_json(state, path, stored) < 0 ||
-	     renameat(state->folder, path, lock, IMAGE_RECORD) < 0))
+	if (stored && (json_object_update_missing(stored, record) < 0 ||
+		       write_json(state, path, stored) < 0 ||
+		       renameat(state->folder, path, lock, IMAGE_RECORD) < 0))
 		return fail_errno(err, "cannot write to %s/" STORE_IMAGES, state->path);
 	return 0;
 }

@@ -41,10 +41,12 @@ static struct stored_image describe(const struct state *state, const char *diges
 	autoclose int folder =
 		open_without_links(state->folder, store_image_path(digest), O_PATH, 0);
 	json_auto_t *record = store_read_record(folder);
-	struct stored_image image = { digest, text_decode(json_peek_text(record, "platform")),
+	struct stored_image image = { digest,
+				      text_decode(json_peek_text(record, "platform")),
 				      pool_copy(json_peek_text(record, "pulled")),
 				      json_get_number(record, "bytes", 0),
- pool_copy(json_peek_text(record, "config_digest")), image_from_record(record) };
+				      pool_copy(json_peek_text(record, "config_digest")),
+				      image_from_record(record) };
 
 	FOR_EACH (name, names)
 		if (text_equal(name->digest, digest))
@@ -294,7 +296,8 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 	return 0;
 }
 
-int images_prune(const struct state *state, stored_images images, bool all, stored_images *removed, struct error *err)
+int images_prune(const struct state *state, stored_images images, bool all, stored_images *removed,
+		 struct error *err)
 {
 	FOR_EACH (image, images)
 		if (all || !image_is_named(image))

@@ -35,7 +35,8 @@ int image_forget_name(const struct state *state, const struct image_name *name, 
  */
 int image_remove(const struct state *state, const char *word, struct error *err);
 /* Removes leftovers and those of `images` that nothing names, or with `all` every one. */
-int images_prune(const struct state *state, stored_images images, bool all, stored_images *removed, struct error *err);
+int images_prune(const struct state *state, stored_images images, bool all, stored_images *removed,
+		 struct error *err);
 /* Keeps it from being removed for as long as that folder of a task is there. */
 int image_hold_for(int task_folder, const char *digest, struct error *err);
 /* A container that needs it to start again, or NULL. */

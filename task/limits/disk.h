@@ -40,7 +40,7 @@ struct disk_survey {
 	uint64_t home_mount; /* the id of the home's mount inside, or 0 if it is not kept */
 	bool only_home;
 	strings volumes; /* which count as its own */
-	strings shares; /* host folders; those on another disk are left out */
+	strings shares;	 /* host folders; those on another disk are left out */
 };
 
 /* For a process that is made for the purpose: it may leave the caller's user namespace. */

@@ -100,8 +100,8 @@ def test_a_login_serves_later_pulls_which_complete_an_image_of_the_first_release
     assert lines(ordinary, "login", "-u", "me", "--password-stdin", f"http://{HOST}/v2/",
                  feed=f"{PASSWORD}\n") == ["Login Succeeded"]
     assert stat.S_IMODE(settings.stat().st_mode) == 0o600 and not any(ordinary.state.glob("images/drafts/*"))
-    assert lines(ordinary, "pull", name) == [f"Digest: {digest}", f"Status: Downloaded newer image for {name}",
-                                             name]
+    assert lines(ordinary, "pull", name) == [
+        f"Digest: {digest}", f"Status: Downloaded newer image for {name}", name]
     whole = inspected(ordinary, "inspect", name)
     assert whole["RepoDigests"] == [f"{HOST}/app@{digest}"]
 
@@ -123,7 +123,8 @@ def with_volumes(scratch):
              symlink("data/out", "/etc/hostname"), symlink("escape", "../" * 20 + "etc"),
              file("opt/app/file", "moved\n")]
     places = ("/data", "/run", "/proc/x", "/sys/fs/cgroup", "/", "/work/.git/hooks")
-    return images.busybox(files=files, Volumes={place: {} for place in places}).layout(scratch / "with-volumes")
+    image = images.busybox(files=files, Volumes={place: {} for place in places})
+    return image.layout(scratch / "with-volumes")
 
 
 def volumes(user, *flags):
@@ -132,7 +133,8 @@ def volumes(user, *flags):
 
 def test_an_images_volume_is_writable_under_read_only_and_its_folders_can_be_renamed(user, with_volumes):
     script = "echo new >/data/new; cat /data/seed /data/sub/deep; stat -c %a /data; ! touch /etc/x"
-    assert lines(user, "run", "--rm", "--read-only", with_volumes, "sh", "-ec", script) == ["seed", "deep", "750"]
+    assert lines(user, "run", "--rm", "--read-only", with_volumes, "sh", "-ec", script) == [
+        "seed", "deep", "750"]
     # mv would copy after an EXDEV, and the file would be another.
     script = "a=$(stat -c %i /opt/app/file); mv /opt/app /opt/b; [ $a = $(stat -c %i /opt/b/file) ]"
     docker(user, "run", "--rm", with_volumes, "sh", "-ec", script)
@@ -151,9 +153,9 @@ def test_a_named_volume_is_filled_once_and_shared(ordinary, with_volumes):
 
     given = ordinary.write(ordinary.folder / "given", "given\n")
     script = "cat /ro/sub/deep /escape/new/file; ! touch /ro/x; ls -A /opt; pwd"
-    assert lines(ordinary, "run", "--rm", "-v", "shared:/ro:ro", "-v", "empty:/opt:nocopy", "-w", "/data/made",
-                 "--mount", "src=etc,dst=/escape", "-v", f"{given}:/escape/new/file:ro", with_volumes,
-                 "sh", "-ec", script) == ["deep", "given", "/data/made"]
+    assert lines(ordinary, "run", "--rm", "-v", "shared:/ro:ro", "-v", "empty:/opt:nocopy",
+                 "--mount", "src=etc,dst=/escape", "-v", f"{given}:/escape/new/file:ro", "-w", "/data/made",
+                 with_volumes, "sh", "-ec", script) == ["deep", "given", "/data/made"]
     assert not (ordinary.state / "volumes/etc/data/os-release").exists()
 
 

@@ -129,10 +129,14 @@ static const char *spelled_git_dir(const struct repository *repository)
 /* A repository in a volume is a container's, and git would obey its settings. */
 static const char *refusal_for(const char *folder)
 {
-	const char *state = folder && strstr(folder, "/" VOLUMES_FOLDER "/") ? path_resolve(state_location()) : NULL;
+	const char *state = folder && strstr(folder, "/" VOLUMES_FOLDER "/")
+				    ? path_resolve(state_location())
+				    : NULL;
 
 	return state && path_within(folder, path_join(state, VOLUMES_FOLDER))
-		       ? pool_format("%s is in a volume, where git is not run on the host; mount the volume by its name", folder)
+		       ? pool_format("%s is in a volume, where git is not run on the host; mount "
+				     "the volume by its name",
+				     folder)
 		       : NULL;
 }
 
@@ -159,7 +163,8 @@ static struct program make_git(const struct repository *repository, strings guar
 				 .environment = CONCAT(variables.items, extra_variables).items,
 				 .directory = repository->git_dir,
 				 .user = &repository->owner,
- .refusal = refusal_for(repository->git_dir) ?: refusal_for(repository->top) };
+				 .refusal = refusal_for(repository->git_dir)
+						    ?: refusal_for(repository->top) };
 }
 
 struct program repository_git_reading(const struct repository *repository,
