@@ -67,6 +67,7 @@ static void wire_plan(struct wire *wire, struct plan *plan)
 	WIRE(wire, plan->mounts.changes);
 	WIRE_LIST(wire, plan->mounts.layers, wire_step);
 	WIRE(wire, plan->mounts.is_volatile);
+	WIRE(wire, plan->mounts.keeps_changes);
 	WIRE(wire, plan->network.proxied);
 	WIRE(wire, plan->network.loopback_udp);
 	WIRE(wire, plan->network.low_ports);

@@ -126,7 +126,7 @@ int overlay_mount(const struct mount_plan *plan, int stage, struct error *err)
 
 	/* What is thrown away needs no syncing, which makes a package manager much quicker. */
 	autoclose int root = create(stage, lower, image->writable ? "changes/upper" : NULL,
-				    "changes/work", true);
+				    "changes/work", !plan->keeps_changes);
 
 	return attach(stage, "root", root) < 0 ? explain(image, err) : take_fd(&root);
 }

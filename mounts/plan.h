@@ -98,6 +98,7 @@ struct mount_plan {
 	 */
 	LIST(struct mount_step) layers;
 	bool is_volatile; /* nothing that is written on them needs to reach the disk */
+	bool keeps_changes; /* so that fsync in the root must mean what it says */
 };
 
 void mount_plan_add(struct mount_plan *plan, struct mount_step step);

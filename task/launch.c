@@ -20,6 +20,7 @@
 #include "task/agents/furnish.h"
 #include "task/control.h"
 #include "task/home/home.h"
+#include "task/kept_root.h"
 #include "task/network/open_ports.h"
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
@@ -185,7 +186,9 @@ static int make_plan(struct run *run, struct error *err)
 
 	TRY(host_survey_take(&run->policy, &run->state, run->workspace, request.unmade, &run->host,
 			     err));
-	return plan_task(&request, &run->plan, &run->search, err);
+	TRY(plan_task(&request, &run->plan, &run->search, err));
+	run->plan.mounts.keeps_changes = run->invocation.container && !run->invocation.remove;
+	return 0;
 }
 
 /* Where a writable image takes what is written. */
@@ -207,6 +210,8 @@ static int make_changes(const char *changes, struct owner task, struct error *er
 /* The folders that the plan mounts, and that do not exist yet. */
 static int make_sources(struct run *run, struct error *err)
 {
+	if (run->plan.mounts.changes)
+		TRY(kept_root_reopen(run->plan.mounts.changes, &run->plan.identity, err));
 	if (run->plan.mounts.changes)
 		TRY(make_changes(run->plan.mounts.changes, run->plan.identity.host, err));
 	TRY(underlay_prepare(&run->worktree.underlay, run->task.path, err));

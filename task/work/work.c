@@ -132,6 +132,8 @@ void work_undo_moves(const struct task *task)
 	/* init moves a folder in one go, unless it is killed. */
 	bool ended_by_itself = record->cause == CAUSE_EXITED && record->status < STATUS_SIGNAL_BASE;
 
+	if (!ended_by_itself && record->container && (record->has & HAS_START))
+		layer_undo_moves(path_join(image_root_changes(task->path), "upper"));
 	if (ended_by_itself || !work_underlay(task).layers.count)
 		return;
 	layer_undo_moves(path_join(task->path, TASK_WORKTREE));

@@ -113,18 +113,17 @@ def test_no_secret_and_no_password_of_a_proxy_is_stored(ordinary, image):
 
 def test_a_paused_container_does_nothing_until_it_is_unpaused_or_stopped(user, run):
     hidden = user.write(user.home / "data/hidden", "secret")
-    start(user, run, f"--name c -v {hidden.parent}:/data:ro --ro {hidden.parent} --hide {hidden} "
-                     "--stop-signal USR1 --idle-timeout 1h")
+    start(user, run, f"--name c --rw {hidden.parent} --hide {hidden} --stop-signal USR1 --idle-timeout 1h")
     supervisor = user.ps()["c"]["pid"]
     assert lines(user, "pause", "c") == ["c"] and state(user, "c") == "paused 0"
-    assert "t" in {process_fields(pid)[0] for pid in descendants(supervisor)}
+    assert b"t" in {process_fields(pid)[0] for pid in descendants(supervisor)}
     assert not (user.state / "tasks/c/pulse").exists() and lines(user, "ps", "-q") == ["c"]
     for words in (["pause", "c"], ["start", "c"], ["exec", "c", "true"]):
         assert "paused" in docker(user, *words, status=1).stderr
     # The cover is put back by a process that pauses the task too.
     os.replace(user.write(user.home / "data/new", "secret"), hidden)
     assert wait_until(lambda: user.audit("cover"), "the cover is seen to")[0]["action"] == "restored"
-    assert lines(user, "unpause", "c") == ["c"] and lines(user, "exec", "c", "cat", "/data/hidden") == []
+    assert lines(user, "unpause", "c") == ["c"] and lines(user, "exec", "c", "cat", hidden) == []
     assert "is not paused" in docker(user, "unpause", "c", status=1).stderr
     docker(user, "pause", "c")
     assert lines(user, "stop", "c") == ["c"] and state(user, "c") == "exited 8"

@@ -39,6 +39,7 @@ SET_UP = {
     "reference": "mkdir ~/.aws; : >~/.aws/config",
     "detached": "git branch release",
     "docker": "cordon image pull --as node:22 ../image; ln -s $(command -v cordon) ../bin/docker",
+    "docker-containers": "cordon image pull --as node:22 ../image",
 }
 
 
