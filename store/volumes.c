@@ -24,8 +24,8 @@
 #define COPIED "copied"
 /* No name starts so. */
 #define REMOVED ".removed-"
-/* The text of a claim is the name, behind this if the task did not ask for it by name. */
-#define OWN "own:"
+/* Empty files, so that the reaper takes a task that has only these for a half-made one. */
+#define OWN "own-volume-"
 #define CLAIM "volume-"
 
 enum { NAME_MOST = 255, RANDOM_DIGITS = 64, LOOK_PAUSE = 5 };
@@ -220,7 +220,8 @@ int volume_find_user(const struct state *state, const char *name, const char **t
 		if (file_mode(state->tasks, path_join(*each, claim), AT_SYMLINK_NOFOLLOW))
 			return 1;
 		if (errno != ENOENT && errno != ENOTDIR)
-			return fail_errno(err, "cannot tell whether %s uses the volume %s", *each, name);
+			return fail_errno(err, "cannot tell whether %s uses the volume %s", *each,
+					  name);
 	}
 	return 0;
 }
@@ -231,12 +232,14 @@ static int sweep(const struct state *state, struct error *err)
 	autoclose int volumes = open_directory(state->folder, VOLUMES_FOLDER);
 
 	FOR_EACH (name, names_in(state->folder, VOLUMES_FOLDER)) {
-		autoclose int lock = text_after(*name, REMOVED)
-					     ? store_lock(state, folder_of(*name), LOCK_EX | LOCK_NB)
-					     : -1;
+		autoclose int lock =
+			text_after(*name, REMOVED)
+				? store_lock(state, folder_of(*name), LOCK_EX | LOCK_NB)
+				: -1;
 
 		if (lock >= 0 && trash_remove(state, volumes, *name) < 0)
-			return fail_errno(err, "cannot delete %s/%s", state->path, folder_of(*name));
+			return fail_errno(err, "cannot delete %s/%s", state->path,
+					  folder_of(*name));
 	}
 	return 0;
 }
@@ -264,8 +267,8 @@ int volume_remove(const struct state *state, const char *name, struct error *err
 	TRY(is_used);
 	if (is_used) {
 		error_set(err, STATUS_FAILED, 0,
-			  "remove %s: volume is in use by the container %s; remove that first", name,
-			  task);
+			  "remove %s: volume is in use by the container %s; remove that first",
+			  name, task);
 		return fail_with(EBUSY, err);
 	}
 	/* In one step, or a kill could leave a part of its files under its name. */
@@ -276,11 +279,15 @@ int volume_remove(const struct state *state, const char *name, struct error *err
 	return sweep(state, err);
 }
 
+static int mark(int task_folder, const char *name)
+{
+	return create_file(task_folder, name, "") < 0 && errno != EEXIST ? -1 : 0;
+}
+
 int volume_claim(int task_folder, const char *name, bool is_own, struct error *err)
 {
-	const char *text = pool_format("%s%s", is_own ? OWN : "", name);
-
-	if (symlinkat(text, task_folder, claim_on(name)) < 0 && errno != EEXIST)
+	if (mark(task_folder, claim_on(name)) < 0 ||
+	    (is_own && mark(task_folder, pool_format(OWN "%s", name)) < 0))
 		return fail_errno(err, "cannot note that the task has the volume %s", name);
 	return 0;
 }
@@ -294,12 +301,9 @@ strings volumes_owned(int task_folder)
 {
 	strings names = { 0 };
 
-	FOR_EACH (entry, names_in(task_folder, ".")) {
-		const char *text = text_after(*entry, CLAIM) ? read_link(task_folder, *entry) : NULL;
-
-		if (text && text_after(text, OWN))
-			APPEND(names, text_after(text, OWN));
-	}
+	FOR_EACH (entry, names_in(task_folder, "."))
+		if (text_after(*entry, OWN))
+			APPEND(names, text_after(*entry, OWN));
 	return names;
 }
 
@@ -308,6 +312,7 @@ void volumes_release(const struct state *state, strings names)
 	struct error err;
 
 	FOR_EACH (name, names)
-		if (volume_remove(state, *name, &err) < 0 && err.code != ENOENT && err.code != EBUSY)
+		if (volume_remove(state, *name, &err) < 0 && err.code != ENOENT &&
+		    err.code != EBUSY)
 			complain_of(&err);
 }

@@ -21,6 +21,7 @@
 #include "task/container_event.h"
 #include "task/control.h"
 #include "task/home/home.h"
+#include "task/kept_root.h"
 #include "task/network/open_ports.h"
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
@@ -189,7 +190,9 @@ static int make_plan(struct run *run, struct error *err)
 
 	TRY(host_survey_take(&run->policy, &run->state, run->workspace, request.unmade, &run->host,
 			     err));
-	return plan_task(&request, &run->plan, &run->search, err);
+	TRY(plan_task(&request, &run->plan, &run->search, err));
+	run->plan.mounts.keeps_changes = run->invocation.container && !run->invocation.remove;
+	return 0;
 }
 
 /* Where a writable image takes what is written. */
@@ -211,6 +214,8 @@ static int make_changes(const char *changes, struct owner task, struct error *er
 /* The folders that the plan mounts, and that do not exist yet. */
 static int make_sources(struct run *run, struct error *err)
 {
+	if (run->plan.mounts.changes)
+		TRY(kept_root_reopen(run->plan.mounts.changes, &run->plan.identity, err));
 	if (run->plan.mounts.changes)
 		TRY(make_changes(run->plan.mounts.changes, run->plan.identity.host, err));
 	TRY(underlay_prepare(&run->worktree.underlay, run->task.path, err));
@@ -432,7 +437,8 @@ static const struct stage {
 	{ .prepare = choose_start },
 	/* Undone last, so that the task's files go only once its processes have. */
 	{ .prepare = take_task, .undo = give_task_back },
-	{ .prepare = volumes_attach, .undo = volumes_take_back, .part_of = EVERY_RUN },
+	{ .prepare = volumes_attach, .part_of = EVERY_RUN },
+	{ .prepare = volumes_provide, .undo = volumes_take_back },
 	{ .prepare = agent_find_conversation, .part_of = TASK_ONLY },
 	{ .prepare = agent_provide_logins, .part_of = TASK_ONLY },
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },

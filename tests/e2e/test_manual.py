@@ -40,6 +40,7 @@ SET_UP = {
     "detached": "git branch release",
     "docker": "cordon image pull --as node:22 ../image; ln -s $(command -v cordon) ../bin/docker",
     "docker-images": "cordon image pull --as node:22 ../image",
+    "docker-containers": "cordon image pull --as node:22 ../image",
 }
 
 
