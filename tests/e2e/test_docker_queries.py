@@ -19,7 +19,8 @@ SERVING = "echo ready; while :; do echo served | nc -l -p 80; done"
 @pytest.fixture(scope="module")
 def image(scratch):
     return str(images.busybox(Env=["PATH=/bin", "FROM=image", "OVER=image"], Entrypoint=["env"],
-                              User="nobody", Labels={"made": "here", "team": "image"}, ExposedPorts={"90/tcp": {}},
+                              User="nobody", Labels={"made": "here", "team": "image"},
+                              ExposedPorts={"90/tcp": {}},
                               WorkingDir="/etc").layout(scratch / "queried-image"))
 
 
