@@ -134,6 +134,7 @@ static int remove_main(const char *const *words, struct error *err)
 
 static int prune_main(const char *const *words, struct error *err)
 {
+	stored_images images = { 0 };
 	stored_images removed = { 0 };
 	struct state state;
 	int64_t bytes = 0;
@@ -141,7 +142,8 @@ static int prune_main(const char *const *words, struct error *err)
 
 	TRY(subcommand_parse(&subcommand_image_prune, &all, words, NULL, err));
 	TRY(state_open(&state, err));
-	TRY(images_prune(&state, all, &removed, err));
+	TRY(images_list(&state, &images, err));
+	TRY(images_prune(&state, images, all, &removed, err));
 	FOR_EACH (image, removed)
 		bytes += image->bytes;
 	say("removed %s, %s", text_counted((int64_t)removed.count, "image"), text_from_size(bytes));

@@ -12,21 +12,27 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "common/wait.h"
 #include "common/writable.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/snapshot.h"
 #include "task/agents/command.h"
 #include "task/agents/furnish.h"
+#include "task/container_event.h"
 #include "task/control.h"
 #include "task/home/home.h"
+#include "task/kept_root.h"
 #include "task/network/open_ports.h"
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
 #include "task/result.h"
+#include "task/volumes.h"
 #include "task/work/checkout.h"
 #include "task/work/work.h"
 
 #include <sys/stat.h>
+
+#define EXEC_WAIT SECONDS(10)
 
 static int find_workspace(struct run *run, struct error *err)
 {
@@ -78,8 +84,11 @@ static int choose_start(struct run *run, struct error *err)
 static int take_task(struct run *run, struct error *err)
 {
 	TRY(signals_watch(err));
-	TRY(run->kind->reopen ? run->kind->reopen(run, err)
-			      : task_create(&run->state, run_name(run), &run->task, err));
+	if (container_exists(run))
+		TRY(container_reopen(run, err));
+	else
+		TRY(run->kind->reopen ? run->kind->reopen(run, err)
+				      : task_create(&run->state, run_name(run), &run->task, err));
 	run->has_task = true;
 	return 0;
 }
@@ -91,8 +100,9 @@ static void give_task_back(struct run *run)
 	if (!run->has_task)
 		return;
 	work_tidy(&run->task);
-	if ((run->kind->reopen ? run->kind->close_again(run, &err)
-			       : work_discard(&run->task, &err)) < 0)
+	if ((container_exists(run) ? container_close_again(run, &err)
+	     : run->kind->reopen   ? run->kind->close_again(run, &err)
+				   : work_discard(&run->task, &err)) < 0)
 		complain_of(&err);
 }
 
@@ -180,7 +190,9 @@ static int make_plan(struct run *run, struct error *err)
 
 	TRY(host_survey_take(&run->policy, &run->state, run->workspace, request.unmade, &run->host,
 			     err));
-	return plan_task(&request, &run->plan, &run->search, err);
+	TRY(plan_task(&request, &run->plan, &run->search, err));
+	run->plan.mounts.keeps_changes = run->invocation.container && !run->invocation.remove;
+	return 0;
 }
 
 /* Where a writable image takes what is written. */
@@ -191,7 +203,8 @@ static int make_changes(const char *changes, struct owner task, struct error *er
 	for (size_t i = 0; i < COUNT(folders); i++) {
 		const char *path = path_tidy(folders[i], changes);
 
-		if (mkdir(path, 0755) < 0 || chmod(path, 0755) < 0 ||
+		/* A container has them from its last run, or from `docker cp`. */
+		if ((mkdir(path, 0755) < 0 && errno != EEXIST) || chmod(path, 0755) < 0 ||
 		    chown(path, task.uid, task.gid) < 0)
 			return fail_errno(err, "cannot make %s", path);
 	}
@@ -201,6 +214,8 @@ static int make_changes(const char *changes, struct owner task, struct error *er
 /* The folders that the plan mounts, and that do not exist yet. */
 static int make_sources(struct run *run, struct error *err)
 {
+	if (run->plan.mounts.changes)
+		TRY(kept_root_reopen(run->plan.mounts.changes, &run->plan.identity, err));
 	if (run->plan.mounts.changes)
 		TRY(make_changes(run->plan.mounts.changes, run->plan.identity.host, err));
 	TRY(underlay_prepare(&run->worktree.underlay, run->task.path, err));
@@ -232,12 +247,27 @@ static int open_channels(struct run *run, struct descriptors *fds, int *handover
 	return 0;
 }
 
+/* A container has a log in the foreground too, unless that would go before anybody read it. */
+static void choose_outlets(struct run *run)
+{
+	const struct container_order *order = run->invocation.order;
+	struct streams *streams = &run->streams;
+
+	streams->log = run->detachment.on ? &run->detachment.log : NULL;
+	if (!order || streams->log)
+		return;
+	streams->outlives_caller = order->outlives_client;
+	memcpy(streams->unshown, order->unshown, sizeof order->unshown);
+	if (!run->invocation.remove || order->outlives_client)
+		streams->copy = &run->detachment.log;
+}
+
 static int hand_over_plan(struct run *run, int *handover, struct error *err)
 {
 	__attribute__((cleanup(descriptors_close))) struct descriptors far_ends = DESCRIPTORS_NONE;
 	struct plan *plan = &run->plan;
 
-	run->streams.log = run->detachment.on ? &run->detachment.log : NULL;
+	choose_outlets(run);
 	STEP("streams", streams_open(&run->streams, plan->identity.host, err));
 	STEP("streams", open_channels(run, &far_ends, handover, err));
 	STEP("terminal",
@@ -326,6 +356,30 @@ static void say_what_is_lifted(const struct run *run)
 		    "the task sees too much to search for them; share less");
 }
 
+/* `docker run -d` fails if the command cannot be run. The channel closes when it is. */
+static int let_command_run(struct run *run, struct error *err)
+{
+	const struct container_order *order = run->invocation.order;
+	autoclose int report = -1;
+	autoclose int far_end = -1;
+	int status = 0;
+
+	if (order && (run->detachment.on || order->restart.when) &&
+	    channel_open(&report, &far_end) < 0)
+		return fail_errno(err, "cannot make a channel to the task");
+	TRY(secrets_deliver(run, run->start_channel, true, far_end, err));
+	close_fd(&far_end);
+	if (report >= 0 && wait_readable(report, EXEC_WAIT) &&
+	    channel_receive(report, &status, sizeof status) == 0)
+		run->exec_failure = status == STATUS_NOT_FOUND ? status : STATUS_NOT_EXECUTABLE;
+	if (run->detachment.on)
+		detach_complete(&run->detachment, &run->task, run->exec_failure);
+	/* As `docker run -a stdin` does. */
+	else if (run->streams.unshown[STDOUT_FILENO] && run->streams.unshown[STDERR_FILENO])
+		dprintf(STDOUT_FILENO, "%s\n", run->task.name);
+	return 0;
+}
+
 static int start_command(struct run *run, struct error *err)
 {
 	const struct identity *identity = &run->plan.identity;
@@ -337,7 +391,7 @@ static int start_command(struct run *run, struct error *err)
 	TRY(process_identify(run->sandbox.init, &init, err));
 	run->control = control_open(&run->task, err);
 	TRY(run->control);
-	if (run->detachment.on)
+	if (run->streams.log || run->streams.copy)
 		TRY(output_open(&run->detachment.log, run->task.folder, run->invocation.log_size,
 				err));
 	TRY(task_note(&run->task,
@@ -346,20 +400,20 @@ static int start_command(struct run *run, struct error *err)
 			   .policy = policy_describe(&run->declared), .limits = limits,
 			   .mounts = own_mounts_numbers(&run->storage.mounts),
 			   .user = { identity->name, identity->inner.uid, identity->inner.gid },
+			   .directory = run->plan.directory,
 			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
-			   .has = HAS_START),
+			   .logged = run->streams.copy, .has = HAS_START),
 		      err));
 	if (run->invocation.name_file &&
 	    create_file(AT_FDCWD, run->invocation.name_file, run->task.name) < 0)
 		return fail_errno(err, "--cidfile: cannot make %s", run->invocation.name_file);
 	egress_forget(&run->egress);
+	/* By now `inspect` says so, and an `exec` waits on the socket until it is served. */
+	container_event(&run->task, "start", NULL);
 	run->began = clock_now();
 	idleness_begin(&run->idleness, run->policy.idle_timeout);
 	say_what_is_lifted(run);
-	TRY(secrets_deliver(run, run->start_channel, true, err));
-	if (run->detachment.on)
-		detach_complete(&run->detachment, &run->task);
-	return 0;
+	return let_command_run(run, err);
 }
 
 static void close_control(struct run *run)
@@ -383,6 +437,8 @@ static const struct stage {
 	{ .prepare = choose_start },
 	/* Undone last, so that the task's files go only once its processes have. */
 	{ .prepare = take_task, .undo = give_task_back },
+	{ .prepare = volumes_attach, .part_of = EVERY_RUN },
+	{ .prepare = volumes_provide, .undo = volumes_take_back },
 	{ .prepare = agent_find_conversation, .part_of = TASK_ONLY },
 	{ .prepare = agent_provide_logins, .part_of = TASK_ONLY },
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },
@@ -391,6 +447,8 @@ static const struct stage {
 	{ .name = "worktree", .prepare = survey_workspace, .part_of = EVERY_RUN },
 	/* Before anything else is made, so that the reaper can undo whatever follows. */
 	{ .name = "journal", .prepare = run_open_journal },
+	{ .name = "audit", .prepare = container_log_creation, .part_of = TASK_ONLY },
+	{ .name = "journal", .prepare = container_begin, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = prepare_limits },
 	/* It inherits those limits, and loads beside the checkout. */
 	{ .name = "namespaces", .prepare = load_walls, .undo = unload_walls },
@@ -401,6 +459,7 @@ static const struct stage {
 	{ .name = "broker", .prepare = await_broker },
 	{ .prepare = make_plan, .part_of = EVERY_RUN },
 	{ .name = "mounts", .prepare = make_sources },
+	{ .name = "mounts", .prepare = volumes_make_points },
 	{ .name = "mounts", .prepare = agents_furnish, .part_of = TASK_ONLY },
 	{ .prepare = run_aim_probes },
 	{ .prepare = result_hold_place },

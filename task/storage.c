@@ -1,12 +1,14 @@
 #include "task/storage.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "common/fate.h"
 #include "common/process_id.h"
 #include "mounts/build.h"
 #include "task/home/home.h"
 #include "task/home/memory_worktrees.h"
 #include "task/run.h"
+#include "task/volumes.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -14,11 +16,13 @@
 /* The workspace in place, caches and --rw. */
 static strings writable_shares(const struct run *run)
 {
+	strings volumes = volumes_writable(run);
 	strings shares = { 0 };
 
 	FOR_EACH (step, run->plan.mounts.steps)
 		if (step->kind == MOUNT_SHARE && step->writable &&
 		    !path_within(step->source, run->task.path) &&
+		    !path_within_any(step->source, volumes) &&
 		    !path_within_any(step->source, shares))
 			APPEND(shares, step->source);
 	return shares;
@@ -51,6 +55,7 @@ int storage_begin(struct run *run, struct error *err)
 		.home = scratch_view_of(storage->scratch, home),
 		.memory =
 			scratch_view_of(storage->scratch, mount_plan_top(plan, INNER_CREDENTIALS)),
+		.folder = run->task.path,
 		.task = run->plan.identity.host,
 	};
 
@@ -61,11 +66,13 @@ int storage_begin(struct run *run, struct error *err)
 			    .init = run->sandbox.init,
 			    .user_namespace = run->covers.user_namespace,
 			    .home_mount = home ? mount_id_of(where.home) : 0,
+			    .volumes = volumes_writable(run),
 			    .shares = writable_shares(run) },
 		.limit = run->policy.limits.disk,
 		.home_cap = home_cap(run),
 	};
-	return disk_watch_begin(&storage->disk, run->invocation.resume != NULL, err);
+	return disk_watch_begin(&storage->disk, run->invocation.resume || container_exists(run),
+				err);
 }
 
 int64_t storage_poll(const struct storage *storage, struct pollfd watched[STORAGE_WATCHED])
@@ -88,6 +95,20 @@ int storage_serve(struct storage *storage, const struct pollfd watched[STORAGE_W
 	return -1;
 }
 
+/* A container's home can be a folder of its root, which outlasts the run as well. */
+static void scrub_kept_root(const struct run *run)
+{
+	if (!run->task.record.container || !run->plan.mounts.changes)
+		return;
+	FOR_EACH (variable, run->plan.environment)
+		if (text_after(*variable, "HOME="))
+			home_secrets_remove(
+				run->task.folder,
+				pool_format(TASK_ROOT "/upper%s",
+					    path_tidy(text_after(*variable, "HOME="), "/")),
+				secrets_to_seek(run), "container");
+}
+
 void storage_end(struct run *run)
 {
 	struct storage *storage = &run->storage;
@@ -103,6 +124,7 @@ void storage_end(struct run *run)
 	credential_watch_end(&storage->credentials);
 	disk_watch_end(&storage->disk);
 	home_secrets_remove(run->task.folder, TASK_HOME, secrets_to_seek(run), "task");
+	scrub_kept_root(run);
 	if (memory_worktrees_keep(&worktrees, &err) < 0)
 		storage->lost = err;
 	own_mounts_close(&storage->mounts);

@@ -15,23 +15,23 @@ static const struct docker_command *const groups[] = {
 	docker_life_commands,
 	docker_exec_commands,
 	docker_query_commands,
+	docker_event_commands,
+	docker_system_commands,
 	docker_image_commands,
+	docker_volume_commands,
+	docker_login_commands,
 };
 
 static const struct {
 	const char *names;
 	const char *advice;
 } other_ways[] = {
-	{ "build,buildx,commit,push,tag,image build",
+	{ "build,buildx,commit,push,image build",
 	  "cordon builds no images; build one elsewhere, and name it or its archive to 'run'" },
-	{ "create,start,restart,container create,container start,container restart",
-	  "'run -d' starts a task, and 'cordon run --resume' goes on with one that has ended" },
+	{ "rename,container rename", "a container's name is its id; make another under the new name" },
 	{ "cp,container cp", "'cordon cp' copies to and from a task's workspace or home, and -v shares a folder" },
-	{ "image inspect", "'cordon image ls --json' describes the images" },
-	{ "load,image load", "'cordon image pull --as NAME ./FILE' stores an archive" },
-	{ "image prune,container prune,system",
+	{ "system",
 	  "'cordon image prune' removes images, and the reaper removes tasks that have ended" },
-	{ "login,logout", "images are pulled with the logins of 'skopeo login' and of Docker's own" },
 };
 /* clang-format on */
 
@@ -60,7 +60,7 @@ static size_t match(const char *names, const char *const *words)
 static int fail_unknown(const char *const *words, struct error *err)
 {
 	const char *advice = "'cordon docker --help' lists the commands";
-	bool is_group = words[1] && name_matches(words[0], "container image");
+	bool is_group = words[1] && name_matches(words[0], "container image volume");
 
 	for (size_t i = 0; i < COUNT(other_ways); i++)
 		if (match(other_ways[i].names, words))
@@ -154,8 +154,11 @@ void docker_print_help(const struct docker_command *command)
 		printf("\n'cordon docker COMMAND --help' lists a command's options.\n");
 		return;
 	}
-	printf("Usage: cordon docker %s\nDocker's spelling of 'cordon %s'.\n%s", docker_usage(command),
-	       command->native, command->flags->name ? "\nOptions:\n" : "");
+	printf("Usage: cordon docker %s\n", docker_usage(command));
+	if (command->native)
+		printf("Docker's spelling of 'cordon %s'.\n", command->native);
+	if (command->flags->name)
+		printf("\nOptions:\n");
 	flags_print(command->flags);
 	if (command->describes_container)
 		printf("\nThe other long options of 'cordon run' can be mixed in.\n");

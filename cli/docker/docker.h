@@ -6,7 +6,9 @@
 #pragma once
 
 #include "common/json.h"
+#include "task/container.h"
 #include "task/listing.h"
+#include "task/volumes.h"
 
 struct docker_request;
 
@@ -38,6 +40,13 @@ struct docker_bind {
 	bool creates; /* a missing source becomes a folder */
 };
 
+/* As the line had it: one of Docker's with its value, or some of the request's `words`. */
+struct given_flag {
+	const char *name;
+	const char *value; /* NULL for one of cordon's */
+	size_t first, count;
+};
+
 struct docker_request {
 	const struct docker_command *command;
 	const struct docker_flag *flag; /* the one that is being read */
@@ -66,9 +75,18 @@ struct docker_request {
 	const char *result;
 	strings notes; /* on flags that do less than in Docker */
 	LIST(struct docker_bind) binds;
+	LIST(struct volume_mount) volumes;
+	strings volumes_from;
+	strings tmpfs; /* the destinations */
 	bool in_place;
 	bool has_mirror;
 	const char *needs_workspace; /* one of cordon's options that does, or NULL */
+
+	/* run, create and start: see life.h */
+	LIST(struct given_flag) given;
+	struct container_order order;
+	bool attach;
+	bool has_streams; /* -a has named some */
 
 	/* ps, inspect and rm */
 	bool all;
@@ -77,6 +95,19 @@ struct docker_request {
 	bool force;
 	const char *format;
 	strings filters;
+	bool with_size;
+	const char *last; /* how many */
+	const char *type; /* of object */
+
+	/* events */
+	const char *since, *until;
+
+	/* images, volumes and logins */
+	struct {
+		const char *platform, *input, *name, *user, *password;
+		bool digests, reads_password, with_volumes;
+		strings labels;
+	} stored;
 };
 
 /* A switch has the value "true" or "false". */
@@ -162,11 +193,17 @@ docker_step resources_add_flags;
 /* life.c */
 extern const struct docker_command docker_life_commands[];
 
+/* life_flags.c */
+flag_handler life_take_attach, life_take_restart, life_take_sig_proxy, life_take_stop_signal;
+
 /* queries.c */
 extern const struct docker_command docker_query_commands[];
 
 /* images.c */
 extern const struct docker_command docker_image_commands[];
+
+/* login.c */
+extern const struct docker_command docker_login_commands[];
 
 /* description.c */
 /* For the task's record. */
@@ -174,6 +211,15 @@ json_t *container_describe(const struct docker_request *request);
 
 /* mounts.c */
 flag_handler mounts_take_volume, mounts_take_mount, mounts_take_tmpfs;
+bool mounts_have(const struct docker_request *request, const char *target);
+
+/* volumes.c */
+extern const struct docker_command docker_volume_commands[];
+
+/* Adds the mounts of the containers that --volumes-from names. `described` is NULL for a new one. */
+int volumes_inherit(struct docker_request *request, const json_t *described, struct error *err);
+/* Those that go with `rm -v`, for volumes_release(). */
+strings volumes_of_container(const struct state *state, const char *name);
 
 /* binds.c */
 /* Returns 1 if `folder` is the checkout `top`, or git tracks something in it; else 0. */
@@ -195,6 +241,8 @@ docker_step binds_prepare;
 
 /* template.c */
 int template_fill(const char *template, const json_t *object, const char **text, struct error *err);
+/* Whether it can be read, and names only fields that `sample` has. */
+int template_check(const char *template, const json_t *sample, struct error *err);
 
 /*
  * Prints a line for each of `rows`. The format can also be "json", "" or "table" (which stand for
@@ -205,14 +253,15 @@ int template_print_list(const char *format, const char *usual, const json_t *hea
 /* Prints the array itself for the formats "" and "json", and otherwise a line for each object. */
 int template_print_details(const char *format, const json_t *objects, struct error *err);
 
-/* containers.c */
+/* events.c */
+extern const struct docker_command docker_event_commands[];
+
+/* How long before `now`, Unix seconds, or a date, which is local unless it has a zone. */
+bool events_read_time(const char *text, int64_t now, int64_t *time);
+
+/* system.c */
+extern const struct docker_command docker_system_commands[];
+
+/* container.c; the rest is in container.h */
 /* Its run id will do as well. */
 bool container_has_id(const struct task_row *task, const char *id);
-int filters_check(strings filters, struct error *err);
-/* For filters that have been checked. Each label must match, and one value of any other key. */
-bool filters_match(strings filters, const struct task_row *task);
-/* Whether `docker ps` is asked for more than the running ones. */
-bool containers_need_all(const struct docker_request *request);
-/* These print what `docker ps` and `docker inspect` would. */
-int containers_list(const struct docker_request *request, task_rows tasks, struct error *err);
-int containers_inspect(const struct docker_request *request, task_rows tasks, struct error *err);

@@ -109,7 +109,7 @@ const struct docker_flag docker_run_flags[] = {
 	{ "label", 'l', "KEY[=VALUE]", flag_pass },
 	{ "log-opt", 0, "KEY=VALUE", resources_take_log_option },
 	{ "memory", 'm', "SIZE", flag_set_text, REQUEST_FIELD(memory) },
-	{ "mount", 0, "type=bind|tmpfs,...", mounts_take_mount },
+	{ "mount", 0, "type=bind|volume|tmpfs,...", mounts_take_mount },
 	{ "name", 0, "NAME", flag_pass_if_set },
 	{ "net", 0, "none|bridge", take_network },
 	{ "network", 0, "none|bridge", take_network },
@@ -130,8 +130,15 @@ const struct docker_flag docker_run_flags[] = {
 	{ "tty", 't', NULL, flag_set_switch, REQUEST_FIELD(tty) },
 	{ "ulimit", 0, "NAME=SOFT[:HARD]", flag_pass },
 	{ "user", 'u', "USER[:GROUP]", flag_pass_if_set },
-	{ "volume", 'v', "SOURCE:DEST[:ro]", mounts_take_volume },
+	{ "volume", 'v', "[SOURCE:]DEST[:ro]", mounts_take_volume },
+	{ "volumes-from", 0, "CONTAINER[:ro]", flag_add_text, REQUEST_FIELD(volumes_from) },
 	{ "workdir", 'w', "DIR", process_take_workdir, "chdir" },
+
+	/* A container's life. */
+	{ "attach", 'a', "STDIN|STDOUT|STDERR", life_take_attach },
+	{ "restart", 0, "no|on-failure[:N]|always|unless-stopped", life_take_restart },
+	{ "sig-proxy", 0, NULL, life_take_sig_proxy },
+	{ "stop-signal", 0, "SIGNAL", life_take_stop_signal },
 
 	/* Every task has these. */
 	{ "cap-drop", 0, "CAPABILITY" },
@@ -181,12 +188,6 @@ const struct docker_flag docker_run_flags[] = {
 	  "--cpus bounds the task's CPU time, and 'taskset -c LIST docker run' starts it on those" },
 	{ "runtime", 0, "NAME", flag_refuse, .usual = "runc", .refusal =
 	  "cordon is the runtime; --gpus shares the GPUs" },
-	{ "restart", 0, "POLICY", flag_refuse, .usual = "no", .refusal =
-	  "there is no daemon to restart a task; run cordon from a service that restarts" },
-	{ "sig-proxy", 0, NULL, flag_refuse, .usual = "true", .refusal =
-	  "signals reach a task in the foreground; use -d, and attach with --sig-proxy=false" },
-	{ "stop-signal", 0, "SIGNAL", flag_refuse, .refusal =
-	  "name the signal when you stop the task, with 'stop -s'" },
 	{ 0 },
 };
 

@@ -6,15 +6,15 @@
 #include "base/say.h"
 #include "common/trash.h"
 #include "store/images/digest.h"
+#include "store/images/platform.h"
 #include "store/images/reference.h"
 #include "store/snapshots/snapshot.h"
 
 #include <stdio.h>
 #include <sys/file.h>
 
-enum { PREFIX_LEAST = 4 };
-
-typedef LIST(struct image_name) image_names;
+/* In a container's folder. Its text is the digest. */
+#define HOLDING_LINK "image"
 
 static int compare_names(const void *left, const void *right)
 {
@@ -41,9 +41,12 @@ static struct stored_image describe(const struct state *state, const char *diges
 	autoclose int folder =
 		open_without_links(state->folder, store_image_path(digest), O_PATH, 0);
 	json_auto_t *record = store_read_record(folder);
-	struct stored_image image = { digest, text_decode(json_peek_text(record, "platform")),
+	struct stored_image image = { digest,
+				      text_decode(json_peek_text(record, "platform")),
 				      pool_copy(json_peek_text(record, "pulled")),
-				      json_get_number(record, "bytes", 0) };
+				      json_get_number(record, "bytes", 0),
+				      pool_copy(json_peek_text(record, "config_digest")),
+				      image_from_record(record) };
 
 	FOR_EACH (name, names)
 		if (text_equal(name->digest, digest))
@@ -72,6 +75,22 @@ static int seize(const struct state *state, const char *digest)
 	return store_lock(state, store_image_path(digest), LOCK_EX | LOCK_NB);
 }
 
+int image_hold_for(int task_folder, const char *digest, struct error *err)
+{
+	unlinkat(task_folder, HOLDING_LINK, 0);
+	if (digest_is_valid(digest) && symlinkat(digest, task_folder, HOLDING_LINK) < 0)
+		return fail_errno(err, "cannot note the container's image");
+	return 0;
+}
+
+const char *container_on_image(const struct state *state, const char *digest)
+{
+	FOR_EACH (name, names_in(state->tasks, "."))
+		if (text_same(read_link(state->tasks, path_join(*name, HOLDING_LINK)), digest))
+			return *name;
+	return NULL;
+}
+
 bool image_is_in_use(const struct state *state, const char *digest)
 {
 	autoclose int lock = seize(state, digest);
@@ -79,7 +98,38 @@ bool image_is_in_use(const struct state *state, const char *digest)
 	return lock < 0 && errno == EWOULDBLOCK;
 }
 
-static int forget(const struct state *state, const struct image_name *name, struct error *err)
+/* The platform for which a launch will look its names up. */
+static const char *platform_for_names(const struct stored_image *image)
+{
+	struct platform its;
+	struct platform own;
+
+	if (platform_parse(image->platform, &its, IGNORED) == 0 &&
+	    platform_parse(NULL, &own, IGNORED) == 0 && platform_suits(its, own))
+		return platform_text(own);
+	return image->names.count ? image->names.items[0].platform : image->platform;
+}
+
+int image_add_name(const struct state *state, const struct stored_image *image, const char *name,
+		   struct error *err)
+{
+	__attribute__((cleanup(draft_end))) struct draft draft = { .lock = -1 };
+	struct image_name added = { .platform = platform_for_names(image),
+				    .digest = image->digest,
+				    .stamp = "" };
+
+	TRY(reference_as_name(name, &added.name, err));
+	added.key = store_key(added.name, added.platform);
+	TRY(draft_begin(state, added.key, &draft, err));
+
+	autoclose int lock = store_lock(state, store_image_path(image->digest), LOCK_SH);
+
+	if (lock < 0)
+		return fail_errno(err, "cannot lock the image %s", digest_short(image->digest));
+	return store_add_name(state, draft.path, &added, err);
+}
+
+int image_forget_name(const struct state *state, const struct image_name *name, struct error *err)
 {
 	if (unlinkat(state->folder, path_join(STORE_NAMES, name->key), 0) < 0 && errno != ENOENT)
 		return fail_errno(err, "cannot remove the name %s", name->name);
@@ -93,7 +143,7 @@ static int discard(const struct state *state, const struct stored_image *image, 
 	autoclose int images = open_without_links(state->folder, STORE_IMAGES, O_RDONLY, 0);
 
 	FOR_EACH (name, image->names)
-		TRY(forget(state, name, err));
+		TRY(image_forget_name(state, name, err));
 	/* The move reaches the disk first, or a crash could bring back half an image. */
 	if (images < 0 ||
 	    renameat(images, digest_digits(image->digest), state->folder, draft) < 0 ||
@@ -117,7 +167,13 @@ static int remove_image(const struct state *state, const struct stored_image *im
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot lock %s", word);
 
 	const char *snapshot = snapshot_on_image(state, image->digest);
+	const char *user = container_on_image(state, image->digest);
 
+	if (user)
+		return fail(err,
+			    "cannot remove %s: the container %s is using it; run 'cordon "
+			    "docker rm %s' first",
+			    word, user, user);
 	if (snapshot)
 		return fail(
 			err,
@@ -143,7 +199,7 @@ static int remove_name(const struct state *state, const struct stored_image *ima
 	if (matching.count == image->names.count)
 		return remove_image(state, image, wanted, err) < 0 ? -1 : 1;
 	FOR_EACH (name, matching)
-		TRY(forget(state, name, err));
+		TRY(image_forget_name(state, name, err));
 	say("removed the name %s; %s has another", wanted, digest_short(image->digest));
 	return 1;
 }
@@ -155,7 +211,7 @@ static int remove_by_digest(const struct state *state, stored_images images, con
 	const struct stored_image *found = NULL;
 
 	FOR_EACH (image, images) {
-		if (strlen(digits) < PREFIX_LEAST ||
+		if (strlen(digits) < DIGEST_PREFIX_LEAST ||
 		    !text_after(digest_digits(image->digest), digits))
 			continue;
 		if (found)
@@ -187,8 +243,7 @@ int image_remove(const struct state *state, const char *word, struct error *err)
 	return matches ? 0 : remove_by_digest(state, images, word, err);
 }
 
-/* The path of an archive or a layout names an image only until that changes. */
-static bool is_live(const struct image_name *name)
+bool image_name_is_live(const struct image_name *name)
 {
 	struct reference reference;
 
@@ -200,7 +255,7 @@ static bool is_live(const struct image_name *name)
 bool image_is_named(const struct stored_image *image)
 {
 	FOR_EACH (name, image->names)
-		if (is_live(name))
+		if (image_name_is_live(name))
 			return true;
 	return false;
 }
@@ -226,7 +281,12 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 		return 0;
 
 	const char *snapshot = snapshot_on_image(state, digest);
+	const char *container = container_on_image(state, digest);
 
+	if (container) {
+		say("kept %s, which the container %s needs", digest_short(digest), container);
+		return 0;
+	}
 	if (snapshot) {
 		say("kept %s, which the snapshot %s needs", digest_short(digest), snapshot);
 		return 0;
@@ -236,11 +296,9 @@ static int prune_one(const struct state *state, const char *digest, bool all,
 	return 0;
 }
 
-int images_prune(const struct state *state, bool all, stored_images *removed, struct error *err)
+int images_prune(const struct state *state, stored_images images, bool all, stored_images *removed,
+		 struct error *err)
 {
-	stored_images images = { 0 };
-
-	TRY(images_list(state, &images, err));
 	FOR_EACH (image, images)
 		if (all || !image_is_named(image))
 			TRY(prune_one(state, image->digest, all, removed, err));

@@ -10,6 +10,9 @@
 #include "common/remove.h"
 #include "policy/plan/image_root.h"
 #include "store/snapshots/layer_files.h"
+#include "store/volumes.h"
+#include "task/container.h"
+#include "task/container_event.h"
 #include "task/home/home.h"
 #include "task/limits/limits.h"
 #include "task/limits/reserve.h"
@@ -83,16 +86,27 @@ static void unpin(const struct task *task)
 		worktree_unpin(&worktree, IGNORED);
 }
 
+void work_let_go(struct task *task)
+{
+	if (task_work(task) == WORK_UNSAVED || task->record.pinned)
+		unpin(task);
+	neighbours_leave(task);
+	limits_release(task);
+}
+
 int work_discard(struct task *task, struct error *err)
 {
 	/* Or what a kill leaves of its files would be saved as its work. */
 	if (task->record.run_id)
 		task_note(task, NOTE(.discarded = true), IGNORED);
-	if (task_work(task) == WORK_UNSAVED || task->record.pinned)
-		unpin(task);
-	neighbours_leave(task);
-	limits_release(task);
-	return task_delete(task, err);
+	work_let_go(task);
+
+	strings volumes = task->record.remove ? volumes_owned(task->folder) : (strings){ 0 };
+
+	TRY(task_delete(task, err));
+	volumes_release(task->state, volumes);
+	container_event(task, "destroy", NULL);
+	return 0;
 }
 
 int work_delete(struct task *task, const struct inventory *inventory, struct error *err)
@@ -112,7 +126,8 @@ bool work_may_exist(const struct task *task)
 	if (task->record.restored)
 		return !tree_is_hollow(task->folder, "worktree") ||
 		       !tree_is_hollow(task->folder, "git/objects");
-	return (task->record.has & HAS_START) || task->record.anew ||
+	return (task->record.has & HAS_START) ||
+	       (task->record.anew && !task->record.has_new_workspace) ||
 	       file_exists(task->folder,
 			   task->record.origin.base ? "git/index" : "origin/packed-refs");
 }
@@ -123,6 +138,8 @@ void work_undo_moves(const struct task *task)
 	/* init moves a folder in one go, unless it is killed. */
 	bool ended_by_itself = record->cause == CAUSE_EXITED && record->status < STATUS_SIGNAL_BASE;
 
+	if (!ended_by_itself && record->container && (record->has & HAS_START))
+		layer_undo_moves(path_join(image_root_changes(task->path), "upper"));
 	if (ended_by_itself || !work_underlay(task).layers.count)
 		return;
 	layer_undo_moves(path_join(task->path, TASK_WORKTREE));
@@ -147,7 +164,9 @@ int work_conclude(struct task *task, sought_list sought, struct error *err)
 	/* First, as saving may need the room. */
 	work_tidy(task);
 	if (!work_may_exist(task))
-		return work_discard(task, err);
+		return task->record.container && task->record.anew && !task->record.discarded
+			       ? container_fall_back(task, err)
+			       : work_discard(task, err);
 	limits_release(task);
 	if (task->record.pinned && task_work(task) != WORK_UNSAVED)
 		unpin(task);
