@@ -8,12 +8,9 @@
 #include "base/path.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/cp_host.h"
 #include "common/fate.h"
-#include "common/links.h"
-#include "common/writable.h"
-#include "policy/layers.h"
 #include "policy/plan/credentials.h"
-#include "policy/plan/host_survey.h"
 #include "task/own_mounts.h"
 #include "task/running.h"
 #include "task/work/copied_in.h"
@@ -31,52 +28,6 @@ struct transfer {
 	struct copy_in copy;
 };
 
-/* What the task's last run could not see, and what today's policy files hide. */
-static int find_hidden(const struct task *task, strings *hidden, struct error *err)
-{
-	struct policy_parser parser = parser_defaults();
-	struct host_survey host;
-
-	TRY(layers_read_own(&parser, err));
-	TRY(layers_read_repositorys(&parser, err));
-	FOR_EACH (line, task->record.policy)
-		if (text_after(*line, "hide = "))
-			APPEND(parser.policy.hidden, text_after(*line, "hide = "));
-	TRY(host_survey_take(&parser.policy, task->state, (struct workspace){ 0 }, true, &host,
-			     err));
-	*hidden = CONCAT(host.secret.secrets.items, host.secret.state.items);
-	return 0;
-}
-
-/* The workspace is deeper than a hidden folder around it, and so it wins. */
-static strings hidden_at(const char *path, const char *workspace, strings hidden)
-{
-	strings kept = { 0 };
-
-	FOR_EACH (each, hidden)
-		if (!workspace || !path_within(path, workspace) || !path_within(workspace, *each))
-			APPEND(kept, *each);
-	return kept;
-}
-
-/*
- * A task may have left a link in a checkout, for the user to hand it what that leads to. One that
- * runs can also swap it, so each link is read only once, both to judge it and to follow it.
- */
-static int resolve(const char *spelled, const char **real, struct error *err)
-{
-	struct walk walk = { .folder = "/", .rest = spelled };
-
-	while (walk_next(&walk))
-		if (walk_read_link(&walk) && writable_reason(walk.folder))
-			return fail(err,
-				    "%s is a link that a task could have made; if you mean %s, "
-				    "name that",
-				    walk.step, path_resolve(spelled) ?: "what it leads to");
-	*real = walk.folder;
-	return 0;
-}
-
 static int find_source(const char *given, struct transfer *transfer, struct error *err)
 {
 	const char *spelled = given[0] == '/' ? given : path_join(caller()->directory, given);
@@ -84,7 +35,7 @@ static int find_source(const char *given, struct transfer *transfer, struct erro
 
 	if (!path_resolve(given))
 		return fail_errno(err, "cannot find %s", given);
-	TRY(resolve(spelled, &transfer->source, err));
+	TRY(cp_resolve(spelled, &transfer->source, err));
 
 	mode_t mode = file_mode(AT_FDCWD, transfer->source, 0);
 
@@ -128,8 +79,8 @@ static int prepare(const struct task *task, const char *source, const char *want
 
 	TRY(find_source(source, transfer, err));
 	TRY(find_place(task, wanted, transfer, err));
-	TRY(find_hidden(task, &hidden, err));
-	copy->withheld = hidden_at(transfer->source, workspace, hidden);
+	TRY(cp_find_hidden(task, &hidden, err));
+	copy->withheld = cp_hidden_at(transfer->source, workspace, hidden);
 	if (path_within_any(transfer->source, copy->withheld))
 		return fail(err, "%s is hidden from tasks; 'cordon why' tells by which rule",
 			    source);

@@ -99,4 +99,7 @@ const struct filter_rules helper_filter_rules[FILTER_COUNT] = {
 	[FILTER_RESOLVER] = { { resolver_refusals, task_refusals }, resolver_calls },
 	[FILTER_BROKER] = { { broker_refusals }, broker_calls },
 	[FILTER_UNPACKER] = { { unpacker_refusals, root_task_refusals }, unpacker_calls },
+	[FILTER_COPIER] = { { unpacker_refusals, root_task_refusals },
+			    unpacker_calls,
+			    "renameat renameat2 statx fstatfs getrandom" },
 };

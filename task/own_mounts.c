@@ -31,12 +31,14 @@ struct own_mounts own_mounts_open(const struct mount_plan *plan, struct workspac
 	if (step && (step->kind != MOUNT_SHARE || !text_equal(step->target, top) ||
 		     (workspace.worktree && !step->is_worktree)))
 		step = NULL;
+
+	bool lends_namespace = (step && (step->is_layered || workspace.in_place)) ||
+			       (plan->steps.count && plan->steps.items[0].kind == MOUNT_IMAGE);
+
 	return (struct own_mounts){
 		.workspace = open_step(step, root),
 		.home = open_step(mount_plan_kept_home(plan), root),
-		.namespace = step && (step->is_layered || workspace.in_place)
-				     ? fcntl(namespace, F_DUPFD_CLOEXEC, 0)
-				     : -1,
+		.namespace = lends_namespace ? fcntl(namespace, F_DUPFD_CLOEXEC, 0) : -1,
 		.hold = -1,
 	};
 }
@@ -115,7 +117,7 @@ int own_mounts_clone(const struct own_mounts *mounts, const char *place, bool co
 	autoclose int childs_end = -1;
 	int tree;
 
-	if (mounts->namespace < 0)
+	if (mounts->workspace < 0 || mounts->namespace < 0)
 		return fail(err, "a grant lies over the task's workspace");
 	if (channel_open(&own_end, &childs_end) < 0)
 		return fail_errno(err, "cannot make a channel");

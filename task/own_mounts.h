@@ -16,7 +16,7 @@
 struct own_mounts {
 	int workspace;
 	int home;      /* only one that is kept */
-	int namespace; /* only for a task on layers or in place */
+	int namespace; /* only for a task on layers, in place or in an image */
 	int hold;      /* the borrower's underlay_hold() */
 };
 

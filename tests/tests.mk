@@ -136,9 +136,10 @@ fuzz:
 		FORTIFY= CFLAGS='$(FUZZ_CFLAGS)'
 
 # One program holds every target.
-$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(EXCHANGE_OBJECTS) $(PARTS)
+$(BUILD)/fuzzer: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c)) $(EXCHANGE_OBJECTS) \
+		$(filter-out %/main.o,$(UNPACKER_OBJECTS)) $(PARTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(FUZZ_WRAPPED:%=-Wl,--wrap=%) \
-		$(shell $(PKG_CONFIG) --libs $(LIBRARIES) libcrypto $(HAS_LIBLLHTTP))
+		$(shell $(PKG_CONFIG) --libs $(LIBRARIES) libarchive libcrypto $(HAS_LIBLLHTTP))
 
 fuzz/%: $(BUILD)/fuzzer
 	rm -rf $(BUILD)/runs/$* && mkdir -p $(BUILD)/runs/$*/corpus

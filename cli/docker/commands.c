@@ -14,6 +14,7 @@ const struct docker_flag docker_no_flags[] = { { 0 } };
 static const struct docker_command *const groups[] = {
 	docker_life_commands,
 	docker_exec_commands,
+	docker_cp_commands,
 	docker_query_commands,
 	docker_image_commands,
 };
@@ -26,7 +27,6 @@ static const struct {
 	  "cordon builds no images; build one elsewhere, and name it or its archive to 'run'" },
 	{ "create,start,restart,container create,container start,container restart",
 	  "'run -d' starts a task, and 'cordon run --resume' goes on with one that has ended" },
-	{ "cp,container cp", "'cordon cp' copies to and from a task's workspace or home, and -v shares a folder" },
 	{ "image inspect", "'cordon image ls --json' describes the images" },
 	{ "load,image load", "'cordon image pull --as NAME ./FILE' stores an archive" },
 	{ "image prune,container prune,system",
@@ -88,7 +88,7 @@ static int check_operands(const struct docker_request *request, struct error *er
 		return fail_status(err, status, "write 'docker %s'", usage(command));
 	/* cordon's command would read it as an option of its own. */
 	FOR_EACH (operand, request->operands)
-		if (!command->finish && (*operand)[0] == '-')
+		if (!command->finish && (*operand)[0] == '-' && !command->takes_paths)
 			return fail_status(err, status, "'%.200s' is no name", *operand);
 	return 0;
 }

@@ -26,6 +26,7 @@ struct docker_command {
 	docker_step *finish;
 	docker_step *carry_out;	  /* returns the exit status; NULL to run `native` */
 	bool describes_container; /* so it takes cordon's options too, and fails with 125 */
+	bool takes_paths;	  /* so an operand can begin with '-' */
 	bool has_tasks_status;	  /* so a 125 can be that of the task's command */
 };
 
@@ -62,6 +63,11 @@ struct docker_request {
 	bool in_place;
 	bool has_mirror;
 	const char *needs_workspace; /* one of cordon's options that does, or NULL */
+
+	/* cp and export */
+	bool follows_link;
+	const char *quietly; /* "true" or "false"; NULL unless the flag is given */
+	const char *output;
 
 	/* ps, inspect and rm */
 	bool all;
@@ -133,6 +139,9 @@ docker_step docker_run_finish;
 
 /* life.c */
 extern const struct docker_command docker_life_commands[];
+
+/* cp.c */
+extern const struct docker_command docker_cp_commands[];
 
 /* queries.c */
 extern const struct docker_command docker_query_commands[];

@@ -1,18 +1,25 @@
-/* Shuts the unpacker in, before it has read a byte of the image. */
+/* Shuts the unpacker in, before it has read a byte of an image or of a copy. */
 #include "helpers/unpack/unpack.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "helpers/unpack/copy.h"
+#include "mounts/plan.h"
 #include "seccomp/filter.h"
 #include "seccomp/privileges.h"
 
+#include <grp.h>
 #include <iconv.h>
 #include <langinfo.h>
+#include <linux/nsfs.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/capability.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -61,13 +68,21 @@ static int open_source(const char *path, int *source, struct error *err)
 	return *source < 0 ? fail_errno(err, "cannot mount %s", path) : 0;
 }
 
+/* `place` is where the tree is attached on the way. */
+static int pivot_into(int tree, const char *place)
+{
+	if (tree < 0 || move_mount(tree, "", AT_FDCWD, place, MOVE_MOUNT_F_EMPTY_PATH) < 0 ||
+	    fchdir(tree) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+	    umount2(".", MNT_DETACH) < 0)
+		return -1;
+	return chdir("/");
+}
+
 static int enter_root(const char *root, struct error *err)
 {
 	autoclose int tree = clone_tree(root, 0);
 
-	if (tree < 0 || move_mount(tree, "", AT_FDCWD, root, MOVE_MOUNT_F_EMPTY_PATH) < 0 ||
-	    fchdir(tree) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
-	    umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
+	if (pivot_into(tree, root) < 0)
 		return fail_errno(err, "cannot make %s the unpacker's root", root);
 	return 0;
 }
@@ -140,4 +155,134 @@ int confine(const char *source_path, const char *root, int *source, struct error
 		return fail_errno(err, "cannot tie the unpacker to cordon");
 	umask(0);
 	return syscall_filter_load(FILTER_UNPACKER, err);
+}
+
+/* Root stays in its user namespace, or it could copy neither from nor to another user's folder. */
+static int enter_hosts_folder(int self, int folder, bool is_read_only, struct error *err)
+{
+	/* Unlike a descriptor, the current folder comes along into the new namespace. */
+	if (fchdir(folder) < 0)
+		return fail_errno(err, "cannot enter the folder on the host");
+	if (unshare(CLONE_NEWNS) < 0)
+		TRY(enter_user_namespace(self, CLONE_NEWNS, err));
+
+	autoclose int tree = mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0
+				     ? -1
+				     : clone_tree(".", is_read_only ? MOUNT_ATTR_RDONLY : 0);
+
+	if (pivot_into(tree, ".") < 0)
+		return fail_errno(err, "cannot make the folder on the host the copy's root");
+	return 0;
+}
+
+/* The first that the present user namespace maps, which is the task's own. */
+static int read_inner_id(int self, const char *map, unsigned *id)
+{
+	autoclose int fd = openat(self, map, O_RDONLY | O_CLOEXEC);
+	strings numbers = text_words(fd < 0 ? "" : read_rest(fd, KIB(16), NULL) ?: "");
+	uint64_t number;
+
+	if (!numbers.count || !text_to_number(numbers.items[0], UINT32_MAX, &number))
+		return -1;
+	*id = (unsigned)number;
+	return 0;
+}
+
+/* In a copy of its mounts, so that what is changed there stays out of the task's sight. */
+static int join_container(int self, int namespace, struct error *err)
+{
+	autoclose int owner = ioctl(namespace, NS_GET_USERNS);
+	struct owner id;
+
+	if (owner < 0 || (geteuid() == 0 && setgroups(0, NULL) < 0 && errno != EPERM) ||
+	    setns(owner, CLONE_NEWUSER) < 0 || read_inner_id(self, "uid_map", &id.uid) < 0 ||
+	    read_inner_id(self, "gid_map", &id.gid) < 0 || setns(namespace, CLONE_NEWNS) < 0 ||
+	    unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+	    setresgid(id.gid, id.gid, id.gid) < 0 ||
+	    setresuid(id.uid, id.uid, id.uid) < 0)
+		return fail_errno(err, "cannot reach the container's mounts");
+	return 0;
+}
+
+/* Covers and pins are mounts too, but there are none on an image or in the home. */
+static int shed_mounts(const char *home, struct error *err)
+{
+	autoclose int root = open_tree(AT_FDCWD, "/", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	autoclose int place = home ? open_directory(AT_FDCWD, home) : -1;
+	autoclose int own_home =
+		place < 0 ? -1
+			  : open_tree(place, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+
+	if (pivot_into(root, "/") < 0 ||
+	    (home && (own_home < 0 ||
+		      move_mount(own_home, "", AT_FDCWD, home, MOVE_MOUNT_F_EMPTY_PATH) < 0)))
+		return fail_errno(err, "cannot part the container's root from its mounts");
+	return 0;
+}
+
+/* /proc has the task's variables, and links that lead anywhere; cordon's folder has its secrets. */
+static int cover_own_places(const struct copy_order *order, struct error *err)
+{
+	FOR_EACH (place, text_words(order->place == PLACE_BARE_ROOT
+					    ? INNER_RUNTIME
+					    : INNER_RUNTIME " /dev /proc /sys"))
+		if (mount("tmpfs", *place, "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=755") < 0)
+			return fail_errno(err, "cannot keep %s out of the copy", *place);
+	return 0;
+}
+
+static int enter_place(const struct copy_order *order, int place, struct error *err)
+{
+	autoclose int self = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (order->place == PLACE_HOST)
+		return enter_hosts_folder(self, place, order->packs, err);
+	TRY(join_container(self, place, err));
+	if (order->place == PLACE_BARE_ROOT)
+		TRY(shed_mounts(order->home, err));
+	return cover_own_places(order, err);
+}
+
+/* In place of privileges_drop(), for what may pass over the modes of files and do no more. */
+static int keep_only_access(bool may_write, struct error *err)
+{
+	static const cap_value_t kept[] = { CAP_DAC_READ_SEARCH, CAP_DAC_OVERRIDE, CAP_FOWNER };
+	cap_t had = cap_get_proc();
+	cap_t wanted = cap_init();
+	cap_flag_value_t has;
+
+	for (size_t i = 0; had && wanted && i < (may_write ? COUNT(kept) : 1); i++)
+		if (cap_get_flag(had, kept[i], CAP_PERMITTED, &has) == 0) {
+			cap_set_flag(wanted, CAP_PERMITTED, 1, &kept[i], has);
+			cap_set_flag(wanted, CAP_EFFECTIVE, 1, &kept[i], has);
+		}
+
+	int result = !wanted || cap_set_proc(wanted) < 0 ||
+				     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+				     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0
+			     ? fail_errno(err, "cannot drop capabilities")
+			     : 0;
+
+	cap_free(had);
+	cap_free(wanted);
+	return result;
+}
+
+int confine_copier(const struct copy_order *order, int place, struct error *err)
+{
+	/* A bare root has nothing of the host's, and nothing that its task could not chmod. */
+	bool passes_modes =
+		order->place == PLACE_BARE_ROOT || (order->place == PLACE_HOST && geteuid() == 0);
+	pid_t parent = getppid();
+
+	settle_libc();
+	TRY(enter_place(order, place, err));
+	if (process_close_others(NULL, 0) < 0)
+		return fail_errno(err, "cannot close the way out of the copy's root");
+	TRY(limit_resources(err));
+	TRY(passes_modes ? keep_only_access(!order->packs, err) : privileges_drop(err));
+	if (process_die_with(parent, SIGTERM) < 0)
+		return fail_errno(err, "cannot tie the copy to cordon");
+	umask(0);
+	return syscall_filter_load(FILTER_COPIER, err);
 }

@@ -57,7 +57,7 @@ static int set_time(struct archive_entry *entry, const char *name, struct error 
 	return 0;
 }
 
-static int copy_data(struct archive *layer, int file, int64_t size, struct error *err)
+int entry_write_data(struct archive *layer, int file, int64_t size, struct error *err)
 {
 	int64_t end = 0;
 	const void *piece;
@@ -95,7 +95,7 @@ static int make_file(struct archive *layer, struct archive_entry *entry, const c
 
 	if (file < 0 || fchmod(file, mode_of(entry, S_IRUSR)) < 0)
 		return fail_errno(err, "cannot make it");
-	TRY(copy_data(layer, file, size, err));
+	TRY(entry_write_data(layer, file, size, err));
 	/* Some file systems tell of a full disk only now. */
 	if (close(take_fd(&file)) < 0)
 		return fail_errno(err, "cannot write it");

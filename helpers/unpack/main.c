@@ -8,6 +8,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "helpers/unpack/copy.h"
 #include "helpers/unpack/tree.h"
 #include "helpers/unpack/unpack.h"
 
@@ -78,6 +79,8 @@ int main(int argc, char **argv)
 	struct error err = { 0 };
 	int64_t bytes = 0;
 
+	if (argc == 2 && text_equal(argv[1], COPIER_WORD))
+		_exit(copy_main());
 	if (argc != ORDER_END) {
 		complain(UNPACKER_PROGRAM " is started by 'cordon image pull', and not by hand");
 		return STATUS_FAILED;

@@ -50,6 +50,8 @@ int config_describe(const struct manifest *manifest, struct platform wanted, jso
 		    struct error *err);
 /* After a failure the root is only fit to be deleted. */
 int layer_apply(const struct layer *layer, struct error *err);
+/* Writes the present entry of a tar file, with its holes. */
+int entry_write_data(struct archive *layer, int file, int64_t size, struct error *err);
 
 void news_send(enum news_kind kind, int64_t number, const struct error *trouble);
 /* Starts the percentage afresh, for `bytes` that are to be read. */

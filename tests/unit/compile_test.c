@@ -60,6 +60,7 @@ static const char *const refused_anyway[FILTER_COUNT] = {
 	[FILTER_RESOLVER] = "socket clone",
 	[FILTER_BROKER] = "",
 	[FILTER_UNPACKER] = "",
+	[FILTER_COPIER] = "",
 };
 
 TEST(each_filter_allows_exactly_the_calls_on_its_list)

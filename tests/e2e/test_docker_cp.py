@@ -1,0 +1,163 @@
+"""docker cp and docker export: Docker's rules, within what the container sees."""
+
+import io
+import os
+import pty
+import stat
+import subprocess
+import tarfile
+
+from docker import WAITING, docker, image_fixture, lines, run_fixture, start  # noqa: F401
+from harness import snapshot, wait_until
+
+TREE = ("mkdir -p /app/sub /app/shut; echo one >/app/file; echo two >/app/sub/file; ln /app/file /app/twin; "
+        "ln -s /app/file /app/link; ln -s /app/sub /app/way; touch /app/shut/x; chmod 555 /app/shut; "
+        "chmod 751 /app/file; touch -d '2001-01-01 00:00:00' /app/file /app/sub; rm /bin/vi; ")
+IN_2001 = 978307200
+
+
+def cp(user, *words, **options):
+    return docker(user, "cp", *words, **{"cwd": user.home, **options})
+
+
+def refusal(user, *words, **options):
+    return cp(user, *words, status=1, **options).stderr
+
+
+def inside(user, script):
+    return lines(user, "exec", "c", "sh", "-ec", script)
+
+
+def members(user, *words):
+    """The entries of the tar stream that a command writes."""
+    with open(user.folder / "stream", "wb") as stream:
+        docker(user, *words, stdout=stream)
+    with tarfile.open(user.folder / "stream") as archive:
+        return {entry.name: entry for entry in archive}
+
+
+def stream_in(user, target, *entries, mode="w", cut=None, **options):
+    """Each entry is a name and the fields of its header."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=mode) as archive:
+        for name, fields in entries:
+            entry = tarfile.TarInfo(name)
+            for key, value in fields.items():
+                setattr(entry, key, value)
+            archive.addfile(entry, io.BytesIO(b"x" * entry.size))
+    (user.folder / "stream").write_bytes(buffer.getvalue()[:cut])
+    with open(user.folder / "stream", "rb") as stream:
+        return cp(user, "-", target, stdin=stream, **options).stderr
+
+
+def test_a_copy_follows_dockers_rules_both_ways(user, run):
+    home = user.home
+    start(user, run, "--name c", TREE + WAITING)
+    assert cp(user, "c:/app", "new").stderr == ""
+    about = (home / "new/file").stat()
+    assert (about.st_mode & 0o7777, about.st_mtime, about.st_uid, about.st_nlink) == (0o751, IN_2001, user.uid, 2)
+    assert (home / "new/sub").stat().st_mtime == IN_2001 and (home / "new/shut").stat().st_mode & 0o777 == 0o555
+    assert os.readlink(home / "new/link") == "/app/file"
+    cp(user, "c:app/.", "new")
+    cp(user, "c:/app/sub", "new/sub")
+    cp(user, "c:/app/way/.", "fresh/")
+    cp(user, "-L", "c:/app/link", "fresh")
+    assert cp(user, "-a", "-q=false", "c:/app/way/file", "./a:b").stderr == "Successfully copied 2.05kB to ./a:b\n"
+    assert snapshot(home / "new/sub") == {"file": b"two\n", "sub": None, "sub/file": b"two\n"}
+    assert snapshot(home / "fresh") == {"file": b"two\n", "link": b"one\n"}
+
+    cp(user, "new", "c:/copy")
+    cp(user, "fresh", "c:/app/way")
+    cp(user, "fresh/.", "c:/tmp")
+    cp(user, "./a:b", "c:/app/link")
+    assert inside(user, "echo more >>/copy/file; stat -c '%a %h' /copy/twin; stat -c %Y /copy/sub/sub; "
+                  "readlink /copy/link; cat /app/sub/fresh/link /tmp/file /app/file /app/twin") == [
+        "751 2", str(IN_2001), "/app/file", "one", "two", "two", "one"]
+
+    for source, target, words in [
+            ("c:/none", "x", "Could not find the file /none in container c"),
+            ("c:/bin/vi", "x", "Could not find the file"), ("c:/app/file/", "x", "not a directory"),
+            ("c:/app/file", "x/", "no such directory"), ("c:/app", "./a:b", "cannot copy directory"),
+            ("c:/app", "x/y", f'invalid output path: directory "{home}/x" does not exist'),
+            ("gone:/app", "x", "No such container: gone"), ("x", "c:/", f"lstat {home}/x: no such file"),
+            ("fresh", "c:/no/where", "Could not find the file /no in container c"),
+            ("fresh", "c:/app/file", "cannot copy directory"), ("./a:b", "c:/no/", "no such directory"),
+            ("a:b", "c:/", "between containers"), ("new", "x", "at least one container")]:
+        assert words in refusal(user, source, target)
+    assert not (home / "x").exists()
+
+
+def test_a_tar_stream_goes_either_way_and_brings_no_device_or_setuid_file(user, run):
+    start(user, run, "--name c", TREE + "mkfifo /app/fifo; chmod 4755 /app/sub/file || true; " + WAITING)
+    found = members(user, "cp", "c:/app", "-")
+    assert found["app/twin"].linkname == "app/file" and found["app/link"].issym() and "app/fifo" not in found
+    assert not found["app/sub/file"].mode & stat.S_ISUID
+    assert list(members(user, "cp", "c:/app/sub/.", "-")) == [".", "./file"]
+
+    said = stream_in(user, "c:/app", ("way/deep/é", {"size": 3, "mode": 0o6755, "uid": 5}),
+                     ("/whiteout", {"type": tarfile.CHRTYPE}), mode="w:gz")
+    assert "left out: whiteout" in said
+    assert "leads out" in stream_in(user, "c:/app", ("../x", {}), status=1)
+    assert "must be a directory" in stream_in(user, "c:/none", ("x", {}), status=1)
+    assert "cannot overwrite directory" in stream_in(user, "c:/app", ("sub", {}), status=1)
+    assert "limit" in stream_in(user, "c:/app", ("d/" * 300 + "x", {}), status=1)
+    assert "damaged" in stream_in(user, "c:/app", ("file", {"size": 5000}), cut=2000, status=1)
+    assert inside(user, "stat -c '%a %s' /app/sub/deep/é; cat /app/file; ls -A /app | xargs") == [
+        "755 3", "one", "fifo file link shut sub twin way"]
+    master, terminal = pty.openpty()
+    assert "terminal" in refusal(user, "c:/app", "-", stdout=terminal)
+    os.close(master)
+    os.close(terminal)
+
+
+def test_a_copy_has_the_walls_of_the_container_and_no_link_leads_it_out(user, run):
+    home, outside = user.home, user.mkdir(user.folder / "outside")
+    data, fixed = user.folder / "data", user.write(user.folder / "fixed/file", "fixed").parent
+    user.write(outside / "file", "outside")
+    user.write(data / ".env", "hidden")
+    user.write(data / "shut/key", "hidden")
+    user.write(home / "token", "delivered-secret", 0o600)
+    user.write(home / ".config/cordon/policy.ini", "[secret TOKEN]\nfrom-file = ~/token\ndeliver = file\n")
+    start(user, run, f"--name c -v {data}:/data -v {fixed}:/fixed:ro --hide {data}/.env --hide {data}/shut "
+          "--secret TOKEN",
+          f"ln -s {outside} /data/out; ln -s /proc/2/root /magic; mkdir -p /a/d /b /g/.git; touch /a/d/new /g/.git/config; "
+          f"ln -s {outside} /b/d; ln -s {outside}/file /b/f; echo task >/a/f; " + WAITING)
+    assert inside(user, "cat /run/cordon/secrets/TOKEN") == ["delivered-secret"]
+    cp(user, "c:/data", "got")
+    assert os.listdir(home / "got") == ["out"]
+    assert "is hidden" in refusal(user, "c:/data/.env", "x")
+    for path in "/data/out/file", "/proc/2/environ", "/magic/etc/passwd", "/run/cordon/secrets/TOKEN":
+        assert "Could not find" in refusal(user, "-L", f"c:{path}", "x")
+    assert not [name for name in members(user, "cp", "c:/", "-") if name.startswith(("./proc/", "./dev/", "./run/c"))]
+
+    note = user.write(home / "note", "note")
+    for path in "/fixed", "/fixed/file", "/data/.env", "/data/shut", "/data/out/new", "/run/cordon", "/proc":
+        refusal(user, note, f"c:{path}")
+    cp(user, note, "c:/data")
+    assert (data / "note").stat().st_uid == user.uid
+
+    # Links that an earlier copy or the task has left on the host.
+    cp(user, "c:/b", "twice")
+    assert "cannot overwrite non-directory" in refusal(user, "c:/a/.", "twice")
+    assert "a task could have made" in refusal(user, "c:/a/f", "twice/f")
+    cp(user, "c:/a/f", "twice")
+    assert (home / "twice/f").read_text() == "task\n"
+    assert "a task could have made" in refusal(user, "c:/a/f", data / "out")
+    assert "a task could have made" in refusal(user, data / "out/file", "c:/")
+    assert snapshot(outside) == {"file": b"outside"} and snapshot(fixed) == {"file": b"fixed"}
+
+    assert "left out: ./.git" in cp(user, "c:/g/.", user.repo).stderr and user.git("config", "core.bare") == "false"
+    assert "never copied" in refusal(user, "c:/g/.git", user.repo)
+    assert "is hidden from tasks" in refusal(user, data / ".env", "c:/")
+    assert "left out: data/.env" in cp(user, data, "c:/tmp").stderr
+    assert inside(user, "ls -A /tmp/data | xargs") == ["note out"]
+
+
+def test_an_export_is_the_root_without_the_mounts(user, run):
+    data = user.write(user.folder / "data/file", "mounted").parent
+    start(user, run, f"--name c -v {data}:/root", TREE + "chmod 0 /app/sub/file; " + WAITING)
+    found = members(user, "export", "c")
+    assert {"bin/busybox", "app/sub/file", "root", "proc"} <= set(found)
+    assert not [name for name in found if name in ("root/file", "bin/vi") or name.startswith(("proc/", "run/cordon"))]
+    docker(user, "container", "export", "-o", "c.tar", "c", cwd=user.home)
+    assert (user.home / "c.tar").read_bytes() == (user.folder / "stream").read_bytes()
