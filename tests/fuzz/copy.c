@@ -20,6 +20,25 @@ static void check_tree(int outer, const char *name)
 		check_tree(folder, *entry);
 }
 
+/* Or hardly any change to a header would get past libarchive. */
+static const char *with_right_sums(struct slice input)
+{
+	enum { BLOCK = 512, SUM_AT = 148, SUM_SIZE = 8, MAGIC_AT = 257 };
+	char *bytes = memcpy(pool_zeroed(input.size + 1), input.bytes, input.size);
+
+	for (size_t at = 0; at + BLOCK <= input.size; at += BLOCK) {
+		unsigned sum = 0;
+
+		if (!text_after(bytes + at + MAGIC_AT, "ustar"))
+			continue;
+		memset(bytes + at + SUM_AT, ' ', SUM_SIZE);
+		for (size_t i = 0; i < BLOCK; i++)
+			sum += (unsigned char)bytes[at + i];
+		snprintf(bytes + at + SUM_AT, SUM_SIZE, "%06o", sum);
+	}
+	return bytes;
+}
+
 static void fuzz(struct slice input)
 {
 	const char *witness = scratch_file("around/witness", (struct slice){ "", 0 });
@@ -28,7 +47,7 @@ static void fuzz(struct slice input)
 
 	/* Into a folder that is there, and under a new name. */
 	for (int turn = 0; turn < 2; turn++) {
-		autoclose int stream = open_memory_file(input.bytes, input.size);
+		autoclose int stream = open_memory_file(with_right_sums(input), input.size);
 		struct copy_report report = { 0 };
 		struct error err;
 		struct stat about;
