@@ -10,6 +10,7 @@
 #include "task/agents/command.h"
 #include "task/preview.h"
 #include "task/result.h"
+#include "task/visit.h"
 
 struct settings {
 	struct policy_parser parser;
@@ -73,6 +74,8 @@ static int run_as_told(const struct command_line *line, const char *fork,
 		preview_print(&preview);
 		return 0;
 	}
+	if (order && order->visit)
+		return visit_stopped(&preview, policy, invocation, command, err);
 	if (order && order->only_creates)
 		return container_create(&preview, policy, invocation, command, err);
 	if (!command[0] && !policy->image.reference && !agent_by_default(policy, invocation))

@@ -14,6 +14,7 @@ static void wire_order(struct wire *wire, struct copy_order *order)
 	WIRE(wire, order->follows);
 	WIRE(wire, order->without_git);
 	WIRE(wire, order->withheld);
+	WIRE(wire, order->read_only);
 	WIRE(wire, order->is_users_stream);
 	wire_require(wire, order->place <= PLACE_BARE_ROOT && order->path &&
 				   order->path[0] == '/' && (order->name || !order->packs));

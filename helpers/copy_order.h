@@ -40,6 +40,7 @@ struct copy_order {
 	strings withheld; /* sorted, each as `name`/... */
 
 	/* For extracting. */
+	strings read_only;    /* mounts that are to be made so */
 	bool is_users_stream; /* which may be compressed, and has any number of tops */
 };
 

@@ -266,7 +266,7 @@ int container_close_again(struct run *run, struct error *err)
 		TRY(run->kind->close_again(run, err));
 	else if (text_same(task->record.run_id, run->id))
 		TRY(drop_workspace(task, err) < 0 ? -1 : task_undo_beginning(task, err));
-	return container_cancel_restart(task, err);
+	return run->invocation.order->visit ? 0 : container_cancel_restart(task, err);
 }
 
 void container_amend(const struct run *run, struct task_record *note)

@@ -45,6 +45,7 @@ struct container_order {
 	const char *name;
 	const char *last_run;
 	bool has_worktree;
+	const struct visit *visit; /* in place of a start: see task/visit.h */
 	bool is_restart; /* by its policy, unless it has been stopped meanwhile */
 };
 

@@ -24,6 +24,7 @@
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
 #include "task/result.h"
+#include "task/visit.h"
 #include "task/work/checkout.h"
 #include "task/work/work.h"
 
@@ -411,7 +412,7 @@ static const struct stage {
 	const char *name; /* of the step that has failed, unless `prepare` names one */
 	int (*prepare)(struct run *run, struct error *err);
 	void (*undo)(struct run *run);
-	enum { NO_PREVIEW, EVERY_RUN, TASK_ONLY } part_of;
+	enum { NO_PREVIEW, EVERY_RUN, TASK_ONLY, TASK_OR_VISIT } part_of;
 } stages[] = {
 	{ .prepare = result_follow, .part_of = TASK_ONLY },
 	{ .prepare = secrets_fetch, .part_of = EVERY_RUN },
@@ -442,6 +443,7 @@ static const struct stage {
 	{ .name = "proxy", .prepare = start_proxy },
 	{ .name = "broker", .prepare = await_broker },
 	{ .prepare = make_plan, .part_of = EVERY_RUN },
+	{ .prepare = visit_amend_plan, .part_of = TASK_OR_VISIT },
 	{ .name = "mounts", .prepare = make_sources },
 	{ .name = "mounts", .prepare = agents_furnish, .part_of = TASK_ONLY },
 	{ .prepare = run_aim_probes },
@@ -455,6 +457,7 @@ static const struct stage {
 	{ .name = "worktree", .prepare = complete_workspace },
 	{ .name = "probes", .prepare = run_gather_findings },
 	{ .name = "mounts", .prepare = run_check_for_saves },
+	{ .prepare = visit_pay, .part_of = TASK_OR_VISIT },
 	/* Nothing gets past this unless every wall has held. */
 	{ .prepare = run_judge, .part_of = TASK_ONLY },
 	{ .name = "journal", .prepare = record_writable, .part_of = TASK_ONLY },
@@ -467,7 +470,8 @@ static const struct stage {
 static bool has_stage(const struct run *run, const struct stage *stage)
 {
 	return run->purpose == RUN_TASK || stage->part_of == EVERY_RUN ||
-	       (run->purpose == RUN_REHEARSAL && stage->part_of == NO_PREVIEW);
+	       (run->purpose == RUN_REHEARSAL && stage->part_of == NO_PREVIEW) ||
+	       (run_is_visit(run) && stage->part_of == TASK_OR_VISIT);
 }
 
 static void undo_stages(struct run *run, size_t count)

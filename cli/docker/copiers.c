@@ -5,12 +5,14 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/docker/life.h"
 #include "common/program.h"
 #include "common/progress.h"
 #include "store/images/protocol.h"
 #include "task/running.h"
 
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/param.h>
 
 enum { CHECK_EVERY = 20 };
@@ -130,8 +132,10 @@ static int explain_inner(const struct copy_job *job, const struct view *view,
 	if (job->inner.packs)
 		return fail_within(err, "cannot copy from %s:%s", name, job->inner.path);
 	if (trouble->code == EROFS)
-		error_advise(err, "the container's root or the mount there is marked read-only, or "
-				  "the path is protected");
+		error_advise(err, "the root or the mount there is marked read-only, or protected%s",
+			     view->is_running ? ""
+					      : "; a tmpfs or a worktree takes a copy only while "
+						"the container runs");
 	return fail_within(err, "cannot copy to %s:%s", name, job->inner.path);
 }
 
@@ -152,7 +156,7 @@ static int start_both(struct copy_job *job, const struct view *view, struct copi
 	return copier_start(outer, &job->outer, job->folder, outers_end, err);
 }
 
-int copiers_run(const struct view *view, void *context, struct error *err)
+static int copy_in_view(const struct view *view, void *context, struct error *err)
 {
 	struct copy_job *job = context;
 	autoendcopier struct copier inner = COPIER_NONE;
@@ -162,6 +166,10 @@ int copiers_run(const struct view *view, void *context, struct error *err)
 
 	if (job->inner.place == PLACE_BARE_ROOT)
 		job->inner.home = view->task->record.home;
+	if (!job->inner.packs)
+		job->inner.read_only = view->fleeting;
+	/* The launch of a visit was quiet, but its end can have news. */
+	say_quietly(false);
 	TRY(signals_watch(err));
 	TRY(start_both(job, view, &inner, &outer, err));
 	TRY(copier_await(&inner, job, view, err));
@@ -182,4 +190,33 @@ int copiers_run(const struct view *view, void *context, struct error *err)
 		return explain_inner(job, view, &inner.report.trouble, err);
 	*err = outer.report.trouble;
 	return fail_within(err, "cannot copy %s the host", is_packers ? "from" : "to");
+}
+
+int copy_job_run(struct copy_job *job, struct task *task, struct error *err)
+{
+	const struct visit visit = { .call = copy_in_view, .context = job };
+	const char *name = task->name;
+	/* Copies take turns at one that does not run. Its own lock makes nobody wait. */
+	autoclose int turn = open_without_links(task->folder, CONTAINER_FILE, O_RDONLY, 0);
+
+	if (!task->record.container)
+		return fail(err, "%s was not made by 'cordon docker'; use 'cordon cp'", name);
+	if (turn >= 0 && flock(turn, LOCK_EX) < 0)
+		return fail_errno(err, "cannot lock %s/" CONTAINER_FILE, task->path);
+
+	int is_running = task_await_running(task, err);
+
+	TRY(is_running);
+	if (is_running) {
+		close_fd(&turn);
+		return visit_running(task, &visit, err);
+	}
+	task_close(task);
+	return container_visit(name, &visit, err);
+}
+
+void copy_job_end(struct copy_job *job)
+{
+	close_fd(&job->folder);
+	close_fd(&job->stream);
 }

@@ -132,11 +132,14 @@ static int find_destination(const char *given, struct copy_job *job, struct erro
 	return 0;
 }
 
-static int check_no_terminal(const char *advice, struct error *err)
+/* As a descriptor of its own, since the launch of a visit replaces standard input. */
+static int take_stream(int fd, const char *advice, struct copy_job *job, struct error *err)
 {
-	if (isatty(STDOUT_FILENO))
-		return fail(err, "cowardly refusing to save to a terminal; %s", advice);
-	return 0;
+	if (isatty(fd))
+		return fail(err, "cowardly refusing to %s a terminal; %s",
+			    fd == STDIN_FILENO ? "read a tar stream from" : "save to", advice);
+	job->stream = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	return job->stream < 0 ? fail_errno(err, "cannot use the tar stream") : 0;
 }
 
 static int prepare_out(const struct docker_request *request, struct operand source,
@@ -147,8 +150,7 @@ static int prepare_out(const struct docker_request *request, struct operand sour
 	job->inner = (struct copy_order){ PLACE_CONTAINER, .packs = true, .path = path,
 					  .name = copy_path_name(path),
 					  .follows = request->follows_link };
-	job->stream = STDOUT_FILENO;
-	return text_equal(target, STREAM) ? check_no_terminal("redirect it, or name a path", err)
+	return text_equal(target, STREAM) ? take_stream(STDOUT_FILENO, "redirect it", job, err)
 					  : find_destination(target, job, err);
 }
 
@@ -158,10 +160,9 @@ static int prepare_in(const struct docker_request *request, const struct task *t
 {
 	job->inner = (struct copy_order){ PLACE_CONTAINER, .path = copy_path_tidy(target.path, "/"),
 					  .is_users_stream = text_equal(source, STREAM) };
-	job->stream = STDIN_FILENO;
 	if (!job->inner.is_users_stream)
 		return find_source(task, source, request->follows_link, job, err);
-	return isatty(STDIN_FILENO) ? fail(err, "'-' reads a tar stream; pipe one in") : 0;
+	return take_stream(STDIN_FILENO, "pipe one in", job, err);
 }
 
 /* As Docker writes it: three digits, in powers of 1000. */
@@ -192,14 +193,9 @@ static int check_operands(struct operand source, struct operand target, struct e
 	return 0;
 }
 
-static void close_job(struct copy_job *job)
-{
-	close_fd(&job->folder);
-}
-
 static int copy(struct docker_request *request, struct error *err)
 {
-	__attribute__((cleanup(close_job))) struct copy_job job = { .folder = -1 };
+	autoendcopy struct copy_job job = COPY_JOB_NONE;
 	const struct operand source = split(request->operands.items[0]);
 	const struct operand target = split(request->operands.items[1]);
 	bool tells = request->quietly ? text_equal(request->quietly, "false") : isatty(STDOUT_FILENO);
@@ -208,10 +204,10 @@ static int copy(struct docker_request *request, struct error *err)
 
 	TRY(check_operands(source, target, err));
 	TRY(state_open(&state, err));
-	TRY(view_find_container(&state, source.container ?: target.container, &task, err));
+	TRY(task_find(&state, source.container ?: target.container, &task, err));
 	TRY(source.container ? prepare_out(request, source, target.path, &job, err)
 			     : prepare_in(request, &task, source.path, target, &job, err));
-	TRY(view_visit(&task, copiers_run, &job, err));
+	TRY(copy_job_run(&job, &task, err));
 	if (tells && !text_equal(request->operands.items[1], STREAM))
 		fprintf(stderr, "Successfully copied %s to %s\n", size_text(job.bytes),
 			text_printable(request->operands.items[1]));
@@ -232,16 +228,16 @@ static int export_to_file(struct task *task, const char *given, struct copy_job 
 		return fail(err, "invalid output path: %s is a directory; name a file", path);
 
 	autoclose int folder = open_directory(AT_FDCWD, path_parent(real));
-	autoclose int file =
-		folder < 0 ? -1 : openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if ((job->stream = file) < 0)
+	job->stream =
+		folder < 0 ? -1 : openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (job->stream < 0)
 		return fail_errno(err, "cannot write %s", path);
 
-	int result = view_visit(task, copiers_run, job, err);
+	int result = copy_job_run(job, task, err);
 
 	if (result == 0 &&
-	    (close(take_fd(&file)) < 0 || renameat(folder, draft, folder, path_name(real)) < 0))
+	    (close(take_fd(&job->stream)) < 0 || renameat(folder, draft, folder, path_name(real)) < 0))
 		result = fail_errno(err, "cannot write %s", path);
 	if (result < 0)
 		unlinkat(folder, draft, 0);
@@ -250,22 +246,21 @@ static int export_to_file(struct task *task, const char *given, struct copy_job 
 
 static int export(struct docker_request *request, struct error *err)
 {
-	struct copy_job job = { .inner = { PLACE_BARE_ROOT, .packs = true, .path = "/", .name = "" },
-				.folder = -1,
-				.stream = STDOUT_FILENO };
+	autoendcopy struct copy_job job = COPY_JOB_NONE;
 	autoclosetask struct task task = TASK_CLOSED;
 	struct state state;
 
+	job.inner = (struct copy_order){ PLACE_BARE_ROOT, .packs = true, .path = "/", .name = "" };
 	TRY(state_open(&state, err));
-	TRY(view_find_container(&state, request->operands.items[0], &task, err));
+	TRY(task_find(&state, request->operands.items[0], &task, err));
 	/* What is hidden in that folder is covered by mounts, which an export sheds. */
 	if (text_after(task.record.image_digest ?: "", "folder:"))
 		return fail(err, "the image of %s is a folder of the host's; use 'docker cp %s:/ -'",
 			    task.name, task.name);
 	if (request->output && request->output[0])
 		return export_to_file(&task, request->output, &job, err);
-	TRY(check_no_terminal("use the -o flag or redirect", err));
-	return view_visit(&task, copiers_run, &job, err);
+	TRY(take_stream(STDOUT_FILENO, "use the -o flag or redirect", &job, err));
+	return copy_job_run(&job, &task, err);
 }
 
 /* clang-format off */
@@ -283,9 +278,9 @@ static const struct docker_flag export_flags[] = {
 };
 
 const struct docker_command docker_cp_commands[] = {
-	{ "cp,container cp", "CONTAINER:SRC DEST|-, or SRC|- CONTAINER:DEST", "cp", cp_flags, 2, 2,
+	{ "cp,container cp", "CONTAINER:SRC DEST|-, or SRC|- CONTAINER:DEST", NULL, cp_flags, 2, 2,
 	  .carry_out = copy, .takes_paths = true },
-	{ "export,container export", "CONTAINER", "cp", export_flags, 1, 1, .carry_out = export },
+	{ "export,container export", "CONTAINER", NULL, export_flags, 1, 1, .carry_out = export },
 	{ 0 },
 };
 /* clang-format on */

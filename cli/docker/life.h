@@ -15,6 +15,8 @@ bool life_has_flag(const struct docker_request *request, const char *name);
 
 /* start.c */
 docker_step containers_start, containers_restart;
+/* For one that does not run: see task/visit.h. The caller must not have its task open. */
+int container_visit(const char *name, const struct visit *visit, struct error *err);
 /*
  * Once a run has returned: if its policy is to start the container again, leaves a process that
  * does. `variables` are the caller's, as they were before the run wiped its secrets from them.

@@ -96,12 +96,12 @@ static int check_nothing_lacks(const struct docker_request *asked, const struct 
 		if (!text_equal(*option, "upstream-proxy"))
 			return fail(err, "the --%s of %s read a pipe; make a new container", *option,
 				    name);
-		if (!value_of(asked, *option))
+		if (!value_of(asked, *option) && !asked->order.visit)
 			return fail(err, "the --%s of %s had a password, which is not stored; give "
 				    "that flag again", *option, name);
 	}
 	FOR_EACH (variable, found->line.withheld)
-		if (!getenv(*variable))
+		if (!getenv(*variable) && !asked->order.visit)
 			return fail(err,
 				    "the variable %s of %s held a secret, and is not stored; export "
 				    "it again",
@@ -147,6 +147,8 @@ static int run_again(const struct docker_request *asked, const struct found *fou
 	request.order.last_run = restart_of ?: found->order.last_run;
 	request.order.has_worktree = found->order.has_worktree;
 	request.order.is_restart = restart_of != NULL;
+	request.order.visit = asked->order.visit;
+	request.quiet |= asked->order.visit != NULL;
 	return container_launch(&request, found->described, err);
 }
 
@@ -162,6 +164,16 @@ static int start(const struct docker_request *asked, const char *name, struct er
 	return subcommand_attach.main(
 		ARGUMENTS(asked->interactive ? "--no-stdin=false" : "--no-stdin", found.order.name),
 		err);
+}
+
+int container_visit(const char *name, const struct visit *visit, struct error *err)
+{
+	__attribute__((cleanup(found_end))) struct found found = { 0 };
+
+	TRY(find(name, &found, err));
+	if (found.is_running)
+		return fail(err, "%s has been started meanwhile; try again", name);
+	return run_again(&(struct docker_request){ .order.visit = visit }, &found, err);
 }
 
 /* A process has one run in it. The container's supervisor, a child of that one, ends here too. */

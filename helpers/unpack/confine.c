@@ -231,6 +231,16 @@ static int cover_own_places(const struct copy_order *order, struct error *err)
 	return 0;
 }
 
+static int seal(strings mounts, struct error *err)
+{
+	struct mount_attr sealed = { .attr_set = MOUNT_ATTR_RDONLY };
+
+	FOR_EACH (path, mounts)
+		if (mount_setattr(AT_FDCWD, *path, AT_SYMLINK_NOFOLLOW, &sealed, sizeof sealed) < 0)
+			return fail_errno(err, "cannot make %s read-only", *path);
+	return 0;
+}
+
 static int enter_place(const struct copy_order *order, int place, struct error *err)
 {
 	autoclose int self = open("/proc/self", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -238,6 +248,7 @@ static int enter_place(const struct copy_order *order, int place, struct error *
 	if (order->place == PLACE_HOST)
 		return enter_hosts_folder(self, place, order->packs, err);
 	TRY(join_container(self, place, err));
+	TRY(seal(order->read_only, err));
 	if (order->place == PLACE_BARE_ROOT)
 		TRY(shed_mounts(order->home, err));
 	return cover_own_places(order, err);

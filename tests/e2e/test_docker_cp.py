@@ -1,14 +1,16 @@
 """docker cp and docker export: Docker's rules, within what the container sees."""
 
 import io
+import json
 import os
 import pty
+import signal
 import stat
 import subprocess
 import tarfile
 
 from docker import WAITING, docker, image_fixture, lines, run_fixture, start  # noqa: F401
-from harness import snapshot, wait_until
+from harness import WAIT, snapshot, wait_until
 
 TREE = ("mkdir -p /app/sub /app/shut; echo one >/app/file; echo two >/app/sub/file; ln /app/file /app/twin; "
         "ln -s /app/file /app/link; ln -s /app/sub /app/way; touch /app/shut/x; chmod 555 /app/shut; "
@@ -161,3 +163,71 @@ def test_an_export_is_the_root_without_the_mounts(user, run):
     assert not [name for name in found if name in ("root/file", "bin/vi") or name.startswith(("proc/", "run/cordon"))]
     docker(user, "container", "export", "-o", "c.tar", "c", cwd=user.home)
     assert (user.home / "c.tar").read_bytes() == (user.folder / "stream").read_bytes()
+
+
+def state_of(user, name):
+    return json.loads(docker(user, "inspect", name).stdout)[0]["State"]
+
+
+def test_a_container_that_is_created_or_stopped_takes_and_gives_copies_and_stays_as_it_is(user, image):
+    home, data = user.home, user.write(user.folder / "data/.env", "hidden").parent
+    user.write(home / "in/sub/file", "in\n")
+    docker(user, "create", "--name", "c", "-w", "/app", "-v", f"{data}:/data", "--hide", data / ".env", "--tmpfs",
+           "/memory", image, "sh", "-ec", "echo task >>sub/file; mv sub/file sub/moved; touch sub/new; exit 3")
+    before = state_of(user, "c")
+    cp(user, "c:/etc/.", "etc")
+    cp(user, "in/.", "c:/app/")
+    stream_in(user, "c:/data", ("made", {}))
+    assert "only while the container runs" in refusal(user, "in", "c:/memory")
+    assert state_of(user, "c") == before and (home / "etc/group").exists()
+    assert (data / "made").stat().st_uid == user.uid
+
+    assert docker(user, "start", "-a", "c", status=3).stderr == ""
+    before = state_of(user, "c")
+    both = [user.popen(["cordon", "docker", "cp", f"c:/{name}", home]) for name in ("app", "data")]
+    assert [(each.communicate()[1], each.returncode) for each in both] == [("", 0)] * 2
+    assert snapshot(home / "app/sub") == {"moved": b"in\ntask\n", "new": b""} and os.listdir(home / "data") == ["made"]
+    assert "app/sub/new" in members(user, "export", "c")
+    cp(user, "in/sub/file", "c:/app/sub")
+    assert state_of(user, "c") == before
+    docker(user, "start", "-a", "c", status=3)
+
+
+def test_a_copy_into_a_checkout_in_place_spares_what_is_protected_in_any_state(ordinary, run):
+    user = ordinary
+    note, envrc = user.write(user.home / "note", "note"), user.write(user.repo / ".envrc", "mine")
+    start(user, run, "--name c --in-place -v .:/work")
+    config = (user.repo / ".git/config").read_text()
+    for step in "pause", "stop":
+        docker(user, step, "c")
+        cp(user, note, f"c:/work/{step}")
+        refusal(user, note, "c:/work/.envrc")
+        # While it runs, this is the task's private one.
+        cp(user, note, "c:/work/.git/description", status=0 if step == "pause" else 1)
+        assert (user.repo / step).read_text() == "note"
+    assert envrc.read_text() == "mine" and (user.repo / ".git/config").read_text() == config
+    assert (user.repo / ".git/description").read_text() != "note"
+
+
+def test_a_copy_holds_a_stopped_container_and_leaves_no_half_file_when_it_is_cut_short(ordinary, run):
+    user = ordinary
+    data = user.write(user.folder / "data/file", "old").parent
+    header = tarfile.TarInfo("file")
+    header.size = 1 << 20
+
+    def begin():
+        copy = user.popen(["cordon", "docker", "cp", "-", "c:/data"], stdin=subprocess.PIPE)
+        os.write(copy.stdin.fileno(), header.tobuf() + bytes(2000))
+        wait_until(lambda: len(os.listdir(data)) == 2, "the copy is under way")
+        return copy
+
+    start(user, run, f"--name c -v {data}:/data")
+    copy = begin()
+    docker(user, "stop", "c")
+    assert copy.wait(WAIT) == 1 and "has ended meanwhile" in copy.stderr.read()
+    copy = begin()
+    docker(user, "rm", "c", status=1)
+    starting = user.popen(["cordon", "docker", "start", "c"])
+    copy.terminate()
+    assert copy.wait(WAIT) == 128 + signal.SIGTERM and snapshot(data) == {"file": b"old"}
+    assert starting.wait(WAIT) == 0
