@@ -32,6 +32,7 @@ int visit_stopped(struct run *run, const struct policy *policy, const struct inv
 		  const char *const *command, struct error *err)
 {
 	run_begin(run, RUN_REHEARSAL, policy, invocation, command);
+	TRY(state_open(&run->state, err));
 	/* None of these shapes its files, and each could stand in the way. */
 	run->policy.network.published.count = 0;
 	run->policy.limits = policy_defaults().limits;
