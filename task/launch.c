@@ -118,6 +118,12 @@ static int survey_workspace(struct run *run, struct error *err)
 	return run->kind->survey ? run->kind->survey(run, err) : 0;
 }
 
+/* A visit with no workspace makes nothing to be undone, so even a kill leaves the record as it is. */
+static int open_journal(struct run *run, struct error *err)
+{
+	return run_is_visit(run) && !run->kind->begin_journal ? 0 : run_open_journal(run, err);
+}
+
 static int prepare_limits(struct run *run, struct error *err)
 {
 	TRY(limits_prepare(&run->limits, &run->policy.limits, &run->task, err));
@@ -437,7 +443,7 @@ static const struct stage {
 	{ .name = "broker", .prepare = start_broker, .undo = secrets_withdraw },
 	{ .name = "worktree", .prepare = survey_workspace, .part_of = EVERY_RUN },
 	/* Before anything else is made, so that the reaper can undo whatever follows. */
-	{ .name = "journal", .prepare = run_open_journal },
+	{ .name = "journal", .prepare = open_journal },
 	{ .name = "journal", .prepare = container_begin, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = prepare_limits },
 	/* It inherits those limits, and loads beside the checkout. */

@@ -1,7 +1,6 @@
 """docker cp and docker export: Docker's rules, within what the container sees."""
 
 import io
-import json
 import os
 import pty
 import signal
@@ -89,8 +88,9 @@ def test_a_copy_follows_dockers_rules_both_ways(user, run):
     assert not (home / "x").exists()
 
 
-def test_a_tar_stream_goes_either_way_and_brings_no_device_or_setuid_file(user, run):
-    start(user, run, "--name c", TREE + "mkfifo /app/fifo; chmod 4755 /app/sub/file || true; " + WAITING)
+def test_a_tar_stream_goes_either_way_and_brings_no_device_or_setuid_file(ordinary, run):
+    user = ordinary
+    start(user, run, "--name c", TREE + "mkfifo /app/fifo; chmod 4755 /app/sub/file; " + WAITING)
     found = members(user, "cp", "c:/app", "-")
     assert found["app/twin"].linkname == "app/file" and found["app/link"].issym() and "app/fifo" not in found
     assert not found["app/sub/file"].mode & stat.S_ISUID
@@ -122,7 +122,8 @@ def test_a_copy_has_the_walls_of_the_container_and_no_link_leads_it_out(user, ru
     user.write(home / ".config/cordon/policy.ini", "[secret TOKEN]\nfrom-file = ~/token\ndeliver = file\n")
     start(user, run, f"--name c -v {data}:/data -v {fixed}:/fixed:ro --hide {data}/.env --hide {data}/shut "
           "--secret TOKEN",
-          f"ln -s {outside} /data/out; ln -s /proc/2/root /magic; mkdir -p /a/d /b /g/.git; touch /a/d/new /g/.git/config; "
+          f"ln -s {outside} /data/out; ln -s /proc/2/root /magic; mkdir -p /a/d /b /g/.git; "
+          "touch /a/d/new /g/.git/config; "
           f"ln -s {outside} /b/d; ln -s {outside}/file /b/f; echo task >/a/f; " + WAITING)
     assert inside(user, "cat /run/cordon/secrets/TOKEN") == ["delivered-secret"]
     cp(user, "c:/data", "got")
@@ -166,7 +167,7 @@ def test_an_export_is_the_root_without_the_mounts(user, run):
 
 
 def state_of(user, name):
-    return json.loads(docker(user, "inspect", name).stdout)[0]["State"]
+    return lines(user, "inspect", "-f", "{{.State.Status}} {{.State.ExitCode}} {{.State.FinishedAt}}", name)
 
 
 def test_a_container_that_is_created_or_stopped_takes_and_gives_copies_and_stays_as_it_is(user, image):
@@ -225,7 +226,12 @@ def test_a_copy_holds_a_stopped_container_and_leaves_no_half_file_when_it_is_cut
     copy = begin()
     docker(user, "stop", "c")
     assert copy.wait(WAIT) == 1 and "has ended meanwhile" in copy.stderr.read()
+    before = state_of(user, "c")
     copy = begin()
+    copy.kill()
+    wait_until(lambda: snapshot(data) == {"file": b"old"}, "the draft is gone")
+    copy = begin()
+    assert state_of(user, "c") == before
     docker(user, "rm", "c", status=1)
     starting = user.popen(["cordon", "docker", "start", "c"])
     copy.terminate()
