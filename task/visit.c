@@ -15,12 +15,15 @@ int visit_running(const struct task *task, const struct visit *visit, struct err
 		return fail(err, "%s was started by an earlier version of cordon; stop it first",
 			    task->name);
 
-	const struct view view = { .task = task, .namespace = mounts.namespace, .is_running = true };
+	const struct view view = { .task = task,
+				   .namespace = mounts.namespace,
+				   .is_running = true };
 
 	TRY(visit->call(&view, visit->context, err));
 	/* Its files outlast its end, but not what can follow that. */
 	if (task_open(task->state, task->name, &afterwards, IGNORED) < 0 ||
-	    afterwards.record.discarded || !text_same(afterwards.record.run_id, task->record.run_id))
+	    afterwards.record.discarded ||
+	    !text_same(afterwards.record.run_id, task->record.run_id))
 		return fail(err,
 			    "%s was removed or started again meanwhile, so the copy may lack "
 			    "something",
@@ -85,9 +88,10 @@ int visit_pay(struct run *run, struct error *err)
 	run->storage.mounts = OWN_MOUNTS_NONE;
 	scratch_view_close(&run->storage.scratch);
 	if (findings_block(&run->findings))
-		return fail_status(err, STATUS_WALL_OPEN,
-				   "nothing was copied, as a wall of %s did not hold; 'docker start' "
-				   "tells which",
-				   run->task.name);
+		return fail_status(
+			err, STATUS_WALL_OPEN,
+			"nothing was copied, as a wall of %s did not hold; 'docker start' "
+			"tells which",
+			run->task.name);
 	return visit->call(&view, visit->context, err);
 }

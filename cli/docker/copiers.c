@@ -73,7 +73,8 @@ static void take_report(struct copier *copier)
 	int status = process_wait(copier->pid);
 
 	copier->pid = 0;
-	if (status != 0 || pread(copier->report_file, report, sizeof *report, 0) != sizeof *report) {
+	if (status != 0 ||
+	    pread(copier->report_file, report, sizeof *report, 0) != sizeof *report) {
 		const char *complaint = program_complaint(copier->errors);
 
 		*report = (struct copy_report){ 0 };
@@ -180,8 +181,8 @@ static int copy_in_view(const struct view *view, void *context, struct error *er
 
 	/* When one fails the other does too, of a broken pipe or of a stream that is cut short. */
 	const struct error *packers = &packer->report.trouble;
-	bool is_packers = packers->status &&
-			  (packers->code != EPIPE || !extractor->report.trouble.status);
+	bool is_packers =
+		packers->status && (packers->code != EPIPE || !extractor->report.trouble.status);
 	const struct copier *failed = is_packers ? packer : extractor;
 
 	if (!failed->report.trouble.status)

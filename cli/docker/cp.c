@@ -107,7 +107,8 @@ static int resolve_output(const char *path, const char **real, struct error *err
 	mode_t mode = file_mode(AT_FDCWD, *real, AT_SYMLINK_NOFOLLOW);
 
 	if (mode && !S_ISDIR(mode) && !S_ISREG(mode))
-		return fail(err, "invalid output path: \"%s\" must be a directory or a regular file",
+		return fail(err,
+			    "invalid output path: \"%s\" must be a directory or a regular file",
 			    path);
 	return 0;
 }
@@ -184,8 +185,9 @@ static int check_operands(struct operand source, struct operand target, struct e
 	if (!target.container && !target.path[0])
 		return fail(err, "destination can not be empty");
 	if (source.container && target.container)
-		return fail(err, "copying between containers is not supported; pipe one 'docker cp' "
-				 "into another with '-', or write ./ before a path with a colon");
+		return fail(err,
+			    "copying between containers is not supported; pipe one 'docker cp' "
+			    "into another with '-', or write ./ before a path with a colon");
 	if (!source.container && !target.container)
 		return fail(err, "must specify at least one container source, as CONTAINER:PATH");
 	if (!source.path[0] || !target.path[0])
@@ -198,7 +200,8 @@ static int copy(struct docker_request *request, struct error *err)
 	autoendcopy struct copy_job job = COPY_JOB_NONE;
 	const struct operand source = split(request->operands.items[0]);
 	const struct operand target = split(request->operands.items[1]);
-	bool tells = request->quietly ? text_equal(request->quietly, "false") : isatty(STDOUT_FILENO);
+	bool tells =
+		request->quietly ? text_equal(request->quietly, "false") : isatty(STDOUT_FILENO);
 	autoclosetask struct task task = TASK_CLOSED;
 	struct state state;
 
@@ -230,14 +233,15 @@ static int export_to_file(struct task *task, const char *given, struct copy_job 
 	autoclose int folder = open_directory(AT_FDCWD, path_parent(real));
 
 	job->stream =
-		folder < 0 ? -1 : openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		folder < 0 ? -1
+			   : openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (job->stream < 0)
 		return fail_errno(err, "cannot write %s", path);
 
 	int result = copy_job_run(job, task, err);
 
-	if (result == 0 &&
-	    (close(take_fd(&job->stream)) < 0 || renameat(folder, draft, folder, path_name(real)) < 0))
+	if (result == 0 && (close(take_fd(&job->stream)) < 0 ||
+			    renameat(folder, draft, folder, path_name(real)) < 0))
 		result = fail_errno(err, "cannot write %s", path);
 	if (result < 0)
 		unlinkat(folder, draft, 0);
@@ -255,7 +259,8 @@ static int export(struct docker_request *request, struct error *err)
 	TRY(task_find(&state, request->operands.items[0], &task, err));
 	/* What is hidden in that folder is covered by mounts, which an export sheds. */
 	if (text_after(task.record.image_digest ?: "", "folder:"))
-		return fail(err, "the image of %s is a folder of the host's; use 'docker cp %s:/ -'",
+		return fail(err,
+			    "the image of %s is a folder of the host's; use 'docker cp %s:/ -'",
 			    task.name, task.name);
 	if (request->output && request->output[0])
 		return export_to_file(&task, request->output, &job, err);

@@ -198,8 +198,7 @@ static int join_container(int self, int namespace, struct error *err)
 	    setns(owner, CLONE_NEWUSER) < 0 || read_inner_id(self, "uid_map", &id.uid) < 0 ||
 	    read_inner_id(self, "gid_map", &id.gid) < 0 || setns(namespace, CLONE_NEWNS) < 0 ||
 	    unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
-	    setresgid(id.gid, id.gid, id.gid) < 0 ||
-	    setresuid(id.uid, id.uid, id.uid) < 0)
+	    setresgid(id.gid, id.gid, id.gid) < 0 || setresuid(id.uid, id.uid, id.uid) < 0)
 		return fail_errno(err, "cannot reach the container's mounts");
 	return 0;
 }
@@ -210,8 +209,9 @@ static int shed_mounts(const char *home, struct error *err)
 	autoclose int root = open_tree(AT_FDCWD, "/", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 	autoclose int place = home ? open_directory(AT_FDCWD, home) : -1;
 	autoclose int own_home =
-		place < 0 ? -1
-			  : open_tree(place, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+		place < 0
+			? -1
+			: open_tree(place, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
 
 	if (pivot_into(root, "/") < 0 ||
 	    (home && (own_home < 0 ||
@@ -223,10 +223,11 @@ static int shed_mounts(const char *home, struct error *err)
 /* /proc has the task's variables, and links that lead anywhere; cordon's folder has its secrets. */
 static int cover_own_places(const struct copy_order *order, struct error *err)
 {
-	FOR_EACH (place, text_words(order->place == PLACE_BARE_ROOT
-					    ? INNER_RUNTIME
-					    : INNER_RUNTIME " /dev /proc /sys"))
-		if (mount("tmpfs", *place, "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=755") < 0)
+	FOR_EACH (place,
+		  text_words(order->place == PLACE_BARE_ROOT ? INNER_RUNTIME
+							     : INNER_RUNTIME " /dev /proc /sys"))
+		if (mount("tmpfs", *place, "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=755") <
+		    0)
 			return fail_errno(err, "cannot keep %s out of the copy", *place);
 	return 0;
 }

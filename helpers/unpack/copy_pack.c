@@ -86,7 +86,8 @@ static int put_bytes(const struct packing *work, int file, const char *name, int
 	return 0;
 }
 
-/* The empty file or folder that lies over what is hidden. A copy of it could replace the real one. */
+/* The empty file or folder that lies over what is hidden. A copy of it could replace the real one.
+ */
 static bool is_cover(const struct packing *work, int file, const struct stat *about)
 {
 	struct statfs system;

@@ -1,6 +1,6 @@
 /*
- * The orders that the proxy, the resolver, the broker and a copier read. What is accepted must be safe to
- * decide by, and be written back at the same length.
+ * The orders that the proxy, the resolver, the broker and a copier read. What is accepted must be
+ * safe to decide by, and be written back at the same length.
  */
 #include "tests/fuzz/fuzz.h"
 
