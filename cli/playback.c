@@ -22,8 +22,10 @@ int playback_begin(struct playback *playback, const struct task *task, struct er
 	if (!(task->record.has & HAS_START))
 		return fail(err, "the command of %s has not started", task->name);
 	if (task->record.container && task->record.remove)
-		return fail(err, "the output of %s goes only to whoever started it; to keep it, "
-				 "drop --rm or add -d", task->name);
+		return fail(err,
+			    "the output of %s goes only to whoever started it; to keep it, "
+			    "drop --rm or add -d",
+			    task->name);
 	return fail(
 		err,
 		"the output of %s went to whoever started it; only that of 'cordon run -d' is kept",

@@ -132,8 +132,7 @@ static int find_work(struct review *review, bool to_merge, const char **base, st
 		(struct leak_notes){ .run_id = task.record.run_id, .sentences = task.record.leaks };
 	if (is_running)
 		return 0;
-	if (task_has_worktree(&task) ||
-	    !text_same(task.record.ref, task_branch(task.name)))
+	if (task_has_worktree(&task) || !text_same(task.record.ref, task_branch(task.name)))
 		return find_by_task(&task, review, base, err);
 	/* It ran in place, and the checkout could not follow it. */
 	review->name = task.name;

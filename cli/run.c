@@ -172,7 +172,8 @@ static int fork_main(const char *const *words, struct error *err)
 		subcommand_split(&subcommand_fork, all.items ?: before.operands + 1);
 
 	TRY(result_open(&line, err));
-	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, NULL, NULL, err), err);
+	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, NULL, NULL, err),
+			    err);
 }
 
 const struct subcommand subcommand_fork = {

@@ -257,8 +257,7 @@ void kill_tasks(const struct state *state, strings names)
 		    &(struct settings){ .signal = SIGKILL, .json = true });
 }
 
-int stop_for_restart(const char *const *options, strings names, strings *stopped,
-		     struct error *err)
+int stop_for_restart(const char *const *options, strings names, strings *stopped, struct error *err)
 {
 	struct settings settings = { .json = true, .grace = GRACE_DEFAULT, .restarts = true };
 	struct state state;

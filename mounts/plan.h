@@ -97,7 +97,7 @@ struct mount_plan {
 	 * target one is `writable` instead: the folder that it is in, which has OVERLAY_WORK too.
 	 */
 	LIST(struct mount_step) layers;
-	bool is_volatile; /* nothing that is written on them needs to reach the disk */
+	bool is_volatile;   /* nothing that is written on them needs to reach the disk */
 	bool keeps_changes; /* so that fsync in the root must mean what it says */
 };
 

@@ -44,10 +44,11 @@ int container_load(const struct task *task, struct container_line *line, struct 
 	const char *text = read_file(task->folder, CONTAINER_FILE, MIB(64), NULL);
 
 	if (!text && errno == ENOENT)
-		return fail(err,
-			    "%s was not made by this 'cordon docker'; 'cordon run --resume %s' goes "
-			    "on with a task",
-			    task->name, task->name);
+		return fail(
+			err,
+			"%s was not made by this 'cordon docker'; 'cordon run --resume %s' goes "
+			"on with a task",
+			task->name, task->name);
 	if (!text)
 		return fail_errno(err, "cannot read %s/" CONTAINER_FILE, task->path);
 
@@ -162,8 +163,8 @@ static int record_creation(struct run *run, struct error *err)
 	note.workspace = NULL;
 	note.deadline = 0;
 	note.home = home ? home->target : NULL;
-	TRY(container_begin(run, err));
 	TRY(task_begin(&run->task, &note, err));
+	TRY(container_begin(run, err));
 	TRY(container_log_creation(run, err));
 	if (name_file && create_file(AT_FDCWD, name_file, run->task.name) < 0)
 		return fail_errno(err, "--cidfile: cannot make %s", name_file);
@@ -319,8 +320,9 @@ static bool is_due_for_restart(struct restart_policy policy, int64_t restarts,
 {
 	if (ending->cause != CAUSE_EXITED && ending->cause != CAUSE_OUT_OF_MEMORY)
 		return false;
-	return policy.when == RESTART_ALWAYS || (policy.when == RESTART_ON_FAILURE &&
-						 ending->status && (!policy.most || restarts < policy.most));
+	return policy.when == RESTART_ALWAYS ||
+	       (policy.when == RESTART_ON_FAILURE && ending->status &&
+		(!policy.most || restarts < policy.most));
 }
 
 void container_plan_restart(const struct run *run, struct task_record *note)

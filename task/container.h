@@ -67,7 +67,8 @@ int container_begin(struct run *run, struct error *err);
 /* Adds to the note of its end when it is to start again, if it is. */
 void container_plan_restart(const struct run *run, struct task_record *note);
 
-/* For one whose supervisor was killed before its new workspace was whole: it stays, as if created. */
+/* For one whose supervisor was killed before its new workspace was whole: it stays, as if created.
+ */
 int container_fall_back(struct task *task, struct error *err);
 /* Whether it has ended, and is about to be started again. */
 bool container_is_restarting(const struct task_record *record);

@@ -27,10 +27,11 @@ static int tell_of_start(const struct start_news *news, pid_t child, struct erro
 		return 0;
 	/* So that its name is free by then, if --rm is to free it. */
 	process_wait(child);
-	return fail_status(err, news->failure, "cannot start %s: %s", news->name,
-			   news->failure == STATUS_NOT_FOUND
-				   ? "executable file not found; name a command that the image has"
-				   : "its command cannot be executed; check its mode and its format");
+	return fail_status(
+		err, news->failure, "cannot start %s: %s", news->name,
+		news->failure == STATUS_NOT_FOUND
+			? "executable file not found; name a command that the image has"
+			: "its command cannot be executed; check its mode and its format");
 }
 
 static int await_start(pid_t child, int channel, struct error *err)
@@ -140,7 +141,8 @@ int detach_fork_behind(struct detachment *detachment, struct error *err)
 	close_fd(&detachment->starter);
 	supervisor = child;
 	sigaction(SIGWINCH,
-		  &(struct sigaction){ .sa_handler = pass_on_resize, .sa_flags = SA_RESTART }, NULL);
+		  &(struct sigaction){ .sa_handler = pass_on_resize, .sa_flags = SA_RESTART },
+		  NULL);
 
 	int status = process_wait(child);
 

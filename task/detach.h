@@ -27,8 +27,8 @@ void detach_complete(struct detachment *detachment, const struct task *task, int
 
 /*
  * For a task in the foreground that is to outlive the caller's cordon. The supervisor has the
- * caller's streams for as long as that lives, and `starter` hangs up when it is gone. Returns 0 with
- * that set in the new supervisor, and the exit status in the caller's cordon.
+ * caller's streams for as long as that lives, and `starter` hangs up when it is gone. Returns 0
+ * with that set in the new supervisor, and the exit status in the caller's cordon.
  */
 int detach_fork_behind(struct detachment *detachment, struct error *err);
 /* Then: lets go of the streams, so that their reader meets their end. */

@@ -387,8 +387,8 @@ static int start_command(struct run *run, struct error *err)
 	run->control = control_open(&run->task, err);
 	TRY(run->control);
 	if (run->streams.log || run->streams.copy)
-		TRY(output_open(&run->detachment.log, run->task.folder, run->invocation.log_size,
-				err));
+		TRY((container_exists(run) ? output_continue : output_open)(
+			&run->detachment.log, run->task.folder, run->invocation.log_size, err));
 	TRY(task_note(&run->task,
 		      NOTE(.started = clock_stamp(clock_calendar()).text, .init = init,
 			   .deadline = run->deadline, .policy_rev = policy_revision(&run->declared),

@@ -25,7 +25,7 @@ enum { BYTE_OF_HOLDER, BYTE_OF_CHANGE };
 
 struct pause {
 	pid_list *threads;
-	pid_t holder; /* of a long pause, or 0 */
+	pid_t holder;	     /* of a long pause, or 0 */
 	unsigned char *seen; /* a bit for each thread id */
 	bool is_unsettled;
 	bool waits_for_disk;
@@ -49,8 +49,9 @@ static int stop_thread(struct pause *pause, pid_t process, pid_t thread, struct 
 	bool is_new = !(pause->seen[thread / CHAR_BIT] & 1 << thread % CHAR_BIT);
 	bool is_held = is_new && pause->holder &&
 		       process_figure(thread, "status", "\nTracerPid:") == pause->holder;
-	bool is_stopped = !is_new || is_held || (ptrace(PTRACE_SEIZE, thread, 0, 0) == 0 &&
-				      ptrace(PTRACE_INTERRUPT, thread, 0, 0) == 0);
+	bool is_stopped = !is_new || is_held ||
+			  (ptrace(PTRACE_SEIZE, thread, 0, 0) == 0 &&
+			   ptrace(PTRACE_INTERRUPT, thread, 0, 0) == 0);
 	int code = errno;
 
 	if (is_new && is_stopped) {
@@ -100,7 +101,9 @@ static int go_round(struct pause *pause, pid_t init, struct error *err)
 
 static int stop_all(pid_t init, pid_t holder, pid_list *threads, struct error *err)
 {
-	struct pause pause = { .threads = threads, .holder = holder, .seen = pool_zeroed(PID_MOST / CHAR_BIT + 1) };
+	struct pause pause = { .threads = threads,
+			       .holder = holder,
+			       .seen = pool_zeroed(PID_MOST / CHAR_BIT + 1) };
 	int64_t began = clock_now();
 
 	/* A process that ends hands its children to init, behind our back. So two quiet rounds. */
@@ -134,7 +137,8 @@ static int set_lock(int file, short type, off_t byte)
 
 static int open_lock(const char *folder, int flags)
 {
-	return open_without_links(AT_FDCWD, path_join(folder, LOCK_FILE), O_RDWR | flags, 0600);
+	return open_without_links(AT_FDCWD, path_join(folder, LOCK_FILE), O_RDWR | flags,
+				  flags & O_CREAT ? 0600 : 0);
 }
 
 int pause_task(const char *folder, pid_t init, pid_list *threads, struct error *err)

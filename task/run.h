@@ -65,7 +65,7 @@ struct run {
 	struct login_watch logins;
 	int exec_failure;   /* 126 or 127, if a detached container's command could not be run */
 	bool is_to_restart; /* by `docker restart`, so that --rm leaves it */
-	int64_t began; /* when the command started */
+	int64_t began;	    /* when the command started */
 	int64_t deadline;
 	struct streams streams; /* last, as its buffers are */
 };

@@ -5,7 +5,7 @@
 
 struct task_signs {
 	bool locked;
-	bool recorded; /* its journal has a first line */
+	bool recorded;	/* its journal has a first line */
 	bool unstarted; /* it is a container that waits for its first run */
 	bool finished;
 	bool rebooted; /* since it began */

@@ -98,10 +98,11 @@ static void scrub_kept_root(const struct run *run)
 		return;
 	FOR_EACH (variable, run->plan.environment)
 		if (text_after(*variable, "HOME="))
-			home_secrets_remove(run->task.folder,
-					    pool_format(TASK_ROOT "/upper%s",
-							path_tidy(text_after(*variable, "HOME="), "/")),
-					    secrets_to_seek(run), "container");
+			home_secrets_remove(
+				run->task.folder,
+				pool_format(TASK_ROOT "/upper%s",
+					    path_tidy(text_after(*variable, "HOME="), "/")),
+				secrets_to_seek(run), "container");
 }
 
 void storage_end(struct run *run)

@@ -63,10 +63,10 @@ struct worktree {
 	const char *branch;   /* cordon/NAME */
 	const char *base;     /* NULL in a repository with no commit; a rebase moves it (sync.h) */
 	const char *previous; /* where an earlier run of the task left the branch, or NULL */
-	bool yields_branch;   /* if that exists, it takes another: a container's name is free again */
-	bool named;	      /* by the user, who then gets the branch even if nothing changed */
-	bool has_run;	      /* so its branch may exist */
-	bool in_place;	      /* decides its kind; ask git_kind() for what follows from that */
+	bool yields_branch; /* if that exists, it takes another: a container's name is free again */
+	bool named;	    /* by the user, who then gets the branch even if nothing changed */
+	bool has_run;	    /* so its branch may exist */
+	bool in_place;	    /* decides its kind; ask git_kind() for what follows from that */
 	const char
 		*head_ref; /* the branch that the user's HEAD was on, for `shares_head`; or NULL */
 	struct flag_rules flags;

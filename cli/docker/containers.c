@@ -150,8 +150,7 @@ static const char *status_of(const struct task_row *task)
 				   is(task, "paused") ? " (Paused)" : "");
 	if (is(task, "exited") || is(task, "restarting"))
 		return pool_format("%s (%d) %s ago", is(task, "exited") ? "Exited" : "Restarting",
-				   container_exit_code(task),
-				   time_since(task->record.finished));
+				   container_exit_code(task), time_since(task->record.finished));
 	return is(task, "dead") ? "Dead" : "Created";
 }
 
@@ -224,10 +223,10 @@ static json_t *state_of(const struct task_row *task)
 
 	return json_pack("{ss sb sb sb sb sb si si ss ss ss}", "Status", container_state(task),
 			 "Running", container_is_up(task), "Paused", is(task, "paused"),
-			 "Restarting", is(task, "restarting"),
-			 "OOMKilled", record->cause == CAUSE_OUT_OF_MEMORY, "Dead",
-			 is(task, "dead"), "Pid", task->is_locked ? record->supervisor.pid : 0,
-			 "ExitCode", container_exit_code(task), "Error", record->error ?: "", "StartedAt",
+			 "Restarting", is(task, "restarting"), "OOMKilled",
+			 record->cause == CAUSE_OUT_OF_MEMORY, "Dead", is(task, "dead"), "Pid",
+			 task->is_locked ? record->supervisor.pid : 0, "ExitCode",
+			 container_exit_code(task), "Error", record->error ?: "", "StartedAt",
 			 record->started ?: NEVER, "FinishedAt", record->finished ?: NEVER);
 }
 

@@ -1,4 +1,5 @@
-/* The flags of `run` that are about a container's life, and what `start` needs of the whole line. */
+/* The flags of `run` that are about a container's life, and what `start` needs of the whole line.
+ */
 #include "cli/docker/life.h"
 
 #include "base/text.h"
@@ -38,7 +39,8 @@ int life_take_restart(struct docker_request *request, const char *value, struct 
 	/* These two differ only after the restart of a daemon. */
 	if (name_matches(value, "always unless-stopped"))
 		*policy = (struct restart_policy){ RESTART_ALWAYS };
-	else if (text_equal(value, "on-failure") || (count && text_to_number(count, INT32_MAX, &most)))
+	else if (text_equal(value, "on-failure") ||
+		 (count && text_to_number(count, INT32_MAX, &most)))
 		*policy = (struct restart_policy){ RESTART_ON_FAILURE, (int64_t)most };
 	else if (!value[0] || text_equal(value, "no"))
 		*policy = (struct restart_policy){ RESTART_NEVER };
@@ -75,7 +77,8 @@ bool life_has_flag(const struct docker_request *request, const char *name)
 /* cordon's options whose values are not to be stored, or would not give the same again. */
 static strings find_lacking(const struct docker_request *request)
 {
-	const struct command_line line = subcommand_split(&subcommand_run, docker_words(request).items);
+	const struct command_line line =
+		subcommand_split(&subcommand_run, docker_words(request).items);
 	struct kept_option kept;
 	strings names = { 0 };
 

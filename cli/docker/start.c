@@ -76,7 +76,8 @@ static int find(const char *name, struct found *found, struct error *err)
 
 	TRY(is_running);
 	if (is_running && task.record.paused)
-		return fail(err, "cannot start %s, as it is paused; try unpause instead", task.name);
+		return fail(err, "cannot start %s, as it is paused; try unpause instead",
+			    task.name);
 	if (task.record.discarded)
 		return task_fail_missing(name, err);
 	found->is_running = is_running;
@@ -94,18 +95,21 @@ static int check_nothing_lacks(const struct docker_request *asked, const struct 
 
 	FOR_EACH (option, found->line.lacking) {
 		if (!text_equal(*option, "upstream-proxy"))
-			return fail(err, "the --%s of %s read a pipe; make a new container", *option,
-				    name);
+			return fail(err, "the --%s of %s read a pipe; make a new container",
+				    *option, name);
 		if (!value_of(asked, *option))
-			return fail(err, "the --%s of %s had a password, which is not stored; give "
-				    "that flag again", *option, name);
+			return fail(err,
+				    "the --%s of %s had a password, which is not stored; give "
+				    "that flag again",
+				    *option, name);
 	}
 	FOR_EACH (variable, found->line.withheld)
 		if (!getenv(*variable))
-			return fail(err,
-				    "the variable %s of %s held a secret, and is not stored; export "
-				    "it again",
-				    *variable, name);
+			return fail(
+				err,
+				"the variable %s of %s held a secret, and is not stored; export "
+				"it again",
+				*variable, name);
 	return 0;
 }
 
@@ -230,7 +234,8 @@ int containers_restart(struct docker_request *request, struct error *err)
 	TRY(stop_for_restart(CONCAT(request->words.items, ARGUMENTS("--")).items, startable,
 			     &stopped, err));
 	return start_each(request, stopped, err)
-		       ?: stopped.count == request->operands.count ? 0 : DOCKER_FAILED;
+		       ?: stopped.count == request->operands.count ? 0
+								   : DOCKER_FAILED;
 }
 
 void container_await_restart(strings variables)

@@ -252,3 +252,30 @@ int output_read(struct output_reader *reader, struct output_piece *piece, struct
 		reader->skipped |= file->fd < 0;
 	}
 }
+
+/* After a power cut it may not, and a piece that is cut short would swallow the next. */
+static bool ends_whole(struct output_file file)
+{
+	static struct output_piece piece;
+	struct output_reader reader = { .files = { file }, .count = 1 };
+	int got;
+
+	while ((got = read_piece(&reader, &piece, IGNORED)) > 0)
+		;
+	return got == 0 && file.size >= MAGIC_SIZE && reader.offset == file.size;
+}
+
+int output_continue(struct output_log *log, int folder, int64_t size, struct error *err)
+{
+	int64_t last = find_file(folder, INT64_MAX, -1);
+	off_t used = size_of(folder, last);
+	off_t file_most = size / FILES_KEPT;
+	autoclose int fd = last < 0 || used > file_most / 4
+				   ? -1
+				   : open_without_links(folder, name_of(last).text, O_RDWR, 0);
+
+	if (fd < 0 || !ends_whole((struct output_file){ last, fd, used }))
+		return output_open(log, folder, size, err);
+	*log = (struct output_log){ folder, take_fd(&fd), last, used, file_most };
+	return 0;
+}

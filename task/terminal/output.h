@@ -29,6 +29,8 @@ struct output_log {
 };
 
 int output_open(struct output_log *log, int folder, int64_t size, struct error *err);
+/* The same for a container, whose many short runs must not each take a file. */
+int output_continue(struct output_log *log, int folder, int64_t size, struct error *err);
 /* What the disk does not take is lost, and noted in `error`. */
 void output_write(struct output_log *log, int stream, const char *bytes, size_t size);
 void output_mark_end(struct output_log *log);

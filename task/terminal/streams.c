@@ -48,7 +48,8 @@ static int open_stream(struct streams *streams, int fd, struct owner task)
 int streams_open(struct streams *streams, struct owner task, struct error *err)
 {
 	bool are_alike = streams->unshown[STDOUT_FILENO] == streams->unshown[STDERR_FILENO];
-	int count = !streams->log && are_alike && are_one_file(STDOUT_FILENO, STDERR_FILENO) ? 2 : 3;
+	int count =
+		!streams->log && are_alike && are_one_file(STDOUT_FILENO, STDERR_FILENO) ? 2 : 3;
 
 	for (int i = count; i < STREAM_COUNT; i++)
 		streams->of[i].from = streams->of[i].to = -1;

@@ -29,14 +29,14 @@ enum { STREAM_TERMINAL = 3, STREAM_COUNT, STREAM_BUFFER = LOOKAHEAD_MOST };
 
 struct streams {
 	struct stream of[STREAM_COUNT];
-	struct output_log *log; /* if set before they are opened, all output goes there */
+	struct output_log *log;	 /* if set before they are opened, all output goes there */
 	struct output_log *copy; /* or else it can go there too */
-	bool unshown[3];	/* output that does not go to the caller */
-	bool outlives_caller;	/* the task gets no SIGPIPE */
-	int inner[3];		/* the task's ends */
-	size_t taken;		/* from the caller's standard input */
-	uint64_t moved;		/* in all, either way */
-	size_t shown;		/* how much of that streams_new_input() has told of */
+	bool unshown[3];	 /* output that does not go to the caller */
+	bool outlives_caller;	 /* the task gets no SIGPIPE */
+	int inner[3];		 /* the task's ends */
+	size_t taken;		 /* from the caller's standard input */
+	uint64_t moved;		 /* in all, either way */
+	size_t shown;		 /* how much of that streams_new_input() has told of */
 	struct lookahead ahead;
 	bool input_paused;
 	bool terminal_is_gone; /* the caller's can no longer be written to */

@@ -179,7 +179,8 @@ static int visit(struct walk *walk, struct entry *entry)
 	sort(walk, entry);
 
 	bool enters = S_ISDIR(entry->about.st_mode) && entry->depth < DEPTH_MOST &&
-		      ((walk->enters[entry->fate] && !entry->is_whole) || json_object_get(walk->above, entry->path));
+		      ((walk->enters[entry->fate] && !entry->is_whole) ||
+		       json_object_get(walk->above, entry->path));
 	autoclosedir DIR *listing = enters ? open_listing(entry->folder, entry->name) : NULL;
 
 	if (!listing)

@@ -156,7 +156,7 @@ def test_flags_that_would_take_a_wall_away_are_refused_with_the_way_to_their_end
             "--security-opt seccomp=unconfined": "--allow-user-namespaces",
             "--security-opt apparmor:unconfined": "--allow-user-namespaces",
             "--security-opt no-new-privileges=false": "--user 0", "--use-api-socket": "from outside",
-            "--stop-signal TERM": "stop -s", "--oom-kill-disable": "not supported",
+            "--oom-kill-disable": "not supported",
             "--x\x1b": "--x\\x1b is not supported"}
     for flags, way in ways.items():
         result = run(ordinary, f"-v ./unmade:/a {flags}", "echo ran", status=125)
@@ -234,7 +234,7 @@ def test_kill_stop_attach_and_forced_removal(user, run):
 def test_images_are_pulled_listed_and_removed(ordinary, image):
     [digest] = lines(ordinary, "pull", "-q", "--platform", f"linux/{images.ARCHITECTURE}", image)
     assert digest[7:19] in docker(ordinary, "images").stdout
-    assert lines(ordinary, "run", "--pull=never", digest) == ["default"]
+    assert lines(ordinary, "run", "--rm", "--pull=never", digest) == ["default"]
     docker(ordinary, "rmi", "-f", digest[7:19])
     assert digest[7:19] not in docker(ordinary, "image", "ls").stdout
 

@@ -117,16 +117,16 @@ TEST(what_docker_has_and_cordon_lacks_is_refused_by_name)
 {
 	static const char *const cases[][2] = {
 		{ "run --cpu-shares=2 i", "--cpu-shares is not supported" },
-		{ "run -ita stdin i", "-a is not supported" },
+		{ "run -ita stdall i", "STDIN, STDOUT or STDERR" },
 		{ "logs --allow x a", "--allow is not supported" },
 		{ "run --rm=maybe i", "--rm: write true or false" },
 		{ "run --name", "--name needs a value" },
 		{ "run --setenv A", "--setenv needs NAME VALUE" },
 		{ "run --rm", "write 'docker run [OPTIONS] IMAGE" },
-		{ "run --stop-signal TERM i", "'stop -s'" },
+		{ "run --stop-signal NONE i", "a signal's name" },
 		{ "run -v /dev/null:/a i", "--hide PATH" },
 		{ "run --init=false i", "every task has an init" },
-		{ "run --restart always i", "no daemon" },
+		{ "run --restart always:3 i", "on-failure:N" },
 		{ "run --network backend i", "--allow" },
 		{ "run --add-host h:host-gateway i", "--host-port" },
 		{ "run -m 1g --memory-swap 2g i", "no swap" },
@@ -161,7 +161,7 @@ TEST(what_docker_has_and_cordon_lacks_is_refused_by_name)
 		{ "exec -u 0 a id", "one uid" },
 		{ "rm -- --force a", "'--force' is no name" },
 		{ "build .", "builds no images" },
-		{ "container pause a", "'docker container pause'" },
+		{ "container rename a", "'docker container rename'" },
 		{ "--context=far ps", "--context is not supported" },
 	};
 

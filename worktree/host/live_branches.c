@@ -23,7 +23,7 @@ int live_branches_list(const struct repository *source, const char *task, live_b
 			words.count > 1 && repository_is_object_name(source, words.items[0])
 				? strchr(words.items[1], '@')
 				: NULL;
-		const char *rest = at ? strchrnul(strchr(*line, '@'), ' ') : NULL;
+		const char *rest = at ? strchrnul(strchrnul(*line, '@'), ' ') : NULL;
 
 		if (at && strspn(at + 1, TEXT_HEX) == DIGITS)
 			APPEND(*branches,
