@@ -118,7 +118,8 @@ static int survey_workspace(struct run *run, struct error *err)
 	return run->kind->survey ? run->kind->survey(run, err) : 0;
 }
 
-/* A visit with no workspace makes nothing to be undone, so even a kill leaves the record as it is. */
+/* A visit with no workspace makes nothing to be undone, so even a kill leaves the record as it is.
+ */
 static int open_journal(struct run *run, struct error *err)
 {
 	return run_is_visit(run) && !run->kind->begin_journal ? 0 : run_open_journal(run, err);
@@ -394,8 +395,8 @@ static int start_command(struct run *run, struct error *err)
 	run->control = control_open(&run->task, err);
 	TRY(run->control);
 	if (run->streams.log || run->streams.copy)
-		TRY(output_open(&run->detachment.log, run->task.folder, run->invocation.log_size,
-				err));
+		TRY((container_exists(run) ? output_continue : output_open)(
+			&run->detachment.log, run->task.folder, run->invocation.log_size, err));
 	TRY(task_note(&run->task,
 		      NOTE(.started = clock_stamp(clock_calendar()).text, .init = init,
 			   .deadline = run->deadline, .policy_rev = policy_revision(&run->declared),

@@ -56,7 +56,7 @@ static int copy(struct copy_report *report, struct error *err)
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	signal(SIGTERM, give_up);
+	sigaction(SIGTERM, &(struct sigaction){ .sa_handler = give_up }, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	TRY(copy_order_read(COPIER_ORDER_FD, &order, err));
 	if (confine_copier(&order, COPIER_PLACE_FD, err) < 0) {
