@@ -56,14 +56,17 @@ def test_a_copy_follows_dockers_rules_both_ways(user, run):
     start(user, run, "--name c", TREE + WAITING)
     assert cp(user, "c:/app", "new").stderr == ""
     about = (home / "new/file").stat()
-    assert (about.st_mode & 0o7777, about.st_mtime, about.st_uid, about.st_nlink) == (0o751, IN_2001, user.uid, 2)
-    assert (home / "new/sub").stat().st_mtime == IN_2001 and (home / "new/shut").stat().st_mode & 0o777 == 0o555
+    assert (about.st_mode & 0o7777, about.st_mtime, about.st_uid) == (0o751, IN_2001, user.uid)
+    assert about.st_nlink == 2
+    assert (home / "new/sub").stat().st_mtime == IN_2001
+    assert (home / "new/shut").stat().st_mode & 0o777 == 0o555
     assert os.readlink(home / "new/link") == "/app/file"
     cp(user, "c:app/.", "new")
     cp(user, "c:/app/sub", "new/sub")
     cp(user, "c:/app/way/.", "fresh/")
     cp(user, "-L", "c:/app/link", "fresh")
-    assert cp(user, "-a", "-q=false", "c:/app/way/file", "./a:b").stderr == "Successfully copied 2.05kB to ./a:b\n"
+    said = cp(user, "-a", "-q=false", "c:/app/way/file", "./a:b").stderr
+    assert said == "Successfully copied 2.05kB to ./a:b\n"
     assert snapshot(home / "new/sub") == {"file": b"two\n", "sub": None, "sub/file": b"two\n"}
     assert snapshot(home / "fresh") == {"file": b"two\n", "link": b"one\n"}
 
@@ -131,7 +134,8 @@ def test_a_copy_has_the_walls_of_the_container_and_no_link_leads_it_out(user, ru
     assert "is hidden" in refusal(user, "c:/data/.env", "x")
     for path in "/data/out/file", "/proc/2/environ", "/magic/etc/passwd", "/run/cordon/secrets/TOKEN":
         assert "Could not find" in refusal(user, "-L", f"c:{path}", "x")
-    assert not [name for name in members(user, "cp", "c:/", "-") if name.startswith(("./proc/", "./dev/", "./run/c"))]
+    found = members(user, "cp", "c:/", "-")
+    assert not [name for name in found if name.startswith(("./proc/", "./dev/", "./run/c"))]
 
     note = user.write(home / "note", "note")
     for path in "/fixed", "/fixed/file", "/data/.env", "/data/shut", "/data/out/new", "/run/cordon", "/proc":
@@ -149,7 +153,8 @@ def test_a_copy_has_the_walls_of_the_container_and_no_link_leads_it_out(user, ru
     assert "a task could have made" in refusal(user, data / "out/file", "c:/")
     assert snapshot(outside) == {"file": b"outside"} and snapshot(fixed) == {"file": b"fixed"}
 
-    assert "left out: ./.git" in cp(user, "c:/g/.", user.repo).stderr and user.git("config", "core.bare") == "false"
+    assert "left out: ./.git" in cp(user, "c:/g/.", user.repo).stderr
+    assert user.git("config", "core.bare") == "false"
     assert "never copied" in refusal(user, "c:/g/.git", user.repo)
     assert "is hidden from tasks" in refusal(user, data / ".env", "c:/")
     assert "left out: data/.env" in cp(user, data, "c:/tmp").stderr
@@ -161,7 +166,8 @@ def test_an_export_is_the_root_without_the_mounts(user, run):
     start(user, run, f"--name c -v {data}:/root", TREE + "chmod 0 /app/sub/file; " + WAITING)
     found = members(user, "export", "c")
     assert {"bin/busybox", "app/sub/file", "root", "proc"} <= set(found)
-    assert not [name for name in found if name in ("root/file", "bin/vi") or name.startswith(("proc/", "run/cordon"))]
+    assert not [name for name in found if name.startswith(("proc/", "run/cordon"))]
+    assert not {"root/file", "bin/vi"} & set(found)
     docker(user, "container", "export", "-o", "c.tar", "c", cwd=user.home)
     assert (user.home / "c.tar").read_bytes() == (user.folder / "stream").read_bytes()
 
@@ -173,8 +179,9 @@ def state_of(user, name):
 def test_a_container_that_is_created_or_stopped_takes_and_gives_copies_and_stays_as_it_is(user, image):
     home, data = user.home, user.write(user.folder / "data/.env", "hidden").parent
     user.write(home / "in/sub/file", "in\n")
-    docker(user, "create", "--name", "c", "-w", "/app", "-v", f"{data}:/data", "--hide", data / ".env", "--tmpfs",
-           "/memory", image, "sh", "-ec", "echo task >>sub/file; mv sub/file sub/moved; touch sub/new; exit 3")
+    docker(user, "create", "--name", "c", "-w", "/app", "-v", f"{data}:/data", "--hide", data / ".env",
+           "--tmpfs", "/memory", image, "sh", "-ec",
+           "echo task >>sub/file; mv sub/file sub/moved; touch sub/new; exit 3")
     before = state_of(user, "c")
     cp(user, "c:/etc/.", "etc")
     cp(user, "in/.", "c:/app/")
@@ -187,7 +194,8 @@ def test_a_container_that_is_created_or_stopped_takes_and_gives_copies_and_stays
     before = state_of(user, "c")
     both = [user.popen(["cordon", "docker", "cp", f"c:/{name}", home]) for name in ("app", "data")]
     assert [(each.communicate()[1], each.returncode) for each in both] == [("", 0)] * 2
-    assert snapshot(home / "app/sub") == {"moved": b"in\ntask\n", "new": b""} and os.listdir(home / "data") == ["made"]
+    assert snapshot(home / "app/sub") == {"moved": b"in\ntask\n", "new": b""}
+    assert os.listdir(home / "data") == ["made"]
     assert "app/sub/new" in members(user, "export", "c")
     cp(user, "in/sub/file", "c:/app/sub")
     assert state_of(user, "c") == before
