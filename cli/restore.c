@@ -11,6 +11,7 @@
 #include "task/work/kinds.h"
 #include "task/work/neighbours.h"
 #include "task/work/saving.h"
+#include "task/work/sweep.h"
 #include "task/work/work.h"
 #include "worktree/in_place/aside.h"
 
@@ -76,31 +77,75 @@ static int log_restored(const struct task *task, strings restored, struct error 
 		     err);
 }
 
-/* One that cannot go back does not hold up the others. */
-static int move_back(const struct task *task, strings aside, strings wanted, struct error *err)
+/* Of the innermost of the task's folders that has it; 0, the workspace's, if none does. */
+static size_t folder_with(const struct task *task, const char *word)
 {
-	json_auto_t *fact = authors_protection(task);
+	const char *best = "/";
+	size_t found = 0;
+
+	for (size_t number = 0; word[0] == '/' && number < authors_count(task); number++) {
+		json_auto_t *fact = authors_protection(task, number);
+		const char *top = json_get_bytes(fact, "top");
+
+		if (top && path_within(path_tidy(word, "/"), top) && path_beneath(top, best) &&
+		    sweep_list(task, number, false).count) {
+			best = top;
+			found = number;
+		}
+	}
+	return found;
+}
+
+/* One that cannot go back does not hold up the others. */
+static int move_back(const struct task *task, size_t number, strings wanted, struct error *err)
+{
+	json_auto_t *fact = authors_protection(task, number);
 	const struct protection protection = protection_from_fact(fact);
 	strings restored = { 0 };
 	strings chosen = { 0 };
 
 	if (!protection.top)
-		return fail(err, "the journal in %s is damaged", task->path);
+		return number || !task->record.guarded
+			       ? fail(err, "the journal in %s is damaged", task->path)
+			       : fail(err, "write each path in full, as 'cordon ps' lists it");
 
 	autoclose int top = open_workspace(task, &protection, err);
+	autoclose int keep = sweep_open_keep(task, number);
 
 	TRY(top);
-	TRY(choose(aside, wanted, protection.top, &chosen, err));
+	TRY(choose(sweep_list(task, number, false), wanted, protection.top, &chosen, err));
 	FOR_EACH (path, chosen)
-		if (aside_restore(task->folder, top, *path, err) < 0) {
+		if (aside_restore(keep, top, *path, err) < 0) {
 			error_prefix(err, "cannot restore %.500s", *path);
 			complain_of(err);
 		} else {
 			say("restored %s", path_join(protection.top, *path));
-			APPEND(restored, *path);
+			APPEND(restored, number ? path_join(protection.top, *path) : *path);
 		}
 	TRY(log_restored(task, restored, err));
 	return restored.count == chosen.count ? 0 : STATUS_FAILED;
+}
+
+static int move_all_back(const struct task *task, strings wanted, struct error *err)
+{
+	strings *own = pool_zeroed(authors_count(task) * sizeof *own);
+	int worst = 0;
+
+	FOR_EACH (word, wanted) {
+		size_t number = folder_with(task, *word);
+
+		APPEND(own[number], *word);
+	}
+	for (size_t number = 0; number < authors_count(task); number++) {
+		if (!(wanted.count ? own[number] : sweep_list(task, number, false)).count)
+			continue;
+
+		int status = move_back(task, number, own[number], err);
+
+		TRY(status);
+		worst = status ?: worst;
+	}
+	return worst;
 }
 
 /* With the last path aside/ goes, and the task is no longer kept for its sake. */
@@ -134,7 +179,7 @@ static int restore_main(const char *const *words, struct error *err)
 
 	strings wanted = { operands.items + 1, operands.count - 1 };
 	strings aside = workspace_aside(&task, false);
-	int status = aside.count ? move_back(&task, aside, wanted, err) : 0;
+	int status = aside.count ? move_all_back(&task, wanted, err) : 0;
 
 	TRY(status);
 	TRY(take_stock(&task, err));

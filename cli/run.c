@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/docker/docker.h"
 #include "cli/repeat.h"
 #include "common/patterns.h"
 #include "common/string_list.h"
@@ -42,6 +43,7 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	settings.parser.invocation.container = container;
 	if (subcommand_take(&subcommand_run, &settings, &repeat.line, err) < 0)
 		return repeat_explain(&repeat, err);
+	TRY(binds_settle(&settings.parser, err));
 	TRY(repeat_complete(&repeat, &settings.parser, err));
 	/* An agent goes on with its conversation, which the launch finds. */
 	if (parent && !command[0] &&

@@ -88,8 +88,9 @@ static bool is_part_of_the_system(const char *path)
 
 int grant_take_pair(struct option_target to, const char *value, struct error *err)
 {
-	const struct grant grant = { .writable = text_equal(to.option->name, "bind"),
-				     .paired = true };
+	const struct grant grant = { .writable = !text_equal(to.option->name, "ro-bind"),
+				     .paired = true,
+				     .guarded = text_equal(to.option->name, "guarded-bind") };
 	struct pair pair;
 
 	TRY(pair_parse(value, &pair, err));
@@ -112,6 +113,8 @@ const char *grant_option(const struct grant *grant)
 {
 	if (grant->kind != GRANT_FILES)
 		return grant->kind == GRANT_SOCKET ? "socket" : "device";
+	if (grant->guarded)
+		return "guarded-bind";
 	if (grant->paired)
 		return grant->writable ? "bind" : "ro-bind";
 	return grant->writable ? "rw" : "ro";
@@ -136,7 +139,7 @@ void grants_describe(const void *settings, strings *lines)
 
 		/* The spelling does not change the revision, unless PATH:DEST cannot say the same.
 		 */
-		normal.paired = grant->paired && strchr(grant->target, ':');
+		normal.paired = grant->paired && (grant->guarded || strchr(grant->target, ':'));
 		APPEND(*lines,
 		       pool_format("%s = %s", grant_option(&normal), grant_print_paths(&normal)));
 	}

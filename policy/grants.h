@@ -14,7 +14,8 @@ struct grant {
 	const char *target;  /* where it appears inside */
 	bool moved;	     /* the user named the target */
 	bool writable;
-	bool paired; /* by --bind or --ro-bind */
+	bool paired;  /* by --bind, --ro-bind or --guarded-bind */
+	bool guarded; /* by the last */
 	enum grant_kind kind;
 	dev_t device;
 };

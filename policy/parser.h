@@ -25,6 +25,7 @@ struct policy_parser {
 	const char *reading;	       /* the policy file that the options come from, or NULL */
 	const char *untrusted;	       /* a repository's file that was passed over, or NULL */
 	const char *untrusted_include; /* the same for a .worktreeinclude */
+	bool has_chosen_place;	       /* in-place was set, to true or to false */
 	size_t sealed_hides; /* the first so many are the system's, and cannot be lifted */
 	LIST(struct exposure) exposures;
 	struct spellings spelled;

@@ -127,6 +127,12 @@ static const char *print_tristate(const void *value)
 	return *(const enum tristate *)value == TRISTATE_YES ? "true" : "false";
 }
 
+static int take_in_place(struct option_target to, const char *value, struct error *err)
+{
+	to.parser->has_chosen_place = true;
+	return option_set_switch(to, value, err);
+}
+
 static const char *print_url(const void *value)
 {
 	return ((const struct url *)value)->text;
@@ -149,7 +155,7 @@ const struct option policy_options[] = {
 	{ "snapshot", "NAME", "start where that snapshot's task stood; with --from, at REV on its ignored files",
 	  take_name, INVOKED(snapshot) },
 	{ "in-place", NULL, "no new worktree: work in the current checkout or folder",
-	  option_set_switch, FIELD(in_place), .rank = 1 },
+	  take_in_place, FIELD(in_place), .rank = 1 },
 	{ "no-workspace", NULL, "no worktree, and no folder of the caller's to write to",
 	  option_set_switch, FIELD(no_workspace), .rank = 1 },
 	{ "mirror", "PATH:DEST", "show this folder of the workspace at DEST as well",
@@ -217,6 +223,8 @@ const struct option policy_options[] = {
 	{ "ro-bind", "SRC DEST", "bubblewrap's spelling of --ro SRC:DEST",
 	  grant_take_pair, FIELD(grants), .repeats = true, .paired = true },
 	{ "bind", "SRC DEST", "bubblewrap's spelling of --rw SRC:DEST",
+	  grant_take_pair, FIELD(grants), .repeats = true, .paired = true },
+	{ "guarded-bind", "SRC DEST", "the same, with your checkouts there guarded as in place",
 	  grant_take_pair, FIELD(grants), .repeats = true, .paired = true },
 	{ "tmpfs", "DEST[:size=SIZE,noexec]", "an empty, writable folder at DEST, gone at the end",
 	  inner_take_scratch, ITEMS(scratch), .rank = 3, .describe = inner_describe_scratch },

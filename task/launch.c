@@ -19,11 +19,13 @@
 #include "task/agents/furnish.h"
 #include "task/control.h"
 #include "task/home/home.h"
+#include "task/mount_points.h"
 #include "task/network/open_ports.h"
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
 #include "task/result.h"
 #include "task/work/checkout.h"
+#include "task/work/guarded.h"
 #include "task/work/work.h"
 
 #include <sys/stat.h>
@@ -279,7 +281,7 @@ static int watch_covers(struct run *run, struct error *err)
 	run->covers = (struct cover_watch){ .plan = &run->plan.mounts,
 					    .init = run->sandbox.init,
 					    .task = &run->task,
-					    .protection = workspace_protection(run->workspace),
+					    .protection = workspace_all_known(run->workspace),
 					    .can_shed_covers = run->policy.user_namespaces };
 	autoclose int root = -1;
 	autoclose int namespace = -1;
@@ -384,9 +386,12 @@ static const struct stage {
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },
 	/* Early, so that it loads its libraries and makes its keys meanwhile. */
 	{ .name = "broker", .prepare = start_broker, .undo = secrets_withdraw },
+	{ .name = "mounts", .prepare = mount_points_make, .part_of = TASK_ONLY },
 	{ .name = "worktree", .prepare = survey_workspace, .part_of = EVERY_RUN },
+	{ .name = "mounts", .prepare = guarded_survey, .part_of = EVERY_RUN },
 	/* Before anything else is made, so that the reaper can undo whatever follows. */
 	{ .name = "journal", .prepare = run_open_journal },
+	{ .name = "journal", .prepare = guarded_note },
 	{ .name = "limits", .prepare = prepare_limits },
 	/* It inherits those limits, and loads beside the checkout. */
 	{ .name = "namespaces", .prepare = load_walls, .undo = unload_walls },
@@ -412,6 +417,7 @@ static const struct stage {
 	/* Nothing gets past this unless every wall has held. */
 	{ .prepare = run_judge, .part_of = TASK_ONLY },
 	{ .name = "journal", .prepare = record_writable, .part_of = TASK_ONLY },
+	{ .name = "journal", .prepare = guarded_open, .undo = guarded_close, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = storage_begin, .part_of = TASK_ONLY },
 	{ .name = "secrets", .prepare = secrets_issue, .part_of = TASK_ONLY },
 	{ .name = "publish", .prepare = run_announce_ports, .part_of = TASK_ONLY },

@@ -153,7 +153,8 @@ static void tell_of_unsaved(const struct task_row *row)
 		say("only the folder of %s has %s", row->name, summary_list(items));
 	if (row->aside.count)
 		say("%s had these moved aside from %s: %s; 'cordon restore %s' moves them back",
-		    row->name, row->record.workspace ?: "", summary_list(row->aside), row->name);
+		    row->name, row->record.workspace ?: "its mounts", summary_list(row->aside),
+		    row->name);
 }
 
 void listing_print(task_rows rows)

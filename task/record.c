@@ -116,6 +116,7 @@ static const struct json_field fields[] = {
 	{ "worktree", AS_OBJECT, AT(worktree), SPARED },
 	{ "worktree", AS_STRUCT, AT(origin), .fields = origin_fields },
 	{ "in_place", AS_STRUCT, AT(in_place), HAS_IN_PLACE, .fields = in_place_fields },
+	{ "guarded", AS_OBJECT, AT(guarded) },
 	{ "labels", AS_OBJECT, AT(labels) },
 	{ "repeat", AS_OBJECT, AT(repeat) },
 	{ "container", AS_OBJECT, AT(container) },
@@ -439,7 +440,7 @@ bool task_has_worktree(const struct task *task)
 
 enum task_work task_work(const struct task *task)
 {
-	if (!task_has_worktree(task) && !(task->record.has & HAS_IN_PLACE))
+	if (!task_has_worktree(task) && !(task->record.has & HAS_IN_PLACE) && !task->record.guarded)
 		return WORK_NONE;
 	return task->record.work ? task->record.work : WORK_UNSAVED;
 }

@@ -107,6 +107,7 @@ struct task_record {
 	struct in_place_facts {
 		json_t *protection, *git; /* protection_fact(), worktree_fact() */
 	} in_place;
+	json_t *guarded; /* its "folders" are more protection_fact()s: see task/work/guarded.h */
 	json_t *labels;
 	json_t *repeat;	   /* the command line: see cli/repeat.h */
 	json_t *container; /* of `cordon docker`: see cli/docker/description.c */

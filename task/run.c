@@ -156,6 +156,10 @@ static int save_work(struct run *run, struct error *err)
 	if (run->kind->seek_secrets)
 		run->kind->seek_secrets(sought, workspace_top(run->workspace),
 					clock_calendar() - (clock_now() - run->began));
+	FOR_EACH (place, run->workspace.guarded)
+		if ((*place)->git && run->kind->seek_secrets)
+			run->kind->seek_secrets(sought, (*place)->top,
+						clock_calendar() - (clock_now() - run->began));
 
 	int result = work_conclude(&run->task, sought, err);
 

@@ -12,7 +12,7 @@ enum { REFUSALS_SHOWN_MOST = 20, ITEMS_SHOWN_MOST = 8 };
 
 static const char *whose(const struct worktree *part)
 {
-	return part->number ? pool_format("in the submodule %s, ", part->place + 1) : "";
+	return part->number ? pool_format("in %s, ", worktree_part_name(part)) : "";
 }
 
 static const char *count_changes(const struct saved_work *saved)

@@ -1,6 +1,7 @@
 #include "worktree/worktree.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "worktree/host/drivers.h"
 #include "worktree/host/durable.h"
 #include "worktree/host/import.h"
@@ -174,4 +175,15 @@ const struct worktree *worktree_part_with(const struct worktree *worktree, const
 		if (path_beneath(path, part->source.top))
 			found = part;
 	return found;
+}
+
+bool worktree_is_apart(const struct worktree *part)
+{
+	return text_after(part->place, "//");
+}
+
+const char *worktree_part_name(const struct worktree *part)
+{
+	return pool_format("%s%s", worktree_is_apart(part) ? "" : "the submodule ",
+			   part->place + 1);
 }

@@ -104,6 +104,14 @@ void worktree_assign(struct worktree *worktree, const char *folder);
 /* It and its submodules, by their numbers; NULL behind the last, and for no worktree. */
 struct worktree *worktree_part(const struct worktree *worktree, size_t number);
 
+/*
+ * Whether it is of a further checkout (task/work/guarded.h). Its `place` is a slash and its whole
+ * path, so that what follows the slash names any part.
+ */
+bool worktree_is_apart(const struct worktree *part);
+/* "the submodule PATH", or the path of a further checkout. */
+const char *worktree_part_name(const struct worktree *part);
+
 /* The innermost of them whose source has that host path beneath its top, or NULL. */
 const struct worktree *worktree_part_with(const struct worktree *worktree, const char *path);
 

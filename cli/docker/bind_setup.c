@@ -2,87 +2,16 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/say.h"
-#include "base/spawn.h"
 #include "base/text.h"
 #include "cli/docker/docker.h"
 #include "common/caller.h"
-#include "common/sha256.h"
-#include "worktree/host/repository.h"
+#include "policy/parser.h"
+#include "worktree/in_place/in_place.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-/*
- * In the state folder: a link to each plain folder that was mounted for writing. A task could
- * leave a .git there, whose settings git on the host would obey when the same line is run again.
- */
-#define PLAIN_FOLDERS "plain-mounts"
-
-static const char *mark_of(const char *state, const char *folder)
-{
-	return pool_format("%s/" PLAIN_FOLDERS "/%s", state, sha256_of(folder));
-}
-
-static void drop_marks_of_gone_folders(const char *marks)
-{
-	FOR_EACH (name, names_in(AT_FDCWD, marks))
-		if (access(path_join(marks, *name), F_OK) < 0 && errno == ENOENT)
-			unlink(path_join(marks, *name));
-}
-
-static int mark_as_plain(const char *state, const char *folder, struct error *err)
-{
-	const char *mark = mark_of(state, folder);
-
-	if (access(mark, F_OK) == 0)
-		return 0;
-	drop_marks_of_gone_folders(path_parent(mark));
-	if (make_folders(path_parent(mark), 0700) < 0 ||
-	    (symlink(folder, mark) < 0 && errno != EEXIST))
-		return fail_errno(err, "cannot make %s", mark);
-	return 0;
-}
-
-static int is_work(const char *top, const char *folder, struct error *err)
-{
-	struct repository repository = { .top = top, .owner = caller()->id };
-	const char *mark = mark_of(state_location(), top);
-	strings files = { 0 };
-	struct stat about;
-
-	if (access(mark, F_OK) == 0)
-		return fail(err,
-			    "%s had no .git when a task could write to it, so that may be the "
-			    "task's; if you made it or have read it, run 'rm %s'",
-			    top, text_shell_word(mark));
-	if (text_equal(top, folder))
-		return 1;
-	if (caller()->is_root && lstat(path_join(top, ".git"), &about) == 0)
-		repository.owner = user_with_uid(about.st_uid);
-
-	struct program git =
-		HOST_GIT(&repository, "ls-files", "-z", "--", pool_format(":(literal)%s/", folder));
-
-	git.directory = top;
-	TRY(repository_list(git, '\0', &files, err));
-	return files.count > 0;
-}
-
-static int prepare_folders(const struct bind_plan *plan, struct error *err)
-{
-	autoclosestate struct state state = { .folder = -1, .tasks = -1 };
-
-	FOR_EACH (folder, plan->missing)
-		if (make_folders(*folder, 0755) < 0)
-			return fail_errno(err, "cannot make %s, to mount it", *folder);
-	if (!plan->plain.count)
-		return 0;
-	TRY(state_open(&state, err));
-	FOR_EACH (folder, plan->plain)
-		TRY(mark_as_plain(state.path, path_resolve(*folder) ?: *folder, err));
-	return 0;
-}
+/* Beside --from and --resume. Those of a policy file do not count, as it serves every run. */
+#define WORKTREE_FLAGS "dirty copy setup setup-key snapshot mirror"
 
 /* From within it there is no need to move, and a cordon.ini of that folder still counts. */
 static int enter_checkout(const char *top, struct error *err)
@@ -100,17 +29,108 @@ int binds_prepare(struct docker_request *request, struct error *err)
 	struct bind_plan plan;
 
 	say_quietly(request->quiet);
-	TRY(binds_plan(request, is_work, &plan, err));
-	if (request->dry_run)
-		FOR_EACH (folder, plan.missing)
+	TRY(binds_plan(request, checkout_tracks, &plan, err));
+	FOR_EACH (folder, plan.missing)
+		if (request->dry_run)
 			say("%s would be made and mounted, which the plan does not show", *folder);
-	else
-		TRY(prepare_folders(&plan, err));
-	if (!plan.checkout)
+		else if (make_folders(*folder, 0755) < 0)
+			return fail_errno(err, "cannot make %s, to mount it", *folder);
+	return plan.checkout ? enter_checkout(plan.checkout, err) : 0;
+}
+
+static bool has_worktree_flag(const struct policy_parser *parser)
+{
+	const struct invocation *asked = &parser->invocation;
+	const struct workspace_policy *workspace = &parser->policy.workspace;
+
+	FOR_EACH (name, text_words(WORKTREE_FLAGS)) {
+		bool is_off = (text_equal(*name, "dirty") && !workspace->dirty) ||
+			      (text_equal(*name, "setup") && !workspace->setup);
+
+		if (options_last(&asked->line, *name) && !is_off)
+			return true;
+	}
+	return asked->from || asked->resume;
+}
+
+/* Returns 1 if the grant is the work of the `*checkout`, which it sets, and else 0. */
+static int is_mirrored(const struct grant *grant, const char **checkout, struct error *err)
+{
+	const char *top = grant->guarded && S_ISDIR(file_mode(AT_FDCWD, grant->source, 0))
+				  ? checkout_of_user(grant->source)
+				  : NULL;
+
+	if (!top || !checkout_tracks(top, grant->source))
 		return 0;
-	if (!request->in_place)
-		say("%s is mounted as a worktree, and changes come home on a branch; --in-place "
-		    "mounts the checkout itself",
-		    plan.checkout);
-	return enter_checkout(plan.checkout, err);
+	if (*checkout && !text_equal(*checkout, top))
+		return fail(err,
+			    "cannot mount %s: a task has one worktree, and that is of %s; add :ro, "
+			    "or mount the checkouts themselves with --in-place",
+			    grant->source, *checkout);
+	if (strchr(grant->target, ':'))
+		return fail(err, "cannot mount %s: a worktree's destination cannot have a colon",
+			    grant->source);
+	*checkout = top;
+	return 1;
+}
+
+static int make_mirrors(struct policy *policy, struct error *err)
+{
+	struct policy rest = { 0 };
+	const char *checkout = NULL;
+
+	FOR_EACH (grant, policy->grants) {
+		int mirrored = is_mirrored(grant, &checkout, err);
+
+		TRY(mirrored);
+		if (mirrored)
+			APPEND(policy->mirrors, (struct grant){ .source = grant->source,
+								.target = grant->target,
+								.moved = true,
+								.writable = true });
+		else
+			APPEND(rest.grants, *grant);
+	}
+	policy->grants = rest.grants;
+	if (checkout && !policy->in_place)
+		say("%s is mounted as a worktree, and changes come home on a branch", checkout);
+	return 0;
+}
+
+static bool mounts_current_checkout(const struct policy *policy)
+{
+	const char *top = caller()->directory ? checkout_around(caller()->directory) : NULL;
+
+	FOR_EACH (grant, policy->grants)
+		if (grant->guarded && text_same(grant->source, top))
+			return true;
+	return false;
+}
+
+int binds_settle(struct policy_parser *parser, struct error *err)
+{
+	struct policy *policy = &parser->policy;
+	const struct invocation *asked = &parser->invocation;
+	bool has_guarded = false;
+
+	FOR_EACH (grant, policy->grants)
+		has_guarded |= grant->guarded;
+	/* `cordon run --resume` repeats a container's line. */
+	if (!asked->container && !(asked->resume && has_guarded && policy->image.reference))
+		return 0;
+	if (policy->no_workspace) {
+		policy->in_place = false;
+		return 0;
+	}
+
+	bool insists = policy->in_place && options_last(&asked->line, "in-place");
+	bool has_flag = has_worktree_flag(parser);
+
+	if (has_flag || policy->mirrors.count || (parser->has_chosen_place && !policy->in_place)) {
+		policy->in_place &= insists || !has_flag;
+		return make_mirrors(policy, err);
+	}
+	policy->in_place = mounts_current_checkout(policy);
+	policy->no_workspace = !policy->in_place;
+	return 0;
 }

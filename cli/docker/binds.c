@@ -1,7 +1,6 @@
 /*
- * What each bind becomes. A writable one of a git checkout, or of a folder that git tracks, shows
- * the task's own worktree; any other is an ordinary grant. This looks at the host and changes
- * nothing there.
+ * What each bind becomes: a grant, and a guarded one if it is a writable file or folder. This looks
+ * at the host and changes nothing there.
  */
 #include "base/files.h"
 #include "base/path.h"
@@ -9,13 +8,13 @@
 #include "cli/docker/docker.h"
 #include "common/caller.h"
 #include "common/links.h"
+#include "common/patterns.h"
 #include "policy/plan/sockets.h"
+#include "worktree/in_place/in_place.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define DIRECT_WAY "cordon's --rw PATH:DEST shares the folder itself"
 
 /* Below the system's runtime folder, or a user's. Whoever can connect to one has the host. */
 static const char *const engine_sockets[] = {
@@ -80,43 +79,28 @@ static const char *engine_socket_in(const char *path)
 	return NULL;
 }
 
-static void add_grant(struct docker_request *request, const struct docker_bind *bind)
+static void add_grant(struct docker_request *request, const struct docker_bind *bind, bool guarded)
 {
-	request_add(request, bind->writable ? "bind" : "ro-bind", bind->source);
+	request_add(request,
+		    guarded	     ? "guarded-bind"
+		    : bind->writable ? "bind"
+				     : "ro-bind",
+		    bind->source);
 	APPEND(request->words, bind->target);
 }
 
-/* `*top` stays NULL unless the folder is part of a checkout's work. */
-static int find_checkout(const char *folder, tracking_test *is_tracked, const char **top,
-			 struct error *err)
+/* The workspace is a whole checkout before a part, and then the outer one or the current one. */
+static void consider(struct bind_plan *plan, const char *top, bool is_whole)
 {
-	const char *around = checkout_around(folder);
+	const char *here = caller()->directory ?: "/";
+	bool is_better = !plan->checkout || is_whole > plan->is_whole ||
+			 (is_whole == plan->is_whole && !path_within(top, plan->checkout) &&
+			  (path_beneath(plan->checkout, top) || path_within(here, top)));
 
-	if (around && path_within(folder, path_join(around, ".git")))
-		return fail(err, "a repository's git directory is never writable; add :ro");
-	if (!around || !S_ISDIR(file_mode(AT_FDCWD, folder, 0)))
-		return 0;
-
-	int tracked = is_tracked(around, folder, err);
-
-	if (tracked < 0)
-		return fail_advising(err, DIRECT_WAY);
-	*top = tracked ? around : NULL;
-	return 0;
-}
-
-static int add_mirror(struct docker_request *request, const char *source, const char *target,
-		      const char *top, struct bind_plan *plan, struct error *err)
-{
-	if (plan->checkout && !text_equal(plan->checkout, top))
-		return fail(err,
-			    "a task has one worktree, and that is of %s; add :ro, or " DIRECT_WAY,
-			    plan->checkout);
-	if (strchr(target, ':'))
-		return fail(err, "a worktree's destination cannot have a colon");
-	plan->checkout = top;
-	request_add(request, "mirror", pool_format("%s:%s", source, target));
-	return 0;
+	if (is_better) {
+		plan->checkout = top;
+		plan->is_whole = is_whole;
+	}
 }
 
 static int plan_missing(struct docker_request *request, const struct docker_bind *bind,
@@ -135,11 +119,10 @@ static int plan_missing(struct docker_request *request, const struct docker_bind
 			    "leads elsewhere; name the real path if you mean it",
 			    link);
 	APPEND(plan->missing, bind->source);
-	if (bind->writable)
-		APPEND(plan->plain, bind->source);
+	plan->guards |= bind->writable;
 	/* A dry run makes nothing, and cordon shares nothing that is not there. */
 	if (!request->dry_run)
-		add_grant(request, bind);
+		add_grant(request, bind, bind->writable);
 	return 0;
 }
 
@@ -148,8 +131,6 @@ static int plan_bind(struct docker_request *request, const struct docker_bind *b
 {
 	const char *socket = engine_socket_in(bind->source);
 	mode_t mode = file_mode(AT_FDCWD, bind->source, 0);
-	const char *real = path_resolve(bind->source);
-	const char *top = NULL;
 
 	if (socket)
 		return fail(err,
@@ -157,6 +138,11 @@ static int plan_bind(struct docker_request *request, const struct docker_bind *b
 			    "read-only; start further tasks from outside, and reach a service with "
 			    "--host-port",
 			    socket);
+	if (bind->writable && strcasestr(path_join(path_resolve_start(bind->source), ""), "/.git/"))
+		return fail(err, "a repository's git directory is never writable; add :ro");
+
+	const char *real = path_resolve(bind->source);
+
 	if (!real)
 		return plan_missing(request, bind, plan, err);
 	if (S_ISCHR(mode) || S_ISBLK(mode))
@@ -164,15 +150,15 @@ static int plan_bind(struct docker_request *request, const struct docker_bind *b
 				 "one, and --hide PATH shows a file as empty");
 
 	/* As a grant, a path by way of a stray link is refused; it must not choose the checkout. */
-	bool can_be_work = bind->writable && !path_stray_link(bind->source, caller()->home);
+	bool can_be_work =
+		bind->writable && S_ISDIR(mode) && !path_stray_link(bind->source, caller()->home);
+	const char *top = can_be_work ? checkout_of_user(real) : NULL;
+	bool guarded = bind->writable && (S_ISDIR(mode) || S_ISREG(mode));
 
-	if (can_be_work)
-		TRY(find_checkout(real, is_tracked, &top, err));
-	if (top)
-		return add_mirror(request, real, bind->target, top, plan, err);
-	if (can_be_work && S_ISDIR(mode))
-		APPEND(plan->plain, real);
-	add_grant(request, bind);
+	if (top && is_tracked(top, real))
+		consider(plan, top, text_equal(top, real));
+	plan->guards |= guarded;
+	add_grant(request, bind, guarded);
 	return 0;
 }
 
@@ -185,7 +171,8 @@ int binds_plan(struct docker_request *request, tracking_test *is_tracked, struct
 			return fail_within(err, "cannot mount %s", bind->source);
 	if (plan->checkout || request->has_mirror)
 		return 0;
-	if (request->needs_workspace)
+	if (request->needs_workspace &&
+	    !(plan->guards && name_matches(request->needs_workspace, "protect unprotect")))
 		return fail(err,
 			    "--%s is about a git checkout, and none is mounted for writing; add "
 			    "one, as in -v \"$PWD:/work\"",

@@ -9,6 +9,7 @@
 #include "task/listing.h"
 
 struct docker_request;
+struct policy_parser;
 
 #define MANY SIZE_MAX
 
@@ -59,7 +60,6 @@ struct docker_request {
 	const char *memory;
 	const char *memory_and_swap;
 	LIST(struct docker_bind) binds;
-	bool in_place;
 	bool has_mirror;
 	const char *needs_workspace; /* one of cordon's options that does, or NULL */
 
@@ -148,13 +148,14 @@ json_t *container_describe(const struct docker_request *request);
 flag_handler mounts_take_volume, mounts_take_mount, mounts_take_tmpfs;
 
 /* binds.c */
-/* Returns 1 if `folder` is the checkout `top`, or git tracks something in it; else 0. */
-typedef int tracking_test(const char *top, const char *folder, struct error *err);
+/* Whether `folder` is the checkout `top`, or git tracks something in it. */
+typedef bool tracking_test(const char *top, const char *folder);
 
 struct bind_plan {
 	const char *checkout; /* of the workspace, or NULL */
 	strings missing;      /* folders to make before the run */
-	strings plain;	      /* writable folders that are no checkout */
+	bool is_whole;	      /* all of that checkout is mounted */
+	bool guards;	      /* some bind is guarded */
 };
 
 /* Adds cordon's options for the binds to the request. */
@@ -164,6 +165,8 @@ int binds_plan(struct docker_request *request, tracking_test *is_tracked, struct
 /* bind_setup.c */
 /* Adds the binds to the request, makes their missing folders, and moves to their checkout. */
 docker_step binds_prepare;
+/* Once the policy is known: chooses between the folders themselves and a worktree. */
+int binds_settle(struct policy_parser *parser, struct error *err);
 
 /* template.c */
 int template_fill(const char *template, const json_t *object, const char **text, struct error *err);

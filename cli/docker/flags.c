@@ -117,8 +117,6 @@ static int take_native(const struct option *option, struct docker_request *reque
 		return fail_within(err, "--%s", option->name);
 	if (is_on && name_matches(option->name, WORKSPACE_OPTIONS))
 		request->needs_workspace = option->name;
-	if (text_equal(option->name, "in-place"))
-		request->in_place = is_on;
 	request->has_mirror |= text_equal(option->name, "mirror");
 	return 0;
 }

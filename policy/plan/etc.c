@@ -156,3 +156,8 @@ void etc_add_files(struct mount_plan *plan, const struct etc *etc)
 	if (etc->passwd)
 		add_file(plan, etc, "/etc/hostname", pool_format("%s\n", etc->hostname));
 }
+
+strings etc_network_files(void)
+{
+	return text_words("/etc/hostname /etc/hosts /etc/resolv.conf");
+}

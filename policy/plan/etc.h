@@ -24,3 +24,5 @@ struct etc {
 int account_choose(const struct process_policy *asked, const char *images_user, struct etc *etc,
 		   struct error *err);
 void etc_add_files(struct mount_plan *plan, const struct etc *etc);
+/* Those that lie over a mount of all /etc too, as in Docker; sorted. */
+strings etc_network_files(void);

@@ -71,7 +71,7 @@ int grants_share(struct layout *layout, const struct plan_request *request, stru
 
 int grants_add_scratch(struct layout *layout, const struct plan_request *request, struct error *err)
 {
-	const char *top = workspace_top(request->workspace);
+	const char *top = workspace_inner_top(request->workspace);
 	const struct scratch_terms *terms = request->policy->scratch_terms.items;
 
 	FOR_EACH (folder, request->policy->scratch) {
@@ -112,14 +112,22 @@ static int add_mirror(const struct mount_plan *mounts, const struct grant *mirro
 	return 0;
 }
 
-static bool names_a_place_in(const struct policy *policy, const char *top)
+strings grants_targets(const struct policy *policy)
 {
-	strings targets = CONCAT(policy->scratch.items, ARGUMENTS(policy->directory));
+	strings targets = { 0 };
 
 	FOR_EACH (grant, policy->grants)
 		APPEND(targets, grant->target);
 	FOR_EACH (mirror, policy->mirrors)
 		APPEND(targets, mirror->target);
+	return targets;
+}
+
+static bool names_a_place_in(const struct policy *policy, const char *top)
+{
+	strings targets = CONCAT(policy->scratch.items, ARGUMENTS(policy->directory),
+				 grants_targets(policy).items);
+
 	return strings_where(targets, path_within, top).count > 0;
 }
 

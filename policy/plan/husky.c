@@ -57,18 +57,48 @@ static bool is_only_protected(const struct mount_plan *plan, const char *helpers
 	return top && top->kind == MOUNT_PIN && !top->writable;
 }
 
+static int share_copy(const struct plan_request *request, struct layout *layout, int folder,
+		      const char *helpers, const char *copy, struct error *err)
+{
+	strings inside = { 0 };
+
+	FOR_EACH (place, mount_plan_locate(&layout->plan, helpers))
+		if (is_only_protected(&layout->plan, *place))
+			APPEND(inside, *place);
+	if (!inside.count || (!request->unmade && copy_helpers(folder, copy) < 0))
+		return 0;
+	FOR_EACH (place, inside)
+		TRY(layout_share(
+			layout,
+			(struct mount_step){ .target = *place,
+					     .source = copy,
+					     .writable = true,
+					     .why = "a copy of husky's helpers, which ends "
+						    "with the task" },
+			err));
+	return 0;
+}
+
+static strings protected_in_checkouts(struct workspace workspace)
+{
+	strings paths = { 0 };
+
+	FOR_EACH (place, workspace_places(workspace))
+		FOR_EACH (path, (*place)->protection->paths)
+			if ((*place)->git)
+				APPEND(paths, path_join((*place)->top, *path));
+	return paths;
+}
+
 int husky_provide(const struct plan_request *request, struct layout *layout, strings *environment,
 		  struct error *err)
 {
-	const struct protection *protection = workspace_protection(request->workspace);
 	const struct worktree *git = workspace_git(request->workspace);
 	size_t installed = 0;
 	bool is_missing = false;
 
-	if (!protection || !git)
-		return 0;
-	FOR_EACH (path, protection->paths) {
-		const char *hooks = path_join(protection->top, *path);
+	FOR_EACH (path, protected_in_checkouts(request->workspace)) {
+		const char *hooks = *path;
 
 		if (!name_matches(path_name(hooks), ".husky husky .hooks .githooks _"))
 			continue;
@@ -79,19 +109,8 @@ int husky_provide(const struct plan_request *request, struct layout *layout, str
 		is_missing |= folder < 0 && text_ends_with(hooks, "/.husky");
 		if (folder < 0 || !file_exists(folder, "husky.sh") || ++installed > FOLDERS_MOST)
 			continue;
-
-		const char *copy = pool_format("%s/husky-%zu", worktree_origin(git), installed);
-
-		if (is_only_protected(&layout->plan, helpers) &&
-		    (request->unmade || copy_helpers(folder, copy) == 0))
-			TRY(layout_share(
-				layout,
-				(struct mount_step){ .target = helpers,
-						     .source = copy,
-						     .writable = true,
-						     .why = "a copy of husky's helpers, which "
-							    "ends with the task" },
-				err));
+		TRY(share_copy(request, layout, folder, helpers,
+			       pool_format("%s/husky-%zu", worktree_origin(git), installed), err));
 	}
 	/* There is no place for a copy, and no hook that this would turn off. */
 	if (is_missing && !installed)

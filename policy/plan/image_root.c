@@ -107,7 +107,7 @@ int image_root_obtain(struct policy *policy, const struct invocation *invocation
 		return fail(err,
 			    "%s is in the state folder, which no task may see; copy it elsewhere",
 			    image->root);
-	return follow_places(policy, image->root, workspace_top(workspace), err);
+	return follow_places(policy, image->root, workspace_inner_top(workspace), err);
 }
 
 const char *root_description(const struct image *image)
@@ -161,7 +161,8 @@ static void add_setting(const struct image *image, struct mount_step setting,
 {
 	const char *folder = path_parent(setting.target);
 
-	if (image_has_folder(image->root, folder) &&
+	if (mount_plan_top(plan, setting.target)->kind == MOUNT_IMAGE &&
+	    image_has_folder(image->root, folder) &&
 	    text_same(image_follow(image->root, folder, (strings){ 0 }), folder))
 		mount_plan_add(plan, setting);
 }

@@ -4,13 +4,17 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "common/string_list.h"
 #include "policy/grants.h"
 #include "policy/plan/credentials.h"
+#include "policy/plan/etc.h"
 #include "policy/plan/image_files.h"
 #include "policy/plan/other_names.h"
 
 #include <sys/stat.h>
 #include <sys/utsname.h>
+
+#define SPARE_HOME "/run/home"
 
 /* In place of the host's. An image's are left to it. */
 static const struct mount_step emptied[] = {
@@ -186,6 +190,35 @@ int layout_begin_in_image(struct layout *layout, const char *root, bool writable
 	else
 		add_scratch(layout, layout->home, 0700);
 	return 0;
+}
+
+static bool lies_beneath_any(const char *path, strings targets)
+{
+	return path_within_any(path_parent(path), targets);
+}
+
+void layout_move_home(struct layout *layout, strings targets)
+{
+	const struct mount_step *top = mount_plan_top(&layout->plan, layout->home);
+
+	if (top->kind != MOUNT_SCRATCH || !text_equal(top->target, layout->home) ||
+	    !lies_beneath_any(layout->home, targets) ||
+	    texts_contain(targets.items, targets.count, layout->home))
+		return;
+	layout->home = SPARE_HOME;
+	add_scratch(layout, layout->home, 0700);
+}
+
+void layout_make_way(struct layout *layout, strings targets)
+{
+	struct mount_plan rest = { 0 };
+
+	FOR_EACH (step, layout->plan.steps)
+		if ((step->kind != MOUNT_SCRATCH && step->kind != MOUNT_TEXT) ||
+		    path_within(step->target, "/dev") || !lies_beneath_any(step->target, targets) ||
+		    strings_contain(etc_network_files(), step->target))
+			mount_plan_add(&rest, *step);
+	layout->plan = rest;
 }
 
 strings layout_own_places(void)

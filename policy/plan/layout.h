@@ -24,6 +24,12 @@ int layout_begin(struct layout *layout, struct error *err);
  */
 int layout_begin_in_image(struct layout *layout, const char *root, bool writable, const char *home,
 			  struct error *err);
+/*
+ * Over an image, a mount shows its folder alone. These two take cordon's own steps out from beneath
+ * the `targets`: first the private home, which goes elsewhere, and then the rest.
+ */
+void layout_move_home(struct layout *layout, strings targets);
+void layout_make_way(struct layout *layout, strings targets);
 /* The places that have nothing of an image in them. */
 strings layout_own_places(void);
 void layout_size_shared_memory(struct layout *layout, uint64_t bytes);

@@ -83,6 +83,7 @@ static int begin_in_image(const struct plan_request *request, struct etc etc, st
 			  struct layout *layout, struct error *err)
 {
 	const struct image *image = request->image;
+	strings mounted = grants_targets(request->policy);
 
 	etc.passwd = image_read(image->root, "/etc/passwd");
 	etc.group = image_read(image->root, "/etc/group");
@@ -93,7 +94,9 @@ static int begin_in_image(const struct plan_request *request, struct etc etc, st
 				   : NULL;
 
 	TRY(layout_begin_in_image(layout, image->root, request->policy->image.writable, home, err));
+	layout_move_home(layout, mounted);
 	settle_in(plan, layout, etc);
+	layout_make_way(layout, mounted);
 	environment_set(&plan->environment, pool_format("HOSTNAME=%s", plan->hostname));
 	image_root_variables(image, &plan->environment);
 	return 0;
@@ -133,7 +136,7 @@ static const char *starting_folder(const struct plan_request *request, const cha
 {
 	const struct worktree *worktree = request->workspace.worktree;
 	const struct image *image = request->image;
-	const char *top = workspace_top(request->workspace);
+	const char *top = workspace_inner_top(request->workspace);
 
 	if (request->policy->directory)
 		return request->policy->directory;
@@ -245,6 +248,7 @@ int plan_task(const struct plan_request *request, struct plan *plan, struct sear
 	TRY(workspace_share(&layout, request->workspace, err));
 	TRY(grants_share(&layout, request, err));
 	TRY(grants_add_scratch(&layout, request, err));
+	TRY(workspace_cover_mounted(&layout, request->workspace, err));
 	/* Not idmapped: anybody may write to it, and root's state may be on any file system. */
 	mount_plan_add(&layout.plan,
 		       (struct mount_step){ MOUNT_SHARE, INNER_CANARY,

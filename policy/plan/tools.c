@@ -26,7 +26,7 @@ int tools_check_place(const struct plan_request *request, const struct mount_pla
 {
 	const struct mount_step *top = mount_plan_top(plan, target);
 
-	if (workspace_holds(request->workspace, target))
+	if (workspace_inner_top(request->workspace) && workspace_holds(request->workspace, target))
 		return fail(err, "its place, %s, is in the workspace; drop it, or start elsewhere",
 			    target);
 	if (top && top->is_users_scratch)

@@ -21,8 +21,49 @@ const char *workspace_top(struct workspace workspace)
 	return workspace.in_place ? workspace.in_place->top : NULL;
 }
 
+const char *workspace_inner_top(struct workspace workspace)
+{
+	return workspace.in_place && workspace.in_place->mounted.count ? NULL
+								       : workspace_top(workspace);
+}
+
+void place_list_add(place_list *list, struct in_place *place)
+{
+	APPEND(*list, place); /* NOLINT(bugprone-sizeof-expression) */
+}
+
+place_list workspace_places(struct workspace workspace)
+{
+	place_list all = { 0 };
+
+	if (workspace.in_place)
+		place_list_add(&all, workspace.in_place);
+	FOR_EACH (place, workspace.guarded)
+		place_list_add(&all, *place);
+	return all;
+}
+
+const struct protection *workspace_all_known(struct workspace workspace)
+{
+	place_list all = workspace_places(workspace);
+	strings known = { 0 };
+
+	if (!all.count)
+		return NULL;
+
+	struct protection *first = pool_zeroed(sizeof *first);
+
+	FOR_EACH (place, all)
+		strings_extend(&known, (*place)->protection->known.items);
+	*first = *all.items[0]->protection;
+	first->known = strings_sorted(known);
+	return first;
+}
+
 const struct worktree *workspace_git(struct workspace workspace)
 {
+	if (workspace.joined)
+		return workspace.joined;
 	return workspace.in_place ? workspace.in_place->git : workspace.worktree;
 }
 
@@ -156,15 +197,15 @@ static int share_checkout(struct layout *layout, const struct worktree *worktree
  * pinned, which would make each move of a file into them fail; git_readonly proves that it is
  * there.
  */
-static int cover_dot_git(struct layout *layout, const struct worktree *part, struct error *err)
+static int cover_dot_git(struct layout *layout, const struct worktree *part, const char *target,
+			 bool writable, struct error *err)
 {
-	struct mount_step cover = { MOUNT_TEXT, path_join(part->source.top, ".git"),
-				    .why = "the task's private git directory",
-				    .optional = part->number > 0 };
+	struct mount_step cover = { MOUNT_TEXT, target, .why = "the task's private git directory",
+				    .optional = part->source.superproject };
 
-	if (text_equal(cover.target, part->source.git_dir)) {
+	if (text_equal(path_join(part->source.top, ".git"), part->source.git_dir)) {
 		cover.source = worktree_git_dir(part);
-		cover.writable = true;
+		cover.writable = writable;
 		return layout_share(layout, cover, err);
 	}
 	cover.text = pool_format("gitdir: " INNER_GIT "%s\n", part->module);
@@ -172,25 +213,61 @@ static int cover_dot_git(struct layout *layout, const struct worktree *part, str
 	return 0;
 }
 
-static int share_in_place(struct layout *layout, const struct in_place *place, struct error *err)
+static int share_in_place(struct layout *layout, struct workspace workspace, struct error *err)
 {
+	const struct in_place *own = workspace.in_place;
+	const struct worktree *git = workspace_git(workspace);
+
 	/* Only to give its stand-in a place: plan_git_cover() replaces this step. */
-	if (place->outer_git_dir && !place->git)
-		TRY(share(layout, place->outer_git_dir, place->outer_git_dir, false, err));
-	TRY(share(layout, place->top, place->top, true, err));
-	if (!place->git)
+	if (own->outer_git_dir && !own->git)
+		TRY(share(layout, own->outer_git_dir, own->outer_git_dir, false, err));
+	if (!own->mounted.count) {
+		TRY(share(layout, own->top, own->top, true, err));
+		FOR_EACH_PART (part, own->git)
+			TRY(cover_dot_git(layout, part, path_join(part->source.top, ".git"), true,
+					  err));
+	}
+	return git ? share_git(layout, git, err) : 0;
+}
+
+int workspace_cover_mounted(struct layout *layout, struct workspace workspace, struct error *err)
+{
+	if (!workspace.in_place || (!workspace.in_place->mounted.count && !workspace.guarded.count))
 		return 0;
-	FOR_EACH_PART (part, place->git)
-		TRY(cover_dot_git(layout, part, err));
-	return share_git(layout, place->git, err);
+	FOR_EACH_PART (part, workspace_git(workspace)) {
+		const char *path = path_join(part->source.top, ".git");
+
+		FOR_EACH (place, mount_plan_locate(&layout->plan, path)) {
+			const struct mount_step *shown = mount_plan_top(&layout->plan, *place);
+
+			/* A grant of that very path wins, and is read-only. */
+			if (!text_equal(shown->source, path))
+				TRY(cover_dot_git(layout, part, *place, shown->writable, err));
+		}
+	}
+	return 0;
 }
 
 int workspace_share(struct layout *layout, struct workspace workspace, struct error *err)
 {
 	if (!workspace.worktree)
-		return workspace.in_place ? share_in_place(layout, workspace.in_place, err) : 0;
+		return workspace.in_place ? share_in_place(layout, workspace, err) : 0;
 	TRY(share_checkout(layout, workspace.worktree, workspace_top(workspace), err));
 	return share_git(layout, workspace.worktree, err);
+}
+
+/* The .git of each checkout of the user's in it, but for those that the task is meant to write. */
+static strings held_by(const struct in_place *place)
+{
+	const struct protection *protection = place->protection;
+	strings held = { 0 };
+
+	FOR_EACH (git, protection->users_gits)
+		if (text_ends_with(*git, "/.git") && protection_can_be_made(protection, *git) &&
+		    !S_ISLNK(file_mode(AT_FDCWD, *git, AT_SYMLINK_NOFOLLOW)) &&
+		    strings_contain(protection->paths, path_below(*git, place->top) + 1))
+			APPEND(held, *git);
+	return held;
 }
 
 strings workspace_git_paths(struct workspace workspace)
@@ -198,8 +275,10 @@ strings workspace_git_paths(struct workspace workspace)
 	const struct worktree *git = workspace_git(workspace);
 	strings paths = { 0 };
 
-	if (workspace.in_place)
-		strings_extend(&paths, workspace.in_place->git_paths.items);
+	FOR_EACH (place, workspace_places(workspace))
+		strings_extend(&paths, (*place)->git_paths.items);
+	FOR_EACH (place, workspace.guarded)
+		strings_extend(&paths, held_by(*place).items);
 	FOR_EACH_PART (part, git) {
 		const char *lfs = lfs_store(&part->source);
 
@@ -243,10 +322,25 @@ static void protect(struct mount_plan *plan, const char *path)
 	}
 }
 
+/* Unlike another grant, one of --guarded-bind does not win. */
+static void protect_grants(struct mount_plan *plan, const struct policy *policy, const char *path)
+{
+	FOR_EACH (grant, policy->grants) {
+		if (!grant->guarded || !path_within(grant->source, path))
+			continue;
+
+		struct mount_step *step = mount_plan_top_before(plan, grant->target, NULL);
+
+		if (step && text_same(step->source, grant->source))
+			step->writable = false;
+	}
+}
+
 static bool is_granted(const struct policy *policy, const char *path, const char *place)
 {
 	FOR_EACH (grant, policy->grants)
-		if (text_equal(grant->source, path) && text_equal(grant->target, place))
+		if (!grant->guarded && text_equal(grant->source, path) &&
+		    text_equal(grant->target, place))
 			return true;
 	return false;
 }
@@ -322,8 +416,13 @@ static void cover_git_dirs(struct mount_plan *plan, const struct in_place *place
 	struct mount_plan covers = { 0 };
 
 	hide_superprojects_git_dir(plan, place);
-	FOR_EACH (cover, place->covers->all)
-		plan_git_cover(plan, cover, policy, &covers);
+	FOR_EACH (each, place->covers->all) {
+		struct git_cover cover = *each;
+
+		/* Or the checkout could be moved, away from the paths that its settings name. */
+		cover.may_hold_credentials |= place->mounted.count && !place->git_paths.count;
+		plan_git_cover(plan, &cover, policy, &covers);
+	}
 	FOR_EACH (step, covers.steps)
 		mount_plan_add(plan, *step);
 }
@@ -331,23 +430,23 @@ static void cover_git_dirs(struct mount_plan *plan, const struct in_place *place
 void workspace_enclose(struct layout *layout, struct workspace workspace,
 		       const struct policy *policy)
 {
-	const struct protection *protection = workspace_protection(workspace);
-	const struct worktree *git = workspace_git(workspace);
-
 	if (workspace.worktree) {
 		hide_in_worktree(layout, workspace.worktree, policy->hidden);
 		hide_in_worktree(layout, workspace.worktree, policy->hidden_if_there);
 	}
 	/* A linked worktree does not cover it, and its config may hold credentials. */
-	if (git)
-		mount_plan_hide(&layout->plan, git->source.common_dir, false);
-	if (workspace.in_place)
-		cover_git_dirs(&layout->plan, workspace.in_place, policy);
+	FOR_EACH_PART (part, workspace_git(workspace))
+		if (!part->source.superproject)
+			mount_plan_hide(&layout->plan, part->source.common_dir, false);
+	FOR_EACH (place, workspace_places(workspace))
+		cover_git_dirs(&layout->plan, *place, policy);
 	FOR_EACH (path, workspace_git_paths(workspace))
 		mount_plan_guard(&layout->plan, *path);
-	if (protection)
-		FOR_EACH (path, protection->paths)
-			protect(&layout->plan, path_join(protection->top, *path));
+	FOR_EACH (place, workspace_places(workspace))
+		FOR_EACH (path, (*place)->protection->paths) {
+			protect_grants(&layout->plan, policy, path_join((*place)->top, *path));
+			protect(&layout->plan, path_join((*place)->top, *path));
+		}
 }
 
 static int share_changes(struct layout *layout, const struct worktree *part, const char *name,

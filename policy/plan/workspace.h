@@ -6,11 +6,24 @@
 #include "worktree/git_order.h"
 #include "worktree/in_place/in_place.h"
 
-/* One of the two is set, or neither for --no-workspace. Others ask the functions below. */
+typedef LIST(struct in_place *) place_list;
+
+void place_list_add(place_list *list, struct in_place *place);
+
+/* One of the first two is set, or neither for --no-workspace. Others ask the functions below. */
 struct workspace {
 	const struct worktree *worktree;
 	struct in_place *in_place;
+	place_list guarded;	       /* more of the user's folders: see task/work/guarded.h */
+	const struct worktree *joined; /* their private git directories, and that of `in_place` */
 };
+
+/* `in_place`, if there is one, and then `guarded`. */
+place_list workspace_places(struct workspace workspace);
+/* The protection of the first of them, which knows the user's files in them all; or NULL. */
+const struct protection *workspace_all_known(struct workspace workspace);
+/* Its top, unless the task has that only where a grant puts it; or NULL. */
+const char *workspace_inner_top(struct workspace workspace);
 
 /* Each of these four is NULL if there is none. */
 const char *workspace_top(struct workspace workspace);
@@ -29,6 +42,8 @@ strings workspace_git_paths(struct workspace workspace);
 
 /* Before any grant is shared. */
 int workspace_share(struct layout *layout, struct workspace workspace, struct error *err);
+/* Once the grants are: the private git directories of the checkouts that they show. */
+int workspace_cover_mounted(struct layout *layout, struct workspace workspace, struct error *err);
 /* Once everything is shared: what the workspace hides and guards, under every name. */
 void workspace_enclose(struct layout *layout, struct workspace workspace,
 		       const struct policy *policy);

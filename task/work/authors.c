@@ -26,9 +26,16 @@ static int64_t find_end(const struct task *task)
 								: clock_boot() + BOOT_MARGIN;
 }
 
-json_t *authors_protection(const struct task *task)
+size_t authors_count(const struct task *task)
 {
-	json_t *fact = json_deep_copy(task->record.in_place.protection);
+	return 1 + json_array_size(json_object_get(task->record.guarded, "folders"));
+}
+
+json_t *authors_protection(const struct task *task, size_t number)
+{
+	const json_t *folders = json_object_get(task->record.guarded, "folders");
+	json_t *fact = json_deep_copy(number ? json_array_get(folders, number - 1)
+					     : task->record.in_place.protection);
 	json_auto_t *saved = json_byte_list(task->record.saved_by_user);
 	int64_t end = find_end(task);
 

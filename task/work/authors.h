@@ -11,6 +11,8 @@
 void authors_note_saves(struct task *task, strings saved);
 /* No process of the task is left. */
 void authors_note_end(struct task *task);
-/* The task's protection as a new fact, with all that has been learned since; NULL if it has none.
+/* Of its guarded folders. Number 0 is the workspace, and counts even if it is not in place. */
+size_t authors_count(const struct task *task);
+/* That one's protection as a new fact, with all that has been learned since; NULL if it has none.
  */
-json_t *authors_protection(const struct task *task);
+json_t *authors_protection(const struct task *task, size_t number);

@@ -200,7 +200,7 @@ int import_work(const struct task *task, const struct worktree *worktree, struct
 			*saved = (struct saved_work){ .left_behind = pool_copy(err->text) };
 		if (saved->left_behind)
 			fates_add(import->findings, git_dir_in_folder(part), FATE_UNSAVED,
-				  number ? pool_format("in the submodule %s, %s", part->place + 1,
+				  number ? pool_format("in %s, %s", worktree_part_name(part),
 						       saved->left_behind)
 					 : saved->left_behind,
 				  true);

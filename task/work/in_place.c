@@ -16,12 +16,13 @@
 #include "store/objects/stand_in_view.h"
 #include "store/objects/view.h"
 #include "task/run.h"
-#include "task/summary.h"
-#include "task/work/authors.h"
 #include "task/work/checkout.h"
 #include "task/work/git_job.h"
+#include "task/work/guarded.h"
 #include "task/work/neighbours.h"
+#include "task/work/sweep.h"
 #include "worktree/host/drivers.h"
+#include "worktree/host/makers.h"
 #include "worktree/host/private_dir.h"
 #include "worktree/host/submodules.h"
 #include "worktree/in_place/aside.h"
@@ -30,13 +31,30 @@
 #include "worktree/in_place/git_covers.h"
 #include "worktree/lists.h"
 
-#include <unistd.h>
+/* Of a container: the checkout around the current folder, if a grant has all of it; or NULL. */
+static const char *mounted_checkout(const struct policy *policy)
+{
+	const char *top = checkout_around(caller()->directory);
+
+	FOR_EACH (grant, policy->grants)
+		if (grant->guarded && text_same(grant->source, top) && policy->image.reference &&
+		    !policy->mirrors.count)
+			return top;
+	return NULL;
+}
 
 static int find(struct run *run, struct error *err)
 {
-	run->workspace.in_place = pool_zeroed(sizeof(struct in_place));
-	TRY(in_place_find(run->workspace.in_place, err));
-	writable_assume(workspace_top(run->workspace));
+	struct in_place *place = run->workspace.in_place = pool_zeroed(sizeof *place);
+	const char *mounted = mounted_checkout(&run->policy);
+
+	if (mounted) {
+		in_place_at(place, mounted, true);
+		APPEND(place->mounted, mounted);
+	} else {
+		TRY(in_place_find(place, err));
+	}
+	writable_assume(place->top);
 	return 0;
 }
 
@@ -176,47 +194,113 @@ static void forget_doubtful(struct protection *protection, neighbours others)
 
 static int find_covers(struct in_place *place, neighbours others, struct error *err)
 {
+	const char *own = path_join(place->top, ".git");
 	strings doubted = { 0 };
 
 	FOR_EACH (relative, place->protection->git_dirs) {
 		const char *path = path_tidy(*relative, place->top);
 
 		/* A task that runs now can make a bare one under any name. */
-		if (text_ends_with(path, "/.git") ? neighbours_doubt(others, path) : others.count)
+		if ((text_ends_with(path, "/.git") ? neighbours_doubt(others, path)
+						   : others.count) ||
+		    maker_of(path, IGNORED) != MAKER_USER)
 			APPEND(doubted, path);
 	}
-	if (neighbours_doubt(others, path_join(place->top, ".git")))
+	if (neighbours_doubt(others, own) || maker_of(own, IGNORED) != MAKER_USER)
 		strings_extend(&doubted, place->git_paths.items);
-	place->covers = pool_zeroed(sizeof *place->covers);
 	return git_covers_find(place, doubted, place->covers, err);
 }
 
-static int survey(struct run *run, struct error *err)
+/* One that git cannot read runs nothing on the host either. */
+static void add_configured_in(struct protection *protection, const char *top)
 {
-	struct in_place *place = run->workspace.in_place;
+	struct in_place checkout;
+	strings paths = { 0 };
+
+	in_place_at(&checkout, top, true);
+
+	struct repository source = { top, checkout.git_dir, checkout.common_dir };
+
+	repository_distrust(&source);
+	if (!checkout.git_dir || !search_path_program("git") ||
+	    repository_adopt(&source, IGNORED) < 0)
+		return;
+	configured_find(&source, NULL, &paths, IGNORED);
+	FOR_EACH (path, paths)
+		if (!path_within(*path, ".git"))
+			APPEND(protection->anchored,
+			       pool_format("%s/%s", path_below(top, protection->top), *path) + 1);
+}
+
+/* No workspace can be a home, so the flagged paths have none of these. */
+static void add_start_up_files(struct protection *protection)
+{
+	const char *names = ".profile .bashrc .bash_profile .bash_login .bash_logout .zshenv "
+			    ".zprofile .zshrc .zlogin .config/fish .config/git .config/autostart "
+			    ".config/systemd .config/environment.d .config/cordon";
+
+	FOR_EACH (home, homes_within(protection->top))
+		FOR_EACH (name, text_words(names))
+			APPEND(protection->anchored,
+			       path_below(path_join(*home, *name), protection->top) + 1);
+}
+
+/*
+ * For a folder in which the task cannot commit: finds the user's repositories, and what their
+ * settings name. If it has none, then nothing in it is guarded.
+ */
+static int survey_repositories(struct in_place *place, bool *is_plain, struct error *err)
+{
+	struct protection *protection = place->protection;
+	const struct flag_rules rules = protection->rules;
+
+	protection->had_git = place->git_paths.count;
+	protection->rules.lifted = text_words("*");
+	TRY(protection_survey(protection, err));
+	add_start_up_files(protection);
+	*is_plain = !protection->users_gits.count && !protection->unsearched.count &&
+		    !protection->anchored.count;
+	if (!*is_plain)
+		protection->rules = rules;
+	FOR_EACH (git, protection->users_gits)
+		if (text_ends_with(*git, "/.git"))
+			add_configured_in(protection, path_parent(*git));
+	return 0;
+}
+
+int in_place_survey(struct run *run, struct in_place *place, struct worktree *git,
+		    struct error *err)
+{
 	const struct policy *policy = &run->policy;
 	const struct state *state = &run->state;
 	const char *name = run_name(run);
 	struct protection *protection = pool_zeroed(sizeof *protection);
-	struct worktree *git = &run->worktree;
 	neighbours others = { 0 };
+	bool is_plain = false;
 
-	*git = (struct worktree){ { place->top, place->git_dir, place->common_dir },
-				  .run_id = run->id,
-				  .branch = pool_format("cordon/%s", name),
-				  .in_place = true,
-				  .module = "",
-				  .place = "" };
-	checkout_apply_policy(git, policy);
-	*protection = (struct protection){ place->top, policy->workspace.flags, .state = state };
+	*protection = (struct protection){ place->top, policy->workspace.flags,
+					   .mounted = place->mounted, .state = state };
 	place->protection = protection;
-	place->all_objects = policy->workspace.all_objects;
+	place->covers = pool_zeroed(sizeof *place->covers);
+	/* Without `git` they are to it what nested ones are to a workspace. */
+	place->all_objects = policy->workspace.all_objects || !git;
 	protection->skipped = strings_where(policy->hidden, path_beneath, place->top);
 	if (path_beneath(state->path, place->top))
 		APPEND(protection->skipped, state->path);
 	/* Twice, as one may end, and another begin, during the search. */
 	neighbours_find(state, place->top, name, &others);
-	TRY(survey_git(place, git, others, err));
+	if (git) {
+		*git = (struct worktree){ { place->top, place->git_dir, place->common_dir },
+					  .run_id = run->id,
+					  .branch = pool_format("cordon/%s", name),
+					  .in_place = true,
+					  .module = "",
+					  .place = "" };
+		checkout_apply_policy(git, policy);
+	}
+	TRY(git ? survey_git(place, git, others, err) : survey_repositories(place, &is_plain, err));
+	if (is_plain)
+		return 0;
 	TRY(protection_survey(protection, err));
 	neighbours_find(state, place->top, name, &others);
 	forget_doubtful(protection, others);
@@ -227,11 +311,16 @@ static int survey(struct run *run, struct error *err)
 	return 0;
 }
 
+static int survey(struct run *run, struct error *err)
+{
+	return in_place_survey(run, run->workspace.in_place, &run->worktree, err);
+}
+
 static int begin_journal(struct run *run, struct task_record note, struct error *err)
 {
-	const struct in_place *place = run->workspace.in_place;
-	json_auto_t *protection = protection_fact(place->protection);
-	json_auto_t *git = place->git ? worktree_fact(place->git) : NULL;
+	const struct worktree *whole = workspace_git(run->workspace);
+	json_auto_t *protection = protection_fact(run->workspace.in_place->protection);
+	json_auto_t *git = whole ? worktree_fact(whole) : NULL;
 
 	note.in_place = (struct in_place_facts){ .protection = protection, .git = git };
 	return task_begin(&run->task, &note, err);
@@ -249,7 +338,8 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 	bool overlooks_some = part->snapshot.withheld_filters.count;
 	autoendjob struct git_job job = GIT_JOB_NONE;
 
-	TRY(private_dir_create(part, (strings){ 0 }, err));
+	if (!worktree_is_apart(part))
+		TRY(private_dir_create(part, (strings){ 0 }, err));
 	TRY(staged_lend_checkout(state, part, worktree_git_dir(part), err));
 	FOR_EACH (path, ignored)
 		if (path_beneath(*path, part->source.top))
@@ -265,12 +355,17 @@ static int set_up_part(const struct worktree *part, strings ignored, strings ove
 /* The private git directories stay empty, which is all that the plan needs of them. */
 static int make(struct run *run, struct error *err)
 {
-	const struct in_place *place = run->workspace.in_place;
+	const struct worktree *git = workspace_git(run->workspace);
 
 	STEP("worktree", neighbours_join(&run->task, err));
-	STEP("worktree", view_make(&run->state, place->git, err));
-	STEP("worktree", stand_in_view_make(place, &run->state, run->task.path, err));
-	FOR_EACH_PART (part, place->git)
+	STEP("worktree", view_make(&run->state, git, err));
+	FOR_EACH (place, workspace_places(run->workspace)) {
+		/* The task's folder has room for the views of one stand-in, or for those above. */
+		if (git || *place != run->workspace.in_place)
+			(*place)->surveyed = NULL;
+		STEP("worktree", stand_in_view_make(*place, &run->state, run->task.path, err));
+	}
+	FOR_EACH_PART (part, git)
 		if (make_folders(worktree_git_dir(part), 0755) < 0)
 			STEP("worktree", fail_errno(err, "cannot make %s", worktree_git_dir(part)));
 	return 0;
@@ -278,94 +373,23 @@ static int make(struct run *run, struct error *err)
 
 static int complete(struct run *run, struct error *err)
 {
-	const struct in_place *place = run->workspace.in_place;
-	strings ignored = CONCAT(run->policy.hidden.items, place->covers->ignored.items);
-	strings overlooked = CONCAT(run->policy.hidden.items, place->covers->overlooked.items);
+	const struct worktree *git = workspace_git(run->workspace);
+	strings ignored = CONCAT(run->policy.hidden.items);
+	strings overlooked = CONCAT(run->policy.hidden.items);
 
-	FOR_EACH_PART (part, place->git)
+	FOR_EACH (place, workspace_places(run->workspace)) {
+		strings_extend(&ignored, (*place)->covers->ignored.items);
+		strings_extend(&overlooked, (*place)->covers->overlooked.items);
+	}
+	/* They lie within the first, in which a filter may be about to run. */
+	FOR_EACH_PART (part, git)
+		if (worktree_is_apart(part))
+			TRY(private_dir_create(part, (strings){ 0 }, err));
+	FOR_EACH_PART (part, git)
 		TRY(set_up_part(part, ignored, overlooked, &run->state, err));
-	FOR_EACH_PART (part, place->git)
+	FOR_EACH_PART (part, git)
 		TRY(private_dir_mark(part, err));
 	return 0;
-}
-
-static int search(const struct task *task, struct protection *protection, struct aside *aside,
-		  struct error *err)
-{
-	neighbours others = { 0 };
-
-	/* By the time that the reaper comes, the user may have made a new checkout there. */
-	if (task->record.supervisor.pid != getpid() && protection->top_identity &&
-	    !text_equal(protection->top_identity,
-			protected_identity(AT_FDCWD, protection->top, protection->top))) {
-		complain("%s is no longer the folder that %s worked in, and is not searched",
-			 protection->top, task->name);
-		return 0;
-	}
-	/* What another may write is not to be taken from under it. */
-	neighbours_find(task->state, protection->top, task->name, &others);
-	FOR_EACH (other, others)
-		if (text_equal(other->top, protection->top))
-			strings_extend(&protection->rules.lifted, other->rules.lifted.items);
-	protection->state = task->state;
-	return aside_sweep(protection, task->folder, aside, err);
-}
-
-static void tell_of_aside(const struct task *task, const struct aside *aside)
-{
-	if (aside->moved.count)
-		complain("moved to %s/" ASIDE_FOLDER
-			 ", as the task may have made them and the host "
-			 "could run them: %s; read them, and 'cordon restore %s' moves them back",
-			 task->path, summary_list(aside->moved), task->name);
-	if (aside->renamed.count)
-		complain("renamed, as the host could run them and they cannot be moved: %s",
-			 summary_list(aside->renamed));
-}
-
-static int sweep(struct task *task, struct error *err)
-{
-	struct aside aside = { 0 };
-
-	/* What is new by the time of a second attempt at saving is the user's. */
-	if (task->record.has & HAS_ASIDE) {
-		neighbours_leave(task);
-		return 0;
-	}
-	/* For the watcher's notes. */
-	task_refresh(task, IGNORED);
-
-	json_auto_t *fact = authors_protection(task);
-	struct protection protection = protection_from_fact(fact);
-
-	if (!protection.top)
-		return fail(err, "the journal in %s is damaged", task->path);
-
-	int result = search(task, &protection, &aside, err);
-
-	tell_of_aside(task, &aside);
-	strings_extend(&aside.moved, aside.renamed.items);
-	if (aside.moved.count > ASIDE_LOGGED_MOST)
-		aside.moved.items[ASIDE_LOGGED_MOST] = NULL;
-	task_note(task, NOTE(.aside = aside.moved, .has = HAS_ASIDE), IGNORED);
-	neighbours_leave(task);
-	if (result == 0 && aside.stuck.count)
-		return fail(err,
-			    "cannot move aside what the host could run; remove it yourself: %s",
-			    summary_list(aside.stuck));
-	return result;
-}
-
-strings workspace_aside(const struct task *task, bool prunes)
-{
-	const json_t *fact = task->record.in_place.protection;
-	struct aside_folder aside = { .task_folder = task->folder };
-
-	if (!file_exists(task->folder, ASIDE_FOLDER))
-		return (strings){ 0 };
-	aside.rules = flag_rules_from_fact(json_object_get(fact, "flags"));
-	aside.noted = strings_sorted(strings_map(task->record.aside, text_decode));
-	return aside_list(&aside, prunes);
 }
 
 static int recall(const struct task *task, struct worktree *worktree, struct error *err)
@@ -382,7 +406,8 @@ static bool settle(const struct task *task, struct task_record *note)
 	/* An agent may start thousands of tasks before the first one's folder expires. */
 	static const char *const copies[] = { "git/index", "origin/index", "git/packed-refs",
 					      "origin/packed-refs", "origin/" OPERATION_FOLDER };
-	bool has_folder = file_exists(task->folder, ASIDE_FOLDER);
+	bool has_folder = file_exists(task->folder, ASIDE_FOLDER) ||
+			  file_exists(task->folder, ASIDE_OF_MOUNTS);
 
 	note->aside = task->record.aside;
 	for (size_t i = 0; note->work == WORK_SAVED && i < COUNT(copies); i++)
@@ -397,7 +422,7 @@ const struct workspace_kind workspace_in_place = {
 	.make = make,
 	.complete = complete,
 	.seek_secrets = leaks_in_files,
-	.sweep = sweep,
+	.sweep = workspace_sweep,
 	.recall = recall,
 	.settle = settle,
 	.unsaved = "its commits",

@@ -34,6 +34,7 @@ static const struct known_path {
 	{ TASK_ROOT, FATE_REBUILDABLE },
 	{ OVERLAY_WORK, FATE_REBUILDABLE },
 	{ ASIDE_FOLDER, FATE_UNSAVED, "moved aside" },
+	{ ASIDE_OF_MOUNTS, FATE_UNSAVED, "moved aside" },
 	{ TASK_HOME, FATE_OUTPUT },
 	{ TASK_HOME "/.cache", FATE_REBUILDABLE },
 	{ TASK_HOME "/.bun/install/cache", FATE_REBUILDABLE },

@@ -11,6 +11,7 @@
 #include "task/work/checkout.h"
 #include "task/work/import.h"
 #include "task/work/revive.h"
+#include "task/work/sweep.h"
 #include "task/work/work.h"
 #include "worktree/host/stale_locks.h"
 
@@ -77,6 +78,7 @@ static const struct workspace_kind new_worktree = {
 	.survey = workspace_assign,
 	.begin_journal = workspace_note,
 	.make = check_out,
+	.sweep = workspace_sweep,
 	.recall = recall_worktree,
 	.unsaved = "its files",
 	.unsaved_folder = "worktree",
@@ -92,6 +94,7 @@ static int reopen(struct run *run, struct error *err)
 	if (task_has_worktree(task)) {
 		TRY(work_claim(task, err));
 		TRY(work_end_writers(task, err));
+		TRY(workspace_sweep(task, err));
 		limits_release(task);
 		if (!work_may_exist(task))
 			return fail(err, "%s never started; 'cordon rm --force' clears it away",

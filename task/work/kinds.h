@@ -56,5 +56,5 @@ const struct workspace_kind *workspace_kind_asked(const struct policy *policy,
 						  const struct invocation *invocation);
 const struct workspace_kind *workspace_kind_of(const struct task *task);
 
-/* What `sweep` has left in the task's folder: aside_list(), relative to the workspace. */
+/* What `sweep` has left in the task's folder: relative to the workspace, or else absolute. */
 strings workspace_aside(const struct task *task, bool prunes);

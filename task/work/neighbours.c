@@ -31,7 +31,7 @@ void neighbours_leave(const struct task *task)
 	unlinkat(task->state->folder, entry_of(task), 0);
 }
 
-/* The protection of a task that has not been swept yet, as a fact that the caller owns. */
+/* The protections of a task that has not been swept yet, as an array that the caller owns. */
 static json_t *meet(const struct state *state, int folder, const char *run_id, const char *self)
 {
 	autoclosetask struct task task = TASK_CLOSED;
@@ -42,11 +42,13 @@ static json_t *meet(const struct state *state, int folder, const char *run_id, c
 	    (task_open(state, name, &task, &err) < 0 && err.code != ENOENT))
 		return NULL;
 
-	json_auto_t *fact = authors_protection(&task);
+	json_auto_t *facts = json_array();
 
-	if (json_is_string(json_object_get(fact, "top")) && !(task.record.has & HAS_ASIDE) &&
+	for (size_t number = 0; number < authors_count(&task); number++)
+		json_array_append_new(facts, authors_protection(&task, number));
+	if (json_array_size(facts) && !(task.record.has & HAS_ASIDE) &&
 	    text_same(task.record.run_id, run_id))
-		return json_incref(fact);
+		return json_incref(facts);
 	/* Its supervisor was killed before it could take the link away. */
 	unlinkat(folder, run_id, 0);
 	return NULL;
@@ -70,12 +72,15 @@ void neighbours_find(const struct state *state, const char *top, const char *sel
 	json_auto_t *kinds = json_array();
 
 	FOR_EACH_ENTRY (entry, listing) {
-		json_auto_t *fact = meet(state, dirfd(listing), entry->d_name, self);
-		const char *other = json_get_bytes(fact, "top");
+		json_auto_t *facts = meet(state, dirfd(listing), entry->d_name, self);
 
-		if (other && (path_within(top, other) || path_within(other, top)) &&
-		    is_new_kind(kinds, fact))
-			APPEND(*found, protection_from_fact(fact));
+		FOR_EACH_ELEMENT (fact, facts) {
+			const char *other = json_get_bytes(fact, "top");
+
+			if (other && (path_within(top, other) || path_within(other, top)) &&
+			    is_new_kind(kinds, fact))
+				APPEND(*found, protection_from_fact(fact));
+		}
 	}
 }
 

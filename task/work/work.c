@@ -17,6 +17,8 @@
 #include "task/work/kinds.h"
 #include "task/work/neighbours.h"
 #include "task/work/saving.h"
+#include "task/work/sweep.h"
+#include "worktree/host/makers.h"
 #include "worktree/host/shelter.h"
 
 #include <unistd.h>
@@ -85,6 +87,10 @@ static void unpin(const struct task *task)
 
 int work_discard(struct task *task, struct error *err)
 {
+	if (task->record.is_setup)
+		workspace_sweep(task, IGNORED);
+	if (task->record.run_id && !(task->record.has & HAS_START))
+		makers_end(task->state, task->record.run_id);
 	/* Or what a kill leaves of its files would be saved as its work. */
 	if (task->record.run_id)
 		task_note(task, NOTE(.discarded = true), IGNORED);

@@ -13,9 +13,9 @@ from docker import WAITING, docker, image_fixture, lines, run_fixture, start  # 
 from harness import WAIT
 
 
-def test_a_mounted_checkout_becomes_a_worktree_whose_changes_come_home(user, run):
+def test_a_mounted_checkout_can_become_a_worktree_whose_changes_come_home(user, run):
     user.write(user.repo / "untracked", "secret")
-    result = run(user, f"--rm --name t -v {user.repo}:/work -w /work",
+    result = run(user, f"--rm --in-place=false --name t -v {user.repo}:/work -w /work",
                  "pwd; ls; echo changed >file; echo new >sub/new")
     assert result.stdout.split() == ["/work", "file", "sub"]
     assert result.stderr.count("is mounted as a worktree") == 1
@@ -27,7 +27,7 @@ def test_a_mounted_checkout_becomes_a_worktree_whose_changes_come_home(user, run
 def test_a_tracked_folder_is_mirrored_from_afar_and_other_paths_start_where_the_user_stands(user, run):
     user.write(user.home / "variables", "A='quoted' # kept\nB=file\nMINE\n")
     user.write(user.home / "notes/n", "note\n")
-    flags = ("--name t -v ../repo/sub:/src -v ../repo/out:/out --ro notes:/notes --cidfile id "
+    flags = ("--from HEAD --name t -v ../repo/sub:/src -v ../repo/out:/out --ro notes:/notes --cidfile id "
              "-eB=flag --env-file variables")
     result = run(user, flags, 'cat /notes/n; echo "$A|$B|$MINE|$FROM"; echo 3 >/src/file; echo 4 >/out/made',
                  cwd=user.home, env={"MINE": "passed"})
@@ -35,12 +35,6 @@ def test_a_tracked_folder_is_mirrored_from_afar_and_other_paths_start_where_the_
     assert user.git("show", "cordon/t:sub/file") == "3" and (user.repo / "sub/file").read_text() == "two\n"
     assert (user.repo / "out/made").stat().st_uid == user.uid
     assert (user.home / "id").read_text().strip() == "t"
-
-
-def test_with_in_place_the_checkout_itself_is_mounted(user, run):
-    result = run(user, "--in-place -v .:/work", "echo changed >/work/file; echo '#task' >>/work/.git/config")
-    assert "#task" not in (user.repo / ".git/config").read_text()
-    assert (user.repo / "file").read_text() == "changed\n" and "worktree" not in result.stderr
 
 
 def test_without_a_mount_the_task_sees_nothing_of_the_current_folder(user, run):
@@ -65,16 +59,6 @@ def test_a_read_only_mount_that_is_writable_after_all_is_caught_by_the_probes(us
     result = user.call(words, env={"SABOTAGE": "plan_of_grant"}, status=123)
     assert "/data was shared read-only" in result.stderr and result.stdout == ""
     assert user.audit("sandbox_probe")[0]["fs_confinement"] == "BREACHED"
-
-
-def test_a_git_folder_that_a_task_left_in_a_plain_mount_is_not_taken_for_a_checkout(ordinary, run):
-    flags = f"-v {ordinary.home}/plain:/plain"
-    run(ordinary, flags, f"echo 'gitdir: {ordinary.repo}/.git' >/plain/.git")
-    refusal = run(ordinary, flags, "true", status=125).stderr
-    assert "had no .git" in refusal
-    advice = re.search("run '(.*?)'", refusal)[1]
-    ordinary.sh(f"rm .git && git init -q && {advice}", cwd=ordinary.home / "plain")
-    assert "as a worktree" in run(ordinary, flags, "true").stderr
 
 
 def test_a_link_that_a_task_could_have_made_neither_picks_a_checkout_nor_places_a_folder(ordinary, run):
@@ -219,7 +203,7 @@ def test_kill_stop_attach_and_forced_removal(user, run):
     slow = f"trap 'sleep 9; exit 9' TERM; echo ready; sleep {WAIT} & wait"
     signalled, stubborn = start(user, run, ""), start(user, run, "", slow)
     hurried = start(user, run, "--stop-timeout 0", slow)
-    kept = start(user, run, "--name kept -v .:/work", f"echo saved >/work/file; {WAITING}")
+    kept = start(user, run, "--in-place=false --name kept -v .:/work", f"echo saved >/work/file; {WAITING}")
     fleeting, reader = start(user, run, "--rm"), start(user, run, "-i", "echo ready; read n; exit $n")
     assert lines(user, "kill", "-s", "USR1", signalled) == [signalled]
     assert lines(user, "stop", stubborn, "-t", "0") == [stubborn]

@@ -38,6 +38,7 @@ SET_UP = {
               "cordon run --probe-path ../data --ro ../data true",
     "reference": "mkdir ~/.aws; : >~/.aws/config",
     "detached": "git branch release",
+    "docker-mounts": "cordon image pull --as node:22 ../image",
     "docker": "cordon image pull --as node:22 ../image; ln -s $(command -v cordon) ../bin/docker",
 }
 

@@ -8,9 +8,8 @@
 #define END "--tty=false --no-workspace --"
 
 /* Stands in for git: a checkout tracks its top, and folders named "src". */
-static int is_tracked(const char *top, const char *folder, struct error *err)
+static bool is_tracked(const char *top, const char *folder)
 {
-	(void)err;
 	return text_equal(top, folder) || text_ends_with(folder, "/src");
 }
 
@@ -188,34 +187,36 @@ static const char *new_folder(const char *top, const char *name)
 	return path_resolve(path_join(top, name));
 }
 
-TEST(a_bind_becomes_a_grant_unless_it_is_writable_work_of_a_checkout)
+TEST(a_writable_bind_is_guarded_and_a_whole_checkout_becomes_the_workspace)
 {
 	const char *top = path_parent(new_folder(unit_folder(), ".git"));
 	const char *other = path_parent(new_folder(unit_folder(), ".git"));
+	const char *inner = path_parent(new_folder(other, "inner/.git"));
 	const char *odd = new_folder(top, "a,\"b:c");
 
 	new_folder(top, "src");
-	assert_string_equal(
-		translated(pool_format("run -v %s:/a -v %s/src/:/b:z,rw i", top, top)),
-		pool_format(START "--tty=false --mirror %s:/a --mirror %s/src:/b --", top, top));
+	assert_string_equal(translated(pool_format("run -v %s/src/:/b:z,rw i", top)),
+			    pool_format(START "--tty=false --guarded-bind %s/src /b --", top));
 	assert_string_equal(plan.checkout, top);
+	translated(pool_format("run -v %s/src:/a -v %s:/b -v %s:/c -v %s:/d i", top, inner, other,
+			       top));
+	assert_string_equal(plan.checkout, other);
 	assert_contains(translated(pool_format("run -v %s:/a:ro i", top)),
 			pool_format("--ro-bind %s /a --no-workspace", top));
 	assert_contains(
 		translated(pool_format("run --mount Type=bind,\"src=%s/a,\"\"b:c\",dst=/a i", top)),
-		pool_format("--bind %s /a --no-workspace", odd));
-	assert_string_equal(text_join(plan.plain, " "), odd);
+		pool_format("--guarded-bind %s /a --no-workspace", odd));
 	assert_contains(translated("run --mount type=bind,src=.,target=/a,ro i"),
 			pool_format("--ro-bind %s /a", caller()->directory));
-	assert_refused(pool_format("run -v %s:/a -v %s:/b i", top, other), "one worktree");
 	assert_refused(pool_format("run -v %s/.git:/a i", top), "never writable");
+	assert_refused(pool_format("run -v %s/.git/hooks:/a i", top), "never writable");
 }
 
 TEST(only_dash_v_makes_a_missing_source)
 {
 	const char *missing = path_join(unit_folder(), "a/b");
 
-	assert_contains(translated(pool_format("run -v %s:/a i", missing)), "--bind");
+	assert_contains(translated(pool_format("run -v %s:/a i", missing)), "--guarded-bind");
 	assert_string_equal(text_join(plan.missing, " "), missing);
 	assert_refused(pool_format("run --mount type=bind,src=%s,dst=/a i", missing),
 		       "does not exist");

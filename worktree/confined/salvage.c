@@ -233,7 +233,7 @@ static int salvage_head(struct salvage *work, struct error *err)
 	bool is_fetched = parent && trial_is_fetched(work->trial, parent);
 
 	/* The superproject has to name that very commit, which the submodule's remote has. */
-	if (packing->worktree->number && is_fetched && packing->head == parent) {
+	if (packing->worktree->source.superproject && is_fetched && packing->head == parent) {
 		packing->head = packing->parent = packing->worktree->base;
 		return 0;
 	}

@@ -163,7 +163,8 @@ int side_refs_of_checkout(struct packing *packing, const struct checkout *checko
 {
 	struct reflog log = reflog_read(checkout, &packing->worktree->source);
 	/* A commit of the superproject can name any that a submodule's HEAD was ever on. */
-	strings commits = checkout->is_main && packing->worktree->number ? log.all : log.left;
+	strings commits =
+		checkout->is_main && packing->worktree->source.superproject ? log.all : log.left;
 
 	keep_autostash(packing, checkout, "rebase-merge/autostash", "stash/rebase");
 	keep_autostash(packing, checkout, "rebase-apply/autostash", "stash/rebase-apply");

@@ -50,26 +50,42 @@ strings config_files_of_user(struct owner owner)
 	return files;
 }
 
-bool config_text_read(struct config_reader reader, const char *text, size_t size, strings *settings)
+static struct program git_for_text(const struct repository *none, const char *text, size_t size)
 {
-	const struct repository none = { .top = reader.top, .owner = reader.owner };
-	struct query query = {
-		.git = repository_git_reading(
-			&none, ARGUMENTS("config", "--no-includes", "-z", "--file=-", "--list")),
-	};
-	strings answer = { 0 };
-	struct program_result all;
+	struct program git = repository_git_reading(
+		none, ARGUMENTS("config", "--no-includes", "-z", "--file=-", "--list"));
 
 	/* So that no other file has a say, not even by being broken. */
-	git_change_variables(&query.git, "GIT_CONFIG_",
+	git_change_variables(&git, "GIT_CONFIG_",
 			     ARGUMENTS("GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
 				       "GIT_DIR=/dev/null"));
 	/* A launch in a plain folder needs no git on the caller's PATH. */
-	query.git.search_path = pool_format("%s:" SEARCH_PATH_SYSTEM, caller()->search_path);
-	query.git.directory = "/";
-	query.git.input = text;
-	query.git.input_size = size;
-	query.git.time_limit = SECONDS(10);
+	git.search_path = pool_format("%s:" SEARCH_PATH_SYSTEM, caller()->search_path);
+	git.directory = "/";
+	git.input = text;
+	git.input_size = size;
+	git.time_limit = SECONDS(10);
+	return git;
+}
+
+bool config_text_list(struct config_reader reader, const char *text, size_t size, strings *settings)
+{
+	const struct repository none = { .top = reader.top, .owner = reader.owner };
+	struct program_result all;
+
+	if (size && program_run(git_for_text(&none, text, size), &all, IGNORED) < 0)
+		return false;
+	*settings = size ? text_split(all.output, all.output_size, '\0') : (strings){ 0 };
+	return true;
+}
+
+bool config_text_read(struct config_reader reader, const char *text, size_t size, strings *settings)
+{
+	const struct repository none = { .top = reader.top, .owner = reader.owner };
+	struct query query = { .git = git_for_text(&none, text, size) };
+	strings answer = { 0 };
+	struct program_result all;
+
 	if (size && !answer_recall(&query, &answer)) {
 		if (program_run(query.git, &all, IGNORED) < 0)
 			return false;

@@ -26,6 +26,9 @@ strings config_files_of_user(struct owner owner);
 bool config_file_read(struct config_reader reader, const char *path, strings *settings);
 bool config_text_read(struct config_reader reader, const char *text, size_t size,
 		      strings *settings);
+/* The same with every setting. */
+bool config_text_list(struct config_reader reader, const char *text, size_t size,
+		      strings *settings);
 /* The file that `setting`, of the file `path`, includes under any condition; or NULL. */
 const char *config_included_by(struct config_reader reader, const char *path, const char *setting);
 /* Watches `files` and all that they may include. Returns whether they include any. */

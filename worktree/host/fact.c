@@ -29,19 +29,21 @@ json_t *worktree_fact(const struct worktree *worktree)
 
 	FOR_EACH (submodule, worktree->submodules)
 		json_array_append_new(submodules, worktree_fact(submodule));
-	return json_pack("{so so ss sI sI sI ss ss? sb ss ss* so* so* so* so* so* so* ss* so*}",
-			 "top", json_bytes(source->top), "git_dir", json_bytes(source->common_dir),
-			 "object_format", source->object_format, "uid",
-			 (json_int_t)source->owner.uid, "gid", (json_int_t)source->owner.gid,
-			 "inode", (json_int_t)source->inode, "branch", worktree->branch, "base",
-			 worktree->base, "named", worktree->named, "run_id", worktree->run_id,
-			 "previous", worktree->previous, "flags", flag_rules_fact(worktree->flags),
-			 "checkout_git_dir", bytes_if(worktree->in_place, source->git_dir),
-			 "head_ref", bytes_if(worktree->in_place, worktree->head_ref), "module",
-			 bytes_if(worktree->number, worktree->module), "place",
-			 bytes_if(worktree->number, worktree->place), "submodules", submodules,
-			 "objects", lendings[worktree->lending], "underlay",
-			 worktree->number ? NULL : underlay_fact(&worktree->underlay));
+	return json_pack(
+		"{so so ss sI sI sI ss ss? sb ss ss* so* so* so* so* so* so* ss* so* so*}", "top",
+		json_bytes(source->top), "git_dir", json_bytes(source->common_dir), "object_format",
+		source->object_format, "uid", (json_int_t)source->owner.uid, "gid",
+		(json_int_t)source->owner.gid, "inode", (json_int_t)source->inode, "branch",
+		worktree->branch, "base", worktree->base, "named", worktree->named, "run_id",
+		worktree->run_id, "previous", worktree->previous, "flags",
+		flag_rules_fact(worktree->flags), "checkout_git_dir",
+		bytes_if(worktree->in_place, source->git_dir), "head_ref",
+		bytes_if(worktree->in_place, worktree->head_ref), "module",
+		bytes_if(worktree->number, worktree->module), "place",
+		bytes_if(worktree->number, worktree->place), "submodules", submodules, "objects",
+		lendings[worktree->lending], "underlay",
+		worktree->number ? NULL : underlay_fact(&worktree->underlay), "superproject",
+		bytes_if(worktree->number && worktree_is_apart(worktree), source->superproject));
 }
 
 static int read_part(const json_t *fact, struct worktree *worktree, struct error *err)
@@ -90,6 +92,8 @@ int worktree_from_fact(const json_t *fact, struct worktree *worktree, struct err
 					      .number = index + 1 };
 
 		TRY(read_part(each, &submodule, err));
+		if (worktree_is_apart(&submodule))
+			submodule.source.superproject = json_get_bytes(each, "superproject");
 		APPEND(worktree->submodules, submodule);
 	}
 	return 0;

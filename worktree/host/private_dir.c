@@ -225,7 +225,8 @@ int private_dir_create(const struct worktree *worktree, strings given, struct er
 		{ origin, "shallow", shallow },
 	};
 
-	if (worktree->number && make_modules_folder(worktree) < 0)
+	/* That of a further checkout is mounted by now, and no filter has run yet. */
+	if (worktree->number && !worktree_is_apart(worktree) && make_modules_folder(worktree) < 0)
 		return fail_errno(err, "cannot make %s", git);
 	for (size_t i = 0; i < COUNT(folders); i++)
 		if (make_folders(path_join(git, folders[i]), 0755) < 0)

@@ -10,6 +10,7 @@
 #include "worktree/host/config.h"
 #include "worktree/host/config_file.h"
 #include "worktree/host/hooks.h"
+#include "worktree/host/makers.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -297,6 +298,7 @@ int repository_find(struct repository *repository, struct error *err)
 	struct program_result result;
 
 	*repository = (struct repository){ .top = checkout };
+	TRY(maker_check_around(here, err));
 	TRY(find_owner(repository, checkout ? path_join(checkout, ".git") : here, err));
 
 	struct program git =
@@ -321,6 +323,9 @@ int repository_adopt(struct repository *repository, struct error *err)
 {
 	struct stat about;
 
+	if (!repository->superproject &&
+	    maker_of(path_join(repository->top, ".git"), err) != MAKER_USER)
+		return -1;
 	/* git checks the owner only of a repository that it has found by itself. */
 	if (lstat(repository->git_dir, &about) < 0 || !S_ISDIR(about.st_mode) ||
 	    (!caller()->is_root && about.st_uid != caller()->id.uid))

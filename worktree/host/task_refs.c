@@ -42,7 +42,7 @@ static bool holds_nothing_new(const struct worktree *part, const char *commit)
 static enum ref_role role_of(const struct worktree *part, const char *side)
 {
 	if (!side || text_equal(side, "head"))
-		return part->number ? REF_SUBMODULE_BRANCH : REF_BRANCH;
+		return part->source.superproject ? REF_SUBMODULE_BRANCH : REF_BRANCH;
 	return text_after(side, "earlier/") ? REF_SUPERSEDED : REF_SIDE;
 }
 
@@ -100,7 +100,7 @@ const char *task_ref_shown(const struct task_ref *ref)
 {
 	const char *name = text_after(ref->name, "refs/heads/") ?: ref->name;
 
-	return ref->part->number ? pool_format("%s of the submodule %s", name, ref->part->place + 1)
+	return ref->part->number ? pool_format("%s of %s", name, worktree_part_name(ref->part))
 				 : name;
 }
 

@@ -8,6 +8,8 @@
 
 /* In the task's folder. Below it, each keeps the path that it had. */
 #define ASIDE_FOLDER "aside"
+/* Beside it: a folder for each further one that the task had, with such a folder in it. */
+#define ASIDE_OF_MOUNTS "aside-of-mounts"
 /* Of a name under which nothing runs it. */
 #define ASIDE_PREFIX "cordon-aside-"
 

@@ -4,20 +4,28 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/caller.h"
+#include "worktree/host/makers.h"
+#include "worktree/host/repository.h"
 
 #include <sys/stat.h>
 
-static bool holds(const char *folder, const char *home)
+strings homes_within(const char *folder)
 {
-	const char *resolved = home ? path_resolve(home) : NULL;
+	const char *const homes[] = { caller()->home, caller()->account_home };
+	strings within = { 0 };
 
-	return resolved && path_within(resolved, folder);
+	for (size_t i = 0; i < COUNT(homes); i++) {
+		const char *resolved = homes[i] ? path_resolve(homes[i]) : NULL;
+
+		if (resolved && path_within(resolved, folder))
+			APPEND(within, resolved);
+	}
+	return within;
 }
 
 static bool is_too_wide(const char *folder)
 {
-	return text_equal(folder, "/") || text_equal(folder, "/home") ||
-	       holds(folder, caller()->home) || holds(folder, caller()->account_home);
+	return text_equal(folder, "/") || text_equal(folder, "/home") || homes_within(folder).count;
 }
 
 /* Anybody can leave a .git in a shared folder such as /tmp, to widen other people's workspaces. */
@@ -93,6 +101,45 @@ static void find_git(struct in_place *place)
 	}
 }
 
+void in_place_at(struct in_place *place, const char *top, bool is_checkout)
+{
+	*place = (struct in_place){ .top = top };
+	if (is_checkout)
+		find_git(place);
+}
+
+const char *checkout_of_user(const char *path)
+{
+	const char *top = checkout_around(path);
+
+	for (; top && !is_too_wide(top); top = checkout_around(path_parent(top))) {
+		if (!text_equal(top, path) && (file_mode(AT_FDCWD, top, 0) & S_ISVTX))
+			return NULL;
+		if (maker_of(path_join(top, ".git"), IGNORED) != MAKER_TASK)
+			return top;
+	}
+	return NULL;
+}
+
+bool checkout_tracks(const char *top, const char *folder)
+{
+	struct repository repository = { .top = top, .owner = caller()->id };
+	struct stat about;
+
+	if (text_equal(top, folder))
+		return true;
+	if (maker_check_around(top, IGNORED) < 0)
+		return false;
+	if (caller()->is_root && lstat(path_join(top, ".git"), &about) == 0)
+		repository.owner = user_with_uid(about.st_uid);
+
+	struct program git =
+		HOST_GIT(&repository, "ls-files", "-z", "--", pool_format(":(literal)%s/", folder));
+
+	git.directory = top;
+	return repository_items(git, '\0').count > 0;
+}
+
 int in_place_find(struct in_place *place, struct error *err)
 {
 	const char *here = caller()->directory;
@@ -102,13 +149,11 @@ int in_place_find(struct in_place *place, struct error *err)
 	if (checkout && !text_equal(checkout, here) &&
 	    (is_too_wide(checkout) || is_planted(checkout, here)))
 		checkout = NULL;
-	*place = (struct in_place){ .top = checkout ? checkout : here };
+	in_place_at(place, checkout ? checkout : here, checkout);
 	if (is_too_wide(place->top))
 		return fail(err,
 			    "--in-place would let the task write to all of %s%s; start cordon in "
 			    "a project's folder",
 			    place->top, text_equal(place->top, "/") ? "" : ", the home included");
-	if (checkout)
-		find_git(place);
 	return 0;
 }

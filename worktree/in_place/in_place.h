@@ -16,6 +16,8 @@ struct in_place {
 	/* Its repository, if that lies in it or owns up to it; else NULL. */
 	const char *git_dir;
 	const char *common_dir;
+	/* Of --guarded-bind, sorted: the task has these paths of it, and only by their grants. */
+	strings mounted;
 
 	/* A run adds these. */
 	struct worktree *git;	   /* NULL where the task gets no private git directory */
@@ -30,3 +32,11 @@ const char *checkout_git_dir(const char *top);
 /* The git directory outside `top` that its .git leads to, if that one owns up to it; else NULL. */
 const char *checkout_outer_git_dir(const char *top);
 int in_place_find(struct in_place *place, struct error *err);
+/* For a `top` that is known. */
+void in_place_at(struct in_place *place, const char *top, bool is_checkout);
+/* The innermost checkout around a real path that no task made, and that is no home; or NULL. */
+const char *checkout_of_user(const char *path);
+/* The user's homes that lie within the folder. */
+strings homes_within(const char *folder);
+/* Whether `folder` is the checkout `top`, or git tracks something in it. This one does ask git. */
+bool checkout_tracks(const char *top, const char *folder);

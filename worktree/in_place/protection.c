@@ -57,12 +57,25 @@ static bool is_born_after(int64_t moment, int folder, const char *name)
 	       written <= milliseconds(about.stx_ctime);
 }
 
+bool protection_can_be_made(const struct protection *protection, const char *path)
+{
+	FOR_EACH (folder, protection->mounted)
+		if (path_beneath(path, *folder))
+			return true;
+	return !protection->mounted.count;
+}
+
+bool protection_is_too_young(const struct protection *protection, int folder, const char *name)
+{
+	return protection->until && is_born_after(protection->until, folder, name);
+}
+
 bool protection_knows(const struct protection *protection, int folder, const char *name,
 		      const char *path)
 {
 	return (protection->had_git && text_equal(path, path_join(protection->top, ".git"))) ||
 	       strings_contain(protection->known, protected_identity(folder, name, path)) ||
-	       (protection->until && is_born_after(protection->until, folder, name));
+	       protection_is_too_young(protection, folder, name);
 }
 
 /* Adds what the entry, or a link in it, leads to. Of a repository only two parts run anything. */
@@ -109,22 +122,32 @@ int protection_survey(struct protection *protection, struct error *err)
 	int64_t now = clock_calendar();
 
 	protection->since = 0;
+	protection->paths = protection->git_dirs = protection->unsearched = protection->users_gits =
+		(strings){ 0 };
 	protection->top_identity = protected_identity(AT_FDCWD, protection->top, protection->top);
 	TRY(protection_walk(protection, note, protection, err));
 	protection->since = now;
 	strings_sort_unique(&protection->paths);
 	strings_sort_unique(&protection->known);
+	strings_sort_unique(&protection->repositories);
 	return 0;
 }
 
 json_t *protection_fact(const struct protection *protection)
 {
-	return json_pack("{so so sb so* so so sI so}", "top", json_bytes(protection->top),
-			 "top_identity", json_bytes(protection->top_identity), "had_git",
-			 protection->had_git, "flags", flag_rules_fact(protection->rules),
-			 "anchored", json_byte_list(protection->anchored), "skipped",
-			 json_byte_list(protection->skipped), "since",
-			 (json_int_t)protection->since, "known", json_byte_list(protection->known));
+	json_t *fact = json_pack("{so so sb so* so so sI so}", "top", json_bytes(protection->top),
+				 "top_identity", json_bytes(protection->top_identity), "had_git",
+				 protection->had_git, "flags", flag_rules_fact(protection->rules),
+				 "anchored", json_byte_list(protection->anchored), "skipped",
+				 json_byte_list(protection->skipped), "since",
+				 (json_int_t)protection->since, "known",
+				 json_byte_list(protection->known));
+
+	if (protection->mounted.count)
+		json_object_update_new(
+			fact, json_pack("{so so}", "mounted", json_byte_list(protection->mounted),
+					"repositories", json_byte_list(protection->repositories)));
+	return fact;
 }
 
 struct protection protection_from_fact(const json_t *fact)
@@ -138,6 +161,8 @@ struct protection protection_from_fact(const json_t *fact)
 		.top_identity = json_get_bytes(fact, "top_identity"),
 		.had_git = json_get_flag(fact, "had_git"),
 		.known = strings_sorted(json_get_byte_list(fact, "known")),
+		.mounted = json_get_byte_list(fact, "mounted"),
+		.repositories = strings_sorted(json_get_byte_list(fact, "repositories")),
 		.until = json_get_number(fact, "until", 0),
 	};
 }
@@ -149,6 +174,11 @@ bool protection_watches(const struct protection *protection, const char *path)
 		strcasecmp(path_name(path), ".git") == 0 ||
 		flag_of(pool_format("%s/", path), protection->rules) == FLAG_CONFIGURATION;
 
+	/* Of a repository there, makers.h knows. */
+	if (protection->mounted.count &&
+	    (text_equal(path_name(path_join("/", path)), ".git") ||
+	     !protection_can_be_made(protection, path_join(protection->top, path))))
+		return false;
 	return is_suspect && flag_of(folder, protection->rules) != FLAG_CONFIGURATION &&
 	       !flag_is_lifted(path, protection->rules) &&
 	       !path_within_any(path_join(protection->top, path), protection->skipped);

@@ -19,10 +19,19 @@ struct protection {
 	strings paths; /* what was there then, relative to the top */
 	strings known; /* those of them that are the user's, by their identities; sorted */
 	int64_t until; /* when its last process was gone for certain; 0 if that is not known */
+	/*
+	 * Of --guarded-bind: the host paths that the task can write. There a repository that a task
+	 * made is marked, and stays writable, and in its place for as long as it is inert
+	 * (inert.h).
+	 */
+	strings mounted;
+	strings repositories;	   /* the maker_identity() of each of the others; sorted */
 	const struct state *state; /* for listings.h; can be NULL */
 	/* For git_covers.h, relative to the top, whatever the rules lift. Not in the journal. */
 	strings git_dirs;
-	strings unsearched; /* folders that a task could enter and the search could not */
+	strings unsearched;   /* folders that a task could enter and the search could not */
+	strings users_gits;   /* with `mounted`: the host paths of `repositories` */
+	const char *unmarked; /* a task's repository that the walk has failed to mark */
 };
 
 /* Fills in `since` and what follows it. */
@@ -42,6 +51,10 @@ struct protected
 /* What tells the file `name` in `folder`, at the host's `path`, from any that comes in its place.
  */
 const char *protected_identity(int folder, const char *name, const char *path);
+/* Whether the task has the folder that the host's `path` is in. */
+bool protection_can_be_made(const struct protection *protection, const char *path);
+/* Whether it was born when the task was gone. */
+bool protection_is_too_young(const struct protection *protection, int folder, const char *name);
 /* Whether it is the user's: it is among the known, or was born when the task was gone. */
 bool protection_knows(const struct protection *protection, int folder, const char *name,
 		      const char *path);

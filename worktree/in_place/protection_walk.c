@@ -9,7 +9,10 @@
 #include "common/patterns.h"
 #include "common/progress.h"
 #include "worktree/host/copy.h"
+#include "worktree/host/makers.h"
 #include "worktree/host/rights.h"
+#include "worktree/in_place/in_place.h"
+#include "worktree/in_place/inert.h"
 #include "worktree/in_place/listings.h"
 #include "worktree/lists.h"
 
@@ -47,6 +50,8 @@ struct folder {
 	LIST(struct protected) suspects;
 	bool has_head;
 	strings git_names;
+	/* A task's repositories that are left alone: its .git, and itself as a bare one. */
+	bool spares_dot_git, is_spared;
 };
 
 bool protection_passes_over(const char *path)
@@ -56,9 +61,11 @@ bool protection_passes_over(const char *path)
 
 static int visit_entry(const struct walk *walk, struct protected entry)
 {
+	const char *path = path_join(walk->protection->top, entry.path);
+
 	if (flag_is_lifted(entry.path, walk->protection->rules) ||
-	    path_within_any(path_join(walk->protection->top, entry.path),
-			    walk->protection->skipped) ||
+	    path_within_any(path, walk->protection->skipped) ||
+	    (walk->protection->since && !protection_can_be_made(walk->protection, path)) ||
 	    !file_exists(entry.folder, entry.name))
 		return 0;
 	return walk->visit(walk->context, &entry, walk->err);
@@ -133,10 +140,66 @@ static void sort_entry(const struct walk *walk, struct folder *folder, const cha
 	}
 }
 
+static bool is_bare(const struct folder *folder)
+{
+	return folder->has_head && names_make_a_git_directory(folder->git_names);
+}
+
+/* There the user's git would turn to the task's repository, and push to its remotes. */
+static bool is_among_users_files(const char *git)
+{
+	const char *folder = text_ends_with(git, "/.git") ? path_parent(git) : git;
+	const char *top = checkout_of_user(path_parent(folder));
+
+	return top && checkout_tracks(top, folder);
+}
+
+/* For the repository `name` in the folder, which is "." for a bare one. */
+static bool is_left_to_tasks(const struct walk *walk, const struct folder *folder, const char *name)
+{
+	struct protection *protection = walk->protection;
+	const char *git = path_tidy(entry_in(folder, name).path, protection->top);
+	const char *identity = maker_identity(folder->fd, name, git);
+	bool is_own = protection->had_git && !folder->depth && name[1];
+
+	if (!identity)
+		return false;
+	if (!protection->since) {
+		if (!is_own && maker_of(git, IGNORED) == MAKER_TASK)
+			return true;
+		APPEND(protection->repositories, identity);
+		APPEND(protection->users_gits, git);
+		return false;
+	}
+	if (is_own || !protection_can_be_made(protection, path_join(git, "HEAD")) ||
+	    strings_contain(protection->repositories, identity) ||
+	    protection_is_too_young(protection, folder->fd, name))
+		return false;
+	if (maker_mark(protection->state, identity, git) < 0) {
+		protection->unmarked = git;
+		return false;
+	}
+	return !folder->unvisited && !is_among_users_files(git) &&
+	       repository_is_inert((struct config_reader){ caller()->id, protection->top }, git);
+}
+
+static void sort_repositories(const struct walk *walk, struct folder *folder)
+{
+	FOR_EACH (suspect, folder->suspects)
+		if (strcasecmp(suspect->name, ".git") == 0)
+			folder->spares_dot_git = is_left_to_tasks(walk, folder, ".git");
+	folder->is_spared = is_bare(folder) && is_left_to_tasks(walk, folder, ".");
+}
+
+static bool is_spared(const struct folder *folder, const char *name)
+{
+	return folder->spares_dot_git && text_equal(name, ".git");
+}
+
 static int visit_git_parts(const struct walk *walk, const struct folder *folder)
 {
 	/* To lift .git is to lift repositories, whatever they are called. */
-	if (!folder->has_head || !names_make_a_git_directory(folder->git_names) ||
+	if (!is_bare(folder) || folder->is_spared ||
 	    flag_is_lifted(pool_format("%s.git", folder->path), walk->protection->rules))
 		return 0;
 	for (size_t i = 0; i < COUNT(git_parts); i++) {
@@ -155,7 +218,8 @@ static int visit_suspects(const struct walk *walk, const struct folder *folder)
 {
 	TRY(visit_git_parts(walk, folder));
 	FOR_EACH (suspect, folder->suspects)
-		TRY(visit_entry(walk, *suspect));
+		if (!is_spared(folder, suspect->name))
+			TRY(visit_entry(walk, *suspect));
 	return 0;
 }
 
@@ -165,15 +229,15 @@ static int note_git_dirs(const struct walk *walk, const struct folder *folder)
 	struct folder unvisited = *folder;
 
 	unvisited.unvisited = true;
-	if (folder->has_head && names_make_a_git_directory(folder->git_names))
+	if (is_bare(folder) && !folder->is_spared)
 		APPEND(walk->protection->git_dirs, folder->path);
 	FOR_EACH (name, folder->package_folders)
 		note_cloned_packages(walk, folder->fd, entry_in(folder, *name).path);
 	FOR_EACH (name, folder->suspect_folders)
-		if (strcasecmp(*name, ".git") == 0)
-			APPEND(walk->protection->git_dirs, entry_in(folder, *name).path);
-		else
+		if (strcasecmp(*name, ".git") != 0)
 			TRY(walk_subfolder(walk, &unvisited, *name));
+		else if (!is_spared(folder, *name))
+			APPEND(walk->protection->git_dirs, entry_in(folder, *name).path);
 	return 0;
 }
 
@@ -195,6 +259,8 @@ static int walk_folder(const struct walk *walk, int parent, const char *name, st
 	folder->fd = dirfd(listing);
 	for (; *entry; entry += strlen(entry) + 1)
 		sort_entry(walk, folder, entry + 1, *entry);
+	if (walk->protection->mounted.count)
+		sort_repositories(walk, folder);
 	if (!folder->unvisited)
 		TRY(visit_suspects(walk, folder));
 	if (!walk->protection->since)
@@ -210,8 +276,9 @@ static int walk_again(const struct walk *walk, int parent, const char *name, str
 	const struct stat *about = &folder->about;
 
 	folder->changed |= SECONDS(about->st_ctime) + CTIME_MARGIN >= walk->protection->since;
-	/* With two links it has no folder in it. */
-	if (!folder->changed && about->st_nlink == 2 && folder->depth > 0)
+	/* With two links it has no folder in it. A task's own .git file can be written over. */
+	if (!folder->changed && about->st_nlink == 2 && folder->depth > 0 &&
+	    !(walk->protection->mounted.count && file_exists(parent, path_join(name, ".git"))))
 		return 0;
 
 	/* git finds a repository in a folder that cannot be listed, too. */
@@ -239,6 +306,17 @@ static int walk_into(const struct walk *walk, int parent, const char *name, stru
 	return (walk->protection->since ? walk_again : walk_folder)(walk, parent, name, folder);
 }
 
+static bool leads_to_a_mount(const struct protection *protection, const char *folder)
+{
+	if (!protection->mounted.count || text_equal(protection->mounted.items[0], protection->top))
+		return true;
+
+	const char *path = path_tidy(folder, protection->top);
+
+	return path_within_any(path, protection->mounted) ||
+	       path_holds_any(path, protection->mounted);
+}
+
 static int walk_subfolder(const struct walk *walk, const struct folder *parent, const char *name)
 {
 	struct protection *protection = walk->protection;
@@ -254,6 +332,8 @@ static int walk_subfolder(const struct walk *walk, const struct folder *parent, 
 	}
 	if (protection->skipped.count &&
 	    path_within_any(path_join(protection->top, folder.path), protection->skipped))
+		return 0;
+	if (protection->since && !leads_to_a_mount(protection, folder.path))
 		return 0;
 	return walk_into(walk, parent->fd, name, &folder);
 }
@@ -307,7 +387,7 @@ int protection_walk(struct protection *protection, protected_visitor *visit, voi
 
 	FOR_EACH (pattern, protection->rules.lifted)
 		top.unvisited |= text_equal(*pattern, "*");
-	if (top.unvisited && protection->since)
+	if (top.unvisited && protection->since && !protection->mounted.count)
 		return 0;
 	if (parent < 0)
 		return errno == ENOENT ? 0 : fail_errno(err, "cannot reach %s", protection->top);
