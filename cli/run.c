@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/docker/docker.h"
 #include "cli/repeat.h"
 #include "common/patterns.h"
 #include "common/string_list.h"
@@ -53,6 +54,7 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	settings.parser.invocation.order = order;
 	if (subcommand_take(&subcommand_run, &settings, &repeat.line, err) < 0)
 		return repeat_explain(&repeat, err);
+	TRY(binds_settle(&settings.parser, err));
 	TRY(repeat_complete(&repeat, &settings.parser, err));
 	if (order && order->has_worktree)
 		go_on_in_worktree(&settings.parser.invocation);
