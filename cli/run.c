@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/docker/docker.h"
 #include "cli/repeat.h"
 #include "common/patterns.h"
 #include "common/string_list.h"
@@ -10,6 +11,7 @@
 #include "task/agents/command.h"
 #include "task/preview.h"
 #include "task/result.h"
+#include "task/visit.h"
 
 struct settings {
 	struct policy_parser parser;
@@ -52,6 +54,7 @@ static int run_as_told(const struct command_line *line, const char *fork,
 	settings.parser.invocation.order = order;
 	if (subcommand_take(&subcommand_run, &settings, &repeat.line, err) < 0)
 		return repeat_explain(&repeat, err);
+	TRY(binds_settle(&settings.parser, err));
 	TRY(repeat_complete(&repeat, &settings.parser, err));
 	if (order && order->has_worktree)
 		go_on_in_worktree(&settings.parser.invocation);
@@ -73,6 +76,8 @@ static int run_as_told(const struct command_line *line, const char *fork,
 		preview_print(&preview);
 		return 0;
 	}
+	if (order && order->visit)
+		return visit_stopped(&preview, policy, invocation, command, err);
 	if (order && order->only_creates)
 		return container_create(&preview, policy, invocation, command, err);
 	if (!command[0] && !policy->image.reference && !agent_by_default(policy, invocation))
@@ -172,7 +177,8 @@ static int fork_main(const char *const *words, struct error *err)
 		subcommand_split(&subcommand_fork, all.items ?: before.operands + 1);
 
 	TRY(result_open(&line, err));
-	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, NULL, NULL, err), err);
+	return result_close(found < 0 ? -1 : run_as_told(&line, name, &parent, NULL, NULL, err),
+			    err);
 }
 
 const struct subcommand subcommand_fork = {

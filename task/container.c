@@ -45,10 +45,11 @@ int container_load(const struct task *task, struct container_line *line, struct 
 	const char *text = read_file(task->folder, CONTAINER_FILE, MIB(64), NULL);
 
 	if (!text && errno == ENOENT)
-		return fail(err,
-			    "%s was not made by this 'cordon docker'; 'cordon run --resume %s' goes "
-			    "on with a task",
-			    task->name, task->name);
+		return fail(
+			err,
+			"%s was not made by this 'cordon docker'; 'cordon run --resume %s' goes "
+			"on with a task",
+			task->name, task->name);
 	if (!text)
 		return fail_errno(err, "cannot read %s/" CONTAINER_FILE, task->path);
 
@@ -161,8 +162,8 @@ static int record_creation(struct run *run, struct error *err)
 	note.workspace = NULL;
 	note.deadline = 0;
 	note.home = home ? home->target : NULL;
-	TRY(container_begin(run, err));
 	TRY(task_begin(&run->task, &note, err));
+	TRY(container_begin(run, err));
 	TRY(volumes_provide(run, err));
 	TRY(container_log_creation(run, err));
 	if (name_file && create_file(AT_FDCWD, name_file, run->task.name) < 0)
@@ -267,7 +268,7 @@ int container_close_again(struct run *run, struct error *err)
 		TRY(run->kind->close_again(run, err));
 	else if (text_same(task->record.run_id, run->id))
 		TRY(drop_workspace(task, err) < 0 ? -1 : task_undo_beginning(task, err));
-	return container_cancel_restart(task, err);
+	return run->invocation.order->visit ? 0 : container_cancel_restart(task, err);
 }
 
 void container_amend(const struct run *run, struct task_record *note)
@@ -320,8 +321,9 @@ static bool is_due_for_restart(struct restart_policy policy, int64_t restarts,
 {
 	if (ending->cause != CAUSE_EXITED && ending->cause != CAUSE_OUT_OF_MEMORY)
 		return false;
-	return policy.when == RESTART_ALWAYS || (policy.when == RESTART_ON_FAILURE &&
-						 ending->status && (!policy.most || restarts < policy.most));
+	return policy.when == RESTART_ALWAYS ||
+	       (policy.when == RESTART_ON_FAILURE && ending->status &&
+		(!policy.most || restarts < policy.most));
 }
 
 void container_plan_restart(const struct run *run, struct task_record *note)

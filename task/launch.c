@@ -22,12 +22,15 @@
 #include "task/control.h"
 #include "task/home/home.h"
 #include "task/kept_root.h"
+#include "task/mount_points.h"
 #include "task/network/open_ports.h"
 #include "task/probing/drain.h"
 #include "task/probing/plan_rev.h"
 #include "task/result.h"
+#include "task/visit.h"
 #include "task/volumes.h"
 #include "task/work/checkout.h"
+#include "task/work/guarded.h"
 #include "task/work/work.h"
 
 #include <sys/stat.h>
@@ -119,6 +122,13 @@ static int start_broker(struct run *run, struct error *err)
 static int survey_workspace(struct run *run, struct error *err)
 {
 	return run->kind->survey ? run->kind->survey(run, err) : 0;
+}
+
+/* A visit with no workspace makes nothing to be undone, so even a kill leaves the record as it is.
+ */
+static int open_journal(struct run *run, struct error *err)
+{
+	return run_is_visit(run) && !run->kind->begin_journal ? 0 : run_open_journal(run, err);
 }
 
 static int prepare_limits(struct run *run, struct error *err)
@@ -311,7 +321,7 @@ static int watch_covers(struct run *run, struct error *err)
 	run->covers = (struct cover_watch){ .plan = &run->plan.mounts,
 					    .init = run->sandbox.init,
 					    .task = &run->task,
-					    .protection = workspace_protection(run->workspace),
+					    .protection = workspace_all_known(run->workspace),
 					    .can_shed_covers = run->policy.user_namespaces };
 	autoclose int root = -1;
 	autoclose int namespace = -1;
@@ -392,8 +402,8 @@ static int start_command(struct run *run, struct error *err)
 	run->control = control_open(&run->task, err);
 	TRY(run->control);
 	if (run->streams.log || run->streams.copy)
-		TRY(output_open(&run->detachment.log, run->task.folder, run->invocation.log_size,
-				err));
+		TRY((container_exists(run) ? output_continue : output_open)(
+			&run->detachment.log, run->task.folder, run->invocation.log_size, err));
 	TRY(task_note(&run->task,
 		      NOTE(.started = clock_stamp(clock_calendar()).text, .init = init,
 			   .deadline = run->deadline, .policy_rev = policy_revision(&run->declared),
@@ -425,7 +435,7 @@ static const struct stage {
 	const char *name; /* of the step that has failed, unless `prepare` names one */
 	int (*prepare)(struct run *run, struct error *err);
 	void (*undo)(struct run *run);
-	enum { NO_PREVIEW, EVERY_RUN, TASK_ONLY } part_of;
+	enum { NO_PREVIEW, EVERY_RUN, TASK_ONLY, TASK_OR_VISIT } part_of;
 } stages[] = {
 	{ .prepare = result_follow, .part_of = TASK_ONLY },
 	{ .prepare = secrets_fetch, .part_of = EVERY_RUN },
@@ -444,11 +454,14 @@ static const struct stage {
 	{ .name = "audit", .prepare = run_log_start, .part_of = TASK_ONLY },
 	/* Early, so that it loads its libraries and makes its keys meanwhile. */
 	{ .name = "broker", .prepare = start_broker, .undo = secrets_withdraw },
+	{ .name = "mounts", .prepare = mount_points_make, .part_of = TASK_OR_VISIT },
 	{ .name = "worktree", .prepare = survey_workspace, .part_of = EVERY_RUN },
+	{ .name = "mounts", .prepare = guarded_survey, .part_of = EVERY_RUN },
 	/* Before anything else is made, so that the reaper can undo whatever follows. */
-	{ .name = "journal", .prepare = run_open_journal },
+	{ .name = "journal", .prepare = open_journal },
 	{ .name = "audit", .prepare = container_log_creation, .part_of = TASK_ONLY },
 	{ .name = "journal", .prepare = container_begin, .part_of = TASK_ONLY },
+	{ .name = "journal", .prepare = guarded_note, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = prepare_limits },
 	/* It inherits those limits, and loads beside the checkout. */
 	{ .name = "namespaces", .prepare = load_walls, .undo = unload_walls },
@@ -458,6 +471,7 @@ static const struct stage {
 	{ .name = "proxy", .prepare = start_proxy },
 	{ .name = "broker", .prepare = await_broker },
 	{ .prepare = make_plan, .part_of = EVERY_RUN },
+	{ .prepare = visit_amend_plan, .part_of = TASK_OR_VISIT },
 	{ .name = "mounts", .prepare = make_sources },
 	{ .name = "mounts", .prepare = volumes_make_points },
 	{ .name = "mounts", .prepare = agents_furnish, .part_of = TASK_ONLY },
@@ -472,9 +486,11 @@ static const struct stage {
 	{ .name = "worktree", .prepare = complete_workspace },
 	{ .name = "probes", .prepare = run_gather_findings },
 	{ .name = "mounts", .prepare = run_check_for_saves },
+	{ .prepare = visit_pay, .part_of = TASK_OR_VISIT },
 	/* Nothing gets past this unless every wall has held. */
 	{ .prepare = run_judge, .part_of = TASK_ONLY },
 	{ .name = "journal", .prepare = record_writable, .part_of = TASK_ONLY },
+	{ .name = "journal", .prepare = guarded_open, .undo = guarded_close, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = storage_begin, .part_of = TASK_ONLY },
 	{ .name = "secrets", .prepare = secrets_issue, .part_of = TASK_ONLY },
 	{ .name = "publish", .prepare = run_announce_ports, .part_of = TASK_ONLY },
@@ -484,7 +500,8 @@ static const struct stage {
 static bool has_stage(const struct run *run, const struct stage *stage)
 {
 	return run->purpose == RUN_TASK || stage->part_of == EVERY_RUN ||
-	       (run->purpose == RUN_REHEARSAL && stage->part_of == NO_PREVIEW);
+	       (run->purpose == RUN_REHEARSAL && stage->part_of == NO_PREVIEW) ||
+	       (run_is_visit(run) && stage->part_of == TASK_OR_VISIT);
 }
 
 static void undo_stages(struct run *run, size_t count)

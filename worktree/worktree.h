@@ -63,10 +63,10 @@ struct worktree {
 	const char *branch;   /* cordon/NAME */
 	const char *base;     /* NULL in a repository with no commit; a rebase moves it (sync.h) */
 	const char *previous; /* where an earlier run of the task left the branch, or NULL */
-	bool yields_branch;   /* if that exists, it takes another: a container's name is free again */
-	bool named;	      /* by the user, who then gets the branch even if nothing changed */
-	bool has_run;	      /* so its branch may exist */
-	bool in_place;	      /* decides its kind; ask git_kind() for what follows from that */
+	bool yields_branch; /* if that exists, it takes another: a container's name is free again */
+	bool named;	    /* by the user, who then gets the branch even if nothing changed */
+	bool has_run;	    /* so its branch may exist */
+	bool in_place;	    /* decides its kind; ask git_kind() for what follows from that */
 	const char
 		*head_ref; /* the branch that the user's HEAD was on, for `shares_head`; or NULL */
 	struct flag_rules flags;
@@ -104,6 +104,14 @@ int worktree_take_snapshot(struct worktree *worktree, struct error *err);
 void worktree_assign(struct worktree *worktree, const char *folder);
 /* It and its submodules, by their numbers; NULL behind the last, and for no worktree. */
 struct worktree *worktree_part(const struct worktree *worktree, size_t number);
+
+/*
+ * Whether it is of a further checkout (task/work/guarded.h). Its `place` is a slash and its whole
+ * path, so that what follows the slash names any part.
+ */
+bool worktree_is_apart(const struct worktree *part);
+/* "the submodule PATH", or the path of a further checkout. */
+const char *worktree_part_name(const struct worktree *part);
 
 /* The innermost of them whose source has that host path beneath its top, or NULL. */
 const struct worktree *worktree_part_with(const struct worktree *worktree, const char *path);

@@ -14,6 +14,7 @@ const struct docker_flag docker_no_flags[] = { { 0 } };
 static const struct docker_command *const groups[] = {
 	docker_life_commands,
 	docker_exec_commands,
+	docker_cp_commands,
 	docker_query_commands,
 	docker_event_commands,
 	docker_system_commands,
@@ -29,7 +30,6 @@ static const struct {
 	{ "build,buildx,commit,push,image build",
 	  "cordon builds no images; build one elsewhere, and name it or its archive to 'run'" },
 	{ "rename,container rename", "a container's name is its id; make another under the new name" },
-	{ "cp,container cp", "'cordon cp' copies to and from a task's workspace or home, and -v shares a folder" },
 	{ "system",
 	  "'cordon image prune' removes images, and the reaper removes tasks that have ended" },
 };
@@ -88,7 +88,7 @@ static int check_operands(const struct docker_request *request, struct error *er
 		return fail_status(err, status, "write 'docker %s'", docker_usage(command));
 	/* cordon's command would read it as an option of its own. */
 	FOR_EACH (operand, request->operands)
-		if (!command->finish && (*operand)[0] == '-')
+		if (!command->finish && (*operand)[0] == '-' && !command->takes_paths)
 			return fail_status(err, status, "'%.200s' is no name", *operand);
 	return 0;
 }

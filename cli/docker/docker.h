@@ -11,6 +11,7 @@
 #include "task/volumes.h"
 
 struct docker_request;
+struct policy_parser;
 
 #define MANY SIZE_MAX
 
@@ -28,6 +29,7 @@ struct docker_command {
 	docker_step *finish;
 	docker_step *carry_out;	  /* returns the exit status; NULL to run `native` */
 	bool describes_container; /* so it takes cordon's options too, and fails with 125 */
+	bool takes_paths;	  /* so an operand can begin with '-' */
 	bool has_tasks_status;	  /* so a 125 can be that of the task's command */
 };
 
@@ -78,7 +80,6 @@ struct docker_request {
 	LIST(struct volume_mount) volumes;
 	strings volumes_from;
 	strings tmpfs; /* the destinations */
-	bool in_place;
 	bool has_mirror;
 	const char *needs_workspace; /* one of cordon's options that does, or NULL */
 
@@ -87,6 +88,11 @@ struct docker_request {
 	struct container_order order;
 	bool attach;
 	bool has_streams; /* -a has named some */
+
+	/* cp and export */
+	bool follows_link;
+	const char *quietly; /* "true" or "false"; NULL unless the flag is given */
+	const char *output;
 
 	/* ps, inspect and rm */
 	bool all;
@@ -196,6 +202,9 @@ extern const struct docker_command docker_life_commands[];
 /* life_flags.c */
 flag_handler life_take_attach, life_take_restart, life_take_sig_proxy, life_take_stop_signal;
 
+/* cp.c */
+extern const struct docker_command docker_cp_commands[];
+
 /* queries.c */
 extern const struct docker_command docker_query_commands[];
 
@@ -222,13 +231,14 @@ int volumes_inherit(struct docker_request *request, const json_t *described, str
 strings volumes_of_container(const struct state *state, const char *name);
 
 /* binds.c */
-/* Returns 1 if `folder` is the checkout `top`, or git tracks something in it; else 0. */
-typedef int tracking_test(const char *top, const char *folder, struct error *err);
+/* Whether `folder` is the checkout `top`, or git tracks something in it. */
+typedef bool tracking_test(const char *top, const char *folder);
 
 struct bind_plan {
 	const char *checkout; /* of the workspace, or NULL */
 	strings missing;      /* folders to make before the run */
-	strings plain;	      /* writable folders that are no checkout */
+	bool is_whole;	      /* all of that checkout is mounted */
+	bool guards;	      /* some bind is guarded */
 };
 
 /* Adds cordon's options for the binds to the request. */
@@ -238,6 +248,8 @@ int binds_plan(struct docker_request *request, tracking_test *is_tracked, struct
 /* bind_setup.c */
 /* Adds the binds to the request, makes their missing folders, and moves to their checkout. */
 docker_step binds_prepare;
+/* Once the policy is known: chooses between the folders themselves and a worktree. */
+int binds_settle(struct policy_parser *parser, struct error *err);
 
 /* template.c */
 int template_fill(const char *template, const json_t *object, const char **text, struct error *err);

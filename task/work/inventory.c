@@ -34,6 +34,7 @@ static const struct known_path {
 	{ TASK_ROOT, FATE_REBUILDABLE },
 	{ OVERLAY_WORK, FATE_REBUILDABLE },
 	{ ASIDE_FOLDER, FATE_UNSAVED, WHY_ASIDE },
+	{ ASIDE_OF_MOUNTS, FATE_UNSAVED, WHY_ASIDE },
 	{ TASK_HOME, FATE_OUTPUT },
 	{ TASK_HOME "/.cache", FATE_REBUILDABLE },
 	{ TASK_HOME "/.bun/install/cache", FATE_REBUILDABLE },
@@ -179,7 +180,8 @@ static int visit(struct walk *walk, struct entry *entry)
 	sort(walk, entry);
 
 	bool enters = S_ISDIR(entry->about.st_mode) && entry->depth < DEPTH_MOST &&
-		      ((walk->enters[entry->fate] && !entry->is_whole) || json_object_get(walk->above, entry->path));
+		      ((walk->enters[entry->fate] && !entry->is_whole) ||
+		       json_object_get(walk->above, entry->path));
 	autoclosedir DIR *listing = enters ? open_listing(entry->folder, entry->name) : NULL;
 
 	if (!listing)
