@@ -17,12 +17,12 @@
 
 enum { STATUS_BROKEN = 1, DETAILS_MOST = 400, NODE_WIDTH = 12 };
 
-static const char *const kinds[] = { "start",  "sandbox_probe", "egress",  "exit",
-				     "work",   "launch_failed", "drain",   "on_drain",
-				     "resume", "allow",		"trust",   "reap",
-				     "drill",  "remove",	"exec",	   "cover",
-				     "broker", "secret",	"restore", "on_refuse",
-				     "port",   "sync",		AUDIT_GAP };
+static const char *const kinds[] = {
+	"start",    "sandbox_probe", "egress", "exit",	  "work",    "launch_failed", "drain",
+	"on_drain", "resume",	     "allow",  "trust",	  "reap",    "drill",	      "remove",
+	"exec",	    "cover",	     "broker", "secret",  "restore", "on_refuse",     "port",
+	"sync",	    "create",	     "pause",  "unpause", AUDIT_GAP
+};
 
 struct settings {
 	const char *task;

@@ -156,8 +156,8 @@ static int record_creation(struct run *run, struct error *err)
 {
 	const struct mount_step *home = mount_plan_kept_home(&run->plan.mounts);
 	const char *name_file = run->invocation.name_file;
-	struct task_record note = run_first_note(run);
-	json_auto_t *labels = note.labels;
+	json_auto_t *labels = NULL;
+	struct task_record note = run_first_note(run, &labels);
 
 	note.unstarted = note.no_workspace = true;
 	note.workspace = NULL;

@@ -125,7 +125,7 @@ static size_t add_column(const struct column *column, task_rows rows, strings *l
 	size_t width = strlen(column->heading);
 
 	APPEND(lines[0], column->heading);
-	for (size_t i = 0; i < rows.count; i++) {
+	for (size_t i = 0; rows.items && i < rows.count; i++) {
 		const char *cell = column->cell(&rows.items[i]);
 
 		APPEND(lines[i + 1], cell);

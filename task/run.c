@@ -63,7 +63,7 @@ static json_t *label_facts(strings labels)
 	return facts;
 }
 
-struct task_record run_first_note(const struct run *run)
+struct task_record run_first_note(const struct run *run, json_t **labels)
 {
 	const struct invocation *invocation = &run->invocation;
 	const struct image *image = &run->image;
@@ -92,13 +92,14 @@ struct task_record run_first_note(const struct run *run)
 
 	strings_extend(&note.command, run->command);
 	container_amend(run, &note);
+	*labels = note.labels;
 	return note;
 }
 
 int run_open_journal(struct run *run, struct error *err)
 {
-	struct task_record note = run_first_note(run);
-	json_auto_t *labels = note.labels;
+	json_auto_t *labels = NULL;
+	struct task_record note = run_first_note(run, &labels);
 
 	TRY(process_identify(getpid(), &note.supervisor, err));
 	leak_notes_begin(&run->task, secrets_to_seek(run), &note);

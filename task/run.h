@@ -89,8 +89,8 @@ int launch(struct run *run, struct error *err);
 
 /* The stages that only write down what is done, and the record of a launch that fails. */
 int run_log_start(struct run *run, struct error *err);
-/* Its `labels` are the caller's to free. */
-struct task_record run_first_note(const struct run *run);
+/* `*labels` is what the note has as those, for the caller to free. */
+struct task_record run_first_note(const struct run *run, json_t **labels);
 int run_open_journal(struct run *run, struct error *err);
 void run_log_failure(const struct run *run, const struct error *cause);
 /* As the log and the journal have them. */
