@@ -83,11 +83,14 @@ def test_pre_commit_fails_a_bad_file_and_applies_a_formatters_change(linked, ima
     assert linked.folders() == [] and linked.refs() == ["refs/heads/main"]
 
 
-def test_a_devcontainer_comes_up_runs_commands_and_comes_up_again(linked, modules, gnu):
+def test_a_devcontainer_comes_up_runs_commands_and_comes_up_again(linked, modules, gnu, mount):
     def devcontainer(command, *words):
         return linked.call(["node", modules / "@devcontainers/cli/devcontainer.js", command,
                             "--workspace-folder", linked.repo, *words], wait=2 * WAIT).stdout
 
+    # The client asks the host for its user's name.
+    accounts = f"{Path('/etc/passwd').read_text()}dev:x:{linked.uid}:{linked.uid}::{linked.home}:/bin/sh\n"
+    mount(linked.write(linked.folder / "passwd", accounts), "/etc/passwd", flags=MS_BIND)
     linked.cordon("image", "pull", "--as", "ready", gnu)
     linked.write(linked.repo / ".devcontainer/devcontainer.json", json.dumps({
         "image": "ready", "containerEnv": {"GREETING": "hello"},

@@ -31,4 +31,5 @@ try {
 } finally {
   await session.close();
 }
-console.log(JSON.stringify(seen));
+// The client's timers for `yieldTimeMs` would keep node alive.
+process.stdout.write(JSON.stringify(seen), () => process.exit());
