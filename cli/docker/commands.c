@@ -27,11 +27,18 @@ static const struct {
 	const char *names;
 	const char *advice;
 } other_ways[] = {
-	{ "build,buildx,commit,push,image build",
-	  "cordon builds no images; build one elsewhere, and name it or its archive to 'run'" },
+	{ "build,builder,buildx,bake,commit,import,image build,image import",
+	  "cordon builds no images; build one with Buildah, BuildKit or Docker, and give its archive to 'run' or 'load'" },
+	{ "push,save,image push,image save", "cordon only takes images in; 'skopeo copy' sends one on" },
+	{ "compose,stack,service,swarm",
+	  "cordon runs single containers; start each with 'run -d', or use Docker or Podman for that" },
+	{ "-H,--host,-c,--context,system dial-stdio,context create,context use",
+	  "there is no Engine API; a program that needs one needs Docker or Podman" },
+	{ "network", "each container has a network of its own; -p publishes a port, and --host-port reaches one" },
 	{ "rename,container rename", "a container's name is its id; make another under the new name" },
-	{ "system",
-	  "'cordon image prune' removes images, and the reaper removes tasks that have ended" },
+	{ "stats,container stats", "'cordon inspect' shows what a container has used, and 'top' its processes" },
+	{ "system df", "'cordon df' shows what is kept" },
+	{ "system prune", "there are 'container prune', 'image prune' and 'volume prune', and 'cordon prune'" },
 };
 /* clang-format on */
 
@@ -60,10 +67,11 @@ static size_t match(const char *names, const char *const *words)
 static int fail_unknown(const char *const *words, struct error *err)
 {
 	const char *advice = "'cordon docker --help' lists the commands";
-	bool is_group = words[1] && name_matches(words[0], "container image volume");
+	const char *first = pool_slice(words[0], strcspn(words[0], "="));
+	bool is_group = words[1] && name_matches(words[0], "container context image system volume");
 
 	for (size_t i = 0; i < COUNT(other_ways); i++)
-		if (match(other_ways[i].names, words))
+		if (match(other_ways[i].names, ARGUMENTS(first, words[1])))
 			advice = other_ways[i].advice;
 	if (words[0][0] == '-')
 		return fail(err, "%.*s is not supported, as there is no daemon; %s",

@@ -173,6 +173,9 @@ TEST(what_docker_has_and_cordon_lacks_is_refused_by_name)
 		{ "rm -- --force a", "'--force' is no name" },
 		{ "build .", "builds no images" },
 		{ "container rename a", "'docker container rename'" },
+		{ "compose up", "single containers" },
+		{ "system prune -af", "'docker system prune' is not supported; there are" },
+		{ "-H tcp://far ps", "no Engine API" },
 		{ "--context=far ps", "--context is not supported" },
 	};
 
