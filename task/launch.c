@@ -410,9 +410,9 @@ static int start_command(struct run *run, struct error *err)
 			   .policy = policy_describe(&run->declared), .limits = limits,
 			   .mounts = own_mounts_numbers(&run->storage.mounts),
 			   .user = { identity->name, identity->inner.uid, identity->inner.gid },
-			   .directory = run->plan.directory,
-			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
-			   .logged = run->streams.copy, .has = HAS_START),
+			   .directory = run->plan.directory, .detached = run->detachment.on,
+			   .tty = run->terminal.master >= 0, .logged = run->streams.copy,
+			   .has = HAS_START),
 		      err));
 	if (run->invocation.name_file &&
 	    create_file(AT_FDCWD, run->invocation.name_file, run->task.name) < 0)
@@ -474,6 +474,7 @@ static const struct stage {
 	{ .prepare = visit_amend_plan, .part_of = TASK_OR_VISIT },
 	{ .name = "mounts", .prepare = make_sources },
 	{ .name = "mounts", .prepare = volumes_make_points },
+	{ .name = "mounts", .prepare = mount_points_make_start, .part_of = TASK_OR_VISIT },
 	{ .name = "mounts", .prepare = agents_furnish, .part_of = TASK_ONLY },
 	{ .prepare = run_aim_probes },
 	{ .prepare = result_hold_place },

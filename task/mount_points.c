@@ -93,3 +93,27 @@ int mount_points_make(struct run *run, struct error *err)
 		       ? make_point(policy, path_tidy(directory, "/"), true, err)
 		       : 0;
 }
+
+int mount_points_make_start(struct run *run, struct error *err)
+{
+	const struct worktree *worktree = run->workspace.worktree;
+	const struct mount_step *shown = mount_plan_top(&run->plan.mounts, run->plan.directory);
+
+	if (!run->invocation.container || !worktree || !shown || !shown->is_worktree)
+		return 0;
+
+	const char *checkout = worktree_checkout(worktree);
+	const char *path =
+		path_moved(path_tidy(run->plan.directory, "/"), shown->target, shown->source);
+
+	if (!path || !path_beneath(path, checkout))
+		return 0;
+	path = path_below(path, checkout) + 1;
+
+	/* A link on the way is for init to follow. */
+	autoclose int there = worktree_open_file(worktree, path, O_PATH);
+
+	if (there >= 0 || errno != ENOENT || make_entry(checkout, path, true) == 0)
+		return 0;
+	return fail_errno(err, "cannot make %s", run->plan.directory);
+}

@@ -8,3 +8,5 @@
 
 /* Before the folders are surveyed, so that these count as the user's. */
 int mount_points_make(struct run *run, struct error *err);
+/* Later, once there is a plan: the working directory, if that is missing in a worktree. */
+int mount_points_make_start(struct run *run, struct error *err);
