@@ -239,10 +239,20 @@ static void add_start_up_files(struct protection *protection)
 			    ".zprofile .zshrc .zlogin .config/fish .config/git .config/autostart "
 			    ".config/systemd .config/environment.d .config/cordon";
 
-	FOR_EACH (home, homes_within(protection->top))
-		FOR_EACH (name, text_words(names))
-			APPEND(protection->anchored,
-			       path_below(path_join(*home, *name), protection->top) + 1);
+	FOR_EACH (home, homes_within("/"))
+		FOR_EACH (name, text_words(names)) {
+			const char *path = path_join(*home, *name);
+			/* Where .config is a link, the mount may be of what that leads to. */
+			const char *real =
+				path_join(path_resolve_start(path_parent(path)), path_name(path));
+
+			if (path_beneath(path, protection->top) ||
+			    path_beneath(real, protection->top))
+				APPEND(protection->anchored,
+				       (path_below(path, protection->top)
+						?: path_below(real, protection->top)) +
+					       1);
+		}
 }
 
 /*
