@@ -12,6 +12,7 @@ TEST(a_setting_is_inert_only_if_it_can_name_no_program)
 				  "submodule.a.update extensions.worktreeconfig alias.st"))
 		assert_false(setting_is_inert(pool_format("%s\nx", *key)));
 	assert_false(setting_is_inert("remote.origin.url\next::sh"));
+	assert_false(setting_is_inert("remote.origin.pushurl\next::sh"));
 	assert_false(setting_is_inert("branch.main.remote\next::sh"));
 }
 

@@ -37,9 +37,11 @@ static const char *const inert_keys[] = {
 	"user.name",
 	"user.email",
 	"branch.*.merge",
+	"branch.*.vscode-merge-base",
 	"remote.*.fetch",
 	"remote.*.tagopt",
 	"remote.*.mirror",
+	"uploadpack.allowanysha1inwant",
 	"submodule.active",
 	"submodule.*.active",
 	"lfs.repositoryformatversion",
@@ -47,8 +49,8 @@ static const char *const inert_keys[] = {
 };
 
 /* Git takes each of these for an address, if it is no remote's name. */
-static const char *const address_keys[] = { "remote.*.url", "submodule.*.url", "branch.*.remote",
-					    NULL };
+static const char *const address_keys[] = { "remote.*.url", "remote.*.pushurl", "submodule.*.url",
+					    "branch.*.remote", NULL };
 
 bool setting_is_inert(const char *setting)
 {
