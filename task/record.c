@@ -184,6 +184,7 @@ static const struct json_field fields[] = {
 	  EACH(unsaved_path, task_unsaved_fields) },
 	{ "failed", AS_FLAG, AT(failed), HAS_FAILURE },
 	{ "aside", AS_TEXTS, AT(aside), HAS_ASIDE },
+	{ "to_retry", AS_BYTE_LIST, AT(to_retry), HAS_TO_RETRY },
 	{ "failures", AS_NUMBER, AT(failures) },
 	{ "finished", AS_TEXT, AT(finished) },
 	{ "slim", AS_FLAG, AT(slim), HAS_SLIMMING },
@@ -466,7 +467,8 @@ enum task_work task_work(const struct task *task)
 bool task_awaits_saving(const struct task *task)
 {
 	/* In place, the checkout has followed what was saved, and has moved on since. */
-	return task_work(task) == WORK_UNSAVED || (task->record.failed && task_has_worktree(task));
+	return task_work(task) == WORK_UNSAVED || task->record.to_retry.count ||
+	       (task->record.failed && task_has_worktree(task));
 }
 
 int64_t task_rest(const struct task *task)

@@ -57,6 +57,7 @@ enum task_fields {
 	HAS_USERS_SAVES = 1 << 10,
 	HAS_IN_PLACE = 1 << 11,
 	HAS_PRIVATE_GIT = 1 << 12, /* in_place.git */
+	HAS_TO_RETRY = 1 << 13,
 	HAS_PAUSE = 1 << 16,
 };
 
@@ -145,7 +146,7 @@ struct task_record {
 	struct task_user {
 		const char *name;
 		int64_t uid, gid;
-	} user; /* who it is inside */
+	} user;		       /* who it is inside */
 	const char *directory; /* in which its command starts */
 	const char *policy_rev;
 	strings policy;
@@ -177,7 +178,8 @@ struct task_record {
 	const char *error;
 	strings output, aside;
 	unsaved_paths unsaved;
-	bool failed; /* to save some of those */
+	bool failed;	  /* to save some of those */
+	strings to_retry; /* in place: the git directories of which nothing has come home */
 	int64_t failures;
 	const char *finished;
 	bool slim;	/* the copy of what was saved is deleted, or about to be */

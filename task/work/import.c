@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "common/fate.h"
 #include "common/progress.h"
+#include "common/string_list.h"
 #include "task/summary.h"
 #include "task/work/fates.h"
 #include "task/work/git_job.h"
@@ -138,6 +139,21 @@ static bool has_nothing_to_import(const struct task *task, const struct worktree
 	return !git_kind(part)->has_own_branch && is_gone(worktree_git_dir(part));
 }
 
+/* The checkouts that have followed their work have moved on since, and are left alone. */
+static bool is_retry_in_place(const struct worktree *worktree, const struct import *import)
+{
+	return worktree->in_place && import->attempt == ATTEMPT_AGAIN;
+}
+
+static void recall_findings(const struct task *task, json_t *findings)
+{
+	json_auto_t *earlier = fates_load(task, &(struct timespec){ 0 });
+
+	json_object_update(findings, earlier);
+	FOR_EACH (git_dir, task->record.to_retry)
+		json_object_del(findings, text_encode(*git_dir));
+}
+
 static int import_part(const struct task *task, struct git_order order, struct worktree *part,
 		       struct import *import, struct error *err)
 {
@@ -161,7 +177,7 @@ static int import_part(const struct task *task, struct git_order order, struct w
 	/* Before any ref names them. */
 	int lfs = lfs_import(part, &of_lfs);
 	int result =
-		import->attempt == ATTEMPT_FIRST
+		import->attempt == ATTEMPT_FIRST || is_retry_in_place(part, import)
 			? worktree_import(part, pack, manifest, saved, err)
 			: import_again(task, part, import->attempt, pack, manifest, saved, err);
 
@@ -184,6 +200,8 @@ int import_work(const struct task *task, const struct worktree *worktree, struct
 		fifos_clear(task->path);
 	FOR_EACH_PART (part, worktree)
 		APPEND(import->parts, (struct saved_work){ 0 });
+	if (is_retry_in_place(worktree, import))
+		recall_findings(task, import->findings);
 	for (size_t number = import->parts.count; number-- > 0;) {
 		const struct worktree *part = worktree_part(worktree, number);
 		const struct git_order order = order_for(task, worktree, part, import);
@@ -191,6 +209,10 @@ int import_work(const struct task *task, const struct worktree *worktree, struct
 		struct worktree negotiated = *part;
 		int result;
 
+		if (is_retry_in_place(part, import) &&
+		    !texts_contain(task->record.to_retry.items, task->record.to_retry.count,
+				   git_dir_in_folder(part)))
+			continue;
 		do
 			result = import_part(task, order, &negotiated, import, err);
 		while (result == IMPORT_AGAIN);
@@ -198,6 +220,8 @@ int import_work(const struct task *task, const struct worktree *worktree, struct
 			return -1;
 		if (result < 0)
 			*saved = (struct saved_work){ .left_behind = pool_copy(err->text) };
+		if (result < 0 && part->in_place)
+			APPEND(import->to_retry, git_dir_in_folder(part));
 		if (saved->left_behind)
 			fates_add(import->findings, git_dir_in_folder(part), FATE_UNSAVED,
 				  number ? pool_format("in %s, %s", worktree_part_name(part),
@@ -217,7 +241,8 @@ bool import_is_news(const struct import *import)
 	return false;
 }
 
-struct task_record import_note(const struct worktree *worktree, const struct import *import)
+struct task_record import_note(const struct task *task, const struct worktree *worktree,
+			       const struct import *import)
 {
 	const struct saved_work *own =
 		import->parts.count ? import->parts.items : &(struct saved_work){ 0 };
@@ -226,8 +251,17 @@ struct task_record import_note(const struct worktree *worktree, const struct imp
 				    .ref = own->ref,
 				    .commit = own->commit,
 				    .first_ref = own->first_tip ? worktree->head_ref : NULL,
-				    .first_commit = own->first_tip };
+				    .first_commit = own->first_tip,
+				    .to_retry = import->to_retry };
 
+	if (import->to_retry.count || task->record.to_retry.count)
+		note.has |= HAS_TO_RETRY;
+	if (is_retry_in_place(worktree, import)) {
+		note.ref = task->record.ref;
+		note.commit = task->record.commit;
+		FOR_EACH (branch, task->record.submodules)
+			APPEND(note.submodules, *branch);
+	}
 	for (size_t number = 1; number < import->parts.count; number++) {
 		const struct saved_work *saved = &import->parts.items[number];
 

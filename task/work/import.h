@@ -15,6 +15,7 @@ struct import {
 	enum attempt attempt;
 	json_t *findings;	       /* the caller's; see task/work/fates.h */
 	LIST(struct saved_work) parts; /* by their numbers */
+	strings to_retry;	       /* for the record */
 	strings outside;	       /* further worktrees that were not in the task's folder */
 };
 
@@ -25,7 +26,8 @@ int import_work(const struct task *task, const struct worktree *worktree, struct
 bool import_has_files(const struct worktree *part);
 bool import_is_news(const struct import *import);
 /* For the journal and the audit log. */
-struct task_record import_note(const struct worktree *worktree, const struct import *import);
+struct task_record import_note(const struct task *task, const struct worktree *worktree,
+			       const struct import *import);
 /* Learns from the task's record where an earlier run left the branches. */
 void import_recall(const struct task *task, struct worktree *worktree);
 void import_tell(const struct worktree *worktree, const struct import *import);

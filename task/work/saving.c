@@ -72,7 +72,7 @@ bool saving_ends_task(const struct task *task, const struct inventory *inventory
 static struct task_record take_stock(const struct task *task, const struct worktree *worktree,
 				     struct saving *saving)
 {
-	struct task_record note = import_note(worktree, &saving->home);
+	struct task_record note = import_note(task, worktree, &saving->home);
 	struct inventory *inventory = &saving->inventory;
 
 	leak_notes_add(task, saving->sought, &note);
