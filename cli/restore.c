@@ -15,6 +15,9 @@
 #include "task/work/work.h"
 #include "worktree/in_place/aside.h"
 
+/* A container's is with a task of its own. */
+#define NOTHING_ASIDE "%s has nothing aside; 'cordon ps' names the tasks that have"
+
 /* Returns the workspace, open. */
 static int open_workspace(const struct task *task, const struct protection *protection,
 			  struct error *err)
@@ -184,9 +187,9 @@ static int restore_main(const char *const *words, struct error *err)
 	TRY(status);
 	TRY(take_stock(&task, err));
 	if (!aside.count && wanted.count)
-		return fail(err, "%s has nothing aside", task.name);
+		return fail(err, NOTHING_ASIDE, task.name);
 	if (!aside.count)
-		say("%s has nothing aside", task.name);
+		say(NOTHING_ASIDE, task.name);
 	return status;
 }
 

@@ -220,21 +220,20 @@ static int drop_workspace(struct task *task, struct error *err)
 	return 0;
 }
 
-/* Each run in place has a private git directory of its own. What was moved aside can stay. */
+/* Each run in place has a private git directory of its own. */
 static int clear_last_run(struct task *task, struct error *err)
 {
 	json_auto_t *findings = saving_known_findings(task);
 	const struct inventory inventory = inventory_take(task, findings);
 
-	if (task_work(task) == WORK_UNSAVED)
+	if (task_awaits_saving(task))
 		return fail(err, "%s has work that is not saved, which 'cordon reap' tries to save",
 			    task->name);
-	FOR_EACH (each, inventory.unsaved)
-		if (!text_equal(each->why, WHY_ASIDE))
-			return fail(err,
-				    "%s has work that is only in %s: %s; take that, and make a new "
-				    "container",
-				    task->name, task->path, inventory_name_unsaved(&inventory));
+	if (inventory.unsaved.count)
+		return fail(
+			err,
+			"%s has work that is only in %s: %s; take that, and make a new container",
+			task->name, task->path, inventory_name_unsaved(&inventory));
 	TRY(inventory_sweep(task, findings, true, err));
 	if (remove_tree(task->folder, CONTROL_SOCKET) < 0)
 		return fail_errno(err, "cannot prepare %s", task->path);

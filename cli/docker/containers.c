@@ -1,5 +1,6 @@
 /* The list that `docker ps` prints. */
 #include "cli/docker/container.h"
+#include "task/work/holder.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -215,6 +216,9 @@ int containers_list(const struct docker_request *request, task_rows tasks, struc
 		const struct task_row *task = &tasks.items[i];
 		POOL_SCOPE;
 
+		/* Or `docker rm $(docker ps -aq)` would fail on it. */
+		if (task_is_holder(&task->record))
+			continue;
 		if ((all || container_is_up(task)) && filters_match(request->filters, task))
 			json_array_append_new(rows, request->quiet
 							    ? json_pack("{ss}", "ID", task->name)

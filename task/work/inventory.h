@@ -10,9 +10,6 @@
 #include "common/fate.h"
 #include "task/record.h"
 
-/* Why a path that the host could have run is unsaved. */
-#define WHY_ASIDE "moved aside"
-
 struct inventory {
 	strings output; /* for people too; a folder ends with a slash */
 	int64_t output_files;

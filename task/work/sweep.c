@@ -7,6 +7,7 @@
 #include "common/string_list.h"
 #include "task/summary.h"
 #include "task/work/authors.h"
+#include "task/work/holder.h"
 #include "task/work/kinds.h"
 #include "task/work/neighbours.h"
 #include "worktree/host/makers.h"
@@ -86,18 +87,24 @@ static int sweep_folder(const struct task *task, size_t number, struct aside *al
 		return fail(err, "the journal in %s is damaged", task->path);
 
 	int result = search(task, number, &protection, &aside, err);
-	strings moved = { 0 };
 
-	add_paths(&moved, aside.moved, number, protection.top);
-	if (moved.count)
-		complain("moved to %s, as the task may have made them and the host could run them: "
-			 "%s; read them, and 'cordon restore %s' moves them back",
-			 path_tidy(path_join(keep_of(number), ASIDE_FOLDER), task->path),
-			 summary_list(moved), task->name);
-	strings_extend(&all->moved, moved.items);
+	add_paths(&all->moved, aside.moved, number, protection.top);
 	add_paths(&all->renamed, aside.renamed, number, protection.top);
 	add_paths(&all->stuck, aside.stuck, number, protection.top);
 	return result;
+}
+
+static void tell_of_moved(const struct task *task, const char *holder, strings moved)
+{
+	bool has_repository = false;
+
+	FOR_EACH (path, moved)
+		has_repository |= text_equal(path_name(path_join("/", *path)), ".git");
+	complain("moved to %s/tasks/%s/%s, as the task may have made them and the host could run "
+		 "them: %s; read them, and 'cordon restore %s' moves them back%s",
+		 task->state->path, holder, task->record.guarded ? "" : ASIDE_FOLDER,
+		 summary_list(moved), holder,
+		 has_repository ? "; --unprotect .git leaves repositories where they are" : "");
 }
 
 int workspace_sweep(struct task *task, struct error *err)
@@ -119,13 +126,20 @@ int workspace_sweep(struct task *task, struct error *err)
 			result = -1;
 	if (result == 0)
 		makers_end(task->state, task->record.run_id);
+
+	strings noted = CONCAT(aside.moved.items, aside.renamed.items);
+
+	if (noted.count > ASIDE_LOGGED_MOST)
+		noted.items[ASIDE_LOGGED_MOST] = NULL;
+
+	const char *holder = holder_take_aside(task, noted);
+
+	if (aside.moved.count)
+		tell_of_moved(task, holder, aside.moved);
 	if (aside.renamed.count)
 		complain("renamed, as the host could run them and they cannot be moved: %s",
 			 summary_list(aside.renamed));
-	strings_extend(&aside.moved, aside.renamed.items);
-	if (aside.moved.count > ASIDE_LOGGED_MOST)
-		aside.moved.items[ASIDE_LOGGED_MOST] = NULL;
-	task_note(task, NOTE(.aside = aside.moved, .has = HAS_ASIDE), IGNORED);
+	task_note(task, NOTE(.aside = noted, .has = HAS_ASIDE), IGNORED);
 	neighbours_leave(task);
 	if (result == 0 && aside.stuck.count)
 		return fail(err,

@@ -100,9 +100,10 @@ def test_a_container_in_place_starts_again_and_keeps_what_was_moved_aside(ordina
     run(ordinary, "--name c --in-place -v .:/w", f"{COUNTING} >>/w/file; echo $(cat /runs) >/w/.envrc")
     docker(ordinary, "start", "-a", "c", cwd=ordinary.home)
     assert (ordinary.repo / "file").read_text().split() == ["one", "1", "2"]
-    aside = ordinary.state / "tasks/c/aside"
-    assert sorted(path.read_text() for path in aside.iterdir()) == ["x\n", "x x\n"]
-    assert not (ordinary.repo / ".envrc").exists() and docker(ordinary, "rm", "c", status=1)
+    docker(ordinary, "rm", "c")
+    aside = ordinary.state.glob("tasks/c-aside-*/aside/.envrc")
+    assert sorted(path.read_text() for path in aside) == ["x\n", "x x\n"]
+    assert not (ordinary.repo / ".envrc").exists()
 
 
 def test_no_secret_and_no_password_of_a_proxy_is_stored(ordinary, image):

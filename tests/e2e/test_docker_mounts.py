@@ -37,6 +37,10 @@ def new_checkout(user, path):
     return path
 
 
+def holder_in(result):
+    return re.search("'cordon restore (.*?)'", result.stderr)[1]
+
+
 def test_a_linter_sees_what_is_staged_and_a_build_stays_in_the_checkout(user, run):
     user.sh("echo dist >.gitignore; echo BAD >file; git add .; echo kept >.envrc")
     before = snapshot(user.repo / ".git")
@@ -71,14 +75,39 @@ def test_of_a_checkout_the_task_sees_only_what_is_mounted_and_that_is_guarded(or
               "touch /o/.envrc /s/.envrc; " +
               TRY.format("/s/file /s/scripts/pre-push /s/linked /o/new /e /h /f"))
     result = run(ordinary, flags, script)
-    assert result.stdout.split() == ["/s/file", "/o/new", "/f"] and "cordon restore t" in result.stderr
+    assert result.stdout.split() == ["/s/file", "/o/new", "/f"]
     assert not list(ordinary.repo.glob("*/.envrc"))
-    docker(ordinary, "rm", "t", status=1)
-    ordinary.cordon("restore", "t", ordinary.repo / "out/.envrc")
+    holder = holder_in(result)
+    ordinary.cordon("rm", holder, status=125)
+    ordinary.cordon("restore", holder, ordinary.repo / "out/.envrc")
     assert list(ordinary.repo.glob("*/.envrc")) == [ordinary.repo / "out/.envrc"]
-    ordinary.cordon("restore", "t")
-    docker(ordinary, "rm", "t")
-    assert (ordinary.repo / "sub/.envrc").exists()
+    ordinary.cordon("restore", holder)
+    ordinary.cordon("reap")
+    assert (ordinary.repo / "sub/.envrc").exists() and ordinary.folders() == ["t"]
+
+
+def test_what_is_moved_aside_does_not_keep_a_name(user, run):
+    for _ in range(2):
+        result = run(user, "--rm --name x -v .:/w", "mkdir /w/.vscode; touch /w/.vscode/tasks.json")
+    assert docker(user, "ps", "-aq").stdout == "" and not (user.repo / ".vscode").exists()
+    user.cordon("restore", holder_in(result), ".vscode")
+    assert (user.repo / ".vscode/tasks.json").exists()
+
+
+def test_what_is_moved_aside_goes_back_to_its_own_folder_after_a_start_with_other_checkouts(ordinary, run):
+    a, b = (ordinary.mkdir(ordinary.home / name) for name in "ab")
+    ordinary.sh("git init -q a/held; git init -q b/held", cwd=ordinary.home)
+    result = run(ordinary, f"--name t -v {a}:/a -v {b}:/b", "test -e /ran || touch /ran /a/.envrc /b/.exrc")
+    ordinary.git("init", "-q", a)
+    docker(ordinary, "start", "-a", "t")
+    ordinary.cordon("restore", holder_in(result))
+    assert sorted(ordinary.home.glob("?/.e*")) == [a / ".envrc", b / ".exrc"]
+
+
+def test_start_up_files_are_guarded_in_a_part_of_the_home_too(ordinary, run):
+    config = ordinary.write(ordinary.home / ".config/git/config", "").parent.parent
+    result = run(ordinary, f"--rm -v {config}:/c -w /c", "mkdir cordon; " + TRY.format("git/config other"))
+    assert result.stdout == "other\n" and not (config / "cordon").exists()
 
 
 def test_the_checkouts_that_a_folder_holds_are_guarded(user, run):
@@ -91,7 +120,8 @@ def test_the_checkouts_that_a_folder_holds_are_guarded(user, run):
     assert (result.stdout.split(), result.stderr) == (["src/held/file", "notes"], "")
 
 
-@pytest.mark.parametrize("flags", ["-v {repo}:/a", "-v {home}/other:/a -v {repo}:/b:ro", "-v {home}:/a"])
+@pytest.mark.parametrize("flags", ["-v {repo}:/a", "-v {home}/other:/a -v {repo}:/b:ro", "-v {home}:/a",
+                                   "-v {repo}:/first -v {home}/other:/a"])
 def test_the_probes_try_each_mounted_checkout(ordinary, image, flags):
     new_checkout(ordinary, ordinary.home / "other")
     words = flags.format(repo=ordinary.repo, home=ordinary.home).split()
@@ -121,6 +151,19 @@ def test_the_commits_of_each_checkout_come_home_after_a_crash_too(ordinary, git_
     wait_until(lambda: ordinary.cordon("reap", status=None) and subjects() == ["two-a", "two-b", "two-c"],
                "the reaper has saved them")
     assert ordinary.audit("sandbox_probe")[0]["git_readonly"] == "held"
+
+
+def test_the_reaper_saves_a_further_checkout_later_and_leaves_the_others_alone(ordinary, git_run):
+    other = new_checkout(ordinary, ordinary.home / "other")
+    ordinary.sh("chmod a-w .git/objects", cwd=other)
+    git_run(ordinary, f"--rm --name t -v .:/a -v {other}:/b",
+            "for d in a b; do git -C /$d commit -qm made --allow-empty; done", status=125)
+    assert ordinary.sh("git log -1 --format=%s; git reset -q HEAD~") == "made"
+    assert "Permission denied" in ordinary.cordon("reap", status=None).stderr
+    ordinary.sh("chmod u+w .git/objects", cwd=other)
+    ordinary.cordon("reap")
+    subjects = [ordinary.git("log", "--all", "--format=%s", cwd=top) for top in (ordinary.repo, other)]
+    assert subjects == ["start", "made\nstart"] and ordinary.folders() == []
 
 
 def test_root_commits_in_a_users_checkouts_as_that_user(root, ordinary, git_run):
@@ -175,7 +218,8 @@ def test_a_clone_in_a_checkout_stays_for_as_long_as_it_could_run_nothing(ordinar
             "setting": "git config core.fsmonitor x",
             "link": "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),node_modules/x",
             "pointer": "rm -r .git; echo 'gitdir: ../node_modules/x' >.git",
-            "plain": "git commit -qm more --allow-empty"}
+            "plain": "git commit -qm more --allow-empty; git remote set-url --push origin git@example.com:a; "
+                     "git config uploadpack.allowAnySHA1InWant true"}
     flags = "--rm -v .:/w -w /w"
     script = f"for d in {' '.join(ways)}; do git clone -q . $d; done; git clone -q --bare . bare"
     assert git_run(ordinary, flags, script).stderr == ""
@@ -197,6 +241,11 @@ def test_missing_mount_points_are_made_and_mounts_go_over_any_folder(user, run):
                  "touch ~/.profile; ls -A /home")
     assert (result.stdout.split(), result.stderr) == (["/w/start"] + ["two"] * 10 + ["deep", "file"], "")
     assert (one / "a/file").read_text() == "" and (two / "deep/tmp").stat().st_uid == user.uid
+
+
+def test_a_missing_working_directory_is_made_in_a_worktree(user, run):
+    result = run(user, "--rm --in-place=false -v ./sub:/w -w /w/new/deep", "pwd; touch made")
+    assert result.stdout == "/w/new/deep\n" and not (user.repo / "sub/new").exists()
 
 
 def test_no_mount_point_is_made_through_a_link_or_in_a_read_only_mount(ordinary, run):
