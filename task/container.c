@@ -19,6 +19,7 @@
 #include "task/work/work.h"
 
 #include <fnmatch.h>
+#include <signal.h>
 #include <sys/param.h>
 
 /* Docker's: the wait doubles from the least to the most, and starts over after a steady run. */
@@ -31,6 +32,7 @@
 static const struct json_field line_fields[] = {
 	{ "directory", AS_BYTES, AT(directory) },
 	{ "flags", AS_BYTE_LIST, AT(flags) },
+	{ "image", AS_BYTES, AT(image) },
 	{ "image_digest", AS_BYTES, AT(digest) },
 	{ "command", AS_BYTE_LIST, AT(command) },
 	{ "environment", AS_BYTE_LIST, AT(environment) },
@@ -83,8 +85,8 @@ static bool holds_secret(const struct run *run, const char *name, const char *va
 	return false;
 }
 
-static void keep_variable(const struct run *run, const struct argument *given,
-			  struct container_line *line)
+static int keep_variable(const struct run *run, const struct argument *given,
+			 struct container_line *line, struct error *err)
 {
 	const char *name = pool_slice(given->value, strcspn(given->value, "="));
 	const char *value =
@@ -92,10 +94,16 @@ static void keep_variable(const struct run *run, const struct argument *given,
 
 	/* A secret takes the place of a variable of its name. */
 	if (!value || is_secrets_name(run, name))
-		return;
+		return 0;
 	if (holds_secret(run, name, value)) {
+		/* A restart has the caller's environment, and nobody to tell of what that lacks. */
+		if (run->invocation.order->restart.when && !text_same(getenv(name), value))
+			return fail(err,
+				    "--restart: %s holds a secret, which is not stored; export it, "
+				    "and write '-e %s'",
+				    name, name);
 		APPEND(line->withheld, name);
-		return;
+		return 0;
 	}
 
 	const char *variable = pool_format("%s=%s", name, value);
@@ -103,26 +111,26 @@ static void keep_variable(const struct run *run, const struct argument *given,
 	APPEND(line->environment, variable);
 	if (variable_is_suspect(variable))
 		APPEND(line->suspects, variable);
+	return 0;
 }
 
 static int store_line(const struct run *run, struct error *err)
 {
 	struct container_line line = run->invocation.order->line;
 
+	line.image = run->policy.image.reference;
 	line.digest = run->image.digest;
 	/* By now a placeholder has taken the place of any key in it. */
 	strings_extend(&line.command, run->invocation.line.operands);
 	FOR_EACH (given, run->invocation.line.given)
 		if (text_equal(given->option->name, "env") ||
 		    text_equal(given->option->name, "setenv"))
-			keep_variable(run, given, &line);
+			TRY(keep_variable(run, given, &line, err));
 
 	json_auto_t *stored = json_from_struct(&line, line_fields, 0);
 
 	json_object_set_new(stored, "environment", json_byte_list(line.environment));
 	json_object_set_new(stored, "format", json_integer(STORED_FORMAT));
-	/* A task that --resume makes a container of may have been one before. */
-	unlinkat(run->task.folder, CONTAINER_FILE, 0);
 
 	const char *text = json_line(stored);
 	autoclose int file = open_without_links(run->task.folder, CONTAINER_FILE,
@@ -133,20 +141,32 @@ static int store_line(const struct run *run, struct error *err)
 	return 0;
 }
 
-int container_begin(struct run *run, struct error *err)
+/* On another image they would hide the wrong files, and the container would start with a mix. */
+static int check_changes_fit(const struct run *run, struct error *err)
 {
-	if (!run->invocation.order || container_exists(run))
+	struct container_line line;
+
+	if (!run->policy.image.writable || !run->image.root ||
+	    !file_exists(run->task.folder, TASK_ROOT) ||
+	    container_load(&run->task, &line, IGNORED) < 0 ||
+	    text_equal(line.digest, run->image.digest))
 		return 0;
-	TRY(store_line(run, err));
-	return image_hold_for(run->task.folder, run->image.digest, err);
+	return fail(err, "the container %s has changes to another image; name %s", run->task.name,
+		    text_after(line.digest, "folder:") ?: line.digest);
 }
 
-int container_log_creation(struct run *run, struct error *err)
+int container_begin(struct run *run, struct error *err)
 {
-	(void)err;
-	if (run->invocation.order && !container_exists(run))
+	if (container_exists(run) || !run->task.record.container)
+		return 0;
+	TRY(check_changes_fit(run, err));
+	if (!run->invocation.order)
+		return 0;
+	/* A task that --resume makes a container of may have been one before. */
+	if (unlinkat(run->task.folder, CONTAINER_FILE, 0) < 0)
 		container_event(&run->task, "create", NULL);
-	return 0;
+	TRY(store_line(run, err));
+	return image_hold_for(run->task.folder, run->image.digest, err);
 }
 
 /* Creating it */
@@ -165,7 +185,6 @@ static int record_creation(struct run *run, struct error *err)
 	TRY(task_begin(&run->task, &note, err));
 	TRY(container_begin(run, err));
 	TRY(volumes_provide(run, err));
-	TRY(container_log_creation(run, err));
 	if (name_file && create_file(AT_FDCWD, name_file, run->task.name) < 0)
 		return fail_errno(err, "--cidfile: cannot make %s", name_file);
 	return 0;
@@ -185,10 +204,6 @@ int container_create(struct run *run, const struct policy *policy,
 	if (!run->command[0])
 		return fail(err, "%s names no command of its own; write one after its name",
 			    policy->image.reference);
-	/* Only to keep them out of what is stored. */
-	FOR_EACH (value, run->secrets.values)
-		if (!value->secret->mint)
-			value_fetch(value, IGNORED);
 	run->id = new_run_id();
 	run->state = state;
 	TRY(task_create(&run->state, run_name(run), &run->task, err));
@@ -280,11 +295,14 @@ void container_amend(const struct run *run, struct task_record *note)
 	note->container = note->container ?: earlier->container;
 	if (order && order->stop_signal)
 		note->stop_signal = order->stop_signal;
+	if (earlier->container) {
+		note->created = earlier->created;
+		note->labels = note->labels ?: json_incref(earlier->labels);
+	}
 	if (!container_exists(run))
 		return;
-	note->created = earlier->created;
 	/* This run names it by its digest. */
-	note->image = earlier->image;
+	note->image = order->line.image;
 	note->has_new_workspace = !run->kind->reopen;
 	if (order->is_restart) {
 		note->restarts = earlier->restarts + 1;
@@ -315,6 +333,12 @@ int container_fall_back(struct task *task, struct error *err)
 
 /* Restarts */
 
+void container_note_signal(struct run *run, int number)
+{
+	run->is_told_to_end |= number == SIGINT || number == SIGTERM || number == SIGQUIT;
+	container_event(&run->task, "kill", json_pack("{si}", "signal", number));
+}
+
 /* A stop, and a limit of cordon's, end it for good. */
 static bool is_due_for_restart(struct restart_policy policy, int64_t restarts,
 			       const struct task_record *ending)
@@ -334,7 +358,7 @@ void container_plan_restart(const struct run *run, struct task_record *note)
 
 	if (run->is_to_restart) {
 		note->restart_due = clock_calendar();
-	} else if (order && !run->exec_failure &&
+	} else if (order && !run->exec_failure && !run->is_told_to_end &&
 		   is_due_for_restart(order->restart, record->restarts, note)) {
 		note->restart_wait = MIN(MAX(2 * last_wait, BACK_OFF_LEAST), BACK_OFF_MOST);
 		note->restart_due = clock_calendar() + note->restart_wait;

@@ -19,7 +19,8 @@ struct run;
 struct container_line {
 	const char *directory; /* in which its relative paths start */
 	strings flags;	       /* without the variables, and without those that are for one run */
-	const char *digest;    /* of its image */
+	const char *image;     /* as the line named it */
+	const char *digest;
 	strings command;
 	strings environment; /* NAME=VALUE */
 	strings suspects;    /* those of them that a task could have written */
@@ -35,7 +36,7 @@ struct restart_policy {
 
 /* What `cordon docker` asks of a run, besides cordon's options. */
 struct container_order {
-	struct container_line line; /* its `directory`, `flags` and `lacking` */
+	struct container_line line; /* `directory`, `flags` and `lacking`; or the stored `image` */
 	bool only_creates;
 	bool outlives_client; /* which then passes on no signal */
 	bool unshown[3];      /* the streams that go to the log alone */
@@ -63,9 +64,10 @@ int container_reopen(struct run *run, struct error *err);
 int container_close_again(struct run *run, struct error *err);
 /* Before the run's first note is written. */
 void container_amend(const struct run *run, struct task_record *note);
-/* The stages for a new one. The second stores its line, and holds its image. */
-int container_log_creation(struct run *run, struct error *err);
+/* The stage that stores the line of a new one, and holds its image. */
 int container_begin(struct run *run, struct error *err);
+/* For a signal that the user has sent it. */
+void container_note_signal(struct run *run, int number);
 /* Adds to the note of its end when it is to start again, if it is. */
 void container_plan_restart(const struct run *run, struct task_record *note);
 

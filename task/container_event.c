@@ -27,6 +27,4 @@ void container_event_of_end(const struct task *task)
 	if (task->record.cause == CAUSE_OUT_OF_MEMORY)
 		container_event(task, "oom", NULL);
 	container_event(task, "die", json_pack("{si}", "status", task->record.status));
-	if (task->record.cause == CAUSE_STOPPED)
-		container_event(task, "stop", NULL);
 }

@@ -201,7 +201,7 @@ static int make_plan(struct run *run, struct error *err)
 	TRY(host_survey_take(&run->policy, &run->state, run->workspace, request.unmade, &run->host,
 			     err));
 	TRY(plan_task(&request, &run->plan, &run->search, err));
-	run->plan.mounts.keeps_changes = run->invocation.container && !run->invocation.remove;
+	run->plan.mounts.keeps_changes = run->task.record.container && !run->invocation.remove;
 	return 0;
 }
 
@@ -410,7 +410,7 @@ static int start_command(struct run *run, struct error *err)
 			   .policy = policy_describe(&run->declared), .limits = limits,
 			   .mounts = own_mounts_numbers(&run->storage.mounts),
 			   .user = { identity->name, identity->inner.uid, identity->inner.gid },
-			   .directory = run->plan.directory,
+			   .directory = run->plan.directory, .root_home = home_in_root(&run->plan),
 			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
 			   .logged = run->streams.copy, .has = HAS_START),
 		      err));
@@ -459,7 +459,6 @@ static const struct stage {
 	{ .name = "mounts", .prepare = guarded_survey, .part_of = EVERY_RUN },
 	/* Before anything else is made, so that the reaper can undo whatever follows. */
 	{ .name = "journal", .prepare = open_journal },
-	{ .name = "audit", .prepare = container_log_creation, .part_of = TASK_ONLY },
 	{ .name = "journal", .prepare = container_begin, .part_of = TASK_ONLY },
 	{ .name = "journal", .prepare = guarded_note, .part_of = TASK_ONLY },
 	{ .name = "limits", .prepare = prepare_limits },

@@ -135,16 +135,16 @@ static int set_lock(int file, short type, off_t byte)
 	return fcntl(file, F_SETLKW, &lock);
 }
 
-static int open_lock(const char *folder, int flags)
+/* Whoever comes first makes it, or a long pause could begin in the middle of a short one. */
+static int open_lock(const char *folder)
 {
-	return open_without_links(AT_FDCWD, path_join(folder, LOCK_FILE), O_RDWR | flags,
-				  flags & O_CREAT ? 0600 : 0);
+	return open_without_links(AT_FDCWD, path_join(folder, LOCK_FILE), O_RDWR | O_CREAT, 0600);
 }
 
 int pause_task(const char *folder, pid_t init, pid_list *threads, struct error *err)
 {
 	/* Open, and so locked, for as long as this process lives. */
-	int file = open_lock(folder, 0);
+	int file = open_lock(folder);
 	struct flock holder = one_byte(F_WRLCK, BYTE_OF_HOLDER);
 	bool is_held = file >= 0 && set_lock(file, F_RDLCK, BYTE_OF_CHANGE) == 0 &&
 		       fcntl(file, F_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
@@ -154,7 +154,7 @@ int pause_task(const char *folder, pid_t init, pid_list *threads, struct error *
 
 int pause_for_long(const char *folder, pid_t init, struct error *err)
 {
-	autoclose int file = open_lock(folder, O_CREAT);
+	autoclose int file = open_lock(folder);
 
 	if (file < 0 || set_lock(file, F_WRLCK, BYTE_OF_CHANGE) < 0 ||
 	    set_lock(file, F_WRLCK, BYTE_OF_HOLDER) < 0)

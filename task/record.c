@@ -155,6 +155,7 @@ static const struct json_field fields[] = {
 	{ "mounts", AS_STRUCT, AT(mounts), .fields = mount_fields },
 	{ "user", AS_STRUCT, AT(user), .fields = user_fields },
 	{ "directory", AS_BYTES, AT(directory) },
+	{ "root_home", AS_BYTES, AT(root_home) },
 	{ "policy_rev", AS_TEXT, AT(policy_rev) },
 	{ "policy", AS_TEXTS, AT(policy), HAS_START },
 	{ "limits", AS_OBJECT, AT(limits) },

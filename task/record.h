@@ -145,8 +145,9 @@ struct task_record {
 	struct task_user {
 		const char *name;
 		int64_t uid, gid;
-	} user; /* who it is inside */
+	} user;		       /* who it is inside */
 	const char *directory; /* in which its command starts */
+	const char *root_home; /* home_in_root() */
 	const char *policy_rev;
 	strings policy;
 	json_t *limits;

@@ -196,6 +196,8 @@ static int wind_up(struct run *run, struct ending ending, struct error *err)
 	if (audit(&run->state, "exit", run->id, fields, err) < 0)
 		complain_of(err);
 	container_event_of_end(&run->task);
+	if (run->was_stopped)
+		container_event(&run->task, "stop", NULL);
 
 	/*
 	 * Not its folder too: freeing a block can cost a millisecond, which the reaper can spare.

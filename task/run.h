@@ -64,9 +64,11 @@ struct run {
 	struct storage storage;
 	struct idleness idleness;
 	struct login_watch logins;
-	int exec_failure;   /* 126 or 127, if a detached container's command could not be run */
-	bool is_to_restart; /* by `docker restart`, so that --rm leaves it */
-	int64_t began;	    /* when the command started */
+	int exec_failure;    /* 126 or 127, if a detached container's command could not be run */
+	bool is_to_restart;  /* by `docker restart`, so that --rm leaves it */
+	bool was_stopped;    /* by `stop`, and not by `kill` or a signal to its client */
+	bool is_told_to_end; /* by a signal, so that its restart policy does not count */
+	int64_t began;	     /* when the command started */
 	int64_t deadline;
 	struct streams streams; /* last, as its buffers are */
 };

@@ -7,6 +7,7 @@
 #include "mounts/build.h"
 #include "task/home/home.h"
 #include "task/home/memory_worktrees.h"
+#include "task/kept_root.h"
 #include "task/run.h"
 #include "task/volumes.h"
 
@@ -95,18 +96,27 @@ int storage_serve(struct storage *storage, const struct pollfd watched[STORAGE_W
 	return -1;
 }
 
-/* A container's home can be a folder of its root, which outlasts the run as well. */
+/* A container's root outlasts the run as well, and its home can be a folder of that. */
 static void scrub_kept_root(const struct run *run)
 {
-	if (!run->task.record.container || !run->plan.mounts.changes)
+	const struct task_record *record = &run->task.record;
+	sought_list sought = secrets_to_seek(run);
+	sought_list secrets = { 0 };
+
+	if (!record->container || !run->plan.mounts.changes ||
+	    (record->remove && !run->is_to_restart))
 		return;
-	FOR_EACH (variable, run->plan.environment)
-		if (text_after(*variable, "HOME="))
-			home_secrets_remove(
-				run->task.folder,
-				pool_format(TASK_ROOT "/upper%s",
-					    path_tidy(text_after(*variable, "HOME="), "/")),
-				secrets_to_seek(run), "container");
+	if (record->root_home)
+		home_secrets_remove(run->task.folder,
+				    pool_format(TASK_ROOT "/upper%s", record->root_home), sought,
+				    "container");
+	/* The others are keys that -e gave, which the container has in its variables for good. */
+	FOR_EACH (each, sought)
+		FOR_EACH (value, run->secrets.values)
+			if (text_equal(value->secret->name, each->name))
+				APPEND(secrets, *each);
+	kept_root_blank_secrets(run->plan.mounts.changes, secrets,
+				clock_calendar() - (clock_now() - run->began));
 }
 
 void storage_end(struct run *run)

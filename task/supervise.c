@@ -9,7 +9,6 @@
 #include "common/fate.h"
 #include "common/units.h"
 #include "task/background_reap.h"
-#include "task/container_event.h"
 #include "task/control.h"
 #include "task/exec.h"
 #include "task/freeze.h"
@@ -81,6 +80,8 @@ static void pass_on_signal(struct supervision *watch)
 
 	if (!number)
 		return;
+	if (watch->run->sandbox.init && (is_request_to_stop || number == SIGINT))
+		container_note_signal(watch->run, number);
 	sandbox_signal(&watch->run->sandbox, number);
 	/* A program may take Ctrl-C for an ordinary key, so that starts no countdown. */
 	if (is_request_to_stop || (number == SIGINT && !watch->run->sandbox.init))
@@ -93,7 +94,7 @@ static void signal_task(struct supervision *watch, int number)
 	sandbox_signal(&watch->run->sandbox, number);
 }
 
-/* Only this process knows their values, and where in an image the home is. */
+/* Only this process knows their values. */
 static void scrub(const struct run *run, int peer, struct error *answer)
 {
 	POOL_SCOPE;
@@ -104,7 +105,7 @@ static void scrub(const struct run *run, int peer, struct error *answer)
 		return;
 	}
 	home_secrets_remove(layer, TASK_HOME, secrets_to_seek(run), "snapshot");
-	home_settle_in_root(layer, run->plan.environment, secrets_to_seek(run));
+	home_settle_in_root(layer, run->task.record.root_home, secrets_to_seek(run));
 }
 
 /* Its timeout goes on meanwhile, but to be paused is not to be idle. */
@@ -160,10 +161,13 @@ static void serve_request(struct supervision *watch)
 		run_publish(run, request.hosts, &answer);
 	if (request.kind == REQUEST_HOST_PORTS)
 		run_add_host_ports(run, request.hosts, &answer);
-	if (request.kind == REQUEST_STOP)
+	if (request.kind == REQUEST_STOP) {
+		run->was_stopped |= request.signal != SIGKILL || request.grace;
 		begin_stopping(watch, CAUSE_STOPPED, request.grace);
-	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) && request.signal > 0) {
-		container_event(&run->task, "kill", json_pack("{si}", "signal", request.signal));
+	}
+	if ((request.kind == REQUEST_STOP || request.kind == REQUEST_SIGNAL) &&
+	    request.signal > 0) {
+		container_note_signal(run, request.signal);
 		signal_task(watch, request.signal);
 	}
 	if (request.kind == REQUEST_SIZE)

@@ -91,12 +91,26 @@ static int check_status(const char *status, struct error *err)
 {
 	return name_matches(status, STATES)
 		       ? 0
-		       : fail(err, "write created, running, paused, exited or dead");
+		       : fail(err, "write created, running, paused, restarting, exited or dead");
 }
 
 static bool has_status(const void *task, const char *status)
 {
 	return container_is(task, status);
+}
+
+static int check_health(const char *health, struct error *err)
+{
+	return name_matches(health, "starting healthy unhealthy none")
+		       ? 0
+		       : fail(err, "write starting, healthy, unhealthy or none");
+}
+
+/* No health check is ever run. */
+static bool has_health(const void *task, const char *health)
+{
+	(void)task;
+	return text_equal(health, "none");
 }
 
 static int check_code(const char *code, struct error *err)
@@ -182,6 +196,7 @@ static const struct criterion criteria[] = {
 	{ "ancestor", has_image },
 	{ "exited", has_exited, check_code },
 	{ "expose", exposes, check_ports },
+	{ "health", has_health, check_health },
 	{ "id", has_id },
 	{ "label", has_label, .needs_all = true },
 	{ "name", has_name, check_name },

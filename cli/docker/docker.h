@@ -225,7 +225,8 @@ bool mounts_have(const struct docker_request *request, const char *target);
 /* volumes.c */
 extern const struct docker_command docker_volume_commands[];
 
-/* Adds the mounts of the containers that --volumes-from names. `described` is NULL for a new one. */
+/* Adds the mounts of the containers that --volumes-from names. `described` is NULL for a new one.
+ */
 int volumes_inherit(struct docker_request *request, const json_t *described, struct error *err);
 /* Those that go with `rm -v`, for volumes_release(). */
 strings volumes_of_container(const struct state *state, const char *name);
@@ -268,8 +269,11 @@ int template_print_details(const char *format, const json_t *objects, struct err
 /* events.c */
 extern const struct docker_command docker_event_commands[];
 
+/* times.c */
 /* How long before `now`, Unix seconds, or a date, which is local unless it has a zone. */
-bool events_read_time(const char *text, int64_t now, int64_t *time);
+bool docker_read_time(const char *text, int64_t now, int64_t *time);
+int docker_take_time(const char *text, int64_t *time, struct error *err);
+int flag_pass_time(struct docker_request *request, const char *value, struct error *err);
 
 /* system.c */
 extern const struct docker_command docker_system_commands[];

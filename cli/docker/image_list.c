@@ -33,30 +33,11 @@ static const char *created(const struct stored_image *image)
 	return image->settings.created ?: image->pulled;
 }
 
-/* RFC 3339, or a day; in whole seconds. */
-static bool read_time(const char *text, int64_t *calendar)
-{
-	struct tm parts = { 0 };
-	const char *rest = strptime(text, "%Y-%m-%d", &parts);
-
-	if (rest && rest[0])
-		rest = strptime(rest, "T%H:%M:%S", &parts);
-	if (rest && rest[0] == '.')
-		rest += 1 + strspn(rest + 1, TEXT_DIGITS);
-	if (rest && rest[0])
-		rest = strptime(rest, "%z", &parts);
-
-	long offset = parts.tm_gmtoff;
-
-	*calendar = SECONDS(timegm(&parts) - offset);
-	return rest && !rest[0];
-}
-
 static int64_t created_at(const struct stored_image *image)
 {
 	int64_t calendar;
 
-	return read_time(created(image), &calendar) ? calendar : 0;
+	return docker_read_time(created(image), 0, &calendar) ? calendar : 0;
 }
 
 static strings names_of(const struct stored_image *image)
@@ -203,33 +184,16 @@ static int check_image(const char *word, struct error *err)
 	return docker_image_find(&state, word, &(struct image_match){ 0 }, err);
 }
 
-/* A bare number is Unix seconds, and no duration. */
-static bool read_until(const char *text, int64_t *calendar)
-{
-	uint64_t seconds;
-	int64_t age;
-
-	if (text_to_number(text, UINT32_MAX, &seconds))
-		*calendar = SECONDS((int64_t)seconds);
-	else if (text_to_duration(text, &age))
-		*calendar = clock_calendar() - age;
-	else
-		return read_time(text, calendar);
-	return true;
-}
-
 static int check_until(const char *text, struct error *err)
 {
-	return read_until(text, &(int64_t){ 0 })
-		       ? 0
-		       : fail(err, "write a duration such as 24h, a day, or a time in RFC 3339");
+	return docker_take_time(text, &(int64_t){ 0 }, err);
 }
 
 static bool is_until(const void *item, const char *text)
 {
 	int64_t calendar;
 
-	return read_until(text, &calendar) &&
+	return docker_read_time(text, clock_calendar(), &calendar) &&
 	       created_at(((const struct listed *)item)->image) < calendar;
 }
 

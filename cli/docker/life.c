@@ -112,10 +112,10 @@ static const struct docker_flag prune_flags[] = {
 
 static const struct docker_flag logs_flags[] = {
 	{ "follow", 'f', NULL, flag_pass },
-	{ "since", 0, "TIME", flag_pass_if_set },
+	{ "since", 0, "TIME", flag_pass_time },
 	{ "tail", 'n', "N", flag_pass },
 	{ "timestamps", 't', NULL, flag_pass },
-	{ "until", 0, "TIME", flag_pass_if_set },
+	{ "until", 0, "TIME", flag_pass_time },
 	{ 0 },
 };
 

@@ -12,16 +12,14 @@
 #include "store/volumes.h"
 
 /* Returns 0 if there is none. */
-static int look_up(const struct state *state, const char *name, bool *is_up, struct error *err)
+static int look_up(const struct state *state, const char *name, struct task_row *row,
+		   struct error *err)
 {
 	autoclosetask struct task task = TASK_CLOSED;
 
 	if (task_find(state, name, &task, err) < 0)
 		return task.folder < 0 ? 0 : -1;
-
-	const struct task_row row = listing_row(&task);
-
-	*is_up = container_is_up(&row) || row.state == STATE_STARTING || row.state == STATE_STALE;
+	*row = listing_row(&task);
 	return 1;
 }
 
@@ -29,10 +27,12 @@ static int look_up(const struct state *state, const char *name, bool *is_up, str
 static strings kill_running(const struct state *state, strings names)
 {
 	strings running = { 0 };
-	bool is_up;
+	struct task_row row;
 
 	FOR_EACH (name, names)
-		if (look_up(state, *name, &is_up, IGNORED) > 0 && is_up)
+		if (look_up(state, *name, &row, IGNORED) > 0 &&
+		    (container_is_up(&row) || row.state == STATE_STARTING ||
+		     row.state == STATE_STALE))
 			APPEND(running, *name);
 	/* One that has ended by itself meanwhile is no failure; one that still runs is, for rm. */
 	kill_tasks(state, running);
@@ -42,10 +42,13 @@ static strings kill_running(const struct state *state, strings names)
 static int remove_one(const struct state *state, const char *name, bool force, bool was_killed,
 		      struct error *err)
 {
-	bool is_up;
-	int exists = look_up(state, name, &is_up, err);
+	struct task_row row;
+	int exists = look_up(state, name, &row, err);
 
 	TRY(exists);
+	/* Between two runs nobody has its lock, which is all that a removal heeds. */
+	if (exists && container_is(&row, "restarting") && !force)
+		return fail(err, "%s is restarting; stop it first, or give -f", name);
 	if (exists)
 		TRY(removal_by_name(state, name, (struct removal){ 0 }, err));
 	/* One that was started with --rm is gone once it has been killed. */
@@ -80,7 +83,7 @@ int containers_remove(struct docker_request *request, struct error *err)
 }
 
 struct choice {
-	int64_t until; /* 0 for any age */
+	int64_t until; /* INT64_MAX for any age */
 	strings labels, without;
 };
 
@@ -92,11 +95,10 @@ static int read_filter(const char *filter, struct choice *choice, struct error *
 		APPEND(choice->without, text_after(filter, "label!="));
 	else if (!text_after(filter, "until="))
 		return fail(err, "write until=TIME, label=KEY[=VALUE] or label!=KEY[=VALUE]");
-	else if (choice->until)
+	else if (choice->until < INT64_MAX)
 		return fail(err, "give until only once");
 	else
-		return option_set_time((struct option_target){ .field = &choice->until },
-				       text_after(filter, "until="), err);
+		return docker_take_time(text_after(filter, "until="), &choice->until, err);
 	return 0;
 }
 
@@ -116,7 +118,7 @@ static bool is_chosen(const struct choice *choice, const struct task_row *task)
 	clock_from_stamp(task->record.created ?: "", &created);
 	/* Only whether it is set: a row does not keep the object. */
 	return task->record.container && !task->is_locked && !container_is_up(task) &&
-	       (!choice->until || created <= choice->until) && has_labels(task, choice->labels) &&
+	       created <= choice->until && has_labels(task, choice->labels) &&
 	       (!choice->without.count || !has_labels(task, choice->without));
 }
 
@@ -132,7 +134,7 @@ static bool is_confirmed(void)
 int containers_prune(struct docker_request *request, struct error *err)
 {
 	autoendmeter struct meter meter = { .of_freed = true };
-	struct choice choice = { 0 };
+	struct choice choice = { .until = INT64_MAX };
 	task_rows tasks = { 0 };
 	strings removed = { 0 };
 	struct state state;

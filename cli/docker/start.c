@@ -147,6 +147,7 @@ static int run_again(const struct docker_request *asked, const struct found *fou
 	if (request.help)
 		return fail(err, "the stored line of %s is damaged", found->order.name);
 	caller_move_near(found->line.directory);
+	request.order.line.image = found->line.image;
 	request.order.name = found->order.name;
 	request.order.last_run = restart_of ?: found->order.last_run;
 	request.order.has_worktree = found->order.has_worktree;

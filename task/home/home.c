@@ -8,6 +8,7 @@
 #include "common/fate.h"
 #include "common/remove.h"
 #include "policy/plan/credentials.h"
+#include "policy/plan/environment.h"
 #include "task/home/scratch_view.h"
 #include "task/summary.h"
 #include "worktree/underlay.h"
@@ -273,8 +274,6 @@ enum {
 	FILE_BYTES_MOST = 1 << 20,
 	BYTES_MOST = 64 << 20,
 	ENTRIES_MOST = 10000,
-	/* A shorter value, such as "postgres", may be in a file by chance. */
-	TOKEN_LEAST = 12,
 };
 
 struct search {
@@ -296,7 +295,7 @@ static const char *find_secret(const struct search *search, int folder, const ch
 
 	FOR_EACH (sought, search->sought)
 		FOR_EACH (token, sought->tokens)
-			if (size > 0 && strlen(*token) >= TOKEN_LEAST &&
+			if (size > 0 && strlen(*token) >= SOUGHT_TOKEN_LEAST &&
 			    memmem(bytes, (size_t)size, *token, strlen(*token)))
 				found = sought->name;
 	free(bytes);
@@ -356,15 +355,20 @@ void home_secrets_remove(int folder, const char *name, sought_list sought, const
 	}
 }
 
-void home_settle_in_root(int layer, strings environment, sought_list sought)
+const char *home_in_root(const struct plan *plan)
 {
-	FOR_EACH (variable, environment) {
-		const char *home = text_after(*variable, "HOME=");
-		const char *name = home ? pool_format(TASK_ROOT "%s", path_tidy(home, "/")) : NULL;
+	const char *home = environment_get(plan->environment, "HOME");
 
-		if (name) {
-			home_settle(layer, name, (home_points){ 0 }, "the snapshot");
-			home_secrets_remove(layer, name, sought, "snapshot");
-		}
-	}
+	return home && plan->mounts.changes ? path_tidy(home, "/") : NULL;
+}
+
+void home_settle_in_root(int layer, const char *home, sought_list sought)
+{
+	if (!home)
+		return;
+
+	const char *name = pool_format(TASK_ROOT "%s", home);
+
+	home_settle(layer, name, (home_points){ 0 }, "the snapshot");
+	home_secrets_remove(layer, name, sought, "snapshot");
 }

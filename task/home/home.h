@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "launcher/plan.h"
 #include "policy/plan/mounts.h"
 #include "task/record.h"
 #include "worktree/host/leaks.h"
@@ -27,5 +28,7 @@ void home_settle(int folder, const char *name, home_points points, const char *w
  * this deletes and names each such file. Output that has one of the values is only named.
  */
 void home_secrets_remove(int folder, const char *name, sought_list sought, const char *whose);
-/* Both, for a home that is among a layer's changes to an image. `environment` is the task's. */
-void home_settle_in_root(int layer, strings environment, sought_list sought);
+/* Where a task with a writable root has its home, or NULL. */
+const char *home_in_root(const struct plan *plan);
+/* Both, for that home among a layer's changes to an image. */
+void home_settle_in_root(int layer, const char *home, sought_list sought);

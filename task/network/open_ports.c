@@ -64,7 +64,10 @@ int run_announce_ports(struct run *run, struct error *err)
 		if (port->asked.port)
 			continue;
 		TRY(log_port(run, port, err));
-		say("the task's port %u is at %s", port->asked.inner_port, port_address(port));
+		/* Docker's clients ask `port`, and some take any word here for a failure. */
+		if (!run->invocation.order)
+			say("the task's port %u is at %s", port->asked.inner_port,
+			    port_address(port));
 	}
 	return note_ports(run, err);
 }

@@ -82,7 +82,9 @@ int secrets_fetch(struct run *run, struct error *err)
 	secret_values *values = &run->secrets.values;
 
 	TRY(values_make(secrets_in_effect(&run->policy), values, err));
-	if (run->purpose == RUN_PREVIEW)
+	/* `docker create` needs them, to keep them out of what it stores. */
+	if (run->purpose == RUN_PREVIEW &&
+	    !(run->invocation.order && run->invocation.order->only_creates))
 		return 0;
 	if (values->count < run->policy.secrets.chosen.count)
 		say("with --network none, a secret for the broker has no effect");

@@ -99,12 +99,18 @@ static int survey(struct taking *work, struct error *err)
 	return 0;
 }
 
-/* An ended task's changes to an image are gone, but not those that it was given. */
+static bool has_own_changes(const struct taking *work)
+{
+	const struct task_record *record = &work->task->record;
+
+	return record->writable_root && (work->is_running || record->container);
+}
+
+/* An ended task's changes to an image may be gone, but not those that it was given. */
 static int find_image(struct taking *work, const char **digest, struct error *err)
 {
 	const struct task *task = work->task;
-	const char *own =
-		work->is_running && task->record.writable_root ? task->record.image_digest : NULL;
+	const char *own = has_own_changes(work) ? task->record.image_digest : NULL;
 
 	*digest = work->worktree.underlay.image ?: own;
 	if (own && !text_equal(own, *digest))
@@ -177,7 +183,7 @@ static int copy_folders(const struct taking *work, struct error *err)
 	TRY(copy_part(work, TASK_HOME, path_join(task->path, TASK_HOME), NULL, err));
 	if (work->image.root)
 		TRY(copy_part(work, TASK_ROOT,
-			      work->is_running ? changes : path_join(work->layer, "none"),
+			      has_own_changes(work) ? changes : path_join(work->layer, "none"),
 			      work->image.root, err));
 	TRY(copy_plain(work, "git", false, err));
 	TRY(copy_plain(work, "origin", true, err));
@@ -215,6 +221,7 @@ static int settle_home(const struct taking *work, struct error *err)
 	if (layer < 0)
 		return fail_errno(err, "cannot open %s", work->layer);
 	home_settle(layer, TASK_HOME, work->task->record.points, "the snapshot");
+	home_settle_in_root(layer, work->task->record.root_home, (sought_list){ 0 });
 	if (work->is_running && (work->task->record.sought.count || work->image.root))
 		TRY(scrub(work->task, layer, err));
 	unlinkat(layer, TASK_HOME, AT_REMOVEDIR);
@@ -227,7 +234,7 @@ static const char *stamp_of(const struct task *task)
 	strings digests = list_of(task->record.run_id);
 	int64_t changed = 0;
 
-	FOR_EACH (name, text_words(TASK_WORKTREE " " TASK_HOME " git")) {
+	FOR_EACH (name, text_words(TASK_WORKTREE " " TASK_HOME " git " TASK_ROOT "/upper")) {
 		const struct tree_stamp stamp = tree_stamp(path_join(task->path, *name));
 
 		APPEND(digests, stamp.digest);

@@ -154,11 +154,13 @@ void work_undo_moves(const struct task *task)
 
 void work_tidy(const struct task *task)
 {
+	const struct task_record *record = &task->record;
 	const char *changes = image_root_changes(task->path);
+	bool is_to_go = record->remove && record->ended && record->restart_due <= 0;
 
 	work_undo_moves(task);
-	/* A container keeps its files until it is removed. */
-	if (task->record.writable_root && !task->record.container &&
+	/* A container keeps its files until it is removed, which unsaved work can put off. */
+	if (record->writable_root && (!record->container || is_to_go) &&
 	    remove_tree(task->folder, path_name(changes)) < 0)
 		complain("cannot remove %s: %s", changes, strerror(errno));
 	home_settle(task->folder, TASK_HOME, task->record.points, task->name);

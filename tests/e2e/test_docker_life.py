@@ -111,12 +111,36 @@ def test_no_secret_and_no_password_of_a_proxy_is_stored(ordinary, image):
     given = {"TOKEN": TOKEN, "COPY": f"a {TOKEN}", "ALL_PROXY": "socks5://me:hunter2@127.0.0.1:9"}
     docker(ordinary, "create", "--name", "c", "--policy", policy, "--secret", "TOKEN", "-e", "COPY",
            "-e", "ALL_PROXY", "--upstream-proxy", proxy, image,
-           "sh", "-c", "echo $COPY | wc -c; echo $TOKEN >~/.netconfig", env=given)
+           "sh", "-c", "echo $COPY | wc -c; echo $TOKEN >~/.netconfig; "
+           "echo a $TOKEN $TOKEN b >/conf; chmod 400 /conf",
+           env=given)
     assert "--upstream-proxy" in docker(ordinary, "start", "c", env=given, status=1).stderr
     again = ["start", "-a", "--upstream-proxy", proxy, "c"]
     assert "the variable COPY" in docker(ordinary, *again, env={"TOKEN": TOKEN}, status=1).stderr
     assert lines(ordinary, *again, env=given) == [str(len(TOKEN) + 3)]
     assert ordinary.call(["grep", "-rlE", f"{TOKEN}|hunter2", ordinary.state], status=None).stdout == ""
+    kept, blanks = ordinary.state / "tasks/c/root/upper/conf", "x" * len(TOKEN)
+    assert (kept.read_text(), kept.stat().st_mode & 0o777) == (f"a {blanks} {blanks} b\n", 0o400)
+    policy.write_text("[secret TOKEN]\nhost = api.test\n")
+    refused = docker(ordinary, "create", "--policy", policy, "--secret", "TOKEN", image, "echo", TOKEN,
+                     env=given, status=None)
+    assert "is on the command line" in refused.stderr and ordinary.folders() == ["c"]
+
+
+def test_a_stopped_container_is_resumed_and_forked_with_its_root(user, run):
+    run(user, "--name c -u 0 -l a=b --in-place=false -v .:/w", f"{COUNTING}; echo a >~/.git-credentials")
+    shown = ["inspect", "-f", "{{.Created}} {{.Config.Image}} {{.Config.Labels}}", "c"]
+    before = lines(user, *shown)
+    assert user.cordon("run", "--resume", "c").stdout == "2\n"
+    assert user.cordon("fork", "c", "--", "sh", "-c", f"{COUNTING}; ls -A ~").stdout == "3\n"
+    other = images.busybox(Env=["PATH=/bin"]).layout(user.folder / "other")
+    assert "another image" in user.task("true", "--resume", "c", "--writable-root", "--image", other,
+                                        status=125).stderr
+    user.task("true", "--resume", "c")
+    assert lines(user, "ps", "-aq", "-f", "label=a=b", "-f", "health=none") == ["c"]
+    assert lines(user, "start", "-a", "c") == ["3"] and lines(user, *shown) == before
+    assert lines(user, "logs", "--since", "0", "--until", "2100-01-01T00:00:00+01:00", "c") == ["1", "3"]
+    assert lines(user, "ps", "-aq", "-f", "health=healthy") == [] and kinds(user, "c").count("create") == 1
 
 
 def test_a_paused_container_does_nothing_until_it_is_unpaused_or_stopped(user, run):
@@ -138,7 +162,7 @@ def test_a_paused_container_does_nothing_until_it_is_unpaused_or_stopped(user, r
     assert [kind for kind in kinds(user, "c") if "pause" in kind] == ["pause", "unpause"] * 2
     for words in (["start"], ["pause"], ["kill"]):
         docker(user, *words, "c")
-    assert state(user, "c") == "exited 137"
+    assert state(user, "c") == "exited 137" and kinds(user, "c").count("stop") == 1
 
 
 def test_restart_keeps_a_container_with_rm_and_a_dead_one_starts_again(ordinary, run):
@@ -166,6 +190,15 @@ def test_a_restart_policy_makes_probed_runs_until_its_bound_or_a_stop(ordinary, 
     wait_until(lambda: "2" in lines(ordinary, "logs", "d"), "it has run again")
     docker(ordinary, "stop", "d")
     assert state(ordinary, "d").startswith("exited")
+    amend_journal(ordinary, "d", restart_due=2**50)
+    assert "is restarting" in docker(ordinary, "rm", "d", status=1).stderr
+    docker(ordinary, "rm", "-f", "d")
+    assert run(ordinary, "-d --name e --restart always -p 80", WAITING).stderr == ""
+    wait_until(lambda: lines(ordinary, "logs", "e") == ["ready"], "it is ready")
+    docker(ordinary, "kill", "-s", "TERM", "e")
+    assert lines(ordinary, "wait", "e") == ["7"] and state(ordinary, "e") == "exited 7"
+    assert "export it" in run(ordinary, "--restart always -e all_proxy=http://me:pw@127.0.0.1:9", "true",
+                              status=125).stderr
     assert "contradict" in run(ordinary, "--rm --restart always", "true", status=125).stderr
 
 

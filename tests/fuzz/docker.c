@@ -48,5 +48,5 @@ static void fuzz(struct slice input)
 	else if (text_equal(request.command->names, "inspect"))
 		check_result(template_print_details(request.format, details, &err), &err);
 	else if (request.since)
-		events_read_time(request.since, 0, &(int64_t){ 0 });
+		docker_read_time(request.since, 0, &(int64_t){ 0 });
 }

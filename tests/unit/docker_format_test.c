@@ -241,7 +241,7 @@ TEST(the_times_of_events_have_dockers_forms)
 	for (size_t i = 0; i < COUNT(cases); i++) {
 		int64_t time;
 
-		if ((events_read_time(cases[i].text, 100000, &time) ? time : -1) != cases[i].time)
+		if ((docker_read_time(cases[i].text, 100000, &time) ? time : -1) != cases[i].time)
 			fail_msg("%s", cases[i].text);
 	}
 }

@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* For a search that changes files. A shorter value, such as "postgres", may be there by chance. */
+enum { SOUGHT_TOKEN_LEAST = 12 };
+
 struct sought {
 	const char *name;
 	strings tokens;		/* any of which gives it away */
