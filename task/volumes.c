@@ -11,6 +11,8 @@
 #include "task/container.h"
 #include "task/run.h"
 
+#include <sys/stat.h>
+
 json_t *volume_mount_describe(const struct volume_mount *mount)
 {
 	return json_pack("{ss ss ss so ss ss sb ss sb}", "Type", "volume", "Name", mount->name,
@@ -75,15 +77,31 @@ static const char *real_place(const struct run *run, const char *target)
 	return real && !text_equal(real, "/") ? real : NULL;
 }
 
+/* Within a bind, its mount point would be made on the host, and stay there. */
+static bool may_be_made(const struct run *run, const struct grant *bind, const char *real)
+{
+	const char *path = path_moved(real, bind->target, bind->source);
+	const char *below = pool_format("%s/", path_below(real, bind->target));
+
+	if (file_exists(AT_FDCWD, path))
+		return S_ISDIR(file_mode(AT_FDCWD, path, 0));
+	return flag_of(below, run->policy.workspace.flags) != FLAG_CONFIGURATION &&
+	       !path_within_any(path, run->policy.hidden) && !homes_within(bind->source).count;
+}
+
 /* The image is hostile, so it gets no say over a place that the user or a wall has. */
 static bool image_may_have(const struct run *run, const char *target)
 {
 	const char *real = real_place(run, target);
 	strings taken = places_taken(run);
 
+	FOR_EACH (grant, run->policy.grants)
+		if (real && !grant->volume && path_beneath(real, grant->target) &&
+		    !may_be_made(run, grant, real))
+			return false;
 	return real && !texts_contain(taken.items, taken.count, real) &&
 	       !path_within_any(real, text_words("/dev /proc /sys " INNER_RUNTIME)) &&
-	       !path_within(INNER_RUNTIME, real) && !strstr(pool_format("%s/", real), "/.git/");
+	       !path_within(INNER_RUNTIME, real) && !strcasestr(pool_format("%s/", real), "/.git/");
 }
 
 static int find_first_files(const struct run *run, const struct volume_mount *mount,

@@ -2,8 +2,10 @@
 #include "cli/docker/docker.h"
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "base/say.h"
 #include "cli/commands.h"
+#include "common/caller.h"
 #include "task/result.h"
 
 #include <fcntl.h>
@@ -38,7 +40,10 @@ static int carry_out(struct docker_request *request, struct error *err)
 {
 	const struct docker_command *command = request->command;
 
-	if (request->config && setenv("DOCKER_CONFIG", request->config, true) < 0)
+	/* Absolute, as a run may go on in the checkout that it mounts. */
+	if (request->config && request->config[0] &&
+	    setenv("DOCKER_CONFIG", path_tidy(request->config, caller()->directory ?: "/"), true) <
+		    0)
 		return fail_errno(err, "--config");
 	FOR_EACH (note, request->notes)
 		if (!request->quiet)

@@ -52,6 +52,8 @@ static int create_container(struct docker_request *request, struct error *err)
 {
 	if (life_has_flag(request, "resume"))
 		return fail(err, "--resume is for a task that exists; give it to 'run'");
+	if (request->result)
+		return fail(err, "--result tells of one run; give it to 'run'");
 	request->order.only_creates = true;
 	return container_launch(request, NULL, err);
 }

@@ -3,6 +3,7 @@
 #include "base/say.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/cp_host.h"
 #include "cli/docker/stored.h"
 #include "store/images/logins.h"
 
@@ -38,6 +39,11 @@ static int read_password(const struct docker_request *request, const char **pass
 
 static int find_host(const struct docker_request *request, const char **host, struct error *err)
 {
+	const char *real;
+
+	/* In CI it is often in the checkout, where a task may have left a link for the password. */
+	if (cp_resolve(logins_file(), &real, err) < 0)
+		return fail_within(err, "the file for logins");
 	return login_host(request->operands.count ? request->operands.items[0] : "", host, err);
 }
 

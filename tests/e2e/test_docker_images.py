@@ -210,3 +210,24 @@ def test_volumes_stay_while_a_container_has_them(ordinary, image, run):
 def test_a_volume_counts_against_the_disk_limit(ordinary, run):
     assert "--disk-limit" in run(ordinary, "--rm --disk-limit 1m -v /v", "head -c 3000000 /dev/zero >/v/big",
                                  status=137).stderr
+
+
+def test_an_images_volume_makes_nothing_guarded_in_a_bind_and_copies_reach_the_others(ordinary):
+    user = ordinary
+    places = (".claude/x", ".mcp.json", "sub/.GIT", "sub/shut/in", "file", "node_modules")
+    image = images.busybox(Volumes={f"/app/{place}": {} for place in places}).layout(user.folder / "image")
+    user.mkdir(user.repo / "sub/shut")
+    docker(user, "create", "--name", "c", "-v", ".:/app", "--hide", "sub/shut", image,
+           "cat", "/app/node_modules/file")
+    docker(user, "cp", "file", "c:/app/node_modules")
+    assert lines(user, "start", "-a", "c") == ["one"]
+    assert user.sh("find . -name .git -prune -o -print | sort").split() == [
+        ".", "./file", "./node_modules", "./sub", "./sub/file", "./sub/shut"]
+
+
+def test_a_login_is_not_written_through_a_link_that_a_task_could_have_made(ordinary):
+    other = ordinary.write(ordinary.home / "other.json", '{"auths": {"localhost": {}}}')
+    ordinary.sh(f"mkdir .docker; ln -s {other} .docker/config.json")
+    assert "a task could have made" in docker(ordinary, "--config", ".docker", "logout", "localhost",
+                                              status=1).stderr
+    assert "localhost" in other.read_text()
