@@ -12,7 +12,10 @@ static void wire_order(struct wire *wire, struct copy_order *order)
 	WIRE(wire, order->home);
 	WIRE(wire, order->name);
 	WIRE(wire, order->follows);
-	WIRE(wire, order->without_git);
+	WIRE(wire, order->is_for_host);
+	WIRE(wire, order->landing);
+	WIRE(wire, order->rules.added);
+	WIRE(wire, order->rules.lifted);
 	WIRE(wire, order->withheld);
 	WIRE(wire, order->read_only);
 	WIRE(wire, order->is_users_stream);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/pool.h"
+#include "common/flagged.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -36,8 +37,10 @@ struct copy_order {
 	/* For packing. */
 	const char *name; /* of the top in the stream; "." for its entries, and "" for no prefix */
 	bool follows;	  /* a link at `path` */
-	bool without_git;
-	strings withheld; /* sorted, each as `name`/... */
+	bool is_for_host;
+	strings withheld;	 /* sorted, each as `name`/... */
+	const char *landing;	 /* of the top, within a guarded folder of the host; or NULL */
+	struct flag_rules rules; /* of that folder */
 
 	/* For extracting. */
 	strings read_only;    /* mounts that are to be made so */

@@ -124,8 +124,7 @@ static int survey_workspace(struct run *run, struct error *err)
 	return run->kind->survey ? run->kind->survey(run, err) : 0;
 }
 
-/* A visit with no workspace makes nothing to be undone, so even a kill leaves the record as it is.
- */
+/* Unless a visit makes a worktree it has nothing to undo, so a kill leaves the record as it is. */
 static int open_journal(struct run *run, struct error *err)
 {
 	return run_is_visit(run) && !run->kind->begin_journal ? 0 : run_open_journal(run, err);
@@ -410,9 +409,9 @@ static int start_command(struct run *run, struct error *err)
 			   .policy = policy_describe(&run->declared), .limits = limits,
 			   .mounts = own_mounts_numbers(&run->storage.mounts),
 			   .user = { identity->name, identity->inner.uid, identity->inner.gid },
-			   .directory = run->plan.directory,
-			   .detached = run->detachment.on, .tty = run->terminal.master >= 0,
-			   .logged = run->streams.copy, .has = HAS_START),
+			   .directory = run->plan.directory, .detached = run->detachment.on,
+			   .tty = run->terminal.master >= 0, .logged = run->streams.copy,
+			   .has = HAS_START),
 		      err));
 	if (run->invocation.name_file &&
 	    create_file(AT_FDCWD, run->invocation.name_file, run->task.name) < 0)

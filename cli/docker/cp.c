@@ -49,6 +49,16 @@ static int open_outer(struct copy_job *job, const char *real, bool is_folder, st
 	return job->folder < 0 ? fail_errno(err, "cannot open %s", folder) : 0;
 }
 
+/* `top` is the host's path for the top of the stream. */
+static void withhold_beneath(const char *top, strings paths, struct copy_order *order)
+{
+	FOR_EACH (path, paths)
+		if (path_beneath(*path, top))
+			APPEND(order->withheld,
+			       pool_format("%s%s", order->name, path_below(*path, top)));
+	strings_sort_unique(&order->withheld);
+}
+
 static int withhold(const struct task *task, const char *real, struct copy_order *order,
 		    struct error *err)
 {
@@ -61,11 +71,7 @@ static int withhold(const struct task *task, const char *real, struct copy_order
 			    "%s is hidden from tasks; 'cordon why' tells by which rule. Start the "
 			    "container with --secret, or mount it by name",
 			    real);
-	FOR_EACH (path, hidden)
-		if (path_beneath(*path, real))
-			APPEND(order->withheld,
-			       pool_format("%s%s", order->name, path_below(*path, real)));
-	strings_sort_unique(&order->withheld);
+	withhold_beneath(real, hidden, order);
 	return 0;
 }
 
@@ -113,7 +119,22 @@ static int resolve_output(const char *path, const char **real, struct error *err
 	return 0;
 }
 
-static int find_destination(const char *given, struct copy_job *job, struct error *err)
+/* The user has named the landing itself, and the container all that is below it. */
+static int guard(const struct task *task, const char *landing, struct copy_order *order,
+		 struct error *err)
+{
+	struct cp_guards guards;
+
+	TRY(cp_find_guards(task, landing, &guards, err));
+	withhold_beneath(landing, guards.paths, order);
+	order->is_for_host = true;
+	order->landing = guards.top ? path_below(landing, guards.top) : NULL;
+	order->rules = guards.rules;
+	return 0;
+}
+
+static int find_destination(const struct task *task, const char *given, struct copy_job *job,
+			    struct error *err)
 {
 	const char *path;
 	const char *real;
@@ -126,7 +147,7 @@ static int find_destination(const char *given, struct copy_job *job, struct erro
 	if (is_folder && strcasecmp(job->inner.name, ".git") == 0)
 		return fail(err, "a .git is never copied out, as git would run what a task put "
 				 "there; '-' as the destination gives it as a tar stream");
-	job->inner.without_git = true;
+	TRY(guard(task, is_folder ? path_tidy(job->inner.name, real) : real, &job->inner, err));
 	TRY(open_outer(job, real, is_folder, err));
 	if (!is_folder && copy_path_wants_folder(path))
 		job->outer.path = path_join(job->outer.path, "");
@@ -143,8 +164,9 @@ static int take_stream(int fd, const char *advice, struct copy_job *job, struct 
 	return job->stream < 0 ? fail_errno(err, "cannot use the tar stream") : 0;
 }
 
-static int prepare_out(const struct docker_request *request, struct operand source,
-		       const char *target, struct copy_job *job, struct error *err)
+static int prepare_out(const struct docker_request *request, const struct task *task,
+		       struct operand source, const char *target, struct copy_job *job,
+		       struct error *err)
 {
 	const char *path = copy_path_tidy(source.path, "/");
 
@@ -152,7 +174,7 @@ static int prepare_out(const struct docker_request *request, struct operand sour
 					  .name = copy_path_name(path),
 					  .follows = request->follows_link };
 	return text_equal(target, STREAM) ? take_stream(STDOUT_FILENO, "redirect it", job, err)
-					  : find_destination(target, job, err);
+					  : find_destination(task, target, job, err);
 }
 
 static int prepare_in(const struct docker_request *request, const struct task *task,
@@ -208,7 +230,7 @@ static int copy(struct docker_request *request, struct error *err)
 	TRY(check_operands(source, target, err));
 	TRY(state_open(&state, err));
 	TRY(task_find(&state, source.container ?: target.container, &task, err));
-	TRY(source.container ? prepare_out(request, source, target.path, &job, err)
+	TRY(source.container ? prepare_out(request, &task, source, target.path, &job, err)
 			     : prepare_in(request, &task, source.path, target, &job, err));
 	TRY(copy_job_run(&job, &task, err));
 	if (tells && !text_equal(request->operands.items[1], STREAM))

@@ -3,10 +3,11 @@
 
 #include "base/cleanup.h"
 #include "base/files.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "helpers/unpack/copy.h"
-#include "mounts/plan.h"
+#include "policy/plan/mounts.h"
 #include "seccomp/filter.h"
 #include "seccomp/privileges.h"
 
@@ -220,18 +221,6 @@ static int shed_mounts(const char *home, struct error *err)
 	return 0;
 }
 
-/* /proc has the task's variables, and links that lead anywhere; cordon's folder has its secrets. */
-static int cover_own_places(const struct copy_order *order, struct error *err)
-{
-	FOR_EACH (place,
-		  text_words(order->place == PLACE_BARE_ROOT ? INNER_RUNTIME
-							     : INNER_RUNTIME " /dev /proc /sys"))
-		if (mount("tmpfs", *place, "tmpfs", MS_RDONLY | MS_NOSUID | MS_NODEV, "mode=755") <
-		    0)
-			return fail_errno(err, "cannot keep %s out of the copy", *place);
-	return 0;
-}
-
 static int seal(strings mounts, struct error *err)
 {
 	struct mount_attr sealed = { .attr_set = MOUNT_ATTR_RDONLY };
@@ -240,6 +229,28 @@ static int seal(strings mounts, struct error *err)
 		if (mount_setattr(AT_FDCWD, *path, AT_SYMLINK_NOFOLLOW, &sealed, sizeof sealed) < 0)
 			return fail_errno(err, "cannot make %s read-only", *path);
 	return 0;
+}
+
+/*
+ * /proc has the task's variables, and links that lead anywhere; cordon's folder has its secrets.
+ * The credential stores in there are files of the home, which has links to them. They stay
+ * in reach, but are not taken along with a folder above them.
+ */
+static int cover_own_places(const struct copy_order *order, struct error *err)
+{
+	autoclose int stores = open_tree(AT_FDCWD, INNER_CREDENTIALS,
+					 OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_SYMLINK_NOFOLLOW);
+	strings places = text_words(
+		order->place == PLACE_BARE_ROOT ? INNER_RUNTIME : INNER_RUNTIME " /dev /proc /sys");
+
+	FOR_EACH (place, places)
+		if (mount("tmpfs", *place, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0)
+			return fail_errno(err, "cannot keep %s out of the copy", *place);
+	if (stores >= 0 && !path_beneath(INNER_CREDENTIALS, path_tidy(order->path, "/")) &&
+	    (mkdir(INNER_CREDENTIALS, S_IRWXU) < 0 ||
+	     move_mount(stores, "", AT_FDCWD, INNER_CREDENTIALS, MOVE_MOUNT_F_EMPTY_PATH) < 0))
+		return fail_errno(err, "cannot reach " INNER_CREDENTIALS);
+	return seal(places, err);
 }
 
 static int enter_place(const struct copy_order *order, int place, struct error *err)

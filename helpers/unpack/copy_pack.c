@@ -20,6 +20,8 @@
 
 #define OPEN_PLAINLY (O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
+#define GUARDED "guarded on the host; name it to copy it"
+
 enum { PIECE = 1 << 16 };
 
 struct packing {
@@ -28,6 +30,7 @@ struct packing {
 	struct archive *writer;
 	struct archive_entry_linkresolver *hard_links;
 	struct copy_tally tally;
+	bool spares_flagged;
 };
 
 static void free_entry(struct archive_entry **entry)
@@ -103,17 +106,32 @@ static bool is_cover(const struct packing *work, int file, const struct stat *ab
 static int put_entry(struct packing *work, int folder, const char *path, const char *name,
 		     struct error *err);
 
+/* `end` is "" for a link, and else "/". */
+static bool is_flagged(const struct copy_order *order, const char *name, const char *end)
+{
+	return flag_of(pool_format("%s%s%s", order->landing, name + strlen(order->name), end),
+		       order->rules) == FLAG_CONFIGURATION;
+}
+
+/* A link in the place of a folder decides what is in that. */
+static bool leads_to_guarded(const struct packing *work, const char *name)
+{
+	return work->order->is_for_host && !text_equal(name, work->order->name) &&
+	       (path_holds_any(name, work->order->withheld) ||
+		(work->spares_flagged && is_flagged(work->order, name, "")));
+}
+
 static const char *reason_to_withhold(const struct packing *work, const char *entry,
 				      const char *name, strings siblings)
 {
-	if (strings_contain(work->order->withheld, name))
-		return "hidden from tasks";
-	if (work->order->without_git && strcasecmp(entry, ".git") == 0)
+	if (work->order->is_for_host && strcasecmp(entry, ".git") == 0)
 		return "git would run what a task put there";
-	if (work->order->without_git && strcasecmp(entry, "HEAD") == 0 &&
+	if (work->order->is_for_host && strcasecmp(entry, "HEAD") == 0 &&
 	    names_make_a_git_directory(siblings))
 		return "it would make its folder a git directory";
-	return NULL;
+	if (strings_contain(work->order->withheld, name))
+		return work->order->is_for_host ? GUARDED : "hidden from tasks";
+	return work->spares_flagged && is_flagged(work->order, name, "/") ? GUARDED : NULL;
 }
 
 static int put_entries(struct packing *work, int folder, const char *outer, struct error *err)
@@ -169,6 +187,10 @@ static int put_entry(struct packing *work, int folder, const char *path, const c
 
 	if (fstatat(folder, path, &about, follows ? 0 : AT_SYMLINK_NOFOLLOW) < 0)
 		return fail_unless_gone(name, err);
+	if (S_ISLNK(about.st_mode) && leads_to_guarded(work, name)) {
+		copy_leave_out(work->report, name, GUARDED);
+		return 0;
+	}
 	if (S_ISLNK(about.st_mode)) {
 		const char *target = read_link(folder, path);
 
@@ -211,6 +233,9 @@ int copy_pack(const struct copy_order *order, int stream, struct copy_report *re
 				 .report = report,
 				 .writer = archive_write_new(),
 				 .hard_links = archive_entry_linkresolver_new() };
+	/* It keeps its table in the pool, which must not happen within an entry's scope. */
+	flag_of("", order->rules);
+	work.spares_flagged = order->landing && !is_flagged(order, order->name, "/");
 	/* GNU's format takes a name as the bytes that it is. */
 	if (!work.writer || !work.hard_links ||
 	    archive_write_set_format_gnutar(work.writer) != ARCHIVE_OK ||

@@ -251,6 +251,14 @@ static void remove_credentials(int folder, const char *path, strings stores, str
 	}
 }
 
+void home_remove_points(int folder, const char *name, home_points points)
+{
+	autoclose int home = enter(folder, name);
+
+	for (size_t i = points.count; home >= 0 && i-- > 0;)
+		remove_point(home, points.items[i].path, points.items[i].link);
+}
+
 void home_settle(int folder, const char *name, home_points points, const char *whose)
 {
 	autoclose int home = enter(folder, name);
@@ -259,8 +267,7 @@ void home_settle(int folder, const char *name, home_points points, const char *w
 	if (home < 0)
 		return;
 	remove_credentials(home, "~", credential_stores_in_home(), &removed);
-	for (size_t i = points.count; i-- > 0;)
-		remove_point(home, points.items[i].path, points.items[i].link);
+	home_remove_points(folder, name, points);
 	strings_sort_unique(&removed);
 	if (removed.count)
 		say("deleted from the home of %s, as credentials are not kept: %s", whose,

@@ -21,6 +21,8 @@ int home_prepare(struct task *task, const struct mount_plan *plan, struct error 
  * home. It names what it deletes, and may be called again.
  */
 void home_settle(int folder, const char *name, home_points points, const char *whose);
+/* That part of it which leaves the credentials. */
+void home_remove_points(int folder, const char *name, home_points points);
 /*
  * Tools write a token that they are given into their settings and logs, as `git config --global`
  * and `npm config set` do, which would leave a delivered secret on the disk. Once the task is gone,

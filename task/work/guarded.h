@@ -19,6 +19,9 @@ int guarded_note(struct run *run, struct error *err);
 int guarded_open(struct run *run, struct error *err);
 void guarded_close(struct run *run);
 
-/* Of in_place.c. With `git`, which is zeroed, the task gets a private git directory if it can. */
+/* Of in_place.c. Those of the homes within `folder`. */
+strings in_place_start_up_files(const char *folder);
+int in_place_survey_repositories(struct in_place *place, bool *is_plain, struct error *err);
+/* With `git`, which is zeroed, the task gets a private git directory if it can. */
 int in_place_survey(struct run *run, struct in_place *place, struct worktree *git,
 		    struct error *err);

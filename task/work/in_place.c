@@ -16,6 +16,7 @@
 #include "store/objects/stand_in_view.h"
 #include "store/objects/view.h"
 #include "task/run.h"
+#include "task/visit.h"
 #include "task/work/checkout.h"
 #include "task/work/git_job.h"
 #include "task/work/guarded.h"
@@ -233,23 +234,24 @@ static void add_configured_in(struct protection *protection, const char *top)
 }
 
 /* No workspace can be a home, so the flagged paths have none of these. */
-static void add_start_up_files(struct protection *protection)
+strings in_place_start_up_files(const char *folder)
 {
+	strings paths = { 0 };
 	const char *names = ".profile .bashrc .bash_profile .bash_login .bash_logout .zshenv "
 			    ".zprofile .zshrc .zlogin .config/fish .config/git .config/autostart "
 			    ".config/systemd .config/environment.d .config/cordon";
 
-	FOR_EACH (home, homes_within(protection->top))
+	FOR_EACH (home, homes_within(folder))
 		FOR_EACH (name, text_words(names))
-			APPEND(protection->anchored,
-			       path_below(path_join(*home, *name), protection->top) + 1);
+			APPEND(paths, path_join(*home, *name));
+	return paths;
 }
 
 /*
  * For a folder in which the task cannot commit: finds the user's repositories, and what their
  * settings name. If it has none, then nothing in it is guarded.
  */
-static int survey_repositories(struct in_place *place, bool *is_plain, struct error *err)
+int in_place_survey_repositories(struct in_place *place, bool *is_plain, struct error *err)
 {
 	struct protection *protection = place->protection;
 	const struct flag_rules rules = protection->rules;
@@ -257,7 +259,8 @@ static int survey_repositories(struct in_place *place, bool *is_plain, struct er
 	protection->had_git = place->git_paths.count;
 	protection->rules.lifted = text_words("*");
 	TRY(protection_survey(protection, err));
-	add_start_up_files(protection);
+	FOR_EACH (path, in_place_start_up_files(protection->top))
+		APPEND(protection->anchored, path_below(*path, protection->top) + 1);
 	*is_plain = !protection->users_gits.count && !protection->unsearched.count &&
 		    !protection->anchored.count;
 	if (!*is_plain)
@@ -298,9 +301,16 @@ int in_place_survey(struct run *run, struct in_place *place, struct worktree *gi
 					  .place = "" };
 		checkout_apply_policy(git, policy);
 	}
-	TRY(git ? survey_git(place, git, others, err) : survey_repositories(place, &is_plain, err));
+	TRY(git ? survey_git(place, git, others, err)
+		: in_place_survey_repositories(place, &is_plain, err));
 	if (is_plain)
 		return 0;
+	/* It commits nothing. */
+	if (run_is_visit(run)) {
+		place->git = NULL;
+		place->surveyed = NULL;
+		place->all_objects = true;
+	}
 	TRY(protection_survey(protection, err));
 	neighbours_find(state, place->top, name, &others);
 	forget_doubtful(protection, others);
@@ -414,6 +424,9 @@ static bool settle(const struct task *task, struct task_record *note)
 		remove_tree(task->folder, copies[i]);
 	return has_folder || note->aside.count;
 }
+
+/* With a stand-in for each git directory, it makes nothing that a journal would have to list. */
+const struct workspace_kind workspace_visited_in_place = { .find = find, .survey = survey };
 
 const struct workspace_kind workspace_in_place = {
 	.find = find,

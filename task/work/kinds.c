@@ -151,20 +151,30 @@ static const struct workspace_kind resumed_worktree = {
 	.close_again = close_again,
 };
 
+static const struct workspace_kind visited_worktree = {
+	.reopen = reopen,
+	.survey = reopen_view,
+	.close_again = close_again,
+};
+
 static const struct workspace_kind no_workspace = { 0 };
 
 const struct workspace_kind *workspace_kind_asked(const struct policy *policy,
 						  const struct invocation *invocation)
 {
+	bool is_visit = invocation->order && invocation->order->visit;
+
 	if (policy->no_workspace)
 		return &no_workspace;
 	if (policy->in_place)
-		return &workspace_in_place;
+		return is_visit ? &workspace_visited_in_place : &workspace_in_place;
 	if (invocation->setup)
 		return &workspace_for_setup;
 	if ((invocation->snapshot || invocation->fork) && !invocation->from)
 		return &workspace_forked;
-	return invocation->resume ? &resumed_worktree : &new_worktree;
+	if (invocation->resume)
+		return is_visit ? &visited_worktree : &resumed_worktree;
+	return &new_worktree;
 }
 
 const struct workspace_kind *workspace_kind_of(const struct task *task)

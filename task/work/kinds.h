@@ -43,7 +43,7 @@ struct workspace_kind {
 	const char *unsaved, *unsaved_folder;
 };
 
-extern const struct workspace_kind workspace_in_place;
+extern const struct workspace_kind workspace_in_place, workspace_visited_in_place;
 
 /* The operations of a new worktree that other kinds share. */
 int workspace_find_source(struct run *run, struct error *err);

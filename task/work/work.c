@@ -161,7 +161,12 @@ void work_tidy(const struct task *task)
 	if (task->record.writable_root && !task->record.container &&
 	    remove_tree(task->folder, path_name(changes)) < 0)
 		complain("cannot remove %s: %s", changes, strerror(errno));
-	home_settle(task->folder, TASK_HOME, task->record.points, task->name);
+	/* Between a container's runs, a credential store is one that was copied in for the next. */
+	if (task->record.container && !task->record.restored &&
+	    (task_is_finished(task) || !(task->record.has & HAS_START)))
+		home_remove_points(task->folder, TASK_HOME, task->record.points);
+	else
+		home_settle(task->folder, TASK_HOME, task->record.points, task->name);
 }
 
 int work_conclude(struct task *task, sought_list sought, struct error *err)

@@ -8,6 +8,8 @@ import stat
 import subprocess
 import tarfile
 
+import pytest
+
 from docker import WAITING, docker, image_fixture, lines, run_fixture, start  # noqa: F401
 from harness import WAIT, snapshot, wait_until
 
@@ -245,3 +247,55 @@ def test_a_copy_holds_a_stopped_container_and_leaves_no_half_file_when_it_is_cut
     copy.terminate()
     assert copy.wait(WAIT) == 128 + signal.SIGTERM and snapshot(data) == {"file": b"old"}
     assert starting.wait(WAIT) == 0
+
+
+def test_a_copy_out_brings_nothing_that_the_host_would_run_unless_it_is_named(user, run):
+    repo, home = user.repo, user.home
+    user.sh("git config core.hooksPath tools/hooks; echo mine >env.sh; ln -s env.sh .envrc")
+    run(user, "--name c", "mkdir /x; cd /x; mkdir -p .vscode tools/hooks node_modules/m/.vscode .ssh "
+        ".config/cordon; touch .vscode/tasks.json tools/hooks/pre-commit env.sh plain .bashrc .ssh/config "
+        ".config/cordon/policy.ini; ln -s tools .github; mkdir /y; ln -s /tmp /y/.config")
+    assert "left out: ./.vscode (guarded" in cp(user, "c:/x/.", repo).stderr
+    assert (repo / "env.sh").read_text() == "mine\n" and (repo / "node_modules/m/.vscode").is_dir()
+    assert (repo / "plain").exists() and not os.listdir(repo / "tools")
+    assert not {".vscode", ".github"} & set(os.listdir(repo))
+    cp(user, "c:/x/.vscode", repo)
+    assert os.listdir(repo / ".vscode") == ["tasks.json"]
+    assert cp(user, "c:/x", user.folder).stderr == ""
+    cp(user, "c:/y/.", home)
+    cp(user, "c:/x/.", home)
+    assert not {".bashrc", ".ssh"} & set(os.listdir(home)) and not os.listdir(home / ".config")
+    assert not (home / ".config").is_symlink()
+
+
+@pytest.mark.parametrize("place", ["--in-place", "--in-place=false"])
+def test_a_killed_copy_leaves_a_stopped_container_with_a_checkout_as_it_was(ordinary, run, place):
+    user, data = ordinary, ordinary.mkdir(ordinary.folder / "data")
+    header = tarfile.TarInfo("file")
+    header.size = 1 << 20
+    run(user, f"--name c {place} -v .:/work -v {data}:/data", "echo run >>/work/runs; exit 3", status=3)
+    before = state_of(user, "c")
+    copy = user.popen(["cordon", "docker", "cp", "-", "c:/data"], stdin=subprocess.PIPE)
+    os.write(copy.stdin.fileno(), header.tobuf() + bytes(2000))
+    wait_until(lambda: os.listdir(data), "the copy is under way")
+    assert state_of(user, "c") == before
+    copy.kill()
+    copy.wait()
+    user.cordon("reap")
+    assert state_of(user, "c") == before
+    docker(user, "start", "-a", "c", status=3)
+    cp(user, "c:/work/runs", "runs")
+    assert (user.home / "runs").read_text() == "run\nrun\n"
+
+
+def test_a_credential_store_that_is_copied_in_serves_one_run(user, image):
+    store = user.home / ".ssh"
+    key = user.write(user.folder / "keys/key", "key")
+    docker(user, "create", "--name", "c", "-u", "1234", image, "sh", "-c", WAITING)
+    cp(user, key.parent, f"c:{store}")
+    docker(user, "start", "c")
+    inside(user, "until test -L ~/.ssh; do sleep 0.01; done")
+    cp(user, key, f"c:{store}/second")
+    assert inside(user, "ls ~/.ssh/") == ["key", "second"]
+    docker(user, "kill", "c")
+    assert "Could not find" in refusal(user, f"c:{store}", "x")

@@ -8,6 +8,9 @@
 #include "common/flagged.h"
 #include "common/state.h"
 
+/* Their code runs on the host anyway, and their managers must be free to replace all of it. */
+#define PACKAGE_FOLDERS "node_modules site-packages"
+
 struct protection {
 	const char *top;
 	struct flag_rules rules;

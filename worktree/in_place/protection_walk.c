@@ -22,9 +22,6 @@
 /* A folder beyond these is not looked into, and counts as such a path itself. */
 enum { DEPTH_MOST = 100, PATH_MOST = 2048 };
 
-/* Their code runs on the host anyway, and their managers must be free to replace all of it. */
-#define PACKAGE_FOLDERS "node_modules site-packages"
-
 /* Of a git directory with another name than .git. Without the first it is none. */
 static const char *const git_parts[] = { "HEAD", "commondir", "config", "config.worktree",
 					 "hooks" };
