@@ -122,12 +122,14 @@ static void print_docker_commands(void)
 		for (const struct option *flag = options_of(command); flag->name; flag++)
 			printf("[\\fB%s\\fR%s%s]\n",
 			       roff(pool_format("%s--%s",
-						flag->letter ? pool_format("-%c|", flag->letter) : "",
+						flag->letter ? pool_format("-%c|", flag->letter)
+							     : "",
 						flag->name)),
 			       flag->value_name ? "\\ " : "", roff(or_nothing(flag->value_name)));
 		if (names.count > 1)
 			printf(".br\nAlso: %s.\n",
-			       roff(text_join((strings){ names.items + 1, names.count - 1 }, ", ")));
+			       roff(text_join((strings){ names.items + 1, names.count - 1 },
+					      ", ")));
 	}
 }
 
@@ -185,8 +187,10 @@ static void print_docker_rows(void)
 			     command->describes_container && own->name; own++)
 				if (flag_is_native(command, own->name))
 					print_flag_rows(whole, (const struct option[]){
-						{ own->name, own->value_name, own->help, .choices = own->choices },
-						{ 0 } });
+								       { own->name, own->value_name,
+									 own->help,
+									 .choices = own->choices },
+								       { 0 } });
 		}
 }
 
@@ -196,7 +200,8 @@ static void print_rows(void)
 	const struct subcommand *command;
 
 	for (size_t i = 0; (command = subcommands[i]); i++) {
-		print_command_row(command->name, command->options ? command->usage : "", command->summary);
+		print_command_row(command->name, command->options ? command->usage : "",
+				  command->summary);
 		print_flag_rows(command->name, command->options);
 		print_flag_rows(command->name, command->shared_options);
 	}

@@ -124,8 +124,7 @@ static int survey_workspace(struct run *run, struct error *err)
 	return run->kind->survey ? run->kind->survey(run, err) : 0;
 }
 
-/* A visit with no workspace makes nothing to be undone, so even a kill leaves the record as it is.
- */
+/* Unless a visit makes a worktree it has nothing to undo, so a kill leaves the record as it is. */
 static int open_journal(struct run *run, struct error *err)
 {
 	return run_is_visit(run) && !run->kind->begin_journal ? 0 : run_open_journal(run, err);

@@ -300,9 +300,10 @@ int batch_parse(struct batch *batch, const char *const *words, const char **path
 			"write 'cordon batch FILE [OPTIONS]', with the options all on one side");
 	if (parser->invocation.name || parser->invocation.resume || parser->policy.in_place ||
 	    parser->invocation.name_file)
-		return fail(err,
-			    "each task of a batch has a name of its own, and a new worktree or none; "
-			    "drop --name, --cidfile, --resume and --in-place");
+		return fail(
+			err,
+			"each task of a batch has a name of its own, and a new worktree or none; "
+			"drop --name, --cidfile, --resume and --in-place");
 	if (batch->sbatch.count && !batch->slurm)
 		return fail(err, "--sbatch goes with --slurm");
 	return caller()->directory ? 0 : fail(err, "the current folder is gone; go to another");

@@ -165,7 +165,8 @@ static int parse_long(struct docker_request *request, const char *word, const ch
 			"--%s follows from the rest of Docker's line; drop it, or use 'cordon run'",
 			name);
 	if (flag_is_native(request->command, name))
-		return take_native(options_find(policy_options, name), request, word, attached, words, err);
+		return take_native(options_find(policy_options, name), request, word, attached,
+				   words, err);
 	request->help = text_equal(name, "help");
 	return request->help ? 0 : fail_unsupported(request, pool_slice(word, length), err);
 }

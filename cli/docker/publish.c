@@ -61,8 +61,9 @@ int publish_take_ports(struct docker_request *request, const char *value, struct
 	if (inner.last - inner.first >= RANGE_MOST)
 		return fail(err, "a range can have at most %d ports", RANGE_MOST);
 	if (outer.first && outer.last - outer.first != inner.last - inner.first)
-		return fail(err, "the two ranges must have one length; give only the inner ports to "
-				 "have free ones picked");
+		return fail(err,
+			    "the two ranges must have one length; give only the inner ports to "
+			    "have free ones picked");
 	for (uint64_t i = 0; i <= inner.last - inner.first; i++)
 		publish(request, address, outer.first ? outer.first + i : 0, inner.first + i);
 	return 0;

@@ -96,8 +96,8 @@ int resources_take_gpus(struct docker_request *request, const char *value, struc
 	}
 	FOR_EACH (device, chosen)
 		request_add(request, "device", *device);
-	APPEND(request->notes,
-	       "--gpus shares the devices; the driver's libraries must be in the image, or mounted");
+	APPEND(request->notes, "--gpus shares the devices; the driver's libraries must be in the "
+			       "image, or mounted");
 	return 0;
 }
 
@@ -112,8 +112,9 @@ static int add_cpu_quota(struct docker_request *request, struct error *err)
 	    read_count(request->cpu_quota, INT32_MAX, &quota, err) < 0)
 		return fail_within(err, "--cpu-quota");
 	if (quota)
-		request_add(request, "cpus",
-			    pool_format("%.3f", (double)quota / (double)(period ?: USUAL_CPU_PERIOD)));
+		request_add(
+			request, "cpus",
+			pool_format("%.3f", (double)quota / (double)(period ?: USUAL_CPU_PERIOD)));
 	return 0;
 }
 
@@ -125,6 +126,7 @@ int resources_add_flags(struct docker_request *request, struct error *err)
 		return fail(err, "--log-opt: max-size times max-file is too large");
 	if (log_size)
 		request_add(request, "log-size",
-			    pool_format("%lld", (long long)(log_size < LOG_LEAST ? LOG_LEAST : log_size)));
+			    pool_format("%lld",
+					(long long)(log_size < LOG_LEAST ? LOG_LEAST : log_size)));
 	return add_cpu_quota(request, err);
 }

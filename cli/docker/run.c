@@ -23,8 +23,8 @@ static int take_network(struct docker_request *request, const char *value, struc
 static int take_host(struct docker_request *request, const char *value, struct error *err)
 {
 	if (text_ends_with(value, ":host-gateway") || text_ends_with(value, "=host-gateway"))
-		value = pool_format("%.*s:127.0.0.1", (int)(strlen(value) - strlen(":host-gateway")),
-				    value);
+		value = pool_format("%.*s:127.0.0.1",
+				    (int)(strlen(value) - strlen(":host-gateway")), value);
 	return flag_pass(request, value, err);
 }
 

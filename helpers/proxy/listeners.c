@@ -57,8 +57,8 @@ void listener_take(struct connection *connection, uint16_t inner_port)
 }
 
 /*
- * BusyBox's wget ignores no_proxy, and so asks here for the task's own server. That is tried inside,
- * as it could have done itself, and the refusal stands if nothing listens there.
+ * BusyBox's wget ignores no_proxy, and so asks here for the task's own server. That is tried
+ * inside, as it could have done itself, and the refusal stands if nothing listens there.
  */
 static bool turns_inward(struct connection *connection)
 {
@@ -67,7 +67,8 @@ static bool turns_inward(struct connection *connection)
 	if (connection->manner != MANNER_PLAIN || !proxy->may_borrow || !connection->port ||
 	    !host_is_loopback(&connection->host))
 		return false;
-	connection->decision = decide_host(&proxy->order.rules, &connection->host, connection->port);
+	connection->decision =
+		decide_host(&proxy->order.rules, &connection->host, connection->port);
 	connection->is_inward = connection->decision.reason == REASON_NOT_ALLOWED;
 	return connection->is_inward;
 }
