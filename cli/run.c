@@ -9,9 +9,9 @@
 #include "policy/agents/agents.h"
 #include "policy/parser.h"
 #include "task/agents/command.h"
+#include "task/containers/visit.h"
 #include "task/preview.h"
 #include "task/result.h"
-#include "task/visit.h"
 
 struct settings {
 	struct policy_parser parser;

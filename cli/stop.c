@@ -8,7 +8,7 @@
 #include "cli/outcome.h"
 #include "common/process_id.h"
 #include "policy/invocation.h"
-#include "task/container.h"
+#include "task/containers/container.h"
 #include "task/control.h"
 #include "task/listing.h"
 #include "task/staleness.h"

@@ -30,6 +30,20 @@ json_t *json_texts(const char *const *texts)
 	return array;
 }
 
+json_t *json_pairs(strings pairs)
+{
+	json_t *object = json_object();
+
+	FOR_EACH (pair, pairs) {
+		size_t length = strcspn(*pair, "=");
+		json_auto_t *key = json_text(pool_slice(*pair, length));
+
+		json_object_set_new(object, json_string_value(key),
+				    json_text(*pair + length + ((*pair)[length] == '=')));
+	}
+	return object;
+}
+
 json_t *json_bytes(const char *text)
 {
 	return text ? json_string(text_encode(text)) : json_null();

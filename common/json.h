@@ -34,6 +34,8 @@ const char *json_key_after(json_t *object, const char *key);
 /* For people to read: valid UTF-8 as it is, anything else escaped. NULL gives null. */
 json_t *json_text(const char *text);
 json_t *json_texts(const char *const *texts);
+/* An object, of texts such as KEY=VALUE. A bare KEY has the empty value. */
+json_t *json_pairs(strings pairs);
 /* For cordon to read back byte for byte with json_get_bytes(). */
 json_t *json_bytes(const char *text);
 json_t *json_byte_list(strings texts);

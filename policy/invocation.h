@@ -32,6 +32,6 @@ struct invocation {
 	const char *on_refuse;
 	strings drill_scripts;
 	json_t *container; /* as the task's record is to have it; NULL but for `cordon docker` */
-	const struct container_order *order; /* likewise: see task/container.h */
+	const struct container_order *order; /* likewise: see task/containers/container.h */
 	json_t *repeat; /* see cli/repeat.h; NULL leaves a resumed task the one that it has */
 };

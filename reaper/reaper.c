@@ -9,7 +9,7 @@
 #include "reaper/retention.h"
 #include "store/objects/repo_store.h"
 #include "task/audit/reader.h"
-#include "task/container_event.h"
+#include "task/containers/container_event.h"
 #include "task/idleness.h"
 #include "task/index.h"
 #include "task/secrets/revocation.h"

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "task/container.h"
+#include "task/containers/container.h"
 #include "task/listing.h"
 
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "common/units.h"
-#include "task/container.h"
+#include "task/containers/container.h"
 #include "task/idleness.h"
 #include "task/index.h"
 #include "task/network/refusals.h"

@@ -121,7 +121,7 @@ struct task_record {
 	bool restored;	       /* from the spare */
 	strings sought, leaks; /* task/work/leak_notes.h */
 
-	/* Of a container: see task/container.h. */
+	/* Of a container: see task/containers/container.h. */
 	bool unstarted;		/* it is created, and no run has begun */
 	bool has_new_workspace; /* though its folder is an earlier run's */
 	bool logged;		/* its output is kept, though it is not detached */

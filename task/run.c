@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "task/advice/advice.h"
 #include "task/audit/audit.h"
-#include "task/container_event.h"
+#include "task/containers/container_event.h"
 #include "task/result.h"
 #include "task/summary.h"
 #include "task/work/leak_notes.h"
@@ -50,20 +50,6 @@ const char *run_name(const struct run *run)
 	return run->invocation.name ? run->invocation.name : run->id;
 }
 
-static json_t *label_facts(strings labels)
-{
-	json_t *facts = labels.count ? json_object() : NULL;
-
-	FOR_EACH (label, labels) {
-		size_t length = strcspn(*label, "=");
-		json_auto_t *key = json_text(pool_slice(*label, length));
-
-		json_object_set_new(facts, json_string_value(key),
-				    json_text(*label + length + ((*label)[length] == '=')));
-	}
-	return facts;
-}
-
 struct task_record run_first_note(const struct run *run, json_t **labels)
 {
 	const struct invocation *invocation = &run->invocation;
@@ -78,7 +64,7 @@ struct task_record run_first_note(const struct run *run, json_t **labels)
 		.no_workspace = !workspace_top(run->workspace),
 		/* A resumed task has one already, with work in it. */
 		.home = run->task.record.home,
-		.labels = label_facts(invocation->labels),
+		.labels = invocation->labels.count ? json_pairs(invocation->labels) : NULL,
 		.repeat = invocation->repeat ?: run->task.record.repeat,
 		.container = invocation->container,
 		.remove = invocation->remove,

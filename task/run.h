@@ -4,7 +4,7 @@
 #include "policy/invocation.h"
 #include "policy/plan/plan.h"
 #include "task/agents/logins.h"
-#include "task/container.h"
+#include "task/containers/container.h"
 #include "task/covers/watch.h"
 #include "task/detach.h"
 #include "task/idleness.h"

@@ -5,11 +5,11 @@
 #include "common/fate.h"
 #include "common/process_id.h"
 #include "mounts/build.h"
+#include "task/containers/kept_root.h"
+#include "task/containers/volumes.h"
 #include "task/home/home.h"
 #include "task/home/memory_worktrees.h"
-#include "task/kept_root.h"
 #include "task/run.h"
-#include "task/volumes.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

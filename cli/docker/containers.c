@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/docker/template.h"
+#include "cli/docker/template/template.h"
 
 #include <time.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "helpers/copy_order.h"
-#include "task/visit.h"
+#include "task/containers/visit.h"
 
 struct copy_job {
 	struct copy_order inner; /* the container's end */

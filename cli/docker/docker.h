@@ -6,9 +6,9 @@
 #pragma once
 
 #include "common/json.h"
-#include "task/container.h"
+#include "task/containers/container.h"
+#include "task/containers/volumes.h"
 #include "task/listing.h"
-#include "task/volumes.h"
 
 struct docker_request;
 struct policy_parser;

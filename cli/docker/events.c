@@ -1,9 +1,10 @@
-/* docker events: the audit log's records of containers (task/container_event.h), as they come. */
+/* docker events: the audit log's records of containers (task/containers/container_event.h), as they
+ * come. */
 #include "cli/docker/container.h"
 
 #include "base/text.h"
 #include "task/audit/tail.h"
-#include "task/container_event.h"
+#include "task/containers/container_event.h"
 
 #include <poll.h>
 #include <sys/param.h>

@@ -1,4 +1,5 @@
-/* A container's life, from `create` to `rm`. task/container.h says what is kept of one. */
+/* A container's life, from `create` to `rm`. task/containers/container.h says what is kept of one.
+ */
 #pragma once
 
 #include "cli/docker/docker.h"
@@ -15,7 +16,8 @@ bool life_has_flag(const struct docker_request *request, const char *name);
 
 /* start.c */
 docker_step containers_start, containers_restart;
-/* For one that does not run: see task/visit.h. The caller must not have its task open. */
+/* For one that does not run: see task/containers/visit.h. The caller must not have its task open.
+ */
 int container_visit(const char *name, const struct visit *visit, struct error *err);
 /*
  * Once a run has returned: if its policy is to start the container again, leaves a process that

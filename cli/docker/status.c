@@ -1,7 +1,7 @@
 #include "cli/docker/status.h"
 
 #include "common/patterns.h"
-#include "task/container.h"
+#include "task/containers/container.h"
 
 #include <signal.h>
 

@@ -77,16 +77,7 @@ bool labels_contain(strings labels, const char *wanted)
 
 json_t *labels_as_json(strings labels)
 {
-	json_t *object = labels.count ? json_object() : json_null();
-
-	FOR_EACH (label, labels) {
-		size_t length = strcspn(*label, "=");
-		json_auto_t *key = json_text(pool_slice(*label, length));
-
-		json_object_set_new(object, json_string_value(key),
-				    json_text(*label + length + ((*label)[length] == '=')));
-	}
-	return object;
+	return labels.count ? json_pairs(labels) : json_null();
 }
 
 int docker_inspect_each(const struct docker_request *request, details_finder *find,

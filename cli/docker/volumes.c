@@ -171,8 +171,7 @@ static json_t *row_of(const struct state *state, const struct volume *volume)
 
 	return json_pack("{ss ss ss so so so}", "Name", volume->name, "Driver", DRIVER, "Scope",
 			 "local", "Mountpoint", json_text(volume_data(state, volume->name)),
-			 "Labels", json_text(text_join(labels, ",")), "Label",
-			 labels.count ? labels_as_json(labels) : json_object());
+			 "Labels", json_text(text_join(labels, ",")), "Label", json_pairs(labels));
 }
 
 static int list(struct docker_request *request, struct error *err)

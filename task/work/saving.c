@@ -4,7 +4,7 @@
 #include "base/say.h"
 #include "base/text.h"
 #include "task/audit/audit.h"
-#include "task/container.h"
+#include "task/containers/container.h"
 #include "task/work/catch_up.h"
 #include "task/work/fates.h"
 #include "task/work/import.h"

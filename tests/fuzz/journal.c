@@ -1,6 +1,7 @@
 /* A task's journal, and what `cordon ps`, the reaper and `cordon docker ps` make of it. */
 #include "tests/fuzz/fuzz.h"
 
+#include "cli/docker/container.h"
 #include "cli/docker/docker.h"
 #include "task/listing.h"
 #include "task/staleness.h"
@@ -35,8 +36,10 @@ static void list(const struct task *task)
 	listing_print(rows);
 	assert(docker_translate(ARGUMENTS("ps", "--all"), &request, IGNORED) == 0 &&
 	       containers_list(&request, rows, IGNORED) == 0);
-	assert(docker_translate(ARGUMENTS("inspect", "a"), &request, IGNORED) == 0 &&
-	       containers_inspect(&request, rows, IGNORED) == 0);
+
+	json_auto_t *details = container_details(&row, false);
+
+	assert(json_is_object(details));
 }
 
 /* Whatever the journal ends with, the next note counts. */

@@ -1,4 +1,4 @@
-#include "task/kept_root.h"
+#include "task/containers/kept_root.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"

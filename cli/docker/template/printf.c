@@ -1,6 +1,6 @@
 /* A template's printf, with the usual verbs of Go's. */
 #include "base/text.h"
-#include "cli/docker/template.h"
+#include "cli/docker/template/template.h"
 
 enum { WIDTH_MOST = 1000 };
 

@@ -1,4 +1,4 @@
-#include "task/container_event.h"
+#include "task/containers/container_event.h"
 
 #include "base/say.h"
 #include "task/audit/audit.h"

@@ -1,6 +1,6 @@
 /* From the text of a template to its tree, by recursive descent. */
 #include "base/text.h"
-#include "cli/docker/template.h"
+#include "cli/docker/template/template.h"
 
 #include <ctype.h>
 #include <math.h>

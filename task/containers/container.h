@@ -47,7 +47,7 @@ struct container_order {
 	const char *last_run;
 	bool has_worktree;
 	bool is_restart; /* by its policy, unless it has been stopped meanwhile */
-	/* In place of a start: see task/visit.h. */
+	/* In place of a start: see task/containers/visit.h. */
 	const struct visit *visit;
 };
 

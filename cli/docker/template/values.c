@@ -1,6 +1,6 @@
 /* JSON values, as the Go values that Docker has in their place. */
 #include "base/text.h"
-#include "cli/docker/template.h"
+#include "cli/docker/template/template.h"
 #include "common/patterns.h"
 
 #include <ctype.h>

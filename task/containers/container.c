@@ -1,4 +1,4 @@
-#include "task/container.h"
+#include "task/containers/container.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"
@@ -9,12 +9,12 @@
 #include "policy/plan/image_root.h"
 #include "policy/variables.h"
 #include "store/images/upkeep.h"
-#include "task/container_event.h"
+#include "task/containers/container_event.h"
+#include "task/containers/volumes.h"
 #include "task/control.h"
 #include "task/preview.h"
 #include "task/run.h"
 #include "task/spare.h"
-#include "task/volumes.h"
 #include "task/work/saving.h"
 #include "task/work/work.h"
 

@@ -1,4 +1,4 @@
-#include "task/mount_points.h"
+#include "task/containers/mount_points.h"
 
 #include "base/cleanup.h"
 #include "base/files.h"

@@ -1,9 +1,9 @@
-#include "task/freeze.h"
+#include "task/containers/freeze.h"
 
 #include "base/channel.h"
 #include "base/cleanup.h"
 #include "base/say.h"
-#include "task/container_event.h"
+#include "task/containers/container_event.h"
 #include "task/pause.h"
 
 #include <poll.h>

@@ -1,6 +1,6 @@
 /* The functions of a template: Go's, and those that Docker adds. */
 #include "base/text.h"
-#include "cli/docker/template.h"
+#include "cli/docker/template/template.h"
 
 #include <ctype.h>
 

@@ -1,5 +1,5 @@
 /* --format, as each kind of Docker's commands applies it. The language is in template.h. */
-#include "cli/docker/template.h"
+#include "cli/docker/template/template.h"
 
 #include "base/text.h"
 #include "cli/docker/docker.h"

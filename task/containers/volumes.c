@@ -1,4 +1,4 @@
-#include "task/volumes.h"
+#include "task/containers/volumes.h"
 
 #include "base/files.h"
 #include "base/path.h"
@@ -8,7 +8,7 @@
 #include "policy/plan/layout.h"
 #include "store/cache_store.h"
 #include "store/volumes.h"
-#include "task/container.h"
+#include "task/containers/container.h"
 #include "task/run.h"
 
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 /* Walks a template's tree. It is no deeper than the parser has let it be. */
 #include "base/text.h"
-#include "cli/docker/template.h"
+#include "cli/docker/template/template.h"
 
 struct variable {
 	const char *name;

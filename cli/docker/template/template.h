@@ -1,8 +1,8 @@
 /*
- * Go's text/template, for --format. template_parse.c makes a tree of the text, template_run.c walks
+ * Go's text/template, for --format. parse.c makes a tree of the text, run.c walks
  * it over a JSON value, and template.c prints the results as Docker's commands do.
  *
- * Docker runs its templates on Go's typed structs. JSON has lost those types, so template_values.c
+ * Docker runs its templates on Go's typed structs. JSON has lost those types, so values.c
  * recovers from a field's name the few that change what is printed.
  *
  * A task may have chosen any string of the data. Such a string stays as it is while it is compared
@@ -96,10 +96,10 @@ struct node {
 	node_list body, otherwise;
 };
 
-/* template_parse.c */
+/* parse.c */
 int template_parse(const char *text, node_list *nodes, struct error *err);
 
-/* template_run.c */
+/* run.c */
 /* `*text` has what came before a failure. An unknown field fails with ENOENT. */
 int template_run(node_list nodes, const json_t *data, bool is_heading, const char **text,
 		 struct error *err);
@@ -108,16 +108,16 @@ int template_spend(struct template_run *run, size_t bytes, struct error *err);
 /* Takes `json` over until the end of the run. */
 struct value template_keep(struct template_run *run, json_t *json, bool is_own);
 
-/* template_functions.c */
+/* functions.c */
 /* NULL if there is none. */
 const struct template_function *template_function_named(const char *name);
 int template_call(const struct template_function *function, struct template_call *call,
 		  struct error *err);
 
-/* template_printf.c */
+/* printf.c */
 template_action template_printf;
 
-/* template_values.c */
+/* values.c */
 bool value_is_true(struct value value);
 const char *value_kind(struct value value);
 /* In order. */

@@ -1,4 +1,4 @@
-#include "task/visit.h"
+#include "task/containers/visit.h"
 
 #include "base/path.h"
 #include "base/text.h"
