@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from debian import output_of
 from gits import new_git  # noqa: F401
 from images import Image, file
 from test_git_filters import assert_nothing_in_the_clear, changes, set_up
-from test_image_debian import output_of
 
 OFF = ("off() { git -c filter.$1.clean=cat -c filter.$1.process= -c filter.$1.required=false "
        "-c alias.do=\"$2\" do; }; ")
