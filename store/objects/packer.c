@@ -197,7 +197,7 @@ strings stream_lines(FILE *stream)
 	return lines;
 }
 
-void stream_close(FILE **stream)
+void stream_release(FILE **stream)
 {
 	if (*stream)
 		fclose(*stream);

@@ -39,6 +39,6 @@ enum { STREAM_LINE_MOST = 4096 };
 /* The next line, without its end; one that is too long is cut short. */
 char *stream_line(FILE *stream, char line[STREAM_LINE_MOST]);
 strings stream_lines(FILE *stream);
-void stream_close(FILE **stream);
+void stream_release(FILE **stream);
 
-#define autoclosestream __attribute__((cleanup(stream_close)))
+#define autoclosestream __attribute__((cleanup(stream_release)))

@@ -40,7 +40,7 @@ CASES_FOR_EACH_CALLER = 2
 # Here the caller decides how a task is built. In the rest the two take turns at all cases.
 FOR_BOTH_CALLERS = re.compile(r"test_(covers|docker.*|files|hard_links|home|image_root|in_place|network|"
                               r"objects|opt_ins|processes|protected|reaper|renaming|secrets|view)\.py")
-SANITIZED_ONE_IN = 7
+SANITIZED_ONE_IN = 5
 
 
 def mark(item):

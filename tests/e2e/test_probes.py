@@ -300,7 +300,7 @@ def test_ctrl_z_cannot_stop_the_setup_process_and_leave_the_supervisor_stuck(use
     ("pipe2", {"streams"}),
     ("socketpair", {"worktree", "streams", "namespaces", "proxy", "mounts"}),
     ("listen", {"witnesses", "network", "start"}),
-    ("sendmsg", {"namespaces", "network", "proxy", "mounts"}),
+    ("sendmsg", {"namespaces", "network", "proxy", "mounts", "start"}),
     ("setresuid", {"identity"}),
     ("keyctl", {"identity"}),
     *[(call, {"mounts", "idmap"}) for call in (
