@@ -106,10 +106,10 @@ test-cluster:
 	$(AS_ROOT) env $(PYTEST)/on_slurm.py -k '$(ONLY)'
 
 test-crashes: all $(SABOTAGED)
-	CRASHES=$(or $(CRASHES),1000) $(PYTEST) -s -k test_crashes
+	EVERY=1 CRASHES=$(or $(CRASHES),1000) $(PYTEST) -s -k test_crashes
 
 test-losses: all $(SABOTAGED)
-	ROUNDS=$(or $(ROUNDS),2000) $(PYTEST) -s -k test_nothing_is_lost
+	EVERY=1 ROUNDS=$(or $(ROUNDS),2000) $(PYTEST) -s -k test_nothing_is_lost
 
 test-agents: all
 	@packaging/install-packages test
