@@ -109,7 +109,7 @@ test-crashes: all $(SABOTAGED)
 	EVERY=1 CRASHES=$(or $(CRASHES),1000) $(PYTEST) -s -k test_crashes
 
 test-losses: all $(SABOTAGED)
-	EVERY=1 ROUNDS=$(or $(ROUNDS),2000) $(PYTEST) -s -k test_nothing_is_lost
+	ROUNDS=$(or $(ROUNDS),2000) $(PYTEST) -s -k test_nothing_is_lost
 
 test-agents: all
 	@packaging/install-packages test
