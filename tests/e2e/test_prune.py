@@ -18,9 +18,17 @@ def prune(user, *flags):
     def usage():
         return json.loads(user.cordon("df", "--json").stdout)
 
-    before, files, refs = usage(), snapshot(user.state / "tasks"), user.refs()
-    assert before["bytes"] == int(user.sh(f"du -sB1 {user.state}").split()[0])
-    planned = json.loads(user.cordon("prune", "--dry-run", "--json", *flags).stdout)
+    def on_disk():
+        return int(user.sh(f"du -sB1 {user.state}").split()[0])
+
+    def measured_at_rest():
+        # A file can gain a block for its extents when the kernel writes it back.
+        size, told, dry_run = on_disk(), usage(), user.cordon("prune", "--dry-run", "--json", *flags)
+        return size == on_disk() and (size, told, json.loads(dry_run.stdout))
+
+    files, refs = snapshot(user.state / "tasks"), user.refs()
+    size, before, planned = wait_until(measured_at_rest, "the state folder keeps its size")
+    assert before["bytes"] == size
     assert (snapshot(user.state / "tasks"), user.refs()) == (files, refs)
     done = user.cordon("prune", "--json", *flags)
     assert json.loads(done.stdout) == [{**item, "bytes": None} for item in planned]
