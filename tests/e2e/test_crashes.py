@@ -174,8 +174,9 @@ class Crashes:
 
     def reap_on_full_disk(self, name, in_place, done):
         deeds = self.reap(status=None)
-        if any(deed["action"] == "keep" for deed in deeds):
-            assert name in self.user.folders() and name in self.user.ps()
+        # A task is also kept if its work came home and only the record of that found no room.
+        if any(deed["action"] == "keep" for deed in deeds) and name in self.user.ps():
+            assert name in self.user.folders()
             self.tally["kept until there was room"] += 1
         else:
             self.check_work(name, in_place, done)
