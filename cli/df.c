@@ -36,7 +36,7 @@ static const struct kind {
 	{ "agents", CACHES_FOLDER "/*-state-* agents logins", NOT_PRUNED,
 	  "agents' state and logins" },
 	{ "caches", CACHES_FOLDER " " CACHES_FOLDER "/*", PRUNE_CACHE, "cordon cache" },
-	{ "volumes", VOLUMES_FOLDER " " VOLUMES_FOLDER "/*", PRUNE_VOLUME,
+	{ "volumes", VOLUMES_FOLDER " " VOLUMES_FOLDER "/*", NOT_PRUNED,
 	  "cordon docker volume ls" },
 	{ "tasks", "tasks tasks/*", PRUNE_TASK, "cordon ps --all" },
 	{ "trash", TRASH_FOLDER, NOT_PRUNED, "removed, and being deleted" },

@@ -24,9 +24,8 @@ static const struct option options[] = {
 };
 
 static const char *const kinds[] = {
-	[PRUNE_TASK] = "task",	   [PRUNE_BRANCH] = "branch", [PRUNE_SNAPSHOT] = "snapshot",
-	[PRUNE_CACHE] = "cache",   [PRUNE_IMAGE] = "image",   [PRUNE_OBJECTS] = "objects",
-	[PRUNE_VOLUME] = "volume",
+	[PRUNE_TASK] = "task",	 [PRUNE_BRANCH] = "branch", [PRUNE_SNAPSHOT] = "snapshot",
+	[PRUNE_CACHE] = "cache", [PRUNE_IMAGE] = "image",   [PRUNE_OBJECTS] = "objects",
 };
 
 static const char *const actions[] = {

@@ -14,7 +14,6 @@
 #include "store/objects/layers.h"
 #include "store/objects/repo_store.h"
 #include "store/snapshots/snapshot.h"
-#include "store/volumes.h"
 #include "task/snapshots/collect.h"
 
 int64_t prune_measure(struct pruning *pruning, int folder, const char *path)
@@ -200,36 +199,12 @@ static int prune_shared(struct pruning *pruning, struct error *err)
 	return 0;
 }
 
-/* Before the tasks, so that none goes only because this very run has removed its container. */
-static int prune_volumes(struct pruning *pruning, struct error *err)
-{
-	const struct state *state = pruning->state;
-	volume_list volumes = { 0 };
-	const char *user;
-
-	TRY(volumes_list(state, &volumes, err));
-	FOR_EACH (volume, volumes) {
-		struct pruned item =
-			doomed(PRUNE_VOLUME, volume->name, "anonymous, and its container is gone");
-
-		if (!volume->is_anonymous || volume_find_user(state, volume->name, &user, err) != 0)
-			continue;
-		item.bytes = prune_measure(pruning, state->folder,
-					   path_join(VOLUMES_FOLDER, volume->name));
-		prune_report(pruning, item,
-			     pruning->dry ? 0 : volume_remove(state, volume->name, err), err);
-	}
-	return 0;
-}
-
 int prune(struct pruning *pruning, struct error *err)
 {
 	pruning->meter = (struct meter){ .of_freed = true };
 
-	int result = pruning->only_tasks ? 0 : prune_volumes(pruning, err);
+	int result = prune_tasks(pruning, err);
 
-	if (result == 0)
-		result = prune_tasks(pruning, err);
 	if (result == 0 && !pruning->only_room)
 		prune_branches(pruning);
 	if (result == 0 && !pruning->only_tasks)

@@ -197,8 +197,12 @@ def test_volumes_stay_while_a_container_has_them(ordinary, image, run):
 
     run(ordinary, "--name third -v /b", "echo x >/b/x")
     docker(ordinary, "rm", "third")
-    assert json.loads(ordinary.cordon("df", "--json").stdout)["kinds"]["volumes"]["prunable"] > 0
+    usage = json.loads(ordinary.cordon("df", "--json").stdout)["kinds"]["volumes"]
+    assert usage["bytes"] > 0 and usage["prunable"] == 0
     ordinary.cordon("prune")
+    [left] = volumes(ordinary, "-f", "label=com.docker.volume.anonymous")
+    assert run(ordinary, f"--rm -v {left}:/b", "cat /b/x").stdout == "x\n"
+    assert lines(ordinary, "volume", "prune", "-f")[:3] == ["Deleted Volumes:", left, ""]
     [unnamed] = lines(ordinary, "volume", "create")
     assert lines(ordinary, "volume", "prune", "-f")[:3] == ["Deleted Volumes:", unnamed, ""]
     assert lines(ordinary, "volume", "ls", "--format", "{{.Driver}} {{.Name}}") == ["local named"]
