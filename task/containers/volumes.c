@@ -226,6 +226,8 @@ int volumes_make_points(struct run *run, struct error *err)
 {
 	const struct mount_plan *plan = &run->plan.mounts;
 
+	if (!container_of(run))
+		return 0;
 	FOR_EACH (step, plan->steps) {
 		bool is_file =
 			step->is_file || step->kind == MOUNT_TEXT || step->kind == MOUNT_DEVICE;
