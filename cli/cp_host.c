@@ -16,9 +16,7 @@
 
 static void add_settings(const struct task *task, const char *start, strings *values)
 {
-	FOR_EACH (line, task->record.policy)
-		if (text_after(*line, start))
-			APPEND(*values, text_after(*line, start));
+	strings_extend(values, strings_behind(task->record.policy, start).items);
 }
 
 static int find_rules(const struct task *task, strings *hidden, struct flag_rules *rules,

@@ -45,3 +45,13 @@ strings strings_not_starting(strings list, const char *prefix)
 {
 	return strings_where(list, lacks_prefix, prefix);
 }
+
+strings strings_behind(strings list, const char *prefix)
+{
+	strings rests = { 0 };
+
+	FOR_EACH (item, list)
+		if (text_after(*item, prefix))
+			APPEND(rests, text_after(*item, prefix));
+	return rests;
+}

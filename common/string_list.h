@@ -15,3 +15,5 @@ strings strings_map(strings list, const char *(*change)(const char *item));
 strings strings_where(strings list, bool (*test)(const char *item, const char *operand),
 		      const char *operand);
 strings strings_not_starting(strings list, const char *prefix);
+/* What follows `prefix`, of those that start with it. */
+strings strings_behind(strings list, const char *prefix);

@@ -109,6 +109,17 @@ int grant_take_pair(struct option_target to, const char *value, struct error *er
 	return grant_add(to.parser, grant, pair.first, NULL, err);
 }
 
+strings grants_targets(const struct policy *policy)
+{
+	strings targets = { 0 };
+
+	FOR_EACH (grant, policy->grants)
+		APPEND(targets, grant->target);
+	FOR_EACH (mirror, policy->mirrors)
+		APPEND(targets, mirror->target);
+	return targets;
+}
+
 const char *grant_option(const struct grant *grant)
 {
 	if (grant->volume)

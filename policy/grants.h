@@ -27,3 +27,8 @@ const char *grant_option(const struct grant *grant);
 /* Whether it is one of the top-level folders that every task sees. */
 bool is_system_folder(const char *path);
 bool is_in_a_system_folder(const char *path);
+
+struct policy;
+
+/* Where the grants and the mirrors go. */
+strings grants_targets(const struct policy *policy);

@@ -223,10 +223,10 @@ static int make_changes(const char *changes, struct owner task, struct error *er
 /* The folders that the plan mounts, and that do not exist yet. */
 static int make_sources(struct run *run, struct error *err)
 {
-	if (run->plan.mounts.changes)
+	if (run->plan.mounts.changes) {
 		TRY(kept_root_reopen(run->plan.mounts.changes, &run->plan.identity, err));
-	if (run->plan.mounts.changes)
 		TRY(make_changes(run->plan.mounts.changes, run->plan.identity.host, err));
+	}
 	TRY(underlay_prepare(&run->worktree.underlay, run->task.path, err));
 	return home_prepare(&run->task, &run->plan.mounts, err);
 }

@@ -10,6 +10,18 @@
 const struct docker_flag docker_no_flags[] = { { 0 } };
 
 /* clang-format off */
+const struct docker_flag docker_format_flags[] = {
+	{ "format", 'f', "TEMPLATE", flag_set_text, REQUEST_FIELD(format) },
+	{ 0 },
+};
+
+const struct docker_flag docker_prune_flags[] = {
+	{ "all", 'a', NULL, flag_set_switch, REQUEST_FIELD(all) },
+	{ "filter", 0, "KEY=VALUE", flag_add_text, REQUEST_FIELD(filters) },
+	{ "force", 'f', NULL, flag_set_switch, REQUEST_FIELD(force) },
+	{ 0 },
+};
+
 /* In the order of --help. */
 static const struct docker_command *const groups[] = {
 	docker_life_commands,

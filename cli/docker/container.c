@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "common/meter.h"
+#include "common/string_list.h"
 #include "policy/plan/image_root.h"
 #include "store/images/digest.h"
 #include "store/images/store.h"
@@ -38,14 +39,10 @@ bool container_is(const struct task_row *task, const char *status)
 strings container_settings(const struct task_row *task, const char *option)
 {
 	const struct task_record *record = &task->record;
-	const char *start = pool_format("%s = ", option);
-	strings values = { 0 };
+	strings lines = record->policy.count ? record->policy
+					     : json_get_texts(record->container, "Options");
 
-	FOR_EACH (line, record->policy.count ? record->policy
-					     : json_get_texts(record->container, "Options"))
-		if (text_after(*line, start))
-			APPEND(values, text_after(*line, start));
-	return values;
+	return strings_behind(lines, pool_format("%s = ", option));
 }
 
 const char *container_setting(const struct task_row *task, const char *option)

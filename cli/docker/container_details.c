@@ -12,21 +12,6 @@
 #define NEVER "0001-01-01T00:00:00Z"
 #define CONTAINER_FILE_MOST MIB(64)
 
-/* Docker has null for a list that is empty. */
-static json_t *list_or_null(const char *const *texts)
-{
-	return texts && texts[0] ? json_texts(texts) : json_null();
-}
-
-static json_t *set_of(strings keys)
-{
-	json_t *set = keys.count ? json_object() : NULL;
-
-	FOR_EACH (key, keys)
-		json_object_set_new(set, *key, json_object());
-	return set;
-}
-
 static json_t *state_of(const struct task_row *task)
 {
 	const struct task_record *record = &task->record;

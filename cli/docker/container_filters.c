@@ -3,20 +3,13 @@
 
 #include "base/text.h"
 #include "common/patterns.h"
-
-#include <regex.h>
+#include "common/string_list.h"
 
 #define STATES "created running paused exited dead restarting removing"
 
 strings filters_values(strings filters, const char *key)
 {
-	const char *start = pool_format("%s=", key);
-	strings values = { 0 };
-
-	FOR_EACH (filter, filters)
-		if (text_after(*filter, start))
-			APPEND(values, text_after(*filter, start));
-	return values;
+	return strings_behind(filters, pool_format("%s=", key));
 }
 
 bool labels_have(const json_t *labels, const char *label)
@@ -39,23 +32,11 @@ bool image_is_meant(const char *image, const char *reference, const char *digest
 		text_after(digest, pool_format("sha256:%s", digits)));
 }
 
-/* Returns -1 for a pattern that is none. */
-static int search(const char *pattern, const char *text)
-{
-	regex_t compiled;
-
-	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-		return -1;
-
-	int found = regexec(&compiled, text, 0, NULL, 0) == 0;
-
-	regfree(&compiled);
-	return found;
-}
-
 static int check_name(const char *pattern, struct error *err)
 {
-	return search(pattern, "") < 0 ? fail(err, "write a POSIX extended regular expression") : 0;
+	return pattern_search(pattern, "") < 0
+		       ? fail(err, "write a POSIX extended regular expression")
+		       : 0;
 }
 
 /* Docker's names start with a slash, and scripts match them either way. */
@@ -63,8 +44,8 @@ static bool has_name(const void *subject, const char *pattern)
 {
 	const struct task_row *task = subject;
 
-	return search(pattern, task->name) > 0 ||
-	       search(pattern, pool_format("/%s", task->name)) > 0;
+	return pattern_search(pattern, task->name) > 0 ||
+	       pattern_search(pattern, pool_format("/%s", task->name)) > 0;
 }
 
 static bool has_id(const void *task, const char *id)

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/cp_host.h"
 #include "cli/docker/copiers.h"
-#include "cli/docker/docker.h"
+#include "cli/docker/stored.h"
 #include "common/caller.h"
 #include "common/links.h"
 
@@ -188,18 +188,6 @@ static int prepare_in(const struct docker_request *request, const struct task *t
 	return take_stream(STDIN_FILENO, "pipe one in", job, err);
 }
 
-/* As Docker writes it: three digits, in powers of 1000. */
-static const char *size_text(int64_t bytes)
-{
-	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
-	double size = (double)bytes;
-	size_t unit = 0;
-
-	for (; size >= 999.5 && unit + 1 < COUNT(units); unit++)
-		size /= 1000;
-	return pool_format("%.3g%s", size, units[unit]);
-}
-
 static int check_operands(struct operand source, struct operand target, struct error *err)
 {
 	if (!source.container && !source.path[0])
@@ -234,7 +222,7 @@ static int copy(struct docker_request *request, struct error *err)
 			     : prepare_in(request, &task, source.path, target, &job, err));
 	TRY(copy_job_run(&job, &task, err));
 	if (tells && !text_equal(request->operands.items[1], STREAM))
-		fprintf(stderr, "Successfully copied %s to %s\n", size_text(job.bytes),
+		fprintf(stderr, "Successfully copied %s to %s\n", docker_size(job.bytes),
 			text_printable(request->operands.items[1]));
 	return 0;
 }

@@ -36,19 +36,10 @@ static json_t *options_of(const struct command_line *line)
 	return json_texts(lines.items);
 }
 
-static const char *restart_policy_of(const struct docker_request *request)
-{
-	const char *policy = NULL;
-
-	FOR_EACH (flag, request->given)
-		if (text_equal(flag->name, "restart"))
-			policy = flag->value[0] ? flag->value : NULL;
-	return policy;
-}
-
 json_t *container_describe(const struct docker_request *request)
 {
 	const struct command_line line = options_split(policy_options, docker_words(request).items);
+	const char *restart = request_value(request, "restart");
 	json_t *mounts = json_array();
 
 	FOR_EACH (bind, request->binds)
@@ -56,5 +47,6 @@ json_t *container_describe(const struct docker_request *request)
 	FOR_EACH (volume, request->volumes)
 		json_array_append_new(mounts, volume_mount_describe(volume));
 	return json_pack("{so so so ss*}", "Mounts", mounts, "Config", config_of(request, &line),
-			 "Options", options_of(&line), "Restart", restart_policy_of(request));
+			 "Options", options_of(&line), "Restart",
+			 restart && restart[0] ? restart : NULL);
 }

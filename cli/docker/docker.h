@@ -148,6 +148,8 @@ flag_handler flag_add_text;    /* a list of strings */
 
 /* Adds one of cordon's options. */
 void request_add(struct docker_request *request, const char *option, const char *value);
+/* The last that the line gives one of Docker's flags, or NULL. */
+const char *request_value(const struct docker_request *request, const char *name);
 /* In any of Go's spellings. */
 int flag_read_truth(const char *text, bool *truth, struct error *err);
 
@@ -164,7 +166,7 @@ void flags_print(const struct docker_flag *flags);
 /* Docker's status for a failure of anything but `run`, and but a fault in the flags. */
 enum { DOCKER_FAILED = 1 };
 
-extern const struct docker_flag docker_no_flags[];
+extern const struct docker_flag docker_no_flags[], docker_format_flags[], docker_prune_flags[];
 
 docker_command_list docker_commands(void);
 /* With `request->help` nothing else is set but the command, which is NULL for Docker's own help. */

@@ -17,6 +17,16 @@ int flag_read_truth(const char *text, bool *truth, struct error *err)
 }
 
 /* The value is not copied: cordon wipes a password out of its command line by this pointer. */
+const char *request_value(const struct docker_request *request, const char *name)
+{
+	const char *value = NULL;
+
+	FOR_EACH (given, request->given)
+		if (text_equal(given->name, name))
+			value = given->value;
+	return value;
+}
+
 void request_add(struct docker_request *request, const char *option, const char *value)
 {
 	APPEND(request->words, pool_format("--%s", option));

@@ -60,32 +60,15 @@ static const char *digest_at_registry(const struct stored_image *image, const ch
 
 /* inspect */
 
-static json_t *list_or_null(strings list)
-{
-	return list.count ? json_texts(list.items) : json_null();
-}
-
-static json_t *set_or_null(strings keys)
-{
-	json_t *set = keys.count ? json_object() : json_null();
-
-	FOR_EACH (key, keys) {
-		json_auto_t *text = json_text(*key);
-
-		json_object_set_new(set, json_string_value(text), json_object());
-	}
-	return set;
-}
-
 static json_t *config_of(const struct image *image)
 {
-	return json_pack("{so so so so so so so so so}", "User", json_text(image->user ?: ""),
-			 "ExposedPorts", set_or_null(image->exposed_ports), "Env",
-			 list_or_null(image->environment), "Cmd", list_or_null(image->command),
-			 "Volumes", set_or_null(image->volumes), "WorkingDir",
-			 json_text(image->directory ?: ""), "Entrypoint",
-			 list_or_null(image->entrypoint), "Labels", labels_as_json(image->labels),
-			 "StopSignal", json_text(image->stop_signal ?: ""));
+	return json_pack(
+		"{so so? so so so? so so so so}", "User", json_text(image->user ?: ""),
+		"ExposedPorts", set_of(image->exposed_ports), "Env",
+		list_or_null(image->environment.items), "Cmd", list_or_null(image->command.items),
+		"Volumes", set_of(image->volumes), "WorkingDir", json_text(image->directory ?: ""),
+		"Entrypoint", list_or_null(image->entrypoint.items), "Labels",
+		labels_as_json(image->labels), "StopSignal", json_text(image->stop_signal ?: ""));
 }
 
 static json_t *piece(strings pieces, size_t index)

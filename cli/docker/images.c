@@ -218,11 +218,6 @@ static const struct docker_flag list_flags[] = {
 	{ 0 },
 };
 
-static const struct docker_flag inspect_flags[] = {
-	{ "format", 'f', "TEMPLATE", flag_set_text, REQUEST_FIELD(format) },
-	{ 0 },
-};
-
 static const struct docker_flag rmi_flags[] = {
 	{ "force", 'f', NULL, flag_set_switch, REQUEST_FIELD(force) },
 	/* No image has a parent. */
@@ -230,21 +225,14 @@ static const struct docker_flag rmi_flags[] = {
 	{ 0 },
 };
 
-static const struct docker_flag prune_flags[] = {
-	{ "all", 'a', NULL, flag_set_switch, REQUEST_FIELD(all) },
-	{ "filter", 0, "KEY=VALUE", flag_add_text, REQUEST_FIELD(filters) },
-	{ "force", 'f', NULL, flag_set_switch, REQUEST_FIELD(force) },
-	{ 0 },
-};
-
 const struct docker_command docker_image_commands[] = {
 	{ "pull,image pull", "IMAGE", "image pull", pull_flags, 1, 1, .carry_out = pull },
 	{ "load,image load", "", NULL, load_flags, .carry_out = load },
 	{ "images,image ls,image list", "[REPOSITORY[:TAG]]", "image ls", list_flags, 0, 1, .carry_out = docker_images_list },
-	{ "image inspect", "IMAGE...", NULL, inspect_flags, 1, MANY, .carry_out = inspect },
+	{ "image inspect", "IMAGE...", NULL, docker_format_flags, 1, MANY, .carry_out = inspect },
 	{ "tag,image tag", "IMAGE NAME[:TAG]", NULL, docker_no_flags, 2, 2, .carry_out = tag },
 	{ "rmi,image rm,image remove", "IMAGE...", "image rm", rmi_flags, 1, MANY, .carry_out = remove_images },
-	{ "image prune", "", "image prune", prune_flags, .carry_out = prune },
+	{ "image prune", "", "image prune", docker_prune_flags, .carry_out = prune },
 	{ 0 },
 };
 /* clang-format on */

@@ -116,19 +116,9 @@ static bool is_chosen(const struct choice *choice, const struct task_row *task)
 	int64_t created = INT64_MAX;
 
 	clock_from_stamp(task->record.created ?: "", &created);
-	/* Only whether it is set: a row does not keep the object. */
 	return task->record.container && !task->is_locked && !container_is_up(task) &&
 	       created <= choice->until && has_labels(task, choice->labels) &&
 	       (!choice->without.count || !has_labels(task, choice->without));
-}
-
-static bool is_confirmed(void)
-{
-	char answer[16] = "";
-
-	printf("This removes the stopped containers, with their files. Go on? [y/N] ");
-	fflush(stdout);
-	return fgets(answer, sizeof answer, stdin) && strcasecmp(text_trim(answer), "y") == 0;
 }
 
 int containers_prune(struct docker_request *request, struct error *err)
@@ -143,7 +133,7 @@ int containers_prune(struct docker_request *request, struct error *err)
 	FOR_EACH (filter, request->filters)
 		if (read_filter(*filter, &choice, err) < 0)
 			return fail_within(err, "--filter '%.200s'", *filter);
-	if (!request->force && !is_confirmed())
+	if (!docker_may_prune(request, "the stopped containers, with their files"))
 		return 0;
 	say_quietly(true);
 	TRY(state_open(&state, err));

@@ -37,16 +37,6 @@ static void found_end(struct found *found)
 	json_decref(found->described);
 }
 
-static const char *value_of(const struct docker_request *request, const char *name)
-{
-	const char *value = NULL;
-
-	FOR_EACH (given, request->given)
-		if (text_equal(given->name, name))
-			value = given->value;
-	return value;
-}
-
 /* Returns 1 if it runs, and 0 once its last run is wound up and nobody else has it. */
 static int await_turn(struct task *task, struct error *err)
 {
@@ -97,7 +87,7 @@ static int check_nothing_lacks(const struct docker_request *asked, const struct 
 		if (!text_equal(*option, "upstream-proxy"))
 			return fail(err, "the --%s of %s read a pipe; make a new container",
 				    *option, name);
-		if (!value_of(asked, *option) && !asked->order.visit)
+		if (!request_value(asked, *option) && !asked->order.visit)
 			return fail(err,
 				    "the --%s of %s had a password, which is not stored; give "
 				    "that flag again",
@@ -116,7 +106,7 @@ static int check_nothing_lacks(const struct docker_request *asked, const struct 
 static strings words_for_run(const struct docker_request *asked, const struct found *found)
 {
 	const struct container_line *line = &found->line;
-	const char *proxy = value_of(asked, "upstream-proxy");
+	const char *proxy = request_value(asked, "upstream-proxy");
 	strings words = CONCAT(ARGUMENTS("run"), line->flags.items);
 
 	FOR_EACH (variable, CONCAT(line->environment.items, line->withheld.items))
@@ -136,7 +126,7 @@ static strings words_for_run(const struct docker_request *asked, const struct fo
 static int run_again(const struct docker_request *asked, const struct found *found,
 		     struct error *err)
 {
-	const char *restart_of = value_of(asked, "restart-of");
+	const char *restart_of = request_value(asked, "restart-of");
 	struct docker_request request;
 
 	TRY(check_nothing_lacks(asked, found, err));

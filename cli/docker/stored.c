@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "common/patterns.h"
 
+#include <regex.h>
+
 enum { FILTER_MOST = 4096 };
 
 static const char *value_for(const char *filter, const struct criterion *criterion)
@@ -64,6 +66,19 @@ bool criterion_is_true(const char *value)
 	return truth;
 }
 
+int pattern_search(const char *pattern, const char *text)
+{
+	regex_t compiled;
+
+	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+		return -1;
+
+	int found = regexec(&compiled, text, 0, NULL, 0) == 0;
+
+	regfree(&compiled);
+	return found;
+}
+
 bool labels_contain(strings labels, const char *wanted)
 {
 	FOR_EACH (label, labels) {
@@ -73,6 +88,23 @@ bool labels_contain(strings labels, const char *wanted)
 			return true;
 	}
 	return false;
+}
+
+json_t *list_or_null(const char *const *texts)
+{
+	return texts && texts[0] ? json_texts(texts) : json_null();
+}
+
+json_t *set_of(strings keys)
+{
+	json_t *set = keys.count ? json_object() : NULL;
+
+	FOR_EACH (key, keys) {
+		json_auto_t *text = json_text(*key);
+
+		json_object_set_new(set, json_string_value(text), json_object());
+	}
+	return set;
 }
 
 json_t *labels_as_json(strings labels)

@@ -1,4 +1,4 @@
-/* What the commands for images and volumes share. */
+/* What the commands for containers, images and volumes share. */
 #pragma once
 
 #include "cli/docker/docker.h"
@@ -32,8 +32,14 @@ int criteria_check(const struct criterion *criteria, strings filters, struct err
 bool criteria_match(const struct criterion *criteria, strings filters, const void *item);
 int criterion_check_truth(const char *value, struct error *err);
 bool criterion_is_true(const char *value);
+/* Whether the regular expression is found in the text; -1 for a pattern that is none. */
+int pattern_search(const char *pattern, const char *text);
 /* `wanted` is KEY or KEY=VALUE, and each label KEY=VALUE. */
 bool labels_contain(strings labels, const char *wanted);
+/* Docker has null for a list that is empty. */
+json_t *list_or_null(const char *const *texts);
+/* Go's set: an object of empty objects, or NULL for no keys. */
+json_t *set_of(strings keys);
 /* An object, or null for none. */
 json_t *labels_as_json(strings labels);
 

@@ -228,11 +228,6 @@ static int inspect_context(struct docker_request *request, struct error *err)
 }
 
 /* clang-format off */
-static const struct docker_flag format_flags[] = {
-	{ "format", 'f', "TEMPLATE", flag_set_text, REQUEST_FIELD(format) },
-	{ 0 },
-};
-
 static const struct docker_flag context_flags[] = {
 	{ "format", 0, "TEMPLATE", flag_set_text, REQUEST_FIELD(format) },
 	{ "quiet", 'q', NULL, flag_set_switch, REQUEST_FIELD(quiet) },
@@ -240,12 +235,12 @@ static const struct docker_flag context_flags[] = {
 };
 
 const struct docker_command docker_system_commands[] = {
-	{ "version", "", NULL, format_flags, .carry_out = show_version },
+	{ "version", "", NULL, docker_format_flags, .carry_out = show_version },
 	{ "--version,-v", "", NULL, docker_no_flags, .carry_out = show_version_line },
-	{ "info,system info", "", "status", format_flags, .carry_out = show_info },
+	{ "info,system info", "", "status", docker_format_flags, .carry_out = show_info },
 	{ "context show", "", NULL, docker_no_flags, .carry_out = show_context },
 	{ "context ls,context list", "", NULL, context_flags, .carry_out = list_contexts },
-	{ "context inspect", "[CONTEXT]", NULL, format_flags, 0, 1, .carry_out = inspect_context },
+	{ "context inspect", "[CONTEXT]", NULL, docker_format_flags, 0, 1, .carry_out = inspect_context },
 	{ 0 },
 };
 /* clang-format on */

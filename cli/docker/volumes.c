@@ -9,8 +9,6 @@
 #include "common/patterns.h"
 #include "common/string_list.h"
 
-#include <regex.h>
-
 #define ANONYMOUS_LABEL "com.docker.volume.anonymous="
 #define DRIVER "local"
 
@@ -119,16 +117,7 @@ static bool lacks_label(const void *item, const char *label)
 
 static bool has_name(const void *item, const char *pattern)
 {
-	regex_t compiled;
-
-	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-		return false;
-
-	bool found =
-		regexec(&compiled, ((const struct listed *)item)->volume->name, 0, NULL, 0) == 0;
-
-	regfree(&compiled);
-	return found;
+	return pattern_search(pattern, ((const struct listed *)item)->volume->name) > 0;
 }
 
 /* Docker's other spelling of --all. */
@@ -312,19 +301,7 @@ static const struct docker_flag list_flags[] = {
 	{ 0 },
 };
 
-static const struct docker_flag inspect_flags[] = {
-	{ "format", 'f', "TEMPLATE", flag_set_text, REQUEST_FIELD(format) },
-	{ 0 },
-};
-
 static const struct docker_flag rm_flags[] = {
-	{ "force", 'f', NULL, flag_set_switch, REQUEST_FIELD(force) },
-	{ 0 },
-};
-
-static const struct docker_flag prune_flags[] = {
-	{ "all", 'a', NULL, flag_set_switch, REQUEST_FIELD(all) },
-	{ "filter", 0, "KEY=VALUE", flag_add_text, REQUEST_FIELD(filters) },
 	{ "force", 'f', NULL, flag_set_switch, REQUEST_FIELD(force) },
 	{ 0 },
 };
@@ -332,9 +309,9 @@ static const struct docker_flag prune_flags[] = {
 const struct docker_command docker_volume_commands[] = {
 	{ "volume create", "[VOLUME]", NULL, create_flags, 0, 1, .carry_out = create },
 	{ "volume ls,volume list", "", NULL, list_flags, .carry_out = list },
-	{ "volume inspect", "VOLUME...", NULL, inspect_flags, 1, MANY, .carry_out = inspect },
+	{ "volume inspect", "VOLUME...", NULL, docker_format_flags, 1, MANY, .carry_out = inspect },
 	{ "volume rm,volume remove", "VOLUME...", NULL, rm_flags, 1, MANY, .carry_out = remove_volumes },
-	{ "volume prune", "", NULL, prune_flags, .carry_out = prune },
+	{ "volume prune", "", NULL, docker_prune_flags, .carry_out = prune },
 	{ 0 },
 };
 /* clang-format on */

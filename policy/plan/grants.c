@@ -115,17 +115,6 @@ static int add_mirror(const struct mount_plan *mounts, const struct grant *mirro
 	return 0;
 }
 
-strings grants_targets(const struct policy *policy)
-{
-	strings targets = { 0 };
-
-	FOR_EACH (grant, policy->grants)
-		APPEND(targets, grant->target);
-	FOR_EACH (mirror, policy->mirrors)
-		APPEND(targets, mirror->target);
-	return targets;
-}
-
 static bool names_a_place_in(const struct policy *policy, const char *top)
 {
 	strings targets = CONCAT(policy->scratch.items, ARGUMENTS(policy->directory),

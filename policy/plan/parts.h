@@ -6,8 +6,6 @@
 #include "policy/plan/mounts.h"
 #include "policy/plan/plan.h"
 
-/* Where the grants and the mirrors go. */
-strings grants_targets(const struct policy *policy);
 int grants_share(struct layout *layout, const struct plan_request *request, struct error *err);
 int grants_add_scratch(struct layout *layout, const struct plan_request *request,
 		       struct error *err);

@@ -59,13 +59,8 @@ static bool is_new(const struct run *run)
 
 static strings places_taken(const struct run *run)
 {
-	strings taken = CONCAT(run->policy.scratch.items, ARGUMENTS(workspace_top(run->workspace)));
-
-	FOR_EACH (grant, run->policy.grants)
-		APPEND(taken, grant->target);
-	FOR_EACH (mirror, run->policy.mirrors)
-		APPEND(taken, mirror->target);
-	return taken;
+	return CONCAT(run->policy.scratch.items, ARGUMENTS(workspace_top(run->workspace)),
+		      grants_targets(&run->policy).items);
 }
 
 /* Where the image's links lead it, as they do the other mounts; or NULL. */
